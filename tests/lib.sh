@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# Sourced by every end-to-end test file. A file defines functions named test_*
+# and ends with run_tests. Each function runs in an empty folder of its own,
+# under errexit, and fails with its first failing command.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$(cd "${BUILD:-$ROOT/build}" && pwd)
+BTPLUG=$BUILD/btplug
+TOOLS=$BUILD/tests/tools
+SHARED=$(mktemp -d) # what the tests of one file have in common
+trap 'rm -rf "$SHARED"' EXIT
+export LC_ALL=C DEBUGINFOD_URLS='' PERF_PAGER=cat ROOT BUILD BTPLUG TOOLS
+readonly SKIPPED=77
+
+fail() {
+	printf '%s\n' "$@" >&2
+	exit 1
+}
+
+skip() {
+	echo "$1"
+	exit "$SKIPPED"
+}
+
+# expect_eq ACTUAL EXPECTED [WHAT]
+expect_eq() {
+	[ "$1" = "$2" ] || fail "${3:-value} differs" "expected: $2" "actual:   $1"
+}
+
+# expect_match FILE REGEX
+expect_match() {
+	grep -qE -- "$2" "$1" || fail "$1 does not match: $2" "$(head -n 40 "$1")"
+}
+
+# expect_no_match FILE REGEX
+expect_no_match() {
+	[ -f "$1" ] || fail "$1 is missing"
+	! grep -qE -- "$2" "$1" || fail "$1 matches: $2" "$(grep -m 5 -E -- "$2" "$1")"
+}
+
+# expect_same FILE FILE: equal, and not for want of content.
+expect_same() {
+	[ -s "$1" ] || fail "$1 is empty"
+	cmp -s "$1" "$2" || fail "$1 and $2 differ" "$(diff "$1" "$2" | head -n 20)"
+}
+
+# expect_status STATUS COMMAND...: leaves the output in ./out and ./err.
+expect_status() {
+	local expected=$1 status=0
+	shift
+	"$@" >out 2>err || status=$?
+	[ "$status" = "$expected" ] || fail "$*: status $status, not $expected" "$(head -n 20 err)"
+}
+
+# compile NAME [FLAGS...]: builds tests/programs/NAME.c or NAME.cc as ./NAME.
+compile() {
+	local name=$1 source=$ROOT/tests/programs/$1
+	shift
+	if [ -f "$source.cc" ]; then
+		g++ -g -o "$name" "$source.cc" "$@"
+	else
+		gcc -g -o "$name" "$source.c" "$@"
+	fi
+}
+
+# host COMMAND...: runs gdb or perf, with the runtime that a sanitized module needs.
+host() {
+	if [ -n "${SANITIZER_RUNTIME:-}" ]; then
+		LD_PRELOAD=$SANITIZER_RUNTIME ASAN_OPTIONS=detect_leaks=0 timeout 300 "$@"
+	else
+		timeout 300 "$@"
+	fi
+}
+
+# Runs the test_* functions whose names match $ONLY, and prints a line for each.
+run_tests() {
+	local name file status
+	file=$(basename "$0" .sh)
+	for name in $(compgen -A function test_ | grep -E -- "${ONLY:-.}"); do
+		mkdir "$SHARED/$name"
+		(
+			set -eu -o pipefail
+			cd "$SHARED/$name"
+			"$name"
+		) >"$SHARED/log" 2>&1 </dev/null
+		status=$?
+		case $status in
+		0) echo "ok   $file: ${name#test_}" ;;
+		"$SKIPPED") echo "skip $file: ${name#test_} ($(tail -n 1 "$SHARED/log"))" ;;
+		*)
+			echo "FAIL $file: ${name#test_} (status $status)"
+			tail -n 60 "$SHARED/log" | sed 's/^/     | /'
+			;;
+		esac
+		rm -rf "${SHARED:?}/$name"
+	done
+}
