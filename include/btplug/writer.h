@@ -1,0 +1,56 @@
+/*
+ * Writes a perf.data in its file form: add the events, then the records, then
+ * finish. Features can be added at any time before that. Output is buffered, so
+ * a full disk may show only in a later call; after any failure, only free the
+ * writer. Until it is finished the file has no valid header.
+ */
+#ifndef BTPLUG_WRITER_H
+#define BTPLUG_WRITER_H
+
+#include <linux/perf_event.h>
+#include <stddef.h>
+
+#include <btplug/error.h>
+#include <btplug/perfdata.h>
+
+struct bt_writer;
+
+/* fd is an empty, seekable file. It stays the caller's to close, after the writer is freed. */
+struct bt_writer *bt_writer_new(int fd, struct bt_error *error);
+
+/* Accepts NULL. */
+void bt_writer_free(struct bt_writer *writer);
+
+/* Writes attr->size bytes of attr. All events have the same size, and precede all records. */
+bool bt_writer_add_event(struct bt_writer *writer, const struct perf_event_attr *attr,
+			 const uint64_t *ids, size_t id_count, const char *name,
+			 struct bt_error *error);
+
+/* body is all that follows the record's header. It is padded with zeros to 8 bytes. */
+bool bt_writer_add_record(struct bt_writer *writer, uint32_t type, uint16_t misc, const void *body,
+			  size_t size, struct bt_error *error);
+
+/*
+ * Writes an AUXTRACE record with auxtrace->size bytes of payload, and indexes it. As in perf,
+ * the payload is padded with zeros to 8 bytes, and the size written includes them.
+ */
+bool bt_writer_add_auxtrace(struct bt_writer *writer, const struct bt_perf_auxtrace *auxtrace,
+			    const void *payload, struct bt_error *error);
+
+/* For a user-space file. An id longer than BT_PERF_BUILD_ID_MAX is cut, as in perf. */
+bool bt_writer_add_build_id(struct bt_writer *writer, const char *path, const void *id, size_t size,
+			    struct bt_error *error);
+
+/*
+ * These append to a feature: raw bytes (none just sets its bit), or a string in perf's form.
+ * The writer itself fills BUILD_ID, EVENT_DESC and AUXTRACE.
+ */
+bool bt_writer_add_feature(struct bt_writer *writer, enum bt_perf_feature feature, const void *data,
+			   size_t size, struct bt_error *error);
+bool bt_writer_add_string(struct bt_writer *writer, enum bt_perf_feature feature, const char *text,
+			  struct bt_error *error);
+
+/* Writes the features and the header, and flushes. */
+bool bt_writer_finish(struct bt_writer *writer, struct bt_error *error);
+
+#endif
