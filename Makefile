@@ -1,0 +1,79 @@
+# make              build/btplug, build/btplug.so, build/btplug.gdb and the software recorder
+# make deps         install the Debian or Ubuntu packages; may precede any other goal
+# make demo         record an example, and show its history in GDB and through perf
+# make test         unit and end-to-end tests; CORPUS='DIR...' adds real recordings
+# make sanitize     the same under AddressSanitizer and UndefinedBehaviorSanitizer
+# make lint         clang-format, clang-tidy, shellcheck and the strict compiler checks
+# make bench        speed, as ratios to libipt and perf
+
+# What is installed decides what is built, so the other goals get a make of their own.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+LATER := $(filter-out deps,$(MAKECMDGOALS))
+.PHONY: deps $(LATER)
+deps:
+	scripts/install-deps
+	$(if $(LATER),+$(MAKE) --no-print-directory $(LATER))
+$(LATER): deps
+	@:
+else
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+JOBS := $(shell nproc)
+MAKEFLAGS += $(if $(filter -j% --jobserver%,$(MAKEFLAGS))$(filter-out 0,$(MAKELEVEL)),,-j$(JOBS))
+
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude
+WARNINGS := -Wall -Wextra
+STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
+COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread
+LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -liberty
+
+CORE_SOURCES := $(wildcard decoder/*.c decoder/*/*.c)
+COMMAND_SOURCES := plugin/main.c $(wildcard plugin/*_command.c capture/*.c)
+VIEW_SOURCES := $(filter-out $(COMMAND_SOURCES),$(wildcard plugin/*.c plugin/*/*.c))
+HOST_SOURCES := $(wildcard gdb/*.c perfhook/*.c)
+SOURCES := $(CORE_SOURCES) $(COMMAND_SOURCES) $(VIEW_SOURCES) $(HOST_SOURCES)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CORE := $(BUILD)/libbtplug.a
+
+.PHONY: all clean demo
+all:
+
+-include capture/recorder/recorder.mk
+
+all: $(BUILD)/btplug $(BUILD)/btplug.so $(BUILD)/btplug.gdb $(RECORDER)
+
+$(call objects,$(SOURCES)): WARNINGS += $(STRICT)
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(COMPILE) -fPIC -fno-semantic-interposition -c $< -o $@
+
+$(CORE): $(call objects,$(CORE_SOURCES))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/btplug: $(call objects,$(COMMAND_SOURCES) $(VIEW_SOURCES)) $(CORE)
+	@echo "  LD  $@"
+	@$(LINK) $^ $(LIBS) -o $@
+
+# Both hosts carry their own libiberty, which must not stand in for ours.
+$(BUILD)/btplug.so: $(call objects,$(HOST_SOURCES) $(VIEW_SOURCES)) $(CORE) plugin/exports.map
+	@echo "  LD  $@"
+	@$(LINK) -shared -Wl,--version-script=plugin/exports.map $(filter-out %.map,$^) $(LIBS) -o $@
+
+$(BUILD)/btplug.gdb: gdb/btplug.gdb.in
+	@mkdir -p $(@D)
+	@scripts/fill-in-module "$$(cd $(BUILD) && pwd)/btplug.so" <$< >$@
+
+demo: all
+	@BUILD=$(BUILD) examples/demo
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include bench/bench.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+endif

@@ -1,0 +1,20 @@
+#include <support/vec.h>
+
+#include <stddef.h>
+
+/* Stands in for the items when the first allocation fails; its capacity is 0. */
+static const max_align_t no_items;
+
+void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+	size_t wanted = *capacity ? *capacity * 2 : 4;
+	void *grown;
+
+	if (wanted < needed)
+		wanted = needed;
+	grown = reallocarray(*capacity ? items : NULL, wanted, item_size);
+	if (!grown)
+		return items ? items : (void *)&no_items;
+	*capacity = wanted;
+	return grown;
+}

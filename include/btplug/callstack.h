@@ -1,0 +1,52 @@
+/*
+ * One thread's call stack, rebuilt from its items in order. It holds the
+ * frames that history has shown and guesses none below them. History has no
+ * stack pointer, so a jump out of a function (longjmp, an exception, a switch
+ * of coroutine) is placed by where it lands.
+ */
+#ifndef BTPLUG_CALLSTACK_H
+#define BTPLUG_CALLSTACK_H
+
+#include <btplug/history.h>
+
+struct bt_callstack;
+
+/* What an item did to the stack. */
+enum bt_transfer {
+	BT_TRANSFER_NONE,
+	BT_TRANSFER_START, /* a new stack, with nothing known of its callers */
+	BT_TRANSFER_CALL,
+	BT_TRANSFER_TAIL_CALL, /* its frame lies on the caller's, and returns with it */
+	BT_TRANSFER_SIGNAL,
+	BT_TRANSFER_RETURN,
+	BT_TRANSFER_OUTER_RETURN, /* to a caller from before the history */
+	BT_TRANSFER_UNWIND,       /* a longjmp or an exception */
+	BT_TRANSFER_SWITCH,       /* to a stack that was left earlier */
+};
+
+struct bt_frame {
+	enum bt_transfer entered_by;
+	uint64_t entry;          /* where history entered it: the function's start, if called */
+	uint64_t call_site;      /* 0 in the outermost frame */
+	uint64_t return_address; /* 0 in the outermost frame */
+};
+
+/* NULL if memory is short. */
+struct bt_callstack *bt_callstack_new(void);
+void bt_callstack_free(struct bt_callstack *stack);
+
+enum bt_transfer bt_callstack_apply(struct bt_callstack *stack, const struct bt_space *space,
+				    const struct bt_item *item);
+
+/* Frame 0 is the innermost. NULL past the outermost that is known. */
+const struct bt_frame *bt_callstack_frame(const struct bt_callstack *stack, size_t index);
+
+/* Depths can be compared within one epoch, in which the first frame seen has depth 0. */
+struct bt_depth {
+	int64_t depth;
+	uint64_t epoch; /* counts from 0, up by one at each BT_TRANSFER_START */
+};
+
+struct bt_depth bt_callstack_depth(const struct bt_callstack *stack);
+
+#endif

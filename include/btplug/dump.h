@@ -1,0 +1,25 @@
+/* A recording as it lies in its file: records, branch stack entries and PT packets. */
+#ifndef BTPLUG_DUMP_H
+#define BTPLUG_DUMP_H
+
+#include <btplug/recording.h>
+
+enum bt_dump_layer {
+	BT_DUMP_RECORD,
+	BT_DUMP_ENTRY,
+	BT_DUMP_PACKET,
+};
+
+struct bt_dump_row {
+	enum bt_dump_layer layer;
+	uint64_t offset; /* in the file; for a compressed record, in the inflated data */
+	uint64_t size;
+	const char *name; /* "MMAP2", "BRANCH", "TIP.PGE" */
+	const char *detail;
+};
+
+/* Visits rows in file order until the visitor returns false. */
+void bt_recording_dump(const struct bt_recording *recording,
+		       bool (*visit)(void *context, const struct bt_dump_row *row), void *context);
+
+#endif

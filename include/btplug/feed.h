@@ -1,0 +1,46 @@
+/*
+ * A feed makes a recording out of samples that someone else has decoded, so
+ * that everything that reads a recording can read those too. Samples wait in
+ * an unnamed temporary file. They keep the order in which they were given.
+ */
+#ifndef BTPLUG_FEED_H
+#define BTPLUG_FEED_H
+
+#include <btplug/history.h>
+
+struct bt_feed;
+
+struct bt_feed_origin {
+	int32_t pid;
+	int32_t tid;
+	int32_t cpu;   /* or BT_NO_ID */
+	uint64_t time; /* or BT_NO_TIME */
+};
+
+struct bt_feed_mapping {
+	uint64_t address;
+	uint64_t size;
+	uint64_t file_offset;
+	const char *path;
+	const uint8_t *build_id;
+	size_t build_id_size;
+};
+
+struct bt_feed *bt_feed_new(struct bt_error *error);
+
+/* A failure to store is remembered, and reported by bt_feed_finish. */
+void bt_feed_comm(struct bt_feed *feed, const struct bt_feed_origin *origin, const char *comm);
+void bt_feed_mapping(struct bt_feed *feed, const struct bt_feed_origin *origin,
+		     const struct bt_feed_mapping *mapping);
+void bt_feed_stack(struct bt_feed *feed, const struct bt_feed_origin *origin,
+		   const struct bt_sample *sample, enum bt_stack_mode mode);
+
+/* A run, a pause or an address. Its type, kind, flags, from and to are used. */
+void bt_feed_item(struct bt_feed *feed, const struct bt_feed_origin *origin,
+		  const struct bt_item *item);
+
+/* Frees the feed, whether or not it succeeds. */
+struct bt_recording *bt_feed_finish(struct bt_feed *feed, const struct bt_open_options *options,
+				    struct bt_error *error);
+
+#endif

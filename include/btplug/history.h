@@ -1,0 +1,239 @@
+/*
+ * A thread's history is a sequence of items: runs, pauses, gaps and markers.
+ * A walk hands them out in batches, oldest first, with the threads merged by
+ * time. Its memory does not grow with the length of the trace, and what it
+ * hands out does not depend on the number of decoding threads.
+ */
+#ifndef BTPLUG_HISTORY_H
+#define BTPLUG_HISTORY_H
+
+#include <btplug/code.h>
+#include <btplug/recording.h>
+
+#define BT_NO_TIME UINT64_MAX
+#define BT_NO_ID (-1)
+
+enum bt_item_type {
+	/* Straight-line code from `start` up to a taken branch, or to where tracing went off. */
+	BT_ITEM_RUN,
+	/* Tracing came on at `to`. The run before it, if any, has no `to`. */
+	BT_ITEM_PAUSE,
+	/* History is missing, for `reason`; `from` may say where. Nothing joins across it. */
+	BT_ITEM_GAP,
+	/* A branch stack begins. Nothing joins across it either. */
+	BT_ITEM_SAMPLE,
+	/* Execution passed `from`: all that the quick modes know. */
+	BT_ITEM_ADDRESS,
+};
+
+enum bt_item_flag {
+	BT_HAS_START = 1 << 0, /* and insns */
+	BT_HAS_FROM = 1 << 1,
+	BT_HAS_TO = 1 << 2,
+	BT_HAS_CYCLES = 1 << 3,
+	BT_CYCLES_SATURATED = 1 << 4, /* a lower bound */
+	BT_PREDICTED = 1 << 5,
+	BT_MISPREDICTED = 1 << 6,
+	BT_IN_TRANSACTION = 1 << 7,
+	BT_ABORTED = 1 << 8,
+	BT_32BIT = 1 << 9,
+};
+
+/* As in perf_event. A wrong-path branch is no part of the retired flow. */
+enum bt_speculation {
+	BT_SPEC_UNKNOWN,
+	BT_SPEC_WRONG_PATH,
+	BT_NON_SPEC_CORRECT_PATH,
+	BT_SPEC_CORRECT_PATH,
+};
+
+enum bt_reason {
+	BT_REASON_NONE,
+
+	/* Why there is a gap. */
+	BT_GAP_OVERFLOW,
+	BT_GAP_LOST_DATA,
+	BT_GAP_NO_CODE,
+	BT_GAP_MISMATCH,
+	BT_GAP_BAD_PACKET,
+	BT_GAP_TOO_LONG,
+	BT_GAP_UNEXPLAINED,
+
+	/* Why the run that leads to a branch stack entry was rejected. */
+	BT_REJECT_REPEATED,
+	BT_REJECT_BACKWARDS,
+	BT_REJECT_IMPOSSIBLE,
+
+	/* Why it could not be checked. */
+	BT_UNCHECKED_NO_CODE,
+	BT_UNCHECKED_KERNEL,
+
+	BT_REASON_COUNT
+};
+
+/* A few words, such as "trace overflow". */
+const char *bt_reason_text(enum bt_reason reason);
+
+/* A member that its flag does not vouch for is 0. */
+struct bt_item {
+	uint64_t start;
+	uint64_t from; /* the closing branch */
+	uint64_t to;
+	uint64_t time; /* nanoseconds on perf's clock, or BT_NO_TIME */
+	/*
+	 * LBR: since the branch before. PT: between two CYC time stamps, of
+	 * which the second fell inside this run. A pause: while tracing was off.
+	 */
+	uint64_t cycles;
+	uint32_t insns;
+	uint32_t cycle_insns; /* executed during `cycles`; 0 if unknown */
+	uint32_t cycle_tail;  /* executed in this run after `cycles` ended */
+	uint16_t flags;       /* enum bt_item_flag */
+	uint8_t type;         /* enum bt_item_type */
+	uint8_t kind;         /* enum bt_kind */
+	uint8_t size;         /* of the closing instruction; the run's code ends at from + size */
+	uint8_t speculation;  /* enum bt_speculation */
+	uint8_t reason;       /* enum bt_reason */
+};
+
+static inline bool bt_item_has(const struct bt_item *item, unsigned flags)
+{
+	return (item->flags & flags) == flags;
+}
+
+/* A branch stack entry as the hardware gave it, in perf_event's layout. */
+struct bt_stack_entry {
+	uint64_t from;
+	uint64_t to;
+	uint64_t mispredicted : 1;
+	uint64_t predicted : 1;
+	uint64_t in_transaction : 1;
+	uint64_t aborted : 1;
+	uint64_t cycles : 16;
+	uint64_t type : 4;
+	uint64_t speculation : 2;
+	uint64_t new_type : 4;
+	uint64_t privilege : 3;
+	uint64_t reserved : 31;
+};
+
+/* perf's name for the entry's type, such as "IND_CALL"; empty if unknown. */
+const char *bt_stack_entry_type(const struct bt_stack_entry *entry);
+
+/* perf's name, such as "SPEC_WRONG_PATH"; NULL if unknown. */
+const char *bt_speculation_name(enum bt_speculation speculation);
+
+struct bt_sample {
+	uint64_t number; /* from 1, by time, among the samples with a stack */
+	bool has_ip;
+	uint64_t ip;
+	uint64_t period;                      /* 0 if unknown */
+	const struct bt_stack_entry *entries; /* newest first, padding included */
+	size_t entry_count;
+};
+
+struct bt_thread {
+	int32_t pid; /* or BT_NO_ID */
+	int32_t tid;
+	uint32_t index; /* small and unique, even where a tid is used again */
+};
+
+/* Consecutive items of one thread. They last until the visitor returns. */
+struct bt_batch {
+	const struct bt_thread *thread;
+	const char *comm; /* NULL if unknown */
+	int32_t cpu;      /* or BT_NO_ID */
+	const struct bt_space *space;
+	const struct bt_item *items;
+	size_t count;
+	const struct bt_sample *sample; /* with LBR: a batch is one sample */
+	bool provisional;               /* see bt_walk.window */
+};
+
+struct bt_time_range {
+	uint64_t first;
+	uint64_t last;
+};
+
+/* An empty list selects everything. */
+struct bt_selection {
+	const int32_t *pids;
+	size_t pid_count;
+	const int32_t *tids;
+	size_t tid_count;
+	const int32_t *cpus;
+	size_t cpu_count;
+	const char *const *comms;
+	size_t comm_count;
+	const struct bt_time_range *times;
+	size_t time_count;
+};
+
+enum bt_detail {
+	BT_DETAIL_FULL,
+	BT_DETAIL_PACKETS, /* PT: only addresses in FUP and TIP packets; needs no code */
+	BT_DETAIL_PSB,     /* PT: only addresses in PSB+ */
+};
+
+/* Zero is the default of every member. Callbacks run on the caller's thread. */
+struct bt_walk {
+	enum bt_detail detail;
+	struct bt_selection selection;
+	unsigned jobs;    /* decoding threads; 0 is one for each core */
+	bool libipt_only; /* bypass the fast path: the same items, slowly */
+	/*
+	 * If not 0, begin about this many PSB segments or samples before the
+	 * end. Batches that depend on what was skipped are then provisional;
+	 * those after the last such are exactly the end of the whole walk.
+	 */
+	uint64_t window;
+
+	/* Either callback ends the walk, without an error, by returning false. */
+	bool (*visit)(void *context, const struct bt_batch *batch);
+	bool (*progress)(void *context, uint64_t done, uint64_t total);
+	void *context;
+};
+
+enum bt_walk_end {
+	BT_WALK_FAILED,
+	BT_WALK_STOPPED, /* by a callback */
+	BT_WALK_WINDOW,  /* there is history before the window */
+	BT_WALK_WHOLE,
+};
+
+enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,
+				 struct bt_error *error);
+
+struct bt_totals {
+	uint64_t threads;
+	uint64_t instructions; /* with LBR, in the runs that passed their check */
+	uint64_t branches;     /* retired, with both ends known, not a repeated entry */
+	uint64_t cycles;       /* while tracing was on */
+	uint64_t paused_cycles;
+	uint64_t pauses;
+	uint64_t signals;
+	uint64_t gaps;
+	uint64_t reasons[BT_REASON_COUNT];
+
+	uint64_t samples; /* with a branch stack */
+	uint64_t entries; /* padding included */
+	uint64_t padding;
+	uint64_t runs; /* that passed their check */
+	uint64_t rejected_runs;
+	uint64_t mispredicted;
+	uint64_t wrong_path;
+
+	/* Of the streams that were decoded, whatever the selection took from them. */
+	uint64_t segments;
+	uint64_t fast_segments;
+	uint64_t psb_addresses; /* what BT_DETAIL_PSB would give */
+	uint64_t skipped_bytes; /* trace that no PSB precedes */
+	uint64_t max_segment_instructions;
+	uint64_t segment_instructions;
+};
+
+/* Much faster than a walk that counts. Ignores `visit`, `detail` and `window`. */
+enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,
+				  struct bt_totals *totals, struct bt_error *error);
+
+#endif

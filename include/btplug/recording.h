@@ -1,0 +1,132 @@
+/*
+ * A recording is a perf.data or a raw Intel PT trace, with the code that ran.
+ * Opening one reads its sideband and decodes no trace. Everything that the
+ * core hands out (strings, threads, address spaces) lives until it is closed.
+ */
+#ifndef BTPLUG_RECORDING_H
+#define BTPLUG_RECORDING_H
+
+#include <btplug/error.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct bt_recording;
+
+/* An Intel processor, for its errata. Family 0 is unknown. */
+struct bt_cpu_model {
+	uint16_t family;
+	uint8_t model;
+	uint8_t stepping;
+};
+
+/* Code that the recording does not map by itself. It is seen by every process. */
+struct bt_code_file {
+	const char *path;
+	bool is_elf;      /* else bare bytes, which need an address */
+	bool has_address; /* else an ELF file lies where it was linked */
+	uint64_t address; /* of the first byte, or of an ELF file's lowest segment */
+};
+
+/* Zero is the default of every member. */
+struct bt_open_options {
+	bool raw_pt;             /* the file is bare PT packets */
+	const char *symfs;       /* a folder that holds the recorded binaries */
+	struct bt_cpu_model cpu; /* overrides the recorded one */
+	const struct bt_code_file *code;
+	size_t code_count;
+};
+
+/* The path "-" is standard input. A file without branch data opens too. */
+struct bt_recording *bt_recording_open(const char *path, const struct bt_open_options *options,
+				       struct bt_error *error);
+void bt_recording_close(struct bt_recording *recording);
+
+/*
+ * Files are mapped, not copied. Whoever keeps a recording open while its user
+ * does other things asks this before each use: it gives the path of a file
+ * that has been overwritten in place since it was read, or NULL.
+ */
+const char *bt_recording_stale_file(const struct bt_recording *recording);
+
+enum bt_source {
+	BT_SOURCE_NONE,    /* no branch data */
+	BT_SOURCE_PT,      /* Intel Processor Trace */
+	BT_SOURCE_LBR,     /* samples with branch stacks */
+	BT_SOURCE_SAMPLES, /* single branches that perf decoded: see feed.h */
+};
+
+enum bt_container {
+	BT_CONTAINER_FILE,
+	BT_CONTAINER_PIPE,
+	BT_CONTAINER_RAW,
+	BT_CONTAINER_FEED,
+};
+
+/* Which branches a stack holds. Only BT_STACK_ALL gives runs. */
+enum bt_stack_mode {
+	BT_STACK_ALL,
+	BT_STACK_FILTERED,
+	BT_STACK_CALL_STACK,
+};
+
+struct bt_event {
+	const char *name;
+	uint64_t samples;
+	bool used; /* history comes from this event */
+};
+
+struct bt_summary {
+	const char *path;
+	enum bt_source source;
+	enum bt_container container;
+	const char *arch;        /* NULL if unknown */
+	const char *cpu_name;    /* NULL if unknown */
+	struct bt_cpu_model cpu; /* whose errata apply */
+	bool software;           /* times give order only, not the program's speed */
+	bool synthetic;          /* cycles, prediction and speculation were made up */
+
+	bool has_time;
+	bool has_cycles;
+	bool has_prediction;
+	bool has_speculation;
+	bool has_transactions;
+
+	const struct bt_event *events;
+	size_t event_count;
+	uint64_t samples;      /* of all events */
+	uint64_t lost_samples; /* as the kernel reported */
+	uint32_t thread_count; /* the bound of bt_thread.index */
+
+	bool per_cpu;
+	bool snapshot;
+	uint32_t stream_count;
+	uint64_t trace_bytes;
+
+	enum bt_stack_mode stack_mode;
+
+	/* Damage and data that could not be used, a sentence each. */
+	const char *const *warnings;
+	size_t warning_count;
+};
+
+const struct bt_summary *bt_recording_summary(const struct bt_recording *recording);
+
+enum bt_binary_state {
+	BT_BINARY_UNUSED, /* nothing has asked for it yet */
+	BT_BINARY_FOUND,
+	BT_BINARY_MISSING,
+};
+
+struct bt_binary_status {
+	enum bt_binary_state state;
+	const char *recorded_path;
+	const char *path;    /* where it was found */
+	const char *problem; /* why it is missing */
+};
+
+/* Binaries are looked for when first needed, so ask after a walk. False past the last. */
+bool bt_recording_binary(const struct bt_recording *recording, size_t index,
+			 struct bt_binary_status *status);
+
+#endif

@@ -1,0 +1,62 @@
+/*
+ * A growable array. All zeroes is an empty one. Whatever can allocate is false
+ * when memory is short, and then leaves the array as it was.
+ *
+ * include/support/ holds what the core shares with its hosts in this tree. It
+ * is no part of the public API.
+ */
+#ifndef SUPPORT_VEC_H
+#define SUPPORT_VEC_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define VEC(type)                                                                                  \
+	struct {                                                                                   \
+		type *items; /* NOLINT(bugprone-macro-parentheses) */                              \
+		size_t count;                                                                      \
+		size_t capacity;                                                                   \
+	}
+
+/* Returns the items, moved or not. The capacity tells whether it grew. */
+__attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, size_t needed,
+						size_t item_size);
+
+#define vec_reserve(vec, extra)                                                                    \
+	(((vec)->items && (vec)->count + (extra) <= (vec)->capacity) ||                            \
+	 ((vec)->items = vec_grow((vec)->items, &(vec)->capacity, (vec)->count + (extra),          \
+				  sizeof(*(vec)->items)),                                          \
+	  (vec)->count + (extra) <= (vec)->capacity))
+
+#define vec_push(vec, ...)                                                                         \
+	(vec_reserve(vec, 1) && ((vec)->items[(vec)->count] = (__VA_ARGS__), ++(vec)->count))
+
+#define vec_last(vec) (&(vec)->items[(vec)->count - 1])
+
+#define vec_each(item, vec)                                                                        \
+	for (__typeof__((vec)->items)(item) = (vec)->items;                                        \
+	     (item) && (item) != (vec)->items + (vec)->count; (item)++)
+
+#define vec_sort(vec, compare)                                                                     \
+	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare)      \
+			  : (void)0)
+
+/* In an array sorted by `member`: how many items have it at or below `key`. */
+#define vec_rank(vec, member, key)                                                                 \
+	({                                                                                         \
+		size_t low_ = 0, high_ = (vec)->count;                                             \
+		while (low_ < high_) {                                                             \
+			const size_t middle_ = low_ + (high_ - low_) / 2;                          \
+			if ((vec)->items[middle_].member <= (key))                                 \
+				low_ = middle_ + 1;                                                \
+			else                                                                       \
+				high_ = middle_;                                                   \
+		}                                                                                  \
+		low_;                                                                              \
+	})
+
+#define vec_free(vec)                                                                              \
+	((vec)->capacity ? free((vec)->items) : (void)0, (vec)->items = NULL,                      \
+	 (vec)->count = (vec)->capacity = 0)
+
+#endif

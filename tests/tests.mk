@@ -1,0 +1,53 @@
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+FIXTURE_SOURCES := $(wildcard tests/fixture/*.c)
+TOOL_SOURCES := $(wildcard tests/tools/*.c)
+FIXTURES := $(BUILD)/tests/libfixture.a
+TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
+
+.PHONY: test test-programs sanitize lint lint-format lint-shell
+
+$(FIXTURES): $(call objects,$(FIXTURE_SOURCES))
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(FIXTURES) $(CORE)
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(VIEW_SOURCES)) $(FIXTURES) $(CORE)
+	@$(LINK) $^ $(LIBS) -lcunit -o $@
+
+test-programs: all $(TOOLS) $(BUILD)/tests/unit
+
+test: test-programs
+	@BUILD=$(BUILD) CORPUS='$(CORPUS)' tests/run
+
+sanitize:
+	@+SANITIZER_RUNTIME=$$($(CC) -print-file-name=libasan.so) \
+		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize test \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+OTHER_C := $(wildcard tests/*/*.c examples/*.c bench/*.c)
+HEADERS := $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C))) include/*/))
+CXX_SOURCES := $(wildcard tests/programs/*.cc)
+SCRIPTS := .ci/run tests/run examples/demo $(wildcard scripts/* tests/*.sh tests/e2e/*.sh bench/*.sh)
+TIDY := $(addprefix tidy/,$(SOURCES) $(RECORDER_SOURCES) $(OTHER_C))
+STRICTLY := $(addprefix strict/,$(SOURCES) $(RECORDER_SOURCES))
+$(addprefix tidy/,$(RECORDER_SOURCES)) $(addprefix strict/,$(RECORDER_SOURCES)): \
+	PROJECT_FLAGS += $(RECORDER_CPPFLAGS)
+
+.PHONY: $(TIDY) $(STRICTLY)
+lint: lint-format lint-shell $(STRICTLY) $(TIDY)
+
+lint-format:
+	@clang-format --dry-run -Werror $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C) $(HEADERS) $(CXX_SOURCES)
+
+lint-shell:
+	@shellcheck -x -P SCRIPTDIR $(SCRIPTS)
+
+$(STRICTLY): strict/%:
+	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(STRICT) -Werror -O2 -c $* -o /dev/null
+
+$(TIDY): tidy/%:
+	@said=$$(clang-tidy --quiet $* -- $(PROJECT_FLAGS) 2>&1) || { echo "$$said"; exit 1; }
