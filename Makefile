@@ -12,15 +12,15 @@ LATER := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: deps $(LATER)
 deps:
 	scripts/install-deps
-	$(if $(LATER),+$(MAKE) --no-print-directory $(LATER))
+	$(if $(LATER),+$(MAKE) --no-print-directory -j$(shell nproc) $(LATER))
 $(LATER): deps
 	@:
 else
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-JOBS := $(shell nproc)
-MAKEFLAGS += $(if $(filter -j% --jobserver%,$(MAKEFLAGS))$(filter-out 0,$(MAKELEVEL)),,-j$(JOBS))
+# A -j on the command line wins.
+MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude
 WARNINGS := -Wall -Wextra
