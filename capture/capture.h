@@ -1,0 +1,18 @@
+/* One recording of one command, as the hardware and the software source both see it. */
+#ifndef CAPTURE_CAPTURE_H
+#define CAPTURE_CAPTURE_H
+
+#include <stdio.h>
+
+#include "capture/output.h"
+#include "capture/process.h"
+
+struct capture {
+	const char *const *command; /* ends with NULL */
+	struct output output;       /* a source that succeeds leaves a complete draft */
+	struct signal_state signals;
+	FILE *notes; /* for what the user should know even though recording went on */
+	int status;  /* the command's, once it has run */
+};
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * A recording is written beside its final name and then renamed, so an earlier
+ * file of that name stays whole until the new one is.
+ */
+#ifndef CAPTURE_OUTPUT_H
+#define CAPTURE_OUTPUT_H
+
+#include <limits.h>
+
+#include <btplug/error.h>
+
+struct output {
+	char path[PATH_MAX];  /* with symbolic links resolved */
+	char draft[PATH_MAX]; /* empty while there is none */
+};
+
+/* Fails unless a regular file can be made at path. Leaves nothing on disk. */
+bool output_init(struct output *output, const char *path, struct bt_error *error);
+
+/* A nameless file on the output's disk, for a child to inherit. Returns -1 on failure. */
+int output_scratch(const struct output *output, struct bt_error *error);
+
+/* Creates the draft, and returns its descriptor or -1. */
+int output_draft(struct output *output, struct bt_error *error);
+
+/* Gives the draft its final name. */
+bool output_keep(struct output *output, struct bt_error *error);
+
+/* Removes the draft, if there is one. */
+void output_discard(struct output *output);
+
+#endif

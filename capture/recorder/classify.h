@@ -1,0 +1,22 @@
+/* Tells branches by their opcodes. Valgrind's IR cannot: there, rep looks like a loop. */
+#ifndef CAPTURE_RECORDER_CLASSIFY_H
+#define CAPTURE_RECORDER_CLASSIFY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum insn_class {
+	INSN_OTHER,
+	INSN_CONDITIONAL,
+	INSN_JUMP,
+	INSN_CALL,
+	INSN_INDIRECT_JUMP,
+	INSN_INDIRECT_CALL,
+	INSN_RETURN,
+	INSN_SYSCALL,
+};
+
+/* code is one whole x86-64 instruction, or empty. */
+enum insn_class classify(const uint8_t *code, size_t size);
+
+#endif

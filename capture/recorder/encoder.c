@@ -1,0 +1,207 @@
+#include "capture/recorder/encoder.h"
+
+#include "capture/recorder/events.h"
+
+enum {
+	PSB_PERIOD = 16 * 1024,
+	NO_OUTCOMES = 1,
+	FULL_OUTCOMES = 1 << 6, /* a short TNT holds six */
+};
+
+/* Packets, or their first bytes, as little-endian numbers. */
+#define PSB_HALF UINT64_C(0x8202820282028202)
+enum packet {
+	PSBEND = 0x2302,
+	MODE_64_BIT = 0x0199,
+	TSC = 0x19,
+	TIP = 0x0d,
+	TIP_PGE = 0x11,
+	TIP_PGD = 0x01,
+	FUP = 0x1d,
+};
+
+/* The top three bits of a packet that carries an IP. */
+enum ip_form {
+	IP_LOW_16 = 1 << 5,
+	IP_LOW_32 = 2 << 5,
+	IP_SIGNED_48 = 3 << 5,
+	IP_FULL = 6 << 5,
+};
+
+/* Stores all eight bytes, which is quicker than size of them; SINK_MIN_ROOM allows for it. */
+static void put(struct encoder *encoder, uint64_t bytes, ptrdiff_t size)
+{
+	uint8_t *next = encoder->sink->next;
+
+	encoder->sink->next = next + size;
+	encoder->until_psb -= size;
+	__builtin_memcpy(next, &bytes, sizeof(bytes));
+}
+
+/* Enough for all that one event can cause, a PSB+ included. */
+static void make_room(struct encoder *encoder)
+{
+	if (encoder->sink->end - encoder->sink->next < SINK_MIN_ROOM)
+		encoder->sink->refill(encoder->sink);
+}
+
+static void flush_outcomes(struct encoder *encoder)
+{
+	if (encoder->outcomes > NO_OUTCOMES)
+		put(encoder, (uint64_t)encoder->outcomes << 1, 1);
+	encoder->outcomes = NO_OUTCOMES;
+}
+
+static void put_ip(struct encoder *encoder, enum packet packet, uint64_t ip)
+{
+	uint64_t changed = ip ^ encoder->last_ip;
+
+	flush_outcomes(encoder);
+	encoder->last_ip = ip;
+	if (changed >> 16 == 0) {
+		put(encoder, ip << 8 | IP_LOW_16 | packet, 3);
+	} else if (changed >> 32 == 0) {
+		put(encoder, ip << 8 | IP_LOW_32 | packet, 5);
+	} else if (ip >> 47 == 0) {
+		put(encoder, ip << 8 | IP_SIGNED_48 | packet, 7);
+	} else {
+		put(encoder, (uint64_t)IP_FULL | packet, 1);
+		put(encoder, ip, 8);
+	}
+}
+
+static void put_time(struct encoder *encoder)
+{
+	put(encoder, encoder->sink->now() << 8 | TSC, 8);
+}
+
+static void put_psb(struct encoder *encoder, uint64_t ip)
+{
+	flush_outcomes(encoder);
+	encoder->until_psb = PSB_PERIOD;
+	encoder->last_ip = 0;
+	encoder->return_count = 0;
+	put(encoder, PSB_HALF, 8);
+	put(encoder, PSB_HALF, 8);
+	put_time(encoder);
+	put(encoder, MODE_64_BIT, 2);
+	if (encoder->enabled)
+		put_ip(encoder, FUP, ip);
+	put(encoder, PSBEND, 2);
+}
+
+/* Follows a packet, with the thread at ip. */
+static void prepare_next(struct encoder *encoder, uint64_t ip)
+{
+	make_room(encoder);
+	if (encoder->until_psb <= 0)
+		put_psb(encoder, ip);
+}
+
+static void pause(struct encoder *encoder)
+{
+	flush_outcomes(encoder);
+	put(encoder, TIP_PGD, 1);
+	encoder->enabled = false;
+}
+
+void encoder_resume(struct encoder *encoder, uint64_t ip)
+{
+	if (encoder->enabled)
+		return;
+	prepare_next(encoder, ip);
+	put_time(encoder);
+	put_ip(encoder, TIP_PGE, ip);
+	encoder->enabled = true;
+}
+
+void encoder_interrupt(struct encoder *encoder, uint64_t ip)
+{
+	if (!encoder->enabled)
+		return;
+	put_ip(encoder, FUP, ip);
+	pause(encoder);
+}
+
+static inline void conditional(struct encoder *encoder, bool taken, uint64_t destination)
+{
+	encoder->outcomes = encoder->outcomes << 1 | taken;
+	if (encoder->outcomes < FULL_OUTCOMES)
+		return;
+	flush_outcomes(encoder);
+	prepare_next(encoder, destination);
+}
+
+static void indirect(struct encoder *encoder, uint64_t destination)
+{
+	/*
+	 * perf reads a FUP at address 0 as no address, and fails to find code there.
+	 * Nothing runs at 0, so the branch itself can end the trace and name its target.
+	 */
+	if (destination == 0) {
+		put_ip(encoder, TIP_PGD, destination);
+		encoder->enabled = false;
+		return;
+	}
+	put_ip(encoder, TIP, destination);
+	prepare_next(encoder, destination);
+}
+
+static void push_return(struct encoder *encoder, uint64_t address)
+{
+	encoder->returns[++encoder->return_top % RETURN_STACK_DEPTH] = address;
+	encoder->return_count += encoder->return_count < RETURN_STACK_DEPTH;
+}
+
+static void return_to(struct encoder *encoder, uint64_t destination)
+{
+	if (encoder->return_count > 0 &&
+	    encoder->returns[encoder->return_top % RETURN_STACK_DEPTH] == destination) {
+		encoder->return_top--;
+		encoder->return_count--;
+		conditional(encoder, true, destination);
+		return;
+	}
+	/* perf pops on a return with a TIP and libipt does not, so rely on no older entry. */
+	encoder->return_count = 0;
+	indirect(encoder, destination);
+}
+
+void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
+{
+	for (const uint64_t *end = events + count; events < end;) {
+		enum event_kind kind = event_kind(*events);
+		uint64_t address = event_address(*events++);
+
+		/* Apart from the switch, so that the outcome need not be predicted again. */
+		if (kind <= EVENT_TAKEN) {
+			conditional(encoder, kind == EVENT_TAKEN, address);
+			continue;
+		}
+		switch (kind) {
+		case EVENT_CALL:
+			push_return(encoder, address);
+			break;
+		case EVENT_INDIRECT_CALL:
+			push_return(encoder, address);
+			indirect(encoder, *events++);
+			break;
+		case EVENT_INDIRECT_JUMP:
+			indirect(encoder, *events++);
+			break;
+		case EVENT_RETURN:
+			return_to(encoder, *events++);
+			break;
+		case EVENT_SYSCALL:
+			pause(encoder);
+			break;
+		case EVENT_TRAP:
+			encoder_interrupt(encoder, address);
+			break;
+		default: /* EVENT_DIVERT */
+			encoder_interrupt(encoder, address);
+			encoder_resume(encoder, *events++);
+			break;
+		}
+	}
+}

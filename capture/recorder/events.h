@@ -1,0 +1,42 @@
+/*
+ * Instrumented code calls nothing: it appends words to a log, which is encoded
+ * whenever Valgrind's scheduler has control. An event is a word with an address
+ * and a kind, then for some kinds a word with the destination.
+ */
+#ifndef CAPTURE_RECORDER_EVENTS_H
+#define CAPTURE_RECORDER_EVENTS_H
+
+#include <stdint.h>
+
+enum event_kind {
+	EVENT_NOT_TAKEN,     /* the address is the destination */
+	EVENT_TAKEN,         /* likewise */
+	EVENT_CALL,          /* the address is the one to return to */
+	EVENT_INDIRECT_CALL, /* likewise; a destination follows */
+	EVENT_INDIRECT_JUMP, /* a destination follows */
+	EVENT_RETURN,        /* a destination follows */
+	EVENT_SYSCALL,
+	EVENT_TRAP,   /* the instruction at the address raises a signal */
+	EVENT_DIVERT, /* it is no branch, yet goes to the destination that follows */
+};
+
+enum {
+	EVENT_KIND_BITS = 8
+};
+
+static inline uint64_t event_word(enum event_kind kind, uint64_t address)
+{
+	return address << EVENT_KIND_BITS | kind;
+}
+
+static inline enum event_kind event_kind(uint64_t word)
+{
+	return (enum event_kind)(word & ((1 << EVENT_KIND_BITS) - 1));
+}
+
+static inline uint64_t event_address(uint64_t word)
+{
+	return word >> EVENT_KIND_BITS;
+}
+
+#endif

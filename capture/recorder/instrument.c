@@ -1,0 +1,240 @@
+#include "capture/recorder/instrument.h"
+
+#include <stdbool.h>
+
+#include "capture/recorder/classify.h"
+#include "capture/recorder/events.h"
+
+enum {
+	BLOCKS_PER_SLICE = 100000, /* Valgrind's scheduling quantum */
+	INSNS_PER_BLOCK = 60,
+	/* Only a block's last instruction logs two words. Few of these pages are ever touched. */
+	LOG_WORDS = BLOCKS_PER_SLICE * (INSNS_PER_BLOCK + 1),
+};
+
+/* One instruction's share of a block. */
+struct insn {
+	Addr address;
+	Addr end;
+	enum insn_class class;
+	IRStmt **statements;
+	Int statement_count;
+	IRExpr *next; /* where it goes if it takes no side exit */
+	IRJumpKind jump;
+};
+
+static uint64_t log_words[LOG_WORDS];
+static uint64_t *log_end = log_words;
+static uint64_t quotient;
+
+void instrument_init(void)
+{
+	/* Each of these would hide branches inside a block. */
+	VG_(clo_vex_control).guest_chase = False;
+	VG_(clo_vex_control).iropt_unroll_thresh = 0;
+	VG_(clo_vex_control).guest_max_insns = INSNS_PER_BLOCK;
+}
+
+size_t instrument_take_events(const uint64_t **events)
+{
+	size_t count = (size_t)(log_end - log_words);
+
+	tl_assert(count <= LOG_WORDS);
+	*events = log_words;
+	log_end = log_words;
+	return count;
+}
+
+static IRExpr *constant(uint64_t value)
+{
+	return IRExpr_Const(IRConst_U64(value));
+}
+
+static bool is_constant(const IRExpr *expression, uint64_t value)
+{
+	return expression->tag == Iex_Const && expression->Iex.Const.con->Ico.U64 == value;
+}
+
+/* The IR must stay flat: every operand is a constant or a temporary. */
+static IRExpr *temporary(IRSB *out, IRExpr *value)
+{
+	IRTemp name = newIRTemp(out->tyenv, Ity_I64);
+
+	addStmtToIRSB(out, IRStmt_WrTmp(name, value));
+	return IRExpr_RdTmp(name);
+}
+
+static IRExpr *store_word(IRSB *out, IRExpr *place, IRExpr *word)
+{
+	addStmtToIRSB(out, IRStmt_Store(Iend_LE, place, word));
+	return temporary(out, IRExpr_Binop(Iop_Add64, place, constant(sizeof(uint64_t))));
+}
+
+static void log_words_of(IRSB *out, IRExpr *word, IRExpr *destination)
+{
+	IRExpr *end = temporary(out, IRExpr_Load(Iend_LE, Ity_I64, constant((Addr)&log_end)));
+
+	end = store_word(out, end, word);
+	if (destination)
+		end = store_word(out, end, destination);
+	addStmtToIRSB(out, IRStmt_Store(Iend_LE, constant((Addr)&log_end), end));
+}
+
+static void log_event(IRSB *out, enum event_kind kind, Addr address, IRExpr *destination)
+{
+	log_words_of(out, constant(event_word(kind, address)), destination);
+}
+
+static IRExpr *outcome(const struct insn *insn, const IRConst *destination)
+{
+	Addr address = destination->Ico.U64;
+
+	return constant(event_word(address == insn->end ? EVENT_NOT_TAKEN : EVENT_TAKEN, address));
+}
+
+/* Either way of a branch can be the side exit. There is none if Valgrind knows the outcome. */
+static void log_conditional(IRSB *out, const struct insn *insn, const IRStmt *side_exit)
+{
+	IRExpr *word = outcome(insn, insn->next->Iex.Const.con);
+
+	if (side_exit)
+		word = temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
+						 outcome(insn, side_exit->Ist.Exit.dst), word));
+	log_words_of(out, word, NULL);
+}
+
+static void log_other(IRSB *out, const struct insn *insn)
+{
+	bool repeats = is_constant(insn->next, insn->address);
+
+	if (insn->jump == Ijk_SigTRAP)
+		log_event(out, EVENT_TRAP, insn->address, NULL);
+	else if (!repeats && !is_constant(insn->next, insn->end))
+		/* Such as xbegin, which always aborts under Valgrind. */
+		log_event(out, EVENT_DIVERT, insn->address, insn->next);
+}
+
+/* Follows the instruction's own statements, so one that faults logs nothing. */
+static void log_completion(IRSB *out, const struct insn *insn)
+{
+	switch (insn->class) {
+	case INSN_CONDITIONAL:
+		log_conditional(out, insn, NULL);
+		break;
+	case INSN_CALL:
+		/* A call to the next instruction only reads the IP, and PT does not stack it. */
+		if (!is_constant(insn->next, insn->end))
+			log_event(out, EVENT_CALL, insn->end, NULL);
+		break;
+	case INSN_INDIRECT_CALL:
+		log_event(out, EVENT_INDIRECT_CALL, insn->end, insn->next);
+		break;
+	case INSN_INDIRECT_JUMP:
+		log_event(out, EVENT_INDIRECT_JUMP, 0, insn->next);
+		break;
+	case INSN_RETURN:
+		log_event(out, EVENT_RETURN, 0, insn->next);
+		break;
+	case INSN_SYSCALL:
+		log_event(out, EVENT_SYSCALL, 0, NULL);
+		break;
+	case INSN_OTHER:
+		log_other(out, insn);
+		break;
+	case INSN_JUMP:
+		break;
+	}
+}
+
+static bool is_division(const IRStmt *statement)
+{
+	if (statement->tag != Ist_WrTmp || statement->Ist.WrTmp.data->tag != Iex_Binop)
+		return false;
+	switch (statement->Ist.WrTmp.data->Iex.Binop.op) {
+	case Iop_DivModU64to32:
+	case Iop_DivModS64to32:
+	case Iop_DivModU128to64:
+	case Iop_DivModS128to64:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/*
+ * Valgrind keeps the IP exact only at memory accesses, and delays arithmetic
+ * until its result is used. A division can fault too: set the IP, and use it at once.
+ */
+static void pin_division(IRSB *out, const struct insn *insn, IRStmt *division)
+{
+	IRExpr *result = IRExpr_RdTmp(division->Ist.WrTmp.tmp);
+
+	addStmtToIRSB(out, IRStmt_Put(out->offsIP, constant(insn->address)));
+	addStmtToIRSB(out, division);
+	if (typeOfIRExpr(out->tyenv, result) == Ity_I128)
+		result = temporary(out, IRExpr_Unop(Iop_128to64, result));
+	addStmtToIRSB(out, IRStmt_Store(Iend_LE, constant((Addr)&quotient), result));
+}
+
+static void instrument_insn(IRSB *out, const struct insn *insn)
+{
+	bool logged = false;
+
+	for (Int i = 0; i < insn->statement_count; i++) {
+		IRStmt *statement = insn->statements[i];
+
+		if (insn->class == INSN_CONDITIONAL && statement->tag == Ist_Exit) {
+			log_conditional(out, insn, statement);
+			logged = true;
+		}
+		if (is_division(statement))
+			pin_division(out, insn, statement);
+		else
+			addStmtToIRSB(out, statement);
+	}
+	if (!logged)
+		log_completion(out, insn);
+}
+
+static Int next_mark(const IRSB *block, Int from)
+{
+	while (from < block->stmts_used && block->stmts[from]->tag != Ist_IMark)
+		from++;
+	return from;
+}
+
+static struct insn insn_at(const IRSB *block, Int mark)
+{
+	Int following = next_mark(block, mark + 1);
+	bool last = following == block->stmts_used;
+	Addr address = block->stmts[mark]->Ist.IMark.addr;
+	UInt size = block->stmts[mark]->Ist.IMark.len;
+
+	return (struct insn){
+		.address = address,
+		.end = address + size,
+		.class = classify((const uint8_t *)address, size),
+		.statements = &block->stmts[mark],
+		.statement_count = following - mark,
+		.next = last ? block->next : constant(block->stmts[following]->Ist.IMark.addr),
+		.jump = last ? block->jumpkind : Ijk_Boring,
+	};
+}
+
+IRSB *instrument(VgCallbackClosure *closure UNUSED, IRSB *block,
+		 const VexGuestLayout *layout UNUSED, const VexGuestExtents *extents UNUSED,
+		 const VexArchInfo *host UNUSED, IRType guest_word UNUSED, IRType host_word UNUSED)
+{
+	IRSB *out = deepCopyIRSBExceptStmts(block);
+	Int mark = next_mark(block, 0);
+
+	for (Int i = 0; i < mark; i++)
+		addStmtToIRSB(out, block->stmts[i]);
+	while (mark < block->stmts_used) {
+		struct insn insn = insn_at(block, mark);
+
+		instrument_insn(out, &insn);
+		mark += insn.statement_count;
+	}
+	return out;
+}

@@ -1,0 +1,22 @@
+/* Makes translated code log its control flow, in the form of events.h. */
+#ifndef CAPTURE_RECORDER_INSTRUMENT_H
+#define CAPTURE_RECORDER_INSTRUMENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "capture/recorder/valgrind.h"
+
+void instrument_init(void);
+
+IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,
+		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
+		 IRType host_word);
+
+/*
+ * Empties the log, and returns how many words *events then holds. The log has
+ * room for one time slice: call this each time that the program's code stops.
+ */
+size_t instrument_take_events(const uint64_t **events);
+
+#endif

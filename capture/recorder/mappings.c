@@ -1,0 +1,76 @@
+#include "capture/recorder/mappings.h"
+
+#include "capture/recorder/spool.h"
+#include "capture/recorder/threads.h"
+#include "capture/recorder/valgrind.h"
+
+/* Takes a copy of the segment: Valgrind moves its own whenever the spool maps memory. */
+static void report_part(NSegment segment, Addr start, Addr end)
+{
+	const char *name = VG_(am_get_filename)(&segment);
+	struct spool_entry entry;
+
+	threads_pause();
+	entry = threads_entry(SPOOL_MAP);
+	entry.map = (struct spool_map){
+		.start = start,
+		.size = end - start,
+		.file_offset = name ? (uint64_t)segment.offset + (start - segment.start) : start,
+		.device = segment.dev,
+		.inode = segment.ino,
+		.protection = (segment.hasR ? VKI_PROT_READ : 0) |
+			      (segment.hasW ? VKI_PROT_WRITE : 0) | VKI_PROT_EXEC,
+	};
+	spool_write(entry, name ? name : "");
+}
+
+static void report(Addr start, SizeT size)
+{
+	for (Addr end = VG_PGROUNDUP(start + size); start < end;) {
+		const NSegment *segment = VG_(am_find_nsegment)(start);
+		Addr part_end;
+
+		if (!segment)
+			return;
+		part_end = VG_MIN(end, segment->end + 1);
+		if (segment->hasX)
+			report_part(*segment, start, part_end);
+		start = part_end;
+	}
+}
+
+/* Valgrind adds an executable heap and a page of its own file, which the program never runs. */
+static void on_startup(Addr start, SizeT size, Bool read UNUSED, Bool write UNUSED,
+		       Bool execute UNUSED, ULong debug_info UNUSED)
+{
+	const NSegment *segment = VG_(am_find_nsegment)(start);
+	const NSegment *own = VG_(am_find_nsegment)((Addr)mappings_init);
+
+	if (segment && segment->kind == SkFileC && segment->fnIdx != own->fnIdx)
+		report(start, size);
+}
+
+static void on_mmap(Addr start, SizeT size, Bool read UNUSED, Bool write UNUSED,
+		    Bool execute UNUSED, ULong debug_info UNUSED)
+{
+	report(start, size);
+}
+
+static void on_mprotect(Addr start, SizeT size, Bool read UNUSED, Bool write UNUSED,
+			Bool execute UNUSED)
+{
+	report(start, size);
+}
+
+static void on_mremap(Addr from UNUSED, Addr to, SizeT size)
+{
+	report(to, size);
+}
+
+void mappings_init(void)
+{
+	VG_(track_new_mem_startup)(on_startup);
+	VG_(track_new_mem_mmap)(on_mmap);
+	VG_(track_change_mem_mprotect)(on_mprotect);
+	VG_(track_copy_mem_remap)(on_mremap);
+}

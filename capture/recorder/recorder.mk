@@ -1,0 +1,30 @@
+# The software recorder, a Valgrind tool. It links Valgrind's core statically and has no
+# C library, so it takes none of CFLAGS. Without Valgrind's files, RECORDER is empty.
+
+valgrind_variable = $(shell pkg-config --variable=$(1) valgrind 2>/dev/null)
+VALGRIND_ARCHIVES := $(call valgrind_variable,libdir)/valgrind
+
+ifeq ($(wildcard $(VALGRIND_ARCHIVES)/libcoregrind-amd64-linux.a),)
+RECORDER :=
+RECORDER_SOURCES :=
+else
+RECORDER := $(BUILD)/btplug-recorder
+RECORDER_SOURCES := $(wildcard capture/recorder/*.c)
+RECORDER_CPPFLAGS := -I. -isystem $(call valgrind_variable,includedir) \
+	-DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1
+RECORDER_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wconversion \
+	-fno-stack-protector -fno-builtin -fno-pie -fno-strict-aliasing
+RECORDER_WRAPPED := getenv di_notify_mmap redir_do_lookup should_we_trace_this_child
+RECORDER_LDFLAGS := -static -no-pie -nodefaultlibs -nostartfiles -fno-lto -u _start \
+	-Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
+	$(RECORDER_WRAPPED:%=-Wl,--wrap=vgPlain_%)
+RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linux -lgcc \
+	$(wildcard $(VALGRIND_ARCHIVES)/libgcc-sup-amd64-linux.a)
+
+$(RECORDER): $(RECORDER_SOURCES) $(wildcard capture/recorder/*.h) capture/spool_format.h \
+		capture/recorder/recorder.mk
+	@mkdir -p $(@D)
+	@echo "  LD  $@"
+	@$(CC) $(RECORDER_CPPFLAGS) $(RECORDER_CFLAGS) $(RECORDER_LDFLAGS) -o $@ \
+		$(RECORDER_SOURCES) $(RECORDER_LIBS)
+endif

@@ -1,0 +1,45 @@
+/*
+ * The writing end of the spool (capture/spool_format.h). Once the disk is full
+ * or btplug has stopped reading, all output is dropped and the program runs on.
+ */
+#ifndef CAPTURE_RECORDER_SPOOL_H
+#define CAPTURE_RECORDER_SPOOL_H
+
+#include <stdbool.h>
+
+#include "capture/recorder/encoder.h"
+#include "capture/spool_format.h"
+
+/* Where one thread's packets go. */
+struct spool_stream {
+	struct sink sink; /* first, so that refill can find the rest */
+	struct spool_task task;
+	struct spool_chunk *chunk; /* NULL before the first, and when output is dropped */
+	size_t chunk_size;
+};
+
+/* Takes over the descriptors that the options name. */
+void spool_open(void);
+
+/* Whether the program that an exec starts inherits the spool. */
+void spool_keep_on_exec(bool keep);
+
+/* Counts a process, or a process image, in and out. */
+void spool_process_began(void);
+void spool_process_ended(void);
+
+/* Nanoseconds, strictly increasing across all recorded processes. */
+uint64_t spool_now(void);
+
+/* Fills in the entry's size and name. */
+void spool_write(struct spool_entry entry, const char *name);
+
+void spool_stream_open(struct spool_stream *stream, struct spool_task task);
+
+/* Makes the packets so far part of the recording, whatever then happens to the process. */
+void spool_stream_commit(struct spool_stream *stream);
+
+/* Does not commit: after a fork, the stream is the parent's. */
+void spool_stream_close(struct spool_stream *stream);
+
+#endif

@@ -1,0 +1,160 @@
+#include "capture/recorder/threads.h"
+
+#include "capture/recorder/instrument.h"
+#include "capture/recorder/spool.h"
+
+struct thread {
+	bool started; /* its id in the kernel is known only once it runs */
+	bool forked;  /* as against the first thread after an exec */
+	struct spool_entry birth;
+	struct spool_stream stream;
+	struct encoder encoder;
+};
+
+static struct thread **threads; /* by Valgrind's ThreadId, which is reused */
+static ThreadId running = VG_INVALID_THREADID;
+static struct spool_entry last_fork;
+
+struct spool_entry threads_entry(enum spool_kind kind)
+{
+	return (struct spool_entry){
+		.kind = kind,
+		.time = spool_now(),
+		.task = { (uint32_t)VG_(getpid)(), (uint32_t)VG_(gettid)() },
+	};
+}
+
+void threads_name(enum spool_kind kind, const char *name)
+{
+	char comm[VKI_TASK_COMM_LEN] = "";
+
+	VG_(strncpy)(comm, name, sizeof(comm) - 1);
+	spool_write(threads_entry(kind), comm);
+}
+
+static void encode_events(void)
+{
+	const uint64_t *events;
+	size_t count = instrument_take_events(&events);
+
+	encoder_run(&threads[running]->encoder, events, count);
+	spool_stream_commit(&threads[running]->stream);
+}
+
+void threads_pause(void)
+{
+	if (running == VG_INVALID_THREADID)
+		return;
+	/* After a fault, Valgrind delivers the signal before it says that the code has stopped. */
+	encode_events();
+	encoder_interrupt(&threads[running]->encoder, VG_(get_IP)(running));
+	spool_stream_commit(&threads[running]->stream);
+	running = VG_INVALID_THREADID;
+}
+
+/* Called by the new thread itself. */
+static void start(struct thread *thread)
+{
+	struct spool_entry entry = threads_entry(SPOOL_START);
+
+	if (thread->forked) {
+		thread->birth.parent = thread->birth.task;
+		thread->birth.task = entry.task;
+		spool_write(thread->birth, "");
+	}
+	spool_write(entry, "");
+	spool_stream_open(&thread->stream, entry.task);
+	thread->encoder.sink = &thread->stream.sink;
+	thread->started = true;
+}
+
+static void forget(ThreadId id)
+{
+	if (!threads[id])
+		return;
+	spool_stream_close(&threads[id]->stream);
+	VG_(free)(threads[id]);
+	threads[id] = NULL;
+}
+
+static void create(ThreadId id, const struct spool_entry *birth)
+{
+	threads[id] = VG_(calloc)("btplug.thread", 1, sizeof(struct thread));
+	threads[id]->forked = birth != NULL;
+	if (birth)
+		threads[id]->birth = *birth;
+}
+
+static void on_create(ThreadId parent, ThreadId child)
+{
+	struct spool_entry birth = threads_entry(SPOOL_FORK);
+
+	create(child, parent == VG_INVALID_THREADID ? NULL : &birth);
+}
+
+static void on_first_insn(ThreadId id)
+{
+	start(threads[id]);
+}
+
+static void on_exit(ThreadId id)
+{
+	threads_pause();
+	/* If clone failed, the caller is the parent and there never was a thread. */
+	if (threads[id]->started) {
+		struct spool_entry entry = threads_entry(SPOOL_EXIT);
+
+		entry.parent.pid = entry.parent.tid = (uint32_t)VG_(getppid)();
+		spool_write(entry, "");
+	}
+	forget(id);
+}
+
+static void on_run(ThreadId id, ULong blocks UNUSED)
+{
+	if (id != running)
+		threads_pause();
+	running = id;
+	encoder_resume(&threads[id]->encoder, VG_(get_IP)(id));
+}
+
+static void on_stop(ThreadId id UNUSED, ULong blocks UNUSED)
+{
+	if (running != VG_INVALID_THREADID)
+		encode_events();
+}
+
+static void on_signal(ThreadId id UNUSED, Int signal UNUSED, Bool alternate_stack UNUSED)
+{
+	threads_pause();
+}
+
+/* The child may start late, but has the mappings of this moment. */
+static void before_fork(ThreadId id UNUSED)
+{
+	threads_pause();
+	last_fork = threads_entry(SPOOL_FORK);
+}
+
+static void in_child(ThreadId id)
+{
+	for (ThreadId other = 0; other < VG_N_THREADS; other++)
+		forget(other);
+	spool_process_began();
+	create(id, &last_fork);
+	start(threads[id]);
+}
+
+void threads_init(void)
+{
+	threads = VG_(calloc)("btplug.threads", VG_N_THREADS, sizeof(*threads));
+	VG_(track_pre_thread_ll_create)(on_create);
+	VG_(track_pre_thread_first_insn)(on_first_insn);
+	VG_(track_pre_thread_ll_exit)(on_exit);
+	VG_(track_start_client_code)(on_run);
+	VG_(track_stop_client_code)(on_stop);
+	VG_(track_pre_deliver_signal)(on_signal);
+	VG_(atfork)(before_fork, NULL, in_child);
+	spool_process_began();
+	threads_name(SPOOL_EXEC, VG_(basename)(VG_(args_the_exename)));
+}

@@ -1,0 +1,40 @@
+/* The reading end of the software recorder's spool (spool_format.h). */
+#ifndef CAPTURE_SPOOL_H
+#define CAPTURE_SPOOL_H
+
+#include <stddef.h>
+
+#include "capture/output.h"
+#include "capture/spool_format.h"
+
+struct spool_view {
+	char *data;
+	size_t size;
+};
+
+struct spool {
+	int trace_fd;
+	int journal_fd;
+	int log_fd;
+	struct spool_header *header;
+
+	/* Set by spool_collect. */
+	struct spool_view trace;
+	struct spool_view journal;
+	struct spool_view log;
+	const struct spool_entry **entries; /* by time */
+	size_t entry_count;
+};
+
+/* The spool lies on the output's disk. Destroy it even if this fails. */
+bool spool_create(struct spool *spool, const struct output *output, struct bt_error *error);
+void spool_destroy(struct spool *spool);
+
+/* Stops the processes that still run from recording, and reads what is there. */
+bool spool_collect(struct spool *spool, struct bt_error *error);
+
+/* The packets of a SPOOL_CHUNK entry; NULL if they lie outside the spool. */
+const uint8_t *spool_packets(const struct spool *spool, const struct spool_entry *entry,
+			     uint64_t *size);
+
+#endif

@@ -1,0 +1,129 @@
+#include "plugin/record_command.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "capture/hardware.h"
+#include "capture/software.h"
+
+enum {
+	STATUS_WRONG_CALL = 2
+};
+
+#define USAGE "usage: btplug record [--software] [-o FILE] -- COMMAND...\n"
+
+static const char help[] =
+	USAGE "\n"
+	      "Runs COMMAND and records its branches, with those of its threads and children.\n"
+	      "Uses Intel PT or LBR through perf where the machine has them, and the software\n"
+	      "recorder otherwise. Exits with COMMAND's status.\n"
+	      "\n"
+	      "  -o, --output FILE  the recording to write; default perf.data\n"
+	      "  --software         use the software recorder even where there is hardware\n";
+
+struct request {
+	const char *path;
+	bool software;
+	bool help;
+	char **command;
+};
+
+static bool parse(int argc, char **argv, struct request *request, struct bt_error *error)
+{
+	static const struct option options[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "software", no_argument, NULL, 's' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	int option;
+
+	for (int word = 1; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;
+	     word = optind) {
+		if (option == 'o')
+			request->path = optarg;
+		else if (option == 's')
+			request->software = true;
+		else if (option == 'h')
+			request->help = true;
+		else if (option == ':')
+			return bt_fail(error, "%s needs a file name", argv[word]);
+		else
+			return bt_fail(error, "record has no option %s", argv[word]);
+	}
+	request->command = argv + optind;
+	if (request->path[0] == '\0' || strcmp(request->path, "-") == 0)
+		return bt_fail(error, "-o needs a file name; standard output is the command's");
+	return request->help || optind < argc || bt_fail(error, "record needs a command to run");
+}
+
+static bool record(const struct request *request, struct capture *capture, struct bt_error *error)
+{
+	const struct hardware_source *source = NULL;
+	struct bt_error why = { "--software was given" };
+
+	if (!request->software)
+		source = hardware_choose(capture, &why);
+	if (source) {
+		fprintf(stderr, "btplug: recording with %s, which this machine has, through perf\n",
+			hardware_name(source));
+		return hardware_record(source, capture, error);
+	}
+	fprintf(stderr, "btplug: recording in software, without cycles or prediction: %s\n",
+		why.message);
+	return software_record(capture, error);
+}
+
+static void report_written(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0)
+		fprintf(stderr, "btplug: wrote %s (%.3f MB)\n", path, (double)status.st_size / 1e6);
+}
+
+static int run(const struct request *request)
+{
+	struct capture capture = {
+		.command = (const char *const *)request->command,
+		.notes = stderr,
+		.status = EXIT_FAILURE,
+	};
+	struct bt_error error;
+	int status = process_check_program(request->command[0], &error);
+
+	if (status != 0) {
+		fprintf(stderr, "btplug: %s\n", error.message);
+		return status;
+	}
+	process_hold_signals(&capture.signals);
+	if (output_init(&capture.output, request->path, &error) &&
+	    record(request, &capture, &error)) {
+		if (output_keep(&capture.output, &error)) {
+			report_written(request->path);
+			return capture.status;
+		}
+		capture.status = EXIT_FAILURE;
+	}
+	output_discard(&capture.output);
+	fprintf(stderr, "btplug: %s\n", error.message);
+	return capture.status;
+}
+
+int record_command(int argc, char **argv)
+{
+	struct request request = { .path = "perf.data" };
+	struct bt_error error;
+
+	if (!parse(argc, argv, &request, &error)) {
+		fprintf(stderr, "btplug: %s\n" USAGE, error.message);
+		return STATUS_WRONG_CALL;
+	}
+	if (request.help) {
+		fputs(help, stdout);
+		return EXIT_SUCCESS;
+	}
+	return run(&request);
+}
