@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <support/util.h>
+
 static bool write_one(const struct spool_entry *mapping, struct bt_writer *writer,
 		      struct bt_error *error)
 {
@@ -36,7 +38,7 @@ static int compare_names(const void *left, const void *right)
 	const struct spool_entry *b = *(const struct spool_entry *const *)right;
 	int order = strcmp(a->name, b->name);
 
-	return order ? order : (a->time > b->time) - (a->time < b->time);
+	return order ? order : COMPARE(a->time, b->time);
 }
 
 bool build_ids_write(const struct spool *spool, struct bt_writer *writer, struct bt_error *error)

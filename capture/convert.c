@@ -1,12 +1,11 @@
 #include "capture/convert.h"
 
-#include <search.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include <btplug/writer.h>
+#include <support/map.h>
 
 #include "capture/build_ids.h"
 
@@ -28,18 +27,11 @@ enum {
 	CONFIG_MTC_PERIOD = 0xf << 14,
 };
 
-/* A thread keeps its stream across exec. */
-struct stream {
-	uint32_t tid;
-	uint32_t idx;
-	uint64_t offset;
-};
-
 struct converter {
 	const struct spool *spool;
 	struct bt_writer *writer;
-	void *streams; /* a tsearch tree */
-	uint32_t stream_count;
+	struct map streams; /* tid to idx + 1: a thread keeps its stream across exec */
+	struct map offsets; /* tid to the size of its stream so far */
 };
 
 struct body {
@@ -182,30 +174,6 @@ static bool write_sideband(struct bt_writer *writer, const struct spool_entry *e
 				    body.bytes, body.size, error);
 }
 
-static int compare_streams(const void *left, const void *right)
-{
-	uint32_t a = ((const struct stream *)left)->tid;
-	uint32_t b = ((const struct stream *)right)->tid;
-
-	return (a > b) - (a < b);
-}
-
-static struct stream *stream_of(struct converter *converter, uint32_t tid)
-{
-	struct stream *fresh = malloc(sizeof(*fresh));
-	struct stream **found;
-
-	if (!fresh)
-		return NULL;
-	*fresh = (struct stream){ .tid = tid, .idx = converter->stream_count };
-	found = tsearch(fresh, &converter->streams, compare_streams);
-	if (found && *found == fresh)
-		converter->stream_count++;
-	else
-		free(fresh);
-	return found ? *found : NULL;
-}
-
 static bool write_chunk(struct converter *converter, const struct spool_entry *entry,
 			struct bt_error *error)
 {
@@ -215,18 +183,19 @@ static bool write_chunk(struct converter *converter, const struct spool_entry *e
 		.cpu = UINT32_MAX,
 	};
 	const uint8_t *packets = spool_packets(converter->spool, entry, &record.size);
-	struct stream *stream;
+	uint64_t stream = map_get(&converter->streams, record.tid, 0);
 
 	if (!packets)
 		return bt_fail(error, "the recorded program has overwritten the recorder's memory");
 	if (record.size == 0)
 		return true;
-	stream = stream_of(converter, record.tid);
 	if (!stream)
+		stream = converter->streams.count + 1;
+	record.idx = (uint32_t)(stream - 1);
+	record.offset = map_get(&converter->offsets, record.tid, 0);
+	if (!map_put(&converter->streams, record.tid, 0, stream) ||
+	    !map_put(&converter->offsets, record.tid, 0, record.offset + aligned(record.size)))
 		return bt_fail(error, "out of memory");
-	record.idx = stream->idx;
-	record.offset = stream->offset;
-	stream->offset += aligned(record.size);
 	return bt_writer_add_auxtrace(converter->writer, &record, packets, error);
 }
 
@@ -252,7 +221,8 @@ bool convert_spool(const struct spool *spool, int fd, struct bt_error *error)
 		       write_entries(&converter, error) && write_features(writer, error) &&
 		       build_ids_write(spool, writer, error) && bt_writer_finish(writer, error);
 
-	tdestroy(converter.streams, free);
+	map_free(&converter.streams);
+	map_free(&converter.offsets);
 	bt_writer_free(writer);
 	return written;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <btplug/perfdata.h>
+#include <support/util.h>
 
 enum {
 	MAX_SOURCE_OPTIONS = 6,
@@ -107,7 +108,7 @@ const struct hardware_source *hardware_choose(const struct capture *capture,
 					      struct bt_error *why_none)
 {
 	bt_fail(why_none, "this machine has neither Intel PT nor LBR");
-	for (size_t i = 0; i < sizeof(sources) / sizeof(sources[0]); i++)
+	for (size_t i = 0; i < COUNT_OF(sources); i++)
 		if (is_present(&sources[i]) && is_usable(&sources[i], capture, why_none))
 			return &sources[i];
 	return NULL;

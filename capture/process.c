@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <support/util.h>
+
 static sigset_t awaited_signals(void)
 {
 	static const int signals[] = {
@@ -19,7 +21,7 @@ static sigset_t awaited_signals(void)
 	sigset_t set;
 
 	sigemptyset(&set);
-	for (size_t i = 0; i < sizeof(signals) / sizeof(signals[0]); i++)
+	for (size_t i = 0; i < COUNT_OF(signals); i++)
 		sigaddset(&set, signals[i]);
 	return set;
 }

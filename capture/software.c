@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <support/util.h>
+
 #include "capture/convert.h"
 #include "capture/spool.h"
 
@@ -61,7 +63,7 @@ static int run_recorder(const char *recorder, const struct spool *spool,
 /* Valgrind marks its routine lines, such as the account of a crash, with ==PID== or --PID--. */
 static bool is_routine(const char *line)
 {
-	bool marked = strncmp(line, "==", 2) == 0 || strncmp(line, "--", 2) == 0;
+	bool marked = starts_with(line, "==") || starts_with(line, "--");
 
 	return marked && !strstr(line, "unhandled amd64-linux syscall");
 }

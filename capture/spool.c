@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <support/util.h>
+
 static bool spool_failed(int problem, struct bt_error *error)
 {
 	return bt_fail(error, "cannot keep the trace in the output's folder: %s",
@@ -91,10 +93,8 @@ static const struct spool_entry *entry_at(struct spool_view journal, size_t offs
 
 static int compare_times(const void *left, const void *right)
 {
-	uint64_t a = (*(const struct spool_entry *const *)left)->time;
-	uint64_t b = (*(const struct spool_entry *const *)right)->time;
-
-	return (a > b) - (a < b);
+	return COMPARE((*(const struct spool_entry *const *)left)->time,
+		       (*(const struct spool_entry *const *)right)->time);
 }
 
 bool spool_collect(struct spool *spool, struct bt_error *error)
