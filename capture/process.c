@@ -88,7 +88,8 @@ int process_check_program(const char *name, struct bt_error *error)
 	return status_for(problem);
 }
 
-static _Noreturn void become(const char *const argv[], const struct process_options *options)
+static _Noreturn void become(const char *program, const char *const argv[],
+			     const struct process_options *options)
 {
 	int problem;
 
@@ -101,9 +102,9 @@ static _Noreturn void become(const char *const argv[], const struct process_opti
 	}
 	sigaction(SIGCHLD, &options->signals->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &options->signals->mask, NULL);
-	execvp(argv[0], (char *const *)argv);
+	execvp(program, (char *const *)argv);
 	problem = errno;
-	dprintf(STDERR_FILENO, "btplug: cannot run %s: %s\n", argv[0], strerror(problem));
+	dprintf(STDERR_FILENO, "btplug: cannot run %s: %s\n", program, strerror(problem));
 	_exit(status_for(problem));
 }
 
@@ -136,7 +137,7 @@ static size_t count_words(const char *const words[])
 int process_run(const char *const prefix[], const char *const command[],
 		const struct process_options *options, struct bt_error *error)
 {
-	size_t prefix_count = count_words(prefix);
+	size_t prefix_count = 1 + count_words(prefix + 1);
 	size_t command_count = count_words(command);
 	const char **argv = calloc(prefix_count + command_count + 1, sizeof(*argv));
 	pid_t child = argv ? fork() : -1;
@@ -144,7 +145,7 @@ int process_run(const char *const prefix[], const char *const command[],
 	if (child == 0) {
 		memcpy(argv, prefix, prefix_count * sizeof(*argv));
 		memcpy(argv + prefix_count, command, command_count * sizeof(*argv));
-		become(argv, options);
+		become(prefix[0], argv, options);
 	}
 	if (child < 0)
 		bt_fail(error, "cannot start %s: %s", prefix[0], strerror(errno));

@@ -84,8 +84,9 @@ static void relay_log(const struct spool *spool, FILE *notes)
 			fprintf(notes, "btplug: recorder: %s\n", line);
 		next += length + 1;
 	}
-	if (unfinished > 0)
-		fprintf(notes, "btplug: the history of %d %s cut short: killed, or still running\n",
+	if (unfinished > 0 && spool->entry_count > 0)
+		fprintf(notes,
+			"btplug: the history of %d %s cut short: killed, failed or still running\n",
 			unfinished, unfinished == 1 ? "process is" : "processes is");
 }
 

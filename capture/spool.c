@@ -40,6 +40,7 @@ bool spool_create(struct spool *spool, const struct output *output, struct bt_er
 		return spool_failed(errno, error);
 	spool->header = header;
 	spool->header->end = SPOOL_PAGE;
+	spool->header->unfinished = 1;
 	return true;
 }
 

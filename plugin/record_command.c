@@ -27,9 +27,9 @@ struct request {
 	const char *path;
 	bool software;
 	bool help;
-	char **command;
 };
 
+/* Leaves optind at the command. */
 static bool parse(int argc, char **argv, struct request *request, struct bt_error *error)
 {
 	static const struct option options[] = {
@@ -53,7 +53,6 @@ static bool parse(int argc, char **argv, struct request *request, struct bt_erro
 		else
 			return bt_fail(error, "record has no option %s", argv[word]);
 	}
-	request->command = argv + optind;
 	if (request->path[0] == '\0' || strcmp(request->path, "-") == 0)
 		return bt_fail(error, "-o needs a file name; standard output is the command's");
 	return request->help || optind < argc || bt_fail(error, "record needs a command to run");
@@ -84,15 +83,15 @@ static void report_written(const char *path)
 		fprintf(stderr, "btplug: wrote %s (%.3f MB)\n", path, (double)status.st_size / 1e6);
 }
 
-static int run(const struct request *request)
+static int run(const struct request *request, char **command)
 {
 	struct capture capture = {
-		.command = (const char *const *)request->command,
+		.command = (const char *const *)command,
 		.notes = stderr,
 		.status = EXIT_FAILURE,
 	};
 	struct bt_error error;
-	int status = process_check_program(request->command[0], &error);
+	int status = process_check_program(command[0], &error);
 
 	if (status != 0) {
 		fprintf(stderr, "btplug: %s\n", error.message);
@@ -125,5 +124,5 @@ int record_command(int argc, char **argv)
 		fputs(help, stdout);
 		return EXIT_SUCCESS;
 	}
-	return run(&request);
+	return run(&request, argv + optind);
 }

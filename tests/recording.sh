@@ -6,17 +6,17 @@ record() {
 	local status=$1
 	shift
 	expect_status "$status" "$BTPLUG" record --software -- "$@"
-	expect_decodable
+	expect_decodable perf.data
 }
 
 expect_decodable() {
-	perf script -i "${1:-perf.data}" --itrace=e >errors 2>&1
+	perf script -i "$1" --itrace=e >errors 2>&1
 	expect_no_match errors .
 }
 
 # Prints TID FROM TO FROM_SYMBOL TO_SYMBOL for each branch; a symbol is NAME+OFFSET or [unknown].
 branches() {
-	perf script --itrace=b -F tid,ip,addr,sym,symoff "$@" |
+	perf script -i perf.data --itrace=b -F tid,ip,addr,sym,symoff |
 		awk '{ print $1, $2, $5, $3, $6 }'
 }
 

@@ -91,7 +91,7 @@ static void put_psb(struct encoder *encoder, uint64_t ip)
 }
 
 /* Follows a packet, with the thread at ip. */
-static void prepare_next(struct encoder *encoder, uint64_t ip)
+static inline void prepare_next(struct encoder *encoder, uint64_t ip)
 {
 	make_room(encoder);
 	if (encoder->until_psb <= 0)
@@ -123,13 +123,30 @@ void encoder_interrupt(struct encoder *encoder, uint64_t ip)
 	pause(encoder);
 }
 
-static inline void conditional(struct encoder *encoder, bool taken, uint64_t destination)
+/* Returns the new encoder->outcomes, so that a loop can keep them in a register. */
+static inline uint32_t add_outcome(struct encoder *encoder, uint32_t outcomes, bool taken,
+				   uint64_t destination)
 {
-	encoder->outcomes = encoder->outcomes << 1 | taken;
-	if (encoder->outcomes < FULL_OUTCOMES)
-		return;
+	outcomes = outcomes << 1 | taken;
+	if (outcomes < FULL_OUTCOMES)
+		return outcomes;
+	encoder->outcomes = outcomes;
 	flush_outcomes(encoder);
 	prepare_next(encoder, destination);
+	return NO_OUTCOMES;
+}
+
+/* Takes the conditional branches that events begins with, which are most of all events. */
+static const uint64_t *conditionals(struct encoder *encoder, const uint64_t *events,
+				    const uint64_t *end)
+{
+	uint32_t outcomes = encoder->outcomes;
+
+	for (; events < end && event_kind(*events) <= EVENT_TAKEN; events++)
+		outcomes = add_outcome(encoder, outcomes, event_kind(*events) == EVENT_TAKEN,
+				       event_address(*events));
+	encoder->outcomes = outcomes;
+	return events;
 }
 
 static void indirect(struct encoder *encoder, uint64_t destination)
@@ -159,7 +176,7 @@ static void return_to(struct encoder *encoder, uint64_t destination)
 	    encoder->returns[encoder->return_top % RETURN_STACK_DEPTH] == destination) {
 		encoder->return_top--;
 		encoder->return_count--;
-		conditional(encoder, true, destination);
+		encoder->outcomes = add_outcome(encoder, encoder->outcomes, true, destination);
 		return;
 	}
 	/* perf pops on a return with a TIP and libipt does not, so rely on no older entry. */
@@ -169,15 +186,12 @@ static void return_to(struct encoder *encoder, uint64_t destination)
 
 void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
 {
-	for (const uint64_t *end = events + count; events < end;) {
+	const uint64_t *end = events + count;
+
+	while ((events = conditionals(encoder, events, end)) < end) {
 		enum event_kind kind = event_kind(*events);
 		uint64_t address = event_address(*events++);
 
-		/* Apart from the switch, so that the outcome need not be predicted again. */
-		if (kind <= EVENT_TAKEN) {
-			conditional(encoder, kind == EVENT_TAKEN, address);
-			continue;
-		}
 		switch (kind) {
 		case EVENT_CALL:
 			push_return(encoder, address);

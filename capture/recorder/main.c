@@ -17,25 +17,18 @@ static void print_usage(void)
 	VG_(printf)("    (start this program with btplug record)\n");
 }
 
-static bool is_exec(UInt number)
+/* Valgrind takes this and the next as a pair. */
+static void before_syscall(ThreadId id UNUSED, UInt number UNUSED, UWord *arguments UNUSED,
+			   UInt count UNUSED)
 {
-	return number == __NR_execve || number == __NR_execveat;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the signature is Valgrind's */
-static void before_syscall(ThreadId id UNUSED, UInt number, UWord *arguments UNUSED,
-			   UInt count UNUSED)
-{
-	if (is_exec(number))
-		spool_process_ended();
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): likewise */
 static void after_syscall(ThreadId id UNUSED, UInt number, UWord *arguments, UInt count UNUSED,
 			  SysRes result)
 {
-	if (is_exec(number))
-		spool_process_began();
+	if (number == __NR_execve || number == __NR_execveat)
+		spool_rejoin();
 	if (number == __NR_prctl && arguments[0] == VKI_PR_SET_NAME && !sr_isError(result))
 		threads_name(SPOOL_RENAME, (const char *)arguments[1]);
 }
@@ -51,7 +44,7 @@ static void start(void)
 
 static void finish(Int status UNUSED)
 {
-	spool_process_ended();
+	spool_leave();
 }
 
 static void describe_tool(void)

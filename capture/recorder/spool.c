@@ -29,6 +29,7 @@ static struct inherited_file {
 };
 
 static struct spool_header *header;
+static bool member;
 
 /* Hides the descriptor from the program, and rewrites the option that an exec passes on. */
 static void adopt(struct inherited_file *file)
@@ -55,6 +56,13 @@ static SysRes map_trace(uint64_t offset, size_t size)
 						       files[TRACE].fd, (Off64T)offset);
 }
 
+static void set_member(bool value)
+{
+	member = value;
+	for (size_t i = 0; i < FILE_COUNT; i++)
+		VG_(fcntl)(files[i].fd, VKI_F_SETFD, member ? 0 : VKI_FD_CLOEXEC);
+}
+
 void spool_open(void)
 {
 	SysRes mapped;
@@ -67,22 +75,25 @@ void spool_open(void)
 		VG_(exit)(1);
 	}
 	header = (struct spool_header *)sr_Res(mapped);
+	/* btplug or a fork has counted this process already. */
+	set_member(true);
 }
 
-void spool_keep_on_exec(bool keep)
-{
-	for (size_t i = 0; i < FILE_COUNT; i++)
-		VG_(fcntl)(files[i].fd, VKI_F_SETFD, keep ? 0 : VKI_FD_CLOEXEC);
-}
-
-void spool_process_began(void)
+void spool_forked(void)
 {
 	header->unfinished++;
 }
 
-void spool_process_ended(void)
+void spool_leave(void)
 {
-	header->unfinished--;
+	header->unfinished -= member;
+	set_member(false);
+}
+
+void spool_rejoin(void)
+{
+	header->unfinished += !member;
+	set_member(true);
 }
 
 uint64_t spool_now(void)

@@ -21,12 +21,15 @@ struct spool_stream {
 /* Takes over the descriptors that the options name. */
 void spool_open(void);
 
-/* Whether the program that an exec starts inherits the spool. */
-void spool_keep_on_exec(bool keep);
+/* In the child of a fork, which counts as a process of its own. */
+void spool_forked(void);
 
-/* Counts a process, or a process image, in and out. */
-void spool_process_began(void);
-void spool_process_ended(void);
+/*
+ * A process leaves when it ends, or before it execs a program that is not to
+ * inherit the spool. It rejoins if that exec fails. Repeating either does nothing.
+ */
+void spool_leave(void);
+void spool_rejoin(void);
 
 /* Nanoseconds, strictly increasing across all recorded processes. */
 uint64_t spool_now(void);

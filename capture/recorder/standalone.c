@@ -14,7 +14,7 @@ Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **
 /* Valgrind follows an exec by running its launcher, which would only run this file again. */
 HChar *__wrap_vgPlain_getenv(const HChar *name)
 {
-	static HChar self[] = "/proc/self/exe";
+	static HChar self[] = "/proc/thread-self/exe"; /* the first thread may be gone */
 
 	return VG_STREQ(name, "VALGRIND_LAUNCHER") ? self : __real_vgPlain_getenv(name);
 }
@@ -62,10 +62,11 @@ Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **
 {
 	const char *reason = why_unrecordable(path);
 
-	if (reason)
-		VG_(printf)("%s is not recorded: %s\n", path, reason);
-	spool_keep_on_exec(!reason);
-	return !reason;
+	if (!reason)
+		return True;
+	VG_(printf)("%s is not recorded: %s\n", path, reason);
+	spool_leave();
+	return False;
 }
 
 static HChar *after_prefix(HChar *text, const HChar *prefix)

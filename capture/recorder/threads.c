@@ -140,7 +140,7 @@ static void in_child(ThreadId id)
 {
 	for (ThreadId other = 0; other < VG_N_THREADS; other++)
 		forget(other);
-	spool_process_began();
+	spool_forked();
 	create(id, &last_fork);
 	start(threads[id]);
 }
@@ -155,6 +155,5 @@ void threads_init(void)
 	VG_(track_stop_client_code)(on_stop);
 	VG_(track_pre_deliver_signal)(on_signal);
 	VG_(atfork)(before_fork, NULL, in_child);
-	spool_process_began();
 	threads_name(SPOOL_EXEC, VG_(basename)(VG_(args_the_exename)));
 }

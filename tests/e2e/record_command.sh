@@ -29,6 +29,7 @@ test_streams_and_status_are_the_commands() {
 }
 
 test_environment_and_descriptors_are_the_commands() {
+	# shellcheck disable=SC2016 # for the recorded shell to expand
 	local show='env | grep -v ^_=; for fd in 3 4 5 6 7 8 9; do [ -e /proc/self/fd/$fd ] && echo $fd; done; :'
 	sh -c "$show" >expected
 	record 0 sh -c "$show"
@@ -50,8 +51,9 @@ test_paths_with_spaces() {
 	mv dlopen 'the program/a name'
 	expect_status 0 'the build/btplug' record --software -o 'the output/a file' -- \
 		sh -c 'cd "the program" && "./a name"'
-	expect_decodable 'the output/a file'
-	branches -i 'the output/a file' >decoded
+	mv 'the output/a file' perf.data
+	expect_decodable perf.data
+	branches >decoded
 	expect_match decoded ' main\+0x0$'
 }
 
@@ -132,7 +134,7 @@ stop_spinning() {
 	kill -s "$1" -- "${targets[$3]}"
 	wait "$btplug" || status=$?
 	expect_eq "$status" "$2" "status after $1"
-	expect_decodable
+	expect_decodable perf.data
 	expect_eq "$(entries spin | wc -l)" 1 "calls of spin"
 	expect_no_drafts
 }
@@ -148,7 +150,7 @@ test_signal_ends_the_command_and_keeps_the_recording() {
 
 test_child_that_outlives_the_command() {
 	mkfifo go gone
-	record 0 sh -c 'mkfifo up; (: >up; read -r line <go; echo "$line" >gone) & cat up'
+	record 0 sh -c 'mkfifo up; (: >up; cat <go >gone) & cat up'
 	expect_match err 'history of 1 process is cut short'
 	echo alive >go
 	expect_eq "$(cat gone)" alive

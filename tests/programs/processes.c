@@ -1,6 +1,6 @@
 /*
  * processes COMMAND...: runs the command through fork, vfork and posix_spawn,
- * prints each status, and at last becomes the command, with a thread still alive.
+ * prints each status, and at last becomes the command from one of three threads.
  */
 #include <pthread.h>
 #include <spawn.h>
@@ -31,6 +31,12 @@ STEP void in_child(char **command)
 	after_failed_exec(command);
 }
 
+static void *become(void *command)
+{
+	execv(*(char **)command, command);
+	_exit(1);
+}
+
 static void *linger(void *unused)
 {
 	pause();
@@ -57,6 +63,7 @@ int main(int argc, char **argv, char **environment)
 	report(child);
 	if (posix_spawn(&child, command[0], NULL, NULL, command, environment) == 0)
 		report(child);
-	execv(command[0], command);
+	if (pthread_create(&thread, NULL, become, command) == 0)
+		pause();
 	return 1;
 }

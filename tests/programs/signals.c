@@ -24,10 +24,10 @@ static void handle(int signal, void (*handler)(int), int flags)
 	sigaction(signal, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL);
 }
 
-static void signal_soon(void (*handler)(int), int flags)
+static void signal_in(long microseconds, void (*handler)(int), int flags)
 {
 	handle(SIGALRM, handler, flags);
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = microseconds }, NULL);
 }
 
 STEP void on_inner(int signal)
@@ -56,7 +56,7 @@ STEP void on_tick(int signal)
 
 STEP void while_running(void)
 {
-	signal_soon(on_tick, 0);
+	signal_in(2000, on_tick, 0);
 	while (!ticked)
 		continue;
 }
@@ -72,7 +72,7 @@ STEP void in_system_call(void)
 
 	if (pipe(wake) != 0)
 		return;
-	signal_soon(on_wake, SA_RESTART);
+	signal_in(20000, on_wake, SA_RESTART);
 	if (read(wake[0], &byte, 1) == 1)
 		seen++;
 }
