@@ -416,6 +416,21 @@ TEST(pt_packets, mode_tsx_abort_fup_tip_pgd)
 		       CODE(XBEGIN JE("\0") NOP XEND RET));
 }
 
+TEST(pt_packets, psb_before_mode_tsx_fup_ovf_changes_nothing)
+{
+	for (int with_psb = 0; with_psb < 2; with_psb++) {
+		struct pt_builder pt = psb_at(0x1000);
+
+		if (with_psb)
+			ptb_psb_at(&pt, 0x1001);
+		ptb_mode_tsx(&pt, true, false);
+		ptb_ip(&pt, ppt_fup, 0x1001);
+		ptb_bare(&pt, ppt_ovf);
+		EXPECT_HISTORY(&pt, "start >1000; 1000+1 end 1001 tx; gap overflow",
+			       CODE(NOP XBEGIN RET));
+	}
+}
+
 static const uint8_t garbage[] = { 0x02, 0xff, 0x02, 0x82, 0x02, 0x82, 0x05, 0xad, 0x0d };
 
 TEST(pt_packets, garbage_before_the_first_psb_is_skipped)
