@@ -33,9 +33,11 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared. */
 #define vec_each(item, vec)                                                                        \
-	for (__typeof__((vec)->items)(item) = (vec)->items;                                        \
-	     (item) && (item) != (vec)->items + (vec)->count; (item)++)
+	for (__auto_type item = (vec)->items; (item) && (item) != (vec)->items + (vec)->count;     \
+	     (item)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare)      \
