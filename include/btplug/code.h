@@ -55,6 +55,7 @@ struct bt_location bt_space_locate(const struct bt_space *space, uint64_t addres
 struct bt_line {
 	const char *file; /* NULL if unknown */
 	uint32_t number;
+	const char *directory; /* the compiler's, for a relative file; NULL if unknown */
 };
 
 struct bt_line bt_space_line(const struct bt_space *space, uint64_t address);

@@ -1,0 +1,193 @@
+#include "decoder/image/binary.h"
+
+#include <support/util.h>
+
+enum part {
+	PART_FILE = 1 << 0,
+	PART_DEBUG = 1 << 1,
+	PART_SYMBOLS = 1 << 2,
+	PART_LINES = 1 << 3,
+	PART_EH_FRAME = 1 << 4,
+};
+
+void binary_store_init(struct binary_store *store, const char *symfs)
+{
+	*store = (struct binary_store){ .finder.symfs = symfs };
+	pthread_mutex_init(&store->lock, NULL);
+}
+
+void binary_store_free(struct binary_store *store)
+{
+	vec_each(each, &store->all) {
+		struct binary *binary = *each;
+
+		vec_free(&binary->functions);
+		lines_free(&binary->lines);
+		symbols_free(&binary->symbols);
+		elf_file_close(&binary->debug);
+		elf_file_close(&binary->file);
+	}
+	vec_free(&store->all);
+	map_free(&store->by_name);
+	finder_free(&store->finder);
+	arena_free(&store->arena);
+	pthread_mutex_destroy(&store->lock);
+}
+
+const char *binary_store_stale_file(const struct binary_store *store)
+{
+	vec_each(each, &store->all) {
+		const struct binary *binary = *each;
+
+		if (file_was_overwritten(&binary->file.file, binary->status.path))
+			return binary->status.path;
+		if (file_was_overwritten(&binary->debug.file, binary->debug_path))
+			return binary->debug_path;
+	}
+	return NULL;
+}
+
+static struct binary *add_binary(struct binary_store *store, const char *path)
+{
+	struct binary *binary = arena_alloc(&store->arena, sizeof(*binary));
+
+	if (!binary)
+		return NULL;
+	binary->store = store;
+	binary->status.recorded_path = arena_printf(&store->arena, "%s", path);
+	return binary->status.recorded_path && vec_push(&store->all, binary) ? binary : NULL;
+}
+
+struct binary *binary_store_intern(struct binary_store *store, const char *path,
+				   const struct build_id *id)
+{
+	const uint64_t hash = hash_text(path);
+
+	/* The second key counts the binaries whose paths have this hash. */
+	for (uint64_t twin = 0;; twin++) {
+		struct binary *binary = (struct binary *)map_get(&store->by_name, hash, twin);
+
+		if (!binary) {
+			binary = add_binary(store, path);
+			if (!binary || !map_put(&store->by_name, hash, twin, (uintptr_t)binary))
+				return NULL;
+			binary->id = *id;
+			return binary;
+		}
+		if (!strcmp(binary->status.recorded_path, path) && build_id_equal(&binary->id, id))
+			return binary;
+	}
+}
+
+struct binary *binary_store_open(struct binary_store *store, const char *path, bool is_elf,
+				 struct bt_error *error)
+{
+	struct binary *binary = add_binary(store, path);
+
+	if (!binary) {
+		bt_fail(error, "out of memory");
+		return NULL;
+	}
+	if (is_elf ? !elf_file_open(&binary->file, path, error)
+		   : !file_map(&binary->file.file, path, error))
+		return NULL;
+	binary->status.state = BT_BINARY_FOUND;
+	binary->status.path = binary->status.recorded_path;
+	binary->loaded = PART_FILE;
+	return binary;
+}
+
+static void find_file(struct binary *binary)
+{
+	struct bt_binary_status *status = &binary->status;
+	struct bt_error problem;
+
+	status->path = finder_open(&binary->store->finder, status->recorded_path, &binary->id,
+				   &binary->file, &problem);
+	status->state = status->path ? BT_BINARY_FOUND : BT_BINARY_MISSING;
+	if (!status->path)
+		status->problem = arena_printf(&binary->store->arena, "%s", problem.message);
+	if (!status->path && !status->problem)
+		status->problem = "out of memory";
+}
+
+static void find_debug_file(struct binary *binary)
+{
+	GElf_Shdr header;
+
+	if (binary->file.elf && !elf_file_section(&binary->file, ".debug_line", &header))
+		binary->debug_path = finder_open_debug(&binary->store->finder, &binary->file,
+						       binary->status.path, &binary->debug);
+}
+
+static void load(struct binary *binary, enum part part)
+{
+	switch (part) {
+	case PART_FILE:
+		find_file(binary);
+		break;
+	case PART_DEBUG:
+		find_debug_file(binary);
+		break;
+	case PART_SYMBOLS:
+		symbols_load(&binary->symbols, &binary->file, &binary->debug);
+		break;
+	case PART_LINES:
+		lines_load(&binary->lines, binary->debug.elf ? &binary->debug : &binary->file);
+		break;
+	case PART_EH_FRAME:
+		eh_frame_load(&binary->functions, &binary->file);
+		break;
+	}
+}
+
+static void need(struct binary *binary, enum part part)
+{
+	if (likely(atomic_load_explicit(&binary->loaded, memory_order_acquire) & part))
+		return;
+	pthread_mutex_lock(&binary->store->lock);
+	if (!(binary->loaded & part))
+		load(binary, part);
+	binary->loaded |= part;
+	pthread_mutex_unlock(&binary->store->lock);
+}
+
+const struct elf_file *binary_file(struct binary *binary)
+{
+	need(binary, PART_FILE);
+	return binary->status.state == BT_BINARY_FOUND ? &binary->file : NULL;
+}
+
+struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
+{
+	struct symbol *symbol;
+	const char *name;
+
+	need(binary, PART_DEBUG);
+	need(binary, PART_SYMBOLS);
+	symbol = symbols_find(&binary->symbols, link_address);
+	if (!symbol)
+		return (struct binary_symbol){ 0 };
+	pthread_mutex_lock(&binary->store->lock);
+	name = symbol_name(&binary->symbols, symbol);
+	pthread_mutex_unlock(&binary->store->lock);
+	return (struct binary_symbol){ name, symbol->start, symbol->end };
+}
+
+struct bt_line binary_line(struct binary *binary, uint64_t link_address)
+{
+	struct bt_line line;
+
+	need(binary, PART_DEBUG);
+	need(binary, PART_LINES);
+	pthread_mutex_lock(&binary->store->lock);
+	line = lines_find(&binary->lines, link_address);
+	pthread_mutex_unlock(&binary->store->lock);
+	return line;
+}
+
+const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address)
+{
+	need(binary, PART_EH_FRAME);
+	return eh_frame_find(&binary->functions, link_address);
+}

@@ -1,0 +1,66 @@
+/*
+ * A binary is a file that a recording maps. Each of its parts is read when
+ * first asked for, from any thread. The store owns them all, and holds one
+ * binary for each path and build id.
+ */
+#ifndef DECODER_IMAGE_BINARY_H
+#define DECODER_IMAGE_BINARY_H
+
+#include "decoder/image/eh_frame.h"
+#include "decoder/image/finder.h"
+#include "decoder/image/lines.h"
+#include "decoder/image/symbols.h"
+
+#include <btplug/recording.h>
+#include <support/map.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct binary {
+	struct binary_store *store;
+	struct build_id id;
+	struct bt_binary_status status;
+	atomic_uint loaded; /* enum part */
+	struct elf_file file;
+	struct elf_file debug;
+	const char *debug_path;
+	struct symbols symbols;
+	struct lines lines;
+	eh_functions functions;
+};
+
+struct binary_store {
+	pthread_mutex_t lock;
+	struct finder finder;
+	struct arena arena;
+	VEC(struct binary *) all;
+	struct map by_name;
+};
+
+void binary_store_init(struct binary_store *store, const char *symfs);
+void binary_store_free(struct binary_store *store);
+const char *binary_store_stale_file(const struct binary_store *store);
+
+/* NULL if memory is short. */
+struct binary *binary_store_intern(struct binary_store *store, const char *path,
+				   const struct build_id *id);
+
+/* A file that the user named: it is opened at once, and not looked for elsewhere. */
+struct binary *binary_store_open(struct binary_store *store, const char *path, bool is_elf,
+				 struct bt_error *error);
+
+/* NULL if the binary is missing. The functions below need one that is not. */
+const struct elf_file *binary_file(struct binary *binary);
+
+struct binary_symbol {
+	const char *name; /* NULL if there is none */
+	uint64_t start;
+	uint64_t end;
+};
+
+struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address);
+struct bt_line binary_line(struct binary *binary, uint64_t link_address);
+const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address);
+
+#endif

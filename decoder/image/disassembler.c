@@ -1,0 +1,92 @@
+/* Instruction text: capstone's, which reads like objdump's, and Zydis's where capstone has none. */
+#include "decoder/image/insn.h"
+
+#include <Zydis/Zydis.h>
+#include <capstone/capstone.h>
+#include <stdio.h>
+
+struct bt_disassembler {
+	enum bt_syntax syntax;
+	csh capstone[2]; /* by is_32bit */
+	char text[256];
+};
+
+struct bt_disassembler *bt_disassembler_new(enum bt_syntax syntax, struct bt_error *error)
+{
+	struct bt_disassembler *disassembler = calloc(1, sizeof(*disassembler));
+
+	if (!disassembler) {
+		bt_fail(error, "out of memory");
+		return NULL;
+	}
+	disassembler->syntax = syntax;
+	for (int is_32bit = 0; is_32bit < 2; is_32bit++) {
+		csh *handle = &disassembler->capstone[is_32bit];
+		const cs_err status =
+			cs_open(CS_ARCH_X86, is_32bit ? CS_MODE_32 : CS_MODE_64, handle);
+
+		if (status != CS_ERR_OK) {
+			bt_fail(error, "capstone: %s", cs_strerror(status));
+			bt_disassembler_free(disassembler);
+			return NULL;
+		}
+		cs_option(*handle, CS_OPT_SYNTAX,
+			  syntax == BT_SYNTAX_ATT ? CS_OPT_SYNTAX_ATT : CS_OPT_SYNTAX_INTEL);
+	}
+	return disassembler;
+}
+
+void bt_disassembler_free(struct bt_disassembler *disassembler)
+{
+	if (!disassembler)
+		return;
+	cs_close(&disassembler->capstone[0]);
+	cs_close(&disassembler->capstone[1]);
+	free(disassembler);
+}
+
+static bool ask_capstone(struct bt_disassembler *disassembler, struct reader code, uint64_t address,
+			 bool is_32bit)
+{
+	cs_insn *insn;
+	bool agrees;
+
+	if (!cs_disasm(disassembler->capstone[is_32bit], code.at, code.left, address, 1, &insn))
+		return false;
+	agrees = insn->size == code.left;
+	snprintf(disassembler->text, sizeof(disassembler->text), "%s%s%s", insn->mnemonic,
+		 *insn->op_str ? " " : "", insn->op_str);
+	cs_free(insn, 1);
+	return agrees;
+}
+
+static bool ask_zydis(struct bt_disassembler *disassembler, struct reader code, uint64_t address,
+		      bool is_32bit)
+{
+	const ZydisMachineMode mode =
+		is_32bit ? ZYDIS_MACHINE_MODE_LONG_COMPAT_32 : ZYDIS_MACHINE_MODE_LONG_64;
+	ZydisDisassembledInstruction insn;
+
+	if (!ZYAN_SUCCESS((disassembler->syntax == BT_SYNTAX_ATT ? ZydisDisassembleATT
+								 : ZydisDisassembleIntel)(
+		    mode, address, code.at, code.left, &insn)))
+		return false;
+	snprintf(disassembler->text, sizeof(disassembler->text), "%s", insn.text);
+	return true;
+}
+
+const char *bt_disassemble(struct bt_disassembler *disassembler, const struct bt_space *space,
+			   uint64_t address, bool is_32bit)
+{
+	uint8_t bytes[MAX_INSN_SIZE];
+	struct bt_insn insn;
+	struct reader code;
+
+	if (!bt_space_insn(space, address, is_32bit, &insn))
+		return NULL;
+	code = reader_of(bytes, insn_fetch(space, address, bytes, insn.size));
+	return ask_capstone(disassembler, code, address, is_32bit) ||
+			       ask_zydis(disassembler, code, address, is_32bit)
+		       ? disassembler->text
+		       : NULL;
+}

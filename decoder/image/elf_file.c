@@ -1,0 +1,126 @@
+#include "decoder/image/elf_file.h"
+
+#include <support/util.h>
+
+#include <elfutils/libdwelf.h>
+#include <stdio.h>
+
+struct build_id build_id_of(const void *bytes, size_t size)
+{
+	static const struct build_id none;
+	struct build_id id = { .size = (uint8_t)LESSER(size, sizeof(id.bytes)) };
+
+	if (id.size)
+		memcpy(id.bytes, bytes, id.size);
+	return build_id_equal(&id, &none) ? none : id;
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return !memcmp(a->bytes, b->bytes, sizeof(a->bytes));
+}
+
+struct build_id_text build_id_text(const struct build_id *id)
+{
+	struct build_id_text text = { "" };
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(text.hex + 2 * i, 3, "%02x", id->bytes[i]);
+	return text;
+}
+
+static bool read_segments(struct elf_file *file)
+{
+	size_t count = 0;
+	GElf_Phdr header;
+
+	elf_getphdrnum(file->elf, &count);
+	for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &header); i++) {
+		const struct elf_segment segment = { header.p_vaddr, header.p_offset,
+						     header.p_filesz, header.p_flags & PF_X };
+
+		if (header.p_type == PT_LOAD && !vec_push(&file->segments, segment))
+			return false;
+	}
+	return true;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *error)
+{
+	const void *id = NULL;
+	ssize_t id_size;
+
+	*file = (struct elf_file){ 0 };
+	if (!file_map(&file->file, path, error))
+		return false;
+	elf_version(EV_CURRENT);
+	if (file->file.size > SELFMAG && !memcmp(file->file.data, ELFMAG, SELFMAG))
+		file->elf = elf_memory((char *)file->file.data, file->file.size);
+	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !read_segments(file)) {
+		elf_file_close(file);
+		return bt_fail(error, "%s: is not an ELF file", path);
+	}
+	id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+	file->id = build_id_of(id, id_size > 0 ? (size_t)id_size : 0);
+	return true;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	elf_end(file->elf);
+	file_unmap(&file->file);
+	vec_free(&file->segments);
+	*file = (struct elf_file){ 0 };
+}
+
+bool elf_file_has_code(const struct elf_file *file)
+{
+	GElf_Shdr text;
+
+	if (elf_file_section(file, ".text", &text) && text.sh_type == SHT_NOBITS)
+		return false;
+	vec_each(segment, &file->segments)
+		if (segment->executable && segment->size)
+			return true;
+	return false;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (!file->elf || elf_getshdrstrndx(file->elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *found = gelf_getshdr(section, header)
+					    ? elf_strptr(file->elf, names, header->sh_name)
+					    : NULL;
+
+		if (found && !strcmp(found, name))
+			return section;
+	}
+	return NULL;
+}
+
+struct reader elf_file_at(const struct elf_file *file, uint64_t address)
+{
+	vec_each(segment, &file->segments) {
+		const uint64_t into = address - segment->address;
+
+		if (into < segment->size)
+			return reader_slice(file_reader(&file->file), segment->offset + into,
+					    segment->size - into);
+	}
+	return (struct reader){ .failed = true };
+}
+
+bool elf_file_link_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	vec_each(segment, &file->segments) {
+		if (offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,54 @@
+/* An ELF file in memory, and the few things that every user of one needs. */
+#ifndef DECODER_IMAGE_ELF_FILE_H
+#define DECODER_IMAGE_ELF_FILE_H
+
+#include "decoder/base/file.h"
+
+#include <btplug/perfdata.h>
+#include <support/vec.h>
+
+#include <gelf.h>
+
+/* Old perf pads a short id with zeroes, so all are kept padded. */
+struct build_id {
+	uint8_t bytes[BT_PERF_BUILD_ID_MAX];
+	uint8_t size; /* 0 if unknown */
+};
+
+struct build_id_text {
+	char hex[2 * BT_PERF_BUILD_ID_MAX + 1];
+};
+
+struct build_id build_id_of(const void *bytes, size_t size);
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+struct build_id_text build_id_text(const struct build_id *id);
+
+struct elf_segment {
+	uint64_t address;
+	uint64_t offset;
+	uint64_t size; /* in the file */
+	bool executable;
+};
+
+struct elf_file {
+	struct mapped_file file;
+	Elf *elf; /* NULL for bare bytes */
+	struct build_id id;
+	VEC(struct elf_segment) segments;
+};
+
+bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *error);
+void elf_file_close(struct elf_file *file);
+
+/* False for a file of debug information, which has the headers of code but no bytes. */
+bool elf_file_has_code(const struct elf_file *file);
+
+/* NULL if there is none. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
+/* What the file holds from a link-time address to the end of its segment. */
+struct reader elf_file_at(const struct elf_file *file, uint64_t address);
+
+bool elf_file_link_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+#endif

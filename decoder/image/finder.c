@@ -1,0 +1,178 @@
+#include "decoder/image/finder.h"
+
+#include <support/util.h>
+
+#include <elfutils/libdwelf.h>
+#include <fts.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+	MAX_LISTED_FILES = 200000
+};
+
+struct search {
+	struct finder *finder;
+	const struct build_id *id;
+	bool for_debug;
+	struct elf_file *file;
+	const char *found;
+	struct bt_error *problem; /* the first file that was refused */
+};
+
+static bool suits(const struct search *search, const char *path)
+{
+	const struct elf_file *file = search->file;
+	GElf_Shdr header;
+
+	if (search->id->size && !build_id_equal(search->id, &file->id)) {
+		if (!*search->problem->message)
+			bt_fail(search->problem, "%s has build id %s, not the recorded %s", path,
+				file->id.size ? build_id_text(&file->id).hex : "none",
+				build_id_text(search->id).hex);
+		return false;
+	}
+	return search->for_debug ? elf_file_section(file, ".debug_line", &header) != NULL
+				 : elf_file_has_code(file);
+}
+
+__attribute__((format(printf, 2, 3))) static void try(struct search *search, const char *format,
+						      ...)
+{
+	struct bt_error ignored;
+	char path[PATH_MAX];
+	va_list arguments;
+
+	if (search->found)
+		return;
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (!elf_file_open(search->file, path, &ignored))
+		return;
+	if (suits(search, path))
+		search->found = arena_printf(&search->finder->arena, "%s", path);
+	if (!search->found)
+		elf_file_close(search->file);
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static void list_symfs(struct finder *finder)
+{
+	char *const roots[] = { arena_printf(&finder->arena, "%s", finder->symfs), NULL };
+	FTS *tree = roots[0]
+			    ? fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV,
+				       by_name)
+			    : NULL;
+
+	finder->listed = true;
+	if (!tree)
+		return;
+	for (const FTSENT *entry;
+	     finder->files.count < MAX_LISTED_FILES && (entry = fts_read(tree));) {
+		struct listed_file file = { 0 };
+
+		if (entry->fts_info != FTS_F && entry->fts_info != FTS_SL)
+			continue;
+		file.path = arena_printf(&finder->arena, "%s", entry->fts_path);
+		if (!file.path || !vec_push(&finder->files, file))
+			break;
+	}
+	fts_close(tree);
+}
+
+static const struct build_id *listed_id(struct listed_file *listed)
+{
+	struct bt_error ignored;
+	struct elf_file file;
+
+	if (!listed->id_read && elf_file_open(&file, listed->path, &ignored)) {
+		listed->id = file.id;
+		elf_file_close(&file);
+	}
+	listed->id_read = true;
+	return &listed->id;
+}
+
+/* By name first: that is cheap, and a wrong build id is refused all the same. */
+static void try_under_symfs(struct search *search, const char *name)
+{
+	struct finder *finder = search->finder;
+
+	if (search->found || !finder->symfs)
+		return;
+	if (!finder->listed)
+		list_symfs(finder);
+	vec_each(listed, &finder->files)
+		if (name && !strcmp(base_name(listed->path), name))
+			try(search, "%s", listed->path);
+	vec_each(listed, &finder->files)
+		if (!search->found && search->id->size &&
+		    build_id_equal(listed_id(listed), search->id))
+			try(search, "%s", listed->path);
+}
+
+static void try_perf_cache(struct search *search, const char *leaf)
+{
+	const struct build_id_text id = build_id_text(search->id);
+	const char *cache = getenv("PERF_BUILDID_DIR");
+	const char *home = getenv("HOME");
+
+	if (search->id->size && (cache || home))
+		try(search, "%s%s/.build-id/%.2s/%s/%s", cache ? cache : home,
+		    cache ? "" : "/.debug", id.hex, id.hex + 2, leaf);
+}
+
+const char *finder_open(struct finder *finder, const char *path, const struct build_id *id,
+			struct elf_file *file, struct bt_error *problem)
+{
+	struct search search = { finder, id, false, file, NULL, problem };
+	const bool is_file = *path != '[' && !starts_with(path, "//anon");
+
+	*problem->message = '\0';
+	if (finder->symfs && is_file)
+		try(&search, "%s/%s", finder->symfs, path + (*path == '/'));
+	try_under_symfs(&search, is_file ? base_name(path) : NULL);
+	/* With a symfs, only a build id can vouch for a file of this machine. */
+	if (is_file && (!finder->symfs || id->size))
+		try(&search, "%s", path);
+	try_perf_cache(&search, is_file ? "elf" : "vdso");
+	if (!search.found && !*problem->message)
+		bt_fail(problem, "%s", is_file ? "not found" : "its code is not in a file");
+	return search.found;
+}
+
+const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
+			      const char *path, struct elf_file *debug)
+{
+	struct bt_error ignored = { "" };
+	struct search search = { finder, &binary->id, true, debug, NULL, &ignored };
+	const struct build_id_text id = build_id_text(&binary->id);
+	const int folder = (int)(base_name(path) - path);
+	GElf_Word checksum;
+	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
+
+	/* Without a build id, nothing cheap tells that a file belongs to this binary. */
+	if (!binary->id.size)
+		return NULL;
+	try(&search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
+	if (link) {
+		try(&search, "%.*s%s", folder, path, link);
+		try(&search, "%.*s.debug/%s", folder, path, link);
+		try(&search, "/usr/lib/debug%.*s%s", folder, path, link);
+	}
+	try_perf_cache(&search, "debug");
+	try_under_symfs(&search, NULL);
+	return search.found;
+}
+
+void finder_free(struct finder *finder)
+{
+	vec_free(&finder->files);
+	arena_free(&finder->arena);
+}

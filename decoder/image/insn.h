@@ -1,0 +1,25 @@
+/* Instruction lengths and branch kinds, as Intel PT classes them. */
+#ifndef DECODER_IMAGE_INSN_H
+#define DECODER_IMAGE_INSN_H
+
+#include "decoder/image/space.h"
+
+enum {
+	MAX_INSN_SIZE = 15
+};
+
+/* Copies the bytes at an address, across mappings, and returns how many there are. */
+size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes, size_t size);
+
+/* A basic block: the instructions from an address up to the first branch. */
+struct block {
+	uint64_t last;         /* the branch, or where the scan stopped */
+	uint32_t insns;        /* the branch included */
+	struct bt_insn branch; /* size 0 if the scan stopped before one */
+};
+
+/* Stops before the first instruction at or past `limit`, and where the code fails. */
+struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t limit,
+			bool is_32bit);
+
+#endif

@@ -1,0 +1,115 @@
+#include "decoder/image/plt.h"
+
+#include <support/util.h>
+
+enum {
+	SMALLEST_ENTRY = 8
+};
+
+struct slot {
+	uint64_t address;
+	const char *name;
+	uint64_t resolver;
+};
+
+typedef VEC(struct slot) slot_list;
+
+static int by_address(const void *a, const void *b)
+{
+	return COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
+}
+
+static void add_slots(slot_list *slots, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+{
+	Elf_Scn *table = elf_getscn(elf, header->sh_link);
+	Elf_Data *relocations = elf_getdata(section, NULL);
+	Elf_Data *symbols = elf_getdata(table, NULL);
+	GElf_Shdr table_header = { 0 };
+	GElf_Rela relocation;
+
+	gelf_getshdr(table, &table_header);
+	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+		const uint64_t type = GELF_R_TYPE(relocation.r_info);
+		struct slot slot = { .address = relocation.r_offset };
+		GElf_Sym symbol;
+
+		if (type == R_X86_64_IRELATIVE)
+			slot.resolver = (uint64_t)relocation.r_addend;
+		else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+			 gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
+			slot.name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
+		else
+			continue;
+		if (!vec_push(slots, slot))
+			return;
+	}
+}
+
+static bool skip_opcode(struct reader *code, const char *opcode)
+{
+	const size_t size = strlen(opcode);
+
+	return code->left >= size && !memcmp(code->at, opcode, size) && read_bytes(code, size);
+}
+
+/* An entry is: maybe endbr64, maybe mold's mov to r11d, maybe bnd, then jmp *slot(%rip). */
+static const struct slot *slot_of_entry(const struct elf_file *file, const slot_list *slots,
+					uint64_t entry, uint64_t *end)
+{
+	struct reader code = elf_file_at(file, entry);
+	const size_t size = code.left;
+	uint64_t address;
+	size_t rank;
+
+	skip_opcode(&code, "\xf3\x0f\x1e\xfa");
+	if (skip_opcode(&code, "\x41\xbb"))
+		read_u32(&code);
+	skip_opcode(&code, "\xf2");
+	if (!skip_opcode(&code, "\xff\x25"))
+		return NULL;
+	address = (uint64_t)(int64_t)read_i32(&code);
+	*end = entry + size - code.left;
+	address += *end;
+	rank = vec_rank(slots, address, address);
+	return rank && slots->items[rank - 1].address == address ? &slots->items[rank - 1] : NULL;
+}
+
+static void add_entries(plt_entries *entries, const struct elf_file *file, const slot_list *slots,
+			const GElf_Shdr *header)
+{
+	const uint64_t size = LESSER(header->sh_size, elf_file_at(file, header->sh_addr).left);
+	uint64_t matched_end = 0;
+
+	for (uint64_t offset = 0; offset < size; offset += SMALLEST_ENTRY) {
+		struct plt_entry entry = { header->sh_addr + offset, header->sh_addr + size, NULL,
+					   0 };
+		const struct slot *slot =
+			entry.start < matched_end
+				? NULL
+				: slot_of_entry(file, slots, entry.start, &matched_end);
+
+		if (slot) {
+			entry.name = slot->name;
+			entry.resolver = slot->resolver;
+		}
+		if ((slot || !offset) && !vec_push(entries, entry))
+			return;
+	}
+}
+
+void plt_list(const struct elf_file *file, plt_entries *entries)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	slot_list slots = { 0 };
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    header.sh_flags & SHF_ALLOC)
+			add_slots(&slots, file->elf, section, &header);
+	vec_sort(&slots, by_address);
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (elf_file_section(file, names[i], &header))
+			add_entries(entries, file, &slots, &header);
+	vec_free(&slots);
+}

@@ -1,0 +1,21 @@
+/*
+ * PLT entries have no symbols. Each is named by the relocation of the GOT slot
+ * that it jumps through, which holds for every linker's layout.
+ */
+#ifndef DECODER_IMAGE_PLT_H
+#define DECODER_IMAGE_PLT_H
+
+#include "decoder/image/elf_file.h"
+
+struct plt_entry {
+	uint64_t start;
+	uint64_t section_end;
+	const char *name;  /* NULL for the lazy-binding stub, and for an ifunc */
+	uint64_t resolver; /* of an ifunc */
+};
+
+typedef VEC(struct plt_entry) plt_entries;
+
+void plt_list(const struct elf_file *file, plt_entries *entries);
+
+#endif

@@ -1,0 +1,150 @@
+#include "decoder/image/space.h"
+
+#include <support/util.h>
+
+/* The index of the first mapping that ends after the address. */
+static size_t first_after(const struct bt_space *space, uint64_t address)
+{
+	return vec_rank(&space->mappings, end, address);
+}
+
+static bool same_bytes(const struct mapping *a, const struct mapping *b)
+{
+	if (a->binary != b->binary)
+		return false;
+	/* Anonymous memory has no bytes that we could see change. */
+	return a->start - a->offset == b->start - b->offset ||
+	       starts_with(a->binary->status.recorded_path, "//anon");
+}
+
+bool space_conflicts(const struct bt_space *space, const struct mapping *mapping)
+{
+	for (size_t i = first_after(space, mapping->start);
+	     i < space->mappings.count && space->mappings.items[i].start < mapping->end; i++)
+		if (!same_bytes(&space->mappings.items[i], mapping))
+			return true;
+	return false;
+}
+
+bool space_map(struct bt_space *space, struct mapping mapping)
+{
+	const size_t first = first_after(space, mapping.start);
+	struct mapping pieces[3], *all;
+	size_t count = 0, past = first;
+
+	if (!vec_reserve(&space->mappings, 2))
+		return false;
+	all = space->mappings.items;
+	while (past < space->mappings.count && all[past].start < mapping.end)
+		past++;
+	if (past > first && all[first].start < mapping.start) {
+		pieces[count] = all[first];
+		pieces[count++].end = mapping.start;
+	}
+	pieces[count++] = mapping;
+	if (past > first && all[past - 1].end > mapping.end) {
+		pieces[count] = all[past - 1];
+		pieces[count].offset += mapping.end - pieces[count].start;
+		pieces[count++].start = mapping.end;
+	}
+	memmove(all + first + count, all + past, (space->mappings.count - past) * sizeof(*all));
+	memcpy(all + first, pieces, count * sizeof(*all));
+	space->mappings.count += count - (past - first);
+	return true;
+}
+
+const struct mapping *space_mapping(const struct bt_space *space, uint64_t address)
+{
+	for (; space; space = space->shared) {
+		const size_t i = first_after(space, address);
+
+		if (i < space->mappings.count && space->mappings.items[i].start <= address)
+			return &space->mappings.items[i];
+	}
+	return NULL;
+}
+
+struct reader space_code(const struct bt_space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_mapping(space, address);
+	const struct elf_file *file = mapping ? binary_file(mapping->binary) : NULL;
+	const uint64_t offset = mapping ? address - mapping->start + mapping->offset : 0;
+
+	if (!file || offset >= file->file.size)
+		return reader_of(NULL, 0);
+	return reader_of(file->file.data + offset,
+			 LESSER(file->file.size - offset, mapping->end - address));
+}
+
+/* The binary at an address, if it was found and links something there. */
+static struct binary *resolve(const struct bt_space *space, uint64_t address,
+			      uint64_t *link_address)
+{
+	const struct mapping *mapping = space_mapping(space, address);
+	const struct elf_file *file = mapping ? binary_file(mapping->binary) : NULL;
+
+	if (!file)
+		return NULL;
+	*link_address = address - mapping->start + mapping->offset;
+	return !file->elf || elf_file_link_address(file, *link_address, link_address)
+		       ? mapping->binary
+		       : NULL;
+}
+
+struct bt_location bt_space_locate(const struct bt_space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_mapping(space, address);
+	struct bt_location location = { .binary = mapping ? mapping->binary->status.recorded_path
+							  : NULL };
+	uint64_t link_address;
+	struct binary *binary = resolve(space, address, &link_address);
+
+	if (binary) {
+		const struct binary_symbol symbol = binary_symbol(binary, link_address);
+
+		location.has_code = true;
+		location.link_address = link_address;
+		location.symbol = symbol.name;
+		location.offset = symbol.name ? link_address - symbol.start : 0;
+	}
+	return location;
+}
+
+struct bt_line bt_space_line(const struct bt_space *space, uint64_t address)
+{
+	uint64_t link_address;
+	struct binary *binary = resolve(space, address, &link_address);
+
+	return binary ? binary_line(binary, link_address) : (struct bt_line){ 0 };
+}
+
+struct function space_function(const struct bt_space *space, uint64_t address)
+{
+	uint64_t link_address;
+	struct binary *binary = resolve(space, address, &link_address);
+	const struct eh_function *unnamed;
+	struct binary_symbol symbol;
+	uint64_t bias;
+
+	if (!binary)
+		return (struct function){ 0 };
+	bias = address - link_address;
+	symbol = binary_symbol(binary, link_address);
+	if (symbol.name)
+		return (struct function){ symbol.start + bias, symbol.end + bias, symbol.name };
+	unnamed = binary_eh_function(binary, link_address);
+	return unnamed ? (struct function){ unnamed->start + bias, unnamed->end + bias, NULL }
+		       : (struct function){ 0 };
+}
+
+uint64_t space_landing_pad(const struct bt_space *space, uint64_t return_address)
+{
+	const uint64_t call = return_address - 1;
+	uint64_t link_address;
+	struct binary *binary = resolve(space, call, &link_address);
+	const struct eh_function *function =
+		binary ? binary_eh_function(binary, link_address) : NULL;
+	const uint64_t pad = function ? eh_landing_pad(&binary->file, function, link_address) : 0;
+
+	return pad ? pad + call - link_address : 0;
+}

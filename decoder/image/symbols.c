@@ -1,0 +1,169 @@
+#include "decoder/image/symbols.h"
+
+#include "decoder/image/plt.h"
+
+#include <support/util.h>
+
+#include <libiberty/demangle.h>
+
+static bool names_code(const GElf_Sym *symbol)
+{
+	const unsigned type = GELF_ST_TYPE(symbol->st_info);
+
+	return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+static void add_symbol(struct symbols *symbols, Elf *elf, size_t strings, const GElf_Sym *entry)
+{
+	const char *name = elf_strptr(elf, strings, entry->st_name);
+	GElf_Shdr home;
+
+	if (!name || !*name || *name == '$' ||
+	    !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) ||
+	    !(home.sh_flags & SHF_EXECINSTR) || entry->st_value - home.sh_addr >= home.sh_size)
+		return;
+	(void)vec_push(&symbols->all,
+		       (struct symbol){
+			       .start = entry->st_value,
+			       .end = entry->st_size ? entry->st_value + entry->st_size
+						     : home.sh_addr + home.sh_size,
+			       .raw_name = name,
+			       .sized = entry->st_size != 0,
+			       .binding = GELF_ST_BIND(entry->st_info),
+		       });
+}
+
+static bool add_table(struct symbols *symbols, const struct elf_file *file, const char *name)
+{
+	const size_t before = symbols->all.count;
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, name, &header);
+	Elf_Data *data =
+		section && header.sh_type != SHT_NOBITS ? elf_getdata(section, NULL) : NULL;
+	GElf_Sym entry;
+
+	for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+		if (names_code(&entry))
+			add_symbol(symbols, file->elf, header.sh_link, &entry);
+	return symbols->all.count > before;
+}
+
+/* Of the names for one address, the one that a programmer would have written comes first. */
+static int by_address_then_merit(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	int order;
+
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	order = COMPARE(b->sized, a->sized);
+	if (!order)
+		order = COMPARE(strspn(a->raw_name, "_"), strspn(b->raw_name, "_"));
+	if (!order)
+		order = COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
+	if (!order)
+		order = COMPARE(a->binding == STB_WEAK, b->binding == STB_WEAK);
+	if (!order)
+		order = COMPARE(strcspn(a->raw_name, "@"), strcspn(b->raw_name, "@"));
+	return order ? order : strcmp(a->raw_name, b->raw_name);
+}
+
+/* Drops aliases and the labels inside functions, and ends each symbol at the next. */
+static void settle(struct symbols *symbols)
+{
+	struct symbol *last = NULL;
+
+	vec_sort(&symbols->all, by_address_then_merit);
+	vec_each(symbol, &symbols->all) {
+		if (last && symbol->start < last->end) {
+			if (symbol->start == last->start || (last->sized && !symbol->sized))
+				continue;
+			if (last->sized)
+				symbol->end = GREATER(symbol->end, last->end);
+			last->end = symbol->start;
+		}
+		last = last ? last + 1 : symbols->all.items;
+		*last = *symbol;
+	}
+	symbols->all.count = last ? (size_t)(last - symbols->all.items) + 1 : 0;
+}
+
+void symbols_load(struct symbols *symbols, const struct elf_file *binary,
+		  const struct elf_file *debug)
+{
+	plt_entries entries = { 0 };
+
+	if (!add_table(symbols, binary, ".symtab") && !add_table(symbols, debug, ".symtab"))
+		add_table(symbols, binary, ".dynsym");
+	settle(symbols);
+
+	plt_list(binary, &entries);
+	vec_each(entry, &entries) {
+		const struct symbol *resolver =
+			entry->name ? NULL : symbols_find(symbols, entry->resolver);
+
+		if (resolver)
+			entry->name = resolver->raw_name;
+	}
+	vec_each(entry, &entries)
+		(void)vec_push(&symbols->all,
+			       (struct symbol){
+				       .start = entry->start,
+				       .end = entry->section_end,
+				       .raw_name = entry->name ? entry->name : ".plt",
+				       .is_plt = entry->name != NULL,
+			       });
+	vec_free(&entries);
+	settle(symbols);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	vec_free(&symbols->all);
+	arena_free(&symbols->names);
+}
+
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
+{
+	const size_t rank = vec_rank(&symbols->all, start, address);
+
+	return rank && address < symbols->all.items[rank - 1].end ? &symbols->all.items[rank - 1]
+								  : NULL;
+}
+
+/* Where the compiler's suffix for a part or a clone of a function begins. */
+static size_t stem_length(const char *name)
+{
+	static const char *const suffixes[] = { ".cold", ".part.", ".isra.", ".constprop.",
+						".lto_priv." };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		const char *suffix = strstr(name, suffixes[i]);
+
+		if (suffix)
+			length = LESSER(length, (size_t)(suffix - name));
+	}
+	return length;
+}
+
+const char *symbol_name(struct symbols *symbols, struct symbol *symbol)
+{
+	const char *raw = symbol->raw_name;
+	char *unversioned, *stem, *readable;
+
+	if (symbol->name)
+		return symbol->name;
+	unversioned = strndup(raw, strcspn(raw, "@"));
+	stem = unversioned ? strndup(unversioned, stem_length(unversioned)) : NULL;
+	readable = stem ? cplus_demangle(stem, DMGL_AUTO) : NULL;
+	if (stem)
+		symbol->name =
+			arena_printf(&symbols->names, "%s%s%s", readable ? readable : stem,
+				     unversioned + strlen(stem), symbol->is_plt ? "@plt" : "");
+	free(readable);
+	free(stem);
+	free(unversioned);
+	return symbol->name ? symbol->name : raw;
+}

@@ -1,0 +1,34 @@
+/* The names of a binary's code, by link-time address. No two symbols overlap. */
+#ifndef DECODER_IMAGE_SYMBOLS_H
+#define DECODER_IMAGE_SYMBOLS_H
+
+#include "decoder/base/arena.h"
+#include "decoder/image/elf_file.h"
+
+struct symbol {
+	uint64_t start;
+	uint64_t end;
+	const char *raw_name;
+	const char *name; /* see symbol_name */
+	bool sized;       /* else it reaches to the next symbol */
+	bool is_plt;
+	uint8_t binding;
+};
+
+struct symbols {
+	VEC(struct symbol) all;
+	struct arena names;
+};
+
+/* `debug` may be closed. What cannot be read is left out. */
+void symbols_load(struct symbols *symbols, const struct elf_file *binary,
+		  const struct elf_file *debug);
+void symbols_free(struct symbols *symbols);
+
+/* NULL if none covers the address. */
+struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+/* Demangles on first use, so callers must take turns. */
+const char *symbol_name(struct symbols *symbols, struct symbol *symbol);
+
+#endif
