@@ -73,6 +73,9 @@ enum bt_perf_feature {
 /* The CPUDESC of a recording whose times give order only. */
 #define BT_PERF_SOFTWARE_CPUDESC "btplug software recorder"
 
+/* Anywhere in the CPUDESC of a recording whose cycles, prediction and speculation are made up. */
+#define BT_PERF_SYNTHETIC_CPUDESC "synthetic timings"
+
 enum bt_perf_record_type {
 	BT_PERF_RECORD_HEADER_ATTR = 64,
 	BT_PERF_RECORD_HEADER_EVENT_TYPE = 65,

@@ -1,0 +1,46 @@
+/*
+ * What a perf.data says about itself: its events and its features. The file
+ * form keeps these in sections and the pipe form in records; the bytes are the same.
+ */
+#ifndef DECODER_PERFDATA_HEADER_H
+#define DECODER_PERFDATA_HEADER_H
+
+#include "decoder/base/warnings.h"
+#include "decoder/perfdata/record.h"
+
+#include <support/map.h>
+
+struct perf_event {
+	struct perf_event_attr attr; /* cut or padded to the size that we know */
+	const char *name;            /* NULL if unknown */
+};
+
+struct perf_header {
+	VEC(struct perf_event) events;
+	struct map event_ids;
+	VEC(struct named_build_id {
+		const char *path;
+		struct build_id id;
+	}) build_ids;
+	struct map build_id_by_path;
+	const char *arch; /* each NULL if unknown */
+	const char *cpu_description;
+	const char *cpu_id;
+	bool out_of_memory;
+};
+
+void header_add_event(struct perf_header *header, struct reader attr, struct reader ids);
+void header_add_feature(struct perf_header *header, uint64_t feature, struct reader data);
+
+/* Takes what a pipe's records say of the header, and ignores other records. */
+void header_add_record(struct perf_header *header, const struct perf_record *record);
+void header_free(struct perf_header *header);
+
+/* The event that wrote a record. There must be at least one. NULL if it names none of them. */
+const struct perf_event *header_event_of(const struct perf_header *header,
+					 const struct perf_record *record);
+
+/* Its size is 0 if unknown. */
+struct build_id header_build_id(const struct perf_header *header, const char *path);
+
+#endif

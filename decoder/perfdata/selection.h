@@ -1,0 +1,14 @@
+/* What a selection lets through. */
+#ifndef DECODER_PERFDATA_SELECTION_H
+#define DECODER_PERFDATA_SELECTION_H
+
+#include <btplug/history.h>
+
+bool selection_has_thread(const struct bt_selection *selection, const struct bt_thread *thread);
+bool selection_has_cpu(const struct bt_selection *selection, int32_t cpu);
+bool selection_has_time(const struct bt_selection *selection, uint64_t time);
+
+/* By thread, name and CPU: all but time. */
+bool selection_has_batch(const struct bt_selection *selection, const struct bt_batch *batch);
+
+#endif

@@ -1,0 +1,173 @@
+#include "decoder/perfdata/sideband.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+struct sideband_record {
+	uint64_t moment;
+	size_t order;
+	struct perf_origin origin;
+	uint64_t offset;
+	const uint8_t *body;
+	uint16_t size;
+	uint16_t misc;
+	uint8_t type;
+};
+
+bool is_sideband(const struct perf_record *record)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_ITRACE_START:
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool sideband_add(struct sideband *sideband, const struct perf_record *record,
+		  struct perf_origin origin, uint64_t moment)
+{
+	return vec_push(&sideband->records,
+			(struct sideband_record){ moment, sideband->records.count, origin,
+						  record->offset, record->body.at,
+						  (uint16_t)record->body.left, record->misc,
+						  (uint8_t)record->type });
+}
+
+static int by_moment(const void *left, const void *right)
+{
+	const struct sideband_record *a = left, *b = right;
+
+	return a->moment != b->moment ? COMPARE(a->moment, b->moment) : COMPARE(a->order, b->order);
+}
+
+static struct bt_thread read_thread(struct reader *body)
+{
+	const int32_t pid = read_i32(body);
+
+	return (struct bt_thread){ .pid = pid, .tid = read_i32(body) };
+}
+
+static bool play_mmap(const struct sideband_record *record, const struct perf_header *header,
+		      struct binary_store *binaries, struct timeline *timeline)
+{
+	const struct perf_record whole = { .type = record->type,
+					   .misc = record->misc,
+					   .body = reader_of(record->body, record->size) };
+	struct perf_mmap mmap;
+	struct mapping mapping;
+
+	if (!mmap_parse(&whole, &mmap))
+		return false;
+	/* The kernel's name has the symbol that its start refers to appended. */
+	if (starts_with(mmap.path, "[kernel.kallsyms]"))
+		mmap.path = "[kernel.kallsyms]";
+	if (!mmap.id.size)
+		mmap.id = header_build_id(header, mmap.path);
+	mapping =
+		(struct mapping){ mmap.address,
+				  mmap.address + LESSER(mmap.size, UINT64_MAX - mmap.address),
+				  mmap.offset, binary_store_intern(binaries, mmap.path, &mmap.id) };
+	/* Old perf maps the kernel from address 0, over every process. */
+	if (mmap.pid == BT_NO_ID && mapping.start < mmap.offset && mmap.offset < mapping.end)
+		mapping.start = mmap.offset;
+	if (!mapping.binary)
+		timeline->failure = "out of memory";
+	else if (mapping.start < mapping.end)
+		timeline_map(timeline, record->moment,
+			     (struct bt_thread){ .pid = mmap.pid, .tid = mmap.tid }, mapping);
+	return true;
+}
+
+static bool play_fork(const struct sideband_record *record, struct timeline *timeline)
+{
+	struct reader body = reader_of(record->body, record->size);
+	struct bt_thread child = { 0 }, parent = { 0 };
+
+	child.pid = read_i32(&body);
+	parent.pid = read_i32(&body);
+	child.tid = read_i32(&body);
+	parent.tid = read_i32(&body);
+	if (body.failed)
+		return false;
+	/* perf makes these up for threads that already ran, and gives their mappings next. */
+	if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
+		timeline_mention(timeline, child);
+	else
+		timeline_fork(timeline, record->moment, child, parent);
+	return true;
+}
+
+static bool play_comm(const struct sideband_record *record, struct timeline *timeline)
+{
+	struct reader body = reader_of(record->body, record->size);
+	const struct bt_thread who = read_thread(&body);
+	const char *comm = read_string(&body);
+
+	if (body.failed)
+		return false;
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		timeline_exec(timeline, record->moment, who);
+	timeline_name(timeline, record->moment, who, comm);
+	return true;
+}
+
+static bool play_switch(const struct sideband_record *record, struct timeline *timeline)
+{
+	struct reader body = reader_of(record->body, record->size);
+	struct bt_thread next = { .pid = record->origin.pid, .tid = record->origin.tid };
+	const bool out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+
+	if (record->type == PERF_RECORD_ITRACE_START ||
+	    (out && record->type == PERF_RECORD_SWITCH_CPU_WIDE)) {
+		/* The first record of a CPU is all that tells who ran there before. */
+		if (out)
+			timeline_switch(timeline, record->moment, record->origin.cpu, next);
+		next = read_thread(&body);
+	} else if (out) {
+		next = (struct bt_thread){ .pid = BT_NO_ID, .tid = BT_NO_ID };
+	}
+	if (body.failed)
+		return false;
+	timeline_mention(timeline, next);
+	timeline_switch(timeline, record->moment, record->origin.cpu, next);
+	return true;
+}
+
+void sideband_play(struct sideband *sideband, const struct perf_header *header,
+		   struct binary_store *binaries, struct timeline *timeline,
+		   struct warnings *warnings)
+{
+	vec_sort(&sideband->records, by_moment);
+	vec_each(record, &sideband->records) {
+		bool whole;
+
+		if (timeline->failure)
+			return;
+		if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+			whole = play_mmap(record, header, binaries, timeline);
+		else if (record->type == PERF_RECORD_FORK)
+			whole = play_fork(record, timeline);
+		else if (record->type == PERF_RECORD_COMM)
+			whole = play_comm(record, timeline);
+		else
+			whole = play_switch(record, timeline);
+		if (!whole)
+			warn(warnings,
+			     "the sideband record at offset %#" PRIx64 " is damaged, and left out",
+			     record->offset);
+	}
+}
+
+void sideband_free(struct sideband *sideband)
+{
+	vec_free(&sideband->records);
+}

@@ -1,0 +1,283 @@
+#include "decoder/perfdata/timeline.h"
+
+#include <support/util.h>
+
+enum {
+	MAX_CPUS = 1 << 16,
+	MAX_COPIED_MAPPINGS = 1 << 24,
+	MAX_LOOK_AHEAD = 8, /* eras */
+};
+
+/* A period in which a process keeps one address space. */
+struct era {
+	uint64_t moment;
+	struct bt_space *space;
+	uint32_t program;
+};
+
+struct process {
+	VEC(struct era) eras; /* never empty */
+	bool borrows_space;   /* from its parent, until it maps something */
+};
+
+struct thread {
+	struct bt_thread id;
+	uint64_t born;
+	const struct thread *namesake; /* the one that had its tid before */
+	struct process *process;
+	VEC(struct name {
+		uint64_t moment;
+		const char *comm;
+	}) names;
+};
+
+struct schedule {
+	VEC(struct turn {
+		uint64_t moment;
+		int32_t tid;
+	}) turns;
+};
+
+static bool fits(struct timeline *timeline, bool allocated)
+{
+	if (!allocated && !timeline->failure)
+		timeline->failure = "out of memory";
+	return !timeline->failure;
+}
+
+static struct bt_space *new_space(struct timeline *timeline, const struct bt_space *model)
+{
+	struct bt_space *space = arena_alloc(&timeline->arena, sizeof(*space));
+	const size_t count = model ? model->mappings.count : 0;
+
+	timeline->copied_mappings += count;
+	if (timeline->copied_mappings > MAX_COPIED_MAPPINGS)
+		timeline->failure =
+			"its address spaces pass the limit of 16,777,216 mappings in all";
+	if (!space || !vec_push(&timeline->spaces, space) ||
+	    (count && !vec_reserve(&space->mappings, count))) {
+		fits(timeline, false);
+		return NULL;
+	}
+	space->shared = &timeline->shared;
+	space->mappings.count = count;
+	if (count)
+		memcpy(space->mappings.items, model->mappings.items,
+		       count * sizeof(struct mapping));
+	return space;
+}
+
+static struct process *new_process(struct timeline *timeline, int32_t pid,
+				   const struct process *parent)
+{
+	struct process *process = arena_alloc(&timeline->arena, sizeof(*process));
+	const struct era era = { 0,
+				 parent ? vec_last(&parent->eras)->space
+					: new_space(timeline, NULL),
+				 timeline->programs++ };
+
+	if (!process || !era.space || !vec_push(&timeline->processes, process) ||
+	    !vec_push(&process->eras, era) ||
+	    !map_put(&timeline->process_by_pid, (uint32_t)pid, 0, (uintptr_t)process)) {
+		fits(timeline, false);
+		return NULL;
+	}
+	process->borrows_space = parent != NULL;
+	return process;
+}
+
+static struct thread *latest_thread(const struct timeline *timeline, int32_t tid)
+{
+	return (struct thread *)map_get(&timeline->thread_by_tid, (uint32_t)tid, 0);
+}
+
+static struct process *latest_process(const struct timeline *timeline, int32_t pid)
+{
+	return (struct process *)map_get(&timeline->process_by_pid, (uint32_t)pid, 0);
+}
+
+static struct thread *new_thread(struct timeline *timeline, uint64_t moment, struct bt_thread who)
+{
+	struct thread *thread = arena_alloc(&timeline->arena, sizeof(*thread));
+	struct process *process = latest_process(timeline, who.pid);
+
+	if (!process)
+		process = new_process(timeline, who.pid, NULL);
+	if (!thread || !process) {
+		fits(timeline, false);
+		return NULL;
+	}
+	who.index = (uint32_t)timeline->threads.count;
+	*thread = (struct thread){ who, moment, latest_thread(timeline, who.tid), process, { 0 } };
+	return fits(timeline, vec_push(&timeline->threads, thread) &&
+				      map_put(&timeline->thread_by_tid, (uint32_t)who.tid, 0,
+					      (uintptr_t)thread))
+		       ? thread
+		       : NULL;
+}
+
+static struct thread *known_thread(struct timeline *timeline, struct bt_thread who)
+{
+	struct thread *thread = latest_thread(timeline, who.tid);
+
+	if (timeline->failure)
+		return NULL;
+	return thread ? thread : new_thread(timeline, 0, who);
+}
+
+void timeline_mention(struct timeline *timeline, struct bt_thread who)
+{
+	known_thread(timeline, who);
+}
+
+void timeline_fork(struct timeline *timeline, uint64_t moment, struct bt_thread child,
+		   struct bt_thread parent)
+{
+	const struct thread *creator = latest_thread(timeline, parent.tid);
+	struct thread *thread;
+
+	if (child.pid != parent.pid && child.pid == child.tid &&
+	    !new_process(timeline, child.pid, latest_process(timeline, parent.pid)))
+		return;
+	thread = new_thread(timeline, moment, child);
+	if (thread && creator && creator->names.count)
+		fits(timeline,
+		     vec_push(&thread->names, (struct name){ 0, vec_last(&creator->names)->comm }));
+}
+
+void timeline_name(struct timeline *timeline, uint64_t moment, struct bt_thread who,
+		   const char *comm)
+{
+	struct thread *thread = known_thread(timeline, who);
+
+	if (thread)
+		fits(timeline, vec_push(&thread->names, (struct name){ moment, comm }));
+}
+
+static bool begin_era(struct timeline *timeline, struct process *process, struct era era)
+{
+	process->borrows_space = false;
+	return fits(timeline, era.space && vec_push(&process->eras, era));
+}
+
+void timeline_exec(struct timeline *timeline, uint64_t moment, struct bt_thread who)
+{
+	struct thread *thread = known_thread(timeline, who);
+
+	if (thread)
+		begin_era(timeline, thread->process,
+			  (struct era){ moment, new_space(timeline, NULL), timeline->programs++ });
+}
+
+void timeline_map(struct timeline *timeline, uint64_t moment, struct bt_thread who,
+		  struct mapping mapping)
+{
+	struct thread *thread;
+	struct era era;
+
+	if (who.pid == BT_NO_ID) {
+		fits(timeline, space_map(&timeline->shared, mapping));
+		return;
+	}
+	thread = known_thread(timeline, who);
+	if (!thread)
+		return;
+	era = *vec_last(&thread->process->eras);
+	if (thread->process->borrows_space ||
+	    (era.moment != moment && space_conflicts(era.space, &mapping))) {
+		era = (struct era){ moment, new_space(timeline, era.space), era.program };
+		if (!begin_era(timeline, thread->process, era))
+			return;
+	}
+	fits(timeline, space_map(era.space, mapping));
+}
+
+void timeline_switch(struct timeline *timeline, uint64_t moment, int32_t cpu, struct bt_thread who)
+{
+	struct schedule *schedule;
+
+	if (cpu < 0 || cpu >= MAX_CPUS)
+		return;
+	while (timeline->cpus.count <= (size_t)cpu)
+		if (!fits(timeline, vec_push(&timeline->cpus, (struct schedule){ 0 })))
+			return;
+	schedule = &timeline->cpus.items[cpu];
+	if (!schedule->turns.count || vec_last(&schedule->turns)->tid != who.tid)
+		fits(timeline, vec_push(&schedule->turns, (struct turn){ moment, who.tid }));
+	timeline_mention(timeline, who);
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	vec_each(thread, &timeline->threads)
+		vec_free(&(*thread)->names);
+	vec_each(process, &timeline->processes)
+		vec_free(&(*process)->eras);
+	vec_each(space, &timeline->spaces)
+		vec_free(&(*space)->mappings);
+	vec_each(schedule, &timeline->cpus)
+		vec_free(&schedule->turns);
+	vec_free(&timeline->shared.mappings);
+	vec_free(&timeline->threads);
+	vec_free(&timeline->processes);
+	vec_free(&timeline->spaces);
+	vec_free(&timeline->cpus);
+	map_free(&timeline->thread_by_tid);
+	map_free(&timeline->process_by_pid);
+	arena_free(&timeline->arena);
+}
+
+static const struct era *era_at(const struct process *process, uint64_t moment,
+				const uint64_t *address)
+{
+	const struct era *era = &process->eras.items[vec_rank(&process->eras, moment, moment) - 1];
+	const struct era *last = LESSER(vec_last(&process->eras), era + MAX_LOOK_AHEAD);
+
+	for (const struct era *later = era; address && era != last && later <= last; later++)
+		if (space_mapping(later->space, *address))
+			return later;
+	return era;
+}
+
+struct context timeline_context(const struct timeline *timeline, int32_t tid, uint64_t moment,
+				const uint64_t *address)
+{
+	const struct thread *thread = latest_thread(timeline, tid);
+	const struct era *era;
+	size_t names;
+
+	while (thread->born > moment && thread->namesake)
+		thread = thread->namesake;
+	era = era_at(thread->process, moment, address);
+	names = vec_rank(&thread->names, moment, GREATER(moment, era->moment));
+	return (struct context){
+		.thread = &thread->id,
+		.comm = thread->names.count ? thread->names.items[names ? names - 1 : 0].comm
+					    : NULL,
+		.space = era->space,
+		.program = era->program,
+		.until = era == vec_last(&thread->process->eras) ? LAST_MOMENT : era[1].moment,
+	};
+}
+
+int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t moment,
+			int32_t fallback, uint64_t *until)
+{
+	const struct schedule *schedule =
+		(size_t)cpu < timeline->cpus.count ? &timeline->cpus.items[cpu] : NULL;
+	const struct turn *turn, *last;
+
+	*until = LAST_MOMENT;
+	if (!schedule || !schedule->turns.count)
+		return fallback;
+	last = vec_last(&schedule->turns);
+	turn = schedule->turns.items + GREATER(vec_rank(&schedule->turns, moment, moment), 1) - 1;
+	/* Tracing starts just before the kernel reports that a thread was switched in. */
+	if (turn->tid == BT_NO_ID && turn != last)
+		turn++;
+	else if (turn->tid == BT_NO_ID && turn != schedule->turns.items)
+		return turn[-1].tid;
+	if (turn != last)
+		*until = turn[1].moment;
+	return turn->tid == BT_NO_ID ? fallback : turn->tid;
+}
