@@ -1,0 +1,44 @@
+/*
+ * Time from a trace's timing packets. TSC sets it, MTC advances it in steps of
+ * the crystal clock, and CYC with CBR estimates what lies between. It never
+ * runs backwards.
+ */
+#ifndef DECODER_PT_CLOCK_H
+#define DECODER_PT_CLOCK_H
+
+#include "decoder/pt/packet.h"
+
+#include <btplug/history.h>
+
+struct clock_config {
+	bool converts; /* else there are ticks, but no times */
+	uint64_t zero;
+	uint32_t multiplier;
+	uint8_t shift;
+	uint8_t mtc_shift;
+	uint8_t nominal_ratio;
+	uint32_t tsc_per_ctc[2]; /* a fraction */
+};
+
+struct clock {
+	const struct clock_config *config;
+	uint64_t reference; /* a TSC near this trace, for the byte that packets lack */
+	uint64_t limit;     /* the time at which the next segment begins */
+	bool has_tsc;
+	uint64_t tsc;
+	uint64_t cycles;        /* since `tsc` */
+	uint32_t tsc_per_cycle; /* in 65536ths */
+	uint64_t aligned_tsc;   /* at the crystal tick that TMA named */
+	uint64_t ticks;         /* since then */
+	uint32_t ctc;
+	uint32_t ctc_mask; /* the bits of `ctc` that are known; 0 before a TMA */
+	uint64_t latest;
+};
+
+/* Returns whether the packet is a timing packet. */
+bool clock_apply(struct clock *clock, const struct packet *packet);
+
+/* Nanoseconds, or BT_NO_TIME. */
+uint64_t clock_time(struct clock *clock);
+
+#endif

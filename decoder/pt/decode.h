@@ -1,0 +1,34 @@
+/* The three ways to turn a segment into items. */
+#ifndef DECODER_PT_DECODE_H
+#define DECODER_PT_DECODE_H
+
+#include "decoder/pt/flow.h"
+#include "decoder/pt/memo.h"
+
+struct fast_options {
+	/*
+	 * List only the runs at the edges of each slice, which others must join
+	 * and classify, and tally the rest.
+	 */
+	bool counting;
+	/* Make a gap of trouble and go on at the next address, instead of giving up. */
+	bool lenient;
+};
+
+/*
+ * The memoising decoder. Returns false if the segment holds something unusual,
+ * and then `out` is to be ignored. It turns lenient by itself where code is
+ * missing, because libipt would lose the rest of the segment there.
+ */
+bool decode_fast(struct memo *memo, const struct pt_trace *trace, const struct pt_segment *segment,
+		 struct fast_options options, struct decoded *out);
+
+/* libipt's decoder. An error is a gap to the segment's end; returns its reason, if any. */
+enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_segment *segment,
+				  struct decoded *out);
+
+/* The quick modes, which need no code. */
+void decode_addresses(const struct pt_trace *trace, const struct pt_segment *segment,
+		      enum bt_detail detail, struct decoded *out);
+
+#endif

@@ -1,0 +1,376 @@
+#include "decoder/pt/fast.h"
+
+/* How much of the output to keep if a guess turns out wrong. */
+struct checkpoint {
+	size_t items;
+	size_t slices;
+	size_t stamps;
+};
+
+struct decoder {
+	struct fast fast;
+	bool lost;      /* tracing is on, but we cannot follow it */
+	bool skips_fup; /* the next FUP belongs to a packet that is not about control flow */
+	bool has_lost_returns;
+	uint64_t missing_code;
+	/* A TIP that we resumed at may have been a deferred one, until the next event is reached.
+	 */
+	bool guessing;
+	struct checkpoint before_guess;
+};
+
+static enum outcome add(struct fast *fast, struct bt_item item)
+{
+	return flow_room(&fast->flow, 1) && flow_add(&fast->flow, item) ? OUTCOME_OK
+									: OUTCOME_TOO_LONG;
+}
+
+static struct bt_item whole_run(const struct fast *fast)
+{
+	const struct node *node = fast->node;
+
+	return flow_run(&fast->flow, node->start, node->last, node->insns, node->kind, node->size);
+}
+
+/* Adds a run that an event has ended, which also ends the interval of any waiting cycles. */
+static enum outcome add_last_run(struct decoder *decoder, struct bt_item run)
+{
+	struct flow *flow = &decoder->fast.flow;
+
+	decoder->guessing = false;
+	flow_stamp(flow, flow->out->items.count, run.insns);
+	return add(&decoder->fast, run);
+}
+
+/* Only a direct jump or call can be passed without a packet. */
+static enum outcome pass_direct(struct fast *fast, size_t *passed)
+{
+	struct graph *graph = &fast->memo->graph;
+	struct node *node = fast->node;
+	struct bt_item run = whole_run(fast);
+
+	if (!node_is_direct(node) || ++*passed > graph->count)
+		return node->kind == BT_KIND_UNKNOWN ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
+	if (!graph_taken(graph, node) || (node_pushes(node) && !graph_after(graph, node)))
+		return OUTCOME_NO_MEMORY;
+	if (node_pushes(node))
+		fast_push_return(fast, node->after);
+	fast->node = node->taken;
+	run.to = node->target;
+	run.flags |= BT_HAS_TO;
+	return add(fast, run);
+}
+
+/* Goes to the instruction at an address, and gives the run that stops before it. */
+static enum outcome walk_to(struct fast *fast, uint64_t address, enum bt_kind kind,
+			    struct bt_item *run)
+{
+	enum outcome outcome = OUTCOME_OK;
+
+	for (size_t passed = 0; outcome == OUTCOME_OK; outcome = pass_direct(fast, &passed)) {
+		const struct node *node = graph_scan(&fast->memo->graph, fast->node);
+
+		if (!node)
+			return OUTCOME_NO_MEMORY;
+		if (address >= node->block && address <= node->last) {
+			const struct block part = block_scan(code_key_space(node->code),
+							     node->block, address, node->code & 1);
+
+			*run = flow_run(&fast->flow, node->start, address,
+					node->insns_before + part.insns, kind, 0);
+			if (part.last == address)
+				return OUTCOME_OK;
+		}
+	}
+	return outcome;
+}
+
+/* Without an address, tracing went off at a far branch; with one, at the branch that goes there. */
+static enum outcome disable(struct decoder *decoder, const struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	enum outcome outcome = OUTCOME_OK;
+
+	for (size_t passed = 0; outcome == OUTCOME_OK; outcome = pass_direct(fast, &passed)) {
+		const struct node *node = graph_scan(&fast->memo->graph, fast->node);
+
+		if (!node)
+			return OUTCOME_NO_MEMORY;
+		if (node->kind > BT_KIND_RET ||
+		    (packet->has_ip && node->kind != BT_KIND_UNKNOWN &&
+		     (!node_is_direct(node) || node->target == packet->value))) {
+			outcome = add_last_run(decoder, whole_run(fast));
+			fast->node = NULL;
+			break;
+		}
+	}
+	return outcome;
+}
+
+static enum outcome resume(struct decoder *decoder, uint64_t address)
+{
+	struct fast *fast = &decoder->fast;
+
+	fast->flow.flags = fast->next_is_32bit ? BT_32BIT : 0;
+	decoder->lost = !flow_resume(&fast->flow, address);
+	if (fast->flow.out->out_of_memory)
+		return OUTCOME_NO_MEMORY;
+	if (!decoder->lost)
+		return fast_land(fast, address);
+	fast->options.lenient = decoder->has_lost_returns = true;
+	fast->return_count = 0;
+	decoder->missing_code = address;
+	return OUTCOME_OK;
+}
+
+/* Packets that change nothing but the mode. */
+static enum outcome note_status(struct decoder *decoder, const struct packet *packet)
+{
+	switch (packet->type) {
+	case PACKET_MODE_EXEC:
+		decoder->fast.next_is_32bit = packet->value == MODE_EXEC_32;
+		return packet->value == MODE_EXEC_32 || packet->value == MODE_EXEC_64
+			       ? OUTCOME_OK
+			       : OUTCOME_BAD_PACKET;
+	case PACKET_MODE_TSX:
+		return packet->value || decoder->fast.node ? OUTCOME_BAD_PACKET : OUTCOME_OK;
+	case PACKET_PTW:
+	case PACKET_EXSTOP:
+		decoder->skips_fup = packet->has_ip;
+		return OUTCOME_OK;
+	case PACKET_PAD:
+	case PACKET_PIP:
+	case PACKET_VMCS:
+	case PACKET_MNT:
+	case PACKET_MWAIT:
+	case PACKET_PWRE:
+	case PACKET_PWRX:
+	case PACKET_EVD:
+		return OUTCOME_OK;
+	case PACKET_END:
+		return OUTCOME_END;
+	case PACKET_OVF:
+		return OUTCOME_OVERFLOW;
+	default:
+		return OUTCOME_BAD_PACKET;
+	}
+}
+
+/* A FUP says where an interrupt struck, and the packet after it where that led. */
+static enum outcome interrupt(struct decoder *decoder, uint64_t address)
+{
+	struct fast *fast = &decoder->fast;
+	struct packet_stream before;
+	struct packet packet;
+	struct bt_item run;
+	enum outcome outcome;
+
+	do {
+		before = fast->flow.packets;
+		packet = flow_next_packet(&fast->flow);
+		if (packet.type == PACKET_TIP_PGD || (packet.type == PACKET_TIP && packet.has_ip))
+			break;
+		if ((outcome = note_status(decoder, &packet)) != OUTCOME_OK)
+			return outcome;
+	} while (true);
+	outcome = walk_to(fast, address, BT_KIND_INTERRUPT, &run);
+	if (outcome != OUTCOME_OK) {
+		fast->flow.packets = before;
+		return outcome;
+	}
+	fast->node = NULL;
+	if (packet.type == PACKET_TIP_PGD)
+		return add_last_run(decoder, run);
+	run.to = packet.value;
+	run.flags |= BT_HAS_TO;
+	outcome = add_last_run(decoder, run);
+	flow_check_context(&fast->flow, packet.value, true);
+	return outcome == OUTCOME_OK ? fast_land(fast, packet.value) : outcome;
+}
+
+static enum outcome event_while_on(struct decoder *decoder, const struct packet *packet)
+{
+	if (packet->type == PACKET_TIP_PGD)
+		return disable(decoder, packet);
+	if (packet->type == PACKET_FUP && packet->has_ip)
+		return interrupt(decoder, packet->value);
+	return note_status(decoder, packet);
+}
+
+static enum outcome packet_while_lost(struct decoder *decoder, const struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	const struct decoded *out = fast->flow.out;
+
+	fast->flow.cycles = 0;
+	if (packet->type == PACKET_TIP_PGD)
+		decoder->lost = false;
+	if (packet->type == PACKET_TIP_PGE && packet->has_ip)
+		return resume(decoder, packet->value);
+	if (packet->type == PACKET_TIP && packet->has_ip && !fast->defers_tips &&
+	    space_code(fast->flow.context.space, packet->value).left) {
+		decoder->guessing = true;
+		decoder->before_guess = (struct checkpoint){ out->items.count, out->slices.count,
+							     out->stamps.count };
+		return resume(decoder, packet->value);
+	}
+	if (packet->type == PACKET_MODE_EXEC)
+		note_status(decoder, packet);
+	return packet->type == PACKET_END || packet->type == PACKET_INVALID ? OUTCOME_END
+									    : OUTCOME_OK;
+}
+
+static enum outcome packet_while_off(struct decoder *decoder, const struct packet *packet)
+{
+	if (packet->type == PACKET_TIP_PGE && packet->has_ip)
+		return resume(decoder, packet->value);
+	return note_status(decoder, packet);
+}
+
+/* Adds what packets have proved of the current run. */
+static void add_proven_part(struct fast *fast)
+{
+	const struct node *node = fast->node;
+
+	if (node && node->insns_before)
+		flow_add(&fast->flow, flow_run(&fast->flow, node->start, node->block,
+					       node->insns_before, BT_KIND_END, 0));
+	fast->node = NULL;
+}
+
+static enum bt_reason reason_for(const struct decoder *decoder, enum outcome outcome)
+{
+	const struct node *node = decoder->fast.node;
+
+	switch (outcome) {
+	case OUTCOME_BAD_CODE:
+		return space_code(code_key_space(node->code), node->last).left ? BT_GAP_MISMATCH
+									       : BT_GAP_NO_CODE;
+	case OUTCOME_NO_RETURN:
+		return decoder->has_lost_returns ? BT_GAP_NO_CODE : BT_GAP_MISMATCH;
+	case OUTCOME_BAD_PACKET:
+		return BT_GAP_BAD_PACKET;
+	case OUTCOME_OVERFLOW:
+		return BT_GAP_OVERFLOW;
+	case OUTCOME_TOO_LONG:
+		return BT_GAP_TOO_LONG;
+	default:
+		return BT_GAP_MISMATCH;
+	}
+}
+
+/* Makes a gap of some trouble. False if it is one for libipt. */
+static bool make_gap(struct decoder *decoder, enum outcome outcome)
+{
+	struct fast *fast = &decoder->fast;
+	struct decoded *out = fast->flow.out;
+	const enum bt_reason reason = reason_for(decoder, outcome);
+	const uint64_t where = fast->node ? fast->node->last : decoder->missing_code;
+	const bool placed =
+		reason == BT_GAP_NO_CODE || (reason == BT_GAP_MISMATCH && fast->node && where);
+
+	fast->options.lenient |= reason == BT_GAP_NO_CODE || reason == BT_GAP_TOO_LONG;
+	if (!fast->options.lenient)
+		return false;
+	if (reason == BT_GAP_MISMATCH && decoder->guessing) {
+		out->items.count = decoder->before_guess.items;
+		out->slices.count = decoder->before_guess.slices;
+		out->stamps.count = decoder->before_guess.stamps;
+		fast->node = NULL;
+	} else {
+		add_proven_part(fast);
+		flow_gap(&fast->flow, reason, placed ? &where : NULL);
+	}
+	if (reason == BT_GAP_TOO_LONG)
+		fast->flow.packets.at = fast->flow.packets.end;
+	if (reason == BT_GAP_NO_CODE)
+		decoder->missing_code = where;
+	decoder->lost = true;
+	decoder->guessing = false;
+	decoder->has_lost_returns = decoder->missing_code || reason == BT_GAP_NO_CODE;
+	fast->return_count = 0;
+	return true;
+}
+
+static enum outcome read_header(struct decoder *decoder)
+{
+	struct flow *flow = &decoder->fast.flow;
+	const struct psb_header *header = &flow->segment->header;
+	enum outcome outcome = OUTCOME_OK;
+
+	if (header->end != PACKET_PSBEND)
+		return header->end == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
+	for (struct packet packet; (packet = flow_next_packet(flow)).type != PACKET_PSBEND;)
+		if (packet.type != PACKET_PSB && packet.type != PACKET_FUP && outcome == OUTCOME_OK)
+			outcome = note_status(decoder, &packet);
+	return outcome == OUTCOME_OK && header->enabled ? resume(decoder, header->ip) : outcome;
+}
+
+/* Handles the next stretch of packets, and leaves the last one that it read in `packet`. */
+static enum outcome advance(struct decoder *decoder, struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	enum outcome outcome;
+
+	if (!fast->node)
+		*packet = flow_next_packet(&fast->flow);
+	else if ((outcome = fast_follow_branches(fast, packet)) != OUTCOME_OK)
+		return outcome;
+	if (packet->type == PACKET_FUP && decoder->skips_fup) {
+		decoder->skips_fup = false;
+		return OUTCOME_OK;
+	}
+	if (fast->node)
+		return event_while_on(decoder, packet);
+	return decoder->lost ? packet_while_lost(decoder, packet)
+			     : packet_while_off(decoder, packet);
+}
+
+/* The run in progress goes as far as the next PSB says, and is joined to its rest later. */
+static enum outcome reach_next_psb(struct decoder *decoder)
+{
+	struct fast *fast = &decoder->fast;
+	const struct pt_segment *segment = fast->flow.segment;
+	enum outcome outcome;
+	struct bt_item run;
+
+	if (!fast->node || !segment->followed) {
+		add_proven_part(fast);
+		return OUTCOME_OK;
+	}
+	outcome = segment->next.enabled ? walk_to(fast, segment->next.ip, BT_KIND_END, &run)
+					: OUTCOME_MISMATCH;
+	if (outcome == OUTCOME_OK)
+		outcome = add(fast, run);
+	fast->flow.out->ends_open = outcome == OUTCOME_OK;
+	return outcome;
+}
+
+bool decode_fast(struct memo *memo, const struct pt_trace *trace, const struct pt_segment *segment,
+		 struct fast_options options, struct decoded *out)
+{
+	struct decoder decoder = { .fast = { .memo = memo, .options = options } };
+	struct packet packet = { .type = PACKET_PAD };
+	enum outcome outcome;
+
+	flow_begin(&decoder.fast.flow, trace, segment, out);
+	outcome = memo_prepare(memo) ? read_header(&decoder) : OUTCOME_NO_MEMORY;
+	while (outcome != OUTCOME_NO_MEMORY && !out->out_of_memory) {
+		if (outcome == OUTCOME_OK) {
+			outcome = advance(&decoder, &packet);
+		} else if (outcome == OUTCOME_END &&
+			   (outcome = reach_next_psb(&decoder)) == OUTCOME_OK) {
+			break;
+		} else if (!make_gap(&decoder, outcome)) {
+			return false;
+		} else {
+			/* The packet that showed the trouble may also say where to go on. */
+			outcome = packet_while_lost(&decoder, &packet);
+			packet.type = PACKET_PAD;
+		}
+	}
+	out->out_of_memory |= outcome == OUTCOME_NO_MEMORY;
+	out->fast = true;
+	flow_finish(&decoder.fast.flow, out->ends_open || decoder.lost);
+	return true;
+}

@@ -1,0 +1,178 @@
+#include "decoder/pt/flow.h"
+
+#include <support/util.h>
+
+void flow_begin(struct flow *flow, const struct pt_trace *trace, const struct pt_segment *segment,
+		struct decoded *out)
+{
+	*out = (struct decoded){ .items = out->items,
+				 .slices = out->slices,
+				 .stamps = out->stamps };
+	out->items.count = out->slices.count = out->stamps.count = 0;
+	*flow = (struct flow){
+		.trace = trace,
+		.segment = segment,
+		.out = out,
+		.packets = { segment->begin, segment->end, 0 },
+		.clock = { .config = &trace->clock,
+			   .reference = segment->reference,
+			   .limit = segment->followed ? segment->next.time : BT_NO_TIME },
+	};
+}
+
+void flow_finish(struct flow *flow, bool enabled)
+{
+	struct decoded *out = flow->out;
+
+	vec_each(stamp, &out->stamps) {
+		struct bt_item *item =
+			stamp->item < out->items.count ? &out->items.items[stamp->item] : NULL;
+
+		if (!item || item->type != BT_ITEM_RUN)
+			continue;
+		item->flags |= BT_HAS_CYCLES;
+		item->cycles += stamp->cycles;
+		item->cycle_tail = item->insns - LESSER(stamp->position, item->insns);
+	}
+	if (flow->segment->lost_after)
+		flow_gap(flow, BT_GAP_LOST_DATA, NULL);
+	out->spare_cycles = flow->cycles;
+	out->ends_enabled = enabled;
+}
+
+void decoded_free(struct decoded *decoded)
+{
+	vec_free(&decoded->items);
+	vec_free(&decoded->slices);
+	vec_free(&decoded->stamps);
+}
+
+struct packet flow_next_packet(struct flow *flow)
+{
+	for (flow->timed = false;;) {
+		struct packet packet;
+
+		while (flow->packets.at < flow->packets.end && !*flow->packets.at)
+			flow->packets.at++;
+		packet = packet_next(&flow->packets);
+		if (!clock_apply(&flow->clock, &packet))
+			return packet;
+		flow->timed = packet.type == PACKET_CYC;
+		if (flow->timed)
+			flow->cycles += packet.value;
+	}
+}
+
+static struct bt_item *reserve(struct decoded *out, size_t count)
+{
+	if (vec_reserve(&out->items, count))
+		return out->items.items + out->items.count;
+	out->out_of_memory = true;
+	return NULL;
+}
+
+struct bt_item *flow_room(struct flow *flow, size_t count)
+{
+	return flow->out->items.count + count > MAX_SEGMENT_ITEMS ? NULL
+								  : reserve(flow->out, count);
+}
+
+/* Not bounded by flow_room: its callers add one item for a packet, and a gap must always fit. */
+bool flow_add(struct flow *flow, struct bt_item item)
+{
+	struct bt_item *room = reserve(flow->out, 1);
+
+	if (!room)
+		return false;
+	*room = item;
+	room->time = clock_time(&flow->clock);
+	flow->out->items.count++;
+	return true;
+}
+
+static void begin_slice(struct flow *flow)
+{
+	struct decoded *out = flow->out;
+
+	if (!vec_push(&out->slices,
+		      (struct slice){ .first = out->items.count, .context = flow->context }))
+		out->out_of_memory = true;
+}
+
+static struct context context_now(struct flow *flow, const uint64_t *address)
+{
+	return trace_context(flow->trace, flow->segment->stream, clock_time(&flow->clock), address);
+}
+
+void flow_enter(struct flow *flow, const uint64_t *address)
+{
+	flow->context = context_now(flow, address);
+	begin_slice(flow);
+}
+
+static struct bt_item pause_at(const struct flow *flow, uint64_t address)
+{
+	return (struct bt_item){ .to = address,
+				 .flags = flow->flags | BT_HAS_TO,
+				 .type = BT_ITEM_PAUSE,
+				 .kind = BT_KIND_START };
+}
+
+bool flow_resume(struct flow *flow, uint64_t address)
+{
+	struct bt_item pause = pause_at(flow, address);
+
+	flow->context = context_now(flow, &address);
+	if (!space_code(flow->context.space, address).left) {
+		flow_gap(flow, BT_GAP_NO_CODE, &address);
+		return false;
+	}
+	begin_slice(flow);
+	/* The address in PSB+ ends no pause: the cycles so far belong to the next stamp. */
+	if (flow->packets.at <= flow->segment->begin + flow->segment->header.size) {
+		flow->out->starts_enabled = true;
+	} else if (flow->cycles) {
+		pause.flags |= BT_HAS_CYCLES;
+		pause.cycles = flow->cycles;
+		flow->cycles = 0;
+	}
+	return flow_add(flow, pause);
+}
+
+void flow_check_context(struct flow *flow, uint64_t address, bool far)
+{
+	const struct context before = flow->context;
+	struct context now;
+
+	if (before.until == LAST_MOMENT || clock_time(&flow->clock) < before.until)
+		return;
+	now = context_now(flow, &address);
+	if (now.thread != before.thread && !far)
+		return;
+	flow->context = now;
+	if (now.thread != before.thread || now.space != before.space)
+		begin_slice(flow);
+	if (now.thread != before.thread)
+		flow_add(flow, pause_at(flow, address));
+}
+
+void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address)
+{
+	if (!flow->context.thread)
+		flow->context = context_now(flow, NULL);
+	begin_slice(flow);
+	flow_add(flow, (struct bt_item){ .from = address ? *address : 0,
+					 .flags = address ? BT_HAS_FROM : 0,
+					 .type = BT_ITEM_GAP,
+					 .reason = (uint8_t)reason });
+	flow->cycles = 0;
+	flow->out->ends_open = false;
+}
+
+void flow_stamp(struct flow *flow, size_t item, uint32_t position)
+{
+	if (flow->cycles &&
+	    !vec_push(&flow->out->stamps, (struct stamp){ item, position, flow->cycles }))
+		flow->out->out_of_memory = true;
+	flow->cycles = 0;
+}

@@ -1,0 +1,100 @@
+/*
+ * A flow builds one segment's items. The fast path, the libipt path and the
+ * quick modes all write through it, so they agree on threads, times and cycles.
+ */
+#ifndef DECODER_PT_FLOW_H
+#define DECODER_PT_FLOW_H
+
+#include "decoder/pt/segment.h"
+
+enum {
+	MAX_SEGMENT_ITEMS = 1 << 22 /* hardware puts at most some 400,000 branches between PSBs */
+};
+
+/* Retired work that was counted and not listed. */
+struct tally {
+	uint64_t insns;
+	uint64_t branches;
+	uint64_t cycles;
+};
+
+/* Items of one context. A pause or a gap is always the first of its slice, and a gap the last. */
+struct slice {
+	size_t first;
+	struct context context;
+	struct tally unlisted;
+};
+
+/* A CYC packet timed the moment at which a run had executed `position` instructions. */
+struct stamp {
+	size_t item;
+	uint32_t position;
+	uint64_t cycles;
+};
+
+struct decoded {
+	VEC(struct bt_item) items;
+	VEC(struct slice) slices;
+	VEC(struct stamp) stamps;
+	bool starts_enabled;   /* the first item is a pause that stands for the PSB alone */
+	bool ends_open;        /* the last is the part of a run that lies before the next PSB */
+	uint64_t spare_cycles; /* after the last stamp */
+	bool ends_enabled;
+	bool fast;
+	bool out_of_memory;
+};
+
+struct flow {
+	const struct pt_trace *trace;
+	const struct pt_segment *segment;
+	struct decoded *out;
+	struct packet_stream packets;
+	struct clock clock;
+	struct context context;
+	uint16_t flags;  /* BT_32BIT, BT_IN_TRANSACTION */
+	uint64_t cycles; /* not yet given to an item */
+	bool timed;      /* a CYC came just before the packet last read */
+};
+
+/* Empties `out`. The packets begin at the PSB. */
+void flow_begin(struct flow *flow, const struct pt_trace *trace, const struct pt_segment *segment,
+		struct decoded *out);
+
+/* Gives the cycles to their items, and notes a loss after the segment. */
+void flow_finish(struct flow *flow, bool enabled);
+void decoded_free(struct decoded *decoded);
+
+/* The next packet that is neither padding nor time. */
+struct packet flow_next_packet(struct flow *flow);
+
+/* Room for `count` more items, or NULL: memory is short, or the segment has too many. */
+struct bt_item *flow_room(struct flow *flow, size_t count);
+bool flow_add(struct flow *flow, struct bt_item item);
+
+/* Looks up who runs now, and begins a slice. */
+void flow_enter(struct flow *flow, const uint64_t *address);
+
+/* Tracing is on at an address. If there is no code, that is a gap, and the result is false. */
+bool flow_resume(struct flow *flow, uint64_t address);
+
+/* After a branch to `address`: follows a change of mappings, or through a far branch one of thread.
+ */
+void flow_check_context(struct flow *flow, uint64_t address, bool far);
+void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address);
+
+/* Gives the waiting cycles to the run that has, or will have, this index. */
+void flow_stamp(struct flow *flow, size_t item, uint32_t position);
+
+static inline struct bt_item flow_run(const struct flow *flow, uint64_t start, uint64_t from,
+				      uint32_t insns, enum bt_kind kind, uint8_t size)
+{
+	return (struct bt_item){ .start = start,
+				 .from = from,
+				 .insns = insns,
+				 .flags = flow->flags | BT_HAS_START | BT_HAS_FROM,
+				 .type = BT_ITEM_RUN,
+				 .kind = (uint8_t)kind,
+				 .size = size };
+}
+
+#endif

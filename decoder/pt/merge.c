@@ -1,0 +1,259 @@
+#include "decoder/pt/merge.h"
+
+#include "decoder/base/pool.h"
+#include "decoder/pt/decode.h"
+#include "decoder/pt/plan.h"
+#include "decoder/pt/stitch.h"
+
+enum {
+	MAX_WORKERS = 64,
+	SLOTS_PER_WORKER = 4,
+};
+
+struct job {
+	struct pt_segment segment;
+	struct heap_entry start;
+	struct decoded out;
+};
+
+struct lane {
+	struct stitcher stitcher;
+	struct decoded current;
+	bool active; /* has items left, and so is in the heap */
+	bool early;
+	size_t slice;
+	size_t item;
+};
+
+struct merger {
+	const struct pt_trace *trace;
+	const struct merge *merge;
+	struct plan plan;
+	struct pool *pool;
+	unsigned workers;
+	size_t slots;
+	struct memo *memos; /* one for each worker */
+	struct job *jobs;
+	struct lane *lanes; /* one for each stream */
+	heap_t active;
+	VEC(struct decoded) spares;
+	enum bt_walk_end end;
+};
+
+static void decode(void *context, unsigned worker, size_t slot)
+{
+	const struct merger *merger = context;
+	const struct bt_walk *walk = merger->merge->walk;
+	struct fast_options options = { .counting = merger->merge->counting };
+	struct memo *memo = &merger->memos[worker];
+	struct job *job = &merger->jobs[slot];
+
+	if (walk->detail != BT_DETAIL_FULL) {
+		decode_addresses(merger->trace, &job->segment, walk->detail, &job->out);
+	} else if (walk->libipt_only) {
+		decode_with_libipt(merger->trace, &job->segment, &job->out);
+	} else if (!decode_fast(memo, merger->trace, &job->segment, options, &job->out) &&
+		   decode_with_libipt(merger->trace, &job->segment, &job->out) == BT_GAP_NO_CODE) {
+		options.lenient = true;
+		decode_fast(memo, merger->trace, &job->segment, options, &job->out);
+	}
+}
+
+static void submit_jobs(struct merger *merger)
+{
+	for (size_t slot; pool_free_slot(merger->pool, &slot); pool_submit(merger->pool)) {
+		struct job *job = &merger->jobs[slot];
+
+		if (!plan_next(&merger->plan, &job->segment, &job->start))
+			break;
+		job->out = merger->spares.count ? merger->spares.items[--merger->spares.count]
+						: (struct decoded){ 0 };
+	}
+	if (merger->plan.out_of_memory)
+		merger->end = BT_WALK_FAILED;
+}
+
+static void count_segment(struct bt_totals *totals, const struct job *job)
+{
+	uint64_t insns = 0;
+
+	vec_each(item, &job->out.items)
+		insns += item->insns;
+	vec_each(slice, &job->out.slices)
+		insns += slice->unlisted.insns;
+	totals->segments++;
+	totals->fast_segments += job->out.fast;
+	totals->psb_addresses += job->segment.header.states_ip;
+	totals->segment_instructions += insns;
+	totals->max_segment_instructions = GREATER(totals->max_segment_instructions, insns);
+}
+
+/* Without times, streams follow one another. */
+static uint64_t order_of(const struct bt_item *item)
+{
+	return item->time == BT_NO_TIME ? 0 : item->time;
+}
+
+/* Puts a lane back in the heap, or frees its buffers if it has run dry. */
+static void requeue(struct merger *merger, uint32_t number)
+{
+	struct lane *lane = &merger->lanes[number];
+	const struct decoded *current = &lane->current;
+
+	lane->active = lane->slice < current->slices.count;
+	if (lane->active) {
+		const uint64_t time = lane->item < current->items.count
+					      ? order_of(&current->items.items[lane->item])
+					      : 0;
+
+		if (!heap_push(&merger->active, time, number))
+			merger->end = BT_WALK_FAILED;
+		return;
+	}
+	if (merger->spares.count >= merger->slots || !vec_push(&merger->spares, lane->current))
+		decoded_free(&lane->current);
+	lane->current = (struct decoded){ 0 };
+}
+
+static void take_job(struct merger *merger, struct job *job)
+{
+	const struct bt_walk *walk = merger->merge->walk;
+	const uint32_t number = job->start.id;
+	struct lane *lane = &merger->lanes[number];
+
+	pool_collect(merger->pool);
+	if (merger->merge->totals)
+		count_segment(merger->merge->totals, job);
+	segment_release(&job->segment);
+	lane->current = job->out;
+	job->out = (struct decoded){ 0 };
+	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
+	 * in it. */
+	lane->early = merger->plan.streams[number].cut && merger->trace->has_cycles &&
+		      !lane->stitcher.has_stamp && walk->detail == BT_DETAIL_FULL;
+	if (lane->current.out_of_memory ||
+	    !stitch(&lane->stitcher, &lane->current, merger->trace->has_cycles)) {
+		merger->end = BT_WALK_FAILED;
+		return;
+	}
+	lane->slice = 0;
+	lane->item = lane->current.slices.count ? lane->current.slices.items[0].first : 0;
+	requeue(merger, number);
+	if (walk->progress &&
+	    !walk->progress(walk->context, merger->plan.planned_bytes, merger->trace->bytes))
+		merger->end = BT_WALK_STOPPED;
+}
+
+/* Hands out the first lane's items, as far as its slice goes and no other comes between. */
+static void hand_out(struct merger *merger, struct heap_entry limit)
+{
+	const uint32_t number = heap_pop(&merger->active).id;
+	struct lane *lane = &merger->lanes[number];
+	const struct decoded *current = &lane->current;
+	struct slice *slice = &current->slices.items[lane->slice];
+	const size_t end =
+		slice == vec_last(&current->slices) ? current->items.count : slice[1].first;
+	struct piece piece = {
+		.context = slice->context,
+		.cpu = merger->trace->streams.items[number].cpu,
+		.items = current->items.items + lane->item,
+		.count = end - LESSER(lane->item, end),
+		.unlisted = slice->unlisted,
+		.cut = merger->trace->per_cpu ? merger->plan.cut : merger->plan.streams[number].cut,
+	};
+
+	if (merger->active.count && heap_before(merger->active.items[0], limit))
+		limit = merger->active.items[0];
+	if (piece.count &&
+	    !heap_before((struct heap_entry){ order_of(&piece.items[piece.count - 1]), number },
+			 limit))
+		for (piece.count = 1;
+		     lane->item + piece.count < end &&
+		     heap_before((struct heap_entry){ order_of(&piece.items[piece.count]), number },
+				 limit);)
+			piece.count++;
+	piece.early =
+		lane->early || (piece.count && order_of(piece.items) < merger->plan.whole_from);
+	slice->unlisted = (struct tally){ 0 };
+	lane->item += piece.count;
+	lane->slice += lane->item >= end;
+	if (!merger->merge->visit(merger->merge->context, &piece))
+		merger->end = BT_WALK_STOPPED;
+	requeue(merger, number);
+}
+
+static void run(struct merger *merger)
+{
+	const struct heap_entry never = { UINT64_MAX, UINT32_MAX };
+
+	while (submit_jobs(merger), merger->end == BT_WALK_WHOLE) {
+		size_t slot;
+		struct job *job = pool_oldest(merger->pool, &slot) ? &merger->jobs[slot] : NULL;
+		const struct heap_entry start =
+			job && !merger->lanes[job->start.id].active ? job->start : never;
+
+		if (job && (!merger->active.count || heap_before(start, merger->active.items[0])))
+			take_job(merger, job);
+		else if (merger->active.count)
+			hand_out(merger, start);
+		else
+			break;
+	}
+}
+
+static void merger_free(struct merger *merger)
+{
+	pool_free(merger->pool);
+	for (size_t i = 0; merger->memos && i < merger->workers; i++)
+		memo_free(&merger->memos[i]);
+	for (size_t i = 0; merger->jobs && i < merger->slots; i++) {
+		segment_release(&merger->jobs[i].segment);
+		decoded_free(&merger->jobs[i].out);
+	}
+	for (size_t i = 0; merger->lanes && i < merger->trace->streams.count; i++)
+		decoded_free(&merger->lanes[i].current);
+	vec_each(spare, &merger->spares)
+		decoded_free(spare);
+	vec_free(&merger->spares);
+	vec_free(&merger->active);
+	free(merger->lanes);
+	free(merger->jobs);
+	free(merger->memos);
+	plan_free(&merger->plan);
+}
+
+static void count_leftovers(const struct merger *merger, struct bt_totals *totals)
+{
+	totals->skipped_bytes = merger->plan.skipped_bytes;
+	for (size_t i = 0; i < merger->trace->streams.count; i++)
+		if (!merger->lanes[i].stitcher.was_enabled)
+			totals->paused_cycles += merger->lanes[i].stitcher.spare_cycles;
+}
+
+enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
+			  struct bt_error *error)
+{
+	const unsigned wanted = merge->walk->jobs ? merge->walk->jobs : available_cores();
+	struct merger merger = { .trace = trace,
+				 .merge = merge,
+				 .workers = LESSER(wanted, MAX_WORKERS) };
+
+	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
+	merger.memos = calloc(merger.workers, sizeof(*merger.memos));
+	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
+	merger.lanes = calloc(trace->streams.count, sizeof(*merger.lanes));
+	merger.pool = pool_new(merger.workers, merger.slots, decode, &merger);
+	if (merger.memos && merger.jobs && merger.lanes && merger.pool &&
+	    plan_init(&merger.plan, trace, &merge->walk->selection, merge->walk->window)) {
+		merger.end = BT_WALK_WHOLE;
+		run(&merger);
+		if (merge->totals)
+			count_leftovers(&merger, merge->totals);
+	}
+	if (merger.end == BT_WALK_FAILED)
+		bt_fail(error, "out of memory");
+	if (merger.end == BT_WALK_WHOLE && merger.plan.cut)
+		merger.end = BT_WALK_WINDOW;
+	merger_free(&merger);
+	return merger.end;
+}

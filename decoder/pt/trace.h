@@ -1,0 +1,64 @@
+/*
+ * The PT of a recording: a stream of bytes for each CPU or each thread, left
+ * where they lie in the file, and what is needed to interpret them.
+ */
+#ifndef DECODER_PT_TRACE_H
+#define DECODER_PT_TRACE_H
+
+#include "decoder/perfdata/header.h"
+#include "decoder/perfdata/timeline.h"
+#include "decoder/pt/clock.h"
+
+#include <intel-pt.h>
+
+struct pt_extent {
+	const uint8_t *data;
+	size_t size;
+	uint64_t offset; /* in the stream */
+	uint64_t reference;
+	bool lost_after; /* the next extent, if any, does not continue this one */
+};
+
+struct pt_stream {
+	int32_t cpu; /* BT_NO_ID in a per-thread stream */
+	int32_t tid; /* in a per-CPU stream, for when the sideband does not say */
+	VEC(struct pt_extent) extents;
+};
+
+struct pt_trace {
+	VEC(struct pt_stream) streams;
+	struct map stream_by_index;
+	VEC(struct pt_loss {
+		struct perf_origin origin;
+		uint64_t offset;
+	}) losses;
+	bool described;
+	uint32_t pmu_type;
+	bool per_cpu;
+	bool snapshot;
+	bool has_cycles;
+	uint64_t bytes;
+	struct clock_config clock;
+	struct pt_cpu cpu;
+	struct pt_errata errata;
+	const struct timeline *timeline;
+	bool timeline_has_times;
+};
+
+/* Takes AUXTRACE_INFO, AUXTRACE and AUX records. False if memory is short. */
+bool trace_add_record(struct pt_trace *trace, const struct perf_header *header,
+		      const struct perf_record *record, struct warnings *warnings);
+
+/* After the last record: joins the extents that follow on, and parts those that do not. */
+bool trace_settle(struct pt_trace *trace);
+
+/* Makes the trace one stream of bare packets. */
+bool trace_set_raw(struct pt_trace *trace, struct reader packets);
+void trace_set_cpu(struct pt_trace *trace, struct bt_cpu_model model);
+void trace_free(struct pt_trace *trace);
+
+/* Who runs in a stream at a time, about to execute `address` if that is not NULL. */
+struct context trace_context(const struct pt_trace *trace, const struct pt_stream *stream,
+			     uint64_t time, const uint64_t *address);
+
+#endif
