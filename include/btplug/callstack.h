@@ -28,7 +28,7 @@ struct bt_frame {
 	enum bt_transfer entered_by;
 	uint64_t entry;          /* where history entered it: the function's start, if called */
 	uint64_t call_site;      /* 0 in the outermost frame */
-	uint64_t return_address; /* 0 in the outermost frame */
+	uint64_t return_address; /* likewise, and where the call's code is missing */
 };
 
 /* NULL if memory is short. */
@@ -44,7 +44,7 @@ const struct bt_frame *bt_callstack_frame(const struct bt_callstack *stack, size
 /* Depths can be compared within one epoch, in which the first frame seen has depth 0. */
 struct bt_depth {
 	int64_t depth;
-	uint64_t epoch; /* counts from 0, up by one at each BT_TRANSFER_START */
+	uint64_t epoch; /* from 1, up by one with each new stack */
 };
 
 struct bt_depth bt_callstack_depth(const struct bt_callstack *stack);

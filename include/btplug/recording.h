@@ -97,6 +97,7 @@ struct bt_summary {
 	uint64_t samples;      /* of all events */
 	uint64_t lost_samples; /* as the kernel reported */
 	uint32_t thread_count; /* the bound of bt_thread.index */
+	bool many_threads;     /* history may be of more than one */
 
 	bool per_cpu;
 	bool snapshot;

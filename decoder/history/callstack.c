@@ -1,0 +1,385 @@
+#include "decoder/history/edges.h"
+#include "decoder/image/insn.h"
+
+#include <btplug/callstack.h>
+#include <support/util.h>
+
+enum {
+	MAX_FRAMES = 1 << 20, /* beyond this, the outer half is forgotten */
+	MAX_TAIL_CALLS = 16,  /* in a row; a threaded interpreter makes them without end */
+	MAX_PARKED = 256,
+	SWITCH_DEPTH = 4, /* how many frames of a switch routine coroutines can have in common */
+	RETPOLINE_SIZE = 32,
+	NOT_FOUND = 0, /* as a number of frames to keep */
+};
+
+struct frame {
+	struct bt_frame public;
+	uint64_t setjmp_site;
+};
+
+struct stack {
+	VEC(struct frame) frames; /* outermost first */
+	int64_t base;             /* the depth of the outermost */
+	uint64_t epoch;
+};
+
+struct bt_callstack {
+	struct stack now;
+	VEC(struct stack) parked; /* left by a switch, oldest first */
+	uint64_t epochs;
+	uint64_t paused_at;
+	struct edge_cache edges;
+};
+
+struct bt_callstack *bt_callstack_new(void)
+{
+	struct bt_callstack *stack = calloc(1, sizeof(*stack));
+
+	/* With room for one frame, a failed allocation later only loses depth. */
+	if (stack && !vec_reserve(&stack->now.frames, 1)) {
+		free(stack);
+		return NULL;
+	}
+	return stack;
+}
+
+static void forget_parked(struct bt_callstack *stack)
+{
+	vec_each(parked, &stack->parked)
+		vec_free(&parked->frames);
+	vec_free(&stack->parked);
+}
+
+void bt_callstack_free(struct bt_callstack *stack)
+{
+	if (!stack)
+		return;
+	forget_parked(stack);
+	vec_free(&stack->now.frames);
+	free(stack);
+}
+
+const struct bt_frame *bt_callstack_frame(const struct bt_callstack *stack, size_t index)
+{
+	const size_t count = stack->now.frames.count;
+
+	return index < count ? &stack->now.frames.items[count - 1 - index].public : NULL;
+}
+
+struct bt_depth bt_callstack_depth(const struct bt_callstack *stack)
+{
+	return (struct bt_depth){ stack->now.base + (int64_t)stack->now.frames.count - 1,
+				  stack->now.epoch };
+}
+
+static enum bt_transfer set_outermost(struct stack *stack, enum bt_transfer how, uint64_t address)
+{
+	stack->frames.items[0] =
+		(struct frame){ .public = { .entered_by = how, .entry = address } };
+	stack->frames.count = 1;
+	return how;
+}
+
+static enum bt_transfer start(struct bt_callstack *stack, uint64_t address)
+{
+	stack->now.base = 0;
+	stack->now.epoch = ++stack->epochs;
+	return set_outermost(&stack->now, BT_TRANSFER_START, address);
+}
+
+static enum bt_transfer return_outside(struct stack *stack, uint64_t address)
+{
+	stack->base--;
+	return set_outermost(stack, BT_TRANSFER_OUTER_RETURN, address);
+}
+
+static enum bt_transfer push(struct stack *stack, struct bt_frame frame)
+{
+	if (stack->frames.count == MAX_FRAMES || !vec_reserve(&stack->frames, 1)) {
+		const size_t dropped = (stack->frames.count + 1) / 2;
+
+		stack->frames.count -= dropped;
+		stack->base += (int64_t)dropped;
+		memmove(stack->frames.items, stack->frames.items + dropped,
+			stack->frames.count * sizeof(struct frame));
+	}
+	stack->frames.items[stack->frames.count++] = (struct frame){ .public = frame };
+	return frame.entered_by;
+}
+
+static bool is_tail(const struct frame *frame)
+{
+	return frame->public.entered_by == BT_TRANSFER_TAIL_CALL;
+}
+
+/* The index of the frame that a return would leave, with the tail calls on it. */
+static size_t innermost_called(const struct stack *stack)
+{
+	size_t index = stack->frames.count - 1;
+
+	while (index && is_tail(&stack->frames.items[index]))
+		index--;
+	return index;
+}
+
+static bool returns_to(const struct frame *frame, uint64_t address)
+{
+	if (frame->public.return_address || !frame->public.call_site)
+		return frame->public.return_address == address && address;
+	return address - frame->public.call_site <= MAX_INSN_SIZE;
+}
+
+/* How many frames stay if one of the innermost `depth` returns to an address. */
+static size_t find_return(const struct stack *stack, uint64_t address, size_t depth)
+{
+	for (size_t index = stack->frames.count; --index && depth; depth--)
+		if (!is_tail(&stack->frames.items[index]) &&
+		    returns_to(&stack->frames.items[index], address))
+			return index;
+	return NOT_FOUND;
+}
+
+static bool is_setjmp_site(const struct bt_space *space, const struct frame *callee,
+			   uint64_t address)
+{
+	(void)space;
+	return callee[-1].setjmp_site == address;
+}
+
+static bool is_landing_pad(const struct bt_space *space, const struct frame *callee,
+			   uint64_t address)
+{
+	return callee->public.return_address &&
+	       space_landing_pad(space, callee->public.return_address) == address;
+}
+
+static bool is_in_caller(const struct bt_space *space, const struct frame *callee, uint64_t address)
+{
+	return in_same_function(space, callee->public.call_site, address);
+}
+
+/* Under recursion, only the first two tests tell which activation a jump lands in. */
+static size_t find_landing(const struct stack *stack, const struct bt_space *space,
+			   uint64_t address)
+{
+	static bool (*const tests[])(const struct bt_space *, const struct frame *,
+				     uint64_t) = { is_setjmp_site, is_landing_pad, is_in_caller };
+
+	for (size_t i = 0; i < COUNT_OF(tests); i++)
+		for (size_t index = stack->frames.count; --index;)
+			if (!is_tail(&stack->frames.items[index]) &&
+			    tests[i](space, &stack->frames.items[index], address))
+				return index;
+	return NOT_FOUND;
+}
+
+static enum bt_transfer keep(struct stack *stack, size_t count, enum bt_transfer how)
+{
+	stack->frames.count = count;
+	return how;
+}
+
+static bool switch_back(struct bt_callstack *stack, uint64_t address)
+{
+	for (size_t i = 0; i < stack->parked.count; i++) {
+		struct stack *parked = &stack->parked.items[i];
+		const struct stack found = *parked;
+		const size_t kept = find_return(parked, address, SWITCH_DEPTH);
+
+		if (kept == NOT_FOUND)
+			continue;
+		memmove(parked, parked + 1, (stack->parked.count - i - 1) * sizeof(*parked));
+		*vec_last(&stack->parked) = stack->now;
+		stack->now = found;
+		stack->now.frames.count = kept;
+		return true;
+	}
+	return false;
+}
+
+static enum bt_transfer switch_to_new(struct bt_callstack *stack, uint64_t address)
+{
+	struct stack fresh = { 0 };
+
+	if (stack->parked.count == MAX_PARKED) {
+		fresh = stack->parked.items[0];
+		memmove(stack->parked.items, stack->parked.items + 1,
+			--stack->parked.count * sizeof(fresh));
+	}
+	fresh.frames.count = 0;
+	if (vec_reserve(&fresh.frames, 1) && vec_push(&stack->parked, stack->now))
+		stack->now = fresh;
+	else
+		vec_free(&fresh.frames);
+	return start(stack, address);
+}
+
+static enum bt_transfer tail_call(struct stack *stack, const struct bt_item *item)
+{
+	const size_t called = innermost_called(stack);
+	const uint64_t return_address = stack->frames.items[called].public.return_address;
+
+	/* Functions that hand over in a circle are a loop, not a chain. */
+	for (size_t index = called; index < stack->frames.count; index++)
+		if (stack->frames.items[index].public.entry == item->to)
+			return keep(stack, index + 1, BT_TRANSFER_TAIL_CALL);
+	stack->frames.count = LESSER(stack->frames.count, called + MAX_TAIL_CALLS);
+	return push(stack, (struct bt_frame){ BT_TRANSFER_TAIL_CALL, item->to, item->from,
+					      return_address });
+}
+
+static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *space,
+			     const struct bt_item *item, bool direct)
+{
+	const enum edge edge = edge_of(&stack->edges, space, item->from, item->to);
+	struct stack *now = &stack->now;
+	size_t kept;
+
+	if (edge == EDGE_LOCAL)
+		return BT_TRANSFER_NONE;
+	if (edge == EDGE_ENTRY || edge == EDGE_SETJMP)
+		return tail_call(now, item);
+	/* Without symbols, a function's cold part looks like a tail call, until it jumps back. */
+	if (now->frames.count > 1 && is_tail(vec_last(&now->frames)) &&
+	    is_in_caller(space, vec_last(&now->frames), item->to))
+		return keep(now, now->frames.count - 1, BT_TRANSFER_RETURN);
+	if (direct)
+		return BT_TRANSFER_NONE;
+	if (switch_back(stack, item->to))
+		return BT_TRANSFER_SWITCH;
+	kept = find_landing(now, space, item->to);
+	if (kept != NOT_FOUND)
+		return keep(now, kept, BT_TRANSFER_UNWIND);
+	return edge == EDGE_FOREIGN ? switch_to_new(stack, item->to) : BT_TRANSFER_NONE;
+}
+
+/* A retpoline calls a few bytes ahead, changes the return address, and returns. */
+static bool is_retpoline(const struct frame *frame, const struct bt_item *ret)
+{
+	return frame->public.entered_by == BT_TRANSFER_CALL &&
+	       ret->from - frame->public.call_site < RETPOLINE_SIZE &&
+	       ret->from - frame->public.entry <= 5;
+}
+
+static enum bt_transfer stray_return(struct bt_callstack *stack, const struct bt_space *space,
+				     const struct bt_item *item, size_t called)
+{
+	struct stack *now = &stack->now;
+	enum edge edge;
+	size_t kept;
+
+	/* A handler returns to the restorer, which is still inside the signal's frame. */
+	if (now->frames.items[called].public.entered_by == BT_TRANSFER_SIGNAL)
+		return keep(now, called + 1, BT_TRANSFER_NONE);
+	if (called && is_retpoline(&now->frames.items[called], item)) {
+		now->frames.count = called;
+		kept = find_return(now, item->to, now->frames.count - innermost_called(now));
+		return kept != NOT_FOUND ? keep(now, kept, BT_TRANSFER_RETURN)
+					 : jump(stack, space, item, false);
+	}
+	if (switch_back(stack, item->to))
+		return BT_TRANSFER_SWITCH;
+	edge = edge_of(&stack->edges, space, item->from, item->to);
+	if (edge == EDGE_ENTRY)
+		return switch_to_new(stack, item->to);
+	if (!called)
+		return return_outside(now, item->to);
+	kept = find_return(now, item->to, SIZE_MAX);
+	if (kept == NOT_FOUND)
+		kept = find_landing(now, space, item->to);
+	return kept != NOT_FOUND ? keep(now, kept, BT_TRANSFER_UNWIND)
+				 : switch_to_new(stack, item->to);
+}
+
+static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *space,
+			     const struct bt_item *item)
+{
+	const uint64_t next =
+		item->size || item->kind == BT_KIND_INTERRUPT ? item->from + item->size : 0;
+
+	if (item->kind == BT_KIND_CALL && item->to == next)
+		return BT_TRANSFER_NONE;
+	if (edge_of(&stack->edges, space, item->from, item->to) == EDGE_SETJMP)
+		vec_last(&stack->now.frames)->setjmp_site = next;
+	return push(&stack->now, (struct bt_frame){ BT_TRANSFER_CALL, item->to, item->from, next });
+}
+
+static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_space *space,
+				  const struct bt_item *item)
+{
+	size_t called;
+
+	if (item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED)
+		return BT_TRANSFER_NONE;
+	if (!stack->now.frames.count || item->reason == BT_REJECT_BACKWARDS ||
+	    item->reason == BT_REJECT_IMPOSSIBLE)
+		start(stack, bt_item_has(item, BT_HAS_START) ? item->start : item->from);
+	if (!bt_item_has(item, BT_HAS_TO)) {
+		stack->paused_at = item->from + item->size;
+		return BT_TRANSFER_NONE;
+	}
+	switch (item->kind) {
+	case BT_KIND_CALL:
+	case BT_KIND_IND_CALL:
+	case BT_KIND_SYSCALL:
+	case BT_KIND_INTERRUPT:
+		return call(stack, space, item);
+	case BT_KIND_RET:
+	case BT_KIND_SYSRET:
+		called = innermost_called(&stack->now);
+		if (likely(called && returns_to(&stack->now.frames.items[called], item->to)))
+			return keep(&stack->now, called, BT_TRANSFER_RETURN);
+		return stray_return(stack, space, item, called);
+	case BT_KIND_UNKNOWN:
+		return BT_TRANSFER_NONE;
+	default:
+		return jump(stack, space, item,
+			    item->kind == BT_KIND_COND || item->kind == BT_KIND_JUMP);
+	}
+}
+
+static enum bt_transfer signal_return(struct bt_callstack *stack, const struct bt_space *space,
+				      uint64_t address)
+{
+	struct stack *now = &stack->now;
+	size_t index = now->frames.count - 1;
+	struct bt_frame *frame;
+
+	while (index && now->frames.items[index].public.entered_by != BT_TRANSFER_SIGNAL)
+		index--;
+	if (!index)
+		return return_outside(now, address);
+	frame = &now->frames.items[index].public;
+	if (address == frame->return_address || space_function(space, address).start != address)
+		return keep(now, index, BT_TRANSFER_RETURN);
+	/* Another signal was waiting, and is handled before the program goes on. */
+	frame->entry = address;
+	return keep(now, index + 1, BT_TRANSFER_SIGNAL);
+}
+
+static enum bt_transfer apply_pause(struct bt_callstack *stack, const struct bt_space *space,
+				    const struct bt_item *item)
+{
+	if (item->kind == BT_KIND_EXEC)
+		forget_parked(stack);
+	if (!stack->now.frames.count || item->kind == BT_KIND_START || item->kind == BT_KIND_EXEC)
+		return start(stack, item->to);
+	if (item->kind == BT_KIND_SIGNAL)
+		return push(&stack->now, (struct bt_frame){ BT_TRANSFER_SIGNAL, item->to,
+							    stack->paused_at, stack->paused_at });
+	return item->kind == BT_KIND_SIGRETURN ? signal_return(stack, space, item->to)
+					       : BT_TRANSFER_NONE;
+}
+
+enum bt_transfer bt_callstack_apply(struct bt_callstack *stack, const struct bt_space *space,
+				    const struct bt_item *item)
+{
+	if (likely(item->type == BT_ITEM_RUN))
+		return apply_run(stack, space, item);
+	if (item->type == BT_ITEM_PAUSE)
+		return apply_pause(stack, space, item);
+	if (item->type == BT_ITEM_GAP || item->type == BT_ITEM_SAMPLE)
+		stack->now.frames.count = 0;
+	return BT_TRANSFER_NONE;
+}

@@ -1,0 +1,87 @@
+#include "decoder/history/recording.h"
+#include "decoder/perfdata/describe.h"
+#include "decoder/pt/describe.h"
+
+#include <btplug/dump.h>
+
+struct dump {
+	const struct bt_recording *recording;
+	bool (*visit)(void *context, const struct bt_dump_row *row);
+	void *context;
+	char detail[DESCRIPTION_SIZE];
+};
+
+static bool visit_row(struct dump *dump, enum bt_dump_layer layer, uint64_t offset, uint64_t size,
+		      const char *name)
+{
+	const struct bt_dump_row row = { layer, offset, size, name, dump->detail };
+
+	return dump->visit(dump->context, &row);
+}
+
+/* Padding is one row, and so is whatever lies between a bad packet and the next PSB. */
+static bool dump_packets(struct dump *dump, struct reader bytes)
+{
+	struct packet_stream packets = { bytes.at, bytes.at + bytes.left, 0 };
+
+	while (packets.at < packets.end) {
+		const uint8_t *begin = packets.at;
+		const struct packet packet = packet_next(&packets);
+
+		while (packet.type == PACKET_PAD && packets.at < packets.end && !*packets.at)
+			packets.at++;
+		if (!packet.size && !(packets.at = psb_find(begin + 1, packets.end)))
+			packets.at = packets.end;
+		describe_packet(&packet, dump->detail, sizeof(dump->detail));
+		if (!visit_row(dump, BT_DUMP_PACKET, (uint64_t)(begin - dump->recording->file.data),
+			       (uint64_t)(packets.at - begin), packet_name(packet.type)))
+			return false;
+	}
+	return true;
+}
+
+static bool dump_entries(struct dump *dump, const struct perf_record *record)
+{
+	const struct perf_event *event =
+		header_event_of(&dump->recording->container.header, record);
+	struct perf_sample sample;
+
+	if (!event || !sample_parse(&event->attr, record->body, &sample))
+		return true;
+	for (uint64_t i = 0; i < sample.entry_count; i++) {
+		struct bt_stack_entry entry;
+		const uint8_t *bytes = sample.entries + i * sizeof(entry);
+
+		memcpy(&entry, bytes, sizeof(entry));
+		describe_entry(&entry, dump->detail);
+		if (!visit_row(dump, BT_DUMP_ENTRY,
+			       record->offset + sizeof(struct perf_event_header) +
+				       (uint64_t)(bytes - record->body.at),
+			       sizeof(entry), "BRANCH"))
+			return false;
+	}
+	return true;
+}
+
+void bt_recording_dump(const struct bt_recording *recording,
+		       bool (*visit)(void *context, const struct bt_dump_row *row), void *context)
+{
+	struct dump dump = { .recording = recording, .visit = visit, .context = context };
+	struct record_cursor cursor = container_records(&recording->container, NULL);
+	struct perf_record record;
+	bool going = recording->summary.container != BT_CONTAINER_RAW ||
+		     dump_packets(&dump, file_reader(&recording->file));
+
+	while (going && record_next(&cursor, &record)) {
+		const char *name =
+			describe_record(&recording->container.header, &record, dump.detail);
+
+		going = visit_row(&dump, BT_DUMP_RECORD, record.offset,
+				  sizeof(struct perf_event_header) + record.body.left, name);
+		if (going && record.type == PERF_RECORD_SAMPLE)
+			going = dump_entries(&dump, &record);
+		if (going && record.type == BT_PERF_RECORD_AUXTRACE && recording->trace.described &&
+		    !cursor.in_inflated)
+			going = dump_packets(&dump, record.payload);
+	}
+}

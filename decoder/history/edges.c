@@ -1,0 +1,52 @@
+#include "decoder/history/edges.h"
+
+#include <string.h>
+
+static bool has_word(const struct function *function, const char *word)
+{
+	return function->name && strstr(function->name, word);
+}
+
+/* GCC moves the unlikely part of f to f.cold. */
+static size_t hot_name_length(const char *name)
+{
+	const char *cold = strstr(name, ".cold");
+
+	return cold ? (size_t)(cold - name) : strlen(name);
+}
+
+static bool are_one(const struct function *a, const struct function *b)
+{
+	if (a->start == b->start)
+		return a->start != a->end;
+	return a->name && b->name && (has_word(a, ".cold") || has_word(b, ".cold")) &&
+	       hot_name_length(a->name) == hot_name_length(b->name) &&
+	       !strncmp(a->name, b->name, hot_name_length(a->name));
+}
+
+bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b)
+{
+	const struct function first = space_function(space, a), second = space_function(space, b);
+
+	return are_one(&first, &second);
+}
+
+enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to)
+{
+	const struct function source = space_function(space, from),
+			      target = space_function(space, to);
+	const bool unwinds = has_word(&source, "longjmp") || has_word(&source, "_Unwind_");
+	const struct mapping *here = space_mapping(space, from), *there = space_mapping(space, to);
+
+	/* ".plt" is the stub through which every entry reaches the dynamic linker. */
+	if (are_one(&source, &target) || (target.name && !strcmp(target.name, ".plt")))
+		return EDGE_LOCAL;
+	if (target.start == target.end)
+		return unwinds ? EDGE_FOREIGN : EDGE_LOCAL;
+	if (target.start == to && !has_word(&target, ".cold"))
+		return has_word(&target, "setjmp") || has_word(&target, "getcontext") ? EDGE_SETJMP
+										      : EDGE_ENTRY;
+	return unwinds || (source.name && target.name) || !here || here->binary != there->binary
+		       ? EDGE_FOREIGN
+		       : EDGE_INTERIOR;
+}

@@ -1,0 +1,46 @@
+/* What a branch means to the call stack, judged by the functions at its two ends. */
+#ifndef DECODER_HISTORY_EDGES_H
+#define DECODER_HISTORY_EDGES_H
+
+#include "decoder/image/space.h"
+
+#include <btplug/history.h>
+
+enum edge {
+	EDGE_LOCAL,    /* within a function and its cold part, or too little is known */
+	EDGE_ENTRY,    /* to the start of another function */
+	EDGE_SETJMP,   /* likewise, and a longjmp can come back to where that returns */
+	EDGE_INTERIOR, /* into the middle of what may be another part of the same function */
+	EDGE_FOREIGN,  /* into the middle of what is surely another function */
+};
+
+enum {
+	EDGE_CACHE_SIZE = 2048
+};
+
+/* All zeroes is an empty one. */
+struct edge_cache {
+	struct cached_edge {
+		const struct bt_space *space;
+		uint64_t from;
+		uint64_t to;
+		enum edge edge;
+	} slots[EDGE_CACHE_SIZE];
+};
+
+enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to);
+
+static inline enum edge edge_of(struct edge_cache *cache, const struct bt_space *space,
+				uint64_t from, uint64_t to)
+{
+	struct cached_edge *slot = &cache->slots[hash_pair(from, to) % EDGE_CACHE_SIZE];
+
+	if (slot->from != from || slot->to != to || slot->space != space)
+		*slot = (struct cached_edge){ space, from, to, edge_classify(space, from, to) };
+	return slot->edge;
+}
+
+/* False if either is in no known function. */
+bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b);
+
+#endif

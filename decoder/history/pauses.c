@@ -1,0 +1,76 @@
+#include "decoder/history/pauses.h"
+
+#include "decoder/image/insn.h"
+
+static bool follows(const struct thread_trail *trail, const char *code, size_t size)
+{
+	uint8_t bytes[8];
+
+	return insn_fetch(trail->space, trail->last.from - size, bytes, size) == size &&
+	       !memcmp(bytes, code, size);
+}
+
+/* Every C library's restorer loads the call's number right before the system call. */
+static bool was_sigreturn(const struct thread_trail *trail)
+{
+	if (trail->last.kind != BT_KIND_SYSCALL)
+		return false;
+	if (bt_item_has(&trail->last, BT_32BIT))
+		return follows(trail, "\xb8\x77\0\0\0", 5) || follows(trail, "\xb8\xad\0\0\0", 5);
+	return follows(trail, "\xb8\x0f\0\0\0", 5) || follows(trail, "\x48\xc7\xc0\x0f\0\0\0", 7);
+}
+
+static bool could_be_handler(const struct bt_space *space, uint64_t address)
+{
+	const struct function function = space_function(space, address);
+
+	return function.start == function.end || function.start == address;
+}
+
+static enum bt_kind kind_of_pause(const struct thread_trail *trail, const struct context *context,
+				  uint64_t address)
+{
+	const struct bt_item *last = &trail->last;
+	const bool entered_kernel =
+		last->kind == BT_KIND_SYSCALL || last->kind == BT_KIND_INTERRUPT;
+
+	if (!trail->seen || last->type != BT_ITEM_RUN || last->kind == BT_KIND_END)
+		return BT_KIND_START;
+	if (context->program != trail->program)
+		return BT_KIND_EXEC;
+	if (was_sigreturn(trail))
+		return BT_KIND_SIGRETURN;
+	/* The kernel restarts a system call by going back to it. A branch out of a filtered range
+	 * pauses too. */
+	if (!entered_kernel || address == last->from + last->size || address == last->from ||
+	    bt_item_has(last, BT_HAS_TO))
+		return BT_KIND_RESUME;
+	/* Samples do not say how long the instruction was. */
+	if (last->kind == BT_KIND_SYSCALL && !last->size && address - last->from <= 2)
+		return BT_KIND_RESUME;
+	return BT_KIND_SIGNAL;
+}
+
+bool pause_classify(const struct thread_trail *trail, const struct context *context,
+		    struct bt_item *first, bool may_have_holes)
+{
+	if (first->type != BT_ITEM_PAUSE)
+		return true;
+	first->kind = (uint8_t)kind_of_pause(trail, context, first->to);
+	if (first->kind != BT_KIND_SIGNAL || !may_have_holes ||
+	    could_be_handler(context->space, first->to))
+		return true;
+	first->kind = BT_KIND_START;
+	return false;
+}
+
+bool gap_repeats(const struct thread_trail *trail, const struct bt_item *gap)
+{
+	return gap->reason == BT_GAP_NO_CODE && trail->last.reason == BT_GAP_NO_CODE;
+}
+
+void trail_note(struct thread_trail *trail, const struct context *context,
+		const struct bt_item *last)
+{
+	*trail = (struct thread_trail){ true, *last, context->space, context->program };
+}

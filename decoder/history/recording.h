@@ -1,0 +1,35 @@
+/* A recording from the inside: everything that opening one has found. */
+#ifndef DECODER_HISTORY_RECORDING_H
+#define DECODER_HISTORY_RECORDING_H
+
+#include "decoder/perfdata/container.h"
+#include "decoder/pt/trace.h"
+
+/* A sample that holds history, to be parsed again when it is walked. */
+struct sample_ref {
+	uint64_t moment;
+	const uint8_t *body;
+	uint32_t event;
+	uint16_t size;
+};
+
+struct bt_recording {
+	struct bt_summary summary;
+	struct arena arena;
+	struct warnings warnings;
+	struct mapped_file file;
+	struct perf_container container;
+	struct binary_store binaries;
+	struct timeline timeline;
+	struct pt_trace trace;
+	VEC(struct sample_ref) samples; /* by moment */
+};
+
+/* For the feed. Takes over the mapping, whether or not it succeeds. */
+struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
+				     const struct bt_open_options *options, struct bt_error *error);
+
+/* Reads the records of an opened container into the rest, and into the summary. */
+bool recording_scan(struct bt_recording *recording, struct bt_error *error);
+
+#endif

@@ -1,0 +1,139 @@
+/* Walks a recording whose history is in samples: branch stacks, or single items from a feed. */
+#include "decoder/history/feed_format.h"
+#include "decoder/history/walker.h"
+#include "decoder/image/insn.h"
+#include "decoder/lbr/stack.h"
+#include "decoder/perfdata/selection.h"
+
+#include <support/util.h>
+
+enum {
+	PROGRESS_INTERVAL = 4096
+};
+
+struct sample_walk {
+	struct walker *walker;
+	struct stack_reader stacks;
+	VEC(struct bt_stack_entry) entries; /* aligned, which records need not be */
+	bool out_of_memory;
+};
+
+static bool is_user_only(const struct perf_event_attr *attr)
+{
+	const uint64_t levels = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+
+	return levels ? !(levels & PERF_SAMPLE_BRANCH_KERNEL) : attr->exclude_kernel;
+}
+
+static bool take_stack(struct sample_walk *walk, const struct perf_sample *parsed,
+		       struct bt_batch batch, uint64_t number)
+{
+	struct bt_sample sample = { number,         parsed->has_ip, parsed->ip,
+				    parsed->period, NULL,           parsed->entry_count };
+
+	walk->out_of_memory = !vec_reserve(&walk->entries, sample.entry_count + 1);
+	if (walk->out_of_memory)
+		return false;
+	sample.entries = memcpy(walk->entries.items, parsed->entries,
+				sample.entry_count * sizeof(*sample.entries));
+	walk->out_of_memory = !stack_read(&walk->stacks, batch.space, &sample, parsed->origin.time);
+	batch.items = walk->stacks.items.items;
+	batch.count = walk->stacks.items.count;
+	batch.sample = &sample;
+	return !walk->out_of_memory && walker_deliver(walk->walker, batch);
+}
+
+static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *parsed,
+			  struct piece piece)
+{
+	const struct thread_trail *trail =
+		&walk->walker->threads[piece.context.thread->index].trail;
+	struct bt_item item = { .from = parsed->ip,
+				.to = parsed->address,
+				.time = parsed->origin.time };
+	struct reader raw = parsed->raw;
+	struct bt_insn insn;
+
+	item.type = (uint8_t)LESSER(read_u8(&raw) & 7, BT_ITEM_ADDRESS);
+	item.kind = read_u8(&raw);
+	item.flags = read_u16(&raw) & (uint16_t)~BT_HAS_START;
+	/* perf does not tell direct from indirect; the code does. */
+	if (item.type == BT_ITEM_RUN && item.kind < BT_KIND_INTERRUPT &&
+	    bt_space_insn(piece.context.space, item.from, false, &insn) &&
+	    insn.kind != BT_KIND_UNKNOWN) {
+		item.kind = (uint8_t)insn.kind;
+		item.size = insn.size;
+	}
+	piece.count = 1;
+	/* Tracing cannot come on while it is on: perf has left out a decode error. */
+	if (item.type == BT_ITEM_PAUSE && trail->seen && bt_item_has(&trail->last, BT_HAS_TO)) {
+		struct bt_item gap = { .time = item.time,
+				       .type = BT_ITEM_GAP,
+				       .reason = BT_GAP_UNEXPLAINED };
+
+		piece.items = &gap;
+		if (!walker_take_piece(walk->walker, &piece))
+			return false;
+	}
+	piece.items = &item;
+	return walker_take_piece(walk->walker, &piece);
+}
+
+static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
+{
+	const struct bt_recording *recording = walk->walker->recording;
+	const struct sample_ref *ref = &recording->samples.items[index];
+	const struct perf_event_attr *attr =
+		&recording->container.header.events.items[ref->event].attr;
+	struct perf_sample parsed;
+	struct context context;
+	struct bt_batch batch;
+
+	sample_parse(attr, reader_of(ref->body, ref->size), &parsed);
+	context = timeline_context(&recording->timeline, parsed.origin.tid, ref->moment, NULL);
+	if (!parsed.has_stack)
+		return recording->summary.source != BT_SOURCE_SAMPLES ||
+		       take_fed_item(walk, &parsed,
+				     (struct piece){ .context = context,
+						     .cpu = parsed.origin.cpu,
+						     .cut = cut });
+	batch = (struct bt_batch){ .thread = context.thread,
+				   .comm = context.comm,
+				   .cpu = parsed.origin.cpu,
+				   .space = context.space };
+	walk->stacks.user_only = is_user_only(attr);
+	return !selection_has_batch(&walk->walker->walk->selection, &batch) ||
+	       take_stack(walk, &parsed, batch, index + 1);
+}
+
+enum bt_walk_end walk_samples(struct walker *walker, struct bt_error *error)
+{
+	const struct bt_summary *summary = &walker->recording->summary;
+	const struct bt_walk *options = walker->walk;
+	const size_t count = walker->recording->samples.count;
+	const size_t first =
+		options->window && options->window < count ? count - options->window : 0;
+	const bool is_32bit =
+		summary->arch && summary->arch[0] == 'i' && strstr(summary->arch, "86");
+	struct sample_walk walk = {
+		.walker = walker,
+		.stacks = { .mode = summary->stack_mode,
+			    .is_32bit = is_32bit,
+			    .knows_code = is_32bit || !summary->arch ||
+					  starts_with(summary->arch, "x86") },
+	};
+	bool going = true;
+
+	for (size_t i = first; going && i < count; i++) {
+		going = take_sample(&walk, i, first != 0);
+		if (going && options->progress && i % PROGRESS_INTERVAL == 0)
+			going = options->progress(options->context, i, count);
+	}
+	stack_reader_free(&walk.stacks);
+	vec_free(&walk.entries);
+	if (walk.out_of_memory) {
+		bt_fail(error, "out of memory");
+		return BT_WALK_FAILED;
+	}
+	return !going ? BT_WALK_STOPPED : first ? BT_WALK_WINDOW : BT_WALK_WHOLE;
+}

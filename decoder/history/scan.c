@@ -1,0 +1,201 @@
+/* The one pass over a perf.data's records that opening makes. */
+#include "decoder/history/feed_format.h"
+#include "decoder/history/recording.h"
+#include "decoder/lbr/stack.h"
+#include "decoder/perfdata/sideband.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+struct scan {
+	struct bt_recording *recording;
+	const struct perf_header *header;
+	struct bt_event *events;
+	bool has_times;
+	struct sideband sideband;
+	struct map seen_threads; /* tid to pid + 1 */
+	uint64_t flags_seen;     /* of all branch stack entries */
+};
+
+static enum bt_stack_mode stack_mode_of(const struct perf_event_attr *attr)
+{
+	const uint64_t kinds = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+			       PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_COND |
+			       PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL |
+			       PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX;
+
+	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+		return BT_STACK_CALL_STACK;
+	return attr->branch_sample_type & kinds &&
+			       !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY)
+		       ? BT_STACK_FILTERED
+		       : BT_STACK_ALL;
+}
+
+static void note_flags(struct scan *scan, const struct perf_sample *sample)
+{
+	for (uint64_t i = 0; i < sample->entry_count; i++) {
+		uint64_t words[3];
+
+		memcpy(words, sample->entries + i * sizeof(words), sizeof(words));
+		scan->flags_seen |= words[0] | words[1] ? words[2] : 0;
+	}
+}
+
+static bool add_sample(struct scan *scan, const struct perf_event *event,
+		       const struct perf_record *record)
+{
+	struct bt_summary *summary = &scan->recording->summary;
+	const uint32_t number = (uint32_t)(event - scan->header->events.items);
+	struct perf_sample sample;
+
+	if (!sample_parse(&event->attr, record->body, &sample)) {
+		warn(&scan->recording->warnings,
+		     "the sample at offset %#" PRIx64 " is damaged, and left out", record->offset);
+		return true;
+	}
+	summary->samples++;
+	scan->events[number].samples++;
+	if (!sample.has_stack && !is_fed_item_event(&event->attr))
+		return true;
+	scan->events[number].used = true;
+	if (sample.has_stack) {
+		summary->source = BT_SOURCE_LBR;
+		summary->stack_mode = GREATER(summary->stack_mode, stack_mode_of(&event->attr));
+		note_flags(scan, &sample);
+	} else if (summary->source == BT_SOURCE_NONE) {
+		summary->source = BT_SOURCE_SAMPLES;
+	}
+	summary->has_time |= sample.origin.time != BT_NO_TIME;
+	return map_put(&scan->seen_threads, (uint32_t)sample.origin.tid, 0,
+		       (uint64_t)(uint32_t)sample.origin.pid + 1) &&
+	       vec_push(&scan->recording->samples,
+			(struct sample_ref){ scan->has_times ? sample.origin.time
+							     : scan->recording->summary.samples,
+					     record->body.at, number,
+					     (uint16_t)record->body.left });
+}
+
+static bool add_record(struct scan *scan, const struct perf_record *record)
+{
+	struct bt_recording *recording = scan->recording;
+	const struct perf_event *event;
+	struct reader body = record->body;
+	struct perf_origin origin;
+
+	if (record->type == PERF_RECORD_LOST)
+		read_u64(&body); /* the event */
+	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+		recording->summary.lost_samples += read_u64(&body);
+	if (record->type != PERF_RECORD_SAMPLE && !is_sideband(record))
+		return trace_add_record(&recording->trace, scan->header, record,
+					&recording->warnings);
+	event = header_event_of(scan->header, record);
+	if (record->type == PERF_RECORD_SAMPLE) {
+		if (event)
+			return add_sample(scan, event, record);
+		warn(&recording->warnings,
+		     "the sample at offset %#" PRIx64 " is of no known event, and left out",
+		     record->offset);
+		return true;
+	}
+	origin = record_origin(&(event ? event : scan->header->events.items)->attr, record);
+	/* Without times, a record precedes the next sample. perf gives its own records time 0, or
+	 * -1. */
+	if (!scan->has_times)
+		return sideband_add(&scan->sideband, record, origin,
+				    recording->summary.samples + 1);
+	return sideband_add(&scan->sideband, record, origin,
+			    origin.time == BT_NO_TIME ? 0 : origin.time);
+}
+
+static int by_moment(const void *left, const void *right)
+{
+	const struct sample_ref *a = left, *b = right;
+
+	return a->moment != b->moment ? COMPARE(a->moment, b->moment)
+				      : COMPARE((uintptr_t)a->body, (uintptr_t)b->body);
+}
+
+static bool name_events(struct scan *scan)
+{
+	struct arena *arena = &scan->recording->arena;
+
+	scan->events = arena_alloc(arena, scan->header->events.count * sizeof(*scan->events));
+	scan->has_times = true;
+	for (size_t i = 0; scan->events && i < scan->header->events.count; i++) {
+		const struct perf_event *event = &scan->header->events.items[i];
+		const struct perf_event_attr *attr = &event->attr;
+
+		scan->events[i].name = event->name ? event->name
+						   : arena_printf(arena, "type %u config %#llx",
+								  attr->type, attr->config);
+		if (!scan->events[i].name)
+			return false;
+		if (attr->mmap || attr->comm || attr->context_switch ||
+		    attr->sample_type & PERF_SAMPLE_BRANCH_STACK || !i)
+			scan->has_times &=
+				attr->sample_id_all && attr->sample_type & PERF_SAMPLE_TIME;
+	}
+	return scan->events != NULL;
+}
+
+static void summarise(const struct scan *scan)
+{
+	const struct pt_trace *trace = &scan->recording->trace;
+	struct bt_summary *summary = &scan->recording->summary;
+	const char *cpu = scan->header->cpu_description;
+	const uint64_t words[3] = { 0, 0, scan->flags_seen };
+	struct bt_stack_entry seen;
+
+	memcpy(&seen, words, sizeof(seen));
+	summary->container =
+		scan->recording->container.pipe_form ? BT_CONTAINER_PIPE : BT_CONTAINER_FILE;
+	summary->arch = scan->header->arch;
+	summary->cpu_name = cpu;
+	summary->software = cpu && starts_with(cpu, BT_PERF_SOFTWARE_CPUDESC);
+	summary->synthetic = cpu && strstr(cpu, BT_PERF_SYNTHETIC_CPUDESC);
+	summary->has_cycles = seen.cycles;
+	summary->has_prediction = seen.predicted || seen.mispredicted;
+	summary->has_speculation = seen.speculation;
+	summary->has_transactions = seen.in_transaction || seen.aborted;
+	summary->many_threads = scan->seen_threads.count > 1;
+	summary->events = scan->events;
+	summary->event_count = scan->header->events.count;
+	/* A trace holds all that its samples' stacks do. */
+	for (size_t i = 0; trace->streams.count && i < summary->event_count; i++)
+		scan->events[i].used = scan->header->events.items[i].attr.type == trace->pmu_type;
+}
+
+bool recording_scan(struct bt_recording *recording, struct bt_error *error)
+{
+	struct scan scan = { .recording = recording, .header = &recording->container.header };
+	struct record_cursor cursor =
+		container_records(&recording->container, &recording->warnings);
+	struct perf_record record;
+	bool ok = name_events(&scan);
+
+	while (ok && record_next(&cursor, &record))
+		ok = add_record(&scan, &record);
+	ok = ok && trace_settle(&recording->trace);
+	if (ok) {
+		sideband_play(&scan.sideband, scan.header, &recording->binaries,
+			      &recording->timeline, &recording->warnings);
+		for (size_t i = 0; scan.seen_threads.slots && i <= scan.seen_threads.mask; i++) {
+			const struct map_slot *seen = &scan.seen_threads.slots[i];
+
+			if (seen->value)
+				timeline_mention(
+					&recording->timeline,
+					(struct bt_thread){ .pid = (int32_t)(seen->value - 1),
+							    .tid = (int32_t)seen->a });
+		}
+		vec_sort(&recording->samples, by_moment);
+		recording->trace.timeline_has_times = scan.has_times;
+		summarise(&scan);
+	}
+	sideband_free(&scan.sideband);
+	map_free(&scan.seen_threads);
+	return ok || bt_fail(error, "out of memory");
+}

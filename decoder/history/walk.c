@@ -1,0 +1,128 @@
+#include "decoder/history/walker.h"
+#include "decoder/perfdata/selection.h"
+
+static bool hand_over(struct walker *walker, const struct bt_batch *batch)
+{
+	struct walked_thread *thread = &walker->threads[batch->thread->index];
+
+	if (!walker->totals)
+		return walker->walk->visit(walker->walk->context, batch);
+	walker->totals->threads += !thread->counted;
+	thread->counted = true;
+	totals_add(walker->totals, batch);
+	return true;
+}
+
+bool walker_deliver(struct walker *walker, struct bt_batch batch)
+{
+	const struct bt_selection *selection = &walker->walk->selection;
+	const struct bt_item *end = batch.items + batch.count;
+
+	if (!batch.count || !selection_has_batch(selection, &batch))
+		return true;
+	if (!selection->time_count)
+		return hand_over(walker, &batch);
+	for (; batch.items < end; batch.items += batch.count) {
+		const bool selected = selection_has_time(selection, batch.items->time);
+
+		batch.count = 1;
+		while (batch.items + batch.count < end &&
+		       selection_has_time(selection, batch.items[batch.count].time) == selected)
+			batch.count++;
+		if (selected && !hand_over(walker, &batch))
+			return false;
+	}
+	return true;
+}
+
+static bool deliver_hole(struct walker *walker, struct bt_batch batch)
+{
+	const struct bt_item gap = { .time = batch.items->time,
+				     .type = BT_ITEM_GAP,
+				     .reason = BT_GAP_UNEXPLAINED };
+
+	batch.items = &gap;
+	batch.count = 1;
+	return walker_deliver(walker, batch);
+}
+
+bool walker_take_piece(void *context, struct piece *piece)
+{
+	struct walker *walker = context;
+	struct walked_thread *thread = &walker->threads[piece->context.thread->index];
+	const struct bt_batch batch = {
+		.thread = piece->context.thread,
+		.comm = piece->context.comm,
+		.cpu = piece->cpu,
+		.space = piece->context.space,
+		.items = piece->items,
+		.count = piece->count,
+		.provisional = piece->early || (piece->cut && !thread->settled),
+	};
+	const struct bt_item *last;
+	bool repeats, explained;
+
+	if (walker->totals && selection_has_batch(&walker->walk->selection, &batch)) {
+		walker->totals->instructions += piece->unlisted.insns;
+		walker->totals->branches += piece->unlisted.branches;
+		walker->totals->cycles += piece->unlisted.cycles;
+	}
+	if (!piece->count)
+		return true;
+	last = &piece->items[piece->count - 1];
+	repeats = gap_repeats(&thread->trail, last);
+	explained = pause_classify(&thread->trail, &piece->context, piece->items,
+				   walker->may_have_holes);
+	trail_note(&thread->trail, &piece->context, last);
+	/* A lone pause at a PSB is followed by a run whose start the window may have cut off. */
+	thread->settled |= !piece->early && last->type != BT_ITEM_PAUSE;
+	/* What a CPU's stream lost may have been any thread's. */
+	walker->may_have_holes |= piece->cpu != BT_NO_ID && last->type == BT_ITEM_GAP &&
+				  last->reason != BT_GAP_NO_CODE;
+	return repeats ||
+	       ((explained || deliver_hole(walker, batch)) && walker_deliver(walker, batch));
+}
+
+static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
+{
+	const struct bt_recording *recording = walker->recording;
+	const struct merge merge = {
+		.walk = walker->walk,
+		.counting = walker->totals && !walker->walk->selection.time_count,
+		.visit = walker_take_piece,
+		.context = walker,
+		.totals = walker->totals,
+	};
+	enum bt_walk_end end;
+
+	walker->may_have_holes = recording->summary.per_cpu && recording->summary.snapshot;
+	walker->threads = calloc(recording->summary.thread_count + 1, sizeof(*walker->threads));
+	if (!walker->threads) {
+		bt_fail(error, "out of memory");
+		return BT_WALK_FAILED;
+	}
+	end = recording->summary.source == BT_SOURCE_PT ? pt_merge(&recording->trace, &merge, error)
+							: walk_samples(walker, error);
+	free(walker->threads);
+	return end;
+}
+
+enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,
+				 struct bt_error *error)
+{
+	struct walker walker = { .recording = recording, .walk = walk };
+
+	return walk_any(&walker, error);
+}
+
+enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,
+				  struct bt_totals *totals, struct bt_error *error)
+{
+	struct bt_walk whole = *walk;
+	struct walker walker = { .recording = recording, .walk = &whole, .totals = totals };
+
+	whole.detail = BT_DETAIL_FULL;
+	whole.window = 0;
+	*totals = (struct bt_totals){ 0 };
+	return walk_any(&walker, error);
+}

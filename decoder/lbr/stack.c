@@ -1,0 +1,231 @@
+#include "decoder/lbr/stack.h"
+
+#include "decoder/image/insn.h"
+
+#include <support/util.h>
+
+#include <linux/perf_event.h>
+
+enum {
+	SATURATED_CYCLES = 0xffff,
+	MAX_RUN_BYTES = 1 << 20,
+	MAX_CACHED_RUNS = 1 << 20,
+	EXTENDED_TYPE = 15,
+};
+
+/* The kernel's branch types, by number, under the names that perf prints. */
+static const struct {
+	const char *name;
+	enum bt_kind kind;
+} types[16] = {
+	{ "", BT_KIND_UNKNOWN },      { "COND", BT_KIND_COND },
+	{ "UNCOND", BT_KIND_JUMP },   { "IND", BT_KIND_IND_JUMP },
+	{ "CALL", BT_KIND_CALL },     { "IND_CALL", BT_KIND_IND_CALL },
+	{ "RET", BT_KIND_RET },       { "SYSCALL", BT_KIND_SYSCALL },
+	{ "SYSRET", BT_KIND_SYSRET }, { "COND_CALL", BT_KIND_CALL },
+	{ "COND_RET", BT_KIND_RET },  { "ERET", BT_KIND_SYSRET },
+	{ "IRQ", BT_KIND_INTERRUPT }, { "SERROR", BT_KIND_INTERRUPT },
+	{ "NO_TX", BT_KIND_UNKNOWN }, { "", BT_KIND_INTERRUPT },
+};
+
+const char *bt_stack_entry_type(const struct bt_stack_entry *entry)
+{
+	static const char *const extended[] = {
+		"FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1",
+		"ARCH_2",     "ARCH_3",     "ARCH_4",     "ARCH_5"
+	};
+
+	if (entry->type == EXTENDED_TYPE && entry->new_type < COUNT_OF(extended))
+		return extended[entry->new_type];
+	return types[entry->type].name;
+}
+
+const char *bt_speculation_name(enum bt_speculation speculation)
+{
+	static const char *const names[] = { NULL, "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH",
+					     "SPEC_CORRECT_PATH" };
+
+	return names[speculation & 3];
+}
+
+/* What the code says of the run from one address to another. It fits a map's value. */
+union finding {
+	struct {
+		uint32_t insns; /* before the last */
+		uint8_t reason; /* enum bt_reason */
+		uint8_t kind;   /* of the last */
+		uint8_t size;
+		bool is_set;
+	};
+	uint64_t word;
+};
+
+struct space_cache {
+	struct map runs;
+};
+
+static union finding examine(const struct stack_reader *reader, uint64_t start, uint64_t last)
+{
+	union finding finding = { .is_set = true };
+	struct bt_insn insn = { 0 };
+	const bool decodes =
+		reader->knows_code && bt_space_insn(reader->space, last, reader->is_32bit, &insn);
+
+	finding.kind = (uint8_t)insn.kind;
+	finding.size = insn.size;
+	if (!reader->knows_code || !space_code(reader->space, start).left ||
+	    !space_code(reader->space, last).left) {
+		finding.reason = BT_UNCHECKED_NO_CODE;
+		return finding;
+	}
+	finding.reason = last < start ? BT_REJECT_BACKWARDS : BT_REJECT_IMPOSSIBLE;
+	if (!decodes || last - start > MAX_RUN_BYTES)
+		return finding;
+	while (start < last) {
+		const struct block block = block_scan(reader->space, start, last, reader->is_32bit);
+
+		/* A filter on privilege hides a system call's way out and back. */
+		if (block.branch.size
+			    ? block.branch.kind != BT_KIND_COND &&
+				      !(reader->user_only && block.branch.kind == BT_KIND_SYSCALL)
+			    : block.last < last)
+			return finding;
+		finding.insns += block.insns;
+		start = block.last + block.branch.size;
+	}
+	if (start == last)
+		finding.reason = BT_REASON_NONE;
+	return finding;
+}
+
+static union finding look_up(struct stack_reader *reader, uint64_t start, uint64_t last)
+{
+	struct map *runs = &reader->cache->runs;
+	union finding finding = { .word = map_get(runs, start, last) };
+
+	if (unlikely(!finding.is_set)) {
+		finding = examine(reader, start, last);
+		if (runs->count >= MAX_CACHED_RUNS)
+			map_free(runs);
+		map_put(runs, start, last, finding.word);
+	}
+	return finding;
+}
+
+static bool choose_cache(struct stack_reader *reader, const struct bt_space *space)
+{
+	if (space == reader->space)
+		return true;
+	reader->cache = (struct space_cache *)map_get(&reader->cache_by_space, (uintptr_t)space, 0);
+	if (!reader->cache) {
+		if (!vec_reserve(&reader->caches, 1) ||
+		    !(reader->cache = calloc(1, sizeof(*reader->cache))))
+			return false;
+		reader->caches.items[reader->caches.count++] = reader->cache;
+		map_put(&reader->cache_by_space, (uintptr_t)space, 0, (uintptr_t)reader->cache);
+	}
+	reader->space = space;
+	return true;
+}
+
+static struct bt_item item_of(const struct bt_stack_entry *entry, uint64_t time)
+{
+	unsigned flags = BT_HAS_FROM | BT_HAS_TO;
+
+	flags |= entry->predicted ? BT_PREDICTED : entry->mispredicted ? BT_MISPREDICTED : 0;
+	flags |= entry->in_transaction ? BT_IN_TRANSACTION : 0;
+	flags |= entry->aborted ? BT_ABORTED : 0;
+	flags |= entry->cycles ? BT_HAS_CYCLES : 0;
+	flags |= entry->cycles == SATURATED_CYCLES ? BT_CYCLES_SATURATED : 0;
+	return (struct bt_item){ .from = entry->from,
+				 .to = entry->to,
+				 .time = time,
+				 .cycles = entry->cycles,
+				 .flags = (uint16_t)flags,
+				 .type = BT_ITEM_RUN,
+				 .kind = (uint8_t)(entry->aborted ? BT_KIND_ABORT
+								  : types[entry->type].kind),
+				 .speculation = entry->speculation };
+}
+
+static bool in_kernel(uint64_t address)
+{
+	return address >> 63;
+}
+
+/* `older` is the entry before in the retired flow, or NULL. */
+static void check(struct stack_reader *reader, struct bt_item *item, const struct bt_item *older)
+{
+	const bool joined = older && reader->mode == BT_STACK_ALL;
+	const union finding finding = look_up(reader, joined ? older->to : item->from, item->from);
+	bool executes_last;
+
+	/* Only an interrupt leaves from an instruction that is no branch. */
+	if (item->kind == BT_KIND_UNKNOWN && finding.size)
+		item->kind =
+			finding.kind || !in_kernel(item->to) ? finding.kind : BT_KIND_INTERRUPT;
+	if (item->kind >= BT_KIND_COND && item->kind <= BT_KIND_RET && in_kernel(item->to) &&
+	    !in_kernel(item->from))
+		item->kind = BT_KIND_INTERRUPT;
+	executes_last = item->kind != BT_KIND_INTERRUPT && item->kind != BT_KIND_ABORT;
+	item->size = executes_last ? finding.size : 0;
+	item->flags |= reader->is_32bit ? BT_32BIT : 0;
+	if (!joined)
+		return;
+	item->reason = finding.reason;
+	if (in_kernel(older->to) != in_kernel(item->from) ||
+	    (reader->user_only && in_kernel(item->from)))
+		item->reason = BT_UNCHECKED_KERNEL;
+	else if (!item->reason && executes_last && !finding.kind)
+		item->reason = BT_REJECT_IMPOSSIBLE;
+	/* Skylake can repeat the newest entry; only the code tells that from a tight loop. */
+	if ((item->reason == BT_REJECT_BACKWARDS || item->reason == BT_REJECT_IMPOSSIBLE) &&
+	    item->from == older->from && item->to == older->to)
+		item->reason = BT_REJECT_REPEATED;
+	if (item->reason)
+		return;
+	item->flags |= BT_HAS_START;
+	item->start = older->to;
+	item->insns = finding.insns + executes_last;
+	item->cycle_insns = item->cycles ? item->insns : 0;
+}
+
+bool stack_read(struct stack_reader *reader, const struct bt_space *space,
+		const struct bt_sample *sample, uint64_t time)
+{
+	const struct bt_item *older = NULL;
+	struct bt_item *item;
+
+	reader->items.count = 0;
+	if (!vec_reserve(&reader->items, sample->entry_count + 1) || !choose_cache(reader, space))
+		return false;
+	item = reader->items.items;
+	*item++ = (struct bt_item){ .from = sample->ip,
+				    .time = time,
+				    .flags = sample->has_ip ? BT_HAS_FROM : 0,
+				    .type = BT_ITEM_SAMPLE };
+	for (size_t i = sample->entry_count; i--;) {
+		if (is_padding(&sample->entries[i])) {
+			older = NULL;
+			continue;
+		}
+		*item = item_of(&sample->entries[i], time);
+		check(reader, item, item->speculation == BT_SPEC_WRONG_PATH ? NULL : older);
+		if (item->speculation != BT_SPEC_WRONG_PATH)
+			older = item;
+		item++;
+	}
+	reader->items.count = (size_t)(item - reader->items.items);
+	return true;
+}
+
+void stack_reader_free(struct stack_reader *reader)
+{
+	vec_each(cache, &reader->caches) {
+		map_free(&(*cache)->runs);
+		free(*cache);
+	}
+	vec_free(&reader->caches);
+	map_free(&reader->cache_by_space);
+	vec_free(&reader->items);
+}

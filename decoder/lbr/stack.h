@@ -1,0 +1,36 @@
+/*
+ * Turns one branch stack into items. The run between two entries is believed
+ * only if the code allows it; else the entry is kept, without a run, and says why.
+ */
+#ifndef DECODER_LBR_STACK_H
+#define DECODER_LBR_STACK_H
+
+#include <btplug/history.h>
+#include <support/map.h>
+#include <support/vec.h>
+
+struct stack_reader {
+	enum bt_stack_mode mode;
+	bool knows_code; /* the recording is of x86 */
+	bool is_32bit;
+	bool user_only;
+
+	const struct bt_space *space; /* what the two caches are of */
+	struct space_cache *cache;
+	struct map cache_by_space;
+	VEC(struct space_cache *) caches;
+	VEC(struct bt_item) items;
+};
+
+/* Leaves in `items` the sample's marker, then its entries, oldest first. False if memory is short.
+ */
+bool stack_read(struct stack_reader *reader, const struct bt_space *space,
+		const struct bt_sample *sample, uint64_t time);
+void stack_reader_free(struct stack_reader *reader);
+
+static inline bool is_padding(const struct bt_stack_entry *entry)
+{
+	return !entry->from && !entry->to;
+}
+
+#endif
