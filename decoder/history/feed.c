@@ -1,5 +1,6 @@
 #include "decoder/history/feed_format.h"
 #include "decoder/history/recording.h"
+#include "decoder/lbr/stack.h"
 
 #include <btplug/feed.h>
 #include <btplug/writer.h>
@@ -7,9 +8,10 @@
 
 #include <limits.h>
 
-/* An event for each kind of stack, then the one for items. An event's id is its number plus 1. */
+/* Two events for each mode of stack, the second user-only, then the one for items. An event's id is
+ * its number plus 1. */
 enum {
-	ITEM_EVENT = BT_STACK_CALL_STACK + 1,
+	ITEM_EVENT = 2 * (BT_STACK_CALL_STACK + 1),
 	MAX_BODY = UINT16_MAX - 16,
 };
 
@@ -55,7 +57,7 @@ static bool add_event(struct bt_feed *feed, uint64_t number, struct bt_error *er
 	static const uint64_t filters[] = { [BT_STACK_ALL] = PERF_SAMPLE_BRANCH_ANY,
 					    [BT_STACK_FILTERED] = PERF_SAMPLE_BRANCH_COND,
 					    [BT_STACK_CALL_STACK] = PERF_SAMPLE_BRANCH_CALL_STACK,
-					    [ITEM_EVENT] = 0 };
+					    [ITEM_EVENT / 2] = 0 };
 	const bool for_items = number == ITEM_EVENT;
 	const struct perf_event_attr attr = {
 		.type = for_items ? FEED_EVENT_TYPE : PERF_TYPE_HARDWARE,
@@ -64,7 +66,8 @@ static bool add_event(struct bt_feed *feed, uint64_t number, struct bt_error *er
 			       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
 			       (for_items ? PERF_SAMPLE_ADDR | PERF_SAMPLE_RAW
 					  : PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK),
-		.branch_sample_type = filters[number],
+		.exclude_kernel = number & 1,
+		.branch_sample_type = filters[number / 2],
 	};
 	const uint64_t id = number + 1;
 
@@ -135,9 +138,10 @@ static void put_sample_start(struct bt_feed *feed, uint64_t event, uint64_t ip,
 }
 
 void bt_feed_stack(struct bt_feed *feed, const struct bt_feed_origin *origin,
-		   const struct bt_sample *sample, enum bt_stack_mode mode)
+		   const struct bt_sample *sample, const struct perf_event_attr *event)
 {
-	put_sample_start(feed, mode, sample->ip, origin);
+	put_sample_start(feed, 2 * (uint64_t)stack_mode_of(event) + stack_is_user_only(event),
+			 sample->ip, origin);
 	put_word(feed, (uint32_t)origin->cpu);
 	put_word(feed, sample->period);
 	put_word(feed, sample->entry_count);

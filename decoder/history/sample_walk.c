@@ -18,13 +18,6 @@ struct sample_walk {
 	bool out_of_memory;
 };
 
-static bool is_user_only(const struct perf_event_attr *attr)
-{
-	const uint64_t levels = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
-
-	return levels ? !(levels & PERF_SAMPLE_BRANCH_KERNEL) : attr->exclude_kernel;
-}
-
 static bool take_stack(struct sample_walk *walk, const struct perf_sample *parsed,
 		       struct bt_batch batch, uint64_t number)
 {
@@ -54,8 +47,8 @@ static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *pa
 	struct reader raw = parsed->raw;
 	struct bt_insn insn;
 
-	item.type = (uint8_t)LESSER(read_u8(&raw) & 7, BT_ITEM_ADDRESS);
-	item.kind = read_u8(&raw);
+	item.type = read_u8(&raw) == BT_ITEM_PAUSE ? BT_ITEM_PAUSE : BT_ITEM_RUN;
+	item.kind = read_u8(&raw) % (BT_KIND_EXEC + 1);
 	item.flags = read_u16(&raw) & (uint16_t)~BT_HAS_START;
 	/* perf does not tell direct from indirect; the code does. */
 	if (item.type == BT_ITEM_RUN && item.kind < BT_KIND_INTERRUPT &&
@@ -101,7 +94,7 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 				   .comm = context.comm,
 				   .cpu = parsed.origin.cpu,
 				   .space = context.space };
-	walk->stacks.user_only = is_user_only(attr);
+	walk->stacks.user_only = stack_is_user_only(attr);
 	return !selection_has_batch(&walk->walker->walk->selection, &batch) ||
 	       take_stack(walk, &parsed, batch, index + 1);
 }

@@ -18,21 +18,6 @@ struct scan {
 	uint64_t flags_seen;     /* of all branch stack entries */
 };
 
-static enum bt_stack_mode stack_mode_of(const struct perf_event_attr *attr)
-{
-	const uint64_t kinds = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
-			       PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_COND |
-			       PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL |
-			       PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX;
-
-	if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
-		return BT_STACK_CALL_STACK;
-	return attr->branch_sample_type & kinds &&
-			       !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_ANY)
-		       ? BT_STACK_FILTERED
-		       : BT_STACK_ALL;
-}
-
 static void note_flags(struct scan *scan, const struct perf_sample *sample)
 {
 	for (uint64_t i = 0; i < sample->entry_count; i++) {

@@ -4,8 +4,6 @@
 
 #include <support/util.h>
 
-#include <linux/perf_event.h>
-
 enum {
 	SATURATED_CYCLES = 0xffff,
 	MAX_RUN_BYTES = 1 << 20,
@@ -46,6 +44,27 @@ const char *bt_speculation_name(enum bt_speculation speculation)
 					     "SPEC_CORRECT_PATH" };
 
 	return names[speculation & 3];
+}
+
+enum bt_stack_mode stack_mode_of(const struct perf_event_attr *attr)
+{
+	const uint64_t kinds = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+			       PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_COND |
+			       PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL |
+			       PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX;
+	const uint64_t filter = attr->branch_sample_type;
+
+	if (filter & PERF_SAMPLE_BRANCH_CALL_STACK)
+		return BT_STACK_CALL_STACK;
+	return filter & kinds && !(filter & PERF_SAMPLE_BRANCH_ANY) ? BT_STACK_FILTERED
+								    : BT_STACK_ALL;
+}
+
+bool stack_is_user_only(const struct perf_event_attr *attr)
+{
+	const uint64_t levels = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+
+	return levels ? !(levels & PERF_SAMPLE_BRANCH_KERNEL) : attr->exclude_kernel;
 }
 
 /* What the code says of the run from one address to another. It fits a map's value. */

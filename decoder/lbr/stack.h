@@ -9,6 +9,12 @@
 #include <support/map.h>
 #include <support/vec.h>
 
+#include <linux/perf_event.h>
+
+/* What an event's filter lets into its stacks. */
+enum bt_stack_mode stack_mode_of(const struct perf_event_attr *attr);
+bool stack_is_user_only(const struct perf_event_attr *attr);
+
 struct stack_reader {
 	enum bt_stack_mode mode;
 	bool knows_code; /* the recording is of x86 */

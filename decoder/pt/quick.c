@@ -18,8 +18,15 @@ void decode_addresses(const struct pt_trace *trace, const struct pt_segment *seg
 	struct packet packet;
 
 	flow_begin(&flow, trace, segment, out);
+	if (segment->header.end == PACKET_PSBEND) {
+		/* The time may come after the address. */
+		while (flow_next_packet(&flow).type != PACKET_PSBEND)
+			continue;
+		if (segment->header.states_ip)
+			add_address(&flow, segment->header.ip, true);
+	}
 	if (detail == BT_DETAIL_PSB)
-		flow.packets.end = segment->begin + segment->header.size;
+		flow.packets.end = flow.packets.at;
 	do {
 		const uint8_t *at = flow.packets.at;
 

@@ -9,6 +9,7 @@
 #include <btplug/history.h>
 
 struct bt_feed;
+struct perf_event_attr;
 
 struct bt_feed_origin {
 	int32_t pid;
@@ -33,9 +34,9 @@ void bt_feed_comm(struct bt_feed *feed, const struct bt_feed_origin *origin, con
 void bt_feed_mapping(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		     const struct bt_feed_mapping *mapping);
 void bt_feed_stack(struct bt_feed *feed, const struct bt_feed_origin *origin,
-		   const struct bt_sample *sample, enum bt_stack_mode mode);
+		   const struct bt_sample *sample, const struct perf_event_attr *event);
 
-/* A run, a pause or an address. Its type, kind, flags, from and to are used. */
+/* A run or a pause. Its type, kind, flags, from and to are used. */
 void bt_feed_item(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		  const struct bt_item *item);
 

@@ -1,0 +1,6 @@
+#ifndef BTPLUG_VERSION_H
+#define BTPLUG_VERSION_H
+
+#define BTPLUG_VERSION "0.1.0"
+
+#endif
