@@ -1,0 +1,155 @@
+#include "plugin/commands.h"
+
+#include "plugin/views/views.h"
+
+#include <support/util.h>
+
+static const struct view views[] = {
+	{
+		.name = "info",
+		.summary = "Say what a recording holds, and what of it can be used.",
+		.details =
+			"Decodes all of it, and counts instructions, branches, cycles and gaps. It names what was\n"
+			"dropped and why, and the binaries that are missing.\n",
+		.example = "--format json",
+		.options = OPTIONS_SELECT | OPTIONS_OUTPUT,
+		.run = view_info,
+	},
+	{
+		.name = "history",
+		.summary = "List the branches that were taken, oldest first.",
+		.details =
+			"A row is a run of straight-line code and the branch that ended it. A row where tracing\n"
+			"stops or starts has only one end, and a gap is shown where it falls. In GDB the default\n"
+			"is the last 32 rows, numbered back from the end.\n",
+		.example = "--calls -n 20",
+		.options = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_HISTORY,
+		.needs_branches = true,
+		.has_brstack = true,
+		.run = view_history,
+	},
+	{
+		.name = "dump",
+		.summary = "List the raw records, branch stack entries and PT packets.",
+		.details =
+			"Rows are in the order of the file, with their offsets in it. No code is needed.\n",
+		.example = "-n 100",
+		.options = OPTIONS_OUTPUT | OPTIONS_LIMIT,
+		.run = view_dump,
+	},
+};
+
+const struct view *view_at(size_t index)
+{
+	return index < COUNT_OF(views) ? &views[index] : NULL;
+}
+
+const struct view *view_named(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(views); i++)
+		if (!strcmp(views[i].name, name))
+			return &views[i];
+	return NULL;
+}
+
+void view_describe(const struct view *view, const char *prefix, unsigned input_options,
+		   struct text *help)
+{
+	text_printf(help, "%s\nUsage: %s%s [OPTIONS]\n\n%s\nOptions:\n", view->summary, prefix,
+		    view->name, view->details);
+	options_describe(view->options | input_options, help);
+	text_printf(help, "\nExample: %s%s %s\n", prefix, view->name, view->example);
+}
+
+static bool suits(const struct view *view, const struct request *request, unsigned input_options,
+		  struct bt_error *error)
+{
+	if (request->argument)
+		return bt_fail(
+			error, "%s takes no argument such as '%s'%s", view->name, request->argument,
+			input_options & OPTIONS_FILE ? "; a recording is named with -i" : "");
+	if (request->format >= FORMAT_BRSTACK && !view->has_brstack)
+		return bt_fail(error, "%s has the formats table, tsv and json", view->name);
+	return true;
+}
+
+bool view_prepare(const struct view *view, const struct host *host, unsigned input_options,
+		  char **words, size_t count, struct request *request, enum status *status)
+{
+	AUTO_FREE struct text help = { 0 };
+	struct bt_error error;
+
+	if (!request_parse(request, view->options | input_options, words, count, &error) ||
+	    !suits(view, request, input_options, &error)) {
+		host_tell(host, "%s; see %s%s --help", error.message, host->prefix, view->name);
+		*status = STATUS_USAGE;
+		return false;
+	}
+	*status = STATUS_OK;
+	if (!request->help)
+		return true;
+	view_describe(view, host->prefix, input_options, &help);
+	host->write(host->context, help.bytes.items, help.bytes.count);
+	return false;
+}
+
+struct bt_open_options open_options_of(const struct request *request)
+{
+	struct bt_open_options options = request->open;
+
+	options.code = request->code.items;
+	options.code_count = request->code.count;
+	return options;
+}
+
+struct bt_recording *open_requested(const struct host *host, const struct request *request)
+{
+	const struct bt_open_options options = open_options_of(request);
+	struct bt_error error;
+	struct bt_recording *recording =
+		bt_recording_open(request->input ? request->input : "perf.data", &options, &error);
+	const struct bt_summary *summary;
+
+	if (!recording) {
+		host_tell(host, "%s%s", error.message,
+			  request->input || !access("perf.data", F_OK)
+				  ? ""
+				  : ". Record one with: btplug record -- COMMAND");
+		return NULL;
+	}
+	summary = bt_recording_summary(recording);
+	for (size_t i = 0; i < summary->warning_count; i++)
+		host_tell(host, "%s: %s", summary->path, summary->warnings[i]);
+	return recording;
+}
+
+enum status view_run(const struct view *view, const struct host *host,
+		     const struct request *request, const struct bt_recording *recording)
+{
+	struct job job;
+	enum status status = STATUS_UNUSABLE;
+
+	if (!job_init(&job, host, request, recording))
+		return job_finish(&job, status);
+	if (view->needs_branches && job.summary->source == BT_SOURCE_NONE)
+		tell_no_branches(host, job.summary);
+	else
+		status = view->run(&job);
+	output_flush(&job.output);
+	if (status == STATUS_OK && job_goes_on(&job) && job.summary->synthetic)
+		host_tell(
+			host,
+			"the cycles, prediction and speculation in this recording are synthetic: made up, not measured.");
+	return job_finish(&job, status);
+}
+
+enum status view_run_requested(const struct view *view, const struct host *host,
+			       const struct request *request)
+{
+	struct bt_recording *recording = open_requested(host, request);
+	const enum status status =
+		recording ? view_run(view, host, request, recording) : STATUS_UNUSABLE;
+
+	bt_recording_close(recording);
+	return status;
+}

@@ -1,0 +1,49 @@
+/* One view at work on one recording: what every view is given. */
+#ifndef PLUGIN_JOB_H
+#define PLUGIN_JOB_H
+
+#include "plugin/request.h"
+
+struct job {
+	const struct host *host;
+	const struct request *request;
+	const struct bt_recording *recording;
+	const struct bt_summary *summary;
+	struct output output;
+	VEC(struct bt_time_range) times;
+	bool (*visit)(void *context, const struct bt_batch *batch);
+	void *visit_context;
+	bool stopped; /* by the host: there is nobody to tell anything more */
+};
+
+/* False after telling why. */
+bool job_init(struct job *job, const struct host *host, const struct request *request,
+	      const struct bt_recording *recording);
+
+/* Flushes, and returns the status, which is worse than `status` if memory ran short. */
+enum status job_finish(struct job *job, enum status status);
+
+static inline bool job_goes_on(const struct job *job)
+{
+	return !job->stopped && output_is_open(&job->output);
+}
+
+/* These apply the request's selection, show progress, and tell of a failure. */
+enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t window,
+			  bool (*visit)(void *context, const struct bt_batch *batch),
+			  void *context);
+enum bt_walk_end job_count(struct job *job, struct bt_totals *totals);
+
+bool job_selects(const struct job *job);
+
+/* --fields if given, else `chosen` as it is. False after telling why. */
+bool job_choose_columns(const struct job *job, const struct column *columns,
+			const struct column_choice *allowed, struct column_choice *chosen);
+
+/* Names the binaries that were needed and not found, if any. */
+void job_tell_missing(const struct job *job);
+
+/* That there is no branch data, and how to record some. */
+void tell_no_branches(const struct host *host, const struct bt_summary *summary);
+
+#endif

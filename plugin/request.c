@@ -1,0 +1,256 @@
+#include "plugin/request.h"
+
+#include "plugin/values.h"
+
+#include <support/util.h>
+
+#include <stdio.h>
+
+enum {
+	MAX_JOBS = 1024,
+	MAX_DEPTH = 1 << 20,
+};
+
+enum option_id {
+	OPTION_INPUT,
+	OPTION_SYMFS,
+	OPTION_PT,
+	OPTION_ELF,
+	OPTION_RAW,
+	OPTION_CPU_MODEL,
+	OPTION_MODE,
+	OPTION_PERIOD,
+	OPTION_DEPTH,
+	OPTION_LIMIT,
+	OPTION_ALL,
+	OPTION_FORMAT,
+	OPTION_FIELDS,
+	OPTION_PID,
+	OPTION_TID,
+	OPTION_CPU,
+	OPTION_COMM,
+	OPTION_TIME,
+	OPTION_JOBS,
+};
+
+static const struct option {
+	const char *name;
+	const char *alias; /* the same in perf's spelling, or NULL */
+	const char *value; /* NULL if it takes none */
+	const char *help;
+	enum option_group group;
+	enum option_id id;
+	enum history_mode mode;
+} options[] = {
+	/* clang-format off */
+	{ "--insns", NULL, NULL, "list instructions", OPTIONS_HISTORY, OPTION_MODE, HISTORY_INSNS },
+	{ "--lines", NULL, NULL, "list source lines", OPTIONS_HISTORY, OPTION_MODE, HISTORY_LINES },
+	{ "--calls", NULL, NULL, "list calls, as a tree", OPTIONS_HISTORY, OPTION_MODE, HISTORY_CALLS },
+	{ "-q", NULL, NULL, "PT: only the addresses that packets state; needs no code",
+	  OPTIONS_HISTORY, OPTION_MODE, HISTORY_PACKETS },
+	{ "-qq", NULL, NULL, "PT: only the addresses in PSB+", OPTIONS_HISTORY, OPTION_MODE, HISTORY_PSB },
+	{ "--period", NULL, "N", "brstack from PT: a stack every N instructions",
+	  OPTIONS_HISTORY, OPTION_PERIOD, 0 },
+	{ "--depth", NULL, "N", "brstack from PT: N branches in a stack (default 32)",
+	  OPTIONS_HISTORY, OPTION_DEPTH, 0 },
+	{ "-n", NULL, "N", "only N rows: the last of a history, else the first", OPTIONS_LIMIT, OPTION_LIMIT, 0 },
+	{ "--all", NULL, NULL, "all rows", OPTIONS_LIMIT, OPTION_ALL, 0 },
+	{ "--format", NULL, "FORMAT", "table, tsv or json; for a history also brstack or brstacksym",
+	  OPTIONS_OUTPUT, OPTION_FORMAT, 0 },
+	{ "--fields", "-F", "A,B", "only these columns, in this order", OPTIONS_OUTPUT, OPTION_FIELDS, 0 },
+	{ "--pid", NULL, "PID,...", "only these processes", OPTIONS_SELECT, OPTION_PID, 0 },
+	{ "--tid", NULL, "TID,...", "only these threads", OPTIONS_SELECT, OPTION_TID, 0 },
+	{ "--cpu", "-C", "0,2-3", "only these CPUs", OPTIONS_SELECT, OPTION_CPU, 0 },
+	{ "--comm", "--comms", "NAME,...", "only threads of these names", OPTIONS_SELECT, OPTION_COMM, 0 },
+	{ "--time", NULL, "START,STOP", "only these seconds; or shares, as in 10%/2 and 0%-10%",
+	  OPTIONS_SELECT, OPTION_TIME, 0 },
+	{ "-j", "--jobs", "N", "decode on N threads (default: one for each core)", OPTIONS_SELECT, OPTION_JOBS, 0 },
+	{ "-i", "--input", "FILE", "the recording (default perf.data); - is standard input",
+	  OPTIONS_FILE, OPTION_INPUT, 0 },
+	{ "--symfs", NULL, "DIR", "find binaries under DIR: by path, build id or name", OPTIONS_CODE, OPTION_SYMFS, 0 },
+	{ "--pt", NULL, "FILE", "read bare Intel PT packets instead", OPTIONS_CODE, OPTION_PT, 0 },
+	{ "--elf", NULL, "FILE[:BASE]", "code that ran, with the address of its lowest segment",
+	  OPTIONS_CODE, OPTION_ELF, 0 },
+	{ "--raw", NULL, "FILE:ADDR", "code that ran, as bare bytes", OPTIONS_CODE, OPTION_RAW, 0 },
+	{ "--cpu-model", NULL, "F/M[/S]", "the processor that made the trace, for its errata",
+	  OPTIONS_CODE, OPTION_CPU_MODEL, 0 },
+	/* clang-format on */
+};
+
+static bool parse_format(const char *text, enum format *format)
+{
+	static const char *const names[] = { "table", "tsv", "json", "brstack", "brstacksym" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		if (!strcmp(text, names[i])) {
+			*format = (enum format)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool parse_comms(char *text, struct request *request)
+{
+	for (const char *comm; (comm = strsep(&text, ","));)
+		if (!*comm || !vec_push(&request->comms, comm))
+			return false;
+	return true;
+}
+
+static bool take_value(struct request *request, enum option_id id, char *value)
+{
+	struct bt_code_file code;
+	uint64_t number = 0;
+	bool ok = *value;
+
+	switch (id) {
+	case OPTION_INPUT:
+	case OPTION_PT:
+		request->input = value;
+		request->open.raw_pt = id == OPTION_PT;
+		return ok;
+	case OPTION_SYMFS:
+		request->open.symfs = value;
+		return ok;
+	case OPTION_ELF:
+	case OPTION_RAW:
+		return parse_code_file(value, id == OPTION_ELF, &code) &&
+		       vec_push(&request->code, code);
+	case OPTION_CPU_MODEL:
+		return parse_cpu_model(value, &request->open.cpu);
+	case OPTION_PERIOD:
+		return parse_number(value, 1, INT64_MAX, &request->period);
+	case OPTION_DEPTH:
+		ok = parse_number(value, 1, MAX_DEPTH, &number);
+		request->depth = (uint32_t)number;
+		return ok;
+	case OPTION_LIMIT:
+		request->has_limit = true;
+		return parse_number(value, 0, INT64_MAX, &request->limit);
+	case OPTION_FORMAT:
+		return parse_format(value, &request->format);
+	case OPTION_FIELDS:
+		request->fields = value;
+		return ok;
+	case OPTION_PID:
+		return parse_ids(value, &request->pids);
+	case OPTION_TID:
+		return parse_ids(value, &request->tids);
+	case OPTION_CPU:
+		return parse_ids(value, &request->cpus);
+	case OPTION_COMM:
+		return parse_comms(value, request);
+	case OPTION_TIME:
+		return parse_times(value, request);
+	case OPTION_JOBS:
+		ok = parse_number(value, 1, MAX_JOBS, &number);
+		request->jobs = (unsigned)number;
+		return ok;
+	default:
+		return false;
+	}
+}
+
+static bool take_flag(struct request *request, const struct option *option, struct bt_error *error)
+{
+	const enum history_mode before = request->mode;
+
+	if (option->id == OPTION_ALL) {
+		request->has_limit = true;
+		request->limit = UINT64_MAX;
+		return true;
+	}
+	request->mode = before == HISTORY_PACKETS && option->mode == HISTORY_PACKETS ? HISTORY_PSB
+										     : option->mode;
+	if (before == HISTORY_BRANCHES || before == option->mode)
+		return true;
+	return bt_fail(error, "only one of --insns, --lines, --calls, -q and -qq can be given");
+}
+
+/* The length of the name that begins a word: all of it, or what precedes "=VALUE" or, in -n5, the
+ * value. */
+static size_t match(const char *word, const char *name, bool takes_value)
+{
+	const size_t length = name ? strlen(name) : 0;
+
+	if (!name || !starts_with(word, name))
+		return 0;
+	return !word[length] || (takes_value && (word[length] == '=' || length == 2)) ? length : 0;
+}
+
+static const struct option *find_option(char *word, char **attached)
+{
+	for (const struct option *option = options; option < options + COUNT_OF(options);
+	     option++) {
+		size_t length = match(word, option->name, option->value);
+
+		if (length || (length = match(word, option->alias, option->value))) {
+			*attached = word[length] ? word + length + (word[length] == '=') : NULL;
+			return option;
+		}
+	}
+	return NULL;
+}
+
+static bool take_option(struct request *request, const struct option *option, char *value,
+			struct bt_error *error)
+{
+	char given[256];
+
+	if (!option->value)
+		return take_flag(request, option, error);
+	if (!value)
+		return bt_fail(error, "%s needs a value: %s %s", option->name, option->name,
+			       option->value);
+	snprintf(given, sizeof(given), "%s", value);
+	return take_value(request, option->id, value) ||
+	       bt_fail(error, "'%s' is no value for %s %s (%s)", given, option->name, option->value,
+		       option->help);
+}
+
+bool request_parse(struct request *request, unsigned groups, char **words, size_t count,
+		   struct bt_error *error)
+{
+	for (size_t i = 0; i < count; i++) {
+		char *word = words[i], *value = NULL;
+		const struct option *option = find_option(word, &value);
+
+		if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
+			request->help = true;
+		} else if (*word != '-' || !word[1]) {
+			if (request->argument)
+				return bt_fail(error, "'%s' is one word too many", word);
+			request->argument = word;
+		} else if (!option) {
+			return bt_fail(error, "there is no option %s", word);
+		} else if (!(option->group & groups)) {
+			return bt_fail(error, "%s does not apply here", option->name);
+		} else if (!take_option(request, option,
+					option->value && !value && i + 1 < count ? words[++i]
+										 : value,
+					error)) {
+			return false;
+		}
+	}
+	return true;
+}
+
+void request_free(struct request *request)
+{
+	vec_free(&request->code);
+	vec_free(&request->pids);
+	vec_free(&request->tids);
+	vec_free(&request->cpus);
+	vec_free(&request->comms);
+	vec_free(&request->times);
+}
+
+void options_describe(unsigned groups, struct text *help)
+{
+	for (const struct option *option = options; option < options + COUNT_OF(options); option++)
+		if (option->group & groups)
+			text_printf(help, "  %s %-*s %s\n", option->name,
+				    20 - (int)strlen(option->name),
+				    option->value ? option->value : "", option->help);
+}

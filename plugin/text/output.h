@@ -1,0 +1,37 @@
+/* Results on their way to the host, in pieces that stay in the processor's cache. */
+#ifndef PLUGIN_TEXT_OUTPUT_H
+#define PLUGIN_TEXT_OUTPUT_H
+
+#include "plugin/host.h"
+#include "plugin/text/text.h"
+
+enum {
+	OUTPUT_PIECE = 128 << 10
+};
+
+struct output {
+	const struct host *host;
+	struct text text; /* add whole lines, then call output_pace */
+	bool closed;      /* by the host; nothing more is written */
+};
+
+static inline bool output_is_open(const struct output *output)
+{
+	return !output->closed && !output->text.failed;
+}
+
+static inline void output_flush(struct output *output)
+{
+	if (output_is_open(output) && output->text.bytes.count)
+		output->closed = !output->host->write(
+			output->host->context, output->text.bytes.items, output->text.bytes.count);
+	text_clear(&output->text);
+}
+
+static inline void output_pace(struct output *output)
+{
+	if (output->text.bytes.count >= OUTPUT_PIECE)
+		output_flush(output);
+}
+
+#endif

@@ -1,0 +1,376 @@
+#include "plugin/text/table.h"
+
+#include <support/util.h>
+
+enum {
+	SIZING_ROWS = 1000,
+	MAX_WIDTH = 48, /* a longer cell is the exception, and does not widen every row */
+	GUTTER = 2,
+	HELD_ROW = 'r',
+	HELD_REMARK = 'm',
+};
+
+static bool is_varying(const struct table *table, unsigned column)
+{
+	return table->varying >> column & 1;
+}
+
+/* A cell with what separates it from the one before, and its padding. */
+static void finish_cell(const struct table *table, size_t position, const char *value, size_t size,
+			struct text *out)
+{
+	const unsigned id = table->chosen.ids[position];
+	const struct column *column = &table->columns[id];
+	size_t padding;
+
+	if (table->format == FORMAT_JSON) {
+		text_add(out, position ? ",\"" : "{\"");
+		text_add(out, column->name);
+		text_add(out, column->type == COLUMN_LIST ? "\":[" : size ? "\":" : "\":null");
+		text_add_bytes(out, value, size);
+		text_add(out, column->type == COLUMN_LIST ? "]" : "");
+		return;
+	}
+	if (!size && (column->type != COLUMN_REMARK || table->format == FORMAT_TSV))
+		value = "-", size = 1;
+	if (table->format == FORMAT_TSV) {
+		text_add_bytes(out, "\t", position > 0);
+		text_add_bytes(out, value, size);
+		return;
+	}
+	padding = table->cells[id].width - LESSER(table->cells[id].width, text_width(value, size));
+	text_add_spaces(out,
+			(position ? GUTTER : 0) + (column->type == COLUMN_NUMBER ? padding : 0));
+	text_add_bytes(out, value, size);
+	text_add_spaces(out, column->type == COLUMN_NUMBER ? 0 : padding);
+}
+
+/* Padding is trimmed from the end, but not to before `floor`. */
+static void finish_line(const struct table *table, struct text *out, size_t floor)
+{
+	while (table->format == FORMAT_TABLE && out->bytes.count > floor &&
+	       *vec_last(&out->bytes) == ' ')
+		out->bytes.count--;
+	text_add(out, table->format == FORMAT_JSON ? "}\n" : "\n");
+}
+
+static void write_header(const struct table *table)
+{
+	struct text *out = &table->output->text;
+
+	for (size_t i = 0; i < table->chosen.count; i++) {
+		const struct column *column = &table->columns[table->chosen.ids[i]];
+		const char *heading = table->format == FORMAT_TSV ? column->name : column->title;
+
+		finish_cell(table, i, heading, strlen(heading), out);
+	}
+	finish_line(table, out, 0);
+}
+
+void table_begin(struct table *table, struct output *output, enum format format,
+		 const struct column *columns, const struct column_choice *chosen, uint64_t varying)
+{
+	*table = (struct table){ .output = output,
+				 .format = format,
+				 .columns = columns,
+				 .chosen = *chosen,
+				 .sizing = format == FORMAT_TABLE };
+	for (size_t i = 0; i < chosen->count; i++) {
+		table->wanted |= UINT64_C(1) << chosen->ids[i];
+		table->cells[chosen->ids[i]].width = strlen(columns[chosen->ids[i]].title);
+	}
+	table->stale = table->varying = varying & table->wanted;
+	if (format == FORMAT_TSV)
+		write_header(table);
+}
+
+static void write_remark(const struct table *table, const char *remark)
+{
+	const unsigned first = table->chosen.ids[0];
+	struct text *out = &table->output->text;
+
+	text_add_spaces(out, table->columns[first].type == COLUMN_NUMBER
+				     ? table->cells[first].width + GUTTER
+				     : 0);
+	text_printf(out, "-- %s --\n", remark);
+}
+
+static void release_held(struct table *table, bool more_to_come)
+{
+	const struct column_choice held = table->chosen;
+	bool shown[MAX_COLUMNS];
+	struct text *out = &table->output->text;
+	const char *at = text_string(&table->held),
+		   *end = at + (table->held.failed ? 0 : table->held.bytes.count);
+
+	table->sizing = false;
+	table->chosen.count = 0;
+	for (size_t i = 0; i < held.count; i++) {
+		const unsigned id = held.ids[i];
+
+		shown[i] = more_to_come || !((table->dispensable & ~table->filled) >> id & 1);
+		if (shown[i])
+			table->chosen.ids[table->chosen.count++] = (uint8_t)id;
+		if (more_to_come)
+			table->cells[id].width =
+				GREATER(table->cells[id].width, table->columns[id].width);
+	}
+	if (at < end)
+		write_header(table);
+	while (at < end) {
+		if (*at++ == HELD_REMARK) {
+			write_remark(table, at);
+			at += strlen(at) + 1;
+			continue;
+		}
+		for (size_t i = 0, position = 0; i < held.count; i++, at += strlen(at) + 1)
+			if (shown[i])
+				finish_cell(table, position++, at, strlen(at), out);
+		finish_line(table, out, 0);
+	}
+	out->failed |= table->held.failed;
+	text_free(&table->held);
+}
+
+void table_end(struct table *table)
+{
+	if (table->sizing)
+		release_held(table, false);
+	for (size_t i = 0; i < MAX_COLUMNS; i++) {
+		table->output->text.failed |=
+			table->cells[i].value.failed || table->cells[i].finished.failed;
+		text_free(&table->cells[i].value);
+		text_free(&table->cells[i].finished);
+	}
+	text_free(&table->scratch);
+	row_cache_free(&table->kept);
+	output_flush(table->output);
+}
+
+struct text *table_cell(struct table *table, unsigned column)
+{
+	if (!table_wants(table, column))
+		return NULL;
+	table->stale |= table->varying & UINT64_C(1) << column;
+	text_clear(&table->cells[column].value);
+	return &table->cells[column].value;
+}
+
+static void add_escaped(const struct table *table, struct text *cell, const char *text)
+{
+	(table->format == FORMAT_JSON ? text_add_json_string : text_add_printable)(cell, text);
+}
+
+void table_text(struct table *table, unsigned column, const char *text)
+{
+	struct text *cell = table_cell(table, column);
+
+	if (cell && text && *text)
+		add_escaped(table, cell, text);
+}
+
+void table_append(struct table *table, unsigned column, const char *item)
+{
+	struct text *cell = &table->cells[column].value;
+
+	if (!table_wants(table, column))
+		return;
+	if (cell->bytes.count)
+		text_add(cell, table->format == FORMAT_JSON ? "," : "; ");
+	add_escaped(table, cell, item);
+}
+
+/* A string in JSON, whose numbers cannot hold 64 bits. */
+void table_address(struct table *table, unsigned column, uint64_t address)
+{
+	struct text *cell = table_cell(table, column);
+
+	if (!cell)
+		return;
+	text_add_bytes(cell, "\"", table->format == FORMAT_JSON);
+	text_add_hex(cell, address);
+	text_add_bytes(cell, "\"", table->format == FORMAT_JSON);
+}
+
+void table_number(struct table *table, unsigned column, uint64_t number)
+{
+	struct text *cell = table_cell(table, column);
+
+	if (cell)
+		text_add_decimal(cell, number);
+}
+
+static void clear_cells(struct table *table)
+{
+	for (size_t i = 0; i < table->chosen.count; i++)
+		if (!is_varying(table, table->chosen.ids[i]))
+			text_clear(&table->cells[table->chosen.ids[i]].value);
+}
+
+static void count_held(struct table *table)
+{
+	if (++table->held_rows == SIZING_ROWS)
+		release_held(table, true);
+}
+
+static void hold_row(struct table *table)
+{
+	text_add_bytes(&table->held, &(char){ HELD_ROW }, 1);
+	for (size_t i = 0; i < table->chosen.count; i++) {
+		struct cell *cell = &table->cells[table->chosen.ids[i]];
+		const char *value = text_string(&cell->value);
+		const size_t size = strlen(value), width = text_width(value, size);
+
+		text_add_bytes(&table->held, value, size + 1);
+		cell->width = GREATER(cell->width, LESSER(width, MAX_WIDTH));
+		table->filled |= (uint64_t)(size > 0) << table->chosen.ids[i];
+	}
+	count_held(table);
+}
+
+static void finish_value(const struct table *table, size_t position, struct text *out)
+{
+	const struct text *value = &table->cells[table->chosen.ids[position]].value;
+
+	finish_cell(table, position, value->bytes.items, value->bytes.count, out);
+}
+
+void table_end_row(struct table *table)
+{
+	if (table->sizing) {
+		hold_row(table);
+	} else {
+		for (size_t i = 0; i < table->chosen.count; i++)
+			finish_value(table, i, &table->output->text);
+		finish_line(table, &table->output->text, 0);
+	}
+	clear_cells(table);
+	output_pace(table->output);
+}
+
+void table_end_row_as(struct table *table, const struct row_key *key)
+{
+	struct kept_row row = { .key = *key };
+	struct text *scratch = &table->scratch;
+	size_t last_hole = 0;
+
+	text_clear(scratch);
+	for (size_t i = 0; !table->sizing && i < table->chosen.count; i++) {
+		if (is_varying(table, table->chosen.ids[i])) {
+			last_hole = scratch->bytes.count;
+			row.hole_columns[row.hole_count] = table->chosen.ids[i];
+			row.hole_offsets[row.hole_count++] = (uint16_t)last_hole;
+		} else {
+			finish_value(table, i, scratch);
+		}
+	}
+	finish_line(table, scratch, last_hole);
+	if (table->sizing || scratch->failed || !row_cache_add(&table->kept, row, scratch) ||
+	    !table_repeat(table, key))
+		table_end_row(table);
+	clear_cells(table);
+}
+
+static void finish_varying_cells(struct table *table)
+{
+	for (size_t i = 0; i < table->chosen.count; i++) {
+		struct text *finished = &table->cells[table->chosen.ids[i]].finished;
+
+		if (table->stale >> table->chosen.ids[i] & 1) {
+			text_clear(finished);
+			finish_value(table, i, finished);
+			table->output->text.failed |= !text_room(finished, COPY_STRIDE);
+		}
+	}
+	table->stale = 0;
+}
+
+/* Both sides have slack for the last stride, and a call of memcpy costs more than these few. */
+static inline char *copy(char *to, const char *from, size_t size)
+{
+	for (size_t done = 0; done < size; done += COPY_STRIDE)
+		memcpy(to + done, from + done, COPY_STRIDE);
+	return to + size;
+}
+
+bool table_repeat(struct table *table, const struct row_key *key)
+{
+	const struct kept_row *row = row_cache_find(&table->kept, key);
+	struct text *out = &table->output->text;
+	size_t size, done = 0;
+	const char *text;
+	char *at;
+
+	if (unlikely(!row))
+		return false;
+	if (unlikely(table->stale))
+		finish_varying_cells(table);
+	size = row->size;
+	for (size_t i = 0; i < row->hole_count; i++)
+		size += table->cells[row->hole_columns[i]].finished.bytes.count;
+	at = text_room(out, size + COPY_STRIDE);
+	if (unlikely(!at || out->failed))
+		return true;
+	text = table->kept.text.bytes.items + row->offset;
+	for (size_t i = 0; i < row->hole_count; done = row->hole_offsets[i++]) {
+		const struct text *cell = &table->cells[row->hole_columns[i]].finished;
+
+		at = copy(at, text + done, row->hole_offsets[i] - done);
+		at = copy(at, cell->bytes.items, cell->bytes.count);
+	}
+	copy(at, text + done, row->size - done);
+	out->bytes.count += size;
+	output_pace(table->output);
+	return true;
+}
+
+void table_remark(struct table *table, const char *remark)
+{
+	struct text *scratch = &table->scratch;
+
+	clear_cells(table);
+	text_clear(scratch);
+	text_add_printable(scratch, remark);
+	if (!table->sizing) {
+		write_remark(table, text_string(scratch));
+		output_pace(table->output);
+		return;
+	}
+	text_printf(&table->held, "%c%s%c", HELD_REMARK, text_string(scratch), '\0');
+	count_held(table);
+}
+
+static bool choose(const struct column *columns, const struct column_choice *allowed,
+		   const char *name, size_t length, struct column_choice *chosen)
+{
+	for (size_t i = 0; i < allowed->count; i++) {
+		const char *candidate = columns[allowed->ids[i]].name;
+
+		if (strlen(candidate) != length || memcmp(candidate, name, length) != 0)
+			continue;
+		if (!memchr(chosen->ids, allowed->ids[i], chosen->count))
+			chosen->ids[chosen->count++] = allowed->ids[i];
+		return true;
+	}
+	return false;
+}
+
+bool columns_parse(const struct column *columns, const struct column_choice *allowed,
+		   const char *names, struct column_choice *chosen, struct text *problem)
+{
+	for (chosen->count = 0;; names++) {
+		const size_t length = strcspn(names, ",");
+
+		if (!choose(columns, allowed, names, length, chosen)) {
+			text_printf(problem, "there is no field '%.*s' here; there are",
+				    (int)length, names);
+			for (size_t i = 0; i < allowed->count; i++)
+				text_printf(problem, "%s %s", i ? "," : "",
+					    columns[allowed->ids[i]].name);
+			return false;
+		}
+		names += length;
+		if (!*names)
+			return true;
+	}
+}

@@ -1,0 +1,112 @@
+/* history: a row for each run and each pause. */
+#include "plugin/views/listing.h"
+
+static void set_cycles(struct table *table, const struct bt_item *item)
+{
+	struct text *cycles = table_cell(table, COL_CYCLES), *ipc = table_cell(table, COL_IPC);
+	struct text *over = table_cell(table, COL_CYCLE_INSNS);
+	const bool saturated = bt_item_has(item, BT_CYCLES_SATURATED);
+
+	if (!bt_item_has(item, BT_HAS_CYCLES))
+		return;
+	if (cycles && saturated && table->format == FORMAT_TABLE)
+		text_add(cycles, ">");
+	if (cycles)
+		text_add_decimal(cycles, item->cycles);
+	if (over && item->cycle_insns)
+		text_add_decimal(over, item->cycle_insns);
+	if (ipc && item->cycle_insns && item->cycles && !saturated)
+		text_add_fixed(
+			ipc, (UINT64_C(100) * item->cycle_insns + item->cycles / 2) / item->cycles,
+			2);
+}
+
+static void set_note(struct listing *listing, const struct bt_item *item)
+{
+	const bool for_people = listing->table.format == FORMAT_TABLE;
+	const char *const notes[] = {
+		/* The message about missing binaries says this once, where a table would on every
+		   row. */
+		item->reason == BT_UNCHECKED_NO_CODE && for_people ? ""
+								   : bt_reason_text(item->reason),
+		item->speculation == BT_SPEC_WRONG_PATH ? "not retired" : "",
+		bt_item_has(item, BT_CYCLES_SATURATED) ? "cycles are a lower bound" : "",
+		item->type == BT_ITEM_PAUSE && bt_item_has(item, BT_HAS_CYCLES)
+			? "cycles outside tracing"
+			: "",
+		bt_item_has(item, BT_ABORTED)          ? "transaction aborted"
+		: bt_item_has(item, BT_IN_TRANSACTION) ? "in a transaction"
+						       : "",
+	};
+	struct text *text = &listing->scratch;
+
+	text_clear(text);
+	for (size_t i = 0; i < sizeof(notes) / sizeof(*notes); i++) {
+		text_add(text, *notes[i] && text->bytes.count ? "; " : "");
+		text_add(text, notes[i]);
+	}
+	table_text(&listing->table, COL_NOTE, text_string(text));
+}
+
+static void set_cells(struct listing *listing, const struct bt_item *item)
+{
+	struct table *table = &listing->table;
+	const bool has_from = bt_item_has(item, BT_HAS_FROM);
+
+	if (has_from)
+		listing_place(listing, item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
+	if (bt_item_has(item, BT_HAS_TO))
+		listing_place(listing, item->to, COL_TO, COL_TO_SYM, COL_TO_DSO);
+	if (bt_item_has(item, BT_HAS_START)) {
+		table_address(table, COL_START, item->start);
+		table_number(table, COL_INSNS, item->insns);
+	}
+	listing_source(listing, has_from ? item->from : item->to);
+	table_text(table, COL_KIND, bt_kind_name(item->kind));
+	table_text(table, COL_PRED,
+		   bt_item_has(item, BT_MISPREDICTED) ? "MISS"
+		   : bt_item_has(item, BT_PREDICTED)  ? "ok"
+						      : NULL);
+	table_text(table, COL_SPEC, bt_speculation_name(item->speculation));
+	table_text(table, COL_TX,
+		   bt_item_has(item, BT_ABORTED)          ? "abort"
+		   : bt_item_has(item, BT_IN_TRANSACTION) ? "in_tx"
+							  : NULL);
+	set_note(listing, item);
+}
+
+static void list_branches(struct listing *listing, const struct bt_batch *batch)
+{
+	const bool has_cycles = listing->job->summary->has_cycles;
+
+	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
+	     item++) {
+		struct row_key key;
+
+		if ((item->type != BT_ITEM_RUN && listing_marks(listing, item)) ||
+		    !listing_takes_row(listing, item))
+			continue;
+		key = listing_key(listing, item->start, item->from, item->to,
+				  item->flags | (uint32_t)item->kind << 16 |
+					  (uint32_t)item->reason << 24 |
+					  (uint32_t)item->speculation << 30);
+		if (has_cycles)
+			set_cycles(&listing->table, item);
+		if (table_repeat(&listing->table, &key))
+			continue;
+		set_cells(listing, item);
+		listing_end_row(listing, &key);
+	}
+}
+
+const struct lister branch_lister = {
+	.table_columns = (const uint8_t[]){ COL_NUMBER, COL_TID, COL_FROM_SYM, COL_TO_SYM, COL_KIND,
+					    COL_INSNS, COL_CYCLES, COL_CYCLE_INSNS, COL_IPC,
+					    COL_PRED, COL_SPEC, COL_SOURCE, COL_NOTE, COL_END },
+	.fields = (const uint8_t[]){ COL_TID, COL_FROM, COL_TO, COL_FROM_SYM, COL_TO_SYM, COL_KIND,
+				     COL_INSNS, COL_CYCLES, COL_IPC, COL_PRED, COL_SPEC, COL_TIME,
+				     COL_SOURCE, COL_TX, COL_SAMPLE, COL_NOTE, COL_END },
+	.extra_fields =
+		(const uint8_t[]){ COL_START, COL_FROM_DSO, COL_TO_DSO, COL_CYCLE_INSNS, COL_END },
+	.list = list_branches,
+};

@@ -1,0 +1,191 @@
+/* Chooses a lister, and runs the passes that its rows need. */
+#include "plugin/views/listing.h"
+#include "plugin/views/views.h"
+
+#include <support/util.h>
+
+enum {
+	DEBUGGER_ROWS = 32,
+	FIRST_WINDOW = 2,
+	WINDOW_GROWTH = 4,
+};
+
+struct passes {
+	struct listing listing;
+	uint64_t exact_from; /* the row after the last that a window may have got wrong */
+};
+
+static bool list_batch(void *context, const struct bt_batch *batch)
+{
+	struct passes *passes = context;
+	struct listing *listing = &passes->listing;
+
+	listing_enter(listing, batch);
+	listing->lister->list(listing, batch);
+	if (batch->provisional)
+		passes->exact_from = listing->rows;
+	return true;
+}
+
+/* Prints from row `first` on, which in a quiet pass is none. */
+static enum bt_walk_end pass(struct passes *passes, uint64_t window, uint64_t first)
+{
+	struct listing *listing = &passes->listing;
+	const struct lister *lister = listing->lister;
+	enum bt_walk_end end;
+
+	passes->exact_from = listing->rows = listing->gaps = 0;
+	listing->first = first;
+	listing->quiet = first == UINT64_MAX;
+	if (lister->begin_pass)
+		lister->begin_pass(listing);
+	end = job_walk(listing->job, lister->detail, window, list_batch, passes);
+	if (lister->end_pass && end >= BT_WALK_WINDOW)
+		lister->end_pass(listing);
+	return end;
+}
+
+/* The last rows need only the end of the trace: widens a window until it holds them. */
+static enum bt_walk_end list(struct passes *passes, uint64_t limit)
+{
+	struct listing *listing = &passes->listing;
+	const bool needs_whole = limit == UINT64_MAX || listing->lister->needs_whole;
+	uint64_t window = needs_whole ? 0 : FIRST_WINDOW;
+	enum bt_walk_end end;
+
+	if (limit == UINT64_MAX && !listing->lister->needs_first_pass &&
+	    !table_wants(&listing->table, COL_NUMBER))
+		return pass(passes, 0, 0);
+	while ((end = pass(passes, window, UINT64_MAX)) == BT_WALK_WINDOW &&
+	       listing->rows - passes->exact_from <= limit)
+		window *= WINDOW_GROWTH;
+	if (end < BT_WALK_WINDOW)
+		return end;
+	listing->total = listing->rows;
+	return pass(passes, window, listing->total - LESSER(limit, listing->total));
+}
+
+static const struct lister *choose_lister(const struct job *job, enum status *status)
+{
+	static const struct lister *const listers[] = {
+		[HISTORY_BRANCHES] = &branch_lister, [HISTORY_INSNS] = &insn_lister,
+		[HISTORY_LINES] = &line_lister,      [HISTORY_CALLS] = &call_lister,
+		[HISTORY_PACKETS] = &packet_lister,  [HISTORY_PSB] = &psb_lister,
+	};
+	const struct request *request = job->request;
+	const bool as_stacks = request->format >= FORMAT_BRSTACK;
+
+	*status = STATUS_USAGE;
+	if (as_stacks && (request->mode != HISTORY_BRANCHES || request->fields)) {
+		host_tell(job->host,
+			  "the brstack formats list branches, and have no fields to choose");
+	} else if (!as_stacks && (request->period || request->depth)) {
+		host_tell(job->host, "--period and --depth go with --format brstack or brstacksym");
+	} else if (job->summary->source != BT_SOURCE_PT &&
+		   (request->mode >= HISTORY_PACKETS || request->period)) {
+		host_tell(job->host, "-q, -qq and --period need Intel PT packets, and %s has none",
+			  job->summary->path);
+		*status = STATUS_UNUSABLE;
+	} else {
+		return as_stacks ? &brstack_lister : listers[request->mode];
+	}
+	return NULL;
+}
+
+static void tell_why_empty(const struct listing *listing)
+{
+	const struct job *job = listing->job;
+	const char *why = "the trace holds no executed code";
+
+	if (job_selects(job))
+		why = "nothing in the recording matches the selection";
+	else if (listing->gaps)
+		why = "all of the history is a gap";
+	else if (job->summary->source == BT_SOURCE_LBR)
+		why = job->request->mode == HISTORY_BRANCHES
+			      ? "every branch stack is empty"
+			      : "no run could be checked against the code";
+	else if (job->summary->source == BT_SOURCE_SAMPLES)
+		why = "perf's samples do not say which instructions ran; leave out perf's options to decode the trace itself";
+	else if (job->request->mode == HISTORY_PSB)
+		why = "tracing was off at every PSB; -q sees more";
+	host_tell(job->host, "no rows: %s.", why);
+}
+
+static void tell_left_out(const struct job *job)
+{
+	const struct bt_summary *summary = job->summary;
+	const char *note = NULL;
+
+	if (summary->source == BT_SOURCE_SAMPLES)
+		note = "No Insns: perf's samples lack them. Without perf's selecting options, btplug decodes the trace itself.";
+	else if (summary->software && !summary->has_cycles)
+		note = "No Cycles, IPC or Pred: the software recorder has none. On a CPU with Intel PT or LBR, btplug record gets them.";
+	else if (summary->source == BT_SOURCE_PT && !summary->has_cycles)
+		note = "No Cycles, IPC or Pred: record cycles with perf record -e intel_pt/cyc/u, and prediction with perf record -b.";
+	else if (summary->source == BT_SOURCE_PT)
+		note = "No Pred: Intel PT has none; perf record -b does. Cycles were spent over the number of instructions in Over.";
+	else if (summary->stack_mode != BT_STACK_ALL)
+		note = "No Insns or IPC: these stacks hold only some branches; perf record -b holds all.";
+	else if (!summary->has_cycles)
+		note = "No Cycles or IPC: these branch stacks have no cycles; perf record -b gets them on Intel Skylake and later.";
+	if (note)
+		host_tell(job->host, "%s", note);
+}
+
+static void tell_notes(const struct listing *listing)
+{
+	const struct job *job = listing->job;
+	const struct request *request = job->request;
+
+	if (!listing->rows)
+		tell_why_empty(listing);
+	else if (listing->lister == &branch_lister && request->format == FORMAT_TABLE &&
+		 !request->fields)
+		tell_left_out(job);
+	if (listing->rows && job->summary->software && table_wants(&listing->table, COL_TIME))
+		host_tell(
+			job->host,
+			"the software recorder's times give order only, not the program's own speed.");
+	if (listing->gaps && !listing->lister->table_columns)
+		host_tell(job->host, "the history has gaps; no stack reaches across one.");
+	if (listing->gaps && job->summary->container == BT_CONTAINER_RAW &&
+	    request->mode < HISTORY_PACKETS)
+		host_tell(
+			job->host,
+			"bare packets need their code (--elf, --raw), and some their processor's errata (--cpu-model).");
+	job_tell_missing(job);
+}
+
+enum status view_history(struct job *job)
+{
+	const struct request *request = job->request;
+	const uint64_t limit = request->has_limit       ? request->limit
+			       : job->host->is_debugger ? DEBUGGER_ROWS
+							: UINT64_MAX;
+	enum status status;
+	struct passes passes = { .listing = { .job = job, .lister = choose_lister(job, &status) } };
+	struct listing *listing = &passes.listing;
+	enum bt_walk_end end = BT_WALK_FAILED;
+
+	if (!listing->lister)
+		return status;
+	if (!listing_begin(listing))
+		return STATUS_USAGE;
+	listing->state = calloc(1, listing->lister->state_size + 1);
+	if (listing->state)
+		end = list(&passes, limit);
+	else
+		listing_fail(listing);
+	if (listing->lister->table_columns)
+		table_end(&listing->table);
+	output_flush(&job->output);
+	if (end >= BT_WALK_WINDOW && job_goes_on(job))
+		tell_notes(listing);
+	if (listing->state && listing->lister->release)
+		listing->lister->release(listing);
+	free(listing->state);
+	map_free(&listing->contexts);
+	text_free(&listing->scratch);
+	return end == BT_WALK_FAILED ? STATUS_UNUSABLE : STATUS_OK;
+}

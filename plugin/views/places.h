@@ -1,0 +1,19 @@
+/* How every view spells a place in the code. */
+#ifndef PLUGIN_VIEWS_PLACES_H
+#define PLUGIN_VIEWS_PLACES_H
+
+#include "plugin/text/text.h"
+
+#include <btplug/code.h>
+
+/* "main+0x1f", or "main" at its start. False, adding nothing, if there is no symbol. */
+bool text_add_symbol(struct text *text, const struct bt_location *location);
+
+/* The best that can be said: the symbol, else "grep@0x4a10" by link-time address, else the address.
+ */
+void text_add_place(struct text *text, const struct bt_location *location, uint64_t address);
+
+/* "sort.c:31"; nothing if the line is unknown. */
+void text_add_line(struct text *text, const struct bt_line *line);
+
+#endif

@@ -1,0 +1,91 @@
+#include "plugin/views/source_text.h"
+
+#include "plugin/text/text.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+	MAX_FILE_SIZE = 64 << 20,
+	TAB_WIDTH = 8,
+};
+
+struct source_file {
+	struct text text; /* each line ends in a NUL */
+	VEC(size_t) starts;
+};
+
+static void add_line(struct source_file *file, const char *line)
+{
+	const size_t start = file->text.bytes.count;
+
+	for (;; line++) {
+		const size_t plain = strcspn(line, "\t\r\n");
+
+		text_add_bytes(&file->text, line, plain);
+		line += plain;
+		if (*line != '\t')
+			break;
+		text_add_spaces(&file->text,
+				TAB_WIDTH - (file->text.bytes.count - start) % TAB_WIDTH);
+	}
+	text_add_bytes(&file->text, "", 1);
+	file->text.failed |= !vec_push(&file->starts, start);
+}
+
+static void read_file(struct source_file *file, const struct bt_line *line)
+{
+	AUTO_FREE struct text path = { 0 };
+	struct stat status;
+	char *buffer = NULL;
+	size_t size = 0;
+	FILE *stream;
+
+	if (*line->file != '/' && line->directory)
+		text_printf(&path, "%s/", line->directory);
+	text_add(&path, line->file);
+	/* Debug information can name anything, and a pipe or a device would block. */
+	if (stat(text_string(&path), &status) || !S_ISREG(status.st_mode) || !status.st_size ||
+	    status.st_size > MAX_FILE_SIZE)
+		return;
+	stream = fopen(text_string(&path), "re");
+	if (!stream)
+		return;
+	while (getline(&buffer, &size, stream) >= 0)
+		add_line(file, buffer);
+	free(buffer);
+	fclose(stream);
+}
+
+const char *source_text(struct source_files *sources, const struct bt_line *line)
+{
+	uint64_t name, directory, number;
+	const struct source_file *file;
+
+	if (!line->file)
+		return NULL;
+	name = hash_text(line->file);
+	directory = line->directory ? hash_text(line->directory) : 0;
+	number = map_get(&sources->by_name, name, directory);
+	if (!number) {
+		if (!vec_push(&sources->files, (struct source_file){ 0 }))
+			return NULL;
+		number = sources->files.count;
+		map_put(&sources->by_name, name, directory, number);
+		read_file(vec_last(&sources->files), line);
+	}
+	file = &sources->files.items[number - 1];
+	if (file->text.failed || line->number - 1 >= file->starts.count)
+		return NULL;
+	return file->text.bytes.items + file->starts.items[line->number - 1];
+}
+
+void source_files_free(struct source_files *sources)
+{
+	vec_each(file, &sources->files) {
+		text_free(&file->text);
+		vec_free(&file->starts);
+	}
+	vec_free(&sources->files);
+	map_free(&sources->by_name);
+}

@@ -1,0 +1,19 @@
+/* The text of source lines, from the files that debug information names. */
+#ifndef PLUGIN_VIEWS_SOURCE_TEXT_H
+#define PLUGIN_VIEWS_SOURCE_TEXT_H
+
+#include <btplug/code.h>
+#include <support/map.h>
+#include <support/vec.h>
+
+/* All zeroes has read no file. */
+struct source_files {
+	VEC(struct source_file) files;
+	struct map by_name;
+};
+
+/* Without its line end, and with spaces for tabs. NULL if the file or the line is not there. */
+const char *source_text(struct source_files *sources, const struct bt_line *line);
+void source_files_free(struct source_files *sources);
+
+#endif

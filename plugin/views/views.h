@@ -1,0 +1,11 @@
+/* The functions behind the rows of the command table. */
+#ifndef PLUGIN_VIEWS_VIEWS_H
+#define PLUGIN_VIEWS_VIEWS_H
+
+#include "plugin/job.h"
+
+enum status view_info(struct job *job);
+enum status view_history(struct job *job);
+enum status view_dump(struct job *job);
+
+#endif
