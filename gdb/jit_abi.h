@@ -1,0 +1,37 @@
+/*
+ * Version 1 of GDB's JIT reader interface, as much of it as btplug uses. It is
+ * declared here because only some distributions install GDB's header.
+ */
+#ifndef GDB_JIT_ABI_H
+#define GDB_JIT_ABI_H
+
+#include <stdint.h>
+
+enum {
+	JIT_INTERFACE_VERSION = 1
+};
+
+enum jit_status {
+	JIT_DECLINE, /* GDB goes on as if there were no reader */
+	JIT_DONE,
+};
+
+struct jit_frame_id {
+	uint64_t code;
+	uint64_t stack;
+};
+
+struct jit_reader {
+	int version;
+	void *data;
+	enum jit_status (*read_symbols)(struct jit_reader *reader, void *callbacks, void *memory,
+					long size);
+	enum jit_status (*unwind)(struct jit_reader *reader, void *callbacks);
+	struct jit_frame_id (*frame_id)(struct jit_reader *reader, void *callbacks);
+	void (*destroy)(struct jit_reader *reader);
+};
+
+struct jit_reader *gdb_init_reader(void);
+int plugin_is_GPL_compatible(void);
+
+#endif

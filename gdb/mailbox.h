@@ -1,0 +1,65 @@
+/*
+ * A JIT reader cannot add commands, so GDB's script language reaches the module
+ * through files, all of them unnamed and opened by way of /proc/self/fd. A command
+ *
+ *   writes its words to `request`, then until it is answered:
+ *   writes a message to `wake`, opens the FIFO `done`, which blocks until there
+ *   is a reply, and sources `reply`.
+ *
+ * Ctrl-C can end that script between any two lines. So each message has a serial
+ * number, a reply runs only under the number that it answers, and a message that
+ * comes twice is answered twice. Nothing that either side does can block the other for good.
+ */
+#ifndef GDB_MAILBOX_H
+#define GDB_MAILBOX_H
+
+#include "plugin/text/text.h"
+
+enum message {
+	MESSAGE_COMMAND, /* a new one; whatever was running has been given up */
+	MESSAGE_MORE,    /* of the command that is running */
+	MESSAGE_CLOSE,   /* the module is being unloaded */
+};
+
+struct mailbox {
+	int request;
+	int wake[2];
+	int done;      /* one of `fifos`, the one that GDB is to open */
+	int fifos[2];  /* as paths only */
+	int lingering; /* keeps a late write to the other from raising SIGPIPE; or -1 */
+	unsigned turn;
+	int reply;
+	uint64_t serial; /* of the message that is being served */
+};
+
+/* Leaves errno. Either way, the mailbox is to be closed. */
+bool mailbox_open(struct mailbox *mailbox);
+void mailbox_close(struct mailbox *mailbox);
+
+/* Adds the lines by which a command sends its name and its arguments, and runs the answers. */
+void mailbox_script_command(const struct mailbox *mailbox, const char *name, struct text *script);
+
+/* Adds the definitions that those lines need. */
+void mailbox_script_support(const struct mailbox *mailbox, struct text *script);
+
+enum message mailbox_receive(struct mailbox *mailbox);
+
+/* The command's name, a NUL, and its arguments on a line each. */
+void mailbox_read_request(const struct mailbox *mailbox, struct text *request);
+
+enum verdict {
+	VERDICT_DONE,
+	VERDICT_PENDING, /* ask again */
+	VERDICT_FAILED,
+};
+
+/* Has GDB run a script, and waits for its next message. */
+enum message mailbox_reply(struct mailbox *mailbox, struct text *script, enum verdict verdict);
+
+/* From another thread: makes MESSAGE_CLOSE arrive. */
+void mailbox_interrupt(const struct mailbox *mailbox);
+
+/* Makes `fd` an unnamed file that holds a text. */
+bool publish(int fd, struct text *text);
+
+#endif

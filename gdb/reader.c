@@ -1,0 +1,147 @@
+/* The module as GDB loads it: a JIT reader that reads nothing, and a thread that serves the
+ * commands. */
+#include "gdb/jit_abi.h"
+#include "gdb/reply.h"
+#include "gdb/session.h"
+
+#include <support/util.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+
+enum {
+	DEFINITIONS_FD = 1000 /* as in btplug.gdb */
+};
+
+struct module {
+	struct jit_reader reader;
+	struct mailbox mailbox;
+	struct session session;
+	pthread_t thread;
+	bool serving;
+	bool holds_definitions;
+};
+
+static enum status run_request(struct module *module, const struct host *host)
+{
+	AUTO_FREE struct text request = { 0 };
+	enum status status = STATUS_UNUSABLE;
+	word_list words = { 0 };
+	const char *name;
+	bool split = true;
+
+	mailbox_read_request(&module->mailbox, &request);
+	name = text_string(&request);
+	/* echo has taken the backslashes out, so only a quoted word is left to split. */
+	for (char *rest = strlen(name) < request.bytes.count
+				  ? request.bytes.items + strlen(name) + 1
+				  : NULL,
+		  *line;
+	     split && (line = strsep(&rest, "\n")) && rest;)
+		split = strpbrk(line, "'\"") ? words_split(&words, line) : words_add(&words, line);
+	if (split)
+		status = session_run(&module->session, host, name, &words);
+	else
+		host_tell(host, "out of memory");
+	words_free(&words);
+	return status;
+}
+
+static void *serve(void *context)
+{
+	struct module *module = context;
+
+	for (enum message message = mailbox_receive(&module->mailbox); message != MESSAGE_CLOSE;) {
+		struct reply reply;
+
+		reply_begin(&reply, &module->mailbox);
+		message = reply_end(&reply, message == MESSAGE_COMMAND
+						    ? run_request(module, &reply.host)
+						    : STATUS_OK);
+	}
+	return NULL;
+}
+
+static bool publish_definitions(struct module *module)
+{
+	AUTO_FREE struct text script = { 0 };
+
+	if (fcntl(DEFINITIONS_FD, F_GETFD) >= 0) {
+		errno = EBUSY;
+		return false;
+	}
+	session_define_commands(&module->mailbox, &script);
+	module->holds_definitions = publish(DEFINITIONS_FD, &script);
+	return module->holds_definitions;
+}
+
+/* Every signal is GDB's to handle. */
+static bool start_thread(struct module *module)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	errno = pthread_create(&module->thread, NULL, serve, module);
+	module->serving = !errno;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return module->serving;
+}
+
+static enum jit_status read_symbols(struct jit_reader *reader, void *callbacks, void *memory,
+				    long size)
+{
+	(void)reader, (void)callbacks, (void)memory, (void)size;
+	return JIT_DECLINE;
+}
+
+static enum jit_status unwind(struct jit_reader *reader, void *callbacks)
+{
+	(void)reader, (void)callbacks;
+	return JIT_DECLINE;
+}
+
+/* GDB asks only about the frames that `unwind` has taken. */
+static struct jit_frame_id frame_id(struct jit_reader *reader, void *callbacks)
+{
+	(void)reader, (void)callbacks;
+	return (struct jit_frame_id){ 0 };
+}
+
+static void destroy(struct jit_reader *reader)
+{
+	struct module *module = reader->data;
+
+	if (module->serving) {
+		mailbox_interrupt(&module->mailbox);
+		pthread_join(module->thread, NULL);
+	}
+	if (module->holds_definitions)
+		close(DEFINITIONS_FD);
+	session_free(&module->session);
+	mailbox_close(&module->mailbox);
+}
+
+/* GDB takes no refusal from here, and holds one reader at a time. */
+struct jit_reader *gdb_init_reader(void)
+{
+	static struct module module;
+
+	module = (struct module){ .reader = { JIT_INTERFACE_VERSION, &module, read_symbols, unwind,
+					      frame_id, destroy } };
+	if (!mailbox_open(&module.mailbox) || !start_thread(&module) ||
+	    !publish_definitions(&module))
+		fprintf(stderr,
+			"btplug: cannot set up its commands: %m. They need /proc, a temporary folder and descriptor %d (see ulimit -n).\n",
+			DEFINITIONS_FD);
+	return &module.reader;
+}
+
+/* The MIT licence is. */
+int plugin_is_GPL_compatible(void)
+{
+	return 0;
+}
