@@ -1,0 +1,151 @@
+/*
+ * The module as perf script loads it. perf's samples are slow to make and lack
+ * instruction counts, so unless its options shape them, the hook decodes the
+ * file itself and ends the process before perf begins.
+ */
+#include "perfhook/intake.h"
+#include "perfhook/perf_options.h"
+#include "plugin/commands.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	HIDE_SAMPLE = 1
+};
+
+struct dl_functions perf_dlfilter_fns;
+
+struct hook {
+	struct console console;
+	word_list arguments;
+	word_list perf_words;
+	const struct view *view;
+	struct request request;
+	struct intake intake;
+};
+
+static struct hook hook;
+
+/* Not _exit: perf waits for its pager in an exit handler. */
+static _Noreturn void finish(enum status status)
+{
+	exit((int)console_finish(&hook.console, status));
+}
+
+static void read_request(void *perf)
+{
+	const struct host *host = &hook.console.host;
+	int count = 0;
+	char **given =
+		perf_dlfilter_fns.arguments ? perf_dlfilter_fns.arguments(perf, &count) : NULL;
+	enum status status;
+	bool named;
+
+	for (int i = 0; given && i < count; i++)
+		if (!words_split(&hook.arguments, given[i]))
+			finish(STATUS_UNUSABLE);
+	named = hook.arguments.count && *hook.arguments.items[0] != '-';
+	hook.view = view_named(named ? hook.arguments.items[0] : "history");
+	if (!hook.view) {
+		host_tell(host, "there is no view '%s'; see btplug --help",
+			  hook.arguments.items[0]);
+		finish(STATUS_USAGE);
+	}
+	if (!view_prepare(hook.view, host, OPTIONS_CODE, hook.arguments.items + named,
+			  hook.arguments.count - named, &hook.request, &status))
+		finish(status);
+}
+
+/* As perf decides it. */
+static bool reads_file(const char *input)
+{
+	struct stat status;
+
+	if (!input && !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode))
+		return false;
+	return !input ||
+	       (strcmp(input, "-") != 0 && !stat(input, &status) && S_ISREG(status.st_mode));
+}
+
+int start(void **data, void *perf)
+{
+	struct request *request = &hook.request;
+	struct perf_options options;
+	struct bt_error error;
+
+	(void)data;
+	fflush(stdout);
+	console_init(&hook.console, "btplug ");
+	read_request(perf);
+	read_own_command_line(&hook.perf_words);
+	options = perf_options_parse(&hook.perf_words);
+	if (!request->open.symfs)
+		request->open.symfs = options.symfs;
+	if (hook.view->has_brstack && request->format == FORMAT_TABLE &&
+	    request->mode == HISTORY_BRANCHES && !request->fields)
+		request->format = options.format;
+	if (request->input || (!options.shapes_samples && reads_file(options.input))) {
+		request->input = request->input ? request->input : options.input;
+		finish(view_run_requested(hook.view, &hook.console.host, request));
+	}
+	if (!perf_dlfilter_fns.locate || !perf_dlfilter_fns.locate_ip || !perf_dlfilter_fns.attr)
+		bt_fail(&error, "this perf does not tell a filter enough about its samples");
+	else if ((hook.intake.feed = bt_feed_new(&error)))
+		return 0;
+	host_tell(&hook.console.host, "%s", error.message);
+	finish(STATUS_UNUSABLE);
+}
+
+int filter_event(void *data, const struct dl_sample *sample, void *perf)
+{
+	(void)data;
+	if (sample->size >= sizeof(*sample))
+		intake_sample(&hook.intake, sample, perf);
+	return HIDE_SAMPLE;
+}
+
+int stop(void *data, void *perf)
+{
+	const struct bt_open_options options = open_options_of(&hook.request);
+	enum status status = STATUS_UNUSABLE;
+	struct bt_recording *recording;
+	struct bt_error error;
+
+	(void)data, (void)perf;
+	if (!hook.intake.feed)
+		return 0;
+	fflush(stdout);
+	recording = bt_feed_finish(hook.intake.feed, &options, &error);
+	if (recording)
+		status = view_run(hook.view, &hook.console.host, &hook.request, recording);
+	else
+		host_tell(&hook.console.host, "%s", error.message);
+	bt_recording_close(recording);
+	intake_free(&hook.intake);
+	request_free(&hook.request);
+	words_free(&hook.arguments);
+	words_free(&hook.perf_words);
+	/* perf ignores what this returns. */
+	status = console_finish(&hook.console, status);
+	if (status != STATUS_OK)
+		exit((int)status);
+	return 0;
+}
+
+const char *filter_description(const char **long_description)
+{
+	static char text[1024];
+	AUTO_FREE struct text views = { 0 };
+	const struct view *view;
+
+	for (size_t i = 0; (view = view_at(i)); i++)
+		text_printf(&views, "%s%s", i ? ", " : "", view->name);
+	snprintf(text, sizeof(text),
+		 "Choose a view with --dlarg 'VIEW [OPTIONS]': %s. The default is history.\n"
+		 "--dlarg 'VIEW --help' gives its options.",
+		 text_string(&views));
+	*long_description = text;
+	return "Branch history from Intel PT and LBR, exact and fast (btplug)";
+}

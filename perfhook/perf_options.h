@@ -1,0 +1,20 @@
+/* What perf script's own command line means for the hook. */
+#ifndef PERFHOOK_PERF_OPTIONS_H
+#define PERFHOOK_PERF_OPTIONS_H
+
+#include "plugin/request.h"
+#include "plugin/words.h"
+
+/* Strings point into the words. */
+struct perf_options {
+	const char *input; /* NULL if not given */
+	const char *symfs;
+	enum format format; /* FORMAT_TABLE unless -F asks for a branch stack */
+	/* An option selects or synthesises samples, or is unknown to us and so might. */
+	bool shapes_samples;
+};
+
+bool read_own_command_line(word_list *words);
+struct perf_options perf_options_parse(const word_list *words);
+
+#endif
