@@ -74,6 +74,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
--include bench/bench.mk
+-include bench/bench.mk examples/examples.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 endif

@@ -72,6 +72,48 @@ host() {
 	fi
 }
 
+# corpus_file NAME: sets $file to NAME in one of the folders of $CORPUS, or skips the test.
+corpus_file() {
+	local folder
+	for folder in ${CORPUS:-}; do
+		[[ $folder == /* ]] || folder=$ROOT/$folder
+		file=$folder/$1
+		[ ! -e "$file" ] || return 0
+	done
+	skip "no $1 in CORPUS"
+}
+
+# corpus_set NAME: likewise for a folder with a perf.data and its code; sets $input to the options that open it.
+corpus_set() {
+	corpus_file "$1"
+	# shellcheck disable=SC2034
+	input=(-i "$file/perf.data" --symfs "$file")
+}
+
+# software_record COMMAND...: into ./perf.data, whatever the status; the output goes to ./program.out.
+software_record() {
+	"$BTPLUG" record --software -- "$@" >program.out 2>record.err || [ -s perf.data ]
+}
+
+# address_of SYMBOL BINARY
+address_of() {
+	nm "$2" | awk -v name="$1" '$3 == name { sub(/^0+/, "", $1); print "0x" $1 }'
+}
+
+# fields NAMES VIEW [OPTIONS...]: prints those fields of a view's rows, apart by spaces.
+fields() {
+	"$BTPLUG" "${@:2}" --format tsv --fields "$1" | tail -n +2 | tr '\t' ' '
+}
+
+# wait_for FILE REGEX: for a minute at most.
+wait_for() {
+	local tries=600
+	while ((tries--)) && ! grep -qE -- "$2" "$1"; do
+		sleep 0.1
+	done
+	expect_match "$1" "$2"
+}
+
 # Runs the test_* functions whose names match $ONLY, and prints a line for each.
 run_tests() {
 	local name file status

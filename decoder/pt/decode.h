@@ -1,4 +1,4 @@
-/* The three ways to turn a segment into items. */
+/* The three ways to turn a segment into items, and the choice among them. */
 #ifndef DECODER_PT_DECODE_H
 #define DECODER_PT_DECODE_H
 
@@ -16,12 +16,13 @@ struct fast_options {
 };
 
 /*
- * The memoising decoder. Returns false if the segment holds something unusual,
- * and then `out` is to be ignored. It turns lenient by itself where code is
+ * The memoising decoder. If the segment holds something unusual, it returns what,
+ * and `out` is to be ignored. It turns lenient by itself where code is
  * missing, because libipt would lose the rest of the segment there.
  */
-bool decode_fast(struct memo *memo, const struct pt_trace *trace, const struct pt_segment *segment,
-		 struct fast_options options, struct decoded *out);
+enum bt_reason decode_fast(struct memo *memo, const struct pt_trace *trace,
+			   const struct pt_segment *segment, struct fast_options options,
+			   struct decoded *out);
 
 /* libipt's decoder. An error is a gap to the segment's end; returns its reason, if any. */
 enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_segment *segment,
@@ -30,5 +31,9 @@ enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_
 /* The quick modes, which need no code. */
 void decode_addresses(const struct pt_trace *trace, const struct pt_segment *segment,
 		      enum bt_detail detail, struct decoded *out);
+
+void decode_segment(struct memo *memo, const struct pt_trace *trace,
+		    const struct pt_segment *segment, const struct bt_walk *walk, bool counting,
+		    struct decoded *out);
 
 #endif

@@ -11,7 +11,12 @@ struct decoder {
 	struct fast fast;
 	bool lost;      /* tracing is on, but we cannot follow it */
 	bool skips_fup; /* the next FUP belongs to a packet that is not about control flow */
+	bool ends_enabled;
+	bool aborting; /* the next FUP is where a transaction was aborted */
 	bool has_lost_returns;
+	bool trusts_tips; /* while lost, to resume at: not after a mismatch, which may be wrong code
+			   */
+	bool overflowed;  /* the next FUP says where tracing went on */
 	uint64_t missing_code;
 	/* A TIP that we resumed at may have been a deferred one, until the next event is reached.
 	 */
@@ -100,6 +105,8 @@ static enum outcome disable(struct decoder *decoder, const struct packet *packet
 		    (packet->has_ip && node->kind != BT_KIND_UNKNOWN &&
 		     (!node_is_direct(node) || node->target == packet->value))) {
 			outcome = add_last_run(decoder, whole_run(fast));
+			if (outcome == OUTCOME_OK && packet->has_ip)
+				flow_note_exit(&fast->flow, packet->value);
 			fast->node = NULL;
 			break;
 		}
@@ -111,15 +118,29 @@ static enum outcome resume(struct decoder *decoder, uint64_t address)
 {
 	struct fast *fast = &decoder->fast;
 
-	fast->flow.flags = fast->next_is_32bit ? BT_32BIT : 0;
+	flow_set_flag(&fast->flow, BT_32BIT, fast->next_is_32bit);
+	decoder->overflowed = false;
 	decoder->lost = !flow_resume(&fast->flow, address);
 	if (fast->flow.out->out_of_memory)
 		return OUTCOME_NO_MEMORY;
 	if (!decoder->lost)
 		return fast_land(fast, address);
-	fast->options.lenient = decoder->has_lost_returns = true;
+	fast->options.lenient = decoder->has_lost_returns = decoder->trusts_tips = true;
 	fast->return_count = 0;
 	decoder->missing_code = address;
+	return OUTCOME_OK;
+}
+
+/* Transactions are libipt's, unless it has had its turn or would fail. */
+static enum outcome note_transaction(struct decoder *decoder, uint64_t mode)
+{
+	struct fast *fast = &decoder->fast;
+
+	if (!fast->options.lenient && (mode || fast->node))
+		return OUTCOME_BAD_PACKET;
+	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
+	decoder->skips_fup = fast->node && !decoder->aborting;
+	flow_set_flag(&fast->flow, BT_IN_TRANSACTION, decoder->aborting || mode & MODE_TSX_INSIDE);
 	return OUTCOME_OK;
 }
 
@@ -133,7 +154,7 @@ static enum outcome note_status(struct decoder *decoder, const struct packet *pa
 			       ? OUTCOME_OK
 			       : OUTCOME_BAD_PACKET;
 	case PACKET_MODE_TSX:
-		return packet->value || decoder->fast.node ? OUTCOME_BAD_PACKET : OUTCOME_OK;
+		return note_transaction(decoder, packet->value);
 	case PACKET_PTW:
 	case PACKET_EXSTOP:
 		decoder->skips_fup = packet->has_ip;
@@ -173,12 +194,17 @@ static enum outcome interrupt(struct decoder *decoder, uint64_t address)
 		if ((outcome = note_status(decoder, &packet)) != OUTCOME_OK)
 			return outcome;
 	} while (true);
-	outcome = walk_to(fast, address, BT_KIND_INTERRUPT, &run);
+	outcome =
+		walk_to(fast, address, decoder->aborting ? BT_KIND_ABORT : BT_KIND_INTERRUPT, &run);
 	if (outcome != OUTCOME_OK) {
 		fast->flow.packets = before;
 		return outcome;
 	}
 	fast->node = NULL;
+	if (decoder->aborting) {
+		run.flags |= BT_ABORTED;
+		note_transaction(decoder, 0);
+	}
 	if (packet.type == PACKET_TIP_PGD)
 		return add_last_run(decoder, run);
 	run.to = packet.value;
@@ -205,16 +231,17 @@ static enum outcome packet_while_lost(struct decoder *decoder, const struct pack
 	fast->flow.cycles = 0;
 	if (packet->type == PACKET_TIP_PGD)
 		decoder->lost = false;
-	if (packet->type == PACKET_TIP_PGE && packet->has_ip)
+	if (packet->has_ip &&
+	    (packet->type == PACKET_TIP_PGE || (packet->type == PACKET_FUP && decoder->overflowed)))
 		return resume(decoder, packet->value);
-	if (packet->type == PACKET_TIP && packet->has_ip && !fast->defers_tips &&
-	    space_code(fast->flow.context.space, packet->value).left) {
+	if (packet->type == PACKET_TIP && packet->has_ip && decoder->trusts_tips &&
+	    !fast->defers_tips && space_code(fast->flow.context.space, packet->value).left) {
 		decoder->guessing = true;
 		decoder->before_guess = (struct checkpoint){ out->items.count, out->slices.count,
 							     out->stamps.count };
 		return resume(decoder, packet->value);
 	}
-	if (packet->type == PACKET_MODE_EXEC)
+	if (packet->type == PACKET_MODE_EXEC || packet->type == PACKET_MODE_TSX)
 		note_status(decoder, packet);
 	return packet->type == PACKET_END || packet->type == PACKET_INVALID ? OUTCOME_END
 									    : OUTCOME_OK;
@@ -285,8 +312,12 @@ static bool make_gap(struct decoder *decoder, enum outcome outcome)
 		fast->flow.packets.at = fast->flow.packets.end;
 	if (reason == BT_GAP_NO_CODE)
 		decoder->missing_code = where;
+	if (reason == BT_GAP_OVERFLOW)
+		flow_set_flag(&fast->flow, BT_IN_TRANSACTION, false);
+	decoder->trusts_tips = reason == BT_GAP_NO_CODE || decoder->guessing;
+	decoder->overflowed = reason == BT_GAP_OVERFLOW;
 	decoder->lost = true;
-	decoder->guessing = false;
+	decoder->guessing = decoder->aborting = decoder->skips_fup = false;
 	decoder->has_lost_returns = decoder->missing_code || reason == BT_GAP_NO_CODE;
 	fast->return_count = 0;
 	return true;
@@ -334,6 +365,7 @@ static enum outcome reach_next_psb(struct decoder *decoder)
 	enum outcome outcome;
 	struct bt_item run;
 
+	decoder->ends_enabled = fast->node || decoder->lost;
 	if (!fast->node || !segment->followed) {
 		add_proven_part(fast);
 		return OUTCOME_OK;
@@ -346,8 +378,9 @@ static enum outcome reach_next_psb(struct decoder *decoder)
 	return outcome;
 }
 
-bool decode_fast(struct memo *memo, const struct pt_trace *trace, const struct pt_segment *segment,
-		 struct fast_options options, struct decoded *out)
+enum bt_reason decode_fast(struct memo *memo, const struct pt_trace *trace,
+			   const struct pt_segment *segment, struct fast_options options,
+			   struct decoded *out)
 {
 	struct decoder decoder = { .fast = { .memo = memo, .options = options } };
 	struct packet packet = { .type = PACKET_PAD };
@@ -362,7 +395,7 @@ bool decode_fast(struct memo *memo, const struct pt_trace *trace, const struct p
 			   (outcome = reach_next_psb(&decoder)) == OUTCOME_OK) {
 			break;
 		} else if (!make_gap(&decoder, outcome)) {
-			return false;
+			return reason_for(&decoder, outcome);
 		} else {
 			/* The packet that showed the trouble may also say where to go on. */
 			outcome = packet_while_lost(&decoder, &packet);
@@ -371,6 +404,6 @@ bool decode_fast(struct memo *memo, const struct pt_trace *trace, const struct p
 	}
 	out->out_of_memory |= outcome == OUTCOME_NO_MEMORY;
 	out->fast = true;
-	flow_finish(&decoder.fast.flow, out->ends_open || decoder.lost);
-	return true;
+	flow_finish(&decoder.fast.flow, decoder.ends_enabled);
+	return BT_REASON_NONE;
 }

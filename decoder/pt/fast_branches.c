@@ -15,7 +15,7 @@ enum outcome fast_land(struct fast *fast, uint64_t address)
 {
 	struct flow *flow = &fast->flow;
 
-	flow->flags = fast->next_is_32bit ? BT_32BIT : 0;
+	flow_set_flag(&fast->flow, BT_32BIT, fast->next_is_32bit);
 	fast->code = code_key_of(flow->context.space, fast->next_is_32bit);
 	fast->node = graph_head(&fast->memo->graph, fast->code, address);
 	return fast->node ? OUTCOME_OK : OUTCOME_NO_MEMORY;

@@ -156,6 +156,18 @@ void flow_check_context(struct flow *flow, uint64_t address, bool far)
 		flow_add(flow, pause_at(flow, address));
 }
 
+/*
+ * That is an address filter at work, except for a branch to 0: the software
+ * recorder writes its fault this way, since perf takes a FUP of 0 for an error.
+ */
+void flow_note_exit(struct flow *flow, uint64_t address)
+{
+	if (address || flow->out->out_of_memory)
+		return;
+	vec_last(&flow->out->items)->flags |= BT_HAS_TO;
+	flow_add(flow, flow_run(flow, 0, 0, 0, BT_KIND_INTERRUPT, 0));
+}
+
 void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address)
 {
 	if (!flow->context.thread)

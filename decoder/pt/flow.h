@@ -80,10 +80,18 @@ bool flow_resume(struct flow *flow, uint64_t address);
 /* After a branch to `address`: follows a change of mappings, or through a far branch one of thread.
  */
 void flow_check_context(struct flow *flow, uint64_t address, bool far);
+/* The last run has turned tracing off by going to an address. */
+void flow_note_exit(struct flow *flow, uint64_t address);
+
 void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address);
 
 /* Gives the waiting cycles to the run that has, or will have, this index. */
 void flow_stamp(struct flow *flow, size_t item, uint32_t position);
+
+static inline void flow_set_flag(struct flow *flow, enum bt_item_flag flag, bool on)
+{
+	flow->flags = (uint16_t)(on ? flow->flags | flag : flow->flags & ~flag);
+}
 
 static inline struct bt_item flow_run(const struct flow *flow, uint64_t start, uint64_t from,
 				      uint32_t insns, enum bt_kind kind, uint8_t size)

@@ -4,7 +4,9 @@
 
 enum {
 	MAX_IDLE_INSNS =
-		1 << 20 /* without a packet: beyond this, it is a loop of direct branches */
+		1 << 20, /* without a packet: beyond this, it is a loop of direct branches */
+	FLOW_PACKETS = 1 << PACKET_TNT | 1 << PACKET_TIP | 1 << PACKET_TIP_PGE |
+		       1 << PACKET_TIP_PGD | 1 << PACKET_OVF,
 };
 
 struct path {
@@ -13,6 +15,7 @@ struct path {
 	struct pt_insn_decoder *decoder;
 	bool enabled;
 	bool aborting;
+	bool damaged; /* after the bytes that libipt gets */
 	/* While its size is 0, `from` is the next instruction; then a branch that is not yet
 	 * settled. */
 	struct bt_item run;
@@ -41,20 +44,19 @@ static void prove(struct path *path)
 	path->idle_insns = 0;
 }
 
-static void set_flag(struct path *path, enum bt_item_flag flag, bool on)
-{
-	path->flow.flags = (uint16_t)(on ? path->flow.flags | flag : path->flow.flags & ~flag);
-}
-
 static void start_run(struct path *path, uint64_t address)
 {
-	set_flag(path, BT_32BIT, path->follower.is_32bit);
+	flow_set_flag(&path->flow, BT_32BIT, path->follower.is_32bit);
 	path->run = flow_run(&path->flow, address, address, 0, BT_KIND_END, 0);
 }
 
 static void add_run(struct path *path, const uint64_t *target)
 {
-	path->run.flags |= path->flow.flags & BT_IN_TRANSACTION;
+	/* A run that is cut keeps the state of its last instruction, wherever a PSB falls after
+	 * that. */
+	if (path->run.kind != BT_KIND_END)
+		path->run.flags = (uint16_t)(path->run.flags & ~BT_IN_TRANSACTION) |
+				  (path->flow.flags & BT_IN_TRANSACTION);
 	if (target) {
 		path->run.to = *target;
 		path->run.flags |= BT_HAS_TO;
@@ -100,7 +102,8 @@ static void add_instruction(struct path *path, const struct pt_insn *insn)
 	settle_branch(path, &insn->ip);
 	if (!run->insns)
 		start_run(path, insn->ip);
-	run->flags &= (uint16_t)~BT_IN_TRANSACTION;
+	run->flags = (uint16_t)((run->flags & ~BT_IN_TRANSACTION) |
+				(insn->speculative ? BT_IN_TRANSACTION : 0));
 	run->insns++;
 	run->from = insn->ip + insn->size;
 	if (insn->iclass == ptic_other || insn->iclass == ptic_ptwrite)
@@ -138,9 +141,11 @@ static void interrupt(struct path *path, uint64_t address, const uint64_t *targe
 {
 	settle_branch(path, &address);
 	path->run.kind = path->aborting ? BT_KIND_ABORT : BT_KIND_INTERRUPT;
-	path->run.flags |= path->aborting ? BT_ABORTED | BT_IN_TRANSACTION : 0;
-	path->aborting = false;
+	path->run.flags |= path->aborting ? BT_ABORTED : 0;
 	end_run(path, target ? PACKET_TIP : PACKET_TIP_PGD, target);
+	if (path->aborting)
+		flow_set_flag(&path->flow, BT_IN_TRANSACTION, false);
+	path->aborting = false;
 	if (target) {
 		flow_check_context(&path->flow, *target, true);
 		start_run(path, *target);
@@ -161,7 +166,7 @@ static void overflow(struct path *path, const struct pt_event *event)
 	cut_run(path);
 	flow_gap(&path->flow, BT_GAP_OVERFLOW, NULL);
 	prove(path);
-	set_flag(path, BT_IN_TRANSACTION, false);
+	flow_set_flag(&path->flow, BT_IN_TRANSACTION, false);
 	if (!event->ip_suppressed) {
 		const struct packet_stream after_overflow = path->flow.packets;
 
@@ -184,6 +189,9 @@ static void handle_event(struct path *path, const struct pt_event *event)
 		break;
 	case ptev_disabled:
 		end_run(path, PACKET_TIP_PGD, NULL);
+		if (!event->ip_suppressed)
+			flow_note_exit(&path->flow, event->variant.disabled.ip);
+		prove(path);
 		break;
 	case ptev_async_disabled:
 		interrupt(path, event->variant.async_disabled.at, NULL);
@@ -197,7 +205,8 @@ static void handle_event(struct path *path, const struct pt_event *event)
 	case ptev_tsx:
 		settle_branch(path, event->ip_suppressed ? NULL : &event->variant.tsx.ip);
 		path->aborting = event->variant.tsx.aborted && path->enabled;
-		set_flag(path, BT_IN_TRANSACTION, event->variant.tsx.speculative);
+		flow_set_flag(&path->flow, BT_IN_TRANSACTION,
+			      event->variant.tsx.speculative || path->aborting);
 		break;
 	default:
 		break;
@@ -222,7 +231,7 @@ static bool is_finished(struct path *path)
 	const struct pt_segment *segment = path->flow.segment;
 
 	settle_branch(path, NULL);
-	if (!path->enabled || !segment->followed)
+	if (!path->enabled || !segment->followed || path->damaged)
 		return true;
 	if (!segment->next.enabled)
 		path->trouble = BT_GAP_MISMATCH;
@@ -265,9 +274,38 @@ static void follow_instructions(struct path *path, int status)
 			add_instruction(path, &insn);
 	}
 	settle_branch(path, NULL);
+	/* The data may end before a deferred TIP; it is a mismatch only if packets are left over.
+	 */
 	if (status < 0 && !path->trouble &&
-	    (pt_errcode(status) != pte_eos || path->flow.segment->followed))
+	    (pt_errcode(status) != pte_eos || path->flow.segment->followed ||
+	     follower_skip_to(&path->follower, FLOW_PACKETS).size))
 		path->trouble = reason_for(status);
+}
+
+/*
+ * libipt reads ahead, and fails the event before a packet that is damaged, cut,
+ * or half of a pair. So it gets the bytes up to the last packet that stands alone.
+ */
+static const uint8_t *usable_end(const struct flow *flow, bool *damaged)
+{
+	struct packet_stream packets = flow->packets;
+	const uint8_t *end = packets.at + PSB_SIZE;
+	bool fup_stands_alone = false;
+	struct packet packet;
+
+	while ((packet = packet_next(&packets)).size) {
+		if (FLOW_PACKETS >> packet.type & 1 || packet.type == PACKET_PSBEND ||
+		    (packet.type == PACKET_FUP && fup_stands_alone))
+			end = packets.at;
+		if (packet.type == PACKET_OVF || packet.type == PACKET_MODE_TSX ||
+		    end == packets.at)
+			fup_stands_alone =
+				packet.type == PACKET_OVF || (packet.type == PACKET_MODE_TSX &&
+							      !(packet.value & MODE_TSX_ABORT));
+	}
+	/* Under this erratum a stray byte follows TMA, and libipt knows to skip it. */
+	*damaged = packet.type == PACKET_INVALID && !flow->trace->errata.skz84;
+	return packet.type == PACKET_INVALID && !*damaged ? packets.end : end;
 }
 
 static int start(struct path *path)
@@ -277,7 +315,7 @@ static int start(struct path *path)
 
 	pt_config_init(&config);
 	config.begin = (uint8_t *)segment->begin;
-	config.end = (uint8_t *)segment->end;
+	config.end = (uint8_t *)usable_end(&path->flow, &path->damaged);
 	config.cpu = path->flow.trace->cpu;
 	config.errata = path->flow.trace->errata;
 	path->decoder = pt_insn_alloc_decoder(&config);
@@ -288,7 +326,7 @@ static int start(struct path *path)
 	pt_image_set_callback(pt_insn_get_image(path->decoder), read_code, path);
 	path->flow.context =
 		trace_context(path->flow.trace, segment->stream, segment->header.time, NULL);
-	set_flag(path, BT_IN_TRANSACTION, segment->header.in_transaction);
+	flow_set_flag(&path->flow, BT_IN_TRANSACTION, segment->header.in_transaction);
 	if (segment->header.end == PACKET_PSBEND)
 		follower_skip_to(&path->follower, 1U << PACKET_PSBEND);
 	if (segment->header.end == PACKET_PSBEND && segment->header.enabled)
@@ -301,12 +339,16 @@ enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_
 {
 	struct path path = { .follower = { .flow = &path.flow, .tnt = TNT_EMPTY } };
 	const struct bt_item *last;
+	bool enabled;
 
 	flow_begin(&path.flow, trace, segment, out);
 	follow_instructions(&path, start(&path));
 	pt_insn_free_decoder(path.decoder);
 	if (!path.trouble)
 		follower_skip_to(&path.follower, 0);
+	if (!path.trouble && path.damaged)
+		path.trouble = BT_GAP_BAD_PACKET;
+	enabled = path.enabled || path.trouble;
 	if (out->ends_open && !path.run.insns)
 		add_run(&path, NULL);
 	cut_run(&path);
@@ -316,6 +358,6 @@ enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_
 		flow_gap(&path.flow, path.trouble,
 			 path.trouble != BT_GAP_BAD_PACKET && path.run.from ? &path.run.from
 									    : NULL);
-	flow_finish(&path.flow, out->ends_open || path.trouble);
+	flow_finish(&path.flow, enabled);
 	return path.trouble;
 }

@@ -43,20 +43,10 @@ struct merger {
 static void decode(void *context, unsigned worker, size_t slot)
 {
 	const struct merger *merger = context;
-	const struct bt_walk *walk = merger->merge->walk;
-	struct fast_options options = { .counting = merger->merge->counting };
-	struct memo *memo = &merger->memos[worker];
 	struct job *job = &merger->jobs[slot];
 
-	if (walk->detail != BT_DETAIL_FULL) {
-		decode_addresses(merger->trace, &job->segment, walk->detail, &job->out);
-	} else if (walk->libipt_only) {
-		decode_with_libipt(merger->trace, &job->segment, &job->out);
-	} else if (!decode_fast(memo, merger->trace, &job->segment, options, &job->out) &&
-		   decode_with_libipt(merger->trace, &job->segment, &job->out) == BT_GAP_NO_CODE) {
-		options.lenient = true;
-		decode_fast(memo, merger->trace, &job->segment, options, &job->out);
-	}
+	decode_segment(&merger->memos[worker], merger->trace, &job->segment, merger->merge->walk,
+		       merger->merge->counting, &job->out);
 }
 
 static void submit_jobs(struct merger *merger)

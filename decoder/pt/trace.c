@@ -28,7 +28,9 @@ static void describe(struct pt_trace *trace, const struct perf_header *header, s
 		.zero = info[BT_PERF_PT_TIME_ZERO],
 		.multiplier = (uint32_t)info[BT_PERF_PT_TIME_MULT],
 		.shift = info[BT_PERF_PT_TIME_SHIFT] & 63,
-		.mtc_shift = mtc_bits ? (config & mtc_bits) >> __builtin_ctzll(mtc_bits) & 15 : 0,
+		.mtc_shift =
+			(uint8_t)(mtc_bits ? (config & mtc_bits) >> __builtin_ctzll(mtc_bits) & 15
+					   : 0),
 		.nominal_ratio = (uint8_t)info[BT_PERF_PT_MAX_NONTURBO_RATIO],
 		.tsc_per_ctc = { (uint32_t)info[BT_PERF_PT_TSC_CTC_N],
 				 (uint32_t)info[BT_PERF_PT_TSC_CTC_D] },

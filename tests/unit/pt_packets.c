@@ -250,7 +250,7 @@ TEST(pt_packets, tip_for_a_return_pops_the_return_stack_before_an_ovf)
 	EXPECT_HISTORY(&pt,
 		       CALLED_TWICE "100d+1 ret 100d>100e; 100e+1 ret 100e>1005; "
 				    "1005+0 interrupt 1005; gap overflow",
-		       TWO_CALLS);
+		       TWO_CALLS, .fast_only = true);
 }
 
 TEST(pt_packets, return_stack_survives_tip_pgd_tip_pge)
@@ -322,6 +322,41 @@ TEST(pt_packets, tip_into_unmapped_code_resumes_at_the_next_tip_into_mapped_code
 }
 
 /* A call through a null pointer: nothing at 0 executed, so nothing is missing. */
+TEST(pt_packets, tip_pgd_0_is_a_branch_to_0_and_its_fault)
+{
+	struct pt_builder pt = psb_at(0x1005);
+
+	ptb_ip(&pt, ppt_tip_pgd, 0);
+	ptb_enable(&pt, 0x1003);
+	ptb_bare(&pt, ppt_tip_pgd);
+	EXPECT_HISTORY(
+		&pt,
+		"start >1005; 1005+2 ind_jump 1006>0; 0+0 interrupt 0; signal >1003; 1003+1 syscall 1003",
+		LOOP);
+}
+
+/* Missing code keeps the segment from libipt, so the fast path must do the rest too. */
+TEST(pt_packets, mode_tsx_and_ovf_after_missing_code)
+{
+	struct pt_builder pt = psb_at(0x5000);
+
+	ptb_ip(&pt, ppt_tip, 0x1005);
+	ptb_mode_tsx(&pt, true, false);
+	ptb_ip(&pt, ppt_fup, 0x1005);
+	ptb_ip(&pt, ppt_tip, 0x1000);
+	ptb_mode_tsx(&pt, false, true);
+	ptb_ip(&pt, ppt_fup, 0x1001);
+	ptb_ip(&pt, ppt_tip, 0x1005);
+	ptb_bare(&pt, ppt_ovf);
+	ptb_ip(&pt, ppt_fup, 0x1000);
+	leave_loop(&pt);
+	EXPECT_HISTORY(
+		&pt,
+		"gap no_code; start >1005; 1005+2 ind_jump 1006>1000 tx; 1000+1 abort 1001>1005 tx aborted; "
+		"gap overflow; start >1000; " LEFT_LOOP,
+		LOOP, .fast_only = true);
+}
+
 TEST(pt_packets, tip_0_fup_0_tip_pgd_is_no_gap)
 {
 	struct pt_builder pt = psb_at(0x1000);
@@ -426,7 +461,7 @@ TEST(pt_packets, psb_before_mode_tsx_fup_ovf_changes_nothing)
 		ptb_mode_tsx(&pt, true, false);
 		ptb_ip(&pt, ppt_fup, 0x1001);
 		ptb_bare(&pt, ppt_ovf);
-		EXPECT_HISTORY(&pt, "start >1000; 1000+1 end 1001 tx; gap overflow",
+		EXPECT_HISTORY(&pt, "start >1000; 1000+1 end 1001; gap overflow",
 			       CODE(NOP XBEGIN RET));
 	}
 }

@@ -403,7 +403,11 @@ TEST(pt_property, everyday_traces_never_leave_the_fast_path)
 /* A run that the cut left open is the beginning of the one that the whole trace has. */
 static bool is_beginning_of(const struct bt_item *cut, const struct bt_item *whole)
 {
-	return cut->kind == BT_KIND_END && whole->type == BT_ITEM_RUN &&
+	/* TNT bits prove an indirect branch before them, even if the cut takes its deferred TIP. */
+	const bool lacks_target = !bt_item_has(cut, BT_HAS_TO) && cut->kind == whole->kind &&
+				  cut->from == whole->from;
+
+	return (cut->kind == BT_KIND_END || lacks_target) && whole->type == BT_ITEM_RUN &&
 	       cut->start == whole->start && cut->insns <= whole->insns;
 }
 
