@@ -9,6 +9,7 @@ struct dump {
 	bool (*visit)(void *context, const struct bt_dump_row *row);
 	void *context;
 	char detail[DESCRIPTION_SIZE];
+	struct map last_ips; /* by stream: addresses are compressed across records */
 };
 
 static bool visit_row(struct dump *dump, enum bt_dump_layer layer, uint64_t offset, uint64_t size,
@@ -20,9 +21,10 @@ static bool visit_row(struct dump *dump, enum bt_dump_layer layer, uint64_t offs
 }
 
 /* Padding is one row, and so is whatever lies between a bad packet and the next PSB. */
-static bool dump_packets(struct dump *dump, struct reader bytes)
+static bool dump_packets(struct dump *dump, struct reader bytes, uint32_t stream)
 {
-	struct packet_stream packets = { bytes.at, bytes.at + bytes.left, 0 };
+	struct packet_stream packets = { bytes.at, bytes.at + bytes.left,
+					 map_get(&dump->last_ips, stream, 0) };
 
 	while (packets.at < packets.end) {
 		const uint8_t *begin = packets.at;
@@ -37,7 +39,17 @@ static bool dump_packets(struct dump *dump, struct reader bytes)
 			       (uint64_t)(packets.at - begin), packet_name(packet.type)))
 			return false;
 	}
+	/* A map holds no 0, and the low bits never outlast the next address. */
+	map_put(&dump->last_ips, stream, 0, packets.last_ip | 1);
 	return true;
+}
+
+static uint32_t stream_of(const struct perf_record *auxtrace)
+{
+	struct reader index =
+		reader_slice(auxtrace->body, offsetof(struct bt_perf_auxtrace, idx), 4);
+
+	return read_u32(&index);
 }
 
 static bool dump_entries(struct dump *dump, const struct perf_record *record)
@@ -70,7 +82,7 @@ void bt_recording_dump(const struct bt_recording *recording,
 	struct record_cursor cursor = container_records(&recording->container, NULL);
 	struct perf_record record;
 	bool going = recording->summary.container != BT_CONTAINER_RAW ||
-		     dump_packets(&dump, file_reader(&recording->file));
+		     dump_packets(&dump, file_reader(&recording->file), 0);
 
 	while (going && record_next(&cursor, &record)) {
 		const char *name =
@@ -82,6 +94,7 @@ void bt_recording_dump(const struct bt_recording *recording,
 			going = dump_entries(&dump, &record);
 		if (going && record.type == BT_PERF_RECORD_AUXTRACE && recording->trace.described &&
 		    !cursor.in_inflated)
-			going = dump_packets(&dump, record.payload);
+			going = dump_packets(&dump, record.payload, stream_of(&record));
 	}
+	map_free(&dump.last_ips);
 }

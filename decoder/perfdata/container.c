@@ -27,7 +27,8 @@ static uint64_t payload_size(const struct perf_record *record)
 
 static void give_up(struct record_cursor *cursor, uint64_t offset, const char *what)
 {
-	if (cursor->warnings)
+	/* The header has told of the cut that this last record shows. */
+	if (cursor->warnings && (cursor->rest.left || !cursor->container->is_cut))
 		warn(cursor->warnings,
 		     "the record at offset %#" PRIx64 "%s is %s; nothing after it is used", offset,
 		     cursor->in_inflated ? " of the compressed data" : "", what);
@@ -133,6 +134,7 @@ static bool read_file_form(struct perf_container *container, struct warnings *wa
 				      : "perf did not finish the file, which ends",
 		     container->whole.left);
 		container->records = rest;
+		container->is_cut = true;
 		return true;
 	}
 	container->records = read_part(&rest, header.data.size);

@@ -10,6 +10,7 @@
 
 struct perf_container {
 	bool pipe_form;
+	bool is_cut;
 	struct perf_header header;
 	struct reader whole;
 	struct reader records;

@@ -135,13 +135,24 @@ static enum outcome resume(struct decoder *decoder, uint64_t address)
 static enum outcome note_transaction(struct decoder *decoder, uint64_t mode)
 {
 	struct fast *fast = &decoder->fast;
+	enum outcome outcome = OUTCOME_OK;
 
 	if (!fast->options.lenient && (mode || fast->node))
 		return OUTCOME_BAD_PACKET;
 	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
-	decoder->skips_fup = fast->node && !decoder->aborting;
-	flow_set_flag(&fast->flow, BT_IN_TRANSACTION, decoder->aborting || mode & MODE_TSX_INSIDE);
-	return OUTCOME_OK;
+	if (decoder->aborting)
+		return OUTCOME_OK;
+	/* While tracing is on, a FUP says where the change takes effect. */
+	if (fast->node) {
+		const struct packet fup = flow_next_packet(&fast->flow);
+		struct bt_item so_far;
+
+		if (fup.type != PACKET_FUP)
+			return fup.type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
+		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
+	}
+	flow_set_flag(&fast->flow, BT_IN_TRANSACTION, mode & MODE_TSX_INSIDE);
+	return outcome;
 }
 
 /* Packets that change nothing but the mode. */

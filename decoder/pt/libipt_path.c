@@ -278,7 +278,7 @@ static void follow_instructions(struct path *path, int status)
 	 */
 	if (status < 0 && !path->trouble &&
 	    (pt_errcode(status) != pte_eos || path->flow.segment->followed ||
-	     follower_skip_to(&path->follower, FLOW_PACKETS).size))
+	     follower_skip_to(&path->follower, FLOW_PACKETS & ~(1U << PACKET_TNT)).size))
 		path->trouble = reason_for(status);
 }
 

@@ -121,25 +121,61 @@ static void join(const struct pt_trace *trace, struct pt_extent *earlier,
 		earlier->lost_after |= later->offset > earlier->offset + earlier->size;
 }
 
+/* Makes two extents of one, parted `kept` bytes in. Invalidates pointers to extents. */
+static bool split(struct pt_stream *stream, size_t index, size_t kept)
+{
+	struct pt_extent *extent;
+
+	if (!vec_reserve(&stream->extents, 1))
+		return false;
+	extent = &stream->extents.items[index];
+	memmove(extent + 1, extent, (stream->extents.count++ - index) * sizeof(*extent));
+	extent->size = kept;
+	extent->lost_after = false;
+	extent[1].data += kept;
+	extent[1].size -= kept;
+	extent[1].offset += kept;
+	return true;
+}
+
+/* PSBs are looked for within extents, so one that lies across two gets an extent of its own. */
+static bool mend_psb(struct pt_stream *stream, size_t index)
+{
+	static const uint8_t whole[PSB_SIZE] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
+						 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82 };
+	struct pt_extent *earlier = &stream->extents.items[index], *later = earlier + 1;
+	const size_t before = LESSER(earlier->size, PSB_SIZE - 1),
+		     after = LESSER(later->size, PSB_SIZE + 1);
+	uint8_t seam[2 * PSB_SIZE];
+	const uint8_t *psb;
+	size_t head;
+
+	memcpy(mempcpy(seam, earlier->data + earlier->size - before, before), later->data, after);
+	psb = earlier->lost_after ? NULL : psb_find(seam, seam + before + after);
+	if (!psb || psb >= seam + before)
+		return true;
+	head = (size_t)(seam + before - psb);
+	later->data += PSB_SIZE - head;
+	later->size -= PSB_SIZE - head;
+	later->offset += PSB_SIZE - head;
+	if (!split(stream, index, earlier->size - head))
+		return false;
+	stream->extents.items[index + 1].data = whole;
+	stream->extents.items[index + 1].size = PSB_SIZE;
+	return true;
+}
+
 /* The kernel stopped tracing at this offset, because the buffer was full. */
 static bool part(struct pt_stream *stream, uint64_t offset)
 {
 	const size_t rank = vec_rank(&stream->extents, offset, offset - 1);
-	struct pt_extent *extent;
-	uint64_t kept;
+	const uint64_t kept = rank ? offset - stream->extents.items[rank - 1].offset : 0;
 
-	if (!rank || !vec_reserve(&stream->extents, 1))
-		return !rank;
-	extent = &stream->extents.items[rank - 1];
-	kept = offset - extent->offset;
-	if (kept < extent->size) {
-		memmove(extent + 1, extent, (stream->extents.count++ - rank + 1) * sizeof(*extent));
-		extent->size = kept;
-		extent[1].data += kept;
-		extent[1].size -= kept;
-		extent[1].offset = offset;
-	}
-	extent->lost_after = true;
+	if (!rank)
+		return true;
+	if (kept < stream->extents.items[rank - 1].size && !split(stream, rank - 1, kept))
+		return false;
+	stream->extents.items[rank - 1].lost_after = true;
 	return true;
 }
 
@@ -155,6 +191,9 @@ bool trace_settle(struct pt_trace *trace)
 			if (here && !trace->snapshot && !part(stream, loss->offset))
 				return false;
 		}
+		for (size_t i = 0; i + 1 < stream->extents.count; i++)
+			if (!mend_psb(stream, i))
+				return false;
 	}
 	return true;
 }
