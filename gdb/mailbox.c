@@ -99,9 +99,9 @@ void mailbox_script_command(const struct mailbox *mailbox, const char *name, str
 	text_printf(
 		script,
 		"  with language c -- dump binary value /proc/self/fd/%d \"%s\"\n"
-		"  with language c -- set $_btplug_word = 0\n"
-		"  while $_btplug_word < $argc\n"
-		"    with language c -- eval \"pipe -d @@@ echo $arg%%d\\\\n @@@ cat >>/proc/$PPID/fd/%d\", $_btplug_word++\n"
+		"  with language c -- set $_btplug_left = 0d$argc\n"
+		"  while $_btplug_left\n"
+		"    with language c -- eval \"pipe -d @@@ echo $arg%%d\\\\n @@@ cat >>/proc/$PPID/fd/%d\", 0d$argc - $_btplug_left--\n"
 		"  end\n"
 		"  with language c -- _btplug-exchange\n",
 		mailbox->request, name, mailbox->request);
