@@ -21,6 +21,7 @@ struct hook {
 	struct console console;
 	word_list arguments;
 	word_list perf_words;
+	bool only_calls;
 	const struct view *view;
 	struct request request;
 	struct intake intake;
@@ -81,6 +82,7 @@ int start(void **data, void *perf)
 	read_request(perf);
 	read_own_command_line(&hook.perf_words);
 	options = perf_options_parse(&hook.perf_words);
+	hook.only_calls = !options.chooses_itrace;
 	if (!request->open.symfs)
 		request->open.symfs = options.symfs;
 	if (hook.view->has_brstack && request->format == FORMAT_TABLE &&
@@ -122,6 +124,11 @@ int stop(void *data, void *perf)
 		status = view_run(hook.view, &hook.console.host, &hook.request, recording);
 	else
 		host_tell(&hook.console.host, "%s", error.message);
+	if (recording && hook.only_calls &&
+	    bt_recording_summary(recording)->source == BT_SOURCE_SAMPLES)
+		host_tell(
+			&hook.console.host,
+			"by default perf script delivers only calls; add --itrace=b for every branch.");
 	bt_recording_close(recording);
 	intake_free(&hook.intake);
 	request_free(&hook.request);

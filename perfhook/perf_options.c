@@ -100,6 +100,7 @@ struct perf_options perf_options_parse(const word_list *words)
 		const struct harmless *option = find(words->items[i], &value);
 
 		options.shapes_samples |= !option;
+		options.chooses_itrace |= starts_with(words->items[i], "--itrace");
 		if (option && option->takes_value && !value && i + 1 < words->count)
 			value = words->items[++i];
 		if (!option || !value)
