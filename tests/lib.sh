@@ -9,7 +9,8 @@ BTPLUG=$BUILD/btplug
 TOOLS=$BUILD/tests/tools
 SHARED=$(mktemp -d) # what the tests of one file have in common
 trap 'rm -rf "$SHARED"' EXIT
-export LC_ALL=C DEBUGINFOD_URLS='' PERF_PAGER=cat ROOT BUILD BTPLUG TOOLS
+# perf keeps binaries under $HOME, where a later test would find them.
+export HOME=$SHARED LC_ALL=C DEBUGINFOD_URLS='' PERF_PAGER=cat ROOT BUILD BTPLUG TOOLS
 readonly SKIPPED=77
 
 fail() {

@@ -10,10 +10,6 @@ sideband() {
 	perf script --no-itrace --show-task-events --show-mmap-events
 }
 
-address_of() {
-	nm crash | awk -v name="$1" '$3 == name { sub(/^0+/, "", $1); print $1 }'
-}
-
 test_equals_single_stepping() {
 	compile every_branch -static -nostdlib -fno-stack-protector
 	expect_status 7 "$TOOLS/singlestep" ./every_branch
@@ -123,7 +119,7 @@ test_fault_is_at_its_instruction() {
 	for how in store:139 divide:136 trap:132; do
 		status=${how#*:} how=${how%:*}
 		record "$status" ./crash "$how"
-		expect_eq "$(branches | tail -n 1 | cut -d ' ' -f 2,3)" "$(address_of "${how}_fault") 0" "$how"
+		expect_eq "$(branches | tail -n 1 | cut -d ' ' -f 2,3)" "$(address_of "${how}_fault" crash | cut -c 3-) 0" "$how"
 		expect_eq "$(wc -l <err)" 2 "lines of messages for $how"
 	done
 }
@@ -153,7 +149,7 @@ test_unsupported_instruction_is_explained() {
 	compile crash -no-pie
 	record 132 ./crash unknown
 	expect_match err 'unhandled instruction bytes: 0x6 '
-	expect_eq "$(branches | tail -n 1 | cut -d ' ' -f 2)" "$(address_of unknown_fault)"
+	expect_eq "$(branches | tail -n 1 | cut -d ' ' -f 2)" "$(address_of unknown_fault crash | cut -c 3-)"
 }
 
 run_tests

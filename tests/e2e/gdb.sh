@@ -1,0 +1,150 @@
+#!/usr/bin/env bash
+# btplug.so inside real GDB. GDB names the debugger to use.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# debug COMMAND...: runs each in one GDB.
+debug() {
+	local command arguments=()
+	for command; do
+		arguments+=(-ex "$command")
+	done
+	host "${GDB:-gdb}" -nx -batch -ex "source $BUILD/btplug.gdb" "${arguments[@]}"
+}
+
+record_steps() {
+	compile steps
+	software_record ./steps
+}
+
+results() {
+	grep -vE '^(Loaded |btplug: )'
+}
+
+test_it_prints_the_shells_rows() {
+	local words
+	record_steps
+	for words in 'history --all --format tsv' 'history --calls --all --format json' info 'dump -n 9'; do
+		# shellcheck disable=SC2086
+		"$BTPLUG" $words >expected
+		debug 'btrace-load perf.data' "btrace-$words" | results >rows
+		expect_same rows expected
+	done
+}
+
+test_a_history_is_its_last_32_rows_numbered_back() {
+	record_steps
+	debug btrace-load btrace-history | results >rows
+	expect_eq "$(awk '{ print $1 }' rows | xargs)" "# $(seq -32 -1 | xargs)"
+	"$BTPLUG" history -n 32 >expected
+	cut -c 6- rows >unnumbered
+	expect_same unnumbered expected
+}
+
+test_each_command_has_help() {
+	local name
+	for name in load info history dump; do
+		debug "help btrace-$name" >text
+		expect_match text "^Usage: btrace-$name"
+		expect_match text '^  --'
+	done
+}
+
+test_btplug_gdb_starts_it_and_sourcing_again_is_harmless() {
+	record_steps
+	BTPLUG_GDB=${GDB:-gdb} host "$BTPLUG" gdb -nx -batch -ex btrace-load -ex "source $BUILD/btplug.gdb" -ex btrace-info >out 2>err
+	expect_match out '^Instructions +[0-9]'
+	expect_no_match err .
+}
+
+test_no_input_ends_or_hangs_it() {
+	local name
+	record_steps
+	: >empty
+	mkfifo fifo
+	head -c 100 perf.data >short
+	for name in missing empty fifo short steps . /dev/zero - "'unclosed" '--pt empty' 'a b c' --nonsense; do
+		expect_status 1 debug "btrace-load $name"
+		expect_eq "$(grep -c '^btplug: ' out)" 1 "messages for $name"
+		debug btrace-load "btrace-load $name" 'btrace-history -n 1' >out 2>err
+		expect_match out '^-1 .* syscall '
+	done
+	expect_status 1 debug btrace-history
+	expect_match out 'no recording is loaded'
+}
+
+test_a_file_overwritten_in_place_is_not_read() {
+	record_steps
+	expect_status 0 debug btrace-load 'shell : >perf.data' btrace-history 'print 6 * 7'
+	expect_match out 'perf.data has been overwritten'
+	expect_match out '= 42$'
+}
+
+test_names_and_arguments_stay_text() {
+	# shellcheck disable=SC2016
+	local name='we"ird $arg0 \n'$'\n''shell touch ran'$'\n''end é'
+	compile steps
+	objcopy --redefine-sym "twice=$name" steps
+	software_record ./steps
+	mkdir 'a földer'
+	mv perf.data 'a földer/it is.data'
+	"$BTPLUG" history --calls -i 'a földer/it is.data' --format tsv >expected
+	expect_match expected 'shell touch ran'
+	debug 'btrace-load "a földer/it is.data"' 'btrace-history --calls --all --format tsv' | results >rows
+	expect_same rows expected
+	debug 'btrace-load a\ földer/it\ is.data' >out
+	expect_match out '^Loaded a földer/it is.data'
+	[ ! -e ran ] || fail "a name was run as a command"
+}
+
+test_it_works_in_any_language_and_radix() {
+	record_steps
+	for setting in 'language rust' 'language fortran' 'language ada' 'radix 16'; do
+		debug "set $setting" btrace-load 'btrace-history -n 3 -j 1 -j 1 -j 1 -j 1 -j 1 -j 1' >out 2>err
+		expect_eq "$(grep -c '^-[123] ' out)" 3 "rows under $setting"
+		expect_no_match err .
+	done
+}
+
+test_live_debugging_is_as_it_was() {
+	record_steps
+	debug 'file steps' 'break twice' run btrace-load 'btrace-history -n 1' bt delete continue >out 2>&1
+	expect_match out '^-1 .* syscall '
+	expect_match out '^#2 .* in main '
+	expect_match out 'exited normally'
+}
+
+test_mi_gets_rows_and_errors() {
+	record_steps
+	printf '%s\n' btrace-history btrace-load 'btrace-history -n 1' |
+		host "${GDB:-gdb}" -nx -q --interpreter=mi -ex "source $BUILD/btplug.gdb" >out
+	expect_match out '^\^error'
+	expect_match out '^~"-1 .* syscall '
+}
+
+test_ctrl_c_ends_a_long_command_and_leaves_no_file() {
+	local gdb round
+	software_record grep -rI pudding "$ROOT/decoder"
+	mkfifo commands
+	mkdir scratch
+	: >out
+	set -m # or the shell would start it with SIGINT ignored
+	TMPDIR=$PWD/scratch LD_PRELOAD=${SANITIZER_RUNTIME:-} ASAN_OPTIONS=detect_leaks=0 \
+		"${GDB:-gdb}" -nx -q -ex "source $BUILD/btplug.gdb" -ex btrace-load <commands >>out 2>&1 &
+	gdb=$!
+	exec 3>commands
+	for round in 1 2 3 4 5; do
+		: >out
+		echo 'btrace-history --insns --all' >&3
+		wait_for out '_start'
+		kill -INT "$gdb"
+		wait_for out 'Quit'
+		echo "btrace-history -n $round --fields kind" >&3
+		wait_for out '^syscall$'
+		expect_eq "$(sed -n '/Kind$/,$p' out | grep -cE '^[a-z_]+$')" "$round" "rows after Ctrl-C"
+	done
+	kill -KILL "$gdb"
+	expect_eq "$(ls -A scratch)" "" "left behind"
+}
+
+run_tests
