@@ -28,6 +28,22 @@ sanitize:
 		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize test \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
+# libFuzzer comes with clang. What it finds is left in $(BUILD)/fuzz.
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= recording pt
+.PHONY: fuzz
+fuzz:
+	@+$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang $(addprefix fuzz/,$(FUZZ_TARGETS)) \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+fuzz/%: $(FIXTURES) $(CORE) $(BUILD)/tests/tools/write_seeds
+	@$(LINK) $(PROJECT_FLAGS) -fsanitize=fuzzer -DEXERCISE=exercise_$* tests/fuzz/target.c \
+		$(FIXTURES) $(CORE) $(LIBS) -o $(BUILD)/$*
+	@mkdir -p $(BUILD)/$*.inputs
+	@cd $(BUILD)/$*.inputs && ../tests/tools/write_seeds $*
+	@cd $(BUILD) && ./$* $*.inputs -max_total_time=$(FUZZ_SECONDS) -timeout=10 -rss_limit_mb=2048 \
+		-artifact_prefix=$*- -verbosity=0 -print_funcs=0 -print_final_stats=1
+
 OTHER_C := $(wildcard tests/*/*.c examples/*.c bench/*.c)
 HEADERS := $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C))) include/*/))
 CXX_SOURCES := $(wildcard tests/programs/*.cc)
