@@ -134,7 +134,7 @@ static bool is_complete(const char *path)
 bool hardware_record(const struct hardware_source *source, struct capture *capture,
 		     struct bt_error *error)
 {
-	struct process_options options = { .signals = &capture->signals, .messages_fd = -1 };
+	struct process_options options = { &capture->signals, -1, &capture->killed_by };
 	int draft = output_draft(&capture->output, error);
 	int status;
 

@@ -108,7 +108,7 @@ static _Noreturn void become(const char *program, const char *const argv[],
 	_exit(status_for(problem));
 }
 
-static int await(pid_t child)
+static int await(pid_t child, int *killed_by)
 {
 	sigset_t awaited = awaited_signals();
 	int status = 0;
@@ -122,6 +122,8 @@ static int await(pid_t child)
 		    info.si_pid != child)
 			kill(child, signal);
 	}
+	if (killed_by)
+		*killed_by = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -150,5 +152,5 @@ int process_run(const char *const prefix[], const char *const command[],
 	if (child < 0)
 		bt_fail(error, "cannot start %s: %s", prefix[0], strerror(errno));
 	free(argv);
-	return child < 0 ? -1 : await(child);
+	return child < 0 ? -1 : await(child, options->killed_by);
 }

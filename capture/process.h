@@ -29,6 +29,7 @@ int process_check_program(const char *name, struct bt_error *error);
 struct process_options {
 	const struct signal_state *signals;
 	int messages_fd; /* if not -1, takes the child's output, and the child gets no input */
+	int *killed_by;  /* if not NULL, gets the signal that ended the child, or 0 */
 };
 
 /*

@@ -31,10 +31,10 @@ static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
 	return true;
 }
 
-static int run_recorder(const char *recorder, const struct spool *spool,
-			const struct capture *capture, struct bt_error *error)
+static int run_recorder(const char *recorder, const struct spool *spool, struct capture *capture,
+			struct bt_error *error)
 {
-	struct process_options options = { .signals = &capture->signals, .messages_fd = -1 };
+	struct process_options options = { &capture->signals, -1, &capture->killed_by };
 	char trace[MAX_OPTION_SIZE], journal[MAX_OPTION_SIZE], log[MAX_OPTION_SIZE];
 	const char *const words[] = {
 		recorder,

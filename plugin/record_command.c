@@ -83,6 +83,14 @@ static void report_written(const char *path)
 		fprintf(stderr, "btplug: wrote %s (%.3f MB)\n", path, (double)status.st_size / 1e6);
 }
 
+static void report_signal(const char *program, int signal)
+{
+	if (signal)
+		fprintf(stderr,
+			"btplug: %s was ended by signal %d (%s); btplug history -n 20 shows how it got there\n",
+			program, signal, strsignal(signal));
+}
+
 static int run(const struct request *request, char **command)
 {
 	struct capture capture = {
@@ -102,6 +110,7 @@ static int run(const struct request *request, char **command)
 	    record(request, &capture, &error)) {
 		if (output_keep(&capture.output, &error)) {
 			report_written(request->path);
+			report_signal(command[0], capture.killed_by);
 			return capture.status;
 		}
 		capture.status = EXIT_FAILURE;

@@ -203,6 +203,10 @@ void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
 		case EVENT_INDIRECT_JUMP:
 			indirect(encoder, *events++);
 			break;
+		case EVENT_STATED_RETURN:
+			encoder->return_count = 0;
+			return_to(encoder, *events++);
+			break;
 		case EVENT_RETURN:
 			return_to(encoder, *events++);
 			break;

@@ -4,6 +4,7 @@
 
 #include "capture/recorder/classify.h"
 #include "capture/recorder/events.h"
+#include "capture/recorder/mappings.h"
 
 enum {
 	BLOCKS_PER_SLICE = 100000, /* Valgrind's scheduling quantum */
@@ -133,7 +134,9 @@ static void log_completion(IRSB *out, const struct insn *insn)
 		log_event(out, EVENT_INDIRECT_JUMP, 0, insn->next);
 		break;
 	case INSN_RETURN:
-		log_event(out, EVENT_RETURN, 0, insn->next);
+		log_event(out,
+			  mappings_is_in_file(insn->address) ? EVENT_RETURN : EVENT_STATED_RETURN,
+			  0, insn->next);
 		break;
 	case INSN_SYSCALL:
 		log_event(out, EVENT_SYSCALL, 0, NULL);
@@ -230,6 +233,12 @@ IRSB *instrument(VgCallbackClosure *closure UNUSED, IRSB *block,
 
 	for (Int i = 0; i < mark; i++)
 		addStmtToIRSB(out, block->stmts[i]);
+	if (mark < block->stmts_used && mappings_is_data(block->stmts[mark]->Ist.IMark.addr)) {
+		addStmtToIRSB(out, block->stmts[mark]);
+		out->next = constant(block->stmts[mark]->Ist.IMark.addr);
+		out->jumpkind = Ijk_SigSEGV;
+		return out;
+	}
 	while (mark < block->stmts_used) {
 		struct insn insn = insn_at(block, mark);
 

@@ -4,6 +4,25 @@
 #include "capture/recorder/threads.h"
 #include "capture/recorder/valgrind.h"
 
+static bool heap_has_code; /* the program has made some of it executable */
+
+static bool is_heap(Addr address)
+{
+	return address >= VG_(brk_base) && address < VG_(brk_limit);
+}
+
+bool mappings_is_data(uint64_t address)
+{
+	return !heap_has_code && is_heap(address);
+}
+
+bool mappings_is_in_file(uint64_t address)
+{
+	const NSegment *segment = VG_(am_find_nsegment)(address);
+
+	return segment && segment->kind == SkFileC;
+}
+
 /* Takes a copy of the segment: Valgrind moves its own whenever the spool maps memory. */
 static void report_part(NSegment segment, Addr start, Addr end)
 {
@@ -56,9 +75,9 @@ static void on_mmap(Addr start, SizeT size, Bool read UNUSED, Bool write UNUSED,
 	report(start, size);
 }
 
-static void on_mprotect(Addr start, SizeT size, Bool read UNUSED, Bool write UNUSED,
-			Bool execute UNUSED)
+static void on_mprotect(Addr start, SizeT size, Bool read UNUSED, Bool write UNUSED, Bool execute)
 {
+	heap_has_code |= execute && is_heap(start);
 	report(start, size);
 }
 

@@ -2,6 +2,13 @@
 #ifndef CAPTURE_RECORDER_MAPPINGS_H
 #define CAPTURE_RECORDER_MAPPINGS_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 void mappings_init(void);
+bool mappings_is_in_file(uint64_t address);
+
+/* Valgrind's heap is executable and the kernel's is not: a call into it must fault all the same. */
+bool mappings_is_data(uint64_t address);
 
 #endif

@@ -120,7 +120,8 @@ test_fault_is_at_its_instruction() {
 		status=${how#*:} how=${how%:*}
 		record "$status" ./crash "$how"
 		expect_eq "$(branches | tail -n 1 | cut -d ' ' -f 2,3)" "$(address_of "${how}_fault" crash | cut -c 3-) 0" "$how"
-		expect_eq "$(wc -l <err)" 2 "lines of messages for $how"
+		expect_match err "was ended by signal"
+		expect_eq "$(wc -l <err)" 3 "lines of messages for $how"
 	done
 }
 

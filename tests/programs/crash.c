@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define STEP __attribute__((noinline)) static
@@ -38,6 +39,23 @@ STEP void wild(void)
 	target = (void (*)(void))UINT64_C(0x123456789a);
 	target();
 	forever = 0;
+}
+
+STEP void heap(void)
+{
+	target = (void (*)(void))calloc(1, 16);
+	target();
+	forever = 0;
+}
+
+STEP void generated(void)
+{
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	target = (void (*)(void))memcpy(code, "\x90\xc3", 3);
+	target();
+	store();
 }
 
 STEP void overflow(void)
@@ -83,7 +101,7 @@ int main(int argc, char **argv)
 		{ "store", store },     { "divide", divide },     { "null", null },
 		{ "wild", wild },       { "overflow", overflow }, { "trap", trap },
 		{ "unknown", unknown }, { "abort", abort },       { "killed", killed },
-		{ "spin", spin },
+		{ "spin", spin },       { "heap", heap },         { "generated", generated },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(ways) / sizeof(ways[0]); i++)
