@@ -27,7 +27,7 @@ WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread
-LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -liberty
+LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -lz -liberty
 
 CORE_SOURCES := $(wildcard decoder/*.c decoder/*/*.c)
 COMMAND_SOURCES := plugin/main.c $(wildcard plugin/*_command.c capture/*.c)

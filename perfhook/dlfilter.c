@@ -67,7 +67,7 @@ static bool reads_file(const char *input)
 	if (!input && !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode))
 		return false;
 	return !input ||
-	       (strcmp(input, "-") != 0 && !stat(input, &status) && S_ISREG(status.st_mode));
+	       (strcmp(input, "-") != 0 && !stat(input, &status) && !S_ISFIFO(status.st_mode));
 }
 
 int start(void **data, void *perf)
@@ -108,6 +108,22 @@ int filter_event(void *data, const struct dl_sample *sample, void *perf)
 	return HIDE_SAMPLE;
 }
 
+static void tell_what_perf_left_out(const struct bt_recording *recording)
+{
+	const struct host *host = &hook.console.host;
+	struct bt_totals totals;
+	struct bt_error error;
+
+	if (hook.only_calls)
+		host_tell(
+			host,
+			"by default perf script delivers only calls; add --itrace=b for every branch.");
+	if (bt_history_count(recording, &(struct bt_walk){ 0 }, &totals, &error) && totals.gaps)
+		host_tell(
+			host,
+			"the gaps are where perf could not decode; --itrace=e says why. perf's --symfs needs each binary at its full recorded path.");
+}
+
 int stop(void *data, void *perf)
 {
 	const struct bt_open_options options = open_options_of(&hook.request);
@@ -124,11 +140,8 @@ int stop(void *data, void *perf)
 		status = view_run(hook.view, &hook.console.host, &hook.request, recording);
 	else
 		host_tell(&hook.console.host, "%s", error.message);
-	if (recording && hook.only_calls &&
-	    bt_recording_summary(recording)->source == BT_SOURCE_SAMPLES)
-		host_tell(
-			&hook.console.host,
-			"by default perf script delivers only calls; add --itrace=b for every branch.");
+	if (recording && bt_recording_summary(recording)->source == BT_SOURCE_SAMPLES)
+		tell_what_perf_left_out(recording);
 	bt_recording_close(recording);
 	intake_free(&hook.intake);
 	request_free(&hook.request);

@@ -8,6 +8,10 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+enum {
+	FIRST_LOOK = 4 << 20 /* bytes of a pipe */
+};
+
 bool file_map_descriptor(struct mapped_file *file, int fd, const char *name, struct bt_error *error)
 {
 	void *data;
@@ -42,7 +46,7 @@ bool file_map(struct mapped_file *file, const char *path, struct bt_error *error
 	return file_map_descriptor(file, fd, path, error);
 }
 
-static bool map_copy(struct mapped_file *file, int fd, const char *name, const char *magic,
+static bool map_copy(struct mapped_file *file, int fd, const char *name, input_test *plausible,
 		     struct bt_error *error)
 {
 	AUTO_CLOSE const int copy = temporary_file(error);
@@ -50,7 +54,7 @@ static bool map_copy(struct mapped_file *file, int fd, const char *name, const c
 
 	if (copy < 0)
 		return false;
-	for (;;) {
+	for (size_t total = 0;;) {
 		const ssize_t size = read(fd, buffer, sizeof(buffer));
 
 		if (size < 0 && errno == EINTR)
@@ -59,14 +63,19 @@ static bool map_copy(struct mapped_file *file, int fd, const char *name, const c
 			return bt_fail(error, "%s: %m", name);
 		if (!temporary_write(copy, buffer, (size_t)size, error))
 			return false;
-		if (!size ||
-		    (magic && memcmp(buffer, magic, LESSER((size_t)size, strlen(magic))) != 0))
-			return file_map_descriptor(file, copy, name, error);
-		magic = NULL;
+		total += (size_t)size;
+		if (size && (!plausible || total < FIRST_LOOK))
+			continue;
+		if (!file_map_descriptor(file, copy, name, error))
+			return false;
+		if (!size || !plausible(file->data, file->size))
+			return true;
+		file_unmap(file);
+		plausible = NULL;
 	}
 }
 
-bool file_map_input(struct mapped_file *file, const char *path, const char *magic,
+bool file_map_input(struct mapped_file *file, const char *path, input_test *plausible,
 		    struct bt_error *error)
 {
 	struct stat status;
@@ -76,13 +85,13 @@ bool file_map_input(struct mapped_file *file, const char *path, const char *magi
 			return bt_fail(error, "standard input is a terminal, not a recording");
 		if (!fstat(STDIN_FILENO, &status) && S_ISREG(status.st_mode))
 			return file_map_descriptor(file, STDIN_FILENO, "standard input", error);
-		return map_copy(file, STDIN_FILENO, "standard input", magic, error);
+		return map_copy(file, STDIN_FILENO, "standard input", plausible, error);
 	}
 	if (!stat(path, &status) && S_ISFIFO(status.st_mode)) {
 		AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 		return fd < 0 ? bt_fail(error, "%s: %m", path)
-			      : map_copy(file, fd, path, magic, error);
+			      : map_copy(file, fd, path, plausible, error);
 	}
 	return file_map(file, path, error);
 }

@@ -20,11 +20,13 @@ bool file_map(struct mapped_file *file, const char *path, struct bt_error *error
 bool file_map_descriptor(struct mapped_file *file, int fd, const char *name,
 			 struct bt_error *error);
 
+typedef bool input_test(const uint8_t *bytes, size_t size);
+
 /*
  * Also takes a pipe, or "-" for standard input, and reads it to its end. If
- * there is a `magic` and the pipe begins otherwise, it reads no further.
+ * there is a test and its first megabytes fail it, it reads no further.
  */
-bool file_map_input(struct mapped_file *file, const char *path, const char *magic,
+bool file_map_input(struct mapped_file *file, const char *path, input_test *plausible,
 		    struct bt_error *error);
 void file_unmap(struct mapped_file *file);
 

@@ -21,7 +21,7 @@ static bool visit_row(struct dump *dump, enum bt_dump_layer layer, uint64_t offs
 }
 
 /* Padding is one row, and so is whatever lies between a bad packet and the next PSB. */
-static bool dump_packets(struct dump *dump, struct reader bytes, uint32_t stream)
+static bool dump_packets(struct dump *dump, struct reader bytes, uint64_t offset, uint32_t stream)
 {
 	struct packet_stream packets = { bytes.at, bytes.at + bytes.left,
 					 map_get(&dump->last_ips, stream, 0) };
@@ -35,7 +35,7 @@ static bool dump_packets(struct dump *dump, struct reader bytes, uint32_t stream
 		if (!packet.size && !(packets.at = psb_find(begin + 1, packets.end)))
 			packets.at = packets.end;
 		describe_packet(&packet, dump->detail, sizeof(dump->detail));
-		if (!visit_row(dump, BT_DUMP_PACKET, (uint64_t)(begin - dump->recording->file.data),
+		if (!visit_row(dump, BT_DUMP_PACKET, offset + (uint64_t)(begin - bytes.at),
 			       (uint64_t)(packets.at - begin), packet_name(packet.type)))
 			return false;
 	}
@@ -52,10 +52,11 @@ static uint32_t stream_of(const struct perf_record *auxtrace)
 	return read_u32(&index);
 }
 
-static bool dump_entries(struct dump *dump, const struct perf_record *record)
+static bool dump_sample(struct dump *dump, const struct perf_record *record)
 {
 	const struct perf_event *event =
 		header_event_of(&dump->recording->container.header, record);
+	const uint64_t place = record->offset + sizeof(struct perf_event_header); /* of its body */
 	struct perf_sample sample;
 
 	if (!event || !sample_parse(&event->attr, record->body, &sample))
@@ -66,13 +67,13 @@ static bool dump_entries(struct dump *dump, const struct perf_record *record)
 
 		memcpy(&entry, bytes, sizeof(entry));
 		describe_entry(&entry, dump->detail);
-		if (!visit_row(dump, BT_DUMP_ENTRY,
-			       record->offset + sizeof(struct perf_event_header) +
-				       (uint64_t)(bytes - record->body.at),
+		if (!visit_row(dump, BT_DUMP_ENTRY, place + (uint64_t)(bytes - record->body.at),
 			       sizeof(entry), "BRANCH"))
 			return false;
 	}
-	return true;
+	return !sample.aux.left || !dump->recording->trace.described ||
+	       dump_packets(dump, sample.aux, place + (uint64_t)(sample.aux.at - record->body.at),
+			    UINT32_MAX);
 }
 
 void bt_recording_dump(const struct bt_recording *recording,
@@ -82,7 +83,7 @@ void bt_recording_dump(const struct bt_recording *recording,
 	struct record_cursor cursor = container_records(&recording->container, NULL);
 	struct perf_record record;
 	bool going = recording->summary.container != BT_CONTAINER_RAW ||
-		     dump_packets(&dump, file_reader(&recording->file), 0);
+		     dump_packets(&dump, file_reader(&recording->file), 0, 0);
 
 	while (going && record_next(&cursor, &record)) {
 		const char *name =
@@ -91,10 +92,12 @@ void bt_recording_dump(const struct bt_recording *recording,
 		going = visit_row(&dump, BT_DUMP_RECORD, record.offset,
 				  sizeof(struct perf_event_header) + record.body.left, name);
 		if (going && record.type == PERF_RECORD_SAMPLE)
-			going = dump_entries(&dump, &record);
-		if (going && record.type == BT_PERF_RECORD_AUXTRACE && recording->trace.described &&
-		    !cursor.in_inflated)
-			going = dump_packets(&dump, record.payload, stream_of(&record));
+			going = dump_sample(&dump, &record);
+		if (going && record.type == BT_PERF_RECORD_AUXTRACE && recording->trace.described)
+			going = dump_packets(&dump, record.payload,
+					     record.offset + sizeof(struct perf_event_header) +
+						     record.body.left,
+					     stream_of(&record));
 	}
 	map_free(&dump.last_ips);
 }

@@ -141,7 +141,7 @@ void bt_feed_stack(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		   const struct bt_sample *sample, const struct perf_event_attr *event)
 {
 	put_sample_start(feed, 2 * (uint64_t)stack_mode_of(event) + stack_is_user_only(event),
-			 sample->ip, origin);
+			 sample->has_ip ? sample->ip : 0, origin);
 	put_word(feed, (uint32_t)origin->cpu);
 	put_word(feed, sample->period);
 	put_word(feed, sample->entry_count);
@@ -174,9 +174,10 @@ struct bt_recording *bt_feed_finish(struct bt_feed *feed, const struct bt_open_o
 		*error = feed->error;
 	else if (bt_writer_finish(feed->writer, error) &&
 		 file_map_descriptor(&file, feed->fd, name, error))
-		recording = recording_adopt(file, name, options, error);
+		recording = recording_adopt(file, name, BT_CONTAINER_FEED, options, error);
+	/* The spool's events are not those that were recorded. */
 	if (recording)
-		recording->summary.container = BT_CONTAINER_FEED;
+		recording->summary.event_count = 0;
 	feed_free(feed);
 	return recording;
 }

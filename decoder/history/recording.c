@@ -2,6 +2,7 @@
 
 #include <support/util.h>
 
+#include <limits.h>
 #include <stdio.h>
 
 enum {
@@ -68,17 +69,39 @@ static struct bt_cpu_model recorded_cpu(const char *id)
 				      (uint8_t)numbers[2] };
 }
 
+static bool is_perf_data(const uint8_t *bytes, size_t size)
+{
+	struct reader start = reader_of(bytes, size);
+
+	return read_u64(&start) == BT_PERF_MAGIC;
+}
+
+static bool read_container(struct bt_recording *recording, struct bt_error *error)
+{
+	struct perf_container *container = &recording->container;
+	struct bt_summary *summary = &recording->summary;
+
+	if (!container_open(container, file_reader(&recording->file), summary->path,
+			    &recording->warnings, error))
+		return false;
+	if (summary->container == BT_CONTAINER_DIRECTORY &&
+	    !container_add_parts(container, summary->path, &recording->warnings, error))
+		return false;
+	if (container->pipe_form)
+		summary->container = BT_CONTAINER_PIPE;
+	return recording_scan(recording, error);
+}
+
 static bool read_raw(struct bt_recording *recording, struct bt_error *error)
 {
 	const struct mapped_file *file = &recording->file;
 
-	if (file->size >= 8 && !memcmp(file->data, "PERFILE2", 8))
+	if (is_perf_data(file->data, file->size))
 		return bt_fail(error, "%s: is a perf.data, not bare packets; leave out --pt",
 			       recording->summary.path);
 	if (!psb_find(file->data, file->data + file->size))
 		return bt_fail(error, "%s: is not an Intel PT trace: it has no PSB packet",
 			       recording->summary.path);
-	recording->summary.container = BT_CONTAINER_RAW;
 	return trace_set_raw(&recording->trace, file_reader(file)) ||
 	       bt_fail(error, "out of memory");
 }
@@ -107,10 +130,7 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 		return bt_fail(error, "%s: is empty", summary->path);
 	if (options->symfs && (stat(options->symfs, &status) || !S_ISDIR(status.st_mode)))
 		return bt_fail(error, "%s: is not a folder, as --symfs needs", options->symfs);
-	if (options->raw_pt ? !read_raw(recording, error)
-			    : !container_open(&recording->container, file_reader(&recording->file),
-					      summary->path, &recording->warnings, error) ||
-				      !recording_scan(recording, error))
+	if (!(summary->container == BT_CONTAINER_RAW ? read_raw : read_container)(recording, error))
 		return false;
 	for (size_t i = 0; i < options->code_count; i++)
 		if (!add_code(recording, &options->code[i], error))
@@ -133,6 +153,7 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 }
 
 struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
+				     enum bt_container container,
 				     const struct bt_open_options *options, struct bt_error *error)
 {
 	struct bt_recording *recording = calloc(1, sizeof(*recording));
@@ -144,6 +165,7 @@ struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
 		return NULL;
 	}
 	recording->file = file;
+	recording->summary.container = container;
 	recording->summary.path = arena_printf(&recording->arena, "%s", name);
 	symfs = options->symfs ? arena_printf(&recording->arena, "%s", options->symfs) : NULL;
 	binary_store_init(&recording->binaries, symfs);
@@ -154,17 +176,38 @@ struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
 	return NULL;
 }
 
+static bool may_be_recording(const uint8_t *bytes, size_t size)
+{
+	return is_perf_data(bytes, size) || may_be_script(bytes, size);
+}
+
 struct bt_recording *bt_recording_open(const char *path, const struct bt_open_options *options,
 				       struct bt_error *error)
 {
 	static const struct bt_open_options defaults;
+	const char *name = strcmp(path, "-") ? path : "standard input";
+	struct bt_recording *recording;
 	struct mapped_file file;
+	char main_file[PATH_MAX];
 
 	if (!options)
 		options = &defaults;
-	if (!file_map_input(&file, path, options->raw_pt ? NULL : "PERFILE2", error))
+	/* perf record --threads and --kcore make a folder. */
+	snprintf(main_file, sizeof(main_file), "%s/data", path);
+	if (!options->raw_pt && !access(main_file, F_OK))
+		return file_map(&file, main_file, error)
+			       ? recording_adopt(file, name, BT_CONTAINER_DIRECTORY, options, error)
+			       : NULL;
+	if (!file_map_input(&file, path, options->raw_pt ? NULL : may_be_recording, error))
 		return NULL;
-	return recording_adopt(file, strcmp(path, "-") ? path : "standard input", options, error);
+	if (options->raw_pt || !file.size || is_perf_data(file.data, file.size) ||
+	    !may_be_script(file.data, file.size))
+		return recording_adopt(file, name,
+				       options->raw_pt ? BT_CONTAINER_RAW : BT_CONTAINER_FILE,
+				       options, error);
+	recording = recording_from_script(file_reader(&file), name, options, error);
+	file_unmap(&file);
+	return recording;
 }
 
 void bt_recording_close(struct bt_recording *recording)

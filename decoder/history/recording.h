@@ -9,6 +9,7 @@
 struct sample_ref {
 	uint64_t moment;
 	const uint8_t *body;
+	uint64_t order; /* in the file */
 	uint32_t event;
 	uint16_t size;
 };
@@ -25,11 +26,18 @@ struct bt_recording {
 	VEC(struct sample_ref) samples; /* by moment */
 };
 
-/* For the feed. Takes over the mapping, whether or not it succeeds. */
+/* Takes over the mapping, whether or not it succeeds. */
 struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
+				     enum bt_container container,
 				     const struct bt_open_options *options, struct bt_error *error);
 
 /* Reads the records of an opened container into the rest, and into the summary. */
 bool recording_scan(struct bt_recording *recording, struct bt_error *error);
+
+/* Whether a file could be the text of perf script, going by a glance. */
+bool may_be_script(const uint8_t *bytes, size_t size);
+struct bt_recording *recording_from_script(struct reader text, const char *name,
+					   const struct bt_open_options *options,
+					   struct bt_error *error);
 
 #endif

@@ -42,6 +42,9 @@ static bool add_sample(struct scan *scan, const struct perf_event *event,
 	}
 	summary->samples++;
 	scan->events[number].samples++;
+	if (!trace_add_sample(&scan->recording->trace, &sample,
+			      record_event_id(&event->attr, record)))
+		return false;
 	if (!sample.has_stack && !is_fed_item_event(&event->attr))
 		return true;
 	scan->events[number].used = true;
@@ -58,7 +61,7 @@ static bool add_sample(struct scan *scan, const struct perf_event *event,
 	       vec_push(&scan->recording->samples,
 			(struct sample_ref){ scan->has_times ? sample.origin.time
 							     : scan->recording->summary.samples,
-					     record->body.at, number,
+					     record->body.at, summary->samples, number,
 					     (uint16_t)record->body.left });
 }
 
@@ -99,8 +102,7 @@ static int by_moment(const void *left, const void *right)
 {
 	const struct sample_ref *a = left, *b = right;
 
-	return a->moment != b->moment ? COMPARE(a->moment, b->moment)
-				      : COMPARE((uintptr_t)a->body, (uintptr_t)b->body);
+	return a->moment != b->moment ? COMPARE(a->moment, b->moment) : COMPARE(a->order, b->order);
 }
 
 static bool name_events(struct scan *scan)
@@ -135,8 +137,7 @@ static void summarise(const struct scan *scan)
 	struct bt_stack_entry seen;
 
 	memcpy(&seen, words, sizeof(seen));
-	summary->container =
-		scan->recording->container.pipe_form ? BT_CONTAINER_PIPE : BT_CONTAINER_FILE;
+
 	summary->arch = scan->header->arch;
 	summary->cpu_name = cpu;
 	summary->software = cpu && starts_with(cpu, BT_PERF_SOFTWARE_CPUDESC);
@@ -150,7 +151,9 @@ static void summarise(const struct scan *scan)
 	summary->event_count = scan->header->events.count;
 	/* A trace holds all that its samples' stacks do. */
 	for (size_t i = 0; trace->streams.count && i < summary->event_count; i++)
-		scan->events[i].used = scan->header->events.items[i].attr.type == trace->pmu_type;
+		scan->events[i].used =
+			scan->header->events.items[i].attr.type == trace->pmu_type ||
+			scan->header->events.items[i].attr.sample_type & PERF_SAMPLE_AUX;
 }
 
 bool recording_scan(struct bt_recording *recording, struct bt_error *error)

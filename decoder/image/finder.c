@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/auxv.h>
+#include <zlib.h>
 
 enum {
 	MAX_LISTED_FILES = 200000
@@ -18,7 +20,8 @@ struct search {
 	bool for_debug;
 	struct elf_file *file;
 	const char *found;
-	struct bt_error *problem; /* the first file that was refused */
+	struct bt_error *problem;  /* the first file that was refused */
+	const GElf_Word *checksum; /* of a debug file, where there is no build id to go by */
 };
 
 static bool suits(const struct search *search, const char *path)
@@ -33,6 +36,8 @@ static bool suits(const struct search *search, const char *path)
 				build_id_text(search->id).hex);
 		return false;
 	}
+	if (search->checksum && crc32_z(0, file->file.data, file->file.size) != *search->checksum)
+		return false;
 	return search->for_debug ? elf_file_section(file, ".debug_line", &header) != NULL
 				 : elf_file_has_code(file);
 }
@@ -128,22 +133,66 @@ static void try_perf_cache(struct search *search, const char *leaf)
 		    cache ? "" : "/.debug", id.hex, id.hex + 2, leaf);
 }
 
+/* GDB and debuginfod-find download into this cache. Asking a server ourselves could stall the
+ * debugger. */
+static void try_debuginfod_cache(struct search *search, const char *leaf)
+{
+	const char *own = getenv("DEBUGINFOD_CACHE_PATH"), *caches = getenv("XDG_CACHE_HOME"),
+		   *home = getenv("HOME");
+	const char *folder = own ? "" : caches ? "/debuginfod_client" : "/.cache/debuginfod_client";
+	const char *root = own ? own : caches ? caches : home;
+
+	if (search->id->size && root)
+		try(search, "%s%s/%s/%s", root, folder, build_id_text(search->id).hex, leaf);
+}
+
+/* The kernel that runs us may be the one that was recorded. */
+static void try_own_vdso(struct search *search)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	const size_t size =
+		header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
+	struct bt_error ignored;
+	AUTO_CLOSE const int fd =
+		search->found || !search->id->size || !size ? -1 : temporary_file(&ignored);
+
+	if (fd < 0 || !temporary_write(fd, header, size, &ignored))
+		return;
+	try(search, "/proc/self/fd/%d", fd);
+	if (search->found)
+		search->found = "[vdso]";
+	else
+		bt_fail(search->problem, "it is another kernel's, and not in perf's cache");
+}
+
 const char *finder_open(struct finder *finder, const char *path, const struct build_id *id,
 			struct elf_file *file, struct bt_error *problem)
 {
-	struct search search = { finder, id, false, file, NULL, problem };
+	struct search search = { finder, id, false, file, NULL, problem, NULL };
 	const bool is_file = *path != '[' && !starts_with(path, "//anon");
+	const char *mark = strstr(path, " (deleted)");
+	char undeleted[PATH_MAX];
 
 	*problem->message = '\0';
+	/* A file that has taken a deleted one's place can be told from it only by its build id. */
+	snprintf(undeleted, sizeof(undeleted), "%.*s", mark ? (int)(mark - path) : PATH_MAX - 1,
+		 path);
 	if (finder->symfs && is_file)
-		try(&search, "%s/%s", finder->symfs, path + (*path == '/'));
-	try_under_symfs(&search, is_file ? base_name(path) : NULL);
-	/* With a symfs, only a build id can vouch for a file of this machine. */
-	if (is_file && (!finder->symfs || id->size))
-		try(&search, "%s", path);
+		try(&search, "%s/%s", finder->symfs, undeleted + (*path == '/'));
+	try_under_symfs(&search, is_file ? base_name(undeleted) : NULL);
+	/* With a symfs too, only a build id can vouch for a file of this machine. */
+	if (is_file && (id->size || (!finder->symfs && !mark)))
+		try(&search, "%s", undeleted);
 	try_perf_cache(&search, is_file ? "elf" : "vdso");
+	try_debuginfod_cache(&search, "executable");
+	if (!strcmp(path, "[vdso]"))
+		try_own_vdso(&search);
 	if (!search.found && !*problem->message)
-		bt_fail(problem, "%s", is_file ? "not found" : "its code is not in a file");
+		bt_fail(problem, "%s",
+			!is_file                  ? "its code is not in a file"
+			: access(undeleted, F_OK) ? "not found"
+			: id->size                ? "not an executable"
+				   : "no build id was recorded to vouch for this machine's file");
 	return search.found;
 }
 
@@ -151,23 +200,23 @@ const char *finder_open_debug(struct finder *finder, const struct elf_file *bina
 			      const char *path, struct elf_file *debug)
 {
 	struct bt_error ignored = { "" };
-	struct search search = { finder, &binary->id, true, debug, NULL, &ignored };
+	struct search search = { finder, &binary->id, true, debug, NULL, &ignored, NULL };
 	const struct build_id_text id = build_id_text(&binary->id);
 	const int folder = (int)(base_name(path) - path);
-	GElf_Word checksum;
+	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
 
-	/* Without a build id, nothing cheap tells that a file belongs to this binary. */
-	if (!binary->id.size)
-		return NULL;
-	try(&search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
+	search.checksum = binary->id.size ? NULL : &checksum;
+	if (binary->id.size)
+		try(&search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
 	if (link) {
 		try(&search, "%.*s%s", folder, path, link);
 		try(&search, "%.*s.debug/%s", folder, path, link);
 		try(&search, "/usr/lib/debug%.*s%s", folder, path, link);
 	}
 	try_perf_cache(&search, "debug");
-	try_under_symfs(&search, NULL);
+	try_debuginfod_cache(&search, "debuginfo");
+	try_under_symfs(&search, link);
 	return search.found;
 }
 

@@ -74,7 +74,8 @@ union finding {
 		uint8_t reason; /* enum bt_reason */
 		uint8_t kind;   /* of the last */
 		uint8_t size;
-		bool is_set;
+		bool is_set : 1;
+		bool is_32bit : 1;
 	};
 	uint64_t word;
 };
@@ -83,16 +84,32 @@ struct space_cache {
 	struct map runs;
 };
 
+/* A 64-bit kernel runs 32-bit programs too, and text does not say what machine it is of. */
+static bool is_x86(const struct stack_reader *reader, uint64_t address, bool *is_32bit)
+{
+	const struct mapping *mapping = space_mapping(reader->space, address);
+	const struct elf_file *file = mapping ? binary_file(mapping->binary) : NULL;
+	GElf_Ehdr header;
+
+	*is_32bit = reader->is_32bit;
+	if (!file || !file->elf || !gelf_getehdr(file->elf, &header))
+		return reader->knows_code;
+	*is_32bit = header.e_machine == EM_386;
+	return *is_32bit || header.e_machine == EM_X86_64;
+}
+
 static union finding examine(const struct stack_reader *reader, uint64_t start, uint64_t last)
 {
 	union finding finding = { .is_set = true };
 	struct bt_insn insn = { 0 };
-	const bool decodes =
-		reader->knows_code && bt_space_insn(reader->space, last, reader->is_32bit, &insn);
+	bool is_32bit;
+	const bool knows_code = is_x86(reader, last, &is_32bit);
+	const bool decodes = knows_code && bt_space_insn(reader->space, last, is_32bit, &insn);
 
+	finding.is_32bit = is_32bit;
 	finding.kind = (uint8_t)insn.kind;
 	finding.size = insn.size;
-	if (!reader->knows_code || !space_code(reader->space, start).left ||
+	if (!knows_code || !space_code(reader->space, start).left ||
 	    !space_code(reader->space, last).left) {
 		finding.reason = BT_UNCHECKED_NO_CODE;
 		return finding;
@@ -101,7 +118,7 @@ static union finding examine(const struct stack_reader *reader, uint64_t start, 
 	if (!decodes || last - start > MAX_RUN_BYTES)
 		return finding;
 	while (start < last) {
-		const struct block block = block_scan(reader->space, start, last, reader->is_32bit);
+		const struct block block = block_scan(reader->space, start, last, is_32bit);
 
 		/* A filter on privilege hides a system call's way out and back. */
 		if (block.branch.size
@@ -188,7 +205,7 @@ static void check(struct stack_reader *reader, struct bt_item *item, const struc
 		item->kind = BT_KIND_INTERRUPT;
 	executes_last = item->kind != BT_KIND_INTERRUPT && item->kind != BT_KIND_ABORT;
 	item->size = executes_last ? finding.size : 0;
-	item->flags |= reader->is_32bit ? BT_32BIT : 0;
+	item->flags |= finding.is_32bit ? BT_32BIT : 0;
 	if (!joined)
 		return;
 	item->reason = finding.reason;

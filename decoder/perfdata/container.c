@@ -5,6 +5,8 @@
 #include <support/util.h>
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 
 enum {
 	PIPE_HEADER_SIZE = 16
@@ -13,7 +15,10 @@ enum {
 struct record_cursor container_records(const struct perf_container *container,
 				       struct warnings *warnings)
 {
-	return (struct record_cursor){ container, warnings, container->records, false };
+	return (struct record_cursor){ container, warnings,
+				       container->regions.count ? container->regions.items->records
+								: reader_of(NULL, 0),
+				       0 };
 }
 
 static uint64_t payload_size(const struct perf_record *record)
@@ -27,22 +32,22 @@ static uint64_t payload_size(const struct perf_record *record)
 
 static void give_up(struct record_cursor *cursor, uint64_t offset, const char *what)
 {
-	/* The header has told of the cut that this last record shows. */
-	if (cursor->warnings && (cursor->rest.left || !cursor->container->is_cut))
+	const struct region *region = &cursor->container->regions.items[cursor->region];
+
+	if (cursor->warnings && (cursor->rest.left || !region->is_cut))
 		warn(cursor->warnings,
 		     "the record at offset %#" PRIx64 "%s is %s; nothing after it is used", offset,
-		     cursor->in_inflated ? " of the compressed data" : "", what);
+		     region->place, what);
 	cursor->rest.left = 0;
 }
 
 static bool read_record(struct record_cursor *cursor, struct perf_record *record)
 {
-	const struct perf_container *container = cursor->container;
 	struct reader *rest = &cursor->rest;
 	uint64_t size;
 
-	record->offset = (uint64_t)(rest->at - (cursor->in_inflated ? container->inflated.data
-								    : container->whole.at));
+	record->offset =
+		(uint64_t)(rest->at - cursor->container->regions.items[cursor->region].base);
 	record->type = read_u32(rest);
 	record->misc = read_u16(rest);
 	size = read_u16(rest);
@@ -65,13 +70,12 @@ static bool read_record(struct record_cursor *cursor, struct perf_record *record
 
 bool record_next(struct record_cursor *cursor, struct perf_record *record)
 {
-	if (cursor->rest.left && read_record(cursor, record))
-		return true;
-	if (cursor->in_inflated)
-		return false;
-	cursor->in_inflated = true;
-	cursor->rest = file_reader(&cursor->container->inflated);
-	return cursor->rest.left && read_record(cursor, record);
+	while (!cursor->rest.left || !read_record(cursor, record)) {
+		if (cursor->region + 1 >= cursor->container->regions.count)
+			return false;
+		cursor->rest = cursor->container->regions.items[++cursor->region].records;
+	}
+	return true;
 }
 
 static struct reader read_section(const struct perf_container *container, struct reader *descriptor)
@@ -119,8 +123,8 @@ static void read_features(struct perf_container *container,
 	}
 }
 
-/* Returns whether there may be compressed records. */
-static bool read_file_form(struct perf_container *container, struct warnings *warnings)
+static void read_file_form(struct perf_container *container, struct region *region,
+			   struct warnings *warnings)
 {
 	struct bt_perf_file_header header = { 0 };
 	struct reader rest = container->whole;
@@ -133,41 +137,56 @@ static bool read_file_form(struct perf_container *container, struct warnings *wa
 		     header.data.size ? "the file is cut short"
 				      : "perf did not finish the file, which ends",
 		     container->whole.left);
-		container->records = rest;
-		container->is_cut = true;
-		return true;
+		region->records = rest;
+		region->is_cut = true;
+		return;
 	}
-	container->records = read_part(&rest, header.data.size);
+	region->records = read_part(&rest, header.data.size);
 	read_features(container, &header, rest, warnings);
-	return has_feature(&header, BT_PERF_FEATURE_COMPRESSED);
+	container->may_be_compressed = has_feature(&header, BT_PERF_FEATURE_COMPRESSED);
 }
 
-/* Takes a pipe's header from its records, and inflates the compressed ones. */
-static bool unpack_records(struct perf_container *container, struct warnings *warnings,
-			   struct bt_error *error)
+/* Takes over the region's file, whether or not it succeeds. */
+static bool keep_region(struct perf_container *container, struct region region,
+			struct bt_error *error)
 {
-	struct record_cursor cursor = container_records(container, NULL);
-	struct inflater inflater = INFLATER_INIT;
-	struct perf_record record;
-	bool ok = true;
+	if (vec_push(&container->regions, region))
+		return true;
+	file_unmap(&region.file);
+	return bt_fail(error, "out of memory");
+}
 
-	while (ok && record_next(&cursor, &record)) {
+/* Takes a pipe's header from its records, and makes a region of those that are compressed. */
+static bool add_region(struct perf_container *container, struct region region,
+		       struct warnings *warnings, struct bt_error *error)
+{
+	struct record_cursor cursor = { container, NULL, region.records, container->regions.count };
+	struct inflater inflater = INFLATER_INIT;
+	struct region inflated = { 0 };
+	struct perf_record record;
+	bool ok = keep_region(container, region, error);
+
+	while (ok && container->may_be_compressed && record_next(&cursor, &record)) {
 		if (container->pipe_form)
 			header_add_record(&container->header, &record);
 		ok = inflater_add(&inflater, &record, warnings, error);
 	}
-	ok = ok && inflater_map(&inflater, &container->inflated, error);
+	ok = ok && inflater_map(&inflater, &inflated.file, error);
 	inflater_free(&inflater);
-	return ok;
+	inflated.base = inflated.file.data;
+	inflated.records = file_reader(&inflated.file);
+	snprintf(inflated.place, sizeof(inflated.place), " of the inflated data%.20s",
+		 region.place);
+	return ok && (!inflated.file.size || keep_region(container, inflated, error));
 }
 
 bool container_open(struct perf_container *container, struct reader whole, const char *name,
 		    struct warnings *warnings, struct bt_error *error)
 {
-	struct reader rest = whole;
-	const uint64_t magic = read_u64(&rest);
+	struct region region = { .base = whole.at, .records = whole };
+	const uint64_t magic = read_u64(&region.records);
 
-	*container = (struct perf_container){ .whole = whole };
+	*container = (struct perf_container){ .whole = whole, .may_be_compressed = true };
 	if (magic == __builtin_bswap64(BT_PERF_MAGIC))
 		return bt_fail(error,
 			       "%s: was recorded on a big-endian machine, which is not supported",
@@ -175,12 +194,12 @@ bool container_open(struct perf_container *container, struct reader whole, const
 	if (magic != BT_PERF_MAGIC)
 		return bt_fail(
 			error,
-			"%s: is not a perf.data recording; for bare Intel PT packets, use --pt",
+			"%s: is not a perf.data, nor perf script's brstack text; for bare Intel PT packets, use --pt",
 			name);
-	container->pipe_form = read_u64(&rest) == PIPE_HEADER_SIZE;
-	container->records = rest;
-	if ((container->pipe_form || read_file_form(container, warnings)) &&
-	    !unpack_records(container, warnings, error))
+	container->pipe_form = read_u64(&region.records) == PIPE_HEADER_SIZE;
+	if (!container->pipe_form)
+		read_file_form(container, &region, warnings);
+	if (!add_region(container, region, warnings, error))
 		return false;
 	if (container->header.out_of_memory)
 		return bt_fail(error, "out of memory");
@@ -190,8 +209,30 @@ bool container_open(struct perf_container *container, struct reader whole, const
 	return true;
 }
 
+bool container_add_parts(struct perf_container *container, const char *folder,
+			 struct warnings *warnings, struct bt_error *error)
+{
+	for (unsigned number = 0;; number++) {
+		struct region part = { 0 };
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/data.%u", folder, number);
+		if (access(path, F_OK))
+			return true;
+		if (!file_map(&part.file, path, error))
+			return false;
+		part.base = part.file.data;
+		part.records = file_reader(&part.file);
+		snprintf(part.place, sizeof(part.place), " of data.%u", number);
+		if (!add_region(container, part, warnings, error))
+			return false;
+	}
+}
+
 void container_close(struct perf_container *container)
 {
 	header_free(&container->header);
-	file_unmap(&container->inflated);
+	vec_each(region, &container->regions)
+		file_unmap(&region->file);
+	vec_free(&container->regions);
 }

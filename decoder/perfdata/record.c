@@ -2,6 +2,7 @@
 
 /* Newer than the kernel headers of some supported systems. */
 #define FORMAT_LOST (1U << 4)
+#define BRANCH_COUNTERS (1U << 19)
 
 static const uint64_t tail_fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 				    PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
@@ -47,15 +48,45 @@ static void skip_counter_values(struct reader *reader, uint64_t format)
 	read_array(reader, counters, 8 * (1 + words(format & (PERF_FORMAT_ID | FORMAT_LOST))));
 }
 
+static void skip_registers(struct reader *reader, uint64_t mask)
+{
+	if (read_u64(reader) != PERF_SAMPLE_REGS_ABI_NONE)
+		read_array(reader, words(mask), 8);
+}
+
+/* From after the branch stack. */
+static struct reader read_aux(struct reader *reader, const struct perf_event_attr *attr,
+			      uint64_t entry_count)
+{
+	const uint64_t fields = attr->sample_type;
+
+	if (attr->branch_sample_type & BRANCH_COUNTERS)
+		read_array(reader, entry_count, 8);
+	if (fields & PERF_SAMPLE_REGS_USER)
+		skip_registers(reader, attr->sample_regs_user);
+	if (fields & PERF_SAMPLE_STACK_USER)
+		read_if(reader,
+			read_part(reader, read_u64(reader)).left); /* how much of it is used */
+	read_if(reader, fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
+	read_array(reader, words(fields & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)), 8);
+	if (fields & PERF_SAMPLE_REGS_INTR)
+		skip_registers(reader, attr->sample_regs_intr);
+	read_array(reader,
+		   words(fields & (PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
+				   PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)),
+		   8);
+	return read_part(reader, read_u64(reader));
+}
+
 bool sample_parse(const struct perf_event_attr *attr, struct reader body,
 		  struct perf_sample *sample)
 {
 	const uint64_t fields = attr->sample_type;
 
-	*sample = (struct perf_sample){ .has_ip = fields & PERF_SAMPLE_IP,
-					.has_stack = fields & PERF_SAMPLE_BRANCH_STACK };
+	*sample = (struct perf_sample){ .has_stack = fields & PERF_SAMPLE_BRANCH_STACK };
 	read_if(&body, fields & PERF_SAMPLE_IDENTIFIER);
-	sample->ip = read_if(&body, sample->has_ip);
+	sample->ip = read_if(&body, fields & PERF_SAMPLE_IP);
+	sample->has_ip = sample->ip != 0;
 	sample->origin = read_origin(&body, fields, &sample->address);
 	sample->period = read_if(&body, fields & PERF_SAMPLE_PERIOD);
 	if (!(fields & PERF_SAMPLE_PERIOD) && !attr->freq)
@@ -72,6 +103,8 @@ bool sample_parse(const struct perf_event_attr *attr, struct reader body,
 		sample->entries =
 			read_array(&body, sample->entry_count, sizeof(struct bt_stack_entry));
 	}
+	if (fields & PERF_SAMPLE_AUX)
+		sample->aux = read_aux(&body, attr, sample->entry_count);
 	return !body.failed;
 }
 

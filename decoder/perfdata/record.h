@@ -35,9 +35,10 @@ struct perf_sample {
 	bool has_stack;
 	uint64_t entry_count;
 	const uint8_t *entries; /* maybe unaligned */
+	struct reader aux;
 };
 
-/* Reads as far as the branch stack. False if the record is too short for its fields. */
+/* False if the record is too short for its fields. */
 bool sample_parse(const struct perf_event_attr *attr, struct reader body,
 		  struct perf_sample *sample);
 

@@ -90,20 +90,31 @@ static enum outcome walk_to(struct fast *fast, uint64_t address, enum bt_kind ki
 	return outcome;
 }
 
-/* Without an address, tracing went off at a far branch; with one, at the branch that goes there. */
+/*
+ * Without an address, tracing went off at a far branch; with one, at the branch that goes
+ * there. SKL014: a direct branch out of a filtered range may give no address either.
+ */
+static bool turns_tracing_off(const struct fast *fast, const struct packet *packet)
+{
+	const struct node *node = fast->node;
+
+	if (!node_is_direct(node))
+		return node->kind > BT_KIND_RET ||
+		       (packet->has_ip && node->kind != BT_KIND_UNKNOWN);
+	return packet->has_ip ? node->target == packet->value
+			      : filters_exclude(&fast->flow.trace->filters,
+						code_key_space(node->code), node->target);
+}
+
 static enum outcome disable(struct decoder *decoder, const struct packet *packet)
 {
 	struct fast *fast = &decoder->fast;
 	enum outcome outcome = OUTCOME_OK;
 
 	for (size_t passed = 0; outcome == OUTCOME_OK; outcome = pass_direct(fast, &passed)) {
-		const struct node *node = graph_scan(&fast->memo->graph, fast->node);
-
-		if (!node)
+		if (!graph_scan(&fast->memo->graph, fast->node))
 			return OUTCOME_NO_MEMORY;
-		if (node->kind > BT_KIND_RET ||
-		    (packet->has_ip && node->kind != BT_KIND_UNKNOWN &&
-		     (!node_is_direct(node) || node->target == packet->value))) {
+		if (turns_tracing_off(fast, packet)) {
 			outcome = add_last_run(decoder, whole_run(fast));
 			if (outcome == OUTCOME_OK && packet->has_ip)
 				flow_note_exit(&fast->flow, packet->value);
@@ -140,6 +151,7 @@ static enum outcome note_transaction(struct decoder *decoder, uint64_t mode)
 	if (!fast->options.lenient && (mode || fast->node))
 		return OUTCOME_BAD_PACKET;
 	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
+	decoder->skips_fup = decoder->lost && !(mode & MODE_TSX_ABORT);
 	if (decoder->aborting)
 		return OUTCOME_OK;
 	/* While tracing is on, a FUP says where the change takes effect. */
@@ -245,6 +257,14 @@ static enum outcome packet_while_lost(struct decoder *decoder, const struct pack
 	if (packet->has_ip &&
 	    (packet->type == PACKET_TIP_PGE || (packet->type == PACKET_FUP && decoder->overflowed)))
 		return resume(decoder, packet->value);
+	/* Where an interrupt struck is certain, and may be the crash that a user is after. */
+	if (packet->type == PACKET_FUP && packet->has_ip &&
+	    space_code(fast->flow.context.space, packet->value).left) {
+		const enum outcome outcome = resume(decoder, packet->value);
+
+		return outcome == OUTCOME_OK && fast->node ? interrupt(decoder, packet->value)
+							   : outcome;
+	}
 	if (packet->type == PACKET_TIP && packet->has_ip && decoder->trusts_tips &&
 	    !fast->defers_tips && space_code(fast->flow.context.space, packet->value).left) {
 		decoder->guessing = true;
@@ -252,7 +272,8 @@ static enum outcome packet_while_lost(struct decoder *decoder, const struct pack
 							     out->stamps.count };
 		return resume(decoder, packet->value);
 	}
-	if (packet->type == PACKET_MODE_EXEC || packet->type == PACKET_MODE_TSX)
+	if (packet->type == PACKET_MODE_EXEC || packet->type == PACKET_MODE_TSX ||
+	    packet->type == PACKET_PTW || packet->type == PACKET_EXSTOP)
 		note_status(decoder, packet);
 	return packet->type == PACKET_END || packet->type == PACKET_INVALID ? OUTCOME_END
 									    : OUTCOME_OK;

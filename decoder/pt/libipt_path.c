@@ -3,8 +3,6 @@
 #include "decoder/pt/follower.h"
 
 enum {
-	MAX_IDLE_INSNS =
-		1 << 20, /* without a packet: beyond this, it is a loop of direct branches */
 	FLOW_PACKETS = 1 << PACKET_TNT | 1 << PACKET_TIP | 1 << PACKET_TIP_PGE |
 		       1 << PACKET_TIP_PGD | 1 << PACKET_OVF,
 };
@@ -20,7 +18,8 @@ struct path {
 	 * settled. */
 	struct bt_item run;
 	size_t proven_items;
-	uint64_t idle_insns;
+	uint64_t idle_insns; /* since the last packet */
+	uint64_t landmark;   /* one of them; see goes_in_circles */
 	enum bt_reason trouble;
 };
 
@@ -254,6 +253,19 @@ static enum bt_reason reason_for(int status)
 	}
 }
 
+/* Between packets an address decides the next, so one that comes again will for ever. Brent's
+ * method. */
+static bool goes_in_circles(struct path *path, uint64_t address)
+{
+	const uint64_t count = ++path->idle_insns;
+
+	if (count > 1 && address == path->landmark)
+		return true;
+	if (!(count & (count - 1)))
+		path->landmark = address;
+	return false;
+}
+
 static void follow_instructions(struct path *path, int status)
 {
 	while ((status = handle_events(path, status)) >= 0 && !path->trouble) {
@@ -261,17 +273,17 @@ static void follow_instructions(struct path *path, int status)
 
 		if (status & pts_eos && is_finished(path))
 			return;
-		if (++path->idle_insns > MAX_IDLE_INSNS) {
-			path->flow.out->items.count = path->proven_items;
-			path->enabled = false;
-			path->trouble = BT_GAP_MISMATCH;
-			return;
-		}
+
 		status = pt_insn_next(path->decoder, &insn, sizeof(insn));
 		if (status >= 0 && !path->enabled)
 			resume(path, insn.ip);
 		if (status >= 0 && !path->trouble)
 			add_instruction(path, &insn);
+		if (status >= 0 && goes_in_circles(path, insn.ip)) {
+			path->flow.out->items.count = path->proven_items;
+			path->enabled = false;
+			path->trouble = BT_GAP_MISMATCH;
+		}
 	}
 	settle_branch(path, NULL);
 	/* The data may end before a deferred TIP; it is a mismatch only if packets are left over.

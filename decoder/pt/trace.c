@@ -13,6 +13,8 @@ static void describe(struct pt_trace *trace, const struct perf_header *header, s
 
 	for (size_t i = 0; i < COUNT_OF(info); i++)
 		info[i] = read_u64(&body);
+	if (info[BT_PERF_PT_FILTER_STR_LEN])
+		trace->filters = filters_parse(read_string(&body));
 	trace->described = true;
 	trace->pmu_type = (uint32_t)info[BT_PERF_PT_PMU_TYPE];
 	vec_each(event, &header->events)
@@ -54,6 +56,37 @@ static bool add_extent(struct pt_trace *trace, uint32_t index, struct pt_stream 
 	return vec_push(&trace->streams.items[number - 1].extents, extent);
 }
 
+bool trace_add_sample(struct pt_trace *trace, const struct perf_sample *sample, uint64_t event_id)
+{
+	const struct clock_config *clock = &trace->clock;
+	const uint64_t known = map_get(&trace->cpu_by_id, event_id, 0);
+	const int32_t cpu = !trace->per_cpu ? BT_NO_ID
+			    : known         ? (int32_t)(known - 1)
+					    : sample->origin.cpu;
+	struct pt_extent extent = { .data = sample->aux.at, .size = sample->aux.left };
+
+	if (!trace->described || !extent.size)
+		return true;
+	if (clock->multiplier && sample->origin.time != BT_NO_TIME)
+		extent.reference = (sample->origin.time - clock->zero) / clock->multiplier
+				   << clock->shift;
+	trace->snapshot = true;
+	return add_extent(trace, (uint32_t)cpu,
+			  (struct pt_stream){ .cpu = cpu, .tid = sample->origin.tid }, extent);
+}
+
+static bool add_ids(struct pt_trace *trace, struct reader body)
+{
+	for (uint64_t count = read_u64(&body); count && !body.failed; count--) {
+		const uint64_t id = read_u64(&body), cpu = (read_u64(&body), read_u64(&body));
+
+		read_u64(&body); /* the thread */
+		if (cpu < INT32_MAX && !map_put(&trace->cpu_by_id, id, 0, cpu + 1))
+			return false;
+	}
+	return true;
+}
+
 bool trace_add_record(struct pt_trace *trace, const struct perf_header *header,
 		      const struct perf_record *record, struct warnings *warnings)
 {
@@ -75,6 +108,8 @@ bool trace_add_record(struct pt_trace *trace, const struct perf_header *header,
 			(struct pt_stream){ .cpu = (int32_t)aux.cpu, .tid = (int32_t)aux.tid },
 			(struct pt_extent){ record->payload.at, record->payload.left, aux.offset,
 					    aux.reference, record->payload.left < aux.size });
+	} else if (record->type == BT_PERF_RECORD_ID_INDEX) {
+		return add_ids(trace, body);
 	} else if (record->type == PERF_RECORD_AUX) {
 		const struct perf_event *event = header_event_of(header, record);
 		const uint64_t offset = read_u64(&body), size = read_u64(&body);
@@ -227,6 +262,7 @@ void trace_free(struct pt_trace *trace)
 	vec_free(&trace->streams);
 	vec_free(&trace->losses);
 	map_free(&trace->stream_by_index);
+	map_free(&trace->cpu_by_id);
 }
 
 struct context trace_context(const struct pt_trace *trace, const struct pt_stream *stream,

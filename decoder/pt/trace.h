@@ -8,6 +8,7 @@
 #include "decoder/perfdata/header.h"
 #include "decoder/perfdata/timeline.h"
 #include "decoder/pt/clock.h"
+#include "decoder/pt/filters.h"
 
 #include <intel-pt.h>
 
@@ -28,6 +29,7 @@ struct pt_stream {
 struct pt_trace {
 	VEC(struct pt_stream) streams;
 	struct map stream_by_index;
+	struct map cpu_by_id; /* of an event, plus 1 */
 	VEC(struct pt_loss {
 		struct perf_origin origin;
 		uint64_t offset;
@@ -39,15 +41,19 @@ struct pt_trace {
 	bool has_cycles;
 	uint64_t bytes;
 	struct clock_config clock;
+	struct filters filters;
 	struct pt_cpu cpu;
 	struct pt_errata errata;
 	const struct timeline *timeline;
 	bool timeline_has_times;
 };
 
-/* Takes AUXTRACE_INFO, AUXTRACE and AUX records. False if memory is short. */
+/* Takes AUXTRACE_INFO, AUXTRACE, AUX and ID_INDEX records. False if memory is short. */
 bool trace_add_record(struct pt_trace *trace, const struct perf_header *header,
 		      const struct perf_record *record, struct warnings *warnings);
+
+/* Takes the trace that `perf record --aux-sample` puts in a sample: a snapshot of the ring. */
+bool trace_add_sample(struct pt_trace *trace, const struct perf_sample *sample, uint64_t event_id);
 
 /* After the last record: joins the extents that follow on, and parts those that do not. */
 bool trace_settle(struct pt_trace *trace);

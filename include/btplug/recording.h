@@ -1,5 +1,6 @@
 /*
- * A recording is a perf.data or a raw Intel PT trace, with the code that ran.
+ * A recording is a perf.data, perf's text of one, or a raw Intel PT trace, with
+ * the code that ran.
  * Opening one reads its sideband and decodes no trace. Everything that the
  * core hands out (strings, threads, address spaces) lives until it is closed.
  */
@@ -61,6 +62,8 @@ enum bt_container {
 	BT_CONTAINER_PIPE,
 	BT_CONTAINER_RAW,
 	BT_CONTAINER_FEED,
+	BT_CONTAINER_DIRECTORY,
+	BT_CONTAINER_TEXT, /* from perf script -F brstack */
 };
 
 /* Which branches a stack holds. Only BT_STACK_ALL gives runs. */

@@ -335,6 +335,16 @@ TEST(pt_packets, tip_pgd_0_is_a_branch_to_0_and_its_fault)
 		LOOP);
 }
 
+TEST(pt_packets, fup_in_mapped_code_is_a_way_back_from_missing_code)
+{
+	struct pt_builder pt = psb_at(0x5000);
+
+	ptb_tnt(&pt, "T");
+	ptb_disable_at(&pt, 0x1001);
+	EXPECT_HISTORY(&pt, "gap no_code; start >1001; 1001+0 interrupt 1001", LOOP,
+		       .fast_only = true);
+}
+
 /* Missing code keeps the segment from libipt, so the fast path must do the rest too. */
 TEST(pt_packets, mode_tsx_and_ovf_after_missing_code)
 {

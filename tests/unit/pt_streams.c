@@ -227,3 +227,46 @@ TEST(pt_streams, snapshots_that_overlap_are_joined_and_others_are_not)
 		    "gap lost_data; start >1000; " TO_SYSCALL);
 	end(&scene);
 }
+
+TEST(pt_streams, trace_inside_samples_is_a_series_of_snapshots)
+{
+	const uint64_t fields = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+				PERF_SAMPLE_WEIGHT | PERF_SAMPLE_AUX;
+	struct scene scene = { 0 };
+
+	pb_open(&scene.file, NULL);
+	pb_event(&scene.file,
+		 (struct perf_event_attr){ .sample_type = fields, .sample_regs_user = 0x15 },
+		 "cycles");
+	pb_pt_event(&scene.file, true, false);
+	scene.file.aux = &scene.pt;
+	for (uint64_t time = 10; time <= 20; time += 10) {
+		scene.pt.bytes.count = 0;
+		psb(&scene, time);
+		turn(&scene, 0, 0x1000);
+		pb_sample(&scene.file, 0, NULL, 0);
+	}
+	EXPECT_TEXT(history(&scene, (struct bt_walk){ 0 }),
+		    "100/-: start >1000; " TO_SYSCALL "; gap lost_data; start >1000; " TO_SYSCALL);
+	end(&scene);
+}
+
+TEST(pt_streams, skl014_tip_pgd_without_an_address_at_a_jump_out_of_a_filter)
+{
+	/* 1000 jmp 1002; 1002 jmp 1004; 1004 syscall */
+	static const char jumps[] = "\xeb\0\xeb\0\x0f\x05";
+	struct scene scene = { 0 };
+
+	pb_open(&scene.file, NULL);
+	scene.file.filter = "filter 0x1004/0x2@/other,filter 0x1000/0x4";
+	pb_pt_event(&scene.file, false, false);
+	psb(&scene, 10);
+	ptb_enable(&scene.pt, 0x1000);
+	ptb_bare(&scene.pt, ppt_tip_pgd);
+	store(&scene, 0);
+	pb_finish(&scene.file);
+	walked_open(&scene.walked, scene.file.path, jumps, sizeof(jumps) - 1);
+	EXPECT_TEXT(history(&scene, (struct bt_walk){ 0 }),
+		    "100/-: start >1000; 1000+1 jump 1000>1002; 1002+1 jump 1002");
+	end(&scene);
+}

@@ -1,0 +1,179 @@
+/* Makes a recording of perf script's text, by way of a feed. */
+#include "decoder/history/recording.h"
+#include "decoder/perfdata/script.h"
+
+#include <btplug/feed.h>
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	MAX_LINE = 1 << 20,
+	COMM_SIZE = 64,
+};
+
+struct transcript {
+	struct bt_feed *feed;
+	struct script_line line;
+	struct script_columns heading; /* of a sample whose stack comes after its call chain */
+	char heading_comm[COMM_SIZE];
+	struct map pids;  /* by tid, plus 1 */
+	struct map comms; /* by tid, as a hash */
+	int32_t last_mapper;
+	uint64_t stacks;
+	uint64_t damaged_lines;
+	uint64_t first_damaged;
+};
+
+static const struct script_columns no_columns = { .origin = { BT_NO_ID, BT_NO_ID, BT_NO_ID,
+							      BT_NO_TIME } };
+
+static void note_thread(struct transcript *transcript, int32_t pid, int32_t tid)
+{
+	if (pid != BT_NO_ID)
+		map_put(&transcript->pids, (uint32_t)tid, 0, (uint64_t)pid + 1);
+}
+
+static void add_mapping(struct transcript *transcript, const struct perf_mmap *mmap)
+{
+	const struct bt_feed_origin origin = { mmap->pid, mmap->tid, BT_NO_ID, BT_NO_TIME };
+	const struct bt_feed_mapping mapping = { mmap->address, mmap->size,     mmap->offset,
+						 mmap->path,    mmap->id.bytes, mmap->id.size };
+
+	note_thread(transcript, mmap->pid, mmap->tid);
+	note_thread(transcript, mmap->pid, mmap->pid);
+	if (mmap->pid != BT_NO_ID)
+		transcript->last_mapper = mmap->pid;
+	bt_feed_mapping(transcript->feed, &origin, &mapping);
+}
+
+static void add_stack(struct transcript *transcript, struct script_columns columns)
+{
+	/* The text does not say how the stacks were filtered; the check against the code will. */
+	static const struct perf_event_attr event = { .exclude_kernel = 1 };
+	const struct bt_sample sample = { 0,
+					  columns.has_ip,
+					  columns.ip,
+					  0,
+					  transcript->line.entries.items,
+					  transcript->line.entries.count };
+	const uint64_t known = map_get(&transcript->pids, (uint32_t)columns.origin.tid, 0);
+	struct bt_feed_origin origin = { columns.origin.pid, columns.origin.tid, columns.origin.cpu,
+					 columns.origin.time };
+
+	/* A sample that does not name its process is taken to be of the one that mapped something
+	 * last. */
+	if (origin.pid == BT_NO_ID)
+		origin.pid = known ? (int32_t)(known - 1) : transcript->last_mapper;
+	if (origin.tid == BT_NO_ID)
+		origin.tid = origin.pid;
+	if (columns.comm &&
+	    map_get(&transcript->comms, (uint32_t)origin.tid, 0) != (hash_text(columns.comm) | 1)) {
+		map_put(&transcript->comms, (uint32_t)origin.tid, 0, hash_text(columns.comm) | 1);
+		bt_feed_comm(transcript->feed, &origin, columns.comm);
+	}
+	bt_feed_stack(transcript->feed, &origin, &sample, &event);
+	transcript->stacks++;
+}
+
+static void add_line(struct transcript *transcript)
+{
+	const struct script_line *line = &transcript->line;
+	const struct script_columns *columns = &line->columns;
+	struct script_columns *heading = &transcript->heading;
+
+	switch (line->type) {
+	case SCRIPT_HEADING:
+		*heading = *columns;
+		if (columns->comm)
+			heading->comm = memcpy(transcript->heading_comm, columns->comm,
+					       strnlen(columns->comm, COMM_SIZE - 2) + 1);
+		break;
+	case SCRIPT_FRAME:
+		if (!heading->has_ip)
+			heading->ip = columns->ip;
+		heading->has_ip |= columns->has_ip;
+		break;
+	case SCRIPT_STACK:
+		if (line->entries.count)
+			add_stack(transcript, columns->has_ip || columns->origin.tid != BT_NO_ID
+						      ? *columns
+						      : *heading);
+		*heading = no_columns;
+		break;
+	case SCRIPT_MMAP:
+		add_mapping(transcript, &line->mmap);
+		break;
+	case SCRIPT_FORK:
+		note_thread(transcript, line->child.pid, line->child.tid);
+		break;
+	case SCRIPT_OTHER:
+		*heading = no_columns;
+		break;
+	}
+}
+
+static bool read_lines(struct transcript *transcript, struct reader text)
+{
+	char *copy = malloc(MAX_LINE + 1);
+	bool ok = copy != NULL;
+
+	if (text.left >= 3 && !memcmp(text.at, "\xef\xbb\xbf", 3))
+		read_bytes(&text, 3);
+	for (uint64_t number = 1; ok && text.left; number++) {
+		const uint8_t *end = memchr(text.at, '\n', text.left);
+		const size_t size = end ? (size_t)(end - text.at) + 1 : text.left;
+
+		*(char *)mempcpy(copy, text.at, LESSER(size, MAX_LINE)) = '\0';
+		read_bytes(&text, size);
+		copy[strcspn(copy, "\r\n")] = '\0';
+		ok = script_parse_line(copy, &transcript->line);
+		add_line(transcript);
+		if ((transcript->line.damaged || size > MAX_LINE) && !transcript->damaged_lines++)
+			transcript->first_damaged = number;
+	}
+	free(copy);
+	return ok;
+}
+
+bool may_be_script(const uint8_t *bytes, size_t size)
+{
+	return !memchr(bytes, '\0', LESSER(size, 1024)) &&
+	       (memmem(bytes, size, "/0x", 3) || memmem(bytes, size, "PERF_RECORD_", 12));
+}
+
+struct bt_recording *recording_from_script(struct reader text, const char *name,
+					   const struct bt_open_options *options,
+					   struct bt_error *error)
+{
+	struct transcript transcript = { .feed = bt_feed_new(error),
+					 .heading = no_columns,
+					 .last_mapper = BT_NO_ID };
+	const bool read = transcript.feed && read_lines(&transcript, text);
+	struct bt_recording *recording =
+		transcript.feed ? bt_feed_finish(transcript.feed, options, error) : NULL;
+
+	vec_free(&transcript.line.entries);
+	map_free(&transcript.pids);
+	map_free(&transcript.comms);
+	if (!recording)
+		return NULL;
+	recording->summary.container = BT_CONTAINER_TEXT;
+	recording->summary.path = arena_printf(&recording->arena, "%s", name);
+	if (transcript.damaged_lines)
+		warn(&recording->warnings,
+		     "line %" PRIu64 " is damaged, and the rest of it is left out (%" PRIu64
+		     " such in all)",
+		     transcript.first_damaged, transcript.damaged_lines);
+	recording->summary.warning_count = recording->warnings.count;
+	if (!read || !recording->summary.path)
+		bt_fail(error, "out of memory");
+	else if (!transcript.stacks)
+		bt_fail(error,
+			"%s: is text without a branch stack; print them with perf script -F ip,brstack --show-mmap-events",
+			name);
+	else
+		return recording;
+	bt_recording_close(recording);
+	return NULL;
+}

@@ -1,0 +1,135 @@
+#!/usr/bin/env bash
+# The forms in which recordings and their code reach a user.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# Writes ./perf.data: two threads that call twice(), in a folder with an awkward name.
+make_stacks() {
+	local twice call ret
+	mkdir 'bin (old)'
+	compile steps -no-pie -O0
+	twice=$(address_of twice steps)
+	call=0x$(objdump -d steps | awk '/call.*<twice>/ { sub(":", ""); print $1 }')
+	ret=0x$(objdump -d steps --disassemble=twice | awk '/\tret/ { sub(":", ""); print $1 }')
+	mv steps 'bin (old)'
+	printf '%s\n' 'thread 7 7 0 web server 2' "mmap 0x400000 0x2000 0 $PWD/bin (old)/steps" \
+		"sample $ret $ret/$((call + 5))/MX/9/6 $call/$twice/P/4/4" 'thread 7 8 1 cafe' \
+		"sample $ret $ret/$((call + 5))/PA/65535 $call/$twice//0 0/0" | "$TOOLS/make_lbr" perf.data
+}
+
+ROWS=from,to,from_sym,kind,insns,cycles,pred,tx
+
+# expect_rows_of FILE [FIELDS]: are those of ./perf.data.
+expect_rows_of() {
+	fields "${2:-$ROWS}" history >expected
+	fields "${2:-$ROWS}" history -i "$1" >rows 2>err
+	expect_same rows expected
+	expect_no_match err .
+}
+
+test_perfs_text_with_any_other_columns() {
+	local columns
+	make_stacks
+	for columns in brstack ip,brstack pid,ip,brstack tid,cpu,ip,sym,symoff,dso,brstack; do
+		perf script -F $columns --show-mmap-events --show-task-events --header >text
+		expect_rows_of text
+	done
+	perf script -F comm,pid,tid,cpu,time,event,ip,brstack --show-mmap-events --ns >text
+	expect_rows_of text $ROWS,comm,pid,tid,cpu,time
+	fields from,to history -i - <text >piped
+	expect_eq "$(wc -l <piped)" 4
+}
+
+test_text_as_other_systems_save_it() {
+	make_stacks
+	perf script -F ip,brstack --show-mmap-events >text
+	{ printf '\xef\xbb\xbf' && sed 's/$/\r\n\r/' text; } >windows
+	expect_rows_of windows
+	printf %s "$(cat text)" >unended
+	expect_rows_of unended
+}
+
+test_text_with_six_to_eight_fields_and_call_chains() {
+	printf '%s\n' ' 0x10/0x20/P/-/-/1 ' ' 0x10/0x20/M/X/A/2/IND_CALL ' '# a comment 0x1/0x2/P/-/-/0' \
+		'prog 12 [003] 5.25: 100 cycles: ' $'\t          401000 main (/prog)' $'\t          402000 start (/prog)' \
+		' 0x10/0x20/-/-/-/3/FAULT_DATA/SPEC_WRONG_PATH  0x30/0x40/PN/-/-/4/NEWER/NEWER/MORE ' >text
+	expect_eq "$("$BTPLUG" history -i text --format brstack | xargs)" "0x10/0x20/P/-/-/1//- 0x10/0x20/M/X/A/2/IND_CALL/- \
+0x10/0x20/-/-/-/3/FAULT_DATA/SPEC_WRONG_PATH 0x30/0x40/P/-/-/4//-"
+	expect_eq "$(fields comm,tid,cpu,time history -i text -n 1)" "prog 12 3 5.250000000"
+}
+
+test_damaged_text_keeps_what_precedes_the_damage() {
+	printf '%s\n' ' 0x10/0x20/P/-/-/1' ' 0x30/0x40/P/-/-/1  0x50/0x6' ' 0x70/0x80/Q' >text
+	expect_status 0 "$BTPLUG" history -i text --format tsv --fields from
+	expect_eq "$(xargs <out)" "from 0x10 0x30"
+	expect_match err 'line 2 is damaged.*2 such'
+	echo 'main+0x1/f+0x0/P/-/-/0 in /0x' >text
+	expect_status 1 "$BTPLUG" history -i text
+	expect_match err 'perf script -F ip,brstack'
+}
+
+test_what_the_installed_perf_writes() {
+	local options
+	perf record -q -e cpu-clock:u -o trial -- true || skip "perf cannot record here"
+	for options in -q -z --threads '--threads -z'; do
+		rm -rf perf.data
+		# shellcheck disable=SC2086
+		perf record -q -e cpu-clock:u -F 5000 $options -- sh -c 'seq 3000000 >/dev/null'
+		perf script -F ip >samples
+		[ -s samples ] || fail "no samples with $options"
+		expect_eq "$(fields samples,warnings info)" "$(wc -l <samples) -" "samples with $options"
+	done
+}
+
+expect_twice_named() {
+	fields kind,to_sym,source history "$@" >rows
+	expect_eq "$(grep -c '^call twice steps.c:' rows)" 3 "named calls"
+}
+
+test_a_debuglink_without_a_build_id_goes_by_its_checksum() {
+	compile steps -Wl,--build-id=none
+	objcopy --only-keep-debug steps steps.debug
+	objcopy --strip-all --add-gnu-debuglink=steps.debug steps
+	software_record ./steps
+	expect_twice_named
+	echo >>steps.debug
+	fields to_sym history >rows
+	expect_no_match rows twice
+}
+
+test_the_caches_of_perf_and_debuginfod() {
+	local id
+	compile steps -Wl,--build-id=0x0123456789abcdef
+	software_record ./steps
+	id=0123456789abcdef
+	mkdir -p "cache/.build-id/01/${id#01}" "downloads/$id"
+	cp steps "cache/.build-id/01/${id#01}/elf"
+	mv steps "downloads/$id/executable"
+	PERF_BUILDID_DIR=$PWD/cache expect_twice_named
+	DEBUGINFOD_CACHE_PATH=$PWD/downloads expect_twice_named
+}
+
+test_a_deleted_file_is_not_taken_for_its_successor() {
+	compile steps -no-pie
+	printf '%s\n' "mmap 0x400000 0x2000 0 $PWD/steps (deleted)" "sample 1 1/$(address_of twice steps)" |
+		"$TOOLS/make_lbr" perf.data
+	expect_eq "$(fields to_sym history)" -
+	expect_eq "$(fields to_sym history --symfs .)" twice
+}
+
+test_code_whose_file_offset_is_not_its_address() {
+	compile steps -Wl,-Ttext=0x345670 -Wl,-z,noseparate-code
+	software_record ./steps
+	expect_twice_named
+}
+
+test_stacks_of_a_32_bit_program() {
+	# As 64-bit code, the first two would be one instruction.
+	printf '.globl _start\n_start: inc %%eax\nnop\njmp _start\n' | as --32 -o loop.o
+	ld -m elf_i386 -Ttext=0x1000 -o loop loop.o
+	printf '%s\n' "mmap 0x1000 0x1000 0x1000 $PWD/loop" 'sample 0x1000 0x1002/0x1000 0x1002/0x1000' |
+		"$TOOLS/make_lbr" perf.data
+	expect_eq "$(fields asm history --insns | xargs)" "incl %eax nop jmp 0x1000"
+}
+
+run_tests
