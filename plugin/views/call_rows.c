@@ -36,8 +36,7 @@ static const struct {
 	[BT_TRANSFER_SWITCH] = { "switch", "  (switched back to)" },
 };
 
-static void set_names(struct listing *listing, enum bt_transfer transfer, uint64_t address,
-		      uint64_t depth)
+static void set_names(struct listing *listing, const char *remark, uint64_t address, uint64_t depth)
 {
 	const struct bt_location location = bt_space_locate(listing->batch->space, address);
 	struct text *tree = &listing->scratch;
@@ -50,10 +49,10 @@ static void set_names(struct listing *listing, enum bt_transfer transfer, uint64
 	if (depth > MAX_INDENT)
 		text_printf(tree, "[%" PRIu64 "] ", depth);
 	if (location.symbol)
-		text_add(tree, location.symbol);
+		text_add_brief_name(tree, location.symbol);
 	else
 		text_add_place(tree, &location, address);
-	text_add(tree, transfers[transfer].remark);
+	text_add(tree, remark);
 	table_text(&listing->table, COL_TREE, text_string(tree));
 }
 
@@ -63,6 +62,8 @@ static void add_row(struct listing *listing, const struct bt_item *item, enum bt
 	struct thread_calls *thread =
 		&((struct state *)listing->state)->threads[listing->batch->thread->index];
 	const bool is_call = transfer == BT_TRANSFER_CALL || transfer == BT_TRANSFER_TAIL_CALL;
+	const bool strays =
+		transfer == BT_TRANSFER_START && item->type == BT_ITEM_RUN && address == item->to;
 	struct row_key key;
 	uint64_t depth;
 
@@ -74,13 +75,16 @@ static void add_row(struct listing *listing, const struct bt_item *item, enum bt
 	}
 	thread->outermost.items[at.epoch] = LESSER(thread->outermost.items[at.epoch], at.depth);
 	depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
-	key = listing_key(listing, address, is_call ? item->from : 0, depth, transfer);
+	key = listing_key(listing, address, is_call ? item->from : 0, depth,
+			  transfer << 1 | strays);
 	if (!listing_takes_row(listing, item) || table_repeat(&listing->table, &key))
 		return;
 	if (is_call)
 		listing_place(listing, item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
 	listing_source(listing, is_call ? item->from : address);
-	set_names(listing, transfer, address, depth);
+	set_names(listing,
+		  strays ? "  (on another stack, or gone astray)" : transfers[transfer].remark,
+		  address, depth);
 	table_number(&listing->table, COL_DEPTH, depth);
 	table_text(&listing->table, COL_KIND, transfers[transfer].kind);
 	listing_end_row(listing, &key);

@@ -13,7 +13,12 @@ struct state {
 	struct map insns; /* to an instruction's size, under a hash of its line */
 	struct bt_disassembler *disassembler;
 	struct source_files sources;
-	uint64_t *last_lines; /* by thread */
+	struct thread_state {
+		uint64_t last_line;
+		const struct bt_thread *thread;
+		const struct bt_space *space; /* NULL unless the thread stands at an interrupt */
+		uint64_t interrupted_at;
+	} * threads;
 };
 
 /* Where there are no lines, a function counts as one, so that a listing still says where it went.
@@ -88,22 +93,68 @@ static void list_run(struct listing *listing, const struct bt_item *run, uint64_
 	}
 }
 
+/* An instruction that faulted is no row, as it never completed; but it is the one that a user is
+ * after. */
+static void show_interruption(struct listing *listing, struct thread_state *thread,
+			      const char *what)
+{
+	AUTO_FREE struct text text = { 0 };
+
+	if (thread->space && listing->table.format == FORMAT_TABLE &&
+	    listing->rows >= listing->first) {
+		const struct bt_location location =
+			bt_space_locate(thread->space, thread->interrupted_at);
+		const struct bt_line line = bt_space_line(thread->space, thread->interrupted_at);
+
+		if (table_wants(&listing->table, COL_TID))
+			text_printf(&text, "thread %d: ", thread->thread->tid);
+		text_printf(&text, "%s at ", what);
+		text_add_place(&text, &location, thread->interrupted_at);
+		text_add(&text, line.file ? ", " : "");
+		text_add_line(&text, &line);
+		text_add(&text, ", which did not complete");
+		table_remark(&listing->table, text_string(&text));
+	}
+	thread->space = NULL;
+}
+
+static void note_interruption(struct listing *listing, struct thread_state *thread,
+			      const struct bt_item *item)
+{
+	if (item->kind == BT_KIND_SIGNAL)
+		show_interruption(listing, thread, "a signal arrived");
+	thread->thread = listing->batch->thread;
+	thread->space = item->kind == BT_KIND_INTERRUPT && !bt_item_has(item, BT_HAS_TO)
+				? listing->batch->space
+				: NULL;
+	thread->interrupted_at = item->from;
+}
+
+static void end_pass(struct listing *listing)
+{
+	const struct state *state = listing->state;
+
+	for (uint32_t i = 0; state->threads && i < listing->job->summary->thread_count; i++)
+		show_interruption(listing, &state->threads[i], "history ends");
+}
+
 static void list_runs(struct listing *listing, const struct bt_batch *batch)
 {
 	const struct state *state = listing->state;
-	uint64_t *last_line = state->last_lines ? &state->last_lines[batch->thread->index] : NULL;
+	struct thread_state *thread = state->threads ? &state->threads[batch->thread->index] : NULL;
 	bool joined = false;
 
 	for (const struct bt_item *item = batch->items;
-	     last_line && item < batch->items + batch->count; item++) {
+	     thread && item < batch->items + batch->count; item++) {
+		note_interruption(listing, thread, item);
 		if (bt_item_has(item, BT_HAS_START)) {
-			list_run(listing, item, last_line);
+			list_run(listing, item, &thread->last_line);
 			joined = true;
 		} else if (listing_marks(listing, item)) {
-			*last_line = 0;
+			thread->last_line = 0;
 		} else if (item->reason && item->reason != BT_REJECT_REPEATED && joined) {
 			listing_break(listing, item, bt_reason_text(item->reason));
-			*last_line = joined = false;
+			thread->last_line = joined = false;
 		}
 	}
 }
@@ -113,12 +164,11 @@ static void begin_pass(struct listing *listing)
 	struct state *state = listing->state;
 	struct bt_error error;
 
-	free(state->last_lines);
-	state->last_lines =
-		calloc(listing->job->summary->thread_count + 1, sizeof(*state->last_lines));
+	free(state->threads);
+	state->threads = calloc(listing->job->summary->thread_count + 1, sizeof(*state->threads));
 	if (!state->disassembler)
 		state->disassembler = bt_disassembler_new(BT_SYNTAX_ATT, &error);
-	if (!state->last_lines || !state->disassembler)
+	if (!state->threads || !state->disassembler)
 		listing_fail(listing);
 }
 
@@ -129,7 +179,7 @@ static void release(struct listing *listing)
 	map_free(&state->insns);
 	bt_disassembler_free(state->disassembler);
 	source_files_free(&state->sources);
-	free(state->last_lines);
+	free(state->threads);
 }
 
 const struct lister insn_lister = {
@@ -141,6 +191,7 @@ const struct lister insn_lister = {
 	.state_size = sizeof(struct state),
 	.begin_pass = begin_pass,
 	.list = list_runs,
+	.end_pass = end_pass,
 	.release = release,
 };
 
@@ -153,5 +204,6 @@ const struct lister line_lister = {
 	.state_size = sizeof(struct state),
 	.begin_pass = begin_pass,
 	.list = list_runs,
+	.end_pass = end_pass,
 	.release = release,
 };

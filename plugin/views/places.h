@@ -9,7 +9,11 @@
 /* "main+0x1f", or "main" at its start. False, adding nothing, if there is no symbol. */
 bool text_add_symbol(struct text *text, const struct bt_location *location);
 
-/* The best that can be said: the symbol, else "grep@0x4a10" by link-time address, else the address.
+/* For a column that people read: a long name loses its template arguments, and then its middle. */
+void text_add_brief_name(struct text *text, const char *name);
+
+/* The best that a table can say: the brief symbol, else "grep@0x4a10" by link-time address, else
+ * the address.
  */
 void text_add_place(struct text *text, const struct bt_location *location, uint64_t address);
 

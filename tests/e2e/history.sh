@@ -39,6 +39,37 @@ test_lines_and_instructions() {
 	expect_eq "$(grep -c '^twice pushq %rbp$' insns)" 3
 }
 
+test_a_crash_is_named_and_placed() {
+	local mode
+	compile crash
+	expect_status 139 "$BTPLUG" record --software -- ./crash store
+	expect_match err 'crash was ended by signal 11 \(Segmentation fault\)'
+	for mode in --insns --lines; do
+		"$BTPLUG" history $mode -n 3 | tail -n 1 >last
+		expect_match last '^-- history ends at store\+0x[0-9a-f]+, crash.c:[0-9]+, which did not complete --$'
+	done
+	expect_status 139 "$BTPLUG" record --software -- ./crash heap
+	expect_eq "$(fields kind,insns history -n 2 | xargs | sed -E 's/call [0-9]+/call/')" "ind_call interrupt 0"
+}
+
+test_history_goes_on_after_generated_code() {
+	compile crash
+	software_record ./crash generated
+	expect_eq "$(fields kind history -n 4 | xargs)" "ind_call gap start call interrupt"
+}
+
+test_a_table_shortens_long_names_and_tsv_does_not() {
+	local name
+	name=$(printf 'ns%s::' $(seq 20))'list<pair<int, int> >::operator<'
+	compile steps
+	objcopy --redefine-sym "twice=$name" steps
+	software_record ./steps
+	expect_status 0 "$BTPLUG" history
+	expect_match out ' ns1::ns2::\.\.\.ns20::list<>::operator< +call '
+	fields to_sym history >names
+	grep -qxF "$name" names || fail "no whole name"
+}
+
 test_calls_are_indented() {
 	record_steps -O0
 	"$BTPLUG" history --calls --fields tree | grep -E '^ *(main|sum|twice)$' >shown
