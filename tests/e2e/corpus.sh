@@ -112,6 +112,29 @@ test_pt_raw_errata() {
 	expect_info instructions,gaps "21 0"
 }
 
+# DAMAGED_COPIES is how many, of all the files together.
+test_damaged_copies_neither_crash_nor_hang() {
+	local files=() folder each seed status
+	corpus_file pt-kernel.data
+	for folder in $CORPUS; do
+		[[ $folder == /* ]] || folder=$ROOT/$folder
+		mapfile -t -O "${#files[@]}" files < <(find "$folder" -name '*.data' | sort)
+	done
+	# AddressSanitizer reserves far more than it uses.
+	[ -n "${SANITIZER_RUNTIME:-}" ] || ulimit -v $((2 << 20))
+	for ((seed = 0; seed < ${DAMAGED_COPIES:-60}; seed++)); do
+		file=${files[seed % ${#files[@]}]}
+		"$TOOLS/damage" $seed "$file" >copy
+		for each in info history 'history --calls' dump; do
+			status=0
+			# shellcheck disable=SC2086
+			timeout 10 "$BTPLUG" $each -i copy --symfs "${file%/*}" >/dev/null 2>err || status=$?
+			((status <= 1)) || fail "$each, seed $seed, $file: status $status" "$(head err)"
+			expect_no_match err 'Sanitizer|runtime error|out of memory'
+		done
+	done
+}
+
 test_containers() {
 	local each
 	corpus_file containers

@@ -44,6 +44,22 @@ test_threads() {
 	fields time history | sort -c -n
 }
 
+test_threads_that_move_between_cpus() {
+	local columns=tid,from,to,kind,insns
+	compile threads -pthread
+	software_record ./threads
+	fields $columns history >per_thread
+	mv perf.data original
+	"$TOOLS/spread_over_cpus" original perf.data
+	expect_eq "$(fields mode info)" per-cpu
+	expect_perfs_branches
+	fields $columns history >per_cpu
+	expect_same per_cpu per_thread
+	tail -n 3000 per_cpu >expected
+	fields $columns history -n 3000 >last
+	expect_same last expected
+}
+
 test_signals_and_longjmp() {
 	compile signals
 	expect_exact ./signals
