@@ -22,6 +22,7 @@ void binary_store_free(struct binary_store *store)
 		struct binary *binary = *each;
 
 		vec_free(&binary->functions);
+		inlines_free(&binary->inlines);
 		lines_free(&binary->lines);
 		symbols_free(&binary->symbols);
 		elf_file_close(&binary->debug);
@@ -174,16 +175,50 @@ struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
 	return (struct binary_symbol){ name, symbol->start, symbol->end };
 }
 
+const struct symbols *binary_named_symbols(struct binary *binary)
+{
+	need(binary, PART_DEBUG);
+	need(binary, PART_SYMBOLS);
+	pthread_mutex_lock(&binary->store->lock);
+	vec_each(symbol, &binary->symbols.all)
+		symbol_name(&binary->symbols, symbol);
+	pthread_mutex_unlock(&binary->store->lock);
+	return &binary->symbols;
+}
+
+static void lock_lines(struct binary *binary)
+{
+	need(binary, PART_DEBUG);
+	need(binary, PART_LINES);
+	pthread_mutex_lock(&binary->store->lock);
+}
+
 struct bt_line binary_line(struct binary *binary, uint64_t link_address)
 {
 	struct bt_line line;
 
-	need(binary, PART_DEBUG);
-	need(binary, PART_LINES);
-	pthread_mutex_lock(&binary->store->lock);
+	lock_lines(binary);
 	line = lines_find(&binary->lines, link_address);
 	pthread_mutex_unlock(&binary->store->lock);
 	return line;
+}
+
+const char *binary_inlined(struct binary *binary, uint64_t link_address)
+{
+	const char *name;
+
+	lock_lines(binary);
+	name = inlines_find(&binary->inlines, &binary->lines, link_address);
+	pthread_mutex_unlock(&binary->store->lock);
+	return name;
+}
+
+void binary_statements(struct binary *binary, const char *file, uint64_t line,
+		       address_list *addresses)
+{
+	lock_lines(binary);
+	lines_statements(&binary->lines, file, line, addresses);
+	pthread_mutex_unlock(&binary->store->lock);
 }
 
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address)

@@ -8,7 +8,7 @@
 
 #include "decoder/image/eh_frame.h"
 #include "decoder/image/finder.h"
-#include "decoder/image/lines.h"
+#include "decoder/image/inlines.h"
 #include "decoder/image/symbols.h"
 
 #include <btplug/recording.h>
@@ -27,6 +27,7 @@ struct binary {
 	const char *debug_path;
 	struct symbols symbols;
 	struct lines lines;
+	struct inlines inlines;
 	eh_functions functions;
 };
 
@@ -61,6 +62,12 @@ struct binary_symbol {
 
 struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address);
 struct bt_line binary_line(struct binary *binary, uint64_t link_address);
+const char *binary_inlined(struct binary *binary, uint64_t link_address);
+void binary_statements(struct binary *binary, const char *file, uint64_t line,
+		       address_list *addresses);
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address);
+
+/* All of them, demangled, and constant from then on. */
+const struct symbols *binary_named_symbols(struct binary *binary);
 
 #endif

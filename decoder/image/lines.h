@@ -19,6 +19,18 @@ struct lines {
 
 void lines_load(struct lines *lines, const struct elf_file *file);
 struct bt_line lines_find(const struct lines *lines, uint64_t address);
+
+/* The compilation unit that has code at an address. */
+bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit);
+
+/* Whether `tail` is the path, or its last components. */
+bool path_ends_with(const char *path, const char *tail);
+
+typedef VEC(uint64_t) address_list;
+
+/* Adds where the statements of a line begin, in any file whose path ends in `file`. */
+void lines_statements(const struct lines *lines, const char *file, uint64_t number,
+		      address_list *addresses);
 void lines_free(struct lines *lines);
 
 #endif

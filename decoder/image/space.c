@@ -118,6 +118,14 @@ struct bt_line bt_space_line(const struct bt_space *space, uint64_t address)
 	return binary ? binary_line(binary, link_address) : (struct bt_line){ 0 };
 }
 
+const char *bt_space_inlined(const struct bt_space *space, uint64_t address)
+{
+	uint64_t link_address;
+	struct binary *binary = resolve(space, address, &link_address);
+
+	return binary ? binary_inlined(binary, link_address) : NULL;
+}
+
 struct function space_function(const struct bt_space *space, uint64_t address)
 {
 	uint64_t link_address;

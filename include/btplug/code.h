@@ -60,6 +60,9 @@ struct bt_line {
 
 struct bt_line bt_space_line(const struct bt_space *space, uint64_t address);
 
+/* The name of the innermost function that was inlined at an address; NULL if none was. */
+const char *bt_space_inlined(const struct bt_space *space, uint64_t address);
+
 struct bt_insn {
 	uint8_t size;
 	enum bt_kind kind;

@@ -1,0 +1,89 @@
+#include "decoder/image/inlines.h"
+
+#include <support/util.h>
+
+#include <dwarf.h>
+
+enum {
+	MAX_NESTING = 256
+};
+
+struct scope {
+	uint64_t start;
+	uint64_t end;
+	unsigned depth;
+	const char *name; /* NULL for a function that is not inlined */
+};
+
+struct unit_scopes {
+	VEC(struct scope) all; /* by start, then by depth */
+};
+
+static void add_ranges(struct unit_scopes *scopes, Dwarf_Die *die, unsigned depth, const char *name)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start && !vec_push(&scopes->all, (struct scope){ start, end, depth, name }))
+			return;
+}
+
+static void add_children(struct unit_scopes *scopes, Dwarf_Die *parent, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		const int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
+			add_ranges(scopes, &die, depth,
+				   tag == DW_TAG_subprogram ? NULL : dwarf_diename(&die));
+		add_children(scopes, &die, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct scope *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->depth, b->depth);
+}
+
+static const struct unit_scopes *scopes_of(struct inlines *inlines, Dwarf_Die *unit)
+{
+	const uint64_t number = map_get(&inlines->by_offset, dwarf_dieoffset(unit), 0);
+	struct unit_scopes *scopes;
+
+	if (number)
+		return &inlines->units.items[number - 1];
+	if (!vec_push(&inlines->units, (struct unit_scopes){ 0 }) ||
+	    !map_put(&inlines->by_offset, dwarf_dieoffset(unit), 0, inlines->units.count))
+		return NULL;
+	scopes = vec_last(&inlines->units);
+	add_children(scopes, unit, 0);
+	vec_sort(&scopes->all, by_start);
+	return scopes;
+}
+
+const char *inlines_find(struct inlines *inlines, const struct lines *lines, uint64_t address)
+{
+	Dwarf_Die unit;
+	const struct unit_scopes *scopes =
+		lines_unit(lines, address, &unit) ? scopes_of(inlines, &unit) : NULL;
+
+	/* Scopes nest, so the last to begin that still covers the address is the innermost. */
+	for (size_t rank = scopes ? vec_rank(&scopes->all, start, address) : 0; rank--;)
+		if (address < scopes->all.items[rank].end)
+			return scopes->all.items[rank].name;
+	return NULL;
+}
+
+void inlines_free(struct inlines *inlines)
+{
+	vec_each(scopes, &inlines->units)
+		vec_free(&scopes->all);
+	vec_free(&inlines->units);
+	map_free(&inlines->by_offset);
+}
