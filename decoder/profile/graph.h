@@ -1,0 +1,73 @@
+/*
+ * A function's control-flow graph, with its cold part. The code gives most
+ * edges; a profile says where indirect jumps went, and which calls return.
+ * Addresses are link-time.
+ */
+#ifndef DECODER_PROFILE_GRAPH_H
+#define DECODER_PROFILE_GRAPH_H
+
+#include <btplug/paths.h>
+#include <support/vec.h>
+
+#define NONE UINT32_MAX
+
+struct instruction {
+	uint64_t address;
+	uint64_t target; /* of a direct branch */
+	uint32_t node;
+	uint8_t size;
+	uint8_t kind;   /* enum bt_kind */
+	bool is_target; /* of a jump in this function */
+};
+
+struct node {
+	uint32_t first; /* instruction */
+	uint32_t count;
+	uint32_t first_edge;
+	uint32_t edge_count;
+	uint32_t loop;   /* the innermost that holds it */
+	uint32_t onward; /* the edge by which it falls into the next node */
+};
+
+struct loop {
+	uint32_t head;
+	uint32_t parent;
+	uint32_t depth; /* 0 without a parent */
+};
+
+struct graph {
+	struct bt_function function;
+	VEC(struct instruction) insns; /* the hot part, then the cold */
+	size_t hot_count;
+	VEC(struct node) nodes;
+	VEC(struct bt_edge) edges; /* by source, then by target */
+	VEC(struct loop) loops;    /* inner before outer */
+	uint32_t nesting;          /* how many loops a node can be in */
+};
+
+/* False if memory is short. Free it either way. */
+bool graph_build(struct graph *graph, const struct bt_function *function,
+		 const struct bt_counts *counts);
+void graph_free(struct graph *graph);
+
+/* The instruction that covers an address, or NONE. */
+uint32_t graph_insn_at(const struct graph *graph, uint64_t address);
+uint32_t graph_edge(const struct graph *graph, uint32_t from, uint32_t to);
+
+static inline const struct instruction *graph_last_insn(const struct graph *graph, uint32_t node)
+{
+	return &graph->insns
+			.items[graph->nodes.items[node].first + graph->nodes.items[node].count - 1];
+}
+
+static inline bool is_jump(enum bt_kind kind)
+{
+	return kind == BT_KIND_COND || kind == BT_KIND_JUMP || kind == BT_KIND_IND_JUMP;
+}
+
+static inline bool is_call(enum bt_kind kind)
+{
+	return kind == BT_KIND_CALL || kind == BT_KIND_IND_CALL;
+}
+
+#endif

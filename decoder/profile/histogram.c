@@ -1,0 +1,38 @@
+#include "decoder/profile/histogram.h"
+
+#include <support/util.h>
+
+static int by_owner_then_value(const void *left, const void *right)
+{
+	const struct map_slot *a = left, *b = right;
+
+	return a->a != b->a ? COMPARE(a->a, b->a) : COMPARE(a->b, b->b);
+}
+
+bool histogram_sort(const struct map *histogram, histogram_bins *bins)
+{
+	for (size_t i = 0; histogram->slots && i <= histogram->mask; i++)
+		if (histogram->slots[i].value && !vec_push(bins, histogram->slots[i]))
+			return false;
+	vec_sort(bins, by_owner_then_value);
+	return true;
+}
+
+static double value_at(const struct map_slot *bin, uint64_t rank)
+{
+	for (; rank >= bin->value; bin++)
+		rank -= bin->value;
+	return (double)bin->b;
+}
+
+struct spread histogram_spread(const histogram_bins *bins, size_t first)
+{
+	const struct map_slot *own = &bins->items[first];
+	struct spread spread = { 0 };
+
+	while (first + spread.bin_count < bins->count && own[spread.bin_count].a == own->a)
+		spread.total += own[spread.bin_count++].value;
+	spread.median =
+		(value_at(own, (spread.total - 1) / 2) + value_at(own, spread.total / 2)) / 2;
+	return spread;
+}

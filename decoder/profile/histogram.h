@@ -1,0 +1,36 @@
+/* How often each of many owners, known by number, had each value. */
+#ifndef DECODER_PROFILE_HISTOGRAM_H
+#define DECODER_PROFILE_HISTOGRAM_H
+
+#include <support/map.h>
+#include <support/vec.h>
+
+/* False if memory is short. */
+static inline bool histogram_add(struct map *histogram, uint64_t owner, uint64_t value,
+				 uint64_t count)
+{
+	struct map_slot *slot = histogram->slots ? map_probe(histogram, owner, value) : NULL;
+
+	if (!slot || !slot->value)
+		return map_put(histogram, owner, value, count);
+	slot->value += count;
+	return true;
+}
+
+/* `a` is the owner, `b` the value, and `value` how often. */
+typedef VEC(struct map_slot) histogram_bins;
+
+/* By owner, then by value. False if memory is short. */
+bool histogram_sort(const struct map *histogram, histogram_bins *bins);
+
+/* One owner's bins. */
+struct spread {
+	size_t bin_count;
+	uint64_t total;
+	double median;
+};
+
+/* Of the owner whose bins begin at `first`. */
+struct spread histogram_spread(const histogram_bins *bins, size_t first);
+
+#endif

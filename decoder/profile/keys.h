@@ -1,0 +1,59 @@
+/* Numbers keys of four words in the order in which they are added. All zeroes is empty. */
+#ifndef DECODER_PROFILE_KEYS_H
+#define DECODER_PROFILE_KEYS_H
+
+#include <support/map.h>
+#include <support/util.h>
+#include <support/vec.h>
+
+struct key {
+	uint64_t words[4];
+};
+
+struct keys {
+	struct key_slot {
+		struct key key;
+		size_t number; /* from 1; 0 in a free slot */
+	} * slots;
+	size_t mask;
+	size_t count;
+};
+
+static inline struct key_slot *keys_probe(const struct keys *keys, const struct key *key)
+{
+	const uint64_t *words = key->words;
+
+	for (size_t i = hash_pair(hash_pair(words[0], words[1]) + words[2], words[3]);; i++) {
+		struct key_slot *slot = &keys->slots[i & keys->mask];
+		const uint64_t *kept = slot->key.words;
+
+		if (((kept[0] == words[0]) & (kept[1] == words[1]) & (kept[2] == words[2]) &
+		     (kept[3] == words[3])) ||
+		    !slot->number)
+			return slot;
+	}
+}
+
+/* 0 if absent. */
+static inline size_t keys_find(const struct keys *keys, const struct key *key)
+{
+	return keys->slots ? keys_probe(keys, key)->number : 0;
+}
+
+/* Of a key that is absent. False if memory is short. */
+bool keys_add(struct keys *keys, struct key key);
+void keys_free(struct keys *keys);
+
+/*
+ * The item of `vec` that a key numbers. For a new key it is made from the last
+ * argument, which is not evaluated otherwise. NULL if memory is short.
+ */
+#define keyed_item(keys, vec, key, ...)                                                            \
+	({                                                                                         \
+		const size_t number_ = keys_find(keys, &(key));                                    \
+		likely(number_)                                     ? &(vec)->items[number_ - 1]   \
+		: vec_push(vec, __VA_ARGS__) && keys_add(keys, key) ? vec_last(vec)                \
+								    : NULL;                        \
+	})
+
+#endif

@@ -1,0 +1,344 @@
+/* Finds functions and places by the names that a user gives them. */
+#include "decoder/history/recording.h"
+
+#include <btplug/place.h>
+#include <support/util.h>
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+	MAX_NAME = 1024,
+	MAX_COMPARED = 64, /* characters, for near matches */
+	MAX_NEAR = 5,
+	MAX_LISTED = 8,
+};
+
+enum match {
+	MATCH_NONE,
+	MATCH_LOOSE,
+	MATCH_EXACT,
+};
+
+struct search {
+	const char *whole; /* as given */
+	char file[MAX_NAME];
+	char name[MAX_NAME];
+	uint64_t number; /* an address or a line */
+
+	/* The mapping that is being searched. */
+	const struct bt_space *space;
+	const struct mapping *mapping;
+
+	struct bt_places *found;
+	enum match quality;
+	struct near {
+		const char *name;
+		size_t distance;
+	} near[MAX_NEAR]; /* the nearest first */
+};
+
+static void split(struct search *search, const char *text)
+{
+	const char *colon = strchr(text, ':');
+	const bool has_file = colon && colon != text && colon[1] != ':';
+
+	snprintf(search->file, MAX_NAME, "%.*s", has_file ? (int)(colon - text) : 0, text);
+	snprintf(search->name, MAX_NAME, "%s", has_file ? colon + 1 : text);
+}
+
+static bool read_number(const char *text, uint64_t *number)
+{
+	char *end;
+
+	*number = strtoull(text, &end, starts_with(text, "0x") ? 16 : 10);
+	return isdigit((unsigned char)*text) && !*end;
+}
+
+static bool is_in_file(const struct search *search, const struct bt_place *place)
+{
+	const char *source;
+
+	if (!*search->file || path_ends_with(place->binary, search->file))
+		return true;
+	source = bt_space_line(place->space, place->address).file;
+	return source && path_ends_with(source, search->file);
+}
+
+static void add_place(struct search *search, struct bt_place place, enum match quality)
+{
+	struct bt_places *found = search->found;
+
+	if (quality < search->quality || !is_in_file(search, &place))
+		return;
+	if (quality > search->quality)
+		found->count = 0;
+	search->quality = quality;
+	for (size_t i = 0; i < found->count; i++)
+		if (!bt_place_compare(&found->items[i], &place))
+			return;
+	if (found->count < BT_MAX_PLACES)
+		found->items[found->count++] = place;
+}
+
+/* False if the mapping has no code at that address. */
+static bool place_in_mapping(const struct search *search, uint64_t link_address,
+			     struct bt_place *place)
+{
+	const struct mapping *mapping = search->mapping;
+
+	vec_each(segment, &mapping->binary->file.segments) {
+		const uint64_t inside = link_address - segment->address;
+		const uint64_t offset = segment->offset + inside - mapping->offset;
+
+		if (segment->executable && inside < segment->size &&
+		    offset < mapping->end - mapping->start) {
+			*place = bt_place_at(search->space, mapping->start + offset);
+			return place->binary;
+		}
+	}
+	return false;
+}
+
+static size_t edit_distance(const char *a, const char *b)
+{
+	const size_t length = strnlen(b, MAX_COMPARED);
+	size_t row[MAX_COMPARED + 1];
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (size_t i = 0; a[i] && i < MAX_COMPARED; i++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			const size_t replaced = diagonal + (tolower((unsigned char)a[i]) !=
+							    tolower((unsigned char)b[j - 1]));
+
+			diagonal = row[j];
+			row[j] = LESSER(replaced, LESSER(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+static void note_if_near(struct search *search, const char *name)
+{
+	const size_t length = strlen(search->name), allowed = 1 + length / 4;
+	const size_t own = strlen(name);
+	struct near candidate = { name, SIZE_MAX };
+
+	if (own <= length + allowed && length <= own + allowed)
+		candidate.distance = edit_distance(search->name, name);
+	if (candidate.distance > allowed) {
+		if (!strcasestr(name, search->name))
+			return;
+		candidate.distance = allowed + own - length;
+	}
+	for (struct near *near = search->near; candidate.name && near < search->near + MAX_NEAR;
+	     near++) {
+		const struct near displaced = *near;
+
+		if (near->name && !strcmp(near->name, candidate.name))
+			return;
+		if (!near->name || candidate.distance < near->distance) {
+			*near = candidate;
+			candidate = displaced;
+		}
+	}
+}
+
+static enum match match_name(const char *wanted, const struct symbol *symbol)
+{
+	const size_t length = strlen(wanted);
+
+	if (!strcmp(symbol->name, wanted) || (!symbol->is_plt && !strcmp(symbol->raw_name, wanted)))
+		return MATCH_EXACT;
+	if (symbol->is_plt || strstr(symbol->name, ".cold"))
+		return MATCH_NONE;
+	for (const char *at = symbol->name; at; at = strstr(at, "::"), at = at ? at + 2 : NULL)
+		if (!strncmp(at, wanted, length) && strchr(".<[", at[length]))
+			return MATCH_LOOSE;
+	return MATCH_NONE;
+}
+
+static void search_names(struct search *search)
+{
+	vec_each(symbol, &binary_named_symbols(search->mapping->binary)->all) {
+		struct bt_place place;
+		enum match quality;
+
+		if (!symbol->name)
+			continue;
+		quality = match_name(search->name, symbol);
+		if (quality && place_in_mapping(search, symbol->start, &place))
+			add_place(search, place, quality);
+		note_if_near(search, symbol->name);
+	}
+}
+
+static void search_address(struct search *search)
+{
+	struct bt_place place;
+
+	if (place_in_mapping(search, search->number, &place))
+		add_place(search, place, MATCH_EXACT);
+}
+
+/* As for a breakpoint, the line's first statement in each function stands for it. */
+static void add_statement(struct search *search, uint64_t link_address)
+{
+	struct bt_places *found = search->found;
+	struct bt_place place;
+	struct function function;
+
+	if (!place_in_mapping(search, link_address, &place))
+		return;
+	function = space_function(place.space, place.address);
+	for (struct bt_place *known = found->items; known < found->items + found->count; known++) {
+		if (known->binary == place.binary &&
+		    bt_place_beside(place, known->link_address).address - function.start <
+			    function.end - function.start) {
+			*known = link_address < known->link_address ? place : *known;
+			return;
+		}
+	}
+	if (found->count < BT_MAX_PLACES)
+		found->items[found->count++] = place;
+}
+
+static void search_line(struct search *search)
+{
+	address_list addresses = { 0 };
+
+	binary_statements(search->mapping->binary, search->file, search->number, &addresses);
+	vec_each(address, &addresses)
+		add_statement(search, *address);
+	vec_free(&addresses);
+}
+
+static void search_space(struct search *search, const struct bt_space *space, struct map *seen,
+			 void (*look)(struct search *search))
+{
+	search->space = space;
+	vec_each(mapping, &space->mappings) {
+		const uintptr_t binary = (uintptr_t)mapping->binary;
+
+		search->mapping = mapping;
+		/* It only takes longer if there is no memory to remember it in. */
+		if (map_get(seen, binary, mapping->offset) >= mapping->end - mapping->start)
+			continue;
+		map_put(seen, binary, mapping->offset, mapping->end - mapping->start);
+		if (binary_file(mapping->binary))
+			look(search);
+	}
+}
+
+static void search_all(struct search *search, const struct bt_recording *recording,
+		       void (*look)(struct search *search))
+{
+	struct map seen = { 0 };
+
+	search->found->count = 0;
+	search_space(search, &recording->timeline.shared, &seen, look);
+	vec_each(space, &recording->timeline.spaces)
+		search_space(search, *space, &seen, look);
+	map_free(&seen);
+}
+
+/* History shows run-time addresses, so a user may well give one. */
+static void search_run_time(struct search *search, const struct bt_recording *recording)
+{
+	vec_each(space, &recording->timeline.spaces)
+		if (space_code(*space, search->number).left)
+			add_place(search, bt_place_at(*space, search->number), MATCH_EXACT);
+}
+
+static void append(struct bt_error *error, const char *separator, const char *text)
+{
+	const size_t used = strlen(error->message);
+
+	snprintf(error->message + used, sizeof(error->message) - used, "%s%s", separator, text);
+}
+
+static bool fail_unknown(const struct search *search, struct bt_error *error)
+{
+	bt_fail(error, "there is no function '%s' in the recorded binaries", search->whole);
+	for (size_t i = 0; i < MAX_NEAR && search->near[i].name; i++)
+		append(error, i ? ", " : "; near matches: ", search->near[i].name);
+	return false;
+}
+
+static bool fail_ambiguous(const struct search *search, struct bt_error *error)
+{
+	bt_fail(error, "'%s' is ambiguous; name one of", search->whole);
+	for (size_t i = 0; i < LESSER(search->found->count, MAX_LISTED); i++) {
+		const struct bt_place *place = &search->found->items[i];
+		const char *symbol = bt_space_locate(place->space, place->address).symbol;
+		const char *source = bt_space_line(place->space, place->address).file;
+		char candidate[MAX_NAME];
+
+		snprintf(candidate, sizeof(candidate), "%s:0x%" PRIx64 " (%.60s%s%s)",
+			 base_name(place->binary), place->link_address,
+			 symbol ? symbol : "no symbol", source ? " in " : "",
+			 source ? base_name(source) : "");
+		append(error, i ? ", " : ": ", candidate);
+	}
+	append(error, "", search->found->count > MAX_LISTED ? " and more" : "");
+	return false;
+}
+
+static bool find_one(struct search *search, const struct bt_recording *recording,
+		     struct bt_error *error)
+{
+	if (starts_with(search->name, "0x") && read_number(search->name, &search->number)) {
+		search_all(search, recording, search_address);
+		if (!search->found->count)
+			search_run_time(search, recording);
+		if (!search->found->count)
+			return bt_fail(error, "no recorded binary has code at %s", search->whole);
+	} else if (*search->name) {
+		search_all(search, recording, search_names);
+	}
+	if (!search->found->count)
+		return fail_unknown(search, error);
+	return search->found->count == 1 || fail_ambiguous(search, error);
+}
+
+bool bt_function_find(const struct bt_recording *recording, const char *name,
+		      struct bt_function *function, struct bt_error *error)
+{
+	struct bt_places places = { 0 };
+	struct search search = { .whole = name, .found = &places };
+
+	split(&search, name);
+	return find_one(&search, recording, error) &&
+	       (bt_function_at(places.items->space, places.items->address, function) ||
+		bt_fail(error, "no function is known at %s", name));
+}
+
+bool bt_places_find(const struct bt_recording *recording, const char *location,
+		    struct bt_places *places, struct bt_error *error)
+{
+	struct search search = { .whole = location, .found = places };
+	uint64_t offset = 0;
+	char *plus;
+
+	places->count = 0;
+	split(&search, location);
+	if (*search.file && !starts_with(search.name, "0x") &&
+	    read_number(search.name, &search.number)) {
+		search_all(&search, recording, search_line);
+		return places->count ||
+		       bt_fail(error, "no recorded binary has code for the line %s", location);
+	}
+	plus = strrchr(search.name, '+');
+	if (plus && read_number(plus + 1, &offset))
+		*plus = '\0';
+	else
+		offset = 0;
+	if (!find_one(&search, recording, error))
+		return false;
+	places->items[0] = bt_place_beside(places->items[0], places->items->link_address + offset);
+	return true;
+}

@@ -1,0 +1,147 @@
+#include "decoder/profile/nesting.h"
+
+#include <support/util.h>
+
+struct mark {
+	uint32_t entered; /* from 1, in the order of the search */
+	uint32_t left;    /* that of the last below it; 0 while the search is below it */
+	uint32_t edges_done;
+	uint32_t first_in; /* the edges that end here are a list */
+};
+
+struct search {
+	struct graph *graph;
+	struct mark *marks;
+	uint32_t *order;   /* nodes, by `entered` */
+	uint32_t *next_in; /* by edge */
+	uint32_t *stack;
+	uint32_t clock;
+};
+
+static void enter(struct search *search, uint32_t node, size_t *depth)
+{
+	search->order[search->clock] = node;
+	search->marks[node].entered = ++search->clock;
+	search->stack[(*depth)++] = node;
+}
+
+static void search_from(struct search *search, uint32_t root)
+{
+	size_t depth = 0;
+
+	for (enter(search, root, &depth); depth;) {
+		const struct node *node = &search->graph->nodes.items[search->stack[depth - 1]];
+		struct mark *mark = &search->marks[search->stack[depth - 1]];
+		struct bt_edge *edge;
+
+		if (mark->edges_done == node->edge_count) {
+			mark->left = search->clock;
+			depth--;
+			continue;
+		}
+		edge = &search->graph->edges.items[node->first_edge + mark->edges_done++];
+		if (search->marks[edge->to].entered)
+			edge->is_back = !search->marks[edge->to].left;
+		else
+			enter(search, edge->to, &depth);
+	}
+}
+
+/* Adds a node to the newest loop, or the outermost loop so far that holds it. Returns the node
+ * whose predecessors belong to the loop too, or NONE. */
+static uint32_t absorb(struct graph *graph, uint32_t node)
+{
+	const uint32_t newest = (uint32_t)graph->loops.count - 1;
+	uint32_t loop = graph->nodes.items[node].loop;
+
+	if (loop == NONE) {
+		graph->nodes.items[node].loop = newest;
+		return node;
+	}
+	while (graph->loops.items[loop].parent != NONE)
+		loop = graph->loops.items[loop].parent;
+	if (loop == newest)
+		return NONE;
+	graph->loops.items[loop].parent = newest;
+	return graph->loops.items[loop].head;
+}
+
+/* The body is all below the head that reaches it again. */
+static void gather_body(const struct search *search, uint32_t head)
+{
+	const struct mark *top = &search->marks[head];
+	struct graph *graph = search->graph;
+	size_t depth = 0;
+
+	for (search->stack[depth++] = absorb(graph, head); depth;) {
+		for (uint32_t edge = search->marks[search->stack[--depth]].first_in; edge != NONE;
+		     edge = search->next_in[edge]) {
+			uint32_t source = graph->edges.items[edge].from;
+			const uint32_t entered = search->marks[source].entered;
+
+			if (entered >= top->entered && entered <= top->left &&
+			    (source = absorb(graph, source)) != NONE)
+				search->stack[depth++] = source;
+		}
+	}
+}
+
+static bool is_head(const struct search *search, uint32_t node)
+{
+	for (uint32_t edge = search->marks[node].first_in; edge != NONE;
+	     edge = search->next_in[edge])
+		if (search->graph->edges.items[edge].is_back)
+			return true;
+	return false;
+}
+
+static bool find_loops(struct search *search)
+{
+	struct graph *graph = search->graph;
+
+	for (uint32_t i = 0; i < graph->nodes.count; i++) {
+		search->marks[i].first_in = NONE;
+		if (!search->marks[i].entered)
+			search_from(search, i);
+	}
+	for (uint32_t i = 0; i < graph->edges.count; i++) {
+		struct mark *target = &search->marks[graph->edges.items[i].to];
+
+		search->next_in[i] = target->first_in;
+		target->first_in = i;
+	}
+	for (uint32_t i = search->clock; i--;) {
+		if (!is_head(search, search->order[i]))
+			continue;
+		if (!vec_push(&graph->loops, (struct loop){ search->order[i], NONE, 0 }))
+			return false;
+		gather_body(search, search->order[i]);
+	}
+	for (size_t i = graph->loops.count; i--;) {
+		struct loop *loop = &graph->loops.items[i];
+
+		loop->depth = loop->parent == NONE ? 0 : graph->loops.items[loop->parent].depth + 1;
+		graph->nesting = GREATER(graph->nesting, loop->depth + 1);
+	}
+	return true;
+}
+
+bool nesting_find(struct graph *graph)
+{
+	const size_t count = graph->nodes.count + 1;
+	struct search search = {
+		.graph = graph,
+		.marks = calloc(count, sizeof(*search.marks)),
+		.order = calloc(count, sizeof(*search.order)),
+		.next_in = calloc(graph->edges.count + 1, sizeof(*search.next_in)),
+		.stack = calloc(count, sizeof(*search.stack)),
+	};
+	const bool ok = search.marks && search.order && search.next_in && search.stack &&
+			find_loops(&search);
+
+	free(search.marks);
+	free(search.order);
+	free(search.next_in);
+	free(search.stack);
+	return ok;
+}

@@ -1,0 +1,239 @@
+#include "decoder/profile/tally.h"
+
+#include "decoder/profile/histogram.h"
+
+enum {
+	MAX_SUSPENDED = 64 /* a handler that leaves by longjmp never resumes its run */
+};
+
+struct origin {
+	const struct bt_space *space;
+	const char *comm;
+	uint64_t number;
+};
+
+/* A run that tracing paused in, and that may go on. */
+struct open_run {
+	bool is_open;
+	struct bt_item run;
+	struct origin origin;
+};
+
+struct thread_runs {
+	struct open_run paused;
+	VEC(struct open_run) suspended; /* by signals, the latest last */
+};
+
+struct counter {
+	struct tallies *tallies;
+	struct thread_runs *threads;
+	struct map origins;
+};
+
+static inline struct tally *tally_of(struct tallies *tallies, const struct origin *origin,
+				     const struct bt_item *item)
+{
+	const uint64_t shape = (item->flags & (BT_HAS_START | BT_HAS_FROM | BT_HAS_TO)) |
+			       (unsigned)item->type << 8 | (unsigned)item->kind << 16;
+	const struct key key = { { item->start, item->from, item->to,
+				   origin->number << 24 | shape } };
+
+	return keyed_item(
+		&tallies->keys, &tallies->all, key,
+		(struct tally){ .space = origin->space, .comm = origin->comm, .item = *item });
+}
+
+static inline struct tally *count_run(struct tallies *tallies, const struct origin *origin,
+				      const struct bt_item *run)
+{
+	struct tally *tally = tally_of(tallies, origin, run);
+
+	if (unlikely(!tally))
+		return NULL;
+	tally->speculation[run->speculation]++;
+	if (unlikely(run->speculation == BT_SPEC_WRONG_PATH))
+		return tally;
+	tally->count++;
+	if (!(run->flags & (BT_PREDICTED | BT_MISPREDICTED | BT_HAS_CYCLES | BT_ROLLED_BACK)))
+		return tally;
+	tally->judged += (run->flags & (BT_PREDICTED | BT_MISPREDICTED)) != 0;
+	tally->mispredicted += bt_item_has(run, BT_MISPREDICTED);
+	tally->aborted += bt_item_has(run, BT_ROLLED_BACK);
+	cost_add_run(&tally->cost, run);
+	if (bt_item_has(run, BT_HAS_START | BT_HAS_CYCLES) &&
+	    !histogram_add(&tallies->cycles, (uint64_t)(tally - tallies->all.items), run->cycles,
+			   1))
+		return NULL;
+	return tally;
+}
+
+static bool close_run(struct tallies *tallies, struct open_run *open)
+{
+	const bool was_open = open->is_open;
+
+	open->is_open = false;
+	return !was_open || count_run(tallies, &open->origin, &open->run);
+}
+
+static bool close_all(struct tallies *tallies, struct thread_runs *thread)
+{
+	while (thread->suspended.count)
+		if (!close_run(tallies, &thread->suspended.items[--thread->suspended.count]))
+			return false;
+	return close_run(tallies, &thread->paused);
+}
+
+static bool goes_on_at(const struct open_run *open, uint64_t address)
+{
+	return open->is_open && open->run.from + open->run.size == address;
+}
+
+static struct bt_item joined(const struct bt_item *first, struct bt_item rest)
+{
+	if ((first->flags ^ rest.flags) & BT_HAS_CYCLES && first->insns && rest.insns)
+		rest.flags |= BT_CYCLES_ESTIMATED;
+	rest.flags |= first->flags & (BT_HAS_CYCLES | BT_CYCLES_ESTIMATED);
+	rest.start = first->start;
+	rest.insns += first->insns;
+	rest.cycles += first->cycles;
+	rest.cycle_insns += first->cycle_insns;
+	return rest;
+}
+
+/* A run that follows a pause, or that ends in one. */
+static bool join_run(struct tallies *tallies, struct open_run *paused, const struct origin *origin,
+		     struct bt_item run)
+{
+	if (goes_on_at(paused, run.start))
+		run = joined(&paused->run, run);
+	else if (!close_run(tallies, paused))
+		return false;
+	*paused = (struct open_run){ true, run, *origin };
+	if (bt_item_has(&run, BT_HAS_START) && !bt_item_has(&run, BT_HAS_TO) &&
+	    (run.kind == BT_KIND_SYSCALL || run.kind == BT_KIND_INTERRUPT))
+		return true;
+	return close_run(tallies, paused);
+}
+
+static bool count_spot(struct tallies *tallies, const struct origin *origin,
+		       const struct bt_item *item, uint64_t weight)
+{
+	struct tally *tally = tally_of(tallies, origin, item);
+
+	if (tally)
+		tally->count += weight;
+	return tally;
+}
+
+static bool suspend(struct tallies *tallies, struct thread_runs *thread)
+{
+	const struct open_run paused = thread->paused;
+
+	thread->paused.is_open = false;
+	return (thread->suspended.count < MAX_SUSPENDED || close_all(tallies, thread)) &&
+	       vec_push(&thread->suspended, paused);
+}
+
+static bool resume(struct tallies *tallies, struct thread_runs *thread, uint64_t address)
+{
+	size_t kept = thread->suspended.count;
+
+	while (kept && !goes_on_at(&thread->suspended.items[kept - 1], address))
+		kept--;
+	while (kept && thread->suspended.count >= kept) {
+		if (!close_run(tallies, &thread->paused))
+			return false;
+		thread->paused = thread->suspended.items[--thread->suspended.count];
+	}
+	return true;
+}
+
+static bool take_other(struct tallies *tallies, struct thread_runs *thread,
+		       const struct origin *origin, const struct bt_batch *batch,
+		       const struct bt_item *item)
+{
+	tallies->gaps += item->type == BT_ITEM_GAP;
+	if (item->type == BT_ITEM_SAMPLE)
+		return !bt_item_has(item, BT_HAS_FROM) ||
+		       count_spot(tallies, origin, item, GREATER(batch->sample->period, 1));
+	tallies->paused_cycles += item->cycles;
+	switch (item->kind) {
+	case BT_KIND_RESUME:
+		return true;
+	case BT_KIND_SIGNAL:
+		return suspend(tallies, thread) && count_spot(tallies, origin, item, 1);
+	case BT_KIND_SIGRETURN:
+		return resume(tallies, thread, item->to);
+	default:
+		return close_all(tallies, thread);
+	}
+}
+
+static bool count_batch(void *context, const struct bt_batch *batch)
+{
+	struct counter *counter = context;
+	struct tallies *tallies = counter->tallies;
+	struct thread_runs *thread = &counter->threads[batch->thread->index];
+	const uintptr_t space = (uintptr_t)batch->space, comm = (uintptr_t)batch->comm;
+	struct origin origin = { batch->space, batch->comm,
+				 map_get(&counter->origins, space, comm) };
+	size_t leader = SIZE_MAX; /* the tally of the last retired branch */
+
+	if (!origin.number &&
+	    !map_put(&counter->origins, space, comm, origin.number = counter->origins.count + 1))
+		return false;
+	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
+	     item++) {
+		const struct tally *tally;
+
+		if (unlikely(item->type != BT_ITEM_RUN)) {
+			if (!take_other(tallies, thread, &origin, batch, item))
+				return false;
+			continue;
+		}
+		if (unlikely(thread->paused.is_open || !bt_item_has(item, BT_HAS_TO))) {
+			if (!join_run(tallies, &thread->paused, &origin, *item))
+				return false;
+			continue;
+		}
+		tallies->rejected_runs +=
+			item->reason >= BT_REJECT_REPEATED && item->reason <= BT_REJECT_IMPOSSIBLE;
+		if (unlikely(item->reason == BT_REJECT_REPEATED))
+			continue;
+		tally = count_run(tallies, &origin, item);
+		if (unlikely(!tally))
+			return false;
+		if (likely(is_retired(item)))
+			leader = (size_t)(tally - tallies->all.items);
+		else if (leader != SIZE_MAX)
+			tallies->all.items[leader].led_astray++;
+	}
+	return true;
+}
+
+bool tallies_count(struct tallies *tallies, const struct bt_recording *recording,
+		   const struct bt_walk *walk, struct bt_error *error)
+{
+	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
+	struct counter counter = { tallies, calloc(thread_count, sizeof(*counter.threads)), { 0 } };
+	bool ok;
+
+	if (!counter.threads)
+		return bt_fail(error, "out of memory");
+	ok = pass_over(recording, walk, count_batch, &counter, error);
+	for (size_t i = 0; i < thread_count; i++) {
+		ok = ok &&
+		     (close_all(tallies, &counter.threads[i]) || bt_fail(error, "out of memory"));
+		vec_free(&counter.threads[i].suspended);
+	}
+	free(counter.threads);
+	map_free(&counter.origins);
+	return ok;
+}
+
+void tallies_free(struct tallies *tallies)
+{
+	vec_free(&tallies->all);
+	keys_free(&tallies->keys);
+	map_free(&tallies->cycles);
+}

@@ -1,0 +1,39 @@
+/*
+ * The first half of a profile: history counted by run-time address, with one
+ * lookup for each item and nothing resolved.
+ */
+#ifndef DECODER_PROFILE_TALLY_H
+#define DECODER_PROFILE_TALLY_H
+
+#include "decoder/profile/keys.h"
+#include "decoder/profile/pass.h"
+
+/* All items with the same type, kind and addresses. */
+struct tally {
+	uint64_t count; /* of a sample: its periods */
+	uint64_t speculation[BT_SPEC_CORRECT_PATH + 1];
+	uint64_t judged;
+	uint64_t mispredicted;
+	uint64_t aborted;
+	uint64_t led_astray;
+	struct bt_cost cost;
+	const struct bt_space *space;
+	const char *comm;
+	struct bt_item item; /* the first of them */
+};
+
+/* All zeroes is empty. */
+struct tallies {
+	VEC(struct tally) all;
+	struct keys keys;
+	struct map cycles; /* a histogram for each that has a start */
+	uint64_t paused_cycles;
+	uint64_t gaps;
+	uint64_t rejected_runs;
+};
+
+bool tallies_count(struct tallies *tallies, const struct bt_recording *recording,
+		   const struct bt_walk *walk, struct bt_error *error);
+void tallies_free(struct tallies *tallies);
+
+#endif

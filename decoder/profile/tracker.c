@@ -1,0 +1,281 @@
+#include "decoder/profile/tracker.h"
+
+#include "decoder/profile/keys.h"
+
+#include <btplug/callstack.h>
+
+/* Where a run lies in a graph. */
+struct course {
+	uint32_t graph; /* NONE if in none */
+	uint32_t first; /* instruction */
+	uint32_t last;  /* likewise; NONE if the run goes past the function's end */
+	uint32_t edge;  /* that its branch takes, or NONE */
+	bool leaves;
+	uint64_t bias;
+};
+
+struct tracked_thread {
+	struct bt_callstack *stack;
+	struct bt_depth at;
+	uint64_t ordinal;
+	VEC(struct activation) activations; /* the innermost last */
+	VEC(uint64_t) states;
+};
+
+struct tracker {
+	const struct graph *graphs;
+	const struct follower *follower;
+	struct map graph_by_part;
+	struct keys keys;
+	VEC(struct course) courses;
+	struct tracked_thread *threads;
+};
+
+static void aim(struct course *course, const struct graph *graph, const struct bt_item *run)
+{
+	const uint32_t target = is_jump(run->kind) && bt_item_has(run, BT_HAS_TO)
+					? graph_insn_at(graph, run->to - course->bias)
+					: NONE;
+
+	course->leaves = run->kind == BT_KIND_RET || (is_jump(run->kind) && target == NONE);
+	if (target != NONE)
+		course->edge = graph_edge(graph, graph->insns.items[course->last].node,
+					  graph->insns.items[target].node);
+}
+
+static struct course plot(const struct tracker *tracker, const struct bt_space *space,
+			  const struct bt_item *run)
+{
+	const uint64_t start = bt_item_has(run, BT_HAS_START) ? run->start : run->from;
+	struct course course = { .graph = NONE, .edge = NONE };
+	struct bt_function part;
+	const struct graph *graph;
+	uint64_t number;
+
+	if (!bt_function_at(space, start, &part) ||
+	    !(number = map_get(&tracker->graph_by_part, (uintptr_t)part.entry.binary,
+			       part.entry.link_address)))
+		return course;
+	graph = &tracker->graphs[number - 1];
+	course.bias = part.entry.address - part.entry.link_address;
+	course.first = graph_insn_at(graph, start - course.bias);
+	course.last = run->from - part.entry.address < part.size && run->from >= start
+			      ? graph_insn_at(graph, run->from - course.bias)
+			      : NONE;
+	if (course.first != NONE)
+		course.graph = (uint32_t)number - 1;
+	if (course.last != NONE)
+		aim(&course, graph, run);
+	return course;
+}
+
+static struct activation *innermost(struct tracked_thread *thread)
+{
+	struct activation *activation = vec_last(&thread->activations);
+
+	activation->state = thread->states.items + activation->state_offset;
+	return activation;
+}
+
+static bool end_innermost(const struct tracker *tracker, struct tracked_thread *thread, bool seen)
+{
+	struct activation *activation = innermost(thread);
+
+	thread->activations.count--;
+	thread->states.count = activation->state_offset;
+	return tracker->follower->end(tracker->follower->context, activation, seen);
+}
+
+/* Gives up the activations at `depth` and inside it. */
+static bool lose_from(const struct tracker *tracker, struct tracked_thread *thread, int64_t depth)
+{
+	while (thread->activations.count && vec_last(&thread->activations)->depth >= depth)
+		if (!end_innermost(tracker, thread, false))
+			return false;
+	return true;
+}
+
+static bool begin(const struct tracker *tracker, struct tracked_thread *thread,
+		  struct activation activation, bool at_entry)
+{
+	const size_t size = tracker->follower->state_size(activation.graph);
+
+	activation.state_offset = thread->states.count;
+	if (!vec_reserve(&thread->states, size + 1) || !vec_push(&thread->activations, activation))
+		return false;
+	memset(thread->states.items + thread->states.count, 0, size * sizeof(uint64_t));
+	thread->states.count += size;
+	return tracker->follower->begin(tracker->follower->context, innermost(thread), at_entry);
+}
+
+static bool cross(const struct tracker *tracker, struct activation *activation, uint32_t edge,
+		  bool in_run)
+{
+	const bool ok =
+		tracker->follower->cross(tracker->follower->context, activation, edge, in_run);
+
+	activation->node = activation->graph->edges.items[edge].to;
+	return ok;
+}
+
+/* Makes the innermost activation the one that a run belongs to, in the node where it starts. */
+static bool arrive(const struct tracker *tracker, struct tracked_thread *thread,
+		   const struct bt_batch *batch, const struct bt_item *run,
+		   const struct course *course)
+{
+	const struct graph *graph = &tracker->graphs[course->graph];
+	const uint32_t node = graph->insns.items[course->first].node;
+	const bool joins = bt_item_has(run, BT_HAS_START);
+	struct activation *known = thread->activations.count ? innermost(thread) : NULL;
+
+	if (joins && known && known->depth == thread->at.depth && known->graph == graph) {
+		uint32_t edge;
+
+		if (known->node == node)
+			return true;
+		/* A call was its node's last instruction, or it threw. */
+		edge = graph_edge(graph, known->node, node);
+		if (edge != NONE)
+			return cross(tracker, known, edge, false);
+	}
+	return lose_from(tracker, thread, thread->at.depth) &&
+	       begin(tracker, thread,
+		     (struct activation){ graph, course->graph, node, batch->thread, course->bias,
+					  thread->ordinal, run->time, .depth = thread->at.depth },
+		     joins && !course->first);
+}
+
+static bool follow(const struct tracker *tracker, struct tracked_thread *thread,
+		   const struct bt_item *run, const struct course *course)
+{
+	struct activation *activation = innermost(thread);
+	const struct graph *graph = activation->graph;
+	struct stretch stretch = { .run = run };
+
+	for (uint32_t at = course->first;;) {
+		const struct node *node = &graph->nodes.items[activation->node];
+		const uint32_t past = node->first + node->count, left = run->insns - stretch.before;
+
+		stretch.insns = course->last < past ? left : LESSER(past - at, left);
+		if (stretch.insns || !run->insns) {
+			activation->ordinal = thread->ordinal;
+			activation->time = run->time;
+		}
+		tracker->follower->execute(tracker->follower->context, activation, &stretch);
+		if (course->last < past)
+			break;
+		if (node->onward == NONE)
+			return end_innermost(tracker, thread, false);
+		if (!cross(tracker, activation, node->onward, true))
+			return false;
+		stretch.before += stretch.insns;
+		at = past;
+	}
+	if (course->edge != NONE)
+		return cross(tracker, activation, course->edge, false);
+	if (course->leaves || run->kind == BT_KIND_ABORT)
+		return end_innermost(tracker, thread, course->leaves);
+	return true;
+}
+
+static bool take_run(struct tracker *tracker, struct tracked_thread *thread,
+		     const struct bt_batch *batch, const struct bt_item *run)
+{
+	const struct key key = { { run->start, run->from, run->to,
+				   (uintptr_t)batch->space << 8 | run->kind } };
+	const struct course *course = keyed_item(&tracker->keys, &tracker->courses, key,
+						 plot(tracker, batch->space, run));
+
+	if (unlikely(!course))
+		return false;
+	if (course->graph == NONE)
+		return true;
+	return arrive(tracker, thread, batch, run, course) && follow(tracker, thread, run, course);
+}
+
+static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
+		      const struct bt_batch *batch, const struct bt_item *item)
+{
+	const bool is_run = item->type == BT_ITEM_RUN;
+	const bool breaks =
+		is_run ? item->reason == BT_REJECT_BACKWARDS || item->reason == BT_REJECT_IMPOSSIBLE
+		       : item->type != BT_ITEM_PAUSE;
+	const uint64_t epoch = thread->at.epoch;
+	enum bt_transfer transfer;
+
+	if (unlikely(!is_retired(item)))
+		return true;
+	if (unlikely(breaks)) {
+		if (!lose_from(tracker, thread, INT64_MIN))
+			return false;
+		/* The call stack is about to begin anew, and the next activation with it. */
+		thread->at = (struct bt_depth){ 0 };
+	}
+	if (is_run && !take_run(tracker, thread, batch, item))
+		return false;
+	transfer = bt_callstack_apply(thread->stack, batch->space, item);
+	if (transfer == BT_TRANSFER_NONE && thread->at.epoch)
+		return true;
+	thread->at = bt_callstack_depth(thread->stack);
+	if (breaks && !is_run)
+		thread->at = (struct bt_depth){ 0 };
+	if (transfer == BT_TRANSFER_START || (!breaks && epoch && thread->at.epoch != epoch))
+		return lose_from(tracker, thread, INT64_MIN);
+	return lose_from(tracker, thread, thread->at.depth + 1);
+}
+
+static bool take_batch(void *context, const struct bt_batch *batch)
+{
+	struct tracker *tracker = context;
+	struct tracked_thread *thread = &tracker->threads[batch->thread->index];
+
+	if (!thread->stack && !(thread->stack = bt_callstack_new()))
+		return false;
+	for (size_t i = 0; i < batch->count; i++, thread->ordinal++)
+		if (!take_item(tracker, thread, batch, &batch->items[i]))
+			return false;
+	return true;
+}
+
+static bool index_parts(struct tracker *tracker, size_t graph_count)
+{
+	for (size_t i = 0; i < graph_count; i++) {
+		const struct graph *graph = &tracker->graphs[i];
+		const uintptr_t binary = (uintptr_t)graph->function.entry.binary;
+
+		if (!map_put(&tracker->graph_by_part, binary, graph->function.entry.link_address,
+			     i + 1) ||
+		    (graph->hot_count < graph->insns.count &&
+		     !map_put(&tracker->graph_by_part, binary,
+			      graph->insns.items[graph->hot_count].address, i + 1)))
+			return false;
+	}
+	return true;
+}
+
+bool track(const struct bt_recording *recording, const struct bt_walk *walk,
+	   const struct graph *graphs, size_t graph_count, const struct follower *follower,
+	   struct bt_error *error)
+{
+	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
+	struct tracker tracker = { graphs, follower,
+				   .threads = calloc(thread_count, sizeof(*tracker.threads)) };
+	bool ok = tracker.threads && index_parts(&tracker, graph_count)
+			  ? pass_over(recording, walk, take_batch, &tracker, error)
+			  : bt_fail(error, "out of memory");
+
+	for (size_t i = 0; tracker.threads && i < thread_count; i++) {
+		struct tracked_thread *thread = &tracker.threads[i];
+
+		ok = ok &&
+		     (lose_from(&tracker, thread, INT64_MIN) || bt_fail(error, "out of memory"));
+		bt_callstack_free(thread->stack);
+		vec_free(&thread->activations);
+		vec_free(&thread->states);
+	}
+	free(tracker.threads);
+	map_free(&tracker.graph_by_part);
+	keys_free(&tracker.keys);
+	vec_free(&tracker.courses);
+	return ok;
+}

@@ -1,0 +1,51 @@
+/*
+ * Follows each activation of some functions through their graphs, over calls,
+ * pauses and signal handlers. The call stack tells activations apart.
+ */
+#ifndef DECODER_PROFILE_TRACKER_H
+#define DECODER_PROFILE_TRACKER_H
+
+#include "decoder/profile/graph.h"
+#include "decoder/profile/pass.h"
+
+struct activation {
+	const struct graph *graph;
+	uint32_t graph_index;
+	uint32_t node;
+	const struct bt_thread *thread;
+	uint64_t bias; /* from a link-time address to a run-time one */
+	/* Of the item that had its latest instruction. */
+	uint64_t ordinal;
+	uint64_t time;
+	int64_t depth;
+	void *state; /* the follower's; it may move between calls */
+	size_t state_offset;
+};
+
+/* The part of a run that lies in one node. */
+struct stretch {
+	const struct bt_item *run;
+	uint32_t before; /* instructions of the run */
+	uint32_t insns;
+};
+
+/* Those that return false end the pass, as if memory were short. */
+struct follower {
+	/* In words, which begin as zeroes. */
+	size_t (*state_size)(const struct graph *graph);
+	/* It is first seen: at its entry, or somewhere after a gap. */
+	bool (*begin)(void *context, struct activation *activation, bool at_entry);
+	void (*execute)(void *context, struct activation *activation,
+			const struct stretch *stretch);
+	/* Called while `node` is still the edge's source. `in_run` if no branch was taken. */
+	bool (*cross)(void *context, struct activation *activation, uint32_t edge, bool in_run);
+	/* It returns or makes a tail call; or, if not `seen`, history loses it. */
+	bool (*end)(void *context, struct activation *activation, bool seen);
+	void *context;
+};
+
+bool track(const struct bt_recording *recording, const struct bt_walk *walk,
+	   const struct graph *graphs, size_t graph_count, const struct follower *follower,
+	   struct bt_error *error);
+
+#endif

@@ -1,0 +1,40 @@
+/*
+ * Two things about a run are known only later: its share of the cycles that
+ * the next CYC packet counts, and whether its transaction aborts. A settler
+ * holds each thread's items back until then. It passes every item on, in its
+ * thread's order; the order between threads may change.
+ */
+#ifndef BTPLUG_SETTLE_H
+#define BTPLUG_SETTLE_H
+
+#include <btplug/history.h>
+
+/* More of bt_item.flags. */
+enum bt_settled_flag {
+	BT_CYCLES_ESTIMATED = 1 << 14, /* a share of an interval that is not this run alone */
+	BT_ROLLED_BACK = 1 << 15,      /* in a transaction that aborted */
+};
+
+struct bt_settling {
+	/*
+	 * Spread the cycles of each PT interval over its runs, by instructions
+	 * and with none lost. A run's `cycles` are then its own, `cycle_insns`
+	 * of its instructions took them, and `cycle_tail` is 0.
+	 */
+	bool apportion;
+	bool (*visit)(void *context, const struct bt_batch *batch);
+	void *context;
+};
+
+struct bt_settler;
+
+/* NULL if memory is short. */
+struct bt_settler *bt_settler_new(const struct bt_summary *summary,
+				  const struct bt_settling *settling);
+void bt_settler_free(struct bt_settler *settler);
+
+/* These are false if the visitor was, or if memory is short. */
+bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch);
+bool bt_settler_flush(struct bt_settler *settler); /* passes on all that is held */
+
+#endif
