@@ -1,0 +1,267 @@
+#include "decoder/profile/keys.h"
+#include "decoder/profile/pass.h"
+#include "decoder/profile/trie.h"
+
+#include <btplug/approaches.h>
+
+enum {
+	MAX_SUSPENDED = 8
+};
+
+struct found_approach {
+	struct bt_approach approach;
+	uint64_t sequence;
+};
+
+struct bt_approaches {
+	struct bt_approach_ranking ranking;
+	VEC(struct bt_step) steps;
+	VEC(uint32_t) spelled; /* the steps of all approaches */
+	VEC(struct bt_approach) ranked;
+};
+
+/* A taken branch, with all that ran since the one before. */
+struct passage {
+	uint32_t step;
+	uint16_t flags;
+	bool untimed;
+	uint64_t cycles;
+	uint64_t timed_insns;
+};
+
+struct trail {
+	struct passage ring[BT_MAX_APPROACH];
+	struct passage open;
+	uint64_t count;
+};
+
+struct known_run {
+	uint32_t step;
+	bool arrives;
+};
+
+/* A thread's, with one more for each signal handler that it is in. */
+typedef VEC(struct trail) trail_stack;
+
+struct approach_pass {
+	struct bt_approaches *approaches;
+	const struct bt_places *goal;
+	uint32_t length;
+	trail_stack *threads;
+	struct keys run_keys;
+	VEC(struct known_run) runs;
+	struct keys step_keys;
+	struct trie sequences;
+	struct keys found_keys;
+	VEC(struct found_approach) found;
+	bool out_of_memory;
+};
+
+static bool covers(const struct bt_places *goal, const struct bt_space *space,
+		   const struct bt_item *run)
+{
+	const struct bt_place start = bt_place_at(space, run->start);
+
+	for (size_t i = 0; bt_item_has(run, BT_HAS_START) && i < goal->count; i++)
+		if (goal->items[i].binary == start.binary &&
+		    goal->items[i].link_address - start.link_address <
+			    run->from + run->size - run->start)
+			return true;
+	return false;
+}
+
+static struct known_run get_to_know(struct approach_pass *pass, const struct bt_space *space,
+				    const struct bt_item *run)
+{
+	const struct bt_step step = { bt_place_at(space, run->from), bt_place_at(space, run->to),
+				      run->kind };
+	const struct key key = { { (uintptr_t)step.from.binary, step.from.link_address,
+				   (uintptr_t)step.to.binary, step.to.link_address } };
+	const struct bt_step *kept =
+		keyed_item(&pass->step_keys, &pass->approaches->steps, key, step);
+
+	pass->out_of_memory |= !kept;
+	return (struct known_run){ kept ? (uint32_t)(kept - pass->approaches->steps.items) : 0,
+				   covers(pass->goal, space, run) };
+}
+
+static bool count_approach(struct approach_pass *pass, uint64_t sequence, const struct passage *sum,
+			   uint64_t mispredicted)
+{
+	const struct key key = { { sequence } };
+	struct found_approach *found = keyed_item(&pass->found_keys, &pass->found, key,
+						  (struct found_approach){ .sequence = sequence });
+
+	if (!found)
+		return false;
+	pass->approaches->ranking.complete++;
+	found->approach.count++;
+	found->approach.mispredicted += mispredicted;
+	if (sum->untimed)
+		return true;
+	bt_cost_add(&found->approach.cost,
+		    &(struct bt_cost){ 1, sum->cycles, sum->timed_insns,
+				       (sum->flags & BT_CYCLES_ESTIMATED) != 0,
+				       (sum->flags & BT_CYCLES_SATURATED) != 0 });
+	found->approach.max_cycles = GREATER(found->approach.max_cycles, sum->cycles);
+	return true;
+}
+
+static bool arrive(struct approach_pass *pass, const struct trail *trail)
+{
+	struct passage sum = { 0 };
+	uint64_t sequence = 0, mispredicted = 0;
+
+	if (trail->count < pass->length) {
+		pass->approaches->ranking.too_long++;
+		return true;
+	}
+	for (uint64_t i = trail->count - pass->length; i < trail->count; i++) {
+		const struct passage *passage = &trail->ring[i % BT_MAX_APPROACH];
+
+		sequence = trie_extend(&pass->sequences, sequence, passage->step);
+		if (!sequence)
+			return false;
+		mispredicted += (passage->flags & BT_MISPREDICTED) != 0;
+		sum.flags |= passage->flags;
+		sum.untimed |= passage->untimed;
+		sum.cycles += passage->cycles;
+		sum.timed_insns += passage->timed_insns;
+	}
+	return count_approach(pass, sequence, &sum, mispredicted);
+}
+
+static void forget(struct trail *trail)
+{
+	trail->count = 0;
+	trail->open = (struct passage){ 0 };
+}
+
+static bool take_run(struct approach_pass *pass, struct trail *trail, const struct bt_space *space,
+		     const struct bt_item *run)
+{
+	const struct key key = { { run->start, run->from, run->to,
+				   (uintptr_t)space << 8 | run->size } };
+	const struct known_run *known =
+		keyed_item(&pass->run_keys, &pass->runs, key, get_to_know(pass, space, run));
+
+	if (!known || pass->out_of_memory || (known->arrives && !arrive(pass, trail)))
+		return false;
+	if (run->reason == BT_REJECT_BACKWARDS || run->reason == BT_REJECT_IMPOSSIBLE)
+		forget(trail);
+	trail->open.step = known->step;
+	trail->open.flags |= run->flags;
+	trail->open.untimed |= !bt_item_has(run, BT_HAS_CYCLES) && (run->insns || run->to);
+	trail->open.cycles += run->cycles;
+	trail->open.timed_insns += run->cycle_insns;
+	if (bt_item_has(run, BT_HAS_TO)) {
+		trail->ring[trail->count++ % BT_MAX_APPROACH] = trail->open;
+		trail->open = (struct passage){ 0 };
+	}
+	return true;
+}
+
+static bool take_other(trail_stack *trails, const struct bt_item *item)
+{
+	if (item->kind == BT_KIND_RESUME)
+		return true;
+	if (item->kind == BT_KIND_SIGRETURN && trails->count > 1) {
+		trails->count--;
+		return true;
+	}
+	if (item->kind == BT_KIND_SIGNAL && trails->count < MAX_SUSPENDED)
+		return vec_push(trails, (struct trail){ .count = 0 });
+	trails->count = 1;
+	forget(trails->items);
+	return true;
+}
+
+static bool take_batch(void *context, const struct bt_batch *batch)
+{
+	struct approach_pass *pass = context;
+	trail_stack *trails = &pass->threads[batch->thread->index];
+	bool ok = trails->count || vec_push(trails, (struct trail){ .count = 0 });
+
+	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
+	     item++)
+		ok = item->type != BT_ITEM_RUN
+			     ? take_other(trails, item)
+			     : !is_retired(item) ||
+				       take_run(pass, vec_last(trails), batch->space, item);
+	return ok;
+}
+
+static int by_count(const void *left, const void *right)
+{
+	const struct bt_approach *a = left, *b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->steps, b->steps);
+}
+
+static bool publish(const struct approach_pass *pass)
+{
+	struct bt_approaches *approaches = pass->approaches;
+
+	if (!vec_reserve(&approaches->spelled, pass->found.count * pass->length + 1))
+		return false;
+	vec_each(found, &pass->found) {
+		uint32_t *steps =
+			approaches->spelled.items + approaches->ranked.count * pass->length;
+
+		trie_spell(&pass->sequences, found->sequence, steps);
+		found->approach.steps = steps;
+		if (!vec_push(&approaches->ranked, found->approach))
+			return false;
+	}
+	vec_sort(&approaches->ranked, by_count);
+	approaches->ranking.steps = approaches->steps.items;
+	approaches->ranking.approaches = approaches->ranked.items;
+	approaches->ranking.approach_count = approaches->ranked.count;
+	return true;
+}
+
+struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
+					const struct bt_walk *walk, const struct bt_places *goal,
+					uint32_t length, struct bt_error *error)
+{
+	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
+	struct approach_pass pass = { calloc(1, sizeof(*pass.approaches)), goal, length,
+				      .threads = calloc(thread_count, sizeof(*pass.threads)) };
+	bool ok = false;
+
+	if (!length || length > BT_MAX_APPROACH)
+		bt_fail(error, "a sequence has from 1 to %d branches", BT_MAX_APPROACH);
+	else if (!pass.approaches || !pass.threads)
+		bt_fail(error, "out of memory");
+	else
+		ok = pass_over(recording, walk, take_batch, &pass, error) &&
+		     (publish(&pass) || bt_fail(error, "out of memory"));
+	for (size_t i = 0; pass.threads && i < thread_count; i++)
+		vec_free(&pass.threads[i]);
+	free(pass.threads);
+	keys_free(&pass.run_keys);
+	vec_free(&pass.runs);
+	keys_free(&pass.step_keys);
+	trie_free(&pass.sequences);
+	keys_free(&pass.found_keys);
+	vec_free(&pass.found);
+	if (ok)
+		return pass.approaches;
+	bt_approaches_free(pass.approaches);
+	return NULL;
+}
+
+void bt_approaches_free(struct bt_approaches *approaches)
+{
+	if (!approaches)
+		return;
+	vec_free(&approaches->steps);
+	vec_free(&approaches->spelled);
+	vec_free(&approaches->ranked);
+	free(approaches);
+}
+
+const struct bt_approach_ranking *bt_approaches_ranking(const struct bt_approaches *approaches)
+{
+	return &approaches->ranking;
+}

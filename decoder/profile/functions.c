@@ -1,0 +1,147 @@
+#include "decoder/profile/graph.h"
+#include "decoder/profile/keys.h"
+#include "decoder/profile/pass.h"
+#include "decoder/profile/profile.h"
+
+#include <btplug/functions.h>
+
+struct bt_functions {
+	VEC(struct bt_function_cost) rows;
+	struct keys keys;
+};
+
+/* Whose an instruction is. */
+struct owner {
+	struct bt_function function;
+	const char *inlined;
+};
+
+static struct bt_function function_at(const struct bt_place *place)
+{
+	struct bt_function function = { .entry = *place };
+
+	bt_function_at(place->space, place->address, &function);
+	return function;
+}
+
+static struct bt_function_cost *row_of(struct bt_functions *functions, const struct owner *owner)
+{
+	const struct bt_function *function = &owner->function;
+	const struct key key = { { (uintptr_t)function->entry.binary,
+				   function->size ? function->entry.link_address : 0,
+				   function->size,
+				   owner->inlined ? hash_text(owner->inlined) : 0 } };
+
+	return keyed_item(&functions->keys, &functions->rows, key,
+			  (struct bt_function_cost){ *function, .inlined = owner->inlined });
+}
+
+static bool credit(struct bt_functions *functions, const struct owner *owner,
+		   const struct bt_block *block, uint32_t before, uint32_t insns)
+{
+	const struct bt_cost share = cost_share(&block->cost, before, insns, block->insns);
+	struct bt_function_cost *row = row_of(functions, owner);
+
+	if (!row)
+		return false;
+	row->insns += block->count * insns;
+	bt_cost_add(&row->cost, &share);
+	return true;
+}
+
+static bool holds(const struct bt_function *function, const struct bt_place *place)
+{
+	return place->link_address - function->entry.link_address < function->size;
+}
+
+/* A run can fall from one function into the next, and through any number of inlined ones. */
+static bool add_block(struct bt_functions *functions, const struct bt_block *block, bool inlined)
+{
+	struct bt_place place = block->start;
+	struct owner owner = { function_at(&place), NULL };
+	const bool is_whole = !inlined && holds(&owner.function, &block->end);
+	uint32_t done = 0;
+
+	for (uint32_t i = 0; !is_whole && i < block->insns; i++) {
+		const struct owner now = {
+			holds(&owner.function, &place) ? owner.function : function_at(&place),
+			inlined ? bt_space_inlined(place.space, place.address) : NULL
+		};
+
+		if (i &&
+		    (now.inlined != owner.inlined || ((now.function.size || owner.function.size) &&
+						      !holds(&owner.function, &place)))) {
+			if (!credit(functions, &owner, block, done, i - done))
+				return false;
+			done = i;
+		}
+		owner = now;
+		place = bt_place_beside(
+			place,
+			place.link_address +
+				insn_or_byte(place.space, place.address, block->is_32bit).size);
+	}
+	return credit(functions, &owner, block, done, block->insns - done);
+}
+
+/* `source` is that of a jump, which calls nothing if it only loops to its own function's start. */
+static bool add_calls(struct bt_functions *functions, const struct bt_place *target,
+		      const struct bt_place *source, uint64_t count)
+{
+	const struct owner owner = { function_at(target), NULL };
+	struct bt_function_cost *row;
+
+	if (!count || !owner.function.size || bt_place_compare(&owner.function.entry, target) ||
+	    (source && source->binary == target->binary && holds(&owner.function, source)))
+		return true;
+	row = row_of(functions, &owner);
+	if (row)
+		row->calls += count;
+	return row;
+}
+
+static bool add_all(struct bt_functions *functions, const struct bt_counts *counts, bool inlined)
+{
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < counts->block_count; i++)
+		ok = add_block(functions, &counts->blocks[i], inlined);
+	for (size_t i = 0; ok && i < counts->branch_count; i++) {
+		const struct bt_branch *branch = &counts->branches[i];
+
+		if (is_call(branch->kind) || is_jump(branch->kind))
+			ok = add_calls(functions, &branch->to,
+				       is_jump(branch->kind) ? &branch->from : NULL, branch->count);
+	}
+	for (size_t i = 0; ok && i < counts->spot_count; i++)
+		ok = add_calls(functions, &counts->spots[i].place, NULL, counts->spots[i].signals);
+	return ok;
+}
+
+struct bt_functions *bt_functions_new(const struct bt_profile *profile, bool inlined,
+				      struct bt_error *error)
+{
+	struct bt_functions *functions = calloc(1, sizeof(*functions));
+
+	if (functions && add_all(functions, bt_profile_counts(profile), inlined))
+		return functions;
+	bt_functions_free(functions);
+	bt_fail(error, "out of memory");
+	return NULL;
+}
+
+void bt_functions_free(struct bt_functions *functions)
+{
+	if (!functions)
+		return;
+	vec_free(&functions->rows);
+	keys_free(&functions->keys);
+	free(functions);
+}
+
+const struct bt_function_cost *bt_functions_list(const struct bt_functions *functions,
+						 size_t *count)
+{
+	*count = functions->rows.count;
+	return functions->rows.items;
+}

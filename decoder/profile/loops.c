@@ -1,0 +1,270 @@
+#include "decoder/profile/histogram.h"
+#include "decoder/profile/tracker.h"
+
+#include <btplug/functions.h>
+#include <btplug/loops.h>
+#include <support/util.h>
+
+struct bt_loops {
+	VEC(struct bt_loop) all;
+	VEC(struct bt_trips) trips;
+};
+
+/* An activation's state is, by depth, the passes of each loop that it is in; 0 if not known. */
+struct loop_pass {
+	struct bt_loops *loops;
+	VEC(struct graph) graphs;
+	VEC(size_t) first_loop; /* of each graph */
+	struct map trips;
+};
+
+static size_t state_size(const struct graph *graph)
+{
+	return graph->nesting;
+}
+
+static size_t index_of(const struct loop_pass *pass, const struct activation *activation,
+		       uint32_t loop)
+{
+	return pass->first_loop.items[activation->graph_index] + loop;
+}
+
+static uint64_t *passes_of(const struct activation *activation, uint32_t loop)
+{
+	return (uint64_t *)activation->state + activation->graph->loops.items[loop].depth;
+}
+
+static void enter(const struct loop_pass *pass, const struct activation *activation, uint32_t loop)
+{
+	struct bt_loop *counts = &pass->loops->all.items[index_of(pass, activation, loop)];
+
+	*passes_of(activation, loop) = 1;
+	counts->entries++;
+	counts->iterations++;
+}
+
+static bool leave(struct loop_pass *pass, const struct activation *activation, uint32_t loop)
+{
+	const struct graph *graph = activation->graph;
+	const uint32_t head = graph->loops.items[loop].head;
+	const bool only_tested = activation->node == head && graph_edge(graph, head, head) == NONE;
+	const uint64_t passes = *passes_of(activation, loop);
+	const size_t index = index_of(pass, activation, loop);
+	struct bt_loop *counts = &pass->loops->all.items[index];
+
+	counts->iterations -= only_tested && counts->iterations;
+	return !passes || histogram_add(&pass->trips, index, passes - only_tested, 1);
+}
+
+/* Leaves and enters loops on the way to the innermost one `to`. Inner loops have lower numbers. */
+static bool move(struct loop_pass *pass, const struct activation *activation, uint32_t to)
+{
+	const struct graph *graph = activation->graph;
+	uint32_t common = graph->nodes.items[activation->node].loop;
+
+	for (uint32_t outer = to; common != outer;) {
+		if (outer < common) {
+			outer = graph->loops.items[outer].parent;
+			continue;
+		}
+		if (!leave(pass, activation, common))
+			return false;
+		common = graph->loops.items[common].parent;
+	}
+	for (; to != common; to = graph->loops.items[to].parent)
+		enter(pass, activation, to);
+	return true;
+}
+
+static bool begin(void *context, struct activation *activation, bool at_entry)
+{
+	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
+
+	if (at_entry && loop != NONE)
+		enter(context, activation, loop);
+	return true;
+}
+
+static void execute(void *context, struct activation *activation, const struct stretch *stretch)
+{
+	const struct loop_pass *pass = context;
+	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
+	struct bt_cost whole = { 0 }, share;
+	struct bt_loop *counts;
+
+	if (loop == NONE || !stretch->insns)
+		return;
+	counts = &pass->loops->all.items[index_of(pass, activation, loop)];
+	counts->insns += stretch->insns;
+	if (!bt_item_has(stretch->run, BT_HAS_CYCLES))
+		return;
+	cost_add_run(&whole, stretch->run);
+	share = cost_share(&whole, stretch->before, stretch->insns, stretch->run->insns);
+	bt_cost_add(&counts->cost, &share);
+}
+
+static bool cross(void *context, struct activation *activation, uint32_t index, bool in_run)
+{
+	const struct bt_edge *edge = &activation->graph->edges.items[index];
+	const uint32_t loop = activation->graph->nodes.items[edge->to].loop;
+	struct loop_pass *pass = context;
+
+	(void)in_run;
+	if (!move(pass, activation, loop))
+		return false;
+	if (edge->is_back) {
+		*passes_of(activation, loop) += *passes_of(activation, loop) > 0;
+		pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
+	}
+	return true;
+}
+
+static bool end(void *context, struct activation *activation, bool seen)
+{
+	return !seen || move(context, activation, NONE);
+}
+
+static bool add_graph(struct loop_pass *pass, const struct bt_function *function,
+		      const struct bt_counts *counts)
+{
+	struct graph graph;
+	bool ok = graph_build(&graph, function, counts);
+
+	if (!ok || !graph.loops.count || !(ok = vec_push(&pass->graphs, graph))) {
+		graph_free(&graph);
+		return ok;
+	}
+	ok = vec_push(&pass->first_loop, pass->loops->all.count);
+	vec_each(loop, &graph.loops) {
+		const uint64_t head =
+			graph.insns.items[graph.nodes.items[loop->head].first].address;
+
+		ok = ok && vec_push(&pass->loops->all,
+				    (struct bt_loop){ bt_place_beside(function->entry, head),
+						      .depth = loop->depth + 1 });
+	}
+	return ok;
+}
+
+static bool add_graphs(struct loop_pass *pass, const struct bt_profile *profile,
+		       struct bt_error *error)
+{
+	struct bt_functions *functions = bt_functions_new(profile, false, error);
+	size_t count = 0;
+	const struct bt_function_cost *rows =
+		functions ? bt_functions_list(functions, &count) : NULL;
+	bool ok = functions;
+
+	for (size_t i = 0; ok && i < count; i++) {
+		const struct bt_function *function = &rows[i].function;
+
+		if (function->size && !(function->name && strstr(function->name, ".cold")))
+			ok = add_graph(pass, function, bt_profile_counts(profile)) ||
+			     bt_fail(error, "out of memory");
+	}
+	bt_functions_free(functions);
+	return ok;
+}
+
+static void add_inner_to_outer(const struct loop_pass *pass)
+{
+	for (size_t i = 0; i < pass->graphs.count; i++) {
+		const struct graph *graph = &pass->graphs.items[i];
+		struct bt_loop *own = &pass->loops->all.items[pass->first_loop.items[i]];
+
+		for (size_t inner = 0; inner < graph->loops.count; inner++) {
+			const uint32_t outer = graph->loops.items[inner].parent;
+
+			if (outer == NONE)
+				continue;
+			own[outer].insns += own[inner].insns;
+			bt_cost_add(&own[outer].cost, &own[inner].cost);
+		}
+	}
+}
+
+static bool add_trips(const struct loop_pass *pass)
+{
+	struct bt_loops *loops = pass->loops;
+	histogram_bins bins = { 0 };
+	const bool ok =
+		histogram_sort(&pass->trips, &bins) && vec_reserve(&loops->trips, bins.count + 1);
+
+	for (size_t i = 0; ok && i < bins.count;) {
+		struct bt_loop *loop = &loops->all.items[bins.items[i].a];
+		const struct spread spread = histogram_spread(&bins, i);
+
+		loop->trips = &loops->trips.items[i];
+		loop->trips_count = spread.bin_count;
+		loop->complete = spread.total;
+		loop->median_trips = spread.median;
+		for (const size_t past = i + spread.bin_count; i < past; i++) {
+			loops->trips.items[i] =
+				(struct bt_trips){ bins.items[i].b, bins.items[i].value };
+			loop->mean_trips += (double)bins.items[i].b * (double)bins.items[i].value;
+		}
+		loop->mean_trips /= (double)spread.total;
+	}
+	vec_free(&bins);
+	return ok;
+}
+
+static void drop_idle(struct bt_loops *loops)
+{
+	size_t kept = 0;
+
+	vec_each(loop, &loops->all)
+		if (loop->insns)
+			loops->all.items[kept++] = *loop;
+	loops->all.count = kept;
+}
+
+static bool count_loops(struct loop_pass *pass, const struct bt_recording *recording,
+			const struct bt_walk *walk, struct bt_error *error)
+{
+	const struct follower follower = { state_size, begin, execute, cross, end, pass };
+
+	if (!pass->loops->all.count)
+		return true;
+	if (!track(recording, walk, pass->graphs.items, pass->graphs.count, &follower, error))
+		return false;
+	if (!add_trips(pass))
+		return bt_fail(error, "out of memory");
+	add_inner_to_outer(pass);
+	drop_idle(pass->loops);
+	return true;
+}
+
+struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct bt_walk *walk,
+			      const struct bt_profile *profile, struct bt_error *error)
+{
+	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)) };
+	const bool ok = pass.loops ? add_graphs(&pass, profile, error) &&
+					     count_loops(&pass, recording, walk, error)
+				   : bt_fail(error, "out of memory");
+
+	vec_each(graph, &pass.graphs)
+		graph_free(graph);
+	vec_free(&pass.graphs);
+	vec_free(&pass.first_loop);
+	map_free(&pass.trips);
+	if (ok)
+		return pass.loops;
+	bt_loops_free(pass.loops);
+	return NULL;
+}
+
+void bt_loops_free(struct bt_loops *loops)
+{
+	if (!loops)
+		return;
+	vec_free(&loops->all);
+	vec_free(&loops->trips);
+	free(loops);
+}
+
+const struct bt_loop *bt_loops_list(const struct bt_loops *loops, size_t *count)
+{
+	*count = loops->all.count;
+	return loops->all.items;
+}
