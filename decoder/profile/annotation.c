@@ -1,4 +1,4 @@
-#include "decoder/profile/graph.h"
+#include "decoder/profile/cfg.h"
 #include "decoder/profile/pass.h"
 #include "decoder/profile/profile.h"
 
@@ -12,7 +12,7 @@ struct bt_annotation {
 
 struct annotator {
 	const struct bt_counts *counts;
-	const struct graph *graph;
+	const struct cfg *graph;
 	struct bt_annotated *insns;
 };
 
@@ -20,7 +20,7 @@ struct annotator {
 static struct bt_annotated *insn_at(const struct annotator *annotator, const struct bt_place *place)
 {
 	const uint32_t index = place->binary == annotator->graph->function.entry.binary
-				       ? graph_insn_at(annotator->graph, place->link_address)
+				       ? cfg_insn_at(annotator->graph, place->link_address)
 				       : NONE;
 
 	return index == NONE ? NULL : &annotator->insns[index];
@@ -29,7 +29,7 @@ static struct bt_annotated *insn_at(const struct annotator *annotator, const str
 /* A basic block ends at a branch, before a target, and wherever a run began or ended. */
 static void cut_blocks(const struct annotator *annotator)
 {
-	const struct graph *graph = annotator->graph;
+	const struct cfg *graph = annotator->graph;
 	uint32_t length = 0;
 
 	for (size_t i = 0; i < annotator->counts->block_count; i++) {
@@ -47,7 +47,7 @@ static void cut_blocks(const struct annotator *annotator)
 
 		length++;
 		if (annotator->insns[i].block_insns || is_call(insn->kind) ||
-		    insn == graph_last_insn(graph, insn->node)) {
+		    insn == cfg_last_insn(graph, insn->node)) {
 			annotator->insns[i].block_insns = length;
 			length = 0;
 		}
@@ -56,7 +56,7 @@ static void cut_blocks(const struct annotator *annotator)
 
 static void add_block(const struct annotator *annotator, const struct bt_block *block)
 {
-	const struct graph *graph = annotator->graph;
+	const struct cfg *graph = annotator->graph;
 	struct bt_annotated *insn = insn_at(annotator, &block->start);
 	const struct bt_annotated *hot_end = annotator->insns + graph->hot_count;
 	const struct bt_annotated *end =
@@ -80,7 +80,7 @@ static void add_block(const struct annotator *annotator, const struct bt_block *
 static void annotate(const struct annotator *annotator)
 {
 	const struct bt_counts *counts = annotator->counts;
-	const struct graph *graph = annotator->graph;
+	const struct cfg *graph = annotator->graph;
 	struct bt_annotated *insn = annotator->insns;
 
 	vec_each(own, &graph->insns)
@@ -109,9 +109,9 @@ struct bt_annotation *bt_annotation_new(const struct bt_profile *profile,
 					const struct bt_function *function, struct bt_error *error)
 {
 	const struct bt_counts *counts = bt_profile_counts(profile);
-	struct graph graph;
+	struct cfg graph;
 	struct bt_annotation *annotation =
-		graph_build(&graph, function, counts)
+		cfg_build(&graph, function, counts)
 			? calloc(1, sizeof(*annotation) +
 					    graph.insns.count * sizeof(*annotation->insns))
 			: NULL;
@@ -122,7 +122,7 @@ struct bt_annotation *bt_annotation_new(const struct bt_profile *profile,
 	} else {
 		bt_fail(error, "out of memory");
 	}
-	graph_free(&graph);
+	cfg_free(&graph);
 	return annotation;
 }
 

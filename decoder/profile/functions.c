@@ -1,4 +1,4 @@
-#include "decoder/profile/graph.h"
+#include "decoder/profile/cfg.h"
 #include "decoder/profile/keys.h"
 #include "decoder/profile/pass.h"
 #include "decoder/profile/profile.h"

@@ -13,12 +13,12 @@ struct bt_loops {
 /* An activation's state is, by depth, the passes of each loop that it is in; 0 if not known. */
 struct loop_pass {
 	struct bt_loops *loops;
-	VEC(struct graph) graphs;
+	VEC(struct cfg) graphs;
 	VEC(size_t) first_loop; /* of each graph */
 	struct map trips;
 };
 
-static size_t state_size(const struct graph *graph)
+static size_t state_size(const struct cfg *graph)
 {
 	return graph->nesting;
 }
@@ -45,9 +45,9 @@ static void enter(const struct loop_pass *pass, const struct activation *activat
 
 static bool leave(struct loop_pass *pass, const struct activation *activation, uint32_t loop)
 {
-	const struct graph *graph = activation->graph;
+	const struct cfg *graph = activation->graph;
 	const uint32_t head = graph->loops.items[loop].head;
-	const bool only_tested = activation->node == head && graph_edge(graph, head, head) == NONE;
+	const bool only_tested = activation->node == head && cfg_edge(graph, head, head) == NONE;
 	const uint64_t passes = *passes_of(activation, loop);
 	const size_t index = index_of(pass, activation, loop);
 	struct bt_loop *counts = &pass->loops->all.items[index];
@@ -59,7 +59,7 @@ static bool leave(struct loop_pass *pass, const struct activation *activation, u
 /* Leaves and enters loops on the way to the innermost one `to`. Inner loops have lower numbers. */
 static bool move(struct loop_pass *pass, const struct activation *activation, uint32_t to)
 {
-	const struct graph *graph = activation->graph;
+	const struct cfg *graph = activation->graph;
 	uint32_t common = graph->nodes.items[activation->node].loop;
 
 	for (uint32_t outer = to; common != outer;) {
@@ -127,11 +127,11 @@ static bool end(void *context, struct activation *activation, bool seen)
 static bool add_graph(struct loop_pass *pass, const struct bt_function *function,
 		      const struct bt_counts *counts)
 {
-	struct graph graph;
-	bool ok = graph_build(&graph, function, counts);
+	struct cfg graph;
+	bool ok = cfg_build(&graph, function, counts);
 
 	if (!ok || !graph.loops.count || !(ok = vec_push(&pass->graphs, graph))) {
-		graph_free(&graph);
+		cfg_free(&graph);
 		return ok;
 	}
 	ok = vec_push(&pass->first_loop, pass->loops->all.count);
@@ -169,7 +169,7 @@ static bool add_graphs(struct loop_pass *pass, const struct bt_profile *profile,
 static void add_inner_to_outer(const struct loop_pass *pass)
 {
 	for (size_t i = 0; i < pass->graphs.count; i++) {
-		const struct graph *graph = &pass->graphs.items[i];
+		const struct cfg *graph = &pass->graphs.items[i];
 		struct bt_loop *own = &pass->loops->all.items[pass->first_loop.items[i]];
 
 		for (size_t inner = 0; inner < graph->loops.count; inner++) {
@@ -244,7 +244,7 @@ struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct
 				   : bt_fail(error, "out of memory");
 
 	vec_each(graph, &pass.graphs)
-		graph_free(graph);
+		cfg_free(graph);
 	vec_free(&pass.graphs);
 	vec_free(&pass.first_loop);
 	map_free(&pass.trips);

@@ -10,7 +10,7 @@ struct mark {
 };
 
 struct search {
-	struct graph *graph;
+	struct cfg *graph;
 	struct mark *marks;
 	uint32_t *order;   /* nodes, by `entered` */
 	uint32_t *next_in; /* by edge */
@@ -49,7 +49,7 @@ static void search_from(struct search *search, uint32_t root)
 
 /* Adds a node to the newest loop, or the outermost loop so far that holds it. Returns the node
  * whose predecessors belong to the loop too, or NONE. */
-static uint32_t absorb(struct graph *graph, uint32_t node)
+static uint32_t absorb(struct cfg *graph, uint32_t node)
 {
 	const uint32_t newest = (uint32_t)graph->loops.count - 1;
 	uint32_t loop = graph->nodes.items[node].loop;
@@ -70,7 +70,7 @@ static uint32_t absorb(struct graph *graph, uint32_t node)
 static void gather_body(const struct search *search, uint32_t head)
 {
 	const struct mark *top = &search->marks[head];
-	struct graph *graph = search->graph;
+	struct cfg *graph = search->graph;
 	size_t depth = 0;
 
 	for (search->stack[depth++] = absorb(graph, head); depth;) {
@@ -97,7 +97,7 @@ static bool is_head(const struct search *search, uint32_t node)
 
 static bool find_loops(struct search *search)
 {
-	struct graph *graph = search->graph;
+	struct cfg *graph = search->graph;
 
 	for (uint32_t i = 0; i < graph->nodes.count; i++) {
 		search->marks[i].first_in = NONE;
@@ -126,7 +126,7 @@ static bool find_loops(struct search *search)
 	return true;
 }
 
-bool nesting_find(struct graph *graph)
+bool nesting_find(struct cfg *graph)
 {
 	const size_t count = graph->nodes.count + 1;
 	struct search search = {

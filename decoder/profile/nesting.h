@@ -6,9 +6,9 @@
 #ifndef DECODER_PROFILE_NESTING_H
 #define DECODER_PROFILE_NESTING_H
 
-#include "decoder/profile/graph.h"
+#include "decoder/profile/cfg.h"
 
 /* Marks the back edges, and fills in the loops. False if memory is short. */
-bool nesting_find(struct graph *graph);
+bool nesting_find(struct cfg *graph);
 
 #endif

@@ -22,7 +22,7 @@ struct found_path {
 struct bt_paths {
 	struct bt_path_ranking ranking;
 	const struct bt_recording *recording;
-	struct graph graph;
+	struct cfg graph;
 	struct trie prefixes;
 	VEC(struct found_path) found;
 	struct map found_by_end;
@@ -41,7 +41,7 @@ struct path_pass {
 	bool stopped;
 };
 
-static size_t state_size(const struct graph *graph)
+static size_t state_size(const struct cfg *graph)
 {
 	(void)graph;
 	return sizeof(struct walker) / sizeof(uint64_t);
@@ -160,11 +160,11 @@ static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct 
 
 static bool list_nodes(struct bt_paths *paths)
 {
-	const struct graph *graph = &paths->graph;
+	const struct cfg *graph = &paths->graph;
 
 	for (uint32_t i = 0; i < graph->nodes.count; i++) {
 		const struct node *node = &graph->nodes.items[i];
-		const struct instruction *last = graph_last_insn(graph, i);
+		const struct instruction *last = cfg_last_insn(graph, i);
 
 		if (!vec_push(&paths->nodes,
 			      (struct bt_node){ graph->insns.items[node->first].address,
@@ -234,7 +234,7 @@ static bool prepare(struct bt_paths *paths, const struct bt_walk *walk,
 {
 	struct bt_profile *profile = bt_profile_new(paths->recording, walk, error);
 	const bool ok =
-		profile && ((graph_build(&paths->graph, function, bt_profile_counts(profile)) &&
+		profile && ((cfg_build(&paths->graph, function, bt_profile_counts(profile)) &&
 			     list_nodes(paths)) ||
 			    bt_fail(error, "out of memory"));
 
@@ -264,7 +264,7 @@ void bt_paths_free(struct bt_paths *paths)
 {
 	if (!paths)
 		return;
-	graph_free(&paths->graph);
+	cfg_free(&paths->graph);
 	trie_free(&paths->prefixes);
 	vec_free(&paths->found);
 	map_free(&paths->found_by_end);

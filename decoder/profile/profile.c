@@ -91,7 +91,6 @@ static bool merge_branch(struct merger *merger, const struct tally *tally)
 		branch->speculation[i] += tally->speculation[i];
 	bt_cost_add(&branch->cost, &tally->cost);
 	profile->counts.retired += tally->count;
-	profile->counts.wrong_path += tally->speculation[BT_SPEC_WRONG_PATH];
 	return true;
 }
 
@@ -116,6 +115,7 @@ static bool merge(struct merger *merger, const struct tally *tally)
 
 	if (!vec_push(&merger->block_of, 0))
 		return false;
+	merger->profile->counts.aborted += tally->aborted;
 	if (item->type != BT_ITEM_RUN)
 		return merge_spot(merger, tally);
 	return (!is_block || merge_block(merger, tally)) &&
@@ -206,7 +206,6 @@ static void publish(struct bt_profile *profile, const struct tallies *tallies)
 	counts->spot_count = profile->spots.count;
 	counts->paused_cycles = tallies->paused_cycles;
 	counts->gaps = tallies->gaps;
-	counts->rejected_runs = tallies->rejected_runs;
 }
 
 static struct bt_profile *resolve(const struct tallies *tallies)

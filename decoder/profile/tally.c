@@ -196,8 +196,6 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 				return false;
 			continue;
 		}
-		tallies->rejected_runs +=
-			item->reason >= BT_REJECT_REPEATED && item->reason <= BT_REJECT_IMPOSSIBLE;
 		if (unlikely(item->reason == BT_REJECT_REPEATED))
 			continue;
 		tally = count_run(tallies, &origin, item);

@@ -29,7 +29,6 @@ struct tallies {
 	struct map cycles; /* a histogram for each that has a start */
 	uint64_t paused_cycles;
 	uint64_t gaps;
-	uint64_t rejected_runs;
 };
 
 bool tallies_count(struct tallies *tallies, const struct bt_recording *recording,

@@ -23,7 +23,7 @@ struct tracked_thread {
 };
 
 struct tracker {
-	const struct graph *graphs;
+	const struct cfg *graphs;
 	const struct follower *follower;
 	struct map graph_by_part;
 	struct keys keys;
@@ -31,16 +31,16 @@ struct tracker {
 	struct tracked_thread *threads;
 };
 
-static void aim(struct course *course, const struct graph *graph, const struct bt_item *run)
+static void aim(struct course *course, const struct cfg *graph, const struct bt_item *run)
 {
 	const uint32_t target = is_jump(run->kind) && bt_item_has(run, BT_HAS_TO)
-					? graph_insn_at(graph, run->to - course->bias)
+					? cfg_insn_at(graph, run->to - course->bias)
 					: NONE;
 
 	course->leaves = run->kind == BT_KIND_RET || (is_jump(run->kind) && target == NONE);
 	if (target != NONE)
-		course->edge = graph_edge(graph, graph->insns.items[course->last].node,
-					  graph->insns.items[target].node);
+		course->edge = cfg_edge(graph, graph->insns.items[course->last].node,
+					graph->insns.items[target].node);
 }
 
 static struct course plot(const struct tracker *tracker, const struct bt_space *space,
@@ -49,7 +49,7 @@ static struct course plot(const struct tracker *tracker, const struct bt_space *
 	const uint64_t start = bt_item_has(run, BT_HAS_START) ? run->start : run->from;
 	struct course course = { .graph = NONE, .edge = NONE };
 	struct bt_function part;
-	const struct graph *graph;
+	const struct cfg *graph;
 	uint64_t number;
 
 	if (!bt_function_at(space, start, &part) ||
@@ -58,9 +58,9 @@ static struct course plot(const struct tracker *tracker, const struct bt_space *
 		return course;
 	graph = &tracker->graphs[number - 1];
 	course.bias = part.entry.address - part.entry.link_address;
-	course.first = graph_insn_at(graph, start - course.bias);
+	course.first = cfg_insn_at(graph, start - course.bias);
 	course.last = run->from - part.entry.address < part.size && run->from >= start
-			      ? graph_insn_at(graph, run->from - course.bias)
+			      ? cfg_insn_at(graph, run->from - course.bias)
 			      : NONE;
 	if (course.first != NONE)
 		course.graph = (uint32_t)number - 1;
@@ -123,7 +123,7 @@ static bool arrive(const struct tracker *tracker, struct tracked_thread *thread,
 		   const struct bt_batch *batch, const struct bt_item *run,
 		   const struct course *course)
 {
-	const struct graph *graph = &tracker->graphs[course->graph];
+	const struct cfg *graph = &tracker->graphs[course->graph];
 	const uint32_t node = graph->insns.items[course->first].node;
 	const bool joins = bt_item_has(run, BT_HAS_START);
 	struct activation *known = thread->activations.count ? innermost(thread) : NULL;
@@ -134,7 +134,7 @@ static bool arrive(const struct tracker *tracker, struct tracked_thread *thread,
 		if (known->node == node)
 			return true;
 		/* A call was its node's last instruction, or it threw. */
-		edge = graph_edge(graph, known->node, node);
+		edge = cfg_edge(graph, known->node, node);
 		if (edge != NONE)
 			return cross(tracker, known, edge, false);
 	}
@@ -149,7 +149,7 @@ static bool follow(const struct tracker *tracker, struct tracked_thread *thread,
 		   const struct bt_item *run, const struct course *course)
 {
 	struct activation *activation = innermost(thread);
-	const struct graph *graph = activation->graph;
+	const struct cfg *graph = activation->graph;
 	struct stretch stretch = { .run = run };
 
 	for (uint32_t at = course->first;;) {
@@ -240,7 +240,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 static bool index_parts(struct tracker *tracker, size_t graph_count)
 {
 	for (size_t i = 0; i < graph_count; i++) {
-		const struct graph *graph = &tracker->graphs[i];
+		const struct cfg *graph = &tracker->graphs[i];
 		const uintptr_t binary = (uintptr_t)graph->function.entry.binary;
 
 		if (!map_put(&tracker->graph_by_part, binary, graph->function.entry.link_address,
@@ -254,7 +254,7 @@ static bool index_parts(struct tracker *tracker, size_t graph_count)
 }
 
 bool track(const struct bt_recording *recording, const struct bt_walk *walk,
-	   const struct graph *graphs, size_t graph_count, const struct follower *follower,
+	   const struct cfg *graphs, size_t graph_count, const struct follower *follower,
 	   struct bt_error *error)
 {
 	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;

@@ -5,11 +5,11 @@
 #ifndef DECODER_PROFILE_TRACKER_H
 #define DECODER_PROFILE_TRACKER_H
 
-#include "decoder/profile/graph.h"
+#include "decoder/profile/cfg.h"
 #include "decoder/profile/pass.h"
 
 struct activation {
-	const struct graph *graph;
+	const struct cfg *graph;
 	uint32_t graph_index;
 	uint32_t node;
 	const struct bt_thread *thread;
@@ -32,7 +32,7 @@ struct stretch {
 /* Those that return false end the pass, as if memory were short. */
 struct follower {
 	/* In words, which begin as zeroes. */
-	size_t (*state_size)(const struct graph *graph);
+	size_t (*state_size)(const struct cfg *graph);
 	/* It is first seen: at its entry, or somewhere after a gap. */
 	bool (*begin)(void *context, struct activation *activation, bool at_entry);
 	void (*execute)(void *context, struct activation *activation,
@@ -45,7 +45,7 @@ struct follower {
 };
 
 bool track(const struct bt_recording *recording, const struct bt_walk *walk,
-	   const struct graph *graphs, size_t graph_count, const struct follower *follower,
+	   const struct cfg *graphs, size_t graph_count, const struct follower *follower,
 	   struct bt_error *error);
 
 #endif

@@ -72,9 +72,8 @@ struct bt_counts {
 	uint64_t cycles;        /* likewise */
 	uint64_t paused_cycles; /* outside tracing */
 	uint64_t retired;       /* the counts of all branches */
-	uint64_t wrong_path;
+	uint64_t aborted;       /* executions of blocks and branches in aborted transactions */
 	uint64_t gaps;
-	uint64_t rejected_runs;
 };
 
 struct bt_profile;

@@ -1,4 +1,4 @@
-#include "decoder/profile/graph.h"
+#include "decoder/profile/cfg.h"
 
 #include "decoder/history/edges.h"
 #include "decoder/profile/nesting.h"
@@ -10,12 +10,12 @@ enum {
 	MAX_FUNCTION_SIZE = 16 << 20 /* a symbol can claim any size */
 };
 
-static struct bt_place place_of(const struct graph *graph, uint64_t address)
+static struct bt_place place_of(const struct cfg *graph, uint64_t address)
 {
 	return bt_place_beside(graph->function.entry, address);
 }
 
-static bool add_part(struct graph *graph, const struct bt_function *part)
+static bool add_part(struct cfg *graph, const struct bt_function *part)
 {
 	const struct bt_place entry = part->entry;
 
@@ -39,7 +39,7 @@ static bool add_part(struct graph *graph, const struct bt_function *part)
 }
 
 /* Two static functions can have cold parts of one name, so it is found by the jump to it. */
-static bool read_cold_part(struct graph *graph)
+static bool read_cold_part(struct cfg *graph)
 {
 	const struct bt_place entry = graph->function.entry;
 	struct bt_function cold;
@@ -57,7 +57,7 @@ static bool read_cold_part(struct graph *graph)
 	return true;
 }
 
-uint32_t graph_insn_at(const struct graph *graph, uint64_t address)
+uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address)
 {
 	const bool is_cold = address - graph->function.entry.link_address >= graph->function.size;
 	const size_t first = is_cold ? graph->hot_count : 0;
@@ -74,9 +74,9 @@ uint32_t graph_insn_at(const struct graph *graph, uint64_t address)
 }
 
 /* Until the nodes are cut, an edge joins instructions. */
-static bool add_jump(struct graph *graph, uint32_t from, uint64_t address)
+static bool add_jump(struct cfg *graph, uint32_t from, uint64_t address)
 {
-	const uint32_t to = graph_insn_at(graph, address);
+	const uint32_t to = cfg_insn_at(graph, address);
 
 	if (to == NONE)
 		return true;
@@ -84,7 +84,7 @@ static bool add_jump(struct graph *graph, uint32_t from, uint64_t address)
 	return vec_push(&graph->edges, (struct bt_edge){ .from = from, .to = to });
 }
 
-static bool add_jumps(struct graph *graph, uint32_t index, const struct bt_counts *counts)
+static bool add_jumps(struct cfg *graph, uint32_t index, const struct bt_counts *counts)
 {
 	const struct instruction *insn = &graph->insns.items[index];
 	const struct bt_place place = place_of(graph, insn->address);
@@ -113,7 +113,7 @@ static bool ends_node(enum bt_kind kind)
 	return is_jump(kind) || kind == BT_KIND_RET;
 }
 
-static bool cut_nodes(struct graph *graph)
+static bool cut_nodes(struct cfg *graph)
 {
 	for (uint32_t i = 0; i < graph->insns.count; i++) {
 		struct instruction *insn = &graph->insns.items[i];
@@ -133,7 +133,7 @@ static bool cut_nodes(struct graph *graph)
 }
 
 /* What follows a call to abort is another block, and an edge to it could make up a loop. */
-static bool falls_through(const struct graph *graph, const struct node *node,
+static bool falls_through(const struct cfg *graph, const struct node *node,
 			  const struct bt_counts *counts)
 {
 	const uint32_t past = node->first + node->count;
@@ -163,7 +163,7 @@ static int by_ends(const void *left, const void *right)
 	return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
 }
 
-static void index_edges(struct graph *graph)
+static void index_edges(struct cfg *graph)
 {
 	uint32_t kept = 0;
 
@@ -179,10 +179,10 @@ static void index_edges(struct graph *graph)
 	}
 	graph->edges.count = kept;
 	for (uint32_t i = 0; i < graph->nodes.count; i++)
-		graph->nodes.items[i].onward = graph_edge(graph, i, i + 1);
+		graph->nodes.items[i].onward = cfg_edge(graph, i, i + 1);
 }
 
-uint32_t graph_edge(const struct graph *graph, uint32_t from, uint32_t to)
+uint32_t cfg_edge(const struct cfg *graph, uint32_t from, uint32_t to)
 {
 	const struct node *source = &graph->nodes.items[from];
 
@@ -192,10 +192,10 @@ uint32_t graph_edge(const struct graph *graph, uint32_t from, uint32_t to)
 	return NONE;
 }
 
-bool graph_build(struct graph *graph, const struct bt_function *function,
-		 const struct bt_counts *counts)
+bool cfg_build(struct cfg *graph, const struct bt_function *function,
+	       const struct bt_counts *counts)
 {
-	*graph = (struct graph){ .function = *function };
+	*graph = (struct cfg){ .function = *function };
 	if (!add_part(graph, function) || !read_cold_part(graph))
 		return false;
 	for (uint32_t i = 0; i < graph->insns.count; i++)
@@ -211,7 +211,7 @@ bool graph_build(struct graph *graph, const struct bt_function *function,
 	return nesting_find(graph);
 }
 
-void graph_free(struct graph *graph)
+void cfg_free(struct cfg *graph)
 {
 	vec_free(&graph->insns);
 	vec_free(&graph->nodes);

@@ -3,8 +3,8 @@
  * edges; a profile says where indirect jumps went, and which calls return.
  * Addresses are link-time.
  */
-#ifndef DECODER_PROFILE_GRAPH_H
-#define DECODER_PROFILE_GRAPH_H
+#ifndef DECODER_PROFILE_CFG_H
+#define DECODER_PROFILE_CFG_H
 
 #include <btplug/paths.h>
 #include <support/vec.h>
@@ -35,7 +35,7 @@ struct loop {
 	uint32_t depth; /* 0 without a parent */
 };
 
-struct graph {
+struct cfg {
 	struct bt_function function;
 	VEC(struct instruction) insns; /* the hot part, then the cold */
 	size_t hot_count;
@@ -46,15 +46,15 @@ struct graph {
 };
 
 /* False if memory is short. Free it either way. */
-bool graph_build(struct graph *graph, const struct bt_function *function,
-		 const struct bt_counts *counts);
-void graph_free(struct graph *graph);
+bool cfg_build(struct cfg *graph, const struct bt_function *function,
+	       const struct bt_counts *counts);
+void cfg_free(struct cfg *graph);
 
 /* The instruction that covers an address, or NONE. */
-uint32_t graph_insn_at(const struct graph *graph, uint64_t address);
-uint32_t graph_edge(const struct graph *graph, uint32_t from, uint32_t to);
+uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address);
+uint32_t cfg_edge(const struct cfg *graph, uint32_t from, uint32_t to);
 
-static inline const struct instruction *graph_last_insn(const struct graph *graph, uint32_t node)
+static inline const struct instruction *cfg_last_insn(const struct cfg *graph, uint32_t node)
 {
 	return &graph->insns
 			.items[graph->nodes.items[node].first + graph->nodes.items[node].count - 1];
