@@ -4,6 +4,10 @@
 
 #include <support/util.h>
 
+enum {
+	RANKING_OPTIONS = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_RANK
+};
+
 static const struct view views[] = {
 	{
 		.name = "info",
@@ -27,6 +31,75 @@ static const struct view views[] = {
 		.needs_branches = true,
 		.has_brstack = true,
 		.run = view_history,
+	},
+	{
+		.name = "branches",
+		.summary = "Rank the branches that were taken.",
+		.details =
+			"A row is a source and a target. Mispred% is a rate among the times that it was taken, and\n"
+			"Cycles the mean of the blocks that it closed. An indirect branch has each target's share.\n",
+		.example = "--sort mispredicts --min-percent 1",
+		.options = RANKING_OPTIONS,
+		.needs_branches = true,
+		.run = view_branches,
+	},
+	{
+		.name = "blocks",
+		.summary = "Rank runs of straight-line code by their cycles.",
+		.details =
+			"A row is a start and the taken branch that ended it, so runs that overlap stay apart.\n"
+			"Cycles is their mean. Without cycles, Percent is the share of instructions.\n",
+		.example = "--sort cycles_max -n 10",
+		.options = RANKING_OPTIONS,
+		.needs_branches = true,
+		.run = view_blocks,
+	},
+	{
+		.name = "functions",
+		.summary = "Rank functions by their cycles, with calls, instructions and IPC.",
+		.details =
+			"Count is the calls, tail calls included. No figure includes a function's callees.\n",
+		.example = "--inline",
+		.options = RANKING_OPTIONS | OPTIONS_FUNCTIONS,
+		.needs_branches = true,
+		.run = view_functions,
+	},
+	{
+		.name = "loops",
+		.summary = "Rank loops, with their trip counts and cycles per iteration.",
+		.details =
+			"Count is the times that a loop was entered. Trips gives their range, and the most frequent\n"
+			"with its share; --fields sym,trips lists all. A loop includes inner loops, but no callees.\n",
+		.example = "--sort iterations",
+		.options = RANKING_OPTIONS,
+		.needs_branches = true,
+		.run = view_loops,
+	},
+	{
+		.name = "annotate",
+		.argument = "FUNC",
+		.summary = "Show a function's source and assembly, with counts, cycles and IPC.",
+		.details =
+			"FUNC is a name or an address, after FILE: if several binaries or source files have it.\n"
+			"A legend under the table explains the columns.\n",
+		.example = "main --lines",
+		.options = RANKING_OPTIONS | OPTIONS_ANNOTATE,
+		.needs_branches = true,
+		.run = view_annotate,
+	},
+	{
+		.name = "paths",
+		.argument = "[FUNC]",
+		.summary = "Rank the paths through a function, or the ways to a place.",
+		.details =
+			"A path runs from the entry or a loop's head to a return or a back edge, and steps over\n"
+			"calls. After a line's number, T is a branch taken, N one not taken and * an indirect jump.\n"
+			"--format dot and svg plot the function, with its hottest path in bold.\n",
+		.example = "main --format svg -o main.svg",
+		.options = RANKING_OPTIONS | OPTIONS_PATHS,
+		.needs_branches = true,
+		.has_plots = true,
+		.run = view_paths,
 	},
 	{
 		.name = "dump",
@@ -55,8 +128,9 @@ const struct view *view_named(const char *name)
 void view_describe(const struct view *view, const char *prefix, unsigned input_options,
 		   struct text *help)
 {
-	text_printf(help, "%s\nUsage: %s%s [OPTIONS]\n\n%s\nOptions:\n", view->summary, prefix,
-		    view->name, view->details);
+	text_printf(help, "%s\nUsage: %s%s%s%s [OPTIONS]\n\n%s\nOptions:\n", view->summary, prefix,
+		    view->name, view->argument ? " " : "", view->argument ? view->argument : "",
+		    view->details);
 	options_describe(view->options | input_options, help);
 	text_printf(help, "\nExample: %s%s %s\n", prefix, view->name, view->example);
 }
@@ -64,12 +138,18 @@ void view_describe(const struct view *view, const char *prefix, unsigned input_o
 static bool suits(const struct view *view, const struct request *request, unsigned input_options,
 		  struct bt_error *error)
 {
-	if (request->argument)
+	if (view->argument && *view->argument != '[' && !request->argument && !request->help)
+		return bt_fail(error, "%s needs a function", view->name);
+	if (request->argument && !view->argument)
 		return bt_fail(
 			error, "%s takes no argument such as '%s'%s", view->name, request->argument,
 			input_options & OPTIONS_FILE ? "; a recording is named with -i" : "");
-	if (request->format >= FORMAT_BRSTACK && !view->has_brstack)
-		return bt_fail(error, "%s has the formats table, tsv and json", view->name);
+	if (request->format >= FORMAT_BRSTACK &&
+	    !(request->format >= FORMAT_DOT ? view->has_plots : view->has_brstack))
+		return bt_fail(error, "%s has the formats table, tsv%s", view->name,
+			       view->has_plots     ? ", json, dot and svg"
+			       : view->has_brstack ? ", json, brstack and brstacksym"
+						   : " and json");
 	return true;
 }
 

@@ -9,12 +9,14 @@
 
 struct view {
 	const char *name;
-	const char *summary; /* one sentence */
+	const char *argument; /* as its usage shows it, in brackets if optional; NULL if none */
+	const char *summary;  /* one sentence */
 	const char *details;
 	const char *example; /* its options */
 	unsigned options;    /* enum option_group, less the input */
 	bool needs_branches;
 	bool has_brstack;
+	bool has_plots;
 	enum status (*run)(struct job *job);
 };
 

@@ -84,11 +84,19 @@ static bool show_progress(void *context, uint64_t done, uint64_t total)
 	return true;
 }
 
+static bool wants_colour(void)
+{
+	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
+	       !(terminal && !strcmp(terminal, "dumb"));
+}
+
 void console_init(struct console *console, const char *prefix)
 {
 	*console = (struct console){
 		.host = { write_out, tell, isatty(STDERR_FILENO) ? show_progress : NULL, console,
-			  prefix, false },
+			  prefix, false, wants_colour() },
 		.next_progress = milliseconds_now() + FIRST_PROGRESS_MS,
 	};
 }

@@ -96,15 +96,18 @@ static bool pass_batch(void *context, const struct bt_batch *batch)
 	return job->visit(job->visit_context, batch) && job_goes_on(job);
 }
 
-static bool pass_progress(void *context, uint64_t done, uint64_t total)
+bool job_progress(struct job *job, uint64_t done, uint64_t total)
 {
-	struct job *job = context;
-
 	job->stopped = job->host->progress && !job->host->progress(job->host->context, done, total);
 	return !job->stopped;
 }
 
-static struct bt_walk walk_of(struct job *job)
+static bool pass_progress(void *context, uint64_t done, uint64_t total)
+{
+	return job_progress(context, done, total);
+}
+
+struct bt_walk job_walk_options(struct job *job)
 {
 	const struct request *request = job->request;
 
@@ -131,7 +134,7 @@ static enum bt_walk_end told(const struct job *job, enum bt_walk_end end,
 enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t window,
 			  bool (*visit)(void *context, const struct bt_batch *batch), void *context)
 {
-	struct bt_walk walk = walk_of(job);
+	struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
 
 	walk.detail = detail;
@@ -143,7 +146,7 @@ enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t windo
 
 enum bt_walk_end job_count(struct job *job, struct bt_totals *totals)
 {
-	const struct bt_walk walk = walk_of(job);
+	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
 
 	return told(job, bt_history_count(job->recording, &walk, totals, &error), &error);

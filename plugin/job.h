@@ -34,6 +34,12 @@ enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t windo
 			  void *context);
 enum bt_walk_end job_count(struct job *job, struct bt_totals *totals);
 
+/* The same selection and progress, for a function of the core that walks by itself. */
+struct bt_walk job_walk_options(struct job *job);
+
+/* Lets the host end long work, and then is false. A total of 0 shows nothing. */
+bool job_progress(struct job *job, uint64_t done, uint64_t total);
+
 bool job_selects(const struct job *job);
 
 /* --fields if given, else `chosen` as it is. False after telling why. */

@@ -2,6 +2,7 @@
 
 #include "plugin/values.h"
 
+#include <btplug/approaches.h>
 #include <support/util.h>
 
 #include <stdio.h>
@@ -21,6 +22,13 @@ enum option_id {
 	OPTION_MODE,
 	OPTION_PERIOD,
 	OPTION_DEPTH,
+	OPTION_INLINE,
+	OPTION_SYNTAX,
+	OPTION_TO,
+	OPTION_LENGTH,
+	OPTION_OUTPUT,
+	OPTION_SORT,
+	OPTION_MIN_PERCENT,
 	OPTION_LIMIT,
 	OPTION_ALL,
 	OPTION_FORMAT,
@@ -53,9 +61,19 @@ static const struct option {
 	  OPTIONS_HISTORY, OPTION_PERIOD, 0 },
 	{ "--depth", NULL, "N", "brstack from PT: N branches in a stack (default 32)",
 	  OPTIONS_HISTORY, OPTION_DEPTH, 0 },
+	{ "--inline", NULL, NULL, "give inlined functions rows of their own", OPTIONS_FUNCTIONS, OPTION_INLINE, 0 },
+	{ "--lines", NULL, NULL, "a row for each source line", OPTIONS_ANNOTATE, OPTION_MODE, HISTORY_LINES },
+	{ "--syntax", "-M", "SYNTAX", "att (default) or intel", OPTIONS_ANNOTATE, OPTION_SYNTAX, 0 },
+	{ "--to", NULL, "LOCATION", "rank the ways to FUNC, FUNC+OFFSET, FILE:LINE or [BINARY:]0xADDRESS",
+	  OPTIONS_PATHS, OPTION_TO, 0 },
+	{ "--depth", NULL, "N", "with --to: the last N branches, at most 64 (default 4)", OPTIONS_PATHS, OPTION_LENGTH, 0 },
+	{ "-o", "--output", "FILE", "write the plot to FILE", OPTIONS_PATHS, OPTION_OUTPUT, 0 },
+	{ "--sort", "-s", "A,B", "order by these fields; +A is ascending, -A descending", OPTIONS_RANK, OPTION_SORT, 0 },
+	{ "--min-percent", "--percent-limit", "P", "only rows with at least this percent",
+	  OPTIONS_RANK, OPTION_MIN_PERCENT, 0 },
 	{ "-n", NULL, "N", "only N rows: the last of a history, else the first", OPTIONS_LIMIT, OPTION_LIMIT, 0 },
 	{ "--all", NULL, NULL, "all rows", OPTIONS_LIMIT, OPTION_ALL, 0 },
-	{ "--format", NULL, "FORMAT", "table, tsv or json; for a history also brstack or brstacksym",
+	{ "--format", NULL, "FORMAT", "table, tsv, json; history: brstack, brstacksym; paths: dot, svg",
 	  OPTIONS_OUTPUT, OPTION_FORMAT, 0 },
 	{ "--fields", "-F", "A,B", "only these columns, in this order", OPTIONS_OUTPUT, OPTION_FIELDS, 0 },
 	{ "--pid", NULL, "PID,...", "only these processes", OPTIONS_SELECT, OPTION_PID, 0 },
@@ -79,7 +97,8 @@ static const struct option {
 
 static bool parse_format(const char *text, enum format *format)
 {
-	static const char *const names[] = { "table", "tsv", "json", "brstack", "brstacksym" };
+	static const char *const names[] = { "table",      "tsv", "json", "brstack",
+					     "brstacksym", "dot", "svg" };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		if (!strcmp(text, names[i])) {
@@ -121,8 +140,24 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 		return parse_cpu_model(value, &request->open.cpu);
 	case OPTION_PERIOD:
 		return parse_number(value, 1, INT64_MAX, &request->period);
+	case OPTION_SYNTAX:
+		request->syntax = strcmp(value, "intel") ? BT_SYNTAX_ATT : BT_SYNTAX_INTEL;
+		return request->syntax == BT_SYNTAX_INTEL || !strcmp(value, "att");
+	case OPTION_TO:
+		request->to = value;
+		return ok;
+	case OPTION_OUTPUT:
+		request->output = value;
+		return ok;
+	case OPTION_SORT:
+		request->sort = value;
+		return ok;
+	case OPTION_MIN_PERCENT:
+		return parse_share(value, &request->min_percent);
 	case OPTION_DEPTH:
-		ok = parse_number(value, 1, MAX_DEPTH, &number);
+	case OPTION_LENGTH:
+		ok = parse_number(value, 1, id == OPTION_DEPTH ? MAX_DEPTH : BT_MAX_APPROACH,
+				  &number);
 		request->depth = (uint32_t)number;
 		return ok;
 	case OPTION_LIMIT:
@@ -156,6 +191,10 @@ static bool take_flag(struct request *request, const struct option *option, stru
 {
 	const enum history_mode before = request->mode;
 
+	if (option->id == OPTION_INLINE) {
+		request->inlined = true;
+		return true;
+	}
 	if (option->id == OPTION_ALL) {
 		request->has_limit = true;
 		request->limit = UINT64_MAX;
@@ -179,18 +218,23 @@ static size_t match(const char *word, const char *name, bool takes_value)
 	return !word[length] || (takes_value && (word[length] == '=' || length == 2)) ? length : 0;
 }
 
-static const struct option *find_option(char *word, char **attached)
+/* A name can be in several groups. If it is in none of `groups`, any of its options will do. */
+static const struct option *find_option(char *word, unsigned groups, char **attached)
 {
+	const struct option *found = NULL;
+
 	for (const struct option *option = options; option < options + COUNT_OF(options);
 	     option++) {
 		size_t length = match(word, option->name, option->value);
 
 		if (length || (length = match(word, option->alias, option->value))) {
 			*attached = word[length] ? word + length + (word[length] == '=') : NULL;
-			return option;
+			found = option;
+			if (option->group & groups)
+				break;
 		}
 	}
-	return NULL;
+	return found;
 }
 
 static bool take_option(struct request *request, const struct option *option, char *value,
@@ -214,7 +258,7 @@ bool request_parse(struct request *request, unsigned groups, char **words, size_
 {
 	for (size_t i = 0; i < count; i++) {
 		char *word = words[i], *value = NULL;
-		const struct option *option = find_option(word, &value);
+		const struct option *option = find_option(word, groups, &value);
 
 		if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
 			request->help = true;

@@ -17,6 +17,10 @@ enum option_group {
 	OPTIONS_OUTPUT = 1 << 3,
 	OPTIONS_LIMIT = 1 << 4,
 	OPTIONS_HISTORY = 1 << 5,
+	OPTIONS_RANK = 1 << 6,
+	OPTIONS_FUNCTIONS = 1 << 7,
+	OPTIONS_ANNOTATE = 1 << 8,
+	OPTIONS_PATHS = 1 << 9,
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 
@@ -60,6 +64,13 @@ struct request {
 	enum history_mode mode;
 	uint64_t period;
 	uint32_t depth;
+
+	const char *sort;
+	double min_percent;
+	bool inlined;
+	enum bt_syntax syntax;
+	const char *to;
+	const char *output;
 };
 
 /* Adds to a request that began as all zeroes. Cuts the words up where it needs to. */

@@ -128,3 +128,14 @@ bool parse_code_file(char *text, bool is_elf, struct bt_code_file *code)
 		*colon = '\0';
 	return *text && (code->has_address || is_elf);
 }
+
+bool parse_share(char *text, double *percent)
+{
+	char *number = strsep(&text, "%");
+	uint64_t billionths;
+
+	if ((text && *text) || !parse_billionths(number, &billionths))
+		return false;
+	*percent = (double)billionths / BILLION;
+	return *percent <= 100;
+}

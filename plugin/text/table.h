@@ -20,6 +20,8 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_BRSTACK,
 	FORMAT_BRSTACKSYM,
+	FORMAT_DOT,
+	FORMAT_SVG,
 };
 
 enum column_type {

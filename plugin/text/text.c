@@ -149,3 +149,17 @@ size_t text_width(const char *bytes, size_t size)
 		width += (bytes[i] & 0xc0) != 0x80;
 	return width;
 }
+
+void text_add_clipped(struct text *text, const char *string, size_t width)
+{
+	size_t size = 0;
+
+	if (text_width(string, strlen(string)) <= width) {
+		text_add(text, string);
+		return;
+	}
+	for (size_t kept = 0; (kept += text_width(string + size, 1)) + 3 <= width;)
+		size++;
+	text_add_bytes(text, string, size);
+	text_add(text, "...");
+}

@@ -69,4 +69,7 @@ void text_add_json_string(struct text *text, const char *name);
 /* The columns that printable text takes, counting one for each character. */
 size_t text_width(const char *bytes, size_t size);
 
+/* Adds text, with "..." for its end if it is wider than `width`, which is at least 3. */
+void text_add_clipped(struct text *text, const char *string, size_t width);
+
 #endif

@@ -20,4 +20,10 @@ void text_add_place(struct text *text, const struct bt_location *location, uint6
 /* "sort.c:31"; nothing if the line is unknown. */
 void text_add_line(struct text *text, const struct bt_line *line);
 
+static inline bool same_line(const struct bt_line *a, const struct bt_line *b)
+{
+	return a->number == b->number &&
+	       (a->file == b->file || (a->file && b->file && !strcmp(a->file, b->file)));
+}
+
 #endif

@@ -7,5 +7,11 @@
 enum status view_info(struct job *job);
 enum status view_history(struct job *job);
 enum status view_dump(struct job *job);
+enum status view_blocks(struct job *job);
+enum status view_branches(struct job *job);
+enum status view_functions(struct job *job);
+enum status view_loops(struct job *job);
+enum status view_annotate(struct job *job);
+enum status view_paths(struct job *job);
 
 #endif

@@ -1,0 +1,43 @@
+/* The rows of annotate: a function's instructions, or its source lines. */
+#ifndef PLUGIN_RANKINGS_ANNOTATED_H
+#define PLUGIN_RANKINGS_ANNOTATED_H
+
+#include "plugin/rankings/profiled.h"
+#include "plugin/views/places.h"
+#include "plugin/views/source_text.h"
+
+#include <btplug/annotation.h>
+
+struct annotated_row {
+	struct bt_annotated sum; /* of a line: its first instruction, with the counts of all */
+	struct bt_line line;
+	uint64_t weight;  /* samples, or instructions */
+	uint64_t decided; /* executions of conditional branches */
+	uint64_t taken;   /* by those */
+	/* Of a basic block, at its end; or a line's share of those that it is in. */
+	struct bt_cost cost;
+	double cycles;      /* of all executions, timed or not */
+	double timed_insns; /* likewise */
+};
+
+struct annotated {
+	struct bt_function function;
+	bool by_line;
+	bool by_samples;
+	VEC(struct annotated_row) rows;
+	uint64_t weight;
+	uint64_t insns;
+	uint64_t aborted;
+	uint64_t judged;
+	struct bt_cost cost;
+	struct bt_disassembler *disassembler;
+	struct source_files sources;
+};
+
+/* Fills in the rows and the totals. False if memory is short. */
+bool annotated_read(struct annotated *annotated, const struct bt_annotated *insns, size_t count);
+
+/* The table for people, with its legend. */
+void annotated_print(struct annotated *annotated, struct ranking *ranking);
+
+#endif

@@ -1,0 +1,69 @@
+/* blocks: a row for each run from one start to one end. */
+#include "plugin/rankings/profiled.h"
+#include "plugin/views/views.h"
+
+static struct value cell(struct ranking *ranking, size_t row, enum field field)
+{
+	const struct bt_counts *counts = ((const struct profiled *)ranking->data)->counts;
+	const struct bt_block *block = &counts->blocks[row];
+
+	switch (field) {
+	case FIELD_PERCENT:
+		return weight_value(counts, &block->cost, block->count * block->insns);
+	case FIELD_DSO:
+	case FIELD_SYM:
+	case FIELD_SOURCE:
+		return place_value(&ranking->scratch, &block->start, field, ranking->for_people);
+	case FIELD_START:
+		return address_value(block->start.link_address);
+	case FIELD_END:
+		return address_value(block->end.link_address);
+	case FIELD_COUNT:
+		return count_value(block->count);
+	case FIELD_INSNS:
+		return count_value(block->insns);
+	case FIELD_ABORTED:
+		return count_value(block->aborted);
+	case FIELD_CYCLES_MEDIAN:
+		return cycles_value(&(struct bt_cost){ block->cost.timed,
+						       .estimated = block->cost.estimated,
+						       .saturated = block->cost.saturated * 2 >=
+								    block->cost.timed },
+				    median_value(block->median_cycles));
+	case FIELD_CYCLES_MAX:
+		return cycles_value(&block->cost, count_value(block->max_cycles));
+	default:
+		return cost_value(&block->cost, field);
+	}
+}
+
+static const struct ranking_shape shape = {
+	.table_columns =
+		(const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_ABORTED, FIELD_INSNS,
+				   FIELD_CYCLES_MEAN, FIELD_CYCLES_MEDIAN, FIELD_CYCLES_MAX,
+				   FIELD_IPC, FIELD_START, FIELD_END, FIELD_SYM, FIELD_NONE },
+	.fields = (const uint8_t[]){ FIELD_DSO, FIELD_START, FIELD_END, FIELD_SYM, FIELD_COUNT,
+				     FIELD_INSNS, FIELD_CYCLES_MEAN, FIELD_CYCLES_MEDIAN,
+				     FIELD_CYCLES_MAX, FIELD_IPC, FIELD_PERCENT, FIELD_CYCLES,
+				     FIELD_TIMED, FIELD_ESTIMATED, FIELD_SATURATED, FIELD_ABORTED,
+				     FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NONE },
+	.table_rows = 20,
+	.cell = cell,
+};
+
+static bool show(struct profiled *profiled, struct bt_error *error)
+{
+	(void)error;
+	if (!profiled->counts->aborted)
+		ranking_omit(&profiled->ranking, FIELD_ABORTED);
+	profiled->ranking.row_count = profiled->counts->block_count;
+	ranking_print(&profiled->ranking);
+	tell_of_runs(profiled, NULL);
+	return true;
+}
+
+enum status view_blocks(struct job *job)
+{
+	return show_profile(job, &shape, show, NULL);
+}

@@ -1,0 +1,156 @@
+#include "plugin/rankings/columns.h"
+
+#include "plugin/views/places.h"
+
+#include <support/util.h>
+
+_Static_assert((int)FIELD_NONE <= (int)MAX_COLUMNS, "a table has a bit for each column");
+
+const struct column fields[FIELD_NONE] = {
+	[FIELD_RANK] = { "rank", "Rank", COLUMN_NUMBER, 0 },
+	[FIELD_PERCENT] = { "percent", "Percent", COLUMN_NUMBER, 0 },
+	[FIELD_COMM] = { "comm", "Comm", COLUMN_TEXT, 0 },
+	[FIELD_DSO] = { "dso", "Binary", COLUMN_TEXT, 0 },
+	[FIELD_TO_DSO] = { "to_dso", "To binary", COLUMN_TEXT, 0 },
+	[FIELD_START] = { "start", "Start", COLUMN_TEXT, 0 },
+	[FIELD_END] = { "end", "End", COLUMN_TEXT, 0 },
+	[FIELD_FROM] = { "from", "From address", COLUMN_TEXT, 0 },
+	[FIELD_TO] = { "to", "To address", COLUMN_TEXT, 0 },
+	[FIELD_IP] = { "ip", "Address", COLUMN_TEXT, 0 },
+	[FIELD_SYM] = { "sym", "Symbol", COLUMN_TEXT, 0 },
+	[FIELD_FROM_SYM] = { "from_sym", "From", COLUMN_TEXT, 0 },
+	[FIELD_TO_SYM] = { "to_sym", "To", COLUMN_TEXT, 0 },
+	[FIELD_INLINED_IN] = { "inlined_in", "Inlined in", COLUMN_REMARK, 0 },
+	[FIELD_SOURCE] = { "source", "Source", COLUMN_TEXT, 0 },
+	[FIELD_KIND] = { "kind", "Kind", COLUMN_TEXT, 0 },
+	[FIELD_COUNT] = { "count", "Count", COLUMN_NUMBER, 0 },
+	[FIELD_INSNS] = { "insns", "Insns", COLUMN_NUMBER, 0 },
+	[FIELD_ABORTED] = { "aborted", "Aborted", COLUMN_NUMBER, 0 },
+	[FIELD_TARGET_PERCENT] = { "target_percent", "Target%", COLUMN_NUMBER, 0 },
+	[FIELD_TAKEN] = { "taken", "Branch%", COLUMN_NUMBER, 0 },
+	[FIELD_MISPRED] = { "mispred", "Mispred%", COLUMN_NUMBER, 0 },
+	[FIELD_MISPREDICTS] = { "mispredicts", "Mispredicts", COLUMN_NUMBER, 0 },
+	[FIELD_CYCLES] = { "cycles", "Cycles", COLUMN_NUMBER, 0 },
+	[FIELD_CYCLES_MEAN] = { "cycles_mean", "Cycles", COLUMN_NUMBER, 0 },
+	[FIELD_CYCLES_MEDIAN] = { "cycles_median", "Median", COLUMN_NUMBER, 0 },
+	[FIELD_CYCLES_MAX] = { "cycles_max", "Max", COLUMN_NUMBER, 0 },
+	[FIELD_IPC] = { "ipc", "IPC", COLUMN_NUMBER, 0 },
+	[FIELD_TIMED] = { "timed", "Timed", COLUMN_NUMBER, 0 },
+	[FIELD_ESTIMATED] = { "estimated", "Estimated", COLUMN_NUMBER, 0 },
+	[FIELD_SATURATED] = { "saturated", "Saturated", COLUMN_NUMBER, 0 },
+	[FIELD_WRONG_PATH] = { "wrong_path", "WrongPath", COLUMN_NUMBER, 0 },
+	[FIELD_SPEC] = { "spec", "Spec W/N/C", COLUMN_TEXT, 0 },
+	[FIELD_SPEC_WRONG_PATH] = { "spec_wrong_path", "SpecWrong", COLUMN_NUMBER, 0 },
+	[FIELD_NON_SPEC_CORRECT_PATH] = { "non_spec_correct_path", "NonSpec", COLUMN_NUMBER, 0 },
+	[FIELD_SPEC_CORRECT_PATH] = { "spec_correct_path", "SpecCorrect", COLUMN_NUMBER, 0 },
+	[FIELD_DEPTH] = { "depth", "Depth", COLUMN_NUMBER, 0 },
+	[FIELD_ITERATIONS] = { "iterations", "Iterations", COLUMN_NUMBER, 0 },
+	[FIELD_CYCLES_PER_ITERATION] = { "cycles_per_iteration", "Cyc/iter", COLUMN_NUMBER, 0 },
+	[FIELD_TRIPS_MEAN] = { "trips_mean", "Mean trips", COLUMN_NUMBER, 0 },
+	[FIELD_TRIPS_MEDIAN] = { "trips_median", "Median trips", COLUMN_NUMBER, 0 },
+	[FIELD_TRIPS_MIN] = { "trips_min", "Min trips", COLUMN_NUMBER, 0 },
+	[FIELD_TRIPS_MAX] = { "trips_max", "Max trips", COLUMN_NUMBER, 0 },
+	[FIELD_TRIPS] = { "trips", "Trips", COLUMN_LIST, 0 },
+	[FIELD_PATH] = { "path", "Path", COLUMN_TEXT, 0 },
+	[FIELD_BLOCKS] = { "blocks", "Blocks", COLUMN_LIST, 0 },
+	[FIELD_LINES] = { "lines", "Lines", COLUMN_LIST, 0 },
+	[FIELD_DECISIONS] = { "decisions", "Decisions", COLUMN_LIST, 0 },
+	[FIELD_IS_TARGET] = { "is_target", "Target", COLUMN_NUMBER, 0 },
+	[FIELD_ASM] = { "asm", "Instruction", COLUMN_TEXT, 0 },
+	[FIELD_TEXT] = { "text", "Text", COLUMN_REMARK, 0 },
+};
+
+bool recording_fills(const struct bt_summary *summary, enum field field)
+{
+	if ((field >= FIELD_CYCLES && field <= FIELD_SATURATED) ||
+	    field == FIELD_CYCLES_PER_ITERATION)
+		return summary->has_cycles;
+	if (field >= FIELD_WRONG_PATH && field <= FIELD_SPEC_CORRECT_PATH)
+		return summary->has_speculation;
+	if (field == FIELD_MISPRED || field == FIELD_MISPREDICTS)
+		return summary->has_prediction;
+	return true;
+}
+
+struct value cycles_value(const struct bt_cost *cost, struct value value)
+{
+	if (cost->saturated || cost->estimated)
+		value.mark = cost->saturated ? '>' : '~';
+	return cost->timed ? value : NO_VALUE;
+}
+
+struct value cost_value(const struct bt_cost *cost, enum field field)
+{
+	struct value ipc;
+
+	switch (field) {
+	case FIELD_CYCLES:
+		return cycles_value(cost, count_value(cost->cycles));
+	case FIELD_CYCLES_MEAN:
+		return cycles_value(cost,
+				    ratio_value((double)cost->cycles, (double)cost->timed, 1));
+	case FIELD_IPC:
+		ipc = cycles_value(cost, ratio_value((double)cost->insns, (double)cost->cycles, 2));
+		if (cost->saturated)
+			ipc.mark = '<';
+		return ipc;
+	case FIELD_TIMED:
+		return count_value(cost->timed);
+	case FIELD_ESTIMATED:
+		return count_value(cost->estimated);
+	case FIELD_SATURATED:
+		return count_value(cost->saturated);
+	default:
+		return NO_VALUE;
+	}
+}
+
+struct value weight_value(const struct bt_counts *counts, const struct bt_cost *cost,
+			  uint64_t insns)
+{
+	if (!counts->cycles)
+		return percent_value(insns, counts->insns);
+	return cost->timed ? percent_value(cost->cycles, counts->cycles) : NO_VALUE;
+}
+
+struct value symbol_value(struct text *scratch, const struct bt_place *place, bool for_people)
+{
+	struct bt_location location = bt_space_locate(place->space, place->address);
+
+	text_clear(scratch);
+	location.has_code = location.binary;
+	location.link_address = place->link_address;
+	if (for_people)
+		text_add_place(scratch, &location, place->address);
+	else
+		text_add_symbol(scratch, &location);
+	return text_value(text_string(scratch));
+}
+
+struct value function_value(struct text *scratch, const struct bt_place *place, bool for_people)
+{
+	return for_people ? symbol_value(scratch, place, true)
+			  : text_value(bt_space_locate(place->space, place->address).symbol);
+}
+
+struct value place_value(struct text *scratch, const struct bt_place *place, enum field field,
+			 bool for_people)
+{
+	struct bt_line line;
+
+	switch (field) {
+	case FIELD_DSO:
+	case FIELD_TO_DSO:
+		return text_value(for_people && place->binary ? base_name(place->binary)
+							      : place->binary);
+	case FIELD_SOURCE:
+		line = bt_space_line(place->space, place->address);
+		text_clear(scratch);
+		text_add_line(scratch, &line);
+		return text_value(text_string(scratch));
+	case FIELD_SYM:
+		return function_value(scratch, place, for_people);
+	default:
+		return NO_VALUE;
+	}
+}

@@ -1,0 +1,83 @@
+/* functions: calls, instructions and cycles, each function without its callees. */
+#include "plugin/rankings/profiled.h"
+#include "plugin/views/views.h"
+
+#include <btplug/functions.h>
+
+static struct value name_value(struct ranking *ranking, const struct bt_function *function)
+{
+	if (!function->size)
+		return text_value(ranking->for_people ? "[unknown]" : NULL);
+	return function_value(&ranking->scratch, &function->entry, ranking->for_people);
+}
+
+static struct value cell(struct ranking *ranking, size_t index, enum field field)
+{
+	const struct profiled *profiled = ranking->data;
+	const struct bt_function_cost *row =
+		(const struct bt_function_cost *)profiled->rows + index;
+	const bool is_whole = row->function.size && !row->inlined;
+
+	switch (field) {
+	case FIELD_PERCENT:
+		return weight_value(profiled->counts, &row->cost, row->insns);
+	case FIELD_SOURCE:
+	case FIELD_DSO:
+		return is_whole || field == FIELD_DSO
+			       ? place_value(&ranking->scratch, &row->function.entry, field,
+					     ranking->for_people)
+			       : NO_VALUE;
+	case FIELD_SYM:
+		return row->inlined ? text_value(row->inlined)
+				    : name_value(ranking, &row->function);
+	case FIELD_INLINED_IN:
+		return row->inlined ? name_value(ranking, &row->function) : NO_VALUE;
+	case FIELD_START:
+		return is_whole ? address_value(row->function.entry.link_address) : NO_VALUE;
+	case FIELD_COUNT:
+		return count_if(is_whole, row->calls);
+	case FIELD_INSNS:
+		return count_if(!why_no_runs(ranking->job), row->insns);
+	default:
+		return cost_value(&row->cost, field);
+	}
+}
+
+static const struct ranking_shape shape = {
+	.table_columns =
+		(const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_INSNS, FIELD_CYCLES, FIELD_IPC,
+				   FIELD_DSO, FIELD_SYM, FIELD_INLINED_IN, FIELD_NONE },
+	.fields = (const uint8_t[]){ FIELD_DSO, FIELD_SYM, FIELD_COUNT, FIELD_INSNS, FIELD_CYCLES,
+				     FIELD_IPC, FIELD_PERCENT, FIELD_START, FIELD_INLINED_IN,
+				     FIELD_ESTIMATED, FIELD_SATURATED, FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NONE },
+	.table_rows = 20,
+	.cell = cell,
+};
+
+static bool show(struct profiled *profiled, struct bt_error *error)
+{
+	struct ranking *ranking = &profiled->ranking;
+	const struct job *job = ranking->job;
+	struct bt_functions *functions =
+		bt_functions_new(profiled->profile, job->request->inlined, error);
+
+	if (!functions)
+		return false;
+	profiled->rows = bt_functions_list(functions, &ranking->row_count);
+	/* Without runs there are only calls to go by. */
+	if (why_no_runs(job))
+		ranking->keys[ranking->key_count - 1].field = FIELD_COUNT;
+	ranking_print(ranking);
+	if (ranking->row_count && why_no_runs(job))
+		host_tell(job->host, "only calls are counted: %s.", why_no_runs(job));
+	else
+		tell_of_runs(profiled, NULL);
+	bt_functions_free(functions);
+	return true;
+}
+
+enum status view_functions(struct job *job)
+{
+	return show_profile(job, &shape, show, NULL);
+}

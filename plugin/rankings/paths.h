@@ -1,0 +1,33 @@
+/* What the two forms of the paths view have in common. */
+#ifndef PLUGIN_RANKINGS_PATHS_H
+#define PLUGIN_RANKINGS_PATHS_H
+
+#include "plugin/rankings/profiled.h"
+
+enum {
+	PATH_ROWS = 10,
+	PATH_COLUMN_WIDTH = 34, /* what the other columns leave of a page */
+};
+
+struct path_figures {
+	uint64_t count;
+	uint64_t of_all;
+	uint64_t mispredicted;
+	uint64_t max_cycles;
+	const struct bt_cost *cost;
+};
+
+struct value path_value(const struct path_figures *figures, size_t row, enum field field);
+
+/* What is in the ranking's scratch; a table clips it, since the whole follows below. */
+struct value path_text_value(struct ranking *ranking);
+
+/* Begins the listing of one row. */
+void add_path_heading(struct ranking *ranking, size_t row);
+
+/* Says how many were seen whole, and how many not. `what` is a plural. */
+void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what);
+
+enum status view_approaches(struct job *job);
+
+#endif

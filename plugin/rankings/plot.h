@@ -1,0 +1,12 @@
+/* A function's control-flow graph as it ran, with the hottest path in bold. */
+#ifndef PLUGIN_RANKINGS_PLOT_H
+#define PLUGIN_RANKINGS_PLOT_H
+
+#include "plugin/job.h"
+
+#include <btplug/paths.h>
+
+/* As DOT or as SVG, to the output or to the file that the request names. */
+bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error);
+
+#endif

@@ -1,0 +1,88 @@
+#include "plugin/rankings/profiled.h"
+
+enum status status_after_failure(const struct job *job, const struct bt_error *error)
+{
+	if (job->stopped)
+		return STATUS_OK;
+	host_tell(job->host, "%s", error->message);
+	return STATUS_UNUSABLE;
+}
+
+enum status show_profile(struct job *job, const struct ranking_shape *shape,
+			 bool (*show)(struct profiled *profiled, struct bt_error *error),
+			 void *context)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct profiled profiled = { .context = context };
+	struct bt_error error;
+	bool ok;
+
+	if (!ranking_begin(&profiled.ranking, job, shape))
+		return STATUS_USAGE;
+	profiled.ranking.data = &profiled;
+	profiled.profile = bt_profile_new(job->recording, &walk, &error);
+	profiled.counts = profiled.profile ? bt_profile_counts(profiled.profile) : NULL;
+	ok = profiled.profile && show(&profiled, &error);
+	if (ok && profiled.counts->gaps && job_goes_on(job))
+		host_tell(job->host,
+			  "the history has gaps, in which nothing is counted; see %sinfo.",
+			  job->host->prefix);
+	ranking_end(&profiled.ranking, ok);
+	bt_profile_free(profiled.profile);
+	return ok ? STATUS_OK : status_after_failure(job, &error);
+}
+
+const char *why_no_runs(const struct job *job)
+{
+	if (job->summary->source == BT_SOURCE_SAMPLES)
+		return "perf's samples do not say which instructions ran; leave out perf's options to decode the trace itself";
+	if (job->summary->source == BT_SOURCE_LBR && job->summary->stack_mode != BT_STACK_ALL)
+		return "these stacks hold only some branches; perf record -b holds all";
+	return NULL;
+}
+
+void tell_of_runs(const struct profiled *profiled, const char *why_empty)
+{
+	const struct bt_counts *counts = profiled->counts;
+	const struct job *job = profiled->ranking.job;
+	AUTO_FREE struct text total = { 0 };
+
+	if (!job_goes_on(job))
+		return;
+	if (!counts->block_count)
+		why_empty = why_no_runs(job)   ? why_no_runs(job)
+			    : job_selects(job) ? "nothing in the recording matches the selection"
+					       : "no run could be followed in the code";
+	if (!counts->block_count || !profiled->ranking.row_count) {
+		host_tell(job->host, "no rows: %s.", why_empty);
+		return;
+	}
+	text_add_grouped(&total, counts->cycles ? counts->cycles : counts->insns);
+	text_add(&total, counts->cycles ? " cycles" : " instructions");
+	text_add(&total, job->summary->source == BT_SOURCE_LBR ? " in the sampled runs" : "");
+	if (counts->paused_cycles) {
+		text_add(&total, "; another ");
+		text_add_grouped(&total, counts->paused_cycles);
+		text_add(&total, " passed outside tracing");
+	}
+	if (profiled->ranking.for_people)
+		host_tell(job->host, "Percent is of %s.", text_string(&total));
+}
+
+enum status tell_not_found(const struct job *job, const struct bt_error *error)
+{
+	host_tell(job->host, "%s", error->message);
+	job_tell_missing(job);
+	return STATUS_USAGE;
+}
+
+void tell_never_ran(const struct job *job, const char *what)
+{
+	if (why_no_runs(job))
+		host_tell(job->host, "no rows: %s.", why_no_runs(job));
+	else
+		host_tell(job->host, "%s never ran in %s.", what,
+			  job_selects(job)                        ? "the selected history"
+			  : job->summary->source == BT_SOURCE_LBR ? "any sample of this recording"
+								  : "this recording");
+}

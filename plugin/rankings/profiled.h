@@ -1,0 +1,34 @@
+/* What the views of a profile do before and after their own rows. */
+#ifndef PLUGIN_RANKINGS_PROFILED_H
+#define PLUGIN_RANKINGS_PROFILED_H
+
+#include "plugin/rankings/ranking.h"
+
+struct profiled {
+	struct ranking ranking;
+	struct bt_profile *profile;
+	const struct bt_counts *counts;
+	const void *rows; /* these two are the view's */
+	void *context;
+};
+
+/* Makes a profile, and calls `show`, which prints a ranking whose `data` is the struct profiled. */
+enum status show_profile(struct job *job, const struct ranking_shape *shape,
+			 bool (*show)(struct profiled *profiled, struct bt_error *error),
+			 void *context);
+
+/* Why nothing can be said of blocks, functions and paths; NULL if something can. */
+const char *why_no_runs(const struct job *job);
+
+/* Tells why a ranking of runs is empty, or else what its Percent is a share of. */
+void tell_of_runs(const struct profiled *profiled, const char *why_empty);
+
+/* After a lookup has failed. */
+enum status tell_not_found(const struct job *job, const struct bt_error *error);
+
+void tell_never_ran(const struct job *job, const char *what);
+
+/* Tells the error, unless the user ended the work. */
+enum status status_after_failure(const struct job *job, const struct bt_error *error);
+
+#endif

@@ -1,0 +1,274 @@
+#include "plugin/rankings/ranking.h"
+
+#include <support/util.h>
+
+struct sorted_row {
+	size_t row;
+	struct value keys[MAX_SORT_KEYS + 1];
+};
+
+static void add_fields(struct column_choice *choice, const uint8_t *list,
+		       const struct bt_summary *only_filled_by)
+{
+	for (; list && *list != FIELD_NONE; list++)
+		if ((!only_filled_by || recording_fills(only_filled_by, *list)) &&
+		    !memchr(choice->ids, *list, choice->count))
+			choice->ids[choice->count++] = *list;
+}
+
+static bool add_key(struct ranking *ranking, const struct column_choice *allowed, const char *word,
+		    size_t length, struct text *problem)
+{
+	const bool is_signed = *word == '+' || *word == '-';
+	AUTO_FREE struct text name = { 0 };
+	struct column_choice key;
+
+	text_add_bytes(&name, word + is_signed, length - is_signed);
+	if (ranking->key_count == MAX_SORT_KEYS) {
+		text_printf(problem, "--sort takes at most %d fields", MAX_SORT_KEYS);
+		return false;
+	}
+	if (!columns_parse(fields, allowed, text_string(&name), &key, problem))
+		return false;
+	ranking->keys[ranking->key_count++] =
+		(struct sort_key){ *key.ids, is_signed ? *word == '+'
+						       : fields[*key.ids].type != COLUMN_NUMBER ||
+								 *key.ids == FIELD_RANK };
+	return true;
+}
+
+static bool parse_sort(struct ranking *ranking, const struct column_choice *allowed)
+{
+	AUTO_FREE struct text problem = { 0 };
+
+	for (const char *word = ranking->job->request->sort; word;) {
+		const size_t length = strcspn(word, ",");
+
+		if (!add_key(ranking, allowed, word, length, &problem)) {
+			host_tell(ranking->job->host, "%s", text_string(&problem));
+			return false;
+		}
+		word = word[length] ? word + length + 1 : NULL;
+	}
+	if (!ranking->shape->is_ordered)
+		ranking->keys[ranking->key_count++] = (struct sort_key){ FIELD_PERCENT, false };
+	return true;
+}
+
+bool ranking_begin(struct ranking *ranking, struct job *job, const struct ranking_shape *shape)
+{
+	const bool for_people = job->request->format == FORMAT_TABLE;
+	struct column_choice allowed = { 0 };
+
+	*ranking = (struct ranking){ job, shape, .for_people = for_people };
+	add_fields(&allowed, shape->fields, NULL);
+	add_fields(&allowed, shape->extra_fields, NULL);
+	add_fields(&ranking->chosen, for_people ? shape->table_columns : shape->fields,
+		   for_people ? job->summary : NULL);
+	if (!job_choose_columns(job, fields, &allowed, &ranking->chosen) ||
+	    !parse_sort(ranking, &allowed))
+		return false;
+	/* Nobody could make sense of an order by what is not shown. */
+	for (size_t i = 0; for_people && !job->request->fields && i < ranking->key_count; i++)
+		add_fields(&ranking->chosen,
+			   (const uint8_t[]){ ranking->keys[i].field, FIELD_NONE }, NULL);
+	return true;
+}
+
+void ranking_omit(struct ranking *ranking, enum field field)
+{
+	struct column_choice *chosen = &ranking->chosen;
+	uint8_t *at = memchr(chosen->ids, (int)field, chosen->count);
+
+	for (size_t i = 0; i < ranking->key_count; i++)
+		if (ranking->keys[i].field == field)
+			return;
+	if (at && ranking->for_people && !ranking->job->request->fields)
+		memmove(at, at + 1, (size_t)(chosen->ids + --chosen->count - at));
+}
+
+static struct value plain_cell(struct ranking *ranking, size_t row, enum field field)
+{
+	return recording_fills(ranking->job->summary, field)
+		       ? ranking->shape->cell(ranking, row, field)
+		       : NO_VALUE;
+}
+
+struct value ranking_cell(struct ranking *ranking, size_t row, enum field field)
+{
+	const struct value value = plain_cell(ranking, row, field);
+
+	if (value.mark && value.type != VALUE_UNKNOWN)
+		ranking->marked[value.mark != '~'] = true;
+	return value;
+}
+
+/* What is unknown comes last, whichever the direction. */
+static int by_keys(const void *left, const void *right, void *context)
+{
+	const struct sorted_row *a = left, *b = right;
+	const struct ranking *ranking = context;
+
+	for (size_t i = 0; i < ranking->key_count; i++) {
+		int order = COMPARE(b->keys[i].type, a->keys[i].type);
+
+		if (!order && a->keys[i].type != VALUE_UNKNOWN)
+			order = ranking->keys[i].ascends ? value_compare(&a->keys[i], &b->keys[i])
+							 : value_compare(&b->keys[i], &a->keys[i]);
+		if (order)
+			return order;
+	}
+	return COMPARE(a->row, b->row);
+}
+
+static bool is_above_share(struct ranking *ranking, size_t row)
+{
+	const double least = ranking->job->request->min_percent;
+	const struct value share = least > 0 ? plain_cell(ranking, row, FIELD_PERCENT) : NO_VALUE;
+
+	return least <= 0 || (share.type == VALUE_REAL && share.real >= least);
+}
+
+static bool read_keys(struct ranking *ranking, struct sorted_row *row)
+{
+	for (size_t i = 0; i < ranking->key_count; i++) {
+		struct value *key = &row->keys[i];
+
+		*key = plain_cell(ranking, row->row, ranking->keys[i].field);
+		if (key->type == VALUE_TEXT && !(key->text = strdup(key->text))) {
+			*key = NO_VALUE;
+			return false;
+		}
+	}
+	return true;
+}
+
+void ranking_choose_rows(struct ranking *ranking)
+{
+	const struct request *request = ranking->job->request;
+	const uint64_t limit = request->has_limit    ? request->limit
+			       : ranking->for_people ? ranking->shape->table_rows
+						     : UINT64_MAX;
+	VEC(struct sorted_row) rows = { 0 };
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < ranking->row_count; i++)
+		ok = !is_above_share(ranking, i) ||
+		     (vec_push(&rows, (struct sorted_row){ .row = i }) &&
+		      read_keys(ranking, vec_last(&rows)));
+	if (rows.count)
+		qsort_r(rows.items, rows.count, sizeof(*rows.items), by_keys, ranking);
+	vec_each(row, &rows) {
+		ok = ok && (ranking->shown.count >= limit || vec_push(&ranking->shown, row->row));
+		for (size_t i = 0; i < ranking->key_count; i++)
+			if (row->keys[i].type == VALUE_TEXT)
+				free((char *)row->keys[i].text);
+	}
+	ranking->cut = rows.count - ranking->shown.count;
+	ranking->job->output.text.failed |= !ok;
+	vec_free(&rows);
+}
+
+static void set_list(struct table *table, enum field field, const char *lines)
+{
+	AUTO_FREE struct text item = { 0 };
+
+	while (*lines) {
+		const size_t length = strcspn(lines, "\n");
+
+		text_clear(&item);
+		text_add_bytes(&item, lines, length);
+		table_append(table, field, text_string(&item));
+		lines += length + (lines[length] != '\0');
+	}
+}
+
+static void set_cell(struct table *table, enum field field, struct value value)
+{
+	if (value.type == VALUE_TEXT)
+		fields[field].type == COLUMN_LIST ? set_list(table, field, value.text)
+						  : table_text(table, field, value.text);
+	else if (value.type == VALUE_ADDRESS)
+		table_address(table, field, value.count);
+	else if (value.type != VALUE_UNKNOWN)
+		text_add_value(table_cell(table, field), &value, table->format == FORMAT_TABLE);
+}
+
+void ranking_print(struct ranking *ranking)
+{
+	struct job *job = ranking->job;
+	struct table table;
+
+	ranking_choose_rows(ranking);
+	table_begin(&table, &job->output, job->request->format, fields, &ranking->chosen, 0);
+	if (!job->request->fields)
+		table.dispensable = UINT64_C(1) << FIELD_SOURCE | UINT64_C(1) << FIELD_INLINED_IN;
+	for (size_t i = 0; i < ranking->shown.count && job_goes_on(job); i++) {
+		for (size_t column = 0; column < ranking->chosen.count; column++)
+			set_cell(&table, ranking->chosen.ids[column],
+				 ranking_cell(ranking, ranking->shown.items[i],
+					      ranking->chosen.ids[column]));
+		table_end_row(&table);
+	}
+	table_end(&table);
+}
+
+static void tell_left_out(const struct ranking *ranking)
+{
+	const struct bt_summary *summary = ranking->job->summary;
+	bool lacks_cycles = false, lacks_prediction = false;
+	const char *way = "perf record -b gets them on Intel Skylake and later";
+
+	for (const uint8_t *field = ranking->shape->table_columns; *field != FIELD_NONE; field++) {
+		lacks_cycles |= *field == FIELD_IPC || *field == FIELD_CYCLES_MEAN;
+		lacks_prediction |= *field == FIELD_MISPRED || *field == FIELD_MISPREDICTS;
+	}
+	lacks_cycles &= !summary->has_cycles;
+	lacks_prediction &= !summary->has_prediction;
+	if (summary->software)
+		way = "btplug record gets them on a CPU with PT or LBR";
+	else if (summary->source == BT_SOURCE_PT && !lacks_prediction)
+		way = "perf record -e intel_pt/cyc/u gets them";
+	else if (!lacks_cycles)
+		way = "perf record -b gets it";
+	if (lacks_cycles || lacks_prediction)
+		host_tell(ranking->job->host, "this recording has no %s%s%s; %s.",
+			  lacks_cycles ? "cycles" : "",
+			  lacks_cycles && lacks_prediction ? " or " : "",
+			  lacks_prediction ? "prediction" : "", way);
+}
+
+static void tell_reader(const struct ranking *ranking)
+{
+	const struct host *host = ranking->job->host;
+
+	if (ranking->cut && !ranking->job->request->has_limit)
+		host_tell(host, "the first %zu of %zu rows; -n N or --all shows more.",
+			  ranking->shown.count, ranking->shown.count + ranking->cut);
+	if (ranking->marked[0])
+		host_tell(
+			host,
+			"~ is an estimate: cycles measured over more code, shared out by instructions.");
+	if (ranking->marked[1])
+		host_tell(host, "> and < are bounds: the hardware's cycle counter was saturated.");
+	if (ranking->shown.count && !ranking->job->request->fields)
+		tell_left_out(ranking);
+}
+
+void ranking_end(struct ranking *ranking, bool complete)
+{
+	struct job *job = ranking->job;
+
+	job->output.text.failed |= ranking->scratch.failed;
+	output_flush(&job->output);
+	if (complete && job_goes_on(job)) {
+		if (ranking->row_count && !ranking->shown.count && !ranking->cut)
+			host_tell(job->host,
+				  "no rows: none has the share that --min-percent asks for.");
+		if (ranking->for_people)
+			tell_reader(ranking);
+		job_tell_missing(job);
+	}
+	text_free(&ranking->scratch);
+	vec_free(&ranking->shown);
+}

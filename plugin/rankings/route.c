@@ -1,0 +1,77 @@
+#include "plugin/rankings/route.h"
+
+#include "plugin/views/places.h"
+
+bool route_add_node(route *stops, const struct bt_path_ranking *ranking, uint32_t node)
+{
+	const struct bt_node *own = &ranking->nodes[node];
+
+	for (uint64_t address = own->start; address < own->end;) {
+		const struct bt_place place = bt_place_beside(ranking->function.entry, address);
+		const struct bt_line line = bt_space_line(place.space, place.address);
+		const struct stop *last = stops->count ? vec_last(stops) : NULL;
+		const bool goes_on =
+			last && !last->decision &&
+			(line.file ? same_line(&last->line, &line) : address > own->start);
+		struct bt_insn insn;
+
+		if (!goes_on &&
+		    !vec_push(stops, (struct stop){ place, place, line, DECIDES_NOTHING }))
+			return false;
+		vec_last(stops)->last = place;
+		address +=
+			bt_space_insn(place.space, place.address, ranking->function.is_32bit, &insn)
+				? insn.size
+				: 1;
+	}
+	return true;
+}
+
+static enum decision decide(const struct bt_path_ranking *ranking, uint32_t node, uint32_t next)
+{
+	const struct bt_node *own = &ranking->nodes[node];
+
+	if (own->kind == BT_KIND_COND)
+		return next != BT_NO_NODE && ranking->nodes[next].start == own->end
+			       ? DECIDES_NOT_TAKEN
+			       : DECIDES_TAKEN;
+	return own->kind == BT_KIND_IND_JUMP && next != BT_NO_NODE ? DECIDES_TARGET
+								   : DECIDES_NOTHING;
+}
+
+bool route_add_path(route *stops, const struct bt_path_ranking *ranking, const struct bt_path *path)
+{
+	for (size_t i = 0; i < path->node_count; i++) {
+		if (!route_add_node(stops, ranking, path->nodes[i]) || !stops->count)
+			return false;
+		vec_last(stops)->decision =
+			decide(ranking, path->nodes[i],
+			       i + 1 < path->node_count ? path->nodes[i + 1] : path->loops_to);
+	}
+	return true;
+}
+
+const char *decision_text(enum decision decision)
+{
+	static const char *const texts[] = { "", "taken", "not taken", "indirect" };
+
+	return texts[decision];
+}
+
+void text_add_stop(struct text *text, const struct stop *stop)
+{
+	const struct bt_location location = bt_space_locate(stop->first.space, stop->first.address);
+
+	if (stop->line.file)
+		text_add_line(text, &stop->line);
+	else
+		text_add_place(text, &location, stop->first.address);
+}
+
+const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path)
+{
+	if (path->loops_to != BT_NO_NODE)
+		return "loop";
+	return ranking->nodes[path->nodes[path->node_count - 1]].kind == BT_KIND_RET ? "return"
+										     : "tail call";
+}
