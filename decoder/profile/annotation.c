@@ -26,32 +26,32 @@ static struct bt_annotated *insn_at(const struct annotator *annotator, const str
 	return index == NONE ? NULL : &annotator->insns[index];
 }
 
-/* A basic block ends at a branch, before a target, and wherever a run began or ended. */
+/* A basic block ends at a branch, or before a target. */
 static void cut_blocks(const struct annotator *annotator)
 {
 	const struct cfg *graph = annotator->graph;
 	uint32_t length = 0;
 
-	for (size_t i = 0; i < annotator->counts->block_count; i++) {
-		const struct bt_block *block = &annotator->counts->blocks[i];
-		struct bt_annotated *first = insn_at(annotator, &block->start),
-				    *last = first ? insn_at(annotator, &block->end) : NULL;
-
-		if (first && first > annotator->insns)
-			first[-1].block_insns = 1;
-		if (last)
-			last->block_insns = 1;
-	}
 	for (size_t i = 0; i < graph->insns.count; i++) {
 		const struct instruction *insn = &graph->insns.items[i];
 
 		length++;
-		if (annotator->insns[i].block_insns || is_call(insn->kind) ||
-		    insn == cfg_last_insn(graph, insn->node)) {
+		if (is_call(insn->kind) || insn == cfg_last_insn(graph, insn->node)) {
 			annotator->insns[i].block_insns = length;
 			length = 0;
 		}
 	}
+}
+
+/* An interrupt can end a run, or begin one, inside a basic block. */
+static void add_share(struct bt_annotated *last, const struct bt_block *block, uint32_t before,
+		      uint32_t insns)
+{
+	const struct bt_cost share = cost_share(&block->cost, before, insns, block->insns);
+
+	while (!last->block_insns)
+		last++;
+	bt_cost_add(&last->block_cost, &share);
 }
 
 static void add_block(const struct annotator *annotator, const struct bt_block *block)
@@ -64,14 +64,11 @@ static void add_block(const struct annotator *annotator, const struct bt_block *
 
 	for (uint32_t done = 1, paid = 0; insn && insn < end && done <= block->insns;
 	     insn++, done++) {
-		const struct bt_cost share =
-			cost_share(&block->cost, paid, done - paid, block->insns);
-
 		insn->count += block->count;
 		insn->aborted += block->aborted;
 		insn->taken += done == block->insns ? block->taken : 0;
-		if (insn->block_insns) {
-			bt_cost_add(&insn->block_cost, &share);
+		if (insn->block_insns || done == block->insns) {
+			add_share(insn, block, paid, done - paid);
 			paid = done;
 		}
 	}

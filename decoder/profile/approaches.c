@@ -23,10 +23,7 @@ struct bt_approaches {
 /* A taken branch, with all that ran since the one before. */
 struct passage {
 	uint32_t step;
-	uint16_t flags;
-	bool untimed;
-	uint64_t cycles;
-	uint64_t timed_insns;
+	struct spent spent;
 };
 
 struct trail {
@@ -85,8 +82,7 @@ static struct known_run get_to_know(struct approach_pass *pass, const struct bt_
 				   covers(pass->goal, space, run) };
 }
 
-static bool count_approach(struct approach_pass *pass, uint64_t sequence, const struct passage *sum,
-			   uint64_t mispredicted)
+static bool count_approach(struct approach_pass *pass, uint64_t sequence, const struct spent *sum)
 {
 	const struct key key = { { sequence } };
 	struct found_approach *found = keyed_item(&pass->found_keys, &pass->found, key,
@@ -96,21 +92,15 @@ static bool count_approach(struct approach_pass *pass, uint64_t sequence, const 
 		return false;
 	pass->approaches->ranking.complete++;
 	found->approach.count++;
-	found->approach.mispredicted += mispredicted;
-	if (sum->untimed)
-		return true;
-	bt_cost_add(&found->approach.cost,
-		    &(struct bt_cost){ 1, sum->cycles, sum->timed_insns,
-				       (sum->flags & BT_CYCLES_ESTIMATED) != 0,
-				       (sum->flags & BT_CYCLES_SATURATED) != 0 });
-	found->approach.max_cycles = GREATER(found->approach.max_cycles, sum->cycles);
+	found->approach.mispredicted += sum->mispredicted;
+	cost_add_spent(&found->approach.cost, sum);
 	return true;
 }
 
 static bool arrive(struct approach_pass *pass, const struct trail *trail)
 {
-	struct passage sum = { 0 };
-	uint64_t sequence = 0, mispredicted = 0;
+	struct spent sum = { 0 };
+	uint64_t sequence = 0;
 
 	if (trail->count < pass->length) {
 		pass->approaches->ranking.too_long++;
@@ -122,13 +112,14 @@ static bool arrive(struct approach_pass *pass, const struct trail *trail)
 		sequence = trie_extend(&pass->sequences, sequence, passage->step);
 		if (!sequence)
 			return false;
-		mispredicted += (passage->flags & BT_MISPREDICTED) != 0;
-		sum.flags |= passage->flags;
-		sum.untimed |= passage->untimed;
-		sum.cycles += passage->cycles;
-		sum.timed_insns += passage->timed_insns;
+		sum.cycles += passage->spent.cycles;
+		sum.timed_insns += passage->spent.timed_insns;
+		sum.nanoseconds += passage->spent.nanoseconds;
+		sum.mispredicted += passage->spent.mispredicted;
+		sum.some |= passage->spent.some;
+		sum.lacking |= passage->spent.lacking;
 	}
-	return count_approach(pass, sequence, &sum, mispredicted);
+	return count_approach(pass, sequence, &sum);
 }
 
 static void forget(struct trail *trail)
@@ -150,10 +141,7 @@ static bool take_run(struct approach_pass *pass, struct trail *trail, const stru
 	if (run->reason == BT_REJECT_BACKWARDS || run->reason == BT_REJECT_IMPOSSIBLE)
 		forget(trail);
 	trail->open.step = known->step;
-	trail->open.flags |= run->flags;
-	trail->open.untimed |= !bt_item_has(run, BT_HAS_CYCLES) && (run->insns || run->to);
-	trail->open.cycles += run->cycles;
-	trail->open.timed_insns += run->cycle_insns;
+	spend(&trail->open.spent, run, 0, run->insns);
 	if (bt_item_has(run, BT_HAS_TO)) {
 		trail->ring[trail->count++ % BT_MAX_APPROACH] = trail->open;
 		trail->open = (struct passage){ 0 };

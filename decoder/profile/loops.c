@@ -89,27 +89,36 @@ static void execute(void *context, struct activation *activation, const struct s
 {
 	const struct loop_pass *pass = context;
 	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
-	struct bt_cost whole = { 0 }, share;
+	struct spent spent = { 0 };
 	struct bt_loop *counts;
 
-	if (loop == NONE || !stretch->insns)
+	if (loop == NONE || !bt_item_has(stretch->run, BT_HAS_START))
 		return;
 	counts = &pass->loops->all.items[index_of(pass, activation, loop)];
 	counts->insns += stretch->insns;
-	if (!bt_item_has(stretch->run, BT_HAS_CYCLES))
-		return;
-	cost_add_run(&whole, stretch->run);
-	share = cost_share(&whole, stretch->before, stretch->insns, stretch->run->insns);
-	bt_cost_add(&counts->cost, &share);
+	spend(&spent, stretch->run, stretch->before, stretch->insns);
+	cost_add_spent(&counts->cost, &spent);
+}
+
+/* A run that lies partly in a loop is shared out. */
+static void split_run(const struct loop_pass *pass, const struct activation *activation,
+		      uint32_t loop)
+{
+	if (loop != NONE)
+		pass->loops->all.items[index_of(pass, activation, loop)].cost.estimated++;
 }
 
 static bool cross(void *context, struct activation *activation, uint32_t index, bool in_run)
 {
 	const struct bt_edge *edge = &activation->graph->edges.items[index];
 	const uint32_t loop = activation->graph->nodes.items[edge->to].loop;
+	const uint32_t left = activation->graph->nodes.items[edge->from].loop;
 	struct loop_pass *pass = context;
 
-	(void)in_run;
+	if (in_run && loop != left) {
+		split_run(pass, activation, left);
+		split_run(pass, activation, loop);
+	}
 	if (!move(pass, activation, loop))
 		return false;
 	if (edge->is_back) {
@@ -213,9 +222,11 @@ static void drop_idle(struct bt_loops *loops)
 {
 	size_t kept = 0;
 
-	vec_each(loop, &loops->all)
+	vec_each(loop, &loops->all) {
+		loop->cost.estimated = LESSER(loop->cost.estimated, loop->cost.timed);
 		if (loop->insns)
 			loops->all.items[kept++] = *loop;
+	}
 	loops->all.count = kept;
 }
 

@@ -52,20 +52,3 @@ bool pass_was_ended(const struct bt_error *error)
 {
 	return !strcmp(error->message, ended);
 }
-
-void bt_cost_add(struct bt_cost *sum, const struct bt_cost *cost)
-{
-	sum->timed += cost->timed;
-	sum->cycles += cost->cycles;
-	sum->insns += cost->insns;
-	sum->estimated += cost->estimated;
-	sum->saturated += cost->saturated;
-}
-
-struct bt_cost cost_share(const struct bt_cost *cost, uint64_t before, uint64_t part,
-			  uint64_t whole)
-{
-	return (struct bt_cost){ cost->timed, share_of(cost->cycles, before, part, whole),
-				 share_of(cost->insns, before, part, whole),
-				 part == whole ? cost->estimated : cost->timed, cost->saturated };
-}

@@ -6,12 +6,7 @@
 /* A path under way. */
 struct walker {
 	uint64_t prefix; /* 0 if its beginning was not seen */
-	uint64_t cycles;
-	uint64_t timed_insns;
-	uint64_t mispredicted;
-	bool untimed;
-	bool estimated;
-	bool saturated;
+	struct spent spent;
 };
 
 struct found_path {
@@ -64,21 +59,9 @@ static bool begin(void *context, struct activation *activation, bool at_entry)
 
 static void execute(void *context, struct activation *activation, const struct stretch *stretch)
 {
-	const struct bt_item *run = stretch->run;
-	struct walker *walker = activation->state;
-
 	(void)context;
-	walker->mispredicted +=
-		bt_item_has(run, BT_MISPREDICTED) && stretch->before + stretch->insns == run->insns;
-	if (!bt_item_has(run, BT_HAS_CYCLES)) {
-		walker->untimed |= stretch->insns > 0;
-		return;
-	}
-	walker->cycles += share_of(run->cycles, stretch->before, stretch->insns, run->insns);
-	walker->timed_insns +=
-		share_of(run->cycle_insns, stretch->before, stretch->insns, run->insns);
-	walker->estimated |= bt_item_has(run, BT_CYCLES_ESTIMATED);
-	walker->saturated |= bt_item_has(run, BT_CYCLES_SATURATED);
+	spend(&((struct walker *)activation->state)->spent, stretch->run, stretch->before,
+	      stretch->insns);
 }
 
 static bool count_path(struct bt_paths *paths, const struct walker *walker, uint32_t loops_to)
@@ -94,18 +77,15 @@ static bool count_path(struct bt_paths *paths, const struct walker *walker, uint
 	path = &paths->found.items[number - 1].path;
 	paths->ranking.complete++;
 	path->count++;
-	path->mispredicted += walker->mispredicted;
-	if (walker->untimed)
-		return true;
-	bt_cost_add(&path->cost, &(struct bt_cost){ 1, walker->cycles, walker->timed_insns,
-						    walker->estimated, walker->saturated });
-	path->max_cycles = GREATER(path->max_cycles, walker->cycles);
+	path->mispredicted += walker->spent.mispredicted;
+	cost_add_spent(&path->cost, &walker->spent);
 	return true;
 }
 
 static bool finish(struct path_pass *pass, const struct activation *activation, uint32_t loops_to)
 {
 	const struct walker *walker = activation->state;
+	const bool timed = spent_knows(&walker->spent, BT_HAS_CYCLES);
 
 	if (!pass->wanted) {
 		pass->paths->ranking.too_long += !walker->prefix;
@@ -118,7 +98,7 @@ static bool finish(struct path_pass *pass, const struct activation *activation, 
 		&(struct bt_occurrence){
 			activation->thread, activation->ordinal,
 			pass->paths->nodes.items[activation->node].last + activation->bias,
-			activation->time, !walker->untimed, walker->untimed ? 0 : walker->cycles });
+			activation->time, timed, timed ? walker->spent.cycles : 0 });
 	return !pass->stopped;
 }
 
@@ -128,15 +108,16 @@ static bool cross(void *context, struct activation *activation, uint32_t index, 
 	struct bt_paths *paths = pass->paths;
 	struct bt_edge *edge = &paths->graph.edges.items[index];
 	struct walker *walker = activation->state;
+	const uint16_t split = in_run ? BT_CYCLES_ESTIMATED : 0;
 
 	edge->count += !pass->wanted;
 	paths->nodes.items[edge->to].count += !pass->wanted;
 	if (!edge->is_back)
 		return !walker->prefix || extend(paths, walker, edge->to);
-	walker->estimated |= in_run;
+	walker->spent.some |= split;
 	if (!finish(pass, activation, edge->to))
 		return false;
-	*walker = (struct walker){ .estimated = in_run };
+	*walker = (struct walker){ .spent.some = split };
 	return extend(paths, walker, edge->to);
 }
 

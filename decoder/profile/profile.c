@@ -142,7 +142,6 @@ static bool find_medians(const struct merger *merger, const struct map *by_tally
 
 		i += spread.bin_count;
 		block->median_cycles = spread.median;
-		block->max_cycles = bins.items[i - 1].b;
 	}
 	vec_free(&bins);
 	map_free(&by_block);
@@ -204,7 +203,6 @@ static void publish(struct bt_profile *profile, const struct tallies *tallies)
 	counts->branch_count = profile->branches.count;
 	counts->spots = profile->spots.items;
 	counts->spot_count = profile->spots.count;
-	counts->paused_cycles = tallies->paused_cycles;
 	counts->gaps = tallies->gaps;
 }
 

@@ -1,3 +1,5 @@
+#include "decoder/profile/share.h"
+
 #include <btplug/settle.h>
 #include <support/util.h>
 #include <support/vec.h>
@@ -7,21 +9,35 @@ enum {
 	MAX_HELD = 1 << 20
 };
 
+/* From the last timing packet up to now. */
+struct interval {
+	size_t first;     /* item */
+	uint32_t skipped; /* its instructions that came before */
+	uint64_t insns;
+};
+
 struct held {
 	VEC(struct bt_item) items;
 	VEC(struct bt_batch) batches; /* whose counts divide the items */
-	/* The open interval begins in this item, after `paid` of its instructions. */
-	size_t open;
-	uint32_t paid;
-	uint64_t unpaid;  /* the instructions that it has so far */
+	struct interval cycles;
+	struct interval time;
+	uint64_t clock;
+	bool has_clock;
 	size_t undecided; /* the first item of the open transaction */
 };
 
 struct bt_settler {
 	struct bt_settling settling;
+	bool shares_cycles;
+	bool shares_time;
 	uint32_t thread_count;
 	struct held threads[];
 };
+
+bool bt_has_durations(const struct bt_summary *summary)
+{
+	return summary->source == BT_SOURCE_PT && summary->has_time && !summary->software;
+}
 
 struct bt_settler *bt_settler_new(const struct bt_summary *summary,
 				  const struct bt_settling *settling)
@@ -32,7 +48,9 @@ struct bt_settler *bt_settler_new(const struct bt_summary *summary,
 	if (!settler)
 		return NULL;
 	settler->settling = *settling;
-	settler->settling.apportion &= summary->source == BT_SOURCE_PT && summary->has_cycles;
+	settler->shares_cycles =
+		settling->apportion && summary->source == BT_SOURCE_PT && summary->has_cycles;
+	settler->shares_time = settling->apportion && bt_has_durations(summary);
 	settler->thread_count = summary->thread_count + 1;
 	return settler;
 }
@@ -46,53 +64,80 @@ void bt_settler_free(struct bt_settler *settler)
 	free(settler);
 }
 
-static void open_interval(struct held *held, size_t index, uint32_t paid, uint64_t unpaid)
+static void open_at(struct interval *interval, size_t index)
 {
-	held->open = index;
-	held->paid = paid;
-	held->unpaid = unpaid;
+	*interval = (struct interval){ .first = index };
 }
 
-/* Spreads the open interval, which ends `tail` instructions before the end of the run `last`. */
-static void pay(struct held *held, size_t last, uint64_t cycles, uint32_t tail, bool measured)
+/* Gives `part` of a run's instructions their share. `alone` if the interval is just that run. */
+typedef void share_taker(struct bt_item *run, uint64_t share, uint32_t part, bool alone);
+
+static void take_cycles(struct bt_item *run, uint64_t share, uint32_t part, bool alone)
 {
-	const uint64_t insns = held->unpaid - tail;
-	uint64_t done = 0, given = 0;
+	run->cycles += share;
+	run->cycle_insns += part;
+	run->flags |= BT_HAS_CYCLES | (alone ? 0 : BT_CYCLES_ESTIMATED);
+}
 
-	for (size_t i = held->open; i <= last; i++) {
-		struct bt_item *run = &held->items.items[i];
-		const uint32_t part =
-			run->insns - (i == held->open ? held->paid : 0) - (i == last ? tail : 0);
-		uint64_t due;
+static void take_time(struct bt_item *run, uint64_t share, uint32_t part, bool alone)
+{
+	(void)part;
+	(void)alone;
+	run->duration = (uint32_t)LESSER(share, UINT32_MAX);
+	run->flags |= BT_HAS_DURATION;
+}
 
-		if (!part && (insns || i < last))
-			continue;
+/* Ends an interval `tail` instructions before the end of the run `last`, and opens the next. */
+static inline void spread(struct bt_item *items, struct interval *interval, size_t last,
+			  uint32_t tail, uint64_t amount, share_taker *take)
+{
+	const uint64_t insns = interval->insns - tail;
+	uint64_t done = 0;
+
+	for (size_t i = interval->first; i <= last; i++) {
+		const uint32_t part = items[i].insns -
+				      (i == interval->first ? interval->skipped : 0) -
+				      (i == last ? tail : 0);
+
+		if (part || (!insns && i == last))
+			take(&items[i], share_of(amount, done, part, insns), part,
+			     part == insns && part == items[i].insns);
 		done += part;
-		due = done == insns ? cycles : (uint64_t)((unsigned __int128)cycles * done / insns);
-		run->cycles += due - given;
-		run->cycle_insns += part;
-		run->flags |= BT_HAS_CYCLES;
-		if (!measured || part != insns || (i == last && tail) ||
-		    (i == held->open && held->paid))
-			run->flags |= BT_CYCLES_ESTIMATED;
-		given = due;
 	}
-	if (tail)
-		open_interval(held, last, held->items.items[last].insns - tail, tail);
-	else
-		open_interval(held, last + 1, 0, 0);
+	*interval = tail ? (struct interval){ last, items[last].insns - tail, tail }
+			 : (struct interval){ .first = last + 1 };
 }
 
-static void apportion(struct held *held, size_t index)
+static void apportion_cycles(struct held *held, size_t index)
 {
 	struct bt_item *run = &held->items.items[index];
 	const struct bt_item stamp = *run;
 
-	held->unpaid += run->insns;
+	held->cycles.insns += run->insns;
 	run->cycles = run->cycle_insns = run->cycle_tail = 0;
-	if (bt_item_has(&stamp, BT_HAS_CYCLES))
-		pay(held, index, stamp.cycles, LESSER(stamp.cycle_tail, stamp.insns),
-		    stamp.cycle_insns == held->unpaid - stamp.cycle_tail);
+	if (!bt_item_has(&stamp, BT_HAS_CYCLES))
+		return;
+	/* After a gap, the interval began before the history does. */
+	if (stamp.cycle_insns != held->cycles.insns - stamp.cycle_tail)
+		run->flags |= BT_CYCLES_ESTIMATED;
+	spread(held->items.items, &held->cycles, index, LESSER(stamp.cycle_tail, stamp.insns),
+	       stamp.cycles, take_cycles);
+}
+
+/* What passes up to a pause's time is spent outside tracing, and is no run's. */
+static void apportion_time(struct held *held, size_t index)
+{
+	const struct bt_item *item = &held->items.items[index];
+	const bool has_time = item->time != BT_NO_TIME && item->type != BT_ITEM_GAP;
+
+	held->time.insns += item->insns;
+	if (item->type != BT_ITEM_RUN || !has_time || !held->has_clock || item->time < held->clock)
+		open_at(&held->time, index + 1);
+	else if (item->time > held->clock)
+		spread(held->items.items, &held->time, index, 0, item->time - held->clock,
+		       take_time);
+	held->clock = item->time;
+	held->has_clock = has_time;
 }
 
 static void follow_transaction(struct held *held, size_t index)
@@ -131,14 +176,16 @@ static bool release(const struct bt_settler *settler, struct held *held, size_t 
 		held->items.count * sizeof(struct bt_item));
 	memmove(held->batches.items, held->batches.items + emptied,
 		held->batches.count * sizeof(struct bt_batch));
-	held->open -= count;
+	held->cycles.first -= count;
+	held->time.first -= count;
 	held->undecided -= count;
 	return going;
 }
 
 static bool release_all(const struct bt_settler *settler, struct held *held)
 {
-	open_interval(held, held->items.count, 0, 0);
+	open_at(&held->cycles, held->items.count);
+	open_at(&held->time, held->items.count);
 	held->undecided = held->items.count;
 	return release(settler, held, held->items.count);
 }
@@ -155,7 +202,7 @@ static bool has_transaction(const struct bt_batch *batch)
 bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch)
 {
 	struct held *held = &settler->threads[batch->thread->index];
-	const bool apportions = settler->settling.apportion;
+	const bool apportions = settler->shares_cycles || settler->shares_time;
 	const size_t first = held->items.count;
 
 	if (!apportions && !first && !has_transaction(batch))
@@ -165,15 +212,20 @@ bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch)
 	memcpy(held->items.items + first, batch->items, batch->count * sizeof(*batch->items));
 	held->items.count += batch->count;
 	for (size_t i = first; i < held->items.count; i++) {
-		if (apportions && held->items.items[i].type == BT_ITEM_RUN)
-			apportion(held, i);
+		if (settler->shares_cycles && held->items.items[i].type == BT_ITEM_RUN)
+			apportion_cycles(held, i);
 		else
-			open_interval(held, i + 1, 0, 0);
+			open_at(&held->cycles, i + 1);
+		if (settler->shares_time)
+			apportion_time(held, i);
+		else
+			open_at(&held->time, i + 1);
 		follow_transaction(held, i);
 	}
 	if (batch->sample || batch->provisional || held->items.count > MAX_HELD)
 		return release_all(settler, held);
-	return release(settler, held, LESSER(held->open, held->undecided));
+	return release(settler, held,
+		       LESSER(LESSER(held->cycles.first, held->time.first), held->undecided));
 }
 
 bool bt_settler_flush(struct bt_settler *settler)

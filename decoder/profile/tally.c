@@ -54,7 +54,8 @@ static inline struct tally *count_run(struct tallies *tallies, const struct orig
 	if (unlikely(run->speculation == BT_SPEC_WRONG_PATH))
 		return tally;
 	tally->count++;
-	if (!(run->flags & (BT_PREDICTED | BT_MISPREDICTED | BT_HAS_CYCLES | BT_ROLLED_BACK)))
+	if (!(run->flags &
+	      (BT_PREDICTED | BT_MISPREDICTED | BT_HAS_CYCLES | BT_HAS_DURATION | BT_ROLLED_BACK)))
 		return tally;
 	tally->judged += (run->flags & (BT_PREDICTED | BT_MISPREDICTED)) != 0;
 	tally->mispredicted += bt_item_has(run, BT_MISPREDICTED);
@@ -92,9 +93,10 @@ static struct bt_item joined(const struct bt_item *first, struct bt_item rest)
 {
 	if ((first->flags ^ rest.flags) & BT_HAS_CYCLES && first->insns && rest.insns)
 		rest.flags |= BT_CYCLES_ESTIMATED;
-	rest.flags |= first->flags & (BT_HAS_CYCLES | BT_CYCLES_ESTIMATED);
+	rest.flags |= first->flags & (BT_HAS_CYCLES | BT_CYCLES_ESTIMATED | BT_HAS_DURATION);
 	rest.start = first->start;
 	rest.insns += first->insns;
+	rest.duration += LESSER(first->duration, UINT32_MAX - rest.duration);
 	rest.cycles += first->cycles;
 	rest.cycle_insns += first->cycle_insns;
 	return rest;
@@ -156,7 +158,6 @@ static bool take_other(struct tallies *tallies, struct thread_runs *thread,
 	if (item->type == BT_ITEM_SAMPLE)
 		return !bt_item_has(item, BT_HAS_FROM) ||
 		       count_spot(tallies, origin, item, GREATER(batch->sample->period, 1));
-	tallies->paused_cycles += item->cycles;
 	switch (item->kind) {
 	case BT_KIND_RESUME:
 		return true;

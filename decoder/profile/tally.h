@@ -27,7 +27,6 @@ struct tallies {
 	VEC(struct tally) all;
 	struct keys keys;
 	struct map cycles; /* a histogram for each that has a start */
-	uint64_t paused_cycles;
 	uint64_t gaps;
 };
 

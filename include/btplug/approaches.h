@@ -24,7 +24,6 @@ struct bt_approach {
 	uint64_t count;
 	uint64_t mispredicted; /* in all of them */
 	struct bt_cost cost;   /* of the runs that its branches closed */
-	uint64_t max_cycles;
 };
 
 struct bt_approach_ranking {

@@ -94,6 +94,7 @@ struct bt_item {
 	uint8_t size;         /* of the closing instruction; the run's code ends at from + size */
 	uint8_t speculation;  /* enum bt_speculation */
 	uint8_t reason;       /* enum bt_reason */
+	uint32_t duration;    /* nanoseconds, only after a settler: see settle.h */
 };
 
 static inline bool bt_item_has(const struct bt_item *item, unsigned flags)

@@ -37,7 +37,6 @@ struct bt_path {
 	uint64_t count;
 	uint64_t mispredicted; /* in all of them */
 	struct bt_cost cost;
-	uint64_t max_cycles;
 };
 
 struct bt_path_ranking {

@@ -12,13 +12,17 @@
 #include <btplug/history.h>
 #include <btplug/place.h>
 
-/* Executions whose cycles are unknown are in none of these. */
+/* Executions whose cycles are unknown are in none of the first six. */
 struct bt_cost {
 	uint64_t timed; /* executions */
 	uint64_t cycles;
-	uint64_t insns;     /* that took those cycles */
+	uint64_t insns; /* that took those cycles */
+	uint64_t max_cycles;
 	uint64_t estimated; /* executions with a share of a longer interval */
 	uint64_t saturated; /* executions whose cycles are a lower bound */
+
+	uint64_t clocked; /* executions with a share of PT's time */
+	uint64_t nanoseconds;
 };
 
 void bt_cost_add(struct bt_cost *sum, const struct bt_cost *cost);
@@ -34,7 +38,6 @@ struct bt_block {
 	uint64_t aborted; /* times in a transaction that aborted */
 	struct bt_cost cost;
 	double median_cycles;
-	uint64_t max_cycles;
 };
 
 struct bt_branch {
@@ -68,11 +71,10 @@ struct bt_counts {
 	const struct bt_spot *spots;
 	size_t spot_count;
 
-	uint64_t insns;         /* of all blocks */
-	uint64_t cycles;        /* likewise */
-	uint64_t paused_cycles; /* outside tracing */
-	uint64_t retired;       /* the counts of all branches */
-	uint64_t aborted;       /* executions of blocks and branches in aborted transactions */
+	uint64_t insns;   /* of all blocks */
+	uint64_t cycles;  /* likewise */
+	uint64_t retired; /* the counts of all branches */
+	uint64_t aborted; /* executions of blocks and branches in aborted transactions */
 	uint64_t gaps;
 };
 

@@ -1,6 +1,6 @@
 /*
- * Two things about a run are known only later: its share of the cycles that
- * the next CYC packet counts, and whether its transaction aborts. A settler
+ * Two things about a run are known only later: its share of what the next
+ * timing packet measures, and whether its transaction aborts. A settler
  * holds each thread's items back until then. It passes every item on, in its
  * thread's order; the order between threads may change.
  */
@@ -11,6 +11,7 @@
 
 /* More of bt_item.flags. */
 enum bt_settled_flag {
+	BT_HAS_DURATION = 1 << 13,     /* always an estimate */
 	BT_CYCLES_ESTIMATED = 1 << 14, /* a share of an interval that is not this run alone */
 	BT_ROLLED_BACK = 1 << 15,      /* in a transaction that aborted */
 };
@@ -19,7 +20,8 @@ struct bt_settling {
 	/*
 	 * Spread the cycles of each PT interval over its runs, by instructions
 	 * and with none lost. A run's `cycles` are then its own, `cycle_insns`
-	 * of its instructions took them, and `cycle_tail` is 0.
+	 * of its instructions took them, and `cycle_tail` is 0. Likewise
+	 * each step of PT's clock gives the runs since the last a `duration`.
 	 */
 	bool apportion;
 	bool (*visit)(void *context, const struct bt_batch *batch);
@@ -36,5 +38,8 @@ void bt_settler_free(struct bt_settler *settler);
 /* These are false if the visitor was, or if memory is short. */
 bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch);
 bool bt_settler_flush(struct bt_settler *settler); /* passes on all that is held */
+
+/* Whether runs can get a duration: the trace has a clock that measured the program. */
+bool bt_has_durations(const struct bt_summary *summary);
 
 #endif

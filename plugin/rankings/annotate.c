@@ -25,14 +25,10 @@ static struct value asm_value(struct ranking *ranking, struct annotated *annotat
 
 static struct value timing_value(const struct annotated_row *row, enum field field)
 {
-	struct value ipc = cost_value(&row->cost, FIELD_IPC);
-
 	if (field == FIELD_CYCLES_MEAN)
 		return cycles_value(&row->cost,
 				    ratio_value(row->cycles, (double)row->sum.count, 1));
-	if (ipc.type == VALUE_REAL)
-		ipc.real = row->timed_insns / row->cycles;
-	return ipc;
+	return ipc_value(&row->cost, row->timed_insns, row->cycles);
 }
 
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
@@ -57,6 +53,8 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 	case FIELD_CYCLES_MEAN:
 	case FIELD_IPC:
 		return timing_value(row, field);
+	case FIELD_NS:
+		return cost_value(&row->cost, field);
 	case FIELD_ESTIMATED:
 		return count_value(row->cost.estimated > 0);
 	case FIELD_SATURATED:
@@ -84,7 +82,8 @@ static const struct ranking_shape shapes[] = {
 	{
 		.table_columns = measures,
 		.fields = (const uint8_t[]){ FIELD_IP, MEASURES, FIELD_ESTIMATED, FIELD_SATURATED,
-					     FIELD_IS_TARGET, FIELD_ASM, FIELD_SOURCE, FIELD_NONE },
+					     FIELD_IS_TARGET, FIELD_ASM, FIELD_SOURCE, FIELD_NS,
+					     FIELD_NONE },
 		.extra_fields = (const uint8_t[]){ FIELD_TEXT, FIELD_DSO, FIELD_SYM, FIELD_NONE },
 		.table_rows = UINT64_MAX,
 		.is_ordered = true,
@@ -93,7 +92,7 @@ static const struct ranking_shape shapes[] = {
 	{
 		.table_columns = measures,
 		.fields = (const uint8_t[]){ FIELD_SOURCE, MEASURES, FIELD_ESTIMATED,
-					     FIELD_SATURATED, FIELD_TEXT, FIELD_NONE },
+					     FIELD_SATURATED, FIELD_TEXT, FIELD_NS, FIELD_NONE },
 		.table_rows = UINT64_MAX,
 		.is_ordered = true,
 		.cell = cell,

@@ -20,15 +20,17 @@ static struct annotated_row row_of(const struct annotated *annotated,
 static void add_cycles(struct annotated_row *row, const struct bt_annotated *last, uint32_t insns)
 {
 	const struct bt_cost *cost = &last->block_cost;
-	double share;
+	const double executed = (double)insns * (double)last->count;
 
-	if (!cost->timed)
+	row->cost.clocked += cost->clocked;
+	row->cost.nanoseconds += cost->nanoseconds * insns / last->block_insns;
+	if (!cost->insns)
 		return;
-	share = (double)insns / last->block_insns * (double)last->count / (double)cost->timed;
-	bt_cost_add(&row->cost, cost);
-	row->cost.estimated += insns < last->block_insns;
-	row->cycles += share * (double)cost->cycles;
-	row->timed_insns += share * (double)cost->insns;
+	row->cost.timed += cost->timed;
+	row->cost.saturated += cost->saturated;
+	row->cost.estimated += cost->estimated || insns < last->block_insns;
+	row->cycles += executed * (double)cost->cycles / (double)cost->insns;
+	row->timed_insns += executed;
 }
 
 static void share_cycles(struct annotated *annotated, size_t last)

@@ -14,7 +14,7 @@ struct annotated_row {
 	uint64_t weight;  /* samples, or instructions */
 	uint64_t decided; /* executions of conditional branches */
 	uint64_t taken;   /* by those */
-	/* Of a basic block, at its end; or a line's share of those that it is in. */
+	/* Of a basic block, at its end, or a line's share: only its time and its marks. */
 	struct bt_cost cost;
 	double cycles;      /* of all executions, timed or not */
 	double timed_insns; /* likewise */

@@ -76,18 +76,19 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 	if (field == FIELD_PATH || field == FIELD_LINES)
 		return steps_value(ranking, row, field);
 	return path_value(&(struct path_figures){ own->count, found->complete, own->mispredicted,
-						  own->max_cycles, &own->cost },
+						  &own->cost },
 			  row, field);
 }
 
 static const struct ranking_shape shape = {
-	.table_columns =
+	.table_columns = (const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT,
+					    FIELD_CYCLES_MEAN, FIELD_NS_MEAN, FIELD_CYCLES_MAX,
+					    FIELD_MISPREDICTS, FIELD_PATH, FIELD_NONE },
+	.fields =
 		(const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_CYCLES_MEAN,
-				   FIELD_CYCLES_MAX, FIELD_MISPREDICTS, FIELD_PATH, FIELD_NONE },
-	.fields = (const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_CYCLES_MEAN,
-				     FIELD_PATH, FIELD_CYCLES_MAX, FIELD_MISPREDICTS,
-				     FIELD_ESTIMATED, FIELD_SATURATED, FIELD_LINES, FIELD_NONE },
-	.extra_fields = (const uint8_t[]){ FIELD_CYCLES, FIELD_TIMED, FIELD_NONE },
+				   FIELD_PATH, FIELD_CYCLES_MAX, FIELD_MISPREDICTS, FIELD_ESTIMATED,
+				   FIELD_SATURATED, FIELD_LINES, FIELD_NS_MEAN, FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_CYCLES, FIELD_TIMED, FIELD_NS, FIELD_NONE },
 	.table_rows = PATH_ROWS,
 	.is_ordered = true,
 	.cell = cell,

@@ -30,24 +30,22 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 						       .saturated = block->cost.saturated * 2 >=
 								    block->cost.timed },
 				    median_value(block->median_cycles));
-	case FIELD_CYCLES_MAX:
-		return cycles_value(&block->cost, count_value(block->max_cycles));
 	default:
 		return cost_value(&block->cost, field);
 	}
 }
 
 static const struct ranking_shape shape = {
-	.table_columns =
-		(const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_ABORTED, FIELD_INSNS,
-				   FIELD_CYCLES_MEAN, FIELD_CYCLES_MEDIAN, FIELD_CYCLES_MAX,
-				   FIELD_IPC, FIELD_START, FIELD_END, FIELD_SYM, FIELD_NONE },
+	.table_columns = (const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_ABORTED, FIELD_INSNS,
+					    FIELD_CYCLES_MEAN, FIELD_NS_MEAN, FIELD_CYCLES_MEDIAN,
+					    FIELD_CYCLES_MAX, FIELD_IPC, FIELD_START, FIELD_END,
+					    FIELD_SYM, FIELD_NONE },
 	.fields = (const uint8_t[]){ FIELD_DSO, FIELD_START, FIELD_END, FIELD_SYM, FIELD_COUNT,
 				     FIELD_INSNS, FIELD_CYCLES_MEAN, FIELD_CYCLES_MEDIAN,
 				     FIELD_CYCLES_MAX, FIELD_IPC, FIELD_PERCENT, FIELD_CYCLES,
 				     FIELD_TIMED, FIELD_ESTIMATED, FIELD_SATURATED, FIELD_ABORTED,
-				     FIELD_NONE },
-	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NONE },
+				     FIELD_NS_MEAN, FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NS, FIELD_NONE },
 	.table_rows = 20,
 	.cell = cell,
 };

@@ -80,10 +80,10 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 }
 
 static const struct ranking_shape shape = {
-	.table_columns =
-		(const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_ABORTED, FIELD_MISPRED,
-				   FIELD_CYCLES_MEAN, FIELD_WRONG_PATH, FIELD_SPEC, FIELD_KIND,
-				   FIELD_COMM, FIELD_FROM_SYM, FIELD_TO_SYM, FIELD_NONE },
+	.table_columns = (const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_ABORTED,
+					    FIELD_MISPRED, FIELD_CYCLES_MEAN, FIELD_NS_MEAN,
+					    FIELD_WRONG_PATH, FIELD_SPEC, FIELD_KIND, FIELD_COMM,
+					    FIELD_FROM_SYM, FIELD_TO_SYM, FIELD_NONE },
 	.fields = (const uint8_t[]){ FIELD_PERCENT,
 				     FIELD_COMM,
 				     FIELD_DSO,
@@ -105,9 +105,10 @@ static const struct ranking_shape shape = {
 				     FIELD_ESTIMATED,
 				     FIELD_SATURATED,
 				     FIELD_ABORTED,
+				     FIELD_NS_MEAN,
 				     FIELD_NONE },
 	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_CYCLES, FIELD_TIMED, FIELD_SPEC,
-					   FIELD_NONE },
+					   FIELD_NS, FIELD_NONE },
 	.table_rows = 20,
 	.cell = cell,
 };

@@ -2,6 +2,7 @@
 
 #include "plugin/views/places.h"
 
+#include <btplug/settle.h>
 #include <support/util.h>
 
 _Static_assert((int)FIELD_NONE <= (int)MAX_COLUMNS, "a table has a bit for each column");
@@ -38,6 +39,8 @@ const struct column fields[FIELD_NONE] = {
 	[FIELD_TIMED] = { "timed", "Timed", COLUMN_NUMBER, 0 },
 	[FIELD_ESTIMATED] = { "estimated", "Estimated", COLUMN_NUMBER, 0 },
 	[FIELD_SATURATED] = { "saturated", "Saturated", COLUMN_NUMBER, 0 },
+	[FIELD_NS] = { "ns", "ns", COLUMN_NUMBER, 0 },
+	[FIELD_NS_MEAN] = { "ns_mean", "Mean ns", COLUMN_NUMBER, 0 },
 	[FIELD_WRONG_PATH] = { "wrong_path", "WrongPath", COLUMN_NUMBER, 0 },
 	[FIELD_SPEC] = { "spec", "Spec W/N/C", COLUMN_TEXT, 0 },
 	[FIELD_SPEC_WRONG_PATH] = { "spec_wrong_path", "SpecWrong", COLUMN_NUMBER, 0 },
@@ -65,6 +68,8 @@ bool recording_fills(const struct bt_summary *summary, enum field field)
 	if ((field >= FIELD_CYCLES && field <= FIELD_SATURATED) ||
 	    field == FIELD_CYCLES_PER_ITERATION)
 		return summary->has_cycles;
+	if (field == FIELD_NS || field == FIELD_NS_MEAN)
+		return bt_has_durations(summary);
 	if (field >= FIELD_WRONG_PATH && field <= FIELD_SPEC_CORRECT_PATH)
 		return summary->has_speculation;
 	if (field == FIELD_MISPRED || field == FIELD_MISPREDICTS)
@@ -79,10 +84,23 @@ struct value cycles_value(const struct bt_cost *cost, struct value value)
 	return cost->timed ? value : NO_VALUE;
 }
 
+struct value ipc_value(const struct bt_cost *cost, double insns, double cycles)
+{
+	struct value ipc = cycles_value(cost, ratio_value(insns, cycles, 2));
+
+	if (cost->saturated)
+		ipc.mark = '<';
+	return ipc;
+}
+
+static struct value time_value(struct value value)
+{
+	value.mark = '~';
+	return value;
+}
+
 struct value cost_value(const struct bt_cost *cost, enum field field)
 {
-	struct value ipc;
-
 	switch (field) {
 	case FIELD_CYCLES:
 		return cycles_value(cost, count_value(cost->cycles));
@@ -90,10 +108,13 @@ struct value cost_value(const struct bt_cost *cost, enum field field)
 		return cycles_value(cost,
 				    ratio_value((double)cost->cycles, (double)cost->timed, 1));
 	case FIELD_IPC:
-		ipc = cycles_value(cost, ratio_value((double)cost->insns, (double)cost->cycles, 2));
-		if (cost->saturated)
-			ipc.mark = '<';
-		return ipc;
+		return ipc_value(cost, (double)cost->insns, (double)cost->cycles);
+	case FIELD_CYCLES_MAX:
+		return cycles_value(cost, count_value(cost->max_cycles));
+	case FIELD_NS:
+		return time_value(count_if(cost->clocked, cost->nanoseconds));
+	case FIELD_NS_MEAN:
+		return time_value(ratio_value((double)cost->nanoseconds, (double)cost->clocked, 1));
 	case FIELD_TIMED:
 		return count_value(cost->timed);
 	case FIELD_ESTIMATED:

@@ -39,6 +39,8 @@ enum field {
 	FIELD_TIMED,
 	FIELD_ESTIMATED,
 	FIELD_SATURATED,
+	FIELD_NS,
+	FIELD_NS_MEAN,
 	FIELD_WRONG_PATH,
 	FIELD_SPEC,
 	FIELD_SPEC_WRONG_PATH,
@@ -66,11 +68,12 @@ extern const struct column fields[FIELD_NONE];
 
 bool recording_fills(const struct bt_summary *summary, enum field field);
 
-/* Cycles, their mean, IPC and what qualifies them; unknown for any other field. */
+/* Cycles, time, IPC and what qualifies them; unknown for any other field. */
 struct value cost_value(const struct bt_cost *cost, enum field field);
 
-/* Gives a figure in cycles the mark that its cost calls for; unknown if nothing was timed. */
+/* These give a figure the mark that its cost calls for; unknown if nothing was timed. */
 struct value cycles_value(const struct bt_cost *cost, struct value value);
+struct value ipc_value(const struct bt_cost *cost, double insns, double cycles);
 
 /* The share of the profile's cycles, or without any, of its instructions. */
 struct value weight_value(const struct bt_counts *counts, const struct bt_cost *cost,

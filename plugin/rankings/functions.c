@@ -46,10 +46,10 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 static const struct ranking_shape shape = {
 	.table_columns =
 		(const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_INSNS, FIELD_CYCLES, FIELD_IPC,
-				   FIELD_DSO, FIELD_SYM, FIELD_INLINED_IN, FIELD_NONE },
+				   FIELD_NS, FIELD_DSO, FIELD_SYM, FIELD_INLINED_IN, FIELD_NONE },
 	.fields = (const uint8_t[]){ FIELD_DSO, FIELD_SYM, FIELD_COUNT, FIELD_INSNS, FIELD_CYCLES,
 				     FIELD_IPC, FIELD_PERCENT, FIELD_START, FIELD_INLINED_IN,
-				     FIELD_ESTIMATED, FIELD_SATURATED, FIELD_NONE },
+				     FIELD_ESTIMATED, FIELD_SATURATED, FIELD_NS, FIELD_NONE },
 	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NONE },
 	.table_rows = 20,
 	.cell = cell,

@@ -98,7 +98,7 @@ static const struct ranking_shape shape = {
 				   FIELD_DEPTH,      FIELD_ITERATIONS,   FIELD_CYCLES_PER_ITERATION,
 				   FIELD_TRIPS_MEAN, FIELD_TRIPS_MEDIAN, FIELD_TRIPS_MIN,
 				   FIELD_TRIPS_MAX,  FIELD_TRIPS,        FIELD_ESTIMATED,
-				   FIELD_SATURATED,  FIELD_NONE },
+				   FIELD_SATURATED,  FIELD_NS,           FIELD_NONE },
 	.table_rows = 20,
 	.cell = cell,
 };

@@ -11,6 +11,11 @@
 
 #include <inttypes.h>
 
+enum {
+	USUAL_WIDTH = 6, /* of a figure */
+	LEAST_PATH_WIDTH = 24,
+};
+
 struct path_rows {
 	const struct bt_path_ranking *found;
 	route stops;
@@ -28,11 +33,20 @@ struct value path_value(const struct path_figures *figures, size_t row, enum fie
 		return percent_value(figures->count, figures->of_all);
 	case FIELD_MISPREDICTS:
 		return count_value(figures->mispredicted);
-	case FIELD_CYCLES_MAX:
-		return cycles_value(figures->cost, count_value(figures->max_cycles));
 	default:
 		return cost_value(figures->cost, field);
 	}
+}
+
+static size_t room_for_path(const struct ranking *ranking)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < ranking->chosen.count; i++)
+		if (ranking->chosen.ids[i] != FIELD_PATH)
+			used += GREATER(strlen(fields[ranking->chosen.ids[i]].title), USUAL_WIDTH) +
+				2;
+	return PAGE_WIDTH - LESSER(used, PAGE_WIDTH - LEAST_PATH_WIDTH);
 }
 
 struct value path_text_value(struct ranking *ranking)
@@ -41,8 +55,9 @@ struct value path_text_value(struct ranking *ranking)
 
 	ranking->scratch = (struct text){ .failed = whole.failed };
 	text_add_clipped(&ranking->scratch, text_string(&whole),
-			 ranking->for_people && !ranking->job->request->fields ? PATH_COLUMN_WIDTH
-									       : SIZE_MAX);
+			 ranking->for_people && !ranking->job->request->fields
+				 ? room_for_path(ranking)
+				 : SIZE_MAX);
 	return text_value(text_string(&ranking->scratch));
 }
 
@@ -148,21 +163,21 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 		return text_value(text_string(&ranking->scratch));
 	default:
 		return path_value(&(struct path_figures){ path->count, found->complete,
-							  path->mispredicted, path->max_cycles,
-							  &path->cost },
+							  path->mispredicted, &path->cost },
 				  row, field);
 	}
 }
 
 static const struct ranking_shape shape = {
 	.table_columns = (const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_INSNS,
-					    FIELD_CYCLES_MEAN, FIELD_CYCLES_MAX, FIELD_IPC,
-					    FIELD_MISPREDICTS, FIELD_PATH, FIELD_NONE },
-	.fields = (const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_CYCLES_MEAN,
-				     FIELD_PATH, FIELD_INSNS, FIELD_CYCLES_MAX, FIELD_IPC,
-				     FIELD_MISPREDICTS, FIELD_ESTIMATED, FIELD_SATURATED,
-				     FIELD_LINES, FIELD_DECISIONS, FIELD_BLOCKS, FIELD_NONE },
-	.extra_fields = (const uint8_t[]){ FIELD_CYCLES, FIELD_TIMED, FIELD_NONE },
+					    FIELD_CYCLES_MEAN, FIELD_NS_MEAN, FIELD_CYCLES_MAX,
+					    FIELD_IPC, FIELD_MISPREDICTS, FIELD_PATH, FIELD_NONE },
+	.fields =
+		(const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_CYCLES_MEAN,
+				   FIELD_PATH, FIELD_INSNS, FIELD_CYCLES_MAX, FIELD_IPC,
+				   FIELD_MISPREDICTS, FIELD_ESTIMATED, FIELD_SATURATED, FIELD_LINES,
+				   FIELD_DECISIONS, FIELD_BLOCKS, FIELD_NS_MEAN, FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_CYCLES, FIELD_TIMED, FIELD_NS, FIELD_NONE },
 	.table_rows = PATH_ROWS,
 	.is_ordered = true,
 	.cell = cell,

@@ -6,14 +6,12 @@
 
 enum {
 	PATH_ROWS = 10,
-	PATH_COLUMN_WIDTH = 34, /* what the other columns leave of a page */
 };
 
 struct path_figures {
 	uint64_t count;
 	uint64_t of_all;
 	uint64_t mispredicted;
-	uint64_t max_cycles;
 	const struct bt_cost *cost;
 };
 

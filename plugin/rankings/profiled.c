@@ -60,11 +60,9 @@ void tell_of_runs(const struct profiled *profiled, const char *why_empty)
 	text_add_grouped(&total, counts->cycles ? counts->cycles : counts->insns);
 	text_add(&total, counts->cycles ? " cycles" : " instructions");
 	text_add(&total, job->summary->source == BT_SOURCE_LBR ? " in the sampled runs" : "");
-	if (counts->paused_cycles) {
-		text_add(&total, "; another ");
-		text_add_grouped(&total, counts->paused_cycles);
-		text_add(&total, " passed outside tracing");
-	}
+	text_add(&total, job->summary->source == BT_SOURCE_PT && counts->cycles
+				 ? ", while tracing was on"
+				 : "");
 	if (profiled->ranking.for_people)
 		host_tell(job->host, "Percent is of %s.", text_string(&total));
 }

@@ -68,6 +68,11 @@ bool ranking_begin(struct ranking *ranking, struct job *job, const struct rankin
 	if (!job_choose_columns(job, fields, &allowed, &ranking->chosen) ||
 	    !parse_sort(ranking, &allowed))
 		return false;
+	/* There is room for one measure of cost, and cycles are the finer. */
+	if (job->summary->has_cycles) {
+		ranking_omit(ranking, FIELD_NS);
+		ranking_omit(ranking, FIELD_NS_MEAN);
+	}
 	/* Nobody could make sense of an order by what is not shown. */
 	for (size_t i = 0; for_people && !job->request->fields && i < ranking->key_count; i++)
 		add_fields(&ranking->chosen,
@@ -248,7 +253,7 @@ static void tell_reader(const struct ranking *ranking)
 	if (ranking->marked[0])
 		host_tell(
 			host,
-			"~ is an estimate: cycles measured over more code, shared out by instructions.");
+			"~ is an estimate: measured over more code, and shared out by instructions.");
 	if (ranking->marked[1])
 		host_tell(host, "> and < are bounds: the hardware's cycle counter was saturated.");
 	if (ranking->shown.count && !ranking->job->request->fields)
@@ -267,7 +272,9 @@ void ranking_end(struct ranking *ranking, bool complete)
 				  "no rows: none has the share that --min-percent asks for.");
 		if (ranking->for_people)
 			tell_reader(ranking);
-		job_tell_missing(job);
+		/* Looking for a function opens every binary, also those that never ran. */
+		if (!ranking->shape->is_ordered || !ranking->row_count)
+			job_tell_missing(job);
 	}
 	text_free(&ranking->scratch);
 	vec_free(&ranking->shown);

@@ -1,5 +1,5 @@
 /* history: a row for each run and each pause. */
-#include "plugin/views/listing.h"
+#include "plugin/views/settled.h"
 
 static void set_cycles(struct table *table, const struct bt_item *item)
 {
@@ -35,6 +35,7 @@ static void set_note(struct listing *listing, const struct bt_item *item)
 			? "cycles outside tracing"
 			: "",
 		bt_item_has(item, BT_ABORTED)          ? "transaction aborted"
+		: bt_item_has(item, BT_ROLLED_BACK)    ? "rolled back"
 		: bt_item_has(item, BT_IN_TRANSACTION) ? "in a transaction"
 						       : "",
 	};
@@ -70,6 +71,7 @@ static void set_cells(struct listing *listing, const struct bt_item *item)
 	table_text(table, COL_SPEC, bt_speculation_name(item->speculation));
 	table_text(table, COL_TX,
 		   bt_item_has(item, BT_ABORTED)          ? "abort"
+		   : bt_item_has(item, BT_ROLLED_BACK)    ? "rolled_back"
 		   : bt_item_has(item, BT_IN_TRANSACTION) ? "in_tx"
 							  : NULL);
 	set_note(listing, item);
@@ -99,6 +101,11 @@ static void list_branches(struct listing *listing, const struct bt_batch *batch)
 	}
 }
 
+static void begin_pass(struct listing *listing)
+{
+	settled_begin(listing, false, list_branches);
+}
+
 const struct lister branch_lister = {
 	.table_columns = (const uint8_t[]){ COL_NUMBER, COL_TID, COL_FROM_SYM, COL_TO_SYM, COL_KIND,
 					    COL_INSNS, COL_CYCLES, COL_CYCLE_INSNS, COL_IPC,
@@ -108,5 +115,9 @@ const struct lister branch_lister = {
 				     COL_SOURCE, COL_TX, COL_SAMPLE, COL_NOTE, COL_END },
 	.extra_fields =
 		(const uint8_t[]){ COL_START, COL_FROM_DSO, COL_TO_DSO, COL_CYCLE_INSNS, COL_END },
-	.list = list_branches,
+	.state_size = sizeof(struct settled),
+	.begin_pass = begin_pass,
+	.list = settled_list,
+	.end_pass = settled_end,
+	.release = settled_release,
 };

@@ -1,8 +1,9 @@
 /*
  * history --format brstack and brstacksym: perf's text, to the space, a line
- * for each stack. From PT the stacks are made as an LBR of that depth would hold them.
+ * for each stack. From PT the stacks are made as an LBR of that depth would hold them,
+ * and an entry has the cycles that were apportioned to the code since the one before.
  */
-#include "plugin/views/listing.h"
+#include "plugin/views/settled.h"
 
 #include <support/util.h>
 
@@ -16,12 +17,14 @@ enum {
 struct ring {
 	struct bt_stack_entry *entries;
 	uint64_t added;
-	uint64_t shown; /* `added` when the last stack was printed */
-	uint64_t insns; /* since the last period ended */
+	uint64_t shown;  /* `added` when the last stack was printed */
+	uint64_t insns;  /* since the last period ended */
+	uint64_t cycles; /* since the last entry */
 	const struct bt_space *space;
 };
 
 struct state {
+	struct settled settled;
 	struct ring *rings; /* by thread */
 	uint32_t depth;
 };
@@ -98,10 +101,10 @@ static void empty_ring(struct listing *listing, struct ring *ring)
 {
 	if (!listing->job->request->period)
 		print_ring(listing, ring, ring->added - ring->shown);
-	ring->added = ring->shown = 0;
+	ring->added = ring->shown = ring->cycles = 0;
 }
 
-static struct bt_stack_entry entry_of(const struct bt_item *run)
+static struct bt_stack_entry entry_of(const struct bt_item *run, uint64_t cycles)
 {
 	static const uint8_t types[BT_KIND_EXEC + 1] = {
 		[BT_KIND_COND] = PERF_BR_COND,         [BT_KIND_JUMP] = PERF_BR_UNCOND,
@@ -110,14 +113,13 @@ static struct bt_stack_entry entry_of(const struct bt_item *run)
 		[BT_KIND_SYSCALL] = PERF_BR_SYSCALL,   [BT_KIND_SYSRET] = PERF_BR_SYSRET,
 		[BT_KIND_FAR_JUMP] = PERF_BR_IND,      [BT_KIND_INTERRUPT] = PERF_BR_IRQ,
 	};
-	const bool timed_alone = run->cycle_insns == run->insns && !run->cycle_tail;
 
 	return (struct bt_stack_entry){
 		.from = run->from,
 		.to = run->to,
 		.in_transaction = bt_item_has(run, BT_IN_TRANSACTION),
 		.aborted = bt_item_has(run, BT_ABORTED),
-		.cycles = timed_alone ? (uint16_t)LESSER(run->cycles, UINT16_MAX) : 0,
+		.cycles = (uint16_t)LESSER(cycles, UINT16_MAX),
 		.type = types[run->kind] & 15U,
 	};
 }
@@ -130,8 +132,11 @@ static void add_run(struct listing *listing, struct ring *ring, const struct bt_
 
 	for (ring->insns += run->insns; period && ring->insns > period; ring->insns -= period)
 		print_ring(listing, ring, LESSER(ring->added, depth));
-	if (bt_item_has(run, BT_HAS_TO))
-		ring->entries[ring->added++ % depth] = entry_of(run);
+	ring->cycles += run->cycles;
+	if (bt_item_has(run, BT_HAS_TO)) {
+		ring->entries[ring->added++ % depth] = entry_of(run, ring->cycles);
+		ring->cycles = 0;
+	}
 	if (period ? ring->insns == period : ring->added - ring->shown == depth) {
 		print_ring(listing, ring, LESSER(ring->added, depth));
 		ring->insns = 0;
@@ -167,6 +172,7 @@ static void end_pass(struct listing *listing)
 {
 	const struct state *state = listing->state;
 
+	settled_end(listing);
 	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++) {
 		empty_ring(listing, &state->rings[i]);
 		state->rings[i].insns = 0;
@@ -177,6 +183,7 @@ static void begin_pass(struct listing *listing)
 {
 	struct state *state = listing->state;
 
+	settled_begin(listing, true, list_stacks);
 	state->depth = listing->job->request->depth ? listing->job->request->depth : DEFAULT_DEPTH;
 	if (!state->rings)
 		state->rings =
@@ -190,6 +197,7 @@ static void release(struct listing *listing)
 	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++)
 		free(state->rings[i].entries);
 	free(state->rings);
+	settled_release(listing);
 }
 
 /* Where a made stack ends depends on all that came before it. */
@@ -197,7 +205,7 @@ const struct lister brstack_lister = {
 	.needs_whole = true,
 	.state_size = sizeof(struct state),
 	.begin_pass = begin_pass,
-	.list = list_stacks,
+	.list = settled_list,
 	.end_pass = end_pass,
 	.release = release,
 };

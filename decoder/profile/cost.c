@@ -1,0 +1,31 @@
+#include "decoder/profile/cost.h"
+
+#include <support/util.h>
+
+void bt_cost_add(struct bt_cost *sum, const struct bt_cost *cost)
+{
+	sum->timed += cost->timed;
+	sum->cycles += cost->cycles;
+	sum->insns += cost->insns;
+	sum->max_cycles = GREATER(sum->max_cycles, cost->max_cycles);
+	sum->estimated += cost->estimated;
+	sum->saturated += cost->saturated;
+	sum->clocked += cost->clocked;
+	sum->nanoseconds += cost->nanoseconds;
+}
+
+struct bt_cost cost_share(const struct bt_cost *cost, uint64_t before, uint64_t part,
+			  uint64_t whole)
+{
+	if (part == whole)
+		return *cost;
+	return (struct bt_cost){
+		.timed = cost->timed,
+		.cycles = share_of(cost->cycles, before, part, whole),
+		.insns = share_of(cost->insns, before, part, whole),
+		.estimated = cost->timed,
+		.saturated = cost->saturated,
+		.clocked = cost->clocked,
+		.nanoseconds = share_of(cost->nanoseconds, before, part, whole),
+	};
+}

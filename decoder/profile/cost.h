@@ -1,0 +1,65 @@
+/* Adds up what settled runs cost. */
+#ifndef DECODER_PROFILE_COST_H
+#define DECODER_PROFILE_COST_H
+
+#include "decoder/profile/share.h"
+
+#include <btplug/profile.h>
+#include <btplug/settle.h>
+
+/* One execution of some runs, or of parts of them. All zeroes has had none. */
+struct spent {
+	uint64_t cycles;
+	uint64_t timed_insns;
+	uint64_t nanoseconds;
+	uint32_t mispredicted;
+	uint16_t some;    /* the flags that any had */
+	uint16_t lacking; /* those that any lacked */
+};
+
+/* Adds `insns` of a run's instructions, after `before` of them. */
+static inline void spend(struct spent *spent, const struct bt_item *run, uint32_t before,
+			 uint32_t insns)
+{
+	spent->some |= run->flags;
+	if (insns || bt_item_has(run, BT_HAS_TO))
+		spent->lacking |= (uint16_t)~run->flags;
+	spent->mispredicted += bt_item_has(run, BT_MISPREDICTED) && before + insns == run->insns;
+	spent->cycles += share_of(run->cycles, before, insns, run->insns);
+	spent->timed_insns += share_of(run->cycle_insns, before, insns, run->insns);
+	spent->nanoseconds += share_of(run->duration, before, insns, run->insns);
+}
+
+static inline bool spent_knows(const struct spent *spent, unsigned flag)
+{
+	return spent->some & ~spent->lacking & flag;
+}
+
+static inline void cost_add_spent(struct bt_cost *cost, const struct spent *spent)
+{
+	if (spent_knows(spent, BT_HAS_DURATION)) {
+		cost->clocked++;
+		cost->nanoseconds += spent->nanoseconds;
+	}
+	if (!spent_knows(spent, BT_HAS_CYCLES))
+		return;
+	cost->timed++;
+	cost->cycles += spent->cycles;
+	cost->insns += spent->timed_insns;
+	cost->estimated += (spent->some & BT_CYCLES_ESTIMATED) != 0;
+	cost->saturated += (spent->some & BT_CYCLES_SATURATED) != 0;
+	if (spent->cycles > cost->max_cycles)
+		cost->max_cycles = spent->cycles;
+}
+
+static inline void cost_add_run(struct bt_cost *cost, const struct bt_item *run)
+{
+	cost_add_spent(cost, &(struct spent){ run->cycles, run->cycle_insns, run->duration,
+					      .some = run->flags });
+}
+
+/* As share_of. A part is an estimate, and has no maximum. */
+struct bt_cost cost_share(const struct bt_cost *cost, uint64_t before, uint64_t part,
+			  uint64_t whole);
+
+#endif

@@ -1,0 +1,18 @@
+#ifndef DECODER_PROFILE_SHARE_H
+#define DECODER_PROFILE_SHARE_H
+
+#include <stdint.h>
+
+/*
+ * The part of `amount` that falls on `part` of `whole` instructions, after
+ * `before` of them. The parts of a whole add up to the amount.
+ */
+static inline uint64_t share_of(uint64_t amount, uint64_t before, uint64_t part, uint64_t whole)
+{
+	if (part == whole || !amount)
+		return amount;
+	return (uint64_t)((unsigned __int128)amount * (before + part) / whole -
+			  (unsigned __int128)amount * before / whole);
+}
+
+#endif
