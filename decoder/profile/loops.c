@@ -76,12 +76,17 @@ static bool move(struct loop_pass *pass, const struct activation *activation, ui
 	return true;
 }
 
-static bool begin(void *context, struct activation *activation, bool at_entry)
+static bool begin(void *context, struct activation *activation, enum onset onset)
 {
 	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
+	const struct loop_pass *pass = context;
 
-	if (at_entry && loop != NONE)
-		enter(context, activation, loop);
+	if (loop == NONE || onset == ONSET_INSIDE)
+		return true;
+	if (onset == ONSET_ENTRY)
+		enter(pass, activation, loop);
+	else if (activation->graph->loops.items[loop].head == activation->node)
+		pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
 	return true;
 }
 

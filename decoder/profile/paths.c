@@ -48,13 +48,13 @@ static bool extend(struct bt_paths *paths, struct walker *walker, uint32_t node)
 	return walker->prefix;
 }
 
-static bool begin(void *context, struct activation *activation, bool at_entry)
+static bool begin(void *context, struct activation *activation, enum onset onset)
 {
 	const struct path_pass *pass = context;
 
 	pass->paths->ranking.ran = true;
 	pass->paths->nodes.items[activation->node].count += !pass->wanted;
-	return !at_entry || extend(pass->paths, activation->state, activation->node);
+	return onset != ONSET_ENTRY || extend(pass->paths, activation->state, activation->node);
 }
 
 static void execute(void *context, struct activation *activation, const struct stretch *stretch)

@@ -96,7 +96,7 @@ static bool lose_from(const struct tracker *tracker, struct tracked_thread *thre
 }
 
 static bool begin(const struct tracker *tracker, struct tracked_thread *thread,
-		  struct activation activation, bool at_entry)
+		  struct activation activation, enum onset onset)
 {
 	const size_t size = tracker->follower->state_size(activation.graph);
 
@@ -105,7 +105,7 @@ static bool begin(const struct tracker *tracker, struct tracked_thread *thread,
 		return false;
 	memset(thread->states.items + thread->states.count, 0, size * sizeof(uint64_t));
 	thread->states.count += size;
-	return tracker->follower->begin(tracker->follower->context, innermost(thread), at_entry);
+	return tracker->follower->begin(tracker->follower->context, innermost(thread), onset);
 }
 
 static bool cross(const struct tracker *tracker, struct activation *activation, uint32_t edge,
@@ -126,6 +126,10 @@ static bool arrive(const struct tracker *tracker, struct tracked_thread *thread,
 	const struct cfg *graph = &tracker->graphs[course->graph];
 	const uint32_t node = graph->insns.items[course->first].node;
 	const bool joins = bt_item_has(run, BT_HAS_START);
+	const enum onset onset = !joins || course->first != graph->nodes.items[node].first
+					 ? ONSET_INSIDE
+				 : node ? ONSET_NODE
+					: ONSET_ENTRY;
 	struct activation *known = thread->activations.count ? innermost(thread) : NULL;
 
 	if (joins && known && known->depth == thread->at.depth && known->graph == graph) {
@@ -142,7 +146,7 @@ static bool arrive(const struct tracker *tracker, struct tracked_thread *thread,
 	       begin(tracker, thread,
 		     (struct activation){ graph, course->graph, node, batch->thread, course->bias,
 					  thread->ordinal, run->time, .depth = thread->at.depth },
-		     joins && !course->first);
+		     onset);
 }
 
 static bool follow(const struct tracker *tracker, struct tracked_thread *thread,

@@ -29,12 +29,18 @@ struct stretch {
 	uint32_t insns;
 };
 
+enum onset {
+	ONSET_ENTRY,
+	ONSET_NODE, /* at the start of another */
+	ONSET_INSIDE,
+};
+
 /* Those that return false end the pass, as if memory were short. */
 struct follower {
 	/* In words, which begin as zeroes. */
 	size_t (*state_size)(const struct cfg *graph);
-	/* It is first seen: at its entry, or somewhere after a gap. */
-	bool (*begin)(void *context, struct activation *activation, bool at_entry);
+	/* It is first seen: at its entry, or somewhere after a gap or a return. */
+	bool (*begin)(void *context, struct activation *activation, enum onset onset);
 	void (*execute)(void *context, struct activation *activation,
 			const struct stretch *stretch);
 	/* Called while `node` is still the edge's source. `in_run` if no branch was taken. */

@@ -86,7 +86,7 @@ void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, 
 	host_tell(job->host, "%s%%) %s.", text_string(&text),
 		  job->summary->source == BT_SOURCE_LBR
 			  ? "were too long to see: they began before their sample"
-			  : "began before the history or in a gap");
+			  : "had no beginning: the history's start, a gap or a longjmp cut them");
 }
 
 static const route *route_of(struct ranking *ranking, size_t row)
@@ -107,7 +107,9 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 	const struct bt_path_ranking *found = ((const struct path_rows *)ranking->data)->found;
 	const route *stops = route_of(ranking, row);
 	struct text *text = &ranking->scratch;
-	struct bt_line before = { 0 };
+	/* A table is followed by the lines in full, and needs the room. */
+	struct bt_line before =
+		ranking->for_people && stops->count ? stops->items->line : (struct bt_line){ 0 };
 
 	vec_each(stop, stops) {
 		before.number = stop->line.number;
