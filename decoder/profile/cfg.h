@@ -32,7 +32,8 @@ struct node {
 struct loop {
 	uint32_t head;
 	uint32_t parent;
-	uint32_t depth; /* 0 without a parent */
+	uint32_t depth;   /* 0 without a parent */
+	bool tests_first; /* its head can leave before the work of a trip is done */
 };
 
 struct cfg {

@@ -47,7 +47,7 @@ static bool leave(struct loop_pass *pass, const struct activation *activation, u
 {
 	const struct cfg *graph = activation->graph;
 	const uint32_t head = graph->loops.items[loop].head;
-	const bool only_tested = activation->node == head && cfg_edge(graph, head, head) == NONE;
+	const bool only_tested = activation->node == head && graph->loops.items[loop].tests_first;
 	const uint64_t passes = *passes_of(activation, loop);
 	const size_t index = index_of(pass, activation, loop);
 	struct bt_loop *counts = &pass->loops->all.items[index];

@@ -1,5 +1,7 @@
 #include "decoder/profile/nesting.h"
 
+#include "decoder/image/insn.h"
+
 #include <support/util.h>
 
 struct mark {
@@ -95,6 +97,41 @@ static bool is_head(const struct search *search, uint32_t node)
 	return false;
 }
 
+static bool copies_register(const struct cfg *graph, const struct instruction *insn)
+{
+	const struct bt_place place = bt_place_beside(graph->function.entry, insn->address);
+	uint8_t bytes[3] = { 0 };
+	const uint8_t *opcode = bytes + (insn->size == 3);
+
+	insn_fetch(place.space, place.address, bytes, sizeof(bytes));
+	return (insn->size == 2 || (insn->size == 3 && bytes[0] >> 4 == 4)) &&
+	       (*opcode == 0x89 || *opcode == 0x8b) && opcode[1] >= 0xc0;
+}
+
+static bool only_copies(const struct cfg *graph, const struct node *node)
+{
+	for (uint32_t i = node->first; i < node->first + node->count; i++)
+		if (graph->insns.items[i].kind != BT_KIND_JUMP &&
+		    !copies_register(graph, &graph->insns.items[i]))
+			return false;
+	return true;
+}
+
+/* Whether a head goes straight back to itself, or by the copies that set up the next trip. */
+static bool is_all_work(const struct cfg *graph, uint32_t head)
+{
+	const struct node *node = &graph->nodes.items[head];
+
+	for (uint32_t i = node->first_edge; i < node->first_edge + node->edge_count; i++) {
+		const uint32_t next = graph->edges.items[i].to;
+
+		if (next == head || (cfg_edge(graph, next, head) != NONE &&
+				     only_copies(graph, &graph->nodes.items[next])))
+			return true;
+	}
+	return false;
+}
+
 static bool find_loops(struct search *search)
 {
 	struct cfg *graph = search->graph;
@@ -113,7 +150,7 @@ static bool find_loops(struct search *search)
 	for (uint32_t i = search->clock; i--;) {
 		if (!is_head(search, search->order[i]))
 			continue;
-		if (!vec_push(&graph->loops, (struct loop){ search->order[i], NONE, 0 }))
+		if (!vec_push(&graph->loops, (struct loop){ search->order[i], .parent = NONE }))
 			return false;
 		gather_body(search, search->order[i]);
 	}
@@ -121,6 +158,7 @@ static bool find_loops(struct search *search)
 		struct loop *loop = &graph->loops.items[i];
 
 		loop->depth = loop->parent == NONE ? 0 : graph->loops.items[loop->parent].depth + 1;
+		loop->tests_first = !is_all_work(graph, loop->head);
 		graph->nesting = GREATER(graph->nesting, loop->depth + 1);
 	}
 	return true;

@@ -9,7 +9,7 @@
  */
 static inline uint64_t share_of(uint64_t amount, uint64_t before, uint64_t part, uint64_t whole)
 {
-	if (part == whole || !amount)
+	if (part >= whole || !amount)
 		return amount;
 	return (uint64_t)((unsigned __int128)amount * (before + part) / whole -
 			  (unsigned __int128)amount * before / whole);

@@ -102,6 +102,7 @@ static const struct ranking_shape shapes[] = {
 static void print(struct annotated *annotated, struct ranking *ranking)
 {
 	const struct job *job = ranking->job;
+	const struct annotated_row *first = annotated->rows.items;
 	const bool ran = annotated->insns || annotated->weight || annotated->judged;
 
 	ranking->row_count = ran ? annotated->rows.count : 0;
@@ -116,9 +117,12 @@ static void print(struct annotated *annotated, struct ranking *ranking)
 		tell_never_ran(job, job->request->argument);
 	else if (why_no_runs(job))
 		host_tell(job->host, "no counts: %s.", why_no_runs(job));
-	else if (annotated->by_line && !annotated->rows.items->line.file)
+	else if (annotated->by_line && !first->line.file)
 		host_tell(job->host, "%s has no line information; compile it with -g.",
 			  job->request->argument);
+	else if (ranking->for_people && first->line.file &&
+		 !source_text(&annotated->sources, &first->line))
+		host_tell(job->host, "cannot read the source, %s.", first->line.file);
 }
 
 static bool show(struct profiled *profiled, struct bt_error *error)

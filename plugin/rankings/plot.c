@@ -20,6 +20,7 @@ static const char bold[] = ", style=bold, penwidth=3, color=\"#c0392b\"";
 
 struct plot {
 	const struct bt_path_ranking *found;
+	bool is_sampled;
 	struct text dot;
 	struct text line; /* of a label, before it is escaped */
 	route stops;
@@ -88,9 +89,22 @@ static void add_node(struct plot *plot, uint32_t index)
 	text_printf(&plot->dot, "\"%s];\n", hottest_next(plot->found, index, &next) ? bold : "");
 }
 
+/* A sample can end inside a node, so its edges may count less than it does. */
+static uint64_t count_leaving(const struct plot *plot, uint32_t node)
+{
+	const struct bt_path_ranking *found = plot->found;
+	uint64_t count = 0;
+
+	if (!plot->is_sampled)
+		return found->nodes[node].count;
+	for (size_t i = 0; i < found->edge_count; i++)
+		count += found->edges[i].from == node ? found->edges[i].count : 0;
+	return count;
+}
+
 static void add_edge(struct plot *plot, const struct bt_edge *edge)
 {
-	const uint64_t of_source = plot->found->nodes[edge->from].count;
+	const uint64_t of_source = GREATER(count_leaving(plot, edge->from), edge->count);
 	uint32_t next;
 	const bool is_hot = hottest_next(plot->found, edge->from, &next) && next == edge->to;
 
@@ -163,7 +177,7 @@ static bool deliver(struct job *job, const struct text *result, struct bt_error 
 
 bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error)
 {
-	struct plot plot = { .found = found };
+	struct plot plot = { found, .is_sampled = job->summary->source == BT_SOURCE_LBR };
 	AUTO_FREE struct text svg = { 0 };
 	bool ok;
 

@@ -83,4 +83,5 @@ void tell_never_ran(const struct job *job, const char *what)
 			  job_selects(job)                        ? "the selected history"
 			  : job->summary->source == BT_SOURCE_LBR ? "any sample of this recording"
 								  : "this recording");
+	job_tell_missing(job);
 }

@@ -273,7 +273,7 @@ void ranking_end(struct ranking *ranking, bool complete)
 		if (ranking->for_people)
 			tell_reader(ranking);
 		/* Looking for a function opens every binary, also those that never ran. */
-		if (!ranking->shape->is_ordered || !ranking->row_count)
+		if (!ranking->shape->is_ordered)
 			job_tell_missing(job);
 	}
 	text_free(&ranking->scratch);

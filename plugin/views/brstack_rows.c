@@ -49,10 +49,12 @@ static void add_address(struct listing *listing, const struct bt_space *space, u
 static void add_entry(struct listing *listing, const struct bt_space *space,
 		      const struct bt_stack_entry *entry)
 {
-	const char flags[] = { '/', entry->predicted ? 'P' : entry->mispredicted ? 'M' : '-',
-			       '/', entry->in_transaction ? 'X' : '-',
-			       '/', entry->aborted ? 'A' : '-',
-			       '/' };
+	const char flags[] = {
+		'/', (char)(entry->predicted ? 'P' : entry->mispredicted ? 'M' : '-'),
+		'/', entry->in_transaction ? 'X' : '-',
+		'/', entry->aborted ? 'A' : '-',
+		'/'
+	};
 	const char *speculation = bt_speculation_name(entry->speculation);
 	struct text *out = &listing->job->output.text;
 

@@ -17,11 +17,12 @@ expect_known_counts() {
 	expect_eq "$(fields count paths interrupted)" 10
 	expect_eq "$(fields count paths leaps)" 7
 
-	fields sym,count,iterations,trips loops >loops
-	expect_eq "$(of seven_trips <loops)" "100 700 7:100"
-	expect_eq "$(of nested <loops)" "40 120 3:40"
-	expect_eq "$(of triangle <loops)" "1 4 4:1 4 10 1:1; 2:1; 3:1; 4:1"
-	expect_no_match loops '^(four_ways|tree|table) '
+	fields sym,count,iterations,trips loops >rows
+	expect_eq "$(of seven_trips <rows)" "100 700 7:100"
+	expect_eq "$(of copied <rows)" "1 7 7:1"
+	expect_eq "$(of nested <rows)" "40 120 3:40"
+	expect_eq "$(of triangle <rows)" "1 4 4:1 4 10 1:1; 2:1; 3:1; 4:1"
+	expect_no_match rows '^(four_ways|tree|table) '
 
 	fields sym,count functions >calls
 	expect_eq "$(for name in four_ways tree helper on_signal; do of $name <calls; done | xargs)" "1000 1023 875 5"

@@ -126,8 +126,8 @@ test_the_corpus_pt_cycles_are_all_accounted_for() {
 	for view in blocks functions 'functions --inline'; do
 		# shellcheck disable=SC2086
 		fields cycles $view --pt "$file/pt.bin" --elf "$file/hello:0x563f851fa000" \
-			--elf "$file/ld-2.33.so:0x7f68d5f4a000" --elf "$file/libc-2.33.so:0x7f68d5d57000" >cycles
-		expect_eq "$(awk '{ sum += $1 } END { print sum }' cycles)" 217419 "$view"
+			--elf "$file/ld-2.33.so:0x7f68d5f4a000" --elf "$file/libc-2.33.so:0x7f68d5d57000" >rows
+		expect_eq "$(awk '{ sum += $1 } END { print sum }' rows)" 217419 "$view"
 	done
 }
 

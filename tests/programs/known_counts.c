@@ -47,6 +47,14 @@ APART static void triangle(int rows)
 			b++;
 }
 
+/* Seven trips as GCC can lay them out: the head does the work, and the rest only copies. */
+APART static void copied(void)
+{
+	__asm__ volatile(
+		"xor %%eax, %%eax; jmp 2f; 1: mov %%rdx, %%rax; 2: lea 1(%%rax), %%rdx; cmp $6, %%rax; jne 1b" ::
+			: "rax", "rdx", "cc");
+}
+
 /* A full tree: one leaf more than it has forks. */
 APART static void tree(int depth)
 {
@@ -155,6 +163,7 @@ int main(int argc, char **argv)
 		dispatch(i % 4 ? helper : other_helper);
 		host();
 	}
+	copied();
 	triangle(4);
 	tree(9);
 	nested(3, 3);

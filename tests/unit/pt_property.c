@@ -9,6 +9,7 @@
 #include "tests/fixture/simulation.h"
 #include "tests/unit/unit.h"
 
+#include <btplug/profile.h>
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -452,4 +453,25 @@ static void check_cuts(struct trial *trial)
 TEST(pt_property, a_trace_cut_at_any_byte_gives_a_prefix)
 {
 	for_seeds(SHORT_SEEDS, SHORT_STEPS, check_cuts);
+}
+
+static void check_profile(struct trial *trial)
+{
+	const struct bt_totals totals = count(trial, (struct bt_walk){ 0 });
+	struct bt_profile *profile =
+		bt_profile_new(trial->trace.recording, &(struct bt_walk){ 0 }, &trial->trace.error);
+	uint64_t cycles = 0;
+
+	REQUIRE(profile);
+	vec_each(item, &trial->items)
+		cycles += item->type == BT_ITEM_RUN ? item->cycles : 0;
+	CHECK_EQ(trial, bt_profile_counts(profile)->insns, totals.instructions);
+	CHECK_EQ(trial, bt_profile_counts(profile)->retired, totals.branches);
+	CHECK_EQ(trial, bt_profile_counts(profile)->cycles, cycles);
+	bt_profile_free(profile);
+}
+
+TEST(pt_property, a_profile_loses_no_instruction_branch_or_cycle)
+{
+	for_seeds(SEEDS, STEPS, check_profile);
 }
