@@ -22,10 +22,8 @@ static void add_cycles(struct annotated_row *row, const struct bt_annotated *las
 	const struct bt_cost *cost = &last->block_cost;
 	const double executed = (double)insns * (double)last->count;
 
-	if (!last->block_insns)
-		return;
 	row->cost.clocked += cost->clocked;
-	row->cost.nanoseconds += cost->nanoseconds * insns / last->block_insns;
+	row->cost.nanoseconds += (uint64_t)((double)cost->nanoseconds * insns / last->block_insns);
 	if (!cost->insns)
 		return;
 	row->cost.timed += cost->timed;

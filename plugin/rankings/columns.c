@@ -139,7 +139,8 @@ struct value symbol_value(struct text *scratch, const struct bt_place *place, bo
 	struct bt_location location = bt_space_locate(place->space, place->address);
 
 	text_clear(scratch);
-	location.has_code = location.binary;
+	/* A missing binary has its offsets, and the kernel's addresses speak for themselves. */
+	location.has_code = location.binary && !(place->link_address >> 63);
 	location.link_address = place->link_address;
 	if (for_people)
 		text_add_place(scratch, &location, place->address);

@@ -85,7 +85,7 @@ void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, 
 	text_add_value(&text, &share, true);
 	host_tell(job->host, "%s%%) %s.", text_string(&text),
 		  job->summary->source == BT_SOURCE_LBR
-			  ? "were too long to see: they began before their sample"
+			  ? "were too long to see in one sample"
 			  : "had no beginning: the history's start, a gap or a longjmp cut them");
 }
 
@@ -236,7 +236,7 @@ static void print(struct ranking *ranking, const struct bt_path_ranking *found)
 
 static void tell_notes(const struct job *job, const struct bt_path_ranking *found)
 {
-	if (!found->ran) {
+	if (!found->ran || why_no_runs(job)) {
 		tell_never_ran(job, job->request->argument);
 		return;
 	}
@@ -263,7 +263,7 @@ static enum status rank_paths(struct job *job, struct ranking *ranking,
 
 	if (ok && job->request->format < FORMAT_DOT)
 		print(ranking, found);
-	else if (ok && found->ran)
+	else if (ok && found->ran && !why_no_runs(job))
 		ok = plot_paths(job, found, &error);
 	output_flush(&job->output);
 	if (ok && job_goes_on(job))

@@ -256,7 +256,8 @@ static void tell_reader(const struct ranking *ranking)
 			"~ is an estimate: measured over more code, and shared out by instructions.");
 	if (ranking->marked[1])
 		host_tell(host, "> and < are bounds: the hardware's cycle counter was saturated.");
-	if (ranking->shown.count && !ranking->job->request->fields)
+	if (ranking->shown.count && !ranking->job->request->fields &&
+	    ranking->job->summary->source != BT_SOURCE_SAMPLES)
 		tell_left_out(ranking);
 }
 
