@@ -86,7 +86,7 @@ void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, 
 	host_tell(job->host, "%s%%) %s.", text_string(&text),
 		  job->summary->source == BT_SOURCE_LBR
 			  ? "were too long to see in one sample"
-			  : "had no beginning: the history's start, a gap or a longjmp cut them");
+			  : "began out of sight, or at a longjmp or a jump from elsewhere");
 }
 
 static const route *route_of(struct ranking *ranking, size_t row)
