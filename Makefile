@@ -1,6 +1,7 @@
 # make              build/btplug, build/btplug.so, build/btplug.gdb and the software recorder
 # make deps         install the Debian or Ubuntu packages; may precede any other goal
 # make demo         record an example, and show its history in GDB and through perf
+# make profile-demo the profile views, on an example with synthetic timings
 # make test         unit and end-to-end tests; CORPUS='DIR...' adds real recordings
 # make sanitize     the same under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint         clang-format, clang-tidy, shellcheck and the strict compiler checks

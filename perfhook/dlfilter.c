@@ -85,6 +85,10 @@ int start(void **data, void *perf)
 	hook.only_calls = !options.chooses_itrace;
 	if (!request->open.symfs)
 		request->open.symfs = options.symfs;
+	if (!request->open.vmlinux)
+		request->open.vmlinux = options.vmlinux;
+	if (!request->open.kallsyms)
+		request->open.kallsyms = options.kallsyms;
 	if (hook.view->has_brstack && request->format == FORMAT_TABLE &&
 	    request->mode == HISTORY_BRANCHES && !request->fields)
 		request->format = options.format;

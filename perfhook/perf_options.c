@@ -8,6 +8,8 @@ enum meaning {
 	MEANS_NOTHING,
 	MEANS_INPUT,
 	MEANS_SYMFS,
+	MEANS_VMLINUX,
+	MEANS_KALLSYMS,
 	MEANS_FIELDS,
 };
 
@@ -23,8 +25,8 @@ static const struct harmless {
 	{ "fields", 'F', true, MEANS_FIELDS },
 	{ "dlfilter", 0, true, MEANS_NOTHING },
 	{ "dlarg", 0, true, MEANS_NOTHING },
-	{ "vmlinux", 'k', true, MEANS_NOTHING },
-	{ "kallsyms", 0, true, MEANS_NOTHING },
+	{ "vmlinux", 'k', true, MEANS_VMLINUX },
+	{ "kallsyms", 0, true, MEANS_KALLSYMS },
 	{ "max-stack", 0, true, MEANS_NOTHING },
 	{ "no-itrace", 0, false, MEANS_NOTHING },
 	{ "force", 'f', false, MEANS_NOTHING },
@@ -109,6 +111,10 @@ struct perf_options perf_options_parse(const word_list *words)
 			options.input = value;
 		else if (option->meaning == MEANS_SYMFS)
 			options.symfs = value;
+		else if (option->meaning == MEANS_VMLINUX)
+			options.vmlinux = value;
+		else if (option->meaning == MEANS_KALLSYMS)
+			options.kallsyms = value;
 		else if (option->meaning == MEANS_FIELDS)
 			options.format = format_of(value, options.format);
 	}

@@ -9,6 +9,8 @@
 struct perf_options {
 	const char *input; /* NULL if not given */
 	const char *symfs;
+	const char *vmlinux;
+	const char *kallsyms;
 	enum format format; /* FORMAT_TABLE unless -F asks for a branch stack */
 	/* An option selects or synthesises samples, or is unknown to us and so might. */
 	bool shapes_samples;

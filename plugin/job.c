@@ -172,24 +172,31 @@ bool job_choose_columns(const struct job *job, const struct column *columns,
 	return false;
 }
 
+const char *symfs_advice(const struct bt_recording *recording)
+{
+	struct bt_binary_status binary;
+
+	for (size_t i = 0; bt_recording_binary(recording, i, &binary); i++)
+		if (binary.state == BT_BINARY_MISSING && binary.is_file)
+			return "Put the recorded files in a folder and pass --symfs FOLDER.";
+	return NULL;
+}
+
 void job_tell_missing(const struct job *job)
 {
-	AUTO_FREE struct text names = { 0 };
+	const char *advice = symfs_advice(job->recording);
 	struct bt_binary_status binary;
 	size_t missing = 0;
 
 	for (size_t i = 0; bt_recording_binary(job->recording, i, &binary); i++)
 		if (binary.state == BT_BINARY_MISSING && missing++ < MAX_MISSING_NAMED)
-			text_printf(&names, "%s%s (%s)", missing > 1 ? ", " : "",
-				    binary.recorded_path, binary.problem);
+			host_tell(job->host, "no code for %s: %s", binary.recorded_path,
+				  binary.problem);
 	if (missing > MAX_MISSING_NAMED)
-		text_printf(&names, " and %zu more, which %sinfo lists",
-			    missing - MAX_MISSING_NAMED, job->host->prefix);
-	if (missing)
-		host_tell(
-			job->host,
-			"no code for %s. Put the recorded files in a folder and pass --symfs FOLDER.",
-			text_string(&names));
+		host_tell(job->host, "no code for %zu more, which %sinfo lists",
+			  missing - MAX_MISSING_NAMED, job->host->prefix);
+	if (advice)
+		host_tell(job->host, "%s", advice);
 }
 
 void tell_no_branches(const struct host *host, const struct bt_summary *summary)

@@ -46,6 +46,9 @@ bool job_selects(const struct job *job);
 bool job_choose_columns(const struct job *job, const struct column *columns,
 			const struct column_choice *allowed, struct column_choice *chosen);
 
+/* NULL unless it would help with a binary that is missing. */
+const char *symfs_advice(const struct bt_recording *recording);
+
 /* Names the binaries that were needed and not found, if any. */
 void job_tell_missing(const struct job *job);
 

@@ -18,6 +18,8 @@ enum option_id {
 	OPTION_PT,
 	OPTION_ELF,
 	OPTION_RAW,
+	OPTION_VMLINUX,
+	OPTION_KALLSYMS,
 	OPTION_CPU_MODEL,
 	OPTION_MODE,
 	OPTION_PERIOD,
@@ -82,10 +84,13 @@ static const struct option {
 	{ "--comm", "--comms", "NAME,...", "only threads of these names", OPTIONS_SELECT, OPTION_COMM, 0 },
 	{ "--time", NULL, "START,STOP", "only these seconds; or shares, as in 10%/2 and 0%-10%",
 	  OPTIONS_SELECT, OPTION_TIME, 0 },
-	{ "-j", "--jobs", "N", "decode on N threads (default: one for each core)", OPTIONS_SELECT, OPTION_JOBS, 0 },
+	{ "-j", "--jobs", "N", "decode on N threads, 1 to 1024 (default: one a core)", OPTIONS_SELECT, OPTION_JOBS, 0 },
 	{ "-i", "--input", "FILE", "the recording (default perf.data); - is standard input",
 	  OPTIONS_FILE, OPTION_INPUT, 0 },
 	{ "--symfs", NULL, "DIR", "find binaries under DIR: by path, build id or name", OPTIONS_CODE, OPTION_SYMFS, 0 },
+	{ "--vmlinux", "-k", "FILE", "the kernel that ran, for its code", OPTIONS_CODE, OPTION_VMLINUX, 0 },
+	{ "--kallsyms", NULL, "FILE", "a copy of /proc/kallsyms, for the kernel's names",
+	  OPTIONS_CODE, OPTION_KALLSYMS, 0 },
 	{ "--pt", NULL, "FILE", "read bare Intel PT packets instead", OPTIONS_CODE, OPTION_PT, 0 },
 	{ "--elf", NULL, "FILE[:BASE]", "code that ran, with the address of its lowest segment",
 	  OPTIONS_CODE, OPTION_ELF, 0 },
@@ -131,6 +136,12 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 		return ok;
 	case OPTION_SYMFS:
 		request->open.symfs = value;
+		return ok;
+	case OPTION_VMLINUX:
+		request->open.vmlinux = value;
+		return ok;
+	case OPTION_KALLSYMS:
+		request->open.kallsyms = value;
 		return ok;
 	case OPTION_ELF:
 	case OPTION_RAW:
@@ -247,6 +258,8 @@ static bool take_option(struct request *request, const struct option *option, ch
 	if (!value)
 		return bt_fail(error, "%s needs a value: %s %s", option->name, option->name,
 			       option->value);
+	if ((option->id == OPTION_INPUT || option->id == OPTION_PT) && request->input)
+		return bt_fail(error, "only one recording can be given, with -i or with --pt");
 	snprintf(given, sizeof(given), "%s", value);
 	return take_value(request, option->id, value) ||
 	       bt_fail(error, "'%s' is no value for %s %s (%s)", given, option->name, option->value,

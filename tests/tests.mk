@@ -30,14 +30,14 @@ sanitize:
 
 # libFuzzer comes with clang. What it finds is left in $(BUILD)/fuzz.
 FUZZ_SECONDS ?= 300
-FUZZ_TARGETS ?= recording pt
+FUZZ_TARGETS ?= recording text pt jitdump
 .PHONY: fuzz
 fuzz:
 	@+$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang $(addprefix fuzz/,$(FUZZ_TARGETS)) \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 fuzz/%: $(FIXTURES) $(CORE) $(BUILD)/tests/tools/write_seeds
-	@$(LINK) $(PROJECT_FLAGS) -fsanitize=fuzzer -DEXERCISE=exercise_$* tests/fuzz/target.c \
+	@$(LINK) $(PROJECT_FLAGS) -fsanitize=fuzzer -DEXERCISE=exercise_$(*:text=recording) tests/fuzz/target.c \
 		$(FIXTURES) $(CORE) $(LIBS) -o $(BUILD)/$*
 	@mkdir -p $(BUILD)/$*.inputs
 	@cd $(BUILD)/$*.inputs && ../tests/tools/write_seeds $*

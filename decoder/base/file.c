@@ -33,11 +33,17 @@ bool file_map_descriptor(struct mapped_file *file, int fd, const char *name, str
 	return true;
 }
 
+bool is_regular_file(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
 bool file_map(struct mapped_file *file, const char *path, struct bt_error *error)
 {
 	/* Merely opening a device can have effects, and a recording can name any path. */
-	struct stat status;
-	const int flags = !stat(path, &status) && S_ISREG(status.st_mode) ? O_NONBLOCK : O_PATH;
+	const int flags = is_regular_file(path) ? O_NONBLOCK : O_PATH;
 	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC | flags);
 
 	*file = (struct mapped_file){ 0 };

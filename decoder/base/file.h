@@ -15,6 +15,8 @@ struct mapped_file {
 	struct stat status;
 };
 
+bool is_regular_file(const char *path);
+
 /* Refuses all but regular files, so it never blocks. */
 bool file_map(struct mapped_file *file, const char *path, struct bt_error *error);
 bool file_map_descriptor(struct mapped_file *file, int fd, const char *name,

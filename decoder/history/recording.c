@@ -12,24 +12,15 @@ enum {
 static bool map_elf(struct timeline *timeline, struct binary *binary,
 		    const struct bt_code_file *code)
 {
-	uint64_t lowest = UINT64_MAX, bias;
+	uint64_t lowest = UINT64_MAX;
 
 	vec_each(segment, &binary->file.segments)
 		lowest = LESSER(lowest, segment->address);
 	/* A base from /proc/PID/maps is that of the segment's page. */
 	if (code->address % PAGE_SIZE == 0)
 		lowest -= lowest % PAGE_SIZE;
-	bias = code->has_address ? code->address - lowest : 0;
-	vec_each(segment, &binary->file.segments) {
-		const struct mapping mapping = { segment->address + bias,
-						 segment->address + bias + segment->size,
-						 segment->offset, binary };
-
-		if (segment->executable && mapping.start < mapping.end &&
-		    !space_map(&timeline->shared, mapping))
-			return false;
-	}
-	return true;
+	return space_map_elf(&timeline->shared, binary,
+			     code->has_address ? code->address - lowest : 0);
 }
 
 static bool add_code(struct bt_recording *recording, const struct bt_code_file *code,
@@ -41,8 +32,8 @@ static bool add_code(struct bt_recording *recording, const struct bt_code_file *
 
 	if (!binary)
 		return false;
-	whole = (struct mapping){ code->address, code->address + binary->file.file.size, 0,
-				  binary };
+	whole = (struct mapping){ code->address, code->address + binary->file.file.size, 0, binary,
+				  false };
 	if (code->is_elf ? !elf_file_has_code(&binary->file) : whole.start >= whole.end)
 		return bt_fail(error, "%s: holds no code", code->path);
 	if (code->is_elf ? map_elf(&recording->timeline, binary, code)
@@ -132,9 +123,7 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 		return bt_fail(error, "%s: is not a folder, as --symfs needs", options->symfs);
 	if (!(summary->container == BT_CONTAINER_RAW ? read_raw : read_container)(recording, error))
 		return false;
-	for (size_t i = 0; i < options->code_count; i++)
-		if (!add_code(recording, &options->code[i], error))
-			return false;
+
 	vec_each(stream, &trace->streams)
 		timeline_mention(&recording->timeline,
 				 (struct bt_thread){ .pid = stream->tid, .tid = stream->tid });
@@ -146,6 +135,11 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 	trace->timeline = &recording->timeline;
 	if (trace->streams.count)
 		summarise_trace(summary, trace);
+	if (!recording_find_kernel(recording, options, error))
+		return false;
+	for (size_t i = 0; i < options->code_count; i++)
+		if (!add_code(recording, &options->code[i], error))
+			return false;
 	summary->thread_count = (uint32_t)recording->timeline.threads.count;
 	summary->warnings = recording->warnings.texts;
 	summary->warning_count = recording->warnings.count;

@@ -34,6 +34,9 @@ struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
 /* Reads the records of an opened container into the rest, and into the summary. */
 bool recording_scan(struct bt_recording *recording, struct bt_error *error);
 
+bool recording_find_kernel(struct bt_recording *recording, const struct bt_open_options *options,
+			   struct bt_error *error);
+
 /* Whether a file could be the text of perf script, going by a glance. */
 bool may_be_script(const uint8_t *bytes, size_t size);
 struct bt_recording *recording_from_script(struct reader text, const char *name,

@@ -7,6 +7,7 @@
 #include <support/util.h>
 
 #include <inttypes.h>
+#include <time.h>
 
 struct scan {
 	struct bt_recording *recording;
@@ -156,6 +157,29 @@ static void summarise(const struct scan *scan)
 			scan->header->events.items[i].attr.sample_type & PERF_SAMPLE_AUX;
 }
 
+static void play_sideband(struct scan *scan)
+{
+	struct bt_recording *recording = scan->recording;
+	const struct perf_event_attr *attr = &scan->header->events.items->attr;
+	struct sideband *sideband = &scan->sideband;
+
+	sideband->header = scan->header;
+	sideband->binaries = &recording->binaries;
+	sideband->timeline = &recording->timeline;
+	sideband->warnings = &recording->warnings;
+	sideband->maps_pages = recording->summary.container == BT_CONTAINER_FEED;
+	sideband->jit_clock = (struct jit_clock){
+		.is_monotonic = scan->has_times &&
+				(recording->summary.software ||
+				 (attr->use_clockid && attr->clockid == CLOCK_MONOTONIC)),
+		.tsc = scan->has_times && recording->trace.clock.converts &&
+				       !recording->summary.software
+			       ? &recording->trace.clock.tsc
+			       : NULL,
+	};
+	sideband_play(sideband);
+}
+
 bool recording_scan(struct bt_recording *recording, struct bt_error *error)
 {
 	struct scan scan = { .recording = recording, .header = &recording->container.header };
@@ -168,8 +192,8 @@ bool recording_scan(struct bt_recording *recording, struct bt_error *error)
 		ok = add_record(&scan, &record);
 	ok = ok && trace_settle(&recording->trace);
 	if (ok) {
-		sideband_play(&scan.sideband, scan.header, &recording->binaries,
-			      &recording->timeline, &recording->warnings);
+		summarise(&scan);
+		play_sideband(&scan);
 		for (size_t i = 0; scan.seen_threads.slots && i <= scan.seen_threads.mask; i++) {
 			const struct map_slot *seen = &scan.seen_threads.slots[i];
 
@@ -181,7 +205,6 @@ bool recording_scan(struct bt_recording *recording, struct bt_error *error)
 		}
 		vec_sort(&recording->samples, by_moment);
 		recording->trace.timeline_has_times = scan.has_times;
-		summarise(&scan);
 	}
 	sideband_free(&scan.sideband);
 	map_free(&scan.seen_threads);

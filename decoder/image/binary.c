@@ -98,13 +98,23 @@ struct binary *binary_store_open(struct binary_store *store, const char *path, b
 	return binary;
 }
 
+void binary_has_no_file(struct binary *binary, const char *why)
+{
+	binary->status.problem = why;
+}
+
 static void find_file(struct binary *binary)
 {
 	struct bt_binary_status *status = &binary->status;
 	struct bt_error problem;
 
+	if (status->problem) {
+		status->state = BT_BINARY_MISSING;
+		return;
+	}
+	status->is_file = finder_names_file(status->recorded_path);
 	status->path = finder_open(&binary->store->finder, status->recorded_path, &binary->id,
-				   &binary->file, &problem);
+				   &binary->mapped, &binary->file, &problem);
 	status->state = status->path ? BT_BINARY_FOUND : BT_BINARY_MISSING;
 	if (!status->path)
 		status->problem = arena_printf(&binary->store->arena, "%s", problem.message);
@@ -131,7 +141,10 @@ static void load(struct binary *binary, enum part part)
 		find_debug_file(binary);
 		break;
 	case PART_SYMBOLS:
-		symbols_load(&binary->symbols, &binary->file, &binary->debug);
+		if (binary->names.format)
+			name_list_load(&binary->symbols, &binary->names);
+		else
+			symbols_load(&binary->symbols, &binary->file, &binary->debug);
 		break;
 	case PART_LINES:
 		lines_load(&binary->lines, binary->debug.elf ? &binary->debug : &binary->file);

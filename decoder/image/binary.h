@@ -9,7 +9,7 @@
 #include "decoder/image/eh_frame.h"
 #include "decoder/image/finder.h"
 #include "decoder/image/inlines.h"
-#include "decoder/image/symbols.h"
+#include "decoder/image/name_list.h"
 
 #include <btplug/recording.h>
 #include <support/map.h>
@@ -20,6 +20,8 @@
 struct binary {
 	struct binary_store *store;
 	struct build_id id;
+	struct file_range mapped; /* what the recording first mapped of it; size 0 if unknown */
+	struct name_list names;   /* stands in for its symbol table */
 	struct bt_binary_status status;
 	atomic_uint loaded; /* enum part */
 	struct elf_file file;
@@ -51,7 +53,11 @@ struct binary *binary_store_intern(struct binary_store *store, const char *path,
 struct binary *binary_store_open(struct binary_store *store, const char *path, bool is_elf,
 				 struct bt_error *error);
 
-/* NULL if the binary is missing. The functions below need one that is not. */
+/* While the recording is opened: there is no point in looking for this one. */
+void binary_has_no_file(struct binary *binary, const char *why);
+
+/* NULL if the binary is missing. The functions below need one that is not, or that has a list of
+ * names. */
 const struct elf_file *binary_file(struct binary *binary);
 
 struct binary_symbol {

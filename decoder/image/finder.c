@@ -10,6 +10,8 @@
 #include <sys/auxv.h>
 #include <zlib.h>
 
+#define PAGE_MASK UINT64_C(4095)
+
 enum {
 	MAX_LISTED_FILES = 200000
 };
@@ -20,9 +22,25 @@ struct search {
 	bool for_debug;
 	struct elf_file *file;
 	const char *found;
-	struct bt_error *problem;  /* the first file that was refused */
-	const GElf_Word *checksum; /* of a debug file, where there is no build id to go by */
+	struct bt_error *problem;        /* the first file that was refused */
+	const GElf_Word *checksum;       /* of a debug file, where there is no build id to go by */
+	const struct file_range *mapped; /* likewise, of a binary */
 };
+
+/* A loader maps from the start of a segment or of the file, and mprotect makes parts of a segment.
+ */
+static bool could_be_mapped(const struct elf_file *file, const struct file_range *range)
+{
+	vec_each(segment, &file->segments) {
+		const uint64_t first = segment->offset & ~PAGE_MASK,
+			       past = (segment->offset + segment->size + PAGE_MASK) & ~PAGE_MASK;
+
+		if (segment->executable && range->offset >= first && range->offset < past &&
+		    (range->offset == first || range->size <= past - range->offset))
+			return true;
+	}
+	return !range->size || !range->offset;
+}
 
 static bool suits(const struct search *search, const char *path)
 {
@@ -34,6 +52,13 @@ static bool suits(const struct search *search, const char *path)
 			bt_fail(search->problem, "%s has build id %s, not the recorded %s", path,
 				file->id.size ? build_id_text(&file->id).hex : "none",
 				build_id_text(search->id).hex);
+		return false;
+	}
+	if (search->mapped && !could_be_mapped(file, search->mapped)) {
+		if (!*search->problem->message)
+			bt_fail(search->problem,
+				"%s is another build: its code is not where the recording mapped it",
+				path);
 		return false;
 	}
 	if (search->checksum && crc32_z(0, file->file.data, file->file.size) != *search->checksum)
@@ -122,15 +147,49 @@ static void try_under_symfs(struct search *search, const char *name)
 			try(search, "%s", listed->path);
 }
 
+bool finder_names_file(const char *path)
+{
+	return *path != '[' && !starts_with(path, "//anon");
+}
+
+const char *finder_locate(struct finder *finder, const char *path)
+{
+	if (finder->symfs && !finder->listed)
+		list_symfs(finder);
+	vec_each(listed, &finder->files)
+		if (!strcmp(base_name(listed->path), base_name(path)))
+			return listed->path;
+	return is_regular_file(path) ? arena_printf(&finder->arena, "%s", path) : NULL;
+}
+
+const char *finder_cached(struct finder *finder, const struct build_id *id, const char *leaf)
+{
+	const struct build_id_text text = build_id_text(id);
+	const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+	const char *path = id->size && (cache || home)
+				   ? arena_printf(&finder->arena, "%s%s/.build-id/%.2s/%s/%s",
+						  cache ? cache : home, cache ? "" : "/.debug",
+						  text.hex, text.hex + 2, leaf)
+				   : NULL;
+
+	return path && is_regular_file(path) ? path : NULL;
+}
+
 static void try_perf_cache(struct search *search, const char *leaf)
 {
-	const struct build_id_text id = build_id_text(search->id);
-	const char *cache = getenv("PERF_BUILDID_DIR");
-	const char *home = getenv("HOME");
+	const char *path = search->found ? NULL : finder_cached(search->finder, search->id, leaf);
 
-	if (search->id->size && (cache || home))
-		try(search, "%s%s/.build-id/%.2s/%s/%s", cache ? cache : home,
-		    cache ? "" : "/.debug", id.hex, id.hex + 2, leaf);
+	if (path)
+		try(search, "%s", path);
+}
+
+/* Where a distribution installs debug files; a kernel's has its code too. */
+static void try_debug_package(struct search *search)
+{
+	const struct build_id_text id = build_id_text(search->id);
+
+	if (search->id->size)
+		try(search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
 }
 
 /* GDB and debuginfod-find download into this cache. Asking a server ourselves could stall the
@@ -166,10 +225,12 @@ static void try_own_vdso(struct search *search)
 }
 
 const char *finder_open(struct finder *finder, const char *path, const struct build_id *id,
-			struct elf_file *file, struct bt_error *problem)
+			const struct file_range *mapped, struct elf_file *file,
+			struct bt_error *problem)
 {
-	struct search search = { finder, id, false, file, NULL, problem, NULL };
-	const bool is_file = *path != '[' && !starts_with(path, "//anon");
+	struct search search = { finder, id,      false, file,
+				 NULL,   problem, NULL,  id->size ? NULL : mapped };
+	const bool is_file = finder_names_file(path);
 	const char *mark = strstr(path, " (deleted)");
 	char undeleted[PATH_MAX];
 
@@ -183,7 +244,9 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 	/* With a symfs too, only a build id can vouch for a file of this machine. */
 	if (is_file && (id->size || (!finder->symfs && !mark)))
 		try(&search, "%s", undeleted);
-	try_perf_cache(&search, is_file ? "elf" : "vdso");
+	try_perf_cache(&search, strcmp(path, "[vdso]") ? "elf" : "vdso");
+	if (!is_file)
+		try_debug_package(&search);
 	try_debuginfod_cache(&search, "executable");
 	if (!strcmp(path, "[vdso]"))
 		try_own_vdso(&search);
@@ -200,15 +263,14 @@ const char *finder_open_debug(struct finder *finder, const struct elf_file *bina
 			      const char *path, struct elf_file *debug)
 {
 	struct bt_error ignored = { "" };
-	struct search search = { finder, &binary->id, true, debug, NULL, &ignored, NULL };
-	const struct build_id_text id = build_id_text(&binary->id);
+	struct search search = { finder, &binary->id, true, debug, NULL, &ignored, NULL, NULL };
+
 	const int folder = (int)(base_name(path) - path);
 	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
 
 	search.checksum = binary->id.size ? NULL : &checksum;
-	if (binary->id.size)
-		try(&search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
+	try_debug_package(&search);
 	if (link) {
 		try(&search, "%.*s%s", folder, path, link);
 		try(&search, "%.*s.debug/%s", folder, path, link);

@@ -16,12 +16,28 @@ struct finder {
 	}) files; /* everything under symfs, once it is needed */
 };
 
+struct file_range {
+	uint64_t offset;
+	uint64_t size;
+};
+
+/* False for names such as [vdso] and //anon. */
+bool finder_names_file(const char *path);
+
+/* Where a file that is no binary lies: under symfs, else at its path. NULL if nowhere. */
+const char *finder_locate(struct finder *finder, const char *path);
+
+/* A file that perf has cached for a build id, or NULL. */
+const char *finder_cached(struct finder *finder, const struct build_id *id, const char *leaf);
+
 /*
  * Opens the binary that was recorded at `path`, and returns where it is. A file
- * whose build id differs from `id` is refused. NULL says why in `problem`.
+ * whose build id differs from `id` is refused; without an id, one whose code
+ * does not lie where `mapped` says, if that is given. NULL says why in `problem`.
  */
 const char *finder_open(struct finder *finder, const char *path, const struct build_id *id,
-			struct elf_file *file, struct bt_error *problem);
+			const struct file_range *mapped, struct elf_file *file,
+			struct bt_error *problem);
 
 /* Opens the separate debug information of a binary that lies at `path`, and returns where. */
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,

@@ -12,16 +12,15 @@ static bool same_bytes(const struct mapping *a, const struct mapping *b)
 {
 	if (a->binary != b->binary)
 		return false;
-	/* Anonymous memory has no bytes that we could see change. */
-	return a->start - a->offset == b->start - b->offset ||
-	       starts_with(a->binary->status.recorded_path, "//anon");
+	return a->start - a->offset == b->start - b->offset;
 }
 
 bool space_conflicts(const struct bt_space *space, const struct mapping *mapping)
 {
 	for (size_t i = first_after(space, mapping->start);
 	     i < space->mappings.count && space->mappings.items[i].start < mapping->end; i++)
-		if (!same_bytes(&space->mappings.items[i], mapping))
+		if (!space->mappings.items[i].is_anonymous &&
+		    !same_bytes(&space->mappings.items[i], mapping))
 			return true;
 	return false;
 }
@@ -53,6 +52,20 @@ bool space_map(struct bt_space *space, struct mapping mapping)
 	return true;
 }
 
+bool space_map_elf(struct bt_space *space, struct binary *binary, uint64_t bias)
+{
+	vec_each(segment, &binary->file.segments) {
+		const struct mapping mapping = { segment->address + bias,
+						 segment->address + bias + segment->size,
+						 segment->offset, binary, false };
+
+		if (segment->executable && mapping.start < mapping.end &&
+		    !space_map(space, mapping))
+			return false;
+	}
+	return true;
+}
+
 const struct mapping *space_mapping(const struct bt_space *space, uint64_t address)
 {
 	for (; space; space = space->shared) {
@@ -76,15 +89,16 @@ struct reader space_code(const struct bt_space *space, uint64_t address)
 			 LESSER(file->file.size - offset, mapping->end - address));
 }
 
-/* The binary at an address, if it was found and links something there. */
+/* The binary at an address, if it was found and links something there, or has a list of names. */
 static struct binary *resolve(const struct bt_space *space, uint64_t address,
 			      uint64_t *link_address)
 {
 	const struct mapping *mapping = space_mapping(space, address);
 	const struct elf_file *file = mapping ? binary_file(mapping->binary) : NULL;
 
+	*link_address = address;
 	if (!file)
-		return NULL;
+		return mapping && mapping->binary->names.format ? mapping->binary : NULL;
 	*link_address = address - mapping->start + mapping->offset;
 	return !file->elf || elf_file_link_address(file, *link_address, link_address)
 		       ? mapping->binary
@@ -102,7 +116,7 @@ struct bt_location bt_space_locate(const struct bt_space *space, uint64_t addres
 	if (binary) {
 		const struct binary_symbol symbol = binary_symbol(binary, link_address);
 
-		location.has_code = true;
+		location.has_code = binary_file(binary) != NULL;
 		location.link_address = link_address;
 		location.symbol = symbol.name;
 		location.offset = symbol.name ? link_address - symbol.start : 0;

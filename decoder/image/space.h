@@ -14,6 +14,7 @@ struct mapping {
 	uint64_t end;
 	uint64_t offset;
 	struct binary *binary;
+	bool is_anonymous; /* it has no bytes that we could see change */
 };
 
 struct bt_space {
@@ -26,6 +27,9 @@ bool space_conflicts(const struct bt_space *space, const struct mapping *mapping
 
 /* Replaces what it overlaps. False if memory is short. */
 bool space_map(struct bt_space *space, struct mapping mapping);
+
+/* Maps the code of an ELF file that has been opened, `bias` above where it was linked. */
+bool space_map_elf(struct bt_space *space, struct binary *binary, uint64_t bias);
 
 /* NULL if nothing is mapped at the address. */
 const struct mapping *space_mapping(const struct bt_space *space, uint64_t address);

@@ -69,8 +69,7 @@ static int by_address_then_merit(const void *left, const void *right)
 	return order ? order : strcmp(a->raw_name, b->raw_name);
 }
 
-/* Drops aliases and the labels inside functions, and ends each symbol at the next. */
-static void settle(struct symbols *symbols)
+void symbols_settle(struct symbols *symbols)
 {
 	struct symbol *last = NULL;
 
@@ -96,7 +95,7 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 
 	if (!add_table(symbols, binary, ".symtab") && !add_table(symbols, debug, ".symtab"))
 		add_table(symbols, binary, ".dynsym");
-	settle(symbols);
+	symbols_settle(symbols);
 
 	plt_list(binary, &entries);
 	vec_each(entry, &entries) {
@@ -115,7 +114,7 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 				       .is_plt = entry->name != NULL,
 			       });
 	vec_free(&entries);
-	settle(symbols);
+	symbols_settle(symbols);
 }
 
 void symbols_free(struct symbols *symbols)

@@ -25,6 +25,10 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 		  const struct elf_file *debug);
 void symbols_free(struct symbols *symbols);
 
+/* After symbols were added: drops aliases and the labels inside functions, and ends each at the
+ * next. */
+void symbols_settle(struct symbols *symbols);
+
 /* NULL if none covers the address. */
 struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 

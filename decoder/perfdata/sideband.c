@@ -56,8 +56,69 @@ static struct bt_thread read_thread(struct reader *body)
 	return (struct bt_thread){ .pid = pid, .tid = read_i32(body) };
 }
 
-static bool play_mmap(const struct sideband_record *record, const struct perf_header *header,
-		      struct binary_store *binaries, struct timeline *timeline)
+static int by_jit_moment(const void *left, const void *right)
+{
+	const struct jit_mapping *a = left, *b = right;
+
+	return a->moment != b->moment ? COMPARE(a->moment, b->moment)
+				      : COMPARE(a->mapping.offset, b->mapping.offset);
+}
+
+static void read_jitdump(struct sideband *sideband, const struct perf_mmap *mmap, uint64_t moment)
+{
+	jit_mappings *jit = &sideband->jit;
+	struct bt_error problem;
+
+	if (map_get(&sideband->jit_processes, (uint32_t)mmap->pid, 0))
+		return;
+	if (jit_read_dump(jit, sideband->binaries, mmap, moment, &sideband->jit_clock, &problem))
+		map_put(&sideband->jit_processes, (uint32_t)mmap->pid, 0, true);
+	else
+		warn(sideband->warnings, "its JIT code is missing: %.200s", problem.message);
+	if (jit->count > sideband->next_jit)
+		qsort(jit->items + sideband->next_jit, jit->count - sideband->next_jit,
+		      sizeof(*jit->items), by_jit_moment);
+}
+
+static void play_jit(struct sideband *sideband, uint64_t until)
+{
+	for (; sideband->next_jit < sideband->jit.count &&
+	       sideband->jit.items[sideband->next_jit].moment <= until;
+	     sideband->next_jit++) {
+		const struct jit_mapping *piece = &sideband->jit.items[sideband->next_jit];
+
+		timeline_map(sideband->timeline, piece->moment, piece->who, piece->mapping);
+	}
+}
+
+static struct mapping mapping_of(const struct sideband *sideband, struct perf_mmap mmap)
+{
+	static const char kernel[] = "[kernel.kallsyms]";
+	const char *anchor = starts_with(mmap.path, kernel) ? mmap.path + strlen(kernel) : NULL;
+	struct mapping mapping = { mmap.address,
+				   mmap.address + LESSER(mmap.size, UINT64_MAX - mmap.address),
+				   mmap.offset, .is_anonymous = starts_with(mmap.path, "//anon") };
+
+	if (anchor)
+		mmap.path = kernel;
+	if (!mmap.id.size)
+		mmap.id = header_build_id(sideband->header, mmap.path);
+	mapping.binary = mapping.is_anonymous ? jit_names_of(sideband->binaries, mmap.pid) : NULL;
+	if (!mapping.binary)
+		mapping.binary = binary_store_intern(sideband->binaries, mmap.path, &mmap.id);
+	if (mapping.binary && !mapping.binary->mapped.size && !sideband->maps_pages)
+		mapping.binary->mapped = (struct file_range){ mmap.offset, mmap.size };
+	/* Old perf maps the kernel from address 0, over every process. */
+	if (mmap.pid == BT_NO_ID && mapping.start < mmap.offset && mmap.offset < mapping.end)
+		mapping.start = mmap.offset;
+	if (anchor) {
+		sideband->timeline->kernel = mapping;
+		sideband->timeline->kernel_anchor = *anchor ? anchor : "_text";
+	}
+	return mapping;
+}
+
+static bool play_mmap(const struct sideband_record *record, struct sideband *sideband)
 {
 	const struct perf_record whole = { .type = record->type,
 					   .misc = record->misc,
@@ -67,22 +128,18 @@ static bool play_mmap(const struct sideband_record *record, const struct perf_he
 
 	if (!mmap_parse(&whole, &mmap))
 		return false;
-	/* The kernel's name has the symbol that its start refers to appended. */
-	if (starts_with(mmap.path, "[kernel.kallsyms]"))
-		mmap.path = "[kernel.kallsyms]";
-	if (!mmap.id.size)
-		mmap.id = header_build_id(header, mmap.path);
-	mapping =
-		(struct mapping){ mmap.address,
-				  mmap.address + LESSER(mmap.size, UINT64_MAX - mmap.address),
-				  mmap.offset, binary_store_intern(binaries, mmap.path, &mmap.id) };
-	/* Old perf maps the kernel from address 0, over every process. */
-	if (mmap.pid == BT_NO_ID && mapping.start < mmap.offset && mmap.offset < mapping.end)
-		mapping.start = mmap.offset;
+	if (is_jitdump(&mmap)) {
+		read_jitdump(sideband, &mmap, record->moment);
+		return true;
+	}
+	mapping = mapping_of(sideband, mmap);
+	/* A JIT compiler makes its memory executable after it has written code there. */
+	if (mapping.is_anonymous && map_get(&sideband->jit_processes, (uint32_t)mmap.pid, 0))
+		return true;
 	if (!mapping.binary)
-		timeline->failure = "out of memory";
+		sideband->timeline->failure = "out of memory";
 	else if (mapping.start < mapping.end)
-		timeline_map(timeline, record->moment,
+		timeline_map(sideband->timeline, record->moment,
 			     (struct bt_thread){ .pid = mmap.pid, .tid = mmap.tid }, mapping);
 	return true;
 }
@@ -142,18 +199,18 @@ static bool play_switch(const struct sideband_record *record, struct timeline *t
 	return true;
 }
 
-void sideband_play(struct sideband *sideband, const struct perf_header *header,
-		   struct binary_store *binaries, struct timeline *timeline,
-		   struct warnings *warnings)
+void sideband_play(struct sideband *sideband)
 {
+	struct timeline *timeline = sideband->timeline;
 	vec_sort(&sideband->records, by_moment);
 	vec_each(record, &sideband->records) {
 		bool whole;
 
+		play_jit(sideband, record->moment);
 		if (timeline->failure)
 			return;
 		if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-			whole = play_mmap(record, header, binaries, timeline);
+			whole = play_mmap(record, sideband);
 		else if (record->type == PERF_RECORD_FORK)
 			whole = play_fork(record, timeline);
 		else if (record->type == PERF_RECORD_COMM)
@@ -161,13 +218,16 @@ void sideband_play(struct sideband *sideband, const struct perf_header *header,
 		else
 			whole = play_switch(record, timeline);
 		if (!whole)
-			warn(warnings,
+			warn(sideband->warnings,
 			     "the sideband record at offset %#" PRIx64 " is damaged, and left out",
 			     record->offset);
 	}
+	play_jit(sideband, LAST_MOMENT);
 }
 
 void sideband_free(struct sideband *sideband)
 {
 	vec_free(&sideband->records);
+	vec_free(&sideband->jit);
+	map_free(&sideband->jit_processes);
 }

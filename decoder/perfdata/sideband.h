@@ -7,10 +7,19 @@
 #define DECODER_PERFDATA_SIDEBAND_H
 
 #include "decoder/perfdata/header.h"
-#include "decoder/perfdata/timeline.h"
+#include "decoder/perfdata/jit.h"
 
 struct sideband {
 	VEC(struct sideband_record) records;
+	const struct perf_header *header;
+	struct binary_store *binaries;
+	struct timeline *timeline;
+	struct warnings *warnings;
+	struct jit_clock jit_clock;
+	bool maps_pages;  /* one at a time, as a feed does, which says nothing of a file's layout */
+	jit_mappings jit; /* those from `next_jit` on are still to be played, by moment */
+	size_t next_jit;
+	struct map jit_processes; /* that have a jitdump */
 };
 
 bool is_sideband(const struct perf_record *record);
@@ -20,9 +29,7 @@ bool sideband_add(struct sideband *sideband, const struct perf_record *record,
 		  struct perf_origin origin, uint64_t moment);
 
 /* A failure is left in the timeline. */
-void sideband_play(struct sideband *sideband, const struct perf_header *header,
-		   struct binary_store *binaries, struct timeline *timeline,
-		   struct warnings *warnings);
+void sideband_play(struct sideband *sideband);
 void sideband_free(struct sideband *sideband);
 
 #endif

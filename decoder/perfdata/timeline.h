@@ -17,6 +17,8 @@
 struct timeline {
 	struct arena arena;
 	struct bt_space shared;
+	struct mapping kernel;     /* as recorded; its offset is the address of a symbol */
+	const char *kernel_anchor; /* that symbol */
 	VEC(struct thread *) threads;
 	VEC(struct process *) processes;
 	VEC(struct bt_space *) spaces;

@@ -78,9 +78,7 @@ uint64_t clock_time(struct clock *clock)
 
 	if (!clock->has_tsc || !config->converts)
 		return BT_NO_TIME;
-	time = config->zero +
-	       (uint64_t)((unsigned __int128)estimated_tsc(clock) * config->multiplier >>
-			  config->shift);
+	time = tsc_to_time(&config->tsc, estimated_tsc(clock));
 	clock->latest = GREATER(clock->latest, LESSER(time, clock->limit));
 	return clock->latest;
 }

@@ -6,15 +6,14 @@
 #ifndef DECODER_PT_CLOCK_H
 #define DECODER_PT_CLOCK_H
 
+#include "decoder/perfdata/tsc.h"
 #include "decoder/pt/packet.h"
 
 #include <btplug/history.h>
 
 struct clock_config {
 	bool converts; /* else there are ticks, but no times */
-	uint64_t zero;
-	uint32_t multiplier;
-	uint8_t shift;
+	struct tsc_conversion tsc;
 	uint8_t mtc_shift;
 	uint8_t nominal_ratio;
 	uint32_t tsc_per_ctc[2]; /* a fraction */

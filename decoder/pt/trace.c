@@ -27,9 +27,8 @@ static void describe(struct pt_trace *trace, const struct perf_header *header, s
 	trace->clock = (struct clock_config){
 		.converts =
 			info[BT_PERF_PT_CAP_USER_TIME_ZERO] && config & info[BT_PERF_PT_TSC_BIT],
-		.zero = info[BT_PERF_PT_TIME_ZERO],
-		.multiplier = (uint32_t)info[BT_PERF_PT_TIME_MULT],
-		.shift = info[BT_PERF_PT_TIME_SHIFT] & 63,
+		.tsc = { info[BT_PERF_PT_TIME_ZERO], (uint32_t)info[BT_PERF_PT_TIME_MULT],
+			 info[BT_PERF_PT_TIME_SHIFT] & 63 },
 		.mtc_shift =
 			(uint8_t)(mtc_bits ? (config & mtc_bits) >> __builtin_ctzll(mtc_bits) & 15
 					   : 0),
@@ -58,7 +57,7 @@ static bool add_extent(struct pt_trace *trace, uint32_t index, struct pt_stream 
 
 bool trace_add_sample(struct pt_trace *trace, const struct perf_sample *sample, uint64_t event_id)
 {
-	const struct clock_config *clock = &trace->clock;
+	const struct tsc_conversion *clock = &trace->clock.tsc;
 	const uint64_t known = map_get(&trace->cpu_by_id, event_id, 0);
 	const int32_t cpu = !trace->per_cpu ? BT_NO_ID
 			    : known         ? (int32_t)(known - 1)

@@ -36,6 +36,8 @@ struct bt_open_options {
 	struct bt_cpu_model cpu; /* overrides the recorded one */
 	const struct bt_code_file *code;
 	size_t code_count;
+	const char *vmlinux;  /* the recorded kernel, for its code */
+	const char *kallsyms; /* a copy of /proc/kallsyms, for its names */
 };
 
 /* The path "-" is standard input. A file without branch data opens too. */
@@ -127,6 +129,7 @@ struct bt_binary_status {
 	const char *recorded_path;
 	const char *path;    /* where it was found */
 	const char *problem; /* why it is missing */
+	bool is_file;        /* of one that is missing: a copy under symfs would do */
 };
 
 /* Binaries are looked for when first needed, so ask after a walk. False past the last. */

@@ -98,7 +98,7 @@ static void write_remark(const struct table *table, const char *remark)
 static void release_held(struct table *table, bool more_to_come)
 {
 	const struct column_choice held = table->chosen;
-	bool shown[MAX_COLUMNS];
+	bool shown[MAX_COLUMNS] = { 0 };
 	struct text *out = &table->output->text;
 	const char *at = text_string(&table->held),
 		   *end = at + (table->held.failed ? 0 : table->held.bytes.count);

@@ -66,9 +66,7 @@ static void report_source(struct report *report)
 
 static void report_events(struct report *report)
 {
-	for (size_t i = 0;
-	     i < report->summary->event_count && report->summary->container != BT_CONTAINER_FEED;
-	     i++) {
+	for (size_t i = 0; i < report->summary->event_count; i++) {
 		const struct bt_event *event = &report->summary->events[i];
 
 		text_add_printable(line(report, "Events"), event->name);
@@ -185,8 +183,7 @@ void info_report(struct job *job, const struct bt_totals *totals)
 	info_list_dropped(job->summary, totals, report_dropped, &report);
 	report_binaries(&report, job->recording, BT_BINARY_FOUND);
 	report_binaries(&report, job->recording, BT_BINARY_MISSING);
-	if (!strcmp(report.label, "Missing"))
-		text_add(line(&report, "Missing"),
-			 "Put the recorded files in a folder and pass --symfs FOLDER.");
+	if (symfs_advice(job->recording))
+		text_add(line(&report, "Missing"), symfs_advice(job->recording));
 	text_add(report.out, "\n");
 }

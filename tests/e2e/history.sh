@@ -135,7 +135,8 @@ test_missing_code_is_a_gap_that_symfs_fills() {
 	mv steps 'kept here/deep/renamed'
 	expect_status 0 "$BTPLUG" history
 	expect_match out '^-- missing code at 0x[0-9a-f]+ in steps: history lost --$'
-	expect_match err 'no code for .*/steps \(not found\).*--symfs'
+	expect_match err 'no code for .*/steps: not found'
+	expect_match err 'pass --symfs FOLDER'
 	expect_eq "$(fields missing_binaries info)" "$PWD/steps"
 	# A gap has no ends, and what follows it starts anew.
 	fields kind,from,to history | grep -A 1 '^gap' | grep -v '^--' >around

@@ -82,7 +82,7 @@ test_what_the_installed_perf_writes() {
 }
 
 expect_twice_named() {
-	fields kind,to_sym,source history "$@" >rows
+	fields kind,to_sym,source history >rows
 	expect_eq "$(grep -c '^call twice steps.c:' rows)" 3 "named calls"
 }
 
@@ -115,6 +115,13 @@ test_a_deleted_file_is_not_taken_for_its_successor() {
 		"$TOOLS/make_lbr" perf.data
 	expect_eq "$(fields to_sym history)" -
 	expect_eq "$(fields to_sym history --symfs .)" twice
+}
+
+test_without_a_build_id_another_build_is_told_by_its_layout() {
+	compile steps -no-pie
+	printf '%s\n' "mmap 0x426000 0x150000 0x26000 $PWD/steps" 'sample 1 1/0x426000' | "$TOOLS/make_lbr" perf.data
+	expect_status 0 "$BTPLUG" history
+	expect_match err 'steps is another build'
 }
 
 test_code_whose_file_offset_is_not_its_address() {

@@ -1,4 +1,4 @@
-/* write_seeds recording|pt: writes that fuzz target's first inputs into the current folder. */
+/* write_seeds NAME: writes that fuzz target's first inputs into the current folder. */
 #include "tests/fixture/must.h"
 #include "tests/fixture/seeds.h"
 
@@ -6,10 +6,15 @@
 
 int main(int argc, char **argv)
 {
-	const bool pt = argc > 1 && !strcmp(argv[1], "pt");
+	const struct seed_set *const sets[] = { &recording_seeds, &text_seeds, &pt_seeds,
+						&jitdump_seeds, NULL };
+	const struct seed_set *const *set = sets;
 
-	for (unsigned number = 0; number < (pt ? PT_SEEDS : RECORDING_SEEDS); number++) {
-		byte_list bytes = pt ? seed_pt(number) : seed_recording(number);
+	while (argc == 2 && *set && strcmp((*set)->name, argv[1]) != 0)
+		set++;
+	MUST(argc == 2 && *set);
+	for (unsigned number = 0; number < (*set)->count; number++) {
+		byte_list bytes = (*set)->make(number);
 		char name[32];
 		FILE *file;
 

@@ -5,14 +5,14 @@
 #include "tests/fixture/seeds.h"
 #include "tests/unit/unit.h"
 
-static unsigned survivors(byte_list (*seed)(unsigned), unsigned seeds,
-			  bool (*exercise)(const uint8_t *, size_t), unsigned rounds)
+static unsigned survivors(const struct seed_set *seeds, bool (*exercise)(const uint8_t *, size_t),
+			  unsigned rounds)
 {
 	unsigned count = 0;
 
 	for (unsigned round = 0; round < rounds; round++) {
 
-		byte_list bytes = seed(round % seeds);
+		byte_list bytes = seeds->make(round % seeds->count);
 
 		damage(&bytes, round);
 		count += exercise(bytes.items, bytes.count);
@@ -23,13 +23,24 @@ static unsigned survivors(byte_list (*seed)(unsigned), unsigned seeds,
 
 TEST(mutation, damaged_recordings_open_or_say_why)
 {
-	const unsigned opened =
-		survivors(seed_recording, RECORDING_SEEDS, exercise_recording, 4000);
+	const unsigned opened = survivors(&recording_seeds, exercise_recording, 4000);
 
 	CU_ASSERT(opened > 2000 && opened < 4000);
 }
 
 TEST(mutation, damaged_pt_is_a_gap_or_what_libipt_finds)
 {
-	CU_ASSERT(survivors(seed_pt, PT_SEEDS, exercise_pt, 1500) > 100);
+	CU_ASSERT(survivors(&pt_seeds, exercise_pt, 1500) > 100);
+}
+
+TEST(mutation, damaged_text_gives_its_stacks)
+{
+	CU_ASSERT(survivors(&text_seeds, exercise_recording, 1000) > 500);
+}
+
+TEST(mutation, a_damaged_jitdump_gives_its_code_or_none)
+{
+	const unsigned with_code = survivors(&jitdump_seeds, exercise_jitdump, 1000);
+
+	CU_ASSERT(with_code > 50 && with_code < 1000);
 }

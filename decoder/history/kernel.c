@@ -1,0 +1,152 @@
+/*
+ * The kernel's code and names. A copy of /proc/kcore is the code as it ran.
+ * vmlinux is the code as it was built: where the kernel has patched itself,
+ * the trace will not match. kallsyms names code, whether or not we have it.
+ */
+#include "decoder/history/recording.h"
+
+#include <support/util.h>
+
+#include <fcntl.h>
+#include <limits.h>
+
+struct kernel {
+	struct bt_recording *recording;
+	struct mapping image; /* as recorded */
+	const char *anchor;   /* the symbol whose address is image.offset */
+};
+
+static bool runs_here(const struct build_id *id)
+{
+	AUTO_CLOSE const int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+	uint8_t notes[4096];
+	const ssize_t size = read(fd, notes, sizeof(notes));
+
+	return id->size && size > 0 && memmem(notes, (size_t)size, id->bytes, id->size);
+}
+
+/* In the folder of perf record --kcore. NULL if it is not there. */
+static const char *saved_file(struct bt_recording *recording, const char *name)
+{
+	const char *path =
+		arena_printf(&recording->arena, "%s/kcore_dir/%s", recording->summary.path, name);
+
+	return path && recording->summary.container == BT_CONTAINER_DIRECTORY &&
+			       is_regular_file(path)
+		       ? path
+		       : NULL;
+}
+
+static struct name_list find_names(const struct kernel *kernel, const char *given)
+{
+	struct bt_recording *recording = kernel->recording;
+	const struct build_id *id = &kernel->image.binary->id;
+	struct name_list names = { NAMES_KALLSYMS,
+				   given ? arena_printf(&recording->arena, "%s", given)
+					 : saved_file(recording, "kallsyms"),
+				   kernel->anchor, kernel->image.offset };
+
+	if (!names.path)
+		names.path = finder_cached(&recording->binaries.finder, id, "kallsyms");
+	if (!names.path && runs_here(id))
+		names.path = "/proc/kallsyms";
+	return names.path ? names : (struct name_list){ NAMES_NONE };
+}
+
+static bool anchor_in(const struct elf_file *file, const char *anchor, uint64_t *address)
+{
+	GElf_Shdr header;
+	Elf_Scn *table = elf_file_section(file, ".symtab", &header);
+	Elf_Data *data = table ? elf_getdata(table, NULL) : NULL;
+	GElf_Sym symbol;
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+		if (name && !strcmp(name, anchor)) {
+			*address = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool map_vmlinux(const struct kernel *kernel, const char *path, struct bt_error *error)
+{
+	struct binary *binary = binary_store_open(&kernel->recording->binaries, path, true, error);
+	const struct build_id *id = &kernel->image.binary->id;
+	uint64_t linked;
+
+	if (!binary)
+		return false;
+	if (id->size && !build_id_equal(id, &binary->file.id))
+		return bt_fail(error, "%s has build id %s, not the recorded %s", path,
+			       build_id_text(&binary->file.id).hex, build_id_text(id).hex);
+	if (!anchor_in(&binary->file, kernel->anchor, &linked))
+		return bt_fail(error, "%s: is not a vmlinux: it has no symbol %s", path,
+			       kernel->anchor);
+	return space_map_elf(&kernel->recording->timeline.shared, binary,
+			     kernel->image.offset - linked) ||
+	       bt_fail(error, "out of memory");
+}
+
+static bool map_kcore(const struct kernel *kernel, const char *path, struct name_list names,
+		      struct bt_error *error)
+{
+	struct binary *binary = binary_store_open(&kernel->recording->binaries, path, true, error);
+
+	if (!binary)
+		return false;
+	binary->names = names;
+	return space_map_elf(&kernel->recording->timeline.shared, binary, 0) ||
+	       bt_fail(error, "out of memory");
+}
+
+static const char *find_vmlinux(const struct kernel *kernel)
+{
+	const struct binary *recorded = kernel->image.binary;
+	struct bt_error ignored;
+	struct elf_file file;
+	const char *path = recorded->id.size ? finder_open(&kernel->recording->binaries.finder,
+							   recorded->status.recorded_path,
+							   &recorded->id, NULL, &file, &ignored)
+					     : NULL;
+
+	if (path)
+		elf_file_close(&file);
+	return path;
+}
+
+static bool sees_kernel(const struct perf_header *header)
+{
+	vec_each(event, &header->events)
+		if (!event->attr.exclude_kernel)
+			return true;
+	return false;
+}
+
+bool recording_find_kernel(struct bt_recording *recording, const struct bt_open_options *options,
+			   struct bt_error *error)
+{
+	const struct kernel kernel = { recording, recording->timeline.kernel,
+				       recording->timeline.kernel_anchor };
+	const char *kcore = saved_file(recording, "kcore"), *vmlinux = options->vmlinux;
+	struct name_list names;
+
+	if (options->kallsyms && !is_regular_file(options->kallsyms))
+		return bt_fail(error, "%s: is not a file, as --kallsyms needs", options->kallsyms);
+	if (!kernel.image.binary)
+		return true;
+	names = find_names(&kernel, options->kallsyms);
+	if (!vmlinux && !kcore && recording->summary.source != BT_SOURCE_NONE &&
+	    sees_kernel(&recording->container.header))
+		vmlinux = find_vmlinux(&kernel);
+	/* Modules on disk are not linked yet, so only kcore has their code. */
+	vec_each(mapping, &recording->timeline.shared.mappings) {
+		mapping->binary->names = names;
+		binary_has_no_file(mapping->binary,
+				   "kernel code needs perf record --kcore, or --vmlinux");
+	}
+	return vmlinux ? map_vmlinux(&kernel, vmlinux, error)
+		       : !kcore || map_kcore(&kernel, kcore, names, error);
+}

@@ -1,0 +1,104 @@
+#include "decoder/image/name_list.h"
+
+#include "decoder/image/jitdump.h"
+
+#include <support/util.h>
+
+#include <stdio.h>
+
+enum {
+	MAX_LINE = 4096,
+	LAST_SYMBOL_SIZE = 4096, /* kallsyms gives no sizes */
+};
+
+static void add(struct symbols *symbols, uint64_t start, uint64_t size, bool sized,
+		const char *name)
+{
+	const char *copy = arena_printf(&symbols->names, "%s", name);
+
+	if (copy && start + size > start)
+		(void)vec_push(&symbols->all, (struct symbol){ .start = start,
+							       .end = start + size,
+							       .raw_name = copy,
+							       .sized = sized });
+}
+
+/* A reader without the privilege sees every address as 0. */
+static void add_kernel_name(struct symbols *symbols, char *line, const struct name_list *list,
+			    uint64_t *moved)
+{
+	char *rest;
+	const uint64_t address = strtoull(line, &rest, 16);
+
+	if (!address || rest[0] != ' ' || !rest[1] || !strchr("TtWw", rest[1]) || rest[2] != ' ')
+		return;
+	rest += 3;
+	/* Modules move by themselves, so in another boot's list they mean nothing. */
+	if (*moved && strchr(rest, '['))
+		return;
+	rest[strcspn(rest, " \t")] = '\0';
+	if (list->anchor && !strcmp(rest, list->anchor))
+		*moved = list->anchor_address - address;
+	add(symbols, address, UINT32_MAX < ~address ? UINT32_MAX : ~address, false, rest);
+}
+
+static void add_jit_name(struct symbols *symbols, char *line)
+{
+	const uint64_t address = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
+
+	if (*line == ' ' && line[1])
+		add(symbols, address, size, true, line + 1);
+}
+
+static void load_text(struct symbols *symbols, const struct name_list *list)
+{
+	/* Not mapped: /proc/kallsyms cannot be. */
+	FILE *file = is_regular_file(list->path) ? fopen(list->path, "re") : NULL;
+	char line[MAX_LINE];
+	uint64_t moved = 0;
+
+	while (file && fgets(line, sizeof(line), file)) {
+		line[strcspn(line, "\r\n")] = '\0';
+		if (list->format == NAMES_KALLSYMS)
+			add_kernel_name(symbols, line, list, &moved);
+		else
+			add_jit_name(symbols, line);
+	}
+	if (file)
+		fclose(file);
+	vec_each(symbol, &symbols->all) {
+		symbol->start += moved;
+		symbol->end =
+			symbol->end + moved > symbol->start ? symbol->end + moved : UINT64_MAX;
+	}
+}
+
+static void load_jitdump(struct symbols *symbols, const char *path)
+{
+	struct mapped_file file;
+	struct bt_error ignored;
+	struct jitdump dump;
+	struct jit_code code;
+
+	if (!file_map(&file, path, &ignored))
+		return;
+	for (jitdump_open(&dump, file_reader(&file)); jitdump_next(&dump, &code);)
+		if (code.name)
+			add(symbols, code.offset, code.size, true, code.name);
+	jitdump_close(&dump);
+	file_unmap(&file);
+}
+
+void name_list_load(struct symbols *symbols, const struct name_list *list)
+{
+	if (list->format == NAMES_JITDUMP)
+		load_jitdump(symbols, list->path);
+	else
+		load_text(symbols, list);
+	symbols_settle(symbols);
+	/* A symbol without a size reaches to the next, but not across the emptiness after the
+	 * kernel or a module. */
+	vec_each(symbol, &symbols->all)
+		if (!symbol->sized && symbol->end - symbol->start > LAST_SYMBOL_SIZE * 256U)
+			symbol->end = symbol->start + LAST_SYMBOL_SIZE;
+}
