@@ -1,5 +1,6 @@
 /* Finds functions and places by the names that a user gives them. */
 #include "decoder/history/recording.h"
+#include "decoder/profile/profile.h"
 
 #include <btplug/place.h>
 #include <support/util.h>
@@ -32,6 +33,7 @@ struct search {
 	const struct mapping *mapping;
 
 	struct bt_places *found;
+	bool has_more; /* than `found` holds */
 	enum match quality;
 	struct near {
 		const char *name;
@@ -66,20 +68,27 @@ static bool is_in_file(const struct search *search, const struct bt_place *place
 	return source && path_ends_with(source, search->file);
 }
 
-static void add_place(struct search *search, struct bt_place place, enum match quality)
+static void keep_place(struct search *search, struct bt_place place)
 {
 	struct bt_places *found = search->found;
 
-	if (quality < search->quality || !is_in_file(search, &place))
-		return;
-	if (quality > search->quality)
-		found->count = 0;
-	search->quality = quality;
 	for (size_t i = 0; i < found->count; i++)
 		if (!bt_place_compare(&found->items[i], &place))
 			return;
 	if (found->count < BT_MAX_PLACES)
 		found->items[found->count++] = place;
+	else
+		search->has_more = true;
+}
+
+static void add_place(struct search *search, struct bt_place place, enum match quality)
+{
+	if (quality < search->quality || !is_in_file(search, &place))
+		return;
+	if (quality > search->quality)
+		search->found->count = 0;
+	search->quality = quality;
+	keep_place(search, place);
 }
 
 /* False if the mapping has no code at that address. */
@@ -185,35 +194,48 @@ static void search_address(struct search *search)
 		add_place(search, place, MATCH_EXACT);
 }
 
-/* As for a breakpoint, the line's first statement in each function stands for it. */
-static void add_statement(struct search *search, uint64_t link_address)
+/* The link-time address at which the code of a line, from a statement of it on, ends. */
+static uint64_t end_of_stretch(const struct search *search, struct bt_place place)
 {
-	struct bt_places *found = search->found;
-	struct bt_place place;
-	struct function function;
+	struct bt_function function;
+	bool forks = false;
 
-	if (!place_in_mapping(search, link_address, &place))
-		return;
-	function = space_function(place.space, place.address);
-	for (struct bt_place *known = found->items; known < found->items + found->count; known++) {
-		if (known->binary == place.binary &&
-		    bt_place_beside(place, known->link_address).address - function.start <
-			    function.end - function.start) {
-			*known = link_address < known->link_address ? place : *known;
-			return;
-		}
+	if (!bt_function_at(place.space, place.address, &function))
+		return place.link_address;
+	while (place.link_address - function.entry.link_address < function.size &&
+	       bt_space_line(place.space, place.address).number == search->number) {
+		const struct bt_insn insn =
+			insn_or_byte(place.space, place.address, function.is_32bit);
+
+		place = bt_place_beside(place, place.link_address + insn.size);
+		forks |= insn.kind == BT_KIND_COND;
+		if (!forks && (insn.kind == BT_KIND_RET || insn.kind == BT_KIND_JUMP))
+			break;
 	}
-	if (found->count < BT_MAX_PLACES)
-		found->items[found->count++] = place;
+	return place.link_address;
 }
 
+static int by_address(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* A compiler copies lines, also within a function, and any copy may be the one that ran. */
 static void search_line(struct search *search)
 {
 	address_list addresses = { 0 };
+	uint64_t covered = 0;
 
 	binary_statements(search->mapping->binary, search->file, search->number, &addresses);
-	vec_each(address, &addresses)
-		add_statement(search, *address);
+	vec_sort(&addresses, by_address);
+	vec_each(address, &addresses) {
+		struct bt_place place;
+
+		if (*address >= covered && place_in_mapping(search, *address, &place)) {
+			keep_place(search, place);
+			covered = end_of_stretch(search, place);
+		}
+	}
 	vec_free(&addresses);
 }
 
@@ -275,14 +297,20 @@ static bool fail_ambiguous(const struct search *search, struct bt_error *error)
 	for (size_t i = 0; i < LESSER(search->found->count, MAX_LISTED); i++) {
 		const struct bt_place *place = &search->found->items[i];
 		const char *symbol = bt_space_locate(place->space, place->address).symbol;
-		const char *source = bt_space_line(place->space, place->address).file;
+		const struct bt_line line = bt_space_line(place->space, place->address);
 		char candidate[MAX_NAME];
 
-		snprintf(candidate, sizeof(candidate), "%s:0x%" PRIx64 " (%.60s%s%s)",
+		snprintf(candidate, sizeof(candidate), "%s:0x%" PRIx64 " (%.60s",
 			 base_name(place->binary), place->link_address,
-			 symbol ? symbol : "no symbol", source ? " in " : "",
-			 source ? base_name(source) : "");
+			 symbol ? symbol : "no symbol");
 		append(error, i ? ", " : ": ", candidate);
+		/* Only its line tells one overload from another. */
+		if (line.file) {
+			snprintf(candidate, sizeof(candidate), "%s:%" PRIu32, base_name(line.file),
+				 line.number);
+			append(error, " in ", candidate);
+		}
+		append(error, "", ")");
 	}
 	append(error, "", search->found->count > MAX_LISTED ? " and more" : "");
 	return false;
@@ -329,8 +357,11 @@ bool bt_places_find(const struct bt_recording *recording, const char *location,
 	if (*search.file && !starts_with(search.name, "0x") &&
 	    read_number(search.name, &search.number)) {
 		search_all(&search, recording, search_line);
+		if (search.has_more)
+			return bt_fail(error, "%s is in more than %d places; give an address",
+				       location, BT_MAX_PLACES);
 		return places->count ||
-		       bt_fail(error, "no recorded binary has code for the line %s", location);
+		       bt_fail(error, "no recorded binary has a statement at %s", location);
 	}
 	plus = strrchr(search.name, '+');
 	if (plus && read_number(plus + 1, &offset))

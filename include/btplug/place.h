@@ -50,10 +50,10 @@ bool bt_function_find(const struct bt_recording *recording, const char *name,
 		      struct bt_function *function, struct bt_error *error);
 
 enum {
-	BT_MAX_PLACES = 64
+	BT_MAX_PLACES = 1024
 };
 
-/* A source line has a place in each function that it was compiled into. */
+/* A source line has a place wherever a stretch of its code begins. */
 struct bt_places {
 	struct bt_place items[BT_MAX_PLACES];
 	size_t count;

@@ -101,6 +101,27 @@ test_the_ways_to_a_place_are_ranked() {
 	expect_eq "$(fields count paths --to four_ways+1 --depth 2 | sum)" 1000
 }
 
+test_every_copy_of_a_line_is_a_way_to_it() {
+	local level
+	cat >copies.c <<-'END'
+		volatile int sink;
+		__attribute__((noipa)) void other(int i) { sink = i; }
+		static inline __attribute__((always_inline)) void copied(int i) {
+			other(i ? sink : 2); other(i);
+		}
+		__attribute__((noipa)) void both(int i) {
+			if (i < 70) { sink++; copied(1); sink--; }
+			else { other(3); copied(i); other(4); }
+		}
+		int main(void) { for (int i = 0; i < 100; i++) both(i); }
+	END
+	for level in -O0 -O2; do
+		gcc -g $level -o copies copies.c
+		software_record ./copies
+		expect_eq "$(fields count paths --to copies.c:4 | sum)" 100 $level
+	done
+}
+
 test_an_occurrence_ends_at_its_row_of_history() {
 	record_known -O2
 	"$TOOLS/path_ends" perf.data four_ways 4 >ends
@@ -117,7 +138,7 @@ test_a_function_is_found_or_explained() {
 	expect_status 2 "$BTPLUG" annotate twim
 	expect_match err "no function 'twim'.*near matches: twin"
 	expect_status 2 "$BTPLUG" paths twin
-	expect_match err 'ambiguous.*twins:0x[0-9a-f]+ \(twin in one.c\), twins:0x[0-9a-f]+ \(twin in two.c\)'
+	expect_match err 'ambiguous.*twins:0x[0-9a-f]+ \(twin in one.c:1\), twins:0x[0-9a-f]+ \(twin in two.c:1\)'
 	expect_eq "$(fields count paths "$(grep -oE 'twins:0x[0-9a-f]+' err | head -n 1)")" 1
 	expect_eq "$(fields count paths two.c:twin)" 2
 	for words in 'annotate qsort' 'paths qsort' 'paths --to qsort'; do
