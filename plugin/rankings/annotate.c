@@ -19,7 +19,8 @@ static struct value asm_value(struct ranking *ranking, struct annotated *annotat
 	text_add_bytes(&ranking->scratch, text, (size_t)(operand + 1 - text));
 	text_add_hex(&ranking->scratch, insn->target);
 	if (symbol && (symbol != annotated->function.name || insn->kind == BT_KIND_CALL))
-		text_printf(&ranking->scratch, " <%s>", symbol_value(&name, &target, false).text);
+		text_printf(&ranking->scratch, " <%s>",
+			    symbol_value(&name, &target, ranking->for_people).text);
 	return text_value(text_string(&ranking->scratch));
 }
 
@@ -108,7 +109,7 @@ static void print(struct annotated *annotated, struct ranking *ranking)
 	ranking->row_count = ran ? annotated->rows.count : 0;
 	if (!annotated->aborted)
 		ranking_omit(ranking, FIELD_ABORTED);
-	if (ran && ranking->for_people && !job->request->fields)
+	if (ran && ranking->has_own_layout)
 		annotated_print(annotated, ranking);
 	else
 		ranking_print(ranking);

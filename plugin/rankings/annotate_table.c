@@ -4,8 +4,7 @@
 #include <support/util.h>
 
 enum {
-	GUTTER = 2,
-	LEAST_SOURCE_WIDTH = 24,
+	LEAST_SOURCE_WIDTH = 24
 };
 
 static const double hot_percent = 5, warm_percent = 0.5;
@@ -27,16 +26,14 @@ struct page {
 static const char *cell_text(struct page *page, size_t row, enum field field)
 {
 	const struct value value = ranking_cell(page->ranking, row, field);
+	const bool is_nothing =
+		value.type == VALUE_REAL
+			? field == FIELD_PERCENT && value.real <= 0
+			: value.type == VALUE_COUNT && field != FIELD_COUNT && !value.count;
 
 	text_clear(&page->cell);
-	if (value.type == VALUE_TEXT)
-		text_add_printable(&page->cell, value.text);
-	else if (value.type == VALUE_ADDRESS)
-		text_add_hex(&page->cell, value.count);
-	else if (value.type == VALUE_REAL
-			 ? field != FIELD_PERCENT || value.real > 0
-			 : value.type == VALUE_COUNT && (field == FIELD_COUNT || value.count))
-		text_add_value(&page->cell, &value, true);
+	if (!is_nothing)
+		text_add_cell(&page->cell, &value);
 	return text_string(&page->cell);
 }
 
@@ -58,7 +55,7 @@ static void measure(struct page *page)
 
 	for (size_t i = 0; i < chosen->count; i++) {
 		page->widths[i] = widest(page, chosen->ids[i], fields[chosen->ids[i]].title);
-		page->indent += page->widths[i] + GUTTER;
+		page->indent += page->widths[i] + COLUMN_GAP;
 	}
 	page->line_width = widest(page, FIELD_SOURCE, "Source");
 }
@@ -81,7 +78,14 @@ static void add_title(struct page *page)
 {
 	const struct annotated *annotated = page->annotated;
 	const struct bt_place *entry = &annotated->function.entry;
-	const struct value ipc = cost_value(&annotated->cost, FIELD_IPC);
+	struct bt_cost cost = annotated->cost;
+	struct value cycles, ipc;
+
+	/* The shares of an LBR run add up to what was measured. */
+	if (page->ranking->job->summary->source == BT_SOURCE_LBR)
+		cost.estimated = 0;
+	cycles = cost_value(&cost, FIELD_CYCLES);
+	ipc = cost_value(&cost, FIELD_IPC);
 
 	text_add_printable(page->out, symbol_value(&page->cell, entry, true).text);
 	text_add(page->out, " in ");
@@ -93,9 +97,9 @@ static void add_title(struct page *page)
 	}
 	if (ipc.type == VALUE_REAL) {
 		text_add(page->out, ", ");
-		text_add_grouped(page->out, annotated->cost.cycles);
+		text_add_cell(page->out, &cycles);
 		text_add(page->out, " cycles, IPC ");
-		text_add_value(page->out, &ipc, false);
+		text_add_cell(page->out, &ipc);
 	}
 	text_add(page->out, "\n\n");
 	for (size_t i = 0; i < page->ranking->chosen.count; i++)
@@ -106,7 +110,7 @@ static void add_title(struct page *page)
 
 static void add_source(struct page *page, size_t row, size_t column)
 {
-	const size_t used = column + page->line_width + GUTTER;
+	const size_t used = column + page->line_width + COLUMN_GAP;
 	const char *text;
 
 	text_printf(page->out, "%-*s  ", (int)page->line_width, cell_text(page, row, FIELD_SOURCE));

@@ -1,11 +1,15 @@
 /* paths --to LOCATION: the branch sequences that lead to a place. */
 #include "plugin/rankings/paths.h"
 
+#include "plugin/rankings/fit.h"
+#include "plugin/views/places.h"
+
 #include <btplug/approaches.h>
 #include <support/util.h>
 
 enum {
-	DEFAULT_LENGTH = 4
+	DEFAULT_LENGTH = 4,
+	LISTED_NAME_WIDTH = 31, /* two leave a listing room for its kind and its source */
 };
 
 struct approach_rows {
@@ -26,19 +30,21 @@ static const char *name_of(struct approach_rows *rows, const struct bt_place *pl
 	return name.type == VALUE_TEXT ? name.text : "";
 }
 
-/* A table has room only for the functions that it passes through. */
+/* A table has room only for the first branch, and the functions that it passes through. */
 static void add_functions(struct text *text, struct approach_rows *rows, size_t row)
 {
-	const char *before = NULL;
+	const struct bt_place *first = &step_of(rows, row, 0)->from;
+	const char *before = bt_space_locate(first->space, first->address).symbol;
 
-	for (uint32_t i = 0; i <= rows->length; i++) {
-		const struct bt_place *place =
-			i ? &step_of(rows, row, i - 1)->to : &step_of(rows, row, 0)->from;
+	text_add(text, name_of(rows, first));
+	for (uint32_t i = 0; i < rows->length; i++) {
+		const struct bt_place *place = &step_of(rows, row, i)->to;
 		const char *name = bt_space_locate(place->space, place->address).symbol;
 
-		if (!i || name != before)
-			text_printf(text, "%s%s", i ? " > " : "",
-				    name ? name : name_of(rows, place));
+		if (name && name == before)
+			continue;
+		text_add(text, " > ");
+		text_add_brief_name(text, name ? name : name_of(rows, place));
 		before = name;
 	}
 }
@@ -49,9 +55,9 @@ static struct value steps_value(struct ranking *ranking, size_t row, enum field 
 	struct text *text = &ranking->scratch;
 
 	text_clear(text);
-	if (field == FIELD_PATH && ranking->for_people && !ranking->job->request->fields) {
+	if (field == FIELD_PATH && ranking->has_own_layout) {
 		add_functions(text, rows, row);
-		return path_text_value(ranking);
+		return text_value(text_string(text));
 	}
 	for (uint32_t i = 0; i < rows->length; i++) {
 		const struct bt_step *step = step_of(rows, row, i);
@@ -94,6 +100,14 @@ static const struct ranking_shape shape = {
 	.cell = cell,
 };
 
+static void list_place(struct table *table, enum field field, const char *name)
+{
+	AUTO_FREE struct text ending = { 0 };
+
+	text_add_ending(&ending, name, LISTED_NAME_WIDTH);
+	table_text(table, field, text_string(&ending));
+}
+
 static void list_approach(struct ranking *ranking, size_t row)
 {
 	static const struct column_choice columns = {
@@ -102,15 +116,14 @@ static void list_approach(struct ranking *ranking, size_t row)
 	struct approach_rows *rows = ranking->data;
 	struct table table;
 
-	add_path_heading(ranking, row);
 	table_begin(&table, &ranking->job->output, FORMAT_TABLE, fields, &columns, 0);
 	table.dispensable = UINT64_C(1) << FIELD_SOURCE;
 	for (uint32_t i = 0; i < rows->length; i++) {
 		const struct bt_step *step = step_of(rows, row, i);
 
 		table_text(&table, FIELD_KIND, bt_kind_name(step->kind));
-		table_text(&table, FIELD_FROM_SYM, name_of(rows, &step->from));
-		table_text(&table, FIELD_TO_SYM, name_of(rows, &step->to));
+		list_place(&table, FIELD_FROM_SYM, name_of(rows, &step->from));
+		list_place(&table, FIELD_TO_SYM, name_of(rows, &step->to));
 		if (place_value(&rows->name, &step->from, FIELD_SOURCE, true).type == VALUE_TEXT)
 			table_text(&table, FIELD_SOURCE, text_string(&rows->name));
 		table_end_row(&table);
@@ -124,11 +137,7 @@ static void print(struct ranking *ranking, struct approach_rows *rows)
 
 	ranking->data = rows;
 	ranking->row_count = rows->found->approach_count;
-	ranking_print(ranking);
-	for (size_t i = 0; ranking->for_people && !job->request->fields &&
-			   i < ranking->shown.count && job_goes_on(job);
-	     i++)
-		list_approach(ranking, ranking->shown.items[i]);
+	print_paths(ranking, list_approach);
 	if (!rows->found->complete && !rows->found->too_long)
 		tell_never_ran(job, job->request->to);
 	else if (job_goes_on(job))

@@ -17,7 +17,7 @@ static struct value target_value(struct ranking *ranking, const struct bt_branch
 	if (!ranking->for_people || !is_indirect(branch->kind) || !branch->count)
 		return name;
 	text_printf(&ranking->scratch, " (%" PRIu64 "%%)",
-		    (100 * branch->count + branch->source_count / 2) / branch->source_count);
+		    rounded_percent(branch->count, branch->source_count));
 	return text_value(text_string(&ranking->scratch));
 }
 
@@ -145,7 +145,7 @@ static bool show(struct profiled *profiled, struct bt_error *error)
 		host_tell(job->host, "no rows: %s.",
 			  job_selects(job) ? "nothing in the recording matches the selection"
 					   : "the history has no branch with both ends");
-	} else if (ranking->for_people && job->summary->has_speculation && !job->request->fields) {
+	} else if (ranking->has_own_layout && job->summary->has_speculation) {
 		host_tell(
 			job->host,
 			"WrongPath counts the wrong-path entries that followed a branch; --sort wrong_path ranks.");

@@ -129,9 +129,12 @@ struct value cost_value(const struct bt_cost *cost, enum field field)
 struct value weight_value(const struct bt_counts *counts, const struct bt_cost *cost,
 			  uint64_t insns)
 {
+	struct value share = percent_value(cost->cycles, counts->cycles);
+
 	if (!counts->cycles)
 		return percent_value(insns, counts->insns);
-	return cost->timed ? percent_value(cost->cycles, counts->cycles) : NO_VALUE;
+	share.mark = cost->estimated ? '~' : '\0';
+	return cost->timed ? share : NO_VALUE;
 }
 
 struct value symbol_value(struct text *scratch, const struct bt_place *place, bool for_people)

@@ -1,5 +1,6 @@
 /* functions: calls, instructions and cycles, each function without its callees. */
 #include "plugin/rankings/profiled.h"
+#include "plugin/views/places.h"
 #include "plugin/views/views.h"
 
 #include <btplug/functions.h>
@@ -9,6 +10,15 @@ static struct value name_value(struct ranking *ranking, const struct bt_function
 	if (!function->size)
 		return text_value(ranking->for_people ? "[unknown]" : NULL);
 	return function_value(&ranking->scratch, &function->entry, ranking->for_people);
+}
+
+static struct value inlined_value(struct ranking *ranking, const char *name)
+{
+	if (!ranking->for_people)
+		return text_value(name);
+	text_clear(&ranking->scratch);
+	text_add_brief_name(&ranking->scratch, name);
+	return text_value(text_string(&ranking->scratch));
 }
 
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
@@ -28,7 +38,7 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 					     ranking->for_people)
 			       : NO_VALUE;
 	case FIELD_SYM:
-		return row->inlined ? text_value(row->inlined)
+		return row->inlined ? inlined_value(ranking, row->inlined)
 				    : name_value(ranking, &row->function);
 	case FIELD_INLINED_IN:
 		return row->inlined ? name_value(ranking, &row->function) : NO_VALUE;

@@ -14,20 +14,18 @@ static struct value trips_list(struct text *text, const struct bt_loop *loop)
 	return text_value(text_string(text));
 }
 
-/* "7", or "1-50, 62% 7": the range, and the most frequent with its share. */
+/* "7", or "1-50, 7 in 62%": the range, and the most frequent with its share. */
 static struct value trips_summary(struct text *text, const struct bt_loop *loop)
 {
 	const struct bt_trips *usual = loop->trips;
 
-	if (!loop->trips_count)
-		return NO_VALUE;
 	for (size_t i = 1; i < loop->trips_count; i++)
 		usual = loop->trips[i].count > usual->count ? &loop->trips[i] : usual;
 	text_add_decimal(text, loop->trips->trips);
 	if (loop->trips_count > 1)
 		text_printf(text, "-%" PRIu64 ", %" PRIu64 " in %" PRIu64 "%%",
 			    loop->trips[loop->trips_count - 1].trips, usual->trips,
-			    (100 * usual->count + loop->complete / 2) / loop->complete);
+			    rounded_percent(usual->count, loop->complete));
 	return text_value(text_string(text));
 }
 
@@ -47,9 +45,8 @@ static struct value trips_value(struct ranking *ranking, const struct bt_loop *l
 	case FIELD_TRIPS_MAX:
 		return count_value(loop->trips[loop->trips_count - 1].trips);
 	default:
-		return (ranking->for_people && !ranking->job->request->fields
-				? trips_summary
-				: trips_list)(&ranking->scratch, loop);
+		return (ranking->has_own_layout ? trips_summary : trips_list)(&ranking->scratch,
+									      loop);
 	}
 }
 

@@ -11,11 +11,6 @@
 
 #include <inttypes.h>
 
-enum {
-	USUAL_WIDTH = 6, /* of a figure */
-	LEAST_PATH_WIDTH = 24,
-};
-
 struct path_rows {
 	const struct bt_path_ranking *found;
 	route stops;
@@ -38,37 +33,22 @@ struct value path_value(const struct path_figures *figures, size_t row, enum fie
 	}
 }
 
-static size_t room_for_path(const struct ranking *ranking)
+void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, size_t row))
 {
-	size_t used = 0;
-
-	for (size_t i = 0; i < ranking->chosen.count; i++)
-		if (ranking->chosen.ids[i] != FIELD_PATH)
-			used += GREATER(strlen(fields[ranking->chosen.ids[i]].title), USUAL_WIDTH) +
-				2;
-	return PAGE_WIDTH - LESSER(used, PAGE_WIDTH - LEAST_PATH_WIDTH);
-}
-
-struct value path_text_value(struct ranking *ranking)
-{
-	AUTO_FREE struct text whole = ranking->scratch;
-
-	ranking->scratch = (struct text){ .failed = whole.failed };
-	text_add_clipped(&ranking->scratch, text_string(&whole),
-			 ranking->for_people && !ranking->job->request->fields
-				 ? room_for_path(ranking)
-				 : SIZE_MAX);
-	return text_value(text_string(&ranking->scratch));
-}
-
-void add_path_heading(struct ranking *ranking, size_t row)
-{
-	const struct value count = ranking_cell(ranking, row, FIELD_COUNT);
 	struct text *out = &ranking->job->output.text;
 
-	text_printf(out, "\nPath %zu, ", row + 1);
-	text_add_value(out, &count, true);
-	text_add(out, count.count == 1 ? " time:\n" : " times:\n");
+	ranking_print(ranking);
+	for (size_t i = 0;
+	     ranking->has_own_layout && i < ranking->shown.count && job_goes_on(ranking->job);
+	     i++) {
+		const size_t row = ranking->shown.items[i];
+		const struct value count = ranking_cell(ranking, row, FIELD_COUNT);
+
+		text_printf(out, "\nPath %zu, ", row + 1);
+		text_add_cell(out, &count);
+		text_add(out, count.count == 1 ? " time:\n" : " times:\n");
+		list(ranking, row);
+	}
 }
 
 void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what)
@@ -100,30 +80,38 @@ static const route *route_of(struct ranking *ranking, size_t row)
 	return &rows->stops;
 }
 
-/* "sort.c:8 9T 12N 13 return": a file is named where it changes. */
+/*
+ * "sort.c:8 9T 12N 13 return": a file is named where it changes. A table is followed by the lines
+ * in full, so where it lacks room it keeps what tells paths apart: "9T 12N return".
+ */
 static struct value summary_value(struct ranking *ranking, size_t row)
 {
 	static const char *const letters[] = { "", "T", "N", "*" };
 	const struct bt_path_ranking *found = ((const struct path_rows *)ranking->data)->found;
+	const struct bt_place *entry = &found->function.entry;
 	const route *stops = route_of(ranking, row);
-	struct text *text = &ranking->scratch;
-	/* A table is followed by the lines in full, and needs the room. */
-	struct bt_line before =
-		ranking->for_people && stops->count ? stops->items->line : (struct bt_line){ 0 };
+	const size_t room = ranking->room[FIELD_PATH];
+	struct bt_line before = ranking->for_people ? bt_space_line(entry->space, entry->address)
+						    : (struct bt_line){ 0 };
+	AUTO_FREE struct text text = { 0 };
 
 	vec_each(stop, stops) {
+		if (room && !stop->decision)
+			continue;
 		before.number = stop->line.number;
 		if (!stop->line.file)
-			text_add_hex(text, stop->first.link_address);
-		else if (same_line(&before, &stop->line))
-			text_add_decimal(text, stop->line.number);
+			text_add_hex(&text, stop->first.link_address);
+		else if (room || same_line(&before, &stop->line))
+			text_add_decimal(&text, stop->line.number);
 		else
-			text_add_line(text, &stop->line);
-		text_printf(text, "%s ", letters[stop->decision]);
+			text_add_line(&text, &stop->line);
+		text_printf(&text, "%s ", letters[stop->decision]);
 		before = stop->line;
 	}
-	text_add(text, path_ending(found, &found->paths[row]));
-	return path_text_value(ranking);
+	text_add(&text, path_ending(found, &found->paths[row]));
+	ranking->scratch.failed |= text.failed;
+	text_add_clipped(&ranking->scratch, text_string(&text), room ? room : SIZE_MAX);
+	return text_value(text_string(&ranking->scratch));
 }
 
 static struct value list_value(struct ranking *ranking, size_t row, enum field field)
@@ -197,7 +185,6 @@ static void list_path(struct ranking *ranking, size_t row)
 		width = GREATER(width, line->bytes.count);
 		text_clear(line);
 	}
-	add_path_heading(ranking, row);
 	vec_each(stop, stops) {
 		const char *text = source_text(&rows->sources, &stop->line);
 		AUTO_FREE struct text printable = { 0 };
@@ -224,11 +211,7 @@ static void print(struct ranking *ranking, const struct bt_path_ranking *found)
 
 	ranking->data = &rows;
 	ranking->row_count = found->path_count;
-	ranking_print(ranking);
-	for (size_t i = 0; ranking->for_people && !ranking->job->request->fields &&
-			   i < ranking->shown.count && job_goes_on(ranking->job);
-	     i++)
-		list_path(ranking, ranking->shown.items[i]);
+	print_paths(ranking, list_path);
 	ranking->data = NULL;
 	source_files_free(&rows.sources);
 	vec_free(&rows.stops);

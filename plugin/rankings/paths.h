@@ -17,11 +17,8 @@ struct path_figures {
 
 struct value path_value(const struct path_figures *figures, size_t row, enum field field);
 
-/* What is in the ranking's scratch; a table clips it, since the whole follows below. */
-struct value path_text_value(struct ranking *ranking);
-
-/* Begins the listing of one row. */
-void add_path_heading(struct ranking *ranking, size_t row);
+/* Prints the ranking, and for people then a listing of each of its rows. */
+void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, size_t row));
 
 /* Says how many were seen whole, and how many not. `what` is a plural. */
 void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what);

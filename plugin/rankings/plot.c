@@ -113,7 +113,7 @@ static void add_edge(struct plot *plot, const struct bt_edge *edge)
 	if (plot->found->nodes[edge->from].kind == BT_KIND_COND ||
 	    plot->found->nodes[edge->from].kind == BT_KIND_IND_JUMP)
 		text_printf(&plot->dot, " (%" PRIu64 "%%)",
-			    (100 * edge->count + of_source / 2) / of_source);
+			    rounded_percent(edge->count, of_source));
 	text_printf(&plot->dot, " \", weight=%d%s%s];\n", is_hot ? 8 : 1, is_hot ? bold : "",
 		    edge->is_back ? ", arrowhead=empty" : "");
 }

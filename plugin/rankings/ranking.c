@@ -1,5 +1,7 @@
 #include "plugin/rankings/ranking.h"
 
+#include "plugin/rankings/fit.h"
+
 #include <support/util.h>
 
 struct sorted_row {
@@ -60,7 +62,8 @@ bool ranking_begin(struct ranking *ranking, struct job *job, const struct rankin
 	const bool for_people = job->request->format == FORMAT_TABLE;
 	struct column_choice allowed = { 0 };
 
-	*ranking = (struct ranking){ job, shape, .for_people = for_people };
+	*ranking = (struct ranking){ job, shape, for_people,
+				     .has_own_layout = for_people && !job->request->fields };
 	add_fields(&allowed, shape->fields, NULL);
 	add_fields(&allowed, shape->extra_fields, NULL);
 	add_fields(&ranking->chosen, for_people ? shape->table_columns : shape->fields,
@@ -74,7 +77,7 @@ bool ranking_begin(struct ranking *ranking, struct job *job, const struct rankin
 		ranking_omit(ranking, FIELD_NS_MEAN);
 	}
 	/* Nobody could make sense of an order by what is not shown. */
-	for (size_t i = 0; for_people && !job->request->fields && i < ranking->key_count; i++)
+	for (size_t i = 0; ranking->has_own_layout && i < ranking->key_count; i++)
 		add_fields(&ranking->chosen,
 			   (const uint8_t[]){ ranking->keys[i].field, FIELD_NONE }, NULL);
 	return true;
@@ -88,7 +91,7 @@ void ranking_omit(struct ranking *ranking, enum field field)
 	for (size_t i = 0; i < ranking->key_count; i++)
 		if (ranking->keys[i].field == field)
 			return;
-	if (at && ranking->for_people && !ranking->job->request->fields)
+	if (at && ranking->has_own_layout)
 		memmove(at, at + 1, (size_t)(chosen->ids + --chosen->count - at));
 }
 
@@ -188,8 +191,14 @@ static void set_list(struct table *table, enum field field, const char *lines)
 	}
 }
 
-static void set_cell(struct table *table, enum field field, struct value value)
+static void set_cell(struct table *table, enum field field, struct value value, size_t room)
 {
+	AUTO_FREE struct text ending = { 0 };
+
+	if (value.type == VALUE_TEXT && room) {
+		text_add_ending(&ending, value.text, room);
+		value.text = text_string(&ending);
+	}
 	if (value.type == VALUE_TEXT)
 		fields[field].type == COLUMN_LIST ? set_list(table, field, value.text)
 						  : table_text(table, field, value.text);
@@ -202,17 +211,23 @@ static void set_cell(struct table *table, enum field field, struct value value)
 void ranking_print(struct ranking *ranking)
 {
 	struct job *job = ranking->job;
+	const struct column_choice *chosen = &ranking->chosen;
+	struct column titled[FIELD_NONE];
 	struct table table;
 
+	memcpy(titled, fields, sizeof(titled));
+	if (memchr(chosen->ids, FIELD_CYCLES_MEAN, chosen->count))
+		titled[FIELD_CYCLES].title = "Total";
 	ranking_choose_rows(ranking);
-	table_begin(&table, &job->output, job->request->format, fields, &ranking->chosen, 0);
-	if (!job->request->fields)
-		table.dispensable = UINT64_C(1) << FIELD_SOURCE | UINT64_C(1) << FIELD_INLINED_IN;
+	if (ranking->has_own_layout)
+		fit_columns(ranking);
+	table_begin(&table, &job->output, job->request->format, titled, chosen, 0);
 	for (size_t i = 0; i < ranking->shown.count && job_goes_on(job); i++) {
-		for (size_t column = 0; column < ranking->chosen.count; column++)
-			set_cell(&table, ranking->chosen.ids[column],
-				 ranking_cell(ranking, ranking->shown.items[i],
-					      ranking->chosen.ids[column]));
+		for (const uint8_t *field = chosen->ids; field < chosen->ids + chosen->count;
+		     field++)
+			set_cell(&table, *field,
+				 ranking_cell(ranking, ranking->shown.items[i], *field),
+				 ranking->room[*field]);
 		table_end_row(&table);
 	}
 	table_end(&table);
@@ -256,7 +271,7 @@ static void tell_reader(const struct ranking *ranking)
 			"~ is an estimate: measured over more code, and shared out by instructions.");
 	if (ranking->marked[1])
 		host_tell(host, "> and < are bounds: the hardware's cycle counter was saturated.");
-	if (ranking->shown.count && !ranking->job->request->fields &&
+	if (ranking->shown.count && ranking->has_own_layout &&
 	    ranking->job->summary->source != BT_SOURCE_SAMPLES)
 		tell_left_out(ranking);
 }

@@ -10,6 +10,7 @@
 enum {
 	MAX_SORT_KEYS = 4,
 	PAGE_WIDTH = 100,
+	COLUMN_GAP = 2,
 };
 
 struct ranking;
@@ -29,7 +30,9 @@ struct ranking {
 	struct job *job;
 	const struct ranking_shape *shape;
 	bool for_people;
+	bool has_own_layout; /* it is for people, who did not ask for --fields */
 	struct column_choice chosen;
+	size_t room[FIELD_NONE]; /* the width of a column that had to give way; else 0 */
 	struct sort_key {
 		uint8_t field;
 		bool ascends;

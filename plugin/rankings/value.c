@@ -39,3 +39,13 @@ void text_add_value(struct text *text, const struct value *value, bool for_peopl
 	else
 		(for_people ? text_add_grouped : text_add_decimal)(text, value->count);
 }
+
+void text_add_cell(struct text *text, const struct value *value)
+{
+	if (value->type == VALUE_TEXT)
+		text_add_printable(text, value->text);
+	else if (value->type == VALUE_ADDRESS)
+		text_add_hex(text, value->count);
+	else if (value->type != VALUE_UNKNOWN)
+		text_add_value(text, value, true);
+}

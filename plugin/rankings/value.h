@@ -49,6 +49,12 @@ static inline struct value text_value(const char *text)
 struct value ratio_value(double dividend, double divisor, uint8_t places);
 struct value percent_value(uint64_t part, uint64_t whole);
 
+/* To the nearest whole percent. `whole` is not 0. */
+static inline uint64_t rounded_percent(uint64_t part, uint64_t whole)
+{
+	return (100 * part + whole / 2) / whole;
+}
+
 /* Whole, or with the half that lies between two. */
 struct value median_value(double median);
 
@@ -57,5 +63,8 @@ int value_compare(const struct value *a, const struct value *b);
 
 /* Of a count or a real. */
 void text_add_value(struct text *text, const struct value *value, bool for_people);
+
+/* Of any type, as people get it; nothing if it is unknown. */
+void text_add_cell(struct text *text, const struct value *value);
 
 #endif

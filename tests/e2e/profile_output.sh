@@ -47,6 +47,31 @@ test_tables_fit_100_columns_and_say_that_they_are_synthetic() {
 	done
 }
 
+test_long_names_give_way_to_the_page_and_stay_whole_for_programs() {
+	local view
+	cat >names.cc <<-'END'
+		#include <map>
+		#include <string>
+		int main() { std::map<std::string, int> seen; for (int i = 0; i < 300; i++) seen[std::to_string(i * 7 % 100)]++; }
+	END
+	g++ -O1 -g -o names names.cc
+	software_record ./names
+	for view in branches loops 'functions --inline' 'paths --to malloc' 'paths main'; do
+		# shellcheck disable=SC2086
+		expect_status 0 "$BTPLUG" $view --all
+		expect_no_match out '.{101}'
+	done
+	expect_match out '^ +1 .*[0-9]  ([0-9]+[TN] )+loop$'
+	fields sym functions --inline >whole
+	expect_match whole '.{101}'
+}
+
+test_total_and_mean_cycles_have_their_own_titles() {
+	record_branchy
+	expect_status 0 "$BTPLUG" blocks --fields cycles,cycles_mean
+	expect_match out '^ *Total +Cycles$'
+}
+
 test_annotate_has_every_column_and_explains_it() {
 	local title
 	record_branchy

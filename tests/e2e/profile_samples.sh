@@ -123,12 +123,17 @@ test_the_corpus_westmere_annotates_without_cycles() {
 
 test_the_corpus_pt_cycles_are_all_accounted_for() {
 	corpus_file pt-raw-cycles
+	input=(--pt "$file/pt.bin" --elf "$file/hello:0x563f851fa000"
+		--elf "$file/ld-2.33.so:0x7f68d5f4a000" --elf "$file/libc-2.33.so:0x7f68d5d57000")
 	for view in blocks functions 'functions --inline'; do
 		# shellcheck disable=SC2086
-		fields cycles $view --pt "$file/pt.bin" --elf "$file/hello:0x563f851fa000" \
-			--elf "$file/ld-2.33.so:0x7f68d5f4a000" --elf "$file/libc-2.33.so:0x7f68d5d57000" >rows
+		fields cycles $view "${input[@]}" >rows
 		expect_eq "$(awk '{ sum += $1 } END { print sum }' rows)" 217419 "$view"
 	done
+	expect_status 0 "$BTPLUG" blocks "${input[@]}" -n 1
+	expect_match out '^ +~5\.39 '
+	expect_status 0 "$BTPLUG" annotate main "${input[@]}"
+	expect_match out '~60 cycles, IPC ~0\.13'
 }
 
 run_tests
