@@ -171,11 +171,13 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 	bool ok = trails->count || vec_push(trails, (struct trail){ .count = 0 });
 
 	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
-	     item++)
-		ok = item->type != BT_ITEM_RUN
-			     ? take_other(trails, item)
-			     : !is_retired(item) ||
-				       take_run(pass, vec_last(trails), batch->space, item);
+	     item++) {
+		pass->approaches->ranking.gaps += item->type == BT_ITEM_GAP;
+		if (item->type != BT_ITEM_RUN)
+			ok = take_other(trails, item);
+		else if (is_retired(item))
+			ok = take_run(pass, vec_last(trails), batch->space, item);
+	}
 	return ok;
 }
 

@@ -32,6 +32,7 @@ struct node {
 struct loop {
 	uint32_t head;
 	uint32_t parent;
+	uint32_t test;    /* the node that decides on another trip, or NONE */
 	uint32_t depth;   /* 0 without a parent */
 	bool tests_first; /* its head can leave before the work of a trip is done */
 };

@@ -1,3 +1,4 @@
+#include "decoder/history/edges.h"
 #include "decoder/profile/cfg.h"
 #include "decoder/profile/keys.h"
 #include "decoder/profile/pass.h"
@@ -84,7 +85,7 @@ static bool add_block(struct bt_functions *functions, const struct bt_block *blo
 	return credit(functions, &owner, block, done, block->insns - done);
 }
 
-/* `source` is that of a jump, which calls nothing if it only loops to its own function's start. */
+/* `source` is that of a jump, which calls nothing in its own function or that one's cold part. */
 static bool add_calls(struct bt_functions *functions, const struct bt_place *target,
 		      const struct bt_place *source, uint64_t count)
 {
@@ -92,7 +93,8 @@ static bool add_calls(struct bt_functions *functions, const struct bt_place *tar
 	struct bt_function_cost *row;
 
 	if (!count || !owner.function.size || bt_place_compare(&owner.function.entry, target) ||
-	    (source && source->binary == target->binary && holds(&owner.function, source)))
+	    (source && source->binary == target->binary &&
+	     in_same_function(source->space, source->address, target->address)))
 		return true;
 	row = row_of(functions, &owner);
 	if (row)

@@ -152,10 +152,14 @@ static bool add_graph(struct loop_pass *pass, const struct bt_function *function
 	vec_each(loop, &graph.loops) {
 		const uint64_t head =
 			graph.insns.items[graph.nodes.items[loop->head].first].address;
+		const uint64_t test =
+			loop->test == NONE ? head : cfg_last_insn(&graph, loop->test)->address;
 
-		ok = ok && vec_push(&pass->loops->all,
-				    (struct bt_loop){ bt_place_beside(function->entry, head),
-						      .depth = loop->depth + 1 });
+		ok = ok &&
+		     vec_push(&pass->loops->all,
+			      (struct bt_loop){ bt_place_beside(function->entry, head),
+						.depth = loop->depth + 1,
+						.test = bt_place_beside(function->entry, test) });
 	}
 	return ok;
 }

@@ -132,6 +132,31 @@ static bool is_all_work(const struct cfg *graph, uint32_t head)
 	return false;
 }
 
+static bool is_inside(const struct cfg *graph, uint32_t node, uint32_t loop)
+{
+	uint32_t own = graph->nodes.items[node].loop;
+
+	while (own < loop)
+		own = graph->loops.items[own].parent;
+	return own == loop;
+}
+
+/* Of a loop's exits, the one at its end is its test, or else the one at its head, or else any. */
+static void find_tests(struct cfg *graph)
+{
+	vec_each(edge, &graph->edges) {
+		const uint32_t index = graph->nodes.items[edge->from].loop;
+		struct loop *loop = index == NONE ? NULL : &graph->loops.items[index];
+
+		if (!loop || is_inside(graph, edge->to, index) ||
+		    cfg_last_insn(graph, edge->from)->kind != BT_KIND_COND)
+			continue;
+		if (loop->test == NONE || cfg_edge(graph, edge->from, loop->head) != NONE ||
+		    (edge->from == loop->head && cfg_edge(graph, loop->test, loop->head) == NONE))
+			loop->test = edge->from;
+	}
+}
+
 static bool find_loops(struct search *search)
 {
 	struct cfg *graph = search->graph;
@@ -150,7 +175,8 @@ static bool find_loops(struct search *search)
 	for (uint32_t i = search->clock; i--;) {
 		if (!is_head(search, search->order[i]))
 			continue;
-		if (!vec_push(&graph->loops, (struct loop){ search->order[i], .parent = NONE }))
+		if (!vec_push(&graph->loops,
+			      (struct loop){ search->order[i], .parent = NONE, .test = NONE }))
 			return false;
 		gather_body(search, search->order[i]);
 	}
@@ -161,6 +187,7 @@ static bool find_loops(struct search *search)
 		loop->tests_first = !is_all_work(graph, loop->head);
 		graph->nesting = GREATER(graph->nesting, loop->depth + 1);
 	}
+	find_tests(graph);
 	return true;
 }
 

@@ -219,6 +219,8 @@ static bool prepare(struct bt_paths *paths, const struct bt_walk *walk,
 			     list_nodes(paths)) ||
 			    bt_fail(error, "out of memory"));
 
+	if (ok)
+		paths->ranking.gaps = bt_profile_counts(profile)->gaps;
 	bt_profile_free(profile);
 	return ok;
 }

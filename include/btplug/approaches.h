@@ -32,6 +32,7 @@ struct bt_approach_ranking {
 	size_t approach_count;
 	uint64_t complete; /* the counts of all approaches */
 	uint64_t too_long; /* arrivals with fewer branches before them in view */
+	uint64_t gaps;     /* in the history */
 };
 
 struct bt_approaches;

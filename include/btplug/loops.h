@@ -29,6 +29,10 @@ struct bt_loop {
 	uint64_t complete;
 	double mean_trips;
 	double median_trips;
+
+	/* The branch that decides on another trip, whose line is the loop's; without one, the head.
+	 */
+	struct bt_place test;
 };
 
 struct bt_loops;

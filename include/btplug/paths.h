@@ -52,6 +52,7 @@ struct bt_path_ranking {
 	uint64_t complete;   /* the counts of all paths */
 	uint64_t too_long;   /* seen to end, but begun before their sample or before a gap */
 	uint64_t unfinished; /* seen to begin, but not to end */
+	uint64_t gaps;       /* in the history, whatever ran there */
 };
 
 struct bt_paths;

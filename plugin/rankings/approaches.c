@@ -142,6 +142,7 @@ static void print(struct ranking *ranking, struct approach_rows *rows)
 		tell_never_ran(job, job->request->to);
 	else if (job_goes_on(job))
 		tell_too_long(job, rows->found->complete, rows->found->too_long, "sequences");
+	tell_gaps(job, rows->found->gaps);
 	ranking->scratch.failed |= rows->name.failed;
 	text_free(&rows->name);
 }

@@ -60,8 +60,9 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 		return weight_value(profiled->counts, &loop->cost, loop->insns);
 	case FIELD_DSO:
 	case FIELD_SYM:
-	case FIELD_SOURCE:
 		return place_value(&ranking->scratch, &loop->head, field, ranking->for_people);
+	case FIELD_SOURCE:
+		return place_value(&ranking->scratch, &loop->test, field, ranking->for_people);
 	case FIELD_START:
 		return address_value(loop->head.link_address);
 	case FIELD_DEPTH:

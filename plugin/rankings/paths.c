@@ -249,8 +249,10 @@ static enum status rank_paths(struct job *job, struct ranking *ranking,
 	else if (ok && found->ran && !why_no_runs(job))
 		ok = plot_paths(job, found, &error);
 	output_flush(&job->output);
-	if (ok && job_goes_on(job))
+	if (ok && job_goes_on(job)) {
 		tell_notes(job, found);
+		tell_gaps(job, found->gaps);
+	}
 	ranking_end(ranking, ok);
 	bt_paths_free(paths);
 	return ok ? STATUS_OK : status_after_failure(job, &error);

@@ -8,6 +8,14 @@ enum status status_after_failure(const struct job *job, const struct bt_error *e
 	return STATUS_UNUSABLE;
 }
 
+void tell_gaps(const struct job *job, uint64_t gaps)
+{
+	if (gaps && job_goes_on(job))
+		host_tell(job->host,
+			  "the history has gaps, in which nothing is counted; see %sinfo.",
+			  job->host->prefix);
+}
+
 enum status show_profile(struct job *job, const struct ranking_shape *shape,
 			 bool (*show)(struct profiled *profiled, struct bt_error *error),
 			 void *context)
@@ -23,10 +31,13 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 	profiled.profile = bt_profile_new(job->recording, &walk, &error);
 	profiled.counts = profiled.profile ? bt_profile_counts(profiled.profile) : NULL;
 	ok = profiled.profile && show(&profiled, &error);
-	if (ok && profiled.counts->gaps && job_goes_on(job))
-		host_tell(job->host,
-			  "the history has gaps, in which nothing is counted; see %sinfo.",
-			  job->host->prefix);
+	if (ok)
+		tell_gaps(job, profiled.counts->gaps);
+	if (ok && profiled.ranking.row_count && job->summary->stack_mode == BT_STACK_CALL_STACK &&
+	    job_goes_on(job))
+		host_tell(
+			job->host,
+			"these are call stacks: a call counts in every sample that finds it under way.");
 	ranking_end(&profiled.ranking, ok);
 	bt_profile_free(profiled.profile);
 	return ok ? STATUS_OK : status_after_failure(job, &error);
@@ -83,5 +94,7 @@ void tell_never_ran(const struct job *job, const char *what)
 			  job_selects(job)                        ? "the selected history"
 			  : job->summary->source == BT_SOURCE_LBR ? "any sample of this recording"
 								  : "this recording");
-	job_tell_missing(job);
+	/* A missing binary can hide what follows it in a trace, but nothing in a stack. */
+	if (job->summary->source == BT_SOURCE_PT)
+		job_tell_missing(job);
 }

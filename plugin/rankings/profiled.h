@@ -27,6 +27,7 @@ void tell_of_runs(const struct profiled *profiled, const char *why_empty);
 enum status tell_not_found(const struct job *job, const struct bt_error *error);
 
 void tell_never_ran(const struct job *job, const char *what);
+void tell_gaps(const struct job *job, uint64_t gaps);
 
 /* Tells the error, unless the user ended the work. */
 enum status status_after_failure(const struct job *job, const struct bt_error *error);

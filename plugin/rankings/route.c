@@ -2,6 +2,22 @@
 
 #include "plugin/views/places.h"
 
+/* Clang gives no line to code that it has merged or made up; that goes with its neighbours. */
+static bool add_insn(route *stops, struct bt_place place, struct bt_line line, bool begins_node)
+{
+	struct stop *last = stops->count ? vec_last(stops) : NULL;
+	const bool is_open = last && !last->decision;
+
+	if (last && !line.file)
+		line = last->line;
+	if (is_open && !last->line.file)
+		last->line = line;
+	if (!is_open || (line.file ? !same_line(&last->line, &line) : begins_node))
+		return vec_push(stops, (struct stop){ place, place, line, DECIDES_NOTHING });
+	last->last = place;
+	return true;
+}
+
 bool route_add_node(route *stops, const struct bt_path_ranking *ranking, uint32_t node)
 {
 	const struct bt_node *own = &ranking->nodes[node];
@@ -9,16 +25,10 @@ bool route_add_node(route *stops, const struct bt_path_ranking *ranking, uint32_
 	for (uint64_t address = own->start; address < own->end;) {
 		const struct bt_place place = bt_place_beside(ranking->function.entry, address);
 		const struct bt_line line = bt_space_line(place.space, place.address);
-		const struct stop *last = stops->count ? vec_last(stops) : NULL;
-		const bool goes_on =
-			last && !last->decision &&
-			(line.file ? same_line(&last->line, &line) : address > own->start);
 		struct bt_insn insn;
 
-		if (!goes_on &&
-		    !vec_push(stops, (struct stop){ place, place, line, DECIDES_NOTHING }))
+		if (!add_insn(stops, place, line, address == own->start))
 			return false;
-		vec_last(stops)->last = place;
 		address +=
 			bt_space_insn(place.space, place.address, ranking->function.is_32bit, &insn)
 				? insn.size

@@ -23,6 +23,8 @@ expect_known_counts() {
 	expect_eq "$(of nested <rows)" "40 120 3:40"
 	expect_eq "$(of triangle <rows)" "1 4 4:1 4 10 1:1; 2:1; 3:1; 4:1"
 	expect_no_match rows '^(four_ways|tree|table) '
+	expect_eq "$(fields sym,source loops --sort depth | of triangle)" \
+		"known_counts.c:$(line_of 'j < i;') known_counts.c:$(line_of 'i <= rows;')"
 
 	fields sym,count functions >calls
 	expect_eq "$(for name in four_ways tree helper on_signal; do of $name <calls; done | xargs)" "1000 1023 875 5"
@@ -90,6 +92,31 @@ test_a_cold_part_and_an_exception_stay_on_the_path() {
 	software_record ./cold
 	expect_eq "$(fields count paths careful | xargs)" "45 5"
 	expect_eq "$(fields count paths risky)" 45
+	expect_eq "$(fields sym,count functions | of risky.cold)" 0 "a jump to a cold part is no call"
+}
+
+test_code_without_a_line_goes_with_its_neighbours() {
+	command -v clang >/dev/null || skip "no clang"
+	clang -g -O0 -o known_counts "$ROOT/tests/programs/known_counts.c"
+	software_record ./known_counts
+	fields count,source annotate table >annotated
+	expect_match annotated '^[1-9][0-9]* -$'
+	fields path paths table >ways
+	expect_match ways '[0-9]\* '
+	expect_no_match ways 0x
+}
+
+test_paths_say_that_a_gap_may_hide_some() {
+	echo 'int twice(int x) { return 2 * x; }' >lost.c
+	echo 'int twice(int); int main(void) { return twice(0); }' >user.c
+	gcc -shared -fPIC -o liblost.so lost.c
+	gcc -g -o user user.c -L. -llost -Wl,-rpath,"$PWD"
+	software_record ./user
+	rm liblost.so
+	expect_status 0 "$BTPLUG" paths main
+	expect_match err 'has gaps'
+	expect_status 0 "$BTPLUG" paths --to main
+	expect_match err 'has gaps'
 }
 
 test_the_ways_to_a_place_are_ranked() {

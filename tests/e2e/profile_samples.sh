@@ -121,6 +121,13 @@ test_the_corpus_westmere_annotates_without_cycles() {
 	expect_match err 'no cycles'
 }
 
+test_the_corpus_call_stacks_say_what_a_count_is() {
+	corpus_set lbr-call-stack
+	expect_status 0 "$BTPLUG" functions "${input[@]}"
+	expect_match out '^Count +Binary +Symbol$'
+	expect_match err 'a call counts in every sample'
+}
+
 test_the_corpus_pt_cycles_are_all_accounted_for() {
 	corpus_file pt-raw-cycles
 	input=(--pt "$file/pt.bin" --elf "$file/hello:0x563f851fa000"
