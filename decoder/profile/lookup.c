@@ -349,6 +349,7 @@ bool bt_places_find(const struct bt_recording *recording, const char *location,
 		    struct bt_places *places, struct bt_error *error)
 {
 	struct search search = { .whole = location, .found = places };
+	struct bt_function function;
 	uint64_t offset = 0;
 	char *plus;
 
@@ -370,6 +371,10 @@ bool bt_places_find(const struct bt_recording *recording, const char *location,
 		offset = 0;
 	if (!find_one(&search, recording, error))
 		return false;
+	if (bt_function_at(places->items->space, places->items->address, &function) &&
+	    offset >= function.size)
+		return bt_fail(error, "%s is past the end of a function of 0x%" PRIx64 " bytes",
+			       location, function.size);
 	places->items[0] = bt_place_beside(places->items[0], places->items->link_address + offset);
 	return true;
 }

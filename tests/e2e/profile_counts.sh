@@ -175,6 +175,8 @@ test_a_function_is_found_or_explained() {
 		expect_no_match out .
 	done
 	expect_status 2 "$BTPLUG" paths --to one.c:99
+	expect_status 2 "$BTPLUG" paths --to one+0x999
+	expect_match err 'past the end'
 	expect_status 2 "$BTPLUG" annotate
 	expect_status 2 "$BTPLUG" paths main --to main
 }
