@@ -99,6 +99,7 @@ void name_list_load(struct symbols *symbols, const struct name_list *list)
 	/* A symbol without a size reaches to the next, but not across the emptiness after the
 	 * kernel or a module. */
 	vec_each(symbol, &symbols->all)
-		if (!symbol->sized && symbol->end - symbol->start > LAST_SYMBOL_SIZE * 256U)
+		if (!symbol->sized &&
+		    symbol->end - symbol->start > LAST_SYMBOL_SIZE * UINT64_C(256))
 			symbol->end = symbol->start + LAST_SYMBOL_SIZE;
 }
