@@ -1,7 +1,8 @@
+#include "decoder/history/callstack.h"
+
 #include "decoder/history/edges.h"
 #include "decoder/image/insn.h"
 
-#include <btplug/callstack.h>
 #include <support/util.h>
 
 enum {
@@ -12,6 +13,8 @@ enum {
 	RETPOLINE_SIZE = 32,
 	NOT_FOUND = 0, /* as a number of frames to keep */
 };
+
+#define UNNUMBERED UINT64_MAX /* the serial of a frame that the current item has made */
 
 struct frame {
 	struct bt_frame public;
@@ -24,11 +27,16 @@ struct stack {
 	uint64_t epoch;
 };
 
-struct bt_callstack {
+struct stack_state {
 	struct stack now;
 	VEC(struct stack) parked; /* left by a switch, oldest first */
 	uint64_t epochs;
 	uint64_t paused_at;
+	uint64_t items; /* that have been applied */
+};
+
+struct bt_callstack {
+	struct stack_state state;
 	struct edge_cache edges;
 };
 
@@ -37,55 +45,118 @@ struct bt_callstack *bt_callstack_new(void)
 	struct bt_callstack *stack = calloc(1, sizeof(*stack));
 
 	/* With room for one frame, a failed allocation later only loses depth. */
-	if (stack && !vec_reserve(&stack->now.frames, 1)) {
+	if (stack && !vec_reserve(&stack->state.now.frames, 1)) {
 		free(stack);
 		return NULL;
 	}
 	return stack;
 }
 
-static void forget_parked(struct bt_callstack *stack)
+static void forget_parked(struct stack_state *state)
 {
-	vec_each(parked, &stack->parked)
+	vec_each(parked, &state->parked)
 		vec_free(&parked->frames);
-	vec_free(&stack->parked);
+	vec_free(&state->parked);
 }
 
 void bt_callstack_free(struct bt_callstack *stack)
 {
 	if (!stack)
 		return;
-	forget_parked(stack);
-	vec_free(&stack->now.frames);
+	forget_parked(&stack->state);
+	vec_free(&stack->state.now.frames);
 	free(stack);
+}
+
+void stack_state_free(struct stack_state *state)
+{
+	if (!state)
+		return;
+	forget_parked(state);
+	vec_free(&state->now.frames);
+	free(state);
+}
+
+static bool copy_stack(struct stack *to, const struct stack *from)
+{
+	to->frames.count = 0;
+	if (!vec_reserve(&to->frames, from->frames.count + 1))
+		return false;
+	memcpy(to->frames.items, from->frames.items, from->frames.count * sizeof(struct frame));
+	to->frames.count = from->frames.count;
+	to->base = from->base;
+	to->epoch = from->epoch;
+	return true;
+}
+
+static bool copy_state(struct stack_state *to, const struct stack_state *from)
+{
+	forget_parked(to);
+	to->epochs = from->epochs;
+	to->paused_at = from->paused_at;
+	to->items = from->items;
+	vec_each(parked, &from->parked)
+		if (!vec_push(&to->parked, (struct stack){ 0 }) ||
+		    !copy_stack(vec_last(&to->parked), parked))
+			return false;
+	return copy_stack(&to->now, &from->now);
+}
+
+struct stack_state *callstack_save(const struct bt_callstack *stack)
+{
+	struct stack_state *state = calloc(1, sizeof(*state));
+
+	if (state && copy_state(state, &stack->state))
+		return state;
+	stack_state_free(state);
+	return NULL;
+}
+
+bool callstack_restore(struct bt_callstack *stack, const struct stack_state *state)
+{
+	return copy_state(&stack->state, state);
+}
+
+size_t callstack_weight(const struct bt_callstack *stack)
+{
+	size_t frames = stack->state.now.frames.count;
+
+	vec_each(parked, &stack->state.parked)
+		frames += parked->frames.count;
+	return frames;
+}
+
+size_t bt_callstack_size(const struct bt_callstack *stack)
+{
+	return stack->state.now.frames.count;
 }
 
 const struct bt_frame *bt_callstack_frame(const struct bt_callstack *stack, size_t index)
 {
-	const size_t count = stack->now.frames.count;
+	const size_t count = stack->state.now.frames.count;
 
-	return index < count ? &stack->now.frames.items[count - 1 - index].public : NULL;
+	return index < count ? &stack->state.now.frames.items[count - 1 - index].public : NULL;
 }
 
 struct bt_depth bt_callstack_depth(const struct bt_callstack *stack)
 {
-	return (struct bt_depth){ stack->now.base + (int64_t)stack->now.frames.count - 1,
-				  stack->now.epoch };
+	return (struct bt_depth){ stack->state.now.base + (int64_t)stack->state.now.frames.count -
+					  1,
+				  stack->state.now.epoch };
 }
 
 static enum bt_transfer set_outermost(struct stack *stack, enum bt_transfer how, uint64_t address)
 {
-	stack->frames.items[0] =
-		(struct frame){ .public = { .entered_by = how, .entry = address } };
+	stack->frames.items[0] = (struct frame){ .public = { how, address, .serial = UNNUMBERED } };
 	stack->frames.count = 1;
 	return how;
 }
 
 static enum bt_transfer start(struct bt_callstack *stack, uint64_t address)
 {
-	stack->now.base = 0;
-	stack->now.epoch = ++stack->epochs;
-	return set_outermost(&stack->now, BT_TRANSFER_START, address);
+	stack->state.now.base = 0;
+	stack->state.now.epoch = ++stack->state.epochs;
+	return set_outermost(&stack->state.now, BT_TRANSFER_START, address);
 }
 
 static enum bt_transfer return_outside(struct stack *stack, uint64_t address)
@@ -182,17 +253,17 @@ static enum bt_transfer keep(struct stack *stack, size_t count, enum bt_transfer
 
 static bool switch_back(struct bt_callstack *stack, uint64_t address)
 {
-	for (size_t i = 0; i < stack->parked.count; i++) {
-		struct stack *parked = &stack->parked.items[i];
+	for (size_t i = 0; i < stack->state.parked.count; i++) {
+		struct stack *parked = &stack->state.parked.items[i];
 		const struct stack found = *parked;
 		const size_t kept = find_return(parked, address, SWITCH_DEPTH);
 
 		if (kept == NOT_FOUND)
 			continue;
-		memmove(parked, parked + 1, (stack->parked.count - i - 1) * sizeof(*parked));
-		*vec_last(&stack->parked) = stack->now;
-		stack->now = found;
-		stack->now.frames.count = kept;
+		memmove(parked, parked + 1, (stack->state.parked.count - i - 1) * sizeof(*parked));
+		*vec_last(&stack->state.parked) = stack->state.now;
+		stack->state.now = found;
+		stack->state.now.frames.count = kept;
 		return true;
 	}
 	return false;
@@ -202,14 +273,14 @@ static enum bt_transfer switch_to_new(struct bt_callstack *stack, uint64_t addre
 {
 	struct stack fresh = { 0 };
 
-	if (stack->parked.count == MAX_PARKED) {
-		fresh = stack->parked.items[0];
-		memmove(stack->parked.items, stack->parked.items + 1,
-			--stack->parked.count * sizeof(fresh));
+	if (stack->state.parked.count == MAX_PARKED) {
+		fresh = stack->state.parked.items[0];
+		memmove(stack->state.parked.items, stack->state.parked.items + 1,
+			--stack->state.parked.count * sizeof(fresh));
 	}
 	fresh.frames.count = 0;
-	if (vec_reserve(&fresh.frames, 1) && vec_push(&stack->parked, stack->now))
-		stack->now = fresh;
+	if (vec_reserve(&fresh.frames, 1) && vec_push(&stack->state.parked, stack->state.now))
+		stack->state.now = fresh;
 	else
 		vec_free(&fresh.frames);
 	return start(stack, address);
@@ -226,14 +297,14 @@ static enum bt_transfer tail_call(struct stack *stack, const struct bt_item *ite
 			return keep(stack, index + 1, BT_TRANSFER_TAIL_CALL);
 	stack->frames.count = LESSER(stack->frames.count, called + MAX_TAIL_CALLS);
 	return push(stack, (struct bt_frame){ BT_TRANSFER_TAIL_CALL, item->to, item->from,
-					      return_address });
+					      return_address, UNNUMBERED });
 }
 
 static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *space,
 			     const struct bt_item *item, bool direct)
 {
 	const enum edge edge = edge_of(&stack->edges, space, item->from, item->to);
-	struct stack *now = &stack->now;
+	struct stack *now = &stack->state.now;
 	size_t kept;
 
 	if (edge == EDGE_LOCAL)
@@ -265,7 +336,7 @@ static bool is_retpoline(const struct frame *frame, const struct bt_item *ret)
 static enum bt_transfer stray_return(struct bt_callstack *stack, const struct bt_space *space,
 				     const struct bt_item *item, size_t called)
 {
-	struct stack *now = &stack->now;
+	struct stack *now = &stack->state.now;
 	enum edge edge;
 	size_t kept;
 
@@ -301,8 +372,22 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 	if (item->kind == BT_KIND_CALL && item->to == next)
 		return BT_TRANSFER_NONE;
 	if (edge_of(&stack->edges, space, item->from, item->to) == EDGE_SETJMP)
-		vec_last(&stack->now.frames)->setjmp_site = next;
-	return push(&stack->now, (struct bt_frame){ BT_TRANSFER_CALL, item->to, item->from, next });
+		vec_last(&stack->state.now.frames)->setjmp_site = next;
+	return push(&stack->state.now,
+		    (struct bt_frame){ BT_TRANSFER_CALL, item->to, item->from, next, UNNUMBERED });
+}
+
+void callstack_enter_run(struct bt_callstack *stack, const struct bt_item *run)
+{
+	struct stack *now = &stack->state.now;
+
+	if (likely(now->frames.count && run->reason != BT_REJECT_BACKWARDS &&
+		   run->reason != BT_REJECT_IMPOSSIBLE))
+		return;
+	if (now->frames.count && vec_last(&now->frames)->public.serial == 2 * stack->state.items)
+		return;
+	start(stack, bt_item_has(run, BT_HAS_START) ? run->start : run->from);
+	now->frames.items[0].public.serial = 2 * stack->state.items;
 }
 
 static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_space *space,
@@ -312,11 +397,9 @@ static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_sp
 
 	if (item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED)
 		return BT_TRANSFER_NONE;
-	if (!stack->now.frames.count || item->reason == BT_REJECT_BACKWARDS ||
-	    item->reason == BT_REJECT_IMPOSSIBLE)
-		start(stack, bt_item_has(item, BT_HAS_START) ? item->start : item->from);
+	callstack_enter_run(stack, item);
 	if (!bt_item_has(item, BT_HAS_TO)) {
-		stack->paused_at = item->from + item->size;
+		stack->state.paused_at = item->from + item->size;
 		return BT_TRANSFER_NONE;
 	}
 	switch (item->kind) {
@@ -327,9 +410,9 @@ static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_sp
 		return call(stack, space, item);
 	case BT_KIND_RET:
 	case BT_KIND_SYSRET:
-		called = innermost_called(&stack->now);
-		if (likely(called && returns_to(&stack->now.frames.items[called], item->to)))
-			return keep(&stack->now, called, BT_TRANSFER_RETURN);
+		called = innermost_called(&stack->state.now);
+		if (likely(called && returns_to(&stack->state.now.frames.items[called], item->to)))
+			return keep(&stack->state.now, called, BT_TRANSFER_RETURN);
 		return stray_return(stack, space, item, called);
 	case BT_KIND_UNKNOWN:
 		return BT_TRANSFER_NONE;
@@ -342,7 +425,7 @@ static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_sp
 static enum bt_transfer signal_return(struct bt_callstack *stack, const struct bt_space *space,
 				      uint64_t address)
 {
-	struct stack *now = &stack->now;
+	struct stack *now = &stack->state.now;
 	size_t index = now->frames.count - 1;
 	struct bt_frame *frame;
 
@@ -362,24 +445,62 @@ static enum bt_transfer apply_pause(struct bt_callstack *stack, const struct bt_
 				    const struct bt_item *item)
 {
 	if (item->kind == BT_KIND_EXEC)
-		forget_parked(stack);
-	if (!stack->now.frames.count || item->kind == BT_KIND_START || item->kind == BT_KIND_EXEC)
+		forget_parked(&stack->state);
+	if (!stack->state.now.frames.count || item->kind == BT_KIND_START ||
+	    item->kind == BT_KIND_EXEC)
 		return start(stack, item->to);
 	if (item->kind == BT_KIND_SIGNAL)
-		return push(&stack->now, (struct bt_frame){ BT_TRANSFER_SIGNAL, item->to,
-							    stack->paused_at, stack->paused_at });
+		return push(&stack->state.now,
+			    (struct bt_frame){ BT_TRANSFER_SIGNAL, item->to, stack->state.paused_at,
+					       stack->state.paused_at, UNNUMBERED });
 	return item->kind == BT_KIND_SIGRETURN ? signal_return(stack, space, item->to)
 					       : BT_TRANSFER_NONE;
 }
 
-enum bt_transfer bt_callstack_apply(struct bt_callstack *stack, const struct bt_space *space,
-				    const struct bt_item *item)
+static enum bt_transfer apply(struct bt_callstack *stack, const struct bt_space *space,
+			      const struct bt_item *item)
 {
 	if (likely(item->type == BT_ITEM_RUN))
 		return apply_run(stack, space, item);
 	if (item->type == BT_ITEM_PAUSE)
 		return apply_pause(stack, space, item);
 	if (item->type == BT_ITEM_GAP || item->type == BT_ITEM_SAMPLE)
-		stack->now.frames.count = 0;
+		stack->state.now.frames.count = 0;
 	return BT_TRANSFER_NONE;
+}
+
+enum bt_transfer bt_callstack_apply(struct bt_callstack *stack, const struct bt_space *space,
+				    const struct bt_item *item)
+{
+	const enum bt_transfer transfer = apply(stack, space, item);
+	struct stack_state *state = &stack->state;
+
+	if (transfer != BT_TRANSFER_NONE &&
+	    vec_last(&state->now.frames)->public.serial == UNNUMBERED)
+		vec_last(&state->now.frames)->public.serial = 2 * state->items + 1;
+	state->items++;
+	return transfer;
+}
+
+/* Most branches stay in their function, and are not worth a call. */
+static bool stays_local(struct bt_callstack *stack, const struct bt_space *space,
+			const struct bt_item *item)
+{
+	return (item->kind == BT_KIND_COND || item->kind == BT_KIND_JUMP) && !item->reason &&
+	       bt_item_has(item, BT_HAS_TO) && stack->state.now.frames.count &&
+	       edge_of(&stack->edges, space, item->from, item->to) == EDGE_LOCAL;
+}
+
+int64_t callstack_apply_batch(struct bt_callstack *stack, const struct bt_batch *batch)
+{
+	int64_t least = INT64_MAX;
+
+	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
+	     item++) {
+		if (likely(stays_local(stack, batch->space, item)))
+			stack->state.items++;
+		else if (bt_callstack_apply(stack, batch->space, item) != BT_TRANSFER_NONE)
+			least = LESSER(least, bt_callstack_depth(stack).depth);
+	}
+	return least;
 }

@@ -84,6 +84,12 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 
 	sample_parse(attr, reader_of(ref->body, ref->size), &parsed);
 	context = timeline_context(&recording->timeline, parsed.origin.tid, ref->moment, NULL);
+	if (walk->walker->only && context.thread != walk->walker->only)
+		return true;
+	if (walk->walker->bookmark) {
+		walk->walker->bookmark->first = index;
+		walk->walker->bookmark->end = index + 1;
+	}
 	if (!parsed.has_stack)
 		return recording->summary.source != BT_SOURCE_SAMPLES ||
 		       take_fed_item(walk, &parsed,
@@ -99,13 +105,11 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 	       take_stack(walk, &parsed, batch, index + 1);
 }
 
-enum bt_walk_end walk_samples(struct walker *walker, struct bt_error *error)
+enum bt_walk_end walk_samples(struct walker *walker, size_t first, size_t end,
+			      struct bt_error *error)
 {
 	const struct bt_summary *summary = &walker->recording->summary;
 	const struct bt_walk *options = walker->walk;
-	const size_t count = walker->recording->samples.count;
-	const size_t first =
-		options->window && options->window < count ? count - options->window : 0;
 	const bool is_32bit =
 		summary->arch && summary->arch[0] == 'i' && strstr(summary->arch, "86");
 	struct sample_walk walk = {
@@ -117,10 +121,10 @@ enum bt_walk_end walk_samples(struct walker *walker, struct bt_error *error)
 	};
 	bool going = true;
 
-	for (size_t i = first; going && i < count; i++) {
+	for (size_t i = first; going && i < end; i++) {
 		going = take_sample(&walk, i, first != 0);
 		if (going && options->progress && i % PROGRESS_INTERVAL == 0)
-			going = options->progress(options->context, i, count);
+			going = options->progress(options->context, i, end);
 	}
 	stack_reader_free(&walk.stacks);
 	vec_free(&walk.entries);

@@ -67,8 +67,12 @@ bool walker_take_piece(void *context, struct piece *piece)
 		walker->totals->branches += piece->unlisted.branches;
 		walker->totals->cycles += piece->unlisted.cycles;
 	}
-	if (!piece->count)
+	if (!piece->count || (walker->only && batch.thread != walker->only))
 		return true;
+	if (walker->bookmark && piece->mark)
+		*walker->bookmark =
+			(struct bookmark){ *piece->mark, piece->first, piece->first + piece->count,
+					   thread->trail, walker->may_have_holes };
 	last = &piece->items[piece->count - 1];
 	repeats = gap_repeats(&thread->trail, last);
 	explained = pause_classify(&thread->trail, &piece->context, piece->items,
@@ -83,9 +87,17 @@ bool walker_take_piece(void *context, struct piece *piece)
 	       ((explained || deliver_hole(walker, batch)) && walker_deliver(walker, batch));
 }
 
+static bool add_threads(struct walker *walker, struct bt_error *error)
+{
+	walker->threads =
+		calloc(walker->recording->summary.thread_count + 1, sizeof(*walker->threads));
+	return walker->threads || bt_fail(error, "out of memory");
+}
+
 static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 {
 	const struct bt_recording *recording = walker->recording;
+	const size_t samples = recording->samples.count, window = walker->walk->window;
 	const struct merge merge = {
 		.walk = walker->walk,
 		.counting = walker->totals && !walker->walk->selection.time_count,
@@ -96,23 +108,54 @@ static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 	enum bt_walk_end end;
 
 	walker->may_have_holes = recording->summary.per_cpu && recording->summary.snapshot;
-	walker->threads = calloc(recording->summary.thread_count + 1, sizeof(*walker->threads));
-	if (!walker->threads) {
-		bt_fail(error, "out of memory");
+	if (!add_threads(walker, error))
 		return BT_WALK_FAILED;
-	}
-	end = recording->summary.source == BT_SOURCE_PT ? pt_merge(&recording->trace, &merge, error)
-							: walk_samples(walker, error);
+	if (recording->summary.source == BT_SOURCE_PT)
+		end = pt_merge(&recording->trace, &merge, error);
+	else
+		end = walk_samples(walker, window && window < samples ? samples - window : 0,
+				   samples, error);
 	free(walker->threads);
 	return end;
+}
+
+enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,
+			    const struct bt_thread *thread, const struct bookmark *bookmark,
+			    struct pt_rereader *rereader)
+{
+	struct walker walker = { .recording = recording,
+				 .walk = walk,
+				 .only = thread,
+				 .may_have_holes = bookmark->may_have_holes };
+	const struct merge merge = { .walk = walk, .visit = walker_take_piece, .context = &walker };
+	struct bt_error error;
+	enum bt_walk_end end;
+
+	if (!add_threads(&walker, &error))
+		return BT_WALK_FAILED;
+	walker.threads[thread->index].trail = bookmark->trail;
+	if (recording->summary.source == BT_SOURCE_PT)
+		end = pt_reread(rereader, &recording->trace, &bookmark->segment, bookmark->first,
+				bookmark->end, &merge);
+	else
+		end = walk_samples(&walker, bookmark->first, bookmark->end, &error);
+	free(walker.threads);
+	return end;
+}
+
+enum bt_walk_end walk_with_bookmark(const struct bt_recording *recording,
+				    const struct bt_walk *walk, struct bookmark *bookmark,
+				    struct bt_error *error)
+{
+	struct walker walker = { .recording = recording, .walk = walk, .bookmark = bookmark };
+
+	return walk_any(&walker, error);
 }
 
 enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 				 struct bt_error *error)
 {
-	struct walker walker = { .recording = recording, .walk = walk };
-
-	return walk_any(&walker, error);
+	return walk_with_bookmark(recording, walk, NULL, error);
 }
 
 enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,

@@ -9,10 +9,21 @@
 #include "decoder/history/recording.h"
 #include "decoder/pt/merge.h"
 
+/* Where a batch came from, and all that it takes to hand it out again. */
+struct bookmark {
+	struct pt_mark segment;
+	size_t first; /* among the segment's items, or the recording's samples */
+	size_t end;
+	struct thread_trail trail; /* before the first */
+	bool may_have_holes;
+};
+
 struct walker {
 	const struct bt_recording *recording;
 	const struct bt_walk *walk;
-	struct bt_totals *totals; /* if not NULL, takes the place of the visitor */
+	struct bt_totals *totals;     /* if not NULL, takes the place of the visitor */
+	struct bookmark *bookmark;    /* if not NULL, is set before each batch */
+	const struct bt_thread *only; /* if not NULL, the other threads are passed over */
 	bool may_have_holes;
 	struct walked_thread {
 		struct thread_trail trail;
@@ -25,8 +36,19 @@ struct walker {
 bool walker_take_piece(void *context, struct piece *piece);
 bool walker_deliver(struct walker *walker, struct bt_batch batch);
 
-/* For LBR and fed recordings. */
-enum bt_walk_end walk_samples(struct walker *walker, struct bt_error *error);
+/* For LBR and fed recordings: the samples from `first` to before `end`. */
+enum bt_walk_end walk_samples(struct walker *walker, size_t first, size_t end,
+			      struct bt_error *error);
+
+/* bt_history_walk, which also keeps a bookmark up to date for the visitor. */
+enum bt_walk_end walk_with_bookmark(const struct bt_recording *recording,
+				    const struct bt_walk *walk, struct bookmark *bookmark,
+				    struct bt_error *error);
+
+/* Hands out one thread's batches again, from a bookmark whose `end` may have been moved on. */
+enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,
+			    const struct bt_thread *thread, const struct bookmark *bookmark,
+			    struct pt_rereader *rereader);
 
 void totals_add(struct bt_totals *totals, const struct bt_batch *batch);
 

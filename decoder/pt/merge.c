@@ -3,7 +3,6 @@
 #include "decoder/base/pool.h"
 #include "decoder/pt/decode.h"
 #include "decoder/pt/plan.h"
-#include "decoder/pt/stitch.h"
 
 enum {
 	MAX_WORKERS = 64,
@@ -12,6 +11,7 @@ enum {
 
 struct job {
 	struct pt_segment segment;
+	struct pt_position position;
 	struct heap_entry start;
 	struct decoded out;
 };
@@ -19,6 +19,7 @@ struct job {
 struct lane {
 	struct stitcher stitcher;
 	struct decoded current;
+	struct pt_mark mark;
 	bool active; /* has items left, and so is in the heap */
 	bool early;
 	size_t slice;
@@ -56,6 +57,7 @@ static void submit_jobs(struct merger *merger)
 
 		if (!plan_next(&merger->plan, &job->segment, &job->start))
 			break;
+		job->position = merger->plan.given_at;
 		job->out = merger->spares.count ? merger->spares.items[--merger->spares.count]
 						: (struct decoded){ 0 };
 	}
@@ -116,6 +118,7 @@ static void take_job(struct merger *merger, struct job *job)
 		count_segment(merger->merge->totals, job);
 	segment_release(&job->segment);
 	lane->current = job->out;
+	lane->mark = (struct pt_mark){ number, job->position, lane->stitcher };
 	job->out = (struct decoded){ 0 };
 	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
 	 * in it. */
@@ -134,6 +137,11 @@ static void take_job(struct merger *merger, struct job *job)
 		merger->end = BT_WALK_STOPPED;
 }
 
+static size_t slice_end(const struct decoded *decoded, const struct slice *slice)
+{
+	return slice == vec_last(&decoded->slices) ? decoded->items.count : slice[1].first;
+}
+
 /* Hands out the first lane's items, as far as its slice goes and no other comes between. */
 static void hand_out(struct merger *merger, struct heap_entry limit)
 {
@@ -141,13 +149,14 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 	struct lane *lane = &merger->lanes[number];
 	const struct decoded *current = &lane->current;
 	struct slice *slice = &current->slices.items[lane->slice];
-	const size_t end =
-		slice == vec_last(&current->slices) ? current->items.count : slice[1].first;
+	const size_t end = slice_end(current, slice);
 	struct piece piece = {
 		.context = slice->context,
 		.cpu = merger->trace->streams.items[number].cpu,
 		.items = current->items.items + lane->item,
 		.count = end - LESSER(lane->item, end),
+		.mark = &lane->mark,
+		.first = lane->item,
 		.unlisted = slice->unlisted,
 		.cut = merger->trace->per_cpu ? merger->plan.cut : merger->plan.streams[number].cut,
 	};
@@ -246,4 +255,58 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 		merger.end = BT_WALK_WINDOW;
 	merger_free(&merger);
 	return merger.end;
+}
+
+static bool decode_marked(struct pt_rereader *rereader, const struct pt_trace *trace,
+			  const struct bt_walk *walk)
+{
+	struct stitcher stitcher = rereader->mark.stitcher;
+	struct pt_segment segment;
+	struct heap_entry start;
+	struct plan plan;
+	const bool found =
+		plan_init_at(&plan, trace, rereader->mark.stream, rereader->mark.position) &&
+		plan_next(&plan, &segment, &start);
+	const bool whole = found && !plan.out_of_memory;
+
+	if (whole)
+		decode_segment(&rereader->memo, trace, &segment, walk, false, &rereader->decoded);
+	if (found)
+		segment_release(&segment);
+	plan_free(&plan);
+	return whole && !rereader->decoded.out_of_memory &&
+	       stitch(&stitcher, &rereader->decoded, trace->has_cycles);
+}
+
+enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *trace,
+			   const struct pt_mark *mark, size_t first, size_t end,
+			   const struct merge *merge)
+{
+	const struct decoded *decoded = &rereader->decoded;
+
+	if (!rereader->holds_segment || !pt_marks_agree(&rereader->mark, mark)) {
+		rereader->mark = *mark;
+		rereader->holds_segment = decode_marked(rereader, trace, merge->walk);
+	}
+	if (!rereader->holds_segment)
+		return BT_WALK_FAILED;
+	vec_each(slice, &decoded->slices) {
+		const size_t low = GREATER(first, slice->first),
+			     high = LESSER(end, slice_end(decoded, slice));
+
+		if (low < high &&
+		    !merge->visit(merge->context,
+				  &(struct piece){ .context = slice->context,
+						   .cpu = trace->streams.items[mark->stream].cpu,
+						   .items = decoded->items.items + low,
+						   .count = high - low }))
+			return BT_WALK_STOPPED;
+	}
+	return BT_WALK_WHOLE;
+}
+
+void pt_rereader_free(struct pt_rereader *rereader)
+{
+	memo_free(&rereader->memo);
+	decoded_free(&rereader->decoded);
 }

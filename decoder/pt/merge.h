@@ -5,14 +5,30 @@
 #ifndef DECODER_PT_MERGE_H
 #define DECODER_PT_MERGE_H
 
-#include "decoder/pt/flow.h"
+#include "decoder/pt/memo.h"
+#include "decoder/pt/stitch.h"
+
+/* All that it takes to decode a segment again, into the same items. */
+struct pt_mark {
+	uint32_t stream;
+	struct pt_position position;
+	struct stitcher stitcher;
+};
+
+static inline bool pt_marks_agree(const struct pt_mark *a, const struct pt_mark *b)
+{
+	return a->stream == b->stream && a->position.extent == b->position.extent &&
+	       a->position.offset == b->position.offset;
+}
 
 /* A slice, or as much of it as precedes the next item of another stream. */
 struct piece {
 	struct context context;
 	int32_t cpu;
 	struct bt_item *items;
-	size_t count; /* may be 0, with work that was not listed */
+	size_t count;               /* may be 0, with work that was not listed */
+	const struct pt_mark *mark; /* NULL if it does not come from a trace */
+	size_t first;               /* among its segment's items */
 	struct tally unlisted;
 	bool cut;   /* the window left out earlier trace that could hold this thread */
 	bool early; /* it begins before the window is whole, or before its cycles have a start */
@@ -28,5 +44,19 @@ struct merge {
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
 			  struct bt_error *error);
+
+/* Keeps the segment that it decoded last. All zeroes is a new one. */
+struct pt_rereader {
+	struct memo memo;
+	struct decoded decoded;
+	struct pt_mark mark;
+	bool holds_segment;
+};
+
+/* Hands out again those of a segment's items that lie from `first` to before `end`. */
+enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *trace,
+			   const struct pt_mark *mark, size_t first, size_t end,
+			   const struct merge *merge);
+void pt_rereader_free(struct pt_rereader *rereader);
 
 #endif

@@ -75,6 +75,7 @@ static bool read_upcoming(struct plan *plan, uint32_t number)
 	state->upcoming = (struct pt_segment){ 0 };
 	if (!segment_seek(stream, &state->position, &plan->skipped_bytes))
 		return false;
+	state->upcoming_at = state->position;
 	plan->out_of_memory |=
 		!segment_read(plan->trace, stream, &state->position, &state->upcoming);
 	if (state->upcoming.header.time != BT_NO_TIME)
@@ -83,12 +84,26 @@ static bool read_upcoming(struct plan *plan, uint32_t number)
 	return !plan->out_of_memory;
 }
 
-bool plan_init(struct plan *plan, const struct pt_trace *trace,
-	       const struct bt_selection *selection, uint64_t window)
+static bool begin_plan(struct plan *plan, const struct pt_trace *trace)
 {
 	*plan = (struct plan){ .trace = trace,
 			       .streams = calloc(trace->streams.count, sizeof(*plan->streams)) };
-	if (!plan->streams)
+	return plan->streams != NULL;
+}
+
+bool plan_init_at(struct plan *plan, const struct pt_trace *trace, uint32_t stream,
+		  struct pt_position position)
+{
+	if (!begin_plan(plan, trace))
+		return false;
+	plan->streams[stream].position = position;
+	return read_upcoming(plan, stream);
+}
+
+bool plan_init(struct plan *plan, const struct pt_trace *trace,
+	       const struct bt_selection *selection, uint64_t window)
+{
+	if (!begin_plan(plan, trace))
 		return false;
 	for (size_t i = 0; i < trace->streams.count; i++)
 		plan->streams[i].wanted = is_wanted(trace, &trace->streams.items[i], selection);
@@ -117,6 +132,7 @@ bool plan_next(struct plan *plan, struct pt_segment *segment, struct heap_entry 
 	*start = heap_pop(&plan->waiting);
 	upcoming = &plan->streams[start->id].upcoming;
 	*segment = *upcoming;
+	plan->given_at = plan->streams[start->id].upcoming_at;
 	if (read_upcoming(plan, start->id) && !segment->lost_after) {
 		segment->followed = upcoming->header.end == PACKET_PSBEND;
 		segment->next = upcoming->header;

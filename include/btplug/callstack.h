@@ -29,6 +29,11 @@ struct bt_frame {
 	uint64_t entry;          /* where history entered it: the function's start, if called */
 	uint64_t call_site;      /* 0 in the outermost frame */
 	uint64_t return_address; /* likewise, and where the call's code is missing */
+	/*
+	 * Tells activations apart, and rises towards the innermost: twice the number of
+	 * items before the one that made the frame, plus 1 if that item's branch did.
+	 */
+	uint64_t serial;
 };
 
 /* NULL if memory is short. */
@@ -40,6 +45,8 @@ enum bt_transfer bt_callstack_apply(struct bt_callstack *stack, const struct bt_
 
 /* Frame 0 is the innermost. NULL past the outermost that is known. */
 const struct bt_frame *bt_callstack_frame(const struct bt_callstack *stack, size_t index);
+
+size_t bt_callstack_size(const struct bt_callstack *stack);
 
 /* Depths can be compared within one epoch, in which the first frame seen has depth 0. */
 struct bt_depth {

@@ -1,0 +1,176 @@
+/* The one walk that makes an index. */
+#include "decoder/index/index.h"
+
+enum {
+	CHUNK_SAMPLES = 256,
+	ITEMS_PER_SAVED_FRAME = 32, /* bounds what deep recursion adds to the index */
+};
+
+struct builder {
+	struct bt_index *index;
+	const struct bt_walk *walk;
+	struct bookmark bookmark;
+	struct growing_track {
+		struct bt_callstack *stack;
+		uint64_t saved_at;
+		uint64_t rows;
+	} * tracks;
+};
+
+static bool continues(const struct chunk *chunk, const struct bookmark *next, bool is_sample)
+{
+	if (is_sample)
+		return next->first < chunk->bookmark.first + CHUNK_SAMPLES;
+	return pt_marks_agree(&chunk->bookmark.segment, &next->segment) &&
+	       chunk->bookmark.may_have_holes == next->may_have_holes;
+}
+
+static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
+{
+	struct track *track = &builder->index->tracks[batch->thread->index];
+	struct growing_track *growing = &builder->tracks[batch->thread->index];
+	struct chunk *chunk;
+
+	track->thread = batch->thread;
+	if (track->chunks.count)
+		footprint_shrink(&vec_last(&track->chunks)->footprint);
+	else if (!(growing->stack = bt_callstack_new()))
+		return false;
+	if (!vec_push(&track->chunks, (struct chunk){ .bookmark = builder->bookmark,
+						      .first = track->items,
+						      .opening = *batch->items,
+						      .least_depth = INT64_MAX }))
+		return false;
+	chunk = vec_last(&track->chunks);
+	for (enum bt_key key = 0; key < BT_KEY_COUNT; key++)
+		chunk->keys[key] = key_of(key, batch->items, growing->rows + is_row(batch->items),
+					  batch->sample ? batch->sample->number : 0);
+	if (track->items - growing->saved_at >=
+	    callstack_weight(growing->stack) * ITEMS_PER_SAVED_FRAME) {
+		growing->saved_at = track->items;
+		if (!(chunk->stack = callstack_save(growing->stack)))
+			return false;
+	}
+	return footprint_init(&chunk->footprint);
+}
+
+static void summarise(struct chunk *chunk, struct growing_track *growing,
+		      const struct bt_batch *batch)
+{
+	const struct bt_item *end = batch->items + batch->count;
+	const struct footprint footprint = chunk->footprint;
+	const int64_t depth = callstack_apply_batch(growing->stack, batch);
+	unsigned marks = 0;
+	uint64_t rows = 0;
+
+	for (const struct bt_item *item = batch->items; item < end; item++) {
+		marks |= marks_of(item);
+		rows += is_row(item);
+		if (item->type != BT_ITEM_RUN)
+			continue;
+		footprint_add(footprint, bt_item_has(item, BT_HAS_START) ? item->start : item->from,
+			      item->from);
+		/* A run that another joins has no position past its end. */
+		if (batch->sample || item + 1 == end)
+			footprint_add(footprint, address_after(item), address_after(item));
+	}
+	chunk->least_depth = LESSER(chunk->least_depth, depth);
+	chunk->marks |= marks;
+	growing->rows += rows;
+}
+
+static bool add_batch(void *context, const struct bt_batch *batch)
+{
+	struct builder *builder = context;
+	struct track *track = &builder->index->tracks[batch->thread->index];
+	struct chunk *chunk;
+
+	if (!track->chunks.count ||
+	    !continues(vec_last(&track->chunks), &builder->bookmark, batch->sample))
+		builder->index->failed = !open_chunk(builder, batch);
+	if (builder->index->failed)
+		return false;
+	chunk = vec_last(&track->chunks);
+	chunk->bookmark.end = builder->bookmark.end;
+	chunk->count += batch->count;
+	track->items += batch->count;
+	summarise(chunk, &builder->tracks[batch->thread->index], batch);
+	return true;
+}
+
+static bool pass_progress(void *context, uint64_t done, uint64_t total)
+{
+	const struct bt_walk *walk = ((const struct builder *)context)->walk;
+
+	return !walk->progress || walk->progress(walk->context, done, total);
+}
+
+static bool build(struct bt_index *index, const struct bt_walk *options, struct bt_error *error)
+{
+	const uint32_t threads = index->recording->summary.thread_count;
+	struct builder builder = { .index = index,
+				   .walk = options,
+				   .tracks = calloc(threads + 1, sizeof(*builder.tracks)) };
+	const struct bt_walk walk = { .jobs = options->jobs,
+				      .visit = add_batch,
+				      .progress = pass_progress,
+				      .context = &builder };
+	enum bt_walk_end end;
+
+	if (!builder.tracks)
+		return bt_fail(error, "out of memory");
+	end = walk_with_bookmark(index->recording, &walk, &builder.bookmark, error);
+	for (uint32_t i = 0; i < threads; i++) {
+		if (end == BT_WALK_WHOLE && index->tracks[i].chunks.count)
+			footprint_shrink(&vec_last(&index->tracks[i].chunks)->footprint);
+		bt_callstack_free(builder.tracks[i].stack);
+	}
+	free(builder.tracks);
+	if (end == BT_WALK_STOPPED)
+		return bt_fail(error, "%s", index->failed ? "out of memory" : "interrupted");
+	return end == BT_WALK_WHOLE;
+}
+
+struct bt_index *bt_index_new(const struct bt_recording *recording, const struct bt_walk *walk,
+			      struct bt_error *error)
+{
+	struct bt_index *index;
+
+	if (recording->summary.source != BT_SOURCE_PT &&
+	    recording->summary.source != BT_SOURCE_LBR) {
+		bt_fail(error, "%s has neither a trace nor branch stacks", recording->summary.path);
+		return NULL;
+	}
+	index = calloc(1, sizeof(*index));
+	if (index) {
+		index->recording = recording;
+		index->tracks = calloc(recording->summary.thread_count + 1, sizeof(*index->tracks));
+		index->stack = bt_callstack_new();
+	}
+	if (index && index->tracks && index->stack ? build(index, walk, error)
+						   : bt_fail(error, "out of memory"))
+		return index;
+	bt_index_free(index);
+	return NULL;
+}
+
+void bt_index_free(struct bt_index *index)
+{
+	if (!index)
+		return;
+	for (uint32_t i = 0; index->tracks && i < index->recording->summary.thread_count; i++) {
+		vec_each(chunk, &index->tracks[i].chunks) {
+			footprint_free(&chunk->footprint);
+			stack_state_free(chunk->stack);
+		}
+		vec_free(&index->tracks[i].chunks);
+	}
+	for (size_t i = 0; i < CACHED_PAGES; i++) {
+		vec_free(&index->pages[i].items);
+		vec_free(&index->pages[i].parts);
+	}
+	pt_rereader_free(&index->rereader);
+	bt_callstack_free(index->stack);
+	free(index->tracks);
+	free(index);
+}

@@ -1,0 +1,139 @@
+/*
+ * The index from the inside. A thread's history is cut into chunks: what it did
+ * in one PT segment without leaving the CPU's stream, or in a few hundred
+ * samples. A chunk is a summary and a bookmark; a page is a chunk decoded.
+ */
+#ifndef DECODER_INDEX_INDEX_H
+#define DECODER_INDEX_INDEX_H
+
+#include "decoder/history/callstack.h"
+#include "decoder/history/walker.h"
+#include "decoder/index/footprint.h"
+
+#include <btplug/index.h>
+
+enum {
+	CACHED_PAGES = 4
+};
+
+struct chunk {
+	struct bookmark bookmark;
+	uint64_t first; /* among the thread's items */
+	size_t count;
+	struct bt_item opening;
+	uint64_t keys[BT_KEY_COUNT]; /* of the first item */
+	unsigned marks;
+	int64_t least_depth;
+	struct footprint footprint;
+	struct stack_state *stack; /* before the first item; NULL where that would be too large */
+};
+
+struct track {
+	const struct bt_thread *thread;
+	VEC(struct chunk) chunks;
+	uint64_t items;
+};
+
+/* The items of one batch. */
+struct part {
+	size_t first;
+	const struct bt_space *space;
+	const char *comm;
+	uint64_t sample; /* or 0 */
+};
+
+struct page {
+	const struct chunk *chunk; /* NULL if it holds none */
+	VEC(struct bt_item) items; /* and after them the next chunk's first, or a gap */
+	VEC(struct part) parts;
+	uint64_t last_use;
+};
+
+struct bt_index {
+	const struct bt_recording *recording;
+	struct track *tracks; /* by thread */
+	struct pt_rereader rereader;
+	struct page pages[CACHED_PAGES];
+	uint64_t uses;
+	bool failed;
+
+	struct bt_callstack *stack;
+	const struct track *stack_track; /* NULL if the stack is nobody's */
+	uint64_t stack_items;            /* how many have been applied */
+	bool stack_entered;              /* it is inside the next one */
+};
+
+static inline const struct chunk *chunk_of(const struct track *track, uint64_t item)
+{
+	return &track->chunks.items[vec_rank(&track->chunks, first, item) - 1];
+}
+
+/* Valid until the next is asked for. NULL, with `failed` set, if memory is short. */
+const struct page *page_of(struct bt_index *index, const struct track *track, uint64_t item);
+
+static inline const struct part *part_of(const struct page *page, size_t offset)
+{
+	return &page->parts.items[vec_rank(&page->parts, first, offset) - 1];
+}
+
+static inline bool is_row(const struct bt_item *item)
+{
+	return item->type == BT_ITEM_RUN || item->type == BT_ITEM_PAUSE;
+}
+
+/* `rows` are those up to the item, and `sample` is its number or 0. */
+static inline uint64_t key_of(enum bt_key key, const struct bt_item *item, uint64_t rows,
+			      uint64_t sample)
+{
+	if (key == BT_KEY_ROW)
+		return rows;
+	if (key == BT_KEY_ORDER && sample)
+		return sample;
+	return item->time == BT_NO_TIME ? 0 : item->time;
+}
+
+/* An entry of a branch stack that is no part of the retired flow. */
+static inline bool is_phantom(const struct bt_item *item)
+{
+	return item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED;
+}
+
+static inline unsigned marks_of(const struct bt_item *item)
+{
+	switch (item->type) {
+	case BT_ITEM_RUN:
+		if (unlikely(is_phantom(item)))
+			return item->speculation == BT_SPEC_WRONG_PATH ? BT_MARK_WRONG_PATH : 0;
+		return (bt_item_has(item, BT_MISPREDICTED) ? BT_MARK_MISPREDICT : 0) |
+		       (bt_item_has(item, BT_HAS_START) ? 0
+			: item->reason                  ? BT_MARK_BREAK | BT_MARK_GAP
+							: BT_MARK_BREAK);
+	case BT_ITEM_PAUSE:
+		if (item->kind == BT_KIND_START || item->kind == BT_KIND_EXEC)
+			return BT_MARK_BREAK;
+		return item->kind == BT_KIND_SIGNAL ? BT_MARK_SIGNAL : 0;
+	case BT_ITEM_GAP:
+		return BT_MARK_BREAK | BT_MARK_GAP;
+	default:
+		return BT_MARK_BREAK;
+	}
+}
+
+/* Where execution went, or would have gone, after a run. */
+static inline uint64_t address_after(const struct bt_item *run)
+{
+	return bt_item_has(run, BT_HAS_TO) ? run->to : run->from + run->size;
+}
+
+/* The positions in an item: at its instructions, and perhaps one past them. */
+struct steps {
+	uint32_t inside;
+	uint32_t all;
+};
+
+struct steps steps_of(const struct bt_index *index, const struct page *page, size_t offset);
+
+/* The address of the instruction that follows one in a run. */
+uint64_t next_address(const struct bt_space *space, const struct bt_item *run, uint64_t address);
+
+#endif

@@ -1,0 +1,175 @@
+/* Which positions an item has, and how to get from one to the next. */
+#include "decoder/index/index.h"
+
+static bool has_step_past(const struct bt_item *run)
+{
+	const struct bt_item *next = run + 1;
+
+	while (is_phantom(next))
+		next++;
+	if (next->type == BT_ITEM_PAUSE && next->kind == BT_KIND_SIGNAL)
+		return true;
+	/* A system call that nothing follows may never have returned. */
+	return marks_of(next) & BT_MARK_BREAK &&
+	       (bt_item_has(run, BT_HAS_TO) || run->kind >= BT_KIND_INTERRUPT);
+}
+
+struct steps steps_of(const struct bt_index *index, const struct page *page, size_t offset)
+{
+	const struct bt_item *run = &page->items.items[offset];
+	const struct bt_space *space;
+	uint32_t inside;
+
+	if (run->type != BT_ITEM_RUN || is_phantom(run))
+		return (struct steps){ 0 };
+	if (index->recording->summary.source == BT_SOURCE_PT)
+		return (struct steps){ run->insns, run->insns + has_step_past(run) };
+	/* Of an entry without a run, only the branch is known. Stacks hold much that has no code.
+	 */
+	space = part_of(page, offset)->space;
+	inside =
+		bt_item_has(run, BT_HAS_START) ? run->insns : space_code(space, run->from).left > 0;
+	return (struct steps){ inside,
+			       inside + (has_step_past(run) && space_code(space, run->to).left) };
+}
+
+uint64_t next_address(const struct bt_space *space, const struct bt_item *run, uint64_t address)
+{
+	struct bt_insn insn;
+
+	return address +
+	       (bt_space_insn(space, address, bt_item_has(run, BT_32BIT), &insn) ? insn.size : 1);
+}
+
+struct bt_point bt_index_point(struct bt_index *index, struct bt_position position)
+{
+	const struct page *page = page_of(index, &index->tracks[position.thread], position.item);
+	const size_t offset = page ? position.item - page->chunk->first : 0;
+	struct bt_point point = { 0 };
+	uint32_t inside;
+
+	if (!page)
+		return point;
+	inside = steps_of(index, page, offset).inside;
+	point.space = part_of(page, offset)->space;
+	point.comm = part_of(page, offset)->comm;
+	point.run = page->items.items[offset];
+	point.past_run = position.step >= inside;
+	point.closes_run = position.step + 1 == inside && point.run.kind < BT_KIND_INTERRUPT;
+	if (point.past_run) {
+		point.address = address_after(&point.run);
+	} else if (point.closes_run || !bt_item_has(&point.run, BT_HAS_START)) {
+		point.address = point.run.from;
+	} else {
+		point.address = point.run.start;
+		for (uint32_t i = 0; i < position.step; i++)
+			point.address = next_address(point.space, &point.run, point.address);
+	}
+	return point;
+}
+
+/* `cause` may be NULL. It gets the first break that is passed, and else stays as it is. */
+static void note_break(const struct bt_item *item, struct bt_item *cause, bool *broken)
+{
+	if (!(marks_of(item) & BT_MARK_BREAK))
+		return;
+	/* A gap or a sample says more than the pause or the entry that follows it. */
+	if (cause && (!*broken || !is_row(item)))
+		*cause = *item;
+	*broken = true;
+}
+
+/* An item's break lies before its positions. */
+static enum bt_step place(struct bt_index *index, struct bt_position *position, uint64_t item,
+			  enum bt_direction direction, struct bt_item *cause, bool broken)
+{
+	const struct track *track = &index->tracks[position->thread];
+	const struct page *page;
+
+	for (; item < track->items && (page = page_of(index, track, item));
+	     item += (uint64_t)direction) {
+		const size_t offset = item - page->chunk->first;
+		const uint32_t steps = steps_of(index, page, offset).all;
+
+		if (direction == BT_FORWARD || !steps)
+			note_break(&page->items.items[offset], cause, &broken);
+		if (steps) {
+			position->item = item;
+			position->step = direction == BT_FORWARD ? 0 : steps - 1;
+			return broken ? BT_STEP_ACROSS : BT_STEP_JOINED;
+		}
+	}
+	return BT_STEP_NONE;
+}
+
+bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
+		    enum bt_direction direction, struct bt_position *position)
+{
+	struct bt_position found = { .thread = thread };
+
+	if (direction == BT_BACKWARD)
+		item = LESSER(item, index->tracks[thread].items - 1);
+	if (place(index, &found, item, direction, NULL, false) == BT_STEP_NONE)
+		return false;
+	*position = found;
+	return true;
+}
+
+bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t item,
+			      struct bt_position *position)
+{
+	const struct track *track = &index->tracks[thread];
+	const struct page *page = item < track->items ? page_of(index, track, item) : NULL;
+	const size_t offset = page ? item - page->chunk->first : 0;
+	const struct steps steps = page ? steps_of(index, page, offset) : (struct steps){ 0 };
+	/* A wrong path forks off what came before it; a pause leads to what comes after. */
+	const enum bt_direction side =
+		page && is_phantom(&page->items.items[offset]) ? BT_BACKWARD : BT_FORWARD;
+
+	if (!steps.all)
+		return bt_index_place(index, thread, item, side, position) ||
+		       bt_index_place(index, thread, item, -side, position);
+	*position = (struct bt_position){ thread, steps.all - 1, item };
+	if (steps.inside && page->items.items[offset].kind < BT_KIND_INTERRUPT)
+		position->step = steps.inside - 1;
+	return true;
+}
+
+enum bt_step bt_index_step(struct bt_index *index, struct bt_position *position,
+			   enum bt_direction direction, struct bt_item *cause)
+{
+	const struct page *page = page_of(index, &index->tracks[position->thread], position->item);
+	const size_t offset = page ? position->item - page->chunk->first : 0;
+	const uint32_t step = position->step + (uint32_t)direction;
+	bool broken = false;
+
+	if (!page)
+		return BT_STEP_NONE;
+	if (step < steps_of(index, page, offset).all) {
+		position->step = step;
+		return BT_STEP_JOINED;
+	}
+	if (direction == BT_BACKWARD)
+		note_break(&page->items.items[offset], cause, &broken);
+	return place(index, position, position->item + (uint64_t)direction, direction, cause,
+		     broken);
+}
+
+bool bt_index_last_branch(struct bt_index *index, struct bt_position position,
+			  struct bt_item *branch)
+{
+	const struct track *track = &index->tracks[position.thread];
+	const bool past_run = bt_index_point(index, position).past_run;
+	const struct page *page;
+
+	for (uint64_t item = position.item;
+	     item < track->items && (page = page_of(index, track, item)); item--) {
+		*branch = page->items.items[item - page->chunk->first];
+		if (branch->type == BT_ITEM_RUN && bt_item_has(branch, BT_HAS_TO) &&
+		    !is_phantom(branch) && (item < position.item || past_run))
+			return true;
+		if (marks_of(branch) & BT_MARK_BREAK)
+			break;
+	}
+	return false;
+}

@@ -1,0 +1,102 @@
+/* Call stacks at any position, from the nearest one that the index has saved. */
+#include "decoder/index/index.h"
+
+/* Where a search for a return stands. */
+struct watch {
+	struct bt_depth depth;
+	bool left;
+};
+
+/* Applies items up to `end` or the end of the page, or until a watched frame is left. */
+static bool advance(struct bt_index *index, uint64_t end, struct watch *watch)
+{
+	const struct page *page = page_of(index, index->stack_track, index->stack_items);
+	size_t offset = page ? index->stack_items - page->chunk->first : 0;
+	const struct part *part;
+
+	if (!page)
+		return false;
+	end = LESSER(end - page->chunk->first, page->items.count);
+	for (part = part_of(page, offset); offset < end && !(watch && watch->left); offset++) {
+		part += part != vec_last(&page->parts) && part[1].first == offset;
+		if (bt_callstack_apply(index->stack, part->space, &page->items.items[offset]) &&
+		    watch) {
+			const struct bt_depth now = bt_callstack_depth(index->stack);
+
+			watch->left =
+				now.epoch == watch->depth.epoch && now.depth < watch->depth.depth;
+		}
+	}
+	index->stack_items = page->chunk->first + offset;
+	return true;
+}
+
+/* Makes the stack that of a thread after `items` of its items. */
+static bool seek(struct bt_index *index, const struct track *track, uint64_t items)
+{
+	const struct chunk *saved = chunk_of(track, items);
+
+	while (!saved->stack)
+		saved--;
+	if (index->stack_track != track || index->stack_items > items ||
+	    index->stack_items < saved->first) {
+		const bool restored = callstack_restore(index->stack, saved->stack);
+
+		index->stack_track = restored ? track : NULL;
+		index->stack_items = saved->first;
+		index->failed |= !restored;
+		if (!restored)
+			return false;
+	}
+	while (index->stack_items < items)
+		if (!advance(index, items, NULL))
+			return false;
+	return true;
+}
+
+const struct bt_callstack *bt_index_stack(struct bt_index *index, struct bt_position position)
+{
+	const struct bt_point point = bt_index_point(index, position);
+
+	if (!point.space ||
+	    !seek(index, &index->tracks[position.thread], position.item + point.past_run))
+		return NULL;
+	/* Entering the next run can begin a new stack, which the one past this run is not. */
+	if (point.past_run && index->stack_entered) {
+		index->stack_track = NULL;
+		if (!seek(index, &index->tracks[position.thread], position.item + 1))
+			return NULL;
+	}
+	index->stack_entered = !point.past_run && marks_of(&point.run) & BT_MARK_BREAK;
+	if (!point.past_run)
+		callstack_enter_run(index->stack, &point.run);
+	return index->stack;
+}
+
+enum bt_found bt_index_search_return(struct bt_index *index, struct bt_position *position,
+				     struct bt_depth depth, uint64_t end,
+				     const struct bt_search *search)
+{
+	const struct track *track = &index->tracks[position->thread];
+	struct watch watch = { .depth = depth };
+
+	end = LESSER(end, track->items);
+	for (uint64_t item = position->item + bt_index_point(index, *position).past_run;
+	     item < end;) {
+		const struct chunk *chunk = chunk_of(track, item);
+
+		if (chunk->least_depth < depth.depth) {
+			if (search->progress && !search->progress(search->context, item, end))
+				return BT_FOUND_INTERRUPTED;
+			if (!seek(index, track, item) || !advance(index, end, &watch))
+				break;
+		}
+		if (watch.left)
+			return bt_index_place(index, position->thread, index->stack_items - 1,
+					      BT_BACKWARD, position)
+				       ? BT_FOUND_MARK
+				       : BT_FOUND_NOTHING;
+		item = chunk->first + chunk->count;
+	}
+	return BT_FOUND_NOTHING;
+}
