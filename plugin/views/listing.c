@@ -145,8 +145,11 @@ void listing_set_varying(struct listing *listing, const struct bt_item *item)
 
 	set_time(listing, item->time);
 	if (number) {
-		text_add(number, "-");
-		text_add_decimal(number, listing->total - listing->rows + 1);
+		const bool marked = listing->marks_last && listing->rows == listing->total &&
+				    listing->table.format == FORMAT_TABLE;
+
+		text_add(number, marked ? "=> -" : "-");
+		text_add_decimal(number, listing->rows_after + listing->total - listing->rows + 1);
 	}
 }
 

@@ -52,9 +52,12 @@ struct listing {
 	struct text scratch;
 
 	bool quiet;
-	uint64_t rows;  /* so far in this pass */
-	uint64_t first; /* the first to print */
-	uint64_t total; /* if a quiet pass has counted them */
+	uint64_t rows;       /* so far in this pass */
+	uint64_t first;      /* the first to print */
+	uint64_t past;       /* the first not to print any more */
+	uint64_t total;      /* if a quiet pass has counted them */
+	uint64_t rows_after; /* that the numbers count, and no pass sees */
+	bool marks_last;
 	uint64_t gaps;
 
 	const struct bt_batch *batch;
@@ -97,6 +100,8 @@ void listing_set_varying(struct listing *listing, const struct bt_item *item);
 /* Counts a row, and returns whether it is to be printed. */
 static inline bool listing_takes_row(struct listing *listing, const struct bt_item *item)
 {
+	if (listing->rows >= listing->past)
+		listing->first = UINT64_MAX;
 	if (listing->rows++ < listing->first)
 		return false;
 	if (item->time != listing->time || table_wants(&listing->table, COL_NUMBER))

@@ -1,0 +1,21 @@
+/* The history view for a debugger that stands somewhere in one thread. */
+#ifndef PLUGIN_VIEWS_HISTORY_H
+#define PLUGIN_VIEWS_HISTORY_H
+
+#include "plugin/job.h"
+
+#include <btplug/index.h>
+
+struct history_scope {
+	struct bt_index *index;
+	struct bt_position position; /* the last row is the one that holds it */
+	uint64_t skipped;            /* rows to leave out at the end; those listed are added */
+};
+
+/* Whether the request is for rows of one thread that have positions. */
+bool history_takes_scope(const struct job *job);
+
+/* Without a scope, this is view_history. */
+enum status view_history_in(struct job *job, struct history_scope *scope);
+
+#endif
