@@ -1,50 +1,23 @@
 #include "gdb/mailbox.h"
 
+#include "gdb/unnamed.h"
+
+#include <support/map.h>
 #include <support/util.h>
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
-/* A message is a serial number, doubled, plus 1 if it asks for more. */
+/* A message is a serial number, which is odd if it asks for more. */
 #define CLOSING UINT64_MAX
 
 enum {
-	MAX_REQUEST = 1 << 20
+	MAX_REQUEST = 1 << 20,
+	SERIALS_PER_COMMAND = 1 << 30,
 };
-
-static int unnamed_fifo_in(const char *folder)
-{
-	char path[PATH_MAX];
-	size_t length;
-	int fd;
-
-	snprintf(path, sizeof(path) - sizeof("/fifo"), "%s/btplug.XXXXXX", folder);
-	if (!mkdtemp(path))
-		return -1;
-	length = strlen(path);
-	memcpy(path + length, "/fifo", sizeof("/fifo"));
-	fd = mkfifo(path, 0600) ? -1 : open(path, O_PATH | O_CLOEXEC);
-	unlink(path);
-	path[length] = '\0';
-	rmdir(path);
-	return fd;
-}
-
-static int unnamed_fifo(void)
-{
-	const char *const folders[] = { getenv("TMPDIR"), "/tmp", "/dev/shm" };
-	int fd = -1;
-
-	for (size_t i = 0; fd < 0 && i < COUNT_OF(folders); i++)
-		if (folders[i] && *folders[i])
-			fd = unnamed_fifo_in(folders[i]);
-	return fd;
-}
 
 bool mailbox_open(struct mailbox *mailbox)
 {
@@ -54,57 +27,107 @@ bool mailbox_open(struct mailbox *mailbox)
 		.fifos = { unnamed_fifo(), unnamed_fifo() },
 		.lingering = -1,
 		.reply = memfd_create("btplug-reply", MFD_CLOEXEC),
+		.sequel = memfd_create("btplug-sequel", MFD_CLOEXEC),
 	};
 	mailbox->done = fcntl(mailbox->fifos[0], F_DUPFD_CLOEXEC, 0);
-	return mailbox->request >= 0 && mailbox->reply >= 0 && mailbox->done >= 0 &&
-	       mailbox->fifos[1] >= 0 && !pipe2(mailbox->wake, O_CLOEXEC | O_NONBLOCK);
+	return mailbox->request >= 0 && mailbox->reply >= 0 && mailbox->sequel >= 0 &&
+	       mailbox->done >= 0 && mailbox->fifos[1] >= 0 &&
+	       !pipe2(mailbox->wake, O_CLOEXEC | O_NONBLOCK);
 }
 
 void mailbox_close(struct mailbox *mailbox)
 {
-	const int fds[] = {
-		mailbox->request,  mailbox->wake[0],  mailbox->wake[1],   mailbox->done,
-		mailbox->fifos[0], mailbox->fifos[1], mailbox->lingering, mailbox->reply
-	};
+	const int fds[] = { mailbox->request,   mailbox->wake[0],  mailbox->wake[1],
+			    mailbox->done,      mailbox->fifos[0], mailbox->fifos[1],
+			    mailbox->lingering, mailbox->reply,    mailbox->sequel };
 
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		close_descriptor(&fds[i]);
 }
 
-/* Expressions are C's whatever the frame's language, and numbers hexadecimal whatever the radix. */
+/*
+ * Expressions follow the frame's language, and GDB warns at each change of it. So
+ * commands use only what C, C++, Rust and Fortran share, and what needs C is kept
+ * in variables. Numbers are hexadecimal, whatever the radix.
+ */
 void mailbox_script_support(const struct mailbox *mailbox, struct text *script)
 {
 	text_printf(script,
 		    "define _btplug-exchange\n"
-		    "  set $_btplug_serial = $_btplug_serial + 0x2 & ~0x1\n"
+		    "  set $_btplug_command = $_btplug_command + 0x%x\n"
+		    "  set $_btplug_serial = $_btplug_command\n"
 		    "  set $_btplug_verdict = 0x%x\n"
 		    "  while $_btplug_verdict == 0x%x\n"
-		    "    append binary value /proc/self/fd/%d (long long) $_btplug_serial\n"
-		    "    append binary value /proc/self/fd/%d (char) 0\n"
+		    "    append binary value /proc/self/fd/%d $_btplug_serial\n"
+		    "    append binary value /proc/self/fd/%d $_btplug_byte\n"
 		    "    source /proc/self/fd/%d\n"
 		    "  end\n"
 		    "  if $_btplug_verdict == 0x%x\n"
 		    "    info address btplug: the command failed\n"
 		    "  end\n"
+		    "  if $_btplug_verdict == 0x%x\n"
+		    "    with confirm off -- source /proc/self/fd/%d\n"
+		    "  end\n"
 		    "end\n"
-		    "document _btplug-exchange\nPart of btplug; not to be called directly.\nend\n"
-		    "with language c -- set $_btplug_serial = 0\n",
-		    VERDICT_PENDING, VERDICT_PENDING, mailbox->wake[1], mailbox->done,
-		    mailbox->reply, VERDICT_FAILED);
+		    "document _btplug-exchange\n" INTERNAL_HELP "end\n"
+		    "set $_btplug_command = (long long) 0\n"
+		    "set $_btplug_serial = $_btplug_command\n"
+		    "set $_btplug_zero = 0\n"
+		    "set $_btplug_byte = (char) 0\n",
+		    SERIALS_PER_COMMAND, VERDICT_PENDING, VERDICT_PENDING, mailbox->wake[1],
+		    mailbox->done, mailbox->reply, VERDICT_FAILED, VERDICT_SEQUEL, mailbox->sequel);
 }
 
-/* echo passes an argument as it was typed; no expression would survive its quotes. */
-void mailbox_script_command(const struct mailbox *mailbox, const char *name, struct text *script)
+/*
+ * echo passes an argument as it was typed; no expression would survive its quotes.
+ * $argc is decimal, which a fraction stays in any radix.
+ */
+static void add_body(const struct mailbox *mailbox, const char *name, const char *input,
+		     const char *as_c, struct text *script)
 {
+	text_printf(script, "%sdump binary value /proc/self/fd/%d $_btplug_name_%" PRIx64 "\n",
+		    as_c, mailbox->request, hash_text(name));
+	if (input)
+		text_printf(script, "pipe %s | cat >>/proc/$PPID/fd/%d\n", input, mailbox->request);
 	text_printf(
 		script,
-		"  with language c -- dump binary value /proc/self/fd/%d \"%s\"\n"
-		"  with language c -- set $_btplug_left = 0d$argc\n"
-		"  while $_btplug_left\n"
-		"    with language c -- eval \"pipe -d @@@ echo $arg%%d\\\\n @@@ cat >>/proc/$PPID/fd/%d\", 0d$argc - $_btplug_left--\n"
-		"  end\n"
-		"  with language c -- _btplug-exchange\n",
-		mailbox->request, name, mailbox->request);
+		"%sset $_btplug_word = 0x0\n"
+		"while $_btplug_word < $argc.0\n"
+		"%seval \"pipe -d @@@ echo $arg%%d\\\\n @@@ cat >>/proc/$PPID/fd/%d\", $_btplug_word\n"
+		"%sset $_btplug_word = $_btplug_word + 0x1\n"
+		"end\n"
+		"%s_btplug-exchange\n",
+		as_c, as_c, mailbox->request, as_c, as_c);
+}
+
+/* The condition holds in the languages where = compares, and there the command runs as C. */
+void mailbox_script_command(const struct mailbox *mailbox, const char *name,
+			    const char *first_lines, const char *input, struct text *script)
+{
+	text_printf(script, "set $_btplug_name_%" PRIx64 " = \"%s\"\n", hash_text(name), name);
+	text_printf(script, "define %s\n%sif $_btplug_zero = 0\n", name, first_lines);
+	add_body(mailbox, name, input, "with language c -- ", script);
+	text_add(script, "else\n");
+	add_body(mailbox, name, input, "", script);
+	text_add(script, "end\nend\n");
+}
+
+/* Waits for a message, or for `fd` if that is not -1, and serves the guest meanwhile. */
+static void wait_for(const struct mailbox *mailbox, int fd)
+{
+	const struct guest *guest = &mailbox->guest;
+
+	for (;;) {
+		struct pollfd waits[] = { { mailbox->wake[0], POLLIN, 0 },
+					  { fd, POLLIN, 0 },
+					  { guest->descriptor(guest->context), POLLIN, 0 } };
+
+		poll(waits, COUNT_OF(waits), -1);
+		/* What GDB did first comes first: a command must see that it has hung up. */
+		if (!waits[2].revents)
+			return;
+		guest->serve(guest->context);
+	}
 }
 
 /* The newest of the messages that wait, or 0. */
@@ -121,16 +144,17 @@ static uint64_t newest_message(const struct mailbox *mailbox)
 /* Lets GDB through `done`, and returns when it has gone through or has sent another message. */
 static void announce(struct mailbox *mailbox)
 {
-	struct pollfd waits[2] = { { mailbox->wake[0], POLLIN, 0 }, { -1, POLLIN, 0 } };
 	char path[32], byte;
+	int fifo;
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", mailbox->done);
-	waits[1].fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	poll(waits, COUNT_OF(waits), waits[1].fd < 0 ? 0 : -1);
-	while (read(waits[1].fd, &byte, 1) == 1)
+	fifo = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fifo >= 0)
+		wait_for(mailbox, fifo);
+	while (read(fifo, &byte, 1) == 1)
 		continue;
 	close_descriptor(&mailbox->lingering);
-	mailbox->lingering = waits[1].fd;
+	mailbox->lingering = fifo;
 	mailbox->turn ^= 1;
 	dup3(mailbox->fifos[mailbox->turn], mailbox->done, O_CLOEXEC);
 }
@@ -140,7 +164,7 @@ enum message mailbox_receive(struct mailbox *mailbox)
 	for (;;) {
 		uint64_t message;
 
-		poll(&(struct pollfd){ mailbox->wake[0], POLLIN, 0 }, 1, -1);
+		wait_for(mailbox, -1);
 		message = newest_message(mailbox);
 		if (message == CLOSING)
 			return MESSAGE_CLOSE;
@@ -153,21 +177,49 @@ enum message mailbox_receive(struct mailbox *mailbox)
 	}
 }
 
+/* The byte that a backslash and what follows stand for. */
+static char take_escape(const char **text)
+{
+	static const char letters[] = "abefnrtv", bytes[] = "\a\b\033\f\n\r\t\v";
+	const char *letter = strchr(letters, **text);
+	unsigned octal = 0, digits = 0;
+
+	for (; digits < 3 && **text >= '0' && **text <= '7'; digits++)
+		octal = octal * 8 + (unsigned)(*(*text)++ - '0');
+	if (digits)
+		return (char)octal;
+	(*text)++;
+	return *(letter ? &bytes[letter - letters] : *text - 1);
+}
+
+/* Under MI, newer GDBs pipe a command's output as MI records: ~"TEXT" on a line each. */
+static size_t unwrap_records(char *text)
+{
+	const char *from = text;
+	char *to = text;
+
+	while (starts_with(from, "~\"")) {
+		for (from += 2; *from && *from != '"'; to++) {
+			*to = *from++;
+			if (*to == '\\' && *from)
+				*to = take_escape(&from);
+		}
+		from += strspn(from, "\"\n");
+	}
+	return from == text ? strlen(text) : (size_t)(to - text);
+}
+
 void mailbox_read_request(const struct mailbox *mailbox, struct text *request)
 {
 	char *room = text_room(request, MAX_REQUEST);
 	const ssize_t size = room ? pread(mailbox->request, room, MAX_REQUEST, 0) : -1;
+	size_t name_size;
 
-	request->bytes.count += size > 0 ? (size_t)size : 0;
-}
-
-bool publish(int fd, struct text *text)
-{
-	AUTO_CLOSE const int fresh = memfd_create("btplug-script", MFD_CLOEXEC);
-
-	return !text->failed &&
-	       write(fresh, text->bytes.items, text->bytes.count) == (ssize_t)text->bytes.count &&
-	       dup3(fresh, fd, O_CLOEXEC) == fd;
+	if (size <= 0)
+		return;
+	room[size] = '\0';
+	name_size = LESSER(strlen(room) + 1, (size_t)size);
+	request->bytes.count += name_size + unwrap_records(room + name_size);
 }
 
 static bool publish_reply(const struct mailbox *mailbox, const char *script, enum verdict verdict)
@@ -175,11 +227,13 @@ static bool publish_reply(const struct mailbox *mailbox, const char *script, enu
 	AUTO_FREE struct text reply = { 0 };
 
 	text_printf(&reply,
-		    "if $_btplug_serial == 0x%" PRIx64 "\nset $_btplug_serial = 0x%" PRIx64
-		    "\nset $_btplug_verdict = 0x%x\n",
-		    mailbox->serial, (mailbox->serial + 2) | 1, verdict);
+		    "if $_btplug_serial - $_btplug_command == 0x%" PRIx64 "\n"
+		    "if $_btplug_command / 0x%x == 0x%" PRIx64 "\n"
+		    "set $_btplug_serial = $_btplug_serial + 0x%x\nset $_btplug_verdict = 0x%x\n",
+		    mailbox->serial % SERIALS_PER_COMMAND, SERIALS_PER_COMMAND,
+		    mailbox->serial / SERIALS_PER_COMMAND, mailbox->serial & 1 ? 2 : 1, verdict);
 	text_add(&reply, script);
-	text_add(&reply, "end\n");
+	text_add(&reply, "end\nend\n");
 	return publish(mailbox->reply, &reply);
 }
 

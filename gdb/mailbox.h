@@ -4,7 +4,8 @@
  *
  *   writes its words to `request`, then until it is answered:
  *   writes a message to `wake`, opens the FIFO `done`, which blocks until there
- *   is a reply, and sources `reply`.
+ *   is a reply, and sources `reply`; and in the end may source `sequel`, which is
+ *   free to run other commands.
  *
  * Ctrl-C can end that script between any two lines. So each message has a serial
  * number, a reply runs only under the number that it answers, and a message that
@@ -21,7 +22,18 @@ enum message {
 	MESSAGE_CLOSE,   /* the module is being unloaded */
 };
 
+#define INTERNAL_HELP "Part of btplug; not to be called directly.\n"
+
+/* Something else that GDB talks to. It is served whenever the mailbox waits, also in mid-command.
+ */
+struct guest {
+	int (*descriptor)(void *context); /* or -1 */
+	void (*serve)(void *context);
+	void *context;
+};
+
 struct mailbox {
+	struct guest guest; /* for the owner to set */
 	int request;
 	int wake[2];
 	int done;      /* one of `fifos`, the one that GDB is to open */
@@ -29,6 +41,7 @@ struct mailbox {
 	int lingering; /* keeps a late write to the other from raising SIGPIPE; or -1 */
 	unsigned turn;
 	int reply;
+	int sequel;
 	uint64_t serial; /* of the message that is being served */
 };
 
@@ -36,10 +49,14 @@ struct mailbox {
 bool mailbox_open(struct mailbox *mailbox);
 void mailbox_close(struct mailbox *mailbox);
 
-/* Adds the lines by which a command sends its name and its arguments, and runs the answers. */
-void mailbox_script_command(const struct mailbox *mailbox, const char *name, struct text *script);
+/*
+ * Defines a command that sends its name, the output of the GDB command `input` unless that
+ * is NULL, and its arguments, and then runs the answers.
+ */
+void mailbox_script_command(const struct mailbox *mailbox, const char *name,
+			    const char *first_lines, const char *input, struct text *script);
 
-/* Adds the definitions that those lines need. */
+/* Adds the definitions that commands need. Like theirs, they are to be read as C. */
 void mailbox_script_support(const struct mailbox *mailbox, struct text *script);
 
 enum message mailbox_receive(struct mailbox *mailbox);
@@ -51,6 +68,7 @@ enum verdict {
 	VERDICT_DONE,
 	VERDICT_PENDING, /* ask again */
 	VERDICT_FAILED,
+	VERDICT_SEQUEL, /* done, and the sequel is to be run */
 };
 
 /* Has GDB run a script, and waits for its next message. */
@@ -58,8 +76,5 @@ enum message mailbox_reply(struct mailbox *mailbox, struct text *script, enum ve
 
 /* From another thread: makes MESSAGE_CLOSE arrive. */
 void mailbox_interrupt(const struct mailbox *mailbox);
-
-/* Makes `fd` an unnamed file that holds a text. */
-bool publish(int fd, struct text *text);
 
 #endif

@@ -1,8 +1,10 @@
-/* The module as GDB loads it: a JIT reader that reads nothing, and a thread that serves the
+/* The module as GDB loads it: a JIT reader that only unwinds, and a thread that serves the
  * commands. */
 #include "gdb/jit_abi.h"
+#include "gdb/replay/unwinder.h"
 #include "gdb/reply.h"
 #include "gdb/session.h"
+#include "gdb/unnamed.h"
 
 #include <support/util.h>
 
@@ -25,31 +27,6 @@ struct module {
 	bool holds_definitions;
 };
 
-static enum status run_request(struct module *module, const struct host *host)
-{
-	AUTO_FREE struct text request = { 0 };
-	enum status status = STATUS_UNUSABLE;
-	word_list words = { 0 };
-	const char *name;
-	bool split = true;
-
-	mailbox_read_request(&module->mailbox, &request);
-	name = text_string(&request);
-	/* echo has taken the backslashes out, so only a quoted word is left to split. */
-	for (char *rest = strlen(name) < request.bytes.count
-				  ? request.bytes.items + strlen(name) + 1
-				  : NULL,
-		  *line;
-	     split && (line = strsep(&rest, "\n")) && rest;)
-		split = strpbrk(line, "'\"") ? words_split(&words, line) : words_add(&words, line);
-	if (split)
-		status = session_run(&module->session, host, name, &words);
-	else
-		host_tell(host, "out of memory");
-	words_free(&words);
-	return status;
-}
-
 static void *serve(void *context)
 {
 	struct module *module = context;
@@ -59,7 +36,7 @@ static void *serve(void *context)
 
 		reply_begin(&reply, &module->mailbox);
 		message = reply_end(&reply, message == MESSAGE_COMMAND
-						    ? run_request(module, &reply.host)
+						    ? session_run(&module->session, &reply)
 						    : STATUS_OK);
 	}
 	return NULL;
@@ -98,19 +75,6 @@ static enum jit_status read_symbols(struct jit_reader *reader, void *callbacks, 
 	return JIT_DECLINE;
 }
 
-static enum jit_status unwind(struct jit_reader *reader, void *callbacks)
-{
-	(void)reader, (void)callbacks;
-	return JIT_DECLINE;
-}
-
-/* GDB asks only about the frames that `unwind` has taken. */
-static struct jit_frame_id frame_id(struct jit_reader *reader, void *callbacks)
-{
-	(void)reader, (void)callbacks;
-	return (struct jit_frame_id){ 0 };
-}
-
 static void destroy(struct jit_reader *reader)
 {
 	struct module *module = reader->data;
@@ -129,11 +93,13 @@ static void destroy(struct jit_reader *reader)
 struct jit_reader *gdb_init_reader(void)
 {
 	static struct module module;
+	bool opened;
 
-	module = (struct module){ .reader = { JIT_INTERFACE_VERSION, &module, read_symbols, unwind,
-					      frame_id, destroy } };
-	if (!mailbox_open(&module.mailbox) || !start_thread(&module) ||
-	    !publish_definitions(&module))
+	module = (struct module){ .reader = { JIT_INTERFACE_VERSION, &module, read_symbols,
+					      unwind_frame, identify_frame, destroy } };
+	opened = mailbox_open(&module.mailbox);
+	session_init(&module.session, &module.mailbox);
+	if (!opened || !start_thread(&module) || !publish_definitions(&module))
 		fprintf(stderr,
 			"btplug: cannot set up its commands: %m. They need /proc, a temporary folder and descriptor %d (see ulimit -n).\n",
 			DEFINITIONS_FD);

@@ -1,5 +1,7 @@
 #include "gdb/reply.h"
 
+#include "gdb/unnamed.h"
+
 enum {
 	PIECE_MS = 100,
 	PIECE_SIZE = 64 << 10,
@@ -74,7 +76,14 @@ void reply_begin(struct reply *reply, struct mailbox *mailbox)
 
 enum message reply_end(struct reply *reply, enum status status)
 {
-	send_piece(reply, status == STATUS_OK ? VERDICT_DONE : VERDICT_FAILED);
+	enum verdict verdict = status == STATUS_OK ? VERDICT_DONE : VERDICT_FAILED;
+
+	if (verdict == VERDICT_DONE && reply->sequel.bytes.count) {
+		verdict = VERDICT_SEQUEL;
+		reply->script.failed |= !publish(reply->mailbox->sequel, &reply->sequel);
+	}
+	send_piece(reply, verdict);
+	text_free(&reply->sequel);
 	text_free(&reply->script);
 	return reply->next;
 }

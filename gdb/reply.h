@@ -13,11 +13,18 @@ struct reply {
 	struct host host;
 	struct mailbox *mailbox;
 	struct text script;
-	uint64_t due;      /* milliseconds */
-	enum message next; /* MESSAGE_MORE until GDB wants something else */
+	struct text sequel; /* GDB commands to run after a success; no name may go into them */
+	uint64_t due;       /* milliseconds */
+	enum message next;  /* MESSAGE_MORE until GDB wants something else */
 };
 
 void reply_begin(struct reply *reply, struct mailbox *mailbox);
+
+/* Whether GDB has given the command up, so that it must change nothing more. */
+static inline bool reply_is_abandoned(const struct reply *reply)
+{
+	return reply->next != MESSAGE_MORE;
+}
 
 /* Sends the last piece, and returns GDB's next message. */
 enum message reply_end(struct reply *reply, enum status status);

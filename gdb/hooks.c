@@ -1,0 +1,150 @@
+#include "gdb/hooks.h"
+
+#include "gdb/inspect.h"
+#include "gdb/navigate.h"
+#include "gdb/travel.h"
+#include "plugin/values.h"
+
+#include <support/util.h>
+
+#define IN_REPLAY(lines) "if $_btplug_inferior\n" lines "end\n"
+#define ENTER "_btplug-reverse\n"
+#define BY_INSTRUCTION IN_REPLAY("_btplug-by-instruction\n")
+#define FINISH IN_REPLAY("eval \"_btplug-finish %lu\", $sp\n")
+#define UNLOCK IN_REPLAY("_btplug-unlock\n")
+#define DISCONNECTED IN_REPLAY("_btplug-disconnected\n")
+#define LEAVE IN_REPLAY("btrace-leave\n")
+
+static const struct {
+	const char *name;
+	const char *lines;
+} hooks[] = {
+	{ "hook-stop", IN_REPLAY("_btplug-stop\n") },
+	{ "hook-reverse-step", ENTER },
+	{ "hook-reverse-next", ENTER },
+	{ "hook-reverse-stepi", ENTER BY_INSTRUCTION },
+	{ "hook-reverse-nexti", ENTER },
+	{ "hook-reverse-continue", ENTER },
+	{ "hook-reverse-finish", ENTER FINISH },
+	{ "hook-stepi", BY_INSTRUCTION },
+	{ "hook-finish", FINISH },
+	{ "hook-detach", UNLOCK },
+	{ "hook-disconnect", UNLOCK },
+	{ "hook-kill", UNLOCK },
+	{ "hookpost-detach", DISCONNECTED },
+	{ "hookpost-disconnect", DISCONNECTED },
+	{ "hookpost-kill", DISCONNECTED },
+	{ "hook-run", LEAVE },
+	{ "hook-start", LEAVE },
+	{ "hook-starti", LEAVE },
+	{ "hook-attach", LEAVE },
+	{ "hook-core-file", LEAVE },
+};
+
+void hooks_request(const struct call *call)
+{
+	if (!call->session->has_hooks)
+		text_printf(&call->reply->sequel, "%s\n", hooks_command.name);
+}
+
+/* "show user" gives each command as a heading, its lines, and an empty line. */
+static void add_users_lines(struct text *script, const char *shown, const char *name)
+{
+	AUTO_FREE struct text heading = { 0 };
+	const char *lines, *end;
+
+	text_printf(&heading, "User command \"%s\":\n", name);
+	lines = strstr(shown, text_string(&heading));
+	if (!lines || (lines != shown && lines[-1] != '\n'))
+		return;
+	lines += heading.bytes.count;
+	end = strstr(lines - 1, "\n\n");
+	text_add_bytes(script, lines, end ? (size_t)(end + 1 - lines) : strlen(lines));
+}
+
+static enum status define_hooks(struct call *call)
+{
+	struct text *sequel = &call->reply->sequel;
+
+	for (size_t i = 0; !call->session->has_hooks && i < COUNT_OF(hooks); i++) {
+		text_printf(sequel, "define %s\n%s", hooks[i].name, hooks[i].lines);
+		add_users_lines(sequel, call->input, hooks[i].name);
+		text_add(sequel, "end\n");
+	}
+	call->session->has_hooks = true;
+	return STATUS_OK;
+}
+
+static enum status after_disconnection(struct call *call)
+{
+	if (!session_is_replaying(call->session))
+		travel_leave(call);
+	return STATUS_OK;
+}
+
+/* The stop may be that of another inferior. */
+static enum status after_stop(struct call *call)
+{
+	struct stub *stub = &call->session->stub;
+
+	if (!session_is_replaying(call->session) || !stub->has_stopped)
+		return STATUS_OK;
+	stub->has_stopped = stub->wire.interrupted = false;
+	stub->replay.intent = (struct intent){ 0 };
+	travel_catch_up(call);
+	if (!call->session->hides_last_branch)
+		show_last_branch(call);
+	return STATUS_OK;
+}
+
+/* A command that failed has had no stop to end its intent. */
+static enum status before_reversing(struct call *call)
+{
+	call->session->stub.replay.intent = (struct intent){ 0 };
+	if (call->session->recording && !session_is_replaying(call->session))
+		text_printf(&call->reply->sequel, "%s\n", entry_hook.name);
+	return STATUS_OK;
+}
+
+/* While GDB makes a recording of its own, the reverse commands are for that. */
+static enum status enter_unless_recording(struct call *call)
+{
+	if (!starts_with(call->input, "Active record target"))
+		text_printf(&call->reply->sequel, "%s\n", replay_command.name);
+	return STATUS_OK;
+}
+
+static enum status before_instruction(struct call *call)
+{
+	call->session->stub.replay.intent.by_instruction = true;
+	return STATUS_OK;
+}
+
+static enum status before_finish(struct call *call)
+{
+	struct replay *replay = &call->session->stub.replay;
+
+	if (call->words.count &&
+	    parse_number(call->words.items[0], 0, UINT64_MAX, &replay->intent.finishing_sp))
+		replay->intent.finishing = replay->selected;
+	return STATUS_OK;
+}
+
+static enum status before_disconnection(struct call *call)
+{
+	if (call->session->entered)
+		travel_unlock(call);
+	return STATUS_OK;
+}
+
+const struct command hooks_command = { "_btplug-hooks", define_hooks, .input = "show user" };
+const struct command stop_hook = { .name = "_btplug-stop", .run = after_stop };
+const struct command reverse_hook = { .name = "_btplug-reverse", .run = before_reversing };
+const struct command entry_hook = { "_btplug-enter", enter_unless_recording,
+				    .input = "info record" };
+const struct command instruction_hook = { .name = "_btplug-by-instruction",
+					  .run = before_instruction };
+const struct command finish_hook = { .name = "_btplug-finish", .run = before_finish };
+const struct command unlock_hook = { .name = "_btplug-unlock", .run = before_disconnection };
+const struct command disconnection_hook = { .name = "_btplug-disconnected",
+					    .run = after_disconnection };

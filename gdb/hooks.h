@@ -1,0 +1,16 @@
+/*
+ * The hooks by which a replay learns of GDB's own commands. They are defined when
+ * the first recording is loaded, and go on with what the user's hooks did before.
+ */
+#ifndef GDB_HOOKS_H
+#define GDB_HOOKS_H
+
+#include "gdb/session.h"
+
+extern const struct command hooks_command, stop_hook, reverse_hook, entry_hook, instruction_hook,
+	finish_hook, unlock_hook, disconnection_hook;
+
+/* Has GDB define them after this command, unless it has already. */
+void hooks_request(const struct call *call);
+
+#endif

@@ -1,0 +1,17 @@
+/* The commands that show how execution got to the current position. */
+#ifndef GDB_INSPECT_H
+#define GDB_INSPECT_H
+
+#include "gdb/session.h"
+
+extern const struct command backtrace_command, last_branch_command;
+
+bool is_history(const struct view *view);
+
+/* The history view, which in a replay ends at the position, and pages on. */
+enum status run_history(const struct call *call, const struct view *view,
+			const struct request *request);
+
+void show_last_branch(const struct call *call);
+
+#endif

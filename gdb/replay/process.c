@@ -1,0 +1,130 @@
+#include "gdb/replay/process.h"
+
+#include "gdb/replay/layout.h"
+
+#include <support/util.h>
+
+#include <elf.h>
+#include <limits.h>
+
+/* The public parts of the dynamic linker's r_debug and link_map. */
+struct debug_head {
+	uint64_t version;
+	uint64_t first;
+	uint64_t breakpoint;
+	uint64_t state;
+	uint64_t interpreter;
+};
+
+struct library {
+	uint64_t bias;
+	uint64_t name;
+	uint64_t dynamic;
+	uint64_t next;
+	uint64_t previous;
+};
+
+bool find_program(const struct bt_space *space, struct bt_module *program)
+{
+	for (size_t cursor = 0; bt_space_next_module(space, &cursor, program);)
+		if (program->is_program)
+			return true;
+	return false;
+}
+
+bool process_owns(const struct process *process, const struct bt_space *space)
+{
+	struct bt_module program;
+
+	return space == process->space ||
+	       (process->space && find_program(space, &program) &&
+		program.path == process->program.path && program.bias == process->program.bias);
+}
+
+/* GDB may be in another folder than the one that a file was found from. */
+static void add_path(struct text *text, const char *path)
+{
+	char absolute[PATH_MAX];
+
+	text_add(text, *path && *path != '/' && realpath(path, absolute) ? absolute : path);
+}
+
+/* Returns the entry's address. */
+static uint64_t add_library(struct text *map, const struct bt_module *module, const char *path,
+			    uint64_t previous)
+{
+	static const char padding[2 * sizeof(uint64_t)];
+	const uint64_t address = LINK_MAP_ADDRESS + map->bytes.count;
+	const struct library library = { module->bias, address + sizeof(library), module->dynamic,
+					 0, previous };
+
+	text_add_bytes(map, (const char *)&library, sizeof(library));
+	add_path(map, path);
+	text_add_bytes(map, padding, sizeof(padding) - map->bytes.count % sizeof(uint64_t));
+	if (previous && !map->failed)
+		memcpy(map->bytes.items + (previous - LINK_MAP_ADDRESS) +
+			       offsetof(struct library, next),
+		       &address, sizeof(address));
+	return address;
+}
+
+static void add_auxv(struct text *auxv, uint64_t type, uint64_t value)
+{
+	text_add_bytes(auxv, (const char *)(const uint64_t[]){ type, value }, 2 * sizeof(uint64_t));
+}
+
+bool process_describe(struct process *process, const struct bt_space *space)
+{
+	const struct debug_head head = { .version = 1, .first = LINK_MAP_ADDRESS + sizeof(head) };
+	const struct bt_module *program = &process->program;
+	struct bt_module module;
+	uint64_t last;
+
+	process_free(process);
+	process->space = space;
+	find_program(space, &process->program);
+	add_path(&process->path, program->path);
+	add_auxv(&process->auxv, AT_ENTRY, program->entry);
+	add_auxv(&process->auxv, AT_PHDR, program->headers);
+	add_auxv(&process->auxv, AT_PHENT, sizeof(Elf64_Phdr));
+	add_auxv(&process->auxv, AT_PHNUM, program->header_count);
+	text_add_bytes(&process->link_map, (const char *)&head, sizeof(head));
+	last = add_library(&process->link_map, program, "", 0);
+	for (size_t cursor = 0; bt_space_next_module(space, &cursor, &module);) {
+		if (module.is_interpreter)
+			add_auxv(&process->auxv, AT_BASE, module.bias);
+		if (!module.is_program && module.is_x86_64)
+			last = add_library(&process->link_map, &module, module.path, last);
+	}
+	add_auxv(&process->auxv, AT_NULL, 0);
+	return !process->path.failed && !process->auxv.failed && !process->link_map.failed;
+}
+
+void process_free(struct process *process)
+{
+	text_free(&process->path);
+	text_free(&process->auxv);
+	text_free(&process->link_map);
+	*process = (struct process){ 0 };
+}
+
+static size_t read_part(const void *block, size_t block_size, uint64_t offset, void *bytes,
+			size_t size)
+{
+	if (offset >= block_size)
+		return 0;
+	size = LESSER(size, block_size - offset);
+	memcpy(bytes, (const char *)block + offset, size);
+	return size;
+}
+
+size_t process_read(const struct process *process, uint64_t address, void *bytes, size_t size)
+{
+	const uint64_t head = LINK_MAP_ADDRESS, slot = process->program.debug_slot;
+	size_t got = read_part(process->link_map.bytes.items, process->link_map.bytes.count,
+			       address - head, bytes, size);
+
+	if (!got && slot)
+		got = read_part(&head, sizeof(head), address - slot, bytes, size);
+	return got ? got : bt_space_read_constant(process->space, address, bytes, size);
+}

@@ -1,0 +1,406 @@
+#include "gdb/replay/stub.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	SP_NUMBER = 7,
+	PC_NUMBER = 16,
+	THREADS_PER_PACKET = 512,
+};
+
+static uint64_t take_hex(const char **text)
+{
+	char *end;
+	const uint64_t value = strtoull(*text, &end, 16);
+
+	*text = end + (*end != '\0');
+	return value;
+}
+
+/* NULL for "any" and "all". */
+static struct replay_thread *thread_named(const struct stub *stub, uint64_t id)
+{
+	vec_each(thread, &stub->replay.threads)
+		if (thread->id == id)
+			return thread;
+	return NULL;
+}
+
+static void add_gap(struct text *text, const struct bt_item *cause)
+{
+	if (cause->type == BT_ITEM_SAMPLE || (cause->type == BT_ITEM_RUN && !cause->reason))
+		text_add(text, "the edge of a sample");
+	else
+		text_printf(text, "a gap (%s)",
+			    cause->reason ? bt_reason_text(cause->reason) : "tracing was off");
+}
+
+static void explain(struct text *text, const struct stop *stop, enum bt_direction direction)
+{
+	switch (stop->reason) {
+	case STOP_END:
+		text_printf(text, "this is the %s of the history.",
+			    direction == BT_FORWARD ? "end" : "beginning");
+		break;
+	case STOP_EXEC:
+		text_add(text, "the history goes on in another program; btrace-goto gets there.");
+		break;
+	case STOP_GAP:
+		text_add(text, "stopped at ");
+		add_gap(text, &stop->cause);
+		text_add(text, "; go on to cross it.");
+		break;
+	case STOP_CROSSED:
+		text_add(text, "crossed ");
+		add_gap(text, &stop->cause);
+		text_add(text, ".");
+		break;
+	case STOP_LEFT:
+		text_add(text,
+			 direction == BT_FORWARD
+				 ? "the frame ended here, and not at a known return address."
+				 : "the history of this frame begins here, and not at a call.");
+		break;
+	default:
+		break;
+	}
+}
+
+/* GDB prints console output that comes before a stop. */
+static void tell_why(struct stub *stub, const struct stop *stop, enum bt_direction direction)
+{
+	AUTO_FREE struct text why = { 0 };
+	AUTO_FREE struct text packet = { 0 };
+
+	if (bt_index_failed(stub->replay.index))
+		text_add(&why, "out of memory; this stop may be wrong.");
+	else
+		explain(&why, stop, direction);
+	if (!why.bytes.count)
+		return;
+	text_add(&why, "\n");
+	text_add(&packet, "O");
+	text_add_hex_bytes(&packet, "btplug: ", strlen("btplug: "));
+	text_add_hex_bytes(&packet, why.bytes.items, why.bytes.count);
+	wire_send(&stub->wire, &packet);
+}
+
+static void add_stop(struct text *reply, const struct stop *stop, enum bt_direction direction)
+{
+	switch (stop->reason) {
+	case STOP_STEPPED:
+		text_add(reply, "T05");
+		break;
+	case STOP_BREAKPOINT:
+		text_add(reply, "T05swbreak:;");
+		break;
+	case STOP_END:
+	case STOP_EXEC:
+	case STOP_GAP:
+		text_printf(reply, "T05replaylog:%s;", direction == BT_FORWARD ? "end" : "begin");
+		break;
+	case STOP_INTERRUPTED:
+		text_add(reply, "T02");
+		break;
+	default:
+		/* No signal: GDB gives up what it was doing, and reports a plain stop. */
+		text_add(reply, "T00");
+	}
+	text_printf(reply, "thread:%" PRIx32 ";", stop->thread->id);
+}
+
+static bool goes_on(void *context, uint64_t done, uint64_t total)
+{
+	struct stub *stub = context;
+
+	(void)done, (void)total;
+	if (stub_is_connected(stub))
+		wire_receive(&stub->wire);
+	return stub_is_connected(stub) && !stub->wire.interrupted;
+}
+
+/* GDB may first step another thread off a breakpoint, and must find that it has left that. */
+static struct stop jump(struct replay *replay, const struct motion *motion, bool steps)
+{
+	struct replay_thread *thread = replay_thread_at(replay, replay->intent.destination);
+
+	replay->intent.in_transit = motion->alone && thread != motion->thread;
+	if (replay->intent.in_transit)
+		return (struct stop){ .reason = STOP_STEPPED, .thread = motion->thread };
+	replay->intent.jumps = false;
+	replay_jump(replay, replay->intent.destination);
+	return (struct stop){ .reason = steps && replay->intent.by_instruction ? STOP_STEPPED
+									       : STOP_JUMPED,
+			      .thread = thread };
+}
+
+static void resume(struct stub *stub, enum bt_direction direction, bool steps, struct text *reply)
+{
+	struct replay *replay = &stub->replay;
+	struct replay_thread *named = thread_named(stub, stub->resumed);
+	const struct motion motion = { direction, named ? named : replay->selected, named != NULL,
+				       goes_on, stub };
+	struct stop stop = { .reason = STOP_INTERRUPTED, .thread = motion.thread };
+
+	if (replay->intent.jumps)
+		stop = jump(replay, &motion, steps);
+	else if (!stub->wire.interrupted)
+		stop = steps ? replay_step(replay, &motion) : replay_continue(replay, &motion);
+	stub->wire.interrupted &= stop.reason != STOP_INTERRUPTED;
+	stub->has_stopped = true;
+	replay->selected = stop.thread;
+	tell_why(stub, &stop, direction);
+	add_stop(reply, &stop, direction);
+}
+
+static void run_forward(struct stub *stub, const char *rest, struct text *reply)
+{
+	resume(stub, BT_FORWARD, rest[-1] == 's' || rest[-1] == 'S', reply);
+}
+
+static void run_backward(struct stub *stub, const char *rest, struct text *reply)
+{
+	resume(stub, BT_BACKWARD, *rest == 's', reply);
+}
+
+static void report_stop(struct stub *stub, const char *rest, struct text *reply)
+{
+	(void)rest;
+	add_stop(reply, &(struct stop){ .reason = STOP_STEPPED, .thread = stub->replay.selected },
+		 BT_FORWARD);
+}
+
+static bool selected_frames(const struct stub *stub, struct frames *frames)
+{
+	return frames_at(stub->replay.index, stub->replay.selected->spot.position, frames);
+}
+
+/* The registers that this leaves out are unavailable, like those given as x. */
+static void read_registers(struct stub *stub, const char *rest, struct text *reply)
+{
+	struct registers registers;
+	struct frames frames;
+
+	(void)rest;
+	if (!selected_frames(stub, &frames)) {
+		text_add(reply, "E01");
+		return;
+	}
+	registers = frames_registers(&frames, stub->replay.selected->spot.unwound);
+	if (stub->replay.intent.in_transit)
+		registers.pc = UNKNOWN_CALLER;
+	for (unsigned i = 0; i <= PC_NUMBER; i++) {
+		if (i == SP_NUMBER || i == PC_NUMBER)
+			text_add_hex_bytes(reply, i == SP_NUMBER ? &registers.sp : &registers.pc,
+					   sizeof(uint64_t));
+		else
+			text_add(reply, "xxxxxxxxxxxxxxxx");
+	}
+}
+
+static void read_memory(struct stub *stub, const char *rest, struct text *reply)
+{
+	const uint64_t address = take_hex(&rest), wanted = take_hex(&rest);
+	uint8_t bytes[MAX_PACKET / 2];
+	size_t size = LESSER(wanted, sizeof(bytes));
+	struct frames frames;
+
+	if (STACK_TOP + FRAME_SIZE - address > REGION_SIZE + LINK_DISTANCE - FRAME_SIZE)
+		size = process_read(&stub->replay.process, address, bytes, size);
+	else
+		size = selected_frames(stub, &frames) ? frames_read(&frames, address, bytes, size)
+						      : 0;
+	if (size)
+		text_add_hex_bytes(reply, bytes, size);
+	else
+		text_add(reply, "E01");
+}
+
+static void add_breakpoint(struct stub *stub, const char *rest, struct text *reply)
+{
+	const uint64_t address = take_hex(&rest);
+
+	text_add(reply, vec_push(&stub->replay.breakpoints, address) ? "OK" : "E01");
+}
+
+static void remove_breakpoint(struct stub *stub, const char *rest, struct text *reply)
+{
+	const uint64_t address = take_hex(&rest);
+	struct replay *replay = &stub->replay;
+
+	for (size_t i = replay->breakpoints.count; i--;)
+		if (replay->breakpoints.items[i] == address)
+			replay->breakpoints.items[i] =
+				replay->breakpoints.items[--replay->breakpoints.count];
+	text_add(reply, "OK");
+}
+
+static void select_thread(struct stub *stub, const char *rest, struct text *reply)
+{
+	struct replay_thread *thread = thread_named(stub, take_hex(&rest));
+
+	if (thread)
+		stub->replay.selected = thread;
+	text_add(reply, "OK");
+}
+
+static void select_resumed(struct stub *stub, const char *rest, struct text *reply)
+{
+	const struct replay_thread *thread = thread_named(stub, take_hex(&rest));
+
+	stub->resumed = thread ? thread->id : 0;
+	text_add(reply, "OK");
+}
+
+static void list_more_threads(struct stub *stub, const char *rest, struct text *reply)
+{
+	const size_t end = LESSER(stub->listed + THREADS_PER_PACKET, stub->replay.threads.count);
+
+	(void)rest;
+	if (stub->listed >= end)
+		text_add(reply, "l");
+	for (const char *lead = "m"; stub->listed < end; lead = ",")
+		text_printf(reply, "%s%" PRIx32, lead,
+			    stub->replay.threads.items[stub->listed++].id);
+}
+
+static void list_threads(struct stub *stub, const char *rest, struct text *reply)
+{
+	stub->listed = 0;
+	list_more_threads(stub, rest, reply);
+}
+
+static void name_thread(struct stub *stub, const char *rest, struct text *reply)
+{
+	const struct replay_thread *thread = thread_named(stub, take_hex(&rest));
+	const char *comm =
+		thread ? bt_index_point(stub->replay.index, thread->spot.position).comm : NULL;
+	AUTO_FREE struct text name = { 0 };
+
+	text_add_printable(&name, comm && *comm ? comm : "replay");
+	text_add_hex_bytes(reply, name.bytes.items, name.bytes.count);
+}
+
+/* `rest` is "ANNEX:OFFSET,LENGTH". Escapes can double the size. */
+static void transfer(const struct text *object, const char *rest, struct text *reply)
+{
+	uint64_t offset, size;
+
+	rest += strcspn(rest, ":");
+	rest += *rest != '\0';
+	offset = take_hex(&rest);
+	size = take_hex(&rest);
+	offset = LESSER(offset, object->bytes.count);
+	size = LESSER(size / 2 + 1, object->bytes.count - offset);
+	text_add(reply, offset + size < object->bytes.count ? "m" : "l");
+	text_add_bytes(reply, object->bytes.items + offset, size);
+}
+
+static void read_auxv(struct stub *stub, const char *rest, struct text *reply)
+{
+	transfer(&stub->replay.process.auxv, rest, reply);
+}
+
+static void read_program_name(struct stub *stub, const char *rest, struct text *reply)
+{
+	transfer(&stub->replay.process.path, rest, reply);
+}
+
+static void stop_acknowledging(struct stub *stub, const char *rest, struct text *reply)
+{
+	(void)rest;
+	stub->wire.acknowledges = false;
+	text_add(reply, "OK");
+}
+
+/* A packet that is not here gets the empty reply, which says so. */
+static const struct {
+	const char *start;
+	void (*answer)(struct stub *stub, const char *rest, struct text *reply);
+	const char *fixed_reply;
+} packets[] = {
+	{ "m", read_memory, NULL },
+	{ "g", read_registers, NULL },
+	{ "b", run_backward, NULL },
+	{ "s", run_forward, NULL },
+	{ "c", run_forward, NULL },
+	{ "S", run_forward, NULL },
+	{ "C", run_forward, NULL },
+	{ "Z0,", add_breakpoint, NULL },
+	{ "Z1,", add_breakpoint, NULL },
+	{ "z0,", remove_breakpoint, NULL },
+	{ "z1,", remove_breakpoint, NULL },
+	{ "Hg", select_thread, NULL },
+	{ "Hc", select_resumed, NULL },
+	{ "?", report_stop, NULL },
+	{ "qfThreadInfo", list_threads, NULL },
+	{ "qsThreadInfo", list_more_threads, NULL },
+	{ "qThreadExtraInfo,", name_thread, NULL },
+	{ "qXfer:auxv:read:", read_auxv, NULL },
+	{ "qXfer:exec-file:read:", read_program_name, NULL },
+	{ "QStartNoAckMode", stop_acknowledging, NULL },
+	{ "qSupported", NULL,
+	  "PacketSize=4000;QStartNoAckMode+;ReverseStep+;ReverseContinue+;swbreak+;"
+	  "qXfer:auxv:read+;qXfer:exec-file:read+" },
+	{ "qAttached", NULL, "1" },
+	{ "T", NULL, "OK" },
+	{ "D", NULL, "OK" },
+	{ "vKill", NULL, "OK" },
+	/* History cannot be changed. */
+	{ "M", NULL, "E01" },
+	{ "X", NULL, "E01" },
+	{ "G", NULL, "E01" },
+	{ "P", NULL, "E01" },
+};
+
+static void answer(struct stub *stub, const char *packet)
+{
+	AUTO_FREE struct text reply = { 0 };
+
+	if (*packet == 'k') {
+		wire_hang_up(&stub->wire);
+		return;
+	}
+	for (size_t i = 0; i < COUNT_OF(packets); i++) {
+		if (!starts_with(packet, packets[i].start))
+			continue;
+		if (packets[i].answer)
+			packets[i].answer(stub, packet + strlen(packets[i].start), &reply);
+		else
+			text_add(&reply, packets[i].fixed_reply);
+		break;
+	}
+	wire_send(&stub->wire, &reply);
+}
+
+static void welcome(struct stub *stub)
+{
+	replay_free(&stub->replay);
+	stub->replay = stub->next;
+	stub->next = (struct replay){ 0 };
+	stub->resumed = 0;
+	stub->has_stopped = true;
+	if (!stub->replay.selected)
+		wire_hang_up(&stub->wire);
+}
+
+void stub_serve(struct stub *stub)
+{
+	const bool was_connected = stub_is_connected(stub);
+	char packet[MAX_PACKET + 1];
+
+	wire_receive(&stub->wire);
+	if (!was_connected && stub_is_connected(stub))
+		welcome(stub);
+	while (wire_take_packet(&stub->wire, packet))
+		answer(stub, packet);
+}
+
+void stub_reset(struct stub *stub)
+{
+	wire_hang_up(&stub->wire);
+	replay_free(&stub->replay);
+	replay_free(&stub->next);
+}

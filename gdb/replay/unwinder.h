@@ -1,0 +1,13 @@
+/*
+ * Gives GDB the frames of a replay, and declines all others. It runs on GDB's
+ * thread and has no state: what it needs, it reads from the stub.
+ */
+#ifndef GDB_REPLAY_UNWINDER_H
+#define GDB_REPLAY_UNWINDER_H
+
+#include "gdb/jit_abi.h"
+
+enum jit_status unwind_frame(struct jit_reader *reader, struct jit_unwinding *frame);
+struct jit_frame_id identify_frame(struct jit_reader *reader, struct jit_unwinding *frame);
+
+#endif

@@ -1,0 +1,24 @@
+/*
+ * Takes GDB into a replay, to another place in it, and out again. The module
+ * cannot act on GDB, so all of these work through the command's sequel.
+ */
+#ifndef GDB_TRAVEL_H
+#define GDB_TRAVEL_H
+
+#include "gdb/session.h"
+
+extern const struct command connect_command;
+
+/* Enters a replay if need be, also one of another process. */
+enum status travel_to(const struct call *call, struct bt_position position);
+
+/* These do nothing outside a replay. */
+void travel_leave(const struct call *call);
+
+/* Gives back the settings that only a connected GDB accepts, before it disconnects by itself. */
+void travel_unlock(const struct call *call);
+
+/* After a stop: brings GDB's settings and its list of libraries up to date. */
+void travel_catch_up(const struct call *call);
+
+#endif

@@ -1,0 +1,341 @@
+#!/usr/bin/env bash
+# GDB's own commands on a recorded history.
+# shellcheck disable=SC2016 # $pc and the like are GDB's
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=../replay.sh
+. "$ROOT/tests/replay.sh"
+
+# walk STEP GOAL: a script that shows the stack at each step, until the start of a function.
+walk() {
+	printf '%s\n' 'set print frame-arguments presence' 'set print address off' \
+		"while \$pc != (long) &$2" 'echo @\n' 'info symbol $pc' bt "$1" end
+}
+
+# A line for each stop in the program's own code: its address, and its frames there.
+own_stops() {
+	awk '/^@$/ { if (own) print stop; getline; stop = $1 $2 $3; own = 0 }
+		/^#[0-9]+ .*stepping[.]c:/ { own = own || $1 == "#0"; stop = stop " " $2 ":" substr($NF, match($NF, /[0-9]+$/)) }
+		END { if (own) print stop }' out
+}
+
+expect_instructions_of_a_live_run() {
+	record_program stepping "$1"
+	walk stepi exit >forward
+	walk reverse-stepi main >backward
+	replay 'file stepping' 'break *main' run 'source forward'
+	own_stops | uniq >live
+	for function in add_twice leaf hand_over recurse escape on_signal; do
+		expect_match live " $function:"
+	done
+	replay btrace-replay 'break *exit' reverse-continue 'source backward'
+	own_stops | tac | uniq >replayed
+	tail -n +2 live >expected
+	expect_same replayed expected
+}
+
+test_stepping_back_meets_a_live_runs_lines_and_frames_unoptimised() {
+	expect_instructions_of_a_live_run -O0
+}
+
+test_stepping_back_meets_a_live_runs_lines_and_frames_optimised() {
+	expect_instructions_of_a_live_run -O2
+}
+
+# by_line STEP FILE COMMAND...: leaves the frames at each line of plain() and its callees.
+by_line() {
+	printf '%s\n' 'set print frame-arguments presence' 'set print address off' 'set $done = 0' 'set $left = 200' 'while !$done && $left--' \
+		'echo @\nline\n' bt "$1" end >script
+	replay "${@:3}" 'source script'
+	own_stops | uniq >"$2"
+}
+
+test_step_and_next_meet_a_live_runs_lines() {
+	local level step first last
+	first=$(at 'plain begins') last=$(at 'plain ends')
+	for level in -O0 -O2; do
+		record_program stepping $level
+		for step in step next; do
+			by_line $step live 'file stepping' "break $first" "break $last if \$done = 1" 'skip -rfu strtol' run
+			by_line $step forward 'btrace-goto begin' "break $first" "break $last if \$done = 1" 'skip -rfu strtol' continue
+			expect_same forward live
+		done
+	done
+}
+
+# Backwards, GDB makes other stops around calls and inlined code. Its own recording shows which.
+test_reverse_step_and_next_stop_where_they_do_under_record_full() {
+	local level step first last
+	first=$(at 'plain begins') last=$(at 'library call')
+	for level in -O0 -O2; do
+		record_program stepping $level
+		for step in reverse-step reverse-next; do
+			by_line $step full 'file stepping' 'tbreak main' run 'record full' "tbreak $last" continue \
+				"break $first if \$done = 1"
+			by_line $step replayed btrace-replay "tbreak $last" reverse-continue "break $first if \$done = 1"
+			expect_match full ' plain:'
+			expect_same replayed full
+		done
+	done
+}
+
+test_a_reverse_command_enters_by_itself() {
+	record_program stepping
+	replay 'file stepping' "break $(at 'plain ends')" reverse-continue reverse-next list 'disassemble plain' up down
+	expect_match out '^Breakpoint 1, plain '
+	expect_match out '^=> .*<[+][0-9]+>:'
+	expect_match out '^#1 .* in main '
+	expect_eq "$(stops | cut -d , -f 1,2)" 'plain ends,library call'
+}
+
+test_either_end_stops_and_says_so() {
+	record_program stepping
+	replay btrace-replay stepi reverse-continue 'info symbol $pc' reverse-stepi continue
+	expect_eq "$(sed -n 's/^btplug: this is the \(.*\) of the history.$/\1/p' out | xargs)" 'end beginning beginning end'
+	expect_match out '^_start in section .text of .*/ld-'
+}
+
+test_finish_and_until_in_recursion() {
+	record_program stepping
+	replay btrace-replay "tbreak $(at 'after recursing')" reverse-continue bt reverse-finish bt \
+		"tbreak $(at 'recursive call')" continue continue 'btrace-goto begin' "tbreak $(at 'before recursing')" continue \
+		"until $(at 'after recursing')" bt
+	expect_eq "$(backtraces)" $'recurse plain main\nplain main\nrecurse plain main'
+	replay btrace-replay "break $(at 'after recursing')" reverse-continue 'reverse-continue 2' delete bt up finish bt
+	expect_eq "$(backtraces | head -n 1 | cut -d ' ' -f 1-5)" 'recurse recurse recurse plain main'
+	expect_eq "$(backtraces | tail -n 1)" 'recurse plain main'
+}
+
+test_a_finish_that_gdb_refuses_changes_nothing() {
+	record_program stepping
+	replay btrace-replay "tbreak $(at 'calls plain')" reverse-continue finish continue \
+		"tbreak $(at 'calls plain')" reverse-continue reverse-finish reverse-continue
+	expect_eq "$(grep -c 'not meaningful' out)" 2 "refusals"
+	expect_eq "$(sed -n 's/^btplug: this is the \([a-z]*\) .*/\1/p' out | xargs)" 'end beginning'
+}
+
+test_a_tail_caller_keeps_its_frame() {
+	record_program stepping -O2
+	replay btrace-replay "tbreak $(at 'leaf returns')" reverse-continue bt finish bt finish bt reverse-step bt
+	expect_eq "$(backtraces | head -n 3)" $'leaf hand_over awkward main\nhand_over awkward main\nawkward main'
+	expect_match <(backtraces | tail -n 1) 'hand_over awkward main$'
+	replay btrace-replay "tbreak $(at 'calls hand_over')" reverse-continue next bt reverse-next bt
+	expect_eq "$(backtraces)" $'awkward main\nawkward main'
+}
+
+test_reverse_finish_passes_the_stubs_of_a_library_call() {
+	record_program stepping
+	replay btrace-replay 'tbreak strtol' reverse-continue stepi bt reverse-finish 'x/i $pc'
+	expect_match out '^#1 .* in plain '
+	expect_match out '^=> .*<plain[+].*call .*strtol@plt'
+}
+
+test_next_crosses_a_longjmp_in_both_directions() {
+	record_program stepping
+	replay btrace-replay "tbreak $(at 'calls escape')" reverse-continue next bt next reverse-next bt reverse-next bt
+	expect_eq "$(stops | cut -d , -f 1-3)" 'calls escape,setjmp,after escape'
+	expect_eq "$(backtraces | uniq)" 'awkward main'
+	expect_match out 'the frame ended here'
+	expect_eq "$(stops | tr , '\n' | grep -c 'calls escape')" 2 "stops at the call"
+}
+
+test_next_crosses_an_exception_in_both_directions() {
+	local four='throw_from throw_from throw_from main'
+	record_program stacks -O0
+	replay btrace-replay 'tbreak __cxa_begin_catch' reverse-continue reverse-finish bt reverse-next reverse-next \
+		bt next next bt
+	expect_eq "$(backtraces | uniq)" "$four"
+	expect_match out 'throw_from\(depth - 1\);'
+	expect_match out 'the frame ended here'
+}
+
+test_a_handler_is_called_by_a_signal() {
+	record_program stepping
+	replay 'btrace-find signal' bt finish bt "tbreak $(at 'after the signal')" continue reverse-next bt
+	backtraces >stacks
+	expect_match stacks '^on_signal <signal handler called> .*raise awkward main$'
+	expect_eq "$(grep -c on_signal stacks)" 1 "stacks with the handler"
+	expect_eq "$(tail -n 1 stacks)" 'awkward main'
+	expect_eq "$(stops)" 'after the signal,raises'
+}
+
+test_a_handlers_return_is_unwound_too() {
+	record_program stepping
+	printf '%s\n' 'while *(short *) $pc != 0x050f' stepi end bt >script
+	replay btrace-replay "tbreak $(at 'in the handler')" reverse-continue 'source script'
+	backtraces >stacks
+	expect_match stacks '^<signal handler called> .*raise awkward main$'
+}
+
+test_no_data_is_invented() {
+	local level
+	for level in -O0 -O2; do
+		record_program stepping $level
+		replay btrace-replay "tbreak $(at 'library call')" reverse-continue 'print motto' 'print total' \
+			'print number' 'print *number' 'print $rax' 'set var total = 1' 'set var $pc = 0' 'print leaf(1)' \
+			"tbreak $(at 'leaf returns')" continue 'bt full' 'info args' finish
+		expect_match out '= "read-only"$'
+		expect_match out 'may-call-functions is off'
+		expect_match out 'Could not write register'
+		expect_match out '^Value returned is .* = <not displayed>'
+		expect_no_match out '12345|^ *([$][0-9]+|value|number|amount) = [-0-9(]|\(value=[0-9]'
+	done
+}
+
+test_settings_come_back_however_it_is_left() {
+	local leave settings=('show sysroot' 'show print finish' 'show print frame-arguments' 'show may-call-functions'
+		'show scheduler-locking' 'show exec-direction')
+	record_program stepping
+	replay 'set sysroot /' 'set print frame-arguments all' "${settings[@]}"
+	tail -n 6 out >expected
+	for leave in btrace-leave detach disconnect kill btrace-load run; do
+		replay 'set sysroot /' 'set print frame-arguments all' btrace-replay 'set exec-direction reverse' step \
+			"$leave" "${settings[@]}"
+		tail -n 6 out >shown
+		expect_same shown expected
+	done
+}
+
+test_the_users_hooks_still_run() {
+	record_program stepping
+	printf '%s\n' 'define hook-stop' 'if 1' 'echo stopped\n' end end >hooks
+	host "${GDB:-gdb}" -nx -batch -x hooks -x "$BUILD/btplug.gdb" -ex btrace-load -ex btrace-load -ex btrace-replay \
+		-ex reverse-stepi -ex 'btrace-last-branch off' -ex reverse-stepi >out 2>&1
+	expect_eq "$(grep -c '^stopped$' out) $(grep -c '^Last branch: ' out)" '3 2'
+}
+
+test_another_program_of_the_users_is_left_alone() {
+	record_program stepping
+	compile steps
+	replay 'file steps' 'btrace-hot leaf' bt btrace-leave 'info inferiors'
+	expect_eq "$(backtraces | head -n 1)" 'leaf hand_over awkward main'
+	expect_match out '^[*] 1 .*/steps *$'
+}
+
+test_a_recording_overwritten_in_place_is_not_read() {
+	record_program stepping
+	cp perf.data copy
+	replay btrace-replay 'shell : >perf.data; sleep 0.1' reverse-continue btrace-history 'btrace-load copy' 'btrace-hot leaf' bt
+	expect_match out 'perf.data has been overwritten'
+	expect_eq "$(backtraces)" 'leaf hand_over awkward main'
+}
+
+test_a_live_process_is_left_alone() {
+	record_program stepping
+	replay 'file stepping' "break $(at 'plain ends')" run "break $(at 'in the handler')" reverse-continue bt \
+		btrace-leave 'print total > 0' 'info inferiors' 'handle SIGUSR1 nostop' delete continue
+	expect_match out '^#0 +on_signal '
+	expect_eq "$(values)" 1
+	expect_no_match out '^[* ] 2 '
+	expect_match out 'exited normally'
+}
+
+test_reverse_continue_stops_at_the_latest_hit_in_any_thread() {
+	record_program threads -pthread
+	fields tid,to_sym history | awk '$2 ~ /^(ping|pong|short_step)$/ { print $1, $2 }' | tac >expected
+	printf '%s\n' 'break ping' 'break pong' 'break short_step' 'set $left = 30' 'while $left--' reverse-continue thread bt end >script
+	replay btrace-replay 'source script'
+	paste -d ' ' <(sed -nE 's/^\[Current thread is [0-9]+ \(Thread ([0-9]+).*/\1/p' out) <(backtraces | cut -d ' ' -f 1) >met
+	expect_same met expected
+}
+
+test_each_thread_can_be_stepped() {
+	record_program threads -pthread
+	replay btrace-replay 'info threads' 'thread 2' 'tbreak work_step thread 2' 'set scheduler-locking on' reverse-continue \
+		'set scheduler-locking step' bt 'thread 3' 'set $before = $pc' reverse-stepi 'print $pc != $before' 'info threads' \
+		'thread 2' reverse-finish reverse-next bt 'print $_thread'
+	expect_eq "$(grep -cE '^[* ] +[0-9]+ +Thread [0-9]+ ' out)" 52 "rows of two lists of threads"
+	expect_eq "$(backtraces | grep clone | cut -d ' ' -f 1,2)" $'work_step work\nwork start_thread'
+	expect_eq "$(values)" '1 2'
+}
+
+test_libraries_that_share_an_address() {
+	compile loadable -shared -fPIC && mv loadable first.so
+	compile loadable -shared -fPIC -DSECOND && mv loadable second.so
+	compile dlopen
+	software_record ./dlopen ./first.so ./second.so
+	replay btrace-replay 'tbreak second' reverse-continue 'bt 1' 'btrace-hot first' bt
+	expect_eq "$(backtraces)" $'second\nfirst entry main'
+}
+
+test_names_stay_text() {
+	local name='we"ird $arg0 \n'$'\n''shell touch ran'$'\n''end#*}'
+	compile stepping
+	objcopy --redefine-sym "leaf=$name" --strip-debug stepping "$name"
+	software_record "./$name"
+	replay btrace-replay 'tbreak hand_over' reverse-continue 'stepi 12' btrace-backtrace \
+		'btrace-history -n 2' 'info threads' btrace-leave
+	expect_match out '^Last branch: hand_over.* -> we"ird .*shell touch ran'
+	expect_match out '^#0 .* in we"ird [$]arg0 .*shell touch ran'
+	[ ! -e ran ] || fail "a name was run as a command"
+}
+
+test_it_works_in_any_language_and_radix() {
+	local setting
+	record_program stepping
+	for setting in 'language rust' 'language fortran' 'language ada' 'radix 16'; do
+		host "${GDB:-gdb}" -nx -batch -x "$BUILD/btplug.gdb" -ex "set $setting" -ex btrace-load -ex reverse-stepi \
+			-ex 'btrace-hot leaf' -ex reverse-finish -ex btrace-backtrace -ex btrace-leave >out 2>&1
+		expect_match out '^#0 .* in hand_over '
+		expect_no_match out '[Ee]rror'
+	done
+}
+
+test_mi_reports_stops_and_frames() {
+	record_program stepping
+	printf '%s\n' 'btrace-load "perf.data"' btrace-replay "-break-insert -t $(at 'plain ends')" '-exec-continue --reverse' \
+		'-exec-next --reverse' -stack-list-frames '-stack-list-variables --all-values' 'btrace-hot leaf' -exec-finish |
+		host "${GDB:-gdb}" -nx -q --interpreter=mi -ex "source $BUILD/btplug.gdb" >out
+	expect_no_match out '^\^error'
+	expect_match out '^\*stopped,reason="breakpoint-hit".*func="plain"'
+	expect_match out '^\*stopped,reason="end-stepping-range".*func="plain"'
+	expect_match out '^\^done,stack=.*func="plain".*func="main"'
+	expect_match out '^\*stopped,reason="function-finished".*func="plain"'
+	expect_no_match out 'value="[0-9]'
+}
+
+# screen_shows REGEX
+screen_shows() {
+	local tries=600
+	while ((tries--)) && tmux -S socket capture-pane -p >screen && ! grep -qE -- "$1" screen; do
+		sleep 0.1
+	done
+	expect_match screen "$1"
+}
+
+test_the_tui_follows_and_enter_pages_on() {
+	command -v tmux >/dev/null || skip "no tmux"
+	"${GDB:-gdb}" -nx -batch -ex 'help layout' >/dev/null 2>&1 || skip "GDB has no TUI"
+	record_program stepping
+	trap 'tmux -S socket kill-server' EXIT
+	tmux -S socket -f /dev/null new-session -d -x 140 -y 60 env LD_PRELOAD="${SANITIZER_RUNTIME:-}" \
+		ASAN_OPTIONS=detect_leaks=0 "${GDB:-gdb}" -nx -q -tui -x "$BUILD/btplug.gdb" -ex btrace-load
+	screen_shows '^[(]gdb[)]'
+	tmux -S socket send-keys 'btrace-find signal' Enter "tbreak $(at 'library call')" Enter reverse-continue Enter
+	screen_shows '> +[0-9]+ .*library call'
+	tmux -S socket send-keys 'btrace-goto 100' Enter 'btrace-history -n 2' Enter Enter
+	screen_shows '^ *-103 '
+}
+
+test_ctrl_c_ends_a_long_run_and_leaves_no_file() {
+	local gdb
+	record_program threads -pthread
+	mkfifo commands
+	mkdir scratch
+	: >out
+	set -m # or the shell would start it with SIGINT ignored
+	TMPDIR=$PWD/scratch LD_PRELOAD=${SANITIZER_RUNTIME:-} ASAN_OPTIONS=detect_leaks=0 \
+		"${GDB:-gdb}" -nx -q -ex "source $BUILD/btplug.gdb" -ex btrace-load -ex btrace-replay <commands >>out 2>&1 &
+	gdb=$!
+	exec 3>commands
+	printf '%s\n' 'dprintf work_step,"passing\n"' reverse-continue >&3
+	wait_for out '^passing'
+	kill -INT "$gdb"
+	wait_for out 'SIGINT|Quit'
+	printf '%s\n' delete 'btrace-goto end' 'tbreak ping' reverse-continue bt >&3
+	wait_for out '^(\(gdb\) )*#0 +ping '
+	kill -KILL "$gdb"
+	expect_eq "$(ls -A scratch)" "" "left behind"
+}
+
+run_tests
