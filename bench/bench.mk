@@ -2,3 +2,4 @@
 .PHONY: bench
 bench: all $(BUILD)/tests/tools/libipt_decode
 	@BUILD=$(BUILD) bench/run.sh
+	@BUILD=$(BUILD) bench/replay.sh
