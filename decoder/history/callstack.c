@@ -309,6 +309,12 @@ static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *
 
 	if (edge == EDGE_LOCAL)
 		return BT_TRANSFER_NONE;
+	if (edge == EDGE_SETJMP && innermost_called(now)) {
+		struct frame *called = &now->frames.items[innermost_called(now)];
+
+		/* Reached through a thunk, it returns to the thunk's caller. */
+		called[-1].setjmp_site = called->public.return_address;
+	}
 	if (edge == EDGE_ENTRY || edge == EDGE_SETJMP)
 		return tail_call(now, item);
 	/* Without symbols, a function's cold part looks like a tail call, until it jumps back. */

@@ -28,6 +28,10 @@ test_optimised_and_stripped() {
 	expect_real_stacks strip -O2
 }
 
+test_with_retpolines() {
+	expect_real_stacks -O2 -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none -fno-plt
+}
+
 test_the_tree_marks_how_each_function_was_entered() {
 	compile stacks -O2
 	software_record ./stacks
