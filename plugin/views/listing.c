@@ -14,8 +14,8 @@ static const struct column columns[] = {
 	[COL_START] = { "start", "Start", COLUMN_TEXT, 14 },
 	[COL_FROM] = { "from", "From address", COLUMN_TEXT, 14 },
 	[COL_TO] = { "to", "To address", COLUMN_TEXT, 14 },
-	[COL_FROM_SYM] = { "from_sym", "From", COLUMN_TEXT, 30 },
-	[COL_TO_SYM] = { "to_sym", "To", COLUMN_TEXT, 30 },
+	[COL_FROM_SYM] = { "from_sym", "From", COLUMN_TEXT, 26 },
+	[COL_TO_SYM] = { "to_sym", "To", COLUMN_TEXT, 26 },
 	[COL_FROM_DSO] = { "from_dso", "From binary", COLUMN_TEXT, 20 },
 	[COL_TO_DSO] = { "to_dso", "To binary", COLUMN_TEXT, 20 },
 	[COL_KIND] = { "kind", "Kind", COLUMN_TEXT, 9 },
@@ -26,11 +26,11 @@ static const struct column columns[] = {
 	[COL_PRED] = { "pred", "Pred", COLUMN_TEXT, 0 },
 	[COL_SPEC] = { "spec", "Spec", COLUMN_TEXT, 21 },
 	[COL_TX] = { "tx", "Tx", COLUMN_TEXT, 5 },
-	[COL_SOURCE] = { "source", "Source", COLUMN_TEXT, 20 },
+	[COL_SOURCE] = { "source", "Source", COLUMN_TEXT, 0 },
 	[COL_IP] = { "ip", "Address", COLUMN_TEXT, 14 },
-	[COL_SYM] = { "sym", "Symbol", COLUMN_TEXT, 30 },
+	[COL_SYM] = { "sym", "Symbol", COLUMN_TEXT, 24 },
 	[COL_DSO] = { "dso", "Binary", COLUMN_TEXT, 20 },
-	[COL_ASM] = { "asm", "Instruction", COLUMN_TEXT, 36 },
+	[COL_ASM] = { "asm", "Instruction", COLUMN_TEXT, 30 },
 	[COL_TEXT] = { "text", "Text", COLUMN_REMARK, 0 },
 	[COL_DEPTH] = { "depth", "Depth", COLUMN_NUMBER, 0 },
 	[COL_TREE] = { "tree", "Function", COLUMN_TEXT, 0 },
@@ -57,6 +57,9 @@ static bool can_fill(const struct job *job, enum listing_column column)
 		return summary->has_prediction;
 	case COL_SPEC:
 		return summary->has_speculation;
+	case COL_NOTE:
+		/* For the rest, the few that there can be are told after the table. */
+		return summary->source != BT_SOURCE_PT || !summary->software;
 	case COL_TIME:
 		return summary->has_time && !summary->software;
 	default:
