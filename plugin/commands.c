@@ -211,11 +211,18 @@ enum status view_run(const struct view *view, const struct host *host,
 
 	if (!job_init(&job, host, request, recording))
 		return job_finish(&job, status);
+	job.adds_up_cycles = view->needs_branches && !view->has_brstack;
 	if (view->needs_branches && job.summary->source == BT_SOURCE_NONE)
 		tell_no_branches(host, job.summary);
 	else
 		status = view->run(&job);
 	output_flush(&job.output);
+	if (status == STATUS_OK && job_goes_on(&job) && job.adds_up_cycles &&
+	    job.summary->core_count && job.summary->has_cycles && !request->core)
+		host_tell(
+			host,
+			"a hybrid CPU: counts are of all cores, cycles of %s alone; see also --core %s.",
+			job.summary->cores[0], job.summary->cores[1]);
 	if (status == STATUS_OK && job_goes_on(&job) && job.summary->synthetic)
 		host_tell(
 			host,

@@ -115,7 +115,8 @@ struct bt_walk job_walk_options(struct job *job)
 		.selection = { request->pids.items, request->pids.count, request->tids.items,
 			       request->tids.count, request->cpus.items, request->cpus.count,
 			       request->comms.items, request->comms.count, job->times.items,
-			       job->times.count },
+			       job->times.count, request->core, job->adds_up_cycles },
+		.ptwrites = job->wants_ptwrites,
 		.jobs = request->jobs,
 		.visit = pass_batch,
 		.progress = pass_progress,
@@ -157,7 +158,7 @@ bool job_selects(const struct job *job)
 	const struct request *request = job->request;
 
 	return request->pids.count || request->tids.count || request->cpus.count ||
-	       request->comms.count || request->times.count;
+	       request->comms.count || request->times.count || request->core;
 }
 
 bool job_choose_columns(const struct job *job, const struct column *columns,

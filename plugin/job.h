@@ -13,6 +13,8 @@ struct job {
 	VEC(struct bt_time_range) times;
 	bool (*visit)(void *context, const struct bt_batch *batch);
 	void *visit_context;
+	bool adds_up_cycles; /* see bt_selection.times_one_core */
+	bool wants_ptwrites;
 	bool stopped; /* by the host: there is nobody to tell anything more */
 };
 

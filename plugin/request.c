@@ -39,6 +39,7 @@ enum option_id {
 	OPTION_TID,
 	OPTION_CPU,
 	OPTION_COMM,
+	OPTION_CORE,
 	OPTION_TIME,
 	OPTION_JOBS,
 };
@@ -82,6 +83,7 @@ static const struct option {
 	{ "--tid", NULL, "TID,...", "only these threads", OPTIONS_SELECT, OPTION_TID, 0 },
 	{ "--cpu", "-C", "0,2-3", "only these CPUs", OPTIONS_SELECT, OPTION_CPU, 0 },
 	{ "--comm", "--comms", "NAME,...", "only threads of these names", OPTIONS_SELECT, OPTION_COMM, 0 },
+	{ "--core", NULL, "KIND", "hybrid CPUs: only cpu_core or cpu_atom", OPTIONS_SELECT, OPTION_CORE, 0 },
 	{ "--time", NULL, "START,STOP", "only these seconds; or shares, as in 10%/2 and 0%-10%",
 	  OPTIONS_SELECT, OPTION_TIME, 0 },
 	{ "-j", "--jobs", "N", "decode on N threads, 1 to 1024 (default: one a core)", OPTIONS_SELECT, OPTION_JOBS, 0 },
@@ -187,6 +189,9 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 		return parse_ids(value, &request->cpus);
 	case OPTION_COMM:
 		return parse_comms(value, request);
+	case OPTION_CORE:
+		request->core = value;
+		return ok;
 	case OPTION_TIME:
 		return parse_times(value, request);
 	case OPTION_JOBS:

@@ -53,6 +53,7 @@ struct request {
 	id_list tids;
 	id_list cpus;
 	VEC(const char *) comms;
+	const char *core;
 	VEC(struct time_span) times;
 	unsigned jobs;
 

@@ -1,5 +1,7 @@
 #include "decoder/history/recording.h"
 
+#include "decoder/history/cores.h"
+
 #include <support/util.h>
 
 #include <limits.h>
@@ -102,6 +104,7 @@ static void summarise_trace(struct bt_summary *summary, const struct pt_trace *t
 	summary->source = BT_SOURCE_PT;
 	summary->has_time = trace->clock.converts;
 	summary->has_cycles = trace->has_cycles;
+	summary->lacks_branches = trace->lacks_branches;
 	summary->has_prediction = summary->has_speculation = summary->has_transactions = false;
 	summary->per_cpu = trace->per_cpu;
 	summary->snapshot = trace->snapshot;
@@ -140,6 +143,7 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 	for (size_t i = 0; i < options->code_count; i++)
 		if (!add_code(recording, &options->code[i], error))
 			return false;
+	cores_summarise(recording);
 	summary->thread_count = (uint32_t)recording->timeline.threads.count;
 	summary->warnings = recording->warnings.texts;
 	summary->warning_count = recording->warnings.count;

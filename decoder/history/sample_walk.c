@@ -1,4 +1,5 @@
 /* Walks a recording whose history is in samples: branch stacks, or single items from a feed. */
+#include "decoder/history/cores.h"
 #include "decoder/history/feed_format.h"
 #include "decoder/history/walker.h"
 #include "decoder/image/insn.h"
@@ -36,6 +37,27 @@ static bool take_stack(struct sample_walk *walk, const struct perf_sample *parse
 	return !walk->out_of_memory && walker_deliver(walk->walker, batch);
 }
 
+/* perf tells a filter nothing of its decode errors. The reason is BT_REASON_NONE if none shows. */
+static struct bt_item gap_before(const struct thread_trail *trail, const struct bt_item *item)
+{
+	struct bt_item gap = { .time = item->time, .type = BT_ITEM_GAP };
+	const uint64_t stood = trail->last.to;
+
+	if (!trail->seen || !bt_item_has(&trail->last, BT_HAS_TO))
+		return gap;
+	/* Tracing cannot come on while it is on. */
+	if (item->type == BT_ITEM_PAUSE)
+		gap.reason = BT_GAP_UNEXPLAINED;
+	/* perf may have code that we lack, but then its next branch leaves from that code too. */
+	if (!space_code(trail->space, stood).left &&
+	    (gap.reason || space_code(trail->space, item->from).left)) {
+		gap.reason = BT_GAP_NO_CODE;
+		gap.flags = BT_HAS_FROM;
+		gap.from = stood;
+	}
+	return gap;
+}
+
 static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *parsed,
 			  struct piece piece)
 {
@@ -45,6 +67,7 @@ static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *pa
 				.to = parsed->address,
 				.time = parsed->origin.time };
 	struct reader raw = parsed->raw;
+	struct bt_item gap;
 	struct bt_insn insn;
 
 	item.type = read_u8(&raw) == BT_ITEM_PAUSE ? BT_ITEM_PAUSE : BT_ITEM_RUN;
@@ -58,11 +81,8 @@ static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *pa
 		item.size = insn.size;
 	}
 	piece.count = 1;
-	/* Tracing cannot come on while it is on: perf has left out a decode error. */
-	if (item.type == BT_ITEM_PAUSE && trail->seen && bt_item_has(&trail->last, BT_HAS_TO)) {
-		struct bt_item gap = { .time = item.time,
-				       .type = BT_ITEM_GAP,
-				       .reason = BT_GAP_UNEXPLAINED };
+	gap = gap_before(trail, &item);
+	if (gap.reason) {
 
 		piece.items = &gap;
 		if (!walker_take_piece(walk->walker, &piece))
@@ -100,7 +120,12 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 				   .comm = context.comm,
 				   .cpu = parsed.origin.cpu,
 				   .space = context.space };
+	batch.core = core_of(recording, recording->container.header.events.items[ref->event].name,
+			     batch.cpu);
 	walk->stacks.user_only = stack_is_user_only(attr);
+	walk->stacks.ignores_cycles =
+		!recording->summary.has_cycles ||
+		!core_is_timed(&recording->summary, &walk->walker->walk->selection, batch.core);
 	return !selection_has_batch(&walk->walker->walk->selection, &batch) ||
 	       take_stack(walk, &parsed, batch, index + 1);
 }

@@ -9,6 +9,10 @@
 #include <inttypes.h>
 #include <time.h>
 
+enum {
+	TELLING_ENTRIES = 1024
+};
+
 struct scan {
 	struct bt_recording *recording;
 	const struct perf_header *header;
@@ -17,6 +21,8 @@ struct scan {
 	struct sideband sideband;
 	struct map seen_threads; /* tid to pid + 1 */
 	uint64_t flags_seen;     /* of all branch stack entries */
+	uint64_t flags_shared;   /* by all of them */
+	uint64_t entries;
 };
 
 static void note_flags(struct scan *scan, const struct perf_sample *sample)
@@ -25,7 +31,10 @@ static void note_flags(struct scan *scan, const struct perf_sample *sample)
 		uint64_t words[3];
 
 		memcpy(words, sample->entries + i * sizeof(words), sizeof(words));
-		scan->flags_seen |= words[0] | words[1] ? words[2] : 0;
+		if (!(words[0] | words[1]))
+			continue;
+		scan->flags_seen |= words[2];
+		scan->flags_shared = scan->entries++ ? scan->flags_shared & words[2] : words[2];
 	}
 }
 
@@ -129,21 +138,42 @@ static bool name_events(struct scan *scan)
 	return scan->events != NULL;
 }
 
+static struct bt_stack_entry entry_with(uint64_t flags)
+{
+	const uint64_t words[3] = { 0, 0, flags };
+	struct bt_stack_entry entry;
+
+	memcpy(&entry, words, sizeof(entry));
+	return entry;
+}
+
+/* Some hypervisors and converters fill the column in. No program takes the same time for every run.
+ */
+static bool has_measured_cycles(const struct scan *scan)
+{
+	const unsigned cycles = entry_with(scan->flags_seen).cycles;
+
+	if (!cycles || scan->entries < TELLING_ENTRIES ||
+	    cycles != entry_with(scan->flags_shared).cycles)
+		return cycles;
+	warn(&scan->recording->warnings,
+	     "every branch stack entry has the cycle count %u, which is no measurement; it is left out",
+	     cycles);
+	return false;
+}
+
 static void summarise(const struct scan *scan)
 {
 	const struct pt_trace *trace = &scan->recording->trace;
 	struct bt_summary *summary = &scan->recording->summary;
 	const char *cpu = scan->header->cpu_description;
-	const uint64_t words[3] = { 0, 0, scan->flags_seen };
-	struct bt_stack_entry seen;
-
-	memcpy(&seen, words, sizeof(seen));
+	const struct bt_stack_entry seen = entry_with(scan->flags_seen);
 
 	summary->arch = scan->header->arch;
 	summary->cpu_name = cpu;
 	summary->software = cpu && starts_with(cpu, BT_PERF_SOFTWARE_CPUDESC);
 	summary->synthetic = cpu && strstr(cpu, BT_PERF_SYNTHETIC_CPUDESC);
-	summary->has_cycles = seen.cycles;
+	summary->has_cycles = has_measured_cycles(scan);
 	summary->has_prediction = seen.predicted || seen.mispredicted;
 	summary->has_speculation = seen.speculation;
 	summary->has_transactions = seen.in_transaction || seen.aborted;

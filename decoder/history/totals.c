@@ -1,4 +1,5 @@
 #include "decoder/history/walker.h"
+#include "decoder/lbr/stack.h"
 
 const char *bt_reason_text(enum bt_reason reason)
 {
@@ -28,6 +29,7 @@ static void add_run(struct bt_totals *totals, const struct bt_item *run)
 
 	totals->mispredicted += bt_item_has(run, BT_MISPREDICTED);
 	totals->rejected_runs += rejected;
+	totals->uncounted_loops += bt_item_has(run, BT_UNCOUNTED_LOOP);
 	if (run->speculation == BT_SPEC_WRONG_PATH) {
 		totals->wrong_path++;
 	} else if (run->reason != BT_REJECT_REPEATED) {
@@ -44,6 +46,7 @@ void totals_add(struct bt_totals *totals, const struct bt_batch *batch)
 
 		totals->reasons[item->reason] += item->reason != BT_REASON_NONE;
 		totals->gaps += item->type == BT_ITEM_GAP;
+		totals->ptwrites += item->type == BT_ITEM_PTWRITE;
 		if (item->type == BT_ITEM_RUN) {
 			add_run(totals, item);
 			totals->runs += batch->sample && bt_item_has(item, BT_HAS_START);
@@ -56,6 +59,9 @@ void totals_add(struct bt_totals *totals, const struct bt_batch *batch)
 	if (batch->sample) {
 		totals->samples++;
 		totals->entries += batch->sample->entry_count;
-		totals->padding += batch->sample->entry_count - (batch->count - 1);
+	}
+	for (size_t i = 0; batch->sample && i < batch->sample->entry_count; i++) {
+		totals->padding += is_padding(&batch->sample->entries[i]);
+		totals->not_taken += batch->sample->entries[i].not_taken;
 	}
 }

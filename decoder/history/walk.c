@@ -1,3 +1,4 @@
+#include "decoder/history/cores.h"
 #include "decoder/history/walker.h"
 #include "decoder/perfdata/selection.h"
 
@@ -46,6 +47,14 @@ static bool deliver_hole(struct walker *walker, struct bt_batch batch)
 	return walker_deliver(walker, batch);
 }
 
+static void forget_cycles(struct piece *piece)
+{
+	for (struct bt_item *item = piece->items; item < piece->items + piece->count; item++) {
+		item->flags &= (uint16_t)~BT_HAS_CYCLES;
+		item->cycles = item->cycle_insns = item->cycle_tail = 0;
+	}
+}
+
 bool walker_take_piece(void *context, struct piece *piece)
 {
 	struct walker *walker = context;
@@ -57,6 +66,7 @@ bool walker_take_piece(void *context, struct piece *piece)
 		.space = piece->context.space,
 		.items = piece->items,
 		.count = piece->count,
+		.core = core_of(walker->recording, NULL, piece->cpu),
 		.provisional = piece->early || (piece->cut && !thread->settled),
 	};
 	const struct bt_item *last;
@@ -73,6 +83,8 @@ bool walker_take_piece(void *context, struct piece *piece)
 		*walker->bookmark =
 			(struct bookmark){ *piece->mark, piece->first, piece->first + piece->count,
 					   thread->trail, walker->may_have_holes };
+	if (!core_is_timed(&walker->recording->summary, &walker->walk->selection, batch.core))
+		forget_cycles(piece);
 	last = &piece->items[piece->count - 1];
 	repeats = gap_repeats(&thread->trail, last);
 	explained = pause_classify(&thread->trail, &piece->context, piece->items,
@@ -166,6 +178,7 @@ enum bt_walk_end bt_history_count(const struct bt_recording *recording, const st
 
 	whole.detail = BT_DETAIL_FULL;
 	whole.window = 0;
+	whole.ptwrites = true;
 	*totals = (struct bt_totals){ 0 };
 	return walk_any(&walker, error);
 }

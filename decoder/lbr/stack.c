@@ -230,6 +230,7 @@ bool stack_read(struct stack_reader *reader, const struct bt_space *space,
 		const struct bt_sample *sample, uint64_t time)
 {
 	const struct bt_item *older = NULL;
+	uint64_t passed_cycles = 0; /* of the branches that were not taken since `older` */
 	struct bt_item *item;
 
 	reader->items.count = 0;
@@ -241,11 +242,20 @@ bool stack_read(struct stack_reader *reader, const struct bt_space *space,
 				    .flags = sample->has_ip ? BT_HAS_FROM : 0,
 				    .type = BT_ITEM_SAMPLE };
 	for (size_t i = sample->entry_count; i--;) {
-		if (is_padding(&sample->entries[i])) {
+		struct bt_stack_entry entry = sample->entries[i];
+
+		if (is_padding(&entry)) {
 			older = NULL;
 			continue;
 		}
-		*item = item_of(&sample->entries[i], time);
+		passed_cycles += entry.cycles;
+		if (entry.not_taken)
+			continue;
+		entry.cycles = reader->ignores_cycles || !entry.cycles
+				       ? 0
+				       : (uint16_t)LESSER(passed_cycles, SATURATED_CYCLES);
+		passed_cycles = 0;
+		*item = item_of(&entry, time);
 		check(reader, item, item->speculation == BT_SPEC_WRONG_PATH ? NULL : older);
 		if (item->speculation != BT_SPEC_WRONG_PATH)
 			older = item;

@@ -20,6 +20,7 @@ struct stack_reader {
 	bool knows_code; /* the recording is of x86 */
 	bool is_32bit;
 	bool user_only;
+	bool ignores_cycles;
 
 	const struct bt_space *space; /* what the two caches are of */
 	struct space_cache *cache;

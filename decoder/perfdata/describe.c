@@ -168,6 +168,7 @@ void describe_entry(const struct bt_stack_entry *entry, char text[DESCRIPTION_SI
 	const char *const words[] = {
 		entry->predicted ? "predicted" : NULL,
 		entry->mispredicted ? "mispredicted" : NULL,
+		entry->not_taken ? "not_taken" : NULL,
 		entry->in_transaction ? "in_transaction" : NULL,
 		entry->aborted ? "aborted" : NULL,
 		bt_stack_entry_type(entry),

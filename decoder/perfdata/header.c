@@ -70,6 +70,18 @@ static void add_build_ids(struct perf_header *header, struct reader data)
 	}
 }
 
+static void add_cores(struct perf_header *header, struct reader data)
+{
+	for (uint32_t left = read_u32(&data); left && header->core_count < BT_MAX_CORE_KINDS;
+	     left--) {
+		const char *pmu = read_feature_string(&data), *cpus = read_feature_string(&data);
+
+		if (!pmu || !cpus)
+			return;
+		header->cores[header->core_count++] = (struct core_kind){ pmu, cpus };
+	}
+}
+
 void header_add_feature(struct perf_header *header, uint64_t feature, struct reader data)
 {
 	switch (feature) {
@@ -84,6 +96,9 @@ void header_add_feature(struct perf_header *header, uint64_t feature, struct rea
 		break;
 	case BT_PERF_FEATURE_CPUID:
 		header->cpu_id = read_feature_string(&data);
+		break;
+	case BT_PERF_FEATURE_HYBRID_TOPOLOGY:
+		add_cores(header, data);
 		break;
 	case BT_PERF_FEATURE_EVENT_DESC:
 		add_event_names(header, data);

@@ -26,6 +26,11 @@ struct perf_header {
 	const char *arch; /* each NULL if unknown */
 	const char *cpu_description;
 	const char *cpu_id;
+	struct core_kind {
+		const char *pmu;
+		const char *cpus; /* "0-7,16" */
+	} cores[BT_MAX_CORE_KINDS];
+	size_t core_count;
 	bool out_of_memory;
 };
 

@@ -97,7 +97,7 @@ static bool take_entry(char **at, struct bt_stack_entry *entry)
 	entry->mispredicted = !entry->predicted && skip(at, "M");
 	if (!entry->predicted && !entry->mispredicted && !skip(at, "-"))
 		return false;
-	entry->reserved = skip(at, "N");
+	entry->not_taken = skip(at, "N");
 	if (!skip(at, "/") || !take_flag(at, "X", &in_transaction) ||
 	    !take_flag(at, "A", &aborted) || !take_number(at, 10, &cycles) || !strchr("/ \t", **at))
 		return false;

@@ -40,5 +40,6 @@ bool selection_has_time(const struct bt_selection *selection, uint64_t time)
 bool selection_has_batch(const struct bt_selection *selection, const struct bt_batch *batch)
 {
 	return selection_has_thread(selection, batch->thread) &&
-	       selection_has_cpu(selection, batch->cpu) && has_comm(selection, batch->comm);
+	       selection_has_cpu(selection, batch->cpu) && has_comm(selection, batch->comm) &&
+	       (!selection->core || (batch->core && !strcmp(selection->core, batch->core)));
 }

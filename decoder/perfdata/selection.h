@@ -8,7 +8,7 @@ bool selection_has_thread(const struct bt_selection *selection, const struct bt_
 bool selection_has_cpu(const struct bt_selection *selection, int32_t cpu);
 bool selection_has_time(const struct bt_selection *selection, uint64_t time);
 
-/* By thread, name and CPU: all but time. */
+/* By thread, name, CPU and core: all but time. */
 bool selection_has_batch(const struct bt_selection *selection, const struct bt_batch *batch);
 
 #endif

@@ -21,6 +21,7 @@ void decode_segment(struct memo *memo, const struct pt_trace *trace,
 		    const struct pt_segment *segment, const struct bt_walk *walk, bool counting,
 		    struct decoded *out)
 {
+	out->lists_ptwrites = walk->ptwrites;
 	if (walk->detail != BT_DETAIL_FULL)
 		decode_addresses(trace, segment, walk->detail, out);
 	else if (walk->libipt_only)

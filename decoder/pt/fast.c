@@ -167,7 +167,25 @@ static enum outcome note_transaction(struct decoder *decoder, uint64_t mode)
 	return outcome;
 }
 
-/* Packets that change nothing but the mode. */
+static enum outcome note_ptwrite(struct decoder *decoder, const struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	const struct packet fup = packet->has_ip ? flow_next_packet(&fast->flow)
+						 : (struct packet){ .type = PACKET_FUP };
+	enum outcome outcome = OUTCOME_OK;
+	struct bt_item so_far;
+
+	if (fup.type != PACKET_FUP)
+		return fup.type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
+	if (fast->node && fup.has_ip)
+		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
+	if (outcome == OUTCOME_OK && !decoder->lost)
+		flow_ptwrite(&fast->flow, packet->value, fup.has_ip ? &fup.value : NULL,
+			     !fast->node);
+	return outcome;
+}
+
+/* Packets that leave control flow as it is. */
 static enum outcome note_status(struct decoder *decoder, const struct packet *packet)
 {
 	switch (packet->type) {
@@ -179,6 +197,7 @@ static enum outcome note_status(struct decoder *decoder, const struct packet *pa
 	case PACKET_MODE_TSX:
 		return note_transaction(decoder, packet->value);
 	case PACKET_PTW:
+		return note_ptwrite(decoder, packet);
 	case PACKET_EXSTOP:
 		decoder->skips_fup = packet->has_ip;
 		return OUTCOME_OK;
@@ -224,6 +243,7 @@ static enum outcome interrupt(struct decoder *decoder, uint64_t address)
 		return outcome;
 	}
 	fast->node = NULL;
+	flow_check_for_loop(&fast->flow, &run);
 	if (decoder->aborting) {
 		run.flags |= BT_ABORTED;
 		note_transaction(decoder, 0);

@@ -1,11 +1,18 @@
 #include "decoder/pt/flow.h"
 
+#include "decoder/image/insn.h"
+
 #include <support/util.h>
+
+enum {
+	MAX_LOOP_BLOCKS = 64
+};
 
 void flow_begin(struct flow *flow, const struct pt_trace *trace, const struct pt_segment *segment,
 		struct decoded *out)
 {
-	*out = (struct decoded){ .items = out->items,
+	*out = (struct decoded){ .lists_ptwrites = out->lists_ptwrites,
+				 .items = out->items,
 				 .slices = out->slices,
 				 .stamps = out->stamps };
 	out->items.count = out->slices.count = out->stamps.count = 0;
@@ -25,8 +32,8 @@ void flow_finish(struct flow *flow, bool enabled)
 	struct decoded *out = flow->out;
 
 	vec_each(stamp, &out->stamps) {
-		struct bt_item *item =
-			stamp->item < out->items.count ? &out->items.items[stamp->item] : NULL;
+		const size_t index = decoded_past_ptwrites(out, stamp->item);
+		struct bt_item *item = index < out->items.count ? &out->items.items[index] : NULL;
 
 		if (!item || item->type != BT_ITEM_RUN)
 			continue;
@@ -166,6 +173,39 @@ void flow_note_exit(struct flow *flow, uint64_t address)
 		return;
 	vec_last(&flow->out->items)->flags |= BT_HAS_TO;
 	flow_add(flow, flow_run(flow, 0, 0, 0, BT_KIND_INTERRUPT, 0));
+}
+
+void flow_check_for_loop(const struct flow *flow, struct bt_item *run)
+{
+	uint64_t start = run->from;
+
+	for (unsigned blocks = 0; blocks < MAX_LOOP_BLOCKS; blocks++) {
+		const struct block block =
+			block_scan(flow->context.space, start, UINT64_MAX, run->flags & BT_32BIT);
+
+		if (block.branch.kind != BT_KIND_JUMP && block.branch.kind != BT_KIND_CALL)
+			return;
+		if (blocks && start <= run->from && run->from <= block.last) {
+			run->flags |= BT_UNCOUNTED_LOOP;
+			return;
+		}
+		start = block.branch.target;
+	}
+}
+
+void flow_ptwrite(struct flow *flow, uint64_t payload, const uint64_t *address, bool alone)
+{
+	const struct decoded *out = flow->out;
+
+	if (!out->lists_ptwrites)
+		return;
+	if (alone && (!out->items.count || vec_last(&out->items)->type != BT_ITEM_PTWRITE ||
+		      clock_time(&flow->clock) >= flow->context.until))
+		flow_enter(flow, address);
+	flow_add(flow, (struct bt_item){ .payload = payload,
+					 .from = address ? *address : 0,
+					 .flags = address ? BT_HAS_FROM : 0,
+					 .type = BT_ITEM_PTWRITE });
 }
 
 void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address)

@@ -33,6 +33,7 @@ struct stamp {
 };
 
 struct decoded {
+	bool lists_ptwrites; /* for the caller to set */
 	VEC(struct bt_item) items;
 	VEC(struct slice) slices;
 	VEC(struct stamp) stamps;
@@ -43,6 +44,14 @@ struct decoded {
 	bool fast;
 	bool out_of_memory;
 };
+
+/* The first item from an index on that is no PTWRITE, or the number of items. */
+static inline size_t decoded_past_ptwrites(const struct decoded *decoded, size_t index)
+{
+	while (index < decoded->items.count && decoded->items.items[index].type == BT_ITEM_PTWRITE)
+		index++;
+	return index;
+}
 
 struct flow {
 	const struct pt_trace *trace;
@@ -82,6 +91,12 @@ bool flow_resume(struct flow *flow, uint64_t address);
 void flow_check_context(struct flow *flow, uint64_t address, bool far);
 /* The last run has turned tracing off by going to an address. */
 void flow_note_exit(struct flow *flow, uint64_t address);
+
+/* Marks a run that an interrupt has ended, if it stood in a loop that leaves no trace. */
+void flow_check_for_loop(const struct flow *flow, struct bt_item *run);
+
+/* With branch=0 there is no flow for it to be part of, and it is `alone`. */
+void flow_ptwrite(struct flow *flow, uint64_t payload, const uint64_t *address, bool alone);
 
 void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address);
 

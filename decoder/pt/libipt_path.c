@@ -141,6 +141,7 @@ static void interrupt(struct path *path, uint64_t address, const uint64_t *targe
 	settle_branch(path, &address);
 	path->run.kind = path->aborting ? BT_KIND_ABORT : BT_KIND_INTERRUPT;
 	path->run.flags |= path->aborting ? BT_ABORTED : 0;
+	flow_check_for_loop(&path->flow, &path->run);
 	end_run(path, target ? PACKET_TIP : PACKET_TIP_PGD, target);
 	if (path->aborting)
 		flow_set_flag(&path->flow, BT_IN_TRANSACTION, false);
@@ -197,6 +198,11 @@ static void handle_event(struct path *path, const struct pt_event *event)
 		break;
 	case ptev_async_branch:
 		interrupt(path, event->variant.async_branch.from, &event->variant.async_branch.to);
+		break;
+	case ptev_ptwrite:
+		flow_ptwrite(&path->flow, event->variant.ptwrite.payload,
+			     event->ip_suppressed ? NULL : &event->variant.ptwrite.ip,
+			     !path->enabled);
 		break;
 	case ptev_overflow:
 		overflow(path, event);
@@ -307,13 +313,14 @@ static const uint8_t *usable_end(const struct flow *flow, bool *damaged)
 
 	while ((packet = packet_next(&packets)).size) {
 		if (FLOW_PACKETS >> packet.type & 1 || packet.type == PACKET_PSBEND ||
+		    (packet.type == PACKET_PTW && !packet.has_ip) ||
 		    (packet.type == PACKET_FUP && fup_stands_alone))
 			end = packets.at;
 		if (packet.type == PACKET_OVF || packet.type == PACKET_MODE_TSX ||
-		    end == packets.at)
-			fup_stands_alone =
-				packet.type == PACKET_OVF || (packet.type == PACKET_MODE_TSX &&
-							      !(packet.value & MODE_TSX_ABORT));
+		    packet.type == PACKET_PTW || end == packets.at)
+			fup_stands_alone = packet.type == PACKET_OVF || packet.type == PACKET_PTW ||
+					   (packet.type == PACKET_MODE_TSX &&
+					    !(packet.value & MODE_TSX_ABORT));
 	}
 	/* Under this erratum a stray byte follows TMA, and libipt knows to skip it. */
 	*damaged = packet.type == PACKET_INVALID && !flow->trace->errata.skz84;

@@ -32,12 +32,13 @@ static bool continue_run(const struct stitcher *stitcher, struct decoded *segmen
 {
 	struct bt_item *items = segment->items.items;
 	struct slice *slice = segment->slices.items;
+	const size_t rest = decoded_past_ptwrites(segment, 1);
 
 	if (!segment->starts_enabled || slice->context.thread != stitcher->context.thread)
 		return !stitcher->run.insns || prepend_run(stitcher, segment);
 	/* Nothing paused: the run takes the place of the item that says so. */
-	if (segment->items.count > 1 && items[1].type == BT_ITEM_RUN) {
-		join_runs(&stitcher->run, &items[1]);
+	if (rest < segment->items.count && items[rest].type == BT_ITEM_RUN) {
+		join_runs(&stitcher->run, &items[rest]);
 		slice->first = 1;
 	} else if (stitcher->run.insns) {
 		items[0] = stitcher->run;
@@ -54,6 +55,8 @@ static void carry_cycles(struct stitcher *stitcher, struct decoded *segment, siz
 		struct bt_item *item = &segment->items.items[i];
 		const bool paused = item->type == BT_ITEM_PAUSE;
 
+		if (item->type == BT_ITEM_PTWRITE)
+			continue;
 		if (item->type == BT_ITEM_GAP || (paused && stitcher->was_enabled)) {
 			stitcher->spare_cycles = 0;
 		} else if (paused || bt_item_has(item, BT_HAS_CYCLES) ||
@@ -74,6 +77,8 @@ static void measure_intervals(struct stitcher *stitcher, struct decoded *segment
 	for (size_t i = first; i < segment->items.count; i++) {
 		struct bt_item *item = &segment->items.items[i];
 
+		if (item->type == BT_ITEM_PTWRITE)
+			continue;
 		if (item->type != BT_ITEM_RUN) {
 			stitcher->has_stamp =
 				item->type == BT_ITEM_PAUSE && (i || !segment->starts_enabled);

@@ -3,6 +3,8 @@
 #include <support/util.h>
 
 enum {
+	CONFIG_PASS_THROUGH = 1 << 0, /* without it, the kernel turns branch tracing on by itself */
+	CONFIG_BRANCH = 1 << 13,
 	MAX_PADDING = 7,          /* perf pads each payload to 8 bytes */
 	CYC_PROBE_SIZE = 1 << 16, /* with CYC on, one comes much sooner */
 };
@@ -21,6 +23,7 @@ static void describe(struct pt_trace *trace, const struct perf_header *header, s
 		if (event->attr.type == trace->pmu_type)
 			config |= event->attr.config;
 	mtc_bits = info[BT_PERF_PT_MTC_FREQ_BITS];
+	trace->lacks_branches = config & CONFIG_PASS_THROUGH && !(config & CONFIG_BRANCH);
 	trace->per_cpu = info[BT_PERF_PT_PER_CPU_MMAPS];
 	trace->snapshot = info[BT_PERF_PT_SNAPSHOT_MODE];
 	trace->has_cycles = config & info[BT_PERF_PT_CYC_BIT];

@@ -39,6 +39,7 @@ struct pt_trace {
 	bool per_cpu;
 	bool snapshot;
 	bool has_cycles;
+	bool lacks_branches;
 	uint64_t bytes;
 	struct clock_config clock;
 	struct filters filters;

@@ -24,6 +24,8 @@ enum bt_item_type {
 	BT_ITEM_SAMPLE,
 	/* Execution passed `from`: all that the quick modes know. */
 	BT_ITEM_ADDRESS,
+	/* The run that follows executed PTWRITE, at `from` if the trace says, with `payload`. */
+	BT_ITEM_PTWRITE,
 };
 
 enum bt_item_flag {
@@ -37,6 +39,9 @@ enum bt_item_flag {
 	BT_IN_TRANSACTION = 1 << 7,
 	BT_ABORTED = 1 << 8,
 	BT_32BIT = 1 << 9,
+	/* Interrupted in a loop of direct branches. Those leave no trace, so its rounds are
+	 * missing. */
+	BT_UNCOUNTED_LOOP = 1 << 10,
 };
 
 /* As in perf_event. A wrong-path branch is no part of the retired flow. */
@@ -76,8 +81,11 @@ const char *bt_reason_text(enum bt_reason reason);
 
 /* A member that its flag does not vouch for is 0. */
 struct bt_item {
-	uint64_t start;
 	uint64_t from; /* the closing branch */
+	union {
+		uint64_t start;
+		uint64_t payload;
+	};
 	uint64_t to;
 	uint64_t time; /* nanoseconds on perf's clock, or BT_NO_TIME */
 	/*
@@ -115,7 +123,8 @@ struct bt_stack_entry {
 	uint64_t speculation : 2;
 	uint64_t new_type : 4;
 	uint64_t privilege : 3;
-	uint64_t reserved : 31;
+	uint64_t not_taken : 1;
+	uint64_t reserved : 30;
 };
 
 /* perf's name for the entry's type, such as "IND_CALL"; empty if unknown. */
@@ -149,6 +158,7 @@ struct bt_batch {
 	size_t count;
 	const struct bt_sample *sample; /* with LBR: a batch is one sample */
 	bool provisional;               /* see bt_walk.window */
+	const char *core; /* on a hybrid processor, one of bt_summary.cores; else NULL */
 };
 
 struct bt_time_range {
@@ -168,6 +178,10 @@ struct bt_selection {
 	size_t comm_count;
 	const struct bt_time_range *times;
 	size_t time_count;
+	const char *core; /* one of bt_summary.cores, or NULL */
+	/* Cycles of different kinds of core do not add up: keeps those of `core`, or else of the
+	 * first. */
+	bool times_one_core;
 };
 
 enum bt_detail {
@@ -182,6 +196,7 @@ struct bt_walk {
 	struct bt_selection selection;
 	unsigned jobs;    /* decoding threads; 0 is one for each core */
 	bool libipt_only; /* bypass the fast path: the same items, slowly */
+	bool ptwrites;    /* hand out BT_ITEM_PTWRITE too */
 	/*
 	 * If not 0, begin about this many PSB segments or samples before the
 	 * end. Batches that depend on what was skipped are then provisional;
@@ -215,11 +230,14 @@ struct bt_totals {
 	uint64_t signals;
 	uint64_t gaps;
 	uint64_t reasons[BT_REASON_COUNT];
+	uint64_t uncounted_loops;
+	uint64_t ptwrites;
 
 	uint64_t samples; /* with a branch stack */
 	uint64_t entries; /* padding included */
 	uint64_t padding;
-	uint64_t runs; /* that passed their check */
+	uint64_t not_taken; /* entries that lie inside a run, and are no item */
+	uint64_t runs;      /* that passed their check */
 	uint64_t rejected_runs;
 	uint64_t mispredicted;
 	uint64_t wrong_path;

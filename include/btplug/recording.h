@@ -81,6 +81,10 @@ struct bt_event {
 	bool used; /* history comes from this event */
 };
 
+enum {
+	BT_MAX_CORE_KINDS = 4
+};
+
 struct bt_summary {
 	const char *path;
 	enum bt_source source;
@@ -96,6 +100,12 @@ struct bt_summary {
 	bool has_prediction;
 	bool has_speculation;
 	bool has_transactions;
+	bool lacks_branches; /* PT that was recorded with branch=0 */
+
+	/* "cpu_core" and so on, the one with the most history first. None unless there are several.
+	 */
+	const char *cores[BT_MAX_CORE_KINDS];
+	size_t core_count;
 
 	const struct bt_event *events;
 	size_t event_count;

@@ -1,6 +1,8 @@
 /* history: a row for each run and each pause. */
 #include "plugin/views/settled.h"
 
+#include <inttypes.h>
+
 static void set_cycles(struct table *table, const struct bt_item *item)
 {
 	struct text *cycles = table_cell(table, COL_CYCLES), *ipc = table_cell(table, COL_IPC);
@@ -30,6 +32,7 @@ static void set_note(struct listing *listing, const struct bt_item *item)
 		item->reason == BT_UNCHECKED_NO_CODE && for_people ? ""
 								   : bt_reason_text(item->reason),
 		item->speculation == BT_SPEC_WRONG_PATH ? "not retired" : "",
+		bt_item_has(item, BT_UNCOUNTED_LOOP) ? "in a loop whose rounds leave no trace" : "",
 		bt_item_has(item, BT_CYCLES_SATURATED) ? "cycles are a lower bound" : "",
 		item->type == BT_ITEM_PAUSE && bt_item_has(item, BT_HAS_CYCLES)
 			? "cycles outside tracing"
@@ -77,6 +80,32 @@ static void set_cells(struct listing *listing, const struct bt_item *item)
 	set_note(listing, item);
 }
 
+/* Rows are numbered by their branches, so a PTWRITE counts as one only in a trace that has none. */
+static void list_ptwrite(struct listing *listing, const struct bt_item *item)
+{
+	const bool is_row = listing->job->summary->lacks_branches;
+	struct table *table = &listing->table;
+	AUTO_FREE struct text text = { 0 };
+
+	if (is_row ? !listing_takes_row(listing, item) : listing->rows < listing->first)
+		return;
+	if (!is_row && table->format == FORMAT_TABLE) {
+		text_printf(&text, "ptwrite 0x%" PRIx64, item->payload);
+		table_remark(table, text_string(&text));
+		return;
+	}
+	listing_set_varying(listing, item);
+	set_cycles(table, item);
+	if (bt_item_has(item, BT_HAS_FROM)) {
+		listing_place(listing, item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
+		listing_source(listing, item->from);
+	}
+	text_add_hex(&text, item->payload);
+	table_text(table, COL_KIND, "ptwrite");
+	table_text(table, COL_NOTE, text_string(&text));
+	listing_end_row(listing, NULL);
+}
+
 static void list_branches(struct listing *listing, const struct bt_batch *batch)
 {
 	const bool has_cycles = listing->job->summary->has_cycles;
@@ -85,6 +114,10 @@ static void list_branches(struct listing *listing, const struct bt_batch *batch)
 	     item++) {
 		struct row_key key;
 
+		if (item->type == BT_ITEM_PTWRITE) {
+			list_ptwrite(listing, item);
+			continue;
+		}
 		if ((item->type != BT_ITEM_RUN && listing_marks(listing, item)) ||
 		    !listing_takes_row(listing, item))
 			continue;
@@ -103,6 +136,7 @@ static void list_branches(struct listing *listing, const struct bt_batch *batch)
 
 static void begin_pass(struct listing *listing)
 {
+	listing->job->wants_ptwrites = true;
 	settled_begin(listing, false, list_branches);
 }
 

@@ -49,12 +49,6 @@ static void add_address(struct listing *listing, const struct bt_space *space, u
 static void add_entry(struct listing *listing, const struct bt_space *space,
 		      const struct bt_stack_entry *entry)
 {
-	const char flags[] = {
-		'/', (char)(entry->predicted ? 'P' : entry->mispredicted ? 'M' : '-'),
-		'/', entry->in_transaction ? 'X' : '-',
-		'/', entry->aborted ? 'A' : '-',
-		'/'
-	};
 	const char *speculation = bt_speculation_name(entry->speculation);
 	struct text *out = &listing->job->output.text;
 
@@ -62,7 +56,12 @@ static void add_entry(struct listing *listing, const struct bt_space *space,
 	add_address(listing, space, entry->from);
 	text_add(out, "/");
 	add_address(listing, space, entry->to);
-	text_add_bytes(out, flags, sizeof(flags));
+	text_add(out, entry->predicted                          ? "/P"
+		      : entry->mispredicted || entry->not_taken ? "/M"
+								: "/-");
+	text_add(out, entry->not_taken ? "N" : "");
+	text_add(out, entry->in_transaction ? "/X" : "/-");
+	text_add(out, entry->aborted ? "/A/" : "/-/");
 	text_add_decimal(out, entry->cycles);
 	text_add(out, "/");
 	text_add(out, bt_stack_entry_type(entry));

@@ -15,7 +15,8 @@ enum {
 struct passes {
 	struct listing listing;
 	struct history_scope *scope; /* or NULL */
-	uint64_t exact_from;         /* the row after the last that a window may have got wrong */
+	bool saw_loop;
+	uint64_t exact_from; /* the row after the last that a window may have got wrong */
 };
 
 static bool list_batch(void *context, const struct bt_batch *batch)
@@ -25,6 +26,7 @@ static bool list_batch(void *context, const struct bt_batch *batch)
 
 	listing_enter(listing, batch);
 	listing->lister->list(listing, batch);
+	passes->saw_loop |= bt_item_has(&batch->items[batch->count - 1], BT_UNCOUNTED_LOOP);
 	if (batch->provisional)
 		passes->exact_from = listing->rows;
 	return true;
@@ -166,17 +168,17 @@ static void tell_left_out(const struct job *job)
 	const char *note = NULL;
 
 	if (summary->source == BT_SOURCE_SAMPLES)
-		note = "No Insns: perf's samples lack them. Without perf's selecting options, btplug decodes the trace itself.";
+		note = "No Insns: perf's samples lack them. Select in --dlarg, not with perf's options.";
 	else if (summary->software && !summary->has_cycles)
-		note = "No Cycles, IPC or Pred: the software recorder has none. On a CPU with Intel PT or LBR, btplug record gets them.";
+		note = "No Cycles, IPC or Pred: btplug record gets them on a CPU with PT or LBR.";
 	else if (summary->source == BT_SOURCE_PT && !summary->has_cycles)
-		note = "No Cycles, IPC or Pred: record cycles with perf record -e intel_pt/cyc/u, and prediction with perf record -b.";
+		note = "No Cycles or IPC: record with -e intel_pt/cyc/u. No Pred: record with -b.";
 	else if (summary->source == BT_SOURCE_PT)
-		note = "No Pred: Intel PT has none; perf record -b does. Cycles were spent over the number of instructions in Over.";
+		note = "No Pred: record with perf record -b. Cycles are of the last Over instructions.";
 	else if (summary->stack_mode != BT_STACK_ALL)
 		note = "No Insns or IPC: these stacks hold only some branches; perf record -b holds all.";
 	else if (!summary->has_cycles)
-		note = "No Cycles or IPC: these branch stacks have no cycles; perf record -b gets them on Intel Skylake and later.";
+		note = "No Cycles or IPC: only Intel's branch stacks have them, from Skylake on.";
 	if (note)
 		host_tell(job->host, "%s", note);
 }
@@ -261,6 +263,9 @@ enum status view_history_in(struct job *job, struct history_scope *scope)
 	output_flush(&job->output);
 	if (end >= BT_WALK_WINDOW && job_goes_on(job))
 		tell_notes(listing);
+	if (end >= BT_WALK_WINDOW && job_goes_on(job) && passes.saw_loop)
+		host_tell(job->host,
+			  "a loop or recursion of direct branches ran; PT does not say how often.");
 	if (listing->state && listing->lister->release)
 		listing->lister->release(listing);
 	free(listing->state);

@@ -14,7 +14,7 @@
 	X(mispredicted, NUMBER) X(wrong_path, NUMBER) X(trace_bytes, NUMBER) X(segments, NUMBER) \
 	X(fast_segments, NUMBER) X(psb_addresses, NUMBER) X(insns_per_psb, NUMBER) \
 	X(insns_per_psb_max, NUMBER) X(events, LIST) X(dropped, LIST) X(missing_binaries, LIST) \
-	X(warnings, LIST)
+	X(warnings, LIST) X(ptwrites, NUMBER) X(cores, LIST)
 /* clang-format on */
 
 #define AS_ID(name, type) FIELD_##name,
@@ -69,6 +69,9 @@ void info_list_dropped(const struct bt_summary *summary, const struct bt_totals 
 	for (size_t i = 0; i < summary->event_count; i++)
 		unused += summary->events[i].used ? 0 : summary->events[i].samples;
 	drop(&dropped, totals->padding, "entry", "entries", "padding");
+	drop(&dropped, totals->not_taken, "entry", "entries", "not taken, and so inside a run");
+	drop(&dropped, totals->uncounted_loops, "loop", "loops",
+	     "only direct branches, whose rounds leave no trace");
 	drop(&dropped, totals->skipped_bytes, "byte of trace", "bytes of trace",
 	     "no PSB to start from");
 	drop(&dropped, unused, "sample", "samples",
@@ -121,6 +124,9 @@ static void set_figures(struct table *table, const struct bt_summary *summary,
 		     totals->reasons[BT_UNCHECKED_NO_CODE] + totals->reasons[BT_UNCHECKED_KERNEL]);
 	number_if(table, FIELD_mispredicted, summary->has_prediction, totals->mispredicted);
 	number_if(table, FIELD_wrong_path, summary->has_speculation, totals->wrong_path);
+	number_if(table, FIELD_ptwrites, is_pt, totals->ptwrites);
+	for (size_t i = 0; i < summary->core_count; i++)
+		table_append(table, FIELD_cores, summary->cores[i]);
 	number_if(table, FIELD_trace_bytes, is_pt, summary->trace_bytes);
 	number_if(table, FIELD_segments, is_pt, totals->segments);
 	number_if(table, FIELD_fast_segments, is_pt, totals->fast_segments);

@@ -59,6 +59,12 @@ static void report_source(struct report *report)
 			"from the software recorder: real control flow; its times give order only");
 	else if (summary->cpu_name)
 		text_add_printable(line(report, "Processor"), summary->cpu_name);
+	for (size_t i = 0; i < summary->core_count; i++) {
+		text_add(i ? report->out : line(report, "Processor"), i ? ", " : "hybrid: ");
+		text_add_printable(report->out, summary->cores[i]);
+	}
+	if (summary->lacks_branches)
+		text_add(line(report, "Branches"), "not traced: it was recorded with branch=0");
 	if (summary->source == BT_SOURCE_PT && summary->cpu.family)
 		text_printf(line(report, "Processor"), "errata of %u/%u/%u", summary->cpu.family,
 			    summary->cpu.model, summary->cpu.stepping);
@@ -139,6 +145,8 @@ static void report_history(struct report *report)
 	figure(line(report, "Pauses"), "# (system calls, interrupts, switches)", totals->pauses);
 	if (totals->signals)
 		figure(report->out, ", # with a signal", totals->signals);
+	if (totals->ptwrites)
+		figure(line(report, "PTWRITEs"), "#", totals->ptwrites);
 	figure(line(report, "Gaps"), "#", totals->gaps);
 	if (report->summary->source == BT_SOURCE_PT)
 		report_segments(report);

@@ -96,6 +96,13 @@ test_pt_snapshot() {
 	expect_info mode,instructions,branches,gaps "snapshot 57 4 0"
 }
 
+test_pt_aux_samples() {
+	corpus_set pt-aux-samples
+	expect_info ptwrites,branches,samples "85859 0 252"
+	expect_eq "$(fields kind history "${input[@]}" | grep -c ptwrite)" 85859
+	expect_eq "$(fields kind,from,note history "${input[@]}" | sed -n '/^ptwrite/{p;q}')" "ptwrite 0x559dabab98dc 0x7ffdf61dcfc8"
+}
+
 test_pt_raw_cycles() {
 	corpus_file pt-raw-cycles
 	input=(--pt "$file/pt.bin" --elf "$file/hello:0x563f851fa000" --elf "$file/ld-2.33.so:0x7f68d5f4a000"

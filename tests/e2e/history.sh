@@ -52,6 +52,17 @@ test_a_crash_is_named_and_placed() {
 	expect_eq "$(fields kind,insns history -n 2 | xargs | sed -E 's/call [0-9]+/call/')" "ind_call interrupt 0"
 }
 
+test_recursion_that_leaves_no_trace_says_so() {
+	compile crash -w
+	software_record ./crash recurse
+	expect_status 0 "$BTPLUG" history --calls -n 2
+	expect_match err 'recursion of direct branches ran; PT does not say how often'
+	fields dropped info >dropped
+	expect_match dropped '^1 loop: '
+	software_record ./crash overflow
+	expect_eq "$(fields dropped info)" -
+}
+
 test_history_goes_on_after_generated_code() {
 	compile crash
 	software_record ./crash generated

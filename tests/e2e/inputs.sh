@@ -54,8 +54,32 @@ test_text_with_six_to_eight_fields_and_call_chains() {
 		'prog 12 [003] 5.25: 100 cycles: ' $'\t          401000 main (/prog)' $'\t          402000 start (/prog)' \
 		' 0x10/0x20/-/-/-/3/FAULT_DATA/SPEC_WRONG_PATH  0x30/0x40/PN/-/-/4/NEWER/NEWER/MORE ' >text
 	expect_eq "$("$BTPLUG" history -i text --format brstack | xargs)" "0x10/0x20/P/-/-/1//- 0x10/0x20/M/X/A/2/IND_CALL/- \
-0x10/0x20/-/-/-/3/FAULT_DATA/SPEC_WRONG_PATH 0x30/0x40/P/-/-/4//-"
+0x10/0x20/-/-/-/3/FAULT_DATA/SPEC_WRONG_PATH 0x30/0x40/PN/-/-/4//-"
 	expect_eq "$(fields comm,tid,cpu,time history -i text -n 1)" "prog 12 3 5.250000000"
+}
+
+test_a_cycle_column_that_is_constant_is_left_out() {
+	local cycles
+	for cycles in 1 2; do
+		{ echo " 0x10/0x20/P/-/-/$cycles" && yes ' 0x30/0x40/P/-/-/1' || true; } | head -n 2000 >text$cycles
+	done
+	expect_status 0 "$BTPLUG" history -i text1 --fields cycles --format tsv -n 1
+	expect_eq "$(xargs <out)" "cycles -"
+	expect_match err 'no measurement'
+	expect_eq "$(fields cycles history -i text2 -n 1)" 1
+}
+
+test_the_cores_of_a_hybrid_cpu_keep_their_own_timings() {
+	local stack
+	make_stacks
+	stack=$("$BTPLUG" history --format brstack --tid 7 | xargs -n 1 | cut -d / -f 1,2 | xargs)
+	printf '%s\n' "mmap 0x400000 0x2000 0 $PWD/bin (old)/steps" "sample 1 ${stack/ //P/10 }" "sample 1 ${stack/ //P/20 }" \
+		'event 1' "sample 1 ${stack/ //P/90 }" | EVENTS='cpu_core/cycles/ cpu_atom/cycles/' "$TOOLS/make_lbr" perf.data
+	expect_eq "$(fields cores info)" "cpu_core; cpu_atom"
+	expect_eq "$(fields count,cycles_mean blocks 2>err)" "3 15.00"
+	expect_match err 'cycles of cpu_core alone'
+	expect_eq "$(fields count,cycles_mean blocks --core cpu_atom)" "1 90.00"
+	expect_eq "$(fields cycles history | xargs)" "- 10 - 20 - 90"
 }
 
 test_damaged_text_keeps_what_precedes_the_damage() {

@@ -42,6 +42,14 @@ test_perfs_own_selection_applies() {
 	expect_match err 'add --itrace=b'
 }
 
+test_a_decode_error_in_perf_is_a_gap() {
+	cp "$(command -v grep)" .
+	software_record ./grep -rI pudding "$ROOT/decoder"
+	rm grep
+	hook --itrace=b --dlarg '--format tsv --fields kind' >kinds
+	expect_match kinds '^gap$'
+}
+
 test_symfs_is_taken_from_perf() {
 	compile steps
 	software_record ./steps

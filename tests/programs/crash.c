@@ -68,6 +68,13 @@ STEP void overflow(void)
 	forever = frame[0] != 0;
 }
 
+/* NOLINTNEXTLINE(clang-diagnostic-infinite-recursion) */
+STEP void recurse(void)
+{
+	recurse();
+	forever = 0;
+}
+
 STEP void trap(void)
 {
 	__asm__ volatile("nop; .globl trap_fault; trap_fault: ud2");
@@ -98,10 +105,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} ways[] = {
-		{ "store", store },     { "divide", divide },     { "null", null },
-		{ "wild", wild },       { "overflow", overflow }, { "trap", trap },
-		{ "unknown", unknown }, { "abort", abort },       { "killed", killed },
-		{ "spin", spin },       { "heap", heap },         { "generated", generated },
+		{ "store", store },         { "divide", divide },     { "null", null },
+		{ "wild", wild },           { "overflow", overflow }, { "trap", trap },
+		{ "unknown", unknown },     { "abort", abort },       { "killed", killed },
+		{ "spin", spin },           { "heap", heap },         { "recurse", recurse },
+		{ "generated", generated },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(ways) / sizeof(ways[0]); i++)

@@ -2,6 +2,7 @@
  * make_lbr OUT [BRANCH_FILTER]: writes a perf.data of branch stacks, from lines on standard input:
  *
  *   cpudesc TEXT
+ *   event NUMBER             among the names in $EVENTS, from 0; the default is one, "cycles"
  *   thread PID TID CPU COMM
  *   mmap ADDRESS SIZE OFFSET PATH
  *   sample IP ENTRY...       newest first; an entry is FROM/TO/PXA/CYCLES/TYPE/SPEC
@@ -58,6 +59,10 @@ static void add_line(struct perf_builder *builder, char *rest)
 		add_sample(builder, rest);
 		return;
 	}
+	if (!strcmp(verb, "event")) {
+		builder->event = (unsigned)take_number(&rest, " ");
+		return;
+	}
 	if (!strcmp(verb, "cpudesc")) {
 		MUST(bt_writer_add_string(builder->writer, BT_PERF_FEATURE_CPUDESC, rest,
 					  &builder->error));
@@ -80,12 +85,19 @@ static void add_line(struct perf_builder *builder, char *rest)
 int main(int argc, char **argv)
 {
 	struct perf_builder builder;
-	char *line = NULL;
+	char *line = NULL, *events = getenv("EVENTS");
 	size_t size = 0;
 
 	MUST(argc > 1);
 	pb_open(&builder, argv[1]);
-	pb_lbr_event(&builder, argc > 2 ? strtoull(argv[2], NULL, 0) : PERF_SAMPLE_BRANCH_ANY);
+	if (!events)
+		pb_lbr_event(&builder,
+			     argc > 2 ? strtoull(argv[2], NULL, 0) : PERF_SAMPLE_BRANCH_ANY);
+	for (const char *name; (name = strsep(&events, " "));)
+		pb_event(&builder,
+			 (struct perf_event_attr){ .sample_type = PERF_SAMPLE_IP |
+								  PERF_SAMPLE_BRANCH_STACK },
+			 name);
 	MUST(bt_writer_add_string(builder.writer, BT_PERF_FEATURE_ARCH, "x86_64", &builder.error));
 	MUST(bt_writer_add_feature(builder.writer, BT_PERF_FEATURE_BRANCH_STACK, NULL, 0,
 				   &builder.error));

@@ -113,6 +113,16 @@ TEST(lbr, neighbours_of_a_wrong_path_entry_join_up)
 	EXPECT_EQ(totals.instructions, 3);
 }
 
+TEST(lbr, an_entry_that_was_not_taken_lies_inside_a_run)
+{
+	const struct bt_totals totals = EXPECT_STACK(
+		user, "jump 1008>1000; 1000+3 call 1003>100b cycles=7", { CALL, .cycles = 4 },
+		{ .from = 0x1001, .to = 0x1003, .cycles = 3, .not_taken = 1 }, { JUMP });
+
+	EXPECT_EQ(totals.not_taken, 1);
+	EXPECT_EQ(totals.padding, 0);
+}
+
 TEST(lbr, padding_is_no_branch_whatever_its_flags)
 {
 	const struct bt_totals totals =

@@ -35,6 +35,7 @@ struct sequence {
 	struct raw_code code;
 	struct bt_cpu_model cpu;
 	enum bt_detail detail;
+	bool ptwrites;
 	bool fast_only; /* libipt cannot do this */
 };
 
@@ -62,7 +63,9 @@ static void expect_history(struct pt_builder *pt, struct sequence sequence, cons
 
 	raw_trace_open(&trace, &input);
 	for (int slow = 0; slow <= !sequence.fast_only; slow++) {
-		const struct bt_walk walk = { .detail = sequence.detail, .libipt_only = slow };
+		const struct bt_walk walk = { .detail = sequence.detail,
+					      .libipt_only = slow,
+					      .ptwrites = sequence.ptwrites };
 		const enum bt_walk_end end = raw_trace_walk(&trace, walk, &items);
 		char *text = describe_all(&items);
 
@@ -296,7 +299,8 @@ TEST(pt_packets, fup_in_a_loop_of_direct_jumps_binds_at_once)
 	struct pt_builder pt = psb_at(0x1000);
 
 	ptb_disable_at(&pt, 0x1003);
-	EXPECT_HISTORY(&pt, "start >1000; 1000+2 jump 1001>1003; 1003+0 interrupt 1003", ENDLESS);
+	EXPECT_HISTORY(&pt, "start >1000; 1000+2 jump 1001>1003; 1003+0 interrupt 1003 looping",
+		       ENDLESS);
 }
 
 TEST(pt_packets, end_of_data_in_a_loop_of_direct_jumps)
@@ -343,6 +347,33 @@ TEST(pt_packets, fup_in_mapped_code_is_a_way_back_from_missing_code)
 	ptb_disable_at(&pt, 0x1001);
 	EXPECT_HISTORY(&pt, "gap no_code; start >1001; 1001+0 interrupt 1001", LOOP,
 		       .fast_only = true);
+}
+
+TEST(pt_packets, ptw_fup_is_a_marker_before_its_run_also_across_a_psb)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_psb_at(&pt, 0x1003);
+	ptb_packet(&pt, (struct pt_packet){ .type = ppt_ptw, .payload.ptw = { 0xbeef, 0, 1 } });
+	ptb_ip(&pt, ppt_fup, 0x1003);
+	ptb_bare(&pt, ppt_tip_pgd);
+	EXPECT_HISTORY(
+		&pt,
+		"start >1000; 1000+1 jump 1000>1002; ptwrite beef at 1003; 1002+3 syscall 1007",
+		CODE(JMP("\0") NOP PTWRITE SYSCALL), .ptwrites = true);
+}
+
+TEST(pt_packets, power_events_leave_the_flow_as_it_is)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_packet(&pt, (struct pt_packet){ .type = ppt_mwait });
+	ptb_packet(&pt, (struct pt_packet){ .type = ppt_pwre });
+	ptb_packet(&pt, (struct pt_packet){ .type = ppt_exstop, .payload.exstop.ip = 1 });
+	ptb_ip(&pt, ppt_fup, 0x1001);
+	ptb_packet(&pt, (struct pt_packet){ .type = ppt_pwrx });
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, "start >1000; " LEFT_LOOP, LOOP);
 }
 
 /* Missing code keeps the segment from libipt, so the fast path must do the rest too. */
