@@ -6,7 +6,8 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 
 .PHONY: test test-programs sanitize lint lint-format lint-shell
 
-$(FIXTURES): $(call objects,$(FIXTURE_SOURCES))
+# One fixture drives the stub.
+$(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/unnamed.c plugin/text/text.c)
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcs $@ $^
@@ -30,7 +31,7 @@ sanitize:
 
 # libFuzzer comes with clang. What it finds is left in $(BUILD)/fuzz.
 FUZZ_SECONDS ?= 300
-FUZZ_TARGETS ?= recording text pt jitdump
+FUZZ_TARGETS ?= recording text pt jitdump stub
 .PHONY: fuzz
 fuzz:
 	@+$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang $(addprefix fuzz/,$(FUZZ_TARGETS)) \

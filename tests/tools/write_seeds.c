@@ -7,7 +7,7 @@
 int main(int argc, char **argv)
 {
 	const struct seed_set *const sets[] = { &recording_seeds, &text_seeds, &pt_seeds,
-						&jitdump_seeds, NULL };
+						&jitdump_seeds,   &stub_seeds, NULL };
 	const struct seed_set *const *set = sets;
 
 	while (argc == 2 && *set && strcmp((*set)->name, argv[1]) != 0)

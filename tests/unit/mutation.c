@@ -44,3 +44,10 @@ TEST(mutation, a_damaged_jitdump_gives_its_code_or_none)
 
 	CU_ASSERT(with_code > 50 && with_code < 1000);
 }
+
+TEST(mutation, the_stub_answers_damaged_packets_with_whole_ones)
+{
+	const unsigned answered = survivors(&stub_seeds, exercise_stub, 1000);
+
+	CU_ASSERT(answered > 500 && answered < 1000);
+}
