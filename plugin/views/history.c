@@ -193,6 +193,11 @@ static void tell_notes(const struct listing *listing)
 	else if (listing->lister == &branch_lister && request->format == FORMAT_TABLE &&
 		 !request->fields)
 		tell_left_out(job);
+	else if (listing->lister == &line_lister && table_wants(&listing->table, COL_SOURCE) &&
+		 !listing->saw_source)
+		host_tell(
+			job->host,
+			"this code has no line information, so a row is a function; compile with -g.");
 	if (listing->rows && job->summary->software && table_wants(&listing->table, COL_TIME))
 		host_tell(
 			job->host,

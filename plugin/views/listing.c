@@ -204,6 +204,7 @@ void listing_source(struct listing *listing, uint64_t address)
 	if (!table_wants(&listing->table, COL_SOURCE))
 		return;
 	line = bt_space_line(listing->batch->space, address);
+	listing->saw_source |= line.file != NULL;
 	text_clear(&listing->scratch);
 	text_add_line(&listing->scratch, &line);
 	table_text(&listing->table, COL_SOURCE, text_string(&listing->scratch));
@@ -280,7 +281,7 @@ bool listing_marks(struct listing *listing, const struct bt_item *item)
 		show_gap(listing, item);
 	/* In tsv and json, each row names its sample. */
 	if (shown && item->type == BT_ITEM_SAMPLE && listing->table.format == FORMAT_TABLE &&
-	    listing->batch->count > 1)
+	    listing->batch->count > 1 && listing->past)
 		show_sample(listing, item);
 	return item->type == BT_ITEM_GAP || item->type == BT_ITEM_SAMPLE;
 }

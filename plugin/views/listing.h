@@ -59,6 +59,7 @@ struct listing {
 	uint64_t rows_after; /* that the numbers count, and no pass sees */
 	bool marks_last;
 	uint64_t gaps;
+	bool saw_source;
 
 	const struct bt_batch *batch;
 	uint64_t context; /* a small number for all that the batch says of its rows */

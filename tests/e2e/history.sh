@@ -39,6 +39,17 @@ test_lines_and_instructions() {
 	expect_eq "$(grep -c '^twice pushq %rbp$' insns)" 3
 }
 
+test_lines_without_line_information_say_why() {
+	compile crash -w -g0
+	software_record ./crash trap
+	expect_status 0 "$BTPLUG" history --lines -n 1
+	expect_match err 'no line information'
+	compile crash -w
+	software_record ./crash trap
+	expect_status 0 "$BTPLUG" history --lines -n 1
+	expect_no_match err 'no line information'
+}
+
 test_a_crash_is_named_and_placed() {
 	local mode
 	compile crash

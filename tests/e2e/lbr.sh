@@ -71,6 +71,14 @@ test_fed_by_perf_the_rows_are_the_same() {
 	expect_same fed expected
 }
 
+test_samples_without_code_list_no_instructions() {
+	make_stacks
+	rm steps
+	expect_status 0 "$BTPLUG" history --insns -n 3
+	expect_no_match out 'sample'
+	expect_match err 'no rows'
+}
+
 test_made_up_timings_say_so() {
 	printf '%s\n' 'cpudesc synthetic timings' 'sample 1 1/2/P/3' | "$TOOLS/make_lbr" perf.data
 	for view in info history dump; do
