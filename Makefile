@@ -5,6 +5,7 @@
 # make test         unit and end-to-end tests; CORPUS='DIR...' adds real recordings
 # make sanitize     the same under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint         clang-format, clang-tidy, shellcheck and the strict compiler checks
+# make fuzz         libFuzzer on each parser; needs clang
 # make bench        speed, as ratios to libipt and perf
 
 # What is installed decides what is built, so the other goals get a make of their own.
