@@ -192,8 +192,7 @@ static void try_debug_package(struct search *search)
 		try(search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
 }
 
-/* GDB and debuginfod-find download into this cache. Asking a server ourselves could stall the
- * debugger. */
+/* This serves without the library or a server. */
 static void try_debuginfod_cache(struct search *search, const char *leaf)
 {
 	const char *own = getenv("DEBUGINFOD_CACHE_PATH"), *caches = getenv("XDG_CACHE_HOME"),
@@ -203,6 +202,15 @@ static void try_debuginfod_cache(struct search *search, const char *leaf)
 
 	if (search->id->size && root)
 		try(search, "%s%s/%s/%s", root, folder, build_id_text(search->id).hex, leaf);
+}
+
+static void try_download(struct search *search, enum download_kind kind)
+{
+	char *path = search->found ? NULL : download(&search->finder->downloader, search->id, kind);
+
+	if (path)
+		try(search, "%s", path);
+	free(path);
 }
 
 /* The kernel that runs us may be the one that was recorded. */
@@ -250,12 +258,18 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 	try_debuginfod_cache(&search, "executable");
 	if (!strcmp(path, "[vdso]"))
 		try_own_vdso(&search);
+	try_download(&search, DOWNLOAD_EXECUTABLE);
 	if (!search.found && !*problem->message)
 		bt_fail(problem, "%s",
 			!is_file                  ? "its code is not in a file"
 			: access(undeleted, F_OK) ? "not found"
 			: id->size                ? "not an executable"
 				   : "no build id was recorded to vouch for this machine's file");
+	if (!search.found && id->size && *finder->downloader.failure.message) {
+		const struct bt_error local = *problem;
+
+		bt_fail(problem, "%s; %s", local.message, finder->downloader.failure.message);
+	}
 	return search.found;
 }
 
@@ -279,6 +293,7 @@ const char *finder_open_debug(struct finder *finder, const struct elf_file *bina
 	try_perf_cache(&search, "debug");
 	try_debuginfod_cache(&search, "debuginfo");
 	try_under_symfs(&search, link);
+	try_download(&search, DOWNLOAD_DEBUG_FILE);
 	return search.found;
 }
 

@@ -3,11 +3,12 @@
 #define DECODER_IMAGE_FINDER_H
 
 #include "decoder/base/arena.h"
-#include "decoder/image/elf_file.h"
+#include "decoder/image/download.h"
 
 struct finder {
 	const char *symfs; /* or NULL */
 	struct arena arena;
+	struct downloader downloader;
 	bool listed;
 	VEC(struct listed_file {
 		const char *path;

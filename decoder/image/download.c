@@ -1,0 +1,96 @@
+#include "decoder/image/download.h"
+
+#include <support/util.h>
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+#include <time.h>
+
+enum {
+	MAX_SILENT_SECONDS = 5,
+	MAX_SECONDS = 60,
+};
+
+#define LOOK_UP(library, name) ((typeof(&(name)))dlsym(library, #name))
+
+struct transfer {
+	typeof(&debuginfod_get_url) get_url;
+	time_t started;
+	time_t last_heard;
+	long bytes;
+	bool timed_out;
+};
+
+/* The library's callback has no argument of ours, and runs on the thread that asked. */
+static _Thread_local struct transfer transfer;
+
+static time_t seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec;
+}
+
+static int should_stop(debuginfod_client *client, long done, long total)
+{
+	const time_t now = seconds_now();
+
+	(void)total;
+	/* Until a server has answered there is no URL, and `done` only counts these calls. */
+	if (transfer.get_url(client) && done != transfer.bytes) {
+		transfer.bytes = done;
+		transfer.last_heard = now;
+	}
+	transfer.timed_out |= now - transfer.last_heard >= MAX_SILENT_SECONDS ||
+			      now - transfer.started >= MAX_SECONDS;
+	return transfer.timed_out;
+}
+
+/* A descriptor, or minus an errno. */
+static int ask(void *library, const struct build_id *id, enum download_kind kind, char **path)
+{
+	typeof(&debuginfod_find_executable) find =
+		kind == DOWNLOAD_EXECUTABLE ? LOOK_UP(library, debuginfod_find_executable)
+					    : LOOK_UP(library, debuginfod_find_debuginfo);
+	const time_t now = seconds_now();
+	debuginfod_client *client;
+	int result;
+
+	transfer = (struct transfer){ LOOK_UP(library, debuginfod_get_url), now, now, 0, false };
+	/* The newest of the functions that we use. */
+	if (!transfer.get_url)
+		return -ENOSYS;
+	client = LOOK_UP(library, debuginfod_begin)();
+	if (!client)
+		return -ENOMEM;
+	LOOK_UP(library, debuginfod_set_progressfn)(client, should_stop);
+	result = find(client, id->bytes, id->size, path);
+	LOOK_UP(library, debuginfod_end)(client);
+	return result < 0 && transfer.timed_out ? -ETIMEDOUT : result;
+}
+
+char *download(struct downloader *downloader, const struct build_id *id, enum download_kind kind)
+{
+	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+	char *path = NULL;
+	void *library;
+	int result;
+
+	if (!id->size || !urls || !*urls || *downloader->failure.message)
+		return NULL;
+	/* It starts libcurl when loaded, which does not bear being unloaded. */
+	library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_NODELETE);
+	if (!library) {
+		bt_fail(&downloader->failure, "debuginfod needs %s", DEBUGINFOD_SONAME);
+		return NULL;
+	}
+	result = ask(library, id, kind, &path);
+	dlclose(library);
+	if (result >= 0)
+		close(result);
+	else if (result != -ENOENT && result != -EFBIG)
+		bt_fail(&downloader->failure, "debuginfod failed: %s", strerror(-result));
+	return result >= 0 ? path : NULL;
+}

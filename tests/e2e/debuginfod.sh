@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Binaries and debug files that only a debuginfod server has.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+ID=0123456789abcdef
+export DEBUGINFOD_CACHE_PATH=downloads no_proxy=127.0.0.1
+
+# Records a stripped ./steps, and puts it and its debug file where a server at $url has them.
+publish() {
+	local folder=server/buildid/$ID
+	url=file://$PWD/server
+	mkdir -p $folder
+	compile steps -Wl,--build-id=0x$ID
+	objcopy --only-keep-debug steps $folder/debuginfo
+	strip steps
+	cp steps $folder/executable
+	software_record ./steps
+}
+
+named_calls() {
+	fields kind,to_sym,source history | grep -c '^call twice steps.c:' || true
+}
+
+test_a_debug_file_is_fetched_only_when_a_server_is_set() {
+	publish
+	expect_eq "$(named_calls)" 0
+	[ ! -e downloads ] || fail "libdebuginfod was used"
+	expect_eq "$(DEBUGINFOD_URLS=$url named_calls)" 3
+	expect_eq "$(named_calls)" 3 "calls named from the cache"
+}
+
+test_a_missing_executable_is_fetched() {
+	publish
+	rm steps
+	expect_eq "$(DEBUGINFOD_URLS=$url named_calls)" 3
+}
+
+test_a_download_with_another_build_id_is_refused() {
+	publish
+	compile steps
+	mv steps server/buildid/$ID/executable
+	DEBUGINFOD_URLS=$url expect_status 0 "$BTPLUG" history
+	expect_match err "executable has build id [0-9a-f]+, not the recorded $ID"
+}
+
+test_a_silent_server_is_asked_for_one_file() {
+	printf '%s\n' "PERF_RECORD_MMAP2 7/7: [0x1000(0x1000) @ 0 <$ID>]: r-xp $PWD/one" \
+		"PERF_RECORD_MMAP2 7/7: [0x2000(0x1000) @ 0 <ff$ID>]: r-xp $PWD/two" ' 0x1000/0x2000/P/-/-/0' >text
+	: >requests
+	"$TOOLS/silent_server" >>requests &
+	server=$!
+	trap 'kill $server' EXIT
+	wait_for requests '^[0-9]+$'
+	DEBUGINFOD_URLS=http://127.0.0.1:$(head -n 1 requests) expect_status 0 "$BTPLUG" history -i text
+	expect_eq "$(grep -c 'not found; debuginfod failed: .*timed out' err)" 2 "binaries given up"
+	expect_eq "$(grep ^GET requests | sort -u | wc -l)" 1 "files asked for"
+}
+
+run_tests
