@@ -52,7 +52,10 @@ static bool skip_opcode(struct reader *code, const char *opcode)
 	return code->left >= size && !memcmp(code->at, opcode, size) && read_bytes(code, size);
 }
 
-/* An entry is: maybe endbr64, maybe mold's mov to r11d, maybe bnd, then jmp *slot(%rip). */
+/*
+ * An entry is: maybe endbr64, maybe mold's mov to r11d, maybe bnd, then jmp *slot(%rip). With
+ * retpolines, it begins with mov slot(%rip), %r11.
+ */
 static const struct slot *slot_of_entry(const struct elf_file *file, const slot_list *slots,
 					uint64_t entry, uint64_t *end)
 {
@@ -65,7 +68,7 @@ static const struct slot *slot_of_entry(const struct elf_file *file, const slot_
 	if (skip_opcode(&code, "\x41\xbb"))
 		read_u32(&code);
 	skip_opcode(&code, "\xf2");
-	if (!skip_opcode(&code, "\xff\x25"))
+	if (!skip_opcode(&code, "\xff\x25") && !skip_opcode(&code, "\x4c\x8b\x1d"))
 		return NULL;
 	address = (uint64_t)(int64_t)read_i32(&code);
 	*end = entry + size - code.left;
