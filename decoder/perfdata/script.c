@@ -227,6 +227,9 @@ static void take_mmap(char *at, struct script_line *line)
 	at = strstr(at, "]: ");
 	line->damaged |= !at || !skip(&at, "]: ") || !(protection = strsep(&at, " ")) || !at;
 	mmap->path = at;
+	/* Mail and editors pad lines, and no binary's name ends in a blank. */
+	for (size_t end = at ? strlen(at) : 0; end && isblank((unsigned char)at[end - 1]);)
+		at[--end] = '\0';
 	if (!line->damaged && strchr(protection, 'x'))
 		line->type = SCRIPT_MMAP;
 }

@@ -47,6 +47,8 @@ test_text_as_other_systems_save_it() {
 	expect_rows_of windows
 	printf %s "$(cat text)" >unended
 	expect_rows_of unended
+	sed 's/$/ \t /' text >padded
+	expect_rows_of padded
 }
 
 test_text_with_six_to_eight_fields_and_call_chains() {
