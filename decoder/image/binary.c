@@ -122,13 +122,19 @@ static void find_file(struct binary *binary)
 		status->problem = "out of memory";
 }
 
+/* A build without -g leaves a debug file with names alone, which is the second choice. */
 static void find_debug_file(struct binary *binary)
 {
+	static const char *const wanted[] = { ".debug_line", ".symtab" };
 	GElf_Shdr header;
 
-	if (binary->file.elf && !elf_file_section(&binary->file, ".debug_line", &header))
-		binary->debug_path = finder_open_debug(&binary->store->finder, &binary->file,
-						       binary->status.path, &binary->debug);
+	for (size_t i = 0; binary->file.elf && !binary->debug_path && i < COUNT_OF(wanted); i++) {
+		if (elf_file_section(&binary->file, wanted[i], &header))
+			return;
+		binary->debug_path =
+			finder_open_debug(&binary->store->finder, &binary->file,
+					  binary->status.path, wanted[i], &binary->debug);
+	}
 }
 
 static void load(struct binary *binary, enum part part)

@@ -19,7 +19,7 @@ enum {
 struct search {
 	struct finder *finder;
 	const struct build_id *id;
-	bool for_debug;
+	const char *section; /* that a debug file must have; NULL for a binary */
 	struct elf_file *file;
 	const char *found;
 	struct bt_error *problem;        /* the first file that was refused */
@@ -63,8 +63,8 @@ static bool suits(const struct search *search, const char *path)
 	}
 	if (search->checksum && crc32_z(0, file->file.data, file->file.size) != *search->checksum)
 		return false;
-	return search->for_debug ? elf_file_section(file, ".debug_line", &header) != NULL
-				 : elf_file_has_code(file);
+	return search->section ? elf_file_section(file, search->section, &header) != NULL
+			       : elf_file_has_code(file);
 }
 
 __attribute__((format(printf, 2, 3))) static void try(struct search *search, const char *format,
@@ -236,8 +236,8 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 			const struct file_range *mapped, struct elf_file *file,
 			struct bt_error *problem)
 {
-	struct search search = { finder, id,      false, file,
-				 NULL,   problem, NULL,  id->size ? NULL : mapped };
+	struct search search = { finder, id,      NULL, file,
+				 NULL,   problem, NULL, id->size ? NULL : mapped };
 	const bool is_file = finder_names_file(path);
 	const char *mark = strstr(path, " (deleted)");
 	char undeleted[PATH_MAX];
@@ -274,10 +274,10 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 }
 
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
-			      const char *path, struct elf_file *debug)
+			      const char *path, const char *section, struct elf_file *debug)
 {
 	struct bt_error ignored = { "" };
-	struct search search = { finder, &binary->id, true, debug, NULL, &ignored, NULL, NULL };
+	struct search search = { finder, &binary->id, section, debug, NULL, &ignored, NULL, NULL };
 
 	const int folder = (int)(base_name(path) - path);
 	GElf_Word checksum = 0;

@@ -40,9 +40,9 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 			const struct file_range *mapped, struct elf_file *file,
 			struct bt_error *problem);
 
-/* Opens the separate debug information of a binary that lies at `path`, and returns where. */
+/* Opens a debug file that has `section`, for a binary that lies at `path`, and returns where. */
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
-			      const char *path, struct elf_file *debug);
+			      const char *path, const char *section, struct elf_file *debug);
 
 void finder_free(struct finder *finder);
 

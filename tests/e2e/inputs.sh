@@ -165,4 +165,12 @@ test_stacks_of_a_32_bit_program() {
 	expect_eq "$(fields asm history --insns | xargs)" "incl %eax nop jmp 0x1000"
 }
 
+test_a_debug_file_without_lines_gives_names() {
+	compile steps -g0
+	objcopy --only-keep-debug steps steps.debug
+	objcopy --strip-all --add-gnu-debuglink=steps.debug steps
+	software_record ./steps
+	expect_eq "$(fields kind,to_sym history | grep -c '^call twice$')" 3 "named calls"
+}
+
 run_tests
