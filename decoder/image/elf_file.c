@@ -29,6 +29,17 @@ struct build_id_text build_id_text(const struct build_id *id)
 	return text;
 }
 
+struct build_id build_id_unpadded(const struct build_id *id)
+{
+	for (size_t size = 8; size < id->size; size *= 2) {
+		const struct build_id start = build_id_of(id->bytes, size);
+
+		if (build_id_equal(&start, id))
+			return start;
+	}
+	return *id;
+}
+
 static bool read_segments(struct elf_file *file)
 {
 	size_t count = 0;

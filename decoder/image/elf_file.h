@@ -23,6 +23,9 @@ struct build_id build_id_of(const void *bytes, size_t size);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 struct build_id_text build_id_text(const struct build_id *id);
 
+/* Without what looks like padding after an id of 8 or 16 bytes, for places that are named by it. */
+struct build_id build_id_unpadded(const struct build_id *id);
+
 struct elf_segment {
 	uint64_t address;
 	uint64_t offset;

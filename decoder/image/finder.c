@@ -238,6 +238,7 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 {
 	struct search search = { finder, id,      NULL, file,
 				 NULL,   problem, NULL, id->size ? NULL : mapped };
+	const struct build_id unpadded = build_id_unpadded(id);
 	const bool is_file = finder_names_file(path);
 	const char *mark = strstr(path, " (deleted)");
 	char undeleted[PATH_MAX];
@@ -253,6 +254,9 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 	if (is_file && (id->size || (!finder->symfs && !mark)))
 		try(&search, "%s", undeleted);
 	try_perf_cache(&search, strcmp(path, "[vdso]") ? "elf" : "vdso");
+	/* Old perf names its own cache by the padded id; nothing else does. */
+	search.id = &unpadded;
+	try_perf_cache(&search, "elf");
 	if (!is_file)
 		try_debug_package(&search);
 	try_debuginfod_cache(&search, "executable");

@@ -57,4 +57,11 @@ test_a_silent_server_is_asked_for_one_file() {
 	expect_eq "$(grep ^GET requests | sort -u | wc -l)" 1 "files asked for"
 }
 
+test_a_padded_build_id_is_asked_for_without_its_padding() {
+	publish
+	printf '%s\n' "PERF_RECORD_MMAP2 7/7: [0x10000(0x2000) @ 0 <$ID$(printf %024d 0)>]: r-xp $PWD/gone" \
+		" 0x1/$(printf %#x $((0x10000 + $(address_of twice server/buildid/$ID/debuginfo))))/P/-/-/0" >text
+	expect_eq "$(DEBUGINFOD_URLS=$url fields to_sym history -i text)" twice
+}
+
 run_tests
