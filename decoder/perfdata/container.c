@@ -116,7 +116,8 @@ static void read_features(struct perf_container *container,
 		data = read_section(container, &descriptors);
 		if (data.failed || descriptors.failed) {
 			warn(warnings,
-			     "the file ends inside its list of features; names and build ids may be missing");
+			     "the file ends at offset %#zx, inside its list of features; names and build ids may be missing",
+			     container->whole.left);
 			return;
 		}
 		header_add_feature(&container->header, feature, data);
@@ -180,6 +181,34 @@ static bool add_region(struct perf_container *container, struct region region,
 	return ok && (!inflated.file.size || keep_region(container, inflated, error));
 }
 
+static bool refuse(struct reader whole, const char *name, struct bt_error *error)
+{
+	static const char packed[] = "is compressed; unpack it, or pipe it to -i -",
+			  wide[] = "is UTF-16 text; convert it with iconv -f utf-16 -t utf-8";
+	static const struct {
+		const char *magic;
+		const char *what;
+	} known[] = {
+		{ "2ELIFREP", "was recorded on a big-endian machine, which is not supported" },
+		{ "\177ELF", "is a binary or a core file, not a recording" },
+		{ "\x1f\x8b", packed },
+		{ "\x28\xb5\x2f\xfd", packed },
+		{ "\3757zXZ", packed },
+		{ "BZh", packed },
+		{ "\xff\xfe", wide },
+		{ "\xfe\xff", wide },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(known); i++)
+		if (whole.left >= strlen(known[i].magic) &&
+		    !memcmp(whole.at, known[i].magic, strlen(known[i].magic)))
+			return bt_fail(error, "%s: %s", name, known[i].what);
+	return bt_fail(
+		error,
+		"%s: is not a perf.data, nor perf script's brstack text; for bare Intel PT packets, use --pt",
+		name);
+}
+
 bool container_open(struct perf_container *container, struct reader whole, const char *name,
 		    struct warnings *warnings, struct bt_error *error)
 {
@@ -187,15 +216,8 @@ bool container_open(struct perf_container *container, struct reader whole, const
 	const uint64_t magic = read_u64(&region.records);
 
 	*container = (struct perf_container){ .whole = whole, .may_be_compressed = true };
-	if (magic == __builtin_bswap64(BT_PERF_MAGIC))
-		return bt_fail(error,
-			       "%s: was recorded on a big-endian machine, which is not supported",
-			       name);
 	if (magic != BT_PERF_MAGIC)
-		return bt_fail(
-			error,
-			"%s: is not a perf.data, nor perf script's brstack text; for bare Intel PT packets, use --pt",
-			name);
+		return refuse(whole, name, error);
 	container->pipe_form = read_u64(&region.records) == PIPE_HEADER_SIZE;
 	if (!container->pipe_form)
 		read_file_form(container, &region, warnings);

@@ -173,4 +173,24 @@ test_a_debug_file_without_lines_gives_names() {
 	expect_eq "$(fields kind,to_sym history | grep -c '^call twice$')" 3 "named calls"
 }
 
+test_a_file_that_is_no_recording_is_told_what_it_is() {
+	local each
+	echo ' 0x10/0x20/P/-/-/1' >text
+	gzip -k text
+	iconv -f utf-8 -t utf-16 text >wide
+	printf 2ELIFREP >swapped
+	for each in text.gz:compressed wide:UTF-16 swapped:big-endian "$BTPLUG:a binary"; do
+		expect_status 1 "$BTPLUG" info -i "${each%:*}"
+		expect_match err "(is|on a) ${each##*:}"
+	done
+}
+
+test_a_file_cut_among_its_features_gives_the_offset() {
+	make_stacks
+	truncate -s -8 perf.data
+	expect_status 0 "$BTPLUG" history
+	expect_match err "ends at offset $(printf %#x "$(stat -c %s perf.data)"), inside its list of features"
+	expect_match out twice
+}
+
 run_tests
