@@ -4,12 +4,14 @@
 
 #include <support/util.h>
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
 enum {
-	PIPE_HEADER_SIZE = 16
+	PIPE_HEADER_SIZE = 16,
+	MAX_PARTS = 1 << 16, /* perf writes at most one for each CPU */
 };
 
 struct record_cursor container_records(const struct perf_container *container,
@@ -132,6 +134,7 @@ static void read_file_form(struct perf_container *container, struct region *regi
 
 	memcpy(&header, rest.at, LESSER(rest.left, sizeof(header)));
 	read_events(container, &header);
+	container->has_parts = has_feature(&header, BT_PERF_FEATURE_DIR_FORMAT);
 	read_bytes(&rest, header.data.offset);
 	if (!header.data.size || header.data.size > rest.left) {
 		warn(warnings, "%s at offset %#zx; what it holds so far is used, without build ids",
@@ -181,6 +184,29 @@ static bool add_region(struct perf_container *container, struct region region,
 	return ok && (!inflated.file.size || keep_region(container, inflated, error));
 }
 
+/* One more than the highest N of a data.N; 0 if it is no folder. */
+static unsigned long count_parts(const char *folder)
+{
+	DIR *files = opendir(folder);
+	unsigned long count = 0;
+
+	if (!files)
+		return 0;
+	for (const struct dirent *file; (file = readdir(files));) {
+		const char *digits = file->d_name + strlen("data.");
+		char *end;
+		unsigned long number;
+
+		if (!starts_with(file->d_name, "data."))
+			continue;
+		number = strtoul(digits, &end, 10);
+		if (end != digits && !*end && number < MAX_PARTS)
+			count = GREATER(count, number + 1);
+	}
+	closedir(files);
+	return count;
+}
+
 static bool refuse(struct reader whole, const char *name, struct bt_error *error)
 {
 	static const char packed[] = "is compressed; unpack it, or pipe it to -i -",
@@ -228,19 +254,26 @@ bool container_open(struct perf_container *container, struct reader whole, const
 	if (!container->header.events.count)
 		return bt_fail(error, "%s: is cut short or damaged: its header describes no event",
 			       name);
+	if (container->has_parts && !count_parts(name))
+		warn(warnings,
+		     "perf record --threads put its samples in data.0, data.1 and so on; name the folder that has them all");
 	return true;
 }
 
 bool container_add_parts(struct perf_container *container, const char *folder,
 			 struct warnings *warnings, struct bt_error *error)
 {
-	for (unsigned number = 0;; number++) {
+	const unsigned long count = count_parts(folder);
+
+	for (unsigned number = 0; number < count; number++) {
 		struct region part = { 0 };
 		char path[PATH_MAX];
 
 		snprintf(path, sizeof(path), "%s/data.%u", folder, number);
-		if (access(path, F_OK))
-			return true;
+		if (access(path, F_OK)) {
+			warn(warnings, "data.%u is missing, and its records with it", number);
+			continue;
+		}
 		if (!file_map(&part.file, path, error))
 			return false;
 		part.base = part.file.data;
@@ -249,6 +282,7 @@ bool container_add_parts(struct perf_container *container, const char *folder,
 		if (!add_region(container, part, warnings, error))
 			return false;
 	}
+	return true;
 }
 
 void container_close(struct perf_container *container)

@@ -21,6 +21,7 @@ struct region {
 struct perf_container {
 	bool pipe_form;
 	bool may_be_compressed;
+	bool has_parts; /* by its header */
 	struct perf_header header;
 	struct reader whole;
 	VEC(struct region) regions;

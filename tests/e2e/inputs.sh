@@ -193,4 +193,18 @@ test_a_file_cut_among_its_features_gives_the_offset() {
 	expect_match out twice
 }
 
+test_a_threads_folder_that_is_not_whole_says_so() {
+	local samples part
+	perf record -q -e cpu-clock:u -F 5000 --threads -- sh -c 'seq 3000000 >/dev/null' || skip "perf cannot record here"
+	expect_status 0 "$BTPLUG" info -i perf.data/data
+	expect_match err 'name the folder'
+	samples=$(fields samples info)
+	((samples > 0)) || fail "no samples"
+	for part in perf.data/data.*; do
+		mv "$part" "perf.data/data.$((${part##*.} + 1000))"
+	done
+	expect_eq "$(fields samples info 2>err)" "$samples" samples
+	expect_match err 'data.0 is missing.*999 more'
+}
+
 run_tests
