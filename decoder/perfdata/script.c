@@ -213,7 +213,7 @@ static struct build_id take_build_id(char *at)
 static void take_mmap(char *at, struct script_line *line)
 {
 	struct perf_mmap *mmap = &line->mmap;
-	char *protection;
+	const char *protection = "";
 
 	*mmap = (struct perf_mmap){ 0 };
 	skip(&at, "2");
@@ -227,11 +227,12 @@ static void take_mmap(char *at, struct script_line *line)
 	at = strstr(at, "]: ");
 	line->damaged |= !at || !skip(&at, "]: ") || !(protection = strsep(&at, " ")) || !at;
 	mmap->path = at;
+	if (line->damaged || !strchr(protection, 'x'))
+		return;
+	line->type = SCRIPT_MMAP;
 	/* Mail and editors pad lines, and no binary's name ends in a blank. */
-	for (size_t end = at ? strlen(at) : 0; end && isblank((unsigned char)at[end - 1]);)
+	for (size_t end = strlen(at); end && isblank((unsigned char)at[end - 1]);)
 		at[--end] = '\0';
-	if (!line->damaged && strchr(protection, 'x'))
-		line->type = SCRIPT_MMAP;
 }
 
 static void take_record(char *at, struct script_line *line)
