@@ -15,11 +15,14 @@ static void add(struct symbols *symbols, uint64_t start, uint64_t size, bool siz
 		const char *name)
 {
 	const char *copy = arena_printf(&symbols->names, "%s", name);
+	/* In a JIT compiler's name, an @ begins no version: node_modules/@scope/index.js. */
+	const bool is_final = strchr(name, '@') != NULL;
 
 	if (copy && start + size > start)
 		(void)vec_push(&symbols->all, (struct symbol){ .start = start,
 							       .end = start + size,
 							       .raw_name = copy,
+							       .name = is_final ? copy : NULL,
 							       .sized = sized });
 }
 

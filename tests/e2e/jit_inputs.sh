@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# What JIT compilers leave behind, when it is odd or cut short.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# jit_name MAPPING NAME: prints what a branch to code of that name, in that mapping, is said to reach.
+jit_name() {
+	echo "5000 10 $2" >perf-7.map
+	printf '%s\n' 'thread 7 7 0 node' "mmap 0x5000 0x1000 0 $1" 'sample 1 1/0x5000' | "$TOOLS/make_lbr" perf.data
+	fields to_sym history --symfs .
+}
+
+test_a_name_keeps_its_at_sign() {
+	expect_eq "$(jit_name //anon 'JS:*parse node_modules/@scope/a.js:1')" 'JS:*parse node_modules/@scope/a.js:1'
+}
+
+run_tests
