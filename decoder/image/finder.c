@@ -147,9 +147,20 @@ static void try_under_symfs(struct search *search, const char *name)
 			try(search, "%s", listed->path);
 }
 
+bool finder_names_memory(const char *path)
+{
+	static const char *const starts[] = { "//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
+					      "[anon",  "[heap]",         "[stack" };
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (starts_with(path, starts[i]))
+			return true;
+	return false;
+}
+
 bool finder_names_file(const char *path)
 {
-	return *path != '[' && !starts_with(path, "//anon");
+	return *path != '[' && !finder_names_memory(path);
 }
 
 const char *finder_locate(struct finder *finder, const char *path)

@@ -22,7 +22,10 @@ struct file_range {
 	uint64_t size;
 };
 
-/* False for names such as [vdso] and //anon. */
+/* True for the kernel's names of memory that no file backs, such as //anon and [heap]. */
+bool finder_names_memory(const char *path);
+
+/* False for those, and for names such as [vdso]. */
 bool finder_names_file(const char *path);
 
 /* Where a file that is no binary lies: under symfs, else at its path. NULL if nowhere. */

@@ -14,4 +14,11 @@ test_a_name_keeps_its_at_sign() {
 	expect_eq "$(jit_name //anon 'JS:*parse node_modules/@scope/a.js:1')" 'JS:*parse node_modules/@scope/a.js:1'
 }
 
+test_every_kind_of_anonymous_memory_has_names() {
+	local mapping
+	for mapping in '/anon_hugepage (deleted)' '/dev/zero (deleted)' '/SYSV00000000 (deleted)' '[anon:code]' '[heap]'; do
+		expect_eq "$(jit_name "$mapping" compiled)" compiled "the name in $mapping"
+	done
+}
+
 run_tests
