@@ -51,9 +51,11 @@ static bool read_move(const struct jitdump *dump, struct reader body, struct jit
 bool jitdump_next(struct jitdump *dump, struct jit_code *code)
 {
 	while (dump->rest.left) {
+		const uint8_t *start = dump->rest.at;
 		const uint32_t type = read_u32(&dump->rest), size = read_u32(&dump->rest);
 		struct reader body;
 
+		dump->last_record = (uint64_t)(start - dump->base);
 		code->time = read_u64(&dump->rest);
 		body = read_part(&dump->rest, (uint64_t)size - RECORD_HEADER_SIZE);
 		read_bytes(

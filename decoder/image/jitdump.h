@@ -9,8 +9,9 @@
 struct jitdump {
 	const uint8_t *base;
 	struct reader rest;
-	bool counts_ticks;   /* its times are TSC values; else CLOCK_MONOTONIC */
-	struct map by_index; /* the offset of each piece of code, for when it is moved */
+	uint64_t last_record; /* its offset; if `rest` has failed, it is cut or damaged */
+	bool counts_ticks;    /* its times are TSC values; else CLOCK_MONOTONIC */
+	struct map by_index;  /* the offset of each piece of code, for when it is moved */
 };
 
 /* A piece of code, at the address that it has from a time on. */

@@ -4,6 +4,7 @@
 
 #include <support/util.h>
 
+#include <inttypes.h>
 #include <stdio.h>
 
 bool is_jitdump(const struct perf_mmap *mmap)
@@ -42,7 +43,7 @@ static void drop_overlaps(jit_mappings *mappings, size_t first)
 
 bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 		   const struct perf_mmap *mmap, uint64_t moment, const struct jit_clock *clock,
-		   struct bt_error *problem)
+		   struct warnings *warnings, struct bt_error *problem)
 {
 	const char *path = finder_locate(&binaries->finder, mmap->path);
 	struct binary *binary = path ? binary_store_open(binaries, path, false, problem) : NULL;
@@ -69,6 +70,11 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 						      code.offset, binary, false } }) ||
 		     bt_fail(problem, "out of memory");
 	}
+	if (ok && dump.rest.failed)
+		warn(warnings,
+		     "%.100s is cut short or damaged at offset %#" PRIx64
+		     "; later JIT code is missing",
+		     base_name(path), dump.last_record);
 	jitdump_close(&dump);
 	if (!timed)
 		drop_overlaps(mappings, first);

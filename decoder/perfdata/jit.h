@@ -6,6 +6,7 @@
 #ifndef DECODER_PERFDATA_JIT_H
 #define DECODER_PERFDATA_JIT_H
 
+#include "decoder/base/warnings.h"
 #include "decoder/perfdata/record.h"
 #include "decoder/perfdata/timeline.h"
 #include "decoder/perfdata/tsc.h"
@@ -32,7 +33,7 @@ bool is_jitdump(const struct perf_mmap *mmap);
  */
 bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 		   const struct perf_mmap *mmap, uint64_t moment, const struct jit_clock *clock,
-		   struct bt_error *problem);
+		   struct warnings *warnings, struct bt_error *problem);
 
 /* For anonymous memory: a binary with the process's JIT names. NULL if it has none. */
 struct binary *jit_names_of(struct binary_store *binaries, int32_t pid);

@@ -71,7 +71,8 @@ static void read_jitdump(struct sideband *sideband, const struct perf_mmap *mmap
 
 	if (map_get(&sideband->jit_processes, (uint32_t)mmap->pid, 0))
 		return;
-	if (jit_read_dump(jit, sideband->binaries, mmap, moment, &sideband->jit_clock, &problem))
+	if (jit_read_dump(jit, sideband->binaries, mmap, moment, &sideband->jit_clock,
+			  sideband->warnings, &problem))
 		map_put(&sideband->jit_processes, (uint32_t)mmap->pid, 0, true);
 	else
 		warn(sideband->warnings, "its JIT code is missing: %.200s", problem.message);

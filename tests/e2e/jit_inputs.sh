@@ -21,4 +21,13 @@ test_every_kind_of_anonymous_memory_has_names() {
 	done
 }
 
+test_a_cut_jitdump_gives_its_first_function_and_a_warning() {
+	compile jit
+	software_record ./jit dump
+	truncate -s -3 jit-*.dump
+	expect_status 0 "$BTPLUG" history --format tsv --fields to_sym
+	expect_match out '^JS:first'
+	expect_match err 'jit-[0-9]+.dump is cut short or damaged at offset 0x77;'
+}
+
 run_tests
