@@ -73,7 +73,7 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 	if (ok && dump.rest.failed)
 		warn(warnings,
 		     "%.100s is cut short or damaged at offset %#" PRIx64
-		     "; later JIT code is missing",
+		     "; JIT code made after that is missing, or taken for what it replaced",
 		     base_name(path), dump.last_record);
 	jitdump_close(&dump);
 	if (!timed)
