@@ -1,7 +1,9 @@
 #include "capture/convert.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include <btplug/writer.h>
@@ -123,8 +125,22 @@ static void put_name(struct body *body, const char *name)
 	body->size += aligned(length + 1);
 }
 
+/* Where the devices differ too, it may be one file seen through an overlay. */
+static bool was_replaced(const struct spool_entry *mapping)
+{
+	struct stat now;
+
+	return stat(mapping->name, &now) == 0 && now.st_dev == mapping->map.device &&
+	       now.st_ino != mapping->map.inode;
+}
+
 static void put_mapping(struct body *body, const struct spool_entry *entry)
 {
+	char name[PATH_MAX];
+
+	/* The kernel's mark keeps readers from taking the file that has the name now. */
+	snprintf(name, sizeof(name), "%s%s", entry->name[0] ? entry->name : "//anon",
+		 was_replaced(entry) ? " (deleted)" : "");
 	put_u64(body, entry->map.start);
 	put_u64(body, entry->map.size);
 	put_u64(body, entry->map.file_offset);
@@ -132,7 +148,7 @@ static void put_mapping(struct body *body, const struct spool_entry *entry)
 	put_u64(body, entry->map.inode);
 	put_u64(body, 0); /* the inode's generation */
 	put_pair(body, entry->map.protection, MAP_PRIVATE);
-	put_name(body, entry->name[0] ? entry->name : "//anon");
+	put_name(body, name);
 }
 
 static void put_fields(struct body *body, const struct spool_entry *entry)

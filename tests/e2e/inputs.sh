@@ -207,4 +207,15 @@ test_a_threads_folder_that_is_not_whole_says_so() {
 	expect_match err 'data.0 is missing.*999 more'
 }
 
+test_a_program_replaced_while_recording_is_not_decoded_as_its_successor() {
+	compile steps -O2
+	mv steps successor
+	compile steps -O0
+	software_record sh -c './steps; mv successor steps; ./steps'
+	expect_status 0 "$BTPLUG" history --format tsv --fields tid,to_sym,note
+	expect_match err 'no code for .*steps \(deleted\)'
+	expect_no_match out 'does not match'
+	expect_eq "$(awk '$2 == "twice" { print $1 }' out | uniq -c | awk '{ print $1 }')" 3 "calls, by process"
+}
+
 run_tests
