@@ -19,6 +19,20 @@ static int by_address(const void *a, const void *b)
 	return COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
 }
 
+/* 32-bit code has relocations without addends, whose types for a PLT have the same numbers. */
+static bool get_relocation(Elf_Data *data, const GElf_Shdr *header, int index,
+			   GElf_Rela *relocation)
+{
+	GElf_Rel plain;
+
+	if (header->sh_type == SHT_RELA)
+		return gelf_getrela(data, index, relocation) != NULL;
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*relocation = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+	return true;
+}
+
 static void add_slots(slot_list *slots, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Scn *table = elf_getscn(elf, header->sh_link);
@@ -28,7 +42,7 @@ static void add_slots(slot_list *slots, Elf *elf, Elf_Scn *section, const GElf_S
 	GElf_Rela relocation;
 
 	gelf_getshdr(table, &table_header);
-	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+	for (int i = 0; get_relocation(relocations, header, i, &relocation); i++) {
 		const uint64_t type = GELF_R_TYPE(relocation.r_info);
 		struct slot slot = { .address = relocation.r_offset };
 		GElf_Sym symbol;
@@ -56,23 +70,45 @@ static bool skip_opcode(struct reader *code, const char *opcode)
  * An entry is: maybe endbr64, maybe mold's mov to r11d, maybe bnd, then jmp *slot(%rip). With
  * retpolines, it begins with mov slot(%rip), %r11.
  */
+static bool skip_to_slot_64(struct reader *code)
+{
+	skip_opcode(code, "\xf3\x0f\x1e\xfa");
+	if (skip_opcode(code, "\x41\xbb"))
+		read_u32(code);
+	skip_opcode(code, "\xf2");
+	return skip_opcode(code, "\xff\x25") || skip_opcode(code, "\x4c\x8b\x1d");
+}
+
+/* An entry is: maybe endbr32, then jmp *slot, or jmp *slot(%ebx) with the GOT in that register. */
+static bool skip_to_slot_32(const struct elf_file *file, struct reader *code, uint64_t *base)
+{
+	GElf_Shdr got;
+
+	skip_opcode(code, "\xf3\x0f\x1e\xfb");
+	if (skip_opcode(code, "\xff\x25"))
+		return true;
+	if (!skip_opcode(code, "\xff\xa3") ||
+	    !(elf_file_section(file, ".got.plt", &got) || elf_file_section(file, ".got", &got)))
+		return false;
+	*base = got.sh_addr;
+	return true;
+}
+
 static const struct slot *slot_of_entry(const struct elf_file *file, const slot_list *slots,
 					uint64_t entry, uint64_t *end)
 {
+	GElf_Ehdr header;
+	const bool is_32bit = gelf_getehdr(file->elf, &header) && header.e_machine == EM_386;
 	struct reader code = elf_file_at(file, entry);
 	const size_t size = code.left;
-	uint64_t address;
+	uint64_t address, base = 0;
 	size_t rank;
 
-	skip_opcode(&code, "\xf3\x0f\x1e\xfa");
-	if (skip_opcode(&code, "\x41\xbb"))
-		read_u32(&code);
-	skip_opcode(&code, "\xf2");
-	if (!skip_opcode(&code, "\xff\x25") && !skip_opcode(&code, "\x4c\x8b\x1d"))
+	if (is_32bit ? !skip_to_slot_32(file, &code, &base) : !skip_to_slot_64(&code))
 		return NULL;
 	address = (uint64_t)(int64_t)read_i32(&code);
 	*end = entry + size - code.left;
-	address += *end;
+	address = is_32bit ? (uint32_t)(base + address) : *end + address;
 	rank = vec_rank(slots, address, address);
 	return rank && slots->items[rank - 1].address == address ? &slots->items[rank - 1] : NULL;
 }
@@ -107,7 +143,8 @@ void plt_list(const struct elf_file *file, plt_entries *entries)
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
 		    header.sh_flags & SHF_ALLOC)
 			add_slots(&slots, file->elf, section, &header);
 	vec_sort(&slots, by_address);

@@ -36,4 +36,18 @@ test_mold() {
 	expect_linked_by mold
 }
 
+test_the_plt_of_32_bit_code() {
+	local options entry
+	printf '.globl far\n.type far, @function\nfar: ret\n' | as --32 -o far.o
+	printf '.globl _start\n_start: call far@PLT\n' | as --32 -o near.o
+	ld -m elf_i386 -shared -o far.so far.o
+	for options in -no-pie -pie '-pie -z now' '-pie -z ibtplt'; do
+		# shellcheck disable=SC2086
+		ld -m elf_i386 $options -Ttext-segment=0x10000 -o near near.o far.so
+		entry=0x$(objdump -d near | awk '/call.*<far@plt>/ { print $(NF - 1) }')
+		printf '%s\n' "mmap 0x10000 0x2000 0 $PWD/near" "sample 1 1/$entry" | "$TOOLS/make_lbr" perf.data
+		expect_eq "$(fields to_sym history)" far@plt "the name with $options"
+	done
+}
+
 run_tests
