@@ -21,6 +21,7 @@ struct binary {
 	struct binary_store *store;
 	struct build_id id;
 	struct file_range mapped; /* what the recording first mapped of it; size 0 if unknown */
+	uint64_t inode;           /* that the recording last gave; 0 if unknown */
 	struct name_list names;   /* stands in for its symbol table */
 	struct bt_binary_status status;
 	atomic_uint loaded; /* enum part */

@@ -161,6 +161,8 @@ bool mmap_parse(const struct perf_record *record, struct perf_mmap *mmap)
 
 		if (id && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 			mmap->id = build_id_of(id, id_size);
+		else if (id)
+			memcpy(&mmap->inode, id + sizeof(uint32_t), sizeof(mmap->inode));
 		read_u64(&body); /* protection and flags */
 	}
 	mmap->path = read_string(&body);

@@ -57,6 +57,7 @@ struct perf_mmap {
 	uint64_t offset;
 	struct build_id id;
 	const char *path;
+	uint64_t inode; /* 0 if unknown */
 };
 
 /* For MMAP and MMAP2. */

@@ -119,6 +119,19 @@ static struct mapping mapping_of(const struct sideband *sideband, struct perf_mm
 	return mapping;
 }
 
+/* perf keeps one build id for a path, and so vouches for the wrong code. */
+static void notice_replacement(struct sideband *sideband, struct binary *binary,
+			       const struct perf_mmap *mmap)
+{
+	if (!mmap->inode || !finder_names_file(mmap->path) || strstr(mmap->path, " (deleted)"))
+		return;
+	if (binary->inode && binary->inode != mmap->inode)
+		warn(sideband->warnings,
+		     "several files had the path %.100s, and all are read as one; perf record --buildid-mmap tells them apart",
+		     mmap->path);
+	binary->inode = mmap->inode;
+}
+
 static bool play_mmap(const struct sideband_record *record, struct sideband *sideband)
 {
 	const struct perf_record whole = { .type = record->type,
@@ -137,6 +150,8 @@ static bool play_mmap(const struct sideband_record *record, struct sideband *sid
 	/* A JIT compiler makes its memory executable after it has written code there. */
 	if (mapping.is_anonymous && map_get(&sideband->jit_processes, (uint32_t)mmap.pid, 0))
 		return true;
+	if (mapping.binary)
+		notice_replacement(sideband, mapping.binary, &mmap);
 	if (!mapping.binary)
 		sideband->timeline->failure = "out of memory";
 	else if (mapping.start < mapping.end)

@@ -218,4 +218,15 @@ test_a_program_replaced_while_recording_is_not_decoded_as_its_successor() {
 	expect_eq "$(awk '$2 == "twice" { print $1 }' out | uniq -c | awk '{ print $1 }')" 3 "calls, by process"
 }
 
+test_two_files_at_one_path_in_perfs_recording_draw_a_warning() {
+	compile steps -O2
+	mv steps successor
+	compile steps -O0
+	perf record -q -e cpu-clock:u -o same -- sh -c './steps; ./steps' || skip "perf cannot record here"
+	expect_eq "$(fields warnings info -i same)" -
+	perf record -q -e cpu-clock:u -- sh -c './steps; mv successor steps; ./steps'
+	expect_status 0 "$BTPLUG" info
+	expect_match err 'several files had the path .*/steps,'
+}
+
 run_tests
