@@ -63,7 +63,7 @@ test_text_with_six_to_eight_fields_and_call_chains() {
 test_a_cycle_column_that_is_constant_is_left_out() {
 	local cycles
 	for cycles in 1 2; do
-		{ echo " 0x10/0x20/P/-/-/$cycles" && yes ' 0x30/0x40/P/-/-/1' || true; } | head -n 2000 >text$cycles
+		{ echo " 0x10/0x20/P/-/-/$cycles" && printf ' 0x30/0x40/P/-/-/1%.0s\n' {2..2000}; } >text$cycles
 	done
 	expect_status 0 "$BTPLUG" history -i text1 --fields cycles --format tsv -n 1
 	expect_eq "$(xargs <out)" "cycles -"
