@@ -229,4 +229,24 @@ test_two_files_at_one_path_in_perfs_recording_draw_a_warning() {
 	expect_match err 'several files had the path .*/steps,'
 }
 
+test_stacks_of_another_architecture_are_named_but_not_checked() {
+	make_stacks
+	expect_eq "$(fields insns history --tid 7 | grep -c '^[0-9]')" 1 "checked runs"
+	printf '\xb7' | dd of='bin (old)/steps' bs=1 seek=18 conv=notrunc status=none # e_machine: AArch64
+	expect_eq "$(fields kind,insns history --tid 7 | xargs)" "call - ret -"
+	expect_eq "$(fields to_sym history --tid 7 | head -n 1)" twice
+}
+
+test_the_running_kernels_vdso_serves_only_with_the_recorded_id() {
+	local id line='PERF_RECORD_MMAP2 7/7: [0x7000(0x2000) @ 0 <%s>]: r-xp [vdso]\n 0x7100/0x7200/P/-/-/0\n'
+	perf record -q -N --buildid-all -e cpu-clock:u -- true || skip "perf cannot record here"
+	id=$(perf buildid-list | awk '$2 == "[vdso]" { print $1 }')
+	[ -n "$id" ] || skip "the vDSO has no build id"
+	printf %b "${line/\%s/$id}" >same
+	printf %b "${line/\%s/aa}" >other
+	export PERF_BUILDID_DIR=$PWD/none
+	expect_eq "$(fields missing_binaries info -i same)" -
+	expect_eq "$(fields missing_binaries info -i other)" '[vdso]'
+}
+
 run_tests
