@@ -111,6 +111,15 @@ void bt_feed_comm(struct bt_feed *feed, const struct bt_feed_origin *origin, con
 	send(feed, PERF_RECORD_COMM, 0);
 }
 
+void bt_feed_fork(struct bt_feed *feed, struct bt_thread child, struct bt_thread parent)
+{
+	const int32_t ids[] = { child.pid, parent.pid, child.tid, parent.tid };
+
+	put(feed, ids, sizeof(ids));
+	put_word(feed, 0); /* the time */
+	send(feed, PERF_RECORD_FORK, 0);
+}
+
 void bt_feed_mapping(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		     const struct bt_feed_mapping *mapping)
 {

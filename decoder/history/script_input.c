@@ -106,11 +106,22 @@ static void add_line(struct transcript *transcript)
 		break;
 	case SCRIPT_FORK:
 		note_thread(transcript, line->child.pid, line->child.tid);
+		bt_feed_fork(transcript->feed, line->child, line->parent);
 		break;
 	case SCRIPT_OTHER:
 		*heading = no_columns;
 		break;
 	}
+}
+
+/* With its end, which is LF, CRLF or CR. */
+static size_t line_size(struct reader text)
+{
+	for (size_t i = 0; i < text.left; i++)
+		if (text.at[i] == '\n' ||
+		    (text.at[i] == '\r' && (i + 1 == text.left || text.at[i + 1] != '\n')))
+			return i + 1;
+	return text.left;
 }
 
 static bool read_lines(struct transcript *transcript, struct reader text)
@@ -121,8 +132,7 @@ static bool read_lines(struct transcript *transcript, struct reader text)
 	if (text.left >= 3 && !memcmp(text.at, "\xef\xbb\xbf", 3))
 		read_bytes(&text, 3);
 	for (uint64_t number = 1; ok && text.left; number++) {
-		const uint8_t *end = memchr(text.at, '\n', text.left);
-		const size_t size = end ? (size_t)(end - text.at) + 1 : text.left;
+		const size_t size = line_size(text);
 
 		*(char *)mempcpy(copy, text.at, LESSER(size, MAX_LINE)) = '\0';
 		read_bytes(&text, size);

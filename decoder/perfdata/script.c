@@ -240,7 +240,9 @@ static void take_record(char *at, struct script_line *line)
 	if (skip(&at, "MMAP"))
 		take_mmap(at, line);
 	else if (skip(&at, "FORK(") && take_id(&at, &line->child.pid) && skip(&at, ":") &&
-		 take_id(&at, &line->child.tid))
+		 take_id(&at, &line->child.tid) && skip(&at, "):(") &&
+		 take_id(&at, &line->parent.pid) && skip(&at, ":") &&
+		 take_id(&at, &line->parent.tid))
 		line->type = SCRIPT_FORK;
 }
 

@@ -31,6 +31,7 @@ struct script_line {
 	struct script_columns columns;
 	struct perf_mmap mmap;
 	struct bt_thread child;
+	struct bt_thread parent;
 	VEC(struct bt_stack_entry) entries; /* reused from line to line */
 };
 

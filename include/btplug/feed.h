@@ -31,6 +31,8 @@ struct bt_feed *bt_feed_new(struct bt_error *error);
 
 /* A failure to store is remembered, and reported by bt_feed_finish. */
 void bt_feed_comm(struct bt_feed *feed, const struct bt_feed_origin *origin, const char *comm);
+/* A new process starts with its parent's mappings. */
+void bt_feed_fork(struct bt_feed *feed, struct bt_thread child, struct bt_thread parent);
 void bt_feed_mapping(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		     const struct bt_feed_mapping *mapping);
 void bt_feed_stack(struct bt_feed *feed, const struct bt_feed_origin *origin,

@@ -49,6 +49,8 @@ test_text_as_other_systems_save_it() {
 	expect_rows_of unended
 	sed 's/$/ \t /' text >padded
 	expect_rows_of padded
+	tr '\n' '\r' <text >returns
+	expect_rows_of returns
 }
 
 test_text_with_six_to_eight_fields_and_call_chains() {
@@ -247,6 +249,13 @@ test_the_running_kernels_vdso_serves_only_with_the_recorded_id() {
 	export PERF_BUILDID_DIR=$PWD/none
 	expect_eq "$(fields missing_binaries info -i same)" -
 	expect_eq "$(fields missing_binaries info -i other)" '[vdso]'
+}
+
+test_a_forked_process_in_text_has_its_parents_code() {
+	compile steps -no-pie
+	printf '%s\n' "PERF_RECORD_MMAP2 7/7: [0x400000(0x2000) @ 0 00:00 0 0]: r-xp $PWD/steps" \
+		'PERF_RECORD_FORK(8:8):(7:7)' "steps 8/8 0x1/$(address_of twice steps)/P/-/-/0" >text
+	expect_eq "$(fields pid,to_sym history -i text)" "8 twice"
 }
 
 run_tests
