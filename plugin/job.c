@@ -198,6 +198,13 @@ void job_tell_missing(const struct job *job)
 			  missing - MAX_MISSING_NAMED, job->host->prefix);
 	if (advice)
 		host_tell(job->host, "%s", advice);
+	for (size_t i = 0; bt_recording_binary(job->recording, i, &binary); i++) {
+		if (binary.debug_problem) {
+			host_tell(job->host, "no debug file for %s: %s", binary.recorded_path,
+				  binary.debug_problem);
+			break;
+		}
+	}
 }
 
 void tell_no_branches(const struct host *host, const struct bt_summary *summary)

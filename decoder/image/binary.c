@@ -126,6 +126,7 @@ static void find_file(struct binary *binary)
 static void find_debug_file(struct binary *binary)
 {
 	static const char *const wanted[] = { ".debug_line", ".symtab" };
+	const struct bt_error *failure = &binary->store->finder.downloader.failure;
 	GElf_Shdr header;
 
 	for (size_t i = 0; binary->file.elf && !binary->debug_path && i < COUNT_OF(wanted); i++) {
@@ -134,6 +135,8 @@ static void find_debug_file(struct binary *binary)
 		binary->debug_path =
 			finder_open_debug(&binary->store->finder, &binary->file,
 					  binary->status.path, wanted[i], &binary->debug);
+		if (!binary->debug_path && binary->file.id.size && *failure->message)
+			binary->status.debug_problem = failure->message;
 	}
 }
 

@@ -11,7 +11,7 @@ struct bt_place bt_place_at(const struct bt_space *space, uint64_t address)
 
 	if (location.has_code)
 		place.link_address = location.link_address;
-	else if (mapping && !(address >> 63) && !starts_with(location.binary, "//anon"))
+	else if (mapping && !(address >> 63) && !finder_names_memory(location.binary))
 		place.link_address = address - mapping->start + mapping->offset;
 	return place;
 }

@@ -137,9 +137,10 @@ enum bt_binary_state {
 struct bt_binary_status {
 	enum bt_binary_state state;
 	const char *recorded_path;
-	const char *path;    /* where it was found */
-	const char *problem; /* why it is missing */
-	bool is_file;        /* of one that is missing: a copy under symfs would do */
+	const char *path;          /* where it was found */
+	const char *problem;       /* why it is missing */
+	bool is_file;              /* of one that is missing: a copy under symfs would do */
+	const char *debug_problem; /* why no debug file could be fetched for it, or NULL */
 };
 
 /* Binaries are looked for when first needed, so ask after a walk. False past the last. */

@@ -45,8 +45,11 @@ test_a_download_with_another_build_id_is_refused() {
 }
 
 test_a_silent_server_is_asked_for_one_file() {
+	compile steps -s
 	printf '%s\n' "PERF_RECORD_MMAP2 7/7: [0x1000(0x1000) @ 0 <$ID>]: r-xp $PWD/one" \
-		"PERF_RECORD_MMAP2 7/7: [0x2000(0x1000) @ 0 <ff$ID>]: r-xp $PWD/two" ' 0x1000/0x2000/P/-/-/0' >text
+		"PERF_RECORD_MMAP2 7/7: [0x2000(0x1000) @ 0 <ff$ID>]: r-xp $PWD/two" \
+		"PERF_RECORD_MMAP2 7/7: [0x3000(0x1000) @ 0x1000 00:00 0 0]: r-xp $PWD/steps" \
+		' 0x1000/0x2000/P/-/-/0 0x3040/0x3040/P/-/-/0' >text
 	: >requests
 	"$TOOLS/silent_server" >>requests &
 	server=$!
@@ -54,6 +57,7 @@ test_a_silent_server_is_asked_for_one_file() {
 	wait_for requests '^[0-9]+$'
 	DEBUGINFOD_URLS=http://127.0.0.1:$(head -n 1 requests) expect_status 0 "$BTPLUG" history -i text
 	expect_eq "$(grep -c 'not found; debuginfod failed: .*timed out' err)" 2 "binaries given up"
+	expect_match err 'no debug file for .*steps: debuginfod failed'
 	expect_eq "$(grep ^GET requests | sort -u | wc -l)" 1 "files asked for"
 }
 
