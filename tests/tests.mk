@@ -24,8 +24,14 @@ test-programs: all $(TOOLS) $(BUILD)/tests/unit
 test: test-programs
 	@BUILD=$(BUILD) CORPUS='$(CORPUS)' tests/run
 
+# This empty library starts the preloaded sanitizer before any other. Started from inside
+# newlocale, which a library of Debian's GDB calls first, it leaves the locale's lock broken.
+EARLY_START := $(abspath $(BUILD))/sanitize/early_start.so
+
 sanitize:
-	@+SANITIZER_RUNTIME=$$($(CC) -print-file-name=libasan.so) \
+	@mkdir -p $(dir $(EARLY_START))
+	@$(CC) -shared -fPIC -fsanitize=address -Wl,-z,initfirst -x c /dev/null -o $(EARLY_START)
+	@+SANITIZER_RUNTIME=$$($(CC) -print-file-name=libasan.so):$(EARLY_START) \
 		$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize test \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
