@@ -24,6 +24,7 @@ __attribute__((noinline)) static int classify(int number)
 
 int main(void)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the fault that it is here for */
 	for (int number = 6; number; number = handlers[classify(number)](number))
 		printf("%d\n", number);
 	return 0;
