@@ -52,6 +52,17 @@ const char *why_no_runs(const struct job *job)
 	return NULL;
 }
 
+static const char *why_no_blocks(const struct job *job)
+{
+	if (why_no_runs(job))
+		return why_no_runs(job);
+	if (job_selects(job))
+		return "nothing in the recording matches the selection";
+	return job->summary->container == BT_CONTAINER_TEXT
+		       ? "no run could be followed in the code; text needs perf script --show-mmap-events"
+		       : "no run could be followed in the code";
+}
+
 void tell_of_runs(const struct profiled *profiled, const char *why_empty)
 {
 	const struct bt_counts *counts = profiled->counts;
@@ -61,9 +72,7 @@ void tell_of_runs(const struct profiled *profiled, const char *why_empty)
 	if (!job_goes_on(job))
 		return;
 	if (!counts->block_count)
-		why_empty = why_no_runs(job)   ? why_no_runs(job)
-			    : job_selects(job) ? "nothing in the recording matches the selection"
-					       : "no run could be followed in the code";
+		why_empty = why_no_blocks(job);
 	if (!counts->block_count || !profiled->ranking.row_count) {
 		host_tell(job->host, "no rows: %s.", why_empty);
 		return;

@@ -251,6 +251,12 @@ test_the_running_kernels_vdso_serves_only_with_the_recorded_id() {
 	expect_eq "$(fields missing_binaries info -i other)" '[vdso]'
 }
 
+test_text_without_mappings_says_how_to_get_them() {
+	echo ' 0x30/0x40/P/-/-/1 0x10/0x20/P/-/-/2' >text
+	expect_status 0 "$BTPLUG" blocks -i text
+	expect_match err 'no rows: .*--show-mmap-events'
+}
+
 test_a_forked_process_in_text_has_its_parents_code() {
 	compile steps -no-pie
 	printf '%s\n' "PERF_RECORD_MMAP2 7/7: [0x400000(0x2000) @ 0 00:00 0 0]: r-xp $PWD/steps" \
