@@ -84,6 +84,8 @@ bool process_describe(struct process *process, const struct bt_space *space)
 	process->space = space;
 	find_program(space, &process->program);
 	add_path(&process->path, program->path);
+	/* Without a page size GDB sees uClinux, where all inferiors share one address space. */
+	add_auxv(&process->auxv, AT_PAGESZ, 4096);
 	add_auxv(&process->auxv, AT_ENTRY, program->entry);
 	add_auxv(&process->auxv, AT_PHDR, program->headers);
 	add_auxv(&process->auxv, AT_PHENT, sizeof(Elf64_Phdr));

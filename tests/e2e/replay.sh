@@ -338,4 +338,12 @@ test_ctrl_c_ends_a_long_run_and_leaves_no_file() {
 	expect_eq "$(ls -A scratch)" "" "left behind"
 }
 
+test_an_inferior_added_in_a_replay_does_not_crash_gdb() {
+	record_program stepping
+	replay 'file stepping' btrace-replay 'info auxv' 'add-inferior -no-connection' btrace-leave 'tbreak main' run \
+		'btrace-hot leaf' bt
+	expect_match out 'AT_PAGESZ .* 4096'
+	expect_eq "$(backtraces)" 'leaf hand_over awkward main'
+}
+
 run_tests
