@@ -64,6 +64,10 @@ void travel_leave(const struct call *call)
 	if (!session->entered)
 		return;
 	session->entered = false;
+	text_add(sequel, "set $_btplug_back = $_btplug_home\n"
+			 "if $_inferior - $_btplug_inferior\n"
+			 "set $_btplug_back = $_inferior\n"
+			 "end\n");
 	select_replay(sequel);
 	travel_unlock(call);
 	/* disconnect would forget the threads of every inferior. */
@@ -73,12 +77,15 @@ void travel_leave(const struct call *call)
 		restore_setting(sequel, settings[i].name, i);
 	text_printf(sequel,
 		    "if $_btplug_home\n"
-		    "inferior $_btplug_home\n"
+		    "inferior $_btplug_back\n"
 		    "remove-inferiors $_btplug_inferior\n"
 		    "set $_btplug_inferior = 0x0\n"
 		    "else\n"
 		    "set $_btplug_inferior = 0x0\n"
 		    "remove-symbol-file -a 0x%" PRIx64 "\n"
+		    "if $_btplug_back\n"
+		    "inferior $_btplug_back\n"
+		    "end\n"
 		    "end\n",
 		    MARKERS_ADDRESS);
 }

@@ -346,4 +346,11 @@ test_an_inferior_added_in_a_replay_does_not_crash_gdb() {
 	expect_eq "$(backtraces)" 'leaf hand_over awkward main'
 }
 
+test_run_starts_the_program_of_the_selected_inferior() {
+	record_program stepping
+	compile steps
+	replay 'file stepping' btrace-replay 'add-inferior -no-connection -exec steps' 'inferior 2' 'tbreak main' run
+	expect_match out 'breakpoint .* main .*/steps[.]c:'
+}
+
 run_tests
