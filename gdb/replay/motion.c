@@ -232,11 +232,11 @@ static struct stop stop_at_exit(struct replay *replay, const struct motion *moti
 		return stop;
 	caller = (size_t)(bt_callstack_depth(frames.stack).depth - awaited.depth + 1);
 	if (next_tail_caller(&frames, caller - 1) == caller)
-		return (struct stop){ STOP_BREAKPOINT, thread, { branch, caller }, { 0 } };
+		return (struct stop){ STOP_RETURNED, thread, { branch, caller }, { 0 } };
 	stop = step_from(replay, thread, branch, BT_FORWARD);
 	if (stop.reason == STOP_STEPPED)
 		stop.reason =
-			hits_breakpoint(replay, stop.spot.position) ? STOP_BREAKPOINT : STOP_LEFT;
+			hits_breakpoint(replay, stop.spot.position) ? STOP_RETURNED : STOP_LEFT;
 	return stop;
 }
 
@@ -272,9 +272,13 @@ static struct stop scout_leader(struct replay *replay, const struct motion *moti
 		return finish_backward(replay, motion, thread,
 				       *bt_callstack_frame(frames.stack, index));
 	stop = scout(replay, motion, thread, UINT64_MAX);
-	return motion->direction == BT_FORWARD && stop.reason != STOP_INTERRUPTED
-		       ? stop_at_exit(replay, motion, stop)
-		       : stop;
+	if (motion->direction == BT_FORWARD && stop.reason != STOP_INTERRUPTED)
+		stop = stop_at_exit(replay, motion, stop);
+	/* If a finish saw its breakpoint hit, GDB would take a value from registers that are not
+	 * there. */
+	if (stop.reason == STOP_RETURNED && !replay->intent.finishing)
+		stop.reason = STOP_BREAKPOINT;
+	return stop;
 }
 
 static bool is_end(const struct stop *stop)

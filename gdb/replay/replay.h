@@ -67,8 +67,9 @@ enum stop_reason {
 	STOP_END,
 	STOP_EXEC,
 	STOP_GAP,
-	STOP_CROSSED, /* a gap */
-	STOP_LEFT,    /* a frame that GDB was waiting for, by another way than it expects */
+	STOP_CROSSED,  /* a gap */
+	STOP_LEFT,     /* a frame that GDB was waiting for, by another way than it expects */
+	STOP_RETURNED, /* from the frame that GDB was waiting for */
 	STOP_JUMPED,
 	STOP_INTERRUPTED,
 };

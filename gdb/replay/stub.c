@@ -57,6 +57,9 @@ static void explain(struct text *text, const struct stop *stop, enum bt_directio
 		add_gap(text, &stop->cause);
 		text_add(text, ".");
 		break;
+	case STOP_RETURNED:
+		text_add(text, "the call has returned; history holds no return values.");
+		break;
 	case STOP_LEFT:
 		text_add(text,
 			 direction == BT_FORWARD

@@ -173,11 +173,11 @@ test_no_data_is_invented() {
 		record_program stepping $level
 		replay btrace-replay "tbreak $(at 'library call')" reverse-continue 'print motto' 'print total' \
 			'print number' 'print *number' 'print $rax' 'set var total = 1' 'set var $pc = 0' 'print leaf(1)' \
-			"tbreak $(at 'leaf returns')" continue 'bt full' 'info args' finish
+			"tbreak $(at 'leaf returns')" continue 'bt full' 'info args' finish 'print $'
 		expect_match out '= "read-only"$'
 		expect_match out 'may-call-functions is off'
 		expect_match out 'Could not write register'
-		expect_match out '^Value returned is .* = <not displayed>'
+		expect_match out 'history holds no return values'
 		expect_no_match out '12345|^ *([$][0-9]+|value|number|amount) = [-0-9(]|\(value=[0-9]'
 	done
 }
@@ -290,7 +290,7 @@ test_mi_reports_stops_and_frames() {
 	expect_match out '^\*stopped,reason="breakpoint-hit".*func="plain"'
 	expect_match out '^\*stopped,reason="end-stepping-range".*func="plain"'
 	expect_match out '^\^done,stack=.*func="plain".*func="main"'
-	expect_match out '^\*stopped,reason="function-finished".*func="plain"'
+	expect_match out '^\*stopped,reason="signal-received",signal-name="0".*func="plain"'
 	expect_no_match out 'value="[0-9]'
 }
 
@@ -351,6 +351,19 @@ test_run_starts_the_program_of_the_selected_inferior() {
 	compile steps
 	replay 'file stepping' btrace-replay 'add-inferior -no-connection -exec steps' 'inferior 2' 'tbreak main' run
 	expect_match out 'breakpoint .* main .*/steps[.]c:'
+}
+
+test_finish_leaves_a_function_that_returns_a_structure() {
+	cat >wide.c <<-END
+		struct wide { long words[4]; };
+		static struct wide make(void) { return (struct wide){ { 1 } }; }
+		int main(void) { return make().words[1]; } /* caller */
+	END
+	gcc -g -o wide wide.c
+	software_record ./wide
+	replay btrace-replay 'tbreak make' reverse-continue finish
+	expect_eq "$(stops)" caller
+	expect_no_match out 'Cannot access memory'
 }
 
 run_tests
