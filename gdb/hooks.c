@@ -7,6 +7,8 @@
 
 #include <support/util.h>
 
+#include <inttypes.h>
+
 #define IN_REPLAY(lines) "if $_btplug_inferior\n" lines "end\n"
 #define ENTER "_btplug-reverse\n"
 #define BY_INSTRUCTION IN_REPLAY("_btplug-by-instruction\n")
@@ -120,13 +122,26 @@ static enum status before_instruction(struct call *call)
 	return STATUS_OK;
 }
 
+/* The input lists the user's breakpoints, and ends with the frame's stack pointer. */
 static enum status before_finish(struct call *call)
 {
 	struct replay *replay = &call->session->stub.replay;
+	struct intent *intent = &replay->intent;
+	AUTO_FREE struct text address = { 0 };
+	struct frames frames;
+	size_t index;
 
-	if (call->words.count &&
-	    parse_number(call->words.items[0], 0, UINT64_MAX, &replay->intent.finishing_sp))
-		replay->intent.finishing = replay->selected;
+	if (!call->words.count || !replay->selected ||
+	    !parse_number(*vec_last(&call->words), 0, UINT64_MAX, &intent->finishing_sp))
+		return STATUS_OK;
+	intent->finishing = replay->selected;
+	if (frames_at(replay->index, replay->selected->spot.position, &frames) &&
+	    frames_find(&frames, intent->finishing_sp, &index)) {
+		const uint64_t pc = frames_caller(&frames, index).pc;
+
+		text_printf(&address, "0x%016" PRIx64, pc);
+		intent->own_breakpoint = strstr(call->input, text_string(&address)) ? 0 : pc;
+	}
 	return STATUS_OK;
 }
 
@@ -144,7 +159,8 @@ const struct command entry_hook = { "_btplug-enter", enter_unless_recording,
 				    .input = "info record" };
 const struct command instruction_hook = { .name = "_btplug-by-instruction",
 					  .run = before_instruction };
-const struct command finish_hook = { .name = "_btplug-finish", .run = before_finish };
+const struct command finish_hook = { "_btplug-finish", before_finish,
+				     .input = "with print address on -- info breakpoints" };
 const struct command unlock_hook = { .name = "_btplug-unlock", .run = before_disconnection };
 const struct command disconnection_hook = { .name = "_btplug-disconnected",
 					    .run = after_disconnection };

@@ -15,6 +15,14 @@ static bool has_breakpoint(const struct replay *replay, uint64_t address)
 	return false;
 }
 
+/* The user's are all in place before a command's first step, but for one that it steps off. */
+bool replay_add_breakpoint(struct replay *replay, uint64_t address)
+{
+	if (replay->intent.stepped_from && address != replay->intent.stepped_from)
+		replay->intent.own_breakpoint = address;
+	return vec_push(&replay->breakpoints, address);
+}
+
 /* A breakpoint is in the library that GDB knows at its address, not in one that took its place. */
 static bool hits_breakpoint(const struct replay *replay, struct bt_position position)
 {
@@ -127,6 +135,9 @@ struct stop replay_step(struct replay *replay, const struct motion *motion)
 
 	if (!frames_at(replay->index, spot->position, &frames))
 		return (struct stop){ STOP_INTERRUPTED, thread, thread->spot, { 0 } };
+	replay->intent.stepped_from = frames_registers(&frames, spot->unwound).pc;
+	if (!replay->intent.finishing)
+		replay->intent.own_breakpoint = 0;
 	if (backward && spot->unwound) {
 		spot->unwound = exact ? 0 : outermost_shown(&frames, spot->unwound);
 		return settle(replay, motion, stop);
@@ -240,6 +251,11 @@ static struct stop stop_at_exit(struct replay *replay, const struct motion *moti
 	return stop;
 }
 
+static uint64_t entry_item(struct bt_frame frame)
+{
+	return (frame.serial + 1) / 2;
+}
+
 /* GDB waits at the function's entry, and would take that of any deeper activation for it. */
 static struct stop finish_backward(struct replay *replay, const struct motion *motion,
 				   struct replay_thread *thread, struct bt_frame frame)
@@ -248,8 +264,8 @@ static struct stop finish_backward(struct replay *replay, const struct motion *m
 	struct bt_position entry;
 
 	if (stop.reason == STOP_INTERRUPTED ||
-	    !bt_index_place(replay->index, stop.spot.position.thread, (frame.serial + 1) / 2,
-			    BT_FORWARD, &entry) ||
+	    !bt_index_place(replay->index, stop.spot.position.thread, entry_item(frame), BT_FORWARD,
+			    &entry) ||
 	    compare_positions(replay->index, entry, thread->spot.position) >= 0 ||
 	    compare_positions(replay->index, entry, stop.spot.position) <= 0)
 		return stop;
@@ -257,6 +273,43 @@ static struct stop finish_backward(struct replay *replay, const struct motion *m
 			      thread,
 			      { entry, 0 },
 			      { 0 } };
+}
+
+static struct stop scout_to_exit(struct replay *replay, const struct motion *motion,
+				 uint64_t ignored)
+{
+	const struct stop stop = scout(replay, motion, motion->thread, ignored);
+
+	return motion->direction == BT_FORWARD && stop.reason != STOP_INTERRUPTED
+		       ? stop_at_exit(replay, motion, stop)
+		       : stop;
+}
+
+/*
+ * To get over a call, GDB waits at its entry or its return address. Each deeper activation of
+ * a recursive one would stop there too, only to be sent on, at a round trip apiece.
+ */
+static struct stop pass_recursion(struct replay *replay, const struct motion *motion,
+				  struct stop stop)
+{
+	const uint64_t own = replay->intent.own_breakpoint;
+	struct replay_thread *thread = motion->thread;
+	size_t index = thread->spot.unwound;
+	struct frames frames;
+	struct bt_frame frame;
+
+	if (!own || stop.reason != STOP_BREAKPOINT ||
+	    bt_index_point(replay->index, stop.spot.position).address != own ||
+	    !frames_at(replay->index, thread->spot.position, &frames))
+		return stop;
+	finishing_frame(replay, thread, &frames, &index);
+	if (motion->direction == BT_FORWARD)
+		return frames_caller(&frames, index).pc == own ? scout_to_exit(replay, motion, own)
+							       : stop;
+	frame = *bt_callstack_frame(frames.stack, index);
+	return frame.entry == own && stop.spot.position.item > entry_item(frame)
+		       ? finish_backward(replay, motion, thread, frame)
+		       : stop;
 }
 
 static struct stop scout_leader(struct replay *replay, const struct motion *motion)
@@ -271,9 +324,7 @@ static struct stop scout_leader(struct replay *replay, const struct motion *moti
 	    finishing_frame(replay, thread, &frames, &index))
 		return finish_backward(replay, motion, thread,
 				       *bt_callstack_frame(frames.stack, index));
-	stop = scout(replay, motion, thread, UINT64_MAX);
-	if (motion->direction == BT_FORWARD && stop.reason != STOP_INTERRUPTED)
-		stop = stop_at_exit(replay, motion, stop);
+	stop = pass_recursion(replay, motion, scout_to_exit(replay, motion, UINT64_MAX));
 	/* If a finish saw its breakpoint hit, GDB would take a value from registers that are not
 	 * there. */
 	if (stop.reason == STOP_RETURNED && !replay->intent.finishing)
@@ -325,6 +376,8 @@ static bool is_finishing(struct replay *replay, const struct motion *motion)
 	    (motion->direction == BT_FORWARD &&
 	     !has_breakpoint(replay, frames_caller(&frames, index).pc)))
 		replay->intent.finishing = NULL;
+	if (!replay->intent.finishing && !replay->intent.stepped_from)
+		replay->intent.own_breakpoint = 0;
 	return replay->intent.finishing != NULL;
 }
 
@@ -353,5 +406,6 @@ struct stop replay_continue(struct replay *replay, const struct motion *motion)
 		if (stops[i].thread != best.thread)
 			follow(replay, motion->direction, &stops[i], &best);
 	free(stops);
+	replay->intent.stepped_from = replay->intent.own_breakpoint = 0;
 	return settle(replay, motion, best);
 }

@@ -28,6 +28,9 @@ struct intent {
 	bool by_instruction; /* so there are no stops but the real ones */
 	struct replay_thread *finishing;
 	uint64_t finishing_sp;
+	uint64_t stepped_from;   /* the address, if the last motion was a step; else 0 */
+	uint64_t own_breakpoint; /* one that is GDB's and not the user's, for the next motion; or 0
+				  */
 	bool jumps;
 	bool in_transit; /* on the way there, threads are nowhere */
 	struct bt_position destination;
@@ -88,6 +91,9 @@ struct motion {
 	bool (*goes_on)(void *context, uint64_t done, uint64_t total);
 	void *context;
 };
+
+/* False if memory is short. */
+bool replay_add_breakpoint(struct replay *replay, uint64_t address);
 
 struct stop replay_step(struct replay *replay, const struct motion *motion);
 struct stop replay_continue(struct replay *replay, const struct motion *motion);

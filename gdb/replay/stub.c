@@ -225,7 +225,7 @@ static void add_breakpoint(struct stub *stub, const char *rest, struct text *rep
 {
 	const uint64_t address = take_hex(&rest);
 
-	text_add(reply, vec_push(&stub->replay.breakpoints, address) ? "OK" : "E01");
+	text_add(reply, replay_add_breakpoint(&stub->replay, address) ? "OK" : "E01");
 }
 
 static void remove_breakpoint(struct stub *stub, const char *rest, struct text *reply)

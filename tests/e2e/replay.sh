@@ -366,4 +366,43 @@ test_finish_leaves_a_function_that_returns_a_structure() {
 	expect_no_match out 'Cannot access memory'
 }
 
+record_tree() {
+	cat >tree.c <<-END
+		static void tree(int depth)
+		{
+			if (depth--) {
+				tree(depth); /* left */
+				tree(depth); /* right */
+			}
+		}
+		int main(void)
+		{
+			tree(10); /* root */
+			return 0; /* done */
+		}
+	END
+	gcc -g -o tree tree.c
+	software_record ./tree
+}
+
+test_a_recursive_call_is_passed_in_one_run() {
+	record_tree
+	replay 'btrace-goto begin' 'tbreak tree.c:4' continue 'set debug remote 1' next bt step finish bt \
+		'tbreak tree.c:11' continue reverse-next bt
+	(($(grep -cE 'Sending packet: [$]b?c#' out) < 10)) || fail "GDB stopped in the calls within"
+	sed -i '/\[remote\]/d' out
+	expect_eq "$(backtraces)" $'tree main\ntree main\nmain'
+}
+
+test_a_breakpoint_within_a_recursive_call_still_stops() {
+	local motion
+	record_tree
+	for motion in next 'step|finish' 'stepi 4|continue'; do
+		replay 'btrace-goto begin' 'tbreak tree.c:4' continue 'break tree.c:5' "${motion%|*}" bt "${motion#*|}" bt
+		expect_match <(backtraces) '^(tree ){10}main$'
+	done
+	replay btrace-replay 'tbreak tree.c:11' reverse-continue 'break *tree' reverse-next bt
+	expect_match <(backtraces) '^(tree ){11}main$'
+}
+
 run_tests
