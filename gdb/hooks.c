@@ -12,6 +12,7 @@
 #define IN_REPLAY(lines) "if $_btplug_inferior\n" lines "end\n"
 #define ENTER "_btplug-reverse\n"
 #define BY_INSTRUCTION IN_REPLAY("_btplug-by-instruction\n")
+#define BY_LINE IN_REPLAY("_btplug-by-line\n")
 #define FINISH IN_REPLAY("eval \"_btplug-finish %lu\", $sp\n")
 #define UNLOCK IN_REPLAY("_btplug-unlock\n")
 #define DISCONNECTED IN_REPLAY("_btplug-disconnected\n")
@@ -22,8 +23,8 @@ static const struct {
 	const char *lines;
 } hooks[] = {
 	{ "hook-stop", IN_REPLAY("_btplug-stop\n") },
-	{ "hook-reverse-step", ENTER },
-	{ "hook-reverse-next", ENTER },
+	{ "hook-reverse-step", ENTER BY_LINE },
+	{ "hook-reverse-next", ENTER BY_LINE },
 	{ "hook-reverse-stepi", ENTER BY_INSTRUCTION },
 	{ "hook-reverse-nexti", ENTER },
 	{ "hook-reverse-continue", ENTER },
@@ -122,6 +123,18 @@ static enum status before_instruction(struct call *call)
 	return STATUS_OK;
 }
 
+/* GDB steps by line only in a function, and a crash may have gone to an address in none. */
+static enum status before_line(struct call *call)
+{
+	const struct replay *replay = &call->session->stub.replay;
+
+	if (session_is_replaying(call->session) &&
+	    is_astray(bt_index_point(replay->index, replay->selected->spot.position)))
+		text_add(&call->reply->sequel,
+			 "if $_inferior == $_btplug_inferior\nreverse-stepi\nend\n");
+	return STATUS_OK;
+}
+
 /* The input lists the user's breakpoints, and ends with the frame's stack pointer. */
 static enum status before_finish(struct call *call)
 {
@@ -159,6 +172,7 @@ const struct command entry_hook = { "_btplug-enter", enter_unless_recording,
 				    .input = "info record" };
 const struct command instruction_hook = { .name = "_btplug-by-instruction",
 					  .run = before_instruction };
+const struct command line_hook = { .name = "_btplug-by-line", .run = before_line };
 const struct command finish_hook = { "_btplug-finish", before_finish,
 				     .input = "with print address on -- info breakpoints" };
 const struct command unlock_hook = { .name = "_btplug-unlock", .run = before_disconnection };

@@ -10,6 +10,11 @@ bool frames_at(struct bt_index *index, struct bt_position position, struct frame
 	return frames->stack && bt_callstack_size(frames->stack);
 }
 
+bool is_astray(struct bt_point point)
+{
+	return point.past_run && !bt_space_locate(point.space, point.address).symbol;
+}
+
 static const struct bt_frame *frame_at(const struct frames *frames, size_t index)
 {
 	return bt_callstack_frame(frames->stack, index);

@@ -191,4 +191,15 @@ test_corpus_lbr_skylake() {
 	expect_match out '^=> .*call .*<compute_flag>'
 }
 
+test_a_step_by_line_comes_back_from_a_wild_call() {
+	local step
+	compile crash -no-pie
+	software_record ./crash wild
+	for step in reverse-step reverse-next; do
+		replay "$step" bt
+		expect_eq "$(backtraces)" 'wild main'
+		expect_no_match out 'Cannot find bounds'
+	done
+}
+
 run_tests
