@@ -147,17 +147,29 @@ static void add_frame(struct text *text, const struct bt_space *space, size_t nu
 	text_add_line(text, &line);
 }
 
+/* A return to a smashed address matches no caller, so the chain is the one from before it. */
+static bool tell_bad_return(const struct call *call, struct bt_position *at)
+{
+	const struct bt_point point = bt_index_point(call->session->index, *at);
+	AUTO_FREE struct text line = { 0 };
+	struct bt_item branch;
+
+	if (!is_astray(point) || bt_space_locate(point.space, point.address).binary ||
+	    !bt_index_last_branch(call->session->index, *at, &branch) || branch.kind != BT_KIND_RET)
+		return true;
+	bt_index_step(call->session->index, at, BT_BACKWARD, NULL);
+	text_printf(&line, "Returned to 0x%" PRIx64 ", which is in no code, from:", point.address);
+	return write_line(call, &line);
+}
+
 /* The stub may use the index while a line is written, so the stack is asked for anew each time. */
-static enum status run_backtrace(struct call *call)
+static enum status list_frames(const struct call *call, struct bt_position at)
 {
 	AUTO_FREE struct text line = { 0 };
-	struct bt_position at;
-	const enum status status = chosen_position(call, &at);
 	struct caller caller = { .how = BT_TRANSFER_START };
 	struct frames frames;
 
-	for (size_t number = 0, index = 0; status == STATUS_OK && caller.how != BT_TRANSFER_NONE;
-	     number++) {
+	for (size_t number = 0, index = 0; caller.how != BT_TRANSFER_NONE; number++) {
 		if (!frames_at(call->session->index, at, &frames))
 			return STATUS_UNUSABLE;
 		if (caller.how == BT_TRANSFER_SIGNAL)
@@ -173,12 +185,17 @@ static enum status run_backtrace(struct call *call)
 		if (!write_line(call, &line))
 			return STATUS_OK;
 	}
-	if (status == STATUS_OK) {
-		text_add(&line,
-			 "Any callers beyond are unknown: they are from before the history.");
-		write_line(call, &line);
-	}
-	return status;
+	text_add(&line, "Any callers beyond are unknown: they are from before the history.");
+	write_line(call, &line);
+	return STATUS_OK;
+}
+
+static enum status run_backtrace(struct call *call)
+{
+	struct bt_position at;
+	const enum status status = chosen_position(call, &at);
+
+	return status == STATUS_OK && tell_bad_return(call, &at) ? list_frames(call, at) : status;
 }
 
 const struct command backtrace_command = {

@@ -202,4 +202,17 @@ test_a_step_by_line_comes_back_from_a_wild_call() {
 	done
 }
 
+test_a_smashed_stack_still_has_its_callers() {
+	cat >smash.c <<-END
+		static void smash(void) { ((long *)__builtin_frame_address(0))[1] = 0x414141414141; }
+		static void outer(void) { smash(); }
+		int main(void) { outer(); }
+	END
+	gcc -g -fcf-protection=none -o smash smash.c
+	software_record ./smash
+	replay btrace-backtrace
+	expect_match out '^Returned to 0x414141414141,'
+	expect_eq "$(backtraces | cut -d ' ' -f 1-3)" 'smash outer main'
+}
+
 run_tests
