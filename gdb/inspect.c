@@ -147,6 +147,12 @@ static void add_frame(struct text *text, const struct bt_space *space, size_t nu
 	text_add_line(text, &line);
 }
 
+/* Of a deeper stack, the middle is left out. */
+enum {
+	INNER_FRAMES = 200,
+	OUTER_FRAMES = 50,
+};
+
 /* A return to a smashed address matches no caller, so the chain is the one from before it. */
 static bool tell_bad_return(const struct call *call, struct bt_position *at)
 {
@@ -162,14 +168,24 @@ static bool tell_bad_return(const struct call *call, struct bt_position *at)
 	return write_line(call, &line);
 }
 
+/* Moves a caller out to the last few frames, and returns how many it has passed. */
+static size_t skip_middle(const struct frames *frames, struct caller *caller)
+{
+	size_t skipped = 0;
+
+	for (; caller->callee + 1 + OUTER_FRAMES < bt_callstack_size(frames->stack); skipped++)
+		*caller = frames_caller(frames, caller->callee + 1);
+	return skipped;
+}
+
 /* The stub may use the index while a line is written, so the stack is asked for anew each time. */
-static enum status list_frames(const struct call *call, struct bt_position at)
+static enum status list_frames(const struct call *call, struct bt_position at, bool all)
 {
 	AUTO_FREE struct text line = { 0 };
 	struct caller caller = { .how = BT_TRANSFER_START };
 	struct frames frames;
 
-	for (size_t number = 0, index = 0; caller.how != BT_TRANSFER_NONE; number++) {
+	for (size_t number = 0, skipped; caller.how != BT_TRANSFER_NONE; number += 1 + skipped) {
 		if (!frames_at(call->session->index, at, &frames))
 			return STATUS_UNUSABLE;
 		if (caller.how == BT_TRANSFER_SIGNAL)
@@ -180,10 +196,14 @@ static enum status list_frames(const struct call *call, struct bt_position at)
 		text_add(&line, caller.how == BT_TRANSFER_TAIL_CALL ? " (tail call)"
 				: caller.how == BT_TRANSFER_SIGNAL  ? " (interrupted by a signal)"
 								    : "");
-		caller = frames_caller(&frames, index);
-		index = caller.callee + 1;
+		caller = frames_caller(&frames, number ? caller.callee + 1 : 0);
+		skipped = !all && number + 1 == INNER_FRAMES ? skip_middle(&frames, &caller) : 0;
 		if (!write_line(call, &line))
 			return STATUS_OK;
+		if (skipped) {
+			text_printf(&line, "(%zu left out; --all lists every frame)", skipped);
+			write_line(call, &line);
+		}
 	}
 	text_add(&line, "Any callers beyond are unknown: they are from before the history.");
 	write_line(call, &line);
@@ -192,19 +212,21 @@ static enum status list_frames(const struct call *call, struct bt_position at)
 
 static enum status run_backtrace(struct call *call)
 {
+	const bool all = call_take_flag(call, "--all");
 	struct bt_position at;
 	const enum status status = chosen_position(call, &at);
 
-	return status == STATUS_OK && tell_bad_return(call, &at) ? list_frames(call, at) : status;
+	return status == STATUS_OK && tell_bad_return(call, &at) ? list_frames(call, at, all)
+								 : status;
 }
 
 const struct command backtrace_command = {
 	"btrace-backtrace", run_backtrace,
 	"Show the chain of calls as the history has it, without reading the stack.\n"
-	"Usage: btrace-backtrace [--pid PID | --tid TID]\n\n"
+	"Usage: btrace-backtrace [--all] [--pid PID | --tid TID]\n\n"
 	"It is that of the current place in a replay, and else that of the end of the history, which\n"
 	"after a crash is the faulting instruction. A core file stays as it is. Functions that made\n"
-	"tail calls are listed too.\n",
+	"tail calls are listed too. Of a deep chain only both ends are shown, unless --all is given.\n",
 	.needs_recording = true
 };
 

@@ -215,4 +215,16 @@ test_a_smashed_stack_still_has_its_callers() {
 	expect_eq "$(backtraces | cut -d ' ' -f 1-3)" 'smash outer main'
 }
 
+test_a_stack_overflow_shows_both_ends() {
+	compile crash -no-pie
+	software_record ./crash overflow
+	replay 'btrace-backtrace --all'
+	grep '^#' out >whole
+	{ head -n 200 whole && tail -n 50 whole; } >expected
+	replay btrace-backtrace
+	grep '^#' out >shown
+	expect_same shown expected
+	expect_match out "^[(]$(($(wc -l <whole) - 250)) left out"
+}
+
 run_tests
