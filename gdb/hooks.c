@@ -31,6 +31,7 @@ static const struct {
 	{ "hook-reverse-finish", ENTER FINISH },
 	{ "hook-stepi", BY_INSTRUCTION },
 	{ "hook-finish", FINISH },
+	{ "hookpost-inferior", IN_REPLAY("_btplug-switched\n") },
 	{ "hook-detach", UNLOCK },
 	{ "hook-disconnect", UNLOCK },
 	{ "hook-kill", UNLOCK },
@@ -85,6 +86,12 @@ static enum status after_disconnection(struct call *call)
 	return STATUS_OK;
 }
 
+static enum status after_switch(struct call *call)
+{
+	travel_follow(call);
+	return STATUS_OK;
+}
+
 /* The stop may be that of another inferior. */
 static enum status after_stop(struct call *call)
 {
@@ -104,7 +111,10 @@ static enum status after_stop(struct call *call)
 static enum status before_reversing(struct call *call)
 {
 	call->session->stub.replay.intent = (struct intent){ 0 };
-	if (call->session->recording && !session_is_replaying(call->session))
+	if (session_is_replaying(call->session))
+		text_printf(&call->reply->sequel, "if $_inferior - $_btplug_inferior\n%s\nend\n",
+			    entry_hook.name);
+	else if (call->session->recording)
 		text_printf(&call->reply->sequel, "%s\n", entry_hook.name);
 	return STATUS_OK;
 }
@@ -112,7 +122,11 @@ static enum status before_reversing(struct call *call)
 /* While GDB makes a recording of its own, the reverse commands are for that. */
 static enum status enter_unless_recording(struct call *call)
 {
-	if (!starts_with(call->input, "Active record target"))
+	if (starts_with(call->input, "Active record target"))
+		return STATUS_OK;
+	if (session_is_replaying(call->session))
+		travel_select(&call->reply->sequel);
+	else
 		text_printf(&call->reply->sequel, "%s\n", replay_command.name);
 	return STATUS_OK;
 }
@@ -173,6 +187,7 @@ const struct command entry_hook = { "_btplug-enter", enter_unless_recording,
 const struct command instruction_hook = { .name = "_btplug-by-instruction",
 					  .run = before_instruction };
 const struct command line_hook = { .name = "_btplug-by-line", .run = before_line };
+const struct command switch_hook = { .name = "_btplug-switched", .run = after_switch };
 const struct command finish_hook = { "_btplug-finish", before_finish,
 				     .input = "with print address on -- info breakpoints" };
 const struct command unlock_hook = { .name = "_btplug-unlock", .run = before_disconnection };

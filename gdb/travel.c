@@ -11,11 +11,12 @@
 static const struct {
 	const char *name;
 	const char *value;
+	bool is_global; /* it stays while another inferior is selected */
 } settings[] = {
-	{ "sysroot", "" }, /* the stub names files by where they are */
-	{ "print frame-arguments", "presence" },
-	{ "print finish", "off" }, /* GDB takes an unavailable register for a zero here */
-	{ "may-call-functions", "off" },
+	{ "sysroot", "", true }, /* the stub names files by where they are */
+	{ "print frame-arguments", "presence", false },
+	{ "print finish", "off", false }, /* GDB takes an unavailable register for a zero here */
+	{ "may-call-functions", "off", false },
 };
 
 static void save_setting(struct text *script, const char *name, size_t number)
@@ -30,11 +31,24 @@ static void restore_setting(struct text *script, const char *name, size_t number
 	text_printf(script, "eval \"set %s %%s\", $_btplug_setting_%zu\n", name, number);
 }
 
-static void select_replay(struct text *sequel)
+void travel_select(struct text *sequel)
 {
 	text_add(sequel, "if $_inferior - $_btplug_inferior\n"
 			 "pipe inferior $_btplug_inferior | cat >/dev/null\n"
 			 "end\n");
+}
+
+void travel_follow(const struct call *call)
+{
+	struct text *sequel = &call->reply->sequel;
+
+	for (size_t i = 0; call->session->entered && i < COUNT_OF(settings); i++) {
+		if (settings[i].is_global)
+			continue;
+		text_add(sequel, "if $_inferior - $_btplug_inferior\n");
+		restore_setting(sequel, settings[i].name, i);
+		text_printf(sequel, "else\nset %s %s\nend\n", settings[i].name, settings[i].value);
+	}
 }
 
 static void lock(const struct call *call)
@@ -68,7 +82,7 @@ void travel_leave(const struct call *call)
 			 "if $_inferior - $_btplug_inferior\n"
 			 "set $_btplug_back = $_inferior\n"
 			 "end\n");
-	select_replay(sequel);
+	travel_select(sequel);
 	travel_unlock(call);
 	/* disconnect would forget the threads of every inferior. */
 	if (session_is_replaying(session))
@@ -226,7 +240,7 @@ enum status travel_to(const struct call *call, struct bt_position position)
 	if (!thread)
 		return enter(call, position);
 	replay->intent = (struct intent){ .jumps = true, .destination = position };
-	select_replay(&call->reply->sequel);
+	travel_select(&call->reply->sequel);
 	text_add(&call->reply->sequel, thread == replay->selected
 					       ? "stepi\n"
 					       : "with scheduler-locking off -- continue\n");

@@ -12,11 +12,17 @@ extern const struct command connect_command;
 /* Enters a replay if need be, also one of another process. */
 enum status travel_to(const struct call *call, struct bt_position position);
 
+/* Selects the replay's inferior. There must be one. */
+void travel_select(struct text *sequel);
+
 /* These do nothing outside a replay. */
 void travel_leave(const struct call *call);
 
 /* Gives back the settings that only a connected GDB accepts, before it disconnects by itself. */
 void travel_unlock(const struct call *call);
+
+/* After a change of inferior: any but the replay's has the user's settings for data. */
+void travel_follow(const struct call *call);
 
 /* After a stop: brings GDB's settings and its list of libraries up to date. */
 void travel_catch_up(const struct call *call);
