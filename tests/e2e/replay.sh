@@ -188,7 +188,7 @@ test_settings_come_back_however_it_is_left() {
 	record_program stepping
 	replay 'set sysroot /' 'set print frame-arguments all' "${settings[@]}"
 	tail -n 6 out >expected
-	for leave in btrace-leave detach disconnect kill btrace-load run; do
+	for leave in btrace-leave detach disconnect kill 'detach inferiors 1' 'kill inferiors 1' btrace-load run; do
 		replay 'set sysroot /' 'set print frame-arguments all' btrace-replay 'set exec-direction reverse' step \
 			"$leave" "${settings[@]}"
 		tail -n 6 out >shown
