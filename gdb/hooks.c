@@ -30,7 +30,7 @@ static const struct {
 	{ "hook-reverse-continue", ENTER },
 	{ "hook-reverse-finish", ENTER FINISH },
 	{ "hook-stepi", BY_INSTRUCTION },
-	{ "hook-finish", FINISH },
+	{ "hook-finish", FINISH IN_REPLAY("_btplug-return\n") },
 	{ "hookpost-inferior", IN_REPLAY("_btplug-switched\n") },
 	{ "hook-detach", UNLOCK },
 	{ "hook-disconnect", UNLOCK },
@@ -153,8 +153,18 @@ static enum status before_line(struct call *call)
 	return STATUS_OK;
 }
 
-/* The input lists the user's breakpoints, and ends with the frame's stack pointer. */
 static enum status before_finish(struct call *call)
+{
+	struct replay *replay = &call->session->stub.replay;
+
+	if (call->words.count &&
+	    parse_number(call->words.items[0], 0, UINT64_MAX, &replay->intent.finishing_sp))
+		replay->intent.finishing = replay->selected;
+	return STATUS_OK;
+}
+
+/* The input lists the user's breakpoints, or says that there are none. Under MI it may be empty. */
+static enum status claim_return_address(struct call *call)
 {
 	struct replay *replay = &call->session->stub.replay;
 	struct intent *intent = &replay->intent;
@@ -162,11 +172,8 @@ static enum status before_finish(struct call *call)
 	struct frames frames;
 	size_t index;
 
-	if (!call->words.count || !replay->selected ||
-	    !parse_number(*vec_last(&call->words), 0, UINT64_MAX, &intent->finishing_sp))
-		return STATUS_OK;
-	intent->finishing = replay->selected;
-	if (frames_at(replay->index, replay->selected->spot.position, &frames) &&
+	if (intent->finishing && strstr(call->input, "breakpoint") &&
+	    frames_at(replay->index, intent->finishing->spot.position, &frames) &&
 	    frames_find(&frames, intent->finishing_sp, &index)) {
 		const uint64_t pc = frames_caller(&frames, index).pc;
 
@@ -192,7 +199,8 @@ const struct command instruction_hook = { .name = "_btplug-by-instruction",
 					  .run = before_instruction };
 const struct command line_hook = { .name = "_btplug-by-line", .run = before_line };
 const struct command switch_hook = { .name = "_btplug-switched", .run = after_switch };
-const struct command finish_hook = { "_btplug-finish", before_finish,
+const struct command finish_hook = { .name = "_btplug-finish", .run = before_finish };
+const struct command return_hook = { "_btplug-return", claim_return_address,
 				     .input = "with print address on -- info breakpoints" };
 const struct command unlock_hook = { .name = "_btplug-unlock", .run = before_disconnection };
 const struct command disconnection_hook = { .name = "_btplug-disconnected",

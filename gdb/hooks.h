@@ -8,7 +8,7 @@
 #include "gdb/session.h"
 
 extern const struct command hooks_command, stop_hook, reverse_hook, entry_hook, instruction_hook,
-	line_hook, switch_hook, finish_hook, unlock_hook, disconnection_hook;
+	line_hook, switch_hook, finish_hook, return_hook, unlock_hook, disconnection_hook;
 
 /* Has GDB define them after this command, unless it has already. */
 void hooks_request(const struct call *call);

@@ -140,11 +140,11 @@ static void expand_home(word_list *words)
 static const struct command *command_at(size_t index)
 {
 	static const struct command *const commands[] = {
-		&replay_command,     &leave_command,     &goto_command,        &hot_command,
-		&find_command,       &backtrace_command, &last_branch_command, &hooks_command,
-		&stop_hook,          &reverse_hook,      &entry_hook,          &instruction_hook,
-		&line_hook,          &switch_hook,       &finish_hook,         &unlock_hook,
-		&disconnection_hook, &connect_command,
+		&replay_command, &leave_command,      &goto_command,        &hot_command,
+		&find_command,   &backtrace_command,  &last_branch_command, &hooks_command,
+		&stop_hook,      &reverse_hook,       &entry_hook,          &instruction_hook,
+		&line_hook,      &switch_hook,        &finish_hook,         &return_hook,
+		&unlock_hook,    &disconnection_hook, &connect_command,
 	};
 
 	return index < COUNT_OF(commands) ? commands[index] : NULL;
