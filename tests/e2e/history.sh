@@ -68,8 +68,8 @@ test_recursion_that_leaves_no_trace_says_so() {
 	software_record ./crash recurse
 	expect_status 0 "$BTPLUG" history --calls -n 2
 	expect_match err 'recursion of direct branches ran; PT does not say how often'
-	fields dropped info >dropped
-	expect_match dropped '^1 loop: '
+	fields dropped info >out
+	expect_match out '^1 loop: '
 	software_record ./crash overflow
 	expect_eq "$(fields dropped info)" -
 }
