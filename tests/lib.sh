@@ -101,6 +101,15 @@ address_of() {
 	nm "$2" | awk -v name="$1" '$3 == name { sub(/^0+/, "", $1); print "0x" $1 }'
 }
 
+# Builds ./steps, and sets the addresses of the function $twice, of the $call to it and of its $ret.
+# shellcheck disable=SC2034
+compile_steps() {
+	compile steps -no-pie -O0
+	twice=$(address_of twice steps)
+	call=0x$(objdump -d steps | awk '/call.*<twice>/ { sub(":", ""); print $1 }')
+	ret=0x$(objdump -d steps --disassemble=twice | awk '/\tret/ { sub(":", ""); print $1 }')
+}
+
 # fields NAMES VIEW [OPTIONS...]: prints those fields of a view's rows, apart by spaces.
 fields() {
 	"$BTPLUG" "${@:2}" --format tsv --fields "$1" | tail -n +2 | tr '\t' ' '

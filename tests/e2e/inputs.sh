@@ -7,10 +7,7 @@
 make_stacks() {
 	local twice call ret
 	mkdir 'bin (old)'
-	compile steps -no-pie -O0
-	twice=$(address_of twice steps)
-	call=0x$(objdump -d steps | awk '/call.*<twice>/ { sub(":", ""); print $1 }')
-	ret=0x$(objdump -d steps --disassemble=twice | awk '/\tret/ { sub(":", ""); print $1 }')
+	compile_steps
 	mv steps 'bin (old)'
 	printf '%s\n' 'thread 7 7 0 web server 2' "mmap 0x400000 0x2000 0 $PWD/bin (old)/steps" \
 		"sample $ret $ret/$((call + 5))/MX/9/6 $call/$twice/P/4/4" 'thread 7 8 1 cafe' \

@@ -6,10 +6,8 @@
 # Writes ./perf.data: stacks with every flag, type and spec value.
 make_stacks() {
 	local twice sum type
-	compile steps -no-pie -O0
-	twice=$(address_of twice steps) sum=$(address_of sum steps)
-	call=0x$(objdump -d steps | awk '/call.*<twice>/ { sub(":", ""); print $1 }')
-	ret=0x$(objdump -d steps --disassemble=twice | awk '/\tret/ { sub(":", ""); print $1 }')
+	compile_steps
+	sum=$(address_of sum steps)
 	{
 		echo "thread 7 7 0 steps"
 		echo "mmap 0x400000 0x2000 0 $PWD/steps"

@@ -59,10 +59,7 @@ test_wrong_path_entries_change_no_retired_count() {
 
 # Sets $call, $twice and $ret, and prints the lines that map ./steps.
 steps_header() {
-	compile steps -no-pie -O0
-	twice=$(address_of twice steps)
-	call=0x$(objdump -d steps | awk '/call.*<twice>/ { sub(":", ""); print $1 }')
-	ret=0x$(objdump -d steps --disassemble=twice | awk '/\tret/ { sub(":", ""); print $1 }')
+	compile_steps
 	printf '%s\n' "thread 7 7 0 steps" "mmap 0x400000 0x2000 0 $PWD/steps"
 }
 

@@ -115,10 +115,7 @@ test_each_process_and_program_can_be_entered() {
 
 # Three samples of one call of twice(): slow and mispredicted, with a wrong path, and plain.
 make_samples() {
-	compile steps -no-pie -O0
-	twice=$(address_of twice steps)
-	call=0x$(objdump -d steps | awk '/call.*<twice>/ { sub(":", ""); print $1 }')
-	ret=0x$(objdump -d steps --disassemble=twice | awk '/\tret/ { sub(":", ""); print $1 }')
+	compile_steps
 	"$TOOLS/make_lbr" perf.data <<-END
 		thread 7 7 0 steps
 		mmap 0x400000 0x2000 0 $PWD/steps
