@@ -32,12 +32,14 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread
 LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -lz -liberty
 
 CORE_SOURCES := $(wildcard decoder/*.c decoder/*/*.c)
-COMMAND_SOURCES := plugin/main.c $(wildcard plugin/*_command.c capture/*.c)
+CAPTURE_SOURCES := $(wildcard capture/*.c capture/pmu/*.c)
+COMMAND_SOURCES := plugin/main.c $(wildcard plugin/*_command.c plugin/shell/*.c plugin/top/*.c)
 VIEW_SOURCES := $(filter-out $(COMMAND_SOURCES),$(wildcard plugin/*.c plugin/*/*.c))
 HOST_SOURCES := $(wildcard gdb/*.c gdb/*/*.c perfhook/*.c)
-SOURCES := $(CORE_SOURCES) $(COMMAND_SOURCES) $(VIEW_SOURCES) $(HOST_SOURCES)
+SOURCES := $(CORE_SOURCES) $(CAPTURE_SOURCES) $(COMMAND_SOURCES) $(VIEW_SOURCES) $(HOST_SOURCES)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE := $(BUILD)/libbtplug.a
+CAPTURE := $(BUILD)/libcapture.a
 
 .PHONY: all clean demo
 all:
@@ -53,15 +55,17 @@ $(BUILD)/obj/%.o: %.c
 	@$(COMPILE) -fPIC -fno-semantic-interposition -c $< -o $@
 
 $(CORE): $(call objects,$(CORE_SOURCES))
+$(CAPTURE): $(call objects,$(CAPTURE_SOURCES))
+$(CORE) $(CAPTURE):
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-$(BUILD)/btplug: $(call objects,$(COMMAND_SOURCES) $(VIEW_SOURCES)) $(CORE)
+$(BUILD)/btplug: $(call objects,$(COMMAND_SOURCES) $(VIEW_SOURCES)) $(CAPTURE) $(CORE)
 	@echo "  LD  $@"
 	@$(LINK) $^ $(LIBS) -o $@
 
 # Both hosts carry their own libiberty, which must not stand in for ours.
-$(BUILD)/btplug.so: $(call objects,$(HOST_SOURCES) $(VIEW_SOURCES)) $(CORE) plugin/exports.map
+$(BUILD)/btplug.so: $(call objects,$(HOST_SOURCES) $(VIEW_SOURCES)) $(CAPTURE) $(CORE) plugin/exports.map
 	@echo "  LD  $@"
 	@$(LINK) -shared -Wl,--version-script=plugin/exports.map $(filter-out %.map,$^) $(LIBS) -o $@
 
@@ -76,6 +80,6 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
--include bench/bench.mk examples/examples.mk
+-include bench/bench.mk examples/examples.mk $(wildcard plugin/*/*.mk tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 endif
