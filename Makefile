@@ -1,5 +1,5 @@
 # make              build/btplug, build/btplug.so, build/btplug.gdb and the software recorder
-# make deps         install the Debian or Ubuntu packages; may precede any other goal
+# make deps [GOAL]  install the Debian or Ubuntu packages that GOAL needs, or that all goals do
 # make demo         record an example, and show its history in GDB and through perf
 # make profile-demo the profile views, on an example with synthetic timings
 # make test         unit and end-to-end tests; CORPUS='DIR...' adds real recordings
@@ -13,7 +13,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 LATER := $(filter-out deps,$(MAKECMDGOALS))
 .PHONY: deps $(LATER)
 deps:
-	scripts/install-deps
+	scripts/install-deps $(LATER)
 	$(if $(LATER),+$(MAKE) --no-print-directory -j$(shell nproc) $(LATER))
 $(LATER): deps
 	@:

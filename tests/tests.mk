@@ -51,10 +51,11 @@ fuzz/%: $(FIXTURES) $(CORE) $(BUILD)/tests/tools/write_seeds
 	@cd $(BUILD) && ./$* $*.inputs -max_total_time=$(FUZZ_SECONDS) -timeout=10 -rss_limit_mb=2048 \
 		-artifact_prefix=$*- -verbosity=0 -print_funcs=0 -print_final_stats=1
 
-OTHER_C := $(wildcard tests/*/*.c examples/*.c bench/*.c)
+OTHER_C := $(wildcard tests/*/*.c tests/*/*/*.c examples/*.c bench/*.c)
 HEADERS := $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C))) include/*/))
 CXX_SOURCES := $(wildcard tests/programs/*.cc)
-SCRIPTS := .ci/run tests/run examples/demo $(wildcard scripts/* tests/*.sh tests/e2e/*.sh bench/*.sh)
+SCRIPTS := .ci/run $(wildcard tests/*.sh tests/*/*.sh examples/*.sh bench/*.sh) \
+	$(shell grep -rlsE '^.!(/usr/bin/env |/bin/)(ba)?sh' bench examples packaging scripts tests)
 TIDY := $(addprefix tidy/,$(SOURCES) $(RECORDER_SOURCES) $(OTHER_C))
 STRICTLY := $(addprefix strict/,$(SOURCES) $(RECORDER_SOURCES))
 $(addprefix tidy/,$(RECORDER_SOURCES)) $(addprefix strict/,$(RECORDER_SOURCES)): \
@@ -67,7 +68,7 @@ lint-format:
 	@clang-format --dry-run -Werror $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C) $(HEADERS) $(CXX_SOURCES)
 
 lint-shell:
-	@shellcheck -x -P SCRIPTDIR $(SCRIPTS)
+	@shellcheck -x -P SCRIPTDIR $(sort $(SCRIPTS))
 
 $(STRICTLY): strict/%:
 	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(STRICT) -Werror -O2 -c $* -o /dev/null
