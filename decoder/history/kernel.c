@@ -47,7 +47,7 @@ static struct name_list find_names(const struct kernel *kernel, const char *give
 				   kernel->anchor, kernel->image.offset };
 
 	if (!names.path)
-		names.path = finder_cached(&recording->binaries.finder, id, "kallsyms");
+		names.path = finder_cached(&recording->binaries->finder, id, "kallsyms");
 	if (!names.path && runs_here(id))
 		names.path = "/proc/kallsyms";
 	return names.path ? names : (struct name_list){ NAMES_NONE };
@@ -73,7 +73,7 @@ static bool anchor_in(const struct elf_file *file, const char *anchor, uint64_t 
 
 static bool map_vmlinux(const struct kernel *kernel, const char *path, struct bt_error *error)
 {
-	struct binary *binary = binary_store_open(&kernel->recording->binaries, path, true, error);
+	struct binary *binary = binary_store_open(kernel->recording->binaries, path, true, error);
 	const struct build_id *id = &kernel->image.binary->id;
 	uint64_t linked;
 
@@ -93,7 +93,7 @@ static bool map_vmlinux(const struct kernel *kernel, const char *path, struct bt
 static bool map_kcore(const struct kernel *kernel, const char *path, struct name_list names,
 		      struct bt_error *error)
 {
-	struct binary *binary = binary_store_open(&kernel->recording->binaries, path, true, error);
+	struct binary *binary = binary_store_open(kernel->recording->binaries, path, true, error);
 
 	if (!binary)
 		return false;
@@ -107,7 +107,7 @@ static const char *find_vmlinux(const struct kernel *kernel)
 	const struct binary *recorded = kernel->image.binary;
 	struct bt_error ignored;
 	struct elf_file file;
-	const char *path = recorded->id.size ? finder_open(&kernel->recording->binaries.finder,
+	const char *path = recorded->id.size ? finder_open(&kernel->recording->binaries->finder,
 							   recorded->status.recorded_path,
 							   &recorded->id, NULL, &file, &ignored)
 					     : NULL;

@@ -29,7 +29,7 @@ static bool add_code(struct bt_recording *recording, const struct bt_code_file *
 		     struct bt_error *error)
 {
 	struct binary *binary =
-		binary_store_open(&recording->binaries, code->path, code->is_elf, error);
+		binary_store_open(recording->binaries, code->path, code->is_elf, error);
 	struct mapping whole;
 
 	if (!binary)
@@ -155,7 +155,6 @@ struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
 				     const struct bt_open_options *options, struct bt_error *error)
 {
 	struct bt_recording *recording = calloc(1, sizeof(*recording));
-	const char *symfs;
 
 	if (!recording) {
 		file_unmap(&file);
@@ -165,10 +164,11 @@ struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
 	recording->file = file;
 	recording->summary.container = container;
 	recording->summary.path = arena_printf(&recording->arena, "%s", name);
-	symfs = options->symfs ? arena_printf(&recording->arena, "%s", options->symfs) : NULL;
-	binary_store_init(&recording->binaries, symfs);
-	if (recording->summary.path ? read_recording(recording, options, error)
-				    : bt_fail(error, "out of memory"))
+	recording->binaries = options->sibling ? binary_store_hold(options->sibling->binaries)
+					       : binary_store_new(options->symfs);
+	if (recording->summary.path && recording->binaries
+		    ? read_recording(recording, options, error)
+		    : bt_fail(error, "out of memory"))
 		return recording;
 	bt_recording_close(recording);
 	return NULL;
@@ -183,7 +183,9 @@ struct bt_recording *bt_recording_open(const char *path, const struct bt_open_op
 				       struct bt_error *error)
 {
 	static const struct bt_open_options defaults;
-	const char *name = strcmp(path, "-") ? path : "standard input";
+	const char *name = options && options->name ? options->name
+			   : strcmp(path, "-")      ? path
+						    : "standard input";
 	struct bt_recording *recording;
 	struct mapped_file file;
 	char main_file[PATH_MAX];
@@ -215,7 +217,7 @@ void bt_recording_close(struct bt_recording *recording)
 	vec_free(&recording->samples);
 	trace_free(&recording->trace);
 	timeline_free(&recording->timeline);
-	binary_store_free(&recording->binaries);
+	binary_store_release(recording->binaries);
 	container_close(&recording->container);
 	file_unmap(&recording->file);
 	arena_free(&recording->arena);
@@ -226,7 +228,7 @@ const char *bt_recording_stale_file(const struct bt_recording *recording)
 {
 	if (file_was_overwritten(&recording->file, recording->summary.path))
 		return recording->summary.path;
-	return binary_store_stale_file(&recording->binaries);
+	return binary_store_stale_file(recording->binaries);
 }
 
 const struct bt_summary *bt_recording_summary(const struct bt_recording *recording)
@@ -234,11 +236,16 @@ const struct bt_summary *bt_recording_summary(const struct bt_recording *recordi
 	return &recording->summary;
 }
 
+bool bt_recording_offer(struct bt_recording *recording, const char *path)
+{
+	return binary_store_offer(recording->binaries, path);
+}
+
 bool bt_recording_binary(const struct bt_recording *recording, size_t index,
 			 struct bt_binary_status *status)
 {
-	if (index >= recording->binaries.all.count)
+	if (index >= recording->binaries->all.count)
 		return false;
-	*status = recording->binaries.all.items[index]->status;
+	*status = recording->binaries->all.items[index]->status;
 	return true;
 }

@@ -20,7 +20,7 @@ struct bt_recording {
 	struct warnings warnings;
 	struct mapped_file file;
 	struct perf_container container;
-	struct binary_store binaries;
+	struct binary_store *binaries;
 	struct timeline timeline;
 	struct pt_trace trace;
 	VEC(struct sample_ref) samples; /* by moment */

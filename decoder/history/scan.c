@@ -194,7 +194,7 @@ static void play_sideband(struct scan *scan)
 	struct sideband *sideband = &scan->sideband;
 
 	sideband->header = scan->header;
-	sideband->binaries = &recording->binaries;
+	sideband->binaries = recording->binaries;
 	sideband->timeline = &recording->timeline;
 	sideband->warnings = &recording->warnings;
 	sideband->maps_pages = recording->summary.container == BT_CONTAINER_FEED;

@@ -10,14 +10,30 @@ enum part {
 	PART_EH_FRAME = 1 << 4,
 };
 
-void binary_store_init(struct binary_store *store, const char *symfs)
+struct binary_store *binary_store_new(const char *symfs)
 {
-	*store = (struct binary_store){ .finder.symfs = symfs };
+	struct binary_store *store = calloc(1, sizeof(*store));
+
+	if (!store)
+		return NULL;
+	store->holders = 1;
 	pthread_mutex_init(&store->lock, NULL);
+	if (!symfs || (store->finder.symfs = arena_printf(&store->arena, "%s", symfs)))
+		return store;
+	binary_store_release(store);
+	return NULL;
 }
 
-void binary_store_free(struct binary_store *store)
+struct binary_store *binary_store_hold(struct binary_store *store)
 {
+	store->holders++;
+	return store;
+}
+
+void binary_store_release(struct binary_store *store)
+{
+	if (!store || --store->holders)
+		return;
 	vec_each(each, &store->all) {
 		struct binary *binary = *each;
 
@@ -33,6 +49,7 @@ void binary_store_free(struct binary_store *store)
 	finder_free(&store->finder);
 	arena_free(&store->arena);
 	pthread_mutex_destroy(&store->lock);
+	free(store);
 }
 
 const char *binary_store_stale_file(const struct binary_store *store)
@@ -179,6 +196,35 @@ const struct elf_file *binary_file(struct binary *binary)
 {
 	need(binary, PART_FILE);
 	return binary->status.state == BT_BINARY_FOUND ? &binary->file : NULL;
+}
+
+/* No other part of a binary without a file or a list of names has been read yet. */
+static bool take_offer(struct binary *binary, const char *path)
+{
+	const char *kept = arena_printf(&binary->store->arena, "%s", path);
+	struct bt_error ignored;
+
+	if (!kept || !elf_file_open(&binary->file, path, &ignored))
+		return false;
+	binary->status = (struct bt_binary_status){ BT_BINARY_FOUND, binary->status.recorded_path,
+						    kept, .is_file = true };
+	return true;
+}
+
+bool binary_store_offer(struct binary_store *store, const char *path)
+{
+	struct bt_error ignored;
+	struct elf_file file;
+	bool taken = false;
+
+	if (!elf_file_open(&file, path, &ignored))
+		return false;
+	vec_each(each, &store->all)
+		if (file.id.size && build_id_equal(&(*each)->id, &file.id) &&
+		    !(*each)->names.format && elf_file_has_code(&file) && !binary_file(*each))
+			taken |= take_offer(*each, path);
+	elf_file_close(&file);
+	return taken;
 }
 
 struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)

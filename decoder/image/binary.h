@@ -35,6 +35,7 @@ struct binary {
 };
 
 struct binary_store {
+	atomic_uint holders;
 	pthread_mutex_t lock;
 	struct finder finder;
 	struct arena arena;
@@ -42,8 +43,12 @@ struct binary_store {
 	struct map by_name;
 };
 
-void binary_store_init(struct binary_store *store, const char *symfs);
-void binary_store_free(struct binary_store *store);
+/* NULL if memory is short. */
+struct binary_store *binary_store_new(const char *symfs);
+
+/* It lasts until its last holder has let go. Releasing NULL does nothing. */
+struct binary_store *binary_store_hold(struct binary_store *store);
+void binary_store_release(struct binary_store *store);
 const char *binary_store_stale_file(const struct binary_store *store);
 
 /* NULL if memory is short. */
@@ -53,6 +58,9 @@ struct binary *binary_store_intern(struct binary_store *store, const char *path,
 /* A file that the user named: it is opened at once, and not looked for elsewhere. */
 struct binary *binary_store_open(struct binary_store *store, const char *path, bool is_elf,
 				 struct bt_error *error);
+
+/* As bt_recording_offer. Nothing else may be using the store. */
+bool binary_store_offer(struct binary_store *store, const char *path);
 
 /* While the recording is opened: there is no point in looking for this one. */
 void binary_has_no_file(struct binary *binary, const char *why);

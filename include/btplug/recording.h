@@ -38,6 +38,12 @@ struct bt_open_options {
 	size_t code_count;
 	const char *vmlinux;  /* the recorded kernel, for its code */
 	const char *kallsyms; /* a copy of /proc/kallsyms, for its names */
+	/*
+	 * Shares this recording's binaries and its symfs, so that what either has read of them
+	 * serves both. No walk of it may be under way. They can be closed in any order.
+	 */
+	const struct bt_recording *sibling;
+	const char *name; /* what to call it, if not by its path */
 };
 
 /* The path "-" is standard input. A file without branch data opens too. */
@@ -142,6 +148,12 @@ struct bt_binary_status {
 	bool is_file;              /* of one that is missing: a copy under symfs would do */
 	const char *debug_problem; /* why no debug file could be fetched for it, or NULL */
 };
+
+/*
+ * Uses the ELF file at `path` for each binary with its build id that cannot be found.
+ * If that is any, the result is true, and what was made from the recording is out of date.
+ */
+bool bt_recording_offer(struct bt_recording *recording, const char *path);
 
 /* Binaries are looked for when first needed, so ask after a walk. False past the last. */
 bool bt_recording_binary(const struct bt_recording *recording, size_t index,
