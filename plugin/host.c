@@ -36,7 +36,7 @@ uint64_t milliseconds_now(void)
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-static void erase_progress(struct console *console)
+void console_erase_progress(struct console *console)
 {
 	if (console->shows_progress)
 		fputs("\r\033[K", stderr);
@@ -47,7 +47,7 @@ static bool write_out(void *context, const char *bytes, size_t size)
 {
 	struct console *console = context;
 
-	erase_progress(console);
+	console_erase_progress(console);
 	/* Rows that arrive are progress enough. */
 	console->next_progress = milliseconds_now() + FIRST_PROGRESS_MS;
 	while (size && !console->write_error) {
@@ -67,7 +67,7 @@ static bool write_out(void *context, const char *bytes, size_t size)
 
 static void tell(void *context, const char *line)
 {
-	erase_progress(context);
+	console_erase_progress(context);
 	fprintf(stderr, "%s\n", line);
 }
 
@@ -84,12 +84,18 @@ static bool show_progress(void *context, uint64_t done, uint64_t total)
 	return true;
 }
 
+bool output_is_terminal(void)
+{
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
 static bool wants_colour(void)
 {
-	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	const char *refusal = getenv("NO_COLOR");
 
-	return isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
-	       !(terminal && !strcmp(terminal, "dumb"));
+	return output_is_terminal() && !(refusal && *refusal);
 }
 
 void console_init(struct console *console, const char *prefix)
@@ -103,7 +109,7 @@ void console_init(struct console *console, const char *prefix)
 
 enum status console_finish(struct console *console, enum status status)
 {
-	erase_progress(console);
+	console_erase_progress(console);
 	/* A reader that has left, such as head, has all that it wants. */
 	if (!console->write_error || console->write_error == EPIPE)
 		return status;

@@ -40,9 +40,13 @@ struct console {
 };
 
 void console_init(struct console *console, const char *prefix);
+void console_erase_progress(struct console *console);
 
 /* The status to exit with, after a view gave `status`. Reports output that was lost. */
 enum status console_finish(struct console *console, enum status status);
+
+/* And one that can do more than print lines. */
+bool output_is_terminal(void);
 
 /* On a clock that never steps. */
 uint64_t milliseconds_now(void);

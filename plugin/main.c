@@ -1,84 +1,59 @@
 #include "plugin/commands.h"
-#include "plugin/gdb_command.h"
-#include "plugin/record_command.h"
+#include "plugin/shell/help.h"
+#include "plugin/shell/pager.h"
 
 #include <btplug/version.h>
-#include <support/util.h>
 
 #include <stdio.h>
 
-/* The commands that are not views, and so exist only in the shell. */
-static const struct {
-	const char *name;
-	const char *summary;
-	int (*run)(int argc, char **argv);
-} tools[] = {
-	{ "record", "Run a program and record its branch history.", record_command },
-	{ "gdb", "Start GDB with the btrace-* commands.", gdb_command },
-};
-
-static void describe(struct text *help)
-{
-	const struct view *view;
-
-	text_add(help, "Branch history from Intel PT and LBR, in the shell, perf and GDB.\n"
-		       "Usage: btplug COMMAND [OPTIONS]\n\nCommands:\n");
-	for (size_t i = 0; i < COUNT_OF(tools); i++)
-		text_printf(help, "  %-10s %s\n", tools[i].name, tools[i].summary);
-	for (size_t i = 0; (view = view_at(i)); i++)
-		text_printf(help, "  %-10s %s\n", view->name, view->summary);
-	text_add(help, "\nbtplug COMMAND --help gives a command's options.\n\n"
-		       "Example: btplug record -- ./prog && btplug history -n 20\n");
-}
-
-static enum status run_view(const struct view *view, const struct host *host, char **words,
-			    size_t count)
+static enum status run_view(const struct view *view, char **words, size_t count)
 {
 	struct request request = { 0 };
+	struct pager pager;
 	enum status status;
 
-	if (view_prepare(view, host, OPTIONS_INPUT, words, count, &request, &status))
-		status = view_run_requested(view, host, &request);
+	pager_init(&pager);
+	if (view_prepare(view, &pager.host, OPTIONS_INPUT, words, count, &request, &status))
+		status = view_run_requested(view, &pager.host, &request);
 	request_free(&request);
-	return status;
+	return pager_finish(&pager, status);
 }
 
-static enum status answer(const struct host *host, int argc, char **argv)
+static enum status print_version(void)
 {
-	const struct view *view = argc > 1 ? view_named(argv[1]) : NULL;
 	AUTO_FREE struct text text = { 0 };
 
-	if (view)
-		return run_view(view, host, argv + 2, (size_t)argc - 2);
-	if (argc < 2) {
-		describe(&text);
-		fputs(text_string(&text), stderr);
-		return STATUS_USAGE;
-	}
-	if (!strcmp(argv[1], "--version")) {
-		text_add(&text, "btplug " BTPLUG_VERSION "\n");
-	} else if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") ||
-		   !strcmp(argv[1], "help")) {
-		view = argc > 2 ? view_named(argv[2]) : NULL;
-		if (view)
-			view_describe(view, host->prefix, OPTIONS_INPUT, &text);
-		else
-			describe(&text);
-	} else {
-		host_tell(host, "there is no command '%s'; see btplug --help", argv[1]);
-		return STATUS_USAGE;
-	}
-	host->write(host->context, text.bytes.items, text.bytes.count);
-	return STATUS_OK;
+	text_add(&text, "btplug " BTPLUG_VERSION "\n");
+	pager_forbid();
+	return page_text(&text);
+}
+
+static enum status ask_for_command(void)
+{
+	AUTO_FREE struct text text = { 0 };
+
+	describe_commands(&text);
+	fputs(text_string(&text), stderr);
+	return STATUS_USAGE;
 }
 
 int main(int argc, char **argv)
 {
-	struct console console;
+	const struct tool *tool;
+	const struct view *view;
 
-	for (size_t i = 0; argc > 1 && i < COUNT_OF(tools); i++)
-		if (!strcmp(argv[1], tools[i].name))
-			return tools[i].run(argc - 1, argv + 1);
-	console_init(&console, "btplug ");
-	return (int)console_finish(&console, answer(&console.host, argc, argv));
+	if (argc > 1 && !strcmp(argv[1], "--no-pager")) {
+		pager_forbid();
+		argc--;
+		argv++;
+	}
+	if (argc < 2)
+		return (int)ask_for_command();
+	if (!strcmp(argv[1], "--version"))
+		return (int)print_version();
+	tool = is_help_option(argv[1]) ? &help_tool : tool_named(argv[1]);
+	if (tool)
+		return tool->run(argc - 1, argv + 1);
+	view = view_named(argv[1]);
+	return view ? (int)run_view(view, argv + 2, (size_t)argc - 2) : refuse_command(argv[1]);
 }

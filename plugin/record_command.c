@@ -7,21 +7,7 @@
 
 #include "capture/hardware.h"
 #include "capture/software.h"
-
-enum {
-	STATUS_WRONG_CALL = 2
-};
-
-#define USAGE "usage: btplug record [--software] [-o FILE] -- COMMAND...\n"
-
-static const char help[] =
-	USAGE "\n"
-	      "Runs COMMAND and records its branches, with those of its threads and children.\n"
-	      "Uses Intel PT or LBR through perf where the machine has them, and the software\n"
-	      "recorder otherwise. Exits with COMMAND's status.\n"
-	      "\n"
-	      "  -o, --output FILE  the recording to write; default perf.data\n"
-	      "  --software         use the software recorder even where there is hardware\n";
+#include "plugin/suggest.h"
 
 struct request {
 	const char *path;
@@ -29,15 +15,28 @@ struct request {
 	bool help;
 };
 
+static const struct option options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "software", no_argument, NULL, 's' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static bool refuse_option(const char *word, struct bt_error *error)
+{
+	struct suggestion suggestion = { .typed = word };
+
+	for (const struct option *option = options; option->name; option++)
+		suggestion_offer(&suggestion, option->name);
+	if (suggestion.name)
+		return bt_fail(error, "record has no option %s (did you mean --%s?)", word,
+			       suggestion.name);
+	return bt_fail(error, "record has no option %s", word);
+}
+
 /* Leaves optind at the command. */
 static bool parse(int argc, char **argv, struct request *request, struct bt_error *error)
 {
-	static const struct option options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "software", no_argument, NULL, 's' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 	int option;
 
 	for (int word = 1; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;
@@ -51,7 +50,7 @@ static bool parse(int argc, char **argv, struct request *request, struct bt_erro
 		else if (option == ':')
 			return bt_fail(error, "%s needs a file name", argv[word]);
 		else
-			return bt_fail(error, "record has no option %s", argv[word]);
+			return refuse_option(argv[word], error);
 	}
 	if (request->path[0] == '\0' || strcmp(request->path, "-") == 0)
 		return bt_fail(error, "-o needs a file name; standard output is the command's");
@@ -120,18 +119,32 @@ static int run(const struct request *request, char **command)
 	return capture.status;
 }
 
-int record_command(int argc, char **argv)
+static int record_command(int argc, char **argv)
 {
 	struct request request = { .path = "perf.data" };
 	struct bt_error error;
 
-	if (!parse(argc, argv, &request, &error)) {
-		fprintf(stderr, "btplug: %s\n" USAGE, error.message);
-		return STATUS_WRONG_CALL;
-	}
-	if (request.help) {
-		fputs(help, stdout);
-		return EXIT_SUCCESS;
-	}
-	return run(&request, argv + optind);
+	if (!parse(argc, argv, &request, &error))
+		return tool_refuse(&record_tool, "%s", error.message);
+	return request.help ? tool_print_help(&record_tool) : run(&request, argv + optind);
 }
+
+static void describe_options(struct text *help)
+{
+	text_add(
+		help,
+		"  -o, --output FILE     the recording to write (default perf.data)\n"
+		"  --software            use the software recorder even where there is hardware\n");
+}
+
+const struct tool record_tool = {
+	.name = "record",
+	.usage = "[--software] [-o FILE] -- COMMAND...",
+	.summary = "Run a program and record its branch history.",
+	.details =
+		"Records COMMAND with its threads and children. Uses Intel PT or LBR through perf where the\n"
+		"machine has them, and the software recorder otherwise. Exits with COMMAND's status.\n",
+	.example = "-o sort.data -- sort words.txt",
+	.describe_options = describe_options,
+	.run = record_command,
+};

@@ -2,10 +2,12 @@
 #ifndef PLUGIN_RECORD_COMMAND_H
 #define PLUGIN_RECORD_COMMAND_H
 
+#include "plugin/shell/tool.h"
+
 /*
- * argv[0] is "record". Returns the status to exit with: the command's, 1 if no
- * recording was written, 2 for a wrong call. It leaves signals blocked, so exit next.
+ * Its status is the command's, 1 if no recording was written, or 2 for a wrong
+ * call. It leaves signals blocked, so exit next.
  */
-int record_command(int argc, char **argv);
+extern const struct tool record_tool;
 
 #endif

@@ -1,0 +1,251 @@
+#include "plugin/doctor_command.h"
+
+#include "capture/hardware.h"
+#include "capture/software.h"
+#include "plugin/shell/pager.h"
+
+#include <btplug/perfdata.h>
+#include <support/util.h>
+
+#include <sys/mman.h>
+
+enum {
+	MAX_LINE = 256,
+	OWN_PROGRAMS_PARANOIA = 2, /* the most that lets a user trace their own user-space code */
+	CAP_ADMIN_BIT = 21,
+	CAP_PERFMON_BIT = 38,
+};
+
+struct examination {
+	struct text report;
+	struct capture trial;
+	bool has_scratch; /* trials can write their recordings */
+	struct bt_error why_no_scratch;
+};
+
+static void report(struct examination *exam, const char *subject, const char *verdict,
+		   const char *remark)
+{
+	text_printf(&exam->report, "%-12s %-*s", subject, *remark ? 5 : 0, verdict);
+	text_add_printable(&exam->report, remark);
+	text_add(&exam->report, "\n");
+}
+
+static const char *yes_if(bool condition)
+{
+	return condition ? "yes" : "no";
+}
+
+/* What follows `key` in the first line that begins with it. */
+static bool read_line(const char *path, const char *key, char value[MAX_LINE])
+{
+	FILE *file = fopen(path, "re");
+	char line[MAX_LINE];
+	bool found = false;
+
+	while (file && !found && fgets(line, sizeof(line), file))
+		found = starts_with(line, key);
+	if (file)
+		fclose(file);
+	if (found) {
+		const char *rest = line + strlen(key) + strspn(line + strlen(key), " \t:");
+
+		snprintf(value, MAX_LINE, "%.*s", (int)strcspn(rest, "\n"), rest);
+	}
+	return found;
+}
+
+static unsigned long pmu_number(const char *name)
+{
+	const char *sysfs = getenv("SYSFS_PATH");
+	char path[PATH_MAX], value[MAX_LINE];
+
+	snprintf(path, sizeof(path), "%s/bus/event_source/devices/%s", sysfs ? sysfs : "/sys",
+		 name);
+	return read_line(path, "", value) ? strtoul(value, NULL, 0) : 0;
+}
+
+static void examine_processor(struct examination *exam)
+{
+	const bool has_pt = pmu_number("intel_pt/type");
+	const unsigned long depth =
+		GREATER(pmu_number("cpu/caps/branches"), pmu_number("cpu_core/caps/branches"));
+	char line[MAX_LINE] = "";
+
+	if (read_line("/proc/cpuinfo", "model name", line))
+		report(exam, "Processor", "", line);
+	report(exam, "Intel PT", yes_if(has_pt), "");
+	report(exam, "PT cycles", yes_if(pmu_number("intel_pt/caps/psb_cyc")), "");
+	snprintf(line, sizeof(line), "%lu branches in a sample", depth);
+	report(exam, "LBR", yes_if(depth), depth ? line : "");
+}
+
+static void examine_permission(struct examination *exam)
+{
+	const unsigned long long privileges = 1ULL << CAP_ADMIN_BIT | 1ULL << CAP_PERFMON_BIT;
+	AUTO_FREE struct text remark = { 0 };
+	char line[MAX_LINE];
+	bool is_privileged;
+	long level;
+
+	is_privileged = read_line("/proc/self/status", "CapEff", line) &&
+			strtoull(line, NULL, 16) & privileges;
+	if (!read_line("/proc/sys/kernel/perf_event_paranoid", "", line)) {
+		report(exam, "Permission", "no", "this kernel has no perf events");
+		return;
+	}
+	level = strtol(line, NULL, 10);
+	text_printf(&remark, "perf_event_paranoid is %ld", level);
+	if (is_privileged)
+		text_add(&remark, ", which does not bind this user");
+	else if (level > OWN_PROGRAMS_PARANOIA)
+		text_add(&remark, "; allow your own programs: sysctl kernel.perf_event_paranoid=2");
+	else
+		text_printf(&remark, ": %s",
+			    level == OWN_PROGRAMS_PARANOIA ? "your own programs, in user space"
+			    : level == 1                   ? "your own programs, with the kernel"
+							   : "every CPU, with the kernel");
+	report(exam, "Permission", yes_if(is_privileged || level <= OWN_PROGRAMS_PARANOIA),
+	       text_string(&remark));
+}
+
+/* Whether a command succeeds. Gives the first line that it printed. */
+static bool try(struct examination *exam, const char *const words[], char said[MAX_LINE])
+{
+	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
+	const struct process_options options = { &exam->trial.signals, .messages_fd = messages };
+	struct bt_error error;
+	const bool ok = messages >= 0 &&
+			process_run(words, (const char *const[]){ NULL }, &options, &error) == 0;
+	const ssize_t size = messages >= 0 ? pread(messages, said, MAX_LINE - 1, 0) : 0;
+
+	said[GREATER(size, 0)] = '\0';
+	said[strcspn(said, "\n")] = '\0';
+	return ok;
+}
+
+static bool examine_program(struct examination *exam, const char *subject, const char *program,
+			    const char *option, const char *use)
+{
+	AUTO_FREE struct text remark = { 0 };
+	struct bt_error error;
+	char said[MAX_LINE];
+	const bool exists = process_check_program(program, &error) == 0;
+	const bool runs = exists && try(exam, (const char *const[]){ program, option, NULL }, said);
+
+	text_add(&remark, exists ? said : error.message);
+	if (!runs)
+		text_printf(&remark, "; it is needed for %s", use);
+	report(exam, subject, yes_if(runs), text_string(&remark));
+	return runs;
+}
+
+/* From the root folder, since perf also looks in the current one. */
+static void examine_hook(struct examination *exam)
+{
+	const uint64_t empty_stream[] = { BT_PERF_MAGIC, sizeof(empty_stream[0]) * 2 };
+	AUTO_CLOSE int input = memfd_create("perf.data", 0);
+	char option[64], said[MAX_LINE];
+	const char *const words[] = { "env",     "-C",     "/",
+				      "perf",    "script", "--dlfilter=btplug.so",
+				      "--dlarg", "--help", option,
+				      NULL };
+
+	snprintf(option, sizeof(option), "--input=/proc/self/fd/%d", input);
+	if (input < 0 || write(input, empty_stream, sizeof(empty_stream)) != sizeof(empty_stream))
+		report(exam, "perf hook", "-", "it could not be tried");
+	else if (try(exam, words, said))
+		report(exam, "perf hook", "yes",
+		       "perf script --dlfilter=btplug.so works in any folder");
+	else
+		report(exam, "perf hook", "no",
+		       "perf does not find a bare btplug.so: give --dlfilter its path, or make install");
+}
+
+static bool examine_recorder(struct examination *exam)
+{
+	struct bt_error error = exam->why_no_scratch;
+	const bool works = exam->has_scratch && software_record(&exam->trial, &error);
+
+	output_discard(&exam->trial.output);
+	error.message[strcspn(error.message, "\n")] = '\0';
+	report(exam, "Recorder", exam->has_scratch ? yes_if(works) : "-",
+	       works ? "it recorded a trial program" : error.message);
+	return works;
+}
+
+/* Returns whether there is any way to record. */
+static bool advise(struct examination *exam, bool has_recorder)
+{
+	struct bt_error why = exam->why_no_scratch;
+	const struct hardware_source *source =
+		exam->has_scratch ? hardware_choose(&exam->trial, &why) : NULL;
+	struct text *text = &exam->report;
+
+	if (source || has_recorder)
+		text_add(text, "\nRecord with: btplug record -- COMMAND\n");
+	if (source) {
+		text_printf(text, "That uses %s, through perf.\n", hardware_name(source));
+		return true;
+	}
+	text_add(text, has_recorder ? "That records in software, without cycles or prediction: "
+				    : "\nNothing can be recorded here: ");
+	text_add_printable(text, why.message);
+	text_add(text, ".\n");
+	if (!has_recorder && exam->has_scratch)
+		text_add(
+			text,
+			"The software recorder needs no hardware: install Valgrind, and build btplug again.\n");
+	return has_recorder;
+}
+
+static bool examine(struct examination *exam)
+{
+	const char *folder = getenv("TMPDIR"), *gdb = getenv("BTPLUG_GDB");
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/btplug-trial", folder && *folder ? folder : "/tmp");
+	exam->has_scratch = output_init(&exam->trial.output, path, &exam->why_no_scratch);
+	examine_processor(exam);
+	examine_permission(exam);
+	if (examine_program(exam, "perf", "perf", "--version",
+			    "recording in hardware, and the hook"))
+		examine_hook(exam);
+	examine_program(exam, "GDB", gdb && *gdb ? gdb : "gdb", "--version",
+			"the btrace-* commands");
+	examine_program(exam, "Graphviz", "dot", "-V", "plots as SVG");
+	examine_program(exam, "Valgrind", "valgrind", "--version",
+			"recording in software under GDB");
+	return advise(exam, examine_recorder(exam));
+}
+
+static int run(int argc, char **argv)
+{
+	static const char *const trial[] = { "true", NULL };
+	struct examination exam = { .trial = { .command = trial, .notes = stderr } };
+	enum status status;
+	bool can_record;
+
+	if (argc > 1)
+		return is_help_option(argv[1])
+			       ? tool_print_help(&doctor_tool)
+			       : tool_refuse(&doctor_tool, "doctor takes no '%s'", argv[1]);
+	process_hold_signals(&exam.trial.signals);
+	can_record = examine(&exam);
+	sigprocmask(SIG_SETMASK, &exam.trial.signals.mask, NULL);
+	pager_forbid();
+	status = page_text(&exam.report);
+	text_free(&exam.report);
+	return can_record ? (int)status : STATUS_UNUSABLE;
+}
+
+const struct tool doctor_tool = {
+	.name = "doctor",
+	.usage = "",
+	.summary = "Say what this machine can do, and how best to record on it.",
+	.details =
+		"Looks for Intel PT, cycle counts and LBR, and tries perf, its hook, GDB and the software\n"
+		"recorder. Exits with 1 if nothing can be recorded.\n",
+	.example = "",
+	.run = run,
+};
