@@ -2,9 +2,12 @@
 # make deps [GOAL]  install the Debian or Ubuntu packages that GOAL needs, or that all goals do
 # make demo         record an example, and show its history in GDB and through perf
 # make profile-demo the profile views, on an example with synthetic timings
+# make install      into PREFIX (/usr/local), under DESTDIR; make uninstall undoes it
+# make deb, dist    a Debian package, and a source archive
 # make test         unit and end-to-end tests; CORPUS='DIR...' adds real recordings
+# make test-install installs the package and a fresh clone, tries and removes them; needs root
 # make sanitize     the same under AddressSanitizer and UndefinedBehaviorSanitizer
-# make lint         clang-format, clang-tidy, shellcheck and the strict compiler checks
+# make lint         clang-format, clang-tidy, shellcheck, strict compiler checks, direction of includes
 # make fuzz         libFuzzer on each parser; needs clang
 # make bench        speed, as ratios to libipt and perf
 
@@ -71,7 +74,7 @@ $(BUILD)/btplug.so: $(call objects,$(HOST_SOURCES) $(VIEW_SOURCES)) $(CAPTURE) $
 
 $(BUILD)/btplug.gdb: gdb/btplug.gdb.in
 	@mkdir -p $(@D)
-	@scripts/fill-in-module "$$(cd $(BUILD) && pwd)/btplug.so" <$< >$@
+	@scripts/fill-in MODULE="$$(cd $(BUILD) && pwd)/btplug.so" <$< >$@
 
 demo: all
 	@BUILD=$(BUILD) examples/demo
@@ -80,6 +83,7 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
+include packaging/packaging.mk
 -include bench/bench.mk examples/examples.mk $(wildcard plugin/*/*.mk tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 endif

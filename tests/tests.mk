@@ -4,7 +4,7 @@ TOOL_SOURCES := $(wildcard tests/tools/*.c)
 FIXTURES := $(BUILD)/tests/libfixture.a
 TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 
-.PHONY: test test-programs sanitize lint lint-format lint-shell
+.PHONY: test test-install test-programs sanitize lint lint-format lint-shell lint-includes
 
 # One fixture drives the stub.
 $(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/unnamed.c plugin/text/text.c)
@@ -23,6 +23,11 @@ test-programs: all $(TOOLS) $(BUILD)/tests/unit
 
 test: test-programs
 	@BUILD=$(BUILD) CORPUS='$(CORPUS)' tests/run
+
+# These change the system for a moment, and make a build of their own.
+test-install:
+	@mkdir -p $(BUILD)
+	@BUILD=$(BUILD) tests/run tests/install/system.sh
 
 # This empty library starts the preloaded sanitizer before any other. Started from inside
 # newlocale, which a library of Debian's GDB calls first, it leaves the locale's lock broken.
@@ -62,13 +67,16 @@ $(addprefix tidy/,$(RECORDER_SOURCES)) $(addprefix strict/,$(RECORDER_SOURCES)):
 	PROJECT_FLAGS += $(RECORDER_CPPFLAGS)
 
 .PHONY: $(TIDY) $(STRICTLY)
-lint: lint-format lint-shell $(STRICTLY) $(TIDY)
+lint: lint-format lint-shell lint-includes $(STRICTLY) $(TIDY)
 
 lint-format:
 	@clang-format --dry-run -Werror $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C) $(HEADERS) $(CXX_SOURCES)
 
 lint-shell:
 	@shellcheck -x -P SCRIPTDIR $(sort $(SCRIPTS))
+
+lint-includes:
+	@scripts/check-includes
 
 $(STRICTLY): strict/%:
 	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(STRICT) -Werror -O2 -c $* -o /dev/null

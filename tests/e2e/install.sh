@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# make install and make uninstall, as far as they can be tried in a folder of one's own.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=../installing.sh
+. "$ROOT/tests/installing.sh"
+
+test_a_prefix_with_spaces_works_and_is_emptied_again() {
+	local prefix="$PWD/my tools & more"
+	make_built install PREFIX="$prefix" >said
+	expect_match said "source $prefix/lib/btplug/btplug.gdb"
+	PKG_CONFIG_PATH=$prefix/lib/pkgconfig expect_working "$prefix" "$prefix/lib/btplug/btplug.so"
+	make_built uninstall PREFIX="$prefix"
+	expect_no_files "$prefix"
+}
+
+test_a_staged_system_install_names_its_final_places() {
+	local stage="$PWD/a stage"
+	umask 077
+	make_built install DESTDIR="$stage"
+	expect_eq "$(readlink "$stage$(perf --exec-path)/dlfilters/btplug.so")" /usr/local/lib/btplug/btplug.so
+	expect_match "$stage/usr/local/lib/btplug/btplug.gdb" 'load /usr/local/lib/btplug/btplug\.so$'
+	expect_match "$stage/usr/local/lib/pkgconfig/btplug.pc" '^prefix=/usr/local$'
+	expect_no_match "$stage/usr/local/lib/pkgconfig/btplug.pc" rpath
+	expect_eq "$(find "$stage" ! -perm -o=r)" "" "unreadable"
+	expect_eq "$("$stage/usr/local/bin/btplug" --version)" "$("$BTPLUG" --version)"
+	make_built uninstall DESTDIR="$stage"
+	expect_no_files "$stage"
+}
+
+test_a_private_prefix_gets_nothing_outside_itself() {
+	make_built install DESTDIR="$PWD/stage" PREFIX=/opt/btplug/
+	expect_eq "$(cd stage && echo */*)" opt/btplug
+}
+
+test_perf_finds_the_bare_name_in_its_filter_folder() {
+	make_built install PREFIX="$PWD/prefix" DLFILTERDIR="$PWD/perf-core/dlfilters" >said
+	expect_match said 'dlfilter=btplug\.so$'
+	export PERF_EXEC_PATH=$PWD/perf-core PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig
+	expect_listed_by_perf
+	expect_working "$PWD/prefix" btplug.so
+}
+
+test_the_filter_of_another_installation_is_left_alone() {
+	local goal
+	mkdir filters
+	ln -s /elsewhere/btplug.so filters/btplug.so
+	for goal in install uninstall; do
+		expect_status 0 make_built $goal PREFIX="$PWD/prefix" DLFILTERDIR="$PWD/filters"
+		expect_match err 'stays as it is'
+		expect_eq "$(readlink filters/btplug.so)" /elsewhere/btplug.so
+	done
+}
+
+test_uninstall_keeps_what_it_did_not_install() {
+	make_built install PREFIX="$PWD/prefix" LIBDIR="$PWD/prefix/lib64"
+	expect_match prefix/lib64/pkgconfig/btplug.pc "^libdir=$PWD/prefix/lib64$"
+	touch prefix/bin/other prefix/lib/btplug/notes
+	make_built uninstall PREFIX="$PWD/prefix" LIBDIR="$PWD/prefix/lib64"
+	expect_eq "$(find prefix ! -type d | sort | xargs)" "prefix/bin/other prefix/lib/btplug/notes"
+}
+
+test_a_prefix_may_start_with_a_tilde_but_not_be_relative() {
+	# shellcheck disable=SC2088 # as a shell that does not expand it passes it on
+	HOME=$PWD make_built install PREFIX='~/.local'
+	[ -x .local/bin/btplug ]
+	expect_status 2 make_built install DESTDIR="$PWD/stage/" PREFIX=tools
+	expect_match err 'PREFIX must be an absolute path'
+	[ ! -e stage ]
+}
+
+test_the_library_exports_its_headers_and_nothing_else() {
+	local header
+	make_built install PREFIX="$PWD/prefix"
+	for header in prefix/include/btplug/*.h; do
+		gcc -std=c11 -Wall -Wextra -Werror -Iprefix/include -fsyntax-only -x c "$header"
+	done
+	cat prefix/include/btplug/*.h | grep -E '^[a-z]' | grep -vE '^(static|typedef)' | grep -oE '\bbt_\w+\(' |
+		tr -d '(' | sort >declared
+	nm -D --defined-only prefix/lib/libbtplug.so | awk '{ print $3 }' | sort >exported
+	expect_same declared exported
+}
+
+run_tests
