@@ -21,7 +21,7 @@ cc() {
 }
 
 # expect_working PREFIX FILTER: the installation there records a program, and shows its history
-# in GDB, through perf with --dlfilter=FILTER, and to a program on its library.
+# in GDB, through perf with --dlfilter=FILTER, and to a program on its library. It has its manual.
 expect_working() {
 	local call='main\+0x[0-9a-f]+ +classify +call .* crash\.c:'
 	cc -g -o crash "$ROOT/examples/crash.c"
@@ -39,6 +39,10 @@ expect_working() {
 
 	eval "cc -o callers \"\$ROOT/examples/callers.c\" $(pkg-config --cflags --libs btplug)"
 	expect_eq "$(./callers perf.data triple | xargs)" "main main" "the callers"
+
+	MANPATH=$1/share/man man btplug >manual
+	expect_match manual '^ *btplug - '
+	bash -c '. "$1" && complete -p btplug' - "$1/share/bash-completion/completions/btplug"
 }
 
 expect_listed_by_perf() {

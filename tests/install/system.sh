@@ -72,7 +72,7 @@ test_the_package_installs() {
 	make_in_clone deb
 	(
 		trap 'dpkg --purge btplug' EXIT
-		dpkg --install "$SHARED"/built/build/btplug_*.deb
+		dpkg --path-include='*' --install "$SHARED"/built/build/btplug_*.deb
 		PATH=/usr/bin:$PATH expect_working_from_anywhere /usr
 	)
 	expect_eq "$(btplug_in_system)" "" "left behind"
