@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The walk-throughs: their commands run against an installed prefix, and must print what the
-# pages show. scripts/rerun-page brings a page up to date.
+# The README and the walk-throughs: their commands run against an installed prefix, and must
+# print what the pages show. scripts/rerun-page brings a page up to date.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=../installing.sh
@@ -29,6 +29,10 @@ expect_true() {
 	steady "$ROOT/$1" >shown
 	steady rerun >printed
 	expect_same shown printed
+}
+
+test_the_readme() {
+	expect_true README.md
 }
 
 test_the_smashed_stack() {
