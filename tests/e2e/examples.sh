@@ -24,8 +24,8 @@ expect_true() {
 	mkdir examples
 	cp "$ROOT"/examples/*.c examples
 	(cd "$(dirname "$1")" && "$ROOT/scripts/rerun-page" "$ROOT/$1") >rerun
-	[[ $(cc -dumpversion) == 12 && $(gdb --version) == *'(Debian 13.'* ]] ||
-		skip "the pages show the code of GCC 12 and the words of GDB 13, as in Debian 12"
+	[[ $(cc --version) == *'(Debian 1'[24].* ]] ||
+		skip "the pages show the code that Debian's GCC 12 and 14 make"
 	steady "$ROOT/$1" >shown
 	steady rerun >printed
 	expect_same shown printed
