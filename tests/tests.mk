@@ -26,8 +26,7 @@ test: test-programs
 
 # These change the system for a moment, and make a build of their own.
 test-install:
-	@mkdir -p $(BUILD)
-	@BUILD=$(BUILD) tests/run tests/install/system.sh
+	@BUILD=. tests/run tests/install/system.sh
 
 # This empty library starts the preloaded sanitizer before any other. Started from inside
 # newlocale, which a library of Debian's GDB calls first, it leaves the locale's lock broken.
