@@ -51,14 +51,18 @@ test_a_clone_installs_into_a_prefix() {
 	PKG_CONFIG_PATH=$prefix/lib/pkgconfig expect_working "$prefix" "$prefix/lib/btplug/btplug.so"
 }
 
+local_folders() {
+	find /usr/local -maxdepth 4 -type d | sort
+}
+
 remove_from_usr_local() {
 	make_in_clone uninstall
-	find /usr/local -maxdepth 4 -type d | sort -r | grep -vxFf folders | xargs -rd '\n' rmdir --ignore-fail-on-non-empty
+	local_folders | comm -13 folders - | tac | xargs -rd '\n' rmdir --ignore-fail-on-non-empty
 }
 
 test_a_clone_installs_into_the_system() {
 	need_a_system_without_btplug
-	find /usr/local -maxdepth 4 -type d >folders
+	local_folders >folders
 	(
 		trap remove_from_usr_local EXIT
 		make_in_clone install
