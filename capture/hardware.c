@@ -1,12 +1,11 @@
 #include "capture/hardware.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include <btplug/perfdata.h>
-#include <support/util.h>
+
+#include "capture/pmu/source.h"
 
 enum {
 	MAX_SOURCE_OPTIONS = 6,
@@ -14,41 +13,18 @@ enum {
 };
 
 struct hardware_source {
-	const char *name;
-	const char *sign; /* a file under the PMUs' folder, which does not hold 0 */
 	const char *options[MAX_SOURCE_OPTIONS];
 };
 
 #define LBR_OPTIONS "-e", "cycles:u", "-j", "any,save_type,u"
 
-/* Best first. */
-static const struct hardware_source sources[] = {
-	{ "Intel PT with cycle counts", "intel_pt/caps/psb_cyc", { "-e", "intel_pt/cyc/u" } },
-	{ "Intel PT", "intel_pt/type", { "-e", "intel_pt//u" } },
-	/* Zen 3 also has caps/branches, but takes only this event, a fixed period and no types. */
-	{ "AMD branch sampling",
-	  "cpu/events/branch-brs",
-	  { "-e", "cpu/branch-brs/u", "-c", "1000003", "-j", "any,u" } },
-	{ "LBR samples", "cpu/caps/branches", { LBR_OPTIONS } },
-	{ "LBR samples", "cpu_core/caps/branches", { LBR_OPTIONS } },
+static const struct hardware_source sources[PMU_KINDS] = {
+	[PMU_PT_CYCLES] = { { "-e", "intel_pt/cyc/u" } },
+	[PMU_PT] = { { "-e", "intel_pt//u" } },
+	[PMU_BRS] = { { "-e", "cpu/branch-brs/u", "-c", "1000003", "-j", "any,u" } },
+	[PMU_LBR] = { { LBR_OPTIONS } },
+	[PMU_HYBRID_LBR] = { { LBR_OPTIONS } },
 };
-
-static bool is_present(const struct hardware_source *source)
-{
-	const char *sysfs = getenv("SYSFS_PATH");
-	char path[PATH_MAX];
-	FILE *file;
-	int first;
-
-	snprintf(path, sizeof(path), "%s/bus/event_source/devices/%s", sysfs ? sysfs : "/sys",
-		 source->sign);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	first = fgetc(file);
-	fclose(file);
-	return first != EOF && first != '0';
-}
 
 static int run_perf(const struct hardware_source *source, const char *option, const char *path,
 		    const char *const command[], const struct process_options *options,
@@ -92,7 +68,7 @@ static bool is_usable(const struct hardware_source *source, const struct capture
 
 	if (process_check_program("perf", why_not) != 0)
 		return bt_fail(why_not, "this machine has %s, but perf is not installed",
-			       source->name);
+			       hardware_name(source));
 	options.messages_fd = output_scratch(&capture->output, why_not);
 	if (options.messages_fd < 0)
 		return false;
@@ -100,23 +76,23 @@ static bool is_usable(const struct hardware_source *source, const struct capture
 	read_complaint(options.messages_fd, complaint);
 	close(options.messages_fd);
 	if (status > 0)
-		bt_fail(why_not, "perf cannot use %s (%s)", source->name, complaint);
+		bt_fail(why_not, "perf cannot use %s (%s)", hardware_name(source), complaint);
 	return status == 0;
 }
 
 const struct hardware_source *hardware_choose(const struct capture *capture,
 					      struct bt_error *why_none)
 {
-	bt_fail(why_none, "this machine has neither Intel PT nor LBR");
-	for (size_t i = 0; i < COUNT_OF(sources); i++)
-		if (is_present(&sources[i]) && is_usable(&sources[i], capture, why_none))
+	bt_fail(why_none, PMU_NONE);
+	for (enum pmu_kind i = 0; i < PMU_KINDS; i++)
+		if (pmu_is_present(i) && is_usable(&sources[i], capture, why_none))
 			return &sources[i];
 	return NULL;
 }
 
 const char *hardware_name(const struct hardware_source *source)
 {
-	return source->name;
+	return pmu_name((enum pmu_kind)(source - sources));
 }
 
 /* perf passes on the command's status, so only the file tells whether perf itself succeeded. */

@@ -1,0 +1,187 @@
+#include "capture/pmu/events.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <support/util.h>
+
+enum {
+	MOST_PARANOID = 2, /* that still lets a user trace user mode */
+	EVENTS_AT_ONCE = 64,
+};
+
+static bool add_cpus(struct pmu_events *events, size_t event)
+{
+	const char *list = events->source.events[event].cpus;
+
+	for (int cpu = -1; (cpu = pmu_next_cpu(list, cpu)) >= 0;)
+		if (!vec_push(&events->cpus,
+			      (struct pmu_cpu){ .number = cpu, .event = event, .ring_fd = -1 }))
+			return false;
+	return true;
+}
+
+bool pmu_events_init(struct pmu_events *events, struct bt_error *error)
+{
+	events->poller = epoll_create1(EPOLL_CLOEXEC);
+	if (events->poller < 0)
+		return bt_fail(error, "cannot wait for a trace: %s", strerror(errno));
+	for (size_t i = 0; i < events->source.event_count; i++) {
+		struct perf_event_attr *attr = &events->source.events[i].attr;
+
+		attr->watermark = 1;
+		attr->wakeup_watermark = (uint32_t)(events->shape.data_size / 4);
+		if (!add_cpus(events, i))
+			return bt_fail(error, "out of memory");
+	}
+	return true;
+}
+
+void pmu_events_close(struct pmu_events *events)
+{
+	vec_each(cpu, &events->cpus) {
+		ring_unmap(&cpu->ring);
+		journal_free(&cpu->journal);
+	}
+	vec_each(fd, &events->fds)
+		close(*fd);
+	close_descriptor(&events->poller);
+	vec_free(&events->cpus);
+	vec_free(&events->fds);
+}
+
+static void explain_permission(const char *name, pid_t tid, int code, struct bt_error *error)
+{
+	const long paranoid = pmu_setting("paranoid", MOST_PARANOID);
+
+	if (paranoid > MOST_PARANOID)
+		bt_fail(error,
+			"no permission to use %s: kernel.perf_event_paranoid is %ld; "
+			"`sudo sysctl kernel.perf_event_paranoid=2` allows it",
+			name, paranoid);
+	else
+		bt_fail(error,
+			"no permission to use %s on thread %d, though kernel.perf_event_paranoid is %ld: %s",
+			name, tid, paranoid,
+			code == EPERM
+				? "a container or a security policy may forbid perf_event_open; grant CAP_PERFMON"
+				: "it may be another user's, or setuid; be that user or root");
+}
+
+static void explain_refusal(const struct pmu_events *events, pid_t tid, int code,
+			    struct bt_error *error)
+{
+	const char *name = pmu_name(events->source.kind);
+
+	if (code == EACCES || code == EPERM)
+		explain_permission(name, tid, code, error);
+	else if (code == EBUSY)
+		bt_fail(error,
+			"cannot use %s: another tracer, such as perf or `record btrace`, "
+			"has the hardware; end it first",
+			name);
+	else if (code == EMFILE)
+		bt_fail(error,
+			"cannot use %s: each thread takes %zu descriptors, one for each CPU; "
+			"raise `ulimit -n`",
+			name, events->cpus.count);
+	else
+		bt_fail(error, "sysfs shows %s, but the kernel refuses it: %s", name,
+			strerror(code));
+}
+
+static enum pmu_outcome explain_mapping(const struct pmu_events *events, int code,
+					struct bt_error *error)
+{
+	struct rlimit lockable = { 0 };
+
+	if (code != EPERM) {
+		bt_fail(error, "cannot map the buffers for %s: %s", pmu_name(events->source.kind),
+			strerror(code));
+		return code == ENOMEM ? PMU_RINGS_TOO_LARGE : PMU_REFUSED;
+	}
+	getrlimit(RLIMIT_MEMLOCK, &lockable);
+	bt_fail(error,
+		"no permission to lock %zu KiB for each CPU for %s: kernel.perf_event_mlock_kb is %ld "
+		"and `ulimit -l` is %ld; raise either, or end this user's other tracers",
+		(events->shape.data_size + events->shape.aux_size) >> 10,
+		pmu_name(events->source.kind), pmu_setting("mlock_kb", 0),
+		(long)lockable.rlim_cur >> 10);
+	return PMU_RINGS_TOO_LARGE;
+}
+
+static int open_event(struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	const int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd >= 0 || errno != EINVAL || !attr->inherit_thread)
+		return fd;
+	/* Before Linux 5.13, child processes inherit too. */
+	attr->inherit_thread = 0;
+	return open_event(attr, tid, cpu);
+}
+
+static enum pmu_outcome attach_on(struct pmu_events *events, struct pmu_cpu *cpu, pid_t tid,
+				  struct bt_error *error)
+{
+	/* A hang-up lasts, so only an edge may wake the caller. */
+	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
+	int fd;
+
+	if (!vec_reserve(&events->fds, 1)) {
+		bt_fail(error, "out of memory");
+		return PMU_REFUSED;
+	}
+	fd = open_event(&events->source.events[cpu->event].attr, tid, cpu->number);
+	if (fd < 0 && errno == ESRCH)
+		return PMU_THREAD_GONE;
+	if (fd >= 0)
+		events->fds.items[events->fds.count++] = fd;
+	if (fd >= 0 && cpu->ring_fd < 0) {
+		if (!ring_map(&cpu->ring, fd, events->shape))
+			return explain_mapping(events, errno, error);
+		cpu->ring_fd = fd;
+	}
+	/* In this order: an event without a ring polls as hung up, and PT cannot start. */
+	interest.data.fd = fd;
+	if (fd >= 0 &&
+	    (fd == cpu->ring_fd || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->ring_fd) == 0) &&
+	    epoll_ctl(events->poller, EPOLL_CTL_ADD, fd, &interest) == 0 &&
+	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0)
+		return PMU_ATTACHED;
+	explain_refusal(events, tid, errno, error);
+	return PMU_REFUSED;
+}
+
+enum pmu_outcome pmu_events_attach(struct pmu_events *events, pid_t tid, struct bt_error *error)
+{
+	enum pmu_outcome outcome = PMU_ATTACHED;
+
+	for (size_t i = 0; outcome == PMU_ATTACHED && i < events->cpus.count; i++)
+		outcome = attach_on(events, &events->cpus.items[i], tid, error);
+	return outcome;
+}
+
+void pmu_events_switch(const struct pmu_events *events, bool on)
+{
+	vec_each(fd, &events->fds)
+		ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void pmu_events_acknowledge(struct pmu_events *events)
+{
+	struct epoll_event ready[EVENTS_AT_ONCE];
+	int count;
+
+	do {
+		count = epoll_wait(events->poller, ready, EVENTS_AT_ONCE, 0);
+		/* Its ring goes on waking an event that has hung up, for other threads. */
+		for (int i = 0; i < count; i++)
+			if (ready[i].events & EPOLLHUP &&
+			    epoll_ctl(events->poller, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)
+				events->hung_up++;
+	} while (count == EVENTS_AT_ONCE);
+}

@@ -1,0 +1,59 @@
+/* The memory that the kernel shares for one CPU: a ring of records and, for PT, an AUX ring. */
+#ifndef CAPTURE_PMU_RING_H
+#define CAPTURE_PMU_RING_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct ring_shape {
+	size_t data_size; /* a power of two, and whole pages */
+	size_t aux_size;  /* likewise, or 0 */
+	bool overwrites;  /* the AUX ring does; the other never */
+};
+
+/* All zeroes is one that is not mapped. */
+struct ring {
+	struct ring_shape shape;
+	struct perf_event_mmap_page *control;
+	uint8_t *aux;
+};
+
+/* How the kernel turns TSC values into the times of its records. */
+struct ring_clock {
+	uint64_t zero;
+	uint32_t multiplier;
+	uint16_t shift;
+};
+
+/* Places in a stream of bytes, of which the ring holds each at its remainder. */
+struct ring_span {
+	uint64_t begin;
+	uint64_t end;
+};
+
+/* Sets errno if it fails. The ring must be unmapped either way. */
+bool ring_map(struct ring *ring, int fd, struct ring_shape shape);
+void ring_unmap(struct ring *ring);
+
+/*
+ * Hands out a copy of each new record, and gives the room back. Returns false if the ring was
+ * so full that later ones may have been lost.
+ */
+bool ring_drain(struct ring *ring, void (*visit)(void *context, struct perf_event_header *record),
+		void *context);
+
+/* False if the kernel's clock is not the TSC. */
+bool ring_read_clock(const struct ring *ring, struct ring_clock *clock);
+uint64_t ring_clock_time(const struct ring_clock *clock, uint64_t tsc);
+
+/* What the AUX ring holds. For one that overwrites, this is only true while tracing is off. */
+struct ring_span ring_aux_span(const struct ring *ring);
+bool ring_aux_has_wrapped(const struct ring *ring);
+void ring_aux_copy(const struct ring *ring, struct ring_span span, uint8_t *copy);
+
+/* Lets the kernel reuse all before `place`. */
+void ring_aux_release(struct ring *ring, uint64_t place);
+
+#endif

@@ -1,0 +1,18 @@
+/* Puts what a tracer holds into a perf.data. */
+#ifndef CAPTURE_PMU_SAVE_H
+#define CAPTURE_PMU_SAVE_H
+
+#include "capture/pmu/events.h"
+#include "capture/pmu/excerpt.h"
+
+struct pmu_save {
+	const struct pmu_events *events;
+	const struct journal *layout;
+	const struct excerpt *excerpts; /* one for each CPU; NULL for samples */
+	size_t sample_bytes;            /* how many to take from the end of each CPU's */
+	pid_t pid;
+};
+
+bool pmu_save(const struct pmu_save *save, int fd, struct bt_error *error);
+
+#endif

@@ -1,0 +1,85 @@
+/* The branch tracing that sysfs shows, and its events. As in perf, SYSFS_PATH overrides /sys. */
+#ifndef CAPTURE_PMU_SOURCE_H
+#define CAPTURE_PMU_SOURCE_H
+
+#include <linux/perf_event.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <btplug/error.h>
+
+/* Best first. */
+enum pmu_kind {
+	PMU_PT_CYCLES,
+	PMU_PT,
+	PMU_BRS,
+	PMU_LBR,
+	PMU_HYBRID_LBR,
+	PMU_KINDS,
+};
+
+enum {
+	PMU_MAX_CORE_KINDS = 3,
+	PMU_MAX_LINE = 1024,
+};
+
+#define PMU_NONE "this machine has neither Intel PT nor LBR"
+
+struct pmu_event {
+	struct perf_event_attr attr;
+	char name[32];
+	char cpus[PMU_MAX_LINE]; /* a list such as "0-7,16" */
+};
+
+struct pmu_source {
+	enum pmu_kind kind;
+	size_t event_count; /* one, or one for each kind of core */
+	struct pmu_event events[PMU_MAX_CORE_KINDS];
+	size_t core_count; /* 0 unless the CPU is hybrid */
+	struct pmu_core {
+		const char *name;
+		char cpus[PMU_MAX_LINE];
+	} cores[PMU_MAX_CORE_KINDS];
+	uint64_t nominal_ratio; /* for PT's clocks; 0 if unknown */
+	uint64_t tsc_per_ctc[2];
+};
+
+/* What ends every record of these events, but for a sample. */
+struct pmu_origin {
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t time;
+	uint64_t cpu;
+	uint64_t id;
+};
+
+/* What a sample starts with. */
+struct pmu_sample_start {
+	uint64_t id;
+	uint64_t ip;
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t time;
+};
+
+bool pmu_is_present(enum pmu_kind kind);
+const char *pmu_name(enum pmu_kind kind);
+
+static inline bool pmu_is_pt(enum pmu_kind kind)
+{
+	return kind <= PMU_PT;
+}
+
+bool pmu_describe(enum pmu_kind kind, struct pmu_source *source, struct bt_error *error);
+
+/* The first CPU of a list that is above `after`, or -1. */
+int pmu_next_cpu(const char *list, int after);
+
+/* The value of kernel.perf_event_NAME, or `fallback`. */
+long pmu_setting(const char *name, long fallback);
+
+/* The first line of a file, without its end. False, and empty, if there is none. */
+bool pmu_read_line(char line[PMU_MAX_LINE], const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif

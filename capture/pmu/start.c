@@ -1,0 +1,190 @@
+/* Finds a source that works, and a size of ring that this user may lock. */
+#include <stdio.h>
+
+#include <support/map.h>
+#include <support/util.h>
+
+#include "capture/pmu/layout.h"
+#include "capture/pmu/state.h"
+
+enum {
+	DEFAULT_BUFFER = 4 << 20,
+	MAX_BUFFER = 1 << 30,
+	MIN_DATA_RING = 64 << 10,
+	MAX_DATA_RING = 512 << 10,
+	MAX_ROUNDS = 8, /* of looking for threads */
+};
+
+struct attachment {
+	struct tracer *tracer;
+	struct map traced; /* by thread */
+	size_t records_seen;
+	size_t threads;
+};
+
+/* A thread that a traced one has made has its events already. */
+static bool note_heirs(struct attachment *attachment)
+{
+	const struct journal *layout = &attachment->tracer->layout;
+
+	tracer_drain(attachment->tracer);
+	while (attachment->records_seen < layout->entries.count) {
+		const struct {
+			struct perf_event_header header;
+			uint32_t pid, parent_pid, tid;
+		} *fork = (const void *)journal_record(layout, attachment->records_seen++);
+
+		if (fork->header.type == PERF_RECORD_FORK &&
+		    !map_put(&attachment->traced, fork->tid, 0, true))
+			return false;
+	}
+	return true;
+}
+
+static enum pmu_outcome attach_new_threads(struct attachment *attachment, struct bt_error *error)
+{
+	enum pmu_outcome outcome = PMU_ATTACHED;
+	pmu_threads threads = { 0 };
+	bool fits = layout_list_threads(attachment->tracer->options.pid, &threads) &&
+		    note_heirs(attachment);
+
+	for (size_t i = 0; fits && outcome <= PMU_THREAD_GONE && i < threads.count; i++) {
+		const pid_t tid = threads.items[i];
+
+		if (map_get(&attachment->traced, (uint32_t)tid, 0))
+			continue;
+		outcome = pmu_events_attach(&attachment->tracer->events, tid, error);
+		attachment->threads += outcome == PMU_ATTACHED;
+		fits = map_put(&attachment->traced, (uint32_t)tid, 0, true);
+	}
+	vec_free(&threads);
+	if (fits)
+		return outcome == PMU_THREAD_GONE ? PMU_ATTACHED : outcome;
+	bt_fail(error, "out of memory");
+	return PMU_REFUSED;
+}
+
+/* Threads that are not traced yet can make more meanwhile. */
+static enum pmu_outcome attach_threads(struct tracer *tracer, struct bt_error *error)
+{
+	struct attachment attachment = { .tracer = tracer };
+	enum pmu_outcome outcome;
+	size_t before, rounds = 0;
+
+	do {
+		before = attachment.threads;
+		outcome = attach_new_threads(&attachment, error);
+	} while (outcome == PMU_ATTACHED && attachment.threads > before && ++rounds < MAX_ROUNDS);
+	map_free(&attachment.traced);
+	return outcome == PMU_ATTACHED && !attachment.threads ? PMU_THREAD_GONE : outcome;
+}
+
+static struct ring_shape shape_for(enum pmu_kind kind, const struct tracer_options *options)
+{
+	const size_t size = options->buffer_bytes, data = pmu_is_pt(kind) ? size / 8 : size;
+
+	return (struct ring_shape){ .data_size =
+					    GREATER(LESSER(data, MAX_DATA_RING), MIN_DATA_RING),
+				    .aux_size = pmu_is_pt(kind) ? size : 0,
+				    .overwrites = !options->streams };
+}
+
+static enum pmu_outcome set_up(struct tracer *tracer, struct bt_error *error)
+{
+	struct pmu_events *events = &tracer->events;
+	enum pmu_outcome outcome =
+		pmu_events_init(events, error) ? attach_threads(tracer, error) : PMU_REFUSED;
+	struct ring_clock clock;
+
+	if (outcome != PMU_ATTACHED)
+		return outcome;
+	if (events->shape.aux_size && !ring_read_clock(&events->cpus.items[0].ring, &clock)) {
+		bt_fail(error,
+			"cannot use %s: the kernel's clock is not the TSC, "
+			"so nothing tells which thread made a trace",
+			tracer_name(tracer));
+		return PMU_REFUSED;
+	}
+	/* Only now, so that no mapping falls between /proc and the kernel's records. */
+	if (!layout_describe(&tracer->layout, tracer->options.pid, 0))
+		return PMU_THREAD_GONE;
+	tracer->described = tracer->layout.bytes.count;
+	return PMU_ATTACHED;
+}
+
+static struct tracer *start_with(enum pmu_kind kind, struct tracer_options options,
+				 struct bt_error *error)
+{
+	enum pmu_outcome outcome = PMU_RINGS_TOO_LARGE;
+	struct pmu_source source;
+
+	if (!pmu_describe(kind, &source, error))
+		return NULL;
+	for (; outcome == PMU_RINGS_TOO_LARGE && options.buffer_bytes >= TRACER_MIN_BUFFER;
+	     options.buffer_bytes /= 2) {
+		struct tracer *tracer = malloc(sizeof(*tracer));
+
+		if (!tracer) {
+			bt_fail(error, "out of memory");
+			return NULL;
+		}
+		*tracer = (struct tracer){ .options = options,
+					   .events = { source, shape_for(kind, &options) } };
+		outcome = set_up(tracer, error);
+		if (outcome == PMU_ATTACHED)
+			return tracer;
+		tracer_free(tracer);
+	}
+	if (outcome == PMU_THREAD_GONE)
+		bt_fail(error, "no process %d is running", options.pid);
+	return NULL;
+}
+
+/* A thread's id names its process too. */
+static pid_t process_of(pid_t tid)
+{
+	char path[PMU_MAX_LINE], line[PMU_MAX_LINE];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	file = fopen(path, "re");
+	while (file && fgets(line, sizeof(line), file))
+		if (starts_with(line, "Tgid:"))
+			tid = (pid_t)strtol(line + strlen("Tgid:"), NULL, 10);
+	if (file)
+		fclose(file);
+	return tid;
+}
+
+struct tracer *tracer_start(const struct tracer_options *options, struct bt_error *error)
+{
+	const uint64_t asked = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
+	const uint64_t size = GREATER(LESSER(asked, MAX_BUFFER), TRACER_MIN_BUFFER);
+	struct tracer_options settled = *options;
+	struct bt_error later, *reason = error;
+	struct tracer *tracer = NULL;
+
+	settled.pid = process_of(options->pid);
+	settled.buffer_bytes = UINT64_C(1) << (63 - __builtin_clzll(size));
+	bt_fail(error, PMU_NONE);
+	for (unsigned i = 0; !tracer && i < PMU_KINDS; i++) {
+		const enum pmu_kind kind =
+			(i + (options->prefers_samples ? PMU_BRS : 0)) % PMU_KINDS;
+
+		if (!pmu_is_present(kind))
+			continue;
+		tracer = start_with(kind, settled, reason);
+		reason = &later; /* the best source's is the one to tell */
+	}
+	return tracer;
+}
+
+bool tracer_probe(struct bt_error *why_not)
+{
+	const struct tracer_options options = { getpid(), .buffer_bytes = TRACER_MIN_BUFFER };
+	struct tracer *tracer = tracer_start(&options, why_not);
+	const bool works = tracer != NULL;
+
+	tracer_free(tracer);
+	return works;
+}

@@ -1,0 +1,23 @@
+/* A tracer, as tracer.c keeps it and start.c sets it up. */
+#ifndef CAPTURE_PMU_STATE_H
+#define CAPTURE_PMU_STATE_H
+
+#include "capture/pmu/events.h"
+#include "capture/pmu/tracer.h"
+
+enum {
+	TRACER_MIN_BUFFER = 16 << 10, /* holds several PSBs, or samples */
+};
+
+struct tracer {
+	struct tracer_options options; /* with the buffer size in force */
+	struct pmu_events events;
+	struct journal layout; /* mappings, names and new threads */
+	size_t described;      /* its size when it was last made from /proc alone */
+	uint64_t latest;       /* the time of the newest record */
+	uint64_t records;
+	bool has_lost;
+	bool is_stopped;
+};
+
+#endif
