@@ -4,6 +4,8 @@
 
 #include <support/util.h>
 
+#include <sys/stat.h>
+
 enum {
 	RANKING_OPTIONS = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_RANK
 };
@@ -41,6 +43,7 @@ static const struct view views[] = {
 		.example = "--sort mispredicts --min-percent 1",
 		.options = RANKING_OPTIONS,
 		.needs_branches = true,
+		.adds_up = true,
 		.run = view_branches,
 	},
 	{
@@ -52,6 +55,7 @@ static const struct view views[] = {
 		.example = "--sort cycles_max -n 10",
 		.options = RANKING_OPTIONS,
 		.needs_branches = true,
+		.adds_up = true,
 		.run = view_blocks,
 	},
 	{
@@ -62,6 +66,7 @@ static const struct view views[] = {
 		.example = "--inline",
 		.options = RANKING_OPTIONS | OPTIONS_FUNCTIONS,
 		.needs_branches = true,
+		.adds_up = true,
 		.run = view_functions,
 	},
 	{
@@ -73,6 +78,7 @@ static const struct view views[] = {
 		.example = "--sort iterations",
 		.options = RANKING_OPTIONS,
 		.needs_branches = true,
+		.adds_up = true,
 		.run = view_loops,
 	},
 	{
@@ -85,6 +91,7 @@ static const struct view views[] = {
 		.example = "main --lines",
 		.options = RANKING_OPTIONS | OPTIONS_ANNOTATE,
 		.needs_branches = true,
+		.adds_up = true,
 		.run = view_annotate,
 	},
 	{
@@ -99,6 +106,7 @@ static const struct view views[] = {
 		.options = RANKING_OPTIONS | OPTIONS_PATHS,
 		.needs_branches = true,
 		.has_plots = true,
+		.adds_up = true,
 		.run = view_paths,
 	},
 	{
@@ -135,9 +143,17 @@ void view_describe(const struct view *view, const char *prefix, unsigned input_o
 	text_printf(help, "\nExample: %s%s %s\n", prefix, view->name, view->example);
 }
 
+static bool fail_to_merge(const struct view *view, struct bt_error *error)
+{
+	return bt_fail(error, "%s shows one recording; only the rankings and export add up several",
+		       view->name);
+}
+
 static bool suits(const struct view *view, const struct request *request, unsigned input_options,
 		  struct bt_error *error)
 {
+	if (request->more_inputs.count && !view->adds_up)
+		return fail_to_merge(view, error);
 	if (view->argument && *view->argument != '[' && !request->argument && !request->help)
 		return bt_fail(error, "%s needs a function", view->name);
 	if (request->argument && !view->argument)
@@ -156,10 +172,12 @@ static bool suits(const struct view *view, const struct request *request, unsign
 bool view_prepare(const struct view *view, const struct host *host, unsigned input_options,
 		  char **words, size_t count, struct request *request, enum status *status)
 {
+	const unsigned groups =
+		view->options | input_options | (view->argument ? 0 : OPTIONS_NO_ARGUMENT);
 	AUTO_FREE struct text help = { 0 };
 	struct bt_error error;
 
-	if (!request_parse(request, view->options | input_options, words, count, &error) ||
+	if (!request_parse(request, groups, words, count, &error) ||
 	    !suits(view, request, input_options, &error)) {
 		host_tell(host, "%s; see %s%s --help", error.message, host->prefix, view->name);
 		*status = STATUS_USAGE;
@@ -182,13 +200,55 @@ struct bt_open_options open_options_of(const struct request *request)
 	return options;
 }
 
-struct bt_recording *open_requested(const struct host *host, const struct request *request)
+/* Nothing could interrupt a debugger's wait for the other end. */
+static bool can_read(const struct host *host, const char *path, struct bt_error *error)
+{
+	struct stat status;
+
+	return !host->is_debugger ||
+	       (strcmp(path, "-") != 0 && (stat(path, &status) || !S_ISFIFO(status.st_mode))) ||
+	       bt_fail(error, "%s: GDB cannot read a recording from a pipe; save it in a file",
+		       path);
+}
+
+static struct bt_recording *open_inputs(const struct host *host, const struct request *request,
+					struct bt_error *error)
 {
 	const struct bt_open_options options = open_options_of(request);
+	VEC(const char *) paths = { 0 };
+	struct bt_recording *recording;
+	bool ok = vec_push(&paths, request->input ? request->input : "perf.data");
+
+	vec_each(path, &request->more_inputs)
+		ok = ok && vec_push(&paths, *path);
+	if (!ok)
+		bt_fail(error, "out of memory");
+	vec_each(path, &paths)
+		ok = ok && can_read(host, *path, error);
+	recording = ok ? bt_recording_merge(paths.items, paths.count, &options, error) : NULL;
+	vec_free(&paths);
+	return recording;
+}
+
+static void tell_warnings(const struct host *host, const struct bt_recording *recording)
+{
+	const struct bt_summary *whole = bt_recording_summary(recording);
+	const struct bt_recording *member;
+
+	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++) {
+		const struct bt_summary *summary = bt_recording_summary(member);
+
+		for (size_t j = 0; j < summary->warning_count; j++)
+			host_tell(host, "%s: %s", summary->path, summary->warnings[j]);
+	}
+	for (size_t i = 0; whole->member_count && i < whole->warning_count; i++)
+		host_tell(host, "%s.", whole->warnings[i]);
+}
+
+struct bt_recording *open_requested(const struct host *host, const struct request *request)
+{
 	struct bt_error error;
-	struct bt_recording *recording =
-		bt_recording_open(request->input ? request->input : "perf.data", &options, &error);
-	const struct bt_summary *summary;
+	struct bt_recording *recording = open_inputs(host, request, &error);
 
 	if (!recording) {
 		host_tell(host, "%s%s", error.message,
@@ -197,9 +257,7 @@ struct bt_recording *open_requested(const struct host *host, const struct reques
 				  : ". Record one with: btplug record -- COMMAND");
 		return NULL;
 	}
-	summary = bt_recording_summary(recording);
-	for (size_t i = 0; i < summary->warning_count; i++)
-		host_tell(host, "%s: %s", summary->path, summary->warnings[i]);
+	tell_warnings(host, recording);
 	return recording;
 }
 
@@ -207,11 +265,17 @@ enum status view_run(const struct view *view, const struct host *host,
 		     const struct request *request, const struct bt_recording *recording)
 {
 	struct job job;
+	struct bt_error error;
 	enum status status = STATUS_UNUSABLE;
 
+	if (bt_recording_summary(recording)->member_count && !view->adds_up) {
+		fail_to_merge(view, &error);
+		host_tell(host, "%s", error.message);
+		return STATUS_USAGE;
+	}
 	if (!job_init(&job, host, request, recording))
 		return job_finish(&job, status);
-	job.adds_up_cycles = view->needs_branches && !view->has_brstack;
+	job.adds_up_cycles = view->adds_up;
 	if (view->needs_branches && job.summary->source == BT_SOURCE_NONE)
 		tell_no_branches(host, job.summary);
 	else

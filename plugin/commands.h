@@ -17,6 +17,7 @@ struct view {
 	bool needs_branches;
 	bool has_brstack;
 	bool has_plots;
+	bool adds_up; /* it makes a profile, and so can take several recordings */
 	enum status (*run)(struct job *job);
 };
 

@@ -50,6 +50,9 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 		if (!job->summary->has_time)
 			return bt_fail(error, "%s has no times for --time to select",
 				       job->summary->path);
+		if (time->relative && job->summary->member_count)
+			return bt_fail(error,
+				       "--time with a share needs one recording; give seconds");
 		if (time->relative) {
 			if (!span.last && !find_span(job, &span, error))
 				return false;

@@ -1,5 +1,6 @@
 #include "plugin/request.h"
 
+#include "plugin/suggest.h"
 #include "plugin/values.h"
 
 #include <btplug/approaches.h>
@@ -87,7 +88,7 @@ static const struct option {
 	{ "--time", NULL, "START,STOP", "only these seconds; or shares, as in 10%/2 and 0%-10%",
 	  OPTIONS_SELECT, OPTION_TIME, 0 },
 	{ "-j", "--jobs", "N", "decode on N threads, 1 to 1024 (default: one a core)", OPTIONS_SELECT, OPTION_JOBS, 0 },
-	{ "-i", "--input", "FILE", "the recording (default perf.data); - is standard input",
+	{ "-i", "--input", "FILE", "the recording (default perf.data; - is standard input); profiles add up several",
 	  OPTIONS_FILE, OPTION_INPUT, 0 },
 	{ "--symfs", NULL, "DIR", "find binaries under DIR: by path, build id or name", OPTIONS_CODE, OPTION_SYMFS, 0 },
 	{ "--vmlinux", "-k", "FILE", "the kernel that ran, for its code", OPTIONS_CODE, OPTION_VMLINUX, 0 },
@@ -133,6 +134,8 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 	switch (id) {
 	case OPTION_INPUT:
 	case OPTION_PT:
+		if (request->input)
+			return ok && vec_push(&request->more_inputs, value);
 		request->input = value;
 		request->open.raw_pt = id == OPTION_PT;
 		return ok;
@@ -263,29 +266,61 @@ static bool take_option(struct request *request, const struct option *option, ch
 	if (!value)
 		return bt_fail(error, "%s needs a value: %s %s", option->name, option->name,
 			       option->value);
-	if ((option->id == OPTION_INPUT || option->id == OPTION_PT) && request->input)
-		return bt_fail(error, "only one recording can be given, with -i or with --pt");
+	if (request->input && option->id == (request->open.raw_pt ? OPTION_INPUT : OPTION_PT))
+		return bt_fail(error, "recordings are given either with -i or with --pt");
 	snprintf(given, sizeof(given), "%s", value);
 	return take_value(request, option->id, value) ||
 	       bt_fail(error, "'%s' is no value for %s %s (%s)", given, option->name, option->value,
 		       option->help);
 }
 
+/* A shell expands "-i *.data" to bare words. A command that takes only recordings needs no -i. */
+static bool take_word(struct request *request, unsigned groups, const char *word,
+		      bool follows_input, struct bt_error *error)
+{
+	if ((follows_input || groups == OPTIONS_INPUT) &&
+	    (request->argument || groups & OPTIONS_NO_ARGUMENT))
+		return vec_push(&request->more_inputs, word) || bt_fail(error, "out of memory");
+	if (request->argument)
+		return bt_fail(error, "'%s' is one word too many", word);
+	request->argument = word;
+	return true;
+}
+
+static bool fail_unknown(const char *word, unsigned groups, struct bt_error *error)
+{
+	char name[64];
+	struct suggestion suggestion = { .typed = name };
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
+	for (const struct option *option = options; option < options + COUNT_OF(options);
+	     option++) {
+		if (option->group & groups) {
+			suggestion_offer(&suggestion, option->name);
+			suggestion_offer(&suggestion, option->alias);
+		}
+	}
+	return bt_fail(error, "there is no option %s%s", word, suggestion_hint(&suggestion));
+}
+
 bool request_parse(struct request *request, unsigned groups, char **words, size_t count,
 		   struct bt_error *error)
 {
+	bool follows_input = false;
+
 	for (size_t i = 0; i < count; i++) {
 		char *word = words[i], *value = NULL;
 		const struct option *option = find_option(word, groups, &value);
 
+		if (option)
+			follows_input = option->id == OPTION_INPUT;
 		if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
 			request->help = true;
 		} else if (*word != '-' || !word[1]) {
-			if (request->argument)
-				return bt_fail(error, "'%s' is one word too many", word);
-			request->argument = word;
+			if (!take_word(request, groups, word, follows_input, error))
+				return false;
 		} else if (!option) {
-			return bt_fail(error, "there is no option %s", word);
+			return fail_unknown(word, groups, error);
 		} else if (!(option->group & groups)) {
 			return bt_fail(error, "%s does not apply here", option->name);
 		} else if (!take_option(request, option,
@@ -300,6 +335,7 @@ bool request_parse(struct request *request, unsigned groups, char **words, size_
 
 void request_free(struct request *request)
 {
+	vec_free(&request->more_inputs);
 	vec_free(&request->code);
 	vec_free(&request->pids);
 	vec_free(&request->tids);

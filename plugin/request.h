@@ -21,6 +21,8 @@ enum option_group {
 	OPTIONS_FUNCTIONS = 1 << 7,
 	OPTIONS_ANNOTATE = 1 << 8,
 	OPTIONS_PATHS = 1 << 9,
+	OPTIONS_EXPORT = 1 << 10,
+	OPTIONS_NO_ARGUMENT = 1 << 11, /* no options: every bare word after -i is a file too */
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 
@@ -46,7 +48,8 @@ struct request {
 	const char *argument; /* the one word that is no option */
 
 	const char *input;
-	struct bt_open_options open; /* less `code` */
+	VEC(const char *) more_inputs; /* to be merged with it */
+	struct bt_open_options open;   /* less `code` */
 	VEC(struct bt_code_file) code;
 
 	id_list pids;

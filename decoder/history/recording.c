@@ -210,10 +210,8 @@ struct bt_recording *bt_recording_open(const char *path, const struct bt_open_op
 	return recording;
 }
 
-void bt_recording_close(struct bt_recording *recording)
+static void release(struct bt_recording *recording)
 {
-	if (!recording)
-		return;
 	vec_free(&recording->samples);
 	trace_free(&recording->trace);
 	timeline_free(&recording->timeline);
@@ -224,10 +222,24 @@ void bt_recording_close(struct bt_recording *recording)
 	free(recording);
 }
 
+void bt_recording_close(struct bt_recording *recording)
+{
+	if (!recording)
+		return;
+	vec_each(member, &recording->members)
+		release(*member);
+	vec_free(&recording->members);
+	free(recording->threads);
+	release(recording);
+}
+
 const char *bt_recording_stale_file(const struct bt_recording *recording)
 {
-	if (file_was_overwritten(&recording->file, recording->summary.path))
-		return recording->summary.path;
+	const struct bt_recording *member;
+
+	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++)
+		if (file_was_overwritten(&member->file, member->summary.path))
+			return member->summary.path;
 	return binary_store_stale_file(recording->binaries);
 }
 

@@ -24,6 +24,10 @@ struct bt_recording {
 	struct timeline timeline;
 	struct pt_trace trace;
 	VEC(struct sample_ref) samples; /* by moment */
+
+	/* Of a merged recording, which has no history of its own: see merged.h. */
+	VEC(struct bt_recording *) members;
+	struct bt_thread *threads; /* theirs, numbered through */
 };
 
 /* Takes over the mapping, whether or not it succeeds. */

@@ -1,4 +1,5 @@
 #include "decoder/history/cores.h"
+#include "decoder/history/merged.h"
 #include "decoder/history/walker.h"
 #include "decoder/perfdata/selection.h"
 
@@ -119,6 +120,10 @@ static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 	};
 	enum bt_walk_end end;
 
+	if (recording->members.count) {
+		bt_fail(error, "this needs one history, not several recordings added up");
+		return BT_WALK_FAILED;
+	}
 	walker->may_have_holes = recording->summary.per_cpu && recording->summary.snapshot;
 	if (!add_threads(walker, error))
 		return BT_WALK_FAILED;
@@ -167,7 +172,8 @@ enum bt_walk_end walk_with_bookmark(const struct bt_recording *recording,
 enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 				 struct bt_error *error)
 {
-	return walk_with_bookmark(recording, walk, NULL, error);
+	return recording->members.count ? merged_walk(recording, walk, NULL, error)
+					: walk_with_bookmark(recording, walk, NULL, error);
 }
 
 enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,
@@ -180,5 +186,6 @@ enum bt_walk_end bt_history_count(const struct bt_recording *recording, const st
 	whole.window = 0;
 	whole.ptwrites = true;
 	*totals = (struct bt_totals){ 0 };
-	return walk_any(&walker, error);
+	return recording->members.count ? merged_walk(recording, walk, totals, error)
+					: walk_any(&walker, error);
 }

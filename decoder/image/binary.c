@@ -120,6 +120,32 @@ void binary_has_no_file(struct binary *binary, const char *why)
 	binary->status.problem = why;
 }
 
+void binary_join(struct binary *twin, struct binary *original)
+{
+	elf_file_close(&twin->file);
+	twin->loaded = 0;
+	twin->names = original->names;
+	twin->original = original;
+	twin->next_twin = original->next_twin;
+	original->next_twin = twin;
+}
+
+/* The build may be on this machine at a path that only a twin has recorded. */
+static const char *open_as_twin(struct binary *binary)
+{
+	const char *tried = binary->status.recorded_path, *path = NULL;
+	struct bt_error ignored;
+
+	for (const struct binary *twin = binary->next_twin; twin && !path; twin = twin->next_twin) {
+		if (!strcmp(twin->status.recorded_path, tried))
+			continue;
+		tried = twin->status.recorded_path;
+		path = finder_open(&binary->store->finder, tried, &twin->id, NULL, &binary->file,
+				   &ignored);
+	}
+	return path;
+}
+
 static void find_file(struct binary *binary)
 {
 	struct bt_binary_status *status = &binary->status;
@@ -132,11 +158,20 @@ static void find_file(struct binary *binary)
 	status->is_file = finder_names_file(status->recorded_path);
 	status->path = finder_open(&binary->store->finder, status->recorded_path, &binary->id,
 				   &binary->mapped, &binary->file, &problem);
+	if (!status->path)
+		status->path = open_as_twin(binary);
 	status->state = status->path ? BT_BINARY_FOUND : BT_BINARY_MISSING;
 	if (!status->path)
 		status->problem = arena_printf(&binary->store->arena, "%s", problem.message);
 	if (!status->path && !status->problem)
 		status->problem = "out of memory";
+}
+
+static void borrow_file(struct binary *twin)
+{
+	twin->file = twin->original->file;
+	twin->status.state = twin->original->status.state;
+	twin->status.path = twin->original->status.path;
 }
 
 /* A build without -g leaves a debug file with names alone, which is the second choice. */
@@ -161,7 +196,7 @@ static void load(struct binary *binary, enum part part)
 {
 	switch (part) {
 	case PART_FILE:
-		find_file(binary);
+		(binary->original ? borrow_file : find_file)(binary);
 		break;
 	case PART_DEBUG:
 		find_debug_file(binary);
@@ -194,6 +229,8 @@ static void need(struct binary *binary, enum part part)
 
 const struct elf_file *binary_file(struct binary *binary)
 {
+	if (unlikely(binary->original))
+		need(binary->original, PART_FILE);
 	need(binary, PART_FILE);
 	return binary->status.state == BT_BINARY_FOUND ? &binary->file : NULL;
 }
@@ -208,6 +245,8 @@ static bool take_offer(struct binary *binary, const char *path)
 		return false;
 	binary->status = (struct bt_binary_status){ BT_BINARY_FOUND, binary->status.recorded_path,
 						    kept, .is_file = true };
+	for (struct binary *twin = binary->next_twin; twin; twin = twin->next_twin)
+		borrow_file(twin);
 	return true;
 }
 
@@ -229,22 +268,25 @@ bool binary_store_offer(struct binary_store *store, const char *path)
 
 struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
 {
+	const uint64_t shift = binary_shift(binary);
 	struct symbol *symbol;
 	const char *name;
 
+	binary = binary_original(binary);
 	need(binary, PART_DEBUG);
 	need(binary, PART_SYMBOLS);
-	symbol = symbols_find(&binary->symbols, link_address);
+	symbol = symbols_find(&binary->symbols, link_address - shift);
 	if (!symbol)
 		return (struct binary_symbol){ 0 };
 	pthread_mutex_lock(&binary->store->lock);
 	name = symbol_name(&binary->symbols, symbol);
 	pthread_mutex_unlock(&binary->store->lock);
-	return (struct binary_symbol){ name, symbol->start, symbol->end };
+	return (struct binary_symbol){ name, symbol->start + shift, symbol->end + shift };
 }
 
 const struct symbols *binary_named_symbols(struct binary *binary)
 {
+	binary = binary_original(binary);
 	need(binary, PART_DEBUG);
 	need(binary, PART_SYMBOLS);
 	pthread_mutex_lock(&binary->store->lock);
@@ -254,18 +296,21 @@ const struct symbols *binary_named_symbols(struct binary *binary)
 	return &binary->symbols;
 }
 
-static void lock_lines(struct binary *binary)
+/* Returns the binary that has them. */
+static struct binary *lock_lines(struct binary *binary)
 {
+	binary = binary_original(binary);
 	need(binary, PART_DEBUG);
 	need(binary, PART_LINES);
 	pthread_mutex_lock(&binary->store->lock);
+	return binary;
 }
 
 struct bt_line binary_line(struct binary *binary, uint64_t link_address)
 {
 	struct bt_line line;
 
-	lock_lines(binary);
+	binary = lock_lines(binary);
 	line = lines_find(&binary->lines, link_address);
 	pthread_mutex_unlock(&binary->store->lock);
 	return line;
@@ -275,7 +320,7 @@ const char *binary_inlined(struct binary *binary, uint64_t link_address)
 {
 	const char *name;
 
-	lock_lines(binary);
+	binary = lock_lines(binary);
 	name = inlines_find(&binary->inlines, &binary->lines, link_address);
 	pthread_mutex_unlock(&binary->store->lock);
 	return name;
@@ -284,13 +329,14 @@ const char *binary_inlined(struct binary *binary, uint64_t link_address)
 void binary_statements(struct binary *binary, const char *file, uint64_t line,
 		       address_list *addresses)
 {
-	lock_lines(binary);
+	binary = lock_lines(binary);
 	lines_statements(&binary->lines, file, line, addresses);
 	pthread_mutex_unlock(&binary->store->lock);
 }
 
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address)
 {
+	binary = binary_original(binary);
 	need(binary, PART_EH_FRAME);
 	return eh_frame_find(&binary->functions, link_address);
 }

@@ -32,6 +32,15 @@ struct binary {
 	struct lines lines;
 	struct inlines inlines;
 	eh_functions functions;
+
+	/*
+	 * Where recordings are merged, the binaries of one build are twins of the first, which
+	 * alone reads anything and is in the store's list. A twin keeps its own recorded path.
+	 */
+	struct binary *original; /* NULL unless this is a twin */
+	struct binary *next_twin;
+	uint64_t anchor;   /* of a kernel image: where one of its symbols lay on that boot */
+	const char *label; /* its name, if another build has the same path; else NULL */
 };
 
 struct binary_store {
@@ -64,6 +73,20 @@ bool binary_store_offer(struct binary_store *store, const char *path);
 
 /* While the recording is opened: there is no point in looking for this one. */
 void binary_has_no_file(struct binary *binary, const char *why);
+
+/* Before any walk: makes a binary the twin of another. */
+void binary_join(struct binary *twin, struct binary *original);
+
+static inline struct binary *binary_original(struct binary *binary)
+{
+	return binary->original ? binary->original : binary;
+}
+
+/* How far above its original a kernel image lay; 0 for all else. */
+static inline uint64_t binary_shift(struct binary *binary)
+{
+	return binary->anchor - binary_original(binary)->anchor;
+}
 
 /* NULL if the binary is missing. The functions below need one that is not, or that has a list of
  * names. */

@@ -244,7 +244,7 @@ static void search_space(struct search *search, const struct bt_space *space, st
 {
 	search->space = space;
 	vec_each(mapping, &space->mappings) {
-		const uintptr_t binary = (uintptr_t)mapping->binary;
+		const uintptr_t binary = (uintptr_t)binary_original(mapping->binary);
 
 		search->mapping = mapping;
 		/* It only takes longer if there is no memory to remember it in. */
@@ -259,21 +259,27 @@ static void search_space(struct search *search, const struct bt_space *space, st
 static void search_all(struct search *search, const struct bt_recording *recording,
 		       void (*look)(struct search *search))
 {
+	const struct bt_recording *member;
 	struct map seen = { 0 };
 
 	search->found->count = 0;
-	search_space(search, &recording->timeline.shared, &seen, look);
-	vec_each(space, &recording->timeline.spaces)
-		search_space(search, *space, &seen, look);
+	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++) {
+		search_space(search, &member->timeline.shared, &seen, look);
+		vec_each(space, &member->timeline.spaces)
+			search_space(search, *space, &seen, look);
+	}
 	map_free(&seen);
 }
 
 /* History shows run-time addresses, so a user may well give one. */
 static void search_run_time(struct search *search, const struct bt_recording *recording)
 {
-	vec_each(space, &recording->timeline.spaces)
-		if (space_code(*space, search->number).left)
-			add_place(search, bt_place_at(*space, search->number), MATCH_EXACT);
+	const struct bt_recording *member;
+
+	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++)
+		vec_each(space, &member->timeline.spaces)
+			if (space_code(*space, search->number).left)
+				add_place(search, bt_place_at(*space, search->number), MATCH_EXACT);
 }
 
 static void append(struct bt_error *error, const char *separator, const char *text)

@@ -11,8 +11,12 @@
 
 struct bt_place {
 	const struct bt_space *space;
-	uint64_t address;   /* in that space */
-	const char *binary; /* one pointer for each binary; NULL if nothing is mapped */
+	uint64_t address; /* in that space */
+	/*
+	 * One pointer for each binary; NULL if nothing is mapped. Where merged recordings have
+	 * several builds at one path, each is "PATH#" and the start of its build id.
+	 */
+	const char *binary;
 	/* Of a missing binary, the offset in its file; of the kernel, the address itself. */
 	uint64_t link_address;
 };

@@ -52,6 +52,21 @@ struct bt_recording *bt_recording_open(const char *path, const struct bt_open_op
 void bt_recording_close(struct bt_recording *recording);
 
 /*
+ * Opens several files as one recording, to be added up. A walk goes through each in turn, with
+ * their threads numbered through, and ignores its window. Binaries with one build id are one in
+ * every place (place.h), wherever they lay. Traces do not merge with samples, a file without
+ * branch data is left out with a warning, and nothing merged can be indexed or dumped.
+ * One path is just opened; with more, `sibling` and `name` are not used.
+ */
+struct bt_recording *bt_recording_merge(const char *const *paths, size_t count,
+					const struct bt_open_options *options,
+					struct bt_error *error);
+
+/* What was merged, with its own warnings; any other recording is its only member. NULL past the
+ * last. */
+const struct bt_recording *bt_recording_member(const struct bt_recording *recording, size_t index);
+
+/*
  * Files are mapped, not copied. Whoever keeps a recording open while its user
  * does other things asks this before each use: it gives the path of a file
  * that has been overwritten in place since it was read, or NULL.
@@ -130,6 +145,8 @@ struct bt_summary {
 	/* Damage and data that could not be used, a sentence each. */
 	const char *const *warnings;
 	size_t warning_count;
+
+	size_t member_count; /* 0 unless it is merged */
 };
 
 const struct bt_summary *bt_recording_summary(const struct bt_recording *recording);

@@ -1,0 +1,236 @@
+#include "decoder/history/merged.h"
+
+#include "decoder/history/twins.h"
+
+#include <support/util.h>
+
+enum {
+	MEMBER_STEPS = 1 << 16 /* of progress */
+};
+
+static const char *content_of(const struct bt_summary *summary)
+{
+	static const char *const stacks[] = { [BT_STACK_ALL] = "samples of all branches",
+					      [BT_STACK_FILTERED] = "samples of some branches",
+					      [BT_STACK_CALL_STACK] = "samples of call stacks" };
+
+	return summary->source == BT_SOURCE_LBR  ? stacks[summary->stack_mode]
+	       : summary->source == BT_SOURCE_PT ? "a whole trace"
+						 : "branches that perf decoded";
+}
+
+/* A trace counts every execution and a sample one in thousands, so their sum would mean nothing. */
+static bool check_alike(const struct bt_summary *first, const struct bt_summary *other,
+			struct bt_error *error)
+{
+	return !strcmp(content_of(first), content_of(other)) ||
+	       bt_fail(error, "%s holds %s, and %s %s; their counts do not add up", first->path,
+		       content_of(first), other->path, content_of(other));
+}
+
+/* A walk keeps the cycles of the first kind of core, which must be the same in each member. */
+static void agree_on_cores(struct bt_summary *sum, struct bt_summary *member)
+{
+	if (!sum->core_count) {
+		memcpy(sum->cores, member->cores, sizeof(sum->cores));
+		sum->core_count = member->core_count;
+	}
+	for (size_t i = 1; i < member->core_count; i++) {
+		const char *core = member->cores[i];
+
+		if (!strcmp(core, sum->cores[0])) {
+			member->cores[i] = member->cores[0];
+			member->cores[0] = core;
+		}
+	}
+}
+
+static void add_summary(struct bt_summary *sum, const struct bt_summary *member)
+{
+	sum->software |= member->software;
+	sum->synthetic |= member->synthetic;
+	sum->has_time &= member->has_time;
+	sum->has_cycles |= member->has_cycles;
+	sum->has_prediction |= member->has_prediction;
+	sum->has_speculation |= member->has_speculation;
+	sum->has_transactions |= member->has_transactions;
+	sum->lacks_branches &= member->lacks_branches;
+	sum->samples += member->samples;
+	sum->lost_samples += member->lost_samples;
+	sum->thread_count += member->thread_count;
+	sum->per_cpu |= member->per_cpu;
+	sum->snapshot |= member->snapshot;
+	sum->stream_count += member->stream_count;
+	sum->trace_bytes += member->trace_bytes;
+	sum->member_count++;
+}
+
+static bool adopt(struct bt_recording *merged, struct bt_recording *member, struct bt_error *error)
+{
+	struct bt_summary *sum = &merged->summary, *own = &member->summary;
+
+	if (!vec_push(&merged->members, member)) {
+		bt_recording_close(member);
+		return bt_fail(error, "out of memory");
+	}
+	if (!check_alike(&merged->members.items[0]->summary, own, error))
+		return false;
+	sum->source = own->source;
+	sum->container = own->container;
+	sum->stack_mode = own->stack_mode;
+	agree_on_cores(sum, own);
+	add_summary(sum, own);
+	return true;
+}
+
+static bool add_member(struct bt_recording *merged, struct matcher *matcher, const char *path,
+		       const struct bt_open_options *options, struct bt_error *error)
+{
+	struct bt_recording *member = bt_recording_open(path, options, error);
+
+	if (!member)
+		return false;
+	if (member->summary.source != BT_SOURCE_NONE)
+		return adopt(merged, member, error) &&
+		       (matcher_take(matcher, &member->timeline.kernel) ||
+			bt_fail(error, "out of memory"));
+	warn(&merged->warnings, "%.150s has no branch data, and is left out", member->summary.path);
+	matcher_pass_over(matcher);
+	bt_recording_close(member);
+	return true;
+}
+
+static bool add_members(struct bt_recording *merged, const char *const *paths, size_t count,
+			struct bt_open_options options, struct bt_error *error)
+{
+	struct matcher matcher = { .store = merged->binaries };
+	bool ok = true;
+
+	options.sibling = merged;
+	options.name = NULL;
+	for (size_t i = 0; ok && i < count; i++)
+		ok = add_member(merged, &matcher, paths[i], &options, error);
+	matcher_free(&matcher);
+	return ok;
+}
+
+static bool finish(struct bt_recording *merged, size_t count, struct bt_error *error)
+{
+	struct bt_summary *summary = &merged->summary;
+	size_t timed = 0;
+
+	if (!merged->members.count)
+		return bt_fail(error, "none of the %zu recordings has branch data", count);
+	vec_each(member, &merged->members)
+		timed += (*member)->summary.has_cycles;
+	if (timed && timed < merged->members.count)
+		warn(&merged->warnings,
+		     "only %zu of %zu recordings %s cycles; counts are of all, cycles and their shares of those alone",
+		     timed, merged->members.count, timed == 1 ? "has" : "have");
+	summary->warnings = merged->warnings.texts;
+	summary->warning_count = merged->warnings.count;
+	summary->path = arena_printf(&merged->arena, "%s and %zu more",
+				     merged->members.items[0]->summary.path, count - 1);
+	merged->threads = calloc(summary->thread_count + 1, sizeof(*merged->threads));
+	return (summary->path && merged->threads) || bt_fail(error, "out of memory");
+}
+
+struct bt_recording *bt_recording_merge(const char *const *paths, size_t count,
+					const struct bt_open_options *options,
+					struct bt_error *error)
+{
+	const struct bt_open_options own = options ? *options : (struct bt_open_options){ 0 };
+	struct bt_recording *merged;
+
+	if (count == 1)
+		return bt_recording_open(*paths, options, error);
+	merged = calloc(1, sizeof(*merged));
+	if (!merged) {
+		bt_fail(error, "out of memory");
+		return NULL;
+	}
+	merged->binaries = binary_store_new(own.symfs);
+	merged->summary = (struct bt_summary){ .has_time = true,
+					       .lacks_branches = true,
+					       .many_threads = true };
+	if ((merged->binaries || bt_fail(error, "out of memory")) &&
+	    add_members(merged, paths, count, own, error) && finish(merged, count, error))
+		return merged;
+	bt_recording_close(merged);
+	return NULL;
+}
+
+const struct bt_recording *bt_recording_member(const struct bt_recording *recording, size_t index)
+{
+	if (!recording->members.count)
+		return index ? NULL : recording;
+	return index < recording->members.count ? recording->members.items[index] : NULL;
+}
+
+struct member_walk {
+	const struct bt_recording *merged;
+	const struct bt_walk *whole;
+	size_t index;
+	uint32_t first_thread;
+};
+
+static bool pass_batch(void *context, const struct bt_batch *batch)
+{
+	const struct member_walk *walk = context;
+	const uint32_t index = walk->first_thread + batch->thread->index;
+	struct bt_batch renumbered = *batch;
+
+	walk->merged->threads[index] =
+		(struct bt_thread){ batch->thread->pid, batch->thread->tid, index };
+	renumbered.thread = &walk->merged->threads[index];
+	return walk->whole->visit(walk->whole->context, &renumbered);
+}
+
+static bool pass_progress(void *context, uint64_t done, uint64_t total)
+{
+	const struct member_walk *walk = context;
+
+	return walk->whole->progress(walk->whole->context,
+				     walk->index * MEMBER_STEPS +
+					     (total ? done * MEMBER_STEPS / total : 0),
+				     walk->merged->members.count * MEMBER_STEPS);
+}
+
+/* Every member of the totals is a count, and all but one are sums. */
+static void add_totals(struct bt_totals *sum, const struct bt_totals *part)
+{
+	const uint64_t most =
+		GREATER(sum->max_segment_instructions, part->max_segment_instructions);
+	uint64_t sums[sizeof(*sum) / sizeof(uint64_t)], parts[COUNT_OF(sums)];
+
+	memcpy(sums, sum, sizeof(sums));
+	memcpy(parts, part, sizeof(parts));
+	for (size_t i = 0; i < COUNT_OF(sums); i++)
+		sums[i] += parts[i];
+	memcpy(sum, sums, sizeof(sums));
+	sum->max_segment_instructions = most;
+}
+
+enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_walk *walk,
+			     struct bt_totals *totals, struct bt_error *error)
+{
+	struct member_walk at = { merged, walk, 0, 0 };
+	struct bt_walk own = *walk;
+	enum bt_walk_end end = BT_WALK_WHOLE;
+
+	own.window = 0;
+	own.visit = pass_batch;
+	own.progress = walk->progress ? pass_progress : NULL;
+	own.context = &at;
+	for (; end == BT_WALK_WHOLE && at.index < merged->members.count; at.index++) {
+		const struct bt_recording *member = merged->members.items[at.index];
+		struct bt_totals part;
+
+		end = totals ? bt_history_count(member, &own, &part, error)
+			     : bt_history_walk(member, &own, error);
+		if (totals)
+			add_totals(totals, &part);
+		at.first_thread += member->summary.thread_count;
+	}
+	return end;
+}

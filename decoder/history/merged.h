@@ -1,0 +1,14 @@
+/*
+ * A merged recording has no trace, samples or timeline of its own. Whatever
+ * reads those goes through its members in turn.
+ */
+#ifndef DECODER_HISTORY_MERGED_H
+#define DECODER_HISTORY_MERGED_H
+
+#include "decoder/history/recording.h"
+
+/* bt_history_walk, or with `totals` bt_history_count, of each member. */
+enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_walk *walk,
+			     struct bt_totals *totals, struct bt_error *error);
+
+#endif
