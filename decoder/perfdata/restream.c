@@ -1,0 +1,47 @@
+#include "decoder/perfdata/restream.h"
+
+#include <btplug/perfdata.h>
+
+static bool add_record(byte_list *records, uint32_t type, struct reader first, struct reader second)
+{
+	const size_t size = sizeof(struct perf_event_header) + first.left + second.left;
+	const struct perf_event_header header = { type, .size = (uint16_t)size };
+
+	return size > UINT16_MAX || (bytes_append(records, &header, sizeof(header)) &&
+				     bytes_append(records, first.at, first.left) &&
+				     bytes_append(records, second.at, second.left));
+}
+
+static struct reader section(struct reader file, struct reader *descriptor)
+{
+	const uint64_t offset = read_u64(descriptor);
+
+	return reader_slice(file, offset, read_u64(descriptor));
+}
+
+bool restream(struct reader file, byte_list *records, struct reader *data, struct bt_error *error)
+{
+	struct bt_perf_file_header header = { 0 };
+	struct reader attrs, features = file;
+	bool ok = true;
+
+	if (file.left >= sizeof(header))
+		memcpy(&header, file.at, sizeof(header));
+	attrs = reader_slice(file, header.attrs.offset, header.attrs.size);
+	read_bytes(&features, header.data.offset);
+	*data = read_part(&features, header.data.size);
+	if (header.magic != BT_PERF_MAGIC || header.size != sizeof(header) || data->failed ||
+	    header.attr_size <= sizeof(struct bt_perf_section))
+		return bt_fail(error, "it is not a whole perf.data file");
+	while (ok && attrs.left >= header.attr_size) {
+		const struct reader attr =
+			read_part(&attrs, header.attr_size - sizeof(struct bt_perf_section));
+
+		ok = add_record(records, BT_PERF_RECORD_HEADER_ATTR, attr, section(file, &attrs));
+	}
+	for (uint64_t bit = 0; ok && bit < BT_PERF_FEATURE_BITS; bit++)
+		if (header.features[bit / 64] >> bit % 64 & 1)
+			ok = add_record(records, BT_PERF_RECORD_HEADER_FEATURE,
+					reader_of(&bit, sizeof(bit)), section(file, &features));
+	return ok || bt_fail(error, "out of memory");
+}

@@ -1,0 +1,35 @@
+/* Cuts a pipe's bytes into whole records as they arrive, and inflates those that are compressed. */
+#ifndef DECODER_PERFDATA_SPLITTER_H
+#define DECODER_PERFDATA_SPLITTER_H
+
+#include "decoder/perfdata/inflate.h"
+
+#include <support/vec.h>
+
+typedef VEC(uint8_t) byte_list;
+
+/* False if memory is short. */
+bool bytes_append(byte_list *list, const void *bytes, size_t size);
+
+/* A record's bytes, from its header to the end of its payload. */
+struct reader record_bytes(const struct perf_record *record);
+
+/* Takes the next record of some that lie together. False, without moving, if it is not whole. */
+bool record_take(struct reader *records, struct perf_record *record);
+
+struct splitter {
+	/* The record lasts until it returns. */
+	bool (*take)(void *context, const struct perf_record *record, struct bt_error *error);
+	void *context;
+	struct inflater inflater; /* begins as INFLATER_INIT */
+	bool has_magic;
+	byte_list raw; /* each holds the start of a record */
+	byte_list inflated;
+};
+
+/* Nothing after a failure can be told from noise. */
+bool splitter_add(struct splitter *splitter, const void *bytes, size_t size,
+		  struct bt_error *error);
+void splitter_free(struct splitter *splitter);
+
+#endif

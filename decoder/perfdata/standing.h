@@ -1,0 +1,28 @@
+/*
+ * Of a stream's old sideband, the records that later history can still depend
+ * on: played in order, they leave each living thread with its name and its
+ * mappings, and each CPU with its thread.
+ */
+#ifndef DECODER_PERFDATA_STANDING_H
+#define DECODER_PERFDATA_STANDING_H
+
+#include "decoder/perfdata/header.h"
+#include "decoder/perfdata/splitter.h"
+
+/* All zeroes is empty. */
+struct standing {
+	byte_list records;
+	size_t sifted_size; /* after the last sifting */
+};
+
+/* The sideband, and the records that end it. */
+bool bears_on_standing(const struct perf_record *record);
+
+/* Those of them that say which thread a CPU runs. */
+bool is_switch(const struct perf_record *record);
+
+/* Takes records of those kinds. The header must have an event. False if memory is short. */
+bool standing_add(struct standing *standing, const struct perf_header *header,
+		  const byte_list *records);
+
+#endif
