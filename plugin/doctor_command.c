@@ -1,6 +1,8 @@
 #include "plugin/doctor_command.h"
 
 #include "capture/hardware.h"
+#include "capture/pmu/source.h"
+#include "capture/pmu/tracer.h"
 #include "capture/software.h"
 #include "plugin/shell/pager.h"
 
@@ -55,29 +57,25 @@ static bool read_line(const char *path, const char *key, char value[MAX_LINE])
 	return found;
 }
 
-static unsigned long pmu_number(const char *name)
-{
-	const char *sysfs = getenv("SYSFS_PATH");
-	char path[PATH_MAX], value[MAX_LINE];
-
-	snprintf(path, sizeof(path), "%s/bus/event_source/devices/%s", sysfs ? sysfs : "/sys",
-		 name);
-	return read_line(path, "", value) ? strtoul(value, NULL, 0) : 0;
-}
-
 static void examine_processor(struct examination *exam)
 {
-	const bool has_pt = pmu_number("intel_pt/type");
-	const unsigned long depth =
-		GREATER(pmu_number("cpu/caps/branches"), pmu_number("cpu_core/caps/branches"));
-	char line[MAX_LINE] = "";
+	char line[MAX_LINE];
 
 	if (read_line("/proc/cpuinfo", "model name", line))
 		report(exam, "Processor", "", line);
-	report(exam, "Intel PT", yes_if(has_pt), "");
-	report(exam, "PT cycles", yes_if(pmu_number("intel_pt/caps/psb_cyc")), "");
-	snprintf(line, sizeof(line), "%lu branches in a sample", depth);
-	report(exam, "LBR", yes_if(depth), depth ? line : "");
+	report(exam, "Intel PT", yes_if(pmu_is_present(PMU_PT)), "");
+	report(exam, "PT cycles", yes_if(pmu_is_present(PMU_PT_CYCLES)), "");
+	report(exam, "LBR", yes_if(pmu_is_present(PMU_LBR) || pmu_is_present(PMU_HYBRID_LBR)),
+	       pmu_is_present(PMU_BRS) ? pmu_name(PMU_BRS) : "");
+}
+
+static void examine_attaching(struct examination *exam)
+{
+	struct bt_error why;
+	const bool works = tracer_probe(&why);
+
+	report(exam, "Attaching", yes_if(works),
+	       works ? "btplug top -p and btrace-start can trace a running process" : why.message);
 }
 
 static void examine_permission(struct examination *exam)
@@ -86,15 +84,14 @@ static void examine_permission(struct examination *exam)
 	AUTO_FREE struct text remark = { 0 };
 	char line[MAX_LINE];
 	bool is_privileged;
-	long level;
+	const long level = pmu_setting("paranoid", LONG_MAX);
 
 	is_privileged = read_line("/proc/self/status", "CapEff", line) &&
 			strtoull(line, NULL, 16) & privileges;
-	if (!read_line("/proc/sys/kernel/perf_event_paranoid", "", line)) {
+	if (level == LONG_MAX) {
 		report(exam, "Permission", "no", "this kernel has no perf events");
 		return;
 	}
-	level = strtol(line, NULL, 10);
 	text_printf(&remark, "perf_event_paranoid is %ld", level);
 	if (is_privileged)
 		text_add(&remark, ", which does not bind this user");
@@ -208,6 +205,7 @@ static bool examine(struct examination *exam)
 	exam->has_scratch = output_init(&exam->trial.output, path, &exam->why_no_scratch);
 	examine_processor(exam);
 	examine_permission(exam);
+	examine_attaching(exam);
 	if (examine_program(exam, "perf", "perf", "--version",
 			    "recording in hardware, and the hook"))
 		examine_hook(exam);

@@ -160,6 +160,7 @@ test_doctor_without_hardware() {
 	expect_match out '^Intel PT +no'
 	expect_match out '^LBR +no'
 	expect_match out '^Permission +(yes|no) '
+	expect_match out '^Attaching +no .*neither'
 	expect_match out '^perf +yes +perf version'
 	expect_match out '^GDB +no +cannot run no-such-gdb'
 	expect_match out '^Recorder +yes'
