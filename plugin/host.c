@@ -23,7 +23,7 @@ void host_tell(const struct host *host, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	text_add(&line, "btplug: ");
+	text_add(&line, TELL_PREFIX);
 	text_add_printable(&line, message);
 	host->tell(host->context, text_string(&line));
 }

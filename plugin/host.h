@@ -27,7 +27,9 @@ struct host {
 	bool has_colour;    /* results go to a terminal that is to show it */
 };
 
-/* Tells "btplug: " and a message, in which any name stays text. */
+#define TELL_PREFIX "btplug: "
+
+/* Tells that and a message, in which any name stays text. */
 void host_tell(const struct host *host, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

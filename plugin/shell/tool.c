@@ -5,6 +5,7 @@
 #include "plugin/record_command.h"
 #include "plugin/shell/help.h"
 #include "plugin/shell/pager.h"
+#include "plugin/top_command.h"
 
 #include <support/util.h>
 
@@ -22,7 +23,8 @@ static const struct tool gdb_tool = {
 	.run = gdb_command,
 };
 
-static const struct tool *const tools[] = { &record_tool, &gdb_tool, &doctor_tool, &help_tool };
+static const struct tool *const tools[] = { &record_tool, &top_tool, &gdb_tool, &doctor_tool,
+					    &help_tool };
 
 const struct tool *tool_at(size_t index)
 {
