@@ -45,6 +45,15 @@ const struct perf_event_header *journal_record(const struct journal *journal, si
 	return (const void *)(journal->bytes.items + journal->entries.items[index].offset);
 }
 
+bool journal_is_arrival(const struct journal *journal, size_t index)
+{
+	const struct perf_event_header *record = journal_record(journal, index);
+
+	return record->type == PERF_RECORD_ITRACE_START ||
+	       (record->type == PERF_RECORD_SWITCH &&
+		!(record->misc & PERF_RECORD_MISC_SWITCH_OUT));
+}
+
 bool journal_write(const struct journal *journal, size_t first, struct bt_writer *writer,
 		   struct bt_error *error)
 {

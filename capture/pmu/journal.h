@@ -24,6 +24,10 @@ void journal_bound(struct journal *journal, size_t limit);
 size_t journal_tail(const struct journal *journal, size_t size);
 
 const struct perf_event_header *journal_record(const struct journal *journal, size_t index);
+
+/* Whether that record says that a thread has come onto the CPU. */
+bool journal_is_arrival(const struct journal *journal, size_t index);
+
 bool journal_write(const struct journal *journal, size_t first, struct bt_writer *writer,
 		   struct bt_error *error);
 

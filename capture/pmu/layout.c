@@ -1,6 +1,7 @@
 #include "capture/pmu/layout.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
@@ -34,7 +35,7 @@ bool layout_list_threads(pid_t pid, pmu_threads *threads)
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	folder = opendir(path);
 	if (!folder)
-		return true;
+		return errno == ENOENT || errno == ESRCH;
 	for (const struct dirent *entry; fits && (entry = readdir(folder));)
 		if (entry->d_name[0] != '.')
 			fits = vec_push(threads, (pid_t)strtol(entry->d_name, NULL, 10));

@@ -9,7 +9,7 @@
 
 typedef VEC(pid_t) pmu_threads;
 
-/* Appends the threads that a process has now. False if memory is short. */
+/* Appends the threads that a process has now, if it is still there. Sets errno if it fails. */
 bool layout_list_threads(pid_t pid, pmu_threads *threads);
 
 /* Adds the process as /proc shows it now, dated `time`. False, and no mapping, if it has gone. */

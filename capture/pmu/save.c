@@ -77,19 +77,12 @@ static bool write_pt_info(const struct pmu_save *save, struct bt_writer *writer,
 	return record_write_pt_info(writer, values, error);
 }
 
-static bool names_thread(const struct perf_event_header *record)
-{
-	return record->type == PERF_RECORD_ITRACE_START ||
-	       (record->type == PERF_RECORD_SWITCH &&
-		!(record->misc & PERF_RECORD_MISC_SWITCH_OUT));
-}
-
 /* The record that brought in whichever thread ran at `time`. */
 static size_t turn_at(const struct journal *journal, uint64_t time)
 {
 	size_t index = vec_rank(&journal->entries, time, time);
 
-	while (index && !names_thread(journal_record(journal, --index)))
+	while (index && !journal_is_arrival(journal, --index))
 		continue;
 	return index;
 }

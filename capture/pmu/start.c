@@ -1,4 +1,5 @@
 /* Finds a source that works, and a size of ring that this user may lock. */
+#include <errno.h>
 #include <stdio.h>
 
 #include <support/map.h>
@@ -60,7 +61,8 @@ static enum pmu_outcome attach_new_threads(struct attachment *attachment, struct
 	vec_free(&threads);
 	if (fits)
 		return outcome == PMU_THREAD_GONE ? PMU_ATTACHED : outcome;
-	bt_fail(error, "out of memory");
+	bt_fail(error, "cannot list the threads of process %d: %s", attachment->tracer->options.pid,
+		errno == EMFILE ? "too many open files; raise `ulimit -n`" : strerror(errno));
 	return PMU_REFUSED;
 }
 

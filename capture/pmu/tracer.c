@@ -62,7 +62,7 @@ static void keep_sideband(const struct drain *drain, const struct perf_event_hea
 	else if (type == PERF_RECORD_COMM || type == PERF_RECORD_FORK)
 		journal_add(&tracer->layout, record, origin->time);
 	else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_ITRACE_START ||
-		 reports_loss(record))
+		 type == PERF_RECORD_EXIT || reports_loss(record))
 		journal_add(&drain->cpu->journal, record, origin->time);
 }
 
@@ -193,6 +193,14 @@ static bool copy_traces(struct tracer *tracer, size_t limit, struct excerpt *exc
 	return fits;
 }
 
+static bool is_idle_since(const struct journal *switches, uint64_t time)
+{
+	const size_t count = switches->entries.count;
+
+	return count && switches->entries.items[count - 1].time < time &&
+	       !journal_is_arrival(switches, count - 1);
+}
+
 /*
  * A trace is of use only since its sideband is whole. And a thread moves between CPUs, so what
  * one tail has from before the start of another would show gaps that the whole history lacks.
@@ -208,8 +216,11 @@ static void cut_traces(const struct tracer *tracer, size_t limit, struct excerpt
 		if (excerpts[i].end == limit && limit < events->shape.aux_size)
 			common = GREATER(common, excerpts[i].time);
 	}
-	for (size_t i = 0; common && i < events->cpus.count; i++)
+	for (size_t i = 0; common && i < events->cpus.count; i++) {
+		if (is_idle_since(&events->cpus.items[i].journal, common))
+			excerpts[i].begin = excerpts[i].end;
 		excerpt_begin_before(&excerpts[i], common);
+	}
 }
 
 enum handover {

@@ -51,8 +51,9 @@ uint64_t tracer_version(struct tracer *tracer);
 /*
  * Writes a complete perf.data to `fd`, an empty, seekable file. Unless `tail_bytes` is 0, it
  * has only about that much from the end of each CPU's history, and costs no more than that.
- * `*whole` says that this left out nothing. PT reaches the instruction at which a thread is
- * stopped; a thread that runs meanwhile is not traced while the rings are copied.
+ * `*whole` says that this left out nothing. A tail's oldest part can have gaps, which a longer one
+ * closes. PT reaches the instruction at which a thread is stopped; a thread that runs meanwhile is
+ * not traced while the rings are copied.
  */
 bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whole,
 		  struct bt_error *error);
