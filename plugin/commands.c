@@ -1,5 +1,6 @@
 #include "plugin/commands.h"
 
+#include "plugin/export/export.h"
 #include "plugin/views/views.h"
 
 #include <support/util.h>
@@ -110,6 +111,21 @@ static const struct view views[] = {
 		.run = view_paths,
 	},
 	{
+		.name = "export",
+		.summary =
+			"Write the history for Perfetto, flame graphs, KCachegrind, BOLT or a browser.",
+		.details =
+			"perfetto is a timeline of calls for ui.perfetto.dev, folded the stacks for a flame graph,\n"
+			"callgrind the lines, calls and jumps for KCachegrind, bolt a profile for perf2bolt --pa,\n"
+			"and html a report in one file. An earlier FILE stays whole until the new one is.\n",
+		.example = "--format html -o report.html",
+		.options = OPTIONS_SELECT | OPTIONS_EXPORT,
+		.needs_branches = true,
+		.adds_up = true,
+		.misuse = export_misuse,
+		.run = view_export,
+	},
+	{
 		.name = "dump",
 		.summary = "List the raw records, branch stack entries and PT packets.",
 		.details =
@@ -160,6 +176,8 @@ static bool suits(const struct view *view, const struct request *request, unsign
 		return bt_fail(
 			error, "%s takes no argument such as '%s'%s", view->name, request->argument,
 			input_options & OPTIONS_FILE ? "; a recording is named with -i" : "");
+	if (view->misuse && !request->help && view->misuse(request))
+		return bt_fail(error, "%s", view->misuse(request));
 	if (request->format >= FORMAT_BRSTACK &&
 	    !(request->format >= FORMAT_DOT ? view->has_plots : view->has_brstack))
 		return bt_fail(error, "%s has the formats table, tsv%s", view->name,
@@ -230,21 +248,6 @@ static struct bt_recording *open_inputs(const struct host *host, const struct re
 	return recording;
 }
 
-static void tell_warnings(const struct host *host, const struct bt_recording *recording)
-{
-	const struct bt_summary *whole = bt_recording_summary(recording);
-	const struct bt_recording *member;
-
-	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++) {
-		const struct bt_summary *summary = bt_recording_summary(member);
-
-		for (size_t j = 0; j < summary->warning_count; j++)
-			host_tell(host, "%s: %s", summary->path, summary->warnings[j]);
-	}
-	for (size_t i = 0; whole->member_count && i < whole->warning_count; i++)
-		host_tell(host, "%s.", whole->warnings[i]);
-}
-
 struct bt_recording *open_requested(const struct host *host, const struct request *request)
 {
 	struct bt_error error;
@@ -281,12 +284,8 @@ enum status view_run(const struct view *view, const struct host *host,
 	else
 		status = view->run(&job);
 	output_flush(&job.output);
-	if (status == STATUS_OK && job_goes_on(&job) && job.adds_up_cycles &&
-	    job.summary->core_count && job.summary->has_cycles && !request->core)
-		host_tell(
-			host,
-			"a hybrid CPU: counts are of all cores, cycles of %s alone; see also --core %s.",
-			job.summary->cores[0], job.summary->cores[1]);
+	if (status == STATUS_OK && job_goes_on(&job) && job.adds_up_cycles)
+		tell_hybrid(&job);
 	if (status == STATUS_OK && job_goes_on(&job) && job.summary->synthetic)
 		host_tell(
 			host,

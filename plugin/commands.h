@@ -18,6 +18,7 @@ struct view {
 	bool has_brstack;
 	bool has_plots;
 	bool adds_up; /* it makes a profile, and so can take several recordings */
+	const char *(*misuse)(const struct request *request); /* NULL if all is well; may be NULL */
 	enum status (*run)(struct job *job);
 };
 

@@ -1,5 +1,7 @@
 #include "plugin/job.h"
 
+#include "plugin/suggest.h"
+
 #include <support/util.h>
 
 enum {
@@ -9,8 +11,15 @@ enum {
 
 static bool note_first_time(void *context, const struct bt_batch *batch)
 {
-	((struct bt_time_range *)context)->first = batch->items->time;
+	*(uint64_t *)context = batch->items->time;
 	return batch->items->time == BT_NO_TIME;
+}
+
+bool find_first_time(const struct bt_recording *recording, uint64_t *time, struct bt_error *error)
+{
+	return bt_history_walk(
+		recording,
+		&(struct bt_walk){ .jobs = 1, .visit = note_first_time, .context = time }, error);
 }
 
 static bool note_last_time(void *context, const struct bt_batch *batch)
@@ -25,12 +34,11 @@ static bool note_last_time(void *context, const struct bt_batch *batch)
 
 static bool find_span(const struct job *job, struct bt_time_range *span, struct bt_error *error)
 {
-	const struct bt_walk first = { .jobs = 1, .visit = note_first_time, .context = span };
 	const struct bt_walk last = {
 		.jobs = 1, .window = SPAN_WINDOW, .visit = note_last_time, .context = span
 	};
 
-	return bt_history_walk(job->recording, &first, error) &&
+	return find_first_time(job->recording, &span->first, error) &&
 	       bt_history_walk(job->recording, &last, error);
 }
 
@@ -164,13 +172,32 @@ bool job_selects(const struct job *job)
 	       request->comms.count || request->times.count || request->core;
 }
 
+bool fields_parse(const struct column *columns, const struct column_choice *allowed,
+		  const char *names, struct column_choice *chosen, struct text *problem)
+{
+	AUTO_FREE struct text wrong = { 0 };
+	struct suggestion suggestion = { 0 };
+
+	if (columns_parse(columns, allowed, names, chosen, problem))
+		return true;
+	/* The problem quotes the name that is wrong. */
+	names = strchr(text_string(problem), '\'');
+	if (names)
+		text_add_bytes(&wrong, names + 1, strcspn(names + 1, "'"));
+	suggestion.typed = text_string(&wrong);
+	for (size_t i = 0; i < allowed->count; i++)
+		suggestion_offer(&suggestion, columns[allowed->ids[i]].name);
+	text_add(problem, suggestion_hint(&suggestion));
+	return false;
+}
+
 bool job_choose_columns(const struct job *job, const struct column *columns,
 			const struct column_choice *allowed, struct column_choice *chosen)
 {
 	AUTO_FREE struct text problem = { 0 };
 
 	if (!job->request->fields ||
-	    columns_parse(columns, allowed, job->request->fields, chosen, &problem))
+	    fields_parse(columns, allowed, job->request->fields, chosen, &problem))
 		return true;
 	host_tell(job->host, "%s", text_string(&problem));
 	return false;
@@ -208,6 +235,30 @@ void job_tell_missing(const struct job *job)
 			break;
 		}
 	}
+}
+
+void tell_hybrid(const struct job *job)
+{
+	if (job->summary->core_count && job->summary->has_cycles && !job->request->core)
+		host_tell(
+			job->host,
+			"a hybrid CPU: counts are of all cores, cycles of %s alone; see also --core %s.",
+			job->summary->cores[0], job->summary->cores[1]);
+}
+
+void tell_warnings(const struct host *host, const struct bt_recording *recording)
+{
+	const struct bt_summary *whole = bt_recording_summary(recording);
+	const struct bt_recording *member;
+
+	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++) {
+		const struct bt_summary *summary = bt_recording_summary(member);
+
+		for (size_t j = 0; j < summary->warning_count; j++)
+			host_tell(host, "%s: %s", summary->path, summary->warnings[j]);
+	}
+	for (size_t i = 0; whole->member_count && i < whole->warning_count; i++)
+		host_tell(host, "%s.", whole->warnings[i]);
 }
 
 void tell_no_branches(const struct host *host, const struct bt_summary *summary)

@@ -11,6 +11,7 @@
 enum {
 	MAX_JOBS = 1024,
 	MAX_DEPTH = 1 << 20,
+	MAX_CHOICES = 7,
 };
 
 enum option_id {
@@ -30,6 +31,9 @@ enum option_id {
 	OPTION_TO,
 	OPTION_LENGTH,
 	OPTION_OUTPUT,
+	OPTION_EXPORT,
+	OPTION_WEIGHT,
+	OPTION_BINARY,
 	OPTION_SORT,
 	OPTION_MIN_PERCENT,
 	OPTION_LIMIT,
@@ -80,6 +84,15 @@ static const struct option {
 	{ "--format", NULL, "FORMAT", "table, tsv, json; history: brstack, brstacksym; paths: dot, svg",
 	  OPTIONS_OUTPUT, OPTION_FORMAT, 0 },
 	{ "--fields", "-F", "A,B", "only these columns, in this order", OPTIONS_OUTPUT, OPTION_FIELDS, 0 },
+	{ "--format", NULL, "FORMAT", "perfetto, folded, callgrind, bolt, html", OPTIONS_EXPORT, OPTION_EXPORT, 0 },
+	{ "-o", "--output", "FILE", "write to FILE (default: standard output)", OPTIONS_EXPORT, OPTION_OUTPUT, 0 },
+	{ "--weight", NULL, "WEIGHT", "insns, cycles or ns: the width of a call in perfetto and folded",
+	  OPTIONS_EXPORT, OPTION_WEIGHT, 0 },
+	{ "--depth", NULL, "N", "perfetto, folded: only the outermost N frames", OPTIONS_EXPORT, OPTION_DEPTH, 0 },
+	{ "--binary", NULL, "NAME", "bolt: the binary to optimise (default: the busiest program)",
+	  OPTIONS_EXPORT, OPTION_BINARY, 0 },
+	{ "-n", NULL, "N", "html: annotate N functions (default: up to 10 with 1% or more)",
+	  OPTIONS_EXPORT, OPTION_LIMIT, 0 },
 	{ "--pid", NULL, "PID,...", "only these processes", OPTIONS_SELECT, OPTION_PID, 0 },
 	{ "--tid", NULL, "TID,...", "only these threads", OPTIONS_SELECT, OPTION_TID, 0 },
 	{ "--cpu", "-C", "0,2-3", "only these CPUs", OPTIONS_SELECT, OPTION_CPU, 0 },
@@ -103,18 +116,23 @@ static const struct option {
 	/* clang-format on */
 };
 
-static bool parse_format(const char *text, enum format *format)
-{
-	static const char *const names[] = { "table",      "tsv", "json", "brstack",
-					     "brstacksym", "dot", "svg" };
+/* The words that an option chooses among, each at the index of its value. */
+static const char *const choices[OPTION_JOBS + 1][MAX_CHOICES] = {
+	[OPTION_FORMAT] = { "table", "tsv", "json", "brstack", "brstacksym", "dot", "svg" },
+	[OPTION_EXPORT] = { NULL, "perfetto", "folded", "callgrind", "bolt", "html" },
+	[OPTION_WEIGHT] = { NULL, "insns", "cycles", "ns" },
+	[OPTION_SYNTAX] = { "att", "intel" },
+};
 
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		if (!strcmp(text, names[i])) {
-			*format = (enum format)i;
-			return true;
-		}
-	}
-	return false;
+/* MAX_CHOICES if it is none of them. */
+static unsigned choice_of(enum option_id id, const char *word)
+{
+	unsigned index = 0;
+
+	while (index < MAX_CHOICES &&
+	       (!choices[id][index] || strcmp(choices[id][index], word) != 0))
+		index++;
+	return index;
 }
 
 static bool parse_comms(char *text, struct request *request)
@@ -127,6 +145,7 @@ static bool parse_comms(char *text, struct request *request)
 
 static bool take_value(struct request *request, enum option_id id, char *value)
 {
+	const unsigned choice = choice_of(id, value);
 	struct bt_code_file code;
 	uint64_t number = 0;
 	bool ok = *value;
@@ -157,8 +176,17 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 	case OPTION_PERIOD:
 		return parse_number(value, 1, INT64_MAX, &request->period);
 	case OPTION_SYNTAX:
-		request->syntax = strcmp(value, "intel") ? BT_SYNTAX_ATT : BT_SYNTAX_INTEL;
-		return request->syntax == BT_SYNTAX_INTEL || !strcmp(value, "att");
+		request->syntax = choice;
+		return choice < MAX_CHOICES;
+	case OPTION_EXPORT:
+		request->export_format = choice;
+		return choice < MAX_CHOICES;
+	case OPTION_WEIGHT:
+		request->weight = choice;
+		return choice < MAX_CHOICES;
+	case OPTION_BINARY:
+		request->binary = value;
+		return ok;
 	case OPTION_TO:
 		request->to = value;
 		return ok;
@@ -180,7 +208,8 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 		request->has_limit = true;
 		return parse_number(value, 0, INT64_MAX, &request->limit);
 	case OPTION_FORMAT:
-		return parse_format(value, &request->format);
+		request->format = choice;
+		return choice < MAX_CHOICES;
 	case OPTION_FIELDS:
 		request->fields = value;
 		return ok;
@@ -260,6 +289,7 @@ static bool take_option(struct request *request, const struct option *option, ch
 			struct bt_error *error)
 {
 	char given[256];
+	struct suggestion suggestion = { .typed = given };
 
 	if (!option->value)
 		return take_flag(request, option, error);
@@ -269,9 +299,12 @@ static bool take_option(struct request *request, const struct option *option, ch
 	if (request->input && option->id == (request->open.raw_pt ? OPTION_INPUT : OPTION_PT))
 		return bt_fail(error, "recordings are given either with -i or with --pt");
 	snprintf(given, sizeof(given), "%s", value);
-	return take_value(request, option->id, value) ||
-	       bt_fail(error, "'%s' is no value for %s %s (%s)", given, option->name, option->value,
-		       option->help);
+	if (take_value(request, option->id, value))
+		return true;
+	for (size_t i = 0; i < MAX_CHOICES; i++)
+		suggestion_offer(&suggestion, choices[option->id][i]);
+	return bt_fail(error, "'%s' is no value for %s %s (%s)%s", given, option->name,
+		       option->value, option->help, suggestion_hint(&suggestion));
 }
 
 /* A shell expands "-i *.data" to bare words. A command that takes only recordings needs no -i. */

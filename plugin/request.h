@@ -35,6 +35,23 @@ enum history_mode {
 	HISTORY_PSB,
 };
 
+enum export_format {
+	EXPORT_NONE,
+	EXPORT_PERFETTO,
+	EXPORT_FOLDED,
+	EXPORT_CALLGRIND,
+	EXPORT_BOLT,
+	EXPORT_HTML,
+};
+
+/* What the length of a slice or the width of a stack stands for. */
+enum weight {
+	WEIGHT_DEFAULT,
+	WEIGHT_INSNS,
+	WEIGHT_CYCLES,
+	WEIGHT_NS,
+};
+
 /* perf's --time: in nanoseconds, or in billionths of the recording's span. */
 struct time_span {
 	struct bt_time_range range;
@@ -75,6 +92,10 @@ struct request {
 	enum bt_syntax syntax;
 	const char *to;
 	const char *output;
+
+	enum export_format export_format;
+	enum weight weight;
+	const char *binary;
 };
 
 /* Adds to a request that began as all zeroes. Cuts the words up where it needs to. */

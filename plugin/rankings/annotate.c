@@ -79,7 +79,7 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 
 static const uint8_t measures[] = { MEASURES, FIELD_NONE };
 
-static const struct ranking_shape shapes[] = {
+const struct ranking_shape annotated_shapes[] = {
 	{
 		.table_columns = measures,
 		.fields = (const uint8_t[]){ FIELD_IP, MEASURES, FIELD_ESTIMATED, FIELD_SATURATED,
@@ -154,9 +154,7 @@ enum status view_annotate(struct job *job)
 
 	if (!bt_function_find(job->recording, job->request->argument, &annotated.function, &error))
 		return tell_not_found(job, &error);
-	status = show_profile(job, &shapes[annotated.by_line], show, &annotated);
-	bt_disassembler_free(annotated.disassembler);
-	source_files_free(&annotated.sources);
-	vec_free(&annotated.rows);
+	status = show_profile(job, &annotated_shapes[annotated.by_line], show, &annotated);
+	annotated_free(&annotated);
 	return status;
 }

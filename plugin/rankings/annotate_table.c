@@ -7,7 +7,7 @@ enum {
 	LEAST_SOURCE_WIDTH = 24
 };
 
-static const double hot_percent = 5, warm_percent = 0.5;
+static const double warm_percent = 0.5;
 static const char hot[] = "\033[31m", warm[] = "\033[32m", source[] = "\033[36m",
 		  plain[] = "\033[0m";
 
@@ -22,17 +22,12 @@ struct page {
 	struct text cell;
 };
 
-/* A blank says "nothing here", and leaves the eye to the few rows that have something. */
 static const char *cell_text(struct page *page, size_t row, enum field field)
 {
 	const struct value value = ranking_cell(page->ranking, row, field);
-	const bool is_nothing =
-		value.type == VALUE_REAL
-			? field == FIELD_PERCENT && value.real <= 0
-			: value.type == VALUE_COUNT && field != FIELD_COUNT && !value.count;
 
 	text_clear(&page->cell);
-	if (!is_nothing)
+	if (!is_blank(&value, field))
 		text_add_cell(&page->cell, &value);
 	return text_string(&page->cell);
 }
@@ -124,7 +119,7 @@ static void add_row(struct page *page, size_t row)
 {
 	const struct value share = ranking_cell(page->ranking, row, FIELD_PERCENT);
 	const double percent = share.type == VALUE_REAL ? share.real : 0;
-	const char *colour = percent >= hot_percent ? hot : percent >= warm_percent ? warm : NULL;
+	const char *colour = percent >= HOT_PERCENT ? hot : percent >= warm_percent ? warm : NULL;
 
 	begin_line(page, colour);
 	for (size_t i = 0; i < page->ranking->chosen.count; i++)
@@ -140,7 +135,7 @@ static void add_row(struct page *page, size_t row)
 	end_line(page, colour);
 }
 
-static const char *meaning(const struct annotated *annotated, enum field field)
+const char *annotated_meaning(const struct annotated *annotated, enum field field)
 {
 	switch (field) {
 	case FIELD_PERCENT:
@@ -175,9 +170,9 @@ static void add_legend(const struct page *page)
 
 	text_add(page->out, "\n");
 	for (size_t i = 0; i < chosen->count; i++)
-		if (meaning(page->annotated, chosen->ids[i]))
+		if (annotated_meaning(page->annotated, chosen->ids[i]))
 			text_printf(page->out, "%-10s %s\n", fields[chosen->ids[i]].title,
-				    meaning(page->annotated, chosen->ids[i]));
+				    annotated_meaning(page->annotated, chosen->ids[i]));
 	if (!page->annotated->by_line)
 		text_add(page->out, ">          the target of a jump\n");
 	if (page->colours)

@@ -110,3 +110,10 @@ bool annotated_read(struct annotated *annotated, const struct bt_annotated *insn
 		merge_lines(annotated);
 	return true;
 }
+
+void annotated_free(struct annotated *annotated)
+{
+	bt_disassembler_free(annotated->disassembler);
+	source_files_free(&annotated->sources);
+	vec_free(&annotated->rows);
+}

@@ -8,6 +8,10 @@
 
 #include <btplug/annotation.h>
 
+enum {
+	HOT_PERCENT = 5
+};
+
 struct annotated_row {
 	struct bt_annotated sum; /* of a line: its first instruction, with the counts of all */
 	struct bt_line line;
@@ -34,8 +38,16 @@ struct annotated {
 	struct source_files sources;
 };
 
+/* By instruction, and by line. Their `data` is a struct profiled whose `context` is the above. */
+extern const struct ranking_shape annotated_shapes[2];
+
+/* What a column says, for a legend; NULL if that is plain. */
+const char *annotated_meaning(const struct annotated *annotated, enum field field);
+
 /* Fills in the rows and the totals. False if memory is short. */
 bool annotated_read(struct annotated *annotated, const struct bt_annotated *insns, size_t count);
+
+void annotated_free(struct annotated *annotated);
 
 /* The table for people, with its legend. */
 void annotated_print(struct annotated *annotated, struct ranking *ranking);

@@ -79,7 +79,7 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 	}
 }
 
-static const struct ranking_shape shape = {
+const struct ranking_shape branch_shape = {
 	.table_columns = (const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_ABORTED,
 					    FIELD_MISPRED, FIELD_CYCLES_MEAN, FIELD_NS_MEAN,
 					    FIELD_WRONG_PATH, FIELD_SPEC, FIELD_KIND, FIELD_COMM,
@@ -158,5 +158,5 @@ static bool show(struct profiled *profiled, struct bt_error *error)
 
 enum status view_branches(struct job *job)
 {
-	return show_profile(job, &shape, show, NULL);
+	return show_profile(job, &branch_shape, show, NULL);
 }

@@ -77,6 +77,14 @@ bool recording_fills(const struct bt_summary *summary, enum field field)
 	return true;
 }
 
+bool is_blank(const struct value *value, enum field field)
+{
+	if (value->type == VALUE_REAL)
+		return field == FIELD_PERCENT && value->real <= 0;
+	return value->type == VALUE_UNKNOWN ||
+	       (value->type == VALUE_COUNT && field != FIELD_COUNT && !value->count);
+}
+
 struct value cycles_value(const struct bt_cost *cost, struct value value)
 {
 	if (cost->saturated || cost->estimated)

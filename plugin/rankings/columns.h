@@ -68,6 +68,9 @@ extern const struct column fields[FIELD_NONE];
 
 bool recording_fills(const struct bt_summary *summary, enum field field);
 
+/* Beside code, a blank says "nothing here", and leaves the eye to the rows that have something. */
+bool is_blank(const struct value *value, enum field field);
+
 /* Cycles, time, IPC and what qualifies them; unknown for any other field. */
 struct value cost_value(const struct bt_cost *cost, enum field field);
 

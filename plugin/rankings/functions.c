@@ -53,7 +53,7 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 	}
 }
 
-static const struct ranking_shape shape = {
+const struct ranking_shape function_shape = {
 	.table_columns =
 		(const uint8_t[]){ FIELD_PERCENT, FIELD_COUNT, FIELD_INSNS, FIELD_CYCLES, FIELD_IPC,
 				   FIELD_NS, FIELD_DSO, FIELD_SYM, FIELD_INLINED_IN, FIELD_NONE },
@@ -89,5 +89,5 @@ static bool show(struct profiled *profiled, struct bt_error *error)
 
 enum status view_functions(struct job *job)
 {
-	return show_profile(job, &shape, show, NULL);
+	return show_profile(job, &function_shape, show, NULL);
 }

@@ -84,7 +84,8 @@ bool graphviz_render(struct job *job, const struct text *dot, struct text *svg,
 		return bt_fail(error, "cannot pass the plot to Graphviz: %s", strerror(errno));
 	failure = start_dot(input, ends[1], &pid);
 	close(ends[1]);
-	ok = failure ? bt_fail(error, "cannot run dot: %s. Install Graphviz, or use --format dot",
+	ok = failure ? bt_fail(error,
+			       "cannot run dot: %s. Install Graphviz, or use paths --format dot",
 			       strerror(failure))
 		     : read_all(job, ends[0], svg, error);
 	close(ends[0]);

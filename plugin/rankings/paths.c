@@ -2,20 +2,12 @@
 #include "plugin/rankings/paths.h"
 
 #include "plugin/rankings/plot.h"
-#include "plugin/rankings/route.h"
 #include "plugin/views/places.h"
-#include "plugin/views/source_text.h"
 #include "plugin/views/views.h"
 
 #include <support/util.h>
 
 #include <inttypes.h>
-
-struct path_rows {
-	const struct bt_path_ranking *found;
-	route stops;
-	struct source_files sources;
-};
 
 struct value path_value(const struct path_figures *figures, size_t row, enum field field)
 {
@@ -69,7 +61,7 @@ void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, 
 			  : "began out of sight, or at a longjmp or a jump from elsewhere");
 }
 
-static const route *route_of(struct ranking *ranking, size_t row)
+const route *route_of(struct ranking *ranking, size_t row)
 {
 	struct path_rows *rows = ranking->data;
 
@@ -158,7 +150,7 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 	}
 }
 
-static const struct ranking_shape shape = {
+const struct ranking_shape path_shape = {
 	.table_columns = (const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_INSNS,
 					    FIELD_CYCLES_MEAN, FIELD_NS_MEAN, FIELD_CYCLES_MAX,
 					    FIELD_IPC, FIELD_MISPREDICTS, FIELD_PATH, FIELD_NONE },
@@ -284,7 +276,7 @@ enum status view_paths(struct job *job)
 	}
 	if (job->request->to)
 		return view_approaches(job);
-	if (!ranking_begin(&ranking, job, &shape))
+	if (!ranking_begin(&ranking, job, &path_shape))
 		return STATUS_USAGE;
 	if (!bt_function_find(job->recording, job->request->argument, &function, &error))
 		return tell_not_found(job, &error);

@@ -3,10 +3,24 @@
 #define PLUGIN_RANKINGS_PATHS_H
 
 #include "plugin/rankings/profiled.h"
+#include "plugin/rankings/route.h"
+#include "plugin/views/source_text.h"
 
 enum {
 	PATH_ROWS = 10,
 };
+
+/* The `data` of a ranking of path_shape. */
+struct path_rows {
+	const struct bt_path_ranking *found;
+	route stops;
+	struct source_files sources;
+};
+
+extern const struct ranking_shape path_shape;
+
+/* Of a row of that ranking, until the next call for any. */
+const route *route_of(struct ranking *ranking, size_t row);
 
 struct path_figures {
 	uint64_t count;

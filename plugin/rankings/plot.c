@@ -1,5 +1,6 @@
 #include "plugin/rankings/plot.h"
 
+#include "plugin/destination.h"
 #include "plugin/rankings/columns.h"
 #include "plugin/rankings/graphviz.h"
 #include "plugin/rankings/route.h"
@@ -7,9 +8,7 @@
 
 #include <support/util.h>
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 enum {
 	MAX_LABEL_LINES = 6,
@@ -161,36 +160,45 @@ static void write_dot(struct plot *plot, const struct bt_summary *summary)
 static bool deliver(struct job *job, const struct text *result, struct bt_error *error)
 {
 	const char *path = job->request->output;
-	FILE *file = path ? fopen(path, "we") : NULL;
+	struct destination *file;
 	bool written;
 
 	if (!path) {
 		text_add_bytes(&job->output.text, result->bytes.items, result->bytes.count);
 		return true;
 	}
+	file = destination_open(path, job->recording, error);
 	written = file &&
-		  fwrite(result->bytes.items, 1, result->bytes.count, file) == result->bytes.count;
-	if (file && fclose(file))
-		written = false;
-	return written || bt_fail(error, "cannot write %s: %s", path, strerror(errno));
+		  destination_write(file, result->bytes.items, result->bytes.count, error) &&
+		  destination_keep(file, error);
+	destination_close(file);
+	return written;
 }
 
-bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error)
+bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg,
+	       struct text *result, struct bt_error *error)
 {
 	struct plot plot = { found, .is_sampled = job->summary->source == BT_SOURCE_LBR };
-	AUTO_FREE struct text svg = { 0 };
-	bool ok;
+	bool ok = true;
 
 	write_dot(&plot, job->summary);
 	if (plot.dot.failed)
 		ok = bt_fail(error, "out of memory");
-	else if (job->request->format == FORMAT_SVG)
-		ok = graphviz_render(job, &plot.dot, &svg, error) && deliver(job, &svg, error);
+	else if (as_svg)
+		ok = graphviz_render(job, &plot.dot, result, error);
 	else
-		ok = deliver(job, &plot.dot, error);
+		text_add(result, text_string(&plot.dot));
 	text_free(&plot.dot);
 	text_free(&plot.line);
 	vec_free(&plot.stops);
 	source_files_free(&plot.sources);
-	return ok;
+	return ok && (!result->failed || bt_fail(error, "out of memory"));
+}
+
+bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error)
+{
+	AUTO_FREE struct text result = { 0 };
+
+	return plot_draw(job, found, job->request->format == FORMAT_SVG, &result, error) &&
+	       deliver(job, &result, error);
 }

@@ -6,6 +6,10 @@
 
 #include <btplug/paths.h>
 
+/* Adds it to `result`, as SVG or else as DOT. */
+bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg,
+	       struct text *result, struct bt_error *error);
+
 /* As DOT or as SVG, to the output or to the file that the request names. */
 bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error);
 

@@ -52,7 +52,7 @@ const char *why_no_runs(const struct job *job)
 	return NULL;
 }
 
-static const char *why_no_blocks(const struct job *job)
+const char *why_no_blocks(const struct job *job)
 {
 	if (why_no_runs(job))
 		return why_no_runs(job);

@@ -12,6 +12,9 @@ struct profiled {
 	void *context;
 };
 
+/* Their `data` is a struct profiled; that of functions has `rows` from bt_functions_list. */
+extern const struct ranking_shape function_shape, branch_shape;
+
 /* Makes a profile, and calls `show`, which prints a ranking whose `data` is the struct profiled. */
 enum status show_profile(struct job *job, const struct ranking_shape *shape,
 			 bool (*show)(struct profiled *profiled, struct bt_error *error),
@@ -19,6 +22,9 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 
 /* Why nothing can be said of blocks, functions and paths; NULL if something can. */
 const char *why_no_runs(const struct job *job);
+
+/* Why a profile has come out without any. */
+const char *why_no_blocks(const struct job *job);
 
 /* Tells why a ranking of runs is empty, or else what its Percent is a share of. */
 void tell_of_runs(const struct profiled *profiled, const char *why_empty);

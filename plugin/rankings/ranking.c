@@ -30,7 +30,7 @@ static bool add_key(struct ranking *ranking, const struct column_choice *allowed
 		text_printf(problem, "--sort takes at most %d fields", MAX_SORT_KEYS);
 		return false;
 	}
-	if (!columns_parse(fields, allowed, text_string(&name), &key, problem))
+	if (!fields_parse(fields, allowed, text_string(&name), &key, problem))
 		return false;
 	ranking->keys[ranking->key_count++] =
 		(struct sort_key){ *key.ids, is_signed ? *word == '+'

@@ -1,0 +1,186 @@
+/*
+ * BOLT's pre-aggregated profile: "B FROM TO COUNT MISPREDICTED" for a branch and
+ * "F START END COUNT" for a run. BOLT takes every address for one of its own
+ * binary, whatever build id precedes it, so a file is of one binary alone.
+ */
+#include "plugin/export/arcs.h"
+#include "plugin/export/export.h"
+#include "plugin/rankings/profiled.h"
+#include "plugin/suggest.h"
+
+#include <btplug/modules.h>
+
+#include <inttypes.h>
+
+struct candidate {
+	const char *binary;
+	bool is_program;
+	uint64_t branches;
+};
+
+static bool is_in_program(const struct bt_place *place)
+{
+	struct bt_module module;
+
+	for (size_t cursor = 0; bt_space_next_module(place->space, &cursor, &module);)
+		if (module.is_program && module.bias == place->address - place->link_address)
+			return true;
+	return false;
+}
+
+static bool is_called(const char *binary, const char *name)
+{
+	return !strcmp(binary, name) || !strcmp(base_name(binary), name);
+}
+
+/* Takes the branches of the binary at `*index`. Its name is NULL if its code is not at hand. */
+static struct candidate next_candidate(const struct bt_counts *counts, size_t *index)
+{
+	const struct bt_place *first = &counts->branches[*index].from;
+	struct candidate candidate = { 0 };
+
+	for (;
+	     *index < counts->branch_count && counts->branches[*index].from.binary == first->binary;
+	     ++*index)
+		candidate.branches += counts->branches[*index].count;
+	if (bt_space_locate(first->space, first->address).has_code) {
+		candidate.binary = first->binary;
+		candidate.is_program = is_in_program(first);
+	}
+	return candidate;
+}
+
+/* The busiest of that name, or without one the busiest program. NULL on failure. */
+static const char *choose_binary(struct exporter *exporter, const struct bt_counts *counts)
+{
+	const char *wanted = exporter->job->request->binary;
+	struct suggestion suggestion = { .typed = wanted ? wanted : "" };
+	struct candidate best = { 0 };
+	size_t matches = 0;
+
+	for (size_t i = 0; i < counts->branch_count;) {
+		const struct candidate next = next_candidate(counts, &i);
+
+		if (!next.binary)
+			continue;
+		suggestion_offer(&suggestion, base_name(next.binary));
+		if (wanted ? !is_called(next.binary, wanted) : !next.is_program)
+			continue;
+		matches++;
+		if (next.branches > best.branches)
+			best = next;
+	}
+	if (wanted && matches > 1)
+		bt_fail(&exporter->error,
+			"several binaries are called %s; give a whole path, such as %s", wanted,
+			best.binary);
+	else if (best.binary)
+		return best.binary;
+	else if (wanted)
+		bt_fail(&exporter->error, "no binary %s has both code and branches here%s", wanted,
+			suggestion_hint(&suggestion));
+	else
+		bt_fail(&exporter->error,
+			"no program has both code and branches here; --binary names a library");
+	job_tell_missing(exporter->job);
+	return NULL;
+}
+
+static void add_address(struct text *out, const struct bt_place *place, const char *binary)
+{
+	if (place->binary == binary)
+		text_printf(out, " %" PRIx64, place->link_address);
+	else
+		text_add(out, " X:0");
+}
+
+/* Also notes in `returns` how often each address was returned to. */
+static bool write_branches(struct exporter *exporter, const struct arcs *arcs, const char *binary,
+			   struct map *returns)
+{
+	vec_each(arc, &arcs->all) {
+		const struct bt_place *from = &exporter->sites.all.items[arc->from].place,
+				      *to = &exporter->sites.all.items[arc->to].place;
+
+		/* An interrupt or a system call is no edge of the program. */
+		if (arc->kind > BT_KIND_RET || (from->binary != binary && to->binary != binary))
+			continue;
+		if (arc->kind == BT_KIND_RET && to->binary == binary &&
+		    !map_put(returns, to->link_address, 0,
+			     map_get(returns, to->link_address, 0) + arc->count))
+			return false;
+		text_add(exporter->out, "B");
+		add_address(exporter->out, from, binary);
+		add_address(exporter->out, to, binary);
+		text_printf(exporter->out, " %" PRIu64 " %" PRIu64 "\n", arc->count,
+			    arc->mispredicted);
+		output_pace(&exporter->job->output);
+	}
+	return true;
+}
+
+static void add_run(struct text *out, char type, const struct bt_block *block, uint64_t count)
+{
+	if (count)
+		text_printf(out, "%c %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", type,
+			    block->start.link_address, block->end.link_address, count);
+}
+
+/* "f" is a run that a return began: from those BOLT counts the edge out of the call's block. */
+static void write_runs(struct exporter *exporter, const struct bt_counts *counts,
+		       const char *binary, const struct map *returns)
+{
+	uint64_t left = 0, start = 0;
+
+	for (size_t i = 0; i < counts->block_count; i++) {
+		const struct bt_block *block = &counts->blocks[i];
+		uint64_t returned;
+
+		if (block->start.binary != binary || block->end.binary != binary || !block->insns)
+			continue;
+		if (block->start.link_address != start)
+			left = map_get(returns, start = block->start.link_address, 0);
+		returned = LESSER(left, block->count);
+		left -= returned;
+		add_run(exporter->out, 'f', block, returned);
+		add_run(exporter->out, 'F', block, block->count - returned);
+		output_pace(&exporter->job->output);
+	}
+}
+
+static void tell_meaning(const struct job *job, const char *binary)
+{
+	host_tell(job->host, "this is the profile of %s%s.", binary,
+		  job->request->binary ? "" : "; --binary chooses another");
+	if (why_no_runs(job))
+		host_tell(job->host, "it has branches but no fall-through counts: %s.",
+			  why_no_runs(job));
+	if (!job->summary->has_prediction)
+		host_tell(job->host, "mispredictions are unknown, and written as 0.");
+}
+
+bool write_bolt(struct exporter *exporter)
+{
+	struct bt_profile *profile =
+		!has_call_stacks(exporter->job->summary) || export_needs_runs(exporter)
+			? export_profile(exporter)
+			: NULL;
+	const struct bt_counts *counts = profile ? bt_profile_counts(profile) : NULL;
+	const char *binary = counts && (counts->retired || export_fail_empty(exporter))
+				     ? choose_binary(exporter, counts)
+				     : NULL;
+	struct arcs arcs = { 0 };
+	struct map returns = { 0 };
+	const bool ok = binary && had_memory(exporter, arcs_read(&arcs, &exporter->sites, counts) &&
+							       write_branches(exporter, &arcs,
+									      binary, &returns));
+
+	if (ok)
+		write_runs(exporter, counts, binary, &returns);
+	if (ok && export_flush(exporter))
+		tell_meaning(exporter->job, binary);
+	map_free(&returns);
+	arcs_free(&arcs);
+	bt_profile_free(profile);
+	return ok;
+}

@@ -1,0 +1,328 @@
+/*
+ * Callgrind's format, for KCachegrind: a cost for each instruction, with its line,
+ * its jumps, and its calls with all that they cost.
+ */
+#include "plugin/export/arcs.h"
+#include "plugin/export/calls.h"
+
+#include <btplug/version.h>
+
+#include <inttypes.h>
+
+/* Each kind of name has numbers of its own. */
+enum name_kind {
+	NAME_BINARY,
+	NAME_FILE,
+	NAME_FUNCTION,
+	NAME_KINDS,
+};
+
+struct callee {
+	bool has_frames;
+	struct work work;
+};
+
+struct graph {
+	struct exporter *exporter;
+	struct arcs arcs;
+	struct callee *callees; /* of each arc */
+	VEC(struct work) own;   /* of each site */
+	struct work total;
+	struct map numbers; /* of the names that have been spelled out */
+	uint64_t named[NAME_KINDS];
+	struct text path;
+	uint32_t routine; /* that the lines are of */
+	uint64_t file;
+};
+
+static struct work *own_work(struct graph *graph, uint32_t site)
+{
+	while (site != NO_SITE && graph->own.count <= site)
+		if (!vec_push(&graph->own, (struct work){ 0 }))
+			return NULL;
+	return site == NO_SITE ? NULL : &graph->own.items[site];
+}
+
+static void add_work(struct work *sum, struct work work)
+{
+	sum->insns += work.insns;
+	sum->cycles += work.cycles;
+	sum->mispredicts += work.mispredicts;
+}
+
+static bool charge(struct graph *graph, uint32_t site, struct work work)
+{
+	struct work *own = own_work(graph, site);
+
+	if (!own)
+		return false;
+	add_work(own, work);
+	add_work(&graph->total, work);
+	return true;
+}
+
+/* Cycles are measured for a whole run, and each of its instructions gets the same share. */
+static bool add_block(struct graph *graph, const struct bt_block *block)
+{
+	const struct bt_space *space = block->start.space;
+	uint64_t address = block->start.address, cycles = block->cost.cycles;
+
+	for (uint32_t left = GREATER(block->insns, 1); left; left--) {
+		const struct work work = { block->insns ? block->count : 0,
+					   .cycles = cycles / left };
+
+		if (!charge(graph, site_at(&graph->exporter->sites, space, address), work))
+			return false;
+		cycles -= work.cycles;
+		address = address_after(space, address, block->is_32bit);
+	}
+	return true;
+}
+
+static bool add_counts(struct graph *graph, const struct bt_counts *counts)
+{
+	bool ok = arcs_read(&graph->arcs, &graph->exporter->sites, counts) &&
+		  (graph->callees = calloc(graph->arcs.all.count + 1, sizeof(struct callee)));
+
+	for (size_t i = 0; ok && i < counts->block_count; i++)
+		ok = add_block(graph, &counts->blocks[i]);
+	vec_each(arc, &graph->arcs.all)
+		ok = ok &&
+		     charge(graph, arc->from, (struct work){ .mispredicts = arc->mispredicted });
+	return ok;
+}
+
+static bool leave(void *context, struct thread_calls *thread)
+{
+	struct graph *graph = context;
+	const struct open_frame *frame = vec_last(&thread->frames);
+	const uint64_t arc = map_get(&graph->arcs.by_ends, frame->caller, frame->entry);
+
+	if (arc) {
+		graph->callees[arc - 1].has_frames = true;
+		add_work(&graph->callees[arc - 1].work, work_within(thread, frame));
+	}
+	return true;
+}
+
+/* Writes "KEY=(NUMBER)", with the name the first time. `identity` tells names of a kind apart. */
+static void add_name(struct graph *graph, const char *key, enum name_kind kind, uint64_t identity,
+		     const char *name)
+{
+	struct text *out = graph->exporter->out;
+	const uint64_t known = map_get(&graph->numbers, kind, identity);
+
+	text_printf(out, "%s=(%" PRIu64 ")", key, known ? known : ++graph->named[kind]);
+	if (!known) {
+		out->failed |= !map_put(&graph->numbers, kind, identity, graph->named[kind]);
+		text_add(out, " ");
+		text_add_printable(out, name);
+	}
+	text_add(out, "\n");
+}
+
+static const struct bt_place *place_of(const struct graph *graph, uint32_t site)
+{
+	return &graph->exporter->sites.all.items[site].place;
+}
+
+/* Leaves the source file's name in `path`, and returns its hash. */
+static uint64_t find_file(struct graph *graph, const struct bt_place *place)
+{
+	const struct bt_line line = bt_space_line(place->space, place->address);
+
+	text_clear(&graph->path);
+	if (line.file && *line.file != '/' && line.directory && *line.directory == '/')
+		text_printf(&graph->path, "%s/", line.directory);
+	text_add(&graph->path, line.file && *line.file ? line.file : "???");
+	return hash_text(text_string(&graph->path));
+}
+
+static uint64_t add_file(struct graph *graph, const char *key, const struct bt_place *place)
+{
+	const uint64_t file = find_file(graph, place);
+
+	add_name(graph, key, NAME_FILE, file, text_string(&graph->path));
+	return file;
+}
+
+/* Writes the binary, the file and the name of a site's function. Returns the file. */
+static uint64_t add_routine(struct graph *graph, uint32_t site, const char *const keys[NAME_KINDS])
+{
+	const struct routine *routine = routine_at(&graph->exporter->sites, site);
+	const struct bt_place *entry = &routine->function.entry;
+	uint64_t file;
+
+	add_name(graph, keys[NAME_BINARY], NAME_BINARY, (uintptr_t)entry->binary,
+		 entry->binary && *entry->binary ? entry->binary : "???");
+	file = add_file(graph, keys[NAME_FILE], entry);
+	add_name(graph, keys[NAME_FUNCTION], NAME_FUNCTION, (uintptr_t)routine->name,
+		 routine->name);
+	return file;
+}
+
+static void add_position(struct graph *graph, uint32_t site)
+{
+	const struct bt_place *place = place_of(graph, site);
+
+	text_add_hex(graph->exporter->out, place->link_address);
+	text_add(graph->exporter->out, " ");
+	text_add_decimal(graph->exporter->out, bt_space_line(place->space, place->address).number);
+}
+
+static void add_events(const struct graph *graph, const struct work *work)
+{
+	const struct bt_summary *summary = graph->exporter->job->summary;
+	struct text *out = graph->exporter->out;
+
+	text_printf(out, " %" PRIu64, work->insns);
+	if (summary->has_cycles)
+		text_printf(out, " %" PRIu64, work->cycles);
+	if (summary->has_prediction)
+		text_printf(out, " %" PRIu64, work->mispredicts);
+	text_add(out, "\n");
+}
+
+static void add_call(struct graph *graph, const struct arc *arc, const struct work *work)
+{
+	add_routine(graph, arc->to, (const char *const[]){ "cob", "cfi", "cfn" });
+	text_printf(graph->exporter->out, "calls=%" PRIu64 " ", arc->count);
+	add_position(graph, arc->to);
+	text_add(graph->exporter->out, "\n");
+	add_position(graph, arc->from);
+	add_events(graph, work);
+}
+
+/* The specification has "jcnd=EXECUTED TAKEN", but Callgrind and KCachegrind have TAKEN/EXECUTED.
+ */
+static void add_jump(struct graph *graph, const struct arc *arc)
+{
+	const struct routine *target = routine_at(&graph->exporter->sites, arc->to);
+	struct text *out = graph->exporter->out;
+
+	if (find_file(graph, place_of(graph, arc->to)) != graph->file)
+		add_file(graph, "jfi", place_of(graph, arc->to));
+	if (target != routine_at(&graph->exporter->sites, arc->from))
+		add_name(graph, "jfn", NAME_FUNCTION, (uintptr_t)target->name, target->name);
+	if (arc->kind == BT_KIND_COND)
+		text_printf(out, "jcnd=%" PRIu64 "/%" PRIu64 " ", arc->count,
+			    GREATER(arc->count, graph->own.items[arc->from].insns));
+	else
+		text_printf(out, "jump=%" PRIu64 " ", arc->count);
+	add_position(graph, arc->to);
+	text_add(out, "\n");
+	add_position(graph, arc->from);
+	text_add(out, " \n");
+}
+
+static void add_arc(struct graph *graph, size_t index)
+{
+	const struct arc *arc = &graph->arcs.all.items[index];
+	const bool jumps = arc->kind >= BT_KIND_COND && arc->kind <= BT_KIND_IND_JUMP;
+
+	if (graph->callees[index].has_frames)
+		add_call(graph, arc, &graph->callees[index].work);
+	else if (jumps && place_of(graph, arc->from)->binary == place_of(graph, arc->to)->binary)
+		add_jump(graph, arc);
+}
+
+static void add_site(struct graph *graph, uint32_t site)
+{
+	const uint32_t routine = graph->exporter->sites.all.items[site].routine;
+
+	if (routine != graph->routine) {
+		text_add(graph->exporter->out, "\n");
+		graph->file = add_routine(graph, site, (const char *const[]){ "ob", "fl", "fn" });
+		graph->routine = routine;
+	}
+	if (find_file(graph, place_of(graph, site)) != graph->file)
+		graph->file = add_file(graph, "fi", place_of(graph, site));
+	add_position(graph, site);
+	add_events(graph, &graph->own.items[site]);
+}
+
+static int by_place(const void *left, const void *right, void *graph)
+{
+	return bt_place_compare(place_of(graph, *(const uint32_t *)left),
+				place_of(graph, *(const uint32_t *)right));
+}
+
+static bool write_body(struct graph *graph)
+{
+	struct job *job = graph->exporter->job;
+	uint32_t *order = calloc(graph->own.count + 1, sizeof(*order));
+	const struct arc *arcs = graph->arcs.all.items;
+
+	if (!order)
+		return false;
+	for (uint32_t i = 0; i < graph->own.count; i++)
+		order[i] = i;
+	qsort_r(order, graph->own.count, sizeof(*order), by_place, graph);
+	for (size_t i = 0, arc = 0; i < graph->own.count && job_goes_on(job); i++) {
+		const struct work *own = &graph->own.items[order[i]];
+
+		if (own->insns || own->cycles ||
+		    (arc < graph->arcs.all.count && arcs[arc].from == order[i]))
+			add_site(graph, order[i]);
+		for (; arc < graph->arcs.all.count && arcs[arc].from == order[i]; arc++)
+			add_arc(graph, arc);
+		output_pace(&job->output);
+	}
+	free(order);
+	text_add(graph->exporter->out, "\ntotals:");
+	add_events(graph, &graph->total);
+	return !graph->path.failed;
+}
+
+static const char sampled[] =
+	"counts are of the sampled runs, and a call costs only what its sample shows of it";
+
+static void write_header(const struct graph *graph, const struct bt_summary *summary)
+{
+	const char *made_up = summary->synthetic ? " (synthetic)" : "";
+	struct text *out = graph->exporter->out;
+
+	text_add(out, "# callgrind format\nversion: 1\ncreator: btplug " BTPLUG_VERSION
+		      "\ndesc: Recording: ");
+	text_add_printable(out, summary->path);
+	text_add(out, "\n");
+	if (summary->source == BT_SOURCE_LBR)
+		text_printf(out, "desc: Sampled: %s\n", sampled);
+	if (summary->synthetic)
+		text_add(out, "desc: Synthetic: cycles and prediction are made up, not measured\n");
+	if (graph->exporter->gaps)
+		text_printf(out, "desc: Gaps: %" PRIu64 ", in which nothing is counted\n",
+			    graph->exporter->gaps);
+	text_add(out, "positions: instr line\nevent: Ir : Instructions\n");
+	if (summary->has_cycles)
+		text_printf(out, "event: Cycles : Cycles, shared out by instructions%s\n", made_up);
+	if (summary->has_prediction)
+		text_printf(out, "event: Mispredicts : Mispredicted taken branches%s\n", made_up);
+	text_printf(out, "events: Ir%s%s\nsummary:", summary->has_cycles ? " Cycles" : "",
+		    summary->has_prediction ? " Mispredicts" : "");
+	add_events(graph, &graph->total);
+}
+
+bool write_callgrind(struct exporter *exporter)
+{
+	const struct job *job = exporter->job;
+	struct bt_profile *profile = export_needs_runs(exporter) ? export_profile(exporter) : NULL;
+	struct graph graph = { exporter, .routine = NO_SITE };
+	bool ok = profile && (bt_profile_counts(profile)->insns || export_fail_empty(exporter)) &&
+		  had_memory(exporter, add_counts(&graph, bt_profile_counts(profile)));
+
+	bt_profile_free(profile);
+	ok = ok &&
+	     follow_calls(exporter, &(struct call_listener){ .leave = leave, .context = &graph });
+	if (ok)
+		write_header(&graph, job->summary);
+	ok = ok && had_memory(exporter, write_body(&graph));
+	if (ok && export_flush(exporter) && job->summary->source == BT_SOURCE_LBR)
+		host_tell(job->host, "%s.", sampled);
+	arcs_free(&graph.arcs);
+	free(graph.callees);
+	vec_free(&graph.own);
+	map_free(&graph.numbers);
+	text_free(&graph.path);
+	return ok;
+}

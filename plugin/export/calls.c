@@ -1,0 +1,363 @@
+#include "plugin/export/calls.h"
+
+#include <btplug/settle.h>
+
+/* A frame that a return will reveal. */
+struct caller {
+	uint64_t epoch;
+	uint64_t serial;
+	uint32_t site;
+};
+
+typedef VEC(struct caller) caller_list;
+
+struct track {
+	struct thread_calls calls;
+	struct bt_callstack *stack;
+	size_t size;                /* of the stack, when it was last looked at */
+	struct bt_callstack *scout; /* goes ahead of it, through the same items */
+	caller_list callers;        /* by epoch, the innermost first */
+};
+
+struct follower {
+	struct exporter *exporter;
+	const struct call_listener *listener;
+	struct track *tracks;
+	struct bt_settler *settler;
+};
+
+struct work work_within(const struct thread_calls *thread, const struct open_frame *frame)
+{
+	return (struct work){ thread->done.insns - frame->before.insns,
+			      thread->done.cycles - frame->before.cycles,
+			      thread->done.nanoseconds - frame->before.nanoseconds,
+			      thread->done.mispredicts - frame->before.mispredicts };
+}
+
+static bool is_idle(const struct bt_item *item)
+{
+	return item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED;
+}
+
+/*
+ * A run of a branch stack can both begin a call stack and leave its first frame. This does the
+ * first half by itself, if there is one, so that the run's instructions have a frame.
+ */
+static bool start_at_run(struct bt_callstack *stack, const struct bt_space *space,
+			 struct bt_item *run)
+{
+	const bool breaks =
+		run->reason == BT_REJECT_BACKWARDS || run->reason == BT_REJECT_IMPOSSIBLE;
+
+	if (likely(!breaks && bt_callstack_size(stack)))
+		return false;
+	run->reason = BT_REASON_NONE;
+	bt_callstack_apply(
+		stack, space,
+		&(struct bt_item){ .to = bt_item_has(run, BT_HAS_START) ? run->start : run->from,
+				   .type = BT_ITEM_PAUSE,
+				   .kind = BT_KIND_START });
+	return true;
+}
+
+static bool scout_batch(void *context, const struct bt_batch *batch)
+{
+	struct follower *follower = context;
+	struct track *track = &follower->tracks[batch->thread->index];
+
+	if (!track->scout && !(track->scout = bt_callstack_new()))
+		return false;
+	for (size_t i = 0; i < batch->count; i++) {
+		struct bt_item item = batch->items[i];
+		struct caller caller;
+
+		if (is_idle(&item))
+			continue;
+		if (item.type == BT_ITEM_RUN)
+			start_at_run(track->scout, batch->space, &item);
+		if (bt_callstack_apply(track->scout, batch->space, &item) !=
+		    BT_TRANSFER_OUTER_RETURN)
+			continue;
+		caller = (struct caller){ bt_callstack_depth(track->scout).epoch,
+					  bt_callstack_frame(track->scout, 0)->serial,
+					  site_at(&follower->exporter->sites, batch->space,
+						  item.to) };
+		if (caller.site == NO_SITE || !vec_push(&track->callers, caller))
+			return false;
+	}
+	return true;
+}
+
+static int by_epoch(const void *left, const void *right)
+{
+	const struct caller *a = left, *b = right;
+
+	return a->epoch != b->epoch ? COMPARE(a->epoch, b->epoch) : COMPARE(a->serial, b->serial);
+}
+
+/* Those that lie under the stack as it is now. */
+static caller_list callers_ahead(const struct track *track)
+{
+	caller_list list = { 0 };
+	uint64_t epoch;
+	size_t first;
+
+	if (!track->callers.count || !track->size)
+		return list;
+	epoch = bt_callstack_depth(track->stack).epoch;
+	first = vec_rank(&track->callers, epoch, epoch - 1);
+	list.items = track->callers.items + first;
+	list.count = vec_rank(&track->callers, epoch, epoch) - first;
+	first = vec_rank(&list, serial, bt_callstack_frame(track->stack, track->size - 1)->serial);
+	list.items += first;
+	list.count -= first;
+	return list;
+}
+
+static bool leave_to(const struct follower *follower, struct thread_calls *calls, size_t kept)
+{
+	const struct call_listener *listener = follower->listener;
+
+	for (; calls->frames.count > kept; calls->frames.count--)
+		if (listener->leave && !listener->leave(listener->context, calls))
+			return false;
+	return true;
+}
+
+static bool enter(const struct follower *follower, struct thread_calls *calls,
+		  struct open_frame frame)
+{
+	const struct call_listener *listener = follower->listener;
+
+	frame.before = calls->done;
+	return frame.entry != NO_SITE && vec_push(&calls->frames, frame) &&
+	       (!listener->enter || listener->enter(listener->context, calls));
+}
+
+static struct open_frame opened(struct sites *sites, const struct bt_space *space,
+				const struct bt_frame *frame, enum bt_transfer how)
+{
+	return (struct open_frame){ frame->serial, how, site_at(sites, space, frame->entry),
+				    .caller = frame->call_site
+						      ? site_at(sites, space, frame->call_site)
+						      : NO_SITE };
+}
+
+/* Of the callers and then the stack, from the outermost. */
+static uint64_t serial_at(const struct track *track, const caller_list *callers, size_t index)
+{
+	return index < callers->count
+		       ? callers->items[callers->count - 1 - index].serial
+		       : bt_callstack_frame(track->stack, callers->count + track->size - 1 - index)
+				 ->serial;
+}
+
+/* Leaves and enters frames until they are those of the stack. */
+static bool catch_up(const struct follower *follower, struct track *track,
+		     const struct bt_space *space, enum bt_transfer transfer)
+{
+	/* These enter a function even where the stack uses an old frame for it. */
+	const bool enters = transfer == BT_TRANSFER_TAIL_CALL || transfer == BT_TRANSFER_SIGNAL;
+	struct thread_calls *calls = &track->calls;
+	caller_list callers;
+	size_t count, kept;
+	bool ok;
+
+	track->size = bt_callstack_size(track->stack);
+	callers = callers_ahead(track);
+	count = callers.count + track->size;
+	kept = LESSER(calls->frames.count, count - enters);
+	while (kept && calls->frames.items[kept - 1].serial != serial_at(track, &callers, kept - 1))
+		kept--;
+	for (ok = leave_to(follower, calls, kept); ok && kept < callers.count; kept++) {
+		const struct caller *caller = &callers.items[callers.count - 1 - kept];
+
+		ok = enter(follower, calls,
+			   (struct open_frame){ caller->serial, BT_TRANSFER_OUTER_RETURN,
+						caller->site, .caller = NO_SITE });
+	}
+	for (; ok && kept < count; kept++)
+		ok = enter(follower, calls,
+			   opened(&follower->exporter->sites, space,
+				  bt_callstack_frame(track->stack, count - 1 - kept),
+				  kept + 1 == count ? transfer : BT_TRANSFER_SWITCH));
+	return ok;
+}
+
+/* Takes the share of some instructions off what is left of a run. */
+static struct work take_share(struct work *left, uint32_t insns)
+{
+	const struct work part = { insns, left->cycles * insns / left->insns,
+				   left->nanoseconds * insns / left->insns, 0 };
+
+	left->insns -= insns;
+	left->cycles -= part.cycles;
+	left->nanoseconds -= part.nanoseconds;
+	return part;
+}
+
+/* A run can fall from one function into the next. */
+static bool execute(const struct follower *follower, struct thread_calls *calls,
+		    const struct bt_space *space, const struct bt_item *run, struct work left)
+{
+	const struct call_listener *listener = follower->listener;
+	struct sites *sites = &follower->exporter->sites;
+	uint32_t site = site_at(sites, space, run->start), routine, insns = 0;
+	const struct bt_function *function;
+	uint64_t address = run->start;
+
+	if (site == NO_SITE)
+		return false;
+	routine = sites->all.items[site].routine;
+	function = &sites->routines.items[routine].function;
+	if (likely(sites->all.items[site].place.link_address - function->entry.link_address +
+			   (run->from - run->start) <
+		   function->size))
+		return listener->execute(listener->context, calls, routine, &left);
+	while (++insns < left.insns) {
+		address = address_after(space, address, bt_item_has(run, BT_32BIT));
+		site = site_at(sites, space, address);
+		if (site == NO_SITE)
+			return false;
+		if (sites->all.items[site].routine != routine) {
+			const struct work part = take_share(&left, insns);
+
+			if (!listener->execute(listener->context, calls, routine, &part))
+				return false;
+			routine = sites->all.items[site].routine;
+			insns = 0;
+		}
+	}
+	return listener->execute(listener->context, calls, routine, &left);
+}
+
+static void note_time(struct thread_calls *calls, const struct bt_item *item)
+{
+	if (item->time != BT_NO_TIME)
+		calls->time = GREATER(calls->time, item->time);
+}
+
+static bool take_run(const struct follower *follower, struct track *track,
+		     const struct bt_space *space, struct bt_item *run)
+{
+	const struct work work = { run->insns, run->cycles, run->duration,
+				   bt_item_has(run, BT_MISPREDICTED) };
+	struct thread_calls *calls = &track->calls;
+
+	if (start_at_run(track->stack, space, run)) {
+		note_time(calls, run);
+		if (!catch_up(follower, track, space, BT_TRANSFER_START))
+			return false;
+	}
+	calls->done.mispredicts += work.mispredicts;
+	if (!bt_item_has(run, BT_HAS_START))
+		return true;
+	calls->done.insns += work.insns;
+	calls->done.cycles += work.cycles;
+	calls->done.nanoseconds += work.nanoseconds;
+	calls->time += work.nanoseconds;
+	return !follower->listener->execute || execute(follower, calls, space, run, work);
+}
+
+static bool take_item(const struct follower *follower, struct track *track,
+		      const struct bt_batch *batch, struct bt_item item)
+{
+	const struct call_listener *listener = follower->listener;
+	const bool interrupts = item.type == BT_ITEM_GAP || item.type == BT_ITEM_SAMPLE;
+	enum bt_transfer transfer;
+
+	if (item.type == BT_ITEM_RUN && !take_run(follower, track, batch->space, &item))
+		return false;
+	/* Nothing is known to last into a gap, nor into the time before tracing starts again. */
+	if (item.type == BT_ITEM_PAUSE && item.kind == BT_KIND_START &&
+	    !leave_to(follower, &track->calls, 0))
+		return false;
+	if (!interrupts)
+		note_time(&track->calls, &item);
+	transfer = bt_callstack_apply(track->stack, batch->space, &item);
+	if ((transfer != BT_TRANSFER_NONE || bt_callstack_size(track->stack) != track->size) &&
+	    !catch_up(follower, track, batch->space, transfer))
+		return false;
+	follower->exporter->gaps += item.type == BT_ITEM_GAP;
+	return !interrupts || !listener->interrupt ||
+	       listener->interrupt(listener->context, &track->calls, batch, &item);
+}
+
+static bool follow_batch(void *context, const struct bt_batch *batch)
+{
+	struct follower *follower = context;
+	struct track *track = &follower->tracks[batch->thread->index];
+	struct thread_calls *calls = &track->calls;
+
+	if (!track->stack && !(track->stack = bt_callstack_new()))
+		return false;
+	if (calls->comm != batch->comm)
+		vec_each(frame, &calls->frames)
+			frame->mark = 0;
+	calls->thread = batch->thread;
+	calls->comm = batch->comm;
+	if (batch->sample && follower->listener->wants_callers) {
+		track->callers.count = 0;
+		if (!scout_batch(follower, batch))
+			return false;
+		vec_sort(&track->callers, by_epoch);
+	}
+	for (size_t i = 0; i < batch->count; i++)
+		if (!is_idle(&batch->items[i]) &&
+		    !take_item(follower, track, batch, batch->items[i]))
+			return false;
+	return true;
+}
+
+static bool settle(void *context, const struct bt_batch *batch)
+{
+	return bt_settler_add(((struct follower *)context)->settler, batch);
+}
+
+static bool scout_all(struct follower *follower)
+{
+	const struct bt_summary *summary = follower->exporter->job->summary;
+
+	if (!follower->listener->wants_callers || summary->source == BT_SOURCE_LBR)
+		return true;
+	if (!export_walk(follower->exporter, scout_batch, follower))
+		return false;
+	for (uint32_t i = 0; i < summary->thread_count; i++)
+		vec_sort(&follower->tracks[i].callers, by_epoch);
+	return true;
+}
+
+static bool finish(const struct follower *follower, struct thread_calls *calls)
+{
+	const struct call_listener *listener = follower->listener;
+
+	return leave_to(follower, calls, 0) &&
+	       (!calls->thread || !listener->finish || listener->finish(listener->context, calls));
+}
+
+bool follow_calls(struct exporter *exporter, const struct call_listener *listener)
+{
+	const struct bt_summary *summary = exporter->job->summary;
+	struct follower follower = {
+		exporter, listener, calloc(summary->thread_count + 1, sizeof(struct track)),
+		bt_settler_new(summary, &(struct bt_settling){ true, follow_batch, &follower })
+	};
+	bool ok;
+
+	exporter->gaps = 0;
+	ok = had_memory(exporter, follower.tracks && follower.settler) && scout_all(&follower) &&
+	     export_walk(exporter, settle, &follower) &&
+	     had_memory(exporter, bt_settler_flush(follower.settler));
+	for (uint32_t i = 0; follower.tracks && i < summary->thread_count; i++) {
+		struct track *track = &follower.tracks[i];
+
+		ok = ok && had_memory(exporter, finish(&follower, &track->calls));
+		bt_callstack_free(track->stack);
+		bt_callstack_free(track->scout);
+		vec_free(&track->callers);
+		vec_free(&track->calls.frames);
+	}
+	bt_settler_free(follower.settler);
+	free(follower.tracks);
+	return ok;
+}

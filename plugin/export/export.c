@@ -1,0 +1,171 @@
+/* export: chooses the writer of a format, and leads its text to a file. */
+#include "plugin/export/export.h"
+
+#include "plugin/destination.h"
+#include "plugin/rankings/profiled.h"
+
+#include <btplug/settle.h>
+
+static bool (*const writers[])(struct exporter *exporter) = {
+	[EXPORT_PERFETTO] = write_perfetto,   [EXPORT_FOLDED] = write_folded,
+	[EXPORT_CALLGRIND] = write_callgrind, [EXPORT_BOLT] = write_bolt,
+	[EXPORT_HTML] = write_html,
+};
+
+/* Stands between a writer and the real host. */
+struct relay {
+	struct exporter exporter;
+	const struct host *host;
+	struct destination *file; /* NULL if the host takes the results */
+	bool write_failed;
+	struct bt_error write_error;
+};
+
+static bool relay_write(void *context, const char *bytes, size_t size)
+{
+	struct relay *relay = context;
+
+	if (!relay->file)
+		return relay->host->write(relay->host->context, bytes, size);
+	relay->write_failed = !destination_write(relay->file, bytes, size, &relay->write_error);
+	return !relay->write_failed;
+}
+
+static void relay_tell(void *context, const char *line)
+{
+	struct relay *relay = context;
+
+	text_printf(&relay->exporter.notes, "%s\n", line + strcspn(line, " ") + 1);
+	if (!relay->exporter.is_muted)
+		relay->host->tell(relay->host->context, line);
+}
+
+static bool relay_progress(void *context, uint64_t done, uint64_t total)
+{
+	const struct host *host = ((const struct relay *)context)->host;
+
+	return !host->progress || host->progress(host->context, done, total);
+}
+
+bool export_needs_runs(struct exporter *exporter)
+{
+	const char *why = why_no_runs(exporter->job);
+
+	return !why || bt_fail(&exporter->error, "this format needs every branch: %s", why);
+}
+
+bool export_needs_weight(struct exporter *exporter, enum weight weight)
+{
+	const struct bt_summary *summary = exporter->job->summary;
+
+	if (weight == WEIGHT_CYCLES && !summary->has_cycles)
+		return bt_fail(&exporter->error, "%s has no cycles to weigh by", summary->path);
+	if (weight == WEIGHT_NS && !bt_has_durations(summary))
+		return bt_fail(&exporter->error,
+			       "%s has no times to weigh by; only a hardware trace measures them",
+			       summary->path);
+	return export_needs_runs(exporter);
+}
+
+bool export_fail_empty(struct exporter *exporter)
+{
+	job_tell_missing(exporter->job);
+	return bt_fail(&exporter->error, "nothing to export: %s", why_no_blocks(exporter->job));
+}
+
+struct bt_profile *export_profile(struct exporter *exporter)
+{
+	const struct bt_walk walk = job_walk_options(exporter->job);
+	struct bt_profile *profile =
+		bt_profile_new(exporter->job->recording, &walk, &exporter->error);
+
+	if (profile)
+		exporter->gaps = bt_profile_counts(profile)->gaps;
+	return profile;
+}
+
+bool export_walk(struct exporter *exporter,
+		 bool (*visit)(void *context, const struct bt_batch *batch), void *context)
+{
+	const enum bt_walk_end end = job_walk(exporter->job, BT_DETAIL_FULL, 0, visit, context);
+
+	return end == BT_WALK_WHOLE ||
+	       bt_fail(&exporter->error,
+		       end == BT_WALK_FAILED ? "the export was not finished" : "out of memory");
+}
+
+bool export_flush(struct exporter *exporter)
+{
+	output_flush(&exporter->job->output);
+	return job_goes_on(exporter->job);
+}
+
+void export_tell_losses(struct exporter *exporter)
+{
+	tell_gaps(exporter->job, exporter->gaps);
+	if (job_goes_on(exporter->job))
+		job_tell_missing(exporter->job);
+}
+
+const char *weight_unit(enum weight weight)
+{
+	return weight == WEIGHT_CYCLES ? "cycles"
+	       : weight == WEIGHT_NS   ? "nanoseconds"
+				       : "instructions";
+}
+
+static enum status run_writer(struct relay *relay)
+{
+	struct exporter *exporter = &relay->exporter;
+	struct job *job = exporter->job;
+	bool ok = writers[job->request->export_format](exporter);
+
+	text_clear(&job->output.text);
+	if (relay->write_failed)
+		return status_after_failure(job, &relay->write_error);
+	/* The host knows why, or job_finish will say it. */
+	if (!job_goes_on(job))
+		return STATUS_OK;
+	ok = ok && (!relay->file || destination_keep(relay->file, &exporter->error));
+	if (!ok)
+		return status_after_failure(job, &exporter->error);
+	exporter->is_muted = false;
+	export_tell_losses(exporter);
+	return STATUS_OK;
+}
+
+const char *export_misuse(const struct request *request)
+{
+	const enum export_format format = request->export_format;
+
+	if (!format)
+		return "export needs --format perfetto, folded, callgrind, bolt or html";
+	if ((request->weight || request->depth) && format != EXPORT_PERFETTO &&
+	    format != EXPORT_FOLDED)
+		return "--weight and --depth go with --format perfetto or folded";
+	if (request->binary && format != EXPORT_BOLT)
+		return "--binary goes with --format bolt";
+	if (request->has_limit && format != EXPORT_HTML)
+		return "-n goes with --format html";
+	return NULL;
+}
+
+enum status view_export(struct job *job)
+{
+	const char *path = job->request->output;
+	struct relay relay = { { job, .out = &job->output.text }, .host = job->host };
+	const struct host host = { relay_write, relay_tell, relay_progress, &relay,
+				   .prefix = job->host->prefix };
+	enum status status;
+
+	if (path && strcmp(path, "-") != 0 &&
+	    !(relay.file = destination_open(path, job->recording, &relay.write_error)))
+		return status_after_failure(job, &relay.write_error);
+	job->host = job->output.host = &host;
+	status = run_writer(&relay);
+	job->host = job->output.host = relay.host;
+	destination_close(relay.file);
+	sites_free(&relay.exporter.sites);
+	text_free(&relay.exporter.notes);
+	return status;
+}

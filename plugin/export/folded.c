@@ -1,0 +1,76 @@
+/* Folded stacks, for flame graphs: "comm;outer;inner WEIGHT". */
+#include "plugin/export/stacks.h"
+
+enum {
+	DEFAULT_DEPTH = 1000 /* the text grows with the square of a recursion's depth */
+};
+
+static void add_name(struct text *out, const char *name)
+{
+	const size_t start = out->bytes.count;
+
+	text_add_printable(out, name);
+	for (size_t i = start; i < out->bytes.count; i++)
+		if (out->bytes.items[i] == ';')
+			out->bytes.items[i] = ':';
+}
+
+static void write_lines(struct stacks *stacks)
+{
+	struct job *job = stacks->exporter->job;
+	struct text *out = stacks->exporter->out;
+	VEC(const char *) names = { 0 };
+
+	for (size_t i = 1; i < stacks->nodes.count && job_goes_on(job); i++) {
+		if (!stacks->nodes.items[i].weight)
+			continue;
+		for (size_t node = i; node; node = stacks->nodes.items[node].parent)
+			out->failed |= !vec_push(&names, stacks->nodes.items[node].name);
+		while (names.count) {
+			add_name(out, names.items[--names.count]);
+			text_add(out, names.count ? ";" : " ");
+		}
+		text_add_decimal(out, stacks->nodes.items[i].weight);
+		text_add(out, "\n");
+		output_pace(&job->output);
+	}
+	vec_free(&names);
+}
+
+static void tell_meaning(const struct stacks *stacks, const struct job *job)
+{
+	AUTO_FREE struct text total = { 0 };
+
+	text_add_grouped(&total, stacks->total);
+	if (has_call_stacks(job->summary))
+		host_tell(job->host, "the weights are %s samples.", text_string(&total));
+	else if (job->summary->source == BT_SOURCE_LBR)
+		host_tell(
+			job->host,
+			"the weights are %s %s in the sampled runs. A stack has only the callers that its sample shows; perf record --call-graph lbr gets all.",
+			text_string(&total), weight_unit(stacks->weight));
+	else
+		host_tell(job->host, "the weights are %s %s%s.", text_string(&total),
+			  weight_unit(stacks->weight),
+			  job->summary->has_cycles && !stacks->weight ? "; see also --weight cycles"
+								      : "");
+}
+
+bool write_folded(struct exporter *exporter)
+{
+	const struct job *job = exporter->job;
+	const struct request *request = job->request;
+	struct stacks stacks = { exporter, request->weight,
+				 request->depth ? request->depth : DEFAULT_DEPTH,
+				 .spill = write_lines };
+	const bool ok = ((has_call_stacks(job->summary) && !request->weight) ||
+			 export_needs_weight(exporter, request->weight)) &&
+			stacks_count(&stacks) && (stacks.total || export_fail_empty(exporter));
+
+	if (ok)
+		write_lines(&stacks);
+	if (ok && export_flush(exporter))
+		tell_meaning(&stacks, job);
+	stacks_free(&stacks);
+	return ok;
+}

@@ -1,0 +1,294 @@
+/*
+ * A timeline of calls in the Trace Event JSON that Perfetto reads. Slices begin
+ * and end as events of their own, so nothing is held back however long they last.
+ */
+#include "plugin/export/calls.h"
+
+#include <btplug/settle.h>
+#include <btplug/version.h>
+
+#include <inttypes.h>
+
+enum {
+	FIRST_SPARE_ID = (1 << 22) + 1, /* Linux gives out none so high */
+	MANY_SLICES = 5000000,
+};
+
+struct lane {
+	uint32_t pid; /* in the timeline; 0 until the thread is seen */
+	uint32_t tid;
+	const struct bt_recording *member;
+	uint64_t origin; /* the time that is shown as 0 */
+};
+
+struct timeline {
+	struct exporter *exporter;
+	enum weight clock;
+	size_t max_depth;
+	struct lane *lanes;
+	struct map processes; /* a member and a pid: its id in the timeline */
+	struct map taken;     /* an id, and whether as a thread's */
+	struct map named;     /* processes */
+	uint32_t spare;
+	uint64_t events;
+	uint64_t slices;
+};
+
+/* The clocks of different machines have nothing in common, so each recording begins at 0. */
+static uint64_t origin_of(const struct timeline *timeline, const struct bt_recording *member)
+{
+	uint64_t time = BT_NO_TIME;
+	struct bt_error ignored;
+
+	if (timeline->clock == WEIGHT_NS && timeline->exporter->job->summary->member_count)
+		find_first_time(member, &time, &ignored);
+	return time == BT_NO_TIME ? 0 : time;
+}
+
+static void lay_lanes(struct timeline *timeline)
+{
+	struct lane *lane = timeline->lanes;
+	const struct bt_recording *member;
+
+	for (size_t i = 0; (member = bt_recording_member(timeline->exporter->job->recording, i));
+	     i++) {
+		const struct lane model = { .member = member,
+					    .origin = origin_of(timeline, member) };
+
+		for (uint32_t j = 0; j < bt_recording_summary(member)->thread_count; j++)
+			*lane++ = model;
+	}
+}
+
+/* The id itself, unless it is unknown or has been used: by another machine, or earlier. */
+static uint32_t claim(struct timeline *timeline, int32_t id, bool is_thread)
+{
+	const uint32_t own =
+		id > 0 && id < FIRST_SPARE_ID && !map_get(&timeline->taken, (uint32_t)id, is_thread)
+			? (uint32_t)id
+			: timeline->spare++;
+
+	timeline->exporter->out->failed |= !map_put(&timeline->taken, own, is_thread, true);
+	return own;
+}
+
+static const struct lane *lane_of(struct timeline *timeline, const struct bt_thread *thread)
+{
+	struct lane *lane = &timeline->lanes[thread->index];
+	const uintptr_t member = (uintptr_t)lane->member;
+
+	if (likely(lane->pid))
+		return lane;
+	lane->pid = (uint32_t)map_get(&timeline->processes, member, (uint32_t)thread->pid);
+	if (!lane->pid) {
+		lane->pid = claim(timeline, thread->pid, false);
+		timeline->exporter->out->failed |=
+			!map_put(&timeline->processes, member, (uint32_t)thread->pid, lane->pid);
+	}
+	lane->tid = claim(timeline, thread->tid, true);
+	return lane;
+}
+
+static struct text *begin_event(struct timeline *timeline, const struct thread_calls *thread,
+				const char *phase)
+{
+	const struct lane *lane = lane_of(timeline, thread->thread);
+	struct text *out = timeline->exporter->out;
+
+	output_pace(&timeline->exporter->job->output);
+	text_add(out, timeline->events++ ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+	text_add(out, phase);
+	text_add(out, "\",\"pid\":");
+	text_add_decimal(out, lane->pid);
+	text_add(out, ",\"tid\":");
+	text_add_decimal(out, lane->tid);
+	if (*phase == 'M')
+		return out;
+	text_add(out, ",\"ts\":");
+	text_add_fixed(out,
+		       timeline->clock == WEIGHT_NS
+			       ? thread->time - LESSER(thread->time, lane->origin)
+			       : work_weight(&thread->done, timeline->clock),
+		       3);
+	return out;
+}
+
+static const char *category(enum bt_transfer how)
+{
+	static const char *const names[BT_TRANSFER_SWITCH + 1] = {
+		[BT_TRANSFER_CALL] = "call",     [BT_TRANSFER_TAIL_CALL] = "tail_call",
+		[BT_TRANSFER_SIGNAL] = "signal", [BT_TRANSFER_OUTER_RETURN] = "return",
+		[BT_TRANSFER_SWITCH] = "switch",
+	};
+
+	return names[how] ? names[how] : "start";
+}
+
+static bool enter(void *context, struct thread_calls *thread)
+{
+	struct timeline *timeline = context;
+	const struct open_frame *frame = vec_last(&thread->frames);
+	struct text *out;
+
+	if (thread->frames.count > timeline->max_depth)
+		return true;
+	out = begin_event(timeline, thread, "B");
+	text_add(out, ",\"cat\":\"");
+	text_add(out, category(frame->how));
+	text_add(out, "\",\"name\":");
+	text_add_json_string(out, routine_at(&timeline->exporter->sites, frame->entry)->name);
+	text_add(out, "}");
+	timeline->slices++;
+	return true;
+}
+
+static bool leave(void *context, struct thread_calls *thread)
+{
+	struct timeline *timeline = context;
+	const struct work work = work_within(thread, vec_last(&thread->frames));
+	struct text *out;
+
+	if (thread->frames.count > timeline->max_depth)
+		return true;
+	out = begin_event(timeline, thread, "E");
+	if (work.insns) {
+		text_add(out, ",\"args\":{\"insns\":");
+		text_add_decimal(out, work.insns);
+		if (work.cycles) {
+			text_add(out, ",\"cycles\":");
+			text_add_decimal(out, work.cycles);
+		}
+		text_add(out, "}");
+	}
+	text_add(out, "}");
+	return true;
+}
+
+static bool interrupt(void *context, struct thread_calls *thread, const struct bt_batch *batch,
+		      const struct bt_item *item)
+{
+	struct text *out = begin_event(context, thread, "i");
+
+	if (item->type == BT_ITEM_GAP)
+		text_printf(out, ",\"s\":\"t\",\"cat\":\"gap\",\"name\":\"gap: %s\"}",
+			    bt_reason_text(item->reason));
+	else
+		text_printf(out,
+			    ",\"s\":\"t\",\"cat\":\"sample\",\"name\":\"sample\","
+			    "\"args\":{\"sample\":%" PRIu64 "}}",
+			    batch->sample->number);
+	return true;
+}
+
+static void add_name(struct timeline *timeline, const struct thread_calls *thread, const char *what,
+		     struct text *name)
+{
+	struct text *out = begin_event(timeline, thread, "M");
+
+	text_printf(out, ",\"name\":\"%s\",\"args\":{\"name\":", what);
+	text_add_json_string(out, text_string(name));
+	text_add(out, "}}");
+	out->failed |= name->failed;
+}
+
+static void begin_name(struct text *name, const char *comm, int32_t id, uint32_t shown)
+{
+	text_clear(name);
+	text_add(name, comm ? comm : "[unknown]");
+	if (id > 0 && (uint32_t)id != shown)
+		text_printf(name, " (really %" PRId32 ")", id);
+}
+
+/* The viewer shows nothing of a file's own notes, so a process's name says what its clock is. */
+static bool finish(void *context, struct thread_calls *thread)
+{
+	struct timeline *timeline = context;
+	const struct bt_summary *summary = timeline->exporter->job->summary;
+	const struct lane *lane = lane_of(timeline, thread->thread);
+	AUTO_FREE struct text name = { 0 };
+
+	begin_name(&name, thread->comm, thread->thread->tid, lane->tid);
+	add_name(timeline, thread, "thread_name", &name);
+	if (map_get(&timeline->named, lane->pid, 0))
+		return true;
+	begin_name(&name, thread->comm, thread->thread->pid, lane->pid);
+	if (summary->member_count)
+		text_printf(&name, " in %s", bt_recording_summary(lane->member)->path);
+	if (timeline->clock != WEIGHT_NS)
+		text_printf(&name, " [1 ns = 1 %s]",
+			    timeline->clock != WEIGHT_CYCLES ? "instruction"
+			    : summary->synthetic             ? "synthetic cycle"
+							     : "cycle");
+	add_name(timeline, thread, "process_name", &name);
+	return map_put(&timeline->named, lane->pid, 0, true);
+}
+
+static void tell_meaning(const struct timeline *timeline, const struct job *job)
+{
+	if (timeline->clock != WEIGHT_NS)
+		host_tell(
+			job->host,
+			"%s stand in for time: each is shown as 1 ns, and each thread counts from 0.",
+			weight_unit(timeline->clock));
+	if (job->summary->source == BT_SOURCE_LBR)
+		host_tell(
+			job->host,
+			"the samples are laid end to end, with a mark between; what ran between them is unknown.");
+	if (timeline->slices > MANY_SLICES)
+		host_tell(
+			job->host,
+			"%" PRIu64
+			" slices may be more than a browser can hold; --depth, --tid and --time leave some out.",
+			timeline->slices);
+}
+
+static bool choose_clock(struct timeline *timeline, const struct job *job)
+{
+	const struct bt_summary *summary = job->summary;
+	const bool has_time = bt_has_durations(summary) ||
+			      (summary->source == BT_SOURCE_SAMPLES && summary->has_time);
+
+	timeline->clock = job->request->weight ? job->request->weight
+			  : has_time           ? WEIGHT_NS
+					       : WEIGHT_INSNS;
+	return (timeline->clock == WEIGHT_NS && has_time) ||
+	       export_needs_weight(timeline->exporter, timeline->clock);
+}
+
+static void begin_file(const struct timeline *timeline, const struct bt_summary *summary)
+{
+	text_printf(
+		timeline->exporter->out,
+		"{\"displayTimeUnit\":\"ns\",\"otherData\":{\"creator\":\"btplug " BTPLUG_VERSION
+		"\",\"clock\":\"%s\",\"synthetic\":%s},\"traceEvents\":[",
+		weight_unit(timeline->clock), summary->synthetic ? "true" : "false");
+}
+
+bool write_perfetto(struct exporter *exporter)
+{
+	const struct job *job = exporter->job;
+	struct timeline timeline = {
+		exporter,
+		.max_depth = job->request->depth ? job->request->depth : SIZE_MAX,
+		.lanes = calloc(job->summary->thread_count + 1, sizeof(struct lane)),
+		.spare = FIRST_SPARE_ID,
+	};
+	const struct call_listener listener = { enter,  leave,     NULL, interrupt,
+						finish, &timeline, true };
+	bool ok = had_memory(exporter, timeline.lanes) && choose_clock(&timeline, job);
+
+	if (ok) {
+		lay_lanes(&timeline);
+		begin_file(&timeline, job->summary);
+	}
+	ok = ok && follow_calls(exporter, &listener) &&
+	     (timeline.slices || export_fail_empty(exporter));
+	text_add(exporter->out, "\n]}\n");
+	if (ok && export_flush(exporter))
+		tell_meaning(&timeline, job);
+	free(timeline.lanes);
+	map_free(&timeline.processes);
+	map_free(&timeline.taken);
+	map_free(&timeline.named);
+	return ok;
+}

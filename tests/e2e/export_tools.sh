@@ -1,0 +1,162 @@
+#!/usr/bin/env bash
+# The exports that other programs read and judge: callgrind, bolt and html.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=../profiling.sh
+. "$ROOT/tests/profiling.sh"
+# shellcheck source=../exporting.sh
+. "$ROOT/tests/exporting.sh"
+
+# own_lines FILE: what callgrind_annotate says of the test program's functions, their calls and its lines.
+own_lines() {
+	local inclusive
+	for inclusive in no yes; do
+		callgrind_annotate --threshold=100 --show-percs=no --auto=no --inclusive=$inclusive "$1" 2>warnings |
+			grep -E 'branchy.c:(scan|classify)' | sed -E 's/^ *//; s/ .*:/ /; s/ \[.*//' | sort -u
+		expect_no_match warnings .
+	done
+	callgrind_annotate --show-percs=no --auto=no "$1" "$ROOT/examples/branchy.c" |
+		sed -nE '/static void classify/,/int main/ { s/ +/ /g; s/^ //; s/=> .*:/=> /; p }'
+}
+
+# jumps FILE: SOURCE COUNTS TARGET of the program's two hot functions, in the order of the sources.
+jumps() {
+	awk '/^fn=/ { is_own = /(scan|classify)$/ }
+		is_own && jump { print $1, jump; jump = "" }
+		is_own && /^(jump|jcnd)=/ { jump = $1 " " $2 " " $3 }' "$1" | sort
+}
+
+# Spells out each name that a number stands for.
+expand_names() {
+	awk -F '[=()]' '/^c?fn=/ { if (NF > 3 && $4) name[$3] = substr($0, index($0, ")") + 2); $0 = $1 "=" name[$3] } 1' "$1"
+}
+
+test_callgrind_counts_what_callgrind_itself_does() {
+	record_branchy
+	valgrind -q --tool=callgrind --dump-instr=yes --collect-jumps=yes --compress-pos=no --compress-strings=no \
+		--callgrind-out-file=theirs ./branchy >/dev/null
+	export_as callgrind -i trace.data
+	own_lines theirs >expected
+	own_lines callgrind >actual
+	expect_same actual expected
+	expect_match actual '=> classify \(64,000x\)'
+	jumps theirs >expected
+	expand_names callgrind >expanded
+	jumps expanded >actual
+	expect_same actual expected
+	expect_match callgrind "^totals: $(fields instructions info -i trace.data)\$"
+}
+
+test_callgrind_has_the_cycles_and_mispredicts_of_samples() {
+	record_branchy
+	export_as callgrind
+	expect_match callgrind '^events: Ir Cycles Mispredicts$'
+	expect_match callgrind '^desc: Synthetic'
+	expect_match err 'of the sampled runs'
+	expect_eq "$(callgrind_annotate --show-percs=no --auto=no callgrind | tr -d , | awk '/branchy.c:classify/ { print $1, $2, $3 }')" \
+		"$(fields sym,insns,cycles functions | of classify) $(fields from_sym,mispredicts branches |
+			awk '/^classify/ { sum += $2 } END { print sum }')"
+}
+
+test_callgrind_annotate_reads_any_name() {
+	record_odd_names
+	export_as callgrind
+	callgrind_annotate --auto=no callgrind >out 2>warnings
+	expect_no_match warnings .
+	expect_match out '<i>.c:a";<script>x\(\)</script>&amp;\\\\n\\x1b\[1m\\xff '
+}
+
+# The program chooses what it does by the name that it is called by.
+find_bolt() {
+	local folder
+	for folder in /usr/lib/llvm-16/bin /usr/lib/llvm-*/bin; do
+		[ ! -x "$folder/perf2bolt" ] || { PATH=$folder:$PATH && return; }
+	done
+	skip "no BOLT"
+}
+
+# edges FUNCTION: the counts of the edges within it, in BOLT's text profile.
+edges() {
+	awk -v name="$1" '$2 == name && $5 == name { print $NF }' fdata | sort -n | xargs
+}
+
+test_bolt_makes_a_program_that_runs() {
+	local flags
+	find_bolt
+	for flags in -pie -no-pie; do
+		gcc -g -O0 $flags -Wl,--emit-relocs -o branchy "$ROOT/examples/branchy.c"
+		software_record ./branchy
+		export_as bolt
+		expect_match err "the profile of $PWD/branchy"
+		perf2bolt branchy -p bolt --pa -o fdata >log
+		expect_match log 'traces mismatching disassembled function contents: [0-9]( |$)'
+		# Of 64,000 characters: 40,000 letters, 8,000 digits, 12,000 spaces and 4,000 others.
+		expect_eq "$(edges classify/1)" "4000 4000 8000 8000 12000 12000 16000 24000 40000 40000"
+		expect_eq "$(edges scan/1)" "2000 2000 64000 64000"
+		llvm-bolt branchy -o optimised -data=fdata -reorder-blocks=ext-tsp >log
+		expect_match log 'modified layout of [1-9]'
+		./optimised >actual
+		expect_same actual program.out
+	done
+}
+
+test_bolt_takes_samples_and_any_one_binary() {
+	find_bolt
+	record_branchy
+	export_as bolt
+	perf2bolt branchy -p bolt --pa -o fdata >log
+	expect_eq "$(awk '$2 == "classify/1" { sum += $7 } END { print sum }' fdata)" \
+		"$(fields from_sym,mispredicts branches | awk '/^classify/ { sum += $2 } END { print sum }')"
+	export_as bolt -i trace.data --binary libc.so.6
+	expect_match err 'the profile of .*/libc.so.6'
+	expect_match bolt "^B X:0 $(fields sym,start functions -i trace.data | awk '/^(_IO_|__)?printf / { print substr($2, 3) }') 1 0\$"
+	expect_status 1 "$BTPLUG" export --format bolt --binary brancy
+	expect_match err 'did you mean branchy'
+}
+
+# browse OPTION: opens ./html in Chromium, which is told to reach for nothing else.
+browse() {
+	local as_root=()
+	command -v chromium >/dev/null || skip "no Chromium"
+	[ "$(id -u)" != 0 ] || as_root=(--no-sandbox)
+	cp html report.html
+	timeout 200 chromium --headless "${as_root[@]}" --disable-gpu --disable-quic --no-first-run \
+		--disable-background-networking --disable-component-update --disable-sync \
+		--user-data-dir="$(mktemp -d -p "$PWD")" "$1" "file://$PWD/report.html" 2>browser.err
+}
+
+test_the_report_has_functions_source_and_plots() {
+	command -v dot >/dev/null || skip "no Graphviz"
+	record_branchy
+	export_as html -n 2
+	browse --dump-dom >dom
+	sed 's/<[^>]*>/ /g; s/  */ /g' dom >text
+	expect_match text "^ [0-9.]+ [0-9,]+ $(fields sym,insns functions | of classify | sed -E 's/...$/,&/') .* branchy classify \$"
+	expect_match text "^ [0-9,]+ [0-9.]+ [0-9.]+ .* 8 if \(c &gt;= 'a'\) \$"
+	expect_match text 'synthetic: made up'
+	expect_match text 'classify: the hottest path, in bold'
+	expect_eq "$(grep -c '<svg' dom)" 2 plots
+	expect_eq "$(grep -oE '(href|src)="[^"]*"' dom | sort -u | xargs)" "href=#branches href=#f1 href=#f2 href=#functions href=#stacks"
+	expect_no_match dom 'url\(|@import|<script|<link'
+}
+
+test_the_report_lists_paths_without_graphviz() {
+	record_branchy
+	PATH=/nowhere expect_status 0 "$BTPLUG" export --format html -o html -i trace.data
+	expect_match err 'has no plots.*Install Graphviz'
+	expect_no_match html '<svg'
+	expect_match html '>40,000</td>.*>8N return<'
+	expect_match html 'Path 4, step by step'
+}
+
+test_names_stay_text_in_a_browser() {
+	record_odd_names
+	export_as html
+	browse --dump-dom >dom
+	expect_match dom '<code>a";&lt;script&gt;x\(\)&lt;/script&gt;&amp;amp;\\\\n\\x1b\[1m\\xff</code>'
+	expect_match dom '&lt;/td&gt;&lt;img src=x&gt;'
+	sed 's/title="[^"]*"//g' dom >elements
+	expect_no_match elements '<(script|img|i)[ >]|<b>;'
+}
+
+run_tests
