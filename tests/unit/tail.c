@@ -293,3 +293,28 @@ TEST(tail, each_file_brings_its_own_layout)
 	EXPECT_EQ(look(tail).samples, 2);
 	EXPECT_TEXT(look_once(tail).text, "prog:/prog");
 }
+
+TEST(tail, a_damaged_byte_is_passed_or_refused)
+{
+	struct perf_builder builder;
+	size_t refused = 0, rounds = 0;
+	byte_list stream;
+
+	begin(&builder);
+	churn(&builder, 600);
+	stream = stream_of(&builder);
+	for (size_t at = 0; at < stream.count; at += at < 600 ? 3 : 997, rounds++) {
+		struct bt_tail *tail = bt_tail_new(SMALL_LIMIT);
+		struct bt_error error = { "" };
+
+		stream.items[at] ^= 0xff;
+		if (bt_tail_add(tail, stream.items, stream.count, 0, &error))
+			bt_tail_forget(tail, 1);
+		else
+			refused += *error.message != '\0';
+		stream.items[at] ^= 0xff;
+		bt_tail_free(tail);
+	}
+	CU_ASSERT(refused > 0 && refused < rounds / 2);
+	vec_free(&stream);
+}
