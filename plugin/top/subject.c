@@ -99,7 +99,7 @@ bool subject_open(struct subject *subject, const struct host *host)
 	if (!subject->live)
 		host_tell(host, "%s", error.message);
 	if (!subject->live && subject->pid && !tracer_probe(&error))
-		host_tell(host, "without tracing hardware, record the program and browse that: "
+		host_tell(host, "a recording needs neither hardware nor permission: "
 				"btplug record -- COMMAND && btplug top");
 	return subject->live;
 }

@@ -4,6 +4,8 @@
 . "$(dirname "$0")/../lib.sh"
 # shellcheck source=../profiling.sh
 . "$ROOT/tests/profiling.sh"
+# shellcheck source=../pmu.sh
+. "$ROOT/tests/pmu.sh"
 
 terminal() {
 	tmux -u -S socket -f /dev/null "$@"
@@ -33,13 +35,22 @@ press() {
 	terminal send-keys "$@"
 }
 
-# shows REGEX [OPTIONS of capture-pane]: waits for it, and leaves the screen in ./screen.
-shows() {
+# wait_until COMMAND...: for a minute at most.
+wait_until() {
 	local tries=1200
-	while ((tries--)) && terminal capture-pane -p "${@:2}" >screen && ! grep -qE -- "$1" screen; do
+	while ((tries--)) && ! "$@"; do
 		sleep 0.05
 	done
-	expect_match screen "$1"
+	((tries >= 0))
+}
+
+screen_has() {
+	terminal capture-pane -p "${@:2}" >screen && grep -qE -- "$1" screen
+}
+
+# shows REGEX [OPTIONS of capture-pane]: waits for it, and leaves the screen in ./screen.
+shows() {
+	wait_until screen_has "$@" || expect_match screen "$1"
 }
 
 # expect_left STATUS: top has ended, and the terminal is as it was.
@@ -310,6 +321,50 @@ test_an_overwritten_recording_is_let_go() {
 	shows 'ten.data has been overwritten'
 	press q
 	expect_left 0
+}
+
+release() {
+	wait_until [ -e waiting ]
+	rm waiting
+	: >go
+}
+
+# follow WORD...: starts top on tests/programs/traced.c, which first waits to be released.
+follow() {
+	compile traced -O1 -static -pthread
+	mkfifo go
+	timeout 200 sh -c 'echo $$ >pid && exec env -i "$@"' sh ./traced wait "$@" &
+	program=$!
+	wait_until [ -e waiting ]
+	start "env $(printf '%q ' "${PMU_ENV[@]}") btplug top -d 0.1 --window 1000 -p $(cat pid)"
+	shows "^LIVE.* process $(cat pid)"
+	release
+}
+
+test_a_process_is_followed_in_pt_to_its_end() {
+	use_pmu pt
+	follow 3000 tick 500 thread
+	shows '^ENDED.*bytes of trace'
+	expect_match screen '^ *[0-9.~]+ +3,000 .* traced +tick$'
+	expect_match screen '^ *[0-9.~]+ +500 .* traced +tock$'
+	wait "$program"
+}
+
+test_a_process_is_sampled_and_outlives_top() {
+	simulated_only
+	use_pmu pt lbr
+	follow 1000 tick wait thread wait last
+	shows '^LIVE.* samples'
+	shows ' traced +tick$'
+	expect_no_match screen tock
+	release
+	shows ' traced +tock$'
+	press / tock Enter Enter
+	shows '^tock in traced'
+	press C-c
+	expect_left 0
+	release
+	wait "$program"
 }
 
 test_what_cannot_be_shown_says_why() {
