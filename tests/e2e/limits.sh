@@ -1,0 +1,161 @@
+#!/usr/bin/env bash
+# Each limit of docs/formats.md, from both sides where that is cheap.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=../bytes.sh
+. "$ROOT/tests/bytes.sh"
+
+# repeat COUNT TEXT
+repeat() {
+	awk -v count="$1" -v text="$2" 'BEGIN { while (count--) printf "%s", text }'
+}
+
+# assemble LINE...: builds ./code, which starts at 0x401000.
+assemble() {
+	printf '%s\n' .globl\ _start _start: "$@" | gcc -nostdlib -static -Wl,-Ttext=0x401000 -x assembler - -o code
+}
+
+test_a_record_of_the_largest_size() {
+	{
+		pipe_header 0 8
+		record 200 0 $((65528 - 8)) && head -c $((65528 - 8)) /dev/zero
+		sample 0x10 0x20
+	} >stream
+	expect_eq "$(fields from,to history -i stream)" '0x10 0x20'
+}
+
+test_entries_in_a_line() {
+	{ repeat 2048 ' 0x10/0x20/P/-/-/0' && echo; } >text
+	expect_eq "$(fields entries,warnings info -i text)" '2048 -'
+	{ repeat 2049 ' 0x10/0x20/P/-/-/0' && printf '\n 0x30/0x40/P/-/-/1\n'; } >text
+	expect_eq "$(fields entries info -i text 2>err)" 2049
+	expect_status 0 "$BTPLUG" history -i text
+	expect_match err 'line 1 .*the rest of it is left out'
+}
+
+test_the_length_of_a_line() {
+	{
+		printf ' 0x10/0x20/P/-/-/1'
+		repeat $((1 << 20)) ' '
+		printf '0x30/0x40/P/-/-/1\n 0x50/0x60/P/-/-/1\n'
+	} >text
+	expect_eq "$(fields from history -i text 2>err | xargs)" '0x10 0x50'
+	expect_match err 'line 1 .*the rest of it is left out'
+}
+
+# spin BYTES: PT of a loop, with six rounds to a byte, and then a PSB.
+spin() {
+	local psb
+	psb=$(repeat 8 '\\x02\\x82')'\x99\x01\x5d\x00\x10\x40\x00\x02\x23'
+	printf %b "$psb"
+	head -c "$1" /dev/zero | tr '\0' '\376'
+	printf %b "$psb"'\xfe'
+}
+
+test_branches_between_two_psbs() {
+	assemble 'jz _start'
+	spin 699000 >under
+	spin 699100 >over
+	"$BTPLUG" history --pt under --elf code -n 10 >rows
+	expect_no_match rows 'without a PSB'
+	"$BTPLUG" history --pt over --elf code -n 10 >rows
+	expect_match rows 'over 4,194,304 branches without a PSB'
+	expect_eq "$(tail -n 7 rows | grep -c cond)" 6 'branches after the next PSB'
+}
+
+# remap COUNT: 4,096 mappings, of which one is then replaced so many times.
+remap() {
+	awk -v count="$1" 'BEGIN {
+		print "thread 1 1 0 remap"
+		for (i = 1; i <= 4096; i++) print "mmap", i * 4096, 4096, 0, "/missing/code"
+		for (i = 1; i <= count; i++) print "mmap 4096 4096", i * 4096, "/missing/code"
+		print "sample 1 1/2"
+	}' | "$TOOLS/make_lbr" perf.data
+}
+
+test_mappings() {
+	remap 100
+	expect_eq "$(fields entries info)" 1
+	remap 100000
+	expect_status 1 "$BTPLUG" info
+	expect_match err 'perf.data: .*the limit of 16,777,216 mappings'
+}
+
+# inflating BLOCKS: a zstd frame in which each four bytes give 128 KiB, of records of no known type.
+inflating() {
+	pipe_header 0 8
+	record 81 0 $((6 + 4 * $1))
+	printf %b '\x28\xb5\x2f\xfd\x00\x58' "$(repeat "$1" '\\x02\\x00\\x10\\x80')"
+}
+
+test_inflation() {
+	inflating 16000 >stream
+	# The 2 GB would end it with SIGXFSZ.
+	ulimit -f $((200 << 10))
+	expect_status 1 "$BTPLUG" info -i stream
+	expect_match err 'the limit of 2000 times their size'
+	inflating 8 >stream
+	expect_status 0 "$BTPLUG" info -i stream
+}
+
+test_files_under_symfs() {
+	compile steps
+	software_record ./steps
+	mkdir -p files/a files/z
+	mv steps files/z/renamed
+	"$BTPLUG" history --symfs files >rows
+	expect_match rows twice
+	(cd files/a && seq 200000 | xargs touch)
+	"$BTPLUG" history --symfs files >rows 2>err
+	expect_no_match rows twice
+	expect_match err 'steps: not found'
+}
+
+# returns_to_the_unknown DEPTH
+returns_to_the_unknown() {
+	assemble "lea top(%rip), %rsp; mov \$$1, %ecx; call down; mov \$60, %eax; xor %edi, %edi; syscall" \
+		'down: dec %ecx; jz up; call down; up: ret' '.bss; .skip 16 << 20; top:'
+	software_record ./code
+	fields kind history --calls --all | grep -c return || true
+}
+
+test_frames_in_a_call_stack() {
+	expect_eq "$(returns_to_the_unknown 1048000)" 0
+	[ "$(returns_to_the_unknown 1049000)" -ge 524000 ] || fail 'the outer half is still known'
+}
+
+# switches_back COUNT: each of so many coroutines starts the next, and the last goes back to the first.
+switches_back() {
+	local i
+	{
+		echo '#include <ucontext.h>'
+		echo "static ucontext_t all[$1 + 1]; static char stacks[$1][16384];"
+		for ((i = 0; i < $1; i++)); do
+			echo "static void f$i(void) { swapcontext(all + $i, all + ($i + 1) % $1); _Exit(0); }"
+		done
+		echo 'int main(void) {'
+		for ((i = 0; i < $1; i++)); do
+			echo "getcontext(all + $i); all[$i].uc_stack = (stack_t){ stacks[$i], 0, 16384 };"
+			echo "makecontext(all + $i, f$i, 0);"
+		done
+		echo "swapcontext(all + $1, all); }"
+	} | gcc -static -include stdlib.h -x c - -o coroutines
+	software_record ./coroutines
+	fields kind,sym history --calls --all | grep -c '^switch f0$' || true
+}
+
+test_coroutine_stacks() {
+	expect_eq "$(switches_back 257) $(switches_back 258)" '1 0'
+}
+
+test_the_length_of_an_lbr_run() {
+	local size
+	for size in 1048576:0 1048577:1; do
+		assemble ".fill ${size%:*}, 1, 0x90" 'jmp _start'
+		printf '%s\n' 'thread 1 1 0 code' "mmap 0x401000 0x101000 0x1000 $PWD/code" \
+			"sample 1$(repeat 2 " $((0x401000 + ${size%:*}))/0x401000/P")" | "$TOOLS/make_lbr" perf.data
+		expect_eq "$(fields rejected_runs info)" "${size#*:}" "rejected runs of ${size%:*} bytes"
+	done
+}
+
+run_tests
