@@ -1,6 +1,7 @@
 #include "capture/pmu/events.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -113,11 +114,33 @@ static enum pmu_outcome explain_mapping(const struct pmu_events *events, int cod
 	return PMU_RINGS_TOO_LARGE;
 }
 
+/*
+ * Threads times CPUs soon pass the usual limit of 1,024 descriptors, and the host needs some.
+ * One that lies above the soft limit stays open when that is put back.
+ */
+static int move_aside(int fd)
+{
+	struct rlimit limit;
+	int moved;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)fd < limit.rlim_cur / 2 ||
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) != 0)
+		return fd;
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, (int)limit.rlim_cur);
+	setrlimit(RLIMIT_NOFILE, &limit);
+	if (moved < 0)
+		return fd;
+	close(fd);
+	return moved;
+}
+
 static int open_event(struct perf_event_attr *attr, pid_t tid, int cpu)
 {
 	const int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
-	if (fd >= 0 || errno != EINVAL || !attr->inherit_thread)
+	if (fd >= 0)
+		return move_aside(fd);
+	if (errno != EINVAL || !attr->inherit_thread)
 		return fd;
 	/* Before Linux 5.13, child processes inherit too. */
 	attr->inherit_thread = 0;

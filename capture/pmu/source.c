@@ -73,6 +73,23 @@ long pmu_setting(const char *name, long fallback)
 									   : fallback;
 }
 
+pid_t pmu_status_id(pid_t tid, const char *label)
+{
+	char line[PMU_MAX_LINE];
+	pid_t id = 0;
+	FILE *file;
+
+	snprintf(line, sizeof(line), "/proc/%d/status", tid);
+	file = fopen(line, "re");
+	if (!file)
+		return 0;
+	while (fgets(line, sizeof(line), file))
+		if (starts_with(line, label))
+			id = (pid_t)strtol(line + strlen(label), NULL, 10);
+	fclose(file);
+	return id;
+}
+
 bool pmu_is_present(enum pmu_kind kind)
 {
 	char line[PMU_MAX_LINE];
@@ -114,6 +131,7 @@ static struct perf_event_attr *add_event(struct pmu_source *source, const char *
 		.inherit_thread = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
+		.exclude_guest = 1,
 		.mmap = 1,
 		.mmap2 = 1,
 		.comm = 1,

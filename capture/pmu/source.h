@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include <btplug/error.h>
 
@@ -77,6 +78,9 @@ int pmu_next_cpu(const char *list, int after);
 
 /* The value of kernel.perf_event_NAME, or `fallback`. */
 long pmu_setting(const char *name, long fallback);
+
+/* The id after a label, such as "Tgid:", in a thread's status. 0 if it has gone. */
+pid_t pmu_status_id(pid_t tid, const char *label);
 
 /* The first line of a file, without its end. False, and empty, if there is none. */
 bool pmu_read_line(char line[PMU_MAX_LINE], const char *format, ...)

@@ -1,6 +1,5 @@
 /* Finds a source that works, and a size of ring that this user may lock. */
 #include <errno.h>
-#include <stdio.h>
 
 #include <support/map.h>
 #include <support/util.h>
@@ -44,6 +43,7 @@ static bool note_heirs(struct attachment *attachment)
 
 static enum pmu_outcome attach_new_threads(struct attachment *attachment, struct bt_error *error)
 {
+	const pid_t sole = attachment->tracer->sole_thread;
 	enum pmu_outcome outcome = PMU_ATTACHED;
 	pmu_threads threads = { 0 };
 	bool fits = layout_list_threads(attachment->tracer->options.pid, &threads) &&
@@ -52,7 +52,7 @@ static enum pmu_outcome attach_new_threads(struct attachment *attachment, struct
 	for (size_t i = 0; fits && outcome <= PMU_THREAD_GONE && i < threads.count; i++) {
 		const pid_t tid = threads.items[i];
 
-		if (map_get(&attachment->traced, (uint32_t)tid, 0))
+		if ((sole && tid != sole) || map_get(&attachment->traced, (uint32_t)tid, 0))
 			continue;
 		outcome = pmu_events_attach(&attachment->tracer->events, tid, error);
 		attachment->threads += outcome == PMU_ATTACHED;
@@ -83,7 +83,7 @@ static enum pmu_outcome attach_threads(struct tracer *tracer, struct bt_error *e
 
 static struct ring_shape shape_for(enum pmu_kind kind, const struct tracer_options *options)
 {
-	const size_t size = options->buffer_bytes, data = pmu_is_pt(kind) ? size / 8 : size;
+	const size_t size = options->buffer_bytes, data = pmu_is_pt(kind) ? size / 2 : size;
 
 	return (struct ring_shape){ .data_size =
 					    GREATER(LESSER(data, MAX_DATA_RING), MIN_DATA_RING),
@@ -115,7 +115,7 @@ static enum pmu_outcome set_up(struct tracer *tracer, struct bt_error *error)
 }
 
 static struct tracer *start_with(enum pmu_kind kind, struct tracer_options options,
-				 struct bt_error *error)
+				 pid_t sole_thread, struct bt_error *error)
 {
 	enum pmu_outcome outcome = PMU_RINGS_TOO_LARGE;
 	struct pmu_source source;
@@ -131,6 +131,7 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 			return NULL;
 		}
 		*tracer = (struct tracer){ .options = options,
+					   .sole_thread = sole_thread,
 					   .events = { source, shape_for(kind, &options) } };
 		outcome = set_up(tracer, error);
 		if (outcome == PMU_ATTACHED)
@@ -142,31 +143,17 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 	return NULL;
 }
 
-/* A thread's id names its process too. */
-static pid_t process_of(pid_t tid)
-{
-	char path[PMU_MAX_LINE], line[PMU_MAX_LINE];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	file = fopen(path, "re");
-	while (file && fgets(line, sizeof(line), file))
-		if (starts_with(line, "Tgid:"))
-			tid = (pid_t)strtol(line + strlen("Tgid:"), NULL, 10);
-	if (file)
-		fclose(file);
-	return tid;
-}
-
-struct tracer *tracer_start(const struct tracer_options *options, struct bt_error *error)
+static struct tracer *start(const struct tracer_options *options, pid_t sole_thread,
+			    struct bt_error *error)
 {
 	const uint64_t asked = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
 	const uint64_t size = GREATER(LESSER(asked, MAX_BUFFER), TRACER_MIN_BUFFER);
+	const pid_t process = pmu_status_id(options->pid, "Tgid:");
 	struct tracer_options settled = *options;
 	struct bt_error later, *reason = error;
 	struct tracer *tracer = NULL;
 
-	settled.pid = process_of(options->pid);
+	settled.pid = process ? process : options->pid;
 	settled.buffer_bytes = UINT64_C(1) << (63 - __builtin_clzll(size));
 	bt_fail(error, PMU_NONE);
 	for (unsigned i = 0; !tracer && i < PMU_KINDS; i++) {
@@ -175,16 +162,22 @@ struct tracer *tracer_start(const struct tracer_options *options, struct bt_erro
 
 		if (!pmu_is_present(kind))
 			continue;
-		tracer = start_with(kind, settled, reason);
+		tracer = start_with(kind, settled, sole_thread, reason);
 		reason = &later; /* the best source's is the one to tell */
 	}
 	return tracer;
 }
 
+struct tracer *tracer_start(const struct tracer_options *options, struct bt_error *error)
+{
+	return start(options, 0, error);
+}
+
+/* A debugger has a thread for each CPU, and all of them would take many descriptors. */
 bool tracer_probe(struct bt_error *why_not)
 {
 	const struct tracer_options options = { getpid(), .buffer_bytes = TRACER_MIN_BUFFER };
-	struct tracer *tracer = tracer_start(&options, why_not);
+	struct tracer *tracer = start(&options, gettid(), why_not);
 	const bool works = tracer != NULL;
 
 	tracer_free(tracer);

@@ -11,6 +11,7 @@ enum {
 
 struct tracer {
 	struct tracer_options options; /* with the buffer size in force */
+	pid_t sole_thread;             /* 0 for all */
 	struct pmu_events events;
 	struct journal layout; /* mappings, names and new threads */
 	size_t described;      /* its size when it was last made from /proc alone */

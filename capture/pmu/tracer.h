@@ -15,7 +15,7 @@
 struct tracer;
 
 struct tracer_options {
-	pid_t pid;
+	pid_t pid;             /* or any thread of it */
 	uint64_t buffer_bytes; /* bounds the history of each CPU; 0 for the default */
 	bool prefers_samples;  /* LBR before PT */
 	bool streams;          /* for tracer_take: nothing is overwritten before it is taken */

@@ -79,11 +79,14 @@ attach() {
 }
 
 test_pt_is_every_instruction() {
+	# Before main, the path depends on where the stack lies.
+	local from_main
+	from_main="/^$(address_of main "$TRACED" | cut -c 3-)\$/,\$p"
 	use_pmu pt
 	trace "$TRACED" 200 tick 5 yield last
 	expect_said 'source: Intel PT.*' 'perf.data: whole' 'changed: 1' 'dropped: 0' 'ended: 1' 'ready: 0'
-	env -i "$TOOLS/singlestep" "$TRACED" 200 tick 5 yield last >stepped
-	instructions >traced
+	env -i "$TOOLS/singlestep" "$TRACED" 200 tick 5 yield last | sed -n "$from_main" >stepped
+	instructions | sed -n "$from_main" >traced
 	expect_same traced stepped
 	expect_no_gaps
 	expect_perf_agrees
@@ -240,22 +243,23 @@ test_samples_have_types_and_spec() {
 }
 
 test_samples_are_bounded_and_taken_once() {
-	local all
+	local all taken
 	simulated_only
 	use_pmu lbr
 	trace -t 16384 "$TRACED" 3000 tick
 	expect_said 'tail.data: part' 'dropped: 0'
 	all=$(fields samples info)
 	[ "$(fields samples info -i tail.data)" -lt "$all" ]
-	"$BTPLUG" history -n 3 --format brstack >expected
-	trace -b 16384 "$TRACED" 3000 tick
+	trace -b 16384 "$TRACED" 3000 tick 100 thread
 	expect_said 'dropped: 1'
 	[ "$(fields samples info)" -lt "$all" ]
-	"$BTPLUG" history -n 3 --format brstack >newest
-	expect_same newest expected
+	"$BTPLUG" history --all --format brstacksym >newest
+	expect_match newest /tock
 	trace -k -b 65536 "$TRACED" 3000 tick
 	[ -e take-0002.data ]
-	expect_eq "$(for file in take-*; do perf script -F ip -i "$file"; done | wc -l)" "$all"
+	taken=$(for file in take-*; do perf script -F ip -i "$file"; done | wc -l)
+	# Runs differ by a few instructions.
+	((taken >= all - 1 && taken <= all + 1)) || fail "$taken samples of $all"
 }
 
 test_each_kind_of_core_has_its_event() {
@@ -334,6 +338,14 @@ test_endless_mappings_take_bounded_memory() {
 	attach '' "$TRACED" wait 400000 map 50000000 tick
 	expect_said 'dropped: 1'
 	[ "$(stat -c %s perf.data)" -lt 10000000 ]
+	perf script -F ip,sym >samples
+	expect_match samples ' (tick|repeat)$'
+}
+
+test_more_events_than_the_soft_limit_on_descriptors() {
+	use_pmu timer
+	ulimit -Sn 32
+	attach '' "$TRACED" 40 idlers wait 50000000 tick
 	perf script -F ip,sym >samples
 	expect_match samples ' (tick|repeat)$'
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -238,22 +237,6 @@ EXPORT long ptrace(enum __ptrace_request __request, ...)
 	return real(__request, tid, address, data);
 }
 
-static pid_t status_field(pid_t tid, const char *name)
-{
-	char line[PMU_MAX_LINE];
-	pid_t value = 0;
-	FILE *file;
-
-	snprintf(line, sizeof(line), "/proc/%d/status", tid);
-	file = fopen(line, "re");
-	while (file && fgets(line, sizeof(line), file))
-		if (starts_with(line, name))
-			value = (pid_t)strtol(line + strlen(name), NULL, 10);
-	if (file)
-		fclose(file);
-	return value;
-}
-
 /* Only the thread that has seized another may step it. */
 static void *debug(void *first)
 {
@@ -273,7 +256,7 @@ static void *debug(void *first)
 
 int sim_follow(pid_t tid)
 {
-	const pid_t pid = status_field(tid, "Tgid:");
+	const pid_t pid = pmu_status_id(tid, "Tgid:");
 	pthread_t debugger;
 
 	if (!pid)
@@ -281,11 +264,11 @@ int sim_follow(pid_t tid)
 	if (pid == getpid())
 		return 0;
 	add_thread(pid, tid, tid);
-	if (!status_field(tid, "TracerPid:")) {
+	if (!pmu_status_id(tid, "TracerPid:")) {
 		seized = pid;
 		MUST(!pthread_create(&debugger, NULL, debug, (void *)(long)tid));
 		pthread_detach(debugger);
-		while (!status_field(tid, "TracerPid:"))
+		while (!pmu_status_id(tid, "TracerPid:"))
 			usleep(100);
 	}
 	if (pid == seized)

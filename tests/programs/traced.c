@@ -63,6 +63,19 @@ static void run_thread(void *waits)
 	pthread_join(thread, NULL);
 }
 
+static void *linger(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static void add_idler(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, linger, NULL);
+}
+
 static void give_way(void)
 {
 	sched_yield();
@@ -97,9 +110,9 @@ int main(int argc, char **argv)
 		void (*function)(void);
 		int repeats;
 	} acts[] = {
-		{ "tick", tick, 1 },   { "yield", give_way, 1 }, { "map", map_code, 1 },
-		{ "last", last, 0 },   { "wait", await, 0 },     { "clock", read_clock, 0 },
-		{ "crash", crash, 0 }, { "signal", stop, 0 },
+		{ "tick", tick, 1 },        { "idlers", add_idler, 1 }, { "yield", give_way, 1 },
+		{ "map", map_code, 1 },     { "last", last, 0 },        { "wait", await, 0 },
+		{ "clock", read_clock, 0 }, { "crash", crash, 0 },      { "signal", stop, 0 },
 	};
 
 	for (int i = 1; i < argc; i++) {
