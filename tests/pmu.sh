@@ -88,6 +88,15 @@ use_pmu() {
 	done
 }
 
+# After use_pmu: all trace goes into one ring.
+use_one_cpu() {
+	if [ -n "${REAL_PMU:-}" ]; then
+		taskset -pc 0 "$BASHPID" >/dev/null
+	else
+		echo 0 >sysfs/devices/system/cpu/online
+	fi
+}
+
 # with_pmu COMMAND...: runs btplug or gdb there. Give gdb `unset environment LD_PRELOAD` too.
 with_pmu() {
 	timeout 300 env "${PMU_ENV[@]}" "$@"

@@ -41,12 +41,12 @@ calls_of() {
 }
 
 expect_no_gaps() {
-	expect_eq "$(fields gaps info -i "${1:-perf.data}")" 0 gaps
+	expect_eq "$(fields gaps info)" 0 gaps
 }
 
 expect_perf_agrees() {
-	perf script -i "${1:-perf.data}" --itrace=i1ie -F ip 2>perf.err | awk '{ print $1 }' >perfs
-	instructions "$@" >ours
+	perf script --itrace=i1ie -F ip 2>perf.err | awk '{ print $1 }' >perfs
+	instructions >ours
 	expect_same ours perfs
 }
 
@@ -114,18 +114,14 @@ test_history_reaches_a_fault() {
 
 test_a_ring_that_wraps_keeps_the_end() {
 	use_pmu pt
+	use_one_cpu
 	trace -t 16384 "$TRACED" 5000 tick last
 	expect_said 'dropped: 0'
 	expect_eq "$(calls_of tick)" 5000
 	instructions >all
-	if [ -z "${REAL_PMU:-}" ]; then
-		expect_said 'tail.data: part'
-		[ "$(fields instructions info -i tail.data)" -lt "$(wc -l <all)" ]
-		instructions tail.data | tail -n 20000 >ending
-		expect_end_of ending all
-	fi
-	simulated_only
-	echo 0 >sysfs/devices/system/cpu/online
+	expect_said 'tail.data: part'
+	instructions tail.data >ending
+	expect_end_of ending all
 	trace -b 20000 "$TRACED" 5000 tick last
 	expect_said 'buffer: 16384' 'perf.data: whole' 'dropped: 1'
 	instructions >kept
@@ -140,6 +136,14 @@ test_what_another_cpu_overwrote_is_a_gap() {
 	trace -b 16384 "$TRACED" 1 yield 5000 tick 1 yield last
 	[ "$(fields gaps info)" -gt 0 ]
 	expect_eq "$(calls_of last)" 1
+}
+
+test_a_tail_of_several_cpus_is_the_end() {
+	use_pmu pt
+	trace -t 16384 "$TRACED" 5 yield 5000 tick 5 yield last
+	instructions >all
+	instructions tail.data | tail -n 10000 >ending
+	expect_end_of ending all
 }
 
 test_a_short_history_is_whole_in_its_tail() {
@@ -197,7 +201,7 @@ test_stopping_keeps_the_history() {
 test_lost_switches_lose_history_and_invent_none() {
 	simulated_only
 	use_pmu pt
-	echo 0 >sysfs/devices/system/cpu/online
+	use_one_cpu
 	trace -l -b 65536 "$TRACED" 1000 yield 10 thread
 	expect_said 'dropped: 1'
 	expect_eq "$(calls_of tock) $(calls_of give_way)" '0 0'
