@@ -77,7 +77,7 @@ static bool create(struct destination *destination, struct bt_error *error)
 	return destination->fd >= 0 || fail(destination, error);
 }
 
-static bool begin(struct destination *destination, struct bt_error *error)
+static bool begin(struct destination *destination, bool in_debugger, struct bt_error *error)
 {
 	struct stat earlier;
 	const bool exists = !stat(destination->path, &earlier);
@@ -87,8 +87,8 @@ static bool begin(struct destination *destination, struct bt_error *error)
 		exists && (!S_ISREG(earlier.st_mode) || !strcmp(destination->path, "/dev/stdout") ||
 			   starts_with(destination->path, "/dev/fd/"));
 	if (destination->is_stream) {
-		/* A pipe without a reader would block for good. */
-		destination->fd = open(destination->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+		destination->fd = open(destination->path,
+				       O_WRONLY | O_CLOEXEC | (in_debugger ? O_NONBLOCK : 0));
 		return (destination->fd >= 0 && !fcntl(destination->fd, F_SETFL, O_APPEND)) ||
 		       fail(destination, error);
 	}
@@ -102,7 +102,7 @@ static bool begin(struct destination *destination, struct bt_error *error)
 }
 
 struct destination *destination_open(const char *path, const struct bt_recording *recording,
-				     struct bt_error *error)
+				     bool in_debugger, struct bt_error *error)
 {
 	struct destination *destination = malloc(sizeof(*destination));
 
@@ -111,7 +111,7 @@ struct destination *destination_open(const char *path, const struct bt_recording
 		return NULL;
 	}
 	*destination = (struct destination){ path, recording, .fd = -1 };
-	if (begin(destination, error))
+	if (begin(destination, in_debugger, error))
 		return destination;
 	destination_close(destination);
 	return NULL;

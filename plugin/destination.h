@@ -10,9 +10,9 @@
 
 struct destination;
 
-/* Refuses a file that the recording is read from. */
+/* Refuses a file that the recording is read from. A debugger does not wait for a pipe's reader. */
 struct destination *destination_open(const char *path, const struct bt_recording *recording,
-				     struct bt_error *error);
+				     bool in_debugger, struct bt_error *error);
 bool destination_write(struct destination *destination, const char *bytes, size_t size,
 		       struct bt_error *error);
 

@@ -101,7 +101,7 @@ static const struct option {
 	{ "--time", NULL, "START,STOP", "only these seconds; or shares, as in 10%/2 and 0%-10%",
 	  OPTIONS_SELECT, OPTION_TIME, 0 },
 	{ "-j", "--jobs", "N", "decode on N threads, 1 to 1024 (default: one a core)", OPTIONS_SELECT, OPTION_JOBS, 0 },
-	{ "-i", "--input", "FILE", "the recording (default perf.data; - is standard input); profiles add up several",
+	{ "-i", "--input", "FILE", "the recording (default perf.data), or - for stdin; profiles add up several",
 	  OPTIONS_FILE, OPTION_INPUT, 0 },
 	{ "--symfs", NULL, "DIR", "find binaries under DIR: by path, build id or name", OPTIONS_CODE, OPTION_SYMFS, 0 },
 	{ "--vmlinux", "-k", "FILE", "the kernel that ran, for its code", OPTIONS_CODE, OPTION_VMLINUX, 0 },

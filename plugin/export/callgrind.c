@@ -31,7 +31,7 @@ struct graph {
 	struct map numbers; /* of the names that have been spelled out */
 	uint64_t named[NAME_KINDS];
 	struct text path;
-	uint32_t routine; /* that the lines are of */
+	const struct routine *routine; /* that the lines are of */
 	uint64_t file;
 };
 
@@ -146,19 +146,14 @@ static uint64_t add_file(struct graph *graph, const char *key, const struct bt_p
 	return file;
 }
 
-/* Writes the binary, the file and the name of a site's function. Returns the file. */
-static uint64_t add_routine(struct graph *graph, uint32_t site, const char *const keys[NAME_KINDS])
+static void add_binary(struct graph *graph, const char *key, const char *binary)
 {
-	const struct routine *routine = routine_at(&graph->exporter->sites, site);
-	const struct bt_place *entry = &routine->function.entry;
-	uint64_t file;
+	add_name(graph, key, NAME_BINARY, (uintptr_t)binary, binary && *binary ? binary : "???");
+}
 
-	add_name(graph, keys[NAME_BINARY], NAME_BINARY, (uintptr_t)entry->binary,
-		 entry->binary && *entry->binary ? entry->binary : "???");
-	file = add_file(graph, keys[NAME_FILE], entry);
-	add_name(graph, keys[NAME_FUNCTION], NAME_FUNCTION, (uintptr_t)routine->name,
-		 routine->name);
-	return file;
+static void add_function(struct graph *graph, const char *key, const struct routine *routine)
+{
+	add_name(graph, key, NAME_FUNCTION, (uintptr_t)routine->name, routine->name);
 }
 
 static void add_position(struct graph *graph, uint32_t site)
@@ -183,9 +178,17 @@ static void add_events(const struct graph *graph, const struct work *work)
 	text_add(out, "\n");
 }
 
+/* callgrind_annotate takes a callee for two functions if its file is named without need. */
 static void add_call(struct graph *graph, const struct arc *arc, const struct work *work)
 {
-	add_routine(graph, arc->to, (const char *const[]){ "cob", "cfi", "cfn" });
+	const struct routine *callee = routine_at(&graph->exporter->sites, arc->to);
+	const struct bt_place *entry = &callee->function.entry;
+
+	if (entry->binary != place_of(graph, arc->from)->binary)
+		add_binary(graph, "cob", entry->binary);
+	if (find_file(graph, entry) != graph->file)
+		add_file(graph, "cfi", entry);
+	add_function(graph, "cfn", callee);
 	text_printf(graph->exporter->out, "calls=%" PRIu64 " ", arc->count);
 	add_position(graph, arc->to);
 	text_add(graph->exporter->out, "\n");
@@ -203,7 +206,7 @@ static void add_jump(struct graph *graph, const struct arc *arc)
 	if (find_file(graph, place_of(graph, arc->to)) != graph->file)
 		add_file(graph, "jfi", place_of(graph, arc->to));
 	if (target != routine_at(&graph->exporter->sites, arc->from))
-		add_name(graph, "jfn", NAME_FUNCTION, (uintptr_t)target->name, target->name);
+		add_function(graph, "jfn", target);
 	if (arc->kind == BT_KIND_COND)
 		text_printf(out, "jcnd=%" PRIu64 "/%" PRIu64 " ", arc->count,
 			    GREATER(arc->count, graph->own.items[arc->from].insns));
@@ -228,11 +231,13 @@ static void add_arc(struct graph *graph, size_t index)
 
 static void add_site(struct graph *graph, uint32_t site)
 {
-	const uint32_t routine = graph->exporter->sites.all.items[site].routine;
+	const struct routine *routine = routine_at(&graph->exporter->sites, site);
 
 	if (routine != graph->routine) {
 		text_add(graph->exporter->out, "\n");
-		graph->file = add_routine(graph, site, (const char *const[]){ "ob", "fl", "fn" });
+		add_binary(graph, "ob", routine->function.entry.binary);
+		graph->file = add_file(graph, "fl", &routine->function.entry);
+		add_function(graph, "fn", routine);
 		graph->routine = routine;
 	}
 	if (find_file(graph, place_of(graph, site)) != graph->file)
@@ -307,7 +312,7 @@ bool write_callgrind(struct exporter *exporter)
 {
 	const struct job *job = exporter->job;
 	struct bt_profile *profile = export_needs_runs(exporter) ? export_profile(exporter) : NULL;
-	struct graph graph = { exporter, .routine = NO_SITE };
+	struct graph graph = { .exporter = exporter };
 	bool ok = profile && (bt_profile_counts(profile)->insns || export_fail_empty(exporter)) &&
 		  had_memory(exporter, add_counts(&graph, bt_profile_counts(profile)));
 

@@ -159,7 +159,8 @@ enum status view_export(struct job *job)
 	enum status status;
 
 	if (path && strcmp(path, "-") != 0 &&
-	    !(relay.file = destination_open(path, job->recording, &relay.write_error)))
+	    !(relay.file = destination_open(path, job->recording, job->host->is_debugger,
+					    &relay.write_error)))
 		return status_after_failure(job, &relay.write_error);
 	job->host = job->output.host = &host;
 	status = run_writer(&relay);

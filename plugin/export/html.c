@@ -9,6 +9,8 @@ enum {
 	BRANCH_ROWS = 10,
 	FEATURED = 10,
 	LEAST_FEATURED_PERCENT = 1,
+	LONG_HISTORY = 10000000, /* branches */
+	PATHS_IN_LONG_HISTORY = 3,
 	MAX_NAMED_FILES = 4,
 };
 
@@ -192,6 +194,7 @@ static void add_branches(struct report *report, const char *heading, const char 
 				    FIELD_TO_SYM };
 	struct profiled profiled = { .counts = report->counts };
 	struct ranking *ranking = &profiled.ranking;
+	bool has_lines = false;
 
 	report->request.sort = sort;
 	report_rank(report, ranking, &branch_shape, &profiled, report->counts->branch_count,
@@ -204,6 +207,10 @@ static void add_branches(struct report *report, const char *heading, const char 
 	while (sort && ranking->shown.count &&
 	       !report->counts->branches[*vec_last(&ranking->shown)].mispredicted)
 		ranking->shown.count--;
+	vec_each(row, &ranking->shown)
+		has_lines |= ranking_cell(ranking, *row, FIELD_SOURCE).type != VALUE_UNKNOWN;
+	if (!has_lines)
+		ranking_omit(ranking, FIELD_SOURCE);
 	if (ranking->shown.count) {
 		text_add(report->out, heading);
 		report_table(report, ranking, NULL);
@@ -297,6 +304,9 @@ bool write_html(struct exporter *exporter)
 	if (!report.profile)
 		return false;
 	report.counts = bt_profile_counts(report.profile);
+	report.with_paths = asked->has_limit || report.counts->retired < LONG_HISTORY
+				    ? SIZE_MAX
+				    : PATHS_IN_LONG_HISTORY;
 	job->request = &report.request;
 	ok = (report.counts->retired || report.counts->insns || export_fail_empty(exporter)) &&
 	     add_report(&report, asked);

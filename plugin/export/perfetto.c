@@ -32,6 +32,7 @@ struct timeline {
 	uint32_t spare;
 	uint64_t events;
 	uint64_t slices;
+	bool has_length;
 };
 
 /* The clocks of different machines have nothing in common, so each recording begins at 0. */
@@ -207,6 +208,8 @@ static bool finish(void *context, struct thread_calls *thread)
 	const struct lane *lane = lane_of(timeline, thread->thread);
 	AUTO_FREE struct text name = { 0 };
 
+	timeline->has_length |=
+		timeline->clock == WEIGHT_NS || work_weight(&thread->done, timeline->clock);
 	begin_name(&name, thread->comm, thread->thread->tid, lane->tid);
 	add_name(timeline, thread, "thread_name", &name);
 	if (map_get(&timeline->named, lane->pid, 0))
@@ -234,6 +237,10 @@ static void tell_meaning(const struct timeline *timeline, const struct job *job)
 		host_tell(
 			job->host,
 			"the samples are laid end to end, with a mark between; what ran between them is unknown.");
+	if (job->summary->source == BT_SOURCE_SAMPLES)
+		host_tell(
+			job->host,
+			"the times are those of perf's samples; in a software recording they give order only.");
 	if (timeline->slices > MANY_SLICES)
 		host_tell(
 			job->host,
@@ -282,7 +289,7 @@ bool write_perfetto(struct exporter *exporter)
 		begin_file(&timeline, job->summary);
 	}
 	ok = ok && follow_calls(exporter, &listener) &&
-	     (timeline.slices || export_fail_empty(exporter));
+	     ((timeline.slices && timeline.has_length) || export_fail_empty(exporter));
 	text_add(exporter->out, "\n]}\n");
 	if (ok && export_flush(exporter))
 		tell_meaning(&timeline, job);

@@ -15,6 +15,7 @@ struct report {
 	struct bt_profile *profile;
 	const struct bt_counts *counts;
 	VEC(const struct bt_function_cost *) featured; /* each has a section, "#f1" and so on */
+	size_t with_paths; /* how many of them; each takes two more walks */
 	bool lacks_graphviz;
 	struct bt_error graphviz_problem;
 };

@@ -323,9 +323,12 @@ bool report_function(struct report *report, size_t index)
 	struct bt_paths *paths;
 
 	add_heading(report, index);
-	if (!add_code(report, function) ||
-	    !(paths = bt_paths_new(report->job->recording, &walk, function,
-				   &report->exporter->error)))
+	if (!add_code(report, function))
+		return false;
+	if (index >= report->with_paths)
+		return true;
+	paths = bt_paths_new(report->job->recording, &walk, function, &report->exporter->error);
+	if (!paths)
 		return false;
 	add_paths(report, bt_paths_ranking(paths));
 	bt_paths_free(paths);

@@ -167,7 +167,7 @@ static bool deliver(struct job *job, const struct text *result, struct bt_error 
 		text_add_bytes(&job->output.text, result->bytes.items, result->bytes.count);
 		return true;
 	}
-	file = destination_open(path, job->recording, error);
+	file = destination_open(path, job->recording, job->host->is_debugger, error);
 	written = file &&
 		  destination_write(file, result->bytes.items, result->bytes.count, error) &&
 		  destination_keep(file, error);

@@ -70,6 +70,15 @@ test_signals_and_threads() {
 	[ "$(slices | cut -d ' ' -f 1 | sort -u | wc -l)" -gt 2 ] || fail "too few threads"
 }
 
+test_more_stacks_than_are_kept_lose_no_weight() {
+	printf '%s\n' 'void b(int n); void a(int n) { if (n) { a(n - 1); b(n - 1); } }' \
+		'void b(int n) { if (n) { a(n - 1); b(n - 1); } }' 'int main(void) { a(19); return 0; }' >tree.c
+	gcc -o tree tree.c
+	software_record ./tree
+	expect_eq "$("$BTPLUG" export --format folded | awk '{ sum += $NF } END { printf "%.0f %d", sum, (NR > 2 ^ 20) }')" \
+		"$(fields instructions info) 1"
+}
+
 test_a_stripped_program_is_named_by_its_addresses() {
 	record_known -O1 -s
 	expect_folded_totals insns

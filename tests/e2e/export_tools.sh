@@ -12,10 +12,10 @@ own_lines() {
 	local inclusive
 	for inclusive in no yes; do
 		callgrind_annotate --threshold=100 --show-percs=no --auto=no --inclusive=$inclusive "$1" 2>warnings |
-			grep -E 'branchy.c:(scan|classify)' | sed -E 's/^ *//; s/ .*:/ /; s/ \[.*//' | sort -u
+			grep -E 'branchy.c:(scan|classify)' | sed -E 's/^ *//; s/ \[.*//' | sort
 		expect_no_match warnings .
 	done
-	callgrind_annotate --show-percs=no --auto=no "$1" "$ROOT/examples/branchy.c" |
+	callgrind_annotate --show-percs=no --auto=no "$1" branchy.c |
 		sed -nE '/static void classify/,/int main/ { s/ +/ /g; s/^ //; s/=> .*:/=> /; p }'
 }
 
@@ -32,10 +32,12 @@ expand_names() {
 }
 
 test_callgrind_counts_what_callgrind_itself_does() {
-	record_branchy
+	cp "$ROOT/examples/branchy.c" .
+	gcc -g -O0 -o branchy branchy.c
+	software_record ./branchy
 	valgrind -q --tool=callgrind --dump-instr=yes --collect-jumps=yes --compress-pos=no --compress-strings=no \
 		--callgrind-out-file=theirs ./branchy >/dev/null
-	export_as callgrind -i trace.data
+	export_as callgrind
 	own_lines theirs >expected
 	own_lines callgrind >actual
 	expect_same actual expected
@@ -44,7 +46,7 @@ test_callgrind_counts_what_callgrind_itself_does() {
 	expand_names callgrind >expanded
 	jumps expanded >actual
 	expect_same actual expected
-	expect_match callgrind "^totals: $(fields instructions info -i trace.data)\$"
+	expect_match callgrind "^totals: $(fields instructions info)\$"
 }
 
 test_callgrind_has_the_cycles_and_mispredicts_of_samples() {

@@ -14,8 +14,8 @@ static bool parse(struct parsed *parsed, const char *line)
 {
 	*parsed = (struct parsed){ 0 };
 	REQUIRE(words_split(&parsed->words, line));
-	return request_parse(&parsed->request, ~0U, parsed->words.items, parsed->words.count,
-			     &parsed->error);
+	return request_parse(&parsed->request, ~(unsigned)OPTIONS_NO_ARGUMENT, parsed->words.items,
+			     parsed->words.count, &parsed->error);
 }
 
 static void forget(struct parsed *parsed)
@@ -38,6 +38,19 @@ TEST(request, values_can_be_attached_or_apart)
 	EXPECT_EQ(request->code.items->address, 0x400000);
 	EXPECT_EQ(request->open.cpu.model, 79);
 	EXPECT_EQ(request->mode, HISTORY_PSB);
+	forget(&parsed);
+}
+
+TEST(request, words_after_an_input_are_inputs_once_there_is_an_argument)
+{
+	struct parsed parsed;
+	const struct request *request = &parsed.request;
+
+	REQUIRE(parse(&parsed, "-i a main -i b c -n 1"));
+	EXPECT_TEXT(request->input, "a");
+	EXPECT_TEXT(request->argument, "main");
+	REQUIRE(request->more_inputs.count == 2);
+	EXPECT_TEXT(request->more_inputs.items[1], "c");
 	forget(&parsed);
 }
 
@@ -74,7 +87,10 @@ TEST(request, wrong_values_are_refused_by_name)
 		{ "--raw code", "--raw" },
 		{ "--format xml", "xml" },
 		{ "--insns --calls", "one" },
-		{ "--insn", "--insn" },
+		{ "--insn", "mean --insns" },
+		{ "--format jsno", "mean json" },
+		{ "-i a --pt b", "either" },
+		{ "main -i a -n 1 b", "too many" },
 		{ "--cpu-model 6", "F/M" },
 		{ "-n 99999999999999999999", "-n" },
 	};
