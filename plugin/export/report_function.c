@@ -312,7 +312,7 @@ static void add_heading(struct report *report, size_t index)
 		report_value(report, ipc);
 		text_add(report->out, " &middot; ");
 	}
-	report_text(report, row->function.entry.binary);
+	report_text(report, base_name(row->function.entry.binary));
 	text_add(report->out, " &middot; <a href=\"#functions\">all functions</a></p>\n");
 }
 

@@ -19,7 +19,7 @@ const char report_style[] =
 	".figures div{min-width:130px;padding:10px 16px;border-radius:8px;background:var(--wash);"
 	"color:var(--faint)}\n"
 	".figures b{display:block;font-size:21px;color:var(--ink)}\n"
-	".note{margin:0;padding:6px 14px;border-left:3px solid #e0a800;background:var(--note);"
+	".note{margin:0;padding:3px 14px;border-left:3px solid #e0a800;background:var(--note);"
 	"color:var(--ink)}\n"
 	".scroll{overflow:auto}.scroll:has(.code){max-height:760px}\n"
 	".code th{position:sticky;top:0;background:var(--paper)}\n"

@@ -47,6 +47,7 @@ static const struct ranking_shape shape = {
 				     FIELD_NS_MEAN, FIELD_NONE },
 	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NS, FIELD_NONE },
 	.table_rows = 20,
+	.untimed_order = FIELD_COUNT,
 	.cell = cell,
 };
 

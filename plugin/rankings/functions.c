@@ -62,6 +62,7 @@ const struct ranking_shape function_shape = {
 				     FIELD_ESTIMATED, FIELD_SATURATED, FIELD_NS, FIELD_NONE },
 	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NONE },
 	.table_rows = 20,
+	.untimed_order = FIELD_INSNS,
 	.cell = cell,
 };
 

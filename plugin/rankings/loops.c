@@ -98,6 +98,7 @@ static const struct ranking_shape shape = {
 				   FIELD_TRIPS_MAX,  FIELD_TRIPS,        FIELD_ESTIMATED,
 				   FIELD_SATURATED,  FIELD_NS,           FIELD_NONE },
 	.table_rows = 20,
+	.untimed_order = FIELD_ITERATIONS,
 	.cell = cell,
 };
 

@@ -7,6 +7,7 @@
 struct sorted_row {
 	size_t row;
 	struct value keys[MAX_SORT_KEYS + 1];
+	uint64_t last_resort;
 };
 
 static void add_fields(struct column_choice *choice, const uint8_t *list,
@@ -126,7 +127,8 @@ static int by_keys(const void *left, const void *right, void *context)
 		if (order)
 			return order;
 	}
-	return COMPARE(a->row, b->row);
+	return a->last_resort != b->last_resort ? COMPARE(b->last_resort, a->last_resort)
+						: COMPARE(a->row, b->row);
 }
 
 static bool is_above_share(struct ranking *ranking, size_t row)
@@ -143,6 +145,10 @@ static bool read_keys(struct ranking *ranking, struct sorted_row *row)
 		struct value *key = &row->keys[i];
 
 		*key = plain_cell(ranking, row->row, ranking->keys[i].field);
+		if (key->type == VALUE_UNKNOWN && ranking->keys[i].field == FIELD_PERCENT &&
+		    ranking->shape->untimed_order)
+			row->last_resort =
+				plain_cell(ranking, row->row, ranking->shape->untimed_order).count;
 		if (key->type == VALUE_TEXT && !(key->text = strdup(key->text))) {
 			*key = NO_VALUE;
 			return false;

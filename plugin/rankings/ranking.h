@@ -22,6 +22,7 @@ struct ranking_shape {
 	const uint8_t *extra_fields; /* on request; may be NULL */
 	uint64_t table_rows;         /* without -n */
 	bool is_ordered;             /* else rows go by their percent */
+	uint8_t untimed_order;       /* a count, for rows that have none of the cycles; or 0 */
 	/* A text lasts until the next call. */
 	struct value (*cell)(struct ranking *ranking, size_t row, enum field field);
 };

@@ -80,6 +80,15 @@ test_cycles_are_of_the_recordings_that_have_them() {
 	expect_match err 'only 2 of 3 recordings have cycles'
 }
 
+test_code_without_cycles_is_still_in_order() {
+	compile_steps
+	samples timed 7
+	record_branchy
+	perf script -i perf.data --show-mmap-events -F pid,tid,brstack |
+		sed -E 's#(/[-PM]/[-X]/[-A])/[0-9]+#\1/0#g' >untimed.text
+	expect_eq "$(fields sym functions -i timed.data -i untimed.text -n 3 | xargs)" "twice classify scan"
+}
+
 test_a_kernel_adds_up_across_boots() {
 	local base
 	printf 'ffffffff81000000 T _text\nffffffff81000100 T caller\nffffffff81000200 T callee\nffffffff81000300 T end\n' >kallsyms
