@@ -8,17 +8,14 @@
  */
 #include "tests/fixture/libipt_insns.h"
 #include "tests/fixture/must.h"
+#include "tests/fixture/perf_reader.h"
 
-#include <btplug/perfdata.h>
 #include <support/util.h>
 #include <support/vec.h>
 
 #include <err.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <linux/perf_event.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 struct mmap2_record {
 	uint32_t pid;
@@ -42,30 +39,12 @@ struct process {
 	VEC(struct thread) threads;
 };
 
-struct bytes {
-	const uint8_t *data;
-	size_t size;
-};
-
-static struct bytes take(struct bytes *from, uint64_t size)
-{
-	const struct bytes taken = { from->data, size };
-
-	if (size > from->size)
-		errx(1, "the file is cut short or damaged");
-	from->data += size;
-	from->size -= size;
-	return taken;
-}
-
-#define READ(from, value) memcpy(&(value), take(from, sizeof(value)).data, sizeof(value))
-
 /* Code that cannot be read is an error only if it ran, and then libipt says so. */
 static void add_mapping(struct process *process, struct bytes body)
 {
 	struct mmap2_record map;
 
-	READ(&body, map);
+	BYTES_READ(&body, map);
 	if (!(map.protection & PROT_EXEC) || !memchr(body.data, 0, body.size))
 		return;
 
@@ -85,15 +64,14 @@ static struct thread *find_thread(struct process *process, uint32_t tid)
 	return vec_last(&process->threads);
 }
 
-static void add_trace(struct process *process, struct bytes body, struct bytes *records)
+static void add_trace(struct process *process, struct bytes body, struct bytes payload)
 {
 	struct bt_perf_auxtrace auxtrace;
 
-	READ(&body, auxtrace);
+	BYTES_READ(&body, auxtrace);
 	if (auxtrace.tid == UINT32_MAX)
 		errx(1, "the trace is per CPU, not per thread");
 
-	const struct bytes payload = take(records, auxtrace.size);
 	struct thread *thread = find_thread(process, auxtrace.tid);
 
 	MUST(vec_reserve(&thread->trace, payload.size));
@@ -101,41 +79,15 @@ static void add_trace(struct process *process, struct bytes body, struct bytes *
 	thread->trace.count += payload.size;
 }
 
-static struct bytes map_file(const char *path)
-{
-	AUTO_CLOSE const int fd = open(path, O_RDONLY);
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status) < 0)
-		err(1, "%s", path);
-
-	const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-
-	if (data == MAP_FAILED)
-		err(1, "%s", path);
-	return (struct bytes){ data, (size_t)status.st_size };
-}
-
 static void read_process(struct process *process, const char *path)
 {
-	struct bytes file = map_file(path);
-	struct bt_perf_file_header header;
+	struct perf_reader reader = perf_reader_open(path);
 
-	READ(&file, header);
-	if (header.magic != BT_PERF_MAGIC || header.size != sizeof(header))
-		errx(1, "%s is not a perf.data in the file form", path);
-	take(&file, header.data.offset - sizeof(header));
-	for (struct bytes records = take(&file, header.data.size); records.size;) {
-		struct perf_event_header record;
-
-		READ(&records, record);
-
-		const struct bytes body = take(&records, record.size - sizeof(record));
-
-		if (record.type == PERF_RECORD_MMAP2)
-			add_mapping(process, body);
-		else if (record.type == BT_PERF_RECORD_AUXTRACE)
-			add_trace(process, body, &records);
+	for (struct read_record record; perf_reader_next(&reader, &record);) {
+		if (record.header.type == PERF_RECORD_MMAP2)
+			add_mapping(process, record.body);
+		else if (record.header.type == BT_PERF_RECORD_AUXTRACE)
+			add_trace(process, record.body, record.payload);
 	}
 	if (!process->threads.count)
 		errx(1, "%s has no trace", path);

@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# How time and memory grow with the length of a trace.
+
+# shellcheck source=workloads.sh
+. "$(dirname "$0")/workloads.sh"
+
+time_first_history() {
+	lap first "btrace-load $data" btrace-history >"$WORK/script"
+	run_laps "$WORK/script" '^ *-1 '
+	lap_median first
+}
+
+# The most anonymous memory that a command was seen to hold, in kilobytes.
+peak_heap() {
+	local peak=0 name size
+	"$@" >/dev/null 2>"$WORK/messages" &
+	while kill -0 $! 2>/dev/null; do
+		read -r name size _ < <(grep RssAnon "/proc/$!/status" 2>/dev/null) || true
+		[ -z "$name" ] || peak=$((size > peak ? size : peak))
+		sleep 0.01
+	done
+	wait $! || fail "$* failed" "$(cat "$WORK/messages")"
+	echo "$peak"
+}
+
+# judge_heap VIEW...
+judge_heap() {
+	local limit=$((256 + $(stat -c %s "$data") / 100000000)) peak verdict=met
+	peak=$(peak_heap "$BTPLUG" "$@" -i "$data")
+	peak=$((peak * 1024 / 1000000 + 1))
+	((peak <= limit)) || verdict=MISSED
+	line "  heap of $*" 1 '' "$peak MB" "<= $limit MB" "$verdict"
+}
+
+# compare_tenfold VIEW...
+compare_tenfold() {
+	local time
+	use grep
+	peer "$*, once over" "$RUNS" "$BTPLUG" "$@" -i "$data"
+	use tenfold
+	time=$(median "$RUNS" "$BTPLUG" "$@" -i "$data")
+	within "$*" "$time" 11
+	judge_heap "$@"
+}
+
+if wanted open gigabyte; then
+	use grep
+	short=$(time_first_history)
+	use gigabyte
+	long=$(time_first_history)
+	heading "open gigabyte: $title"
+	peer_took 'btrace-load and btrace-history, once over' "$RUNS" "$short"
+	within 'btrace-load and btrace-history' "$long" 2
+fi
+if wanted growth tenfold; then
+	use grep
+	insns=$(fields instructions info -i "$data")
+	use tenfold
+	same instructions "$(fields instructions info -i "$data")" $((10 * insns))
+	heading "growth tenfold: $title"
+	compare_tenfold info
+	compare_tenfold blocks
+	compare_tenfold history
+	compare_tenfold history --calls
+fi
+for name in gigabyte cc1; do
+	wanted heap "$name" || continue
+	use "$name"
+	heading "heap $name: $title"
+	judge_heap info
+	judge_heap blocks
+	[ "$name" = gigabyte ] || judge_heap history
+done

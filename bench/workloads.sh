@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# The benchmark's recordings, each made when it is first needed. To add one, define
+# make_NAME FILE, which also prints what the recording is.
+
+# shellcheck source=lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+
+INSNS=${BENCH_INSNS:-200000000}
+FOLDER=${BENCH_FOLDER:-/usr/include}
+RECORDINGS=${BENCH_KEEP:-$WORK}
+DERIVE=$BUILD/tests/tools/derive
+[[ $INSNS =~ ^[1-9][0-9]*$ ]] || fail 'BENCH_INSNS takes a whole number above 0'
+
+# use NAME: sets `data` and `title`.
+use() {
+	local file=$RECORDINGS/$1.data said
+	if [ ! -s "$file.title" ]; then
+		mkdir -p "$RECORDINGS"
+		rm -f "$file"
+		said=$("make_$1" "$file")
+		echo "$said; $((($(stat -c %s "$file") + 500000) / 1000000)) MB" >"$file.title"
+	fi
+	data=$file
+	# shellcheck disable=SC2034 # for the caller
+	title=$(<"$file.title")
+}
+
+# record FILE COMMAND...: prints its instructions. The command's own status does not matter.
+record() {
+	rm -f "$1"
+	"$BTPLUG" record --software -o "$1" -- "${@:2}" >/dev/null 2>"$WORK/messages" || true
+	[ -s "$1" ] || fail "cannot record ${*:2}" "$(cat "$WORK/messages")"
+	fields instructions info -i "$1"
+}
+
+# record_repeating FILE OPERAND COMMAND...: names the operand as often as it takes.
+record_repeating() {
+	local insns operands=("$2") times
+	insns=$(record "$1" "${@:3}" "$2")
+	times=$(((INSNS + insns / 2) / insns))
+	while ((${#operands[@]} < times)); do
+		operands+=("$2")
+	done
+	((times <= 1)) || insns=$(record "$1" "${@:3}" "${operands[@]}")
+	echo "${#operands[@]} times: $insns instructions"
+}
+
+make_grep() {
+	local size
+	size=$(record_repeating "$1" "$FOLDER" grep -rI pudding)
+	echo "grep -rI pudding $FOLDER, $size"
+}
+
+make_gzip() {
+	local size
+	{ find "$FOLDER" -type f -print0 | sort -z | xargs -0 cat 2>/dev/null || true; } |
+		head -c 500000 >"$WORK/text"
+	size=$(record_repeating "$1" "$WORK/text" gzip -c)
+	echo "gzip of 500 kB from $FOLDER, $size"
+}
+
+make_cc1() {
+	local source=decoder/base/pool.c insns blocks
+	quietly gcc -E -D_GNU_SOURCE -I"$ROOT" -I"$ROOT/include" "$ROOT/$source" -o "$WORK/source.i"
+	insns=$(record "$1" "$(gcc -print-prog-name=cc1)" -quiet -O2 "$WORK/source.i" -o "$WORK/source.s")
+	blocks=$(fields count blocks -i "$1" | wc -l)
+	echo "cc1 -O2 $source: $insns instructions, $blocks blocks"
+}
+
+make_cycles() {
+	use grep
+	quietly "$DERIVE" timing "$data" "$1" >"$1.cycles"
+	echo 'the grep trace with synthetic timing, a CYC before every packet and an MTC each 256 cycles'
+}
+
+# repeat_to BYTES IN OUT: prints how often that takes.
+repeat_to() {
+	local times=$(($1 / $(stat -c %s "$2") + 1))
+	quietly "$DERIVE" repeat "$times" "$2" "$3"
+	echo "$times"
+}
+
+make_lbr() {
+	local times
+	record "$WORK/short.data" grep -rI pudding "$ROOT/decoder" "$ROOT/plugin" "$ROOT/tests" >/dev/null
+	quietly "$ROOT/examples/synthesize" "$WORK/short.data" "$WORK/stacks.data"
+	times=$(repeat_to 205000000 "$WORK/stacks.data" "$1")
+	echo "branch stacks cut from a short grep, with synthetic timings, $times times over"
+}
+
+make_tenfold() {
+	use grep
+	quietly "$DERIVE" repeat 10 "$data" "$1"
+	echo 'the grep trace, 10 times over'
+}
+
+make_gigabyte() {
+	local times
+	use grep
+	times=$(repeat_to 1000000000 "$data" "$1")
+	echo "the grep trace, $times times over"
+}
