@@ -1,5 +1,7 @@
 #include <support/map.h>
 
+#include <support/pages.h>
+
 #include <stdlib.h>
 
 static bool grow(struct map *map)
@@ -9,6 +11,7 @@ static bool grow(struct map *map)
 
 	if (!grown.slots)
 		return false;
+	pages_prefer_huge(grown.slots, size * sizeof(struct map_slot));
 	for (size_t i = 0; map->slots && i <= map->mask; i++) {
 		const struct map_slot *slot = &map->slots[i];
 

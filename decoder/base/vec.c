@@ -1,5 +1,7 @@
 #include <support/vec.h>
 
+#include <support/pages.h>
+
 #include <stddef.h>
 
 /* Stands in for the items when the first allocation fails; its capacity is 0. */
@@ -15,6 +17,7 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 	grown = reallocarray(*capacity ? items : NULL, wanted, item_size);
 	if (!grown)
 		return items ? items : (void *)&no_items;
+	pages_prefer_huge(grown, wanted * item_size);
 	*capacity = wanted;
 	return grown;
 }

@@ -8,7 +8,7 @@
 
 enum {
 	MAX_HOLES = 7,
-	COPY_STRIDE = 32, /* text is copied in pieces of this size, so it has as much slack */
+	COPY_STRIDE = 128, /* text is copied in pieces of this size, so it has as much slack */
 };
 
 struct row_key {
@@ -34,12 +34,20 @@ struct row_cache {
 	struct text text;
 };
 
+/* Where the search for a key begins. */
+static inline size_t row_cache_place(const struct row_cache *cache, const struct row_key *key)
+{
+	const uint64_t *words = key->words;
+
+	return hash_pair(words[0] + (words[3] << 17), words[1] + (words[2] << 13)) & cache->mask;
+}
+
 static inline struct kept_row *row_cache_slot(const struct row_cache *cache,
 					      const struct row_key *key)
 {
 	const uint64_t *words = key->words;
 
-	for (size_t i = hash_pair(words[0] + (words[3] << 17), words[1] + (words[2] << 13));; i++) {
+	for (size_t i = row_cache_place(cache, key);; i++) {
 		struct kept_row *row = &cache->slots[i & cache->mask];
 		const uint64_t *kept = row->key.words;
 

@@ -6,9 +6,13 @@ enum {
 	SIZING_ROWS = 1000,
 	MAX_WIDTH = 48, /* a longer cell is the exception, and does not widen every row */
 	GUTTER = 2,
+	FEW_ROWS = 8192, /* kept rows that the processor's cache holds */
 	HELD_ROW = 'r',
 	HELD_REMARK = 'm',
 };
+
+/* Of text: one register with AVX2, and two without. */
+typedef char piece __attribute__((vector_size(32), aligned(1), may_alias));
 
 static bool is_varying(const struct table *table, unsigned column)
 {
@@ -273,55 +277,89 @@ void table_end_row_as(struct table *table, const struct row_key *key)
 
 static void finish_varying_cells(struct table *table)
 {
+	table->varying_size = 0;
 	for (size_t i = 0; i < table->chosen.count; i++) {
 		struct text *finished = &table->cells[table->chosen.ids[i]].finished;
 
 		if (table->stale >> table->chosen.ids[i] & 1) {
 			text_clear(finished);
 			finish_value(table, i, finished);
-			table->output->text.failed |= !text_room(finished, COPY_STRIDE);
+			table->output->text.failed |= !text_room(finished, sizeof(piece));
 		}
+		table->varying_size += finished->bytes.count;
 	}
 	table->stale = 0;
 }
 
-/* Both sides have slack for the last stride, and a call of memcpy costs more than these few. */
-static inline char *copy(char *to, const char *from, size_t size)
+#define INLINE static inline __attribute__((always_inline))
+
+/* Both sides have slack. Most text takes one stride, so the loop is predicted. */
+INLINE char *copy(char *to, const char *from, size_t size, size_t stride)
 {
-	for (size_t done = 0; done < size; done += COPY_STRIDE)
-		memcpy(to + done, from + done, COPY_STRIDE);
+	size_t done = 0;
+
+	do {
+#pragma GCC unroll 4
+		for (size_t i = 0; i < stride; i += sizeof(piece))
+			*(piece *)(to + done + i) = *(const piece *)(from + done + i);
+	} while (unlikely((done += stride) < size));
 	return to + size;
 }
 
-bool table_repeat(struct table *table, const struct row_key *key)
+INLINE char *copy_row(const struct table *table, const char *texts, const struct kept_row *row,
+		      char *at)
 {
-	const struct kept_row *row = row_cache_find(&table->kept, key);
-	struct text *out = &table->output->text;
-	size_t size, done = 0;
-	const char *text;
-	char *at;
+	const char *text = texts + row->offset;
+	size_t done = 0;
 
-	if (unlikely(!row))
-		return false;
-	if (unlikely(table->stale))
-		finish_varying_cells(table);
-	size = row->size;
-	for (size_t i = 0; i < row->hole_count; i++)
-		size += table->cells[row->hole_columns[i]].finished.bytes.count;
-	at = text_room(out, size + COPY_STRIDE);
-	if (unlikely(!at || out->failed))
-		return true;
-	text = table->kept.text.bytes.items + row->offset;
 	for (size_t i = 0; i < row->hole_count; done = row->hole_offsets[i++]) {
 		const struct text *cell = &table->cells[row->hole_columns[i]].finished;
 
-		at = copy(at, text + done, row->hole_offsets[i] - done);
-		at = copy(at, cell->bytes.items, cell->bytes.count);
+		at = copy(at, text + done, row->hole_offsets[i] - done, COPY_STRIDE);
+		at = copy(at, cell->bytes.items, cell->bytes.count, sizeof(piece));
 	}
-	copy(at, text + done, row->size - done);
-	out->bytes.count += size;
+	return copy(at, text + done, row->size - done, COPY_STRIDE);
+}
+
+/* In stages, so that the cache misses of one row overlap with those of the next. */
+INLINE size_t repeat_rows(struct table *table, const struct row_key *keys, size_t count)
+{
+	const struct row_cache kept = table->kept;
+	const struct kept_row *rows[MAX_REPEATED];
+	struct text *out = &table->output->text;
+	size_t found = 0, size = 0;
+	char *at;
+
+	for (size_t i = 0; kept.count > FEW_ROWS && i < count; i++)
+		__builtin_prefetch(&kept.slots[row_cache_place(&kept, &keys[i])]);
+	for (; found < count && (rows[found] = row_cache_find(&kept, &keys[found])); found++) {
+		__builtin_prefetch(kept.text.bytes.items + rows[found]->offset);
+		size += rows[found]->size;
+	}
+	if (unlikely(!found))
+		return 0;
+	if (unlikely(table->stale))
+		finish_varying_cells(table);
+	at = text_room(out, size + found * table->varying_size + COPY_STRIDE);
+	if (unlikely(!at || out->failed))
+		return found;
+	for (size_t i = 0; i < found; i++)
+		at = copy_row(table, kept.text.bytes.items, rows[i], at);
+	out->bytes.count = (size_t)(at - out->bytes.items);
 	output_pace(table->output);
-	return true;
+	return found;
+}
+
+__attribute__((target("avx2"))) static size_t
+repeat_rows_with_avx2(struct table *table, const struct row_key *keys, size_t count)
+{
+	return repeat_rows(table, keys, count);
+}
+
+size_t table_repeat_rows(struct table *table, const struct row_key *keys, size_t count)
+{
+	return __builtin_cpu_supports("avx2") ? repeat_rows_with_avx2(table, keys, count)
+					      : repeat_rows(table, keys, count);
 }
 
 void table_remark(struct table *table, const char *remark)

@@ -39,7 +39,8 @@ struct column {
 };
 
 enum {
-	MAX_COLUMNS = 64
+	MAX_COLUMNS = 64,
+	MAX_REPEATED = 32,
 };
 
 /* Indexes into a view's columns, in the order of printing. */
@@ -53,10 +54,11 @@ struct table {
 	enum format format;
 	const struct column *columns;
 	struct column_choice chosen;
-	uint64_t wanted;  /* a bit for each chosen column */
-	uint64_t varying; /* likewise: holes in a kept row, whose cells last until they are set
-			     again */
-	uint64_t stale;   /* varying cells that have been set since they were last finished */
+	uint64_t wanted;     /* a bit for each chosen column */
+	uint64_t varying;    /* likewise: holes in a kept row, whose cells last until they are set
+				again */
+	uint64_t stale;      /* varying cells that have been set since they were last finished */
+	size_t varying_size; /* of those cells together, finished */
 	struct cell {
 		struct text value; /* escaped; empty if unknown */
 		struct text finished;
@@ -94,9 +96,16 @@ struct text *table_cell(struct table *table, unsigned column);
 void table_end_row(struct table *table);
 void table_end_row_as(struct table *table, const struct row_key *key);
 
-/* Writes the row that was kept under a key, with the varying cells as they are now. False if there
- * is none. */
-bool table_repeat(struct table *table, const struct row_key *key);
+/*
+ * Writes the rows that were kept under up to MAX_REPEATED keys, with the varying cells as they
+ * are now. Returns how many: it stops at a key that has none.
+ */
+size_t table_repeat_rows(struct table *table, const struct row_key *keys, size_t count);
+
+static inline bool table_repeat(struct table *table, const struct row_key *key)
+{
+	return table_repeat_rows(table, key, 1);
+}
 
 /* A line across a table for people. It drops the cells that were set. */
 void table_remark(struct table *table, const char *remark);

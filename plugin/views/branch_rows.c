@@ -1,6 +1,8 @@
 /* history: a row for each run and each pause. */
 #include "plugin/views/settled.h"
 
+#include <support/util.h>
+
 #include <inttypes.h>
 
 static void set_cycles(struct table *table, const struct bt_item *item)
@@ -106,31 +108,65 @@ static void list_ptwrite(struct listing *listing, const struct bt_item *item)
 	listing_end_row(listing, NULL);
 }
 
+static inline void set_key(struct row_key *key, const struct listing *listing,
+			   const struct bt_item *item)
+{
+	*key = listing_key(listing, item->start, item->from, item->to,
+			   item->flags | (uint32_t)item->kind << 16 | (uint32_t)item->reason << 24 |
+				   (uint32_t)item->speculation << 30);
+}
+
+static void list_item(struct listing *listing, const struct bt_item *item)
+{
+	struct row_key key;
+
+	if (item->type == BT_ITEM_PTWRITE) {
+		list_ptwrite(listing, item);
+		return;
+	}
+	if ((item->type != BT_ITEM_RUN && listing_marks(listing, item)) ||
+	    !listing_takes_row(listing, item))
+		return;
+	set_key(&key, listing, item);
+	if (listing->job->summary->has_cycles)
+		set_cycles(&listing->table, item);
+	if (table_repeat(&listing->table, &key))
+		return;
+	set_cells(listing, item);
+	listing_end_row(listing, &key);
+}
+
+/* Lists runs for as long as their rows are kept, and no varying cell changes. Returns how many. */
+static size_t repeat_runs(struct listing *listing, const struct bt_item *items, size_t count)
+{
+	const bool shows_time = table_wants(&listing->table, COL_TIME);
+	const uint64_t time = listing->time;
+	size_t done = 0, alike, repeated;
+
+	do {
+		const size_t most = LESSER(count - done, MAX_REPEATED);
+		const struct bt_item *item = items + done;
+		struct row_key keys[MAX_REPEATED];
+
+		for (alike = 0; alike < most && item->type == BT_ITEM_RUN &&
+				(!shows_time || item->time == time);
+		     alike++)
+			set_key(&keys[alike], listing, item++);
+		done += repeated = table_repeat_rows(&listing->table, keys, alike);
+	} while (repeated == MAX_REPEATED);
+	listing->rows += done;
+	return done;
+}
+
 static void list_branches(struct listing *listing, const struct bt_batch *batch)
 {
-	const bool has_cycles = listing->job->summary->has_cycles;
+	const bool only_time_varies =
+		!(listing->table.varying & ~(1U << COL_TIME | 1U << COL_SAMPLE));
 
-	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
-	     item++) {
-		struct row_key key;
-
-		if (item->type == BT_ITEM_PTWRITE) {
-			list_ptwrite(listing, item);
-			continue;
-		}
-		if ((item->type != BT_ITEM_RUN && listing_marks(listing, item)) ||
-		    !listing_takes_row(listing, item))
-			continue;
-		key = listing_key(listing, item->start, item->from, item->to,
-				  item->flags | (uint32_t)item->kind << 16 |
-					  (uint32_t)item->reason << 24 |
-					  (uint32_t)item->speculation << 30);
-		if (has_cycles)
-			set_cycles(&listing->table, item);
-		if (table_repeat(&listing->table, &key))
-			continue;
-		set_cells(listing, item);
-		listing_end_row(listing, &key);
+	for (size_t i = 0; i < batch->count; i++) {
+		list_item(listing, &batch->items[i]);
+		if (only_time_varies && listing_takes_rows(listing, batch->count))
+			i += repeat_runs(listing, batch->items + i + 1, batch->count - i - 1);
 	}
 }
 

@@ -110,6 +110,12 @@ static inline bool listing_takes_row(struct listing *listing, const struct bt_it
 	return true;
 }
 
+/* Whether so many more rows would all be printed. */
+static inline bool listing_takes_rows(const struct listing *listing, size_t count)
+{
+	return listing->rows >= listing->first && listing->rows + count <= listing->past;
+}
+
 /* For a row that depends on these, on `bits` (at most 32) and on its batch. */
 static inline struct row_key listing_key(const struct listing *listing, uint64_t a, uint64_t b,
 					 uint64_t c, uint32_t bits)
