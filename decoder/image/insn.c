@@ -4,6 +4,15 @@
 
 #include <Zydis/Zydis.h>
 
+/* In a cache, a byte leads to nothing yet (0), to the index of another choice, or to a leaf. */
+enum {
+	LEAF = 1 << 15,
+	LEAF_SIZE = 0xf,
+	LEAF_KIND_SHIFT = 4,
+	MAX_CHOICES = 2048,
+	MAX_HEAD = 6, /* bytes; longer ones are rare, and various */
+};
+
 const char *bt_kind_name(enum bt_kind kind)
 {
 	static const char *const names[] = {
@@ -92,48 +101,110 @@ static void decoder_init(ZydisDecoder *decoder, bool is_32bit)
 	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 }
 
+static bool has_target(enum bt_kind kind)
+{
+	return kind == BT_KIND_COND || kind == BT_KIND_JUMP || kind == BT_KIND_CALL;
+}
+
+/* The bytes that decide an instruction's length and kind. 3DNow! has its opcode last. */
+static size_t head_size(const ZydisDecodedInstruction *insn)
+{
+	if (insn->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+		return insn->length;
+	return insn->length -
+	       (size_t)(insn->raw.disp.size + insn->raw.imm[0].size + insn->raw.imm[1].size) / 8;
+}
+
+static void learn(struct insn_cache *cache, const uint8_t *bytes, size_t head,
+		  const struct bt_insn *insn)
+{
+	size_t choice = 0;
+
+	if (head > MAX_HEAD || cache->choices.count + head > MAX_CHOICES ||
+	    (has_target(insn->kind) && insn->size - head != 1 && insn->size - head != 4) ||
+	    !vec_reserve(&cache->choices, head))
+		return;
+	if (!cache->choices.count)
+		cache->choices.items[cache->choices.count++] = (struct insn_choice){ 0 };
+	for (; --head; bytes++) {
+		uint16_t *next = &cache->choices.items[choice].by_byte[*bytes];
+
+		if (!*next) {
+			*next = (uint16_t)cache->choices.count;
+			cache->choices.items[cache->choices.count++] = (struct insn_choice){ 0 };
+		}
+		choice = *next;
+	}
+	cache->choices.items[choice].by_byte[*bytes] =
+		(uint16_t)(LEAF | insn->kind << LEAF_KIND_SHIFT | insn->size);
+}
+
+static inline bool recall(const struct insn_cache *cache, const uint8_t *bytes, uint64_t address,
+			  struct bt_insn *insn)
+{
+	unsigned next = 0, head = 0;
+	int32_t distance;
+
+	do
+		next = cache->choices.items[next].by_byte[bytes[head++]];
+	while (next && next < LEAF);
+	if (!next)
+		return false;
+	*insn = (struct bt_insn){ next & LEAF_SIZE, (next - LEAF) >> LEAF_KIND_SHIFT, 0 };
+	if (!has_target(insn->kind))
+		return true;
+	memcpy(&distance, bytes + head, sizeof(distance));
+	if (insn->size - head == 1)
+		distance = (distance & 0x7f) - (distance & 0x80);
+	insn->target = address + insn->size + (uint64_t)(int64_t)distance;
+	return true;
+}
+
 /* `code` is what is left of the mapping; near its end, the bytes are fetched again. */
-static bool decode(const ZydisDecoder *decoder, const struct bt_space *space, struct reader code,
-		   uint64_t address, struct bt_insn *insn)
+static bool decode(struct insn_cache *cache, const struct bt_space *space, struct reader code,
+		   uint64_t address, bool is_32bit, struct bt_insn *insn)
 {
 	ZydisDecodedInstruction decoded;
 	uint8_t bytes[MAX_INSN_SIZE];
+	ZydisDecoder decoder;
 
 	if (code.left < sizeof(bytes))
 		code = reader_of(bytes, insn_fetch(space, address, bytes, sizeof(bytes)));
-	if (!code.left || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder, NULL, code.at,
+	decoder_init(&decoder, is_32bit);
+	if (!code.left || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at,
 								      code.left, &decoded)))
 		return false;
 	*insn = (struct bt_insn){ decoded.length, kind_of(&decoded), 0 };
-	if (insn->kind == BT_KIND_COND || insn->kind == BT_KIND_JUMP || insn->kind == BT_KIND_CALL)
+	if (has_target(insn->kind))
 		insn->target = address + decoded.length + decoded.raw.imm[0].value.u;
-	if (decoder->machine_mode != ZYDIS_MACHINE_MODE_LONG_64)
+	if (is_32bit)
 		insn->target &= UINT32_MAX;
+	if (cache)
+		learn(cache, code.at, head_size(&decoded), insn);
 	return true;
 }
 
 bool bt_space_insn(const struct bt_space *space, uint64_t address, bool is_32bit,
 		   struct bt_insn *insn)
 {
-	ZydisDecoder decoder;
-
-	decoder_init(&decoder, is_32bit);
-	return decode(&decoder, space, space_code(space, address), address, insn);
+	return decode(NULL, space, space_code(space, address), address, is_32bit, insn);
 }
 
-struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t limit,
-			bool is_32bit)
+struct block block_scan_cached(struct insn_cache *cache, const struct bt_space *space,
+			       uint64_t address, uint64_t limit, bool is_32bit)
 {
 	struct block block = { .last = address };
 	struct reader code = reader_of(NULL, 0);
-	ZydisDecoder decoder;
 	struct bt_insn insn;
 
-	decoder_init(&decoder, is_32bit);
+	if (is_32bit)
+		cache = NULL;
 	while (block.last < limit) {
 		if (!code.left)
 			code = space_code(space, block.last);
-		if (!decode(&decoder, space, code, block.last, &insn))
+		if (!(cache && cache->choices.count && code.left >= MAX_INSN_SIZE &&
+		      recall(cache, code.at, block.last, &insn)) &&
+		    !decode(cache, space, code, block.last, is_32bit, &insn))
 			break;
 		block.insns++;
 		if (insn.kind != BT_KIND_UNKNOWN) {
@@ -144,4 +215,15 @@ struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t
 		block.last += insn.size;
 	}
 	return block;
+}
+
+struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t limit,
+			bool is_32bit)
+{
+	return block_scan_cached(NULL, space, address, limit, is_32bit);
+}
+
+void insn_cache_free(struct insn_cache *cache)
+{
+	vec_free(&cache->choices);
 }

@@ -35,17 +35,9 @@ static void advance(struct clock *clock, uint32_t mtc)
 	clock->cycles = 0;
 }
 
-static uint64_t estimated_tsc(const struct clock *clock)
-{
-	return clock->tsc + (clock->cycles * clock->tsc_per_cycle >> 16);
-}
-
 bool clock_apply(struct clock *clock, const struct packet *packet)
 {
 	switch (packet->type) {
-	case PACKET_CYC:
-		clock->cycles += packet->value;
-		return true;
 	case PACKET_MTC:
 		advance(clock, (uint32_t)packet->value);
 		return true;
@@ -59,7 +51,7 @@ bool clock_apply(struct clock *clock, const struct packet *packet)
 		clock->ctc_mask = TMA_CTC_MASK;
 		return true;
 	case PACKET_CBR:
-		clock->tsc = estimated_tsc(clock);
+		clock->tsc = clock_tsc(clock);
 		clock->cycles = 0;
 		clock->tsc_per_cycle =
 			packet->value ? (uint32_t)(((uint64_t)clock->config->nominal_ratio << 16) /
@@ -69,16 +61,4 @@ bool clock_apply(struct clock *clock, const struct packet *packet)
 	default:
 		return false;
 	}
-}
-
-uint64_t clock_time(struct clock *clock)
-{
-	const struct clock_config *config = clock->config;
-	uint64_t time;
-
-	if (!clock->has_tsc || !config->converts)
-		return BT_NO_TIME;
-	time = tsc_to_time(&config->tsc, estimated_tsc(clock));
-	clock->latest = GREATER(clock->latest, LESSER(time, clock->limit));
-	return clock->latest;
 }

@@ -10,6 +10,7 @@
 #include "decoder/pt/packet.h"
 
 #include <btplug/history.h>
+#include <support/util.h>
 
 struct clock_config {
 	bool converts; /* else there are ticks, but no times */
@@ -34,10 +35,27 @@ struct clock {
 	uint64_t latest;
 };
 
-/* Returns whether the packet is a timing packet. */
+/* Returns whether the packet is a timing packet. Those of CYC are for the caller to add. */
 bool clock_apply(struct clock *clock, const struct packet *packet);
 
+/* An estimate. */
+static inline uint64_t clock_tsc(const struct clock *clock)
+{
+	return clock->tsc + (clock->cycles * clock->tsc_per_cycle >> 16);
+}
+
 /* Nanoseconds, or BT_NO_TIME. */
-uint64_t clock_time(struct clock *clock);
+static inline uint64_t clock_time(struct clock *clock)
+{
+	const struct clock_config *config = clock->config;
+	uint64_t time;
+
+	if (!clock->has_tsc || !config->converts)
+		return BT_NO_TIME;
+	time = tsc_to_time(&config->tsc, clock_tsc(clock));
+	time = LESSER(time, clock->limit);
+	clock->latest = GREATER(clock->latest, time);
+	return clock->latest;
+}
 
 #endif

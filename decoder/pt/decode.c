@@ -1,7 +1,8 @@
 #include "decoder/pt/decode.h"
 
 static void decode_exactly(struct memo *memo, const struct pt_trace *trace,
-			   const struct pt_segment *segment, bool counting, struct decoded *out)
+			   const struct pt_segment *segment, enum counting counting,
+			   struct decoded *out)
 {
 	const enum bt_reason unusual = decode_fast(
 		memo, trace, segment, (struct fast_options){ .counting = counting }, out);
@@ -18,11 +19,16 @@ static void decode_exactly(struct memo *memo, const struct pt_trace *trace,
 }
 
 void decode_segment(struct memo *memo, const struct pt_trace *trace,
-		    const struct pt_segment *segment, const struct bt_walk *walk, bool counting,
-		    struct decoded *out)
+		    const struct pt_segment *segment, const struct bt_walk *walk,
+		    enum counting counting, struct decoded *out)
 {
 	out->lists_ptwrites = walk->ptwrites;
-	if (walk->detail != BT_DETAIL_FULL)
+	/* What a selection by time begins with is any run. */
+	if (walk->detail == BT_DETAIL_CALLS && !walk->selection.time_count) {
+		memo->sifts_for = walk;
+		counting = COUNT_CALLS;
+	}
+	if (detail_is_quick(walk->detail))
 		decode_addresses(trace, segment, walk->detail, out);
 	else if (walk->libipt_only)
 		decode_with_libipt(trace, segment, out);

@@ -3,14 +3,10 @@
 #define DECODER_PT_DECODE_H
 
 #include "decoder/pt/flow.h"
-#include "decoder/pt/memo.h"
+#include "decoder/pt/graph.h"
 
 struct fast_options {
-	/*
-	 * List only the runs at the edges of each slice, which others must join
-	 * and classify, and tally the rest.
-	 */
-	bool counting;
+	enum counting counting;
 	/* Make a gap of trouble and go on at the next address, instead of giving up. */
 	bool lenient;
 };
@@ -28,12 +24,17 @@ enum bt_reason decode_fast(struct memo *memo, const struct pt_trace *trace,
 enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_segment *segment,
 				  struct decoded *out);
 
+static inline bool detail_is_quick(enum bt_detail detail)
+{
+	return detail == BT_DETAIL_PACKETS || detail == BT_DETAIL_PSB;
+}
+
 /* The quick modes, which need no code. */
 void decode_addresses(const struct pt_trace *trace, const struct pt_segment *segment,
 		      enum bt_detail detail, struct decoded *out);
 
 void decode_segment(struct memo *memo, const struct pt_trace *trace,
-		    const struct pt_segment *segment, const struct bt_walk *walk, bool counting,
-		    struct decoded *out);
+		    const struct pt_segment *segment, const struct bt_walk *walk,
+		    enum counting counting, struct decoded *out);
 
 #endif

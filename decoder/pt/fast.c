@@ -32,9 +32,10 @@ static enum outcome add(struct fast *fast, struct bt_item item)
 
 static struct bt_item whole_run(const struct fast *fast)
 {
-	const struct node *node = fast->node;
+	struct bt_item run;
 
-	return flow_run(&fast->flow, node->start, node->last, node->insns, node->kind, node->size);
+	node_to_run(fast->node, 0, fast->flow.flags, &run);
+	return run;
 }
 
 /* Adds a run that an event has ended, which also ends the interval of any waiting cycles. */
@@ -47,20 +48,29 @@ static enum outcome add_last_run(struct decoder *decoder, struct bt_item run)
 	return add(&decoder->fast, run);
 }
 
-/* Only a direct jump or call can be passed without a packet. */
-static enum outcome pass_direct(struct fast *fast, size_t *passed)
+static bool push_return(struct fast *fast, struct node *call)
 {
-	struct graph *graph = &fast->memo->graph;
-	struct node *node = fast->node;
+	const struct node *site = graph_after(fast->memo, call);
+
+	if (!site)
+		return false;
+	fast->returns[fast->return_top++] = memo_key(node_ref(fast->memo, site), 0);
+	fast->return_count += fast->return_count < RETURN_STACK_SIZE;
+	return true;
+}
+
+/* Only a direct jump or call can be passed without a packet. */
+static enum outcome pass_direct(struct fast *fast, struct lap *lap)
+{
+	struct node *node = fast->node, *target;
 	struct bt_item run = whole_run(fast);
 
-	if (!node_is_direct(node) || ++*passed > graph->count)
+	if (!node_is_direct(node) || lap_is_complete(lap, node))
 		return node->kind == BT_KIND_UNKNOWN ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
-	if (!graph_taken(graph, node) || (node_pushes(node) && !graph_after(graph, node)))
+	target = graph_taken(fast->memo, node);
+	if (!target || (node_pushes(node) && !push_return(fast, node)))
 		return OUTCOME_NO_MEMORY;
-	if (node_pushes(node))
-		fast_push_return(fast, node->after);
-	fast->node = node->taken;
+	fast->node = target;
 	run.to = node->target;
 	run.flags |= BT_HAS_TO;
 	return add(fast, run);
@@ -72,14 +82,14 @@ static enum outcome walk_to(struct fast *fast, uint64_t address, enum bt_kind ki
 {
 	enum outcome outcome = OUTCOME_OK;
 
-	for (size_t passed = 0; outcome == OUTCOME_OK; outcome = pass_direct(fast, &passed)) {
-		const struct node *node = graph_scan(&fast->memo->graph, fast->node);
+	for (struct lap lap = { 0 }; outcome == OUTCOME_OK; outcome = pass_direct(fast, &lap)) {
+		const struct node *node = fast->node;
 
-		if (!node)
-			return OUTCOME_NO_MEMORY;
+		graph_scan(fast->memo, fast->node);
 		if (address >= node->block && address <= node->last) {
-			const struct block part = block_scan(code_key_space(node->code),
-							     node->block, address, node->code & 1);
+			const struct block part =
+				block_scan_cached(&fast->memo->insns, code_key_space(node->code),
+						  node->block, address, node->code & 1);
 
 			*run = flow_run(&fast->flow, node->start, address,
 					node->insns_before + part.insns, kind, 0);
@@ -111,9 +121,8 @@ static enum outcome disable(struct decoder *decoder, const struct packet *packet
 	struct fast *fast = &decoder->fast;
 	enum outcome outcome = OUTCOME_OK;
 
-	for (size_t passed = 0; outcome == OUTCOME_OK; outcome = pass_direct(fast, &passed)) {
-		if (!graph_scan(&fast->memo->graph, fast->node))
-			return OUTCOME_NO_MEMORY;
+	for (struct lap lap = { 0 }; outcome == OUTCOME_OK; outcome = pass_direct(fast, &lap)) {
+		graph_scan(fast->memo, fast->node);
 		if (turns_tracing_off(fast, packet)) {
 			outcome = add_last_run(decoder, whole_run(fast));
 			if (outcome == OUTCOME_OK && packet->has_ip)
@@ -150,6 +159,9 @@ static enum outcome note_transaction(struct decoder *decoder, uint64_t mode)
 
 	if (!fast->options.lenient && (mode || fast->node))
 		return OUTCOME_BAD_PACKET;
+	/* Whether a run is rolled back is for a settler to say, which needs its item. */
+	if (mode && fast->options.counting != COUNT_TOTALS)
+		fast->options.counting = COUNT_NOTHING;
 	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
 	decoder->skips_fup = decoder->lost && !(mode & MODE_TSX_ABORT);
 	if (decoder->aborting)
@@ -456,6 +468,8 @@ enum bt_reason decode_fast(struct memo *memo, const struct pt_trace *trace,
 	}
 	out->out_of_memory |= outcome == OUTCOME_NO_MEMORY;
 	out->fast = true;
+	if (out->brief.count)
+		out->store = memo_store_hold(memo->store);
 	flow_finish(&decoder.fast.flow, decoder.ends_enabled);
 	return BT_REASON_NONE;
 }

@@ -30,10 +30,13 @@ struct fast {
 	struct node *node; /* where execution stands; NULL while tracing is off or lost */
 	code_key code;
 	bool next_is_32bit;
-	bool defers_tips; /* this segment has shown a TIP after the TNT bits that follow it */
-	struct node *returns[RETURN_STACK_SIZE];
-	unsigned return_top;
+	bool defers_tips;      /* this segment has shown a TIP after the TNT bits that follow it */
+	bool has_changed_code; /* so a return may lead to a node of other code */
+	uint8_t return_top;
 	unsigned return_count;
+	uint32_t returns[UINT8_MAX + 1]; /* keys; a ring with room to write beyond its top */
+	struct lap lap; /* of the direct branches that one packet has led through */
+	const uint8_t *lap_packet;
 };
 
 /* Follows packets up to one that is not about branches or time, and returns it in `event`. */
@@ -41,19 +44,5 @@ enum outcome fast_follow_branches(struct fast *fast, struct packet *event);
 
 /* Goes on at an address, in the current context and the mode last announced. */
 enum outcome fast_land(struct fast *fast, uint64_t address);
-
-static inline void fast_push_return(struct fast *fast, struct node *site)
-{
-	fast->returns[fast->return_top++ % RETURN_STACK_SIZE] = site;
-	fast->return_count += fast->return_count < RETURN_STACK_SIZE;
-}
-
-static inline struct node *fast_pop_return(struct fast *fast)
-{
-	if (!fast->return_count)
-		return NULL;
-	fast->return_count--;
-	return fast->returns[--fast->return_top % RETURN_STACK_SIZE];
-}
 
 #endif

@@ -1,306 +1,416 @@
 #include "decoder/pt/fast.h"
 
+#include "decoder/pt/stretch.h"
+
 #define INLINE static inline __attribute__((always_inline))
 
-/* What the loop keeps in registers. Each function is compiled twice: to list, and to count. */
+enum {
+	LONGEST_QUICK_PACKETS = 11 /* a CYC of two bytes, and a TIP */
+};
+
+/* What the loop keeps in registers. Its address is given to no function that is not inlined. */
 struct hot {
 	struct fast *fast;
-	struct node *node;
-	struct tally tally;
-	uint64_t time;
-	bool stale_time;
+	struct stretch *stretch;
+	const uint8_t *at;
+	uint32_t node; /* as a key */
+	const struct memo_slot *slots;
+	unsigned shift;
+	size_t count;
+	uint64_t work;
+	uint8_t return_top;
+	unsigned return_count;
+	bool lost; /* the node is the last run, whose target is unknown */
+};
+
+/* What came before a packet. The functions below are compiled for each, as far as it is known. */
+enum timing {
+	UNTIMED,
+	TIMED,
+	CYCLE_TIMED, /* a CYC, right before it */
 };
 
 enum outcome fast_land(struct fast *fast, uint64_t address)
 {
-	struct flow *flow = &fast->flow;
+	const code_key code = code_key_of(fast->flow.context.space, fast->next_is_32bit);
+	const memo_ref head = graph_head(fast->memo, code, address);
 
 	flow_set_flag(&fast->flow, BT_32BIT, fast->next_is_32bit);
-	fast->code = code_key_of(flow->context.space, fast->next_is_32bit);
-	fast->node = graph_head(&fast->memo->graph, fast->code, address);
-	return fast->node ? OUTCOME_OK : OUTCOME_NO_MEMORY;
+	fast->has_changed_code |= fast->code && fast->code != code;
+	fast->code = code;
+	fast->node = head ? node_at(fast->memo->arena, head) : NULL;
+	return head ? OUTCOME_OK : OUTCOME_NO_MEMORY;
 }
 
-INLINE void flush_tally(struct hot *hot)
+INLINE struct node *node_of(const struct hot *hot, uint32_t key)
 {
-	struct tally *unlisted = &vec_last(&hot->fast->flow.out->slices)->unlisted;
-
-	unlisted->insns += hot->tally.insns;
-	unlisted->branches += hot->tally.branches;
-	unlisted->cycles += hot->tally.cycles;
-	hot->tally = (struct tally){ 0 };
+	return node_at(hot->fast->memo->arena, memo_key_ref(key));
 }
 
-INLINE enum outcome list_runs(struct hot *hot, const struct step *step)
+/* After anything that may have added to the memo. */
+INLINE void reload_table(struct hot *hot)
 {
-	struct flow *flow = &hot->fast->flow;
-	struct decoded *out = flow->out;
-	struct node *const *runs = hot->fast->memo->lists.items + step->list;
-	const uint16_t flags = flow->flags | BT_HAS_START | BT_HAS_FROM | BT_HAS_TO;
-	const size_t count = step->runs, total = out->items.count + count;
-	struct bt_item *item = out->items.items + out->items.count;
+	hot->slots = hot->fast->memo->slots;
+	hot->shift = hot->fast->memo->shift;
+}
 
-	if (unlikely(total > out->items.capacity || total > MAX_SEGMENT_ITEMS) &&
-	    !(item = flow_room(flow, count)))
-		return OUTCOME_TOO_LONG;
-	if (hot->stale_time)
-		hot->time = clock_time(&flow->clock);
-	hot->stale_time = false;
-	for (size_t i = 0; i < count; i++) {
-		const struct node *run = runs[i];
-		const struct node *next = i + 1 < count ? runs[i + 1] : step->node;
+INLINE bool digest(struct hot *hot)
+{
+	struct stretch *stretch = hot->stretch;
 
-		item[i] = (struct bt_item){ .start = run->start,
-					    .from = run->last,
-					    .to = next->start,
-					    .time = hot->time,
-					    .insns = run->insns,
-					    .flags = flags,
-					    .type = BT_ITEM_RUN,
-					    .kind = run->kind,
-					    .size = run->size };
+	stretch->count = hot->count;
+	stretch->insns = hot->work >> WORK_INSNS_SHIFT;
+	stretch->runs = (uint16_t)hot->work - hot->count;
+	hot->count = hot->work = 0;
+	return stretch_digest(stretch, &hot->fast->flow, hot->fast->memo->arena,
+			      memo_key_ref(hot->node), hot->lost);
+}
+
+INLINE const struct step *find_step(struct hot *hot, unsigned tnt)
+{
+	const uint32_t key = hot->node + memo_key(0, tnt);
+	const struct memo_slot *slot = &hot->slots[key >> hot->shift];
+	const struct step *step;
+
+	for (uint32_t found;
+	     unlikely((found = atomic_load_explicit(&slot->key, memory_order_acquire)) != key);
+	     slot++) {
+		if (found)
+			continue;
+		step = step_find(hot->fast->memo, hot->node, tnt);
+		reload_table(hot);
+		return step;
 	}
-	out->items.count = total;
-	return OUTCOME_OK;
+	return (const struct step *)slot->value;
 }
 
-/* `timed` says that a CYC packet measured the moment of the step's first bit. */
-INLINE enum outcome take_step(struct hot *hot, unsigned tnt, bool timed, bool listing,
-			      struct step *taken)
+/* Whether a step pushes is hard to predict, so its first sites are copied whether or not. */
+INLINE void push_sites(struct hot *hot, const struct step *step)
 {
-	struct fast *fast = hot->fast;
-	const struct step *step = memo_step(fast->memo, hot->node, tnt);
-	struct node *const *sites;
+	uint32_t *returns = hot->fast->returns;
+	const unsigned pushes = step->pushes;
 
+	for (unsigned i = 0; i < NEAR_SITES; i++)
+		returns[(uint8_t)(hot->return_top + i)] = step->sites[i];
+	for (unsigned i = NEAR_SITES; unlikely(i < pushes); i++) {
+		const struct course *course = course_at(hot->fast->memo->arena, step->course);
+
+		returns[(uint8_t)(hot->return_top + i)] = course->nodes[course_site(course, i)];
+	}
+	hot->return_top = (uint8_t)(hot->return_top + pushes);
+	hot->return_count = LESSER(hot->return_count + pushes, RETURN_STACK_SIZE);
+}
+
+INLINE void add_mark(struct hot *hot, bool stamps)
+{
+	struct stretch *stretch = hot->stretch;
+	struct flow *flow = &hot->fast->flow;
+	struct mark *mark = &stretch->marks[stretch->mark_count++];
+
+	mark->step = hot->count;
+	mark->cycles = stamps ? flow->cycles : 0;
+	if (stamps)
+		flow->cycles = 0;
+	if (stretch->needs_times)
+		mark->time = clock_time(&flow->clock);
+}
+
+INLINE enum outcome take_step(struct hot *hot, unsigned tnt, enum timing timing,
+			      const struct step **taken)
+{
+	const struct step *step;
+
+	if (unlikely((uint16_t)hot->work >= hot->stretch->room) && !digest(hot))
+		return OUTCOME_TOO_LONG;
+	*taken = step = find_step(hot, tnt);
 	if (unlikely(!step))
 		return OUTCOME_NO_MEMORY;
-	*taken = *step;
+	if (timing != UNTIMED)
+		add_mark(hot, timing == CYCLE_TIMED && step->has_moment);
 	hot->node = step->node;
-	sites = fast->memo->lists.items + step->list + step->runs;
-	for (unsigned i = 0; i < step->pushes; i++)
-		fast_push_return(fast, sites[i]);
-	if (timed && step->runs_before_first_bit != NO_FIRST_BIT) {
-		if (listing)
-			flow_stamp(&fast->flow,
-				   fast->flow.out->items.count + step->runs_before_first_bit,
-				   sites[step->pushes]->insns);
-		hot->tally.cycles += fast->flow.cycles;
-		fast->flow.cycles = 0;
-	}
-	if (listing)
-		return list_runs(hot, step);
-	hot->tally.insns += taken->insns;
-	hot->tally.branches += taken->runs;
+	hot->work += step->work;
+	hot->stretch->courses[hot->count++] = step->course;
 	return OUTCOME_OK;
 }
 
-/* The last step closed a run whose target turns out to be unknown. */
-INLINE enum outcome lose_target(struct hot *hot, bool listing, enum outcome outcome)
+INLINE enum outcome lose_target(struct hot *hot, enum outcome outcome)
 {
-	if (listing) {
-		struct bt_item *item = vec_last(&hot->fast->flow.out->items);
-
-		item->to = 0;
-		item->flags &= (uint16_t)~BT_HAS_TO;
-	} else {
-		hot->tally.branches--;
-	}
-	hot->node = NULL;
+	hot->lost = true;
 	return outcome;
 }
 
-INLINE enum outcome follow_return(struct hot *hot, bool listing)
+/* The node's run is closed, and its target was not known to the step. */
+INLINE void hop(struct hot *hot, uint32_t target)
 {
-	struct fast *fast = hot->fast;
-	struct node *site = fast_pop_return(fast);
+	struct stretch *stretch = hot->stretch;
 
-	if (unlikely(!site))
-		return lose_target(hot, listing, OUTCOME_NO_RETURN);
-	if (listing)
-		vec_last(&fast->flow.out->items)->to = site->start;
-	hot->node = likely(site->code == fast->code)
-			    ? site
-			    : graph_head(&fast->memo->graph, fast->code, site->start);
-	return likely(hot->node) ? OUTCOME_OK : OUTCOME_NO_MEMORY;
+	stretch->hops[stretch->hop_count++] =
+		(struct hop){ memo_key_ref(hot->node), memo_key_ref(target) };
+	hot->node = target;
 }
 
-/* The node is an indirect branch, and its run is closed. */
-INLINE enum outcome follow_target(struct hot *hot, uint64_t target, bool listing)
+INLINE enum outcome hop_to_address(struct hot *hot, uint64_t address)
+{
+	const memo_ref head = graph_head(hot->fast->memo, hot->fast->code, address);
+
+	reload_table(hot);
+	if (unlikely(!head))
+		return lose_target(hot, OUTCOME_NO_MEMORY);
+	hop(hot, memo_key(head, 0));
+	return OUTCOME_OK;
+}
+
+INLINE enum outcome follow_return(struct hot *hot)
+{
+	const struct fast *fast = hot->fast;
+	uint32_t site;
+
+	if (unlikely(!hot->return_count))
+		return lose_target(hot, OUTCOME_NO_RETURN);
+	hot->return_count--;
+	site = fast->returns[--hot->return_top];
+	if (unlikely(fast->has_changed_code) && node_of(hot, site)->code != fast->code)
+		return hop_to_address(hot, node_of(hot, site)->start);
+	hop(hot, site);
+	return OUTCOME_OK;
+}
+
+INLINE enum outcome follow_target(struct hot *hot, uint64_t target, enum step_end end)
 {
 	struct fast *fast = hot->fast;
 	struct flow *flow = &fast->flow;
-	struct node *branch = hot->node;
-	enum outcome outcome;
+	const bool far = end == STEP_TIP_FAR,
+		   pops = (end == STEP_TIP_RETURN) & (hot->return_count > 0);
+	enum outcome outcome = hop_to_address(hot, target);
 
-	if (listing) {
-		vec_last(&flow->out->items)->to = target;
-		if (flow->timed)
-			flow_stamp(flow, flow->out->items.count - 1, branch->insns);
-	} else if (flow->timed) {
-		hot->tally.cycles += flow->cycles;
-		flow->cycles = 0;
-	}
-	if (branch->kind == BT_KIND_RET)
-		fast_pop_return(fast);
-	if (likely(branch->kind <= BT_KIND_RET && flow->context.until == LAST_MOMENT)) {
-		if (!branch->taken || branch->taken->start != target)
-			branch->taken = graph_head(&fast->memo->graph, fast->code, target);
-		hot->node = branch->taken;
-		return likely(hot->node) ? OUTCOME_OK : OUTCOME_NO_MEMORY;
-	}
-	flush_tally(hot);
-	flow_check_context(flow, target, branch->kind > BT_KIND_RET);
+	hot->return_count -= pops;
+	hot->return_top = (uint8_t)(hot->return_top - pops);
+	if (unlikely(outcome != OUTCOME_OK) ||
+	    likely(!flow_outlives_context(flow) &&
+		   !(far && fast->next_is_32bit != (fast->code & 1))))
+		return outcome;
+	if (!digest(hot))
+		return OUTCOME_TOO_LONG;
+	flow_check_context(flow, target, far);
+	stretch_reopen(hot->stretch, flow);
 	outcome = fast_land(fast, target);
-	hot->node = fast->node;
+	reload_table(hot);
+	if (outcome == OUTCOME_OK)
+		hot->node = memo_key(node_ref(fast->memo, fast->node), 0);
 	return outcome;
+}
+
+/* OK if the same packet is to be followed further. */
+static enum outcome unusual_end(struct fast *fast, const struct step *step, const uint8_t *at)
+{
+	if (step->end != STEP_LONG)
+		return step->end == STEP_BAD_CODE ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
+	if (step->has_moment || fast->lap_packet != at)
+		fast->lap = (struct lap){ 0 };
+	fast->lap_packet = at;
+	return lap_is_complete(&fast->lap, node_at(fast->memo->arena, memo_key_ref(step->node)))
+		       ? OUTCOME_MISMATCH
+		       : OUTCOME_OK;
+}
+
+INLINE enum outcome follow_tip(struct hot *hot, uint64_t target, enum timing timing)
+{
+	for (;;) {
+		const struct step *step;
+		enum outcome outcome = take_step(hot, TNT_EMPTY, timing, &step);
+
+		if (unlikely(outcome != OUTCOME_OK))
+			return outcome;
+		push_sites(hot, step);
+		if (likely(step_takes_tip(step)))
+			return follow_target(hot, target, step->end);
+		if ((outcome = unusual_end(hot->fast, step, hot->at)) != OUTCOME_OK)
+			return outcome;
+	}
+}
+
+INLINE struct packet read_any_packet(struct hot *hot, enum timing *timing)
+{
+	struct flow *flow = &hot->fast->flow;
+	struct packet packet;
+
+	flow->packets.at = hot->at;
+	packet = flow_next_packet(flow);
+	hot->at = flow->packets.at;
+	*timing = flow->timed ? CYCLE_TIMED : TIMED;
+	return packet;
 }
 
 /* The processor may hold a TIP back until the TNT packet in progress is full. */
-INLINE enum outcome follow_deferred_tip(struct hot *hot, bool listing)
+INLINE enum outcome follow_deferred_tip(struct hot *hot)
 {
-	struct flow *flow = &hot->fast->flow;
-	const struct packet_stream before = flow->packets;
-	const struct packet packet = flow_next_packet(flow);
+	struct packet_stream *packets = &hot->fast->flow.packets;
+	const struct packet_stream before = { hot->at, packets->end, packets->last_ip };
+	enum timing timing;
+	const struct packet packet = read_any_packet(hot, &timing);
+	const struct step *step;
+	enum outcome outcome;
 
-	hot->fast->defers_tips = hot->stale_time = true;
-	if (packet.type != PACKET_TIP || !packet.has_ip) {
-		flow->packets = before;
-		return lose_target(hot, listing,
-				   packet.type == PACKET_END ? OUTCOME_END : OUTCOME_MISMATCH);
-	}
-	if (listing)
-		vec_last(&flow->out->items)->time = clock_time(&flow->clock);
-	return follow_target(hot, packet.value, listing);
+	hot->fast->defers_tips = true;
+	if (likely(packet.type == PACKET_TIP && packet.has_ip))
+		return follow_tip(hot, packet.value, timing);
+	*packets = before;
+	hot->at = before.at;
+	outcome = take_step(hot, TNT_EMPTY, UNTIMED, &step);
+	if (outcome != OUTCOME_OK)
+		return outcome;
+	return lose_target(hot, packet.type == PACKET_END ? OUTCOME_END : OUTCOME_MISMATCH);
 }
 
-/* A loop of direct branches uses no trace, so it would be followed for ever. */
-INLINE enum outcome unusual_end(const struct hot *hot, const struct step *step, size_t *idle_runs)
+/* Goes on from a step that has pushed, or stopped early. */
+INLINE enum outcome follow_rest(struct hot *hot, const struct step *step, enum timing timing)
 {
-	if (step->end == STEP_BAD_CODE)
-		return OUTCOME_BAD_CODE;
-	*idle_runs += step->runs;
-	return step->end == STEP_LONG &&
-			       *idle_runs <=
-				       hot->fast->memo->graph.count * TNT_SHORT_BITS + MAX_STEP_RUNS
-		       ? OUTCOME_OK
-		       : OUTCOME_MISMATCH;
-}
+	for (push_sites(hot, step); step->end != STEP_DONE; push_sites(hot, step)) {
+		const unsigned rest = step->rest;
+		enum outcome outcome;
 
-INLINE enum outcome follow_tnt(struct hot *hot, unsigned tnt, bool timed, bool listing)
-{
-	for (size_t idle_runs = 0;;) {
-		struct step step;
-		enum outcome outcome = take_step(hot, tnt, timed, listing, &step);
-
-		if (unlikely(outcome != OUTCOME_OK) || likely(step.end == STEP_DONE))
-			return outcome;
-		if (step.end == STEP_RETURN)
-			outcome = follow_return(hot, listing);
-		else if (step.end == STEP_INDIRECT)
-			outcome = follow_deferred_tip(hot, listing);
+		timing = step->end == STEP_LONG && !step->has_moment ? timing : UNTIMED;
+		if (likely(step->end == STEP_RETURN))
+			outcome = follow_return(hot);
+		else if (step->end == STEP_DEFERRED)
+			outcome = follow_deferred_tip(hot);
 		else
-			outcome = unusual_end(hot, &step, &idle_runs);
-		timed &= step.end == STEP_LONG && step.rest == tnt;
-		tnt = step.rest;
-		if (unlikely(outcome != OUTCOME_OK) || tnt == TNT_EMPTY)
+			outcome = unusual_end(hot->fast, step, hot->at);
+		if (unlikely(outcome != OUTCOME_OK) || rest == TNT_EMPTY ||
+		    unlikely((outcome = take_step(hot, rest, timing, &step)) != OUTCOME_OK))
 			return outcome;
 	}
+	return OUTCOME_OK;
 }
 
-INLINE enum outcome follow_tip(struct hot *hot, uint64_t target, bool listing)
+INLINE enum outcome follow_tnt(struct hot *hot, unsigned tnt, enum timing timing)
 {
-	for (size_t idle_runs = 0;;) {
-		struct step step;
-		enum outcome outcome = take_step(hot, TNT_EMPTY, false, listing, &step);
+	const struct step *step;
+	const enum outcome outcome = take_step(hot, tnt, timing, &step);
 
-		if (likely(outcome == OUTCOME_OK && step.end == STEP_INDIRECT))
-			return follow_target(hot, target, listing);
-		if (outcome != OUTCOME_OK ||
-		    (outcome = unusual_end(hot, &step, &idle_runs)) != OUTCOME_OK)
-			return outcome;
-	}
+	if (unlikely(outcome != OUTCOME_OK) || likely(!step->pushes && step->end == STEP_DONE))
+		return outcome;
+	return follow_rest(hot, step, timing);
 }
 
-/* The commonest packets are read here, and the rest by the flow. */
-INLINE struct packet next_packet(struct hot *hot)
+/* Leaves a TIP that fails in `event`: it may be from beyond missing code, and a way back. */
+INLINE enum outcome follow_target_packet(struct hot *hot, uint64_t target, enum timing timing,
+					 struct packet *event)
 {
-	struct flow *flow = &hot->fast->flow;
-	struct packet_stream *packets = &flow->packets;
+	const enum outcome outcome = follow_tip(hot, target, timing);
 
-	if (likely(packets->end - packets->at > 8)) {
-		const uint8_t byte = *packets->at;
-
-		flow->timed = false;
-		if (likely(is_short_tnt(byte))) {
-			packets->at++;
-			return (struct packet){ PACKET_TNT, 1, false, byte >> 1 };
-		}
-		if (is_tip(byte) && ip_size(byte)) {
-			uint64_t payload;
-
-			memcpy(&payload, packets->at + 1, sizeof(payload));
-			packets->at += 1 + ip_size(byte);
-			packets->last_ip = ip_expand(byte, payload, packets->last_ip);
-			return (struct packet){ PACKET_TIP, 0, true, packets->last_ip };
-		}
-	}
-	hot->stale_time = true;
-	return flow_next_packet(flow);
+	if (unlikely(outcome != OUTCOME_OK))
+		*event = (struct packet){ PACKET_TIP, 0, true, target };
+	return outcome;
 }
 
-/* A count lists a slice until it has a whole run, and one with cycles if the trace has any. */
-static bool has_edge(const struct flow *flow)
+static bool is_quick_tip(uint8_t byte)
 {
-	const struct decoded *out = flow->out;
-
-	if (flow->trace->has_cycles)
-		return out->stamps.count && vec_last(&out->stamps)->item < out->items.count &&
-		       vec_last(&out->stamps)->item >= vec_last(&out->slices)->first;
-	return !out->stamps.count && out->items.count > vec_last(&out->slices)->first + 1;
+	return is_tip(byte) && ip_size(byte);
 }
 
-/* Leaves PACKET_PAD in `event` if it stops only because the listing is long enough. */
-INLINE enum outcome follow(struct fast *fast, struct packet *event, bool listing)
+INLINE enum outcome follow_quick_tip(struct hot *hot, enum timing timing, struct packet *event)
 {
-	struct hot hot = { .fast = fast, .node = fast->node, .stale_time = true };
+	struct packet_stream *packets = &hot->fast->flow.packets;
+	const uint8_t header = *hot->at;
+	uint64_t payload;
+
+	memcpy(&payload, hot->at + 1, sizeof(payload));
+	hot->at += 1 + ip_size(header);
+	packets->last_ip = ip_expand(header, payload, packets->last_ip);
+	return follow_target_packet(hot, packets->last_ip, timing, event);
+}
+
+/* Takes a CYC of one or two bytes, if it times a short TNT or a TIP. */
+INLINE bool take_quick_cyc(struct hot *hot)
+{
+	const unsigned first = hot->at[0], is_long = first >> 2 & 1, second = hot->at[1] & -is_long;
+	const uint8_t next = hot->at[1 + is_long];
+
+	if (!is_cyc((uint8_t)first) || second & 1 || !(is_short_tnt(next) || is_quick_tip(next)))
+		return false;
+	flow_add_cycles(&hot->fast->flow, first >> 3 | second << 4);
+	hot->at += 1 + is_long;
+	return true;
+}
+
+/* Follows the commonest packets, for as long as they come. */
+INLINE enum outcome follow_quick_packets(struct hot *hot, struct packet *event)
+{
+	/* A segment has at least its PSB. */
+	const uint8_t *const last = hot->fast->flow.packets.end - LONGEST_QUICK_PACKETS;
 	enum outcome outcome = OUTCOME_OK;
 
-	*event = (struct packet){ .type = PACKET_PAD };
-	while (likely(outcome == OUTCOME_OK) &&
-	       !(listing && fast->options.counting && has_edge(&fast->flow))) {
-		struct packet packet = next_packet(&hot);
+	while (likely(outcome == OUTCOME_OK && hot->at <= last)) {
+		if (likely(is_short_tnt(*hot->at)))
+			outcome = follow_tnt(hot, *hot->at++ >> 1, UNTIMED);
+		else if (is_quick_tip(*hot->at))
+			outcome = follow_quick_tip(hot, UNTIMED, event);
+		else if (!take_quick_cyc(hot))
+			break;
+		else if (likely(is_short_tnt(*hot->at)))
+			outcome = follow_tnt(hot, *hot->at++ >> 1, CYCLE_TIMED);
+		else
+			outcome = follow_quick_tip(hot, CYCLE_TIMED, event);
+	}
+	return outcome;
+}
 
-		if (likely(packet.type == PACKET_TNT)) {
-			for (bool timed = fast->flow.timed;
-			     packet.value != TNT_EMPTY && outcome == OUTCOME_OK; timed = false) {
-				uint64_t tnt = packet.value;
+INLINE enum outcome follow_any_tnt(struct hot *hot, uint64_t bits, enum timing timing)
+{
+	enum outcome outcome = OUTCOME_OK;
 
-				if (likely(tnt < 2U << TNT_SHORT_BITS))
-					packet.value = TNT_EMPTY;
-				else
-					tnt = tnt_take(&packet.value, TNT_SHORT_BITS);
-				outcome = follow_tnt(&hot, (unsigned)tnt, timed, listing);
-			}
+	for (; bits != TNT_EMPTY && outcome == OUTCOME_OK; timing = UNTIMED)
+		outcome = follow_tnt(
+			hot, (unsigned)tnt_take(&bits, LESSER(tnt_count(bits), TNT_SHORT_BITS)),
+			timing);
+	return outcome;
+}
+
+INLINE enum outcome follow(struct hot *hot, struct packet *event)
+{
+	enum outcome outcome = OUTCOME_OK;
+
+	while (outcome == OUTCOME_OK) {
+		enum timing timing;
+		const struct packet packet = read_any_packet(hot, &timing);
+
+		if (packet.type == PACKET_TNT && packet.value == TNT_EMPTY)
+			continue;
+		if (packet.type == PACKET_TNT) {
+			outcome = follow_any_tnt(hot, packet.value, timing);
 		} else if (packet.type == PACKET_TIP && packet.has_ip) {
-			outcome = follow_tip(&hot, packet.value, listing);
-			/* The packet may have come from beyond the missing code, and is a way back.
-			 */
-			if (unlikely(outcome != OUTCOME_OK))
-				*event = packet;
+			outcome = follow_target_packet(hot, packet.value, timing, event);
 		} else {
 			*event = packet;
 			break;
 		}
+		if (outcome == OUTCOME_OK)
+			outcome = follow_quick_packets(hot, event);
 	}
-	flush_tally(&hot);
-	fast->node = hot.node;
 	return outcome;
 }
 
 enum outcome fast_follow_branches(struct fast *fast, struct packet *event)
 {
-	const enum outcome outcome = follow(fast, event, true);
+	struct stretch stretch;
+	struct hot hot = { .fast = fast,
+			   .stretch = &stretch,
+			   .at = fast->flow.packets.at,
+			   .node = memo_key(node_ref(fast->memo, fast->node), 0),
+			   .return_top = fast->return_top,
+			   .return_count = fast->return_count };
+	enum outcome outcome;
 
-	return outcome == OUTCOME_OK && event->type == PACKET_PAD ? follow(fast, event, false)
-								  : outcome;
+	*event = (struct packet){ .type = PACKET_PAD };
+	reload_table(&hot);
+	stretch_begin(&stretch, &fast->flow, fast->options.counting);
+	outcome = follow(&hot, event);
+	if (!digest(&hot))
+		outcome = OUTCOME_TOO_LONG;
+	fast->flow.packets.at = hot.at;
+	fast->return_top = hot.return_top;
+	fast->return_count = hot.return_count;
+	fast->node = hot.lost || outcome == OUTCOME_TOO_LONG ? NULL : node_of(&hot, hot.node);
+	return outcome;
 }

@@ -8,14 +8,22 @@ enum {
 	MAX_LOOP_BLOCKS = 64
 };
 
+void decoded_clear(struct decoded *decoded)
+{
+	memo_store_release(decoded->store);
+	*decoded = (struct decoded){ .lists_ptwrites = decoded->lists_ptwrites,
+				     .items = decoded->items,
+				     .slices = decoded->slices,
+				     .stamps = decoded->stamps,
+				     .brief = decoded->brief };
+	decoded->items.count = decoded->slices.count = decoded->stamps.count = 0;
+	decoded->brief.count = 0;
+}
+
 void flow_begin(struct flow *flow, const struct pt_trace *trace, const struct pt_segment *segment,
 		struct decoded *out)
 {
-	*out = (struct decoded){ .lists_ptwrites = out->lists_ptwrites,
-				 .items = out->items,
-				 .slices = out->slices,
-				 .stamps = out->stamps };
-	out->items.count = out->slices.count = out->stamps.count = 0;
+	decoded_clear(out);
 	*flow = (struct flow){
 		.trace = trace,
 		.segment = segment,
@@ -49,6 +57,8 @@ void flow_finish(struct flow *flow, bool enabled)
 
 void decoded_free(struct decoded *decoded)
 {
+	decoded_clear(decoded);
+	vec_free(&decoded->brief);
 	vec_free(&decoded->items);
 	vec_free(&decoded->slices);
 	vec_free(&decoded->stamps);
@@ -59,23 +69,21 @@ struct packet flow_next_packet(struct flow *flow)
 	for (flow->timed = false;;) {
 		struct packet packet;
 
-		while (flow->packets.at < flow->packets.end && !*flow->packets.at)
-			flow->packets.at++;
+		if (flow->packets.at < flow->packets.end && !*flow->packets.at)
+			flow->packets.at = padding_skip(flow->packets.at, flow->packets.end);
 		packet = packet_next(&flow->packets);
-		if (!clock_apply(&flow->clock, &packet))
+		if (packet.type == PACKET_CYC)
+			flow_add_cycles(flow, packet.value);
+		else if (!clock_apply(&flow->clock, &packet))
 			return packet;
 		flow->timed = packet.type == PACKET_CYC;
-		if (flow->timed)
-			flow->cycles += packet.value;
 	}
 }
 
 static struct bt_item *reserve(struct decoded *out, size_t count)
 {
-	if (vec_reserve(&out->items, count))
-		return out->items.items + out->items.count;
-	out->out_of_memory = true;
-	return NULL;
+	return decoded_reserve(out, &out->items, count) ? out->items.items + out->items.count
+							: NULL;
 }
 
 struct bt_item *flow_room(struct flow *flow, size_t count)
@@ -101,8 +109,9 @@ static void begin_slice(struct flow *flow)
 {
 	struct decoded *out = flow->out;
 
-	if (!vec_push(&out->slices,
-		      (struct slice){ .first = out->items.count, .context = flow->context }))
+	if (!vec_push(&out->slices, (struct slice){ .first = out->items.count,
+						    .context = flow->context,
+						    .brief_first = (uint32_t)out->brief.count }))
 		out->out_of_memory = true;
 }
 
@@ -151,7 +160,7 @@ void flow_check_context(struct flow *flow, uint64_t address, bool far)
 	const struct context before = flow->context;
 	struct context now;
 
-	if (before.until == LAST_MOMENT || clock_time(&flow->clock) < before.until)
+	if (!flow_outlives_context(flow))
 		return;
 	now = context_now(flow, &address);
 	if (now.thread != before.thread && !far)

@@ -5,10 +5,26 @@
 #ifndef DECODER_PT_FLOW_H
 #define DECODER_PT_FLOW_H
 
+#include "decoder/pt/brief.h"
 #include "decoder/pt/segment.h"
 
 enum {
-	MAX_SEGMENT_ITEMS = 1 << 22 /* hardware puts at most some 400,000 branches between PSBs */
+	MAX_SEGMENT_ITEMS = 1 << 22, /* hardware puts at most some 400,000 branches between PSBs */
+	MAX_BRIEF_WORDS = 4 * MAX_SEGMENT_ITEMS,
+};
+
+/*
+ * A count needs items only at the edges of each slice, where others join and classify
+ * them. This says what becomes of the runs between, as far as the fast path decodes them.
+ */
+enum counting {
+	COUNT_NOTHING, /* they are items too */
+	COUNT_TOTALS,  /* they are added up */
+	COUNT_CALLS,   /* they are items, but for those that BT_DETAIL_CALLS leaves out */
+	COUNT_RUNS,    /* they are kept in brief, with their cycles apportioned */
+	/* And with their time. An item of type PTWRITE then says where the clock stood after them.
+	 */
+	COUNT_TIMED_RUNS,
 };
 
 /* Retired work that was counted and not listed. */
@@ -23,6 +39,8 @@ struct slice {
 	size_t first;
 	struct context context;
 	struct tally unlisted;
+	uint32_t brief_first;
+	uint32_t brief_size;
 };
 
 /* A CYC packet timed the moment at which a run had executed `position` instructions. */
@@ -37,13 +55,18 @@ struct decoded {
 	VEC(struct bt_item) items;
 	VEC(struct slice) slices;
 	VEC(struct stamp) stamps;
-	bool starts_enabled;   /* the first item is a pause that stands for the PSB alone */
-	bool ends_open;        /* the last is the part of a run that lies before the next PSB */
-	uint64_t spare_cycles; /* after the last stamp */
+	VEC(uint32_t) brief;
+	struct memo_store *store; /* held, if there is a brief */
+	bool starts_enabled;      /* the first item is a pause that stands for the PSB alone */
+	bool ends_open;           /* the last is the part of a run that lies before the next PSB */
+	uint64_t spare_cycles;    /* after the last stamp */
 	bool ends_enabled;
 	bool fast;
 	bool out_of_memory;
 };
+
+#define decoded_reserve(decoded, vec, extra)                                                       \
+	(vec_reserve(vec, extra) || !((decoded)->out_of_memory = true))
 
 /* The first item from an index on that is no PTWRITE, or the number of items. */
 static inline size_t decoded_past_ptwrites(const struct decoded *decoded, size_t index)
@@ -71,6 +94,9 @@ void flow_begin(struct flow *flow, const struct pt_trace *trace, const struct pt
 
 /* Gives the cycles to their items, and notes a loss after the segment. */
 void flow_finish(struct flow *flow, bool enabled);
+
+/* Keeps only its buffers. */
+void decoded_clear(struct decoded *decoded);
 void decoded_free(struct decoded *decoded);
 
 /* The next packet that is neither padding nor time. */
@@ -85,6 +111,12 @@ void flow_enter(struct flow *flow, const uint64_t *address);
 
 /* Tracing is on at an address. If there is no code, that is a gap, and the result is false. */
 bool flow_resume(struct flow *flow, uint64_t address);
+
+static inline bool flow_outlives_context(struct flow *flow)
+{
+	return flow->context.until != LAST_MOMENT &&
+	       clock_time(&flow->clock) >= flow->context.until;
+}
 
 /* After a branch to `address`: follows a change of mappings, or through a far branch one of thread.
  */
@@ -102,6 +134,13 @@ void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address)
 
 /* Gives the waiting cycles to the run that has, or will have, this index. */
 void flow_stamp(struct flow *flow, size_t item, uint32_t position);
+
+/* Of a CYC packet. */
+static inline void flow_add_cycles(struct flow *flow, uint64_t cycles)
+{
+	flow->clock.cycles += cycles;
+	flow->cycles += cycles;
+}
 
 static inline void flow_set_flag(struct flow *flow, enum bt_item_flag flag, bool on)
 {

@@ -1,85 +1,91 @@
 #include "decoder/pt/graph.h"
 
-static struct node *new_node(struct graph *graph, struct node model)
-{
-	struct node *node = arena_alloc(&graph->arena, sizeof(*node));
+#include "decoder/history/edges.h"
 
-	if (node)
-		*node = model;
-	graph->count++;
-	return node;
+#include <sched.h>
+
+_Static_assert(sizeof(struct node) == MEMO_LINE, "a node is one cache line");
+_Static_assert(sizeof(struct head) == sizeof((struct memo_slot){ 0 }.value), "it fills a slot");
+
+static memo_ref new_node(struct memo *memo, code_key code, uint64_t start, uint64_t block,
+			 uint32_t insns_before)
+{
+	const memo_ref ref = memo_alloc(memo, sizeof(struct node));
+	struct node *node = node_at(memo->arena, ref);
+
+	if (ref) {
+		node->code = code;
+		node->start = start;
+		node->block = block;
+		node->insns_before = insns_before;
+	}
+	return ref;
 }
 
-struct node *graph_head(struct graph *graph, code_key code, uint64_t address)
+memo_ref graph_add_head(struct memo *memo, uint32_t key, code_key code, uint64_t address)
 {
-	struct node *node = (struct node *)map_get(&graph->heads, address, code);
+	const struct head head = { new_node(memo, code, address, address, 0), address, code, 0 };
 
-	if (node)
-		return node;
-	node = new_node(graph, (struct node){ .start = address, .code = code, .block = address });
-	return node && map_put(&graph->heads, address, code, (uintptr_t)node) ? node : NULL;
+	return head.node && memo_insert(memo, key, &head) ? head.node : 0;
 }
 
-static void scan_head(struct node *head)
+static bool is_sifted_out(const struct bt_walk *walk, const struct node *node,
+			  const struct block *block)
 {
-	const struct block block =
-		block_scan(code_key_space(head->code), head->block, UINT64_MAX, head->code & 1);
+	const struct bt_space *space = code_key_space(node->code);
 
-	head->last = block.last;
-	head->insns = block.insns;
-	head->kind = (uint8_t)block.branch.kind;
-	head->size = block.branch.size;
-	head->target = block.branch.target;
-	head->scanned = true;
+	return (block->branch.kind == BT_KIND_COND || block->branch.kind == BT_KIND_JUMP) &&
+	       edge_classify(space, block->last, block->branch.target) == EDGE_LOCAL &&
+	       !(walk->keeps_run && walk->keeps_run(walk->keeps_context, space, node->start));
 }
 
-/* The head at the same block keeps the scan, for every other run that falls into it. */
-struct node *graph_scan(struct graph *graph, struct node *node)
+/* Of threads that scan a node at once, one writes the result and the others wait for that. */
+void graph_scan_new(struct memo *memo, struct node *node)
 {
-	struct node *head;
+	const struct block block = block_scan_cached(&memo->insns, code_key_space(node->code),
+						     node->block, UINT64_MAX, node->code & 1);
+	const bool sifted_out = memo->sifts_for && is_sifted_out(memo->sifts_for, node, &block);
+	uint8_t state = NODE_UNSCANNED;
 
-	if (!node || node->scanned)
-		return node;
-	head = node->insns_before ? graph_head(graph, node->code, node->block) : node;
-	if (!head)
+	if (!atomic_compare_exchange_strong(&node->state, &state, NODE_SCANNING)) {
+		while (node->state != NODE_SCANNED)
+			sched_yield();
+		return;
+	}
+	node->is_sifted_out = sifted_out;
+	node->last = block.last;
+	node->insns = node->insns_before + block.insns;
+	node->kind = (uint8_t)block.branch.kind;
+	node->size = block.branch.size;
+	node->target = block.branch.target;
+	atomic_store_explicit(&node->state, NODE_SCANNED, memory_order_release);
+}
+
+static struct node *link_to(const struct memo *memo, _Atomic memo_ref *link, memo_ref ref)
+{
+	if (!ref)
 		return NULL;
-	if (!head->scanned)
-		scan_head(head);
-	node->last = head->last;
-	node->insns = node->insns_before + head->insns;
-	node->kind = head->kind;
-	node->size = head->size;
-	node->target = head->target;
-	node->scanned = true;
-	return node;
+	atomic_store_explicit(link, ref, memory_order_release);
+	return node_at(memo->arena, ref);
 }
 
-struct node *graph_taken(struct graph *graph, struct node *node)
+struct node *graph_taken(struct memo *memo, struct node *node)
 {
-	if (!node->taken)
-		node->taken = graph_head(graph, node->code, node->target);
-	return node->taken;
+	const memo_ref known = atomic_load_explicit(&node->taken, memory_order_acquire);
+
+	return known ? node_at(memo->arena, known)
+		     : link_to(memo, &node->taken, graph_head(memo, node->code, node->target));
 }
 
-struct node *graph_after(struct graph *graph, struct node *node)
+struct node *graph_after(struct memo *memo, struct node *node)
 {
+	const memo_ref known = atomic_load_explicit(&node->after, memory_order_acquire);
 	const uint64_t next = node->last + node->size;
 
-	if (node->after)
-		return node->after;
-	if (node->kind == BT_KIND_COND)
-		node->after = new_node(graph, (struct node){ .start = node->start,
-							     .code = node->code,
-							     .block = next,
-							     .insns_before = node->insns });
-	else
-		node->after = graph_head(graph, node->code, next);
-	return node->after;
-}
-
-void graph_free(struct graph *graph)
-{
-	arena_free(&graph->arena);
-	map_free(&graph->heads);
-	graph->count = 0;
+	if (known)
+		return node_at(memo->arena, known);
+	return link_to(memo, &node->after,
+		       node->kind == BT_KIND_COND
+			       ? new_node(memo, node->code, node->start, next, node->insns)
+			       : graph_head(memo, node->code, next));
 }

@@ -1,141 +1,283 @@
 #include "decoder/pt/memo.h"
 
-#include "decoder/pt/packet.h"
+#include <support/pages.h>
 
 enum {
-	FIRST_TABLE_SIZE = 1 << 12,
-	MAX_STEPS = 1 << 20, /* with the nodes, about 150 MB */
-	MAX_NODES = 1 << 19,
+	USUAL_CAP = 144 << 20,
+	/* Addresses, not memory. The cap holds between segments, and this leaves room for one. */
+	LARGEST_ARENA = 512 << 20,
+	SMALLEST_ARENA = 16 << 20,
+	CHUNK = 16 << 10,
+	ALLOWANCE = 128,
+	FIRST_TABLE_BITS = 12,
+	SPARSE_TABLE_BITS = 18, /* up to here a collision costs more than the cache that it saves */
+	LARGEST_TABLE_BITS = 26,
 };
 
-static bool resize(struct memo *memo, size_t size)
-{
-	struct memo grown = { .steps = calloc(size, sizeof(struct step)), .mask = size - 1 };
+/* Of a slot that is being filled. No entry has it, as its reference would be 0. */
+#define CLAIMED MEMO_SCRAMBLE
 
-	if (!grown.steps)
+_Static_assert((uint32_t)(MEMO_SCRAMBLE *MEMO_UNSCRAMBLE) == 1, "keys can be unscrambled");
+_Static_assert(MEMO_LINE * 2 == 1 << MEMO_TAG_BITS, "a tag fits beside a reference");
+
+struct memo_table {
+	struct memo_slot *slots;
+	unsigned bits;
+	unsigned users; /* the store is one, while this is its newest */
+};
+
+struct memo_store {
+	atomic_size_t users;
+	uint8_t *arena;
+	size_t size;
+	pthread_mutex_t lock; /* of what follows, and of its tables' users */
+	size_t used;
+	size_t entries; /* with those that have been allowed */
+	struct memo_table *table;
+};
+
+static size_t table_bytes(unsigned bits)
+{
+	return (((size_t)1 << bits) + 1) * sizeof(struct memo_slot);
+}
+
+static struct memo_table *table_new(unsigned bits)
+{
+	struct memo_table *table = bits <= LARGEST_TABLE_BITS ? malloc(sizeof(*table)) : NULL;
+
+	if (!table)
+		return NULL;
+	*table = (struct memo_table){ pages_alloc(table_bytes(bits)), bits, 1 };
+	if (table->slots)
+		return table;
+	free(table);
+	return NULL;
+}
+
+static void table_release(struct memo_table *table)
+{
+	if (!table || --table->users)
+		return;
+	pages_free(table->slots, table_bytes(table->bits));
+	free(table);
+}
+
+static void copy_slots(struct memo_table *to, const struct memo_table *from)
+{
+	const size_t mask = ((size_t)1 << to->bits) - 1;
+
+	for (size_t i = 0; i < (size_t)1 << from->bits; i++) {
+		const uint32_t key =
+			atomic_load_explicit(&from->slots[i].key, memory_order_acquire);
+		size_t place = key >> (32 - to->bits);
+
+		if (!key || key == CLAIMED)
+			continue;
+		while (atomic_load_explicit(&to->slots[place].key, memory_order_relaxed))
+			place = (place + 1) & mask;
+		atomic_store_explicit(&to->slots[place].key, key, memory_order_relaxed);
+		memcpy(to->slots[place].value, from->slots[i].value, sizeof(to->slots->value));
+	}
+}
+
+static bool make_room(struct memo_store *store)
+{
+	const unsigned bits = store->table->bits;
+	const bool sparse = bits <= SPARSE_TABLE_BITS;
+	struct memo_table *grown;
+
+	if (store->entries + ALLOWANCE <= ((size_t)(sparse ? 2 : 5) << bits) / 8)
+		return true;
+	grown = table_new(bits + (sparse ? 2 : 1));
+	if (!grown)
 		return false;
-	for (size_t i = 0; memo->steps && i <= memo->mask; i++)
-		if (memo->steps[i].key)
-			*memo_slot(&grown, memo->steps[i].key) = memo->steps[i];
-	free(memo->steps);
-	memo->steps = grown.steps;
-	memo->mask = grown.mask;
+	copy_slots(grown, store->table);
+	table_release(store->table);
+	store->table = grown;
 	return true;
+}
+
+static struct memo_store *store_new(void)
+{
+	struct memo_store *store = calloc(1, sizeof(*store));
+
+	if (!store)
+		return NULL;
+	pthread_mutex_init(&store->lock, NULL);
+	store->users = 1;
+	store->used = MEMO_LINE;
+	store->size = LARGEST_ARENA;
+	while (!(store->arena = pages_reserve(store->size)) && store->size > SMALLEST_ARENA)
+		store->size /= 2;
+	store->table = table_new(FIRST_TABLE_BITS);
+	if (store->arena && store->table)
+		return store;
+	memo_store_release(store);
+	return NULL;
+}
+
+struct memo_store *memo_store_hold(struct memo_store *store)
+{
+	store->users++;
+	return store;
+}
+
+void memo_store_release(struct memo_store *store)
+{
+	if (!store || --store->users)
+		return;
+	table_release(store->table);
+	pages_free(store->arena, store->size);
+	pthread_mutex_destroy(&store->lock);
+	free(store);
+}
+
+uint8_t *memo_store_arena(const struct memo_store *store)
+{
+	return store->arena;
+}
+
+size_t memo_store_size(const struct memo_store *store)
+{
+	return store->size;
+}
+
+static bool is_full(struct memo_store *store, size_t cap)
+{
+	bool full;
+
+	pthread_mutex_lock(&store->lock);
+	/* By entries, of which there are two slots each: so it ends before its table doubles. */
+	full = store->used + store->entries * 2 * sizeof(struct memo_slot) > cap ||
+	       store->used > store->size / 2;
+	pthread_mutex_unlock(&store->lock);
+	return full;
+}
+
+void memo_shelf_init(struct memo_shelf *shelf, size_t cap)
+{
+	*shelf = (struct memo_shelf){ .cap = cap ? cap : USUAL_CAP };
+	pthread_mutex_init(&shelf->lock, NULL);
+}
+
+void memo_shelf_free(struct memo_shelf *shelf)
+{
+	memo_store_release(shelf->newest);
+	pthread_mutex_destroy(&shelf->lock);
+}
+
+/* Returns a held store, or NULL. */
+static struct memo_store *take_newest(struct memo_shelf *shelf)
+{
+	struct memo_store *store;
+
+	pthread_mutex_lock(&shelf->lock);
+	if (!shelf->newest || is_full(shelf->newest, shelf->cap)) {
+		memo_store_release(shelf->newest);
+		shelf->newest = store_new();
+	}
+	store = shelf->newest ? memo_store_hold(shelf->newest) : NULL;
+	pthread_mutex_unlock(&shelf->lock);
+	return store;
+}
+
+/* Called with the store's lock held. */
+static void use_newest_table(struct memo *memo)
+{
+	struct memo_table *table = memo->store->table;
+
+	table->users++;
+	table_release(memo->table);
+	memo->table = table;
+	memo->slots = table->slots;
+	memo->shift = 32 - table->bits;
+}
+
+static void leave_store(struct memo *memo)
+{
+	if (!memo->store)
+		return;
+	pthread_mutex_lock(&memo->store->lock);
+	table_release(memo->table);
+	pthread_mutex_unlock(&memo->store->lock);
+	memo_store_release(memo->store);
+	*memo = (struct memo){ memo->shelf, memo->sifts_for, .insns = memo->insns };
 }
 
 bool memo_prepare(struct memo *memo)
 {
-	if (memo->count > MAX_STEPS * 3 / 4 || memo->graph.count > MAX_NODES)
-		memo_free(memo);
-	return memo->steps || resize(memo, FIRST_TABLE_SIZE);
+	if (!memo->store || is_full(memo->store, memo->shelf ? memo->shelf->cap : USUAL_CAP)) {
+		leave_store(memo);
+		memo->store = memo->shelf ? take_newest(memo->shelf) : store_new();
+		if (!memo->store)
+			return false;
+		memo->arena = memo->store->arena;
+	}
+	pthread_mutex_lock(&memo->store->lock);
+	use_newest_table(memo);
+	pthread_mutex_unlock(&memo->store->lock);
+	return true;
 }
 
 void memo_free(struct memo *memo)
 {
-	graph_free(&memo->graph);
-	free(memo->steps);
-	vec_free(&memo->lists);
-	*memo = (struct memo){ 0 };
+	leave_store(memo);
+	insn_cache_free(&memo->insns);
 }
 
-struct walk {
-	struct graph *graph;
-	struct step step;
-	struct node *runs[MAX_STEP_RUNS];
-	struct node *pushes[MAX_STEP_RUNS];
-	struct node *first_bit;
-	uint64_t tnt;
-};
-
-static bool take_bit(struct walk *walk, struct node *node)
+static bool take_chunk(struct memo_store *store, struct memo_chunk *chunk)
 {
-	if (!walk->first_bit) {
-		walk->first_bit = node;
-		walk->step.runs_before_first_bit = walk->step.runs;
+	bool fits;
+
+	pthread_mutex_lock(&store->lock);
+	/* Readers may copy a little beyond the end of what they read. */
+	fits = store->used + CHUNK + MEMO_LINE <= store->size;
+	if (fits) {
+		*chunk =
+			(struct memo_chunk){ (memo_ref)store->used, (memo_ref)store->used + CHUNK };
+		store->used += CHUNK;
 	}
-	return tnt_take(&walk->tnt, 1) & 1;
+	pthread_mutex_unlock(&store->lock);
+	return fits;
 }
 
-static bool close_run(struct walk *walk, struct node *node)
+memo_ref memo_alloc(struct memo *memo, size_t size)
 {
-	walk->runs[walk->step.runs++] = node;
-	walk->step.insns += node->insns;
-	return !node_pushes(node) ||
-	       (walk->pushes[walk->step.pushes++] = graph_after(walk->graph, node));
+	struct memo_chunk *chunk = &memo->chunks[size == MEMO_LINE];
+
+	if (size > chunk->end - chunk->next && !take_chunk(memo->store, chunk))
+		return 0;
+	chunk->next += (memo_ref)size;
+	return chunk->next - (memo_ref)size;
 }
 
-/* Passes a node's branch. Returns the next node; or the same with `end` set; or NULL without
- * memory. */
-static struct node *pass(struct walk *walk, struct node *node)
+static bool renew_allowance(struct memo *memo)
 {
-	const bool has_bit = walk->tnt != TNT_EMPTY;
-	struct step *step = &walk->step;
+	struct memo_store *store = memo->store;
 
-	if (node->kind == BT_KIND_COND && has_bit) {
-		if (!take_bit(walk, node))
-			return graph_after(walk->graph, node);
-		close_run(walk, node);
-		return graph_taken(walk->graph, node);
+	pthread_mutex_lock(&store->lock);
+	if (make_room(store)) {
+		store->entries += ALLOWANCE;
+		memo->allowance = ALLOWANCE;
+		use_newest_table(memo);
 	}
-	if (node->kind == BT_KIND_RET && has_bit && take_bit(walk, node)) {
-		close_run(walk, node);
-		if (step->pushes)
-			return walk->pushes[--step->pushes];
-		step->end = STEP_RETURN;
-	} else if (node->kind == BT_KIND_UNKNOWN) {
-		step->end = STEP_BAD_CODE;
-	} else if (node->kind == BT_KIND_COND || (node->kind == BT_KIND_RET && has_bit)) {
-		step->end = STEP_MISMATCH;
-	} else if (!close_run(walk, node)) {
+	pthread_mutex_unlock(&store->lock);
+	return memo->allowance;
+}
+
+const struct memo_slot *memo_insert(struct memo *memo, uint32_t key, const void *value)
+{
+	if (!memo->allowance && !renew_allowance(memo))
 		return NULL;
-	} else if (node_is_direct(node)) {
-		return graph_taken(walk->graph, node);
-	} else {
-		step->end = STEP_INDIRECT;
+	memo->allowance--;
+	for (size_t i = key >> memo->shift;; i++) {
+		struct memo_slot *slot = &memo->slots[i & UINT32_MAX >> memo->shift];
+		uint32_t found = atomic_load_explicit(&slot->key, memory_order_relaxed);
+
+		if (found || !atomic_compare_exchange_strong(&slot->key, &found, CLAIMED))
+			continue;
+		memcpy(slot->value, value, sizeof(slot->value));
+		atomic_store_explicit(&slot->key, key, memory_order_release);
+		return slot;
 	}
-	return node;
-}
-
-static bool store_lists(struct memo *memo, struct walk *walk)
-{
-	struct step *step = &walk->step;
-	struct node **list;
-
-	if (memo->lists.count > UINT32_MAX ||
-	    !vec_reserve(&memo->lists, step->runs + step->pushes + 1U))
-		return false;
-	step->list = (uint32_t)memo->lists.count;
-	list = memo->lists.items + memo->lists.count;
-	list = mempcpy(list, walk->runs, step->runs * sizeof(*list));
-	list = mempcpy(list, walk->pushes, step->pushes * sizeof(*list));
-	*list = walk->first_bit;
-	memo->lists.count += step->runs + step->pushes + 1U;
-	return true;
-}
-
-const struct step *memo_make_step(struct memo *memo, struct node *node, unsigned tnt)
-{
-	struct step *slot;
-	struct walk walk;
-
-	walk.graph = &memo->graph;
-	walk.step =
-		(struct step){ .key = step_key(node, tnt), .runs_before_first_bit = NO_FIRST_BIT };
-	walk.first_bit = NULL;
-	walk.tnt = tnt;
-	do {
-		if (walk.step.runs == MAX_STEP_RUNS)
-			walk.step.end = STEP_LONG;
-		else if (!graph_scan(&memo->graph, node) || !(node = pass(&walk, node)))
-			return NULL;
-	} while (walk.step.end == STEP_DONE && (walk.tnt != TNT_EMPTY || tnt == TNT_EMPTY));
-	walk.step.node = node;
-	walk.step.rest = (uint8_t)walk.tnt;
-	if (!store_lists(memo, &walk) ||
-	    (memo->count * 2 > memo->mask && !resize(memo, (memo->mask + 1) * 2)))
-		return NULL;
-	memo->count++;
-	slot = memo_slot(memo, walk.step.key);
-	*slot = walk.step;
-	return slot;
 }

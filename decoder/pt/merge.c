@@ -33,6 +33,7 @@ struct merger {
 	struct pool *pool;
 	unsigned workers;
 	size_t slots;
+	struct memo_shelf shelf;
 	struct memo *memos; /* one for each worker */
 	struct job *jobs;
 	struct lane *lanes; /* one for each stream */
@@ -43,9 +44,10 @@ struct merger {
 
 static void decode(void *context, unsigned worker, size_t slot)
 {
-	const struct merger *merger = context;
+	struct merger *merger = context;
 	struct job *job = &merger->jobs[slot];
 
+	merger->memos[worker].shelf = &merger->shelf;
 	decode_segment(&merger->memos[worker], merger->trace, &job->segment, merger->merge->walk,
 		       merger->merge->counting, &job->out);
 }
@@ -102,6 +104,7 @@ static void requeue(struct merger *merger, uint32_t number)
 			merger->end = BT_WALK_FAILED;
 		return;
 	}
+	decoded_clear(&lane->current);
 	if (merger->spares.count >= merger->slots || !vec_push(&merger->spares, lane->current))
 		decoded_free(&lane->current);
 	lane->current = (struct decoded){ 0 };
@@ -123,7 +126,7 @@ static void take_job(struct merger *merger, struct job *job)
 	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
 	 * in it. */
 	lane->early = merger->plan.streams[number].cut && merger->trace->has_cycles &&
-		      !lane->stitcher.has_stamp && walk->detail == BT_DETAIL_FULL;
+		      !lane->stitcher.has_stamp && !detail_is_quick(walk->detail);
 	if (lane->current.out_of_memory ||
 	    !stitch(&lane->stitcher, &lane->current, merger->trace->has_cycles)) {
 		merger->end = BT_WALK_FAILED;
@@ -158,6 +161,9 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 		.mark = &lane->mark,
 		.first = lane->item,
 		.unlisted = slice->unlisted,
+		.brief = { current->store,
+			   slice->brief_size ? current->brief.items + slice->brief_first : NULL,
+			   slice->brief_size },
 		.cut = merger->trace->per_cpu ? merger->plan.cut : merger->plan.streams[number].cut,
 	};
 
@@ -174,6 +180,7 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 	piece.early =
 		lane->early || (piece.count && order_of(piece.items) < merger->plan.whole_from);
 	slice->unlisted = (struct tally){ 0 };
+	slice->brief_size = 0;
 	lane->item += piece.count;
 	lane->slice += lane->item >= end;
 	if (!merger->merge->visit(merger->merge->context, &piece))
@@ -218,6 +225,7 @@ static void merger_free(struct merger *merger)
 	free(merger->lanes);
 	free(merger->jobs);
 	free(merger->memos);
+	memo_shelf_free(&merger->shelf);
 	plan_free(&merger->plan);
 }
 
@@ -232,11 +240,15 @@ static void count_leftovers(const struct merger *merger, struct bt_totals *total
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
 			  struct bt_error *error)
 {
-	const unsigned wanted = merge->walk->jobs ? merge->walk->jobs : available_cores();
+	/* To read a PSB+ takes less than to hand it to a thread. */
+	const unsigned wanted = merge->walk->detail == BT_DETAIL_PSB ? 1
+				: merge->walk->jobs                  ? merge->walk->jobs
+								     : available_cores();
 	struct merger merger = { .trace = trace,
 				 .merge = merge,
 				 .workers = LESSER(wanted, MAX_WORKERS) };
 
+	memo_shelf_init(&merger.shelf, merge->memo_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
 	merger.memos = calloc(merger.workers, sizeof(*merger.memos));
 	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
@@ -270,7 +282,8 @@ static bool decode_marked(struct pt_rereader *rereader, const struct pt_trace *t
 	const bool whole = found && !plan.out_of_memory;
 
 	if (whole)
-		decode_segment(&rereader->memo, trace, &segment, walk, false, &rereader->decoded);
+		decode_segment(&rereader->memo, trace, &segment, walk, COUNT_NOTHING,
+			       &rereader->decoded);
 	if (found)
 		segment_release(&segment);
 	plan_free(&plan);

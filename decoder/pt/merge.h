@@ -30,16 +30,18 @@ struct piece {
 	const struct pt_mark *mark; /* NULL if it does not come from a trace */
 	size_t first;               /* among its segment's items */
 	struct tally unlisted;
+	struct brief brief;
 	bool cut;   /* the window left out earlier trace that could hold this thread */
 	bool early; /* it begins before the window is whole, or before its cycles have a start */
 };
 
 struct merge {
 	const struct bt_walk *walk; /* all but `visit` */
-	bool counting;              /* see fast_options */
+	enum counting counting;
 	bool (*visit)(void *context, struct piece *piece);
 	void *context;
 	struct bt_totals *totals; /* gets the figures about segments */
+	size_t memo_cap;          /* in bytes; 0 is the usual one */
 };
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,

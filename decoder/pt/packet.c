@@ -2,19 +2,8 @@
 
 #include <support/util.h>
 
-#define PSB_WORD UINT64_C(0x8202820282028202)
-#define PSB_WORD_SHIFTED UINT64_C(0x0282028202820282)
-
 static const struct packet end_of_data = { .type = PACKET_END };
 static const struct packet invalid = { .type = PACKET_INVALID };
-
-static uint64_t word_at(const uint8_t *at)
-{
-	uint64_t word;
-
-	memcpy(&word, at, sizeof(word));
-	return word;
-}
 
 /* A packet of `size` bytes whose value starts after `header` of them. */
 static struct packet sized(const struct packet_stream *stream, enum packet_type type, size_t header,
@@ -153,7 +142,7 @@ static struct packet read_packet(struct packet_stream *stream)
 
 	if (is_short_tnt(byte))
 		return (struct packet){ PACKET_TNT, 1, false, byte >> 1 };
-	if ((byte & 3) == 3)
+	if (is_cyc(byte))
 		return read_cyc(stream);
 	switch (byte) {
 	case 0x00:
@@ -226,44 +215,4 @@ const char *packet_name(enum packet_type type)
 	};
 
 	return names[type];
-}
-
-/*
- * `at` is a word of the PSB pattern. The packet before a PSB can end in the
- * same bytes and the packet after it cannot begin with them, so the PSB is the
- * last 16 bytes of the repetition.
- */
-static const uint8_t *psb_around(const uint8_t *begin, const uint8_t *at, const uint8_t *end)
-{
-	at += *at == 0x82;
-	while (end - at >= 2 && at[0] == 0x02 && at[1] == 0x82)
-		at += 2;
-	if (at - begin < PSB_SIZE || word_at(at - PSB_SIZE) != PSB_WORD ||
-	    word_at(at - 8) != PSB_WORD)
-		return NULL;
-	return at - PSB_SIZE;
-}
-
-static bool is_psb_word(const uint8_t *at)
-{
-	const uint64_t word = word_at(at);
-
-	return word == PSB_WORD || word == PSB_WORD_SHIFTED;
-}
-
-/* Of words 8 bytes apart, one lies wholly inside any PSB. */
-const uint8_t *psb_find(const uint8_t *begin, const uint8_t *end)
-{
-	for (const uint8_t *at = begin, *psb; end - at >= 8; at += 8)
-		if (unlikely(is_psb_word(at)) && (psb = psb_around(begin, at, end)))
-			return psb;
-	return NULL;
-}
-
-const uint8_t *psb_find_last(const uint8_t *begin, const uint8_t *end)
-{
-	for (const uint8_t *at = end, *psb; at - begin >= 8; at -= 8)
-		if (unlikely(is_psb_word(at - 8)) && (psb = psb_around(begin, at - 8, end)))
-			return psb;
-	return NULL;
 }

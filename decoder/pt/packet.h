@@ -2,6 +2,8 @@
 #ifndef DECODER_PT_PACKET_H
 #define DECODER_PT_PACKET_H
 
+#include "decoder/pt/search.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -67,13 +69,14 @@ struct packet packet_next(struct packet_stream *stream);
 
 const char *packet_name(enum packet_type type);
 
-/* The first PSB that lies wholly in the range, or NULL; and the last. */
-const uint8_t *psb_find(const uint8_t *begin, const uint8_t *end);
-const uint8_t *psb_find_last(const uint8_t *begin, const uint8_t *end);
-
 static inline bool is_short_tnt(uint8_t byte)
 {
 	return !(byte & 1) && byte > 2;
+}
+
+static inline bool is_cyc(uint8_t byte)
+{
+	return (byte & 3) == 3;
 }
 
 static inline bool is_tip(uint8_t byte)

@@ -5,7 +5,7 @@ static void add_address(struct flow *flow, uint64_t address, bool after_pause)
 	const struct decoded *out = flow->out;
 
 	if (after_pause || !out->items.count || vec_last(&out->items)->type == BT_ITEM_GAP ||
-	    (flow->context.until != LAST_MOMENT && clock_time(&flow->clock) >= flow->context.until))
+	    flow_outlives_context(flow))
 		flow_enter(flow, &address);
 	flow_add(flow, (struct bt_item){
 			       .from = address, .flags = BT_HAS_FROM, .type = BT_ITEM_ADDRESS });

@@ -11,8 +11,7 @@ bool segment_seek(const struct pt_stream *stream, struct pt_position *position, 
 		const uint8_t *psb = psb_find(from, end);
 
 		/* The unwritten part of a ring is zeroes, and no loss. */
-		while (from < (psb ? psb : end) && !*from)
-			from++;
+		from = padding_skip(from, psb ? psb : end);
 		*skipped += (uint64_t)((psb ? psb : end) - from);
 		if (psb) {
 			position->offset = (size_t)(psb - extent->data);

@@ -188,6 +188,11 @@ enum bt_detail {
 	BT_DETAIL_FULL,
 	BT_DETAIL_PACKETS, /* PT: only addresses in FUP and TIP packets; needs no code */
 	BT_DETAIL_PSB,     /* PT: only addresses in PSB+ */
+	/*
+	 * All that a call stack depends on. It may leave out runs that end in a direct jump,
+	 * conditional or not, within their function; so its cycles mean nothing.
+	 */
+	BT_DETAIL_CALLS,
 };
 
 /* Zero is the default of every member. Callbacks run on the caller's thread. */
@@ -208,6 +213,13 @@ struct bt_walk {
 	bool (*visit)(void *context, const struct bt_batch *batch);
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
+
+	/*
+	 * With BT_DETAIL_CALLS: whether the runs that start at an address are wanted all the same.
+	 * Any thread may ask, and may remember the answer.
+	 */
+	bool (*keeps_run)(void *context, const struct bt_space *space, uint64_t start);
+	void *keeps_context;
 };
 
 enum bt_walk_end {

@@ -154,6 +154,7 @@ const struct lister call_lister = {
 				     COL_FROM_SYM, COL_TIME, COL_SOURCE, COL_SAMPLE, COL_NOTE,
 				     COL_END },
 	.extra_fields = (const uint8_t[]){ COL_DSO, COL_TREE, COL_END },
+	.detail = BT_DETAIL_CALLS,
 	.needs_whole = true,
 	.needs_first_pass = true,
 	.state_size = sizeof(struct state),

@@ -1,0 +1,71 @@
+/*
+ * The hot loop only notes the steps that it takes. A stretch of them is then
+ * listed as items, added up, or kept in brief, by loops that have no chain of
+ * lookups to wait for.
+ */
+#ifndef DECODER_PT_STRETCH_H
+#define DECODER_PT_STRETCH_H
+
+#include "decoder/pt/flow.h"
+#include "decoder/pt/step.h"
+
+enum {
+	STRETCH_ROOM = 1024,
+	STRETCH_RUNS = STRETCH_ROOM + MAX_STEP_RUNS,
+};
+
+/* Timing packets came before a step. */
+struct mark {
+	size_t step;
+	uint64_t cycles; /* up to the step's moment; 0 unless a CYC timed that */
+	uint64_t time;   /* from this step on */
+};
+
+struct stretch {
+	enum counting counting;
+	bool needs_times; /* else the marks have none */
+	uint64_t time;    /* before the first mark */
+	uint16_t room;    /* it is full with so many steps and runs together */
+	size_t count;
+	size_t hop_count;
+	size_t mark_count;
+	uint64_t insns;
+	uint64_t runs;
+	memo_ref courses[STRETCH_ROOM];
+	struct hop hops[STRETCH_ROOM]; /* the runs of the courses that are not fixed */
+	struct mark marks[STRETCH_ROOM];
+};
+
+void stretch_begin(struct stretch *stretch, const struct flow *flow, enum counting counting);
+
+/* For one that is empty, after a slice may have begun. */
+void stretch_reopen(struct stretch *stretch, const struct flow *flow);
+
+/*
+ * Empties it. It has led to the node `end`; or, if `lost`, that is its last run, whose
+ * target is unknown. False if the segment has too many items, or memory is short.
+ */
+bool stretch_digest(struct stretch *stretch, struct flow *flow, uint8_t *arena, memo_ref end,
+		    bool lost);
+
+/* A stretch, run by run. */
+struct spelt {
+	uint8_t *arena;
+	size_t count;
+	memo_ref nodes[STRETCH_RUNS + MAX_STEP_RUNS]; /* and then the one that they lead to */
+	uint64_t times[STRETCH_RUNS];
+	size_t stamp_count;
+	struct stamp stamps[STRETCH_ROOM + 1]; /* whose items are indexes of `nodes` */
+};
+
+static inline size_t spelt_stamps_before(const struct spelt *spelt, size_t run)
+{
+	const struct {
+		const struct stamp *items;
+		size_t count;
+	} stamps = { spelt->stamps, spelt->stamp_count };
+
+	return run ? vec_rank(&stamps, item, run - 1) : 0;
+}
+
+#endif
