@@ -212,7 +212,8 @@ static void add_totals(struct bt_totals *sum, const struct bt_totals *part)
 }
 
 enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_walk *walk,
-			     struct bt_totals *totals, struct bt_error *error)
+			     struct bt_totals *totals, struct census *census,
+			     struct bt_error *error)
 {
 	struct member_walk at = { merged, walk, 0, 0 };
 	struct bt_walk own = *walk;
@@ -227,7 +228,7 @@ enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_
 		struct bt_totals part;
 
 		end = totals ? bt_history_count(member, &own, &part, error)
-			     : bt_history_walk(member, &own, error);
+			     : walk_with_census(member, &own, census, error);
 		if (totals)
 			add_totals(totals, &part);
 		at.first_thread += member->summary.thread_count;

@@ -5,10 +5,11 @@
 #ifndef DECODER_HISTORY_MERGED_H
 #define DECODER_HISTORY_MERGED_H
 
-#include "decoder/history/recording.h"
+#include "decoder/history/walker.h"
 
-/* bt_history_walk, or with `totals` bt_history_count, of each member. */
+/* walk_with_census, or with `totals` bt_history_count, of each member. */
 enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_walk *walk,
-			     struct bt_totals *totals, struct bt_error *error);
+			     struct bt_totals *totals, struct census *census,
+			     struct bt_error *error);
 
 #endif

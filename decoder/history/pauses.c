@@ -2,22 +2,23 @@
 
 #include "decoder/image/insn.h"
 
-static bool follows(const struct thread_trail *trail, const char *code, size_t size)
+static bool follows(const struct bt_space *space, uint64_t address, const char *code, size_t size)
 {
 	uint8_t bytes[8];
 
-	return insn_fetch(trail->space, trail->last.from - size, bytes, size) == size &&
-	       !memcmp(bytes, code, size);
+	return insn_fetch(space, address - size, bytes, size) == size && !memcmp(bytes, code, size);
 }
 
 /* Every C library's restorer loads the call's number right before the system call. */
-static bool was_sigreturn(const struct thread_trail *trail)
+bool is_sigreturn(const struct bt_space *space, const struct bt_item *run)
 {
-	if (trail->last.kind != BT_KIND_SYSCALL)
+	if (run->kind != BT_KIND_SYSCALL)
 		return false;
-	if (bt_item_has(&trail->last, BT_32BIT))
-		return follows(trail, "\xb8\x77\0\0\0", 5) || follows(trail, "\xb8\xad\0\0\0", 5);
-	return follows(trail, "\xb8\x0f\0\0\0", 5) || follows(trail, "\x48\xc7\xc0\x0f\0\0\0", 7);
+	if (bt_item_has(run, BT_32BIT))
+		return follows(space, run->from, "\xb8\x77\0\0\0", 5) ||
+		       follows(space, run->from, "\xb8\xad\0\0\0", 5);
+	return follows(space, run->from, "\xb8\x0f\0\0\0", 5) ||
+	       follows(space, run->from, "\x48\xc7\xc0\x0f\0\0\0", 7);
 }
 
 static bool could_be_handler(const struct bt_space *space, uint64_t address)
@@ -38,7 +39,7 @@ static enum bt_kind kind_of_pause(const struct thread_trail *trail, const struct
 		return BT_KIND_START;
 	if (context->program != trail->program)
 		return BT_KIND_EXEC;
-	if (was_sigreturn(trail))
+	if (is_sigreturn(trail->space, last))
 		return BT_KIND_SIGRETURN;
 	/* The kernel restarts a system call by going back to it. A branch out of a filtered range
 	 * pauses too. */

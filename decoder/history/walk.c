@@ -56,6 +56,21 @@ static void forget_cycles(struct piece *piece)
 	}
 }
 
+static bool count_unlisted(struct walker *walker, const struct piece *piece,
+			   const struct bt_batch *batch)
+{
+	if (!(walker->totals || piece->brief.size) ||
+	    !selection_has_batch(&walker->walk->selection, batch))
+		return true;
+	if (!walker->totals)
+		return census_add(walker->census, &piece->brief, batch->comm);
+	walker->totals->instructions += piece->unlisted.insns;
+	walker->totals->branches += piece->unlisted.branches;
+	walker->totals->pauses += piece->unlisted.pauses;
+	walker->totals->cycles += piece->unlisted.cycles;
+	return true;
+}
+
 bool walker_take_piece(void *context, struct piece *piece)
 {
 	struct walker *walker = context;
@@ -73,11 +88,8 @@ bool walker_take_piece(void *context, struct piece *piece)
 	const struct bt_item *last;
 	bool repeats, explained;
 
-	if (walker->totals && selection_has_batch(&walker->walk->selection, &batch)) {
-		walker->totals->instructions += piece->unlisted.insns;
-		walker->totals->branches += piece->unlisted.branches;
-		walker->totals->cycles += piece->unlisted.cycles;
-	}
+	if (!count_unlisted(walker, piece, &batch))
+		return false;
 	if (!piece->count || (walker->only && batch.thread != walker->only))
 		return true;
 	if (walker->bookmark && piece->mark)
@@ -107,16 +119,34 @@ static bool add_threads(struct walker *walker, struct bt_error *error)
 	return walker->threads || bt_fail(error, "out of memory");
 }
 
+static enum counting counting_for(const struct walker *walker)
+{
+	const struct bt_summary *summary = &walker->recording->summary;
+	const struct census_options *options =
+		walker->census ? census_options(walker->census) : NULL;
+
+	if (walker->walk->selection.time_count)
+		return COUNT_NOTHING;
+	if (walker->totals)
+		return COUNT_TOTALS;
+	/* A census would keep the cycles of every kind of core, and of every member. */
+	if (!options || options->has_cycles != summary->has_cycles ||
+	    (summary->has_cycles && summary->core_count))
+		return COUNT_NOTHING;
+	return options->has_durations ? COUNT_TIMED_RUNS : COUNT_RUNS;
+}
+
 static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 {
 	const struct bt_recording *recording = walker->recording;
 	const size_t samples = recording->samples.count, window = walker->walk->window;
 	const struct merge merge = {
 		.walk = walker->walk,
-		.counting = walker->totals && !walker->walk->selection.time_count,
+		.counting = counting_for(walker),
 		.visit = walker_take_piece,
 		.context = walker,
 		.totals = walker->totals,
+		.memo_cap = walker->census ? census_options(walker->census)->memo_cap : 0,
 	};
 	enum bt_walk_end end;
 
@@ -169,11 +199,19 @@ enum bt_walk_end walk_with_bookmark(const struct bt_recording *recording,
 	return walk_any(&walker, error);
 }
 
+enum bt_walk_end walk_with_census(const struct bt_recording *recording, const struct bt_walk *walk,
+				  struct census *census, struct bt_error *error)
+{
+	struct walker walker = { .recording = recording, .walk = walk, .census = census };
+
+	return recording->members.count ? merged_walk(recording, walk, NULL, census, error)
+					: walk_any(&walker, error);
+}
+
 enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 				 struct bt_error *error)
 {
-	return recording->members.count ? merged_walk(recording, walk, NULL, error)
-					: walk_with_bookmark(recording, walk, NULL, error);
+	return walk_with_census(recording, walk, NULL, error);
 }
 
 enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,
@@ -186,6 +224,6 @@ enum bt_walk_end bt_history_count(const struct bt_recording *recording, const st
 	whole.window = 0;
 	whole.ptwrites = true;
 	*totals = (struct bt_totals){ 0 };
-	return recording->members.count ? merged_walk(recording, walk, totals, error)
+	return recording->members.count ? merged_walk(recording, walk, totals, NULL, error)
 					: walk_any(&walker, error);
 }

@@ -7,6 +7,7 @@
 
 #include "decoder/history/pauses.h"
 #include "decoder/history/recording.h"
+#include "decoder/pt/census.h"
 #include "decoder/pt/merge.h"
 
 /* Where a batch came from, and all that it takes to hand it out again. */
@@ -22,6 +23,7 @@ struct walker {
 	const struct bt_recording *recording;
 	const struct bt_walk *walk;
 	struct bt_totals *totals;     /* if not NULL, takes the place of the visitor */
+	struct census *census;        /* if not NULL, may take runs in the visitor's place */
 	struct bookmark *bookmark;    /* if not NULL, is set before each batch */
 	const struct bt_thread *only; /* if not NULL, the other threads are passed over */
 	bool may_have_holes;
@@ -44,6 +46,10 @@ enum bt_walk_end walk_samples(struct walker *walker, size_t first, size_t end,
 enum bt_walk_end walk_with_bookmark(const struct bt_recording *recording,
 				    const struct bt_walk *walk, struct bookmark *bookmark,
 				    struct bt_error *error);
+
+/* bt_history_walk, which gives most runs of a trace to a census instead. See enum counting. */
+enum bt_walk_end walk_with_census(const struct bt_recording *recording, const struct bt_walk *walk,
+				  struct census *census, struct bt_error *error);
 
 /* Hands out one thread's batches again, from a bookmark whose `end` may have been moved on. */
 enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,

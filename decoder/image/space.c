@@ -105,21 +105,40 @@ static struct binary *resolve(const struct bt_space *space, uint64_t address,
 		       : NULL;
 }
 
-struct bt_location bt_space_locate(const struct bt_space *space, uint64_t address)
+/* Leaves in `binary` the one that may have a name for it, or NULL. */
+static struct bt_location locate(const struct bt_space *space, uint64_t address,
+				 struct binary **binary)
 {
 	const struct mapping *mapping = space_mapping(space, address);
 	struct bt_location location = { .binary = mapping ? mapping->binary->status.recorded_path
 							  : NULL };
 	uint64_t link_address;
-	struct binary *binary = resolve(space, address, &link_address);
+
+	*binary = resolve(space, address, &link_address);
+	if (*binary) {
+		location.has_code = binary_file(*binary) != NULL;
+		location.link_address = link_address;
+	}
+	return location;
+}
+
+struct bt_location space_locate_unnamed(const struct bt_space *space, uint64_t address)
+{
+	struct binary *binary;
+
+	return locate(space, address, &binary);
+}
+
+struct bt_location bt_space_locate(const struct bt_space *space, uint64_t address)
+{
+	struct binary *binary;
+	struct bt_location location = locate(space, address, &binary);
 
 	if (binary) {
-		const struct binary_symbol symbol = binary_symbol(binary, link_address);
+		const struct binary_symbol symbol = binary_symbol(binary, location.link_address);
 
-		location.has_code = binary_file(binary) != NULL;
-		location.link_address = link_address;
 		location.symbol = symbol.name;
-		location.offset = symbol.name ? link_address - symbol.start : 0;
+		location.offset = symbol.name ? location.link_address - symbol.start : 0;
 	}
 	return location;
 }

@@ -37,6 +37,9 @@ const struct mapping *space_mapping(const struct bt_space *space, uint64_t addre
 /* The bytes from an address to the end of its mapping; none if there is no code. */
 struct reader space_code(const struct bt_space *space, uint64_t address);
 
+/* bt_space_locate without the symbol, which takes most of its time. */
+struct bt_location space_locate_unnamed(const struct bt_space *space, uint64_t address);
+
 struct function {
 	uint64_t start; /* run-time; equal to `end` if no function is known */
 	uint64_t end;

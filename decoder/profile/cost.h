@@ -58,6 +58,10 @@ static inline void cost_add_run(struct bt_cost *cost, const struct bt_item *run)
 					      .some = run->flags });
 }
 
+/* Executions that are alike but for their durations, whose sum is given. */
+void cost_add_runs(struct bt_cost *cost, const struct bt_item *run, uint64_t count,
+		   uint64_t nanoseconds);
+
 /* As share_of. A part is an estimate, and has no maximum. */
 struct bt_cost cost_share(const struct bt_cost *cost, uint64_t before, uint64_t part,
 			  uint64_t whole);

@@ -1,5 +1,7 @@
 #include "decoder/profile/keys.h"
 
+#include <support/pages.h>
+
 static bool grow(struct keys *keys)
 {
 	const size_t size = keys->slots ? (keys->mask + 1) * 2 : 256;
@@ -7,6 +9,7 @@ static bool grow(struct keys *keys)
 
 	if (!grown.slots)
 		return false;
+	pages_prefer_huge(grown.slots, size * sizeof(struct key_slot));
 	for (size_t i = 0; keys->slots && i <= keys->mask; i++)
 		if (keys->slots[i].number)
 			*keys_probe(&grown, &keys->slots[i].key) = keys->slots[i];

@@ -1,5 +1,7 @@
 #include "decoder/profile/pass.h"
 
+#include "decoder/history/walker.h"
+
 #include <string.h>
 
 static const char ended[] = "interrupted";
@@ -23,23 +25,53 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 	return !pass->ended;
 }
 
+static enum bt_walk_end walk_counting(const struct bt_recording *recording,
+				      const struct bt_walk *walk, struct census_options options,
+				      struct bt_error *error)
+{
+	struct census *census = census_new(&options);
+	const enum bt_walk_end end =
+		census ? walk_with_census(recording, walk, census, error) : BT_WALK_STOPPED;
+	const bool whole = end == BT_WALK_WHOLE && census_flush(census);
+
+	census_free(census);
+	return whole || end == BT_WALK_FAILED ? end : BT_WALK_STOPPED;
+}
+
 bool pass_over(const struct bt_recording *recording, const struct bt_walk *walk,
 	       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
 	       struct bt_error *error)
 {
+	return pass_over_briefly(recording, walk, visit, context, (struct shortcuts){ 0 }, error);
+}
+
+bool pass_over_briefly(const struct bt_recording *recording, const struct bt_walk *walk,
+		       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
+		       struct shortcuts shortcuts, struct bt_error *error)
+{
+	const struct bt_summary *summary = bt_recording_summary(recording);
+	const struct census_options counting = { shortcuts.count, context,
+						 .has_cycles = summary->has_cycles,
+						 .has_durations = bt_has_durations(summary) };
+	/* A run's share of the time depends on all the runs around it. */
+	const bool sifts = shortcuts.keeps_run && !counting.has_cycles && !counting.has_durations;
 	struct pass pass = {
 		.walk = walk,
-		.settler = bt_settler_new(bt_recording_summary(recording),
-					  &(struct bt_settling){ true, visit, context }),
+		.settler = bt_settler_new(summary, &(struct bt_settling){ true, visit, context }),
 	};
-	const struct bt_walk own = { .selection = walk->selection,
+	const struct bt_walk own = { .detail = sifts ? BT_DETAIL_CALLS : BT_DETAIL_FULL,
+				     .selection = walk->selection,
 				     .jobs = walk->jobs,
 				     .libipt_only = walk->libipt_only,
 				     .visit = settle,
 				     .progress = walk->progress ? report_progress : NULL,
-				     .context = &pass };
-	const enum bt_walk_end end =
-		pass.settler ? bt_history_walk(recording, &own, error) : BT_WALK_STOPPED;
+				     .context = &pass,
+				     .keeps_run = shortcuts.keeps_run,
+				     .keeps_context = context };
+	const enum bt_walk_end end = !pass.settler ? BT_WALK_STOPPED
+				     : shortcuts.count
+					     ? walk_counting(recording, &own, counting, error)
+					     : bt_history_walk(recording, &own, error);
 	const bool whole = end == BT_WALK_WHOLE && bt_settler_flush(pass.settler);
 
 	bt_settler_free(pass.settler);

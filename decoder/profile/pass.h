@@ -3,6 +3,7 @@
 #define DECODER_PROFILE_PASS_H
 
 #include "decoder/profile/cost.h"
+#include "decoder/pt/census.h"
 
 /*
  * Gives `visit` the apportioned batches that `walk` selects. It returns false
@@ -11,6 +12,18 @@
 bool pass_over(const struct bt_recording *recording, const struct bt_walk *walk,
 	       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
 	       struct bt_error *error);
+
+/* What a pass need not be given one by one. Either may be NULL; they get `visit`'s context. */
+struct shortcuts {
+	/* Takes some runs by their counts instead. `visit` then has to pass over PTWRITEs. */
+	bool (*count)(void *context, const struct counted_run *counted);
+	/* With this, `visit` needs only BT_DETAIL_CALLS and the runs that it keeps. */
+	bool (*keeps_run)(void *context, const struct bt_space *space, uint64_t start);
+};
+
+bool pass_over_briefly(const struct bt_recording *recording, const struct bt_walk *walk,
+		       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
+		       struct shortcuts shortcuts, struct bt_error *error);
 
 /* What pass_over leaves in `error` when the progress callback has ended it. */
 bool pass_was_ended(const struct bt_error *error);

@@ -134,7 +134,8 @@ static bool end(void *context, struct activation *activation, bool seen)
 
 static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct bt_error *error)
 {
-	const struct follower follower = { state_size, begin, execute, cross, end, pass };
+	const struct follower follower = { state_size,          begin, execute, cross, end, pass,
+					   pass->wanted != NULL };
 
 	return track(pass->paths->recording, walk, &pass->paths->graph, 1, &follower, error);
 }

@@ -6,7 +6,7 @@
 struct bt_place bt_place_at(const struct bt_space *space, uint64_t address)
 {
 	const struct mapping *mapping = space_mapping(space, address);
-	const struct bt_location location = bt_space_locate(space, address);
+	const struct bt_location location = space_locate_unnamed(space, address);
 	struct bt_place place = { space, address, location.binary, address };
 
 	if (location.has_code)

@@ -2,7 +2,7 @@
 #include "decoder/profile/profile.h"
 
 #include "decoder/profile/histogram.h"
-#include "decoder/profile/tally.h"
+#include "decoder/profile/placing.h"
 
 struct bt_profile {
 	struct bt_counts counts;
@@ -13,10 +13,8 @@ struct bt_profile {
 
 struct merger {
 	struct bt_profile *profile;
-	struct keys blocks;
-	struct keys branches;
-	struct keys spots;
-	VEC(size_t) block_of; /* each tally */
+	const struct tallies *tallies;
+	size_t *block_of; /* each tally */
 };
 
 struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit)
@@ -43,45 +41,104 @@ static uint64_t last_executed(const struct bt_space *space, const struct bt_item
 	return address;
 }
 
-static bool merge_block(struct merger *merger, const struct tally *tally)
+static struct bt_place end_of(const struct tally *tally)
+{
+	return bt_place_at(tally->space, last_executed(tally->space, &tally->item));
+}
+
+static int by_length(const struct placed *a, const struct placed *b)
+{
+	const int order = COMPARE(a->tally->item.insns, b->tally->item.insns);
+	uint64_t first_end, second_end;
+
+	if (order)
+		return order;
+	first_end = end_of(a->tally).link_address;
+	second_end = end_of(b->tally).link_address;
+	return COMPARE(first_end, second_end);
+}
+
+static bool is_same_place(const struct bt_place *a, const struct bt_place *b)
+{
+	return a->binary == b->binary && a->link_address == b->link_address;
+}
+
+static bool places_block(const struct tally *tally, uint64_t *address)
+{
+	*address = tally->item.start;
+	return tally->item.type == BT_ITEM_RUN && bt_item_has(&tally->item, BT_HAS_START) &&
+	       (tally->item.insns || tally->cost.timed);
+}
+
+static void merge_block(struct merger *merger, const struct placed *placed)
 {
 	struct bt_profile *profile = merger->profile;
+	const struct tally *tally = placed->tally;
 	const struct bt_item *run = &tally->item;
-	const struct bt_place start = bt_place_at(tally->space, run->start),
-			      end = bt_place_at(tally->space, last_executed(tally->space, run));
-	const struct key key = { { (uintptr_t)start.binary, start.link_address, end.link_address,
-				   run->insns } };
-	struct bt_block *block =
-		keyed_item(&merger->blocks, &profile->blocks, key,
-			   (struct bt_block){ start, end, run->insns,
-					      .is_32bit = bt_item_has(run, BT_32BIT) });
+	const struct bt_place end = end_of(tally);
+	struct bt_block *block = profile->blocks.count ? vec_last(&profile->blocks) : NULL;
 
-	if (!block)
-		return false;
-	*vec_last(&merger->block_of) = (size_t)(block - profile->blocks.items);
+	if (!block || !is_same_place(&block->start, &placed->place) || block->insns != run->insns ||
+	    block->end.link_address != end.link_address) {
+		block = &profile->blocks.items[profile->blocks.count++];
+		*block = (struct bt_block){ placed->place, end, run->insns,
+					    .is_32bit = bt_item_has(run, BT_32BIT) };
+	}
+	merger->block_of[tally - merger->tallies->all.items] = profile->blocks.count - 1;
 	block->count += tally->count;
 	block->taken += ends_in_branch(run) ? tally->count : 0;
 	block->aborted += tally->aborted;
 	bt_cost_add(&block->cost, &tally->cost);
 	profile->counts.insns += tally->count * run->insns;
 	profile->counts.cycles += tally->cost.cycles;
-	return true;
 }
 
-static bool merge_branch(struct merger *merger, const struct tally *tally)
+static int compare_comms(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(a ? a : "", b ? b : "");
+}
+
+static struct bt_place target_of(const struct tally *tally)
+{
+	return bt_place_at(tally->space, tally->item.to);
+}
+
+static int by_comm_then_target(const struct placed *a, const struct placed *b)
+{
+	const int order = compare_comms(a->tally->comm, b->tally->comm);
+	struct bt_place first, second;
+
+	if (order || (a->tally->space == b->tally->space && a->tally->item.to == b->tally->item.to))
+		return order;
+	first = target_of(a->tally);
+	second = target_of(b->tally);
+	return bt_place_compare(&first, &second);
+}
+
+static bool places_branch(const struct tally *tally, uint64_t *address)
+{
+	*address = tally->item.from;
+	return tally->item.type == BT_ITEM_RUN &&
+	       bt_item_has(&tally->item, BT_HAS_FROM | BT_HAS_TO);
+}
+
+static void merge_branch(struct merger *merger, const struct placed *placed)
 {
 	struct bt_profile *profile = merger->profile;
-	const struct bt_place from = bt_place_at(tally->space, tally->item.from),
-			      to = bt_place_at(tally->space, tally->item.to);
-	const uint64_t comm = tally->comm ? hash_text(tally->comm) : 0;
-	const struct key key = { { (uintptr_t)from.binary, from.link_address, to.link_address,
-				   hash_pair((uintptr_t)to.binary, comm) } };
-	struct bt_branch *branch = keyed_item(&merger->branches, &profile->branches, key,
-					      (struct bt_branch){ tally->comm, from, .to = to });
+	const struct tally *tally = placed->tally;
+	const struct bt_place to = target_of(tally);
+	struct bt_branch *branch = profile->branches.count ? vec_last(&profile->branches) : NULL;
 
-	if (!branch)
-		return false;
-	branch->kind = branch->kind ? branch->kind : tally->item.kind;
+	if (!branch || !is_same_place(&branch->from, &placed->place) ||
+	    !is_same_place(&branch->to, &to) || compare_comms(branch->comm, tally->comm)) {
+		branch = &profile->branches.items[profile->branches.count++];
+		*branch = (struct bt_branch){ tally->comm, placed->place, .to = to };
+	}
+	/* An interrupt may strike at a branch and lead where that does. Which came first is not
+	 * known. */
+	if (!branch->kind ||
+	    (branch->kind >= BT_KIND_INTERRUPT && tally->item.kind && ends_in_branch(&tally->item)))
+		branch->kind = tally->item.kind;
 	branch->count += tally->count;
 	branch->aborted += tally->aborted;
 	branch->judged += tally->judged;
@@ -91,35 +148,50 @@ static bool merge_branch(struct merger *merger, const struct tally *tally)
 		branch->speculation[i] += tally->speculation[i];
 	bt_cost_add(&branch->cost, &tally->cost);
 	profile->counts.retired += tally->count;
-	return true;
 }
 
-static bool merge_spot(struct merger *merger, const struct tally *tally)
+static bool places_spot(const struct tally *tally, uint64_t *address)
 {
-	const bool is_sample = tally->item.type == BT_ITEM_SAMPLE;
-	const struct bt_place place =
-		bt_place_at(tally->space, is_sample ? tally->item.from : tally->item.to);
-	const struct key key = { { (uintptr_t)place.binary, place.link_address } };
-	struct bt_spot *spot = keyed_item(&merger->spots, &merger->profile->spots, key,
-					  (struct bt_spot){ .place = place });
-
-	if (spot)
-		*(is_sample ? &spot->sample_weight : &spot->signals) += tally->count;
-	return spot;
+	*address = tally->item.type == BT_ITEM_SAMPLE ? tally->item.from : tally->item.to;
+	return tally->item.type != BT_ITEM_RUN;
 }
 
-static bool merge(struct merger *merger, const struct tally *tally)
+static void merge_spot(struct merger *merger, const struct placed *placed)
 {
-	const struct bt_item *item = &tally->item;
-	const bool is_block = bt_item_has(item, BT_HAS_START) && (item->insns || tally->cost.timed);
+	struct bt_profile *profile = merger->profile;
+	const struct tally *tally = placed->tally;
+	struct bt_spot *spot = profile->spots.count ? vec_last(&profile->spots) : NULL;
 
-	if (!vec_push(&merger->block_of, 0))
-		return false;
-	merger->profile->counts.aborted += tally->aborted;
-	if (item->type != BT_ITEM_RUN)
-		return merge_spot(merger, tally);
-	return (!is_block || merge_block(merger, tally)) &&
-	       (!bt_item_has(item, BT_HAS_FROM | BT_HAS_TO) || merge_branch(merger, tally));
+	if (!spot || !is_same_place(&spot->place, &placed->place)) {
+		spot = &profile->spots.items[profile->spots.count++];
+		*spot = (struct bt_spot){ .place = placed->place };
+	}
+	*(tally->item.type == BT_ITEM_SAMPLE ? &spot->sample_weight : &spot->signals) +=
+		tally->count;
+}
+
+/* How tallies become the items of one of a profile's arrays, which has room for all. */
+struct merging {
+	bool (*places)(const struct tally *tally, uint64_t *address);
+	int (*compare)(const struct placed *a, const struct placed *b);
+	void (*merge)(struct merger *merger, const struct placed *placed);
+};
+
+static bool merge_all(struct merger *merger, struct merging merging)
+{
+	struct placing placing = { 0 };
+	bool ok = vec_reserve(&placing.all, merger->tallies->all.count);
+	uint64_t address;
+
+	vec_each(tally, &merger->tallies->all)
+		if (ok && merging.places(tally, &address))
+			placing.all.items[placing.all.count++] =
+				(struct placed){ bt_place_at(tally->space, address), tally };
+	ok = ok && placing_sort(&placing, merging.compare);
+	for (size_t i = 0; ok && i < placing.order.count; i++)
+		merging.merge(merger, &placing.all.items[placing.order.items[i].index]);
+	placing_free(&placing);
+	return ok;
 }
 
 static bool find_medians(const struct merger *merger, const struct map *by_tally)
@@ -128,12 +200,11 @@ static bool find_medians(const struct merger *merger, const struct map *by_tally
 	histogram_bins bins = { 0 };
 	bool ok = true;
 
-	for (size_t i = 0; ok && merger->block_of.count && by_tally->slots && i <= by_tally->mask;
-	     i++) {
+	for (size_t i = 0; ok && by_tally->slots && i <= by_tally->mask; i++) {
 		const struct map_slot *bin = &by_tally->slots[i];
 
 		ok = !bin->value ||
-		     histogram_add(&by_block, merger->block_of.items[bin->a], bin->b, bin->value);
+		     histogram_add(&by_block, merger->block_of[bin->a], bin->b, bin->value);
 	}
 	ok = ok && histogram_sort(&by_block, &bins);
 	for (size_t i = 0; ok && merger->profile->blocks.count && i < bins.count;) {
@@ -148,33 +219,9 @@ static bool find_medians(const struct merger *merger, const struct map *by_tally
 	return ok;
 }
 
-static int by_start(const void *left, const void *right)
+static bool have_one_source(const struct bt_branch *a, const struct bt_branch *b)
 {
-	const struct bt_block *a = left, *b = right;
-	const int order = bt_place_compare(&a->start, &b->start);
-
-	return order ? order : COMPARE(a->insns, b->insns);
-}
-
-static int compare_sources(const struct bt_branch *a, const struct bt_branch *b)
-{
-	const int order = bt_place_compare(&a->from, &b->from);
-
-	return order ? order : strcmp(a->comm ? a->comm : "", b->comm ? b->comm : "");
-}
-
-static int by_source(const void *left, const void *right)
-{
-	const struct bt_branch *a = left, *b = right;
-	const int order = compare_sources(a, b);
-
-	return order ? order : bt_place_compare(&a->to, &b->to);
-}
-
-static int by_place(const void *left, const void *right)
-{
-	return bt_place_compare(&((const struct bt_spot *)left)->place,
-				&((const struct bt_spot *)right)->place);
+	return is_same_place(&a->from, &b->from) && !compare_comms(a->comm, b->comm);
 }
 
 static void count_sources(struct bt_branch *branches, size_t count)
@@ -182,7 +229,7 @@ static void count_sources(struct bt_branch *branches, size_t count)
 	for (size_t first = 0, past = 0; first < count;) {
 		uint64_t sum = 0;
 
-		while (past < count && !compare_sources(&branches[first], &branches[past]))
+		while (past < count && have_one_source(&branches[first], &branches[past]))
 			sum += branches[past++].count;
 		while (first < past)
 			branches[first++].source_count = sum;
@@ -193,9 +240,8 @@ static void publish(struct bt_profile *profile, const struct tallies *tallies)
 {
 	struct bt_counts *counts = &profile->counts;
 
-	vec_sort(&profile->blocks, by_start);
-	vec_sort(&profile->branches, by_source);
-	vec_sort(&profile->spots, by_place);
+	vec_each(tally, &tallies->all)
+		counts->aborted += tally->aborted;
 	count_sources(profile->branches.items, profile->branches.count);
 	counts->blocks = profile->blocks.items;
 	counts->block_count = profile->blocks.count;
@@ -208,16 +254,19 @@ static void publish(struct bt_profile *profile, const struct tallies *tallies)
 
 static struct bt_profile *resolve(const struct tallies *tallies)
 {
-	struct merger merger = { .profile = calloc(1, sizeof(*merger.profile)) };
-	bool ok = merger.profile;
+	const size_t count = tallies->all.count;
+	struct bt_profile *profile = calloc(1, sizeof(*profile));
+	struct merger merger = { profile, tallies, calloc(count + 1, sizeof(*merger.block_of)) };
+	const bool ok =
+		profile && merger.block_of && vec_reserve(&profile->blocks, count) &&
+		vec_reserve(&profile->branches, count) && vec_reserve(&profile->spots, count) &&
+		merge_all(&merger, (struct merging){ places_block, by_length, merge_block }) &&
+		merge_all(&merger,
+			  (struct merging){ places_branch, by_comm_then_target, merge_branch }) &&
+		merge_all(&merger, (struct merging){ places_spot, NULL, merge_spot }) &&
+		find_medians(&merger, &tallies->cycles);
 
-	vec_each(tally, &tallies->all)
-		ok = ok && merge(&merger, tally);
-	ok = ok && find_medians(&merger, &tallies->cycles);
-	keys_free(&merger.blocks);
-	keys_free(&merger.branches);
-	keys_free(&merger.spots);
-	vec_free(&merger.block_of);
+	free(merger.block_of);
 	if (!ok) {
 		bt_profile_free(merger.profile);
 		return NULL;

@@ -11,6 +11,9 @@ static inline uint64_t share_of(uint64_t amount, uint64_t before, uint64_t part,
 {
 	if (part >= whole || !amount)
 		return amount;
+	/* Nearly always, and a division of 128 bits is a slow call. */
+	if ((amount | (before + part)) <= UINT32_MAX)
+		return amount * (before + part) / whole - amount * before / whole;
 	return (uint64_t)((unsigned __int128)amount * (before + part) / whole -
 			  (unsigned __int128)amount * before / whole);
 }

@@ -68,6 +68,36 @@ static inline struct tally *count_run(struct tallies *tallies, const struct orig
 	return tally;
 }
 
+/* False if memory is short. */
+static bool find_origin(struct counter *counter, const struct bt_space *space, const char *comm,
+			struct origin *origin)
+{
+	*origin = (struct origin){ space, comm,
+				   map_get(&counter->origins, (uintptr_t)space, (uintptr_t)comm) };
+	return origin->number || map_put(&counter->origins, (uintptr_t)space, (uintptr_t)comm,
+					 origin->number = counter->origins.count + 1);
+}
+
+/* These come from PT, outside any transaction. */
+static bool count_alike(void *context, const struct counted_run *counted)
+{
+	struct counter *counter = context;
+	struct tallies *tallies = counter->tallies;
+	const struct bt_item *run = &counted->run;
+	struct origin origin;
+	struct tally *tally;
+
+	if (!find_origin(counter, counted->space, counted->comm, &origin) ||
+	    !(tally = tally_of(tallies, &origin, run)))
+		return false;
+	tally->count += counted->count;
+	tally->speculation[BT_SPEC_UNKNOWN] += counted->count;
+	cost_add_runs(&tally->cost, run, counted->count, counted->nanoseconds);
+	return !bt_item_has(run, BT_HAS_CYCLES) ||
+	       histogram_add(&tallies->cycles, (uint64_t)(tally - tallies->all.items), run->cycles,
+			     counted->count);
+}
+
 static bool close_run(struct tallies *tallies, struct open_run *open)
 {
 	const bool was_open = open->is_open;
@@ -155,6 +185,8 @@ static bool take_other(struct tallies *tallies, struct thread_runs *thread,
 		       const struct bt_item *item)
 {
 	tallies->gaps += item->type == BT_ITEM_GAP;
+	if (item->type == BT_ITEM_PTWRITE)
+		return true;
 	if (item->type == BT_ITEM_SAMPLE)
 		return !bt_item_has(item, BT_HAS_FROM) ||
 		       count_spot(tallies, origin, item, GREATER(batch->sample->period, 1));
@@ -175,13 +207,10 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 	struct counter *counter = context;
 	struct tallies *tallies = counter->tallies;
 	struct thread_runs *thread = &counter->threads[batch->thread->index];
-	const uintptr_t space = (uintptr_t)batch->space, comm = (uintptr_t)batch->comm;
-	struct origin origin = { batch->space, batch->comm,
-				 map_get(&counter->origins, space, comm) };
+	struct origin origin;
 	size_t leader = SIZE_MAX; /* the tally of the last retired branch */
 
-	if (!origin.number &&
-	    !map_put(&counter->origins, space, comm, origin.number = counter->origins.count + 1))
+	if (!find_origin(counter, batch->space, batch->comm, &origin))
 		return false;
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
@@ -219,7 +248,8 @@ bool tallies_count(struct tallies *tallies, const struct bt_recording *recording
 
 	if (!counter.threads)
 		return bt_fail(error, "out of memory");
-	ok = pass_over(recording, walk, count_batch, &counter, error);
+	ok = pass_over_briefly(recording, walk, count_batch, &counter,
+			       (struct shortcuts){ .count = count_alike }, error);
 	for (size_t i = 0; i < thread_count; i++) {
 		ok = ok &&
 		     (close_all(tallies, &counter.threads[i]) || bt_fail(error, "out of memory"));

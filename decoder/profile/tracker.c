@@ -43,18 +43,33 @@ static void aim(struct course *course, const struct cfg *graph, const struct bt_
 					graph->insns.items[target].node);
 }
 
+/* One more than the index of the graph that an address is in, or 0. */
+static uint64_t graph_at(const struct tracker *tracker, const struct bt_space *space,
+			 uint64_t address, struct bt_function *part)
+{
+	return bt_function_at(space, address, part)
+		       ? map_get(&tracker->graph_by_part, (uintptr_t)part->entry.binary,
+				 part->entry.link_address)
+		       : 0;
+}
+
+static bool keeps_run(void *context, const struct bt_space *space, uint64_t start)
+{
+	struct bt_function part;
+
+	return graph_at(context, space, start, &part);
+}
+
 static struct course plot(const struct tracker *tracker, const struct bt_space *space,
 			  const struct bt_item *run)
 {
 	const uint64_t start = bt_item_has(run, BT_HAS_START) ? run->start : run->from;
 	struct course course = { .graph = NONE, .edge = NONE };
 	struct bt_function part;
+	const uint64_t number = graph_at(tracker, space, start, &part);
 	const struct cfg *graph;
-	uint64_t number;
 
-	if (!bt_function_at(space, start, &part) ||
-	    !(number = map_get(&tracker->graph_by_part, (uintptr_t)part.entry.binary,
-			       part.entry.link_address)))
+	if (!number)
 		return course;
 	graph = &tracker->graphs[number - 1];
 	course.bias = part.entry.address - part.entry.link_address;
@@ -264,9 +279,12 @@ bool track(const struct bt_recording *recording, const struct bt_walk *walk,
 	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
 	struct tracker tracker = { graphs, follower,
 				   .threads = calloc(thread_count, sizeof(*tracker.threads)) };
-	bool ok = tracker.threads && index_parts(&tracker, graph_count)
-			  ? pass_over(recording, walk, take_batch, &tracker, error)
-			  : bt_fail(error, "out of memory");
+	const struct shortcuts shortcuts = { .keeps_run =
+						     follower->needs_ordinals ? NULL : keeps_run };
+	bool ok =
+		tracker.threads && index_parts(&tracker, graph_count)
+			? pass_over_briefly(recording, walk, take_batch, &tracker, shortcuts, error)
+			: bt_fail(error, "out of memory");
 
 	for (size_t i = 0; tracker.threads && i < thread_count; i++) {
 		struct tracked_thread *thread = &tracker.threads[i];

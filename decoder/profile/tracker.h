@@ -14,7 +14,7 @@ struct activation {
 	uint32_t node;
 	const struct bt_thread *thread;
 	uint64_t bias; /* from a link-time address to a run-time one */
-	/* Of the item that had its latest instruction. */
+	/* Of the item that had its latest instruction. See follower.needs_ordinals. */
 	uint64_t ordinal;
 	uint64_t time;
 	int64_t depth;
@@ -48,6 +48,7 @@ struct follower {
 	/* It returns or makes a tail call; or, if not `seen`, history loses it. */
 	bool (*end)(void *context, struct activation *activation, bool seen);
 	void *context;
+	bool needs_ordinals; /* else an activation's is not to be relied on */
 };
 
 bool track(const struct bt_recording *recording, const struct bt_walk *walk,

@@ -39,7 +39,7 @@ static bool gather_stamps(struct shares *shares, const struct spelt *spelt)
 				node_at(spelt->arena, spelt->nodes[stamp->item])->insns -
 				stamp->position;
 	}
-	return (bits | sum) < TIMED_ESTIMATE;
+	return (bits | sum) < INT32_MAX;
 }
 
 static bool ends_intervals(const struct shares *shares, const struct spelt *spelt, size_t run)

@@ -1,5 +1,7 @@
 #include "decoder/pt/fast.h"
 
+#include "decoder/history/pauses.h"
+
 /* How much of the output to keep if a guess turns out wrong. */
 struct checkpoint {
 	size_t items;
@@ -18,6 +20,7 @@ struct decoder {
 			   */
 	bool overflowed;  /* the next FUP says where tracing went on */
 	uint64_t missing_code;
+	struct node *system_call; /* whose run is the last item, if that turned tracing off */
 	/* A TIP that we resumed at may have been a deferred one, until the next event is reached.
 	 */
 	bool guessing;
@@ -127,6 +130,8 @@ static enum outcome disable(struct decoder *decoder, const struct packet *packet
 			outcome = add_last_run(decoder, whole_run(fast));
 			if (outcome == OUTCOME_OK && packet->has_ip)
 				flow_note_exit(&fast->flow, packet->value);
+			if (!packet->has_ip && fast->node->kind == BT_KIND_SYSCALL)
+				decoder->system_call = fast->node;
 			fast->node = NULL;
 			break;
 		}
@@ -311,8 +316,53 @@ static enum outcome packet_while_lost(struct decoder *decoder, const struct pack
 									    : OUTCOME_OK;
 }
 
+/*
+ * To a count without cycles, a system call that simply returns is part of a run. That spares
+ * a slice, which costs as much as a few hundred branches.
+ */
+static bool joins_across_pauses(const struct fast *fast)
+{
+	const struct flow *flow = &fast->flow;
+	const enum counting counting = fast->options.counting;
+
+	if (flow->trace->has_cycles || flow->cycles || flow->out->stamps.count)
+		return false;
+	return counting == COUNT_TOTALS || counting == COUNT_RUNS ||
+	       (counting == COUNT_CALLS && !fast->memo->sifts_for->keeps_run);
+}
+
+/* Goes on with the run of a system call, if it has simply returned to `address`. */
+static bool passes_system_call(struct fast *fast, struct node *call, uint64_t address)
+{
+	struct flow *flow = &fast->flow;
+	const struct packet_stream *packets = &flow->packets;
+	struct decoded *out = flow->out;
+	struct node *rest;
+
+	if (!joins_across_pauses(fast) || out->out_of_memory ||
+	    address != call->last + call->size || fast->next_is_32bit != (call->code & 1) ||
+	    packets->at == packets->end || !(is_short_tnt(*packets->at) || is_tip(*packets->at)) ||
+	    (!call->after && is_sigreturn(flow->context.space, vec_last(&out->items))) ||
+	    !flow_stays(flow, address) || !(rest = graph_after(fast->memo, call)))
+		return false;
+	graph_scan(fast->memo, rest);
+	if (rest->kind == BT_KIND_UNKNOWN)
+		return false;
+	out->items.count--;
+	vec_last(&out->slices)->unlisted.pauses++;
+	fast->node = rest;
+	return true;
+}
+
 static enum outcome packet_while_off(struct decoder *decoder, const struct packet *packet)
 {
+	struct node *call = decoder->system_call;
+
+	if (packet->type != PACKET_MODE_EXEC && packet->type != PACKET_PIP)
+		decoder->system_call = NULL;
+	if (packet->type == PACKET_TIP_PGE && packet->has_ip && call &&
+	    passes_system_call(&decoder->fast, call, packet->value))
+		return OUTCOME_OK;
 	if (packet->type == PACKET_TIP_PGE && packet->has_ip)
 		return resume(decoder, packet->value);
 	return note_status(decoder, packet);
@@ -323,7 +373,10 @@ static void add_proven_part(struct fast *fast)
 {
 	const struct node *node = fast->node;
 
-	if (node && node->insns_before)
+	if (node && node->system_call) {
+		fast->node = node_at(fast->memo->arena, node->system_call);
+		flow_add(&fast->flow, whole_run(fast));
+	} else if (node && node->insns_before)
 		flow_add(&fast->flow, flow_run(&fast->flow, node->start, node->block,
 					       node->insns_before, BT_KIND_END, 0));
 	fast->node = NULL;
@@ -379,6 +432,7 @@ static bool make_gap(struct decoder *decoder, enum outcome outcome)
 	if (reason == BT_GAP_OVERFLOW)
 		flow_set_flag(&fast->flow, BT_IN_TRANSACTION, false);
 	decoder->trusts_tips = reason == BT_GAP_NO_CODE || decoder->guessing;
+	decoder->system_call = NULL;
 	decoder->overflowed = reason == BT_GAP_OVERFLOW;
 	decoder->lost = true;
 	decoder->guessing = decoder->aborting = decoder->skips_fup = false;

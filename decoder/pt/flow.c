@@ -126,6 +126,15 @@ void flow_enter(struct flow *flow, const uint64_t *address)
 	begin_slice(flow);
 }
 
+bool flow_stays(struct flow *flow, uint64_t address)
+{
+	const struct context now = context_now(flow, &address), *before = &flow->context;
+
+	return now.thread == before->thread && now.comm == before->comm &&
+	       now.space == before->space && now.program == before->program &&
+	       now.until == before->until;
+}
+
 static struct bt_item pause_at(const struct flow *flow, uint64_t address)
 {
 	return (struct bt_item){ .to = address,

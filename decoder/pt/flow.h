@@ -31,6 +31,7 @@ enum counting {
 struct tally {
 	uint64_t insns;
 	uint64_t branches;
+	uint64_t pauses;
 	uint64_t cycles;
 };
 
@@ -108,6 +109,9 @@ bool flow_add(struct flow *flow, struct bt_item item);
 
 /* Looks up who runs now, and begins a slice. */
 void flow_enter(struct flow *flow, const uint64_t *address);
+
+/* Whether flow_enter would change nothing. */
+bool flow_stays(struct flow *flow, uint64_t address);
 
 /* Tracing is on at an address. If there is no code, that is a gap, and the result is false. */
 bool flow_resume(struct flow *flow, uint64_t address);

@@ -7,24 +7,26 @@
 _Static_assert(sizeof(struct node) == MEMO_LINE, "a node is one cache line");
 _Static_assert(sizeof(struct head) == sizeof((struct memo_slot){ 0 }.value), "it fills a slot");
 
-static memo_ref new_node(struct memo *memo, code_key code, uint64_t start, uint64_t block,
-			 uint32_t insns_before)
+/* `before` is the node that its run falls out of, or NULL. */
+static memo_ref new_node(struct memo *memo, code_key code, uint64_t block,
+			 const struct node *before)
 {
 	const memo_ref ref = memo_alloc(memo, sizeof(struct node));
 	struct node *node = node_at(memo->arena, ref);
 
-	if (ref) {
-		node->code = code;
-		node->start = start;
-		node->block = block;
-		node->insns_before = insns_before;
-	}
+	if (!ref)
+		return 0;
+	node->code = code;
+	node->block = block;
+	node->start = before ? before->start : block;
+	node->insns_before = before ? before->insns : 0;
+	node->system_call = before && before->kind == BT_KIND_SYSCALL ? node_ref(memo, before) : 0;
 	return ref;
 }
 
 memo_ref graph_add_head(struct memo *memo, uint32_t key, code_key code, uint64_t address)
 {
-	const struct head head = { new_node(memo, code, address, address, 0), address, code, 0 };
+	const struct head head = { new_node(memo, code, address, NULL), address, code, 0 };
 
 	return head.node && memo_insert(memo, key, &head) ? head.node : 0;
 }
@@ -85,7 +87,7 @@ struct node *graph_after(struct memo *memo, struct node *node)
 	if (known)
 		return node_at(memo->arena, known);
 	return link_to(memo, &node->after,
-		       node->kind == BT_KIND_COND
-			       ? new_node(memo, node->code, node->start, next, node->insns)
+		       node->kind == BT_KIND_COND || node->kind == BT_KIND_SYSCALL
+			       ? new_node(memo, node->code, next, node)
 			       : graph_head(memo, node->code, next));
 }

@@ -43,10 +43,11 @@ struct node {
 	bool is_sifted_out;    /* see BT_DETAIL_CALLS */
 	code_key code;
 	_Atomic memo_ref taken; /* a direct branch's target */
-	_Atomic memo_ref after; /* a conditional's next block, a call's return site */
+	_Atomic memo_ref after; /* a call's return site; else the next block of the same run */
 	uint64_t target;
 	uint64_t block;
 	uint32_t insns_before; /* of the run, before the block */
+	memo_ref system_call;  /* the node before, if that is one */
 };
 
 static inline struct node *node_at(uint8_t *arena, memo_ref ref)

@@ -190,7 +190,8 @@ enum bt_detail {
 	BT_DETAIL_PSB,     /* PT: only addresses in PSB+ */
 	/*
 	 * All that a call stack depends on. It may leave out runs that end in a direct jump,
-	 * conditional or not, within their function; so its cycles mean nothing.
+	 * conditional or not, within their function, and the pause of a system call that
+	 * simply returns; so its cycles mean nothing.
 	 */
 	BT_DETAIL_CALLS,
 };

@@ -83,8 +83,8 @@ static void check_items(struct trial *trial, const item_list *actual, const item
 		     describe_at(expected, same).text);
 }
 
-static void check_insns(struct trial *trial, const address_list *actual,
-			const address_list *expected)
+static void check_insns(struct trial *trial, const insn_list *actual,
+			const insn_list *expected)
 {
 	for (size_t i = 0; i < LESSER(actual->count, expected->count); i++) {
 		if (actual->items[i] != expected->items[i]) {
@@ -119,16 +119,9 @@ static void begin_trial(struct trial *trial, uint64_t seed, unsigned steps)
 
 	*trial = (struct trial){ .seed = seed, .variant = "one job" };
 	simulation_run(&trial->sim, seed, steps);
-	trial->input.packets = trial->sim.tracer.out.bytes.items;
-	trial->input.size = trial->sim.tracer.out.bytes.count;
+	trial->input = simulation_input(&trial->sim);
 	if (seed % 3 == 0)
 		trial->input.cpu = kaby_lake;
-	for (size_t i = 0; i < PROGRAM_REGIONS; i++) {
-		const struct program_region *region = &trial->sim.program.regions[i];
-
-		trial->input.code[i] = (struct raw_code){ region->address, region->bytes.items,
-							  region->bytes.count };
-	}
 	raw_trace_open(&trial->trace, &trial->input);
 	walk_whole(trial, (struct bt_walk){ .jobs = 1 }, &trial->items);
 }
@@ -175,10 +168,10 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, u
 
 static void add_address(void *context, uint64_t ip)
 {
-	MUST(vec_push((address_list *)context, ip));
+	MUST(vec_push((insn_list *)context, ip));
 }
 
-static void decode_with_libipt(struct trial *trial, address_list *insns)
+static void decode_with_libipt(struct trial *trial, insn_list *insns)
 {
 	uint8_t *packets = trial->sim.tracer.out.bytes.items;
 	const struct pt_config config = { .size = sizeof(config),
@@ -197,7 +190,7 @@ static void decode_with_libipt(struct trial *trial, address_list *insns)
 	pt_image_free(image);
 }
 
-static void expand_runs(struct trial *trial, address_list *insns)
+static void expand_runs(struct trial *trial, insn_list *insns)
 {
 	vec_each(item, &trial->items) {
 		uint64_t ip = item->start;
@@ -217,7 +210,7 @@ static void expand_runs(struct trial *trial, address_list *insns)
 
 static void check_against_libipt(struct trial *trial)
 {
-	address_list libipt = { 0 }, walked = { 0 };
+	insn_list libipt = { 0 }, walked = { 0 };
 
 	NAME_VARIANT(trial, "libipt against the simulator");
 	decode_with_libipt(trial, &libipt);

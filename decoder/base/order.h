@@ -1,0 +1,17 @@
+/* Sorts indexes by numbers, several times as fast as qsort. Equal numbers keep their order. */
+#ifndef DECODER_BASE_ORDER_H
+#define DECODER_BASE_ORDER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct ordered {
+	uint64_t number;
+	size_t index;
+};
+
+/* False if memory is short. */
+bool order_by_number(struct ordered *items, size_t count);
+
+#endif

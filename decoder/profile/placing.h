@@ -1,0 +1,27 @@
+/* Tallies in the order of the places that they are of, so that those of one place come together. */
+#ifndef DECODER_PROFILE_PLACING_H
+#define DECODER_PROFILE_PLACING_H
+
+#include "decoder/base/order.h"
+#include "decoder/profile/tally.h"
+
+struct placed {
+	struct bt_place place;
+	const struct tally *tally;
+};
+
+/* All zeroes is empty. */
+struct placing {
+	VEC(struct placed) all;
+	VEC(struct ordered) order; /* of `all` */
+};
+
+/*
+ * Orders by place, then by `compare` if that is not NULL, then as they were added.
+ * False if memory is short.
+ */
+bool placing_sort(struct placing *placing,
+		  int (*compare)(const struct placed *a, const struct placed *b));
+void placing_free(struct placing *placing);
+
+#endif

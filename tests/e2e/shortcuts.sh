@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Views that count on the memo or leave runs out, against the same views of every item.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+TOOLS=$BUILD/tests/tools
+
+# A selection by time has to look at each item, so one of all times takes no shortcut.
+expect_as_from_items() {
+	local jobs
+	"$BTPLUG" "$@" --format tsv -j 1 --time 0.000000001, >theirs 2>messages
+	[ "$(wc -l <theirs)" -gt 1 ] || fail "$* gives no rows"
+	for jobs in 1 3; do
+		"$BTPLUG" "$@" --format tsv -j "$jobs" >ours 2>messages
+		expect_same ours theirs
+	done
+}
+
+expect_views_as_from_items() {
+	expect_as_from_items info --fields threads,instructions,branches,cycles,pauses,signals,gaps "$@"
+	expect_as_from_items blocks "$@"
+	expect_as_from_items branches "$@"
+	expect_as_from_items functions "$@"
+	expect_as_from_items loops "$@"
+	expect_as_from_items history --calls "$@"
+}
+
+test_system_calls_and_large_code() {
+	software_record grep -rI pudding "$ROOT/decoder/pt"
+	expect_views_as_from_items
+	expect_as_from_items paths libc.so.6:malloc
+}
+
+test_cycles_and_time_are_shared_out_alike() {
+	software_record grep -rI pudding "$ROOT/decoder/pt"
+	mv perf.data plain.data
+	"$TOOLS/derive" timing plain.data perf.data >cycles
+	expect_eq "$(fields cycles info)" "$(<cycles)"
+	expect_views_as_from_items
+	expect_as_from_items blocks --fields start,end,ns
+}
+
+test_signals() {
+	compile signals -O2
+	software_record ./signals
+	expect_views_as_from_items
+}
+
+test_threads_on_several_cpus() {
+	compile threads -O2 -pthread
+	software_record ./threads
+	expect_views_as_from_items
+	mv perf.data plain.data
+	"$TOOLS/spread_over_cpus" plain.data perf.data
+	expect_views_as_from_items
+	expect_as_from_items blocks --cpu 1
+}
+
+run_tests
