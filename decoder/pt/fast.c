@@ -35,10 +35,9 @@ static enum outcome add(struct fast *fast, struct bt_item item)
 
 static struct bt_item whole_run(const struct fast *fast)
 {
-	struct bt_item run;
+	const struct node *node = fast->node;
 
-	node_to_run(fast->node, 0, fast->flow.flags, &run);
-	return run;
+	return flow_run(&fast->flow, node->start, node->last, node->insns, node->kind, node->size);
 }
 
 /* Adds a run that an event has ended, which also ends the interval of any waiting cycles. */

@@ -68,20 +68,14 @@ INLINE bool digest(struct hot *hot)
 
 INLINE const struct step *find_step(struct hot *hot, unsigned tnt)
 {
-	const uint32_t key = hot->node + memo_key(0, tnt);
-	const struct memo_slot *slot = &hot->slots[key >> hot->shift];
+	const struct memo_slot *slot = &hot->slots[hot->node >> hot->shift ^ tnt];
 	const struct step *step;
 
-	for (uint32_t found;
-	     unlikely((found = atomic_load_explicit(&slot->key, memory_order_acquire)) != key);
-	     slot++) {
-		if (found)
-			continue;
-		step = step_find(hot->fast->memo, hot->node, tnt);
-		reload_table(hot);
-		return step;
-	}
-	return (const struct step *)slot->value;
+	if (likely(atomic_load_explicit(&slot->key, memory_order_acquire) == hot->node + tnt))
+		return (const struct step *)slot->value;
+	step = step_find(hot->fast->memo, hot->node, tnt);
+	reload_table(hot);
+	return step;
 }
 
 /* Whether a step pushes is hard to predict, so its first sites are copied whether or not. */

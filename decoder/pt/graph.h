@@ -78,7 +78,9 @@ static inline memo_ref graph_head(struct memo *memo, code_key code, uint64_t add
 	const uint32_t hash = (uint32_t)hash_pair(address, code) / MEMO_LINE;
 	const uint32_t key = memo_key(hash * MEMO_LINE | MEMO_LINE, 0);
 
-	for (const struct memo_slot *slot = NULL; (slot = memo_find(memo, key, slot));) {
+	const struct memo_slot *slot;
+
+	for (size_t attempt = 0; (slot = memo_find(memo, key, &attempt));) {
 		const struct head *head = (const struct head *)slot->value;
 
 		if (likely(head->address == address && head->code == code))

@@ -10,12 +10,12 @@ enum {
 	CHUNK = 16 << 10,
 	ALLOWANCE = 128,
 	FIRST_TABLE_BITS = 12,
-	SPARSE_TABLE_BITS = 18, /* up to here a collision costs more than the cache that it saves */
-	LARGEST_TABLE_BITS = 26,
+	SPARSE_TABLE_BITS = 18,
+	LARGEST_TABLE_BITS = 32 - MEMO_TAG_BITS,
 };
 
 /* Of a slot that is being filled. No entry has it, as its reference would be 0. */
-#define CLAIMED MEMO_SCRAMBLE
+#define CLAIMED 1
 
 _Static_assert((uint32_t)(MEMO_SCRAMBLE *MEMO_UNSCRAMBLE) == 1, "keys can be unscrambled");
 _Static_assert(MEMO_LINE * 2 == 1 << MEMO_TAG_BITS, "a tag fits beside a reference");
@@ -38,7 +38,7 @@ struct memo_store {
 
 static size_t table_bytes(unsigned bits)
 {
-	return (((size_t)1 << bits) + 1) * sizeof(struct memo_slot);
+	return sizeof(struct memo_slot) << bits;
 }
 
 static struct memo_table *table_new(unsigned bits)
@@ -64,31 +64,37 @@ static void table_release(struct memo_table *table)
 
 static void copy_slots(struct memo_table *to, const struct memo_table *from)
 {
-	const size_t mask = ((size_t)1 << to->bits) - 1;
-
 	for (size_t i = 0; i < (size_t)1 << from->bits; i++) {
 		const uint32_t key =
 			atomic_load_explicit(&from->slots[i].key, memory_order_acquire);
-		size_t place = key >> (32 - to->bits);
+		size_t place, attempt = 0;
 
 		if (!key || key == CLAIMED)
 			continue;
-		while (atomic_load_explicit(&to->slots[place].key, memory_order_relaxed))
-			place = (place + 1) & mask;
+		do
+			place = memo_place(key, 32 - to->bits, attempt++);
+		while (atomic_load_explicit(&to->slots[place].key, memory_order_relaxed));
 		atomic_store_explicit(&to->slots[place].key, key, memory_order_relaxed);
 		memcpy(to->slots[place].value, from->slots[i].value, sizeof(to->slots->value));
 	}
 }
 
+/* While a table is small, a collision costs more than the cache that it saves. */
+static size_t table_room(unsigned bits)
+{
+	const size_t sixteenths = bits < SPARSE_TABLE_BITS ? 1 : bits == SPARSE_TABLE_BITS ? 4 : 10;
+
+	return (sixteenths << bits) / 16;
+}
+
 static bool make_room(struct memo_store *store)
 {
 	const unsigned bits = store->table->bits;
-	const bool sparse = bits <= SPARSE_TABLE_BITS;
 	struct memo_table *grown;
 
-	if (store->entries + ALLOWANCE <= ((size_t)(sparse ? 2 : 5) << bits) / 8)
+	if (store->entries + ALLOWANCE <= table_room(bits))
 		return true;
-	grown = table_new(bits + (sparse ? 2 : 1));
+	grown = table_new(bits + (bits <= SPARSE_TABLE_BITS ? 2 : 1));
 	if (!grown)
 		return false;
 	copy_slots(grown, store->table);
@@ -270,8 +276,8 @@ const struct memo_slot *memo_insert(struct memo *memo, uint32_t key, const void 
 	if (!memo->allowance && !renew_allowance(memo))
 		return NULL;
 	memo->allowance--;
-	for (size_t i = key >> memo->shift;; i++) {
-		struct memo_slot *slot = &memo->slots[i & UINT32_MAX >> memo->shift];
+	for (size_t attempt = 0;; attempt++) {
+		struct memo_slot *slot = &memo->slots[memo_place(key, memo->shift, attempt)];
 		uint32_t found = atomic_load_explicit(&slot->key, memory_order_relaxed);
 
 		if (found || !atomic_compare_exchange_strong(&slot->key, &found, CLAIMED))

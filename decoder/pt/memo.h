@@ -25,25 +25,36 @@ enum {
 	MEMO_GRAIN = 32, /* all sizes are multiples of it */
 	MEMO_LINE = 64,
 	MEMO_TAG_BITS = 7,
+	MEMO_PROBE_STRIDE = 2 * 101,
 };
 
 /*
- * A key is a multiple of MEMO_LINE and a small tag, scrambled so that its top bits are its
- * place in the table. Keys add up: memo_key(ref, tag) is memo_key(ref, 0) + memo_key(0, tag).
- * So the hot loop gets from one entry to the next with an addition and a shift.
+ * A key is a multiple of MEMO_LINE, scrambled so that its top bits can be a place in the table,
+ * and a small tag below it. The hot loop gets from one entry to the next without a multiplication.
  */
-#define MEMO_SCRAMBLE 0x9e3779b1U
-#define MEMO_UNSCRAMBLE 0x0e8b2f51U
+#define MEMO_SCRAMBLE 0x13c6ef3U
+#define MEMO_UNSCRAMBLE 0xa5eb5a3bU
 
 static inline uint32_t memo_key(memo_ref ref, unsigned tag)
 {
-	return (ref * 2 + tag) * MEMO_SCRAMBLE;
+	return ref * 2 * MEMO_SCRAMBLE + tag;
 }
 
 /* Of a key whose tag is 0. */
 static inline memo_ref memo_key_ref(uint32_t key)
 {
 	return key * MEMO_UNSCRAMBLE / 2;
+}
+
+/*
+ * Where a key is looked for. The tags of one reference share a page, so that a loop needs
+ * few entries of the TLB. After a slot comes its neighbour in the cache line, then another page.
+ */
+static inline size_t memo_place(uint32_t key, unsigned shift, size_t attempt)
+{
+	const size_t first = key >> shift ^ key % (1U << MEMO_TAG_BITS);
+
+	return ((first ^ attempt % 2) + attempt / 2 * MEMO_PROBE_STRIDE) & UINT32_MAX >> shift;
 }
 
 struct memo_slot {
@@ -67,9 +78,9 @@ struct memo {
 	struct memo_store *store;
 	uint8_t *arena;
 	struct memo_table *table;
-	struct memo_slot *slots; /* after the last, one is always free */
-	unsigned shift;          /* from a key to its place */
-	unsigned allowance;      /* slots that it may fill before it asks again */
+	struct memo_slot *slots;
+	unsigned shift;     /* from a key to its place */
+	unsigned allowance; /* slots that it may fill before it asks again */
 	struct memo_chunk {
 		memo_ref next;
 		memo_ref end;
@@ -94,14 +105,15 @@ memo_ref memo_alloc(struct memo *memo, size_t size);
  */
 const struct memo_slot *memo_insert(struct memo *memo, uint32_t key, const void *value);
 
-/* The next slot with a key, after `slot` or from the start if that is NULL. NULL if none. */
+/* The next slot with a key, or NULL. `attempt` begins at 0. */
 static inline const struct memo_slot *memo_find(const struct memo *memo, uint32_t key,
-						const struct memo_slot *slot)
+						size_t *attempt)
 {
-	for (size_t i = slot ? (size_t)(slot - memo->slots) + 1 : key >> memo->shift;; i++) {
+	for (;;) {
+		const struct memo_slot *slot =
+			&memo->slots[memo_place(key, memo->shift, (*attempt)++)];
 		uint32_t found;
 
-		slot = &memo->slots[i & UINT32_MAX >> memo->shift];
 		found = atomic_load_explicit(&slot->key, memory_order_acquire);
 		if (likely(found == key))
 			return slot;

@@ -144,7 +144,7 @@ static const struct memo_slot *make_step(struct memo *memo, uint32_t from, unsig
 
 const struct step *step_find(struct memo *memo, uint32_t node, unsigned tnt)
 {
-	const struct memo_slot *slot = memo_find(memo, node + memo_key(0, tnt), NULL);
+	const struct memo_slot *slot = memo_find(memo, node + memo_key(0, tnt), &(size_t){ 0 });
 
 	if (!slot)
 		slot = make_step(memo, node, tnt);
