@@ -165,18 +165,24 @@ static enum bt_transfer return_outside(struct stack *stack, uint64_t address)
 	return set_outermost(stack, BT_TRANSFER_OUTER_RETURN, address);
 }
 
-static enum bt_transfer push(struct stack *stack, struct bt_frame frame)
+static void forget_outer_half(struct stack *stack)
 {
-	if (stack->frames.count == MAX_FRAMES || !vec_reserve(&stack->frames, 1)) {
-		const size_t dropped = (stack->frames.count + 1) / 2;
+	const size_t dropped = (stack->frames.count + 1) / 2;
 
-		stack->frames.count -= dropped;
-		stack->base += (int64_t)dropped;
-		memmove(stack->frames.items, stack->frames.items + dropped,
-			stack->frames.count * sizeof(struct frame));
-	}
-	stack->frames.items[stack->frames.count++] = (struct frame){ .public = frame };
-	return frame.entered_by;
+	stack->frames.count -= dropped;
+	stack->base += (int64_t)dropped;
+	memmove(stack->frames.items, stack->frames.items + dropped,
+		stack->frames.count * sizeof(struct frame));
+}
+
+static inline enum bt_transfer push(struct stack *stack, enum bt_transfer how, uint64_t entry,
+				    uint64_t call_site, uint64_t return_address)
+{
+	if (unlikely(stack->frames.count == MAX_FRAMES || !vec_reserve(&stack->frames, 1)))
+		forget_outer_half(stack);
+	stack->frames.items[stack->frames.count++] =
+		(struct frame){ { how, entry, call_site, return_address, UNNUMBERED }, 0 };
+	return how;
 }
 
 static bool is_tail(const struct frame *frame)
@@ -296,8 +302,7 @@ static enum bt_transfer tail_call(struct stack *stack, const struct bt_item *ite
 		if (stack->frames.items[index].public.entry == item->to)
 			return keep(stack, index + 1, BT_TRANSFER_TAIL_CALL);
 	stack->frames.count = LESSER(stack->frames.count, called + MAX_TAIL_CALLS);
-	return push(stack, (struct bt_frame){ BT_TRANSFER_TAIL_CALL, item->to, item->from,
-					      return_address, UNNUMBERED });
+	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from, return_address);
 }
 
 static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *space,
@@ -379,8 +384,7 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 		return BT_TRANSFER_NONE;
 	if (edge_of(&stack->edges, space, item->from, item->to) == EDGE_SETJMP)
 		vec_last(&stack->state.now.frames)->setjmp_site = next;
-	return push(&stack->state.now,
-		    (struct bt_frame){ BT_TRANSFER_CALL, item->to, item->from, next, UNNUMBERED });
+	return push(&stack->state.now, BT_TRANSFER_CALL, item->to, item->from, next);
 }
 
 void callstack_enter_run(struct bt_callstack *stack, const struct bt_item *run)
@@ -456,9 +460,8 @@ static enum bt_transfer apply_pause(struct bt_callstack *stack, const struct bt_
 	    item->kind == BT_KIND_EXEC)
 		return start(stack, item->to);
 	if (item->kind == BT_KIND_SIGNAL)
-		return push(&stack->state.now,
-			    (struct bt_frame){ BT_TRANSFER_SIGNAL, item->to, stack->state.paused_at,
-					       stack->state.paused_at, UNNUMBERED });
+		return push(&stack->state.now, BT_TRANSFER_SIGNAL, item->to, stack->state.paused_at,
+			    stack->state.paused_at);
 	return item->kind == BT_KIND_SIGRETURN ? signal_return(stack, space, item->to)
 					       : BT_TRANSFER_NONE;
 }

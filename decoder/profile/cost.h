@@ -18,13 +18,15 @@ struct spent {
 };
 
 /* Adds `insns` of a run's instructions, after `before` of them. */
-static inline void spend(struct spent *spent, const struct bt_item *run, uint32_t before,
-			 uint32_t insns)
+static inline __attribute__((always_inline)) void
+spend(struct spent *spent, const struct bt_item *run, uint32_t before, uint32_t insns)
 {
 	spent->some |= run->flags;
 	if (insns || bt_item_has(run, BT_HAS_TO))
 		spent->lacking |= (uint16_t)~run->flags;
 	spent->mispredicted += bt_item_has(run, BT_MISPREDICTED) && before + insns == run->insns;
+	if (!(run->cycles | run->cycle_insns | run->duration))
+		return;
 	spent->cycles += share_of(run->cycles, before, insns, run->insns);
 	spent->timed_insns += share_of(run->cycle_insns, before, insns, run->insns);
 	spent->nanoseconds += share_of(run->duration, before, insns, run->insns);

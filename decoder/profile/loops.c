@@ -242,7 +242,9 @@ static void drop_idle(struct bt_loops *loops)
 static bool count_loops(struct loop_pass *pass, const struct bt_recording *recording,
 			const struct bt_walk *walk, struct bt_error *error)
 {
-	const struct follower follower = { state_size, begin, execute, cross, end, pass, false };
+	const struct follower follower = {
+		state_size, begin, execute, cross, end, .context = pass
+	};
 
 	if (!pass->loops->all.count)
 		return true;

@@ -1,3 +1,4 @@
+#include "decoder/profile/leaps.h"
 #include "decoder/profile/tracker.h"
 #include "decoder/profile/trie.h"
 
@@ -34,6 +35,7 @@ struct path_pass {
 	bool (*visit)(void *context, const struct bt_occurrence *found);
 	void *context;
 	bool stopped;
+	struct leaps *leaps; /* of one that counts */
 };
 
 static size_t state_size(const struct cfg *graph)
@@ -64,21 +66,26 @@ static void execute(void *context, struct activation *activation, const struct s
 	      stretch->insns);
 }
 
+static inline void add_to_path(struct bt_paths *paths, uint64_t number, const struct spent *spent)
+{
+	struct bt_path *path = &paths->found.items[number - 1].path;
+
+	paths->ranking.complete++;
+	path->count++;
+	path->mispredicted += spent->mispredicted;
+	cost_add_spent(&path->cost, spent);
+}
+
 static bool count_path(struct bt_paths *paths, const struct walker *walker, uint32_t loops_to)
 {
 	uint64_t number = map_get(&paths->found_by_end, walker->prefix, loops_to);
-	struct bt_path *path;
 
 	if (!number &&
 	    (!vec_push(&paths->found, (struct found_path){ .path.loops_to = loops_to,
 							   .prefix = walker->prefix }) ||
 	     !map_put(&paths->found_by_end, walker->prefix, loops_to, number = paths->found.count)))
 		return false;
-	path = &paths->found.items[number - 1].path;
-	paths->ranking.complete++;
-	path->count++;
-	path->mispredicted += walker->spent.mispredicted;
-	cost_add_spent(&path->cost, &walker->spent);
+	add_to_path(paths, number, &walker->spent);
 	return true;
 }
 
@@ -102,16 +109,23 @@ static bool finish(struct path_pass *pass, const struct activation *activation, 
 	return !pass->stopped;
 }
 
+static void count_edge(struct bt_paths *paths, uint32_t index, uint64_t count)
+{
+	struct bt_edge *edge = &paths->graph.edges.items[index];
+
+	edge->count += count;
+	paths->nodes.items[edge->to].count += count;
+}
+
 static bool cross(void *context, struct activation *activation, uint32_t index, bool in_run)
 {
 	struct path_pass *pass = context;
 	struct bt_paths *paths = pass->paths;
-	struct bt_edge *edge = &paths->graph.edges.items[index];
+	const struct bt_edge *edge = &paths->graph.edges.items[index];
 	struct walker *walker = activation->state;
 	const uint16_t split = in_run ? BT_CYCLES_ESTIMATED : 0;
 
-	edge->count += !pass->wanted;
-	paths->nodes.items[edge->to].count += !pass->wanted;
+	count_edge(paths, index, !pass->wanted);
 	if (!edge->is_back)
 		return !walker->prefix || extend(paths, walker, edge->to);
 	walker->spent.some |= split;
@@ -132,12 +146,133 @@ static bool end(void *context, struct activation *activation, bool seen)
 	return true;
 }
 
+static void settle_leap(struct bt_paths *paths, const struct leap *leap)
+{
+	const struct cfg *graph = &paths->graph;
+
+	if (!leap->count)
+		return;
+	for (uint32_t node = leap->first_node; node != graph->edges.items[leap->edge].from;) {
+		count_edge(paths, graph->nodes.items[node].onward, leap->count);
+		node = graph->edges.items[graph->nodes.items[node].onward].to;
+	}
+	count_edge(paths, leap->edge, leap->count);
+}
+
+/* Takes a leap's prefix over an edge. False if that leads to a prefix or a path that is new. */
+static bool foresee_edge(const struct bt_paths *paths, const struct bt_edge *edge,
+			 struct leap *leap, uint32_t *finished)
+{
+	const uint64_t found =
+		edge->is_back ? map_get(&paths->found_by_end, leap->next_prefix, edge->to) : 0;
+	const uint64_t next =
+		trie_find(&paths->prefixes, edge->is_back ? 0 : leap->next_prefix, edge->to);
+
+	if (!next || (edge->is_back && (!found || *finished)) || (next | found) > UINT32_MAX)
+		return false;
+	*finished |= (uint32_t)found;
+	leap->next_prefix = (uint32_t)next;
+	leap->next_node = edge->to;
+	return true;
+}
+
+static bool foresee_run(const struct bt_paths *paths, const struct inner_run *inner,
+			struct leap *leap)
+{
+	const struct cfg *graph = &paths->graph;
+	const struct bt_edge *closing = &graph->edges.items[inner->edge];
+
+	while (leap->next_node != closing->from) {
+		const struct node *node = &graph->nodes.items[leap->next_node];
+
+		if (!leap->finished_inside)
+			leap->insns_inside = node->first + node->count - inner->first_insn;
+		if (node->onward == NONE || leap->insns_inside >= inner->run->insns ||
+		    !foresee_edge(paths, &graph->edges.items[node->onward], leap,
+				  &leap->finished_inside))
+			return false;
+	}
+	return foresee_edge(paths, closing, leap, &leap->finished);
+}
+
+static void foresee(void *context, const struct activation *activation,
+		    const struct inner_run *inner)
+{
+	const struct path_pass *pass = context;
+	const struct bt_item *run = inner->run;
+	const uint64_t prefix = ((const struct walker *)activation->state)->prefix;
+	struct leap *slot = leap_slot(pass->leaps, prefix, run);
+	struct leap leap = { inner->space,
+			     run->start,
+			     run->from,
+			     run->to,
+			     (uint32_t)prefix,
+			     .next_prefix = (uint32_t)prefix,
+			     .first_node = activation->node,
+			     .next_node = activation->node,
+			     .edge = inner->edge };
+
+	if (!prefix || prefix > UINT32_MAX || !may_leap(run) ||
+	    !foresee_run(pass->paths, inner, &leap))
+		return;
+	settle_leap(pass->paths, slot);
+	*slot = leap;
+}
+
+static size_t leap(void *context, struct activation *activation, const struct bt_space *space,
+		   const struct bt_item *items, size_t count)
+{
+	const struct path_pass *pass = context;
+	struct walker *walker = activation->state;
+	struct spent spent = walker->spent;
+	uint64_t prefix = walker->prefix;
+	size_t done = 0;
+
+	for (struct leap *known;
+	     done < count && (known = leap_find(pass->leaps, space, prefix, &items[done]));
+	     done++) {
+		const struct bt_item *run = &items[done];
+		const uint32_t before = known->finished_inside ? known->insns_inside : 0;
+
+		if (known->finished_inside) {
+			spend(&spent, run, 0, before);
+			spent.some |= BT_CYCLES_ESTIMATED;
+			add_to_path(pass->paths, known->finished_inside, &spent);
+			spent = (struct spent){ .some = BT_CYCLES_ESTIMATED };
+		}
+		spend(&spent, run, before, run->insns - before);
+		known->count++;
+		prefix = known->next_prefix;
+		activation->node = known->next_node;
+		if (known->finished) {
+			add_to_path(pass->paths, known->finished, &spent);
+			spent = (struct spent){ 0 };
+		}
+	}
+	*walker = (struct walker){ prefix, spent };
+	return done;
+}
+
 static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct bt_error *error)
 {
-	const struct follower follower = { state_size,          begin, execute, cross, end, pass,
-					   pass->wanted != NULL };
+	/* Without memory for leaps, it only takes longer. */
+	struct leaps *leaps = pass->leaps = pass->wanted ? NULL : calloc(1, sizeof(*leaps));
+	const struct follower follower = { state_size,
+					   begin,
+					   execute,
+					   cross,
+					   end,
+					   pass,
+					   pass->wanted != NULL,
+					   leaps ? foresee : NULL,
+					   leaps ? leap : NULL };
+	const bool ok =
+		track(pass->paths->recording, walk, &pass->paths->graph, 1, &follower, error);
 
-	return track(pass->paths->recording, walk, &pass->paths->graph, 1, &follower, error);
+	for (size_t i = 0; leaps && i < LEAP_SLOTS; i++)
+		settle_leap(pass->paths, &leaps->slots[i]);
+	free(leaps);
+	return ok;
 }
 
 static bool list_nodes(struct bt_paths *paths)
@@ -268,7 +403,7 @@ enum bt_walk_end bt_paths_visit(struct bt_paths *paths, const struct bt_walk *wa
 				bool (*visit)(void *context, const struct bt_occurrence *found),
 				void *context, struct bt_error *error)
 {
-	struct path_pass pass = { paths, &paths->found.items[index], visit, context, false };
+	struct path_pass pass = { paths, &paths->found.items[index], visit, context, false, NULL };
 
 	if (run_pass(&pass, walk, error))
 		return BT_WALK_WHOLE;

@@ -1,5 +1,6 @@
 #include "decoder/profile/tracker.h"
 
+#include "decoder/history/edges.h"
 #include "decoder/profile/keys.h"
 
 #include <btplug/callstack.h>
@@ -11,6 +12,7 @@ struct course {
 	uint32_t last;  /* likewise; NONE if the run goes past the function's end */
 	uint32_t edge;  /* that its branch takes, or NONE */
 	bool leaves;
+	bool is_inner;
 	uint64_t bias;
 };
 
@@ -81,6 +83,8 @@ static struct course plot(const struct tracker *tracker, const struct bt_space *
 		course.graph = (uint32_t)number - 1;
 	if (course.last != NONE)
 		aim(&course, graph, run);
+	course.is_inner =
+		course.edge != NONE && edge_classify(space, run->from, run->to) == EDGE_LOCAL;
 	return course;
 }
 
@@ -209,7 +213,13 @@ static bool take_run(struct tracker *tracker, struct tracked_thread *thread,
 		return false;
 	if (course->graph == NONE)
 		return true;
-	return arrive(tracker, thread, batch, run, course) && follow(tracker, thread, run, course);
+	if (!arrive(tracker, thread, batch, run, course))
+		return false;
+	if (course->is_inner && tracker->follower->foresee)
+		tracker->follower->foresee(
+			tracker->follower->context, innermost(thread),
+			&(struct inner_run){ batch->space, run, course->first, course->edge });
+	return follow(tracker, thread, run, course);
 }
 
 static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
@@ -243,6 +253,18 @@ static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
 	return lose_from(tracker, thread, thread->at.depth + 1);
 }
 
+static size_t leap(const struct tracker *tracker, struct tracked_thread *thread,
+		   const struct bt_batch *batch, size_t first)
+{
+	const struct follower *follower = tracker->follower;
+
+	if (!follower->leap || !thread->activations.count || !thread->at.epoch ||
+	    vec_last(&thread->activations)->depth != thread->at.depth)
+		return 0;
+	return follower->leap(follower->context, innermost(thread), batch->space,
+			      batch->items + first, batch->count - first);
+}
+
 static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct tracker *tracker = context;
@@ -250,9 +272,11 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 
 	if (!thread->stack && !(thread->stack = bt_callstack_new()))
 		return false;
-	for (size_t i = 0; i < batch->count; i++, thread->ordinal++)
+	for (size_t i = 0; i < batch->count; i++, thread->ordinal++) {
 		if (!take_item(tracker, thread, batch, &batch->items[i]))
 			return false;
+		i += leap(tracker, thread, batch, i + 1);
+	}
 	return true;
 }
 

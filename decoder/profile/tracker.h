@@ -35,6 +35,14 @@ enum onset {
 	ONSET_INSIDE,
 };
 
+/* A run that stays in its activation, whatever the call stack is, and ends by an edge. */
+struct inner_run {
+	const struct bt_space *space;
+	const struct bt_item *run;
+	uint32_t first_insn; /* of the graph's */
+	uint32_t edge;
+};
+
 /* Those that return false end the pass, as if memory were short. */
 struct follower {
 	/* In words, which begin as zeroes. */
@@ -49,6 +57,15 @@ struct follower {
 	bool (*end)(void *context, struct activation *activation, bool seen);
 	void *context;
 	bool needs_ordinals; /* else an activation's is not to be relied on */
+
+	/*
+	 * A follower may have both of these. `foresee` is shown an inner run before it is followed.
+	 * `leap` takes as many items as it has foreseen in their state, and returns how many.
+	 */
+	void (*foresee)(void *context, const struct activation *activation,
+			const struct inner_run *inner);
+	size_t (*leap)(void *context, struct activation *activation, const struct bt_space *space,
+		       const struct bt_item *items, size_t count);
 };
 
 bool track(const struct bt_recording *recording, const struct bt_walk *walk,

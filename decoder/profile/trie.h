@@ -19,10 +19,16 @@ struct trie {
 
 uint64_t trie_add(struct trie *trie, uint64_t sequence, uint32_t symbol);
 
+/* The sequence with one more symbol; 0 if it has not been added. */
+static inline uint64_t trie_find(const struct trie *trie, uint64_t sequence, uint32_t symbol)
+{
+	return map_get(&trie->children, sequence, symbol);
+}
+
 /* The sequence with one more symbol; 0 if memory is short. */
 static inline uint64_t trie_extend(struct trie *trie, uint64_t sequence, uint32_t symbol)
 {
-	const uint64_t known = map_get(&trie->children, sequence, symbol);
+	const uint64_t known = trie_find(trie, sequence, symbol);
 
 	return known ? known : trie_add(trie, sequence, symbol);
 }

@@ -205,12 +205,15 @@ static struct bt_item *sift_course(const struct course *course, uint8_t *arena,
 {
 	for (size_t i = 0; i < course->runs; i++) {
 		const struct node *node = node_at(arena, course->nodes[i]);
-		const memo_ref next = i < course->fixed_runs ? course->nodes[i + 1] : (*hop)++->to;
-		const bool kept = !node->is_sifted_out;
 
-		node_to_run(node, node_at(arena, next)->start, flags, item);
-		item->time = time;
-		item += kept;
+		if (node->is_sifted_out)
+			continue;
+		node_to_run(
+			node,
+			node_at(arena, i < course->fixed_runs ? course->nodes[i + 1] : (*hop)++->to)
+				->start,
+			flags, item);
+		item++->time = time;
 	}
 	return item;
 }

@@ -40,6 +40,20 @@ test_cycles_and_time_are_shared_out_alike() {
 	expect_as_from_items blocks --fields start,end,ns
 }
 
+# A ranking leaps over the runs that it knows, and a visit of one path follows each in full.
+test_paths_are_ranked_as_they_occur() {
+	local hottest rank
+	software_record grep -rI pudding "$ROOT/decoder/pt"
+	mv perf.data plain.data
+	"$TOOLS/derive" timing plain.data perf.data >cycles
+	hottest=$(fields dso,start functions | awk '$1 ~ /grep$/ { print "grep:" $2; exit }')
+	for rank in 1 2 3 4 5 6; do
+		"$TOOLS/path_ends" perf.data "$hottest" "$rank" cycles | awk '{ sum += $1 } END { print NR, sum }'
+	done >theirs
+	fields count,cycles paths "$hottest" -n 6 >ours
+	expect_same ours theirs
+}
+
 test_signals() {
 	compile signals -O2
 	software_record ./signals
