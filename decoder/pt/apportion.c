@@ -74,8 +74,8 @@ bool shares_find(struct shares *shares, const struct spelt *spelt, bool has_cycl
 }
 
 /* The loops from here on have no branch that depends on the trace. */
-static void plot(struct curve *curve, const struct shares *shares, const struct spelt *spelt,
-		 bool of_cycles)
+static inline __attribute__((always_inline)) void
+plot(struct curve *curve, const struct shares *shares, const struct spelt *spelt, bool of_cycles)
 {
 	uint32_t sum = 0;
 	size_t last = 0;

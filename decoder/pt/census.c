@@ -11,7 +11,9 @@ enum {
 	FIRST_BITS = 12,
 	SPARSE_BITS = 16, /* up to here a collision costs more than the cache that it saves */
 	USUAL_RUN_LIMIT = 1 << 19,
+	PROBE_STRIDE = 37,
 	LOOK_AHEAD = 12,
+	CACHED_RUNS = 1 << 15, /* more than these are worth prefetching */
 };
 
 struct counter {
@@ -62,16 +64,19 @@ static void table_free(const struct hop_table *table)
 	pages_free(table->slots, sizeof(struct counted_hop) << table->bits);
 }
 
+/* A hop's different cycles lie side by side, which spares the cache and the TLB. */
 static inline size_t table_place(const struct hop_table *table, uint64_t hop, uint64_t detail)
 {
-	return (hop + detail * 0xc2b2ae3d27d4eb4fU) * 0x9e3779b97f4a7c15U >> (64 - table->bits);
+	const uint64_t hash = (hop + detail / TIMED_ESTIMATE) * 0x9e3779b97f4a7c15U;
+
+	return ((hash >> (64 - table->bits)) + detail) % ((size_t)1 << table->bits);
 }
 
 static inline struct counted_hop *table_slot(const struct hop_table *table, uint64_t hop,
 					     uint64_t detail)
 {
 	for (size_t i = table_place(table, hop, detail);;
-	     i = (i + 1) % ((size_t)1 << table->bits)) {
+	     i = (i + PROBE_STRIDE) % ((size_t)1 << table->bits)) {
 		struct counted_hop *slot = &table->slots[i];
 
 		if (likely(!((slot->hop ^ hop) | (slot->detail ^ detail))) || !slot->hop)
@@ -278,7 +283,7 @@ static void count_hops(struct census *census, const struct hop *hops, size_t cou
 	const uint64_t detail = detail_of(comm, UNTIMED);
 
 	for (size_t i = 0; i < count; i++) {
-		if (census->hops.bits > SPARSE_BITS && i + LOOK_AHEAD < count)
+		if (census->hops.count > CACHED_RUNS && i + LOOK_AHEAD < count)
 			look_ahead(census, hops[i + LOOK_AHEAD], detail);
 		counted(census, hops[i], detail)->count++;
 	}
@@ -290,7 +295,7 @@ static void count_timed_runs(struct census *census, const struct timed_run *runs
 	for (size_t i = 0; i < count; i++) {
 		struct counted_hop *slot;
 
-		if (census->hops.bits > SPARSE_BITS && i + LOOK_AHEAD < count)
+		if (census->hops.count > CACHED_RUNS && i + LOOK_AHEAD < count)
 			look_ahead(census, runs[i + LOOK_AHEAD].hop,
 				   detail_of(comm, runs[i + LOOK_AHEAD].cycles));
 		slot = counted(census, runs[i].hop, detail_of(comm, runs[i].cycles));

@@ -46,7 +46,7 @@ test_paths_are_ranked_as_they_occur() {
 	software_record grep -rI pudding "$ROOT/decoder/pt"
 	mv perf.data plain.data
 	"$TOOLS/derive" timing plain.data perf.data >cycles
-	hottest=$(fields dso,start functions | awk '$1 ~ /grep$/ { print "grep:" $2; exit }')
+	hottest=$(fields dso,start functions | awk '$1 ~ /grep$/ && !seen++ { print "grep:" $2 }')
 	for rank in 1 2 3 4 5 6; do
 		"$TOOLS/path_ends" perf.data "$hottest" "$rank" cycles | awk '{ sum += $1 } END { print NR, sum }'
 	done >theirs
