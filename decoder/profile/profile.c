@@ -70,7 +70,7 @@ static bool places_block(const struct tally *tally, uint64_t *address)
 	       (tally->item.insns || tally->cost.timed);
 }
 
-static void merge_block(struct merger *merger, const struct placed *placed)
+static bool merge_block(struct merger *merger, const struct placed *placed)
 {
 	struct bt_profile *profile = merger->profile;
 	const struct tally *tally = placed->tally;
@@ -80,9 +80,9 @@ static void merge_block(struct merger *merger, const struct placed *placed)
 
 	if (!block || !is_same_place(&block->start, &placed->place) || block->insns != run->insns ||
 	    block->end.link_address != end.link_address) {
-		block = &profile->blocks.items[profile->blocks.count++];
-		*block = (struct bt_block){ placed->place, end, run->insns,
-					    .is_32bit = bt_item_has(run, BT_32BIT) };
+		if (!vec_push(&profile->blocks, (struct bt_block){ placed->place, end, run->insns, .is_32bit = bt_item_has(run, BT_32BIT) }))
+			return false;
+		block = vec_last(&profile->blocks);
 	}
 	merger->block_of[tally - merger->tallies->all.items] = profile->blocks.count - 1;
 	block->count += tally->count;
@@ -91,6 +91,7 @@ static void merge_block(struct merger *merger, const struct placed *placed)
 	bt_cost_add(&block->cost, &tally->cost);
 	profile->counts.insns += tally->count * run->insns;
 	profile->counts.cycles += tally->cost.cycles;
+	return true;
 }
 
 static int compare_comms(const char *a, const char *b)
@@ -122,7 +123,7 @@ static bool places_branch(const struct tally *tally, uint64_t *address)
 	       bt_item_has(&tally->item, BT_HAS_FROM | BT_HAS_TO);
 }
 
-static void merge_branch(struct merger *merger, const struct placed *placed)
+static bool merge_branch(struct merger *merger, const struct placed *placed)
 {
 	struct bt_profile *profile = merger->profile;
 	const struct tally *tally = placed->tally;
@@ -131,8 +132,9 @@ static void merge_branch(struct merger *merger, const struct placed *placed)
 
 	if (!branch || !is_same_place(&branch->from, &placed->place) ||
 	    !is_same_place(&branch->to, &to) || compare_comms(branch->comm, tally->comm)) {
-		branch = &profile->branches.items[profile->branches.count++];
-		*branch = (struct bt_branch){ tally->comm, placed->place, .to = to };
+		if (!vec_push(&profile->branches, (struct bt_branch){ tally->comm, placed->place, .to = to }))
+			return false;
+		branch = vec_last(&profile->branches);
 	}
 	/* An interrupt may strike at a branch and lead where that does. Which came first is not
 	 * known. */
@@ -148,6 +150,7 @@ static void merge_branch(struct merger *merger, const struct placed *placed)
 		branch->speculation[i] += tally->speculation[i];
 	bt_cost_add(&branch->cost, &tally->cost);
 	profile->counts.retired += tally->count;
+	return true;
 }
 
 static bool places_spot(const struct tally *tally, uint64_t *address)
@@ -156,25 +159,27 @@ static bool places_spot(const struct tally *tally, uint64_t *address)
 	return tally->item.type != BT_ITEM_RUN;
 }
 
-static void merge_spot(struct merger *merger, const struct placed *placed)
+static bool merge_spot(struct merger *merger, const struct placed *placed)
 {
 	struct bt_profile *profile = merger->profile;
 	const struct tally *tally = placed->tally;
 	struct bt_spot *spot = profile->spots.count ? vec_last(&profile->spots) : NULL;
 
 	if (!spot || !is_same_place(&spot->place, &placed->place)) {
-		spot = &profile->spots.items[profile->spots.count++];
-		*spot = (struct bt_spot){ .place = placed->place };
+		if (!vec_push(&profile->spots, (struct bt_spot){ .place = placed->place }))
+			return false;
+		spot = vec_last(&profile->spots);
 	}
 	*(tally->item.type == BT_ITEM_SAMPLE ? &spot->sample_weight : &spot->signals) +=
 		tally->count;
+	return true;
 }
 
-/* How tallies become the items of one of a profile's arrays, which has room for all. */
+/* How tallies become the items of one of a profile's arrays. */
 struct merging {
 	bool (*places)(const struct tally *tally, uint64_t *address);
 	int (*compare)(const struct placed *a, const struct placed *b);
-	void (*merge)(struct merger *merger, const struct placed *placed);
+	bool (*merge)(struct merger *merger, const struct placed *placed);
 };
 
 static bool merge_all(struct merger *merger, struct merging merging)
@@ -189,7 +194,7 @@ static bool merge_all(struct merger *merger, struct merging merging)
 				(struct placed){ bt_place_at(tally->space, address), tally };
 	ok = ok && placing_sort(&placing, merging.compare);
 	for (size_t i = 0; ok && i < placing.order.count; i++)
-		merging.merge(merger, &placing.all.items[placing.order.items[i].index]);
+		ok = merging.merge(merger, &placing.all.items[placing.order.items[i].index]);
 	placing_free(&placing);
 	return ok;
 }
@@ -259,7 +264,7 @@ static struct bt_profile *resolve(const struct tallies *tallies)
 	struct merger merger = { profile, tallies, calloc(count + 1, sizeof(*merger.block_of)) };
 	const bool ok =
 		profile && merger.block_of && vec_reserve(&profile->blocks, count) &&
-		vec_reserve(&profile->branches, count) && vec_reserve(&profile->spots, count) &&
+		vec_reserve(&profile->branches, count) &&
 		merge_all(&merger, (struct merging){ places_block, by_length, merge_block }) &&
 		merge_all(&merger,
 			  (struct merging){ places_branch, by_comm_then_target, merge_branch }) &&

@@ -192,6 +192,8 @@ static void use_newest_table(struct memo *memo)
 {
 	struct memo_table *table = memo->store->table;
 
+	if (memo->table == table)
+		return;
 	table->users++;
 	table_release(memo->table);
 	memo->table = table;

@@ -114,6 +114,7 @@ static bool list_runs(const struct spelt *spelt, struct flow *flow, size_t first
 	for (size_t i = first; i < first + count; i++, item++) {
 		node_to_run(node_at(arena, spelt->nodes[i]),
 			    node_at(arena, spelt->nodes[i + 1])->start, flags, item);
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): all runs have one. */
 		item->time = spelt->times[i];
 	}
 	for (size_t i = spelt_stamps_before(spelt, first);
@@ -223,7 +224,7 @@ static bool sift(struct stretch *stretch, struct flow *flow, uint8_t *arena)
 	const struct mark *mark = stretch->marks, *past = mark + stretch->mark_count;
 	struct bt_item *item = flow_room(flow, stretch->runs + 1);
 	const struct hop *hop = stretch->hops;
-	uint16_t kept[STRETCH_ROOM];
+	uint16_t kept[STRETCH_ROOM] = { 0 };
 	size_t count = 0;
 
 	if (!item)
@@ -232,10 +233,10 @@ static bool sift(struct stretch *stretch, struct flow *flow, uint8_t *arena)
 		kept[count] = (uint16_t)i;
 		count += course_at(arena, stretch->courses[i])->has_kept_run;
 	}
-	for (size_t i = 0; i < count; i++) {
-		for (; mark < past && mark->step <= kept[i]; mark++)
+	for (const uint16_t *step = kept; step < kept + count; step++) {
+		for (; mark < past && mark->step <= *step; mark++)
 			stretch->time = mark->time;
-		item = sift_course(course_at(arena, stretch->courses[kept[i]]), arena, &hop,
+		item = sift_course(course_at(arena, stretch->courses[*step]), arena, &hop,
 				   flow->flags | BT_HAS_TO, stretch->time, item);
 	}
 	if (stretch->mark_count)

@@ -3,8 +3,6 @@
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-TOOLS=$BUILD/tests/tools
-
 # A selection by time has to look at each item, so one of all times takes no shortcut.
 expect_as_from_items() {
 	local jobs
@@ -68,6 +66,27 @@ test_threads_on_several_cpus() {
 	"$TOOLS/spread_over_cpus" plain.data perf.data
 	expect_views_as_from_items
 	expect_as_from_items blocks --cpu 1
+}
+
+# expect_all_fast OPTIONS...
+expect_all_fast() {
+	local segments
+	segments=$(fields segments info "$@")
+	[ "$segments" -gt 0 ] || fail 'there are no segments'
+	expect_eq "$(fields fast_segments info "$@")" "$segments"
+}
+
+test_hardware_traces_take_the_fast_path() {
+	local set
+	for set in pt-per-cpu pt-snapshot pt-aux-samples; do
+		corpus_set "$set"
+		expect_all_fast "${input[@]}"
+	done
+	corpus_file pt-kernel.data
+	expect_all_fast -i "$file"
+	corpus_file pt-raw-cycles
+	expect_all_fast --pt "$file/pt.bin" --elf "$file/hello:0x563f851fa000" \
+		--elf "$file/ld-2.33.so:0x7f68d5f4a000" --elf "$file/libc-2.33.so:0x7f68d5d57000"
 }
 
 run_tests

@@ -249,7 +249,7 @@ static void add(struct timing *timing, struct pt_packet packet)
 
 static void pass_time(struct timing *timing, unsigned branches)
 {
-	const uint64_t cycles = branches + random_below(&timing->random, 3 * branches) +
+	const uint64_t cycles = branches + random_below(&timing->random, UINT64_C(3) * branches) +
 				(random_below(&timing->random, STALL_RATE) ? 0 : STALL);
 	const uint64_t tick = (timing->now / TSC_PER_MTC + 1) * TSC_PER_MTC;
 	uint64_t left = cycles;
