@@ -8,6 +8,7 @@
 
 #include <btplug/writer.h>
 #include <support/map.h>
+#include <support/util.h>
 
 #include "capture/build_ids.h"
 
@@ -15,6 +16,7 @@ enum {
 	PMU_TYPE = 8, /* the kernel would hand out any number from PERF_TYPE_MAX up */
 	EVENT_ID = 1,
 	ALIGNMENT = 8,
+	PSB_SIZE = 16,
 	MAX_BODY = 128 + PATH_MAX,
 };
 
@@ -34,6 +36,8 @@ struct converter {
 	struct bt_writer *writer;
 	struct map streams; /* tid to idx + 1: a thread keeps its stream across exec */
 	struct map offsets; /* tid to the size of its stream so far */
+	struct map starts;  /* tid to the offset in the spool where its tail begins, if that is not
+			       all */
 };
 
 struct body {
@@ -190,6 +194,46 @@ static bool write_sideband(struct bt_writer *writer, const struct spool_entry *e
 				    body.bytes, body.size, error);
 }
 
+/* A chunk begins with a PSB, so there always is one to go back to. */
+static uint64_t last_psb(const uint8_t *packets, uint64_t limit)
+{
+	static const char psb[] = "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202";
+
+	while (limit && memcmp(packets + limit, psb, sizeof(psb) - 1) != 0)
+		limit--;
+	return limit;
+}
+
+static bool find_tails(struct converter *converter, struct spool_tail *tail)
+{
+	const uint64_t wanted = GREATER(tail->bytes, PSB_SIZE);
+	struct map taken = { 0 };
+	bool ok = true;
+
+	tail->is_whole = true;
+	for (size_t i = converter->spool->entry_count; ok && tail->bytes && i--;) {
+		const struct spool_entry *entry = converter->spool->entries[i];
+		const uint64_t later = map_get(&taken, entry->task.tid, 0);
+		const uint8_t *packets;
+		uint64_t size;
+
+		if (entry->kind != SPOOL_CHUNK || later >= wanted ||
+		    !(packets = spool_packets(converter->spool, entry, &size)) || !size)
+			continue;
+		ok = map_put(&taken, entry->task.tid, 0, later + size);
+		if (later + size < wanted)
+			continue;
+		tail->is_whole = false;
+		ok = ok && map_put(&converter->starts, entry->task.tid, 0,
+				   entry->chunk_offset +
+					   last_psb(packets, later + size - wanted -
+								     LESSER(later + size - wanted,
+									    PSB_SIZE)));
+	}
+	map_free(&taken);
+	return ok;
+}
+
 static bool write_chunk(struct converter *converter, const struct spool_entry *entry,
 			struct bt_error *error)
 {
@@ -198,13 +242,20 @@ static bool write_chunk(struct converter *converter, const struct spool_entry *e
 		.tid = entry->task.tid,
 		.cpu = UINT32_MAX,
 	};
-	const uint8_t *packets = spool_packets(converter->spool, entry, &record.size);
+	const uint64_t start = map_get(&converter->starts, record.tid, 0);
+	const uint64_t skipped = start - LESSER(start, entry->chunk_offset);
 	uint64_t stream = map_get(&converter->streams, record.tid, 0);
+	const uint8_t *packets;
+
+	if (skipped >= SPOOL_MAX_CHUNK)
+		return true;
+	packets = spool_packets(converter->spool, entry, &record.size);
 
 	if (!packets)
 		return bt_fail(error, "the recorded program has overwritten the recorder's memory");
-	if (record.size == 0)
+	if (record.size <= skipped)
 		return true;
+	record.size -= skipped;
 	if (!stream)
 		stream = converter->streams.count + 1;
 	record.idx = (uint32_t)(stream - 1);
@@ -212,7 +263,7 @@ static bool write_chunk(struct converter *converter, const struct spool_entry *e
 	if (!map_put(&converter->streams, record.tid, 0, stream) ||
 	    !map_put(&converter->offsets, record.tid, 0, record.offset + aligned(record.size)))
 		return bt_fail(error, "out of memory");
-	return bt_writer_add_auxtrace(converter->writer, &record, packets, error);
+	return bt_writer_add_auxtrace(converter->writer, &record, packets + skipped, error);
 }
 
 static bool write_entries(struct converter *converter, struct bt_error *error)
@@ -229,16 +280,20 @@ static bool write_entries(struct converter *converter, struct bt_error *error)
 	return written;
 }
 
-bool convert_spool(const struct spool *spool, int fd, struct bt_error *error)
+bool convert_spool(const struct spool *spool, struct spool_tail *tail, int fd,
+		   struct bt_error *error)
 {
 	struct bt_writer *writer = bt_writer_new(fd, error);
 	struct converter converter = { .spool = spool, .writer = writer };
-	bool written = writer && write_event(writer, error) && write_pt_info(writer, error) &&
+	bool written = writer &&
+		       (!tail || find_tails(&converter, tail) || bt_fail(error, "out of memory")) &&
+		       write_event(writer, error) && write_pt_info(writer, error) &&
 		       write_entries(&converter, error) && write_features(writer, error) &&
 		       build_ids_write(spool, writer, error) && bt_writer_finish(writer, error);
 
 	map_free(&converter.streams);
 	map_free(&converter.offsets);
+	map_free(&converter.starts);
 	bt_writer_free(writer);
 	return written;
 }

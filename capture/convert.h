@@ -4,6 +4,14 @@
 
 #include "capture/spool.h"
 
-bool convert_spool(const struct spool *spool, int fd, struct bt_error *error);
+/* Only the end of each thread's trace. */
+struct spool_tail {
+	uint64_t bytes; /* at least, if it has as many; 0 for all */
+	bool is_whole;  /* set to whether that was all */
+};
+
+/* `tail` may be NULL. */
+bool convert_spool(const struct spool *spool, struct spool_tail *tail, int fd,
+		   struct bt_error *error);
 
 #endif

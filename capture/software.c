@@ -7,83 +7,19 @@
 #include <support/util.h>
 
 #include "capture/convert.h"
-#include "capture/spool.h"
+#include "capture/recorder_call.h"
 
-#define RECORDER_NAME "btplug-recorder"
-
-enum {
-	MAX_OPTION_SIZE = 32
-};
-
-static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
+static void note_line(void *notes, const char *line)
 {
-	ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof(RECORDER_NAME));
-	char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
-
-	if (!slash)
-		return bt_fail(error, "cannot find the software recorder without /proc");
-	memcpy(slash + 1, RECORDER_NAME, sizeof(RECORDER_NAME));
-	if (access(path, X_OK) != 0)
-		return bt_fail(error,
-			       "the software recorder is missing (%s: %s).\n"
-			       "        Install Valgrind and run make again.",
-			       path, strerror(errno));
-	return true;
-}
-
-static int run_recorder(const char *recorder, const struct spool *spool, struct capture *capture,
-			struct bt_error *error)
-{
-	struct process_options options = { &capture->signals, -1, &capture->killed_by };
-	char trace[MAX_OPTION_SIZE], journal[MAX_OPTION_SIZE], log[MAX_OPTION_SIZE];
-	const char *const words[] = {
-		recorder,
-		"--tool=btplug",
-		"--command-line-only=yes", /* no .valgrindrc, no VALGRIND_OPTS */
-		"--quiet",
-		"--sigill-diagnostics=yes",
-		"--trace-children=yes",
-		"--vgdb=no",
-		"--fair-sched=yes", /* or a thread that spins can starve the one it waits for */
-		/* A program that handles a fault and carries on needs all its registers. */
-		"--vex-iropt-register-updates=allregs-at-mem-access",
-		trace,
-		journal,
-		log,
-		"--",
-		NULL,
-	};
-
-	snprintf(trace, sizeof(trace), SPOOL_TRACE_OPTION "%d", spool->trace_fd);
-	snprintf(journal, sizeof(journal), SPOOL_JOURNAL_OPTION "%d", spool->journal_fd);
-	snprintf(log, sizeof(log), SPOOL_LOG_OPTION "%d", spool->log_fd);
-	return process_run(words, capture->command, &options, error);
-}
-
-/* Valgrind marks its routine lines, such as the account of a crash, with ==PID== or --PID--. */
-static bool is_routine(const char *line)
-{
-	bool marked = starts_with(line, "==") || starts_with(line, "--");
-
-	return marked && !strstr(line, "unhandled amd64-linux syscall");
+	fprintf(notes, "btplug: recorder: %s\n", line);
 }
 
 /* If a process did not finish, Valgrind may have given up, and any line may say why. */
 static void relay_log(const struct spool *spool, FILE *notes)
 {
-	int32_t unfinished = spool->header->unfinished;
-	const char *end = spool->log.data + spool->log.size;
+	const int32_t unfinished = spool->header->unfinished;
 
-	for (const char *next = spool->log.data; next < end;) {
-		const char *newline = memchr(next, '\n', (size_t)(end - next));
-		int length = (int)((newline ? newline : end) - next);
-		char line[PATH_MAX];
-
-		snprintf(line, sizeof(line), "%.*s", length, next);
-		if (length > 0 && (unfinished > 0 || !is_routine(line)))
-			fprintf(notes, "btplug: recorder: %s\n", line);
-		next += length + 1;
-	}
+	recorder_relay_log(spool, unfinished > 0, note_line, notes);
 	if (unfinished > 0 && spool->entry_count > 0)
 		fprintf(notes,
 			"btplug: the history of %d %s cut short: killed, failed or still running\n",
@@ -97,17 +33,22 @@ static bool write_draft(const struct spool *spool, struct output *output, struct
 
 	if (fd < 0)
 		return false;
-	written = convert_spool(spool, fd, error);
+	written = convert_spool(spool, NULL, fd, error);
 	if (close(fd) != 0 && written)
 		return bt_fail(error, "cannot write %s: %s", output->path, strerror(errno));
 	return written;
 }
 
-static bool record_through(struct spool *spool, const char *recorder, struct capture *capture,
-			   struct bt_error *error)
+static bool record_through(struct spool *spool, struct capture *capture, struct bt_error *error)
 {
-	int status = run_recorder(recorder, spool, capture, error);
+	const struct process_options options = { &capture->signals, -1, &capture->killed_by };
+	struct recorder_call call;
+	const int status = recorder_call_init(&call, spool, NULL, error)
+				   ? process_run(call.words, capture->command, &options, error)
+				   : -1;
 
+	/* Processes that outlive the command are recorded no more. */
+	spool->header->closed = 1;
 	if (status < 0 || !spool_collect(spool, error))
 		return false;
 	relay_log(spool, capture->notes);
@@ -129,14 +70,10 @@ static bool record_through(struct spool *spool, const char *recorder, struct cap
 
 bool software_record(struct capture *capture, struct bt_error *error)
 {
-	char recorder[PATH_MAX];
 	struct spool spool;
-	bool recorded;
+	const bool recorded = spool_create(&spool, &capture->output, error) &&
+			      record_through(&spool, capture, error);
 
-	if (!find_recorder(recorder, error))
-		return false;
-	recorded = spool_create(&spool, &capture->output, error) &&
-		   record_through(&spool, recorder, capture, error);
 	spool_destroy(&spool);
 	return recorded;
 }

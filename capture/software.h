@@ -1,4 +1,4 @@
-/* Records with the software recorder, which lies beside the running program. */
+/* Records with the software recorder. */
 #ifndef CAPTURE_SOFTWARE_H
 #define CAPTURE_SOFTWARE_H
 

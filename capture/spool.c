@@ -12,14 +12,15 @@
 
 static bool spool_failed(int problem, struct bt_error *error)
 {
-	return bt_fail(error, "cannot keep the trace in the output's folder: %s",
-		       strerror(problem));
+	return bt_fail(error, "cannot keep the trace while it is made: %s", strerror(problem));
 }
 
 static bool create_file(int *fd, int flags, const struct output *output, struct bt_error *error)
 {
-	*fd = output_scratch(output, error);
-	return *fd >= 0 && (fcntl(*fd, F_SETFL, flags) == 0 || spool_failed(errno, error));
+	*fd = output ? output_scratch(output, error) : memfd_create("btplug-spool", MFD_CLOEXEC);
+	if (*fd < 0)
+		return !output && spool_failed(errno, error);
+	return fcntl(*fd, F_SETFL, flags) == 0 || spool_failed(errno, error);
 }
 
 bool spool_create(struct spool *spool, const struct output *output, struct bt_error *error)
@@ -74,6 +75,7 @@ static bool view_file(int fd, struct spool_view *view, struct bt_error *error)
 	data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
 	if (data == MAP_FAILED)
 		return spool_failed(errno, error);
+	release(-1, *view);
 	*view = (struct spool_view){ data, (size_t)status.st_size };
 	return true;
 }
@@ -102,12 +104,13 @@ bool spool_collect(struct spool *spool, struct bt_error *error)
 {
 	const struct spool_entry *entry;
 
-	spool->header->closed = 1;
+	spool->entry_count = 0;
 	/* The journal first: the chunks that it names were written before it did. */
 	if (!view_file(spool->journal_fd, &spool->journal, error) ||
 	    !view_file(spool->trace_fd, &spool->trace, error) ||
 	    !view_file(spool->log_fd, &spool->log, error))
 		return false;
+	free(spool->entries);
 	spool->entries = calloc(spool->journal.size / sizeof(*entry) + 1, sizeof(*spool->entries));
 	if (!spool->entries)
 		return bt_fail(error, "out of memory");
@@ -123,9 +126,10 @@ const uint8_t *spool_packets(const struct spool *spool, const struct spool_entry
 	const struct spool_chunk *chunk;
 	size_t last = spool->trace.size - sizeof(*chunk);
 
-	if (entry->chunk_offset > last)
+	/* Reading a hole through the mapping would fill it again. */
+	if (entry->chunk_offset > last || pread(spool->trace_fd, size, sizeof(*size),
+						(off_t)entry->chunk_offset) != sizeof(*size))
 		return NULL;
 	chunk = (const struct spool_chunk *)(spool->trace.data + entry->chunk_offset);
-	*size = chunk->used;
 	return *size <= last - entry->chunk_offset ? chunk->packets : NULL;
 }

@@ -26,11 +26,11 @@ struct spool {
 	size_t entry_count;
 };
 
-/* The spool lies on the output's disk. Destroy it even if this fails. */
+/* It lies on the output's disk, or without one in memory. Destroy it even if this fails. */
 bool spool_create(struct spool *spool, const struct output *output, struct bt_error *error);
 void spool_destroy(struct spool *spool);
 
-/* Stops the processes that still run from recording, and reads what is there. */
+/* Reads what is there now. What an earlier call gave is then gone. */
 bool spool_collect(struct spool *spool, struct bt_error *error);
 
 /* The packets of a SPOOL_CHUNK entry; NULL if they lie outside the spool. */

@@ -10,6 +10,7 @@
 #ifndef CAPTURE_SPOOL_FORMAT_H
 #define CAPTURE_SPOOL_FORMAT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Each takes a descriptor's number. */
@@ -18,7 +19,8 @@
 #define SPOOL_LOG_OPTION "--log-fd="
 
 enum {
-	SPOOL_PAGE = 4096
+	SPOOL_PAGE = 4096,
+	SPOOL_MAX_CHUNK = 1 << 20,
 };
 
 /* The first page of the trace file. */
@@ -28,9 +30,18 @@ struct spool_header {
 	_Atomic int32_t unfinished;  /* processes that are running, or died unannounced */
 	_Atomic int32_t write_error; /* an errno; nothing is recorded after it */
 	_Atomic int32_t closed;      /* set by btplug, for processes that outlive the command */
+
+	/*
+	 * Under a debugger, only the first process is recorded, and old chunks become
+	 * holes in the file, which read as empty. btplug sets the first two.
+	 */
+	int32_t debugger;  /* its pid, or 0 */
+	uint64_t capacity; /* for the chunks, in bytes */
+	_Atomic uint64_t stops;
+	_Atomic bool has_dropped;
 };
 
-/* A piece of one thread's trace. It ends between packets. */
+/* A piece of one thread's trace. It begins with a PSB, and ends between packets. */
 struct spool_chunk {
 	_Atomic uint64_t used;
 	uint8_t packets[];

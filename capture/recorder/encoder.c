@@ -41,8 +41,10 @@ static void put(struct encoder *encoder, uint64_t bytes, ptrdiff_t size)
 /* Enough for all that one event can cause, a PSB+ included. */
 static void make_room(struct encoder *encoder)
 {
-	if (encoder->sink->end - encoder->sink->next < SINK_MIN_ROOM)
-		encoder->sink->refill(encoder->sink);
+	if (encoder->sink->end - encoder->sink->next >= SINK_MIN_ROOM)
+		return;
+	encoder->sink->refill(encoder->sink);
+	encoder->until_psb = 0; /* what came before may be dropped */
 }
 
 static void flush_outcomes(struct encoder *encoder)

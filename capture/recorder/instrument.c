@@ -8,7 +8,6 @@
 
 enum {
 	BLOCKS_PER_SLICE = 100000, /* Valgrind's scheduling quantum */
-	INSNS_PER_BLOCK = 60,
 	/* Only a block's last instruction logs two words. Few of these pages are ever touched. */
 	LOG_WORDS = BLOCKS_PER_SLICE * (INSNS_PER_BLOCK + 1),
 };
@@ -224,9 +223,7 @@ static struct insn insn_at(const IRSB *block, Int mark)
 	};
 }
 
-IRSB *instrument(VgCallbackClosure *closure UNUSED, IRSB *block,
-		 const VexGuestLayout *layout UNUSED, const VexGuestExtents *extents UNUSED,
-		 const VexArchInfo *host UNUSED, IRType guest_word UNUSED, IRType host_word UNUSED)
+IRSB *instrument(IRSB *block)
 {
 	IRSB *out = deepCopyIRSBExceptStmts(block);
 	Int mark = next_mark(block, 0);

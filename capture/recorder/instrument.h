@@ -7,11 +7,13 @@
 
 #include "capture/recorder/valgrind.h"
 
+enum {
+	INSNS_PER_BLOCK = 60 /* at most */
+};
+
 void instrument_init(void);
 
-IRSB *instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,
-		 const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
-		 IRType host_word);
+IRSB *instrument(IRSB *block);
 
 /*
  * Empties the log, and returns how many words *events then holds. The log has

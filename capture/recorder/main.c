@@ -1,4 +1,5 @@
 /* The software recorder: a Valgrind tool that writes a program's control flow as Intel PT. */
+#include "capture/recorder/debugger.h"
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/mappings.h"
 #include "capture/recorder/spool.h"
@@ -40,6 +41,15 @@ static void start(void)
 	instrument_init();
 	threads_init();
 	mappings_init();
+	debugger_init();
+}
+
+static IRSB *translate(VgCallbackClosure *closure UNUSED, IRSB *block,
+		       const VexGuestLayout *layout UNUSED, const VexGuestExtents *extents UNUSED,
+		       const VexArchInfo *host UNUSED, IRType guest_word UNUSED,
+		       IRType host_word UNUSED)
+{
+	return instrument(debugger_instrument(block));
 }
 
 static void finish(Int status UNUSED)
@@ -53,7 +63,7 @@ static void describe_tool(void)
 	VG_(details_description)("a branch recorder");
 	VG_(details_copyright_author)("Linked with Valgrind's core, under the GNU GPL.");
 	VG_(details_bug_reports_to)("the btplug project");
-	VG_(basic_tool_funcs)(start, instrument, finish);
+	VG_(basic_tool_funcs)(start, translate, finish);
 	VG_(needs_command_line_options)(accept_option, print_usage, print_usage);
 	VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
 }

@@ -2,11 +2,12 @@
 
 #include <stdatomic.h>
 
+#include "capture/recorder/ring.h"
 #include "capture/recorder/valgrind.h"
 
 enum {
-	MAX_CHUNK_SIZE = 1 << 20,
 	CHUNK_GROWTH = 4, /* from one page, since most threads are short */
+	MIN_RING_CHUNKS = 16,
 	MAX_OPTION_SIZE = 32,
 	NO_SPACE = 28, /* ENOSPC, which Valgrind's headers lack */
 };
@@ -30,6 +31,7 @@ static struct inherited_file {
 
 static struct spool_header *header;
 static bool member;
+static bool is_ignored; /* a child of a debugged program */
 
 /* Hides the descriptor from the program, and rewrites the option that an exec passes on. */
 static void adopt(struct inherited_file *file)
@@ -79,8 +81,19 @@ void spool_open(void)
 	set_member(true);
 }
 
+int32_t spool_debugger(void)
+{
+	return header->debugger;
+}
+
+void spool_count_stop(void)
+{
+	header->stops++;
+}
+
 void spool_forked(void)
 {
+	is_ignored = header->debugger != 0;
 	header->unfinished++;
 }
 
@@ -112,7 +125,7 @@ uint64_t spool_now(void)
 
 static bool accepting(void)
 {
-	return !header->closed && !header->write_error;
+	return !is_ignored && !header->closed && !header->write_error;
 }
 
 static bool succeeded(SysRes result)
@@ -146,15 +159,20 @@ void spool_write(struct spool_entry entry, const char *name)
 	VG_(free)(whole);
 }
 
-static struct spool_chunk *new_chunk(struct spool_task task, size_t size)
+static struct spool_chunk *new_chunk(struct spool_stream *stream)
 {
-	static uint8_t zeros[MAX_CHUNK_SIZE];
-	struct spool_entry entry = { .kind = SPOOL_CHUNK, .time = spool_now(), .task = task };
+	const size_t size = stream->chunk_size;
+	static uint8_t zeros[SPOOL_MAX_CHUNK];
+	struct spool_entry entry = { .kind = SPOOL_CHUNK,
+				     .time = spool_now(),
+				     .task = stream->task };
 	SysRes mapped;
 
-	entry.chunk_offset = atomic_fetch_add(&header->end, size);
+	if (!accepting())
+		return NULL;
+	stream->chunk_offset = entry.chunk_offset = atomic_fetch_add(&header->end, size);
 	/* Written first, so that a full disk is an error here and not a SIGBUS later. */
-	if (!accepting() || !write_at(files[TRACE].fd, entry.chunk_offset, zeros, size))
+	if (!write_at(files[TRACE].fd, entry.chunk_offset, zeros, size))
 		return NULL;
 	mapped = map_trace(entry.chunk_offset, size);
 	if (!succeeded(mapped))
@@ -163,17 +181,23 @@ static struct spool_chunk *new_chunk(struct spool_task task, size_t size)
 	return (struct spool_chunk *)sr_Res(mapped);
 }
 
+static size_t largest_chunk(void)
+{
+	return header->capacity
+		       ? VG_MIN(SPOOL_MAX_CHUNK, VG_PGROUNDDN(header->capacity / MIN_RING_CHUNKS))
+		       : SPOOL_MAX_CHUNK;
+}
+
 static void refill(struct sink *sink)
 {
-	static uint8_t dropped[MAX_CHUNK_SIZE];
+	static uint8_t dropped[SPOOL_MAX_CHUNK];
 	struct spool_stream *stream = (struct spool_stream *)sink;
 
 	spool_stream_commit(stream);
 	spool_stream_close(stream);
-	if (stream->chunk_size < MAX_CHUNK_SIZE)
-		stream->chunk_size =
-			stream->chunk_size ? stream->chunk_size * CHUNK_GROWTH : SPOOL_PAGE;
-	stream->chunk = new_chunk(stream->task, stream->chunk_size);
+	stream->chunk_size =
+		VG_MAX(SPOOL_PAGE, VG_MIN(stream->chunk_size * CHUNK_GROWTH, largest_chunk()));
+	stream->chunk = new_chunk(stream);
 	sink->next = stream->chunk ? stream->chunk->packets : dropped;
 	sink->end = sink->next + stream->chunk_size - sizeof(struct spool_chunk);
 }
@@ -196,7 +220,13 @@ void spool_stream_commit(struct spool_stream *stream)
 
 void spool_stream_close(struct spool_stream *stream)
 {
-	if (stream->chunk)
-		VG_(am_munmap_valgrind)((Addr)stream->chunk, stream->chunk_size);
+	if (!stream->chunk)
+		return;
+	VG_(am_munmap_valgrind)((Addr)stream->chunk, stream->chunk_size);
 	stream->chunk = NULL;
+	/* One more is about to be opened. */
+	if (header->capacity && accepting() &&
+	    ring_add(files[TRACE].fd, stream->chunk_offset, stream->chunk_size,
+		     header->capacity - largest_chunk()))
+		header->has_dropped = true;
 }

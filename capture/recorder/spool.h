@@ -16,10 +16,15 @@ struct spool_stream {
 	struct spool_task task;
 	struct spool_chunk *chunk; /* NULL before the first, and when output is dropped */
 	size_t chunk_size;
+	uint64_t chunk_offset;
 };
 
 /* Takes over the descriptors that the options name. */
 void spool_open(void);
+
+/* The pid of the debugger that the program runs under, or 0. */
+int32_t spool_debugger(void);
+void spool_count_stop(void);
 
 /* In the child of a fork, which counts as a process of its own. */
 void spool_forked(void);

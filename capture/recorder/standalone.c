@@ -60,7 +60,8 @@ static const char *why_unrecordable(const HChar *path)
 /* Valgrind would fail such an exec. Running it unrecorded keeps the command working. */
 Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **arguments UNUSED)
 {
-	const char *reason = why_unrecordable(path);
+	const char *reason = spool_debugger() ? "a debugged program is not followed across exec"
+					      : why_unrecordable(path);
 
 	if (!reason)
 		return True;

@@ -9,6 +9,10 @@ struct thread {
 	struct spool_entry birth;
 	struct spool_stream stream;
 	struct encoder encoder;
+	Addr stop_ip; /* when the debugger last stopped it */
+	Addr stop_sp;
+	Addr caller_sp; /* while it runs a function that the debugger called, which is no history;
+			   else 0 */
 };
 
 static struct thread **threads; /* by Valgrind's ThreadId, which is reused */
@@ -37,6 +41,10 @@ static void encode_events(void)
 	const uint64_t *events;
 	size_t count = instrument_take_events(&events);
 
+	if (threads[running]->caller_sp)
+		return;
+	/* This takes back the end that a debugger was shown, before it is overwritten. */
+	spool_stream_commit(&threads[running]->stream);
 	encoder_run(&threads[running]->encoder, events, count);
 	spool_stream_commit(&threads[running]->stream);
 }
@@ -50,6 +58,53 @@ void threads_pause(void)
 	encoder_interrupt(&threads[running]->encoder, VG_(get_IP)(running));
 	spool_stream_commit(&threads[running]->stream);
 	running = VG_INVALID_THREADID;
+}
+
+void threads_show(void)
+{
+	struct thread *thread = running == VG_INVALID_THREADID ? NULL : threads[running];
+	struct encoder ending;
+	struct sink sink;
+
+	for (ThreadId id = 0; id < VG_N_THREADS; id++) {
+		if (!threads[id])
+			continue;
+		threads[id]->stop_ip = VG_(get_IP)(id);
+		threads[id]->stop_sp = VG_(get_SP)(id);
+	}
+	if (!thread)
+		return;
+	encode_events();
+	/* The encoder goes on from where it was, so a stop leaves no mark in the history. */
+	ending = thread->encoder;
+	sink = thread->stream.sink;
+	encoder_interrupt(&ending, thread->stop_ip);
+	spool_stream_commit(&thread->stream);
+	thread->stream.sink = sink;
+}
+
+/* GDB makes a function return to a breakpoint on the stack. */
+static bool is_called_by_debugger(ThreadId id)
+{
+	const Addr sp = VG_(get_SP)(id);
+
+	return sp < threads[id]->stop_sp &&
+	       VG_(am_is_valid_for_client)(sp, sizeof(Addr), VKI_PROT_READ) &&
+	       *(const Addr *)sp - sp < threads[id]->stop_sp - sp;
+}
+
+void threads_follow_debugger(void)
+{
+	for (ThreadId id = 0; id < VG_N_THREADS; id++) {
+		struct thread *thread = threads[id];
+
+		if (!thread || !thread->started || VG_(get_IP)(id) == thread->stop_ip)
+			continue;
+		encoder_interrupt(&thread->encoder, thread->stop_ip);
+		spool_stream_commit(&thread->stream);
+		if (!thread->caller_sp && is_called_by_debugger(id))
+			thread->caller_sp = thread->stop_sp;
+	}
 }
 
 /* Called by the new thread itself. */
@@ -115,7 +170,10 @@ static void on_run(ThreadId id, ULong blocks UNUSED)
 	if (id != running)
 		threads_pause();
 	running = id;
-	encoder_resume(&threads[id]->encoder, VG_(get_IP)(id));
+	if (VG_(get_SP)(id) >= threads[id]->caller_sp)
+		threads[id]->caller_sp = 0;
+	if (!threads[id]->caller_sp)
+		encoder_resume(&threads[id]->encoder, VG_(get_IP)(id));
 }
 
 static void on_stop(ThreadId id UNUSED, ULong blocks UNUSED)
@@ -138,9 +196,9 @@ static void before_fork(ThreadId id UNUSED)
 
 static void in_child(ThreadId id)
 {
+	spool_forked();
 	for (ThreadId other = 0; other < VG_N_THREADS; other++)
 		forget(other);
-	spool_forked();
 	create(id, &last_fork);
 	start(threads[id]);
 }

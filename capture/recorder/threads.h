@@ -14,6 +14,12 @@ void threads_init(void);
 /* Pauses the thread that last ran, so that what it does next bears a later time. */
 void threads_pause(void);
 
+/* For a debugger that stops the program: makes the trace reach the very instruction. */
+void threads_show(void);
+
+/* When it lets the program go on: takes account of threads that it has moved. */
+void threads_follow_debugger(void);
+
 /* An entry for the calling thread at this moment. */
 struct spool_entry threads_entry(enum spool_kind kind);
 

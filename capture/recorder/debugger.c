@@ -1,0 +1,98 @@
+#include "capture/recorder/debugger.h"
+
+#include "capture/recorder/instrument.h"
+#include "capture/recorder/spool.h"
+#include "capture/recorder/threads.h"
+#include "capture/recorder/watch.h"
+
+enum {
+	MAX_INSN_SIZE = 15
+};
+
+void __real_server_main(void);
+void __wrap_server_main(void);
+Bool __real_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, Int size);
+Bool __wrap_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, Int size);
+Bool __real_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int verbosity,
+			      ULong blocks, Bool redirects);
+Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int verbosity,
+			      ULong blocks, Bool redirects);
+
+static OSet *breakpoints; /* NULL without a debugger */
+static bool is_watching;  /* all code is translated for watchpoints */
+static bool is_exact;     /* the block being translated is one instruction, for GDB's sake */
+
+static void lose_debugger(ThreadId id UNUSED)
+{
+	breakpoints = NULL;
+}
+
+void debugger_init(void)
+{
+	const int32_t debugger = spool_debugger();
+
+	if (!debugger)
+		return;
+	VG_(prctl)(VKI_PR_SET_PDEATHSIG, VKI_SIGKILL, 0, 0, 0);
+	if (VG_(getppid)() != debugger)
+		VG_(exit)(1);
+	breakpoints = VG_(OSetWord_Create)(VG_(malloc), "btplug.breakpoints", VG_(free));
+	watch_init();
+	VG_(atfork)(NULL, NULL, lose_debugger);
+}
+
+/* It talks to GDB for as long as the program is stopped. */
+void __wrap_server_main(void)
+{
+	threads_show();
+	spool_count_stop();
+	__real_server_main();
+	threads_follow_debugger();
+	if (is_watching == watch_is_needed())
+		return;
+	is_watching = !is_watching;
+	VG_(discard_translations)(0, ~(ULong)0, "btplug.watch");
+}
+
+Bool __wrap_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, Int size)
+{
+	if (breakpoints && kind <= hardware_breakpoint) {
+		VG_(OSetWord_Remove)(breakpoints, address);
+		if (insert)
+			VG_(OSetWord_Insert)(breakpoints, address);
+	}
+	return __real_vgPlain_gdbserver_point(kind, insert, address, size);
+}
+
+/* As many as cannot reach a breakpoint, whatever their lengths; 0 if GDB may stop at the first. */
+static Int free_insns(Addr address)
+{
+	UWord next;
+
+	if (is_watching || valgrind_single_stepping())
+		return 0;
+	VG_(OSetWord_ResetIter)(breakpoints);
+	while (VG_(OSetWord_Next)(breakpoints, &next))
+		if (next >= address)
+			return (Int)VG_MIN((next - address + MAX_INSN_SIZE - 1) / MAX_INSN_SIZE,
+					   INSNS_PER_BLOCK);
+	return INSNS_PER_BLOCK;
+}
+
+Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int verbosity,
+			      ULong blocks, Bool redirects)
+{
+	const Int insns = breakpoints ? free_insns(address) : INSNS_PER_BLOCK;
+
+	is_exact = !insns;
+	/* The first translation copies the one to the other. */
+	vex_control.guest_max_insns = VG_(clo_vex_control).guest_max_insns = VG_MAX(insns, 1);
+	return __real_vgPlain_translate(id, address, debugging, verbosity, blocks, redirects);
+}
+
+/* A watchpoint that is set at a stop must see the instruction there, which is translated already.
+ */
+IRSB *debugger_instrument(IRSB *block)
+{
+	return is_exact ? watch_instrument(block) : block;
+}
