@@ -1,34 +1,20 @@
 #include "capture/convert.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include <btplug/writer.h>
 #include <support/map.h>
 #include <support/util.h>
 
-#include "capture/build_ids.h"
+#include "capture/records.h"
 
 enum {
 	PMU_TYPE = 8, /* the kernel would hand out any number from PERF_TYPE_MAX up */
 	EVENT_ID = 1,
 	ALIGNMENT = 8,
 	PSB_SIZE = 16,
-	MAX_BODY = 128 + PATH_MAX,
-};
-
-/* Bits of the event's config, as under /sys/bus/event_source/devices/intel_pt/format. */
-enum {
-	CONFIG_PT = 1 << 0,
-	CONFIG_CYC = 1 << 1,
-	CONFIG_MTC = 1 << 9,
-	CONFIG_TSC = 1 << 10,
-	CONFIG_NORETCOMP = 1 << 11,
-	CONFIG_BRANCH = 1 << 13,
-	CONFIG_MTC_PERIOD = 0xf << 14,
 };
 
 struct converter {
@@ -38,11 +24,7 @@ struct converter {
 	struct map offsets; /* tid to the size of its stream so far */
 	struct map starts;  /* tid to the offset in the spool where its tail begins, if that is not
 			       all */
-};
-
-struct body {
-	size_t size;
-	uint8_t bytes[MAX_BODY];
+	struct map files; /* the hash of a name to its last mapping, whose build id stands for it */
 };
 
 static size_t aligned(size_t size)
@@ -57,7 +39,7 @@ static bool write_event(struct bt_writer *writer, struct bt_error *error)
 		.type = PMU_TYPE,
 		.size = PERF_ATTR_SIZE_VER5, /* not this machine's: an older perf may read the file
 					      */
-		.config = CONFIG_PT | CONFIG_TSC | CONFIG_BRANCH,
+		.config = PT_CONFIG_PT | PT_CONFIG_TSC | PT_CONFIG_BRANCH,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 			       PERF_SAMPLE_IDENTIFIER,
@@ -77,100 +59,84 @@ static bool write_event(struct bt_writer *writer, struct bt_error *error)
 
 static bool write_features(struct bt_writer *writer, struct bt_error *error)
 {
-	static const uint32_t one_pmu[] = { 1, PMU_TYPE };
-
 	return bt_writer_add_string(writer, BT_PERF_FEATURE_ARCH, "x86_64", error) &&
 	       bt_writer_add_string(writer, BT_PERF_FEATURE_CPUDESC, BT_PERF_SOFTWARE_CPUDESC,
-				    error) &&
-	       bt_writer_add_feature(writer, BT_PERF_FEATURE_PMU_MAPPINGS, one_pmu, sizeof(one_pmu),
-				     error) &&
-	       bt_writer_add_string(writer, BT_PERF_FEATURE_PMU_MAPPINGS, "intel_pt", error);
+				    error);
 }
 
 /* A TSC tick is a nanosecond of the clock that stamps the records. */
 static bool write_pt_info(struct bt_writer *writer, struct bt_error *error)
 {
-	static const struct {
-		struct bt_perf_auxtrace_info info;
-		uint64_t values[BT_PERF_PT_INFO_COUNT];
-	} body = {
-		.info.type = BT_PERF_AUXTRACE_INTEL_PT,
-		.values[BT_PERF_PT_PMU_TYPE] = PMU_TYPE,
-		.values[BT_PERF_PT_TIME_MULT] = 1,
-		.values[BT_PERF_PT_CAP_USER_TIME_ZERO] = 1,
-		.values[BT_PERF_PT_TSC_BIT] = CONFIG_TSC,
-		.values[BT_PERF_PT_NORETCOMP_BIT] = CONFIG_NORETCOMP,
-		.values[BT_PERF_PT_MTC_BIT] = CONFIG_MTC,
-		.values[BT_PERF_PT_MTC_FREQ_BITS] = CONFIG_MTC_PERIOD,
-		.values[BT_PERF_PT_CYC_BIT] = CONFIG_CYC,
+	static const uint64_t values[BT_PERF_PT_INFO_COUNT] = {
+		[BT_PERF_PT_PMU_TYPE] = PMU_TYPE,
+		[BT_PERF_PT_TIME_MULT] = 1,
+		[BT_PERF_PT_CAP_USER_TIME_ZERO] = 1,
 	};
 
-	return bt_writer_add_record(writer, BT_PERF_RECORD_AUXTRACE_INFO, 0, &body, sizeof(body),
-				    error);
+	return record_write_pt_info(writer, values, error);
 }
 
-static void put_u64(struct body *body, uint64_t value)
+static const struct spool_entry *last_mapping(const struct converter *converter, const char *name)
 {
-	memcpy(body->bytes + body->size, &value, sizeof(value));
-	body->size += sizeof(value);
+	return (const struct spool_entry *)map_get(&converter->files, hash_text(name),
+						   strlen(name));
 }
 
-static void put_pair(struct body *body, uint32_t first, uint32_t second)
+static bool write_build_ids(struct converter *converter, struct bt_error *error)
 {
-	put_u64(body, (uint64_t)second << 32 | first);
+	bool ok = true;
+
+	for (size_t i = converter->spool->entry_count; ok && i--;) {
+		const struct spool_entry *entry = converter->spool->entries[i];
+		const struct spool_map *map = &entry->map;
+
+		if (entry->kind != SPOOL_MAP || last_mapping(converter, entry->name))
+			continue;
+		ok = (map_put(&converter->files, hash_text(entry->name), strlen(entry->name),
+			      (uintptr_t)entry) ||
+		      bt_fail(error, "out of memory")) &&
+		     (!map->build_id_size ||
+		      bt_writer_add_build_id(converter->writer, entry->name, map->build_id,
+					     LESSER(map->build_id_size, sizeof(map->build_id)),
+					     error));
+	}
+	return ok;
 }
 
-static void put_name(struct body *body, const char *name)
+static void put_mapping(const struct converter *converter, struct record *record,
+			const struct spool_entry *entry)
 {
-	size_t length = strnlen(name, PATH_MAX - 1);
-
-	memset(body->bytes + body->size, 0, aligned(length + 1));
-	memcpy(body->bytes + body->size, name, length);
-	body->size += aligned(length + 1);
-}
-
-/* Where the devices differ too, it may be one file seen through an overlay. */
-static bool was_replaced(const struct spool_entry *mapping)
-{
-	struct stat now;
-
-	return stat(mapping->name, &now) == 0 && now.st_dev == mapping->map.device &&
-	       now.st_ino != mapping->map.inode;
-}
-
-static void put_mapping(struct body *body, const struct spool_entry *entry)
-{
+	const struct spool_map *map = &entry->map,
+			       *last = &last_mapping(converter, entry->name)->map;
+	const bool is_last = !memcmp(last->build_id, map->build_id, sizeof(last->build_id));
 	char name[PATH_MAX];
 
-	/* The kernel's mark keeps readers from taking the file that has the name now. */
-	snprintf(name, sizeof(name), "%s%s", entry->name[0] ? entry->name : "//anon",
-		 was_replaced(entry) ? " (deleted)" : "");
-	put_u64(body, entry->map.start);
-	put_u64(body, entry->map.size);
-	put_u64(body, entry->map.file_offset);
-	put_pair(body, major(entry->map.device), minor(entry->map.device));
-	put_u64(body, entry->map.inode);
-	put_u64(body, 0); /* the inode's generation */
-	put_pair(body, entry->map.protection, MAP_PRIVATE);
-	put_name(body, name);
+	/* The header has one build id for a name, which an earlier build must not get. */
+	snprintf(name, sizeof(name), "%s%s", entry->name, is_last ? "" : " (deleted)");
+	record_put_mapping(record,
+			   &(struct record_mapping){ map->start, map->size, map->file_offset,
+						     map->device, map->inode, map->protection, name,
+						     map->build_id_size != 0 },
+			   NULL);
 }
 
-static void put_fields(struct body *body, const struct spool_entry *entry)
+static void put_fields(const struct converter *converter, struct record *record,
+		       const struct spool_entry *entry)
 {
 	if (entry->kind == SPOOL_FORK || entry->kind == SPOOL_EXIT) {
-		put_pair(body, entry->task.pid, entry->parent.pid);
-		put_pair(body, entry->task.tid, entry->parent.tid);
-		put_u64(body, entry->time);
+		record_put_pair(record, entry->task.pid, entry->parent.pid);
+		record_put_pair(record, entry->task.tid, entry->parent.tid);
+		record_put_u64(record, entry->time);
 		return;
 	}
-	put_pair(body, entry->task.pid, entry->task.tid);
+	record_put_pair(record, entry->task.pid, entry->task.tid);
 	if (entry->kind == SPOOL_MAP)
-		put_mapping(body, entry);
+		put_mapping(converter, record, entry);
 	else if (entry->kind != SPOOL_START)
-		put_name(body, entry->name);
+		record_put_name(record, entry->name);
 }
 
-static bool write_sideband(struct bt_writer *writer, const struct spool_entry *entry,
+static bool write_sideband(const struct converter *converter, const struct spool_entry *entry,
 			   struct bt_error *error)
 {
 	static const struct perf_event_header headers[SPOOL_CHUNK] = {
@@ -182,16 +148,15 @@ static bool write_sideband(struct bt_writer *writer, const struct spool_entry *e
 		[SPOOL_MAP] = { .type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER },
 	};
 	/* The kernel stamps a fork as the parent's doing. */
-	struct spool_task author = entry->kind == SPOOL_FORK ? entry->parent : entry->task;
-	struct body body;
+	const struct spool_task author = entry->kind == SPOOL_FORK ? entry->parent : entry->task;
+	struct record record;
 
-	body.size = 0;
-	put_fields(&body, entry);
-	put_pair(&body, author.pid, author.tid);
-	put_u64(&body, entry->time);
-	put_u64(&body, EVENT_ID);
-	return bt_writer_add_record(writer, headers[entry->kind].type, headers[entry->kind].misc,
-				    body.bytes, body.size, error);
+	record_begin(&record, headers[entry->kind].type, headers[entry->kind].misc);
+	put_fields(converter, &record, entry);
+	record_put_pair(&record, author.pid, author.tid);
+	record_put_u64(&record, entry->time);
+	record_put_u64(&record, EVENT_ID);
+	return record_write(converter->writer, &record.header, error);
 }
 
 /* A chunk begins with a PSB, so there always is one to go back to. */
@@ -273,9 +238,8 @@ static bool write_entries(struct converter *converter, struct bt_error *error)
 	for (size_t i = 0; written && i < converter->spool->entry_count; i++) {
 		const struct spool_entry *entry = converter->spool->entries[i];
 
-		written = entry->kind < SPOOL_CHUNK
-				  ? write_sideband(converter->writer, entry, error)
-				  : write_chunk(converter, entry, error);
+		written = entry->kind < SPOOL_CHUNK ? write_sideband(converter, entry, error)
+						    : write_chunk(converter, entry, error);
 	}
 	return written;
 }
@@ -288,12 +252,13 @@ bool convert_spool(const struct spool *spool, struct spool_tail *tail, int fd,
 	bool written = writer &&
 		       (!tail || find_tails(&converter, tail) || bt_fail(error, "out of memory")) &&
 		       write_event(writer, error) && write_pt_info(writer, error) &&
-		       write_entries(&converter, error) && write_features(writer, error) &&
-		       build_ids_write(spool, writer, error) && bt_writer_finish(writer, error);
+		       write_build_ids(&converter, error) && write_entries(&converter, error) &&
+		       write_features(writer, error) && bt_writer_finish(writer, error);
 
 	map_free(&converter.streams);
 	map_free(&converter.offsets);
 	map_free(&converter.starts);
+	map_free(&converter.files);
 	bt_writer_free(writer);
 	return written;
 }

@@ -139,6 +139,7 @@ bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *op
 	if (!spool_create(&debuggee->spool, NULL, error))
 		return false;
 	debuggee->spool.header->debugger = getpid();
+	debuggee->spool.header->lacks_xml = options->lacks_xml;
 	debuggee->spool.header->capacity = options->buffer_bytes;
 	if (process_check_program("vgdb", error))
 		return bt_fail(

@@ -18,6 +18,7 @@ struct debuggee_options {
 	const char *folder;   /* NULL for the caller's */
 	const char *terminal; /* likewise */
 	uint64_t buffer_bytes;
+	bool lacks_xml; /* the debugger does */
 };
 
 struct debuggee {

@@ -71,6 +71,18 @@ int output_draft(struct output *output, struct bt_error *error)
 	return create_beside(output->path, output->draft, error);
 }
 
+bool output_write(struct output *output,
+		  bool (*fill)(const void *context, int fd, struct bt_error *error),
+		  const void *context, struct bt_error *error)
+{
+	const int fd = output_draft(output, error);
+	const bool written = fd >= 0 && fill(context, fd, error);
+
+	if (fd >= 0 && close(fd) != 0 && written)
+		return cannot_write(output->path, errno, error);
+	return written;
+}
+
 bool output_keep(struct output *output, struct bt_error *error)
 {
 	if (rename(output->draft, output->path) != 0)

@@ -23,6 +23,11 @@ int output_scratch(const struct output *output, struct bt_error *error);
 /* Creates the draft, and returns its descriptor or -1. */
 int output_draft(struct output *output, struct bt_error *error);
 
+/* Creates the draft, has `fill` write it, and closes it. */
+bool output_write(struct output *output,
+		  bool (*fill)(const void *context, int fd, struct bt_error *error),
+		  const void *context, struct bt_error *error);
+
 /* Gives the draft its final name. */
 bool output_keep(struct output *output, struct bt_error *error);
 

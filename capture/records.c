@@ -46,8 +46,8 @@ static bool was_replaced(const struct record_mapping *mapping)
 {
 	struct stat now;
 
-	return stat(mapping->name, &now) == 0 && now.st_dev == mapping->device &&
-	       now.st_ino != mapping->inode;
+	return !mapping->is_vouched_for && stat(mapping->name, &now) == 0 &&
+	       now.st_dev == mapping->device && now.st_ino != mapping->inode;
 }
 
 void record_put_mapping(struct record *record, const struct record_mapping *mapping,

@@ -31,7 +31,8 @@ struct record_mapping {
 	uint64_t device;
 	uint64_t inode;
 	uint32_t protection;
-	const char *name; /* empty if it is of no file */
+	const char *name;    /* empty if it is of no file */
+	bool is_vouched_for; /* by a build id in the header, whatever has that name now */
 };
 
 struct record_build_id {

@@ -1,10 +1,6 @@
 #include "capture/software.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
-
-#include <support/util.h>
 
 #include "capture/convert.h"
 #include "capture/recorder_call.h"
@@ -26,17 +22,9 @@ static void relay_log(const struct spool *spool, FILE *notes)
 			unfinished, unfinished == 1 ? "process is" : "processes is");
 }
 
-static bool write_draft(const struct spool *spool, struct output *output, struct bt_error *error)
+static bool convert_all(const void *spool, int fd, struct bt_error *error)
 {
-	int fd = output_draft(output, error);
-	bool written;
-
-	if (fd < 0)
-		return false;
-	written = convert_spool(spool, NULL, fd, error);
-	if (close(fd) != 0 && written)
-		return bt_fail(error, "cannot write %s: %s", output->path, strerror(errno));
-	return written;
+	return convert_spool(spool, NULL, fd, error);
 }
 
 static bool record_through(struct spool *spool, struct capture *capture, struct bt_error *error)
@@ -62,7 +50,7 @@ static bool record_through(struct spool *spool, struct capture *capture, struct 
 			       "that are not setuid, and their scripts",
 			       capture->command[0]);
 	}
-	if (!write_draft(spool, &capture->output, error))
+	if (!output_write(&capture->output, convert_all, spool, error))
 		return false;
 	capture->status = status;
 	return true;

@@ -10,6 +10,8 @@
 
 #include <support/util.h>
 
+#include "capture/output.h"
+
 static bool spool_failed(int problem, struct bt_error *error)
 {
 	return bt_fail(error, "cannot keep the trace while it is made: %s", strerror(problem));

@@ -4,8 +4,11 @@
 
 #include <stddef.h>
 
-#include "capture/output.h"
+#include <btplug/error.h>
+
 #include "capture/spool_format.h"
+
+struct output;
 
 struct spool_view {
 	char *data;

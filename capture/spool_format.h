@@ -33,11 +33,13 @@ struct spool_header {
 
 	/*
 	 * Under a debugger, only the first process is recorded, and old chunks become
-	 * holes in the file, which read as empty. btplug sets the first two.
+	 * holes in the file, which read as empty. btplug sets the first three.
 	 */
-	int32_t debugger;  /* its pid, or 0 */
+	int32_t debugger; /* its pid, or 0 */
+	bool lacks_xml;
 	uint64_t capacity; /* for the chunks, in bytes */
 	_Atomic uint64_t stops;
+	_Atomic uint64_t written; /* bytes of packets, with those that were dropped */
 	_Atomic bool has_dropped;
 };
 
@@ -69,6 +71,8 @@ struct spool_map {
 	uint64_t device;
 	uint64_t inode;
 	uint32_t protection;
+	uint8_t build_id_size; /* 0 if it has none */
+	uint8_t build_id[20];  /* as much as perf.data holds */
 };
 
 struct spool_entry {

@@ -1,5 +1,6 @@
 #include "gdb/hooks.h"
 
+#include "gdb/histories.h"
 #include "gdb/inspect.h"
 #include "gdb/navigate.h"
 #include "gdb/travel.h"
@@ -17,12 +18,19 @@
 #define UNLOCK IN_REPLAY("_btplug-unlock\n")
 #define DISCONNECTED IN_REPLAY("_btplug-disconnected\n")
 #define LEAVE IN_REPLAY("btrace-leave\n")
+#define CATCH "if $_btplug_catchpoint\n_btplug-catch\nend\n"
+/* Hooks run in the frame's language, and not every one has == or !. */
+#define UNLESS(condition, lines) "if " condition "\nelse\n" lines "end\n"
+#define ENDED UNLESS("$_btplug_live - $_inferior", UNLESS("$_thread", "_btplug-ended\n"))
 
 static const struct {
 	const char *name;
 	const char *lines;
 } hooks[] = {
-	{ "hook-stop", IN_REPLAY("_btplug-stop\n") },
+	{ "hook-stop", IN_REPLAY("_btplug-stop\n") REMOVE_SPARE ENDED },
+	{ "hookpost-commands", "_btplug-commands\n" },
+	{ "hookpost-delete", CATCH },
+	{ "hookpost-disable", CATCH },
 	{ "hook-reverse-step", ENTER BY_LINE },
 	{ "hook-reverse-next", ENTER BY_LINE },
 	{ "hook-reverse-stepi", ENTER BY_INSTRUCTION },
@@ -35,18 +43,19 @@ static const struct {
 	{ "hook-detach", UNLOCK },
 	{ "hook-disconnect", UNLOCK },
 	{ "hook-kill", UNLOCK },
-	{ "hookpost-detach", DISCONNECTED },
+	{ "hookpost-detach", DISCONNECTED ENDED },
 	{ "hookpost-disconnect", DISCONNECTED },
-	{ "hookpost-kill", DISCONNECTED },
+	{ "hookpost-kill", DISCONNECTED ENDED },
 	{ "detach hook-inferiors", UNLOCK },
 	{ "kill hook-inferiors", UNLOCK },
 	{ "detach hookpost-inferiors", DISCONNECTED },
-	{ "kill hookpost-inferiors", DISCONNECTED },
+	{ "kill hookpost-inferiors", DISCONNECTED ENDED },
 	{ "hook-run", LEAVE },
 	{ "hook-start", LEAVE },
 	{ "hook-starti", LEAVE },
 	{ "hook-attach", LEAVE },
 	{ "hook-core-file", LEAVE },
+	{ "hookpost-define", "_btplug-hooks\n" },
 };
 
 void hooks_request(const struct call *call)
@@ -70,14 +79,20 @@ static void add_users_lines(struct text *script, const char *shown, const char *
 	text_add_bytes(script, lines, end ? (size_t)(end + 1 - lines) : strlen(lines));
 }
 
+/* One that the user has defined anew has lost its lines of ours. */
 static enum status define_hooks(struct call *call)
 {
 	struct text *sequel = &call->reply->sequel;
 
-	for (size_t i = 0; !call->session->has_hooks && i < COUNT_OF(hooks); i++) {
-		text_printf(sequel, "define %s\n%s", hooks[i].name, hooks[i].lines);
-		add_users_lines(sequel, call->input, hooks[i].name);
-		text_add(sequel, "end\n");
+	for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+		const bool is_stop = !strcmp(hooks[i].name, "hook-stop");
+		AUTO_FREE struct text own = { 0 };
+
+		add_users_lines(&own, call->input, hooks[i].name);
+		if (!strstr(text_string(&own), "_btplug"))
+			text_printf(sequel, "define %s\n%s%s%s%send\n", hooks[i].name,
+				    is_stop ? "if $_btplug_is_home\nelse\n" : "", hooks[i].lines,
+				    text_string(&own), is_stop ? "end\n" : "");
 	}
 	call->session->has_hooks = true;
 	return STATUS_OK;
@@ -118,7 +133,7 @@ static enum status before_reversing(struct call *call)
 	if (session_is_replaying(call->session))
 		text_printf(&call->reply->sequel, "if $_inferior - $_btplug_inferior\n%s\nend\n",
 			    entry_hook.name);
-	else if (call->session->recording)
+	else if (call->session->shows_live || call->session->loaded.recording)
 		text_printf(&call->reply->sequel, "%s\n", entry_hook.name);
 	return STATUS_OK;
 }
@@ -128,7 +143,10 @@ static enum status enter_unless_recording(struct call *call)
 {
 	if (starts_with(call->input, "Active record target"))
 		return STATUS_OK;
-	if (session_is_replaying(call->session))
+	if (session_is_replaying(call->session) && histories_lag(call->session))
+		text_printf(&call->reply->sequel, "%s\n%s\n", leave_command.name,
+			    replay_command.name);
+	else if (session_is_replaying(call->session))
 		travel_select(&call->reply->sequel);
 	else
 		text_printf(&call->reply->sequel, "%s\n", replay_command.name);

@@ -1,6 +1,6 @@
 /*
- * The hooks by which a replay learns of GDB's own commands. They are defined when
- * the first recording is loaded, and go on with what the user's hooks did before.
+ * The hooks by which a replay learns of GDB's own commands. They are defined with
+ * the first history, and go on with what the user's hooks did before.
  */
 #ifndef GDB_HOOKS_H
 #define GDB_HOOKS_H

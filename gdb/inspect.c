@@ -1,13 +1,21 @@
 #include "gdb/inspect.h"
 
-#include "gdb/navigate.h"
+#include "gdb/histories.h"
+#include "gdb/say.h"
 #include "plugin/views/history.h"
-#include "plugin/views/places.h"
 #include "plugin/views/views.h"
 
 #include <support/util.h>
 
 #include <inttypes.h>
+
+enum {
+	FIRST_TAIL = 4 << 10,
+	TAIL_GROWTH = 16,
+	LAST_TAIL = 1 << 20,
+	MAX_TAIL_ROWS = 100000,
+	DEBUGGER_ROWS = 32,
+};
 
 bool is_history(const struct view *view)
 {
@@ -49,32 +57,70 @@ static enum status list_to_position(struct job *job)
 	return status;
 }
 
-enum status run_history(const struct call *call, const struct view *view,
-			const struct request *request)
+/* Whether the end of each stream will do for the last rows. It does not say how threads took turns.
+ */
+static bool holds_rows(const struct bt_recording *tail, const struct request *request)
 {
+	const struct bt_summary *summary = bt_recording_summary(tail);
+	const struct bt_walk walk = { .selection = { .tids = request->tids.items,
+						     .tid_count = request->tids.count },
+				      .jobs = 1 };
+	struct bt_totals totals;
+	struct bt_error error;
+
+	return (summary->software || summary->thread_count == 1) &&
+	       bt_history_count(tail, &walk, &totals, &error) == BT_WALK_WHOLE &&
+	       totals.threads == 1 && (summary->software || !totals.gaps) &&
+	       totals.branches > (request->has_limit ? request->limit : DEBUGGER_ROWS) + 1;
+}
+
+static bool wants_only_the_end(const struct request *request)
+{
+	return (request->mode == HISTORY_BRANCHES || request->mode == HISTORY_INSNS) &&
+	       request->format < FORMAT_BRSTACK &&
+	       (!request->has_limit || request->limit < MAX_TAIL_ROWS) && !request->pids.count &&
+	       !request->cpus.count && !request->comms.count && !request->times.count &&
+	       !request->core;
+}
+
+/* The last rows of a live history cost the same however long that is. NULL after telling why. */
+static const struct bt_recording *recording_for(const struct call *call,
+						const struct request *request)
+{
+	struct session *session = call->session;
+
+	for (uint64_t bytes = FIRST_TAIL; session->shows_live && !session_is_replaying(session) &&
+					  wants_only_the_end(request) && bytes <= LAST_TAIL;
+	     bytes *= TAIL_GROWTH) {
+		bool whole;
+		const struct bt_recording *tail = histories_tail(call, bytes, &whole);
+
+		if (!tail || whole || holds_rows(tail, request))
+			return tail;
+	}
+	return histories_prepare(call) ? session->recording : NULL;
+}
+
+static bool select_live_thread(const struct call *call, struct request *request)
+{
+	const int32_t tid = call->session->shows_live && !session_is_replaying(call->session) &&
+					    !request->tids.count && !request->pids.count
+				    ? histories_live_thread(call)
+				    : BT_NO_ID;
+
+	return tid == BT_NO_ID || vec_push(&request->tids, tid);
+}
+
+enum status run_history(const struct call *call, const struct view *view, struct request *request)
+{
+	const struct bt_recording *recording =
+		select_live_thread(call, request) ? recording_for(call, request) : NULL;
 	const struct history_call wrapped = { *request, call };
 	struct view scoped = *view;
 
 	scoped.run = list_to_position;
-	return view_run(&scoped, call->host, &wrapped.request, call->session->recording);
-}
-
-static void add_place(struct text *text, const struct bt_space *space, uint64_t address)
-{
-	const struct bt_location location = bt_space_locate(space, address);
-
-	text_add_place(text, &location, address);
-}
-
-/* Names stay text, whatever they hold. */
-static bool write_line(const struct call *call, struct text *line)
-{
-	AUTO_FREE struct text printable = { 0 };
-
-	text_add_printable(&printable, text_string(line));
-	text_add(&printable, "\n");
-	text_clear(line);
-	return call->host->write(call->host->context, printable.bytes.items, printable.bytes.count);
+	return recording ? view_run(&scoped, call->host, &wrapped.request, recording)
+			 : STATUS_UNUSABLE;
 }
 
 static void add_costs(struct text *line, const struct bt_item *branch)
@@ -104,18 +150,14 @@ void show_last_branch(const struct call *call)
 	if (!bt_index_last_branch(session->index, at, &branch))
 		return;
 	text_add(&line, "Last branch: ");
-	add_place(&line, space, branch.from);
-	text_add(&line, " -> ");
-	add_place(&line, space, branch.to);
-	if (bt_kind_name(branch.kind))
-		text_printf(&line, ", %s", bt_kind_name(branch.kind));
+	text_add_branch(&line, space, branch.from, branch.to, branch.kind);
 	add_costs(&line, &branch);
 	if (summary->synthetic)
 		text_add(&line, " (synthetic)");
 	if (summary->source == BT_SOURCE_LBR)
 		text_printf(&line, ", in sample %" PRIu64,
 			    bt_index_key(session->index, at.thread, at.item, BT_KEY_ORDER));
-	write_line(call, &line);
+	say(call, &line);
 }
 
 static enum status run_last_branch(struct call *call)
@@ -127,108 +169,6 @@ static enum status run_last_branch(struct call *call)
 	call->session->hides_last_branch = off;
 	return STATUS_OK;
 }
-
-/* A return address may be the first of another line, or of another function. */
-static void add_frame(struct text *text, const struct bt_space *space, size_t number, uint64_t pc,
-		      bool is_exact)
-{
-	const uint64_t inside = pc - !is_exact;
-	const struct bt_line line = bt_space_line(space, inside);
-	const struct bt_location location = bt_space_locate(space, inside);
-
-	text_printf(text, "#%-2zu 0x%016" PRIx64 " in ", number, pc);
-	if (location.symbol)
-		text_add(text, location.symbol);
-	else if (location.binary)
-		text_add_place(text, &location, inside);
-	else
-		text_add(text, "??");
-	text_add(text, line.file ? " at " : "");
-	text_add_line(text, &line);
-}
-
-/* Of a deeper stack, the middle is left out. */
-enum {
-	INNER_FRAMES = 200,
-	OUTER_FRAMES = 50,
-};
-
-/* A return to a smashed address matches no caller, so the chain is the one from before it. */
-static bool tell_bad_return(const struct call *call, struct bt_position *at)
-{
-	const struct bt_point point = bt_index_point(call->session->index, *at);
-	AUTO_FREE struct text line = { 0 };
-	struct bt_item branch;
-
-	if (!is_astray(point) || bt_space_locate(point.space, point.address).binary ||
-	    !bt_index_last_branch(call->session->index, *at, &branch) || branch.kind != BT_KIND_RET)
-		return true;
-	bt_index_step(call->session->index, at, BT_BACKWARD, NULL);
-	text_printf(&line, "Returned to 0x%" PRIx64 ", which is in no code, from:", point.address);
-	return write_line(call, &line);
-}
-
-/* Moves a caller out to the last few frames, and returns how many it has passed. */
-static size_t skip_middle(const struct frames *frames, struct caller *caller)
-{
-	size_t skipped = 0;
-
-	for (; caller->callee + 1 + OUTER_FRAMES < bt_callstack_size(frames->stack); skipped++)
-		*caller = frames_caller(frames, caller->callee + 1);
-	return skipped;
-}
-
-/* The stub may use the index while a line is written, so the stack is asked for anew each time. */
-static enum status list_frames(const struct call *call, struct bt_position at, bool all)
-{
-	AUTO_FREE struct text line = { 0 };
-	struct caller caller = { .how = BT_TRANSFER_START };
-	struct frames frames;
-
-	for (size_t number = 0, skipped; caller.how != BT_TRANSFER_NONE; number += 1 + skipped) {
-		if (!frames_at(call->session->index, at, &frames))
-			return STATUS_UNUSABLE;
-		if (caller.how == BT_TRANSFER_SIGNAL)
-			caller.pc = bt_callstack_frame(frames.stack, caller.callee)->return_address;
-		add_frame(&line, frames.point.space, number,
-			  number ? caller.pc : frames.point.address,
-			  !number || caller.how == BT_TRANSFER_SIGNAL);
-		text_add(&line, caller.how == BT_TRANSFER_TAIL_CALL ? " (tail call)"
-				: caller.how == BT_TRANSFER_SIGNAL  ? " (interrupted by a signal)"
-								    : "");
-		caller = frames_caller(&frames, number ? caller.callee + 1 : 0);
-		skipped = !all && number + 1 == INNER_FRAMES ? skip_middle(&frames, &caller) : 0;
-		if (!write_line(call, &line))
-			return STATUS_OK;
-		if (skipped) {
-			text_printf(&line, "(%zu left out; --all lists every frame)", skipped);
-			write_line(call, &line);
-		}
-	}
-	text_add(&line, "Any callers beyond are unknown: they are from before the history.");
-	write_line(call, &line);
-	return STATUS_OK;
-}
-
-static enum status run_backtrace(struct call *call)
-{
-	const bool all = call_take_flag(call, "--all");
-	struct bt_position at;
-	const enum status status = chosen_position(call, &at);
-
-	return status == STATUS_OK && tell_bad_return(call, &at) ? list_frames(call, at, all)
-								 : status;
-}
-
-const struct command backtrace_command = {
-	"btrace-backtrace", run_backtrace,
-	"Show the chain of calls as the history has it, without reading the stack.\n"
-	"Usage: btrace-backtrace [--all] [--pid PID | --tid TID]\n\n"
-	"It is that of the current place in a replay, and else that of the end of the history, which\n"
-	"after a crash is the faulting instruction. A core file stays as it is. Functions that made\n"
-	"tail calls are listed too. Of a deep chain only both ends are shown, unless --all is given.\n",
-	.needs_recording = true
-};
 
 const struct command last_branch_command = {
 	"btrace-last-branch", run_last_branch,

@@ -4,13 +4,13 @@
 
 #include "gdb/session.h"
 
-extern const struct command backtrace_command, last_branch_command;
+extern const struct command last_branch_command;
 
 bool is_history(const struct view *view);
 
-/* The history view, which in a replay ends at the position, and pages on. */
-enum status run_history(const struct call *call, const struct view *view,
-			const struct request *request);
+/* The history view, which in a replay ends at the position, and pages on; at a live stop it is of
+ * the selected thread. */
+enum status run_history(const struct call *call, const struct view *view, struct request *request);
 
 void show_last_branch(const struct call *call);
 

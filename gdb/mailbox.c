@@ -67,6 +67,7 @@ void mailbox_script_support(const struct mailbox *mailbox, struct text *script)
 		    "  end\n"
 		    "  if $_btplug_verdict == 0x%x\n"
 		    "    with confirm off -- source /proc/self/fd/%d\n"
+		    "    set $_btplug_verdict = 0x0\n"
 		    "  end\n"
 		    "end\n"
 		    "document _btplug-exchange\n" INTERNAL_HELP "end\n"
@@ -101,32 +102,50 @@ static void add_body(const struct mailbox *mailbox, const char *name, const char
 }
 
 /* The condition holds in the languages where = compares, and there the command runs as C. */
-void mailbox_script_command(const struct mailbox *mailbox, const char *name,
-			    const char *first_lines, const char *input, struct text *script)
+void mailbox_script_command(const struct mailbox *mailbox, const struct script_command *command,
+			    struct text *script)
 {
+	const char *name = command->name;
+
 	text_printf(script, "set $_btplug_name_%" PRIx64 " = \"%s\"\n", hash_text(name), name);
-	text_printf(script, "define %s\n%sif $_btplug_zero = 0\n", name, first_lines);
-	add_body(mailbox, name, input, "with language c -- ", script);
+	text_printf(script, "define %s\n%sif $_btplug_zero = 0\n", name, command->first_lines);
+	add_body(mailbox, name, command->input, "with language c -- ", script);
 	text_add(script, "else\n");
-	add_body(mailbox, name, input, "", script);
-	text_add(script, "end\nend\n");
+	add_body(mailbox, name, command->input, "", script);
+	text_printf(script, "end\n%send\n", command->last_lines);
 }
 
-/* Waits for a message, or for `fd` if that is not -1, and serves the guest meanwhile. */
+void mailbox_script_output(const struct mailbox *mailbox, const char *command, struct text *script)
+{
+	text_printf(script, "pipe %s | cat >/proc/$PPID/fd/%d\n", command, mailbox->request);
+}
+
+void mailbox_script_value(const struct mailbox *mailbox, const char *expression,
+			  struct text *script)
+{
+	text_printf(script, "dump binary value /proc/self/fd/%d %s\n", mailbox->request,
+		    expression);
+}
+
+/* Waits for a message, or for `fd` if that is not -1, and serves the guests meanwhile. */
 static void wait_for(const struct mailbox *mailbox, int fd)
 {
-	const struct guest *guest = &mailbox->guest;
+	for (bool served = true; served;) {
+		struct pollfd waits[COUNT_OF(mailbox->guests) + 2] = {
+			{ mailbox->wake[0], POLLIN, 0 }, { fd, POLLIN, 0 }
+		};
+		struct pollfd *guests = waits + 2;
 
-	for (;;) {
-		struct pollfd waits[] = { { mailbox->wake[0], POLLIN, 0 },
-					  { fd, POLLIN, 0 },
-					  { guest->descriptor(guest->context), POLLIN, 0 } };
-
+		for (size_t i = 0; i < COUNT_OF(mailbox->guests); i++)
+			guests[i] = (struct pollfd){
+				mailbox->guests[i].descriptor(mailbox->guests[i].context), POLLIN, 0
+			};
 		poll(waits, COUNT_OF(waits), -1);
+		for (size_t i = 0; i < COUNT_OF(mailbox->guests); i++)
+			if (guests[i].revents)
+				mailbox->guests[i].serve(mailbox->guests[i].context);
 		/* What GDB did first comes first: a command must see that it has hung up. */
-		if (!waits[2].revents)
-			return;
-		guest->serve(guest->context);
+		served = guests[0].revents || !(waits[0].revents || waits[1].revents);
 	}
 }
 
@@ -209,17 +228,34 @@ static size_t unwrap_records(char *text)
 	return from == text ? strlen(text) : (size_t)(to - text);
 }
 
-void mailbox_read_request(const struct mailbox *mailbox, struct text *request)
+static void read_sent(const struct mailbox *mailbox, bool has_name, struct text *sent)
 {
-	char *room = text_room(request, MAX_REQUEST);
+	char *room = text_room(sent, MAX_REQUEST);
 	const ssize_t size = room ? pread(mailbox->request, room, MAX_REQUEST, 0) : -1;
 	size_t name_size;
 
 	if (size <= 0)
 		return;
 	room[size] = '\0';
-	name_size = LESSER(strlen(room) + 1, (size_t)size);
-	request->bytes.count += name_size + unwrap_records(room + name_size);
+	name_size = has_name ? LESSER(strlen(room) + 1, (size_t)size) : 0;
+	sent->bytes.count += name_size + unwrap_records(room + name_size);
+}
+
+void mailbox_read_request(const struct mailbox *mailbox, struct text *request)
+{
+	read_sent(mailbox, true, request);
+}
+
+void mailbox_read_output(const struct mailbox *mailbox, struct text *output)
+{
+	read_sent(mailbox, false, output);
+}
+
+uint64_t mailbox_read_value(const struct mailbox *mailbox)
+{
+	uint64_t value = 0;
+
+	return pread(mailbox->request, &value, sizeof(value), 0) > 0 ? value : 0;
 }
 
 static bool publish_reply(const struct mailbox *mailbox, const char *script, enum verdict verdict)

@@ -24,7 +24,10 @@ enum message {
 
 #define INTERNAL_HELP "Part of btplug; not to be called directly.\n"
 
-/* Something else that GDB talks to. It is served whenever the mailbox waits, also in mid-command.
+/* A line with an assignment, also for the languages in which = compares. */
+#define IN_C(line) "if $_btplug_zero = 0\nwith language c -- " line "else\n" line "end\n"
+
+/* Something else to wait on. It is served whenever the mailbox waits, also in mid-command.
  */
 struct guest {
 	int (*descriptor)(void *context); /* or -1 */
@@ -33,7 +36,7 @@ struct guest {
 };
 
 struct mailbox {
-	struct guest guest; /* for the owner to set */
+	struct guest guests[2]; /* for the owner to set; the first is one that GDB talks to */
 	int request;
 	int wake[2];
 	int done;      /* one of `fifos`, the one that GDB is to open */
@@ -49,12 +52,25 @@ struct mailbox {
 bool mailbox_open(struct mailbox *mailbox);
 void mailbox_close(struct mailbox *mailbox);
 
-/*
- * Defines a command that sends its name, the output of the GDB command `input` unless that
- * is NULL, and its arguments, and then runs the answers.
+struct script_command {
+	const char *name;
+	const char *first_lines;
+	const char *input; /* a GDB command, or NULL */
+	const char *last_lines;
+};
+
+/* Defines a command that sends its name, the output of `input` and its arguments, and then runs the
+ * answers. */
+void mailbox_script_command(const struct mailbox *mailbox, const struct script_command *command,
+			    struct text *script);
+
+/* Lines of a reply that have GDB send something, and the functions that read it once that has run.
  */
-void mailbox_script_command(const struct mailbox *mailbox, const char *name,
-			    const char *first_lines, const char *input, struct text *script);
+void mailbox_script_output(const struct mailbox *mailbox, const char *command, struct text *script);
+void mailbox_script_value(const struct mailbox *mailbox, const char *expression,
+			  struct text *script);
+void mailbox_read_output(const struct mailbox *mailbox, struct text *output);
+uint64_t mailbox_read_value(const struct mailbox *mailbox);
 
 /* Adds the definitions that commands need. Like theirs, they are to be read as C. */
 void mailbox_script_support(const struct mailbox *mailbox, struct text *script);

@@ -1,5 +1,6 @@
 #include "gdb/navigate.h"
 
+#include "gdb/histories.h"
 #include "gdb/travel.h"
 #include "plugin/values.h"
 
@@ -59,7 +60,9 @@ static bool find_end(const struct call *call, int32_t pid, int32_t tid, struct b
 bool current_position(const struct call *call, struct bt_position *position)
 {
 	if (!session_is_replaying(call->session))
-		return find_end(call, BT_NO_ID, BT_NO_ID, position);
+		return find_end(call, BT_NO_ID,
+				call->session->shows_live ? histories_live_thread(call) : BT_NO_ID,
+				position);
 	*position = call->session->stub.replay.selected->spot.position;
 	return true;
 }
@@ -98,7 +101,7 @@ static enum status run_replay(struct call *call)
 	struct bt_position end = { 0 };
 	enum status status;
 
-	if (!call->words.count)
+	if (!call->words.count && session_is_replaying(call->session))
 		return go_to_end(call);
 	status = chosen_position(call, &end);
 	return status == STATUS_OK ? travel_to(call, end) : status;

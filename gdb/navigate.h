@@ -8,7 +8,8 @@ extern const struct command replay_command, leave_command, goto_command, find_co
 
 /*
  * With "--tid TID" or "--pid PID" as the only words, the end of that history. Without
- * words, where the replay stands, or else the end of the history that ends last.
+ * words, where the replay stands, or the selected live thread, or else the end of the history that
+ * ends last.
  */
 enum status chosen_position(const struct call *call, struct bt_position *position);
 

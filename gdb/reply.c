@@ -31,6 +31,11 @@ static bool send_piece(struct reply *reply, enum verdict verdict)
 	return reply->next == MESSAGE_MORE;
 }
 
+bool reply_flush(struct reply *reply)
+{
+	return send_piece(reply, VERDICT_PENDING);
+}
+
 static bool write_lines(void *context, const char *bytes, size_t size)
 {
 	struct reply *reply = context;

@@ -26,6 +26,9 @@ static inline bool reply_is_abandoned(const struct reply *reply)
 	return reply->next != MESSAGE_MORE;
 }
 
+/* Has GDB run the script so far. False if it has given the command up. */
+bool reply_flush(struct reply *reply);
+
 /* Sends the last piece, and returns GDB's next message. */
 enum message reply_end(struct reply *reply, enum status status);
 

@@ -1,138 +1,43 @@
 #include "gdb/session.h"
 
+#include "gdb/ask.h"
+#include "gdb/backtrace.h"
+#include "gdb/histories.h"
 #include "gdb/hooks.h"
 #include "gdb/inspect.h"
+#include "gdb/live/commands.h"
+#include "gdb/load.h"
 #include "gdb/navigate.h"
 #include "gdb/travel.h"
 
 #include <support/util.h>
 
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <inttypes.h>
 
-static void describe_load(struct text *help)
-{
-	text_add(
-		help,
-		"Load a recording for the other btrace-* commands.\n"
-		"Usage: btrace-load [FILE] [OPTIONS]\n\n"
-		"FILE is a perf.data with Intel PT or branch stacks; the default is ./perf.data. It takes\n"
-		"the place of the recording that was loaded before. No program needs to be running.\n\nOptions:\n");
-	options_describe(OPTIONS_CODE, help);
-	text_add(help, "\nExample: btrace-load perf.data --symfs ./binaries\n");
-}
-
-static void announce(const struct host *host, const struct bt_summary *summary)
-{
-	AUTO_FREE struct text line = { 0 };
-
-	text_add(&line, "Loaded ");
-	text_add_printable(&line, summary->path);
-	text_add(&line, ": ");
-	text_add_grouped(&line,
-			 summary->source == BT_SOURCE_PT ? summary->trace_bytes : summary->samples);
-	text_add(&line, summary->source == BT_SOURCE_PT ? " bytes of Intel PT" : " samples");
-	text_add(&line, summary->source == BT_SOURCE_LBR ? " with branch stacks" : "");
-	text_add(&line, summary->software ? " from the software recorder.\n" : ".\n");
-	host->write(host->context, line.bytes.items, line.bytes.count);
-}
-
-/* Binaries are read when first needed, and by then GDB may be in another folder. */
-static const char *absolute(const char *path, char buffer[PATH_MAX])
-{
-	return path && realpath(path, buffer) ? buffer : path;
-}
-
-/* The replay cannot outlive its recording. If GDB is still connected, it finds that out. */
-static void unload(struct session *session)
-{
-	stub_reset(&session->stub);
-	bt_index_free(session->index);
-	bt_recording_close(session->recording);
-	session->index = NULL;
-	session->recording = NULL;
-	session->listed.tid = BT_NO_ID;
-}
-
-static void adopt_incoming(struct session *session)
-{
-	if (!session->incoming)
-		return;
-	unload(session);
-	session->recording = session->incoming;
-	session->incoming = NULL;
-}
-
-static enum status open_for(struct call *call, struct request *request)
-{
-	struct session *session = call->session;
-	const struct host *host = call->host;
-	char symfs[PATH_MAX];
-	struct bt_recording *recording;
-	struct stat status;
-
-	/* Nothing could interrupt a wait for the other end. */
-	if (request->input && (!strcmp(request->input, "-") ||
-			       (!stat(request->input, &status) && S_ISFIFO(status.st_mode)))) {
-		host_tell(host, "%s: GDB cannot read a recording from a pipe; save it in a file",
-			  request->input);
-		return STATUS_UNUSABLE;
-	}
-	request->open.symfs = absolute(request->open.symfs, symfs);
-	recording = open_requested(host, request);
-	request->open.symfs = NULL;
-	if (!recording)
-		return STATUS_UNUSABLE;
-	travel_leave(call);
-	hooks_request(call);
-	bt_recording_close(session->incoming);
-	session->incoming = recording;
-	if (!session_is_replaying(session))
-		adopt_incoming(session);
-	announce(host, bt_recording_summary(recording));
-	if (bt_recording_summary(recording)->source == BT_SOURCE_NONE)
-		tell_no_branches(host, bt_recording_summary(recording));
-	return STATUS_OK;
-}
-
-static enum status load(struct call *call, struct request *request)
-{
-	const struct host *host = call->host;
-	const word_list *words = &call->words;
-	AUTO_FREE struct text help = { 0 };
-	struct bt_error error;
-
-	if (!request_parse(request, OPTIONS_INPUT, words->items, words->count, &error) ||
-	    (request->argument && request->input &&
-	     !bt_fail(&error, "only one recording can be loaded"))) {
-		host_tell(host, "%s; see help btrace-load", error.message);
-		return STATUS_USAGE;
-	}
-	if (request->help) {
-		describe_load(&help);
-		host->write(host->context, help.bytes.items, help.bytes.count);
-		return STATUS_OK;
-	}
-	if (request->argument)
-		request->input = request->argument;
-	return open_for(call, request);
-}
-
-/* GDB's own commands take ~/ for the home folder. */
-static void expand_home(word_list *words)
+void expand_home(struct text *path)
 {
 	const char *home = getenv("HOME");
+	struct text whole = { 0 };
 
+	if (!home || !starts_with(text_string(path), "~/"))
+		return;
+	text_printf(&whole, "%s%s", home, text_string(path) + 1);
+	text_free(path);
+	*path = whole;
+}
+
+static void expand_words(word_list *words)
+{
 	vec_each(word, words) {
 		struct text path = { 0 };
 
-		if (!home || strncmp(*word, "~/", 2) != 0)
-			continue;
-		text_printf(&path, "%s%s", home, *word + 1);
+		text_add(&path, *word);
+		expand_home(&path);
 		if (*text_string(&path)) {
 			free(*word);
 			*word = path.bytes.items;
+		} else {
+			text_free(&path);
 		}
 	}
 }
@@ -140,11 +45,17 @@ static void expand_home(word_list *words)
 static const struct command *command_at(size_t index)
 {
 	static const struct command *const commands[] = {
-		&replay_command, &leave_command,      &goto_command,        &hot_command,
-		&find_command,   &backtrace_command,  &last_branch_command, &hooks_command,
-		&stop_hook,      &reverse_hook,       &entry_hook,          &instruction_hook,
-		&line_hook,      &switch_hook,        &finish_hook,         &return_hook,
-		&unlock_hook,    &disconnection_hook, &connect_command,
+		&replay_command,      &leave_command,        &goto_command,
+		&hot_command,         &find_command,         &backtrace_command,
+		&last_branch_command, &hooks_command,        &stop_hook,
+		&reverse_hook,        &entry_hook,           &instruction_hook,
+		&line_hook,           &switch_hook,          &finish_hook,
+		&return_hook,         &unlock_hook,          &disconnection_hook,
+		&connect_command,     &run_command,          &launch_command,
+		&start_command,       &stop_command,         &ended_hook,
+		&save_command,        &buffer_command,       &live_command,
+		&break_command,       &annotate_new_command, &commands_hook,
+		&hit_command,         &breakpoints_command,  &catch_hook,
 	};
 
 	return index < COUNT_OF(commands) ? commands[index] : NULL;
@@ -153,21 +64,31 @@ static const struct command *command_at(size_t index)
 static void define(const struct mailbox *mailbox, const struct command *command,
 		   struct text *script)
 {
-	mailbox_script_command(mailbox, command->name,
-			       command->help && !command->repeats ? "dont-repeat\n" : "",
-			       command->input, script);
+	AUTO_FREE struct text last_lines = { 0 };
+
+	if (command->then)
+		text_printf(&last_lines, "if $_btplug_goes_on\n%send\n", command->then);
+	mailbox_script_command(
+		mailbox,
+		&(struct script_command){ command->name,
+					  command->help && !command->repeats ? "dont-repeat\n" : "",
+					  command->input, text_string(&last_lines) },
+		script);
 	text_printf(script, "document %s\n%send\n", command->name,
 		    command->help ? command->help : INTERNAL_HELP);
 }
 
 void session_define_commands(const struct mailbox *mailbox, struct text *script)
 {
+	/* Those that scripts may read before any has set them. */
+	static const char *const variables[] = { "inferior", "live",  "catchpoint",
+						 "is_home",  "spare", "holds_stepping" };
 	AUTO_FREE struct text help = { 0 };
 	AUTO_FREE struct text name = { 0 };
 	const struct command *command;
 	const struct view *view;
 
-	describe_load(&help);
+	load_describe(&help);
 	define(mailbox, &(struct command){ .name = "btrace-load", .help = text_string(&help) },
 	       script);
 	for (size_t i = 0; (view = view_at(i)); i++) {
@@ -183,7 +104,9 @@ void session_define_commands(const struct mailbox *mailbox, struct text *script)
 	}
 	for (size_t i = 0; (command = command_at(i)); i++)
 		define(mailbox, command, script);
-	text_add(script, "set $_btplug_inferior = 0\n");
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		text_printf(script, "set $_btplug_%s = 0\n", variables[i]);
+	annotations_define(script);
 	mailbox_script_support(mailbox, script);
 }
 
@@ -224,22 +147,16 @@ enum status call_misused(const struct call *call, const char *problem)
 	return STATUS_USAGE;
 }
 
-static bool has_recording(const struct call *call)
+void call_pass_on(const struct call *call, const char *command, size_t first)
 {
-	struct session *session = call->session;
-	const char *stale;
+	/* A word with \n in it has become two lines, so they are counted where they were typed. */
+	const uint64_t count = ask_value(call, "$_btplug_word");
+	struct text *sequel = &call->reply->sequel;
 
-	adopt_incoming(session);
-	stale = session->recording ? bt_recording_stale_file(session->recording) : NULL;
-	if (stale) {
-		host_tell(call->host,
-			  "%s has been overwritten since it was read; run btrace-load again",
-			  stale);
-		unload(session);
-	} else if (!session->recording) {
-		host_tell(call->host, "no recording is loaded; run btrace-load FILE first");
-	}
-	return session->recording != NULL;
+	text_printf(sequel, "with language c -- set $_btplug_passed = \"%s", command);
+	for (uint64_t i = first; i < count; i++)
+		text_printf(sequel, " $\" \"arg%" PRIu64, i);
+	text_add(sequel, "\"\nset $_btplug_goes_on = 0x1\n");
 }
 
 static enum status run_view(struct call *call, const struct view *view)
@@ -247,16 +164,17 @@ static enum status run_view(struct call *call, const struct view *view)
 	struct request request = { 0 };
 	enum status status;
 
-	if (!view) {
-		status = load(call, &request);
-	} else if (view_prepare(view, call->host, 0, call->words.items, call->words.count, &request,
-				&status)) {
-		if (!has_recording(call))
-			status = STATUS_UNUSABLE;
-		else if (is_history(view))
+	if (view_prepare(view, call->host, 0, call->words.items, call->words.count, &request,
+			 &status)) {
+		if (is_history(view)) {
 			status = run_history(call, view, &request);
-		else
+		} else if (histories_prepare(call)) {
 			status = view_run(view, call->host, &request, call->session->recording);
+			if (status == STATUS_OK)
+				histories_tell_dropped(call);
+		} else {
+			status = STATUS_UNUSABLE;
+		}
 	}
 	request_free(&request);
 	return status;
@@ -264,23 +182,26 @@ static enum status run_view(struct call *call, const struct view *view)
 
 static enum status dispatch(struct call *call)
 {
+	const struct view *view = starts_with(call->name, "btrace-")
+					  ? view_named(call->name + strlen("btrace-"))
+					  : NULL;
 	const struct command *command;
 
 	for (size_t i = 0; (command = command_at(i)); i++) {
 		if (strcmp(command->name, call->name) != 0)
 			continue;
-		if (command->help &&
+		if (command->then)
+			text_add(&call->reply->script, "set $_btplug_goes_on = 0x0\n");
+		if (command->help && !command->has_foreign_words &&
 		    (call_take_flag(call, "--help") || call_take_flag(call, "-h"))) {
 			call->host->write(call->host->context, command->help,
 					  strlen(command->help));
 			return STATUS_OK;
 		}
-		return command->needs_recording && !has_recording(call) ? STATUS_UNUSABLE
-									: command->run(call);
+		return command->needs_recording && !histories_prepare(call) ? STATUS_UNUSABLE
+									    : command->run(call);
 	}
-	return starts_with(call->name, "btrace-")
-		       ? run_view(call, view_named(call->name + strlen("btrace-")))
-		       : STATUS_USAGE;
+	return view ? run_view(call, view) : load_run(call);
 }
 
 /* echo has taken the backslashes out, so only a quoted word is left to split. */
@@ -292,7 +213,7 @@ static bool split_words(const char *input, word_list *words)
 	for (char *line; ok && (line = strsep(&rest, "\n")) && rest;)
 		ok = strpbrk(line, "'\"") ? words_split(words, line) : words_add(words, line);
 	free(lines);
-	expand_home(words);
+	expand_words(words);
 	return ok;
 }
 
@@ -339,17 +260,30 @@ static void serve_stub(void *context)
 	stub_serve(&session->stub);
 }
 
+static int tracer_descriptor_of(void *context)
+{
+	const struct tracer *tracer = ((const struct session *)context)->live.tracer;
+
+	return tracer ? tracer_descriptor(tracer) : -1;
+}
+
+static void serve_tracer(void *context)
+{
+	tracer_drain(((struct session *)context)->live.tracer);
+}
+
 void session_init(struct session *session, struct mailbox *mailbox)
 {
 	*session = (struct session){ .mailbox = mailbox, .markers = -1 };
 	wire_init(&session->stub.wire);
-	mailbox->guest = (struct guest){ stub_descriptor, serve_stub, session };
+	mailbox->guests[0] = (struct guest){ stub_descriptor, serve_stub, session };
+	mailbox->guests[1] = (struct guest){ tracer_descriptor_of, serve_tracer, session };
 }
 
 void session_free(struct session *session)
 {
-	unload(session);
-	bt_recording_close(session->incoming);
+	histories_free(session);
+	vec_free(&session->annotations);
 	text_free(&session->given_program);
 	wire_close(&session->stub.wire);
 	close_descriptor(&session->markers);

@@ -2,17 +2,49 @@
 #ifndef GDB_SESSION_H
 #define GDB_SESSION_H
 
+#include "capture/live.h"
+#include "gdb/live/arrivals.h"
+#include "gdb/live/figures.h"
 #include "gdb/replay/stub.h"
 #include "gdb/reply.h"
 #include "plugin/commands.h"
 #include "plugin/words.h"
 
+struct history {
+	struct bt_recording *recording; /* or NULL */
+	struct figures figures;
+};
+
+/* What btrace-break has added to a breakpoint's commands. */
+struct annotation {
+	uint32_t number;
+	uint32_t branches;
+	bool continues;
+};
+
 struct session {
 	struct mailbox *mailbox;
-	struct bt_recording *recording; /* NULL if none is loaded */
-	struct bt_index *index;         /* made when first needed */
-	struct bt_recording *incoming;  /* takes its place, once GDB has left the replay */
-	uint64_t next_check;            /* for stale files, in milliseconds */
+
+	/* See histories.h. */
+	struct history loaded;
+	struct bt_recording *incoming; /* takes its place, once GDB has left the replay */
+	struct live live;
+	struct history snapshot; /* of that */
+	uint64_t snapshot_version;
+	struct bt_recording *tail;
+	bool shows_live;
+	struct bt_recording *recording; /* the loaded one or the snapshot; NULL if none is shown */
+	struct bt_index *index;         /* of it, made when first needed */
+
+	uint64_t buffer_bytes; /* for the next live history; 0 for the default */
+	bool is_recording;     /* it has not been stopped */
+	bool wants_software;
+	bool has_told_source;
+	struct arrivals arrivals;
+	VEC(struct annotation) annotations;
+	struct annotation next_annotation; /* for the breakpoint that GDB is making */
+
+	uint64_t next_check; /* for stale files, in milliseconds */
 	struct stub stub;
 	struct text given_program; /* the one that GDB has from the stub, and not from the user */
 	int markers;               /* see markers.h; or -1 */
@@ -48,7 +80,13 @@ struct command {
 	const char *input; /* a GDB command whose output it needs, or NULL */
 	bool repeats;      /* on Enter */
 	bool needs_recording;
+	bool has_foreign_words; /* so --help is no option of its own */
+	/* Lines that GDB runs afterwards if call_pass_on was called. Errors there are GDB's own. */
+	const char *then;
 };
+
+/* In `then`: runs what call_pass_on has made. */
+#define PASSED_ON "eval \"%s\", $_btplug_passed\n"
 
 void session_init(struct session *session, struct mailbox *mailbox);
 void session_free(struct session *session);
@@ -74,6 +112,12 @@ struct bt_index *call_index(const struct call *call);
 
 /* Takes an option out of the words, and says whether it was there. */
 bool call_take_flag(struct call *call, const char *name);
+
+/* Makes a GDB command of `command` and the words from `first` on, exactly as they were typed. */
+void call_pass_on(const struct call *call, const char *command, size_t first);
+
+/* GDB's own commands take ~/ for the home folder. */
+void expand_home(struct text *path);
 
 /* Tells what is wrong with the words, and where the help is. */
 enum status call_misused(const struct call *call, const char *problem);

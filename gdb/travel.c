@@ -1,5 +1,8 @@
 #include "gdb/travel.h"
 
+#include "gdb/ask.h"
+#include "gdb/breakpoints.h"
+#include "gdb/histories.h"
 #include "gdb/replay/markers.h"
 
 #include <support/util.h>
@@ -70,6 +73,46 @@ void travel_unlock(const struct call *call)
 	session->unlocked = true;
 }
 
+/*
+ * GDB undoes a change of inferior that hook-stop makes, but not one in a catchpoint's
+ * commands. So the end of the history is a signal, which this one catches. Its
+ * condition tells hook-stop to keep out: a script that is sourced there would run the commands
+ * early.
+ */
+static void catch_end(struct text *sequel)
+{
+	text_add(sequel, "set $_btplug_bpnum = $bpnum\n"
+			 "pipe catch signal SIGLOST | cat >/dev/null\n"
+			 "set $_btplug_catchpoint = $bpnum\n"
+			 "set $bpnum = $_btplug_bpnum\n"
+			 "with language c -- condition $_btplug_catchpoint $_btplug_is_home = 0x1\n"
+			 "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
+}
+
+static void stop_catching(struct text *sequel)
+{
+	text_add(sequel, "if $_btplug_catchpoint\n"
+			 "set $_btplug_doomed = $_btplug_catchpoint\n"
+			 "set $_btplug_catchpoint = 0x0\n"
+			 "pipe delete $_btplug_doomed | cat >/dev/null\n"
+			 "end\n");
+}
+
+/* The user has deleted or disabled breakpoints, and perhaps that one. */
+static enum status catch_again(struct call *call)
+{
+	if (!strstr(call->input, "keep y")) {
+		stop_catching(&call->reply->sequel);
+		catch_end(&call->reply->sequel);
+	}
+	return STATUS_OK;
+}
+
+const struct command catch_hook = {
+	"_btplug-catch", catch_again,
+	.input = "interpreter-exec console \"info breakpoints $_btplug_catchpoint\""
+};
+
 void travel_leave(const struct call *call)
 {
 	struct session *session = call->session;
@@ -78,10 +121,22 @@ void travel_leave(const struct call *call)
 	if (!session->entered)
 		return;
 	session->entered = false;
-	text_add(sequel, "set $_btplug_back = $_btplug_home\n"
-			 "if $_inferior - $_btplug_inferior\n"
-			 "set $_btplug_back = $_inferior\n"
-			 "end\n");
+	/* Unless a breakpoint's commands have resumed the program, GDB goes on to use what detach
+	 * frees. */
+	text_add(sequel, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
+	stop_catching(sequel);
+	/* GDB would pick any thread. The one from before is sure to be there only if nothing has
+	 * run. */
+	text_printf(sequel,
+		    "set $_btplug_back = $_btplug_home\n"
+		    "if $_inferior - $_btplug_inferior\n"
+		    "set $_btplug_back = $_inferior\n"
+		    "set $_btplug_thread = $_thread\n"
+		    "%s"
+		    "end\n",
+		    session->stub.leads_home && !histories_lag(session)
+			    ? ""
+			    : "else\nset $_btplug_thread = 0x0\n");
 	travel_select(sequel);
 	travel_unlock(call);
 	/* disconnect would forget the threads of every inferior. */
@@ -91,9 +146,16 @@ void travel_leave(const struct call *call)
 		restore_setting(sequel, settings[i].name, i);
 	text_printf(sequel,
 		    "if $_btplug_home\n"
-		    "inferior $_btplug_back\n"
-		    "remove-inferiors $_btplug_inferior\n"
+		    "set $_btplug_spare = $_btplug_inferior\n"
 		    "set $_btplug_inferior = 0x0\n"
+		    "if $_btplug_thread\n"
+		    "pipe inferior $_btplug_back | sed -n /Switching.to.inferior/p\n"
+		    "thread $_btplug_thread\n"
+		    "else\n"
+		    "inferior $_btplug_back\n"
+		    "end\n"
+		    "if $_btplug_is_home == 0x0\n" REMOVE_SPARE "end\n"
+		    "set $_btplug_is_home = 0x0\n"
 		    "else\n"
 		    "set $_btplug_inferior = 0x0\n"
 		    "remove-symbol-file -a 0x%" PRIx64 "\n"
@@ -136,17 +198,6 @@ static bool can_replay(const struct call *call, struct bt_position position)
 	return false;
 }
 
-/* The executable that "info target" names; empty if GDB has none. */
-static void add_debuggers_program(struct text *path, const char *shown)
-{
-	static const char before[] = "Local exec file:\n\t`";
-	const char *start = strstr(shown, before), *end = start ? strstr(start, "', ") : NULL;
-
-	if (end)
-		text_add_bytes(path, start + strlen(before),
-			       (size_t)(end - start) - strlen(before));
-}
-
 /*
  * A process, a core or another program of the user's keeps its inferior, and the
  * replay gets one of its own. Only add-inferior's output says which that is. GDB
@@ -161,12 +212,13 @@ static void choose_inferior(const struct call *call)
 	AUTO_FREE struct text held = { 0 };
 	bool differs, is_ours;
 
-	add_debuggers_program(&held, call->input);
+	target_add_program(&held, call->input);
 	differs = held.bytes.count && !bt_same_build(text_string(&held), wanted);
 	is_ours = !held.bytes.count ||
 		  bt_same_build(text_string(&held), text_string(&session->given_program));
 	text_printf(sequel,
 		    "set $_btplug_home = 0x0\n"
+		    "set $_btplug_thread = $_thread\n"
 		    "if %s\n"
 		    "set $_btplug_home = $_inferior\n"
 		    "pipe add-inferior -no-connection | sed -n 's/.*Added inferior \\([0-9]*\\).*/"
@@ -183,14 +235,35 @@ static void choose_inferior(const struct call *call)
 	}
 }
 
+/* GDB disables a breakpoint at an expression that the new inferior has no symbols for yet. */
+static void keep_enabled(const struct call *call, struct text *script)
+{
+	breakpoint_list list = { 0 };
+
+	breakpoints_ask(call, &list);
+	vec_each(breakpoint, &list)
+		if (breakpoint->is_code && breakpoint->is_enabled)
+			text_printf(script, "enable %" PRIu32 "\n", breakpoint->number);
+	breakpoints_free(&list);
+}
+
 static enum status run_connect(struct call *call)
 {
 	struct session *session = call->session;
 	struct text *sequel = &call->reply->sequel;
+	AUTO_FREE struct text enabling = { 0 };
+	bool has_signal;
 
 	if (!session->stub.next.selected || session->entered)
 		return STATUS_USAGE;
+	/* After a stop by a signal, GDB takes the first stop of a connection for one too. */
+	has_signal = ask_signal(call) != 0;
+	keep_enabled(call, &enabling);
+	session->stub.leads_home = session->shows_live && histories_live_thread(call) != BT_NO_ID;
+	if (reply_is_abandoned(call->reply))
+		return STATUS_UNUSABLE;
 	session->entered = true;
+	text_add(sequel, REMOVE_SPARE);
 	choose_inferior(call);
 	save_setting(sequel, "scheduler-locking", COUNT_OF(settings));
 	for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -199,9 +272,14 @@ static enum status run_connect(struct call *call)
 	}
 	text_printf(sequel,
 		    "pipe add-symbol-file /proc/self/fd/%d | cat >/dev/null\n"
-		    "target remote /proc/self/fd/%d\n",
-		    session->markers, session->stub.wire.name);
+		    "%starget remote /proc/self/fd/%d%s\n"
+		    "%s",
+		    session->markers, has_signal ? "pipe " : "", session->stub.wire.name,
+		    has_signal ? " | sed '/^$/d; /received signal SIGTRAP/d'" : "",
+		    text_string(&enabling));
 	lock(call);
+	if (session->stub.leads_home)
+		catch_end(sequel);
 	return STATUS_OK;
 }
 

@@ -7,7 +7,13 @@
 
 #include "gdb/session.h"
 
-extern const struct command connect_command;
+/* GDB holds on to an inferior while it reports a stop there, so that one is removed later, by these
+ * lines. */
+#define REMOVE_SPARE                                                                               \
+	"if $_btplug_spare\nremove-inferiors $_btplug_spare\n" IN_C(                               \
+		"set $_btplug_spare = 0x0\n") "end\n"
+
+extern const struct command connect_command, catch_hook;
 
 /* Enters a replay if need be, also one of another process. */
 enum status travel_to(const struct call *call, struct bt_position position);

@@ -92,8 +92,8 @@ void layout_add_mapping(struct journal *journal, const struct perf_event_header 
 		add_mapping(journal,
 			    &(struct record_mapping){ given->start, given->size, given->file_offset,
 						      makedev(given->major, given->minor),
-						      given->inode, given->protection,
-						      given->name },
+						      given->inode, given->protection, given->name,
+						      false },
 			    origin);
 }
 

@@ -6,11 +6,14 @@
 #include "capture/recorder/watch.h"
 
 enum {
-	MAX_INSN_SIZE = 15
+	MAX_INSN_SIZE = 15,
+	COMMON_REGISTER_BYTES = 536, /* up to mxcsr */
 };
 
 void __real_server_main(void);
 void __wrap_server_main(void);
+void __real_registers_to_string(char *hex);
+void __wrap_registers_to_string(char *hex);
 Bool __real_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, Int size);
 Bool __wrap_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, Int size);
 Bool __real_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int verbosity,
@@ -41,9 +44,23 @@ void debugger_init(void)
 	VG_(atfork)(NULL, NULL, lose_debugger);
 }
 
+/*
+ * All that GDB sends to a running program is a Ctrl-C. The gdbserver would report that as
+ * a trap, or as the breakpoint that it coincides with, and GDB might just go on.
+ */
+static void report_interrupt(void)
+{
+	vki_siginfo_t signal;
+
+	gdbserver_pending_signal_to_report(&signal);
+	if (!signal.si_signo && remote_connected() && remote_desc_activity("btplug") == 1)
+		gdbserver_signal_encountered(&(vki_siginfo_t){ .si_signo = VKI_SIGINT });
+}
+
 /* It talks to GDB for as long as the program is stopped. */
 void __wrap_server_main(void)
 {
+	report_interrupt();
 	threads_show();
 	spool_count_stop();
 	__real_server_main();
@@ -52,6 +69,14 @@ void __wrap_server_main(void)
 		return;
 	is_watching = !is_watching;
 	VG_(discard_translations)(0, ~(ULong)0, "btplug.watch");
+}
+
+/* A GDB without XML cannot be told of more registers, and refuses them. */
+void __wrap_registers_to_string(char *hex)
+{
+	__real_registers_to_string(hex);
+	if (spool_debugger_lacks_xml())
+		hex[2 * (size_t)COMMON_REGISTER_BYTES] = '\0';
 }
 
 Bool __wrap_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, Int size)

@@ -1,5 +1,6 @@
 #include "capture/recorder/mappings.h"
 
+#include "capture/recorder/build_id.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/threads.h"
 #include "capture/recorder/valgrind.h"
@@ -40,6 +41,8 @@ static void report_part(NSegment segment, Addr start, Addr end)
 		.protection = (segment.hasR ? VKI_PROT_READ : 0) |
 			      (segment.hasW ? VKI_PROT_WRITE : 0) | VKI_PROT_EXEC,
 	};
+	if (name)
+		build_id_read(name, &entry.map);
 	spool_write(entry, name ? name : "");
 }
 

@@ -18,7 +18,7 @@ RECORDER_WRAPPED := getenv di_notify_mmap redir_do_lookup should_we_trace_this_c
 	translate gdbserver_point
 RECORDER_LDFLAGS := -static -no-pie -nodefaultlibs -nostartfiles -fno-lto -u _start \
 	-Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
-	$(RECORDER_WRAPPED:%=-Wl,--wrap=vgPlain_%) -Wl,--wrap=server_main
+	$(RECORDER_WRAPPED:%=-Wl,--wrap=vgPlain_%) -Wl,--wrap=server_main,--wrap=registers_to_string
 RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linux -lgcc \
 	$(wildcard $(VALGRIND_ARCHIVES)/libgcc-sup-amd64-linux.a)
 

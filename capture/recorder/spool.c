@@ -86,6 +86,11 @@ int32_t spool_debugger(void)
 	return header->debugger;
 }
 
+bool spool_debugger_lacks_xml(void)
+{
+	return header->lacks_xml;
+}
+
 void spool_count_stop(void)
 {
 	header->stops++;
@@ -212,10 +217,14 @@ void spool_stream_open(struct spool_stream *stream, struct spool_task task)
 
 void spool_stream_commit(struct spool_stream *stream)
 {
-	if (stream->chunk && accepting())
-		atomic_store_explicit(&stream->chunk->used,
-				      (uint64_t)(stream->sink.next - stream->chunk->packets),
-				      memory_order_release);
+	uint64_t used;
+
+	if (!stream->chunk || !accepting())
+		return;
+	used = (uint64_t)(stream->sink.next - stream->chunk->packets);
+	if (header->debugger)
+		header->written += used - stream->chunk->used;
+	atomic_store_explicit(&stream->chunk->used, used, memory_order_release);
 }
 
 void spool_stream_close(struct spool_stream *stream)

@@ -24,6 +24,7 @@ void spool_open(void);
 
 /* The pid of the debugger that the program runs under, or 0. */
 int32_t spool_debugger(void);
+bool spool_debugger_lacks_xml(void);
 void spool_count_stop(void);
 
 /* In the child of a fork, which counts as a process of its own. */

@@ -57,15 +57,23 @@ static const char *why_unrecordable(const HChar *path)
 	return is_foreign_elf(path) ? "it is not an x86-64 program" : NULL;
 }
 
-/* Valgrind would fail such an exec. Running it unrecorded keeps the command working. */
+/*
+ * Valgrind would fail such an exec. Running it unrecorded keeps the command working.
+ * Its gdbserver does not outlast any exec.
+ */
 Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **arguments UNUSED)
 {
-	const char *reason = spool_debugger() ? "a debugged program is not followed across exec"
-					      : why_unrecordable(path);
+	const char *reason = why_unrecordable(path);
+	Bool privileged;
 
-	if (!reason)
+	if (!reason && !spool_debugger())
 		return True;
-	VG_(printf)("%s is not recorded: %s\n", path, reason);
+	if (!spool_debugger())
+		VG_(printf)("%s is not recorded: %s\n", path, reason);
+	else if (VG_(getppid)() == spool_debugger() &&
+		 !VG_(check_executable)(&privileged, path, True))
+		VG_(gdb_printf)
+	("btplug: the program execs %s, where neither GDB nor the history can follow.\n", path);
 	spool_leave();
 	return False;
 }

@@ -8,6 +8,7 @@ enum {
 	SP_NUMBER = 7,
 	PC_NUMBER = 16,
 	THREADS_PER_PACKET = 512,
+	SIGNAL_LOST = 29, /* in GDB's numbering */
 };
 
 static uint64_t take_hex(const char **text)
@@ -139,6 +140,14 @@ static struct stop jump(struct replay *replay, const struct motion *motion, bool
 			      .thread = thread };
 }
 
+static bool is_at_end(const struct replay *replay, const struct stop *stop)
+{
+	struct bt_position next = stop->spot.position;
+
+	return stop->reason != STOP_INTERRUPTED &&
+	       bt_index_step(replay->index, &next, BT_FORWARD, NULL) == BT_STEP_NONE;
+}
+
 static void resume(struct stub *stub, enum bt_direction direction, bool steps, struct text *reply)
 {
 	struct replay *replay = &stub->replay;
@@ -146,14 +155,19 @@ static void resume(struct stub *stub, enum bt_direction direction, bool steps, s
 	const struct motion motion = { direction, named ? named : replay->selected, named != NULL,
 				       goes_on, stub };
 	struct stop stop = { .reason = STOP_INTERRUPTED, .thread = motion.thread };
+	const bool jumps = replay->intent.jumps;
 
-	if (replay->intent.jumps)
+	if (jumps)
 		stop = jump(replay, &motion, steps);
 	else if (!stub->wire.interrupted)
 		stop = steps ? replay_step(replay, &motion) : replay_continue(replay, &motion);
 	stub->wire.interrupted &= stop.reason != STOP_INTERRUPTED;
 	stub->has_stopped = true;
 	replay->selected = stop.thread;
+	if (stub->leads_home && !jumps && direction == BT_FORWARD && is_at_end(replay, &stop)) {
+		text_printf(reply, "T%02xthread:%" PRIx32 ";", SIGNAL_LOST, stop.thread->id);
+		return;
+	}
 	tell_why(stub, &stop, direction);
 	add_stop(reply, &stop, direction);
 }
@@ -351,6 +365,9 @@ static const struct {
 	{ "T", NULL, "OK" },
 	{ "D", NULL, "OK" },
 	{ "vKill", NULL, "OK" },
+	/* GDB 13 would take a refusal of these to hold for its other connections too. */
+	{ "Z", NULL, "OK" },
+	{ "z", NULL, "OK" },
 	/* History cannot be changed. */
 	{ "M", NULL, "E01" },
 	{ "X", NULL, "E01" },

@@ -15,6 +15,9 @@ struct stub {
 	uint32_t resumed;   /* the thread that GDB has named for stepping and continuing, or 0 */
 	size_t listed;      /* threads */
 	bool has_stopped;   /* for the user to clear */
+	/* The history ends where a live process stands. Getting there is then reported as SIGLOST.
+	 */
+	bool leads_home;
 };
 
 static inline bool stub_is_connected(const struct stub *stub)

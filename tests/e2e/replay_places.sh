@@ -156,6 +156,7 @@ test_a_crash_ends_at_its_fault() {
 	software_record ./crash null
 	replay btrace-backtrace btrace-replay bt reverse-stepi bt
 	expect_eq "$(backtraces | cut -d ' ' -f 1-3)" $'?? null main\n?? null main\nnull main'
+	expect_match out '^Called 0x0, which is in no code, from null\+0x'
 }
 
 test_a_core_stays_for_its_data() {

@@ -1,0 +1,104 @@
+#include "capture/live.h"
+
+#include <support/util.h>
+
+#include "capture/convert.h"
+#include "capture/output.h"
+
+bool live_trace(struct live *live, const struct tracer_options *options, struct bt_error *error)
+{
+	struct tracer *tracer;
+
+	/* Its rings count against the memory that a user may lock, and only one can have the PMU.
+	 */
+	if (live->tracer)
+		tracer_stop(live->tracer);
+	tracer = tracer_start(options, error);
+	if (!tracer)
+		return false;
+	live_free(live);
+	*live = (struct live){ .tracer = tracer, .pid = options->pid };
+	return true;
+}
+
+bool live_launch(struct live *live, const struct debuggee_options *options, struct bt_error *error)
+{
+	live_free(live);
+	live->debuggee = malloc(sizeof(*live->debuggee));
+	if (!live->debuggee)
+		return bt_fail(error, "out of memory");
+	if (debuggee_start(live->debuggee, options, error))
+		live->pid = live->debuggee->pid;
+	else
+		live_free(live);
+	return live->pid != 0;
+}
+
+void live_free(struct live *live)
+{
+	if (live->debuggee)
+		debuggee_free(live->debuggee);
+	free(live->debuggee);
+	tracer_free(live->tracer);
+	*live = (struct live){ 0 };
+}
+
+uint64_t live_version(const struct live *live)
+{
+	const struct spool_header *header = live->debuggee ? live->debuggee->spool.header : NULL;
+
+	/* A step need not add a byte. */
+	return header ? header->written ^ header->stops << 40 : tracer_version(live->tracer);
+}
+
+uint64_t live_size(const struct live *live)
+{
+	return live->debuggee ? live->debuggee->spool.header->written : UINT64_MAX;
+}
+
+bool live_has_dropped(const struct live *live)
+{
+	return live->debuggee ? live->debuggee->spool.header->has_dropped
+			      : tracer_has_dropped(live->tracer);
+}
+
+bool live_has_ended(const struct live *live)
+{
+	return live->debuggee ? debuggee_has_ended(live->debuggee) : tracer_has_ended(live->tracer);
+}
+
+bool live_write(const struct live *live, uint64_t tail_bytes, int fd, bool *whole,
+		struct bt_error *error)
+{
+	struct spool_tail tail = { .bytes = tail_bytes };
+	struct spool *spool;
+
+	if (live->tracer)
+		return tracer_write(live->tracer, tail_bytes, fd, whole, error);
+	spool = &live->debuggee->spool;
+	if (spool->header->write_error)
+		return bt_fail(error, "the recorder could not keep the history: %s",
+			       strerror(spool->header->write_error));
+	if (!spool_collect(spool, error) || !convert_spool(spool, &tail, fd, error))
+		return false;
+	*whole = tail.is_whole;
+	return true;
+}
+
+static bool write_all(const void *live, int fd, struct bt_error *error)
+{
+	bool whole;
+
+	return live_write(live, 0, fd, &whole, error);
+}
+
+bool live_save(const struct live *live, const char *path, struct bt_error *error)
+{
+	struct output output;
+	const bool saved = output_init(&output, path, error) &&
+			   output_write(&output, write_all, live, error) &&
+			   output_keep(&output, error);
+
+	output_discard(&output);
+	return saved;
+}

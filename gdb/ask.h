@@ -1,0 +1,40 @@
+/*
+ * Questions to GDB, in the middle of a command. An answer is empty, or 0, if GDB has
+ * given the command up; so check reply_is_abandoned before acting on one.
+ */
+#ifndef GDB_ASK_H
+#define GDB_ASK_H
+
+#include "gdb/session.h"
+
+/* What a GDB command prints. It must not fail, and have no | in it. This costs a fork. */
+void ask_output(const struct call *call, const char *command, struct text *answer);
+
+/* An integer or a pointer, in an expression that every language reads alike. */
+uint64_t ask_value(const struct call *call, const char *expression);
+
+/* The value of a string setting, such as "args". */
+void ask_setting(const struct call *call, const char *name, struct text *value);
+
+/* The kernel's id of the selected thread; BT_NO_ID if there is none, or it is a replay's. */
+int32_t ask_thread(const struct call *call);
+
+/* The signal that has stopped the selected thread, other than a breakpoint's or a step's; or 0. */
+int ask_signal(const struct call *call);
+
+/* These read the output of "info target". */
+
+/* Nothing if GDB has no program. */
+void target_add_program(struct text *path, const char *target);
+
+struct section {
+	uint64_t start;
+	uint64_t end;
+	struct text name;
+	struct text path; /* of the program or a library */
+};
+
+/* `cursor` begins as NULL. A section begins as zeroes, and its texts are to be freed. */
+bool target_next_section(const char *target, const char **cursor, struct section *section);
+
+#endif

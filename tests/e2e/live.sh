@@ -1,0 +1,311 @@
+#!/usr/bin/env bash
+# btrace-run under the software recorder, in real GDB.
+# shellcheck disable=SC2016 # those are GDB's variables
+. "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../replay.sh"
+. "$(dirname "$0")/../live.sh"
+
+RUN='btrace-run --software'
+LAST='btrace-history -n 1 --format tsv --fields from'
+
+test_history_reaches_the_very_instruction_of_each_stop() {
+	local steps=() i
+	compile live
+	for ((i = 0; i < 30; i++)); do
+		steps+=(stepi 'printf "pc %#lx\n", $pc' "$LAST")
+	done
+	debug 'break seldom' "$RUN 1" "${steps[@]}"
+	expect_eq "$(grep -c '^pc ' out)" 30
+	expect_eq "$(grep -A 1 '^from$' out | grep ^0x)" "$(sed -n 's/^pc //p' out)"
+}
+
+test_stops_and_calls_from_gdb_leave_the_history_as_it_would_be() {
+	local list='btrace-functions --format tsv --fields sym,count,insns'
+	compile live
+	debug "$RUN 2" "$list"
+	grep -E '^(visit|usual|seldom|count)\s[0-9]' out >undisturbed
+	expect_match undisturbed '^visit\s200\s'
+	debug 'tbreak seldom' "$RUN 2" 'call usual(5)' 'step 3' 'next 4' continue "$list"
+	expect_match out '^total 2203$'
+	grep -E '^(visit|usual|seldom|count)\s[0-9]' out >disturbed
+	expect_same undisturbed disturbed
+}
+
+test_registers_are_exact_and_can_be_changed_in_optimised_code() {
+	compile live -O2
+	debug 'break *visit+7' "$RUN 1" delete 'x/i $pc' 'print $rdi' 'set $rdi = 500' continue
+	expect_eq "$(values)" 1
+	expect_match out '^total 1598$'
+}
+
+test_a_watchpoint_stops_after_the_store() {
+	compile live
+	debug 'break seldom' "$RUN 2" 'watch total' continue continue 'printf "pc %#lx\n", $pc' "$LAST" 'x/i $pc - 7'
+	expect_eq "$(lines_of '^Hardware|^New value')" \
+		'Hardware watchpoint 2: total|Hardware watchpoint 2: total|New value = 1099|Hardware watchpoint 2: total|New value = 1100'
+	expect_match out "^$(sed -n 's/^pc //p' out)$"
+	expect_match out 'mov +%rax,.*<total>'
+}
+
+test_arguments_environment_folder_and_input_are_as_for_run() {
+	mkdir 'a b'
+	compile live
+	mv live "a b/it's"
+	echo hello >input
+	PROGRAM="a b/it's" debug 'set environment GIVEN=x y' 'set cwd a b' \
+		"$RUN echo 'a  b' \"c\\nd\" \$GIVEN --help <../input" "$RUN"
+	expect_eq "$(lines_of '^argument|^variable|^folder|^line' | cut -d '|' -f 1-8)" \
+		"argument <a  b>|argument <c\\nd>|argument <x>|argument <y>|argument <--help>|variable <x y>|folder <$PWD/a b>|line hello"
+	expect_eq "$(grep -c '^line hello' out)" 2
+}
+
+test_two_runs_in_a_row_each_have_their_own_history() {
+	local list='btrace-functions --format tsv --fields sym,count'
+	compile live
+	debug 'break printf' "$RUN 3" "$list" "$RUN 2" continue "$list" 'run 1' continue
+	expect_eq "$(lines_of '^visit\s|^total' | tr '\t' ' ')" 'visit 300|total 2198|visit 200|total 1099'
+	expect_no_match out 'warning: [^0-9]|SIGTRAP'
+	expect_nothing_left
+}
+
+test_children_run_on_unrecorded() {
+	compile live
+	debug 'break seldom' "$RUN children" 'btrace-functions --format tsv --fields sym'
+	expect_eq "$(lines_of '^child|^total|^seldom|^children|Breakpoint 1,|recorder:')" 'child|total 0|children'
+}
+
+test_stepping_back_and_returning_leaves_the_process_untouched() {
+	compile live
+	debug 'break visit if amount > 1' "$RUN 2" 'disable 1' reverse-finish reverse-finish reverse-step bt btrace-live bt \
+		'print total' 'enable 1' continue 'print total' delete finish continue 'info inferiors' 'info breakpoints'
+	expect_eq "$(backtraces | sed -n '1p;$p' | paste -sd ,)" 'count main,visit seldom count main'
+	expect_eq "$(values)" '99 1198'
+	expect_match out '^total 2198$'
+	expect_no_match out '^. +2 +(<null>|Remote)'
+	expect_match out '^No breakpoints'
+}
+
+test_going_forward_to_the_end_returns_to_the_process() {
+	local way
+	compile live
+	for way in 'reverse-finish;continue' 'reverse-stepi;stepi' 'reverse-finish;delete;next' 'btrace-goto -20;continue'; do
+		IFS=';' read -ra way <<<"$way"
+		debug 'tbreak seldom' "$RUN 1" step "${way[@]}" 'print amount' next 'print total' 'info inferiors' continue
+		expect_eq "$(values)" '1000 1099' "${way[*]}"
+		expect_match out '^total 1099$'
+		expect_no_match out 'SIGLOST|warning|^. +2 +(<null>|Remote)'
+	done
+}
+
+test_registers_and_watchpoints_work_after_a_replay() {
+	compile live
+	debug 'tbreak seldom' "$RUN 1" 'watch total' 'info registers' reverse-stepi 'print $rax' continue 'print $rdi' 'info all-registers' continue
+	expect_eq "$(values)" '<unavailable> 1000'
+	expect_match out 'New value = 1099'
+	expect_no_match out '^[xy]mm0 .*unavailable|too long'
+}
+
+test_a_replay_that_the_process_has_outrun_is_made_anew() {
+	compile live
+	debug 'break seldom' "$RUN 2" reverse-stepi 'inferior 1' continue reverse-stepi 'btrace-functions --format tsv --fields sym,count'
+	expect_match out '^seldom\s2$'
+}
+
+test_a_hook_of_the_users_may_show_history_at_each_stop() {
+	compile live
+	printf 'define hook-stop\nbtrace-history -n 1 --fields from_sym\nend\n' >hook
+	debug 'tbreak seldom' "$RUN 1" 'source hook' reverse-stepi continue 'print amount' step
+	expect_eq "$(values)" 1000
+	expect_match out '^Last branch'
+	expect_eq "$(tail -n 6 out | grep -c '^visit+0x')" 1
+}
+
+test_a_smashed_stack_names_the_guilty_function() {
+	compile live -fno-stack-protector
+	debug "$RUN smash" btrace-backtrace "$RUN stray" btrace-backtrace
+	expect_eq "$(backtraces | cut -d ' ' -f 1-3 | paste -sd ,)" 'smash relay main,smash relay main'
+	expect_match out '^Returned to 0x4141414141414141, which is in no code'
+	expect_match out '^Returned to bystander\+0x1, and not to its caller at relay\+0x[0-9a-f]+, 1 instruction before'
+}
+
+test_a_tail_call_through_null_names_the_guilty_function() {
+	compile live
+	debug "$RUN null" bt btrace-backtrace reverse-stepi continue continue btrace-backtrace
+	expect_eq "$(backtraces | cut -d ' ' -f 1-3 | sed -n '1,2p;$p' | paste -sd ,)" '?? relay main,dispatch relay main,dispatch relay main'
+	expect_eq "$(grep -c '^Jumped to 0x0, which is in no code' out)" 2
+	expect_match out 'terminated with signal SIGSEGV'
+	expect_no_match out SIGTRAP
+}
+
+test_each_thread_has_its_own_history() {
+	compile live
+	debug 'break usual if total == 12' "$RUN threads" btrace-backtrace "btrace-history -n 1 --format tsv --fields from_sym" \
+		'thread 1' btrace-backtrace 'thread 3' delete reverse-finish bt btrace-live 'print amount' continue
+	expect_match out '^usual\+0x'
+	backtraces >chains
+	expect_eq "$(grep -c '^usual work' chains) $(grep -c 'threads main' chains) $(grep -c '^work' chains)" '1 1 1'
+	expect_eq "$(values)" 2
+	expect_match out '^total 30$'
+}
+
+test_the_buffer_is_bounded_and_keeps_the_end() {
+	compile live
+	debug 'btrace-buffer 128K' "break $(line_of print)" "$RUN 20000" 'btrace-save small.data' 'btrace-history -n 3 --format tsv --fields to_sym' \
+		'btrace-buffer 4M' "$RUN" 'btrace-save large.data' 'btrace-buffer 1K' 'btrace-buffer 1X'
+	expect_eq "$(grep -c 'holds only the latest history' out) $(grep -c 'give a size from' out)" '1 2'
+	expect_match out '^seldom\+0x'
+	(($(stat -c %s small.data) > 100000 && $(stat -c %s small.data) < 140000)) || fail "$(ls -l small.data)"
+	expect_eq "$(fields gaps info -i small.data)" 0
+	expect_eq "$(fields sym,count functions -i large.data | grep '^seldom')" 'seldom 20000'
+	for file in small large; do
+		fields from,to,insns history -i $file.data -n 100000 >$file.rows
+	done
+	expect_same small.rows large.rows
+}
+
+test_the_last_rows_are_those_of_the_whole_history() {
+	local rows
+	compile live
+	for rows in 5 30000; do
+		debug "break $(line_of print)" "$RUN 20000" 'btrace-save all.data' "pipe btrace-history -n $rows --format tsv --fields from,to,insns | cat >live.rows"
+		"$BTPLUG" history -i all.data -n $rows --format tsv --fields from,to,insns >saved.rows
+		expect_same live.rows saved.rows
+	done
+}
+
+test_a_saved_history_is_one_that_perf_decodes() {
+	compile live
+	debug 'break seldom' "$RUN 1" 'btrace-save perf.data'
+	host perf script --itrace=be -F ip,sym,addr >perf.out 2>&1
+	expect_no_match perf.out 'trace error'
+	expect_eq "$(grep -c '=> .* visit$' perf.out)" 99
+	expect_match <(tail -n 1 perf.out) 'seldom =>'
+}
+
+test_a_failed_save_leaves_an_earlier_file_whole() {
+	compile live
+	echo earlier >kept.data
+	# shellcheck disable=SC2016
+	debug "$RUN 2000" 'shell prlimit --pid $PPID --fsize=30000' 'btrace-save kept.data' 'btrace-save nowhere/x' 'btrace-save .'
+	expect_eq "$(cat kept.data)" earlier
+	expect_eq "$(grep -c 'btplug: cannot write' out)" 3
+	expect_eq "$(find . -name '.btplug*')" ''
+}
+
+test_it_works_in_any_language_and_radix() {
+	local setting
+	compile live
+	for setting in 'language rust' 'language fortran' 'language ada' 'language c++' 'radix 16'; do
+		debug 'break *seldom' "set $setting" 'btrace-break --on' "$RUN 2" reverse-stepi continue continue 'btrace-break --off' continue
+		expect_match out 'Since the last hit: 2,[0-9]{3} instructions'
+		expect_match out '^total 2198$'
+		expect_no_match out 'Error in [^r]|[Ee]rror[: ][^i]|warning: [^0-9]|Breakpoint [2-9]'
+	done
+}
+
+test_the_history_outlasts_a_new_build_of_the_program() {
+	compile live
+	debug 'break seldom' "$RUN 1" 'btrace-history -n 1' "shell gcc -O1 -o live '$ROOT/tests/programs/live.c'" continue \
+		'btrace-functions --format tsv --fields sym,count'
+	expect_match out '^visit\s100$'
+}
+
+test_what_cannot_be_done_says_why() {
+	compile live
+	mkdir sys
+	SYSFS_PATH=$PWD/sys debug 'btrace-save x' btrace-live btrace-start btrace-stop "$RUN 1 <missing" 'break main' 'run 1' btrace-start \
+		'btrace-run 1' btrace-start btrace-stop kill file btrace-run
+	expect_eq "$(grep -c 'there is no live history' out)" 2
+	expect_match out 'needs a process on this machine'
+	expect_match out 'nothing is being recorded'
+	expect_match out 'could not start the program'
+	expect_match out 'neither Intel PT nor LBR.* btrace-run records'
+	expect_match out 'recording in software.* neither Intel PT nor LBR'
+	expect_match out 'being recorded already'
+	expect_match out 'stops only with it'
+	expect_match out 'no program to run'
+	expect_nothing_left
+}
+
+test_quitting_ends_the_program_where_it_stands() {
+	compile live
+	debug 'break seldom' "$RUN 1"
+	expect_no_match out 'total|detached'
+	expect_nothing_left
+}
+
+test_nothing_is_left_when_gdb_is_killed() {
+	local job gdb
+	compile live
+	touch out
+	debug "$RUN spin" &
+	job=$!
+	wait_for out '^spinning in'
+	expect_match <(processes_here) btplug-recorder
+	expect_match <(ls tmp) btplug-
+	gdb=$(ps -o ppid= -p "$(sed -n 's/^spinning in //p' out)")
+	kill -KILL $((gdb))
+	wait $job
+	expect_nothing_left
+}
+
+test_mi_runs_annotates_and_steps_back() {
+	compile live
+	printf '%s\n' "source $BUILD/btplug.gdb" 'unset environment LD_PRELOAD' '-break-insert seldom' '-break-commands 1 "print 7"' \
+		'-interpreter-exec console "btrace-break --on"' "-interpreter-exec console \"$RUN 1\"" 'btrace-breakpoints --format tsv --fields hits,count' \
+		'-exec-step --reverse' btrace-live '-data-evaluate-expression total' >commands
+	host "${GDB:-gdb}" -nx -q -i=mi ./live <commands >out 2>&1
+	expect_match out '^\*stopped,reason="breakpoint-hit".*func="seldom"'
+	expect_match out '^~"  count\+0x[0-9a-f]+ -> seldom, call'
+	expect_match out '^~"[$]1 = 7'
+	expect_match out '^~"1\\t0'
+	expect_match out '^\^done,value="99"'
+}
+
+press() {
+	tmux -S socket send-keys "$@"
+}
+
+# Waits until the screen has so many lines that match.
+see() {
+	local tries=600
+	while ((tries--)) && tmux -S socket capture-pane -p -J -S - >screen && (($(grep -cE -- "$1" screen) < ${2:-1})); do
+		sleep 0.1
+	done
+	(($(grep -cE -- "$1" screen) >= ${2:-1})) || fail "not on the screen: $1" "$(cat screen)"
+}
+
+test_a_terminal_gives_input_ctrl_c_and_the_way_back() {
+	compile live
+	mkdir tmp
+	TMPDIR=$PWD/tmp tmux -S socket new-session -d -x 120 -y 200 bash -c \
+		"LD_PRELOAD='${SANITIZER_RUNTIME:-}' ASAN_OPTIONS=detect_leaks=0 exec ${GDB:-gdb} -nx -q -x '$BUILD/btplug.gdb' -ex 'unset environment LD_PRELOAD' ./live"
+	trap 'tmux -S socket kill-server 2>/dev/null || true' EXIT
+	see '^\(gdb\)'
+	press "$RUN echo" Enter
+	see '^ready'
+	press C-c
+	see 'received signal SIGINT'
+	press 'btrace-history -n 1 --fields kind' Enter
+	see '^syscall'
+	press continue Enter
+	see '^Continuing'
+	press typed Enter
+	see '^line typed'
+	see 'exited normally'
+	press "$RUN spin" Enter
+	see '^spinning'
+	press C-c
+	see 'received signal SIGINT' 2
+	press reverse-stepi Enter
+	see '^Last branch' 2
+	press continue Enter
+	see 'Switching to inferior 1'
+	press 'set var forever = 0' Enter continue Enter
+	see 'exited normally' 2
+	expect_no_match screen 'warning: Can|SIGLOST|Error'
+	press quit Enter
+	expect_nothing_left
+}
+
+run_tests
