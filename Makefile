@@ -8,6 +8,7 @@
 # make test-install installs the package and a fresh clone, tries and removes them; needs root
 # make sanitize     the same under AddressSanitizer and UndefinedBehaviorSanitizer
 # make lint         clang-format, clang-tidy, shellcheck, strict compiler checks, direction of includes
+# make test-hardware live tracing on this machine's own PT or LBR
 # make fuzz         libFuzzer on each parser; needs clang
 # make bench        speed, as ratios to libipt and perf
 

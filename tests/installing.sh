@@ -20,8 +20,8 @@ cc() {
 	command cc "$@"
 }
 
-# expect_working PREFIX FILTER: the installation there records a program, and shows its history
-# in GDB, through perf with --dlfilter=FILTER, and to a program on its library. It has its manual.
+# expect_working PREFIX FILTER: the installation there records a program, and shows its history in
+# GDB (live too), through perf with --dlfilter=FILTER, and to a program on its library. It has its manual.
 expect_working() {
 	local call='main\+0x[0-9a-f]+ +classify +call .* crash\.c:'
 	cc -g -o crash "$ROOT/examples/crash.c"
@@ -33,6 +33,10 @@ expect_working() {
 	host gdb -batch -ex btrace-load -ex 'btrace-history -n 5' >by-gdbinit
 	rm "$HOME/.gdbinit"
 	expect_same by-command by-gdbinit
+
+	host "$1/bin/btplug" gdb -nx -batch -ex 'unset environment LD_PRELOAD' -ex 'btrace-run --software' \
+		-ex 'btrace-history -n 5' ./crash >live
+	expect_match live "$call"
 
 	host perf script --dlfilter="$2" --dlarg 'history -n 5' >by-perf
 	expect_match by-perf "$call"
