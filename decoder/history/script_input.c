@@ -23,6 +23,7 @@ struct transcript {
 	uint64_t stacks;
 	uint64_t damaged_lines;
 	uint64_t first_damaged;
+	const char *first_damage; /* what is wrong with that line */
 };
 
 static const struct script_columns no_columns = { .origin = { BT_NO_ID, BT_NO_ID, BT_NO_ID,
@@ -139,8 +140,14 @@ static bool read_lines(struct transcript *transcript, struct reader text)
 		copy[strcspn(copy, "\r\n")] = '\0';
 		ok = script_parse_line(copy, &transcript->line);
 		add_line(transcript);
-		if ((transcript->line.damaged || size > MAX_LINE) && !transcript->damaged_lines++)
+		if ((transcript->line.damaged || size > MAX_LINE) && !transcript->damaged_lines++) {
 			transcript->first_damaged = number;
+			transcript->first_damage =
+				size > MAX_LINE ? "longer than the limit of 1 MiB"
+				: transcript->line.entries.count == MAX_SCRIPT_ENTRIES
+					? "past the limit of 2,048 entries"
+					: "damaged";
+		}
 	}
 	free(copy);
 	return ok;
@@ -172,9 +179,9 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 	recording->summary.path = arena_printf(&recording->arena, "%s", name);
 	if (transcript.damaged_lines)
 		warn(&recording->warnings,
-		     "line %" PRIu64 " is damaged, and the rest of it is left out (%" PRIu64
+		     "line %" PRIu64 " is %s, and the rest of it is left out (%" PRIu64
 		     " such in all)",
-		     transcript.first_damaged, transcript.damaged_lines);
+		     transcript.first_damaged, transcript.first_damage, transcript.damaged_lines);
 	recording->summary.warning_count = recording->warnings.count;
 	if (!read || !recording->summary.path)
 		bt_fail(error, "out of memory");

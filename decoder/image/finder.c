@@ -280,6 +280,12 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 			: access(undeleted, F_OK) ? "not found"
 			: id->size                ? "not an executable"
 				   : "no build id was recorded to vouch for this machine's file");
+	if (!search.found && finder->files.count == MAX_LISTED_FILES) {
+		const struct bt_error listed = *problem;
+
+		bt_fail(problem, "%s; the search under --symfs ended at its limit of 200,000 files",
+			listed.message);
+	}
 	if (!search.found && id->size && *finder->downloader.failure.message) {
 		const struct bt_error local = *problem;
 

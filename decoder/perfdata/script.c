@@ -6,7 +6,6 @@
 
 enum {
 	IP_WIDTH = 16, /* perf pads an address to this, and an id to less */
-	MAX_ENTRIES = 2048,
 };
 
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdefABCDEF";
@@ -125,7 +124,8 @@ static char *find_stack(char *text)
 static bool take_stack(char *at, struct script_line *line)
 {
 	for (struct bt_stack_entry entry; starts_with(at, "0x"); at += strspn(at, " \t")) {
-		line->damaged = line->entries.count == MAX_ENTRIES || !take_entry(&at, &entry);
+		line->damaged =
+			line->entries.count == MAX_SCRIPT_ENTRIES || !take_entry(&at, &entry);
 		if (line->damaged)
 			break;
 		if (!vec_push(&line->entries, entry))

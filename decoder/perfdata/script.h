@@ -8,6 +8,10 @@
 
 #include "decoder/perfdata/record.h"
 
+enum {
+	MAX_SCRIPT_ENTRIES = 2048 /* in a line */
+};
+
 /* What stands before a line's branch stack or record. */
 struct script_columns {
 	struct perf_origin origin; /* the pid is unknown unless it came with the tid */

@@ -30,7 +30,7 @@ test_entries_in_a_line() {
 	{ repeat 2049 ' 0x10/0x20/P/-/-/0' && printf '\n 0x30/0x40/P/-/-/1\n'; } >text
 	expect_eq "$(fields entries info -i text 2>err)" 2049
 	expect_status 0 "$BTPLUG" history -i text
-	expect_match err 'line 1 .*the rest of it is left out'
+	expect_match err 'line 1 .*limit of 2,048 entries.*the rest of it is left out'
 }
 
 test_the_length_of_a_line() {
@@ -40,7 +40,7 @@ test_the_length_of_a_line() {
 		printf '0x30/0x40/P/-/-/1\n 0x50/0x60/P/-/-/1\n'
 	} >text
 	expect_eq "$(fields from history -i text 2>err | xargs)" '0x10 0x50'
-	expect_match err 'line 1 .*the rest of it is left out'
+	expect_match err 'line 1 .*limit of 1 MiB.*the rest of it is left out'
 }
 
 # spin BYTES: PT of a loop, with six rounds to a byte, and then a PSB.
@@ -108,7 +108,7 @@ test_files_under_symfs() {
 	(cd files/a && seq 200000 | xargs touch)
 	"$BTPLUG" history --symfs files >rows 2>err
 	expect_no_match rows twice
-	expect_match err 'steps: not found'
+	expect_match err 'steps: not found; .*limit of 200,000 files'
 }
 
 # returns_to_the_unknown DEPTH
