@@ -3,7 +3,6 @@
 #include <support/util.h>
 
 #include "capture/convert.h"
-#include "capture/output.h"
 
 bool live_trace(struct live *live, const struct tracer_options *options, struct bt_error *error)
 {
@@ -94,7 +93,7 @@ static bool write_all(const void *live, int fd, struct bt_error *error)
 
 bool live_save(const struct live *live, const char *path, struct bt_error *error)
 {
-	struct output output;
+	struct output_file output;
 	const bool saved = output_init(&output, path, error) &&
 			   output_write(&output, write_all, live, error) &&
 			   output_keep(&output, error);

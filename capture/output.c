@@ -28,7 +28,7 @@ static int create_beside(const char *path, char name[PATH_MAX], struct bt_error 
 	return fd;
 }
 
-int output_scratch(const struct output *output, struct bt_error *error)
+int output_scratch(const struct output_file *output, struct bt_error *error)
 {
 	char name[PATH_MAX];
 	int fd = create_beside(output->path, name, error);
@@ -45,7 +45,7 @@ int output_scratch(const struct output *output, struct bt_error *error)
 	return inheritable;
 }
 
-bool output_init(struct output *output, const char *path, struct bt_error *error)
+bool output_init(struct output_file *output, const char *path, struct bt_error *error)
 {
 	struct stat status;
 	int trial;
@@ -66,12 +66,12 @@ bool output_init(struct output *output, const char *path, struct bt_error *error
 	return trial >= 0;
 }
 
-int output_draft(struct output *output, struct bt_error *error)
+int output_draft(struct output_file *output, struct bt_error *error)
 {
 	return create_beside(output->path, output->draft, error);
 }
 
-bool output_write(struct output *output,
+bool output_write(struct output_file *output,
 		  bool (*fill)(const void *context, int fd, struct bt_error *error),
 		  const void *context, struct bt_error *error)
 {
@@ -83,7 +83,7 @@ bool output_write(struct output *output,
 	return written;
 }
 
-bool output_keep(struct output *output, struct bt_error *error)
+bool output_keep(struct output_file *output, struct bt_error *error)
 {
 	if (rename(output->draft, output->path) != 0)
 		return cannot_write(output->path, errno, error);
@@ -91,7 +91,7 @@ bool output_keep(struct output *output, struct bt_error *error)
 	return true;
 }
 
-void output_discard(struct output *output)
+void output_discard(struct output_file *output)
 {
 	if (output->draft[0])
 		unlink(output->draft);

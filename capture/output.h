@@ -9,29 +9,29 @@
 
 #include <btplug/error.h>
 
-struct output {
+struct output_file {
 	char path[PATH_MAX];  /* with symbolic links resolved */
 	char draft[PATH_MAX]; /* empty while there is none */
 };
 
 /* Fails unless a regular file can be made at path. Leaves nothing on disk. */
-bool output_init(struct output *output, const char *path, struct bt_error *error);
+bool output_init(struct output_file *output, const char *path, struct bt_error *error);
 
 /* A nameless file on the output's disk, for a child to inherit. Returns -1 on failure. */
-int output_scratch(const struct output *output, struct bt_error *error);
+int output_scratch(const struct output_file *output, struct bt_error *error);
 
 /* Creates the draft, and returns its descriptor or -1. */
-int output_draft(struct output *output, struct bt_error *error);
+int output_draft(struct output_file *output, struct bt_error *error);
 
 /* Creates the draft, has `fill` write it, and closes it. */
-bool output_write(struct output *output,
+bool output_write(struct output_file *output,
 		  bool (*fill)(const void *context, int fd, struct bt_error *error),
 		  const void *context, struct bt_error *error);
 
 /* Gives the draft its final name. */
-bool output_keep(struct output *output, struct bt_error *error);
+bool output_keep(struct output_file *output, struct bt_error *error);
 
 /* Removes the draft, if there is one. */
-void output_discard(struct output *output);
+void output_discard(struct output_file *output);
 
 #endif

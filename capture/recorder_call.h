@@ -2,8 +2,6 @@
 #ifndef CAPTURE_RECORDER_CALL_H
 #define CAPTURE_RECORDER_CALL_H
 
-#include <limits.h>
-
 #include "capture/spool.h"
 
 enum {

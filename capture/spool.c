@@ -10,14 +10,13 @@
 
 #include <support/util.h>
 
-#include "capture/output.h"
-
 static bool spool_failed(int problem, struct bt_error *error)
 {
 	return bt_fail(error, "cannot keep the trace while it is made: %s", strerror(problem));
 }
 
-static bool create_file(int *fd, int flags, const struct output *output, struct bt_error *error)
+static bool create_file(int *fd, int flags, const struct output_file *output,
+			struct bt_error *error)
 {
 	*fd = output ? output_scratch(output, error) : memfd_create("btplug-spool", MFD_CLOEXEC);
 	if (*fd < 0)
@@ -25,7 +24,7 @@ static bool create_file(int *fd, int flags, const struct output *output, struct 
 	return fcntl(*fd, F_SETFL, flags) == 0 || spool_failed(errno, error);
 }
 
-bool spool_create(struct spool *spool, const struct output *output, struct bt_error *error)
+bool spool_create(struct spool *spool, const struct output_file *output, struct bt_error *error)
 {
 	void *header;
 	int problem;

@@ -4,11 +4,8 @@
 
 #include <stddef.h>
 
-#include <btplug/error.h>
-
+#include "capture/output.h"
 #include "capture/spool_format.h"
-
-struct output;
 
 struct spool_view {
 	char *data;
@@ -30,7 +27,7 @@ struct spool {
 };
 
 /* It lies on the output's disk, or without one in memory. Destroy it even if this fails. */
-bool spool_create(struct spool *spool, const struct output *output, struct bt_error *error);
+bool spool_create(struct spool *spool, const struct output_file *output, struct bt_error *error);
 void spool_destroy(struct spool *spool);
 
 /* Reads what is there now. What an earlier call gave is then gone. */

@@ -16,7 +16,7 @@ enum {
 struct destination {
 	const char *path;
 	const struct bt_recording *recording;
-	struct output output;
+	struct output_file output;
 	int fd;
 	bool is_stream;
 };

@@ -84,7 +84,8 @@ test_conditions_commands_and_hooks_keep_working() {
 
 test_threads_count_their_own_instructions() {
 	compile live
-	debug 'btrace-break --continue usual' "$RUN threads"
+	# In batch mode, GDB 18 leaves the commands of a hit in another thread until after the next command.
+	debug 'btrace-break --continue usual' "$RUN threads" echo
 	expect_eq "$(grep -c 'Since recording began' out)" 2
 	expect_eq "$(grep 'Since the last hit' out | uniq -c | awk '{ print $1, $(NF - 1), $NF }')" '18 this thread.'
 	expect_match out ' of 20 arrivals'
