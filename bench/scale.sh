@@ -12,14 +12,14 @@ time_first_history() {
 
 # The most anonymous memory that a command was seen to hold, in kilobytes.
 peak_heap() {
-	local peak=0 name size
+	local peak=0 process size
 	"$@" >/dev/null 2>"$WORK/messages" &
-	while kill -0 $! 2>/dev/null; do
-		read -r name size _ < <(grep RssAnon "/proc/$!/status" 2>/dev/null) || true
-		[ -z "$name" ] || peak=$((size > peak ? size : peak))
-		sleep 0.01
+	process=$!
+	while size=$(grep -soP 'RssAnon:\s*\K\d+' "/proc/$process/status"); do
+		peak=$((size > peak ? size : peak))
+		sleep 0.005
 	done
-	wait $! || fail "$* failed" "$(cat "$WORK/messages")"
+	wait "$process" || fail "$* failed" "$(cat "$WORK/messages")"
 	echo "$peak"
 }
 

@@ -192,9 +192,8 @@ static void use_newest_table(struct memo *memo)
 {
 	struct memo_table *table = memo->store->table;
 
-	if (memo->table == table)
-		return;
 	table->users++;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): this memo is one of its users. */
 	table_release(memo->table);
 	memo->table = table;
 	memo->slots = table->slots;

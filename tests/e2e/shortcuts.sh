@@ -15,12 +15,12 @@ expect_as_from_items() {
 }
 
 expect_views_as_from_items() {
-	expect_as_from_items info --fields threads,instructions,branches,cycles,pauses,signals,gaps "$@"
-	expect_as_from_items blocks "$@"
-	expect_as_from_items branches "$@"
-	expect_as_from_items functions "$@"
-	expect_as_from_items loops "$@"
-	expect_as_from_items history --calls "$@"
+	expect_as_from_items info --fields threads,instructions,branches,cycles,pauses,signals,gaps
+	expect_as_from_items blocks
+	expect_as_from_items branches
+	expect_as_from_items functions
+	expect_as_from_items loops
+	expect_as_from_items history --calls
 }
 
 test_system_calls_and_large_code() {
