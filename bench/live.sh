@@ -74,7 +74,7 @@ quietly gcc -g -Wl,-z,now -o "$PROGRAM" "$ROOT/tests/programs/live.c"
 if wanted live valgrind; then
 	heading "live valgrind: a whole run on $FOLDER"
 	against_valgrind grep -rIl pudding "$FOLDER" "$FOLDER" "$FOLDER" "$ROOT/bench/live.sh"
-	{ find "$FOLDER" -type f -print0 | sort -z | xargs -0 cat 2>/dev/null || true; } | head -c 4000000 >"$WORK/text"
+	{ find "$FOLDER" -type f -print0 | sort -z | xargs -0 cat 2>/dev/null || true; } | head -c 16000000 >"$WORK/text"
 	against_valgrind gzip -c "$WORK/text"
 fi
 ! wanted live stop || history_at_a_stop

@@ -21,6 +21,8 @@
 enum {
 	SPOOL_PAGE = 4096,
 	SPOOL_MAX_CHUNK = 1 << 20,
+	SPOOL_PSB_PERIOD = 16 << 10,
+	SPOOL_DEBUGGER_PSB_PERIOD = 4 << 10, /* each stop decodes the last segment */
 };
 
 /* The first page of the trace file. */

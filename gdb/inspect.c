@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 enum {
-	FIRST_TAIL = 4 << 10,
+	FIRST_TAIL = 1 << 10,
 	TAIL_GROWTH = 16,
 	LAST_TAIL = 1 << 20,
 	MAX_TAIL_ROWS = 100000,

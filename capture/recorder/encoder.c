@@ -3,7 +3,6 @@
 #include "capture/recorder/events.h"
 
 enum {
-	PSB_PERIOD = 16 * 1024,
 	NO_OUTCOMES = 1,
 	FULL_OUTCOMES = 1 << 6, /* a short TNT holds six */
 };
@@ -80,7 +79,7 @@ static void put_time(struct encoder *encoder)
 static void put_psb(struct encoder *encoder, uint64_t ip)
 {
 	flush_outcomes(encoder);
-	encoder->until_psb = PSB_PERIOD;
+	encoder->until_psb = encoder->sink->psb_period;
 	encoder->last_ip = 0;
 	encoder->return_count = 0;
 	put(encoder, PSB_HALF, 8);

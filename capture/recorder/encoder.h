@@ -20,6 +20,7 @@ struct sink {
 	uint8_t *end;
 	void (*refill)(struct sink *sink); /* makes room for at least SINK_MIN_ROOM bytes */
 	uint64_t (*now)(void);             /* for TSC packets */
+	ptrdiff_t psb_period;              /* in bytes */
 };
 
 /* Starts as zeros but for sink: paused, and owing a PSB. */

@@ -210,7 +210,10 @@ static void refill(struct sink *sink)
 void spool_stream_open(struct spool_stream *stream, struct spool_task task)
 {
 	*stream = (struct spool_stream){
-		.sink = { .refill = refill, .now = spool_now },
+		.sink = { .refill = refill,
+			  .now = spool_now,
+			  .psb_period =
+				  header->debugger ? SPOOL_DEBUGGER_PSB_PERIOD : SPOOL_PSB_PERIOD },
 		.task = task,
 	};
 }

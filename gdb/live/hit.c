@@ -12,9 +12,10 @@
 #include <inttypes.h>
 
 enum {
-	OVERLAP = 48 << 10, /* holds a whole segment that has been read before */
-	RARE_ONE_IN = 20,   /* of all arrivals */
-	RARE_FACTOR = 4,    /* below the usual way */
+	OVERLAP =
+		3 * SPOOL_DEBUGGER_PSB_PERIOD, /* holds a whole segment that has been read before */
+	RARE_ONE_IN = 20,                      /* of all arrivals */
+	RARE_FACTOR = 4,                       /* below the usual way */
 };
 
 struct hit {
