@@ -115,6 +115,21 @@ test_stepping_back_and_returning() {
 	expect_match out 'exited normally'
 }
 
+test_an_annotated_breakpoint_counts_from_the_trace() {
+	use_pmu pt
+	start '6 tick last' 'btrace-break --continue -n 1 tick' continue 'btrace-breakpoints --format tsv --fields hits,count'
+	expect_eq "$(grep -c ' -> tick, ind_call' out)" 6
+	expect_match out 'The usual way in: 6 of 6 arrivals'
+	expect_eq "$(sed -n 's/^  Since the last hit: \([0-9]*\) instructions, [0-9,]* cycles.$/\1/p' out | uniq -c | awk '{ print $1 }')" 5
+	expect_match out '^6\s6$'
+}
+
+test_a_setting_that_recording_needs_comes_back() {
+	use_pmu pt
+	start 'tick last' 'show displaced-stepping' btrace-stop 'show displaced-stepping' btrace-start continue 'show displaced-stepping'
+	expect_eq "$(sed -n 's/.*over breakpoints is \([a-z]*\).*/\1/p' out | xargs)" 'off auto auto'
+}
+
 test_samples_where_there_is_no_pt() {
 	simulated_only
 	use_pmu lbr
