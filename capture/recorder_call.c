@@ -1,34 +1,16 @@
 #include "capture/recorder_call.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdio.h>
 
 #include <support/util.h>
 
-#define RECORDER_NAME "btplug-recorder"
-
-/* The dynamic linker has no name for the program itself. */
-static const char *own_file(void)
-{
-	static const char here;
-	struct link_map *object;
-	Dl_info info;
-
-	return dladdr1(&here, &info, (void **)&object, RTLD_DL_LINKMAP) && *object->l_name
-		       ? object->l_name
-		       : "/proc/self/exe";
-}
+#include "capture/beside.h"
 
 static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
 {
-	char own[PATH_MAX];
-
-	if (!realpath(own_file(), own))
-		return bt_fail(error, "cannot find the software recorder beside %s: %s", own_file(),
-			       strerror(errno));
-	snprintf(path, PATH_MAX, "%.*s" RECORDER_NAME, (int)(base_name(own) - own), own);
+	if (!path_beside("btplug-recorder", path, error))
+		return false;
 	if (access(path, X_OK) != 0)
 		return bt_fail(error,
 			       "the software recorder is missing (%s: %s).\n"

@@ -14,7 +14,6 @@ enum {
 	TAIL_GROWTH = 16,
 	LAST_TAIL = 1 << 20,
 	MAX_TAIL_ROWS = 100000,
-	DEBUGGER_ROWS = 32,
 };
 
 bool is_history(const struct view *view)
@@ -57,30 +56,38 @@ static enum status list_to_position(struct job *job)
 	return status;
 }
 
-/* Whether the end of each stream will do for the last rows. It does not say how threads took turns.
+static bool is_one_thread(const struct bt_recording *tail, const id_list *tids,
+			  struct bt_totals *totals)
+{
+	const struct bt_walk walk = {
+		.selection = { .tids = tids->items, .tid_count = tids->count }, .jobs = 1
+	};
+	struct bt_error error;
+
+	return bt_history_count(tail, &walk, totals, &error) == BT_WALK_WHOLE &&
+	       totals->threads == 1;
+}
+
+/*
+ * Whether the end of each stream will do for the last rows. It does not say how threads took
+ * turns, and where streams are of CPUs, one thread may have pushed another out.
  */
 static bool holds_rows(const struct bt_recording *tail, const struct request *request)
 {
-	const struct bt_summary *summary = bt_recording_summary(tail);
-	const struct bt_walk walk = { .selection = { .tids = request->tids.items,
-						     .tid_count = request->tids.count },
-				      .jobs = 1 };
 	struct bt_totals totals;
-	struct bt_error error;
 
-	return (summary->software || summary->thread_count == 1) &&
-	       bt_history_count(tail, &walk, &totals, &error) == BT_WALK_WHOLE &&
-	       totals.threads == 1 && (summary->software || !totals.gaps) &&
+	return (bt_recording_summary(tail)->software ||
+		(is_one_thread(tail, &(id_list){ 0 }, &totals) && !totals.gaps)) &&
+	       is_one_thread(tail, &request->tids, &totals) &&
 	       totals.branches > (request->has_limit ? request->limit : DEBUGGER_ROWS) + 1;
 }
 
 static bool wants_only_the_end(const struct request *request)
 {
 	return (request->mode == HISTORY_BRANCHES || request->mode == HISTORY_INSNS) &&
-	       request->format < FORMAT_BRSTACK &&
-	       (!request->has_limit || request->limit < MAX_TAIL_ROWS) && !request->pids.count &&
-	       !request->cpus.count && !request->comms.count && !request->times.count &&
-	       !request->core;
+	       request->format < FORMAT_BRSTACK && request->limit < MAX_TAIL_ROWS &&
+	       !request->pids.count && !request->cpus.count && !request->comms.count &&
+	       !request->times.count && !request->core;
 }
 
 /* The last rows of a live history cost the same however long that is. NULL after telling why. */

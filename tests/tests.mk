@@ -16,7 +16,7 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(FIXTURES) $(CORE)
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBS) -o $@
 
-$(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(VIEW_SOURCES)) $(FIXTURES) $(CORE)
+$(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(VIEW_SOURCES)) $(FIXTURES) $(CAPTURE) $(CORE)
 	@$(LINK) $^ $(LIBS) -lcunit -o $@
 
 test-programs: all $(TOOLS) $(BUILD)/tests/unit

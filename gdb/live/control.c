@@ -44,10 +44,11 @@ static enum status trace(const struct call *call, pid_t pid)
 		"set displaced-stepping off\n"
 		"set $_btplug_holds_stepping = 0x1\n"
 		"set $_btplug_live = $_inferior\n");
-	host_tell(call->host, "recording process %d with %s%s.", pid,
-		  tracer_name(session->live.tracer),
+	host_tell(call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.",
+		  pid, tracer_name(session->live.tracer),
+		  tracer_buffer_bytes(session->live.tracer) / KIB,
 		  tracer_has_samples(session->live.tracer)
-			  ? ", which end before each stop; btrace-run --software has every branch"
+			  ? ". They end before each stop; btrace-run --software has every branch"
 			  : "");
 	return STATUS_OK;
 }

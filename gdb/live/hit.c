@@ -70,7 +70,7 @@ static void say_branches(struct hit *hit, const struct watch *watch, const struc
 	hit->has_way = watch_way_length(watch, lookout) == hit->length;
 }
 
-static void say_effort(struct hit *hit, struct lookout *lookout, const struct bt_summary *summary)
+static void say_effort(struct hit *hit, const struct watch *watch, struct lookout *lookout, const struct bt_summary *summary)
 {
 	const bool is_partial = lookout->has_gap ||
 				(!lookout->has_hit && live_has_dropped(&hit->call->session->live));
@@ -85,7 +85,7 @@ static void say_effort(struct hit *hit, struct lookout *lookout, const struct bt
 		text_add_grouped(&hit->line, effort.cycles);
 		text_add(&hit->line, " cycles");
 	}
-	text_add(&hit->line, summary->thread_count > 1 ? " in this thread." : ".");
+	text_add(&hit->line, watch->threads.count > 1 ? " in this thread." : ".");
 	say(hit->call, &hit->line);
 }
 
@@ -142,7 +142,7 @@ static enum outcome say_live(struct hit *hit, int32_t tid)
 	if (!lookout)
 		return OUTCOME_NOTHING;
 	say_branches(hit, watch, lookout);
-	say_effort(hit, lookout, bt_recording_summary(recording));
+	say_effort(hit, watch, lookout, bt_recording_summary(recording));
 	say_live_verdict(hit, watch, lookout);
 	return OUTCOME_SAID;
 }

@@ -44,11 +44,6 @@ static inline uint64_t sp_of_serial(uint64_t serial)
 	return STACK_TOP - serial * FRAME_SIZE;
 }
 
-static inline uint64_t serial_of_sp(uint64_t sp)
-{
-	return (STACK_TOP - sp) / FRAME_SIZE;
-}
-
 static inline bool is_frame_sp(uint64_t sp)
 {
 	return STACK_TOP - sp < REGION_SIZE && sp % FRAME_SIZE == 0;

@@ -7,7 +7,6 @@
 #include <support/util.h>
 
 enum {
-	DEBUGGER_ROWS = 32,
 	FIRST_WINDOW = 2,
 	WINDOW_GROWTH = 4,
 };

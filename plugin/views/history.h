@@ -6,6 +6,10 @@
 
 #include <btplug/index.h>
 
+enum {
+	DEBUGGER_ROWS = 32 /* without -n */
+};
+
 struct history_scope {
 	struct bt_index *index;
 	struct bt_position position; /* the last row is the one that holds it */
