@@ -41,6 +41,7 @@ static void adopt_incoming(struct session *session)
 	replace(session, &session->loaded, session->incoming);
 	session->incoming = NULL;
 	session->listed.tid = BT_NO_ID;
+	session->listed.has_had_table = false;
 }
 
 void histories_load(struct session *session, struct bt_recording *recording)
@@ -82,6 +83,7 @@ void histories_restart_live(struct session *session)
 	arrivals_free(&session->arrivals);
 	session->shows_live = session->live.pid != 0;
 	session->listed.tid = BT_NO_ID;
+	session->listed.has_had_table = false;
 }
 
 /* All of them share their binaries, which are so read only once. */

@@ -125,9 +125,13 @@ enum status run_history(const struct call *call, const struct view *view, struct
 	const struct history_call wrapped = { *request, call };
 	struct view scoped = *view;
 
+	if (!recording)
+		return STATUS_UNUSABLE;
 	scoped.run = list_to_position;
-	return recording ? view_run(&scoped, call->host, &wrapped.request, recording)
-			 : STATUS_UNUSABLE;
+	call->reply->host.knows_columns = call->session->listed.has_had_table;
+	call->session->listed.has_had_table |= request->mode == HISTORY_BRANCHES &&
+					       request->format == FORMAT_TABLE && !request->fields;
+	return view_run(&scoped, call->host, &wrapped.request, recording);
 }
 
 static void add_costs(struct text *line, const struct bt_item *branch)

@@ -59,6 +59,7 @@ struct session {
 		int32_t tid;       /* BT_NO_ID if its rows were those of all threads */
 		struct text words; /* empty unless the same command again is to page on */
 		uint64_t rows;
+		bool has_had_table; /* of this history, with its note on the columns */
 	} listed;
 };
 

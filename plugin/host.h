@@ -25,6 +25,7 @@ struct host {
 	const char *prefix; /* what a user types before a view's name */
 	bool is_debugger;   /* a history is its last rows, numbered back from the end */
 	bool has_colour;    /* results go to a terminal that is to show it */
+	bool knows_columns; /* its user has been told which ones this history cannot fill */
 };
 
 #define TELL_PREFIX "btplug: "

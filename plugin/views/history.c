@@ -190,7 +190,7 @@ static void tell_notes(const struct listing *listing)
 	if (!listing->rows)
 		tell_why_empty(listing);
 	else if (listing->lister == &branch_lister && request->format == FORMAT_TABLE &&
-		 !request->fields)
+		 !request->fields && !job->host->knows_columns)
 		tell_left_out(job);
 	else if (listing->lister == &line_lister && table_wants(&listing->table, COL_SOURCE) &&
 		 !listing->saw_source)

@@ -210,6 +210,12 @@ test_the_history_outlasts_a_new_build_of_the_program() {
 	expect_match out '^visit\s100$'
 }
 
+test_the_note_on_missing_columns_comes_once_for_each_run() {
+	compile live
+	debug 'break seldom' "$RUN 2" btrace-history continue btrace-history "$RUN" btrace-history
+	expect_eq "$(grep -c '^ *-32 ' out) $(grep -c 'No Cycles' out)" '3 2'
+}
+
 test_what_cannot_be_done_says_why() {
 	compile live
 	mkdir sys
