@@ -27,6 +27,10 @@ enum message {
 /* A line with an assignment, also for the languages in which = compares. */
 #define IN_C(line) "if $_btplug_zero = 0\nwith language c -- " line "else\n" line "end\n"
 
+/* A line that needs C, without GDB's warning that the frame has another language. It costs a fork.
+ */
+#define QUIETLY_IN_C(command) "pipe with language c -- " command " | cat >/dev/null\n"
+
 /* Something else to wait on. It is served whenever the mailbox waits, also in mid-command.
  */
 struct guest {

@@ -153,10 +153,10 @@ void call_pass_on(const struct call *call, const char *command, size_t first)
 	const uint64_t count = ask_value(call, "$_btplug_word");
 	struct text *sequel = &call->reply->sequel;
 
-	text_printf(sequel, "with language c -- set $_btplug_passed = \"%s", command);
+	text_printf(sequel, "pipe with language c -- set $_btplug_passed = \"%s", command);
 	for (uint64_t i = first; i < count; i++)
 		text_printf(sequel, " $\" \"arg%" PRIu64, i);
-	text_add(sequel, "\"\nset $_btplug_goes_on = 0x1\n");
+	text_add(sequel, "\" | cat >/dev/null\nset $_btplug_goes_on = 0x1\n");
 }
 
 static enum status run_view(struct call *call, const struct view *view)

@@ -81,12 +81,13 @@ void travel_unlock(const struct call *call)
  */
 static void catch_end(struct text *sequel)
 {
-	text_add(sequel, "set $_btplug_bpnum = $bpnum\n"
-			 "pipe catch signal SIGLOST | cat >/dev/null\n"
-			 "set $_btplug_catchpoint = $bpnum\n"
-			 "set $bpnum = $_btplug_bpnum\n"
-			 "with language c -- condition $_btplug_catchpoint $_btplug_is_home = 0x1\n"
-			 "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
+	text_add(
+		sequel,
+		"set $_btplug_bpnum = $bpnum\n"
+		"pipe catch signal SIGLOST | cat >/dev/null\n"
+		"set $_btplug_catchpoint = $bpnum\n"
+		"set $bpnum = $_btplug_bpnum\n" QUIETLY_IN_C(
+			"condition $_btplug_catchpoint $_btplug_is_home = 0x1") "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
 }
 
 static void stop_catching(struct text *sequel)

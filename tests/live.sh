@@ -11,7 +11,7 @@ debug() {
 	mkdir -p tmp
 	TMPDIR=$PWD/tmp host "${GDB:-gdb}" -nx -batch -ex "source $BUILD/btplug.gdb" -ex 'unset environment LD_PRELOAD' \
 		"${arguments[@]}" "${PROGRAM:-./live}" >out 2>&1 || true
-	! grep -qE 'internal-error|Fatal signal|Error in sourced|does not match this frame' out || fail "$(tail -n 30 out)"
+	! grep -qE 'internal-error|Fatal signal|Error in sourced' out || fail "$(tail -n 30 out)"
 }
 
 # line_of COMMENT: the line of live.c that has it, as a location.

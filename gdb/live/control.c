@@ -39,11 +39,11 @@ static enum status trace(const struct call *call, pid_t pid)
 	hooks_request(call);
 	/* GDB would step over a breakpoint in a copy of the code, which no decoder can know. */
 	text_add(
-		&call->reply->sequel, RESTORE_STEPPING
-		"with language c -- set $_btplug_stepping = $_gdb_setting_str(\"displaced-stepping\")\n"
-		"set displaced-stepping off\n"
-		"set $_btplug_holds_stepping = 0x1\n"
-		"set $_btplug_live = $_inferior\n");
+		&call->reply->sequel,
+		RESTORE_STEPPING QUIETLY_IN_C(
+			"set $_btplug_stepping = $_gdb_setting_str(\"displaced-stepping\")") "set displaced-stepping off\n"
+											     "set $_btplug_holds_stepping = 0x1\n"
+											     "set $_btplug_live = $_inferior\n");
 	host_tell(call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.",
 		  pid, tracer_name(session->live.tracer),
 		  tracer_buffer_bytes(session->live.tracer) / KIB,

@@ -203,6 +203,13 @@ test_it_works_in_any_language_and_radix() {
 	done
 }
 
+test_a_cxx_frame_draws_no_warning() {
+	g++ -g -w -fpermissive -x c++ -o live "$ROOT/tests/programs/live.c"
+	debug 'break seldom' "$RUN 2" 'btrace-break visit' reverse-stepi continue continue "$RUN 1"
+	expect_match out 'A rare way in'
+	expect_no_match out '[Ww]arning'
+}
+
 test_the_history_outlasts_a_new_build_of_the_program() {
 	compile live
 	debug 'break seldom' "$RUN 1" 'btrace-history -n 1' "shell gcc -O1 -o live '$ROOT/tests/programs/live.c'" continue \
