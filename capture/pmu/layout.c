@@ -130,7 +130,7 @@ static bool parse_mapping(char *line, struct record_mapping *mapping)
 static bool describe_mappings(struct journal *journal, const struct pmu_origin *origin)
 {
 	char path[PATH_MAX], *line = NULL;
-	struct record_mapping mapping;
+	struct record_mapping mapping = { 0 };
 	size_t capacity = 0;
 	bool found = false;
 	FILE *file;

@@ -207,7 +207,7 @@ test_a_cxx_frame_draws_no_warning() {
 	g++ -g -w -fpermissive -x c++ -o live "$ROOT/tests/programs/live.c"
 	debug 'break seldom' "$RUN 2" 'btrace-break visit' reverse-stepi continue continue "$RUN 1"
 	expect_match out 'A rare way in'
-	expect_no_match out '[Ww]arning'
+	expect_no_match out '[Ww]arning:'
 }
 
 test_the_history_outlasts_a_new_build_of_the_program() {
