@@ -2,6 +2,17 @@
 
 #include <support/util.h>
 
+bool histogram_regroup(const struct map *histogram, const size_t *groups, struct map *sum)
+{
+	for (size_t i = 0; histogram->slots && i <= histogram->mask; i++) {
+		const struct map_slot *bin = &histogram->slots[i];
+
+		if (bin->value && !histogram_add(sum, groups[bin->a], bin->b, bin->value))
+			return false;
+	}
+	return true;
+}
+
 static int by_owner_then_value(const void *left, const void *right)
 {
 	const struct map_slot *a = left, *b = right;

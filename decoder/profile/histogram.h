@@ -17,6 +17,9 @@ static inline bool histogram_add(struct map *histogram, uint64_t owner, uint64_t
 	return true;
 }
 
+/* Adds each owner's values to those of `groups[owner]` in `sum`. False if memory is short. */
+bool histogram_regroup(const struct map *histogram, const size_t *groups, struct map *sum);
+
 /* `a` is the owner, `b` the value, and `value` how often. */
 typedef VEC(struct map_slot) histogram_bins;
 

@@ -80,7 +80,9 @@ static bool merge_block(struct merger *merger, const struct placed *placed)
 
 	if (!block || !is_same_place(&block->start, &placed->place) || block->insns != run->insns ||
 	    block->end.link_address != end.link_address) {
-		if (!vec_push(&profile->blocks, (struct bt_block){ placed->place, end, run->insns, .is_32bit = bt_item_has(run, BT_32BIT) }))
+		if (!vec_push(&profile->blocks,
+			      (struct bt_block){ placed->place, end, run->insns,
+						 .is_32bit = bt_item_has(run, BT_32BIT) }))
 			return false;
 		block = vec_last(&profile->blocks);
 	}
@@ -132,7 +134,8 @@ static bool merge_branch(struct merger *merger, const struct placed *placed)
 
 	if (!branch || !is_same_place(&branch->from, &placed->place) ||
 	    !is_same_place(&branch->to, &to) || compare_comms(branch->comm, tally->comm)) {
-		if (!vec_push(&profile->branches, (struct bt_branch){ tally->comm, placed->place, .to = to }))
+		if (!vec_push(&profile->branches,
+			      (struct bt_branch){ tally->comm, placed->place, .to = to }))
 			return false;
 		branch = vec_last(&profile->branches);
 	}
@@ -203,15 +206,9 @@ static bool find_medians(const struct merger *merger, const struct map *by_tally
 {
 	struct map by_block = { 0 };
 	histogram_bins bins = { 0 };
-	bool ok = true;
+	const bool ok = histogram_regroup(by_tally, merger->block_of, &by_block) &&
+			histogram_sort(&by_block, &bins);
 
-	for (size_t i = 0; ok && by_tally->slots && i <= by_tally->mask; i++) {
-		const struct map_slot *bin = &by_tally->slots[i];
-
-		ok = !bin->value ||
-		     histogram_add(&by_block, merger->block_of[bin->a], bin->b, bin->value);
-	}
-	ok = ok && histogram_sort(&by_block, &bins);
 	for (size_t i = 0; ok && merger->profile->blocks.count && i < bins.count;) {
 		struct bt_block *block = &merger->profile->blocks.items[bins.items[i].a];
 		const struct spread spread = histogram_spread(&bins, i);

@@ -1,9 +1,11 @@
 #include "decoder/profile/tally.h"
 
+#include "decoder/profile/compact.h"
 #include "decoder/profile/histogram.h"
 
 enum {
-	MAX_SUSPENDED = 64 /* a handler that leaves by longjmp never resumes its run */
+	MAX_KEYED = 250000, /* tallies between two compactions, unless there are many more places */
+	MAX_SUSPENDED = 64, /* a handler that leaves by longjmp never resumes its run */
 };
 
 struct origin {
@@ -33,14 +35,25 @@ struct counter {
 static inline struct tally *tally_of(struct tallies *tallies, const struct origin *origin,
 				     const struct bt_item *item)
 {
-	const uint64_t shape = (item->flags & (BT_HAS_START | BT_HAS_FROM | BT_HAS_TO)) |
-			       (unsigned)item->type << 8 | (unsigned)item->kind << 16;
 	const struct key key = { { item->start, item->from, item->to,
-				   origin->number << 24 | shape } };
+				   origin->number << 24 | tally_shape(item) } };
+	const size_t number = keys_find(&tallies->keys, &key);
 
-	return keyed_item(
-		&tallies->keys, &tallies->all, key,
-		(struct tally){ .space = origin->space, .comm = origin->comm, .item = *item });
+	if (likely(number))
+		return &tallies->all.items[tallies->unkeyed + number - 1];
+	return vec_push(&tallies->all, (struct tally){ .space = origin->space,
+						       .comm = origin->comm,
+						       .item = *item }) &&
+			       keys_add(&tallies->keys, key)
+		       ? vec_last(&tallies->all)
+		       : NULL;
+}
+
+/* Tallies move, so none may be held. False if memory is short. */
+static bool keep_compact(struct tallies *tallies)
+{
+	return tallies->keys.count < GREATER(MAX_KEYED, tallies->unkeyed) ||
+	       tallies_compact(tallies);
 }
 
 static inline struct tally *count_run(struct tallies *tallies, const struct origin *origin,
@@ -87,7 +100,8 @@ static bool count_alike(void *context, const struct counted_run *counted)
 	struct origin origin;
 	struct tally *tally;
 
-	if (!find_origin(counter, counted->space, counted->comm, &origin) ||
+	if (!keep_compact(tallies) ||
+	    !find_origin(counter, counted->space, counted->comm, &origin) ||
 	    !(tally = tally_of(tallies, &origin, run)))
 		return false;
 	tally->count += counted->count;
@@ -210,7 +224,7 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 	struct origin origin;
 	size_t leader = SIZE_MAX; /* the tally of the last retired branch */
 
-	if (!find_origin(counter, batch->space, batch->comm, &origin))
+	if (!keep_compact(tallies) || !find_origin(counter, batch->space, batch->comm, &origin))
 		return false;
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {

@@ -8,7 +8,7 @@
 #include "decoder/profile/keys.h"
 #include "decoder/profile/pass.h"
 
-/* All items with the same type, kind and addresses. */
+/* Items with the same type, kind and addresses; or after compaction, the same places. */
 struct tally {
 	uint64_t count; /* of a sample: its periods */
 	uint64_t speculation[BT_SPEC_CORRECT_PATH + 1];
@@ -25,10 +25,18 @@ struct tally {
 /* All zeroes is empty. */
 struct tallies {
 	VEC(struct tally) all;
-	struct keys keys;
+	size_t unkeyed;    /* the first ones, which have been compacted */
+	struct keys keys;  /* of the rest */
 	struct map cycles; /* a histogram for each that has a start */
 	uint64_t gaps;
 };
+
+/* All but the addresses that tell one tally from another; 24 bits. */
+static inline uint64_t tally_shape(const struct bt_item *item)
+{
+	return (item->flags & (BT_HAS_START | BT_HAS_FROM | BT_HAS_TO)) |
+	       (unsigned)item->type << 8 | (unsigned)item->kind << 16;
+}
 
 bool tallies_count(struct tallies *tallies, const struct bt_recording *recording,
 		   const struct bt_walk *walk, struct bt_error *error);

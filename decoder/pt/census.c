@@ -10,7 +10,7 @@
 enum {
 	FIRST_BITS = 12,
 	SPARSE_BITS = 16, /* up to here a collision costs more than the cache that it saves */
-	USUAL_RUN_LIMIT = 1 << 19,
+	USUAL_RUN_LIMIT = 1 << 18,
 	PROBE_STRIDE = 37,
 	LOOK_AHEAD = 12,
 	CACHED_RUNS = 1 << 15, /* more than these are worth prefetching */

@@ -3,9 +3,9 @@
 #include <support/pages.h>
 
 enum {
-	USUAL_CAP = 144 << 20,
+	USUAL_CAP = 70 << 20,
 	/* Addresses, not memory. The cap holds between segments, and this leaves room for one. */
-	LARGEST_ARENA = 512 << 20,
+	LARGEST_ARENA = 256 << 20,
 	SMALLEST_ARENA = 16 << 20,
 	CHUNK = 16 << 10,
 	ALLOWANCE = 128,

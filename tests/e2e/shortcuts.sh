@@ -68,6 +68,20 @@ test_threads_on_several_cpus() {
 	expect_as_from_items blocks --cpu 1
 }
 
+# More tallies than are kept apart: each process has its own address space.
+test_many_processes_add_up() {
+	local copies=() i
+	software_record grep -rI pudding "$ROOT/decoder/pt"
+	"$TOOLS/derive" timing perf.data timed.data >cycles
+	fields start,end,count,cycles,cycles_median blocks -i timed.data | sort >one
+	for ((i = 0; i <= 300000 / $(wc -l <one); i++)); do
+		copies+=(-i timed.data)
+	done
+	awk -v n="$i" '{ $3 *= n; if ($4 != "-") $4 *= n; print }' one >theirs
+	fields start,end,count,cycles,cycles_median blocks "${copies[@]}" | sort >ours
+	expect_same ours theirs
+}
+
 # expect_all_fast OPTIONS...
 expect_all_fast() {
 	local segments

@@ -1,0 +1,13 @@
+/* Keeps tallies in proportion to the code that ran, however many processes ran it. */
+#ifndef DECODER_PROFILE_COMPACT_H
+#define DECODER_PROFILE_COMPACT_H
+
+#include "decoder/profile/tally.h"
+
+/*
+ * Adds each tally to the first that is of the same places, and forgets all keys.
+ * False if memory is short.
+ */
+bool tallies_compact(struct tallies *tallies);
+
+#endif
