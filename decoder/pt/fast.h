@@ -1,6 +1,6 @@
 /*
  * The fast path in two halves: fast_branches.c is the hot loop, which follows
- * TNT and TIP packets, and fast.c handles the events between its stretches.
+ * TNT and TIP packets into stretches of steps, and fast.c handles the events between them.
  */
 #ifndef DECODER_PT_FAST_H
 #define DECODER_PT_FAST_H

@@ -145,12 +145,19 @@ INLINE void hop(struct hot *hot, uint32_t target)
 
 INLINE enum outcome hop_to_address(struct hot *hot, uint64_t address)
 {
-	const memo_ref head = graph_head(hot->fast->memo, hot->fast->code, address);
+	struct memo *memo = hot->fast->memo;
+	const code_key code = hot->fast->code;
+	struct recent_target *recent = &memo->targets[(uint8_t)(address ^ address >> 8)];
 
-	reload_table(hot);
-	if (unlikely(!head))
-		return lose_target(hot, OUTCOME_NO_MEMORY);
-	hop(hot, memo_key(head, 0));
+	if (unlikely(recent->address != address || recent->code != code)) {
+		const memo_ref head = graph_head(memo, code, address);
+
+		reload_table(hot);
+		if (unlikely(!head))
+			return lose_target(hot, OUTCOME_NO_MEMORY);
+		*recent = (struct recent_target){ address, code, memo_key(head, 0) };
+	}
+	hop(hot, recent->node);
 	return OUTCOME_OK;
 }
 

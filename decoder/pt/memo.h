@@ -86,6 +86,13 @@ struct memo {
 		memo_ref end;
 	} chunks[2];
 	struct insn_cache insns;
+	/* The nodes that TIPs have led to lately, as keys: one load away, and in the first cache.
+	 */
+	struct recent_target {
+		uint64_t address;
+		uintptr_t code;
+		uint32_t node;
+	} targets[256];
 };
 
 /* A cap of 0 is the usual one. */
