@@ -64,7 +64,10 @@ static bool write_features(struct bt_writer *writer, struct bt_error *error)
 				    error);
 }
 
-/* A TSC tick is a nanosecond of the clock that stamps the records. */
+/*
+ * A TSC tick is a nanosecond of the clock that stamps the records. That is also how a
+ * reader knows a software recording that has lost its features.
+ */
 static bool write_pt_info(struct bt_writer *writer, struct bt_error *error)
 {
 	static const uint64_t values[BT_PERF_PT_INFO_COUNT] = {

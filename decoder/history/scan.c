@@ -162,17 +162,41 @@ static bool has_measured_cycles(const struct scan *scan)
 	return false;
 }
 
-static void summarise(const struct scan *scan)
+/* No processor's TSC is perf's clock itself, tick for nanosecond. The software recorder's is. */
+static bool has_recorders_clock(const struct pt_trace *trace)
+{
+	const struct tsc_conversion *tsc = &trace->clock.tsc;
+
+	return trace->described && !trace->per_cpu && tsc->multiplier == 1 && !tsc->shift &&
+	       !tsc->zero;
+}
+
+/* The CPU's description lies at the end of a file, so a cut leaves only the signs at its start. */
+static void note_origin(const struct scan *scan)
 {
 	const struct pt_trace *trace = &scan->recording->trace;
 	struct bt_summary *summary = &scan->recording->summary;
 	const char *cpu = scan->header->cpu_description;
+
+	if (cpu) {
+		summary->software = starts_with(cpu, BT_PERF_SOFTWARE_CPUDESC);
+		summary->synthetic = strstr(cpu, BT_PERF_SYNTHETIC_CPUDESC);
+	} else if (scan->header->describes_cpu && has_recorders_clock(trace)) {
+		summary->software = !trace->has_cycles;
+		summary->synthetic = trace->has_cycles;
+	}
+	summary->synthetic |= scan->header->events.items->attr.config2 == BT_PERF_SYNTHETIC_CONFIG2;
+}
+
+static void summarise(const struct scan *scan)
+{
+	const struct pt_trace *trace = &scan->recording->trace;
+	struct bt_summary *summary = &scan->recording->summary;
 	const struct bt_stack_entry seen = entry_with(scan->flags_seen);
 
 	summary->arch = scan->header->arch;
-	summary->cpu_name = cpu;
-	summary->software = cpu && starts_with(cpu, BT_PERF_SOFTWARE_CPUDESC);
-	summary->synthetic = cpu && strstr(cpu, BT_PERF_SYNTHETIC_CPUDESC);
+	summary->cpu_name = scan->header->cpu_description;
+	note_origin(scan);
 	summary->has_cycles = has_measured_cycles(scan);
 	summary->has_prediction = seen.predicted || seen.mispredicted;
 	summary->has_speculation = seen.speculation;

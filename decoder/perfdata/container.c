@@ -87,11 +87,6 @@ static struct reader read_section(const struct perf_container *container, struct
 	return reader_slice(container->whole, offset, read_u64(descriptor));
 }
 
-static bool has_feature(const struct bt_perf_file_header *header, unsigned feature)
-{
-	return header->features[feature / 64] >> feature % 64 & 1;
-}
-
 static void read_events(struct perf_container *container, const struct bt_perf_file_header *header)
 {
 	struct reader entries =
@@ -113,7 +108,7 @@ static void read_features(struct perf_container *container,
 	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++) {
 		struct reader data;
 
-		if (!has_feature(header, feature))
+		if (!bt_perf_has_feature(header, feature))
 			continue;
 		data = read_section(container, &descriptors);
 		if (data.failed || descriptors.failed) {
@@ -134,7 +129,8 @@ static void read_file_form(struct perf_container *container, struct region *regi
 
 	memcpy(&header, rest.at, LESSER(rest.left, sizeof(header)));
 	read_events(container, &header);
-	container->has_parts = has_feature(&header, BT_PERF_FEATURE_DIR_FORMAT);
+	container->has_parts = bt_perf_has_feature(&header, BT_PERF_FEATURE_DIR_FORMAT);
+	container->header.describes_cpu = bt_perf_has_feature(&header, BT_PERF_FEATURE_CPUDESC);
 	read_bytes(&rest, header.data.offset);
 	if (!header.data.size || header.data.size > rest.left) {
 		warn(warnings, "%s at offset %#zx; what it holds so far is used, without build ids",
@@ -147,7 +143,7 @@ static void read_file_form(struct perf_container *container, struct region *regi
 	}
 	region->records = read_part(&rest, header.data.size);
 	read_features(container, &header, rest, warnings);
-	container->may_be_compressed = has_feature(&header, BT_PERF_FEATURE_COMPRESSED);
+	container->may_be_compressed = bt_perf_has_feature(&header, BT_PERF_FEATURE_COMPRESSED);
 }
 
 /* Takes over the region's file, whether or not it succeeds. */

@@ -26,6 +26,7 @@ struct perf_header {
 	const char *arch; /* each NULL if unknown */
 	const char *cpu_description;
 	const char *cpu_id;
+	bool describes_cpu; /* or did, before the file was cut */
 	struct core_kind {
 		const char *pmu;
 		const char *cpus; /* "0-7,16" */

@@ -116,11 +116,6 @@ static bool flush(struct bt_writer *writer, size_t threshold, struct bt_error *e
 	return true;
 }
 
-static bool has_feature(const struct bt_writer *writer, size_t feature)
-{
-	return writer->header.features[feature / 64] >> feature % 64 & 1;
-}
-
 static struct bytes *use_feature(struct bt_writer *writer, enum bt_perf_feature feature)
 {
 	writer->header.features[feature / 64] |= UINT64_C(1) << feature % 64;
@@ -298,17 +293,17 @@ static void put_features(struct bt_writer *writer)
 {
 	struct bt_perf_section section = { .offset = position(writer) };
 
-	for (size_t feature = 0; feature < BT_PERF_FEATURE_BITS; feature++)
-		if (has_feature(writer, feature))
+	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++)
+		if (bt_perf_has_feature(&writer->header, feature))
 			section.offset += sizeof(section);
-	for (size_t feature = 0; feature < BT_PERF_FEATURE_BITS; feature++) {
-		if (!has_feature(writer, feature))
+	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++) {
+		if (!bt_perf_has_feature(&writer->header, feature))
 			continue;
 		section.size = writer->features[feature].size;
 		put(&writer->out, &section, sizeof(section));
 		section.offset += section.size;
 	}
-	for (size_t feature = 0; feature < BT_PERF_FEATURE_BITS; feature++)
+	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++)
 		put(&writer->out, writer->features[feature].data, writer->features[feature].size);
 }
 

@@ -3,11 +3,12 @@
  * (attributes, record headers, record types below 64) is in
  * <linux/perf_event.h>; this is what the perf tool adds around it.
  *
- * Types and constants only, so code without a C library can include it.
+ * Code without a C library can include it.
  */
 #ifndef BTPLUG_PERFDATA_H
 #define BTPLUG_PERFDATA_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define BT_PERF_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
@@ -34,6 +35,11 @@ struct bt_perf_file_header {
 	struct bt_perf_section event_types; /* obsolete */
 	uint64_t features[BT_PERF_FEATURE_BITS / 64];
 };
+
+static inline bool bt_perf_has_feature(const struct bt_perf_file_header *header, unsigned feature)
+{
+	return header->features[feature / 64] >> feature % 64 & 1;
+}
 
 /* A string in a feature is a 32-bit size and that many bytes, padded with NULs. */
 enum bt_perf_feature {
@@ -75,6 +81,9 @@ enum bt_perf_feature {
 
 /* Anywhere in the CPUDESC of a recording whose cycles, prediction and speculation are made up. */
 #define BT_PERF_SYNTHETIC_CPUDESC "synthetic timings"
+
+/* Says the same in config2 of the first event, which a file that is cut short still has. */
+#define BT_PERF_SYNTHETIC_CONFIG2 UINT64_C(0x70755f6564616d) /* "made_up" */
 
 enum bt_perf_record_type {
 	BT_PERF_RECORD_HEADER_ATTR = 64,

@@ -86,7 +86,7 @@ static void copy_features(struct derivation *job)
 		struct bt_perf_section section;
 		struct bytes data;
 
-		if (!(header->features[feature / 64] >> feature % 64 & 1))
+		if (!bt_perf_has_feature(header, feature))
 			continue;
 		BYTES_READ(&sections, section);
 		data = perf_reader_section(&job->reader, section);

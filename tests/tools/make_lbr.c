@@ -1,7 +1,7 @@
 /*
  * make_lbr OUT [BRANCH_FILTER]: writes a perf.data of branch stacks, from lines on standard input:
  *
- *   cpudesc TEXT
+ *   cpudesc TEXT             as the first line
  *   event NUMBER             among the names in $EVENTS, from 0; the default is one, "cycles"
  *   thread PID TID CPU COMM
  *   mmap ADDRESS SIZE OFFSET PATH
@@ -12,6 +12,8 @@
  */
 #include "tests/fixture/must.h"
 #include "tests/fixture/perf_builder.h"
+
+#include <support/util.h>
 
 static uint64_t take_number(char **rest, const char *separator)
 {
@@ -87,9 +89,12 @@ int main(int argc, char **argv)
 	struct perf_builder builder;
 	char *line = NULL, *events = getenv("EVENTS");
 	size_t size = 0;
+	bool has_line = getline(&line, &size, stdin) > 0;
 
 	MUST(argc > 1);
 	pb_open(&builder, argv[1]);
+	builder.is_synthetic =
+		has_line && starts_with(line, "cpudesc") && strstr(line, BT_PERF_SYNTHETIC_CPUDESC);
 	if (!events)
 		pb_lbr_event(&builder,
 			     argc > 2 ? strtoull(argv[2], NULL, 0) : PERF_SAMPLE_BRANCH_ANY);
@@ -101,9 +106,10 @@ int main(int argc, char **argv)
 	MUST(bt_writer_add_string(builder.writer, BT_PERF_FEATURE_ARCH, "x86_64", &builder.error));
 	MUST(bt_writer_add_feature(builder.writer, BT_PERF_FEATURE_BRANCH_STACK, NULL, 0,
 				   &builder.error));
-	for (; getline(&line, &size, stdin) > 0; builder.time += 1000) {
+	for (; has_line; has_line = getline(&line, &size, stdin) > 0) {
 		line[strcspn(line, "\n")] = '\0';
 		add_line(&builder, line);
+		builder.time += 1000;
 	}
 	free(line);
 	pb_finish(&builder);
