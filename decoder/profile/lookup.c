@@ -3,6 +3,7 @@
 #include "decoder/profile/profile.h"
 
 #include <btplug/place.h>
+#include <support/spelling.h>
 #include <support/util.h>
 
 #include <ctype.h>
@@ -11,7 +12,6 @@
 
 enum {
 	MAX_NAME = 1024,
-	MAX_COMPARED = 64, /* characters, for near matches */
 	MAX_NEAR = 5,
 	MAX_LISTED = 8,
 };
@@ -108,27 +108,6 @@ static bool place_in_mapping(const struct search *search, uint64_t link_address,
 		}
 	}
 	return false;
-}
-
-static size_t edit_distance(const char *a, const char *b)
-{
-	const size_t length = strnlen(b, MAX_COMPARED);
-	size_t row[MAX_COMPARED + 1];
-
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (size_t i = 0; a[i] && i < MAX_COMPARED; i++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length; j++) {
-			const size_t replaced = diagonal + (tolower((unsigned char)a[i]) !=
-							    tolower((unsigned char)b[j - 1]));
-
-			diagonal = row[j];
-			row[j] = LESSER(replaced, LESSER(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
 }
 
 static void note_if_near(struct search *search, const char *name)
