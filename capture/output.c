@@ -1,5 +1,6 @@
 #include "capture/output.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,6 +8,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <support/util.h>
 
 static bool cannot_write(const char *path, int problem, struct bt_error *error)
 {
@@ -45,6 +48,15 @@ int output_scratch(const struct output_file *output, struct bt_error *error)
 	return inheritable;
 }
 
+bool file_begins_with(const char *path, const void *magic, size_t size)
+{
+	AUTO_CLOSE const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char start[sizeof(uint64_t)];
+
+	return fd >= 0 && pread(fd, start, sizeof(start), 0) >= (ssize_t)size &&
+	       !memcmp(start, magic, size);
+}
+
 bool output_init(struct output_file *output, const char *path, struct bt_error *error)
 {
 	struct stat status;
@@ -57,6 +69,11 @@ bool output_init(struct output_file *output, const char *path, struct bt_error *
 		snprintf(output->path, sizeof(output->path), "%s", path);
 	} else if (!S_ISREG(status.st_mode)) {
 		return bt_fail(error, "cannot write %s: it is not a regular file", path);
+	} else if (file_begins_with(path, ELFMAG, SELFMAG)) {
+		return bt_fail(
+			error,
+			"%s is a binary or a core file, and would be lost; name another file",
+			path);
 	} else if (!realpath(path, output->path)) {
 		return cannot_write(path, errno, error);
 	}

@@ -6,6 +6,7 @@
 #define CAPTURE_OUTPUT_H
 
 #include <limits.h>
+#include <stddef.h>
 
 #include <btplug/error.h>
 
@@ -14,7 +15,11 @@ struct output_file {
 	char draft[PATH_MAX]; /* empty while there is none */
 };
 
-/* Fails unless a regular file can be made at path. Leaves nothing on disk. */
+/* `size` is 8 at most. False if the file cannot be read. */
+bool file_begins_with(const char *path, const void *magic, size_t size);
+
+/* Fails unless a regular file can be made at path, or if an ELF file is there. Leaves nothing on
+ * disk. */
 bool output_init(struct output_file *output, const char *path, struct bt_error *error);
 
 /* A nameless file on the output's disk, for a child to inherit. Returns -1 on failure. */

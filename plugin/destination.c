@@ -2,6 +2,7 @@
 
 #include "capture/output.h"
 
+#include <btplug/perfdata.h>
 #include <support/util.h>
 
 #include <errno.h>
@@ -39,15 +40,18 @@ static bool spares_input(const struct destination *destination, struct bt_error 
 	const struct bt_recording *member;
 	struct bt_binary_status binary;
 	struct stat file;
-	bool is_read = false;
+	bool is_input;
 
 	if (stat(destination->path, &file))
 		return true;
+	is_input =
+		is_file(&file, "/dev/stdin") ||
+		file_begins_with(destination->path, &(uint64_t){ BT_PERF_MAGIC }, sizeof(uint64_t));
 	for (size_t i = 0; (member = bt_recording_member(destination->recording, i)); i++)
-		is_read |= is_file(&file, bt_recording_summary(member)->path);
+		is_input |= is_file(&file, bt_recording_summary(member)->path);
 	for (size_t i = 0; bt_recording_binary(destination->recording, i, &binary); i++)
-		is_read |= is_file(&file, binary.path ? binary.path : binary.recorded_path);
-	return !is_read ||
+		is_input |= is_file(&file, binary.path ? binary.path : binary.recorded_path);
+	return !is_input ||
 	       bt_fail(error, "%s is a recording or its code, and would be lost; name another file",
 		       destination->path);
 }

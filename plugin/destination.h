@@ -10,7 +10,10 @@
 
 struct destination;
 
-/* Refuses a file that the recording is read from. A debugger does not wait for a pipe's reader. */
+/*
+ * Refuses any perf.data or ELF file, and whatever else the recording is read from.
+ * A debugger does not wait for a pipe's reader.
+ */
 struct destination *destination_open(const char *path, const struct bt_recording *recording,
 				     bool in_debugger, struct bt_error *error);
 bool destination_write(struct destination *destination, const char *bytes, size_t size,

@@ -58,12 +58,19 @@ test_the_file_is_like_any_other() {
 test_no_input_is_written_over() {
 	local file
 	record_known -O0
-	for file in perf.data known_counts; do
+	cp perf.data other.data
+	cp known_counts other
+	for file in perf.data known_counts other.data other; do
 		cp $file before
 		expect_status 1 "$BTPLUG" export --format folded -o $file
 		expect_match err 'would be lost'
 		expect_same $file before
 	done
+	echo '0x10/0x20/P/-/-/3' | tee stacks >before
+	# shellcheck disable=SC2094 # the mistake under test
+	expect_status 1 "$BTPLUG" export --format html -i - -o stacks <stacks
+	expect_match err 'would be lost'
+	expect_same stacks before
 }
 
 # expect_refusal STATUS REGEX OPTIONS...

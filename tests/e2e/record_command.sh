@@ -156,4 +156,12 @@ test_child_that_outlives_the_command() {
 	expect_eq "$(cat gone)" alive
 }
 
+test_a_program_is_not_replaced_by_its_recording() {
+	compile_steps
+	cp steps before
+	expect_status 1 "$BTPLUG" record -o steps -- ./steps
+	expect_match err 'steps is a binary or a core file, and would be lost'
+	expect_same steps before
+}
+
 run_tests
