@@ -41,7 +41,9 @@ struct spool_header {
 	bool lacks_xml;
 	uint64_t capacity; /* for the chunks, in bytes */
 	_Atomic uint64_t stops;
-	_Atomic uint64_t written; /* bytes of packets, with those that were dropped */
+	_Atomic int32_t stop_signal;  /* that the last stop was for, or 0 */
+	_Atomic bool stop_is_in_call; /* of a function by the debugger, which is no history */
+	_Atomic uint64_t written;     /* bytes of packets, with those that were dropped */
 	_Atomic bool has_dropped;
 };
 

@@ -2,8 +2,6 @@
 
 #include <support/util.h>
 
-#include <signal.h>
-
 static const char program_heading[] = "Local exec file:\n\t`";
 
 void ask_output(const struct call *call, const char *command, struct text *answer)
@@ -61,22 +59,6 @@ int32_t ask_thread(const struct call *call)
 	return BT_NO_ID;
 }
 
-int ask_signal(const struct call *call)
-{
-	static const char before[] = "signal SIG";
-	AUTO_FREE struct text shown = { 0 };
-	const char *name;
-
-	if (ask_value(call, "$_thread"))
-		ask_output(call, "info program", &shown);
-	name = strstr(text_string(&shown), before);
-	for (int signal = 1; name && signal < SIGRTMIN; signal++)
-		if (sigabbrev_np(signal) &&
-		    starts_with(name + strlen(before), sigabbrev_np(signal)))
-			return signal;
-	return name ? SIGRTMIN : 0;
-}
-
 static void add_path(struct text *path, const char *start, const char *end)
 {
 	static const char remote[] = "target:";
@@ -126,4 +108,17 @@ bool target_next_section(const char *target, const char **cursor, struct section
 		if (read_section(target, ++*cursor, section))
 			return true;
 	return false;
+}
+
+bool target_offer_files(struct bt_recording *recording, const char *target)
+{
+	struct section section = { 0 };
+	bool taken = false;
+
+	for (const char *cursor = NULL; target_next_section(target, &cursor, &section);)
+		if (!strcmp(text_string(&section.name), ".text"))
+			taken |= bt_recording_offer(recording, text_string(&section.path));
+	text_free(&section.name);
+	text_free(&section.path);
+	return taken;
 }

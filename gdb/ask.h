@@ -19,9 +19,6 @@ void ask_setting(const struct call *call, const char *name, struct text *value);
 /* The kernel's id of the selected thread; BT_NO_ID if there is none, or it is a replay's. */
 int32_t ask_thread(const struct call *call);
 
-/* The signal that has stopped the selected thread, other than a breakpoint's or a step's; or 0. */
-int ask_signal(const struct call *call);
-
 /* These read the output of "info target". */
 
 /* Nothing if GDB has no program. */
@@ -36,5 +33,8 @@ struct section {
 
 /* `cursor` begins as NULL. A section begins as zeroes, and its texts are to be freed. */
 bool target_next_section(const char *target, const char **cursor, struct section *section);
+
+/* As bt_recording_offer, for the program and each library. */
+bool target_offer_files(struct bt_recording *recording, const char *target);
 
 #endif

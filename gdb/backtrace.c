@@ -133,7 +133,9 @@ static bool find_stray_return(struct bt_index *index, struct bt_position *at, st
 
 static bool has_crashed(const struct call *call)
 {
-	const int signal = ask_signal(call);
+	const struct debuggee *debuggee = call->session->live.debuggee;
+	const uint64_t signal = debuggee ? (uint64_t)debuggee->spool.header->stop_signal
+					 : ask_value(call, "$_siginfo.si_signo");
 
 	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGABRT ||
 	       signal == SIGFPE;
@@ -212,6 +214,23 @@ static enum status list_frames(const struct call *call, struct bt_position at, b
 	return STATUS_OK;
 }
 
+/* What makes the chain less than that of the thread now. */
+static void tell_doubts(const struct call *call, struct bt_position at, bool has_fault)
+{
+	struct bt_index *index = call->session->index;
+	const struct bt_item run = bt_index_point(index, at).run;
+
+	if (bt_item_has(&run, BT_UNCOUNTED_LOOP))
+		host_tell(
+			call->host,
+			"the history ends in a loop or recursion of direct branches, and PT does not say how often it ran.");
+	else if (!has_fault && !session_is_replaying(call->session) && run.kind == BT_KIND_END &&
+		 at.item + 1 < bt_index_items(index, at.thread))
+		host_tell(
+			call->host,
+			"the history ends in a gap, and this is the chain from before that; btrace-info says why.");
+}
+
 static enum status run_backtrace(struct call *call)
 {
 	const bool all = call_take_flag(call, "--all");
@@ -222,6 +241,7 @@ static enum status run_backtrace(struct call *call)
 	if (status != STATUS_OK)
 		return status;
 	find_fault(call, &at, &line);
+	tell_doubts(call, at, line.bytes.count);
 	return !line.bytes.count || say(call, &line) ? list_frames(call, at, all) : STATUS_OK;
 }
 

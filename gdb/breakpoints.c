@@ -81,9 +81,7 @@ bool breakpoints_ask(const struct call *call, breakpoint_list *list)
 	bool ok = true, is_foreign = false;
 	char *rest;
 
-	/* Under MI the table would otherwise go out as a result record. */
-	ask_output(call, "with print address on -- interpreter-exec console \"info breakpoints\"",
-		   &shown);
+	ask_output(call, "with print address on -- info breakpoints", &shown);
 	rest = *text_string(&shown) ? shown.bytes.items : NULL;
 	for (const char *line; ok && (line = strsep(&rest, "\n"));) {
 		if (isdigit((unsigned char)*line) && !is_foreign)

@@ -97,20 +97,41 @@ static struct bt_recording *sibling_of(struct session *session)
 	return NULL;
 }
 
-static struct bt_recording *take_snapshot(const struct call *call, uint64_t bytes, bool *whole)
+static struct bt_recording *open_live(struct session *session, uint64_t bytes, bool *whole,
+				      struct bt_error *error)
 {
-	const struct bt_open_options options = { .sibling = sibling_of(call->session),
+	const struct bt_open_options options = { .sibling = sibling_of(session),
 						 .name = "the live history" };
 	AUTO_CLOSE const int fd = memfd_create("btplug-history", MFD_CLOEXEC);
-	struct bt_recording *recording = NULL;
-	struct bt_error error;
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if (fd < 0)
-		bt_fail(&error, "cannot read the live history: %s", strerror(errno));
-	else if (live_write(&call->session->live, bytes, fd, whole, &error))
-		recording = bt_recording_open(path, &options, &error);
+		bt_fail(error, "cannot read the live history: %s", strerror(errno));
+	return fd >= 0 && live_write(&session->live, bytes, fd, whole, error)
+		       ? bt_recording_open(path, &options, error)
+		       : NULL;
+}
+
+/* Asking for a binary maps it, for as long as the live history lasts. */
+void histories_hold_files(struct session *session, const char *target)
+{
+	struct bt_error ignored;
+	bool whole;
+	struct bt_recording *tail = open_live(session, 1, &whole, &ignored);
+
+	if (!tail)
+		return;
+	target_offer_files(tail, target);
+	bt_recording_close(session->tail);
+	session->tail = tail;
+}
+
+static struct bt_recording *take_snapshot(const struct call *call, uint64_t bytes, bool *whole)
+{
+	struct bt_error error;
+	struct bt_recording *recording = open_live(call->session, bytes, whole, &error);
+
 	if (recording && bt_recording_summary(recording)->source == BT_SOURCE_NONE) {
 		bt_recording_close(recording);
 		recording = NULL;

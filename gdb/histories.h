@@ -36,6 +36,10 @@ void histories_outdate(struct session *session, struct history *history);
  */
 const struct bt_recording *histories_tail(const struct call *call, uint64_t bytes, bool *whole);
 
+/* Keeps the live history's files that the output of "info target" names, should they be built anew.
+ */
+void histories_hold_files(struct session *session, const char *target);
+
 /* The selected thread if it is one of the live history's; else BT_NO_ID. */
 int32_t histories_live_thread(const struct call *call);
 

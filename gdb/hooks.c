@@ -18,16 +18,23 @@
 #define UNLOCK IN_REPLAY("_btplug-unlock\n")
 #define DISCONNECTED IN_REPLAY("_btplug-disconnected\n")
 #define LEAVE IN_REPLAY("btrace-leave\n")
+#define TIDY "if $_btplug_spare\n_btplug-tidy\nend\n"
 #define CATCH "if $_btplug_catchpoint\n_btplug-catch\nend\n"
 /* Hooks run in the frame's language, and not every one has == or !. */
 #define UNLESS(condition, lines) "if " condition "\nelse\n" lines "end\n"
 #define ENDED UNLESS("$_btplug_live - $_inferior", UNLESS("$_thread", "_btplug-ended\n"))
 
+/* GDB 13 would look for the thread of the last stop, which has gone with the replay, and crash. */
+#define NO_LAST_STOP                                                                               \
+	"if $_btplug_left * ($_gdb_major < 0xe)\ninfo address btplug: the last stop was in a replay\nend\n"
+#define STOPPED "if $_btplug_left\n" IN_C("set $_btplug_left = 0x0\n") "end\n"
+
 static const struct {
 	const char *name;
 	const char *lines;
 } hooks[] = {
-	{ "hook-stop", IN_REPLAY("_btplug-stop\n") REMOVE_SPARE ENDED },
+	{ "hook-stop", IN_REPLAY("_btplug-stop\n") STOPPED ENDED },
+	{ "info hook-program", NO_LAST_STOP },
 	{ "hookpost-commands", "_btplug-commands\n" },
 	{ "hookpost-delete", CATCH },
 	{ "hookpost-disable", CATCH },
@@ -37,8 +44,12 @@ static const struct {
 	{ "hook-reverse-nexti", ENTER },
 	{ "hook-reverse-continue", ENTER },
 	{ "hook-reverse-finish", ENTER FINISH },
-	{ "hook-stepi", BY_INSTRUCTION },
-	{ "hook-finish", FINISH IN_REPLAY("_btplug-return\n") },
+	{ "hook-continue", TIDY },
+	{ "hook-step", TIDY },
+	{ "hook-next", TIDY },
+	{ "hook-nexti", TIDY },
+	{ "hook-stepi", TIDY BY_INSTRUCTION },
+	{ "hook-finish", TIDY FINISH IN_REPLAY("_btplug-return\n") },
 	{ "hookpost-inferior", IN_REPLAY("_btplug-switched\n") },
 	{ "hook-detach", UNLOCK },
 	{ "hook-disconnect", UNLOCK },

@@ -41,22 +41,9 @@ static const char *absolute(const char *path, char buffer[PATH_MAX])
 	return path && realpath(path, buffer) ? buffer : path;
 }
 
-static bool offer_files(struct bt_recording *recording, const char *target)
-{
-	struct section section = { 0 };
-	bool taken = false;
-
-	for (const char *cursor = NULL; target_next_section(target, &cursor, &section);)
-		if (!strcmp(text_string(&section.name), ".text"))
-			taken |= bt_recording_offer(recording, text_string(&section.path));
-	text_free(&section.name);
-	text_free(&section.path);
-	return taken;
-}
-
 void load_offer_files(struct session *session, struct history *history, const char *target)
 {
-	if (!session_is_replaying(session) && offer_files(history->recording, target))
+	if (!session_is_replaying(session) && target_offer_files(history->recording, target))
 		histories_outdate(session, history);
 }
 
@@ -76,7 +63,7 @@ static enum status open_for(struct call *call, struct request *request)
 	request->open.symfs = NULL;
 	if (!recording)
 		return STATUS_UNUSABLE;
-	offer_files(recording, text_string(&target));
+	target_offer_files(recording, text_string(&target));
 	travel_leave(call);
 	hooks_request(call);
 	histories_load(session, recording);

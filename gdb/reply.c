@@ -2,6 +2,9 @@
 
 #include "gdb/unnamed.h"
 
+#include <termios.h>
+#include <unistd.h>
+
 enum {
 	PIECE_MS = 100,
 	PIECE_SIZE = 64 << 10,
@@ -24,6 +27,8 @@ static void add_echo(struct text *script, const char *line, size_t size)
 
 static bool send_piece(struct reply *reply, enum verdict verdict)
 {
+	if (reply->script.bytes.count || verdict != VERDICT_PENDING)
+		console_erase_progress(&reply->console);
 	if (reply->next == MESSAGE_MORE)
 		reply->next = mailbox_reply(reply->mailbox, &reply->script, verdict);
 	text_clear(&reply->script);
@@ -59,12 +64,21 @@ static void tell(void *context, const char *line)
 	write_lines(context, "\n", 1);
 }
 
+/* The TUI draws the screen itself, and keeps the terminal raw meanwhile. */
+static bool takes_progress(const struct console *console)
+{
+	struct termios modes;
+
+	return console->host.progress && !tcgetattr(STDERR_FILENO, &modes) &&
+	       (modes.c_lflag & ICANON);
+}
+
 static bool keep_in_touch(void *context, uint64_t done, uint64_t total)
 {
 	struct reply *reply = context;
 
-	(void)done;
-	(void)total;
+	if (milliseconds_now() >= reply->due && takes_progress(&reply->console))
+		reply->console.host.progress(reply->console.host.context, done, total);
 	return milliseconds_now() < reply->due ? reply->next == MESSAGE_MORE
 					       : send_piece(reply, VERDICT_PENDING);
 }
@@ -77,6 +91,7 @@ void reply_begin(struct reply *reply, struct mailbox *mailbox)
 		.due = milliseconds_now() + PIECE_MS,
 		.next = MESSAGE_MORE,
 	};
+	console_init(&reply->console, reply->host.prefix);
 }
 
 enum message reply_end(struct reply *reply, enum status status)

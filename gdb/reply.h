@@ -11,6 +11,7 @@
 
 struct reply {
 	struct host host;
+	struct console console; /* only for its progress */
 	struct mailbox *mailbox;
 	struct text script;
 	struct text sequel; /* GDB commands to run after a success; no name may go into them */

@@ -56,6 +56,7 @@ static const struct command *command_at(size_t index)
 		&save_command,        &buffer_command,       &live_command,
 		&break_command,       &annotate_new_command, &commands_hook,
 		&hit_command,         &breakpoints_command,  &catch_hook,
+		&tidy_hook,
 	};
 
 	return index < COUNT_OF(commands) ? commands[index] : NULL;
@@ -82,7 +83,8 @@ void session_define_commands(const struct mailbox *mailbox, struct text *script)
 {
 	/* Those that scripts may read before any has set them. */
 	static const char *const variables[] = { "inferior", "live",  "catchpoint",
-						 "is_home",  "spare", "holds_stepping" };
+						 "is_home",  "spare", "holds_stepping",
+						 "left" };
 	AUTO_FREE struct text help = { 0 };
 	AUTO_FREE struct text name = { 0 };
 	const struct command *command;
@@ -106,7 +108,6 @@ void session_define_commands(const struct mailbox *mailbox, struct text *script)
 		define(mailbox, command, script);
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		text_printf(script, "set $_btplug_%s = 0\n", variables[i]);
-	annotations_define(script);
 	mailbox_script_support(mailbox, script);
 }
 
@@ -285,6 +286,7 @@ void session_free(struct session *session)
 	histories_free(session);
 	vec_free(&session->annotations);
 	text_free(&session->given_program);
+	text_free(&session->displays);
 	wire_close(&session->stub.wire);
 	close_descriptor(&session->markers);
 	text_free(&session->listed.words);

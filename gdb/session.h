@@ -49,6 +49,8 @@ struct session {
 	struct text given_program; /* the one that GDB has from the stub, and not from the user */
 	int markers;               /* see markers.h; or -1 */
 
+	struct text displays; /* lines that bring them back after the replay */
+
 	bool has_hooks;
 	bool entered;  /* GDB has the replay's settings, connected or not */
 	bool unlocked; /* but for scheduler-locking */

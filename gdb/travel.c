@@ -5,10 +5,15 @@
 #include "gdb/histories.h"
 #include "gdb/replay/markers.h"
 
+#include <btplug/counterpart.h>
 #include <support/util.h>
 
 #include <errno.h>
 #include <inttypes.h>
+
+/* GDB holds on to an inferior while it reports a stop there, so that one is removed later. */
+#define REMOVE_SPARE                                                                               \
+	"if $_btplug_spare\nremove-inferiors $_btplug_spare\nset $_btplug_spare = 0x0\nend\n"
 
 /* What a replay changes while it lasts. */
 static const struct {
@@ -81,13 +86,12 @@ void travel_unlock(const struct call *call)
  */
 static void catch_end(struct text *sequel)
 {
-	text_add(
-		sequel,
-		"set $_btplug_bpnum = $bpnum\n"
-		"pipe catch signal SIGLOST | cat >/dev/null\n"
-		"set $_btplug_catchpoint = $bpnum\n"
-		"set $bpnum = $_btplug_bpnum\n" QUIETLY_IN_C(
-			"condition $_btplug_catchpoint $_btplug_is_home = 0x1") "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
+	text_add(sequel, "set $_btplug_bpnum = $bpnum\n"
+			 "pipe catch signal SIGLOST | cat >/dev/null\n"
+			 "set $_btplug_catchpoint = $bpnum\n"
+			 "set $bpnum = $_btplug_bpnum\n");
+	text_add(sequel, QUIETLY_IN_C("condition $_btplug_catchpoint $_btplug_is_home = 0x1"));
+	text_add(sequel, "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
 }
 
 static void stop_catching(struct text *sequel)
@@ -109,10 +113,16 @@ static enum status catch_again(struct call *call)
 	return STATUS_OK;
 }
 
-const struct command catch_hook = {
-	"_btplug-catch", catch_again,
-	.input = "interpreter-exec console \"info breakpoints $_btplug_catchpoint\""
-};
+const struct command catch_hook = { "_btplug-catch", catch_again,
+				    .input = "info breakpoints $_btplug_catchpoint" };
+
+void travel_set_reverse_packets(struct text *sequel, const char *value)
+{
+	text_printf(sequel,
+		    "pipe set remote reverse-step-packet %s | cat >/dev/null\n"
+		    "pipe set remote reverse-continue-packet %s | cat >/dev/null\n",
+		    value, value);
+}
 
 void travel_leave(const struct call *call)
 {
@@ -150,13 +160,15 @@ void travel_leave(const struct call *call)
 		    "set $_btplug_spare = $_btplug_inferior\n"
 		    "set $_btplug_inferior = 0x0\n"
 		    "if $_btplug_thread\n"
-		    "pipe inferior $_btplug_back | sed -n /Switching.to.inferior/p\n"
+		    "pipe inferior $_btplug_back | cat >/dev/null\n"
+		    "printf \"[Switching to inferior %%d]\\n\", $_inferior\n"
 		    "thread $_btplug_thread\n"
 		    "else\n"
 		    "inferior $_btplug_back\n"
 		    "end\n"
 		    "if $_btplug_is_home == 0x0\n" REMOVE_SPARE "end\n"
 		    "set $_btplug_is_home = 0x0\n"
+		    "set $_btplug_left = 0x1\n"
 		    "else\n"
 		    "set $_btplug_inferior = 0x0\n"
 		    "remove-symbol-file -a 0x%" PRIx64 "\n"
@@ -165,6 +177,10 @@ void travel_leave(const struct call *call)
 		    "end\n"
 		    "end\n",
 		    MARKERS_ADDRESS);
+	if (session->stub.is_beside_vgdb)
+		travel_set_reverse_packets(sequel, "off");
+	text_add(sequel, text_string(&session->displays));
+	text_clear(&session->displays);
 }
 
 void travel_catch_up(const struct call *call)
@@ -184,6 +200,7 @@ static bool can_replay(const struct call *call, struct bt_position position)
 {
 	const struct bt_point point = bt_index_point(call->session->index, position);
 	struct bt_module program;
+	struct bt_place place;
 
 	if (!find_program(point.space, &program))
 		host_tell(
@@ -191,6 +208,11 @@ static bool can_replay(const struct call *call, struct bt_position position)
 			"a replay needs the program's own file, which was not found for %s; btrace-info "
 			"lists what is missing. Put it in a folder and pass --symfs FOLDER to btrace-load.",
 			point.comm ? point.comm : "this thread");
+	else if (call->session->shows_live &&
+		 !bt_counterpart(call->session->recording, program.path, ".text", 0, &place))
+		host_tell(call->host,
+			  "%s has been built anew since it ran, and a replay needs the old file",
+			  program.path);
 	else if (!program.is_x86_64)
 		host_tell(call->host, "%s is no x86-64 program, and only those can be replayed",
 			  program.path);
@@ -248,36 +270,82 @@ static void keep_enabled(const struct call *call, struct text *script)
 	breakpoints_free(&list);
 }
 
+/* GDB forgets its displays whenever it reads or drops a program. Each is listed as "1:   y  /x
+ * total". */
+static void keep_displays(const struct call *call)
+{
+	static const char mark[] = ":   y  ";
+	struct text *script = &call->session->displays;
+	AUTO_FREE struct text shown = { 0 };
+
+	ask_output(call, "info display", &shown);
+	text_clear(script);
+	for (const char *line = text_string(&shown); (line = strstr(line, mark));) {
+		const char *remark;
+		size_t length;
+
+		line += strlen(mark);
+		length = strcspn(line, "\n");
+		remark = memmem(line, length, " (cannot be", strlen(" (cannot be"));
+		if (!remark)
+			text_printf(script, "if $_thread\nframe apply 1 -q -s display %.*s\nend\n",
+				    (int)length, line);
+	}
+}
+
+/*
+ * After a stop by a signal, GDB takes the first stop of a connection for one too. A live
+ * history often ends in one, so there the place is shown apart.
+ */
+static void connect_to_stub(const struct session *session, struct text *sequel)
+{
+	text_printf(sequel, "pipe add-symbol-file /proc/self/fd/%d | cat >/dev/null\n",
+		    session->markers);
+	if (session->shows_live)
+		text_printf(sequel, "pipe target remote /proc/self/fd/%d | cat >/dev/null\nframe\n",
+			    session->stub.wire.name);
+	else
+		text_printf(sequel, "target remote /proc/self/fd/%d\n", session->stub.wire.name);
+}
+
+static enum status remove_spare(struct call *call)
+{
+	keep_displays(call);
+	text_add(&call->reply->sequel, REMOVE_SPARE);
+	text_add(&call->reply->sequel, text_string(&call->session->displays));
+	return STATUS_OK;
+}
+
+const struct command tidy_hook = { .name = "_btplug-tidy", .run = remove_spare };
+
 static enum status run_connect(struct call *call)
 {
 	struct session *session = call->session;
 	struct text *sequel = &call->reply->sequel;
 	AUTO_FREE struct text enabling = { 0 };
-	bool has_signal;
+	bool is_live;
 
 	if (!session->stub.next.selected || session->entered)
 		return STATUS_USAGE;
-	/* After a stop by a signal, GDB takes the first stop of a connection for one too. */
-	has_signal = ask_signal(call) != 0;
 	keep_enabled(call, &enabling);
-	session->stub.leads_home = session->shows_live && histories_live_thread(call) != BT_NO_ID;
+	keep_displays(call);
+	is_live = histories_live_thread(call) != BT_NO_ID;
 	if (reply_is_abandoned(call->reply))
 		return STATUS_UNUSABLE;
+	session->stub.leads_home = session->shows_live && is_live;
 	session->entered = true;
 	text_add(sequel, REMOVE_SPARE);
 	choose_inferior(call);
+	if (session->stub.is_beside_vgdb)
+		travel_set_reverse_packets(sequel, "auto");
+	session->stub.is_beside_vgdb = is_live && session->live.debuggee;
 	save_setting(sequel, "scheduler-locking", COUNT_OF(settings));
 	for (size_t i = 0; i < COUNT_OF(settings); i++) {
 		save_setting(sequel, settings[i].name, i);
 		text_printf(sequel, "set %s %s\n", settings[i].name, settings[i].value);
 	}
-	text_printf(sequel,
-		    "pipe add-symbol-file /proc/self/fd/%d | cat >/dev/null\n"
-		    "%starget remote /proc/self/fd/%d%s\n"
-		    "%s",
-		    session->markers, has_signal ? "pipe " : "", session->stub.wire.name,
-		    has_signal ? " | sed '/^$/d; /received signal SIGTRAP/d'" : "",
-		    text_string(&enabling));
+	connect_to_stub(session, sequel);
+	text_add(sequel, text_string(&enabling));
 	lock(call);
 	if (session->stub.leads_home)
 		catch_end(sequel);

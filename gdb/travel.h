@@ -7,13 +7,7 @@
 
 #include "gdb/session.h"
 
-/* GDB holds on to an inferior while it reports a stop there, so that one is removed later, by these
- * lines. */
-#define REMOVE_SPARE                                                                               \
-	"if $_btplug_spare\nremove-inferiors $_btplug_spare\n" IN_C(                               \
-		"set $_btplug_spare = 0x0\n") "end\n"
-
-extern const struct command connect_command, catch_hook;
+extern const struct command connect_command, catch_hook, tidy_hook;
 
 /* Enters a replay if need be, also one of another process. */
 enum status travel_to(const struct call *call, struct bt_position position);
@@ -23,6 +17,9 @@ void travel_select(struct text *sequel);
 
 /* These do nothing outside a replay. */
 void travel_leave(const struct call *call);
+
+/* GDB 13 takes what the stub can do to hold for vgdb too, and would hang. "off" or "auto". */
+void travel_set_reverse_packets(struct text *sequel, const char *value);
 
 /* Gives back the settings that only a connected GDB accepts, before it disconnects by itself. */
 void travel_unlock(const struct call *call);

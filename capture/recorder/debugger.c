@@ -48,21 +48,21 @@ void debugger_init(void)
  * All that GDB sends to a running program is a Ctrl-C. The gdbserver would report that as
  * a trap, or as the breakpoint that it coincides with, and GDB might just go on.
  */
-static void report_interrupt(void)
+static int32_t stop_signal(void)
 {
 	vki_siginfo_t signal;
 
 	gdbserver_pending_signal_to_report(&signal);
 	if (!signal.si_signo && remote_connected() && remote_desc_activity("btplug") == 1)
 		gdbserver_signal_encountered(&(vki_siginfo_t){ .si_signo = VKI_SIGINT });
+	return signal.si_signo;
 }
 
 /* It talks to GDB for as long as the program is stopped. */
 void __wrap_server_main(void)
 {
-	report_interrupt();
 	threads_show();
-	spool_count_stop();
+	spool_note_stop(stop_signal(), threads_is_in_call());
 	__real_server_main();
 	threads_follow_debugger();
 	if (is_watching == watch_is_needed())

@@ -91,8 +91,10 @@ bool spool_debugger_lacks_xml(void)
 	return header->lacks_xml;
 }
 
-void spool_count_stop(void)
+void spool_note_stop(int32_t signal, bool is_in_call)
 {
+	header->stop_signal = signal;
+	header->stop_is_in_call = is_in_call;
 	header->stops++;
 }
 

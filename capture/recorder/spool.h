@@ -25,7 +25,7 @@ void spool_open(void);
 /* The pid of the debugger that the program runs under, or 0. */
 int32_t spool_debugger(void);
 bool spool_debugger_lacks_xml(void);
-void spool_count_stop(void);
+void spool_note_stop(int32_t signal, bool is_in_call);
 
 /* In the child of a fork, which counts as a process of its own. */
 void spool_forked(void);

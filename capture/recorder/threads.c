@@ -83,6 +83,11 @@ void threads_show(void)
 	thread->stream.sink = sink;
 }
 
+bool threads_is_in_call(void)
+{
+	return running != VG_INVALID_THREADID && threads[running]->caller_sp;
+}
+
 /* GDB makes a function return to a breakpoint on the stack. */
 static bool is_called_by_debugger(ThreadId id)
 {

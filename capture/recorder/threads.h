@@ -17,6 +17,9 @@ void threads_pause(void);
 /* For a debugger that stops the program: makes the trace reach the very instruction. */
 void threads_show(void);
 
+/* Whether the thread that last ran is in a function that the debugger has called. */
+bool threads_is_in_call(void);
+
 /* When it lets the program go on: takes account of threads that it has moved. */
 void threads_follow_debugger(void);
 

@@ -12,15 +12,8 @@
 
 #include <inttypes.h>
 
-#define CONTINUE "_btplug-continue"
-
-/* In a replay it could be the wrong direction. */
-void annotations_define(struct text *script)
-{
-	text_add(script,
-		 "define " CONTINUE "\nif $_inferior - $_btplug_inferior\ncontinue\nend\nend\n"
-		 "document " CONTINUE "\n" INTERNAL_HELP "end\n");
-}
+/* In a replay it could be the wrong direction. A command of ours would wait for the next stop. */
+#define CONTINUE "if $_inferior - $_btplug_inferior\ncontinue\nend\n"
 
 bool take_way_length(const struct call *call, size_t *next, uint32_t *length)
 {
@@ -62,10 +55,15 @@ static void write_commands(struct text *script, struct breakpoint *breakpoint,
 		text_printf(script, "%s\n", hit_command.name);
 	else if (annotation)
 		text_printf(script, "%s -n %" PRIu32 "\n", hit_command.name, annotation->branches);
-	for (; *line; line = next_line(line))
-		if (!is_line(line, hit_command.name) && !is_line(line, CONTINUE))
-			text_add_bytes(script, line, (size_t)(next_line(line) - line));
-	text_add(script, annotation && annotation->continues ? CONTINUE "\nend\n" : "end\n");
+	while (*line) {
+		const char *next =
+			starts_with(line, CONTINUE) ? line + strlen(CONTINUE) : next_line(line);
+
+		if (!is_line(line, hit_command.name) && !starts_with(line, CONTINUE))
+			text_add_bytes(script, line, (size_t)(next - line));
+		line = next;
+	}
+	text_add(script, annotation && annotation->continues ? CONTINUE "end\n" : "end\n");
 }
 
 /* Without an annotation, takes it away. */

@@ -8,12 +8,14 @@ struct update {
 	bool is_short; /* of memory */
 };
 
-struct watch *arrivals_watch(struct arrivals *arrivals, uint64_t address, uint32_t length)
+struct watch *arrivals_watch(struct arrivals *arrivals, const struct bt_place *place,
+			     uint32_t length)
 {
 	vec_each(watch, &arrivals->watches)
-		if (watch->address == address && watch->length == length)
+		if (watch->place.address == place->address &&
+		    watch->place.binary == place->binary && watch->length == length)
 			return watch;
-	return vec_push(&arrivals->watches, (struct watch){ .address = address, .length = length })
+	return vec_push(&arrivals->watches, (struct watch){ .place = *place, .length = length })
 		       ? vec_last(&arrivals->watches)
 		       : NULL;
 }
@@ -65,8 +67,8 @@ static bool take_item(struct watch *watch, struct lookout *lookout, const struct
 	}
 	lookout->since.insns += item->insns;
 	lookout->since.cycles += item->cycles;
-	if (bt_item_has(item, BT_HAS_START) &&
-	    watch->address - item->start < item->from + item->size - item->start)
+	if (lookout->holds_place && bt_item_has(item, BT_HAS_START) &&
+	    watch->place.address - item->start < item->from + item->size - item->start)
 		ok = ways_add(&watch->ways, watch_way(watch, lookout), 1);
 	if (bt_item_has(item, BT_HAS_TO))
 		lookout->trail[lookout->branches++ % MAX_WAY_BRANCHES] =
@@ -98,6 +100,8 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct update *update = context;
 	struct watch *watch = update->watch;
+	const bool holds_place =
+		bt_place_at(batch->space, watch->place.address).binary == watch->place.binary;
 	struct lookout *lookout = find_lookout(watch, batch->thread->tid);
 	bool ok =
 		lookout || vec_push(&watch->threads, (struct lookout){ .tid = batch->thread->tid });
@@ -110,6 +114,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 			ok = take_item(watch, lookout, &lookout->open);
 		lookout->has_open = false;
 		lookout->space = batch->space;
+		lookout->holds_place = holds_place;
 		if (!is_new(lookout, item))
 			continue;
 		lookout->has_open = item->type == BT_ITEM_RUN && !bt_item_has(item, BT_HAS_TO);
@@ -152,8 +157,8 @@ struct lookout *watch_arriving(const struct watch *watch, int32_t tid)
 {
 	struct lookout *lookout = find_lookout(watch, tid);
 
-	return lookout && lookout->has_open && lookout->open.from == watch->address ? lookout
-										    : NULL;
+	return lookout && lookout->has_open && lookout->open.from == watch->place.address ? lookout
+											  : NULL;
 }
 
 struct effort lookout_hit(struct lookout *lookout)
@@ -161,6 +166,10 @@ struct effort lookout_hit(struct lookout *lookout)
 	const struct effort effort = { lookout->since.insns + lookout->open.insns,
 				       lookout->since.cycles + lookout->open.cycles };
 
+	/* Another breakpoint at the same place, or the same hit asked for again. */
+	if (lookout->has_hit && !effort.insns)
+		return lookout->last;
+	lookout->last = effort;
 	/* The open run will be added whole. */
 	lookout->since = (struct effort){ -(uint64_t)lookout->open.insns, -lookout->open.cycles };
 	lookout->has_hit = true;

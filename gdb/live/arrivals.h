@@ -8,6 +8,7 @@
 #include "gdb/live/ways.h"
 
 #include <btplug/history.h>
+#include <btplug/place.h>
 #include <support/vec.h>
 
 struct effort {
@@ -27,8 +28,10 @@ struct lookout {
 	struct taken_branch trail[MAX_WAY_BRANCHES]; /* a ring */
 	uint64_t branches;   /* ever put in it, since history last broke off */
 	struct effort since; /* the last hit, without `open` */
+	struct effort last;  /* from the hit before that one */
 	bool has_hit;
-	bool has_gap; /* since then */
+	bool has_gap;     /* since then */
+	bool holds_place; /* its space does, and not another library at that address */
 
 	/* The last run may yet grow, so it is read again next time. */
 	bool has_open;
@@ -43,8 +46,8 @@ struct lookout {
 };
 
 struct watch {
-	uint64_t address;
-	uint32_t length;  /* of a way */
+	struct bt_place place; /* its space is not kept */
+	uint32_t length;       /* of a way */
 	uint64_t size;    /* of the history at the last update, for the owner; 0 before the first */
 	struct ways ways; /* without an arrival that is just being made */
 	VEC(struct lookout) threads;
@@ -56,7 +59,8 @@ struct arrivals {
 };
 
 /* Valid until the next call. NULL if memory is short. */
-struct watch *arrivals_watch(struct arrivals *arrivals, uint64_t address, uint32_t length);
+struct watch *arrivals_watch(struct arrivals *arrivals, const struct bt_place *place,
+			     uint32_t length);
 void arrivals_free(struct arrivals *arrivals);
 
 /* The recording is to begin before the end of the last, if it can. Of the walk, `progress` counts.

@@ -30,9 +30,6 @@ enum {
 	"eval \"set displaced-stepping %s\", $_btplug_stepping\n"                                  \
 	"set $_btplug_holds_stepping = 0x0\nend\n"
 
-/* Adds the definitions that annotated breakpoints need. */
-void annotations_define(struct text *script);
-
 /* Takes "-n N" from the front of the words at `*next`, if it is there. False if N is wrong. */
 bool take_way_length(const struct call *call, size_t *next, uint32_t *length);
 

@@ -20,7 +20,7 @@ enum {
 
 #define MAX_BUFFER (UINT64_C(64) << 30)
 
-static enum status trace(const struct call *call, pid_t pid)
+static enum status trace(const struct call *call, pid_t pid, const char *target)
 {
 	struct session *session = call->session;
 	struct bt_error error;
@@ -35,6 +35,7 @@ static enum status trace(const struct call *call, pid_t pid)
 		return STATUS_UNUSABLE;
 	}
 	histories_restart_live(session);
+	histories_hold_files(session, target);
 	session->is_recording = true;
 	hooks_request(call);
 	/* GDB would step over a breakpoint in a copy of the code, which no decoder can know. */
@@ -73,7 +74,7 @@ static enum status run_start(struct call *call)
 		problem =
 			"btrace-start needs a process on this machine that GDB runs or has attached to; btrace-run starts one";
 	else
-		return trace(call, pid);
+		return trace(call, pid, text_string(&target));
 	host_tell(call->host, "%s", problem);
 	return STATUS_UNUSABLE;
 }

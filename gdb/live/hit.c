@@ -14,8 +14,9 @@
 enum {
 	OVERLAP =
 		3 * SPOOL_DEBUGGER_PSB_PERIOD, /* holds a whole segment that has been read before */
-	RARE_ONE_IN = 20,                      /* of all arrivals */
-	RARE_FACTOR = 4,                       /* below the usual way */
+	LAST_SEGMENT = 1,
+	RARE_ONE_IN = 20, /* of all arrivals */
+	RARE_FACTOR = 4,  /* below the usual way */
 };
 
 struct hit {
@@ -70,7 +71,8 @@ static void say_branches(struct hit *hit, const struct watch *watch, const struc
 	hit->has_way = watch_way_length(watch, lookout) == hit->length;
 }
 
-static void say_effort(struct hit *hit, const struct watch *watch, struct lookout *lookout, const struct bt_summary *summary)
+static void say_effort(struct hit *hit, const struct watch *watch, struct lookout *lookout,
+		       const struct bt_summary *summary)
 {
 	const bool is_partial = lookout->has_gap ||
 				(!lookout->has_hit && live_has_dropped(&hit->call->session->live));
@@ -94,6 +96,9 @@ static void say_live_verdict(struct hit *hit, const struct watch *watch,
 {
 	const struct ways *ways = &watch->ways;
 
+	/* The earlier ones may have left the buffer unseen. */
+	if (!ways->total && live_has_dropped(&hit->call->session->live))
+		return;
 	text_add(&hit->line, "  ");
 	if (ways->total) {
 		add_verdict(&hit->line,
@@ -114,25 +119,57 @@ enum outcome {
 	OUTCOME_SAID,
 };
 
+struct space_finder {
+	int32_t tid;
+	const struct bt_space *space;
+};
+
+static bool note_space(void *context, const struct bt_batch *batch)
+{
+	struct space_finder *finder = context;
+
+	if (batch->thread->tid == finder->tid)
+		finder->space = batch->space;
+	return true;
+}
+
+/* Which library is at the address now; another may have been there before. */
+static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, uint64_t address)
+{
+	struct space_finder finder = { tid, NULL };
+	struct bt_error ignored;
+
+	bt_history_walk(tail,
+			&(struct bt_walk){ .jobs = 1, .visit = note_space, .context = &finder },
+			&ignored);
+	return finder.space ? bt_place_at(finder.space, address)
+			    : (struct bt_place){ .address = address };
+}
+
 static enum outcome say_live(struct hit *hit, int32_t tid)
 {
 	struct session *session = hit->call->session;
 	const uint64_t size = live_size(&session->live);
-	struct watch *watch = arrivals_watch(&session->arrivals, hit->address, hit->length);
 	const struct bt_walk walk = call_walk(hit->call);
 	struct bt_error error = { "out of memory" };
-	const struct bt_recording *recording;
-	struct lookout *lookout;
 	bool whole;
+	const struct bt_recording *recording = histories_tail(hit->call, LAST_SEGMENT, &whole);
+	struct lookout *lookout;
+	struct bt_place place;
+	struct watch *watch;
 
-	recording = histories_tail(
-		hit->call,
-		watch && watch->size && size != UINT64_MAX ? size + OVERLAP - watch->size : 0,
-		&whole);
 	if (!recording)
 		return OUTCOME_FAILED;
 	if (bt_recording_summary(recording)->source != BT_SOURCE_PT)
 		return OUTCOME_SAMPLES;
+	place = place_now(recording, tid, hit->address);
+	watch = arrivals_watch(&session->arrivals, &place, hit->length);
+	if (!whole &&
+	    !(recording = histories_tail(
+		      hit->call,
+		      watch && watch->size && size != UINT64_MAX ? size + OVERLAP - watch->size : 0,
+		      &whole)))
+		return OUTCOME_FAILED;
 	if (!watch || !watch_update(watch, recording, &walk, &error)) {
 		host_tell(hit->call->host, "%s", error.message);
 		return OUTCOME_FAILED;
@@ -187,7 +224,7 @@ static uint64_t ask_return_address(const struct call *call)
 
 	ask_output(
 		call,
-		"with print frame-arguments presence -- with print address on -- interpreter-exec console \"backtrace -no-filters -past-main -frame-info location 32\"",
+		"with print frame-arguments presence -- with print address on -- backtrace -no-filters -past-main -frame-info location 32",
 		&frames);
 	for (const char *line = text_string(&frames); (line = strstr(line, "\n#"));) {
 		line += strcspn(line, " ");
@@ -266,7 +303,8 @@ static bool say_profile(struct hit *hit, struct history *history)
 	ask_output(hit->call, "info target", &target);
 	load_offer_files(hit->call->session, history, text_string(&target));
 	if (!find_counterpart(history->recording, text_string(&target), hit->address, &place)) {
-		text_printf(&hit->line, "  This build of the code is not in %s.", summary->path);
+		text_printf(&hit->line, "  %s has no binary with the build id of this code.",
+			    summary->path);
 		return say(hit->call, &hit->line);
 	}
 	ok = figures_prepare(&history->figures, history->recording, &walk, &error) &&
@@ -297,7 +335,10 @@ static struct history *choose_profile(const struct call *call, enum outcome outc
 static void annotate(struct hit *hit)
 {
 	const struct call *call = hit->call;
-	const int32_t tid = call->session->is_recording ? histories_live_thread(call) : BT_NO_ID;
+	const struct debuggee *debuggee = call->session->live.debuggee;
+	const bool is_recorded = call->session->is_recording &&
+				 !(debuggee && debuggee->spool.header->stop_is_in_call);
+	const int32_t tid = is_recorded ? histories_live_thread(call) : BT_NO_ID;
 	const enum outcome outcome = tid == BT_NO_ID ? OUTCOME_NOTHING : say_live(hit, tid);
 	struct history *profile = outcome == OUTCOME_FAILED ? NULL : choose_profile(call, outcome);
 

@@ -16,6 +16,7 @@ static enum status run_run(struct call *call)
 {
 	struct session *session = call->session;
 	AUTO_FREE struct text target = { 0 };
+	AUTO_FREE struct text mode = { 0 };
 	AUTO_FREE struct text program = { 0 };
 	const word_list *words = &call->words;
 	const bool is_forced = words->count && !strcmp(words->items[0], "--software");
@@ -27,6 +28,11 @@ static enum status run_run(struct call *call)
 	if (!program.bytes.count) {
 		host_tell(call->host,
 			  "there is no program to run; name one with GDB's file command");
+		return STATUS_UNUSABLE;
+	}
+	ask_output(call, "show non-stop", &mode);
+	if (strstr(text_string(&mode), " is on")) {
+		host_tell(call->host, "btrace-run needs non-stop to be off");
 		return STATUS_UNUSABLE;
 	}
 	session->wants_software = is_forced;
@@ -189,6 +195,7 @@ static enum status run_launch(struct call *call)
 	if (!wait_until_ready(call))
 		return STATUS_UNUSABLE;
 	call->session->is_recording = true;
+	histories_hold_files(call->session, call->input);
 	connect_to(call->session->live.debuggee, sequel);
 	return STATUS_OK;
 }
@@ -199,8 +206,13 @@ static enum status after_end(struct call *call)
 	struct debuggee *debuggee = call->session->live.debuggee;
 
 	text_add(&call->reply->sequel, "set $_btplug_live = 0x0\n" RESTORE_STEPPING);
+	if (call->session->stub.is_beside_vgdb)
+		travel_set_reverse_packets(&call->reply->sequel, "auto");
+	call->session->stub.is_beside_vgdb = false;
 	for (unsigned i = 0; debuggee && i < EXIT_POLLS && !debuggee_has_ended(debuggee); i++)
 		usleep(POLL_MICROSECONDS);
+	if (call->session->live.pid)
+		histories_hold_files(call->session, call->input);
 	if (debuggee && debuggee_has_ended(debuggee)) {
 		tell_log(call, false);
 		debuggee_end(debuggee);
@@ -217,8 +229,9 @@ const struct command run_command = {
 	"program has ended, the btrace-* views show its history, and reverse-* commands enter it.\n\n"
 	"Example: btrace-run --verbose <input.txt\n",
 	.has_foreign_words = true,
-	.then = "if $_thread\nkill\nend\n" PASSED_ON "_btplug-launch\ncontinue\n"
+	.then = "if $_thread\nwith confirm off -- kill\nend\n" PASSED_ON
+		"_btplug-launch\ncontinue\n"
 };
 
 const struct command launch_command = { "_btplug-launch", run_launch, .input = "info target" };
-const struct command ended_hook = { .name = "_btplug-ended", .run = after_end };
+const struct command ended_hook = { "_btplug-ended", after_end, .input = "info target" };

@@ -51,6 +51,8 @@ struct listing_call {
 	breakpoint_list breakpoints;
 	struct text target;
 	uint64_t inferior;
+	uint64_t arrival; /* where the live thread stands, which its history has not executed yet;
+			     or 0 */
 };
 
 struct lister {
@@ -121,6 +123,9 @@ static bool put_row(struct lister *lister, struct breakpoint *breakpoint, struct
 				&spot, error);
 	else
 		lister->unmatched += location != NULL;
+	if (location && location->address == lister->call->arrival &&
+	    spot.count.type == VALUE_COUNT)
+		spot.count.count++;
 	put_figures(table, &spot);
 	table_end_row(table);
 	vec_free(&spot.sites);
@@ -161,8 +166,8 @@ static void tell_notes(const struct lister *lister)
 			summary->source == BT_SOURCE_LBR ? ", whose counts are of samples" : "",
 			summary->has_cycles ? "cycles" : "instructions");
 	if (lister->unmatched)
-		host_tell(job->host, "%zu of these places %s in no build that %s has.",
-			  lister->unmatched, lister->unmatched == 1 ? "is" : "are", summary->path);
+		host_tell(job->host, "%s has no binary with the build id of %zu of these places.",
+			  summary->path, lister->unmatched);
 }
 
 static enum status list(struct job *job)
@@ -234,6 +239,10 @@ static enum status run_listing(const struct call *call, struct listing_call *lis
 	if (!listing->history)
 		return STATUS_UNUSABLE;
 	listing->inferior = ask_value(call, "$_inferior");
+	if (listing->history == &call->session->snapshot && call->session->is_recording &&
+	    bt_recording_summary(listing->history->recording)->source == BT_SOURCE_PT &&
+	    histories_live_thread(call) != BT_NO_ID)
+		listing->arrival = ask_value(call, "$pc");
 	ask_output(call, "info target", &listing->target);
 	load_offer_files(call->session, listing->history, text_string(&listing->target));
 	status = view_run(&view, call->host, &listing->request, listing->history->recording);

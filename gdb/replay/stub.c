@@ -332,6 +332,13 @@ static void stop_acknowledging(struct stub *stub, const char *rest, struct text 
 	text_add(reply, "OK");
 }
 
+/* vgdb does not know this packet, and GDB 13 demands one answer of all its connections. */
+static void agree_to_kill(struct stub *stub, const char *rest, struct text *reply)
+{
+	(void)rest;
+	text_add(reply, stub->is_beside_vgdb ? "" : "OK");
+}
+
 /* A packet that is not here gets the empty reply, which says so. */
 static const struct {
 	const char *start;
@@ -364,7 +371,7 @@ static const struct {
 	{ "qAttached", NULL, "1" },
 	{ "T", NULL, "OK" },
 	{ "D", NULL, "OK" },
-	{ "vKill", NULL, "OK" },
+	{ "vKill", agree_to_kill, NULL },
 	/* GDB 13 would take a refusal of these to hold for its other connections too. */
 	{ "Z", NULL, "OK" },
 	{ "z", NULL, "OK" },

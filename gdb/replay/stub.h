@@ -18,6 +18,7 @@ struct stub {
 	/* The history ends where a live process stands. Getting there is then reported as SIGLOST.
 	 */
 	bool leads_home;
+	bool is_beside_vgdb; /* or was, and that is still connected */
 };
 
 static inline bool stub_is_connected(const struct stub *stub)

@@ -78,7 +78,7 @@ test_stepping_back_and_returning_leaves_the_process_untouched() {
 	compile live
 	debug 'break visit if amount > 1' "$RUN 2" 'disable 1' reverse-finish reverse-finish reverse-step bt btrace-live bt \
 		'print total' 'enable 1' continue 'print total' delete finish continue 'info inferiors' 'info breakpoints'
-	expect_eq "$(backtraces | sed -n '1p;$p' | paste -sd ,)" 'count main,visit seldom count main'
+	expect_eq "$(backtraces | sed -n '2p;$p' | paste -sd ,)" 'count main,visit seldom count main'
 	expect_eq "$(values)" '99 1198'
 	expect_match out '^total 2198$'
 	expect_no_match out '^. +2 +(<null>|Remote)'
@@ -103,6 +103,23 @@ test_registers_and_watchpoints_work_after_a_replay() {
 	expect_eq "$(values)" '<unavailable> 1000'
 	expect_match out 'New value = 1099'
 	expect_no_match out '^[xy]mm0 .*unavailable|too long'
+}
+
+test_trips_from_one_stop_leave_the_session_as_it_was() {
+	compile live
+	debug 'tbreak visit' "$RUN 1" 'display/x amount' reverse-stepi btrace-live 'info program' reverse-stepi continue btrace-backtrace \
+		'set exec-direction reverse' next 'info program' reverse-stepi kill kill "$RUN 1"
+	expect_match out '^#0 .* in visit at'
+	expect_match out 'does not support this operation'
+	expect_match out '^[0-9]+: /x amount = 0x1$'
+	expect_match out 'It stopped after being stepped'
+	expect_eq "$(grep -c ' killed]' out) $(grep -c '^total 1099$' out)" '2 1'
+}
+
+test_a_chain_that_is_not_whole_says_so() {
+	compile crash
+	PROGRAM=crash debug "$RUN recurse" btrace-backtrace
+	expect_match out 'recursion of direct branches'
 }
 
 test_a_replay_that_the_process_has_outrun_is_made_anew() {
@@ -212,9 +229,11 @@ test_a_cxx_frame_draws_no_warning() {
 
 test_the_history_outlasts_a_new_build_of_the_program() {
 	compile live
-	debug 'break seldom' "$RUN 1" 'btrace-history -n 1' "shell gcc -O1 -o live '$ROOT/tests/programs/live.c'" continue \
+	debug 'break seldom' "$RUN 1" "shell gcc -O1 -o live '$ROOT/tests/programs/live.c'" btrace-backtrace btrace-replay continue \
 		'btrace-functions --format tsv --fields sym,count'
 	expect_match out '^visit\s100$'
+	expect_match out '^#0 .* in seldom '
+	expect_match out 'built anew since it ran'
 }
 
 test_the_note_on_missing_columns_comes_once_for_each_run() {
@@ -271,7 +290,7 @@ test_mi_runs_annotates_and_steps_back() {
 	expect_match out '^\*stopped,reason="breakpoint-hit".*func="seldom"'
 	expect_match out '^~"  count\+0x[0-9a-f]+ -> seldom, call'
 	expect_match out '^~"[$]1 = 7'
-	expect_match out '^~"1\\t0'
+	expect_match out '^~"1\\t1'
 	expect_match out '^\^done,value="99"'
 }
 
@@ -291,7 +310,7 @@ see() {
 test_a_terminal_gives_input_ctrl_c_and_the_way_back() {
 	compile live
 	mkdir tmp
-	TMPDIR=$PWD/tmp tmux -S socket new-session -d -x 120 -y 200 bash -c \
+	TMPDIR=$PWD/tmp tmux -S socket new-session -d -x 120 -y 400 bash -c \
 		"LD_PRELOAD='${SANITIZER_RUNTIME:-}' ASAN_OPTIONS=detect_leaks=0 exec ${GDB:-gdb} -nx -q -x '$BUILD/btplug.gdb' -ex 'unset environment LD_PRELOAD' ./live"
 	trap 'tmux -S socket kill-server 2>/dev/null || true' EXIT
 	see '^\(gdb\)'
@@ -311,11 +330,18 @@ test_a_terminal_gives_input_ctrl_c_and_the_way_back() {
 	press C-c
 	see 'received signal SIGINT' 2
 	press reverse-stepi Enter
-	see '^Last branch' 2
+	see '^Last branch'
 	press continue Enter
 	see 'Switching to inferior 1'
 	press 'set var forever = 0' Enter continue Enter
 	see 'exited normally' 2
+	press 'btrace-break --continue -n 1 visit' Enter
+	see '^Breakpoint [0-9]+ at'
+	press 'echo edit' Left Left Left Left 'can ' End '\n' Enter
+	see '^can edit$'
+	press "$RUN threads" Enter
+	see 'exited normally' 3
+	see 'of 20 arrivals'
 	expect_no_match screen 'warning: Can|SIGLOST|Error'
 	press quit Enter
 	expect_nothing_left

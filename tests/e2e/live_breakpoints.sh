@@ -91,11 +91,29 @@ test_threads_count_their_own_instructions() {
 	expect_match out ' of 20 arrivals'
 }
 
+test_libraries_at_one_address_are_counted_apart() {
+	compile dlopen
+	compile loadable -shared -fPIC
+	mv loadable first.so
+	compile loadable -shared -fPIC -Dfirst=other
+	mv loadable other.so
+	PROGRAM=dlopen debug 'set breakpoint pending on' 'btrace-break --continue entry' "$RUN ./first.so ./other.so ./first.so"
+	expect_eq "$(sed -n 's/^Breakpoint 1, entry.*/hit/p; s/.*\(first arrival\|of [0-9]* arrivals\).*/\1/p' out | paste -sd ,)" \
+		'hit,first arrival,hit,first arrival,hit,of 2 arrivals'
+}
+
+test_a_hit_inside_a_call_from_gdb_shows_no_other_way_in() {
+	compile live
+	debug 'btrace-break visit' "$RUN 1" 'call visit(5)' btrace-hit
+	expect_eq "$(grep -c ' -> visit' out)" 1
+	expect_match out 'no history reaches this place'
+}
+
 test_the_list_has_the_known_counts() {
 	compile live
 	debug 'set breakpoint pending on' 'btrace-break visit if amount > 1' "break $(line_of print)" 'break nowhere' 'watch forever if 0' \
 		'delete 4' "$RUN 2" continue continue 'btrace-breakpoints --format tsv --fields number,hits,count,cycles_mean,callers' btrace-breakpoints
-	expect_eq "$(grep -P '^[0-9]\t' out | tr '\t' ' ' | paste -sd '|')" '1 2 200 - usual 99%; seldom 1%|2 1 0 - main 100%|3 0 - - -'
+	expect_eq "$(grep -P '^[0-9]\t' out | tr '\t' ' ' | paste -sd '|')" '1 2 200 - usual 99%; seldom 1%|2 1 1 - main 100%|3 0 - - -'
 	expect_match out '^Num +Where +Hits +Count +Block% +Func% +Taken% +Callers$'
 }
 
@@ -133,7 +151,7 @@ test_another_build_gets_no_figures() {
 	software_record ./live 1
 	compile live -O1
 	debug btrace-load 'btrace-break seldom' 'run 1' 'btrace-breakpoints --format tsv --fields hits,count'
-	expect_match out 'This build of the code is not in perf.data'
+	expect_match out 'perf.data has no binary with the build id'
 	expect_match out $'^1\t-$'
 }
 
@@ -143,7 +161,7 @@ test_a_live_way_in_is_judged_by_the_loaded_profile_too() {
 	debug btrace-load 'btrace-break visit if amount > 1' "$RUN 1" 'btrace-breakpoints --format tsv --fields count' \
 		'btrace-breakpoints --loaded --format tsv --fields count'
 	expect_match out 'A rare way in: 10 of 1,000 arrivals there'
-	expect_eq "$(lines_of '^[0-9]+$')" '99|1000'
+	expect_eq "$(lines_of '^[0-9]+$')" '100|1000'
 }
 
 test_wrong_calls_say_why_and_change_nothing() {
