@@ -8,6 +8,7 @@ enum part {
 	PART_SYMBOLS = 1 << 2,
 	PART_LINES = 1 << 3,
 	PART_EH_FRAME = 1 << 4,
+	PART_OVERLOADS = 1 << 5,
 };
 
 struct binary_store *binary_store_new(const char *symfs)
@@ -207,6 +208,9 @@ static void load(struct binary *binary, enum part part)
 		else
 			symbols_load(&binary->symbols, &binary->file, &binary->debug);
 		break;
+	case PART_OVERLOADS:
+		symbols_mark_overloads(&binary->symbols);
+		break;
 	case PART_LINES:
 		lines_load(&binary->lines, binary->debug.elf ? &binary->debug : &binary->file);
 		break;
@@ -282,6 +286,32 @@ struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
 	name = symbol_name(&binary->symbols, symbol);
 	pthread_mutex_unlock(&binary->store->lock);
 	return (struct binary_symbol){ name, symbol->start + shift, symbol->end + shift };
+}
+
+const char *binary_signature(struct binary *binary, struct symbol *symbol)
+{
+	const char *signature;
+
+	binary = binary_original(binary);
+	pthread_mutex_lock(&binary->store->lock);
+	signature = symbol_signature(&binary->symbols, symbol);
+	pthread_mutex_unlock(&binary->store->lock);
+	return signature;
+}
+
+const char *binary_overload(struct binary *binary, uint64_t link_address)
+{
+	const uint64_t shift = binary_shift(binary);
+	struct symbol *symbol;
+
+	binary = binary_original(binary);
+	need(binary, PART_DEBUG);
+	need(binary, PART_SYMBOLS);
+	symbol = symbols_find(&binary->symbols, link_address - shift);
+	if (!symbol || !starts_with(symbol->raw_name, "_Z"))
+		return NULL;
+	need(binary, PART_OVERLOADS);
+	return symbol->is_overloaded ? binary_signature(binary, symbol) : NULL;
 }
 
 const struct symbols *binary_named_symbols(struct binary *binary)

@@ -99,13 +99,17 @@ struct binary_symbol {
 };
 
 struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address);
+const char *binary_overload(struct binary *binary, uint64_t link_address);
 struct bt_line binary_line(struct binary *binary, uint64_t link_address);
 const char *binary_inlined(struct binary *binary, uint64_t link_address);
 void binary_statements(struct binary *binary, const char *file, uint64_t line,
 		       address_list *addresses);
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address);
 
-/* All of them, demangled, and constant from then on. */
+/* All of them, demangled, with names that are constant from then on. */
 const struct symbols *binary_named_symbols(struct binary *binary);
+
+/* Of one of those. */
+const char *binary_signature(struct binary *binary, struct symbol *symbol);
 
 #endif

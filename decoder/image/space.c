@@ -1,5 +1,6 @@
 #include "decoder/image/space.h"
 
+#include <btplug/overloads.h>
 #include <support/util.h>
 
 /* The index of the first mapping that ends after the address. */
@@ -157,6 +158,14 @@ const char *bt_space_inlined(const struct bt_space *space, uint64_t address)
 	struct binary *binary = resolve(space, address, &link_address);
 
 	return binary ? binary_inlined(binary, link_address) : NULL;
+}
+
+const char *bt_space_overload(const struct bt_space *space, uint64_t address)
+{
+	uint64_t link_address;
+	struct binary *binary = resolve(space, address, &link_address);
+
+	return binary ? binary_overload(binary, link_address) : NULL;
 }
 
 struct function space_function(const struct bt_space *space, uint64_t address)

@@ -2,6 +2,7 @@
 
 #include "decoder/image/plt.h"
 
+#include <support/map.h>
 #include <support/util.h>
 
 #include <libiberty/demangle.h>
@@ -147,22 +148,62 @@ static size_t stem_length(const char *name)
 	return length;
 }
 
-const char *symbol_name(struct symbols *symbols, struct symbol *symbol)
+/* The raw name, if memory is short. */
+static const char *demangle(struct symbols *symbols, const struct symbol *symbol, int options)
 {
-	const char *raw = symbol->raw_name;
-	char *unversioned, *stem, *readable;
+	const char *raw = symbol->raw_name, *name = NULL;
+	char *unversioned = strndup(raw, strcspn(raw, "@"));
+	char *stem = unversioned ? strndup(unversioned, stem_length(unversioned)) : NULL;
+	char *readable = stem ? cplus_demangle(stem, options) : NULL;
 
-	if (symbol->name)
-		return symbol->name;
-	unversioned = strndup(raw, strcspn(raw, "@"));
-	stem = unversioned ? strndup(unversioned, stem_length(unversioned)) : NULL;
-	readable = stem ? cplus_demangle(stem, DMGL_AUTO) : NULL;
 	if (stem)
-		symbol->name =
-			arena_printf(&symbols->names, "%s%s%s", readable ? readable : stem,
-				     unversioned + strlen(stem), symbol->is_plt ? "@plt" : "");
+		name = arena_printf(&symbols->names, "%s%s%s", readable ? readable : stem,
+				    unversioned + strlen(stem), symbol->is_plt ? "@plt" : "");
 	free(readable);
 	free(stem);
 	free(unversioned);
-	return symbol->name ? symbol->name : raw;
+	return name ? name : raw;
+}
+
+const char *symbol_name(struct symbols *symbols, struct symbol *symbol)
+{
+	if (!symbol->name)
+		symbol->name = demangle(symbols, symbol, DMGL_AUTO);
+	return symbol->name;
+}
+
+const char *symbol_signature(struct symbols *symbols, struct symbol *symbol)
+{
+	if (!symbol->signature)
+		symbol->signature = demangle(symbols, symbol,
+					     DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+	return symbol->signature;
+}
+
+static struct symbol *first_namesake(struct symbols *symbols, struct map *firsts,
+				     struct symbol *symbol)
+{
+	const char *name = symbol_name(symbols, symbol);
+	const uint64_t hash = hash_text(name), known = map_get(firsts, hash, strlen(name));
+
+	if (known)
+		return (struct symbol *)known;
+	map_put(firsts, hash, strlen(name), (uintptr_t)symbol);
+	return symbol;
+}
+
+void symbols_mark_overloads(struct symbols *symbols)
+{
+	struct map firsts = { 0 };
+
+	vec_each(symbol, &symbols->all) {
+		struct symbol *first = first_namesake(symbols, &firsts, symbol);
+
+		if (first != symbol && !first->is_overloaded)
+			first->is_overloaded = strcmp(symbol_signature(symbols, first),
+						      symbol_signature(symbols, symbol)) != 0;
+	}
+	vec_each(symbol, &symbols->all)
+		symbol->is_overloaded = first_namesake(symbols, &firsts, symbol)->is_overloaded;
+	map_free(&firsts);
 }

@@ -9,9 +9,11 @@ struct symbol {
 	uint64_t start;
 	uint64_t end;
 	const char *raw_name;
-	const char *name; /* see symbol_name */
-	bool sized;       /* else it reaches to the next symbol */
+	const char *name;      /* see symbol_name */
+	const char *signature; /* see symbol_signature */
+	bool sized;            /* else it reaches to the next symbol */
 	bool is_plt;
+	bool is_overloaded; /* see symbols_mark_overloads */
 	uint8_t binding;
 };
 
@@ -34,5 +36,11 @@ struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 
 /* Demangles on first use, so callers must take turns. */
 const char *symbol_name(struct symbols *symbols, struct symbol *symbol);
+
+/* Likewise, with the parameters of a C++ function. */
+const char *symbol_signature(struct symbols *symbols, struct symbol *symbol);
+
+/* Marks the symbols that have one name but several signatures. */
+void symbols_mark_overloads(struct symbols *symbols);
 
 #endif

@@ -2,6 +2,7 @@
 #include "decoder/history/recording.h"
 #include "decoder/profile/profile.h"
 
+#include <btplug/overloads.h>
 #include <btplug/place.h>
 #include <support/spelling.h>
 #include <support/util.h>
@@ -150,15 +151,37 @@ static enum match match_name(const char *wanted, const struct symbol *symbol)
 	return MATCH_NONE;
 }
 
+static bool same_but_for_spaces(const char *a, const char *b)
+{
+	do {
+		a += strspn(a, " ");
+		b += strspn(b, " ");
+	} while (*a == *b && *a && (a++, b++));
+	return *a == *b;
+}
+
+static enum match match_signature(const char *wanted, const char *signature)
+{
+	for (const char *at = signature; at; at = strstr(at, "::"), at = at ? at + 2 : NULL)
+		if (same_but_for_spaces(at, wanted))
+			return at == signature ? MATCH_EXACT : MATCH_LOOSE;
+	return MATCH_NONE;
+}
+
 static void search_names(struct search *search)
 {
-	vec_each(symbol, &binary_named_symbols(search->mapping->binary)->all) {
+	struct binary *binary = search->mapping->binary;
+	const bool has_parameters = strchr(search->name, '(');
+
+	vec_each(symbol, &binary_named_symbols(binary)->all) {
 		struct bt_place place;
 		enum match quality;
 
 		if (!symbol->name)
 			continue;
 		quality = match_name(search->name, symbol);
+		if (!quality && has_parameters)
+			quality = match_signature(search->name, binary_signature(binary, symbol));
 		if (quality && place_in_mapping(search, symbol->start, &place))
 			add_place(search, place, quality);
 		note_if_near(search, symbol->name);
@@ -281,7 +304,9 @@ static bool fail_ambiguous(const struct search *search, struct bt_error *error)
 	bt_fail(error, "'%s' is ambiguous; name one of", search->whole);
 	for (size_t i = 0; i < LESSER(search->found->count, MAX_LISTED); i++) {
 		const struct bt_place *place = &search->found->items[i];
-		const char *symbol = bt_space_locate(place->space, place->address).symbol;
+		const char *overload = bt_space_overload(place->space, place->address);
+		const char *symbol =
+			overload ? overload : bt_space_locate(place->space, place->address).symbol;
 		const struct bt_line line = bt_space_line(place->space, place->address);
 		char candidate[MAX_NAME];
 
@@ -289,7 +314,7 @@ static bool fail_ambiguous(const struct search *search, struct bt_error *error)
 			 base_name(place->binary), place->link_address,
 			 symbol ? symbol : "no symbol");
 		append(error, i ? ", " : ": ", candidate);
-		/* Only its line tells one overload from another. */
+		/* Only its line tells one static function from another. */
 		if (line.file) {
 			snprintf(candidate, sizeof(candidate), "%s:%" PRIu32, base_name(line.file),
 				 line.number);
