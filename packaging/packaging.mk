@@ -22,5 +22,7 @@ deb:
 	@$(PACKAGING) packaging/deb
 
 dist:
+	@git ls-files --error-unmatch Makefile >/dev/null 2>&1 || \
+		{ echo "make dist: it packs the last commit, so it needs git and a clone" >&2; exit 1; }
 	@mkdir -p $(BUILD)
 	git archive --prefix=btplug-$(VERSION)/ -o $(BUILD)/btplug-$(VERSION).tar.gz HEAD

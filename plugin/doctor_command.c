@@ -1,5 +1,6 @@
 #include "plugin/doctor_command.h"
 
+#include "capture/beside.h"
 #include "capture/hardware.h"
 #include "capture/pmu/source.h"
 #include "capture/pmu/tracer.h"
@@ -137,6 +138,21 @@ static bool examine_program(struct examination *exam, const char *subject, const
 	return runs;
 }
 
+static void report_hook_path(struct examination *exam)
+{
+	AUTO_FREE struct text remark = { 0 };
+	struct bt_error error;
+	char path[PATH_MAX];
+
+	text_add(&remark, "perf does not find a bare btplug.so: ");
+	if (!path_beside("btplug.so", path, &error))
+		text_add(&remark, error.message);
+	else
+		text_printf(&remark, access(path, R_OK) ? "%s is missing" : "use --dlfilter=%s",
+			    path);
+	report(exam, "perf hook", "no", text_string(&remark));
+}
+
 /* From the root folder, since perf also looks in the current one. */
 static void examine_hook(struct examination *exam)
 {
@@ -155,8 +171,7 @@ static void examine_hook(struct examination *exam)
 		report(exam, "perf hook", "yes",
 		       "perf script --dlfilter=btplug.so works in any folder");
 	else
-		report(exam, "perf hook", "no",
-		       "perf does not find a bare btplug.so: give --dlfilter its path, or make install");
+		report_hook_path(exam);
 }
 
 static bool examine_recorder(struct examination *exam)
@@ -219,7 +234,7 @@ static bool examine(struct examination *exam)
 
 static int run(int argc, char **argv)
 {
-	static const char *const trial[] = { "true", NULL };
+	static const char *const trial[] = { "/bin/sh", "-c", ":", NULL };
 	struct examination exam = { .trial = { .command = trial, .notes = stderr } };
 	enum status status;
 	bool can_record;

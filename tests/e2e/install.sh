@@ -81,4 +81,24 @@ test_the_library_exports_its_headers_and_nothing_else() {
 	expect_same declared exported
 }
 
+test_pkg_config_gives_back_an_odd_prefix() {
+	local prefix="$PWD/it's #1,\"b\""
+	make_built install PREFIX="$prefix"
+	eval "cc -o callers \"\$ROOT/examples/callers.c\" $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs btplug)"
+	ldd callers >libraries
+	grep -qF "$prefix/lib/libbtplug" libraries
+}
+
+test_doctor_gives_the_path_of_a_module_that_perf_does_not_find() {
+	make_built install PREFIX="$PWD/prefix"
+	PERF_EXEC_PATH=$PWD host prefix/bin/btplug doctor >said
+	expect_match said "^perf hook +no .*--dlfilter=$PWD/prefix/lib/btplug/btplug.so\$"
+}
+
+test_dist_outside_git_says_what_it_needs() {
+	GIT_DIR=$PWD/none expect_status 2 make_built dist BUILD="$PWD/build"
+	expect_match err 'needs git and a clone'
+	expect_no_match err fatal
+}
+
 run_tests

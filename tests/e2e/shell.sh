@@ -82,6 +82,8 @@ test_completion() {
 	expect_eq "$(completions blocks --format = '')" "json table tsv"
 	expect_eq "$(completions annotate main --syntax i)" intel
 	expect_eq "$(completions info -i f)" "file.data folder"
+	expect_eq "$(completions functions -i a.data b.data fi)" file.data
+	expect_eq "$(completions functions -i a.data -n 1 fi)" ""
 	expect_eq "$(completions info --symfs f)" folder
 	expect_eq "$(completions info -i file.data --symf)" --symfs
 	expect_eq "$(completions record -o x -- sha256su)" sha256sum
@@ -205,6 +207,12 @@ test_doctor_fails_if_nothing_can_record() {
 	SYSFS_PATH=$PWD/sys expect_status 1 ./alone doctor
 	expect_match out '^Recorder +no +.*missing'
 	expect_match out '^Nothing can be recorded'
+}
+
+test_doctor_needs_no_path_to_try_the_recorder() {
+	PATH=/nonexistent expect_status 0 "$BTPLUG" doctor
+	expect_match out '^Recorder +yes'
+	expect_no_match err .
 }
 
 run_tests
