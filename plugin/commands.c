@@ -161,7 +161,7 @@ void view_describe(const struct view *view, const char *prefix, unsigned input_o
 
 static bool fail_to_merge(const struct view *view, struct bt_error *error)
 {
-	return bt_fail(error, "%s shows one recording; only the rankings and export add up several",
+	return bt_fail(error, "%s shows one recording; only the profiles and export add up several",
 		       view->name);
 }
 

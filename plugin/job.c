@@ -48,6 +48,21 @@ static uint64_t at_share(struct bt_time_range span, uint64_t billionths)
 	       (uint64_t)((unsigned __int128)(span.last - span.first) * billionths / 1000000000);
 }
 
+static bool has_time(const struct bt_summary *summary)
+{
+	return summary->has_time;
+}
+
+const char *path_without(const struct job *job, bool (*has)(const struct bt_summary *summary))
+{
+	const struct bt_recording *member;
+
+	for (size_t i = 0; (member = bt_recording_member(job->recording, i)); i++)
+		if (!has(bt_recording_summary(member)))
+			return bt_recording_summary(member)->path;
+	return job->summary->path;
+}
+
 static bool resolve_times(struct job *job, struct bt_error *error)
 {
 	struct bt_time_range span = { 0 };
@@ -57,7 +72,7 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 
 		if (!job->summary->has_time)
 			return bt_fail(error, "%s has no times for --time to select",
-				       job->summary->path);
+				       path_without(job, has_time));
 		if (time->relative && job->summary->member_count)
 			return bt_fail(error,
 				       "--time with a share needs one recording; give seconds");

@@ -70,4 +70,7 @@ void tell_warnings(const struct host *host, const struct bt_recording *recording
 /* That there is no branch data, and how to record some. */
 void tell_no_branches(const struct host *host, const struct bt_summary *summary);
 
+/* For a message: the first of the recordings that lacks something. */
+const char *path_without(const struct job *job, bool (*has)(const struct bt_summary *summary));
+
 #endif

@@ -7,6 +7,7 @@
 #include <support/util.h>
 
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
 	MAX_JOBS = 1024,
@@ -88,7 +89,7 @@ static const struct option {
 	{ "-o", "--output", "FILE", "write to FILE (default: standard output)", OPTIONS_EXPORT, OPTION_OUTPUT, 0 },
 	{ "--weight", NULL, "WEIGHT", "insns, cycles or ns: the width of a call in perfetto and folded",
 	  OPTIONS_EXPORT, OPTION_WEIGHT, 0 },
-	{ "--depth", NULL, "N", "perfetto, folded: only the outermost N frames", OPTIONS_EXPORT, OPTION_DEPTH, 0 },
+	{ "--depth", NULL, "N", "the outermost N frames; folded adds the innermost (its default: 1000)", OPTIONS_EXPORT, OPTION_DEPTH, 0 },
 	{ "--binary", NULL, "NAME", "bolt: the binary to optimise (default: the busiest program)",
 	  OPTIONS_EXPORT, OPTION_BINARY, 0 },
 	{ "-n", NULL, "N", "html: annotate N functions (default: up to 10 with 1% or more)",
@@ -311,6 +312,10 @@ static bool take_option(struct request *request, const struct option *option, ch
 static bool take_word(struct request *request, unsigned groups, const char *word,
 		      bool follows_input, struct bt_error *error)
 {
+	/* In "-i a.data b.data classify", the second recording has been taken for FUNC. */
+	if (follows_input && request->argument && strcmp(word, "-") != 0 &&
+	    !access(request->argument, F_OK) && access(word, F_OK))
+		return bt_fail(error, "there is no file '%s'; FUNC goes first, before -i", word);
 	if ((follows_input || groups == OPTIONS_INPUT) &&
 	    (request->argument || groups & OPTIONS_NO_ARGUMENT))
 		return vec_push(&request->more_inputs, word) || bt_fail(error, "out of memory");

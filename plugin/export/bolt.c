@@ -8,29 +8,37 @@
 #include "plugin/rankings/profiled.h"
 #include "plugin/suggest.h"
 
-#include <btplug/modules.h>
-
 #include <inttypes.h>
 
 struct candidate {
 	const char *binary;
-	bool is_program;
+	struct bt_module module;
 	uint64_t branches;
 };
 
-static bool is_in_program(const struct bt_place *place)
-{
-	struct bt_module module;
+enum fit {
+	FIT_NONE,
+	FIT_LOOSE,
+	FIT_EXACT,
+};
 
-	for (size_t cursor = 0; bt_space_next_module(place->space, &cursor, &module);)
-		if (module.is_program && module.bias == place->address - place->link_address)
-			return true;
-	return false;
-}
-
+/* Whether `binary` is `name`, or one of its builds. */
 static bool is_called(const char *binary, const char *name)
 {
-	return !strcmp(binary, name) || !strcmp(base_name(binary), name);
+	return starts_with(binary, name) && strchr("#", binary[strlen(name)]);
+}
+
+static enum fit fit_of(const struct candidate *candidate, const char *wanted)
+{
+	const char *binary = candidate->binary, *file = candidate->module.path;
+
+	if (!wanted)
+		return candidate->module.is_program ? FIT_EXACT : FIT_NONE;
+	if (!strcmp(binary, wanted) || !strcmp(base_name(binary), wanted))
+		return FIT_EXACT;
+	if (strchr(wanted, '/') && file && bt_same_build(file, wanted))
+		return FIT_LOOSE;
+	return is_called(base_name(binary), wanted) ? FIT_LOOSE : FIT_NONE;
 }
 
 /* Takes the branches of the binary at `*index`. Its name is NULL if its code is not at hand. */
@@ -45,7 +53,8 @@ static struct candidate next_candidate(const struct bt_counts *counts, size_t *i
 		candidate.branches += counts->branches[*index].count;
 	if (bt_space_locate(first->space, first->address).has_code) {
 		candidate.binary = first->binary;
-		candidate.is_program = is_in_program(first);
+		if (!module_at(first, &candidate.module))
+			candidate.module = (struct bt_module){ 0 };
 	}
 	return candidate;
 }
@@ -56,24 +65,34 @@ static const char *choose_binary(struct exporter *exporter, const struct bt_coun
 	const char *wanted = exporter->job->request->binary;
 	struct suggestion suggestion = { .typed = wanted ? wanted : "" };
 	struct candidate best = { 0 };
+	AUTO_FREE struct text names = { 0 };
+	enum fit best_fit = FIT_LOOSE;
 	size_t matches = 0;
 
 	for (size_t i = 0; i < counts->branch_count;) {
 		const struct candidate next = next_candidate(counts, &i);
+		enum fit fit;
 
 		if (!next.binary)
 			continue;
 		suggestion_offer(&suggestion, base_name(next.binary));
-		if (wanted ? !is_called(next.binary, wanted) : !next.is_program)
+		if ((fit = fit_of(&next, wanted)) < best_fit)
 			continue;
-		matches++;
+		if (fit > best_fit) {
+			best_fit = fit;
+			best.branches = matches = 0;
+			best.binary = NULL;
+			text_clear(&names);
+		}
+		text_printf(&names, "%s%s", matches++ ? ", " : "",
+			    strchr(base_name(next.binary), '#') ? base_name(next.binary)
+								: next.binary);
 		if (next.branches > best.branches)
 			best = next;
 	}
 	if (wanted && matches > 1)
-		bt_fail(&exporter->error,
-			"several binaries are called %s; give a whole path, such as %s", wanted,
-			best.binary);
+		bt_fail(&exporter->error, "several binaries are called %s; name one of: %s", wanted,
+			text_string(&names));
 	else if (best.binary)
 		return best.binary;
 	else if (wanted)

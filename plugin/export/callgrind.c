@@ -4,6 +4,7 @@
  */
 #include "plugin/export/arcs.h"
 #include "plugin/export/calls.h"
+#include "plugin/rankings/annotated.h"
 
 #include <btplug/version.h>
 
@@ -92,16 +93,24 @@ static bool add_counts(struct graph *graph, const struct bt_counts *counts)
 	return ok;
 }
 
-static bool leave(void *context, struct thread_calls *thread)
+static void charge_call(struct graph *graph, const struct thread_calls *thread, uint32_t caller)
 {
-	struct graph *graph = context;
 	const struct open_frame *frame = vec_last(&thread->frames);
-	const uint64_t arc = map_get(&graph->arcs.by_ends, frame->caller, frame->entry);
+	const uint64_t arc = map_get(&graph->arcs.by_ends, caller, frame->entry);
 
 	if (arc) {
 		graph->callees[arc - 1].has_frames = true;
 		add_work(&graph->callees[arc - 1].work, work_within(thread, frame));
 	}
+}
+
+static bool leave(void *context, struct thread_calls *thread)
+{
+	const struct open_frame *frame = vec_last(&thread->frames);
+
+	charge_call(context, thread, frame->caller);
+	if (frame->tail_caller != NO_SITE && frame->tail_caller != frame->caller)
+		charge_call(context, thread, frame->tail_caller);
 	return true;
 }
 
@@ -132,9 +141,10 @@ static uint64_t find_file(struct graph *graph, const struct bt_place *place)
 	const struct bt_line line = bt_space_line(place->space, place->address);
 
 	text_clear(&graph->path);
-	if (line.file && *line.file != '/' && line.directory && *line.directory == '/')
-		text_printf(&graph->path, "%s/", line.directory);
-	text_add(&graph->path, line.file && *line.file ? line.file : "???");
+	if (line.file && *line.file)
+		text_add_source_path(&graph->path, &line);
+	else
+		text_add(&graph->path, "???");
 	return hash_text(text_string(&graph->path));
 }
 

@@ -130,6 +130,7 @@ static bool enter(const struct follower *follower, struct thread_calls *calls,
 	const struct call_listener *listener = follower->listener;
 
 	frame.before = calls->done;
+	frame.tail_caller = NO_SITE;
 	return frame.entry != NO_SITE && vec_push(&calls->frames, frame) &&
 	       (!listener->enter || listener->enter(listener->context, calls));
 }
@@ -278,6 +279,9 @@ static bool take_item(const struct follower *follower, struct track *track,
 	if ((transfer != BT_TRANSFER_NONE || bt_callstack_size(track->stack) != track->size) &&
 	    !catch_up(follower, track, batch->space, transfer))
 		return false;
+	if (transfer == BT_TRANSFER_TAIL_CALL)
+		vec_last(&track->calls.frames)->tail_caller =
+			site_at(&follower->exporter->sites, batch->space, item.from);
 	follower->exporter->gaps += item.type == BT_ITEM_GAP;
 	return !interrupts || !listener->interrupt ||
 	       listener->interrupt(listener->context, &track->calls, batch, &item);

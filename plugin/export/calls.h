@@ -32,6 +32,9 @@ struct open_frame {
 	enum bt_transfer how;
 	uint32_t entry;  /* a site */
 	uint32_t caller; /* the site of its call, or NO_SITE */
+	/* Where tail calls go in a circle, `caller` stays, and this is the latest one; or NO_SITE.
+	 */
+	uint32_t tail_caller;
 	struct work before;
 	uint64_t mark; /* the listener's; 0 at first, and again when the thread is renamed */
 };

@@ -63,7 +63,7 @@ bool export_needs_weight(struct exporter *exporter, enum weight weight)
 	if (weight == WEIGHT_NS && !bt_has_durations(summary))
 		return bt_fail(&exporter->error,
 			       "%s has no times to weigh by; only a hardware trace measures them",
-			       summary->path);
+			       path_without(exporter->job, bt_has_durations));
 	return export_needs_runs(exporter);
 }
 

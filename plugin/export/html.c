@@ -2,6 +2,7 @@
  */
 #include "plugin/export/report.h"
 
+#include <btplug/overloads.h>
 #include <btplug/version.h>
 
 enum {
@@ -12,6 +13,7 @@ enum {
 	LONG_HISTORY = 10000000, /* branches */
 	PATHS_IN_LONG_HISTORY = 3,
 	MAX_NAMED_FILES = 4,
+	OVERLOAD_WIDTH = 60, /* in the list of contents */
 };
 
 static bool is_featured(const struct report *report, struct ranking *ranking, size_t row,
@@ -120,6 +122,7 @@ static void add_notes(struct report *report)
 {
 	struct exporter *exporter = report->exporter;
 	const struct job *job = report->job;
+	const char *advice = symfs_advice(job->recording); /* which is for the report's maker */
 
 	exporter->is_muted = true;
 	if (job->summary->synthetic)
@@ -141,12 +144,9 @@ static void add_notes(struct report *report)
 	export_tell_losses(exporter);
 	exporter->is_muted = false;
 	text_string(&exporter->notes);
-	for (char *rest = exporter->notes.bytes.items, *line;
-	     (line = strsep(&rest, "\n")) && rest;) {
-		text_add(report->out, "<p class=note>");
-		report_text(report, line);
-		text_add(report->out, "</p>\n");
-	}
+	for (char *rest = exporter->notes.bytes.items, *line; (line = strsep(&rest, "\n")) && rest;)
+		if (!advice || strcmp(line, advice) != 0)
+			report_note(report, line);
 }
 
 static bool name_cell(struct report *report, struct ranking *ranking, size_t row, enum field field)
@@ -181,6 +181,62 @@ static void add_functions(struct report *report, struct ranking *ranking)
 	report_table(report, ranking, name_cell);
 }
 
+static int by_ends(const void *left, const void *right)
+{
+	const struct bt_branch *a = left, *b = right;
+	int order = bt_place_compare(&a->from, &b->from);
+
+	order = order ? order : bt_place_compare(&a->to, &b->to);
+	return order ? order : COMPARE(a->kind, b->kind);
+}
+
+static void add_to_branch(struct bt_branch *sum, const struct bt_branch *branch)
+{
+	sum->count += branch->count;
+	sum->aborted += branch->aborted;
+	sum->judged += branch->judged;
+	sum->mispredicted += branch->mispredicted;
+	for (size_t i = 0; i < COUNT_OF(sum->speculation); i++)
+		sum->speculation[i] += branch->speculation[i];
+	sum->led_astray += branch->led_astray;
+	bt_cost_add(&sum->cost, &branch->cost);
+}
+
+static void count_sources(struct bt_branch *branches, size_t count)
+{
+	for (size_t first = 0, past = 0; first < count;) {
+		uint64_t sum = 0;
+
+		while (past < count &&
+		       !bt_place_compare(&branches[past].from, &branches[first].from))
+			sum += branches[past++].count;
+		while (first < past)
+			branches[first++].source_count = sum;
+	}
+}
+
+/* A profile has a branch once for each command, and the report has no column for that. */
+static bool merge_branches(struct report *report)
+{
+	struct bt_branch *last = NULL;
+
+	for (size_t i = 0; i < report->counts->branch_count; i++)
+		if (!vec_push(&report->branches, report->counts->branches[i]))
+			return false;
+	vec_sort(&report->branches, by_ends);
+	vec_each(branch, &report->branches) {
+		if (last && !by_ends(last, branch)) {
+			add_to_branch(last, branch);
+			continue;
+		}
+		last = last ? last + 1 : report->branches.items;
+		*last = *branch;
+	}
+	report->branches.count = last ? (size_t)(last - report->branches.items) + 1 : 0;
+	count_sources(report->branches.items, report->branches.count);
+	return true;
+}
+
 static void add_branches(struct report *report, const char *heading, const char *sort)
 {
 	const uint8_t columns[] = { sort ? FIELD_MISPREDICTS : FIELD_PERCENT,
@@ -192,20 +248,22 @@ static void add_branches(struct report *report, const char *heading, const char 
 				    FIELD_SOURCE,
 				    FIELD_FROM_SYM,
 				    FIELD_TO_SYM };
-	struct profiled profiled = { .counts = report->counts };
+	const struct bt_counts merged = { .branches = report->branches.items,
+					  .branch_count = report->branches.count,
+					  .retired = report->counts->retired };
+	struct profiled profiled = { .counts = &merged };
 	struct ranking *ranking = &profiled.ranking;
 	bool has_lines = false;
 
 	report->request.sort = sort;
-	report_rank(report, ranking, &branch_shape, &profiled, report->counts->branch_count,
-		    BRANCH_ROWS);
+	report_rank(report, ranking, &branch_shape, &profiled, merged.branch_count, BRANCH_ROWS);
 	report->request.sort = NULL;
 	ranking->chosen.count = 0;
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
 		if (recording_fills(report->job->summary, columns[i]))
 			ranking->chosen.ids[ranking->chosen.count++] = columns[i];
 	while (sort && ranking->shown.count &&
-	       !report->counts->branches[*vec_last(&ranking->shown)].mispredicted)
+	       !merged.branches[*vec_last(&ranking->shown)].mispredicted)
 		ranking->shown.count--;
 	vec_each(row, &ranking->shown)
 		has_lines |= ranking_cell(ranking, *row, FIELD_SOURCE).type != VALUE_UNKNOWN;
@@ -232,9 +290,15 @@ static void add_contents(struct report *report)
 		"<nav><a href=\"#functions\">Hot functions</a>%s<a href=\"#branches\">Hot branches</a>",
 		has_stacks(report) ? "<a href=\"#stacks\">Call stacks</a>" : "");
 	for (size_t i = 0; i < LESSER(report->featured.count, FEATURED); i++) {
+		const struct bt_place *entry = &report->featured.items[i]->function.entry;
+		const char *overload = bt_space_overload(entry->space, entry->address);
+
+		text_clear(&name);
+		if (overload)
+			text_add_clipped(&name, overload, OVERLOAD_WIDTH);
 		text_printf(report->out, "<a href=\"#f%zu\"><code>", i + 1);
-		report_value(report,
-			     symbol_value(&name, &report->featured.items[i]->function.entry, true));
+		report_value(report, overload ? text_value(text_string(&name))
+					      : symbol_value(&name, entry, true));
 		text_add(report->out, "</code></a>");
 	}
 	text_add(report->out, "</nav>\n");
@@ -309,11 +373,12 @@ bool write_html(struct exporter *exporter)
 				    : PATHS_IN_LONG_HISTORY;
 	job->request = &report.request;
 	ok = (report.counts->retired || report.counts->insns || export_fail_empty(exporter)) &&
-	     add_report(&report, asked);
+	     had_memory(exporter, merge_branches(&report)) && add_report(&report, asked);
 	job->request = asked;
 	if (ok && export_flush(exporter) && report.lacks_graphviz)
 		host_tell(job->host, "the report lists paths but has no plots: %s.",
 			  report.graphviz_problem.message);
+	vec_free(&report.branches);
 	vec_free(&report.featured);
 	bt_profile_free(report.profile);
 	return ok;

@@ -125,6 +125,12 @@ static const char *category(enum bt_transfer how)
 	return names[how] ? names[how] : "start";
 }
 
+/* As in history --calls, and without parameters: the file has a name for every call. */
+static const char *slice_name(const struct routine *routine)
+{
+	return routine->function.name ? routine->function.name : routine->name;
+}
+
 static bool enter(void *context, struct thread_calls *thread)
 {
 	struct timeline *timeline = context;
@@ -137,7 +143,7 @@ static bool enter(void *context, struct thread_calls *thread)
 	text_add(out, ",\"cat\":\"");
 	text_add(out, category(frame->how));
 	text_add(out, "\",\"name\":");
-	text_add_json_string(out, routine_at(&timeline->exporter->sites, frame->entry)->name);
+	text_add_json_string(out, slice_name(routine_at(&timeline->exporter->sites, frame->entry)));
 	text_add(out, "}");
 	timeline->slices++;
 	return true;

@@ -17,6 +17,13 @@ void report_text(struct report *report, const char *text)
 	report->out->failed |= printable.failed;
 }
 
+void report_note(struct report *report, const char *text)
+{
+	text_add(report->out, "<p class=note>");
+	report_text(report, text);
+	text_add(report->out, "</p>\n");
+}
+
 void report_value(struct report *report, struct value value)
 {
 	AUTO_FREE struct text text = { 0 };

@@ -14,6 +14,7 @@ struct report {
 	struct request request; /* the job's for now: its limit is that of the table in hand */
 	struct bt_profile *profile;
 	const struct bt_counts *counts;
+	VEC(struct bt_branch) branches;                /* with those of all commands added up */
 	VEC(const struct bt_function_cost *) featured; /* each has a section, "#f1" and so on */
 	size_t with_paths; /* how many of them; each takes two more walks */
 	bool lacks_graphviz;
@@ -24,6 +25,9 @@ extern const char report_style[];
 
 /* So that it stays text, in an element or in a quoted attribute. */
 void report_text(struct report *report, const char *text);
+
+/* A paragraph that stands out. */
+void report_note(struct report *report, const char *text);
 
 /* A value as a table for people shows it. */
 void report_value(struct report *report, struct value value);

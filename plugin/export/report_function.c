@@ -157,6 +157,14 @@ static void add_legend(const struct listing *listing)
 	text_add(out, "</dl></details>\n");
 }
 
+static void add_source_note(const struct listing *listing)
+{
+	AUTO_FREE struct text note = { 0 };
+
+	if (annotated_has_newer_source(&listing->annotated, &note))
+		report_note(listing->report, text_string(&note));
+}
+
 static bool add_listing(struct report *report, const struct bt_function *function,
 			const struct bt_annotation *annotation, bool by_line, bool has_legend)
 {
@@ -173,8 +181,10 @@ static bool add_listing(struct report *report, const struct bt_function *functio
 		    &listing.profiled, 0, 0);
 	if (ok)
 		add_rows(&listing);
-	if (ok && has_legend)
+	if (ok && has_legend) {
+		add_source_note(&listing);
 		add_legend(&listing);
+	}
 	ranking_end(&listing.profiled.ranking, false);
 	annotated_free(annotated);
 	return ok;

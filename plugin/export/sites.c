@@ -2,13 +2,19 @@
 
 #include "plugin/rankings/columns.h"
 
+#include <btplug/overloads.h>
+
 const char *whole_name(struct text *scratch, const struct bt_function *function)
 {
 	const char *binary = function->entry.binary;
 
 	text_clear(scratch);
-	if (function->name)
-		return function->name;
+	if (function->name) {
+		const char *overload =
+			bt_space_overload(function->entry.space, function->entry.address);
+
+		return overload ? overload : function->name;
+	}
 	if (function->size)
 		symbol_value(scratch, &function->entry, true);
 	else

@@ -55,7 +55,8 @@ static inline const struct routine *routine_at(const struct sites *sites, uint32
 	return &sites->routines.items[sites->all.items[site].routine];
 }
 
-/* A routine's: its symbol however long, else "grep@0x4a10", else "[grep]". */
+/* A routine's: its symbol however long, with the parameters of an overload; else "grep@0x4a10",
+ * else "[grep]". */
 const char *whole_name(struct text *scratch, const struct bt_function *function);
 
 /* Where the next instruction begins. Where there is none, a byte is taken for one. */

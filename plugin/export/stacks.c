@@ -107,29 +107,52 @@ static bool execute(void *context, struct thread_calls *thread, uint32_t routine
 			  work_weight(work, stacks->weight));
 }
 
+/* The stack of a sample, as far as it has been read. */
+struct descent {
+	const struct bt_space *space;
+	uint32_t node;
+	uint32_t depth;
+	uint64_t callee; /* the last call's target; 0 before the first */
+};
+
+static void descend(struct stacks *stacks, struct descent *at, uint64_t address)
+{
+	if (at->depth < stacks->max_depth)
+		at->node = site_child(stacks, at->node,
+				      site_at(&stacks->exporter->sites, at->space, address));
+	else if (at->depth == stacks->max_depth)
+		at->node = named_child(stacks, at->node, "[deeper]");
+	at->depth++;
+}
+
+/* No call leads into the kernel, so only its own call shows the function that went there. */
+static void cross_to(struct stacks *stacks, struct descent *at, uint64_t address)
+{
+	if (at->callee && !(at->callee >> 63) && address >> 63)
+		descend(stacks, at, at->callee);
+}
+
 /* A call's target may be a stub that has jumped on, so its source says more. */
 static bool add_sample(void *context, const struct bt_batch *batch)
 {
 	struct stacks *stacks = context;
-	struct sites *sites = &stacks->exporter->sites;
-	uint32_t node = thread_node(stacks, batch->comm), depth = 0;
-	uint64_t innermost = 0;
+	struct descent at = { batch->space, .node = thread_node(stacks, batch->comm) };
+	uint64_t innermost;
 
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
 		if (item->type != BT_ITEM_RUN)
 			continue;
-		if (depth < stacks->max_depth)
-			node = site_child(stacks, node, site_at(sites, batch->space, item->from));
-		else if (depth == stacks->max_depth)
-			node = named_child(stacks, node, "[deeper]");
-		depth++;
-		innermost = item->to;
+		cross_to(stacks, &at, item->from);
+		descend(stacks, &at, item->from);
+		at.callee = item->to;
 	}
-	if (batch->sample->has_ip)
-		innermost = batch->sample->ip;
-	return add_weight(stacks, site_child(stacks, node, site_at(sites, batch->space, innermost)),
-			  1);
+	innermost = batch->sample->has_ip ? batch->sample->ip : at.callee;
+	cross_to(stacks, &at, innermost);
+	return add_weight(
+		stacks,
+		site_child(stacks, at.node, site_at(&stacks->exporter->sites, at.space, innermost)),
+		1);
 }
 
 bool stacks_count(struct stacks *stacks)

@@ -105,6 +105,7 @@ static void print(struct annotated *annotated, struct ranking *ranking)
 	const struct job *job = ranking->job;
 	const struct annotated_row *first = annotated->rows.items;
 	const bool ran = annotated->insns || annotated->weight || annotated->judged;
+	AUTO_FREE struct text note = { 0 };
 
 	ranking->row_count = ran ? annotated->rows.count : 0;
 	if (!annotated->aborted)
@@ -124,6 +125,8 @@ static void print(struct annotated *annotated, struct ranking *ranking)
 	else if (ranking->for_people && first->line.file &&
 		 !source_text(&annotated->sources, &first->line))
 		host_tell(job->host, "cannot read the source, %s.", first->line.file);
+	if (annotated_has_newer_source(annotated, &note))
+		host_tell(job->host, "%s", text_string(&note));
 }
 
 static bool show(struct profiled *profiled, struct bt_error *error)

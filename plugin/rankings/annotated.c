@@ -2,6 +2,8 @@
 
 #include <support/util.h>
 
+#include <sys/stat.h>
+
 static struct annotated_row row_of(const struct annotated *annotated,
 				   const struct bt_annotated *insn)
 {
@@ -109,6 +111,46 @@ bool annotated_read(struct annotated *annotated, const struct bt_annotated *insn
 	if (annotated->by_line && count)
 		merge_lines(annotated);
 	return true;
+}
+
+void text_add_source_path(struct text *path, const struct bt_line *line)
+{
+	if (*line->file != '/' && line->directory && *line->directory == '/')
+		text_printf(path, "%s/", line->directory);
+	text_add(path, line->file);
+}
+
+static bool is_newer(const struct bt_line *line, const struct stat *binary)
+{
+	AUTO_FREE struct text path = { 0 };
+	struct stat source;
+
+	text_add_source_path(&path, line);
+	return !stat(text_string(&path), &source) && source.st_mtime > binary->st_mtime;
+}
+
+bool annotated_has_newer_source(const struct annotated *annotated, struct text *note)
+{
+	const char *last = NULL;
+	struct bt_module module;
+	struct stat binary;
+
+	if (!annotated->sources.files.count || !module_at(&annotated->function.entry, &module) ||
+	    stat(module.path, &binary))
+		return false;
+	vec_each(row, &annotated->rows) {
+		if (!row->line.file || row->line.file == last)
+			continue;
+		last = row->line.file;
+		if (is_newer(&row->line, &binary)) {
+			text_printf(
+				note,
+				"%s is newer than the binary, so its lines may not be those that ran.",
+				last);
+			return true;
+		}
+	}
+	return false;
 }
 
 void annotated_free(struct annotated *annotated)

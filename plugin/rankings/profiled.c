@@ -56,6 +56,8 @@ const char *why_no_blocks(const struct job *job)
 {
 	if (why_no_runs(job))
 		return why_no_runs(job);
+	if (job->summary->lacks_branches)
+		return "the trace was recorded with branch=0, and has no control flow";
 	if (job_selects(job))
 		return "nothing in the recording matches the selection";
 	return job->summary->container == BT_CONTAINER_TEXT
@@ -85,6 +87,14 @@ void tell_of_runs(const struct profiled *profiled, const char *why_empty)
 				 : "");
 	if (profiled->ranking.for_people)
 		host_tell(job->host, "Percent is of %s.", text_string(&total));
+}
+
+bool module_at(const struct bt_place *place, struct bt_module *module)
+{
+	for (size_t cursor = 0; bt_space_next_module(place->space, &cursor, module);)
+		if (module->bias == place->address - place->link_address)
+			return true;
+	return false;
 }
 
 enum status tell_not_found(const struct job *job, const struct bt_error *error)

@@ -4,6 +4,8 @@
 
 #include "plugin/rankings/ranking.h"
 
+#include <btplug/modules.h>
+
 struct profiled {
 	struct ranking ranking;
 	struct bt_profile *profile;
@@ -28,6 +30,9 @@ const char *why_no_blocks(const struct job *job);
 
 /* Tells why a ranking of runs is empty, or else what its Percent is a share of. */
 void tell_of_runs(const struct profiled *profiled, const char *why_empty);
+
+/* The ELF file that a place is in. False if it was not found. */
+bool module_at(const struct bt_place *place, struct bt_module *module);
 
 /* After a lookup has failed. */
 enum status tell_not_found(const struct job *job, const struct bt_error *error);

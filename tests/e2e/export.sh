@@ -107,4 +107,35 @@ test_gdb_and_perf_write_the_shells_files() {
 	done
 }
 
+test_overloads_stay_apart() {
+	printf '%s\n' 'volatile int k; namespace n { void f(int, char) { for (k = 0; k < 9000; k++); }' \
+		'void f(double) { for (k = 0; k < 9000; k++); } void g(int) { f(1, 1); f(1.0); } }' \
+		'int main() { n::g(0); }' >both.cc
+	g++ -g -o both both.cc
+	software_record ./both
+	export_as folded
+	expect_match folded ';main;n::g;n::f\(int, char\) [0-9]+$'
+	expect_match folded ';main;n::g;n::f\(double\) [0-9]+$'
+	export_as callgrind
+	expect_eq "$(grep -cE '^c?fn=.* n::f\((int, char|double)\)$' callgrind)" 2
+	export_as html
+	expect_match html '<h2 id=f[0-9]+><code>n::f\(double\)<'
+	expect_eq "$(fields sym functions | grep -cx n::f)" 2
+	expect_eq "$(fields source annotate --lines 'f(int,char)')" both.cc:1
+	expect_eq "$(fields source annotate --lines 'n::g(int)')" both.cc:2
+	expect_refusal 2 'ambiguous.*n::f\(int, char\).*n::f\(double\)' annotate f
+}
+
+test_a_refusal_names_the_true_cause() {
+	record_known -O0
+	"$TOOLS/spread_over_cpus" perf.data timed.data
+	expect_refusal 1 '^btplug: perf.data has no times' export --format folded --weight ns -i timed.data perf.data
+	expect_refusal 2 "no file 'main'; FUNC goes first" annotate -i timed.data perf.data main
+}
+
+test_a_trace_without_branches_does_not_blame_the_code() {
+	corpus_set pt-aux-samples
+	expect_refusal 1 'nothing to export: .*branch=0' export --format folded "${input[@]}"
+}
+
 run_tests

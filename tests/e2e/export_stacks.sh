@@ -29,11 +29,16 @@ expect_slices_match_history() {
 	expect_same actual expected
 }
 
+# Cuts each name before its first space or parameter.
+first_words() {
+	sed -E 's/^(.[^ (]*).* /\1 /'
+}
+
 # expect_folded_totals FIELD OPTIONS...: each function's own weight is that field of `functions`.
 expect_folded_totals() {
 	export_as folded --weight "$@"
-	sed -E 's/.*;//; s/^([^ ]*@0x[0-9a-f]+|\[.*\]) /- /; s/ (.* )/ /' folded | sum_by_name >actual
-	fields "sym,$1" functions "${@:2}" | sum_by_name >expected
+	sed -E 's/.*;//; s/^([^ ]*@0x[0-9a-f]+|\[.*\]) /- /' folded | first_words | sum_by_name >actual
+	fields "sym,$1" functions "${@:2}" | first_words | sum_by_name >expected
 	expect_same actual expected
 }
 
@@ -133,9 +138,10 @@ test_sampled_call_stacks_are_folded_as_they_are() {
 		mmap 0x401000 0x1000 0x1000 $PWD/steps
 		sample $ret $call/$twice/P/0/0/0
 		sample $ret $call/$twice/P/0/0/0
+		sample 0xffffffff81000000 $call/$twice/P/0/0/0
 	EOF
 	export_as folded
-	expect_eq "$(cat folded)" "steps;sum;twice 2"
+	expect_eq "$(cat folded)" $'steps;sum;twice 2\nsteps;sum;twice;[unknown] 1'
 	expect_status 1 "$BTPLUG" export --format perfetto
 	expect_match err 'only some branches'
 }

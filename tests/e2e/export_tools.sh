@@ -161,4 +161,77 @@ test_names_stay_text_in_a_browser() {
 	expect_no_match elements '<(script|img|i)[ >]|<b>;'
 }
 
+test_the_report_adds_up_the_branches_of_all_commands() {
+	compile_steps
+	"$TOOLS/make_lbr" perf.data <<-EOF
+		thread 1 1 0 one
+		mmap 0x401000 0x1000 0x1000 $PWD/steps
+		sample $twice $call/$twice/P/0/0/0
+		sample $twice $call/$twice/P/0/0/0
+		thread 1 2 0 two
+		sample $twice $call/$twice/M/0/0/0
+	EOF
+	expect_eq "$(fields comm,count branches | xargs)" "one 2 two 1"
+	export_as html
+	sed -n '/id=branches/,/<\/table>/ { s/<[^>]*>/ /g; s/  */ /g; /twice/p }' html >rows
+	expect_eq "$(cut -d ' ' -f 2-4 rows)" "100.00 3 33.33"
+}
+
+test_the_report_gives_its_reader_no_options() {
+	compile_steps
+	software_record ./steps
+	rm steps
+	export_as html
+	expect_match err 'pass --symfs'
+	expect_match html 'no code for .*steps'
+	expect_no_match html 'symfs'
+}
+
+test_a_source_newer_than_its_binary_is_noted() {
+	cp "$ROOT/examples/branchy.c" .
+	gcc -g -o branchy branchy.c
+	software_record ./branchy
+	export_as html
+	expect_status 0 "$BTPLUG" annotate classify
+	cat html err >all
+	expect_no_match all 'newer than'
+	touch -d '1 hour' branchy.c
+	export_as html
+	expect_match html 'branchy.c is newer than the binary'
+	expect_status 0 "$BTPLUG" annotate classify
+	expect_match err 'branchy.c is newer than the binary'
+}
+
+test_callgrind_has_each_call_of_a_tail_call_cycle() {
+	printf '%s\n' 'int odd(unsigned n);' \
+		'__attribute__((noipa)) int even(unsigned n) { return n ? odd(n - 1) : 1; }' \
+		'__attribute__((noipa)) int odd(unsigned n) { return n ? even(n - 1) : 0; }' \
+		'int main(void) { return !even(100); }' >cycle.c
+	gcc -O2 -o cycle cycle.c
+	software_record ./cycle
+	export_as callgrind
+	expect_eq "$(expand_names callgrind | awk -F '[= ]' '/^fn=/ { from = $2 } /^cfn=/ { to = $2 }
+		/^calls=/ && to ~ /^(even|odd)$/ { print from, to, $2 }' | sort | xargs)" \
+		"even odd 50 main even 1 odd even 50"
+}
+
+test_bolt_finds_a_binary_by_any_path_and_tells_builds_apart() {
+	local id
+	for id in 11111111 22222222; do
+		gcc -Wl,--build-id=0x$id$id$id$id$id -o steps "$ROOT/tests/programs/steps.c"
+		software_record ./steps
+		mv perf.data $id.data
+		mkdir -p "builds/.build-id/${id:0:2}"
+		cp steps "builds/.build-id/${id:0:2}/${id:2}$id$id$id$id"
+	done
+	export_as bolt -i 22222222.data --binary ./steps
+	expect_match err "the profile of $PWD/steps\."
+	set -- -i 11111111.data 22222222.data --symfs builds
+	expect_status 1 "$BTPLUG" export --format bolt "$@" --binary steps
+	expect_match err 'steps#11111111.*steps#22222222'
+	export_as bolt "$@" --binary 'steps#11111111'
+	export_as bolt "$@" --binary ./steps
+	expect_match err 'the profile of .*steps#22222222'
+}
+
 run_tests
