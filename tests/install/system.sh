@@ -85,7 +85,8 @@ test_the_package_installs() {
 # The libraries are here for the build, so installing cannot show that the package asks for them.
 test_the_package_depends_on_all_that_it_loads() {
 	local library
-	make_in_clone deb
+	expect_status 0 make_in_clone deb
+	expect_no_match err 'objdump|dpkg-shlibdeps'
 	dpkg-deb --extract "$SHARED"/built/build/btplug_*.deb files
 	dpkg-deb --field "$SHARED"/built/build/btplug_*.deb Depends | tr -s ',| ' '\n' >depends
 	objdump -p files/usr/lib/btplug/btplug{,.so} | awk '$1 == "NEEDED" { print $2 }' | sort -u >needed
