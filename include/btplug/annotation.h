@@ -7,6 +7,10 @@
 
 #include <btplug/profile.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_annotated {
 	struct bt_place place;
 	enum bt_kind kind;
@@ -34,5 +38,9 @@ void bt_annotation_free(struct bt_annotation *annotation);
 /* By address, and then those of the function's cold part. */
 const struct bt_annotated *bt_annotation_list(const struct bt_annotation *annotation,
 					      size_t *count);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

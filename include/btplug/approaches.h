@@ -9,6 +9,10 @@
 
 #include <btplug/profile.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
 	BT_MAX_APPROACH = 64
 };
@@ -43,5 +47,9 @@ struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
 					uint32_t length, struct bt_error *error);
 void bt_approaches_free(struct bt_approaches *approaches);
 const struct bt_approach_ranking *bt_approaches_ranking(const struct bt_approaches *approaches);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

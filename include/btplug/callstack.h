@@ -9,6 +9,10 @@
 
 #include <btplug/history.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_callstack;
 
 /* What an item did to the stack. */
@@ -55,5 +59,9 @@ struct bt_depth {
 };
 
 struct bt_depth bt_callstack_depth(const struct bt_callstack *stack);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -11,6 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_space;
 
 /* What ends a run, or how tracing came back on. */
@@ -87,5 +91,9 @@ void bt_disassembler_free(struct bt_disassembler *disassembler);
 /* The text lasts until the next call. NULL where bt_space_insn is false. */
 const char *bt_disassemble(struct bt_disassembler *disassembler, const struct bt_space *space,
 			   uint64_t address, bool is_32bit);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

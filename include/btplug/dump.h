@@ -4,6 +4,10 @@
 
 #include <btplug/recording.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum bt_dump_layer {
 	BT_DUMP_RECORD,
 	BT_DUMP_ENTRY,
@@ -21,5 +25,9 @@ struct bt_dump_row {
 /* Visits rows in file order until the visitor returns false. */
 void bt_recording_dump(const struct bt_recording *recording,
 		       bool (*visit)(void *context, const struct bt_dump_row *row), void *context);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

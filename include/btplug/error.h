@@ -7,11 +7,19 @@
 
 #include <stdbool.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_error {
 	char message[1024];
 };
 
 /* Sets the message and returns false, so that a caller can return the result. */
 bool bt_fail(struct bt_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -8,6 +8,10 @@
 
 #include <btplug/history.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_feed;
 struct perf_event_attr;
 
@@ -45,5 +49,9 @@ void bt_feed_item(struct bt_feed *feed, const struct bt_feed_origin *origin,
 /* Frees the feed, whether or not it succeeds. */
 struct bt_recording *bt_feed_finish(struct bt_feed *feed, const struct bt_open_options *options,
 				    struct bt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -4,6 +4,10 @@
 
 #include <btplug/profile.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_function_cost {
 	/* Of size 0 for all of a binary's code that is in no known function. */
 	struct bt_function function;
@@ -21,5 +25,9 @@ struct bt_functions *bt_functions_new(const struct bt_profile *profile, bool inl
 void bt_functions_free(struct bt_functions *functions);
 const struct bt_function_cost *bt_functions_list(const struct bt_functions *functions,
 						 size_t *count);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

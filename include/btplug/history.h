@@ -10,6 +10,10 @@
 #include <btplug/code.h>
 #include <btplug/recording.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define BT_NO_TIME UINT64_MAX
 #define BT_NO_ID (-1)
 
@@ -267,5 +271,9 @@ struct bt_totals {
 /* Much faster than a walk that counts. Ignores `visit`, `detail` and `window`. */
 enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,
 				  struct bt_totals *totals, struct bt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

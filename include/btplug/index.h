@@ -12,6 +12,10 @@
 
 #include <btplug/callstack.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_index;
 
 /* Only `jobs`, `progress` and `context` of the walk count. NULL also if `progress` stopped it. */
@@ -147,5 +151,9 @@ enum bt_found bt_index_search(struct bt_index *index, struct bt_position *positi
 enum bt_found bt_index_search_return(struct bt_index *index, struct bt_position *position,
 				     struct bt_depth depth, uint64_t end,
 				     const struct bt_search *search);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

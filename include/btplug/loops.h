@@ -9,6 +9,10 @@
 
 #include <btplug/profile.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_trips {
 	uint64_t trips;
 	uint64_t count;
@@ -42,5 +46,9 @@ struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct
 			      const struct bt_profile *profile, struct bt_error *error);
 void bt_loops_free(struct bt_loops *loops);
 const struct bt_loop *bt_loops_list(const struct bt_loops *loops, size_t *count);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

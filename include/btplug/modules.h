@@ -4,6 +4,10 @@
 
 #include <btplug/code.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Addresses are run-time ones, and 0 where the file has no such thing. */
 struct bt_module {
 	const char *path; /* where it was found */
@@ -30,5 +34,9 @@ size_t bt_space_read_constant(const struct bt_space *space, uint64_t address, vo
 
 /* Whether two ELF files are one build: by their build ids, or lacking those by their bytes. */
 bool bt_same_build(const char *path, const char *other_path);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -10,6 +10,10 @@
 
 #include <btplug/profile.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* A basic block, in which a call is an instruction like any other. Addresses are link-time. */
 struct bt_node {
 	uint64_t start;
@@ -80,5 +84,9 @@ struct bt_occurrence {
 enum bt_walk_end bt_paths_visit(struct bt_paths *paths, const struct bt_walk *walk, size_t index,
 				bool (*visit)(void *context, const struct bt_occurrence *found),
 				void *context, struct bt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

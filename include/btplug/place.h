@@ -9,6 +9,10 @@
 #include <btplug/code.h>
 #include <btplug/recording.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_place {
 	const struct bt_space *space;
 	uint64_t address; /* in that space */
@@ -66,5 +70,9 @@ struct bt_places {
 /* Finds what bt_function_find does, FUNCTION+OFFSET, or FILE:LINE. */
 bool bt_places_find(const struct bt_recording *recording, const char *location,
 		    struct bt_places *places, struct bt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

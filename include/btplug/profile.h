@@ -12,6 +12,10 @@
 #include <btplug/history.h>
 #include <btplug/place.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Executions whose cycles are unknown are in none of the first six. */
 struct bt_cost {
 	uint64_t timed; /* executions */
@@ -84,5 +88,9 @@ struct bt_profile *bt_profile_new(const struct bt_recording *recording, const st
 				  struct bt_error *error);
 void bt_profile_free(struct bt_profile *profile);
 const struct bt_counts *bt_profile_counts(const struct bt_profile *profile);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -12,6 +12,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_recording;
 
 /* An Intel processor, for its errata. Family 0 is unknown. */
@@ -175,5 +179,9 @@ bool bt_recording_offer(struct bt_recording *recording, const char *path);
 /* Binaries are looked for when first needed, so ask after a walk. False past the last. */
 bool bt_recording_binary(const struct bt_recording *recording, size_t index,
 			 struct bt_binary_status *status);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

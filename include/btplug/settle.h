@@ -9,6 +9,10 @@
 
 #include <btplug/history.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* More of bt_item.flags. */
 enum bt_settled_flag {
 	BT_HAS_DURATION = 1 << 13,     /* always an estimate */
@@ -41,5 +45,9 @@ bool bt_settler_flush(struct bt_settler *settler); /* passes on all that is held
 
 /* Whether runs can get a duration: the trace has a clock that measured the program. */
 bool bt_has_durations(const struct bt_summary *summary);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -16,6 +16,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_tail;
 
 enum {
@@ -55,5 +59,9 @@ struct bt_tail_state bt_tail_state(const struct bt_tail *tail);
 
 /* Writes what is kept as a perf.data, for bt_recording_open. */
 bool bt_tail_write(const struct bt_tail *tail, int fd, struct bt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

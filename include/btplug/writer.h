@@ -13,6 +13,10 @@
 #include <btplug/error.h>
 #include <btplug/perfdata.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct bt_writer;
 
 /* fd is an empty, seekable file. It stays the caller's to close, after the writer is freed. */
@@ -52,5 +56,9 @@ bool bt_writer_add_string(struct bt_writer *writer, enum bt_perf_feature feature
 
 /* Writes the features and the header, and flushes. */
 bool bt_writer_finish(struct bt_writer *writer, struct bt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

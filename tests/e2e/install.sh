@@ -69,14 +69,18 @@ test_a_prefix_may_start_with_a_tilde_but_not_be_relative() {
 	[ ! -e stage ]
 }
 
+# declared_in HEADER...: the names of the functions.
+declared_in() {
+	sed -nE '/^(static|typedef)/d; /^[a-z]/ s/.*\b(bt_\w+)\(.*/\1/p' "$@"
+}
+
 test_the_library_exports_its_headers_and_nothing_else() {
 	local header
 	make_built install PREFIX="$PWD/prefix"
 	for header in prefix/include/btplug/*.h; do
 		gcc -std=c11 -Wall -Wextra -Werror -Iprefix/include -fsyntax-only -x c "$header"
 	done
-	cat prefix/include/btplug/*.h | grep -E '^[a-z]' | grep -vE '^(static|typedef)' | grep -oE '\bbt_\w+\(' |
-		tr -d '(' | sort >declared
+	declared_in prefix/include/btplug/*.h | sort >declared
 	nm -D --defined-only prefix/lib/libbtplug.so | awk '{ print $3 }' | sort >exported
 	expect_same declared exported
 }
@@ -99,6 +103,19 @@ test_dist_outside_git_says_what_it_needs() {
 	GIT_DIR=$PWD/none expect_status 2 make_built dist BUILD="$PWD/build"
 	expect_match err 'needs git and a clone'
 	expect_no_match err fatal
+}
+
+test_cxx_links_to_every_function() {
+	local header
+	for header in "$ROOT"/include/btplug/*.h; do
+		{
+			echo "#include <btplug/${header##*/}>"
+			declared_in "$header" | sed 's/.*/auto *use_& = &;/'
+		} >"${header##*/}.cc"
+	done
+	expect_match recording.h.cc use_bt_recording_open
+	g++ -Wall -Wextra -Werror -shared -fPIC -Wl,--no-undefined -I"$ROOT/include" ./*.cc \
+		"$BUILD"/libbtplug.so.*
 }
 
 run_tests
