@@ -171,6 +171,14 @@ static bool has_recorders_clock(const struct pt_trace *trace)
 	       !tsc->zero;
 }
 
+/* Older synthetic samples have no mark in their event. perf itself always writes more features. */
+static bool has_synthesizers_features(const struct perf_header *header)
+{
+	return header->announced ==
+	       (1U << BT_PERF_FEATURE_ARCH | 1U << BT_PERF_FEATURE_CPUDESC |
+		1U << BT_PERF_FEATURE_EVENT_DESC | 1U << BT_PERF_FEATURE_BRANCH_STACK);
+}
+
 /* The CPU's description lies at the end of a file, so a cut leaves only the signs at its start. */
 static void note_origin(const struct scan *scan)
 {
@@ -181,9 +189,12 @@ static void note_origin(const struct scan *scan)
 	if (cpu) {
 		summary->software = starts_with(cpu, BT_PERF_SOFTWARE_CPUDESC);
 		summary->synthetic = strstr(cpu, BT_PERF_SYNTHETIC_CPUDESC);
-	} else if (scan->header->describes_cpu && has_recorders_clock(trace)) {
+	} else if (scan->header->announced >> BT_PERF_FEATURE_CPUDESC & 1 &&
+		   has_recorders_clock(trace)) {
 		summary->software = !trace->has_cycles;
 		summary->synthetic = trace->has_cycles;
+	} else {
+		summary->synthetic = has_synthesizers_features(scan->header);
 	}
 	summary->synthetic |= scan->header->events.items->attr.config2 == BT_PERF_SYNTHETIC_CONFIG2;
 }

@@ -130,7 +130,7 @@ static void read_file_form(struct perf_container *container, struct region *regi
 	memcpy(&header, rest.at, LESSER(rest.left, sizeof(header)));
 	read_events(container, &header);
 	container->has_parts = bt_perf_has_feature(&header, BT_PERF_FEATURE_DIR_FORMAT);
-	container->header.describes_cpu = bt_perf_has_feature(&header, BT_PERF_FEATURE_CPUDESC);
+	container->header.announced = header.features[0];
 	read_bytes(&rest, header.data.offset);
 	if (!header.data.size || header.data.size > rest.left) {
 		warn(warnings, "%s at offset %#zx; what it holds so far is used, without build ids",

@@ -26,7 +26,8 @@ struct perf_header {
 	const char *arch; /* each NULL if unknown */
 	const char *cpu_description;
 	const char *cpu_id;
-	bool describes_cpu; /* or did, before the file was cut */
+	uint64_t announced; /* the first 64 feature bits of a file, which may have lost those
+			       features */
 	struct core_kind {
 		const char *pmu;
 		const char *cpus; /* "0-7,16" */

@@ -38,4 +38,11 @@ test_a_cut_hardware_trace_stays_measured() {
 	expect_timings_after_cuts "$file/perf.data" measured
 }
 
+test_cut_samples_without_a_mark_in_their_event_stay_synthetic() {
+	record_branchy
+	sed 's/made_up/\x0\x0\x0\x0\x0\x0\x0/' perf.data >older.data
+	expect_status 1 cmp -s perf.data older.data
+	expect_timings_after_cuts older.data synthetic
+}
+
 run_tests
