@@ -82,8 +82,8 @@ test_completion() {
 	expect_eq "$(completions blocks --format = '')" "json table tsv"
 	expect_eq "$(completions annotate main --syntax i)" intel
 	expect_eq "$(completions info -i f)" "file.data folder"
-	expect_eq "$(completions functions -i a.data b.data fi)" file.data
-	expect_eq "$(completions functions -i a.data -n 1 fi)" ""
+	expect_eq "$(completions functions -i a.data b.data fil)" file.data
+	expect_eq "$(completions functions -i a.data -n 1 fil)" ""
 	expect_eq "$(completions info --symfs f)" folder
 	expect_eq "$(completions info -i file.data --symf)" --symfs
 	expect_eq "$(completions record -o x -- sha256su)" sha256sum
