@@ -7,7 +7,8 @@
 enum {
 	MAX_WORKERS = 64,
 	SLOTS_PER_WORKER = 4,
-	/* A segment's items take megabytes, and whoever reads them keeps only a few threads busy. */
+	/* A segment's items take megabytes, and whoever reads them keeps only a few threads busy.
+	 */
 	MAX_LISTING_SLOTS = 32,
 	MAX_COUNTING_SLOTS = 128,
 };
@@ -253,7 +254,8 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 
 	memo_shelf_init(&merger.shelf, merge->memo_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
-	merger.slots = LESSER(merger.slots, merge->counting ? MAX_COUNTING_SLOTS : MAX_LISTING_SLOTS);
+	merger.slots =
+		LESSER(merger.slots, merge->counting ? MAX_COUNTING_SLOTS : MAX_LISTING_SLOTS);
 	merger.memos = calloc(merger.workers, sizeof(*merger.memos));
 	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
 	merger.lanes = calloc(trace->streams.count, sizeof(*merger.lanes));

@@ -83,8 +83,7 @@ static void check_items(struct trial *trial, const item_list *actual, const item
 		     describe_at(expected, same).text);
 }
 
-static void check_insns(struct trial *trial, const insn_list *actual,
-			const insn_list *expected)
+static void check_insns(struct trial *trial, const insn_list *actual, const insn_list *expected)
 {
 	for (size_t i = 0; i < LESSER(actual->count, expected->count); i++) {
 		if (actual->items[i] != expected->items[i]) {
