@@ -175,7 +175,7 @@ void bt_feed_item(struct bt_feed *feed, const struct bt_feed_origin *origin,
 struct bt_recording *bt_feed_finish(struct bt_feed *feed, const struct bt_open_options *options,
 				    struct bt_error *error)
 {
-	static const char name[] = "the samples that perf delivered";
+	const char *name = options->name ? options->name : "the samples that perf delivered";
 	struct bt_recording *recording = NULL;
 	struct mapped_file file;
 

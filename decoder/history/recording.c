@@ -130,7 +130,7 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 	vec_each(stream, &trace->streams)
 		timeline_mention(&recording->timeline,
 				 (struct bt_thread){ .pid = stream->tid, .tid = stream->tid });
-	if (recording->timeline.failure)
+	if (!timeline_finish(&recording->timeline))
 		return bt_fail(error, "%s: %s", summary->path, recording->timeline.failure);
 	summary->cpu = options->cpu.family ? options->cpu
 					   : recorded_cpu(recording->container.header.cpu_id);

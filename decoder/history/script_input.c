@@ -167,23 +167,24 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 					 .heading = no_columns,
 					 .last_mapper = BT_NO_ID };
 	const bool read = transcript.feed && read_lines(&transcript, text);
-	struct bt_recording *recording =
-		transcript.feed ? bt_feed_finish(transcript.feed, options, error) : NULL;
+	struct bt_open_options named = *options;
+	struct bt_recording *recording;
 
+	named.name = name;
+	recording = transcript.feed ? bt_feed_finish(transcript.feed, &named, error) : NULL;
 	vec_free(&transcript.line.entries);
 	map_free(&transcript.pids);
 	map_free(&transcript.comms);
 	if (!recording)
 		return NULL;
 	recording->summary.container = BT_CONTAINER_TEXT;
-	recording->summary.path = arena_printf(&recording->arena, "%s", name);
 	if (transcript.damaged_lines)
 		warn(&recording->warnings,
 		     "line %" PRIu64 " is %s, and the rest of it is left out (%" PRIu64
 		     " such in all)",
 		     transcript.first_damaged, transcript.first_damage, transcript.damaged_lines);
 	recording->summary.warning_count = recording->warnings.count;
-	if (!read || !recording->summary.path)
+	if (!read)
 		bt_fail(error, "out of memory");
 	else if (!transcript.stacks)
 		bt_fail(error,

@@ -4,20 +4,7 @@
 
 enum {
 	MAX_CPUS = 1 << 16,
-	MAX_COPIED_MAPPINGS = 1 << 24,
 	MAX_LOOK_AHEAD = 8, /* eras */
-};
-
-/* A period in which a process keeps one address space. */
-struct era {
-	uint64_t moment;
-	struct bt_space *space;
-	uint32_t program;
-};
-
-struct process {
-	VEC(struct era) eras; /* never empty */
-	bool borrows_space;   /* from its parent, until it maps something */
 };
 
 struct thread {
@@ -45,45 +32,15 @@ static bool fits(struct timeline *timeline, bool allocated)
 	return !timeline->failure;
 }
 
-static struct bt_space *new_space(struct timeline *timeline, const struct bt_space *model)
-{
-	struct bt_space *space = arena_alloc(&timeline->arena, sizeof(*space));
-	const size_t count = model ? model->mappings.count : 0;
-
-	timeline->copied_mappings += count;
-	if (timeline->copied_mappings > MAX_COPIED_MAPPINGS)
-		timeline->failure =
-			"its address spaces pass the limit of 16,777,216 mappings in all";
-	if (!space || !vec_push(&timeline->spaces, space) ||
-	    (count && !vec_reserve(&space->mappings, count))) {
-		fits(timeline, false);
-		return NULL;
-	}
-	space->shared = &timeline->shared;
-	space->mappings.count = count;
-	if (count)
-		memcpy(space->mappings.items, model->mappings.items,
-		       count * sizeof(struct mapping));
-	return space;
-}
-
 static struct process *new_process(struct timeline *timeline, int32_t pid,
 				   const struct process *parent)
 {
-	struct process *process = arena_alloc(&timeline->arena, sizeof(*process));
-	const struct era era = { 0,
-				 parent ? vec_last(&parent->eras)->space
-					: new_space(timeline, NULL),
-				 timeline->programs++ };
+	struct process *process = eras_add_process(&timeline->eras, parent);
 
-	if (!process || !era.space || !vec_push(&timeline->processes, process) ||
-	    !vec_push(&process->eras, era) ||
-	    !map_put(&timeline->process_by_pid, (uint32_t)pid, 0, (uintptr_t)process)) {
-		fits(timeline, false);
-		return NULL;
-	}
-	process->borrows_space = parent != NULL;
-	return process;
+	return fits(timeline, process && map_put(&timeline->process_by_pid, (uint32_t)pid, 0,
+						 (uintptr_t)process))
+		       ? process
+		       : NULL;
 }
 
 static struct thread *latest_thread(const struct timeline *timeline, int32_t tid)
@@ -154,42 +111,26 @@ void timeline_name(struct timeline *timeline, uint64_t moment, struct bt_thread 
 		fits(timeline, vec_push(&thread->names, (struct name){ moment, comm }));
 }
 
-static bool begin_era(struct timeline *timeline, struct process *process, struct era era)
-{
-	process->borrows_space = false;
-	return fits(timeline, era.space && vec_push(&process->eras, era));
-}
-
 void timeline_exec(struct timeline *timeline, uint64_t moment, struct bt_thread who)
 {
 	struct thread *thread = known_thread(timeline, who);
 
 	if (thread)
-		begin_era(timeline, thread->process,
-			  (struct era){ moment, new_space(timeline, NULL), timeline->programs++ });
+		fits(timeline, eras_exec(&timeline->eras, thread->process, moment));
 }
 
 void timeline_map(struct timeline *timeline, uint64_t moment, struct bt_thread who,
 		  struct mapping mapping)
 {
 	struct thread *thread;
-	struct era era;
 
 	if (who.pid == BT_NO_ID) {
 		fits(timeline, space_map(&timeline->shared, mapping));
 		return;
 	}
 	thread = known_thread(timeline, who);
-	if (!thread)
-		return;
-	era = *vec_last(&thread->process->eras);
-	if (thread->process->borrows_space ||
-	    (era.moment != moment && space_conflicts(era.space, &mapping))) {
-		era = (struct era){ moment, new_space(timeline, era.space), era.program };
-		if (!begin_era(timeline, thread->process, era))
-			return;
-	}
-	fits(timeline, space_map(era.space, mapping));
+	if (thread)
+		fits(timeline, eras_map(&timeline->eras, thread->process, moment, mapping));
 }
 
 void timeline_switch(struct timeline *timeline, uint64_t moment, int32_t cpu, struct bt_thread who)
@@ -207,20 +148,23 @@ void timeline_switch(struct timeline *timeline, uint64_t moment, int32_t cpu, st
 	timeline_mention(timeline, who);
 }
 
+bool timeline_finish(struct timeline *timeline)
+{
+	if (!timeline->failure)
+		timeline->failure =
+			eras_build(&timeline->eras, &timeline->shared, &timeline->spaces);
+	return !timeline->failure;
+}
+
 void timeline_free(struct timeline *timeline)
 {
 	vec_each(thread, &timeline->threads)
 		vec_free(&(*thread)->names);
-	vec_each(process, &timeline->processes)
-		vec_free(&(*process)->eras);
-	vec_each(space, &timeline->spaces)
-		vec_free(&(*space)->mappings);
+	eras_free(&timeline->eras, &timeline->spaces);
 	vec_each(schedule, &timeline->cpus)
 		vec_free(&schedule->turns);
 	vec_free(&timeline->shared.mappings);
 	vec_free(&timeline->threads);
-	vec_free(&timeline->processes);
-	vec_free(&timeline->spaces);
 	vec_free(&timeline->cpus);
 	map_free(&timeline->thread_by_tid);
 	map_free(&timeline->process_by_pid);

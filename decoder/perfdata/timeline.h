@@ -1,14 +1,14 @@
 /*
  * The timeline says, for any moment, which thread ran on a CPU, what it was
  * called and which address space it had. It is built from the sideband in
- * order of moments, and is constant from then on.
+ * order of moments, and is constant once it is finished.
  *
  * A moment is a time if the sideband has times, and else a place in the file.
  */
 #ifndef DECODER_PERFDATA_TIMELINE_H
 #define DECODER_PERFDATA_TIMELINE_H
 
-#include "decoder/image/space.h"
+#include "decoder/perfdata/eras.h"
 
 #include <btplug/history.h>
 
@@ -20,13 +20,11 @@ struct timeline {
 	struct mapping kernel;     /* as recorded; its offset is the address of a symbol */
 	const char *kernel_anchor; /* that symbol */
 	VEC(struct thread *) threads;
-	VEC(struct process *) processes;
-	VEC(struct bt_space *) spaces;
+	struct eras eras;
+	space_list spaces; /* of all processes, once it is finished */
 	struct map thread_by_tid; /* the latest to have it */
 	struct map process_by_pid;
 	VEC(struct schedule) cpus;
-	uint32_t programs;
-	uint64_t copied_mappings;
 	const char *failure; /* set, for good, when a limit is passed or memory is short */
 };
 
@@ -43,6 +41,9 @@ void timeline_switch(struct timeline *timeline, uint64_t moment, int32_t cpu, st
 
 /* Adds a thread unless it is known. Every thread that will be asked about needs this. */
 void timeline_mention(struct timeline *timeline, struct bt_thread who);
+
+/* After all of the above, and before any question. False if there has been a failure. */
+bool timeline_finish(struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
 
 struct context {

@@ -63,22 +63,43 @@ test_branches_between_two_psbs() {
 	expect_eq "$(tail -n 7 rows | grep -c cond)" 6 'branches after the next PSB'
 }
 
-# remap COUNT: 4,096 mappings, of which one is then replaced so many times.
+# remap COUNT [forks]: 4,096 mappings, of which one is then replaced so many times, each time
+# by a new child or else by the process itself. A sample follows each.
 remap() {
-	awk -v count="$1" 'BEGIN {
-		print "thread 1 1 0 remap"
-		for (i = 1; i <= 4096; i++) print "mmap", i * 4096, 4096, 0, "/missing/code"
-		for (i = 1; i <= count; i++) print "mmap 4096 4096", i * 4096, "/missing/code"
-		print "sample 1 1/2"
-	}' | "$TOOLS/make_lbr" perf.data
+	awk -v count="$1" -v forks="${2:-}" '
+	function map(pid, page, name) {
+		printf "PERF_RECORD_MMAP2 %d/%d: [%#x(0x1000) @ 0 00:00 0 0]: r-xp /missing/%s\n", pid, pid, page * 4096, name
+	}
+	BEGIN {
+		for (i = 1; i <= 4096; i++) map(1, i, "base")
+		for (i = 1; i <= count; i++) {
+			pid = forks ? i + 1 : 1
+			if (forks) printf "PERF_RECORD_FORK(%d:%d):(1:1)\n", pid, pid
+			map(pid, 1, i)
+			printf "%d/%d 0x1000/0x2000/P/-/-/0\n", pid, pid
+		}
+	}' >text
 }
 
-test_mappings() {
-	remap 100
-	expect_eq "$(fields entries info)" 1
-	remap 100000
-	expect_status 1 "$BTPLUG" info
-	expect_match err 'perf.data: .*the limit of 16,777,216 mappings'
+test_many_versions_of_an_address_space() {
+	local how
+	for how in '' forks; do
+		remap 200 $how
+		fields dso,to_dso branches -i text | sort -t / -k 3n >rows
+		seq -f '/missing/%g /missing/base' 200 >expected
+		expect_same rows expected
+	done
+}
+
+test_too_many_mappings_are_refused_before_they_are_made() {
+	local how
+	# They would take 640 MiB. AddressSanitizer reserves far more than it uses.
+	[ -n "${SANITIZER_RUNTIME:-}" ] || ulimit -v $((200 << 10))
+	for how in '' forks; do
+		remap 4200 $how
+		expect_status 1 "$BTPLUG" info -i text
+		expect_match err 'text: .*the limit of 16,777,216 mappings'
+	done
 }
 
 # inflating BLOCKS: a zstd frame in which each four bytes give 128 KiB, of records of no known type.

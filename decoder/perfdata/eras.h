@@ -1,0 +1,43 @@
+/*
+ * The address spaces that each process has had. A mapping that replaces code
+ * begins an era with a copy of the space, so a small file can ask for a great
+ * many copies. Changes are therefore only noted as they come; eras_build makes
+ * the spaces, and finds out in little memory if they would pass the limit.
+ */
+#ifndef DECODER_PERFDATA_ERAS_H
+#define DECODER_PERFDATA_ERAS_H
+
+#include "decoder/image/space.h"
+
+/* A period in which a process keeps one address space. */
+struct era {
+	uint64_t moment;
+	struct bt_space *space;
+	uint32_t program; /* changes with each exec */
+};
+
+struct process {
+	VEC(struct era) eras; /* once built, never empty */
+	bool borrows_space;   /* from its parent, until it maps something */
+};
+
+typedef VEC(struct bt_space *) space_list;
+
+/* All zeroes has no process. */
+struct eras {
+	struct arena arena;
+	VEC(struct process *) processes;
+	VEC(struct change) changes;
+};
+
+/* These come in order of moments, and fail if memory is short. `parent` may be NULL. */
+struct process *eras_add_process(struct eras *eras, const struct process *parent);
+bool eras_exec(struct eras *eras, struct process *process, uint64_t moment);
+bool eras_map(struct eras *eras, struct process *process, uint64_t moment, struct mapping mapping);
+
+/* Once, after all changes. Lists the spaces, each lying over `shared`. Returns a failure, or NULL.
+ */
+const char *eras_build(struct eras *eras, const struct bt_space *shared, space_list *spaces);
+void eras_free(struct eras *eras, space_list *spaces);
+
+#endif
