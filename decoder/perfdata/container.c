@@ -1,7 +1,9 @@
 #include "decoder/perfdata/container.h"
 
 #include "decoder/perfdata/inflate.h"
+#include "decoder/perfdata/sections.h"
 
+#include <btplug/tail.h>
 #include <support/util.h>
 
 #include <dirent.h>
@@ -10,7 +12,6 @@
 #include <stdio.h>
 
 enum {
-	PIPE_HEADER_SIZE = 16,
 	MAX_PARTS = 1 << 16, /* perf writes at most one for each CPU */
 };
 
@@ -21,15 +22,6 @@ struct record_cursor container_records(const struct perf_container *container,
 				       container->regions.count ? container->regions.items->records
 								: reader_of(NULL, 0),
 				       0 };
-}
-
-static uint64_t payload_size(const struct perf_record *record)
-{
-	struct reader body = record->body;
-
-	if (record->type == BT_PERF_RECORD_AUXTRACE)
-		return read_u64(&body);
-	return record->type == BT_PERF_RECORD_HEADER_TRACING_DATA ? read_u32(&body) : 0;
 }
 
 static void give_up(struct record_cursor *cursor, uint64_t offset, const char *what)
@@ -46,24 +38,17 @@ static void give_up(struct record_cursor *cursor, uint64_t offset, const char *w
 static bool read_record(struct record_cursor *cursor, struct perf_record *record)
 {
 	struct reader *rest = &cursor->rest;
+	const uint64_t offset =
+		(uint64_t)(rest->at - cursor->container->regions.items[cursor->region].base);
+	const enum record_state state = record_read(rest, record);
 	uint64_t size;
 
-	record->offset =
-		(uint64_t)(rest->at - cursor->container->regions.items[cursor->region].base);
-	record->type = read_u32(rest);
-	record->misc = read_u16(rest);
-	size = read_u16(rest);
-	if (!rest->failed &&
-	    (size < sizeof(struct perf_event_header) || record->type > UINT8_MAX)) {
-		give_up(cursor, record->offset, "damaged");
+	if (state != RECORD_WHOLE) {
+		give_up(cursor, offset, state == RECORD_CUT ? "cut short" : "damaged");
 		return false;
 	}
-	record->body = read_part(rest, size - sizeof(struct perf_event_header));
-	if (rest->failed) {
-		give_up(cursor, record->offset, "cut short");
-		return false;
-	}
-	size = payload_size(record);
+	record->offset = offset;
+	size = record_payload_size(record);
 	record->payload = read_part(rest, LESSER(size, rest->left));
 	if (record->payload.left < size)
 		give_up(cursor, record->offset, "cut short");
@@ -80,25 +65,12 @@ bool record_next(struct record_cursor *cursor, struct perf_record *record)
 	return true;
 }
 
-static struct reader read_section(const struct perf_container *container, struct reader *descriptor)
-{
-	const uint64_t offset = read_u64(descriptor);
-
-	return reader_slice(container->whole, offset, read_u64(descriptor));
-}
-
 static void read_events(struct perf_container *container, const struct bt_perf_file_header *header)
 {
-	struct reader entries =
-		reader_slice(container->whole, header->attrs.offset, header->attrs.size);
+	struct event_table table = event_table_of(container->whole, header);
 
-	while (header->attr_size > sizeof(struct bt_perf_section) &&
-	       entries.left >= header->attr_size) {
-		const struct reader attr =
-			read_part(&entries, header->attr_size - sizeof(struct bt_perf_section));
-
-		header_add_event(&container->header, attr, read_section(container, &entries));
-	}
+	for (struct reader attr, ids; event_table_next(&table, &attr, &ids);)
+		header_add_event(&container->header, attr, ids);
 }
 
 static void read_features(struct perf_container *container,
@@ -110,7 +82,7 @@ static void read_features(struct perf_container *container,
 
 		if (!bt_perf_has_feature(header, feature))
 			continue;
-		data = read_section(container, &descriptors);
+		data = read_section(container->whole, &descriptors);
 		if (data.failed || descriptors.failed) {
 			warn(warnings,
 			     "the file ends at offset %#zx, inside its list of features; names and build ids may be missing",
@@ -240,7 +212,7 @@ bool container_open(struct perf_container *container, struct reader whole, const
 	*container = (struct perf_container){ .whole = whole, .may_be_compressed = true };
 	if (magic != BT_PERF_MAGIC)
 		return refuse(whole, name, error);
-	container->pipe_form = read_u64(&region.records) == PIPE_HEADER_SIZE;
+	container->pipe_form = read_u64(&region.records) == BT_STREAM_HEADER_SIZE;
 	if (!container->pipe_form)
 		read_file_form(container, &region, warnings);
 	if (!add_region(container, region, warnings, error))

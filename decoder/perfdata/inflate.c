@@ -10,6 +10,12 @@ enum {
 	RATIO_APPLIES = 64 << 20, /* from this much output on */
 };
 
+bool is_compressed(const struct perf_record *record)
+{
+	return record->type == BT_PERF_RECORD_COMPRESSED ||
+	       record->type == BT_PERF_RECORD_COMPRESSED2;
+}
+
 static bool start(struct inflater *inflater, struct bt_error *error)
 {
 	inflater->stream = ZSTD_createDStream();
@@ -27,10 +33,10 @@ bool inflater_add(struct inflater *inflater, const struct perf_record *record,
 	ZSTD_outBuffer output;
 	ZSTD_inBuffer input;
 
+	if (!is_compressed(record))
+		return true;
 	if (record->type == BT_PERF_RECORD_COMPRESSED2)
 		body = read_part(&body, read_u64(&body));
-	else if (record->type != BT_PERF_RECORD_COMPRESSED)
-		return true;
 	if (!inflater->stream && !start(inflater, error))
 		return false;
 	input = (ZSTD_inBuffer){ body.at, body.left, 0 };

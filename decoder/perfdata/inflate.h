@@ -19,6 +19,8 @@ struct inflater {
 
 #define INFLATER_INIT ((struct inflater){ .fd = -1 })
 
+bool is_compressed(const struct perf_record *record);
+
 /* Ignores records that are not compressed. Damage is a warning. */
 bool inflater_add(struct inflater *inflater, const struct perf_record *record,
 		  struct warnings *warnings, struct bt_error *error);

@@ -9,6 +9,30 @@ static const uint64_t tail_fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SA
 				    PERF_SAMPLE_IDENTIFIER;
 static const struct perf_origin nowhere = { BT_NO_ID, BT_NO_ID, BT_NO_ID, BT_NO_TIME };
 
+enum record_state record_read(struct reader *records, struct perf_record *record)
+{
+	uint16_t size;
+
+	*record = (struct perf_record){ .type = read_u32(records) };
+	record->misc = read_u16(records);
+	size = read_u16(records);
+	if (records->failed)
+		return RECORD_CUT;
+	if (size < sizeof(struct perf_event_header) || record->type > UINT8_MAX)
+		return RECORD_DAMAGED;
+	record->body = read_part(records, size - sizeof(struct perf_event_header));
+	return records->failed ? RECORD_CUT : RECORD_WHOLE;
+}
+
+uint64_t record_payload_size(const struct perf_record *record)
+{
+	struct reader body = record->body;
+
+	if (record->type == BT_PERF_RECORD_AUXTRACE)
+		return read_u64(&body);
+	return record->type == BT_PERF_RECORD_HEADER_TRACING_DATA ? read_u32(&body) : 0;
+}
+
 static uint64_t words(uint64_t fields)
 {
 	return (uint64_t)__builtin_popcountll(fields);

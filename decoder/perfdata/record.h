@@ -17,6 +17,18 @@ struct perf_record {
 	struct reader payload; /* what follows an AUXTRACE record; shorter than stated if cut */
 };
 
+enum record_state {
+	RECORD_WHOLE,
+	RECORD_CUT,
+	RECORD_DAMAGED,
+};
+
+/* Takes the header and the body of the next record. Its offset and payload are left empty. */
+enum record_state record_read(struct reader *records, struct perf_record *record);
+
+/* How much the record says follows it. */
+uint64_t record_payload_size(const struct perf_record *record);
+
 /* Who, where and when: the fields that samples share with the tail of other records. */
 struct perf_origin {
 	int32_t pid; /* or BT_NO_ID */

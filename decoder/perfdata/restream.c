@@ -1,6 +1,6 @@
 #include "decoder/perfdata/restream.h"
 
-#include <btplug/perfdata.h>
+#include "decoder/perfdata/sections.h"
 
 static bool add_record(byte_list *records, uint32_t type, struct reader first, struct reader second)
 {
@@ -12,36 +12,26 @@ static bool add_record(byte_list *records, uint32_t type, struct reader first, s
 				     bytes_append(records, second.at, second.left));
 }
 
-static struct reader section(struct reader file, struct reader *descriptor)
-{
-	const uint64_t offset = read_u64(descriptor);
-
-	return reader_slice(file, offset, read_u64(descriptor));
-}
-
 bool restream(struct reader file, byte_list *records, struct reader *data, struct bt_error *error)
 {
 	struct bt_perf_file_header header = { 0 };
-	struct reader attrs, features = file;
+	struct reader features = file;
+	struct event_table events;
 	bool ok = true;
 
 	if (file.left >= sizeof(header))
 		memcpy(&header, file.at, sizeof(header));
-	attrs = reader_slice(file, header.attrs.offset, header.attrs.size);
+	events = event_table_of(file, &header);
 	read_bytes(&features, header.data.offset);
 	*data = read_part(&features, header.data.size);
 	if (header.magic != BT_PERF_MAGIC || header.size != sizeof(header) || data->failed ||
 	    header.attr_size <= sizeof(struct bt_perf_section))
 		return bt_fail(error, "it is not a whole perf.data file");
-	while (ok && attrs.left >= header.attr_size) {
-		const struct reader attr =
-			read_part(&attrs, header.attr_size - sizeof(struct bt_perf_section));
-
-		ok = add_record(records, BT_PERF_RECORD_HEADER_ATTR, attr, section(file, &attrs));
-	}
+	for (struct reader attr, ids; ok && event_table_next(&events, &attr, &ids);)
+		ok = add_record(records, BT_PERF_RECORD_HEADER_ATTR, attr, ids);
 	for (uint64_t bit = 0; ok && bit < BT_PERF_FEATURE_BITS; bit++)
-		if (header.features[bit / 64] >> bit % 64 & 1)
+		if (bt_perf_has_feature(&header, (unsigned)bit))
 			ok = add_record(records, BT_PERF_RECORD_HEADER_FEATURE,
-					reader_of(&bit, sizeof(bit)), section(file, &features));
+					reader_of(&bit, sizeof(bit)), read_section(file, &features));
 	return ok || bt_fail(error, "out of memory");
 }

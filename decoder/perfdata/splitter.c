@@ -6,7 +6,7 @@
 
 enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),
-	MAX_RECORD_SIZE = 1 << 29, /* with its payload; perf's largest usual buffer is a quarter */
+	MAX_PAYLOAD_SIZE = 1 << 29, /* perf's largest usual buffer is a quarter of it */
 	CHUNK_SIZE = 1 << 16,
 };
 
@@ -40,42 +40,26 @@ struct reader record_bytes(const struct perf_record *record)
 			 HEADER_SIZE + record->body.left + record->payload.left);
 }
 
-/* Of the next record with its payload, as far as is known yet; 0 if that is damaged. */
-static uint64_t whole_size(struct reader records)
+/* Moves only past a record that is whole, with its payload. */
+static enum record_state take_whole(struct reader *records, struct perf_record *record)
 {
-	const uint32_t type = read_u32(&records);
-	const uint64_t size = (read_u16(&records), read_u16(&records));
-	uint64_t payload = 0;
+	struct reader rest = *records;
+	const enum record_state state = record_read(&rest, record);
 
-	if (records.failed)
-		return HEADER_SIZE;
-	if (type == BT_PERF_RECORD_AUXTRACE && size > HEADER_SIZE)
-		payload = read_u64(&records);
-	else if (type == BT_PERF_RECORD_HEADER_TRACING_DATA && size > HEADER_SIZE)
-		payload = read_u32(&records);
-	return size < HEADER_SIZE || type > UINT8_MAX || payload > MAX_RECORD_SIZE ? 0
-										   : size + payload;
+	if (state != RECORD_WHOLE)
+		return state;
+	if (record_payload_size(record) > MAX_PAYLOAD_SIZE)
+		return RECORD_DAMAGED;
+	record->payload = read_part(&rest, record_payload_size(record));
+	if (rest.failed)
+		return RECORD_CUT;
+	*records = rest;
+	return RECORD_WHOLE;
 }
 
 bool record_take(struct reader *records, struct perf_record *record)
 {
-	const uint64_t size = whole_size(*records);
-	struct reader whole;
-
-	if (!size || size > records->left)
-		return false;
-	whole = read_part(records, size);
-	*record = (struct perf_record){ .type = read_u32(&whole) };
-	record->misc = read_u16(&whole);
-	record->body = read_part(&whole, (uint64_t)read_u16(&whole) - HEADER_SIZE);
-	record->payload = whole;
-	return true;
-}
-
-static bool is_compressed(const struct perf_record *record)
-{
-	return record->type == BT_PERF_RECORD_COMPRESSED ||
-	       record->type == BT_PERF_RECORD_COMPRESSED2;
+	return take_whole(records, record) == RECORD_WHOLE;
 }
 
 static bool inflate(struct splitter *splitter, const struct perf_record *record,
@@ -85,14 +69,17 @@ static bool split(struct splitter *splitter, byte_list *list, struct bt_error *e
 {
 	struct reader rest = reader_of(list->items, list->count);
 	struct perf_record record;
+	enum record_state state;
 
-	while (record_take(&rest, &record))
+	while ((state = take_whole(&rest, &record)) == RECORD_WHOLE)
 		if (!(is_compressed(&record) && list == &splitter->raw
 			      ? inflate(splitter, &record, error)
 			      : splitter->take(splitter->context, &record, error)))
 			return false;
-	if (!whole_size(rest))
-		return bt_fail(error, "a record is damaged");
+	if (state == RECORD_DAMAGED)
+		return bt_fail(error, record_payload_size(&record) > MAX_PAYLOAD_SIZE
+					      ? "a record is damaged, or passes the limit of 512 MiB"
+					      : "a record is damaged");
 	bytes_drop(list, list->count - rest.left);
 	return true;
 }
