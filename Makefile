@@ -33,7 +33,7 @@ WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread
-LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -lz -liberty
+LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -lz -llzma -liberty
 
 CORE_SOURCES := $(wildcard decoder/*.c decoder/*/*.c)
 CAPTURE_SOURCES := $(wildcard capture/*.c capture/pmu/*.c)

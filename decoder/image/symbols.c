@@ -94,8 +94,11 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 {
 	plt_entries entries = { 0 };
 
-	if (!add_table(symbols, binary, ".symtab") && !add_table(symbols, debug, ".symtab"))
+	if (!add_table(symbols, binary, ".symtab") && !add_table(symbols, debug, ".symtab")) {
 		add_table(symbols, binary, ".dynsym");
+		mini_debug_open(&symbols->mini, binary);
+		add_table(symbols, &symbols->mini.file, ".symtab");
+	}
 	symbols_settle(symbols);
 
 	plt_list(binary, &entries);
@@ -122,6 +125,7 @@ void symbols_free(struct symbols *symbols)
 {
 	vec_free(&symbols->all);
 	arena_free(&symbols->names);
+	mini_debug_close(&symbols->mini);
 }
 
 struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)

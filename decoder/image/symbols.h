@@ -3,7 +3,7 @@
 #define DECODER_IMAGE_SYMBOLS_H
 
 #include "decoder/base/arena.h"
-#include "decoder/image/elf_file.h"
+#include "decoder/image/mini_debug.h"
 
 struct symbol {
 	uint64_t start;
@@ -20,6 +20,7 @@ struct symbol {
 struct symbols {
 	VEC(struct symbol) all;
 	struct arena names;
+	struct mini_debug mini; /* that raw names may point into */
 };
 
 /* `debug` may be closed. What cannot be read is left out. */

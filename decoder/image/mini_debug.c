@@ -1,0 +1,46 @@
+#include "decoder/image/mini_debug.h"
+
+#include <lzma.h>
+
+enum {
+	MAX_SIZE = 256 << 20, /* of the result, and of the decoder's own memory */
+	STEP = 1 << 16,
+};
+
+static bool unpack(struct mini_debug *mini, const Elf_Data *packed)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_SIZE, 0);
+
+	stream.next_in = packed->d_buf;
+	stream.avail_in = packed->d_size;
+	while (status == LZMA_OK && mini->bytes.count < MAX_SIZE &&
+	       vec_reserve(&mini->bytes, STEP)) {
+		stream.next_out = mini->bytes.items + mini->bytes.count;
+		stream.avail_out = STEP;
+		status = lzma_code(&stream, LZMA_FINISH);
+		mini->bytes.count = stream.total_out;
+	}
+	lzma_end(&stream);
+	return status == LZMA_STREAM_END;
+}
+
+void mini_debug_open(struct mini_debug *mini, const struct elf_file *binary)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(binary, ".gnu_debugdata", &header);
+	const Elf_Data *packed = section ? elf_rawdata(section, NULL) : NULL;
+
+	*mini = (struct mini_debug){ 0 };
+	if (packed && packed->d_buf && unpack(mini, packed) && mini->bytes.count > SELFMAG &&
+	    !memcmp(mini->bytes.items, ELFMAG, SELFMAG))
+		mini->file.elf = elf_memory((char *)mini->bytes.items, mini->bytes.count);
+	if (!mini->file.elf)
+		vec_free(&mini->bytes);
+}
+
+void mini_debug_close(struct mini_debug *mini)
+{
+	elf_file_close(&mini->file);
+	vec_free(&mini->bytes);
+}

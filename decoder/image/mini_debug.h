@@ -1,0 +1,19 @@
+/*
+ * MiniDebugInfo: Fedora and its kin strip a binary, but leave in .gnu_debugdata
+ * a packed ELF file with the functions that .dynsym lacks.
+ */
+#ifndef DECODER_IMAGE_MINI_DEBUG_H
+#define DECODER_IMAGE_MINI_DEBUG_H
+
+#include "decoder/image/elf_file.h"
+
+struct mini_debug {
+	VEC(uint8_t) bytes;
+	struct elf_file file; /* closed if there is none, or it is damaged or too large */
+};
+
+/* It is to be closed either way. */
+void mini_debug_open(struct mini_debug *mini, const struct elf_file *binary);
+void mini_debug_close(struct mini_debug *mini);
+
+#endif
