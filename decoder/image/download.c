@@ -1,5 +1,7 @@
 #include "decoder/image/download.h"
 
+#include "decoder/image/patience.h"
+
 #include <support/util.h>
 
 #include <dlfcn.h>
@@ -7,19 +9,11 @@
 #include <errno.h>
 #include <time.h>
 
-enum {
-	MAX_SILENT_SECONDS = 5,
-	MAX_SECONDS = 60,
-};
-
 #define LOOK_UP(library, name) ((typeof(&(name)))dlsym(library, #name))
 
 struct transfer {
 	typeof(&debuginfod_get_url) get_url;
-	time_t started;
-	time_t last_heard;
-	long bytes;
-	bool timed_out;
+	struct patience patience;
 };
 
 /* The library's callback has no argument of ours, and runs on the thread that asked. */
@@ -35,17 +29,11 @@ static time_t seconds_now(void)
 
 static int should_stop(debuginfod_client *client, long done, long total)
 {
-	const time_t now = seconds_now();
-
 	(void)total;
 	/* Until a server has answered there is no URL, and `done` only counts these calls. */
-	if (transfer.get_url(client) && done != transfer.bytes) {
-		transfer.bytes = done;
-		transfer.last_heard = now;
-	}
-	transfer.timed_out |= now - transfer.last_heard >= MAX_SILENT_SECONDS ||
-			      now - transfer.started >= MAX_SECONDS;
-	return transfer.timed_out;
+	patience_note(&transfer.patience, seconds_now(),
+		      transfer.get_url(client) ? done : transfer.patience.bytes);
+	return transfer.patience.lost != NULL;
 }
 
 /* A descriptor, or minus an errno. */
@@ -54,11 +42,10 @@ static int ask(void *library, const struct build_id *id, enum download_kind kind
 	typeof(&debuginfod_find_executable) find =
 		kind == DOWNLOAD_EXECUTABLE ? LOOK_UP(library, debuginfod_find_executable)
 					    : LOOK_UP(library, debuginfod_find_debuginfo);
-	const time_t now = seconds_now();
 	debuginfod_client *client;
 	int result;
 
-	transfer = (struct transfer){ LOOK_UP(library, debuginfod_get_url), now, now, 0, false };
+	transfer = (struct transfer){ LOOK_UP(library, debuginfod_get_url), patience_from(seconds_now()) };
 	/* The newest of the functions that we use. */
 	if (!transfer.get_url)
 		return -ENOSYS;
@@ -68,7 +55,7 @@ static int ask(void *library, const struct build_id *id, enum download_kind kind
 	LOOK_UP(library, debuginfod_set_progressfn)(client, should_stop);
 	result = find(client, id->bytes, id->size, path);
 	LOOK_UP(library, debuginfod_end)(client);
-	return result < 0 && transfer.timed_out ? -ETIMEDOUT : result;
+	return result;
 }
 
 char *download(struct downloader *downloader, const struct build_id *id, enum download_kind kind)
@@ -90,6 +77,8 @@ char *download(struct downloader *downloader, const struct build_id *id, enum do
 	dlclose(library);
 	if (result >= 0)
 		close(result);
+	else if (transfer.patience.lost)
+		bt_fail(&downloader->failure, "debuginfod failed: it %s", transfer.patience.lost);
 	else if (result != -ENOENT && result != -EFBIG)
 		bt_fail(&downloader->failure, "debuginfod failed: %s", strerror(-result));
 	return result >= 0 ? path : NULL;

@@ -18,6 +18,16 @@ publish() {
 	software_record ./steps
 }
 
+# Starts a server at $url, which answers nothing and notes what it is asked in ./requests.
+serve_silence() {
+	: >requests
+	"$TOOLS/silent_server" >>requests &
+	server=$!
+	trap 'kill $server' EXIT
+	wait_for requests '^[0-9]+$'
+	url=http://127.0.0.1:$(head -n 1 requests)
+}
+
 named_calls() {
 	fields kind,to_sym,source history | grep -c '^call twice steps.c:' || true
 }
@@ -50,15 +60,24 @@ test_a_silent_server_is_asked_for_one_file() {
 		"PERF_RECORD_MMAP2 7/7: [0x2000(0x1000) @ 0 <ff$ID>]: r-xp $PWD/two" \
 		"PERF_RECORD_MMAP2 7/7: [0x3000(0x1000) @ 0x1000 00:00 0 0]: r-xp $PWD/steps" \
 		' 0x1000/0x2000/P/-/-/0 0x3040/0x3040/P/-/-/0' >text
-	: >requests
-	"$TOOLS/silent_server" >>requests &
-	server=$!
-	trap 'kill $server' EXIT
-	wait_for requests '^[0-9]+$'
-	DEBUGINFOD_URLS=http://127.0.0.1:$(head -n 1 requests) expect_status 0 "$BTPLUG" history -i text
-	expect_eq "$(grep -c 'not found; debuginfod failed: .*timed out' err)" 2 "binaries given up"
+	serve_silence
+	DEBUGINFOD_URLS=$url expect_status 0 "$BTPLUG" history -i text
+	expect_eq "$(grep -c 'not found; debuginfod failed: it timed out after 5 s of silence' err)" 2 "binaries given up"
 	expect_match err 'no debug file for .*steps: debuginfod failed'
 	expect_eq "$(grep ^GET requests | sort -u | wc -l)" 1 "files asked for"
+}
+
+test_gdb_outlives_a_server_that_never_answers() {
+	compile steps -s
+	software_record ./steps
+	rm steps
+	serve_silence
+	DEBUGINFOD_URLS=$url host gdb -nx -batch -iex 'set debuginfod enabled off' -ex "source $BUILD/btplug.gdb" \
+		-ex btrace-load -ex 'btrace-history --all' -ex btrace-info -ex 'print 6 * 7' >said 2>&1
+	kill -0 "$server"
+	expect_match said 'debuginfod failed: .*timed out'
+	expect_match said ' = 42$'
+	expect_eq "$(grep ^GET requests | sort -u | wc -l)" 1 'files asked for'
 }
 
 test_a_padded_build_id_is_asked_for_without_its_padding() {

@@ -121,22 +121,4 @@ test_paths_with_spaces_and_accents_in_each_host() {
 	done
 }
 
-test_gdb_outlives_a_debuginfod_server_that_never_answers() {
-	compile steps -s
-	software_record ./steps
-	: >requests
-	"$TOOLS/silent_server" >>requests &
-	server=$!
-	trap 'kill $server' EXIT
-	wait_for requests '^[0-9]+$'
-	rm steps
-	DEBUGINFOD_URLS=http://127.0.0.1:$(head -n 1 requests) DEBUGINFOD_CACHE_PATH=downloads no_proxy=127.0.0.1 \
-		host gdb -nx -batch -iex 'set debuginfod enabled off' -ex "source $BUILD/btplug.gdb" \
-		-ex btrace-load -ex 'btrace-history --all' -ex btrace-info -ex 'print 6 * 7' >said 2>&1
-	kill -0 "$server"
-	expect_match said 'debuginfod failed: .*timed out'
-	expect_match said ' = 42$'
-	expect_eq "$(grep ^GET requests | sort -u | wc -l)" 1 'files asked for'
-}
-
 run_tests
