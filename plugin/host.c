@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -47,9 +48,11 @@ static bool write_out(void *context, const char *bytes, size_t size)
 {
 	struct console *console = context;
 
-	console_erase_progress(console);
 	/* Rows that arrive are progress enough. */
-	console->next_progress = milliseconds_now() + FIRST_PROGRESS_MS;
+	if (console->may_show_rows) {
+		console_erase_progress(console);
+		console->next_progress = milliseconds_now() + FIRST_PROGRESS_MS;
+	}
 	while (size && !console->write_error) {
 		const ssize_t written = write(STDOUT_FILENO, bytes, size);
 
@@ -98,11 +101,21 @@ static bool wants_colour(void)
 	return output_is_terminal() && !(refusal && *refusal);
 }
 
+/* The reader of a pipe, such as less or grep, may have the terminal too. */
+static bool may_reach_terminal(int fd)
+{
+	struct stat status;
+
+	return isatty(fd) || fstat(fd, &status) || S_ISFIFO(status.st_mode) ||
+	       S_ISSOCK(status.st_mode);
+}
+
 void console_init(struct console *console, const char *prefix)
 {
 	*console = (struct console){
 		.host = { write_out, tell, isatty(STDERR_FILENO) ? show_progress : NULL, console,
 			  prefix, false, wants_colour() },
+		.may_show_rows = may_reach_terminal(STDOUT_FILENO),
 		.next_progress = milliseconds_now() + FIRST_PROGRESS_MS,
 	};
 }
