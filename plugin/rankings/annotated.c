@@ -113,13 +113,6 @@ bool annotated_read(struct annotated *annotated, const struct bt_annotated *insn
 	return true;
 }
 
-void text_add_source_path(struct text *path, const struct bt_line *line)
-{
-	if (*line->file != '/' && line->directory && *line->directory == '/')
-		text_printf(path, "%s/", line->directory);
-	text_add(path, line->file);
-}
-
 static bool is_newer(const struct bt_line *line, const struct stat *binary)
 {
 	AUTO_FREE struct text path = { 0 };

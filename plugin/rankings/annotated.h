@@ -47,9 +47,6 @@ const char *annotated_meaning(const struct annotated *annotated, enum field fiel
 /* Fills in the rows and the totals. False if memory is short. */
 bool annotated_read(struct annotated *annotated, const struct bt_annotated *insns, size_t count);
 
-/* The line must have a file. */
-void text_add_source_path(struct text *path, const struct bt_line *line);
-
 /* After the rows were shown: whether their source has changed since the build. Adds a sentence. */
 bool annotated_has_newer_source(const struct annotated *annotated, struct text *note);
 

@@ -1,6 +1,6 @@
 #include "plugin/views/source_text.h"
 
-#include "plugin/text/text.h"
+#include <support/util.h>
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -14,6 +14,21 @@ struct source_file {
 	struct text text; /* each line ends in a NUL */
 	VEC(size_t) starts;
 };
+
+/* libdw has put the compiler's folder before the files that lie in it, also if it is relative. */
+static bool lacks_directory(const struct bt_line *line)
+{
+	return *line->file != '/' && line->directory && *line->directory &&
+	       !(starts_with(line->file, line->directory) &&
+		 line->file[strlen(line->directory)] == '/');
+}
+
+void text_add_source_path(struct text *path, const struct bt_line *line)
+{
+	if (lacks_directory(line))
+		text_printf(path, "%s/", line->directory);
+	text_add(path, line->file);
+}
 
 static void add_line(struct source_file *file, const char *line)
 {
@@ -41,9 +56,7 @@ static void read_file(struct source_file *file, const struct bt_line *line)
 	size_t size = 0;
 	FILE *stream;
 
-	if (*line->file != '/' && line->directory)
-		text_printf(&path, "%s/", line->directory);
-	text_add(&path, line->file);
+	text_add_source_path(&path, line);
 	/* Debug information can name anything, and a pipe or a device would block. */
 	if (stat(text_string(&path), &status) || !S_ISREG(status.st_mode) || !status.st_size ||
 	    status.st_size > MAX_FILE_SIZE)

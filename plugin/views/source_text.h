@@ -2,9 +2,14 @@
 #ifndef PLUGIN_VIEWS_SOURCE_TEXT_H
 #define PLUGIN_VIEWS_SOURCE_TEXT_H
 
+#include "plugin/text/text.h"
+
 #include <btplug/code.h>
 #include <support/map.h>
 #include <support/vec.h>
+
+/* Where the file of a line is, which must have one. */
+void text_add_source_path(struct text *path, const struct bt_line *line);
 
 /* All zeroes has read no file. */
 struct source_files {

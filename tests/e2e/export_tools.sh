@@ -187,6 +187,21 @@ test_the_report_gives_its_reader_no_options() {
 	expect_no_match html 'symfs'
 }
 
+test_sources_are_found_from_a_relative_build_folder() {
+	local source
+	mkdir -p project/src
+	for source in steps.c src/steps.c; do
+		cp "$ROOT/tests/programs/steps.c" project/$source
+		(cd project && gcc -g -fdebug-prefix-map="$PWD=project" -o ../steps $source)
+		software_record ./steps
+		expect_status 0 "$BTPLUG" annotate twice
+		expect_match out 'steps.c:[0-9]+ +return'
+		export_as callgrind
+		expect_match callgrind "=\\([0-9]+\\) project/$source\$"
+		rm project/$source
+	done
+}
+
 test_a_source_newer_than_its_binary_is_noted() {
 	cp "$ROOT/examples/branchy.c" .
 	gcc -g -o branchy branchy.c
