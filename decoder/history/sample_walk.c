@@ -83,7 +83,6 @@ static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *pa
 	piece.count = 1;
 	gap = gap_before(trail, &item);
 	if (gap.reason) {
-
 		piece.items = &gap;
 		if (!walker_take_piece(walk->walker, &piece))
 			return false;

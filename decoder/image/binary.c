@@ -270,15 +270,22 @@ bool binary_store_offer(struct binary_store *store, const char *path)
 	return taken;
 }
 
+/* Returns the binary that has them. */
+static struct binary *need_symbols(struct binary *binary)
+{
+	binary = binary_original(binary);
+	need(binary, PART_DEBUG);
+	need(binary, PART_SYMBOLS);
+	return binary;
+}
+
 struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
 {
 	const uint64_t shift = binary_shift(binary);
 	struct symbol *symbol;
 	const char *name;
 
-	binary = binary_original(binary);
-	need(binary, PART_DEBUG);
-	need(binary, PART_SYMBOLS);
+	binary = need_symbols(binary);
 	symbol = symbols_find(&binary->symbols, link_address - shift);
 	if (!symbol)
 		return (struct binary_symbol){ 0 };
@@ -304,9 +311,7 @@ const char *binary_overload(struct binary *binary, uint64_t link_address)
 	const uint64_t shift = binary_shift(binary);
 	struct symbol *symbol;
 
-	binary = binary_original(binary);
-	need(binary, PART_DEBUG);
-	need(binary, PART_SYMBOLS);
+	binary = need_symbols(binary);
 	symbol = symbols_find(&binary->symbols, link_address - shift);
 	if (!symbol || !starts_with(symbol->raw_name, "_Z"))
 		return NULL;
@@ -316,9 +321,7 @@ const char *binary_overload(struct binary *binary, uint64_t link_address)
 
 const struct symbols *binary_named_symbols(struct binary *binary)
 {
-	binary = binary_original(binary);
-	need(binary, PART_DEBUG);
-	need(binary, PART_SYMBOLS);
+	binary = need_symbols(binary);
 	pthread_mutex_lock(&binary->store->lock);
 	vec_each(symbol, &binary->symbols.all)
 		symbol_name(&binary->symbols, symbol);

@@ -299,7 +299,6 @@ const char *finder_open_debug(struct finder *finder, const struct elf_file *bina
 {
 	struct bt_error ignored = { "" };
 	struct search search = { finder, &binary->id, section, debug, NULL, &ignored, NULL, NULL };
-
 	const int folder = (int)(base_name(path) - path);
 	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);

@@ -35,7 +35,7 @@ static void relay_tell(void *context, const char *line)
 {
 	struct relay *relay = context;
 
-	text_printf(&relay->exporter.notes, "%s\n", line + strcspn(line, " ") + 1);
+	text_printf(&relay->exporter.notes, "%s\n", line + strlen(TELL_PREFIX));
 	if (!relay->exporter.is_muted)
 		relay->host->tell(relay->host->context, line);
 }

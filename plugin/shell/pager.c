@@ -1,6 +1,7 @@
 #include "plugin/shell/pager.h"
 
 #include "capture/process.h"
+#include "plugin/shell/endings.h"
 
 #include <support/util.h>
 
@@ -61,16 +62,6 @@ static void end_after_reader(int number)
 	raise(number);
 }
 
-static void catch_signals(void)
-{
-	static const int endings[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
-
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (signal(endings[i], end_after_reader) == SIG_IGN)
-			signal(endings[i], SIG_IGN);
-	signal(SIGPIPE, SIG_IGN);
-}
-
 /* Returns 0 if it did not start. */
 static pid_t spawn(const char *command, int input)
 {
@@ -109,7 +100,8 @@ static void start(struct pager *pager)
 		dup2(ends[1], STDOUT_FILENO);
 		if (takes_messages)
 			dup2(ends[1], STDERR_FILENO);
-		catch_signals();
+		catch_endings(end_after_reader);
+		signal(SIGPIPE, SIG_IGN);
 	}
 	close(ends[0]);
 	close(ends[1]);

@@ -12,10 +12,9 @@ struct prediction {
 };
 
 struct board {
-	struct request request; /* a shallow copy */
+	struct profiled profiled; /* first, so that the views' own cells can take a board for it */
+	struct request request;   /* a shallow copy */
 	struct job job;
-	struct bt_profile *profile;
-	const struct bt_counts *counts;
 	struct bt_functions *functions;
 	const struct bt_function_cost *costs;
 	size_t function_count;
@@ -32,44 +31,27 @@ static struct value prediction_value(struct prediction prediction, enum field fi
 static struct value function_cell(struct ranking *ranking, size_t row, enum field field)
 {
 	const struct board *board = ranking->data;
-	const struct bt_function_cost *own = &board->costs[row];
 
-	if (field == FIELD_PERCENT)
-		return weight_value(board->counts, &own->cost, own->insns);
-	if (field == FIELD_COUNT)
-		return count_if(own->function.size, own->calls);
-	if (field == FIELD_INSNS)
-		return count_if(!why_no_runs(ranking->job), own->insns);
 	if (field == FIELD_MISPRED || field == FIELD_MISPREDICTS)
 		return prediction_value(board->predictions[row], field);
-	if (field == FIELD_SYM && !own->function.size)
-		return text_value("[unknown]");
-	if (fields[field].type == COLUMN_TEXT)
-		return place_value(&ranking->scratch, &own->function.entry, field, true);
-	return cost_value(&own->cost, field);
+	return function_shape.cell(ranking, row, field);
 }
 
 static struct value branch_cell(struct ranking *ranking, size_t row, enum field field)
 {
 	const struct board *board = ranking->data;
-	const struct bt_branch *own = &board->counts->branches[row];
+	const struct bt_branch *own = &board->profiled.counts->branches[row];
 
-	if (field == FIELD_PERCENT)
-		return percent_value(own->count, board->counts->retired);
-	if (field == FIELD_COUNT)
-		return count_value(own->count);
-	if (field == FIELD_MISPRED || field == FIELD_MISPREDICTS)
+	if (field == FIELD_MISPREDICTS)
 		return prediction_value((struct prediction){ own->judged, own->mispredicted },
 					field);
 	/* Cycles are known even where the code, and so the instructions, are not. */
 	if (field == FIELD_IPC && !own->cost.insns)
 		return NO_VALUE;
-	if (field == FIELD_KIND || field == FIELD_COMM)
-		return text_value(field == FIELD_KIND ? bt_kind_name(own->kind) : own->comm);
-	if (field == FIELD_FROM_SYM || field == FIELD_TO_SYM)
-		return symbol_value(&ranking->scratch,
-				    field == FIELD_TO_SYM ? &own->to : &own->from, true);
-	return cost_value(&own->cost, field);
+	/* Without the share of an indirect target, which a filter would take for its name. */
+	if (field == FIELD_TO_SYM)
+		return symbol_value(&ranking->scratch, &own->to, true);
+	return branch_shape.cell(ranking, row, field);
 }
 
 static const uint8_t function_columns[] = { FIELD_PERCENT, FIELD_COUNT,       FIELD_INSNS,
@@ -101,8 +83,8 @@ static bool add_up_predictions(struct board *board)
 	for (size_t i = 0; ok && i < board->function_count; i++)
 		ok = map_put(&rows, (uintptr_t)board->costs[i].function.entry.binary,
 			     function_key(&board->costs[i].function), i + 1);
-	for (size_t i = 0; ok && i < board->counts->branch_count; i++) {
-		const struct bt_branch *branch = &board->counts->branches[i];
+	for (size_t i = 0; ok && i < board->profiled.counts->branch_count; i++) {
+		const struct bt_branch *branch = &board->profiled.counts->branches[i];
 		struct bt_function function = { 0 };
 		uint64_t number;
 
@@ -123,14 +105,15 @@ static bool count(struct board *board, struct bt_error *error)
 {
 	const struct bt_walk walk = job_walk_options(&board->job);
 
-	board->profile = bt_profile_new(board->job.recording, &walk, error);
-	if (!board->profile)
+	board->profiled.profile = bt_profile_new(board->job.recording, &walk, error);
+	if (!board->profiled.profile)
 		return false;
-	board->counts = bt_profile_counts(board->profile);
-	board->functions = bt_functions_new(board->profile, false, error);
+	board->profiled.counts = bt_profile_counts(board->profiled.profile);
+	board->functions = bt_functions_new(board->profiled.profile, false, error);
 	if (!board->functions)
 		return false;
 	board->costs = bt_functions_list(board->functions, &board->function_count);
+	board->profiled.rows = board->costs;
 	return add_up_predictions(board) || bt_fail(error, "out of memory");
 }
 
@@ -139,7 +122,7 @@ static void begin_ranking(struct board *board, enum tab tab, struct ranking *ran
 	ranking_begin(ranking, &board->job, &shapes[tab]);
 	ranking->data = board;
 	ranking->row_count =
-		tab == TAB_FUNCTIONS ? board->function_count : board->counts->branch_count;
+		tab == TAB_FUNCTIONS ? board->function_count : board->profiled.counts->branch_count;
 	if (!board->job.summary->many_threads)
 		ranking_omit(ranking, FIELD_COMM);
 }
@@ -147,21 +130,21 @@ static void begin_ranking(struct board *board, enum tab tab, struct ranking *ran
 /* A ranking tells of itself as it ends, so this one is made only for that. */
 static void tell_notes(struct board *board)
 {
-	struct profiled profiled = { .profile = board->profile, .counts = board->counts };
+	struct ranking *ranking = &board->profiled.ranking;
 
-	begin_ranking(board, TAB_FUNCTIONS, &profiled.ranking);
-	ranking_choose_rows(&profiled.ranking);
+	begin_ranking(board, TAB_FUNCTIONS, ranking);
+	ranking_choose_rows(ranking);
 	for (size_t row = 0; row < board->function_count; row++)
-		ranking_cell(&profiled.ranking, row, FIELD_CYCLES);
+		ranking_cell(ranking, row, FIELD_CYCLES);
 	if (why_no_runs(&board->job))
 		host_tell(board->job.host, "only calls and branches are counted: %s.",
 			  why_no_runs(&board->job));
-	else if (!board->counts->block_count && board->counts->branch_count)
+	else if (!board->profiled.counts->block_count && board->profiled.counts->branch_count)
 		host_tell(board->job.host,
 			  "only branches are counted: no run could be followed in the code.");
-	else if (!board->counts->block_count)
-		tell_of_runs(&profiled, NULL);
-	ranking_end(&profiled.ranking, true);
+	else if (!board->profiled.counts->block_count)
+		tell_of_runs(&board->profiled, NULL);
+	ranking_end(ranking, true);
 }
 
 struct board *board_new(const struct host *host, const struct request *request,
@@ -198,7 +181,7 @@ void board_free(struct board *board)
 			ranking_end(&board->rankings[tab], false);
 	free(board->predictions);
 	bt_functions_free(board->functions);
-	bt_profile_free(board->profile);
+	bt_profile_free(board->profiled.profile);
 	job_finish(&board->job, STATUS_OK);
 	free(board);
 }
@@ -251,7 +234,7 @@ uint64_t board_identity(const struct board *board, enum tab tab, size_t row)
 	if (tab == TAB_FUNCTIONS)
 		return identity_of(board->costs[row].function.entry.binary,
 				   function_key(&board->costs[row].function));
-	branch = &board->counts->branches[row];
+	branch = &board->profiled.counts->branches[row];
 	return identity_of(branch->comm,
 			   hash_pair(identity_of(branch->from.binary, branch->from.link_address),
 				     identity_of(branch->to.binary, branch->to.link_address)));
@@ -260,5 +243,5 @@ uint64_t board_identity(const struct board *board, enum tab tab, size_t row)
 struct bt_place board_place(const struct board *board, enum tab tab, size_t row)
 {
 	return tab == TAB_FUNCTIONS ? board->costs[row].function.entry
-				    : board->counts->branches[row].from;
+				    : board->profiled.counts->branches[row].from;
 }

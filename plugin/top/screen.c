@@ -18,6 +18,7 @@ const struct screen *screen_open(bool has_colour, struct bt_error *error)
 #else
 
 #include "plugin/host.h"
+#include "plugin/shell/endings.h"
 
 #include <support/util.h>
 
@@ -147,15 +148,6 @@ static int ending(void)
 	return ending_signal;
 }
 
-static void catch_endings(void)
-{
-	static const int endings[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
-
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (signal(endings[i], note_ending) == SIG_IGN)
-			signal(endings[i], SIG_IGN);
-}
-
 static void close_screen(void)
 {
 	endwin();
@@ -195,7 +187,7 @@ const struct screen *screen_open(bool has_colour, struct bt_error *error)
 		return NULL;
 	}
 	setlocale(LC_CTYPE, "");
-	catch_endings();
+	catch_endings(note_ending);
 	terminal = newterm(NULL, stdout, keyboard);
 	if (!terminal) {
 		bt_fail(error, "top does not know this terminal: TERM is '%s'", kind ? kind : "");

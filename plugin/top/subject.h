@@ -35,7 +35,7 @@ void subject_update(struct subject *subject);
 /* Puts the next update off, so that at most half of the time goes to updates like this one. */
 void subject_pace(struct subject *subject, uint64_t began);
 
-/* Such as "LBR, 3,740 samples, last 30 s". */
+/* Such as "3,740 samples, last 30.0 s". */
 void subject_describe(const struct subject *subject, struct text *text);
 
 #endif
