@@ -11,7 +11,6 @@ static unsigned survivors(const struct seed_set *seeds, bool (*exercise)(const u
 	unsigned count = 0;
 
 	for (unsigned round = 0; round < rounds; round++) {
-
 		byte_list bytes = seeds->make(round % seeds->count);
 
 		damage(&bytes, round);
