@@ -61,6 +61,54 @@ test_unknown_flag_bits_are_ignored() {
 	expect_quiet_rows stream '0x10 0x20 ok 5'
 }
 
+# zstd_of FILE: the start of a stream, with one block that is stored as it is.
+zstd_of() {
+	printf '\x28\xb5\x2f\xfd\x00\x58'
+	number 3 $(($(stat -c %s "$1") << 3))
+	cat "$1"
+}
+
+# compressed TYPE FILE: a record of either type. The newer states its size, and is padded.
+compressed() {
+	local size
+	size=$(stat -c %s "$2")
+	if [ "$1" = 81 ]; then
+		record 81 0 "$size" && cat "$2"
+	else
+		record 83 0 $((8 + size + (-size & 7))) && number 8 "$size" && cat "$2" && head -c $((-size & 7)) /dev/zero
+	fi
+}
+
+test_compressed_records_of_both_types_can_part_a_sample() {
+	local type
+	{ sample 0x10 0x20 0x52 && sample 0x30 0x40 0x71; } >plain
+	zstd_of plain | split -b 70 - part
+	for type in 81 83; do
+		{ pipe_header 0 8 && compressed $type partaa && compressed $type partab; } >stream
+		expect_quiet_rows stream '0x10 0x20 ok 5 0x30 0x40 MISS 7'
+	done
+}
+
+test_compression_does_not_nest() {
+	sample 0x30 0x40 >plain
+	zstd_of plain >inner
+	{ compressed 81 inner && sample 0x10 0x20 0x52; } >plain
+	zstd_of plain >outer
+	{ pipe_header 0 8 && compressed 81 outer; } >stream
+	expect_quiet_rows stream '0x10 0x20 ok 5'
+}
+
+test_a_32_bit_producer_has_32_bit_code() {
+	{
+		pipe_header 0 8
+		record 80 0 24 && number 8 6 && number 4 12 && printf i686 && number 8 0
+		record 9 2 64 && number 8 0x1000 2 0x1002 0x1000 2 0x1002 0x1000 2
+	} >stream
+	# inc, nop and a jump back. As 64-bit code, the first two would be one instruction.
+	printf '\x40\x90\xeb\xfc' >code
+	expect_eq "$(fields runs,instructions info -i stream --raw code:0x1000)" '1 3'
+}
+
 test_a_file_left_by_a_killed_perf() {
 	local perf
 	perf record -q -e cpu-clock:u -o trial -- true || skip "perf cannot record here"

@@ -273,6 +273,24 @@ TEST(tail, damage_ends_it_and_loses_nothing_before)
 	vec_free(&more);
 }
 
+TEST(tail, a_trace_record_past_the_limit_is_refused_before_it_comes)
+{
+	for (uint64_t excess = 0; excess < 2; excess++) {
+		const struct {
+			struct perf_event_header header;
+			struct bt_perf_auxtrace body;
+		} record = { { BT_PERF_RECORD_AUXTRACE, .size = sizeof(record) },
+			     { .size = (512 << 20) + excess } };
+		struct bt_tail *tail = tail_of(samples(1), LARGE_LIMIT, 4096);
+		struct bt_error error = { "" };
+
+		EXPECT_EQ(bt_tail_add(tail, &record, sizeof(record), 0, &error), !excess);
+		EXPECT_TEXT(error.message,
+			    excess ? "a record is damaged, or passes the limit of 512 MiB" : "");
+		bt_tail_free(tail);
+	}
+}
+
 TEST(tail, each_file_brings_its_own_layout)
 {
 	struct bt_tail *tail = bt_tail_new(LARGE_LIMIT);
