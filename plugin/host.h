@@ -37,7 +37,7 @@ void host_tell(const struct host *host, const char *format, ...)
 /* Standard output and standard error, with progress if that is a terminal. */
 struct console {
 	struct host host;
-	int write_error; /* an errno, or 0 */
+	int write_error;    /* an errno, or 0 */
 	bool may_show_rows; /* on the terminal, where progress must then keep out of their way */
 	bool shows_progress;
 	uint64_t next_progress; /* milliseconds */

@@ -45,7 +45,8 @@ static int ask(void *library, const struct build_id *id, enum download_kind kind
 	debuginfod_client *client;
 	int result;
 
-	transfer = (struct transfer){ LOOK_UP(library, debuginfod_get_url), patience_from(seconds_now()) };
+	transfer = (struct transfer){ LOOK_UP(library, debuginfod_get_url),
+				      patience_from(seconds_now()) };
 	/* The newest of the functions that we use. */
 	if (!transfer.get_url)
 		return -ENOSYS;

@@ -32,6 +32,7 @@ bool restream(struct reader file, byte_list *records, struct reader *data, struc
 	for (uint64_t bit = 0; ok && bit < BT_PERF_FEATURE_BITS; bit++)
 		if (bt_perf_has_feature(&header, (unsigned)bit))
 			ok = add_record(records, BT_PERF_RECORD_HEADER_FEATURE,
-					reader_of(&bit, sizeof(bit)), read_section(file, &features));
+					reader_of(&bit, sizeof(bit)),
+					read_section(file, &features));
 	return ok || bt_fail(error, "out of memory");
 }

@@ -77,9 +77,10 @@ static bool split(struct splitter *splitter, byte_list *list, struct bt_error *e
 			      : splitter->take(splitter->context, &record, error)))
 			return false;
 	if (state == RECORD_DAMAGED)
-		return bt_fail(error, record_payload_size(&record) > MAX_PAYLOAD_SIZE
-					      ? "a record is damaged, or passes the limit of 512 MiB"
-					      : "a record is damaged");
+		return bt_fail(error,
+			       record_payload_size(&record) > MAX_PAYLOAD_SIZE
+				       ? "a record is damaged, or passes the limit of 512 MiB"
+				       : "a record is damaged");
 	bytes_drop(list, list->count - rest.left);
 	return true;
 }

@@ -21,7 +21,7 @@ struct timeline {
 	const char *kernel_anchor; /* that symbol */
 	VEC(struct thread *) threads;
 	struct eras eras;
-	space_list spaces; /* of all processes, once it is finished */
+	space_list spaces;        /* of all processes, once it is finished */
 	struct map thread_by_tid; /* the latest to have it */
 	struct map process_by_pid;
 	VEC(struct schedule) cpus;

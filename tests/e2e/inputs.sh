@@ -172,7 +172,7 @@ test_a_debug_file_without_lines_gives_names() {
 	expect_eq "$(fields kind,to_sym history | grep -c '^call twice$')" 3 "named calls"
 }
 
-# calls_with_mini_debug FILE: the calls from main's first on, once ./bare has that as its MiniDebugInfo.
+# calls_with_mini_debug FILE: the names of main and its first callee, with that as ./bare's MiniDebugInfo.
 calls_with_mini_debug() {
 	objcopy --add-section .gnu_debugdata="$1" bare steps
 	fields kind,to_sym history | sed -n '/^ind_call main$/,$s/^\(ind_\)\?call //p' | sed -n 1,2p | xargs
@@ -184,10 +184,10 @@ test_mini_debug_info_adds_to_the_dynamic_symbols() {
 	compile steps -g0 -Wl,--export-dynamic-symbol=main
 	software_record ./steps
 	objcopy --only-keep-debug steps mini
-	objcopy --strip-all --keep-symbol=twice mini
+	objcopy --strip-all --keep-symbol=sum mini
 	strip -o bare steps
 	xz mini
-	expect_eq "$(calls_with_mini_debug mini.xz)" 'main twice'
+	expect_eq "$(calls_with_mini_debug mini.xz)" 'main sum'
 	head -c -20 mini.xz >cut.xz
 	echo 'no ELF file' | xz >text.xz
 	{ xz -dc mini.xz && head -c 256M /dev/zero; } | xz -0 -T 1 >huge.xz

@@ -16,7 +16,7 @@ static char *describe_all(const item_list *items)
 }
 
 void expect_history(struct pt_builder *pt, struct sequence sequence, const char *expected,
-			   const char *file, unsigned line)
+		    const char *file, unsigned line)
 {
 	const struct raw_input input = {
 		pt->bytes.items, pt->bytes.count, { sequence.code }, sequence.cpu

@@ -35,7 +35,8 @@ struct sequence {
 	bool fast_only; /* libipt cannot do this */
 };
 
-void expect_history(struct pt_builder *pt, struct sequence sequence, const char *expected, const char *file, unsigned line);
+void expect_history(struct pt_builder *pt, struct sequence sequence, const char *expected,
+		    const char *file, unsigned line);
 
 /* Frees the packets. What follows `expected` are the members of a struct sequence. */
 #define EXPECT_HISTORY(pt, expected, ...)                                                          \
