@@ -91,17 +91,16 @@ static bool write_build_ids(struct converter *converter, struct bt_error *error)
 
 	for (size_t i = converter->spool->entry_count; ok && i--;) {
 		const struct spool_entry *entry = converter->spool->entries[i];
-		const struct spool_map *map = &entry->map;
+		const struct file_build_id *id = &entry->map.id;
 
 		if (entry->kind != SPOOL_MAP || last_mapping(converter, entry->name))
 			continue;
 		ok = (map_put(&converter->files, hash_text(entry->name), strlen(entry->name),
 			      (uintptr_t)entry) ||
 		      bt_fail(error, "out of memory")) &&
-		     (!map->build_id_size ||
-		      bt_writer_add_build_id(converter->writer, entry->name, map->build_id,
-					     LESSER(map->build_id_size, sizeof(map->build_id)),
-					     error));
+		     (!id->size ||
+		      bt_writer_add_build_id(converter->writer, entry->name, id->bytes,
+					     LESSER(id->size, sizeof(id->bytes)), error));
 	}
 	return ok;
 }
@@ -109,17 +108,14 @@ static bool write_build_ids(struct converter *converter, struct bt_error *error)
 static void put_mapping(const struct converter *converter, struct record *record,
 			const struct spool_entry *entry)
 {
-	const struct spool_map *map = &entry->map,
-			       *last = &last_mapping(converter, entry->name)->map;
-	const bool is_last = !memcmp(last->build_id, map->build_id, sizeof(last->build_id));
+	const struct spool_map *map = &entry->map;
+	const bool is_last =
+		!memcmp(&last_mapping(converter, entry->name)->map.id, &map->id, sizeof(map->id));
 	char name[PATH_MAX];
 
 	/* The header has one build id for a name, which an earlier build must not get. */
 	snprintf(name, sizeof(name), "%s%s", entry->name, is_last ? "" : " (deleted)");
-	record_put_mapping(record,
-			   &(struct record_mapping){ map->start, map->size, map->file_offset,
-						     map->device, map->inode, map->protection, name,
-						     map->build_id_size != 0 },
+	record_put_mapping(record, &(struct record_mapping){ map->range, name, map->id.size != 0 },
 			   NULL);
 }
 

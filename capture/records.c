@@ -10,6 +10,9 @@
 
 #include <support/util.h>
 
+_Static_assert(sizeof(((struct file_build_id *)NULL)->bytes) == BT_PERF_BUILD_ID_MAX,
+	       "an MMAP2 has room for exactly that");
+
 void record_begin(struct record *record, uint32_t type, uint16_t misc)
 {
 	record->header = (struct perf_event_header){ type, misc, sizeof(record->header) };
@@ -47,37 +50,37 @@ static bool was_replaced(const struct record_mapping *mapping)
 	struct stat now;
 
 	return !mapping->is_vouched_for && stat(mapping->name, &now) == 0 &&
-	       now.st_dev == mapping->device && now.st_ino != mapping->inode;
+	       now.st_dev == mapping->range.device && now.st_ino != mapping->range.inode;
 }
 
 void record_put_mapping(struct record *record, const struct record_mapping *mapping,
-			const struct record_build_id *id)
+			const struct file_build_id *id)
 {
 	char name[PATH_MAX];
 
 	/* The kernel's mark keeps readers from taking the file that has the name now. */
 	snprintf(name, sizeof(name), "%s%s", mapping->name[0] ? mapping->name : "//anon",
 		 was_replaced(mapping) ? " (deleted)" : "");
-	record_put_u64(record, mapping->start);
-	record_put_u64(record, mapping->size);
-	record_put_u64(record, mapping->file_offset);
+	record_put_u64(record, mapping->range.start);
+	record_put_u64(record, mapping->range.size);
+	record_put_u64(record, mapping->range.file_offset);
 	if (id && id->size) {
 		record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 		put(record, &id->size, sizeof(id->size), sizeof(uint32_t));
 		put(record, id->bytes, id->size, sizeof(id->bytes));
 	} else {
-		record_put_pair(record, major(mapping->device), minor(mapping->device));
-		record_put_u64(record, mapping->inode);
+		record_put_pair(record, major(mapping->range.device), minor(mapping->range.device));
+		record_put_u64(record, mapping->range.inode);
 		record_put_u64(record, 0); /* the inode's generation */
 	}
-	record_put_pair(record, mapping->protection, MAP_PRIVATE);
+	record_put_pair(record, mapping->range.protection, MAP_PRIVATE);
 	record_put_name(record, name);
 }
 
 /* Ends `elf`, which may be NULL. */
-static struct record_build_id build_id_of_elf(Elf *elf)
+static struct file_build_id build_id_of_elf(Elf *elf)
 {
-	struct record_build_id id = { 0 };
+	struct file_build_id id = { 0 };
 	const void *bytes = NULL;
 	const ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
 
@@ -89,7 +92,7 @@ static struct record_build_id build_id_of_elf(Elf *elf)
 	return id;
 }
 
-struct record_build_id record_build_id_of_file(const char *path, uint64_t inode)
+struct file_build_id record_build_id_of_file(const char *path, uint64_t inode)
 {
 	struct stat status;
 	/* Opening a device can have effects. */
@@ -97,17 +100,17 @@ struct record_build_id record_build_id_of_file(const char *path, uint64_t inode)
 	AUTO_CLOSE const int fd = is_file ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 
 	if (fd < 0 || fstat(fd, &status) != 0 || status.st_ino != inode)
-		return (struct record_build_id){ 0 };
+		return (struct file_build_id){ 0 };
 	elf_version(EV_CURRENT);
 	return build_id_of_elf(elf_begin(fd, ELF_C_READ, NULL));
 }
 
-struct record_build_id record_build_id_of_vdso(void)
+struct file_build_id record_build_id_of_vdso(void)
 {
 	Elf64_Ehdr *image = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
 	if (!image)
-		return (struct record_build_id){ 0 };
+		return (struct file_build_id){ 0 };
 	elf_version(EV_CURRENT);
 	return build_id_of_elf(
 		elf_memory((char *)image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr)));

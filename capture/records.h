@@ -6,6 +6,8 @@
 
 #include <btplug/writer.h>
 
+#include "capture/mapping.h"
+
 /* Bits of a PT event's config, as under /sys/bus/event_source/devices/intel_pt/format. */
 enum {
 	PT_CONFIG_PT = 1 << 0,
@@ -25,19 +27,9 @@ struct record {
 };
 
 struct record_mapping {
-	uint64_t start;
-	uint64_t size;
-	uint64_t file_offset;
-	uint64_t device;
-	uint64_t inode;
-	uint32_t protection;
+	struct mapped_range range;
 	const char *name;    /* empty if it is of no file */
 	bool is_vouched_for; /* by a build id in the header, whatever has that name now */
-};
-
-struct record_build_id {
-	uint8_t size; /* 0 if there is none */
-	uint8_t bytes[BT_PERF_BUILD_ID_MAX];
 };
 
 void record_begin(struct record *record, uint32_t type, uint16_t misc);
@@ -47,13 +39,13 @@ void record_put_name(struct record *record, const char *name);
 
 /* What follows the thread in an MMAP2. `id` may be NULL. */
 void record_put_mapping(struct record *record, const struct record_mapping *mapping,
-			const struct record_build_id *id);
+			const struct file_build_id *id);
 
 /* That of the file at `path`, unless it is another than the one with that inode. */
-struct record_build_id record_build_id_of_file(const char *path, uint64_t inode);
+struct file_build_id record_build_id_of_file(const char *path, uint64_t inode);
 
 /* That of the running kernel's 64-bit vDSO. */
-struct record_build_id record_build_id_of_vdso(void);
+struct file_build_id record_build_id_of_vdso(void);
 
 /* The body of `header` follows it in memory. */
 bool record_write(struct bt_writer *writer, const struct perf_event_header *header,

@@ -13,6 +13,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "capture/mapping.h"
+
 /* Each takes a descriptor's number. */
 #define SPOOL_TRACE_OPTION "--trace-fd="
 #define SPOOL_JOURNAL_OPTION "--journal-fd="
@@ -69,14 +71,8 @@ struct spool_task {
 };
 
 struct spool_map {
-	uint64_t start;
-	uint64_t size;
-	uint64_t file_offset;
-	uint64_t device;
-	uint64_t inode;
-	uint32_t protection;
-	uint8_t build_id_size; /* 0 if it has none */
-	uint8_t build_id[20];  /* as much as perf.data holds */
+	struct mapped_range range;
+	struct file_build_id id;
 };
 
 struct spool_entry {

@@ -52,27 +52,27 @@ static void finish(struct journal *journal, struct record *record, const struct 
 	journal_add(journal, &record->header, origin->time);
 }
 
-static struct record_build_id build_id_of(const struct record_mapping *mapping, uint32_t tid)
+static struct file_build_id build_id_of(const struct record_mapping *mapping, uint32_t tid)
 {
-	struct record_build_id id = { 0 };
+	struct file_build_id id = { 0 };
 	char path[PATH_MAX];
 
 	/* A 32-bit process has another vDSO than this one. */
-	if (!strcmp(mapping->name, "[vdso]") && mapping->start > UINT32_MAX)
+	if (!strcmp(mapping->name, "[vdso]") && mapping->range.start > UINT32_MAX)
 		return record_build_id_of_vdso();
-	if (!mapping->inode)
+	if (!mapping->range.inode)
 		return id;
-	id = record_build_id_of_file(mapping->name, mapping->inode);
+	id = record_build_id_of_file(mapping->name, mapping->range.inode);
 	if (id.size)
 		return id;
 	snprintf(path, sizeof(path), "/proc/%u/root%s", tid, mapping->name);
-	return record_build_id_of_file(path, mapping->inode);
+	return record_build_id_of_file(path, mapping->range.inode);
 }
 
 static void add_mapping(struct journal *journal, const struct record_mapping *mapping,
 			const struct pmu_origin *origin)
 {
-	const struct record_build_id id = build_id_of(mapping, origin->tid);
+	const struct file_build_id id = build_id_of(mapping, origin->tid);
 	struct record record;
 
 	record_begin(&record, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
@@ -85,16 +85,14 @@ void layout_add_mapping(struct journal *journal, const struct perf_event_header 
 			const struct pmu_origin *origin)
 {
 	const struct kernel_mapping *given = (const void *)record;
+	const struct mapped_range range = { given->start,       given->size,
+					    given->file_offset, makedev(given->major, given->minor),
+					    given->inode,       given->protection };
 
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 		journal_add(journal, record, origin->time);
 	else
-		add_mapping(journal,
-			    &(struct record_mapping){ given->start, given->size, given->file_offset,
-						      makedev(given->major, given->minor),
-						      given->inode, given->protection, given->name,
-						      false },
-			    origin);
+		add_mapping(journal, &(struct record_mapping){ range, given->name, false }, origin);
 }
 
 /* Reads a number, and passes the character after it. */
@@ -112,17 +110,17 @@ static bool parse_mapping(char *line, struct record_mapping *mapping)
 	unsigned major;
 
 	line[strcspn(line, "\n")] = '\0';
-	mapping->start = next_number(&line, 16);
-	mapping->size = next_number(&line, 16) - mapping->start;
+	mapping->range.start = next_number(&line, 16);
+	mapping->range.size = next_number(&line, 16) - mapping->range.start;
 	if (strlen(line) < strlen("rwxp") || line[2] != 'x')
 		return false;
-	mapping->protection =
+	mapping->range.protection =
 		PROT_EXEC | (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0);
 	line += strlen("rwxp");
-	mapping->file_offset = next_number(&line, 16);
+	mapping->range.file_offset = next_number(&line, 16);
 	major = (unsigned)next_number(&line, 16);
-	mapping->device = makedev(major, (unsigned)next_number(&line, 16));
-	mapping->inode = next_number(&line, 10);
+	mapping->range.device = makedev(major, (unsigned)next_number(&line, 16));
+	mapping->range.inode = next_number(&line, 10);
 	mapping->name = line + strspn(line, " ");
 	return true;
 }

@@ -1,6 +1,7 @@
 #include "capture/recorder/build_id.h"
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "capture/recorder/valgrind.h"
@@ -17,7 +18,7 @@ static bool read_at(Int fd, uint64_t offset, void *bytes, size_t size)
 	return !sr_isError(result) && sr_Res(result) == size;
 }
 
-static void read_notes(Int fd, const Elf64_Phdr *segment, struct spool_map *map)
+static void read_notes(Int fd, const Elf64_Phdr *segment, struct file_build_id *id)
 {
 	const uint64_t alignment = segment->p_align == 8 ? 8 : 4;
 	struct {
@@ -28,35 +29,37 @@ static void read_notes(Int fd, const Elf64_Phdr *segment, struct spool_map *map)
 	for (uint64_t at = 0, count = 0; at < segment->p_filesz && count < MAX_NOTES &&
 					 read_at(fd, segment->p_offset + at, &note, sizeof(note));
 	     count++) {
-		const size_t size = VG_MIN(note.header.n_descsz, sizeof(map->build_id));
+		const size_t size = VG_MIN(note.header.n_descsz, sizeof(id->bytes));
 
 		at += VG_ROUNDUP(sizeof(note.header) + note.header.n_namesz, alignment);
 		if (note.header.n_type == NT_GNU_BUILD_ID &&
 		    note.header.n_namesz == sizeof(note.name) &&
 		    !VG_(memcmp)(note.name, ELF_NOTE_GNU, sizeof(note.name)) &&
-		    read_at(fd, segment->p_offset + at, map->build_id, size))
-			map->build_id_size = (uint8_t)size;
+		    read_at(fd, segment->p_offset + at, id->bytes, size))
+			id->size = (uint8_t)size;
 		at += VG_ROUNDUP(note.header.n_descsz, alignment);
 	}
 }
 
-void build_id_read(const char *path, struct spool_map *map)
+struct file_build_id build_id_read(const char *path, uint64_t inode)
 {
 	const Int fd = VG_(fd_open)(path, VKI_O_RDONLY | VKI_O_NONBLOCK, 0);
+	struct file_build_id id = { 0 };
 	struct vg_stat status;
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;
 
 	if (fd < 0)
-		return;
-	if (!VG_(fstat)(fd, &status) && status.ino == map->inode &&
+		return id;
+	if (!VG_(fstat)(fd, &status) && status.ino == inode &&
 	    read_at(fd, 0, &header, sizeof(header)) &&
 	    !VG_(memcmp)(header.e_ident, ELFMAG, SELFMAG) && header.e_ident[EI_CLASS] == ELFCLASS64)
 		for (size_t i = 0;
-		     i < header.e_phnum && !map->build_id_size &&
+		     i < header.e_phnum && !id.size &&
 		     read_at(fd, header.e_phoff + i * sizeof(segment), &segment, sizeof(segment));
 		     i++)
 			if (segment.p_type == PT_NOTE)
-				read_notes(fd, &segment, map);
+				read_notes(fd, &segment, &id);
 	VG_(close)(fd);
+	return id;
 }

@@ -2,9 +2,9 @@
 #ifndef CAPTURE_RECORDER_BUILD_ID_H
 #define CAPTURE_RECORDER_BUILD_ID_H
 
-#include "capture/spool_format.h"
+#include "capture/mapping.h"
 
-/* Leaves the mapping without one unless `path` is still its file. */
-void build_id_read(const char *path, struct spool_map *map);
+/* None unless `path` is still the file with that inode. */
+struct file_build_id build_id_read(const char *path, uint64_t inode);
 
 #endif

@@ -32,7 +32,7 @@ static void report_part(NSegment segment, Addr start, Addr end)
 
 	threads_pause();
 	entry = threads_entry(SPOOL_MAP);
-	entry.map = (struct spool_map){
+	entry.map.range = (struct mapped_range){
 		.start = start,
 		.size = end - start,
 		.file_offset = name ? (uint64_t)segment.offset + (start - segment.start) : start,
@@ -41,8 +41,7 @@ static void report_part(NSegment segment, Addr start, Addr end)
 		.protection = (segment.hasR ? VKI_PROT_READ : 0) |
 			      (segment.hasW ? VKI_PROT_WRITE : 0) | VKI_PROT_EXEC,
 	};
-	if (name)
-		build_id_read(name, &entry.map);
+	entry.map.id = name ? build_id_read(name, segment.ino) : (struct file_build_id){ 0 };
 	spool_write(entry, name ? name : "");
 }
 

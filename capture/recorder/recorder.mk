@@ -23,7 +23,7 @@ RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linu
 	$(wildcard $(VALGRIND_ARCHIVES)/libgcc-sup-amd64-linux.a)
 
 $(RECORDER): $(RECORDER_SOURCES) $(wildcard capture/recorder/*.h) capture/spool_format.h \
-		capture/recorder/recorder.mk
+		capture/mapping.h capture/recorder/recorder.mk
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(CC) $(RECORDER_CPPFLAGS) $(RECORDER_CFLAGS) $(RECORDER_LDFLAGS) -o $@ \
