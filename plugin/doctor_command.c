@@ -4,6 +4,7 @@
 #include "capture/hardware.h"
 #include "capture/pmu/source.h"
 #include "capture/pmu/tracer.h"
+#include "capture/proc.h"
 #include "capture/software.h"
 #include "plugin/shell/pager.h"
 
@@ -13,8 +14,7 @@
 #include <sys/mman.h>
 
 enum {
-	MAX_LINE = 256,
-	OWN_PROGRAMS_PARANOIA = 2, /* the most that lets a user trace their own user-space code */
+	MAX_SAID = 256,
 	CAP_ADMIN_BIT = 21,
 	CAP_PERFMON_BIT = 38,
 };
@@ -39,30 +39,11 @@ static const char *yes_if(bool condition)
 	return condition ? "yes" : "no";
 }
 
-/* What follows `key` in the first line that begins with it. */
-static bool read_line(const char *path, const char *key, char value[MAX_LINE])
-{
-	FILE *file = fopen(path, "re");
-	char line[MAX_LINE];
-	bool found = false;
-
-	while (file && !found && fgets(line, sizeof(line), file))
-		found = starts_with(line, key);
-	if (file)
-		fclose(file);
-	if (found) {
-		const char *rest = line + strlen(key) + strspn(line + strlen(key), " \t:");
-
-		snprintf(value, MAX_LINE, "%.*s", (int)strcspn(rest, "\n"), rest);
-	}
-	return found;
-}
-
 static void examine_processor(struct examination *exam)
 {
-	char line[MAX_LINE];
+	char line[PROC_MAX_LINE];
 
-	if (read_line("/proc/cpuinfo", "model name", line))
+	if (proc_read_field(line, "/proc/cpuinfo", "model name"))
 		report(exam, "Processor", "", line);
 	report(exam, "Intel PT", yes_if(pmu_is_present(PMU_PT)), "");
 	report(exam, "PT cycles", yes_if(pmu_is_present(PMU_PT_CYCLES)), "");
@@ -83,11 +64,11 @@ static void examine_permission(struct examination *exam)
 {
 	const unsigned long long privileges = 1ULL << CAP_ADMIN_BIT | 1ULL << CAP_PERFMON_BIT;
 	AUTO_FREE struct text remark = { 0 };
-	char line[MAX_LINE];
+	char line[PROC_MAX_LINE];
 	bool is_privileged;
 	const long level = pmu_setting("paranoid", LONG_MAX);
 
-	is_privileged = read_line("/proc/self/status", "CapEff", line) &&
+	is_privileged = proc_read_field(line, "/proc/self/status", "CapEff") &&
 			strtoull(line, NULL, 16) & privileges;
 	if (level == LONG_MAX) {
 		report(exam, "Permission", "no", "this kernel has no perf events");
@@ -96,26 +77,26 @@ static void examine_permission(struct examination *exam)
 	text_printf(&remark, "perf_event_paranoid is %ld", level);
 	if (is_privileged)
 		text_add(&remark, ", which does not bind this user");
-	else if (level > OWN_PROGRAMS_PARANOIA)
+	else if (level > PMU_MOST_PARANOID)
 		text_add(&remark, "; allow your own programs: sysctl kernel.perf_event_paranoid=2");
 	else
 		text_printf(&remark, ": %s",
-			    level == OWN_PROGRAMS_PARANOIA ? "your own programs, in user space"
-			    : level == 1                   ? "your own programs, with the kernel"
-							   : "every CPU, with the kernel");
-	report(exam, "Permission", yes_if(is_privileged || level <= OWN_PROGRAMS_PARANOIA),
+			    level == PMU_MOST_PARANOID ? "your own programs, in user space"
+			    : level == 1               ? "your own programs, with the kernel"
+						       : "every CPU, with the kernel");
+	report(exam, "Permission", yes_if(is_privileged || level <= PMU_MOST_PARANOID),
 	       text_string(&remark));
 }
 
 /* Whether a command succeeds. Gives the first line that it printed. */
-static bool try(struct examination *exam, const char *const words[], char said[MAX_LINE])
+static bool try(struct examination *exam, const char *const words[], char said[MAX_SAID])
 {
 	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
 	const struct process_options options = { &exam->trial.signals, .messages_fd = messages };
 	struct bt_error error;
 	const bool ok = messages >= 0 &&
 			process_run(words, (const char *const[]){ NULL }, &options, &error) == 0;
-	const ssize_t size = messages >= 0 ? pread(messages, said, MAX_LINE - 1, 0) : 0;
+	const ssize_t size = messages >= 0 ? pread(messages, said, MAX_SAID - 1, 0) : 0;
 
 	said[GREATER(size, 0)] = '\0';
 	said[strcspn(said, "\n")] = '\0';
@@ -127,7 +108,7 @@ static bool examine_program(struct examination *exam, const char *subject, const
 {
 	AUTO_FREE struct text remark = { 0 };
 	struct bt_error error;
-	char said[MAX_LINE];
+	char said[MAX_SAID];
 	const bool exists = process_check_program(program, &error) == 0;
 	const bool runs = exists && try(exam, (const char *const[]){ program, option, NULL }, said);
 
@@ -158,7 +139,7 @@ static void examine_hook(struct examination *exam)
 {
 	const uint64_t empty_stream[] = { BT_PERF_MAGIC, sizeof(empty_stream[0]) * 2 };
 	AUTO_CLOSE int input = memfd_create("perf.data", 0);
-	char option[64], said[MAX_LINE];
+	char option[64], said[MAX_SAID];
 	const char *const words[] = { "env",     "-C",     "/",
 				      "perf",    "script", "--dlfilter=btplug.so",
 				      "--dlarg", "--help", option,

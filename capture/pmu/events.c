@@ -10,7 +10,6 @@
 #include <support/util.h>
 
 enum {
-	MOST_PARANOID = 2, /* that still lets a user trace user mode */
 	EVENTS_AT_ONCE = 64,
 };
 
@@ -56,9 +55,9 @@ void pmu_events_close(struct pmu_events *events)
 
 static void explain_permission(const char *name, pid_t tid, int code, struct bt_error *error)
 {
-	const long paranoid = pmu_setting("paranoid", MOST_PARANOID);
+	const long paranoid = pmu_setting("paranoid", PMU_MOST_PARANOID);
 
-	if (paranoid > MOST_PARANOID)
+	if (paranoid > PMU_MOST_PARANOID)
 		bt_fail(error,
 			"no permission to use %s: kernel.perf_event_paranoid is %ld; "
 			"`sudo sysctl kernel.perf_event_paranoid=2` allows it",

@@ -150,10 +150,10 @@ static bool describe_mappings(struct journal *journal, const struct pmu_origin *
 
 static void describe_thread(struct journal *journal, const struct pmu_origin *origin)
 {
-	char name[PMU_MAX_LINE];
+	char name[PROC_MAX_LINE];
 	struct record record;
 
-	if (!pmu_read_line(name, "/proc/%u/task/%u/comm", origin->pid, origin->tid))
+	if (!proc_read_line(name, "/proc/%u/task/%u/comm", origin->pid, origin->tid))
 		return;
 	record_begin(&record, PERF_RECORD_COMM, 0);
 	record_put_pair(&record, origin->pid, origin->tid);

@@ -1,6 +1,5 @@
 #include "capture/pmu/source.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include <support/util.h>
@@ -27,24 +26,6 @@ static const struct {
 	[PMU_HYBRID_LBR] = { "LBR samples", "cpu_core", "caps/branches" },
 };
 
-bool pmu_read_line(char line[PMU_MAX_LINE], const char *format, ...)
-{
-	char path[PATH_MAX];
-	va_list arguments;
-	FILE *file;
-
-	va_start(arguments, format);
-	vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	file = fopen(path, "re");
-	if (!file || !fgets(line, PMU_MAX_LINE, file))
-		*line = '\0';
-	if (file)
-		fclose(file);
-	line[strcspn(line, "\n")] = '\0';
-	return *line;
-}
-
 static const char *sysfs(void)
 {
 	const char *path = getenv("SYSFS_PATH");
@@ -52,14 +33,14 @@ static const char *sysfs(void)
 	return path ? path : "/sys";
 }
 
-static bool read_pmu_file(char line[PMU_MAX_LINE], const char *pmu, const char *file)
+static bool read_pmu_file(char line[PROC_MAX_LINE], const char *pmu, const char *file)
 {
-	return pmu_read_line(line, "%s/bus/event_source/devices/%s/%s", sysfs(), pmu, file);
+	return proc_read_line(line, "%s/bus/event_source/devices/%s/%s", sysfs(), pmu, file);
 }
 
 static uint64_t read_number(const char *pmu, const char *file, int base)
 {
-	char line[PMU_MAX_LINE];
+	char line[PROC_MAX_LINE];
 
 	read_pmu_file(line, pmu, file);
 	return strtoull(line, NULL, base);
@@ -67,32 +48,15 @@ static uint64_t read_number(const char *pmu, const char *file, int base)
 
 long pmu_setting(const char *name, long fallback)
 {
-	char line[PMU_MAX_LINE];
+	char line[PROC_MAX_LINE];
 
-	return pmu_read_line(line, "/proc/sys/kernel/perf_event_%s", name) ? strtol(line, NULL, 10)
-									   : fallback;
-}
-
-pid_t pmu_status_id(pid_t tid, const char *label)
-{
-	char line[PMU_MAX_LINE];
-	pid_t id = 0;
-	FILE *file;
-
-	snprintf(line, sizeof(line), "/proc/%d/status", tid);
-	file = fopen(line, "re");
-	if (!file)
-		return 0;
-	while (fgets(line, sizeof(line), file))
-		if (starts_with(line, label))
-			id = (pid_t)strtol(line + strlen(label), NULL, 10);
-	fclose(file);
-	return id;
+	return proc_read_line(line, "/proc/sys/kernel/perf_event_%s", name) ? strtol(line, NULL, 10)
+									    : fallback;
 }
 
 bool pmu_is_present(enum pmu_kind kind)
 {
-	char line[PMU_MAX_LINE];
+	char line[PROC_MAX_LINE];
 
 	return read_pmu_file(line, kinds[kind].pmu, kinds[kind].sign) && *line != '0';
 }
@@ -115,7 +79,7 @@ int pmu_next_cpu(const char *list, int after)
 }
 
 static struct perf_event_attr *add_event(struct pmu_source *source, const char *pmu,
-					 const char *terms, const char cpus[PMU_MAX_LINE])
+					 const char *terms, const char cpus[PROC_MAX_LINE])
 {
 	struct pmu_event *event = &source->events[source->event_count++];
 
@@ -159,7 +123,7 @@ static void add_pt(struct pmu_source *source, const char *cpus)
 {
 	const bool cycles = source->kind == PMU_PT_CYCLES;
 	struct perf_event_attr *attr = add_event(source, "intel_pt", cycles ? "cyc" : "", cpus);
-	char ratio[PMU_MAX_LINE], *colon;
+	char ratio[PROC_MAX_LINE], *colon;
 
 	attr->config = PT_CONFIG_TSC | mtc_config() | (cycles ? PT_CONFIG_CYC : 0);
 	attr->sample_period = 1;
@@ -217,10 +181,10 @@ static void find_cores(struct pmu_source *source)
 
 bool pmu_describe(enum pmu_kind kind, struct pmu_source *source, struct bt_error *error)
 {
-	char online[PMU_MAX_LINE] = "";
+	char online[PROC_MAX_LINE] = "";
 
 	*source = (struct pmu_source){ .kind = kind };
-	pmu_read_line(online, "%s/devices/system/cpu/online", sysfs());
+	proc_read_line(online, "%s/devices/system/cpu/online", sysfs());
 	find_cores(source);
 	if (pmu_is_pt(kind))
 		add_pt(source, online);

@@ -5,9 +5,10 @@
 #include <linux/perf_event.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 #include <btplug/error.h>
+
+#include "capture/proc.h"
 
 /* Best first. */
 enum pmu_kind {
@@ -21,7 +22,7 @@ enum pmu_kind {
 
 enum {
 	PMU_MAX_CORE_KINDS = 3,
-	PMU_MAX_LINE = 1024,
+	PMU_MOST_PARANOID = 2, /* the setting that still lets a user trace their own user mode */
 };
 
 #define PMU_NONE "this machine has neither Intel PT nor LBR"
@@ -29,7 +30,7 @@ enum {
 struct pmu_event {
 	struct perf_event_attr attr;
 	char name[32];
-	char cpus[PMU_MAX_LINE]; /* a list such as "0-7,16" */
+	char cpus[PROC_MAX_LINE]; /* a list such as "0-7,16" */
 };
 
 struct pmu_source {
@@ -39,7 +40,7 @@ struct pmu_source {
 	size_t core_count; /* 0 unless the CPU is hybrid */
 	struct pmu_core {
 		const char *name;
-		char cpus[PMU_MAX_LINE];
+		char cpus[PROC_MAX_LINE];
 	} cores[PMU_MAX_CORE_KINDS];
 	uint64_t nominal_ratio; /* for PT's clocks; 0 if unknown */
 	uint64_t tsc_per_ctc[2];
@@ -78,12 +79,5 @@ int pmu_next_cpu(const char *list, int after);
 
 /* The value of kernel.perf_event_NAME, or `fallback`. */
 long pmu_setting(const char *name, long fallback);
-
-/* The id after a label, such as "Tgid:", in a thread's status. 0 if it has gone. */
-pid_t pmu_status_id(pid_t tid, const char *label);
-
-/* The first line of a file, without its end. False, and empty, if there is none. */
-bool pmu_read_line(char line[PMU_MAX_LINE], const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
 
 #endif

@@ -148,7 +148,7 @@ static struct tracer *start(const struct tracer_options *options, pid_t sole_thr
 {
 	const uint64_t asked = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
 	const uint64_t size = GREATER(LESSER(asked, MAX_BUFFER), TRACER_MIN_BUFFER);
-	const pid_t process = pmu_status_id(options->pid, "Tgid:");
+	const pid_t process = proc_status_id(options->pid, "Tgid");
 	struct tracer_options settled = *options;
 	struct bt_error later, *reason = error;
 	struct tracer *tracer = NULL;

@@ -1,5 +1,5 @@
 /* The commands that start, stop, bound and save a live history, and return to its process. */
-#include "capture/pmu/source.h"
+#include "capture/proc.h"
 #include "gdb/ask.h"
 #include "gdb/histories.h"
 #include "gdb/hooks.h"
@@ -64,7 +64,7 @@ static enum status run_start(struct call *call)
 	if (call->words.count)
 		return call_misused(call, "btrace-start takes no arguments");
 	ask_output(call, "info target", &target);
-	pid = pmu_status_id(ask_thread(call), "Tgid:");
+	pid = proc_status_id(ask_thread(call), "Tgid");
 	if (session->entered)
 		problem = "this is a replay; btrace-leave ends it";
 	else if (pid && pid == session->live.pid && session->is_recording &&

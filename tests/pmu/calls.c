@@ -60,9 +60,9 @@ static struct sim_event *lock_event(int fd)
 
 static uint64_t pmu_number(const char *pmu, const char *file, int base)
 {
-	char line[PMU_MAX_LINE];
+	char line[PROC_MAX_LINE];
 
-	pmu_read_line(line, "%s/bus/event_source/devices/%s/%s", getenv("SYSFS_PATH"), pmu, file);
+	proc_read_line(line, "%s/bus/event_source/devices/%s/%s", getenv("SYSFS_PATH"), pmu, file);
 	return strtoull(line, NULL, base);
 }
 

@@ -256,7 +256,7 @@ static void *debug(void *first)
 
 int sim_follow(pid_t tid)
 {
-	const pid_t pid = pmu_status_id(tid, "Tgid:");
+	const pid_t pid = proc_status_id(tid, "Tgid");
 	pthread_t debugger;
 
 	if (!pid)
@@ -264,11 +264,11 @@ int sim_follow(pid_t tid)
 	if (pid == getpid())
 		return 0;
 	add_thread(pid, tid, tid);
-	if (!pmu_status_id(tid, "TracerPid:")) {
+	if (!proc_status_id(tid, "TracerPid")) {
 		seized = pid;
 		MUST(!pthread_create(&debugger, NULL, debug, (void *)(long)tid));
 		pthread_detach(debugger);
-		while (!pmu_status_id(tid, "TracerPid:"))
+		while (!proc_status_id(tid, "TracerPid"))
 			usleep(100);
 	}
 	if (pid == seized)
