@@ -22,26 +22,24 @@ static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
 bool recorder_call_init(struct recorder_call *call, const struct spool *spool,
 			const char *vgdb_prefix, struct bt_error *error)
 {
-	*call = (struct
-		 recorder_call){ .words = {
-					 call->path,
-					 "--tool=btplug",
-					 "--command-line-only=yes", /* no .valgrindrc, no
-								       VALGRIND_OPTS */
-					 "--quiet",
-					 "--sigill-diagnostics=yes",
-					 "--fair-sched=yes", /* or a thread that spins can starve
-								the one it waits for */
-					 /* A program that handles a fault and carries on needs all
-					    its registers. */
-					 "--vex-iropt-register-updates=allregs-at-mem-access",
-					 call->options[0],
-					 call->options[1],
-					 call->options[2],
-					 vgdb_prefix ? call->options[3] : "--vgdb=no",
-					 vgdb_prefix ? "--vgdb-error=0" : "--trace-children=yes",
-					 "--",
-				 } };
+	const char *const words[MAX_RECORDER_WORDS] = {
+		call->path,
+		"--tool=btplug",
+		"--command-line-only=yes", /* no .valgrindrc, no VALGRIND_OPTS */
+		"--quiet",
+		"--sigill-diagnostics=yes",
+		"--fair-sched=yes", /* or a thread that spins can starve the one it waits for */
+		/* A program that handles a fault and carries on needs all its registers. */
+		"--vex-iropt-register-updates=allregs-at-mem-access",
+		call->options[0],
+		call->options[1],
+		call->options[2],
+		vgdb_prefix ? call->options[3] : "--vgdb=no",
+		vgdb_prefix ? "--vgdb-error=0" : "--trace-children=yes",
+		"--",
+	};
+
+	memcpy(call->words, words, sizeof(words));
 	snprintf(call->options[0], MAX_RECORDER_OPTION, SPOOL_TRACE_OPTION "%d", spool->trace_fd);
 	snprintf(call->options[1], MAX_RECORDER_OPTION, SPOOL_JOURNAL_OPTION "%d",
 		 spool->journal_fd);

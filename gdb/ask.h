@@ -19,22 +19,4 @@ void ask_setting(const struct call *call, const char *name, struct text *value);
 /* The kernel's id of the selected thread; BT_NO_ID if there is none, or it is a replay's. */
 int32_t ask_thread(const struct call *call);
 
-/* These read the output of "info target". */
-
-/* Nothing if GDB has no program. */
-void target_add_program(struct text *path, const char *target);
-
-struct section {
-	uint64_t start;
-	uint64_t end;
-	struct text name;
-	struct text path; /* of the program or a library */
-};
-
-/* `cursor` begins as NULL. A section begins as zeroes, and its texts are to be freed. */
-bool target_next_section(const char *target, const char **cursor, struct section *section);
-
-/* As bt_recording_offer, for the program and each library. */
-bool target_offer_files(struct bt_recording *recording, const char *target);
-
 #endif

@@ -2,7 +2,6 @@
 
 #include "gdb/ask.h"
 
-#include <btplug/counterpart.h>
 #include <support/util.h>
 
 #include <ctype.h>
@@ -112,19 +111,4 @@ struct breakpoint *breakpoints_find(const breakpoint_list *list, uint64_t number
 		if (breakpoint->number == number)
 			return breakpoint;
 	return NULL;
-}
-
-bool find_counterpart(const struct bt_recording *recording, const char *target, uint64_t address,
-		      struct bt_place *place)
-{
-	struct section section = { 0 };
-	bool found = false;
-
-	for (const char *cursor = NULL; !found && target_next_section(target, &cursor, &section);)
-		found = address >= section.start && address < section.end &&
-			bt_counterpart(recording, text_string(&section.path),
-				       text_string(&section.name), address - section.start, place);
-	text_free(&section.name);
-	text_free(&section.path);
-	return found;
 }

@@ -30,8 +30,4 @@ void breakpoints_free(breakpoint_list *list);
 /* NULL if there is none. */
 struct breakpoint *breakpoints_find(const breakpoint_list *list, uint64_t number);
 
-/* Where a recording has the code at one of GDB's addresses, given the output of "info target". */
-bool find_counterpart(const struct bt_recording *recording, const char *target, uint64_t address,
-		      struct bt_place *place);
-
 #endif

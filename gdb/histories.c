@@ -1,6 +1,7 @@
 #include "gdb/histories.h"
 
 #include "gdb/ask.h"
+#include "gdb/target.h"
 
 #include <support/util.h>
 
@@ -17,9 +18,12 @@ static void show(struct session *session, struct bt_recording *recording)
 	session->recording = recording;
 }
 
-void histories_outdate(struct session *session, struct history *history)
+void histories_offer_files(struct session *session, struct history *history, const char *target)
 {
-	if (history->recording && history->recording == session->recording)
+	if (session_is_replaying(session) || !target_offer_files(history->recording, target))
+		return;
+	/* The index and the profile have to be made again. */
+	if (history->recording == session->recording)
 		show(session, history->recording);
 	figures_free(&history->figures);
 }

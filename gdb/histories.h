@@ -27,8 +27,8 @@ void histories_restart_live(struct session *session);
 /* Whether the process has gone on since session->recording was made of it. */
 bool histories_lag(const struct session *session);
 
-/* Has the index and the profile made again. */
-void histories_outdate(struct session *session, struct history *history);
+/* Offers GDB's files (see target.h) for binaries that are not where they were recorded. */
+void histories_offer_files(struct session *session, struct history *history, const char *target);
 
 /*
  * As live_write's, up to date, and valid until the next call. NULL after telling why.
@@ -36,8 +36,7 @@ void histories_outdate(struct session *session, struct history *history);
  */
 const struct bt_recording *histories_tail(const struct call *call, uint64_t bytes, bool *whole);
 
-/* Keeps the live history's files that the output of "info target" names, should they be built anew.
- */
+/* Keeps those of GDB's files that the live history has, should they be built anew. */
 void histories_hold_files(struct session *session, const char *target);
 
 /* The selected thread if it is one of the live history's; else BT_NO_ID. */

@@ -3,6 +3,7 @@
 #include "gdb/ask.h"
 #include "gdb/histories.h"
 #include "gdb/hooks.h"
+#include "gdb/target.h"
 #include "gdb/travel.h"
 
 #include <limits.h>
@@ -39,12 +40,6 @@ static void announce(const struct host *host, const struct bt_summary *summary)
 static const char *absolute(const char *path, char buffer[PATH_MAX])
 {
 	return path && realpath(path, buffer) ? buffer : path;
-}
-
-void load_offer_files(struct session *session, struct history *history, const char *target)
-{
-	if (!session_is_replaying(session) && target_offer_files(history->recording, target))
-		histories_outdate(session, history);
 }
 
 static enum status open_for(struct call *call, struct request *request)

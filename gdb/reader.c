@@ -1,9 +1,9 @@
 /* The module as GDB loads it: a JIT reader that only unwinds, and a thread that serves the
  * commands. */
+#include "gdb/dispatch.h"
 #include "gdb/jit_abi.h"
 #include "gdb/replay/unwinder.h"
 #include "gdb/reply.h"
-#include "gdb/session.h"
 #include "gdb/unnamed.h"
 
 #include <support/util.h>
@@ -36,7 +36,7 @@ static void *serve(void *context)
 
 		reply_begin(&reply, &module->mailbox);
 		message = reply_end(&reply, message == MESSAGE_COMMAND
-						    ? session_run(&module->session, &reply)
+						    ? dispatch_command(&module->session, &reply)
 						    : STATUS_OK);
 	}
 	return NULL;
@@ -50,7 +50,7 @@ static bool publish_definitions(struct module *module)
 		errno = EBUSY;
 		return false;
 	}
-	session_define_commands(&module->mailbox, &script);
+	dispatch_define_commands(&module->mailbox, &script);
 	module->holds_definitions = publish(DEFINITIONS_FD, &script);
 	return module->holds_definitions;
 }

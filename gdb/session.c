@@ -1,14 +1,7 @@
 #include "gdb/session.h"
 
 #include "gdb/ask.h"
-#include "gdb/backtrace.h"
 #include "gdb/histories.h"
-#include "gdb/hooks.h"
-#include "gdb/inspect.h"
-#include "gdb/live/commands.h"
-#include "gdb/load.h"
-#include "gdb/navigate.h"
-#include "gdb/travel.h"
 
 #include <support/util.h>
 
@@ -24,91 +17,6 @@ void expand_home(struct text *path)
 	text_printf(&whole, "%s%s", home, text_string(path) + 1);
 	text_free(path);
 	*path = whole;
-}
-
-static void expand_words(word_list *words)
-{
-	vec_each(word, words) {
-		struct text path = { 0 };
-
-		text_add(&path, *word);
-		expand_home(&path);
-		if (*text_string(&path)) {
-			free(*word);
-			*word = path.bytes.items;
-		} else {
-			text_free(&path);
-		}
-	}
-}
-
-static const struct command *command_at(size_t index)
-{
-	static const struct command *const commands[] = {
-		&replay_command,      &leave_command,        &goto_command,
-		&hot_command,         &find_command,         &backtrace_command,
-		&last_branch_command, &hooks_command,        &stop_hook,
-		&reverse_hook,        &entry_hook,           &instruction_hook,
-		&line_hook,           &switch_hook,          &finish_hook,
-		&return_hook,         &unlock_hook,          &disconnection_hook,
-		&connect_command,     &run_command,          &launch_command,
-		&start_command,       &stop_command,         &ended_hook,
-		&save_command,        &buffer_command,       &live_command,
-		&break_command,       &annotate_new_command, &commands_hook,
-		&hit_command,         &breakpoints_command,  &catch_hook,
-		&tidy_hook,
-	};
-
-	return index < COUNT_OF(commands) ? commands[index] : NULL;
-}
-
-static void define(const struct mailbox *mailbox, const struct command *command,
-		   struct text *script)
-{
-	AUTO_FREE struct text last_lines = { 0 };
-
-	if (command->then)
-		text_printf(&last_lines, "if $_btplug_goes_on\n%send\n", command->then);
-	mailbox_script_command(
-		mailbox,
-		&(struct script_command){ command->name,
-					  command->help && !command->repeats ? "dont-repeat\n" : "",
-					  command->input, text_string(&last_lines) },
-		script);
-	text_printf(script, "document %s\n%send\n", command->name,
-		    command->help ? command->help : INTERNAL_HELP);
-}
-
-void session_define_commands(const struct mailbox *mailbox, struct text *script)
-{
-	/* Those that scripts may read before any has set them. */
-	static const char *const variables[] = { "inferior", "live",  "catchpoint",
-						 "is_home",  "spare", "holds_stepping",
-						 "left" };
-	AUTO_FREE struct text help = { 0 };
-	AUTO_FREE struct text name = { 0 };
-	const struct command *command;
-	const struct view *view;
-
-	load_describe(&help);
-	define(mailbox, &(struct command){ .name = "btrace-load", .help = text_string(&help) },
-	       script);
-	for (size_t i = 0; (view = view_at(i)); i++) {
-		text_clear(&help);
-		text_clear(&name);
-		view_describe(view, "btrace-", 0, &help);
-		text_printf(&name, "btrace-%s", view->name);
-		define(mailbox,
-		       &(struct command){ .name = text_string(&name),
-					  .help = text_string(&help),
-					  .repeats = is_history(view) },
-		       script);
-	}
-	for (size_t i = 0; (command = command_at(i)); i++)
-		define(mailbox, command, script);
-	for (size_t i = 0; i < COUNT_OF(variables); i++)
-		text_printf(script, "set $_btplug_%s = 0\n", variables[i]);
-	mailbox_script_support(mailbox, script);
 }
 
 struct bt_walk call_walk(const struct call *call)
@@ -158,88 +66,6 @@ void call_pass_on(const struct call *call, const char *command, size_t first)
 	for (uint64_t i = first; i < count; i++)
 		text_printf(sequel, " $\" \"arg%" PRIu64, i);
 	text_add(sequel, "\" | cat >/dev/null\nset $_btplug_goes_on = 0x1\n");
-}
-
-static enum status run_view(struct call *call, const struct view *view)
-{
-	struct request request = { 0 };
-	enum status status;
-
-	if (view_prepare(view, call->host, 0, call->words.items, call->words.count, &request,
-			 &status)) {
-		if (is_history(view)) {
-			status = run_history(call, view, &request);
-		} else if (histories_prepare(call)) {
-			status = view_run(view, call->host, &request, call->session->recording);
-			if (status == STATUS_OK)
-				histories_tell_dropped(call);
-		} else {
-			status = STATUS_UNUSABLE;
-		}
-	}
-	request_free(&request);
-	return status;
-}
-
-static enum status dispatch(struct call *call)
-{
-	const struct view *view = starts_with(call->name, "btrace-")
-					  ? view_named(call->name + strlen("btrace-"))
-					  : NULL;
-	const struct command *command;
-
-	for (size_t i = 0; (command = command_at(i)); i++) {
-		if (strcmp(command->name, call->name) != 0)
-			continue;
-		if (command->then)
-			text_add(&call->reply->script, "set $_btplug_goes_on = 0x0\n");
-		if (command->help && !command->has_foreign_words &&
-		    (call_take_flag(call, "--help") || call_take_flag(call, "-h"))) {
-			call->host->write(call->host->context, command->help,
-					  strlen(command->help));
-			return STATUS_OK;
-		}
-		return command->needs_recording && !histories_prepare(call) ? STATUS_UNUSABLE
-									    : command->run(call);
-	}
-	return view ? run_view(call, view) : load_run(call);
-}
-
-/* echo has taken the backslashes out, so only a quoted word is left to split. */
-static bool split_words(const char *input, word_list *words)
-{
-	char *lines = strdup(input), *rest = lines;
-	bool ok = lines != NULL;
-
-	for (char *line; ok && (line = strsep(&rest, "\n")) && rest;)
-		ok = strpbrk(line, "'\"") ? words_split(words, line) : words_add(words, line);
-	free(lines);
-	expand_words(words);
-	return ok;
-}
-
-enum status session_run(struct session *session, struct reply *reply)
-{
-	AUTO_FREE struct text request = { 0 };
-	struct call call = { session, reply, &reply->host, .input = "" };
-	enum status status = STATUS_UNUSABLE;
-
-	mailbox_read_request(session->mailbox, &request);
-	call.name = text_string(&request);
-	if (strlen(call.name) < request.bytes.count)
-		call.input = call.name + strlen(call.name) + 1;
-	if (strcmp(call.name, "btrace-history") != 0)
-		text_clear(&session->listed.words);
-	if (split_words(call.input, &call.words))
-		status = dispatch(&call);
-	else
-		host_tell(call.host, "out of memory");
-	if (session->index && bt_index_failed(session->index)) {
-		host_tell(call.host, "out of memory");
-		status = STATUS_UNUSABLE;
-	}
-	words_free(&call.words);
-	return status;
 }
 
 static int stub_descriptor(void *context)

@@ -1,4 +1,4 @@
-/* The btrace-* commands, and the recording and the replay that they share. */
+/* What the btrace-* commands share: the histories, the replay, and the call that is at work. */
 #ifndef GDB_SESSION_H
 #define GDB_SESSION_H
 
@@ -93,12 +93,6 @@ struct command {
 
 void session_init(struct session *session, struct mailbox *mailbox);
 void session_free(struct session *session);
-
-/* Adds the script that defines every command, with its help. */
-void session_define_commands(const struct mailbox *mailbox, struct text *script);
-
-/* Runs the command that waits in the mailbox. */
-enum status session_run(struct session *session, struct reply *reply);
 
 static inline bool session_is_replaying(const struct session *session)
 {

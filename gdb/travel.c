@@ -4,6 +4,7 @@
 #include "gdb/breakpoints.h"
 #include "gdb/histories.h"
 #include "gdb/replay/markers.h"
+#include "gdb/target.h"
 
 #include <btplug/counterpart.h>
 #include <support/util.h>

@@ -142,6 +142,12 @@ static bool take_word(const struct call *call, size_t *next, const char *word)
 	return is_there;
 }
 
+/* 0 before the first. */
+static uint32_t ask_last_number(const struct call *call)
+{
+	return ask_value(call, "$_isvoid($bpnum)") ? 0 : (uint32_t)ask_value(call, "$bpnum");
+}
+
 static enum status run_break(struct call *call)
 {
 	struct annotation annotation = { .branches = DEFAULT_WAY_BRANCHES };
@@ -161,9 +167,7 @@ static enum status run_break(struct call *call)
 	hooks_request(call);
 	if (on || off)
 		return apply_to_existing(call, next, on ? &annotation : NULL);
-	annotation.number = (uint32_t)ask_value(call, "$_isvoid($bpnum)")
-				    ? 0
-				    : (uint32_t)ask_value(call, "$bpnum");
+	annotation.number = ask_last_number(call);
 	call->session->next_annotation = annotation;
 	call_pass_on(call, "break", next);
 	return STATUS_OK;
@@ -173,11 +177,10 @@ static enum status run_break(struct call *call)
 static enum status annotate_new(struct call *call)
 {
 	const struct annotation *annotation = &call->session->next_annotation;
-	const uint64_t number = ask_value(call, "$_isvoid($bpnum)") ? 0 : ask_value(call, "$bpnum");
+	const uint32_t number = ask_last_number(call);
 
 	return number <= annotation->number ||
-			       apply(call, &(struct breakpoint){ .number = (uint32_t)number },
-				     annotation)
+			       apply(call, &(struct breakpoint){ .number = number }, annotation)
 		       ? STATUS_OK
 		       : STATUS_UNUSABLE;
 }

@@ -23,6 +23,7 @@ enum {
 static enum status trace(const struct call *call, pid_t pid, const char *target)
 {
 	struct session *session = call->session;
+	struct text *sequel = &call->reply->sequel;
 	struct bt_error error;
 
 	if (!live_trace(
@@ -39,12 +40,12 @@ static enum status trace(const struct call *call, pid_t pid, const char *target)
 	session->is_recording = true;
 	hooks_request(call);
 	/* GDB would step over a breakpoint in a copy of the code, which no decoder can know. */
-	text_add(
-		&call->reply->sequel,
-		RESTORE_STEPPING QUIETLY_IN_C(
-			"set $_btplug_stepping = $_gdb_setting_str(\"displaced-stepping\")") "set displaced-stepping off\n"
-											     "set $_btplug_holds_stepping = 0x1\n"
-											     "set $_btplug_live = $_inferior\n");
+	text_add(sequel, RESTORE_STEPPING);
+	text_add(sequel,
+		 QUIETLY_IN_C("set $_btplug_stepping = $_gdb_setting_str(\"displaced-stepping\")"));
+	text_add(sequel, "set displaced-stepping off\n"
+			 "set $_btplug_holds_stepping = 0x1\n"
+			 "set $_btplug_live = $_inferior\n");
 	host_tell(call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.",
 		  pid, tracer_name(session->live.tracer),
 		  tracer_buffer_bytes(session->live.tracer) / KIB,

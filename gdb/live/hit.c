@@ -1,10 +1,9 @@
 /* btrace-hit: what an annotated breakpoint prints. */
 #include "gdb/ask.h"
-#include "gdb/breakpoints.h"
 #include "gdb/histories.h"
 #include "gdb/live/commands.h"
-#include "gdb/load.h"
 #include "gdb/say.h"
+#include "gdb/target.h"
 #include "plugin/views/places.h"
 
 #include <support/util.h>
@@ -254,7 +253,7 @@ static void say_caller(struct hit *hit, const struct bt_recording *recording, co
 	bool may_have_jumped = false;
 
 	if (!spot->sites.count ||
-	    !find_counterpart(recording, target, ask_return_address(hit->call), &back))
+	    !target_counterpart(recording, target, ask_return_address(hit->call), &back))
 		return;
 	vec_each(site, &spot->sites) {
 		tally.count += returns_to(site, &back) ? site->count : 0;
@@ -301,8 +300,8 @@ static bool say_profile(struct hit *hit, struct history *history)
 	bool ok;
 
 	ask_output(hit->call, "info target", &target);
-	load_offer_files(hit->call->session, history, text_string(&target));
-	if (!find_counterpart(history->recording, text_string(&target), hit->address, &place)) {
+	histories_offer_files(hit->call->session, history, text_string(&target));
+	if (!target_counterpart(history->recording, text_string(&target), hit->address, &place)) {
 		text_printf(&hit->line, "  %s has no binary with the build id of this code.",
 			    summary->path);
 		return say(hit->call, &hit->line);

@@ -3,6 +3,7 @@
 #include "gdb/histories.h"
 #include "gdb/hooks.h"
 #include "gdb/live/commands.h"
+#include "gdb/target.h"
 #include "gdb/travel.h"
 
 #include <support/util.h>

@@ -3,7 +3,7 @@
 #include "gdb/breakpoints.h"
 #include "gdb/histories.h"
 #include "gdb/live/commands.h"
-#include "gdb/load.h"
+#include "gdb/target.h"
 
 #include <support/util.h>
 
@@ -117,8 +117,9 @@ static bool put_row(struct lister *lister, struct breakpoint *breakpoint, struct
 	table_text(table, CELL_NUMBER, text_string(&number));
 	put_where(table, text_string(location ? &location->what : &breakpoint->what));
 	put_value(table, CELL_HITS, count_value(breakpoint->hits));
-	if (location && find_counterpart(lister->job->recording, text_string(&lister->call->target),
-					 location->address, &place))
+	if (location &&
+	    target_counterpart(lister->job->recording, text_string(&lister->call->target),
+			       location->address, &place))
 		ok = figures_at(&lister->call->history->figures, lister->job->summary, &place,
 				&spot, error);
 	else
@@ -244,7 +245,7 @@ static enum status run_listing(const struct call *call, struct listing_call *lis
 	    histories_live_thread(call) != BT_NO_ID)
 		listing->arrival = ask_value(call, "$pc");
 	ask_output(call, "info target", &listing->target);
-	load_offer_files(call->session, listing->history, text_string(&listing->target));
+	histories_offer_files(call->session, listing->history, text_string(&listing->target));
 	status = view_run(&view, call->host, &listing->request, listing->history->recording);
 	if (status == STATUS_OK && !wants_loaded)
 		histories_tell_dropped(call);

@@ -24,8 +24,8 @@ bool is_astray(struct bt_point point);
 
 struct caller {
 	size_t callee; /* the frame that it entered: the one asked about, or a stub */
-	enum bt_transfer
-		how; /* BT_TRANSFER_NONE if the caller is unknown; else its index is callee + 1 */
+	/* BT_TRANSFER_NONE if the caller is unknown; else its index is callee + 1. */
+	enum bt_transfer how;
 	uint64_t pc;
 };
 

@@ -32,6 +32,11 @@
 #define UNKNOWN_CALLER (MARKERS_ADDRESS + 1)
 #define SIGNAL_CALLER (MARKERS_ADDRESS + MARKER_SIZE + 1)
 
+enum {
+	DWARF_SP = 7,
+	DWARF_PC = 16,
+};
+
 /* All that the unwinder needs of a frame. It reads one from the stub, as memory. */
 struct frame_link {
 	uint64_t entry;

@@ -60,11 +60,6 @@ struct image {
 	.sh_name = offsetof(struct names, name), .sh_offset = offsetof(struct image, member),      \
 	.sh_size = sizeof(((struct image *)NULL)->member)
 
-enum {
-	SP = 7,
-	PC = 16,
-};
-
 /* A CIE is its version, augmentation, two alignments and the PC's column, and then the rules. */
 static const struct image image = {
 	.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
@@ -90,10 +85,11 @@ static const struct image image = {
 	},
 	.symbols = { { 0 }, SYMBOL(unknown, 0), SYMBOL(signal, 1) },
 	.rules = {
-		RULES(0, 1, '\0', 1, 8, PC, DW_CFA_def_cfa, SP, 0, DW_CFA_undefined, PC),
-		RULES(1, 1, 'S', '\0', 1, 8, PC, DW_CFA_def_cfa, SP, 0,
-		      DW_CFA_offset | SP, SIGNAL_CONTEXT_OFFSET / 8,
-		      DW_CFA_offset | PC, SIGNAL_CONTEXT_OFFSET / 8 + 1),
+		RULES(0, 1, '\0', 1, 8, DWARF_PC, DW_CFA_def_cfa, DWARF_SP, 0,
+		      DW_CFA_undefined, DWARF_PC),
+		RULES(1, 1, 'S', '\0', 1, 8, DWARF_PC, DW_CFA_def_cfa, DWARF_SP, 0,
+		      DW_CFA_offset | DWARF_SP, SIGNAL_CONTEXT_OFFSET / 8,
+		      DW_CFA_offset | DWARF_PC, SIGNAL_CONTEXT_OFFSET / 8 + 1),
 	},
 	.names = { 0, ".text", ".debug_frame", ".symtab", ".strtab", "<unknown: before the history>",
 		   "<signal handler called>" },

@@ -5,11 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-	DWARF_SP = 7,
-	DWARF_PC = 16,
-};
-
 static uint64_t stack_pointer(struct jit_unwinding *frame)
 {
 	struct jit_register *value = frame->get(frame, DWARF_SP);
