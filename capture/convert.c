@@ -37,8 +37,8 @@ static bool write_event(struct bt_writer *writer, struct bt_error *error)
 	static const uint64_t id = EVENT_ID;
 	static const struct perf_event_attr attr = {
 		.type = PMU_TYPE,
-		.size = PERF_ATTR_SIZE_VER5, /* not this machine's: an older perf may read the file
-					      */
+		/* Not this machine's: an older perf may read the file. */
+		.size = PERF_ATTR_SIZE_VER5,
 		.config = PT_CONFIG_PT | PT_CONFIG_TSC | PT_CONFIG_BRANCH,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |

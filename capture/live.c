@@ -8,8 +8,7 @@ bool live_trace(struct live *live, const struct tracer_options *options, struct 
 {
 	struct tracer *tracer;
 
-	/* Its rings count against the memory that a user may lock, and only one can have the PMU.
-	 */
+	/* Its rings count against what a user may lock, and only one can have the PMU. */
 	if (live->tracer)
 		tracer_stop(live->tracer);
 	tracer = tracer_start(options, error);

@@ -28,8 +28,7 @@ struct jit_register {
 	unsigned char bytes[sizeof(uint64_t)]; /* as many as `size` says */
 };
 
-/* Registers go by their DWARF numbers. `set` gives one to the caller's frame, and takes the value.
- */
+/* Registers go by DWARF numbers. `set` gives one to the caller's frame, and takes the value. */
 struct jit_unwinding {
 	struct jit_register *(*get)(struct jit_unwinding *frame, int number);
 	void (*set)(struct jit_unwinding *frame, int number, struct jit_register *value);

@@ -27,12 +27,10 @@ enum message {
 /* A line with an assignment, also for the languages in which = compares. */
 #define IN_C(line) "if $_btplug_zero = 0\nwith language c -- " line "else\n" line "end\n"
 
-/* A line that needs C, without GDB's warning that the frame has another language. It costs a fork.
- */
+/* A line that needs C, without GDB's warning about the frame's language. It costs a fork. */
 #define QUIETLY_IN_C(command) "pipe with language c -- " command " | cat >/dev/null\n"
 
-/* Something else to wait on. It is served whenever the mailbox waits, also in mid-command.
- */
+/* Something else to wait on. It is served whenever the mailbox waits, also in mid-command. */
 struct guest {
 	int (*descriptor)(void *context); /* or -1 */
 	void (*serve)(void *context);
@@ -68,8 +66,7 @@ struct script_command {
 void mailbox_script_command(const struct mailbox *mailbox, const struct script_command *command,
 			    struct text *script);
 
-/* Lines of a reply that have GDB send something, and the functions that read it once that has run.
- */
+/* Lines of a reply that have GDB send something, and the functions that then read it. */
 void mailbox_script_output(const struct mailbox *mailbox, const char *command, struct text *script);
 void mailbox_script_value(const struct mailbox *mailbox, const char *expression,
 			  struct text *script);

@@ -375,8 +375,7 @@ static enum status enter(const struct call *call, struct bt_position position)
 	return STATUS_OK;
 }
 
-/* GDB has to run to a place, or it would not show that it is there. A step cannot change threads.
- */
+/* GDB shows a place only if it has run there. A step cannot change threads. */
 enum status travel_to(const struct call *call, struct bt_position position)
 {
 	struct replay *replay = &call->session->stub.replay;

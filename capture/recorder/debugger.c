@@ -115,8 +115,7 @@ Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int ver
 	return __real_vgPlain_translate(id, address, debugging, verbosity, blocks, redirects);
 }
 
-/* A watchpoint that is set at a stop must see the instruction there, which is translated already.
- */
+/* A watchpoint set at a stop must see the instruction there, which is translated already. */
 IRSB *debugger_instrument(IRSB *block)
 {
 	return is_exact ? watch_instrument(block) : block;

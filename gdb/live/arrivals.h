@@ -63,8 +63,7 @@ struct watch *arrivals_watch(struct arrivals *arrivals, const struct bt_place *p
 			     uint32_t length);
 void arrivals_free(struct arrivals *arrivals);
 
-/* The recording is to begin before the end of the last, if it can. Of the walk, `progress` counts.
- */
+/* The recording is to begin before the end of the last, if it can. `walk` gives progress. */
 bool watch_update(struct watch *watch, const struct bt_recording *recording,
 		  const struct bt_walk *walk, struct bt_error *error);
 

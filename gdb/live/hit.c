@@ -243,8 +243,7 @@ static bool returns_to(const struct call_site *site, const struct bt_place *plac
 	       site->place.link_address + call.size == place->link_address;
 }
 
-/* Without a live history, the stack still says which call it was. A tail call leaves no sign there.
- */
+/* Without a live history, the stack still says which call it was, but for a tail call. */
 static void say_caller(struct hit *hit, const struct bt_recording *recording, const char *target,
 		       const struct spot_figures *spot)
 {

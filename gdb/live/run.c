@@ -53,8 +53,7 @@ static bool starts_variable(const char *line)
 	return length && line[length] == '=';
 }
 
-/* A value can hold line ends. GDB's own variables are known whole; of others, the next name tells.
- */
+/* A value can hold line ends. GDB's own variables are known whole; else the next name tells. */
 static size_t variable_length(const char *shown)
 {
 	size_t length = strcspn(shown, "\n");

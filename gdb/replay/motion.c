@@ -220,8 +220,7 @@ static bool awaited_frame(const struct replay *replay, const struct replay_threa
 	return false;
 }
 
-/* Going forward: a frame that GDB waits for may end before `stop`, and not at its return address.
- */
+/* Going forward, a frame that GDB waits for may end before `stop`, not at its return address. */
 static struct stop stop_at_exit(struct replay *replay, const struct motion *motion,
 				struct stop stop)
 {

@@ -29,8 +29,7 @@ struct intent {
 	struct replay_thread *finishing;
 	uint64_t finishing_sp;
 	uint64_t stepped_from;   /* the address, if the last motion was a step; else 0 */
-	uint64_t own_breakpoint; /* one that is GDB's and not the user's, for the next motion; or 0
-				  */
+	uint64_t own_breakpoint; /* GDB's and not the user's, for the next motion; or 0 */
 	bool jumps;
 	bool in_transit; /* on the way there, threads are nowhere */
 	struct bt_position destination;

@@ -15,8 +15,7 @@ struct stub {
 	uint32_t resumed;   /* the thread that GDB has named for stepping and continuing, or 0 */
 	size_t listed;      /* threads */
 	bool has_stopped;   /* for the user to clear */
-	/* The history ends where a live process stands. Getting there is then reported as SIGLOST.
-	 */
+	/* The history ends where a live process stands. Getting there is reported as SIGLOST. */
 	bool leads_home;
 	bool is_beside_vgdb; /* or was, and that is still connected */
 };
