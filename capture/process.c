@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,17 +49,16 @@ static int check_file(const char *path)
 	return access(path, X_OK) == 0 ? 0 : errno;
 }
 
-static int search_path(const char *name)
+static int search_path(const char *name, char path[PATH_MAX])
 {
 	const char *folders = getenv("PATH");
 	int result = ENOENT;
 
 	for (const char *folder = folders ? folders : ""; result != 0; folder++) {
 		int length = (int)strcspn(folder, ":");
-		char path[PATH_MAX];
 		int problem;
 
-		snprintf(path, sizeof(path), "%.*s%s%s", length, folder, length ? "/" : "", name);
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
 		problem = check_file(path);
 		if (problem == 0 || problem == EACCES)
 			result = problem;
@@ -76,16 +74,25 @@ static int status_for(int problem)
 	return problem == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
-int process_check_program(const char *name, struct bt_error *error)
+int process_find_program(const char *name, char path[PATH_MAX], struct bt_error *error)
 {
 	bool is_path = strchr(name, '/') != NULL;
-	int problem = is_path ? check_file(name) : search_path(name);
+	int problem;
 
+	snprintf(path, PATH_MAX, "%s", name);
+	problem = is_path ? check_file(name) : search_path(name, path);
 	if (problem == 0)
 		return 0;
 	bt_fail(error, "cannot run %s: %s", name,
 		!is_path && problem == ENOENT ? "command not found" : strerror(problem));
 	return status_for(problem);
+}
+
+int process_check_program(const char *name, struct bt_error *error)
+{
+	char path[PATH_MAX];
+
+	return process_find_program(name, path, error);
 }
 
 static _Noreturn void become(const char *program, const char *const argv[],

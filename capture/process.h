@@ -2,6 +2,7 @@
 #ifndef CAPTURE_PROCESS_H
 #define CAPTURE_PROCESS_H
 
+#include <limits.h>
 #include <signal.h>
 
 #include <btplug/error.h>
@@ -25,6 +26,9 @@ void process_hold_signals(struct signal_state *saved);
 
 /* Returns 0 if a shell could run name. Otherwise sets error and returns the shell's status. */
 int process_check_program(const char *name, struct bt_error *error);
+
+/* Likewise, and gives the file that it would run. */
+int process_find_program(const char *name, char path[PATH_MAX], struct bt_error *error);
 
 struct process_options {
 	const struct signal_state *signals;

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include <btplug/perfdata.h>
+
 #include "capture/hardware.h"
 #include "capture/software.h"
 #include "plugin/suggest.h"
@@ -14,6 +16,8 @@ struct request {
 	bool software;
 	bool help;
 };
+
+static const char default_path[] = "perf.data";
 
 static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
@@ -57,6 +61,19 @@ static bool parse(int argc, char **argv, struct request *request, struct bt_erro
 	return request->help || optind < argc || bt_fail(error, "record needs a command to run");
 }
 
+/* An argument may be a script or an input. Only an earlier recording is there to be replaced. */
+static bool spares_command(const char *path, const char *program, char *const *arguments,
+			   struct bt_error *error)
+{
+	bool is_used = is_same_file(path, program);
+
+	for (; *arguments; arguments++)
+		is_used |= is_same_file(path, *arguments);
+	return !is_used || file_begins_with(path, &(uint64_t){ BT_PERF_MAGIC }, sizeof(uint64_t)) ||
+	       bt_fail(error, "%s is part of the command, and would be lost; name another file",
+		       path);
+}
+
 static bool record(const struct request *request, struct capture *capture, struct bt_error *error)
 {
 	const struct hardware_source *source = NULL;
@@ -82,12 +99,15 @@ static void report_written(const char *path)
 		fprintf(stderr, "btplug: wrote %s (%.3f MB)\n", path, (double)status.st_size / 1e6);
 }
 
-static void report_signal(const char *program, int signal)
+static void report_signal(const char *program, int signal, const char *path)
 {
+	const bool is_default = !strcmp(path, default_path);
+
 	if (signal)
 		fprintf(stderr,
-			"btplug: %s was ended by signal %d (%s); btplug history -n 20 shows how it got there\n",
-			program, signal, strsignal(signal));
+			"btplug: %s was ended by signal %d (%s); btplug history -n 20%s%s shows how it got there\n",
+			program, signal, strsignal(signal), is_default ? "" : " -i ",
+			is_default ? "" : path);
 }
 
 static int run(const struct request *request, char **command)
@@ -98,7 +118,8 @@ static int run(const struct request *request, char **command)
 		.status = EXIT_FAILURE,
 	};
 	struct bt_error error;
-	int status = process_check_program(command[0], &error);
+	char program[PATH_MAX];
+	int status = process_find_program(command[0], program, &error);
 
 	if (status != 0) {
 		fprintf(stderr, "btplug: %s\n", error.message);
@@ -106,10 +127,11 @@ static int run(const struct request *request, char **command)
 	}
 	process_hold_signals(&capture.signals);
 	if (output_init(&capture.output, request->path, &error) &&
+	    spares_command(request->path, program, command + 1, &error) &&
 	    record(request, &capture, &error)) {
 		if (output_keep(&capture.output, &error)) {
 			report_written(request->path);
-			report_signal(command[0], capture.killed_by);
+			report_signal(command[0], capture.killed_by, request->path);
 			return capture.status;
 		}
 		capture.status = EXIT_FAILURE;
@@ -121,7 +143,7 @@ static int run(const struct request *request, char **command)
 
 static int record_command(int argc, char **argv)
 {
-	struct request request = { .path = "perf.data" };
+	struct request request = { .path = default_path };
 	struct bt_error error;
 
 	if (!parse(argc, argv, &request, &error))

@@ -209,6 +209,14 @@ test_a_failed_save_leaves_an_earlier_file_whole() {
 	expect_eq "$(find . -name '.btplug*')" ''
 }
 
+test_a_save_does_not_replace_the_program() {
+	compile live
+	cp live before
+	debug "$RUN 1" 'btrace-save live'
+	expect_match out 'live is a binary or a core file, and would be lost'
+	expect_same live before
+}
+
 test_it_works_in_any_language_and_radix() {
 	local setting
 	compile live

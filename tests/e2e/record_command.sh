@@ -164,4 +164,32 @@ test_a_program_is_not_replaced_by_its_recording() {
 	expect_same steps before
 }
 
+test_a_script_is_not_replaced_by_its_recording() {
+	local command
+	mkdir bin
+	printf '#!/bin/sh\ntouch ran\n' | tee before >bin/script
+	chmod +x bin/script
+	ln -s bin/script link
+	for command in bin/script script ./link 'sh bin/script'; do
+		# shellcheck disable=SC2086
+		PATH=$PWD/bin:$PATH expect_status 1 "$BTPLUG" record -o bin/script -- $command
+		expect_match err 'bin/script is part of the command, and would be lost'
+	done
+	expect_same bin/script before
+	[ ! -e ran ]
+}
+
+test_a_command_may_read_the_recording_that_it_replaces() {
+	record 0 true
+	cp perf.data before
+	record 0 cmp perf.data before
+	! cmp -s perf.data before || fail "the recording is the earlier one"
+}
+
+test_the_advice_after_a_signal_names_the_file() {
+	# shellcheck disable=SC2016 # for the recorded shell to expand
+	expect_status 143 "$BTPLUG" record --software -o other.data -- sh -c 'kill $$'
+	expect_match err 'btplug history -n 20 -i other.data shows'
+}
+
 run_tests
