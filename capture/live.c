@@ -4,6 +4,10 @@
 
 #include "capture/convert.h"
 
+enum {
+	OVERLAP = 3 * SPOOL_DEBUGGER_PSB_PERIOD /* holds a whole segment */
+};
+
 bool live_trace(struct live *live, const struct tracer_options *options, struct bt_error *error)
 {
 	struct tracer *tracer;
@@ -51,7 +55,14 @@ uint64_t live_version(const struct live *live)
 
 uint64_t live_size(const struct live *live)
 {
-	return live->debuggee ? live->debuggee->spool.header->written : UINT64_MAX;
+	return live->debuggee ? live->debuggee->spool.header->written : 0;
+}
+
+uint64_t live_tail_since(const struct live *live, uint64_t size, uint64_t time)
+{
+	if (live->tracer)
+		return tracer_tail_since(live->tracer, time);
+	return size ? live_size(live) - size + OVERLAP : 0;
 }
 
 bool live_has_dropped(const struct live *live)

@@ -23,8 +23,14 @@ void live_free(struct live *live);
 /* Changes whenever there is new history. */
 uint64_t live_version(const struct live *live);
 
-/* How many bytes the history has ever had; UINT64_MAX if that is not known. */
+/* How many bytes the history has ever had; 0 if that is not known. */
 uint64_t live_size(const struct live *live);
+
+/*
+ * The `tail_bytes` for a reader that has read each thread up to `time` or later, when the history
+ * had `size`. That tail begins with some of what it knows. It is 0, for all, if both are.
+ */
+uint64_t live_tail_since(const struct live *live, uint64_t size, uint64_t time);
 
 bool live_has_dropped(const struct live *live);
 bool live_has_ended(const struct live *live);

@@ -204,8 +204,9 @@ static bool is_idle_since(const struct journal *switches, uint64_t time)
 /*
  * A trace is of use only since its sideband is whole. And a thread moves between CPUs, so what
  * one tail has from before the start of another would show gaps that the whole history lacks.
+ * Returns the time from which the limit has left nothing out.
  */
-static void cut_traces(const struct tracer *tracer, size_t limit, struct excerpt *excerpts)
+static uint64_t cut_traces(const struct tracer *tracer, size_t limit, struct excerpt *excerpts)
 {
 	const struct pmu_events *events = &tracer->events;
 	uint64_t common = 0;
@@ -221,6 +222,32 @@ static void cut_traces(const struct tracer *tracer, size_t limit, struct excerpt
 			excerpts[i].begin = excerpts[i].end;
 		excerpt_begin_before(&excerpts[i], common);
 	}
+	return common;
+}
+
+/* A doubt counts as no. */
+static bool tail_reaches(struct tracer *tracer, size_t limit, uint64_t time)
+{
+	const size_t count = tracer->events.cpus.count;
+	struct excerpt *excerpts = calloc(count, sizeof(*excerpts));
+	bool whole = true;
+	const bool copied = excerpts && copy_traces(tracer, limit, excerpts, &whole);
+	const uint64_t start = copied ? cut_traces(tracer, limit, excerpts) : 0;
+
+	for (size_t i = 0; excerpts && i < count; i++)
+		excerpt_free(&excerpts[i]);
+	free(excerpts);
+	return copied && (whole || (start && start < time));
+}
+
+uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time)
+{
+	/* Twice what reaches the time, since a tail's oldest part can have gaps. */
+	for (size_t half = TRACER_MIN_BUFFER / 2; time && 2 * half < tracer->events.shape.aux_size;
+	     half *= 2)
+		if (tail_reaches(tracer, half, time))
+			return 2 * half;
+	return 0;
 }
 
 enum handover {

@@ -58,6 +58,9 @@ uint64_t tracer_version(struct tracer *tracer);
 bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whole,
 		  struct bt_error *error);
 
+/* The `tail_bytes` with which PT begins well before `time`; 0 if that takes all of it. */
+uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time);
+
 /* Whether some history has been overwritten or lost, as of the last call that drained. */
 bool tracer_has_dropped(const struct tracer *tracer);
 

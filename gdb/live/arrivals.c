@@ -20,6 +20,16 @@ struct watch *arrivals_watch(struct arrivals *arrivals, const struct bt_place *p
 		       : NULL;
 }
 
+struct watch *arrivals_newest(const struct arrivals *arrivals, uint64_t address, uint32_t length)
+{
+	struct watch *newest = NULL;
+
+	vec_each(watch, &arrivals->watches)
+		if (watch->place.address == address && watch->length == length)
+			newest = watch;
+	return newest;
+}
+
 void arrivals_free(struct arrivals *arrivals)
 {
 	vec_each(watch, &arrivals->watches) {
@@ -132,6 +142,15 @@ static bool pass_progress(void *context, uint64_t done, uint64_t total)
 	const struct bt_walk *walk = ((const struct update *)context)->walk;
 
 	return walk->progress(walk->context, done, total);
+}
+
+uint64_t watch_time(const struct watch *watch)
+{
+	uint64_t time = watch->threads.count ? UINT64_MAX : 0;
+
+	vec_each(lookout, &watch->threads)
+		time = LESSER(time, lookout->time);
+	return time;
 }
 
 bool watch_update(struct watch *watch, const struct bt_recording *recording,

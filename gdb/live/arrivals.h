@@ -61,7 +61,13 @@ struct arrivals {
 /* Valid until the next call. NULL if memory is short. */
 struct watch *arrivals_watch(struct arrivals *arrivals, const struct bt_place *place,
 			     uint32_t length);
+
+/* The newest watch of an address, in whichever library; or NULL. */
+struct watch *arrivals_newest(const struct arrivals *arrivals, uint64_t address, uint32_t length);
 void arrivals_free(struct arrivals *arrivals);
+
+/* Up to which every thread has been read; 0 before the first update. */
+uint64_t watch_time(const struct watch *watch);
 
 /* The recording is to begin before the end of the last, if it can. `walk` gives progress. */
 bool watch_update(struct watch *watch, const struct bt_recording *recording,

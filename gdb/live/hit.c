@@ -11,8 +11,6 @@
 #include <inttypes.h>
 
 enum {
-	OVERLAP =
-		3 * SPOOL_DEBUGGER_PSB_PERIOD, /* holds a whole segment that has been read before */
 	LAST_SEGMENT = 1,
 	RARE_ONE_IN = 20, /* of all arrivals */
 	RARE_FACTOR = 4,  /* below the usual way */
@@ -145,36 +143,63 @@ static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, u
 			    : (struct bt_place){ .address = address };
 }
 
-static enum outcome say_live(struct hit *hit, int32_t tid)
+/* Returns the recording that it has read, or NULL after telling why. */
+static const struct bt_recording *catch_up(const struct call *call, struct watch *watch)
 {
-	struct session *session = hit->call->session;
-	const uint64_t size = live_size(&session->live);
-	const struct bt_walk walk = call_walk(hit->call);
-	struct bt_error error = { "out of memory" };
+	const struct live *live = &call->session->live;
+	const uint64_t size = live_size(live);
+	const struct bt_walk walk = call_walk(call);
+	struct bt_error error;
 	bool whole;
-	const struct bt_recording *recording = histories_tail(hit->call, LAST_SEGMENT, &whole);
-	struct lookout *lookout;
+	const struct bt_recording *recording =
+		histories_tail(call, live_tail_since(live, watch->size, watch_time(watch)), &whole);
+
+	if (!recording)
+		return NULL;
+	if (!watch_update(watch, recording, &walk, &error)) {
+		host_tell(call->host, "%s", error.message);
+		return NULL;
+	}
+	watch->size = size;
+	return recording;
+}
+
+/* NULL after telling why. */
+static struct watch *watch_now(const struct hit *hit, int32_t tid)
+{
+	bool whole;
+	const struct bt_recording *tail = histories_tail(hit->call, LAST_SEGMENT, &whole);
 	struct bt_place place;
 	struct watch *watch;
 
-	if (!recording)
-		return OUTCOME_FAILED;
-	if (bt_recording_summary(recording)->source != BT_SOURCE_PT)
+	if (!tail)
+		return NULL;
+	place = place_now(tail, tid, hit->address);
+	watch = arrivals_watch(&hit->call->session->arrivals, &place, hit->length);
+	if (!watch)
+		host_tell(hit->call->host, "out of memory");
+	return watch;
+}
+
+/* The library is nearly always that of the last hit, so one look at the history will do. */
+static enum outcome say_live(struct hit *hit, int32_t tid)
+{
+	struct session *session = hit->call->session;
+	struct watch *watch = arrivals_newest(&session->arrivals, hit->address, hit->length);
+	const struct bt_recording *recording = NULL;
+	struct lookout *lookout;
+
+	if (session->live.tracer && tracer_has_samples(session->live.tracer))
 		return OUTCOME_SAMPLES;
-	place = place_now(recording, tid, hit->address);
-	watch = arrivals_watch(&session->arrivals, &place, hit->length);
-	if (!whole &&
-	    !(recording = histories_tail(
-		      hit->call,
-		      watch && watch->size && size != UINT64_MAX ? size + OVERLAP - watch->size : 0,
-		      &whole)))
+	if (watch && !(recording = catch_up(hit->call, watch)))
 		return OUTCOME_FAILED;
-	if (!watch || !watch_update(watch, recording, &walk, &error)) {
-		host_tell(hit->call->host, "%s", error.message);
-		return OUTCOME_FAILED;
+	lookout = watch ? watch_arriving(watch, tid) : NULL;
+	if (!lookout || !lookout->holds_place) {
+		watch = watch_now(hit, tid);
+		if (!watch || !(recording = catch_up(hit->call, watch)))
+			return OUTCOME_FAILED;
+		lookout = watch_arriving(watch, tid);
 	}
-	watch->size = size;
-	lookout = watch_arriving(watch, tid);
 	if (!lookout)
 		return OUTCOME_NOTHING;
 	say_branches(hit, watch, lookout);

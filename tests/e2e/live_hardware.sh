@@ -124,6 +124,16 @@ test_an_annotated_breakpoint_counts_from_the_trace() {
 	expect_match out '^6\s6$'
 }
 
+test_hits_count_exactly_from_the_end_of_a_long_trace() {
+	use_pmu pt
+	start '4000 tick last 2 yield 5 tick last 4000 tick 1 yield last 4 tick last tick last' 'btrace-break --continue *last' continue \
+		'btrace-history --insns --all --format tsv --fields sym'
+	sed -n 's/^  Since the last hit: \([0-9,]*\) instructions.*/\1/p' out | tr -d , >counted
+	sed '1,/^sym$/d' out | awk '/^last(\+0x0)?$/ { if (seen++) print count; count = 0 } /^[a-z_]/ { count++ }' >listed
+	expect_same counted listed
+	expect_match out ' 5 arrivals so far'
+}
+
 test_a_setting_that_recording_needs_comes_back() {
 	use_pmu pt
 	start 'tick last' 'show displaced-stepping' btrace-stop 'show displaced-stepping' btrace-start continue 'show displaced-stepping'
