@@ -1,16 +1,14 @@
 # shellcheck shell=bash
-# Sourced after lib.sh and replay.sh by the tests of live debugging.
+# Sourced after lib.sh by the tests of live debugging.
+
+# shellcheck source=gdb.sh
+. "$ROOT/tests/gdb.sh"
 
 # debug COMMAND...: runs each in one GDB on ./live, or on $PROGRAM, and leaves all output in ./out.
 # Temporary files go to ./tmp.
 debug() {
-	local command arguments=()
-	for command; do
-		arguments+=(-ex "$command")
-	done
 	mkdir -p tmp
-	TMPDIR=$PWD/tmp host "${GDB:-gdb}" -nx -batch -ex "source $BUILD/btplug.gdb" -ex 'unset environment LD_PRELOAD' \
-		"${arguments[@]}" "${PROGRAM:-./live}" >out 2>&1 || true
+	TMPDIR=$PWD/tmp PROGRAM=${PROGRAM:-./live} in_gdb 'unset environment LD_PRELOAD' "$@" >out 2>&1 || true
 	! grep -qE 'internal-error|Fatal signal|Error in sourced' out || fail "$(tail -n 30 out)"
 }
 

@@ -1,14 +1,12 @@
 # shellcheck shell=bash
-# Sourced after lib.sh by the tests of replay. GDB names the debugger to use.
+# Sourced after lib.sh by the tests of replay.
+
+# shellcheck source=gdb.sh
+. "$ROOT/tests/gdb.sh"
 
 # replay COMMAND...: runs each in one GDB that has ./perf.data loaded, and leaves all output in ./out.
 replay() {
-	local command arguments=()
-	for command; do
-		arguments+=(-ex "$command")
-	done
-	host "${GDB:-gdb}" -nx -batch -ex "source $BUILD/btplug.gdb" -ex "btrace-load ${LOAD:-}" \
-		-ex 'unset environment LD_PRELOAD' "${arguments[@]}" >out 2>&1 || true
+	in_gdb "btrace-load ${LOAD:-}" 'unset environment LD_PRELOAD' "$@" >out 2>&1 || true
 	! grep -qE 'internal-error|Error in sourced|does not match this frame' out || fail "$(tail -n 30 out)"
 }
 

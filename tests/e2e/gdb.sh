@@ -1,16 +1,9 @@
 #!/usr/bin/env bash
-# btplug.so inside real GDB. GDB names the debugger to use.
+# btplug.so inside real GDB.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
-
-# debug COMMAND...: runs each in one GDB.
-debug() {
-	local command arguments=()
-	for command; do
-		arguments+=(-ex "$command")
-	done
-	host "${GDB:-gdb}" -nx -batch -ex "source $BUILD/btplug.gdb" "${arguments[@]}"
-}
+# shellcheck source=../gdb.sh
+. "$ROOT/tests/gdb.sh"
 
 record_steps() {
 	compile steps
@@ -27,14 +20,14 @@ test_it_prints_the_shells_rows() {
 	for words in 'history --all --format tsv' 'history --calls --all --format json' info 'dump -n 9'; do
 		# shellcheck disable=SC2086
 		"$BTPLUG" $words >expected
-		debug 'btrace-load perf.data' "btrace-$words" | results >rows
+		in_gdb 'btrace-load perf.data' "btrace-$words" | results >rows
 		expect_same rows expected
 	done
 }
 
 test_a_history_is_its_last_32_rows_numbered_back() {
 	record_steps
-	debug btrace-load btrace-history | results >rows
+	in_gdb btrace-load btrace-history | results >rows
 	expect_eq "$(awk '{ print $1 }' rows | xargs)" "# $(seq -32 -1 | xargs)"
 	"$BTPLUG" history -n 32 >expected
 	cut -c 6- rows >unnumbered
@@ -44,7 +37,7 @@ test_a_history_is_its_last_32_rows_numbered_back() {
 test_each_command_has_help() {
 	local name
 	for name in load info history dump; do
-		debug "help btrace-$name" >text
+		in_gdb "help btrace-$name" >text
 		expect_match text "^Usage: btrace-$name"
 		expect_match text '^  --'
 	done
@@ -64,18 +57,18 @@ test_no_input_ends_or_hangs_it() {
 	mkfifo fifo
 	head -c 100 perf.data >short
 	for name in missing empty fifo short steps . /dev/zero - "'unclosed" '--pt empty' 'a b c' --nonsense; do
-		expect_status 1 debug "btrace-load $name"
+		expect_status 1 in_gdb "btrace-load $name"
 		expect_eq "$(grep -c '^btplug: ' out)" 1 "messages for $name"
-		debug btrace-load "btrace-load $name" 'btrace-history -n 1' >out 2>err
+		in_gdb btrace-load "btrace-load $name" 'btrace-history -n 1' >out 2>err
 		expect_match out '^-1 .* syscall '
 	done
-	expect_status 1 debug btrace-history
+	expect_status 1 in_gdb btrace-history
 	expect_match out 'no recording is loaded'
 }
 
 test_a_file_overwritten_in_place_is_not_read() {
 	record_steps
-	expect_status 0 debug btrace-load 'shell : >perf.data' btrace-history 'print 6 * 7'
+	expect_status 0 in_gdb btrace-load 'shell : >perf.data' btrace-history 'print 6 * 7'
 	expect_match out 'perf.data has been overwritten'
 	expect_match out '= 42$'
 }
@@ -90,9 +83,9 @@ test_names_and_arguments_stay_text() {
 	mv perf.data 'a földer/it is.data'
 	"$BTPLUG" history --calls -i 'a földer/it is.data' --format tsv >expected
 	expect_match expected 'shell touch ran'
-	debug 'btrace-load "a földer/it is.data"' 'btrace-history --calls --all --format tsv' | results >rows
+	in_gdb 'btrace-load "a földer/it is.data"' 'btrace-history --calls --all --format tsv' | results >rows
 	expect_same rows expected
-	debug 'btrace-load a\ földer/it\ is.data' >out
+	in_gdb 'btrace-load a\ földer/it\ is.data' >out
 	expect_match out '^Loaded a földer/it is.data'
 	[ ! -e ran ] || fail "a name was run as a command"
 }
@@ -100,7 +93,7 @@ test_names_and_arguments_stay_text() {
 test_it_works_in_any_language_and_radix() {
 	record_steps
 	for setting in 'language rust' 'language fortran' 'language ada' 'radix 16'; do
-		debug "set $setting" btrace-load 'btrace-history -n 3 -j 1 -j 1 -j 1 -j 1 -j 1 -j 1' >out 2>err
+		in_gdb "set $setting" btrace-load 'btrace-history -n 3 -j 1 -j 1 -j 1 -j 1 -j 1 -j 1' >out 2>err
 		expect_eq "$(grep -c '^-[123] ' out)" 3 "rows under $setting"
 		expect_no_match err .
 	done
@@ -108,7 +101,7 @@ test_it_works_in_any_language_and_radix() {
 
 test_live_debugging_is_as_it_was() {
 	record_steps
-	debug 'file steps' 'break twice' run btrace-load 'btrace-history -n 1' bt delete continue >out 2>&1
+	in_gdb 'file steps' 'break twice' run btrace-load 'btrace-history -n 1' bt delete continue >out 2>&1
 	expect_match out '^-1 .* syscall '
 	expect_match out '^#2 .* in main '
 	expect_match out 'exited normally'
@@ -124,15 +117,9 @@ test_mi_gets_rows_and_errors() {
 
 test_ctrl_c_ends_a_long_command_and_leaves_no_file() {
 	local gdb round
-	software_record grep -rI pudding "$ROOT/decoder"
-	mkfifo commands
-	mkdir scratch
-	: >out
-	set -m # or the shell would start it with SIGINT ignored
-	TMPDIR=$PWD/scratch LD_PRELOAD=${SANITIZER_RUNTIME:-} ASAN_OPTIONS=detect_leaks=0 \
-		"${GDB:-gdb}" -nx -q -ex "source $BUILD/btplug.gdb" -ex btrace-load <commands >>out 2>&1 &
-	gdb=$!
-	exec 3>commands
+	seq 10000 >numbers
+	software_record gzip numbers
+	start_gdb -ex btrace-load
 	for round in 1 2 3 4 5; do
 		: >out
 		echo 'btrace-history --insns --all' >&3
@@ -144,7 +131,7 @@ test_ctrl_c_ends_a_long_command_and_leaves_no_file() {
 		expect_eq "$(sed -n '/Kind$/,$p' out | grep -cE '^[a-z_]+$')" "$round" "rows after Ctrl-C"
 	done
 	kill -KILL "$gdb"
-	expect_eq "$(ls -A scratch)" "" "left behind"
+	expect_eq "$(ls -A tmp)" "" "left behind"
 }
 
 run_tests

@@ -302,26 +302,9 @@ test_mi_runs_annotates_and_steps_back() {
 	expect_match out '^\^done,value="99"'
 }
 
-press() {
-	tmux -S socket send-keys "$@"
-}
-
-# Waits until the screen has so many lines that match.
-see() {
-	local tries=600
-	while ((tries--)) && tmux -S socket capture-pane -p -J -S - >screen && (($(grep -cE -- "$1" screen) < ${2:-1})); do
-		sleep 0.1
-	done
-	(($(grep -cE -- "$1" screen) >= ${2:-1})) || fail "not on the screen: $1" "$(cat screen)"
-}
-
 test_a_terminal_gives_input_ctrl_c_and_the_way_back() {
 	compile live
-	mkdir tmp
-	TMPDIR=$PWD/tmp tmux -S socket new-session -d -x 120 -y 400 bash -c \
-		"LD_PRELOAD='${SANITIZER_RUNTIME:-}' ASAN_OPTIONS=detect_leaks=0 exec ${GDB:-gdb} -nx -q -x '$BUILD/btplug.gdb' -ex 'unset environment LD_PRELOAD' ./live"
-	trap 'tmux -S socket kill-server 2>/dev/null || true' EXIT
-	see '^\(gdb\)'
+	start_gdb_on_terminal 400 ./live
 	press "$RUN echo" Enter
 	see '^ready'
 	press C-c

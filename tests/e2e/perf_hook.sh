@@ -42,12 +42,16 @@ test_perfs_own_selection_applies() {
 	expect_match err 'add --itrace=b'
 }
 
+# perf goes on at the next PSB, so the trace after the missing code has to be long enough for one.
 test_a_decode_error_in_perf_is_a_gap() {
-	cp "$(command -v grep)" .
-	software_record ./grep -rI pudding "$ROOT/decoder"
-	rm grep
+	compile dlopen
+	compile loadable -shared -fPIC
+	cp loadable gone
+	# shellcheck disable=SC2046
+	software_record ./dlopen ./gone $(printf './loadable %.0s' {1..100})
+	rm gone
 	hook --itrace=b --dlarg '--format tsv --fields kind' >kinds
-	expect_match kinds '^gap$'
+	expect_eq "$(grep -c '^gap$' kinds)" 1 gaps
 }
 
 test_symfs_is_taken_from_perf() {

@@ -294,40 +294,20 @@ test_mi_reports_stops_and_frames() {
 	expect_no_match out 'value="[0-9]'
 }
 
-# screen_shows REGEX
-screen_shows() {
-	local tries=600
-	while ((tries--)) && tmux -S socket capture-pane -p >screen && ! grep -qE -- "$1" screen; do
-		sleep 0.1
-	done
-	expect_match screen "$1"
-}
-
 test_the_tui_follows_and_enter_pages_on() {
-	command -v tmux >/dev/null || skip "no tmux"
 	"${GDB:-gdb}" -nx -batch -ex 'help layout' >/dev/null 2>&1 || skip "GDB has no TUI"
 	record_program stepping
-	trap 'tmux -S socket kill-server' EXIT
-	tmux -S socket -f /dev/null new-session -d -x 140 -y 60 env LD_PRELOAD="${SANITIZER_RUNTIME:-}" \
-		ASAN_OPTIONS=detect_leaks=0 "${GDB:-gdb}" -nx -q -tui -x "$BUILD/btplug.gdb" -ex btrace-load
-	screen_shows '^[(]gdb[)]'
-	tmux -S socket send-keys 'btrace-find signal' Enter "tbreak $(at 'library call')" Enter reverse-continue Enter
-	screen_shows '> +[0-9]+ .*library call'
-	tmux -S socket send-keys 'btrace-goto 100' Enter 'btrace-history -n 2' Enter Enter
-	screen_shows '^ *-103 '
+	start_gdb_on_terminal 60 -tui -ex btrace-load
+	press 'btrace-find signal' Enter "tbreak $(at 'library call')" Enter reverse-continue Enter
+	see '> +[0-9]+ .*library call'
+	press 'btrace-goto 100' Enter 'btrace-history -n 2' Enter Enter
+	see '^ *-103 '
 }
 
 test_ctrl_c_ends_a_long_run_and_leaves_no_file() {
 	local gdb
 	record_program threads -pthread
-	mkfifo commands
-	mkdir scratch
-	: >out
-	set -m # or the shell would start it with SIGINT ignored
-	TMPDIR=$PWD/scratch LD_PRELOAD=${SANITIZER_RUNTIME:-} ASAN_OPTIONS=detect_leaks=0 \
-		"${GDB:-gdb}" -nx -q -ex "source $BUILD/btplug.gdb" -ex btrace-load -ex btrace-replay <commands >>out 2>&1 &
-	gdb=$!
-	exec 3>commands
+	start_gdb -ex btrace-load -ex btrace-replay
 	printf '%s\n' 'dprintf work_step,"passing\n"' reverse-continue >&3
 	wait_for out '^passing'
 	kill -INT "$gdb"
@@ -335,7 +315,7 @@ test_ctrl_c_ends_a_long_run_and_leaves_no_file() {
 	printf '%s\n' delete 'btrace-goto end' 'tbreak ping' reverse-continue bt >&3
 	wait_for out '^(\(gdb\) )*#0 +ping '
 	kill -KILL "$gdb"
-	expect_eq "$(ls -A scratch)" "" "left behind"
+	expect_eq "$(ls -A tmp)" "" "left behind"
 }
 
 test_an_inferior_added_in_a_replay_does_not_crash_gdb() {

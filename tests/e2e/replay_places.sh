@@ -20,7 +20,8 @@ expect_rows() {
 }
 
 test_goto_reaches_a_row_anywhere_in_a_long_trace() {
-	software_record grep -rI pudding "$ROOT/decoder" "$ROOT/plugin"
+	seq 3000 >numbers
+	software_record gzip numbers
 	(($(fields psb_addresses info) > 5)) || fail "the trace is too short"
 	# shellcheck disable=SC2046
 	expect_rows $(fields from history | tac | awk '$1 != "-" && NR % 20011 == 1 { print NR }' | shuf --random-source="$BTPLUG")
