@@ -58,7 +58,7 @@ struct dl_location {
 	const char *binary; /* NULL where nothing is mapped */
 	uint8_t unused_binding;
 	uint8_t unused_is_64bit;
-	uint8_t in_kernel;
+	uint8_t unused_in_kernel;
 	uint32_t build_id_size;
 	const uint8_t *build_id;
 	uint8_t unused_filtered;
