@@ -130,7 +130,7 @@ bool pool_oldest(const struct pool *pool, size_t *slot)
 	return pool->collected < pool->submitted;
 }
 
-void pool_collect(struct pool *pool)
+void pool_wait(struct pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->done[pool->collected % pool->slots]) {
@@ -139,6 +139,12 @@ void pool_collect(struct pool *pool)
 		else
 			pthread_cond_wait(&pool->oldest_done, &pool->lock);
 	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_collect(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
 	pool->collected++;
 	pthread_mutex_unlock(&pool->lock);
 }

@@ -28,7 +28,10 @@ void pool_submit(struct pool *pool);
 /* The slot of the oldest job, done or not. False if there is none. */
 bool pool_oldest(const struct pool *pool, size_t *slot);
 
-/* Waits for the oldest job, and frees its slot. */
+/* Until the oldest job is done. */
+void pool_wait(struct pool *pool);
+
+/* Frees the slot of the oldest job, which has been waited for. */
 void pool_collect(struct pool *pool);
 
 /* The cores that this process may use. */

@@ -10,7 +10,7 @@
 
 enum brief_part {
 	BRIEF_COURSES, /* of memo_ref: their fixed runs */
-	BRIEF_HOPS,
+	BRIEF_HOPS,    /* as keys */
 	BRIEF_TIMED_RUNS,
 };
 

@@ -278,14 +278,19 @@ static inline void look_ahead(const struct census *census, struct hop hop, uint6
 	__builtin_prefetch(&census->hops.slots[table_place(&census->hops, hop_word(hop), detail)]);
 }
 
+static inline struct hop hop_of_keys(struct hop keys)
+{
+	return (struct hop){ memo_key_ref(keys.from), memo_key_ref(keys.to) };
+}
+
 static void count_hops(struct census *census, const struct hop *hops, size_t count, uint32_t comm)
 {
 	const uint64_t detail = detail_of(comm, UNTIMED);
 
 	for (size_t i = 0; i < count; i++) {
 		if (census->hops.count > CACHED_RUNS && i + LOOK_AHEAD < count)
-			look_ahead(census, hops[i + LOOK_AHEAD], detail);
-		counted(census, hops[i], detail)->count++;
+			look_ahead(census, hop_of_keys(hops[i + LOOK_AHEAD]), detail);
+		counted(census, hop_of_keys(hops[i]), detail)->count++;
 	}
 }
 

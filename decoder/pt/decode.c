@@ -1,37 +1,45 @@
 #include "decoder/pt/decode.h"
 
-static void decode_exactly(struct memo *memo, const struct pt_trace *trace,
-			   const struct pt_segment *segment, enum counting counting,
-			   struct decoded *out)
+static void decode_unusual(struct memo *memo, const struct pt_trace *trace, struct fast_task *task)
 {
-	const enum bt_reason unusual = decode_fast(
-		memo, trace, segment, (struct fast_options){ .counting = counting }, out);
-	const enum bt_reason failure =
-		unusual ? decode_with_libipt(trace, segment, out) : BT_REASON_NONE;
+	const enum bt_reason failure = decode_with_libipt(trace, task->segment, task->out);
 
 	/*
 	 * libipt loses the rest of a segment at missing code, and at a return stack that
 	 * an uncompressed return has popped. The fast path may get further.
 	 */
-	if (failure == BT_GAP_NO_CODE || (failure == BT_GAP_MISMATCH && unusual != BT_GAP_MISMATCH))
-		decode_fast(memo, trace, segment,
-			    (struct fast_options){ counting, .lenient = true }, out);
+	if (failure == BT_GAP_NO_CODE ||
+	    (failure == BT_GAP_MISMATCH && task->unusual != BT_GAP_MISMATCH)) {
+		task->options.lenient = true;
+		decode_fast(memo, trace, task, 1);
+	}
 }
 
-void decode_segment(struct memo *memo, const struct pt_trace *trace,
-		    const struct pt_segment *segment, const struct bt_walk *walk,
-		    enum counting counting, struct decoded *out)
+void decode_segments(struct memo *memo, const struct pt_trace *trace, const struct bt_walk *walk,
+		     enum counting counting, const struct pt_segment *segments,
+		     struct decoded *outs, size_t count)
 {
-	out->lists_ptwrites = walk->ptwrites;
+	struct fast_task tasks[MAX_LANES];
+	size_t task_count = 0;
+
 	/* What a selection by time begins with is any run. */
 	if (walk->detail == BT_DETAIL_CALLS && !walk->selection.time_count) {
 		memo->sifts_for = walk;
 		counting = COUNT_CALLS;
 	}
-	if (detail_is_quick(walk->detail))
-		decode_addresses(trace, segment, walk->detail, out);
-	else if (walk->libipt_only)
-		decode_with_libipt(trace, segment, out);
-	else
-		decode_exactly(memo, trace, segment, counting, out);
+	for (size_t i = 0; i < count; i++) {
+		outs[i].lists_ptwrites = walk->ptwrites;
+		if (detail_is_quick(walk->detail))
+			decode_addresses(trace, &segments[i], walk->detail, &outs[i]);
+		else if (walk->libipt_only)
+			decode_with_libipt(trace, &segments[i], &outs[i]);
+		else
+			tasks[task_count++] = (struct fast_task){ &segments[i], &outs[i],
+								  .options.counting = counting };
+	}
+	if (task_count)
+		decode_fast(memo, trace, tasks, task_count);
+	for (size_t i = 0; i < task_count; i++)
+		if (tasks[i].unusual)
+			decode_unusual(memo, trace, &tasks[i]);
 }

@@ -11,14 +11,20 @@ struct fast_options {
 	bool lenient;
 };
 
+/* If the segment holds something unusual, `out` is to be ignored. */
+struct fast_task {
+	const struct pt_segment *segment;
+	struct decoded *out;
+	struct fast_options options;
+	enum bt_reason unusual;
+};
+
 /*
- * The memoising decoder. If the segment holds something unusual, it returns what,
- * and `out` is to be ignored. It turns lenient by itself where code is
- * missing, because libipt would lose the rest of the segment there.
+ * The memoising decoder, which is faster on several segments than on one. It turns lenient
+ * by itself where code is missing, because libipt would lose the rest of the segment there.
  */
-enum bt_reason decode_fast(struct memo *memo, const struct pt_trace *trace,
-			   const struct pt_segment *segment, struct fast_options options,
-			   struct decoded *out);
+void decode_fast(struct memo *memo, const struct pt_trace *trace, struct fast_task *tasks,
+		 size_t count);
 
 /* libipt's decoder. An error is a gap to the segment's end; returns its reason, if any. */
 enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_segment *segment,
@@ -33,8 +39,13 @@ static inline bool detail_is_quick(enum bt_detail detail)
 void decode_addresses(const struct pt_trace *trace, const struct pt_segment *segment,
 		      enum bt_detail detail, struct decoded *out);
 
-void decode_segment(struct memo *memo, const struct pt_trace *trace,
-		    const struct pt_segment *segment, const struct bt_walk *walk,
-		    enum counting counting, struct decoded *out);
+enum {
+	MAX_LANES = 4
+};
+
+/* Up to MAX_LANES of them, each into the output of the same index. */
+void decode_segments(struct memo *memo, const struct pt_trace *trace, const struct bt_walk *walk,
+		     enum counting counting, const struct pt_segment *segments,
+		     struct decoded *outs, size_t count);
 
 #endif

@@ -10,9 +10,10 @@ struct checkpoint {
 };
 
 struct decoder {
-	struct fast fast;
-	bool lost;      /* tracing is on, but we cannot follow it */
-	bool skips_fup; /* the next FUP belongs to a packet that is not about control flow */
+	struct fast_task *task;
+	struct packet packet; /* the last that was read */
+	bool lost;            /* tracing is on, but we cannot follow it */
+	bool skips_fup;       /* the next FUP belongs to a packet that is not about control flow */
 	bool ends_enabled;
 	bool aborting; /* the next FUP is where a transaction was aborted */
 	bool has_lost_returns;
@@ -25,6 +26,7 @@ struct decoder {
 	 */
 	bool guessing;
 	struct checkpoint before_guess;
+	struct fast fast;
 };
 
 static enum outcome add(struct fast *fast, struct bt_item item)
@@ -56,8 +58,7 @@ static bool push_return(struct fast *fast, struct node *call)
 
 	if (!site)
 		return false;
-	fast->returns[fast->return_top++] = memo_key(node_ref(fast->memo, site), 0);
-	fast->return_count += fast->return_count < RETURN_STACK_SIZE;
+	fast_push_return(fast, memo_key(node_ref(fast->memo, site), 0));
 	return true;
 }
 
@@ -495,34 +496,64 @@ static enum outcome reach_next_psb(struct decoder *decoder)
 	return outcome;
 }
 
-enum bt_reason decode_fast(struct memo *memo, const struct pt_trace *trace,
-			   const struct pt_segment *segment, struct fast_options options,
-			   struct decoded *out)
+static struct decoder *decoder_of(struct fast *fast)
 {
-	struct decoder decoder = { .fast = { .memo = memo, .options = options } };
-	struct packet packet = { .type = PACKET_PAD };
-	enum outcome outcome;
+	return (struct decoder *)((char *)fast - offsetof(struct decoder, fast));
+}
 
-	flow_begin(&decoder.fast.flow, trace, segment, out);
-	outcome = memo_prepare(memo) ? read_header(&decoder) : OUTCOME_NO_MEMORY;
-	while (outcome != OUTCOME_NO_MEMORY && !out->out_of_memory) {
-		if (outcome == OUTCOME_OK) {
-			outcome = advance(&decoder, &packet);
-		} else if (outcome == OUTCOME_END &&
-			   (outcome = reach_next_psb(&decoder)) == OUTCOME_OK) {
-			break;
-		} else if (!make_gap(&decoder, outcome)) {
-			return reason_for(&decoder, outcome);
-		} else {
-			/* The packet that showed the trouble may also say where to go on. */
-			outcome = packet_while_lost(&decoder, &packet);
-			packet.type = PACKET_PAD;
-		}
-	}
+struct fast *fast_new(struct memo *memo, const struct pt_trace *trace, struct fast_task *task)
+{
+	struct decoder *decoder = malloc(sizeof(*decoder));
+
+	if (!decoder)
+		return NULL;
+	memset(decoder, 0, offsetof(struct decoder, fast.stretch));
+	decoder->task = task;
+	decoder->packet.type = PACKET_PAD;
+	decoder->fast.memo = memo;
+	decoder->fast.options = task->options;
+	flow_begin(&decoder->fast.flow, trace, task->segment, task->out);
+	return &decoder->fast;
+}
+
+void fast_free(struct fast *fast)
+{
+	free(decoder_of(fast));
+}
+
+static void finish(struct decoder *decoder, enum outcome outcome)
+{
+	struct decoded *out = decoder->fast.flow.out;
+
 	out->out_of_memory |= outcome == OUTCOME_NO_MEMORY;
 	out->fast = true;
 	if (out->brief.count)
-		out->store = memo_store_hold(memo->store);
-	flow_finish(&decoder.fast.flow, decoder.ends_enabled);
-	return BT_REASON_NONE;
+		out->store = memo_store_hold(decoder->fast.memo->store);
+	flow_finish(&decoder->fast.flow, decoder->ends_enabled);
+}
+
+bool fast_go_on(struct fast *fast)
+{
+	struct decoder *decoder = decoder_of(fast);
+	struct packet *packet = &decoder->packet;
+	enum outcome outcome = fast->follows_branches ? OUTCOME_OK : read_header(decoder);
+
+	while (outcome != OUTCOME_NO_MEMORY && !fast->flow.out->out_of_memory) {
+		if (outcome == OUTCOME_OK) {
+			if ((outcome = advance(decoder, packet)) == OUTCOME_WAITS)
+				return true;
+		} else if (outcome == OUTCOME_END &&
+			   (outcome = reach_next_psb(decoder)) == OUTCOME_OK) {
+			break;
+		} else if (!make_gap(decoder, outcome)) {
+			decoder->task->unusual = reason_for(decoder, outcome);
+			return false;
+		} else {
+			/* The packet that showed the trouble may also say where to go on. */
+			outcome = packet_while_lost(decoder, packet);
+			packet->type = PACKET_PAD;
+		}
+	}
+	finish(decoder, outcome);
+	return false;
 }

@@ -208,6 +208,7 @@ static void leave_store(struct memo *memo)
 	table_release(memo->table);
 	pthread_mutex_unlock(&memo->store->lock);
 	memo_store_release(memo->store);
+	pages_free(memo->recent_steps, table_bytes(MEMO_RECENT_BITS));
 	*memo = (struct memo){ memo->shelf, memo->sifts_for, .insns = memo->insns };
 }
 
@@ -220,6 +221,9 @@ bool memo_prepare(struct memo *memo)
 			return false;
 		memo->arena = memo->store->arena;
 	}
+	if (!memo->recent_steps &&
+	    !(memo->recent_steps = pages_alloc(table_bytes(MEMO_RECENT_BITS))))
+		return false;
 	pthread_mutex_lock(&memo->store->lock);
 	use_newest_table(memo);
 	pthread_mutex_unlock(&memo->store->lock);

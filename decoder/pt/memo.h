@@ -26,6 +26,7 @@ enum {
 	MEMO_LINE = 64,
 	MEMO_TAG_BITS = 7,
 	MEMO_PROBE_STRIDE = 2 * 101,
+	MEMO_RECENT_BITS = 14,
 };
 
 /*
@@ -40,6 +41,11 @@ static inline uint32_t memo_key(memo_ref ref, unsigned tag)
 	return ref * 2 * MEMO_SCRAMBLE + tag;
 }
 
+static inline unsigned memo_key_tag(uint32_t key)
+{
+	return key % (1U << MEMO_TAG_BITS);
+}
+
 /* Of a key whose tag is 0. */
 static inline memo_ref memo_key_ref(uint32_t key)
 {
@@ -52,7 +58,7 @@ static inline memo_ref memo_key_ref(uint32_t key)
  */
 static inline size_t memo_place(uint32_t key, unsigned shift, size_t attempt)
 {
-	const size_t first = key >> shift ^ key % (1U << MEMO_TAG_BITS);
+	const size_t first = key >> shift ^ memo_key_tag(key);
 
 	return ((first ^ attempt % 2) + attempt / 2 * MEMO_PROBE_STRIDE) & UINT32_MAX >> shift;
 }
@@ -86,14 +92,27 @@ struct memo {
 		memo_ref end;
 	} chunks[2];
 	struct insn_cache insns;
+	/* Copies of the steps that it has used lately: few enough pages for the cache and the TLB.
+	 */
+	struct memo_slot *recent_steps;
 	/* The nodes that TIPs have led to lately, as keys: one load away, and in the first cache.
 	 */
 	struct recent_target {
 		uint64_t address;
 		uintptr_t code;
 		uint32_t node;
-	} targets[256];
+	} targets[1024];
 };
+
+static inline size_t memo_recent_place(uint32_t node, unsigned tag)
+{
+	return node >> (32 - MEMO_RECENT_BITS) ^ tag;
+}
+
+static inline struct recent_target *memo_recent_target(struct memo *memo, uint64_t address)
+{
+	return &memo->targets[(address ^ address >> 10) % COUNT_OF(memo->targets)];
+}
 
 /* A cap of 0 is the usual one. */
 void memo_shelf_init(struct memo_shelf *shelf, size_t cap);
@@ -127,6 +146,11 @@ static inline const struct memo_slot *memo_find(const struct memo *memo, uint32_
 		if (!found)
 			return NULL;
 	}
+}
+
+static inline void memo_prefetch(const struct memo *memo, uint32_t key)
+{
+	__builtin_prefetch(&memo->slots[memo_place(key, memo->shift, 0)]);
 }
 
 /* For those who keep references after the thread that gave them has moved on. */

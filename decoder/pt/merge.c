@@ -10,17 +10,22 @@ enum {
 	/* A segment's items take megabytes, and whoever reads them keeps only a few threads busy.
 	 */
 	MAX_LISTING_SLOTS = 32,
-	MAX_COUNTING_SLOTS = 128,
+	MAX_COUNTING_SLOTS = 64,
+	JOB_BYTES = 256 << 10, /* no segment joins a job that has so much trace */
 };
 
+/* Segments that one thread decodes together. */
 struct job {
-	struct pt_segment segment;
-	struct pt_position position;
-	struct heap_entry start;
-	struct decoded out;
+	size_t count;
+	size_t taken;
+	struct pt_segment segments[MAX_LANES];
+	struct decoded outs[MAX_LANES];
+	struct pt_position positions[MAX_LANES];
+	struct heap_entry starts[MAX_LANES];
 };
 
-struct lane {
+/* How far a stream has been handed out. */
+struct reading {
 	struct stitcher stitcher;
 	struct decoded current;
 	struct pt_mark mark;
@@ -37,10 +42,12 @@ struct merger {
 	struct pool *pool;
 	unsigned workers;
 	size_t slots;
+	size_t lanes; /* the most segments in a job */
+	size_t submitted;
 	struct memo_shelf shelf;
 	struct memo *memos; /* one for each worker */
 	struct job *jobs;
-	struct lane *lanes; /* one for each stream */
+	struct reading *readings; /* one for each stream */
 	heap_t active;
 	VEC(struct decoded) spares;
 	enum bt_walk_end end;
@@ -52,36 +59,50 @@ static void decode(void *context, unsigned worker, size_t slot)
 	struct job *job = &merger->jobs[slot];
 
 	merger->memos[worker].shelf = &merger->shelf;
-	decode_segment(&merger->memos[worker], merger->trace, &job->segment, merger->merge->walk,
-		       merger->merge->counting, &job->out);
+	decode_segments(&merger->memos[worker], merger->trace, merger->merge->walk,
+			merger->merge->counting, job->segments, job->outs, job->count);
+}
+
+/* Jobs begin small, for a walk that is short or soon ended. False if there is no more trace. */
+static bool fill_job(struct merger *merger, struct job *job)
+{
+	const size_t most = LESSER(1 + merger->submitted++ / merger->slots, merger->lanes);
+	const uint64_t before = merger->plan.planned_bytes;
+
+	for (job->count = job->taken = 0;
+	     job->count < most && merger->plan.planned_bytes - before < JOB_BYTES &&
+	     plan_next(&merger->plan, &job->segments[job->count], &job->starts[job->count]);
+	     job->count++) {
+		job->positions[job->count] = merger->plan.given_at;
+		job->outs[job->count] = merger->spares.count
+						? merger->spares.items[--merger->spares.count]
+						: (struct decoded){ 0 };
+	}
+	return job->count;
 }
 
 static void submit_jobs(struct merger *merger)
 {
-	for (size_t slot; pool_free_slot(merger->pool, &slot); pool_submit(merger->pool)) {
-		struct job *job = &merger->jobs[slot];
+	size_t slot;
 
-		if (!plan_next(&merger->plan, &job->segment, &job->start))
-			break;
-		job->position = merger->plan.given_at;
-		job->out = merger->spares.count ? merger->spares.items[--merger->spares.count]
-						: (struct decoded){ 0 };
-	}
+	while (pool_free_slot(merger->pool, &slot) && fill_job(merger, &merger->jobs[slot]))
+		pool_submit(merger->pool);
 	if (merger->plan.out_of_memory)
 		merger->end = BT_WALK_FAILED;
 }
 
-static void count_segment(struct bt_totals *totals, const struct job *job)
+static void count_segment(struct bt_totals *totals, const struct pt_segment *segment,
+			  const struct decoded *decoded)
 {
 	uint64_t insns = 0;
 
-	vec_each(item, &job->out.items)
+	vec_each(item, &decoded->items)
 		insns += item->insns;
-	vec_each(slice, &job->out.slices)
+	vec_each(slice, &decoded->slices)
 		insns += slice->unlisted.insns;
 	totals->segments++;
-	totals->fast_segments += job->out.fast;
-	totals->psb_addresses += job->segment.header.states_ip;
+	totals->fast_segments += decoded->fast;
+	totals->psb_addresses += segment->header.states_ip;
 	totals->segment_instructions += insns;
 	totals->max_segment_instructions = GREATER(totals->max_segment_instructions, insns);
 }
@@ -92,52 +113,56 @@ static uint64_t order_of(const struct bt_item *item)
 	return item->time == BT_NO_TIME ? 0 : item->time;
 }
 
-/* Puts a lane back in the heap, or frees its buffers if it has run dry. */
+/* Puts a reading back in the heap, or frees its buffers if it has run dry. */
 static void requeue(struct merger *merger, uint32_t number)
 {
-	struct lane *lane = &merger->lanes[number];
-	const struct decoded *current = &lane->current;
+	struct reading *reading = &merger->readings[number];
+	const struct decoded *current = &reading->current;
 
-	lane->active = lane->slice < current->slices.count;
-	if (lane->active) {
-		const uint64_t time = lane->item < current->items.count
-					      ? order_of(&current->items.items[lane->item])
+	reading->active = reading->slice < current->slices.count;
+	if (reading->active) {
+		const uint64_t time = reading->item < current->items.count
+					      ? order_of(&current->items.items[reading->item])
 					      : 0;
 
 		if (!heap_push(&merger->active, time, number))
 			merger->end = BT_WALK_FAILED;
 		return;
 	}
-	decoded_clear(&lane->current);
-	if (merger->spares.count >= merger->slots || !vec_push(&merger->spares, lane->current))
-		decoded_free(&lane->current);
-	lane->current = (struct decoded){ 0 };
+	decoded_clear(&reading->current);
+	if (merger->spares.count >= merger->slots * merger->lanes ||
+	    !vec_push(&merger->spares, reading->current))
+		decoded_free(&reading->current);
+	reading->current = (struct decoded){ 0 };
 }
 
-static void take_job(struct merger *merger, struct job *job)
+static void take_segment(struct merger *merger, struct job *job)
 {
 	const struct bt_walk *walk = merger->merge->walk;
-	const uint32_t number = job->start.id;
-	struct lane *lane = &merger->lanes[number];
+	const size_t index = job->taken++;
+	const uint32_t number = job->starts[index].id;
+	struct reading *reading = &merger->readings[number];
 
-	pool_collect(merger->pool);
+	if (!index)
+		pool_wait(merger->pool);
+	if (job->taken == job->count)
+		pool_collect(merger->pool);
 	if (merger->merge->totals)
-		count_segment(merger->merge->totals, job);
-	segment_release(&job->segment);
-	lane->current = job->out;
-	lane->mark = (struct pt_mark){ number, job->position, lane->stitcher };
-	job->out = (struct decoded){ 0 };
+		count_segment(merger->merge->totals, &job->segments[index], &job->outs[index]);
+	segment_release(&job->segments[index]);
+	reading->current = job->outs[index];
+	reading->mark = (struct pt_mark){ number, job->positions[index], reading->stitcher };
 	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
 	 * in it. */
-	lane->early = merger->plan.streams[number].cut && merger->trace->has_cycles &&
-		      !lane->stitcher.has_stamp && !detail_is_quick(walk->detail);
-	if (lane->current.out_of_memory ||
-	    !stitch(&lane->stitcher, &lane->current, merger->trace->has_cycles)) {
+	reading->early = merger->plan.streams[number].cut && merger->trace->has_cycles &&
+			 !reading->stitcher.has_stamp && !detail_is_quick(walk->detail);
+	if (reading->current.out_of_memory ||
+	    !stitch(&reading->stitcher, &reading->current, merger->trace->has_cycles)) {
 		merger->end = BT_WALK_FAILED;
 		return;
 	}
-	lane->slice = 0;
-	lane->item = lane->current.slices.count ? lane->current.slices.items[0].first : 0;
+	reading->slice = 0;
+	reading->item = reading->current.slices.count ? reading->current.slices.items[0].first : 0;
 	requeue(merger, number);
 	if (walk->progress &&
 	    !walk->progress(walk->context, merger->plan.planned_bytes, merger->trace->bytes))
@@ -149,21 +174,21 @@ static size_t slice_end(const struct decoded *decoded, const struct slice *slice
 	return slice == vec_last(&decoded->slices) ? decoded->items.count : slice[1].first;
 }
 
-/* Hands out the first lane's items, as far as its slice goes and no other comes between. */
+/* Hands out the first reading's items, as far as its slice goes and no other comes between. */
 static void hand_out(struct merger *merger, struct heap_entry limit)
 {
 	const uint32_t number = heap_pop(&merger->active).id;
-	struct lane *lane = &merger->lanes[number];
-	const struct decoded *current = &lane->current;
-	struct slice *slice = &current->slices.items[lane->slice];
+	struct reading *reading = &merger->readings[number];
+	const struct decoded *current = &reading->current;
+	struct slice *slice = &current->slices.items[reading->slice];
 	const size_t end = slice_end(current, slice);
 	struct piece piece = {
 		.context = slice->context,
 		.cpu = merger->trace->streams.items[number].cpu,
-		.items = current->items.items + lane->item,
-		.count = end - LESSER(lane->item, end),
-		.mark = &lane->mark,
-		.first = lane->item,
+		.items = current->items.items + reading->item,
+		.count = end - LESSER(reading->item, end),
+		.mark = &reading->mark,
+		.first = reading->item,
 		.unlisted = slice->unlisted,
 		.brief = { current->store,
 			   slice->brief_size ? current->brief.items + slice->brief_first : NULL,
@@ -177,16 +202,16 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 	    !heap_before((struct heap_entry){ order_of(&piece.items[piece.count - 1]), number },
 			 limit))
 		for (piece.count = 1;
-		     lane->item + piece.count < end &&
+		     reading->item + piece.count < end &&
 		     heap_before((struct heap_entry){ order_of(&piece.items[piece.count]), number },
 				 limit);)
 			piece.count++;
 	piece.early =
-		lane->early || (piece.count && order_of(piece.items) < merger->plan.whole_from);
+		reading->early || (piece.count && order_of(piece.items) < merger->plan.whole_from);
 	slice->unlisted = (struct tally){ 0 };
 	slice->brief_size = 0;
-	lane->item += piece.count;
-	lane->slice += lane->item >= end;
+	reading->item += piece.count;
+	reading->slice += reading->item >= end;
 	if (!merger->merge->visit(merger->merge->context, &piece))
 		merger->end = BT_WALK_STOPPED;
 	requeue(merger, number);
@@ -200,10 +225,12 @@ static void run(struct merger *merger)
 		size_t slot;
 		struct job *job = pool_oldest(merger->pool, &slot) ? &merger->jobs[slot] : NULL;
 		const struct heap_entry start =
-			job && !merger->lanes[job->start.id].active ? job->start : never;
+			job && !merger->readings[job->starts[job->taken].id].active
+				? job->starts[job->taken]
+				: never;
 
 		if (job && (!merger->active.count || heap_before(start, merger->active.items[0])))
-			take_job(merger, job);
+			take_segment(merger, job);
 		else if (merger->active.count)
 			hand_out(merger, start);
 		else
@@ -217,16 +244,18 @@ static void merger_free(struct merger *merger)
 	for (size_t i = 0; merger->memos && i < merger->workers; i++)
 		memo_free(&merger->memos[i]);
 	for (size_t i = 0; merger->jobs && i < merger->slots; i++) {
-		segment_release(&merger->jobs[i].segment);
-		decoded_free(&merger->jobs[i].out);
+		for (struct job *job = &merger->jobs[i]; job->taken < job->count; job->taken++) {
+			segment_release(&job->segments[job->taken]);
+			decoded_free(&job->outs[job->taken]);
+		}
 	}
-	for (size_t i = 0; merger->lanes && i < merger->trace->streams.count; i++)
-		decoded_free(&merger->lanes[i].current);
+	for (size_t i = 0; merger->readings && i < merger->trace->streams.count; i++)
+		decoded_free(&merger->readings[i].current);
 	vec_each(spare, &merger->spares)
 		decoded_free(spare);
 	vec_free(&merger->spares);
 	vec_free(&merger->active);
-	free(merger->lanes);
+	free(merger->readings);
 	free(merger->jobs);
 	free(merger->memos);
 	memo_shelf_free(&merger->shelf);
@@ -237,8 +266,8 @@ static void count_leftovers(const struct merger *merger, struct bt_totals *total
 {
 	totals->skipped_bytes = merger->plan.skipped_bytes;
 	for (size_t i = 0; i < merger->trace->streams.count; i++)
-		if (!merger->lanes[i].stitcher.was_enabled)
-			totals->paused_cycles += merger->lanes[i].stitcher.spare_cycles;
+		if (!merger->readings[i].stitcher.was_enabled)
+			totals->paused_cycles += merger->readings[i].stitcher.spare_cycles;
 }
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
@@ -256,11 +285,13 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
 	merger.slots =
 		LESSER(merger.slots, merge->counting ? MAX_COUNTING_SLOTS : MAX_LISTING_SLOTS);
+	/* A listing waits for its own items, not for the memo. */
+	merger.lanes = merge->counting ? MAX_LANES : 1;
 	merger.memos = calloc(merger.workers, sizeof(*merger.memos));
 	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
-	merger.lanes = calloc(trace->streams.count, sizeof(*merger.lanes));
+	merger.readings = calloc(trace->streams.count, sizeof(*merger.readings));
 	merger.pool = pool_new(merger.workers, merger.slots, decode, &merger);
-	if (merger.memos && merger.jobs && merger.lanes && merger.pool &&
+	if (merger.memos && merger.jobs && merger.readings && merger.pool &&
 	    plan_init(&merger.plan, trace, &merge->walk->selection, merge->walk->window)) {
 		merger.end = BT_WALK_WHOLE;
 		run(&merger);
@@ -288,8 +319,8 @@ static bool decode_marked(struct pt_rereader *rereader, const struct pt_trace *t
 	const bool whole = found && !plan.out_of_memory;
 
 	if (whole)
-		decode_segment(&rereader->memo, trace, &segment, walk, COUNT_NOTHING,
-			       &rereader->decoded);
+		decode_segments(&rereader->memo, trace, walk, COUNT_NOTHING, &segment,
+				&rereader->decoded, 1);
 	if (found)
 		segment_release(&segment);
 	plan_free(&plan);

@@ -116,4 +116,13 @@ static inline uint64_t ip_expand(uint8_t header, uint64_t payload, uint64_t last
 	return (last_ip & ~mask) | (payload & mask);
 }
 
+/* Of a packet that has an address, and eight bytes after its header. */
+static inline uint64_t ip_read(const uint8_t *packet, uint64_t last_ip)
+{
+	uint64_t payload;
+
+	memcpy(&payload, packet + 1, sizeof(payload));
+	return ip_expand(*packet, payload, last_ip);
+}
+
 #endif

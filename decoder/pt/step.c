@@ -11,6 +11,7 @@ struct walk {
 	memo_ref runs[MAX_STEP_RUNS];
 	struct node *pushes[MAX_STEP_RUNS];
 	bool has_kept_run;
+	bool has_moment;
 	uint8_t runs_before_moment;
 	uint32_t insns_at_moment;
 	uint64_t tnt;
@@ -18,9 +19,9 @@ struct walk {
 
 static void note_moment(struct walk *walk, const struct node *node)
 {
-	if (walk->step.has_moment)
+	if (walk->has_moment)
 		return;
-	walk->step.has_moment = true;
+	walk->has_moment = true;
 	walk->runs_before_moment = walk->run_count;
 	walk->insns_at_moment = node->insns;
 }
@@ -105,6 +106,7 @@ static bool store_course(struct walk *walk)
 	course->fixed_runs =
 		(uint8_t)(walk->run_count - (step->end == STEP_RETURN || step_takes_tip(step)));
 	course->has_kept_run = walk->has_kept_run;
+	course->has_moment = walk->has_moment;
 	course->nodes[course->runs] = memo_key_ref(step->node);
 	course->runs_before_moment = walk->runs_before_moment;
 	course->insns_at_moment = walk->insns_at_moment;
@@ -121,6 +123,15 @@ static bool store_course(struct walk *walk)
 	return true;
 }
 
+static int8_t rise_of(const struct step *step)
+{
+	if ((step->end == STEP_RETURN || step->end == STEP_TIP_RETURN) && !step->pushes)
+		return -1;
+	if ((step->end == STEP_DONE || step->end == STEP_TIP) && step->pushes <= NEAR_SITES)
+		return (int8_t)step->pushes;
+	return INT8_MIN;
+}
+
 static const struct memo_slot *make_step(struct memo *memo, uint32_t from, unsigned tnt)
 {
 	struct node *node = node_at(memo->arena, memo_key_ref(from));
@@ -129,7 +140,7 @@ static const struct memo_slot *make_step(struct memo *memo, uint32_t from, unsig
 	walk.memo = memo;
 	walk.step = (struct step){ .work = 1 };
 	walk.run_count = 0;
-	walk.has_kept_run = false;
+	walk.has_kept_run = walk.has_moment = false;
 	walk.runs_before_moment = 0;
 	walk.insns_at_moment = 0;
 	walk.tnt = tnt;
@@ -138,15 +149,18 @@ static const struct memo_slot *make_step(struct memo *memo, uint32_t from, unsig
 			return NULL;
 	} while (walk.step.end == STEP_DONE && (walk.tnt != TNT_EMPTY || tnt == TNT_EMPTY));
 	walk.step.node = memo_key(node_ref(memo, node), 0);
-	walk.step.rest = (uint8_t)walk.tnt;
+	walk.step.rest = walk.tnt == TNT_EMPTY ? 0 : (uint8_t)walk.tnt;
+	walk.step.rise = rise_of(&walk.step);
 	return store_course(&walk) ? memo_insert(memo, from + memo_key(0, tnt), &walk.step) : NULL;
 }
 
-const struct step *step_find(struct memo *memo, uint32_t node, unsigned tnt)
+const struct step *step_fetch(struct memo *memo, uint32_t node, unsigned tnt)
 {
-	const struct memo_slot *slot = memo_find(memo, node + memo_key(0, tnt), &(size_t){ 0 });
+	const struct memo_slot *slot = memo_find(memo, node + tnt, &(size_t){ 0 });
+	struct memo_slot *recent = &memo->recent_steps[memo_recent_place(node, tnt)];
 
-	if (!slot)
-		slot = make_step(memo, node, tnt);
-	return slot ? (const struct step *)slot->value : NULL;
+	if (!slot && !(slot = make_step(memo, node, tnt)))
+		return NULL;
+	atomic_store_explicit(&recent->key, node + tnt, memory_order_relaxed);
+	return memcpy(recent->value, slot->value, sizeof(slot->value));
 }

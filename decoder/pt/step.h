@@ -36,8 +36,8 @@ struct __attribute__((packed, may_alias)) step {
 	memo_ref course;
 	uint8_t pushes;
 	uint8_t end;  /* enum step_end */
-	uint8_t rest; /* the bits that it did not use */
-	bool has_moment;
+	int8_t rise;  /* of the return stack; INT8_MIN if it is not for the hot loop to take */
+	uint8_t rest; /* the bits that it did not use, or 0 */
 };
 
 /*
@@ -48,10 +48,16 @@ struct course {
 	uint8_t runs;       /* a closing return or indirect branch included */
 	uint8_t fixed_runs; /* all but one whose target varies */
 	uint8_t runs_before_moment;
-	bool has_kept_run;        /* one that is not sifted out */
+	bool has_kept_run : 1; /* one that is not sifted out */
+	bool has_moment : 1;
 	uint32_t insns_at_moment; /* of the run that it is in */
 	memo_ref nodes[];         /* the runs; the step's node; then, as keys, any more sites */
 };
+
+static inline bool step_is_plain(const struct step *step)
+{
+	return !step->pushes && step->end == STEP_DONE;
+}
 
 /* In the order of enum step_end. */
 static inline bool step_takes_tip(const struct step *step)
@@ -70,7 +76,19 @@ static inline const struct course *course_at(const uint8_t *arena, memo_ref ref)
 	return (const struct course *)(arena + ref);
 }
 
-/* `node` is a key. Valid until the memo is next added to. NULL if memory is short. */
-const struct step *step_find(struct memo *memo, uint32_t node, unsigned tnt);
+const struct step *step_fetch(struct memo *memo, uint32_t node, unsigned tnt);
+
+/*
+ * `node` is a key. The step is one of the memo's recent ones, until another is found.
+ * NULL if memory is short.
+ */
+static inline const struct step *step_find(struct memo *memo, uint32_t node, unsigned tnt)
+{
+	const struct memo_slot *slot = &memo->recent_steps[memo_recent_place(node, tnt)];
+
+	return atomic_load_explicit(&slot->key, memory_order_relaxed) == node + tnt
+		       ? (const struct step *)slot->value
+		       : step_fetch(memo, node, tnt);
+}
 
 #endif

@@ -29,7 +29,7 @@ void stretch_reopen(struct stretch *stretch, const struct flow *flow)
 	const bool seeks_edge = stretch->counting && !apportions(stretch, flow) && !has_edge(flow);
 
 	stretch->count = stretch->hop_count = stretch->mark_count = 0;
-	stretch->insns = stretch->runs = 0;
+	stretch->work = 0;
 	stretch->room = seeks_edge ? 1 : STRETCH_ROOM;
 }
 
@@ -39,6 +39,22 @@ void stretch_begin(struct stretch *stretch, const struct flow *flow, enum counti
 	stretch->needs_times = counting != COUNT_TOTALS && counting != COUNT_RUNS;
 	stretch->time = BT_NO_TIME;
 	stretch_reopen(stretch, flow);
+}
+
+bool stretch_unstamp(struct stretch *stretch, struct flow *flow)
+{
+	struct mark *mark = stretch->mark_count ? &stretch->marks[stretch->mark_count - 1] : NULL;
+
+	if (!mark || mark->step != stretch->count || !mark->cycles)
+		return false;
+	flow->cycles += mark->cycles;
+	mark->cycles = 0;
+	return true;
+}
+
+static size_t run_count(const struct stretch *stretch)
+{
+	return (uint16_t)stretch->work - stretch->count;
 }
 
 static void spell_runs(const struct stretch *stretch, struct spelt *spelt, uint16_t *first_runs)
@@ -209,11 +225,11 @@ static struct bt_item *sift_course(const struct course *course, uint8_t *arena,
 
 		if (node->is_sifted_out)
 			continue;
-		node_to_run(
-			node,
-			node_at(arena, i < course->fixed_runs ? course->nodes[i + 1] : (*hop)++->to)
-				->start,
-			flags, item);
+		node_to_run(node,
+			    node_at(arena, i < course->fixed_runs ? course->nodes[i + 1]
+								  : memo_key_ref((*hop)++->to))
+				    ->start,
+			    flags, item);
 		item++->time = time;
 	}
 	return item;
@@ -222,7 +238,7 @@ static struct bt_item *sift_course(const struct course *course, uint8_t *arena,
 static bool sift(struct stretch *stretch, struct flow *flow, uint8_t *arena)
 {
 	const struct mark *mark = stretch->marks, *past = mark + stretch->mark_count;
-	struct bt_item *item = flow_room(flow, stretch->runs + 1);
+	struct bt_item *item = flow_room(flow, run_count(stretch) + 1);
 	const struct hop *hop = stretch->hops;
 	uint16_t kept[STRETCH_ROOM] = { 0 };
 	size_t count = 0;
@@ -258,8 +274,8 @@ static bool add_up(const struct stretch *stretch, struct decoded *out, uint64_t 
 {
 	struct tally *unlisted = &vec_last(&out->slices)->unlisted;
 
-	unlisted->insns += stretch->insns;
-	unlisted->branches += stretch->runs;
+	unlisted->insns += stretch->work >> WORK_INSNS_SHIFT;
+	unlisted->branches += run_count(stretch);
 	unlisted->cycles += cycles;
 	return stretch->counting == COUNT_TOTALS ||
 	       (copy_to_brief(out, BRIEF_COURSES, stretch->courses, stretch->count,

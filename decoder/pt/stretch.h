@@ -29,14 +29,45 @@ struct stretch {
 	size_t count;
 	size_t hop_count;
 	size_t mark_count;
-	uint64_t insns;
-	uint64_t runs;
+	uint64_t work; /* of its steps */
 	memo_ref courses[STRETCH_ROOM];
-	struct hop hops[STRETCH_ROOM]; /* the runs of the courses that are not fixed */
+	struct hop hops[STRETCH_ROOM]; /* the runs of the courses that are not fixed, as keys */
 	struct mark marks[STRETCH_ROOM];
 };
 
 void stretch_begin(struct stretch *stretch, const struct flow *flow, enum counting counting);
+
+/* The hot loop keeps the work and the count of steps to itself, so these two are told them. */
+
+static inline bool stretch_is_full(const struct stretch *stretch, uint64_t work)
+{
+	return (uint16_t)work >= stretch->room;
+}
+
+/* Before a step. With `stamps`, it takes the flow's waiting cycles. */
+static inline void stretch_mark(struct stretch *stretch, size_t step, struct flow *flow,
+				bool stamps)
+{
+	struct mark *mark = &stretch->marks[stretch->mark_count++];
+
+	mark->step = step;
+	mark->cycles = stamps ? flow->cycles : 0;
+	if (stamps)
+		flow->cycles = 0;
+	if (stretch->needs_times)
+		mark->time = clock_time(&flow->clock);
+}
+
+static inline void stretch_hop(struct stretch *stretch, uint32_t from, uint32_t to)
+{
+	struct hop *hop = &stretch->hops[stretch->hop_count++];
+
+	hop->from = from;
+	hop->to = to;
+}
+
+/* Gives back the cycles of the coming step, which has no moment. False if it had none. */
+bool stretch_unstamp(struct stretch *stretch, struct flow *flow);
 
 /* For one that is empty, after a slice may have begun. */
 void stretch_reopen(struct stretch *stretch, const struct flow *flow);

@@ -71,6 +71,7 @@ TEST(base, a_pool_hands_jobs_back_in_order)
 		for (; pool_free_slot(pool, &slot); pool_submit(pool))
 			slots[slot] = submitted++;
 		REQUIRE(pool_oldest(pool, &slot));
+		pool_wait(pool);
 		pool_collect(pool);
 		EXPECT_EQ(slots[slot], collected * collected);
 	}
