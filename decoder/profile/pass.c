@@ -38,6 +38,14 @@ static enum bt_walk_end walk_counting(const struct bt_recording *recording,
 	return whole || end == BT_WALK_FAILED ? end : BT_WALK_STOPPED;
 }
 
+static struct bt_summary summary_without(const struct bt_recording *recording, unsigned omissions)
+{
+	struct bt_summary summary = *bt_recording_summary(recording);
+
+	summary.has_time &= !(omissions & BT_WITHOUT_DURATIONS);
+	return summary;
+}
+
 bool pass_over(const struct bt_recording *recording, const struct bt_walk *walk,
 	       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
 	       struct bt_error *error)
@@ -49,15 +57,17 @@ bool pass_over_briefly(const struct bt_recording *recording, const struct bt_wal
 		       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
 		       struct shortcuts shortcuts, struct bt_error *error)
 {
-	const struct bt_summary *summary = bt_recording_summary(recording);
+	const struct bt_summary summary = summary_without(recording, shortcuts.omissions);
 	const struct census_options counting = { shortcuts.count, context,
-						 .has_cycles = summary->has_cycles,
-						 .has_durations = bt_has_durations(summary) };
+						 .has_cycles = summary.has_cycles,
+						 .has_durations = bt_has_durations(&summary),
+						 .ignores_targets = shortcuts.omissions &
+								    BT_WITHOUT_BRANCHES };
 	/* A run's share of the time depends on all the runs around it. */
 	const bool sifts = shortcuts.keeps_run && !counting.has_cycles && !counting.has_durations;
 	struct pass pass = {
 		.walk = walk,
-		.settler = bt_settler_new(summary, &(struct bt_settling){ true, visit, context }),
+		.settler = bt_settler_new(&summary, &(struct bt_settling){ true, visit, context }),
 	};
 	const struct bt_walk own = { .detail = sifts ? BT_DETAIL_CALLS : BT_DETAIL_FULL,
 				     .selection = walk->selection,

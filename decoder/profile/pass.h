@@ -13,12 +13,15 @@ bool pass_over(const struct bt_recording *recording, const struct bt_walk *walk,
 	       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
 	       struct bt_error *error);
 
-/* What a pass need not be given one by one. Either may be NULL; they get `visit`'s context. */
+/* What a pass need not be given one by one. Either function may be NULL; they get `visit`'s
+ * context. */
 struct shortcuts {
 	/* Takes some runs by their counts instead. `visit` then has to pass over PTWRITEs. */
 	bool (*count)(void *context, const struct counted_run *counted);
 	/* With this, `visit` needs only BT_DETAIL_CALLS and the runs that it keeps. */
 	bool (*keeps_run)(void *context, const struct bt_space *space, uint64_t start);
+	/* enum bt_profile_omission. Without branches, a counted run may have 0 for its target. */
+	unsigned omissions;
 };
 
 bool pass_over_briefly(const struct bt_recording *recording, const struct bt_walk *walk,

@@ -349,7 +349,8 @@ static bool publish(struct bt_paths *paths)
 static bool prepare(struct bt_paths *paths, const struct bt_walk *walk,
 		    const struct bt_function *function, struct bt_error *error)
 {
-	struct bt_profile *profile = bt_profile_new(paths->recording, walk, error);
+	struct bt_profile *profile =
+		bt_profile_new_without(paths->recording, walk, BT_WITHOUT_DURATIONS, error);
 	const bool ok =
 		profile && ((cfg_build(&paths->graph, function, bt_profile_counts(profile)) &&
 			     list_nodes(paths)) ||

@@ -261,10 +261,12 @@ static struct bt_profile *resolve(const struct tallies *tallies)
 	struct merger merger = { profile, tallies, calloc(count + 1, sizeof(*merger.block_of)) };
 	const bool ok =
 		profile && merger.block_of && vec_reserve(&profile->blocks, count) &&
-		vec_reserve(&profile->branches, count) &&
+
 		merge_all(&merger, (struct merging){ places_block, by_length, merge_block }) &&
-		merge_all(&merger,
-			  (struct merging){ places_branch, by_comm_then_target, merge_branch }) &&
+		(tallies->omissions & BT_WITHOUT_BRANCHES ||
+		 (vec_reserve(&profile->branches, count) &&
+		  merge_all(&merger, (struct merging){ places_branch, by_comm_then_target,
+						       merge_branch }))) &&
 		merge_all(&merger, (struct merging){ places_spot, NULL, merge_spot }) &&
 		find_medians(&merger, &tallies->cycles);
 
@@ -280,7 +282,14 @@ static struct bt_profile *resolve(const struct tallies *tallies)
 struct bt_profile *bt_profile_new(const struct bt_recording *recording, const struct bt_walk *walk,
 				  struct bt_error *error)
 {
-	struct tallies tallies = { 0 };
+	return bt_profile_new_without(recording, walk, 0, error);
+}
+
+struct bt_profile *bt_profile_new_without(const struct bt_recording *recording,
+					  const struct bt_walk *walk, unsigned omissions,
+					  struct bt_error *error)
+{
+	struct tallies tallies = { .omissions = omissions };
 	struct bt_profile *profile = NULL;
 
 	if (tallies_count(&tallies, recording, walk, error) && !(profile = resolve(&tallies)))

@@ -262,8 +262,9 @@ bool tallies_count(struct tallies *tallies, const struct bt_recording *recording
 
 	if (!counter.threads)
 		return bt_fail(error, "out of memory");
-	ok = pass_over_briefly(recording, walk, count_batch, &counter,
-			       (struct shortcuts){ .count = count_alike }, error);
+	ok = pass_over_briefly(
+		recording, walk, count_batch, &counter,
+		(struct shortcuts){ .count = count_alike, .omissions = tallies->omissions }, error);
 	for (size_t i = 0; i < thread_count; i++) {
 		ok = ok &&
 		     (close_all(tallies, &counter.threads[i]) || bt_fail(error, "out of memory"));

@@ -24,6 +24,7 @@ struct tally {
 
 /* All zeroes is empty. */
 struct tallies {
+	unsigned omissions; /* enum bt_profile_omission */
 	VEC(struct tally) all;
 	size_t unkeyed;    /* the first ones, which have been compacted */
 	struct keys keys;  /* of the rest */

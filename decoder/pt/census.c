@@ -16,11 +16,6 @@ enum {
 	CACHED_RUNS = 1 << 15, /* more than these are worth prefetching */
 };
 
-struct counter {
-	uint32_t count;
-	uint32_t comm; /* 0 before its first use */
-};
-
 struct counted_hop {
 	uint64_t hop;    /* 0 in a free slot */
 	uint64_t detail; /* the comm, and below it the cycles */
@@ -38,9 +33,11 @@ struct census {
 	struct census_options options;
 	struct memo_store *store; /* held; what the references are of */
 	uint8_t *arena;
-	struct counter *counters; /* one for each grain of the arena */
+	/* One for each grain of the arena: a comm, 0 before its first use, and below it a count. */
+	uint64_t *counters;
 	VEC(memo_ref) counted_courses;
 	struct hop_table hops;
+	uint64_t hop_mask; /* what counts of a hop */
 	struct map comm_numbers;
 	VEC(const char *) comms; /* by number less 1 */
 	bool failed;
@@ -51,7 +48,7 @@ struct census {
 
 static size_t counters_size(const struct memo_store *store)
 {
-	return memo_store_size(store) / MEMO_GRAIN * sizeof(struct counter);
+	return memo_store_size(store) / MEMO_GRAIN * sizeof(uint64_t);
 }
 
 static struct hop_table table_new(unsigned bits)
@@ -95,6 +92,7 @@ struct census *census_new(const struct census_options *options)
 		census->options.counter_limit = UINT32_MAX;
 	if (!options->run_limit)
 		census->options.run_limit = USUAL_RUN_LIMIT;
+	census->hop_mask = options->ignores_targets ? UINT32_MAX : UINT64_MAX;
 	census->hops = table_new(FIRST_BITS);
 	if (census->hops.slots)
 		return census;
@@ -127,6 +125,12 @@ void census_free(struct census *census)
 	free(census);
 }
 
+/* Of a counter, or a hop's detail. */
+static uint32_t comm_of(uint64_t word)
+{
+	return (uint32_t)(word >> 32);
+}
+
 static void hand_out(struct census *census, const struct counted_hop *slot)
 {
 	const struct census_options *options = &census->options;
@@ -136,7 +140,7 @@ static void hand_out(struct census *census, const struct counted_hop *slot)
 	struct bt_item *run = &counted.run;
 
 	counted.space = code_key_space(node->code);
-	counted.comm = census->comms.items[(slot->detail >> 32) - 1];
+	counted.comm = census->comms.items[comm_of(slot->detail) - 1];
 	counted.count = slot->count;
 	counted.nanoseconds = slot->nanoseconds;
 	node_to_run(node, node_at(census->arena, (memo_ref)(slot->hop >> 32))->start,
@@ -218,9 +222,9 @@ static struct counted_hop *add_hop(struct census *census, uint64_t hop, uint64_t
 	return slot;
 }
 
-static inline uint64_t hop_word(struct hop hop)
+static inline uint64_t hop_word(const struct census *census, struct hop hop)
 {
-	return (uint64_t)hop.to << 32 | hop.from;
+	return ((uint64_t)hop.to << 32 | hop.from) & census->hop_mask;
 }
 
 static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
@@ -230,52 +234,46 @@ static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
 
 static inline struct counted_hop *counted(struct census *census, struct hop hop, uint64_t detail)
 {
-	struct counted_hop *slot = table_slot(&census->hops, hop_word(hop), detail);
+	struct counted_hop *slot = table_slot(&census->hops, hop_word(census, hop), detail);
 
-	return likely(slot->hop) ? slot : add_hop(census, hop_word(hop), detail);
+	return likely(slot->hop) ? slot : add_hop(census, hop_word(census, hop), detail);
 }
 
 static void flush_counter(struct census *census, memo_ref ref)
 {
 	const struct course *course = course_at(census->arena, ref);
-	struct counter *counter = &census->counters[ref / MEMO_GRAIN];
+	const uint64_t counter = census->counters[ref / MEMO_GRAIN];
 
 	for (size_t i = 0; i < course->fixed_runs; i++)
 		counted(census, (struct hop){ course->nodes[i], course->nodes[i + 1] },
-			detail_of(counter->comm, UNTIMED))
-			->count += counter->count;
-	counter->count = 0;
-}
-
-static void renew_counter(struct census *census, memo_ref ref, uint32_t comm)
-{
-	struct counter *counter = &census->counters[ref / MEMO_GRAIN];
-
-	if (counter->comm)
-		flush_counter(census, ref);
-	else
-		census->failed |= !vec_push(&census->counted_courses, ref);
-	counter->comm = comm;
+			detail_of(comm_of(counter), UNTIMED))
+			->count += (uint32_t)counter;
 }
 
 static void count_courses(struct census *census, const memo_ref *refs, size_t count, uint32_t comm)
 {
-	const uint32_t limit = census->options.counter_limit;
-	struct counter *counters = census->counters;
+	const uint64_t limit = census->options.counter_limit, zero = detail_of(comm, 0);
+	uint64_t *counters = census->counters;
 
 	for (size_t i = 0; i < count; i++) {
-		struct counter *counter = &counters[refs[i] / MEMO_GRAIN];
+		uint64_t *counter = &counters[refs[i] / MEMO_GRAIN];
 
-		if (unlikely(detail_of(counter->comm, counter->count) - detail_of(comm, 0) >=
-			     limit))
-			renew_counter(census, refs[i], comm);
-		counter->count++;
+		if (likely(*counter - zero < limit)) {
+			++*counter;
+			continue;
+		}
+		if (*counter)
+			flush_counter(census, refs[i]);
+		else
+			census->failed |= !vec_push(&census->counted_courses, refs[i]);
+		*counter = zero + 1;
 	}
 }
 
 static inline void look_ahead(const struct census *census, struct hop hop, uint64_t detail)
 {
-	__builtin_prefetch(&census->hops.slots[table_place(&census->hops, hop_word(hop), detail)]);
+	__builtin_prefetch(
+		&census->hops.slots[table_place(&census->hops, hop_word(census, hop), detail)]);
 }
 
 static inline struct hop hop_of_keys(struct hop keys)
@@ -319,7 +317,8 @@ bool census_flush(struct census *census)
 
 		for (size_t j = 0; j < ahead->fixed_runs; j++)
 			look_ahead(census, (struct hop){ ahead->nodes[j], ahead->nodes[j + 1] },
-				   detail_of(census->counters[refs[i] / MEMO_GRAIN].comm, UNTIMED));
+				   detail_of(comm_of(census->counters[refs[i] / MEMO_GRAIN]),
+					     UNTIMED));
 		flush_counter(census, refs[i]);
 	}
 	census->counted_courses.count = 0;

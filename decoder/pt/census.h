@@ -24,6 +24,7 @@ struct census_options {
 	void *context;
 	bool has_cycles;
 	bool has_durations;
+	bool ignores_targets; /* each run has 0 for it, so there are fewer */
 	uint32_t counter_limit;
 	size_t run_limit; /* of distinct runs */
 	size_t memo_cap;  /* in bytes, for the walk */

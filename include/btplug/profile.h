@@ -86,6 +86,16 @@ struct bt_profile;
 
 struct bt_profile *bt_profile_new(const struct bt_recording *recording, const struct bt_walk *walk,
 				  struct bt_error *error);
+/* What a profile can do without, and be made the sooner. */
+enum bt_profile_omission {
+	BT_WITHOUT_BRANCHES = 1 << 0,  /* it has none, and `retired` is 0 */
+	BT_WITHOUT_DURATIONS = 1 << 1, /* no execution is `clocked` */
+};
+
+struct bt_profile *bt_profile_new_without(const struct bt_recording *recording,
+					  const struct bt_walk *walk, unsigned omissions,
+					  struct bt_error *error);
+
 void bt_profile_free(struct bt_profile *profile);
 const struct bt_counts *bt_profile_counts(const struct bt_profile *profile);
 

@@ -16,6 +16,15 @@ void tell_gaps(const struct job *job, uint64_t gaps)
 			  job->host->prefix);
 }
 
+static unsigned omissions_for(const struct ranking *ranking)
+{
+	const bool shows_time =
+		ranking_uses(ranking, FIELD_NS) || ranking_uses(ranking, FIELD_NS_MEAN);
+
+	return (ranking->shape->has_only_blocks ? BT_WITHOUT_BRANCHES : 0) |
+	       (shows_time ? 0 : BT_WITHOUT_DURATIONS);
+}
+
 enum status show_profile(struct job *job, const struct ranking_shape *shape,
 			 bool (*show)(struct profiled *profiled, struct bt_error *error),
 			 void *context)
@@ -28,7 +37,8 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 	if (!ranking_begin(&profiled.ranking, job, shape))
 		return STATUS_USAGE;
 	profiled.ranking.data = &profiled;
-	profiled.profile = bt_profile_new(job->recording, &walk, &error);
+	profiled.profile = bt_profile_new_without(job->recording, &walk,
+						  omissions_for(&profiled.ranking), &error);
 	profiled.counts = profiled.profile ? bt_profile_counts(profiled.profile) : NULL;
 	ok = profiled.profile && show(&profiled, &error);
 	if (ok)

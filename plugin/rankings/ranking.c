@@ -4,12 +4,6 @@
 
 #include <support/util.h>
 
-struct sorted_row {
-	size_t row;
-	struct value keys[MAX_SORT_KEYS + 1];
-	uint64_t last_resort;
-};
-
 static void add_fields(struct column_choice *choice, const uint8_t *list,
 		       const struct bt_summary *only_filled_by)
 {
@@ -84,19 +78,30 @@ bool ranking_begin(struct ranking *ranking, struct job *job, const struct rankin
 	return true;
 }
 
+static bool sorts_by(const struct ranking *ranking, enum field field)
+{
+	for (size_t i = 0; i < ranking->key_count; i++)
+		if (ranking->keys[i].field == field)
+			return true;
+	return false;
+}
+
+bool ranking_uses(const struct ranking *ranking, enum field field)
+{
+	return memchr(ranking->chosen.ids, (int)field, ranking->chosen.count) ||
+	       sorts_by(ranking, field);
+}
+
 void ranking_omit(struct ranking *ranking, enum field field)
 {
 	struct column_choice *chosen = &ranking->chosen;
 	uint8_t *at = memchr(chosen->ids, (int)field, chosen->count);
 
-	for (size_t i = 0; i < ranking->key_count; i++)
-		if (ranking->keys[i].field == field)
-			return;
-	if (at && ranking->has_own_layout)
+	if (at && ranking->has_own_layout && !sorts_by(ranking, field))
 		memmove(at, at + 1, (size_t)(chosen->ids + --chosen->count - at));
 }
 
-static struct value plain_cell(struct ranking *ranking, size_t row, enum field field)
+struct value ranking_plain_cell(struct ranking *ranking, size_t row, enum field field)
 {
 	return recording_fills(ranking->job->summary, field)
 		       ? ranking->shape->cell(ranking, row, field)
@@ -105,82 +110,11 @@ static struct value plain_cell(struct ranking *ranking, size_t row, enum field f
 
 struct value ranking_cell(struct ranking *ranking, size_t row, enum field field)
 {
-	const struct value value = plain_cell(ranking, row, field);
+	const struct value value = ranking_plain_cell(ranking, row, field);
 
 	if (value.mark && value.type != VALUE_UNKNOWN)
 		ranking->marked[value.mark != '~'] = true;
 	return value;
-}
-
-/* What is unknown comes last, whichever the direction. */
-static int by_keys(const void *left, const void *right, void *context)
-{
-	const struct sorted_row *a = left, *b = right;
-	const struct ranking *ranking = context;
-
-	for (size_t i = 0; i < ranking->key_count; i++) {
-		int order = COMPARE(b->keys[i].type, a->keys[i].type);
-
-		if (!order && a->keys[i].type != VALUE_UNKNOWN)
-			order = ranking->keys[i].ascends ? value_compare(&a->keys[i], &b->keys[i])
-							 : value_compare(&b->keys[i], &a->keys[i]);
-		if (order)
-			return order;
-	}
-	return a->last_resort != b->last_resort ? COMPARE(b->last_resort, a->last_resort)
-						: COMPARE(a->row, b->row);
-}
-
-static bool is_above_share(struct ranking *ranking, size_t row)
-{
-	const double least = ranking->job->request->min_percent;
-	const struct value share = least > 0 ? plain_cell(ranking, row, FIELD_PERCENT) : NO_VALUE;
-
-	return least <= 0 || (share.type == VALUE_REAL && share.real >= least);
-}
-
-static bool read_keys(struct ranking *ranking, struct sorted_row *row)
-{
-	for (size_t i = 0; i < ranking->key_count; i++) {
-		struct value *key = &row->keys[i];
-
-		*key = plain_cell(ranking, row->row, ranking->keys[i].field);
-		if (key->type == VALUE_UNKNOWN && ranking->keys[i].field == FIELD_PERCENT &&
-		    ranking->shape->untimed_order)
-			row->last_resort =
-				plain_cell(ranking, row->row, ranking->shape->untimed_order).count;
-		if (key->type == VALUE_TEXT && !(key->text = strdup(key->text))) {
-			*key = NO_VALUE;
-			return false;
-		}
-	}
-	return true;
-}
-
-void ranking_choose_rows(struct ranking *ranking)
-{
-	const struct request *request = ranking->job->request;
-	const uint64_t limit = request->has_limit    ? request->limit
-			       : ranking->for_people ? ranking->shape->table_rows
-						     : UINT64_MAX;
-	VEC(struct sorted_row) rows = { 0 };
-	bool ok = true;
-
-	for (size_t i = 0; ok && i < ranking->row_count; i++)
-		ok = !is_above_share(ranking, i) ||
-		     (vec_push(&rows, (struct sorted_row){ .row = i }) &&
-		      read_keys(ranking, vec_last(&rows)));
-	if (rows.count)
-		qsort_r(rows.items, rows.count, sizeof(*rows.items), by_keys, ranking);
-	vec_each(row, &rows) {
-		ok = ok && (ranking->shown.count >= limit || vec_push(&ranking->shown, row->row));
-		for (size_t i = 0; i < ranking->key_count; i++)
-			if (row->keys[i].type == VALUE_TEXT)
-				free((char *)row->keys[i].text);
-	}
-	ranking->cut = rows.count - ranking->shown.count;
-	ranking->job->output.text.failed |= !ok;
-	vec_free(&rows);
 }
 
 static void set_list(struct table *table, enum field field, const char *lines)

@@ -23,6 +23,7 @@ struct ranking_shape {
 	uint64_t table_rows;         /* without -n */
 	bool is_ordered;             /* else rows go by their percent */
 	uint8_t untimed_order;       /* a count, for rows that have none of the cycles; or 0 */
+	bool has_only_blocks;        /* of a profile */
 	/* A text lasts until the next call. */
 	struct value (*cell)(struct ranking *ranking, size_t row, enum field field);
 };
@@ -56,8 +57,13 @@ bool ranking_begin(struct ranking *ranking, struct job *job, const struct rankin
 /* Leaves a column out of a table, unless --fields asks for it. */
 void ranking_omit(struct ranking *ranking, enum field field);
 
+/* Whether it shows a field, or sorts by it. */
+bool ranking_uses(const struct ranking *ranking, enum field field);
+
 /* Fills `shown`. */
 void ranking_choose_rows(struct ranking *ranking);
+
+struct value ranking_plain_cell(struct ranking *ranking, size_t row, enum field field);
 
 /* The cell, with its mark noted. */
 struct value ranking_cell(struct ranking *ranking, size_t row, enum field field);
