@@ -1,58 +1,78 @@
+/* The loops over all runs have no branch that depends on the trace. */
 #include "decoder/pt/apportion.h"
 
-/* Points at which the sum of an amount is known. Between them it rises with the instructions. */
-struct curve {
-	struct point {
-		uint32_t insns;
-		uint32_t sum;
-	} points[STRETCH_RUNS + 2];
-	uint16_t passed[STRETCH_RUNS]; /* the last point at or before the end of each run */
-};
-
-/* These two are false if a sum is too large for the arithmetic here. */
-
+/* This and the two plots are false if a sum is too large for the arithmetic here. */
 static bool measure_runs(struct shares *shares, const struct spelt *spelt)
 {
 	uint64_t insns = 0;
 
 	for (size_t i = 0; i < spelt->count; i++) {
+		shares->starts[i] = (uint32_t)insns;
 		insns += node_at(spelt->arena, spelt->nodes[i])->insns;
-		shares->ends[i] = (uint32_t)insns;
 	}
+	shares->starts[spelt->count] = shares->starts[spelt->count + 1] = (uint32_t)insns;
 	return insns < INT32_MAX;
 }
 
-static bool gather_stamps(struct shares *shares, const struct spelt *spelt)
+static void end_curve(struct point *last)
 {
+	last[1] = (struct point){ last->insns + 1, last->sum };
+}
+
+/* Of the stamps in one run, the last gives its point. */
+static bool plot_cycles(struct shares *shares, const struct spelt *spelt)
+{
+	struct curve *curve = &shares->cycles;
+	struct point *point = curve->points;
 	uint64_t bits = 0, sum = 0;
+	size_t run = SIZE_MAX;
 
-	memset(shares->cycles, 0, (spelt->count + 1) * sizeof(*shares->cycles));
-	memset(shares->tails, 0, (spelt->count + 1) * sizeof(*shares->tails));
-	for (size_t i = 0; i < spelt->stamp_count; i++) {
-		const struct stamp *stamp = &spelt->stamps[i];
+	memset(curve->has_point, 0, spelt->count + 1);
+	memset(curve->ends_at_point, 0, spelt->count + 1);
+	*point = (struct point){ 0 };
+	for (const struct stamp *stamp = spelt->stamps, *past = stamp + spelt->stamp_count;
+	     stamp < past; stamp++) {
+		const uint32_t insns = shares->starts[stamp->item] + stamp->position;
 
+		point += stamp->item != run;
+		run = stamp->item;
 		bits |= stamp->cycles;
 		sum += stamp->cycles;
-		shares->cycles[stamp->item] += (uint32_t)stamp->cycles;
-		if (likely(stamp->item < spelt->count))
-			shares->tails[stamp->item] =
-				node_at(spelt->arena, spelt->nodes[stamp->item])->insns -
-				stamp->position;
+		*point = (struct point){ insns, (uint32_t)sum };
+		curve->has_point[run] = true;
+		curve->ends_at_point[run] = insns == shares->starts[run + 1];
 	}
+	end_curve(point);
 	return (bits | sum) < INT32_MAX;
 }
 
-static bool ends_intervals(const struct shares *shares, const struct spelt *spelt, size_t run)
+/* The clock never runs backwards, but it may be set for the first time. */
+static bool plot_time(struct shares *shares, const struct spelt *spelt)
 {
-	return (!shares->has_cycles || (shares->cycles[run] && !shares->tails[run])) &&
-	       (!shares->has_times || (run && spelt->times[run] > spelt->times[run - 1]));
+	const uint64_t *times = spelt->times;
+	struct curve *curve = &shares->time;
+	struct point *point = curve->points;
+
+	if (!spelt->time_varies || times[0] == BT_NO_TIME ||
+	    times[spelt->count - 1] - times[0] > UINT32_MAX)
+		return false;
+	*point = (struct point){ 0 };
+	curve->has_point[0] = curve->ends_at_point[0] = false;
+	for (size_t i = 1, count = spelt->count; i < count; i++) {
+		const bool rises = times[i] > times[i - 1];
+
+		point[1] = (struct point){ shares->starts[i + 1], (uint32_t)(times[i] - times[0]) };
+		point += rises;
+		curve->has_point[i] = curve->ends_at_point[i] = rises;
+	}
+	end_curve(point);
+	return true;
 }
 
-/* The clock never runs backwards, but it may be set for the first time. */
-static bool times_fit(const struct spelt *spelt)
+static bool ends_intervals(const struct shares *shares, size_t run)
 {
-	return spelt->times[0] != BT_NO_TIME &&
-	       spelt->times[spelt->count - 1] - spelt->times[0] <= UINT32_MAX;
+	return (!shares->has_cycles || shares->cycles.ends_at_point[run]) &&
+	       (!shares->has_times || shares->time.ends_at_point[run]);
 }
 
 bool shares_find(struct shares *shares, const struct spelt *spelt, bool has_cycles, bool has_times)
@@ -61,88 +81,63 @@ bool shares_find(struct shares *shares, const struct spelt *spelt, bool has_cycl
 
 	shares->has_cycles = has_cycles;
 	shares->has_times = has_times;
-	if (spelt->count < 2 || (has_times && !times_fit(spelt)) ||
-	    (has_cycles ? !gather_stamps(shares, spelt) : spelt->stamp_count))
+	if (spelt->count < 2 || !measure_runs(shares, spelt) ||
+	    (has_times && !plot_time(shares, spelt)) ||
+	    (has_cycles ? !plot_cycles(shares, spelt) : spelt->stamp_count))
 		return false;
-	while (first < past && !ends_intervals(shares, spelt, first - 1))
+	while (first < past && !ends_intervals(shares, first - 1))
 		first++;
-	while (first < past && !ends_intervals(shares, spelt, past - 1))
+	while (first < past && !ends_intervals(shares, past - 1))
 		past--;
 	shares->first = first;
 	shares->past = past;
-	return first < past && measure_runs(shares, spelt);
+	return first < past;
 }
 
-/* The loops from here on have no branch that depends on the trace. */
-static inline __attribute__((always_inline)) void
-plot(struct curve *curve, const struct shares *shares, const struct spelt *spelt, bool of_cycles)
+static const struct point *last_point_before(const struct curve *curve, size_t run)
 {
-	uint32_t sum = 0;
-	size_t last = 0;
+	const struct point *point = curve->points;
 
-	curve->points[0] = (struct point){ shares->ends[shares->first - 1], 0 };
-	for (size_t i = shares->first, past = shares->past; i < past; i++) {
-		const uint32_t amount = of_cycles
-						? shares->cycles[i]
-						: (uint32_t)(spelt->times[i] - spelt->times[i - 1]);
-
-		sum += amount;
-		curve->points[last + 1] =
-			(struct point){ shares->ends[i] - (of_cycles ? shares->tails[i] : 0), sum };
-		last += amount != 0;
-		curve->passed[i] = (uint16_t)last;
-	}
-	curve->points[last + 1] = (struct point){ curve->points[last].insns + 1, sum };
+	for (size_t i = 0; i < run; i++)
+		point += curve->has_point[i];
+	return point;
 }
 
-static uint32_t sum_at(const struct point *point, uint32_t insns)
+static inline uint32_t sum_at(const struct point *point, uint32_t insns)
 {
 	return point->sum + (uint32_t)((uint64_t)(point[1].sum - point->sum) *
 				       (insns - point->insns) / (point[1].insns - point->insns));
 }
 
-static void share_cycles(const struct shares *shares, const struct spelt *spelt,
-			 struct timed_run *run)
+/* The cycles of each run, or else its duration; and with `is_first`, the rest of it. */
+static inline __attribute__((always_inline)) void share(const struct shares *shares,
+							const struct spelt *spelt,
+							struct timed_run *run, bool of_cycles,
+							bool is_first)
 {
-	struct curve curve;
-	uint32_t before = 0;
-	bool began_at_point = true;
+	const struct curve *curve = of_cycles ? &shares->cycles : &shares->time;
+	const struct point *point = last_point_before(curve, shares->first);
+	uint32_t before = point->sum;
 
-	plot(&curve, shares, spelt, true);
 	for (size_t i = shares->first, past = shares->past; i < past; i++, run++) {
-		const struct point *point = &curve.points[curve.passed[i]];
-		const uint32_t sum = sum_at(point, shares->ends[i]);
-		const bool ends_at_point = point->insns == shares->ends[i];
+		const bool is_exact = curve->ends_at_point[i - 1] & curve->ends_at_point[i];
+		const uint32_t sum = sum_at(point += curve->has_point[i], shares->starts[i + 1]);
 
-		run->cycles = (sum - before) |
-			      (uint32_t) !(began_at_point & ends_at_point) * TIMED_ESTIMATE;
-		began_at_point = ends_at_point;
-		before = sum;
-	}
-}
-
-static void share_time(const struct shares *shares, const struct spelt *spelt,
-		       struct timed_run *run)
-{
-	struct curve curve;
-	uint32_t before = 0;
-
-	plot(&curve, shares, spelt, false);
-	for (size_t i = shares->first, past = shares->past; i < past; i++, run++) {
-		const uint32_t sum = sum_at(&curve.points[curve.passed[i]], shares->ends[i]);
-
-		run->duration = sum - before;
+		if (is_first)
+			memcpy(&run->hop, &spelt->nodes[i], sizeof(run->hop));
+		if (of_cycles)
+			run->cycles = (sum - before) | (uint32_t)!is_exact * TIMED_ESTIMATE;
+		else if (is_first)
+			run->cycles = 0;
+		run->duration = of_cycles ? 0 : sum - before;
 		before = sum;
 	}
 }
 
 void shares_fill(const struct shares *shares, const struct spelt *spelt, struct timed_run *runs)
 {
-	for (size_t i = shares->first, past = shares->past; i < past; i++)
-		runs[i - shares->first] =
-			(struct timed_run){ .hop = { spelt->nodes[i], spelt->nodes[i + 1] } };
 	if (shares->has_cycles)
-		share_cycles(shares, spelt, runs);
+		share(shares, spelt, runs, true, true);
 	if (shares->has_times)
-		share_time(shares, spelt, runs);
+		share(shares, spelt, runs, false, !shares->has_cycles);
 }

@@ -8,15 +8,25 @@
 
 #include "decoder/pt/stretch.h"
 
+/* Points at which the sum of an amount is known. Between them it rises with the instructions. */
+struct curve {
+	struct point {
+		uint32_t insns;
+		uint32_t sum;
+	} points[STRETCH_RUNS + 3];
+	bool has_point[STRETCH_RUNS + 1]; /* each run; it has one at most */
+	bool ends_at_point[STRETCH_RUNS + 1];
+};
+
 struct shares {
 	size_t first; /* run */
 	size_t past;
 	bool has_cycles;
 	bool has_times;
-	uint32_t ends[STRETCH_RUNS]; /* of each run, in instructions from the stretch's start */
-	/* Of each run's stamps: their sum, and the instructions after the last. */
-	uint32_t cycles[STRETCH_RUNS + 1];
-	uint32_t tails[STRETCH_RUNS + 1];
+	/* Of each run, in instructions from the stretch's start. */
+	uint32_t starts[STRETCH_RUNS + 2];
+	struct curve cycles;
+	struct curve time;
 };
 
 /* False if there are no such runs. */

@@ -27,6 +27,7 @@ struct hop_table {
 	struct counted_hop *slots;
 	unsigned bits;
 	size_t count;
+	uint64_t hop_mask; /* what counts of a hop */
 };
 
 struct census {
@@ -37,7 +38,6 @@ struct census {
 	uint64_t *counters;
 	VEC(memo_ref) counted_courses;
 	struct hop_table hops;
-	uint64_t hop_mask; /* what counts of a hop */
 	struct map comm_numbers;
 	VEC(const char *) comms; /* by number less 1 */
 	bool failed;
@@ -51,9 +51,10 @@ static size_t counters_size(const struct memo_store *store)
 	return memo_store_size(store) / MEMO_GRAIN * sizeof(uint64_t);
 }
 
-static struct hop_table table_new(unsigned bits)
+static struct hop_table table_new(unsigned bits, uint64_t hop_mask)
 {
-	return (struct hop_table){ pages_alloc(sizeof(struct counted_hop) << bits), bits, 0 };
+	return (struct hop_table){ pages_alloc(sizeof(struct counted_hop) << bits), bits, 0,
+				   hop_mask };
 }
 
 static void table_free(const struct hop_table *table)
@@ -92,8 +93,7 @@ struct census *census_new(const struct census_options *options)
 		census->options.counter_limit = UINT32_MAX;
 	if (!options->run_limit)
 		census->options.run_limit = USUAL_RUN_LIMIT;
-	census->hop_mask = options->ignores_targets ? UINT32_MAX : UINT64_MAX;
-	census->hops = table_new(FIRST_BITS);
+	census->hops = table_new(FIRST_BITS, options->ignores_targets ? UINT32_MAX : UINT64_MAX);
 	if (census->hops.slots)
 		return census;
 	free(census);
@@ -193,7 +193,8 @@ static void make_room(struct census *census)
 	struct hop_table *table = &census->hops, grown = { 0 };
 
 	if (table->count < census->options.run_limit)
-		grown = table_new(table->bits + (table->bits <= SPARSE_BITS ? 2 : 1));
+		grown = table_new(table->bits + (table->bits <= SPARSE_BITS ? 2 : 1),
+				  table->hop_mask);
 	if (!grown.slots) {
 		flush_hops(census);
 		return;
@@ -222,9 +223,9 @@ static struct counted_hop *add_hop(struct census *census, uint64_t hop, uint64_t
 	return slot;
 }
 
-static inline uint64_t hop_word(const struct census *census, struct hop hop)
+static inline uint64_t hop_word(const struct hop_table *table, struct hop hop)
 {
-	return ((uint64_t)hop.to << 32 | hop.from) & census->hop_mask;
+	return ((uint64_t)hop.to << 32 | hop.from) & table->hop_mask;
 }
 
 static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
@@ -232,20 +233,27 @@ static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
 	return (uint64_t)comm << 32 | cycles;
 }
 
-static inline struct counted_hop *counted(struct census *census, struct hop hop, uint64_t detail)
+/* `table` is a copy of the census's, which the compiler can keep in registers. */
+static inline struct counted_hop *counted(struct census *census, struct hop_table *table,
+					  struct hop hop, uint64_t detail)
 {
-	struct counted_hop *slot = table_slot(&census->hops, hop_word(census, hop), detail);
+	struct counted_hop *slot = table_slot(table, hop_word(table, hop), detail);
 
-	return likely(slot->hop) ? slot : add_hop(census, hop_word(census, hop), detail);
+	if (unlikely(!slot->hop)) {
+		slot = add_hop(census, hop_word(table, hop), detail);
+		*table = census->hops;
+	}
+	return slot;
 }
 
 static void flush_counter(struct census *census, memo_ref ref)
 {
 	const struct course *course = course_at(census->arena, ref);
 	const uint64_t counter = census->counters[ref / MEMO_GRAIN];
+	struct hop_table table = census->hops;
 
 	for (size_t i = 0; i < course->fixed_runs; i++)
-		counted(census, (struct hop){ course->nodes[i], course->nodes[i + 1] },
+		counted(census, &table, (struct hop){ course->nodes[i], course->nodes[i + 1] },
 			detail_of(comm_of(counter), UNTIMED))
 			->count += (uint32_t)counter;
 }
@@ -270,10 +278,15 @@ static void count_courses(struct census *census, const memo_ref *refs, size_t co
 	}
 }
 
-static inline void look_ahead(const struct census *census, struct hop hop, uint64_t detail)
+static inline void look_ahead(const struct hop_table *table, struct hop hop, uint64_t detail)
 {
-	__builtin_prefetch(
-		&census->hops.slots[table_place(&census->hops, hop_word(census, hop), detail)]);
+	__builtin_prefetch(&table->slots[table_place(table, hop_word(table, hop), detail)]);
+}
+
+/* How many of some hops are to prefetch a later one. */
+static size_t looking_ahead(const struct hop_table *table, size_t count)
+{
+	return table->count > CACHED_RUNS ? count - LESSER(count, LOOK_AHEAD) : 0;
 }
 
 static inline struct hop hop_of_keys(struct hop keys)
@@ -284,26 +297,31 @@ static inline struct hop hop_of_keys(struct hop keys)
 static void count_hops(struct census *census, const struct hop *hops, size_t count, uint32_t comm)
 {
 	const uint64_t detail = detail_of(comm, UNTIMED);
+	struct hop_table table = census->hops;
 
-	for (size_t i = 0; i < count; i++) {
-		if (census->hops.count > CACHED_RUNS && i + LOOK_AHEAD < count)
-			look_ahead(census, hop_of_keys(hops[i + LOOK_AHEAD]), detail);
-		counted(census, hop_of_keys(hops[i]), detail)->count++;
+	for (size_t i = 0, looking = looking_ahead(&table, count); i < count; i++) {
+		if (i < looking)
+			look_ahead(&table, hop_of_keys(hops[i + LOOK_AHEAD]), detail);
+		counted(census, &table, hop_of_keys(hops[i]), detail)->count++;
 	}
 }
 
 static void count_timed_runs(struct census *census, const struct timed_run *runs, size_t count,
 			     uint32_t comm)
 {
-	for (size_t i = 0; i < count; i++) {
+	const bool has_durations = census->options.has_durations;
+	struct hop_table table = census->hops;
+
+	for (size_t i = 0, looking = looking_ahead(&table, count); i < count; i++) {
 		struct counted_hop *slot;
 
-		if (census->hops.count > CACHED_RUNS && i + LOOK_AHEAD < count)
-			look_ahead(census, runs[i + LOOK_AHEAD].hop,
+		if (i < looking)
+			look_ahead(&table, runs[i + LOOK_AHEAD].hop,
 				   detail_of(comm, runs[i + LOOK_AHEAD].cycles));
-		slot = counted(census, runs[i].hop, detail_of(comm, runs[i].cycles));
+		slot = counted(census, &table, runs[i].hop, detail_of(comm, runs[i].cycles));
 		slot->count++;
-		slot->nanoseconds += runs[i].duration;
+		if (has_durations)
+			slot->nanoseconds += runs[i].duration;
 	}
 }
 
@@ -316,7 +334,8 @@ bool census_flush(struct census *census)
 			course_at(census->arena, refs[LESSER(i + LOOK_AHEAD, count - 1)]);
 
 		for (size_t j = 0; j < ahead->fixed_runs; j++)
-			look_ahead(census, (struct hop){ ahead->nodes[j], ahead->nodes[j + 1] },
+			look_ahead(&census->hops,
+				   (struct hop){ ahead->nodes[j], ahead->nodes[j + 1] },
 				   detail_of(comm_of(census->counters[refs[i] / MEMO_GRAIN]),
 					     UNTIMED));
 		flush_counter(census, refs[i]);

@@ -100,11 +100,10 @@ static void spell_times(struct stretch *stretch, struct spelt *spelt, const uint
 
 	if (marks)
 		stretch->time = stretch->marks[marks - 1].time;
-	if (!marks || !first_runs[stretch->marks[marks - 1].step]) {
-		for (uint64_t i = 0, time = stretch->time; i < runs; i++)
-			spelt->times[i] = time;
+	spelt->times[0] = stretch->time;
+	spelt->time_varies = marks && first_runs[stretch->marks[marks - 1].step];
+	if (!spelt->time_varies)
 		return;
-	}
 	memset(marks_before, 0, runs * sizeof(*marks_before));
 	for (size_t i = 0; i < marks; i++)
 		marks_before[first_runs[stretch->marks[i].step]] = (uint16_t)(i + 1);
@@ -130,8 +129,7 @@ static bool list_runs(const struct spelt *spelt, struct flow *flow, size_t first
 	for (size_t i = first; i < first + count; i++, item++) {
 		node_to_run(node_at(arena, spelt->nodes[i]),
 			    node_at(arena, spelt->nodes[i + 1])->start, flags, item);
-		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): all runs have one. */
-		item->time = spelt->times[i];
+		item->time = spelt_time(spelt, i);
 	}
 	for (size_t i = spelt_stamps_before(spelt, first);
 	     i < spelt->stamp_count && spelt->stamps[i].item < stamped; i++) {
@@ -182,7 +180,7 @@ static bool list_around_brief(const struct spelt *spelt, struct flow *flow, stru
 
 		if (!tick)
 			return false;
-		*tick = (struct bt_item){ .time = spelt->times[shares->past - 1],
+		*tick = (struct bt_item){ .time = spelt_time(spelt, shares->past - 1),
 					  .type = BT_ITEM_PTWRITE };
 		flow->out->items.count++;
 	}

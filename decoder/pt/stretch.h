@@ -84,10 +84,16 @@ struct spelt {
 	uint8_t *arena;
 	size_t count;
 	memo_ref nodes[STRETCH_RUNS + MAX_STEP_RUNS]; /* and then the one that they lead to */
+	bool time_varies;                             /* else there is only the first */
 	uint64_t times[STRETCH_RUNS];
 	size_t stamp_count;
 	struct stamp stamps[STRETCH_ROOM + 1]; /* whose items are indexes of `nodes` */
 };
+
+static inline uint64_t spelt_time(const struct spelt *spelt, size_t run)
+{
+	return spelt->times[spelt->time_varies ? run : 0];
+}
 
 static inline size_t spelt_stamps_before(const struct spelt *spelt, size_t run)
 {
