@@ -246,13 +246,19 @@ static inline struct counted_hop *counted(struct census *census, struct hop_tabl
 	return slot;
 }
 
+/* If targets do not matter, a course can count the run whose target varies too. */
+static size_t counted_runs(const struct census *census, const struct course *course)
+{
+	return census->options.ignores_targets ? course->runs : course->fixed_runs;
+}
+
 static void flush_counter(struct census *census, memo_ref ref)
 {
 	const struct course *course = course_at(census->arena, ref);
 	const uint64_t counter = census->counters[ref / MEMO_GRAIN];
 	struct hop_table table = census->hops;
 
-	for (size_t i = 0; i < course->fixed_runs; i++)
+	for (size_t i = 0; i < counted_runs(census, course); i++)
 		counted(census, &table, (struct hop){ course->nodes[i], course->nodes[i + 1] },
 			detail_of(comm_of(counter), UNTIMED))
 			->count += (uint32_t)counter;
@@ -333,7 +339,7 @@ bool census_flush(struct census *census)
 		const struct course *ahead =
 			course_at(census->arena, refs[LESSER(i + LOOK_AHEAD, count - 1)]);
 
-		for (size_t j = 0; j < ahead->fixed_runs; j++)
+		for (size_t j = 0; j < counted_runs(census, ahead); j++)
 			look_ahead(&census->hops,
 				   (struct hop){ ahead->nodes[j], ahead->nodes[j + 1] },
 				   detail_of(comm_of(census->counters[refs[i] / MEMO_GRAIN]),
@@ -379,7 +385,8 @@ static const void *count_part(struct census *census, const struct brief_header *
 		count_courses(census, elements, header->count, comm);
 		return (const memo_ref *)elements + header->count;
 	case BRIEF_HOPS:
-		count_hops(census, elements, header->count, comm);
+		if (!census->options.ignores_targets)
+			count_hops(census, elements, header->count, comm);
 		return (const struct hop *)elements + header->count;
 	default:
 		count_timed_runs(census, elements, header->count, comm);

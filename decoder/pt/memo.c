@@ -41,6 +41,12 @@ static size_t table_bytes(unsigned bits)
 	return sizeof(struct memo_slot) << bits;
 }
 
+/* The last row runs on past the end. */
+static size_t recent_bytes(void)
+{
+	return table_bytes(MEMO_RECENT_BITS) + table_bytes(MEMO_TAG_BITS);
+}
+
 static struct memo_table *table_new(unsigned bits)
 {
 	struct memo_table *table = bits <= LARGEST_TABLE_BITS ? malloc(sizeof(*table)) : NULL;
@@ -208,7 +214,7 @@ static void leave_store(struct memo *memo)
 	table_release(memo->table);
 	pthread_mutex_unlock(&memo->store->lock);
 	memo_store_release(memo->store);
-	pages_free(memo->recent_steps, table_bytes(MEMO_RECENT_BITS));
+	pages_free(memo->recent_steps, recent_bytes());
 	*memo = (struct memo){ memo->shelf, memo->sifts_for, .insns = memo->insns };
 }
 
@@ -221,8 +227,7 @@ bool memo_prepare(struct memo *memo)
 			return false;
 		memo->arena = memo->store->arena;
 	}
-	if (!memo->recent_steps &&
-	    !(memo->recent_steps = pages_alloc(table_bytes(MEMO_RECENT_BITS))))
+	if (!memo->recent_steps && !(memo->recent_steps = pages_alloc(recent_bytes())))
 		return false;
 	pthread_mutex_lock(&memo->store->lock);
 	use_newest_table(memo);

@@ -104,9 +104,18 @@ struct memo {
 	} targets[1024];
 };
 
-static inline size_t memo_recent_place(uint32_t node, unsigned tag)
+/*
+ * A node's steps lie in a row, which others overlap. Nearly all the time of a small program is
+ * the way from a node to its step, so that is one operation and an addition.
+ */
+static inline struct memo_slot *memo_recent_step(struct memo_slot *recent_steps, uint32_t node,
+						 unsigned tag)
 {
-	return node >> (32 - MEMO_RECENT_BITS) ^ tag;
+	char *column = (char *)(recent_steps + tag);
+
+	/* Keeps the compiler from adding the tag after the node. */
+	__asm__("" : "+r"(column));
+	return (struct memo_slot *)(column + node % (sizeof(*recent_steps) << MEMO_RECENT_BITS));
 }
 
 static inline struct recent_target *memo_recent_target(struct memo *memo, uint64_t address)

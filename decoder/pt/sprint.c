@@ -91,11 +91,10 @@ INLINE bool take_moving_step(struct runner *runner, const struct step *step)
 INLINE bool run(struct runner *runner)
 {
 	struct fast *fast = runner->fast;
-	const struct memo_slot *recent = fast->memo->recent_steps;
+	struct memo_slot *recent = fast->memo->recent_steps;
 
 	do {
-		const struct memo_slot *slot =
-			&recent[memo_recent_place(runner->node, runner->tnt)];
+		const struct memo_slot *slot = memo_recent_step(recent, runner->node, runner->tnt);
 		const struct step *step = (const struct step *)slot->value;
 
 		if (unlikely(atomic_load_explicit(&slot->key, memory_order_relaxed) !=

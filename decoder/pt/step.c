@@ -157,7 +157,7 @@ static const struct memo_slot *make_step(struct memo *memo, uint32_t from, unsig
 const struct step *step_fetch(struct memo *memo, uint32_t node, unsigned tnt)
 {
 	const struct memo_slot *slot = memo_find(memo, node + tnt, &(size_t){ 0 });
-	struct memo_slot *recent = &memo->recent_steps[memo_recent_place(node, tnt)];
+	struct memo_slot *recent = memo_recent_step(memo->recent_steps, node, tnt);
 
 	if (!slot && !(slot = make_step(memo, node, tnt)))
 		return NULL;

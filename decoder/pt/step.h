@@ -54,9 +54,10 @@ struct course {
 	memo_ref nodes[];         /* the runs; the step's node; then, as keys, any more sites */
 };
 
+/* As one comparison. */
 static inline bool step_is_plain(const struct step *step)
 {
-	return !step->pushes && step->end == STEP_DONE;
+	return (step->pushes | step->end << 8) == STEP_DONE << 8;
 }
 
 /* In the order of enum step_end. */
@@ -84,7 +85,7 @@ const struct step *step_fetch(struct memo *memo, uint32_t node, unsigned tnt);
  */
 static inline const struct step *step_find(struct memo *memo, uint32_t node, unsigned tnt)
 {
-	const struct memo_slot *slot = &memo->recent_steps[memo_recent_place(node, tnt)];
+	const struct memo_slot *slot = memo_recent_step(memo->recent_steps, node, tnt);
 
 	return atomic_load_explicit(&slot->key, memory_order_relaxed) == node + tnt
 		       ? (const struct step *)slot->value
