@@ -36,6 +36,7 @@ struct path_pass {
 	void *context;
 	bool stopped;
 	struct leaps *leaps; /* of one that counts */
+	bool has_costs;
 };
 
 static size_t state_size(const struct cfg *graph)
@@ -66,14 +67,20 @@ static void execute(void *context, struct activation *activation, const struct s
 	      stretch->insns);
 }
 
-static inline void add_to_path(struct bt_paths *paths, uint64_t number, const struct spent *spent)
+static inline void add_cost(struct bt_paths *paths, uint64_t number, const struct spent *spent)
 {
 	struct bt_path *path = &paths->found.items[number - 1].path;
 
-	paths->ranking.complete++;
-	path->count++;
 	path->mispredicted += spent->mispredicted;
 	cost_add_spent(&path->cost, spent);
+}
+
+static void add_count(struct bt_paths *paths, uint64_t number, uint64_t count)
+{
+	if (!number)
+		return;
+	paths->ranking.complete += count;
+	paths->found.items[number - 1].path.count += count;
 }
 
 static bool count_path(struct bt_paths *paths, const struct walker *walker, uint32_t loops_to)
@@ -85,7 +92,8 @@ static bool count_path(struct bt_paths *paths, const struct walker *walker, uint
 							   .prefix = walker->prefix }) ||
 	     !map_put(&paths->found_by_end, walker->prefix, loops_to, number = paths->found.count)))
 		return false;
-	add_to_path(paths, number, &walker->spent);
+	add_count(paths, number, 1);
+	add_cost(paths, number, &walker->spent);
 	return true;
 }
 
@@ -152,6 +160,8 @@ static void settle_leap(struct bt_paths *paths, const struct leap *leap)
 
 	if (!leap->count)
 		return;
+	add_count(paths, leap->finished_inside, leap->count);
+	add_count(paths, leap->finished, leap->count);
 	for (uint32_t node = leap->first_node; node != graph->edges.items[leap->edge].from;) {
 		count_edge(paths, graph->nodes.items[node].onward, leap->count);
 		node = graph->edges.items[graph->nodes.items[node].onward].to;
@@ -219,6 +229,24 @@ static void foresee(void *context, const struct activation *activation,
 	*slot = leap;
 }
 
+static inline void spend_on_leap(struct bt_paths *paths, struct spent *spent,
+				 const struct leap *leap, const struct bt_item *run)
+{
+	const uint32_t before = leap->finished_inside ? leap->insns_inside : 0;
+
+	if (leap->finished_inside) {
+		spend(spent, run, 0, before);
+		spent->some |= BT_CYCLES_ESTIMATED;
+		add_cost(paths, leap->finished_inside, spent);
+		*spent = (struct spent){ .some = BT_CYCLES_ESTIMATED };
+	}
+	spend(spent, run, before, run->insns - before);
+	if (leap->finished) {
+		add_cost(paths, leap->finished, spent);
+		*spent = (struct spent){ 0 };
+	}
+}
+
 static size_t leap(void *context, struct activation *activation, const struct bt_space *space,
 		   const struct bt_item *items, size_t count)
 {
@@ -231,26 +259,19 @@ static size_t leap(void *context, struct activation *activation, const struct bt
 	for (struct leap *known;
 	     done < count && (known = leap_find(pass->leaps, space, prefix, &items[done]));
 	     done++) {
-		const struct bt_item *run = &items[done];
-		const uint32_t before = known->finished_inside ? known->insns_inside : 0;
-
-		if (known->finished_inside) {
-			spend(&spent, run, 0, before);
-			spent.some |= BT_CYCLES_ESTIMATED;
-			add_to_path(pass->paths, known->finished_inside, &spent);
-			spent = (struct spent){ .some = BT_CYCLES_ESTIMATED };
-		}
-		spend(&spent, run, before, run->insns - before);
+		if (pass->has_costs)
+			spend_on_leap(pass->paths, &spent, known, &items[done]);
 		known->count++;
 		prefix = known->next_prefix;
 		activation->node = known->next_node;
-		if (known->finished) {
-			add_to_path(pass->paths, known->finished, &spent);
-			spent = (struct spent){ 0 };
-		}
 	}
 	*walker = (struct walker){ prefix, spent };
 	return done;
+}
+
+static bool has_costs(const struct bt_summary *summary)
+{
+	return summary->has_cycles || summary->has_prediction || bt_has_durations(summary);
 }
 
 static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct bt_error *error)
@@ -373,7 +394,9 @@ struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct
 	}
 	paths->recording = recording;
 	if (prepare(paths, walk, function, error) &&
-	    run_pass(&(struct path_pass){ .paths = paths }, walk, error) &&
+	    run_pass(&(struct path_pass){ .paths = paths,
+					  .has_costs = has_costs(bt_recording_summary(recording)) },
+		     walk, error) &&
 	    (publish(paths) || bt_fail(error, "out of memory")))
 		return paths;
 	bt_paths_free(paths);
@@ -404,7 +427,7 @@ enum bt_walk_end bt_paths_visit(struct bt_paths *paths, const struct bt_walk *wa
 				bool (*visit)(void *context, const struct bt_occurrence *found),
 				void *context, struct bt_error *error)
 {
-	struct path_pass pass = { paths, &paths->found.items[index], visit, context, false, NULL };
+	struct path_pass pass = { paths, &paths->found.items[index], visit, .context = context };
 
 	if (run_pass(&pass, walk, error))
 		return BT_WALK_WHOLE;

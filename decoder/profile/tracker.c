@@ -5,6 +5,10 @@
 
 #include <btplug/callstack.h>
 
+enum {
+	OUTSIDE_SLOTS = 1024
+};
+
 /* Where a run lies in a graph. */
 struct course {
 	uint32_t graph; /* NONE if in none */
@@ -31,6 +35,12 @@ struct tracker {
 	struct keys keys;
 	VEC(struct course) courses;
 	struct tracked_thread *threads;
+	/* Starts that have lately been found to be in no graph, which spares most runs their key.
+	 */
+	struct outside {
+		const struct bt_space *space;
+		uint64_t start;
+	} outside[OUTSIDE_SLOTS];
 };
 
 static void aim(struct course *course, const struct cfg *graph, const struct bt_item *run)
@@ -106,7 +116,8 @@ static bool end_innermost(const struct tracker *tracker, struct tracked_thread *
 }
 
 /* Gives up the activations at `depth` and inside it. */
-static bool lose_from(const struct tracker *tracker, struct tracked_thread *thread, int64_t depth)
+static inline bool lose_from(const struct tracker *tracker, struct tracked_thread *thread,
+			     int64_t depth)
 {
 	while (thread->activations.count && vec_last(&thread->activations)->depth >= depth)
 		if (!end_innermost(tracker, thread, false))
@@ -201,6 +212,19 @@ static bool follow(const struct tracker *tracker, struct tracked_thread *thread,
 	return true;
 }
 
+static struct outside *outside_slot(struct tracker *tracker, uint64_t start)
+{
+	return &tracker->outside[(start ^ start >> 10) % OUTSIDE_SLOTS];
+}
+
+static bool is_outside(struct tracker *tracker, const struct bt_space *space,
+		       const struct bt_item *run)
+{
+	const struct outside *known = outside_slot(tracker, run->start);
+
+	return known->start == run->start && known->space == space;
+}
+
 static bool take_run(struct tracker *tracker, struct tracked_thread *thread,
 		     const struct bt_batch *batch, const struct bt_item *run)
 {
@@ -211,8 +235,13 @@ static bool take_run(struct tracker *tracker, struct tracked_thread *thread,
 
 	if (unlikely(!course))
 		return false;
-	if (course->graph == NONE)
+	if (course->graph == NONE) {
+		/* A run that lacks its start has 0 there. */
+		if (run->start)
+			*outside_slot(tracker, run->start) =
+				(struct outside){ batch->space, run->start };
 		return true;
+	}
 	if (!arrive(tracker, thread, batch, run, course))
 		return false;
 	if (course->is_inner && tracker->follower->foresee)
@@ -240,7 +269,8 @@ static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
 		/* The call stack is about to begin anew, and the next activation with it. */
 		thread->at = (struct bt_depth){ 0 };
 	}
-	if (is_run && !take_run(tracker, thread, batch, item))
+	if (is_run && !is_outside(tracker, batch->space, item) &&
+	    !take_run(tracker, thread, batch, item))
 		return false;
 	transfer = bt_callstack_apply(thread->stack, batch->space, item);
 	if (transfer == BT_TRANSFER_NONE && thread->at.epoch)

@@ -139,8 +139,7 @@ static void list_item(struct listing *listing, const struct bt_item *item)
 /* Lists runs for as long as their rows are kept, and no varying cell changes. Returns how many. */
 static size_t repeat_runs(struct listing *listing, const struct bt_item *items, size_t count)
 {
-	const bool shows_time = table_wants(&listing->table, COL_TIME);
-	const uint64_t time = listing->time;
+
 	size_t done = 0, alike, repeated;
 
 	do {
@@ -149,23 +148,21 @@ static size_t repeat_runs(struct listing *listing, const struct bt_item *items, 
 		struct row_key keys[MAX_REPEATED];
 
 		for (alike = 0; alike < most && item->type == BT_ITEM_RUN &&
-				(!shows_time || item->time == time);
+				listing_keeps_cells(listing, item);
 		     alike++)
 			set_key(&keys[alike], listing, item++);
-		done += repeated = table_repeat_rows(&listing->table, keys, alike);
+		done += repeated = listing_repeat(listing, keys, alike);
 	} while (repeated == MAX_REPEATED);
-	listing->rows += done;
+
 	return done;
 }
 
 static void list_branches(struct listing *listing, const struct bt_batch *batch)
 {
-	const bool only_time_varies =
-		!(listing->table.varying & ~(1U << COL_TIME | 1U << COL_SAMPLE));
 
 	for (size_t i = 0; i < batch->count; i++) {
 		list_item(listing, &batch->items[i]);
-		if (only_time_varies && listing_takes_rows(listing, batch->count))
+		if (listing_may_repeat(listing, batch->count))
 			i += repeat_runs(listing, batch->items + i + 1, batch->count - i - 1);
 	}
 }

@@ -19,8 +19,19 @@ struct thread_calls {
 	VEC(int64_t) outermost; /* by epoch */
 };
 
+struct call_row {
+	const struct bt_item *item;
+	uint64_t address;
+	uint64_t depth;
+	enum bt_transfer transfer;
+};
+
 struct state {
 	struct thread_calls *threads;
+	/* Rows wait to be written together, which takes half the time. */
+	struct call_row rows[MAX_REPEATED];
+	struct row_key keys[MAX_REPEATED];
+	size_t waiting;
 };
 
 static const struct {
@@ -56,66 +67,111 @@ static void set_names(struct listing *listing, const char *remark, uint64_t addr
 	table_text(&listing->table, COL_TREE, text_string(tree));
 }
 
-static void add_row(struct listing *listing, const struct bt_item *item, enum bt_transfer transfer,
-		    uint64_t address, struct bt_depth at)
+static bool is_call(const struct call_row *row)
 {
-	struct thread_calls *thread =
-		&((struct state *)listing->state)->threads[listing->batch->thread->index];
-	const bool is_call = transfer == BT_TRANSFER_CALL || transfer == BT_TRANSFER_TAIL_CALL;
-	const bool strays =
-		transfer == BT_TRANSFER_START && item->type == BT_ITEM_RUN && address == item->to;
-	struct row_key key;
-	uint64_t depth;
+	return row->transfer == BT_TRANSFER_CALL || row->transfer == BT_TRANSFER_TAIL_CALL;
+}
 
-	while (thread->outermost.count <= at.epoch) {
+static bool strays(const struct call_row *row)
+{
+	return row->transfer == BT_TRANSFER_START && row->item->type == BT_ITEM_RUN &&
+	       row->address == row->item->to;
+}
+
+static void write_row(struct listing *listing, const struct call_row *row,
+		      const struct row_key *key)
+{
+	if (!listing_takes_row(listing, row->item) || table_repeat(&listing->table, key))
+		return;
+	if (is_call(row))
+		listing_place(listing, row->item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
+	listing_source(listing, is_call(row) ? row->item->from : row->address);
+	set_names(listing,
+		  strays(row) ? "  (on another stack, or gone astray)"
+			      : transfers[row->transfer].remark,
+		  row->address, row->depth);
+	table_number(&listing->table, COL_DEPTH, row->depth);
+	table_text(&listing->table, COL_KIND, transfers[row->transfer].kind);
+	listing_end_row(listing, key);
+}
+
+static void write_waiting(struct listing *listing, struct state *state)
+{
+	for (size_t done = 0; done < state->waiting;) {
+		size_t past;
+
+		write_row(listing, &state->rows[done], &state->keys[done]);
+		past = ++done;
+		if (!listing_may_repeat(listing, state->waiting))
+			continue;
+		while (past < state->waiting &&
+		       listing_keeps_cells(listing, state->rows[past].item))
+			past++;
+		done += listing_repeat(listing, &state->keys[done], past - done);
+	}
+	state->waiting = 0;
+}
+
+static inline __attribute__((always_inline)) void add_row(struct listing *listing,
+							  struct thread_calls *thread,
+							  struct call_row row, struct bt_depth at)
+{
+	struct state *state = listing->state;
+
+	while (unlikely(thread->outermost.count <= at.epoch)) {
 		if (!vec_push(&thread->outermost, 0)) {
 			listing_fail(listing);
 			return;
 		}
 	}
 	thread->outermost.items[at.epoch] = LESSER(thread->outermost.items[at.epoch], at.depth);
-	depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
-	key = listing_key(listing, address, is_call ? item->from : 0, depth,
-			  transfer << 1 | strays);
-	if (!listing_takes_row(listing, item) || table_repeat(&listing->table, &key))
+	if (listing->quiet) {
+		listing->rows++;
 		return;
-	if (is_call)
-		listing_place(listing, item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
-	listing_source(listing, is_call ? item->from : address);
-	set_names(listing,
-		  strays ? "  (on another stack, or gone astray)" : transfers[transfer].remark,
-		  address, depth);
-	table_number(&listing->table, COL_DEPTH, depth);
-	table_text(&listing->table, COL_KIND, transfers[transfer].kind);
-	listing_end_row(listing, &key);
+	}
+	row.depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
+	state->rows[state->waiting] = row;
+	state->keys[state->waiting] =
+		listing_key(listing, row.address, is_call(&row) ? row.item->from : 0, row.depth,
+			    row.transfer << 1 | strays(&row));
+	if (++state->waiting == MAX_REPEATED)
+		write_waiting(listing, state);
 }
 
 static void list_calls(struct listing *listing, const struct bt_batch *batch)
 {
 	struct state *state = listing->state;
-	struct bt_callstack **stack =
-		state->threads ? &state->threads[batch->thread->index].stack : NULL;
+	struct thread_calls *thread = state->threads ? &state->threads[batch->thread->index] : NULL;
+	struct bt_callstack *stack;
 
-	if (!stack || (!*stack && !(*stack = bt_callstack_new()))) {
+	if (!thread || (!thread->stack && !(thread->stack = bt_callstack_new()))) {
 		listing_fail(listing);
 		return;
 	}
+	stack = thread->stack;
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
 		/* Only a branch stack can begin a call stack at a run, and with no pause to say so.
 		 */
-		const uint64_t epoch = batch->sample ? bt_callstack_depth(*stack).epoch : 0;
-		const enum bt_transfer transfer = bt_callstack_apply(*stack, batch->space, item);
+		const uint64_t epoch = batch->sample ? bt_callstack_depth(stack).epoch : 0;
+		const enum bt_transfer transfer = bt_callstack_apply(stack, batch->space, item);
 
-		if (item->type != BT_ITEM_RUN)
+		if (item->type != BT_ITEM_RUN) {
+			write_waiting(listing, state);
 			listing_marks(listing, item);
+		}
 		if (batch->sample &&
-		    bt_callstack_depth(*stack).epoch > epoch + (transfer == BT_TRANSFER_START))
-			add_row(listing, item, BT_TRANSFER_START, item->from,
+		    bt_callstack_depth(stack).epoch > epoch + (transfer == BT_TRANSFER_START))
+			add_row(listing, thread,
+				(struct call_row){ item, item->from,
+						   .transfer = BT_TRANSFER_START },
 				(struct bt_depth){ 0, epoch + 1 });
 		if (transfers[transfer].kind)
-			add_row(listing, item, transfer, item->to, bt_callstack_depth(*stack));
+			add_row(listing, thread,
+				(struct call_row){ item, item->to, .transfer = transfer },
+				bt_callstack_depth(stack));
 	}
+	write_waiting(listing, state);
 }
 
 static void forget_stacks(struct listing *listing)

@@ -110,10 +110,27 @@ static inline bool listing_takes_row(struct listing *listing, const struct bt_it
 	return true;
 }
 
-/* Whether so many more rows would all be printed. */
-static inline bool listing_takes_rows(const struct listing *listing, size_t count)
+/* Whether so many more rows would all be printed, with no cell of their own but the time. */
+static inline bool listing_may_repeat(const struct listing *listing, size_t count)
 {
-	return listing->rows >= listing->first && listing->rows + count <= listing->past;
+	return !(listing->table.varying & ~(1U << COL_TIME | 1U << COL_SAMPLE)) &&
+	       listing->rows >= listing->first && listing->rows + count <= listing->past;
+}
+
+/* Whether an item's row has the same varying cells as the last. */
+static inline bool listing_keeps_cells(const struct listing *listing, const struct bt_item *item)
+{
+	return !table_wants(&listing->table, COL_TIME) || item->time == listing->time;
+}
+
+/* As table_repeat_rows, for rows of which those two hold. */
+static inline size_t listing_repeat(struct listing *listing, const struct row_key *keys,
+				    size_t count)
+{
+	const size_t repeated = table_repeat_rows(&listing->table, keys, count);
+
+	listing->rows += repeated;
+	return repeated;
 }
 
 /* For a row that depends on these, on `bits` (at most 32) and on its batch. */
