@@ -1,6 +1,6 @@
 #include "decoder/history/callstack.h"
 
-#include "decoder/history/edges.h"
+#include "decoder/history/stack_state.h"
 #include "decoder/image/insn.h"
 
 #include <support/util.h>
@@ -16,30 +16,6 @@ enum {
 
 #define UNNUMBERED UINT64_MAX /* the serial of a frame that the current item has made */
 
-struct frame {
-	struct bt_frame public;
-	uint64_t setjmp_site;
-};
-
-struct stack {
-	VEC(struct frame) frames; /* outermost first */
-	int64_t base;             /* the depth of the outermost */
-	uint64_t epoch;
-};
-
-struct stack_state {
-	struct stack now;
-	VEC(struct stack) parked; /* left by a switch, oldest first */
-	uint64_t epochs;
-	uint64_t paused_at;
-	uint64_t items; /* that have been applied */
-};
-
-struct bt_callstack {
-	struct stack_state state;
-	struct edge_cache edges;
-};
-
 struct bt_callstack *bt_callstack_new(void)
 {
 	struct bt_callstack *stack = calloc(1, sizeof(*stack));
@@ -52,13 +28,6 @@ struct bt_callstack *bt_callstack_new(void)
 	return stack;
 }
 
-static void forget_parked(struct stack_state *state)
-{
-	vec_each(parked, &state->parked)
-		vec_free(&parked->frames);
-	vec_free(&state->parked);
-}
-
 void bt_callstack_free(struct bt_callstack *stack)
 {
 	if (!stack)
@@ -66,64 +35,6 @@ void bt_callstack_free(struct bt_callstack *stack)
 	forget_parked(&stack->state);
 	vec_free(&stack->state.now.frames);
 	free(stack);
-}
-
-void stack_state_free(struct stack_state *state)
-{
-	if (!state)
-		return;
-	forget_parked(state);
-	vec_free(&state->now.frames);
-	free(state);
-}
-
-static bool copy_stack(struct stack *to, const struct stack *from)
-{
-	to->frames.count = 0;
-	if (!vec_reserve(&to->frames, from->frames.count + 1))
-		return false;
-	memcpy(to->frames.items, from->frames.items, from->frames.count * sizeof(struct frame));
-	to->frames.count = from->frames.count;
-	to->base = from->base;
-	to->epoch = from->epoch;
-	return true;
-}
-
-static bool copy_state(struct stack_state *to, const struct stack_state *from)
-{
-	forget_parked(to);
-	to->epochs = from->epochs;
-	to->paused_at = from->paused_at;
-	to->items = from->items;
-	vec_each(parked, &from->parked)
-		if (!vec_push(&to->parked, (struct stack){ 0 }) ||
-		    !copy_stack(vec_last(&to->parked), parked))
-			return false;
-	return copy_stack(&to->now, &from->now);
-}
-
-struct stack_state *callstack_save(const struct bt_callstack *stack)
-{
-	struct stack_state *state = calloc(1, sizeof(*state));
-
-	if (state && copy_state(state, &stack->state))
-		return state;
-	stack_state_free(state);
-	return NULL;
-}
-
-bool callstack_restore(struct bt_callstack *stack, const struct stack_state *state)
-{
-	return copy_state(&stack->state, state);
-}
-
-size_t callstack_weight(const struct bt_callstack *stack)
-{
-	size_t frames = stack->state.now.frames.count;
-
-	vec_each(parked, &stack->state.parked)
-		frames += parked->frames.count;
-	return frames;
 }
 
 size_t bt_callstack_size(const struct bt_callstack *stack)
@@ -387,7 +298,7 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 	return push(&stack->state.now, BT_TRANSFER_CALL, item->to, item->from, next);
 }
 
-void callstack_enter_run(struct bt_callstack *stack, const struct bt_item *run)
+static inline void enter_run(struct bt_callstack *stack, const struct bt_item *run)
 {
 	struct stack *now = &stack->state.now;
 
@@ -400,6 +311,11 @@ void callstack_enter_run(struct bt_callstack *stack, const struct bt_item *run)
 	now->frames.items[0].public.serial = 2 * stack->state.items;
 }
 
+void callstack_enter_run(struct bt_callstack *stack, const struct bt_item *run)
+{
+	enter_run(stack, run);
+}
+
 static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_space *space,
 				  const struct bt_item *item)
 {
@@ -407,7 +323,7 @@ static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_sp
 
 	if (item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED)
 		return BT_TRANSFER_NONE;
-	callstack_enter_run(stack, item);
+	enter_run(stack, item);
 	if (!bt_item_has(item, BT_HAS_TO)) {
 		stack->state.paused_at = item->from + item->size;
 		return BT_TRANSFER_NONE;

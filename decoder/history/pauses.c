@@ -1,25 +1,6 @@
 #include "decoder/history/pauses.h"
 
-#include "decoder/image/insn.h"
-
-static bool follows(const struct bt_space *space, uint64_t address, const char *code, size_t size)
-{
-	uint8_t bytes[8];
-
-	return insn_fetch(space, address - size, bytes, size) == size && !memcmp(bytes, code, size);
-}
-
-/* Every C library's restorer loads the call's number right before the system call. */
-bool is_sigreturn(const struct bt_space *space, const struct bt_item *run)
-{
-	if (run->kind != BT_KIND_SYSCALL)
-		return false;
-	if (bt_item_has(run, BT_32BIT))
-		return follows(space, run->from, "\xb8\x77\0\0\0", 5) ||
-		       follows(space, run->from, "\xb8\xad\0\0\0", 5);
-	return follows(space, run->from, "\xb8\x0f\0\0\0", 5) ||
-	       follows(space, run->from, "\x48\xc7\xc0\x0f\0\0\0", 7);
-}
+#include "decoder/image/edges.h"
 
 static bool could_be_handler(const struct bt_space *space, uint64_t address)
 {

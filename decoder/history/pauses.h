@@ -24,9 +24,6 @@ struct thread_trail {
 bool pause_classify(const struct thread_trail *trail, const struct context *context,
 		    struct bt_item *first, bool may_have_holes);
 
-/* Whether a run ends in the system call that returns from a signal handler. */
-bool is_sigreturn(const struct bt_space *space, const struct bt_item *run);
-
 /* Whether a gap only goes on with the one that the thread is already in. */
 bool gap_repeats(const struct thread_trail *trail, const struct bt_item *gap);
 

@@ -7,6 +7,7 @@
 #define DECODER_INDEX_INDEX_H
 
 #include "decoder/history/callstack.h"
+#include "decoder/history/checkpoint.h"
 #include "decoder/history/walker.h"
 #include "decoder/index/footprint.h"
 

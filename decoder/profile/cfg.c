@@ -1,6 +1,6 @@
 #include "decoder/profile/cfg.h"
 
-#include "decoder/history/edges.h"
+#include "decoder/image/edges.h"
 #include "decoder/profile/nesting.h"
 #include "decoder/profile/profile.h"
 

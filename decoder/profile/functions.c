@@ -1,4 +1,4 @@
-#include "decoder/history/edges.h"
+#include "decoder/image/edges.h"
 #include "decoder/profile/cfg.h"
 #include "decoder/profile/keys.h"
 #include "decoder/profile/pass.h"

@@ -1,6 +1,6 @@
 #include "decoder/pt/fast.h"
 
-#include "decoder/history/pauses.h"
+#include "decoder/image/edges.h"
 
 /* How much of the output to keep if a guess turns out wrong. */
 struct checkpoint {

@@ -1,6 +1,6 @@
 #include "decoder/pt/graph.h"
 
-#include "decoder/history/edges.h"
+#include "decoder/image/edges.h"
 
 #include <sched.h>
 

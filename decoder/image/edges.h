@@ -1,6 +1,6 @@
 /* What a branch means to the call stack, judged by the functions at its two ends. */
-#ifndef DECODER_HISTORY_EDGES_H
-#define DECODER_HISTORY_EDGES_H
+#ifndef DECODER_IMAGE_EDGES_H
+#define DECODER_IMAGE_EDGES_H
 
 #include "decoder/image/space.h"
 
@@ -42,5 +42,8 @@ static inline enum edge edge_of(struct edge_cache *cache, const struct bt_space 
 
 /* False if either is in no known function. */
 bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b);
+
+/* Whether a run ends in the system call by which a signal handler returns. */
+bool is_sigreturn(const struct bt_space *space, const struct bt_item *run);
 
 #endif

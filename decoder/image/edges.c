@@ -1,4 +1,6 @@
-#include "decoder/history/edges.h"
+#include "decoder/image/edges.h"
+
+#include "decoder/image/insn.h"
 
 #include <string.h>
 
@@ -49,4 +51,23 @@ enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to
 	return unwinds || (source.name && target.name) || !here || here->binary != there->binary
 		       ? EDGE_FOREIGN
 		       : EDGE_INTERIOR;
+}
+
+static bool follows(const struct bt_space *space, uint64_t address, const char *code, size_t size)
+{
+	uint8_t bytes[8];
+
+	return insn_fetch(space, address - size, bytes, size) == size && !memcmp(bytes, code, size);
+}
+
+/* Every C library's restorer loads the call's number right before the system call. */
+bool is_sigreturn(const struct bt_space *space, const struct bt_item *run)
+{
+	if (run->kind != BT_KIND_SYSCALL)
+		return false;
+	if (bt_item_has(run, BT_32BIT))
+		return follows(space, run->from, "\xb8\x77\0\0\0", 5) ||
+		       follows(space, run->from, "\xb8\xad\0\0\0", 5);
+	return follows(space, run->from, "\xb8\x0f\0\0\0", 5) ||
+	       follows(space, run->from, "\x48\xc7\xc0\x0f\0\0\0", 7);
 }
