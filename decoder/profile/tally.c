@@ -4,7 +4,7 @@
 #include "decoder/profile/histogram.h"
 
 enum {
-	MAX_KEYED = 250000, /* tallies between two compactions, unless there are many more places */
+	MAX_KEYED = 180000, /* tallies between two compactions, unless there are many more places */
 	MAX_SUSPENDED = 64, /* a handler that leaves by longjmp never resumes its run */
 };
 

@@ -51,4 +51,5 @@ void decode_fast(struct memo *memo, const struct pt_trace *trace, struct fast_ta
 		}
 	}
 	take_turns(lanes, lane_count);
+	memo_rest(memo);
 }

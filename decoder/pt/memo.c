@@ -179,7 +179,7 @@ void memo_shelf_free(struct memo_shelf *shelf)
 }
 
 /* Returns a held store, or NULL. */
-static struct memo_store *take_newest(struct memo_shelf *shelf)
+static struct memo_store *take_newest(struct memo_shelf *shelf, uint64_t *number)
 {
 	struct memo_store *store;
 
@@ -187,7 +187,9 @@ static struct memo_store *take_newest(struct memo_shelf *shelf)
 	if (!shelf->newest || is_full(shelf->newest, shelf->cap)) {
 		memo_store_release(shelf->newest);
 		shelf->newest = store_new();
+		shelf->stores++;
 	}
+	*number = shelf->stores;
 	store = shelf->newest ? memo_store_hold(shelf->newest) : NULL;
 	pthread_mutex_unlock(&shelf->lock);
 	return store;
@@ -214,20 +216,37 @@ static void leave_store(struct memo *memo)
 	table_release(memo->table);
 	pthread_mutex_unlock(&memo->store->lock);
 	memo_store_release(memo->store);
+	memo->store = NULL;
+	memo->table = NULL;
+}
+
+static void forget_store(struct memo *memo)
+{
 	pages_free(memo->recent_steps, recent_bytes());
 	*memo = (struct memo){ memo->shelf, memo->sifts_for, .insns = memo->insns };
 }
 
+static bool enter_store(struct memo *memo)
+{
+	uint64_t number = 0;
+	struct memo_store *store = memo->shelf ? take_newest(memo->shelf, &number) : store_new();
+
+	if (!store)
+		return false;
+	if (!number || number != memo->store_number)
+		forget_store(memo);
+	memo->store = store;
+	memo->store_number = number;
+	memo->arena = store->arena;
+	return true;
+}
+
 bool memo_prepare(struct memo *memo)
 {
-	if (!memo->store || is_full(memo->store, memo->shelf ? memo->shelf->cap : USUAL_CAP)) {
+	if (memo->store && is_full(memo->store, memo->shelf ? memo->shelf->cap : USUAL_CAP))
 		leave_store(memo);
-		memo->store = memo->shelf ? take_newest(memo->shelf) : store_new();
-		if (!memo->store)
-			return false;
-		memo->arena = memo->store->arena;
-	}
-	if (!memo->recent_steps && !(memo->recent_steps = pages_alloc(recent_bytes())))
+	if ((!memo->store && !enter_store(memo)) ||
+	    (!memo->recent_steps && !(memo->recent_steps = pages_alloc(recent_bytes()))))
 		return false;
 	pthread_mutex_lock(&memo->store->lock);
 	use_newest_table(memo);
@@ -235,9 +254,16 @@ bool memo_prepare(struct memo *memo)
 	return true;
 }
 
+void memo_rest(struct memo *memo)
+{
+	if (memo->shelf)
+		leave_store(memo);
+}
+
 void memo_free(struct memo *memo)
 {
 	leave_store(memo);
+	forget_store(memo);
 	insn_cache_free(&memo->insns);
 }
 

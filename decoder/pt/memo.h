@@ -74,7 +74,8 @@ struct memo_store;
 struct memo_shelf {
 	pthread_mutex_t lock;
 	struct memo_store *newest;
-	size_t cap; /* in bytes */
+	uint64_t stores; /* that it has had */
+	size_t cap;      /* in bytes */
 };
 
 /* One thread's hold on a store. All zeroes is one that shares with nobody. */
@@ -82,6 +83,7 @@ struct memo {
 	struct memo_shelf *shelf;
 	const struct bt_walk *sifts_for; /* with BT_DETAIL_CALLS; the same for all who share */
 	struct memo_store *store;
+	uint64_t store_number; /* on the shelf */
 	uint8_t *arena;
 	struct memo_table *table;
 	struct memo_slot *slots;
@@ -130,6 +132,9 @@ void memo_shelf_free(struct memo_shelf *shelf);
 /* False if memory is short. It may move to a new store, so no node may be held. */
 bool memo_prepare(struct memo *memo);
 void memo_free(struct memo *memo);
+
+/* Lets go of a shelf's store until memo_prepare, so that an idle thread keeps none alive. */
+void memo_rest(struct memo *memo);
 
 /* Zeroes; a size of MEMO_LINE is aligned to that. 0 if memory is short. */
 memo_ref memo_alloc(struct memo *memo, size_t size);

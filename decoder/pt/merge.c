@@ -136,6 +136,30 @@ static void requeue(struct merger *merger, uint32_t number)
 	reading->current = (struct decoded){ 0 };
 }
 
+/*
+ * Their order does not matter, so they go at once. The items of a thread that sleeps
+ * can wait for long, and would keep a whole store alive.
+ */
+static void hand_out_briefs(struct merger *merger, uint32_t number)
+{
+	struct decoded *current = &merger->readings[number].current;
+
+	vec_each(slice, &current->slices) {
+		if (!slice->brief_size || merger->end != BT_WALK_WHOLE)
+			continue;
+		if (!merger->merge->visit(
+			    merger->merge->context,
+			    &(struct piece){ .context = slice->context,
+					     .cpu = merger->trace->streams.items[number].cpu,
+					     .brief = { current->store,
+							current->brief.items + slice->brief_first,
+							slice->brief_size } }))
+			merger->end = BT_WALK_STOPPED;
+	}
+	memo_store_release(current->store);
+	current->store = NULL;
+}
+
 static void take_segment(struct merger *merger, struct job *job)
 {
 	const struct bt_walk *walk = merger->merge->walk;
@@ -161,6 +185,7 @@ static void take_segment(struct merger *merger, struct job *job)
 		merger->end = BT_WALK_FAILED;
 		return;
 	}
+	hand_out_briefs(merger, number);
 	reading->slice = 0;
 	reading->item = reading->current.slices.count ? reading->current.slices.items[0].first : 0;
 	requeue(merger, number);
@@ -190,9 +215,7 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 		.mark = &reading->mark,
 		.first = reading->item,
 		.unlisted = slice->unlisted,
-		.brief = { current->store,
-			   slice->brief_size ? current->brief.items + slice->brief_first : NULL,
-			   slice->brief_size },
+
 		.cut = merger->trace->per_cpu ? merger->plan.cut : merger->plan.streams[number].cut,
 	};
 
@@ -209,7 +232,7 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 	piece.early =
 		reading->early || (piece.count && order_of(piece.items) < merger->plan.whole_from);
 	slice->unlisted = (struct tally){ 0 };
-	slice->brief_size = 0;
+
 	reading->item += piece.count;
 	reading->slice += reading->item >= end;
 	if (!merger->merge->visit(merger->merge->context, &piece))
