@@ -27,30 +27,26 @@ static bool fail(const struct destination *destination, struct bt_error *error)
 	return bt_fail(error, "cannot write %s: %s", destination->path, strerror(errno));
 }
 
-static bool is_file(const struct stat *file, const char *path)
+static bool is_file(const struct destination *destination, const char *path)
 {
-	struct stat other;
-
-	return path && !stat(path, &other) && other.st_dev == file->st_dev &&
-	       other.st_ino == file->st_ino;
+	return path && is_same_file(destination->path, path);
 }
 
 static bool spares_input(const struct destination *destination, struct bt_error *error)
 {
 	const struct bt_recording *member;
 	struct bt_binary_status binary;
-	struct stat file;
 	bool is_input;
 
-	if (stat(destination->path, &file))
+	if (access(destination->path, F_OK))
 		return true;
 	is_input =
-		is_file(&file, "/dev/stdin") ||
+		is_file(destination, "/dev/stdin") ||
 		file_begins_with(destination->path, &(uint64_t){ BT_PERF_MAGIC }, sizeof(uint64_t));
 	for (size_t i = 0; (member = bt_recording_member(destination->recording, i)); i++)
-		is_input |= is_file(&file, bt_recording_summary(member)->path);
+		is_input |= is_file(destination, bt_recording_summary(member)->path);
 	for (size_t i = 0; bt_recording_binary(destination->recording, i, &binary); i++)
-		is_input |= is_file(&file, binary.path ? binary.path : binary.recorded_path);
+		is_input |= is_file(destination, binary.path ? binary.path : binary.recorded_path);
 	return !is_input ||
 	       bt_fail(error, "%s is a recording or its code, and would be lost; name another file",
 		       destination->path);

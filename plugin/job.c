@@ -1,6 +1,6 @@
 #include "plugin/job.h"
 
-#include "plugin/suggest.h"
+#include "plugin/fields.h"
 
 #include <support/util.h>
 
@@ -185,25 +185,6 @@ bool job_selects(const struct job *job)
 
 	return request->pids.count || request->tids.count || request->cpus.count ||
 	       request->comms.count || request->times.count || request->core;
-}
-
-bool fields_parse(const struct column *columns, const struct column_choice *allowed,
-		  const char *names, struct column_choice *chosen, struct text *problem)
-{
-	AUTO_FREE struct text wrong = { 0 };
-	struct suggestion suggestion = { 0 };
-
-	if (columns_parse(columns, allowed, names, chosen, problem))
-		return true;
-	/* The problem quotes the name that is wrong. */
-	names = strchr(text_string(problem), '\'');
-	if (names)
-		text_add_bytes(&wrong, names + 1, strcspn(names + 1, "'"));
-	suggestion.typed = text_string(&wrong);
-	for (size_t i = 0; i < allowed->count; i++)
-		suggestion_offer(&suggestion, columns[allowed->ids[i]].name);
-	text_add(problem, suggestion_hint(&suggestion));
-	return false;
 }
 
 bool job_choose_columns(const struct job *job, const struct column *columns,

@@ -47,13 +47,12 @@ bool job_selects(const struct job *job);
 /* Of the first item that has one. `time` is BT_NO_TIME, or as it was, if none has. */
 bool find_first_time(const struct bt_recording *recording, uint64_t *time, struct bt_error *error);
 
-/* columns_parse, which also says what a wrong name may have been meant for. */
-bool fields_parse(const struct column *columns, const struct column_choice *allowed,
-		  const char *names, struct column_choice *chosen, struct text *problem);
-
 /* --fields if given, else `chosen` as it is. False after telling why. */
 bool job_choose_columns(const struct job *job, const struct column *columns,
 			const struct column_choice *allowed, struct column_choice *chosen);
+
+#define SAMPLES_LACK_RUNS                                                                          \
+	"perf's samples do not say which instructions ran; leave out perf's options to decode the trace itself"
 
 /* NULL unless it would help with a binary that is missing. */
 const char *symfs_advice(const struct bt_recording *recording);

@@ -1,26 +1,15 @@
 #include "decoder/profile/keys.h"
 
-#include <support/pages.h>
+#include <support/slots.h>
 
-static bool grow(struct keys *keys)
+static struct key_slot *place(const struct keys *keys, const struct key_slot *slot)
 {
-	const size_t size = keys->slots ? (keys->mask + 1) * 2 : 256;
-	const struct keys grown = { calloc(size, sizeof(struct key_slot)), size - 1, keys->count };
-
-	if (!grown.slots)
-		return false;
-	pages_prefer_huge(grown.slots, size * sizeof(struct key_slot));
-	for (size_t i = 0; keys->slots && i <= keys->mask; i++)
-		if (keys->slots[i].number)
-			*keys_probe(&grown, &keys->slots[i].key) = keys->slots[i];
-	free(keys->slots);
-	*keys = grown;
-	return true;
+	return keys_probe(keys, &slot->key);
 }
 
 bool keys_add(struct keys *keys, struct key key)
 {
-	if ((!keys->slots || keys->count * 2 > keys->mask) && !grow(keys))
+	if ((!keys->slots || keys->count * 2 > keys->mask) && !slots_grow(keys, 256, number, place))
 		return false;
 	*keys_probe(keys, &key) = (struct key_slot){ key, ++keys->count };
 	return true;

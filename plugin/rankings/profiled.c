@@ -56,7 +56,7 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 const char *why_no_runs(const struct job *job)
 {
 	if (job->summary->source == BT_SOURCE_SAMPLES)
-		return "perf's samples do not say which instructions ran; leave out perf's options to decode the trace itself";
+		return SAMPLES_LACK_RUNS;
 	if (job->summary->source == BT_SOURCE_LBR && job->summary->stack_mode != BT_STACK_ALL)
 		return "these stacks hold only some branches; perf record -b holds all";
 	return NULL;

@@ -1,5 +1,6 @@
 #include "plugin/rankings/ranking.h"
 
+#include "plugin/fields.h"
 #include "plugin/rankings/fit.h"
 
 #include <support/util.h>

@@ -1,6 +1,6 @@
 #include "plugin/text/row_cache.h"
 
-#include <support/pages.h>
+#include <support/slots.h>
 
 enum {
 	FIRST_SIZE = 1 << 10,
@@ -9,25 +9,9 @@ enum {
 	MAX_TEXT = 48 << 20,
 };
 
-static void free_slots(const struct row_cache *cache)
+static struct kept_row *place(const struct row_cache *cache, const struct kept_row *row)
 {
-	pages_free(cache->slots, (cache->mask + 1) * sizeof(struct kept_row));
-}
-
-static bool grow(struct row_cache *cache)
-{
-	const size_t size = cache->slots ? 2 * (cache->mask + 1) : FIRST_SIZE;
-	struct row_cache grown = { pages_alloc(size * sizeof(struct kept_row)), size - 1,
-				   cache->count, cache->text };
-
-	if (!grown.slots)
-		return false;
-	for (size_t i = 0; cache->slots && i <= cache->mask; i++)
-		if (cache->slots[i].size)
-			*row_cache_slot(&grown, &cache->slots[i].key) = cache->slots[i];
-	free_slots(cache);
-	*cache = grown;
-	return true;
+	return row_cache_slot(cache, &row->key);
 }
 
 /* While it is small, a collision costs more than the room does. */
@@ -44,7 +28,7 @@ const struct kept_row *row_cache_add(struct row_cache *cache, struct kept_row ro
 	if (cache->count >= MAX_ROWS || cache->text.bytes.count >= MAX_TEXT)
 		row_cache_free(cache);
 	if (text->bytes.count > UINT16_MAX ||
-	    ((!cache->slots || is_crowded(cache)) && !grow(cache)) ||
+	    ((!cache->slots || is_crowded(cache)) && !slots_grow(cache, FIRST_SIZE, size, place)) ||
 	    !text_room(&cache->text, text->bytes.count + COPY_STRIDE))
 		return NULL;
 	row.offset = (uint32_t)cache->text.bytes.count;
@@ -58,7 +42,7 @@ const struct kept_row *row_cache_add(struct row_cache *cache, struct kept_row ro
 
 void row_cache_free(struct row_cache *cache)
 {
-	free_slots(cache);
+	free(cache->slots);
 	text_free(&cache->text);
 	*cache = (struct row_cache){ 0 };
 }

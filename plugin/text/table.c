@@ -377,38 +377,3 @@ void table_remark(struct table *table, const char *remark)
 	text_printf(&table->held, "%c%s%c", HELD_REMARK, text_string(scratch), '\0');
 	count_held(table);
 }
-
-static bool choose(const struct column *columns, const struct column_choice *allowed,
-		   const char *name, size_t length, struct column_choice *chosen)
-{
-	for (size_t i = 0; i < allowed->count; i++) {
-		const char *candidate = columns[allowed->ids[i]].name;
-
-		if (strlen(candidate) != length || memcmp(candidate, name, length) != 0)
-			continue;
-		if (!memchr(chosen->ids, allowed->ids[i], chosen->count))
-			chosen->ids[chosen->count++] = allowed->ids[i];
-		return true;
-	}
-	return false;
-}
-
-bool columns_parse(const struct column *columns, const struct column_choice *allowed,
-		   const char *names, struct column_choice *chosen, struct text *problem)
-{
-	for (chosen->count = 0;; names++) {
-		const size_t length = strcspn(names, ",");
-
-		if (!choose(columns, allowed, names, length, chosen)) {
-			text_printf(problem, "there is no field '%.*s' here; there are",
-				    (int)length, names);
-			for (size_t i = 0; i < allowed->count; i++)
-				text_printf(problem, "%s %s", i ? "," : "",
-					    columns[allowed->ids[i]].name);
-			return false;
-		}
-		names += length;
-		if (!*names)
-			return true;
-	}
-}

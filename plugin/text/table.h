@@ -110,8 +110,4 @@ static inline bool table_repeat(struct table *table, const struct row_key *key)
 /* A line across a table for people. It drops the cells that were set. */
 void table_remark(struct table *table, const char *remark);
 
-/* Parses "a,b,c". Says in `problem` which name is not among `allowed`, and which are. */
-bool columns_parse(const struct column *columns, const struct column_choice *allowed,
-		   const char *names, struct column_choice *chosen, struct text *problem);
-
 #endif

@@ -14,7 +14,7 @@ enum {
 struct passes {
 	struct listing listing;
 	struct history_scope *scope; /* or NULL */
-	bool saw_loop;
+
 	uint64_t exact_from; /* the row after the last that a window may have got wrong */
 };
 
@@ -25,7 +25,7 @@ static bool list_batch(void *context, const struct bt_batch *batch)
 
 	listing_enter(listing, batch);
 	listing->lister->list(listing, batch);
-	passes->saw_loop |= bt_item_has(&batch->items[batch->count - 1], BT_UNCOUNTED_LOOP);
+	listing->saw_loop |= bt_item_has(&batch->items[batch->count - 1], BT_UNCOUNTED_LOOP);
 	if (batch->provisional)
 		passes->exact_from = listing->rows;
 	return true;
@@ -38,10 +38,7 @@ static bool list_scoped_batch(void *context, const struct bt_batch *batch)
 
 static bool show_progress(void *context, uint64_t done, uint64_t total)
 {
-	struct job *job = ((struct passes *)context)->listing.job;
-
-	job->stopped = !job->host->progress(job->host->context, done, total);
-	return !job->stopped;
+	return job_progress(((struct passes *)context)->listing.job, done, total);
 }
 
 static enum bt_walk_end walk_scope(struct passes *passes, uint64_t window)
@@ -141,76 +138,6 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 	return NULL;
 }
 
-static void tell_why_empty(const struct listing *listing)
-{
-	const struct job *job = listing->job;
-	const char *why = "the trace holds no executed code";
-
-	if (job_selects(job))
-		why = "nothing in the recording matches the selection";
-	else if (listing->gaps)
-		why = "all of the history is a gap";
-	else if (job->summary->source == BT_SOURCE_LBR)
-		why = job->request->mode == HISTORY_BRANCHES
-			      ? "every branch stack is empty"
-			      : "no run could be checked against the code";
-	else if (job->summary->source == BT_SOURCE_SAMPLES)
-		why = "perf's samples do not say which instructions ran; leave out perf's options to decode the trace itself";
-	else if (job->request->mode == HISTORY_PSB)
-		why = "tracing was off at every PSB; -q sees more";
-	host_tell(job->host, "no rows: %s.", why);
-}
-
-static void tell_left_out(const struct job *job)
-{
-	const struct bt_summary *summary = job->summary;
-	const char *note = NULL;
-
-	if (summary->source == BT_SOURCE_SAMPLES)
-		note = "No Insns: perf's samples lack them. Select in --dlarg, not with perf's options.";
-	else if (summary->software && !summary->has_cycles)
-		note = "No Cycles, IPC or Pred: btplug record gets them on a CPU with PT or LBR.";
-	else if (summary->source == BT_SOURCE_PT && !summary->has_cycles)
-		note = "No Cycles or IPC: record with -e intel_pt/cyc/u. No Pred: record with -b.";
-	else if (summary->source == BT_SOURCE_PT)
-		note = "No Pred: record with perf record -b. Cycles are of the last Over instructions.";
-	else if (summary->stack_mode != BT_STACK_ALL)
-		note = "No Insns or IPC: these stacks hold only some branches; perf record -b holds all.";
-	else if (!summary->has_cycles)
-		note = "No Cycles or IPC: only Intel's branch stacks have them, from Skylake on.";
-	if (note)
-		host_tell(job->host, "%s", note);
-}
-
-static void tell_notes(const struct listing *listing)
-{
-	const struct job *job = listing->job;
-	const struct request *request = job->request;
-
-	if (!listing->rows)
-		tell_why_empty(listing);
-	else if (listing->lister == &branch_lister && request->format == FORMAT_TABLE &&
-		 !request->fields && !job->host->knows_columns)
-		tell_left_out(job);
-	else if (listing->lister == &line_lister && table_wants(&listing->table, COL_SOURCE) &&
-		 !listing->saw_source)
-		host_tell(
-			job->host,
-			"this code has no line information, so a row is a function; compile with -g.");
-	if (listing->rows && job->summary->software && table_wants(&listing->table, COL_TIME))
-		host_tell(
-			job->host,
-			"the software recorder's times give order only, not the program's own speed.");
-	if (listing->gaps && !listing->lister->table_columns)
-		host_tell(job->host, "the history has gaps; no stack reaches across one.");
-	if (listing->gaps && job->summary->container == BT_CONTAINER_RAW &&
-	    request->mode < HISTORY_PACKETS)
-		host_tell(
-			job->host,
-			"bare packets need their code (--elf, --raw), and some their processor's errata (--cpu-model).");
-	job_tell_missing(job);
-}
-
 /* Branch rows keep their numbers, wherever the position is. */
 static void number_in_scope(struct listing *listing, const struct history_scope *scope)
 {
@@ -266,10 +193,7 @@ enum status view_history_in(struct job *job, struct history_scope *scope)
 		table_end(&listing->table);
 	output_flush(&job->output);
 	if (end >= BT_WALK_WINDOW && job_goes_on(job))
-		tell_notes(listing);
-	if (end >= BT_WALK_WINDOW && job_goes_on(job) && passes.saw_loop)
-		host_tell(job->host,
-			  "a loop or recursion of direct branches ran; PT does not say how often.");
+		listing_tell_notes(listing);
 	if (listing->state && listing->lister->release)
 		listing->lister->release(listing);
 	free(listing->state);

@@ -60,6 +60,7 @@ struct listing {
 	bool marks_last;
 	uint64_t gaps;
 	bool saw_source;
+	bool saw_loop; /* whose rounds leave no trace */
 
 	const struct bt_batch *batch;
 	uint64_t context; /* a small number for all that the batch says of its rows */
@@ -154,5 +155,8 @@ bool listing_marks(struct listing *listing, const struct bt_item *item);
 
 /* Shows that what follows does not join what came before. */
 void listing_break(struct listing *listing, const struct bt_item *item, const char *why);
+
+/* After the last pass. */
+void listing_tell_notes(const struct listing *listing);
 
 #endif

@@ -75,6 +75,28 @@ TEST(pt_census, a_profile_is_the_one_that_libipt_gives)
 	for_traces(profile_is_libipts);
 }
 
+static bool blocks_alone_are_libipts(const struct bt_recording *recording)
+{
+	struct bt_error error;
+	struct bt_profile *fast = bt_profile_new_without(recording, &(struct bt_walk){ .jobs = 1 },
+							 BT_WITHOUT_BRANCHES, &error);
+	struct bt_profile *slow = bt_profile_new(
+		recording, &(struct bt_walk){ .jobs = 1, .libipt_only = true }, &error);
+	struct bt_counts expected = slow ? *bt_profile_counts(slow) : (struct bt_counts){ 0 };
+	bool same;
+
+	expected.branch_count = 0;
+	same = fast && slow && are_same_counts(bt_profile_counts(fast), &expected);
+	bt_profile_free(fast);
+	bt_profile_free(slow);
+	return same;
+}
+
+TEST(pt_census, blocks_are_the_same_without_their_branches)
+{
+	for_traces(blocks_alone_are_libipts);
+}
+
 struct sums {
 	uint64_t calls;
 	uint64_t runs;

@@ -1,0 +1,31 @@
+/* How a hash table grows that has `slots` and a `mask`, and whose free slots are all zeroes. */
+#ifndef SUPPORT_SLOTS_H
+#define SUPPORT_SLOTS_H
+
+#include <stdlib.h>
+
+/* Zeroes that begin at a cache line, for free(). NULL if memory is short. */
+void *slots_alloc(size_t count, size_t size);
+
+/*
+ * Doubles it, or gives it its first slots. `used` is a member that is 0 only in a free slot, and
+ * `place(table, slot)` finds where one belongs. False, with nothing changed, if memory is short.
+ */
+#define slots_grow(table, first_count, used, place)                                                \
+	({                                                                                         \
+		const size_t count_ = (table)->slots ? (table)->mask + 1 : 0,                      \
+			     wanted_ = count_ ? 2 * count_ : (first_count);                        \
+		const __auto_type old_ = (table)->slots;                                           \
+		void *grown_ = slots_alloc(wanted_, sizeof(*old_));                                \
+		if (grown_) {                                                                      \
+			(table)->slots = grown_;                                                   \
+			(table)->mask = wanted_ - 1;                                               \
+			for (size_t i_ = 0; i_ < count_; i_++)                                     \
+				if (old_[i_].used)                                                 \
+					*place(table, &old_[i_]) = old_[i_];                       \
+			free(old_);                                                                \
+		}                                                                                  \
+		grown_ != NULL;                                                                    \
+	})
+
+#endif
