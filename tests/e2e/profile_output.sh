@@ -25,6 +25,32 @@ test_every_field_sorts() {
 	expect_match err "no field 'colour'.*cycles_median"
 }
 
+test_the_first_rows_are_those_of_the_whole_ranking() {
+	local sort rows
+	record_branchy
+	for sort in percent +count sym,-insns cycles_max; do
+		fields start,end blocks --sort "$sort" >whole
+		for rows in 1 7 100; do
+			fields start,end blocks --sort "$sort" -n "$rows" >first
+			head -n "$rows" whole >expected
+			expect_same first expected
+		done
+	done
+	expect_status 0 "$BTPLUG" blocks
+	expect_match err "the first 20 of $(wc -l <whole) rows"
+}
+
+test_durations_are_counted_for_a_column_and_for_an_order() {
+	compile steps
+	software_record ./steps
+	"$TOOLS/derive" timing perf.data timed.data >/dev/null
+	fields start,ns blocks -i timed.data --sort ns -n 5 >with_column
+	expect_match with_column '[1-9][0-9]*$'
+	fields start blocks -i timed.data --sort ns -n 5 >without
+	cut -d ' ' -f 1 with_column >expected
+	expect_same without expected
+}
+
 test_rows_are_cut_by_share_and_by_number() {
 	record_branchy
 	expect_eq "$(fields sym functions --min-percent 20 | xargs)" "classify scan"

@@ -211,6 +211,42 @@ TEST(pt_packets, mode_exec_tip_changes_how_code_is_read)
 		       CODE(NOP_LJMP NOP_LJMP));
 }
 
+/* 1000 call 1009; 1005 nop, which is dec and nop in 32 bits; 1007 int 80; 1009 ljmp; 100b ret */
+TEST(pt_packets, tnt_for_a_return_reads_its_site_in_the_mode_of_the_moment)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_mode_exec(&pt, ptem_32bit);
+	ptb_ip(&pt, ppt_tip, 0x100b);
+	ptb_tnt(&pt, "T");
+	ptb_bare(&pt, ppt_tip_pgd);
+	EXPECT_HISTORY(&pt,
+		       "start >1000; 1000+1 call 1000>1009; 1009+1 far_jump 1009>100b; "
+		       "100b+1 ret 100b>1005 32-bit; 1005+3 syscall 1007 32-bit",
+		       CODE(CALL("\4") "\x48" NOP "\xcd\x80\xff\x28" RET));
+}
+
+/* More jumps than one step of the fast path holds; then je to itself, and a system call. */
+TEST(pt_packets, cyc_tnt_times_the_conditional_after_many_direct_jumps)
+{
+	enum {
+		JUMPS = 60,
+		END = 0x1000 + 2 * JUMPS
+	};
+	char code[2 * JUMPS + 4] = { [2 * JUMPS] = 0x74, '\xfe', 0x0f, 0x05 };
+	char expected[32 * (JUMPS + 3)] = "start >1000; ", *at = strchr(expected, '\0');
+	struct pt_builder pt = psb_at(0x1000);
+
+	for (unsigned jump = 0x1000; jump < END; jump += 2) {
+		code[jump - 0x1000] = '\xeb';
+		at += sprintf(at, "%x+1 jump %x>%x; ", jump, jump, jump + 2);
+	}
+	sprintf(at, "%x+1 cond %x>%x cycles=9; %x+2 syscall %x", END, END, END, END, END + 2);
+	ptb_value(&pt, ppt_cyc, 9);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, expected, { 0x1000, code, sizeof(code) });
+}
+
 static void write_ptw(struct pt_builder *pt, bool with_fup)
 {
 	const struct pt_packet_ptw payload = { .payload = 0x82028202, .ip = with_fup };

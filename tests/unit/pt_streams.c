@@ -1,8 +1,13 @@
 /* PT inside a perf.data: streams, their breaks, threads and time. */
+#include "tests/fixture/must.h"
 #include "tests/fixture/walked.h"
 #include "tests/unit/unit.h"
 
 #include <support/util.h>
+
+#include <elf.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* 1000 nop; 1001 je 1000; 1003 syscall; 1005 nop; 1006 mov $15,%eax; 100b syscall */
 static const char code[] = "\x90\x74\xfd\x0f\x05\x90\xb8\x0f\0\0\0\x0f\x05";
@@ -135,6 +140,58 @@ static bool note_time(void *context, const struct bt_batch *batch)
 {
 	*(uint64_t *)context = batch->items->time;
 	return true;
+}
+
+/* An unnamed ELF file: at 0x1000 it has `je; jmp *%rax`, and at 0x2000 the same after a nop. */
+static int two_versions(void)
+{
+	const struct {
+		Elf64_Ehdr file;
+		Elf64_Phdr code;
+	} headers = { { .e_ident = ELFMAG "\2\1\1",
+			.e_type = ET_DYN,
+			.e_machine = EM_X86_64,
+			.e_version = EV_CURRENT,
+			.e_phoff = sizeof(Elf64_Ehdr),
+			.e_ehsize = sizeof(Elf64_Ehdr),
+			.e_phentsize = sizeof(Elf64_Phdr),
+			.e_phnum = 1 },
+		      { PT_LOAD, PF_R | PF_X, .p_filesz = 0x2005, .p_memsz = 0x2005 } };
+	const int fd = memfd_create("versions", 0);
+
+	MUST(write(fd, &headers, sizeof(headers)) == sizeof(headers) &&
+	     pwrite(fd, "\x74\0\xff\xe0", 4, 0x1000) == 4 &&
+	     pwrite(fd, "\x90\x74\0\xff\xe0", 5, 0x2000) == 5);
+	return fd;
+}
+
+TEST(pt_streams, a_tip_to_a_known_address_leads_into_the_code_that_is_mapped_by_then)
+{
+	const int fd = two_versions();
+	struct scene scene;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	begin(&scene, false, false);
+	pb_mmap(&scene.file, 0x5000, 0x1000, 0x1000, path);
+	scene.file.time = 100;
+	pb_mmap(&scene.file, 0x5000, 0x1000, 0x2000, path);
+	psb(&scene, 10);
+	ptb_enable(&scene.pt, 0x5000);
+	for (int round = 0; round < 3; round++) {
+		if (round == 1)
+			ptb_value(&scene.pt, ppt_tsc, 200);
+		ptb_tnt(&scene.pt, "N");
+		ptb_ip(&scene.pt, ppt_tip, 0x5000);
+	}
+	ptb_value(&scene.pt, ppt_tsc, 300);
+	ptb_disable_at(&scene.pt, 0x5001);
+	store(&scene, 0);
+	EXPECT_TEXT(history(&scene, (struct bt_walk){ 0 }),
+		    "100/a: start >5000; 5000+2 ind_jump 5002>5000; 5000+2 ind_jump 5002>5000; "
+		    "5000+3 ind_jump 5003>5000; 5000+1 interrupt 5001");
+	end(&scene);
+	close(fd);
 }
 
 /* TMA says that TSC 5000 was 4 ticks after crystal tick 0x7f3. MTC 0x01 is crystal tick 0x808. */
