@@ -312,7 +312,8 @@ static void begin(struct fast *fast)
 
 static enum outcome end(struct fast *fast, enum outcome outcome)
 {
-	if (!digest(fast))
+	/* Without memory nothing is kept, and the last mark may be of a step that was not made. */
+	if (outcome != OUTCOME_NO_MEMORY && !digest(fast))
 		outcome = OUTCOME_TOO_LONG;
 	fast->follows_branches = false;
 	fast->node = fast->has_lost_target || outcome == OUTCOME_TOO_LONG
@@ -323,7 +324,6 @@ static enum outcome end(struct fast *fast, enum outcome outcome)
 
 enum outcome fast_follow_branches(struct fast *fast, struct packet *event)
 {
-
 	const unsigned tnt = memo_key_tag(fast->key);
 	enum outcome outcome = OUTCOME_OK;
 

@@ -1,0 +1,41 @@
+/* The fast path when its memo has no more room. */
+#include "decoder/history/recording.h"
+#include "decoder/pt/fast.h"
+#include "decoder/pt/plan.h"
+#include "tests/unit/sequence.h"
+
+TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)
+{
+	struct pt_builder pt = psb_at(0x1000);
+	struct pt_segment segment;
+	struct decoded out = { 0 };
+	struct fast_task task = { .segment = &segment, .out = &out };
+	struct memo memo = { 0 };
+	struct raw_trace trace;
+	struct plan plan;
+	struct fast *fast;
+
+	ptb_tnt(&pt, "TT");
+	ptb_value(&pt, ppt_cyc, 9);
+	leave_loop(&pt);
+	raw_trace_open(&trace, &(struct raw_input){ .packets = pt.bytes.items,
+						    .size = pt.bytes.count,
+						    .code = { LOOP } });
+	REQUIRE(plan_init(&plan, &trace.recording->trace, &(struct bt_selection){ 0 }, 0) &&
+		plan_next(&plan, &segment, &(struct heap_entry){ 0 }) && memo_prepare(&memo));
+	REQUIRE((fast = fast_new(&memo, plan.trace, &task)));
+	/* Whatever reads a step that was never taken leaves the arena. */
+	memset(fast->stretch.courses, 0xc0, sizeof(fast->stretch.courses));
+	REQUIRE(fast_go_on(fast) && fast_go_on(fast));
+	while (memo_alloc(&memo, MEMO_GRAIN))
+		continue;
+	EXPECT_EQ(fast_go_on(fast), false);
+	EXPECT_EQ(out.out_of_memory, true);
+	fast_free(fast);
+	decoded_free(&out);
+	memo_free(&memo);
+	segment_release(&segment);
+	plan_free(&plan);
+	raw_trace_close(&trace);
+	ptb_free(&pt);
+}
