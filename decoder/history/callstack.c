@@ -302,8 +302,7 @@ static inline void enter_run(struct bt_callstack *stack, const struct bt_item *r
 {
 	struct stack *now = &stack->state.now;
 
-	if (likely(now->frames.count && run->reason != BT_REJECT_BACKWARDS &&
-		   run->reason != BT_REJECT_IMPOSSIBLE))
+	if (likely(now->frames.count && !bt_item_breaks_flow(run)))
 		return;
 	if (now->frames.count && vec_last(&now->frames)->public.serial == 2 * stack->state.items)
 		return;
@@ -321,7 +320,7 @@ static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_sp
 {
 	size_t called;
 
-	if (item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED)
+	if (!bt_item_is_retired(item))
 		return BT_TRANSFER_NONE;
 	enter_run(stack, item);
 	if (!bt_item_has(item, BT_HAS_TO)) {

@@ -217,6 +217,14 @@ struct block block_scan_cached(struct insn_cache *cache, const struct bt_space *
 	return block;
 }
 
+struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit)
+{
+	struct bt_insn insn;
+
+	return bt_space_insn(space, address, is_32bit, &insn) ? insn
+							      : (struct bt_insn){ .size = 1 };
+}
+
 struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t limit,
 			bool is_32bit)
 {

@@ -4,12 +4,24 @@
 
 #include "decoder/image/space.h"
 
+#include <btplug/history.h>
+
 enum {
 	MAX_INSN_SIZE = 15
 };
 
 /* Copies the bytes at an address, across mappings, and returns how many there are. */
 size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes, size_t size);
+
+/* The instruction at an address. Where there is none, a byte is taken for one. */
+struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit);
+
+/* From one instruction of a run to the next. */
+static inline uint64_t next_address(const struct bt_space *space, const struct bt_item *run,
+				    uint64_t address)
+{
+	return address + insn_or_byte(space, address, bt_item_has(run, BT_32BIT)).size;
+}
 
 /* A basic block: the instructions from an address up to the first branch. */
 struct block {

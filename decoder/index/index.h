@@ -93,17 +93,11 @@ static inline uint64_t key_of(enum bt_key key, const struct bt_item *item, uint6
 	return item->time == BT_NO_TIME ? 0 : item->time;
 }
 
-/* An entry of a branch stack that is no part of the retired flow. */
-static inline bool is_phantom(const struct bt_item *item)
-{
-	return item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED;
-}
-
 static inline unsigned marks_of(const struct bt_item *item)
 {
 	switch (item->type) {
 	case BT_ITEM_RUN:
-		if (unlikely(is_phantom(item)))
+		if (unlikely(!bt_item_is_retired(item)))
 			return item->speculation == BT_SPEC_WRONG_PATH ? BT_MARK_WRONG_PATH : 0;
 		return (bt_item_has(item, BT_MISPREDICTED) ? BT_MARK_MISPREDICT : 0) |
 		       (bt_item_has(item, BT_HAS_START) ? 0
@@ -133,8 +127,5 @@ struct steps {
 };
 
 struct steps steps_of(const struct bt_index *index, const struct page *page, size_t offset);
-
-/* The address of the instruction that follows one in a run. */
-uint64_t next_address(const struct bt_space *space, const struct bt_item *run, uint64_t address);
 
 #endif

@@ -1,11 +1,12 @@
 /* Which positions an item has, and how to get from one to the next. */
+#include "decoder/image/insn.h"
 #include "decoder/index/index.h"
 
 static bool has_step_past(const struct bt_item *run)
 {
 	const struct bt_item *next = run + 1;
 
-	while (is_phantom(next))
+	while (!bt_item_is_retired(next))
 		next++;
 	if (next->type == BT_ITEM_PAUSE && next->kind == BT_KIND_SIGNAL)
 		return true;
@@ -20,7 +21,7 @@ struct steps steps_of(const struct bt_index *index, const struct page *page, siz
 	const struct bt_space *space;
 	uint32_t inside;
 
-	if (run->type != BT_ITEM_RUN || is_phantom(run))
+	if (run->type != BT_ITEM_RUN || !bt_item_is_retired(run))
 		return (struct steps){ 0 };
 	if (index->recording->summary.source == BT_SOURCE_PT)
 		return (struct steps){ run->insns, run->insns + has_step_past(run) };
@@ -31,14 +32,6 @@ struct steps steps_of(const struct bt_index *index, const struct page *page, siz
 		bt_item_has(run, BT_HAS_START) ? run->insns : space_code(space, run->from).left > 0;
 	return (struct steps){ inside,
 			       inside + (has_step_past(run) && space_code(space, run->to).left) };
-}
-
-uint64_t next_address(const struct bt_space *space, const struct bt_item *run, uint64_t address)
-{
-	struct bt_insn insn;
-
-	return address +
-	       (bt_space_insn(space, address, bt_item_has(run, BT_32BIT), &insn) ? insn.size : 1);
 }
 
 struct bt_point bt_index_point(struct bt_index *index, struct bt_position position)
@@ -124,7 +117,7 @@ bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t 
 	const struct steps steps = page ? steps_of(index, page, offset) : (struct steps){ 0 };
 	/* A wrong path forks off what came before it; a pause leads to what comes after. */
 	const enum bt_direction side =
-		page && is_phantom(&page->items.items[offset]) ? BT_BACKWARD : BT_FORWARD;
+		page && !bt_item_is_retired(&page->items.items[offset]) ? BT_BACKWARD : BT_FORWARD;
 
 	if (!steps.all)
 		return bt_index_place(index, thread, item, side, position) ||
@@ -166,7 +159,7 @@ bool bt_index_last_branch(struct bt_index *index, struct bt_position position,
 	     item < track->items && (page = page_of(index, track, item)); item--) {
 		*branch = page->items.items[item - page->chunk->first];
 		if (branch->type == BT_ITEM_RUN && bt_item_has(branch, BT_HAS_TO) &&
-		    !is_phantom(branch) && (item < position.item || past_run))
+		    bt_item_is_retired(branch) && (item < position.item || past_run))
 			return true;
 		if (marks_of(branch) & BT_MARK_BREAK)
 			break;

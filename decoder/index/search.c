@@ -1,4 +1,5 @@
 /* Finds the nearest address or mark. */
+#include "decoder/image/insn.h"
 #include "decoder/index/index.h"
 
 static bool may_hold(const struct chunk *chunk, const struct bt_search *search)

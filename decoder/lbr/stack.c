@@ -215,8 +215,7 @@ static void check(struct stack_reader *reader, struct bt_item *item, const struc
 	else if (!item->reason && executes_last && !finding.kind)
 		item->reason = BT_REJECT_IMPOSSIBLE;
 	/* Skylake can repeat the newest entry; only the code tells that from a tight loop. */
-	if ((item->reason == BT_REJECT_BACKWARDS || item->reason == BT_REJECT_IMPOSSIBLE) &&
-	    item->from == older->from && item->to == older->to)
+	if (bt_item_breaks_flow(item) && item->from == older->from && item->to == older->to)
 		item->reason = BT_REJECT_REPEATED;
 	if (item->reason)
 		return;

@@ -138,7 +138,7 @@ static bool take_run(struct approach_pass *pass, struct trail *trail, const stru
 
 	if (!known || pass->out_of_memory || (known->arrives && !arrive(pass, trail)))
 		return false;
-	if (run->reason == BT_REJECT_BACKWARDS || run->reason == BT_REJECT_IMPOSSIBLE)
+	if (bt_item_breaks_flow(run))
 		forget(trail);
 	trail->open.step = known->step;
 	spend(&trail->open.spent, run, 0, run->insns);
@@ -175,7 +175,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 		pass->approaches->ranking.gaps += item->type == BT_ITEM_GAP;
 		if (item->type != BT_ITEM_RUN)
 			ok = take_other(trails, item);
-		else if (is_retired(item))
+		else if (bt_item_is_retired(item))
 			ok = take_run(pass, vec_last(trails), batch->space, item);
 	}
 	return ok;

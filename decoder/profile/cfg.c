@@ -1,6 +1,7 @@
 #include "decoder/profile/cfg.h"
 
 #include "decoder/image/edges.h"
+#include "decoder/image/insn.h"
 #include "decoder/profile/nesting.h"
 #include "decoder/profile/profile.h"
 

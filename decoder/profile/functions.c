@@ -1,8 +1,8 @@
 #include "decoder/image/edges.h"
+#include "decoder/image/insn.h"
 #include "decoder/profile/cfg.h"
 #include "decoder/profile/keys.h"
 #include "decoder/profile/pass.h"
-#include "decoder/profile/profile.h"
 
 #include <btplug/functions.h>
 

@@ -1,9 +1,10 @@
 /* Finds functions and places by the names that a user gives them. */
 #include "decoder/history/recording.h"
-#include "decoder/profile/profile.h"
+#include "decoder/image/insn.h"
 
 #include <btplug/overloads.h>
 #include <btplug/place.h>
+#include <btplug/profile.h>
 #include <support/spelling.h>
 #include <support/util.h>
 

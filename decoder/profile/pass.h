@@ -31,9 +31,4 @@ bool pass_over_briefly(const struct bt_recording *recording, const struct bt_wal
 /* What pass_over leaves in `error` when the progress callback has ended it. */
 bool pass_was_ended(const struct bt_error *error);
 
-static inline bool is_retired(const struct bt_item *run)
-{
-	return run->speculation != BT_SPEC_WRONG_PATH && run->reason != BT_REJECT_REPEATED;
-}
-
 #endif

@@ -1,6 +1,7 @@
 /* The second half of a profile: tallies resolved to places, and merged by them. */
 #include "decoder/profile/profile.h"
 
+#include "decoder/image/insn.h"
 #include "decoder/profile/histogram.h"
 #include "decoder/profile/placing.h"
 
@@ -17,14 +18,6 @@ struct merger {
 	size_t *block_of; /* each tally */
 };
 
-struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit)
-{
-	struct bt_insn insn;
-
-	return bt_space_insn(space, address, is_32bit, &insn) ? insn
-							      : (struct bt_insn){ .size = 1 };
-}
-
 static bool ends_in_branch(const struct bt_item *run)
 {
 	return run->kind < BT_KIND_INTERRUPT;
@@ -37,7 +30,7 @@ static uint64_t last_executed(const struct bt_space *space, const struct bt_item
 	if (ends_in_branch(run))
 		return run->from;
 	for (uint32_t i = 1; i < run->insns; i++)
-		address += insn_or_byte(space, address, bt_item_has(run, BT_32BIT)).size;
+		address = next_address(space, run, address);
 	return address;
 }
 

@@ -8,7 +8,4 @@
 size_t first_block_from(const struct bt_counts *counts, struct bt_place start);
 size_t first_branch_from(const struct bt_counts *counts, struct bt_place from);
 
-/* Of the instruction at an address. Where there is none, a byte is taken for one. */
-struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit);
-
 #endif

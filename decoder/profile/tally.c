@@ -245,7 +245,7 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 		tally = count_run(tallies, &origin, item);
 		if (unlikely(!tally))
 			return false;
-		if (likely(is_retired(item)))
+		if (likely(bt_item_is_retired(item)))
 			leader = (size_t)(tally - tallies->all.items);
 		else if (leader != SIZE_MAX)
 			tallies->all.items[leader].led_astray++;

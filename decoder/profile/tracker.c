@@ -255,13 +255,11 @@ static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
 		      const struct bt_batch *batch, const struct bt_item *item)
 {
 	const bool is_run = item->type == BT_ITEM_RUN;
-	const bool breaks =
-		is_run ? item->reason == BT_REJECT_BACKWARDS || item->reason == BT_REJECT_IMPOSSIBLE
-		       : item->type != BT_ITEM_PAUSE;
+	const bool breaks = is_run ? bt_item_breaks_flow(item) : item->type != BT_ITEM_PAUSE;
 	const uint64_t epoch = thread->at.epoch;
 	enum bt_transfer transfer;
 
-	if (unlikely(!is_retired(item)))
+	if (unlikely(!bt_item_is_retired(item)))
 		return true;
 	if (unlikely(breaks)) {
 		if (!lose_from(tracker, thread, INT64_MIN))

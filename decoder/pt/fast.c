@@ -68,7 +68,7 @@ static enum outcome pass_direct(struct fast *fast, struct lap *lap)
 	struct node *node = fast->node, *target;
 	struct bt_item run = whole_run(fast);
 
-	if (!node_is_direct(node) || lap_is_complete(lap, node))
+	if (!node_is_direct(node) || lap_is_complete(lap, node->start))
 		return node->kind == BT_KIND_UNKNOWN ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
 	target = graph_taken(fast->memo, node);
 	if (!target || (node_pushes(node) && !push_return(fast, node)))

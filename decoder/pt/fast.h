@@ -10,7 +10,6 @@
 #include "decoder/pt/stretch.h"
 
 enum {
-	RETURN_STACK_SIZE = 64,    /* as in the processor */
 	LONGEST_QUICK_PACKETS = 11 /* a CYC of two bytes, and a TIP */
 };
 

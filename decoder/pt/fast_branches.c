@@ -185,8 +185,8 @@ static enum outcome unusual_end(struct fast *fast, const struct step *step)
 	if (has_moment(fast, step) || fast->lap_packet != fast->flow.packets.at)
 		fast->lap = (struct lap){ 0 };
 	fast->lap_packet = fast->flow.packets.at;
-	return lap_is_complete(&fast->lap, node_of(fast, step->node)) ? OUTCOME_MISMATCH
-								      : OUTCOME_OK;
+	return lap_is_complete(&fast->lap, node_of(fast, step->node)->start) ? OUTCOME_MISMATCH
+									     : OUTCOME_OK;
 }
 
 static inline enum outcome follow_tip(struct fast *fast, uint64_t target, enum timing timing)

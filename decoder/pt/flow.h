@@ -9,6 +9,7 @@
 #include "decoder/pt/segment.h"
 
 enum {
+	RETURN_STACK_SIZE = 64,      /* as in the processor */
 	MAX_SEGMENT_ITEMS = 1 << 22, /* hardware puts at most some 400,000 branches between PSBs */
 	MAX_BRIEF_WORDS = 4 * MAX_SEGMENT_ITEMS,
 };
@@ -75,6 +76,25 @@ static inline size_t decoded_past_ptwrites(const struct decoded *decoded, size_t
 	while (index < decoded->items.count && decoded->items.items[index].type == BT_ITEM_PTWRITE)
 		index++;
 	return index;
+}
+
+/*
+ * Direct branches use no trace, so a loop of them would be followed for ever. This finds
+ * one by Brent's method, which gives the same answer whatever has been decoded before.
+ * All zeroes is a new one.
+ */
+struct lap {
+	uint64_t mark;
+	uint64_t passed;
+};
+
+static inline bool lap_is_complete(struct lap *lap, uint64_t address)
+{
+	if (lap->passed++ && address == lap->mark)
+		return true;
+	if (!(lap->passed & (lap->passed - 1)))
+		lap->mark = address;
+	return false;
 }
 
 struct flow {

@@ -12,7 +12,7 @@ struct follower {
 	struct flow *flow;
 	uint64_t tnt; /* the bits that are still to be used */
 	bool is_32bit;
-	uint64_t returns[64];
+	uint64_t returns[RETURN_STACK_SIZE];
 	unsigned return_top;
 };
 

@@ -135,22 +135,4 @@ static inline void node_to_run(const struct node *node, uint64_t to, uint16_t fl
 	run->size = size;
 }
 
-/*
- * Direct branches use no trace, so a loop of them would be followed for ever. This finds
- * one by Brent's method, which gives the same answer whatever the graph already holds.
- */
-struct lap {
-	uint64_t mark;
-	uint64_t passed;
-};
-
-static inline bool lap_is_complete(struct lap *lap, const struct node *node)
-{
-	if (lap->passed++ && node->start == lap->mark)
-		return true;
-	if (!(lap->passed & (lap->passed - 1)))
-		lap->mark = node->start;
-	return false;
-}
-
 #endif

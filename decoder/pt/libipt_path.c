@@ -18,8 +18,7 @@ struct path {
 	 * settled. */
 	struct bt_item run;
 	size_t proven_items;
-	uint64_t idle_insns; /* since the last packet */
-	uint64_t landmark;   /* one of them; see goes_in_circles */
+	struct lap lap; /* of the instructions since the last packet */
 	enum bt_reason trouble;
 };
 
@@ -40,7 +39,7 @@ static void prove(struct path *path)
 
 	while (path->proven_items < out->items.count)
 		out->items.items[path->proven_items++].time = clock_time(&path->flow.clock);
-	path->idle_insns = 0;
+	path->lap = (struct lap){ 0 };
 }
 
 static void start_run(struct path *path, uint64_t address)
@@ -259,19 +258,6 @@ static enum bt_reason reason_for(int status)
 	}
 }
 
-/* Between packets an address decides the next, so one that comes again will for ever. Brent's
- * method. */
-static bool goes_in_circles(struct path *path, uint64_t address)
-{
-	const uint64_t count = ++path->idle_insns;
-
-	if (count > 1 && address == path->landmark)
-		return true;
-	if (!(count & (count - 1)))
-		path->landmark = address;
-	return false;
-}
-
 static void follow_instructions(struct path *path, int status)
 {
 	while ((status = handle_events(path, status)) >= 0 && !path->trouble) {
@@ -285,7 +271,7 @@ static void follow_instructions(struct path *path, int status)
 			resume(path, insn.ip);
 		if (status >= 0 && !path->trouble)
 			add_instruction(path, &insn);
-		if (status >= 0 && goes_in_circles(path, insn.ip)) {
+		if (status >= 0 && lap_is_complete(&path->lap, insn.ip)) {
 			path->flow.out->items.count = path->proven_items;
 			path->enabled = false;
 			path->trouble = BT_GAP_MISMATCH;

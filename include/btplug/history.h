@@ -114,6 +114,18 @@ static inline bool bt_item_has(const struct bt_item *item, unsigned flags)
 	return (item->flags & flags) == flags;
 }
 
+/* False for an entry of a branch stack that was on a wrong path, or is there twice. */
+static inline bool bt_item_is_retired(const struct bt_item *item)
+{
+	return item->speculation != BT_SPEC_WRONG_PATH && item->reason != BT_REJECT_REPEATED;
+}
+
+/* Whether a run of a branch stack cannot have followed the entry before it. */
+static inline bool bt_item_breaks_flow(const struct bt_item *run)
+{
+	return run->reason == BT_REJECT_BACKWARDS || run->reason == BT_REJECT_IMPOSSIBLE;
+}
+
 /* A branch stack entry as the hardware gave it, in perf_event's layout. */
 struct bt_stack_entry {
 	uint64_t from;

@@ -34,11 +34,6 @@ struct work work_within(const struct thread_calls *thread, const struct open_fra
 			      thread->done.mispredicts - frame->before.mispredicts };
 }
 
-static bool is_idle(const struct bt_item *item)
-{
-	return item->speculation == BT_SPEC_WRONG_PATH || item->reason == BT_REJECT_REPEATED;
-}
-
 /*
  * A run of a branch stack can both begin a call stack and leave its first frame. This does the
  * first half by itself, if there is one, so that the run's instructions have a frame.
@@ -46,10 +41,7 @@ static bool is_idle(const struct bt_item *item)
 static bool start_at_run(struct bt_callstack *stack, const struct bt_space *space,
 			 struct bt_item *run)
 {
-	const bool breaks =
-		run->reason == BT_REJECT_BACKWARDS || run->reason == BT_REJECT_IMPOSSIBLE;
-
-	if (likely(!breaks && bt_callstack_size(stack)))
+	if (likely(!bt_item_breaks_flow(run) && bt_callstack_size(stack)))
 		return false;
 	run->reason = BT_REASON_NONE;
 	bt_callstack_apply(
@@ -71,7 +63,7 @@ static bool scout_batch(void *context, const struct bt_batch *batch)
 		struct bt_item item = batch->items[i];
 		struct caller caller;
 
-		if (is_idle(&item))
+		if (!bt_item_is_retired(&item))
 			continue;
 		if (item.type == BT_ITEM_RUN)
 			start_at_run(track->scout, batch->space, &item);
@@ -307,7 +299,7 @@ static bool follow_batch(void *context, const struct bt_batch *batch)
 		vec_sort(&track->callers, by_epoch);
 	}
 	for (size_t i = 0; i < batch->count; i++)
-		if (!is_idle(&batch->items[i]) &&
+		if (bt_item_is_retired(&batch->items[i]) &&
 		    !take_item(follower, track, batch, batch->items[i]))
 			return false;
 	return true;
