@@ -1,6 +1,7 @@
 #include "plugin/commands.h"
 
 #include "plugin/export/export.h"
+#include "plugin/notices.h"
 #include "plugin/views/views.h"
 
 #include <support/util.h>

@@ -1,46 +1,9 @@
 #include "plugin/job.h"
 
 #include "plugin/fields.h"
+#include "plugin/span.h"
 
 #include <support/util.h>
-
-enum {
-	MAX_MISSING_NAMED = 3,
-	SPAN_WINDOW = 4, /* segments or samples in which to find the last time */
-};
-
-static bool note_first_time(void *context, const struct bt_batch *batch)
-{
-	*(uint64_t *)context = batch->items->time;
-	return batch->items->time == BT_NO_TIME;
-}
-
-bool find_first_time(const struct bt_recording *recording, uint64_t *time, struct bt_error *error)
-{
-	return bt_history_walk(
-		recording,
-		&(struct bt_walk){ .jobs = 1, .visit = note_first_time, .context = time }, error);
-}
-
-static bool note_last_time(void *context, const struct bt_batch *batch)
-{
-	struct bt_time_range *span = context;
-	const uint64_t time = batch->items[batch->count - 1].time;
-
-	if (time != BT_NO_TIME)
-		span->last = GREATER(span->last, time);
-	return true;
-}
-
-static bool find_span(const struct job *job, struct bt_time_range *span, struct bt_error *error)
-{
-	const struct bt_walk last = {
-		.jobs = 1, .window = SPAN_WINDOW, .visit = note_last_time, .context = span
-	};
-
-	return find_first_time(job->recording, &span->first, error) &&
-	       bt_history_walk(job->recording, &last, error);
-}
 
 static uint64_t at_share(struct bt_time_range span, uint64_t billionths)
 {
@@ -51,16 +14,6 @@ static uint64_t at_share(struct bt_time_range span, uint64_t billionths)
 static bool has_time(const struct bt_summary *summary)
 {
 	return summary->has_time;
-}
-
-const char *path_without(const struct job *job, bool (*has)(const struct bt_summary *summary))
-{
-	const struct bt_recording *member;
-
-	for (size_t i = 0; (member = bt_recording_member(job->recording, i)); i++)
-		if (!has(bt_recording_summary(member)))
-			return bt_recording_summary(member)->path;
-	return job->summary->path;
 }
 
 static bool resolve_times(struct job *job, struct bt_error *error)
@@ -77,7 +30,7 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 			return bt_fail(error,
 				       "--time with a share needs one recording; give seconds");
 		if (time->relative) {
-			if (!span.last && !find_span(job, &span, error))
+			if (!span.last && !find_span(job->recording, &span, error))
 				return false;
 			range = (struct bt_time_range){ at_share(span, range.first),
 							at_share(span, range.last) };
@@ -199,70 +152,12 @@ bool job_choose_columns(const struct job *job, const struct column *columns,
 	return false;
 }
 
-const char *symfs_advice(const struct bt_recording *recording)
+const char *path_without(const struct job *job, bool (*has)(const struct bt_summary *summary))
 {
-	struct bt_binary_status binary;
-
-	for (size_t i = 0; bt_recording_binary(recording, i, &binary); i++)
-		if (binary.state == BT_BINARY_MISSING && binary.is_file)
-			return "Put the recorded files in a folder and pass --symfs FOLDER.";
-	return NULL;
-}
-
-void job_tell_missing(const struct job *job)
-{
-	const char *advice = symfs_advice(job->recording);
-	struct bt_binary_status binary;
-	size_t missing = 0;
-
-	for (size_t i = 0; bt_recording_binary(job->recording, i, &binary); i++)
-		if (binary.state == BT_BINARY_MISSING && missing++ < MAX_MISSING_NAMED)
-			host_tell(job->host, "no code for %s: %s", binary.recorded_path,
-				  binary.problem);
-	if (missing > MAX_MISSING_NAMED)
-		host_tell(job->host, "no code for %zu more, which %sinfo lists",
-			  missing - MAX_MISSING_NAMED, job->host->prefix);
-	if (advice)
-		host_tell(job->host, "%s", advice);
-	for (size_t i = 0; bt_recording_binary(job->recording, i, &binary); i++) {
-		if (binary.debug_problem) {
-			host_tell(job->host, "no debug file for %s: %s", binary.recorded_path,
-				  binary.debug_problem);
-			break;
-		}
-	}
-}
-
-void tell_hybrid(const struct job *job)
-{
-	if (job->summary->core_count && job->summary->has_cycles && !job->request->core)
-		host_tell(
-			job->host,
-			"a hybrid CPU: counts are of all cores, cycles of %s alone; see also --core %s.",
-			job->summary->cores[0], job->summary->cores[1]);
-}
-
-void tell_warnings(const struct host *host, const struct bt_recording *recording)
-{
-	const struct bt_summary *whole = bt_recording_summary(recording);
 	const struct bt_recording *member;
 
-	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++) {
-		const struct bt_summary *summary = bt_recording_summary(member);
-
-		for (size_t j = 0; j < summary->warning_count; j++)
-			host_tell(host, "%s: %s", summary->path, summary->warnings[j]);
-	}
-	for (size_t i = 0; whole->member_count && i < whole->warning_count; i++)
-		host_tell(host, "%s.", whole->warnings[i]);
-}
-
-void tell_no_branches(const struct host *host, const struct bt_summary *summary)
-{
-	if (summary->container == BT_CONTAINER_FEED)
-		host_tell(host, "perf delivered no branches. For Intel PT, add --itrace=b; "
-				"or record some with: btplug record -- COMMAND");
-	else
-		host_tell(host, "%s has no branch data. Record some with: btplug record -- COMMAND",
-			  summary->path);
+	for (size_t i = 0; (member = bt_recording_member(job->recording, i)); i++)
+		if (!has(bt_recording_summary(member)))
+			return bt_recording_summary(member)->path;
+	return job->summary->path;
 }

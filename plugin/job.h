@@ -44,30 +44,9 @@ bool job_progress(struct job *job, uint64_t done, uint64_t total);
 
 bool job_selects(const struct job *job);
 
-/* Of the first item that has one. `time` is BT_NO_TIME, or as it was, if none has. */
-bool find_first_time(const struct bt_recording *recording, uint64_t *time, struct bt_error *error);
-
 /* --fields if given, else `chosen` as it is. False after telling why. */
 bool job_choose_columns(const struct job *job, const struct column *columns,
 			const struct column_choice *allowed, struct column_choice *chosen);
-
-#define SAMPLES_LACK_RUNS                                                                          \
-	"perf's samples do not say which instructions ran; leave out perf's options to decode the trace itself"
-
-/* NULL unless it would help with a binary that is missing. */
-const char *symfs_advice(const struct bt_recording *recording);
-
-/* Names the binaries that were needed and not found, if any. */
-void job_tell_missing(const struct job *job);
-
-/* Whose cycles a profile has, if there is more than one kind of core. */
-void tell_hybrid(const struct job *job);
-
-/* Those of opening a recording, and each of its members. */
-void tell_warnings(const struct host *host, const struct bt_recording *recording);
-
-/* That there is no branch data, and how to record some. */
-void tell_no_branches(const struct host *host, const struct bt_summary *summary);
 
 /* For a message: the first of the recordings that lacks something. */
 const char *path_without(const struct job *job, bool (*has)(const struct bt_summary *summary));

@@ -125,8 +125,11 @@ static enum counting counting_for(const struct walker *walker)
 	const struct census_options *options =
 		walker->census ? census_options(walker->census) : NULL;
 
+	/* What a selection by time begins with is any run. */
 	if (walker->walk->selection.time_count)
 		return COUNT_NOTHING;
+	if (walker->walk->detail == BT_DETAIL_CALLS)
+		return COUNT_CALLS;
 	if (walker->totals)
 		return COUNT_TOTALS;
 	/* A census would keep the cycles of every kind of core, and of every member. */

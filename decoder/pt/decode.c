@@ -22,11 +22,8 @@ void decode_segments(struct memo *memo, const struct pt_trace *trace, const stru
 	struct fast_task tasks[MAX_LANES];
 	size_t task_count = 0;
 
-	/* What a selection by time begins with is any run. */
-	if (walk->detail == BT_DETAIL_CALLS && !walk->selection.time_count) {
+	if (counting == COUNT_CALLS)
 		memo->sifts_for = walk;
-		counting = COUNT_CALLS;
-	}
 	for (size_t i = 0; i < count; i++) {
 		outs[i].lists_ptwrites = walk->ptwrites;
 		if (detail_is_quick(walk->detail))

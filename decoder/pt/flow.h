@@ -70,6 +70,11 @@ struct decoded {
 #define decoded_reserve(decoded, vec, extra)                                                       \
 	(vec_reserve(vec, extra) || !((decoded)->out_of_memory = true))
 
+static inline size_t slice_end(const struct decoded *decoded, const struct slice *slice)
+{
+	return slice == vec_last(&decoded->slices) ? decoded->items.count : slice[1].first;
+}
+
 /* The first item from an index on that is no PTWRITE, or the number of items. */
 static inline size_t decoded_past_ptwrites(const struct decoded *decoded, size_t index)
 {

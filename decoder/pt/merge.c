@@ -7,8 +7,7 @@
 enum {
 	MAX_WORKERS = 64,
 	SLOTS_PER_WORKER = 4,
-	/* A segment's items take megabytes, and whoever reads them keeps only a few threads busy.
-	 */
+	/* A segment's items take megabytes, and their reader keeps only a few threads busy. */
 	MAX_LISTING_SLOTS = 32,
 	MAX_COUNTING_SLOTS = 64,
 	JOB_BYTES = 256 << 10, /* no segment joins a job that has so much trace */
@@ -194,11 +193,6 @@ static void take_segment(struct merger *merger, struct job *job)
 		merger->end = BT_WALK_STOPPED;
 }
 
-static size_t slice_end(const struct decoded *decoded, const struct slice *slice)
-{
-	return slice == vec_last(&decoded->slices) ? decoded->items.count : slice[1].first;
-}
-
 /* Hands out the first reading's items, as far as its slice goes and no other comes between. */
 static void hand_out(struct merger *merger, struct heap_entry limit)
 {
@@ -215,7 +209,6 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 		.mark = &reading->mark,
 		.first = reading->item,
 		.unlisted = slice->unlisted,
-
 		.cut = merger->trace->per_cpu ? merger->plan.cut : merger->plan.streams[number].cut,
 	};
 
@@ -300,16 +293,16 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 	const unsigned wanted = merge->walk->detail == BT_DETAIL_PSB ? 1
 				: merge->walk->jobs                  ? merge->walk->jobs
 								     : available_cores();
+	const bool lists = merge->counting == COUNT_NOTHING || merge->counting == COUNT_CALLS;
 	struct merger merger = { .trace = trace,
 				 .merge = merge,
 				 .workers = LESSER(wanted, MAX_WORKERS) };
 
 	memo_shelf_init(&merger.shelf, merge->memo_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
-	merger.slots =
-		LESSER(merger.slots, merge->counting ? MAX_COUNTING_SLOTS : MAX_LISTING_SLOTS);
+	merger.slots = LESSER(merger.slots, lists ? MAX_LISTING_SLOTS : MAX_COUNTING_SLOTS);
 	/* A listing waits for its own items, not for the memo. */
-	merger.lanes = merge->counting ? MAX_LANES : 1;
+	merger.lanes = lists ? 1 : MAX_LANES;
 	merger.memos = calloc(merger.workers, sizeof(*merger.memos));
 	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
 	merger.readings = calloc(trace->streams.count, sizeof(*merger.readings));
@@ -327,59 +320,4 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 		merger.end = BT_WALK_WINDOW;
 	merger_free(&merger);
 	return merger.end;
-}
-
-static bool decode_marked(struct pt_rereader *rereader, const struct pt_trace *trace,
-			  const struct bt_walk *walk)
-{
-	struct stitcher stitcher = rereader->mark.stitcher;
-	struct pt_segment segment;
-	struct heap_entry start;
-	struct plan plan;
-	const bool found =
-		plan_init_at(&plan, trace, rereader->mark.stream, rereader->mark.position) &&
-		plan_next(&plan, &segment, &start);
-	const bool whole = found && !plan.out_of_memory;
-
-	if (whole)
-		decode_segments(&rereader->memo, trace, walk, COUNT_NOTHING, &segment,
-				&rereader->decoded, 1);
-	if (found)
-		segment_release(&segment);
-	plan_free(&plan);
-	return whole && !rereader->decoded.out_of_memory &&
-	       stitch(&stitcher, &rereader->decoded, trace->has_cycles);
-}
-
-enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *trace,
-			   const struct pt_mark *mark, size_t first, size_t end,
-			   const struct merge *merge)
-{
-	const struct decoded *decoded = &rereader->decoded;
-
-	if (!rereader->holds_segment || !pt_marks_agree(&rereader->mark, mark)) {
-		rereader->mark = *mark;
-		rereader->holds_segment = decode_marked(rereader, trace, merge->walk);
-	}
-	if (!rereader->holds_segment)
-		return BT_WALK_FAILED;
-	vec_each(slice, &decoded->slices) {
-		const size_t low = GREATER(first, slice->first),
-			     high = LESSER(end, slice_end(decoded, slice));
-
-		if (low < high &&
-		    !merge->visit(merge->context,
-				  &(struct piece){ .context = slice->context,
-						   .cpu = trace->streams.items[mark->stream].cpu,
-						   .items = decoded->items.items + low,
-						   .count = high - low }))
-			return BT_WALK_STOPPED;
-	}
-	return BT_WALK_WHOLE;
-}
-
-void pt_rereader_free(struct pt_rereader *rereader)
-{
-	memo_free(&rereader->memo);
-	decoded_free(&rereader->decoded);
 }

@@ -1,11 +1,11 @@
 /*
- * Decodes segments on a pool of threads, a few ahead, and merges their items
- * by time. Memory is one decoded segment for each stream in progress, plus those few.
+ * Decodes segments on a pool of threads, and merges their items by time. Memory is one decoded
+ * segment for each stream in progress, plus those ahead: for each thread 4 in a listing and 16
+ * in a count, which keeps few items.
  */
 #ifndef DECODER_PT_MERGE_H
 #define DECODER_PT_MERGE_H
 
-#include "decoder/pt/memo.h"
 #include "decoder/pt/stitch.h"
 
 /* All that it takes to decode a segment again, into the same items. */
@@ -46,19 +46,5 @@ struct merge {
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
 			  struct bt_error *error);
-
-/* Keeps the segment that it decoded last. All zeroes is a new one. */
-struct pt_rereader {
-	struct memo memo;
-	struct decoded decoded;
-	struct pt_mark mark;
-	bool holds_segment;
-};
-
-/* Hands out again those of a segment's items that lie from `first` to before `end`. */
-enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *trace,
-			   const struct pt_mark *mark, size_t first, size_t end,
-			   const struct merge *merge);
-void pt_rereader_free(struct pt_rereader *rereader);
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include "plugin/export/arcs.h"
 #include "plugin/export/export.h"
+#include "plugin/notices.h"
 #include "plugin/rankings/profiled.h"
 #include "plugin/suggest.h"
 

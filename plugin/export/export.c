@@ -2,6 +2,7 @@
 #include "plugin/export/export.h"
 
 #include "plugin/destination.h"
+#include "plugin/notices.h"
 #include "plugin/rankings/profiled.h"
 
 #include <btplug/settle.h>

@@ -1,6 +1,7 @@
 /* A report in one file: what was recorded, its hot functions and branches, and then each function.
  */
 #include "plugin/export/report.h"
+#include "plugin/notices.h"
 
 #include <btplug/overloads.h>
 #include <btplug/version.h>

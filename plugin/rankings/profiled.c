@@ -1,5 +1,7 @@
 #include "plugin/rankings/profiled.h"
 
+#include "plugin/notices.h"
+
 enum status status_after_failure(const struct job *job, const struct bt_error *error)
 {
 	if (job->stopped)

@@ -1,6 +1,7 @@
 #include "plugin/rankings/ranking.h"
 
 #include "plugin/fields.h"
+#include "plugin/notices.h"
 #include "plugin/rankings/fit.h"
 
 #include <support/util.h>

@@ -2,6 +2,7 @@
 
 #include "capture/pmu/tracer.h"
 #include "plugin/commands.h"
+#include "plugin/notices.h"
 
 #include <btplug/tail.h>
 #include <support/util.h>

@@ -1,5 +1,6 @@
 #include "plugin/views/info.h"
 
+#include "plugin/notices.h"
 #include "plugin/views/views.h"
 
 #include <support/util.h>

@@ -1,3 +1,4 @@
+#include "plugin/notices.h"
 #include "plugin/views/info.h"
 
 struct report {

@@ -1,4 +1,5 @@
 /* What a reader is told after a history: why it is empty, and what it lacks. */
+#include "plugin/notices.h"
 #include "plugin/views/listing.h"
 
 static void tell_why_empty(const struct listing *listing)
