@@ -15,7 +15,7 @@ struct found_approach {
 
 struct bt_approaches {
 	struct bt_approach_ranking ranking;
-	VEC(struct bt_step) steps;
+	VEC(struct bt_approach_step) steps;
 	VEC(uint32_t) spelled; /* the steps of all approaches */
 	VEC(struct bt_approach) ranked;
 };
@@ -70,11 +70,11 @@ static bool covers(const struct bt_places *goal, const struct bt_space *space,
 static struct known_run get_to_know(struct approach_pass *pass, const struct bt_space *space,
 				    const struct bt_item *run)
 {
-	const struct bt_step step = { bt_place_at(space, run->from), bt_place_at(space, run->to),
-				      run->kind };
+	const struct bt_approach_step step = { bt_place_at(space, run->from),
+					       bt_place_at(space, run->to), run->kind };
 	const struct key key = { { (uintptr_t)step.from.binary, step.from.link_address,
 				   (uintptr_t)step.to.binary, step.to.link_address } };
-	const struct bt_step *kept =
+	const struct bt_approach_step *kept =
 		keyed_item(&pass->step_keys, &pass->approaches->steps, key, step);
 
 	pass->out_of_memory |= !kept;

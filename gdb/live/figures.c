@@ -36,7 +36,7 @@ static bool add_ways(struct ways *ways, const struct bt_approach_ranking *rankin
 		uint64_t way = 0;
 
 		for (uint32_t j = 0; j < length; j++) {
-			const struct bt_step *step =
+			const struct bt_approach_step *step =
 				&ranking->steps[ranking->approaches[i].steps[j]];
 
 			way = way_extend(way, step->from.link_address, step->to.link_address);

@@ -17,11 +17,16 @@ enum {
 	BT_MAX_APPROACH = 64
 };
 
-struct bt_step {
+struct bt_approach_step {
 	struct bt_place from;
 	struct bt_place to;
 	enum bt_kind kind;
 };
+
+/* It is also `struct bt_step`, except beside index.h, which has an enum of that name. */
+#ifndef BTPLUG_INDEX_H
+#define bt_step bt_approach_step
+#endif
 
 struct bt_approach {
 	const uint32_t *steps; /* oldest first */
@@ -31,7 +36,7 @@ struct bt_approach {
 };
 
 struct bt_approach_ranking {
-	const struct bt_step *steps;
+	const struct bt_approach_step *steps;
 	const struct bt_approach *approaches; /* the most frequent first */
 	size_t approach_count;
 	uint64_t complete; /* the counts of all approaches */

@@ -101,6 +101,7 @@ bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
 bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t item,
 			      struct bt_position *position);
 
+#undef bt_step /* see approaches.h */
 enum bt_step {
 	BT_STEP_NONE, /* history ends; the position stays */
 	BT_STEP_JOINED,

@@ -18,7 +18,8 @@ struct approach_rows {
 	struct text name;
 };
 
-static const struct bt_step *step_of(const struct approach_rows *rows, size_t row, uint32_t index)
+static const struct bt_approach_step *step_of(const struct approach_rows *rows, size_t row,
+					      uint32_t index)
 {
 	return &rows->found->steps[rows->found->approaches[row].steps[index]];
 }
@@ -60,7 +61,7 @@ static struct value steps_value(struct ranking *ranking, size_t row, enum field 
 		return text_value(text_string(text));
 	}
 	for (uint32_t i = 0; i < rows->length; i++) {
-		const struct bt_step *step = step_of(rows, row, i);
+		const struct bt_approach_step *step = step_of(rows, row, i);
 
 		if (field == FIELD_PATH) {
 			text_printf(text, "%s%s>", i ? " " : "", name_of(rows, &step->from));
@@ -119,7 +120,7 @@ static void list_approach(struct ranking *ranking, size_t row)
 	table_begin(&table, &ranking->job->output, FORMAT_TABLE, fields, &columns, 0);
 	table.dispensable = UINT64_C(1) << FIELD_SOURCE;
 	for (uint32_t i = 0; i < rows->length; i++) {
-		const struct bt_step *step = step_of(rows, row, i);
+		const struct bt_approach_step *step = step_of(rows, row, i);
 
 		table_text(&table, FIELD_KIND, bt_kind_name(step->kind));
 		list_place(&table, FIELD_FROM_SYM, name_of(rows, &step->from));

@@ -85,6 +85,18 @@ test_the_library_exports_its_headers_and_nothing_else() {
 	expect_same declared exported
 }
 
+test_the_headers_go_together_in_either_order() {
+	local order
+	for order in cat tac; do
+		printf '#include "%s"\n' "$ROOT"/include/btplug/*.h | "$order" >all.c
+		echo 'enum bt_step moved; struct bt_approach_step step;' >>all.c
+		gcc -std=c11 -Wall -Wextra -Werror -I"$ROOT/include" -fsyntax-only all.c
+	done
+	printf '%s\n' '#include <btplug/approaches.h>' \
+		'const struct bt_step *steps(const struct bt_approach_ranking *r) { return r->steps; }' >alone.c
+	gcc -std=c11 -Wall -Wextra -Werror -I"$ROOT/include" -fsyntax-only alone.c
+}
+
 test_pkg_config_gives_back_an_odd_prefix() {
 	local prefix="$PWD/it's #1,\"b\""
 	make_built install PREFIX="$prefix"
