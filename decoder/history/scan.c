@@ -171,7 +171,7 @@ static bool has_recorders_clock(const struct pt_trace *trace)
 	       !tsc->zero;
 }
 
-/* Older synthetic samples have no mark in their event. perf itself always writes more features. */
+/* For synthetic samples whose event lacks the mark. perf itself always writes more features. */
 static bool has_synthesizers_features(const struct perf_header *header)
 {
 	return header->announced ==

@@ -1,7 +1,7 @@
 /* The loops over all runs have no branch that depends on the trace. */
 #include "decoder/pt/apportion.h"
 
-/* This and the two plots are false if a sum is too large for the arithmetic here. */
+/* This and plot_cycles are false if a sum is too large for the arithmetic here. */
 static bool measure_runs(struct shares *shares, const struct spelt *spelt)
 {
 	uint64_t insns = 0;
@@ -46,7 +46,7 @@ static bool plot_cycles(struct shares *shares, const struct spelt *spelt)
 	return (bits | sum) < INT32_MAX;
 }
 
-/* The clock never runs backwards, but it may be set for the first time. */
+/* False if time stands still, is unknown at first, or goes too far. It never runs backwards. */
 static bool plot_time(struct shares *shares, const struct spelt *spelt)
 {
 	const uint64_t *times = spelt->times;

@@ -272,6 +272,7 @@ static void count_courses(struct census *census, const memo_ref *refs, size_t co
 	for (size_t i = 0; i < count; i++) {
 		uint64_t *counter = &counters[refs[i] / MEMO_GRAIN];
 
+		/* It is in use, for this comm, and not full. */
 		if (likely(*counter - zero < limit)) {
 			++*counter;
 			continue;

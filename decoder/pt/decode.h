@@ -22,6 +22,7 @@ struct fast_task {
 /*
  * The memoising decoder, which is faster on several segments than on one. It turns lenient
  * by itself where code is missing, because libipt would lose the rest of the segment there.
+ * It takes up to MAX_LANES tasks.
  */
 void decode_fast(struct memo *memo, const struct pt_trace *trace, struct fast_task *tasks,
 		 size_t count);

@@ -9,10 +9,11 @@
 static bool take_turn(struct fast *fast)
 {
 	const unsigned tnt = memo_key_tag(fast->key);
-	/* If memory is short, fast_go_on finds that too. */
-	bool has_step = step_find(fast->memo, fast->key - tnt, tnt);
 
-	for (; !has_step || !fast_sprint(fast); has_step = true)
+	/* If memory is short, fast_go_on finds that too. */
+	if (!step_find(fast->memo, fast->key - tnt, tnt) && !fast_go_on(fast))
+		return false;
+	while (!fast_sprint(fast))
 		if (!fast_go_on(fast))
 			return false;
 	memo_prefetch(fast->memo, fast->key);

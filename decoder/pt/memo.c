@@ -4,7 +4,7 @@
 
 enum {
 	USUAL_CAP = 70 << 20,
-	/* Addresses, not memory. The cap holds between segments, and this leaves room for one. */
+	/* Addresses, not memory. The cap holds between jobs, and this is for those under way. */
 	LARGEST_ARENA = 256 << 20,
 	SMALLEST_ARENA = 16 << 20,
 	CHUNK = 16 << 10,
@@ -159,7 +159,7 @@ static bool is_full(struct memo_store *store, size_t cap)
 	bool full;
 
 	pthread_mutex_lock(&store->lock);
-	/* By entries, of which there are two slots each: so it ends before its table doubles. */
+	/* Two slots for each entry, not the size of the table: a store ends before that doubles. */
 	full = store->used + store->entries * 2 * sizeof(struct memo_slot) > cap ||
 	       store->used > store->size / 2;
 	pthread_mutex_unlock(&store->lock);

@@ -94,11 +94,9 @@ struct memo {
 		memo_ref end;
 	} chunks[2];
 	struct insn_cache insns;
-	/* Copies of the steps that it has used lately: few enough pages for the cache and the TLB.
-	 */
+	/* Copies of the steps that it has used lately: few enough for the cache and the TLB. */
 	struct memo_slot *recent_steps;
-	/* The nodes that TIPs have led to lately, as keys: one load away, and in the first cache.
-	 */
+	/* The nodes that TIPs have led to lately, as keys, in the first cache. */
 	struct recent_target {
 		uint64_t address;
 		uintptr_t code;

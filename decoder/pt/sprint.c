@@ -73,8 +73,10 @@ INLINE bool take_moving_step(struct runner *runner, const struct step *step)
 	struct fast *fast = runner->fast;
 	const unsigned return_count = fast->return_count + (unsigned)step->rise;
 	uint32_t *top = &fast->returns[fast->return_count];
+	/* Before the sites overwrite it. */
 	const uint32_t target = top[runner->tnt == TNT_EMPTY];
 
+	/* Unsigned, so this also refuses a return on an empty stack, and a rise of INT8_MIN. */
 	if (unlikely(return_count > RETURN_STACK_SIZE))
 		return false;
 	memcpy(top + 1, step->sites, sizeof(step->sites));

@@ -15,6 +15,7 @@ enum {
 	WORK_INSNS_SHIFT = 16,
 };
 
+/* Those that have used a bit or a TIP come first, and are told by comparing. */
 enum step_end {
 	STEP_DONE,       /* at `node`, with no bits left */
 	STEP_RETURN,     /* `node` is a compressed return, to a call from before the step */

@@ -17,7 +17,7 @@ extern "C" {
 
 struct bt_space;
 
-/* What ends a run, or how tracing came back on. */
+/* What ends a run, or how tracing came back on. Kinds may be compared by their order. */
 enum bt_kind {
 	BT_KIND_UNKNOWN, /* of an instruction: not a branch */
 	BT_KIND_COND,

@@ -139,7 +139,6 @@ static void list_item(struct listing *listing, const struct bt_item *item)
 /* Lists runs for as long as their rows are kept, and no varying cell changes. Returns how many. */
 static size_t repeat_runs(struct listing *listing, const struct bt_item *items, size_t count)
 {
-
 	size_t done = 0, alike, repeated;
 
 	do {
@@ -159,7 +158,6 @@ static size_t repeat_runs(struct listing *listing, const struct bt_item *items, 
 
 static void list_branches(struct listing *listing, const struct bt_batch *batch)
 {
-
 	for (size_t i = 0; i < batch->count; i++) {
 		list_item(listing, &batch->items[i]);
 		if (listing_may_repeat(listing, batch->count))
