@@ -19,14 +19,15 @@ compare_paths() {
 	function=${binary##*/}:$start
 	same "instructions in $function" "$(fields count,insns paths "$function" -i "$data" |
 		awk '{ sum += $1 * $2 } END { printf "%.0f", sum }')" "$insns"
-	row "paths, of a function with ${percent%.*}% of the work" 30 "$BTPLUG" paths "$function" -i "$data"
+	row faster "paths, of a function with ${percent%.*}% of the work" 30 "$BTPLUG" paths "$function" -i "$data"
 }
 
 wanted calls grep || exit 0
 use grep
 check_calls
 heading "calls grep: $title"
-peer 'perf script --call-trace' 1 perf script -i "$data" --call-trace
-row 'history --calls' 30 "$BTPLUG" history --calls -i "$data"
+peer 'perf script --call-trace' "$RUNS" perf script -i "$data" --call-trace
+row faster 'history --calls' 30 "$BTPLUG" history --calls -i "$data"
 compare_paths 1
 compare_paths 4
+race

@@ -25,8 +25,9 @@ compare() {
 	check
 	heading "counts $1: $title"
 	peer "libipt's block decoder, cached" "$RUNS" "$LIBIPT" count "$data"
-	row 'info -j 1' "$2" "$BTPLUG" info -j 1 -i "$data"
-	row 'blocks -j 1' "$2" "$BTPLUG" blocks -j 1 -i "$data"
+	row faster 'info -j 1' "$2" "$BTPLUG" info -j 1 -i "$data"
+	row faster 'blocks -j 1' "$2" "$BTPLUG" blocks -j 1 -i "$data"
+	race
 }
 
 compare grep 30

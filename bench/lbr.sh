@@ -13,5 +13,6 @@ same 'numbers of entries' \
 	"$(quietly "${report[@]}" -n | awk '$1 ~ /%$/ { sum += $2 } END { print sum }')"
 heading "stacks lbr: $title"
 peer 'perf report -b --stdio' "$RUNS" "${report[@]}"
-row blocks 5 "$BTPLUG" blocks -i "$data"
-row branches 5 "$BTPLUG" branches -i "$data"
+row faster blocks 5 "$BTPLUG" blocks -i "$data"
+row faster branches 5 "$BTPLUG" branches -i "$data"
+race

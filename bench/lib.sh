@@ -52,17 +52,6 @@ middle() {
 	sort -n | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
 }
 
-# median RUNS COMMAND...: in microseconds.
-median() {
-	local runs=$1 i start
-	shift
-	for ((i = 0; i < runs; i++)); do
-		start=${EPOCHREALTIME/./}
-		quietly "$@" >/dev/null
-		echo $((${EPOCHREALTIME/./} - start))
-	done | middle
-}
-
 seconds() {
 	printf '%.3f' "$1e-6"
 }
@@ -82,13 +71,6 @@ heading() {
 peer_took() {
 	peer_time=$3
 	line "$1" "$2" "$(seconds "$3")"
-}
-
-# peer NAME RUNS COMMAND...
-peer() {
-	local time
-	time=$(median "${@:2}")
-	peer_took "$1" "$2" "$time"
 }
 
 # judged NAME MICROSECONDS NUMERATOR DENOMINATOR '>='|'<=' [TARGET]
@@ -111,10 +93,44 @@ within() {
 	judged "$1" "$2" "$2" "$peer_time" '<=' "${3:-}"
 }
 
-# row NAME TARGET COMMAND...: times a command that is to be faster. Leaves `row_time`.
+names=() runs=() judges=() targets=() commands=()
+
+# enter NAME RUNS JUDGE TARGET COMMAND...: for the next race.
+enter() {
+	names+=("$1") runs+=("$2") judges+=("$3") targets+=("$4") commands+=("$(printf '%q ' "${@:5}")")
+}
+
+# peer NAME RUNS COMMAND...
+peer() {
+	enter "$1" "$2" peer '' "${@:3}"
+}
+
+# row faster|within NAME TARGET COMMAND...: to be compared with the peer before it.
 row() {
-	row_time=$(median "$RUNS" "${@:3}")
-	faster "$1" "$row_time" "$2"
+	enter "$2" "$RUNS" "$1" "$3" "${@:4}"
+}
+
+# Times those that were entered, and prints their medians. They take turns, so that all of
+# them meet whatever else the machine is doing.
+race() {
+	local round i start time times=()
+	for ((round = 0; round < RUNS; round++)); do
+		for i in "${!names[@]}"; do
+			((round < runs[i])) || continue
+			start=${EPOCHREALTIME/./}
+			eval "quietly ${commands[i]}" >/dev/null
+			times[i]+=$((${EPOCHREALTIME/./} - start))$'\n'
+		done
+	done
+	for i in "${!names[@]}"; do
+		time=$(printf %s "${times[i]}" | middle)
+		if [ "${judges[i]}" = peer ]; then
+			peer_took "${names[i]}" "${runs[i]}" "$time"
+		else
+			"${judges[i]}" "${names[i]}" "$time" "${targets[i]}"
+		fi
+	done
+	names=() runs=() judges=() targets=() commands=()
 }
 
 # lap NAME COMMAND...: lines of a GDB script that time some commands. The time has that of

@@ -27,33 +27,31 @@ choose() {
 }
 
 compare_listing() {
-	local hook_time
 	same branches "$(hook_branches | cksum)" "$(perf_branches | cksum)"
 	# This takes half a minute.
 	peer 'perf script --itrace=bi' 1 "${perf[@]}" --itrace=bi
-	row 'perf hook: history' 50 "${hook[@]}"
-	hook_time=$row_time
-	row 'perf hook: history --format tsv' '' "${hook[@]}" --dlarg 'history --format tsv'
+	row faster 'perf hook: history' 50 "${hook[@]}"
+	row faster 'perf hook: history --format tsv' '' "${hook[@]}" --dlarg 'history --format tsv'
 	peer 'perf script --itrace=biq' "$RUNS" "${perf[@]}" --itrace=biq
-	faster 'perf hook: history' "$hook_time" 1
+	row faster 'perf hook: history' 1 "${hook[@]}"
 }
 
 compare_quick() {
 	check_addresses q
 	peer 'perf script --itrace=biq' "$RUNS" "${perf[@]}" --itrace=biq
-	row 'history -q' 10 "$BTPLUG" history -q -i "$data"
+	row faster 'history -q' 10 "$BTPLUG" history -q -i "$data"
 }
 
 compare_quickest() {
 	check_addresses qq
 	peer 'perf script --itrace=biqq' "$RUNS" "${perf[@]}" --itrace=biqq
-	row 'history -qq' 1 "$BTPLUG" history -qq -i "$data"
+	row faster 'history -qq' 1 "$BTPLUG" history -qq -i "$data"
 }
 
 compare_scan() {
 	compare_quickest
 	peer 'memchr over the file' "$RUNS" "$BUILD/bench/memchr" "$data"
-	within 'history -qq' "$row_time" 3
+	row within 'history -qq' 3 "$BTPLUG" history -qq -i "$data"
 }
 
 for section in 'listing grep' 'listing cc1' 'quick grep' 'quickest grep' 'scan gigabyte'; do
@@ -61,4 +59,5 @@ for section in 'listing grep' 'listing cc1' 'quick grep' 'quickest grep' 'scan g
 	choose "${section#* }"
 	heading "$section: $title"
 	"compare_${section% *}"
+	race
 done

@@ -50,6 +50,7 @@ against_valgrind() {
 	run_laps "$WORK/script" 'exited normally'
 	same outputs "$(cksum <"$WORK/ours")" "$(cksum <"$WORK/theirs")"
 	peer "valgrind --tool=none $1" "$RUNS" valgrind -q --tool=none "$@"
+	race
 	within 'btrace-run, with connecting' "$(lap_median run)" 2
 }
 

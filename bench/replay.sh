@@ -31,6 +31,7 @@ write_script >"$WORK/script"
 run_laps "$WORK/script" '^Breakpoint 1, .*__libc_start_main'
 heading "replay grep: $title"
 peer info "$RUNS" "$BTPLUG" info -i "$data"
+race
 within 'btrace-replay: index, once' "$(lap_median enter)"
 within 'reverse-continue, end to start' "$(lap_median continue)" 3
 for place in end middle start; do

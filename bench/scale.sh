@@ -34,12 +34,11 @@ judge_heap() {
 
 # compare_tenfold VIEW...
 compare_tenfold() {
-	local time
 	use grep
 	peer "$*, once over" "$RUNS" "$BTPLUG" "$@" -i "$data"
 	use tenfold
-	time=$(median "$RUNS" "$BTPLUG" "$@" -i "$data")
-	within "$*" "$time" 11
+	row within "$*" 11 "$BTPLUG" "$@" -i "$data"
+	race
 	judge_heap "$@"
 }
 

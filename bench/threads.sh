@@ -14,10 +14,11 @@ compare() {
 		same "outputs of $view" "$(quietly "$BTPLUG" "$view" -j 2 -i "$data" | cksum)" \
 			"$(quietly "$BTPLUG" "$view" -j 1 -i "$data" | cksum)"
 		peer "$view -j 1" "$RUNS" "$BTPLUG" "$view" -j 1 -i "$data"
-		row "$view -j 2" 1.7 "$BTPLUG" "$view" -j 2 -i "$data"
+		row faster "$view -j 2" 1.7 "$BTPLUG" "$view" -j 2 -i "$data"
 	done
+	race
 }
 
 compare grep info blocks history
 compare tenfold info blocks
-compare cc1 info
+compare cc1 info blocks
