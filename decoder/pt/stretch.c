@@ -3,7 +3,8 @@
 #include "decoder/pt/apportion.h"
 
 enum {
-	COPIED_RUNS = 6 /* whatever a step has: a loop of the right length would be mispredicted */
+	COPIED_RUNS = 6, /* whatever a step has: a loop of the right length would be mispredicted */
+	ITEMS_AHEAD = 24, /* to prefetch: another core was the last to read their memory */
 };
 
 /* A count lists a slice until it has a whole run, and one with cycles if the trace has any. */
@@ -127,6 +128,7 @@ static bool list_runs(const struct spelt *spelt, struct flow *flow, size_t first
 	if (!item || !decoded_reserve(out, &out->stamps, spelt->stamp_count))
 		return false;
 	for (size_t i = first; i < first + count; i++, item++) {
+		__builtin_prefetch(item + ITEMS_AHEAD, 1);
 		node_to_run(node_at(arena, spelt->nodes[i]),
 			    node_at(arena, spelt->nodes[i + 1])->start, flags, item);
 		item->time = spelt_time(spelt, i);

@@ -148,8 +148,10 @@ static size_t repeat_runs(struct listing *listing, const struct bt_item *items, 
 
 		for (alike = 0; alike < most && item->type == BT_ITEM_RUN &&
 				listing_keeps_cells(listing, item);
-		     alike++)
+		     alike++) {
+			__builtin_prefetch(item + 2 * (size_t)MAX_REPEATED);
 			set_key(&keys[alike], listing, item++);
+		}
 		done += repeated = listing_repeat(listing, keys, alike);
 	} while (repeated == MAX_REPEATED);
 
