@@ -68,5 +68,10 @@ for name in gigabyte cc1; do
 	heading "heap $name: $title"
 	judge_heap info
 	judge_heap blocks
-	[ "$name" = gigabyte ] || judge_heap history
+	[ "$name" != gigabyte ] || continue
+	judge_heap history
+	judge_heap loops
+	judge_heap blocks -j 64
+	judge_heap history -j 64
+	judge_heap loops -j 64
 done

@@ -101,7 +101,7 @@ bool pool_free_slot(const struct pool *pool, size_t *slot)
 	return pool->submitted - pool->collected < pool->slots;
 }
 
-/* Threads start as jobs arrive, so a short trace needs few. */
+/* Threads start as jobs pile up, so there are never more of them than of jobs. */
 static void add_thread(struct pool *pool)
 {
 	struct worker *worker = &pool->threads[pool->thread_count];
@@ -116,7 +116,8 @@ static void add_thread(struct pool *pool)
 
 void pool_submit(struct pool *pool)
 {
-	if (pool->thread_count < pool->wanted_threads && pool->thread_count < pool->submitted)
+	if (pool->thread_count < pool->wanted_threads &&
+	    pool->thread_count < pool->submitted - pool->collected)
 		add_thread(pool);
 	pthread_mutex_lock(&pool->lock);
 	pool->done[pool->submitted++ % pool->slots] = false;

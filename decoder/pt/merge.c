@@ -7,9 +7,12 @@
 enum {
 	MAX_WORKERS = 64,
 	SLOTS_PER_WORKER = 4,
-	/* A segment's items take megabytes, and their reader keeps only a few threads busy. */
-	MAX_LISTING_SLOTS = 32,
-	MAX_COUNTING_SLOTS = 64,
+	MAX_SLOTS = 64,
+	FEWEST_AHEAD = 3, /* jobs, however large */
+	/* Of trace, in the jobs ahead. A byte of it becomes over 100 of items, or about 10 in
+	 * brief. */
+	LISTING_BYTES = 192 << 10,
+	COUNTING_BYTES = 2 << 20,
 	JOB_BYTES = 256 << 10, /* no segment joins a job that has so much trace */
 };
 
@@ -17,6 +20,7 @@ enum {
 struct job {
 	size_t count;
 	size_t taken;
+	uint64_t bytes;
 	struct pt_segment segments[MAX_LANES];
 	struct decoded outs[MAX_LANES];
 	struct pt_position positions[MAX_LANES];
@@ -43,6 +47,9 @@ struct merger {
 	size_t slots;
 	size_t lanes; /* the most segments in a job */
 	size_t submitted;
+	size_t jobs_ahead;
+	uint64_t bytes_ahead;
+	uint64_t most_bytes_ahead;
 	struct memo_shelf shelf;
 	struct memo *memos; /* one for each worker */
 	struct job *jobs;
@@ -77,14 +84,24 @@ static bool fill_job(struct merger *merger, struct job *job)
 						? merger->spares.items[--merger->spares.count]
 						: (struct decoded){ 0 };
 	}
+	job->bytes = merger->plan.planned_bytes - before;
+	merger->bytes_ahead += job->bytes;
+	merger->jobs_ahead += job->count > 0;
 	return job->count;
+}
+
+static bool is_far_ahead(const struct merger *merger)
+{
+	return merger->jobs_ahead >= FEWEST_AHEAD &&
+	       merger->bytes_ahead >= merger->most_bytes_ahead;
 }
 
 static void submit_jobs(struct merger *merger)
 {
 	size_t slot;
 
-	while (pool_free_slot(merger->pool, &slot) && fill_job(merger, &merger->jobs[slot]))
+	while (!is_far_ahead(merger) && pool_free_slot(merger->pool, &slot) &&
+	       fill_job(merger, &merger->jobs[slot]))
 		pool_submit(merger->pool);
 	if (merger->plan.out_of_memory)
 		merger->end = BT_WALK_FAILED;
@@ -168,8 +185,11 @@ static void take_segment(struct merger *merger, struct job *job)
 
 	if (!index)
 		pool_wait(merger->pool);
-	if (job->taken == job->count)
+	if (job->taken == job->count) {
 		pool_collect(merger->pool);
+		merger->jobs_ahead--;
+		merger->bytes_ahead -= job->bytes;
+	}
 	if (merger->merge->totals)
 		count_segment(merger->merge->totals, &job->segments[index], &job->outs[index]);
 	segment_release(&job->segments[index]);
@@ -300,7 +320,8 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 
 	memo_shelf_init(&merger.shelf, merge->memo_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
-	merger.slots = LESSER(merger.slots, lists ? MAX_LISTING_SLOTS : MAX_COUNTING_SLOTS);
+	merger.slots = LESSER(merger.slots, MAX_SLOTS);
+	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
 	/* A listing waits for its own items, not for the memo. */
 	merger.lanes = lists ? 1 : MAX_LANES;
 	merger.memos = calloc(merger.workers, sizeof(*merger.memos));

@@ -1,7 +1,6 @@
 /*
  * Decodes segments on a pool of threads, and merges their items by time. Memory is one decoded
- * segment for each stream in progress, plus those ahead: for each thread 4 in a listing and 16
- * in a count, which keeps few items.
+ * segment for each stream in progress, plus those ahead, which are bounded by their bytes.
  */
 #ifndef DECODER_PT_MERGE_H
 #define DECODER_PT_MERGE_H

@@ -1,4 +1,4 @@
-/* The fast path when its memo has no more room. */
+/* How much memory decoding takes, and what it does without. */
 #include "decoder/history/recording.h"
 #include "decoder/pt/fast.h"
 #include "decoder/pt/plan.h"
@@ -36,6 +36,43 @@ TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)
 	memo_free(&memo);
 	segment_release(&segment);
 	plan_free(&plan);
+	raw_trace_close(&trace);
+	ptb_free(&pt);
+}
+
+static bool note_and_stop(void *context, uint64_t done, uint64_t total)
+{
+	(void)total;
+	*(uint64_t *)context = done;
+	return false;
+}
+
+/* Progress tells how much trace has been given to the threads. */
+TEST(pt_memory, many_threads_get_no_further_ahead_than_a_few)
+{
+	enum {
+		SEGMENTS = 80,
+		SEGMENT_BYTES = 16 << 10
+	};
+	struct pt_builder pt = { 0 };
+	struct raw_trace trace;
+	uint64_t ahead = 0;
+
+	for (int segment = 0; segment < SEGMENTS; segment++) {
+		ptb_psb_at(&pt, 0x1000);
+		for (int packet = 0; packet < SEGMENT_BYTES; packet++)
+			ptb_tnt(&pt, "T");
+	}
+	raw_trace_open(&trace, &(struct raw_input){ .packets = pt.bytes.items,
+						    .size = pt.bytes.count,
+						    .code = { LOOP } });
+	EXPECT_EQ(bt_history_walk(trace.recording,
+				  &(struct bt_walk){ .jobs = 64,
+						     .progress = note_and_stop,
+						     .context = &ahead },
+				  &trace.error),
+		  BT_WALK_STOPPED);
+	EXPECT_EQ(ahead / SEGMENT_BYTES, 12);
 	raw_trace_close(&trace);
 	ptb_free(&pt);
 }
