@@ -21,3 +21,13 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 	*capacity = wanted;
 	return grown;
 }
+
+void *vec_shrink(void *items, size_t *capacity, size_t count, size_t item_size)
+{
+	void *shrunk = count && count < *capacity ? realloc(items, count * item_size) : NULL;
+
+	if (!shrunk)
+		return items;
+	*capacity = count;
+	return shrunk;
+}

@@ -209,6 +209,10 @@ bool cfg_build(struct cfg *graph, const struct bt_function *function,
 		    !vec_push(&graph->edges, (struct bt_edge){ .from = i, .to = i + 1 }))
 			return false;
 	index_edges(graph);
+	/* `loops` holds the graphs of a whole program at once. */
+	vec_trim(&graph->insns);
+	vec_trim(&graph->nodes);
+	vec_trim(&graph->edges);
 	return nesting_find(graph);
 }
 

@@ -11,7 +11,7 @@ enum {
 	FEWEST_AHEAD = 3, /* jobs, however large */
 	/* Of trace, in the jobs ahead. A byte of it becomes over 100 of items, or about 10 in
 	 * brief. */
-	LISTING_BYTES = 192 << 10,
+	LISTING_BYTES = 96 << 10,
 	COUNTING_BYTES = 2 << 20,
 	JOB_BYTES = 256 << 10, /* no segment joins a job that has so much trace */
 };

@@ -28,6 +28,13 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 				  sizeof(*(vec)->items)),                                          \
 	  (vec)->count + (extra) <= (vec)->capacity))
 
+void *vec_shrink(void *items, size_t *capacity, size_t count, size_t item_size);
+
+/* Gives back the room that it does not use. The items may move. */
+#define vec_trim(vec)                                                                              \
+	((vec)->items =                                                                            \
+		 vec_shrink((vec)->items, &(vec)->capacity, (vec)->count, sizeof(*(vec)->items)))
+
 #define vec_push(vec, ...)                                                                         \
 	(vec_reserve(vec, 1) && ((vec)->items[(vec)->count] = (__VA_ARGS__), ++(vec)->count))
 

@@ -72,7 +72,7 @@ TEST(pt_memory, many_threads_get_no_further_ahead_than_a_few)
 						     .context = &ahead },
 				  &trace.error),
 		  BT_WALK_STOPPED);
-	EXPECT_EQ(ahead / SEGMENT_BYTES, 12);
+	EXPECT_EQ(ahead / SEGMENT_BYTES, 6);
 	raw_trace_close(&trace);
 	ptb_free(&pt);
 }
