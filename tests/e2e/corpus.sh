@@ -132,7 +132,7 @@ test_damaged_copies_neither_crash_nor_hang() {
 	for ((seed = 0; seed < ${DAMAGED_COPIES:-60}; seed++)); do
 		file=${files[seed % ${#files[@]}]}
 		"$TOOLS/damage" $seed "$file" >copy
-		for each in info history 'history --calls' dump; do
+		for each in info history 'history --calls' blocks loops dump; do
 			status=0
 			# shellcheck disable=SC2086
 			timeout 10 "$BTPLUG" $each -i copy --symfs "${file%/*}" >/dev/null 2>err || status=$?

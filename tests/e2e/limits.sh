@@ -119,6 +119,40 @@ test_inflation() {
 	expect_status 0 "$BTPLUG" info -i stream
 }
 
+# innermost_named DEPTH: of functions f1 to fDEPTH, each inlined into the one before, the last that gets a row.
+innermost_named() {
+	local i
+	{
+		echo 'volatile int sink;'
+		echo "#define f$(($1 + 1))()"
+		for ((i = $1; i; i--)); do
+			echo "static inline __attribute__((always_inline)) void f$i(void) { sink = $i; f$((i + 1))(); }"
+		done
+		echo 'int main(void) { f1(); }'
+	} >nested.c
+	gcc -g -O1 nested.c -o nested
+	software_record ./nested
+	fields sym functions --inline | sed -n 's/^f\([0-9]*\)$/\1/p' | sort -n | tail -n 1
+}
+
+# main is the first scope.
+test_nesting_of_scopes() {
+	expect_eq "$(innermost_named 255) $(innermost_named 260)" '255 255'
+}
+
+test_the_size_of_a_source_file() {
+	local size
+	echo 'int main(void) { return 0; }' >large.c
+	gcc -g large.c -o large
+	software_record ./large
+	for size in 67108864:1 67108865:0; do
+		truncate -s "${size%:*}" large.c
+		expect_status 0 "$BTPLUG" annotate main --lines
+		expect_match out large.c:1
+		expect_eq "$(grep -c 'return 0' out)" "${size#*:}" "lines of text from ${size%:*} bytes"
+	done
+}
+
 test_files_under_symfs() {
 	compile steps
 	software_record ./steps

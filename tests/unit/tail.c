@@ -291,6 +291,24 @@ TEST(tail, a_trace_record_past_the_limit_is_refused_before_it_comes)
 	}
 }
 
+TEST(tail, a_header_without_end_is_refused)
+{
+	static const struct {
+		struct perf_event_header header;
+		uint64_t feature;
+		uint8_t body[(32 << 10) - 16];
+	} record = { { BT_PERF_RECORD_HEADER_FEATURE, .size = sizeof(record) }, .feature = 200 };
+	struct bt_tail *tail = tail_of(samples(1), LARGE_LIMIT, 4096);
+	struct bt_error error = { "" };
+	size_t taken = 0;
+
+	while (taken < 128 << 20 && bt_tail_add(tail, &record, sizeof(record), 0, &error))
+		taken += sizeof(record);
+	EXPECT_EQ(taken, 64 << 20);
+	EXPECT_TEXT(error.message, "its header passes the limit of 64 MiB");
+	bt_tail_free(tail);
+}
+
 TEST(tail, each_file_brings_its_own_layout)
 {
 	struct bt_tail *tail = bt_tail_new(LARGE_LIMIT);
