@@ -240,7 +240,7 @@ static bool sift(struct stretch *stretch, struct flow *flow, uint8_t *arena)
 	const struct mark *mark = stretch->marks, *past = mark + stretch->mark_count;
 	struct bt_item *item = flow_room(flow, run_count(stretch) + 1);
 	const struct hop *hop = stretch->hops;
-	uint16_t kept[STRETCH_ROOM];
+	uint16_t kept[STRETCH_ROOM] = { 0 };
 	size_t count = 0;
 
 	if (!item)
