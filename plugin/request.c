@@ -101,7 +101,7 @@ static const struct option {
 	{ "--core", NULL, "KIND", "hybrid CPUs: only cpu_core or cpu_atom", OPTIONS_SELECT, OPTION_CORE, 0 },
 	{ "--time", NULL, "START,STOP", "only these seconds; or shares, as in 10%/2 and 0%-10%",
 	  OPTIONS_SELECT, OPTION_TIME, 0 },
-	{ "-j", "--jobs", "N", "decode on N threads, or at most 64 (default: one a core)", OPTIONS_SELECT, OPTION_JOBS, 0 },
+	{ "-j", "--jobs", "N", "decode on 1 to 64 threads; by default one for each core", OPTIONS_SELECT, OPTION_JOBS, 0 },
 	{ "-i", "--input", "FILE", "the recording (default perf.data), or - for stdin; profiles add up several",
 	  OPTIONS_FILE, OPTION_INPUT, 0 },
 	{ "--symfs", NULL, "DIR", "find binaries under DIR: by path, build id or name", OPTIONS_CODE, OPTION_SYMFS, 0 },
