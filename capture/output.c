@@ -57,14 +57,6 @@ bool file_begins_with(const char *path, const void *magic, size_t size)
 	       !memcmp(start, magic, size);
 }
 
-bool is_same_file(const char *path, const char *other)
-{
-	struct stat first, second;
-
-	return !stat(path, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 bool output_init(struct output_file *output, const char *path, struct bt_error *error)
 {
 	struct stat status;

@@ -18,9 +18,6 @@ struct output_file {
 /* `size` is 8 at most. False if the file cannot be read. */
 bool file_begins_with(const char *path, const void *magic, size_t size);
 
-/* Whether both paths lead to one file that exists. */
-bool is_same_file(const char *path, const char *other);
-
 /* Fails unless a regular file can be made at path, and no ELF file is there. Leaves no file. */
 bool output_init(struct output_file *output, const char *path, struct bt_error *error);
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <btplug/perfdata.h>
+#include <support/util.h>
 
 #include "capture/hardware.h"
 #include "capture/software.h"

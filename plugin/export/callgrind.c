@@ -142,7 +142,7 @@ static uint64_t find_file(struct graph *graph, const struct bt_place *place)
 
 	text_clear(&graph->path);
 	if (line.file && *line.file)
-		text_add_source_path(&graph->path, &line);
+		text_add_source_name(&graph->path, &line);
 	else
 		text_add(&graph->path, "???");
 	return hash_text(text_string(&graph->path));

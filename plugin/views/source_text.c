@@ -30,6 +30,48 @@ void text_add_source_path(struct text *path, const struct bt_line *line)
 	text_add(path, line->file);
 }
 
+/* Adds the parts of a path but for "." and each folder that a ".." leaves again. */
+static void add_without_detours(struct text *out, const char *path)
+{
+	size_t start, folders = 0;
+
+	if (*path == '/')
+		text_add(out, "/");
+	start = out->bytes.count;
+	while (*path && !out->failed) {
+		const size_t size = strcspn(path, "/");
+		const bool is_up = size == 2 && starts_with(path, "..");
+
+		if (is_up && folders) {
+			folders--;
+			while (out->bytes.count > start &&
+			       out->bytes.items[--out->bytes.count] != '/')
+				;
+		} else if (size > 1 || (size == 1 && *path != '.')) {
+			if (out->bytes.count > start)
+				text_add(out, "/");
+			text_add_bytes(out, path, size);
+			folders += !is_up;
+		}
+		path += size + (path[size] == '/');
+	}
+}
+
+void text_add_source_name(struct text *name, const struct bt_line *line)
+{
+	AUTO_FREE struct text path = { 0 };
+	AUTO_FREE struct text plain = { 0 };
+	bool is_misled;
+
+	text_add_source_path(&path, line);
+	add_without_detours(&plain, text_string(&path));
+	/* After a link to a folder, ".." is not the way back. */
+	is_misled = strstr(text_string(&path), "/../") && !access(text_string(&path), F_OK) &&
+		    !is_same_file(text_string(&path), text_string(&plain));
+	text_add(name, text_string(is_misled ? &path : &plain));
+	name->failed |= path.failed || plain.failed;
+}
+
 static void add_line(struct source_file *file, const char *line)
 {
 	const size_t start = file->text.bytes.count;

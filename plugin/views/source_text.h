@@ -11,6 +11,9 @@
 /* Where the file of a line is, which must have one. */
 void text_add_source_path(struct text *path, const struct bt_line *line);
 
+/* The same without "." and "..", so that a file has one name from whatever folder it was built. */
+void text_add_source_name(struct text *name, const struct bt_line *line);
+
 /* All zeroes has read no file. */
 struct source_files {
 	VEC(struct source_file) files;

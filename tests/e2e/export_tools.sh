@@ -202,6 +202,23 @@ test_sources_are_found_from_a_relative_build_folder() {
 	done
 }
 
+test_a_source_has_one_name_from_any_build_folder() {
+	local folder
+	mkdir -p a b far/real
+	ln -s far/real link
+	echo 'static int next(int x) { return x + 1; }' | tee shared.h >far/shared.h
+	for folder in a b link; do
+		printf '#include "./../shared.h"\nint in_%s(int x) { return next(x); }\n' $folder >$folder/part.c
+		(cd $folder && gcc -g -c part.c)
+	done
+	echo 'int in_a(int), in_b(int), in_link(int); int main(void) { return in_a(in_b(in_link(-3))); }' >main.c
+	gcc -g -o parts main.c {a,b,link}/part.o
+	software_record ./parts
+	export_as callgrind
+	sed -n "s|.*) $PWD/\(.*shared.h\)\$|\1|p" callgrind | sort >names
+	printf '%s\n' link/./../shared.h shared.h | diff - names
+}
+
 test_a_source_newer_than_its_binary_is_noted() {
 	cp "$ROOT/examples/branchy.c" .
 	gcc -g -o branchy branchy.c
