@@ -72,7 +72,8 @@ static void decode(void *context, unsigned worker, size_t slot)
 /* Jobs begin small, for a walk that is short or soon ended. False if there is no more trace. */
 static bool fill_job(struct merger *merger, struct job *job)
 {
-	const size_t most = LESSER(1 + merger->submitted++ / merger->slots, merger->lanes);
+	const size_t grown = 1 + 2 * merger->submitted++ / merger->slots;
+	const size_t most = LESSER(grown, merger->lanes);
 	const uint64_t before = merger->plan.planned_bytes;
 
 	for (job->count = job->taken = 0;
