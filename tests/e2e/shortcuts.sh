@@ -73,12 +73,12 @@ test_many_processes_add_up() {
 	local copies=() i
 	software_record grep -rI pudding "$ROOT/decoder/pt"
 	"$TOOLS/derive" timing perf.data timed.data >cycles
-	fields start,end,count,cycles,cycles_median blocks -i timed.data | sort >one
+	fields start,end,count,cycles,cycles_median,dso blocks -i timed.data >one
 	for ((i = 0; i <= 300000 / $(wc -l <one); i++)); do
 		copies+=(-i timed.data)
 	done
-	awk -v n="$i" '{ $3 *= n; if ($4 != "-") $4 *= n; print }' one >theirs
-	fields start,end,count,cycles,cycles_median blocks "${copies[@]}" | sort >ours
+	awk -v n="$i" '{ $3 *= n; if ($4 != "-") $4 *= n; print }' one | sort >theirs
+	fields start,end,count,cycles,cycles_median,dso blocks "${copies[@]}" | sort >ours
 	expect_same ours theirs
 }
 
