@@ -96,6 +96,24 @@ software_record() {
 	"$BTPLUG" record --software -- "$@" >program.out 2>record.err || [ -s perf.data ]
 }
 
+# generate_text_tree FOLDER FILES: files of made-up words, the same each time, for grep to search.
+generate_text_tree() {
+	mkdir -p "$1"/{a,b,c,d}
+	awk -v folder="$1" -v files="$2" 'BEGIN {
+		state = 1
+		for (i = 0; i < files; i++) {
+			file = sprintf("%s/%c/%d.txt", folder, 97 + i % 4, i)
+			for (n = 1500 + i * 37 % 4000; n > 0; n--) {
+				state = state * 16807 % 2147483647
+				pick = state % 400
+				printf "%s", pick < 10 ? "\n" : pick < 70 ? " " : sprintf("%c", 97 + pick % 26) >file
+			}
+			print "" >file
+			close(file)
+		}
+	}'
+}
+
 # address_of SYMBOL BINARY
 address_of() {
 	nm "$2" | awk -v name="$1" '$3 == name { sub(/^0+/, "", $1); print "0x" $1 }'

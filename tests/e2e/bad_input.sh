@@ -51,7 +51,8 @@ test_wrong_calls() {
 }
 
 test_a_cut_trace_gives_its_beginning_and_one_warning() {
-	software_record grep -rI pudding "$ROOT/decoder"
+	generate_text_tree text 200
+	software_record grep -rI pudding text
 	fields from,to history >whole
 	head -c $(($(stat -c %s perf.data) / 2)) perf.data >half
 	fields from,to history -i half 2>err | grep -v -- - >part

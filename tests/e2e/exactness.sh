@@ -29,7 +29,8 @@ expect_exact() {
 }
 
 test_grep() {
-	expect_exact grep -rI pudding "$ROOT/decoder" "$ROOT/plugin"
+	generate_text_tree text 330
+	expect_exact grep -rI pudding text
 }
 
 test_gzip() {
@@ -93,7 +94,8 @@ test_any_number_of_decoding_threads_gives_the_same() {
 }
 
 test_quick_modes_give_perfs_addresses() {
-	software_record grep -rI pudding "$ROOT/decoder"
+	generate_text_tree text 200
+	software_record grep -rI pudding text
 	perf script --itrace=iqq -F ip | awk '{ print "0x" $1 }' >theirs
 	fields ip history -qq >ours
 	expect_same ours theirs

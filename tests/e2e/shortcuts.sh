@@ -24,13 +24,15 @@ expect_views_as_from_items() {
 }
 
 test_system_calls_and_large_code() {
-	software_record grep -rI pudding "$ROOT/decoder/pt"
+	generate_text_tree text 50
+	software_record grep -rI pudding text
 	expect_views_as_from_items
 	expect_as_from_items paths libc.so.6:malloc
 }
 
 test_cycles_and_time_are_shared_out_alike() {
-	software_record grep -rI pudding "$ROOT/decoder/pt"
+	generate_text_tree text 50
+	software_record grep -rI pudding text
 	mv perf.data plain.data
 	"$TOOLS/derive" timing plain.data perf.data >cycles
 	expect_eq "$(fields cycles info)" "$(<cycles)"
@@ -41,7 +43,8 @@ test_cycles_and_time_are_shared_out_alike() {
 # A ranking leaps over the runs that it knows, and a visit of one path follows each in full.
 test_paths_are_ranked_as_they_occur() {
 	local hottest rank
-	software_record grep -rI pudding "$ROOT/decoder/pt"
+	generate_text_tree text 50
+	software_record grep -rI pudding text
 	mv perf.data plain.data
 	"$TOOLS/derive" timing plain.data perf.data >cycles
 	hottest=$(fields dso,start functions | awk '$1 ~ /grep$/ && !seen++ { print "grep:" $2 }')
@@ -71,7 +74,8 @@ test_threads_on_several_cpus() {
 # More tallies than are kept apart: each process has its own address space.
 test_many_processes_add_up() {
 	local copies=() i
-	software_record grep -rI pudding "$ROOT/decoder/pt"
+	generate_text_tree text 50
+	software_record grep -rI pudding text
 	"$TOOLS/derive" timing perf.data timed.data >cycles
 	fields start,end,count,cycles,cycles_median,dso blocks -i timed.data >one
 	for ((i = 0; i <= 300000 / $(wc -l <one); i++)); do
