@@ -35,11 +35,12 @@ COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread -MMD
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread
 LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -lz -llzma -liberty
 
-CORE_SOURCES := $(wildcard decoder/*.c decoder/*/*.c)
-CAPTURE_SOURCES := $(wildcard capture/*.c capture/pmu/*.c)
+sources_in = $(wildcard $(foreach top,$(1),$(top)/*.c $(top)/*/*.c $(top)/*/*/*.c))
+CORE_SOURCES := $(call sources_in,decoder)
+CAPTURE_SOURCES := $(filter-out capture/recorder/%,$(call sources_in,capture))
 COMMAND_SOURCES := plugin/main.c $(wildcard plugin/*_command.c plugin/shell/*.c plugin/top/*.c)
-VIEW_SOURCES := $(filter-out $(COMMAND_SOURCES),$(wildcard plugin/*.c plugin/*/*.c))
-HOST_SOURCES := $(wildcard gdb/*.c gdb/*/*.c perfhook/*.c)
+VIEW_SOURCES := $(filter-out $(COMMAND_SOURCES),$(call sources_in,plugin))
+HOST_SOURCES := $(call sources_in,gdb perfhook)
 SOURCES := $(CORE_SOURCES) $(CAPTURE_SOURCES) $(COMMAND_SOURCES) $(VIEW_SOURCES) $(HOST_SOURCES)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE := $(BUILD)/libbtplug.a
