@@ -1,6 +1,6 @@
 #include <support/slots.h>
 
-#include <support/pages.h>
+#include <support/huge_pages.h>
 
 #include <string.h>
 

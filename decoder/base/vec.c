@@ -1,6 +1,6 @@
 #include <support/vec.h>
 
-#include <support/pages.h>
+#include <support/huge_pages.h>
 
 #include <stddef.h>
 

@@ -2,7 +2,7 @@
 #ifndef DECODER_PROFILE_PLACING_H
 #define DECODER_PROFILE_PLACING_H
 
-#include "decoder/base/order.h"
+#include "decoder/base/index_sort.h"
 #include "decoder/profile/tally.h"
 
 struct placed {

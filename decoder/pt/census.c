@@ -1,11 +1,11 @@
 #include "decoder/pt/census.h"
 
-#include "decoder/base/order.h"
+#include "decoder/base/index_sort.h"
 #include "decoder/pt/brief.h"
 #include "decoder/pt/step.h"
 
 #include <btplug/settle.h>
-#include <support/pages.h>
+#include <support/huge_pages.h>
 
 enum {
 	FIRST_BITS = 12,

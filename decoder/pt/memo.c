@@ -1,6 +1,6 @@
 #include "decoder/pt/memo.h"
 
-#include <support/pages.h>
+#include <support/huge_pages.h>
 
 enum {
 	USUAL_CAP = 70 << 20,

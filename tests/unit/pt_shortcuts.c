@@ -1,5 +1,5 @@
 /* The vector searches and the instruction cache, each against the plain way. */
-#include "decoder/base/order.h"
+#include "decoder/base/index_sort.h"
 #include "decoder/history/recording.h"
 #include "decoder/image/insn.h"
 #include "decoder/pt/packet.h"

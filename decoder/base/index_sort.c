@@ -1,6 +1,6 @@
-#include "decoder/base/order.h"
+#include "decoder/base/index_sort.h"
 
-#include <support/pages.h>
+#include <support/huge_pages.h>
 
 #include <string.h>
 

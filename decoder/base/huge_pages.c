@@ -1,4 +1,4 @@
-#include <support/pages.h>
+#include <support/huge_pages.h>
 
 #include <stdint.h>
 #include <sys/mman.h>

@@ -3,8 +3,8 @@
  * touched. Tables that are read at random want huge pages, since a miss in the
  * TLB costs more than the lookup does.
  */
-#ifndef SUPPORT_PAGES_H
-#define SUPPORT_PAGES_H
+#ifndef SUPPORT_HUGE_PAGES_H
+#define SUPPORT_HUGE_PAGES_H
 
 #include <stddef.h>
 

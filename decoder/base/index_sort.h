@@ -1,6 +1,6 @@
 /* Sorts indexes by numbers, several times as fast as qsort. Equal numbers keep their order. */
-#ifndef DECODER_BASE_ORDER_H
-#define DECODER_BASE_ORDER_H
+#ifndef DECODER_BASE_INDEX_SORT_H
+#define DECODER_BASE_INDEX_SORT_H
 
 #include <stdbool.h>
 #include <stddef.h>
