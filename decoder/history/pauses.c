@@ -1,6 +1,6 @@
 #include "decoder/history/pauses.h"
 
-#include "decoder/image/edges.h"
+#include "decoder/image/branch_class.h"
 
 static bool could_be_handler(const struct bt_space *space, uint64_t address)
 {

@@ -2,7 +2,7 @@
 #ifndef DECODER_HISTORY_STACK_STATE_H
 #define DECODER_HISTORY_STACK_STATE_H
 
-#include "decoder/image/edges.h"
+#include "decoder/image/branch_class.h"
 
 #include <btplug/callstack.h>
 

@@ -2,7 +2,7 @@
 #ifndef DECODER_HISTORY_TWINS_H
 #define DECODER_HISTORY_TWINS_H
 
-#include "decoder/image/space.h"
+#include "decoder/image/address_space.h"
 
 /* Begins as all zeroes but for the store. */
 struct matcher {

@@ -9,7 +9,7 @@
 #include "decoder/image/eh_frame.h"
 #include "decoder/image/finder.h"
 #include "decoder/image/inlines.h"
-#include "decoder/image/name_list.h"
+#include "decoder/image/symbol_map.h"
 
 #include <btplug/recording.h>
 #include <support/map.h>

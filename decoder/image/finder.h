@@ -3,7 +3,7 @@
 #define DECODER_IMAGE_FINDER_H
 
 #include "decoder/base/arena.h"
-#include "decoder/image/download.h"
+#include "decoder/image/debuginfod.h"
 
 struct finder {
 	const char *symfs; /* or NULL */

@@ -2,7 +2,7 @@
 #ifndef DECODER_IMAGE_INSN_H
 #define DECODER_IMAGE_INSN_H
 
-#include "decoder/image/space.h"
+#include "decoder/image/address_space.h"
 
 #include <btplug/history.h>
 

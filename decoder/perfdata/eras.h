@@ -7,7 +7,7 @@
 #ifndef DECODER_PERFDATA_ERAS_H
 #define DECODER_PERFDATA_ERAS_H
 
-#include "decoder/image/space.h"
+#include "decoder/image/address_space.h"
 
 /* A period in which a process keeps one address space. */
 struct era {

@@ -1,6 +1,6 @@
 #include "decoder/profile/cfg.h"
 
-#include "decoder/image/edges.h"
+#include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
 #include "decoder/profile/nesting.h"
 #include "decoder/profile/profile.h"

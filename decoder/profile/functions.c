@@ -1,4 +1,4 @@
-#include "decoder/image/edges.h"
+#include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
 #include "decoder/profile/cfg.h"
 #include "decoder/profile/keys.h"

@@ -1,4 +1,4 @@
-#include "decoder/image/space.h"
+#include "decoder/image/address_space.h"
 
 #include <btplug/place.h>
 #include <support/util.h>

@@ -1,6 +1,6 @@
 #include "decoder/profile/tracker.h"
 
-#include "decoder/image/edges.h"
+#include "decoder/image/branch_class.h"
 #include "decoder/profile/keys.h"
 
 #include <btplug/callstack.h>

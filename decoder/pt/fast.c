@@ -1,6 +1,6 @@
 #include "decoder/pt/fast.h"
 
-#include "decoder/image/edges.h"
+#include "decoder/image/branch_class.h"
 
 /* How much of the output to keep if a guess turns out wrong. */
 struct checkpoint {

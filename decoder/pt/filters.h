@@ -2,7 +2,7 @@
 #ifndef DECODER_PT_FILTERS_H
 #define DECODER_PT_FILTERS_H
 
-#include "decoder/image/space.h"
+#include "decoder/image/address_space.h"
 
 enum {
 	MAX_FILTERS = 4 /* as in the processor */

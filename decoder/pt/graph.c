@@ -1,6 +1,6 @@
 #include "decoder/pt/graph.h"
 
-#include "decoder/image/edges.h"
+#include "decoder/image/branch_class.h"
 
 #include <sched.h>
 

@@ -1,5 +1,5 @@
 /* The limits on a download, by a clock of the test's own. */
-#include "decoder/image/patience.h"
+#include "decoder/image/download_timeout.h"
 #include "tests/unit/unit.h"
 
 #include <support/util.h>

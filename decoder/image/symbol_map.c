@@ -1,4 +1,4 @@
-#include "decoder/image/name_list.h"
+#include "decoder/image/symbol_map.h"
 
 #include "decoder/image/jitdump.h"
 

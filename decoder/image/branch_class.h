@@ -1,8 +1,8 @@
 /* What a branch means to the call stack, judged by the functions at its two ends. */
-#ifndef DECODER_IMAGE_EDGES_H
-#define DECODER_IMAGE_EDGES_H
+#ifndef DECODER_IMAGE_BRANCH_CLASS_H
+#define DECODER_IMAGE_BRANCH_CLASS_H
 
-#include "decoder/image/space.h"
+#include "decoder/image/address_space.h"
 
 #include <btplug/history.h>
 

@@ -1,6 +1,6 @@
 /* How long to wait for a download. Times are in seconds, on a clock that never steps. */
-#ifndef DECODER_IMAGE_PATIENCE_H
-#define DECODER_IMAGE_PATIENCE_H
+#ifndef DECODER_IMAGE_DOWNLOAD_TIMEOUT_H
+#define DECODER_IMAGE_DOWNLOAD_TIMEOUT_H
 
 #include <stdint.h>
 

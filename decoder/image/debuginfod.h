@@ -3,8 +3,8 @@
  * set and libdebuginfod is installed. We run inside a debugger, so the wait is
  * bounded, and after one failure no server is asked again.
  */
-#ifndef DECODER_IMAGE_DOWNLOAD_H
-#define DECODER_IMAGE_DOWNLOAD_H
+#ifndef DECODER_IMAGE_DEBUGINFOD_H
+#define DECODER_IMAGE_DEBUGINFOD_H
 
 #include "decoder/image/elf_file.h"
 

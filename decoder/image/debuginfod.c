@@ -1,6 +1,6 @@
-#include "decoder/image/download.h"
+#include "decoder/image/debuginfod.h"
 
-#include "decoder/image/patience.h"
+#include "decoder/image/download_timeout.h"
 
 #include <support/util.h>
 

@@ -1,7 +1,7 @@
 /* Symbols for code that has no ELF file: the kernel's kallsyms, and what a JIT compiler wrote down.
  */
-#ifndef DECODER_IMAGE_NAME_LIST_H
-#define DECODER_IMAGE_NAME_LIST_H
+#ifndef DECODER_IMAGE_SYMBOL_MAP_H
+#define DECODER_IMAGE_SYMBOL_MAP_H
 
 #include "decoder/image/symbols.h"
 

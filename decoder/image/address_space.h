@@ -4,8 +4,8 @@
  * those made late in it: trace times are estimates, and code can seem to run
  * just before it was mapped.
  */
-#ifndef DECODER_IMAGE_SPACE_H
-#define DECODER_IMAGE_SPACE_H
+#ifndef DECODER_IMAGE_ADDRESS_SPACE_H
+#define DECODER_IMAGE_ADDRESS_SPACE_H
 
 #include "decoder/image/binary.h"
 
