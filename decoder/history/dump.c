@@ -1,5 +1,5 @@
 #include "decoder/history/recording.h"
-#include "decoder/perfdata/describe.h"
+#include "decoder/perfdata/record_text.h"
 #include "decoder/pt/describe.h"
 
 #include <btplug/dump.h>

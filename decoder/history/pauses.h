@@ -6,7 +6,7 @@
 #ifndef DECODER_HISTORY_PAUSES_H
 #define DECODER_HISTORY_PAUSES_H
 
-#include "decoder/perfdata/timeline.h"
+#include "decoder/sideband/timeline.h"
 
 /* All zeroes for a thread that has shown nothing yet. */
 struct thread_trail {

@@ -4,7 +4,7 @@
 #include "decoder/history/walker.h"
 #include "decoder/image/insn.h"
 #include "decoder/lbr/stack.h"
-#include "decoder/perfdata/selection.h"
+#include "decoder/sideband/selection.h"
 
 #include <support/util.h>
 

@@ -2,7 +2,7 @@
 #include "decoder/history/feed_format.h"
 #include "decoder/history/recording.h"
 #include "decoder/lbr/stack.h"
-#include "decoder/perfdata/sideband.h"
+#include "decoder/sideband/sideband.h"
 
 #include <support/util.h>
 

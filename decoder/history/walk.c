@@ -1,7 +1,7 @@
 #include "decoder/history/cores.h"
 #include "decoder/history/merged.h"
 #include "decoder/history/walker.h"
-#include "decoder/perfdata/selection.h"
+#include "decoder/sideband/selection.h"
 
 static bool hand_over(struct walker *walker, const struct bt_batch *batch)
 {

@@ -1,6 +1,6 @@
 #include "decoder/perfdata/container.h"
 
-#include "decoder/perfdata/inflate.h"
+#include "decoder/perfdata/decompress.h"
 #include "decoder/perfdata/sections.h"
 
 #include <btplug/tail.h>

@@ -1,6 +1,6 @@
 #include "decoder/pt/plan.h"
 
-#include "decoder/perfdata/selection.h"
+#include "decoder/sideband/selection.h"
 
 #include <support/util.h>
 

@@ -6,9 +6,9 @@
 #define DECODER_PT_TRACE_H
 
 #include "decoder/perfdata/header.h"
-#include "decoder/perfdata/timeline.h"
 #include "decoder/pt/clock.h"
 #include "decoder/pt/filters.h"
+#include "decoder/sideband/timeline.h"
 
 #include <intel-pt.h>
 

@@ -1,5 +1,5 @@
 /* The tail of a stream: what it keeps, and what it may forget. */
-#include "decoder/perfdata/restream.h"
+#include "decoder/pipe/file_to_pipe.h"
 #include "tests/fixture/perf_builder.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* What a selection lets through. */
-#ifndef DECODER_PERFDATA_SELECTION_H
-#define DECODER_PERFDATA_SELECTION_H
+#ifndef DECODER_SIDEBAND_SELECTION_H
+#define DECODER_SIDEBAND_SELECTION_H
 
 #include <btplug/history.h>
 

@@ -1,5 +1,5 @@
-#include "decoder/perfdata/restream.h"
-#include "decoder/perfdata/standing.h"
+#include "decoder/pipe/file_to_pipe.h"
+#include "decoder/pipe/sideband_compaction.h"
 
 #include <btplug/perfdata.h>
 #include <btplug/tail.h>

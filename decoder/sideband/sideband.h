@@ -3,11 +3,11 @@
  * CPU's buffer is written out in turn, so they are gathered first, and played
  * into the timeline in order of time.
  */
-#ifndef DECODER_PERFDATA_SIDEBAND_H
-#define DECODER_PERFDATA_SIDEBAND_H
+#ifndef DECODER_SIDEBAND_SIDEBAND_H
+#define DECODER_SIDEBAND_SIDEBAND_H
 
 #include "decoder/perfdata/header.h"
-#include "decoder/perfdata/jit.h"
+#include "decoder/sideband/jit.h"
 
 struct sideband {
 	VEC(struct sideband_record) records;

@@ -2,8 +2,8 @@
  * `perf record -z` writes one zstd stream, cut into records without regard to
  * the records inside. It is inflated into a temporary file, not into memory.
  */
-#ifndef DECODER_PERFDATA_INFLATE_H
-#define DECODER_PERFDATA_INFLATE_H
+#ifndef DECODER_PERFDATA_DECOMPRESS_H
+#define DECODER_PERFDATA_DECOMPRESS_H
 
 #include "decoder/base/file.h"
 #include "decoder/base/warnings.h"

@@ -1,4 +1,4 @@
-#include "decoder/perfdata/jit.h"
+#include "decoder/sideband/jit.h"
 
 #include "decoder/image/jitdump.h"
 

@@ -1,8 +1,8 @@
 /* Cuts a pipe's bytes into whole records as they arrive, and inflates those that are compressed. */
-#ifndef DECODER_PERFDATA_SPLITTER_H
-#define DECODER_PERFDATA_SPLITTER_H
+#ifndef DECODER_PIPE_RECORD_FRAMER_H
+#define DECODER_PIPE_RECORD_FRAMER_H
 
-#include "decoder/perfdata/inflate.h"
+#include "decoder/perfdata/decompress.h"
 
 #include <support/vec.h>
 

@@ -1,4 +1,4 @@
-#include "decoder/perfdata/splitter.h"
+#include "decoder/pipe/record_framer.h"
 
 #include <btplug/perfdata.h>
 #include <btplug/tail.h>

@@ -1,4 +1,4 @@
-#include "decoder/perfdata/restream.h"
+#include "decoder/pipe/file_to_pipe.h"
 
 #include "decoder/perfdata/sections.h"
 

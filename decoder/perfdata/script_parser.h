@@ -3,8 +3,8 @@
  * Nothing says which those were, so a column is taken only where its form or
  * its place leaves no doubt.
  */
-#ifndef DECODER_PERFDATA_SCRIPT_H
-#define DECODER_PERFDATA_SCRIPT_H
+#ifndef DECODER_PERFDATA_SCRIPT_PARSER_H
+#define DECODER_PERFDATA_SCRIPT_PARSER_H
 
 #include "decoder/perfdata/record.h"
 

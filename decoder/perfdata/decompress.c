@@ -1,4 +1,4 @@
-#include "decoder/perfdata/inflate.h"
+#include "decoder/perfdata/decompress.h"
 
 #include <support/util.h>
 

@@ -1,4 +1,4 @@
-#include "decoder/perfdata/script.h"
+#include "decoder/perfdata/script_parser.h"
 
 #include <support/util.h>
 

@@ -3,11 +3,11 @@
  * on: played in order, they leave each living thread with its name and its
  * mappings, and each CPU with its thread.
  */
-#ifndef DECODER_PERFDATA_STANDING_H
-#define DECODER_PERFDATA_STANDING_H
+#ifndef DECODER_PIPE_SIDEBAND_COMPACTION_H
+#define DECODER_PIPE_SIDEBAND_COMPACTION_H
 
 #include "decoder/perfdata/header.h"
-#include "decoder/perfdata/splitter.h"
+#include "decoder/pipe/record_framer.h"
 
 /* All zeroes is empty. */
 struct standing {

@@ -1,4 +1,4 @@
-#include "decoder/perfdata/selection.h"
+#include "decoder/sideband/selection.h"
 
 #include <string.h>
 

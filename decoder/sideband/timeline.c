@@ -1,4 +1,4 @@
-#include "decoder/perfdata/timeline.h"
+#include "decoder/sideband/timeline.h"
 
 #include <support/util.h>
 

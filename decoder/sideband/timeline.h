@@ -5,10 +5,10 @@
  *
  * A moment is a time if the sideband has times, and else a place in the file.
  */
-#ifndef DECODER_PERFDATA_TIMELINE_H
-#define DECODER_PERFDATA_TIMELINE_H
+#ifndef DECODER_SIDEBAND_TIMELINE_H
+#define DECODER_SIDEBAND_TIMELINE_H
 
-#include "decoder/perfdata/eras.h"
+#include "decoder/sideband/space_generations.h"
 
 #include <btplug/history.h>
 

@@ -1,4 +1,4 @@
-#include "decoder/perfdata/describe.h"
+#include "decoder/perfdata/record_text.h"
 
 #include <support/util.h>
 

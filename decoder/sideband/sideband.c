@@ -1,4 +1,4 @@
-#include "decoder/perfdata/sideband.h"
+#include "decoder/sideband/sideband.h"
 
 #include <support/util.h>
 

@@ -3,13 +3,13 @@
  * so that the recording names it; one that only keeps names puts them in
  * /tmp/perf-PID.map.
  */
-#ifndef DECODER_PERFDATA_JIT_H
-#define DECODER_PERFDATA_JIT_H
+#ifndef DECODER_SIDEBAND_JIT_H
+#define DECODER_SIDEBAND_JIT_H
 
 #include "decoder/base/warnings.h"
 #include "decoder/perfdata/record.h"
-#include "decoder/perfdata/timeline.h"
 #include "decoder/perfdata/tsc.h"
+#include "decoder/sideband/timeline.h"
 
 /* How a jitdump's times compare with the recording's. */
 struct jit_clock {

@@ -4,8 +4,8 @@
  * many copies. Changes are therefore only noted as they come; eras_build makes
  * the spaces, and finds out in little memory if they would pass the limit.
  */
-#ifndef DECODER_PERFDATA_ERAS_H
-#define DECODER_PERFDATA_ERAS_H
+#ifndef DECODER_SIDEBAND_SPACE_GENERATIONS_H
+#define DECODER_SIDEBAND_SPACE_GENERATIONS_H
 
 #include "decoder/image/address_space.h"
 

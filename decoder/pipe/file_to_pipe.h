@@ -1,8 +1,8 @@
 /* Spells the header of a perf.data's file form as the records that its pipe form has. */
-#ifndef DECODER_PERFDATA_RESTREAM_H
-#define DECODER_PERFDATA_RESTREAM_H
+#ifndef DECODER_PIPE_FILE_TO_PIPE_H
+#define DECODER_PIPE_FILE_TO_PIPE_H
 
-#include "decoder/perfdata/splitter.h"
+#include "decoder/pipe/record_framer.h"
 
 /* Adds those to `records`, and finds the file's own. A feature too large for a record is left out.
  */

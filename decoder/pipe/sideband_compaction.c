@@ -1,6 +1,6 @@
-#include "decoder/perfdata/standing.h"
+#include "decoder/pipe/sideband_compaction.h"
 
-#include "decoder/perfdata/sideband.h"
+#include "decoder/sideband/sideband.h"
 
 #include <support/util.h>
 

@@ -1,6 +1,6 @@
 /* Records and branch stack entries as text, for dumps. */
-#ifndef DECODER_PERFDATA_DESCRIBE_H
-#define DECODER_PERFDATA_DESCRIBE_H
+#ifndef DECODER_PERFDATA_RECORD_TEXT_H
+#define DECODER_PERFDATA_RECORD_TEXT_H
 
 #include "decoder/perfdata/header.h"
 

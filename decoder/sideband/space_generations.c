@@ -1,4 +1,4 @@
-#include "decoder/perfdata/eras.h"
+#include "decoder/sideband/space_generations.h"
 
 #include <support/util.h>
 
