@@ -3,7 +3,7 @@
 #define DECODER_HISTORY_RECORDING_H
 
 #include "decoder/perfdata/container.h"
-#include "decoder/pt/trace.h"
+#include "decoder/pt/packet/trace.h"
 
 /* A sample that holds history, to be parsed again when it is walked. */
 struct sample_ref {

@@ -7,8 +7,8 @@
 
 #include "decoder/history/pauses.h"
 #include "decoder/history/recording.h"
-#include "decoder/pt/census.h"
-#include "decoder/pt/reread.h"
+#include "decoder/pt/fast/run_counter.h"
+#include "decoder/pt/redecode.h"
 
 /* Where a batch came from, and all that it takes to hand it out again. */
 struct bookmark {

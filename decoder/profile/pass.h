@@ -3,7 +3,7 @@
 #define DECODER_PROFILE_PASS_H
 
 #include "decoder/profile/cost.h"
-#include "decoder/pt/census.h"
+#include "decoder/pt/fast/run_counter.h"
 
 /*
  * Gives `visit` the apportioned batches that `walk` selects. It returns false

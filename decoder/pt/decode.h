@@ -2,8 +2,8 @@
 #ifndef DECODER_PT_DECODE_H
 #define DECODER_PT_DECODE_H
 
-#include "decoder/pt/flow.h"
-#include "decoder/pt/graph.h"
+#include "decoder/pt/fast/block_graph.h"
+#include "decoder/pt/flow/item_builder.h"
 
 struct fast_options {
 	enum counting counting;

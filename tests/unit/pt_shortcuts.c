@@ -2,7 +2,7 @@
 #include "decoder/base/index_sort.h"
 #include "decoder/history/recording.h"
 #include "decoder/image/insn.h"
-#include "decoder/pt/packet.h"
+#include "decoder/pt/packet/packet.h"
 #include "tests/fixture/must.h"
 #include "tests/fixture/random.h"
 #include "tests/fixture/raw_trace.h"

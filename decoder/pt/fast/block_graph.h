@@ -1,0 +1,138 @@
+/*
+ * The code that a trace has passed, disassembled once.
+ *
+ * A node is a basic block together with the start of the run that reached it.
+ * A block that two runs fall into is therefore two nodes; in return, a node
+ * whose branch is taken is a complete run, and decoding carries no other state.
+ * Nodes are made unscanned, since a return address may never be used.
+ */
+#ifndef DECODER_PT_FAST_BLOCK_GRAPH_H
+#define DECODER_PT_FAST_BLOCK_GRAPH_H
+
+#include "decoder/pt/fast/decode_cache.h"
+
+#include <btplug/history.h>
+#include <support/map.h>
+
+/* An address space and the processor's mode, in one word. */
+typedef uintptr_t code_key;
+
+static inline code_key code_key_of(const struct bt_space *space, bool is_32bit)
+{
+	return (uintptr_t)space | is_32bit;
+}
+
+static inline const struct bt_space *code_key_space(code_key code)
+{
+	return (const struct bt_space *)(code & ~(uintptr_t)1);
+}
+
+enum node_state {
+	NODE_UNSCANNED,
+	NODE_SCANNING,
+	NODE_SCANNED,
+};
+
+struct node {
+	uint64_t start; /* of the run */
+	uint64_t last;  /* the branch, or where the code fails */
+	uint32_t insns; /* of the run, to `last` */
+	uint8_t kind;   /* enum bt_kind; unknown if the code fails */
+	uint8_t size;
+	_Atomic uint8_t state; /* enum node_state */
+	bool is_sifted_out;    /* see BT_DETAIL_CALLS */
+	code_key code;
+	_Atomic memo_ref taken; /* a direct branch's target */
+	_Atomic memo_ref after; /* a call's return site; else the next block of the same run */
+	uint64_t target;
+	uint64_t block;
+	uint32_t insns_before; /* of the run, before the block */
+	memo_ref system_call;  /* the node before, if that is one */
+};
+
+static inline struct node *node_at(uint8_t *arena, memo_ref ref)
+{
+	return (struct node *)(arena + ref);
+}
+
+static inline memo_ref node_ref(const struct memo *memo, const struct node *node)
+{
+	return (memo_ref)((const uint8_t *)node - memo->arena);
+}
+
+/* The value of a slot that finds a node by its address. Its key's tag is 0. */
+struct __attribute__((packed, may_alias)) head {
+	memo_ref node;
+	uint64_t address;
+	code_key code;
+	uint64_t unused;
+};
+
+/* These give NULL, or 0, if memory is short. They may add to the memo's table. */
+
+memo_ref graph_add_head(struct memo *memo, uint32_t key, code_key code, uint64_t address);
+
+/* The node of a run that starts at an address. */
+static inline memo_ref graph_head(struct memo *memo, code_key code, uint64_t address)
+{
+	const uint32_t hash = (uint32_t)hash_pair(address, code) / MEMO_LINE;
+	const uint32_t key = memo_key(hash * MEMO_LINE | MEMO_LINE, 0);
+
+	const struct memo_slot *slot;
+
+	for (size_t attempt = 0; (slot = memo_find(memo, key, &attempt));) {
+		const struct head *head = (const struct head *)slot->value;
+
+		if (likely(head->address == address && head->code == code))
+			return head->node;
+	}
+	return graph_add_head(memo, key, code, address);
+}
+
+struct node *graph_taken(struct memo *memo, struct node *node);
+struct node *graph_after(struct memo *memo, struct node *node);
+
+void graph_scan_new(struct memo *memo, struct node *node);
+
+static inline void graph_scan(struct memo *memo, struct node *node)
+{
+	if (atomic_load_explicit(&node->state, memory_order_acquire) != NODE_SCANNED)
+		graph_scan_new(memo, node);
+}
+
+/* A call to the very next instruction only reads the PC, and PT keeps no return for it. */
+static inline bool node_pushes(const struct node *node)
+{
+	return node->kind == BT_KIND_IND_CALL ||
+	       (node->kind == BT_KIND_CALL && node->target != node->last + node->size);
+}
+
+static inline bool node_is_direct(const struct node *node)
+{
+	return node->kind == BT_KIND_JUMP || node->kind == BT_KIND_CALL;
+}
+
+/*
+ * The run that a node's branch closes; `to` is 0 unless the flags have it. Member by member,
+ * since a copy of a struct that has just been built stalls the processor.
+ */
+static inline void node_to_run(const struct node *node, uint64_t to, uint16_t flags,
+			       struct bt_item *run)
+{
+	const uint64_t start = node->start, last = node->last;
+	const uint32_t insns = node->insns;
+	const uint8_t kind = node->kind, size = node->size;
+
+	memset(&run->cycles, 0, sizeof(*run) - offsetof(struct bt_item, cycles));
+	run->from = last;
+	run->start = start;
+	run->to = to;
+	run->time = BT_NO_TIME;
+	run->insns = insns;
+	run->flags = flags | BT_HAS_START | BT_HAS_FROM;
+	run->type = BT_ITEM_RUN;
+	run->kind = kind;
+	run->size = size;
+}
+
+#endif

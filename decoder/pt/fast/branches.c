@@ -1,0 +1,341 @@
+#include "decoder/pt/fast/state.h"
+
+/* What came before a packet. */
+enum timing {
+	UNTIMED,
+	TIMED,
+	CYCLE_TIMED, /* a CYC, right before it */
+};
+
+static struct node *node_of(const struct fast *fast, uint32_t key)
+{
+	return node_at(fast->memo->arena, memo_key_ref(key));
+}
+
+static bool move_returns(struct fast *fast, code_key code)
+{
+	for (unsigned i = 1; i <= fast->return_count; i++) {
+		const memo_ref site =
+			graph_head(fast->memo, code, node_of(fast, fast->returns[i])->start);
+
+		if (!site)
+			return false;
+		fast->returns[i] = memo_key(site, 0);
+	}
+	return true;
+}
+
+enum outcome fast_land(struct fast *fast, uint64_t address)
+{
+	const code_key code = code_key_of(fast->flow.context.space, fast->next_is_32bit);
+	/* A return goes to an address, whatever code is there by then. */
+	const memo_ref head = code == fast->code || move_returns(fast, code)
+				      ? graph_head(fast->memo, code, address)
+				      : 0;
+
+	flow_set_flag(&fast->flow, BT_32BIT, fast->next_is_32bit);
+	fast->code = code;
+	fast->node = head ? node_at(fast->memo->arena, head) : NULL;
+	return head ? OUTCOME_OK : OUTCOME_NO_MEMORY;
+}
+
+static void forget_oldest_returns(struct fast *fast)
+{
+	if (likely(fast->return_count <= RETURN_STACK_SIZE))
+		return;
+	memmove(fast->returns + 1, fast->returns + 1 + fast->return_count - RETURN_STACK_SIZE,
+		RETURN_STACK_SIZE * sizeof(*fast->returns));
+	fast->return_count = RETURN_STACK_SIZE;
+}
+
+void fast_push_return(struct fast *fast, uint32_t site)
+{
+	fast->returns[++fast->return_count] = site;
+	forget_oldest_returns(fast);
+}
+
+/* Whether a step pushes is hard to predict, so its first sites are copied whether or not. */
+static inline void push_sites(struct fast *fast, const struct step *step)
+{
+	uint32_t *sites = &fast->returns[fast->return_count + 1];
+
+	memcpy(sites, step->sites, sizeof(step->sites));
+	for (unsigned i = NEAR_SITES; unlikely(i < step->pushes); i++) {
+		const struct course *course = course_at(fast->memo->arena, step->course);
+
+		sites[i] = course->nodes[course_site(course, i)];
+	}
+	fast->return_count += step->pushes;
+	forget_oldest_returns(fast);
+}
+
+static bool digest(struct fast *fast)
+{
+	return stretch_digest(&fast->stretch, &fast->flow, fast->memo->arena,
+			      memo_key_ref(fast->key), fast->has_lost_target);
+}
+
+/* False if the segment has too many items. */
+static inline bool prepare_step(struct fast *fast, enum timing timing)
+{
+	if (unlikely(stretch_is_full(&fast->stretch, fast->stretch.work)) && !digest(fast))
+		return false;
+	if (timing != UNTIMED)
+		stretch_mark(&fast->stretch, fast->stretch.count, &fast->flow,
+			     timing == CYCLE_TIMED);
+	return true;
+}
+
+/* One that ends as these do has used a bit or a TIP, which spares a look at its course. */
+static bool has_moment(const struct fast *fast, const struct step *step)
+{
+	return step->end <= STEP_TIP_FAR || course_at(fast->memo->arena, step->course)->has_moment;
+}
+
+/* Leaves in `timing` what the packet's next step is to have. */
+static inline enum outcome take_step(struct fast *fast, unsigned tnt, enum timing *timing,
+				     const struct step **taken)
+{
+	struct stretch *stretch = &fast->stretch;
+	const struct step *step;
+
+	if (!prepare_step(fast, *timing))
+		return OUTCOME_TOO_LONG;
+	*taken = step = step_find(fast->memo, fast->key, tnt);
+	if (unlikely(!step))
+		return OUTCOME_NO_MEMORY;
+	*timing = unlikely(!has_moment(fast, step)) && stretch_unstamp(stretch, &fast->flow) &&
+				  step->end == STEP_LONG
+			  ? CYCLE_TIMED
+			  : UNTIMED;
+	fast->key = step->node;
+	stretch->work += step->work;
+	stretch->courses[stretch->count++] = step->course;
+	push_sites(fast, step);
+	return OUTCOME_OK;
+}
+
+static enum outcome lose_target(struct fast *fast, enum outcome outcome)
+{
+	fast->has_lost_target = true;
+	return outcome;
+}
+
+/* The node's run is closed, and its target was not known to the step. */
+static inline enum outcome hop(struct fast *fast, uint32_t target)
+{
+	stretch_hop(&fast->stretch, fast->key, target);
+	fast->key = target;
+	return OUTCOME_OK;
+}
+
+static inline enum outcome hop_to_address(struct fast *fast, uint64_t address)
+{
+	struct memo *memo = fast->memo;
+	struct recent_target *recent = memo_recent_target(memo, address);
+
+	if (unlikely(recent->address != address || recent->code != fast->code)) {
+		const memo_ref head = graph_head(memo, fast->code, address);
+
+		if (unlikely(!head))
+			return lose_target(fast, OUTCOME_NO_MEMORY);
+		*recent = (struct recent_target){ address, fast->code, memo_key(head, 0) };
+	}
+	return hop(fast, recent->node);
+}
+
+static enum outcome follow_return(struct fast *fast)
+{
+	return likely(fast->return_count) ? hop(fast, fast->returns[fast->return_count--])
+					  : lose_target(fast, OUTCOME_NO_RETURN);
+}
+
+static enum outcome follow_into_context(struct fast *fast, uint64_t target, bool far)
+{
+	enum outcome outcome;
+
+	if (!digest(fast))
+		return OUTCOME_TOO_LONG;
+	flow_check_context(&fast->flow, target, far);
+	stretch_reopen(&fast->stretch, &fast->flow);
+	outcome = fast_land(fast, target);
+	if (outcome == OUTCOME_OK)
+		fast->key = memo_key(node_ref(fast->memo, fast->node), 0);
+	return outcome;
+}
+
+static inline enum outcome follow_target(struct fast *fast, uint64_t target, enum step_end end)
+{
+	const bool far = end == STEP_TIP_FAR;
+	const enum outcome outcome = hop_to_address(fast, target);
+
+	fast->return_count -= (end == STEP_TIP_RETURN) & (fast->return_count > 0);
+	if (unlikely(outcome != OUTCOME_OK) ||
+	    likely(!flow_outlives_context(&fast->flow) &&
+		   !(far && fast->next_is_32bit != (fast->code & 1))))
+		return outcome;
+	return follow_into_context(fast, target, far);
+}
+
+/* OK if the same packet is to be followed further. */
+static enum outcome unusual_end(struct fast *fast, const struct step *step)
+{
+	if (step->end != STEP_LONG)
+		return step->end == STEP_BAD_CODE ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
+	if (has_moment(fast, step) || fast->lap_packet != fast->flow.packets.at)
+		fast->lap = (struct lap){ 0 };
+	fast->lap_packet = fast->flow.packets.at;
+	return lap_is_complete(&fast->lap, node_of(fast, step->node)->start) ? OUTCOME_MISMATCH
+									     : OUTCOME_OK;
+}
+
+static inline enum outcome follow_tip(struct fast *fast, uint64_t target, enum timing timing)
+{
+	for (;;) {
+		const struct step *step;
+		enum outcome outcome = take_step(fast, TNT_EMPTY, &timing, &step);
+
+		if (unlikely(outcome != OUTCOME_OK))
+			return outcome;
+		if (likely(step_takes_tip(step)))
+			return follow_target(fast, target, step->end);
+		if ((outcome = unusual_end(fast, step)) != OUTCOME_OK)
+			return outcome;
+	}
+}
+
+static struct packet read_any_packet(struct flow *flow, enum timing *timing)
+{
+	const struct packet packet = flow_next_packet(flow);
+
+	*timing = flow->timed ? CYCLE_TIMED : TIMED;
+	return packet;
+}
+
+/* The processor may hold a TIP back until the TNT packet in progress is full. */
+static enum outcome follow_deferred_tip(struct fast *fast)
+{
+	const struct packet_stream before = fast->flow.packets;
+	enum timing timing;
+	const struct packet packet = read_any_packet(&fast->flow, &timing);
+	const struct step *step;
+	enum outcome outcome;
+
+	fast->defers_tips = true;
+	if (likely(packet.type == PACKET_TIP && packet.has_ip))
+		return follow_tip(fast, packet.value, timing);
+	fast->flow.packets = before;
+	timing = UNTIMED;
+	outcome = take_step(fast, TNT_EMPTY, &timing, &step);
+	if (outcome != OUTCOME_OK)
+		return outcome;
+	return lose_target(fast, packet.type == PACKET_END ? OUTCOME_END : OUTCOME_MISMATCH);
+}
+
+static enum outcome follow_short_tnt(struct fast *fast, unsigned tnt, enum timing timing)
+{
+	enum outcome outcome = OUTCOME_OK;
+
+	while (tnt && outcome == OUTCOME_OK) {
+		const struct step *step;
+
+		if (unlikely((outcome = take_step(fast, tnt, &timing, &step)) != OUTCOME_OK) ||
+		    likely(step->end == STEP_DONE))
+			break;
+		tnt = step->rest;
+		outcome = step->end == STEP_RETURN     ? follow_return(fast)
+			  : step->end == STEP_DEFERRED ? follow_deferred_tip(fast)
+						       : unusual_end(fast, step);
+	}
+	return outcome;
+}
+
+/* Leaves the last of its bits to the hot loop. */
+static inline enum outcome follow_tnt(struct fast *fast, uint64_t bits, enum timing timing)
+{
+	for (; unlikely(tnt_count(bits) > TNT_SHORT_BITS); timing = UNTIMED) {
+		const enum outcome outcome =
+			follow_short_tnt(fast, (unsigned)tnt_take(&bits, TNT_SHORT_BITS), timing);
+
+		if (outcome != OUTCOME_OK)
+			return outcome;
+	}
+	if (!prepare_step(fast, timing))
+		return OUTCOME_TOO_LONG;
+	fast->key += (uint32_t)bits;
+	return OUTCOME_WAITS;
+}
+
+/* A TIP that fails is an event too: it may be from beyond missing code, and a way back. */
+static enum outcome follow_target_packet(struct fast *fast, enum timing timing,
+					 struct packet *event)
+{
+	const uint64_t target = fast->flow.packets.last_ip;
+	const enum outcome outcome = follow_tip(fast, target, timing);
+
+	if (unlikely(outcome != OUTCOME_OK))
+		*event = (struct packet){ PACKET_TIP, 0, true, target };
+	return outcome;
+}
+
+static enum outcome follow_packets(struct fast *fast, struct packet *event)
+{
+	enum outcome outcome = OUTCOME_OK;
+
+	while (outcome == OUTCOME_OK) {
+		enum timing timing;
+		const struct packet packet = read_any_packet(&fast->flow, &timing);
+
+		if (packet.type == PACKET_TNT && packet.value == TNT_EMPTY)
+			continue;
+		if (packet.type == PACKET_TNT) {
+			outcome = follow_tnt(fast, packet.value, timing);
+		} else if (packet.type == PACKET_TIP && packet.has_ip) {
+			outcome = follow_target_packet(fast, timing, event);
+		} else {
+			*event = packet;
+			break;
+		}
+	}
+	return outcome;
+}
+
+static void begin(struct fast *fast)
+{
+	fast->follows_branches = true;
+	fast->has_lost_target = false;
+	fast->key = memo_key(node_ref(fast->memo, fast->node), 0);
+	/* A segment has at least its PSB. */
+	fast->last_quick = fast->flow.packets.end - LONGEST_QUICK_PACKETS;
+	stretch_begin(&fast->stretch, &fast->flow, fast->options.counting);
+}
+
+static enum outcome end(struct fast *fast, enum outcome outcome)
+{
+	/* Without memory nothing is kept, and the last mark may be of a step that was not made. */
+	if (outcome != OUTCOME_NO_MEMORY && !digest(fast))
+		outcome = OUTCOME_TOO_LONG;
+	fast->follows_branches = false;
+	fast->node = fast->has_lost_target || outcome == OUTCOME_TOO_LONG
+			     ? NULL
+			     : node_of(fast, fast->key);
+	return outcome;
+}
+
+enum outcome fast_follow_branches(struct fast *fast, struct packet *event)
+{
+	const unsigned tnt = memo_key_tag(fast->key);
+	enum outcome outcome = OUTCOME_OK;
+
+	event->type = PACKET_PAD;
+	fast->key -= tnt;
+	if (!fast->follows_branches)
+		begin(fast);
+	else if (tnt == TNT_EMPTY)
+		outcome = follow_target_packet(fast, UNTIMED, event);
+	else if (tnt)
+		outcome = follow_short_tnt(fast, tnt, UNTIMED);
+	if (likely(outcome == OUTCOME_OK))
+		outcome = follow_packets(fast, event);
+	return likely(outcome == OUTCOME_WAITS) ? outcome : end(fast, outcome);
+}

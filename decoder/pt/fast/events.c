@@ -1,0 +1,559 @@
+#include "decoder/pt/fast/state.h"
+
+#include "decoder/image/branch_class.h"
+
+/* How much of the output to keep if a guess turns out wrong. */
+struct checkpoint {
+	size_t items;
+	size_t slices;
+	size_t stamps;
+};
+
+struct decoder {
+	struct fast_task *task;
+	struct packet packet; /* the last that was read */
+	bool lost;            /* tracing is on, but we cannot follow it */
+	bool skips_fup;       /* the next FUP belongs to a packet that is not about control flow */
+	bool ends_enabled;
+	bool aborting; /* the next FUP is where a transaction was aborted */
+	bool has_lost_returns;
+	bool trusts_tips; /* while lost, to resume at: not after a mismatch, which may be wrong code
+			   */
+	bool overflowed;  /* the next FUP says where tracing went on */
+	uint64_t missing_code;
+	struct node *system_call; /* whose run is the last item, if that turned tracing off */
+	/* A TIP that we resumed at may have been a deferred one, until the next event is reached.
+	 */
+	bool guessing;
+	struct checkpoint before_guess;
+	struct fast fast;
+};
+
+static enum outcome add(struct fast *fast, struct bt_item item)
+{
+	return flow_room(&fast->flow, 1) && flow_add(&fast->flow, item) ? OUTCOME_OK
+									: OUTCOME_TOO_LONG;
+}
+
+static struct bt_item whole_run(const struct fast *fast)
+{
+	const struct node *node = fast->node;
+
+	return flow_run(&fast->flow, node->start, node->last, node->insns, node->kind, node->size);
+}
+
+/* Adds a run that an event has ended, which also ends the interval of any waiting cycles. */
+static enum outcome add_last_run(struct decoder *decoder, struct bt_item run)
+{
+	struct flow *flow = &decoder->fast.flow;
+
+	decoder->guessing = false;
+	flow_stamp(flow, flow->out->items.count, run.insns);
+	return add(&decoder->fast, run);
+}
+
+static bool push_return(struct fast *fast, struct node *call)
+{
+	const struct node *site = graph_after(fast->memo, call);
+
+	if (!site)
+		return false;
+	fast_push_return(fast, memo_key(node_ref(fast->memo, site), 0));
+	return true;
+}
+
+/* Only a direct jump or call can be passed without a packet. */
+static enum outcome pass_direct(struct fast *fast, struct lap *lap)
+{
+	struct node *node = fast->node, *target;
+	struct bt_item run = whole_run(fast);
+
+	if (!node_is_direct(node) || lap_is_complete(lap, node->start))
+		return node->kind == BT_KIND_UNKNOWN ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
+	target = graph_taken(fast->memo, node);
+	if (!target || (node_pushes(node) && !push_return(fast, node)))
+		return OUTCOME_NO_MEMORY;
+	fast->node = target;
+	run.to = node->target;
+	run.flags |= BT_HAS_TO;
+	return add(fast, run);
+}
+
+/* Goes to the instruction at an address, and gives the run that stops before it. */
+static enum outcome walk_to(struct fast *fast, uint64_t address, enum bt_kind kind,
+			    struct bt_item *run)
+{
+	enum outcome outcome = OUTCOME_OK;
+
+	for (struct lap lap = { 0 }; outcome == OUTCOME_OK; outcome = pass_direct(fast, &lap)) {
+		const struct node *node = fast->node;
+
+		graph_scan(fast->memo, fast->node);
+		if (address >= node->block && address <= node->last) {
+			const struct block part =
+				block_scan_cached(&fast->memo->insns, code_key_space(node->code),
+						  node->block, address, node->code & 1);
+
+			*run = flow_run(&fast->flow, node->start, address,
+					node->insns_before + part.insns, kind, 0);
+			if (part.last == address)
+				return OUTCOME_OK;
+		}
+	}
+	return outcome;
+}
+
+/*
+ * Without an address, tracing went off at a far branch; with one, at the branch that goes
+ * there. SKL014: a direct branch out of a filtered range may give no address either.
+ */
+static bool turns_tracing_off(const struct fast *fast, const struct packet *packet)
+{
+	const struct node *node = fast->node;
+
+	if (!node_is_direct(node))
+		return node->kind > BT_KIND_RET ||
+		       (packet->has_ip && node->kind != BT_KIND_UNKNOWN);
+	return packet->has_ip ? node->target == packet->value
+			      : filters_exclude(&fast->flow.trace->filters,
+						code_key_space(node->code), node->target);
+}
+
+static enum outcome disable(struct decoder *decoder, const struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	enum outcome outcome = OUTCOME_OK;
+
+	for (struct lap lap = { 0 }; outcome == OUTCOME_OK; outcome = pass_direct(fast, &lap)) {
+		graph_scan(fast->memo, fast->node);
+		if (turns_tracing_off(fast, packet)) {
+			outcome = add_last_run(decoder, whole_run(fast));
+			if (outcome == OUTCOME_OK && packet->has_ip)
+				flow_note_exit(&fast->flow, packet->value);
+			if (!packet->has_ip && fast->node->kind == BT_KIND_SYSCALL)
+				decoder->system_call = fast->node;
+			fast->node = NULL;
+			break;
+		}
+	}
+	return outcome;
+}
+
+static enum outcome resume(struct decoder *decoder, uint64_t address)
+{
+	struct fast *fast = &decoder->fast;
+
+	flow_set_flag(&fast->flow, BT_32BIT, fast->next_is_32bit);
+	decoder->overflowed = false;
+	decoder->lost = !flow_resume(&fast->flow, address);
+	if (fast->flow.out->out_of_memory)
+		return OUTCOME_NO_MEMORY;
+	if (!decoder->lost)
+		return fast_land(fast, address);
+	fast->options.lenient = decoder->has_lost_returns = decoder->trusts_tips = true;
+	fast->return_count = 0;
+	decoder->missing_code = address;
+	return OUTCOME_OK;
+}
+
+/* Transactions are libipt's, unless it has had its turn or would fail. */
+static enum outcome note_transaction(struct decoder *decoder, uint64_t mode)
+{
+	struct fast *fast = &decoder->fast;
+	enum outcome outcome = OUTCOME_OK;
+
+	if (!fast->options.lenient && (mode || fast->node))
+		return OUTCOME_BAD_PACKET;
+	/* Whether a run is rolled back is for a settler to say, which needs its item. */
+	if (mode && fast->options.counting != COUNT_TOTALS)
+		fast->options.counting = COUNT_NOTHING;
+	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
+	decoder->skips_fup = decoder->lost && !(mode & MODE_TSX_ABORT);
+	if (decoder->aborting)
+		return OUTCOME_OK;
+	/* While tracing is on, a FUP says where the change takes effect. */
+	if (fast->node) {
+		const struct packet fup = flow_next_packet(&fast->flow);
+		struct bt_item so_far;
+
+		if (fup.type != PACKET_FUP)
+			return fup.type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
+		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
+	}
+	flow_set_flag(&fast->flow, BT_IN_TRANSACTION, mode & MODE_TSX_INSIDE);
+	return outcome;
+}
+
+static enum outcome note_ptwrite(struct decoder *decoder, const struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	const struct packet fup = packet->has_ip ? flow_next_packet(&fast->flow)
+						 : (struct packet){ .type = PACKET_FUP };
+	enum outcome outcome = OUTCOME_OK;
+	struct bt_item so_far;
+
+	if (fup.type != PACKET_FUP)
+		return fup.type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
+	if (fast->node && fup.has_ip)
+		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
+	if (outcome == OUTCOME_OK && !decoder->lost)
+		flow_ptwrite(&fast->flow, packet->value, fup.has_ip ? &fup.value : NULL,
+			     !fast->node);
+	return outcome;
+}
+
+/* Packets that leave control flow as it is. */
+static enum outcome note_status(struct decoder *decoder, const struct packet *packet)
+{
+	switch (packet->type) {
+	case PACKET_MODE_EXEC:
+		decoder->fast.next_is_32bit = packet->value == MODE_EXEC_32;
+		return packet->value == MODE_EXEC_32 || packet->value == MODE_EXEC_64
+			       ? OUTCOME_OK
+			       : OUTCOME_BAD_PACKET;
+	case PACKET_MODE_TSX:
+		return note_transaction(decoder, packet->value);
+	case PACKET_PTW:
+		return note_ptwrite(decoder, packet);
+	case PACKET_EXSTOP:
+		decoder->skips_fup = packet->has_ip;
+		return OUTCOME_OK;
+	case PACKET_PAD:
+	case PACKET_PIP:
+	case PACKET_VMCS:
+	case PACKET_MNT:
+	case PACKET_MWAIT:
+	case PACKET_PWRE:
+	case PACKET_PWRX:
+	case PACKET_EVD:
+		return OUTCOME_OK;
+	case PACKET_END:
+		return OUTCOME_END;
+	case PACKET_OVF:
+		return OUTCOME_OVERFLOW;
+	default:
+		return OUTCOME_BAD_PACKET;
+	}
+}
+
+/* A FUP says where an interrupt struck, and the packet after it where that led. */
+static enum outcome interrupt(struct decoder *decoder, uint64_t address)
+{
+	struct fast *fast = &decoder->fast;
+	struct packet_stream before;
+	struct packet packet;
+	struct bt_item run;
+	enum outcome outcome;
+
+	do {
+		before = fast->flow.packets;
+		packet = flow_next_packet(&fast->flow);
+		if (packet.type == PACKET_TIP_PGD || (packet.type == PACKET_TIP && packet.has_ip))
+			break;
+		if ((outcome = note_status(decoder, &packet)) != OUTCOME_OK)
+			return outcome;
+	} while (true);
+	outcome =
+		walk_to(fast, address, decoder->aborting ? BT_KIND_ABORT : BT_KIND_INTERRUPT, &run);
+	if (outcome != OUTCOME_OK) {
+		fast->flow.packets = before;
+		return outcome;
+	}
+	fast->node = NULL;
+	flow_check_for_loop(&fast->flow, &run);
+	if (decoder->aborting) {
+		run.flags |= BT_ABORTED;
+		note_transaction(decoder, 0);
+	}
+	if (packet.type == PACKET_TIP_PGD)
+		return add_last_run(decoder, run);
+	run.to = packet.value;
+	run.flags |= BT_HAS_TO;
+	outcome = add_last_run(decoder, run);
+	flow_check_context(&fast->flow, packet.value, true);
+	return outcome == OUTCOME_OK ? fast_land(fast, packet.value) : outcome;
+}
+
+static enum outcome event_while_on(struct decoder *decoder, const struct packet *packet)
+{
+	if (packet->type == PACKET_TIP_PGD)
+		return disable(decoder, packet);
+	if (packet->type == PACKET_FUP && packet->has_ip)
+		return interrupt(decoder, packet->value);
+	return note_status(decoder, packet);
+}
+
+static enum outcome packet_while_lost(struct decoder *decoder, const struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	const struct decoded *out = fast->flow.out;
+
+	fast->flow.cycles = 0;
+	if (packet->type == PACKET_TIP_PGD)
+		decoder->lost = false;
+	if (packet->has_ip &&
+	    (packet->type == PACKET_TIP_PGE || (packet->type == PACKET_FUP && decoder->overflowed)))
+		return resume(decoder, packet->value);
+	/* Where an interrupt struck is certain, and may be the crash that a user is after. */
+	if (packet->type == PACKET_FUP && packet->has_ip &&
+	    space_code(fast->flow.context.space, packet->value).left) {
+		const enum outcome outcome = resume(decoder, packet->value);
+
+		return outcome == OUTCOME_OK && fast->node ? interrupt(decoder, packet->value)
+							   : outcome;
+	}
+	if (packet->type == PACKET_TIP && packet->has_ip && decoder->trusts_tips &&
+	    !fast->defers_tips && space_code(fast->flow.context.space, packet->value).left) {
+		decoder->guessing = true;
+		decoder->before_guess = (struct checkpoint){ out->items.count, out->slices.count,
+							     out->stamps.count };
+		return resume(decoder, packet->value);
+	}
+	if (packet->type == PACKET_MODE_EXEC || packet->type == PACKET_MODE_TSX ||
+	    packet->type == PACKET_PTW || packet->type == PACKET_EXSTOP)
+		note_status(decoder, packet);
+	return packet->type == PACKET_END || packet->type == PACKET_INVALID ? OUTCOME_END
+									    : OUTCOME_OK;
+}
+
+/*
+ * To a count without cycles, a system call that simply returns is part of a run. That spares
+ * a slice, which costs as much as a few hundred branches.
+ */
+static bool joins_across_pauses(const struct fast *fast)
+{
+	const struct flow *flow = &fast->flow;
+	const enum counting counting = fast->options.counting;
+
+	if (flow->trace->has_cycles || flow->cycles || flow->out->stamps.count)
+		return false;
+	return counting == COUNT_TOTALS || counting == COUNT_RUNS ||
+	       (counting == COUNT_CALLS && !fast->memo->sifts_for->keeps_run);
+}
+
+/* Goes on with the run of a system call, if it has simply returned to `address`. */
+static bool passes_system_call(struct fast *fast, struct node *call, uint64_t address)
+{
+	struct flow *flow = &fast->flow;
+	const struct packet_stream *packets = &flow->packets;
+	struct decoded *out = flow->out;
+	struct node *rest;
+
+	if (!joins_across_pauses(fast) || out->out_of_memory ||
+	    address != call->last + call->size || fast->next_is_32bit != (call->code & 1) ||
+	    packets->at == packets->end || !(is_short_tnt(*packets->at) || is_tip(*packets->at)) ||
+	    (!call->after && is_sigreturn(flow->context.space, vec_last(&out->items))) ||
+	    !flow_stays(flow, address) || !(rest = graph_after(fast->memo, call)))
+		return false;
+	graph_scan(fast->memo, rest);
+	if (rest->kind == BT_KIND_UNKNOWN)
+		return false;
+	out->items.count--;
+	vec_last(&out->slices)->unlisted.pauses++;
+	fast->node = rest;
+	return true;
+}
+
+static enum outcome packet_while_off(struct decoder *decoder, const struct packet *packet)
+{
+	struct node *call = decoder->system_call;
+
+	if (packet->type != PACKET_MODE_EXEC && packet->type != PACKET_PIP)
+		decoder->system_call = NULL;
+	if (packet->type == PACKET_TIP_PGE && packet->has_ip && call &&
+	    passes_system_call(&decoder->fast, call, packet->value))
+		return OUTCOME_OK;
+	if (packet->type == PACKET_TIP_PGE && packet->has_ip)
+		return resume(decoder, packet->value);
+	return note_status(decoder, packet);
+}
+
+/* Adds what packets have proved of the current run. */
+static void add_proven_part(struct fast *fast)
+{
+	const struct node *node = fast->node;
+
+	if (node && node->system_call) {
+		fast->node = node_at(fast->memo->arena, node->system_call);
+		flow_add(&fast->flow, whole_run(fast));
+	} else if (node && node->insns_before)
+		flow_add(&fast->flow, flow_run(&fast->flow, node->start, node->block,
+					       node->insns_before, BT_KIND_END, 0));
+	fast->node = NULL;
+}
+
+static enum bt_reason reason_for(const struct decoder *decoder, enum outcome outcome)
+{
+	const struct node *node = decoder->fast.node;
+
+	switch (outcome) {
+	case OUTCOME_BAD_CODE:
+		return space_code(code_key_space(node->code), node->last).left ? BT_GAP_MISMATCH
+									       : BT_GAP_NO_CODE;
+	case OUTCOME_NO_RETURN:
+		return decoder->has_lost_returns ? BT_GAP_NO_CODE : BT_GAP_MISMATCH;
+	case OUTCOME_BAD_PACKET:
+		return BT_GAP_BAD_PACKET;
+	case OUTCOME_OVERFLOW:
+		return BT_GAP_OVERFLOW;
+	case OUTCOME_TOO_LONG:
+		return BT_GAP_TOO_LONG;
+	default:
+		return BT_GAP_MISMATCH;
+	}
+}
+
+/* Makes a gap of some trouble. False if it is one for libipt. */
+static bool make_gap(struct decoder *decoder, enum outcome outcome)
+{
+	struct fast *fast = &decoder->fast;
+	struct decoded *out = fast->flow.out;
+	const enum bt_reason reason = reason_for(decoder, outcome);
+	const uint64_t where = fast->node ? fast->node->last : decoder->missing_code;
+	const bool placed =
+		reason == BT_GAP_NO_CODE || (reason == BT_GAP_MISMATCH && fast->node && where);
+
+	fast->options.lenient |= reason == BT_GAP_NO_CODE || reason == BT_GAP_TOO_LONG;
+	if (!fast->options.lenient)
+		return false;
+	if (reason == BT_GAP_MISMATCH && decoder->guessing) {
+		out->items.count = decoder->before_guess.items;
+		out->slices.count = decoder->before_guess.slices;
+		out->stamps.count = decoder->before_guess.stamps;
+		fast->node = NULL;
+	} else {
+		add_proven_part(fast);
+		flow_gap(&fast->flow, reason, placed ? &where : NULL);
+	}
+	if (reason == BT_GAP_TOO_LONG)
+		fast->flow.packets.at = fast->flow.packets.end;
+	if (reason == BT_GAP_NO_CODE)
+		decoder->missing_code = where;
+	if (reason == BT_GAP_OVERFLOW)
+		flow_set_flag(&fast->flow, BT_IN_TRANSACTION, false);
+	decoder->trusts_tips = reason == BT_GAP_NO_CODE || decoder->guessing;
+	decoder->system_call = NULL;
+	decoder->overflowed = reason == BT_GAP_OVERFLOW;
+	decoder->lost = true;
+	decoder->guessing = decoder->aborting = decoder->skips_fup = false;
+	decoder->has_lost_returns = decoder->missing_code || reason == BT_GAP_NO_CODE;
+	fast->return_count = 0;
+	return true;
+}
+
+static enum outcome read_header(struct decoder *decoder)
+{
+	struct flow *flow = &decoder->fast.flow;
+	const struct psb_header *header = &flow->segment->header;
+	enum outcome outcome = OUTCOME_OK;
+
+	if (header->end != PACKET_PSBEND)
+		return header->end == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
+	for (struct packet packet; (packet = flow_next_packet(flow)).type != PACKET_PSBEND;)
+		if (packet.type != PACKET_PSB && packet.type != PACKET_FUP && outcome == OUTCOME_OK)
+			outcome = note_status(decoder, &packet);
+	return outcome == OUTCOME_OK && header->enabled ? resume(decoder, header->ip) : outcome;
+}
+
+/* Handles the next stretch of packets, and leaves the last one that it read in `packet`. */
+static enum outcome advance(struct decoder *decoder, struct packet *packet)
+{
+	struct fast *fast = &decoder->fast;
+	enum outcome outcome;
+
+	if (!fast->node)
+		*packet = flow_next_packet(&fast->flow);
+	else if ((outcome = fast_follow_branches(fast, packet)) != OUTCOME_OK)
+		return outcome;
+	if (packet->type == PACKET_FUP && decoder->skips_fup) {
+		decoder->skips_fup = false;
+		return OUTCOME_OK;
+	}
+	if (fast->node)
+		return event_while_on(decoder, packet);
+	return decoder->lost ? packet_while_lost(decoder, packet)
+			     : packet_while_off(decoder, packet);
+}
+
+/* The run in progress goes as far as the next PSB says, and is joined to its rest later. */
+static enum outcome reach_next_psb(struct decoder *decoder)
+{
+	struct fast *fast = &decoder->fast;
+	const struct pt_segment *segment = fast->flow.segment;
+	enum outcome outcome;
+	struct bt_item run;
+
+	decoder->ends_enabled = fast->node || decoder->lost;
+	if (!fast->node || !segment->followed) {
+		add_proven_part(fast);
+		return OUTCOME_OK;
+	}
+	outcome = segment->next.enabled ? walk_to(fast, segment->next.ip, BT_KIND_END, &run)
+					: OUTCOME_MISMATCH;
+	if (outcome == OUTCOME_OK)
+		outcome = add(fast, run);
+	fast->flow.out->ends_open = outcome == OUTCOME_OK;
+	return outcome;
+}
+
+static struct decoder *decoder_of(struct fast *fast)
+{
+	return (struct decoder *)((char *)fast - offsetof(struct decoder, fast));
+}
+
+struct fast *fast_new(struct memo *memo, const struct pt_trace *trace, struct fast_task *task)
+{
+	struct decoder *decoder = malloc(sizeof(*decoder));
+
+	if (!decoder)
+		return NULL;
+	memset(decoder, 0, offsetof(struct decoder, fast.stretch));
+	decoder->task = task;
+	decoder->packet.type = PACKET_PAD;
+	decoder->fast.memo = memo;
+	decoder->fast.options = task->options;
+	flow_begin(&decoder->fast.flow, trace, task->segment, task->out);
+	return &decoder->fast;
+}
+
+void fast_free(struct fast *fast)
+{
+	free(decoder_of(fast));
+}
+
+static void finish(struct decoder *decoder, enum outcome outcome)
+{
+	struct decoded *out = decoder->fast.flow.out;
+
+	out->out_of_memory |= outcome == OUTCOME_NO_MEMORY;
+	out->fast = true;
+	if (out->brief.count)
+		out->store = memo_store_hold(decoder->fast.memo->store);
+	flow_finish(&decoder->fast.flow, decoder->ends_enabled);
+}
+
+bool fast_go_on(struct fast *fast)
+{
+	struct decoder *decoder = decoder_of(fast);
+	struct packet *packet = &decoder->packet;
+	enum outcome outcome = fast->follows_branches ? OUTCOME_OK : read_header(decoder);
+
+	while (outcome != OUTCOME_NO_MEMORY && !fast->flow.out->out_of_memory) {
+		if (outcome == OUTCOME_OK) {
+			if ((outcome = advance(decoder, packet)) == OUTCOME_WAITS)
+				return true;
+		} else if (outcome == OUTCOME_END &&
+			   (outcome = reach_next_psb(decoder)) == OUTCOME_OK) {
+			break;
+		} else if (!make_gap(decoder, outcome)) {
+			decoder->task->unusual = reason_for(decoder, outcome);
+			return false;
+		} else {
+			/* The packet that showed the trouble may also say where to go on. */
+			outcome = packet_while_lost(decoder, packet);
+			packet->type = PACKET_PAD;
+		}
+	}
+	finish(decoder, outcome);
+	return false;
+}

@@ -1,0 +1,56 @@
+/*
+ * A segment's steps are a chain, in which each lookup waits for the one before, and in a large
+ * program most of that is waiting for memory. So a thread decodes several segments at once:
+ * when one lacks a step, that is prefetched, and the next segment has its turn.
+ */
+#include "decoder/pt/fast/state.h"
+
+/* False if the segment is done. */
+static bool take_turn(struct fast *fast)
+{
+	const unsigned tnt = memo_key_tag(fast->key);
+
+	/* If memory is short, fast_go_on finds that too. */
+	if (!step_find(fast->memo, fast->key - tnt, tnt) && !fast_go_on(fast))
+		return false;
+	while (!fast_sprint(fast))
+		if (!fast_go_on(fast))
+			return false;
+	memo_prefetch(fast->memo, fast->key);
+	return true;
+}
+
+/* The lanes that are still at work come first. */
+static void take_turns(struct fast **lanes, size_t count)
+{
+	for (size_t i = 0; count; i = i + 1 < count ? i + 1 : 0) {
+		if (likely(take_turn(lanes[i])))
+			continue;
+		fast_free(lanes[i]);
+		lanes[i] = lanes[--count];
+	}
+}
+
+void decode_fast(struct memo *memo, const struct pt_trace *trace, struct fast_task *tasks,
+		 size_t count)
+{
+	const bool has_memo = memo_prepare(memo);
+	struct fast *lanes[MAX_LANES];
+	size_t lane_count = 0;
+
+	for (struct fast_task *task = tasks; task < tasks + count; task++) {
+		struct fast *fast = has_memo ? fast_new(memo, trace, task) : NULL;
+
+		task->unusual = BT_REASON_NONE;
+		if (!fast) {
+			decoded_clear(task->out);
+			task->out->out_of_memory = true;
+		} else if (fast_go_on(fast)) {
+			lanes[lane_count++] = fast;
+		} else {
+			fast_free(fast);
+		}
+	}
+	take_turns(lanes, lane_count);
+	memo_rest(memo);
+}

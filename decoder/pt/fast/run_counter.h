@@ -1,0 +1,45 @@
+/*
+ * A census counts the runs that segments keep in brief. It adds one to a step's counter
+ * for each time that it was taken, and works out which runs that means only when it must:
+ * before the counter overflows, when its tables are full, and at the end.
+ */
+#ifndef DECODER_PT_FAST_RUN_COUNTER_H
+#define DECODER_PT_FAST_RUN_COUNTER_H
+
+#include <btplug/history.h>
+
+/* Executions of a run that are alike, but for their durations. */
+struct counted_run {
+	const struct bt_space *space;
+	const char *comm;
+	struct bt_item run; /* as a settler would leave it, with a duration of 0 */
+	uint64_t count;
+	uint64_t nanoseconds;
+};
+
+/* Zero is the default of the limits. */
+struct census_options {
+	/* The same run can come several times. False if memory is short. */
+	bool (*take)(void *context, const struct counted_run *counted);
+	void *context;
+	bool has_cycles;
+	bool has_durations;
+	bool ignores_targets; /* each run has 0 for it, so there are fewer */
+	uint32_t counter_limit;
+	size_t run_limit; /* of distinct runs */
+	size_t memo_cap;  /* in bytes, for the walk */
+};
+
+struct brief;
+struct census;
+
+/* NULL if memory is short. */
+struct census *census_new(const struct census_options *options);
+void census_free(struct census *census);
+const struct census_options *census_options(const struct census *census);
+
+/* These are false if memory is short. */
+bool census_add(struct census *census, const struct brief *brief, const char *comm);
+bool census_flush(struct census *census); /* hands out all that it holds */
+
+#endif

@@ -1,0 +1,27 @@
+/* The address ranges that `perf record --filter` limited a trace to. */
+#ifndef DECODER_PT_PACKET_ADDRESS_FILTERS_H
+#define DECODER_PT_PACKET_ADDRESS_FILTERS_H
+
+#include "decoder/image/address_space.h"
+
+enum {
+	MAX_FILTERS = 4 /* as in the processor */
+};
+
+struct filters {
+	struct filter {
+		uint64_t start; /* an offset in the file; or without one, a kernel address */
+		uint64_t size;
+		const char *path;
+		size_t path_size;
+	} ranges[MAX_FILTERS];
+	size_t count;
+};
+
+/* From perf's "filter 0x1139/0x2b@/path,filter ...". Points into the text. */
+struct filters filters_parse(const char *text);
+
+/* False too if there are no filters. */
+bool filters_exclude(const struct filters *filters, const struct bt_space *space, uint64_t address);
+
+#endif

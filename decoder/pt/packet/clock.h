@@ -1,0 +1,61 @@
+/*
+ * Time from a trace's timing packets. TSC sets it, MTC advances it in steps of
+ * the crystal clock, and CYC with CBR estimates what lies between. It never
+ * runs backwards.
+ */
+#ifndef DECODER_PT_PACKET_CLOCK_H
+#define DECODER_PT_PACKET_CLOCK_H
+
+#include "decoder/perfdata/tsc.h"
+#include "decoder/pt/packet/packet.h"
+
+#include <btplug/history.h>
+#include <support/util.h>
+
+struct clock_config {
+	bool converts; /* else there are ticks, but no times */
+	struct tsc_conversion tsc;
+	uint8_t mtc_shift;
+	uint8_t nominal_ratio;
+	uint32_t tsc_per_ctc[2]; /* a fraction */
+};
+
+struct clock {
+	const struct clock_config *config;
+	uint64_t reference; /* a TSC near this trace, for the byte that packets lack */
+	uint64_t limit;     /* the time at which the next segment begins */
+	bool has_tsc;
+	uint64_t tsc;
+	uint64_t cycles;        /* since `tsc` */
+	uint32_t tsc_per_cycle; /* in 65536ths */
+	uint64_t aligned_tsc;   /* at the crystal tick that TMA named */
+	uint64_t ticks;         /* since then */
+	uint32_t ctc;
+	uint32_t ctc_mask; /* the bits of `ctc` that are known; 0 before a TMA */
+	uint64_t latest;
+};
+
+/* Returns whether the packet is a timing packet. Those of CYC are for the caller to add. */
+bool clock_apply(struct clock *clock, const struct packet *packet);
+
+/* An estimate. */
+static inline uint64_t clock_tsc(const struct clock *clock)
+{
+	return clock->tsc + (clock->cycles * clock->tsc_per_cycle >> 16);
+}
+
+/* Nanoseconds, or BT_NO_TIME. */
+static inline uint64_t clock_time(struct clock *clock)
+{
+	const struct clock_config *config = clock->config;
+	uint64_t time;
+
+	if (!clock->has_tsc || !config->converts)
+		return BT_NO_TIME;
+	time = tsc_to_time(&config->tsc, clock_tsc(clock));
+	time = LESSER(time, clock->limit);
+	clock->latest = GREATER(clock->latest, time);
+	return clock->latest;
+}
+
+#endif

@@ -1,0 +1,218 @@
+#include "decoder/pt/packet/packet.h"
+
+#include <support/util.h>
+
+static const struct packet end_of_data = { .type = PACKET_END };
+static const struct packet invalid = { .type = PACKET_INVALID };
+
+/* A packet of `size` bytes whose value starts after `header` of them. */
+static struct packet sized(const struct packet_stream *stream, enum packet_type type, size_t header,
+			   size_t size)
+{
+	const size_t left = (size_t)(stream->end - stream->at), bytes = LESSER(size - header, 8);
+	struct packet packet = { .type = type, .size = (uint8_t)size };
+
+	if (size > left)
+		return end_of_data;
+	if (bytes && left >= header + 8)
+		packet.value = word_at(stream->at + header) & UINT64_MAX >> (64 - 8 * bytes);
+	else
+		for (size_t i = 0; i < bytes; i++)
+			packet.value |= (uint64_t)stream->at[header + i] << 8 * i;
+	return packet;
+}
+
+static struct packet with_ip(struct packet packet, bool has_ip)
+{
+	packet.has_ip = has_ip && packet.type != PACKET_END;
+	return packet;
+}
+
+static struct packet read_address(struct packet_stream *stream, enum packet_type type)
+{
+	const uint8_t header = *stream->at;
+	struct packet packet =
+		with_ip(sized(stream, type, 1, 1 + ip_size(header)), ip_size(header));
+
+	if (header >> 5 && !ip_size(header))
+		return invalid;
+	if (packet.has_ip)
+		packet.value = stream->last_ip = ip_expand(header, packet.value, stream->last_ip);
+	return packet;
+}
+
+static struct packet read_cyc(const struct packet_stream *stream)
+{
+	struct packet packet = { PACKET_CYC, 1, false, *stream->at >> 3 };
+	bool more = *stream->at & 4;
+
+	for (unsigned shift = 5; more; shift += 7) {
+		if (stream->at + packet.size == stream->end)
+			return end_of_data;
+		if (shift >= 64)
+			return invalid;
+		packet.value |= (uint64_t)(stream->at[packet.size] >> 1) << shift;
+		more = stream->at[packet.size++] & 1;
+	}
+	return packet;
+}
+
+static struct packet read_mode(const struct packet_stream *stream)
+{
+	struct packet packet = sized(stream, PACKET_MODE_EXEC, 1, 2);
+
+	if (packet.value >> 5 > 1)
+		return invalid;
+	if (packet.value >> 5)
+		packet.type = PACKET_MODE_TSX;
+	packet.value &= 3;
+	return packet;
+}
+
+static struct packet read_psb(struct packet_stream *stream)
+{
+	const struct packet packet = sized(stream, PACKET_PSB, PSB_SIZE, PSB_SIZE);
+
+	if (packet.type == PACKET_END)
+		return packet;
+	if (word_at(stream->at) != PSB_WORD || word_at(stream->at + 8) != PSB_WORD)
+		return invalid;
+	stream->last_ip = 0;
+	return packet;
+}
+
+static struct packet read_extended(struct packet_stream *stream)
+{
+	struct packet packet;
+
+	if (stream->end - stream->at < 2)
+		return end_of_data;
+	switch (stream->at[1]) {
+	case 0x03:
+		packet = sized(stream, PACKET_CBR, 2, 4);
+		packet.value &= 0xff;
+		return packet;
+	case 0x12:
+	case 0x92:
+		return with_ip(sized(stream, PACKET_PTW, 2, 6), stream->at[1] & 0x80);
+	case 0x32:
+	case 0xb2:
+		return with_ip(sized(stream, PACKET_PTW, 2, 10), stream->at[1] & 0x80);
+	case 0x13:
+		packet = sized(stream, PACKET_CFE, 2, 4);
+		return with_ip(packet, packet.value & 0x80);
+	case 0x22:
+		return sized(stream, PACKET_PWRE, 2, 4);
+	case 0x23:
+		return sized(stream, PACKET_PSBEND, 2, 2);
+	case 0x43:
+		return sized(stream, PACKET_PIP, 2, 8);
+	case 0x53:
+		return sized(stream, PACKET_EVD, 3, 11);
+	case 0x62:
+	case 0xe2:
+		return with_ip(sized(stream, PACKET_EXSTOP, 2, 2), stream->at[1] & 0x80);
+	case 0x73:
+		return sized(stream, PACKET_TMA, 2, 7);
+	case 0x82:
+		return read_psb(stream);
+	case 0x83:
+		return sized(stream, PACKET_STOP, 2, 2);
+	case 0xa2:
+		return sized(stream, PACKET_PWRX, 2, 7);
+	case 0xa3:
+		packet = sized(stream, PACKET_TNT, 2, 8);
+		return packet.type == PACKET_TNT && !packet.value ? invalid : packet;
+	case 0xc2:
+		return sized(stream, PACKET_MWAIT, 2, 10);
+	case 0xc3:
+		return sized(stream, PACKET_MNT, 3, 11);
+	case 0xc8:
+		return sized(stream, PACKET_VMCS, 2, 7);
+	case 0xf3:
+		return sized(stream, PACKET_OVF, 2, 2);
+	default:
+		return invalid;
+	}
+}
+
+static struct packet read_packet(struct packet_stream *stream)
+{
+	const uint8_t byte = *stream->at;
+
+	if (is_short_tnt(byte))
+		return (struct packet){ PACKET_TNT, 1, false, byte >> 1 };
+	if (is_cyc(byte))
+		return read_cyc(stream);
+	switch (byte) {
+	case 0x00:
+		return (struct packet){ .type = PACKET_PAD, .size = 1 };
+	case 0x02:
+		return read_extended(stream);
+	case 0x19:
+		return sized(stream, PACKET_TSC, 1, 8);
+	case 0x59:
+		return sized(stream, PACKET_MTC, 1, 2);
+	case 0x99:
+		return read_mode(stream);
+	default:
+		break;
+	}
+	switch (byte & 0x1f) {
+	case 0x01:
+		return read_address(stream, PACKET_TIP_PGD);
+	case 0x0d:
+		return read_address(stream, PACKET_TIP);
+	case 0x11:
+		return read_address(stream, PACKET_TIP_PGE);
+	case 0x1d:
+		return read_address(stream, PACKET_FUP);
+	default:
+		return invalid;
+	}
+}
+
+struct packet packet_next(struct packet_stream *stream)
+{
+	const struct packet packet = stream->at < stream->end ? read_packet(stream) : end_of_data;
+
+	stream->at += packet.size;
+	return packet;
+}
+
+const char *packet_name(enum packet_type type)
+{
+	static const char *const names[] = {
+		[PACKET_END] = "CUT",
+		[PACKET_INVALID] = "INVALID",
+		[PACKET_PAD] = "PAD",
+		[PACKET_TNT] = "TNT",
+		[PACKET_TIP] = "TIP",
+		[PACKET_TIP_PGE] = "TIP.PGE",
+		[PACKET_TIP_PGD] = "TIP.PGD",
+		[PACKET_FUP] = "FUP",
+		[PACKET_MODE_EXEC] = "MODE.Exec",
+		[PACKET_MODE_TSX] = "MODE.TSX",
+		[PACKET_PSB] = "PSB",
+		[PACKET_PSBEND] = "PSBEND",
+		[PACKET_OVF] = "OVF",
+		[PACKET_STOP] = "STOP",
+		[PACKET_TSC] = "TSC",
+		[PACKET_TMA] = "TMA",
+		[PACKET_MTC] = "MTC",
+		[PACKET_CYC] = "CYC",
+		[PACKET_CBR] = "CBR",
+		[PACKET_PIP] = "PIP",
+		[PACKET_VMCS] = "VMCS",
+		[PACKET_MNT] = "MNT",
+		[PACKET_PTW] = "PTW",
+		[PACKET_EXSTOP] = "EXSTOP",
+		[PACKET_MWAIT] = "MWAIT",
+		[PACKET_PWRE] = "PWRE",
+		[PACKET_PWRX] = "PWRX",
+		[PACKET_CFE] = "CFE",
+		[PACKET_EVD] = "EVD",
+	};
+
+	return names[type];
+}

@@ -1,0 +1,128 @@
+/* Intel PT packets, as the SDM's volume 3 lays them out. */
+#ifndef DECODER_PT_PACKET_PACKET_H
+#define DECODER_PT_PACKET_PACKET_H
+
+#include "decoder/pt/packet/psb_search.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum packet_type {
+	PACKET_END, /* no bytes, or too few for the packet that begins here */
+	PACKET_INVALID,
+	PACKET_PAD,
+	PACKET_TNT, /* short or long: the bits, oldest highest, under a stop bit */
+	PACKET_TIP,
+	PACKET_TIP_PGE,
+	PACKET_TIP_PGD,
+	PACKET_FUP,
+	PACKET_MODE_EXEC,
+	PACKET_MODE_TSX,
+	PACKET_PSB,
+	PACKET_PSBEND,
+	PACKET_OVF,
+	PACKET_STOP,
+	PACKET_TSC,
+	PACKET_TMA, /* CTC in bits 0-15, the fast counter in 24-32 */
+	PACKET_MTC,
+	PACKET_CYC,
+	PACKET_CBR,
+	PACKET_PIP,
+	PACKET_VMCS,
+	PACKET_MNT,
+	PACKET_PTW,
+	PACKET_EXSTOP,
+	PACKET_MWAIT,
+	PACKET_PWRE,
+	PACKET_PWRX,
+	PACKET_CFE,
+	PACKET_EVD,
+};
+
+enum {
+	PSB_SIZE = 16,
+	TNT_EMPTY = 1, /* the stop bit alone */
+	TNT_SHORT_BITS = 6,
+	MODE_EXEC_64 = 1 << 0,
+	MODE_EXEC_32 = 1 << 1,
+	MODE_TSX_INSIDE = 1 << 0,
+	MODE_TSX_ABORT = 1 << 1,
+};
+
+struct packet {
+	enum packet_type type;
+	uint8_t size;
+	bool has_ip;    /* TIP and FUP: states an address. PTW, EXSTOP, CFE: a FUP follows */
+	uint64_t value; /* an address is whole, not compressed */
+};
+
+struct packet_stream {
+	const uint8_t *at;
+	const uint8_t *end;
+	uint64_t last_ip;
+};
+
+/* Does not move at PACKET_END or PACKET_INVALID. */
+struct packet packet_next(struct packet_stream *stream);
+
+const char *packet_name(enum packet_type type);
+
+static inline bool is_short_tnt(uint8_t byte)
+{
+	return !(byte & 1) && byte > 2;
+}
+
+static inline bool is_cyc(uint8_t byte)
+{
+	return (byte & 3) == 3;
+}
+
+static inline bool is_tip(uint8_t byte)
+{
+	return (byte & 0x1f) == 0x0d;
+}
+
+static inline unsigned tnt_count(uint64_t tnt)
+{
+	return 63U - (unsigned)__builtin_clzll(tnt);
+}
+
+/* Removes the oldest `count` bits, and returns them as a TNT of their own. */
+static inline uint64_t tnt_take(uint64_t *tnt, unsigned count)
+{
+	const unsigned left = tnt_count(*tnt) - count;
+	const uint64_t taken = *tnt >> left;
+	const uint64_t stop = UINT64_C(1) << left;
+
+	*tnt = stop | (*tnt & (stop - 1));
+	return taken;
+}
+
+/* By the top three bits of an address packet's header. 0 is no address, or reserved. */
+static inline unsigned ip_size(uint8_t header)
+{
+	return 0x08066420U >> 4 * (header >> 5) & 0xf;
+}
+
+/* `payload` may have other bytes above the packet's own. */
+static inline uint64_t ip_expand(uint8_t header, uint64_t payload, uint64_t last_ip)
+{
+	const uint64_t mask = UINT64_MAX >> (64 - 8 * ip_size(header));
+
+	if (header >> 5 == 3)
+		last_ip = payload >> 47 & 1 ? UINT64_MAX : 0;
+	return (last_ip & ~mask) | (payload & mask);
+}
+
+/* Of a packet that has an address, and eight bytes after its header. */
+static inline uint64_t ip_read(const uint8_t *packet, uint64_t last_ip)
+{
+	uint64_t payload;
+
+	memcpy(&payload, packet + 1, sizeof(payload));
+	return ip_expand(*packet, payload, last_ip);
+}
+
+#endif

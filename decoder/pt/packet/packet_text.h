@@ -1,0 +1,10 @@
+/* A packet's payload as text, for dumps. */
+#ifndef DECODER_PT_PACKET_PACKET_TEXT_H
+#define DECODER_PT_PACKET_PACKET_TEXT_H
+
+#include "decoder/pt/packet/packet.h"
+
+/* `size` is at least 64. */
+void describe_packet(const struct packet *packet, char *text, size_t size);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * Passes over the bytes of a trace that need no decoding. Each has a portable form, and one
+ * with vector instructions that is used if the processor has them.
+ */
+#ifndef DECODER_PT_PACKET_PSB_SEARCH_H
+#define DECODER_PT_PACKET_PSB_SEARCH_H
+
+#include <stdint.h>
+#include <string.h>
+
+#define PSB_WORD UINT64_C(0x8202820282028202)
+
+static inline uint64_t word_at(const uint8_t *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return word;
+}
+
+/* The first PSB that lies wholly in the range, or NULL; and the last. */
+const uint8_t *psb_find(const uint8_t *begin, const uint8_t *end);
+const uint8_t *psb_find_portably(const uint8_t *begin, const uint8_t *end);
+const uint8_t *psb_find_last(const uint8_t *begin, const uint8_t *end);
+
+/* The first byte that is not 0, or `end`. */
+const uint8_t *padding_skip(const uint8_t *at, const uint8_t *end);
+const uint8_t *padding_skip_portably(const uint8_t *at, const uint8_t *end);
+
+#endif

@@ -1,0 +1,345 @@
+#include "decoder/pt/stream_merge.h"
+
+#include "decoder/base/pool.h"
+#include "decoder/pt/decode.h"
+#include "decoder/pt/schedule.h"
+
+enum {
+	MAX_WORKERS = 64,
+	SLOTS_PER_WORKER = 4,
+	MAX_SLOTS = 64,
+	FEWEST_AHEAD = 3, /* jobs, however large */
+	/* Of trace, in the jobs ahead. A byte of it becomes over 100 of items, or about 10 in
+	 * brief. */
+	LISTING_BYTES = 96 << 10,
+	COUNTING_BYTES = 2 << 20,
+	JOB_BYTES = 256 << 10, /* no segment joins a job that has so much trace */
+};
+
+/* Segments that one thread decodes together. */
+struct job {
+	size_t count;
+	size_t taken;
+	uint64_t bytes;
+	struct pt_segment segments[MAX_LANES];
+	struct decoded outs[MAX_LANES];
+	struct pt_position positions[MAX_LANES];
+	struct heap_entry starts[MAX_LANES];
+};
+
+/* How far a stream has been handed out. */
+struct reading {
+	struct stitcher stitcher;
+	struct decoded current;
+	struct pt_mark mark;
+	bool active; /* has items left, and so is in the heap */
+	bool early;
+	size_t slice;
+	size_t item;
+};
+
+struct merger {
+	const struct pt_trace *trace;
+	const struct merge *merge;
+	struct plan plan;
+	struct pool *pool;
+	unsigned workers;
+	size_t slots;
+	size_t lanes; /* the most segments in a job */
+	size_t submitted;
+	size_t jobs_ahead;
+	uint64_t bytes_ahead;
+	uint64_t most_bytes_ahead;
+	struct memo_shelf shelf;
+	struct memo *memos; /* one for each worker */
+	struct job *jobs;
+	struct reading *readings; /* one for each stream */
+	heap_t active;
+	VEC(struct decoded) spares;
+	enum bt_walk_end end;
+};
+
+static void decode(void *context, unsigned worker, size_t slot)
+{
+	struct merger *merger = context;
+	struct job *job = &merger->jobs[slot];
+
+	merger->memos[worker].shelf = &merger->shelf;
+	decode_segments(&merger->memos[worker], merger->trace, merger->merge->walk,
+			merger->merge->counting, job->segments, job->outs, job->count);
+}
+
+/* Jobs begin small, for a walk that is short or soon ended. False if there is no more trace. */
+static bool fill_job(struct merger *merger, struct job *job)
+{
+	const size_t grown = 1 + 2 * merger->submitted++ / merger->slots;
+	const size_t most = LESSER(grown, merger->lanes);
+	const uint64_t before = merger->plan.planned_bytes;
+
+	for (job->count = job->taken = 0;
+	     job->count < most && merger->plan.planned_bytes - before < JOB_BYTES &&
+	     plan_next(&merger->plan, &job->segments[job->count], &job->starts[job->count]);
+	     job->count++) {
+		job->positions[job->count] = merger->plan.given_at;
+		job->outs[job->count] = merger->spares.count
+						? merger->spares.items[--merger->spares.count]
+						: (struct decoded){ 0 };
+	}
+	job->bytes = merger->plan.planned_bytes - before;
+	merger->bytes_ahead += job->bytes;
+	merger->jobs_ahead += job->count > 0;
+	return job->count;
+}
+
+static bool is_far_ahead(const struct merger *merger)
+{
+	return merger->jobs_ahead >= FEWEST_AHEAD &&
+	       merger->bytes_ahead >= merger->most_bytes_ahead;
+}
+
+static void submit_jobs(struct merger *merger)
+{
+	size_t slot;
+
+	while (!is_far_ahead(merger) && pool_free_slot(merger->pool, &slot) &&
+	       fill_job(merger, &merger->jobs[slot]))
+		pool_submit(merger->pool);
+	if (merger->plan.out_of_memory)
+		merger->end = BT_WALK_FAILED;
+}
+
+static void count_segment(struct bt_totals *totals, const struct pt_segment *segment,
+			  const struct decoded *decoded)
+{
+	uint64_t insns = 0;
+
+	vec_each(item, &decoded->items)
+		insns += item->insns;
+	vec_each(slice, &decoded->slices)
+		insns += slice->unlisted.insns;
+	totals->segments++;
+	totals->fast_segments += decoded->fast;
+	totals->psb_addresses += segment->header.states_ip;
+	totals->segment_instructions += insns;
+	totals->max_segment_instructions = GREATER(totals->max_segment_instructions, insns);
+}
+
+/* Without times, streams follow one another. */
+static uint64_t order_of(const struct bt_item *item)
+{
+	return item->time == BT_NO_TIME ? 0 : item->time;
+}
+
+/* Puts a reading back in the heap, or frees its buffers if it has run dry. */
+static void requeue(struct merger *merger, uint32_t number)
+{
+	struct reading *reading = &merger->readings[number];
+	const struct decoded *current = &reading->current;
+
+	reading->active = reading->slice < current->slices.count;
+	if (reading->active) {
+		const uint64_t time = reading->item < current->items.count
+					      ? order_of(&current->items.items[reading->item])
+					      : 0;
+
+		if (!heap_push(&merger->active, time, number))
+			merger->end = BT_WALK_FAILED;
+		return;
+	}
+	decoded_clear(&reading->current);
+	if (merger->spares.count >= merger->slots * merger->lanes ||
+	    !vec_push(&merger->spares, reading->current))
+		decoded_free(&reading->current);
+	reading->current = (struct decoded){ 0 };
+}
+
+/*
+ * Their order does not matter, so they go at once. The items of a thread that sleeps
+ * can wait for long, and would keep a whole store alive.
+ */
+static void hand_out_briefs(struct merger *merger, uint32_t number)
+{
+	struct decoded *current = &merger->readings[number].current;
+
+	vec_each(slice, &current->slices) {
+		if (!slice->brief_size || merger->end != BT_WALK_WHOLE)
+			continue;
+		if (!merger->merge->visit(
+			    merger->merge->context,
+			    &(struct piece){ .context = slice->context,
+					     .cpu = merger->trace->streams.items[number].cpu,
+					     .brief = { current->store,
+							current->brief.items + slice->brief_first,
+							slice->brief_size } }))
+			merger->end = BT_WALK_STOPPED;
+	}
+	memo_store_release(current->store);
+	current->store = NULL;
+}
+
+static void take_segment(struct merger *merger, struct job *job)
+{
+	const struct bt_walk *walk = merger->merge->walk;
+	const size_t index = job->taken++;
+	const uint32_t number = job->starts[index].id;
+	struct reading *reading = &merger->readings[number];
+
+	if (!index)
+		pool_wait(merger->pool);
+	if (job->taken == job->count) {
+		pool_collect(merger->pool);
+		merger->jobs_ahead--;
+		merger->bytes_ahead -= job->bytes;
+	}
+	if (merger->merge->totals)
+		count_segment(merger->merge->totals, &job->segments[index], &job->outs[index]);
+	segment_release(&job->segments[index]);
+	reading->current = job->outs[index];
+	reading->mark = (struct pt_mark){ number, job->positions[index], reading->stitcher };
+	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
+	 * in it. */
+	reading->early = merger->plan.streams[number].cut && merger->trace->has_cycles &&
+			 !reading->stitcher.has_stamp && !detail_is_quick(walk->detail);
+	if (reading->current.out_of_memory ||
+	    !stitch(&reading->stitcher, &reading->current, merger->trace->has_cycles)) {
+		merger->end = BT_WALK_FAILED;
+		return;
+	}
+	hand_out_briefs(merger, number);
+	reading->slice = 0;
+	reading->item = reading->current.slices.count ? reading->current.slices.items[0].first : 0;
+	requeue(merger, number);
+	if (walk->progress &&
+	    !walk->progress(walk->context, merger->plan.planned_bytes, merger->trace->bytes))
+		merger->end = BT_WALK_STOPPED;
+}
+
+/* Hands out the first reading's items, as far as its slice goes and no other comes between. */
+static void hand_out(struct merger *merger, struct heap_entry limit)
+{
+	const uint32_t number = heap_pop(&merger->active).id;
+	struct reading *reading = &merger->readings[number];
+	const struct decoded *current = &reading->current;
+	struct slice *slice = &current->slices.items[reading->slice];
+	const size_t end = slice_end(current, slice);
+	struct piece piece = {
+		.context = slice->context,
+		.cpu = merger->trace->streams.items[number].cpu,
+		.items = current->items.items + reading->item,
+		.count = end - LESSER(reading->item, end),
+		.mark = &reading->mark,
+		.first = reading->item,
+		.unlisted = slice->unlisted,
+		.cut = merger->trace->per_cpu ? merger->plan.cut : merger->plan.streams[number].cut,
+	};
+
+	if (merger->active.count && heap_before(merger->active.items[0], limit))
+		limit = merger->active.items[0];
+	if (piece.count &&
+	    !heap_before((struct heap_entry){ order_of(&piece.items[piece.count - 1]), number },
+			 limit))
+		for (piece.count = 1;
+		     reading->item + piece.count < end &&
+		     heap_before((struct heap_entry){ order_of(&piece.items[piece.count]), number },
+				 limit);)
+			piece.count++;
+	piece.early =
+		reading->early || (piece.count && order_of(piece.items) < merger->plan.whole_from);
+	slice->unlisted = (struct tally){ 0 };
+
+	reading->item += piece.count;
+	reading->slice += reading->item >= end;
+	if (!merger->merge->visit(merger->merge->context, &piece))
+		merger->end = BT_WALK_STOPPED;
+	requeue(merger, number);
+}
+
+static void run(struct merger *merger)
+{
+	const struct heap_entry never = { UINT64_MAX, UINT32_MAX };
+
+	while (submit_jobs(merger), merger->end == BT_WALK_WHOLE) {
+		size_t slot;
+		struct job *job = pool_oldest(merger->pool, &slot) ? &merger->jobs[slot] : NULL;
+		const struct heap_entry start =
+			job && !merger->readings[job->starts[job->taken].id].active
+				? job->starts[job->taken]
+				: never;
+
+		if (job && (!merger->active.count || heap_before(start, merger->active.items[0])))
+			take_segment(merger, job);
+		else if (merger->active.count)
+			hand_out(merger, start);
+		else
+			break;
+	}
+}
+
+static void merger_free(struct merger *merger)
+{
+	pool_free(merger->pool);
+	for (size_t i = 0; merger->memos && i < merger->workers; i++)
+		memo_free(&merger->memos[i]);
+	for (size_t i = 0; merger->jobs && i < merger->slots; i++) {
+		for (struct job *job = &merger->jobs[i]; job->taken < job->count; job->taken++) {
+			segment_release(&job->segments[job->taken]);
+			decoded_free(&job->outs[job->taken]);
+		}
+	}
+	for (size_t i = 0; merger->readings && i < merger->trace->streams.count; i++)
+		decoded_free(&merger->readings[i].current);
+	vec_each(spare, &merger->spares)
+		decoded_free(spare);
+	vec_free(&merger->spares);
+	vec_free(&merger->active);
+	free(merger->readings);
+	free(merger->jobs);
+	free(merger->memos);
+	memo_shelf_free(&merger->shelf);
+	plan_free(&merger->plan);
+}
+
+static void count_leftovers(const struct merger *merger, struct bt_totals *totals)
+{
+	totals->skipped_bytes = merger->plan.skipped_bytes;
+	for (size_t i = 0; i < merger->trace->streams.count; i++)
+		if (!merger->readings[i].stitcher.was_enabled)
+			totals->paused_cycles += merger->readings[i].stitcher.spare_cycles;
+}
+
+enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
+			  struct bt_error *error)
+{
+	/* To read a PSB+ takes less than to hand it to a thread. */
+	const unsigned wanted = merge->walk->detail == BT_DETAIL_PSB ? 1
+				: merge->walk->jobs                  ? merge->walk->jobs
+								     : available_cores();
+	const bool lists = merge->counting == COUNT_NOTHING || merge->counting == COUNT_CALLS;
+	struct merger merger = { .trace = trace,
+				 .merge = merge,
+				 .workers = LESSER(wanted, MAX_WORKERS) };
+
+	memo_shelf_init(&merger.shelf, merge->memo_cap);
+	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
+	merger.slots = LESSER(merger.slots, MAX_SLOTS);
+	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
+	/* A listing waits for its own items, not for the memo. */
+	merger.lanes = lists ? 1 : MAX_LANES;
+	merger.memos = calloc(merger.workers, sizeof(*merger.memos));
+	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
+	merger.readings = calloc(trace->streams.count, sizeof(*merger.readings));
+	merger.pool = pool_new(merger.workers, merger.slots, decode, &merger);
+	if (merger.memos && merger.jobs && merger.readings && merger.pool &&
+	    plan_init(&merger.plan, trace, &merge->walk->selection, merge->walk->window)) {
+		merger.end = BT_WALK_WHOLE;
+		run(&merger);
+		if (merge->totals)
+			count_leftovers(&merger, merge->totals);
+	}
+	if (merger.end == BT_WALK_FAILED)
+		bt_fail(error, "out of memory");
+	if (merger.end == BT_WALK_WHOLE && merger.plan.cut)
+		merger.end = BT_WALK_WINDOW;
+	merger_free(&merger);
+	return merger.end;
+}

@@ -1,0 +1,49 @@
+/*
+ * Decodes segments on a pool of threads, and merges their items by time. Memory is one decoded
+ * segment for each stream in progress, plus those ahead, which are bounded by their bytes.
+ */
+#ifndef DECODER_PT_STREAM_MERGE_H
+#define DECODER_PT_STREAM_MERGE_H
+
+#include "decoder/pt/flow/stitch.h"
+
+/* All that it takes to decode a segment again, into the same items. */
+struct pt_mark {
+	uint32_t stream;
+	struct pt_position position;
+	struct stitcher stitcher;
+};
+
+static inline bool pt_marks_agree(const struct pt_mark *a, const struct pt_mark *b)
+{
+	return a->stream == b->stream && a->position.extent == b->position.extent &&
+	       a->position.offset == b->position.offset;
+}
+
+/* A slice, or as much of it as precedes the next item of another stream. */
+struct piece {
+	struct context context;
+	int32_t cpu;
+	struct bt_item *items;
+	size_t count;               /* may be 0, with work that was not listed */
+	const struct pt_mark *mark; /* NULL if it does not come from a trace */
+	size_t first;               /* among its segment's items */
+	struct tally unlisted;
+	struct brief brief;
+	bool cut;   /* the window left out earlier trace that could hold this thread */
+	bool early; /* it begins before the window is whole, or before its cycles have a start */
+};
+
+struct merge {
+	const struct bt_walk *walk; /* all but `visit` */
+	enum counting counting;
+	bool (*visit)(void *context, struct piece *piece);
+	void *context;
+	struct bt_totals *totals; /* gets the figures about segments */
+	size_t memo_cap;          /* in bytes; 0 is the usual one */
+};
+
+enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
+			  struct bt_error *error);
+
+#endif
