@@ -1,9 +1,9 @@
 /* Walks a recording whose history is in samples: branch stacks, or single items from a feed. */
-#include "decoder/history/cores.h"
-#include "decoder/history/feed_format.h"
 #include "decoder/history/walker.h"
 #include "decoder/image/insn.h"
 #include "decoder/lbr/stack.h"
+#include "decoder/recording/feed_format.h"
+#include "decoder/recording/hybrid_cores.h"
 #include "decoder/sideband/selection.h"
 
 #include <support/util.h>

@@ -1,6 +1,6 @@
-#include "decoder/history/cores.h"
-#include "decoder/history/merged.h"
 #include "decoder/history/walker.h"
+#include "decoder/recording/hybrid_cores.h"
+#include "decoder/recording/merge.h"
 #include "decoder/sideband/selection.h"
 
 static bool hand_over(struct walker *walker, const struct bt_batch *batch)

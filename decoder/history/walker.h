@@ -6,9 +6,9 @@
 #define DECODER_HISTORY_WALKER_H
 
 #include "decoder/history/pauses.h"
-#include "decoder/history/recording.h"
 #include "decoder/pt/fast/run_counter.h"
 #include "decoder/pt/redecode.h"
+#include "decoder/recording/recording.h"
 
 /* Where a batch came from, and all that it takes to hand it out again. */
 struct bookmark {

@@ -6,8 +6,8 @@
 #ifndef DECODER_INDEX_INDEX_H
 #define DECODER_INDEX_INDEX_H
 
-#include "decoder/history/callstack.h"
-#include "decoder/history/checkpoint.h"
+#include "decoder/callstack/callstack.h"
+#include "decoder/callstack/checkpoint.h"
 #include "decoder/history/walker.h"
 #include "decoder/index/footprint.h"
 

@@ -1,4 +1,4 @@
-#include "decoder/history/recording.h"
+#include "decoder/recording/recording.h"
 
 #include <btplug/counterpart.h>
 #include <btplug/modules.h>

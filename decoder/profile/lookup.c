@@ -1,6 +1,6 @@
 /* Finds functions and places by the names that a user gives them. */
-#include "decoder/history/recording.h"
 #include "decoder/image/insn.h"
+#include "decoder/recording/recording.h"
 
 #include <btplug/overloads.h>
 #include <btplug/place.h>

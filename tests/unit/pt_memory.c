@@ -1,7 +1,7 @@
 /* How much memory decoding takes, and what it does without. */
-#include "decoder/history/recording.h"
 #include "decoder/pt/fast/state.h"
 #include "decoder/pt/schedule.h"
+#include "decoder/recording/recording.h"
 #include "tests/unit/sequence.h"
 
 TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)

@@ -1,8 +1,8 @@
 /* The vector searches and the instruction cache, each against the plain way. */
 #include "decoder/base/index_sort.h"
-#include "decoder/history/recording.h"
 #include "decoder/image/insn.h"
 #include "decoder/pt/packet/packet.h"
+#include "decoder/recording/recording.h"
 #include "tests/fixture/must.h"
 #include "tests/fixture/random.h"
 #include "tests/fixture/raw_trace.h"

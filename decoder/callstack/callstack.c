@@ -1,6 +1,6 @@
-#include "decoder/history/callstack.h"
+#include "decoder/callstack/callstack.h"
 
-#include "decoder/history/stack_state.h"
+#include "decoder/callstack/stack_state.h"
 #include "decoder/image/insn.h"
 
 #include <support/util.h>

@@ -1,7 +1,7 @@
 /* The one pass over a perf.data's records that opening makes. */
-#include "decoder/history/feed_format.h"
-#include "decoder/history/recording.h"
 #include "decoder/lbr/stack.h"
+#include "decoder/recording/feed_format.h"
+#include "decoder/recording/recording.h"
 #include "decoder/sideband/sideband.h"
 
 #include <support/util.h>

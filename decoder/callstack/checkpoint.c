@@ -1,6 +1,6 @@
-#include "decoder/history/checkpoint.h"
+#include "decoder/callstack/checkpoint.h"
 
-#include "decoder/history/stack_state.h"
+#include "decoder/callstack/stack_state.h"
 
 void stack_state_free(struct stack_state *state)
 {

@@ -3,7 +3,7 @@
  * vmlinux is the code as it was built: where the kernel has patched itself,
  * the trace will not match. kallsyms names code, whether or not we have it.
  */
-#include "decoder/history/recording.h"
+#include "decoder/recording/recording.h"
 
 #include <support/util.h>
 

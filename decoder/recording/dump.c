@@ -1,6 +1,6 @@
-#include "decoder/history/recording.h"
 #include "decoder/perfdata/record_text.h"
 #include "decoder/pt/packet/packet_text.h"
+#include "decoder/recording/recording.h"
 
 #include <btplug/dump.h>
 

@@ -1,6 +1,6 @@
-#include "decoder/history/merged.h"
+#include "decoder/recording/merge.h"
 
-#include "decoder/history/twins.h"
+#include "decoder/recording/build_match.h"
 
 #include <support/util.h>
 

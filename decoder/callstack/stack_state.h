@@ -1,6 +1,6 @@
 /* The inside of a call stack, for callstack.c to change and checkpoint.c to copy. */
-#ifndef DECODER_HISTORY_STACK_STATE_H
-#define DECODER_HISTORY_STACK_STATE_H
+#ifndef DECODER_CALLSTACK_STACK_STATE_H
+#define DECODER_CALLSTACK_STACK_STATE_H
 
 #include "decoder/image/branch_class.h"
 

@@ -1,6 +1,6 @@
 /* Saved states of a call stack, from which it can go on again. */
-#ifndef DECODER_HISTORY_CHECKPOINT_H
-#define DECODER_HISTORY_CHECKPOINT_H
+#ifndef DECODER_CALLSTACK_CHECKPOINT_H
+#define DECODER_CALLSTACK_CHECKPOINT_H
 
 #include <btplug/callstack.h>
 

@@ -3,8 +3,8 @@
  * are ordinary samples. A single item is a sample of the event named here, with
  * its ends in IP and ADDR and the rest in its raw data.
  */
-#ifndef DECODER_HISTORY_FEED_FORMAT_H
-#define DECODER_HISTORY_FEED_FORMAT_H
+#ifndef DECODER_RECORDING_FEED_FORMAT_H
+#define DECODER_RECORDING_FEED_FORMAT_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
-#include "decoder/history/feed_format.h"
-#include "decoder/history/recording.h"
 #include "decoder/lbr/stack.h"
+#include "decoder/recording/feed_format.h"
+#include "decoder/recording/recording.h"
 
 #include <btplug/feed.h>
 #include <btplug/writer.h>

@@ -2,8 +2,8 @@
  * A merged recording has no trace, samples or timeline of its own. Whatever
  * reads those goes through its members in turn.
  */
-#ifndef DECODER_HISTORY_MERGED_H
-#define DECODER_HISTORY_MERGED_H
+#ifndef DECODER_RECORDING_MERGE_H
+#define DECODER_RECORDING_MERGE_H
 
 #include "decoder/history/walker.h"
 

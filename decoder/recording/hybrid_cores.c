@@ -1,4 +1,4 @@
-#include "decoder/history/cores.h"
+#include "decoder/recording/hybrid_cores.h"
 
 #include <support/util.h>
 

@@ -1,6 +1,6 @@
 /* What random access needs of a call stack, beyond the public interface. */
-#ifndef DECODER_HISTORY_CALLSTACK_H
-#define DECODER_HISTORY_CALLSTACK_H
+#ifndef DECODER_CALLSTACK_CALLSTACK_H
+#define DECODER_CALLSTACK_CALLSTACK_H
 
 #include <btplug/callstack.h>
 

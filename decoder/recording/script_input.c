@@ -1,6 +1,6 @@
 /* Makes a recording of perf script's text, by way of a feed. */
-#include "decoder/history/recording.h"
 #include "decoder/perfdata/script_parser.h"
+#include "decoder/recording/recording.h"
 
 #include <btplug/feed.h>
 #include <support/util.h>

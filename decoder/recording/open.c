@@ -1,6 +1,6 @@
-#include "decoder/history/recording.h"
+#include "decoder/recording/recording.h"
 
-#include "decoder/history/cores.h"
+#include "decoder/recording/hybrid_cores.h"
 
 #include <support/util.h>
 

@@ -1,6 +1,6 @@
 /* Finds out which binaries of several recordings, opened into one store, are one build. */
-#ifndef DECODER_HISTORY_TWINS_H
-#define DECODER_HISTORY_TWINS_H
+#ifndef DECODER_RECORDING_BUILD_MATCH_H
+#define DECODER_RECORDING_BUILD_MATCH_H
 
 #include "decoder/image/address_space.h"
 

@@ -1,4 +1,4 @@
-#include "decoder/history/twins.h"
+#include "decoder/recording/build_match.h"
 
 #include <support/util.h>
 

@@ -1,8 +1,8 @@
 /* The kinds of core in a hybrid processor. Each has a PMU of its own, whose name stands for it. */
-#ifndef DECODER_HISTORY_CORES_H
-#define DECODER_HISTORY_CORES_H
+#ifndef DECODER_RECORDING_HYBRID_CORES_H
+#define DECODER_RECORDING_HYBRID_CORES_H
 
-#include "decoder/history/recording.h"
+#include "decoder/recording/recording.h"
 
 /* Fills in the summary's list, once the rest of it is known. */
 void cores_summarise(struct bt_recording *recording);

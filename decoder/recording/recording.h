@@ -1,6 +1,6 @@
 /* A recording from the inside: everything that opening one has found. */
-#ifndef DECODER_HISTORY_RECORDING_H
-#define DECODER_HISTORY_RECORDING_H
+#ifndef DECODER_RECORDING_RECORDING_H
+#define DECODER_RECORDING_RECORDING_H
 
 #include "decoder/perfdata/container.h"
 #include "decoder/pt/packet/trace.h"
