@@ -1,6 +1,6 @@
 #include "decoder/profile/cfg.h"
-#include "decoder/profile/pass.h"
 #include "decoder/profile/profile.h"
+#include "decoder/profile/profile_walk.h"
 
 #include <btplug/annotation.h>
 #include <support/util.h>

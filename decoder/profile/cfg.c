@@ -2,7 +2,7 @@
 
 #include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
-#include "decoder/profile/nesting.h"
+#include "decoder/profile/loop_nest.h"
 #include "decoder/profile/profile.h"
 
 #include <support/util.h>

@@ -1,6 +1,6 @@
 #include "decoder/profile/compact.h"
 
-#include "decoder/profile/histogram.h"
+#include "decoder/base/histogram.h"
 
 static struct key key_of_places(const struct tally *tally)
 {

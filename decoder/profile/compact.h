@@ -2,7 +2,7 @@
 #ifndef DECODER_PROFILE_COMPACT_H
 #define DECODER_PROFILE_COMPACT_H
 
-#include "decoder/profile/tally.h"
+#include "decoder/profile/run_counts.h"
 
 /*
  * Adds each tally to the first that is of the same places, and forgets all keys.

@@ -2,7 +2,7 @@
 #ifndef DECODER_PROFILE_COST_H
 #define DECODER_PROFILE_COST_H
 
-#include "decoder/profile/share.h"
+#include "decoder/base/prorate.h"
 
 #include <btplug/profile.h>
 #include <btplug/settle.h>

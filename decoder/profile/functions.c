@@ -1,8 +1,8 @@
+#include "decoder/base/key_table.h"
 #include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
 #include "decoder/profile/cfg.h"
-#include "decoder/profile/keys.h"
-#include "decoder/profile/pass.h"
+#include "decoder/profile/profile_walk.h"
 
 #include <btplug/functions.h>
 

@@ -1,9 +1,9 @@
 /* The second half of a profile: tallies resolved to places, and merged by them. */
 #include "decoder/profile/profile.h"
 
+#include "decoder/base/histogram.h"
 #include "decoder/image/insn.h"
-#include "decoder/profile/histogram.h"
-#include "decoder/profile/placing.h"
+#include "decoder/profile/sort_by_place.h"
 
 struct bt_profile {
 	struct bt_counts counts;

@@ -2,11 +2,11 @@
  * Follows each activation of some functions through their graphs, over calls,
  * pauses and signal handlers. The call stack tells activations apart.
  */
-#ifndef DECODER_PROFILE_TRACKER_H
-#define DECODER_PROFILE_TRACKER_H
+#ifndef DECODER_PATHS_CFG_WALK_H
+#define DECODER_PATHS_CFG_WALK_H
 
 #include "decoder/profile/cfg.h"
-#include "decoder/profile/pass.h"
+#include "decoder/profile/profile_walk.h"
 
 struct activation {
 	const struct cfg *graph;

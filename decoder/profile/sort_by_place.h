@@ -1,9 +1,9 @@
 /* Tallies in the order of the places that they are of, so that those of one place come together. */
-#ifndef DECODER_PROFILE_PLACING_H
-#define DECODER_PROFILE_PLACING_H
+#ifndef DECODER_PROFILE_SORT_BY_PLACE_H
+#define DECODER_PROFILE_SORT_BY_PLACE_H
 
 #include "decoder/base/index_sort.h"
-#include "decoder/profile/tally.h"
+#include "decoder/profile/run_counts.h"
 
 struct placed {
 	struct bt_place place;

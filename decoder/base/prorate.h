@@ -1,5 +1,5 @@
-#ifndef DECODER_PROFILE_SHARE_H
-#define DECODER_PROFILE_SHARE_H
+#ifndef DECODER_BASE_PRORATE_H
+#define DECODER_BASE_PRORATE_H
 
 #include <stdint.h>
 

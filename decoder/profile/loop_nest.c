@@ -1,4 +1,4 @@
-#include "decoder/profile/nesting.h"
+#include "decoder/profile/loop_nest.h"
 
 #include "decoder/image/insn.h"
 

@@ -2,8 +2,8 @@
  * Sequences that share their beginnings, as a tree. Each is known by a number,
  * and the empty one by 0. All zeroes is a trie that has only that.
  */
-#ifndef DECODER_PROFILE_TRIE_H
-#define DECODER_PROFILE_TRIE_H
+#ifndef DECODER_BASE_TRIE_H
+#define DECODER_BASE_TRIE_H
 
 #include <support/map.h>
 #include <support/vec.h>

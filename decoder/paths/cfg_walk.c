@@ -1,7 +1,7 @@
-#include "decoder/profile/tracker.h"
+#include "decoder/paths/cfg_walk.h"
 
+#include "decoder/base/key_table.h"
 #include "decoder/image/branch_class.h"
-#include "decoder/profile/keys.h"
 
 #include <btplug/callstack.h>
 

@@ -2,8 +2,8 @@
  * What an inner run does to a path under way, worked out once. A loop then takes
  * one lookup for each run, not several for each block.
  */
-#ifndef DECODER_PROFILE_LEAPS_H
-#define DECODER_PROFILE_LEAPS_H
+#ifndef DECODER_PATHS_PATH_CACHE_H
+#define DECODER_PATHS_PATH_CACHE_H
 
 #include <btplug/history.h>
 #include <support/map.h>

@@ -2,11 +2,11 @@
  * The first half of a profile: history counted by run-time address, with one
  * lookup for each item and nothing resolved.
  */
-#ifndef DECODER_PROFILE_TALLY_H
-#define DECODER_PROFILE_TALLY_H
+#ifndef DECODER_PROFILE_RUN_COUNTS_H
+#define DECODER_PROFILE_RUN_COUNTS_H
 
-#include "decoder/profile/keys.h"
-#include "decoder/profile/pass.h"
+#include "decoder/base/key_table.h"
+#include "decoder/profile/profile_walk.h"
 
 /* Items with the same type, kind and addresses; or after compaction, the same places. */
 struct tally {

@@ -1,6 +1,6 @@
 /* How often each of many owners, known by number, had each value. */
-#ifndef DECODER_PROFILE_HISTOGRAM_H
-#define DECODER_PROFILE_HISTOGRAM_H
+#ifndef DECODER_BASE_HISTOGRAM_H
+#define DECODER_BASE_HISTOGRAM_H
 
 #include <support/map.h>
 #include <support/vec.h>

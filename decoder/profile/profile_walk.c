@@ -1,4 +1,4 @@
-#include "decoder/profile/pass.h"
+#include "decoder/profile/profile_walk.h"
 
 #include "decoder/history/walker.h"
 

@@ -3,8 +3,8 @@
  * compilers put unlikely code last and jump back from it, and they put a loop's
  * test after its body, which then falls through to the head.
  */
-#ifndef DECODER_PROFILE_NESTING_H
-#define DECODER_PROFILE_NESTING_H
+#ifndef DECODER_PROFILE_LOOP_NEST_H
+#define DECODER_PROFILE_LOOP_NEST_H
 
 #include "decoder/profile/cfg.h"
 

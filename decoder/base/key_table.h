@@ -1,6 +1,6 @@
 /* Numbers keys of four words in the order in which they are added. All zeroes is empty. */
-#ifndef DECODER_PROFILE_KEYS_H
-#define DECODER_PROFILE_KEYS_H
+#ifndef DECODER_BASE_KEY_TABLE_H
+#define DECODER_BASE_KEY_TABLE_H
 
 #include <support/map.h>
 #include <support/util.h>

@@ -1,6 +1,6 @@
-#include "decoder/profile/leaps.h"
-#include "decoder/profile/tracker.h"
-#include "decoder/profile/trie.h"
+#include "decoder/base/trie.h"
+#include "decoder/paths/cfg_walk.h"
+#include "decoder/paths/path_cache.h"
 
 #include <support/util.h>
 

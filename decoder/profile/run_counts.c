@@ -1,7 +1,7 @@
-#include "decoder/profile/tally.h"
+#include "decoder/profile/run_counts.h"
 
+#include "decoder/base/histogram.h"
 #include "decoder/profile/compact.h"
-#include "decoder/profile/histogram.h"
 
 enum {
 	MAX_KEYED = 180000, /* tallies between two compactions, unless there are many more places */

@@ -1,5 +1,5 @@
-#include "decoder/profile/histogram.h"
-#include "decoder/profile/tracker.h"
+#include "decoder/base/histogram.h"
+#include "decoder/paths/cfg_walk.h"
 
 #include <btplug/functions.h>
 #include <btplug/loops.h>

@@ -1,4 +1,4 @@
-#include "decoder/profile/trie.h"
+#include "decoder/base/trie.h"
 
 uint64_t trie_add(struct trie *trie, uint64_t sequence, uint32_t symbol)
 {

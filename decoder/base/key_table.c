@@ -1,4 +1,4 @@
-#include "decoder/profile/keys.h"
+#include "decoder/base/key_table.h"
 
 #include <support/slots.h>
 

@@ -1,6 +1,6 @@
 /* One pass over settled history. */
-#ifndef DECODER_PROFILE_PASS_H
-#define DECODER_PROFILE_PASS_H
+#ifndef DECODER_PROFILE_PROFILE_WALK_H
+#define DECODER_PROFILE_PROFILE_WALK_H
 
 #include "decoder/profile/cost.h"
 #include "decoder/pt/fast/run_counter.h"

@@ -1,4 +1,4 @@
-#include "decoder/profile/histogram.h"
+#include "decoder/base/histogram.h"
 
 #include <support/util.h>
 

@@ -1,6 +1,6 @@
-#include "decoder/profile/keys.h"
-#include "decoder/profile/pass.h"
-#include "decoder/profile/trie.h"
+#include "decoder/base/key_table.h"
+#include "decoder/base/trie.h"
+#include "decoder/profile/profile_walk.h"
 
 #include <btplug/approaches.h>
 

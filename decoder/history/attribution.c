@@ -1,4 +1,4 @@
-#include "decoder/profile/share.h"
+#include "decoder/base/prorate.h"
 
 #include <btplug/settle.h>
 #include <support/util.h>

@@ -1,4 +1,4 @@
-#include "decoder/profile/placing.h"
+#include "decoder/profile/sort_by_place.h"
 
 struct tie_breaker {
 	const struct placing *placing;
