@@ -2,8 +2,8 @@
  * A footprint says which bytes of code a piece of history may have executed. It
  * can be wrong only by saying yes: each 64 bytes hash to a word, with a bit a byte.
  */
-#ifndef DECODER_INDEX_FOOTPRINT_H
-#define DECODER_INDEX_FOOTPRINT_H
+#ifndef DECODER_INDEX_BLOOM_FILTER_H
+#define DECODER_INDEX_BLOOM_FILTER_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "decoder/index/footprint.h"
+#include "decoder/index/bloom_filter.h"
 
 #include <stdlib.h>
 #include <string.h>
