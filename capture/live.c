@@ -2,7 +2,7 @@
 
 #include <support/util.h>
 
-#include "capture/convert.h"
+#include "capture/software/spool_to_perf.h"
 
 enum {
 	OVERLAP = 3 * SPOOL_DEBUGGER_PSB_PERIOD /* holds a whole segment */

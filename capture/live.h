@@ -5,8 +5,8 @@
 #ifndef CAPTURE_LIVE_H
 #define CAPTURE_LIVE_H
 
-#include "capture/debuggee.h"
 #include "capture/pmu/tracer.h"
+#include "capture/software/debuggee.h"
 
 /* All zeroes is none. At most one of the pointers is set. */
 struct live {

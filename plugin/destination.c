@@ -1,6 +1,6 @@
 #include "plugin/destination.h"
 
-#include "capture/output.h"
+#include "capture/common/atomic_file.h"
 
 #include <btplug/perfdata.h>
 #include <support/util.h>

@@ -1,11 +1,11 @@
 #include "plugin/doctor_command.h"
 
-#include "capture/beside.h"
-#include "capture/hardware.h"
+#include "capture/common/install_path.h"
+#include "capture/common/proc.h"
+#include "capture/perf_record.h"
 #include "capture/pmu/source.h"
 #include "capture/pmu/tracer.h"
-#include "capture/proc.h"
-#include "capture/software.h"
+#include "capture/software/software.h"
 #include "plugin/shell/pager.h"
 
 #include <btplug/perfdata.h>

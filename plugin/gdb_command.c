@@ -1,7 +1,7 @@
 #include "plugin/gdb_command.h"
 
-#include "capture/beside.h"
-#include "capture/process.h"
+#include "capture/common/install_path.h"
+#include "capture/common/process.h"
 #include "plugin/host.h"
 
 #include <support/util.h>

@@ -8,8 +8,8 @@
 #include <btplug/perfdata.h>
 #include <support/util.h>
 
-#include "capture/hardware.h"
-#include "capture/software.h"
+#include "capture/perf_record.h"
+#include "capture/software/software.h"
 #include "plugin/suggest.h"
 
 struct request {

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "capture/pmu/journal.h"
+#include "capture/pmu/record_log.h"
 #include "capture/pmu/ring.h"
 #include "capture/pmu/source.h"
 

@@ -5,7 +5,7 @@
 
 #include <support/util.h>
 
-#include "capture/records.h"
+#include "capture/common/records.h"
 
 enum {
 	SWITCHES_OF_TRACED_THREADS = 2, /* perf's name for PERF_RECORD_SWITCH */

@@ -2,8 +2,8 @@
 #ifndef CAPTURE_PMU_SAVE_H
 #define CAPTURE_PMU_SAVE_H
 
+#include "capture/pmu/aux_snapshot.h"
 #include "capture/pmu/events.h"
-#include "capture/pmu/excerpt.h"
 
 struct pmu_save {
 	const struct pmu_events *events;

@@ -4,7 +4,7 @@
 
 #include <support/util.h>
 
-#include "capture/records.h"
+#include "capture/common/records.h"
 
 enum {
 	SAMPLES_PER_SECOND = 2000,

@@ -8,7 +8,7 @@
 
 #include <btplug/error.h>
 
-#include "capture/proc.h"
+#include "capture/common/proc.h"
 
 /* Best first. */
 enum pmu_kind {

@@ -4,8 +4,8 @@
 #include <support/map.h>
 #include <support/util.h>
 
-#include "capture/pmu/layout.h"
 #include "capture/pmu/state.h"
+#include "capture/pmu/synthesize.h"
 
 enum {
 	DEFAULT_BUFFER = 4 << 20,

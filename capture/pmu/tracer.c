@@ -5,9 +5,9 @@
 
 #include <support/util.h>
 
-#include "capture/pmu/layout.h"
 #include "capture/pmu/save.h"
 #include "capture/pmu/state.h"
+#include "capture/pmu/synthesize.h"
 
 enum {
 	MAX_LAYOUT_GROWTH = 8 << 20,

@@ -22,8 +22,8 @@ RECORDER_LDFLAGS := -static -no-pie -nodefaultlibs -nostartfiles -fno-lto -u _st
 RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linux -lgcc \
 	$(wildcard $(VALGRIND_ARCHIVES)/libgcc-sup-amd64-linux.a)
 
-$(RECORDER): $(RECORDER_SOURCES) $(wildcard capture/recorder/*.h) capture/spool_format.h \
-		capture/mapping.h capture/recorder/recorder.mk
+$(RECORDER): $(RECORDER_SOURCES) $(wildcard capture/recorder/*.h) capture/software/spool_format.h \
+		capture/common/mapping.h capture/recorder/recorder.mk
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(CC) $(RECORDER_CPPFLAGS) $(RECORDER_CFLAGS) $(RECORDER_LDFLAGS) -o $@ \

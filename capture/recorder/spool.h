@@ -1,5 +1,5 @@
 /*
- * The writing end of the spool (capture/spool_format.h). Once the disk is full
+ * The writing end of the spool (capture/software/spool_format.h). Once the disk is full
  * or btplug has stopped reading, all output is dropped and the program runs on.
  */
 #ifndef CAPTURE_RECORDER_SPOOL_H
@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 #include "capture/recorder/encoder.h"
-#include "capture/spool_format.h"
+#include "capture/software/spool_format.h"
 
 /* Where one thread's packets go. */
 struct spool_stream {

@@ -6,7 +6,7 @@
 #ifndef CAPTURE_RECORDER_THREADS_H
 #define CAPTURE_RECORDER_THREADS_H
 
-#include "capture/spool_format.h"
+#include "capture/software/spool_format.h"
 
 /* Announces the new process image. The spool must be open. */
 void threads_init(void);

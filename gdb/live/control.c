@@ -1,5 +1,5 @@
 /* The commands that start, stop, bound and save a live history, and return to its process. */
-#include "capture/proc.h"
+#include "capture/common/proc.h"
 #include "gdb/ask.h"
 #include "gdb/histories.h"
 #include "gdb/hooks.h"

@@ -1,6 +1,6 @@
 #include "plugin/shell/pager.h"
 
-#include "capture/process.h"
+#include "capture/common/process.h"
 #include "plugin/shell/endings.h"
 
 #include <support/util.h>

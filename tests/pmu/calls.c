@@ -9,7 +9,7 @@
 
 #include <support/util.h>
 
-#include "capture/records.h"
+#include "capture/common/records.h"
 #include "tests/pmu/simulator.h"
 
 pthread_mutex_t sim_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;

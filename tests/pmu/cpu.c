@@ -1,8 +1,8 @@
 /* The processors: which thread has which, and what each instruction leaves in PT or LBR. */
 #include <support/util.h>
 
+#include "capture/common/records.h"
 #include "capture/recorder/events.h"
-#include "capture/records.h"
 #include "tests/pmu/simulator.h"
 
 enum {

@@ -1,6 +1,6 @@
 SIMULATOR := $(BUILD)/tests/pmu/simulator.so
 SIMULATOR_SOURCES := $(addprefix tests/pmu/,buffers.c calls.c cpu.c stepper.c) \
-	capture/pmu/ring.c capture/pmu/source.c capture/proc.c \
+	capture/pmu/ring.c capture/pmu/source.c capture/common/proc.c \
 	capture/recorder/classify.c capture/recorder/encoder.c
 
 # It stands for the kernel, so it is built without the sanitizers that CFLAGS may name.

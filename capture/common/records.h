@@ -1,0 +1,58 @@
+/* Makes the records that the kernel and perf would have written. */
+#ifndef CAPTURE_COMMON_RECORDS_H
+#define CAPTURE_COMMON_RECORDS_H
+
+#include <limits.h>
+
+#include <btplug/writer.h>
+
+#include "capture/common/mapping.h"
+
+/* Bits of a PT event's config, as under /sys/bus/event_source/devices/intel_pt/format. */
+enum {
+	PT_CONFIG_PT = 1 << 0,
+	PT_CONFIG_CYC = 1 << 1,
+	PT_CONFIG_MTC = 1 << 9,
+	PT_CONFIG_TSC = 1 << 10,
+	PT_CONFIG_NORETCOMP = 1 << 11,
+	PT_CONFIG_BRANCH = 1 << 13,
+	PT_CONFIG_MTC_SHIFT = 14,
+	PT_CONFIG_MTC_PERIOD = 0xf << PT_CONFIG_MTC_SHIFT,
+};
+
+/* Has room for one name and sixteen words. */
+struct record {
+	struct perf_event_header header;
+	uint8_t body[128 + PATH_MAX];
+};
+
+struct record_mapping {
+	struct mapped_range range;
+	const char *name;    /* empty if it is of no file */
+	bool is_vouched_for; /* by a build id in the header, whatever has that name now */
+};
+
+void record_begin(struct record *record, uint32_t type, uint16_t misc);
+void record_put_u64(struct record *record, uint64_t value);
+void record_put_pair(struct record *record, uint32_t first, uint32_t second);
+void record_put_name(struct record *record, const char *name);
+
+/* What follows the thread in an MMAP2. `id` may be NULL. */
+void record_put_mapping(struct record *record, const struct record_mapping *mapping,
+			const struct file_build_id *id);
+
+/* That of the file at `path`, unless it is another than the one with that inode. */
+struct file_build_id record_build_id_of_file(const char *path, uint64_t inode);
+
+/* That of the running kernel's 64-bit vDSO. */
+struct file_build_id record_build_id_of_vdso(void);
+
+/* The body of `header` follows it in memory. */
+bool record_write(struct bt_writer *writer, const struct perf_event_header *header,
+		  struct bt_error *error);
+
+/* Declares a trace to be Intel PT. Of `values`, it fills in the masks for the config itself. */
+bool record_write_pt_info(struct bt_writer *writer, const uint64_t values[BT_PERF_PT_INFO_COUNT],
+			  struct bt_error *error);
+
+#endif

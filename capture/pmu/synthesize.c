@@ -1,0 +1,179 @@
+#include "capture/pmu/synthesize.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include <support/util.h>
+
+#include "capture/common/records.h"
+
+struct kernel_mapping {
+	struct perf_event_header header;
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t start;
+	uint64_t size;
+	uint64_t file_offset;
+	uint32_t major;
+	uint32_t minor;
+	uint64_t inode;
+	uint64_t generation;
+	uint32_t protection;
+	uint32_t flags;
+	char name[];
+};
+
+bool layout_list_threads(pid_t pid, pmu_threads *threads)
+{
+	char path[PATH_MAX];
+	bool fits = true;
+	DIR *folder;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	folder = opendir(path);
+	if (!folder)
+		return errno == ENOENT || errno == ESRCH;
+	for (const struct dirent *entry; fits && (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			fits = vec_push(threads, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+	return fits;
+}
+
+static void finish(struct journal *journal, struct record *record, const struct pmu_origin *origin)
+{
+	record_put_pair(record, origin->pid, origin->tid);
+	record_put_u64(record, origin->time);
+	record_put_u64(record, origin->cpu);
+	record_put_u64(record, origin->id);
+	journal_add(journal, &record->header, origin->time);
+}
+
+static struct file_build_id build_id_of(const struct record_mapping *mapping, uint32_t tid)
+{
+	struct file_build_id id = { 0 };
+	char path[PATH_MAX];
+
+	/* A 32-bit process has another vDSO than this one. */
+	if (!strcmp(mapping->name, "[vdso]") && mapping->range.start > UINT32_MAX)
+		return record_build_id_of_vdso();
+	if (!mapping->range.inode)
+		return id;
+	id = record_build_id_of_file(mapping->name, mapping->range.inode);
+	if (id.size)
+		return id;
+	snprintf(path, sizeof(path), "/proc/%u/root%s", tid, mapping->name);
+	return record_build_id_of_file(path, mapping->range.inode);
+}
+
+static void add_mapping(struct journal *journal, const struct record_mapping *mapping,
+			const struct pmu_origin *origin)
+{
+	const struct file_build_id id = build_id_of(mapping, origin->tid);
+	struct record record;
+
+	record_begin(&record, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+	record_put_pair(&record, origin->pid, origin->tid);
+	record_put_mapping(&record, mapping, &id);
+	finish(journal, &record, origin);
+}
+
+void layout_add_mapping(struct journal *journal, const struct perf_event_header *record,
+			const struct pmu_origin *origin)
+{
+	const struct kernel_mapping *given = (const void *)record;
+	const struct mapped_range range = { given->start,       given->size,
+					    given->file_offset, makedev(given->major, given->minor),
+					    given->inode,       given->protection };
+
+	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		journal_add(journal, record, origin->time);
+	else
+		add_mapping(journal, &(struct record_mapping){ range, given->name, false }, origin);
+}
+
+/* Reads a number, and passes the character after it. */
+static uint64_t next_number(char **at, int base)
+{
+	const uint64_t number = strtoull(*at, at, base);
+
+	*at += **at != '\0';
+	return number;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   NAME". False unless it is executable. */
+static bool parse_mapping(char *line, struct record_mapping *mapping)
+{
+	unsigned major;
+
+	line[strcspn(line, "\n")] = '\0';
+	mapping->range.start = next_number(&line, 16);
+	mapping->range.size = next_number(&line, 16) - mapping->range.start;
+	if (strlen(line) < strlen("rwxp") || line[2] != 'x')
+		return false;
+	mapping->range.protection =
+		PROT_EXEC | (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0);
+	line += strlen("rwxp");
+	mapping->range.file_offset = next_number(&line, 16);
+	major = (unsigned)next_number(&line, 16);
+	mapping->range.device = makedev(major, (unsigned)next_number(&line, 16));
+	mapping->range.inode = next_number(&line, 10);
+	mapping->name = line + strspn(line, " ");
+	return true;
+}
+
+static bool describe_mappings(struct journal *journal, const struct pmu_origin *origin)
+{
+	char path[PATH_MAX], *line = NULL;
+	struct record_mapping mapping = { 0 };
+	size_t capacity = 0;
+	bool found = false;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", origin->pid, origin->tid);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	while (getline(&line, &capacity, file) > 0) {
+		if (!parse_mapping(line, &mapping))
+			continue;
+		add_mapping(journal, &mapping, origin);
+		found = true;
+	}
+	free(line);
+	fclose(file);
+	return found;
+}
+
+static void describe_thread(struct journal *journal, const struct pmu_origin *origin)
+{
+	char name[PROC_MAX_LINE];
+	struct record record;
+
+	if (!proc_read_line(name, "/proc/%u/task/%u/comm", origin->pid, origin->tid))
+		return;
+	record_begin(&record, PERF_RECORD_COMM, 0);
+	record_put_pair(&record, origin->pid, origin->tid);
+	record_put_name(&record, name);
+	finish(journal, &record, origin);
+}
+
+bool layout_describe(struct journal *journal, pid_t pid, uint64_t time)
+{
+	struct pmu_origin origin = { .pid = (uint32_t)pid, .time = time, .id = 1 };
+	pmu_threads threads = { 0 };
+	bool mapped = false;
+
+	layout_list_threads(pid, &threads);
+	vec_each(tid, &threads) {
+		origin.tid = (uint32_t)*tid;
+		describe_thread(journal, &origin);
+		/* A main thread that has exited shows no mappings. */
+		mapped = mapped || describe_mappings(journal, &origin);
+	}
+	vec_free(&threads);
+	return mapped;
+}

@@ -1,0 +1,185 @@
+#include "capture/software/debuggee.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include <support/util.h>
+
+#include "capture/common/process.h"
+
+/* The caller's signals may be blocked or ignored. Destroys the actions, and returns an errno. */
+static int spawn(pid_t *pid, const char *const *words, char *const *environment,
+		 posix_spawn_file_actions_t *actions)
+{
+	posix_spawnattr_t attributes;
+	sigset_t none, all;
+	int problem;
+
+	sigemptyset(&none);
+	sigfillset(&all);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setsigdefault(&attributes, &all);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
+	problem = posix_spawnp(pid, words[0], actions, &attributes, (char *const *)words,
+			       environment);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(actions);
+	return problem;
+}
+
+static int hire_janitor(struct debuggee *debuggee, const char *folder)
+{
+	const char *const words[] = { "sh", "-c", "read -r line; exec rm -rf -- \"$0\"", folder,
+				      NULL };
+	posix_spawn_file_actions_t actions;
+
+	if (pipe2(debuggee->leash, O_CLOEXEC))
+		return errno;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, debuggee->leash[0], STDIN_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+	return spawn(&debuggee->janitor, words, environ, &actions);
+}
+
+/* vgdb finds its FIFOs by name, for as long as the program runs. */
+static bool make_folder(struct debuggee *debuggee, struct bt_error *error)
+{
+	const char *wanted = getenv("TMPDIR"), *parent = wanted && *wanted == '/' ? wanted : "/tmp";
+	char folder[PATH_MAX];
+	int problem;
+
+	snprintf(folder, sizeof(folder), "%s/btplug-XXXXXX", parent);
+	if (!mkdtemp(folder))
+		return bt_fail(error, "cannot make a folder in %s: %s", parent, strerror(errno));
+	debuggee->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	problem = debuggee->folder < 0 ? errno : hire_janitor(debuggee, folder);
+	if (problem) {
+		rmdir(folder);
+		return bt_fail(error, "cannot start sh: %s", strerror(problem));
+	}
+	snprintf(debuggee->vgdb_prefix, sizeof(debuggee->vgdb_prefix), "/proc/%d/fd/%d/vgdb",
+		 getpid(), debuggee->folder);
+	return true;
+}
+
+static void put_quoted(FILE *command, const char *word)
+{
+	fputs(" '", command);
+	for (; *word; word++)
+		if (*word == '\'')
+			fputs("'\\''", command);
+		else
+			fputc(*word, command);
+	fputc('\'', command);
+}
+
+/* NULL if memory is short. */
+static char *shell_command(const struct recorder_call *call, const struct debuggee_options *options)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *command = open_memstream(&text, &size);
+
+	if (!command)
+		return NULL;
+	fputs("exec", command);
+	for (const char *const *word = call->words; *word; word++)
+		put_quoted(command, *word);
+	put_quoted(command, options->program);
+	fprintf(command, " %s", options->arguments);
+	fclose(command);
+	return text;
+}
+
+static bool launch(struct debuggee *debuggee, const struct recorder_call *call,
+		   const struct debuggee_options *options, struct bt_error *error)
+{
+	const int inherited[] = { debuggee->spool.trace_fd, debuggee->spool.journal_fd,
+				  debuggee->spool.log_fd };
+	const char *chosen = getenv("SHELL"), *shell = chosen && *chosen ? chosen : "/bin/sh";
+	char *command = shell_command(call, options);
+	posix_spawn_file_actions_t actions;
+	int problem;
+
+	if (!command)
+		return bt_fail(error, "out of memory");
+	posix_spawn_file_actions_init(&actions);
+	for (size_t i = 0; i < COUNT_OF(inherited); i++)
+		posix_spawn_file_actions_adddup2(&actions, inherited[i], inherited[i]);
+	if (options->terminal) {
+		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, options->terminal, O_RDWR,
+						 0);
+		posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
+		posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
+	}
+	if (options->folder)
+		posix_spawn_file_actions_addchdir_np(&actions, options->folder);
+	problem = spawn(&debuggee->pid, (const char *const[]){ shell, "-c", command, NULL },
+			options->environment, &actions);
+	free(command);
+	debuggee->has_ended = problem != 0;
+	return !problem ||
+	       bt_fail(error, "cannot start %s%s%s%s%s: %s", shell, options->folder ? " in " : "",
+		       options->folder ? options->folder : "", options->terminal ? " on " : "",
+		       options->terminal ? options->terminal : "", strerror(problem));
+}
+
+bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *options,
+		    struct bt_error *error)
+{
+	struct recorder_call call;
+
+	*debuggee = (struct debuggee){ .has_ended = true, .folder = -1, .leash = { -1, -1 } };
+	if (!spool_create(&debuggee->spool, NULL, error))
+		return false;
+	debuggee->spool.header->debugger = getpid();
+	debuggee->spool.header->lacks_xml = options->lacks_xml;
+	debuggee->spool.header->capacity = options->buffer_bytes;
+	if (process_check_program("vgdb", error))
+		return bt_fail(
+			error,
+			"recording in software needs vgdb, which comes with Valgrind, on the PATH");
+	return make_folder(debuggee, error) &&
+	       recorder_call_init(&call, &debuggee->spool, debuggee->vgdb_prefix, error) &&
+	       launch(debuggee, &call, options, error);
+}
+
+bool debuggee_is_ready(const struct debuggee *debuggee)
+{
+	return debuggee->spool.header->stops > 0;
+}
+
+/* A debugger waits for any child, and may have collected ours: that is an error here. */
+bool debuggee_has_ended(struct debuggee *debuggee)
+{
+	if (!debuggee->has_ended)
+		debuggee->has_ended = waitpid(debuggee->pid, NULL, WNOHANG) != 0;
+	return debuggee->has_ended;
+}
+
+void debuggee_end(struct debuggee *debuggee)
+{
+	if (!debuggee_has_ended(debuggee)) {
+		kill(debuggee->pid, SIGKILL);
+		waitpid(debuggee->pid, NULL, 0);
+		debuggee->has_ended = true;
+	}
+	if (debuggee->janitor && write(debuggee->leash[1], "\n", 1) == 1)
+		waitpid(debuggee->janitor, NULL, 0);
+	debuggee->janitor = 0;
+}
+
+void debuggee_free(struct debuggee *debuggee)
+{
+	debuggee_end(debuggee);
+	close_descriptor(&debuggee->folder);
+	close_descriptor(&debuggee->leash[0]);
+	close_descriptor(&debuggee->leash[1]);
+	spool_destroy(&debuggee->spool);
+}

@@ -1,0 +1,75 @@
+#include "capture/software/launch.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include <support/util.h>
+
+#include "capture/common/install_path.h"
+
+static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
+{
+	if (!path_beside("btplug-recorder", path, error))
+		return false;
+	if (access(path, X_OK) != 0)
+		return bt_fail(error,
+			       "the software recorder is missing (%s: %s).\n"
+			       "        Install Valgrind and run make again.",
+			       path, strerror(errno));
+	return true;
+}
+
+bool recorder_call_init(struct recorder_call *call, const struct spool *spool,
+			const char *vgdb_prefix, struct bt_error *error)
+{
+	const char *const words[MAX_RECORDER_WORDS] = {
+		call->path,
+		"--tool=btplug",
+		"--command-line-only=yes", /* no .valgrindrc, no VALGRIND_OPTS */
+		"--quiet",
+		"--sigill-diagnostics=yes",
+		"--fair-sched=yes", /* or a thread that spins can starve the one it waits for */
+		/* A program that handles a fault and carries on needs all its registers. */
+		"--vex-iropt-register-updates=allregs-at-mem-access",
+		call->options[0],
+		call->options[1],
+		call->options[2],
+		vgdb_prefix ? call->options[3] : "--vgdb=no",
+		vgdb_prefix ? "--vgdb-error=0" : "--trace-children=yes",
+		"--",
+	};
+
+	memcpy(call->words, words, sizeof(words));
+	snprintf(call->options[0], MAX_RECORDER_OPTION, SPOOL_TRACE_OPTION "%d", spool->trace_fd);
+	snprintf(call->options[1], MAX_RECORDER_OPTION, SPOOL_JOURNAL_OPTION "%d",
+		 spool->journal_fd);
+	snprintf(call->options[2], MAX_RECORDER_OPTION, SPOOL_LOG_OPTION "%d", spool->log_fd);
+	snprintf(call->options[3], MAX_RECORDER_OPTION, "--vgdb-prefix=%s",
+		 vgdb_prefix ? vgdb_prefix : "");
+	return find_recorder(call->path, error);
+}
+
+/* Valgrind marks its routine lines, such as the account of a crash, with ==PID== or --PID--. */
+static bool is_routine(const char *line)
+{
+	bool marked = starts_with(line, "==") || starts_with(line, "--");
+
+	return marked && !strstr(line, "unhandled amd64-linux syscall");
+}
+
+void recorder_relay_log(const struct spool *spool, bool all,
+			void (*tell)(void *context, const char *line), void *context)
+{
+	const char *end = spool->log.data + spool->log.size;
+
+	for (const char *next = spool->log.data; next < end;) {
+		const char *newline = memchr(next, '\n', (size_t)(end - next));
+		int length = (int)((newline ? newline : end) - next);
+		char line[PATH_MAX];
+
+		snprintf(line, sizeof(line), "%.*s", length, next);
+		if (length > 0 && (all || !is_routine(line)))
+			tell(context, line);
+		next += length + 1;
+	}
+}

@@ -1,0 +1,91 @@
+/*
+ * What the software recorder hands to btplug. The spool is three nameless files
+ * that every recorded process inherits, so it needs no cleaning up, and outlasts
+ * SIGKILL, chroot and dropped privileges.
+ *
+ *   trace    a struct spool_header, then chunks of PT, all mapped shared
+ *   journal  struct spool_entry after struct spool_entry, each appended in one write
+ *   log      Valgrind's messages
+ */
+#ifndef CAPTURE_SOFTWARE_SPOOL_FORMAT_H
+#define CAPTURE_SOFTWARE_SPOOL_FORMAT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "capture/common/mapping.h"
+
+/* Each takes a descriptor's number. */
+#define SPOOL_TRACE_OPTION "--trace-fd="
+#define SPOOL_JOURNAL_OPTION "--journal-fd="
+#define SPOOL_LOG_OPTION "--log-fd="
+
+enum {
+	SPOOL_PAGE = 4096,
+	SPOOL_MAX_CHUNK = 1 << 20,
+	SPOOL_PSB_PERIOD = 16 << 10,
+	SPOOL_DEBUGGER_PSB_PERIOD = 4 << 10, /* each stop decodes the last segment */
+};
+
+/* The first page of the trace file. */
+struct spool_header {
+	_Atomic uint64_t clock;      /* the last time given out, in nanoseconds */
+	_Atomic uint64_t end;        /* where the next chunk goes */
+	_Atomic int32_t unfinished;  /* processes that are running, or died unannounced */
+	_Atomic int32_t write_error; /* an errno; nothing is recorded after it */
+	_Atomic int32_t closed;      /* set by btplug, for processes that outlive the command */
+
+	/*
+	 * Under a debugger, only the first process is recorded, and old chunks become
+	 * holes in the file, which read as empty. btplug sets the first three.
+	 */
+	int32_t debugger; /* its pid, or 0 */
+	bool lacks_xml;
+	uint64_t capacity; /* for the chunks, in bytes */
+	_Atomic uint64_t stops;
+	_Atomic int32_t stop_signal;  /* that the last stop was for, or 0 */
+	_Atomic bool stop_is_in_call; /* of a function by the debugger, which is no history */
+	_Atomic uint64_t written;     /* bytes of packets, with those that were dropped */
+	_Atomic bool has_dropped;
+};
+
+/* A piece of one thread's trace. It begins with a PSB, and ends between packets. */
+struct spool_chunk {
+	_Atomic uint64_t used;
+	uint8_t packets[];
+};
+
+enum spool_kind {
+	SPOOL_EXEC,   /* name is the new comm */
+	SPOOL_RENAME, /* likewise */
+	SPOOL_FORK,   /* of a thread or a process */
+	SPOOL_START,  /* a thread's trace begins */
+	SPOOL_EXIT,
+	SPOOL_MAP, /* name is the file, or empty */
+	SPOOL_CHUNK,
+};
+
+struct spool_task {
+	uint32_t pid;
+	uint32_t tid;
+};
+
+struct spool_map {
+	struct mapped_range range;
+	struct file_build_id id;
+};
+
+struct spool_entry {
+	uint32_t size; /* with the name, its NUL and padding to 8 bytes */
+	enum spool_kind kind;
+	uint64_t time; /* unique; entries are not in its order */
+	struct spool_task task;
+	union {
+		struct spool_task parent; /* FORK, EXIT */
+		struct spool_map map;
+		uint64_t chunk_offset;
+	};
+	char name[];
+};
+
+#endif

@@ -1,0 +1,17 @@
+/* Turns a collected spool into what perf record --per-thread -e intel_pt//u would have written. */
+#ifndef CAPTURE_SOFTWARE_SPOOL_TO_PERF_H
+#define CAPTURE_SOFTWARE_SPOOL_TO_PERF_H
+
+#include "capture/software/spool_reader.h"
+
+/* Only the end of each thread's trace. */
+struct spool_tail {
+	uint64_t bytes; /* at least, if it has as many; 0 for all */
+	bool is_whole;  /* set to whether that was all */
+};
+
+/* `tail` may be NULL. */
+bool convert_spool(const struct spool *spool, struct spool_tail *tail, int fd,
+		   struct bt_error *error);
+
+#endif
