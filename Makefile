@@ -38,8 +38,8 @@ LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -lz -llzma -liberty
 sources_in = $(wildcard $(foreach top,$(1),$(top)/*.c $(top)/*/*.c $(top)/*/*/*.c))
 CORE_SOURCES := $(call sources_in,decoder)
 CAPTURE_SOURCES := $(filter-out capture/recorder/%,$(call sources_in,capture))
-COMMAND_SOURCES := plugin/main.c $(wildcard plugin/*_command.c plugin/shell/*.c plugin/top/*.c)
-VIEW_SOURCES := $(filter-out $(COMMAND_SOURCES),$(call sources_in,plugin))
+COMMAND_SOURCES := $(call sources_in,cli)
+VIEW_SOURCES := $(call sources_in,plugin)
 HOST_SOURCES := $(call sources_in,gdb perfhook)
 SOURCES := $(CORE_SOURCES) $(CAPTURE_SOURCES) $(COMMAND_SOURCES) $(VIEW_SOURCES) $(HOST_SOURCES)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -86,6 +86,6 @@ clean:
 
 include tests/tests.mk
 include packaging/packaging.mk
--include bench/bench.mk examples/examples.mk $(wildcard plugin/*/*.mk tests/*/*.mk)
+-include bench/bench.mk examples/examples.mk cli/cli.mk cli/top/top.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 endif

@@ -4,7 +4,7 @@
 #include "gdb/histories.h"
 #include "gdb/navigate.h"
 #include "gdb/say.h"
-#include "plugin/views/places.h"
+#include "plugin/view/place_text.h"
 
 #include <support/util.h>
 

@@ -4,7 +4,7 @@
 #include "gdb/inspect.h"
 #include "gdb/navigate.h"
 #include "gdb/travel.h"
-#include "plugin/values.h"
+#include "plugin/view/option_values.h"
 
 #include <support/util.h>
 

@@ -1,7 +1,7 @@
 /* btrace-hot: from a function's ranked paths to a place in the history. */
 #include "gdb/navigate.h"
 #include "gdb/travel.h"
-#include "plugin/values.h"
+#include "plugin/view/option_values.h"
 
 #include <btplug/paths.h>
 #include <support/util.h>

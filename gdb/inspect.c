@@ -2,8 +2,8 @@
 
 #include "gdb/histories.h"
 #include "gdb/say.h"
-#include "plugin/views/history.h"
-#include "plugin/views/views.h"
+#include "plugin/history/history.h"
+#include "plugin/view/views.h"
 
 #include <support/util.h>
 

@@ -5,7 +5,7 @@
 #include "gdb/hooks.h"
 #include "gdb/target.h"
 #include "gdb/travel.h"
-#include "plugin/notices.h"
+#include "plugin/view/notices.h"
 
 #include <limits.h>
 

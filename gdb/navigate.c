@@ -2,7 +2,7 @@
 
 #include "gdb/histories.h"
 #include "gdb/travel.h"
-#include "plugin/values.h"
+#include "plugin/view/option_values.h"
 
 #include <support/util.h>
 

@@ -7,7 +7,7 @@
 #define GDB_REPLY_H
 
 #include "gdb/mailbox.h"
-#include "plugin/host.h"
+#include "plugin/text/host.h"
 
 struct reply {
 	struct host host;

@@ -1,6 +1,6 @@
 #include "gdb/say.h"
 
-#include "plugin/views/places.h"
+#include "plugin/view/place_text.h"
 
 bool say(const struct call *call, struct text *line)
 {

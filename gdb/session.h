@@ -8,7 +8,7 @@
 #include "gdb/replay/stub.h"
 #include "gdb/reply.h"
 #include "plugin/commands.h"
-#include "plugin/words.h"
+#include "plugin/view/split_words.h"
 
 struct history {
 	struct bt_recording *recording; /* or NULL */

@@ -2,8 +2,8 @@
 #ifndef PERFHOOK_PERF_OPTIONS_H
 #define PERFHOOK_PERF_OPTIONS_H
 
-#include "plugin/request.h"
-#include "plugin/words.h"
+#include "plugin/view/options.h"
+#include "plugin/view/split_words.h"
 
 /* Strings point into the words. */
 struct perf_options {

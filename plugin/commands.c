@@ -1,8 +1,8 @@
 #include "plugin/commands.h"
 
 #include "plugin/export/export.h"
-#include "plugin/notices.h"
-#include "plugin/views/views.h"
+#include "plugin/view/notices.h"
+#include "plugin/view/views.h"
 
 #include <support/util.h>
 

@@ -5,7 +5,7 @@
 #ifndef PLUGIN_COMMANDS_H
 #define PLUGIN_COMMANDS_H
 
-#include "plugin/job.h"
+#include "plugin/view/job.h"
 
 struct view {
 	const char *name;

@@ -6,7 +6,7 @@
 #include "gdb/breakpoints.h"
 #include "gdb/hooks.h"
 #include "gdb/live/commands.h"
-#include "plugin/values.h"
+#include "plugin/view/option_values.h"
 
 #include <support/util.h>
 

@@ -5,7 +5,7 @@
 #include "gdb/hooks.h"
 #include "gdb/live/commands.h"
 #include "gdb/travel.h"
-#include "plugin/values.h"
+#include "plugin/view/option_values.h"
 
 #include <support/util.h>
 

@@ -4,7 +4,7 @@
 #include "gdb/live/commands.h"
 #include "gdb/say.h"
 #include "gdb/target.h"
-#include "plugin/views/places.h"
+#include "plugin/view/place_text.h"
 
 #include <support/util.h>
 

@@ -5,9 +5,9 @@
  */
 #include "plugin/export/arcs.h"
 #include "plugin/export/export.h"
-#include "plugin/notices.h"
-#include "plugin/rankings/profiled.h"
-#include "plugin/suggest.h"
+#include "plugin/rankings/profile_view.h"
+#include "plugin/view/notices.h"
+#include "plugin/view/suggest.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 /* export: chooses the writer of a format, and leads its text to a file. */
 #include "plugin/export/export.h"
 
-#include "plugin/destination.h"
-#include "plugin/notices.h"
-#include "plugin/rankings/profiled.h"
+#include "plugin/rankings/profile_view.h"
+#include "plugin/view/notices.h"
+#include "plugin/view/output_file.h"
 
 #include <btplug/settle.h>
 

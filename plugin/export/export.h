@@ -6,7 +6,7 @@
 #define PLUGIN_EXPORT_EXPORT_H
 
 #include "plugin/export/sites.h"
-#include "plugin/job.h"
+#include "plugin/view/job.h"
 
 #include <btplug/profile.h>
 

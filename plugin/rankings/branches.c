@@ -1,6 +1,6 @@
 /* branches: a row for each source and target. */
-#include "plugin/rankings/profiled.h"
-#include "plugin/views/views.h"
+#include "plugin/rankings/profile_view.h"
+#include "plugin/view/views.h"
 
 #include <inttypes.h>
 

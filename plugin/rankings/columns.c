@@ -1,6 +1,6 @@
 #include "plugin/rankings/columns.h"
 
-#include "plugin/views/places.h"
+#include "plugin/view/place_text.h"
 
 #include <btplug/settle.h>
 #include <support/util.h>

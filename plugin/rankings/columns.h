@@ -2,8 +2,8 @@
 #ifndef PLUGIN_RANKINGS_COLUMNS_H
 #define PLUGIN_RANKINGS_COLUMNS_H
 
-#include "plugin/job.h"
 #include "plugin/rankings/value.h"
+#include "plugin/view/job.h"
 
 #include <btplug/profile.h>
 

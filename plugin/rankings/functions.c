@@ -1,7 +1,7 @@
 /* functions: calls, instructions and cycles, each function without its callees. */
-#include "plugin/rankings/profiled.h"
-#include "plugin/views/places.h"
-#include "plugin/views/views.h"
+#include "plugin/rankings/profile_view.h"
+#include "plugin/view/place_text.h"
+#include "plugin/view/views.h"
 
 #include <btplug/functions.h>
 

@@ -1,6 +1,6 @@
 /* loops: how often each was entered, and how many trips it then made. */
-#include "plugin/rankings/profiled.h"
-#include "plugin/views/views.h"
+#include "plugin/rankings/profile_view.h"
+#include "plugin/view/views.h"
 
 #include <btplug/loops.h>
 

@@ -1,8 +1,8 @@
 #include "plugin/rankings/ranking.h"
 
-#include "plugin/fields.h"
-#include "plugin/notices.h"
-#include "plugin/rankings/fit.h"
+#include "plugin/rankings/column_fit.h"
+#include "plugin/view/fields.h"
+#include "plugin/view/notices.h"
 
 #include <support/util.h>
 

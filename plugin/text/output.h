@@ -2,7 +2,7 @@
 #ifndef PLUGIN_TEXT_OUTPUT_H
 #define PLUGIN_TEXT_OUTPUT_H
 
-#include "plugin/host.h"
+#include "plugin/text/host.h"
 #include "plugin/text/text.h"
 
 enum {

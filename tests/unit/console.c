@@ -1,5 +1,5 @@
 /* The console's progress, with a terminal of the test's own for standard error. */
-#include "plugin/host.h"
+#include "plugin/text/host.h"
 #include "tests/unit/unit.h"
 
 #include <support/util.h>

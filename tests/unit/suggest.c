@@ -1,4 +1,4 @@
-#include "plugin/suggest.h"
+#include "plugin/view/suggest.h"
 #include "tests/unit/unit.h"
 
 #include <support/spelling.h>

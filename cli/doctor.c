@@ -1,0 +1,245 @@
+#include "cli/doctor.h"
+
+#include "capture/common/install_path.h"
+#include "capture/common/proc.h"
+#include "capture/perf_record.h"
+#include "capture/pmu/source.h"
+#include "capture/pmu/tracer.h"
+#include "capture/software/software.h"
+#include "cli/terminal/pager.h"
+
+#include <btplug/perfdata.h>
+#include <support/util.h>
+
+#include <sys/mman.h>
+
+enum {
+	MAX_SAID = 256,
+	CAP_ADMIN_BIT = 21,
+	CAP_PERFMON_BIT = 38,
+};
+
+struct examination {
+	struct text report;
+	struct capture trial;
+	bool has_scratch; /* trials can write their recordings */
+	struct bt_error why_no_scratch;
+};
+
+static void report(struct examination *exam, const char *subject, const char *verdict,
+		   const char *remark)
+{
+	text_printf(&exam->report, "%-12s %-*s", subject, *remark ? 5 : 0, verdict);
+	text_add_printable(&exam->report, remark);
+	text_add(&exam->report, "\n");
+}
+
+static const char *yes_if(bool condition)
+{
+	return condition ? "yes" : "no";
+}
+
+static void examine_processor(struct examination *exam)
+{
+	char line[PROC_MAX_LINE];
+
+	if (proc_read_field(line, "/proc/cpuinfo", "model name"))
+		report(exam, "Processor", "", line);
+	report(exam, "Intel PT", yes_if(pmu_is_present(PMU_PT)), "");
+	report(exam, "PT cycles", yes_if(pmu_is_present(PMU_PT_CYCLES)), "");
+	report(exam, "LBR", yes_if(pmu_is_present(PMU_LBR) || pmu_is_present(PMU_HYBRID_LBR)),
+	       pmu_is_present(PMU_BRS) ? pmu_name(PMU_BRS) : "");
+}
+
+static void examine_attaching(struct examination *exam)
+{
+	struct bt_error why;
+	const bool works = tracer_probe(&why);
+
+	report(exam, "Attaching", yes_if(works),
+	       works ? "btplug top -p and btrace-start can trace a running process" : why.message);
+}
+
+static void examine_permission(struct examination *exam)
+{
+	const unsigned long long privileges = 1ULL << CAP_ADMIN_BIT | 1ULL << CAP_PERFMON_BIT;
+	AUTO_FREE struct text remark = { 0 };
+	char line[PROC_MAX_LINE];
+	bool is_privileged;
+	const long level = pmu_setting("paranoid", LONG_MAX);
+
+	is_privileged = proc_read_field(line, "/proc/self/status", "CapEff") &&
+			strtoull(line, NULL, 16) & privileges;
+	if (level == LONG_MAX) {
+		report(exam, "Permission", "no", "this kernel has no perf events");
+		return;
+	}
+	text_printf(&remark, "perf_event_paranoid is %ld", level);
+	if (is_privileged)
+		text_add(&remark, ", which does not bind this user");
+	else if (level > PMU_MOST_PARANOID)
+		text_add(&remark, "; allow your own programs: sysctl kernel.perf_event_paranoid=2");
+	else
+		text_printf(&remark, ": %s",
+			    level == PMU_MOST_PARANOID ? "your own programs, in user space"
+			    : level == 1               ? "your own programs, with the kernel"
+						       : "every CPU, with the kernel");
+	report(exam, "Permission", yes_if(is_privileged || level <= PMU_MOST_PARANOID),
+	       text_string(&remark));
+}
+
+/* Whether a command succeeds. Gives the first line that it printed. */
+static bool try(struct examination *exam, const char *const words[], char said[MAX_SAID])
+{
+	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
+	const struct process_options options = { &exam->trial.signals, .messages_fd = messages };
+	struct bt_error error;
+	const bool ok = messages >= 0 &&
+			process_run(words, (const char *const[]){ NULL }, &options, &error) == 0;
+	const ssize_t size = messages >= 0 ? pread(messages, said, MAX_SAID - 1, 0) : 0;
+
+	said[GREATER(size, 0)] = '\0';
+	said[strcspn(said, "\n")] = '\0';
+	return ok;
+}
+
+static bool examine_program(struct examination *exam, const char *subject, const char *program,
+			    const char *option, const char *use)
+{
+	AUTO_FREE struct text remark = { 0 };
+	struct bt_error error;
+	char said[MAX_SAID];
+	const bool exists = process_check_program(program, &error) == 0;
+	const bool runs = exists && try(exam, (const char *const[]){ program, option, NULL }, said);
+
+	text_add(&remark, exists ? said : error.message);
+	if (!runs)
+		text_printf(&remark, "; it is needed for %s", use);
+	report(exam, subject, yes_if(runs), text_string(&remark));
+	return runs;
+}
+
+static void report_hook_path(struct examination *exam)
+{
+	AUTO_FREE struct text remark = { 0 };
+	struct bt_error error;
+	char path[PATH_MAX];
+
+	text_add(&remark, "perf does not find a bare btplug.so: ");
+	if (!path_beside("btplug.so", path, &error))
+		text_add(&remark, error.message);
+	else
+		text_printf(&remark, access(path, R_OK) ? "%s is missing" : "use --dlfilter=%s",
+			    path);
+	report(exam, "perf hook", "no", text_string(&remark));
+}
+
+/* From the root folder, since perf also looks in the current one. */
+static void examine_hook(struct examination *exam)
+{
+	const uint64_t empty_stream[] = { BT_PERF_MAGIC, sizeof(empty_stream[0]) * 2 };
+	AUTO_CLOSE int input = memfd_create("perf.data", 0);
+	char option[64], said[MAX_SAID];
+	const char *const words[] = { "env",     "-C",     "/",
+				      "perf",    "script", "--dlfilter=btplug.so",
+				      "--dlarg", "--help", option,
+				      NULL };
+
+	snprintf(option, sizeof(option), "--input=/proc/self/fd/%d", input);
+	if (input < 0 || write(input, empty_stream, sizeof(empty_stream)) != sizeof(empty_stream))
+		report(exam, "perf hook", "-", "it could not be tried");
+	else if (try(exam, words, said))
+		report(exam, "perf hook", "yes",
+		       "perf script --dlfilter=btplug.so works in any folder");
+	else
+		report_hook_path(exam);
+}
+
+static bool examine_recorder(struct examination *exam)
+{
+	struct bt_error error = exam->why_no_scratch;
+	const bool works = exam->has_scratch && software_record(&exam->trial, &error);
+
+	output_discard(&exam->trial.output);
+	error.message[strcspn(error.message, "\n")] = '\0';
+	report(exam, "Recorder", exam->has_scratch ? yes_if(works) : "-",
+	       works ? "it recorded a trial program" : error.message);
+	return works;
+}
+
+/* Returns whether there is any way to record. */
+static bool advise(struct examination *exam, bool has_recorder)
+{
+	struct bt_error why = exam->why_no_scratch;
+	const struct hardware_source *source =
+		exam->has_scratch ? hardware_choose(&exam->trial, &why) : NULL;
+	struct text *text = &exam->report;
+
+	if (source || has_recorder)
+		text_add(text, "\nRecord with: btplug record -- COMMAND\n");
+	if (source) {
+		text_printf(text, "That uses %s, through perf.\n", hardware_name(source));
+		return true;
+	}
+	text_add(text, has_recorder ? "That records in software, without cycles or prediction: "
+				    : "\nNothing can be recorded here: ");
+	text_add_printable(text, why.message);
+	text_add(text, ".\n");
+	if (!has_recorder && exam->has_scratch)
+		text_add(
+			text,
+			"The software recorder needs no hardware: install Valgrind, and build btplug again.\n");
+	return has_recorder;
+}
+
+static bool examine(struct examination *exam)
+{
+	const char *folder = getenv("TMPDIR"), *gdb = getenv("BTPLUG_GDB");
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/btplug-trial", folder && *folder ? folder : "/tmp");
+	exam->has_scratch = output_init(&exam->trial.output, path, &exam->why_no_scratch);
+	examine_processor(exam);
+	examine_permission(exam);
+	examine_attaching(exam);
+	if (examine_program(exam, "perf", "perf", "--version",
+			    "recording in hardware, and the hook"))
+		examine_hook(exam);
+	examine_program(exam, "GDB", gdb && *gdb ? gdb : "gdb", "--version",
+			"the btrace-* commands");
+	examine_program(exam, "Graphviz", "dot", "-V", "plots as SVG");
+	examine_program(exam, "Valgrind", "valgrind", "--version",
+			"recording in software under GDB");
+	return advise(exam, examine_recorder(exam));
+}
+
+static int run(int argc, char **argv)
+{
+	static const char *const trial[] = { "/bin/sh", "-c", ":", NULL };
+	struct examination exam = { .trial = { .command = trial, .notes = stderr } };
+	enum status status;
+	bool can_record;
+
+	if (argc > 1)
+		return is_help_option(argv[1])
+			       ? tool_print_help(&doctor_tool)
+			       : tool_refuse(&doctor_tool, "doctor takes no '%s'", argv[1]);
+	process_hold_signals(&exam.trial.signals);
+	can_record = examine(&exam);
+	sigprocmask(SIG_SETMASK, &exam.trial.signals.mask, NULL);
+	pager_forbid();
+	status = page_text(&exam.report);
+	text_free(&exam.report);
+	return can_record ? (int)status : STATUS_UNUSABLE;
+}
+
+const struct tool doctor_tool = {
+	.name = "doctor",
+	.usage = "",
+	.summary = "Say what this machine can do, and how best to record on it.",
+	.details =
+		"Looks for Intel PT, cycle counts and LBR, and tries perf, its hook, GDB and the software\n"
+		"recorder. Exits with 1 if nothing can be recorded.\n",
+	.example = "",
+	.run = run,
+};

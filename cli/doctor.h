@@ -1,0 +1,9 @@
+/* btplug doctor: what this machine can do, found by trying it. */
+#ifndef CLI_DOCTOR_H
+#define CLI_DOCTOR_H
+
+#include "cli/subcommand.h"
+
+extern const struct tool doctor_tool;
+
+#endif

@@ -1,0 +1,8 @@
+/* btplug gdb ARGS...: GDB, with the btrace-* commands defined before its own arguments run. */
+#ifndef CLI_GDB_H
+#define CLI_GDB_H
+
+/* argv[0] is "gdb". Returns only if GDB cannot be started. */
+int gdb_command(int argc, char **argv);
+
+#endif

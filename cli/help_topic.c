@@ -1,0 +1,74 @@
+#include "cli/help_topic.h"
+
+#include "cli/subcommand.h"
+
+#include <support/util.h>
+
+/* "  -o, --output FILE   help": one space leads to the value, and more to the help. */
+static struct topic_option read_option(char *line)
+{
+	struct topic_option option = { 0 };
+	bool has_more = true;
+
+	line += strspn(line, " ");
+	for (size_t i = 0; line && has_more && i < MAX_OPTION_NAMES; i++) {
+		char *name = strsep(&line, " ");
+
+		has_more = strchr(name, ',');
+		name[strcspn(name, ",")] = '\0';
+		option.names[i] = name;
+	}
+	if (line && *line != ' ')
+		option.value = strsep(&line, " ");
+	option.help = line ? line + strspn(line, " ") : "";
+	return option;
+}
+
+static void read_options(struct topic *topic)
+{
+	char *rest;
+
+	text_string(&topic->lines);
+	rest = topic->lines.failed ? NULL : topic->lines.bytes.items;
+	for (char *line; (line = strsep(&rest, "\n"));)
+		if (starts_with(line, "  -") && !vec_push(&topic->options, read_option(line)))
+			topic->lines.failed = true;
+}
+
+static void read_tool(const struct tool *tool, struct topic *topic)
+{
+	*topic = (struct topic){ tool->name, tool->summary, tool->details,
+				 .example = tool->example };
+	text_add(&topic->usage, tool->usage);
+	if (tool->describe_options)
+		tool->describe_options(&topic->lines);
+}
+
+static void read_view(const struct view *view, struct topic *topic)
+{
+	*topic = (struct topic){ view->name, view->summary, view->details, view->example,
+				 .view = view };
+	if (view->argument)
+		text_printf(&topic->usage, "%s ", view->argument);
+	text_add(&topic->usage, "[OPTIONS]");
+	options_describe(view->options | OPTIONS_INPUT, &topic->lines);
+}
+
+bool topic_at(size_t index, struct topic *topic)
+{
+	size_t view_count = 0;
+
+	text_free(&topic->usage);
+	text_free(&topic->lines);
+	vec_free(&topic->options);
+	while (view_at(view_count))
+		view_count++;
+	if (index < view_count)
+		read_view(view_at(index), topic);
+	else if (tool_at(index - view_count))
+		read_tool(tool_at(index - view_count), topic);
+	else
+		return false;
+	read_options(topic);
+	return true;
+}

@@ -1,0 +1,173 @@
+#include "cli/record.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <btplug/perfdata.h>
+#include <support/util.h>
+
+#include "capture/perf_record.h"
+#include "capture/software/software.h"
+#include "plugin/view/suggest.h"
+
+struct request {
+	const char *path;
+	bool software;
+	bool help;
+};
+
+static const char default_path[] = "perf.data";
+
+static const struct option options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "software", no_argument, NULL, 's' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+
+static bool refuse_option(const char *word, struct bt_error *error)
+{
+	struct suggestion suggestion = { .typed = word };
+
+	for (const struct option *option = options; option->name; option++)
+		suggestion_offer(&suggestion, option->name);
+	if (suggestion.name)
+		return bt_fail(error, "record has no option %s (did you mean --%s?)", word,
+			       suggestion.name);
+	return bt_fail(error, "record has no option %s", word);
+}
+
+/* Leaves optind at the command. */
+static bool parse(int argc, char **argv, struct request *request, struct bt_error *error)
+{
+	int option;
+
+	for (int word = 1; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;
+	     word = optind) {
+		if (option == 'o')
+			request->path = optarg;
+		else if (option == 's')
+			request->software = true;
+		else if (option == 'h')
+			request->help = true;
+		else if (option == ':')
+			return bt_fail(error, "%s needs a file name", argv[word]);
+		else
+			return refuse_option(argv[word], error);
+	}
+	if (request->path[0] == '\0' || strcmp(request->path, "-") == 0)
+		return bt_fail(error, "-o needs a file name; standard output is the command's");
+	return request->help || optind < argc || bt_fail(error, "record needs a command to run");
+}
+
+/* An argument may be a script or an input. Only an earlier recording is there to be replaced. */
+static bool spares_command(const char *path, const char *program, char *const *arguments,
+			   struct bt_error *error)
+{
+	bool is_used = is_same_file(path, program);
+
+	for (; *arguments; arguments++)
+		is_used |= is_same_file(path, *arguments);
+	return !is_used || file_begins_with(path, &(uint64_t){ BT_PERF_MAGIC }, sizeof(uint64_t)) ||
+	       bt_fail(error, "%s is part of the command, and would be lost; name another file",
+		       path);
+}
+
+static bool record(const struct request *request, struct capture *capture, struct bt_error *error)
+{
+	const struct hardware_source *source = NULL;
+	struct bt_error why = { "--software was given" };
+
+	if (!request->software)
+		source = hardware_choose(capture, &why);
+	if (source) {
+		fprintf(stderr, "btplug: recording with %s, which this machine has, through perf\n",
+			hardware_name(source));
+		return hardware_record(source, capture, error);
+	}
+	fprintf(stderr, "btplug: recording in software, without cycles or prediction: %s\n",
+		why.message);
+	return software_record(capture, error);
+}
+
+static void report_written(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0)
+		fprintf(stderr, "btplug: wrote %s (%.3f MB)\n", path, (double)status.st_size / 1e6);
+}
+
+static void report_signal(const char *program, int signal, const char *path)
+{
+	const bool is_default = !strcmp(path, default_path);
+
+	if (signal)
+		fprintf(stderr,
+			"btplug: %s was ended by signal %d (%s); btplug history -n 20%s%s shows how it got there\n",
+			program, signal, strsignal(signal), is_default ? "" : " -i ",
+			is_default ? "" : path);
+}
+
+static int run(const struct request *request, char **command)
+{
+	struct capture capture = {
+		.command = (const char *const *)command,
+		.notes = stderr,
+		.status = EXIT_FAILURE,
+	};
+	struct bt_error error;
+	char program[PATH_MAX];
+	int status = process_find_program(command[0], program, &error);
+
+	if (status != 0) {
+		fprintf(stderr, "btplug: %s\n", error.message);
+		return status;
+	}
+	process_hold_signals(&capture.signals);
+	if (output_init(&capture.output, request->path, &error) &&
+	    spares_command(request->path, program, command + 1, &error) &&
+	    record(request, &capture, &error)) {
+		if (output_keep(&capture.output, &error)) {
+			report_written(request->path);
+			report_signal(command[0], capture.killed_by, request->path);
+			return capture.status;
+		}
+		capture.status = EXIT_FAILURE;
+	}
+	output_discard(&capture.output);
+	fprintf(stderr, "btplug: %s\n", error.message);
+	return capture.status;
+}
+
+static int record_command(int argc, char **argv)
+{
+	struct request request = { .path = default_path };
+	struct bt_error error;
+
+	if (!parse(argc, argv, &request, &error))
+		return tool_refuse(&record_tool, "%s", error.message);
+	return request.help ? tool_print_help(&record_tool) : run(&request, argv + optind);
+}
+
+static void describe_options(struct text *help)
+{
+	text_add(
+		help,
+		"  -o, --output FILE     the recording to write (default perf.data)\n"
+		"  --software            use the software recorder even where there is hardware\n");
+}
+
+const struct tool record_tool = {
+	.name = "record",
+	.usage = "[--software] [-o FILE] -- COMMAND...",
+	.summary = "Run a program and record its branch history.",
+	.details =
+		"Records COMMAND with its threads and children. Uses Intel PT or LBR through perf where the\n"
+		"machine has them, and the software recorder otherwise. Exits with COMMAND's status.\n",
+	.example = "-o sort.data -- sort words.txt",
+	.describe_options = describe_options,
+	.run = record_command,
+};

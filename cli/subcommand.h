@@ -1,0 +1,34 @@
+/* The commands that are not views, and so exist only in the shell. */
+#ifndef CLI_SUBCOMMAND_H
+#define CLI_SUBCOMMAND_H
+
+#include "plugin/text/text.h"
+
+struct tool {
+	const char *name;
+	const char *usage;   /* what follows the name */
+	const char *summary; /* one sentence */
+	const char *details;
+	const char *example; /* what follows the name */
+	/* Adds a line for each option, laid out as by options_describe. May be NULL. */
+	void (*describe_options)(struct text *help);
+	/* argv[0] is the name. Returns the status to exit with. */
+	int (*run)(int argc, char **argv);
+};
+
+/* NULL past the last. */
+const struct tool *tool_at(size_t index);
+const struct tool *tool_named(const char *name);
+
+void tool_describe(const struct tool *tool, struct text *help);
+
+/* Answers --help, and returns the status to exit with. */
+int tool_print_help(const struct tool *tool);
+
+/* Tells of a wrong call, with the usage, and returns the status to exit with. */
+int tool_refuse(const struct tool *tool, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+bool is_help_option(const char *word);
+
+#endif

@@ -1,0 +1,9 @@
+/* btplug top: hot functions and branches on the whole screen, live or from a recording. */
+#ifndef CLI_TOP_H
+#define CLI_TOP_H
+
+#include "cli/subcommand.h"
+
+extern const struct tool top_tool;
+
+#endif

@@ -1,0 +1,262 @@
+#include "cli/top/browser.h"
+
+#include "cli/top/frame.h"
+
+#include <support/util.h>
+
+enum {
+	IDLE_MS = 100,
+	FIRST_PROGRESS_MS = 500,
+	MAX_FILTER = 200,
+	CONTROL_L = 12,
+};
+
+struct browser {
+	struct frame frame;
+	bool is_counted;     /* the board has been made, or cannot be */
+	bool has_chosen_tab; /* by a key */
+	bool wants_update;
+	bool draws_anew;
+	bool quits;
+	int typed_ahead; /* a key that was read during long work */
+	uint64_t work_began;
+};
+
+static bool watch(void *context, uint64_t done, uint64_t total)
+{
+	struct browser *browser = context;
+	const struct frame *frame = &browser->frame;
+
+	if (milliseconds_now() - browser->work_began < FIRST_PROGRESS_MS)
+		return !frame->screen->ending();
+	if (!browser->typed_ahead)
+		browser->typed_ahead = frame->screen->read_key(0);
+	/* A change of size must not keep the next key waiting. */
+	if (browser->typed_ahead == PRESS_OTHER)
+		browser->typed_ahead = PRESS_NONE;
+	if (total)
+		frame_draw_progress(frame, (unsigned)(done * 100 / total));
+	return !frame->screen->ending() && (browser->typed_ahead != 'q' || frame->edits_filter);
+}
+
+static void rearrange(struct frame *frame)
+{
+	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
+		frame->lists[tab].is_arranged = false;
+}
+
+static void drop_board(struct browser *browser)
+{
+	struct frame *frame = &browser->frame;
+
+	board_free(frame->board);
+	frame->board = NULL;
+	browser->is_counted = frame->page.is_filled = false;
+	transcript_clear(&frame->counting);
+	rearrange(frame);
+}
+
+static void update(struct browser *browser)
+{
+	struct subject *subject = browser->frame.subject;
+
+	drop_board(browser);
+	subject_update(subject);
+	/* perf says its last words on this terminal. */
+	browser->draws_anew |= subject->state.has_ended;
+	browser->quits |= subject->state.has_ended && !subject->state.can_open;
+	browser->wants_update = false;
+}
+
+/* Its files are mapped, so to read one that has since been overwritten could crash. */
+static bool is_stale(struct browser *browser)
+{
+	struct subject *subject = browser->frame.subject;
+	const char *path = subject->recording ? bt_recording_stale_file(subject->recording) : NULL;
+
+	if (path && !subject->live) {
+		drop_board(browser);
+		host_tell(&subject->opening.host, "%s has been overwritten; start top again.",
+			  path);
+		bt_recording_close(subject->recording);
+		subject->recording = NULL;
+	}
+	return path;
+}
+
+static void make_board(struct browser *browser)
+{
+	struct frame *frame = &browser->frame;
+	const struct subject *subject = frame->subject;
+
+	browser->is_counted = true;
+	if (subject_has_history(subject))
+		frame->board =
+			board_new(&frame->counting.host, &subject->request, subject->recording);
+	/* Without the binaries there are branches, but no functions. */
+	if (frame->board && !browser->has_chosen_tab)
+		frame->tab = !board_ranking(frame->board, TAB_FUNCTIONS)->row_count &&
+					     board_ranking(frame->board, TAB_BRANCHES)->row_count
+				     ? TAB_BRANCHES
+				     : TAB_FUNCTIONS;
+}
+
+/* Makes what is in sight, and nothing else. */
+static void prepare(struct browser *browser)
+{
+	struct frame *frame = &browser->frame;
+	struct subject *subject = frame->subject;
+	struct page *page = &frame->page;
+
+	if (!page->kind && !browser->is_counted)
+		make_board(browser);
+	if (!page->kind && frame->board)
+		list_arrange(&frame->lists[frame->tab], frame->board, text_string(&frame->filter));
+	if (!page->kind || page->is_filled)
+		return;
+	if (page->kind == PAGE_HELP)
+		frame_fill_help(frame);
+	else if (subject_has_history(subject))
+		page_fill(page, &subject->request, subject->recording);
+	else
+		page_fill_with(page, "", text_string(&subject->opening.notes));
+}
+
+static void edit_filter(struct frame *frame, int key)
+{
+	struct text *filter = &frame->filter;
+
+	if (key == PRESS_ESCAPE)
+		text_clear(filter);
+	if (key == PRESS_BACKSPACE)
+		while (filter->bytes.count &&
+		       !text_width(filter->bytes.items + --filter->bytes.count, 1))
+			continue;
+	if (key >= ' ' && key < PRESS_UP && filter->bytes.count < MAX_FILTER)
+		text_add_bytes(filter, &(char){ (char)key }, 1);
+	frame->edits_filter = key != PRESS_ESCAPE && key != PRESS_ENTER;
+	rearrange(frame);
+}
+
+static void annotate(struct frame *frame)
+{
+	struct bt_place place;
+
+	if (frame->board && list_selected_place(&frame->lists[frame->tab], frame->board, &place) &&
+	    !page_open_function(&frame->page, place, frame->tab == TAB_BRANCHES))
+		frame->remark =
+			"No function is known there; i lists the binaries that are missing.";
+}
+
+static void press_in_list(struct browser *browser, int key)
+{
+	struct frame *frame = &browser->frame;
+
+	browser->has_chosen_tab |= key == PRESS_TAB || key == 'f' || key == 'b';
+	if (key == 'q')
+		browser->quits = true;
+	else if (key == PRESS_ENTER)
+		annotate(frame);
+	else if (key == PRESS_TAB)
+		frame->tab = frame->tab == TAB_FUNCTIONS ? TAB_BRANCHES : TAB_FUNCTIONS;
+	else if (key == 'f' || key == 'b')
+		frame->tab = key == 'f' ? TAB_FUNCTIONS : TAB_BRANCHES;
+	else if (key == '/')
+		frame->edits_filter = true;
+	else if (key == PRESS_ESCAPE)
+		edit_filter(frame, key);
+	else if (frame->board)
+		list_press(&frame->lists[frame->tab], frame->board, key);
+}
+
+static void press(struct browser *browser, int key)
+{
+	struct frame *frame = &browser->frame;
+	struct live *live = frame->subject->live;
+
+	frame->remark = NULL;
+	if (key == CONTROL_L) {
+		browser->draws_anew = true;
+	} else if (frame->edits_filter) {
+		edit_filter(frame, key);
+	} else if (key == 'p' && live) {
+		frame->is_paused = !frame->is_paused;
+	} else if (key == 'z' && live) {
+		live_reset(live);
+		browser->wants_update = true;
+	} else if (key == '?' || key == 'h' || key == 'i') {
+		page_open(&frame->page, key == 'i' ? PAGE_INFO : PAGE_HELP);
+	} else if (!frame->page.kind) {
+		press_in_list(browser, key);
+	} else if (key == 'q' || key == PRESS_ESCAPE || key == PRESS_BACKSPACE) {
+		frame->page.kind = PAGE_NONE;
+	} else {
+		page_press(&frame->page, key);
+	}
+}
+
+/* The help stands still, or it would lose the notes of the list under it. */
+static bool should_update(struct browser *browser)
+{
+	const struct frame *frame = &browser->frame;
+
+	return !frame->is_paused && frame->page.kind != PAGE_HELP &&
+	       subject_wants_update(frame->subject);
+}
+
+/* Until there is something new to show. */
+static int await_key(struct browser *browser)
+{
+	const struct screen *screen = browser->frame.screen;
+	int key = browser->typed_ahead;
+
+	browser->typed_ahead = PRESS_NONE;
+	while (!key && !browser->wants_update && !screen->ending()) {
+		browser->wants_update = should_update(browser);
+		key = screen->read_key(browser->wants_update ? 0 : IDLE_MS);
+	}
+	return key;
+}
+
+static void show(struct browser *browser)
+{
+	const bool updates = browser->wants_update;
+
+	browser->work_began = milliseconds_now();
+	if (updates)
+		update(browser);
+	prepare(browser);
+	frame_draw(&browser->frame, browser->draws_anew);
+	browser->draws_anew = false;
+	if (updates)
+		subject_pace(browser->frame.subject, browser->work_began);
+}
+
+void browse(struct subject *subject, const struct screen *screen)
+{
+	struct browser browser = { .frame = { screen, subject } };
+	const struct watcher watcher = { watch, &browser };
+	struct frame *frame = &browser.frame;
+
+	transcript_init(&frame->counting, watcher);
+	transcript_init(&frame->page.transcript, watcher);
+	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
+		frame->lists[tab] = (struct list){ tab, .order.field = FIELD_NONE };
+	frame_draw(frame, false);
+	for (show(&browser); !browser.quits;) {
+		const int key = await_key(&browser);
+
+		if (screen->ending())
+			break;
+		if (is_stale(&browser) && subject->live)
+			browser.wants_update = true;
+		else if (key)
+			press(&browser, key);
+		if (!browser.quits)
+			show(&browser);
+	}
+	board_free(frame->board);
+	transcript_free(&frame->counting);
+	page_free(&frame->page);
+	text_free(&frame->filter);
+}

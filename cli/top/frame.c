@@ -1,0 +1,194 @@
+#include "cli/top/frame.h"
+
+#include <support/util.h>
+
+#include <stdio.h>
+
+enum {
+	LEAST_FRAMED_ROWS = 4, /* a smaller screen is all rows */
+	ROWS_PER_NOTE = 8,
+	MAX_NOTES = 3,
+};
+
+static const char help[] =
+	"Lists\n"
+	"  Enter           annotate the function, or the one that the branch is in\n"
+	"  Tab  f  b       functions or branches\n"
+	"  Left Right < >  sort by another column; r reverses\n"
+	"  /               only rows with some text in a name; Esc shows all again\n"
+	"A function\n"
+	"  Tab             instructions, source lines or paths\n"
+	"  n               the next hot row\n"
+	"  Left Right      scroll sideways\n"
+	"  Esc  q          back to the list\n"
+	"Anywhere\n"
+	"  Up Down k j, PgUp PgDn Space, Home End g G\n"
+	"  p               pause a live view, or go on; the source is still read\n"
+	"  z               reset: forget the live history so far\n"
+	"  i               what the recording holds, and what of it can be used\n"
+	"  Ctrl-L          draw the screen again\n"
+	"  q  Ctrl-C       quit\n"
+	"Functions, each without its callees\n"
+	"  Percent         share of the cycles, or without any, of the instructions\n"
+	"  Count           calls\n"
+	"Branches\n"
+	"  Percent, Count  share and number of the times that it was taken\n"
+	"  Cycles, IPC     mean of the blocks that it closed\n"
+	"Both\n"
+	"  Mispred%        rate among taken branches\n"
+	"  -  ~  > <       unknown, an estimate, bounds\n";
+
+static void add_notes(struct frame *frame, struct text *notes)
+{
+	text_add(notes, text_string(&frame->subject->opening.notes));
+	text_add(notes, text_string(&frame->counting.notes));
+}
+
+void frame_fill_help(struct frame *frame)
+{
+	AUTO_FREE struct text notes = { 0 };
+
+	add_notes(frame, &notes);
+	page_fill_with(&frame->page, help, text_string(&notes));
+}
+
+static const char *state_of(const struct frame *frame)
+{
+	if (!frame->subject->live)
+		return "";
+	return frame->is_paused                  ? "PAUSED  "
+	       : frame->subject->state.has_ended ? "ENDED  "
+						 : "LIVE  ";
+}
+
+static const char *title_of(const struct frame *frame)
+{
+	static const char *const pages[] = { [PAGE_INSNS] = "Instructions",
+					     [PAGE_LINES] = "Source lines",
+					     [PAGE_PATHS] = "Paths",
+					     [PAGE_INFO] = "Recording",
+					     [PAGE_HELP] = "Help" };
+
+	if (frame->page.kind)
+		return pages[frame->page.kind];
+	return frame->tab == TAB_FUNCTIONS ? "Functions" : "Branches";
+}
+
+static void add_position(struct frame *frame, struct text *title)
+{
+	const struct ranking *ranking = board_ranking(frame->board, frame->tab);
+	const size_t count = ranking->shown.count;
+
+	text_printf(title, " %zu/%zu", count ? frame->lists[frame->tab].selected + 1 : 0, count);
+	if (frame->filter.bytes.count) {
+		text_add(title, " with '");
+		text_add_printable(title, text_string(&frame->filter));
+		text_add(title, "'");
+	}
+	text_printf(title, " by %s%s", ranking->keys->ascends ? "+" : "",
+		    fields[ranking->keys->field].title);
+}
+
+static void draw_bar(const struct frame *frame, int row, struct text *text)
+{
+	const int end = frame->screen->put(row, 0, STYLE_BAR, text_string(text), text->bytes.count);
+
+	frame->screen->fill(row, end, STYLE_BAR);
+}
+
+/* What matters most comes first, for a narrow screen. */
+static void draw_title(struct frame *frame)
+{
+	AUTO_FREE struct text title = { 0 };
+
+	text_printf(&title, "%s%s", state_of(frame), title_of(frame));
+	if (!frame->page.kind && frame->board)
+		add_position(frame, &title);
+	text_add(&title, " | ");
+	subject_describe(frame->subject, &title);
+	text_printf(&title, " | %s", text_string(&frame->subject->name));
+	draw_bar(frame, 0, &title);
+}
+
+static void add_keys(const struct frame *frame, struct text *line)
+{
+	const enum page_kind page = frame->page.kind;
+
+	text_add(line, page ? "? help  q back" : "? help  q quit");
+	if (!page)
+		text_printf(line, "  Enter annotate  Tab %s  < > sort  / find",
+			    frame->tab == TAB_FUNCTIONS ? "branches" : "functions");
+	else if (page <= PAGE_PATHS)
+		text_printf(line, "  Tab %s%s",
+			    page == PAGE_INSNS   ? "source lines"
+			    : page == PAGE_LINES ? "paths"
+						 : "instructions",
+			    page == PAGE_PATHS ? "" : "  n next hot row");
+	if (frame->subject->live)
+		text_add(line, frame->is_paused ? "  p go on  z reset" : "  p pause  z reset");
+}
+
+static void draw_keys(struct frame *frame, int row)
+{
+	AUTO_FREE struct text line = { 0 };
+
+	if (frame->edits_filter) {
+		text_add(&line, "Find: ");
+		text_add_printable(&line, text_string(&frame->filter));
+		text_add(&line, "_");
+	} else if (frame->remark) {
+		text_add(&line, frame->remark);
+	} else {
+		add_keys(frame, &line);
+	}
+	draw_bar(frame, row, &line);
+}
+
+/* At the foot of the area, which shrinks. The help has those that find no room. */
+static void draw_notes(struct frame *frame, struct area *area)
+{
+	const int room = frame->board ? LESSER(area->rows / ROWS_PER_NOTE, MAX_NOTES) : area->rows;
+	AUTO_FREE struct text notes = { 0 };
+	const char *note;
+	int count = 0;
+
+	add_notes(frame, &notes);
+	for (note = text_string(&notes); *note && count < room; note = strchr(note, '\n') + 1)
+		count++;
+	area->rows -= count;
+	note = text_string(&notes);
+	for (int i = 0; i < count; i++, note = strchr(note, '\n') + 1)
+		area->screen->put(area->top + area->rows + i, 0, STYLE_SOURCE, note,
+				  strcspn(note, "\n"));
+}
+
+void frame_draw(struct frame *frame, bool anew)
+{
+	const struct screen_size size = frame->screen->size();
+	struct area area = { frame->screen, 0, GREATER(size.rows, 1), GREATER(size.columns, 1) };
+
+	frame->screen->blank();
+	if (size.rows >= LEAST_FRAMED_ROWS) {
+		draw_title(frame);
+		draw_keys(frame, size.rows - 1);
+		area.top++;
+		area.rows -= 2;
+	}
+	if (frame->page.kind) {
+		page_draw(&frame->page, &area);
+	} else {
+		draw_notes(frame, &area);
+		if (frame->board)
+			list_draw(&frame->lists[frame->tab], frame->board, &area);
+	}
+	frame->screen->show(anew);
+}
+
+void frame_draw_progress(const struct frame *frame, unsigned percent)
+{
+	AUTO_FREE struct text line = { 0 };
+
+	text_printf(&line, "decoding, %u%%  q stops", percent);
+	draw_bar(frame, frame->screen->size().rows - 1, &line);
+	frame->screen->show(false);
+}

@@ -1,0 +1,33 @@
+/* All that top shows, and how that is laid out on a screen of any size. */
+#ifndef CLI_TOP_FRAME_H
+#define CLI_TOP_FRAME_H
+
+#include "cli/top/data_source.h"
+#include "cli/top/list.h"
+#include "cli/top/page.h"
+
+struct frame {
+	const struct screen *screen;
+	struct subject *subject;
+	bool is_paused;
+
+	struct board *board;        /* NULL if there is none to make, or it is still to be made */
+	struct transcript counting; /* its notes are the board's */
+	struct list lists[TAB_COUNT];
+	enum tab tab;
+	struct text filter;
+	bool edits_filter;
+
+	struct page page;   /* unless it is PAGE_NONE, it hides the lists */
+	const char *remark; /* in place of the keys, until the next one; or NULL */
+};
+
+void frame_draw(struct frame *frame, bool anew);
+
+/* In place of the keys, over the last picture. */
+void frame_draw_progress(const struct frame *frame, unsigned percent);
+
+/* Fills the page with every key, and every note. */
+void frame_fill_help(struct frame *frame);
+
+#endif

@@ -1,0 +1,204 @@
+#include "cli/top/list.h"
+
+#include "plugin/rankings/column_fit.h"
+
+#include <support/util.h>
+
+enum {
+	LEAST_NAME_WIDTH = 4,
+	FAIR_NAME_WIDTH = 20, /* columns are left out before a name gets less */
+};
+
+/* What a narrow screen does without, first to last. */
+static const uint8_t dispensable[] = {
+	FIELD_COMM, FIELD_INSNS,   FIELD_MISPREDICTS, FIELD_KIND,    FIELD_DSO, FIELD_COUNT,
+	FIELD_NS,   FIELD_NS_MEAN, FIELD_CYCLES,      FIELD_MISPRED, FIELD_IPC, FIELD_CYCLES_MEAN,
+};
+
+struct layout {
+	struct ranking *ranking;
+	size_t first; /* of the rows in sight */
+	size_t past;
+	size_t widths[FIELD_NONE]; /* 0 for a column that is left out */
+	struct text cell;
+};
+
+void list_arrange(struct list *list, struct board *board, const char *filter)
+{
+	const struct ranking *ranking = board_ranking(board, list->tab);
+
+	if (list->is_arranged)
+		return;
+	board_arrange(board, list->tab, list->order, filter);
+	list->is_arranged = true;
+	list->selected = 0;
+	for (size_t i = 0; list->followed && i < ranking->shown.count; i++)
+		if (board_identity(board, list->tab, ranking->shown.items[i]) == list->followed)
+			list->selected = i;
+}
+
+static void sort_by(struct list *list, struct sort_key order)
+{
+	*list = (struct list){ list->tab, order, .page = list->page };
+}
+
+static void sort_by_neighbour(struct list *list, const struct ranking *ranking, bool to_right)
+{
+	const struct column_choice *chosen = &ranking->chosen;
+	const uint8_t *now = memchr(chosen->ids, ranking->keys->field, chosen->count);
+	const size_t index = (size_t)(now - chosen->ids) + (to_right ? 1 : chosen->count - 1);
+	const uint8_t field = chosen->ids[index % chosen->count];
+
+	sort_by(list, (struct sort_key){ field, fields[field].type != COLUMN_NUMBER });
+}
+
+void list_press(struct list *list, struct board *board, int key)
+{
+	const struct ranking *ranking = board_ranking(board, list->tab);
+
+	if (key == '>' || key == PRESS_RIGHT || key == '<' || key == PRESS_LEFT) {
+		sort_by_neighbour(list, ranking, key == '>' || key == PRESS_RIGHT);
+	} else if (key == 'r') {
+		sort_by(list, (struct sort_key){ ranking->keys->field, !ranking->keys->ascends });
+	} else if (ranking->shown.count) {
+		list->selected =
+			scrolled(list->selected, ranking->shown.count - 1, list->page, key);
+		list->followed = list->selected
+					 ? board_identity(board, list->tab,
+							  ranking->shown.items[list->selected])
+					 : 0;
+	}
+}
+
+bool list_selected_place(const struct list *list, struct board *board, struct bt_place *place)
+{
+	const struct ranking *ranking = board_ranking(board, list->tab);
+
+	if (ranking->shown.count)
+		*place = board_place(board, list->tab, ranking->shown.items[list->selected]);
+	return ranking->shown.count;
+}
+
+static const char *cell_text(struct layout *layout, size_t index, enum field field)
+{
+	const struct value value =
+		ranking_cell(layout->ranking, layout->ranking->shown.items[index], field);
+
+	text_clear(&layout->cell);
+	text_add_cell(&layout->cell, &value);
+	return layout->cell.bytes.count ? text_string(&layout->cell) : "-";
+}
+
+static size_t width_of(const char *text)
+{
+	return text_width(text, strlen(text));
+}
+
+static bool can_shrink(enum field field)
+{
+	return fields[field].type == COLUMN_TEXT && field != FIELD_KIND;
+}
+
+/* Of a row, if no name took more than `most`. */
+static size_t total_width(const struct layout *layout, size_t most)
+{
+	size_t total = 0;
+
+	for (enum field field = 0; field < FIELD_NONE; field++)
+		if (layout->widths[field])
+			total += COLUMN_GAP + (can_shrink(field)
+						       ? LESSER(layout->widths[field], most)
+						       : layout->widths[field]);
+	return total - COLUMN_GAP;
+}
+
+static void measure(struct layout *layout)
+{
+	const struct column_choice *chosen = &layout->ranking->chosen;
+
+	for (const uint8_t *field = chosen->ids; field < chosen->ids + chosen->count; field++) {
+		size_t *width = &layout->widths[*field];
+
+		*width = strlen(fields[*field].title);
+		for (size_t i = layout->first; i < layout->past; i++) {
+			const size_t own = width_of(cell_text(layout, i, *field));
+
+			*width = GREATER(*width, own);
+		}
+	}
+}
+
+static void fit(struct layout *layout, size_t room)
+{
+	size_t most = room;
+
+	for (size_t i = 0; i < COUNT_OF(dispensable) && total_width(layout, FAIR_NAME_WIDTH) > room;
+	     i++)
+		if (dispensable[i] != layout->ranking->keys->field)
+			layout->widths[dispensable[i]] = 0;
+	while (most > LEAST_NAME_WIDTH && total_width(layout, most) > room)
+		most--;
+	for (enum field field = 0; field < FIELD_NONE; field++)
+		if (can_shrink(field))
+			layout->widths[field] =
+				LESSER(layout->widths[field], GREATER(most, LEAST_NAME_WIDTH));
+}
+
+static void draw_cell(const struct area *area, int row, int column, enum style style,
+		      enum field field, size_t width, const char *text)
+{
+	AUTO_FREE struct text shortened = { 0 };
+
+	if (fields[field].type == COLUMN_NUMBER) {
+		area_put(area, row, column + (int)(width - width_of(text)), style, text);
+		return;
+	}
+	text_add_ending(&shortened, text, width);
+	area_put(area, row, column, style, text_string(&shortened));
+}
+
+static void draw_rows(const struct list *list, struct layout *layout, const struct area *area,
+		      int heading_rows)
+{
+	const struct ranking *ranking = layout->ranking;
+	const struct column_choice *chosen = &ranking->chosen;
+	int column = 0;
+
+	if (layout->past > layout->first)
+		area->screen->fill(area->top + heading_rows + (int)(list->selected - list->first),
+				   0, STYLE_BAR);
+	for (const uint8_t *field = chosen->ids; field < chosen->ids + chosen->count; field++) {
+		const size_t width = layout->widths[*field];
+
+		if (!width)
+			continue;
+		if (heading_rows)
+			draw_cell(area, 0, column,
+				  *field == ranking->keys->field ? STYLE_STRONG_BAR : STYLE_STRONG,
+				  *field, width, fields[*field].title);
+		for (size_t i = layout->first; i < layout->past; i++)
+			draw_cell(area, heading_rows + (int)(i - layout->first), column,
+				  i == list->selected ? STYLE_BAR : STYLE_PLAIN, *field, width,
+				  cell_text(layout, i, *field));
+		column += (int)width + COLUMN_GAP;
+	}
+}
+
+void list_draw(struct list *list, struct board *board, const struct area *area)
+{
+	struct layout layout = { .ranking = board_ranking(board, list->tab) };
+	const size_t count = layout.ranking->shown.count;
+	const int heading_rows = area->rows > 1;
+
+	list->page = (size_t)(area->rows - heading_rows);
+	list->first = LESSER(list->first, count - LESSER(count, list->page));
+	list->first = LESSER(list->first, list->selected);
+	if (list->selected >= list->first + list->page)
+		list->first = list->selected + 1 - list->page;
+	layout.first = list->first;
+	layout.past = LESSER(count, list->first + list->page);
+	measure(&layout);
+	fit(&layout, (size_t)area->columns);
+	draw_rows(list, &layout, area, heading_rows);
+	text_free(&layout.cell);
+}

@@ -1,0 +1,235 @@
+#include "cli/top/live.h"
+
+#include "capture/pmu/tracer.h"
+#include "plugin/text/host.h"
+
+#include <btplug/tail.h>
+#include <support/util.h>
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+
+enum {
+	HISTORY_LIMIT = 32 << 20,
+	TICK_MS = 250, /* the grain of the window, and the time between takes */
+	READ_SIZE = 1 << 16,
+};
+
+struct live {
+	int input;             /* to poll */
+	struct tracer *tracer; /* NULL for a pipe */
+	uint64_t window;
+	int wake; /* tells the thread to end */
+	bool has_thread;
+	pthread_t thread;
+
+	/* The thread's own. */
+	uint64_t last_take;
+	uint64_t taken_version;
+
+	pthread_mutex_t lock; /* for the rest */
+	struct bt_tail *tail;
+	uint64_t end_time; /* 0 until then */
+	bool has_failed;
+	struct bt_error failure;
+};
+
+enum step {
+	STEP_ON,
+	STEP_END,
+	STEP_FAILED,
+};
+
+static uint64_t tick_now(void)
+{
+	return milliseconds_now() / TICK_MS * TICK_MS;
+}
+
+static enum step read_pipe(struct live *live, struct bt_error *error)
+{
+	char bytes[READ_SIZE];
+	const ssize_t size = read(live->input, bytes, sizeof(bytes));
+	bool ok;
+
+	if (size < 0)
+		return errno == EAGAIN || errno == EINTR || bt_fail(error, "%m") ? STEP_ON
+										 : STEP_FAILED;
+	pthread_mutex_lock(&live->lock);
+	ok = size ? bt_tail_add(live->tail, bytes, (size_t)size, tick_now(), error)
+		  : !bt_tail_state(live->tail).ends_in_record ||
+			     bt_fail(error, "the last record is cut short");
+	pthread_mutex_unlock(&live->lock);
+	return !ok ? STEP_FAILED : size ? STEP_ON : STEP_END;
+}
+
+static int memory_file(struct bt_error *error)
+{
+	const int fd = memfd_create("btplug top", MFD_CLOEXEC);
+
+	if (fd < 0)
+		bt_fail(error, "cannot make a file in memory: %m");
+	return fd;
+}
+
+static bool take(struct live *live, struct bt_error *error)
+{
+	AUTO_CLOSE const int fd = memory_file(error);
+	bool ok = fd >= 0 && tracer_take(live->tracer, fd, error);
+
+	pthread_mutex_lock(&live->lock);
+	ok = ok && bt_tail_add_file(live->tail, fd, tick_now(), error);
+	pthread_mutex_unlock(&live->lock);
+	return ok;
+}
+
+static enum step read_process(struct live *live, struct bt_error *error)
+{
+	const bool has_ended = tracer_has_ended(live->tracer);
+	const uint64_t version = tracer_version(live->tracer);
+
+	if (!has_ended && (live->last_take == tick_now() || live->taken_version == version))
+		return STEP_ON;
+	live->last_take = tick_now();
+	live->taken_version = version;
+	return !take(live, error) ? STEP_FAILED : has_ended ? STEP_END : STEP_ON;
+}
+
+static void *follow(void *context)
+{
+	struct live *live = context;
+	struct bt_error error = { "" };
+	enum step step = STEP_ON;
+
+	while (step == STEP_ON) {
+		struct pollfd sources[] = { { live->wake, POLLIN, 0 }, { live->input, POLLIN, 0 } };
+
+		poll(sources, COUNT_OF(sources), live->tracer ? TICK_MS : -1);
+		if (sources[0].revents)
+			return NULL;
+		if (live->tracer)
+			step = read_process(live, &error);
+		else if (sources[1].revents)
+			step = read_pipe(live, &error);
+	}
+	if (live->tracer)
+		tracer_stop(live->tracer);
+	pthread_mutex_lock(&live->lock);
+	live->end_time = milliseconds_now();
+	live->has_failed = step == STEP_FAILED;
+	live->failure = error;
+	pthread_mutex_unlock(&live->lock);
+	return NULL;
+}
+
+/* Signals are for the thread that has the terminal. */
+static bool start_thread(struct live *live)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	errno = pthread_create(&live->thread, NULL, follow, live);
+	live->has_thread = errno == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return live->has_thread;
+}
+
+/* Takes over the tracer, whether or not it succeeds. */
+static struct live *start(int input, struct tracer *tracer, uint64_t window, struct bt_error *error)
+{
+	struct live *live = malloc(sizeof(*live));
+
+	if (!live) {
+		tracer_free(tracer);
+		bt_fail(error, "out of memory");
+		return NULL;
+	}
+	*live = (struct live){ input,
+			       tracer,
+			       window,
+			       .wake = eventfd(0, EFD_CLOEXEC),
+			       .taken_version = UINT64_MAX,
+			       .lock = PTHREAD_MUTEX_INITIALIZER,
+			       .tail = bt_tail_new(HISTORY_LIMIT) };
+	if (live->wake >= 0 && live->tail && start_thread(live))
+		return live;
+	bt_fail(error, "cannot start to read: %m");
+	live_free(live);
+	return NULL;
+}
+
+struct live *live_from_pipe(int fd, uint64_t window, struct bt_error *error)
+{
+	return start(fd, NULL, window, error);
+}
+
+struct live *live_from_process(pid_t pid, uint64_t window, struct bt_error *error)
+{
+	/* Samples cost the process least, and only they tell of mispredicts. */
+	const struct tracer_options options = { pid, .prefers_samples = true, .streams = true };
+	struct tracer *tracer = tracer_start(&options, error);
+
+	return tracer ? start(tracer_descriptor(tracer), tracer, window, error) : NULL;
+}
+
+void live_free(struct live *live)
+{
+	if (!live)
+		return;
+	if (live->has_thread) {
+		eventfd_write(live->wake, 1);
+		pthread_join(live->thread, NULL);
+	}
+	close_descriptor(&live->wake);
+	tracer_free(live->tracer);
+	bt_tail_free(live->tail);
+	free(live);
+}
+
+void live_reset(struct live *live)
+{
+	pthread_mutex_lock(&live->lock);
+	bt_tail_forget(live->tail, UINT64_MAX);
+	pthread_mutex_unlock(&live->lock);
+}
+
+struct live_state live_state(struct live *live)
+{
+	struct bt_tail_state tail;
+	struct live_state state;
+	uint64_t now;
+
+	pthread_mutex_lock(&live->lock);
+	now = live->end_time ? live->end_time : milliseconds_now();
+	bt_tail_forget(live->tail, now - LESSER(now, live->window + TICK_MS));
+	tail = bt_tail_state(live->tail);
+	state = (struct live_state){
+		tail.changes,
+		tail.has_header,
+		live->end_time != 0,
+		live->has_failed,
+		live->failure,
+		tail.is_whole || !tail.size ? 0 : GREATER(now - tail.first_stamp, 1),
+	};
+	pthread_mutex_unlock(&live->lock);
+	return state;
+}
+
+struct bt_recording *live_open(struct live *live, const struct bt_open_options *options,
+			       struct bt_error *error)
+{
+	AUTO_CLOSE const int fd = memory_file(error);
+	char path[32];
+	bool ok;
+
+	pthread_mutex_lock(&live->lock);
+	ok = fd >= 0 && bt_tail_write(live->tail, fd, error);
+	pthread_mutex_unlock(&live->lock);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return ok ? bt_recording_open(path, options, error) : NULL;
+}

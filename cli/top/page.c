@@ -1,0 +1,238 @@
+#include "cli/top/page.h"
+
+#include "plugin/commands.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+	ANNOTATION_HEAD = 3, /* its title, a blank and its headings */
+	SIDE_STEP = 8,
+	MAX_INDENT = 4096,
+};
+
+/* The colours of annotate. */
+static const struct {
+	const char *escape;
+	enum style style;
+} colours[] = {
+	{ "\033[0m", STYLE_PLAIN },
+	{ "\033[31m", STYLE_HOT },
+	{ "\033[32m", STYLE_WARM },
+	{ "\033[36m", STYLE_SOURCE },
+};
+
+void page_open(struct page *page, enum page_kind kind)
+{
+	page->kind = kind;
+	page->is_filled = page->is_placed = false;
+	page->first = 0;
+	page->indent = 0;
+}
+
+bool page_open_function(struct page *page, struct bt_place place, bool marks_place)
+{
+	struct bt_function function;
+	const char *file;
+
+	if (!bt_function_at(place.space, place.address, &function))
+		return false;
+	/* A colon would end the file's name. */
+	file = strchr(place.binary, ':') ? base_name(place.binary) : place.binary;
+	text_clear(&page->function);
+	if (!strchr(file, ':'))
+		text_printf(&page->function, "%s:", file);
+	text_add_hex(&page->function, function.entry.link_address);
+	page->branch = marks_place ? place.link_address : 0;
+	page_open(page, PAGE_INSNS);
+	return true;
+}
+
+static void cut_into_lines(struct page *page)
+{
+	struct text *results = &page->transcript.results;
+	const char *text;
+
+	if (results->bytes.count && page->transcript.notes.bytes.count)
+		text_add(results, "\n");
+	text_add(results, text_string(&page->transcript.notes));
+	text = text_string(results);
+	page->lines.count = 0;
+	for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1)
+		if (!vec_push(&page->lines, (size_t)(line - text)))
+			break;
+	page->is_filled = true;
+}
+
+void page_fill(struct page *page, const struct request *request,
+	       const struct bt_recording *recording)
+{
+	const bool annotates = page->kind == PAGE_INSNS || page->kind == PAGE_LINES;
+	const char *view = annotates ? "annotate" : page->kind == PAGE_PATHS ? "paths" : "info";
+	struct request own = *request;
+
+	own.argument = page->kind == PAGE_INFO ? NULL : text_string(&page->function);
+	own.mode = page->kind == PAGE_LINES ? HISTORY_LINES : own.mode;
+	transcript_clear(&page->transcript);
+	view_run(view_named(view), &page->transcript.host, &own, recording);
+	page->pinned = annotates && strstr(text_string(&page->transcript.results), "\n\n")
+			       ? ANNOTATION_HEAD
+			       : 0;
+	cut_into_lines(page);
+	page->pinned = LESSER(page->pinned, page->lines.count);
+}
+
+void page_fill_with(struct page *page, const char *text, const char *notes)
+{
+	transcript_clear(&page->transcript);
+	text_add(&page->transcript.results, text);
+	text_add(&page->transcript.notes, notes);
+	page->pinned = 0;
+	cut_into_lines(page);
+}
+
+static const char *line_at(const struct page *page, size_t index)
+{
+	return page->transcript.results.bytes.items + page->lines.items[index];
+}
+
+/* Moves past an escape, if the text begins with one. */
+static enum style read_style(const char **text, enum style before)
+{
+	for (size_t i = 0; i < COUNT_OF(colours); i++) {
+		if (starts_with(*text, colours[i].escape)) {
+			*text += strlen(colours[i].escape);
+			return colours[i].style;
+		}
+	}
+	return before;
+}
+
+static bool is_hot(const struct page *page, size_t index)
+{
+	const char *line = line_at(page, index);
+
+	return read_style(&line, STYLE_PLAIN) == STYLE_HOT;
+}
+
+/* A row that has a colour of heat begins with its share. */
+static size_t hottest_line(const struct page *page)
+{
+	size_t hottest = SIZE_MAX;
+	double most = 0;
+
+	for (size_t i = page->pinned; i < page->lines.count; i++) {
+		const char *line = line_at(page, i);
+		const enum style style = read_style(&line, STYLE_PLAIN);
+		const double share =
+			style == STYLE_HOT || style == STYLE_WARM ? strtod(line, NULL) : 0;
+
+		if (share > most) {
+			most = share;
+			hottest = i - page->pinned;
+		}
+	}
+	return hottest;
+}
+
+/* An instruction's row has its address between its figures and its text. */
+static bool is_marked(const struct page *page, size_t index)
+{
+	const char *line = line_at(page, index);
+	char address[24];
+	const int size = snprintf(address, sizeof(address), " %" PRIx64 "  ", page->branch);
+	const char *found = memmem(line, strcspn(line, "\n"), address, (size_t)size);
+
+	return page->kind == PAGE_INSNS && page->branch && found &&
+	       read_style(&line, STYLE_PLAIN) != STYLE_SOURCE && found[size] >= 'a';
+}
+
+static size_t last_first(const struct page *page)
+{
+	const size_t count = page->lines.count - page->pinned;
+
+	return count - LESSER(count, page->rows);
+}
+
+/* The first from `from` on, counted after the pinned lines; else SIZE_MAX. */
+static size_t find_line(const struct page *page, size_t from,
+			bool (*is_wanted)(const struct page *page, size_t index))
+{
+	for (size_t i = from; page->pinned + i < page->lines.count; i++)
+		if (is_wanted(page, page->pinned + i))
+			return i;
+	return SIZE_MAX;
+}
+
+static void bring_into_sight(struct page *page, size_t line)
+{
+	if (line != SIZE_MAX)
+		page->first = line < page->rows * 2 / 3 ? 0 : line - page->rows / 3;
+}
+
+static void show_next_hot_line(struct page *page)
+{
+	const size_t next = find_line(page, page->first + page->rows, is_hot);
+
+	bring_into_sight(page, next != SIZE_MAX ? next : find_line(page, 0, is_hot));
+}
+
+void page_press(struct page *page, int key)
+{
+	if (key == PRESS_TAB && page->kind <= PAGE_PATHS)
+		page_open(page, page->kind == PAGE_PATHS ? PAGE_INSNS : page->kind + 1);
+	else if (key == PRESS_LEFT)
+		page->indent = GREATER(page->indent - SIDE_STEP, 0);
+	else if (key == PRESS_RIGHT)
+		page->indent = LESSER(page->indent + SIDE_STEP, MAX_INDENT);
+	else if (key == 'n')
+		show_next_hot_line(page);
+	else
+		page->first = scrolled(page->first, last_first(page), page->rows, key);
+}
+
+static void draw_line(const struct page *page, const struct area *area, int row, size_t index,
+		      enum style fixed)
+{
+	const char *text = line_at(page, index);
+	enum style style = STYLE_PLAIN;
+	int column = -page->indent;
+
+	if (fixed == STYLE_BAR)
+		area->screen->fill(area->top + row, 0, fixed);
+	while (style = read_style(&text, style), *text != '\n') {
+		const size_t size = 1 + strcspn(text + 1, "\033\n");
+
+		column = area->screen->put(area->top + row, column, fixed ? fixed : style, text,
+					   size);
+		text += size;
+	}
+}
+
+void page_draw(struct page *page, const struct area *area)
+{
+	int row = 0;
+
+	/* The blank between the title and the headings is no use here. */
+	for (size_t i = 0; i < page->pinned && area->rows > ANNOTATION_HEAD; i++)
+		if (*line_at(page, i) != '\n')
+			draw_line(page, area, row++, i, STYLE_STRONG);
+	page->rows = (size_t)(area->rows - row);
+	if (!page->is_placed)
+		bring_into_sight(page, page->kind == PAGE_INSNS && page->branch
+					       ? find_line(page, 0, is_marked)
+					       : hottest_line(page));
+	page->is_placed = true;
+	page->first = LESSER(page->first, last_first(page));
+	for (size_t i = page->pinned + page->first; i < page->lines.count && row < area->rows; i++)
+		draw_line(page, area, row++, i, is_marked(page, i) ? STYLE_BAR : STYLE_PLAIN);
+}
+
+void page_free(struct page *page)
+{
+	transcript_free(&page->transcript);
+	text_free(&page->function);
+	vec_free(&page->lines);
+}

@@ -1,0 +1,36 @@
+/*
+ * The two rankings of one profile. They stay at hand, so that sorting, filtering
+ * and scrolling decode nothing, and only the rows in sight are ever formatted.
+ */
+#ifndef CLI_TOP_RANKINGS_H
+#define CLI_TOP_RANKINGS_H
+
+#include "plugin/rankings/ranking.h"
+
+enum tab {
+	TAB_FUNCTIONS,
+	TAB_BRANCHES,
+	TAB_COUNT,
+};
+
+struct board;
+
+/* Tells the host what a reader should know of the rows. NULL after telling why, or if it was ended.
+ */
+struct board *board_new(const struct host *host, const struct request *request,
+			const struct bt_recording *recording);
+void board_free(struct board *board);
+
+/* Its `chosen` are the columns, its first key is the order, and `shown` the rows. */
+struct ranking *board_ranking(struct board *board, enum tab tab);
+
+/* By `order` if the tab has that column, and with only the rows in which a name holds `filter`. */
+void board_arrange(struct board *board, enum tab tab, struct sort_key order, const char *filter);
+
+/* The same for the same function or branch in another board. */
+uint64_t board_identity(const struct board *board, enum tab tab, size_t row);
+
+/* A function's entry, or a branch's source. */
+struct bt_place board_place(const struct board *board, enum tab tab, size_t row);
+
+#endif

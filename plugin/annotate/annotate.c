@@ -1,0 +1,163 @@
+/* annotate: a function's instructions or source lines, with what each counted and cost. */
+#include "plugin/annotate/rows.h"
+#include "plugin/view/views.h"
+
+/* Link-time, like the address beside it, and with the name of a target in another function. */
+static struct value asm_value(struct ranking *ranking, struct annotated *annotated,
+			      const struct bt_annotated *insn)
+{
+	const char *text = bt_disassemble(annotated->disassembler, insn->place.space,
+					  insn->place.address, annotated->function.is_32bit);
+	const char *operand = text && insn->target ? strrchr(text, ' ') : NULL;
+	const struct bt_place target = bt_place_beside(insn->place, insn->target);
+	const char *symbol = operand ? bt_space_locate(target.space, target.address).symbol : NULL;
+	AUTO_FREE struct text name = { 0 };
+
+	if (!operand)
+		return text_value(text ? text : "(bad)");
+	text_clear(&ranking->scratch);
+	text_add_bytes(&ranking->scratch, text, (size_t)(operand + 1 - text));
+	text_add_hex(&ranking->scratch, insn->target);
+	if (symbol && (symbol != annotated->function.name || insn->kind == BT_KIND_CALL))
+		text_printf(&ranking->scratch, " <%s>",
+			    symbol_value(&name, &target, ranking->for_people).text);
+	return text_value(text_string(&ranking->scratch));
+}
+
+static struct value timing_value(const struct annotated_row *row, enum field field)
+{
+	if (field == FIELD_CYCLES_MEAN)
+		return cycles_value(&row->cost,
+				    ratio_value(row->cycles, (double)row->sum.count, 1));
+	return ipc_value(&row->cost, row->timed_insns, row->cycles);
+}
+
+static struct value cell(struct ranking *ranking, size_t index, enum field field)
+{
+	struct annotated *annotated = ((const struct profiled *)ranking->data)->context;
+	const struct annotated_row *row = &annotated->rows.items[index];
+	const struct bt_annotated *sum = &row->sum;
+
+	switch (field) {
+	case FIELD_PERCENT:
+		return percent_value(row->weight, annotated->weight);
+	case FIELD_COUNT:
+		return count_if(!why_no_runs(ranking->job), sum->count);
+	case FIELD_ABORTED:
+		return count_value(sum->aborted);
+	case FIELD_TAKEN:
+		return percent_value(row->taken, row->decided);
+	case FIELD_MISPRED:
+		return percent_value(sum->mispredicted, sum->judged);
+	case FIELD_WRONG_PATH:
+		return count_value(sum->led_astray);
+	case FIELD_CYCLES_MEAN:
+	case FIELD_IPC:
+		return timing_value(row, field);
+	case FIELD_NS:
+		return cost_value(&row->cost, field);
+	case FIELD_ESTIMATED:
+		return count_value(row->cost.estimated > 0);
+	case FIELD_SATURATED:
+		return count_value(row->cost.saturated > 0);
+	case FIELD_IP:
+		return address_value(sum->place.link_address);
+	case FIELD_IS_TARGET:
+		return count_value(sum->is_target);
+	case FIELD_ASM:
+		return asm_value(ranking, annotated, sum);
+	case FIELD_TEXT:
+		return text_value(source_text(&annotated->sources, &row->line));
+	default:
+		return place_value(&ranking->scratch, &sum->place, field, ranking->for_people);
+	}
+}
+
+#define MEASURES                                                                                   \
+	FIELD_PERCENT, FIELD_COUNT, FIELD_TAKEN, FIELD_MISPRED, FIELD_CYCLES_MEAN, FIELD_IPC,      \
+		FIELD_WRONG_PATH, FIELD_ABORTED
+
+static const uint8_t measures[] = { MEASURES, FIELD_NONE };
+
+const struct ranking_shape annotated_shapes[] = {
+	{
+		.table_columns = measures,
+		.fields = (const uint8_t[]){ FIELD_IP, MEASURES, FIELD_ESTIMATED, FIELD_SATURATED,
+					     FIELD_IS_TARGET, FIELD_ASM, FIELD_SOURCE, FIELD_NS,
+					     FIELD_NONE },
+		.extra_fields = (const uint8_t[]){ FIELD_TEXT, FIELD_DSO, FIELD_SYM, FIELD_NONE },
+		.table_rows = UINT64_MAX,
+		.is_ordered = true,
+		.cell = cell,
+	},
+	{
+		.table_columns = measures,
+		.fields = (const uint8_t[]){ FIELD_SOURCE, MEASURES, FIELD_ESTIMATED,
+					     FIELD_SATURATED, FIELD_TEXT, FIELD_NS, FIELD_NONE },
+		.table_rows = UINT64_MAX,
+		.is_ordered = true,
+		.cell = cell,
+	},
+};
+
+static void print(struct annotated *annotated, struct ranking *ranking)
+{
+	const struct job *job = ranking->job;
+	const struct annotated_row *first = annotated->rows.items;
+	const bool ran = annotated->insns || annotated->weight || annotated->judged;
+	AUTO_FREE struct text note = { 0 };
+
+	ranking->row_count = ran ? annotated->rows.count : 0;
+	if (!annotated->aborted)
+		ranking_omit(ranking, FIELD_ABORTED);
+	if (ran && ranking->has_own_layout)
+		annotated_print(annotated, ranking);
+	else
+		ranking_print(ranking);
+	output_flush(&ranking->job->output);
+	if (!ran)
+		tell_never_ran(job, job->request->argument);
+	else if (why_no_runs(job))
+		host_tell(job->host, "no counts: %s.", why_no_runs(job));
+	else if (annotated->by_line && !first->line.file)
+		host_tell(job->host, "%s has no line information; compile it with -g.",
+			  job->request->argument);
+	else if (ranking->for_people && first->line.file &&
+		 !source_text(&annotated->sources, &first->line))
+		host_tell(job->host, "cannot read the source, %s.", first->line.file);
+	if (annotated_has_newer_source(annotated, &note))
+		host_tell(job->host, "%s", text_string(&note));
+}
+
+static bool show(struct profiled *profiled, struct bt_error *error)
+{
+	struct annotated *annotated = profiled->context;
+	struct bt_annotation *annotation =
+		bt_annotation_new(profiled->profile, &annotated->function, error);
+	size_t count = 0;
+	const struct bt_annotated *insns =
+		annotation ? bt_annotation_list(annotation, &count) : NULL;
+	const bool ok =
+		annotation &&
+		(annotated->disassembler =
+			 bt_disassembler_new(profiled->ranking.job->request->syntax, error)) &&
+		(annotated_read(annotated, insns, count) || bt_fail(error, "out of memory"));
+
+	if (ok)
+		print(annotated, &profiled->ranking);
+	bt_annotation_free(annotation);
+	return ok;
+}
+
+enum status view_annotate(struct job *job)
+{
+	struct annotated annotated = { .by_line = job->request->mode == HISTORY_LINES };
+	struct bt_error error;
+	enum status status;
+
+	if (!bt_function_find(job->recording, job->request->argument, &annotated.function, &error))
+		return tell_not_found(job, &error);
+	status = show_profile(job, &annotated_shapes[annotated.by_line], show, &annotated);
+	annotated_free(&annotated);
+	return status;
+}

@@ -1,0 +1,386 @@
+/* A report in one file: what was recorded, its hot functions and branches, and then each function.
+ */
+#include "plugin/export/html/report.h"
+#include "plugin/view/notices.h"
+
+#include <btplug/overloads.h>
+#include <btplug/version.h>
+
+enum {
+	FUNCTION_ROWS = 20,
+	BRANCH_ROWS = 10,
+	FEATURED = 10,
+	LEAST_FEATURED_PERCENT = 1,
+	LONG_HISTORY = 10000000, /* branches */
+	PATHS_IN_LONG_HISTORY = 3,
+	MAX_NAMED_FILES = 4,
+	OVERLOAD_WIDTH = 60, /* in the list of contents */
+};
+
+static bool is_featured(const struct report *report, struct ranking *ranking, size_t row,
+			const struct request *asked)
+{
+	const struct bt_function_cost *function =
+		(const struct bt_function_cost *)((const struct profiled *)ranking->data)->rows +
+		row;
+	const struct bt_place *entry = &function->function.entry;
+	const struct value share = ranking_cell(ranking, row, FIELD_PERCENT);
+
+	if (!function->function.size || !function->insns ||
+	    !bt_space_locate(entry->space, entry->address).has_code)
+		return false;
+	if (asked->has_limit)
+		return report->featured.count < asked->limit;
+	return report->featured.count < FEATURED &&
+	       (!report->featured.count ||
+		(share.type == VALUE_REAL && share.real >= LEAST_FEATURED_PERCENT));
+}
+
+/* The command that took the hottest branch. */
+static const char *title_of(const struct report *report)
+{
+	const struct bt_branch *hottest = report->counts->branches;
+
+	for (size_t i = 0; i < report->counts->branch_count; i++)
+		if (report->counts->branches[i].count > hottest->count)
+			hottest = &report->counts->branches[i];
+	return hottest && hottest->comm ? hottest->comm : report->job->summary->path;
+}
+
+static void add_head(struct report *report)
+{
+	text_add(report->out,
+		 "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
+		 "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
+		 "<meta http-equiv=Content-Security-Policy "
+		 "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>");
+	report_text(report, title_of(report));
+	text_printf(report->out,
+		    ": branch profile</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>",
+		    report_style);
+	report_text(report, title_of(report));
+	text_add(report->out, "</h1>\n");
+}
+
+static void add_origin(struct report *report)
+{
+	const struct bt_summary *summary = report->job->summary;
+	const struct bt_recording *member;
+
+	text_add(report->out, summary->source == BT_SOURCE_LBR ? "<p>Sampled branch stacks"
+			      : summary->source == BT_SOURCE_SAMPLES
+				      ? "<p>Branches that perf decoded"
+			      : summary->software ? "<p>Every branch, by the software recorder,"
+						  : "<p>Every branch, by Intel PT,");
+	for (size_t i = 0;
+	     i < MAX_NAMED_FILES && (member = bt_recording_member(report->job->recording, i));
+	     i++) {
+		text_add(report->out, i ? ", " : " from ");
+		report_text(report, bt_recording_summary(member)->path);
+	}
+	if (summary->member_count > MAX_NAMED_FILES)
+		text_printf(report->out, " and %zu more", summary->member_count - MAX_NAMED_FILES);
+	if (summary->cpu_name && !summary->software) {
+		text_add(report->out, " &middot; ");
+		report_text(report, summary->cpu_name);
+	}
+	text_add(report->out, "</p>\n");
+}
+
+static void add_figure(struct report *report, struct value value, const char *label)
+{
+	if (value.type == VALUE_UNKNOWN)
+		return;
+	text_add(report->out, "<div><b>");
+	report_value(report, value);
+	text_printf(report->out, "</b>%s</div>\n", label);
+}
+
+static void add_figures(struct report *report, size_t function_count)
+{
+	const struct bt_counts *counts = report->counts;
+	uint64_t timed_insns = 0, judged = 0, mispredicted = 0;
+
+	for (size_t i = 0; i < counts->block_count; i++)
+		timed_insns += counts->blocks[i].cost.insns;
+	for (size_t i = 0; i < counts->branch_count; i++) {
+		judged += counts->branches[i].judged;
+		mispredicted += counts->branches[i].mispredicted;
+	}
+	text_add(report->out, "<div class=figures>\n");
+	add_figure(report, count_if(counts->insns, counts->insns), "instructions");
+	add_figure(report, count_value(counts->retired), "taken branches");
+	add_figure(report, count_if(counts->cycles, counts->cycles), "cycles");
+	add_figure(report, ratio_value((double)timed_insns, (double)counts->cycles, 2), "IPC");
+	add_figure(report, percent_value(mispredicted, judged), "% of taken mispredicted");
+	add_figure(report, count_if(function_count, function_count), "functions");
+	add_figure(report, count_if(counts->gaps, counts->gaps), "gaps");
+	text_add(report->out, "</div>\n");
+}
+
+/* Whoever is sent the report has not seen the messages. */
+static void add_notes(struct report *report)
+{
+	struct exporter *exporter = report->exporter;
+	const struct job *job = report->job;
+	const char *advice = symfs_advice(job->recording); /* which is for the report's maker */
+
+	exporter->is_muted = true;
+	if (job->summary->synthetic)
+		host_tell(
+			job->host,
+			"The cycles, prediction and speculation here are synthetic: made up, not measured.");
+	if (job->summary->software)
+		host_tell(
+			job->host,
+			"The software recorder has no cycles or prediction; shares are of instructions.");
+	if (job->summary->source == BT_SOURCE_LBR)
+		host_tell(job->host, "Counts are of what the samples hold, not of the whole run.");
+	if (why_no_runs(job))
+		host_tell(job->host, "Only calls and branches are counted: %s.", why_no_runs(job));
+	if (job_selects(job))
+		host_tell(job->host, "This is a selection of the recording, not all of it.");
+	tell_hybrid(job);
+	tell_warnings(job->host, job->recording);
+	export_tell_losses(exporter);
+	exporter->is_muted = false;
+	text_string(&exporter->notes);
+	for (char *rest = exporter->notes.bytes.items, *line; (line = strsep(&rest, "\n")) && rest;)
+		if (!advice || strcmp(line, advice) != 0)
+			report_note(report, line);
+}
+
+static bool name_cell(struct report *report, struct ranking *ranking, size_t row, enum field field)
+{
+	const struct bt_function *function =
+		&((const struct bt_function_cost *)((const struct profiled *)ranking->data)
+			  ->rows)[row]
+			 .function;
+	const size_t section = report_section_of(report, &function->entry);
+
+	if (field != FIELD_SYM || !function->size)
+		return false;
+	text_printf(report->out, section ? "<td class=t><a href=\"#f%zu\">" : "<td class=t>",
+		    section);
+	report_text(report, whole_name(&ranking->scratch, function));
+	text_add(report->out, section ? "</a></td>" : "</td>");
+	return true;
+}
+
+static void add_functions(struct report *report, struct ranking *ranking)
+{
+	ranking->shown.count =
+		LESSER(ranking->shown.count, GREATER(report->featured.count, FUNCTION_ROWS));
+	ranking_omit(ranking, FIELD_INLINED_IN);
+	text_printf(report->out,
+		    "<h2 id=functions>Hot functions</h2>\n<p>The first %zu of %zu, by their %s. "
+		    "Count is the calls. No figure includes a function's callees.</p>\n",
+		    ranking->shown.count, ranking->row_count,
+		    why_no_runs(report->job) ? "calls"
+		    : report->counts->cycles ? "cycles"
+					     : "instructions");
+	report_table(report, ranking, name_cell);
+}
+
+static int by_ends(const void *left, const void *right)
+{
+	const struct bt_branch *a = left, *b = right;
+	int order = bt_place_compare(&a->from, &b->from);
+
+	order = order ? order : bt_place_compare(&a->to, &b->to);
+	return order ? order : COMPARE(a->kind, b->kind);
+}
+
+static void add_to_branch(struct bt_branch *sum, const struct bt_branch *branch)
+{
+	sum->count += branch->count;
+	sum->aborted += branch->aborted;
+	sum->judged += branch->judged;
+	sum->mispredicted += branch->mispredicted;
+	for (size_t i = 0; i < COUNT_OF(sum->speculation); i++)
+		sum->speculation[i] += branch->speculation[i];
+	sum->led_astray += branch->led_astray;
+	bt_cost_add(&sum->cost, &branch->cost);
+}
+
+static void count_sources(struct bt_branch *branches, size_t count)
+{
+	for (size_t first = 0, past = 0; first < count;) {
+		uint64_t sum = 0;
+
+		while (past < count &&
+		       !bt_place_compare(&branches[past].from, &branches[first].from))
+			sum += branches[past++].count;
+		while (first < past)
+			branches[first++].source_count = sum;
+	}
+}
+
+/* A profile has a branch once for each command, and the report has no column for that. */
+static bool merge_branches(struct report *report)
+{
+	struct bt_branch *last = NULL;
+
+	for (size_t i = 0; i < report->counts->branch_count; i++)
+		if (!vec_push(&report->branches, report->counts->branches[i]))
+			return false;
+	vec_sort(&report->branches, by_ends);
+	vec_each(branch, &report->branches) {
+		if (last && !by_ends(last, branch)) {
+			add_to_branch(last, branch);
+			continue;
+		}
+		last = last ? last + 1 : report->branches.items;
+		*last = *branch;
+	}
+	report->branches.count = last ? (size_t)(last - report->branches.items) + 1 : 0;
+	count_sources(report->branches.items, report->branches.count);
+	return true;
+}
+
+static void add_branches(struct report *report, const char *heading, const char *sort)
+{
+	const uint8_t columns[] = { sort ? FIELD_MISPREDICTS : FIELD_PERCENT,
+				    FIELD_COUNT,
+				    FIELD_MISPRED,
+				    FIELD_CYCLES_MEAN,
+				    FIELD_WRONG_PATH,
+				    FIELD_KIND,
+				    FIELD_SOURCE,
+				    FIELD_FROM_SYM,
+				    FIELD_TO_SYM };
+	const struct bt_counts merged = { .branches = report->branches.items,
+					  .branch_count = report->branches.count,
+					  .retired = report->counts->retired };
+	struct profiled profiled = { .counts = &merged };
+	struct ranking *ranking = &profiled.ranking;
+	bool has_lines = false;
+
+	report->request.sort = sort;
+	report_rank(report, ranking, &branch_shape, &profiled, merged.branch_count, BRANCH_ROWS);
+	report->request.sort = NULL;
+	ranking->chosen.count = 0;
+	for (size_t i = 0; i < COUNT_OF(columns); i++)
+		if (recording_fills(report->job->summary, columns[i]))
+			ranking->chosen.ids[ranking->chosen.count++] = columns[i];
+	while (sort && ranking->shown.count &&
+	       !merged.branches[*vec_last(&ranking->shown)].mispredicted)
+		ranking->shown.count--;
+	vec_each(row, &ranking->shown)
+		has_lines |= ranking_cell(ranking, *row, FIELD_SOURCE).type != VALUE_UNKNOWN;
+	if (!has_lines)
+		ranking_omit(ranking, FIELD_SOURCE);
+	if (ranking->shown.count) {
+		text_add(report->out, heading);
+		report_table(report, ranking, NULL);
+	}
+	ranking_end(ranking, false);
+}
+
+static bool has_stacks(const struct report *report)
+{
+	return report->counts->insns || has_call_stacks(report->job->summary);
+}
+
+static void add_contents(struct report *report)
+{
+	AUTO_FREE struct text name = { 0 };
+
+	text_printf(
+		report->out,
+		"<nav><a href=\"#functions\">Hot functions</a>%s<a href=\"#branches\">Hot branches</a>",
+		has_stacks(report) ? "<a href=\"#stacks\">Call stacks</a>" : "");
+	for (size_t i = 0; i < LESSER(report->featured.count, FEATURED); i++) {
+		const struct bt_place *entry = &report->featured.items[i]->function.entry;
+		const char *overload = bt_space_overload(entry->space, entry->address);
+
+		text_clear(&name);
+		if (overload)
+			text_add_clipped(&name, overload, OVERLOAD_WIDTH);
+		text_printf(report->out, "<a href=\"#f%zu\"><code>", i + 1);
+		report_value(report, overload ? text_value(text_string(&name))
+					      : symbol_value(&name, entry, true));
+		text_add(report->out, "</code></a>");
+	}
+	text_add(report->out, "</nav>\n");
+}
+
+static bool add_body(struct report *report, struct ranking *functions)
+{
+	add_head(report);
+	add_origin(report);
+	add_figures(report, functions->row_count);
+	add_notes(report);
+	add_contents(report);
+	add_functions(report, functions);
+	if (has_stacks(report) && !report_flame_graph(report))
+		return false;
+	add_branches(
+		report,
+		"<h2 id=branches>Hot branches</h2>\n<p>Percent is of all the branches that were "
+		"taken. An indirect one has its target's share.</p>\n",
+		NULL);
+	if (report->job->summary->has_prediction)
+		add_branches(report, "<h3>Most often mispredicted</h3>\n", "mispredicts");
+	for (size_t i = 0; i < report->featured.count && job_goes_on(report->job); i++)
+		if (!report_function(report, i))
+			return false;
+	text_printf(
+		report->out,
+		"<footer>Made by btplug " BTPLUG_VERSION ". ~ marks an estimate, &lt; and &gt; a "
+		"bound, and - what is unknown.%s</footer>\n</body>\n</html>\n",
+		report->lacks_graphviz ? " The paths were not plotted, for want of Graphviz." : "");
+	return true;
+}
+
+static bool add_report(struct report *report, const struct request *asked)
+{
+	struct bt_functions *functions =
+		bt_functions_new(report->profile, false, &report->exporter->error);
+	struct profiled profiled = { .counts = report->counts };
+	struct ranking *ranking = &profiled.ranking;
+	const struct bt_function_cost *rows;
+	size_t count;
+	bool ok = true;
+
+	if (!functions)
+		return false;
+	profiled.rows = rows = bt_functions_list(functions, &count);
+	report->request.sort = why_no_runs(report->job) ? "count" : NULL;
+	report_rank(report, ranking, &function_shape, &profiled, count, UINT64_MAX);
+	report->request.sort = NULL;
+	vec_each(row, &ranking->shown)
+		ok = ok && (!is_featured(report, ranking, *row, asked) ||
+			    vec_push(&report->featured, &rows[*row]));
+	ok = had_memory(report->exporter, ok) && add_body(report, ranking);
+	ranking_end(ranking, false);
+	bt_functions_free(functions);
+	return ok;
+}
+
+bool write_html(struct exporter *exporter)
+{
+	struct job *job = exporter->job;
+	const struct request *asked = job->request;
+	struct report report = { exporter, job, exporter->out, *asked,
+				 .profile = export_profile(exporter) };
+	bool ok;
+
+	if (!report.profile)
+		return false;
+	report.counts = bt_profile_counts(report.profile);
+	report.with_paths = asked->has_limit || report.counts->retired < LONG_HISTORY
+				    ? SIZE_MAX
+				    : PATHS_IN_LONG_HISTORY;
+	job->request = &report.request;
+	ok = (report.counts->retired || report.counts->insns || export_fail_empty(exporter)) &&
+	     had_memory(exporter, merge_branches(&report)) && add_report(&report, asked);
+	job->request = asked;
+	if (ok && export_flush(exporter) && report.lacks_graphviz)
+		host_tell(job->host, "the report lists paths but has no plots: %s.",
+			  report.graphviz_problem.message);
+	vec_free(&report.branches);
+	vec_free(&report.featured);
+	bt_profile_free(report.profile);
+	return ok;
+}

@@ -1,0 +1,190 @@
+/* history: a row for each run and each pause. */
+#include "plugin/history/attributed_rows.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+static void set_cycles(struct table *table, const struct bt_item *item)
+{
+	struct text *cycles = table_cell(table, COL_CYCLES), *ipc = table_cell(table, COL_IPC);
+	struct text *over = table_cell(table, COL_CYCLE_INSNS);
+	const bool saturated = bt_item_has(item, BT_CYCLES_SATURATED);
+
+	if (!bt_item_has(item, BT_HAS_CYCLES))
+		return;
+	if (cycles && saturated && table->format == FORMAT_TABLE)
+		text_add(cycles, ">");
+	if (cycles)
+		text_add_decimal(cycles, item->cycles);
+	if (over && item->cycle_insns)
+		text_add_decimal(over, item->cycle_insns);
+	if (ipc && item->cycle_insns && item->cycles && !saturated)
+		text_add_fixed(
+			ipc, (UINT64_C(100) * item->cycle_insns + item->cycles / 2) / item->cycles,
+			2);
+}
+
+static void set_note(struct listing *listing, const struct bt_item *item)
+{
+	const bool for_people = listing->table.format == FORMAT_TABLE;
+	const char *const notes[] = {
+		/* The message about missing binaries says this once, where a table would on every
+		   row. */
+		item->reason == BT_UNCHECKED_NO_CODE && for_people ? ""
+								   : bt_reason_text(item->reason),
+		item->speculation == BT_SPEC_WRONG_PATH ? "not retired" : "",
+		bt_item_has(item, BT_UNCOUNTED_LOOP) ? "in a loop whose rounds leave no trace" : "",
+		bt_item_has(item, BT_CYCLES_SATURATED) ? "cycles are a lower bound" : "",
+		item->type == BT_ITEM_PAUSE && bt_item_has(item, BT_HAS_CYCLES)
+			? "cycles outside tracing"
+			: "",
+		bt_item_has(item, BT_ABORTED)          ? "transaction aborted"
+		: bt_item_has(item, BT_ROLLED_BACK)    ? "rolled back"
+		: bt_item_has(item, BT_IN_TRANSACTION) ? "in a transaction"
+						       : "",
+	};
+	struct text *text = &listing->scratch;
+
+	text_clear(text);
+	for (size_t i = 0; i < sizeof(notes) / sizeof(*notes); i++) {
+		text_add(text, *notes[i] && text->bytes.count ? "; " : "");
+		text_add(text, notes[i]);
+	}
+	table_text(&listing->table, COL_NOTE, text_string(text));
+}
+
+static void set_cells(struct listing *listing, const struct bt_item *item)
+{
+	struct table *table = &listing->table;
+	const bool has_from = bt_item_has(item, BT_HAS_FROM);
+
+	if (has_from)
+		listing_place(listing, item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
+	if (bt_item_has(item, BT_HAS_TO))
+		listing_place(listing, item->to, COL_TO, COL_TO_SYM, COL_TO_DSO);
+	if (bt_item_has(item, BT_HAS_START)) {
+		table_address(table, COL_START, item->start);
+		table_number(table, COL_INSNS, item->insns);
+	}
+	listing_source(listing, has_from ? item->from : item->to);
+	table_text(table, COL_KIND, bt_kind_name(item->kind));
+	table_text(table, COL_PRED,
+		   bt_item_has(item, BT_MISPREDICTED) ? "MISS"
+		   : bt_item_has(item, BT_PREDICTED)  ? "ok"
+						      : NULL);
+	table_text(table, COL_SPEC, bt_speculation_name(item->speculation));
+	table_text(table, COL_TX,
+		   bt_item_has(item, BT_ABORTED)          ? "abort"
+		   : bt_item_has(item, BT_ROLLED_BACK)    ? "rolled_back"
+		   : bt_item_has(item, BT_IN_TRANSACTION) ? "in_tx"
+							  : NULL);
+	set_note(listing, item);
+}
+
+/* Rows are numbered by their branches, so a PTWRITE counts as one only in a trace that has none. */
+static void list_ptwrite(struct listing *listing, const struct bt_item *item)
+{
+	const bool is_row = listing->job->summary->lacks_branches;
+	struct table *table = &listing->table;
+	AUTO_FREE struct text text = { 0 };
+
+	if (is_row ? !listing_takes_row(listing, item) : listing->rows < listing->first)
+		return;
+	if (!is_row && table->format == FORMAT_TABLE) {
+		text_printf(&text, "ptwrite 0x%" PRIx64, item->payload);
+		table_remark(table, text_string(&text));
+		return;
+	}
+	listing_set_varying(listing, item);
+	set_cycles(table, item);
+	if (bt_item_has(item, BT_HAS_FROM)) {
+		listing_place(listing, item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
+		listing_source(listing, item->from);
+	}
+	text_add_hex(&text, item->payload);
+	table_text(table, COL_KIND, "ptwrite");
+	table_text(table, COL_NOTE, text_string(&text));
+	listing_end_row(listing, NULL);
+}
+
+static inline void set_key(struct row_key *key, const struct listing *listing,
+			   const struct bt_item *item)
+{
+	*key = listing_key(listing, item->start, item->from, item->to,
+			   item->flags | (uint32_t)item->kind << 16 | (uint32_t)item->reason << 24 |
+				   (uint32_t)item->speculation << 30);
+}
+
+static void list_item(struct listing *listing, const struct bt_item *item)
+{
+	struct row_key key;
+
+	if (item->type == BT_ITEM_PTWRITE) {
+		list_ptwrite(listing, item);
+		return;
+	}
+	if ((item->type != BT_ITEM_RUN && listing_marks(listing, item)) ||
+	    !listing_takes_row(listing, item))
+		return;
+	set_key(&key, listing, item);
+	if (listing->job->summary->has_cycles)
+		set_cycles(&listing->table, item);
+	if (table_repeat(&listing->table, &key))
+		return;
+	set_cells(listing, item);
+	listing_end_row(listing, &key);
+}
+
+/* Lists runs for as long as their rows are kept, and no varying cell changes. Returns how many. */
+static size_t repeat_runs(struct listing *listing, const struct bt_item *items, size_t count)
+{
+	size_t done = 0, alike, repeated;
+
+	do {
+		const size_t most = LESSER(count - done, MAX_REPEATED);
+		const struct bt_item *item = items + done;
+		struct row_key keys[MAX_REPEATED];
+
+		for (alike = 0; alike < most && item->type == BT_ITEM_RUN &&
+				listing_keeps_cells(listing, item);
+		     alike++) {
+			__builtin_prefetch(item + 2 * (size_t)MAX_REPEATED);
+			set_key(&keys[alike], listing, item++);
+		}
+		done += repeated = listing_repeat(listing, keys, alike);
+	} while (repeated == MAX_REPEATED);
+
+	return done;
+}
+
+static void list_branches(struct listing *listing, const struct bt_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		list_item(listing, &batch->items[i]);
+		if (listing_may_repeat(listing, batch->count))
+			i += repeat_runs(listing, batch->items + i + 1, batch->count - i - 1);
+	}
+}
+
+static void begin_pass(struct listing *listing)
+{
+	listing->job->wants_ptwrites = true;
+	settled_begin(listing, false, list_branches);
+}
+
+const struct lister branch_lister = {
+	.table_columns = (const uint8_t[]){ COL_NUMBER, COL_TID, COL_FROM_SYM, COL_TO_SYM, COL_KIND,
+					    COL_INSNS, COL_CYCLES, COL_CYCLE_INSNS, COL_IPC,
+					    COL_PRED, COL_SPEC, COL_SOURCE, COL_NOTE, COL_END },
+	.fields = (const uint8_t[]){ COL_TID, COL_FROM, COL_TO, COL_FROM_SYM, COL_TO_SYM, COL_KIND,
+				     COL_INSNS, COL_CYCLES, COL_IPC, COL_PRED, COL_SPEC, COL_TIME,
+				     COL_SOURCE, COL_TX, COL_SAMPLE, COL_NOTE, COL_END },
+	.extra_fields =
+		(const uint8_t[]){ COL_START, COL_FROM_DSO, COL_TO_DSO, COL_CYCLE_INSNS, COL_END },
+	.state_size = sizeof(struct settled),
+	.begin_pass = begin_pass,
+	.list = settled_list,
+	.end_pass = settled_end,
+	.release = settled_release,
+};

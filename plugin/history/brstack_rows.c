@@ -1,0 +1,212 @@
+/*
+ * history --format brstack and brstacksym: perf's text, to the space, a line
+ * for each stack. From PT the stacks are made as an LBR of that depth would hold them,
+ * and an entry has the cycles that were apportioned to the code since the one before.
+ */
+#include "plugin/history/attributed_rows.h"
+
+#include <support/util.h>
+
+#include <linux/perf_event.h>
+
+enum {
+	DEFAULT_DEPTH = 32
+};
+
+/* A thread's last branches. */
+struct ring {
+	struct bt_stack_entry *entries;
+	uint64_t added;
+	uint64_t shown;  /* `added` when the last stack was printed */
+	uint64_t insns;  /* since the last period ended */
+	uint64_t cycles; /* since the last entry */
+	const struct bt_space *space;
+};
+
+struct state {
+	struct settled settled;
+	struct ring *rings; /* by thread */
+	uint32_t depth;
+};
+
+static void add_address(struct listing *listing, const struct bt_space *space, uint64_t address)
+{
+	struct text *out = &listing->job->output.text;
+	struct bt_location location;
+
+	if (listing->job->request->format == FORMAT_BRSTACK) {
+		text_add_hex(out, address);
+		return;
+	}
+	location = bt_space_locate(space, address);
+	text_add_printable(out, location.symbol ? location.symbol : "[unknown]");
+	if (location.symbol) {
+		text_add(out, "+");
+		text_add_hex(out, location.offset);
+	}
+}
+
+static void add_entry(struct listing *listing, const struct bt_space *space,
+		      const struct bt_stack_entry *entry)
+{
+	const char *speculation = bt_speculation_name(entry->speculation);
+	struct text *out = &listing->job->output.text;
+
+	text_add_bytes(out, " ", listing->job->request->format == FORMAT_BRSTACK);
+	add_address(listing, space, entry->from);
+	text_add(out, "/");
+	add_address(listing, space, entry->to);
+	text_add(out, entry->predicted                          ? "/P"
+		      : entry->mispredicted || entry->not_taken ? "/M"
+								: "/-");
+	text_add(out, entry->not_taken ? "N" : "");
+	text_add(out, entry->in_transaction ? "/X" : "/-");
+	text_add(out, entry->aborted ? "/A/" : "/-/");
+	text_add_decimal(out, entry->cycles);
+	text_add(out, "/");
+	text_add(out, bt_stack_entry_type(entry));
+	text_add(out, "/");
+	text_add(out, speculation ? speculation : "-");
+	text_add(out, " ");
+}
+
+static void end_line(struct listing *listing)
+{
+	text_add(&listing->job->output.text, "\n");
+	output_pace(&listing->job->output);
+}
+
+static void print_sample(struct listing *listing, const struct bt_batch *batch)
+{
+	if (listing->rows++ < listing->first)
+		return;
+	for (size_t i = 0; i < batch->sample->entry_count; i++)
+		add_entry(listing, batch->space, &batch->sample->entries[i]);
+	end_line(listing);
+}
+
+static void print_ring(struct listing *listing, struct ring *ring, uint64_t count)
+{
+	const uint32_t depth = ((const struct state *)listing->state)->depth;
+
+	ring->shown = ring->added;
+	if (!count || listing->rows++ < listing->first)
+		return;
+	for (uint64_t i = 1; i <= count; i++)
+		add_entry(listing, ring->space, &ring->entries[(ring->added - i) % depth]);
+	end_line(listing);
+}
+
+/* Without a period every branch is printed once, so what is left over makes a short stack. */
+static void empty_ring(struct listing *listing, struct ring *ring)
+{
+	if (!listing->job->request->period)
+		print_ring(listing, ring, ring->added - ring->shown);
+	ring->added = ring->shown = ring->cycles = 0;
+}
+
+static struct bt_stack_entry entry_of(const struct bt_item *run, uint64_t cycles)
+{
+	static const uint8_t types[BT_KIND_EXEC + 1] = {
+		[BT_KIND_COND] = PERF_BR_COND,         [BT_KIND_JUMP] = PERF_BR_UNCOND,
+		[BT_KIND_IND_JUMP] = PERF_BR_IND,      [BT_KIND_CALL] = PERF_BR_CALL,
+		[BT_KIND_IND_CALL] = PERF_BR_IND_CALL, [BT_KIND_RET] = PERF_BR_RET,
+		[BT_KIND_SYSCALL] = PERF_BR_SYSCALL,   [BT_KIND_SYSRET] = PERF_BR_SYSRET,
+		[BT_KIND_FAR_JUMP] = PERF_BR_IND,      [BT_KIND_INTERRUPT] = PERF_BR_IRQ,
+	};
+
+	return (struct bt_stack_entry){
+		.from = run->from,
+		.to = run->to,
+		.in_transaction = bt_item_has(run, BT_IN_TRANSACTION),
+		.aborted = bt_item_has(run, BT_ABORTED),
+		.cycles = (uint16_t)LESSER(cycles, UINT16_MAX),
+		.type = types[run->kind] & 15U,
+	};
+}
+
+/* A period that ends at the branch itself sees it in the stack; one that ends before does not. */
+static void add_run(struct listing *listing, struct ring *ring, const struct bt_item *run)
+{
+	const uint32_t depth = ((const struct state *)listing->state)->depth;
+	const uint64_t period = listing->job->request->period;
+
+	for (ring->insns += run->insns; period && ring->insns > period; ring->insns -= period)
+		print_ring(listing, ring, LESSER(ring->added, depth));
+	ring->cycles += run->cycles;
+	if (bt_item_has(run, BT_HAS_TO)) {
+		ring->entries[ring->added++ % depth] = entry_of(run, ring->cycles);
+		ring->cycles = 0;
+	}
+	if (period ? ring->insns == period : ring->added - ring->shown == depth) {
+		print_ring(listing, ring, LESSER(ring->added, depth));
+		ring->insns = 0;
+	}
+}
+
+static void list_stacks(struct listing *listing, const struct bt_batch *batch)
+{
+	const struct state *state = listing->state;
+	struct ring *ring = state->rings ? &state->rings[batch->thread->index] : NULL;
+
+	if (batch->sample) {
+		print_sample(listing, batch);
+		return;
+	}
+	if (!ring ||
+	    (!ring->entries && !(ring->entries = calloc(state->depth, sizeof(*ring->entries))))) {
+		listing_fail(listing);
+		return;
+	}
+	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
+	     item++) {
+		if (item->type == BT_ITEM_RUN) {
+			ring->space = batch->space;
+			add_run(listing, ring, item);
+		} else if (listing_marks(listing, item) || item->kind != BT_KIND_RESUME) {
+			empty_ring(listing, ring);
+		}
+	}
+}
+
+static void end_pass(struct listing *listing)
+{
+	const struct state *state = listing->state;
+
+	settled_end(listing);
+	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++) {
+		empty_ring(listing, &state->rings[i]);
+		state->rings[i].insns = 0;
+	}
+}
+
+static void begin_pass(struct listing *listing)
+{
+	struct state *state = listing->state;
+
+	settled_begin(listing, true, list_stacks);
+	state->depth = listing->job->request->depth ? listing->job->request->depth : DEFAULT_DEPTH;
+	if (!state->rings)
+		state->rings =
+			calloc(listing->job->summary->thread_count + 1, sizeof(*state->rings));
+}
+
+static void release(struct listing *listing)
+{
+	const struct state *state = listing->state;
+
+	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++)
+		free(state->rings[i].entries);
+	free(state->rings);
+	settled_release(listing);
+}
+
+/* Where a made stack ends depends on all that came before it. */
+const struct lister brstack_lister = {
+	.needs_whole = true,
+	.state_size = sizeof(struct state),
+	.begin_pass = begin_pass,
+	.list = settled_list,
+	.end_pass = end_pass,
+	.release = release,
+};

@@ -1,0 +1,220 @@
+/*
+ * history --calls: a row each time a function is entered by anything but a
+ * plain return. A history can return to callers from before it began, so a
+ * first pass finds how far out each stack goes.
+ */
+#include "plugin/history/listing.h"
+
+#include <btplug/callstack.h>
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	MAX_INDENT = 40 /* levels; deeper rows say their depth */
+};
+
+struct thread_calls {
+	struct bt_callstack *stack;
+	VEC(int64_t) outermost; /* by epoch */
+};
+
+struct call_row {
+	const struct bt_item *item;
+	uint64_t address;
+	uint64_t depth;
+	enum bt_transfer transfer;
+};
+
+struct state {
+	struct thread_calls *threads;
+	/* Rows wait to be written together, which takes half the time. */
+	struct call_row rows[MAX_REPEATED];
+	struct row_key keys[MAX_REPEATED];
+	size_t waiting;
+};
+
+static const struct {
+	const char *kind;
+	const char *remark;
+} transfers[] = {
+	[BT_TRANSFER_START] = { "start", "  (history starts here)" },
+	[BT_TRANSFER_CALL] = { "call", "" },
+	[BT_TRANSFER_TAIL_CALL] = { "tail_call", "  (tail call)" },
+	[BT_TRANSFER_SIGNAL] = { "signal", "  (signal handler)" },
+	[BT_TRANSFER_OUTER_RETURN] = { "return", "  (returned to)" },
+	[BT_TRANSFER_UNWIND] = { "unwind", "  (unwound to)" },
+	[BT_TRANSFER_SWITCH] = { "switch", "  (switched back to)" },
+};
+
+static void set_names(struct listing *listing, const char *remark, uint64_t address, uint64_t depth)
+{
+	const struct bt_location location = bt_space_locate(listing->batch->space, address);
+	struct text *tree = &listing->scratch;
+
+	table_address(&listing->table, COL_IP, address);
+	table_text(&listing->table, COL_SYM, location.symbol);
+	table_text(&listing->table, COL_DSO, location.binary);
+	text_clear(tree);
+	text_add_spaces(tree, 2 * LESSER(depth, MAX_INDENT));
+	if (depth > MAX_INDENT)
+		text_printf(tree, "[%" PRIu64 "] ", depth);
+	if (location.symbol)
+		text_add_brief_name(tree, location.symbol);
+	else
+		text_add_place(tree, &location, address);
+	text_add(tree, remark);
+	table_text(&listing->table, COL_TREE, text_string(tree));
+}
+
+static bool is_call(const struct call_row *row)
+{
+	return row->transfer == BT_TRANSFER_CALL || row->transfer == BT_TRANSFER_TAIL_CALL;
+}
+
+static bool strays(const struct call_row *row)
+{
+	return row->transfer == BT_TRANSFER_START && row->item->type == BT_ITEM_RUN &&
+	       row->address == row->item->to;
+}
+
+static void write_row(struct listing *listing, const struct call_row *row,
+		      const struct row_key *key)
+{
+	if (!listing_takes_row(listing, row->item) || table_repeat(&listing->table, key))
+		return;
+	if (is_call(row))
+		listing_place(listing, row->item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
+	listing_source(listing, is_call(row) ? row->item->from : row->address);
+	set_names(listing,
+		  strays(row) ? "  (on another stack, or gone astray)"
+			      : transfers[row->transfer].remark,
+		  row->address, row->depth);
+	table_number(&listing->table, COL_DEPTH, row->depth);
+	table_text(&listing->table, COL_KIND, transfers[row->transfer].kind);
+	listing_end_row(listing, key);
+}
+
+static void write_waiting(struct listing *listing, struct state *state)
+{
+	for (size_t done = 0; done < state->waiting;) {
+		size_t past;
+
+		write_row(listing, &state->rows[done], &state->keys[done]);
+		past = ++done;
+		if (!listing_may_repeat(listing, state->waiting))
+			continue;
+		while (past < state->waiting &&
+		       listing_keeps_cells(listing, state->rows[past].item))
+			past++;
+		done += listing_repeat(listing, &state->keys[done], past - done);
+	}
+	state->waiting = 0;
+}
+
+static inline __attribute__((always_inline)) void add_row(struct listing *listing,
+							  struct thread_calls *thread,
+							  struct call_row row, struct bt_depth at)
+{
+	struct state *state = listing->state;
+
+	while (unlikely(thread->outermost.count <= at.epoch)) {
+		if (!vec_push(&thread->outermost, 0)) {
+			listing_fail(listing);
+			return;
+		}
+	}
+	thread->outermost.items[at.epoch] = LESSER(thread->outermost.items[at.epoch], at.depth);
+	if (listing->quiet) {
+		listing->rows++;
+		return;
+	}
+	row.depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
+	state->rows[state->waiting] = row;
+	state->keys[state->waiting] =
+		listing_key(listing, row.address, is_call(&row) ? row.item->from : 0, row.depth,
+			    row.transfer << 1 | strays(&row));
+	if (++state->waiting == MAX_REPEATED)
+		write_waiting(listing, state);
+}
+
+static void list_calls(struct listing *listing, const struct bt_batch *batch)
+{
+	struct state *state = listing->state;
+	struct thread_calls *thread = state->threads ? &state->threads[batch->thread->index] : NULL;
+	struct bt_callstack *stack;
+
+	if (!thread || (!thread->stack && !(thread->stack = bt_callstack_new()))) {
+		listing_fail(listing);
+		return;
+	}
+	stack = thread->stack;
+	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
+	     item++) {
+		/* Only a branch stack can begin a call stack at a run, and with no pause to say so.
+		 */
+		const uint64_t epoch = batch->sample ? bt_callstack_depth(stack).epoch : 0;
+		const enum bt_transfer transfer = bt_callstack_apply(stack, batch->space, item);
+
+		if (item->type != BT_ITEM_RUN) {
+			write_waiting(listing, state);
+			listing_marks(listing, item);
+		}
+		if (batch->sample &&
+		    bt_callstack_depth(stack).epoch > epoch + (transfer == BT_TRANSFER_START))
+			add_row(listing, thread,
+				(struct call_row){ item, item->from,
+						   .transfer = BT_TRANSFER_START },
+				(struct bt_depth){ 0, epoch + 1 });
+		if (transfers[transfer].kind)
+			add_row(listing, thread,
+				(struct call_row){ item, item->to, .transfer = transfer },
+				bt_callstack_depth(stack));
+	}
+	write_waiting(listing, state);
+}
+
+static void forget_stacks(struct listing *listing)
+{
+	const struct state *state = listing->state;
+
+	for (uint32_t i = 0; state->threads && i < listing->job->summary->thread_count; i++) {
+		bt_callstack_free(state->threads[i].stack);
+		state->threads[i].stack = NULL;
+	}
+}
+
+static void begin_pass(struct listing *listing)
+{
+	struct state *state = listing->state;
+
+	forget_stacks(listing);
+	if (!state->threads)
+		state->threads =
+			calloc(listing->job->summary->thread_count + 1, sizeof(*state->threads));
+}
+
+static void release(struct listing *listing)
+{
+	const struct state *state = listing->state;
+
+	forget_stacks(listing);
+	for (uint32_t i = 0; state->threads && i < listing->job->summary->thread_count; i++)
+		vec_free(&state->threads[i].outermost);
+	free(state->threads);
+}
+
+const struct lister call_lister = {
+	.table_columns = (const uint8_t[]){ COL_NUMBER, COL_TID, COL_SOURCE, COL_TREE, COL_END },
+	.fields = (const uint8_t[]){ COL_TID, COL_DEPTH, COL_SYM, COL_KIND, COL_IP, COL_FROM,
+				     COL_FROM_SYM, COL_TIME, COL_SOURCE, COL_SAMPLE, COL_NOTE,
+				     COL_END },
+	.extra_fields = (const uint8_t[]){ COL_DSO, COL_TREE, COL_END },
+	.detail = BT_DETAIL_CALLS,
+	.needs_whole = true,
+	.needs_first_pass = true,
+	.state_size = sizeof(struct state),
+	.begin_pass = begin_pass,
+	.list = list_calls,
+	.release = release,
+};

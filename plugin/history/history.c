@@ -1,0 +1,203 @@
+/* Chooses a lister, and runs the passes that its rows need. */
+#include "plugin/history/history.h"
+
+#include "plugin/history/listing.h"
+#include "plugin/view/views.h"
+
+#include <support/util.h>
+
+enum {
+	FIRST_WINDOW = 2,
+	WINDOW_GROWTH = 4,
+};
+
+struct passes {
+	struct listing listing;
+	struct history_scope *scope; /* or NULL */
+
+	uint64_t exact_from; /* the row after the last that a window may have got wrong */
+};
+
+static bool list_batch(void *context, const struct bt_batch *batch)
+{
+	struct passes *passes = context;
+	struct listing *listing = &passes->listing;
+
+	listing_enter(listing, batch);
+	listing->lister->list(listing, batch);
+	listing->saw_loop |= bt_item_has(&batch->items[batch->count - 1], BT_UNCOUNTED_LOOP);
+	if (batch->provisional)
+		passes->exact_from = listing->rows;
+	return true;
+}
+
+static bool list_scoped_batch(void *context, const struct bt_batch *batch)
+{
+	return list_batch(context, batch) && job_goes_on(((struct passes *)context)->listing.job);
+}
+
+static bool show_progress(void *context, uint64_t done, uint64_t total)
+{
+	return job_progress(((struct passes *)context)->listing.job, done, total);
+}
+
+static enum bt_walk_end walk_scope(struct passes *passes, uint64_t window)
+{
+	const struct history_scope *scope = passes->scope;
+	const struct lister *lister = passes->listing.lister;
+	const struct bt_position at = scope->position;
+	const struct bt_walk walk = { .window = window,
+				      .visit = list_scoped_batch,
+				      .progress = show_progress,
+				      .context = passes };
+	/* Of the run in progress, the instructions so far have happened, and its branch has not. */
+	const bool by_insn = lister == &insn_lister || lister == &line_lister;
+	const bool with_run =
+		by_insn || lister == &branch_lister || bt_index_point(scope->index, at).past_run;
+	struct bt_error error;
+	const enum bt_walk_end end =
+		bt_index_walk(scope->index, at.thread, at.item + with_run,
+			      by_insn ? at.step + 1 : UINT32_MAX, &walk, &error);
+
+	if (end == BT_WALK_FAILED)
+		host_tell(passes->listing.job->host, "%s", error.message);
+	return end;
+}
+
+/* Prints from row `first` on, which in a quiet pass is none. */
+static enum bt_walk_end pass(struct passes *passes, uint64_t window, uint64_t first)
+{
+	struct listing *listing = &passes->listing;
+	const struct lister *lister = listing->lister;
+	enum bt_walk_end end;
+
+	passes->exact_from = listing->rows = listing->gaps = 0;
+	listing->first = first;
+	listing->quiet = first == UINT64_MAX;
+	if (lister->begin_pass)
+		lister->begin_pass(listing);
+	end = passes->scope ? walk_scope(passes, window)
+			    : job_walk(listing->job, lister->detail, window, list_batch, passes);
+	if (lister->end_pass && end >= BT_WALK_WINDOW)
+		lister->end_pass(listing);
+	return end;
+}
+
+/* The last rows need only the end of the trace: widens a window until it holds them. */
+static enum bt_walk_end list(struct passes *passes, uint64_t limit)
+{
+	struct listing *listing = &passes->listing;
+	const bool needs_whole = limit == UINT64_MAX || listing->lister->needs_whole;
+	const uint64_t skipped = passes->scope ? passes->scope->skipped : 0;
+	uint64_t window = needs_whole ? 0 : FIRST_WINDOW;
+	enum bt_walk_end end;
+
+	if (limit == UINT64_MAX && !listing->lister->needs_first_pass &&
+	    !table_wants(&listing->table, COL_NUMBER))
+		return pass(passes, 0, 0);
+	while ((end = pass(passes, window, UINT64_MAX)) == BT_WALK_WINDOW &&
+	       listing->rows - passes->exact_from <= limit + skipped)
+		window *= WINDOW_GROWTH;
+	if (end < BT_WALK_WINDOW)
+		return end;
+	listing->total = listing->rows;
+	listing->past = listing->total - LESSER(skipped, listing->total);
+	if (passes->scope)
+		passes->scope->skipped += LESSER(limit, listing->past);
+	if (skipped && !listing->past) {
+		host_tell(listing->job->host, "there are no earlier rows.");
+		return BT_WALK_STOPPED;
+	}
+	return pass(passes, window, listing->past - LESSER(limit, listing->past));
+}
+
+static const struct lister *choose_lister(const struct job *job, enum status *status)
+{
+	static const struct lister *const listers[] = {
+		[HISTORY_BRANCHES] = &branch_lister, [HISTORY_INSNS] = &insn_lister,
+		[HISTORY_LINES] = &line_lister,      [HISTORY_CALLS] = &call_lister,
+		[HISTORY_PACKETS] = &packet_lister,  [HISTORY_PSB] = &psb_lister,
+	};
+	const struct request *request = job->request;
+	const bool as_stacks = request->format >= FORMAT_BRSTACK;
+
+	*status = STATUS_USAGE;
+	if (as_stacks && (request->mode != HISTORY_BRANCHES || request->fields)) {
+		host_tell(job->host,
+			  "the brstack formats list branches, and have no fields to choose");
+	} else if (!as_stacks && (request->period || request->depth)) {
+		host_tell(job->host, "--period and --depth go with --format brstack or brstacksym");
+	} else if (job->summary->source != BT_SOURCE_PT &&
+		   (request->mode >= HISTORY_PACKETS || request->period)) {
+		host_tell(job->host, "-q, -qq and --period need Intel PT packets, and %s has none",
+			  job->summary->path);
+		*status = STATUS_UNUSABLE;
+	} else {
+		return as_stacks ? &brstack_lister : listers[request->mode];
+	}
+	return NULL;
+}
+
+/* Branch rows keep their numbers, wherever the position is. */
+static void number_in_scope(struct listing *listing, const struct history_scope *scope)
+{
+	const uint32_t thread = scope->position.thread;
+	const uint64_t last = bt_index_items(scope->index, thread) - 1;
+
+	listing->marks_last = listing->lister != &call_lister;
+	if (listing->lister == &branch_lister)
+		listing->rows_after =
+			bt_index_key(scope->index, thread, last, BT_KEY_ROW) -
+			bt_index_key(scope->index, thread, scope->position.item, BT_KEY_ROW);
+}
+
+bool history_takes_scope(const struct job *job)
+{
+	return !job_selects(job) && job->request->mode < HISTORY_PACKETS &&
+	       job->request->format < FORMAT_BRSTACK;
+}
+
+enum status view_history(struct job *job)
+{
+	return view_history_in(job, NULL);
+}
+
+enum status view_history_in(struct job *job, struct history_scope *scope)
+{
+	const struct request *request = job->request;
+	const uint64_t limit = request->has_limit       ? request->limit
+			       : job->host->is_debugger ? DEBUGGER_ROWS
+							: UINT64_MAX;
+	enum status status;
+	struct passes passes = {
+		.listing = { .job = job,
+			     .lister = choose_lister(job, &status),
+			     .past = UINT64_MAX },
+		.scope = scope,
+	};
+	struct listing *listing = &passes.listing;
+	enum bt_walk_end end = BT_WALK_FAILED;
+
+	if (!listing->lister)
+		return status;
+	if (!listing_begin(listing))
+		return STATUS_USAGE;
+	if (scope)
+		number_in_scope(listing, scope);
+	listing->state = calloc(1, listing->lister->state_size + 1);
+	if (listing->state)
+		end = list(&passes, limit);
+	else
+		listing_fail(listing);
+	if (listing->lister->table_columns)
+		table_end(&listing->table);
+	output_flush(&job->output);
+	if (end >= BT_WALK_WINDOW && job_goes_on(job))
+		listing_tell_notes(listing);
+	if (listing->state && listing->lister->release)
+		listing->lister->release(listing);
+	free(listing->state);
+	map_free(&listing->contexts);
+	text_free(&listing->scratch);
+	return end == BT_WALK_FAILED ? STATUS_UNUSABLE : STATUS_OK;
+}

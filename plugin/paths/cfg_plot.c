@@ -1,0 +1,204 @@
+#include "plugin/paths/cfg_plot.h"
+
+#include "plugin/paths/graphviz.h"
+#include "plugin/paths/path_text.h"
+#include "plugin/rankings/columns.h"
+#include "plugin/view/output_file.h"
+#include "plugin/view/source_text.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	MAX_LABEL_LINES = 6,
+	MAX_LABEL_WIDTH = 56,
+};
+
+static const char bold[] = ", style=bold, penwidth=3, color=\"#c0392b\"";
+
+struct plot {
+	const struct bt_path_ranking *found;
+	bool is_sampled;
+	struct text dot;
+	struct text line; /* of a label, before it is escaped */
+	route stops;
+	struct source_files sources;
+};
+
+/* Graphviz expands backslashes and entities in a label, so a name may hold neither. */
+static void end_label_line(struct plot *plot, size_t width)
+{
+	AUTO_FREE struct text printable = { 0 }, clipped = { 0 };
+
+	text_add_printable(&printable, text_string(&plot->line));
+	text_add_clipped(&clipped, text_string(&printable), width);
+	vec_each(byte, &clipped.bytes) {
+		text_add(&plot->dot, *byte == '"' || *byte == '\\' ? "\\" : "");
+		text_add_bytes(&plot->dot, byte, 1);
+		text_add(&plot->dot, *byte == '&' ? "amp;" : "");
+	}
+	text_add(&plot->dot, "\\l");
+	plot->dot.failed |= plot->line.failed || printable.failed || clipped.failed;
+	text_clear(&plot->line);
+}
+
+/* The node after this one on the hottest path; false if it is not on it. */
+static bool hottest_next(const struct bt_path_ranking *found, uint32_t node, uint32_t *next)
+{
+	const struct bt_path *path = found->paths;
+
+	for (size_t i = 0; found->path_count && i < path->node_count; i++) {
+		if (path->nodes[i] == node) {
+			*next = i + 1 < path->node_count ? path->nodes[i + 1] : path->loops_to;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void add_node(struct plot *plot, uint32_t index)
+{
+	const struct bt_node *node = &plot->found->nodes[index];
+	uint32_t next;
+
+	text_printf(&plot->dot, "\tn%" PRIu32 " [label=\"", index);
+	text_printf(&plot->line, "0x%" PRIx64 ": %" PRIu32 " insn%s, ", node->start, node->insns,
+		    node->insns == 1 ? "" : "s");
+	text_add_grouped(&plot->line, node->count);
+	text_add(&plot->line, node->count == 1 ? " time" : " times");
+	text_add(&plot->line, !index ? ", entry" : "");
+	text_add(&plot->line, node->kind == BT_KIND_RET ? ", returns" : "");
+	end_label_line(plot, SIZE_MAX);
+	plot->stops.count = 0;
+	plot->dot.failed |= !route_add_node(&plot->stops, plot->found, index);
+	for (size_t i = 0;
+	     i < LESSER(plot->stops.count, MAX_LABEL_LINES + 1) && plot->stops.items[i].line.file;
+	     i++) {
+		const char *text = source_text(&plot->sources, &plot->stops.items[i].line);
+
+		if (i < MAX_LABEL_LINES) {
+			text_add_stop(&plot->line, &plot->stops.items[i]);
+			text_printf(&plot->line, "  %s", text ? text + strspn(text, " ") : "");
+		} else {
+			text_add(&plot->line, "...");
+		}
+		end_label_line(plot, MAX_LABEL_WIDTH);
+	}
+	text_printf(&plot->dot, "\"%s];\n", hottest_next(plot->found, index, &next) ? bold : "");
+}
+
+/* A sample can end inside a node, so its edges may count less than it does. */
+static uint64_t count_leaving(const struct plot *plot, uint32_t node)
+{
+	const struct bt_path_ranking *found = plot->found;
+	uint64_t count = 0;
+
+	if (!plot->is_sampled)
+		return found->nodes[node].count;
+	for (size_t i = 0; i < found->edge_count; i++)
+		count += found->edges[i].from == node ? found->edges[i].count : 0;
+	return count;
+}
+
+static void add_edge(struct plot *plot, const struct bt_edge *edge)
+{
+	const uint64_t of_source = GREATER(count_leaving(plot, edge->from), edge->count);
+	uint32_t next;
+	const bool is_hot = hottest_next(plot->found, edge->from, &next) && next == edge->to;
+
+	text_printf(&plot->dot, "\tn%" PRIu32 " -> n%" PRIu32 " [label=\" ", edge->from, edge->to);
+	text_add_grouped(&plot->dot, edge->count);
+	if (plot->found->nodes[edge->from].kind == BT_KIND_COND ||
+	    plot->found->nodes[edge->from].kind == BT_KIND_IND_JUMP)
+		text_printf(&plot->dot, " (%" PRIu64 "%%)",
+			    rounded_percent(edge->count, of_source));
+	text_printf(&plot->dot, " \", weight=%d%s%s];\n", is_hot ? 8 : 1, is_hot ? bold : "",
+		    edge->is_back ? ", arrowhead=empty" : "");
+}
+
+static void add_title(struct plot *plot, const struct bt_summary *summary)
+{
+	const struct bt_path_ranking *found = plot->found;
+
+	symbol_value(&plot->line, &found->function.entry, true);
+	if (found->path_count) {
+		const struct value share = percent_value(found->paths->count, found->complete);
+		const struct value cycles = cost_value(&found->paths->cost, FIELD_CYCLES_MEAN);
+
+		text_add(&plot->line, ": the hottest path, in bold, is ");
+		text_add_value(&plot->line, &share, true);
+		text_add(&plot->line, "% of ");
+		text_add_grouped(&plot->line, found->complete);
+		if (cycles.type == VALUE_REAL) {
+			text_add(&plot->line, " and takes ");
+			text_add_value(&plot->line, &cycles, true);
+			text_add(&plot->line, summary->synthetic ? " synthetic cycles" : " cycles");
+		}
+	}
+	end_label_line(plot, SIZE_MAX);
+}
+
+static void write_dot(struct plot *plot, const struct bt_summary *summary)
+{
+	const struct bt_path_ranking *found = plot->found;
+
+	text_add(&plot->dot,
+		 "digraph paths {\n\tgraph [fontname=\"Helvetica\", labelloc=t, label=\"");
+	add_title(plot, summary);
+	text_add(&plot->dot,
+		 "\"];\n\tnode [shape=box, fontname=\"Courier\", fontsize=10, color=\"#7f8c8d\"];\n"
+		 "\tedge [fontname=\"Helvetica\", fontsize=10, color=\"#7f8c8d\"];\n");
+	for (uint32_t i = 0; i < found->node_count; i++)
+		if (found->nodes[i].count)
+			add_node(plot, i);
+	for (size_t i = 0; i < found->edge_count; i++)
+		add_edge(plot, &found->edges[i]);
+	text_add(&plot->dot, "}\n");
+}
+
+static bool deliver(struct job *job, const struct text *result, struct bt_error *error)
+{
+	const char *path = job->request->output;
+	struct destination *file;
+	bool written;
+
+	if (!path) {
+		text_add_bytes(&job->output.text, result->bytes.items, result->bytes.count);
+		return true;
+	}
+	file = destination_open(path, job->recording, job->host->is_debugger, error);
+	written = file &&
+		  destination_write(file, result->bytes.items, result->bytes.count, error) &&
+		  destination_keep(file, error);
+	destination_close(file);
+	return written;
+}
+
+bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg,
+	       struct text *result, struct bt_error *error)
+{
+	struct plot plot = { found, .is_sampled = job->summary->source == BT_SOURCE_LBR };
+	bool ok = true;
+
+	write_dot(&plot, job->summary);
+	if (plot.dot.failed)
+		ok = bt_fail(error, "out of memory");
+	else if (as_svg)
+		ok = graphviz_render(job, &plot.dot, result, error);
+	else
+		text_add(result, text_string(&plot.dot));
+	text_free(&plot.dot);
+	text_free(&plot.line);
+	vec_free(&plot.stops);
+	source_files_free(&plot.sources);
+	return ok && (!result->failed || bt_fail(error, "out of memory"));
+}
+
+bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error)
+{
+	AUTO_FREE struct text result = { 0 };
+
+	return plot_draw(job, found, job->request->format == FORMAT_SVG, &result, error) &&
+	       deliver(job, &result, error);
+}

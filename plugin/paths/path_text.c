@@ -1,0 +1,87 @@
+#include "plugin/paths/path_text.h"
+
+#include "plugin/view/place_text.h"
+
+/* Clang gives no line to code that it has merged or made up; that goes with its neighbours. */
+static bool add_insn(route *stops, struct bt_place place, struct bt_line line, bool begins_node)
+{
+	struct stop *last = stops->count ? vec_last(stops) : NULL;
+	const bool is_open = last && !last->decision;
+
+	if (last && !line.file)
+		line = last->line;
+	if (is_open && !last->line.file)
+		last->line = line;
+	if (!is_open || (line.file ? !same_line(&last->line, &line) : begins_node))
+		return vec_push(stops, (struct stop){ place, place, line, DECIDES_NOTHING });
+	last->last = place;
+	return true;
+}
+
+bool route_add_node(route *stops, const struct bt_path_ranking *ranking, uint32_t node)
+{
+	const struct bt_node *own = &ranking->nodes[node];
+
+	for (uint64_t address = own->start; address < own->end;) {
+		const struct bt_place place = bt_place_beside(ranking->function.entry, address);
+		const struct bt_line line = bt_space_line(place.space, place.address);
+		struct bt_insn insn;
+
+		if (!add_insn(stops, place, line, address == own->start))
+			return false;
+		address +=
+			bt_space_insn(place.space, place.address, ranking->function.is_32bit, &insn)
+				? insn.size
+				: 1;
+	}
+	return true;
+}
+
+static enum decision decide(const struct bt_path_ranking *ranking, uint32_t node, uint32_t next)
+{
+	const struct bt_node *own = &ranking->nodes[node];
+
+	if (own->kind == BT_KIND_COND)
+		return next != BT_NO_NODE && ranking->nodes[next].start == own->end
+			       ? DECIDES_NOT_TAKEN
+			       : DECIDES_TAKEN;
+	return own->kind == BT_KIND_IND_JUMP && next != BT_NO_NODE ? DECIDES_TARGET
+								   : DECIDES_NOTHING;
+}
+
+bool route_add_path(route *stops, const struct bt_path_ranking *ranking, const struct bt_path *path)
+{
+	for (size_t i = 0; i < path->node_count; i++) {
+		if (!route_add_node(stops, ranking, path->nodes[i]) || !stops->count)
+			return false;
+		vec_last(stops)->decision =
+			decide(ranking, path->nodes[i],
+			       i + 1 < path->node_count ? path->nodes[i + 1] : path->loops_to);
+	}
+	return true;
+}
+
+const char *decision_text(enum decision decision)
+{
+	static const char *const texts[] = { "", "taken", "not taken", "indirect" };
+
+	return texts[decision];
+}
+
+void text_add_stop(struct text *text, const struct stop *stop)
+{
+	const struct bt_location location = bt_space_locate(stop->first.space, stop->first.address);
+
+	if (stop->line.file)
+		text_add_line(text, &stop->line);
+	else
+		text_add_place(text, &location, stop->first.address);
+}
+
+const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path)
+{
+	if (path->loops_to != BT_NO_NODE)
+		return "loop";
+	return ranking->nodes[path->nodes[path->node_count - 1]].kind == BT_KIND_RET ? "return"
+										     : "tail call";
+}

@@ -1,0 +1,284 @@
+/* paths FUNC: the hottest paths through a function. */
+#include "plugin/paths/paths.h"
+
+#include "plugin/paths/cfg_plot.h"
+#include "plugin/view/place_text.h"
+#include "plugin/view/views.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+struct value path_value(const struct path_figures *figures, size_t row, enum field field)
+{
+	switch (field) {
+	case FIELD_RANK:
+		return count_value(row + 1);
+	case FIELD_COUNT:
+		return count_value(figures->count);
+	case FIELD_PERCENT:
+		return percent_value(figures->count, figures->of_all);
+	case FIELD_MISPREDICTS:
+		return count_value(figures->mispredicted);
+	default:
+		return cost_value(figures->cost, field);
+	}
+}
+
+void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, size_t row))
+{
+	struct text *out = &ranking->job->output.text;
+
+	ranking_print(ranking);
+	for (size_t i = 0;
+	     ranking->has_own_layout && i < ranking->shown.count && job_goes_on(ranking->job);
+	     i++) {
+		const size_t row = ranking->shown.items[i];
+		const struct value count = ranking_cell(ranking, row, FIELD_COUNT);
+
+		text_printf(out, "\nPath %zu, ", row + 1);
+		text_add_cell(out, &count);
+		text_add(out, count.count == 1 ? " time:\n" : " times:\n");
+		list(ranking, row);
+	}
+}
+
+void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what)
+{
+	const struct value share = percent_value(too_long, complete + too_long);
+	AUTO_FREE struct text text = { 0 };
+
+	if (share.type != VALUE_REAL || (!too_long && job->summary->source != BT_SOURCE_LBR))
+		return;
+	text_add_grouped(&text, complete);
+	text_printf(&text, " complete %s; ", what);
+	text_add_grouped(&text, too_long);
+	text_add(&text, " more (");
+	text_add_value(&text, &share, true);
+	host_tell(job->host, "%s%%) %s.", text_string(&text),
+		  job->summary->source == BT_SOURCE_LBR
+			  ? "were too long to see in one sample"
+			  : "began out of sight, or at a longjmp or a jump from elsewhere");
+}
+
+const route *route_of(struct ranking *ranking, size_t row)
+{
+	struct path_rows *rows = ranking->data;
+
+	rows->stops.count = 0;
+	ranking->scratch.failed |=
+		!route_add_path(&rows->stops, rows->found, &rows->found->paths[row]);
+	text_clear(&ranking->scratch);
+	return &rows->stops;
+}
+
+/*
+ * "sort.c:8 9T 12N 13 return": a file is named where it changes. A table is followed by the lines
+ * in full, so where it lacks room it keeps what tells paths apart: "9T 12N return".
+ */
+static struct value summary_value(struct ranking *ranking, size_t row)
+{
+	static const char *const letters[] = { "", "T", "N", "*" };
+	const struct bt_path_ranking *found = ((const struct path_rows *)ranking->data)->found;
+	const struct bt_place *entry = &found->function.entry;
+	const route *stops = route_of(ranking, row);
+	const size_t room = ranking->room[FIELD_PATH];
+	struct bt_line before = ranking->for_people ? bt_space_line(entry->space, entry->address)
+						    : (struct bt_line){ 0 };
+	AUTO_FREE struct text text = { 0 };
+
+	vec_each(stop, stops) {
+		if (room && !stop->decision)
+			continue;
+		before.number = stop->line.number;
+		if (!stop->line.file)
+			text_add_hex(&text, stop->first.link_address);
+		else if (room || same_line(&before, &stop->line))
+			text_add_decimal(&text, stop->line.number);
+		else
+			text_add_line(&text, &stop->line);
+		text_printf(&text, "%s ", letters[stop->decision]);
+		before = stop->line;
+	}
+	text_add(&text, path_ending(found, &found->paths[row]));
+	ranking->scratch.failed |= text.failed;
+	text_add_clipped(&ranking->scratch, text_string(&text), room ? room : SIZE_MAX);
+	return text_value(text_string(&ranking->scratch));
+}
+
+static struct value list_value(struct ranking *ranking, size_t row, enum field field)
+{
+	const route *stops = route_of(ranking, row);
+	struct text *text = &ranking->scratch;
+
+	vec_each(stop, stops) {
+		if (field == FIELD_DECISIONS && stop->decision) {
+			text_add_hex(text, stop->last.link_address);
+			text_printf(text, " %s\n", decision_text(stop->decision));
+		} else if (field == FIELD_LINES && stop->line.file &&
+			   (stop == stops->items || !same_line(&stop->line, &stop[-1].line))) {
+			text_add_line(text, &stop->line);
+			text_add(text, "\n");
+		}
+	}
+	return text_value(text_string(text));
+}
+
+static struct value cell(struct ranking *ranking, size_t row, enum field field)
+{
+	const struct bt_path_ranking *found = ((const struct path_rows *)ranking->data)->found;
+	const struct bt_path *path = &found->paths[row];
+
+	switch (field) {
+	case FIELD_INSNS:
+		return count_value(path->insns);
+	case FIELD_PATH:
+		return summary_value(ranking, row);
+	case FIELD_LINES:
+	case FIELD_DECISIONS:
+		return list_value(ranking, row, field);
+	case FIELD_BLOCKS:
+		text_clear(&ranking->scratch);
+		for (size_t i = 0; i < path->node_count; i++)
+			text_printf(&ranking->scratch, "0x%" PRIx64 "\n",
+				    found->nodes[path->nodes[i]].start);
+		return text_value(text_string(&ranking->scratch));
+	default:
+		return path_value(&(struct path_figures){ path->count, found->complete,
+							  path->mispredicted, &path->cost },
+				  row, field);
+	}
+}
+
+const struct ranking_shape path_shape = {
+	.table_columns = (const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_INSNS,
+					    FIELD_CYCLES_MEAN, FIELD_NS_MEAN, FIELD_CYCLES_MAX,
+					    FIELD_IPC, FIELD_MISPREDICTS, FIELD_PATH, FIELD_NONE },
+	.fields =
+		(const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_CYCLES_MEAN,
+				   FIELD_PATH, FIELD_INSNS, FIELD_CYCLES_MAX, FIELD_IPC,
+				   FIELD_MISPREDICTS, FIELD_ESTIMATED, FIELD_SATURATED, FIELD_LINES,
+				   FIELD_DECISIONS, FIELD_BLOCKS, FIELD_NS_MEAN, FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_CYCLES, FIELD_TIMED, FIELD_NS, FIELD_NONE },
+	.table_rows = PATH_ROWS,
+	.is_ordered = true,
+	.cell = cell,
+};
+
+static void list_path(struct ranking *ranking, size_t row)
+{
+	struct path_rows *rows = ranking->data;
+	const route *stops = route_of(ranking, row);
+	struct text *out = &ranking->job->output.text, *line = &ranking->scratch;
+	size_t width = 0;
+
+	vec_each(stop, stops) {
+		text_add_stop(line, stop);
+		width = GREATER(width, line->bytes.count);
+		text_clear(line);
+	}
+	vec_each(stop, stops) {
+		const char *text = source_text(&rows->sources, &stop->line);
+		AUTO_FREE struct text printable = { 0 };
+
+		text_clear(line);
+		text_add_stop(line, stop);
+		text_add_spaces(line, width - LESSER(width, line->bytes.count));
+		text_printf(line, "  %-9s  %s", decision_text(stop->decision),
+			    text ? text + strspn(text, " ") : "");
+		while (line->bytes.count && *vec_last(&line->bytes) == ' ')
+			line->bytes.count--;
+		text_add_printable(&printable, text_string(line));
+		text_add(out, "  ");
+		text_add_clipped(out, text_string(&printable), PAGE_WIDTH - 2);
+		text_add(out, "\n");
+	}
+	text_printf(out, "  (%s)\n", path_ending(rows->found, &rows->found->paths[row]));
+	output_pace(&ranking->job->output);
+}
+
+static void print(struct ranking *ranking, const struct bt_path_ranking *found)
+{
+	struct path_rows rows = { .found = found };
+
+	ranking->data = &rows;
+	ranking->row_count = found->path_count;
+	print_paths(ranking, list_path);
+	ranking->data = NULL;
+	source_files_free(&rows.sources);
+	vec_free(&rows.stops);
+}
+
+static void tell_notes(const struct job *job, const struct bt_path_ranking *found)
+{
+	if (!found->ran || why_no_runs(job)) {
+		tell_never_ran(job, job->request->argument);
+		return;
+	}
+	if (!found->path_count)
+		host_tell(job->host, "%s ran, but no path through it was seen from start to end.",
+			  job->request->argument);
+	tell_too_long(job, found->complete, found->too_long, "paths");
+	if (found->unfinished && job->summary->source != BT_SOURCE_LBR)
+		host_tell(
+			job->host,
+			"paths that never ended, by an exit, a longjmp, an exception or a gap: %" PRIu64
+			".",
+			found->unfinished);
+}
+
+static enum status rank_paths(struct job *job, struct ranking *ranking,
+			      const struct bt_function *function)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct bt_error error;
+	struct bt_paths *paths = bt_paths_new(job->recording, &walk, function, &error);
+	const struct bt_path_ranking *found = paths ? bt_paths_ranking(paths) : NULL;
+	bool ok = found;
+
+	if (ok && job->request->format < FORMAT_DOT)
+		print(ranking, found);
+	else if (ok && found->ran && !why_no_runs(job))
+		ok = plot_paths(job, found, &error);
+	output_flush(&job->output);
+	if (ok && job_goes_on(job)) {
+		tell_notes(job, found);
+		tell_gaps(job, found->gaps);
+	}
+	ranking_end(ranking, ok);
+	bt_paths_free(paths);
+	return ok ? STATUS_OK : status_after_failure(job, &error);
+}
+
+static const char *misuse(const struct request *request)
+{
+	if (!request->argument == !request->to)
+		return "paths needs either a function or --to LOCATION";
+	if (request->depth && !request->to)
+		return "--depth goes with --to";
+	if (request->format >= FORMAT_DOT && (request->to || request->fields || request->sort))
+		return "a plot is of one function, and takes no --to, --fields or --sort";
+	if (request->output && request->format < FORMAT_DOT)
+		return "-o goes with --format dot or svg";
+	return NULL;
+}
+
+enum status view_paths(struct job *job)
+{
+	struct bt_function function;
+	struct ranking ranking;
+	struct bt_error error;
+
+	if (misuse(job->request)) {
+		host_tell(job->host, "%s; see %spaths --help", misuse(job->request),
+			  job->host->prefix);
+		return STATUS_USAGE;
+	}
+	if (job->request->to)
+		return view_approaches(job);
+	if (!ranking_begin(&ranking, job, &path_shape))
+		return STATUS_USAGE;
+	if (!bt_function_find(job->recording, job->request->argument, &function, &error))
+		return tell_not_found(job, &error);
+	return rank_paths(job, &ranking, &function);
+}

@@ -1,0 +1,131 @@
+#include "plugin/rankings/profile_view.h"
+
+#include "plugin/view/notices.h"
+
+enum status status_after_failure(const struct job *job, const struct bt_error *error)
+{
+	if (job->stopped)
+		return STATUS_OK;
+	host_tell(job->host, "%s", error->message);
+	return STATUS_UNUSABLE;
+}
+
+void tell_gaps(const struct job *job, uint64_t gaps)
+{
+	if (gaps && job_goes_on(job))
+		host_tell(job->host,
+			  "the history has gaps, in which nothing is counted; see %sinfo.",
+			  job->host->prefix);
+}
+
+static unsigned omissions_for(const struct ranking *ranking)
+{
+	const bool shows_time =
+		ranking_uses(ranking, FIELD_NS) || ranking_uses(ranking, FIELD_NS_MEAN);
+
+	return (ranking->shape->has_only_blocks ? BT_WITHOUT_BRANCHES : 0) |
+	       (shows_time ? 0 : BT_WITHOUT_DURATIONS);
+}
+
+enum status show_profile(struct job *job, const struct ranking_shape *shape,
+			 bool (*show)(struct profiled *profiled, struct bt_error *error),
+			 void *context)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct profiled profiled = { .context = context };
+	struct bt_error error;
+	bool ok;
+
+	if (!ranking_begin(&profiled.ranking, job, shape))
+		return STATUS_USAGE;
+	profiled.ranking.data = &profiled;
+	profiled.profile = bt_profile_new_without(job->recording, &walk,
+						  omissions_for(&profiled.ranking), &error);
+	profiled.counts = profiled.profile ? bt_profile_counts(profiled.profile) : NULL;
+	ok = profiled.profile && show(&profiled, &error);
+	if (ok)
+		tell_gaps(job, profiled.counts->gaps);
+	if (ok && profiled.ranking.row_count && job->summary->stack_mode == BT_STACK_CALL_STACK &&
+	    job_goes_on(job))
+		host_tell(
+			job->host,
+			"these are call stacks: a call counts in every sample that finds it under way.");
+	ranking_end(&profiled.ranking, ok);
+	bt_profile_free(profiled.profile);
+	return ok ? STATUS_OK : status_after_failure(job, &error);
+}
+
+const char *why_no_runs(const struct job *job)
+{
+	if (job->summary->source == BT_SOURCE_SAMPLES)
+		return SAMPLES_LACK_RUNS;
+	if (job->summary->source == BT_SOURCE_LBR && job->summary->stack_mode != BT_STACK_ALL)
+		return "these stacks hold only some branches; perf record -b holds all";
+	return NULL;
+}
+
+const char *why_no_blocks(const struct job *job)
+{
+	if (why_no_runs(job))
+		return why_no_runs(job);
+	if (job->summary->lacks_branches)
+		return "the trace was recorded with branch=0, and has no control flow";
+	if (job_selects(job))
+		return "nothing in the recording matches the selection";
+	return job->summary->container == BT_CONTAINER_TEXT
+		       ? "no run could be followed in the code; text needs perf script --show-mmap-events"
+		       : "no run could be followed in the code";
+}
+
+void tell_of_runs(const struct profiled *profiled, const char *why_empty)
+{
+	const struct bt_counts *counts = profiled->counts;
+	const struct job *job = profiled->ranking.job;
+	AUTO_FREE struct text total = { 0 };
+
+	if (!job_goes_on(job))
+		return;
+	if (!counts->block_count)
+		why_empty = why_no_blocks(job);
+	if (!counts->block_count || !profiled->ranking.row_count) {
+		host_tell(job->host, "no rows: %s.", why_empty);
+		return;
+	}
+	text_add_grouped(&total, counts->cycles ? counts->cycles : counts->insns);
+	text_add(&total, counts->cycles ? " cycles" : " instructions");
+	text_add(&total, job->summary->source == BT_SOURCE_LBR ? " in the sampled runs" : "");
+	text_add(&total, job->summary->source == BT_SOURCE_PT && counts->cycles
+				 ? ", while tracing was on"
+				 : "");
+	if (profiled->ranking.for_people)
+		host_tell(job->host, "Percent is of %s.", text_string(&total));
+}
+
+bool module_at(const struct bt_place *place, struct bt_module *module)
+{
+	for (size_t cursor = 0; bt_space_next_module(place->space, &cursor, module);)
+		if (module->bias == place->address - place->link_address)
+			return true;
+	return false;
+}
+
+enum status tell_not_found(const struct job *job, const struct bt_error *error)
+{
+	host_tell(job->host, "%s", error->message);
+	job_tell_missing(job);
+	return STATUS_USAGE;
+}
+
+void tell_never_ran(const struct job *job, const char *what)
+{
+	if (why_no_runs(job))
+		host_tell(job->host, "no rows: %s.", why_no_runs(job));
+	else
+		host_tell(job->host, "%s never ran in %s.", what,
+			  job_selects(job)                        ? "the selected history"
+			  : job->summary->source == BT_SOURCE_LBR ? "any sample of this recording"
+								  : "this recording");
+	/* A missing binary can hide what follows it in a trace, but nothing in a stack. */
+	if (job->summary->source == BT_SOURCE_PT)
+		job_tell_missing(job);
+}

@@ -1,8 +1,0 @@
-/* The signals that ask the command to end, such as Ctrl-C's and a hang-up. */
-#ifndef PLUGIN_SHELL_ENDINGS_H
-#define PLUGIN_SHELL_ENDINGS_H
-
-/* One that is being ignored, as under nohup, stays so. */
-void catch_endings(void (*handler)(int number));
-
-#endif

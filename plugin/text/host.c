@@ -1,0 +1,131 @@
+#include "plugin/text/host.h"
+
+#include "plugin/text/text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	FIRST_PROGRESS_MS = 1000,
+	NEXT_PROGRESS_MS = 200,
+};
+
+void host_tell(const struct host *host, const char *format, ...)
+{
+	AUTO_FREE struct text line = { 0 };
+	char message[4096];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	text_add(&line, TELL_PREFIX);
+	text_add_printable(&line, message);
+	host->tell(host->context, text_string(&line));
+}
+
+uint64_t milliseconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+void console_erase_progress(struct console *console)
+{
+	if (console->shows_progress)
+		fputs("\r\033[K", stderr);
+	console->shows_progress = false;
+}
+
+static bool write_out(void *context, const char *bytes, size_t size)
+{
+	struct console *console = context;
+
+	/* Rows that arrive are progress enough. */
+	if (console->may_show_rows) {
+		console_erase_progress(console);
+		console->next_progress = milliseconds_now() + FIRST_PROGRESS_MS;
+	}
+	while (size && !console->write_error) {
+		const ssize_t written = write(STDOUT_FILENO, bytes, size);
+
+		if (written >= 0) {
+			bytes += written;
+			size -= (size_t)written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT, 0 }, 1, -1);
+		} else if (errno != EINTR) {
+			console->write_error = errno;
+		}
+	}
+	return !console->write_error;
+}
+
+static void tell(void *context, const char *line)
+{
+	console_erase_progress(context);
+	fprintf(stderr, "%s\n", line);
+}
+
+static bool show_progress(void *context, uint64_t done, uint64_t total)
+{
+	struct console *console = context;
+	const uint64_t now = milliseconds_now();
+
+	if (now >= console->next_progress && total) {
+		fprintf(stderr, "\rbtplug: decoding, %u%%\033[K", (unsigned)(done * 100 / total));
+		console->shows_progress = true;
+		console->next_progress = now + NEXT_PROGRESS_MS;
+	}
+	return true;
+}
+
+bool output_is_terminal(void)
+{
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+static bool wants_colour(void)
+{
+	const char *refusal = getenv("NO_COLOR");
+
+	return output_is_terminal() && !(refusal && *refusal);
+}
+
+/* The reader of a pipe, such as less or grep, may have the terminal too. */
+static bool may_reach_terminal(int fd)
+{
+	struct stat status;
+
+	return isatty(fd) || fstat(fd, &status) || S_ISFIFO(status.st_mode) ||
+	       S_ISSOCK(status.st_mode);
+}
+
+void console_init(struct console *console, const char *prefix)
+{
+	*console = (struct console){
+		.host = { write_out, tell, isatty(STDERR_FILENO) ? show_progress : NULL, console,
+			  prefix, false, wants_colour() },
+		.may_show_rows = may_reach_terminal(STDOUT_FILENO),
+		.next_progress = milliseconds_now() + FIRST_PROGRESS_MS,
+	};
+}
+
+enum status console_finish(struct console *console, enum status status)
+{
+	console_erase_progress(console);
+	/* A reader that has left, such as head, has all that it wants. */
+	if (!console->write_error || console->write_error == EPIPE)
+		return status;
+	host_tell(&console->host, "cannot write the output: %s", strerror(console->write_error));
+	return STATUS_UNUSABLE;
+}

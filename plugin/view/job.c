@@ -1,0 +1,163 @@
+#include "plugin/view/job.h"
+
+#include "plugin/view/fields.h"
+#include "plugin/view/time_span.h"
+
+#include <support/util.h>
+
+static uint64_t at_share(struct bt_time_range span, uint64_t billionths)
+{
+	return span.first +
+	       (uint64_t)((unsigned __int128)(span.last - span.first) * billionths / 1000000000);
+}
+
+static bool has_time(const struct bt_summary *summary)
+{
+	return summary->has_time;
+}
+
+static bool resolve_times(struct job *job, struct bt_error *error)
+{
+	struct bt_time_range span = { 0 };
+
+	vec_each(time, &job->request->times) {
+		struct bt_time_range range = time->range;
+
+		if (!job->summary->has_time)
+			return bt_fail(error, "%s has no times for --time to select",
+				       path_without(job, has_time));
+		if (time->relative && job->summary->member_count)
+			return bt_fail(error,
+				       "--time with a share needs one recording; give seconds");
+		if (time->relative) {
+			if (!span.last && !find_span(job->recording, &span, error))
+				return false;
+			range = (struct bt_time_range){ at_share(span, range.first),
+							at_share(span, range.last) };
+			/* Shares that meet have no row in common. */
+			range.last -= range.last < span.last;
+		}
+		if (!vec_push(&job->times, range))
+			return bt_fail(error, "out of memory");
+	}
+	return true;
+}
+
+bool job_init(struct job *job, const struct host *host, const struct request *request,
+	      const struct bt_recording *recording)
+{
+	struct bt_error error;
+
+	*job = (struct job){ host, request, recording, bt_recording_summary(recording),
+			     .output.host = host };
+	if (resolve_times(job, &error))
+		return true;
+	host_tell(host, "%s", error.message);
+	return false;
+}
+
+enum status job_finish(struct job *job, enum status status)
+{
+	output_flush(&job->output);
+	if (job->output.text.failed) {
+		host_tell(job->host, "out of memory");
+		status = STATUS_UNUSABLE;
+	}
+	text_free(&job->output.text);
+	vec_free(&job->times);
+	return status;
+}
+
+static bool pass_batch(void *context, const struct bt_batch *batch)
+{
+	const struct job *job = context;
+
+	return job->visit(job->visit_context, batch) && job_goes_on(job);
+}
+
+bool job_progress(struct job *job, uint64_t done, uint64_t total)
+{
+	job->stopped = job->host->progress && !job->host->progress(job->host->context, done, total);
+	return !job->stopped;
+}
+
+static bool pass_progress(void *context, uint64_t done, uint64_t total)
+{
+	return job_progress(context, done, total);
+}
+
+struct bt_walk job_walk_options(struct job *job)
+{
+	const struct request *request = job->request;
+
+	return (struct bt_walk){
+		.selection = { request->pids.items, request->pids.count, request->tids.items,
+			       request->tids.count, request->cpus.items, request->cpus.count,
+			       request->comms.items, request->comms.count, job->times.items,
+			       job->times.count, request->core, job->adds_up_cycles },
+		.ptwrites = job->wants_ptwrites,
+		.jobs = request->jobs,
+		.visit = pass_batch,
+		.progress = pass_progress,
+		.context = job,
+	};
+}
+
+static enum bt_walk_end told(const struct job *job, enum bt_walk_end end,
+			     const struct bt_error *error)
+{
+	if (end == BT_WALK_FAILED)
+		host_tell(job->host, "%s", error->message);
+	return end;
+}
+
+enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t window,
+			  bool (*visit)(void *context, const struct bt_batch *batch), void *context)
+{
+	struct bt_walk walk = job_walk_options(job);
+	struct bt_error error;
+
+	walk.detail = detail;
+	walk.window = window;
+	job->visit = visit;
+	job->visit_context = context;
+	return told(job, bt_history_walk(job->recording, &walk, &error), &error);
+}
+
+enum bt_walk_end job_count(struct job *job, struct bt_totals *totals)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct bt_error error;
+
+	return told(job, bt_history_count(job->recording, &walk, totals, &error), &error);
+}
+
+bool job_selects(const struct job *job)
+{
+	const struct request *request = job->request;
+
+	return request->pids.count || request->tids.count || request->cpus.count ||
+	       request->comms.count || request->times.count || request->core;
+}
+
+bool job_choose_columns(const struct job *job, const struct column *columns,
+			const struct column_choice *allowed, struct column_choice *chosen)
+{
+	AUTO_FREE struct text problem = { 0 };
+
+	if (!job->request->fields ||
+	    fields_parse(columns, allowed, job->request->fields, chosen, &problem))
+		return true;
+	host_tell(job->host, "%s", text_string(&problem));
+	return false;
+}
+
+const char *path_without(const struct job *job, bool (*has)(const struct bt_summary *summary))
+{
+	const struct bt_recording *member;
+
+	for (size_t i = 0; (member = bt_recording_member(job->recording, i)); i++)
+		if (!has(bt_recording_summary(member)))
+			return bt_recording_summary(member)->path;
+	return job->summary->path;
+}

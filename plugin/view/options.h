@@ -1,0 +1,109 @@
+/*
+ * What a user asked for, parsed from words. getopt is no use here: its state
+ * belongs to the program that loaded us. Strings point into the words.
+ */
+#ifndef PLUGIN_VIEW_OPTIONS_H
+#define PLUGIN_VIEW_OPTIONS_H
+
+#include "plugin/text/table.h"
+
+#include <btplug/history.h>
+
+/* Options come in groups, and a command takes whole groups. */
+enum option_group {
+	OPTIONS_FILE = 1 << 0, /* -i, which GDB and perf give in their own ways */
+	OPTIONS_CODE = 1 << 1,
+	OPTIONS_SELECT = 1 << 2,
+	OPTIONS_OUTPUT = 1 << 3,
+	OPTIONS_LIMIT = 1 << 4,
+	OPTIONS_HISTORY = 1 << 5,
+	OPTIONS_RANK = 1 << 6,
+	OPTIONS_FUNCTIONS = 1 << 7,
+	OPTIONS_ANNOTATE = 1 << 8,
+	OPTIONS_PATHS = 1 << 9,
+	OPTIONS_EXPORT = 1 << 10,
+	OPTIONS_NO_ARGUMENT = 1 << 11, /* no options: every bare word after -i is a file too */
+	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
+};
+
+enum history_mode {
+	HISTORY_BRANCHES,
+	HISTORY_INSNS,
+	HISTORY_LINES,
+	HISTORY_CALLS,
+	HISTORY_PACKETS,
+	HISTORY_PSB,
+};
+
+enum export_format {
+	EXPORT_NONE,
+	EXPORT_PERFETTO,
+	EXPORT_FOLDED,
+	EXPORT_CALLGRIND,
+	EXPORT_BOLT,
+	EXPORT_HTML,
+};
+
+/* What the length of a slice or the width of a stack stands for. */
+enum weight {
+	WEIGHT_DEFAULT,
+	WEIGHT_INSNS,
+	WEIGHT_CYCLES,
+	WEIGHT_NS,
+};
+
+/* perf's --time: in nanoseconds, or in billionths of the recording's span. */
+struct time_span {
+	struct bt_time_range range;
+	bool relative;
+};
+
+typedef VEC(int32_t) id_list;
+
+struct request {
+	bool help;
+	const char *argument; /* the one word that is no option */
+
+	const char *input;
+	VEC(const char *) more_inputs; /* to be merged with it */
+	struct bt_open_options open;   /* less `code` */
+	VEC(struct bt_code_file) code;
+
+	id_list pids;
+	id_list tids;
+	id_list cpus;
+	VEC(const char *) comms;
+	const char *core;
+	VEC(struct time_span) times;
+	unsigned jobs;
+
+	enum format format;
+	const char *fields;
+	bool has_limit;
+	uint64_t limit; /* UINT64_MAX for --all */
+
+	enum history_mode mode;
+	uint64_t period;
+	uint32_t depth;
+
+	const char *sort;
+	double min_percent;
+	bool inlined;
+	enum bt_syntax syntax;
+	const char *to;
+	const char *output;
+
+	enum export_format export_format;
+	enum weight weight;
+	const char *binary;
+};
+
+/* Adds to a request that began as all zeroes. Cuts the words up where it needs to. */
+bool request_parse(struct request *request, unsigned groups, char **words, size_t count,
+		   struct bt_error *error);
+void request_free(struct request *request);
+
+/* A line for each option in the groups. */
+void options_describe(unsigned groups, struct text *help);
+
+#endif
