@@ -3,8 +3,8 @@
  * instruction counts, so unless its options shape them, the hook decodes the
  * file itself and ends the process before perf begins.
  */
-#include "perfhook/intake.h"
 #include "perfhook/perf_options.h"
+#include "perfhook/sample_feed.h"
 #include "plugin/commands.h"
 
 #include <stdio.h>

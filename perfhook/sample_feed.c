@@ -1,4 +1,4 @@
-#include "perfhook/intake.h"
+#include "perfhook/sample_feed.h"
 
 enum {
 	PAGE_BYTES = 4096,

@@ -3,8 +3,8 @@
  * mappings, so they are pieced together, a page at a time, from its answers
  * about addresses. Symbols then come from the core, as in every other host.
  */
-#ifndef PERFHOOK_INTAKE_H
-#define PERFHOOK_INTAKE_H
+#ifndef PERFHOOK_SAMPLE_FEED_H
+#define PERFHOOK_SAMPLE_FEED_H
 
 #include "perfhook/dlfilter_abi.h"
 
