@@ -1,13 +1,13 @@
 #include "gdb/dispatch.h"
 
-#include "gdb/backtrace.h"
-#include "gdb/histories.h"
-#include "gdb/hooks.h"
-#include "gdb/inspect.h"
-#include "gdb/live/commands.h"
-#include "gdb/load.h"
-#include "gdb/navigate.h"
-#include "gdb/travel.h"
+#include "gdb/commands/backtrace.h"
+#include "gdb/commands/history.h"
+#include "gdb/commands/hooks.h"
+#include "gdb/commands/live_commands.h"
+#include "gdb/commands/load.h"
+#include "gdb/commands/navigate.h"
+#include "gdb/commands/replay_mode.h"
+#include "gdb/session/histories.h"
 
 #include <support/util.h>
 

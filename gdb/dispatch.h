@@ -2,7 +2,7 @@
 #ifndef GDB_DISPATCH_H
 #define GDB_DISPATCH_H
 
-#include "gdb/session.h"
+#include "gdb/session/session.h"
 
 /* Adds the script that defines every command, with its help. */
 void dispatch_define_commands(const struct mailbox *mailbox, struct text *script);

@@ -7,7 +7,7 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 .PHONY: test test-install test-programs sanitize lint lint-format lint-shell lint-includes
 
 # One fixture drives the stub.
-$(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/unnamed.c plugin/text/text.c)
+$(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/bridge/anon_file.c plugin/text/text.c)
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcs $@ $^

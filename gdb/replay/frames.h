@@ -6,7 +6,7 @@
 #ifndef GDB_REPLAY_FRAMES_H
 #define GDB_REPLAY_FRAMES_H
 
-#include "gdb/replay/layout.h"
+#include "gdb/replay/fake_addresses.h"
 
 #include <btplug/index.h>
 

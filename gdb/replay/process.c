@@ -1,6 +1,6 @@
 #include "gdb/replay/process.h"
 
-#include "gdb/replay/layout.h"
+#include "gdb/replay/fake_addresses.h"
 
 #include <support/util.h>
 

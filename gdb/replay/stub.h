@@ -6,7 +6,7 @@
 #define GDB_REPLAY_STUB_H
 
 #include "gdb/replay/replay.h"
-#include "gdb/replay/wire.h"
+#include "gdb/replay/rsp.h"
 
 struct stub {
 	struct wire wire;

@@ -1,6 +1,6 @@
 #include "gdb/replay/unwinder.h"
 
-#include "gdb/replay/layout.h"
+#include "gdb/replay/fake_addresses.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #ifndef GDB_REPLAY_UNWINDER_H
 #define GDB_REPLAY_UNWINDER_H
 
-#include "gdb/jit_abi.h"
+#include "gdb/bridge/jit_abi.h"
 
 enum jit_status unwind_frame(struct jit_reader *reader, struct jit_unwinding *frame);
 struct jit_frame_id identify_frame(struct jit_reader *reader, struct jit_unwinding *frame);

@@ -1,0 +1,17 @@
+/*
+ * Files without a name, which GDB reaches by way of /proc/self/fd. Nothing is
+ * left behind, however GDB ends.
+ */
+#ifndef GDB_BRIDGE_ANON_FILE_H
+#define GDB_BRIDGE_ANON_FILE_H
+
+#include "plugin/text/text.h"
+
+/* These give a descriptor that serves as a path only, or -1 and errno. */
+int unnamed_fifo(void);
+int unnamed_socket_name(int socket);
+
+/* Makes `fd` an unnamed file that holds a text. */
+bool publish(int fd, struct text *text);
+
+#endif

@@ -1,0 +1,290 @@
+#include "gdb/bridge/channel.h"
+
+#include "gdb/bridge/anon_file.h"
+
+#include <support/map.h>
+#include <support/util.h>
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+/* A message is a serial number, which is odd if it asks for more. */
+#define CLOSING UINT64_MAX
+
+enum {
+	MAX_REQUEST = 1 << 20,
+	SERIALS_PER_COMMAND = 1 << 30,
+};
+
+bool mailbox_open(struct mailbox *mailbox)
+{
+	*mailbox = (struct mailbox){
+		.request = memfd_create("btplug-request", MFD_CLOEXEC),
+		.wake = { -1, -1 },
+		.fifos = { unnamed_fifo(), unnamed_fifo() },
+		.lingering = -1,
+		.reply = memfd_create("btplug-reply", MFD_CLOEXEC),
+		.sequel = memfd_create("btplug-sequel", MFD_CLOEXEC),
+	};
+	mailbox->done = fcntl(mailbox->fifos[0], F_DUPFD_CLOEXEC, 0);
+	return mailbox->request >= 0 && mailbox->reply >= 0 && mailbox->sequel >= 0 &&
+	       mailbox->done >= 0 && mailbox->fifos[1] >= 0 &&
+	       !pipe2(mailbox->wake, O_CLOEXEC | O_NONBLOCK);
+}
+
+void mailbox_close(struct mailbox *mailbox)
+{
+	const int fds[] = { mailbox->request,   mailbox->wake[0],  mailbox->wake[1],
+			    mailbox->done,      mailbox->fifos[0], mailbox->fifos[1],
+			    mailbox->lingering, mailbox->reply,    mailbox->sequel };
+
+	for (size_t i = 0; i < COUNT_OF(fds); i++)
+		close_descriptor(&fds[i]);
+}
+
+/*
+ * Expressions follow the frame's language, and GDB warns at each change of it. So
+ * commands use only what C, C++, Rust and Fortran share, and what needs C is kept
+ * in variables. Numbers are hexadecimal, whatever the radix.
+ */
+void mailbox_script_support(const struct mailbox *mailbox, struct text *script)
+{
+	text_printf(script,
+		    "define _btplug-exchange\n"
+		    "  set $_btplug_command = $_btplug_command + 0x%x\n"
+		    "  set $_btplug_serial = $_btplug_command\n"
+		    "  set $_btplug_verdict = 0x%x\n"
+		    "  while $_btplug_verdict == 0x%x\n"
+		    "    append binary value /proc/self/fd/%d $_btplug_serial\n"
+		    "    append binary value /proc/self/fd/%d $_btplug_byte\n"
+		    "    source /proc/self/fd/%d\n"
+		    "  end\n"
+		    "  if $_btplug_verdict == 0x%x\n"
+		    "    info address btplug: the command failed\n"
+		    "  end\n"
+		    "  if $_btplug_verdict == 0x%x\n"
+		    "    with confirm off -- source /proc/self/fd/%d\n"
+		    "    set $_btplug_verdict = 0x0\n"
+		    "  end\n"
+		    "end\n"
+		    "document _btplug-exchange\n" INTERNAL_HELP "end\n"
+		    "set $_btplug_command = (long long) 0\n"
+		    "set $_btplug_serial = $_btplug_command\n"
+		    "set $_btplug_zero = 0\n"
+		    "set $_btplug_byte = (char) 0\n",
+		    SERIALS_PER_COMMAND, VERDICT_PENDING, VERDICT_PENDING, mailbox->wake[1],
+		    mailbox->done, mailbox->reply, VERDICT_FAILED, VERDICT_SEQUEL, mailbox->sequel);
+}
+
+/*
+ * echo passes an argument as it was typed; no expression would survive its quotes.
+ * $argc is decimal, which a fraction stays in any radix.
+ */
+static void add_body(const struct mailbox *mailbox, const char *name, const char *input,
+		     const char *as_c, struct text *script)
+{
+	text_printf(script, "%sdump binary value /proc/self/fd/%d $_btplug_name_%" PRIx64 "\n",
+		    as_c, mailbox->request, hash_text(name));
+	if (input)
+		text_printf(script, "pipe %s | cat >>/proc/$PPID/fd/%d\n", input, mailbox->request);
+	text_printf(
+		script,
+		"%sset $_btplug_word = 0x0\n"
+		"while $_btplug_word < $argc.0\n"
+		"%seval \"pipe -d @@@ echo $arg%%d\\\\n @@@ cat >>/proc/$PPID/fd/%d\", $_btplug_word\n"
+		"%sset $_btplug_word = $_btplug_word + 0x1\n"
+		"end\n"
+		"%s_btplug-exchange\n",
+		as_c, as_c, mailbox->request, as_c, as_c);
+}
+
+/* The condition holds in the languages where = compares, and there the command runs as C. */
+void mailbox_script_command(const struct mailbox *mailbox, const struct script_command *command,
+			    struct text *script)
+{
+	const char *name = command->name;
+
+	text_printf(script, "set $_btplug_name_%" PRIx64 " = \"%s\"\n", hash_text(name), name);
+	text_printf(script, "define %s\n%sif $_btplug_zero = 0\n", name, command->first_lines);
+	add_body(mailbox, name, command->input, "with language c -- ", script);
+	text_add(script, "else\n");
+	add_body(mailbox, name, command->input, "", script);
+	text_printf(script, "end\n%send\n", command->last_lines);
+}
+
+void mailbox_script_output(const struct mailbox *mailbox, const char *command, struct text *script)
+{
+	text_printf(script, "pipe %s | cat >/proc/$PPID/fd/%d\n", command, mailbox->request);
+}
+
+void mailbox_script_value(const struct mailbox *mailbox, const char *expression,
+			  struct text *script)
+{
+	text_printf(script, "dump binary value /proc/self/fd/%d %s\n", mailbox->request,
+		    expression);
+}
+
+/* Waits for a message, or for `fd` if that is not -1, and serves the guests meanwhile. */
+static void wait_for(const struct mailbox *mailbox, int fd)
+{
+	for (bool served = true; served;) {
+		struct pollfd waits[COUNT_OF(mailbox->guests) + 2] = {
+			{ mailbox->wake[0], POLLIN, 0 }, { fd, POLLIN, 0 }
+		};
+		struct pollfd *guests = waits + 2;
+
+		for (size_t i = 0; i < COUNT_OF(mailbox->guests); i++)
+			guests[i] = (struct pollfd){
+				mailbox->guests[i].descriptor(mailbox->guests[i].context), POLLIN, 0
+			};
+		poll(waits, COUNT_OF(waits), -1);
+		for (size_t i = 0; i < COUNT_OF(mailbox->guests); i++)
+			if (guests[i].revents)
+				mailbox->guests[i].serve(mailbox->guests[i].context);
+		/* What GDB did first comes first: a command must see that it has hung up. */
+		served = guests[0].revents || !(waits[0].revents || waits[1].revents);
+	}
+}
+
+/* The newest of the messages that wait, or 0. */
+static uint64_t newest_message(const struct mailbox *mailbox)
+{
+	uint64_t newest = 0;
+
+	for (uint64_t message; newest != CLOSING && read(mailbox->wake[0], &message,
+							 sizeof(message)) == sizeof(message);)
+		newest = message;
+	return newest;
+}
+
+/* Lets GDB through `done`, and returns when it has gone through or has sent another message. */
+static void announce(struct mailbox *mailbox)
+{
+	char path[32], byte;
+	int fifo;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", mailbox->done);
+	fifo = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fifo >= 0)
+		wait_for(mailbox, fifo);
+	while (read(fifo, &byte, 1) == 1)
+		continue;
+	close_descriptor(&mailbox->lingering);
+	mailbox->lingering = fifo;
+	mailbox->turn ^= 1;
+	dup3(mailbox->fifos[mailbox->turn], mailbox->done, O_CLOEXEC);
+}
+
+enum message mailbox_receive(struct mailbox *mailbox)
+{
+	for (;;) {
+		uint64_t message;
+
+		wait_for(mailbox, -1);
+		message = newest_message(mailbox);
+		if (message == CLOSING)
+			return MESSAGE_CLOSE;
+		if (message && message != mailbox->serial) {
+			mailbox->serial = message;
+			return message & 1 ? MESSAGE_MORE : MESSAGE_COMMAND;
+		}
+		if (message)
+			announce(mailbox);
+	}
+}
+
+/* The byte that a backslash and what follows stand for. */
+static char take_escape(const char **text)
+{
+	static const char letters[] = "abefnrtv", bytes[] = "\a\b\033\f\n\r\t\v";
+	const char *letter = strchr(letters, **text);
+	unsigned octal = 0, digits = 0;
+
+	for (; digits < 3 && **text >= '0' && **text <= '7'; digits++)
+		octal = octal * 8 + (unsigned)(*(*text)++ - '0');
+	if (digits)
+		return (char)octal;
+	(*text)++;
+	return *(letter ? &bytes[letter - letters] : *text - 1);
+}
+
+/* Under MI, newer GDBs pipe a command's output as MI records: ~"TEXT" on a line each. */
+static size_t unwrap_records(char *text)
+{
+	const char *from = text;
+	char *to = text;
+
+	while (starts_with(from, "~\"")) {
+		for (from += 2; *from && *from != '"'; to++) {
+			*to = *from++;
+			if (*to == '\\' && *from)
+				*to = take_escape(&from);
+		}
+		from += strspn(from, "\"\n");
+	}
+	return from == text ? strlen(text) : (size_t)(to - text);
+}
+
+static void read_sent(const struct mailbox *mailbox, bool has_name, struct text *sent)
+{
+	char *room = text_room(sent, MAX_REQUEST);
+	const ssize_t size = room ? pread(mailbox->request, room, MAX_REQUEST, 0) : -1;
+	size_t name_size;
+
+	if (size <= 0)
+		return;
+	room[size] = '\0';
+	name_size = has_name ? LESSER(strlen(room) + 1, (size_t)size) : 0;
+	sent->bytes.count += name_size + unwrap_records(room + name_size);
+}
+
+void mailbox_read_request(const struct mailbox *mailbox, struct text *request)
+{
+	read_sent(mailbox, true, request);
+}
+
+void mailbox_read_output(const struct mailbox *mailbox, struct text *output)
+{
+	read_sent(mailbox, false, output);
+}
+
+uint64_t mailbox_read_value(const struct mailbox *mailbox)
+{
+	uint64_t value = 0;
+
+	return pread(mailbox->request, &value, sizeof(value), 0) > 0 ? value : 0;
+}
+
+static bool publish_reply(const struct mailbox *mailbox, const char *script, enum verdict verdict)
+{
+	AUTO_FREE struct text reply = { 0 };
+
+	text_printf(&reply,
+		    "if $_btplug_serial - $_btplug_command == 0x%" PRIx64 "\n"
+		    "if $_btplug_command / 0x%x == 0x%" PRIx64 "\n"
+		    "set $_btplug_serial = $_btplug_serial + 0x%x\nset $_btplug_verdict = 0x%x\n",
+		    mailbox->serial % SERIALS_PER_COMMAND, SERIALS_PER_COMMAND,
+		    mailbox->serial / SERIALS_PER_COMMAND, mailbox->serial & 1 ? 2 : 1, verdict);
+	text_add(&reply, script);
+	text_add(&reply, "end\nend\n");
+	return publish(mailbox->reply, &reply);
+}
+
+enum message mailbox_reply(struct mailbox *mailbox, struct text *script, enum verdict verdict)
+{
+	if (script->failed || !publish_reply(mailbox, text_string(script), verdict))
+		publish_reply(mailbox, "echo btplug: out of memory\\n\n", VERDICT_FAILED);
+	announce(mailbox);
+	return mailbox_receive(mailbox);
+}
+
+void mailbox_interrupt(const struct mailbox *mailbox)
+{
+	const uint64_t message = CLOSING;
+
+	while (write(mailbox->wake[1], &message, sizeof(message)) < 0)
+		poll(&(struct pollfd){ mailbox->wake[1], POLLOUT, 0 }, 1, -1);
+}

@@ -1,0 +1,109 @@
+#include "gdb/bridge/reply.h"
+
+#include "gdb/bridge/anon_file.h"
+
+#include <termios.h>
+#include <unistd.h>
+
+enum {
+	PIECE_MS = 100,
+	PIECE_SIZE = 64 << 10,
+};
+
+/* Nothing in a name may reach GDB as syntax: not a line end, a backslash, a quote or $arg0. */
+static void add_echo(struct text *script, const char *line, size_t size)
+{
+	text_add(script, "echo ");
+	for (size_t i = 0; i < size; i++) {
+		const unsigned char byte = (unsigned char)line[i];
+
+		if (byte < ' ' || byte > '~' || strchr("\\$\"", byte) || (byte == ' ' && !i))
+			text_printf(script, "\\%03o", byte);
+		else
+			text_add_bytes(script, &line[i], 1);
+	}
+	text_add(script, "\n");
+}
+
+static bool send_piece(struct reply *reply, enum verdict verdict)
+{
+	if (reply->script.bytes.count || verdict != VERDICT_PENDING)
+		console_erase_progress(&reply->console);
+	if (reply->next == MESSAGE_MORE)
+		reply->next = mailbox_reply(reply->mailbox, &reply->script, verdict);
+	text_clear(&reply->script);
+	reply->due = milliseconds_now() + PIECE_MS;
+	return reply->next == MESSAGE_MORE;
+}
+
+bool reply_flush(struct reply *reply)
+{
+	return send_piece(reply, VERDICT_PENDING);
+}
+
+static bool write_lines(void *context, const char *bytes, size_t size)
+{
+	struct reply *reply = context;
+
+	while (size && reply->next == MESSAGE_MORE) {
+		const char *end = memchr(bytes, '\n', size);
+		const size_t length = end ? (size_t)(end - bytes) + 1 : size;
+
+		add_echo(&reply->script, bytes, length);
+		bytes += length;
+		size -= length;
+		if (reply->script.bytes.count >= PIECE_SIZE)
+			send_piece(reply, VERDICT_PENDING);
+	}
+	return reply->next == MESSAGE_MORE;
+}
+
+static void tell(void *context, const char *line)
+{
+	write_lines(context, line, strlen(line));
+	write_lines(context, "\n", 1);
+}
+
+/* The TUI draws the screen itself, and keeps the terminal raw meanwhile. */
+static bool takes_progress(const struct console *console)
+{
+	struct termios modes;
+
+	return console->host.progress && !tcgetattr(STDERR_FILENO, &modes) &&
+	       (modes.c_lflag & ICANON);
+}
+
+static bool keep_in_touch(void *context, uint64_t done, uint64_t total)
+{
+	struct reply *reply = context;
+
+	if (milliseconds_now() >= reply->due && takes_progress(&reply->console))
+		reply->console.host.progress(reply->console.host.context, done, total);
+	return milliseconds_now() < reply->due ? reply->next == MESSAGE_MORE
+					       : send_piece(reply, VERDICT_PENDING);
+}
+
+void reply_begin(struct reply *reply, struct mailbox *mailbox)
+{
+	*reply = (struct reply){
+		.host = { write_lines, tell, keep_in_touch, reply, "btrace-", true },
+		.mailbox = mailbox,
+		.due = milliseconds_now() + PIECE_MS,
+		.next = MESSAGE_MORE,
+	};
+	console_init(&reply->console, reply->host.prefix);
+}
+
+enum message reply_end(struct reply *reply, enum status status)
+{
+	enum verdict verdict = status == STATUS_OK ? VERDICT_DONE : VERDICT_FAILED;
+
+	if (verdict == VERDICT_DONE && reply->sequel.bytes.count) {
+		verdict = VERDICT_SEQUEL;
+		reply->script.failed |= !publish(reply->mailbox->sequel, &reply->sequel);
+	}
+	send_piece(reply, verdict);
+	text_free(&reply->sequel);
+	text_free(&reply->script);
+	return reply->next;
+}

@@ -1,0 +1,221 @@
+/*
+ * btrace-break. A breakpoint is annotated by a line in its commands, so GDB itself
+ * decides what a hit is, and conditions, ignore counts and hooks need no help.
+ */
+#include "gdb/commands/hooks.h"
+#include "gdb/commands/live_commands.h"
+#include "gdb/session/info_breakpoints.h"
+#include "gdb/session/query.h"
+#include "plugin/view/option_values.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+/* In a replay it could be the wrong direction. A command of ours would wait for the next stop. */
+#define CONTINUE "if $_inferior - $_btplug_inferior\ncontinue\nend\n"
+
+bool take_way_length(const struct call *call, size_t *next, uint32_t *length)
+{
+	const word_list *words = &call->words;
+	uint64_t number;
+
+	if (*next >= words->count || strcmp(words->items[*next], "-n") != 0)
+		return true;
+	if (*next + 1 == words->count ||
+	    !parse_number(words->items[*next + 1], 1, MAX_WAY_BRANCHES, &number))
+		return false;
+	*length = (uint32_t)number;
+	*next += 2;
+	return true;
+}
+
+static bool is_line(const char *line, const char *command)
+{
+	return starts_with(line, command) && strchr(" \n", line[strlen(command)]);
+}
+
+static const char *next_line(const char *line)
+{
+	return strchr(line, '\n') + 1;
+}
+
+/* The user's commands, with the annotation if there is one. Silence must come first. */
+static void write_commands(struct text *script, struct breakpoint *breakpoint,
+			   const struct annotation *annotation)
+{
+	const char *line = text_string(&breakpoint->commands);
+
+	text_printf(script, "commands %" PRIu32 "\n", breakpoint->number);
+	if (is_line(line, "silent")) {
+		text_add(script, "silent\n");
+		line = next_line(line);
+	}
+	if (annotation && annotation->branches == DEFAULT_WAY_BRANCHES)
+		text_printf(script, "%s\n", hit_command.name);
+	else if (annotation)
+		text_printf(script, "%s -n %" PRIu32 "\n", hit_command.name, annotation->branches);
+	while (*line) {
+		const char *next =
+			starts_with(line, CONTINUE) ? line + strlen(CONTINUE) : next_line(line);
+
+		if (!is_line(line, hit_command.name) && !starts_with(line, CONTINUE))
+			text_add_bytes(script, line, (size_t)(next - line));
+		line = next;
+	}
+	text_add(script, annotation && annotation->continues ? CONTINUE "end\n" : "end\n");
+}
+
+/* Without an annotation, takes it away. */
+static bool apply(const struct call *call, struct breakpoint *breakpoint,
+		  const struct annotation *annotation)
+{
+	struct session *session = call->session;
+
+	for (size_t i = session->annotations.count; i--;)
+		if (session->annotations.items[i].number == breakpoint->number)
+			session->annotations.items[i] =
+				session->annotations.items[--session->annotations.count];
+	write_commands(&call->reply->sequel, breakpoint, annotation);
+	if (!annotation || vec_push(&session->annotations,
+				    (struct annotation){ breakpoint->number, annotation->branches,
+							 annotation->continues }))
+		return true;
+	host_tell(call->host, "out of memory");
+	return false;
+}
+
+static enum status check_numbers(const struct call *call, const breakpoint_list *list, size_t first)
+{
+	for (size_t i = first; i < call->words.count; i++) {
+		const struct breakpoint *breakpoint;
+		uint64_t number;
+
+		if (!parse_number(call->words.items[i], 1, UINT32_MAX, &number))
+			return call_misused(call, "--on and --off take the numbers of breakpoints");
+		breakpoint = breakpoints_find(list, number);
+		if (!breakpoint || !breakpoint->is_code) {
+			host_tell(call->host, "there is no breakpoint %" PRIu64 "%s", number,
+				  breakpoint ? " at a place in the code" : "");
+			return STATUS_UNUSABLE;
+		}
+	}
+	return STATUS_OK;
+}
+
+static bool is_named(const struct call *call, size_t first, uint32_t number)
+{
+	uint64_t named;
+
+	for (size_t i = first; i < call->words.count; i++)
+		if (parse_number(call->words.items[i], number, number, &named))
+			return true;
+	return first == call->words.count;
+}
+
+static enum status apply_to_existing(const struct call *call, size_t first,
+				     const struct annotation *annotation)
+{
+	breakpoint_list list = { 0 };
+	enum status status =
+		breakpoints_ask(call, &list) ? check_numbers(call, &list, first) : STATUS_UNUSABLE;
+	bool any = false;
+
+	vec_each(breakpoint, &list) {
+		if (status != STATUS_OK || !breakpoint->is_code ||
+		    !is_named(call, first, breakpoint->number))
+			continue;
+		any = true;
+		status = apply(call, breakpoint, annotation) ? STATUS_OK : STATUS_UNUSABLE;
+	}
+	if (status == STATUS_OK && !any)
+		host_tell(call->host, "there are no breakpoints.");
+	breakpoints_free(&list);
+	return status;
+}
+
+static bool take_word(const struct call *call, size_t *next, const char *word)
+{
+	const bool is_there = *next < call->words.count && !strcmp(call->words.items[*next], word);
+
+	*next += is_there;
+	return is_there;
+}
+
+/* 0 before the first. */
+static uint32_t ask_last_number(const struct call *call)
+{
+	return ask_value(call, "$_isvoid($bpnum)") ? 0 : (uint32_t)ask_value(call, "$bpnum");
+}
+
+static enum status run_break(struct call *call)
+{
+	struct annotation annotation = { .branches = DEFAULT_WAY_BRANCHES };
+	bool on = false, off = false;
+	size_t next = 0;
+
+	for (size_t before = SIZE_MAX; before != next;) {
+		before = next;
+		annotation.continues |= take_word(call, &next, "--continue");
+		on |= take_word(call, &next, "--on");
+		off |= take_word(call, &next, "--off");
+		if (!take_way_length(call, &next, &annotation.branches))
+			return call_misused(call, "-n takes a number of branches from 1 to 64");
+	}
+	if ((on && off) || (next < call->words.count && starts_with(call->words.items[next], "--")))
+		return call_misused(call, "the options are --continue, -n N, and --on or --off");
+	hooks_request(call);
+	if (on || off)
+		return apply_to_existing(call, next, on ? &annotation : NULL);
+	annotation.number = ask_last_number(call);
+	call->session->next_annotation = annotation;
+	call_pass_on(call, "break", next);
+	return STATUS_OK;
+}
+
+/* GDB may have been told to make none, for a function that it does not know. */
+static enum status annotate_new(struct call *call)
+{
+	const struct annotation *annotation = &call->session->next_annotation;
+	const uint32_t number = ask_last_number(call);
+
+	return number <= annotation->number ||
+			       apply(call, &(struct breakpoint){ .number = number }, annotation)
+		       ? STATUS_OK
+		       : STATUS_UNUSABLE;
+}
+
+/* New commands replace the old, and the annotation with them. */
+static enum status after_commands(struct call *call)
+{
+	breakpoint_list list = { 0 };
+
+	if (call->session->annotations.count && breakpoints_ask(call, &list)) {
+		vec_each(annotation, &call->session->annotations) {
+			struct breakpoint *breakpoint = breakpoints_find(&list, annotation->number);
+
+			if (breakpoint &&
+			    !strstr(text_string(&breakpoint->commands), hit_command.name))
+				write_commands(&call->reply->sequel, breakpoint, annotation);
+		}
+	}
+	breakpoints_free(&list);
+	return STATUS_OK;
+}
+
+const struct command break_command = {
+	"btrace-break", run_break,
+	"Set a breakpoint that says at each hit how the program got there.\n"
+	"Usage: btrace-break [--continue] [-n N] [LOCATION] [if CONDITION]\n"
+	"       btrace-break [--continue] [-n N] --on [NUMBER...]\n"
+	"       btrace-break --off [NUMBER...]\n\n"
+	"A hit prints the last N branches (3), the instructions and cycles since the last hit, and\n"
+	"whether this way in is the usual one. With a profile from btrace-load it prints the place's\n"
+	"figures there, also in an ordinary run. With --continue the program then goes on.\n"
+	"--on and --off change breakpoints that exist, by default all. Their commands are kept.\n\n"
+	"Example: btrace-break --continue parse if length > 100\n",
+	.then = PASSED_ON "_btplug-annotate\n"
+};
+
+const struct command annotate_new_command = { .name = "_btplug-annotate", .run = annotate_new };
+const struct command commands_hook = { .name = "_btplug-commands", .run = after_commands };

@@ -1,0 +1,106 @@
+/* btrace-find. */
+#include "gdb/commands/navigate.h"
+#include "gdb/commands/replay_mode.h"
+
+#include <support/util.h>
+
+/* Where a mark is best seen from: a branch at itself, a gap from the near side. */
+static bool place_at_mark(struct bt_index *index, const struct bt_search *search,
+			  struct bt_position mark, struct bt_position *place)
+{
+	const bool forward = search->direction == BT_FORWARD;
+
+	if (search->marks == BT_MARK_GAP)
+		return bt_index_place(index, mark.thread, mark.item - forward, -search->direction,
+				      place);
+	return bt_index_place_at_branch(index, mark.thread, mark.item, place);
+}
+
+static enum bt_found find_mark(struct bt_index *index, const struct bt_search *search,
+			       struct bt_position from, struct bt_position *place)
+{
+	/* A search begins beyond its item, whose own branch may still lie ahead. */
+	struct bt_position mark = from;
+	enum bt_found found;
+
+	mark.item -= search->direction == BT_FORWARD && mark.item;
+	while ((found = bt_index_search(index, &mark, search)) == BT_FOUND_MARK) {
+		if (place_at_mark(index, search, mark, place) &&
+		    compare_positions(index, *place, from) * search->direction > 0)
+			break;
+		if (search->direction == BT_BACKWARD && !mark.item--)
+			return BT_FOUND_NOTHING;
+	}
+	return found;
+}
+
+static enum status find_nearest(const struct call *call, const struct bt_search *search,
+				const char *what)
+{
+	struct bt_index *index;
+	struct bt_position at, place, best;
+	bool any = false;
+
+	if (!current_position(call, &at))
+		return STATUS_UNUSABLE;
+	index = call->session->index;
+	for (uint32_t i = 0; i < bt_recording_summary(call->session->recording)->thread_count;
+	     i++) {
+		const struct bt_thread *thread = bt_index_thread(index, i);
+		struct bt_position from;
+
+		if (!thread || thread->pid != bt_index_thread(index, at.thread)->pid)
+			continue;
+		from = replay_meanwhile(index, i, at);
+		if (from.thread != i || find_mark(index, search, from, &place) != BT_FOUND_MARK)
+			continue;
+		if (!any || compare_positions(index, place, best) * search->direction < 0)
+			best = place;
+		any = true;
+	}
+	if (any)
+		return travel_to(call, best);
+	host_tell(call->host, "there is no %s %s this place", what,
+		  search->direction == BT_FORWARD ? "after" : "before");
+	return STATUS_UNUSABLE;
+}
+
+static enum status run_find(struct call *call)
+{
+	const struct bt_summary *summary = bt_recording_summary(call->session->recording);
+	const struct {
+		const char *word;
+		const char *what;
+		enum bt_mark mark;
+		bool is_recorded;
+	} kinds[] = {
+		{ "mispredict", "mispredicted branch", BT_MARK_MISPREDICT,
+		  summary->has_prediction },
+		{ "wrong-path", "wrong-path branch", BT_MARK_WRONG_PATH, summary->has_speculation },
+		{ "gap", "gap", BT_MARK_GAP, true },
+		{ "signal", "signal", BT_MARK_SIGNAL, summary->source == BT_SOURCE_PT },
+	};
+	struct bt_search search = { call_take_flag(call, "--forward") ? BT_FORWARD : BT_BACKWARD,
+				    .progress = call->host->progress,
+				    .context = call->host->context };
+
+	for (size_t i = 0; call->words.count == 1 && i < COUNT_OF(kinds); i++) {
+		if (strcmp(call->words.items[0], kinds[i].word) != 0)
+			continue;
+		search.marks = kinds[i].mark;
+		if (kinds[i].is_recorded)
+			return find_nearest(call, &search, kinds[i].what);
+		host_tell(call->host, "a recording of this kind does not show a %s", kinds[i].what);
+		return STATUS_UNUSABLE;
+	}
+	return call_misused(call, "say mispredict, wrong-path, gap or signal");
+}
+
+const struct command find_command = {
+	"btrace-find", run_find,
+	"Go back to the nearest event of a kind, in any thread of the process.\n"
+	"Usage: btrace-find mispredict | wrong-path | gap | signal [--forward]\n\n"
+	"It stops at a mispredicted branch, at the last instruction before a wrong-path one, at\n"
+	"the near edge of a gap, or at the start of a signal handler. Enter finds the next.\n",
+	.repeats = true, .needs_recording = true
+};

@@ -1,0 +1,188 @@
+#include "gdb/commands/history.h"
+
+#include "gdb/session/histories.h"
+#include "gdb/session/print.h"
+#include "plugin/history/history.h"
+#include "plugin/view/views.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	FIRST_TAIL = 1 << 10,
+	TAIL_GROWTH = 16,
+	LAST_TAIL = 1 << 20,
+	MAX_TAIL_ROWS = 100000,
+};
+
+bool is_history(const struct view *view)
+{
+	return view->run == view_history;
+}
+
+/* A view is given nothing but its job, so the call goes along with the request. */
+struct history_call {
+	struct request request;
+	const struct call *call;
+};
+
+static enum status list_to_position(struct job *job)
+{
+	const struct call *call = ((const struct history_call *)job->request)->call;
+	struct session *session = call->session;
+	struct text *words = &session->listed.words;
+	AUTO_FREE struct text now = { 0 };
+	struct history_scope scope = { .index = session->index };
+	enum status status;
+
+	if (!session_is_replaying(session) || !history_takes_scope(job)) {
+		session->listed.tid =
+			job->request->tids.count == 1 ? job->request->tids.items[0] : BT_NO_ID;
+		text_clear(words);
+		text_add(&call->reply->sequel, "dont-repeat\n");
+		return view_history(job);
+	}
+	scope.position = session->stub.replay.selected->spot.position;
+	session->listed.tid = bt_index_thread(session->index, scope.position.thread)->tid;
+	text_printf(&now, "%" PRIu32 "\n%s", scope.position.thread, call->input);
+	if (job->request->format == FORMAT_TABLE && !strcmp(text_string(&now), text_string(words)))
+		scope.skipped = session->listed.rows;
+	text_clear(words);
+	status = view_history_in(job, &scope);
+	session->listed.rows = scope.skipped;
+	if (job_goes_on(job) && job->request->limit != UINT64_MAX)
+		text_add(words, text_string(&now));
+	return status;
+}
+
+static bool is_one_thread(const struct bt_recording *tail, const id_list *tids,
+			  struct bt_totals *totals)
+{
+	const struct bt_walk walk = {
+		.selection = { .tids = tids->items, .tid_count = tids->count }, .jobs = 1
+	};
+	struct bt_error error;
+
+	return bt_history_count(tail, &walk, totals, &error) == BT_WALK_WHOLE &&
+	       totals->threads == 1;
+}
+
+/*
+ * Whether the end of each stream will do for the last rows. It does not say how threads took
+ * turns, and where streams are of CPUs, one thread may have pushed another out.
+ */
+static bool holds_rows(const struct bt_recording *tail, const struct request *request)
+{
+	struct bt_totals totals;
+
+	return (bt_recording_summary(tail)->software ||
+		(is_one_thread(tail, &(id_list){ 0 }, &totals) && !totals.gaps)) &&
+	       is_one_thread(tail, &request->tids, &totals) &&
+	       totals.branches > (request->has_limit ? request->limit : DEBUGGER_ROWS) + 1;
+}
+
+static bool wants_only_the_end(const struct request *request)
+{
+	return (request->mode == HISTORY_BRANCHES || request->mode == HISTORY_INSNS) &&
+	       request->format < FORMAT_BRSTACK && request->limit < MAX_TAIL_ROWS &&
+	       !request->pids.count && !request->cpus.count && !request->comms.count &&
+	       !request->times.count && !request->core;
+}
+
+/* The last rows of a live history cost the same however long that is. NULL after telling why. */
+static const struct bt_recording *recording_for(const struct call *call,
+						const struct request *request)
+{
+	struct session *session = call->session;
+
+	for (uint64_t bytes = FIRST_TAIL; session->shows_live && !session_is_replaying(session) &&
+					  wants_only_the_end(request) && bytes <= LAST_TAIL;
+	     bytes *= TAIL_GROWTH) {
+		bool whole;
+		const struct bt_recording *tail = histories_tail(call, bytes, &whole);
+
+		if (!tail || whole || holds_rows(tail, request))
+			return tail;
+	}
+	return histories_prepare(call) ? session->recording : NULL;
+}
+
+static bool select_live_thread(const struct call *call, struct request *request)
+{
+	const int32_t tid = call->session->shows_live && !session_is_replaying(call->session) &&
+					    !request->tids.count && !request->pids.count
+				    ? histories_live_thread(call)
+				    : BT_NO_ID;
+
+	return tid == BT_NO_ID || vec_push(&request->tids, tid);
+}
+
+enum status run_history(const struct call *call, const struct view *view, struct request *request)
+{
+	const struct bt_recording *recording =
+		select_live_thread(call, request) ? recording_for(call, request) : NULL;
+	const struct history_call wrapped = { *request, call };
+	struct view scoped = *view;
+
+	if (!recording)
+		return STATUS_UNUSABLE;
+	scoped.run = list_to_position;
+	call->reply->host.knows_columns = call->session->listed.has_had_table;
+	call->session->listed.has_had_table |= request->mode == HISTORY_BRANCHES &&
+					       request->format == FORMAT_TABLE && !request->fields;
+	return view_run(&scoped, call->host, &wrapped.request, recording);
+}
+
+static void add_costs(struct text *line, const struct bt_item *branch)
+{
+	if (bt_item_has(branch, BT_HAS_CYCLES))
+		text_printf(line, ", %s%" PRIu64 " cycle%s",
+			    bt_item_has(branch, BT_CYCLES_SATURATED) ? "at least " : "",
+			    branch->cycles, branch->cycles == 1 ? "" : "s");
+	if (branch->cycle_insns && branch->cycle_insns != branch->insns)
+		text_printf(line, " over %" PRIu32 " instructions", branch->cycle_insns);
+	if (branch->flags & (BT_PREDICTED | BT_MISPREDICTED))
+		text_add(line,
+			 bt_item_has(branch, BT_MISPREDICTED) ? ", mispredicted" : ", predicted");
+	if (branch->speculation)
+		text_printf(line, ", %s", bt_speculation_name(branch->speculation));
+}
+
+void show_last_branch(const struct call *call)
+{
+	const struct session *session = call->session;
+	const struct bt_position at = session->stub.replay.selected->spot.position;
+	const struct bt_summary *summary = bt_recording_summary(session->recording);
+	const struct bt_space *space = bt_index_point(session->index, at).space;
+	AUTO_FREE struct text line = { 0 };
+	struct bt_item branch;
+
+	if (!bt_index_last_branch(session->index, at, &branch))
+		return;
+	text_add(&line, "Last branch: ");
+	text_add_branch(&line, space, branch.from, branch.to, branch.kind);
+	add_costs(&line, &branch);
+	if (summary->synthetic)
+		text_add(&line, " (synthetic)");
+	if (summary->source == BT_SOURCE_LBR)
+		text_printf(&line, ", in sample %" PRIu64,
+			    bt_index_key(session->index, at.thread, at.item, BT_KEY_ORDER));
+	say(call, &line);
+}
+
+static enum status run_last_branch(struct call *call)
+{
+	const bool on = call_take_flag(call, "on"), off = call_take_flag(call, "off");
+
+	if (call->words.count || on == off)
+		return call_misused(call, "say on or off");
+	call->session->hides_last_branch = off;
+	return STATUS_OK;
+}
+
+const struct command last_branch_command = {
+	"btrace-last-branch", run_last_branch,
+	.help = "Say whether each stop in a replay shows the branch that led to it.\n"
+		"Usage: btrace-last-branch on | off\n\nIt is on at first.\n"
+};

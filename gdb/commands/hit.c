@@ -1,0 +1,400 @@
+/* btrace-hit: what an annotated breakpoint prints. */
+#include "gdb/commands/live_commands.h"
+#include "gdb/session/histories.h"
+#include "gdb/session/info_target.h"
+#include "gdb/session/print.h"
+#include "gdb/session/query.h"
+#include "plugin/view/place_text.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	LAST_SEGMENT = 1,
+	RARE_ONE_IN = 20, /* of all arrivals */
+	RARE_FACTOR = 4,  /* below the usual way */
+};
+
+struct hit {
+	const struct call *call;
+	uint64_t address;
+	uint32_t length;
+	struct text line;
+	bool has_way; /* of `length` branches, in link-time addresses */
+	uint64_t way;
+};
+
+struct tally {
+	uint64_t count;
+	uint64_t most;
+	uint64_t total;
+};
+
+/* "A rare way in: 3 of 1,000 arrivals (0.3%)" */
+static void add_verdict(struct text *line, struct tally tally, const char *things)
+{
+	const struct value share = percent_value(tally.count, tally.total);
+	const bool is_rare =
+		tally.count * RARE_ONE_IN <= tally.total && tally.count * RARE_FACTOR <= tally.most;
+
+	text_add(line, tally.count >= tally.most ? "The usual way in: "
+		       : is_rare                 ? "A rare way in: "
+						 : "A less usual way in: ");
+	text_add_grouped(line, tally.count);
+	text_add(line, " of ");
+	text_add_grouped(line, tally.total);
+	text_printf(line, " %s (", things);
+	text_add_cell(line, &share);
+	text_add(line, "%)");
+}
+
+static void say_branches(struct hit *hit, const struct watch *watch, const struct lookout *lookout)
+{
+	const struct bt_space *space = lookout->space;
+
+	for (uint32_t i = 0; i < watch_way_length(watch, lookout); i++) {
+		const struct taken_branch *branch = watch_way_branch(watch, lookout, i);
+		const struct bt_line source = bt_space_line(space, branch->from);
+
+		text_add(&hit->line, "  ");
+		text_add_branch(&hit->line, space, branch->from, branch->to, branch->kind);
+		text_add(&hit->line, source.file ? ", at " : "");
+		text_add_line(&hit->line, &source);
+		say(hit->call, &hit->line);
+		hit->way = way_extend(hit->way, bt_place_at(space, branch->from).link_address,
+				      bt_place_at(space, branch->to).link_address);
+	}
+	hit->has_way = watch_way_length(watch, lookout) == hit->length;
+}
+
+static void say_effort(struct hit *hit, const struct watch *watch, struct lookout *lookout,
+		       const struct bt_summary *summary)
+{
+	const bool is_partial = lookout->has_gap ||
+				(!lookout->has_hit && live_has_dropped(&hit->call->session->live));
+	const char *since = lookout->has_hit ? "the last hit" : "recording began";
+	const struct effort effort = lookout_hit(lookout);
+
+	text_printf(&hit->line, "  Since %s: %s", since, is_partial ? "at least " : "");
+	text_add_grouped(&hit->line, effort.insns);
+	text_add(&hit->line, effort.insns == 1 ? " instruction" : " instructions");
+	if (summary->has_cycles) {
+		text_add(&hit->line, ", ");
+		text_add_grouped(&hit->line, effort.cycles);
+		text_add(&hit->line, " cycles");
+	}
+	text_add(&hit->line, watch->threads.count > 1 ? " in this thread." : ".");
+	say(hit->call, &hit->line);
+}
+
+static void say_live_verdict(struct hit *hit, const struct watch *watch,
+			     const struct lookout *lookout)
+{
+	const struct ways *ways = &watch->ways;
+
+	/* The earlier ones may have left the buffer unseen. */
+	if (!ways->total && live_has_dropped(&hit->call->session->live))
+		return;
+	text_add(&hit->line, "  ");
+	if (ways->total) {
+		add_verdict(&hit->line,
+			    (struct tally){ ways_count(ways, watch_way(watch, lookout)) + 1,
+					    ways->most, ways->total + 1 },
+			    "arrivals so far");
+		text_add(&hit->line, ".");
+	} else {
+		text_add(&hit->line, "The first arrival in the history.");
+	}
+	say(hit->call, &hit->line);
+}
+
+enum outcome {
+	OUTCOME_FAILED,
+	OUTCOME_NOTHING,
+	OUTCOME_SAMPLES, /* the history is of those, and has no branches up to the hit */
+	OUTCOME_SAID,
+};
+
+struct space_finder {
+	int32_t tid;
+	const struct bt_space *space;
+};
+
+static bool note_space(void *context, const struct bt_batch *batch)
+{
+	struct space_finder *finder = context;
+
+	if (batch->thread->tid == finder->tid)
+		finder->space = batch->space;
+	return true;
+}
+
+/* Which library is at the address now; another may have been there before. */
+static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, uint64_t address)
+{
+	struct space_finder finder = { tid, NULL };
+	struct bt_error ignored;
+
+	bt_history_walk(tail,
+			&(struct bt_walk){ .jobs = 1, .visit = note_space, .context = &finder },
+			&ignored);
+	return finder.space ? bt_place_at(finder.space, address)
+			    : (struct bt_place){ .address = address };
+}
+
+/* Returns the recording that it has read, or NULL after telling why. */
+static const struct bt_recording *catch_up(const struct call *call, struct watch *watch)
+{
+	const struct live *live = &call->session->live;
+	const uint64_t size = live_size(live);
+	const struct bt_walk walk = call_walk(call);
+	struct bt_error error;
+	bool whole;
+	const struct bt_recording *recording =
+		histories_tail(call, live_tail_since(live, watch->size, watch_time(watch)), &whole);
+
+	if (!recording)
+		return NULL;
+	if (!watch_update(watch, recording, &walk, &error)) {
+		host_tell(call->host, "%s", error.message);
+		return NULL;
+	}
+	watch->size = size;
+	return recording;
+}
+
+/* NULL after telling why. */
+static struct watch *watch_now(const struct hit *hit, int32_t tid)
+{
+	bool whole;
+	const struct bt_recording *tail = histories_tail(hit->call, LAST_SEGMENT, &whole);
+	struct bt_place place;
+	struct watch *watch;
+
+	if (!tail)
+		return NULL;
+	place = place_now(tail, tid, hit->address);
+	watch = arrivals_watch(&hit->call->session->arrivals, &place, hit->length);
+	if (!watch)
+		host_tell(hit->call->host, "out of memory");
+	return watch;
+}
+
+/* The library is nearly always that of the last hit, so one look at the history will do. */
+static enum outcome say_live(struct hit *hit, int32_t tid)
+{
+	struct session *session = hit->call->session;
+	struct watch *watch = arrivals_newest(&session->arrivals, hit->address, hit->length);
+	const struct bt_recording *recording = NULL;
+	struct lookout *lookout;
+
+	if (session->live.tracer && tracer_has_samples(session->live.tracer))
+		return OUTCOME_SAMPLES;
+	if (watch && !(recording = catch_up(hit->call, watch)))
+		return OUTCOME_FAILED;
+	lookout = watch ? watch_arriving(watch, tid) : NULL;
+	if (!lookout || !lookout->holds_place) {
+		watch = watch_now(hit, tid);
+		if (!watch || !(recording = catch_up(hit->call, watch)))
+			return OUTCOME_FAILED;
+		lookout = watch_arriving(watch, tid);
+	}
+	if (!lookout)
+		return OUTCOME_NOTHING;
+	say_branches(hit, watch, lookout);
+	say_effort(hit, watch, lookout, bt_recording_summary(recording));
+	say_live_verdict(hit, watch, lookout);
+	return OUTCOME_SAID;
+}
+
+static void add_figure(struct text *line, const char *before, const struct value *value,
+		       const char *after)
+{
+	if (value->type == VALUE_UNKNOWN)
+		return;
+	text_add(line, before);
+	text_add_cell(line, value);
+	text_add(line, after);
+}
+
+static void say_figures(struct hit *hit, const struct bt_summary *summary,
+			const struct spot_figures *spot)
+{
+	struct text *line = &hit->line;
+
+	text_printf(line, "  In %s%s: ", summary->path,
+		    summary->synthetic ? " (synthetic timings)" : "");
+	add_figure(line, "count ", &spot->count,
+		   summary->source == BT_SOURCE_LBR ? " in the samples" : "");
+	text_add(line, spot->count.type ? "" : "no counts of this place");
+	if (spot->count.type && spot->count.count) {
+		add_figure(line, "; this block has ", &spot->percent,
+			   summary->has_cycles ? "% of the cycles" : "% of the instructions");
+		add_figure(line, ", ", &spot->cycles_mean, " each");
+		add_figure(line, ", IPC ", &spot->ipc, "");
+		add_figure(line, "; taken ", &spot->taken, "%");
+		add_figure(line, "; mispredicted ", &spot->mispred, "%");
+		add_figure(line, "; wrong path ", &spot->wrong_path, "");
+	}
+	text_add(line, ".");
+	say(hit->call, line);
+}
+
+/* The first frame with an address of its own; those before it were inlined. 0 if there is none. */
+static uint64_t ask_return_address(const struct call *call)
+{
+	AUTO_FREE struct text frames = { 0 };
+
+	ask_output(
+		call,
+		"with print frame-arguments presence -- with print address on -- backtrace -no-filters -past-main -frame-info location 32",
+		&frames);
+	for (const char *line = text_string(&frames); (line = strstr(line, "\n#"));) {
+		line += strcspn(line, " ");
+		line += strspn(line, " ");
+		if (starts_with(line, "0x"))
+			return strtoull(line, NULL, 16);
+	}
+	return 0;
+}
+
+static bool returns_to(const struct call_site *site, const struct bt_place *place)
+{
+	struct bt_insn call;
+
+	return site->place.binary == place->binary &&
+	       bt_space_insn(site->place.space, site->place.address, false, &call) &&
+	       site->place.link_address + call.size == place->link_address;
+}
+
+/* Without a live history, the stack still says which call it was, but for a tail call. */
+static void say_caller(struct hit *hit, const struct bt_recording *recording, const char *target,
+		       const struct spot_figures *spot)
+{
+	struct tally tally = { 0 };
+	struct bt_place back;
+	bool may_have_jumped = false;
+
+	if (!spot->sites.count ||
+	    !target_counterpart(recording, target, ask_return_address(hit->call), &back))
+		return;
+	vec_each(site, &spot->sites) {
+		tally.count += returns_to(site, &back) ? site->count : 0;
+		tally.most = GREATER(tally.most, site->count);
+		tally.total += site->count;
+		may_have_jumped |= site->is_jump;
+	}
+	if (!tally.count && may_have_jumped)
+		return;
+	text_add(&hit->line, "  ");
+	add_verdict(&hit->line, tally, "calls there");
+	text_add(&hit->line, " return to ");
+	text_add_address(&hit->line, back.space, back.address);
+	text_add(&hit->line, ".");
+	say(hit->call, &hit->line);
+}
+
+static bool say_way(struct hit *hit, struct history *history, const struct bt_place *place,
+		    struct bt_error *error)
+{
+	const struct bt_walk walk = call_walk(hit->call);
+	const struct ways *ways = figures_ways(&history->figures, history->recording, &walk, place,
+					       hit->length, error);
+
+	if (ways && ways->total) {
+		text_add(&hit->line, "  ");
+		add_verdict(&hit->line,
+			    (struct tally){ ways_count(ways, hit->way), ways->most, ways->total },
+			    "arrivals there");
+		text_add(&hit->line, ".");
+		say(hit->call, &hit->line);
+	}
+	return ways != NULL;
+}
+
+static bool say_profile(struct hit *hit, struct history *history)
+{
+	const struct bt_summary *summary = bt_recording_summary(history->recording);
+	const struct bt_walk walk = call_walk(hit->call);
+	AUTO_FREE struct text target = { 0 };
+	struct spot_figures spot = { 0 };
+	struct bt_place place;
+	struct bt_error error;
+	bool ok;
+
+	ask_output(hit->call, "info target", &target);
+	histories_offer_files(hit->call->session, history, text_string(&target));
+	if (!target_counterpart(history->recording, text_string(&target), hit->address, &place)) {
+		text_printf(&hit->line, "  %s has no binary with the build id of this code.",
+			    summary->path);
+		return say(hit->call, &hit->line);
+	}
+	ok = figures_prepare(&history->figures, history->recording, &walk, &error) &&
+	     figures_at(&history->figures, summary, &place, &spot, &error);
+	if (ok)
+		say_figures(hit, summary, &spot);
+	if (ok && hit->has_way)
+		ok = say_way(hit, history, &place, &error);
+	else if (ok)
+		say_caller(hit, history->recording, text_string(&target), &spot);
+	if (!ok)
+		host_tell(hit->call->host, "%s", error.message);
+	vec_free(&spot.sites);
+	return ok;
+}
+
+/* A loaded profile, and else the live history where that can give nothing better. */
+static struct history *choose_profile(const struct call *call, enum outcome outcome)
+{
+	struct history *loaded = histories_loaded(call);
+
+	if (loaded || (outcome != OUTCOME_SAMPLES && !session_is_replaying(call->session)))
+		return loaded;
+	return histories_prepare(call) ? histories_shown(call->session) : NULL;
+}
+
+/* It does not fail, since that would cut short the breakpoint's other commands. */
+static void annotate(struct hit *hit)
+{
+	const struct call *call = hit->call;
+	const struct debuggee *debuggee = call->session->live.debuggee;
+	const bool is_recorded = call->session->is_recording &&
+				 !(debuggee && debuggee->spool.header->stop_is_in_call);
+	const int32_t tid = is_recorded ? histories_live_thread(call) : BT_NO_ID;
+	const enum outcome outcome = tid == BT_NO_ID ? OUTCOME_NOTHING : say_live(hit, tid);
+	struct history *profile = outcome == OUTCOME_FAILED ? NULL : choose_profile(call, outcome);
+
+	if (profile)
+		say_profile(hit, profile);
+	else if (outcome == OUTCOME_NOTHING)
+		host_tell(
+			call->host,
+			"no history reaches this place; btrace-run records one, and btrace-load reads a profile.");
+}
+
+static enum status run_hit(struct call *call)
+{
+	struct hit hit = { .call = call, .length = DEFAULT_WAY_BRANCHES };
+	size_t next = 0;
+
+	if (!take_way_length(call, &next, &hit.length) || next != call->words.count)
+		return call_misused(call, "the only option is -n N, from 1 to 64");
+	if (!ask_value(call, "$_thread")) {
+		host_tell(call->host, "the program is not running");
+		return STATUS_UNUSABLE;
+	}
+	hit.address = ask_value(call, "$pc");
+	if (!reply_is_abandoned(call->reply))
+		annotate(&hit);
+	text_free(&hit.line);
+	return STATUS_OK;
+}
+
+const struct command hit_command = {
+	"btrace-hit", run_hit,
+	.help = "Say how the program got to where it is stopped, and how usual that is.\n"
+		"Usage: btrace-hit [-n N]\n\n"
+		"This is the line that btrace-break puts in a breakpoint's commands. N is the number of\n"
+		"branches that are shown, and that make up a way in.\n"
+};

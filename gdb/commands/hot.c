@@ -1,0 +1,195 @@
+/* btrace-hot: from a function's ranked paths to a place in the history. */
+#include "gdb/commands/navigate.h"
+#include "gdb/commands/replay_mode.h"
+#include "plugin/view/option_values.h"
+
+#include <btplug/paths.h>
+#include <support/util.h>
+
+#include <inttypes.h>
+
+/* The best occurrence so far. Each thread has one, since only the index can order two threads. */
+struct candidate {
+	bool is_set;
+	struct bt_occurrence occurrence;
+};
+
+struct chooser {
+	bool slowest;
+	struct candidate *candidates; /* by thread */
+	uint64_t *limits;             /* likewise: the first item that is too late */
+};
+
+static bool consider(void *context, const struct bt_occurrence *found)
+{
+	struct chooser *chooser = context;
+	const uint32_t thread = found->thread->index;
+	struct candidate *best = &chooser->candidates[thread];
+
+	if (chooser->slowest ? found->has_cycles &&
+				       (!best->is_set || found->cycles >= best->occurrence.cycles)
+			     : found->ordinal < chooser->limits[thread])
+		*best = (struct candidate){ true, *found };
+	return true;
+}
+
+/* A path can end inside a run, at a branch that was not taken. */
+static bool place_at(struct bt_index *index, const struct bt_occurrence *occurrence,
+		     struct bt_position *position)
+{
+	if (!bt_index_place_at_branch(index, occurrence->thread->index, occurrence->ordinal,
+				      position))
+		return false;
+	for (struct bt_position earlier = *position; earlier.step != UINT32_MAX; earlier.step--) {
+		if (bt_index_point(index, earlier).address == occurrence->address) {
+			*position = earlier;
+			break;
+		}
+	}
+	return true;
+}
+
+/* In a replay, only what has ended before its position counts. */
+static void set_limits(const struct session *session, uint64_t *limits, uint32_t threads)
+{
+	const struct replay *replay = &session->stub.replay;
+
+	for (uint32_t i = 0; i < threads; i++) {
+		struct bt_position at, own;
+
+		limits[i] = UINT64_MAX;
+		if (!session_is_replaying(session) || !bt_index_thread(session->index, i))
+			continue;
+		at = replay->selected->spot.position;
+		own = replay_meanwhile(session->index, i, at);
+		if (own.thread == i)
+			limits[i] = own.item + (bt_index_point(session->index, own).past_run ||
+						compare_positions(session->index, own, at) < 0);
+	}
+}
+
+static const struct bt_occurrence *pick(struct bt_index *index, const struct chooser *chooser,
+					uint32_t threads, struct bt_position *position)
+{
+	const struct bt_occurrence *best = NULL;
+
+	for (uint32_t i = 0; i < threads; i++) {
+		const struct bt_occurrence *each = &chooser->candidates[i].occurrence;
+		struct bt_position place;
+
+		if (!chooser->candidates[i].is_set || !place_at(index, each, &place))
+			continue;
+		if (!best || (chooser->slowest ? each->cycles > best->cycles
+					       : compare_positions(index, place, *position) > 0)) {
+			best = each;
+			*position = place;
+		}
+	}
+	return best;
+}
+
+static void announce(const struct call *call, const struct bt_path_ranking *ranking, size_t rank,
+		     const struct bt_occurrence *occurrence)
+{
+	AUTO_FREE struct text line = { 0 };
+
+	text_printf(&line, "End of path %zu of ", rank);
+	text_add_printable(&line, call->words.items[0]);
+	text_printf(&line, ", which ran %" PRIu64 " of %" PRIu64 " times",
+		    ranking->paths[rank - 1].count, ranking->complete);
+	if (occurrence->has_cycles)
+		text_printf(&line, "; this time in %" PRIu64 " cycles%s", occurrence->cycles,
+			    bt_recording_summary(call->session->recording)->synthetic
+				    ? " (synthetic)"
+				    : "");
+	text_add(&line, ".\n");
+	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
+}
+
+static enum status go_to_occurrence(const struct call *call, struct bt_paths *paths, size_t rank,
+				    struct chooser *chooser)
+{
+	const uint32_t threads = bt_recording_summary(call->session->recording)->thread_count;
+	const struct bt_walk walk = call_walk(call);
+	const struct bt_occurrence *chosen;
+	struct bt_position position;
+	struct bt_error error = { "interrupted" };
+
+	set_limits(call->session, chooser->limits, threads);
+	if (bt_paths_visit(paths, &walk, rank - 1, consider, chooser, &error) != BT_WALK_WHOLE) {
+		host_tell(call->host, "%s", error.message);
+		return STATUS_UNUSABLE;
+	}
+	chosen = pick(call->session->index, chooser, threads, &position);
+	if (!chosen) {
+		host_tell(
+			call->host, "%s",
+			chooser->slowest
+				? "no occurrence of that path has cycles, so none is the slowest"
+				: "that path does not occur before this place; btrace-goto end, and try again");
+		return STATUS_UNUSABLE;
+	}
+	announce(call, bt_paths_ranking(paths), rank, chosen);
+	return travel_to(call, position);
+}
+
+static enum status go_to_path(const struct call *call, struct bt_paths *paths, size_t rank,
+			      bool slowest)
+{
+	const uint32_t threads = bt_recording_summary(call->session->recording)->thread_count;
+	const struct bt_path_ranking *ranking = bt_paths_ranking(paths);
+	struct chooser chooser = { slowest, calloc(threads + 1, sizeof(struct candidate)),
+				   calloc(threads + 1, sizeof(uint64_t)) };
+	enum status status = STATUS_UNUSABLE;
+
+	if (!chooser.candidates || !chooser.limits)
+		host_tell(call->host, "out of memory");
+	else if (!ranking->path_count)
+		host_tell(call->host, "the history holds no whole path through %s",
+			  call->words.items[0]);
+	else if (rank > ranking->path_count)
+		host_tell(call->host, "there is no path %zu: btrace-paths lists the %zu of %s",
+			  rank, ranking->path_count, call->words.items[0]);
+	else
+		status = go_to_occurrence(call, paths, rank, &chooser);
+	free(chooser.candidates);
+	free(chooser.limits);
+	return status;
+}
+
+static enum status run_hot(struct call *call)
+{
+	const bool slowest = call_take_flag(call, "--slowest");
+	const struct bt_recording *recording = call->session->recording;
+	const struct bt_walk walk = call_walk(call);
+	struct bt_function function;
+	struct bt_paths *paths = NULL;
+	struct bt_error error;
+	enum status status;
+	uint64_t rank = 1;
+
+	if (!call->words.count || call->words.count > 2 ||
+	    (call->words.count == 2 && !parse_number(call->words.items[1], 1, UINT32_MAX, &rank)))
+		return call_misused(call,
+				    "give a function, and perhaps the rank of a path, from 1");
+	if (!call_index(call))
+		return STATUS_UNUSABLE;
+	if (!bt_function_find(recording, call->words.items[0], &function, &error) ||
+	    !(paths = bt_paths_new(recording, &walk, &function, &error))) {
+		host_tell(call->host, "%s", error.message);
+		return STATUS_UNUSABLE;
+	}
+	status = go_to_path(call, paths, rank, slowest);
+	bt_paths_free(paths);
+	return status;
+}
+
+const struct command hot_command = {
+	"btrace-hot", run_hot,
+	"Go to the end of an occurrence of a function's hottest path, to step it backwards.\n"
+	"Usage: btrace-hot FUNC [RANK] [--slowest]\n\n"
+	"RANK is a path's in btrace-paths; the default is 1. It goes to the latest occurrence before\n"
+	"the current place, so Enter goes to the one before that. --slowest goes to the one that\n"
+	"took the most cycles, wherever it is.\n\nExample: btrace-hot classify 2\n",
+	.repeats = true, .needs_recording = true
+};

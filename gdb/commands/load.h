@@ -1,0 +1,10 @@
+/* btrace-load. */
+#ifndef GDB_COMMANDS_LOAD_H
+#define GDB_COMMANDS_LOAD_H
+
+#include "gdb/session/session.h"
+
+void load_describe(struct text *help);
+enum status load_run(struct call *call);
+
+#endif

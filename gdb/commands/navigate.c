@@ -1,0 +1,332 @@
+#include "gdb/commands/navigate.h"
+
+#include "gdb/commands/replay_mode.h"
+#include "gdb/session/histories.h"
+#include "plugin/view/option_values.h"
+
+#include <support/util.h>
+
+#include <inttypes.h>
+
+static uint32_t thread_bound(const struct call *call)
+{
+	return bt_recording_summary(call->session->recording)->thread_count;
+}
+
+/* Either may be BT_NO_ID, for any. */
+static bool is_wanted(const struct bt_thread *thread, int32_t pid, int32_t tid)
+{
+	return thread && (pid == BT_NO_ID || thread->pid == pid) &&
+	       (tid == BT_NO_ID || thread->tid == tid);
+}
+
+static bool has_program(struct bt_index *index, struct bt_position position)
+{
+	struct bt_module program;
+
+	return find_program(bt_index_point(index, position).space, &program);
+}
+
+/* Of the histories that end last, one that can be replayed comes first. */
+static bool find_end(const struct call *call, int32_t pid, int32_t tid, struct bt_position *end)
+{
+	struct bt_index *index = call_index(call);
+	bool found = false, replays = false;
+
+	for (uint32_t i = 0; index && i < thread_bound(call); i++) {
+		struct bt_position last;
+		bool has;
+
+		if (!is_wanted(bt_index_thread(index, i), pid, tid) ||
+		    !bt_index_place(index, i, UINT64_MAX, BT_BACKWARD, &last))
+			continue;
+		has = has_program(index, last);
+		if (!found || (has != replays ? has : compare_positions(index, last, *end) > 0)) {
+			*end = last;
+			replays = has;
+		}
+		found = true;
+	}
+	if (index && !found && (pid != BT_NO_ID || tid != BT_NO_ID))
+		host_tell(call->host, "the recording has no history of that %s",
+			  tid == BT_NO_ID ? "process" : "thread");
+	else if (index && !found)
+		host_tell(
+			call->host,
+			"the history has no instruction whose code was found; btrace-info says why");
+	return found;
+}
+
+bool current_position(const struct call *call, struct bt_position *position)
+{
+	if (!session_is_replaying(call->session))
+		return find_end(call, BT_NO_ID,
+				call->session->shows_live ? histories_live_thread(call) : BT_NO_ID,
+				position);
+	*position = call->session->stub.replay.selected->spot.position;
+	return true;
+}
+
+enum status chosen_position(const struct call *call, struct bt_position *position)
+{
+	char *const *words = call->words.items;
+	uint64_t id;
+	bool is_tid;
+
+	if (!call->words.count)
+		return current_position(call, position) ? STATUS_OK : STATUS_UNUSABLE;
+	is_tid = !strcmp(words[0], "--tid");
+	if (call->words.count != 2 || (!is_tid && strcmp(words[0], "--pid") != 0) ||
+	    !parse_number(words[1], 0, INT32_MAX, &id))
+		return call_misused(call, "the only options are --tid TID and --pid PID");
+	return find_end(call, is_tid ? BT_NO_ID : (int32_t)id, is_tid ? (int32_t)id : BT_NO_ID,
+			position)
+		       ? STATUS_OK
+		       : STATUS_UNUSABLE;
+}
+
+static enum status go_to_end(const struct call *call)
+{
+	struct bt_position at;
+
+	return current_position(call, &at) &&
+			       find_end(call, bt_index_thread(call->session->index, at.thread)->pid,
+					BT_NO_ID, &at)
+		       ? travel_to(call, at)
+		       : STATUS_UNUSABLE;
+}
+
+static enum status run_replay(struct call *call)
+{
+	struct bt_position end = { 0 };
+	enum status status;
+
+	if (!call->words.count && session_is_replaying(call->session))
+		return go_to_end(call);
+	status = chosen_position(call, &end);
+	return status == STATUS_OK ? travel_to(call, end) : status;
+}
+
+static enum status run_leave(struct call *call)
+{
+	if (call->words.count)
+		return call_misused(call, "btrace-leave takes no arguments");
+	if (!call->session->entered)
+		host_tell(call->host, "there is no replay to leave.");
+	travel_leave(call);
+	return STATUS_OK;
+}
+
+/* A thread can begin in a program that is not at hand, such as the perf that started it. */
+static bool find_beginning(struct bt_index *index, uint32_t thread, struct bt_position *first)
+{
+	const struct bt_search search = { .direction = BT_FORWARD, .marks = BT_MARK_BREAK };
+	bool found = bt_index_place(index, thread, 0, BT_FORWARD, first);
+
+	while (found && !has_program(index, *first))
+		found = bt_index_search(index, first, &search) &&
+			bt_index_place(index, thread, first->item, BT_FORWARD, first);
+	return found;
+}
+
+static enum status go_to_beginning(const struct call *call, struct bt_position at)
+{
+	struct bt_index *index = call->session->index;
+	const int32_t pid = bt_index_thread(index, at.thread)->pid;
+	struct bt_position first;
+
+	for (uint32_t i = 0; i < thread_bound(call); i++)
+		if (is_wanted(bt_index_thread(index, i), pid, BT_NO_ID) &&
+		    find_beginning(index, i, &first) && compare_positions(index, first, at) < 0)
+			at = first;
+	return travel_to(call, at);
+}
+
+static enum status go_to_item(const struct call *call, uint32_t thread, uint64_t item)
+{
+	struct bt_position position;
+
+	if (bt_index_place_at_branch(call->session->index, thread, item, &position))
+		return travel_to(call, position);
+	host_tell(call->host,
+		  "no code was found for that thread; btrace-info says what is missing");
+	return STATUS_UNUSABLE;
+}
+
+static uint64_t rows_of(struct bt_index *index, uint32_t thread)
+{
+	const uint64_t items = bt_index_items(index, thread);
+
+	return items ? bt_index_key(index, thread, items - 1, BT_KEY_ROW) : 0;
+}
+
+/* Finds a row among those of all threads, in the order that a listing gives them. */
+struct row_finder {
+	const struct host *host;
+	uint64_t before; /* rows still to pass */
+	uint64_t *rows;  /* passed, by thread */
+	uint32_t thread;
+};
+
+static bool count_rows(void *context, const struct bt_batch *batch)
+{
+	struct row_finder *finder = context;
+
+	finder->thread = batch->thread->index;
+	for (size_t i = 0; i < batch->count; i++) {
+		if (batch->items[i].type != BT_ITEM_RUN && batch->items[i].type != BT_ITEM_PAUSE)
+			continue;
+		if (!finder->before--)
+			return false;
+		finder->rows[finder->thread]++;
+	}
+	return true;
+}
+
+static bool finder_goes_on(void *context, uint64_t done, uint64_t total)
+{
+	const struct host *host = ((const struct row_finder *)context)->host;
+
+	return host->progress(host->context, done, total);
+}
+
+/* Turns the number of rows before one into its thread, and the number of them in that thread. */
+static bool find_merged_row(const struct call *call, uint32_t *thread, uint64_t *before)
+{
+	struct row_finder finder = { call->host, *before,
+				     calloc(thread_bound(call), sizeof(uint64_t)), 0 };
+	const struct bt_walk walk = { .visit = count_rows,
+				      .progress = finder_goes_on,
+				      .context = &finder };
+	struct bt_error error = { "out of memory" };
+	const bool found = finder.rows && bt_history_walk(call->session->recording, &walk, &error);
+
+	if (found) {
+		*thread = finder.thread;
+		*before = finder.rows[finder.thread];
+	} else {
+		host_tell(call->host, "%s", error.message);
+	}
+	free(finder.rows);
+	return found;
+}
+
+static enum status go_to_row(const struct call *call, uint32_t thread, uint64_t back)
+{
+	const struct session *session = call->session;
+	uint64_t total = 0, before;
+
+	for (uint32_t i = 0; i < thread_bound(call); i++) {
+		if (is_wanted(bt_index_thread(session->index, i), BT_NO_ID, session->listed.tid)) {
+			total = rows_of(session->index, i) +
+				(session->listed.tid == BT_NO_ID ? total : 0);
+			thread = i;
+		}
+	}
+	if (back > total) {
+		host_tell(call->host, "there is no row -%" PRIu64 ": the first is -%" PRIu64, back,
+			  total);
+		return STATUS_UNUSABLE;
+	}
+	before = total - back;
+	if (total != rows_of(session->index, thread) && !find_merged_row(call, &thread, &before))
+		return STATUS_UNUSABLE;
+	return go_to_item(call, thread, bt_index_rank(session->index, thread, BT_KEY_ROW, before));
+}
+
+static enum status go_to_sample(const struct call *call, uint64_t number)
+{
+	struct bt_index *index = call->session->index;
+	const bool has_samples =
+		bt_recording_summary(call->session->recording)->source == BT_SOURCE_LBR;
+	struct bt_position last;
+
+	for (uint32_t i = 0; has_samples && i < thread_bound(call); i++) {
+		const uint64_t end = bt_index_rank(index, i, BT_KEY_ORDER, number);
+
+		if (!end || bt_index_key(index, i, end - 1, BT_KEY_ORDER) != number)
+			continue;
+		if (bt_index_place(index, i, end - 1, BT_BACKWARD, &last) &&
+		    bt_index_key(index, i, last.item, BT_KEY_ORDER) == number)
+			return travel_to(call, last);
+		host_tell(call->host, "sample %" PRIu64 " has no branch whose code was found",
+			  number);
+		return STATUS_UNUSABLE;
+	}
+	host_tell(call->host, "the recording has no sample %" PRIu64 " with a branch stack",
+		  number);
+	return STATUS_UNUSABLE;
+}
+
+static enum status go_to_time(const struct call *call, uint32_t thread, char *text)
+{
+	struct bt_index *index = call->session->index;
+	struct request request = { 0 };
+	const bool is_time = *text && !strpbrk(text, "%, ") && parse_times(text, &request);
+	const uint64_t time = is_time ? request.times.items->range.first : 0;
+	uint64_t earlier;
+
+	request_free(&request);
+	if (!is_time)
+		return call_misused(call,
+				    "a time is in seconds, as in btrace-history --fields time");
+	if (!bt_recording_summary(call->session->recording)->has_time) {
+		host_tell(call->host, "the recording has no times");
+		return STATUS_UNUSABLE;
+	}
+	earlier = bt_index_rank(index, thread, BT_KEY_TIME, time);
+	if (earlier)
+		return go_to_item(call, thread, earlier - 1);
+	host_tell(call->host, "this thread's history begins later than that");
+	return STATUS_UNUSABLE;
+}
+
+static enum status run_goto(struct call *call)
+{
+	const size_t count = call->words.count;
+	char *const *words = call->words.items;
+	struct bt_position at;
+	uint64_t number;
+
+	if (!current_position(call, &at))
+		return STATUS_UNUSABLE;
+	if (count == 1 && !strcmp(words[0], "begin"))
+		return go_to_beginning(call, at);
+	if (count == 1 && !strcmp(words[0], "end"))
+		return go_to_end(call);
+	if (count == 1 && parse_number(words[0] + (*words[0] == '-'), 1, UINT64_MAX, &number))
+		return go_to_row(call, at.thread, number);
+	if (count == 2 && !strcmp(words[0], "sample") &&
+	    parse_number(words[1], 1, UINT64_MAX, &number))
+		return go_to_sample(call, number);
+	if (count == 2 && !strcmp(words[0], "time"))
+		return go_to_time(call, at.thread, words[1]);
+	return call_misused(call, "say begin, end, a row's number, time SECONDS or sample N");
+}
+
+const struct command replay_command = {
+	"btrace-replay", run_replay,
+	"Enter the history at its end, to step through it in either direction.\n"
+	"Usage: btrace-replay [--pid PID | --tid TID]\n\n"
+	"GDB's own commands then work on the history: reverse-step, reverse-next, reverse-finish,\n"
+	"reverse-continue, their forward forms, breakpoints, bt and threads. A reverse-* command\n"
+	"enters by itself. History has no registers or memory, so variables have no values.\n"
+	"The default is the process whose history ends last. btrace-leave ends the replay.\n",
+	.needs_recording = true
+};
+
+const struct command leave_command = {
+	"btrace-leave", run_leave,
+	.help = "End the replay, and bring back the settings and the inferior from before it.\n"
+		"Usage: btrace-leave\n\nThe recording stays loaded.\n"
+};
+
+const struct command goto_command = {
+	"btrace-goto", run_goto,
+	"Go to a place in the history.\n"
+	"Usage: btrace-goto begin | end | ROW | time SECONDS | sample N\n\n"
+	"ROW is the number of a branch in btrace-history, with or without its minus sign; the\n"
+	"replay stops at that branch. A time is looked for in the selected thread. A sample of an\n"
+	"LBR recording is entered at its end.\n\nExample: btrace-goto -12\n",
+	.needs_recording = true
+};

@@ -1,0 +1,217 @@
+/* The commands that start, stop, bound and save a live history, and return to its process. */
+#include "capture/common/proc.h"
+#include "gdb/commands/hooks.h"
+#include "gdb/commands/live_commands.h"
+#include "gdb/commands/replay_mode.h"
+#include "gdb/session/histories.h"
+#include "gdb/session/query.h"
+#include "plugin/view/option_values.h"
+
+#include <support/util.h>
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+enum {
+	KIB = 1024,
+	MIN_BUFFER = 128 * KIB,
+};
+
+#define MAX_BUFFER (UINT64_C(64) << 30)
+
+static enum status trace(const struct call *call, pid_t pid, const char *target)
+{
+	struct session *session = call->session;
+	struct text *sequel = &call->reply->sequel;
+	struct bt_error error;
+
+	if (!live_trace(
+		    &session->live,
+		    &(struct tracer_options){ .pid = pid, .buffer_bytes = session->buffer_bytes },
+		    &error)) {
+		host_tell(call->host,
+			  "%s. btrace-run records a new run in software, on any machine.",
+			  error.message);
+		return STATUS_UNUSABLE;
+	}
+	histories_restart_live(session);
+	histories_hold_files(session, target);
+	session->is_recording = true;
+	hooks_request(call);
+	/* GDB would step over a breakpoint in a copy of the code, which no decoder can know. */
+	text_add(sequel, RESTORE_STEPPING);
+	text_add(sequel,
+		 QUIETLY_IN_C("set $_btplug_stepping = $_gdb_setting_str(\"displaced-stepping\")"));
+	text_add(sequel, "set displaced-stepping off\n"
+			 "set $_btplug_holds_stepping = 0x1\n"
+			 "set $_btplug_live = $_inferior\n");
+	host_tell(call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.",
+		  pid, tracer_name(session->live.tracer),
+		  tracer_buffer_bytes(session->live.tracer) / KIB,
+		  tracer_has_samples(session->live.tracer)
+			  ? ". They end before each stop; btrace-run --software has every branch"
+			  : "");
+	return STATUS_OK;
+}
+
+static enum status run_start(struct call *call)
+{
+	const struct session *session = call->session;
+	AUTO_FREE struct text target = { 0 };
+	const char *problem;
+	pid_t pid;
+
+	if (call->words.count)
+		return call_misused(call, "btrace-start takes no arguments");
+	ask_output(call, "info target", &target);
+	pid = proc_status_id(ask_thread(call), "Tgid");
+	if (session->entered)
+		problem = "this is a replay; btrace-leave ends it";
+	else if (pid && pid == session->live.pid && session->is_recording &&
+		 !live_has_ended(&session->live))
+		problem = "this process is being recorded already";
+	else if (!pid || !strstr(text_string(&target), "Native process:"))
+		problem =
+			"btrace-start needs a process on this machine that GDB runs or has attached to; btrace-run starts one";
+	else
+		return trace(call, pid, text_string(&target));
+	host_tell(call->host, "%s", problem);
+	return STATUS_UNUSABLE;
+}
+
+static enum status run_stop(struct call *call)
+{
+	struct session *session = call->session;
+
+	if (call->words.count)
+		return call_misused(call, "btrace-stop takes no arguments");
+	if (session->live.debuggee && !live_has_ended(&session->live)) {
+		host_tell(call->host,
+			  "the software recorder runs the program, and stops only with it");
+		return STATUS_UNUSABLE;
+	}
+	if (!session->live.tracer || !session->is_recording) {
+		host_tell(call->host, "nothing is being recorded");
+		return STATUS_UNUSABLE;
+	}
+	tracer_stop(session->live.tracer);
+	session->is_recording = false;
+	text_add(&call->reply->sequel, RESTORE_STEPPING);
+	host_tell(call->host, "recording has stopped; the history stays.");
+	return STATUS_OK;
+}
+
+static bool has_live(const struct call *call)
+{
+	if (!call->session->live.pid)
+		host_tell(call->host,
+			  "there is no live history; btrace-run or btrace-start makes one");
+	return call->session->live.pid != 0;
+}
+
+static enum status run_save(struct call *call)
+{
+	const char *path = call->words.count == 1 ? call->words.items[0] : "";
+	struct bt_error error;
+	struct stat status;
+
+	if (!*path || *path == '-')
+		return call_misused(call, "name one file");
+	if (!has_live(call))
+		return STATUS_UNUSABLE;
+	if (!live_save(&call->session->live, path, &error)) {
+		host_tell(call->host, "%s", error.message);
+		return STATUS_UNUSABLE;
+	}
+	if (!stat(path, &status))
+		host_tell(call->host, "wrote %s (%.3f MB)", path, (double)status.st_size / 1e6);
+	histories_tell_dropped(call);
+	return STATUS_OK;
+}
+
+/* "64M", "64MB" or "64MiB" */
+static bool parse_size(char *text, uint64_t *bytes)
+{
+	static const char units[] = "KMG";
+	char *suffix = text + strspn(text, "0123456789");
+	const char *unit = *suffix ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
+	const unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+
+	if (*suffix && (!unit || (suffix[1] && strcasecmp(suffix + 1, "B") != 0 &&
+				  strcasecmp(suffix + 1, "iB") != 0)))
+		return false;
+	*suffix = '\0';
+	if (!parse_number(text, 0, MAX_BUFFER >> shift, bytes))
+		return false;
+	*bytes <<= shift;
+	return *bytes >= MIN_BUFFER;
+}
+
+static enum status run_buffer(struct call *call)
+{
+	struct session *session = call->session;
+	AUTO_FREE struct text line = { 0 };
+	uint64_t bytes = 0;
+
+	if (call->words.count > 1 ||
+	    (call->words.count && strcmp(call->words.items[0], "default") != 0 &&
+	     !parse_size(call->words.items[0], &bytes)))
+		return call_misused(call, "give a size from 128K to 64G, or default");
+	if (call->words.count)
+		session->buffer_bytes = bytes;
+	text_printf(&line,
+		    "The next btrace-run or btrace-start keeps %" PRIu64 " KiB of trace%s.\n",
+		    (session->buffer_bytes ? session->buffer_bytes : DEFAULT_SOFTWARE_BUFFER) / KIB,
+		    session->buffer_bytes ? "; in hardware, for each CPU"
+					  : " in software; in hardware, what the kernel allows");
+	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
+	return STATUS_OK;
+}
+
+static enum status run_live(struct call *call)
+{
+	struct session *session = call->session;
+
+	if (call->words.count)
+		return call_misused(call, "btrace-live takes no arguments");
+	if (!session->entered && !has_live(call))
+		return STATUS_UNUSABLE;
+	session->shows_live = session->live.pid != 0;
+	travel_leave(call);
+	return STATUS_OK;
+}
+
+const struct command start_command = {
+	"btrace-start", run_start,
+	.help = "Record the branches of the process that GDB runs or has attached to.\n"
+		"Usage: btrace-start\n\n"
+		"It needs Intel PT or LBR, and takes in every thread from here on. The btrace-* views then\n"
+		"show that history, and reverse-* commands enter it. Without the hardware, use btrace-run.\n"
+};
+
+const struct command stop_command = {
+	"btrace-stop", run_stop,
+	.help = "End a recording in hardware, and keep its history.\nUsage: btrace-stop\n"
+};
+
+const struct command save_command = {
+	"btrace-save", run_save,
+	.help = "Write the live history to a file.\nUsage: btrace-save FILE\n\n"
+		"FILE is a perf.data for btplug, btrace-load and perf script. If writing fails, an earlier\n"
+		"file of that name stays whole.\n"
+};
+
+const struct command buffer_command = {
+	"btrace-buffer", run_buffer,
+	.help = "Show or set how much trace a live history keeps.\nUsage: btrace-buffer [SIZE | default]\n\n"
+		"SIZE is in bytes, or has K, M or G after it. It applies from the next btrace-run or\n"
+		"btrace-start on. The oldest history is given up first.\n\nExample: btrace-buffer 256M\n"
+};
+
+const struct command live_command = {
+	"btrace-live", run_live,
+	.help = "Return from a replay to the live process, which is as it was.\nUsage: btrace-live\n\n"
+		"Going forward to the end of its history does the same. After a btrace-load, this also has\n"
+		"the views show the live history again.\n"
+};

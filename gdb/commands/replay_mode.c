@@ -1,0 +1,395 @@
+#include "gdb/commands/replay_mode.h"
+
+#include "gdb/replay/fake_frames.h"
+#include "gdb/session/histories.h"
+#include "gdb/session/info_breakpoints.h"
+#include "gdb/session/info_target.h"
+#include "gdb/session/query.h"
+
+#include <btplug/counterpart.h>
+#include <support/util.h>
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* GDB holds on to an inferior while it reports a stop there, so that one is removed later. */
+#define REMOVE_SPARE                                                                               \
+	"if $_btplug_spare\nremove-inferiors $_btplug_spare\nset $_btplug_spare = 0x0\nend\n"
+
+/* What a replay changes while it lasts. */
+static const struct {
+	const char *name;
+	const char *value;
+	bool is_global; /* it stays while another inferior is selected */
+} settings[] = {
+	{ "sysroot", "", true }, /* the stub names files by where they are */
+	{ "print frame-arguments", "presence", false },
+	{ "print finish", "off", false }, /* GDB takes an unavailable register for a zero here */
+	{ "may-call-functions", "off", false },
+};
+
+static void save_setting(struct text *script, const char *name, size_t number)
+{
+	text_printf(script,
+		    "with language c -- set $_btplug_setting_%zu = $_gdb_setting_str(\"%s\")\n",
+		    number, name);
+}
+
+static void restore_setting(struct text *script, const char *name, size_t number)
+{
+	text_printf(script, "eval \"set %s %%s\", $_btplug_setting_%zu\n", name, number);
+}
+
+void travel_select(struct text *sequel)
+{
+	text_add(sequel, "if $_inferior - $_btplug_inferior\n"
+			 "pipe inferior $_btplug_inferior | cat >/dev/null\n"
+			 "end\n");
+}
+
+void travel_follow(const struct call *call)
+{
+	struct text *sequel = &call->reply->sequel;
+
+	for (size_t i = 0; call->session->entered && i < COUNT_OF(settings); i++) {
+		if (settings[i].is_global)
+			continue;
+		text_add(sequel, "if $_inferior - $_btplug_inferior\n");
+		restore_setting(sequel, settings[i].name, i);
+		text_printf(sequel, "else\nset %s %s\nend\n", settings[i].name, settings[i].value);
+	}
+}
+
+static void lock(const struct call *call)
+{
+	text_add(&call->reply->sequel, "set scheduler-locking step\n");
+	call->session->unlocked = false;
+}
+
+void travel_unlock(const struct call *call)
+{
+	struct session *session = call->session;
+	struct text *sequel = &call->reply->sequel;
+
+	if (!session_is_replaying(session))
+		return;
+	text_add(sequel, "if $_inferior == $_btplug_inferior\nset exec-direction forward\n");
+	restore_setting(sequel, "scheduler-locking", COUNT_OF(settings));
+	text_add(sequel, "end\n");
+	session->unlocked = true;
+}
+
+/*
+ * GDB undoes a change of inferior that hook-stop makes, but not one in a catchpoint's
+ * commands. So the end of the history is a signal, which this one catches. Its
+ * condition tells hook-stop to keep out: a script that is sourced there would run the commands
+ * early.
+ */
+static void catch_end(struct text *sequel)
+{
+	text_add(sequel, "set $_btplug_bpnum = $bpnum\n"
+			 "pipe catch signal SIGLOST | cat >/dev/null\n"
+			 "set $_btplug_catchpoint = $bpnum\n"
+			 "set $bpnum = $_btplug_bpnum\n");
+	text_add(sequel, QUIETLY_IN_C("condition $_btplug_catchpoint $_btplug_is_home = 0x1"));
+	text_add(sequel, "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
+}
+
+static void stop_catching(struct text *sequel)
+{
+	text_add(sequel, "if $_btplug_catchpoint\n"
+			 "set $_btplug_doomed = $_btplug_catchpoint\n"
+			 "set $_btplug_catchpoint = 0x0\n"
+			 "pipe delete $_btplug_doomed | cat >/dev/null\n"
+			 "end\n");
+}
+
+/* The user has deleted or disabled breakpoints, and perhaps that one. */
+static enum status catch_again(struct call *call)
+{
+	if (!strstr(call->input, "keep y")) {
+		stop_catching(&call->reply->sequel);
+		catch_end(&call->reply->sequel);
+	}
+	return STATUS_OK;
+}
+
+const struct command catch_hook = { "_btplug-catch", catch_again,
+				    .input = "info breakpoints $_btplug_catchpoint" };
+
+void travel_set_reverse_packets(struct text *sequel, const char *value)
+{
+	text_printf(sequel,
+		    "pipe set remote reverse-step-packet %s | cat >/dev/null\n"
+		    "pipe set remote reverse-continue-packet %s | cat >/dev/null\n",
+		    value, value);
+}
+
+void travel_leave(const struct call *call)
+{
+	struct session *session = call->session;
+	struct text *sequel = &call->reply->sequel;
+
+	if (!session->entered)
+		return;
+	session->entered = false;
+	/* Unless a breakpoint's commands have resumed the program, GDB goes on to use what detach
+	 * frees. */
+	text_add(sequel, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
+	stop_catching(sequel);
+	/* GDB would pick any thread. The one from before is sure to be there only if nothing has
+	 * run. */
+	text_printf(sequel,
+		    "set $_btplug_back = $_btplug_home\n"
+		    "if $_inferior - $_btplug_inferior\n"
+		    "set $_btplug_back = $_inferior\n"
+		    "set $_btplug_thread = $_thread\n"
+		    "%s"
+		    "end\n",
+		    session->stub.leads_home && !histories_lag(session)
+			    ? ""
+			    : "else\nset $_btplug_thread = 0x0\n");
+	travel_select(sequel);
+	travel_unlock(call);
+	/* disconnect would forget the threads of every inferior. */
+	if (session_is_replaying(session))
+		text_add(sequel, "pipe detach | cat >/dev/null\n");
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		restore_setting(sequel, settings[i].name, i);
+	text_printf(sequel,
+		    "if $_btplug_home\n"
+		    "set $_btplug_spare = $_btplug_inferior\n"
+		    "set $_btplug_inferior = 0x0\n"
+		    "if $_btplug_thread\n"
+		    "pipe inferior $_btplug_back | cat >/dev/null\n"
+		    "printf \"[Switching to inferior %%d]\\n\", $_inferior\n"
+		    "thread $_btplug_thread\n"
+		    "else\n"
+		    "inferior $_btplug_back\n"
+		    "end\n"
+		    "if $_btplug_is_home == 0x0\n" REMOVE_SPARE "end\n"
+		    "set $_btplug_is_home = 0x0\n"
+		    "set $_btplug_left = 0x1\n"
+		    "else\n"
+		    "set $_btplug_inferior = 0x0\n"
+		    "remove-symbol-file -a 0x%" PRIx64 "\n"
+		    "if $_btplug_back\n"
+		    "inferior $_btplug_back\n"
+		    "end\n"
+		    "end\n",
+		    MARKERS_ADDRESS);
+	if (session->stub.is_beside_vgdb)
+		travel_set_reverse_packets(sequel, "off");
+	text_add(sequel, text_string(&session->displays));
+	text_clear(&session->displays);
+}
+
+void travel_catch_up(const struct call *call)
+{
+	struct replay *replay = &call->session->stub.replay;
+	const struct bt_space *space =
+		bt_index_point(replay->index, replay->selected->spot.position).space;
+
+	if (call->session->unlocked)
+		lock(call);
+	if (space != replay->process.space && process_owns(&replay->process, space) &&
+	    process_describe(&replay->process, space))
+		text_add(&call->reply->sequel, "pipe sharedlibrary | cat >/dev/null\n");
+}
+
+static bool can_replay(const struct call *call, struct bt_position position)
+{
+	const struct bt_point point = bt_index_point(call->session->index, position);
+	struct bt_module program;
+	struct bt_place place;
+
+	if (!find_program(point.space, &program))
+		host_tell(
+			call->host,
+			"a replay needs the program's own file, which was not found for %s; btrace-info "
+			"lists what is missing. Put it in a folder and pass --symfs FOLDER to btrace-load.",
+			point.comm ? point.comm : "this thread");
+	else if (call->session->shows_live &&
+		 !bt_counterpart(call->session->recording, program.path, ".text", 0, &place))
+		host_tell(call->host,
+			  "%s has been built anew since it ran, and a replay needs the old file",
+			  program.path);
+	else if (!program.is_x86_64)
+		host_tell(call->host, "%s is no x86-64 program, and only those can be replayed",
+			  program.path);
+	else
+		return true;
+	return false;
+}
+
+/*
+ * A process, a core or another program of the user's keeps its inferior, and the
+ * replay gets one of its own. Only add-inferior's output says which that is. GDB
+ * asks the stub for the program if it has none.
+ */
+static void choose_inferior(const struct call *call)
+{
+	struct session *session = call->session;
+	struct text *sequel = &call->reply->sequel;
+	const char *wanted = text_string(&session->stub.next.process.path);
+	const int scratch = session->mailbox->request;
+	AUTO_FREE struct text held = { 0 };
+	bool differs, is_ours;
+
+	target_add_program(&held, call->input);
+	differs = held.bytes.count && !bt_same_build(text_string(&held), wanted);
+	is_ours = !held.bytes.count ||
+		  bt_same_build(text_string(&held), text_string(&session->given_program));
+	text_printf(sequel,
+		    "set $_btplug_home = 0x0\n"
+		    "set $_btplug_thread = $_thread\n"
+		    "if %s\n"
+		    "set $_btplug_home = $_inferior\n"
+		    "pipe add-inferior -no-connection | sed -n 's/.*Added inferior \\([0-9]*\\).*/"
+		    "pipe inferior \\1 | cat >\\/dev\\/null/p' >/proc/$PPID/fd/%d\n"
+		    "source /proc/self/fd/%d\n"
+		    "%s"
+		    "end\n"
+		    "set $_btplug_inferior = $_inferior\n",
+		    differs && !is_ours ? "0x1" : "$_thread", scratch, scratch,
+		    differs && is_ours ? "else\nfile\n" : "");
+	if (is_ours) {
+		text_clear(&session->given_program);
+		text_add(&session->given_program, wanted);
+	}
+}
+
+/* GDB disables a breakpoint at an expression that the new inferior has no symbols for yet. */
+static void keep_enabled(const struct call *call, struct text *script)
+{
+	breakpoint_list list = { 0 };
+
+	breakpoints_ask(call, &list);
+	vec_each(breakpoint, &list)
+		if (breakpoint->is_code && breakpoint->is_enabled)
+			text_printf(script, "enable %" PRIu32 "\n", breakpoint->number);
+	breakpoints_free(&list);
+}
+
+/* GDB forgets its displays whenever it reads or drops a program. Each is listed as "1:   y  /x
+ * total". */
+static void keep_displays(const struct call *call)
+{
+	static const char mark[] = ":   y  ";
+	struct text *script = &call->session->displays;
+	AUTO_FREE struct text shown = { 0 };
+
+	ask_output(call, "info display", &shown);
+	text_clear(script);
+	for (const char *line = text_string(&shown); (line = strstr(line, mark));) {
+		const char *remark;
+		size_t length;
+
+		line += strlen(mark);
+		length = strcspn(line, "\n");
+		remark = memmem(line, length, " (cannot be", strlen(" (cannot be"));
+		if (!remark)
+			text_printf(script, "if $_thread\nframe apply 1 -q -s display %.*s\nend\n",
+				    (int)length, line);
+	}
+}
+
+/*
+ * After a stop by a signal, GDB takes the first stop of a connection for one too. A live
+ * history often ends in one, so there the place is shown apart.
+ */
+static void connect_to_stub(const struct session *session, struct text *sequel)
+{
+	text_printf(sequel, "pipe add-symbol-file /proc/self/fd/%d | cat >/dev/null\n",
+		    session->markers);
+	if (session->shows_live)
+		text_printf(sequel, "pipe target remote /proc/self/fd/%d | cat >/dev/null\nframe\n",
+			    session->stub.wire.name);
+	else
+		text_printf(sequel, "target remote /proc/self/fd/%d\n", session->stub.wire.name);
+}
+
+static enum status remove_spare(struct call *call)
+{
+	keep_displays(call);
+	text_add(&call->reply->sequel, REMOVE_SPARE);
+	text_add(&call->reply->sequel, text_string(&call->session->displays));
+	return STATUS_OK;
+}
+
+const struct command tidy_hook = { .name = "_btplug-tidy", .run = remove_spare };
+
+static enum status run_connect(struct call *call)
+{
+	struct session *session = call->session;
+	struct text *sequel = &call->reply->sequel;
+	AUTO_FREE struct text enabling = { 0 };
+	bool is_live;
+
+	if (!session->stub.next.selected || session->entered)
+		return STATUS_USAGE;
+	keep_enabled(call, &enabling);
+	keep_displays(call);
+	is_live = histories_live_thread(call) != BT_NO_ID;
+	if (reply_is_abandoned(call->reply))
+		return STATUS_UNUSABLE;
+	session->stub.leads_home = session->shows_live && is_live;
+	session->entered = true;
+	text_add(sequel, REMOVE_SPARE);
+	choose_inferior(call);
+	if (session->stub.is_beside_vgdb)
+		travel_set_reverse_packets(sequel, "auto");
+	session->stub.is_beside_vgdb = is_live && session->live.debuggee;
+	save_setting(sequel, "scheduler-locking", COUNT_OF(settings));
+	for (size_t i = 0; i < COUNT_OF(settings); i++) {
+		save_setting(sequel, settings[i].name, i);
+		text_printf(sequel, "set %s %s\n", settings[i].name, settings[i].value);
+	}
+	connect_to_stub(session, sequel);
+	text_add(sequel, text_string(&enabling));
+	lock(call);
+	if (session->stub.leads_home)
+		catch_end(sequel);
+	return STATUS_OK;
+}
+
+const struct command connect_command = { "_btplug-connect", run_connect, .input = "info target" };
+
+static enum status enter(const struct call *call, struct bt_position position)
+{
+	struct session *session = call->session;
+	struct stub *stub = &session->stub;
+
+	if (!can_replay(call, position))
+		return STATUS_UNUSABLE;
+	errno = ENOMEM;
+	if (!replay_begin(&stub->next, session->index,
+			  bt_recording_summary(session->recording)->thread_count, position) ||
+	    !wire_listen(&stub->wire) ||
+	    (session->markers < 0 && (session->markers = markers_open()) < 0)) {
+		host_tell(call->host, "cannot set up the replay: %s", strerror(errno));
+		return STATUS_UNUSABLE;
+	}
+	travel_leave(call);
+	text_printf(&call->reply->sequel, "%s\n", connect_command.name);
+	return STATUS_OK;
+}
+
+/* GDB shows a place only if it has run there. A step cannot change threads. */
+enum status travel_to(const struct call *call, struct bt_position position)
+{
+	struct replay *replay = &call->session->stub.replay;
+	const struct replay_thread *thread =
+		session_is_replaying(call->session) ? replay_thread_at(replay, position) : NULL;
+
+	if (reply_is_abandoned(call->reply))
+		return STATUS_UNUSABLE;
+	if (!thread)
+		return enter(call, position);
+	replay->intent = (struct intent){ .jumps = true, .destination = position };
+	travel_select(&call->reply->sequel);
+	text_add(&call->reply->sequel, thread == replay->selected
+					       ? "stepi\n"
+					       : "with scheduler-locking off -- continue\n");
+	return STATUS_OK;
+}

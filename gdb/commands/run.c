@@ -1,0 +1,237 @@
+/* btrace-run: starts the program as GDB's run would, with recording on. */
+#include "gdb/commands/hooks.h"
+#include "gdb/commands/live_commands.h"
+#include "gdb/commands/replay_mode.h"
+#include "gdb/session/histories.h"
+#include "gdb/session/info_target.h"
+#include "gdb/session/query.h"
+
+#include <support/util.h>
+
+enum {
+	POLL_MICROSECONDS = 2000,
+	EXIT_POLLS = 500,
+};
+
+static enum status run_run(struct call *call)
+{
+	struct session *session = call->session;
+	AUTO_FREE struct text target = { 0 };
+	AUTO_FREE struct text mode = { 0 };
+	AUTO_FREE struct text program = { 0 };
+	const word_list *words = &call->words;
+	const bool is_forced = words->count && !strcmp(words->items[0], "--software");
+	const size_t first = is_forced + (size_t)(words->count > is_forced &&
+						  !strcmp(words->items[is_forced], "--"));
+
+	ask_output(call, "info target", &target);
+	target_add_program(&program, text_string(&target));
+	if (!program.bytes.count) {
+		host_tell(call->host,
+			  "there is no program to run; name one with GDB's file command");
+		return STATUS_UNUSABLE;
+	}
+	ask_output(call, "show non-stop", &mode);
+	if (strstr(text_string(&mode), " is on")) {
+		host_tell(call->host, "btrace-run needs non-stop to be off");
+		return STATUS_UNUSABLE;
+	}
+	session->wants_software = is_forced;
+	travel_leave(call);
+	hooks_request(call);
+	/* A core file is no process to kill. */
+	if (strstr(text_string(&target), "Local core dump file:"))
+		text_add(&call->reply->sequel, "core-file\n");
+	call_pass_on(call, words->count > first ? "set args" : "echo", first);
+	return STATUS_OK;
+}
+
+static bool starts_variable(const char *line)
+{
+	const size_t length = strcspn(line, "= \t\n");
+
+	return length && line[length] == '=';
+}
+
+/* A value can hold line ends. GDB's own variables are known whole; else the next name tells. */
+static size_t variable_length(const char *shown)
+{
+	size_t length = strcspn(shown, "\n");
+
+	for (char *const *own = environ; *own; own++)
+		if (starts_with(shown, *own) && shown[strlen(*own)] == '\n')
+			return strlen(*own);
+	while (shown[length] && shown[length + 1] && !starts_variable(shown + length + 1))
+		length += 1 + strcspn(shown + length + 1, "\n");
+	return length;
+}
+
+/* The list points into the text. */
+static bool split_environment(struct text *shown, word_list *variables)
+{
+	char *rest = *text_string(shown) ? shown->bytes.items : NULL;
+	bool ok = true;
+
+	for (size_t length; ok && rest && *rest; rest += length) {
+		length = variable_length(rest);
+		ok = vec_push(variables, rest);
+		if (rest[length])
+			rest[length++] = '\0';
+	}
+	return ok && vec_push(variables, NULL);
+}
+
+static const char *unless_empty(struct text *text)
+{
+	return text->bytes.count ? text_string(text) : NULL;
+}
+
+static bool launch(const struct call *call, struct bt_error *error)
+{
+	AUTO_FREE struct text program = { 0 };
+	AUTO_FREE struct text arguments = { 0 };
+	AUTO_FREE struct text folder = { 0 };
+	AUTO_FREE struct text terminal = { 0 };
+	AUTO_FREE struct text environment = { 0 };
+	AUTO_FREE struct text configuration = { 0 };
+	word_list variables = { 0 };
+	bool launched;
+
+	target_add_program(&program, call->input);
+	ask_setting(call, "args", &arguments);
+	ask_setting(call, "cwd", &folder);
+	ask_setting(call, "inferior-tty", &terminal);
+	ask_output(call, "show environment", &environment);
+	ask_output(call, "show configuration", &configuration);
+	if (reply_is_abandoned(call->reply))
+		return bt_fail(error, "interrupted");
+	expand_home(&folder);
+	launched =
+		(split_environment(&environment, &variables) || bt_fail(error, "out of memory")) &&
+		live_launch(
+			&call->session->live,
+			&(struct debuggee_options){
+				text_string(&program), text_string(&arguments), variables.items,
+				unless_empty(&folder), unless_empty(&terminal),
+				call->session->buffer_bytes ? call->session->buffer_bytes
+							    : DEFAULT_SOFTWARE_BUFFER,
+				strstr(text_string(&configuration), "--without-expat") != NULL },
+			error);
+	vec_free(&variables);
+	histories_restart_live(call->session);
+	return launched;
+}
+
+static void tell_log_line(void *host, const char *line)
+{
+	host_tell(host, "recorder: %s", line);
+}
+
+static void tell_log(const struct call *call, bool all)
+{
+	struct spool *spool = &call->session->live.debuggee->spool;
+	struct bt_error ignored;
+
+	if (spool_collect(spool, &ignored))
+		recorder_relay_log(spool, all, tell_log_line, &call->reply->host);
+}
+
+static bool wait_until_ready(const struct call *call)
+{
+	struct debuggee *debuggee = call->session->live.debuggee;
+
+	while (!debuggee_is_ready(debuggee) && !debuggee_has_ended(debuggee) &&
+	       call->host->progress(call->host->context, 0, 0))
+		usleep(POLL_MICROSECONDS);
+	if (debuggee_is_ready(debuggee))
+		return true;
+	tell_log(call, true);
+	host_tell(
+		call->host,
+		"the software recorder could not start the program; it takes x86-64 programs that are not setuid");
+	live_free(&call->session->live);
+	histories_restart_live(call->session);
+	return false;
+}
+
+/*
+ * GDB would ask vgdb for the libraries, and warn that it cannot give them. It warns
+ * only once, which is here, when the setting comes back and nobody is listening.
+ *
+ * vgdb calls the program an attached one, which GDB would let run on when it quits. It may
+ * also inherit the pipe, so nothing waits for the end of that.
+ */
+static void connect_to(const struct debuggee *debuggee, struct text *sequel)
+{
+	text_printf(sequel,
+		    "with language c -- set $_btplug_sysroot = $_gdb_setting_str(\"sysroot\")\n"
+		    "pipe set sysroot / | cat >/dev/null\n"
+		    "pipe -d @@@ -- with remote query-attached-packet off -- "
+		    "target remote | exec vgdb --vgdb-prefix=%s --pid=%d 2>/dev/null "
+		    "@@@ exec 3<&0; cat <&3 >/dev/null &\n"
+		    "pipe eval \"set sysroot %%s\", $_btplug_sysroot | cat >/dev/null\n"
+		    "set $_btplug_live = $_inferior\n",
+		    debuggee->vgdb_prefix, debuggee->pid);
+}
+
+static enum status run_launch(struct call *call)
+{
+	struct bt_error why;
+	struct text *sequel = &call->reply->sequel;
+
+	if (!call->session->wants_software && tracer_probe(&why)) {
+		text_printf(sequel, "with suppress-cli-notifications on -- starti\n%s\n",
+			    start_command.name);
+		return STATUS_OK;
+	}
+	if (!call->session->has_told_source && !call->session->wants_software)
+		host_tell(call->host, "recording in software, without cycles or prediction: %s",
+			  why.message);
+	call->session->has_told_source |= !call->session->wants_software;
+	if (!launch(call, &why)) {
+		host_tell(call->host, "%s", why.message);
+		return STATUS_UNUSABLE;
+	}
+	if (!wait_until_ready(call))
+		return STATUS_UNUSABLE;
+	call->session->is_recording = true;
+	histories_hold_files(call->session, call->input);
+	connect_to(call->session->live.debuggee, sequel);
+	return STATUS_OK;
+}
+
+/* GDB hears of an exit a moment before it happens. After a detach there is none. */
+static enum status after_end(struct call *call)
+{
+	struct debuggee *debuggee = call->session->live.debuggee;
+
+	text_add(&call->reply->sequel, "set $_btplug_live = 0x0\n" RESTORE_STEPPING);
+	if (call->session->stub.is_beside_vgdb)
+		travel_set_reverse_packets(&call->reply->sequel, "auto");
+	call->session->stub.is_beside_vgdb = false;
+	for (unsigned i = 0; debuggee && i < EXIT_POLLS && !debuggee_has_ended(debuggee); i++)
+		usleep(POLL_MICROSECONDS);
+	if (call->session->live.pid)
+		histories_hold_files(call->session, call->input);
+	if (debuggee && debuggee_has_ended(debuggee)) {
+		tell_log(call, false);
+		debuggee_end(debuggee);
+	}
+	return STATUS_OK;
+}
+
+const struct command run_command = {
+	"btrace-run", run_run,
+	"Run the program with its branches recorded.\n"
+	"Usage: btrace-run [--software] [--] [ARGS]\n\n"
+	"ARGS, the environment and the folder are as for run. The hardware records if it can, and\n"
+	"else the software recorder, which --software asks for. At every stop, and after the\n"
+	"program has ended, the btrace-* views show its history, and reverse-* commands enter it.\n\n"
+	"Example: btrace-run --verbose <input.txt\n",
+	.has_foreign_words = true,
+	.then = "if $_thread\nwith confirm off -- kill\nend\n" PASSED_ON
+		"_btplug-launch\ncontinue\n"
+};
+
+const struct command launch_command = { "_btplug-launch", run_launch, .input = "info target" };
+const struct command ended_hook = { "_btplug-ended", after_end, .input = "info target" };

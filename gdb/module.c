@@ -1,0 +1,113 @@
+/* The module as GDB loads it: a JIT reader that only unwinds, and a thread that serves the
+ * commands. */
+#include "gdb/bridge/anon_file.h"
+#include "gdb/bridge/jit_abi.h"
+#include "gdb/bridge/reply.h"
+#include "gdb/dispatch.h"
+#include "gdb/replay/unwinder.h"
+
+#include <support/util.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+
+enum {
+	DEFINITIONS_FD = 1000 /* as in btplug.gdb */
+};
+
+struct module {
+	struct jit_reader reader;
+	struct mailbox mailbox;
+	struct session session;
+	pthread_t thread;
+	bool serving;
+	bool holds_definitions;
+};
+
+static void *serve(void *context)
+{
+	struct module *module = context;
+
+	for (enum message message = mailbox_receive(&module->mailbox); message != MESSAGE_CLOSE;) {
+		struct reply reply;
+
+		reply_begin(&reply, &module->mailbox);
+		message = reply_end(&reply, message == MESSAGE_COMMAND
+						    ? dispatch_command(&module->session, &reply)
+						    : STATUS_OK);
+	}
+	return NULL;
+}
+
+static bool publish_definitions(struct module *module)
+{
+	AUTO_FREE struct text script = { 0 };
+
+	if (fcntl(DEFINITIONS_FD, F_GETFD) >= 0) {
+		errno = EBUSY;
+		return false;
+	}
+	dispatch_define_commands(&module->mailbox, &script);
+	module->holds_definitions = publish(DEFINITIONS_FD, &script);
+	return module->holds_definitions;
+}
+
+/* Every signal is GDB's to handle. */
+static bool start_thread(struct module *module)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	errno = pthread_create(&module->thread, NULL, serve, module);
+	module->serving = !errno;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return module->serving;
+}
+
+static enum jit_status read_symbols(struct jit_reader *reader, void *callbacks, void *memory,
+				    long size)
+{
+	(void)reader, (void)callbacks, (void)memory, (void)size;
+	return JIT_DECLINE;
+}
+
+static void destroy(struct jit_reader *reader)
+{
+	struct module *module = reader->data;
+
+	if (module->serving) {
+		mailbox_interrupt(&module->mailbox);
+		pthread_join(module->thread, NULL);
+	}
+	if (module->holds_definitions)
+		close(DEFINITIONS_FD);
+	session_free(&module->session);
+	mailbox_close(&module->mailbox);
+}
+
+/* GDB takes no refusal from here, and holds one reader at a time. */
+struct jit_reader *gdb_init_reader(void)
+{
+	static struct module module;
+	bool opened;
+
+	module = (struct module){ .reader = { JIT_INTERFACE_VERSION, &module, read_symbols,
+					      unwind_frame, identify_frame, destroy } };
+	opened = mailbox_open(&module.mailbox);
+	session_init(&module.session, &module.mailbox);
+	if (!opened || !start_thread(&module) || !publish_definitions(&module))
+		fprintf(stderr,
+			"btplug: cannot set up its commands: %m. They need /proc, a temporary folder and descriptor %d (see ulimit -n).\n",
+			DEFINITIONS_FD);
+	return &module.reader;
+}
+
+/* The MIT licence is. */
+int plugin_is_GPL_compatible(void)
+{
+	return 0;
+}

@@ -1,0 +1,114 @@
+#include "gdb/session/info_breakpoints.h"
+
+#include "gdb/session/query.h"
+
+#include <support/util.h>
+
+#include <ctype.h>
+
+#define COMMAND_INDENT "        "
+
+/* What follows "keep y", or only "y" in a location's own line. */
+static const char *past_enabled(const char *line, bool *is_enabled)
+{
+	bool passed = false;
+
+	while (*line && !passed) {
+		passed = strchr("ynN", *line) && strcspn(line, " *-") == 1;
+		*is_enabled = *line == 'y';
+		line += strcspn(line, " ");
+		line += strspn(line, " ");
+	}
+	return line;
+}
+
+static bool add_location(struct breakpoint *breakpoint, uint32_t number, const char *text)
+{
+	char *what;
+	struct location location = { number, strtoull(text, &what, 16), 0, { { 0 }, false } };
+	const char *inferior = strstr(what, " inf ");
+
+	if (!starts_with(text, "0x"))
+		return true;
+	if (inferior)
+		location.inferior = strtoull(inferior + strlen(" inf "), NULL, 10);
+	if (!vec_push(&breakpoint->locations, location))
+		return false;
+	what += strspn(what, " ");
+	what += starts_with(what, "in ") ? strlen("in ") : 0;
+	text_add_bytes(&vec_last(&breakpoint->locations)->what, what,
+		       inferior && inferior > what ? (size_t)(inferior - what) : strlen(what));
+	return true;
+}
+
+static bool read_row(breakpoint_list *list, const char *line)
+{
+	char *rest;
+	struct breakpoint breakpoint = { .number = (uint32_t)strtoul(line, &rest, 10) };
+	const char *place = past_enabled(line, &breakpoint.is_enabled), *what = place;
+
+	if (*rest == '.')
+		return !list->count ||
+		       add_location(vec_last(list), (uint32_t)strtoul(rest + 1, NULL, 10), place);
+	rest += strspn(rest, " ");
+	breakpoint.is_code = starts_with(rest, "breakpoint") || starts_with(rest, "hw breakpoint");
+	if (!vec_push(list, breakpoint))
+		return false;
+	what += starts_with(what, "<PENDING>") ? strlen("<PENDING>") : 0;
+	text_add(&vec_last(list)->what, what + strspn(what, " "));
+	return add_location(vec_last(list), 0, place);
+}
+
+/* Other remarks begin with a tab. Lines of another language are not indented. */
+static void read_detail(struct breakpoint *breakpoint, const char *line, bool *is_foreign)
+{
+	const char *hit = *line == '\t' ? strstr(line, " already hit ") : NULL;
+	const char *command = line + strspn(line, " ");
+
+	if (starts_with(line, COMMAND_INDENT) || *is_foreign) {
+		text_printf(&breakpoint->commands, "%s\n", *is_foreign ? line : command);
+		*is_foreign = *is_foreign ? strcmp(command, "end") != 0
+					  : !strcmp(command, "python") || !strcmp(command, "guile");
+	} else if (hit) {
+		breakpoint->hits = strtoull(hit + strlen(" already hit "), NULL, 10);
+	}
+}
+
+bool breakpoints_ask(const struct call *call, breakpoint_list *list)
+{
+	AUTO_FREE struct text shown = { 0 };
+	bool ok = true, is_foreign = false;
+	char *rest;
+
+	ask_output(call, "with print address on -- info breakpoints", &shown);
+	rest = *text_string(&shown) ? shown.bytes.items : NULL;
+	for (const char *line; ok && (line = strsep(&rest, "\n"));) {
+		if (isdigit((unsigned char)*line) && !is_foreign)
+			ok = read_row(list, line);
+		else if (list->count)
+			read_detail(vec_last(list), line, &is_foreign);
+	}
+	if (!ok)
+		host_tell(call->host, "out of memory");
+	return ok && !reply_is_abandoned(call->reply);
+}
+
+void breakpoints_free(breakpoint_list *list)
+{
+	vec_each(breakpoint, list) {
+		vec_each(location, &breakpoint->locations)
+			text_free(&location->what);
+		vec_free(&breakpoint->locations);
+		text_free(&breakpoint->what);
+		text_free(&breakpoint->commands);
+	}
+	vec_free(list);
+}
+
+struct breakpoint *breakpoints_find(const breakpoint_list *list, uint64_t number)
+{
+	vec_each(breakpoint, list)
+		if (breakpoint->number == number)
+			return breakpoint;
+	return NULL;
+}

@@ -1,0 +1,58 @@
+#include "gdb/session/query.h"
+
+#include <support/util.h>
+
+void ask_output(const struct call *call, const char *command, struct text *answer)
+{
+	const struct mailbox *mailbox = call->session->mailbox;
+
+	mailbox_script_output(mailbox, command, &call->reply->script);
+	text_clear(answer);
+	if (reply_flush(call->reply))
+		mailbox_read_output(mailbox, answer);
+}
+
+uint64_t ask_value(const struct call *call, const char *expression)
+{
+	const struct mailbox *mailbox = call->session->mailbox;
+
+	mailbox_script_value(mailbox, expression, &call->reply->script);
+	return reply_flush(call->reply) ? mailbox_read_value(mailbox) : 0;
+}
+
+/* GDB shows it in quotes, and escapes nothing. */
+void ask_setting(const struct call *call, const char *name, struct text *value)
+{
+	AUTO_FREE struct text command = { 0 };
+	AUTO_FREE struct text shown = { 0 };
+	const char *start, *end;
+
+	text_printf(&command, "show %s", name);
+	ask_output(call, text_string(&command), &shown);
+	start = strchr(text_string(&shown), '"');
+	end = strrchr(text_string(&shown), '"');
+	if (start && end > start)
+		text_add_bytes(value, start + 1, (size_t)(end - start - 1));
+}
+
+/* GDB says "Thread 0x7f1c (LWP 12)", "process 12", "Thread 12" or "Thread 10.12". */
+int32_t ask_thread(const struct call *call)
+{
+	static const char *const marks[] = { "(LWP ", "(process ", "(Thread " };
+	AUTO_FREE struct text shown = { 0 };
+
+	if (!ask_value(call, "$_thread * ($_inferior - $_btplug_inferior)"))
+		return BT_NO_ID;
+	ask_output(call, "thread", &shown);
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		const char *mark = strstr(text_string(&shown), marks[i]);
+		char *end;
+		long id;
+
+		if (!mark)
+			continue;
+		id = strtol(mark + strlen(marks[i]), &end, 10);
+		return (int32_t)(*end == '.' ? strtol(end + 1, NULL, 10) : id);
+	}
+	return BT_NO_ID;
+}

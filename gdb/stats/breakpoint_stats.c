@@ -1,0 +1,243 @@
+#include "gdb/stats/breakpoint_stats.h"
+
+#include "plugin/rankings/columns.h"
+
+#include <btplug/annotation.h>
+#include <btplug/approaches.h>
+#include <support/util.h>
+
+#include <inttypes.h>
+
+bool figures_prepare(struct figures *figures, const struct bt_recording *recording,
+		     const struct bt_walk *walk, struct bt_error *error)
+{
+	struct bt_walk one_core = *walk;
+
+	one_core.selection.times_one_core = true;
+	if (!figures->profile)
+		figures->profile = bt_profile_new(recording, &one_core, error);
+	return figures->profile != NULL;
+}
+
+void figures_free(struct figures *figures)
+{
+	vec_each(known, &figures->ways)
+		map_free(&known->ways.counts);
+	vec_free(&figures->ways);
+	bt_profile_free(figures->profile);
+	figures->profile = NULL;
+}
+
+static bool add_ways(struct ways *ways, const struct bt_approach_ranking *ranking, uint32_t length)
+{
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < ranking->approach_count; i++) {
+		uint64_t way = 0;
+
+		for (uint32_t j = 0; j < length; j++) {
+			const struct bt_approach_step *step =
+				&ranking->steps[ranking->approaches[i].steps[j]];
+
+			way = way_extend(way, step->from.link_address, step->to.link_address);
+		}
+		ok = ways_add(ways, way, ranking->approaches[i].count);
+	}
+	return ok;
+}
+
+const struct ways *figures_ways(struct figures *figures, const struct bt_recording *recording,
+				const struct bt_walk *walk, const struct bt_place *place,
+				uint32_t length, struct bt_error *error)
+{
+	struct known_ways made = { .place = *place, .length = length };
+	struct bt_approaches *approaches;
+	bool ok;
+
+	vec_each(known, &figures->ways)
+		if (known->length == length && !bt_place_compare(&known->place, place))
+			return &known->ways;
+	approaches = bt_approaches_new(recording, walk, &(struct bt_places){ { *place }, 1 },
+				       length, error);
+	if (!approaches)
+		return NULL;
+	ok = add_ways(&made.ways, bt_approaches_ranking(approaches), length) &&
+	     vec_push(&figures->ways, made);
+	bt_approaches_free(approaches);
+	if (ok)
+		return &vec_last(&figures->ways)->ways;
+	map_free(&made.ways.counts);
+	bt_fail(error, "out of memory");
+	return NULL;
+}
+
+static void add_block(struct spot_figures *spot, const struct bt_counts *counts,
+		      const struct bt_summary *summary, const struct bt_annotated *last)
+{
+	const struct bt_cost *cost = &last->block_cost;
+
+	spot->percent = last->count ? weight_value(counts, cost, last->count * last->block_insns)
+				    : percent_value(0, counts->insns);
+	spot->cycles_mean = cost_value(cost, FIELD_CYCLES_MEAN);
+	spot->ipc = cost_value(cost, FIELD_IPC);
+	if (last->kind == BT_KIND_COND)
+		spot->taken = percent_value(last->taken, last->count);
+	spot->mispred = percent_value(last->mispredicted, last->judged);
+	spot->wrong_path = count_if(summary->has_speculation, last->led_astray);
+}
+
+static void add_function(struct spot_figures *spot, const struct bt_counts *counts,
+			 const struct bt_summary *summary, const struct bt_annotation *annotation,
+			 uint64_t link_address)
+{
+	size_t count;
+	const struct bt_annotated *insns = bt_annotation_list(annotation, &count);
+	struct bt_cost cost = { 0 };
+	uint64_t executed = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct bt_annotated *last = &insns[i];
+
+		executed += last->count;
+		bt_cost_add(&cost, &last->block_cost);
+		if (last->place.link_address != link_address)
+			continue;
+		spot->count = count_value(last->count);
+		while (!last->block_insns)
+			last++;
+		add_block(spot, counts, summary, last);
+	}
+	spot->function_percent =
+		executed ? weight_value(counts, &cost, executed) : percent_value(0, counts->insns);
+}
+
+static bool enters(const struct bt_branch *branch, const struct bt_function *function)
+{
+	const bool is_call = branch->kind == BT_KIND_CALL || branch->kind == BT_KIND_IND_CALL;
+	const bool is_inside =
+		branch->from.binary == function->entry.binary &&
+		branch->from.link_address - function->entry.link_address < function->size;
+
+	return branch->count && !bt_place_compare(&branch->to, &function->entry) &&
+	       (is_call || (!is_inside && branch->kind != BT_KIND_RET));
+}
+
+static bool add_site(struct spot_figures *spot, const struct bt_branch *branch)
+{
+	vec_each(site, &spot->sites) {
+		if (!bt_place_compare(&site->place, &branch->from)) {
+			site->count += branch->count;
+			return true;
+		}
+	}
+	return vec_push(&spot->sites,
+			(struct call_site){ branch->from, branch->count,
+					    branch->kind != BT_KIND_CALL &&
+						    branch->kind != BT_KIND_IND_CALL });
+}
+
+static bool is_in_stub(const struct bt_place *place, struct bt_function *stub)
+{
+	return bt_function_at(place->space, place->address, stub) && stub->name &&
+	       strstr(stub->name, "@plt");
+}
+
+static bool add_sites_of_stub(struct spot_figures *spot, const struct bt_counts *counts,
+			      const struct bt_function *stub)
+{
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < counts->branch_count; i++)
+		ok = !enters(&counts->branches[i], stub) || add_site(spot, &counts->branches[i]);
+	return ok;
+}
+
+static bool add_sites(struct spot_figures *spot, const struct bt_counts *counts,
+		      const struct bt_function *function)
+{
+	const struct bt_place *last_stub = NULL;
+	bool ok = true;
+
+	for (const struct bt_branch *branch = counts->branches;
+	     ok && branch < counts->branches + counts->branch_count; branch++) {
+		struct bt_function stub;
+
+		if (!enters(branch, function))
+			continue;
+		if (!is_in_stub(&branch->from, &stub)) {
+			ok = add_site(spot, branch);
+		} else if (!last_stub || bt_place_compare(last_stub, &branch->from)) {
+			/* A branch has a row for each command that took it. */
+			last_stub = &branch->from;
+			ok = add_sites_of_stub(spot, counts, &stub);
+		}
+	}
+	return ok;
+}
+
+bool figures_at(const struct figures *figures, const struct bt_summary *summary,
+		const struct bt_place *place, struct spot_figures *spot, struct bt_error *error)
+{
+	const struct bt_counts *counts = bt_profile_counts(figures->profile);
+	struct bt_annotation *annotation;
+	struct bt_function function;
+
+	*spot = (struct spot_figures){ 0 };
+	if (!bt_function_at(place->space, place->address, &function))
+		return true;
+	annotation = bt_annotation_new(figures->profile, &function, error);
+	if (!annotation)
+		return false;
+	/* Stacks of only some branches give no blocks. */
+	if (counts->block_count)
+		add_function(spot, counts, summary, annotation, place->link_address);
+	bt_annotation_free(annotation);
+	return add_sites(spot, counts, &function) || bt_fail(error, "out of memory");
+}
+
+struct caller_share {
+	struct bt_place entry;
+	uint64_t count;
+};
+
+static int by_count(const void *left, const void *right)
+{
+	const struct caller_share *a = left, *b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count)
+				    : bt_place_compare(&a->entry, &b->entry);
+}
+
+void text_add_callers(struct text *text, const struct spot_figures *spot, size_t most)
+{
+	VEC(struct caller_share) callers = { 0 };
+	AUTO_FREE struct text scratch = { 0 };
+	uint64_t total = 0;
+
+	vec_each(site, &spot->sites) {
+		struct bt_function function = { .entry = site->place };
+		size_t at = 0;
+
+		if (!bt_function_at(site->place.space, site->place.address, &function))
+			function.entry = site->place;
+		while (at < callers.count &&
+		       bt_place_compare(&callers.items[at].entry, &function.entry))
+			at++;
+		if (at < callers.count ||
+		    vec_push(&callers, (struct caller_share){ function.entry, 0 }))
+			callers.items[at].count += site->count;
+		total += site->count;
+	}
+	vec_sort(&callers, by_count);
+	for (size_t i = 0; total && i < LESSER(most, callers.count); i++) {
+		const struct value name = function_value(&scratch, &callers.items[i].entry, true);
+		const uint64_t percent = rounded_percent(callers.items[i].count, total);
+
+		text_add_cell(text, &name);
+		if (percent)
+			text_printf(text, " %" PRIu64 "%%\n", percent);
+		else
+			text_add(text, " <1%\n");
+	}
+	vec_free(&callers);
+}
