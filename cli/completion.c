@@ -72,7 +72,7 @@ static bool accepts(const struct view *view, const char *option, const char *val
 
 	snprintf(name, sizeof(name), "%s", option);
 	snprintf(word, sizeof(word), "%.*s", (int)length, value);
-	view_prepare(view, &silent, OPTIONS_INPUT, words, COUNT_OF(words), &request, &status);
+	view_prepare(view, &silent, OPTIONS_INPUT, words, ARRAY_SIZE(words), &request, &status);
 	request_free(&request);
 	return status == STATUS_OK;
 }

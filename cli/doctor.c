@@ -98,7 +98,7 @@ static bool try(struct examination *exam, const char *const words[], char said[M
 			process_run(words, (const char *const[]){ NULL }, &options, &error) == 0;
 	const ssize_t size = messages >= 0 ? pread(messages, said, MAX_SAID - 1, 0) : 0;
 
-	said[GREATER(size, 0)] = '\0';
+	said[MAX(size, 0)] = '\0';
 	said[strcspn(said, "\n")] = '\0';
 	return ok;
 }

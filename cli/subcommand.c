@@ -28,12 +28,12 @@ static const struct tool *const tools[] = { &record_tool, &top_tool, &gdb_tool, 
 
 const struct tool *tool_at(size_t index)
 {
-	return index < COUNT_OF(tools) ? tools[index] : NULL;
+	return index < ARRAY_SIZE(tools) ? tools[index] : NULL;
 }
 
 const struct tool *tool_named(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(tools); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(tools); i++)
 		if (!strcmp(tools[i]->name, name))
 			return tools[i];
 	return NULL;

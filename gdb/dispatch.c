@@ -28,7 +28,7 @@ static const struct command *command_at(size_t index)
 		&tidy_hook,
 	};
 
-	return index < COUNT_OF(commands) ? commands[index] : NULL;
+	return index < ARRAY_SIZE(commands) ? commands[index] : NULL;
 }
 
 static void define(const struct mailbox *mailbox, const struct command *command,
@@ -75,7 +75,7 @@ void dispatch_define_commands(const struct mailbox *mailbox, struct text *script
 	}
 	for (size_t i = 0; (command = command_at(i)); i++)
 		define(mailbox, command, script);
-	for (size_t i = 0; i < COUNT_OF(variables); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		text_printf(script, "set $_btplug_%s = 0\n", variables[i]);
 	mailbox_script_support(mailbox, script);
 }

@@ -64,7 +64,7 @@ static const struct harmless *find(const char *word, const char **value)
 	const size_t length = is_long ? strcspn(word, "=") : 2;
 
 	for (const struct harmless *option = harmless;
-	     *word == '-' && word[1] && option < harmless + COUNT_OF(harmless); option++) {
+	     *word == '-' && word[1] && option < harmless + ARRAY_SIZE(harmless); option++) {
 		if (is_long ? strlen(option->name) != length - 2 ||
 				      !starts_with(word + 2, option->name)
 			    : word[1] != option->letter)

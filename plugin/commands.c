@@ -139,12 +139,12 @@ static const struct view views[] = {
 
 const struct view *view_at(size_t index)
 {
-	return index < COUNT_OF(views) ? &views[index] : NULL;
+	return index < ARRAY_SIZE(views) ? &views[index] : NULL;
 }
 
 const struct view *view_named(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(views); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
 		if (!strcmp(views[i].name, name))
 			return &views[i];
 	return NULL;

@@ -85,7 +85,7 @@ static struct file_build_id build_id_of_elf(Elf *elf)
 	const ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
 
 	if (size > 0) {
-		id.size = (uint8_t)LESSER((size_t)size, sizeof(id.bytes));
+		id.size = (uint8_t)MIN((size_t)size, sizeof(id.bytes));
 		memcpy(id.bytes, bytes, id.size);
 	}
 	elf_end(elf);

@@ -8,7 +8,7 @@ void journal_add(struct journal *journal, const struct perf_event_header *record
 {
 	if (!vec_reserve(&journal->bytes, record->size) ||
 	    !vec_push(&journal->entries, (struct journal_entry){ time, journal->bytes.count })) {
-		journal->whole_since = GREATER(journal->whole_since, time + 1);
+		journal->whole_since = MAX(journal->whole_since, time + 1);
 		return;
 	}
 	memcpy(journal->bytes.items + journal->bytes.count, record, record->size);
@@ -31,7 +31,7 @@ void journal_bound(struct journal *journal, size_t limit)
 	if (!first || first == journal->entries.count)
 		return;
 	kept = journal->entries.items[first];
-	journal->whole_since = GREATER(journal->whole_since, kept.time);
+	journal->whole_since = MAX(journal->whole_since, kept.time);
 	journal->bytes.count -= kept.offset;
 	journal->entries.count -= first;
 	memmove(journal->bytes.items, journal->bytes.items + kept.offset, journal->bytes.count);

@@ -42,7 +42,7 @@ void ring_unmap(struct ring *ring)
 
 static void copy_out(const uint8_t *ring, size_t ring_size, uint64_t place, void *copy, size_t size)
 {
-	const size_t offset = place & (ring_size - 1), first = LESSER(size, ring_size - offset);
+	const size_t offset = place & (ring_size - 1), first = MIN(size, ring_size - offset);
 
 	memcpy(mempcpy(copy, ring + offset, first), ring, size - first);
 }
@@ -102,7 +102,7 @@ bool ring_aux_has_wrapped(const struct ring *ring)
 
 	if (!ring->aux || !ring->shape.overwrites)
 		return false;
-	for (size_t i = GREATER(aux_head(ring) & (size - 1), size - TELLING_ZEROES); i < size; i++)
+	for (size_t i = MAX(aux_head(ring) & (size - 1), size - TELLING_ZEROES); i < size; i++)
 		if (ring->aux[i])
 			return true;
 	return false;

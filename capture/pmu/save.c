@@ -113,7 +113,7 @@ static bool write_samples(const struct pmu_save *save, const struct journal *jou
 	const size_t tail = journal_tail(journal, save->sample_bytes);
 	const size_t mapped = vec_rank(&journal->entries, time, save->layout->whole_since);
 
-	return journal_write(journal, GREATER(tail, mapped), writer, error);
+	return journal_write(journal, MAX(tail, mapped), writer, error);
 }
 
 static bool write_history(const struct pmu_save *save, struct bt_writer *writer,

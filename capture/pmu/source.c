@@ -73,7 +73,7 @@ int pmu_next_cpu(const char *list, int after)
 		const long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
 
 		if (end != list && last > after && last < INT16_MAX)
-			return (int)GREATER(first, after + 1);
+			return (int)MAX(first, after + 1);
 	}
 	return -1;
 }
@@ -162,7 +162,7 @@ static void add_lbr(struct pmu_source *source, const char *pmu, const char *cpus
 		attr->config |= (uint64_t)attr->type << PERF_PMU_TYPE_SHIFT;
 	attr->type = PERF_TYPE_HARDWARE;
 	attr->freq = 1;
-	attr->sample_freq = (uint64_t)LESSER(most, SAMPLES_PER_SECOND);
+	attr->sample_freq = (uint64_t)MIN(most, SAMPLES_PER_SECOND);
 	attr->branch_sample_type |= PERF_SAMPLE_BRANCH_TYPE_SAVE;
 }
 
@@ -171,7 +171,7 @@ static void find_cores(struct pmu_source *source)
 	static const char *const names[PMU_MAX_CORE_KINDS] = { "cpu_core", "cpu_atom",
 							       "cpu_lowpower" };
 
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		struct pmu_core *core = &source->cores[source->core_count];
 
 		core->name = names[i];

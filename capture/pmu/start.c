@@ -85,8 +85,7 @@ static struct ring_shape shape_for(enum pmu_kind kind, const struct tracer_optio
 {
 	const size_t size = options->buffer_bytes, data = pmu_is_pt(kind) ? size / 2 : size;
 
-	return (struct ring_shape){ .data_size =
-					    GREATER(LESSER(data, MAX_DATA_RING), MIN_DATA_RING),
+	return (struct ring_shape){ .data_size = MAX(MIN(data, MAX_DATA_RING), MIN_DATA_RING),
 				    .aux_size = pmu_is_pt(kind) ? size : 0,
 				    .overwrites = !options->streams };
 }
@@ -147,7 +146,7 @@ static struct tracer *start(const struct tracer_options *options, pid_t sole_thr
 			    struct bt_error *error)
 {
 	const uint64_t asked = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
-	const uint64_t size = GREATER(LESSER(asked, MAX_BUFFER), TRACER_MIN_BUFFER);
+	const uint64_t size = MAX(MIN(asked, MAX_BUFFER), TRACER_MIN_BUFFER);
 	const pid_t process = proc_status_id(options->pid, "Tgid");
 	struct tracer_options settled = *options;
 	struct bt_error later, *reason = error;

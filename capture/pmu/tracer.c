@@ -89,7 +89,7 @@ static void keep(void *context, struct perf_event_header *record)
 		time = origin->time;
 		keep_sideband(drain, record, origin);
 	}
-	drain->tracer->latest = GREATER(drain->tracer->latest, time);
+	drain->tracer->latest = MAX(drain->tracer->latest, time);
 	drain->tracer->records++;
 }
 
@@ -124,7 +124,7 @@ void tracer_drain(struct tracer *tracer)
 {
 	const size_t limit = tracer_has_samples(tracer)
 				     ? tracer->options.buffer_bytes
-				     : GREATER(tracer->options.buffer_bytes, MIN_SWITCH_BYTES);
+				     : MAX(tracer->options.buffer_bytes, MIN_SWITCH_BYTES);
 
 	pmu_events_acknowledge(&tracer->events);
 	vec_each(cpu, &tracer->events.cpus) {
@@ -212,10 +212,10 @@ static uint64_t cut_traces(const struct tracer *tracer, size_t limit, struct exc
 	uint64_t common = 0;
 
 	for (size_t i = 0; i < events->cpus.count; i++) {
-		excerpt_begin_after(&excerpts[i], GREATER(events->cpus.items[i].journal.whole_since,
-							  tracer->layout.whole_since));
+		excerpt_begin_after(&excerpts[i], MAX(events->cpus.items[i].journal.whole_since,
+						      tracer->layout.whole_since));
 		if (excerpts[i].end == limit && limit < events->shape.aux_size)
-			common = GREATER(common, excerpts[i].time);
+			common = MAX(common, excerpts[i].time);
 	}
 	for (size_t i = 0; common && i < events->cpus.count; i++) {
 		if (is_idle_since(&events->cpus.items[i].journal, common))
@@ -312,8 +312,8 @@ static bool save(struct tracer *tracer, size_t limit, enum handover handover, in
 bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whole,
 		  struct bt_error *error)
 {
-	return save(tracer, tail_bytes ? GREATER(tail_bytes, TRACER_MIN_BUFFER) : SIZE_MAX,
-		    KEEP_ALL, fd, whole, error);
+	return save(tracer, tail_bytes ? MAX(tail_bytes, TRACER_MIN_BUFFER) : SIZE_MAX, KEEP_ALL,
+		    fd, whole, error);
 }
 
 bool tracer_take(struct tracer *tracer, int fd, struct bt_error *error)

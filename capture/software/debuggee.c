@@ -110,7 +110,7 @@ static bool launch(struct debuggee *debuggee, const struct recorder_call *call,
 	if (!command)
 		return bt_fail(error, "out of memory");
 	posix_spawn_file_actions_init(&actions);
-	for (size_t i = 0; i < COUNT_OF(inherited); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
 		posix_spawn_file_actions_adddup2(&actions, inherited[i], inherited[i]);
 	if (options->terminal) {
 		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, options->terminal, O_RDWR,

@@ -98,9 +98,8 @@ static bool write_build_ids(struct converter *converter, struct bt_error *error)
 		ok = (map_put(&converter->files, hash_text(entry->name), strlen(entry->name),
 			      (uintptr_t)entry) ||
 		      bt_fail(error, "out of memory")) &&
-		     (!id->size ||
-		      bt_writer_add_build_id(converter->writer, entry->name, id->bytes,
-					     LESSER(id->size, sizeof(id->bytes)), error));
+		     (!id->size || bt_writer_add_build_id(converter->writer, entry->name, id->bytes,
+							  MIN(id->size, sizeof(id->bytes)), error));
 	}
 	return ok;
 }
@@ -170,7 +169,7 @@ static uint64_t last_psb(const uint8_t *packets, uint64_t limit)
 
 static bool find_tails(struct converter *converter, struct spool_tail *tail)
 {
-	const uint64_t wanted = GREATER(tail->bytes, PSB_SIZE);
+	const uint64_t wanted = MAX(tail->bytes, PSB_SIZE);
 	struct map taken = { 0 };
 	bool ok = true;
 
@@ -190,9 +189,9 @@ static bool find_tails(struct converter *converter, struct spool_tail *tail)
 		tail->is_whole = false;
 		ok = ok && map_put(&converter->starts, entry->task.tid, 0,
 				   entry->chunk_offset +
-					   last_psb(packets, later + size - wanted -
-								     LESSER(later + size - wanted,
-									    PSB_SIZE)));
+					   last_psb(packets,
+						    later + size - wanted -
+							    MIN(later + size - wanted, PSB_SIZE)));
 	}
 	map_free(&taken);
 	return ok;
@@ -207,7 +206,7 @@ static bool write_chunk(struct converter *converter, const struct spool_entry *e
 		.cpu = UINT32_MAX,
 	};
 	const uint64_t start = map_get(&converter->starts, record.tid, 0);
-	const uint64_t skipped = start - LESSER(start, entry->chunk_offset);
+	const uint64_t skipped = start - MIN(start, entry->chunk_offset);
 	uint64_t stream = map_get(&converter->streams, record.tid, 0);
 	const uint8_t *packets;
 

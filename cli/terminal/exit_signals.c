@@ -8,7 +8,7 @@ void catch_endings(void (*handler)(int number))
 {
 	static const int endings[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
 
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		if (signal(endings[i], handler) == SIG_IGN)
 			signal(endings[i], SIG_IGN);
 }

@@ -27,7 +27,7 @@ static const char *chosen_command(void)
 {
 	static const char *const variables[] = { "BTPLUG_PAGER", "PERF_PAGER", "PAGER" };
 
-	for (size_t i = 0; i < COUNT_OF(variables); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const char *command = getenv(variables[i]);
 
 		if (command)

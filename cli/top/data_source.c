@@ -192,7 +192,7 @@ void subject_pace(struct subject *subject, uint64_t began)
 
 	/* The first history is shown as soon as it comes. */
 	subject->next_update =
-		began + GREATER(2 * cost, subject_has_history(subject) ? subject->delay : 0);
+		began + MAX(2 * cost, subject_has_history(subject) ? subject->delay : 0);
 }
 
 static void add_core(struct text *text, const char *core)

@@ -147,7 +147,7 @@ static void draw_keys(struct frame *frame, int row)
 /* At the foot of the area, which shrinks. The help has those that find no room. */
 static void draw_notes(struct frame *frame, struct area *area)
 {
-	const int room = frame->board ? LESSER(area->rows / ROWS_PER_NOTE, MAX_NOTES) : area->rows;
+	const int room = frame->board ? MIN(area->rows / ROWS_PER_NOTE, MAX_NOTES) : area->rows;
 	AUTO_FREE struct text notes = { 0 };
 	const char *note;
 	int count = 0;
@@ -165,7 +165,7 @@ static void draw_notes(struct frame *frame, struct area *area)
 void frame_draw(struct frame *frame, bool anew)
 {
 	const struct screen_size size = frame->screen->size();
-	struct area area = { frame->screen, 0, GREATER(size.rows, 1), GREATER(size.columns, 1) };
+	struct area area = { frame->screen, 0, MAX(size.rows, 1), MAX(size.columns, 1) };
 
 	frame->screen->blank();
 	if (size.rows >= LEAST_FRAMED_ROWS) {

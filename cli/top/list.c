@@ -106,9 +106,8 @@ static size_t total_width(const struct layout *layout, size_t most)
 
 	for (enum field field = 0; field < FIELD_NONE; field++)
 		if (layout->widths[field])
-			total += COLUMN_GAP + (can_shrink(field)
-						       ? LESSER(layout->widths[field], most)
-						       : layout->widths[field]);
+			total += COLUMN_GAP + (can_shrink(field) ? MIN(layout->widths[field], most)
+								 : layout->widths[field]);
 	return total - COLUMN_GAP;
 }
 
@@ -123,7 +122,7 @@ static void measure(struct layout *layout)
 		for (size_t i = layout->first; i < layout->past; i++) {
 			const size_t own = width_of(cell_text(layout, i, *field));
 
-			*width = GREATER(*width, own);
+			*width = MAX(*width, own);
 		}
 	}
 }
@@ -132,8 +131,8 @@ static void fit(struct layout *layout, size_t room)
 {
 	size_t most = room;
 
-	for (size_t i = 0; i < COUNT_OF(dispensable) && total_width(layout, FAIR_NAME_WIDTH) > room;
-	     i++)
+	for (size_t i = 0;
+	     i < ARRAY_SIZE(dispensable) && total_width(layout, FAIR_NAME_WIDTH) > room; i++)
 		if (dispensable[i] != layout->ranking->keys->field)
 			layout->widths[dispensable[i]] = 0;
 	while (most > LEAST_NAME_WIDTH && total_width(layout, most) > room)
@@ -141,7 +140,7 @@ static void fit(struct layout *layout, size_t room)
 	for (enum field field = 0; field < FIELD_NONE; field++)
 		if (can_shrink(field))
 			layout->widths[field] =
-				LESSER(layout->widths[field], GREATER(most, LEAST_NAME_WIDTH));
+				MIN(layout->widths[field], MAX(most, LEAST_NAME_WIDTH));
 }
 
 static void draw_cell(const struct area *area, int row, int column, enum style style,
@@ -191,12 +190,12 @@ void list_draw(struct list *list, struct board *board, const struct area *area)
 	const int heading_rows = area->rows > 1;
 
 	list->page = (size_t)(area->rows - heading_rows);
-	list->first = LESSER(list->first, count - LESSER(count, list->page));
-	list->first = LESSER(list->first, list->selected);
+	list->first = MIN(list->first, count - MIN(count, list->page));
+	list->first = MIN(list->first, list->selected);
 	if (list->selected >= list->first + list->page)
 		list->first = list->selected + 1 - list->page;
 	layout.first = list->first;
-	layout.past = LESSER(count, list->first + list->page);
+	layout.past = MIN(count, list->first + list->page);
 	measure(&layout);
 	fit(&layout, (size_t)area->columns);
 	draw_rows(list, &layout, area, heading_rows);

@@ -108,7 +108,7 @@ static void *follow(void *context)
 	while (step == STEP_ON) {
 		struct pollfd sources[] = { { live->wake, POLLIN, 0 }, { live->input, POLLIN, 0 } };
 
-		poll(sources, COUNT_OF(sources), live->tracer ? TICK_MS : -1);
+		poll(sources, ARRAY_SIZE(sources), live->tracer ? TICK_MS : -1);
 		if (sources[0].revents)
 			return NULL;
 		if (live->tracer)
@@ -206,7 +206,7 @@ struct live_state live_state(struct live *live)
 
 	pthread_mutex_lock(&live->lock);
 	now = live->end_time ? live->end_time : milliseconds_now();
-	bt_tail_forget(live->tail, now - LESSER(now, live->window + TICK_MS));
+	bt_tail_forget(live->tail, now - MIN(now, live->window + TICK_MS));
 	tail = bt_tail_state(live->tail);
 	state = (struct live_state){
 		tail.changes,
@@ -214,7 +214,7 @@ struct live_state live_state(struct live *live)
 		live->end_time != 0,
 		live->has_failed,
 		live->failure,
-		tail.is_whole || !tail.size ? 0 : GREATER(now - tail.first_stamp, 1),
+		tail.is_whole || !tail.size ? 0 : MAX(now - tail.first_stamp, 1),
 	};
 	pthread_mutex_unlock(&live->lock);
 	return state;

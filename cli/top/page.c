@@ -81,7 +81,7 @@ void page_fill(struct page *page, const struct request *request,
 			       ? ANNOTATION_HEAD
 			       : 0;
 	cut_into_lines(page);
-	page->pinned = LESSER(page->pinned, page->lines.count);
+	page->pinned = MIN(page->pinned, page->lines.count);
 }
 
 void page_fill_with(struct page *page, const char *text, const char *notes)
@@ -101,7 +101,7 @@ static const char *line_at(const struct page *page, size_t index)
 /* Moves past an escape, if the text begins with one. */
 static enum style read_style(const char **text, enum style before)
 {
-	for (size_t i = 0; i < COUNT_OF(colours); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(colours); i++) {
 		if (starts_with(*text, colours[i].escape)) {
 			*text += strlen(colours[i].escape);
 			return colours[i].style;
@@ -153,7 +153,7 @@ static size_t last_first(const struct page *page)
 {
 	const size_t count = page->lines.count - page->pinned;
 
-	return count - LESSER(count, page->rows);
+	return count - MIN(count, page->rows);
 }
 
 /* The first from `from` on, counted after the pinned lines; else SIZE_MAX. */
@@ -184,9 +184,9 @@ void page_press(struct page *page, int key)
 	if (key == PRESS_TAB && page->kind <= PAGE_PATHS)
 		page_open(page, page->kind == PAGE_PATHS ? PAGE_INSNS : page->kind + 1);
 	else if (key == PRESS_LEFT)
-		page->indent = GREATER(page->indent - SIDE_STEP, 0);
+		page->indent = MAX(page->indent - SIDE_STEP, 0);
 	else if (key == PRESS_RIGHT)
-		page->indent = LESSER(page->indent + SIDE_STEP, MAX_INDENT);
+		page->indent = MIN(page->indent + SIDE_STEP, MAX_INDENT);
 	else if (key == 'n')
 		show_next_hot_line(page);
 	else
@@ -225,7 +225,7 @@ void page_draw(struct page *page, const struct area *area)
 					       ? find_line(page, 0, is_marked)
 					       : hottest_line(page));
 	page->is_placed = true;
-	page->first = LESSER(page->first, last_first(page));
+	page->first = MIN(page->first, last_first(page));
 	for (size_t i = page->pinned + page->first; i < page->lines.count && row < area->rows; i++)
 		draw_line(page, area, row++, i, is_marked(page, i) ? STYLE_BAR : STYLE_PLAIN);
 }

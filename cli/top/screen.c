@@ -119,7 +119,7 @@ static int translate(int key)
 		{ KEY_CONTROL_H, PRESS_BACKSPACE },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(named); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
 		if (named[i].key == key)
 			return (int)named[i].press;
 	return key < KEY_MIN ? key : PRESS_OTHER;

@@ -7,15 +7,15 @@ size_t scrolled(size_t position, size_t last, size_t page, int key)
 	switch (key) {
 	case PRESS_UP:
 	case 'k':
-		return position - LESSER(position, 1);
+		return position - MIN(position, 1);
 	case PRESS_DOWN:
 	case 'j':
-		return LESSER(position + 1, last);
+		return MIN(position + 1, last);
 	case PRESS_PAGE_UP:
-		return position - LESSER(position, GREATER(page, 1));
+		return position - MIN(position, MAX(page, 1));
 	case PRESS_PAGE_DOWN:
 	case ' ':
-		return LESSER(position + GREATER(page, 1), last);
+		return MIN(position + MAX(page, 1), last);
 	case PRESS_HOME:
 	case 'g':
 		return 0;

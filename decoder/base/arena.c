@@ -21,8 +21,8 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
 	size = (size + 7) & ~(size_t)7;
 	if (!arena->newest || size > arena->newest->size - arena->used) {
-		const size_t usual = LESSER(arena->total + SMALLEST_BLOCK, LARGEST_BLOCK);
-		const size_t block_size = GREATER(size, usual);
+		const size_t usual = MIN(arena->total + SMALLEST_BLOCK, LARGEST_BLOCK);
+		const size_t block_size = MAX(size, usual);
 		struct arena_block *block = calloc(1, sizeof(*block) + block_size);
 
 		if (!block)

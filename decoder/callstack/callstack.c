@@ -154,7 +154,7 @@ static size_t find_landing(const struct stack *stack, const struct bt_space *spa
 	static bool (*const tests[])(const struct bt_space *, const struct frame *,
 				     uint64_t) = { is_setjmp_site, is_landing_pad, is_in_caller };
 
-	for (size_t i = 0; i < COUNT_OF(tests); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++)
 		for (size_t index = stack->frames.count; --index;)
 			if (!is_tail(&stack->frames.items[index]) &&
 			    tests[i](space, &stack->frames.items[index], address))
@@ -212,7 +212,7 @@ static enum bt_transfer tail_call(struct stack *stack, const struct bt_item *ite
 	for (size_t index = called; index < stack->frames.count; index++)
 		if (stack->frames.items[index].public.entry == item->to)
 			return keep(stack, index + 1, BT_TRANSFER_TAIL_CALL);
-	stack->frames.count = LESSER(stack->frames.count, called + MAX_TAIL_CALLS);
+	stack->frames.count = MIN(stack->frames.count, called + MAX_TAIL_CALLS);
 	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from, return_address);
 }
 
@@ -424,7 +424,7 @@ int64_t callstack_apply_batch(struct bt_callstack *stack, const struct bt_batch 
 		if (likely(stays_local(stack, batch->space, item)))
 			stack->state.items++;
 		else if (bt_callstack_apply(stack, batch->space, item) != BT_TRANSFER_NONE)
-			least = LESSER(least, bt_callstack_depth(stack).depth);
+			least = MIN(least, bt_callstack_depth(stack).depth);
 	}
 	return least;
 }

@@ -83,7 +83,7 @@ static void take_time(struct bt_item *run, uint64_t share, uint32_t part, bool a
 {
 	(void)part;
 	(void)alone;
-	run->duration = (uint32_t)LESSER(share, UINT32_MAX);
+	run->duration = (uint32_t)MIN(share, UINT32_MAX);
 	run->flags |= BT_HAS_DURATION;
 }
 
@@ -120,7 +120,7 @@ static void apportion_cycles(struct held *held, size_t index)
 	/* After a gap, the interval began before the history does. */
 	if (stamp.cycle_insns != held->cycles.insns - stamp.cycle_tail)
 		run->flags |= BT_CYCLES_ESTIMATED;
-	spread(held->items.items, &held->cycles, index, LESSER(stamp.cycle_tail, stamp.insns),
+	spread(held->items.items, &held->cycles, index, MIN(stamp.cycle_tail, stamp.insns),
 	       stamp.cycles, take_cycles);
 }
 
@@ -164,7 +164,7 @@ static bool release(const struct bt_settler *settler, struct held *held, size_t 
 		struct bt_batch *kept = &held->batches.items[emptied], batch = *kept;
 
 		batch.items = held->items.items + done;
-		batch.count = LESSER(kept->count, count - done);
+		batch.count = MIN(kept->count, count - done);
 		going = going && settler->settling.visit(settler->settling.context, &batch);
 		done += batch.count;
 		kept->count -= batch.count;
@@ -225,7 +225,7 @@ bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch)
 	if (batch->sample || batch->provisional || held->items.count > MAX_HELD)
 		return release_all(settler, held);
 	return release(settler, held,
-		       LESSER(LESSER(held->cycles.first, held->time.first), held->undecided));
+		       MIN(MIN(held->cycles.first, held->time.first), held->undecided));
 }
 
 bool bt_settler_flush(struct bt_settler *settler)

@@ -87,7 +87,7 @@ struct reader space_code(const struct bt_space *space, uint64_t address)
 	if (!file || offset >= file->file.size)
 		return reader_of(NULL, 0);
 	return reader_of(file->file.data + offset,
-			 LESSER(file->file.size - offset, mapping->end - address));
+			 MIN(file->file.size - offset, mapping->end - address));
 }
 
 /* The binary at an address, if it was found and links something there, or has a list of names. */

@@ -182,7 +182,7 @@ static void find_debug_file(struct binary *binary)
 	const struct bt_error *failure = &binary->store->finder.downloader.failure;
 	GElf_Shdr header;
 
-	for (size_t i = 0; binary->file.elf && !binary->debug_path && i < COUNT_OF(wanted); i++) {
+	for (size_t i = 0; binary->file.elf && !binary->debug_path && i < ARRAY_SIZE(wanted); i++) {
 		if (elf_file_section(&binary->file, wanted[i], &header))
 			return;
 		binary->debug_path =

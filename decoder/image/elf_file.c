@@ -8,7 +8,7 @@
 struct build_id build_id_of(const void *bytes, size_t size)
 {
 	static const struct build_id none;
-	struct build_id id = { .size = (uint8_t)LESSER(size, sizeof(id.bytes)) };
+	struct build_id id = { .size = (uint8_t)MIN(size, sizeof(id.bytes)) };
 
 	if (id.size)
 		memcpy(id.bytes, bytes, id.size);

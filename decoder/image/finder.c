@@ -152,7 +152,7 @@ bool finder_names_memory(const char *path)
 	static const char *const starts[] = { "//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
 					      "[anon",  "[heap]",         "[stack" };
 
-	for (size_t i = 0; i < COUNT_OF(starts); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
 		if (starts_with(path, starts[i]))
 			return true;
 	return false;

@@ -27,7 +27,7 @@ const char *bt_kind_name(enum bt_kind kind)
 		[BT_KIND_EXEC] = "exec",
 	};
 
-	return (size_t)kind < COUNT_OF(names) ? names[kind] : NULL;
+	return (size_t)kind < ARRAY_SIZE(names) ? names[kind] : NULL;
 }
 
 size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes, size_t size)
@@ -36,7 +36,7 @@ size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes
 
 	while (done < size) {
 		const struct reader code = space_code(space, address + done);
-		const size_t part = LESSER(code.left, size - done);
+		const size_t part = MIN(code.left, size - done);
 
 		if (!part)
 			break;

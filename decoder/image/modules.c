@@ -124,7 +124,7 @@ size_t bt_space_read_constant(const struct bt_space *space, uint64_t address, vo
 	for (size_t i = 0; !found.left && (mapping = mapping_at(space, i)); i++)
 		if (mapping->start >> 63 == address >> 63 && (file = loaded_file(mapping, &bias)))
 			found = constant_at(file, address - bias);
-	size = LESSER(size, found.left);
+	size = MIN(size, found.left);
 	if (size)
 		memcpy(bytes, found.at, size);
 	return size;

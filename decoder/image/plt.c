@@ -116,7 +116,7 @@ static const struct slot *slot_of_entry(const struct elf_file *file, const slot_
 static void add_entries(plt_entries *entries, const struct elf_file *file, const slot_list *slots,
 			const GElf_Shdr *header)
 {
-	const uint64_t size = LESSER(header->sh_size, elf_file_at(file, header->sh_addr).left);
+	const uint64_t size = MIN(header->sh_size, elf_file_at(file, header->sh_addr).left);
 	uint64_t matched_end = 0;
 
 	for (uint64_t offset = 0; offset < size; offset += SMALLEST_ENTRY) {
@@ -148,7 +148,7 @@ void plt_list(const struct elf_file *file, plt_entries *entries)
 		    header.sh_flags & SHF_ALLOC)
 			add_slots(&slots, file->elf, section, &header);
 	vec_sort(&slots, by_address);
-	for (size_t i = 0; i < COUNT_OF(names); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (elf_file_section(file, names[i], &header))
 			add_entries(entries, file, &slots, &header);
 	vec_free(&slots);

@@ -80,7 +80,7 @@ void symbols_settle(struct symbols *symbols)
 			if (symbol->start == last->start || (last->sized && !symbol->sized))
 				continue;
 			if (last->sized)
-				symbol->end = GREATER(symbol->end, last->end);
+				symbol->end = MAX(symbol->end, last->end);
 			last->end = symbol->start;
 		}
 		last = last ? last + 1 : symbols->all.items;
@@ -143,11 +143,11 @@ static size_t stem_length(const char *name)
 						".lto_priv." };
 	size_t length = strlen(name);
 
-	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		const char *suffix = strstr(name, suffixes[i]);
 
 		if (suffix)
-			length = LESSER(length, (size_t)(suffix - name));
+			length = MIN(length, (size_t)(suffix - name));
 	}
 	return length;
 }

@@ -74,7 +74,7 @@ static void summarise(struct chunk *chunk, struct growing_track *growing,
 		if (batch->sample || item + 1 == end)
 			footprint_add(footprint, address_after(item), address_after(item));
 	}
-	chunk->least_depth = LESSER(chunk->least_depth, depth);
+	chunk->least_depth = MIN(chunk->least_depth, depth);
 	chunk->marks |= marks;
 	growing->rows += rows;
 }

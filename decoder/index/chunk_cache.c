@@ -119,7 +119,7 @@ static bool pass_batch(void *context, const struct bt_batch *whole)
 	struct bt_item last;
 	bool cuts;
 
-	batch.count = LESSER(batch.count, rewalk->left);
+	batch.count = MIN(batch.count, rewalk->left);
 	rewalk->left -= batch.count;
 	last = batch.items[batch.count - 1];
 	cuts = !rewalk->left && last.insns >= rewalk->last_insns;

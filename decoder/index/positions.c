@@ -101,7 +101,7 @@ bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
 	struct bt_position found = { .thread = thread };
 
 	if (direction == BT_BACKWARD)
-		item = LESSER(item, index->tracks[thread].items - 1);
+		item = MIN(item, index->tracks[thread].items - 1);
 	if (place(index, &found, item, direction, NULL, false) == BT_STEP_NONE)
 		return false;
 	*position = found;

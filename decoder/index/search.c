@@ -33,7 +33,7 @@ static bool find_step(const struct bt_index *index, const struct page *page, siz
 		return false;
 	steps = steps_of(index, page, offset);
 	space = part_of(page, offset)->space;
-	for (uint32_t step = 0; step < LESSER(steps.all, high); step++) {
+	for (uint32_t step = 0; step < MIN(steps.all, high); step++) {
 		if (step == steps.inside)
 			address = address_after(run);
 		else if (step)

@@ -16,7 +16,7 @@ static bool advance(struct bt_index *index, uint64_t end, struct watch *watch)
 
 	if (!page)
 		return false;
-	end = LESSER(end - page->chunk->first, page->items.count);
+	end = MIN(end - page->chunk->first, page->items.count);
 	for (part = part_of(page, offset); offset < end && !(watch && watch->left); offset++) {
 		part += part != vec_last(&page->parts) && part[1].first == offset;
 		if (bt_callstack_apply(index->stack, part->space, &page->items.items[offset]) &&
@@ -80,7 +80,7 @@ enum bt_found bt_index_search_return(struct bt_index *index, struct bt_position 
 	const struct track *track = &index->tracks[position->thread];
 	struct watch watch = { .depth = depth };
 
-	end = LESSER(end, track->items);
+	end = MIN(end, track->items);
 	for (uint64_t item = position->item + bt_index_point(index, *position).past_run;
 	     item < end;) {
 		const struct chunk *chunk = chunk_of(track, item);

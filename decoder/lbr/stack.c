@@ -33,7 +33,7 @@ const char *bt_stack_entry_type(const struct bt_stack_entry *entry)
 		"ARCH_2",     "ARCH_3",     "ARCH_4",     "ARCH_5"
 	};
 
-	if (entry->type == EXTENDED_TYPE && entry->new_type < COUNT_OF(extended))
+	if (entry->type == EXTENDED_TYPE && entry->new_type < ARRAY_SIZE(extended))
 		return extended[entry->new_type];
 	return types[entry->type].name;
 }
@@ -252,7 +252,7 @@ bool stack_read(struct stack_reader *reader, const struct bt_space *space,
 			continue;
 		entry.cycles = reader->ignores_cycles || !entry.cycles
 				       ? 0
-				       : (uint16_t)LESSER(passed_cycles, SATURATED_CYCLES);
+				       : (uint16_t)MIN(passed_cycles, SATURATED_CYCLES);
 		passed_cycles = 0;
 		*item = item_of(&entry, time);
 		check(reader, item, item->speculation == BT_SPEC_WRONG_PATH ? NULL : older);

@@ -190,7 +190,7 @@ static bool follow(const struct tracker *tracker, struct tracked_thread *thread,
 		const struct node *node = &graph->nodes.items[activation->node];
 		const uint32_t past = node->first + node->count, left = run->insns - stretch.before;
 
-		stretch.insns = course->last < past ? left : LESSER(past - at, left);
+		stretch.insns = course->last < past ? left : MIN(past - at, left);
 		if (stretch.insns || !run->insns) {
 			activation->ordinal = thread->ordinal;
 			activation->time = run->time;

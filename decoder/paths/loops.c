@@ -232,7 +232,7 @@ static void drop_idle(struct bt_loops *loops)
 	size_t kept = 0;
 
 	vec_each(loop, &loops->all) {
-		loop->cost.estimated = LESSER(loop->cost.estimated, loop->cost.timed);
+		loop->cost.estimated = MIN(loop->cost.estimated, loop->cost.timed);
 		if (loop->insns)
 			loops->all.items[kept++] = *loop;
 	}

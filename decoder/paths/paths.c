@@ -320,7 +320,7 @@ static int by_count(const void *left, const void *right)
 
 	if (a->count != b->count)
 		return COMPARE(b->count, a->count);
-	for (size_t i = 0; i < LESSER(a->node_count, b->node_count); i++)
+	for (size_t i = 0; i < MIN(a->node_count, b->node_count); i++)
 		if (a->nodes[i] != b->nodes[i])
 			return COMPARE(a->nodes[i], b->nodes[i]);
 	return a->node_count != b->node_count ? COMPARE(a->node_count, b->node_count)

@@ -49,7 +49,7 @@ static bool read_record(struct record_cursor *cursor, struct perf_record *record
 	}
 	record->offset = offset;
 	size = record_payload_size(record);
-	record->payload = read_part(rest, LESSER(size, rest->left));
+	record->payload = read_part(rest, MIN(size, rest->left));
 	if (record->payload.left < size)
 		give_up(cursor, record->offset, "cut short");
 	return true;
@@ -99,7 +99,7 @@ static void read_file_form(struct perf_container *container, struct region *regi
 	struct bt_perf_file_header header = { 0 };
 	struct reader rest = container->whole;
 
-	memcpy(&header, rest.at, LESSER(rest.left, sizeof(header)));
+	memcpy(&header, rest.at, MIN(rest.left, sizeof(header)));
 	read_events(container, &header);
 	container->has_parts = bt_perf_has_feature(&header, BT_PERF_FEATURE_DIR_FORMAT);
 	container->header.announced = header.features[0];
@@ -169,7 +169,7 @@ static unsigned long count_parts(const char *folder)
 			continue;
 		number = strtoul(digits, &end, 10);
 		if (end != digits && !*end && number < MAX_PARTS)
-			count = GREATER(count, number + 1);
+			count = MAX(count, number + 1);
 	}
 	closedir(files);
 	return count;
@@ -193,7 +193,7 @@ static bool refuse(struct reader whole, const char *name, struct bt_error *error
 		{ "\xfe\xff", wide },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(known); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		if (whole.left >= strlen(known[i].magic) &&
 		    !memcmp(whole.at, known[i].magic, strlen(known[i].magic)))
 			return bt_fail(error, "%s: %s", name, known[i].what);

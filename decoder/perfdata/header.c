@@ -12,7 +12,7 @@ void header_add_event(struct perf_header *header, struct reader attr, struct rea
 
 	if (attr.left < PERF_ATTR_SIZE_VER0)
 		return;
-	memcpy(&event.attr, attr.at, LESSER(attr.left, sizeof(event.attr)));
+	memcpy(&event.attr, attr.at, MIN(attr.left, sizeof(event.attr)));
 	if (!vec_push(&header->events, event))
 		header->out_of_memory = true;
 	while (ids.left >= 8 && !header->out_of_memory)

@@ -137,7 +137,7 @@ static void say_mmap(char *text, const struct perf_record *record)
 const char *describe_record(const struct perf_header *header, const struct perf_record *record,
 			    char text[DESCRIPTION_SIZE])
 {
-	const bool known = record->type < COUNT_OF(kinds) && kinds[record->type].name;
+	const bool known = record->type < ARRAY_SIZE(kinds) && kinds[record->type].name;
 	const bool is_switch =
 		record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 	const struct perf_event *event = header_event_of(header, record);
@@ -180,7 +180,7 @@ void describe_entry(const struct bt_stack_entry *entry, char text[DESCRIPTION_SI
 	say(text, "from=0x%" PRIx64 " to=0x%" PRIx64, entry->from, entry->to);
 	if (entry->cycles)
 		say(text, "cycles=%u", (unsigned)entry->cycles);
-	for (size_t i = 0; i < COUNT_OF(words); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (words[i] && *words[i])
 			say(text, "%s", words[i]);
 }

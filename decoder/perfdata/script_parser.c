@@ -102,7 +102,7 @@ static bool take_entry(char **at, struct bt_stack_entry *entry)
 		return false;
 	entry->in_transaction = in_transaction;
 	entry->aborted = aborted;
-	entry->cycles = (uint16_t)LESSER(cycles, UINT16_MAX);
+	entry->cycles = (uint16_t)MIN(cycles, UINT16_MAX);
 	take_names(at, entry);
 	return true;
 }

@@ -14,7 +14,7 @@ bool bt_may_be_stream(const void *bytes, size_t size)
 {
 	static const uint64_t header[] = { BT_PERF_MAGIC, BT_STREAM_HEADER_SIZE };
 
-	return !size || memcmp(bytes, header, LESSER(size, sizeof(header))) == 0;
+	return !size || memcmp(bytes, header, MIN(size, sizeof(header))) == 0;
 }
 
 bool bytes_append(byte_list *list, const void *bytes, size_t size)

@@ -48,7 +48,7 @@ bool bears_on_standing(const struct perf_record *record)
 
 static uint64_t known(const struct sieve *sieve, enum fact fact, int32_t number)
 {
-	return GREATER(map_get(&sieve->facts, (uint32_t)number, fact), 1) - 1;
+	return MAX(map_get(&sieve->facts, (uint32_t)number, fact), 1) - 1;
 }
 
 /* Returns what was known before. */

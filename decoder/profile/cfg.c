@@ -20,7 +20,7 @@ static bool add_part(struct cfg *graph, const struct bt_function *part)
 {
 	const struct bt_place entry = part->entry;
 
-	for (uint64_t offset = 0; offset < LESSER(part->size, MAX_FUNCTION_SIZE);) {
+	for (uint64_t offset = 0; offset < MIN(part->size, MAX_FUNCTION_SIZE);) {
 		const struct bt_insn insn =
 			insn_or_byte(entry.space, entry.address + offset, part->is_32bit);
 

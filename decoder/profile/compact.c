@@ -9,20 +9,21 @@ static struct key key_of_places(const struct tally *tally)
 	uint64_t rest = hash_pair(tally_shape(item), item->insns);
 	struct key key;
 
-	for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
 		const struct bt_place place = bt_place_at(tally->space, addresses[i]);
 
 		key.words[i] = place.link_address;
 		rest = hash_pair(rest, (uintptr_t)place.binary);
 	}
-	key.words[COUNT_OF(addresses)] = hash_pair(rest, tally->comm ? hash_text(tally->comm) : 0);
+	key.words[ARRAY_SIZE(addresses)] =
+		hash_pair(rest, tally->comm ? hash_text(tally->comm) : 0);
 	return key;
 }
 
 static void add_tally(struct tally *sum, const struct tally *tally)
 {
 	sum->count += tally->count;
-	for (size_t i = 0; i < COUNT_OF(sum->speculation); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(sum->speculation); i++)
 		sum->speculation[i] += tally->speculation[i];
 	sum->judged += tally->judged;
 	sum->mispredicted += tally->mispredicted;

@@ -7,7 +7,7 @@ void bt_cost_add(struct bt_cost *sum, const struct bt_cost *cost)
 	sum->timed += cost->timed;
 	sum->cycles += cost->cycles;
 	sum->insns += cost->insns;
-	sum->max_cycles = GREATER(sum->max_cycles, cost->max_cycles);
+	sum->max_cycles = MAX(sum->max_cycles, cost->max_cycles);
 	sum->estimated += cost->estimated;
 	sum->saturated += cost->saturated;
 	sum->clocked += cost->clocked;

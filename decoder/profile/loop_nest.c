@@ -185,7 +185,7 @@ static bool find_loops(struct search *search)
 
 		loop->depth = loop->parent == NONE ? 0 : graph->loops.items[loop->parent].depth + 1;
 		loop->tests_first = !is_all_work(graph, loop->head);
-		graph->nesting = GREATER(graph->nesting, loop->depth + 1);
+		graph->nesting = MAX(graph->nesting, loop->depth + 1);
 	}
 	find_tests(graph);
 	return true;

@@ -142,7 +142,7 @@ static bool merge_branch(struct merger *merger, const struct placed *placed)
 	branch->judged += tally->judged;
 	branch->mispredicted += tally->mispredicted;
 	branch->led_astray += tally->led_astray;
-	for (size_t i = 0; i < COUNT_OF(branch->speculation); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(branch->speculation); i++)
 		branch->speculation[i] += tally->speculation[i];
 	bt_cost_add(&branch->cost, &tally->cost);
 	profile->counts.retired += tally->count;

@@ -52,8 +52,7 @@ static inline struct tally *tally_of(struct tallies *tallies, const struct origi
 /* Tallies move, so none may be held. False if memory is short. */
 static bool keep_compact(struct tallies *tallies)
 {
-	return tallies->keys.count < GREATER(MAX_KEYED, tallies->unkeyed) ||
-	       tallies_compact(tallies);
+	return tallies->keys.count < MAX(MAX_KEYED, tallies->unkeyed) || tallies_compact(tallies);
 }
 
 static inline struct tally *count_run(struct tallies *tallies, const struct origin *origin,
@@ -140,7 +139,7 @@ static struct bt_item joined(const struct bt_item *first, struct bt_item rest)
 	rest.flags |= first->flags & (BT_HAS_CYCLES | BT_CYCLES_ESTIMATED | BT_HAS_DURATION);
 	rest.start = first->start;
 	rest.insns += first->insns;
-	rest.duration += LESSER(first->duration, UINT32_MAX - rest.duration);
+	rest.duration += MIN(first->duration, UINT32_MAX - rest.duration);
 	rest.cycles += first->cycles;
 	rest.cycle_insns += first->cycle_insns;
 	return rest;
@@ -203,7 +202,7 @@ static bool take_other(struct tallies *tallies, struct thread_runs *thread,
 		return true;
 	if (item->type == BT_ITEM_SAMPLE)
 		return !bt_item_has(item, BT_HAS_FROM) ||
-		       count_spot(tallies, origin, item, GREATER(batch->sample->period, 1));
+		       count_spot(tallies, origin, item, MAX(batch->sample->period, 1));
 	switch (item->kind) {
 	case BT_KIND_RESUME:
 		return true;

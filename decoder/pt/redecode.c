@@ -38,8 +38,8 @@ enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *
 	if (!rereader->holds_segment)
 		return BT_WALK_FAILED;
 	vec_each(slice, &decoded->slices) {
-		const size_t low = GREATER(first, slice->first),
-			     high = LESSER(end, slice_end(decoded, slice));
+		const size_t low = MAX(first, slice->first),
+			     high = MIN(end, slice_end(decoded, slice));
 
 		if (low < high &&
 		    !merge->visit(merge->context,

@@ -62,7 +62,7 @@ static void place_window(struct plan *plan, uint64_t window)
 			continue;
 		plan->cut = plan->streams[entry->id].cut = true;
 		if (entry->key)
-			plan->whole_from = GREATER(plan->whole_from, ~entry->key);
+			plan->whole_from = MAX(plan->whole_from, ~entry->key);
 	}
 	vec_free(&latest);
 }
@@ -79,7 +79,7 @@ static bool read_upcoming(struct plan *plan, uint32_t number)
 	plan->out_of_memory |=
 		!segment_read(plan->trace, stream, &state->position, &state->upcoming);
 	if (state->upcoming.header.time != BT_NO_TIME)
-		state->time = GREATER(state->time, state->upcoming.header.time);
+		state->time = MAX(state->time, state->upcoming.header.time);
 	plan->out_of_memory |= !heap_push(&plan->waiting, state->time, number);
 	return !plan->out_of_memory;
 }

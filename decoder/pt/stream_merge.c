@@ -73,7 +73,7 @@ static void decode(void *context, unsigned worker, size_t slot)
 static bool fill_job(struct merger *merger, struct job *job)
 {
 	const size_t grown = 1 + 2 * merger->submitted++ / merger->slots;
-	const size_t most = LESSER(grown, merger->lanes);
+	const size_t most = MIN(grown, merger->lanes);
 	const uint64_t before = merger->plan.planned_bytes;
 
 	for (job->count = job->taken = 0;
@@ -121,7 +121,7 @@ static void count_segment(struct bt_totals *totals, const struct pt_segment *seg
 	totals->fast_segments += decoded->fast;
 	totals->psb_addresses += segment->header.states_ip;
 	totals->segment_instructions += insns;
-	totals->max_segment_instructions = GREATER(totals->max_segment_instructions, insns);
+	totals->max_segment_instructions = MAX(totals->max_segment_instructions, insns);
 }
 
 /* Without times, streams follow one another. */
@@ -226,7 +226,7 @@ static void hand_out(struct merger *merger, struct heap_entry limit)
 		.context = slice->context,
 		.cpu = merger->trace->streams.items[number].cpu,
 		.items = current->items.items + reading->item,
-		.count = end - LESSER(reading->item, end),
+		.count = end - MIN(reading->item, end),
 		.mark = &reading->mark,
 		.first = reading->item,
 		.unlisted = slice->unlisted,
@@ -317,11 +317,11 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 	const bool lists = merge->counting == COUNT_NOTHING || merge->counting == COUNT_CALLS;
 	struct merger merger = { .trace = trace,
 				 .merge = merge,
-				 .workers = LESSER(wanted, MAX_WORKERS) };
+				 .workers = MIN(wanted, MAX_WORKERS) };
 
 	memo_shelf_init(&merger.shelf, merge->memo_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
-	merger.slots = LESSER(merger.slots, MAX_SLOTS);
+	merger.slots = MIN(merger.slots, MAX_SLOTS);
 	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
 	/* A listing waits for its own items, not for the memo. */
 	merger.lanes = lists ? 1 : MAX_LANES;

@@ -19,7 +19,7 @@ static const char *any_core_of(const struct perf_header *header, const char *eve
 {
 	static const char *const pmus[] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
 
-	for (size_t i = 0; event && i < COUNT_OF(pmus); i++)
+	for (size_t i = 0; event && i < ARRAY_SIZE(pmus); i++)
 		if (starts_with(event, pmus[i]) && event[strlen(pmus[i])] == '/')
 			return pmus[i];
 	for (size_t i = 0; i < header->core_count; i++)

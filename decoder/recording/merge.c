@@ -199,13 +199,12 @@ static bool pass_progress(void *context, uint64_t done, uint64_t total)
 /* Every member of the totals is a count, and all but one are sums. */
 static void add_totals(struct bt_totals *sum, const struct bt_totals *part)
 {
-	const uint64_t most =
-		GREATER(sum->max_segment_instructions, part->max_segment_instructions);
-	uint64_t sums[sizeof(*sum) / sizeof(uint64_t)], parts[COUNT_OF(sums)];
+	const uint64_t most = MAX(sum->max_segment_instructions, part->max_segment_instructions);
+	uint64_t sums[sizeof(*sum) / sizeof(uint64_t)], parts[ARRAY_SIZE(sums)];
 
 	memcpy(sums, sum, sizeof(sums));
 	memcpy(parts, part, sizeof(parts));
-	for (size_t i = 0; i < COUNT_OF(sums); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
 		sums[i] += parts[i];
 	memcpy(sum, sums, sizeof(sums));
 	sum->max_segment_instructions = most;

@@ -303,7 +303,7 @@ static bool fail_unknown(const struct search *search, struct bt_error *error)
 static bool fail_ambiguous(const struct search *search, struct bt_error *error)
 {
 	bt_fail(error, "'%s' is ambiguous; name one of", search->whole);
-	for (size_t i = 0; i < LESSER(search->found->count, MAX_LISTED); i++) {
+	for (size_t i = 0; i < MIN(search->found->count, MAX_LISTED); i++) {
 		const struct bt_place *place = &search->found->items[i];
 		const char *overload = bt_space_overload(place->space, place->address);
 		const char *symbol =

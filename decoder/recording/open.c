@@ -17,7 +17,7 @@ static bool map_elf(struct timeline *timeline, struct binary *binary,
 	uint64_t lowest = UINT64_MAX;
 
 	vec_each(segment, &binary->file.segments)
-		lowest = LESSER(lowest, segment->address);
+		lowest = MIN(lowest, segment->address);
 	/* A base from /proc/PID/maps is that of the segment's page. */
 	if (code->address % PAGE_SIZE == 0)
 		lowest -= lowest % PAGE_SIZE;
@@ -56,7 +56,7 @@ static struct bt_cpu_model recorded_cpu(const char *id)
 		return (struct bt_cpu_model){ 0 };
 	rest = (char *)id + strlen(vendor);
 	hexadecimal = *rest == '-';
-	for (size_t i = 0; i < COUNT_OF(numbers) && *rest; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(numbers) && *rest; i++)
 		numbers[i] = strtoul(rest + 1, &rest, i && hexadecimal ? 16 : 10);
 	return (struct bt_cpu_model){ (uint16_t)numbers[0], (uint8_t)numbers[1],
 				      (uint8_t)numbers[2] };

@@ -60,7 +60,7 @@ static bool add_sample(struct scan *scan, const struct perf_event *event,
 	scan->events[number].used = true;
 	if (sample.has_stack) {
 		summary->source = BT_SOURCE_LBR;
-		summary->stack_mode = GREATER(summary->stack_mode, stack_mode_of(&event->attr));
+		summary->stack_mode = MAX(summary->stack_mode, stack_mode_of(&event->attr));
 		note_flags(scan, &sample);
 	} else if (summary->source == BT_SOURCE_NONE) {
 		summary->source = BT_SOURCE_SAMPLES;

@@ -135,7 +135,7 @@ static bool read_lines(struct transcript *transcript, struct reader text)
 	for (uint64_t number = 1; ok && text.left; number++) {
 		const size_t size = line_size(text);
 
-		*(char *)mempcpy(copy, text.at, LESSER(size, MAX_LINE)) = '\0';
+		*(char *)mempcpy(copy, text.at, MIN(size, MAX_LINE)) = '\0';
 		read_bytes(&text, size);
 		copy[strcspn(copy, "\r\n")] = '\0';
 		ok = script_parse_line(copy, &transcript->line);
@@ -155,7 +155,7 @@ static bool read_lines(struct transcript *transcript, struct reader text)
 
 bool may_be_script(const uint8_t *bytes, size_t size)
 {
-	return !memchr(bytes, '\0', LESSER(size, 1024)) &&
+	return !memchr(bytes, '\0', MIN(size, 1024)) &&
 	       (memmem(bytes, size, "/0x", 3) || memmem(bytes, size, "PERF_RECORD_", 12));
 }
 

@@ -37,7 +37,7 @@ static void drop_overlaps(jit_mappings *mappings, size_t first)
 		if (piece.mapping.start >= reach &&
 		    (i + 1 == count || all[i + 1].mapping.start >= piece.mapping.end))
 			all[mappings->count++] = piece;
-		reach = GREATER(reach, piece.mapping.end);
+		reach = MAX(reach, piece.mapping.end);
 	}
 }
 
@@ -64,7 +64,7 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 							  : code.time;
 
 		ok = vec_push(mappings,
-			      (struct jit_mapping){ GREATER(time, moment),
+			      (struct jit_mapping){ MAX(time, moment),
 						    { .pid = mmap->pid, .tid = mmap->tid },
 						    { code.address, code.address + code.size,
 						      code.offset, binary, false } }) ||

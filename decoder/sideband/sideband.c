@@ -97,7 +97,7 @@ static struct mapping mapping_of(const struct sideband *sideband, struct perf_mm
 	static const char kernel[] = "[kernel.kallsyms]";
 	const char *anchor = starts_with(mmap.path, kernel) ? mmap.path + strlen(kernel) : NULL;
 	struct mapping mapping = { mmap.address,
-				   mmap.address + LESSER(mmap.size, UINT64_MAX - mmap.address),
+				   mmap.address + MIN(mmap.size, UINT64_MAX - mmap.address),
 				   mmap.offset, .is_anonymous = finder_names_memory(mmap.path) };
 
 	if (anchor)

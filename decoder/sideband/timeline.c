@@ -175,7 +175,7 @@ static const struct era *era_at(const struct process *process, uint64_t moment,
 				const uint64_t *address)
 {
 	const struct era *era = &process->eras.items[vec_rank(&process->eras, moment, moment) - 1];
-	const struct era *last = LESSER(vec_last(&process->eras), era + MAX_LOOK_AHEAD);
+	const struct era *last = MIN(vec_last(&process->eras), era + MAX_LOOK_AHEAD);
 
 	for (const struct era *later = era; address && era != last && later <= last; later++)
 		if (space_mapping(later->space, *address))
@@ -193,7 +193,7 @@ struct context timeline_context(const struct timeline *timeline, int32_t tid, ui
 	while (thread->born > moment && thread->namesake)
 		thread = thread->namesake;
 	era = era_at(thread->process, moment, address);
-	names = vec_rank(&thread->names, moment, GREATER(moment, era->moment));
+	names = vec_rank(&thread->names, moment, MAX(moment, era->moment));
 	return (struct context){
 		.thread = &thread->id,
 		.comm = thread->names.count ? thread->names.items[names ? names - 1 : 0].comm
@@ -215,7 +215,7 @@ int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t m
 	if (!schedule || !schedule->turns.count)
 		return fallback;
 	last = vec_last(&schedule->turns);
-	turn = schedule->turns.items + GREATER(vec_rank(&schedule->turns, moment, moment), 1) - 1;
+	turn = schedule->turns.items + MAX(vec_rank(&schedule->turns, moment, moment), 1) - 1;
 	/* Tracing starts just before the kernel reports that a thread was switched in. */
 	if (turn->tid == BT_NO_ID && turn != last)
 		turn++;

@@ -36,7 +36,7 @@ int unnamed_socket_name(int socket)
 	const char *const folders[] = { getenv("TMPDIR"), "/tmp", "/dev/shm" };
 	int fd = -1;
 
-	for (size_t i = 0; fd < 0 && i < COUNT_OF(folders); i++)
+	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(folders); i++)
 		if (folders[i] && *folders[i])
 			fd = unnamed_in(folders[i], socket);
 	return fd;

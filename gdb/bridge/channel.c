@@ -41,7 +41,7 @@ void mailbox_close(struct mailbox *mailbox)
 			    mailbox->done,      mailbox->fifos[0], mailbox->fifos[1],
 			    mailbox->lingering, mailbox->reply,    mailbox->sequel };
 
-	for (size_t i = 0; i < COUNT_OF(fds); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		close_descriptor(&fds[i]);
 }
 
@@ -131,17 +131,17 @@ void mailbox_script_value(const struct mailbox *mailbox, const char *expression,
 static void wait_for(const struct mailbox *mailbox, int fd)
 {
 	for (bool served = true; served;) {
-		struct pollfd waits[COUNT_OF(mailbox->guests) + 2] = {
+		struct pollfd waits[ARRAY_SIZE(mailbox->guests) + 2] = {
 			{ mailbox->wake[0], POLLIN, 0 }, { fd, POLLIN, 0 }
 		};
 		struct pollfd *guests = waits + 2;
 
-		for (size_t i = 0; i < COUNT_OF(mailbox->guests); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(mailbox->guests); i++)
 			guests[i] = (struct pollfd){
 				mailbox->guests[i].descriptor(mailbox->guests[i].context), POLLIN, 0
 			};
-		poll(waits, COUNT_OF(waits), -1);
-		for (size_t i = 0; i < COUNT_OF(mailbox->guests); i++)
+		poll(waits, ARRAY_SIZE(waits), -1);
+		for (size_t i = 0; i < ARRAY_SIZE(mailbox->guests); i++)
 			if (guests[i].revents)
 				mailbox->guests[i].serve(mailbox->guests[i].context);
 		/* What GDB did first comes first: a command must see that it has hung up. */
@@ -237,7 +237,7 @@ static void read_sent(const struct mailbox *mailbox, bool has_name, struct text 
 	if (size <= 0)
 		return;
 	room[size] = '\0';
-	name_size = has_name ? LESSER(strlen(room) + 1, (size_t)size) : 0;
+	name_size = has_name ? MIN(strlen(room) + 1, (size_t)size) : 0;
 	sent->bytes.count += name_size + unwrap_records(room + name_size);
 }
 

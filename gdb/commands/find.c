@@ -84,7 +84,7 @@ static enum status run_find(struct call *call)
 				    .progress = call->host->progress,
 				    .context = call->host->context };
 
-	for (size_t i = 0; call->words.count == 1 && i < COUNT_OF(kinds); i++) {
+	for (size_t i = 0; call->words.count == 1 && i < ARRAY_SIZE(kinds); i++) {
 		if (strcmp(call->words.items[0], kinds[i].word) != 0)
 			continue;
 		search.marks = kinds[i].mark;

@@ -281,7 +281,7 @@ static void say_caller(struct hit *hit, const struct bt_recording *recording, co
 		return;
 	vec_each(site, &spot->sites) {
 		tally.count += returns_to(site, &back) ? site->count : 0;
-		tally.most = GREATER(tally.most, site->count);
+		tally.most = MAX(tally.most, site->count);
 		tally.total += site->count;
 		may_have_jumped |= site->is_jump;
 	}

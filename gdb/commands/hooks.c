@@ -95,7 +95,7 @@ static enum status define_hooks(struct call *call)
 {
 	struct text *sequel = &call->reply->sequel;
 
-	for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
 		const bool is_stop = !strcmp(hooks[i].name, "hook-stop");
 		AUTO_FREE struct text own = { 0 };
 

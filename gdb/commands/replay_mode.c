@@ -51,7 +51,7 @@ void travel_follow(const struct call *call)
 {
 	struct text *sequel = &call->reply->sequel;
 
-	for (size_t i = 0; call->session->entered && i < COUNT_OF(settings); i++) {
+	for (size_t i = 0; call->session->entered && i < ARRAY_SIZE(settings); i++) {
 		if (settings[i].is_global)
 			continue;
 		text_add(sequel, "if $_inferior - $_btplug_inferior\n");
@@ -74,7 +74,7 @@ void travel_unlock(const struct call *call)
 	if (!session_is_replaying(session))
 		return;
 	text_add(sequel, "if $_inferior == $_btplug_inferior\nset exec-direction forward\n");
-	restore_setting(sequel, "scheduler-locking", COUNT_OF(settings));
+	restore_setting(sequel, "scheduler-locking", ARRAY_SIZE(settings));
 	text_add(sequel, "end\n");
 	session->unlocked = true;
 }
@@ -154,7 +154,7 @@ void travel_leave(const struct call *call)
 	/* disconnect would forget the threads of every inferior. */
 	if (session_is_replaying(session))
 		text_add(sequel, "pipe detach | cat >/dev/null\n");
-	for (size_t i = 0; i < COUNT_OF(settings); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		restore_setting(sequel, settings[i].name, i);
 	text_printf(sequel,
 		    "if $_btplug_home\n"
@@ -340,8 +340,8 @@ static enum status run_connect(struct call *call)
 	if (session->stub.is_beside_vgdb)
 		travel_set_reverse_packets(sequel, "auto");
 	session->stub.is_beside_vgdb = is_live && session->live.debuggee;
-	save_setting(sequel, "scheduler-locking", COUNT_OF(settings));
-	for (size_t i = 0; i < COUNT_OF(settings); i++) {
+	save_setting(sequel, "scheduler-locking", ARRAY_SIZE(settings));
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		save_setting(sequel, settings[i].name, i);
 		text_printf(sequel, "set %s %s\n", settings[i].name, settings[i].value);
 	}

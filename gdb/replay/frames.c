@@ -115,7 +115,7 @@ static size_t read_link(const struct frames *frames, size_t index, void *bytes, 
 					 is_marker ? sp_of(frames, caller.callee) + MARKER_DISTANCE
 						   : sp_of(frames, caller.callee + 1) };
 
-	size = LESSER(size, sizeof(link));
+	size = MIN(size, sizeof(link));
 	memcpy(bytes, &link, size);
 	return size;
 }
@@ -134,7 +134,7 @@ size_t frames_read(const struct frames *frames, uint64_t address, void *bytes, s
 		return 0;
 	words[0] = sp_of(frames, index + 1);
 	words[1] = frame_at(frames, index)->return_address;
-	size = LESSER(size, sizeof(words) - into);
+	size = MIN(size, sizeof(words) - into);
 	memcpy(bytes, (const char *)words + into, size);
 	return size;
 }

@@ -115,7 +115,7 @@ static size_t read_part(const void *block, size_t block_size, uint64_t offset, v
 {
 	if (offset >= block_size)
 		return 0;
-	size = LESSER(size, block_size - offset);
+	size = MIN(size, block_size - offset);
 	memcpy(bytes, (const char *)block + offset, size);
 	return size;
 }

@@ -97,7 +97,7 @@ bool wire_take_packet(struct wire *wire, char packet[MAX_PACKET + 1])
 
 	if (whole > wire->used)
 		return false;
-	size = LESSER(whole - CHECKSUM_SIZE - 2, MAX_PACKET);
+	size = MIN(whole - CHECKSUM_SIZE - 2, MAX_PACKET);
 	memcpy(packet, wire->input + 1, size);
 	packet[size] = '\0';
 	drop(wire, whole);

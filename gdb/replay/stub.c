@@ -221,7 +221,7 @@ static void read_memory(struct stub *stub, const char *rest, struct text *reply)
 {
 	const uint64_t address = take_hex(&rest), wanted = take_hex(&rest);
 	uint8_t bytes[MAX_PACKET / 2];
-	size_t size = LESSER(wanted, sizeof(bytes));
+	size_t size = MIN(wanted, sizeof(bytes));
 	struct frames frames;
 
 	if (STACK_TOP + FRAME_SIZE - address > REGION_SIZE + LINK_DISTANCE - FRAME_SIZE)
@@ -273,7 +273,7 @@ static void select_resumed(struct stub *stub, const char *rest, struct text *rep
 
 static void list_more_threads(struct stub *stub, const char *rest, struct text *reply)
 {
-	const size_t end = LESSER(stub->listed + THREADS_PER_PACKET, stub->replay.threads.count);
+	const size_t end = MIN(stub->listed + THREADS_PER_PACKET, stub->replay.threads.count);
 
 	(void)rest;
 	if (stub->listed >= end)
@@ -309,8 +309,8 @@ static void transfer(const struct text *object, const char *rest, struct text *r
 	rest += *rest != '\0';
 	offset = take_hex(&rest);
 	size = take_hex(&rest);
-	offset = LESSER(offset, object->bytes.count);
-	size = LESSER(size / 2 + 1, object->bytes.count - offset);
+	offset = MIN(offset, object->bytes.count);
+	size = MIN(size / 2 + 1, object->bytes.count - offset);
 	text_add(reply, offset + size < object->bytes.count ? "m" : "l");
 	text_add_bytes(reply, object->bytes.items + offset, size);
 }
@@ -390,7 +390,7 @@ static void answer(struct stub *stub, const char *packet)
 		wire_hang_up(&stub->wire);
 		return;
 	}
-	for (size_t i = 0; i < COUNT_OF(packets); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(packets); i++) {
 		if (!starts_with(packet, packets[i].start))
 			continue;
 		if (packets[i].answer)

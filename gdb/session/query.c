@@ -44,7 +44,7 @@ int32_t ask_thread(const struct call *call)
 	if (!ask_value(call, "$_thread * ($_inferior - $_btplug_inferior)"))
 		return BT_NO_ID;
 	ask_output(call, "thread", &shown);
-	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 		const char *mark = strstr(text_string(&shown), marks[i]);
 		char *end;
 		long id;

@@ -229,7 +229,7 @@ void text_add_callers(struct text *text, const struct spot_figures *spot, size_t
 		total += site->count;
 	}
 	vec_sort(&callers, by_count);
-	for (size_t i = 0; total && i < LESSER(most, callers.count); i++) {
+	for (size_t i = 0; total && i < MIN(most, callers.count); i++) {
 		const struct value name = function_value(&scratch, &callers.items[i].entry, true);
 		const uint64_t percent = rounded_percent(callers.items[i].count, total);
 

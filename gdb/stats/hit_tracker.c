@@ -41,7 +41,7 @@ void arrivals_free(struct arrivals *arrivals)
 
 uint32_t watch_way_length(const struct watch *watch, const struct lookout *lookout)
 {
-	return (uint32_t)LESSER(watch->length, lookout->branches);
+	return (uint32_t)MIN(watch->length, lookout->branches);
 }
 
 const struct taken_branch *watch_way_branch(const struct watch *watch,
@@ -149,7 +149,7 @@ uint64_t watch_time(const struct watch *watch)
 	uint64_t time = watch->threads.count ? UINT64_MAX : 0;
 
 	vec_each(lookout, &watch->threads)
-		time = LESSER(time, lookout->time);
+		time = MIN(time, lookout->time);
 	return time;
 }
 

@@ -31,10 +31,10 @@ static inline size_t edit_distance(const char *a, const char *b)
 		for (size_t j = 1; j <= width; j++) {
 			const size_t replaced = above[j - 1] + !same_letter(a + i - 1, b + j - 1);
 
-			row[j] = LESSER(replaced, LESSER(above[j], row[j - 1]) + 1);
+			row[j] = MIN(replaced, MIN(above[j], row[j - 1]) + 1);
 			if (i > 1 && j > 1 && same_letter(a + i - 1, b + j - 2) &&
 			    same_letter(a + i - 2, b + j - 1))
-				row[j] = LESSER(row[j], two_above[j - 2] + 1);
+				row[j] = MIN(row[j], two_above[j - 2] + 1);
 		}
 	}
 	return rows[height % 3][width];

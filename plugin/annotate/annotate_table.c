@@ -39,7 +39,7 @@ static size_t widest(struct page *page, enum field field, const char *title)
 	vec_each(row, &page->ranking->shown) {
 		const size_t own = strlen(cell_text(page, *row, field));
 
-		width = GREATER(width, own);
+		width = MAX(width, own);
 	}
 	return width;
 }

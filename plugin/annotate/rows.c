@@ -66,8 +66,8 @@ static int by_line(const void *left, const void *right, void *own_file)
 
 static void add_to_line(struct annotated_row *line, const struct annotated_row *insn)
 {
-	line->sum.count = GREATER(line->sum.count, insn->sum.count);
-	line->sum.aborted = GREATER(line->sum.aborted, insn->sum.aborted);
+	line->sum.count = MAX(line->sum.count, insn->sum.count);
+	line->sum.aborted = MAX(line->sum.aborted, insn->sum.aborted);
 	line->sum.judged += insn->sum.judged;
 	line->sum.mispredicted += insn->sum.mispredicted;
 	line->sum.led_astray += insn->sum.led_astray;

@@ -160,7 +160,7 @@ static void write_runs(struct exporter *exporter, const struct bt_counts *counts
 			continue;
 		if (block->start.link_address != start)
 			left = map_get(returns, start = block->start.link_address, 0);
-		returned = LESSER(left, block->count);
+		returned = MIN(left, block->count);
 		left -= returned;
 		add_run(exporter->out, 'f', block, returned);
 		add_run(exporter->out, 'F', block, block->count - returned);

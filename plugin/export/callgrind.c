@@ -68,7 +68,7 @@ static bool add_block(struct graph *graph, const struct bt_block *block)
 	const struct bt_space *space = block->start.space;
 	uint64_t address = block->start.address, cycles = block->cost.cycles;
 
-	for (uint32_t left = GREATER(block->insns, 1); left; left--) {
+	for (uint32_t left = MAX(block->insns, 1); left; left--) {
 		const struct work work = { block->insns ? block->count : 0,
 					   .cycles = cycles / left };
 
@@ -219,7 +219,7 @@ static void add_jump(struct graph *graph, const struct arc *arc)
 		add_function(graph, "jfn", target);
 	if (arc->kind == BT_KIND_COND)
 		text_printf(out, "jcnd=%" PRIu64 "/%" PRIu64 " ", arc->count,
-			    GREATER(arc->count, graph->own.items[arc->from].insns));
+			    MAX(arc->count, graph->own.items[arc->from].insns));
 	else
 		text_printf(out, "jump=%" PRIu64 " ", arc->count);
 	add_position(graph, arc->to);

@@ -159,7 +159,7 @@ static bool catch_up(const struct follower *follower, struct track *track,
 	track->size = bt_callstack_size(track->stack);
 	callers = callers_ahead(track);
 	count = callers.count + track->size;
-	kept = LESSER(calls->frames.count, count - enters);
+	kept = MIN(calls->frames.count, count - enters);
 	while (kept && calls->frames.items[kept - 1].serial != serial_at(track, &callers, kept - 1))
 		kept--;
 	for (ok = leave_to(follower, calls, kept); ok && kept < callers.count; kept++) {
@@ -227,7 +227,7 @@ static bool execute(const struct follower *follower, struct thread_calls *calls,
 static void note_time(struct thread_calls *calls, const struct bt_item *item)
 {
 	if (item->time != BT_NO_TIME)
-		calls->time = GREATER(calls->time, item->time);
+		calls->time = MAX(calls->time, item->time);
 }
 
 static bool take_run(const struct follower *follower, struct track *track,

@@ -108,9 +108,8 @@ static struct text *begin_event(struct timeline *timeline, const struct thread_c
 		return out;
 	text_add(out, ",\"ts\":");
 	text_add_fixed(out,
-		       timeline->clock == WEIGHT_NS
-			       ? thread->time - LESSER(thread->time, lane->origin)
-			       : work_weight(&thread->done, timeline->clock),
+		       timeline->clock == WEIGHT_NS ? thread->time - MIN(thread->time, lane->origin)
+						    : work_weight(&thread->done, timeline->clock),
 		       3);
 	return out;
 }

@@ -100,7 +100,7 @@ static bool execute(void *context, struct thread_calls *thread, uint32_t routine
 	if (likely(is_own && count <= (size_t)stacks->max_depth + 1))
 		return add_weight(stacks, node_of(stacks, thread, count),
 				  work_weight(work, stacks->weight));
-	node = node_of(stacks, thread, LESSER(count, stacks->max_depth));
+	node = node_of(stacks, thread, MIN(count, stacks->max_depth));
 	if (count > stacks->max_depth)
 		node = named_child(stacks, node, "[deeper]");
 	return add_weight(stacks, routine_child(stacks, node, routine),

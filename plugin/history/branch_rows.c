@@ -142,7 +142,7 @@ static size_t repeat_runs(struct listing *listing, const struct bt_item *items, 
 	size_t done = 0, alike, repeated;
 
 	do {
-		const size_t most = LESSER(count - done, MAX_REPEATED);
+		const size_t most = MIN(count - done, MAX_REPEATED);
 		const struct bt_item *item = items + done;
 		struct row_key keys[MAX_REPEATED];
 

@@ -120,7 +120,7 @@ static struct bt_stack_entry entry_of(const struct bt_item *run, uint64_t cycles
 		.to = run->to,
 		.in_transaction = bt_item_has(run, BT_IN_TRANSACTION),
 		.aborted = bt_item_has(run, BT_ABORTED),
-		.cycles = (uint16_t)LESSER(cycles, UINT16_MAX),
+		.cycles = (uint16_t)MIN(cycles, UINT16_MAX),
 		.type = types[run->kind] & 15U,
 	};
 }
@@ -132,14 +132,14 @@ static void add_run(struct listing *listing, struct ring *ring, const struct bt_
 	const uint64_t period = listing->job->request->period;
 
 	for (ring->insns += run->insns; period && ring->insns > period; ring->insns -= period)
-		print_ring(listing, ring, LESSER(ring->added, depth));
+		print_ring(listing, ring, MIN(ring->added, depth));
 	ring->cycles += run->cycles;
 	if (bt_item_has(run, BT_HAS_TO)) {
 		ring->entries[ring->added++ % depth] = entry_of(run, ring->cycles);
 		ring->cycles = 0;
 	}
 	if (period ? ring->insns == period : ring->added - ring->shown == depth) {
-		print_ring(listing, ring, LESSER(ring->added, depth));
+		print_ring(listing, ring, MIN(ring->added, depth));
 		ring->insns = 0;
 	}
 }

@@ -56,7 +56,7 @@ static void set_names(struct listing *listing, const char *remark, uint64_t addr
 	table_text(&listing->table, COL_SYM, location.symbol);
 	table_text(&listing->table, COL_DSO, location.binary);
 	text_clear(tree);
-	text_add_spaces(tree, 2 * LESSER(depth, MAX_INDENT));
+	text_add_spaces(tree, 2 * MIN(depth, MAX_INDENT));
 	if (depth > MAX_INDENT)
 		text_printf(tree, "[%" PRIu64 "] ", depth);
 	if (location.symbol)
@@ -124,7 +124,7 @@ static inline __attribute__((always_inline)) void add_row(struct listing *listin
 			return;
 		}
 	}
-	thread->outermost.items[at.epoch] = LESSER(thread->outermost.items[at.epoch], at.depth);
+	thread->outermost.items[at.epoch] = MIN(thread->outermost.items[at.epoch], at.depth);
 	if (listing->quiet) {
 		listing->rows++;
 		return;

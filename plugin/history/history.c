@@ -101,14 +101,14 @@ static enum bt_walk_end list(struct passes *passes, uint64_t limit)
 	if (end < BT_WALK_WINDOW)
 		return end;
 	listing->total = listing->rows;
-	listing->past = listing->total - LESSER(skipped, listing->total);
+	listing->past = listing->total - MIN(skipped, listing->total);
 	if (passes->scope)
-		passes->scope->skipped += LESSER(limit, listing->past);
+		passes->scope->skipped += MIN(limit, listing->past);
 	if (skipped && !listing->past) {
 		host_tell(listing->job->host, "there are no earlier rows.");
 		return BT_WALK_STOPPED;
 	}
-	return pass(passes, window, listing->past - LESSER(limit, listing->past));
+	return pass(passes, window, listing->past - MIN(limit, listing->past));
 }
 
 static const struct lister *choose_lister(const struct job *job, enum status *status)

@@ -44,7 +44,7 @@ static bool add_row(void *context, const struct bt_dump_row *row)
 enum status view_dump(struct job *job)
 {
 	static const struct column_choice all = { { OFFSET, SIZE, LAYER, NAME, DETAIL },
-						  COUNT_OF(columns) };
+						  ARRAY_SIZE(columns) };
 	struct dump dump = { .rows_left =
 				     job->request->has_limit ? job->request->limit : UINT64_MAX };
 	struct column_choice chosen = all;

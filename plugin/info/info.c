@@ -179,7 +179,7 @@ static void write_fields(struct job *job, const struct column_choice *chosen,
 
 enum status view_info(struct job *job)
 {
-	struct column_choice all = { .count = COUNT_OF(columns) }, chosen;
+	struct column_choice all = { .count = ARRAY_SIZE(columns) }, chosen;
 	struct bt_totals totals;
 	enum bt_walk_end end;
 

@@ -73,7 +73,7 @@ static void add_node(struct plot *plot, uint32_t index)
 	plot->stops.count = 0;
 	plot->dot.failed |= !route_add_node(&plot->stops, plot->found, index);
 	for (size_t i = 0;
-	     i < LESSER(plot->stops.count, MAX_LABEL_LINES + 1) && plot->stops.items[i].line.file;
+	     i < MIN(plot->stops.count, MAX_LABEL_LINES + 1) && plot->stops.items[i].line.file;
 	     i++) {
 		const char *text = source_text(&plot->sources, &plot->stops.items[i].line);
 
@@ -103,7 +103,7 @@ static uint64_t count_leaving(const struct plot *plot, uint32_t node)
 
 static void add_edge(struct plot *plot, const struct bt_edge *edge)
 {
-	const uint64_t of_source = GREATER(count_leaving(plot, edge->from), edge->count);
+	const uint64_t of_source = MAX(count_leaving(plot, edge->from), edge->count);
 	uint32_t next;
 	const bool is_hot = hottest_next(plot->found, edge->from, &next) && next == edge->to;
 

@@ -61,7 +61,7 @@ static bool read_all(struct job *job, int fd, struct text *svg, struct bt_error 
 			return true;
 		if (size < 0 && errno != EINTR)
 			return bt_fail(error, "cannot read from Graphviz: %s", strerror(errno));
-		svg->bytes.count += (size_t)GREATER(size, 0);
+		svg->bytes.count += (size_t)MAX(size, 0);
 	}
 	return bt_fail(
 		error,

@@ -174,7 +174,7 @@ static void list_path(struct ranking *ranking, size_t row)
 
 	vec_each(stop, stops) {
 		text_add_stop(line, stop);
-		width = GREATER(width, line->bytes.count);
+		width = MAX(width, line->bytes.count);
 		text_clear(line);
 	}
 	vec_each(stop, stops) {
@@ -183,7 +183,7 @@ static void list_path(struct ranking *ranking, size_t row)
 
 		text_clear(line);
 		text_add_stop(line, stop);
-		text_add_spaces(line, width - LESSER(width, line->bytes.count));
+		text_add_spaces(line, width - MIN(width, line->bytes.count));
 		text_printf(line, "  %-9s  %s", decision_text(stop->decision),
 			    text ? text + strspn(text, " ") : "");
 		while (line->bytes.count && *vec_last(&line->bytes) == ' ')

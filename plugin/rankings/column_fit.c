@@ -31,7 +31,7 @@ static size_t widest_cell(struct ranking *ranking, enum field field)
 
 		text_clear(&cell);
 		text_add_cell(&cell, &value);
-		width = GREATER(width, text_width(cell.bytes.items, cell.bytes.count));
+		width = MAX(width, text_width(cell.bytes.items, cell.bytes.count));
 	}
 	return width;
 }
@@ -47,7 +47,7 @@ void fit_columns(struct ranking *ranking)
 
 		if (!width && is_dispensable(field))
 			continue;
-		widths[kept] = GREATER(width, strlen(fields[field].title));
+		widths[kept] = MAX(width, strlen(fields[field].title));
 		total += widths[kept] + COLUMN_GAP;
 		chosen->ids[kept++] = field;
 	}

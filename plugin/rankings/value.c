@@ -34,7 +34,7 @@ void text_add_value(struct text *text, const struct value *value, bool for_peopl
 
 	text_add_bytes(text, &value->mark, for_people && value->mark);
 	if (value->type == VALUE_REAL)
-		text_add_fixed(text, (uint64_t)LESSER(value->real * scales[places] + 0.5, 0x1p63),
+		text_add_fixed(text, (uint64_t)MIN(value->real * scales[places] + 0.5, 0x1p63),
 			       places);
 	else
 		(for_people ? text_add_grouped : text_add_decimal)(text, value->count);

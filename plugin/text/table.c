@@ -42,7 +42,7 @@ static void finish_cell(const struct table *table, size_t position, const char *
 		text_add_bytes(out, value, size);
 		return;
 	}
-	padding = table->cells[id].width - LESSER(table->cells[id].width, text_width(value, size));
+	padding = table->cells[id].width - MIN(table->cells[id].width, text_width(value, size));
 	text_add_spaces(out,
 			(position ? GUTTER : 0) + (column->type == COLUMN_NUMBER ? padding : 0));
 	text_add_bytes(out, value, size);
@@ -117,7 +117,7 @@ static void release_held(struct table *table, bool more_to_come)
 			table->chosen.ids[table->chosen.count++] = (uint8_t)id;
 		if (more_to_come)
 			table->cells[id].width =
-				GREATER(table->cells[id].width, table->columns[id].width);
+				MAX(table->cells[id].width, table->columns[id].width);
 	}
 	if (at < end)
 		write_header(table);
@@ -226,7 +226,7 @@ static void hold_row(struct table *table)
 		const size_t size = strlen(value), width = text_width(value, size);
 
 		text_add_bytes(&table->held, value, size + 1);
-		cell->width = GREATER(cell->width, LESSER(width, MAX_WIDTH));
+		cell->width = MAX(cell->width, MIN(width, MAX_WIDTH));
 		table->filled |= (uint64_t)(size > 0) << table->chosen.ids[i];
 	}
 	count_held(table);

@@ -29,7 +29,7 @@ bool parse_ids(char *text, id_list *ids)
 		uint64_t low, high;
 
 		if (!parse_number(first, 0, INT32_MAX, &low) ||
-		    !parse_number(last ? last : first, low, LESSER(low + MAX_ID_RANGE, INT32_MAX),
+		    !parse_number(last ? last : first, low, MIN(low + MAX_ID_RANGE, INT32_MAX),
 				  &high))
 			return false;
 		for (; low <= high; low++)

@@ -272,7 +272,7 @@ static const struct option *find_option(char *word, unsigned groups, char **atta
 {
 	const struct option *found = NULL;
 
-	for (const struct option *option = options; option < options + COUNT_OF(options);
+	for (const struct option *option = options; option < options + ARRAY_SIZE(options);
 	     option++) {
 		size_t length = match(word, option->name, option->value);
 
@@ -331,7 +331,7 @@ static bool fail_unknown(const char *word, unsigned groups, struct bt_error *err
 	struct suggestion suggestion = { .typed = name };
 
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
-	for (const struct option *option = options; option < options + COUNT_OF(options);
+	for (const struct option *option = options; option < options + ARRAY_SIZE(options);
 	     option++) {
 		if (option->group & groups) {
 			suggestion_offer(&suggestion, option->name);
@@ -384,7 +384,8 @@ void request_free(struct request *request)
 
 void options_describe(unsigned groups, struct text *help)
 {
-	for (const struct option *option = options; option < options + COUNT_OF(options); option++)
+	for (const struct option *option = options; option < options + ARRAY_SIZE(options);
+	     option++)
 		if (option->group & groups)
 			text_printf(help, "  %s %-*s %s\n", option->name,
 				    20 - (int)strlen(option->name),

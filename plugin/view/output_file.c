@@ -125,8 +125,8 @@ bool destination_write(struct destination *destination, const char *bytes, size_
 
 		if (written < 0 && errno != EINTR)
 			return fail(destination, error);
-		bytes += GREATER(written, 0);
-		size -= (size_t)GREATER(written, 0);
+		bytes += MAX(written, 0);
+		size -= (size_t)MAX(written, 0);
 	}
 	return true;
 }

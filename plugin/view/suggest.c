@@ -19,14 +19,14 @@ static const char *undashed(const char *name)
 void suggestion_offer(struct suggestion *suggestion, const char *name)
 {
 	const char *typed = undashed(suggestion->typed);
-	const size_t length = strlen(typed), allowed = LESSER(length / LETTERS_PER_SLIP, MAX_SLIPS);
+	const size_t length = strlen(typed), allowed = MIN(length / LETTERS_PER_SLIP, MAX_SLIPS);
 	size_t distance;
 
 	if (!name || !length)
 		return;
 	distance = edit_distance(typed, undashed(name));
 	if (length >= SHORTEST_STEM && starts_with(undashed(name), typed))
-		distance = LESSER(distance, 1);
+		distance = MIN(distance, 1);
 	if (distance <= allowed && (!suggestion->name || distance < suggestion->distance)) {
 		suggestion->name = name;
 		suggestion->distance = distance;

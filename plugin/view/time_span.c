@@ -25,7 +25,7 @@ static bool note_last_time(void *context, const struct bt_batch *batch)
 	const uint64_t time = batch->items[batch->count - 1].time;
 
 	if (time != BT_NO_TIME)
-		span->last = GREATER(span->last, time);
+		span->last = MAX(span->last, time);
 	return true;
 }
 

@@ -137,7 +137,7 @@ EXPORT long syscall(long sysno, ...)
 	long a[6], result;
 
 	va_start(arguments, sysno);
-	for (size_t i = 0; i < COUNT_OF(a); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(a); i++)
 		a[i] = va_arg(arguments, long);
 	va_end(arguments);
 	if (sysno != SYS_perf_event_open)

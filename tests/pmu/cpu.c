@@ -24,7 +24,7 @@ static struct encoder *begin_packets(struct sim_buffer *buffer)
 {
 	buffer->sink = (struct sink){ packets, packets + sizeof(packets), NULL, now, 16 << 10 };
 	buffer->encoder.sink = &buffer->sink;
-	buffer->encoder.until_psb = LESSER(buffer->encoder.until_psb, PSB_PERIOD);
+	buffer->encoder.until_psb = MIN(buffer->encoder.until_psb, PSB_PERIOD);
 	return &buffer->encoder;
 }
 

@@ -154,7 +154,7 @@ static void write_trace(struct derivation *job, byte_list *trace)
 	while (trace->count % sizeof(uint64_t))
 		append(trace, "", 1);
 	for (size_t done = 0; done < trace->count; done += CHUNK_SIZE) {
-		job->auxtrace.size = LESSER(trace->count - done, CHUNK_SIZE);
+		job->auxtrace.size = MIN(trace->count - done, CHUNK_SIZE);
 		MUST(bt_writer_add_auxtrace(job->writer, &job->auxtrace, trace->items + done,
 					    &job->error));
 		job->auxtrace.offset += job->auxtrace.size;

@@ -52,7 +52,7 @@ static void expect_settled(const char *expected, const struct bt_item *items, si
 			REQUIRE(bt_settler_add(
 				settler,
 				&(struct bt_batch){ &(struct bt_thread){ 0 }, .items = items + i,
-						    .count = LESSER(step, count - i) }));
+						    .count = MIN(step, count - i) }));
 		REQUIRE(bt_settler_flush(settler));
 		bt_settler_free(settler);
 		fclose(out);

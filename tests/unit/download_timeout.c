@@ -16,7 +16,7 @@ static int64_t wait_for(struct patience *patience, int64_t interval, int64_t byt
 
 	*patience = patience_from(START);
 	while (!patience->lost && ++waited < HOUR)
-		patience_note(patience, START + waited, LESSER(waited / interval, bytes));
+		patience_note(patience, START + waited, MIN(waited / interval, bytes));
 	return waited;
 }
 

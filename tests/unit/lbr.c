@@ -36,7 +36,7 @@ static struct bt_totals expect_stack(uint64_t filter, const struct bt_stack_entr
 
 #define EXPECT_STACK(filter, expected, ...)                                                        \
 	expect_stack(filter, (struct bt_stack_entry[]){ __VA_ARGS__ },                             \
-		     COUNT_OF(((struct bt_stack_entry[]){ __VA_ARGS__ })), expected, __LINE__)
+		     ARRAY_SIZE(((struct bt_stack_entry[]){ __VA_ARGS__ })), expected, __LINE__)
 
 TEST(lbr, a_run_takes_the_newer_entrys_cycles_and_its_kind_from_the_code)
 {

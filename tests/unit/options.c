@@ -95,7 +95,7 @@ TEST(request, wrong_values_are_refused_by_name)
 		{ "-n 99999999999999999999", "-n" },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(lines); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
 		struct parsed parsed;
 
 		if (parse(&parsed, lines[i][0]) || !strstr(parsed.error.message, lines[i][1]))

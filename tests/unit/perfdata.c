@@ -45,12 +45,12 @@ TEST(perfdata, any_fields_can_come_before_the_stack)
 					   PERF_SAMPLE_CALLCHAIN, PERF_SAMPLE_RAW,
 					   PERF_SAMPLE_WEIGHT };
 
-	for (unsigned subset = 0; subset < 1U << COUNT_OF(fields); subset++) {
+	for (unsigned subset = 0; subset < 1U << ARRAY_SIZE(fields); subset++) {
 		struct perf_event_attr attr = {
 			.branch_sample_type = subset % 3 ? 0 : PERF_SAMPLE_BRANCH_HW_INDEX
 		};
 
-		for (size_t i = 0; i < COUNT_OF(fields); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 			attr.sample_type |= subset >> i & 1 ? fields[i] : 0;
 		expect_one_sample(attr);
 	}

@@ -145,7 +145,7 @@ TEST(pt_faults, payload_02_82_just_before_psb)
 {
 	static const uint64_t times[] = { 0x82020000000000, 0x82028202820200 };
 
-	for (size_t i = 0; i < COUNT_OF(times); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
 		struct pt_builder pt = psb_at(0x1000);
 
 		ptb_value(&pt, ppt_tsc, times[i]);

@@ -77,7 +77,7 @@ static void check_items(struct trial *trial, const item_list *actual, const item
 {
 	const size_t same = items_in_common(actual, expected);
 
-	if (same < GREATER(actual->count, expected->count))
+	if (same < MAX(actual->count, expected->count))
 		fail(trial, "item %zu, after %s, is %s, not %s", same,
 		     describe_at(expected, same - 1).text, describe_at(actual, same).text,
 		     describe_at(expected, same).text);
@@ -85,7 +85,7 @@ static void check_items(struct trial *trial, const item_list *actual, const item
 
 static void check_insns(struct trial *trial, const insn_list *actual, const insn_list *expected)
 {
-	for (size_t i = 0; i < LESSER(actual->count, expected->count); i++) {
+	for (size_t i = 0; i < MIN(actual->count, expected->count); i++) {
 		if (actual->items[i] != expected->items[i]) {
 			fail(trial, "instruction %zu is at %" PRIx64 ", not %" PRIx64, i,
 			     actual->items[i], expected->items[i]);
@@ -157,7 +157,7 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, u
 		const uint64_t offset = ip - code->address;
 
 		if (offset < code->size) {
-			size = LESSER(size, code->size - offset);
+			size = MIN(size, code->size - offset);
 			memcpy(buffer, (const uint8_t *)code->bytes + offset, size);
 			return (int)size;
 		}
@@ -260,7 +260,7 @@ static void check_variants(struct trial *trial)
 {
 	item_list items = { 0 };
 
-	for (size_t i = 0; i < COUNT_OF(variants); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
 		NAME_VARIANT(trial, "%s", variants[i].name);
 		walk_whole(trial, variants[i].walk, &items);
 		check_items(trial, &items, &trial->items);
@@ -297,7 +297,7 @@ static void check_totals(struct trial *trial)
 {
 	const struct bt_totals walked = add_up(&trial->items);
 
-	for (size_t i = 0; i < COUNT_OF(variants) && !trial->failed; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(variants) && !trial->failed; i++) {
 		NAME_VARIANT(trial, "%s", variants[i].name);
 
 		const struct bt_totals totals = count(trial, variants[i].walk);
@@ -354,11 +354,11 @@ static void check_windows(struct trial *trial)
 	const item_list *whole = &trial->items;
 	item_list items = { 0 };
 
-	for (size_t i = 0; i < COUNT_OF(windows) && !trial->failed; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(windows) && !trial->failed; i++) {
 		const struct bt_walk walk = { .jobs = 1 + i % 2, .window = windows[i] };
 		const enum bt_walk_end end = raw_trace_walk(&trial->trace, walk, &items);
 		const size_t kept =
-			end == BT_WALK_WINDOW ? LESSER(items.count, whole->count) : whole->count;
+			end == BT_WALK_WINDOW ? MIN(items.count, whole->count) : whole->count;
 		const item_list tail = { whole->items + whole->count - kept, kept, 0 };
 
 		NAME_VARIANT(trial, "window %" PRIu64, walk.window);

@@ -147,7 +147,7 @@ static const struct census_options limited[] = {
 };
 
 /* The test could also pass by counting nothing, or by reaching no limit. */
-static uint64_t counted_runs[2], extra_calls[COUNT_OF(limited)];
+static uint64_t counted_runs[2], extra_calls[ARRAY_SIZE(limited)];
 
 static bool limits_change_nothing(const struct bt_recording *recording)
 {
@@ -155,7 +155,7 @@ static bool limits_change_nothing(const struct bt_recording *recording)
 	bool same = true;
 
 	counted_runs[recording->summary.has_cycles] += usual.runs;
-	for (unsigned i = 0; i < COUNT_OF(limited); i++) {
+	for (unsigned i = 0; i < ARRAY_SIZE(limited); i++) {
 		const struct sums sums = take_census(recording, 1 + i, limited[i]);
 
 		extra_calls[i] += sums.calls > usual.calls;
@@ -167,8 +167,8 @@ static bool limits_change_nothing(const struct bt_recording *recording)
 TEST(pt_census, full_counters_tables_and_memos_are_flushed_without_loss)
 {
 	for_traces(limits_change_nothing);
-	for (size_t i = 0; i < COUNT_OF(counted_runs); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(counted_runs); i++)
 		CU_ASSERT(counted_runs[i] > SEEDS * STEPS / 100);
-	for (size_t i = 0; i < COUNT_OF(extra_calls); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(extra_calls); i++)
 		CU_ASSERT(extra_calls[i] > SEEDS / 4);
 }

@@ -27,7 +27,7 @@ TEST(pt_shortcuts, a_psb_is_found_at_any_offset_among_look_alikes)
 	static const uint8_t fillers[] = { 0x00, 0x02, 0x82 };
 	uint8_t bytes[ROOM];
 
-	for (size_t i = 0; i < COUNT_OF(fillers); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(fillers); i++) {
 		for (size_t offset = 0; offset + PSB_SIZE <= ROOM; offset++) {
 			const uint8_t *psb = bytes + offset;
 
@@ -69,11 +69,11 @@ static void make_code(uint8_t *code, struct random *random)
 					  0x8f, 0xe8, 0xe9, 0xff, 0x84, 0x04, 0x05, 0xc7, 0xf7 };
 	uint8_t chosen[24];
 
-	for (size_t i = 0; i < COUNT_OF(chosen); i++)
-		chosen[i] = i % 2 ? common[random_below(random, COUNT_OF(common))]
+	for (size_t i = 0; i < ARRAY_SIZE(chosen); i++)
+		chosen[i] = i % 2 ? common[random_below(random, ARRAY_SIZE(common))]
 				  : (uint8_t)random_next(random);
 	for (size_t i = 0; i < CODE_SIZE; i++)
-		code[i] = chosen[random_below(random, COUNT_OF(chosen))];
+		code[i] = chosen[random_below(random, ARRAY_SIZE(chosen))];
 }
 
 static size_t count_cache_errors(const struct bt_space *space)
@@ -122,7 +122,7 @@ TEST(pt_shortcuts, ordering_by_number_is_a_stable_sort)
 	struct ordered ours[ROOM], theirs[ROOM];
 	struct random random = { 1 };
 
-	for (size_t i = 0; i < COUNT_OF(masks); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(masks); i++) {
 		for (size_t j = 0; j < ROOM; j++)
 			ours[j] = theirs[j] =
 				(struct ordered){ random_next(&random) & masks[i], j };

@@ -8,7 +8,7 @@ static void expect_hint(const char *typed, const char *hint)
 	static const char *const names[] = { "history", "top", "loops", NULL, "--format", "-n" };
 	struct suggestion suggestion = { .typed = typed };
 
-	for (size_t i = 0; i < COUNT_OF(names); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		suggestion_offer(&suggestion, names[i]);
 	EXPECT_TEXT(suggestion_hint(&suggestion), hint);
 }

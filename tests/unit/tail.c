@@ -99,7 +99,7 @@ static struct bt_tail *tail_of(byte_list stream, size_t limit, size_t step)
 
 	REQUIRE(tail);
 	for (size_t done = 0; done < stream.count; done += step)
-		REQUIRE(bt_tail_add(tail, stream.items + done, LESSER(step, stream.count - done), 0,
+		REQUIRE(bt_tail_add(tail, stream.items + done, MIN(step, stream.count - done), 0,
 				    &error));
 	vec_free(&stream);
 	return tail;
@@ -179,7 +179,7 @@ TEST(tail, compressed_records_can_part_others)
 
 	REQUIRE(!ZSTD_isError(size) && bytes_append(&stream, magic, sizeof(magic)));
 	for (size_t done = 0; done < size; done += PACKED_PIECE) {
-		const size_t part = LESSER(size - done, PACKED_PIECE);
+		const size_t part = MIN(size - done, PACKED_PIECE);
 		const struct perf_event_header header = { BT_PERF_RECORD_COMPRESSED, 0,
 							  (uint16_t)(sizeof(header) + part) };
 
@@ -315,7 +315,7 @@ TEST(tail, each_file_brings_its_own_layout)
 	struct perf_builder builder;
 	size_t sizes[3];
 
-	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		begin(&builder);
 		run(&builder, "prog", "/prog");
 		sample(&builder, 100, 100);

@@ -120,7 +120,7 @@ static inline struct memo_slot *memo_recent_step(struct memo_slot *recent_steps,
 
 static inline struct recent_target *memo_recent_target(struct memo *memo, uint64_t address)
 {
-	return &memo->targets[(address ^ address >> 10) % COUNT_OF(memo->targets)];
+	return &memo->targets[(address ^ address >> 10) % ARRAY_SIZE(memo->targets)];
 }
 
 /* A cap of 0 is the usual one. */

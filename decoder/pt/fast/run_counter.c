@@ -172,11 +172,10 @@ static void flush_hops(struct census *census)
 	census->failed |= !ok || !order_by_number(order.items, order.count);
 	for (size_t i = 0; i < order.count; i++) {
 		const struct counted_hop *ahead =
-			&table->slots[order.items[LESSER(i + LOOK_AHEAD / 2, order.count - 1)]
-					      .index];
+			&table->slots[order.items[MIN(i + LOOK_AHEAD / 2, order.count - 1)].index];
 
 		__builtin_prefetch(
-			&table->slots[order.items[LESSER(i + LOOK_AHEAD, order.count - 1)].index]);
+			&table->slots[order.items[MIN(i + LOOK_AHEAD, order.count - 1)].index]);
 		__builtin_prefetch(census->arena + (memo_ref)ahead->hop);
 		__builtin_prefetch(census->arena + (ahead->hop >> 32));
 		hand_out(census, &table->slots[order.items[i].index]);
@@ -293,7 +292,7 @@ static inline void look_ahead(const struct hop_table *table, struct hop hop, uin
 /* How many of some hops are to prefetch a later one. */
 static size_t looking_ahead(const struct hop_table *table, size_t count)
 {
-	return table->count > CACHED_RUNS ? count - LESSER(count, LOOK_AHEAD) : 0;
+	return table->count > CACHED_RUNS ? count - MIN(count, LOOK_AHEAD) : 0;
 }
 
 static inline struct hop hop_of_keys(struct hop keys)
@@ -338,7 +337,7 @@ bool census_flush(struct census *census)
 
 	for (size_t i = 0, count = census->counted_courses.count; i < count; i++) {
 		const struct course *ahead =
-			course_at(census->arena, refs[LESSER(i + LOOK_AHEAD, count - 1)]);
+			course_at(census->arena, refs[MIN(i + LOOK_AHEAD, count - 1)]);
 
 		for (size_t j = 0; j < counted_runs(census, ahead); j++)
 			look_ahead(&census->hops,

@@ -109,7 +109,7 @@ static void spell_times(struct stretch *stretch, struct spelt *spelt, const uint
 	for (size_t i = 0; i < marks; i++)
 		marks_before[first_runs[stretch->marks[i].step]] = (uint16_t)(i + 1);
 	for (size_t i = 0, seen = 0; i < runs; i++) {
-		seen = GREATER(seen, marks_before[i]);
+		seen = MAX(seen, marks_before[i]);
 		spelt->times[i] = likely(seen) ? stretch->marks[seen - 1].time : before;
 	}
 }
@@ -118,8 +118,8 @@ static void spell_times(struct stretch *stretch, struct spelt *spelt, const uint
 static bool list_runs(const struct spelt *spelt, struct flow *flow, size_t first, size_t past)
 {
 	struct decoded *out = flow->out;
-	const size_t room = MAX_SEGMENT_ITEMS - LESSER(out->items.count, MAX_SEGMENT_ITEMS),
-		     count = LESSER(past - first, room);
+	const size_t room = MAX_SEGMENT_ITEMS - MIN(out->items.count, MAX_SEGMENT_ITEMS),
+		     count = MIN(past - first, room);
 	const uint16_t flags = flow->flags | BT_HAS_TO;
 	const size_t stamped = past + (past == spelt->count);
 	struct bt_item *item = flow_room(flow, count);

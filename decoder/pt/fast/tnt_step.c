@@ -94,7 +94,7 @@ static struct node *pass(struct walk *walk, struct node *node)
 static bool store_course(struct walk *walk)
 {
 	struct step *step = &walk->step;
-	const size_t words = walk->run_count + 1 + (size_t)GREATER(step->pushes - NEAR_SITES, 0);
+	const size_t words = walk->run_count + 1 + (size_t)MAX(step->pushes - NEAR_SITES, 0);
 	const size_t size = sizeof(struct course) + words * sizeof(memo_ref);
 	struct course *course;
 

@@ -47,7 +47,7 @@ void flow_finish(struct flow *flow, bool enabled)
 			continue;
 		item->flags |= BT_HAS_CYCLES;
 		item->cycles += stamp->cycles;
-		item->cycle_tail = item->insns - LESSER(stamp->position, item->insns);
+		item->cycle_tail = item->insns - MIN(stamp->position, item->insns);
 	}
 	if (flow->segment->lost_after)
 		flow_gap(flow, BT_GAP_LOST_DATA, NULL);

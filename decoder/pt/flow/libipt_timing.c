@@ -50,12 +50,12 @@ struct verdict follower_branch(struct follower *follower, const struct bt_item *
 
 	if (run->kind == BT_KIND_RET)
 		verdict.target =
-			follower->returns[--follower->return_top % COUNT_OF(follower->returns)];
+			follower->returns[--follower->return_top % ARRAY_SIZE(follower->returns)];
 	else if (bt_space_insn(follower->flow->context.space, run->from, run->flags & BT_32BIT,
 			       &insn))
 		verdict.target = insn.target;
 	if (run->kind == BT_KIND_IND_CALL || (run->kind == BT_KIND_CALL && insn.target != next))
-		follower->returns[follower->return_top++ % COUNT_OF(follower->returns)] = next;
+		follower->returns[follower->return_top++ % ARRAY_SIZE(follower->returns)] = next;
 	if (verdict.used_packet && use_packet(follower, run, &verdict.target))
 		verdict.taken = tnt_take(&follower->tnt, 1) & 1;
 	if (!verdict.taken)

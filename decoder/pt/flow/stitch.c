@@ -89,7 +89,7 @@ static void measure_intervals(struct stitcher *stitcher, struct decoded *segment
 		if (!bt_item_has(item, BT_HAS_CYCLES))
 			continue;
 		if (stitcher->has_stamp)
-			item->cycle_insns = (uint32_t)LESSER(
+			item->cycle_insns = (uint32_t)MIN(
 				stitcher->insns_since_stamp - item->cycle_tail, UINT32_MAX);
 		stitcher->has_stamp = true;
 		stitcher->insns_since_stamp = item->cycle_tail;

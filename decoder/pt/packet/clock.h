@@ -53,8 +53,8 @@ static inline uint64_t clock_time(struct clock *clock)
 	if (!clock->has_tsc || !config->converts)
 		return BT_NO_TIME;
 	time = tsc_to_time(&config->tsc, clock_tsc(clock));
-	time = LESSER(time, clock->limit);
-	clock->latest = GREATER(clock->latest, time);
+	time = MIN(time, clock->limit);
+	clock->latest = MAX(clock->latest, time);
 	return clock->latest;
 }
 

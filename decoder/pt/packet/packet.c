@@ -9,7 +9,7 @@ static const struct packet invalid = { .type = PACKET_INVALID };
 static struct packet sized(const struct packet_stream *stream, enum packet_type type, size_t header,
 			   size_t size)
 {
-	const size_t left = (size_t)(stream->end - stream->at), bytes = LESSER(size - header, 8);
+	const size_t left = (size_t)(stream->end - stream->at), bytes = MIN(size - header, 8);
 	struct packet packet = { .type = type, .size = (uint8_t)size };
 
 	if (size > left)

@@ -23,7 +23,7 @@ bool segment_seek(const struct pt_stream *stream, struct pt_position *position, 
 
 bool segment_seek_back(const struct pt_stream *stream, struct pt_position *position)
 {
-	for (size_t i = LESSER(position->extent + 1, stream->extents.count); i--;) {
+	for (size_t i = MIN(position->extent + 1, stream->extents.count); i--;) {
 		const struct pt_extent *extent = &stream->extents.items[i];
 		const size_t size = i == position->extent ? position->offset : extent->size;
 		const uint8_t *psb = psb_find_last(extent->data, extent->data + size);
@@ -101,7 +101,7 @@ static size_t find_end(const struct pt_stream *stream, struct pt_position *posit
 static void gather(const struct pt_extent *extent, size_t offset, uint8_t *copy, size_t size)
 {
 	for (; size; extent++, offset = 0) {
-		const size_t part = LESSER(size, extent->size - offset);
+		const size_t part = MIN(size, extent->size - offset);
 
 		copy = mempcpy(copy, extent->data + offset, part);
 		size -= part;

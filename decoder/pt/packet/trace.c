@@ -13,7 +13,7 @@ static void describe(struct pt_trace *trace, const struct perf_header *header, s
 {
 	uint64_t info[BT_PERF_PT_INFO_COUNT], config = 0, mtc_bits;
 
-	for (size_t i = 0; i < COUNT_OF(info); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(info); i++)
 		info[i] = read_u64(&body);
 	if (info[BT_PERF_PT_FILTER_STR_LEN])
 		trace->filters = filters_parse(read_string(&body));
@@ -138,7 +138,7 @@ static bool trim_overlap(struct pt_extent *earlier, const struct pt_extent *late
 		if (shared > PSB_SIZE && shared <= (size_t)(later_end - first) &&
 		    !memcmp(psb, first, shared)) {
 			earlier->size = (size_t)(psb - earlier->data) -
-					LESSER(lead, (size_t)(psb - earlier->data));
+					MIN(lead, (size_t)(psb - earlier->data));
 			return true;
 		}
 	}
@@ -181,8 +181,8 @@ static bool mend_psb(struct pt_stream *stream, size_t index)
 	static const uint8_t whole[PSB_SIZE] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
 						 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82 };
 	struct pt_extent *earlier = &stream->extents.items[index], *later = earlier + 1;
-	const size_t before = LESSER(earlier->size, PSB_SIZE - 1),
-		     after = LESSER(later->size, PSB_SIZE + 1);
+	const size_t before = MIN(earlier->size, PSB_SIZE - 1),
+		     after = MIN(later->size, PSB_SIZE + 1);
 	uint8_t seam[2 * PSB_SIZE];
 	const uint8_t *psb;
 	size_t head;
@@ -239,8 +239,7 @@ bool trace_set_raw(struct pt_trace *trace, struct reader packets)
 {
 	const uint8_t *end = packets.at + packets.left;
 	const uint8_t *psb = psb_find(packets.at, end);
-	struct packet_stream probe = { psb, psb ? psb + LESSER(end - psb, CYC_PROBE_SIZE) : NULL,
-				       0 };
+	struct packet_stream probe = { psb, psb ? psb + MIN(end - psb, CYC_PROBE_SIZE) : NULL, 0 };
 
 	for (struct packet packet; psb && (packet = packet_next(&probe)).size;)
 		trace->has_cycles |= packet.type == PACKET_CYC;
@@ -276,6 +275,6 @@ struct context trace_context(const struct pt_trace *trace, const struct pt_strea
 		timeline_tid_on(trace->timeline, stream->cpu, moment, stream->tid, &switched);
 	struct context context = timeline_context(trace->timeline, tid, moment, address);
 
-	context.until = LESSER(context.until, switched);
+	context.until = MIN(context.until, switched);
 	return context;
 }

@@ -50,7 +50,7 @@ static void lead_to(struct listing *listing, const struct bt_line *line)
 	if (!between.file || strcmp(between.file, line->file) != 0) {
 		add_across(listing, line->file);
 		between = *line;
-		between.number -= LESSER(between.number, LEADING_LINES + 1);
+		between.number -= MIN(between.number, LEADING_LINES + 1);
 	} else if (line->number - between.number > CONTEXT_LINES + 1) {
 		add_across(listing, "...");
 		return;
@@ -121,7 +121,7 @@ static void add_rows(struct listing *listing)
 
 	vec_each(row, &annotated->rows)
 		if (annotated->rows.count > SHORT_LISTING)
-			least = GREATER(least, (row->sum.count + COLD_RATIO - 1) / COLD_RATIO);
+			least = MAX(least, (row->sum.count + COLD_RATIO - 1) / COLD_RATIO);
 	if (least)
 		text_printf(report->out,
 			    "<p>Code with under 1/%d of the greatest count is left out.</p>\n",

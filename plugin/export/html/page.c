@@ -170,7 +170,7 @@ static bool name_cell(struct report *report, struct ranking *ranking, size_t row
 static void add_functions(struct report *report, struct ranking *ranking)
 {
 	ranking->shown.count =
-		LESSER(ranking->shown.count, GREATER(report->featured.count, FUNCTION_ROWS));
+		MIN(ranking->shown.count, MAX(report->featured.count, FUNCTION_ROWS));
 	ranking_omit(ranking, FIELD_INLINED_IN);
 	text_printf(report->out,
 		    "<h2 id=functions>Hot functions</h2>\n<p>The first %zu of %zu, by their %s. "
@@ -197,7 +197,7 @@ static void add_to_branch(struct bt_branch *sum, const struct bt_branch *branch)
 	sum->aborted += branch->aborted;
 	sum->judged += branch->judged;
 	sum->mispredicted += branch->mispredicted;
-	for (size_t i = 0; i < COUNT_OF(sum->speculation); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(sum->speculation); i++)
 		sum->speculation[i] += branch->speculation[i];
 	sum->led_astray += branch->led_astray;
 	bt_cost_add(&sum->cost, &branch->cost);
@@ -260,7 +260,7 @@ static void add_branches(struct report *report, const char *heading, const char 
 	report_rank(report, ranking, &branch_shape, &profiled, merged.branch_count, BRANCH_ROWS);
 	report->request.sort = NULL;
 	ranking->chosen.count = 0;
-	for (size_t i = 0; i < COUNT_OF(columns); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		if (recording_fills(report->job->summary, columns[i]))
 			ranking->chosen.ids[ranking->chosen.count++] = columns[i];
 	while (sort && ranking->shown.count &&
@@ -290,7 +290,7 @@ static void add_contents(struct report *report)
 		report->out,
 		"<nav><a href=\"#functions\">Hot functions</a>%s<a href=\"#branches\">Hot branches</a>",
 		has_stacks(report) ? "<a href=\"#stacks\">Call stacks</a>" : "");
-	for (size_t i = 0; i < LESSER(report->featured.count, FEATURED); i++) {
+	for (size_t i = 0; i < MIN(report->featured.count, FEATURED); i++) {
 		const struct bt_place *entry = &report->featured.items[i]->function.entry;
 		const char *overload = bt_space_overload(entry->space, entry->address);
 
