@@ -9,7 +9,7 @@ static bool could_be_handler(const struct bt_space *space, uint64_t address)
 	return function.start == function.end || function.start == address;
 }
 
-static enum bt_kind kind_of_pause(const struct thread_trail *trail, const struct context *context,
+static enum bt_kind kind_of_pause(const struct last_seen *trail, const struct context *context,
 				  uint64_t address)
 {
 	const struct bt_item *last = &trail->last;
@@ -33,7 +33,7 @@ static enum bt_kind kind_of_pause(const struct thread_trail *trail, const struct
 	return BT_KIND_SIGNAL;
 }
 
-bool pause_classify(const struct thread_trail *trail, const struct context *context,
+bool pause_classify(const struct last_seen *trail, const struct context *context,
 		    struct bt_item *first, bool may_have_holes)
 {
 	if (first->type != BT_ITEM_PAUSE)
@@ -46,13 +46,12 @@ bool pause_classify(const struct thread_trail *trail, const struct context *cont
 	return false;
 }
 
-bool gap_repeats(const struct thread_trail *trail, const struct bt_item *gap)
+bool gap_repeats(const struct last_seen *trail, const struct bt_item *gap)
 {
 	return gap->reason == BT_GAP_NO_CODE && trail->last.reason == BT_GAP_NO_CODE;
 }
 
-void trail_note(struct thread_trail *trail, const struct context *context,
-		const struct bt_item *last)
+void trail_note(struct last_seen *trail, const struct context *context, const struct bt_item *last)
 {
-	*trail = (struct thread_trail){ true, *last, context->space, context->program };
+	*trail = (struct last_seen){ true, *last, context->space, context->program };
 }

@@ -38,7 +38,7 @@ static bool take_stack(struct sample_walk *walk, const struct perf_sample *parse
 }
 
 /* perf tells a filter nothing of its decode errors. The reason is BT_REASON_NONE if none shows. */
-static struct bt_item gap_before(const struct thread_trail *trail, const struct bt_item *item)
+static struct bt_item gap_before(const struct last_seen *trail, const struct bt_item *item)
 {
 	struct bt_item gap = { .time = item->time, .type = BT_ITEM_GAP };
 	const uint64_t stood = trail->last.to;
@@ -61,8 +61,7 @@ static struct bt_item gap_before(const struct thread_trail *trail, const struct 
 static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *parsed,
 			  struct piece piece)
 {
-	const struct thread_trail *trail =
-		&walk->walker->threads[piece.context.thread->index].trail;
+	const struct last_seen *trail = &walk->walker->threads[piece.context.thread->index].trail;
 	struct bt_item item = { .from = parsed->ip,
 				.to = parsed->address,
 				.time = parsed->origin.time };
@@ -102,12 +101,13 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 	struct bt_batch batch;
 
 	sample_parse(attr, reader_of(ref->body, ref->size), &parsed);
-	context = timeline_context(&recording->timeline, parsed.origin.tid, ref->moment, NULL);
+	context =
+		timeline_context(&recording->timeline, parsed.origin.tid, ref->sideband_time, NULL);
 	if (walk->walker->only && context.thread != walk->walker->only)
 		return true;
-	if (walk->walker->bookmark) {
-		walk->walker->bookmark->first = index;
-		walk->walker->bookmark->end = index + 1;
+	if (walk->walker->resume_point) {
+		walk->walker->resume_point->first = index;
+		walk->walker->resume_point->end = index + 1;
 	}
 	if (!parsed.has_stack)
 		return recording->summary.source != BT_SOURCE_SAMPLES ||

@@ -63,7 +63,7 @@ static bool count_unlisted(struct walker *walker, const struct piece *piece,
 	    !selection_has_batch(&walker->walk->selection, batch))
 		return true;
 	if (!walker->totals)
-		return census_add(walker->census, &piece->brief, batch->comm);
+		return run_counter_add(walker->run_counter, &piece->brief, batch->comm);
 	walker->totals->instructions += piece->unlisted.insns;
 	walker->totals->branches += piece->unlisted.branches;
 	walker->totals->pauses += piece->unlisted.pauses;
@@ -92,10 +92,11 @@ bool walker_take_piece(void *context, struct piece *piece)
 		return false;
 	if (!piece->count || (walker->only && batch.thread != walker->only))
 		return true;
-	if (walker->bookmark && piece->mark)
-		*walker->bookmark =
-			(struct bookmark){ *piece->mark, piece->first, piece->first + piece->count,
-					   thread->trail, walker->may_have_holes };
+	if (walker->resume_point && piece->mark)
+		*walker->resume_point =
+			(struct resume_point){ *piece->mark, piece->first,
+					       piece->first + piece->count, thread->trail,
+					       walker->may_have_holes };
 	if (!core_is_timed(&walker->recording->summary, &walker->walk->selection, batch.core))
 		forget_cycles(piece);
 	last = &piece->items[piece->count - 1];
@@ -122,8 +123,8 @@ static bool add_threads(struct walker *walker, struct bt_error *error)
 static enum counting counting_for(const struct walker *walker)
 {
 	const struct bt_summary *summary = &walker->recording->summary;
-	const struct census_options *options =
-		walker->census ? census_options(walker->census) : NULL;
+	const struct run_counter_options *options =
+		walker->run_counter ? run_counter_options(walker->run_counter) : NULL;
 
 	/* What a selection by time begins with is any run. */
 	if (walker->walk->selection.time_count)
@@ -149,7 +150,9 @@ static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 		.visit = walker_take_piece,
 		.context = walker,
 		.totals = walker->totals,
-		.memo_cap = walker->census ? census_options(walker->census)->memo_cap : 0,
+		.cache_cap = walker->run_counter
+				     ? run_counter_options(walker->run_counter)->cache_cap
+				     : 0,
 	};
 	enum bt_walk_end end;
 
@@ -170,51 +173,54 @@ static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 }
 
 enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,
-			    const struct bt_thread *thread, const struct bookmark *bookmark,
+			    const struct bt_thread *thread, const struct resume_point *resume_point,
 			    struct pt_rereader *rereader)
 {
 	struct walker walker = { .recording = recording,
 				 .walk = walk,
 				 .only = thread,
-				 .may_have_holes = bookmark->may_have_holes };
+				 .may_have_holes = resume_point->may_have_holes };
 	const struct merge merge = { .walk = walk, .visit = walker_take_piece, .context = &walker };
 	struct bt_error error;
 	enum bt_walk_end end;
 
 	if (!add_threads(&walker, &error))
 		return BT_WALK_FAILED;
-	walker.threads[thread->index].trail = bookmark->trail;
+	walker.threads[thread->index].trail = resume_point->trail;
 	if (recording->summary.source == BT_SOURCE_PT)
-		end = pt_reread(rereader, &recording->trace, &bookmark->segment, bookmark->first,
-				bookmark->end, &merge);
+		end = pt_reread(rereader, &recording->trace, &resume_point->segment,
+				resume_point->first, resume_point->end, &merge);
 	else
-		end = walk_samples(&walker, bookmark->first, bookmark->end, &error);
+		end = walk_samples(&walker, resume_point->first, resume_point->end, &error);
 	free(walker.threads);
 	return end;
 }
 
-enum bt_walk_end walk_with_bookmark(const struct bt_recording *recording,
-				    const struct bt_walk *walk, struct bookmark *bookmark,
-				    struct bt_error *error)
+enum bt_walk_end walk_with_resume_point(const struct bt_recording *recording,
+					const struct bt_walk *walk,
+					struct resume_point *resume_point, struct bt_error *error)
 {
-	struct walker walker = { .recording = recording, .walk = walk, .bookmark = bookmark };
+	struct walker walker = { .recording = recording,
+				 .walk = walk,
+				 .resume_point = resume_point };
 
 	return walk_any(&walker, error);
 }
 
-enum bt_walk_end walk_with_census(const struct bt_recording *recording, const struct bt_walk *walk,
-				  struct census *census, struct bt_error *error)
+enum bt_walk_end walk_with_run_counter(const struct bt_recording *recording,
+				       const struct bt_walk *walk, struct run_counter *run_counter,
+				       struct bt_error *error)
 {
-	struct walker walker = { .recording = recording, .walk = walk, .census = census };
+	struct walker walker = { .recording = recording, .walk = walk, .run_counter = run_counter };
 
-	return recording->members.count ? merged_walk(recording, walk, NULL, census, error)
+	return recording->members.count ? merged_walk(recording, walk, NULL, run_counter, error)
 					: walk_any(&walker, error);
 }
 
 enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 				 struct bt_error *error)
 {
-	return walk_with_census(recording, walk, NULL, error);
+	return walk_with_run_counter(recording, walk, NULL, error);
 }
 
 enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,

@@ -11,24 +11,24 @@
 #include "decoder/recording/recording.h"
 
 /* Where a batch came from, and all that it takes to hand it out again. */
-struct bookmark {
-	struct pt_mark segment;
+struct resume_point {
+	struct pt_resume_point segment;
 	size_t first; /* among the segment's items, or the recording's samples */
 	size_t end;
-	struct thread_trail trail; /* before the first */
+	struct last_seen trail; /* before the first */
 	bool may_have_holes;
 };
 
 struct walker {
 	const struct bt_recording *recording;
 	const struct bt_walk *walk;
-	struct bt_totals *totals;     /* if not NULL, takes the place of the visitor */
-	struct census *census;        /* if not NULL, may take runs in the visitor's place */
-	struct bookmark *bookmark;    /* if not NULL, is set before each batch */
-	const struct bt_thread *only; /* if not NULL, the other threads are passed over */
+	struct bt_totals *totals;          /* if not NULL, takes the place of the visitor */
+	struct run_counter *run_counter;   /* if not NULL, may take runs in the visitor's place */
+	struct resume_point *resume_point; /* if not NULL, is set before each batch */
+	const struct bt_thread *only;      /* if not NULL, the other threads are passed over */
 	bool may_have_holes;
 	struct walked_thread {
-		struct thread_trail trail;
+		struct last_seen trail;
 		bool settled; /* its items no longer depend on what a window left out */
 		bool counted;
 	} * threads;
@@ -43,17 +43,18 @@ enum bt_walk_end walk_samples(struct walker *walker, size_t first, size_t end,
 			      struct bt_error *error);
 
 /* bt_history_walk, which also keeps a bookmark up to date for the visitor. */
-enum bt_walk_end walk_with_bookmark(const struct bt_recording *recording,
-				    const struct bt_walk *walk, struct bookmark *bookmark,
-				    struct bt_error *error);
+enum bt_walk_end walk_with_resume_point(const struct bt_recording *recording,
+					const struct bt_walk *walk,
+					struct resume_point *resume_point, struct bt_error *error);
 
 /* bt_history_walk, which gives most runs of a trace to a census instead. See enum counting. */
-enum bt_walk_end walk_with_census(const struct bt_recording *recording, const struct bt_walk *walk,
-				  struct census *census, struct bt_error *error);
+enum bt_walk_end walk_with_run_counter(const struct bt_recording *recording,
+				       const struct bt_walk *walk, struct run_counter *run_counter,
+				       struct bt_error *error);
 
 /* Hands out one thread's batches again, from a bookmark whose `end` may have been moved on. */
 enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,
-			    const struct bt_thread *thread, const struct bookmark *bookmark,
+			    const struct bt_thread *thread, const struct resume_point *resume_point,
 			    struct pt_rereader *rereader);
 
 void totals_add(struct bt_totals *totals, const struct bt_batch *batch);

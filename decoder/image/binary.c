@@ -83,12 +83,12 @@ struct binary *binary_store_intern(struct binary_store *store, const char *path,
 	const uint64_t hash = hash_text(path);
 
 	/* The second key counts the binaries whose paths have this hash. */
-	for (uint64_t twin = 0;; twin++) {
-		struct binary *binary = (struct binary *)map_get(&store->by_name, hash, twin);
+	for (uint64_t alias = 0;; alias++) {
+		struct binary *binary = (struct binary *)map_get(&store->by_name, hash, alias);
 
 		if (!binary) {
 			binary = add_binary(store, path);
-			if (!binary || !map_put(&store->by_name, hash, twin, (uintptr_t)binary))
+			if (!binary || !map_put(&store->by_name, hash, alias, (uintptr_t)binary))
 				return NULL;
 			binary->id = *id;
 			return binary;
@@ -121,27 +121,28 @@ void binary_has_no_file(struct binary *binary, const char *why)
 	binary->status.problem = why;
 }
 
-void binary_join(struct binary *twin, struct binary *original)
+void binary_join(struct binary *alias, struct binary *original)
 {
-	elf_file_close(&twin->file);
-	twin->loaded = 0;
-	twin->names = original->names;
-	twin->original = original;
-	twin->next_twin = original->next_twin;
-	original->next_twin = twin;
+	elf_file_close(&alias->file);
+	alias->loaded = 0;
+	alias->names = original->names;
+	alias->original = original;
+	alias->next_alias = original->next_alias;
+	original->next_alias = alias;
 }
 
 /* The build may be on this machine at a path that only a twin has recorded. */
-static const char *open_as_twin(struct binary *binary)
+static const char *open_as_alias(struct binary *binary)
 {
 	const char *tried = binary->status.recorded_path, *path = NULL;
 	struct bt_error ignored;
 
-	for (const struct binary *twin = binary->next_twin; twin && !path; twin = twin->next_twin) {
-		if (!strcmp(twin->status.recorded_path, tried))
+	for (const struct binary *alias = binary->next_alias; alias && !path;
+	     alias = alias->next_alias) {
+		if (!strcmp(alias->status.recorded_path, tried))
 			continue;
-		tried = twin->status.recorded_path;
-		path = finder_open(&binary->store->finder, tried, &twin->id, NULL, &binary->file,
+		tried = alias->status.recorded_path;
+		path = finder_open(&binary->store->finder, tried, &alias->id, NULL, &binary->file,
 				   &ignored);
 	}
 	return path;
@@ -160,7 +161,7 @@ static void find_file(struct binary *binary)
 	status->path = finder_open(&binary->store->finder, status->recorded_path, &binary->id,
 				   &binary->mapped, &binary->file, &problem);
 	if (!status->path)
-		status->path = open_as_twin(binary);
+		status->path = open_as_alias(binary);
 	status->state = status->path ? BT_BINARY_FOUND : BT_BINARY_MISSING;
 	if (!status->path)
 		status->problem = arena_printf(&binary->store->arena, "%s", problem.message);
@@ -168,11 +169,11 @@ static void find_file(struct binary *binary)
 		status->problem = "out of memory";
 }
 
-static void borrow_file(struct binary *twin)
+static void borrow_file(struct binary *alias)
 {
-	twin->file = twin->original->file;
-	twin->status.state = twin->original->status.state;
-	twin->status.path = twin->original->status.path;
+	alias->file = alias->original->file;
+	alias->status.state = alias->original->status.state;
+	alias->status.path = alias->original->status.path;
 }
 
 /* A build without -g leaves a debug file with names alone, which is the second choice. */
@@ -249,8 +250,8 @@ static bool take_offer(struct binary *binary, const char *path)
 		return false;
 	binary->status = (struct bt_binary_status){ BT_BINARY_FOUND, binary->status.recorded_path,
 						    kept, .is_file = true };
-	for (struct binary *twin = binary->next_twin; twin; twin = twin->next_twin)
-		borrow_file(twin);
+	for (struct binary *alias = binary->next_alias; alias; alias = alias->next_alias)
+		borrow_file(alias);
 	return true;
 }
 

@@ -38,7 +38,7 @@ struct binary {
 	 * alone reads anything and is in the store's list. A twin keeps its own recorded path.
 	 */
 	struct binary *original; /* NULL unless this is a twin */
-	struct binary *next_twin;
+	struct binary *next_alias;
 	uint64_t anchor;   /* of a kernel image: where one of its symbols lay on that boot */
 	const char *label; /* its name, if another build has the same path; else NULL */
 };
@@ -75,7 +75,7 @@ bool binary_store_offer(struct binary_store *store, const char *path);
 void binary_has_no_file(struct binary *binary, const char *why);
 
 /* Before any walk: makes a binary the twin of another. */
-void binary_join(struct binary *twin, struct binary *original);
+void binary_join(struct binary *alias, struct binary *original);
 
 static inline struct binary *binary_original(struct binary *binary)
 {

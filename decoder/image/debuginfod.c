@@ -13,7 +13,7 @@
 
 struct transfer {
 	typeof(&debuginfod_get_url) get_url;
-	struct patience patience;
+	struct download_timeout download_timeout;
 };
 
 /* The library's callback has no argument of ours, and runs on the thread that asked. */
@@ -31,9 +31,9 @@ static int should_stop(debuginfod_client *client, long done, long total)
 {
 	(void)total;
 	/* Until a server has answered there is no URL, and `done` only counts these calls. */
-	patience_note(&transfer.patience, seconds_now(),
-		      transfer.get_url(client) ? done : transfer.patience.bytes);
-	return transfer.patience.lost != NULL;
+	download_timeout_note(&transfer.download_timeout, seconds_now(),
+			      transfer.get_url(client) ? done : transfer.download_timeout.bytes);
+	return transfer.download_timeout.lost != NULL;
 }
 
 /* A descriptor, or minus an errno. */
@@ -46,7 +46,7 @@ static int ask(void *library, const struct build_id *id, enum download_kind kind
 	int result;
 
 	transfer = (struct transfer){ LOOK_UP(library, debuginfod_get_url),
-				      patience_from(seconds_now()) };
+				      download_timeout_from(seconds_now()) };
 	/* The newest of the functions that we use. */
 	if (!transfer.get_url)
 		return -ENOSYS;
@@ -78,8 +78,9 @@ char *download(struct downloader *downloader, const struct build_id *id, enum do
 	dlclose(library);
 	if (result >= 0)
 		close(result);
-	else if (transfer.patience.lost)
-		bt_fail(&downloader->failure, "debuginfod failed: it %s", transfer.patience.lost);
+	else if (transfer.download_timeout.lost)
+		bt_fail(&downloader->failure, "debuginfod failed: it %s",
+			transfer.download_timeout.lost);
 	else if (result != -ENOENT && result != -EFBIG)
 		bt_fail(&downloader->failure, "debuginfod failed: %s", strerror(-result));
 	return result >= 0 ? path : NULL;

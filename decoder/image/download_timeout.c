@@ -5,16 +5,16 @@ enum {
 	MAX_SECONDS = 60,
 };
 
-void patience_note(struct patience *patience, int64_t now, int64_t bytes)
+void download_timeout_note(struct download_timeout *download_timeout, int64_t now, int64_t bytes)
 {
-	if (patience->lost)
+	if (download_timeout->lost)
 		return;
-	if (bytes != patience->bytes) {
-		patience->bytes = bytes;
-		patience->last_heard = now;
+	if (bytes != download_timeout->bytes) {
+		download_timeout->bytes = bytes;
+		download_timeout->last_heard = now;
 	}
-	if (now - patience->last_heard >= MAX_SILENT_SECONDS)
-		patience->lost = "timed out after 5 s of silence";
-	else if (now - patience->started >= MAX_SECONDS)
-		patience->lost = "timed out at the limit of 60 s for one file";
+	if (now - download_timeout->last_heard >= MAX_SILENT_SECONDS)
+		download_timeout->lost = "timed out after 5 s of silence";
+	else if (now - download_timeout->started >= MAX_SECONDS)
+		download_timeout->lost = "timed out at the limit of 60 s for one file";
 }

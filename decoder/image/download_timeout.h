@@ -4,19 +4,19 @@
 
 #include <stdint.h>
 
-struct patience {
+struct download_timeout {
 	int64_t started;
 	int64_t last_heard;
 	int64_t bytes;
 	const char *lost; /* which limit was passed, for good; NULL until then */
 };
 
-static inline struct patience patience_from(int64_t now)
+static inline struct download_timeout download_timeout_from(int64_t now)
 {
-	return (struct patience){ .started = now, .last_heard = now };
+	return (struct download_timeout){ .started = now, .last_heard = now };
 }
 
 /* `bytes` have come in all. */
-void patience_note(struct patience *patience, int64_t now, int64_t bytes);
+void download_timeout_note(struct download_timeout *download_timeout, int64_t now, int64_t bytes);
 
 #endif

@@ -9,7 +9,7 @@ enum {
 struct builder {
 	struct bt_index *index;
 	const struct bt_walk *walk;
-	struct bookmark bookmark;
+	struct resume_point resume_point;
 	struct growing_track {
 		struct bt_callstack *stack;
 		uint64_t saved_at;
@@ -17,12 +17,12 @@ struct builder {
 	} * tracks;
 };
 
-static bool continues(const struct chunk *chunk, const struct bookmark *next, bool is_sample)
+static bool continues(const struct chunk *chunk, const struct resume_point *next, bool is_sample)
 {
 	if (is_sample)
-		return next->first < chunk->bookmark.first + CHUNK_SAMPLES;
-	return pt_marks_agree(&chunk->bookmark.segment, &next->segment) &&
-	       chunk->bookmark.may_have_holes == next->may_have_holes;
+		return next->first < chunk->resume_point.first + CHUNK_SAMPLES;
+	return pt_resume_points_agree(&chunk->resume_point.segment, &next->segment) &&
+	       chunk->resume_point.may_have_holes == next->may_have_holes;
 }
 
 static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
@@ -36,7 +36,7 @@ static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
 		footprint_shrink(&vec_last(&track->chunks)->footprint);
 	else if (!(growing->stack = bt_callstack_new()))
 		return false;
-	if (!vec_push(&track->chunks, (struct chunk){ .bookmark = builder->bookmark,
+	if (!vec_push(&track->chunks, (struct chunk){ .resume_point = builder->resume_point,
 						      .first = track->items,
 						      .opening = *batch->items,
 						      .least_depth = INT64_MAX }))
@@ -86,12 +86,12 @@ static bool add_batch(void *context, const struct bt_batch *batch)
 	struct chunk *chunk;
 
 	if (!track->chunks.count ||
-	    !continues(vec_last(&track->chunks), &builder->bookmark, batch->sample))
+	    !continues(vec_last(&track->chunks), &builder->resume_point, batch->sample))
 		builder->index->failed = !open_chunk(builder, batch);
 	if (builder->index->failed)
 		return false;
 	chunk = vec_last(&track->chunks);
-	chunk->bookmark.end = builder->bookmark.end;
+	chunk->resume_point.end = builder->resume_point.end;
 	chunk->count += batch->count;
 	track->items += batch->count;
 	summarise(chunk, &builder->tracks[batch->thread->index], batch);
@@ -119,7 +119,7 @@ static bool build(struct bt_index *index, const struct bt_walk *options, struct 
 
 	if (!builder.tracks)
 		return bt_fail(error, "out of memory");
-	end = walk_with_bookmark(index->recording, &walk, &builder.bookmark, error);
+	end = walk_with_resume_point(index->recording, &walk, &builder.resume_point, error);
 	for (uint32_t i = 0; i < threads; i++) {
 		if (end == BT_WALK_WHOLE && index->tracks[i].chunks.count)
 			footprint_shrink(&vec_last(&index->tracks[i].chunks)->footprint);

@@ -39,8 +39,8 @@ static bool fill(struct bt_index *index, struct page *page, const struct track *
 
 	page->chunk = NULL;
 	page->items.count = page->parts.count = 0;
-	if (walk_again(index->recording, &walk, track->thread, &chunk->bookmark, &index->rereader) <
-		    BT_WALK_WINDOW ||
+	if (walk_again(index->recording, &walk, track->thread, &chunk->resume_point,
+		       &index->rereader) < BT_WALK_WINDOW ||
 	    page->items.count != chunk->count)
 		return false;
 	page->items.items[chunk->count] = chunk == vec_last(&track->chunks)
@@ -152,7 +152,7 @@ enum bt_walk_end bt_index_walk(const struct bt_index *index, uint32_t thread, ui
 		const struct chunk *chunk = &track->chunks.items[i];
 
 		rewalk.left = end - chunk->first;
-		failed = walk_again(index->recording, &again, track->thread, &chunk->bookmark,
+		failed = walk_again(index->recording, &again, track->thread, &chunk->resume_point,
 				    &rereader) == BT_WALK_FAILED;
 		if (walk->progress && !rewalk.stopped)
 			rewalk.stopped = !walk->progress(walk->context, i, count);

@@ -18,7 +18,7 @@ enum {
 };
 
 struct chunk {
-	struct bookmark bookmark;
+	struct resume_point resume_point;
 	uint64_t first; /* among the thread's items */
 	size_t count;
 	struct bt_item opening;

@@ -26,15 +26,16 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 }
 
 static enum bt_walk_end walk_counting(const struct bt_recording *recording,
-				      const struct bt_walk *walk, struct census_options options,
-				      struct bt_error *error)
+				      const struct bt_walk *walk,
+				      struct run_counter_options options, struct bt_error *error)
 {
-	struct census *census = census_new(&options);
+	struct run_counter *run_counter = run_counter_new(&options);
 	const enum bt_walk_end end =
-		census ? walk_with_census(recording, walk, census, error) : BT_WALK_STOPPED;
-	const bool whole = end == BT_WALK_WHOLE && census_flush(census);
+		run_counter ? walk_with_run_counter(recording, walk, run_counter, error)
+			    : BT_WALK_STOPPED;
+	const bool whole = end == BT_WALK_WHOLE && run_counter_flush(run_counter);
 
-	census_free(census);
+	run_counter_free(run_counter);
 	return whole || end == BT_WALK_FAILED ? end : BT_WALK_STOPPED;
 }
 
@@ -58,11 +59,11 @@ bool pass_over_briefly(const struct bt_recording *recording, const struct bt_wal
 		       struct shortcuts shortcuts, struct bt_error *error)
 {
 	const struct bt_summary summary = summary_without(recording, shortcuts.omissions);
-	const struct census_options counting = { shortcuts.count, context,
-						 .has_cycles = summary.has_cycles,
-						 .has_durations = bt_has_durations(&summary),
-						 .ignores_targets = shortcuts.omissions &
-								    BT_WITHOUT_BRANCHES };
+	const struct run_counter_options counting = { shortcuts.count, context,
+						      .has_cycles = summary.has_cycles,
+						      .has_durations = bt_has_durations(&summary),
+						      .ignores_targets = shortcuts.omissions &
+									 BT_WITHOUT_BRANCHES };
 	/* A run's share of the time depends on all the runs around it. */
 	const bool sifts = shortcuts.keeps_run && !counting.has_cycles && !counting.has_durations;
 	struct pass pass = {

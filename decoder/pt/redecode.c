@@ -26,12 +26,12 @@ static bool decode_marked(struct pt_rereader *rereader, const struct pt_trace *t
 }
 
 enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *trace,
-			   const struct pt_mark *mark, size_t first, size_t end,
+			   const struct pt_resume_point *mark, size_t first, size_t end,
 			   const struct merge *merge)
 {
 	const struct decoded *decoded = &rereader->decoded;
 
-	if (!rereader->holds_segment || !pt_marks_agree(&rereader->mark, mark)) {
+	if (!rereader->holds_segment || !pt_resume_points_agree(&rereader->mark, mark)) {
 		rereader->mark = *mark;
 		rereader->holds_segment = decode_marked(rereader, trace, merge->walk);
 	}

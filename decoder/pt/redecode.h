@@ -9,13 +9,13 @@
 struct pt_rereader {
 	struct memo memo;
 	struct decoded decoded;
-	struct pt_mark mark;
+	struct pt_resume_point mark;
 	bool holds_segment;
 };
 
 /* Hands out again those of a segment's items that lie from `first` to before `end`. */
 enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *trace,
-			   const struct pt_mark *mark, size_t first, size_t end,
+			   const struct pt_resume_point *mark, size_t first, size_t end,
 			   const struct merge *merge);
 void pt_rereader_free(struct pt_rereader *rereader);
 

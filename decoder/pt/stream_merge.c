@@ -31,7 +31,7 @@ struct job {
 struct reading {
 	struct stitcher stitcher;
 	struct decoded current;
-	struct pt_mark mark;
+	struct pt_resume_point mark;
 	bool active; /* has items left, and so is in the heap */
 	bool early;
 	size_t slice;
@@ -195,7 +195,8 @@ static void take_segment(struct merger *merger, struct job *job)
 		count_segment(merger->merge->totals, &job->segments[index], &job->outs[index]);
 	segment_release(&job->segments[index]);
 	reading->current = job->outs[index];
-	reading->mark = (struct pt_mark){ number, job->positions[index], reading->stitcher };
+	reading->mark =
+		(struct pt_resume_point){ number, job->positions[index], reading->stitcher };
 	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
 	 * in it. */
 	reading->early = merger->plan.streams[number].cut && merger->trace->has_cycles &&
@@ -319,7 +320,7 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 				 .merge = merge,
 				 .workers = MIN(wanted, MAX_WORKERS) };
 
-	memo_shelf_init(&merger.shelf, merge->memo_cap);
+	memo_shelf_init(&merger.shelf, merge->cache_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
 	merger.slots = MIN(merger.slots, MAX_SLOTS);
 	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;

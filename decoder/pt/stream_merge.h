@@ -8,13 +8,14 @@
 #include "decoder/pt/flow/stitch.h"
 
 /* All that it takes to decode a segment again, into the same items. */
-struct pt_mark {
+struct pt_resume_point {
 	uint32_t stream;
 	struct pt_position position;
 	struct stitcher stitcher;
 };
 
-static inline bool pt_marks_agree(const struct pt_mark *a, const struct pt_mark *b)
+static inline bool pt_resume_points_agree(const struct pt_resume_point *a,
+					  const struct pt_resume_point *b)
 {
 	return a->stream == b->stream && a->position.extent == b->position.extent &&
 	       a->position.offset == b->position.offset;
@@ -25,9 +26,9 @@ struct piece {
 	struct context context;
 	int32_t cpu;
 	struct bt_item *items;
-	size_t count;               /* may be 0, with work that was not listed */
-	const struct pt_mark *mark; /* NULL if it does not come from a trace */
-	size_t first;               /* among its segment's items */
+	size_t count;                       /* may be 0, with work that was not listed */
+	const struct pt_resume_point *mark; /* NULL if it does not come from a trace */
+	size_t first;                       /* among its segment's items */
 	struct tally unlisted;
 	struct brief brief;
 	bool cut;   /* the window left out earlier trace that could hold this thread */
@@ -40,7 +41,7 @@ struct merge {
 	bool (*visit)(void *context, struct piece *piece);
 	void *context;
 	struct bt_totals *totals; /* gets the figures about segments */
-	size_t memo_cap;          /* in bytes; 0 is the usual one */
+	size_t cache_cap;         /* in bytes; 0 is the usual one */
 };
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,

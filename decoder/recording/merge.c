@@ -211,7 +211,7 @@ static void add_totals(struct bt_totals *sum, const struct bt_totals *part)
 }
 
 enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_walk *walk,
-			     struct bt_totals *totals, struct census *census,
+			     struct bt_totals *totals, struct run_counter *run_counter,
 			     struct bt_error *error)
 {
 	struct member_walk at = { merged, walk, 0, 0 };
@@ -227,7 +227,7 @@ enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_
 		struct bt_totals part;
 
 		end = totals ? bt_history_count(member, &own, &part, error)
-			     : walk_with_census(member, &own, census, error);
+			     : walk_with_run_counter(member, &own, run_counter, error);
 		if (totals)
 			add_totals(totals, &part);
 		at.first_thread += member->summary.thread_count;

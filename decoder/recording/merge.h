@@ -9,7 +9,7 @@
 
 /* walk_with_census, or with `totals` bt_history_count, of each member. */
 enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_walk *walk,
-			     struct bt_totals *totals, struct census *census,
+			     struct bt_totals *totals, struct run_counter *run_counter,
 			     struct bt_error *error);
 
 #endif

@@ -7,7 +7,7 @@
 
 /* A sample that holds history, to be parsed again when it is walked. */
 struct sample_ref {
-	uint64_t moment;
+	uint64_t sideband_time;
 	const uint8_t *body;
 	uint64_t order; /* in the file */
 	uint32_t event;

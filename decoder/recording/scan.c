@@ -108,11 +108,12 @@ static bool add_record(struct scan *scan, const struct perf_record *record)
 			    origin.time == BT_NO_TIME ? 0 : origin.time);
 }
 
-static int by_moment(const void *left, const void *right)
+static int by_sideband_time(const void *left, const void *right)
 {
 	const struct sample_ref *a = left, *b = right;
 
-	return a->moment != b->moment ? COMPARE(a->moment, b->moment) : COMPARE(a->order, b->order);
+	return a->sideband_time != b->sideband_time ? COMPARE(a->sideband_time, b->sideband_time)
+						    : COMPARE(a->order, b->order);
 }
 
 static bool name_events(struct scan *scan)
@@ -268,7 +269,7 @@ bool recording_scan(struct bt_recording *recording, struct bt_error *error)
 					(struct bt_thread){ .pid = (int32_t)(seen->value - 1),
 							    .tid = (int32_t)seen->a });
 		}
-		vec_sort(&recording->samples, by_moment);
+		vec_sort(&recording->samples, by_sideband_time);
 		recording->trace.timeline_has_times = scan.has_times;
 	}
 	sideband_free(&scan.sideband);

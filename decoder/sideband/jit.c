@@ -42,8 +42,9 @@ static void drop_overlaps(jit_mappings *mappings, size_t first)
 }
 
 bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
-		   const struct perf_mmap *mmap, uint64_t moment, const struct jit_clock *clock,
-		   struct warnings *warnings, struct bt_error *problem)
+		   const struct perf_mmap *mmap, uint64_t sideband_time,
+		   const struct jit_clock *clock, struct warnings *warnings,
+		   struct bt_error *problem)
 {
 	const char *path = finder_locate(&binaries->finder, mmap->path);
 	struct binary *binary = path ? binary_store_open(binaries, path, false, problem) : NULL;
@@ -64,7 +65,7 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 							  : code.time;
 
 		ok = vec_push(mappings,
-			      (struct jit_mapping){ MAX(time, moment),
+			      (struct jit_mapping){ MAX(time, sideband_time),
 						    { .pid = mmap->pid, .tid = mmap->tid },
 						    { code.address, code.address + code.size,
 						      code.offset, binary, false } }) ||

@@ -18,7 +18,7 @@ struct jit_clock {
 };
 
 struct jit_mapping {
-	uint64_t moment;
+	uint64_t sideband_time;
 	struct bt_thread who;
 	struct mapping mapping;
 };
@@ -32,8 +32,9 @@ bool is_jitdump(const struct perf_mmap *mmap);
  * False, with the reason, if there is none to read.
  */
 bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
-		   const struct perf_mmap *mmap, uint64_t moment, const struct jit_clock *clock,
-		   struct warnings *warnings, struct bt_error *problem);
+		   const struct perf_mmap *mmap, uint64_t sideband_time,
+		   const struct jit_clock *clock, struct warnings *warnings,
+		   struct bt_error *problem);
 
 /* For anonymous memory: a binary with the process's JIT names. NULL if it has none. */
 struct binary *jit_names_of(struct binary_store *binaries, int32_t pid);

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 struct sideband_record {
-	uint64_t moment;
+	uint64_t sideband_time;
 	size_t order;
 	struct perf_origin origin;
 	uint64_t offset;
@@ -33,20 +33,21 @@ bool is_sideband(const struct perf_record *record)
 }
 
 bool sideband_add(struct sideband *sideband, const struct perf_record *record,
-		  struct perf_origin origin, uint64_t moment)
+		  struct perf_origin origin, uint64_t sideband_time)
 {
 	return vec_push(&sideband->records,
-			(struct sideband_record){ moment, sideband->records.count, origin,
+			(struct sideband_record){ sideband_time, sideband->records.count, origin,
 						  record->offset, record->body.at,
 						  (uint16_t)record->body.left, record->misc,
 						  (uint8_t)record->type });
 }
 
-static int by_moment(const void *left, const void *right)
+static int by_sideband_time(const void *left, const void *right)
 {
 	const struct sideband_record *a = left, *b = right;
 
-	return a->moment != b->moment ? COMPARE(a->moment, b->moment) : COMPARE(a->order, b->order);
+	return a->sideband_time != b->sideband_time ? COMPARE(a->sideband_time, b->sideband_time)
+						    : COMPARE(a->order, b->order);
 }
 
 static struct bt_thread read_thread(struct reader *body)
@@ -56,39 +57,40 @@ static struct bt_thread read_thread(struct reader *body)
 	return (struct bt_thread){ .pid = pid, .tid = read_i32(body) };
 }
 
-static int by_jit_moment(const void *left, const void *right)
+static int by_jit_time(const void *left, const void *right)
 {
 	const struct jit_mapping *a = left, *b = right;
 
-	return a->moment != b->moment ? COMPARE(a->moment, b->moment)
-				      : COMPARE(a->mapping.offset, b->mapping.offset);
+	return a->sideband_time != b->sideband_time ? COMPARE(a->sideband_time, b->sideband_time)
+						    : COMPARE(a->mapping.offset, b->mapping.offset);
 }
 
-static void read_jitdump(struct sideband *sideband, const struct perf_mmap *mmap, uint64_t moment)
+static void read_jitdump(struct sideband *sideband, const struct perf_mmap *mmap,
+			 uint64_t sideband_time)
 {
 	jit_mappings *jit = &sideband->jit;
 	struct bt_error problem;
 
 	if (map_get(&sideband->jit_processes, (uint32_t)mmap->pid, 0))
 		return;
-	if (jit_read_dump(jit, sideband->binaries, mmap, moment, &sideband->jit_clock,
+	if (jit_read_dump(jit, sideband->binaries, mmap, sideband_time, &sideband->jit_clock,
 			  sideband->warnings, &problem))
 		map_put(&sideband->jit_processes, (uint32_t)mmap->pid, 0, true);
 	else
 		warn(sideband->warnings, "its JIT code is missing: %.200s", problem.message);
 	if (jit->count > sideband->next_jit)
 		qsort(jit->items + sideband->next_jit, jit->count - sideband->next_jit,
-		      sizeof(*jit->items), by_jit_moment);
+		      sizeof(*jit->items), by_jit_time);
 }
 
 static void play_jit(struct sideband *sideband, uint64_t until)
 {
 	for (; sideband->next_jit < sideband->jit.count &&
-	       sideband->jit.items[sideband->next_jit].moment <= until;
+	       sideband->jit.items[sideband->next_jit].sideband_time <= until;
 	     sideband->next_jit++) {
 		const struct jit_mapping *piece = &sideband->jit.items[sideband->next_jit];
 
-		timeline_map(sideband->timeline, piece->moment, piece->who, piece->mapping);
+		timeline_map(sideband->timeline, piece->sideband_time, piece->who, piece->mapping);
 	}
 }
 
@@ -143,7 +145,7 @@ static bool play_mmap(const struct sideband_record *record, struct sideband *sid
 	if (!mmap_parse(&whole, &mmap))
 		return false;
 	if (is_jitdump(&mmap)) {
-		read_jitdump(sideband, &mmap, record->moment);
+		read_jitdump(sideband, &mmap, record->sideband_time);
 		return true;
 	}
 	mapping = mapping_of(sideband, mmap);
@@ -155,7 +157,7 @@ static bool play_mmap(const struct sideband_record *record, struct sideband *sid
 	if (!mapping.binary)
 		sideband->timeline->failure = "out of memory";
 	else if (mapping.start < mapping.end)
-		timeline_map(sideband->timeline, record->moment,
+		timeline_map(sideband->timeline, record->sideband_time,
 			     (struct bt_thread){ .pid = mmap.pid, .tid = mmap.tid }, mapping);
 	return true;
 }
@@ -175,7 +177,7 @@ static bool play_fork(const struct sideband_record *record, struct timeline *tim
 	if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
 		timeline_mention(timeline, child);
 	else
-		timeline_fork(timeline, record->moment, child, parent);
+		timeline_fork(timeline, record->sideband_time, child, parent);
 	return true;
 }
 
@@ -188,8 +190,8 @@ static bool play_comm(const struct sideband_record *record, struct timeline *tim
 	if (body.failed)
 		return false;
 	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		timeline_exec(timeline, record->moment, who);
-	timeline_name(timeline, record->moment, who, comm);
+		timeline_exec(timeline, record->sideband_time, who);
+	timeline_name(timeline, record->sideband_time, who, comm);
 	return true;
 }
 
@@ -203,7 +205,7 @@ static bool play_switch(const struct sideband_record *record, struct timeline *t
 	    (out && record->type == PERF_RECORD_SWITCH_CPU_WIDE)) {
 		/* The first record of a CPU is all that tells who ran there before. */
 		if (out)
-			timeline_switch(timeline, record->moment, record->origin.cpu, next);
+			timeline_switch(timeline, record->sideband_time, record->origin.cpu, next);
 		next = read_thread(&body);
 	} else if (out) {
 		next = (struct bt_thread){ .pid = BT_NO_ID, .tid = BT_NO_ID };
@@ -211,18 +213,18 @@ static bool play_switch(const struct sideband_record *record, struct timeline *t
 	if (body.failed)
 		return false;
 	timeline_mention(timeline, next);
-	timeline_switch(timeline, record->moment, record->origin.cpu, next);
+	timeline_switch(timeline, record->sideband_time, record->origin.cpu, next);
 	return true;
 }
 
 void sideband_play(struct sideband *sideband)
 {
 	struct timeline *timeline = sideband->timeline;
-	vec_sort(&sideband->records, by_moment);
+	vec_sort(&sideband->records, by_sideband_time);
 	vec_each(record, &sideband->records) {
 		bool whole;
 
-		play_jit(sideband, record->moment);
+		play_jit(sideband, record->sideband_time);
 		if (timeline->failure)
 			return;
 		if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
@@ -238,7 +240,7 @@ void sideband_play(struct sideband *sideband)
 			     "the sideband record at offset %#" PRIx64 " is damaged, and left out",
 			     record->offset);
 	}
-	play_jit(sideband, LAST_MOMENT);
+	play_jit(sideband, LAST_SIDEBAND_TIME);
 }
 
 void sideband_free(struct sideband *sideband)

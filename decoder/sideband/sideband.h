@@ -26,7 +26,7 @@ bool is_sideband(const struct perf_record *record);
 
 /* False if memory is short. */
 bool sideband_add(struct sideband *sideband, const struct perf_record *record,
-		  struct perf_origin origin, uint64_t moment);
+		  struct perf_origin origin, uint64_t sideband_time);
 
 /* A failure is left in the timeline. */
 void sideband_play(struct sideband *sideband);

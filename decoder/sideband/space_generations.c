@@ -18,7 +18,7 @@ struct change {
 	} type;
 	struct process *process;
 	const struct process *parent;
-	uint64_t moment;
+	uint64_t sideband_time;
 	struct mapping mapping;
 };
 
@@ -33,7 +33,7 @@ struct version {
  * and a child does without one. So the count can fall short, but is never too high.
  */
 struct build {
-	struct eras *eras;
+	struct space_generations *space_generations;
 	const struct bt_space *shared;
 	space_list *spaces;
 	uint64_t allowance;
@@ -41,44 +41,49 @@ struct build {
 	uint32_t programs;
 };
 
-struct process *eras_add_process(struct eras *eras, const struct process *parent)
+struct process *space_generations_add_process(struct space_generations *space_generations,
+					      const struct process *parent)
 {
-	struct process *process = arena_alloc(&eras->arena, sizeof(*process));
+	struct process *process = arena_alloc(&space_generations->arena, sizeof(*process));
 
-	return process && vec_push(&eras->processes, process) &&
-			       vec_push(&eras->changes,
+	return process && vec_push(&space_generations->processes, process) &&
+			       vec_push(&space_generations->changes,
 					(struct change){ CHANGE_BIRTH, process, .parent = parent })
 		       ? process
 		       : NULL;
 }
 
-bool eras_exec(struct eras *eras, struct process *process, uint64_t moment)
+bool space_generations_exec(struct space_generations *space_generations, struct process *process,
+			    uint64_t sideband_time)
 {
-	return vec_push(&eras->changes, (struct change){ CHANGE_EXEC, process, .moment = moment });
+	return vec_push(&space_generations->changes,
+			(struct change){ CHANGE_EXEC, process, .sideband_time = sideband_time });
 }
 
-bool eras_map(struct eras *eras, struct process *process, uint64_t moment, struct mapping mapping)
+bool space_generations_map(struct space_generations *space_generations, struct process *process,
+			   uint64_t sideband_time, struct mapping mapping)
 {
-	return vec_push(&eras->changes,
-			(struct change){ CHANGE_MAP, process, NULL, moment, mapping });
+	return vec_push(&space_generations->changes,
+			(struct change){ CHANGE_MAP, process, NULL, sideband_time, mapping });
 }
 
 static struct version *latest_version(const struct process *process)
 {
-	return (struct version *)vec_last(&process->eras)->space;
+	return (struct version *)vec_last(&process->space_generations)->space;
 }
 
-static bool begin_empty_era(struct build *build, struct process *process, uint64_t moment,
-			    uint32_t program)
+static bool begin_empty_generation(struct build *build, struct process *process,
+				   uint64_t sideband_time, uint32_t program)
 {
-	struct version *version = arena_alloc(&build->eras->arena, sizeof(*version));
+	struct version *version = arena_alloc(&build->space_generations->arena, sizeof(*version));
 
 	if (!version)
 		return false;
 	version->space.shared = build->shared;
 	process->borrows_space = false;
 	return vec_push(build->spaces, &version->space) &&
-	       vec_push(&process->eras, (struct era){ moment, &version->space, program });
+	       vec_push(&process->space_generations,
+			(struct space_generation){ sideband_time, &version->space, program });
 }
 
 static bool copy_mappings(struct bt_space *space, const struct bt_space *model)
@@ -94,12 +99,14 @@ static bool copy_mappings(struct bt_space *space, const struct bt_space *model)
 	return true;
 }
 
-static bool begin_era_from_last(struct build *build, struct process *process, uint64_t moment)
+static bool begin_generation_from_last(struct build *build, struct process *process,
+				       uint64_t sideband_time)
 {
 	struct version *model = latest_version(process), *version;
 	const bool is_borrowed = process->borrows_space;
 
-	if (!begin_empty_era(build, process, moment, vec_last(&process->eras)->program))
+	if (!begin_empty_generation(build, process, sideband_time,
+				    vec_last(&process->space_generations)->program))
 		return false;
 	version = latest_version(process);
 	build->copied += model->space.mappings.count;
@@ -117,11 +124,12 @@ static bool begin_era_from_last(struct build *build, struct process *process, ui
 static bool play_map(struct build *build, const struct change *change)
 {
 	struct process *process = change->process;
-	const struct era *era = vec_last(&process->eras);
+	const struct space_generation *space_generation = vec_last(&process->space_generations);
 
 	if ((process->borrows_space ||
-	     (era->moment != change->moment && space_conflicts(era->space, &change->mapping))) &&
-	    !begin_era_from_last(build, process, change->moment))
+	     (space_generation->sideband_time != change->sideband_time &&
+	      space_conflicts(space_generation->space, &change->mapping))) &&
+	    !begin_generation_from_last(build, process, change->sideband_time))
 		return false;
 	return latest_version(process)->is_forgotten ||
 	       space_map(&latest_version(process)->space, change->mapping);
@@ -134,16 +142,18 @@ static bool play(struct build *build, const struct change *change)
 	if (change->type == CHANGE_MAP)
 		return play_map(build, change);
 	if (!change->parent)
-		return begin_empty_era(build, process, change->moment, build->programs++);
+		return begin_empty_generation(build, process, change->sideband_time,
+					      build->programs++);
 	process->borrows_space = true;
-	return vec_push(&process->eras, (struct era){ 0, &latest_version(change->parent)->space,
-						      build->programs++ });
+	return vec_push(&process->space_generations,
+			(struct space_generation){ 0, &latest_version(change->parent)->space,
+						   build->programs++ });
 }
 
-static void drop_spaces(struct eras *eras, space_list *spaces)
+static void drop_spaces(struct space_generations *space_generations, space_list *spaces)
 {
-	vec_each(process, &eras->processes)
-		vec_free(&(*process)->eras);
+	vec_each(process, &space_generations->processes)
+		vec_free(&(*process)->space_generations);
 	vec_each(space, spaces)
 		vec_free(&(*space)->mappings);
 	vec_free(spaces);
@@ -151,7 +161,7 @@ static void drop_spaces(struct eras *eras, space_list *spaces)
 
 static const char *play_all(struct build *build)
 {
-	vec_each(change, &build->eras->changes) {
+	vec_each(change, &build->space_generations->changes) {
 		if (!play(build, change))
 			return no_memory;
 		if (build->copied > MAX_COPIED_MAPPINGS)
@@ -160,24 +170,25 @@ static const char *play_all(struct build *build)
 	return NULL;
 }
 
-const char *eras_build(struct eras *eras, const struct bt_space *shared, space_list *spaces)
+const char *space_generations_build(struct space_generations *space_generations,
+				    const struct bt_space *shared, space_list *spaces)
 {
-	struct build trial = { eras, shared, spaces, .allowance = TRIAL_MAPPINGS };
+	struct build trial = { space_generations, shared, spaces, .allowance = TRIAL_MAPPINGS };
 	const char *failure = play_all(&trial);
 
 	if (!failure && trial.copied > trial.allowance) {
-		drop_spaces(eras, spaces);
-		failure = play_all(
-			&(struct build){ eras, shared, spaces, .allowance = MAX_COPIED_MAPPINGS });
+		drop_spaces(space_generations, spaces);
+		failure = play_all(&(struct build){ space_generations, shared, spaces,
+						    .allowance = MAX_COPIED_MAPPINGS });
 	}
-	vec_free(&eras->changes);
+	vec_free(&space_generations->changes);
 	return failure;
 }
 
-void eras_free(struct eras *eras, space_list *spaces)
+void space_generations_free(struct space_generations *space_generations, space_list *spaces)
 {
-	drop_spaces(eras, spaces);
-	vec_free(&eras->processes);
-	vec_free(&eras->changes);
-	arena_free(&eras->arena);
+	drop_spaces(space_generations, spaces);
+	vec_free(&space_generations->processes);
+	vec_free(&space_generations->changes);
+	arena_free(&space_generations->arena);
 }

@@ -10,34 +10,38 @@
 #include "decoder/image/address_space.h"
 
 /* A period in which a process keeps one address space. */
-struct era {
-	uint64_t moment;
+struct space_generation {
+	uint64_t sideband_time;
 	struct bt_space *space;
 	uint32_t program; /* changes with each exec */
 };
 
 struct process {
-	VEC(struct era) eras; /* once built, never empty */
-	bool borrows_space;   /* from its parent, until it maps something */
+	VEC(struct space_generation) space_generations; /* once built, never empty */
+	bool borrows_space; /* from its parent, until it maps something */
 };
 
 typedef VEC(struct bt_space *) space_list;
 
 /* All zeroes has no process. */
-struct eras {
+struct space_generations {
 	struct arena arena;
 	VEC(struct process *) processes;
 	VEC(struct change) changes;
 };
 
 /* These come in order of moments, and fail if memory is short. `parent` may be NULL. */
-struct process *eras_add_process(struct eras *eras, const struct process *parent);
-bool eras_exec(struct eras *eras, struct process *process, uint64_t moment);
-bool eras_map(struct eras *eras, struct process *process, uint64_t moment, struct mapping mapping);
+struct process *space_generations_add_process(struct space_generations *space_generations,
+					      const struct process *parent);
+bool space_generations_exec(struct space_generations *space_generations, struct process *process,
+			    uint64_t sideband_time);
+bool space_generations_map(struct space_generations *space_generations, struct process *process,
+			   uint64_t sideband_time, struct mapping mapping);
 
 /* Once, after all changes. Lists the spaces, each lying over `shared`. Returns a failure, or NULL.
  */
-const char *eras_build(struct eras *eras, const struct bt_space *shared, space_list *spaces);
-void eras_free(struct eras *eras, space_list *spaces);
+const char *space_generations_build(struct space_generations *space_generations,
+				    const struct bt_space *shared, space_list *spaces);
+void space_generations_free(struct space_generations *space_generations, space_list *spaces);
 
 #endif

@@ -13,14 +13,14 @@ struct thread {
 	const struct thread *namesake; /* the one that had its tid before */
 	struct process *process;
 	VEC(struct name {
-		uint64_t moment;
+		uint64_t sideband_time;
 		const char *comm;
 	}) names;
 };
 
 struct schedule {
 	VEC(struct turn {
-		uint64_t moment;
+		uint64_t sideband_time;
 		int32_t tid;
 	}) turns;
 };
@@ -35,7 +35,8 @@ static bool fits(struct timeline *timeline, bool allocated)
 static struct process *new_process(struct timeline *timeline, int32_t pid,
 				   const struct process *parent)
 {
-	struct process *process = eras_add_process(&timeline->eras, parent);
+	struct process *process =
+		space_generations_add_process(&timeline->space_generations, parent);
 
 	return fits(timeline, process && map_put(&timeline->process_by_pid, (uint32_t)pid, 0,
 						 (uintptr_t)process))
@@ -53,7 +54,8 @@ static struct process *latest_process(const struct timeline *timeline, int32_t p
 	return (struct process *)map_get(&timeline->process_by_pid, (uint32_t)pid, 0);
 }
 
-static struct thread *new_thread(struct timeline *timeline, uint64_t moment, struct bt_thread who)
+static struct thread *new_thread(struct timeline *timeline, uint64_t sideband_time,
+				 struct bt_thread who)
 {
 	struct thread *thread = arena_alloc(&timeline->arena, sizeof(*thread));
 	struct process *process = latest_process(timeline, who.pid);
@@ -65,7 +67,9 @@ static struct thread *new_thread(struct timeline *timeline, uint64_t moment, str
 		return NULL;
 	}
 	who.index = (uint32_t)timeline->threads.count;
-	*thread = (struct thread){ who, moment, latest_thread(timeline, who.tid), process, { 0 } };
+	*thread = (struct thread){
+		who, sideband_time, latest_thread(timeline, who.tid), process, { 0 }
+	};
 	return fits(timeline, vec_push(&timeline->threads, thread) &&
 				      map_put(&timeline->thread_by_tid, (uint32_t)who.tid, 0,
 					      (uintptr_t)thread))
@@ -87,7 +91,7 @@ void timeline_mention(struct timeline *timeline, struct bt_thread who)
 	known_thread(timeline, who);
 }
 
-void timeline_fork(struct timeline *timeline, uint64_t moment, struct bt_thread child,
+void timeline_fork(struct timeline *timeline, uint64_t sideband_time, struct bt_thread child,
 		   struct bt_thread parent)
 {
 	const struct thread *creator = latest_thread(timeline, parent.tid);
@@ -96,30 +100,31 @@ void timeline_fork(struct timeline *timeline, uint64_t moment, struct bt_thread 
 	if (child.pid != parent.pid && child.pid == child.tid &&
 	    !new_process(timeline, child.pid, latest_process(timeline, parent.pid)))
 		return;
-	thread = new_thread(timeline, moment, child);
+	thread = new_thread(timeline, sideband_time, child);
 	if (thread && creator && creator->names.count)
 		fits(timeline,
 		     vec_push(&thread->names, (struct name){ 0, vec_last(&creator->names)->comm }));
 }
 
-void timeline_name(struct timeline *timeline, uint64_t moment, struct bt_thread who,
+void timeline_name(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
 		   const char *comm)
 {
 	struct thread *thread = known_thread(timeline, who);
 
 	if (thread)
-		fits(timeline, vec_push(&thread->names, (struct name){ moment, comm }));
+		fits(timeline, vec_push(&thread->names, (struct name){ sideband_time, comm }));
 }
 
-void timeline_exec(struct timeline *timeline, uint64_t moment, struct bt_thread who)
+void timeline_exec(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who)
 {
 	struct thread *thread = known_thread(timeline, who);
 
 	if (thread)
-		fits(timeline, eras_exec(&timeline->eras, thread->process, moment));
+		fits(timeline, space_generations_exec(&timeline->space_generations, thread->process,
+						      sideband_time));
 }
 
-void timeline_map(struct timeline *timeline, uint64_t moment, struct bt_thread who,
+void timeline_map(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
 		  struct mapping mapping)
 {
 	struct thread *thread;
@@ -130,10 +135,12 @@ void timeline_map(struct timeline *timeline, uint64_t moment, struct bt_thread w
 	}
 	thread = known_thread(timeline, who);
 	if (thread)
-		fits(timeline, eras_map(&timeline->eras, thread->process, moment, mapping));
+		fits(timeline, space_generations_map(&timeline->space_generations, thread->process,
+						     sideband_time, mapping));
 }
 
-void timeline_switch(struct timeline *timeline, uint64_t moment, int32_t cpu, struct bt_thread who)
+void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t cpu,
+		     struct bt_thread who)
 {
 	struct schedule *schedule;
 
@@ -144,15 +151,15 @@ void timeline_switch(struct timeline *timeline, uint64_t moment, int32_t cpu, st
 			return;
 	schedule = &timeline->cpus.items[cpu];
 	if (!schedule->turns.count || vec_last(&schedule->turns)->tid != who.tid)
-		fits(timeline, vec_push(&schedule->turns, (struct turn){ moment, who.tid }));
+		fits(timeline, vec_push(&schedule->turns, (struct turn){ sideband_time, who.tid }));
 	timeline_mention(timeline, who);
 }
 
 bool timeline_finish(struct timeline *timeline)
 {
 	if (!timeline->failure)
-		timeline->failure =
-			eras_build(&timeline->eras, &timeline->shared, &timeline->spaces);
+		timeline->failure = space_generations_build(&timeline->space_generations,
+							    &timeline->shared, &timeline->spaces);
 	return !timeline->failure;
 }
 
@@ -160,7 +167,7 @@ void timeline_free(struct timeline *timeline)
 {
 	vec_each(thread, &timeline->threads)
 		vec_free(&(*thread)->names);
-	eras_free(&timeline->eras, &timeline->spaces);
+	space_generations_free(&timeline->space_generations, &timeline->spaces);
 	vec_each(schedule, &timeline->cpus)
 		vec_free(&schedule->turns);
 	vec_free(&timeline->shared.mappings);
@@ -171,57 +178,66 @@ void timeline_free(struct timeline *timeline)
 	arena_free(&timeline->arena);
 }
 
-static const struct era *era_at(const struct process *process, uint64_t moment,
-				const uint64_t *address)
+static const struct space_generation *generation_at(const struct process *process,
+						    uint64_t sideband_time, const uint64_t *address)
 {
-	const struct era *era = &process->eras.items[vec_rank(&process->eras, moment, moment) - 1];
-	const struct era *last = MIN(vec_last(&process->eras), era + MAX_LOOK_AHEAD);
+	const struct space_generation *space_generation =
+		&process->space_generations.items[vec_rank(&process->space_generations,
+							   sideband_time, sideband_time) -
+						  1];
+	const struct space_generation *last =
+		MIN(vec_last(&process->space_generations), space_generation + MAX_LOOK_AHEAD);
 
-	for (const struct era *later = era; address && era != last && later <= last; later++)
+	for (const struct space_generation *later = space_generation;
+	     address && space_generation != last && later <= last; later++)
 		if (space_mapping(later->space, *address))
 			return later;
-	return era;
+	return space_generation;
 }
 
-struct context timeline_context(const struct timeline *timeline, int32_t tid, uint64_t moment,
-				const uint64_t *address)
+struct context timeline_context(const struct timeline *timeline, int32_t tid,
+				uint64_t sideband_time, const uint64_t *address)
 {
 	const struct thread *thread = latest_thread(timeline, tid);
-	const struct era *era;
+	const struct space_generation *space_generation;
 	size_t names;
 
-	while (thread->born > moment && thread->namesake)
+	while (thread->born > sideband_time && thread->namesake)
 		thread = thread->namesake;
-	era = era_at(thread->process, moment, address);
-	names = vec_rank(&thread->names, moment, MAX(moment, era->moment));
+	space_generation = generation_at(thread->process, sideband_time, address);
+	names = vec_rank(&thread->names, sideband_time,
+			 MAX(sideband_time, space_generation->sideband_time));
 	return (struct context){
 		.thread = &thread->id,
 		.comm = thread->names.count ? thread->names.items[names ? names - 1 : 0].comm
 					    : NULL,
-		.space = era->space,
-		.program = era->program,
-		.until = era == vec_last(&thread->process->eras) ? LAST_MOMENT : era[1].moment,
+		.space = space_generation->space,
+		.program = space_generation->program,
+		.until = space_generation == vec_last(&thread->process->space_generations)
+				 ? LAST_SIDEBAND_TIME
+				 : space_generation[1].sideband_time,
 	};
 }
 
-int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t moment,
+int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t sideband_time,
 			int32_t fallback, uint64_t *until)
 {
 	const struct schedule *schedule =
 		(size_t)cpu < timeline->cpus.count ? &timeline->cpus.items[cpu] : NULL;
 	const struct turn *turn, *last;
 
-	*until = LAST_MOMENT;
+	*until = LAST_SIDEBAND_TIME;
 	if (!schedule || !schedule->turns.count)
 		return fallback;
 	last = vec_last(&schedule->turns);
-	turn = schedule->turns.items + MAX(vec_rank(&schedule->turns, moment, moment), 1) - 1;
+	turn = schedule->turns.items +
+	       MAX(vec_rank(&schedule->turns, sideband_time, sideband_time), 1) - 1;
 	/* Tracing starts just before the kernel reports that a thread was switched in. */
 	if (turn->tid == BT_NO_ID && turn != last)
 		turn++;
 	else if (turn->tid == BT_NO_ID && turn != schedule->turns.items)
 		return turn[-1].tid;
 	if (turn != last)
-		*until = turn[1].moment;
+		*until = turn[1].sideband_time;
 	return turn->tid == BT_NO_ID ? fallback : turn->tid;
 }

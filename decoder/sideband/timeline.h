@@ -12,7 +12,7 @@
 
 #include <btplug/history.h>
 
-#define LAST_MOMENT UINT64_MAX
+#define LAST_SIDEBAND_TIME UINT64_MAX
 
 struct timeline {
 	struct arena arena;
@@ -20,7 +20,7 @@ struct timeline {
 	struct mapping kernel;     /* as recorded; its offset is the address of a symbol */
 	const char *kernel_anchor; /* that symbol */
 	VEC(struct thread *) threads;
-	struct eras eras;
+	struct space_generations space_generations;
 	space_list spaces;        /* of all processes, once it is finished */
 	struct map thread_by_tid; /* the latest to have it */
 	struct map process_by_pid;
@@ -28,16 +28,17 @@ struct timeline {
 	const char *failure; /* set, for good, when a limit is passed or memory is short */
 };
 
-void timeline_fork(struct timeline *timeline, uint64_t moment, struct bt_thread child,
+void timeline_fork(struct timeline *timeline, uint64_t sideband_time, struct bt_thread child,
 		   struct bt_thread parent);
-void timeline_name(struct timeline *timeline, uint64_t moment, struct bt_thread who,
+void timeline_name(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
 		   const char *comm);
-void timeline_exec(struct timeline *timeline, uint64_t moment, struct bt_thread who);
-void timeline_map(struct timeline *timeline, uint64_t moment, struct bt_thread who,
+void timeline_exec(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who);
+void timeline_map(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
 		  struct mapping mapping);
 
 /* A tid of BT_NO_ID says that the CPU has left its thread, for one that comes later. */
-void timeline_switch(struct timeline *timeline, uint64_t moment, int32_t cpu, struct bt_thread who);
+void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t cpu,
+		     struct bt_thread who);
 
 /* Adds a thread unless it is known. Every thread that will be asked about needs this. */
 void timeline_mention(struct timeline *timeline, struct bt_thread who);
@@ -58,11 +59,11 @@ struct context {
  * Trace times run a little behind. If nothing is mapped at `address` yet, the
  * answer is the first later space of the thread in which something is.
  */
-struct context timeline_context(const struct timeline *timeline, int32_t tid, uint64_t moment,
-				const uint64_t *address);
+struct context timeline_context(const struct timeline *timeline, int32_t tid,
+				uint64_t sideband_time, const uint64_t *address);
 
 /* `fallback` if the sideband never says who runs on that CPU. */
-int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t moment,
+int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t sideband_time,
 			int32_t fallback, uint64_t *until);
 
 #endif

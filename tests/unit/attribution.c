@@ -60,43 +60,43 @@ static void expect_settled(const char *expected, const struct bt_item *items, si
 	}
 }
 
-TEST(settle, an_interval_of_one_run_is_exact)
+TEST(attribution, an_interval_of_one_run_is_exact)
 {
 	EXPECT_SETTLED("9/3 4/2", RUN(3, STAMP(9, 3, 0)), RUN(2, STAMP(4, 2, 0)));
 }
 
-TEST(settle, shares_go_by_instructions_and_add_up)
+TEST(attribution, shares_go_by_instructions_and_add_up)
 {
 	EXPECT_SETTLED("~3/1 ~3/1 ~4/1 -", RUN(1), RUN(1), RUN(1, STAMP(10, 3, 0)), RUN(5));
 	EXPECT_SETTLED("~2/2 ~6/6", RUN(2), RUN(6, STAMP(8, 8, 0)));
 }
 
-TEST(settle, a_tail_belongs_to_the_next_interval)
+TEST(attribution, a_tail_belongs_to_the_next_interval)
 {
 	EXPECT_SETTLED("~16/4 ~2/1", RUN(4, STAMP(10, 1, 3)), RUN(1, STAMP(8, 4, 0)));
 	EXPECT_SETTLED("~7/1", RUN(4, STAMP(7, 1, 3)));
 }
 
-TEST(settle, cycles_without_instructions_are_kept)
+TEST(attribution, cycles_without_instructions_are_kept)
 {
 	EXPECT_SETTLED("2/2 5/0", RUN(2, STAMP(2, 2, 0)), RUN(0, STAMP(5, 0, 0)));
 }
 
-TEST(settle, nothing_is_shared_across_a_gap_or_a_pause)
+TEST(attribution, nothing_is_shared_across_a_gap_or_a_pause)
 {
 	EXPECT_SETTLED("- - ~6/2", RUN(4), { .type = BT_ITEM_GAP }, RUN(2, STAMP(6, 0, 0)));
 	EXPECT_SETTLED("- 900/0 6/2", RUN(4), { .type = BT_ITEM_PAUSE, STAMP(900, 0, 0) },
 		       RUN(2, STAMP(6, 2, 0)));
 }
 
-TEST(settle, time_is_shared_and_a_pause_keeps_its_own)
+TEST(attribution, time_is_shared_and_a_pause_keeps_its_own)
 {
 	EXPECT_SETTLED("- -+10 -+30 - - -+7", { .type = BT_ITEM_PAUSE, .time = 100 },
 		       RUN(1, .time = 100), RUN(3, .time = 140), RUN(1, .time = 140),
 		       { .type = BT_ITEM_PAUSE, .time = 900 }, RUN(2, .time = 907));
 }
 
-TEST(settle, only_an_abort_rolls_a_transaction_back)
+TEST(attribution, only_an_abort_rolls_a_transaction_back)
 {
 	EXPECT_SETTLED("- - -! -! -! -", RUN(1, .flags = BT_IN_TRANSACTION), RUN(1),
 		       RUN(1, .flags = BT_IN_TRANSACTION), RUN(1, .flags = BT_IN_TRANSACTION),

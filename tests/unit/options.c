@@ -24,7 +24,7 @@ static void forget(struct parsed *parsed)
 	words_free(&parsed->words);
 }
 
-TEST(request, values_can_be_attached_or_apart)
+TEST(options, values_can_be_attached_or_apart)
 {
 	struct parsed parsed;
 	const struct request *request = &parsed.request;
@@ -41,7 +41,7 @@ TEST(request, values_can_be_attached_or_apart)
 	forget(&parsed);
 }
 
-TEST(request, words_after_an_input_are_inputs_once_there_is_an_argument)
+TEST(options, words_after_an_input_are_inputs_once_there_is_an_argument)
 {
 	struct parsed parsed;
 	const struct request *request = &parsed.request;
@@ -64,7 +64,7 @@ static void expect_range(const char *line, size_t index, uint64_t first, uint64_
 	forget(&parsed);
 }
 
-TEST(request, times_are_perfs)
+TEST(options, times_are_perfs)
 {
 	expect_range("--time 96938812.448427905,", 0, UINT64_C(96938812448427905), UINT64_MAX);
 	expect_range("--time ',1.5 2,3'", 0, 0, 1500000000);
@@ -73,7 +73,7 @@ TEST(request, times_are_perfs)
 	expect_range("--time 10%/2,50%-62.5%", 1, 500000000, 625000000);
 }
 
-TEST(request, wrong_values_are_refused_by_name)
+TEST(options, wrong_values_are_refused_by_name)
 {
 	static const char *const lines[][2] = {
 		{ "-n -1", "-n" },

@@ -70,7 +70,7 @@ static bool profile_is_libipts(const struct bt_recording *recording)
 	return same;
 }
 
-TEST(pt_census, a_profile_is_the_one_that_libipt_gives)
+TEST(pt_run_counter, a_profile_is_the_one_that_libipt_gives)
 {
 	for_traces(profile_is_libipts);
 }
@@ -92,7 +92,7 @@ static bool blocks_alone_are_libipts(const struct bt_recording *recording)
 	return same;
 }
 
-TEST(pt_census, blocks_are_the_same_without_their_branches)
+TEST(pt_run_counter, blocks_are_the_same_without_their_branches)
 {
 	for_traces(blocks_alone_are_libipts);
 }
@@ -122,28 +122,28 @@ static bool ignore_batch(void *context, const struct bt_batch *batch)
 	return batch;
 }
 
-static struct sums take_census(const struct bt_recording *recording, unsigned jobs,
-			       struct census_options options)
+static struct sums take_run_counter(const struct bt_recording *recording, unsigned jobs,
+				    struct run_counter_options options)
 {
 	const struct bt_walk walk = { .jobs = jobs, .visit = ignore_batch };
 	struct sums sums = { 0 };
 	struct bt_error error;
-	struct census *census;
+	struct run_counter *run_counter;
 
 	options.take = add_run;
 	options.context = &sums;
 	options.has_cycles = recording->summary.has_cycles;
-	REQUIRE((census = census_new(&options)));
-	EXPECT_EQ(walk_with_census(recording, &walk, census, &error), BT_WALK_WHOLE);
-	CU_ASSERT(census_flush(census));
-	census_free(census);
+	REQUIRE((run_counter = run_counter_new(&options)));
+	EXPECT_EQ(walk_with_run_counter(recording, &walk, run_counter, &error), BT_WALK_WHOLE);
+	CU_ASSERT(run_counter_flush(run_counter));
+	run_counter_free(run_counter);
 	return sums;
 }
 
-static const struct census_options limited[] = {
+static const struct run_counter_options limited[] = {
 	{ .counter_limit = 1, .run_limit = 4 },
 	{ .counter_limit = 3, .run_limit = 1 },
-	{ .memo_cap = 1 },
+	{ .cache_cap = 1 },
 };
 
 /* The test could also pass by counting nothing, or by reaching no limit. */
@@ -151,12 +151,12 @@ static uint64_t counted_runs[2], extra_calls[ARRAY_SIZE(limited)];
 
 static bool limits_change_nothing(const struct bt_recording *recording)
 {
-	const struct sums usual = take_census(recording, 1, (struct census_options){ 0 });
+	const struct sums usual = take_run_counter(recording, 1, (struct run_counter_options){ 0 });
 	bool same = true;
 
 	counted_runs[recording->summary.has_cycles] += usual.runs;
 	for (unsigned i = 0; i < ARRAY_SIZE(limited); i++) {
-		const struct sums sums = take_census(recording, 1 + i, limited[i]);
+		const struct sums sums = take_run_counter(recording, 1 + i, limited[i]);
 
 		extra_calls[i] += sums.calls > usual.calls;
 		same &= sums.runs == usual.runs && sums.checksum == usual.checksum;
@@ -164,7 +164,7 @@ static bool limits_change_nothing(const struct bt_recording *recording)
 	return same;
 }
 
-TEST(pt_census, full_counters_tables_and_memos_are_flushed_without_loss)
+TEST(pt_run_counter, full_counters_tables_and_memos_are_flushed_without_loss)
 {
 	for_traces(limits_change_nothing);
 	for (size_t i = 0; i < ARRAY_SIZE(counted_runs); i++)

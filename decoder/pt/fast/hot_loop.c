@@ -49,7 +49,7 @@ INLINE bool read_timed_packet(struct runner *runner)
 	runner->at += 1 + is_long;
 	/* The cycles could end a context, which a TIP has to know. */
 	if (unlikely((!is_short_tnt(*runner->at) &&
-		      runner->fast->flow.context.until != LAST_MOMENT) ||
+		      runner->fast->flow.context.until != LAST_SIDEBAND_TIME) ||
 		     !read_branch_packet(runner))) {
 		runner->at = cyc;
 		return false;

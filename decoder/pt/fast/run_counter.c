@@ -30,8 +30,8 @@ struct hop_table {
 	uint64_t hop_mask; /* what counts of a hop */
 };
 
-struct census {
-	struct census_options options;
+struct run_counter {
+	struct run_counter_options options;
 	struct memo_store *store; /* held; what the references are of */
 	uint8_t *arena;
 	/* One for each grain of the arena: a comm, 0 before its first use, and below it a count. */
@@ -82,47 +82,48 @@ static inline struct counted_hop *table_slot(const struct hop_table *table, uint
 	}
 }
 
-struct census *census_new(const struct census_options *options)
+struct run_counter *run_counter_new(const struct run_counter_options *options)
 {
-	struct census *census = calloc(1, sizeof(*census));
+	struct run_counter *run_counter = calloc(1, sizeof(*run_counter));
 
-	if (!census)
+	if (!run_counter)
 		return NULL;
-	census->options = *options;
+	run_counter->options = *options;
 	if (!options->counter_limit)
-		census->options.counter_limit = UINT32_MAX;
+		run_counter->options.counter_limit = UINT32_MAX;
 	if (!options->run_limit)
-		census->options.run_limit = USUAL_RUN_LIMIT;
-	census->hops = table_new(FIRST_BITS, options->ignores_targets ? UINT32_MAX : UINT64_MAX);
-	if (census->hops.slots)
-		return census;
-	free(census);
+		run_counter->options.run_limit = USUAL_RUN_LIMIT;
+	run_counter->hops =
+		table_new(FIRST_BITS, options->ignores_targets ? UINT32_MAX : UINT64_MAX);
+	if (run_counter->hops.slots)
+		return run_counter;
+	free(run_counter);
 	return NULL;
 }
 
-const struct census_options *census_options(const struct census *census)
+const struct run_counter_options *run_counter_options(const struct run_counter *run_counter)
 {
-	return &census->options;
+	return &run_counter->options;
 }
 
-static void leave_store(struct census *census)
+static void leave_store(struct run_counter *run_counter)
 {
-	if (census->store)
-		pages_free(census->counters, counters_size(census->store));
-	memo_store_release(census->store);
-	census->store = NULL;
+	if (run_counter->store)
+		pages_free(run_counter->counters, counters_size(run_counter->store));
+	memo_store_release(run_counter->store);
+	run_counter->store = NULL;
 }
 
-void census_free(struct census *census)
+void run_counter_free(struct run_counter *run_counter)
 {
-	if (!census)
+	if (!run_counter)
 		return;
-	leave_store(census);
-	vec_free(&census->counted_courses);
-	table_free(&census->hops);
-	map_free(&census->comm_numbers);
-	vec_free(&census->comms);
-	free(census);
+	leave_store(run_counter);
+	vec_free(&run_counter->counted_courses);
+	table_free(&run_counter->hops);
+	map_free(&run_counter->comm_numbers);
+	vec_free(&run_counter->comms);
+	free(run_counter);
 }
 
 /* Of a counter, or a hop's detail. */
@@ -131,19 +132,19 @@ static uint32_t comm_of(uint64_t word)
 	return (uint32_t)(word >> 32);
 }
 
-static void hand_out(struct census *census, const struct counted_hop *slot)
+static void hand_out(struct run_counter *run_counter, const struct counted_hop *slot)
 {
-	const struct census_options *options = &census->options;
-	const struct node *node = node_at(census->arena, (memo_ref)slot->hop);
+	const struct run_counter_options *options = &run_counter->options;
+	const struct node *node = node_at(run_counter->arena, (memo_ref)slot->hop);
 	const uint32_t cycles = (uint32_t)slot->detail;
 	struct counted_run counted;
 	struct bt_item *run = &counted.run;
 
 	counted.space = code_key_space(node->code);
-	counted.comm = census->comms.items[comm_of(slot->detail) - 1];
+	counted.comm = run_counter->comms.items[comm_of(slot->detail) - 1];
 	counted.count = slot->count;
 	counted.nanoseconds = slot->nanoseconds;
-	node_to_run(node, node_at(census->arena, (memo_ref)(slot->hop >> 32))->start,
+	node_to_run(node, node_at(run_counter->arena, (memo_ref)(slot->hop >> 32))->start,
 		    node->code & 1 ? BT_HAS_TO | BT_32BIT : BT_HAS_TO, run);
 	if (cycles != UNTIMED && options->has_cycles) {
 		run->flags |= cycles & TIMED_ESTIMATE ? BT_HAS_CYCLES | BT_CYCLES_ESTIMATED
@@ -153,13 +154,13 @@ static void hand_out(struct census *census, const struct counted_hop *slot)
 	}
 	if (cycles != UNTIMED && options->has_durations)
 		run->flags |= BT_HAS_DURATION;
-	census->failed |= !options->take(options->context, &counted);
+	run_counter->failed |= !options->take(options->context, &counted);
 }
 
 /* By address, which is the order that a profile's caches do best with. */
-static void flush_hops(struct census *census)
+static void flush_hops(struct run_counter *run_counter)
 {
-	struct hop_table *table = &census->hops;
+	struct hop_table *table = &run_counter->hops;
 	VEC(struct ordered) order = { 0 };
 	bool ok = vec_reserve(&order, table->count + 1);
 
@@ -168,17 +169,17 @@ static void flush_hops(struct census *census)
 		order.count += table->slots[i].hop != 0;
 	}
 	vec_each(item, &order)
-		item->number = node_at(census->arena, (memo_ref)item->number)->start;
-	census->failed |= !ok || !order_by_number(order.items, order.count);
+		item->number = node_at(run_counter->arena, (memo_ref)item->number)->start;
+	run_counter->failed |= !ok || !order_by_number(order.items, order.count);
 	for (size_t i = 0; i < order.count; i++) {
 		const struct counted_hop *ahead =
 			&table->slots[order.items[MIN(i + LOOK_AHEAD / 2, order.count - 1)].index];
 
 		__builtin_prefetch(
 			&table->slots[order.items[MIN(i + LOOK_AHEAD, order.count - 1)].index]);
-		__builtin_prefetch(census->arena + (memo_ref)ahead->hop);
-		__builtin_prefetch(census->arena + (ahead->hop >> 32));
-		hand_out(census, &table->slots[order.items[i].index]);
+		__builtin_prefetch(run_counter->arena + (memo_ref)ahead->hop);
+		__builtin_prefetch(run_counter->arena + (ahead->hop >> 32));
+		hand_out(run_counter, &table->slots[order.items[i].index]);
 	}
 	vec_free(&order);
 	if (table->count)
@@ -187,15 +188,15 @@ static void flush_hops(struct census *census)
 }
 
 /* Enlarges the table, or else empties it. */
-static void make_room(struct census *census)
+static void make_room(struct run_counter *run_counter)
 {
-	struct hop_table *table = &census->hops, grown = { 0 };
+	struct hop_table *table = &run_counter->hops, grown = { 0 };
 
-	if (table->count < census->options.run_limit)
+	if (table->count < run_counter->options.run_limit)
 		grown = table_new(table->bits + (table->bits <= SPARSE_BITS ? 2 : 1),
 				  table->hop_mask);
 	if (!grown.slots) {
-		flush_hops(census);
+		flush_hops(run_counter);
 		return;
 	}
 	for (size_t i = 0; i < (size_t)1 << table->bits; i++)
@@ -207,14 +208,14 @@ static void make_room(struct census *census)
 	*table = grown;
 }
 
-static struct counted_hop *add_hop(struct census *census, uint64_t hop, uint64_t detail)
+static struct counted_hop *add_hop(struct run_counter *run_counter, uint64_t hop, uint64_t detail)
 {
-	struct hop_table *table = &census->hops;
+	struct hop_table *table = &run_counter->hops;
 	struct counted_hop *slot;
 
-	if (table->count >= census->options.run_limit ||
+	if (table->count >= run_counter->options.run_limit ||
 	    table->count >= ((size_t)1 << table->bits) / (table->bits <= SPARSE_BITS ? 8 : 2))
-		make_room(census);
+		make_room(run_counter);
 	slot = table_slot(table, hop, detail);
 	slot->hop = hop;
 	slot->detail = detail;
@@ -233,40 +234,41 @@ static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
 }
 
 /* `table` is a copy of the census's, which the compiler can keep in registers. */
-static inline struct counted_hop *counted(struct census *census, struct hop_table *table,
+static inline struct counted_hop *counted(struct run_counter *run_counter, struct hop_table *table,
 					  struct hop hop, uint64_t detail)
 {
 	struct counted_hop *slot = table_slot(table, hop_word(table, hop), detail);
 
 	if (unlikely(!slot->hop)) {
-		slot = add_hop(census, hop_word(table, hop), detail);
-		*table = census->hops;
+		slot = add_hop(run_counter, hop_word(table, hop), detail);
+		*table = run_counter->hops;
 	}
 	return slot;
 }
 
 /* If targets do not matter, a course can count the run whose target varies too. */
-static size_t counted_runs(const struct census *census, const struct course *course)
+static size_t counted_runs(const struct run_counter *run_counter, const struct course *course)
 {
-	return census->options.ignores_targets ? course->runs : course->fixed_runs;
+	return run_counter->options.ignores_targets ? course->runs : course->fixed_runs;
 }
 
-static void flush_counter(struct census *census, memo_ref ref)
+static void flush_counter(struct run_counter *run_counter, memo_ref ref)
 {
-	const struct course *course = course_at(census->arena, ref);
-	const uint64_t counter = census->counters[ref / MEMO_GRAIN];
-	struct hop_table table = census->hops;
+	const struct course *course = course_at(run_counter->arena, ref);
+	const uint64_t counter = run_counter->counters[ref / MEMO_GRAIN];
+	struct hop_table table = run_counter->hops;
 
-	for (size_t i = 0; i < counted_runs(census, course); i++)
-		counted(census, &table, (struct hop){ course->nodes[i], course->nodes[i + 1] },
+	for (size_t i = 0; i < counted_runs(run_counter, course); i++)
+		counted(run_counter, &table, (struct hop){ course->nodes[i], course->nodes[i + 1] },
 			detail_of(comm_of(counter), UNTIMED))
 			->count += (uint32_t)counter;
 }
 
-static void count_courses(struct census *census, const memo_ref *refs, size_t count, uint32_t comm)
+static void count_courses(struct run_counter *run_counter, const memo_ref *refs, size_t count,
+			  uint32_t comm)
 {
-	const uint64_t limit = census->options.counter_limit, zero = detail_of(comm, 0);
-	uint64_t *counters = census->counters;
+	const uint64_t limit = run_counter->options.counter_limit, zero = detail_of(comm, 0);
+	uint64_t *counters = run_counter->counters;
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t *counter = &counters[refs[i] / MEMO_GRAIN];
@@ -277,9 +279,9 @@ static void count_courses(struct census *census, const memo_ref *refs, size_t co
 			continue;
 		}
 		if (*counter)
-			flush_counter(census, refs[i]);
+			flush_counter(run_counter, refs[i]);
 		else
-			census->failed |= !vec_push(&census->counted_courses, refs[i]);
+			run_counter->failed |= !vec_push(&run_counter->counted_courses, refs[i]);
 		*counter = zero + 1;
 	}
 }
@@ -300,23 +302,24 @@ static inline struct hop hop_of_keys(struct hop keys)
 	return (struct hop){ memo_key_ref(keys.from), memo_key_ref(keys.to) };
 }
 
-static void count_hops(struct census *census, const struct hop *hops, size_t count, uint32_t comm)
+static void count_hops(struct run_counter *run_counter, const struct hop *hops, size_t count,
+		       uint32_t comm)
 {
 	const uint64_t detail = detail_of(comm, UNTIMED);
-	struct hop_table table = census->hops;
+	struct hop_table table = run_counter->hops;
 
 	for (size_t i = 0, looking = looking_ahead(&table, count); i < count; i++) {
 		if (i < looking)
 			look_ahead(&table, hop_of_keys(hops[i + LOOK_AHEAD]), detail);
-		counted(census, &table, hop_of_keys(hops[i]), detail)->count++;
+		counted(run_counter, &table, hop_of_keys(hops[i]), detail)->count++;
 	}
 }
 
-static void count_timed_runs(struct census *census, const struct timed_run *runs, size_t count,
-			     uint32_t comm)
+static void count_timed_runs(struct run_counter *run_counter, const struct timed_run *runs,
+			     size_t count, uint32_t comm)
 {
-	const bool has_durations = census->options.has_durations;
-	struct hop_table table = census->hops;
+	const bool has_durations = run_counter->options.has_durations;
+	struct hop_table table = run_counter->hops;
 
 	for (size_t i = 0, looking = looking_ahead(&table, count); i < count; i++) {
 		struct counted_hop *slot;
@@ -324,83 +327,86 @@ static void count_timed_runs(struct census *census, const struct timed_run *runs
 		if (i < looking)
 			look_ahead(&table, runs[i + LOOK_AHEAD].hop,
 				   detail_of(comm, runs[i + LOOK_AHEAD].cycles));
-		slot = counted(census, &table, runs[i].hop, detail_of(comm, runs[i].cycles));
+		slot = counted(run_counter, &table, runs[i].hop, detail_of(comm, runs[i].cycles));
 		slot->count++;
 		if (has_durations)
 			slot->nanoseconds += runs[i].duration;
 	}
 }
 
-bool census_flush(struct census *census)
+bool run_counter_flush(struct run_counter *run_counter)
 {
-	const memo_ref *refs = census->counted_courses.items;
+	const memo_ref *refs = run_counter->counted_courses.items;
 
-	for (size_t i = 0, count = census->counted_courses.count; i < count; i++) {
+	for (size_t i = 0, count = run_counter->counted_courses.count; i < count; i++) {
 		const struct course *ahead =
-			course_at(census->arena, refs[MIN(i + LOOK_AHEAD, count - 1)]);
+			course_at(run_counter->arena, refs[MIN(i + LOOK_AHEAD, count - 1)]);
 
-		for (size_t j = 0; j < counted_runs(census, ahead); j++)
-			look_ahead(&census->hops,
+		for (size_t j = 0; j < counted_runs(run_counter, ahead); j++)
+			look_ahead(&run_counter->hops,
 				   (struct hop){ ahead->nodes[j], ahead->nodes[j + 1] },
-				   detail_of(comm_of(census->counters[refs[i] / MEMO_GRAIN]),
+				   detail_of(comm_of(run_counter->counters[refs[i] / MEMO_GRAIN]),
 					     UNTIMED));
-		flush_counter(census, refs[i]);
+		flush_counter(run_counter, refs[i]);
 	}
-	census->counted_courses.count = 0;
-	flush_hops(census);
-	leave_store(census);
-	return !census->failed;
+	run_counter->counted_courses.count = 0;
+	flush_hops(run_counter);
+	leave_store(run_counter);
+	return !run_counter->failed;
 }
 
-static bool enter_store(struct census *census, struct memo_store *store)
+static bool enter_store(struct run_counter *run_counter, struct memo_store *store)
 {
-	if (!census_flush(census) || !(census->counters = pages_reserve(counters_size(store))))
+	if (!run_counter_flush(run_counter) ||
+	    !(run_counter->counters = pages_reserve(counters_size(store))))
 		return false;
-	census->store = memo_store_hold(store);
-	census->arena = memo_store_arena(store);
+	run_counter->store = memo_store_hold(store);
+	run_counter->arena = memo_store_arena(store);
 	return true;
 }
 
 /* 0 if memory is short. */
-static uint32_t comm_number(struct census *census, const char *comm)
+static uint32_t comm_number(struct run_counter *run_counter, const char *comm)
 {
-	const uint64_t known = map_get(&census->comm_numbers, (uintptr_t)comm, 0);
+	const uint64_t known = map_get(&run_counter->comm_numbers, (uintptr_t)comm, 0);
 
 	if (known)
 		return (uint32_t)known;
-	return vec_push(&census->comms, comm) && map_put(&census->comm_numbers, (uintptr_t)comm, 0,
-							 census->comms.count)
-		       ? (uint32_t)census->comms.count
+	return vec_push(&run_counter->comms, comm) &&
+			       map_put(&run_counter->comm_numbers, (uintptr_t)comm, 0,
+				       run_counter->comms.count)
+		       ? (uint32_t)run_counter->comms.count
 		       : 0;
 }
 
 /* Returns where the next part begins. */
-static const void *count_part(struct census *census, const struct brief_header *header,
+static const void *count_part(struct run_counter *run_counter, const struct brief_header *header,
 			      uint32_t comm)
 {
 	const void *elements = header + 1;
 
 	switch (header->part) {
 	case BRIEF_COURSES:
-		count_courses(census, elements, header->count, comm);
+		count_courses(run_counter, elements, header->count, comm);
 		return (const memo_ref *)elements + header->count;
 	case BRIEF_HOPS:
-		if (!census->options.ignores_targets)
-			count_hops(census, elements, header->count, comm);
+		if (!run_counter->options.ignores_targets)
+			count_hops(run_counter, elements, header->count, comm);
 		return (const struct hop *)elements + header->count;
 	default:
-		count_timed_runs(census, elements, header->count, comm);
+		count_timed_runs(run_counter, elements, header->count, comm);
 		return (const struct timed_run *)elements + header->count;
 	}
 }
 
-bool census_add(struct census *census, const struct brief *brief, const char *comm)
+bool run_counter_add(struct run_counter *run_counter, const struct brief *brief, const char *comm)
 {
-	const uint32_t number = comm_number(census, comm);
+	const uint32_t number = comm_number(run_counter, comm);
 
-	if (!number || (brief->store != census->store && !enter_store(census, brief->store)))
+	if (!number ||
+	    (brief->store != run_counter->store && !enter_store(run_counter, brief->store)))
 		return false;
 	for (const void *part = brief->words; part != brief->words + brief->size;)
-		part = count_part(census, part, number);
-	return !census->failed;
+		part = count_part(run_counter, part, number);
+	return !run_counter->failed;
 }

@@ -18,7 +18,7 @@ struct counted_run {
 };
 
 /* Zero is the default of the limits. */
-struct census_options {
+struct run_counter_options {
 	/* The same run can come several times. False if memory is short. */
 	bool (*take)(void *context, const struct counted_run *counted);
 	void *context;
@@ -27,19 +27,19 @@ struct census_options {
 	bool ignores_targets; /* each run has 0 for it, so there are fewer */
 	uint32_t counter_limit;
 	size_t run_limit; /* of distinct runs */
-	size_t memo_cap;  /* in bytes, for the walk */
+	size_t cache_cap; /* in bytes, for the walk */
 };
 
 struct brief;
-struct census;
+struct run_counter;
 
 /* NULL if memory is short. */
-struct census *census_new(const struct census_options *options);
-void census_free(struct census *census);
-const struct census_options *census_options(const struct census *census);
+struct run_counter *run_counter_new(const struct run_counter_options *options);
+void run_counter_free(struct run_counter *run_counter);
+const struct run_counter_options *run_counter_options(const struct run_counter *run_counter);
 
 /* These are false if memory is short. */
-bool census_add(struct census *census, const struct brief *brief, const char *comm);
-bool census_flush(struct census *census); /* hands out all that it holds */
+bool run_counter_add(struct run_counter *run_counter, const struct brief *brief, const char *comm);
+bool run_counter_flush(struct run_counter *run_counter); /* hands out all that it holds */
 
 #endif

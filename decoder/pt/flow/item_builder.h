@@ -143,7 +143,7 @@ bool flow_resume(struct flow *flow, uint64_t address);
 
 static inline bool flow_outlives_context(struct flow *flow)
 {
-	return flow->context.until != LAST_MOMENT &&
+	return flow->context.until != LAST_SIDEBAND_TIME &&
 	       clock_time(&flow->clock) >= flow->context.until;
 }
 

@@ -269,11 +269,11 @@ void trace_free(struct pt_trace *trace)
 struct context trace_context(const struct pt_trace *trace, const struct pt_stream *stream,
 			     uint64_t time, const uint64_t *address)
 {
-	const uint64_t moment = trace->timeline_has_times ? time : LAST_MOMENT;
+	const uint64_t sideband_time = trace->timeline_has_times ? time : LAST_SIDEBAND_TIME;
 	uint64_t switched;
-	const int32_t tid =
-		timeline_tid_on(trace->timeline, stream->cpu, moment, stream->tid, &switched);
-	struct context context = timeline_context(trace->timeline, tid, moment, address);
+	const int32_t tid = timeline_tid_on(trace->timeline, stream->cpu, sideband_time,
+					    stream->tid, &switched);
+	struct context context = timeline_context(trace->timeline, tid, sideband_time, address);
 
 	context.until = MIN(context.until, switched);
 	return context;
