@@ -28,7 +28,7 @@ bool live_launch(struct live *live, const struct debuggee_options *options, stru
 	live_free(live);
 	live->debuggee = malloc(sizeof(*live->debuggee));
 	if (!live->debuggee)
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	if (debuggee_start(live->debuggee, options, error))
 		live->pid = live->debuggee->pid;
 	else
@@ -86,8 +86,8 @@ bool live_write(const struct live *live, uint64_t tail_bytes, int fd, bool *whol
 		return tracer_write(live->tracer, tail_bytes, fd, whole, error);
 	spool = &live->debuggee->spool;
 	if (spool->header->write_error)
-		return bt_fail(error, "the recorder could not keep the history: %s",
-			       strerror(spool->header->write_error));
+		return bt_fail_os(error, spool->header->write_error,
+				  "the recorder could not keep the history");
 	if (!spool_collect(spool, error) || !convert_spool(spool, &tail, fd, error))
 		return false;
 	*whole = tail.is_whole;

@@ -241,7 +241,7 @@ static struct bt_recording *open_inputs(const struct host *host, const struct re
 	vec_each(path, &request->more_inputs)
 		ok = ok && vec_push(&paths, *path);
 	if (!ok)
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 	vec_each(path, &paths)
 		ok = ok && can_read(host, *path, error);
 	recording = ok ? bt_recording_merge(paths.items, paths.count, &options, error) : NULL;

@@ -13,7 +13,7 @@
 
 static bool cannot_write(const char *path, int problem, struct bt_error *error)
 {
-	return bt_fail(error, "cannot write %s: %s", path, strerror(problem));
+	return bt_fail_os(error, problem, "cannot write %s", path);
 }
 
 static int create_beside(const char *path, char name[PATH_MAX], struct bt_error *error)

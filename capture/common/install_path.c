@@ -24,8 +24,7 @@ bool path_beside(const char *name, char path[PATH_MAX], struct bt_error *error)
 	char own[PATH_MAX];
 
 	if (!realpath(own_file(), own))
-		return bt_fail(error, "cannot find %s beside %s: %s", name, own_file(),
-			       strerror(errno));
+		return bt_fail_os(error, errno, "cannot find %s beside %s", name, own_file());
 	snprintf(path, PATH_MAX, "%.*s%s", (int)(base_name(own) - own), own, name);
 	return true;
 }

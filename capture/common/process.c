@@ -157,7 +157,7 @@ int process_run(const char *const prefix[], const char *const command[],
 		become(prefix[0], argv, options);
 	}
 	if (child < 0)
-		bt_fail(error, "cannot start %s: %s", prefix[0], strerror(errno));
+		bt_fail_os(error, errno, "cannot start %s", prefix[0]);
 	free(argv);
 	return child < 0 ? -1 : await(child, options->killed_by);
 }

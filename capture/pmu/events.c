@@ -28,14 +28,14 @@ bool pmu_events_init(struct pmu_events *events, struct bt_error *error)
 {
 	events->poller = epoll_create1(EPOLL_CLOEXEC);
 	if (events->poller < 0)
-		return bt_fail(error, "cannot wait for a trace: %s", strerror(errno));
+		return bt_fail_os(error, errno, "cannot wait for a trace");
 	for (size_t i = 0; i < events->source.event_count; i++) {
 		struct perf_event_attr *attr = &events->source.events[i].attr;
 
 		attr->watermark = 1;
 		attr->wakeup_watermark = (uint32_t)(events->shape.data_size / 4);
 		if (!add_cpus(events, i))
-			return bt_fail(error, "out of memory");
+			return bt_fail_no_memory(error);
 	}
 	return true;
 }
@@ -89,8 +89,7 @@ static void explain_refusal(const struct pmu_events *events, pid_t tid, int code
 			"raise `ulimit -n`",
 			name, events->cpus.count);
 	else
-		bt_fail(error, "sysfs shows %s, but the kernel refuses it: %s", name,
-			strerror(code));
+		bt_fail_os(error, code, "sysfs shows %s, but the kernel refuses it", name);
 }
 
 static enum pmu_outcome explain_mapping(const struct pmu_events *events, int code,
@@ -99,8 +98,8 @@ static enum pmu_outcome explain_mapping(const struct pmu_events *events, int cod
 	struct rlimit lockable = { 0 };
 
 	if (code != EPERM) {
-		bt_fail(error, "cannot map the buffers for %s: %s", pmu_name(events->source.kind),
-			strerror(code));
+		bt_fail_os(error, code, "cannot map the buffers for %s",
+			   pmu_name(events->source.kind));
 		return code == ENOMEM ? PMU_RINGS_TOO_LARGE : PMU_REFUSED;
 	}
 	getrlimit(RLIMIT_MEMLOCK, &lockable);
@@ -154,7 +153,7 @@ static enum pmu_outcome attach_on(struct pmu_events *events, struct pmu_cpu *cpu
 	int fd;
 
 	if (!vec_reserve(&events->fds, 1)) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return PMU_REFUSED;
 	}
 	fd = open_event(&events->source.events[cpu->event].attr, tid, cpu->number);

@@ -126,7 +126,7 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 		struct tracer *tracer = malloc(sizeof(*tracer));
 
 		if (!tracer) {
-			bt_fail(error, "out of memory");
+			bt_fail_no_memory(error);
 			return NULL;
 		}
 		*tracer = (struct tracer){ .options = options,

@@ -273,7 +273,7 @@ static bool save_traces(struct tracer *tracer, size_t limit, enum handover hando
 			excerpt_end_at_psb(&excerpts[i]);
 		saved = pmu_save(&save, fd, error);
 	} else {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 	}
 	for (size_t i = 0; excerpts && i < count; i++) {
 		if (saved && handover != KEEP_ALL)

@@ -56,12 +56,12 @@ static bool make_folder(struct debuggee *debuggee, struct bt_error *error)
 
 	snprintf(folder, sizeof(folder), "%s/btplug-XXXXXX", parent);
 	if (!mkdtemp(folder))
-		return bt_fail(error, "cannot make a folder in %s: %s", parent, strerror(errno));
+		return bt_fail_os(error, errno, "cannot make a folder in %s", parent);
 	debuggee->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	problem = debuggee->folder < 0 ? errno : hire_janitor(debuggee, folder);
 	if (problem) {
 		rmdir(folder);
-		return bt_fail(error, "cannot start sh: %s", strerror(problem));
+		return bt_fail_os(error, problem, "cannot start sh");
 	}
 	snprintf(debuggee->vgdb_prefix, sizeof(debuggee->vgdb_prefix), "/proc/%d/fd/%d/vgdb",
 		 getpid(), debuggee->folder);
@@ -108,7 +108,7 @@ static bool launch(struct debuggee *debuggee, const struct recorder_call *call,
 	int problem;
 
 	if (!command)
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	posix_spawn_file_actions_init(&actions);
 	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
 		posix_spawn_file_actions_adddup2(&actions, inherited[i], inherited[i]);
@@ -125,9 +125,10 @@ static bool launch(struct debuggee *debuggee, const struct recorder_call *call,
 	free(command);
 	debuggee->has_ended = problem != 0;
 	return !problem ||
-	       bt_fail(error, "cannot start %s%s%s%s%s: %s", shell, options->folder ? " in " : "",
-		       options->folder ? options->folder : "", options->terminal ? " on " : "",
-		       options->terminal ? options->terminal : "", strerror(problem));
+	       bt_fail_os(error, problem, "cannot start %s%s%s%s%s", shell,
+			  options->folder ? " in " : "", options->folder ? options->folder : "",
+			  options->terminal ? " on " : "",
+			  options->terminal ? options->terminal : "");
 }
 
 bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *options,

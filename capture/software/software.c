@@ -41,8 +41,8 @@ static bool record_through(struct spool *spool, struct capture *capture, struct 
 		return false;
 	relay_log(spool, capture->notes);
 	if (spool->header->write_error)
-		return bt_fail(error, "cannot write %s: %s", capture->output.path,
-			       strerror(spool->header->write_error));
+		return bt_fail_os(error, spool->header->write_error, "cannot write %s",
+				  capture->output.path);
 	if (spool->entry_count == 0) {
 		capture->status = status > STATUS_CANNOT_RUN ? status : STATUS_CANNOT_RUN;
 		return bt_fail(error,

@@ -12,7 +12,7 @@
 
 static bool spool_failed(int problem, struct bt_error *error)
 {
-	return bt_fail(error, "cannot keep the trace while it is made: %s", strerror(problem));
+	return bt_fail_os(error, problem, "cannot keep the trace while it is made");
 }
 
 static bool create_file(int *fd, int flags, const struct output_file *output,
@@ -114,7 +114,7 @@ bool spool_collect(struct spool *spool, struct bt_error *error)
 	free(spool->entries);
 	spool->entries = calloc(spool->journal.size / sizeof(*entry) + 1, sizeof(*spool->entries));
 	if (!spool->entries)
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	for (size_t offset = 0; (entry = entry_at(spool->journal, offset)); offset += entry->size)
 		spool->entries[spool->entry_count++] = entry;
 	qsort(spool->entries, spool->entry_count, sizeof(*spool->entries), compare_times);

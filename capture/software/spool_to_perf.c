@@ -97,7 +97,7 @@ static bool write_build_ids(struct converter *converter, struct bt_error *error)
 			continue;
 		ok = (map_put(&converter->files, hash_text(entry->name), strlen(entry->name),
 			      (uintptr_t)entry) ||
-		      bt_fail(error, "out of memory")) &&
+		      bt_fail_no_memory(error)) &&
 		     (!id->size || bt_writer_add_build_id(converter->writer, entry->name, id->bytes,
 							  MIN(id->size, sizeof(id->bytes)), error));
 	}
@@ -225,7 +225,7 @@ static bool write_chunk(struct converter *converter, const struct spool_entry *e
 	record.offset = map_get(&converter->offsets, record.tid, 0);
 	if (!map_put(&converter->streams, record.tid, 0, stream) ||
 	    !map_put(&converter->offsets, record.tid, 0, record.offset + aligned(record.size)))
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	return bt_writer_add_auxtrace(converter->writer, &record, packets + skipped, error);
 }
 
@@ -248,7 +248,7 @@ bool convert_spool(const struct spool *spool, struct spool_tail *tail, int fd,
 	struct bt_writer *writer = bt_writer_new(fd, error);
 	struct converter converter = { .spool = spool, .writer = writer };
 	bool written = writer &&
-		       (!tail || find_tails(&converter, tail) || bt_fail(error, "out of memory")) &&
+		       (!tail || find_tails(&converter, tail) || bt_fail_no_memory(error)) &&
 		       write_event(writer, error) && write_pt_info(writer, error) &&
 		       write_build_ids(&converter, error) && write_entries(&converter, error) &&
 		       write_features(writer, error) && bt_writer_finish(writer, error);

@@ -146,7 +146,7 @@ static struct live *start(int input, struct tracer *tracer, uint64_t window, str
 
 	if (!live) {
 		tracer_free(tracer);
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	*live = (struct live){ input,

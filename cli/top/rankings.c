@@ -114,7 +114,7 @@ static bool count(struct board *board, struct bt_error *error)
 		return false;
 	board->costs = bt_functions_list(board->functions, &board->function_count);
 	board->profiled.rows = board->costs;
-	return add_up_predictions(board) || bt_fail(error, "out of memory");
+	return add_up_predictions(board) || bt_fail_no_memory(error);
 }
 
 static void begin_ranking(struct board *board, enum tab tab, struct ranking *ranking)

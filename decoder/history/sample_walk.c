@@ -153,7 +153,7 @@ enum bt_walk_end walk_samples(struct walker *walker, size_t first, size_t end,
 	stack_reader_free(&walk.stacks);
 	vec_free(&walk.entries);
 	if (walk.out_of_memory) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return BT_WALK_FAILED;
 	}
 	return !going ? BT_WALK_STOPPED : first ? BT_WALK_WINDOW : BT_WALK_WHOLE;

@@ -117,7 +117,7 @@ static bool add_threads(struct walker *walker, struct bt_error *error)
 {
 	walker->threads =
 		calloc(walker->recording->summary.thread_count + 1, sizeof(*walker->threads));
-	return walker->threads || bt_fail(error, "out of memory");
+	return walker->threads || bt_fail_no_memory(error);
 }
 
 static enum counting counting_for(const struct walker *walker)

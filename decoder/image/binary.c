@@ -104,7 +104,7 @@ struct binary *binary_store_open(struct binary_store *store, const char *path, b
 	struct binary *binary = add_binary(store, path);
 
 	if (!binary) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	if (is_elf ? !elf_file_open(&binary->file, path, error)

@@ -82,6 +82,6 @@ char *download(struct downloader *downloader, const struct build_id *id, enum do
 		bt_fail(&downloader->failure, "debuginfod failed: it %s",
 			transfer.download_timeout.lost);
 	else if (result != -ENOENT && result != -EFBIG)
-		bt_fail(&downloader->failure, "debuginfod failed: %s", strerror(-result));
+		bt_fail_os(&downloader->failure, -result, "debuginfod failed");
 	return result >= 0 ? path : NULL;
 }

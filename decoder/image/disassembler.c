@@ -16,7 +16,7 @@ struct bt_disassembler *bt_disassembler_new(enum bt_syntax syntax, struct bt_err
 	struct bt_disassembler *disassembler = calloc(1, sizeof(*disassembler));
 
 	if (!disassembler) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	disassembler->syntax = syntax;

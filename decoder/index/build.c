@@ -118,7 +118,7 @@ static bool build(struct bt_index *index, const struct bt_walk *options, struct 
 	enum bt_walk_end end;
 
 	if (!builder.tracks)
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	end = walk_with_resume_point(index->recording, &walk, &builder.resume_point, error);
 	for (uint32_t i = 0; i < threads; i++) {
 		if (end == BT_WALK_WHOLE && index->tracks[i].chunks.count)
@@ -127,7 +127,7 @@ static bool build(struct bt_index *index, const struct bt_walk *options, struct 
 	}
 	free(builder.tracks);
 	if (end == BT_WALK_STOPPED)
-		return bt_fail(error, "%s", index->failed ? "out of memory" : "interrupted");
+		return index->failed ? bt_fail_no_memory(error) : bt_fail_cancelled(error);
 	return end == BT_WALK_WHOLE;
 }
 
@@ -148,7 +148,7 @@ struct bt_index *bt_index_new(const struct bt_recording *recording, const struct
 		index->stack = bt_callstack_new();
 	}
 	if (index && index->tracks && index->stack ? build(index, walk, error)
-						   : bt_fail(error, "out of memory"))
+						   : bt_fail_no_memory(error))
 		return index;
 	bt_index_free(index);
 	return NULL;

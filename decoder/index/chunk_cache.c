@@ -159,7 +159,7 @@ enum bt_walk_end bt_index_walk(const struct bt_index *index, uint32_t thread, ui
 	}
 	pt_rereader_free(&rereader);
 	if (failed) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return BT_WALK_FAILED;
 	}
 	return rewalk.stopped ? BT_WALK_STOPPED : first ? BT_WALK_WINDOW : BT_WALK_WHOLE;

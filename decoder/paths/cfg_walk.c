@@ -336,13 +336,12 @@ bool track(const struct bt_recording *recording, const struct bt_walk *walk,
 	bool ok =
 		tracker.threads && index_parts(&tracker, graph_count)
 			? pass_over_briefly(recording, walk, take_batch, &tracker, shortcuts, error)
-			: bt_fail(error, "out of memory");
+			: bt_fail_no_memory(error);
 
 	for (size_t i = 0; tracker.threads && i < thread_count; i++) {
 		struct tracked_thread *thread = &tracker.threads[i];
 
-		ok = ok &&
-		     (lose_from(&tracker, thread, INT64_MIN) || bt_fail(error, "out of memory"));
+		ok = ok && (lose_from(&tracker, thread, INT64_MIN) || bt_fail_no_memory(error));
 		bt_callstack_free(thread->stack);
 		vec_free(&thread->activations);
 		vec_free(&thread->states);

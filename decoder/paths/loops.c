@@ -178,7 +178,7 @@ static bool add_graphs(struct loop_pass *pass, const struct bt_profile *profile,
 
 		if (function->size && !(function->name && strstr(function->name, ".cold")))
 			ok = add_graph(pass, function, bt_profile_counts(profile)) ||
-			     bt_fail(error, "out of memory");
+			     bt_fail_no_memory(error);
 	}
 	bt_functions_free(functions);
 	return ok;
@@ -251,7 +251,7 @@ static bool count_loops(struct loop_pass *pass, const struct bt_recording *recor
 	if (!track(recording, walk, pass->graphs.items, pass->graphs.count, &follower, error))
 		return false;
 	if (!add_trips(pass))
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	add_inner_to_outer(pass);
 	drop_idle(pass->loops);
 	return true;
@@ -263,7 +263,7 @@ struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct
 	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)) };
 	const bool ok = pass.loops ? add_graphs(&pass, profile, error) &&
 					     count_loops(&pass, recording, walk, error)
-				   : bt_fail(error, "out of memory");
+				   : bt_fail_no_memory(error);
 
 	vec_each(graph, &pass.graphs)
 		cfg_free(graph);

@@ -375,7 +375,7 @@ static bool prepare(struct bt_paths *paths, const struct bt_walk *walk,
 	const bool ok =
 		profile && ((cfg_build(&paths->graph, function, bt_profile_counts(profile)) &&
 			     list_nodes(paths)) ||
-			    bt_fail(error, "out of memory"));
+			    bt_fail_no_memory(error));
 
 	if (ok)
 		paths->ranking.gaps = bt_profile_counts(profile)->gaps;
@@ -389,7 +389,7 @@ struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct
 	struct bt_paths *paths = calloc(1, sizeof(*paths));
 
 	if (!paths) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	paths->recording = recording;
@@ -397,7 +397,7 @@ struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct
 	    run_pass(&(struct path_pass){ .paths = paths,
 					  .has_costs = has_costs(bt_recording_summary(recording)) },
 		     walk, error) &&
-	    (publish(paths) || bt_fail(error, "out of memory")))
+	    (publish(paths) || bt_fail_no_memory(error)))
 		return paths;
 	bt_paths_free(paths);
 	return NULL;
@@ -431,5 +431,6 @@ enum bt_walk_end bt_paths_visit(struct bt_paths *paths, const struct bt_walk *wa
 
 	if (run_pass(&pass, walk, error))
 		return BT_WALK_WHOLE;
-	return pass.stopped || pass_was_ended(error) ? BT_WALK_STOPPED : BT_WALK_FAILED;
+	return pass.stopped || bt_error_code_of(error) == BT_ERROR_CANCELLED ? BT_WALK_STOPPED
+									     : BT_WALK_FAILED;
 }

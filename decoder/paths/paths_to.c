@@ -222,10 +222,10 @@ struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
 	if (!length || length > BT_MAX_APPROACH)
 		bt_fail(error, "a sequence has from 1 to %d branches", BT_MAX_APPROACH);
 	else if (!pass.approaches || !pass.threads)
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 	else
 		ok = pass_over(recording, walk, take_batch, &pass, error) &&
-		     (publish(&pass) || bt_fail(error, "out of memory"));
+		     (publish(&pass) || bt_fail_no_memory(error));
 	for (size_t i = 0; pass.threads && i < thread_count; i++)
 		vec_free(&pass.threads[i]);
 	free(pass.threads);

@@ -125,7 +125,7 @@ static bool keep_region(struct perf_container *container, struct region region,
 	if (vec_push(&container->regions, region))
 		return true;
 	file_unmap(&region.file);
-	return bt_fail(error, "out of memory");
+	return bt_fail_no_memory(error);
 }
 
 /* Takes a pipe's header from its records, and makes a region of those that are compressed. */
@@ -218,7 +218,7 @@ bool container_open(struct perf_container *container, struct reader whole, const
 	if (!add_region(container, region, warnings, error))
 		return false;
 	if (container->header.out_of_memory)
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	if (!container->header.events.count)
 		return bt_fail(error, "%s: is cut short or damaged: its header describes no event",
 			       name);

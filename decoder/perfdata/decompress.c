@@ -20,7 +20,7 @@ static bool start(struct inflater *inflater, struct bt_error *error)
 {
 	inflater->stream = ZSTD_createDStream();
 	if (!inflater->stream)
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	inflater->fd = temporary_file(error);
 	return inflater->fd >= 0;
 }

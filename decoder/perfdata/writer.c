@@ -78,7 +78,7 @@ static void put_string(struct bytes *bytes, const char *text)
 
 static bool intact(const struct bytes *bytes, struct bt_error *error)
 {
-	return !bytes->failed || bt_fail(error, "out of memory");
+	return !bytes->failed || bt_fail_no_memory(error);
 }
 
 static bool write_at(int fd, uint64_t offset, const void *data, size_t size, struct bt_error *error)
@@ -90,8 +90,8 @@ static bool write_at(int fd, uint64_t offset, const void *data, size_t size, str
 		if (count < 0 && errno == EINTR)
 			continue;
 		if (count <= 0)
-			return bt_fail(error, "cannot write the recording: %s",
-				       strerror(count < 0 ? errno : ENOSPC));
+			return bt_fail_os(error, count < 0 ? errno : ENOSPC,
+					  "cannot write the recording");
 		done += (size_t)count;
 	}
 	return true;
@@ -145,7 +145,7 @@ struct bt_writer *bt_writer_new(int fd, struct bt_error *error)
 	struct bt_writer *writer = calloc(1, sizeof(*writer));
 
 	if (!writer) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	writer->fd = fd;

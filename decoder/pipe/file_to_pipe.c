@@ -34,5 +34,5 @@ bool restream(struct reader file, byte_list *records, struct reader *data, struc
 			ok = add_record(records, BT_PERF_RECORD_HEADER_FEATURE,
 					reader_of(&bit, sizeof(bit)),
 					read_section(file, &features));
-	return ok || bt_fail(error, "out of memory");
+	return ok || bt_fail_no_memory(error);
 }

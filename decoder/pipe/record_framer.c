@@ -97,7 +97,7 @@ static bool inflate(struct splitter *splitter, const struct perf_record *record,
 		return false;
 	for (off_t done = 0;; done += size) {
 		if (!vec_reserve(list, CHUNK_SIZE))
-			return bt_fail(error, "out of memory");
+			return bt_fail_no_memory(error);
 		size = pread(inflater->fd, list->items + list->count, CHUNK_SIZE, done);
 		if (size <= 0)
 			break;
@@ -115,7 +115,7 @@ bool splitter_add(struct splitter *splitter, const void *bytes, size_t size, str
 	byte_list *raw = &splitter->raw;
 
 	if (!bytes_append(raw, bytes, size))
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	if (!splitter->has_magic) {
 		if (!bt_may_be_stream(raw->items, raw->count))
 			return bt_fail(error, "it is not what perf record -o - writes");

@@ -45,7 +45,7 @@ struct bt_tail {
 static bool fail(struct bt_tail *tail)
 {
 	tail->failed = true;
-	return bt_fail(&tail->failure, "out of memory");
+	return bt_fail_no_memory(&tail->failure);
 }
 
 static bool forget_piece(struct bt_tail *tail)

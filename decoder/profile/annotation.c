@@ -117,7 +117,7 @@ struct bt_annotation *bt_annotation_new(const struct bt_profile *profile,
 		annotation->count = graph.insns.count;
 		annotate(&(struct annotator){ counts, &graph, annotation->insns });
 	} else {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 	}
 	cfg_free(&graph);
 	return annotation;

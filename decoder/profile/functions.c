@@ -128,7 +128,7 @@ struct bt_functions *bt_functions_new(const struct bt_profile *profile, bool inl
 	if (functions && add_all(functions, bt_profile_counts(profile), inlined))
 		return functions;
 	bt_functions_free(functions);
-	bt_fail(error, "out of memory");
+	bt_fail_no_memory(error);
 	return NULL;
 }
 

@@ -286,7 +286,7 @@ struct bt_profile *bt_profile_new_without(const struct bt_recording *recording,
 	struct bt_profile *profile = NULL;
 
 	if (tallies_count(&tallies, recording, walk, error) && !(profile = resolve(&tallies)))
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 	tallies_free(&tallies);
 	return profile;
 }

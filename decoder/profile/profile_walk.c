@@ -2,10 +2,6 @@
 
 #include "decoder/history/walker.h"
 
-#include <string.h>
-
-static const char ended[] = "interrupted";
-
 struct pass {
 	const struct bt_walk *walk;
 	struct bt_settler *settler;
@@ -87,11 +83,6 @@ bool pass_over_briefly(const struct bt_recording *recording, const struct bt_wal
 
 	bt_settler_free(pass.settler);
 	if (!whole && end != BT_WALK_FAILED)
-		bt_fail(error, "%s", pass.ended ? ended : "out of memory");
+		(pass.ended ? bt_fail_cancelled : bt_fail_no_memory)(error);
 	return whole;
-}
-
-bool pass_was_ended(const struct bt_error *error)
-{
-	return !strcmp(error->message, ended);
 }

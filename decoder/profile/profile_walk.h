@@ -28,7 +28,4 @@ bool pass_over_briefly(const struct bt_recording *recording, const struct bt_wal
 		       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
 		       struct shortcuts shortcuts, struct bt_error *error);
 
-/* What pass_over leaves in `error` when the progress callback has ended it. */
-bool pass_was_ended(const struct bt_error *error);
-
 #endif

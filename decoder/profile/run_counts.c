@@ -260,13 +260,12 @@ bool tallies_count(struct tallies *tallies, const struct bt_recording *recording
 	bool ok;
 
 	if (!counter.threads)
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	ok = pass_over_briefly(
 		recording, walk, count_batch, &counter,
 		(struct shortcuts){ .count = count_alike, .omissions = tallies->omissions }, error);
 	for (size_t i = 0; i < thread_count; i++) {
-		ok = ok &&
-		     (close_all(tallies, &counter.threads[i]) || bt_fail(error, "out of memory"));
+		ok = ok && (close_all(tallies, &counter.threads[i]) || bt_fail_no_memory(error));
 		vec_free(&counter.threads[i].suspended);
 	}
 	free(counter.threads);

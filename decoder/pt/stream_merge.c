@@ -338,7 +338,7 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 			count_leftovers(&merger, merge->totals);
 	}
 	if (merger.end == BT_WALK_FAILED)
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 	if (merger.end == BT_WALK_WHOLE && merger.plan.cut)
 		merger.end = BT_WALK_WINDOW;
 	merger_free(&merger);

@@ -88,7 +88,7 @@ struct bt_feed *bt_feed_new(struct bt_error *error)
 	bool ok;
 
 	if (!feed) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	feed->fd = temporary_file(error);

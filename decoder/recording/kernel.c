@@ -87,7 +87,7 @@ static bool map_vmlinux(const struct kernel *kernel, const char *path, struct bt
 			       kernel->anchor);
 	return space_map_elf(&kernel->recording->timeline.shared, binary,
 			     kernel->image.offset - linked) ||
-	       bt_fail(error, "out of memory");
+	       bt_fail_no_memory(error);
 }
 
 static bool map_kcore(const struct kernel *kernel, const char *path, struct name_list names,
@@ -99,7 +99,7 @@ static bool map_kcore(const struct kernel *kernel, const char *path, struct name
 		return false;
 	binary->names = names;
 	return space_map_elf(&kernel->recording->timeline.shared, binary, 0) ||
-	       bt_fail(error, "out of memory");
+	       bt_fail_no_memory(error);
 }
 
 static const char *find_vmlinux(const struct kernel *kernel)

@@ -71,7 +71,7 @@ static bool adopt(struct bt_recording *merged, struct bt_recording *member, stru
 
 	if (!vec_push(&merged->members, member)) {
 		bt_recording_close(member);
-		return bt_fail(error, "out of memory");
+		return bt_fail_no_memory(error);
 	}
 	if (!check_alike(&merged->members.items[0]->summary, own, error))
 		return false;
@@ -93,7 +93,7 @@ static bool add_member(struct bt_recording *merged, struct matcher *matcher, con
 	if (member->summary.source != BT_SOURCE_NONE)
 		return adopt(merged, member, error) &&
 		       (matcher_take(matcher, &member->timeline.kernel) ||
-			bt_fail(error, "out of memory"));
+			bt_fail_no_memory(error));
 	warn(&merged->warnings, "%.150s has no branch data, and is left out", member->summary.path);
 	matcher_pass_over(matcher);
 	bt_recording_close(member);
@@ -132,7 +132,7 @@ static bool finish(struct bt_recording *merged, size_t count, struct bt_error *e
 	summary->path = arena_printf(&merged->arena, "%s and %zu more",
 				     merged->members.items[0]->summary.path, count - 1);
 	merged->threads = calloc(summary->thread_count + 1, sizeof(*merged->threads));
-	return (summary->path && merged->threads) || bt_fail(error, "out of memory");
+	return (summary->path && merged->threads) || bt_fail_no_memory(error);
 }
 
 struct bt_recording *bt_recording_merge(const char *const *paths, size_t count,
@@ -146,14 +146,14 @@ struct bt_recording *bt_recording_merge(const char *const *paths, size_t count,
 		return bt_recording_open(*paths, options, error);
 	merged = calloc(1, sizeof(*merged));
 	if (!merged) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	merged->binaries = binary_store_new(own.symfs);
 	merged->summary = (struct bt_summary){ .has_time = true,
 					       .lacks_branches = true,
 					       .many_threads = true };
-	if ((merged->binaries || bt_fail(error, "out of memory")) &&
+	if ((merged->binaries || bt_fail_no_memory(error)) &&
 	    add_members(merged, paths, count, own, error) && finish(merged, count, error))
 		return merged;
 	bt_recording_close(merged);

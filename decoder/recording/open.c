@@ -41,7 +41,7 @@ static bool add_code(struct bt_recording *recording, const struct bt_code_file *
 	if (code->is_elf ? map_elf(&recording->timeline, binary, code)
 			 : space_map(&recording->timeline.shared, whole))
 		return true;
-	return bt_fail(error, "out of memory");
+	return bt_fail_no_memory(error);
 }
 
 /* perf writes "GenuineIntel,6,85,4", with hyphens and a hexadecimal model for its event tables. */
@@ -95,8 +95,7 @@ static bool read_raw(struct bt_recording *recording, struct bt_error *error)
 	if (!psb_find(file->data, file->data + file->size))
 		return bt_fail(error, "%s: is not an Intel PT trace: it has no PSB packet",
 			       recording->summary.path);
-	return trace_set_raw(&recording->trace, file_reader(file)) ||
-	       bt_fail(error, "out of memory");
+	return trace_set_raw(&recording->trace, file_reader(file)) || bt_fail_no_memory(error);
 }
 
 static void summarise_trace(struct bt_summary *summary, const struct pt_trace *trace)
@@ -158,7 +157,7 @@ struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
 
 	if (!recording) {
 		file_unmap(&file);
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	recording->file = file;
@@ -168,7 +167,7 @@ struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
 					       : binary_store_new(options->symfs);
 	if (recording->summary.path && recording->binaries
 		    ? read_recording(recording, options, error)
-		    : bt_fail(error, "out of memory"))
+		    : bt_fail_no_memory(error))
 		return recording;
 	bt_recording_close(recording);
 	return NULL;

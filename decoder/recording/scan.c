@@ -274,5 +274,5 @@ bool recording_scan(struct bt_recording *recording, struct bt_error *error)
 	}
 	sideband_free(&scan.sideband);
 	map_free(&scan.seen_threads);
-	return ok || bt_fail(error, "out of memory");
+	return ok || bt_fail_no_memory(error);
 }

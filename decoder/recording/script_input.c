@@ -185,7 +185,7 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 		     transcript.first_damaged, transcript.first_damage, transcript.damaged_lines);
 	recording->summary.warning_count = recording->warnings.count;
 	if (!read)
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 	else if (!transcript.stacks)
 		bt_fail(error,
 			"%s: is text without a branch stack; print them with perf script -F ip,brstack --show-mmap-events",

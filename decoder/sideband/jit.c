@@ -69,7 +69,7 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 						    { .pid = mmap->pid, .tid = mmap->tid },
 						    { code.address, code.address + code.size,
 						      code.offset, binary, false } }) ||
-		     bt_fail(problem, "out of memory");
+		     bt_fail_no_memory(problem);
 	}
 	if (ok && dump.rest.failed)
 		warn(warnings,

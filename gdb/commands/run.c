@@ -104,19 +104,18 @@ static bool launch(const struct call *call, struct bt_error *error)
 	ask_output(call, "show environment", &environment);
 	ask_output(call, "show configuration", &configuration);
 	if (reply_is_abandoned(call->reply))
-		return bt_fail(error, "interrupted");
+		return bt_fail_cancelled(error);
 	expand_home(&folder);
-	launched =
-		(split_environment(&environment, &variables) || bt_fail(error, "out of memory")) &&
-		live_launch(
-			&call->session->live,
-			&(struct debuggee_options){
-				text_string(&program), text_string(&arguments), variables.items,
-				unless_empty(&folder), unless_empty(&terminal),
-				call->session->buffer_bytes ? call->session->buffer_bytes
-							    : DEFAULT_SOFTWARE_BUFFER,
-				strstr(text_string(&configuration), "--without-expat") != NULL },
-			error);
+	launched = (split_environment(&environment, &variables) || bt_fail_no_memory(error)) &&
+		   live_launch(
+			   &call->session->live,
+			   &(struct debuggee_options){
+				   text_string(&program), text_string(&arguments), variables.items,
+				   unless_empty(&folder), unless_empty(&terminal),
+				   call->session->buffer_bytes ? call->session->buffer_bytes
+							       : DEFAULT_SOFTWARE_BUFFER,
+				   strstr(text_string(&configuration), "--without-expat") != NULL },
+			   error);
 	vec_free(&variables);
 	histories_restart_live(call->session);
 	return launched;

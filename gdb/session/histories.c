@@ -111,7 +111,7 @@ static struct bt_recording *open_live(struct session *session, uint64_t bytes, b
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if (fd < 0)
-		bt_fail(error, "cannot read the live history: %s", strerror(errno));
+		bt_fail_os(error, errno, "cannot read the live history");
 	return fd >= 0 && live_write(&session->live, bytes, fd, whole, error)
 		       ? bt_recording_open(path, &options, error)
 		       : NULL;

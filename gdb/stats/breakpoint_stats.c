@@ -67,7 +67,7 @@ const struct ways *figures_ways(struct figures *figures, const struct bt_recordi
 	if (ok)
 		return &vec_last(&figures->ways)->ways;
 	map_free(&made.ways.counts);
-	bt_fail(error, "out of memory");
+	bt_fail_no_memory(error);
 	return NULL;
 }
 
@@ -192,7 +192,7 @@ bool figures_at(const struct figures *figures, const struct bt_summary *summary,
 	if (counts->block_count)
 		add_function(spot, counts, summary, annotation, place->link_address);
 	bt_annotation_free(annotation);
-	return add_sites(spot, counts, &function) || bt_fail(error, "out of memory");
+	return add_sites(spot, counts, &function) || bt_fail_no_memory(error);
 }
 
 struct caller_share {

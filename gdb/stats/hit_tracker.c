@@ -168,7 +168,7 @@ bool watch_update(struct watch *watch, const struct bt_recording *recording,
 	}
 	end = bt_history_walk(recording, &own, error);
 	if (end == BT_WALK_STOPPED)
-		bt_fail(error, update.is_short ? "out of memory" : "interrupted");
+		(update.is_short ? bt_fail_no_memory : bt_fail_cancelled)(error);
 	return end == BT_WALK_WHOLE;
 }
 

@@ -137,11 +137,10 @@ static bool show(struct profiled *profiled, struct bt_error *error)
 	size_t count = 0;
 	const struct bt_annotated *insns =
 		annotation ? bt_annotation_list(annotation, &count) : NULL;
-	const bool ok =
-		annotation &&
-		(annotated->disassembler =
-			 bt_disassembler_new(profiled->ranking.job->request->syntax, error)) &&
-		(annotated_read(annotated, insns, count) || bt_fail(error, "out of memory"));
+	const bool ok = annotation &&
+			(annotated->disassembler = bt_disassembler_new(
+				 profiled->ranking.job->request->syntax, error)) &&
+			(annotated_read(annotated, insns, count) || bt_fail_no_memory(error));
 
 	if (ok)
 		print(annotated, &profiled->ranking);

@@ -33,7 +33,7 @@ bool write_html(struct exporter *exporter);
 static inline bool had_memory(struct exporter *exporter, bool ok)
 {
 	if (!ok)
-		bt_fail(&exporter->error, "out of memory");
+		bt_fail_no_memory(&exporter->error);
 	return ok;
 }
 

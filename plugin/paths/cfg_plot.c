@@ -183,7 +183,7 @@ bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg
 
 	write_dot(&plot, job->summary);
 	if (plot.dot.failed)
-		ok = bt_fail(error, "out of memory");
+		ok = bt_fail_no_memory(error);
 	else if (as_svg)
 		ok = graphviz_render(job, &plot.dot, result, error);
 	else
@@ -192,7 +192,7 @@ bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg
 	text_free(&plot.line);
 	vec_free(&plot.stops);
 	source_files_free(&plot.sources);
-	return ok && (!result->failed || bt_fail(error, "out of memory"));
+	return ok && (!result->failed || bt_fail_no_memory(error));
 }
 
 bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error)

@@ -51,16 +51,16 @@ static bool read_all(struct job *job, int fd, struct text *svg, struct bt_error 
 		ssize_t size;
 
 		if (!room)
-			return bt_fail(error, "out of memory");
+			return bt_fail_no_memory(error);
 		if (!job_progress(job, 0, 0))
-			return bt_fail(error, "interrupted");
+			return bt_fail_cancelled(error);
 		if (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, POLL_MS) <= 0)
 			continue;
 		size = read(fd, room, READ_SIZE);
 		if (!size)
 			return true;
 		if (size < 0 && errno != EINTR)
-			return bt_fail(error, "cannot read from Graphviz: %s", strerror(errno));
+			return bt_fail_os(error, errno, "cannot read from Graphviz");
 		svg->bytes.count += (size_t)MAX(size, 0);
 	}
 	return bt_fail(
@@ -81,7 +81,7 @@ bool graphviz_render(struct job *job, const struct text *dot, struct text *svg,
 	if (input < 0 ||
 	    pwrite(input, dot->bytes.items, dot->bytes.count, 0) != (ssize_t)dot->bytes.count ||
 	    pipe2(ends, O_CLOEXEC))
-		return bt_fail(error, "cannot pass the plot to Graphviz: %s", strerror(errno));
+		return bt_fail_os(error, errno, "cannot pass the plot to Graphviz");
 	failure = start_dot(input, ends[1], &pid);
 	close(ends[1]);
 	ok = failure ? bt_fail(error,

@@ -38,7 +38,7 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 			range.last -= range.last < span.last;
 		}
 		if (!vec_push(&job->times, range))
-			return bt_fail(error, "out of memory");
+			return bt_fail_no_memory(error);
 	}
 	return true;
 }

@@ -318,7 +318,7 @@ static bool take_word(struct request *request, unsigned groups, const char *word
 		return bt_fail(error, "there is no file '%s'; FUNC goes first, before -i", word);
 	if ((follows_input || groups == OPTIONS_INPUT) &&
 	    (request->argument || groups & OPTIONS_NO_ARGUMENT))
-		return vec_push(&request->more_inputs, word) || bt_fail(error, "out of memory");
+		return vec_push(&request->more_inputs, word) || bt_fail_no_memory(error);
 	if (request->argument)
 		return bt_fail(error, "'%s' is one word too many", word);
 	request->argument = word;

@@ -24,7 +24,7 @@ struct destination {
 
 static bool fail(const struct destination *destination, struct bt_error *error)
 {
-	return bt_fail(error, "cannot write %s: %s", destination->path, strerror(errno));
+	return bt_fail_os(error, errno, "cannot write %s", destination->path);
 }
 
 static bool is_file(const struct destination *destination, const char *path)
@@ -107,7 +107,7 @@ struct destination *destination_open(const char *path, const struct bt_recording
 	struct destination *destination = malloc(sizeof(*destination));
 
 	if (!destination) {
-		bt_fail(error, "out of memory");
+		bt_fail_no_memory(error);
 		return NULL;
 	}
 	*destination = (struct destination){ path, recording, .fd = -1 };
