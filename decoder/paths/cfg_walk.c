@@ -331,11 +331,12 @@ bool track(const struct bt_recording *recording, const struct bt_walk *walk,
 	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
 	struct tracker tracker = { graphs, follower,
 				   .threads = calloc(thread_count, sizeof(*tracker.threads)) };
-	const struct shortcuts shortcuts = { .keeps_run =
-						     follower->needs_ordinals ? NULL : keeps_run };
+	const struct profile_walk_options shortcuts = { .keeps_run = follower->needs_ordinals
+									     ? NULL
+									     : keeps_run };
 	bool ok =
 		tracker.threads && index_parts(&tracker, graph_count)
-			? pass_over_briefly(recording, walk, take_batch, &tracker, shortcuts, error)
+			? profile_walk_with(recording, walk, take_batch, &tracker, shortcuts, error)
 			: bt_fail_no_memory(error);
 
 	for (size_t i = 0; tracker.threads && i < thread_count; i++) {

@@ -224,7 +224,7 @@ struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
 	else if (!pass.approaches || !pass.threads)
 		bt_fail_no_memory(error);
 	else
-		ok = pass_over(recording, walk, take_batch, &pass, error) &&
+		ok = profile_walk(recording, walk, take_batch, &pass, error) &&
 		     (publish(&pass) || bt_fail_no_memory(error));
 	for (size_t i = 0; pass.threads && i < thread_count; i++)
 		vec_free(&pass.threads[i]);

@@ -43,25 +43,26 @@ static struct bt_summary summary_without(const struct bt_recording *recording, u
 	return summary;
 }
 
-bool pass_over(const struct bt_recording *recording, const struct bt_walk *walk,
-	       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
-	       struct bt_error *error)
+bool profile_walk(const struct bt_recording *recording, const struct bt_walk *walk,
+		  bool (*visit)(void *context, const struct bt_batch *batch), void *context,
+		  struct bt_error *error)
 {
-	return pass_over_briefly(recording, walk, visit, context, (struct shortcuts){ 0 }, error);
+	return profile_walk_with(recording, walk, visit, context,
+				 (struct profile_walk_options){ 0 }, error);
 }
 
-bool pass_over_briefly(const struct bt_recording *recording, const struct bt_walk *walk,
+bool profile_walk_with(const struct bt_recording *recording, const struct bt_walk *walk,
 		       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
-		       struct shortcuts shortcuts, struct bt_error *error)
+		       struct profile_walk_options options, struct bt_error *error)
 {
-	const struct bt_summary summary = summary_without(recording, shortcuts.omissions);
-	const struct run_counter_options counting = { shortcuts.count, context,
+	const struct bt_summary summary = summary_without(recording, options.omissions);
+	const struct run_counter_options counting = { options.count, context,
 						      .has_cycles = summary.has_cycles,
 						      .has_durations = bt_has_durations(&summary),
-						      .ignores_targets = shortcuts.omissions &
+						      .ignores_targets = options.omissions &
 									 BT_WITHOUT_BRANCHES };
 	/* A run's share of the time depends on all the runs around it. */
-	const bool sifts = shortcuts.keeps_run && !counting.has_cycles && !counting.has_durations;
+	const bool sifts = options.keeps_run && !counting.has_cycles && !counting.has_durations;
 	struct pass pass = {
 		.walk = walk,
 		.settler = bt_settler_new(&summary, &(struct bt_settling){ true, visit, context }),
@@ -73,10 +74,10 @@ bool pass_over_briefly(const struct bt_recording *recording, const struct bt_wal
 				     .visit = settle,
 				     .progress = walk->progress ? report_progress : NULL,
 				     .context = &pass,
-				     .keeps_run = shortcuts.keeps_run,
+				     .keeps_run = options.keeps_run,
 				     .keeps_context = context };
 	const enum bt_walk_end end = !pass.settler ? BT_WALK_STOPPED
-				     : shortcuts.count
+				     : options.count
 					     ? walk_counting(recording, &own, counting, error)
 					     : bt_history_walk(recording, &own, error);
 	const bool whole = end == BT_WALK_WHOLE && bt_settler_flush(pass.settler);

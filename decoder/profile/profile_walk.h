@@ -9,13 +9,13 @@
  * Gives `visit` the apportioned batches that `walk` selects. It returns false
  * if memory is short. The result is false then, and if the walk failed or was ended.
  */
-bool pass_over(const struct bt_recording *recording, const struct bt_walk *walk,
-	       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
-	       struct bt_error *error);
+bool profile_walk(const struct bt_recording *recording, const struct bt_walk *walk,
+		  bool (*visit)(void *context, const struct bt_batch *batch), void *context,
+		  struct bt_error *error);
 
 /* What a pass need not be given one by one. Either function may be NULL; they get `visit`'s
  * context. */
-struct shortcuts {
+struct profile_walk_options {
 	/* Takes some runs by their counts instead. `visit` then has to pass over PTWRITEs. */
 	bool (*count)(void *context, const struct counted_run *counted);
 	/* With this, `visit` needs only BT_DETAIL_CALLS and the runs that it keeps. */
@@ -24,8 +24,8 @@ struct shortcuts {
 	unsigned omissions;
 };
 
-bool pass_over_briefly(const struct bt_recording *recording, const struct bt_walk *walk,
+bool profile_walk_with(const struct bt_recording *recording, const struct bt_walk *walk,
 		       bool (*visit)(void *context, const struct bt_batch *batch), void *context,
-		       struct shortcuts shortcuts, struct bt_error *error);
+		       struct profile_walk_options options, struct bt_error *error);
 
 #endif

@@ -261,9 +261,10 @@ bool tallies_count(struct tallies *tallies, const struct bt_recording *recording
 
 	if (!counter.threads)
 		return bt_fail_no_memory(error);
-	ok = pass_over_briefly(
-		recording, walk, count_batch, &counter,
-		(struct shortcuts){ .count = count_alike, .omissions = tallies->omissions }, error);
+	ok = profile_walk_with(recording, walk, count_batch, &counter,
+			       (struct profile_walk_options){ .count = count_alike,
+							      .omissions = tallies->omissions },
+			       error);
 	for (size_t i = 0; i < thread_count; i++) {
 		ok = ok && (close_all(tallies, &counter.threads[i]) || bt_fail_no_memory(error));
 		vec_free(&counter.threads[i].suspended);
