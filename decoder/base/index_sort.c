@@ -9,8 +9,8 @@ enum {
 	DIGITS = 1 << DIGIT_BITS,
 };
 
-static void order_by_digit(const struct ordered *from, struct ordered *to, size_t count,
-			   unsigned shift)
+static void sort_by_digit(const struct sort_entry *from, struct sort_entry *to, size_t count,
+			  unsigned shift)
 {
 	size_t places[DIGITS] = { 0 };
 
@@ -24,9 +24,9 @@ static void order_by_digit(const struct ordered *from, struct ordered *to, size_
 		to[places[from[i].number >> shift & (DIGITS - 1)]++] = from[i];
 }
 
-bool order_by_number(struct ordered *items, size_t count)
+bool index_sort(struct sort_entry *items, size_t count)
 {
-	struct ordered *spare, *from = items;
+	struct sort_entry *spare, *from = items;
 	uint64_t differing = 0;
 
 	for (size_t i = 1; i < count; i++)
@@ -38,9 +38,9 @@ bool order_by_number(struct ordered *items, size_t count)
 		return false;
 	while (differing) {
 		const unsigned shift = (unsigned)__builtin_ctzll(differing);
-		struct ordered *to = from == items ? spare : items;
+		struct sort_entry *to = from == items ? spare : items;
 
-		order_by_digit(from, to, count, shift);
+		sort_by_digit(from, to, count, shift);
 		differing &= ~((uint64_t)(DIGITS - 1) << shift);
 		from = to;
 	}

@@ -6,12 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct ordered {
+struct sort_entry {
 	uint64_t number;
 	size_t index;
 };
 
 /* False if memory is short. */
-bool order_by_number(struct ordered *items, size_t count);
+bool index_sort(struct sort_entry *items, size_t count);
 
 #endif

@@ -2,21 +2,21 @@
 
 #include <support/slots.h>
 
-static struct key_slot *place(const struct keys *keys, const struct key_slot *slot)
+static struct key_slot *place(const struct key_table *keys, const struct key_slot *slot)
 {
-	return keys_probe(keys, &slot->key);
+	return key_table_probe(keys, &slot->key);
 }
 
-bool keys_add(struct keys *keys, struct key key)
+bool key_table_add(struct key_table *keys, struct key key)
 {
 	if ((!keys->slots || keys->count * 2 > keys->mask) && !slots_grow(keys, 256, number, place))
 		return false;
-	*keys_probe(keys, &key) = (struct key_slot){ key, ++keys->count };
+	*key_table_probe(keys, &key) = (struct key_slot){ key, ++keys->count };
 	return true;
 }
 
-void keys_free(struct keys *keys)
+void key_table_free(struct key_table *keys)
 {
 	free(keys->slots);
-	*keys = (struct keys){ 0 };
+	*keys = (struct key_table){ 0 };
 }

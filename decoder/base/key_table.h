@@ -10,7 +10,7 @@ struct key {
 	uint64_t words[4];
 };
 
-struct keys {
+struct key_table {
 	struct key_slot {
 		struct key key;
 		size_t number; /* from 1; 0 in a free slot */
@@ -19,7 +19,7 @@ struct keys {
 	size_t count;
 };
 
-static inline struct key_slot *keys_probe(const struct keys *keys, const struct key *key)
+static inline struct key_slot *key_table_probe(const struct key_table *keys, const struct key *key)
 {
 	const uint64_t *words = key->words;
 
@@ -35,14 +35,14 @@ static inline struct key_slot *keys_probe(const struct keys *keys, const struct 
 }
 
 /* 0 if absent. */
-static inline size_t keys_find(const struct keys *keys, const struct key *key)
+static inline size_t key_table_find(const struct key_table *keys, const struct key *key)
 {
-	return keys->slots ? keys_probe(keys, key)->number : 0;
+	return keys->slots ? key_table_probe(keys, key)->number : 0;
 }
 
 /* Of a key that is absent. False if memory is short. */
-bool keys_add(struct keys *keys, struct key key);
-void keys_free(struct keys *keys);
+bool key_table_add(struct key_table *keys, struct key key);
+void key_table_free(struct key_table *keys);
 
 /*
  * The item of `vec` that a key numbers. For a new key it is made from the last
@@ -50,10 +50,10 @@ void keys_free(struct keys *keys);
  */
 #define keyed_item(keys, vec, key, ...)                                                            \
 	({                                                                                         \
-		const size_t number_ = keys_find(keys, &(key));                                    \
-		likely(number_)                                     ? &(vec)->items[number_ - 1]   \
-		: vec_push(vec, __VA_ARGS__) && keys_add(keys, key) ? vec_last(vec)                \
-								    : NULL;                        \
+		const size_t number_ = key_table_find(keys, &(key));                               \
+		likely(number_) ? &(vec)->items[number_ - 1]                                       \
+		: vec_push(vec, __VA_ARGS__) && key_table_add(keys, key) ? vec_last(vec)           \
+									 : NULL;                   \
 	})
 
 #endif

@@ -10,7 +10,7 @@ uint64_t trie_add(struct trie *trie, uint64_t sequence, uint32_t symbol)
 		       : 0;
 }
 
-void trie_spell(const struct trie *trie, uint64_t sequence, uint32_t *symbols)
+void trie_sequence(const struct trie *trie, uint64_t sequence, uint32_t *symbols)
 {
 	for (; sequence; sequence = trie->nodes.items[sequence - 1].parent)
 		symbols[trie_length(trie, sequence) - 1] = trie->nodes.items[sequence - 1].symbol;

@@ -38,7 +38,7 @@ static inline uint32_t trie_length(const struct trie *trie, uint64_t sequence)
 	return sequence ? trie->nodes.items[sequence - 1].length : 0;
 }
 
-void trie_spell(const struct trie *trie, uint64_t sequence, uint32_t *symbols);
+void trie_sequence(const struct trie *trie, uint64_t sequence, uint32_t *symbols);
 void trie_free(struct trie *trie);
 
 #endif

@@ -121,14 +121,14 @@ void binary_has_no_file(struct binary *binary, const char *why)
 	binary->status.problem = why;
 }
 
-void binary_join(struct binary *alias, struct binary *original)
+void binary_join(struct binary *alias, struct binary *canonical)
 {
 	elf_file_close(&alias->file);
 	alias->loaded = 0;
-	alias->names = original->names;
-	alias->original = original;
-	alias->next_alias = original->next_alias;
-	original->next_alias = alias;
+	alias->names = canonical->names;
+	alias->canonical = canonical;
+	alias->next_alias = canonical->next_alias;
+	canonical->next_alias = alias;
 }
 
 /* The build may be on this machine at a path that only a twin has recorded. */
@@ -171,9 +171,9 @@ static void find_file(struct binary *binary)
 
 static void borrow_file(struct binary *alias)
 {
-	alias->file = alias->original->file;
-	alias->status.state = alias->original->status.state;
-	alias->status.path = alias->original->status.path;
+	alias->file = alias->canonical->file;
+	alias->status.state = alias->canonical->status.state;
+	alias->status.path = alias->canonical->status.path;
 }
 
 /* A build without -g leaves a debug file with names alone, which is the second choice. */
@@ -198,14 +198,14 @@ static void load(struct binary *binary, enum part part)
 {
 	switch (part) {
 	case PART_FILE:
-		(binary->original ? borrow_file : find_file)(binary);
+		(binary->canonical ? borrow_file : find_file)(binary);
 		break;
 	case PART_DEBUG:
 		find_debug_file(binary);
 		break;
 	case PART_SYMBOLS:
 		if (binary->names.format)
-			name_list_load(&binary->symbols, &binary->names);
+			symbol_map_load(&binary->symbols, &binary->names);
 		else
 			symbols_load(&binary->symbols, &binary->file, &binary->debug);
 		break;
@@ -221,7 +221,7 @@ static void load(struct binary *binary, enum part part)
 	}
 }
 
-static void need(struct binary *binary, enum part part)
+static void ensure_loaded(struct binary *binary, enum part part)
 {
 	if (likely(atomic_load_explicit(&binary->loaded, memory_order_acquire) & part))
 		return;
@@ -234,9 +234,9 @@ static void need(struct binary *binary, enum part part)
 
 const struct elf_file *binary_file(struct binary *binary)
 {
-	if (unlikely(binary->original))
-		need(binary->original, PART_FILE);
-	need(binary, PART_FILE);
+	if (unlikely(binary->canonical))
+		ensure_loaded(binary->canonical, PART_FILE);
+	ensure_loaded(binary, PART_FILE);
 	return binary->status.state == BT_BINARY_FOUND ? &binary->file : NULL;
 }
 
@@ -272,11 +272,11 @@ bool binary_store_offer(struct binary_store *store, const char *path)
 }
 
 /* Returns the binary that has them. */
-static struct binary *need_symbols(struct binary *binary)
+static struct binary *ensure_symbols(struct binary *binary)
 {
-	binary = binary_original(binary);
-	need(binary, PART_DEBUG);
-	need(binary, PART_SYMBOLS);
+	binary = binary_canonical(binary);
+	ensure_loaded(binary, PART_DEBUG);
+	ensure_loaded(binary, PART_SYMBOLS);
 	return binary;
 }
 
@@ -286,7 +286,7 @@ struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
 	struct symbol *symbol;
 	const char *name;
 
-	binary = need_symbols(binary);
+	binary = ensure_symbols(binary);
 	symbol = symbols_find(&binary->symbols, link_address - shift);
 	if (!symbol)
 		return (struct binary_symbol){ 0 };
@@ -300,7 +300,7 @@ const char *binary_signature(struct binary *binary, struct symbol *symbol)
 {
 	const char *signature;
 
-	binary = binary_original(binary);
+	binary = binary_canonical(binary);
 	pthread_mutex_lock(&binary->store->lock);
 	signature = symbol_signature(&binary->symbols, symbol);
 	pthread_mutex_unlock(&binary->store->lock);
@@ -312,17 +312,17 @@ const char *binary_overload(struct binary *binary, uint64_t link_address)
 	const uint64_t shift = binary_shift(binary);
 	struct symbol *symbol;
 
-	binary = need_symbols(binary);
+	binary = ensure_symbols(binary);
 	symbol = symbols_find(&binary->symbols, link_address - shift);
 	if (!symbol || !starts_with(symbol->raw_name, "_Z"))
 		return NULL;
-	need(binary, PART_OVERLOADS);
+	ensure_loaded(binary, PART_OVERLOADS);
 	return symbol->is_overloaded ? binary_signature(binary, symbol) : NULL;
 }
 
 const struct symbols *binary_named_symbols(struct binary *binary)
 {
-	binary = need_symbols(binary);
+	binary = ensure_symbols(binary);
 	pthread_mutex_lock(&binary->store->lock);
 	vec_each(symbol, &binary->symbols.all)
 		symbol_name(&binary->symbols, symbol);
@@ -333,9 +333,9 @@ const struct symbols *binary_named_symbols(struct binary *binary)
 /* Returns the binary that has them. */
 static struct binary *lock_lines(struct binary *binary)
 {
-	binary = binary_original(binary);
-	need(binary, PART_DEBUG);
-	need(binary, PART_LINES);
+	binary = binary_canonical(binary);
+	ensure_loaded(binary, PART_DEBUG);
+	ensure_loaded(binary, PART_LINES);
 	pthread_mutex_lock(&binary->store->lock);
 	return binary;
 }
@@ -370,7 +370,7 @@ void binary_statements(struct binary *binary, const char *file, uint64_t line,
 
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address)
 {
-	binary = binary_original(binary);
-	need(binary, PART_EH_FRAME);
+	binary = binary_canonical(binary);
+	ensure_loaded(binary, PART_EH_FRAME);
 	return eh_frame_find(&binary->functions, link_address);
 }

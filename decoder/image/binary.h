@@ -22,7 +22,7 @@ struct binary {
 	struct build_id id;
 	struct file_range mapped; /* what the recording first mapped of it; size 0 if unknown */
 	uint64_t inode;           /* that the recording last gave; 0 if unknown */
-	struct name_list names;   /* stands in for its symbol table */
+	struct symbol_map names;  /* stands in for its symbol table */
 	struct bt_binary_status status;
 	atomic_uint loaded; /* enum part */
 	struct elf_file file;
@@ -37,7 +37,7 @@ struct binary {
 	 * Where recordings are merged, the binaries of one build are twins of the first, which
 	 * alone reads anything and is in the store's list. A twin keeps its own recorded path.
 	 */
-	struct binary *original; /* NULL unless this is a twin */
+	struct binary *canonical; /* NULL unless this is a twin */
 	struct binary *next_alias;
 	uint64_t anchor;   /* of a kernel image: where one of its symbols lay on that boot */
 	const char *label; /* its name, if another build has the same path; else NULL */
@@ -75,17 +75,17 @@ bool binary_store_offer(struct binary_store *store, const char *path);
 void binary_has_no_file(struct binary *binary, const char *why);
 
 /* Before any walk: makes a binary the twin of another. */
-void binary_join(struct binary *alias, struct binary *original);
+void binary_join(struct binary *alias, struct binary *canonical);
 
-static inline struct binary *binary_original(struct binary *binary)
+static inline struct binary *binary_canonical(struct binary *binary)
 {
-	return binary->original ? binary->original : binary;
+	return binary->canonical ? binary->canonical : binary;
 }
 
 /* How far above its original a kernel image lay; 0 for all else. */
 static inline uint64_t binary_shift(struct binary *binary)
 {
-	return binary->anchor - binary_original(binary)->anchor;
+	return binary->anchor - binary_canonical(binary)->anchor;
 }
 
 /* NULL if the binary is missing. The functions below need one that is not, or that has a list of

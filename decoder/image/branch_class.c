@@ -17,7 +17,7 @@ static size_t hot_name_length(const char *name)
 	return cold ? (size_t)(cold - name) : strlen(name);
 }
 
-static bool are_one(const struct function *a, const struct function *b)
+static bool is_same_function(const struct function *a, const struct function *b)
 {
 	if (a->start == b->start)
 		return a->start != a->end;
@@ -30,7 +30,7 @@ bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b)
 {
 	const struct function first = space_function(space, a), second = space_function(space, b);
 
-	return are_one(&first, &second);
+	return is_same_function(&first, &second);
 }
 
 enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to)
@@ -41,7 +41,7 @@ enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to
 	const struct mapping *here = space_mapping(space, from), *there = space_mapping(space, to);
 
 	/* ".plt" is the stub through which every entry reaches the dynamic linker. */
-	if (are_one(&source, &target) || (target.name && !strcmp(target.name, ".plt")))
+	if (is_same_function(&source, &target) || (target.name && !strcmp(target.name, ".plt")))
 		return EDGE_LOCAL;
 	if (target.start == target.end)
 		return unwinds ? EDGE_FOREIGN : EDGE_LOCAL;

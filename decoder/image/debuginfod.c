@@ -13,7 +13,7 @@
 
 struct transfer {
 	typeof(&debuginfod_get_url) get_url;
-	struct download_timeout download_timeout;
+	struct download_timeout timeout;
 };
 
 /* The library's callback has no argument of ours, and runs on the thread that asked. */
@@ -31,13 +31,14 @@ static int should_stop(debuginfod_client *client, long done, long total)
 {
 	(void)total;
 	/* Until a server has answered there is no URL, and `done` only counts these calls. */
-	download_timeout_note(&transfer.download_timeout, seconds_now(),
-			      transfer.get_url(client) ? done : transfer.download_timeout.bytes);
-	return transfer.download_timeout.lost != NULL;
+	download_timeout_note(&transfer.timeout, seconds_now(),
+			      transfer.get_url(client) ? done : transfer.timeout.bytes);
+	return transfer.timeout.expired != NULL;
 }
 
 /* A descriptor, or minus an errno. */
-static int ask(void *library, const struct build_id *id, enum download_kind kind, char **path)
+static int request_file(void *library, const struct build_id *id, enum download_kind kind,
+			char **path)
 {
 	typeof(&debuginfod_find_executable) find =
 		kind == DOWNLOAD_EXECUTABLE ? LOOK_UP(library, debuginfod_find_executable)
@@ -74,13 +75,12 @@ char *download(struct downloader *downloader, const struct build_id *id, enum do
 		bt_fail(&downloader->failure, "debuginfod needs %s", DEBUGINFOD_SONAME);
 		return NULL;
 	}
-	result = ask(library, id, kind, &path);
+	result = request_file(library, id, kind, &path);
 	dlclose(library);
 	if (result >= 0)
 		close(result);
-	else if (transfer.download_timeout.lost)
-		bt_fail(&downloader->failure, "debuginfod failed: it %s",
-			transfer.download_timeout.lost);
+	else if (transfer.timeout.expired)
+		bt_fail(&downloader->failure, "debuginfod failed: it %s", transfer.timeout.expired);
 	else if (result != -ENOENT && result != -EFBIG)
 		bt_fail_os(&downloader->failure, -result, "debuginfod failed");
 	return result >= 0 ? path : NULL;

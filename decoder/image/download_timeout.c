@@ -5,16 +5,16 @@ enum {
 	MAX_SECONDS = 60,
 };
 
-void download_timeout_note(struct download_timeout *download_timeout, int64_t now, int64_t bytes)
+void download_timeout_note(struct download_timeout *timeout, int64_t now, int64_t bytes)
 {
-	if (download_timeout->lost)
+	if (timeout->expired)
 		return;
-	if (bytes != download_timeout->bytes) {
-		download_timeout->bytes = bytes;
-		download_timeout->last_heard = now;
+	if (bytes != timeout->bytes) {
+		timeout->bytes = bytes;
+		timeout->last_progress = now;
 	}
-	if (now - download_timeout->last_heard >= MAX_SILENT_SECONDS)
-		download_timeout->lost = "timed out after 5 s of silence";
-	else if (now - download_timeout->started >= MAX_SECONDS)
-		download_timeout->lost = "timed out at the limit of 60 s for one file";
+	if (now - timeout->last_progress >= MAX_SILENT_SECONDS)
+		timeout->expired = "timed out after 5 s of silence";
+	else if (now - timeout->started >= MAX_SECONDS)
+		timeout->expired = "timed out at the limit of 60 s for one file";
 }

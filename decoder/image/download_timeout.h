@@ -6,17 +6,17 @@
 
 struct download_timeout {
 	int64_t started;
-	int64_t last_heard;
+	int64_t last_progress;
 	int64_t bytes;
-	const char *lost; /* which limit was passed, for good; NULL until then */
+	const char *expired; /* which limit was passed, for good; NULL until then */
 };
 
 static inline struct download_timeout download_timeout_from(int64_t now)
 {
-	return (struct download_timeout){ .started = now, .last_heard = now };
+	return (struct download_timeout){ .started = now, .last_progress = now };
 }
 
 /* `bytes` have come in all. */
-void download_timeout_note(struct download_timeout *download_timeout, int64_t now, int64_t bytes);
+void download_timeout_note(struct download_timeout *timeout, int64_t now, int64_t bytes);
 
 #endif

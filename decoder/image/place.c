@@ -14,9 +14,10 @@ struct bt_place bt_place_at(const struct bt_space *space, uint64_t address)
 	else if (mapping && !(address >> 63) && !finder_names_memory(location.binary))
 		place.link_address = address - mapping->start + mapping->offset;
 	if (mapping) {
-		const struct binary *original = binary_original(mapping->binary);
+		const struct binary *canonical = binary_canonical(mapping->binary);
 
-		place.binary = original->label ? original->label : original->status.recorded_path;
+		place.binary =
+			canonical->label ? canonical->label : canonical->status.recorded_path;
 		place.link_address -= binary_shift(mapping->binary);
 	}
 	return place;

@@ -27,7 +27,7 @@ static void add(struct symbols *symbols, uint64_t start, uint64_t size, bool siz
 }
 
 /* A reader without the privilege sees every address as 0. */
-static void add_kernel_name(struct symbols *symbols, char *line, const struct name_list *list,
+static void add_kernel_name(struct symbols *symbols, char *line, const struct symbol_map *list,
 			    uint64_t *moved)
 {
 	char *rest;
@@ -53,7 +53,7 @@ static void add_jit_name(struct symbols *symbols, char *line)
 		add(symbols, address, size, true, line + 1);
 }
 
-static void load_text(struct symbols *symbols, const struct name_list *list)
+static void load_text(struct symbols *symbols, const struct symbol_map *list)
 {
 	/* Not mapped: /proc/kallsyms cannot be. */
 	FILE *file = is_regular_file(list->path) ? fopen(list->path, "re") : NULL;
@@ -62,7 +62,7 @@ static void load_text(struct symbols *symbols, const struct name_list *list)
 
 	while (file && fgets(line, sizeof(line), file)) {
 		line[strcspn(line, "\r\n")] = '\0';
-		if (list->format == NAMES_KALLSYMS)
+		if (list->format == SYMBOL_MAP_KALLSYMS)
 			add_kernel_name(symbols, line, list, &moved);
 		else
 			add_jit_name(symbols, line);
@@ -92,13 +92,13 @@ static void load_jitdump(struct symbols *symbols, const char *path)
 	file_unmap(&file);
 }
 
-void name_list_load(struct symbols *symbols, const struct name_list *list)
+void symbol_map_load(struct symbols *symbols, const struct symbol_map *list)
 {
-	if (list->format == NAMES_JITDUMP)
+	if (list->format == SYMBOL_MAP_JITDUMP)
 		load_jitdump(symbols, list->path);
 	else
 		load_text(symbols, list);
-	symbols_settle(symbols);
+	symbols_normalize(symbols);
 	/* A symbol without a size reaches to the next, but not across the emptiness after the
 	 * kernel or a module. */
 	vec_each(symbol, &symbols->all)

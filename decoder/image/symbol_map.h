@@ -5,15 +5,15 @@
 
 #include "decoder/image/symbols.h"
 
-enum name_format {
-	NAMES_NONE,
-	NAMES_KALLSYMS, /* ADDRESS TYPE NAME [MODULE] */
-	NAMES_PERF_MAP, /* ADDRESS SIZE NAME */
-	NAMES_JITDUMP,  /* whose link-time addresses are offsets in the file */
+enum symbol_map_format {
+	SYMBOL_MAP_NONE,
+	SYMBOL_MAP_KALLSYMS, /* ADDRESS TYPE NAME [MODULE] */
+	SYMBOL_MAP_PERF_MAP, /* ADDRESS SIZE NAME */
+	SYMBOL_MAP_JITDUMP,  /* whose link-time addresses are offsets in the file */
 };
 
-struct name_list {
-	enum name_format format;
+struct symbol_map {
+	enum symbol_map_format format;
 	const char *path;
 	/* kallsyms may be of another boot. This symbol's recorded address says how far the kernel
 	 * has moved. */
@@ -22,6 +22,6 @@ struct name_list {
 };
 
 /* What cannot be read is left out. */
-void name_list_load(struct symbols *symbols, const struct name_list *list);
+void symbol_map_load(struct symbols *symbols, const struct symbol_map *list);
 
 #endif

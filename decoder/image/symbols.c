@@ -51,7 +51,7 @@ static bool add_table(struct symbols *symbols, const struct elf_file *file, cons
 }
 
 /* Of the names for one address, the one that a programmer would have written comes first. */
-static int by_address_then_merit(const void *left, const void *right)
+static int by_address_then_preference(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 	int order;
@@ -70,11 +70,11 @@ static int by_address_then_merit(const void *left, const void *right)
 	return order ? order : strcmp(a->raw_name, b->raw_name);
 }
 
-void symbols_settle(struct symbols *symbols)
+void symbols_normalize(struct symbols *symbols)
 {
 	struct symbol *last = NULL;
 
-	vec_sort(&symbols->all, by_address_then_merit);
+	vec_sort(&symbols->all, by_address_then_preference);
 	vec_each(symbol, &symbols->all) {
 		if (last && symbol->start < last->end) {
 			if (symbol->start == last->start || (last->sized && !symbol->sized))
@@ -99,7 +99,7 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 		mini_debug_open(&symbols->mini, binary);
 		add_table(symbols, &symbols->mini.file, ".symtab");
 	}
-	symbols_settle(symbols);
+	symbols_normalize(symbols);
 
 	plt_list(binary, &entries);
 	vec_each(entry, &entries) {
@@ -118,7 +118,7 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 				       .is_plt = entry->name != NULL,
 			       });
 	vec_free(&entries);
-	symbols_settle(symbols);
+	symbols_normalize(symbols);
 }
 
 void symbols_free(struct symbols *symbols)
@@ -184,8 +184,8 @@ const char *symbol_signature(struct symbols *symbols, struct symbol *symbol)
 	return symbol->signature;
 }
 
-static struct symbol *first_namesake(struct symbols *symbols, struct map *firsts,
-				     struct symbol *symbol)
+static struct symbol *first_with_name(struct symbols *symbols, struct map *firsts,
+				      struct symbol *symbol)
 {
 	const char *name = symbol_name(symbols, symbol);
 	const uint64_t hash = hash_text(name), known = map_get(firsts, hash, strlen(name));
@@ -201,13 +201,13 @@ void symbols_mark_overloads(struct symbols *symbols)
 	struct map firsts = { 0 };
 
 	vec_each(symbol, &symbols->all) {
-		struct symbol *first = first_namesake(symbols, &firsts, symbol);
+		struct symbol *first = first_with_name(symbols, &firsts, symbol);
 
 		if (first != symbol && !first->is_overloaded)
 			first->is_overloaded = strcmp(symbol_signature(symbols, first),
 						      symbol_signature(symbols, symbol)) != 0;
 	}
 	vec_each(symbol, &symbols->all)
-		symbol->is_overloaded = first_namesake(symbols, &firsts, symbol)->is_overloaded;
+		symbol->is_overloaded = first_with_name(symbols, &firsts, symbol)->is_overloaded;
 	map_free(&firsts);
 }

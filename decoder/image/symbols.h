@@ -30,7 +30,7 @@ void symbols_free(struct symbols *symbols);
 
 /* After symbols were added: drops aliases and the labels inside functions, and ends each at the
  * next. */
-void symbols_settle(struct symbols *symbols);
+void symbols_normalize(struct symbols *symbols);
 
 /* NULL if none covers the address. */
 struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);

@@ -68,7 +68,7 @@ bool stack_is_user_only(const struct perf_event_attr *attr)
 }
 
 /* What the code says of the run from one address to another. It fits a map's value. */
-union finding {
+union run_check {
 	struct {
 		uint32_t insns; /* before the last */
 		uint8_t reason; /* enum bt_reason */
@@ -98,25 +98,25 @@ static bool is_x86(const struct stack_reader *reader, uint64_t address, bool *is
 	return *is_32bit || header.e_machine == EM_X86_64;
 }
 
-static union finding examine(const struct stack_reader *reader, uint64_t start, uint64_t last)
+static union run_check examine(const struct stack_reader *reader, uint64_t start, uint64_t last)
 {
-	union finding finding = { .is_set = true };
+	union run_check run_check = { .is_set = true };
 	struct bt_insn insn = { 0 };
 	bool is_32bit;
 	const bool knows_code = is_x86(reader, last, &is_32bit);
 	const bool decodes = knows_code && bt_space_insn(reader->space, last, is_32bit, &insn);
 
-	finding.is_32bit = is_32bit;
-	finding.kind = (uint8_t)insn.kind;
-	finding.size = insn.size;
+	run_check.is_32bit = is_32bit;
+	run_check.kind = (uint8_t)insn.kind;
+	run_check.size = insn.size;
 	if (!knows_code || !space_code(reader->space, start).left ||
 	    !space_code(reader->space, last).left) {
-		finding.reason = BT_UNCHECKED_NO_CODE;
-		return finding;
+		run_check.reason = BT_UNCHECKED_NO_CODE;
+		return run_check;
 	}
-	finding.reason = last < start ? BT_REJECT_BACKWARDS : BT_REJECT_IMPOSSIBLE;
+	run_check.reason = last < start ? BT_REJECT_BACKWARDS : BT_REJECT_IMPOSSIBLE;
 	if (!decodes || last - start > MAX_RUN_BYTES)
-		return finding;
+		return run_check;
 	while (start < last) {
 		const struct block block = block_scan(reader->space, start, last, is_32bit);
 
@@ -125,27 +125,27 @@ static union finding examine(const struct stack_reader *reader, uint64_t start, 
 			    ? block.branch.kind != BT_KIND_COND &&
 				      !(reader->user_only && block.branch.kind == BT_KIND_SYSCALL)
 			    : block.last < last)
-			return finding;
-		finding.insns += block.insns;
+			return run_check;
+		run_check.insns += block.insns;
 		start = block.last + block.branch.size;
 	}
 	if (start == last)
-		finding.reason = BT_REASON_NONE;
-	return finding;
+		run_check.reason = BT_REASON_NONE;
+	return run_check;
 }
 
-static union finding look_up(struct stack_reader *reader, uint64_t start, uint64_t last)
+static union run_check look_up(struct stack_reader *reader, uint64_t start, uint64_t last)
 {
 	struct map *runs = &reader->cache->runs;
-	union finding finding = { .word = map_get(runs, start, last) };
+	union run_check run_check = { .word = map_get(runs, start, last) };
 
-	if (unlikely(!finding.is_set)) {
-		finding = examine(reader, start, last);
+	if (unlikely(!run_check.is_set)) {
+		run_check = examine(reader, start, last);
 		if (runs->count >= MAX_CACHED_RUNS)
 			map_free(runs);
-		map_put(runs, start, last, finding.word);
+		map_put(runs, start, last, run_check.word);
 	}
-	return finding;
+	return run_check;
 }
 
 static bool choose_cache(struct stack_reader *reader, const struct bt_space *space)
@@ -193,26 +193,27 @@ static bool in_kernel(uint64_t address)
 static void check(struct stack_reader *reader, struct bt_item *item, const struct bt_item *older)
 {
 	const bool joined = older && reader->mode == BT_STACK_ALL;
-	const union finding finding = look_up(reader, joined ? older->to : item->from, item->from);
+	const union run_check run_check =
+		look_up(reader, joined ? older->to : item->from, item->from);
 	bool executes_last;
 
 	/* Only an interrupt leaves from an instruction that is no branch. */
-	if (item->kind == BT_KIND_UNKNOWN && finding.size)
+	if (item->kind == BT_KIND_UNKNOWN && run_check.size)
 		item->kind =
-			finding.kind || !in_kernel(item->to) ? finding.kind : BT_KIND_INTERRUPT;
+			run_check.kind || !in_kernel(item->to) ? run_check.kind : BT_KIND_INTERRUPT;
 	if (item->kind >= BT_KIND_COND && item->kind <= BT_KIND_RET && in_kernel(item->to) &&
 	    !in_kernel(item->from))
 		item->kind = BT_KIND_INTERRUPT;
 	executes_last = item->kind != BT_KIND_INTERRUPT && item->kind != BT_KIND_ABORT;
-	item->size = executes_last ? finding.size : 0;
-	item->flags |= finding.is_32bit ? BT_32BIT : 0;
+	item->size = executes_last ? run_check.size : 0;
+	item->flags |= run_check.is_32bit ? BT_32BIT : 0;
 	if (!joined)
 		return;
-	item->reason = finding.reason;
+	item->reason = run_check.reason;
 	if (in_kernel(older->to) != in_kernel(item->from) ||
 	    (reader->user_only && in_kernel(item->from)))
 		item->reason = BT_UNCHECKED_KERNEL;
-	else if (!item->reason && executes_last && !finding.kind)
+	else if (!item->reason && executes_last && !run_check.kind)
 		item->reason = BT_REJECT_IMPOSSIBLE;
 	/* Skylake can repeat the newest entry; only the code tells that from a tight loop. */
 	if (bt_item_breaks_flow(item) && item->from == older->from && item->to == older->to)
@@ -221,7 +222,7 @@ static void check(struct stack_reader *reader, struct bt_item *item, const struc
 		return;
 	item->flags |= BT_HAS_START;
 	item->start = older->to;
-	item->insns = finding.insns + executes_last;
+	item->insns = run_check.insns + executes_last;
 	item->cycle_insns = item->cycles ? item->insns : 0;
 }
 

@@ -32,7 +32,7 @@ struct tracker {
 	const struct cfg *graphs;
 	const struct follower *follower;
 	struct map graph_by_part;
-	struct keys keys;
+	struct key_table keys;
 	VEC(struct course) courses;
 	struct tracked_thread *threads;
 	/* Starts that have lately been found to be in no graph, which spares most runs their key.
@@ -349,7 +349,7 @@ bool track(const struct bt_recording *recording, const struct bt_walk *walk,
 	}
 	free(tracker.threads);
 	map_free(&tracker.graph_by_part);
-	keys_free(&tracker.keys);
+	key_table_free(&tracker.keys);
 	vec_free(&tracker.courses);
 	return ok;
 }

@@ -334,7 +334,7 @@ static void spell_out(struct bt_paths *paths, struct found_path *found)
 	found->path.nodes = nodes;
 	found->path.node_count = trie_length(&paths->prefixes, found->prefix);
 	paths->steps.count += found->path.node_count;
-	trie_spell(&paths->prefixes, found->prefix, nodes);
+	trie_sequence(&paths->prefixes, found->prefix, nodes);
 	for (size_t i = 0; i < found->path.node_count; i++)
 		found->path.insns += paths->nodes.items[nodes[i]].insns;
 }

@@ -45,11 +45,11 @@ struct approach_pass {
 	const struct bt_places *goal;
 	uint32_t length;
 	trail_stack *threads;
-	struct keys run_keys;
+	struct key_table run_keys;
 	VEC(struct known_run) runs;
-	struct keys step_keys;
+	struct key_table step_keys;
 	struct trie sequences;
-	struct keys found_keys;
+	struct key_table found_keys;
 	VEC(struct found_approach) found;
 	bool out_of_memory;
 };
@@ -198,7 +198,7 @@ static bool publish(const struct approach_pass *pass)
 		uint32_t *steps =
 			approaches->spelled.items + approaches->ranked.count * pass->length;
 
-		trie_spell(&pass->sequences, found->sequence, steps);
+		trie_sequence(&pass->sequences, found->sequence, steps);
 		found->approach.steps = steps;
 		if (!vec_push(&approaches->ranked, found->approach))
 			return false;
@@ -229,11 +229,11 @@ struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
 	for (size_t i = 0; pass.threads && i < thread_count; i++)
 		vec_free(&pass.threads[i]);
 	free(pass.threads);
-	keys_free(&pass.run_keys);
+	key_table_free(&pass.run_keys);
 	vec_free(&pass.runs);
-	keys_free(&pass.step_keys);
+	key_table_free(&pass.step_keys);
 	trie_free(&pass.sequences);
-	keys_free(&pass.found_keys);
+	key_table_free(&pass.found_keys);
 	vec_free(&pass.found);
 	if (ok)
 		return pass.approaches;

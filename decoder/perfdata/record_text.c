@@ -58,7 +58,7 @@ static const struct {
 };
 
 /* Adds a word, after a space unless it is the first. */
-__attribute__((format(printf, 2, 3))) static void say(char *text, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void append_word(char *text, const char *format, ...)
 {
 	size_t length = strlen(text);
 	va_list arguments;
@@ -70,68 +70,68 @@ __attribute__((format(printf, 2, 3))) static void say(char *text, const char *fo
 	va_end(arguments);
 }
 
-static void say_fields(char *text, const char *layout, struct reader body)
+static void append_fields(char *text, const char *layout, struct reader body)
 {
 	while (layout && *layout && body.left) {
 		const char form = *layout++;
 		const int length = (int)strcspn(layout, " ");
 
 		if (form == 'i')
-			say(text, "%.*s=%" PRId32, length, layout, read_i32(&body));
+			append_word(text, "%.*s=%" PRId32, length, layout, read_i32(&body));
 		else if (form == 's')
-			say(text, "%.*s=%s", length, layout, read_string(&body));
+			append_word(text, "%.*s=%s", length, layout, read_string(&body));
 		else
-			say(text, form == 'x' ? "%.*s=0x%" PRIx64 : "%.*s=%" PRIu64, length, layout,
-			    read_u64(&body));
+			append_word(text, form == 'x' ? "%.*s=0x%" PRIx64 : "%.*s=%" PRIu64, length,
+				    layout, read_u64(&body));
 		layout += length + (layout[length] == ' ');
 	}
 }
 
-static void say_origin(char *text, struct perf_origin origin, bool with_thread)
+static void append_origin(char *text, struct perf_origin origin, bool with_thread)
 {
 	if (origin.time != BT_NO_TIME)
-		say(text, "time=%" PRIu64 ".%09" PRIu64, origin.time / 1000000000,
-		    origin.time % 1000000000);
+		append_word(text, "time=%" PRIu64 ".%09" PRIu64, origin.time / 1000000000,
+			    origin.time % 1000000000);
 	if (origin.cpu != BT_NO_ID)
-		say(text, "cpu=%" PRId32, origin.cpu);
+		append_word(text, "cpu=%" PRId32, origin.cpu);
 	if (with_thread && origin.tid != BT_NO_ID)
-		say(text, "pid=%" PRId32 " tid=%" PRId32, origin.pid, origin.tid);
+		append_word(text, "pid=%" PRId32 " tid=%" PRId32, origin.pid, origin.tid);
 }
 
-static void say_sample(char *text, const struct perf_event *event, struct reader body)
+static void append_sample(char *text, const struct perf_event *event, struct reader body)
 {
 	struct perf_sample sample;
 
 	if (!event || !sample_parse(&event->attr, body, &sample)) {
-		say(text, "damaged");
+		append_word(text, "damaged");
 		return;
 	}
-	say_origin(text, sample.origin, true);
+	append_origin(text, sample.origin, true);
 	if (event->name)
-		say(text, "event=%s", event->name);
+		append_word(text, "event=%s", event->name);
 	if (sample.has_ip)
-		say(text, "ip=0x%" PRIx64, sample.ip);
+		append_word(text, "ip=0x%" PRIx64, sample.ip);
 	if (sample.period)
-		say(text, "period=%" PRIu64, sample.period);
+		append_word(text, "period=%" PRIu64, sample.period);
 	if (sample.has_stack)
-		say(text, "entries=%" PRIu64, sample.entry_count);
+		append_word(text, "entries=%" PRIu64, sample.entry_count);
 }
 
-static void say_mmap(char *text, const struct perf_record *record)
+static void append_mmap(char *text, const struct perf_record *record)
 {
 	struct perf_mmap mmap;
 
 	if (!mmap_parse(record, &mmap)) {
-		say(text, "damaged");
+		append_word(text, "damaged");
 		return;
 	}
-	say(text,
-	    "pid=%" PRId32 " tid=%" PRId32 " address=0x%" PRIx64 " size=0x%" PRIx64
-	    " offset=0x%" PRIx64,
-	    mmap.pid, mmap.tid, mmap.address, mmap.size, mmap.offset);
+	append_word(text,
+		    "pid=%" PRId32 " tid=%" PRId32 " address=0x%" PRIx64 " size=0x%" PRIx64
+		    " offset=0x%" PRIx64,
+		    mmap.pid, mmap.tid, mmap.address, mmap.size, mmap.offset);
 	if (mmap.id.size)
-		say(text, "build_id=%s", build_id_text(&mmap.id).hex);
-	say(text, "path=%s", mmap.path);
+		append_word(text, "build_id=%s", build_id_text(&mmap.id).hex);
+	append_word(text, "path=%s", mmap.path);
 }
 
 const char *describe_record(const struct perf_header *header, const struct perf_record *record,
@@ -144,21 +144,21 @@ const char *describe_record(const struct perf_header *header, const struct perf_
 
 	*text = '\0';
 	if (!known) {
-		say(text, "type=%" PRIu32, record->type);
+		append_word(text, "type=%" PRIu32, record->type);
 		return "UNKNOWN";
 	}
 	if (record->type == PERF_RECORD_SAMPLE)
-		say_sample(text, event, record->body);
+		append_sample(text, event, record->body);
 	else if (event && record->type < BT_PERF_RECORD_HEADER_ATTR)
-		say_origin(text, record_origin(&event->attr, record),
-			   is_switch || record->type == PERF_RECORD_AUX);
+		append_origin(text, record_origin(&event->attr, record),
+			      is_switch || record->type == PERF_RECORD_AUX);
 	if (is_switch)
-		say(text, record->misc & PERF_RECORD_MISC_SWITCH_OUT ? "out" : "in");
+		append_word(text, record->misc & PERF_RECORD_MISC_SWITCH_OUT ? "out" : "in");
 	if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		say(text, "exec");
+		append_word(text, "exec");
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-		say_mmap(text, record);
-	say_fields(text, kinds[record->type].layout, record->body);
+		append_mmap(text, record);
+	append_fields(text, kinds[record->type].layout, record->body);
 	return kinds[record->type].name;
 }
 
@@ -177,10 +177,10 @@ void describe_entry(const struct bt_stack_entry *entry, char text[DESCRIPTION_SI
 	};
 
 	*text = '\0';
-	say(text, "from=0x%" PRIx64 " to=0x%" PRIx64, entry->from, entry->to);
+	append_word(text, "from=0x%" PRIx64 " to=0x%" PRIx64, entry->from, entry->to);
 	if (entry->cycles)
-		say(text, "cycles=%u", (unsigned)entry->cycles);
+		append_word(text, "cycles=%u", (unsigned)entry->cycles);
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (words[i] && *words[i])
-			say(text, "%s", words[i]);
+			append_word(text, "%s", words[i]);
 }

@@ -12,7 +12,8 @@ static bool add_record(byte_list *records, uint32_t type, struct reader first, s
 				     bytes_append(records, second.at, second.left));
 }
 
-bool restream(struct reader file, byte_list *records, struct reader *data, struct bt_error *error)
+bool file_to_pipe(struct reader file, byte_list *records, struct reader *data,
+		  struct bt_error *error)
 {
 	struct bt_perf_file_header header = { 0 };
 	struct reader features = file;

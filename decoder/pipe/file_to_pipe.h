@@ -6,6 +6,7 @@
 
 /* Adds those to `records`, and finds the file's own. A feature too large for a record is left out.
  */
-bool restream(struct reader file, byte_list *records, struct reader *data, struct bt_error *error);
+bool file_to_pipe(struct reader file, byte_list *records, struct reader *data,
+		  struct bt_error *error);
 
 #endif

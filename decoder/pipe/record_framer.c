@@ -62,19 +62,19 @@ bool record_take(struct reader *records, struct perf_record *record)
 	return take_whole(records, record) == RECORD_WHOLE;
 }
 
-static bool inflate(struct splitter *splitter, const struct perf_record *record,
+static bool inflate(struct record_framer *framer, const struct perf_record *record,
 		    struct bt_error *error);
 
-static bool split(struct splitter *splitter, byte_list *list, struct bt_error *error)
+static bool frame_records(struct record_framer *framer, byte_list *list, struct bt_error *error)
 {
 	struct reader rest = reader_of(list->items, list->count);
 	struct perf_record record;
 	enum record_state state;
 
 	while ((state = take_whole(&rest, &record)) == RECORD_WHOLE)
-		if (!(is_compressed(&record) && list == &splitter->raw
-			      ? inflate(splitter, &record, error)
-			      : splitter->take(splitter->context, &record, error)))
+		if (!(is_compressed(&record) && list == &framer->raw
+			      ? inflate(framer, &record, error)
+			      : framer->take(framer->context, &record, error)))
 			return false;
 	if (state == RECORD_DAMAGED)
 		return bt_fail(error,
@@ -85,11 +85,11 @@ static bool split(struct splitter *splitter, byte_list *list, struct bt_error *e
 	return true;
 }
 
-static bool inflate(struct splitter *splitter, const struct perf_record *record,
+static bool inflate(struct record_framer *framer, const struct perf_record *record,
 		    struct bt_error *error)
 {
-	struct inflater *inflater = &splitter->inflater;
-	byte_list *list = &splitter->inflated;
+	struct inflater *inflater = &framer->inflater;
+	byte_list *list = &framer->inflated;
 	struct warnings ignored = { 0 };
 	ssize_t size;
 
@@ -102,7 +102,7 @@ static bool inflate(struct splitter *splitter, const struct perf_record *record,
 		if (size <= 0)
 			break;
 		list->count += (size_t)size;
-		if (!split(splitter, list, error))
+		if (!frame_records(framer, list, error))
 			return false;
 	}
 	if (size < 0 || ftruncate(inflater->fd, 0) || lseek(inflater->fd, 0, SEEK_SET))
@@ -110,26 +110,27 @@ static bool inflate(struct splitter *splitter, const struct perf_record *record,
 	return !inflater->damaged || bt_fail(error, "a compressed record is damaged");
 }
 
-bool splitter_add(struct splitter *splitter, const void *bytes, size_t size, struct bt_error *error)
+bool record_framer_add(struct record_framer *framer, const void *bytes, size_t size,
+		       struct bt_error *error)
 {
-	byte_list *raw = &splitter->raw;
+	byte_list *raw = &framer->raw;
 
 	if (!bytes_append(raw, bytes, size))
 		return bt_fail_no_memory(error);
-	if (!splitter->has_magic) {
+	if (!framer->has_magic) {
 		if (!bt_may_be_stream(raw->items, raw->count))
 			return bt_fail(error, "it is not what perf record -o - writes");
 		if (raw->count < BT_STREAM_HEADER_SIZE)
 			return true;
 		bytes_drop(raw, BT_STREAM_HEADER_SIZE);
-		splitter->has_magic = true;
+		framer->has_magic = true;
 	}
-	return split(splitter, raw, error);
+	return frame_records(framer, raw, error);
 }
 
-void splitter_free(struct splitter *splitter)
+void record_framer_free(struct record_framer *framer)
 {
-	inflater_free(&splitter->inflater);
-	vec_free(&splitter->raw);
-	vec_free(&splitter->inflated);
+	inflater_free(&framer->inflater);
+	vec_free(&framer->raw);
+	vec_free(&framer->inflated);
 }

@@ -17,7 +17,7 @@ struct reader record_bytes(const struct perf_record *record);
 /* Takes the next record of some that lie together. False, without moving, if it is not whole. */
 bool record_take(struct reader *records, struct perf_record *record);
 
-struct splitter {
+struct record_framer {
 	/* The record lasts until it returns. */
 	bool (*take)(void *context, const struct perf_record *record, struct bt_error *error);
 	void *context;
@@ -28,8 +28,8 @@ struct splitter {
 };
 
 /* Nothing after a failure can be told from noise. */
-bool splitter_add(struct splitter *splitter, const void *bytes, size_t size,
-		  struct bt_error *error);
-void splitter_free(struct splitter *splitter);
+bool record_framer_add(struct record_framer *framer, const void *bytes, size_t size,
+		       struct bt_error *error);
+void record_framer_free(struct record_framer *framer);
 
 #endif

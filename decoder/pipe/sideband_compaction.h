@@ -10,19 +10,19 @@
 #include "decoder/pipe/record_framer.h"
 
 /* All zeroes is empty. */
-struct standing {
+struct retained_sideband {
 	byte_list records;
-	size_t sifted_size; /* after the last sifting */
+	size_t compacted_size; /* after the last sifting */
 };
 
 /* The sideband, and the records that end it. */
-bool bears_on_standing(const struct perf_record *record);
+bool is_retained_kind(const struct perf_record *record);
 
 /* Those of them that say which thread a CPU runs. */
 bool is_switch(const struct perf_record *record);
 
 /* Takes records of those kinds. The header must have an event. False if memory is short. */
-bool standing_add(struct standing *standing, const struct perf_header *header,
-		  const byte_list *records);
+bool retained_sideband_add(struct retained_sideband *retained, const struct perf_header *header,
+			   const byte_list *records);
 
 #endif

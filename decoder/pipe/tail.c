@@ -21,13 +21,13 @@ struct piece {
 };
 
 struct bt_tail {
-	struct splitter splitter;
+	struct record_framer framer;
 	size_t limit;
 	uint64_t stamp; /* of the bytes that are being added */
 
 	byte_list header_records;
 	struct perf_header header; /* only its events */
-	struct standing standing;
+	struct retained_sideband retained;
 	/* The last forgotten piece's sideband, unsifted: history can trail its thread's EXIT. */
 	byte_list recent;
 	VEC(struct piece) pieces;
@@ -54,7 +54,8 @@ static bool forget_piece(struct bt_tail *tail)
 	struct reader rest = reader_of(oldest->records.items, oldest->records.count);
 	struct perf_record record;
 
-	if (!tail->takes_files && !standing_add(&tail->standing, &tail->header, &tail->recent))
+	if (!tail->takes_files &&
+	    !retained_sideband_add(&tail->retained, &tail->header, &tail->recent))
 		return fail(tail);
 	tail->size -= oldest->records.count;
 	vec_free(&tail->recent);
@@ -63,7 +64,7 @@ static bool forget_piece(struct bt_tail *tail)
 	while (record_take(&rest, &record)) {
 		const struct reader bytes = record_bytes(&record);
 
-		if (bears_on_standing(&record)) {
+		if (is_retained_kind(&record)) {
 			memmove(tail->recent.items + tail->recent.count, bytes.at, bytes.left);
 			tail->recent.count += bytes.left;
 		}
@@ -155,10 +156,10 @@ void bt_tail_free(struct bt_tail *tail)
 {
 	if (!tail)
 		return;
-	splitter_free(&tail->splitter);
+	record_framer_free(&tail->framer);
 	vec_free(&tail->header_records);
 	header_free(&tail->header);
-	vec_free(&tail->standing.records);
+	vec_free(&tail->retained.records);
 	vec_free(&tail->recent);
 	vec_each(piece, &tail->pieces)
 		vec_free(&piece->records);
@@ -166,7 +167,7 @@ void bt_tail_free(struct bt_tail *tail)
 	free(tail);
 }
 
-static bool settle(struct bt_tail *tail, bool ok, struct bt_error *error)
+static bool report_result(struct bt_tail *tail, bool ok, struct bt_error *error)
 {
 	tail->failed = !ok;
 	if (!ok)
@@ -178,9 +179,10 @@ bool bt_tail_add(struct bt_tail *tail, const void *bytes, size_t size, uint64_t 
 		 struct bt_error *error)
 {
 	tail->stamp = stamp;
-	return settle(tail,
-		      !tail->failed && splitter_add(&tail->splitter, bytes, size, &tail->failure),
-		      error);
+	return report_result(tail,
+			     !tail->failed &&
+				     record_framer_add(&tail->framer, bytes, size, &tail->failure),
+			     error);
 }
 
 /* Each file has the whole layout, so that takes the place of what stands. */
@@ -191,8 +193,8 @@ static bool take_from_file(struct bt_tail *tail, struct reader records)
 	for (struct perf_record record; ok && record_take(&records, &record);) {
 		const struct reader bytes = record_bytes(&record);
 
-		ok = bears_on_standing(&record) && !is_switch(&record)
-			     ? bytes_append(&tail->standing.records, bytes.at, bytes.left) ||
+		ok = is_retained_kind(&record) && !is_switch(&record)
+			     ? bytes_append(&tail->retained.records, bytes.at, bytes.left) ||
 				       fail(tail)
 			     : take(tail, &record, &tail->failure);
 	}
@@ -203,11 +205,11 @@ static bool add_file(struct bt_tail *tail, struct reader file)
 {
 	byte_list header = { 0 };
 	struct reader data;
-	bool ok = restream(file, &header, &data, &tail->failure);
+	bool ok = file_to_pipe(file, &header, &data, &tail->failure);
 
 	if (ok) {
 		header_free(&tail->header);
-		tail->header_records.count = tail->standing.records.count = 0;
+		tail->header_records.count = tail->retained.records.count = 0;
 		tail->takes_files = tail->has_rounds = true;
 		tail->in_round = false;
 		ok = take_from_file(tail, reader_of(header.items, header.count)) &&
@@ -226,7 +228,7 @@ bool bt_tail_add_file(struct bt_tail *tail, int fd, uint64_t stamp, struct bt_er
 	ok = !tail->failed && file_map_descriptor(&file, fd, "the file", &tail->failure) &&
 	     add_file(tail, file_reader(&file));
 	file_unmap(&file);
-	return settle(tail, ok, error);
+	return report_result(tail, ok, error);
 }
 
 void bt_tail_forget(struct bt_tail *tail, uint64_t stamp)
@@ -240,7 +242,7 @@ struct bt_tail_state bt_tail_state(const struct bt_tail *tail)
 	return (struct bt_tail_state){
 		.has_header = tail->header.events.count,
 		.is_whole = !tail->has_forgotten,
-		.ends_in_record = tail->splitter.raw.count || tail->splitter.inflated.count,
+		.ends_in_record = tail->framer.raw.count || tail->framer.inflated.count,
 		.first_stamp = tail->pieces.count ? tail->pieces.items->stamp : 0,
 		.size = tail->size,
 		.changes = tail->changes,
@@ -257,7 +259,7 @@ bool bt_tail_write(const struct bt_tail *tail, int fd, struct bt_error *error)
 	static const uint64_t magic[] = { BT_PERF_MAGIC, BT_STREAM_HEADER_SIZE };
 	bool ok = temporary_write(fd, magic, sizeof(magic), error) &&
 		  write_list(fd, &tail->header_records, error) &&
-		  write_list(fd, &tail->standing.records, error) &&
+		  write_list(fd, &tail->retained.records, error) &&
 		  write_list(fd, &tail->recent, error);
 
 	vec_each(piece, &tail->pieces)

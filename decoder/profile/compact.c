@@ -36,21 +36,21 @@ static void add_tally(struct tally *sum, const struct tally *tally)
 static bool join_tallies(struct tallies *tallies, size_t *moved_to)
 {
 	struct tally *all = tallies->all.items;
-	struct keys places = { 0 };
+	struct key_table places = { 0 };
 	bool ok = true;
 
 	for (size_t i = 0; ok && i < tallies->all.count; i++) {
 		const struct key key = key_of_places(&all[i]);
-		const size_t known = keys_find(&places, &key);
+		const size_t known = key_table_find(&places, &key);
 
 		moved_to[i] = known ? known - 1 : places.count;
 		if (known)
 			add_tally(&all[moved_to[i]], &all[i]);
-		else if ((ok = keys_add(&places, key)))
+		else if ((ok = key_table_add(&places, key)))
 			all[moved_to[i]] = all[i];
 	}
 	tallies->all.count = places.count;
-	keys_free(&places);
+	key_table_free(&places);
 	return ok;
 }
 
@@ -60,7 +60,7 @@ bool tallies_compact(struct tallies *tallies)
 	struct map cycles = { 0 };
 	bool ok;
 
-	keys_free(&tallies->keys);
+	key_table_free(&tallies->keys);
 	ok = moved_to && join_tallies(tallies, moved_to) &&
 	     histogram_regroup(&tallies->cycles, moved_to, &cycles);
 	map_free(&tallies->cycles);

@@ -8,7 +8,7 @@
 
 struct bt_functions {
 	VEC(struct bt_function_cost) rows;
-	struct keys keys;
+	struct key_table keys;
 };
 
 /* Whose an instruction is. */
@@ -137,7 +137,7 @@ void bt_functions_free(struct bt_functions *functions)
 	if (!functions)
 		return;
 	vec_free(&functions->rows);
-	keys_free(&functions->keys);
+	key_table_free(&functions->keys);
 	free(functions);
 }
 

@@ -37,14 +37,14 @@ static inline struct tally *tally_of(struct tallies *tallies, const struct origi
 {
 	const struct key key = { { item->start, item->from, item->to,
 				   origin->number << 24 | tally_shape(item) } };
-	const size_t number = keys_find(&tallies->keys, &key);
+	const size_t number = key_table_find(&tallies->keys, &key);
 
 	if (likely(number))
 		return &tallies->all.items[tallies->unkeyed + number - 1];
 	return vec_push(&tallies->all, (struct tally){ .space = origin->space,
 						       .comm = origin->comm,
 						       .item = *item }) &&
-			       keys_add(&tallies->keys, key)
+			       key_table_add(&tallies->keys, key)
 		       ? vec_last(&tallies->all)
 		       : NULL;
 }
@@ -277,6 +277,6 @@ bool tallies_count(struct tallies *tallies, const struct bt_recording *recording
 void tallies_free(struct tallies *tallies)
 {
 	vec_free(&tallies->all);
-	keys_free(&tallies->keys);
+	key_table_free(&tallies->keys);
 	map_free(&tallies->cycles);
 }

@@ -26,9 +26,9 @@ struct tally {
 struct tallies {
 	unsigned omissions; /* enum bt_profile_omission */
 	VEC(struct tally) all;
-	size_t unkeyed;    /* the first ones, which have been compacted */
-	struct keys keys;  /* of the rest */
-	struct map cycles; /* a histogram for each that has a start */
+	size_t unkeyed;        /* the first ones, which have been compacted */
+	struct key_table keys; /* of the rest */
+	struct map cycles;     /* a histogram for each that has a start */
 	uint64_t gaps;
 };
 

@@ -41,20 +41,20 @@ static bool sort_by_place(struct placing *placing)
 	placing->order.count = count;
 	for (size_t i = 0; i < count; i++)
 		placing->order.items[i] =
-			(struct ordered){ placing->all.items[i].place.link_address, i };
-	ok = order_by_number(placing->order.items, count) && rank_binaries(placing, &ranks);
+			(struct sort_entry){ placing->all.items[i].place.link_address, i };
+	ok = index_sort(placing->order.items, count) && rank_binaries(placing, &ranks);
 	vec_each(item, &placing->order)
 		item->number =
 			map_get(&ranks, (uintptr_t)placing->all.items[item->index].place.binary, 0);
 	map_free(&ranks);
-	return ok && order_by_number(placing->order.items, count);
+	return ok && index_sort(placing->order.items, count);
 }
 
 static int break_tie(const void *left, const void *right, void *context)
 {
 	const struct tie_breaker *breaker = context;
 	const struct placed *all = breaker->placing->all.items;
-	const struct ordered *a = left, *b = right;
+	const struct sort_entry *a = left, *b = right;
 	const int order = breaker->compare(&all[a->index], &all[b->index]);
 
 	return order ? order : COMPARE(a->index, b->index);
@@ -65,7 +65,7 @@ bool placing_sort(struct placing *placing,
 {
 	struct tie_breaker breaker = { placing, compare };
 	const struct placed *all = placing->all.items;
-	struct ordered *order;
+	struct sort_entry *order;
 
 	if (!sort_by_place(placing))
 		return false;

@@ -13,7 +13,7 @@ struct placed {
 /* All zeroes is empty. */
 struct placing {
 	VEC(struct placed) all;
-	VEC(struct ordered) order; /* of `all` */
+	VEC(struct sort_entry) order; /* of `all` */
 };
 
 /*

@@ -74,31 +74,31 @@ static bool label(struct binary *binary)
 	return binary->label || !binary->id.size;
 }
 
-static bool add_original(struct matcher *matcher, struct binary *binary, struct identity identity)
+static bool add_canonical(struct matcher *matcher, struct binary *binary, struct identity identity)
 {
 	const uint64_t path = hash_text(binary->status.recorded_path);
-	struct binary *namesake = (struct binary *)map_get(&matcher->by_path, path, 0);
+	struct binary *same_path = (struct binary *)map_get(&matcher->by_path, path, 0);
 
-	if (!map_put(&matcher->originals, identity.name, identity.variant, (uintptr_t)binary))
+	if (!map_put(&matcher->canonicals, identity.name, identity.variant, (uintptr_t)binary))
 		return false;
-	if (!namesake)
+	if (!same_path)
 		return map_put(&matcher->by_path, path, 0, (uintptr_t)binary);
-	return build_id_equal(&namesake->id, &binary->id) || (label(namesake) && label(binary));
+	return build_id_equal(&same_path->id, &binary->id) || (label(same_path) && label(binary));
 }
 
 static bool match(struct matcher *matcher, struct binary *binary, const struct mapping *kernel)
 {
 	struct identity identity;
-	struct binary *original;
+	struct binary *canonical;
 
 	if (!complete_id(matcher, binary))
 		return false;
 	identity = identity_of(binary, kernel);
 	binary->anchor = binary == kernel->binary ? kernel->offset : 0;
-	original = (struct binary *)map_get(&matcher->originals, identity.name, identity.variant);
-	if (!original)
-		return add_original(matcher, binary, identity);
-	binary_join(binary, original);
+	canonical = (struct binary *)map_get(&matcher->canonicals, identity.name, identity.variant);
+	if (!canonical)
+		return add_canonical(matcher, binary, identity);
+	binary_join(binary, canonical);
 	return true;
 }
 
@@ -118,7 +118,7 @@ bool matcher_take(struct matcher *matcher, const struct mapping *kernel)
 		struct binary *binary = store->all.items[i];
 
 		ok = ok && match(matcher, binary, kernel);
-		if (!binary->original)
+		if (!binary->canonical)
 			store->all.items[matcher->matched++] = binary;
 	}
 	store->all.count = matcher->matched;
@@ -128,7 +128,7 @@ bool matcher_take(struct matcher *matcher, const struct mapping *kernel)
 
 void matcher_free(struct matcher *matcher)
 {
-	map_free(&matcher->originals);
+	map_free(&matcher->canonicals);
 	map_free(&matcher->probed);
 	map_free(&matcher->by_path);
 }

@@ -7,10 +7,10 @@
 /* Begins as all zeroes but for the store. */
 struct matcher {
 	struct binary_store *store;
-	size_t matched;       /* of the store's binaries */
-	struct map originals; /* by identity */
-	struct map probed;    /* by path and mapping: the first binary that had them */
-	struct map by_path;   /* the first original there */
+	size_t matched;        /* of the store's binaries */
+	struct map canonicals; /* by identity */
+	struct map probed;     /* by path and mapping: the first binary that had them */
+	struct map by_path;    /* the first original there */
 };
 
 /*

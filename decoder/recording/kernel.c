@@ -37,20 +37,20 @@ static const char *saved_file(struct bt_recording *recording, const char *name)
 		       : NULL;
 }
 
-static struct name_list find_names(const struct kernel *kernel, const char *given)
+static struct symbol_map find_names(const struct kernel *kernel, const char *given)
 {
 	struct bt_recording *recording = kernel->recording;
 	const struct build_id *id = &kernel->image.binary->id;
-	struct name_list names = { NAMES_KALLSYMS,
-				   given ? arena_printf(&recording->arena, "%s", given)
-					 : saved_file(recording, "kallsyms"),
-				   kernel->anchor, kernel->image.offset };
+	struct symbol_map names = { SYMBOL_MAP_KALLSYMS,
+				    given ? arena_printf(&recording->arena, "%s", given)
+					  : saved_file(recording, "kallsyms"),
+				    kernel->anchor, kernel->image.offset };
 
 	if (!names.path)
 		names.path = finder_cached(&recording->binaries->finder, id, "kallsyms");
 	if (!names.path && runs_here(id))
 		names.path = "/proc/kallsyms";
-	return names.path ? names : (struct name_list){ NAMES_NONE };
+	return names.path ? names : (struct symbol_map){ SYMBOL_MAP_NONE };
 }
 
 static bool anchor_in(const struct elf_file *file, const char *anchor, uint64_t *address)
@@ -90,7 +90,7 @@ static bool map_vmlinux(const struct kernel *kernel, const char *path, struct bt
 	       bt_fail_no_memory(error);
 }
 
-static bool map_kcore(const struct kernel *kernel, const char *path, struct name_list names,
+static bool map_kcore(const struct kernel *kernel, const char *path, struct symbol_map names,
 		      struct bt_error *error)
 {
 	struct binary *binary = binary_store_open(kernel->recording->binaries, path, true, error);
@@ -131,7 +131,7 @@ bool recording_find_kernel(struct bt_recording *recording, const struct bt_open_
 	const struct kernel kernel = { recording, recording->timeline.kernel,
 				       recording->timeline.kernel_anchor };
 	const char *kcore = saved_file(recording, "kcore"), *vmlinux = options->vmlinux;
-	struct name_list names;
+	struct symbol_map names;
 
 	if (options->kallsyms && !is_regular_file(options->kallsyms))
 		return bt_fail(error, "%s: is not a file, as --kallsyms needs", options->kallsyms);

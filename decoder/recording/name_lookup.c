@@ -198,7 +198,7 @@ static void search_address(struct search *search)
 }
 
 /* The link-time address at which the code of a line, from a statement of it on, ends. */
-static uint64_t end_of_stretch(const struct search *search, struct bt_place place)
+static uint64_t end_of_line_code(const struct search *search, struct bt_place place)
 {
 	struct bt_function function;
 	bool forks = false;
@@ -236,7 +236,7 @@ static void search_line(struct search *search)
 
 		if (*address >= covered && place_in_mapping(search, *address, &place)) {
 			keep_place(search, place);
-			covered = end_of_stretch(search, place);
+			covered = end_of_line_code(search, place);
 		}
 	}
 	vec_free(&addresses);
@@ -247,7 +247,7 @@ static void search_space(struct search *search, const struct bt_space *space, st
 {
 	search->space = space;
 	vec_each(mapping, &space->mappings) {
-		const uintptr_t binary = (uintptr_t)binary_original(mapping->binary);
+		const uintptr_t binary = (uintptr_t)binary_canonical(mapping->binary);
 
 		search->mapping = mapping;
 		/* It only takes longer if there is no memory to remember it in. */

@@ -10,7 +10,7 @@
 #include <time.h>
 
 enum {
-	TELLING_ENTRIES = 1024
+	MIN_CONSTANT_CYCLE_ENTRIES = 1024
 };
 
 struct scan {
@@ -154,7 +154,7 @@ static bool has_measured_cycles(const struct scan *scan)
 {
 	const unsigned cycles = entry_with(scan->flags_seen).cycles;
 
-	if (!cycles || scan->entries < TELLING_ENTRIES ||
+	if (!cycles || scan->entries < MIN_CONSTANT_CYCLE_ENTRIES ||
 	    cycles != entry_with(scan->flags_shared).cycles)
 		return cycles;
 	warn(&scan->recording->warnings,
@@ -223,7 +223,7 @@ static void summarise(const struct scan *scan)
 			scan->header->events.items[i].attr.sample_type & PERF_SAMPLE_AUX;
 }
 
-static void play_sideband(struct scan *scan)
+static void apply_sideband(struct scan *scan)
 {
 	struct bt_recording *recording = scan->recording;
 	const struct perf_event_attr *attr = &scan->header->events.items->attr;
@@ -243,7 +243,7 @@ static void play_sideband(struct scan *scan)
 			       ? &recording->trace.clock.tsc
 			       : NULL,
 	};
-	sideband_play(sideband);
+	sideband_apply(sideband);
 }
 
 bool recording_scan(struct bt_recording *recording, struct bt_error *error)
@@ -259,7 +259,7 @@ bool recording_scan(struct bt_recording *recording, struct bt_error *error)
 	ok = ok && trace_settle(&recording->trace);
 	if (ok) {
 		summarise(&scan);
-		play_sideband(&scan);
+		apply_sideband(&scan);
 		for (size_t i = 0; scan.seen_threads.slots && i <= scan.seen_threads.mask; i++) {
 			const struct map_slot *seen = &scan.seen_threads.slots[i];
 

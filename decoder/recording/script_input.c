@@ -12,7 +12,7 @@ enum {
 	COMM_SIZE = 64,
 };
 
-struct transcript {
+struct script_reader {
 	struct bt_feed *feed;
 	struct script_line line;
 	struct script_columns heading; /* of a sample whose stack comes after its call chain */
@@ -29,26 +29,26 @@ struct transcript {
 static const struct script_columns no_columns = { .origin = { BT_NO_ID, BT_NO_ID, BT_NO_ID,
 							      BT_NO_TIME } };
 
-static void note_thread(struct transcript *transcript, int32_t pid, int32_t tid)
+static void note_thread(struct script_reader *reader, int32_t pid, int32_t tid)
 {
 	if (pid != BT_NO_ID)
-		map_put(&transcript->pids, (uint32_t)tid, 0, (uint64_t)pid + 1);
+		map_put(&reader->pids, (uint32_t)tid, 0, (uint64_t)pid + 1);
 }
 
-static void add_mapping(struct transcript *transcript, const struct perf_mmap *mmap)
+static void add_mapping(struct script_reader *reader, const struct perf_mmap *mmap)
 {
 	const struct bt_feed_origin origin = { mmap->pid, mmap->tid, BT_NO_ID, BT_NO_TIME };
 	const struct bt_feed_mapping mapping = { mmap->address, mmap->size,     mmap->offset,
 						 mmap->path,    mmap->id.bytes, mmap->id.size };
 
-	note_thread(transcript, mmap->pid, mmap->tid);
-	note_thread(transcript, mmap->pid, mmap->pid);
+	note_thread(reader, mmap->pid, mmap->tid);
+	note_thread(reader, mmap->pid, mmap->pid);
 	if (mmap->pid != BT_NO_ID)
-		transcript->last_mapper = mmap->pid;
-	bt_feed_mapping(transcript->feed, &origin, &mapping);
+		reader->last_mapper = mmap->pid;
+	bt_feed_mapping(reader->feed, &origin, &mapping);
 }
 
-static void add_stack(struct transcript *transcript, struct script_columns columns)
+static void add_stack(struct script_reader *reader, struct script_columns columns)
 {
 	/* The text does not say how the stacks were filtered; the check against the code will. */
 	static const struct perf_event_attr event = { .exclude_kernel = 1 };
@@ -56,38 +56,38 @@ static void add_stack(struct transcript *transcript, struct script_columns colum
 					  columns.has_ip,
 					  columns.ip,
 					  0,
-					  transcript->line.entries.items,
-					  transcript->line.entries.count };
-	const uint64_t known = map_get(&transcript->pids, (uint32_t)columns.origin.tid, 0);
+					  reader->line.entries.items,
+					  reader->line.entries.count };
+	const uint64_t known = map_get(&reader->pids, (uint32_t)columns.origin.tid, 0);
 	struct bt_feed_origin origin = { columns.origin.pid, columns.origin.tid, columns.origin.cpu,
 					 columns.origin.time };
 
 	/* A sample that does not name its process is taken to be of the one that mapped something
 	 * last. */
 	if (origin.pid == BT_NO_ID)
-		origin.pid = known ? (int32_t)(known - 1) : transcript->last_mapper;
+		origin.pid = known ? (int32_t)(known - 1) : reader->last_mapper;
 	if (origin.tid == BT_NO_ID)
 		origin.tid = origin.pid;
 	if (columns.comm &&
-	    map_get(&transcript->comms, (uint32_t)origin.tid, 0) != (hash_text(columns.comm) | 1)) {
-		map_put(&transcript->comms, (uint32_t)origin.tid, 0, hash_text(columns.comm) | 1);
-		bt_feed_comm(transcript->feed, &origin, columns.comm);
+	    map_get(&reader->comms, (uint32_t)origin.tid, 0) != (hash_text(columns.comm) | 1)) {
+		map_put(&reader->comms, (uint32_t)origin.tid, 0, hash_text(columns.comm) | 1);
+		bt_feed_comm(reader->feed, &origin, columns.comm);
 	}
-	bt_feed_stack(transcript->feed, &origin, &sample, &event);
-	transcript->stacks++;
+	bt_feed_stack(reader->feed, &origin, &sample, &event);
+	reader->stacks++;
 }
 
-static void add_line(struct transcript *transcript)
+static void add_line(struct script_reader *reader)
 {
-	const struct script_line *line = &transcript->line;
+	const struct script_line *line = &reader->line;
 	const struct script_columns *columns = &line->columns;
-	struct script_columns *heading = &transcript->heading;
+	struct script_columns *heading = &reader->heading;
 
 	switch (line->type) {
 	case SCRIPT_HEADING:
 		*heading = *columns;
 		if (columns->comm)
-			heading->comm = memcpy(transcript->heading_comm, columns->comm,
+			heading->comm = memcpy(reader->heading_comm, columns->comm,
 					       strnlen(columns->comm, COMM_SIZE - 2) + 1);
 		break;
 	case SCRIPT_FRAME:
@@ -97,17 +97,17 @@ static void add_line(struct transcript *transcript)
 		break;
 	case SCRIPT_STACK:
 		if (line->entries.count)
-			add_stack(transcript, columns->has_ip || columns->origin.tid != BT_NO_ID
-						      ? *columns
-						      : *heading);
+			add_stack(reader, columns->has_ip || columns->origin.tid != BT_NO_ID
+						  ? *columns
+						  : *heading);
 		*heading = no_columns;
 		break;
 	case SCRIPT_MMAP:
-		add_mapping(transcript, &line->mmap);
+		add_mapping(reader, &line->mmap);
 		break;
 	case SCRIPT_FORK:
-		note_thread(transcript, line->child.pid, line->child.tid);
-		bt_feed_fork(transcript->feed, line->child, line->parent);
+		note_thread(reader, line->child.pid, line->child.tid);
+		bt_feed_fork(reader->feed, line->child, line->parent);
 		break;
 	case SCRIPT_OTHER:
 		*heading = no_columns;
@@ -125,7 +125,7 @@ static size_t line_size(struct reader text)
 	return text.left;
 }
 
-static bool read_lines(struct transcript *transcript, struct reader text)
+static bool read_lines(struct script_reader *reader, struct reader text)
 {
 	char *copy = malloc(MAX_LINE + 1);
 	bool ok = copy != NULL;
@@ -138,15 +138,14 @@ static bool read_lines(struct transcript *transcript, struct reader text)
 		*(char *)mempcpy(copy, text.at, MIN(size, MAX_LINE)) = '\0';
 		read_bytes(&text, size);
 		copy[strcspn(copy, "\r\n")] = '\0';
-		ok = script_parse_line(copy, &transcript->line);
-		add_line(transcript);
-		if ((transcript->line.damaged || size > MAX_LINE) && !transcript->damaged_lines++) {
-			transcript->first_damaged = number;
-			transcript->first_damage =
-				size > MAX_LINE ? "longer than the limit of 1 MiB"
-				: transcript->line.entries.count == MAX_SCRIPT_ENTRIES
-					? "past the limit of 2,048 entries"
-					: "damaged";
+		ok = script_parse_line(copy, &reader->line);
+		add_line(reader);
+		if ((reader->line.damaged || size > MAX_LINE) && !reader->damaged_lines++) {
+			reader->first_damaged = number;
+			reader->first_damage = size > MAX_LINE ? "longer than the limit of 1 MiB"
+					       : reader->line.entries.count == MAX_SCRIPT_ENTRIES
+						       ? "past the limit of 2,048 entries"
+						       : "damaged";
 		}
 	}
 	free(copy);
@@ -163,30 +162,30 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 					   const struct bt_open_options *options,
 					   struct bt_error *error)
 {
-	struct transcript transcript = { .feed = bt_feed_new(error),
-					 .heading = no_columns,
-					 .last_mapper = BT_NO_ID };
-	const bool read = transcript.feed && read_lines(&transcript, text);
+	struct script_reader reader = { .feed = bt_feed_new(error),
+					.heading = no_columns,
+					.last_mapper = BT_NO_ID };
+	const bool read = reader.feed && read_lines(&reader, text);
 	struct bt_open_options named = *options;
 	struct bt_recording *recording;
 
 	named.name = name;
-	recording = transcript.feed ? bt_feed_finish(transcript.feed, &named, error) : NULL;
-	vec_free(&transcript.line.entries);
-	map_free(&transcript.pids);
-	map_free(&transcript.comms);
+	recording = reader.feed ? bt_feed_finish(reader.feed, &named, error) : NULL;
+	vec_free(&reader.line.entries);
+	map_free(&reader.pids);
+	map_free(&reader.comms);
 	if (!recording)
 		return NULL;
 	recording->summary.container = BT_CONTAINER_TEXT;
-	if (transcript.damaged_lines)
+	if (reader.damaged_lines)
 		warn(&recording->warnings,
 		     "line %" PRIu64 " is %s, and the rest of it is left out (%" PRIu64
 		     " such in all)",
-		     transcript.first_damaged, transcript.first_damage, transcript.damaged_lines);
+		     reader.first_damaged, reader.first_damage, reader.damaged_lines);
 	recording->summary.warning_count = recording->warnings.count;
 	if (!read)
 		bt_fail_no_memory(error);
-	else if (!transcript.stacks)
+	else if (!reader.stacks)
 		bt_fail(error,
 			"%s: is text without a branch stack; print them with perf script -F ip,brstack --show-mmap-events",
 			name);

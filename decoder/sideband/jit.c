@@ -55,7 +55,8 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 
 	if (!binary)
 		return path ? false : bt_fail(problem, "%s: not found", mmap->path);
-	binary->names = (struct name_list){ .format = NAMES_JITDUMP, .path = binary->status.path };
+	binary->names =
+		(struct symbol_map){ .format = SYMBOL_MAP_JITDUMP, .path = binary->status.path };
 	ok = jitdump_open(&dump, file_reader(&binary->file.file)) ||
 	     bt_fail(problem, "%s: is not a jitdump", path);
 	timed = dump.counts_ticks ? clock->tsc != NULL : clock->is_monotonic;
@@ -92,7 +93,7 @@ struct binary *jit_names_of(struct binary_store *binaries, int32_t pid)
 	found = finder_locate(&binaries->finder, path);
 	binary = found ? binary_store_intern(binaries, path, &(struct build_id){ 0 }) : NULL;
 	if (binary) {
-		binary->names = (struct name_list){ .format = NAMES_PERF_MAP, .path = found };
+		binary->names = (struct symbol_map){ .format = SYMBOL_MAP_PERF_MAP, .path = found };
 		binary_has_no_file(binary, "it has names only; a jitdump has the code too");
 	}
 	return binary;

@@ -83,7 +83,7 @@ static void read_jitdump(struct sideband *sideband, const struct perf_mmap *mmap
 		      sizeof(*jit->items), by_jit_time);
 }
 
-static void play_jit(struct sideband *sideband, uint64_t until)
+static void apply_jit(struct sideband *sideband, uint64_t until)
 {
 	for (; sideband->next_jit < sideband->jit.count &&
 	       sideband->jit.items[sideband->next_jit].sideband_time <= until;
@@ -134,7 +134,7 @@ static void notice_replacement(struct sideband *sideband, struct binary *binary,
 	binary->inode = mmap->inode;
 }
 
-static bool play_mmap(const struct sideband_record *record, struct sideband *sideband)
+static bool apply_mmap(const struct sideband_record *record, struct sideband *sideband)
 {
 	const struct perf_record whole = { .type = record->type,
 					   .misc = record->misc,
@@ -162,7 +162,7 @@ static bool play_mmap(const struct sideband_record *record, struct sideband *sid
 	return true;
 }
 
-static bool play_fork(const struct sideband_record *record, struct timeline *timeline)
+static bool apply_fork(const struct sideband_record *record, struct timeline *timeline)
 {
 	struct reader body = reader_of(record->body, record->size);
 	struct bt_thread child = { 0 }, parent = { 0 };
@@ -181,7 +181,7 @@ static bool play_fork(const struct sideband_record *record, struct timeline *tim
 	return true;
 }
 
-static bool play_comm(const struct sideband_record *record, struct timeline *timeline)
+static bool apply_comm(const struct sideband_record *record, struct timeline *timeline)
 {
 	struct reader body = reader_of(record->body, record->size);
 	const struct bt_thread who = read_thread(&body);
@@ -195,7 +195,7 @@ static bool play_comm(const struct sideband_record *record, struct timeline *tim
 	return true;
 }
 
-static bool play_switch(const struct sideband_record *record, struct timeline *timeline)
+static bool apply_switch(const struct sideband_record *record, struct timeline *timeline)
 {
 	struct reader body = reader_of(record->body, record->size);
 	struct bt_thread next = { .pid = record->origin.pid, .tid = record->origin.tid };
@@ -217,30 +217,30 @@ static bool play_switch(const struct sideband_record *record, struct timeline *t
 	return true;
 }
 
-void sideband_play(struct sideband *sideband)
+void sideband_apply(struct sideband *sideband)
 {
 	struct timeline *timeline = sideband->timeline;
 	vec_sort(&sideband->records, by_sideband_time);
 	vec_each(record, &sideband->records) {
 		bool whole;
 
-		play_jit(sideband, record->sideband_time);
+		apply_jit(sideband, record->sideband_time);
 		if (timeline->failure)
 			return;
 		if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-			whole = play_mmap(record, sideband);
+			whole = apply_mmap(record, sideband);
 		else if (record->type == PERF_RECORD_FORK)
-			whole = play_fork(record, timeline);
+			whole = apply_fork(record, timeline);
 		else if (record->type == PERF_RECORD_COMM)
-			whole = play_comm(record, timeline);
+			whole = apply_comm(record, timeline);
 		else
-			whole = play_switch(record, timeline);
+			whole = apply_switch(record, timeline);
 		if (!whole)
 			warn(sideband->warnings,
 			     "the sideband record at offset %#" PRIx64 " is damaged, and left out",
 			     record->offset);
 	}
-	play_jit(sideband, LAST_SIDEBAND_TIME);
+	apply_jit(sideband, LAST_SIDEBAND_TIME);
 }
 
 void sideband_free(struct sideband *sideband)

@@ -29,7 +29,7 @@ bool sideband_add(struct sideband *sideband, const struct perf_record *record,
 		  struct perf_origin origin, uint64_t sideband_time);
 
 /* A failure is left in the timeline. */
-void sideband_play(struct sideband *sideband);
+void sideband_apply(struct sideband *sideband);
 void sideband_free(struct sideband *sideband);
 
 #endif

@@ -23,9 +23,9 @@ struct change {
 };
 
 /* A space as it is allocated. */
-struct version {
+struct built_space {
 	struct bt_space space;
-	bool is_forgotten; /* it stays empty, and so adds nothing to the count */
+	bool is_dropped; /* it stays empty, and so adds nothing to the count */
 };
 
 /*
@@ -33,7 +33,7 @@ struct version {
  * and a child does without one. So the count can fall short, but is never too high.
  */
 struct build {
-	struct space_generations *space_generations;
+	struct space_generations *generations;
 	const struct bt_space *shared;
 	space_list *spaces;
 	uint64_t allowance;
@@ -41,49 +41,49 @@ struct build {
 	uint32_t programs;
 };
 
-struct process *space_generations_add_process(struct space_generations *space_generations,
+struct process *space_generations_add_process(struct space_generations *generations,
 					      const struct process *parent)
 {
-	struct process *process = arena_alloc(&space_generations->arena, sizeof(*process));
+	struct process *process = arena_alloc(&generations->arena, sizeof(*process));
 
-	return process && vec_push(&space_generations->processes, process) &&
-			       vec_push(&space_generations->changes,
+	return process && vec_push(&generations->processes, process) &&
+			       vec_push(&generations->changes,
 					(struct change){ CHANGE_BIRTH, process, .parent = parent })
 		       ? process
 		       : NULL;
 }
 
-bool space_generations_exec(struct space_generations *space_generations, struct process *process,
+bool space_generations_exec(struct space_generations *generations, struct process *process,
 			    uint64_t sideband_time)
 {
-	return vec_push(&space_generations->changes,
+	return vec_push(&generations->changes,
 			(struct change){ CHANGE_EXEC, process, .sideband_time = sideband_time });
 }
 
-bool space_generations_map(struct space_generations *space_generations, struct process *process,
+bool space_generations_map(struct space_generations *generations, struct process *process,
 			   uint64_t sideband_time, struct mapping mapping)
 {
-	return vec_push(&space_generations->changes,
+	return vec_push(&generations->changes,
 			(struct change){ CHANGE_MAP, process, NULL, sideband_time, mapping });
 }
 
-static struct version *latest_version(const struct process *process)
+static struct built_space *latest_space(const struct process *process)
 {
-	return (struct version *)vec_last(&process->space_generations)->space;
+	return (struct built_space *)vec_last(&process->generations)->space;
 }
 
 static bool begin_empty_generation(struct build *build, struct process *process,
 				   uint64_t sideband_time, uint32_t program)
 {
-	struct version *version = arena_alloc(&build->space_generations->arena, sizeof(*version));
+	struct built_space *built = arena_alloc(&build->generations->arena, sizeof(*built));
 
-	if (!version)
+	if (!built)
 		return false;
-	version->space.shared = build->shared;
+	built->space.shared = build->shared;
 	process->borrows_space = false;
-	return vec_push(build->spaces, &version->space) &&
-	       vec_push(&process->space_generations,
-			(struct space_generation){ sideband_time, &version->space, program });
+	return vec_push(build->spaces, &built->space) &&
+	       vec_push(&process->generations,
+			(struct space_generation){ sideband_time, &built->space, program });
 }
 
 static bool copy_mappings(struct bt_space *space, const struct bt_space *model)
@@ -102,67 +102,66 @@ static bool copy_mappings(struct bt_space *space, const struct bt_space *model)
 static bool begin_generation_from_last(struct build *build, struct process *process,
 				       uint64_t sideband_time)
 {
-	struct version *model = latest_version(process), *version;
+	struct built_space *model = latest_space(process), *built;
 	const bool is_borrowed = process->borrows_space;
 
 	if (!begin_empty_generation(build, process, sideband_time,
-				    vec_last(&process->space_generations)->program))
+				    vec_last(&process->generations)->program))
 		return false;
-	version = latest_version(process);
+	built = latest_space(process);
 	build->copied += model->space.mappings.count;
 	if (build->copied <= build->allowance)
-		return copy_mappings(&version->space, &model->space);
+		return copy_mappings(&built->space, &model->space);
 	if (is_borrowed) {
-		version->is_forgotten = true;
+		built->is_dropped = true;
 	} else {
-		*version = *model;
-		*model = (struct version){ .is_forgotten = true };
+		*built = *model;
+		*model = (struct built_space){ .is_dropped = true };
 	}
 	return true;
 }
 
-static bool play_map(struct build *build, const struct change *change)
+static bool apply_map(struct build *build, const struct change *change)
 {
 	struct process *process = change->process;
-	const struct space_generation *space_generation = vec_last(&process->space_generations);
+	const struct space_generation *generation = vec_last(&process->generations);
 
-	if ((process->borrows_space ||
-	     (space_generation->sideband_time != change->sideband_time &&
-	      space_conflicts(space_generation->space, &change->mapping))) &&
+	if ((process->borrows_space || (generation->sideband_time != change->sideband_time &&
+					space_conflicts(generation->space, &change->mapping))) &&
 	    !begin_generation_from_last(build, process, change->sideband_time))
 		return false;
-	return latest_version(process)->is_forgotten ||
-	       space_map(&latest_version(process)->space, change->mapping);
+	return latest_space(process)->is_dropped ||
+	       space_map(&latest_space(process)->space, change->mapping);
 }
 
-static bool play(struct build *build, const struct change *change)
+static bool apply(struct build *build, const struct change *change)
 {
 	struct process *process = change->process;
 
 	if (change->type == CHANGE_MAP)
-		return play_map(build, change);
+		return apply_map(build, change);
 	if (!change->parent)
 		return begin_empty_generation(build, process, change->sideband_time,
 					      build->programs++);
 	process->borrows_space = true;
-	return vec_push(&process->space_generations,
-			(struct space_generation){ 0, &latest_version(change->parent)->space,
+	return vec_push(&process->generations,
+			(struct space_generation){ 0, &latest_space(change->parent)->space,
 						   build->programs++ });
 }
 
-static void drop_spaces(struct space_generations *space_generations, space_list *spaces)
+static void drop_spaces(struct space_generations *generations, space_list *spaces)
 {
-	vec_each(process, &space_generations->processes)
-		vec_free(&(*process)->space_generations);
+	vec_each(process, &generations->processes)
+		vec_free(&(*process)->generations);
 	vec_each(space, spaces)
 		vec_free(&(*space)->mappings);
 	vec_free(spaces);
 }
 
-static const char *play_all(struct build *build)
+static const char *apply_all(struct build *build)
 {
-	vec_each(change, &build->space_generations->changes) {
-		if (!play(build, change))
+	vec_each(change, &build->generations->changes) {
+		if (!apply(build, change))
 			return no_memory;
 		if (build->copied > MAX_COPIED_MAPPINGS)
 			return too_many;
@@ -170,25 +169,25 @@ static const char *play_all(struct build *build)
 	return NULL;
 }
 
-const char *space_generations_build(struct space_generations *space_generations,
+const char *space_generations_build(struct space_generations *generations,
 				    const struct bt_space *shared, space_list *spaces)
 {
-	struct build trial = { space_generations, shared, spaces, .allowance = TRIAL_MAPPINGS };
-	const char *failure = play_all(&trial);
+	struct build trial = { generations, shared, spaces, .allowance = TRIAL_MAPPINGS };
+	const char *failure = apply_all(&trial);
 
 	if (!failure && trial.copied > trial.allowance) {
-		drop_spaces(space_generations, spaces);
-		failure = play_all(&(struct build){ space_generations, shared, spaces,
-						    .allowance = MAX_COPIED_MAPPINGS });
+		drop_spaces(generations, spaces);
+		failure = apply_all(&(struct build){ generations, shared, spaces,
+						     .allowance = MAX_COPIED_MAPPINGS });
 	}
-	vec_free(&space_generations->changes);
+	vec_free(&generations->changes);
 	return failure;
 }
 
-void space_generations_free(struct space_generations *space_generations, space_list *spaces)
+void space_generations_free(struct space_generations *generations, space_list *spaces)
 {
-	drop_spaces(space_generations, spaces);
-	vec_free(&space_generations->processes);
-	vec_free(&space_generations->changes);
-	arena_free(&space_generations->arena);
+	drop_spaces(generations, spaces);
+	vec_free(&generations->processes);
+	vec_free(&generations->changes);
+	arena_free(&generations->arena);
 }

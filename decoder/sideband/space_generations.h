@@ -17,8 +17,8 @@ struct space_generation {
 };
 
 struct process {
-	VEC(struct space_generation) space_generations; /* once built, never empty */
-	bool borrows_space; /* from its parent, until it maps something */
+	VEC(struct space_generation) generations; /* once built, never empty */
+	bool borrows_space;                       /* from its parent, until it maps something */
 };
 
 typedef VEC(struct bt_space *) space_list;
@@ -31,17 +31,17 @@ struct space_generations {
 };
 
 /* These come in order of moments, and fail if memory is short. `parent` may be NULL. */
-struct process *space_generations_add_process(struct space_generations *space_generations,
+struct process *space_generations_add_process(struct space_generations *generations,
 					      const struct process *parent);
-bool space_generations_exec(struct space_generations *space_generations, struct process *process,
+bool space_generations_exec(struct space_generations *generations, struct process *process,
 			    uint64_t sideband_time);
-bool space_generations_map(struct space_generations *space_generations, struct process *process,
+bool space_generations_map(struct space_generations *generations, struct process *process,
 			   uint64_t sideband_time, struct mapping mapping);
 
 /* Once, after all changes. Lists the spaces, each lying over `shared`. Returns a failure, or NULL.
  */
-const char *space_generations_build(struct space_generations *space_generations,
+const char *space_generations_build(struct space_generations *generations,
 				    const struct bt_space *shared, space_list *spaces);
-void space_generations_free(struct space_generations *space_generations, space_list *spaces);
+void space_generations_free(struct space_generations *generations, space_list *spaces);
 
 #endif

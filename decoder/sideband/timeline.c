@@ -10,7 +10,7 @@ enum {
 struct thread {
 	struct bt_thread id;
 	uint64_t born;
-	const struct thread *namesake; /* the one that had its tid before */
+	const struct thread *predecessor; /* the one that had its tid before */
 	struct process *process;
 	VEC(struct name {
 		uint64_t sideband_time;
@@ -19,13 +19,13 @@ struct thread {
 };
 
 struct schedule {
-	VEC(struct turn {
+	VEC(struct time_slice {
 		uint64_t sideband_time;
 		int32_t tid;
-	}) turns;
+	}) slices;
 };
 
-static bool fits(struct timeline *timeline, bool allocated)
+static bool check_allocation(struct timeline *timeline, bool allocated)
 {
 	if (!allocated && !timeline->failure)
 		timeline->failure = "out of memory";
@@ -35,11 +35,10 @@ static bool fits(struct timeline *timeline, bool allocated)
 static struct process *new_process(struct timeline *timeline, int32_t pid,
 				   const struct process *parent)
 {
-	struct process *process =
-		space_generations_add_process(&timeline->space_generations, parent);
+	struct process *process = space_generations_add_process(&timeline->generations, parent);
 
-	return fits(timeline, process && map_put(&timeline->process_by_pid, (uint32_t)pid, 0,
-						 (uintptr_t)process))
+	return check_allocation(timeline, process && map_put(&timeline->process_by_pid,
+							     (uint32_t)pid, 0, (uintptr_t)process))
 		       ? process
 		       : NULL;
 }
@@ -63,16 +62,16 @@ static struct thread *new_thread(struct timeline *timeline, uint64_t sideband_ti
 	if (!process)
 		process = new_process(timeline, who.pid, NULL);
 	if (!thread || !process) {
-		fits(timeline, false);
+		check_allocation(timeline, false);
 		return NULL;
 	}
 	who.index = (uint32_t)timeline->threads.count;
 	*thread = (struct thread){
 		who, sideband_time, latest_thread(timeline, who.tid), process, { 0 }
 	};
-	return fits(timeline, vec_push(&timeline->threads, thread) &&
-				      map_put(&timeline->thread_by_tid, (uint32_t)who.tid, 0,
-					      (uintptr_t)thread))
+	return check_allocation(timeline, vec_push(&timeline->threads, thread) &&
+						  map_put(&timeline->thread_by_tid,
+							  (uint32_t)who.tid, 0, (uintptr_t)thread))
 		       ? thread
 		       : NULL;
 }
@@ -102,8 +101,9 @@ void timeline_fork(struct timeline *timeline, uint64_t sideband_time, struct bt_
 		return;
 	thread = new_thread(timeline, sideband_time, child);
 	if (thread && creator && creator->names.count)
-		fits(timeline,
-		     vec_push(&thread->names, (struct name){ 0, vec_last(&creator->names)->comm }));
+		check_allocation(timeline,
+				 vec_push(&thread->names,
+					  (struct name){ 0, vec_last(&creator->names)->comm }));
 }
 
 void timeline_name(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
@@ -112,7 +112,8 @@ void timeline_name(struct timeline *timeline, uint64_t sideband_time, struct bt_
 	struct thread *thread = known_thread(timeline, who);
 
 	if (thread)
-		fits(timeline, vec_push(&thread->names, (struct name){ sideband_time, comm }));
+		check_allocation(timeline,
+				 vec_push(&thread->names, (struct name){ sideband_time, comm }));
 }
 
 void timeline_exec(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who)
@@ -120,8 +121,8 @@ void timeline_exec(struct timeline *timeline, uint64_t sideband_time, struct bt_
 	struct thread *thread = known_thread(timeline, who);
 
 	if (thread)
-		fits(timeline, space_generations_exec(&timeline->space_generations, thread->process,
-						      sideband_time));
+		check_allocation(timeline, space_generations_exec(&timeline->generations,
+								  thread->process, sideband_time));
 }
 
 void timeline_map(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
@@ -130,13 +131,14 @@ void timeline_map(struct timeline *timeline, uint64_t sideband_time, struct bt_t
 	struct thread *thread;
 
 	if (who.pid == BT_NO_ID) {
-		fits(timeline, space_map(&timeline->shared, mapping));
+		check_allocation(timeline, space_map(&timeline->shared, mapping));
 		return;
 	}
 	thread = known_thread(timeline, who);
 	if (thread)
-		fits(timeline, space_generations_map(&timeline->space_generations, thread->process,
-						     sideband_time, mapping));
+		check_allocation(timeline,
+				 space_generations_map(&timeline->generations, thread->process,
+						       sideband_time, mapping));
 }
 
 void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t cpu,
@@ -147,18 +149,19 @@ void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t 
 	if (cpu < 0 || cpu >= MAX_CPUS)
 		return;
 	while (timeline->cpus.count <= (size_t)cpu)
-		if (!fits(timeline, vec_push(&timeline->cpus, (struct schedule){ 0 })))
+		if (!check_allocation(timeline, vec_push(&timeline->cpus, (struct schedule){ 0 })))
 			return;
 	schedule = &timeline->cpus.items[cpu];
-	if (!schedule->turns.count || vec_last(&schedule->turns)->tid != who.tid)
-		fits(timeline, vec_push(&schedule->turns, (struct turn){ sideband_time, who.tid }));
+	if (!schedule->slices.count || vec_last(&schedule->slices)->tid != who.tid)
+		check_allocation(timeline, vec_push(&schedule->slices,
+						    (struct time_slice){ sideband_time, who.tid }));
 	timeline_mention(timeline, who);
 }
 
 bool timeline_finish(struct timeline *timeline)
 {
 	if (!timeline->failure)
-		timeline->failure = space_generations_build(&timeline->space_generations,
+		timeline->failure = space_generations_build(&timeline->generations,
 							    &timeline->shared, &timeline->spaces);
 	return !timeline->failure;
 }
@@ -167,9 +170,9 @@ void timeline_free(struct timeline *timeline)
 {
 	vec_each(thread, &timeline->threads)
 		vec_free(&(*thread)->names);
-	space_generations_free(&timeline->space_generations, &timeline->spaces);
+	space_generations_free(&timeline->generations, &timeline->spaces);
 	vec_each(schedule, &timeline->cpus)
-		vec_free(&schedule->turns);
+		vec_free(&schedule->slices);
 	vec_free(&timeline->shared.mappings);
 	vec_free(&timeline->threads);
 	vec_free(&timeline->cpus);
@@ -181,41 +184,40 @@ void timeline_free(struct timeline *timeline)
 static const struct space_generation *generation_at(const struct process *process,
 						    uint64_t sideband_time, const uint64_t *address)
 {
-	const struct space_generation *space_generation =
-		&process->space_generations.items[vec_rank(&process->space_generations,
-							   sideband_time, sideband_time) -
-						  1];
+	const struct space_generation *generation =
+		&process->generations
+			 .items[vec_rank(&process->generations, sideband_time, sideband_time) - 1];
 	const struct space_generation *last =
-		MIN(vec_last(&process->space_generations), space_generation + MAX_LOOK_AHEAD);
+		MIN(vec_last(&process->generations), generation + MAX_LOOK_AHEAD);
 
-	for (const struct space_generation *later = space_generation;
-	     address && space_generation != last && later <= last; later++)
+	for (const struct space_generation *later = generation;
+	     address && generation != last && later <= last; later++)
 		if (space_mapping(later->space, *address))
 			return later;
-	return space_generation;
+	return generation;
 }
 
 struct context timeline_context(const struct timeline *timeline, int32_t tid,
 				uint64_t sideband_time, const uint64_t *address)
 {
 	const struct thread *thread = latest_thread(timeline, tid);
-	const struct space_generation *space_generation;
+	const struct space_generation *generation;
 	size_t names;
 
-	while (thread->born > sideband_time && thread->namesake)
-		thread = thread->namesake;
-	space_generation = generation_at(thread->process, sideband_time, address);
+	while (thread->born > sideband_time && thread->predecessor)
+		thread = thread->predecessor;
+	generation = generation_at(thread->process, sideband_time, address);
 	names = vec_rank(&thread->names, sideband_time,
-			 MAX(sideband_time, space_generation->sideband_time));
+			 MAX(sideband_time, generation->sideband_time));
 	return (struct context){
 		.thread = &thread->id,
 		.comm = thread->names.count ? thread->names.items[names ? names - 1 : 0].comm
 					    : NULL,
-		.space = space_generation->space,
-		.program = space_generation->program,
-		.until = space_generation == vec_last(&thread->process->space_generations)
+		.space = generation->space,
+		.program = generation->program,
+		.until = generation == vec_last(&thread->process->generations)
 				 ? LAST_SIDEBAND_TIME
-				 : space_generation[1].sideband_time,
+				 : generation[1].sideband_time,
 	};
 }
 
@@ -224,20 +226,20 @@ int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t s
 {
 	const struct schedule *schedule =
 		(size_t)cpu < timeline->cpus.count ? &timeline->cpus.items[cpu] : NULL;
-	const struct turn *turn, *last;
+	const struct time_slice *slice, *last;
 
 	*until = LAST_SIDEBAND_TIME;
-	if (!schedule || !schedule->turns.count)
+	if (!schedule || !schedule->slices.count)
 		return fallback;
-	last = vec_last(&schedule->turns);
-	turn = schedule->turns.items +
-	       MAX(vec_rank(&schedule->turns, sideband_time, sideband_time), 1) - 1;
+	last = vec_last(&schedule->slices);
+	slice = schedule->slices.items +
+		MAX(vec_rank(&schedule->slices, sideband_time, sideband_time), 1) - 1;
 	/* Tracing starts just before the kernel reports that a thread was switched in. */
-	if (turn->tid == BT_NO_ID && turn != last)
-		turn++;
-	else if (turn->tid == BT_NO_ID && turn != schedule->turns.items)
-		return turn[-1].tid;
-	if (turn != last)
-		*until = turn[1].sideband_time;
-	return turn->tid == BT_NO_ID ? fallback : turn->tid;
+	if (slice->tid == BT_NO_ID && slice != last)
+		slice++;
+	else if (slice->tid == BT_NO_ID && slice != schedule->slices.items)
+		return slice[-1].tid;
+	if (slice != last)
+		*until = slice[1].sideband_time;
+	return slice->tid == BT_NO_ID ? fallback : slice->tid;
 }

@@ -20,7 +20,7 @@ struct timeline {
 	struct mapping kernel;     /* as recorded; its offset is the address of a symbol */
 	const char *kernel_anchor; /* that symbol */
 	VEC(struct thread *) threads;
-	struct space_generations space_generations;
+	struct space_generations generations;
 	space_list spaces;        /* of all processes, once it is finished */
 	struct map thread_by_tid; /* the latest to have it */
 	struct map process_by_pid;

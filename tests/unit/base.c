@@ -6,7 +6,7 @@
 
 #include <support/map.h>
 
-TEST(base, a_reader_fails_for_good_and_gives_zeroes)
+TEST(base, a_reader_stays_failed_and_gives_zeroes)
 {
 	struct reader reader = reader_of("\x01\x02\x03", 3);
 

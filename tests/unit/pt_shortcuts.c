@@ -111,7 +111,7 @@ TEST(pt_shortcuts, cached_instructions_are_those_of_zydis)
 
 static int by_number_then_index(const void *left, const void *right)
 {
-	const struct ordered *a = left, *b = right;
+	const struct sort_entry *a = left, *b = right;
 
 	return a->number != b->number ? COMPARE(a->number, b->number) : COMPARE(a->index, b->index);
 }
@@ -119,15 +119,15 @@ static int by_number_then_index(const void *left, const void *right)
 TEST(pt_shortcuts, ordering_by_number_is_a_stable_sort)
 {
 	static const uint64_t masks[] = { 0, 0x3, 0xff0, 0x8000000000400001, UINT64_MAX };
-	struct ordered ours[ROOM], theirs[ROOM];
+	struct sort_entry ours[ROOM], theirs[ROOM];
 	struct random random = { 1 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(masks); i++) {
 		for (size_t j = 0; j < ROOM; j++)
 			ours[j] = theirs[j] =
-				(struct ordered){ random_next(&random) & masks[i], j };
+				(struct sort_entry){ random_next(&random) & masks[i], j };
 		qsort(theirs, ROOM, sizeof(*theirs), by_number_then_index);
-		REQUIRE(order_by_number(ours, ROOM));
+		REQUIRE(index_sort(ours, ROOM));
 		EXPECT_EQ(memcmp(ours, theirs, sizeof(ours)), 0);
 	}
 }

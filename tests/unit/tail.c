@@ -85,7 +85,7 @@ static byte_list stream_of(struct perf_builder *builder)
 	pb_finish(builder);
 	REQUIRE(file_map_descriptor(&file, builder->fd, "built", &builder->error));
 	REQUIRE(bytes_append(&stream, magic, sizeof(magic)));
-	REQUIRE(restream(file_reader(&file), &stream, &data, &builder->error));
+	REQUIRE(file_to_pipe(file_reader(&file), &stream, &data, &builder->error));
 	REQUIRE(bytes_append(&stream, data.at, data.left));
 	file_unmap(&file);
 	pb_close(builder);
@@ -170,7 +170,7 @@ TEST(tail, bytes_can_be_cut_anywhere)
 	}
 }
 
-TEST(tail, compressed_records_can_part_others)
+TEST(tail, a_record_can_span_compressed_records)
 {
 	byte_list plain = samples(5000), stream = { 0 };
 	uint8_t *packed = malloc(plain.count);
@@ -246,7 +246,7 @@ static struct seen after_churn(int count)
 	return look_once(tail_of(stream_of(&builder), SMALL_LIMIT, 4096));
 }
 
-TEST(tail, only_the_living_keep_their_names_and_mappings)
+TEST(tail, only_live_threads_keep_their_names_and_mappings)
 {
 	EXPECT_TEXT(after_churn(1).text, "parent:/parent leader:/threads -:/again dead:/dead");
 	EXPECT_TEXT(after_churn(5000).text, "parent:/parent leader:/threads -:/again -:-");
@@ -258,7 +258,7 @@ TEST(tail, its_size_does_not_grow_with_the_stream)
 	CU_ASSERT(after_churn(40000).size < 128 << 10);
 }
 
-TEST(tail, damage_ends_it_and_loses_nothing_before)
+TEST(tail, damage_ends_the_stream_and_keeps_earlier_records)
 {
 	static const uint8_t zeroes[16];
 	struct bt_tail *tail = tail_of(samples(4), LARGE_LIMIT, 4096);
@@ -309,7 +309,7 @@ TEST(tail, a_header_without_end_is_refused)
 	bt_tail_free(tail);
 }
 
-TEST(tail, each_file_brings_its_own_layout)
+TEST(tail, each_file_replaces_the_mappings)
 {
 	struct bt_tail *tail = bt_tail_new(LARGE_LIMIT);
 	struct perf_builder builder;
@@ -330,7 +330,7 @@ TEST(tail, each_file_brings_its_own_layout)
 	EXPECT_TEXT(look_once(tail).text, "prog:/prog");
 }
 
-TEST(tail, a_damaged_byte_is_passed_or_refused)
+TEST(tail, a_damaged_byte_is_accepted_or_refused)
 {
 	struct perf_builder builder;
 	size_t refused = 0, rounds = 0;

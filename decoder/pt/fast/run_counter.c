@@ -161,16 +161,16 @@ static void hand_out(struct run_counter *run_counter, const struct counted_hop *
 static void flush_hops(struct run_counter *run_counter)
 {
 	struct hop_table *table = &run_counter->hops;
-	VEC(struct ordered) order = { 0 };
+	VEC(struct sort_entry) order = { 0 };
 	bool ok = vec_reserve(&order, table->count + 1);
 
 	for (size_t i = 0; ok && order.count < table->count; i++) {
-		order.items[order.count] = (struct ordered){ (memo_ref)table->slots[i].hop, i };
+		order.items[order.count] = (struct sort_entry){ (memo_ref)table->slots[i].hop, i };
 		order.count += table->slots[i].hop != 0;
 	}
 	vec_each(item, &order)
 		item->number = node_at(run_counter->arena, (memo_ref)item->number)->start;
-	run_counter->failed |= !ok || !order_by_number(order.items, order.count);
+	run_counter->failed |= !ok || !index_sort(order.items, order.count);
 	for (size_t i = 0; i < order.count; i++) {
 		const struct counted_hop *ahead =
 			&table->slots[order.items[MIN(i + LOOK_AHEAD / 2, order.count - 1)].index];
