@@ -25,21 +25,21 @@ static const struct command *command_at(size_t index)
 		&save_command,        &buffer_command,       &live_command,
 		&break_command,       &annotate_new_command, &commands_hook,
 		&hit_command,         &breakpoints_command,  &catch_hook,
-		&tidy_hook,
+		&remove_spare_hook,
 	};
 
 	return index < ARRAY_SIZE(commands) ? commands[index] : NULL;
 }
 
-static void define(const struct mailbox *mailbox, const struct command *command,
+static void define(const struct channel *channel, const struct command *command,
 		   struct text *script)
 {
 	AUTO_FREE struct text last_lines = { 0 };
 
 	if (command->then)
 		text_printf(&last_lines, "if $_btplug_goes_on\n%send\n", command->then);
-	mailbox_script_command(
-		mailbox,
+	channel_script_command(
+		channel,
 		&(struct script_command){ command->name,
 					  command->help && !command->repeats ? "dont-repeat\n" : "",
 					  command->input, text_string(&last_lines) },
@@ -48,7 +48,7 @@ static void define(const struct mailbox *mailbox, const struct command *command,
 		    command->help ? command->help : INTERNAL_HELP);
 }
 
-void dispatch_define_commands(const struct mailbox *mailbox, struct text *script)
+void dispatch_define_commands(const struct channel *channel, struct text *script)
 {
 	/* Those that scripts may read before any has set them. */
 	static const char *const variables[] = { "inferior", "live",  "catchpoint",
@@ -60,24 +60,24 @@ void dispatch_define_commands(const struct mailbox *mailbox, struct text *script
 	const struct view *view;
 
 	load_describe(&help);
-	define(mailbox, &(struct command){ .name = "btrace-load", .help = text_string(&help) },
+	define(channel, &(struct command){ .name = "btrace-load", .help = text_string(&help) },
 	       script);
 	for (size_t i = 0; (view = view_at(i)); i++) {
 		text_clear(&help);
 		text_clear(&name);
 		view_describe(view, "btrace-", 0, &help);
 		text_printf(&name, "btrace-%s", view->name);
-		define(mailbox,
+		define(channel,
 		       &(struct command){ .name = text_string(&name),
 					  .help = text_string(&help),
 					  .repeats = is_history(view) },
 		       script);
 	}
 	for (size_t i = 0; (command = command_at(i)); i++)
-		define(mailbox, command, script);
+		define(channel, command, script);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		text_printf(script, "set $_btplug_%s = 0\n", variables[i]);
-	mailbox_script_support(mailbox, script);
+	channel_script_support(channel, script);
 }
 
 static enum status run_view(struct call *call, const struct view *view)
@@ -113,7 +113,7 @@ static enum status run_named(struct call *call)
 			continue;
 		if (command->then)
 			text_add(&call->reply->script, "set $_btplug_goes_on = 0x0\n");
-		if (command->help && !command->has_foreign_words &&
+		if (command->help && !command->passes_arguments &&
 		    (call_take_flag(call, "--help") || call_take_flag(call, "-h"))) {
 			call->host->write(call->host->context, command->help,
 					  strlen(command->help));
@@ -160,7 +160,7 @@ enum status dispatch_command(struct session *session, struct reply *reply)
 	struct call call = { session, reply, &reply->host, .input = "" };
 	enum status status = STATUS_UNUSABLE;
 
-	mailbox_read_request(session->mailbox, &request);
+	channel_read_request(session->channel, &request);
 	call.name = text_string(&request);
 	if (strlen(call.name) < request.bytes.count)
 		call.input = call.name + strlen(call.name) + 1;

@@ -5,7 +5,7 @@
 #include "gdb/session/session.h"
 
 /* Adds the script that defines every command, with its help. */
-void dispatch_define_commands(const struct mailbox *mailbox, struct text *script);
+void dispatch_define_commands(const struct channel *channel, struct text *script);
 
 /* Runs the command that waits in the mailbox. */
 enum status dispatch_command(struct session *session, struct reply *reply);

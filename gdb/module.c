@@ -20,7 +20,7 @@ enum {
 
 struct module {
 	struct jit_reader reader;
-	struct mailbox mailbox;
+	struct channel channel;
 	struct session session;
 	pthread_t thread;
 	bool serving;
@@ -31,10 +31,10 @@ static void *serve(void *context)
 {
 	struct module *module = context;
 
-	for (enum message message = mailbox_receive(&module->mailbox); message != MESSAGE_CLOSE;) {
+	for (enum message message = channel_receive(&module->channel); message != MESSAGE_CLOSE;) {
 		struct reply reply;
 
-		reply_begin(&reply, &module->mailbox);
+		reply_begin(&reply, &module->channel);
 		message = reply_end(&reply, message == MESSAGE_COMMAND
 						    ? dispatch_command(&module->session, &reply)
 						    : STATUS_OK);
@@ -50,8 +50,8 @@ static bool publish_definitions(struct module *module)
 		errno = EBUSY;
 		return false;
 	}
-	dispatch_define_commands(&module->mailbox, &script);
-	module->holds_definitions = publish(DEFINITIONS_FD, &script);
+	dispatch_define_commands(&module->channel, &script);
+	module->holds_definitions = anon_file_replace(DEFINITIONS_FD, &script);
 	return module->holds_definitions;
 }
 
@@ -80,13 +80,13 @@ static void destroy(struct jit_reader *reader)
 	struct module *module = reader->data;
 
 	if (module->serving) {
-		mailbox_interrupt(&module->mailbox);
+		channel_interrupt(&module->channel);
 		pthread_join(module->thread, NULL);
 	}
 	if (module->holds_definitions)
 		close(DEFINITIONS_FD);
 	session_free(&module->session);
-	mailbox_close(&module->mailbox);
+	channel_close(&module->channel);
 }
 
 /* GDB takes no refusal from here, and holds one reader at a time. */
@@ -97,8 +97,8 @@ struct jit_reader *gdb_init_reader(void)
 
 	module = (struct module){ .reader = { JIT_INTERFACE_VERSION, &module, read_symbols,
 					      unwind_frame, identify_frame, destroy } };
-	opened = mailbox_open(&module.mailbox);
-	session_init(&module.session, &module.mailbox);
+	opened = channel_open(&module.channel);
+	session_init(&module.session, &module.channel);
 	if (!opened || !start_thread(&module) || !publish_definitions(&module))
 		fprintf(stderr,
 			"btplug: cannot set up its commands: %m. They need /proc, a temporary folder and descriptor %d (see ulimit -n).\n",

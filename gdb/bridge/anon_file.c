@@ -11,7 +11,7 @@
 #include <sys/un.h>
 
 /* Binds the socket, or without one makes a FIFO. */
-static int unnamed_in(const char *folder, int socket)
+static int create_node_in(const char *folder, int socket)
 {
 	struct sockaddr_un name = { .sun_family = AF_UNIX };
 	char *path = name.sun_path;
@@ -31,23 +31,23 @@ static int unnamed_in(const char *folder, int socket)
 	return fd;
 }
 
-int unnamed_socket_name(int socket)
+int anon_socket_bind(int socket)
 {
 	const char *const folders[] = { getenv("TMPDIR"), "/tmp", "/dev/shm" };
 	int fd = -1;
 
 	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(folders); i++)
 		if (folders[i] && *folders[i])
-			fd = unnamed_in(folders[i], socket);
+			fd = create_node_in(folders[i], socket);
 	return fd;
 }
 
-int unnamed_fifo(void)
+int anon_fifo(void)
 {
-	return unnamed_socket_name(-1);
+	return anon_socket_bind(-1);
 }
 
-bool publish(int fd, struct text *text)
+bool anon_file_replace(int fd, struct text *text)
 {
 	AUTO_CLOSE const int fresh = memfd_create("btplug-script", MFD_CLOEXEC);
 

@@ -8,10 +8,10 @@
 #include "plugin/text/text.h"
 
 /* These give a descriptor that serves as a path only, or -1 and errno. */
-int unnamed_fifo(void);
-int unnamed_socket_name(int socket);
+int anon_fifo(void);
+int anon_socket_bind(int socket);
 
 /* Makes `fd` an unnamed file that holds a text. */
-bool publish(int fd, struct text *text);
+bool anon_file_replace(int fd, struct text *text);
 
 #endif

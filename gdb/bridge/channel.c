@@ -19,27 +19,29 @@ enum {
 	SERIALS_PER_COMMAND = 1 << 30,
 };
 
-bool mailbox_open(struct mailbox *mailbox)
+bool channel_open(struct channel *channel)
 {
-	*mailbox = (struct mailbox){
+	*channel = (struct channel){
 		.request = memfd_create("btplug-request", MFD_CLOEXEC),
 		.wake = { -1, -1 },
-		.fifos = { unnamed_fifo(), unnamed_fifo() },
-		.lingering = -1,
+		.fifos = { anon_fifo(), anon_fifo() },
+		.previous_reader = -1,
 		.reply = memfd_create("btplug-reply", MFD_CLOEXEC),
-		.sequel = memfd_create("btplug-sequel", MFD_CLOEXEC),
+		.followup_script = memfd_create("btplug-followup", MFD_CLOEXEC),
 	};
-	mailbox->done = fcntl(mailbox->fifos[0], F_DUPFD_CLOEXEC, 0);
-	return mailbox->request >= 0 && mailbox->reply >= 0 && mailbox->sequel >= 0 &&
-	       mailbox->done >= 0 && mailbox->fifos[1] >= 0 &&
-	       !pipe2(mailbox->wake, O_CLOEXEC | O_NONBLOCK);
+	channel->done = fcntl(channel->fifos[0], F_DUPFD_CLOEXEC, 0);
+	return channel->request >= 0 && channel->reply >= 0 && channel->followup_script >= 0 &&
+	       channel->done >= 0 && channel->fifos[1] >= 0 &&
+	       !pipe2(channel->wake, O_CLOEXEC | O_NONBLOCK);
 }
 
-void mailbox_close(struct mailbox *mailbox)
+void channel_close(struct channel *channel)
 {
-	const int fds[] = { mailbox->request,   mailbox->wake[0],  mailbox->wake[1],
-			    mailbox->done,      mailbox->fifos[0], mailbox->fifos[1],
-			    mailbox->lingering, mailbox->reply,    mailbox->sequel };
+	const int fds[] = { channel->request,         channel->wake[0],
+			    channel->wake[1],         channel->done,
+			    channel->fifos[0],        channel->fifos[1],
+			    channel->previous_reader, channel->reply,
+			    channel->followup_script };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		close_descriptor(&fds[i]);
@@ -50,7 +52,7 @@ void mailbox_close(struct mailbox *mailbox)
  * commands use only what C, C++, Rust and Fortran share, and what needs C is kept
  * in variables. Numbers are hexadecimal, whatever the radix.
  */
-void mailbox_script_support(const struct mailbox *mailbox, struct text *script)
+void channel_script_support(const struct channel *channel, struct text *script)
 {
 	text_printf(script,
 		    "define _btplug-exchange\n"
@@ -75,21 +77,22 @@ void mailbox_script_support(const struct mailbox *mailbox, struct text *script)
 		    "set $_btplug_serial = $_btplug_command\n"
 		    "set $_btplug_zero = 0\n"
 		    "set $_btplug_byte = (char) 0\n",
-		    SERIALS_PER_COMMAND, VERDICT_PENDING, VERDICT_PENDING, mailbox->wake[1],
-		    mailbox->done, mailbox->reply, VERDICT_FAILED, VERDICT_SEQUEL, mailbox->sequel);
+		    SERIALS_PER_COMMAND, VERDICT_PENDING, VERDICT_PENDING, channel->wake[1],
+		    channel->done, channel->reply, VERDICT_FAILED, VERDICT_FOLLOWUP,
+		    channel->followup_script);
 }
 
 /*
  * echo passes an argument as it was typed; no expression would survive its quotes.
  * $argc is decimal, which a fraction stays in any radix.
  */
-static void add_body(const struct mailbox *mailbox, const char *name, const char *input,
+static void add_body(const struct channel *channel, const char *name, const char *input,
 		     const char *as_c, struct text *script)
 {
 	text_printf(script, "%sdump binary value /proc/self/fd/%d $_btplug_name_%" PRIx64 "\n",
-		    as_c, mailbox->request, hash_text(name));
+		    as_c, channel->request, hash_text(name));
 	if (input)
-		text_printf(script, "pipe %s | cat >>/proc/$PPID/fd/%d\n", input, mailbox->request);
+		text_printf(script, "pipe %s | cat >>/proc/$PPID/fd/%d\n", input, channel->request);
 	text_printf(
 		script,
 		"%sset $_btplug_word = 0x0\n"
@@ -98,101 +101,101 @@ static void add_body(const struct mailbox *mailbox, const char *name, const char
 		"%sset $_btplug_word = $_btplug_word + 0x1\n"
 		"end\n"
 		"%s_btplug-exchange\n",
-		as_c, as_c, mailbox->request, as_c, as_c);
+		as_c, as_c, channel->request, as_c, as_c);
 }
 
 /* The condition holds in the languages where = compares, and there the command runs as C. */
-void mailbox_script_command(const struct mailbox *mailbox, const struct script_command *command,
+void channel_script_command(const struct channel *channel, const struct script_command *command,
 			    struct text *script)
 {
 	const char *name = command->name;
 
 	text_printf(script, "set $_btplug_name_%" PRIx64 " = \"%s\"\n", hash_text(name), name);
 	text_printf(script, "define %s\n%sif $_btplug_zero = 0\n", name, command->first_lines);
-	add_body(mailbox, name, command->input, "with language c -- ", script);
+	add_body(channel, name, command->input, "with language c -- ", script);
 	text_add(script, "else\n");
-	add_body(mailbox, name, command->input, "", script);
+	add_body(channel, name, command->input, "", script);
 	text_printf(script, "end\n%send\n", command->last_lines);
 }
 
-void mailbox_script_output(const struct mailbox *mailbox, const char *command, struct text *script)
+void channel_script_output(const struct channel *channel, const char *command, struct text *script)
 {
-	text_printf(script, "pipe %s | cat >/proc/$PPID/fd/%d\n", command, mailbox->request);
+	text_printf(script, "pipe %s | cat >/proc/$PPID/fd/%d\n", command, channel->request);
 }
 
-void mailbox_script_value(const struct mailbox *mailbox, const char *expression,
+void channel_script_value(const struct channel *channel, const char *expression,
 			  struct text *script)
 {
-	text_printf(script, "dump binary value /proc/self/fd/%d %s\n", mailbox->request,
+	text_printf(script, "dump binary value /proc/self/fd/%d %s\n", channel->request,
 		    expression);
 }
 
 /* Waits for a message, or for `fd` if that is not -1, and serves the guests meanwhile. */
-static void wait_for(const struct mailbox *mailbox, int fd)
+static void wait_for(const struct channel *channel, int fd)
 {
 	for (bool served = true; served;) {
-		struct pollfd waits[ARRAY_SIZE(mailbox->guests) + 2] = {
-			{ mailbox->wake[0], POLLIN, 0 }, { fd, POLLIN, 0 }
+		struct pollfd waits[ARRAY_SIZE(channel->sources) + 2] = {
+			{ channel->wake[0], POLLIN, 0 }, { fd, POLLIN, 0 }
 		};
-		struct pollfd *guests = waits + 2;
+		struct pollfd *sources = waits + 2;
 
-		for (size_t i = 0; i < ARRAY_SIZE(mailbox->guests); i++)
-			guests[i] = (struct pollfd){
-				mailbox->guests[i].descriptor(mailbox->guests[i].context), POLLIN, 0
-			};
+		for (size_t i = 0; i < ARRAY_SIZE(channel->sources); i++)
+			sources[i] = (struct pollfd){ channel->sources[i].descriptor(
+							      channel->sources[i].context),
+						      POLLIN, 0 };
 		poll(waits, ARRAY_SIZE(waits), -1);
-		for (size_t i = 0; i < ARRAY_SIZE(mailbox->guests); i++)
-			if (guests[i].revents)
-				mailbox->guests[i].serve(mailbox->guests[i].context);
+		for (size_t i = 0; i < ARRAY_SIZE(channel->sources); i++)
+			if (sources[i].revents)
+				channel->sources[i].serve(channel->sources[i].context);
 		/* What GDB did first comes first: a command must see that it has hung up. */
-		served = guests[0].revents || !(waits[0].revents || waits[1].revents);
+		served = sources[0].revents || !(waits[0].revents || waits[1].revents);
 	}
 }
 
 /* The newest of the messages that wait, or 0. */
-static uint64_t newest_message(const struct mailbox *mailbox)
+static uint64_t newest_message(const struct channel *channel)
 {
 	uint64_t newest = 0;
 
-	for (uint64_t message; newest != CLOSING && read(mailbox->wake[0], &message,
+	for (uint64_t message; newest != CLOSING && read(channel->wake[0], &message,
 							 sizeof(message)) == sizeof(message);)
 		newest = message;
 	return newest;
 }
 
 /* Lets GDB through `done`, and returns when it has gone through or has sent another message. */
-static void announce(struct mailbox *mailbox)
+static void release_gdb(struct channel *channel)
 {
 	char path[32], byte;
 	int fifo;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", mailbox->done);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", channel->done);
 	fifo = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fifo >= 0)
-		wait_for(mailbox, fifo);
+		wait_for(channel, fifo);
 	while (read(fifo, &byte, 1) == 1)
 		continue;
-	close_descriptor(&mailbox->lingering);
-	mailbox->lingering = fifo;
-	mailbox->turn ^= 1;
-	dup3(mailbox->fifos[mailbox->turn], mailbox->done, O_CLOEXEC);
+	close_descriptor(&channel->previous_reader);
+	channel->previous_reader = fifo;
+	channel->turn ^= 1;
+	dup3(channel->fifos[channel->turn], channel->done, O_CLOEXEC);
 }
 
-enum message mailbox_receive(struct mailbox *mailbox)
+enum message channel_receive(struct channel *channel)
 {
 	for (;;) {
 		uint64_t message;
 
-		wait_for(mailbox, -1);
-		message = newest_message(mailbox);
+		wait_for(channel, -1);
+		message = newest_message(channel);
 		if (message == CLOSING)
 			return MESSAGE_CLOSE;
-		if (message && message != mailbox->serial) {
-			mailbox->serial = message;
+		if (message && message != channel->serial) {
+			channel->serial = message;
 			return message & 1 ? MESSAGE_MORE : MESSAGE_COMMAND;
 		}
 		if (message)
-			announce(mailbox);
+			release_gdb(channel);
 	}
 }
 
@@ -228,10 +231,10 @@ static size_t unwrap_records(char *text)
 	return from == text ? strlen(text) : (size_t)(to - text);
 }
 
-static void read_sent(const struct mailbox *mailbox, bool has_name, struct text *sent)
+static void read_sent(const struct channel *channel, bool has_name, struct text *sent)
 {
 	char *room = text_room(sent, MAX_REQUEST);
-	const ssize_t size = room ? pread(mailbox->request, room, MAX_REQUEST, 0) : -1;
+	const ssize_t size = room ? pread(channel->request, room, MAX_REQUEST, 0) : -1;
 	size_t name_size;
 
 	if (size <= 0)
@@ -241,24 +244,24 @@ static void read_sent(const struct mailbox *mailbox, bool has_name, struct text 
 	sent->bytes.count += name_size + unwrap_records(room + name_size);
 }
 
-void mailbox_read_request(const struct mailbox *mailbox, struct text *request)
+void channel_read_request(const struct channel *channel, struct text *request)
 {
-	read_sent(mailbox, true, request);
+	read_sent(channel, true, request);
 }
 
-void mailbox_read_output(const struct mailbox *mailbox, struct text *output)
+void channel_read_output(const struct channel *channel, struct text *output)
 {
-	read_sent(mailbox, false, output);
+	read_sent(channel, false, output);
 }
 
-uint64_t mailbox_read_value(const struct mailbox *mailbox)
+uint64_t channel_read_value(const struct channel *channel)
 {
 	uint64_t value = 0;
 
-	return pread(mailbox->request, &value, sizeof(value), 0) > 0 ? value : 0;
+	return pread(channel->request, &value, sizeof(value), 0) > 0 ? value : 0;
 }
 
-static bool publish_reply(const struct mailbox *mailbox, const char *script, enum verdict verdict)
+static bool publish_reply(const struct channel *channel, const char *script, enum verdict verdict)
 {
 	AUTO_FREE struct text reply = { 0 };
 
@@ -266,25 +269,25 @@ static bool publish_reply(const struct mailbox *mailbox, const char *script, enu
 		    "if $_btplug_serial - $_btplug_command == 0x%" PRIx64 "\n"
 		    "if $_btplug_command / 0x%x == 0x%" PRIx64 "\n"
 		    "set $_btplug_serial = $_btplug_serial + 0x%x\nset $_btplug_verdict = 0x%x\n",
-		    mailbox->serial % SERIALS_PER_COMMAND, SERIALS_PER_COMMAND,
-		    mailbox->serial / SERIALS_PER_COMMAND, mailbox->serial & 1 ? 2 : 1, verdict);
+		    channel->serial % SERIALS_PER_COMMAND, SERIALS_PER_COMMAND,
+		    channel->serial / SERIALS_PER_COMMAND, channel->serial & 1 ? 2 : 1, verdict);
 	text_add(&reply, script);
 	text_add(&reply, "end\nend\n");
-	return publish(mailbox->reply, &reply);
+	return anon_file_replace(channel->reply, &reply);
 }
 
-enum message mailbox_reply(struct mailbox *mailbox, struct text *script, enum verdict verdict)
+enum message channel_reply(struct channel *channel, struct text *script, enum verdict verdict)
 {
-	if (script->failed || !publish_reply(mailbox, text_string(script), verdict))
-		publish_reply(mailbox, "echo btplug: out of memory\\n\n", VERDICT_FAILED);
-	announce(mailbox);
-	return mailbox_receive(mailbox);
+	if (script->failed || !publish_reply(channel, text_string(script), verdict))
+		publish_reply(channel, "echo btplug: out of memory\\n\n", VERDICT_FAILED);
+	release_gdb(channel);
+	return channel_receive(channel);
 }
 
-void mailbox_interrupt(const struct mailbox *mailbox)
+void channel_interrupt(const struct channel *channel)
 {
 	const uint64_t message = CLOSING;
 
-	while (write(mailbox->wake[1], &message, sizeof(message)) < 0)
-		poll(&(struct pollfd){ mailbox->wake[1], POLLOUT, 0 }, 1, -1);
+	while (write(channel->wake[1], &message, sizeof(message)) < 0)
+		poll(&(struct pollfd){ channel->wake[1], POLLOUT, 0 }, 1, -1);
 }

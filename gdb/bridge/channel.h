@@ -31,28 +31,29 @@ enum message {
 #define QUIETLY_IN_C(command) "pipe with language c -- " command " | cat >/dev/null\n"
 
 /* Something else to wait on. It is served whenever the mailbox waits, also in mid-command. */
-struct guest {
+struct poll_source {
 	int (*descriptor)(void *context); /* or -1 */
 	void (*serve)(void *context);
 	void *context;
 };
 
-struct mailbox {
-	struct guest guests[2]; /* for the owner to set; the first is one that GDB talks to */
+struct channel {
+	struct poll_source
+		sources[2]; /* for the owner to set; the first is one that GDB talks to */
 	int request;
 	int wake[2];
-	int done;      /* one of `fifos`, the one that GDB is to open */
-	int fifos[2];  /* as paths only */
-	int lingering; /* keeps a late write to the other from raising SIGPIPE; or -1 */
+	int done;            /* one of `fifos`, the one that GDB is to open */
+	int fifos[2];        /* as paths only */
+	int previous_reader; /* keeps a late write to the other from raising SIGPIPE; or -1 */
 	unsigned turn;
 	int reply;
-	int sequel;
+	int followup_script;
 	uint64_t serial; /* of the message that is being served */
 };
 
 /* Leaves errno. Either way, the mailbox is to be closed. */
-bool mailbox_open(struct mailbox *mailbox);
-void mailbox_close(struct mailbox *mailbox);
+bool channel_open(struct channel *channel);
+void channel_close(struct channel *channel);
 
 struct script_command {
 	const char *name;
@@ -63,35 +64,35 @@ struct script_command {
 
 /* Defines a command that sends its name, the output of `input` and its arguments, and then runs the
  * answers. */
-void mailbox_script_command(const struct mailbox *mailbox, const struct script_command *command,
+void channel_script_command(const struct channel *channel, const struct script_command *command,
 			    struct text *script);
 
 /* Lines of a reply that have GDB send something, and the functions that then read it. */
-void mailbox_script_output(const struct mailbox *mailbox, const char *command, struct text *script);
-void mailbox_script_value(const struct mailbox *mailbox, const char *expression,
+void channel_script_output(const struct channel *channel, const char *command, struct text *script);
+void channel_script_value(const struct channel *channel, const char *expression,
 			  struct text *script);
-void mailbox_read_output(const struct mailbox *mailbox, struct text *output);
-uint64_t mailbox_read_value(const struct mailbox *mailbox);
+void channel_read_output(const struct channel *channel, struct text *output);
+uint64_t channel_read_value(const struct channel *channel);
 
 /* Adds the definitions that commands need. Like theirs, they are to be read as C. */
-void mailbox_script_support(const struct mailbox *mailbox, struct text *script);
+void channel_script_support(const struct channel *channel, struct text *script);
 
-enum message mailbox_receive(struct mailbox *mailbox);
+enum message channel_receive(struct channel *channel);
 
 /* The command's name, a NUL, and its arguments on a line each. */
-void mailbox_read_request(const struct mailbox *mailbox, struct text *request);
+void channel_read_request(const struct channel *channel, struct text *request);
 
 enum verdict {
 	VERDICT_DONE,
 	VERDICT_PENDING, /* ask again */
 	VERDICT_FAILED,
-	VERDICT_SEQUEL, /* done, and the sequel is to be run */
+	VERDICT_FOLLOWUP, /* done, and the sequel is to be run */
 };
 
 /* Has GDB run a script, and waits for its next message. */
-enum message mailbox_reply(struct mailbox *mailbox, struct text *script, enum verdict verdict);
+enum message channel_reply(struct channel *channel, struct text *script, enum verdict verdict);
 
 /* From another thread: makes MESSAGE_CLOSE arrive. */
-void mailbox_interrupt(const struct mailbox *mailbox);
+void channel_interrupt(const struct channel *channel);
 
 #endif

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 enum {
-	PIECE_MS = 100,
-	PIECE_SIZE = 64 << 10,
+	CHUNK_MS = 100,
+	CHUNK_SIZE = 64 << 10,
 };
 
 /* Nothing in a name may reach GDB as syntax: not a line end, a backslash, a quote or $arg0. */
@@ -25,20 +25,20 @@ static void add_echo(struct text *script, const char *line, size_t size)
 	text_add(script, "\n");
 }
 
-static bool send_piece(struct reply *reply, enum verdict verdict)
+static bool send_chunk(struct reply *reply, enum verdict verdict)
 {
 	if (reply->script.bytes.count || verdict != VERDICT_PENDING)
 		console_erase_progress(&reply->console);
 	if (reply->next == MESSAGE_MORE)
-		reply->next = mailbox_reply(reply->mailbox, &reply->script, verdict);
+		reply->next = channel_reply(reply->channel, &reply->script, verdict);
 	text_clear(&reply->script);
-	reply->due = milliseconds_now() + PIECE_MS;
+	reply->due = milliseconds_now() + CHUNK_MS;
 	return reply->next == MESSAGE_MORE;
 }
 
 bool reply_flush(struct reply *reply)
 {
-	return send_piece(reply, VERDICT_PENDING);
+	return send_chunk(reply, VERDICT_PENDING);
 }
 
 static bool write_lines(void *context, const char *bytes, size_t size)
@@ -52,8 +52,8 @@ static bool write_lines(void *context, const char *bytes, size_t size)
 		add_echo(&reply->script, bytes, length);
 		bytes += length;
 		size -= length;
-		if (reply->script.bytes.count >= PIECE_SIZE)
-			send_piece(reply, VERDICT_PENDING);
+		if (reply->script.bytes.count >= CHUNK_SIZE)
+			send_chunk(reply, VERDICT_PENDING);
 	}
 	return reply->next == MESSAGE_MORE;
 }
@@ -65,7 +65,7 @@ static void tell(void *context, const char *line)
 }
 
 /* The TUI draws the screen itself, and keeps the terminal raw meanwhile. */
-static bool takes_progress(const struct console *console)
+static bool can_show_progress(const struct console *console)
 {
 	struct termios modes;
 
@@ -73,22 +73,22 @@ static bool takes_progress(const struct console *console)
 	       (modes.c_lflag & ICANON);
 }
 
-static bool keep_in_touch(void *context, uint64_t done, uint64_t total)
+static bool report_progress(void *context, uint64_t done, uint64_t total)
 {
 	struct reply *reply = context;
 
-	if (milliseconds_now() >= reply->due && takes_progress(&reply->console))
+	if (milliseconds_now() >= reply->due && can_show_progress(&reply->console))
 		reply->console.host.progress(reply->console.host.context, done, total);
 	return milliseconds_now() < reply->due ? reply->next == MESSAGE_MORE
-					       : send_piece(reply, VERDICT_PENDING);
+					       : send_chunk(reply, VERDICT_PENDING);
 }
 
-void reply_begin(struct reply *reply, struct mailbox *mailbox)
+void reply_begin(struct reply *reply, struct channel *channel)
 {
 	*reply = (struct reply){
-		.host = { write_lines, tell, keep_in_touch, reply, "btrace-", true },
-		.mailbox = mailbox,
-		.due = milliseconds_now() + PIECE_MS,
+		.host = { write_lines, tell, report_progress, reply, "btrace-", true },
+		.channel = channel,
+		.due = milliseconds_now() + CHUNK_MS,
 		.next = MESSAGE_MORE,
 	};
 	console_init(&reply->console, reply->host.prefix);
@@ -98,12 +98,13 @@ enum message reply_end(struct reply *reply, enum status status)
 {
 	enum verdict verdict = status == STATUS_OK ? VERDICT_DONE : VERDICT_FAILED;
 
-	if (verdict == VERDICT_DONE && reply->sequel.bytes.count) {
-		verdict = VERDICT_SEQUEL;
-		reply->script.failed |= !publish(reply->mailbox->sequel, &reply->sequel);
+	if (verdict == VERDICT_DONE && reply->followup_script.bytes.count) {
+		verdict = VERDICT_FOLLOWUP;
+		reply->script.failed |= !anon_file_replace(reply->channel->followup_script,
+							   &reply->followup_script);
 	}
-	send_piece(reply, verdict);
-	text_free(&reply->sequel);
+	send_chunk(reply, verdict);
+	text_free(&reply->followup_script);
 	text_free(&reply->script);
 	return reply->next;
 }

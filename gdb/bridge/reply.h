@@ -12,17 +12,18 @@
 struct reply {
 	struct host host;
 	struct console console; /* only for its progress */
-	struct mailbox *mailbox;
+	struct channel *channel;
 	struct text script;
-	struct text sequel; /* GDB commands to run after a success; no name may go into them */
-	uint64_t due;       /* milliseconds */
-	enum message next;  /* MESSAGE_MORE until GDB wants something else */
+	struct text
+		followup_script; /* GDB commands to run after a success; no name may go into them */
+	uint64_t due;            /* milliseconds */
+	enum message next;       /* MESSAGE_MORE until GDB wants something else */
 };
 
-void reply_begin(struct reply *reply, struct mailbox *mailbox);
+void reply_begin(struct reply *reply, struct channel *channel);
 
 /* Whether GDB has given the command up, so that it must change nothing more. */
-static inline bool reply_is_abandoned(const struct reply *reply)
+static inline bool reply_is_cancelled(const struct reply *reply)
 {
 	return reply->next != MESSAGE_MORE;
 }

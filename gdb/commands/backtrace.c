@@ -47,14 +47,14 @@ static bool is_indirect(enum bt_kind kind)
 }
 
 /* In a loaded recording, the target of a call or jump stays frame 0, which scripts may count on. */
-static bool find_branch_to_nowhere(const struct session *session, struct bt_position *at,
-				   struct text *line)
+static bool find_wild_branch(const struct session *session, struct bt_position *at,
+			     struct text *line)
 {
 	struct bt_index *index = session->index;
 	const struct bt_point point = bt_index_point(index, *at);
 	struct bt_item branch;
 
-	if (!is_astray(point) || bt_space_locate(point.space, point.address).binary ||
+	if (!is_wild_branch(point) || bt_space_locate(point.space, point.address).binary ||
 	    !bt_index_last_branch(index, *at, &branch) || branch.to != point.address ||
 	    !is_indirect(branch.kind))
 		return false;
@@ -135,7 +135,7 @@ static bool has_crashed(const struct call *call)
 {
 	const struct debuggee *debuggee = call->session->live.debuggee;
 	const uint64_t signal = debuggee ? (uint64_t)debuggee->spool.header->stop_signal
-					 : ask_value(call, "$_siginfo.si_signo");
+					 : query_value(call, "$_siginfo.si_signo");
 
 	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGABRT ||
 	       signal == SIGFPE;
@@ -165,7 +165,7 @@ static void find_fault(const struct call *call, struct bt_position *at, struct t
 		point.past_run && bt_index_step(index, &next, BT_FORWARD, NULL) == BT_STEP_NONE;
 	const bool may_be_crash = ends_abruptly && (!is_live || has_crashed(call));
 
-	if (find_branch_to_nowhere(call->session, at, line) || !may_be_crash ||
+	if (find_wild_branch(call->session, at, line) || !may_be_crash ||
 	    find_stray_return(index, at, line))
 		return;
 	if (is_live)
@@ -202,20 +202,20 @@ static enum status list_frames(const struct call *call, struct bt_position at, b
 								    : "");
 		caller = frames_caller(&frames, number ? caller.callee + 1 : 0);
 		skipped = !all && number + 1 == INNER_FRAMES ? skip_middle(&frames, &caller) : 0;
-		if (!say(call, &line))
+		if (!print_line(call, &line))
 			return STATUS_OK;
 		if (skipped) {
 			text_printf(&line, "(%zu left out; --all lists every frame)", skipped);
-			say(call, &line);
+			print_line(call, &line);
 		}
 	}
 	text_add(&line, "Any callers beyond are unknown: they are from before the history.");
-	say(call, &line);
+	print_line(call, &line);
 	return STATUS_OK;
 }
 
 /* What makes the chain less than that of the thread now. */
-static void tell_doubts(const struct call *call, struct bt_position at, bool has_fault)
+static void tell_caveats(const struct call *call, struct bt_position at, bool has_fault)
 {
 	struct bt_index *index = call->session->index;
 	const struct bt_item run = bt_index_point(index, at).run;
@@ -241,8 +241,9 @@ static enum status run_backtrace(struct call *call)
 	if (status != STATUS_OK)
 		return status;
 	find_fault(call, &at, &line);
-	tell_doubts(call, at, line.bytes.count);
-	return !line.bytes.count || say(call, &line) ? list_frames(call, at, all) : STATUS_OK;
+	tell_caveats(call, at, line.bytes.count);
+	return !line.bytes.count || print_line(call, &line) ? list_frames(call, at, all)
+							    : STATUS_OK;
 }
 
 const struct command backtrace_command = {

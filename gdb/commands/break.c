@@ -76,7 +76,7 @@ static bool apply(const struct call *call, struct breakpoint *breakpoint,
 		if (session->annotations.items[i].number == breakpoint->number)
 			session->annotations.items[i] =
 				session->annotations.items[--session->annotations.count];
-	write_commands(&call->reply->sequel, breakpoint, annotation);
+	write_commands(&call->reply->followup_script, breakpoint, annotation);
 	if (!annotation || vec_push(&session->annotations,
 				    (struct annotation){ breakpoint->number, annotation->branches,
 							 annotation->continues }))
@@ -92,7 +92,8 @@ static enum status check_numbers(const struct call *call, const breakpoint_list 
 		uint64_t number;
 
 		if (!parse_number(call->words.items[i], 1, UINT32_MAX, &number))
-			return call_misused(call, "--on and --off take the numbers of breakpoints");
+			return call_usage_error(call,
+						"--on and --off take the numbers of breakpoints");
 		breakpoint = breakpoints_find(list, number);
 		if (!breakpoint || !breakpoint->is_code) {
 			host_tell(call->host, "there is no breakpoint %" PRIu64 "%s", number,
@@ -117,8 +118,8 @@ static enum status apply_to_existing(const struct call *call, size_t first,
 				     const struct annotation *annotation)
 {
 	breakpoint_list list = { 0 };
-	enum status status =
-		breakpoints_ask(call, &list) ? check_numbers(call, &list, first) : STATUS_UNUSABLE;
+	enum status status = breakpoints_query(call, &list) ? check_numbers(call, &list, first)
+							    : STATUS_UNUSABLE;
 	bool any = false;
 
 	vec_each(breakpoint, &list) {
@@ -143,9 +144,9 @@ static bool take_word(const struct call *call, size_t *next, const char *word)
 }
 
 /* 0 before the first. */
-static uint32_t ask_last_number(const struct call *call)
+static uint32_t query_last_number(const struct call *call)
 {
-	return ask_value(call, "$_isvoid($bpnum)") ? 0 : (uint32_t)ask_value(call, "$bpnum");
+	return query_value(call, "$_isvoid($bpnum)") ? 0 : (uint32_t)query_value(call, "$bpnum");
 }
 
 static enum status run_break(struct call *call)
@@ -160,14 +161,15 @@ static enum status run_break(struct call *call)
 		on |= take_word(call, &next, "--on");
 		off |= take_word(call, &next, "--off");
 		if (!take_way_length(call, &next, &annotation.branches))
-			return call_misused(call, "-n takes a number of branches from 1 to 64");
+			return call_usage_error(call, "-n takes a number of branches from 1 to 64");
 	}
 	if ((on && off) || (next < call->words.count && starts_with(call->words.items[next], "--")))
-		return call_misused(call, "the options are --continue, -n N, and --on or --off");
+		return call_usage_error(call,
+					"the options are --continue, -n N, and --on or --off");
 	hooks_request(call);
 	if (on || off)
 		return apply_to_existing(call, next, on ? &annotation : NULL);
-	annotation.number = ask_last_number(call);
+	annotation.number = query_last_number(call);
 	call->session->next_annotation = annotation;
 	call_pass_on(call, "break", next);
 	return STATUS_OK;
@@ -177,7 +179,7 @@ static enum status run_break(struct call *call)
 static enum status annotate_new(struct call *call)
 {
 	const struct annotation *annotation = &call->session->next_annotation;
-	const uint32_t number = ask_last_number(call);
+	const uint32_t number = query_last_number(call);
 
 	return number <= annotation->number ||
 			       apply(call, &(struct breakpoint){ .number = number }, annotation)
@@ -190,13 +192,14 @@ static enum status after_commands(struct call *call)
 {
 	breakpoint_list list = { 0 };
 
-	if (call->session->annotations.count && breakpoints_ask(call, &list)) {
+	if (call->session->annotations.count && breakpoints_query(call, &list)) {
 		vec_each(annotation, &call->session->annotations) {
 			struct breakpoint *breakpoint = breakpoints_find(&list, annotation->number);
 
 			if (breakpoint &&
 			    !strstr(text_string(&breakpoint->commands), hit_command.name))
-				write_commands(&call->reply->sequel, breakpoint, annotation);
+				write_commands(&call->reply->followup_script, breakpoint,
+					       annotation);
 		}
 	}
 	breakpoints_free(&list);

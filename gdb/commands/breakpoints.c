@@ -102,8 +102,8 @@ static void put_where(struct table *table, const char *what)
 }
 
 /* A breakpoint that is pending has no location. */
-static bool put_row(struct lister *lister, struct breakpoint *breakpoint, struct location *location,
-		    struct bt_error *error)
+static bool put_row(struct lister *lister, struct breakpoint *breakpoint,
+		    struct breakpoint_location *location, struct bt_error *error)
 {
 	struct table *table = &lister->table;
 	AUTO_FREE struct text number = { 0 };
@@ -230,7 +230,7 @@ static enum status run_listing(const struct call *call, struct listing_call *lis
 {
 	enum status status;
 
-	if (!breakpoints_ask(call, &listing->breakpoints))
+	if (!breakpoints_query(call, &listing->breakpoints))
 		return STATUS_UNUSABLE;
 	if (!has_places(&listing->breakpoints)) {
 		host_tell(call->host, "there are no breakpoints; btrace-break LOCATION sets one.");
@@ -239,12 +239,12 @@ static enum status run_listing(const struct call *call, struct listing_call *lis
 	listing->history = choose_history(call, wants_loaded);
 	if (!listing->history)
 		return STATUS_UNUSABLE;
-	listing->inferior = ask_value(call, "$_inferior");
+	listing->inferior = query_value(call, "$_inferior");
 	if (listing->history == &call->session->snapshot && call->session->is_recording &&
 	    bt_recording_summary(listing->history->recording)->source == BT_SOURCE_PT &&
 	    histories_live_thread(call) != BT_NO_ID)
-		listing->arrival = ask_value(call, "$pc");
-	ask_output(call, "info target", &listing->target);
+		listing->arrival = query_value(call, "$pc");
+	query_output(call, "info target", &listing->target);
 	histories_offer_files(call->session, listing->history, text_string(&listing->target));
 	status = view_run(&view, call->host, &listing->request, listing->history->recording);
 	if (status == STATUS_OK && !wants_loaded)

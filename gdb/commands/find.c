@@ -51,7 +51,7 @@ static enum status find_nearest(const struct call *call, const struct bt_search 
 
 		if (!thread || thread->pid != bt_index_thread(index, at.thread)->pid)
 			continue;
-		from = replay_meanwhile(index, i, at);
+		from = replay_concurrent_position(index, i, at);
 		if (from.thread != i || find_mark(index, search, from, &place) != BT_FOUND_MARK)
 			continue;
 		if (!any || compare_positions(index, place, best) * search->direction < 0)
@@ -59,7 +59,7 @@ static enum status find_nearest(const struct call *call, const struct bt_search 
 		any = true;
 	}
 	if (any)
-		return travel_to(call, best);
+		return replay_goto(call, best);
 	host_tell(call->host, "there is no %s %s this place", what,
 		  search->direction == BT_FORWARD ? "after" : "before");
 	return STATUS_UNUSABLE;
@@ -93,7 +93,7 @@ static enum status run_find(struct call *call)
 		host_tell(call->host, "a recording of this kind does not show a %s", kinds[i].what);
 		return STATUS_UNUSABLE;
 	}
-	return call_misused(call, "say mispredict, wrong-path, gap or signal");
+	return call_usage_error(call, "say mispredict, wrong-path, gap or signal");
 }
 
 const struct command find_command = {

@@ -40,10 +40,10 @@ static enum status list_to_position(struct job *job)
 		session->listed.tid =
 			job->request->tids.count == 1 ? job->request->tids.items[0] : BT_NO_ID;
 		text_clear(words);
-		text_add(&call->reply->sequel, "dont-repeat\n");
+		text_add(&call->reply->followup_script, "dont-repeat\n");
 		return view_history(job);
 	}
-	scope.position = session->stub.replay.selected->spot.position;
+	scope.position = session->stub.replay.selected->where.position;
 	session->listed.tid = bt_index_thread(session->index, scope.position.thread)->tid;
 	text_printf(&now, "%" PRIu32 "\n%s", scope.position.thread, call->input);
 	if (job->request->format == FORMAT_TABLE && !strcmp(text_string(&now), text_string(words)))
@@ -128,9 +128,10 @@ enum status run_history(const struct call *call, const struct view *view, struct
 	if (!recording)
 		return STATUS_UNUSABLE;
 	scoped.run = list_to_position;
-	call->reply->host.knows_columns = call->session->listed.has_had_table;
-	call->session->listed.has_had_table |= request->mode == HISTORY_BRANCHES &&
-					       request->format == FORMAT_TABLE && !request->fields;
+	call->reply->host.knows_columns = call->session->listed.has_shown_column_note;
+	call->session->listed.has_shown_column_note |= request->mode == HISTORY_BRANCHES &&
+						       request->format == FORMAT_TABLE &&
+						       !request->fields;
 	return view_run(&scoped, call->host, &wrapped.request, recording);
 }
 
@@ -152,7 +153,7 @@ static void add_costs(struct text *line, const struct bt_item *branch)
 void show_last_branch(const struct call *call)
 {
 	const struct session *session = call->session;
-	const struct bt_position at = session->stub.replay.selected->spot.position;
+	const struct bt_position at = session->stub.replay.selected->where.position;
 	const struct bt_summary *summary = bt_recording_summary(session->recording);
 	const struct bt_space *space = bt_index_point(session->index, at).space;
 	AUTO_FREE struct text line = { 0 };
@@ -168,7 +169,7 @@ void show_last_branch(const struct call *call)
 	if (summary->source == BT_SOURCE_LBR)
 		text_printf(&line, ", in sample %" PRIu64,
 			    bt_index_key(session->index, at.thread, at.item, BT_KEY_ORDER));
-	say(call, &line);
+	print_line(call, &line);
 }
 
 static enum status run_last_branch(struct call *call)
@@ -176,7 +177,7 @@ static enum status run_last_branch(struct call *call)
 	const bool on = call_take_flag(call, "on"), off = call_take_flag(call, "off");
 
 	if (call->words.count || on == off)
-		return call_misused(call, "say on or off");
+		return call_usage_error(call, "say on or off");
 	call->session->hides_last_branch = off;
 	return STATUS_OK;
 }

@@ -25,31 +25,32 @@ struct hit {
 	uint64_t way;
 };
 
-struct tally {
+struct frequency {
 	uint64_t count;
 	uint64_t most;
 	uint64_t total;
 };
 
 /* "A rare way in: 3 of 1,000 arrivals (0.3%)" */
-static void add_verdict(struct text *line, struct tally tally, const char *things)
+static void add_frequency(struct text *line, struct frequency frequency, const char *things)
 {
-	const struct value share = percent_value(tally.count, tally.total);
-	const bool is_rare =
-		tally.count * RARE_ONE_IN <= tally.total && tally.count * RARE_FACTOR <= tally.most;
+	const struct value share = percent_value(frequency.count, frequency.total);
+	const bool is_rare = frequency.count * RARE_ONE_IN <= frequency.total &&
+			     frequency.count * RARE_FACTOR <= frequency.most;
 
-	text_add(line, tally.count >= tally.most ? "The usual way in: "
-		       : is_rare                 ? "A rare way in: "
-						 : "A less usual way in: ");
-	text_add_grouped(line, tally.count);
+	text_add(line, frequency.count >= frequency.most ? "The usual way in: "
+		       : is_rare                         ? "A rare way in: "
+							 : "A less usual way in: ");
+	text_add_grouped(line, frequency.count);
 	text_add(line, " of ");
-	text_add_grouped(line, tally.total);
+	text_add_grouped(line, frequency.total);
 	text_printf(line, " %s (", things);
 	text_add_cell(line, &share);
 	text_add(line, "%)");
 }
 
-static void say_branches(struct hit *hit, const struct watch *watch, const struct lookout *lookout)
+static void print_branches(struct hit *hit, const struct watch *watch,
+			   const struct lookout *lookout)
 {
 	const struct bt_space *space = lookout->space;
 
@@ -61,14 +62,14 @@ static void say_branches(struct hit *hit, const struct watch *watch, const struc
 		text_add_branch(&hit->line, space, branch->from, branch->to, branch->kind);
 		text_add(&hit->line, source.file ? ", at " : "");
 		text_add_line(&hit->line, &source);
-		say(hit->call, &hit->line);
+		print_line(hit->call, &hit->line);
 		hit->way = way_extend(hit->way, bt_place_at(space, branch->from).link_address,
 				      bt_place_at(space, branch->to).link_address);
 	}
 	hit->has_way = watch_way_length(watch, lookout) == hit->length;
 }
 
-static void say_effort(struct hit *hit, const struct watch *watch, struct lookout *lookout,
+static void print_cost(struct hit *hit, const struct watch *watch, struct lookout *lookout,
 		       const struct bt_summary *summary)
 {
 	const bool is_partial = lookout->has_gap ||
@@ -85,11 +86,11 @@ static void say_effort(struct hit *hit, const struct watch *watch, struct lookou
 		text_add(&hit->line, " cycles");
 	}
 	text_add(&hit->line, watch->threads.count > 1 ? " in this thread." : ".");
-	say(hit->call, &hit->line);
+	print_line(hit->call, &hit->line);
 }
 
-static void say_live_verdict(struct hit *hit, const struct watch *watch,
-			     const struct lookout *lookout)
+static void print_live_frequency(struct hit *hit, const struct watch *watch,
+				 const struct lookout *lookout)
 {
 	const struct ways *ways = &watch->ways;
 
@@ -98,22 +99,22 @@ static void say_live_verdict(struct hit *hit, const struct watch *watch,
 		return;
 	text_add(&hit->line, "  ");
 	if (ways->total) {
-		add_verdict(&hit->line,
-			    (struct tally){ ways_count(ways, watch_way(watch, lookout)) + 1,
-					    ways->most, ways->total + 1 },
-			    "arrivals so far");
+		add_frequency(&hit->line,
+			      (struct frequency){ ways_count(ways, watch_way(watch, lookout)) + 1,
+						  ways->most, ways->total + 1 },
+			      "arrivals so far");
 		text_add(&hit->line, ".");
 	} else {
 		text_add(&hit->line, "The first arrival in the history.");
 	}
-	say(hit->call, &hit->line);
+	print_line(hit->call, &hit->line);
 }
 
 enum outcome {
 	OUTCOME_FAILED,
 	OUTCOME_NOTHING,
 	OUTCOME_SAMPLES, /* the history is of those, and has no branches up to the hit */
-	OUTCOME_SAID,
+	OUTCOME_PRINTED,
 };
 
 struct space_finder {
@@ -144,7 +145,7 @@ static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, u
 }
 
 /* Returns the recording that it has read, or NULL after telling why. */
-static const struct bt_recording *catch_up(const struct call *call, struct watch *watch)
+static const struct bt_recording *update_tracker(const struct call *call, struct watch *watch)
 {
 	const struct live *live = &call->session->live;
 	const uint64_t size = live_size(live);
@@ -182,7 +183,7 @@ static struct watch *watch_now(const struct hit *hit, int32_t tid)
 }
 
 /* The library is nearly always that of the last hit, so one look at the history will do. */
-static enum outcome say_live(struct hit *hit, int32_t tid)
+static enum outcome print_live(struct hit *hit, int32_t tid)
 {
 	struct session *session = hit->call->session;
 	struct watch *watch = arrivals_newest(&session->arrivals, hit->address, hit->length);
@@ -191,21 +192,21 @@ static enum outcome say_live(struct hit *hit, int32_t tid)
 
 	if (session->live.tracer && tracer_has_samples(session->live.tracer))
 		return OUTCOME_SAMPLES;
-	if (watch && !(recording = catch_up(hit->call, watch)))
+	if (watch && !(recording = update_tracker(hit->call, watch)))
 		return OUTCOME_FAILED;
 	lookout = watch ? watch_arriving(watch, tid) : NULL;
 	if (!lookout || !lookout->holds_place) {
 		watch = watch_now(hit, tid);
-		if (!watch || !(recording = catch_up(hit->call, watch)))
+		if (!watch || !(recording = update_tracker(hit->call, watch)))
 			return OUTCOME_FAILED;
 		lookout = watch_arriving(watch, tid);
 	}
 	if (!lookout)
 		return OUTCOME_NOTHING;
-	say_branches(hit, watch, lookout);
-	say_effort(hit, watch, lookout, bt_recording_summary(recording));
-	say_live_verdict(hit, watch, lookout);
-	return OUTCOME_SAID;
+	print_branches(hit, watch, lookout);
+	print_cost(hit, watch, lookout, bt_recording_summary(recording));
+	print_live_frequency(hit, watch, lookout);
+	return OUTCOME_PRINTED;
 }
 
 static void add_figure(struct text *line, const char *before, const struct value *value,
@@ -218,7 +219,7 @@ static void add_figure(struct text *line, const char *before, const struct value
 	text_add(line, after);
 }
 
-static void say_figures(struct hit *hit, const struct bt_summary *summary,
+static void print_stats(struct hit *hit, const struct bt_summary *summary,
 			const struct spot_figures *spot)
 {
 	struct text *line = &hit->line;
@@ -238,15 +239,15 @@ static void say_figures(struct hit *hit, const struct bt_summary *summary,
 		add_figure(line, "; wrong path ", &spot->wrong_path, "");
 	}
 	text_add(line, ".");
-	say(hit->call, line);
+	print_line(hit->call, line);
 }
 
 /* The first frame with an address of its own; those before it were inlined. 0 if there is none. */
-static uint64_t ask_return_address(const struct call *call)
+static uint64_t query_return_address(const struct call *call)
 {
 	AUTO_FREE struct text frames = { 0 };
 
-	ask_output(
+	query_output(
 		call,
 		"with print frame-arguments presence -- with print address on -- backtrace -no-filters -past-main -frame-info location 32",
 		&frames);
@@ -269,34 +270,34 @@ static bool returns_to(const struct call_site *site, const struct bt_place *plac
 }
 
 /* Without a live history, the stack still says which call it was, but for a tail call. */
-static void say_caller(struct hit *hit, const struct bt_recording *recording, const char *target,
-		       const struct spot_figures *spot)
+static void print_caller(struct hit *hit, const struct bt_recording *recording, const char *target,
+			 const struct spot_figures *spot)
 {
-	struct tally tally = { 0 };
+	struct frequency frequency = { 0 };
 	struct bt_place back;
 	bool may_have_jumped = false;
 
 	if (!spot->sites.count ||
-	    !target_counterpart(recording, target, ask_return_address(hit->call), &back))
+	    !target_counterpart(recording, target, query_return_address(hit->call), &back))
 		return;
 	vec_each(site, &spot->sites) {
-		tally.count += returns_to(site, &back) ? site->count : 0;
-		tally.most = MAX(tally.most, site->count);
-		tally.total += site->count;
+		frequency.count += returns_to(site, &back) ? site->count : 0;
+		frequency.most = MAX(frequency.most, site->count);
+		frequency.total += site->count;
 		may_have_jumped |= site->is_jump;
 	}
-	if (!tally.count && may_have_jumped)
+	if (!frequency.count && may_have_jumped)
 		return;
 	text_add(&hit->line, "  ");
-	add_verdict(&hit->line, tally, "calls there");
+	add_frequency(&hit->line, frequency, "calls there");
 	text_add(&hit->line, " return to ");
 	text_add_address(&hit->line, back.space, back.address);
 	text_add(&hit->line, ".");
-	say(hit->call, &hit->line);
+	print_line(hit->call, &hit->line);
 }
 
-static bool say_way(struct hit *hit, struct history *history, const struct bt_place *place,
-		    struct bt_error *error)
+static bool print_path_frequency(struct hit *hit, struct history *history,
+				 const struct bt_place *place, struct bt_error *error)
 {
 	const struct bt_walk walk = call_walk(hit->call);
 	const struct ways *ways = figures_ways(&history->figures, history->recording, &walk, place,
@@ -304,16 +305,17 @@ static bool say_way(struct hit *hit, struct history *history, const struct bt_pl
 
 	if (ways && ways->total) {
 		text_add(&hit->line, "  ");
-		add_verdict(&hit->line,
-			    (struct tally){ ways_count(ways, hit->way), ways->most, ways->total },
-			    "arrivals there");
+		add_frequency(
+			&hit->line,
+			(struct frequency){ ways_count(ways, hit->way), ways->most, ways->total },
+			"arrivals there");
 		text_add(&hit->line, ".");
-		say(hit->call, &hit->line);
+		print_line(hit->call, &hit->line);
 	}
 	return ways != NULL;
 }
 
-static bool say_profile(struct hit *hit, struct history *history)
+static bool print_profile(struct hit *hit, struct history *history)
 {
 	const struct bt_summary *summary = bt_recording_summary(history->recording);
 	const struct bt_walk walk = call_walk(hit->call);
@@ -323,21 +325,21 @@ static bool say_profile(struct hit *hit, struct history *history)
 	struct bt_error error;
 	bool ok;
 
-	ask_output(hit->call, "info target", &target);
+	query_output(hit->call, "info target", &target);
 	histories_offer_files(hit->call->session, history, text_string(&target));
 	if (!target_counterpart(history->recording, text_string(&target), hit->address, &place)) {
 		text_printf(&hit->line, "  %s has no binary with the build id of this code.",
 			    summary->path);
-		return say(hit->call, &hit->line);
+		return print_line(hit->call, &hit->line);
 	}
 	ok = figures_prepare(&history->figures, history->recording, &walk, &error) &&
 	     figures_at(&history->figures, summary, &place, &spot, &error);
 	if (ok)
-		say_figures(hit, summary, &spot);
+		print_stats(hit, summary, &spot);
 	if (ok && hit->has_way)
-		ok = say_way(hit, history, &place, &error);
+		ok = print_path_frequency(hit, history, &place, &error);
 	else if (ok)
-		say_caller(hit, history->recording, text_string(&target), &spot);
+		print_caller(hit, history->recording, text_string(&target), &spot);
 	if (!ok)
 		host_tell(hit->call->host, "%s", error.message);
 	vec_free(&spot.sites);
@@ -362,11 +364,11 @@ static void annotate(struct hit *hit)
 	const bool is_recorded = call->session->is_recording &&
 				 !(debuggee && debuggee->spool.header->stop_is_in_call);
 	const int32_t tid = is_recorded ? histories_live_thread(call) : BT_NO_ID;
-	const enum outcome outcome = tid == BT_NO_ID ? OUTCOME_NOTHING : say_live(hit, tid);
+	const enum outcome outcome = tid == BT_NO_ID ? OUTCOME_NOTHING : print_live(hit, tid);
 	struct history *profile = outcome == OUTCOME_FAILED ? NULL : choose_profile(call, outcome);
 
 	if (profile)
-		say_profile(hit, profile);
+		print_profile(hit, profile);
 	else if (outcome == OUTCOME_NOTHING)
 		host_tell(
 			call->host,
@@ -379,13 +381,13 @@ static enum status run_hit(struct call *call)
 	size_t next = 0;
 
 	if (!take_way_length(call, &next, &hit.length) || next != call->words.count)
-		return call_misused(call, "the only option is -n N, from 1 to 64");
-	if (!ask_value(call, "$_thread")) {
+		return call_usage_error(call, "the only option is -n N, from 1 to 64");
+	if (!query_value(call, "$_thread")) {
 		host_tell(call->host, "the program is not running");
 		return STATUS_UNUSABLE;
 	}
-	hit.address = ask_value(call, "$pc");
-	if (!reply_is_abandoned(call->reply))
+	hit.address = query_value(call, "$pc");
+	if (!reply_is_cancelled(call->reply))
 		annotate(&hit);
 	text_free(&hit.line);
 	return STATUS_OK;

@@ -72,7 +72,7 @@ static const struct {
 void hooks_request(const struct call *call)
 {
 	if (!call->session->has_hooks)
-		text_printf(&call->reply->sequel, "%s\n", hooks_command.name);
+		text_printf(&call->reply->followup_script, "%s\n", hooks_command.name);
 }
 
 /* "show user" gives each command as a heading, its lines, and an empty line. */
@@ -93,7 +93,7 @@ static void add_users_lines(struct text *script, const char *shown, const char *
 /* One that the user has defined anew has lost its lines of ours. */
 static enum status define_hooks(struct call *call)
 {
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 
 	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
 		const bool is_stop = !strcmp(hooks[i].name, "hook-stop");
@@ -101,7 +101,7 @@ static enum status define_hooks(struct call *call)
 
 		add_users_lines(&own, call->input, hooks[i].name);
 		if (!strstr(text_string(&own), "_btplug"))
-			text_printf(sequel, "define %s\n%s%s%s%send\n", hooks[i].name,
+			text_printf(followup, "define %s\n%s%s%s%send\n", hooks[i].name,
 				    is_stop ? "if $_btplug_is_home\nelse\n" : "", hooks[i].lines,
 				    text_string(&own), is_stop ? "end\n" : "");
 	}
@@ -112,13 +112,13 @@ static enum status define_hooks(struct call *call)
 static enum status after_disconnection(struct call *call)
 {
 	if (!session_is_replaying(call->session))
-		travel_leave(call);
+		replay_exit(call);
 	return STATUS_OK;
 }
 
 static enum status after_switch(struct call *call)
 {
-	travel_follow(call);
+	replay_switch_settings(call);
 	return STATUS_OK;
 }
 
@@ -129,9 +129,9 @@ static enum status after_stop(struct call *call)
 
 	if (!session_is_replaying(call->session) || !stub->has_stopped)
 		return STATUS_OK;
-	stub->has_stopped = stub->wire.interrupted = false;
-	stub->replay.intent = (struct intent){ 0 };
-	travel_catch_up(call);
+	stub->has_stopped = stub->rsp.interrupted = false;
+	stub->replay.pending = (struct pending_command){ 0 };
+	replay_refresh(call);
 	if (!call->session->hides_last_branch)
 		show_last_branch(call);
 	return STATUS_OK;
@@ -140,12 +140,12 @@ static enum status after_stop(struct call *call)
 /* A command that failed has had no stop to end its intent. */
 static enum status before_reversing(struct call *call)
 {
-	call->session->stub.replay.intent = (struct intent){ 0 };
+	call->session->stub.replay.pending = (struct pending_command){ 0 };
 	if (session_is_replaying(call->session))
-		text_printf(&call->reply->sequel, "if $_inferior - $_btplug_inferior\n%s\nend\n",
-			    entry_hook.name);
+		text_printf(&call->reply->followup_script,
+			    "if $_inferior - $_btplug_inferior\n%s\nend\n", entry_hook.name);
 	else if (call->session->shows_live || call->session->loaded.recording)
-		text_printf(&call->reply->sequel, "%s\n", entry_hook.name);
+		text_printf(&call->reply->followup_script, "%s\n", entry_hook.name);
 	return STATUS_OK;
 }
 
@@ -154,19 +154,19 @@ static enum status enter_unless_recording(struct call *call)
 {
 	if (starts_with(call->input, "Active record target"))
 		return STATUS_OK;
-	if (session_is_replaying(call->session) && histories_lag(call->session))
-		text_printf(&call->reply->sequel, "%s\n%s\n", leave_command.name,
+	if (session_is_replaying(call->session) && histories_is_outdated(call->session))
+		text_printf(&call->reply->followup_script, "%s\n%s\n", leave_command.name,
 			    replay_command.name);
 	else if (session_is_replaying(call->session))
-		travel_select(&call->reply->sequel);
+		replay_select_inferior(&call->reply->followup_script);
 	else
-		text_printf(&call->reply->sequel, "%s\n", replay_command.name);
+		text_printf(&call->reply->followup_script, "%s\n", replay_command.name);
 	return STATUS_OK;
 }
 
 static enum status before_instruction(struct call *call)
 {
-	call->session->stub.replay.intent.by_instruction = true;
+	call->session->stub.replay.pending.by_instruction = true;
 	return STATUS_OK;
 }
 
@@ -176,8 +176,8 @@ static enum status before_line(struct call *call)
 	const struct replay *replay = &call->session->stub.replay;
 
 	if (session_is_replaying(call->session) &&
-	    is_astray(bt_index_point(replay->index, replay->selected->spot.position)))
-		text_add(&call->reply->sequel,
+	    is_wild_branch(bt_index_point(replay->index, replay->selected->where.position)))
+		text_add(&call->reply->followup_script,
 			 "if $_inferior == $_btplug_inferior\nreverse-stepi\nend\n");
 	return STATUS_OK;
 }
@@ -187,8 +187,8 @@ static enum status before_finish(struct call *call)
 	struct replay *replay = &call->session->stub.replay;
 
 	if (call->words.count &&
-	    parse_number(call->words.items[0], 0, UINT64_MAX, &replay->intent.finishing_sp))
-		replay->intent.finishing = replay->selected;
+	    parse_number(call->words.items[0], 0, UINT64_MAX, &replay->pending.finishing_sp))
+		replay->pending.finishing = replay->selected;
 	return STATUS_OK;
 }
 
@@ -196,18 +196,18 @@ static enum status before_finish(struct call *call)
 static enum status claim_return_address(struct call *call)
 {
 	struct replay *replay = &call->session->stub.replay;
-	struct intent *intent = &replay->intent;
+	struct pending_command *pending = &replay->pending;
 	AUTO_FREE struct text address = { 0 };
 	struct frames frames;
 	size_t index;
 
-	if (intent->finishing && strstr(call->input, "breakpoint") &&
-	    frames_at(replay->index, intent->finishing->spot.position, &frames) &&
-	    frames_find(&frames, intent->finishing_sp, &index)) {
+	if (pending->finishing && strstr(call->input, "breakpoint") &&
+	    frames_at(replay->index, pending->finishing->where.position, &frames) &&
+	    frames_find(&frames, pending->finishing_sp, &index)) {
 		const uint64_t pc = frames_caller(&frames, index).pc;
 
 		text_printf(&address, "0x%016" PRIx64, pc);
-		intent->own_breakpoint = strstr(call->input, text_string(&address)) ? 0 : pc;
+		pending->internal_breakpoint = strstr(call->input, text_string(&address)) ? 0 : pc;
 	}
 	return STATUS_OK;
 }
@@ -215,7 +215,7 @@ static enum status claim_return_address(struct call *call)
 static enum status before_disconnection(struct call *call)
 {
 	if (call->session->entered)
-		travel_unlock(call);
+		replay_restore_locking(call);
 	return STATUS_OK;
 }
 

@@ -60,8 +60,8 @@ static void set_limits(const struct session *session, uint64_t *limits, uint32_t
 		limits[i] = UINT64_MAX;
 		if (!session_is_replaying(session) || !bt_index_thread(session->index, i))
 			continue;
-		at = replay->selected->spot.position;
-		own = replay_meanwhile(session->index, i, at);
+		at = replay->selected->where.position;
+		own = replay_concurrent_position(session->index, i, at);
 		if (own.thread == i)
 			limits[i] = own.item + (bt_index_point(session->index, own).past_run ||
 						compare_positions(session->index, own, at) < 0);
@@ -130,7 +130,7 @@ static enum status go_to_occurrence(const struct call *call, struct bt_paths *pa
 		return STATUS_UNUSABLE;
 	}
 	announce(call, bt_paths_ranking(paths), rank, chosen);
-	return travel_to(call, position);
+	return replay_goto(call, position);
 }
 
 static enum status go_to_path(const struct call *call, struct bt_paths *paths, size_t rank,
@@ -170,8 +170,8 @@ static enum status run_hot(struct call *call)
 
 	if (!call->words.count || call->words.count > 2 ||
 	    (call->words.count == 2 && !parse_number(call->words.items[1], 1, UINT32_MAX, &rank)))
-		return call_misused(call,
-				    "give a function, and perhaps the rank of a path, from 1");
+		return call_usage_error(call,
+					"give a function, and perhaps the rank of a path, from 1");
 	if (!call_index(call))
 		return STATUS_UNUSABLE;
 	if (!bt_function_find(recording, call->words.items[0], &function, &error) ||

@@ -51,8 +51,8 @@ static enum status open_for(struct call *call, struct request *request)
 	char symfs[PATH_MAX];
 	struct bt_recording *recording;
 
-	ask_output(call, "info target", &target);
-	if (reply_is_abandoned(call->reply))
+	query_output(call, "info target", &target);
+	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;
 	request->open.symfs = absolute(request->open.symfs, symfs);
 	recording = open_requested(host, request);
@@ -60,7 +60,7 @@ static enum status open_for(struct call *call, struct request *request)
 	if (!recording)
 		return STATUS_UNUSABLE;
 	target_offer_files(recording, text_string(&target));
-	travel_leave(call);
+	replay_exit(call);
 	hooks_request(call);
 	histories_load(session, recording);
 	announce(host, bt_recording_summary(recording));

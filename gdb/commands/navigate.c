@@ -63,7 +63,7 @@ bool current_position(const struct call *call, struct bt_position *position)
 		return find_end(call, BT_NO_ID,
 				call->session->shows_live ? histories_live_thread(call) : BT_NO_ID,
 				position);
-	*position = call->session->stub.replay.selected->spot.position;
+	*position = call->session->stub.replay.selected->where.position;
 	return true;
 }
 
@@ -78,7 +78,7 @@ enum status chosen_position(const struct call *call, struct bt_position *positio
 	is_tid = !strcmp(words[0], "--tid");
 	if (call->words.count != 2 || (!is_tid && strcmp(words[0], "--pid") != 0) ||
 	    !parse_number(words[1], 0, INT32_MAX, &id))
-		return call_misused(call, "the only options are --tid TID and --pid PID");
+		return call_usage_error(call, "the only options are --tid TID and --pid PID");
 	return find_end(call, is_tid ? BT_NO_ID : (int32_t)id, is_tid ? (int32_t)id : BT_NO_ID,
 			position)
 		       ? STATUS_OK
@@ -92,7 +92,7 @@ static enum status go_to_end(const struct call *call)
 	return current_position(call, &at) &&
 			       find_end(call, bt_index_thread(call->session->index, at.thread)->pid,
 					BT_NO_ID, &at)
-		       ? travel_to(call, at)
+		       ? replay_goto(call, at)
 		       : STATUS_UNUSABLE;
 }
 
@@ -104,16 +104,16 @@ static enum status run_replay(struct call *call)
 	if (!call->words.count && session_is_replaying(call->session))
 		return go_to_end(call);
 	status = chosen_position(call, &end);
-	return status == STATUS_OK ? travel_to(call, end) : status;
+	return status == STATUS_OK ? replay_goto(call, end) : status;
 }
 
 static enum status run_leave(struct call *call)
 {
 	if (call->words.count)
-		return call_misused(call, "btrace-leave takes no arguments");
+		return call_usage_error(call, "btrace-leave takes no arguments");
 	if (!call->session->entered)
 		host_tell(call->host, "there is no replay to leave.");
-	travel_leave(call);
+	replay_exit(call);
 	return STATUS_OK;
 }
 
@@ -139,7 +139,7 @@ static enum status go_to_beginning(const struct call *call, struct bt_position a
 		if (is_wanted(bt_index_thread(index, i), pid, BT_NO_ID) &&
 		    find_beginning(index, i, &first) && compare_positions(index, first, at) < 0)
 			at = first;
-	return travel_to(call, at);
+	return replay_goto(call, at);
 }
 
 static enum status go_to_item(const struct call *call, uint32_t thread, uint64_t item)
@@ -147,7 +147,7 @@ static enum status go_to_item(const struct call *call, uint32_t thread, uint64_t
 	struct bt_position position;
 
 	if (bt_index_place_at_branch(call->session->index, thread, item, &position))
-		return travel_to(call, position);
+		return replay_goto(call, position);
 	host_tell(call->host,
 		  "no code was found for that thread; btrace-info says what is missing");
 	return STATUS_UNUSABLE;
@@ -248,7 +248,7 @@ static enum status go_to_sample(const struct call *call, uint64_t number)
 			continue;
 		if (bt_index_place(index, i, end - 1, BT_BACKWARD, &last) &&
 		    bt_index_key(index, i, last.item, BT_KEY_ORDER) == number)
-			return travel_to(call, last);
+			return replay_goto(call, last);
 		host_tell(call->host, "sample %" PRIu64 " has no branch whose code was found",
 			  number);
 		return STATUS_UNUSABLE;
@@ -268,8 +268,8 @@ static enum status go_to_time(const struct call *call, uint32_t thread, char *te
 
 	request_free(&request);
 	if (!is_time)
-		return call_misused(call,
-				    "a time is in seconds, as in btrace-history --fields time");
+		return call_usage_error(call,
+					"a time is in seconds, as in btrace-history --fields time");
 	if (!bt_recording_summary(call->session->recording)->has_time) {
 		host_tell(call->host, "the recording has no times");
 		return STATUS_UNUSABLE;
@@ -301,7 +301,7 @@ static enum status run_goto(struct call *call)
 		return go_to_sample(call, number);
 	if (count == 2 && !strcmp(words[0], "time"))
 		return go_to_time(call, at.thread, words[1]);
-	return call_misused(call, "say begin, end, a row's number, time SECONDS or sample N");
+	return call_usage_error(call, "say begin, end, a row's number, time SECONDS or sample N");
 }
 
 const struct command replay_command = {

@@ -23,7 +23,7 @@ enum {
 static enum status trace(const struct call *call, pid_t pid, const char *target)
 {
 	struct session *session = call->session;
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 	struct bt_error error;
 
 	if (!live_trace(
@@ -40,12 +40,12 @@ static enum status trace(const struct call *call, pid_t pid, const char *target)
 	session->is_recording = true;
 	hooks_request(call);
 	/* GDB would step over a breakpoint in a copy of the code, which no decoder can know. */
-	text_add(sequel, RESTORE_STEPPING);
-	text_add(sequel,
+	text_add(followup, RESTORE_STEPPING);
+	text_add(followup,
 		 QUIETLY_IN_C("set $_btplug_stepping = $_gdb_setting_str(\"displaced-stepping\")"));
-	text_add(sequel, "set displaced-stepping off\n"
-			 "set $_btplug_holds_stepping = 0x1\n"
-			 "set $_btplug_live = $_inferior\n");
+	text_add(followup, "set displaced-stepping off\n"
+			   "set $_btplug_holds_stepping = 0x1\n"
+			   "set $_btplug_live = $_inferior\n");
 	host_tell(call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.",
 		  pid, tracer_name(session->live.tracer),
 		  tracer_buffer_bytes(session->live.tracer) / KIB,
@@ -63,9 +63,9 @@ static enum status run_start(struct call *call)
 	pid_t pid;
 
 	if (call->words.count)
-		return call_misused(call, "btrace-start takes no arguments");
-	ask_output(call, "info target", &target);
-	pid = proc_status_id(ask_thread(call), "Tgid");
+		return call_usage_error(call, "btrace-start takes no arguments");
+	query_output(call, "info target", &target);
+	pid = proc_status_id(query_thread(call), "Tgid");
 	if (session->entered)
 		problem = "this is a replay; btrace-leave ends it";
 	else if (pid && pid == session->live.pid && session->is_recording &&
@@ -85,7 +85,7 @@ static enum status run_stop(struct call *call)
 	struct session *session = call->session;
 
 	if (call->words.count)
-		return call_misused(call, "btrace-stop takes no arguments");
+		return call_usage_error(call, "btrace-stop takes no arguments");
 	if (session->live.debuggee && !live_has_ended(&session->live)) {
 		host_tell(call->host,
 			  "the software recorder runs the program, and stops only with it");
@@ -97,7 +97,7 @@ static enum status run_stop(struct call *call)
 	}
 	tracer_stop(session->live.tracer);
 	session->is_recording = false;
-	text_add(&call->reply->sequel, RESTORE_STEPPING);
+	text_add(&call->reply->followup_script, RESTORE_STEPPING);
 	host_tell(call->host, "recording has stopped; the history stays.");
 	return STATUS_OK;
 }
@@ -117,7 +117,7 @@ static enum status run_save(struct call *call)
 	struct stat status;
 
 	if (!*path || *path == '-')
-		return call_misused(call, "name one file");
+		return call_usage_error(call, "name one file");
 	if (!has_live(call))
 		return STATUS_UNUSABLE;
 	if (!live_save(&call->session->live, path, &error)) {
@@ -157,7 +157,7 @@ static enum status run_buffer(struct call *call)
 	if (call->words.count > 1 ||
 	    (call->words.count && strcmp(call->words.items[0], "default") != 0 &&
 	     !parse_size(call->words.items[0], &bytes)))
-		return call_misused(call, "give a size from 128K to 64G, or default");
+		return call_usage_error(call, "give a size from 128K to 64G, or default");
 	if (call->words.count)
 		session->buffer_bytes = bytes;
 	text_printf(&line,
@@ -174,11 +174,11 @@ static enum status run_live(struct call *call)
 	struct session *session = call->session;
 
 	if (call->words.count)
-		return call_misused(call, "btrace-live takes no arguments");
+		return call_usage_error(call, "btrace-live takes no arguments");
 	if (!session->entered && !has_live(call))
 		return STATUS_UNUSABLE;
 	session->shows_live = session->live.pid != 0;
-	travel_leave(call);
+	replay_exit(call);
 	return STATUS_OK;
 }
 

@@ -40,42 +40,43 @@ static void restore_setting(struct text *script, const char *name, size_t number
 	text_printf(script, "eval \"set %s %%s\", $_btplug_setting_%zu\n", name, number);
 }
 
-void travel_select(struct text *sequel)
+void replay_select_inferior(struct text *followup)
 {
-	text_add(sequel, "if $_inferior - $_btplug_inferior\n"
-			 "pipe inferior $_btplug_inferior | cat >/dev/null\n"
-			 "end\n");
+	text_add(followup, "if $_inferior - $_btplug_inferior\n"
+			   "pipe inferior $_btplug_inferior | cat >/dev/null\n"
+			   "end\n");
 }
 
-void travel_follow(const struct call *call)
+void replay_switch_settings(const struct call *call)
 {
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 
 	for (size_t i = 0; call->session->entered && i < ARRAY_SIZE(settings); i++) {
 		if (settings[i].is_global)
 			continue;
-		text_add(sequel, "if $_inferior - $_btplug_inferior\n");
-		restore_setting(sequel, settings[i].name, i);
-		text_printf(sequel, "else\nset %s %s\nend\n", settings[i].name, settings[i].value);
+		text_add(followup, "if $_inferior - $_btplug_inferior\n");
+		restore_setting(followup, settings[i].name, i);
+		text_printf(followup, "else\nset %s %s\nend\n", settings[i].name,
+			    settings[i].value);
 	}
 }
 
-static void lock(const struct call *call)
+static void lock_scheduler(const struct call *call)
 {
-	text_add(&call->reply->sequel, "set scheduler-locking step\n");
+	text_add(&call->reply->followup_script, "set scheduler-locking step\n");
 	call->session->unlocked = false;
 }
 
-void travel_unlock(const struct call *call)
+void replay_restore_locking(const struct call *call)
 {
 	struct session *session = call->session;
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 
 	if (!session_is_replaying(session))
 		return;
-	text_add(sequel, "if $_inferior == $_btplug_inferior\nset exec-direction forward\n");
-	restore_setting(sequel, "scheduler-locking", ARRAY_SIZE(settings));
-	text_add(sequel, "end\n");
+	text_add(followup, "if $_inferior == $_btplug_inferior\nset exec-direction forward\n");
+	restore_setting(followup, "scheduler-locking", ARRAY_SIZE(settings));
+	text_add(followup, "end\n");
 	session->unlocked = true;
 }
 
@@ -85,31 +86,31 @@ void travel_unlock(const struct call *call)
  * condition tells hook-stop to keep out: a script that is sourced there would run the commands
  * early.
  */
-static void catch_end(struct text *sequel)
+static void catch_end(struct text *followup)
 {
-	text_add(sequel, "set $_btplug_bpnum = $bpnum\n"
-			 "pipe catch signal SIGLOST | cat >/dev/null\n"
-			 "set $_btplug_catchpoint = $bpnum\n"
-			 "set $bpnum = $_btplug_bpnum\n");
-	text_add(sequel, QUIETLY_IN_C("condition $_btplug_catchpoint $_btplug_is_home = 0x1"));
-	text_add(sequel, "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
+	text_add(followup, "set $_btplug_bpnum = $bpnum\n"
+			   "pipe catch signal SIGLOST | cat >/dev/null\n"
+			   "set $_btplug_catchpoint = $bpnum\n"
+			   "set $bpnum = $_btplug_bpnum\n");
+	text_add(followup, QUIETLY_IN_C("condition $_btplug_catchpoint $_btplug_is_home = 0x1"));
+	text_add(followup, "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
 }
 
-static void stop_catching(struct text *sequel)
+static void stop_catching(struct text *followup)
 {
-	text_add(sequel, "if $_btplug_catchpoint\n"
-			 "set $_btplug_doomed = $_btplug_catchpoint\n"
-			 "set $_btplug_catchpoint = 0x0\n"
-			 "pipe delete $_btplug_doomed | cat >/dev/null\n"
-			 "end\n");
+	text_add(followup, "if $_btplug_catchpoint\n"
+			   "set $_btplug_doomed = $_btplug_catchpoint\n"
+			   "set $_btplug_catchpoint = 0x0\n"
+			   "pipe delete $_btplug_doomed | cat >/dev/null\n"
+			   "end\n");
 }
 
 /* The user has deleted or disabled breakpoints, and perhaps that one. */
 static enum status catch_again(struct call *call)
 {
 	if (!strstr(call->input, "keep y")) {
-		stop_catching(&call->reply->sequel);
-		catch_end(&call->reply->sequel);
+		stop_catching(&call->reply->followup_script);
+		catch_end(&call->reply->followup_script);
 	}
 	return STATUS_OK;
 }
@@ -117,46 +118,46 @@ static enum status catch_again(struct call *call)
 const struct command catch_hook = { "_btplug-catch", catch_again,
 				    .input = "info breakpoints $_btplug_catchpoint" };
 
-void travel_set_reverse_packets(struct text *sequel, const char *value)
+void replay_set_reverse_packets(struct text *followup, const char *value)
 {
-	text_printf(sequel,
+	text_printf(followup,
 		    "pipe set remote reverse-step-packet %s | cat >/dev/null\n"
 		    "pipe set remote reverse-continue-packet %s | cat >/dev/null\n",
 		    value, value);
 }
 
-void travel_leave(const struct call *call)
+void replay_exit(const struct call *call)
 {
 	struct session *session = call->session;
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 
 	if (!session->entered)
 		return;
 	session->entered = false;
 	/* Unless a breakpoint's commands have resumed the program, GDB goes on to use what detach
 	 * frees. */
-	text_add(sequel, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
-	stop_catching(sequel);
+	text_add(followup, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
+	stop_catching(followup);
 	/* GDB would pick any thread. The one from before is sure to be there only if nothing has
 	 * run. */
-	text_printf(sequel,
+	text_printf(followup,
 		    "set $_btplug_back = $_btplug_home\n"
 		    "if $_inferior - $_btplug_inferior\n"
 		    "set $_btplug_back = $_inferior\n"
 		    "set $_btplug_thread = $_thread\n"
 		    "%s"
 		    "end\n",
-		    session->stub.leads_home && !histories_lag(session)
+		    session->stub.ends_at_live_process && !histories_is_outdated(session)
 			    ? ""
 			    : "else\nset $_btplug_thread = 0x0\n");
-	travel_select(sequel);
-	travel_unlock(call);
+	replay_select_inferior(followup);
+	replay_restore_locking(call);
 	/* disconnect would forget the threads of every inferior. */
 	if (session_is_replaying(session))
-		text_add(sequel, "pipe detach | cat >/dev/null\n");
+		text_add(followup, "pipe detach | cat >/dev/null\n");
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		restore_setting(sequel, settings[i].name, i);
-	text_printf(sequel,
+		restore_setting(followup, settings[i].name, i);
+	text_printf(followup,
 		    "if $_btplug_home\n"
 		    "set $_btplug_spare = $_btplug_inferior\n"
 		    "set $_btplug_inferior = 0x0\n"
@@ -177,24 +178,24 @@ void travel_leave(const struct call *call)
 		    "inferior $_btplug_back\n"
 		    "end\n"
 		    "end\n",
-		    MARKERS_ADDRESS);
-	if (session->stub.is_beside_vgdb)
-		travel_set_reverse_packets(sequel, "off");
-	text_add(sequel, text_string(&session->displays));
+		    FAKE_CODE_ADDRESS);
+	if (session->stub.has_vgdb_connection)
+		replay_set_reverse_packets(followup, "off");
+	text_add(followup, text_string(&session->displays));
 	text_clear(&session->displays);
 }
 
-void travel_catch_up(const struct call *call)
+void replay_refresh(const struct call *call)
 {
 	struct replay *replay = &call->session->stub.replay;
 	const struct bt_space *space =
-		bt_index_point(replay->index, replay->selected->spot.position).space;
+		bt_index_point(replay->index, replay->selected->where.position).space;
 
 	if (call->session->unlocked)
-		lock(call);
+		lock_scheduler(call);
 	if (space != replay->process.space && process_owns(&replay->process, space) &&
 	    process_describe(&replay->process, space))
-		text_add(&call->reply->sequel, "pipe sharedlibrary | cat >/dev/null\n");
+		text_add(&call->reply->followup_script, "pipe sharedlibrary | cat >/dev/null\n");
 }
 
 static bool can_replay(const struct call *call, struct bt_position position)
@@ -230,17 +231,17 @@ static bool can_replay(const struct call *call, struct bt_position position)
 static void choose_inferior(const struct call *call)
 {
 	struct session *session = call->session;
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 	const char *wanted = text_string(&session->stub.next.process.path);
-	const int scratch = session->mailbox->request;
+	const int scratch = session->channel->request;
 	AUTO_FREE struct text held = { 0 };
 	bool differs, is_ours;
 
 	target_add_program(&held, call->input);
 	differs = held.bytes.count && !bt_same_build(text_string(&held), wanted);
 	is_ours = !held.bytes.count ||
-		  bt_same_build(text_string(&held), text_string(&session->given_program));
-	text_printf(sequel,
+		  bt_same_build(text_string(&held), text_string(&session->stub_program));
+	text_printf(followup,
 		    "set $_btplug_home = 0x0\n"
 		    "set $_btplug_thread = $_thread\n"
 		    "if %s\n"
@@ -254,8 +255,8 @@ static void choose_inferior(const struct call *call)
 		    differs && !is_ours ? "0x1" : "$_thread", scratch, scratch,
 		    differs && is_ours ? "else\nfile\n" : "");
 	if (is_ours) {
-		text_clear(&session->given_program);
-		text_add(&session->given_program, wanted);
+		text_clear(&session->stub_program);
+		text_add(&session->stub_program, wanted);
 	}
 }
 
@@ -264,7 +265,7 @@ static void keep_enabled(const struct call *call, struct text *script)
 {
 	breakpoint_list list = { 0 };
 
-	breakpoints_ask(call, &list);
+	breakpoints_query(call, &list);
 	vec_each(breakpoint, &list)
 		if (breakpoint->is_code && breakpoint->is_enabled)
 			text_printf(script, "enable %" PRIu32 "\n", breakpoint->number);
@@ -279,7 +280,7 @@ static void keep_displays(const struct call *call)
 	struct text *script = &call->session->displays;
 	AUTO_FREE struct text shown = { 0 };
 
-	ask_output(call, "info display", &shown);
+	query_output(call, "info display", &shown);
 	text_clear(script);
 	for (const char *line = text_string(&shown); (line = strstr(line, mark));) {
 		const char *remark;
@@ -298,31 +299,32 @@ static void keep_displays(const struct call *call)
  * After a stop by a signal, GDB takes the first stop of a connection for one too. A live
  * history often ends in one, so there the place is shown apart.
  */
-static void connect_to_stub(const struct session *session, struct text *sequel)
+static void connect_to_stub(const struct session *session, struct text *followup)
 {
-	text_printf(sequel, "pipe add-symbol-file /proc/self/fd/%d | cat >/dev/null\n",
-		    session->markers);
+	text_printf(followup, "pipe add-symbol-file /proc/self/fd/%d | cat >/dev/null\n",
+		    session->fake_frames_fd);
 	if (session->shows_live)
-		text_printf(sequel, "pipe target remote /proc/self/fd/%d | cat >/dev/null\nframe\n",
-			    session->stub.wire.name);
+		text_printf(followup,
+			    "pipe target remote /proc/self/fd/%d | cat >/dev/null\nframe\n",
+			    session->stub.rsp.name);
 	else
-		text_printf(sequel, "target remote /proc/self/fd/%d\n", session->stub.wire.name);
+		text_printf(followup, "target remote /proc/self/fd/%d\n", session->stub.rsp.name);
 }
 
 static enum status remove_spare(struct call *call)
 {
 	keep_displays(call);
-	text_add(&call->reply->sequel, REMOVE_SPARE);
-	text_add(&call->reply->sequel, text_string(&call->session->displays));
+	text_add(&call->reply->followup_script, REMOVE_SPARE);
+	text_add(&call->reply->followup_script, text_string(&call->session->displays));
 	return STATUS_OK;
 }
 
-const struct command tidy_hook = { .name = "_btplug-tidy", .run = remove_spare };
+const struct command remove_spare_hook = { .name = "_btplug-tidy", .run = remove_spare };
 
 static enum status run_connect(struct call *call)
 {
 	struct session *session = call->session;
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 	AUTO_FREE struct text enabling = { 0 };
 	bool is_live;
 
@@ -331,25 +333,25 @@ static enum status run_connect(struct call *call)
 	keep_enabled(call, &enabling);
 	keep_displays(call);
 	is_live = histories_live_thread(call) != BT_NO_ID;
-	if (reply_is_abandoned(call->reply))
+	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;
-	session->stub.leads_home = session->shows_live && is_live;
+	session->stub.ends_at_live_process = session->shows_live && is_live;
 	session->entered = true;
-	text_add(sequel, REMOVE_SPARE);
+	text_add(followup, REMOVE_SPARE);
 	choose_inferior(call);
-	if (session->stub.is_beside_vgdb)
-		travel_set_reverse_packets(sequel, "auto");
-	session->stub.is_beside_vgdb = is_live && session->live.debuggee;
-	save_setting(sequel, "scheduler-locking", ARRAY_SIZE(settings));
+	if (session->stub.has_vgdb_connection)
+		replay_set_reverse_packets(followup, "auto");
+	session->stub.has_vgdb_connection = is_live && session->live.debuggee;
+	save_setting(followup, "scheduler-locking", ARRAY_SIZE(settings));
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		save_setting(sequel, settings[i].name, i);
-		text_printf(sequel, "set %s %s\n", settings[i].name, settings[i].value);
+		save_setting(followup, settings[i].name, i);
+		text_printf(followup, "set %s %s\n", settings[i].name, settings[i].value);
 	}
-	connect_to_stub(session, sequel);
-	text_add(sequel, text_string(&enabling));
-	lock(call);
-	if (session->stub.leads_home)
-		catch_end(sequel);
+	connect_to_stub(session, followup);
+	text_add(followup, text_string(&enabling));
+	lock_scheduler(call);
+	if (session->stub.ends_at_live_process)
+		catch_end(followup);
 	return STATUS_OK;
 }
 
@@ -365,31 +367,31 @@ static enum status enter(const struct call *call, struct bt_position position)
 	errno = ENOMEM;
 	if (!replay_begin(&stub->next, session->index,
 			  bt_recording_summary(session->recording)->thread_count, position) ||
-	    !wire_listen(&stub->wire) ||
-	    (session->markers < 0 && (session->markers = markers_open()) < 0)) {
+	    !rsp_listen(&stub->rsp) ||
+	    (session->fake_frames_fd < 0 && (session->fake_frames_fd = fake_frames_open()) < 0)) {
 		host_tell(call->host, "cannot set up the replay: %s", strerror(errno));
 		return STATUS_UNUSABLE;
 	}
-	travel_leave(call);
-	text_printf(&call->reply->sequel, "%s\n", connect_command.name);
+	replay_exit(call);
+	text_printf(&call->reply->followup_script, "%s\n", connect_command.name);
 	return STATUS_OK;
 }
 
 /* GDB shows a place only if it has run there. A step cannot change threads. */
-enum status travel_to(const struct call *call, struct bt_position position)
+enum status replay_goto(const struct call *call, struct bt_position position)
 {
 	struct replay *replay = &call->session->stub.replay;
 	const struct replay_thread *thread =
 		session_is_replaying(call->session) ? replay_thread_at(replay, position) : NULL;
 
-	if (reply_is_abandoned(call->reply))
+	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;
 	if (!thread)
 		return enter(call, position);
-	replay->intent = (struct intent){ .jumps = true, .destination = position };
-	travel_select(&call->reply->sequel);
-	text_add(&call->reply->sequel, thread == replay->selected
-					       ? "stepi\n"
-					       : "with scheduler-locking off -- continue\n");
+	replay->pending = (struct pending_command){ .jumps = true, .destination = position };
+	replay_select_inferior(&call->reply->followup_script);
+	text_add(&call->reply->followup_script,
+		 thread == replay->selected ? "stepi\n"
+					    : "with scheduler-locking off -- continue\n");
 	return STATUS_OK;
 }

@@ -24,24 +24,24 @@ static enum status run_run(struct call *call)
 	const size_t first = is_forced + (size_t)(words->count > is_forced &&
 						  !strcmp(words->items[is_forced], "--"));
 
-	ask_output(call, "info target", &target);
+	query_output(call, "info target", &target);
 	target_add_program(&program, text_string(&target));
 	if (!program.bytes.count) {
 		host_tell(call->host,
 			  "there is no program to run; name one with GDB's file command");
 		return STATUS_UNUSABLE;
 	}
-	ask_output(call, "show non-stop", &mode);
+	query_output(call, "show non-stop", &mode);
 	if (strstr(text_string(&mode), " is on")) {
 		host_tell(call->host, "btrace-run needs non-stop to be off");
 		return STATUS_UNUSABLE;
 	}
 	session->wants_software = is_forced;
-	travel_leave(call);
+	replay_exit(call);
 	hooks_request(call);
 	/* A core file is no process to kill. */
 	if (strstr(text_string(&target), "Local core dump file:"))
-		text_add(&call->reply->sequel, "core-file\n");
+		text_add(&call->reply->followup_script, "core-file\n");
 	call_pass_on(call, words->count > first ? "set args" : "echo", first);
 	return STATUS_OK;
 }
@@ -98,12 +98,12 @@ static bool launch(const struct call *call, struct bt_error *error)
 	bool launched;
 
 	target_add_program(&program, call->input);
-	ask_setting(call, "args", &arguments);
-	ask_setting(call, "cwd", &folder);
-	ask_setting(call, "inferior-tty", &terminal);
-	ask_output(call, "show environment", &environment);
-	ask_output(call, "show configuration", &configuration);
-	if (reply_is_abandoned(call->reply))
+	query_setting(call, "args", &arguments);
+	query_setting(call, "cwd", &folder);
+	query_setting(call, "inferior-tty", &terminal);
+	query_output(call, "show environment", &environment);
+	query_output(call, "show configuration", &configuration);
+	if (reply_is_cancelled(call->reply))
 		return bt_fail_cancelled(error);
 	expand_home(&folder);
 	launched = (split_environment(&environment, &variables) || bt_fail_no_memory(error)) &&
@@ -160,9 +160,9 @@ static bool wait_until_ready(const struct call *call)
  * vgdb calls the program an attached one, which GDB would let run on when it quits. It may
  * also inherit the pipe, so nothing waits for the end of that.
  */
-static void connect_to(const struct debuggee *debuggee, struct text *sequel)
+static void connect_to(const struct debuggee *debuggee, struct text *followup)
 {
-	text_printf(sequel,
+	text_printf(followup,
 		    "with language c -- set $_btplug_sysroot = $_gdb_setting_str(\"sysroot\")\n"
 		    "pipe set sysroot / | cat >/dev/null\n"
 		    "pipe -d @@@ -- with remote query-attached-packet off -- "
@@ -176,10 +176,10 @@ static void connect_to(const struct debuggee *debuggee, struct text *sequel)
 static enum status run_launch(struct call *call)
 {
 	struct bt_error why;
-	struct text *sequel = &call->reply->sequel;
+	struct text *followup = &call->reply->followup_script;
 
 	if (!call->session->wants_software && tracer_probe(&why)) {
-		text_printf(sequel, "with suppress-cli-notifications on -- starti\n%s\n",
+		text_printf(followup, "with suppress-cli-notifications on -- starti\n%s\n",
 			    start_command.name);
 		return STATUS_OK;
 	}
@@ -195,7 +195,7 @@ static enum status run_launch(struct call *call)
 		return STATUS_UNUSABLE;
 	call->session->is_recording = true;
 	histories_hold_files(call->session, call->input);
-	connect_to(call->session->live.debuggee, sequel);
+	connect_to(call->session->live.debuggee, followup);
 	return STATUS_OK;
 }
 
@@ -204,10 +204,10 @@ static enum status after_end(struct call *call)
 {
 	struct debuggee *debuggee = call->session->live.debuggee;
 
-	text_add(&call->reply->sequel, "set $_btplug_live = 0x0\n" RESTORE_STEPPING);
-	if (call->session->stub.is_beside_vgdb)
-		travel_set_reverse_packets(&call->reply->sequel, "auto");
-	call->session->stub.is_beside_vgdb = false;
+	text_add(&call->reply->followup_script, "set $_btplug_live = 0x0\n" RESTORE_STEPPING);
+	if (call->session->stub.has_vgdb_connection)
+		replay_set_reverse_packets(&call->reply->followup_script, "auto");
+	call->session->stub.has_vgdb_connection = false;
 	for (unsigned i = 0; debuggee && i < EXIT_POLLS && !debuggee_has_ended(debuggee); i++)
 		usleep(POLL_MICROSECONDS);
 	if (call->session->live.pid)
@@ -227,7 +227,7 @@ const struct command run_command = {
 	"else the software recorder, which --software asks for. At every stop, and after the\n"
 	"program has ended, the btrace-* views show its history, and reverse-* commands enter it.\n\n"
 	"Example: btrace-run --verbose <input.txt\n",
-	.has_foreign_words = true,
+	.passes_arguments = true,
 	.then = "if $_thread\nwith confirm off -- kill\nend\n" PASSED_ON
 		"_btplug-launch\ncontinue\n"
 };

@@ -19,7 +19,7 @@
 #define LINK_DISTANCE REGION_SIZE
 
 /* The stack pointer of a marker's frame, above that of the frame that it called. */
-#define MARKER_DISTANCE (FRAME_SIZE / 2)
+#define FAKE_FRAME_OFFSET (FRAME_SIZE / 2)
 
 /* Where the kernel's signal frame holds the interrupted stack pointer, and then its PC. */
 #define SIGNAL_CONTEXT_OFFSET 160
@@ -27,10 +27,10 @@
 #define LINK_MAP_ADDRESS UINT64_C(0x4000000000000000)
 
 /* Two functions that stand for callers which have no address: see markers.h. */
-#define MARKERS_ADDRESS UINT64_C(0x3000000000000000)
-#define MARKER_SIZE 16
-#define UNKNOWN_CALLER (MARKERS_ADDRESS + 1)
-#define SIGNAL_CALLER (MARKERS_ADDRESS + MARKER_SIZE + 1)
+#define FAKE_CODE_ADDRESS UINT64_C(0x3000000000000000)
+#define FAKE_FUNCTION_SIZE 16
+#define UNKNOWN_CALLER (FAKE_CODE_ADDRESS + 1)
+#define SIGNAL_CALLER (FAKE_CODE_ADDRESS + FAKE_FUNCTION_SIZE + 1)
 
 enum {
 	DWARF_SP = 7,

@@ -48,13 +48,14 @@ struct image {
 #define RULES(number, ...)                                                                         \
 	{                                                                                          \
 		28, UINT32_MAX, { __VA_ARGS__ }, 20, (number) * sizeof(struct rules),              \
-			MARKERS_ADDRESS + (uint64_t)(number)*MARKER_SIZE, MARKER_SIZE              \
+			FAKE_CODE_ADDRESS + (uint64_t)(number)*FAKE_FUNCTION_SIZE,                 \
+			FAKE_FUNCTION_SIZE                                                         \
 	}
 #define SYMBOL(name, number)                                                                       \
 	{                                                                                          \
 		offsetof(struct names, name), ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0,              \
-			SECTION_TEXT, MARKERS_ADDRESS + (uint64_t)(number)*MARKER_SIZE,            \
-			MARKER_SIZE                                                                \
+			SECTION_TEXT, FAKE_CODE_ADDRESS + (uint64_t)(number)*FAKE_FUNCTION_SIZE,   \
+			FAKE_FUNCTION_SIZE                                                         \
 	}
 #define CONTENT(name, member)                                                                      \
 	.sh_name = offsetof(struct names, name), .sh_offset = offsetof(struct image, member),      \
@@ -75,8 +76,8 @@ static const struct image image = {
 		[SECTION_TEXT] = { .sh_name = offsetof(struct names, text),
 				   .sh_type = SHT_NOBITS,
 				   .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-				   .sh_addr = MARKERS_ADDRESS,
-				   .sh_size = UINT64_C(2) * MARKER_SIZE },
+				   .sh_addr = FAKE_CODE_ADDRESS,
+				   .sh_size = UINT64_C(2) * FAKE_FUNCTION_SIZE },
 		[SECTION_FRAMES] = { CONTENT(frames, rules), .sh_type = SHT_PROGBITS },
 		[SECTION_SYMBOLS] = { CONTENT(symbols, symbols), .sh_type = SHT_SYMTAB,
 				      .sh_link = SECTION_NAMES, .sh_info = 1,
@@ -95,9 +96,9 @@ static const struct image image = {
 		   "<signal handler called>" },
 };
 
-int markers_open(void)
+int fake_frames_open(void)
 {
-	const int fd = memfd_create("btplug-markers", MFD_CLOEXEC);
+	const int fd = memfd_create("btplug-fake-frames", MFD_CLOEXEC);
 
 	if (fd < 0 || write(fd, &image, sizeof(image)) == sizeof(image))
 		return fd;

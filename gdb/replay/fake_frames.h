@@ -8,6 +8,6 @@
 #define GDB_REPLAY_FAKE_FRAMES_H
 
 /* An unnamed file that holds it, or -1. */
-int markers_open(void);
+int fake_frames_open(void);
 
 #endif

@@ -10,7 +10,7 @@ bool frames_at(struct bt_index *index, struct bt_position position, struct frame
 	return frames->stack && bt_callstack_size(frames->stack);
 }
 
-bool is_astray(struct bt_point point)
+bool is_wild_branch(struct bt_point point)
 {
 	return point.past_run && !bt_space_locate(point.space, point.address).symbol;
 }
@@ -104,16 +104,17 @@ struct registers frames_registers(const struct frames *frames, size_t unwound)
 		return (struct registers){ frame_at(frames, unwound - 1)->call_site + 1,
 					   sp_of(frames, unwound) };
 	return (struct registers){ frames->point.address,
-				   sp_of(frames, 0) + (in_restorer(frames) ? MARKER_DISTANCE : 0) };
+				   sp_of(frames, 0) +
+					   (in_restorer(frames) ? FAKE_FRAME_OFFSET : 0) };
 }
 
 static size_t read_link(const struct frames *frames, size_t index, void *bytes, size_t size)
 {
 	const struct caller caller = frames_caller(frames, index);
-	const bool is_marker = caller.how == BT_TRANSFER_NONE || caller.how == BT_TRANSFER_SIGNAL;
+	const bool is_fake = caller.how == BT_TRANSFER_NONE || caller.how == BT_TRANSFER_SIGNAL;
 	const struct frame_link link = { frame_at(frames, index)->entry, caller.pc,
-					 is_marker ? sp_of(frames, caller.callee) + MARKER_DISTANCE
-						   : sp_of(frames, caller.callee + 1) };
+					 is_fake ? sp_of(frames, caller.callee) + FAKE_FRAME_OFFSET
+						 : sp_of(frames, caller.callee + 1) };
 
 	size = MIN(size, sizeof(link));
 	memcpy(bytes, &link, size);
@@ -122,7 +123,7 @@ static size_t read_link(const struct frames *frames, size_t index, void *bytes, 
 
 size_t frames_read(const struct frames *frames, uint64_t address, void *bytes, size_t size)
 {
-	const uint64_t context = address - MARKER_DISTANCE - SIGNAL_CONTEXT_OFFSET,
+	const uint64_t context = address - FAKE_FRAME_OFFSET - SIGNAL_CONTEXT_OFFSET,
 		       into = context % FRAME_SIZE;
 	uint64_t words[2];
 	size_t index;

@@ -20,7 +20,7 @@ struct frames {
 bool frames_at(struct bt_index *index, struct bt_position position, struct frames *frames);
 
 /* Whether history ends here, after a branch to an address that is in no known function. */
-bool is_astray(struct bt_point point);
+bool is_wild_branch(struct bt_point point);
 
 struct caller {
 	size_t callee; /* the frame that it entered: the one asked about, or a stub */

@@ -22,8 +22,8 @@ int compare_positions(struct bt_index *index, struct bt_position a, struct bt_po
 	return first != second ? COMPARE(first, second) : COMPARE(a.thread, b.thread);
 }
 
-static bool place_meanwhile(struct bt_index *index, uint32_t thread, struct bt_position other,
-			    struct bt_position *position)
+static bool find_concurrent_position(struct bt_index *index, uint32_t thread,
+				     struct bt_position other, struct bt_position *position)
 {
 	const uint64_t order = order_of(index, other);
 	const bool loses_ties = thread > other.thread;
@@ -35,13 +35,13 @@ static bool place_meanwhile(struct bt_index *index, uint32_t thread, struct bt_p
 	       bt_index_place(index, thread, earlier, BT_BACKWARD, position);
 }
 
-struct bt_position replay_meanwhile(struct bt_index *index, uint32_t thread,
-				    struct bt_position other)
+struct bt_position replay_concurrent_position(struct bt_index *index, uint32_t thread,
+					      struct bt_position other)
 {
 	struct bt_position position = other;
 
 	if (thread != other.thread)
-		place_meanwhile(index, thread, other, &position);
+		find_concurrent_position(index, thread, other, &position);
 	return position;
 }
 
@@ -70,15 +70,15 @@ bool replay_begin(struct replay *replay, struct bt_index *index, uint32_t thread
 		return false;
 	for (uint32_t i = 0; i < thread_bound; i++) {
 		const struct bt_thread *thread = bt_index_thread(index, i);
-		struct spot spot = { .position = position };
+		struct replay_position where = { .position = position };
 
 		if (!thread || thread->pid != pid ||
 		    (i != position.thread &&
-		     (!place_meanwhile(index, i, position, &spot.position) ||
-		      !in_process(replay, spot.position))))
+		     (!find_concurrent_position(index, i, position, &where.position) ||
+		      !in_process(replay, where.position))))
 			continue;
 		if (!vec_push(&replay->threads,
-			      (struct replay_thread){ unused_id(replay, thread->tid), spot, 0 }))
+			      (struct replay_thread){ unused_id(replay, thread->tid), where, 0 }))
 			return false;
 	}
 	replay->selected = replay_thread_at(replay, position);
@@ -96,7 +96,7 @@ void replay_free(struct replay *replay)
 struct replay_thread *replay_thread_at(const struct replay *replay, struct bt_position position)
 {
 	vec_each(thread, &replay->threads)
-		if (thread->spot.position.thread == position.thread)
+		if (thread->where.position.thread == position.thread)
 			return in_process(replay, position) ? thread : NULL;
 	return NULL;
 }
@@ -104,8 +104,8 @@ struct replay_thread *replay_thread_at(const struct replay *replay, struct bt_po
 void replay_jump(struct replay *replay, struct bt_position position)
 {
 	vec_each(thread, &replay->threads) {
-		const struct bt_position now =
-			replay_meanwhile(replay->index, thread->spot.position.thread, position);
+		const struct bt_position now = replay_concurrent_position(
+			replay->index, thread->where.position.thread, position);
 
 		if (in_process(replay, now))
 			*thread = (struct replay_thread){ thread->id, { now, 0 }, 0 };

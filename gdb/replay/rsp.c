@@ -12,101 +12,101 @@ enum {
 	CHECKSUM_SIZE = 2,
 };
 
-void wire_init(struct wire *wire)
+void rsp_init(struct rsp_connection *rsp)
 {
-	wire->listener = wire->name = wire->client = -1;
+	rsp->listener = rsp->name = rsp->client = -1;
 }
 
-bool wire_listen(struct wire *wire)
+bool rsp_listen(struct rsp_connection *rsp)
 {
 	int problem;
 
-	if (wire->listener >= 0)
+	if (rsp->listener >= 0)
 		return true;
-	wire->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (wire->listener >= 0 && (wire->name = unnamed_socket_name(wire->listener)) >= 0 &&
-	    !listen(wire->listener, 1))
+	rsp->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (rsp->listener >= 0 && (rsp->name = anon_socket_bind(rsp->listener)) >= 0 &&
+	    !listen(rsp->listener, 1))
 		return true;
 	problem = errno;
-	wire_close(wire);
+	rsp_close(rsp);
 	errno = problem;
 	return false;
 }
 
-void wire_hang_up(struct wire *wire)
+void rsp_hang_up(struct rsp_connection *rsp)
 {
-	close_descriptor(&wire->client);
-	wire->client = -1;
-	wire->used = 0;
+	close_descriptor(&rsp->client);
+	rsp->client = -1;
+	rsp->used = 0;
 }
 
-void wire_close(struct wire *wire)
+void rsp_close(struct rsp_connection *rsp)
 {
-	wire_hang_up(wire);
-	close_descriptor(&wire->name);
-	close_descriptor(&wire->listener);
-	wire_init(wire);
+	rsp_hang_up(rsp);
+	close_descriptor(&rsp->name);
+	close_descriptor(&rsp->listener);
+	rsp_init(rsp);
 }
 
-int wire_descriptor(const struct wire *wire)
+int rsp_descriptor(const struct rsp_connection *rsp)
 {
-	return wire->client >= 0 ? wire->client : wire->listener;
+	return rsp->client >= 0 ? rsp->client : rsp->listener;
 }
 
 /* Between packets there are only acknowledgements and Ctrl-C. */
-static void drop(struct wire *wire, size_t count)
+static void drop(struct rsp_connection *rsp, size_t count)
 {
-	for (; count < wire->used && wire->input[count] != '$'; count++)
-		wire->interrupted |= wire->input[count] == CTRL_C;
-	wire->used -= count;
-	memmove(wire->input, wire->input + count, wire->used);
+	for (; count < rsp->used && rsp->input[count] != '$'; count++)
+		rsp->interrupted |= rsp->input[count] == CTRL_C;
+	rsp->used -= count;
+	memmove(rsp->input, rsp->input + count, rsp->used);
 }
 
-void wire_receive(struct wire *wire)
+void rsp_receive(struct rsp_connection *rsp)
 {
 	ssize_t size;
 
-	if (wire->client < 0) {
-		wire->client = accept4(wire->listener, NULL, NULL, SOCK_CLOEXEC);
-		wire->acknowledges = true;
-		wire->interrupted = false;
+	if (rsp->client < 0) {
+		rsp->client = accept4(rsp->listener, NULL, NULL, SOCK_CLOEXEC);
+		rsp->acknowledges = true;
+		rsp->interrupted = false;
 		return;
 	}
-	size = recv(wire->client, wire->input + wire->used, sizeof(wire->input) - wire->used,
+	size = recv(rsp->client, rsp->input + rsp->used, sizeof(rsp->input) - rsp->used,
 		    MSG_DONTWAIT);
 	if (size > 0) {
-		wire->used += (size_t)size;
-		drop(wire, 0);
+		rsp->used += (size_t)size;
+		drop(rsp, 0);
 	} else if (!size || errno != EAGAIN) {
-		wire_hang_up(wire);
+		rsp_hang_up(rsp);
 	}
 }
 
-static void send_bytes(struct wire *wire, const char *bytes, size_t size)
+static void send_bytes(struct rsp_connection *rsp, const char *bytes, size_t size)
 {
-	if (send(wire->client, bytes, size, MSG_NOSIGNAL) != (ssize_t)size)
-		wire_hang_up(wire);
+	if (send(rsp->client, bytes, size, MSG_NOSIGNAL) != (ssize_t)size)
+		rsp_hang_up(rsp);
 }
 
 /* A local socket damages nothing, so checksums go unchecked. */
-bool wire_take_packet(struct wire *wire, char packet[MAX_PACKET + 1])
+bool rsp_take_packet(struct rsp_connection *rsp, char packet[MAX_PACKET + 1])
 {
-	const char *end = memchr(wire->input, '#', wire->used);
-	const size_t whole = end ? (size_t)(end - wire->input) + 1 + CHECKSUM_SIZE : SIZE_MAX;
+	const char *end = memchr(rsp->input, '#', rsp->used);
+	const size_t whole = end ? (size_t)(end - rsp->input) + 1 + CHECKSUM_SIZE : SIZE_MAX;
 	size_t size;
 
-	if (whole > wire->used)
+	if (whole > rsp->used)
 		return false;
 	size = MIN(whole - CHECKSUM_SIZE - 2, MAX_PACKET);
-	memcpy(packet, wire->input + 1, size);
+	memcpy(packet, rsp->input + 1, size);
 	packet[size] = '\0';
-	drop(wire, whole);
-	if (wire->acknowledges)
-		send_bytes(wire, "+", 1);
+	drop(rsp, whole);
+	if (rsp->acknowledges)
+		send_bytes(rsp, "+", 1);
 	return true;
 }
 
-void wire_send(struct wire *wire, const struct text *packet)
+void rsp_send(struct rsp_connection *rsp, const struct text *packet)
 {
 	AUTO_FREE struct text framed = { 0 };
 	uint8_t sum = 0;
@@ -124,9 +124,9 @@ void wire_send(struct wire *wire, const struct text *packet)
 		sum += (uint8_t)framed.bytes.items[i];
 	text_printf(&framed, "#%02x", sum);
 	if (framed.failed || packet->failed)
-		wire_hang_up(wire);
+		rsp_hang_up(rsp);
 	else
-		send_bytes(wire, framed.bytes.items, framed.bytes.count);
+		send_bytes(rsp, framed.bytes.items, framed.bytes.count);
 }
 
 void text_add_hex_bytes(struct text *text, const void *bytes, size_t size)

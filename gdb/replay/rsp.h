@@ -8,7 +8,7 @@ enum {
 	MAX_PACKET = 0x4000
 };
 
-struct wire {
+struct rsp_connection {
 	int listener;
 	int name; /* GDB connects to /proc/self/fd/NAME */
 	int client;
@@ -18,22 +18,22 @@ struct wire {
 	size_t used;
 };
 
-void wire_init(struct wire *wire);
+void rsp_init(struct rsp_connection *rsp);
 
 /* Does nothing the second time. Leaves errno. */
-bool wire_listen(struct wire *wire);
-void wire_hang_up(struct wire *wire);
-void wire_close(struct wire *wire);
+bool rsp_listen(struct rsp_connection *rsp);
+void rsp_hang_up(struct rsp_connection *rsp);
+void rsp_close(struct rsp_connection *rsp);
 
 /* What to wait on, or -1. */
-int wire_descriptor(const struct wire *wire);
+int rsp_descriptor(const struct rsp_connection *rsp);
 
 /* Takes a client, or what it has sent. Never blocks. */
-void wire_receive(struct wire *wire);
+void rsp_receive(struct rsp_connection *rsp);
 
 /* The next whole packet among what was received, as a string. */
-bool wire_take_packet(struct wire *wire, char packet[MAX_PACKET + 1]);
-void wire_send(struct wire *wire, const struct text *packet);
+bool rsp_take_packet(struct rsp_connection *rsp, char packet[MAX_PACKET + 1]);
+void rsp_send(struct rsp_connection *rsp, const struct text *packet);
 
 void text_add_hex_bytes(struct text *text, const void *bytes, size_t size);
 

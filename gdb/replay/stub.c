@@ -53,7 +53,7 @@ static void explain(struct text *text, const struct stop *stop, enum bt_directio
 		add_gap(text, &stop->cause);
 		text_add(text, "; go on to cross it.");
 		break;
-	case STOP_CROSSED:
+	case STOP_CROSSED_GAP:
 		text_add(text, "crossed ");
 		add_gap(text, &stop->cause);
 		text_add(text, ".");
@@ -61,7 +61,7 @@ static void explain(struct text *text, const struct stop *stop, enum bt_directio
 	case STOP_RETURNED:
 		text_add(text, "the call has returned; history holds no return values.");
 		break;
-	case STOP_LEFT:
+	case STOP_FRAME_EXITED:
 		text_add(text,
 			 direction == BT_FORWARD
 				 ? "the frame ended here, and not at a known return address."
@@ -88,7 +88,7 @@ static void tell_why(struct stub *stub, const struct stop *stop, enum bt_directi
 	text_add(&packet, "O");
 	text_add_hex_bytes(&packet, "btplug: ", strlen("btplug: "));
 	text_add_hex_bytes(&packet, why.bytes.items, why.bytes.count);
-	wire_send(&stub->wire, &packet);
+	rsp_send(&stub->rsp, &packet);
 }
 
 static void add_stop(struct text *reply, const struct stop *stop, enum bt_direction direction)
@@ -115,34 +115,34 @@ static void add_stop(struct text *reply, const struct stop *stop, enum bt_direct
 	text_printf(reply, "thread:%" PRIx32 ";", stop->thread->id);
 }
 
-static bool goes_on(void *context, uint64_t done, uint64_t total)
+static bool poll_for_interrupt(void *context, uint64_t done, uint64_t total)
 {
 	struct stub *stub = context;
 
 	(void)done, (void)total;
 	if (stub_is_connected(stub))
-		wire_receive(&stub->wire);
-	return stub_is_connected(stub) && !stub->wire.interrupted;
+		rsp_receive(&stub->rsp);
+	return stub_is_connected(stub) && !stub->rsp.interrupted;
 }
 
 /* GDB may first step another thread off a breakpoint, and must find that it has left that. */
-static struct stop jump(struct replay *replay, const struct motion *motion, bool steps)
+static struct stop jump(struct replay *replay, const struct resume_request *request, bool steps)
 {
-	struct replay_thread *thread = replay_thread_at(replay, replay->intent.destination);
+	struct replay_thread *thread = replay_thread_at(replay, replay->pending.destination);
 
-	replay->intent.in_transit = motion->alone && thread != motion->thread;
-	if (replay->intent.in_transit)
-		return (struct stop){ .reason = STOP_STEPPED, .thread = motion->thread };
-	replay->intent.jumps = false;
-	replay_jump(replay, replay->intent.destination);
-	return (struct stop){ .reason = steps && replay->intent.by_instruction ? STOP_STEPPED
-									       : STOP_JUMPED,
+	replay->pending.in_transit = request->alone && thread != request->thread;
+	if (replay->pending.in_transit)
+		return (struct stop){ .reason = STOP_STEPPED, .thread = request->thread };
+	replay->pending.jumps = false;
+	replay_jump(replay, replay->pending.destination);
+	return (struct stop){ .reason = steps && replay->pending.by_instruction ? STOP_STEPPED
+										: STOP_JUMPED,
 			      .thread = thread };
 }
 
 static bool is_at_end(const struct replay *replay, const struct stop *stop)
 {
-	struct bt_position next = stop->spot.position;
+	struct bt_position next = stop->where.position;
 
 	return stop->reason != STOP_INTERRUPTED &&
 	       bt_index_step(replay->index, &next, BT_FORWARD, NULL) == BT_STEP_NONE;
@@ -152,19 +152,20 @@ static void resume(struct stub *stub, enum bt_direction direction, bool steps, s
 {
 	struct replay *replay = &stub->replay;
 	struct replay_thread *named = thread_named(stub, stub->resumed);
-	const struct motion motion = { direction, named ? named : replay->selected, named != NULL,
-				       goes_on, stub };
-	struct stop stop = { .reason = STOP_INTERRUPTED, .thread = motion.thread };
-	const bool jumps = replay->intent.jumps;
+	const struct resume_request request = { direction, named ? named : replay->selected,
+						named != NULL, poll_for_interrupt, stub };
+	struct stop stop = { .reason = STOP_INTERRUPTED, .thread = request.thread };
+	const bool jumps = replay->pending.jumps;
 
 	if (jumps)
-		stop = jump(replay, &motion, steps);
-	else if (!stub->wire.interrupted)
-		stop = steps ? replay_step(replay, &motion) : replay_continue(replay, &motion);
-	stub->wire.interrupted &= stop.reason != STOP_INTERRUPTED;
+		stop = jump(replay, &request, steps);
+	else if (!stub->rsp.interrupted)
+		stop = steps ? replay_step(replay, &request) : replay_continue(replay, &request);
+	stub->rsp.interrupted &= stop.reason != STOP_INTERRUPTED;
 	stub->has_stopped = true;
 	replay->selected = stop.thread;
-	if (stub->leads_home && !jumps && direction == BT_FORWARD && is_at_end(replay, &stop)) {
+	if (stub->ends_at_live_process && !jumps && direction == BT_FORWARD &&
+	    is_at_end(replay, &stop)) {
 		text_printf(reply, "T%02xthread:%" PRIx32 ";", SIGNAL_LOST, stop.thread->id);
 		return;
 	}
@@ -191,7 +192,7 @@ static void report_stop(struct stub *stub, const char *rest, struct text *reply)
 
 static bool selected_frames(const struct stub *stub, struct frames *frames)
 {
-	return frames_at(stub->replay.index, stub->replay.selected->spot.position, frames);
+	return frames_at(stub->replay.index, stub->replay.selected->where.position, frames);
 }
 
 /* The registers that this leaves out are unavailable, like those given as x. */
@@ -205,8 +206,8 @@ static void read_registers(struct stub *stub, const char *rest, struct text *rep
 		text_add(reply, "E01");
 		return;
 	}
-	registers = frames_registers(&frames, stub->replay.selected->spot.unwound);
-	if (stub->replay.intent.in_transit)
+	registers = frames_registers(&frames, stub->replay.selected->where.unwound);
+	if (stub->replay.pending.in_transit)
 		registers.pc = UNKNOWN_CALLER;
 	for (unsigned i = 0; i <= PC_NUMBER; i++) {
 		if (i == SP_NUMBER || i == PC_NUMBER)
@@ -293,7 +294,7 @@ static void name_thread(struct stub *stub, const char *rest, struct text *reply)
 {
 	const struct replay_thread *thread = thread_named(stub, take_hex(&rest));
 	const char *comm =
-		thread ? bt_index_point(stub->replay.index, thread->spot.position).comm : NULL;
+		thread ? bt_index_point(stub->replay.index, thread->where.position).comm : NULL;
 	AUTO_FREE struct text name = { 0 };
 
 	text_add_printable(&name, comm && *comm ? comm : "replay");
@@ -328,7 +329,7 @@ static void read_program_name(struct stub *stub, const char *rest, struct text *
 static void stop_acknowledging(struct stub *stub, const char *rest, struct text *reply)
 {
 	(void)rest;
-	stub->wire.acknowledges = false;
+	stub->rsp.acknowledges = false;
 	text_add(reply, "OK");
 }
 
@@ -336,7 +337,7 @@ static void stop_acknowledging(struct stub *stub, const char *rest, struct text 
 static void agree_to_kill(struct stub *stub, const char *rest, struct text *reply)
 {
 	(void)rest;
-	text_add(reply, stub->is_beside_vgdb ? "" : "OK");
+	text_add(reply, stub->has_vgdb_connection ? "" : "OK");
 }
 
 /* A packet that is not here gets the empty reply, which says so. */
@@ -387,7 +388,7 @@ static void answer(struct stub *stub, const char *packet)
 	AUTO_FREE struct text reply = { 0 };
 
 	if (*packet == 'k') {
-		wire_hang_up(&stub->wire);
+		rsp_hang_up(&stub->rsp);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(packets); i++) {
@@ -399,10 +400,10 @@ static void answer(struct stub *stub, const char *packet)
 			text_add(&reply, packets[i].fixed_reply);
 		break;
 	}
-	wire_send(&stub->wire, &reply);
+	rsp_send(&stub->rsp, &reply);
 }
 
-static void welcome(struct stub *stub)
+static void start_connection(struct stub *stub)
 {
 	replay_free(&stub->replay);
 	stub->replay = stub->next;
@@ -410,7 +411,7 @@ static void welcome(struct stub *stub)
 	stub->resumed = 0;
 	stub->has_stopped = true;
 	if (!stub->replay.selected)
-		wire_hang_up(&stub->wire);
+		rsp_hang_up(&stub->rsp);
 }
 
 void stub_serve(struct stub *stub)
@@ -418,16 +419,16 @@ void stub_serve(struct stub *stub)
 	const bool was_connected = stub_is_connected(stub);
 	char packet[MAX_PACKET + 1];
 
-	wire_receive(&stub->wire);
+	rsp_receive(&stub->rsp);
 	if (!was_connected && stub_is_connected(stub))
-		welcome(stub);
-	while (wire_take_packet(&stub->wire, packet))
+		start_connection(stub);
+	while (rsp_take_packet(&stub->rsp, packet))
 		answer(stub, packet);
 }
 
 void stub_reset(struct stub *stub)
 {
-	wire_hang_up(&stub->wire);
+	rsp_hang_up(&stub->rsp);
 	replay_free(&stub->replay);
 	replay_free(&stub->next);
 }

@@ -9,20 +9,20 @@
 #include "gdb/replay/rsp.h"
 
 struct stub {
-	struct wire wire;
+	struct rsp_connection rsp;
 	struct replay replay;
 	struct replay next; /* takes its place when GDB next connects */
 	uint32_t resumed;   /* the thread that GDB has named for stepping and continuing, or 0 */
 	size_t listed;      /* threads */
 	bool has_stopped;   /* for the user to clear */
 	/* The history ends where a live process stands. Getting there is reported as SIGLOST. */
-	bool leads_home;
-	bool is_beside_vgdb; /* or was, and that is still connected */
+	bool ends_at_live_process;
+	bool has_vgdb_connection; /* or was, and that is still connected */
 };
 
 static inline bool stub_is_connected(const struct stub *stub)
 {
-	return stub->wire.client >= 0;
+	return stub->rsp.client >= 0;
 }
 
 /* Answers what has arrived at the wire's descriptor. */

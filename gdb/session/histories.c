@@ -45,7 +45,7 @@ static void adopt_incoming(struct session *session)
 	replace(session, &session->loaded, session->incoming);
 	session->incoming = NULL;
 	session->listed.tid = BT_NO_ID;
-	session->listed.has_had_table = false;
+	session->listed.has_shown_column_note = false;
 }
 
 void histories_load(struct session *session, struct bt_recording *recording)
@@ -87,7 +87,7 @@ void histories_restart_live(struct session *session)
 	arrivals_free(&session->arrivals);
 	session->shows_live = session->live.pid != 0;
 	session->listed.tid = BT_NO_ID;
-	session->listed.has_had_table = false;
+	session->listed.has_shown_column_note = false;
 }
 
 /* All of them share their binaries, which are so read only once. */
@@ -157,7 +157,7 @@ const struct bt_recording *histories_tail(const struct call *call, uint64_t byte
 	return tail;
 }
 
-bool histories_lag(const struct session *session)
+bool histories_is_outdated(const struct session *session)
 {
 	return session->shows_live && session->snapshot_version != live_version(&session->live);
 }
@@ -170,7 +170,7 @@ static struct history *current_snapshot(const struct call *call)
 	bool whole;
 
 	if (sibling_of(session) && session->snapshot.recording &&
-	    (session_is_replaying(session) || !histories_lag(session)))
+	    (session_is_replaying(session) || !histories_is_outdated(session)))
 		return &session->snapshot;
 	version = live_version(&session->live);
 	recording = take_snapshot(call, 0, &whole);
@@ -201,7 +201,7 @@ bool histories_prepare(const struct call *call)
 int32_t histories_live_thread(const struct call *call)
 {
 	const struct live *live = &call->session->live;
-	const int32_t tid = live->pid && !live_has_ended(live) ? ask_thread(call) : BT_NO_ID;
+	const int32_t tid = live->pid && !live_has_ended(live) ? query_thread(call) : BT_NO_ID;
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d", live->pid, tid);

@@ -25,7 +25,7 @@ struct history *histories_loaded(const struct call *call);
 void histories_restart_live(struct session *session);
 
 /* Whether the process has gone on since session->recording was made of it. */
-bool histories_lag(const struct session *session);
+bool histories_is_outdated(const struct session *session);
 
 /* Offers GDB's files (see target.h) for binaries that are not where they were recorded. */
 void histories_offer_files(struct session *session, struct history *history, const char *target);

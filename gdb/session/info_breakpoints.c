@@ -25,7 +25,9 @@ static const char *past_enabled(const char *line, bool *is_enabled)
 static bool add_location(struct breakpoint *breakpoint, uint32_t number, const char *text)
 {
 	char *what;
-	struct location location = { number, strtoull(text, &what, 16), 0, { { 0 }, false } };
+	struct breakpoint_location location = {
+		number, strtoull(text, &what, 16), 0, { { 0 }, false }
+	};
 	const char *inferior = strstr(what, " inf ");
 
 	if (!starts_with(text, "0x"))
@@ -74,13 +76,13 @@ static void read_detail(struct breakpoint *breakpoint, const char *line, bool *i
 	}
 }
 
-bool breakpoints_ask(const struct call *call, breakpoint_list *list)
+bool breakpoints_query(const struct call *call, breakpoint_list *list)
 {
 	AUTO_FREE struct text shown = { 0 };
 	bool ok = true, is_foreign = false;
 	char *rest;
 
-	ask_output(call, "with print address on -- info breakpoints", &shown);
+	query_output(call, "with print address on -- info breakpoints", &shown);
 	rest = *text_string(&shown) ? shown.bytes.items : NULL;
 	for (const char *line; ok && (line = strsep(&rest, "\n"));) {
 		if (isdigit((unsigned char)*line) && !is_foreign)
@@ -90,7 +92,7 @@ bool breakpoints_ask(const struct call *call, breakpoint_list *list)
 	}
 	if (!ok)
 		host_tell(call->host, "out of memory");
-	return ok && !reply_is_abandoned(call->reply);
+	return ok && !reply_is_cancelled(call->reply);
 }
 
 void breakpoints_free(breakpoint_list *list)

@@ -4,7 +4,7 @@
 
 #include "gdb/session/session.h"
 
-struct location {
+struct breakpoint_location {
 	uint32_t number; /* from 1 if the breakpoint has several; else 0 */
 	uint64_t address;
 	uint64_t inferior; /* 0 if GDB has only one */
@@ -18,13 +18,13 @@ struct breakpoint {
 	uint64_t hits;
 	struct text what;
 	struct text commands; /* a line each */
-	VEC(struct location) locations;
+	VEC(struct breakpoint_location) locations;
 };
 
 typedef VEC(struct breakpoint) breakpoint_list;
 
 /* Adds to an empty list. False after telling why, or if GDB has given the command up. */
-bool breakpoints_ask(const struct call *call, breakpoint_list *list);
+bool breakpoints_query(const struct call *call, breakpoint_list *list);
 void breakpoints_free(breakpoint_list *list);
 
 /* NULL if there is none. */

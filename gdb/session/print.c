@@ -2,7 +2,7 @@
 
 #include "plugin/view/place_text.h"
 
-bool say(const struct call *call, struct text *line)
+bool print_line(const struct call *call, struct text *line)
 {
 	AUTO_FREE struct text printable = { 0 };
 

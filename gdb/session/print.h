@@ -5,7 +5,7 @@
 #include "gdb/session/session.h"
 
 /* Prints a line and empties it. Names stay text, whatever they hold. False if GDB has given up. */
-bool say(const struct call *call, struct text *line);
+bool print_line(const struct call *call, struct text *line);
 
 void text_add_address(struct text *text, const struct bt_space *space, uint64_t address);
 

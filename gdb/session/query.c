@@ -2,33 +2,33 @@
 
 #include <support/util.h>
 
-void ask_output(const struct call *call, const char *command, struct text *answer)
+void query_output(const struct call *call, const char *command, struct text *answer)
 {
-	const struct mailbox *mailbox = call->session->mailbox;
+	const struct channel *channel = call->session->channel;
 
-	mailbox_script_output(mailbox, command, &call->reply->script);
+	channel_script_output(channel, command, &call->reply->script);
 	text_clear(answer);
 	if (reply_flush(call->reply))
-		mailbox_read_output(mailbox, answer);
+		channel_read_output(channel, answer);
 }
 
-uint64_t ask_value(const struct call *call, const char *expression)
+uint64_t query_value(const struct call *call, const char *expression)
 {
-	const struct mailbox *mailbox = call->session->mailbox;
+	const struct channel *channel = call->session->channel;
 
-	mailbox_script_value(mailbox, expression, &call->reply->script);
-	return reply_flush(call->reply) ? mailbox_read_value(mailbox) : 0;
+	channel_script_value(channel, expression, &call->reply->script);
+	return reply_flush(call->reply) ? channel_read_value(channel) : 0;
 }
 
 /* GDB shows it in quotes, and escapes nothing. */
-void ask_setting(const struct call *call, const char *name, struct text *value)
+void query_setting(const struct call *call, const char *name, struct text *value)
 {
 	AUTO_FREE struct text command = { 0 };
 	AUTO_FREE struct text shown = { 0 };
 	const char *start, *end;
 
 	text_printf(&command, "show %s", name);
-	ask_output(call, text_string(&command), &shown);
+	query_output(call, text_string(&command), &shown);
 	start = strchr(text_string(&shown), '"');
 	end = strrchr(text_string(&shown), '"');
 	if (start && end > start)
@@ -36,14 +36,14 @@ void ask_setting(const struct call *call, const char *name, struct text *value)
 }
 
 /* GDB says "Thread 0x7f1c (LWP 12)", "process 12", "Thread 12" or "Thread 10.12". */
-int32_t ask_thread(const struct call *call)
+int32_t query_thread(const struct call *call)
 {
 	static const char *const marks[] = { "(LWP ", "(process ", "(Thread " };
 	AUTO_FREE struct text shown = { 0 };
 
-	if (!ask_value(call, "$_thread * ($_inferior - $_btplug_inferior)"))
+	if (!query_value(call, "$_thread * ($_inferior - $_btplug_inferior)"))
 		return BT_NO_ID;
-	ask_output(call, "thread", &shown);
+	query_output(call, "thread", &shown);
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 		const char *mark = strstr(text_string(&shown), marks[i]);
 		char *end;

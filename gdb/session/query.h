@@ -8,15 +8,15 @@
 #include "gdb/session/session.h"
 
 /* What a GDB command prints. It must not fail, and have no | in it. This costs a fork. */
-void ask_output(const struct call *call, const char *command, struct text *answer);
+void query_output(const struct call *call, const char *command, struct text *answer);
 
 /* An integer or a pointer, in an expression that every language reads alike. */
-uint64_t ask_value(const struct call *call, const char *expression);
+uint64_t query_value(const struct call *call, const char *expression);
 
 /* The value of a string setting, such as "args". */
-void ask_setting(const struct call *call, const char *name, struct text *value);
+void query_setting(const struct call *call, const char *name, struct text *value);
 
 /* The kernel's id of the selected thread; BT_NO_ID if there is none, or it is a replay's. */
-int32_t ask_thread(const struct call *call);
+int32_t query_thread(const struct call *call);
 
 #endif

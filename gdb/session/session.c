@@ -50,7 +50,7 @@ bool call_take_flag(struct call *call, const char *name)
 	return false;
 }
 
-enum status call_misused(const struct call *call, const char *problem)
+enum status call_usage_error(const struct call *call, const char *problem)
 {
 	host_tell(call->host, "%s; see help %s", problem, call->name);
 	return STATUS_USAGE;
@@ -59,18 +59,18 @@ enum status call_misused(const struct call *call, const char *problem)
 void call_pass_on(const struct call *call, const char *command, size_t first)
 {
 	/* A word with \n in it has become two lines, so they are counted where they were typed. */
-	const uint64_t count = ask_value(call, "$_btplug_word");
-	struct text *sequel = &call->reply->sequel;
+	const uint64_t count = query_value(call, "$_btplug_word");
+	struct text *followup = &call->reply->followup_script;
 
-	text_printf(sequel, "pipe with language c -- set $_btplug_passed = \"%s", command);
+	text_printf(followup, "pipe with language c -- set $_btplug_passed = \"%s", command);
 	for (uint64_t i = first; i < count; i++)
-		text_printf(sequel, " $\" \"arg%" PRIu64, i);
-	text_add(sequel, "\" | cat >/dev/null\nset $_btplug_goes_on = 0x1\n");
+		text_printf(followup, " $\" \"arg%" PRIu64, i);
+	text_add(followup, "\" | cat >/dev/null\nset $_btplug_goes_on = 0x1\n");
 }
 
 static int stub_descriptor(void *context)
 {
-	return wire_descriptor(&((const struct session *)context)->stub.wire);
+	return rsp_descriptor(&((const struct session *)context)->stub.rsp);
 }
 
 /* A file that was overwritten must not be read. The next command says what happened. */
@@ -82,7 +82,7 @@ static void serve_stub(void *context)
 	if (now >= session->next_check && session_is_replaying(session)) {
 		session->next_check = now + 1;
 		if (bt_recording_stale_file(session->recording))
-			wire_hang_up(&session->stub.wire);
+			rsp_hang_up(&session->stub.rsp);
 	}
 	stub_serve(&session->stub);
 }
@@ -99,21 +99,21 @@ static void serve_tracer(void *context)
 	tracer_drain(((struct session *)context)->live.tracer);
 }
 
-void session_init(struct session *session, struct mailbox *mailbox)
+void session_init(struct session *session, struct channel *channel)
 {
-	*session = (struct session){ .mailbox = mailbox, .markers = -1 };
-	wire_init(&session->stub.wire);
-	mailbox->guests[0] = (struct guest){ stub_descriptor, serve_stub, session };
-	mailbox->guests[1] = (struct guest){ tracer_descriptor_of, serve_tracer, session };
+	*session = (struct session){ .channel = channel, .fake_frames_fd = -1 };
+	rsp_init(&session->stub.rsp);
+	channel->sources[0] = (struct poll_source){ stub_descriptor, serve_stub, session };
+	channel->sources[1] = (struct poll_source){ tracer_descriptor_of, serve_tracer, session };
 }
 
 void session_free(struct session *session)
 {
 	histories_free(session);
 	vec_free(&session->annotations);
-	text_free(&session->given_program);
+	text_free(&session->stub_program);
 	text_free(&session->displays);
-	wire_close(&session->stub.wire);
-	close_descriptor(&session->markers);
+	rsp_close(&session->stub.rsp);
+	close_descriptor(&session->fake_frames_fd);
 	text_free(&session->listed.words);
 }

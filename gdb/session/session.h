@@ -23,7 +23,7 @@ struct annotation {
 };
 
 struct session {
-	struct mailbox *mailbox;
+	struct channel *channel;
 
 	/* See histories.h. */
 	struct history loaded;
@@ -46,8 +46,8 @@ struct session {
 
 	uint64_t next_check; /* for stale files, in milliseconds */
 	struct stub stub;
-	struct text given_program; /* the one that GDB has from the stub, and not from the user */
-	int markers;               /* see markers.h; or -1 */
+	struct text stub_program; /* the one that GDB has from the stub, and not from the user */
+	int fake_frames_fd;       /* see markers.h; or -1 */
 
 	struct text displays; /* lines that bring them back after the replay */
 
@@ -61,7 +61,7 @@ struct session {
 		int32_t tid;       /* BT_NO_ID if its rows were those of all threads */
 		struct text words; /* empty unless the same command again is to page on */
 		uint64_t rows;
-		bool has_had_table; /* of this history, with its note on the columns */
+		bool has_shown_column_note; /* of this history, with its note on the columns */
 	} listed;
 };
 
@@ -83,7 +83,7 @@ struct command {
 	const char *input; /* a GDB command whose output it needs, or NULL */
 	bool repeats;      /* on Enter */
 	bool needs_recording;
-	bool has_foreign_words; /* so --help is no option of its own */
+	bool passes_arguments; /* so --help is no option of its own */
 	/* Lines that GDB runs afterwards if call_pass_on was called. Errors there are GDB's own. */
 	const char *then;
 };
@@ -91,7 +91,7 @@ struct command {
 /* In `then`: runs what call_pass_on has made. */
 #define PASSED_ON "eval \"%s\", $_btplug_passed\n"
 
-void session_init(struct session *session, struct mailbox *mailbox);
+void session_init(struct session *session, struct channel *channel);
 void session_free(struct session *session);
 
 static inline bool session_is_replaying(const struct session *session)
@@ -117,6 +117,6 @@ void call_pass_on(const struct call *call, const char *command, size_t first);
 void expand_home(struct text *path);
 
 /* Tells what is wrong with the words, and where the help is. */
-enum status call_misused(const struct call *call, const char *problem);
+enum status call_usage_error(const struct call *call, const char *problem);
 
 #endif

@@ -14,7 +14,7 @@ results() {
 	grep -vE '^(Loaded |btplug: )'
 }
 
-test_it_prints_the_shells_rows() {
+test_gdb_prints_the_same_rows_as_the_shell() {
 	local words
 	record_steps
 	for words in 'history --all --format tsv' 'history --calls --all --format json' info 'dump -n 9'; do
@@ -50,7 +50,7 @@ test_btplug_gdb_starts_it_and_sourcing_again_is_harmless() {
 	expect_no_match err .
 }
 
-test_no_input_ends_or_hangs_it() {
+test_no_input_crashes_or_hangs_gdb() {
 	local name
 	record_steps
 	: >empty
@@ -99,7 +99,7 @@ test_it_works_in_any_language_and_radix() {
 	done
 }
 
-test_live_debugging_is_as_it_was() {
+test_ordinary_debugging_is_unaffected() {
 	record_steps
 	in_gdb 'file steps' 'break twice' run btrace-load 'btrace-history -n 1' bt delete continue >out 2>&1
 	expect_match out '^-1 .* syscall '

@@ -105,7 +105,7 @@ test_registers_and_watchpoints_work_after_a_replay() {
 	expect_no_match out '^[xy]mm0 .*unavailable|too long'
 }
 
-test_trips_from_one_stop_leave_the_session_as_it_was() {
+test_several_replays_from_one_stop_leave_the_session_as_it_was() {
 	compile live
 	debug 'tbreak visit' "$RUN 1" 'display/x amount' reverse-stepi btrace-live 'info program' reverse-stepi continue btrace-backtrace \
 		'set exec-direction reverse' next 'info program' reverse-stepi kill kill "$RUN 1"
@@ -116,19 +116,19 @@ test_trips_from_one_stop_leave_the_session_as_it_was() {
 	expect_eq "$(grep -c ' killed]' out) $(grep -c '^total 1099$' out)" '2 1'
 }
 
-test_a_chain_that_is_not_whole_says_so() {
+test_an_incomplete_backtrace_says_so() {
 	compile crash
 	PROGRAM=crash debug "$RUN recurse" btrace-backtrace
 	expect_match out 'recursion of direct branches'
 }
 
-test_a_replay_that_the_process_has_outrun_is_made_anew() {
+test_a_replay_is_rebuilt_after_the_process_has_run_on() {
 	compile live
 	debug 'break seldom' "$RUN 2" reverse-stepi 'inferior 1' continue reverse-stepi 'btrace-functions --format tsv --fields sym,count'
 	expect_match out '^seldom\s2$'
 }
 
-test_a_hook_of_the_users_may_show_history_at_each_stop() {
+test_a_user_hook_may_show_history_at_each_stop() {
 	compile live
 	printf 'define hook-stop\nbtrace-history -n 1 --fields from_sym\nend\n' >hook
 	debug 'tbreak seldom' "$RUN 1" 'source hook' reverse-stepi continue 'print amount' step
@@ -137,7 +137,7 @@ test_a_hook_of_the_users_may_show_history_at_each_stop() {
 	expect_eq "$(tail -n 6 out | grep -c '^visit+0x')" 1
 }
 
-test_a_smashed_stack_names_the_guilty_function() {
+test_a_smashed_stack_names_the_faulty_function() {
 	compile live -fno-stack-protector
 	debug "$RUN smash" btrace-backtrace "$RUN stray" btrace-backtrace
 	expect_eq "$(backtraces | cut -d ' ' -f 1-3 | paste -sd ,)" 'smash relay main,smash relay main'
@@ -145,7 +145,7 @@ test_a_smashed_stack_names_the_guilty_function() {
 	expect_match out '^Returned to bystander\+0x1, and not to its caller at relay\+0x[0-9a-f]+, 1 instruction before'
 }
 
-test_a_tail_call_through_null_names_the_guilty_function() {
+test_a_tail_call_through_null_names_the_faulty_function() {
 	compile live
 	debug "$RUN null" bt btrace-backtrace reverse-stepi continue continue btrace-backtrace
 	expect_eq "$(backtraces | cut -d ' ' -f 1-3 | sed -n '1,2p;$p' | paste -sd ,)" '?? relay main,dispatch relay main,dispatch relay main'
@@ -235,7 +235,7 @@ test_a_cxx_frame_draws_no_warning() {
 	expect_no_match out '[Ww]arning:'
 }
 
-test_the_history_outlasts_a_new_build_of_the_program() {
+test_the_history_survives_rebuilding_the_program() {
 	compile live
 	debug 'break seldom' "$RUN 1" "shell gcc -O1 -o live '$ROOT/tests/programs/live.c'" btrace-backtrace btrace-replay continue \
 		'btrace-functions --format tsv --fields sym,count'

@@ -30,7 +30,7 @@ test_a_hit_has_the_known_branches_and_counts() {
 	expect_eq "$(paste -sd ' ' counted)" "$stepped $stepped"
 }
 
-test_a_hit_can_continue_and_tells_the_usual_way_from_the_rare() {
+test_a_hit_can_continue_and_tells_the_usual_path_from_a_rare_one() {
 	compile live
 	debug 'btrace-break --continue -n 1 visit' "$RUN 1"
 	expect_eq "$(grep -c 'first arrival' out) $(grep -c 'The usual way in' out)" '1 98'
@@ -102,7 +102,7 @@ test_libraries_at_one_address_are_counted_apart() {
 		'hit,first arrival,hit,first arrival,hit,of 2 arrivals'
 }
 
-test_a_hit_inside_a_call_from_gdb_shows_no_other_way_in() {
+test_a_hit_inside_a_call_from_gdb_shows_no_other_path() {
 	compile live
 	debug 'btrace-break visit' "$RUN 1" 'call visit(5)' btrace-hit
 	expect_eq "$(grep -c ' -> visit' out)" 1
@@ -155,7 +155,7 @@ test_another_build_gets_no_figures() {
 	expect_match out $'^1\t-$'
 }
 
-test_a_live_way_in_is_judged_by_the_loaded_profile_too() {
+test_a_live_path_is_compared_with_the_loaded_profile_too() {
 	compile live
 	software_record ./live 10
 	debug btrace-load 'btrace-break visit if amount > 1' "$RUN 1" 'btrace-breakpoints --format tsv --fields count' \
@@ -164,7 +164,7 @@ test_a_live_way_in_is_judged_by_the_loaded_profile_too() {
 	expect_eq "$(lines_of '^[0-9]+$')" '100|1000'
 }
 
-test_wrong_calls_say_why_and_change_nothing() {
+test_bad_arguments_say_why_and_change_nothing() {
 	compile live
 	debug btrace-breakpoints 'btrace-break --on' 'break main' 'btrace-break nowhere' 'btrace-break visit if (' 'btrace-break -n 0 visit' \
 		'btrace-break --on 9' 'btrace-break --fast visit' btrace-hit 'info breakpoints' 'btrace-break --on' 'run 1'

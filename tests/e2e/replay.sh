@@ -385,7 +385,7 @@ test_a_breakpoint_within_a_recursive_call_still_stops() {
 	expect_match <(backtraces) '^(tree ){11}main$'
 }
 
-test_the_data_beside_a_replay_is_one_switch_away() {
+test_switching_inferiors_reaches_the_data_during_a_replay() {
 	record_program stepping
 	replay 'file stepping' 'tbreak leaf' run 'btrace-hot recurse' 'inferior 1' 'bt 1' reverse-stepi 'bt 1'
 	expect_match out '^#0 +leaf [(]value=3[)]'

@@ -73,7 +73,7 @@ test_hot_goes_back_one_occurrence_at_a_time() {
 	expect_match out '^btplug: .*nowhere'
 }
 
-test_wrong_words_get_a_message_and_move_nothing() {
+test_bad_arguments_get_a_message_and_move_nothing() {
 	local words
 	record_program stepping
 	for words in goto 'goto 0' 'goto 99999999' 'goto sample 1' 'goto time x' find 'find mispredict' 'find gap' \
