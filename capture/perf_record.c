@@ -9,16 +9,16 @@
 
 enum {
 	MAX_SOURCE_OPTIONS = 6,
-	MAX_COMPLAINT = 300,
+	MAX_MESSAGE = 300,
 };
 
-struct hardware_source {
+struct perf_source {
 	const char *options[MAX_SOURCE_OPTIONS];
 };
 
 #define LBR_OPTIONS "-e", "cycles:u", "-j", "any,save_type,u"
 
-static const struct hardware_source sources[PMU_KINDS] = {
+static const struct perf_source sources[PMU_KINDS] = {
 	[PMU_PT_CYCLES] = { { "-e", "intel_pt/cyc/u" } },
 	[PMU_PT] = { { "-e", "intel_pt//u" } },
 	[PMU_BRS] = { { "-e", "cpu/branch-brs/u", "-c", "1000003", "-j", "any,u" } },
@@ -26,7 +26,7 @@ static const struct hardware_source sources[PMU_KINDS] = {
 	[PMU_HYBRID_LBR] = { { LBR_OPTIONS } },
 };
 
-static int run_perf(const struct hardware_source *source, const char *option, const char *path,
+static int run_perf(const struct perf_source *source, const char *option, const char *path,
 		    const char *const command[], const struct process_options *options,
 		    struct bt_error *error)
 {
@@ -44,9 +44,9 @@ static int run_perf(const struct hardware_source *source, const char *option, co
 }
 
 /* The start of what perf printed, on one line. */
-static void read_complaint(int fd, char text[MAX_COMPLAINT])
+static void read_message(int fd, char text[MAX_MESSAGE])
 {
-	ssize_t size = pread(fd, text, MAX_COMPLAINT - 1, 0);
+	ssize_t size = pread(fd, text, MAX_MESSAGE - 1, 0);
 	size_t length = 0;
 
 	for (ssize_t i = 0; i < size; i++) {
@@ -58,30 +58,30 @@ static void read_complaint(int fd, char text[MAX_COMPLAINT])
 	text[length - (length > 0 && text[length - 1] == ' ')] = '\0';
 }
 
-static bool is_usable(const struct hardware_source *source, const struct capture *capture,
+static bool is_usable(const struct perf_source *source, const struct capture *capture,
 		      struct bt_error *why_not)
 {
 	static const char *const trial[] = { "true", NULL };
 	struct process_options options = { .signals = &capture->signals };
-	char complaint[MAX_COMPLAINT];
+	char message[MAX_MESSAGE];
 	int status;
 
 	if (process_check_program("perf", why_not) != 0)
 		return bt_fail(why_not, "this machine has %s, but perf is not installed",
-			       hardware_name(source));
+			       perf_source_name(source));
 	options.messages_fd = output_scratch(&capture->output, why_not);
 	if (options.messages_fd < 0)
 		return false;
 	status = run_perf(source, "--no-buildid", "/dev/null", trial, &options, why_not);
-	read_complaint(options.messages_fd, complaint);
+	read_message(options.messages_fd, message);
 	close(options.messages_fd);
 	if (status > 0)
-		bt_fail(why_not, "perf cannot use %s (%s)", hardware_name(source), complaint);
+		bt_fail(why_not, "perf cannot use %s (%s)", perf_source_name(source), message);
 	return status == 0;
 }
 
-const struct hardware_source *hardware_choose(const struct capture *capture,
-					      struct bt_error *why_none)
+const struct perf_source *perf_record_choose(const struct capture *capture,
+					     struct bt_error *why_none)
 {
 	bt_fail(why_none, PMU_NONE);
 	for (enum pmu_kind i = 0; i < PMU_KINDS; i++)
@@ -90,7 +90,7 @@ const struct hardware_source *hardware_choose(const struct capture *capture,
 	return NULL;
 }
 
-const char *hardware_name(const struct hardware_source *source)
+const char *perf_source_name(const struct perf_source *source)
 {
 	return pmu_name((enum pmu_kind)(source - sources));
 }
@@ -107,7 +107,7 @@ static bool is_complete(const char *path)
 	return has_header && header.magic == BT_PERF_MAGIC && header.data.size != 0;
 }
 
-bool hardware_record(const struct hardware_source *source, struct capture *capture,
+bool perf_record_run(const struct perf_source *source, struct capture *capture,
 		     struct bt_error *error)
 {
 	struct process_options options = { &capture->signals, -1, &capture->killed_by };

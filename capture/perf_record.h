@@ -4,18 +4,18 @@
 
 #include "capture/common/capture.h"
 
-struct hardware_source;
+struct perf_source;
 
 /*
  * The best source that sysfs shows and that perf can really use, tried on a short
  * command. If there is none, says why. As in perf, SYSFS_PATH overrides /sys.
  */
-const struct hardware_source *hardware_choose(const struct capture *capture,
-					      struct bt_error *why_none);
+const struct perf_source *perf_record_choose(const struct capture *capture,
+					     struct bt_error *why_none);
 
-const char *hardware_name(const struct hardware_source *source);
+const char *perf_source_name(const struct perf_source *source);
 
-bool hardware_record(const struct hardware_source *source, struct capture *capture,
+bool perf_record_run(const struct perf_source *source, struct capture *capture,
 		     struct bt_error *error);
 
 #endif

@@ -171,14 +171,14 @@ static bool examine_recorder(struct examination *exam)
 static bool advise(struct examination *exam, bool has_recorder)
 {
 	struct bt_error why = exam->why_no_scratch;
-	const struct hardware_source *source =
-		exam->has_scratch ? hardware_choose(&exam->trial, &why) : NULL;
+	const struct perf_source *source =
+		exam->has_scratch ? perf_record_choose(&exam->trial, &why) : NULL;
 	struct text *text = &exam->report;
 
 	if (source || has_recorder)
 		text_add(text, "\nRecord with: btplug record -- COMMAND\n");
 	if (source) {
-		text_printf(text, "That uses %s, through perf.\n", hardware_name(source));
+		text_printf(text, "That uses %s, through perf.\n", perf_source_name(source));
 		return true;
 	}
 	text_add(text, has_recorder ? "That records in software, without cycles or prediction: "

@@ -77,15 +77,15 @@ static bool spares_command(const char *path, const char *program, char *const *a
 
 static bool record(const struct request *request, struct capture *capture, struct bt_error *error)
 {
-	const struct hardware_source *source = NULL;
+	const struct perf_source *source = NULL;
 	struct bt_error why = { "--software was given" };
 
 	if (!request->software)
-		source = hardware_choose(capture, &why);
+		source = perf_record_choose(capture, &why);
 	if (source) {
 		fprintf(stderr, "btplug: recording with %s, which this machine has, through perf\n",
-			hardware_name(source));
-		return hardware_record(source, capture, error);
+			perf_source_name(source));
+		return perf_record_run(source, capture, error);
 	}
 	fprintf(stderr, "btplug: recording in software, without cycles or prediction: %s\n",
 		why.message);

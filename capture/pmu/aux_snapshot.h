@@ -5,10 +5,10 @@
 #include "capture/pmu/ring.h"
 
 /* All zeroes is an empty one. */
-struct excerpt {
+struct aux_snapshot {
 	uint8_t *copy;
-	uint64_t place; /* of the copy, in the ring's stream */
-	size_t begin;   /* the part of the copy that counts */
+	uint64_t position; /* of the copy, in the ring's stream */
+	size_t begin;      /* the part of the copy that counts */
 	size_t end;
 	uint64_t time; /* at `begin`, once it has been cut there */
 	struct ring_clock clock;
@@ -16,16 +16,17 @@ struct excerpt {
 };
 
 /* False if memory is short. */
-bool excerpt_copy(struct excerpt *excerpt, const struct ring *ring, struct ring_span span);
-void excerpt_free(struct excerpt *excerpt);
+bool aux_snapshot_copy(struct aux_snapshot *snapshot, const struct ring *ring,
+		       struct ring_span span);
+void aux_snapshot_free(struct aux_snapshot *snapshot);
 
 /* Begins it at the first PSB that is not before `time`. If there is none, it becomes empty. */
-void excerpt_begin_after(struct excerpt *excerpt, uint64_t time);
+void aux_snapshot_begin_after(struct aux_snapshot *snapshot, uint64_t time);
 
 /* Begins it at the last PSB that is not after `time`, if there is one. */
-void excerpt_begin_before(struct excerpt *excerpt, uint64_t time);
+void aux_snapshot_begin_before(struct aux_snapshot *snapshot, uint64_t time);
 
 /* Ends it before its last PSB, so that what is left out can be decoded later. */
-void excerpt_end_at_psb(struct excerpt *excerpt);
+void aux_snapshot_end_at_psb(struct aux_snapshot *snapshot);
 
 #endif

@@ -44,7 +44,7 @@ void pmu_events_close(struct pmu_events *events)
 {
 	vec_each(cpu, &events->cpus) {
 		ring_unmap(&cpu->ring);
-		journal_free(&cpu->journal);
+		record_log_free(&cpu->log);
 	}
 	vec_each(fd, &events->fds)
 		close(*fd);
@@ -116,7 +116,7 @@ static enum pmu_outcome explain_mapping(const struct pmu_events *events, int cod
  * Threads times CPUs soon pass the usual limit of 1,024 descriptors, and the host needs some.
  * One that lies above the soft limit stays open when that is put back.
  */
-static int move_aside(int fd)
+static int move_above_soft_limit(int fd)
 {
 	struct rlimit limit;
 	int moved;
@@ -137,7 +137,7 @@ static int open_event(struct perf_event_attr *attr, pid_t tid, int cpu)
 	const int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd >= 0)
-		return move_aside(fd);
+		return move_above_soft_limit(fd);
 	if (errno != EINVAL || !attr->inherit_thread)
 		return fd;
 	/* Before Linux 5.13, child processes inherit too. */
@@ -186,7 +186,7 @@ enum pmu_outcome pmu_events_attach(struct pmu_events *events, pid_t tid, struct 
 	return outcome;
 }
 
-void pmu_events_switch(const struct pmu_events *events, bool on)
+void pmu_events_enable(const struct pmu_events *events, bool on)
 {
 	vec_each(fd, &events->fds)
 		ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

@@ -16,7 +16,7 @@ struct pmu_cpu {
 	size_t event; /* among the source's */
 	int ring_fd;  /* the event that owns the ring; -1 until it is mapped */
 	struct ring ring;
-	struct journal journal; /* samples, or the switches that say whose PT is whose */
+	struct record_log log; /* samples, or the switches that say whose PT is whose */
 };
 
 struct pmu_events {
@@ -43,7 +43,7 @@ void pmu_events_close(struct pmu_events *events);
 enum pmu_outcome pmu_events_attach(struct pmu_events *events, pid_t tid, struct bt_error *error);
 
 /* Once this has turned them off, the rings hold all that was traced. */
-void pmu_events_switch(const struct pmu_events *events, bool on);
+void pmu_events_enable(const struct pmu_events *events, bool on);
 
 /* Counts those that have hung up, and makes the poller wait for something new. */
 void pmu_events_acknowledge(struct pmu_events *events);

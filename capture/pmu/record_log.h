@@ -5,33 +5,33 @@
 #include <btplug/writer.h>
 #include <support/vec.h>
 
-struct journal {
+struct record_log {
 	VEC(uint8_t) bytes;
-	VEC(struct journal_entry {
+	VEC(struct record_log_entry {
 		uint64_t time;
 		uint64_t offset;
 	}) entries;
-	uint64_t whole_since; /* records from before this time are missing */
+	uint64_t complete_since; /* records from before this time are missing */
 };
 
 /* When memory is short, the record counts as missing. */
-void journal_add(struct journal *journal, const struct perf_event_header *record, uint64_t time);
+void record_log_add(struct record_log *log, const struct perf_event_header *record, uint64_t time);
 
 /* If it holds more than `limit` bytes, forgets the oldest records, with some room to spare. */
-void journal_bound(struct journal *journal, size_t limit);
+void record_log_trim(struct record_log *log, size_t limit);
 
 /* The index of the first record that lies within the last `size` bytes. */
-size_t journal_tail(const struct journal *journal, size_t size);
+size_t record_log_tail(const struct record_log *log, size_t size);
 
-const struct perf_event_header *journal_record(const struct journal *journal, size_t index);
+const struct perf_event_header *record_log_at(const struct record_log *log, size_t index);
 
 /* Whether that record says that a thread has come onto the CPU. */
-bool journal_is_arrival(const struct journal *journal, size_t index);
+bool record_log_is_switch_in(const struct record_log *log, size_t index);
 
-bool journal_write(const struct journal *journal, size_t first, struct bt_writer *writer,
-		   struct bt_error *error);
+bool record_log_write(const struct record_log *log, size_t first, struct bt_writer *writer,
+		      struct bt_error *error);
 
 /* Leaves no records, and `whole_since` as it was. */
-void journal_free(struct journal *journal);
+void record_log_free(struct record_log *log);
 
 #endif

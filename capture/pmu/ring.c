@@ -8,7 +8,7 @@
 
 enum {
 	PAGE = 4096,
-	TELLING_ZEROES = 512, /* no trace has so much padding in a row */
+	MAX_PADDING = 512, /* no trace has so much padding in a row */
 };
 
 bool ring_map(struct ring *ring, int fd, struct ring_shape shape)
@@ -40,9 +40,10 @@ void ring_unmap(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
-static void copy_out(const uint8_t *ring, size_t ring_size, uint64_t place, void *copy, size_t size)
+static void copy_out(const uint8_t *ring, size_t ring_size, uint64_t position, void *copy,
+		     size_t size)
 {
-	const size_t offset = place & (ring_size - 1), first = MIN(size, ring_size - offset);
+	const size_t offset = position & (ring_size - 1), first = MIN(size, ring_size - offset);
 
 	memcpy(mempcpy(copy, ring + offset, first), ring, size - first);
 }
@@ -57,13 +58,13 @@ bool ring_drain(struct ring *ring, void (*visit)(void *context, struct perf_even
 	_Alignas(uint64_t) struct record record;
 	uint64_t reached;
 
-	for (uint64_t place = tail; place < head; place += record.header.size) {
-		copy_out(data, size, place, &record.header, sizeof(record.header));
+	for (uint64_t position = tail; position < head; position += record.header.size) {
+		copy_out(data, size, position, &record.header, sizeof(record.header));
 		if (record.header.size < sizeof(record.header))
 			break;
 		if (record.header.size > sizeof(record))
 			continue;
-		copy_out(data, size, place, &record, record.header.size);
+		copy_out(data, size, position, &record, record.header.size);
 		visit(context, &record.header);
 	}
 	reached = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
@@ -102,7 +103,7 @@ bool ring_aux_has_wrapped(const struct ring *ring)
 
 	if (!ring->aux || !ring->shape.overwrites)
 		return false;
-	for (size_t i = MAX(aux_head(ring) & (size - 1), size - TELLING_ZEROES); i < size; i++)
+	for (size_t i = MAX(aux_head(ring) & (size - 1), size - MAX_PADDING); i < size; i++)
 		if (ring->aux[i])
 			return true;
 	return false;
@@ -124,7 +125,7 @@ void ring_aux_copy(const struct ring *ring, struct ring_span span, uint8_t *copy
 	copy_out(ring->aux, ring->shape.aux_size, span.begin, copy, span.end - span.begin);
 }
 
-void ring_aux_release(struct ring *ring, uint64_t place)
+void ring_aux_release(struct ring *ring, uint64_t position)
 {
-	__atomic_store_n(&ring->control->aux_tail, place, __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->control->aux_tail, position, __ATOMIC_RELEASE);
 }

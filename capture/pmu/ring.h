@@ -54,6 +54,6 @@ bool ring_aux_has_wrapped(const struct ring *ring);
 void ring_aux_copy(const struct ring *ring, struct ring_span span, uint8_t *copy);
 
 /* Lets the kernel reuse all before `place`. */
-void ring_aux_release(struct ring *ring, uint64_t place);
+void ring_aux_release(struct ring *ring, uint64_t position);
 
 #endif

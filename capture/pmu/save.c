@@ -59,7 +59,7 @@ static bool write_pt_info(const struct pmu_save *save, struct bt_writer *writer,
 			  struct bt_error *error)
 {
 	const struct pmu_source *source = &save->events->source;
-	const struct ring_clock *clock = &save->excerpts[0].clock;
+	const struct ring_clock *clock = &save->snapshots[0].clock;
 	const uint64_t values[BT_PERF_PT_INFO_COUNT] = {
 		[BT_PERF_PT_PMU_TYPE] = source->events[0].attr.type,
 		[BT_PERF_PT_TIME_SHIFT] = clock->shift,
@@ -78,11 +78,11 @@ static bool write_pt_info(const struct pmu_save *save, struct bt_writer *writer,
 }
 
 /* The record that brought in whichever thread ran at `time`. */
-static size_t turn_at(const struct journal *journal, uint64_t time)
+static size_t switch_in_before(const struct record_log *log, uint64_t time)
 {
-	size_t index = vec_rank(&journal->entries, time, time);
+	size_t index = vec_rank(&log->entries, time, time);
 
-	while (index && !journal_is_arrival(journal, --index))
+	while (index && !record_log_is_switch_in(log, --index))
 		continue;
 	return index;
 }
@@ -91,43 +91,43 @@ static bool write_trace(const struct pmu_save *save, uint32_t index, struct bt_w
 			struct bt_error *error)
 {
 	const struct pmu_cpu *cpu = &save->events->cpus.items[index];
-	const struct excerpt *excerpt = &save->excerpts[index];
+	const struct aux_snapshot *snapshot = &save->snapshots[index];
 	const struct bt_perf_auxtrace record = {
-		.size = excerpt->end - excerpt->begin,
-		.offset = excerpt->place + excerpt->begin,
-		.reference = excerpt->tsc,
+		.size = snapshot->end - snapshot->begin,
+		.offset = snapshot->position + snapshot->begin,
+		.reference = snapshot->tsc,
 		.idx = index,
 		.tid = (uint32_t)save->pid,
 		.cpu = (uint32_t)cpu->number,
 	};
 
 	return !record.size ||
-	       (journal_write(&cpu->journal, turn_at(&cpu->journal, excerpt->time), writer,
-			      error) &&
-		bt_writer_add_auxtrace(writer, &record, excerpt->copy + excerpt->begin, error));
+	       (record_log_write(&cpu->log, switch_in_before(&cpu->log, snapshot->time), writer,
+				 error) &&
+		bt_writer_add_auxtrace(writer, &record, snapshot->copy + snapshot->begin, error));
 }
 
-static bool write_samples(const struct pmu_save *save, const struct journal *journal,
+static bool write_samples(const struct pmu_save *save, const struct record_log *log,
 			  struct bt_writer *writer, struct bt_error *error)
 {
-	const size_t tail = journal_tail(journal, save->sample_bytes);
-	const size_t mapped = vec_rank(&journal->entries, time, save->layout->whole_since);
+	const size_t tail = record_log_tail(log, save->sample_bytes);
+	const size_t mapped = vec_rank(&log->entries, time, save->sideband->complete_since);
 
-	return journal_write(journal, MAX(tail, mapped), writer, error);
+	return record_log_write(log, MAX(tail, mapped), writer, error);
 }
 
 static bool write_history(const struct pmu_save *save, struct bt_writer *writer,
 			  struct bt_error *error)
 {
-	bool written = save->excerpts ? write_pt_info(save, writer, error)
-				      : bt_writer_add_feature(writer, BT_PERF_FEATURE_BRANCH_STACK,
-							      NULL, 0, error);
+	bool written = save->snapshots ? write_pt_info(save, writer, error)
+				       : bt_writer_add_feature(writer, BT_PERF_FEATURE_BRANCH_STACK,
+							       NULL, 0, error);
 
-	written = written && journal_write(save->layout, 0, writer, error);
+	written = written && record_log_write(save->sideband, 0, writer, error);
 	for (uint32_t i = 0; written && i < save->events->cpus.count; i++)
-		written = save->excerpts ? write_trace(save, i, writer, error)
-					 : write_samples(save, &save->events->cpus.items[i].journal,
-							 writer, error);
+		written = save->snapshots ? write_trace(save, i, writer, error)
+					  : write_samples(save, &save->events->cpus.items[i].log,
+							  writer, error);
 	return written;
 }
 

@@ -7,9 +7,9 @@
 
 struct pmu_save {
 	const struct pmu_events *events;
-	const struct journal *layout;
-	const struct excerpt *excerpts; /* one for each CPU; NULL for samples */
-	size_t sample_bytes;            /* how many to take from the end of each CPU's */
+	const struct record_log *sideband;
+	const struct aux_snapshot *snapshots; /* one for each CPU; NULL for samples */
+	size_t sample_bytes;                  /* how many to take from the end of each CPU's */
 	pid_t pid;
 };
 

@@ -16,7 +16,7 @@ enum {
 static const struct {
 	const char *name;
 	const char *pmu;
-	const char *sign; /* a file in its folder, which does not hold 0 */
+	const char *marker; /* a file in its folder, which does not hold 0 */
 } kinds[PMU_KINDS] = {
 	[PMU_PT_CYCLES] = { "Intel PT with cycle counts", "intel_pt", "caps/psb_cyc" },
 	[PMU_PT] = { "Intel PT", "intel_pt", "type" },
@@ -58,7 +58,7 @@ bool pmu_is_present(enum pmu_kind kind)
 {
 	char line[PROC_MAX_LINE];
 
-	return read_pmu_file(line, kinds[kind].pmu, kinds[kind].sign) && *line != '0';
+	return read_pmu_file(line, kinds[kind].pmu, kinds[kind].marker) && *line != '0';
 }
 
 const char *pmu_name(enum pmu_kind kind)

@@ -47,7 +47,7 @@ struct pmu_source {
 };
 
 /* What ends every record of these events, but for a sample. */
-struct pmu_origin {
+struct pmu_sample_id {
 	uint32_t pid;
 	uint32_t tid;
 	uint64_t time;

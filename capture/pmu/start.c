@@ -23,16 +23,16 @@ struct attachment {
 };
 
 /* A thread that a traced one has made has its events already. */
-static bool note_heirs(struct attachment *attachment)
+static bool note_inheriting_threads(struct attachment *attachment)
 {
-	const struct journal *layout = &attachment->tracer->layout;
+	const struct record_log *sideband = &attachment->tracer->sideband;
 
 	tracer_drain(attachment->tracer);
-	while (attachment->records_seen < layout->entries.count) {
+	while (attachment->records_seen < sideband->entries.count) {
 		const struct {
 			struct perf_event_header header;
 			uint32_t pid, parent_pid, tid;
-		} *fork = (const void *)journal_record(layout, attachment->records_seen++);
+		} *fork = (const void *)record_log_at(sideband, attachment->records_seen++);
 
 		if (fork->header.type == PERF_RECORD_FORK &&
 		    !map_put(&attachment->traced, fork->tid, 0, true))
@@ -43,11 +43,11 @@ static bool note_heirs(struct attachment *attachment)
 
 static enum pmu_outcome attach_new_threads(struct attachment *attachment, struct bt_error *error)
 {
-	const pid_t sole = attachment->tracer->sole_thread;
+	const pid_t sole = attachment->tracer->only_thread;
 	enum pmu_outcome outcome = PMU_ATTACHED;
 	pmu_threads threads = { 0 };
-	bool fits = layout_list_threads(attachment->tracer->options.pid, &threads) &&
-		    note_heirs(attachment);
+	bool fits = pmu_list_threads(attachment->tracer->options.pid, &threads) &&
+		    note_inheriting_threads(attachment);
 
 	for (size_t i = 0; fits && outcome <= PMU_THREAD_GONE && i < threads.count; i++) {
 		const pid_t tid = threads.items[i];
@@ -107,14 +107,14 @@ static enum pmu_outcome set_up(struct tracer *tracer, struct bt_error *error)
 		return PMU_REFUSED;
 	}
 	/* Only now, so that no mapping falls between /proc and the kernel's records. */
-	if (!layout_describe(&tracer->layout, tracer->options.pid, 0))
+	if (!synthesize_process(&tracer->sideband, tracer->options.pid, 0))
 		return PMU_THREAD_GONE;
-	tracer->described = tracer->layout.bytes.count;
+	tracer->synthesized_bytes = tracer->sideband.bytes.count;
 	return PMU_ATTACHED;
 }
 
 static struct tracer *start_with(enum pmu_kind kind, struct tracer_options options,
-				 pid_t sole_thread, struct bt_error *error)
+				 pid_t only_thread, struct bt_error *error)
 {
 	enum pmu_outcome outcome = PMU_RINGS_TOO_LARGE;
 	struct pmu_source source;
@@ -130,7 +130,7 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 			return NULL;
 		}
 		*tracer = (struct tracer){ .options = options,
-					   .sole_thread = sole_thread,
+					   .only_thread = only_thread,
 					   .events = { source, shape_for(kind, &options) } };
 		outcome = set_up(tracer, error);
 		if (outcome == PMU_ATTACHED)
@@ -142,18 +142,18 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 	return NULL;
 }
 
-static struct tracer *start(const struct tracer_options *options, pid_t sole_thread,
+static struct tracer *start(const struct tracer_options *options, pid_t only_thread,
 			    struct bt_error *error)
 {
 	const uint64_t asked = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
 	const uint64_t size = MAX(MIN(asked, MAX_BUFFER), TRACER_MIN_BUFFER);
 	const pid_t process = proc_status_id(options->pid, "Tgid");
-	struct tracer_options settled = *options;
+	struct tracer_options effective = *options;
 	struct bt_error later, *reason = error;
 	struct tracer *tracer = NULL;
 
-	settled.pid = process ? process : options->pid;
-	settled.buffer_bytes = UINT64_C(1) << (63 - __builtin_clzll(size));
+	effective.pid = process ? process : options->pid;
+	effective.buffer_bytes = UINT64_C(1) << (63 - __builtin_clzll(size));
 	bt_fail(error, PMU_NONE);
 	for (unsigned i = 0; !tracer && i < PMU_KINDS; i++) {
 		const enum pmu_kind kind =
@@ -161,7 +161,7 @@ static struct tracer *start(const struct tracer_options *options, pid_t sole_thr
 
 		if (!pmu_is_present(kind))
 			continue;
-		tracer = start_with(kind, settled, sole_thread, reason);
+		tracer = start_with(kind, effective, only_thread, reason);
 		reason = &later; /* the best source's is the one to tell */
 	}
 	return tracer;

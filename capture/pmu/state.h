@@ -11,11 +11,11 @@ enum {
 
 struct tracer {
 	struct tracer_options options; /* with the buffer size in force */
-	pid_t sole_thread;             /* 0 for all */
+	pid_t only_thread;             /* 0 for all */
 	struct pmu_events events;
-	struct journal layout; /* mappings, names and new threads */
-	size_t described;      /* its size when it was last made from /proc alone */
-	uint64_t latest;       /* the time of the newest record */
+	struct record_log sideband; /* mappings, names and new threads */
+	size_t synthesized_bytes;   /* its size when it was last made from /proc alone */
+	uint64_t latest;            /* the time of the newest record */
 	uint64_t records;
 	bool has_lost;
 	bool is_stopped;

@@ -26,7 +26,7 @@ struct kernel_mapping {
 	char name[];
 };
 
-bool layout_list_threads(pid_t pid, pmu_threads *threads)
+bool pmu_list_threads(pid_t pid, pmu_threads *threads)
 {
 	char path[PATH_MAX];
 	bool fits = true;
@@ -43,13 +43,14 @@ bool layout_list_threads(pid_t pid, pmu_threads *threads)
 	return fits;
 }
 
-static void finish(struct journal *journal, struct record *record, const struct pmu_origin *origin)
+static void finish(struct record_log *log, struct record *record,
+		   const struct pmu_sample_id *sample_id)
 {
-	record_put_pair(record, origin->pid, origin->tid);
-	record_put_u64(record, origin->time);
-	record_put_u64(record, origin->cpu);
-	record_put_u64(record, origin->id);
-	journal_add(journal, &record->header, origin->time);
+	record_put_pair(record, sample_id->pid, sample_id->tid);
+	record_put_u64(record, sample_id->time);
+	record_put_u64(record, sample_id->cpu);
+	record_put_u64(record, sample_id->id);
+	record_log_add(log, &record->header, sample_id->time);
 }
 
 static struct file_build_id build_id_of(const struct record_mapping *mapping, uint32_t tid)
@@ -69,20 +70,20 @@ static struct file_build_id build_id_of(const struct record_mapping *mapping, ui
 	return record_build_id_of_file(path, mapping->range.inode);
 }
 
-static void add_mapping(struct journal *journal, const struct record_mapping *mapping,
-			const struct pmu_origin *origin)
+static void add_mapping(struct record_log *log, const struct record_mapping *mapping,
+			const struct pmu_sample_id *sample_id)
 {
-	const struct file_build_id id = build_id_of(mapping, origin->tid);
+	const struct file_build_id id = build_id_of(mapping, sample_id->tid);
 	struct record record;
 
 	record_begin(&record, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
-	record_put_pair(&record, origin->pid, origin->tid);
+	record_put_pair(&record, sample_id->pid, sample_id->tid);
 	record_put_mapping(&record, mapping, &id);
-	finish(journal, &record, origin);
+	finish(log, &record, sample_id);
 }
 
-void layout_add_mapping(struct journal *journal, const struct perf_event_header *record,
-			const struct pmu_origin *origin)
+void synthesize_build_id(struct record_log *log, const struct perf_event_header *record,
+			 const struct pmu_sample_id *sample_id)
 {
 	const struct kernel_mapping *given = (const void *)record;
 	const struct mapped_range range = { given->start,       given->size,
@@ -90,9 +91,9 @@ void layout_add_mapping(struct journal *journal, const struct perf_event_header 
 					    given->inode,       given->protection };
 
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-		journal_add(journal, record, origin->time);
+		record_log_add(log, record, sample_id->time);
 	else
-		add_mapping(journal, &(struct record_mapping){ range, given->name, false }, origin);
+		add_mapping(log, &(struct record_mapping){ range, given->name, false }, sample_id);
 }
 
 /* Reads a number, and passes the character after it. */
@@ -125,7 +126,7 @@ static bool parse_mapping(char *line, struct record_mapping *mapping)
 	return true;
 }
 
-static bool describe_mappings(struct journal *journal, const struct pmu_origin *origin)
+static bool synthesize_mappings(struct record_log *log, const struct pmu_sample_id *sample_id)
 {
 	char path[PATH_MAX], *line = NULL;
 	struct record_mapping mapping = { 0 };
@@ -133,14 +134,14 @@ static bool describe_mappings(struct journal *journal, const struct pmu_origin *
 	bool found = false;
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", origin->pid, origin->tid);
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", sample_id->pid, sample_id->tid);
 	file = fopen(path, "re");
 	if (!file)
 		return false;
 	while (getline(&line, &capacity, file) > 0) {
 		if (!parse_mapping(line, &mapping))
 			continue;
-		add_mapping(journal, &mapping, origin);
+		add_mapping(log, &mapping, sample_id);
 		found = true;
 	}
 	free(line);
@@ -148,31 +149,31 @@ static bool describe_mappings(struct journal *journal, const struct pmu_origin *
 	return found;
 }
 
-static void describe_thread(struct journal *journal, const struct pmu_origin *origin)
+static void synthesize_comm(struct record_log *log, const struct pmu_sample_id *sample_id)
 {
 	char name[PROC_MAX_LINE];
 	struct record record;
 
-	if (!proc_read_line(name, "/proc/%u/task/%u/comm", origin->pid, origin->tid))
+	if (!proc_read_line(name, "/proc/%u/task/%u/comm", sample_id->pid, sample_id->tid))
 		return;
 	record_begin(&record, PERF_RECORD_COMM, 0);
-	record_put_pair(&record, origin->pid, origin->tid);
+	record_put_pair(&record, sample_id->pid, sample_id->tid);
 	record_put_name(&record, name);
-	finish(journal, &record, origin);
+	finish(log, &record, sample_id);
 }
 
-bool layout_describe(struct journal *journal, pid_t pid, uint64_t time)
+bool synthesize_process(struct record_log *log, pid_t pid, uint64_t time)
 {
-	struct pmu_origin origin = { .pid = (uint32_t)pid, .time = time, .id = 1 };
+	struct pmu_sample_id sample_id = { .pid = (uint32_t)pid, .time = time, .id = 1 };
 	pmu_threads threads = { 0 };
 	bool mapped = false;
 
-	layout_list_threads(pid, &threads);
+	pmu_list_threads(pid, &threads);
 	vec_each(tid, &threads) {
-		origin.tid = (uint32_t)*tid;
-		describe_thread(journal, &origin);
+		sample_id.tid = (uint32_t)*tid;
+		synthesize_comm(log, &sample_id);
 		/* A main thread that has exited shows no mappings. */
-		mapped = mapped || describe_mappings(journal, &origin);
+		mapped = mapped || synthesize_mappings(log, &sample_id);
 	}
 	vec_free(&threads);
 	return mapped;

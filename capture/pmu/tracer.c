@@ -10,7 +10,7 @@
 #include "capture/pmu/synthesize.h"
 
 enum {
-	MAX_LAYOUT_GROWTH = 8 << 20,
+	MAX_SIDEBAND_GROWTH = 8 << 20,
 	MIN_SWITCH_BYTES = 1 << 20,
 };
 
@@ -51,19 +51,19 @@ static bool reports_loss(const struct perf_event_header *record)
 }
 
 static void keep_sideband(const struct drain *drain, const struct perf_event_header *record,
-			  const struct pmu_origin *origin)
+			  const struct pmu_sample_id *sample_id)
 {
 	struct tracer *tracer = drain->tracer;
 	const uint32_t type = record->type;
 
 	tracer->has_lost |= reports_loss(record);
 	if (type == PERF_RECORD_MMAP2)
-		layout_add_mapping(&tracer->layout, record, origin);
+		synthesize_build_id(&tracer->sideband, record, sample_id);
 	else if (type == PERF_RECORD_COMM || type == PERF_RECORD_FORK)
-		journal_add(&tracer->layout, record, origin->time);
+		record_log_add(&tracer->sideband, record, sample_id->time);
 	else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_ITRACE_START ||
 		 type == PERF_RECORD_EXIT || reports_loss(record))
-		journal_add(&drain->cpu->journal, record, origin->time);
+		record_log_add(&drain->cpu->log, record, sample_id->time);
 }
 
 /* In the file, all events of one PMU have one id, in place of the kernel's many. */
@@ -73,21 +73,21 @@ static void keep(void *context, struct perf_event_header *record)
 	const uint64_t id = drain->cpu->event + 1;
 	uint64_t time;
 
-	if (record->size < sizeof(*record) + sizeof(struct pmu_origin))
+	if (record->size < sizeof(*record) + sizeof(struct pmu_sample_id))
 		return;
 	if (record->type == PERF_RECORD_SAMPLE) {
 		struct pmu_sample_start *sample = (void *)(record + 1);
 
 		sample->id = id;
 		time = sample->time;
-		journal_add(&drain->cpu->journal, record, time);
+		record_log_add(&drain->cpu->log, record, time);
 	} else {
-		struct pmu_origin *origin =
-			(struct pmu_origin *)((char *)record + record->size) - 1;
+		struct pmu_sample_id *sample_id =
+			(struct pmu_sample_id *)((char *)record + record->size) - 1;
 
-		origin->id = id;
-		time = origin->time;
-		keep_sideband(drain, record, origin);
+		sample_id->id = id;
+		time = sample_id->time;
+		keep_sideband(drain, record, sample_id);
 	}
 	drain->tracer->latest = MAX(drain->tracer->latest, time);
 	drain->tracer->records++;
@@ -99,25 +99,25 @@ static void recover(struct tracer *tracer, struct pmu_cpu *cpu)
 	struct ring_clock clock;
 
 	tracer->has_lost = true;
-	layout_describe(&tracer->layout, tracer->options.pid, tracer->latest);
+	synthesize_process(&tracer->sideband, tracer->options.pid, tracer->latest);
 	if (cpu->ring.aux && ring_read_clock(&cpu->ring, &clock))
-		cpu->journal.whole_since = ring_clock_time(&clock, __builtin_ia32_rdtsc());
+		cpu->log.complete_since = ring_clock_time(&clock, __builtin_ia32_rdtsc());
 }
 
 /* Starts afresh from /proc, which gives up the history so far. */
-static void bound_layout(struct tracer *tracer)
+static void trim_sideband(struct tracer *tracer)
 {
-	struct journal fresh = { .whole_since = tracer->latest };
+	struct record_log fresh = { .complete_since = tracer->latest };
 
-	if (tracer->layout.bytes.count <= tracer->described + MAX_LAYOUT_GROWTH)
+	if (tracer->sideband.bytes.count <= tracer->synthesized_bytes + MAX_SIDEBAND_GROWTH)
 		return;
-	if (!layout_describe(&fresh, tracer->options.pid, 0)) {
-		journal_free(&fresh);
+	if (!synthesize_process(&fresh, tracer->options.pid, 0)) {
+		record_log_free(&fresh);
 		return;
 	}
-	journal_free(&tracer->layout);
-	tracer->layout = fresh;
-	tracer->described = fresh.bytes.count;
+	record_log_free(&tracer->sideband);
+	tracer->sideband = fresh;
+	tracer->synthesized_bytes = fresh.bytes.count;
 }
 
 void tracer_drain(struct tracer *tracer)
@@ -131,9 +131,9 @@ void tracer_drain(struct tracer *tracer)
 		if (cpu->ring.control &&
 		    !ring_drain(&cpu->ring, keep, &(struct drain){ tracer, cpu }))
 			recover(tracer, cpu);
-		journal_bound(&cpu->journal, limit);
+		record_log_trim(&cpu->log, limit);
 	}
-	bound_layout(tracer);
+	trim_sideband(tracer);
 }
 
 uint64_t tracer_version(struct tracer *tracer)
@@ -150,10 +150,10 @@ uint64_t tracer_version(struct tracer *tracer)
 
 bool tracer_has_dropped(const struct tracer *tracer)
 {
-	bool dropped = tracer->has_lost || tracer->layout.whole_since;
+	bool dropped = tracer->has_lost || tracer->sideband.complete_since;
 
 	vec_each(cpu, &tracer->events.cpus)
-		dropped |= cpu->journal.whole_since || ring_aux_has_wrapped(&cpu->ring);
+		dropped |= cpu->log.complete_since || ring_aux_has_wrapped(&cpu->ring);
 	return dropped;
 }
 
@@ -167,17 +167,18 @@ bool tracer_has_ended(struct tracer *tracer)
 static void resume(const struct tracer *tracer)
 {
 	if (!tracer->is_stopped)
-		pmu_events_switch(&tracer->events, true);
+		pmu_events_enable(&tracer->events, true);
 }
 
 /* Copies at most `limit` bytes from the end of each AUX ring. False if memory is short. */
-static bool copy_traces(struct tracer *tracer, size_t limit, struct excerpt *excerpts, bool *whole)
+static bool copy_traces(struct tracer *tracer, size_t limit, struct aux_snapshot *snapshots,
+			bool *whole)
 {
 	const bool overwrites = tracer->events.shape.overwrites;
 	bool fits = true;
 
 	if (overwrites)
-		pmu_events_switch(&tracer->events, false);
+		pmu_events_enable(&tracer->events, false);
 	for (size_t i = 0; fits && i < tracer->events.cpus.count; i++) {
 		const struct ring *ring = &tracer->events.cpus.items[i].ring;
 		struct ring_span span = ring_aux_span(ring);
@@ -186,19 +187,19 @@ static bool copy_traces(struct tracer *tracer, size_t limit, struct excerpt *exc
 			span.begin = span.end - limit;
 			*whole = false;
 		}
-		fits = excerpt_copy(&excerpts[i], ring, span);
+		fits = aux_snapshot_copy(&snapshots[i], ring, span);
 	}
 	if (overwrites)
 		resume(tracer);
 	return fits;
 }
 
-static bool is_idle_since(const struct journal *switches, uint64_t time)
+static bool is_idle_since(const struct record_log *switches, uint64_t time)
 {
 	const size_t count = switches->entries.count;
 
 	return count && switches->entries.items[count - 1].time < time &&
-	       !journal_is_arrival(switches, count - 1);
+	       !record_log_is_switch_in(switches, count - 1);
 }
 
 /*
@@ -206,21 +207,23 @@ static bool is_idle_since(const struct journal *switches, uint64_t time)
  * one tail has from before the start of another would show gaps that the whole history lacks.
  * Returns the time from which the limit has left nothing out.
  */
-static uint64_t cut_traces(const struct tracer *tracer, size_t limit, struct excerpt *excerpts)
+static uint64_t cut_traces(const struct tracer *tracer, size_t limit,
+			   struct aux_snapshot *snapshots)
 {
 	const struct pmu_events *events = &tracer->events;
 	uint64_t common = 0;
 
 	for (size_t i = 0; i < events->cpus.count; i++) {
-		excerpt_begin_after(&excerpts[i], MAX(events->cpus.items[i].journal.whole_since,
-						      tracer->layout.whole_since));
-		if (excerpts[i].end == limit && limit < events->shape.aux_size)
-			common = MAX(common, excerpts[i].time);
+		aux_snapshot_begin_after(&snapshots[i],
+					 MAX(events->cpus.items[i].log.complete_since,
+					     tracer->sideband.complete_since));
+		if (snapshots[i].end == limit && limit < events->shape.aux_size)
+			common = MAX(common, snapshots[i].time);
 	}
 	for (size_t i = 0; common && i < events->cpus.count; i++) {
-		if (is_idle_since(&events->cpus.items[i].journal, common))
-			excerpts[i].begin = excerpts[i].end;
-		excerpt_begin_before(&excerpts[i], common);
+		if (is_idle_since(&events->cpus.items[i].log, common))
+			snapshots[i].begin = snapshots[i].end;
+		aux_snapshot_begin_before(&snapshots[i], common);
 	}
 	return common;
 }
@@ -229,14 +232,14 @@ static uint64_t cut_traces(const struct tracer *tracer, size_t limit, struct exc
 static bool tail_reaches(struct tracer *tracer, size_t limit, uint64_t time)
 {
 	const size_t count = tracer->events.cpus.count;
-	struct excerpt *excerpts = calloc(count, sizeof(*excerpts));
+	struct aux_snapshot *snapshots = calloc(count, sizeof(*snapshots));
 	bool whole = true;
-	const bool copied = excerpts && copy_traces(tracer, limit, excerpts, &whole);
-	const uint64_t start = copied ? cut_traces(tracer, limit, excerpts) : 0;
+	const bool copied = snapshots && copy_traces(tracer, limit, snapshots, &whole);
+	const uint64_t start = copied ? cut_traces(tracer, limit, snapshots) : 0;
 
-	for (size_t i = 0; excerpts && i < count; i++)
-		excerpt_free(&excerpts[i]);
-	free(excerpts);
+	for (size_t i = 0; snapshots && i < count; i++)
+		aux_snapshot_free(&snapshots[i]);
+	free(snapshots);
 	return copied && (whole || (start && start < time));
 }
 
@@ -250,63 +253,63 @@ uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time)
 	return 0;
 }
 
-enum handover {
+enum release_policy {
 	KEEP_ALL,
 	KEEP_FROM_LAST_PSB,
 	KEEP_NOTHING,
 };
 
-static bool save_traces(struct tracer *tracer, size_t limit, enum handover handover, int fd,
-			bool *whole, struct bt_error *error)
+static bool save_traces(struct tracer *tracer, size_t limit, enum release_policy release_policy,
+			int fd, bool *whole, struct bt_error *error)
 {
 	const size_t count = tracer->events.cpus.count;
-	struct excerpt *excerpts = calloc(count, sizeof(*excerpts));
-	const struct pmu_save save = { &tracer->events, &tracer->layout, excerpts,
+	struct aux_snapshot *snapshots = calloc(count, sizeof(*snapshots));
+	const struct pmu_save save = { &tracer->events, &tracer->sideband, snapshots,
 				       .pid = tracer->options.pid };
-	bool saved = excerpts && copy_traces(tracer, limit, excerpts, whole);
+	bool saved = snapshots && copy_traces(tracer, limit, snapshots, whole);
 
 	if (saved) {
 		/* After the copy, so that the sideband reaches as far. */
 		tracer_drain(tracer);
-		cut_traces(tracer, limit, excerpts);
-		for (size_t i = 0; handover == KEEP_FROM_LAST_PSB && i < count; i++)
-			excerpt_end_at_psb(&excerpts[i]);
+		cut_traces(tracer, limit, snapshots);
+		for (size_t i = 0; release_policy == KEEP_FROM_LAST_PSB && i < count; i++)
+			aux_snapshot_end_at_psb(&snapshots[i]);
 		saved = pmu_save(&save, fd, error);
 	} else {
 		bt_fail_no_memory(error);
 	}
-	for (size_t i = 0; excerpts && i < count; i++) {
-		if (saved && handover != KEEP_ALL)
+	for (size_t i = 0; snapshots && i < count; i++) {
+		if (saved && release_policy != KEEP_ALL)
 			ring_aux_release(&tracer->events.cpus.items[i].ring,
-					 excerpts[i].place + excerpts[i].end);
-		excerpt_free(&excerpts[i]);
+					 snapshots[i].position + snapshots[i].end);
+		aux_snapshot_free(&snapshots[i]);
 	}
-	free(excerpts);
+	free(snapshots);
 	return saved;
 }
 
-static bool save_samples(struct tracer *tracer, size_t limit, enum handover handover, int fd,
-			 bool *whole, struct bt_error *error)
+static bool save_samples(struct tracer *tracer, size_t limit, enum release_policy release_policy,
+			 int fd, bool *whole, struct bt_error *error)
 {
-	const struct pmu_save save = { &tracer->events, &tracer->layout, .sample_bytes = limit };
+	const struct pmu_save save = { &tracer->events, &tracer->sideband, .sample_bytes = limit };
 
 	tracer_drain(tracer);
 	if (!pmu_save(&save, fd, error))
 		return false;
 	vec_each(cpu, &tracer->events.cpus) {
-		*whole &= cpu->journal.bytes.count <= limit;
-		if (handover != KEEP_ALL)
-			journal_free(&cpu->journal);
+		*whole &= cpu->log.bytes.count <= limit;
+		if (release_policy != KEEP_ALL)
+			record_log_free(&cpu->log);
 	}
 	return true;
 }
 
-static bool save(struct tracer *tracer, size_t limit, enum handover handover, int fd, bool *whole,
-		 struct bt_error *error)
+static bool save(struct tracer *tracer, size_t limit, enum release_policy release_policy, int fd,
+		 bool *whole, struct bt_error *error)
 {
 	*whole = true;
-	return (tracer_has_samples(tracer) ? save_samples : save_traces)(tracer, limit, handover,
-									 fd, whole, error);
+	return (tracer_has_samples(tracer) ? save_samples : save_traces)(
+		tracer, limit, release_policy, fd, whole, error);
 }
 
 bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whole,
@@ -332,7 +335,7 @@ bool tracer_take(struct tracer *tracer, int fd, struct bt_error *error)
 void tracer_stop(struct tracer *tracer)
 {
 	tracer->is_stopped = true;
-	pmu_events_switch(&tracer->events, false);
+	pmu_events_enable(&tracer->events, false);
 	tracer_drain(tracer);
 }
 
@@ -341,6 +344,6 @@ void tracer_free(struct tracer *tracer)
 	if (!tracer)
 		return;
 	pmu_events_close(&tracer->events);
-	journal_free(&tracer->layout);
+	record_log_free(&tracer->sideband);
 	free(tracer);
 }

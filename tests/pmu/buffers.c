@@ -7,10 +7,11 @@ enum {
 	AUX_RESERVE = 256 /* more than one instruction can fill */
 };
 
-static void copy_in(uint8_t *ring, size_t ring_size, uint64_t *place, const void *data, size_t size)
+static void copy_in(uint8_t *ring, size_t ring_size, uint64_t *position, const void *data,
+		    size_t size)
 {
 	for (size_t i = 0; i < size; i++)
-		ring[(*place)++ % ring_size] = ((const uint8_t *)data)[i];
+		ring[(*position)++ % ring_size] = ((const uint8_t *)data)[i];
 }
 
 static void wake(const struct sim_buffer *buffer)
@@ -31,9 +32,9 @@ static bool put_record(struct sim_event *event, const struct sim_thread *thread,
 	struct sim_buffer *buffer = event->buffer;
 	struct perf_event_mmap_page *control = buffer->control;
 	uint8_t *data = (uint8_t *)control + SIM_PAGE;
-	const struct pmu_origin origin = { thread->pid, thread->tid, __builtin_ia32_rdtsc(),
-					   event->cpu, 1000 + event->fd };
-	const size_t tail_size = header.type == PERF_RECORD_SAMPLE ? 0 : sizeof(origin);
+	const struct pmu_sample_id sample_id = { thread->pid, thread->tid, __builtin_ia32_rdtsc(),
+						 event->cpu, 1000 + event->fd };
+	const size_t tail_size = header.type == PERF_RECORD_SAMPLE ? 0 : sizeof(sample_id);
 	uint64_t head = control->data_head;
 
 	header.size = sizeof(header) + size + tail_size;
@@ -42,7 +43,7 @@ static bool put_record(struct sim_event *event, const struct sim_thread *thread,
 		return false;
 	copy_in(data, buffer->data_size, &head, &header, sizeof(header));
 	copy_in(data, buffer->data_size, &head, body, size);
-	copy_in(data, buffer->data_size, &head, &origin, tail_size);
+	copy_in(data, buffer->data_size, &head, &sample_id, tail_size);
 	__atomic_store_n(&control->data_head, head, __ATOMIC_RELEASE);
 	if (head - buffer->woken_at > event->attr.wakeup_watermark) {
 		buffer->woken_at = head;
