@@ -1,6 +1,6 @@
 #include "plugin/commands.h"
 
-#include "plugin/export/export.h"
+#include "plugin/export_formats.h"
 #include "plugin/view/notices.h"
 #include "plugin/view/views.h"
 
@@ -115,15 +115,12 @@ static const struct view views[] = {
 		.name = "export",
 		.summary =
 			"Write the history for Perfetto, flame graphs, KCachegrind, BOLT or a browser.",
-		.details =
-			"perfetto is a timeline of calls for ui.perfetto.dev, folded the stacks for a flame graph,\n"
-			"callgrind the lines, calls and jumps for KCachegrind, bolt a profile for perf2bolt --pa,\n"
-			"and html a report in one file. An earlier FILE stays whole until the new one is.\n",
+		.details = export_details,
 		.example = "--format html -o report.html",
 		.options = OPTIONS_SELECT | OPTIONS_EXPORT,
 		.needs_branches = true,
 		.adds_up = true,
-		.misuse = export_misuse,
+		.check = export_check_request,
 		.run = view_export,
 	},
 	{
@@ -177,8 +174,8 @@ static bool suits(const struct view *view, const struct request *request, unsign
 		return bt_fail(
 			error, "%s takes no argument such as '%s'%s", view->name, request->argument,
 			input_options & OPTIONS_FILE ? "; a recording is named with -i" : "");
-	if (view->misuse && !request->help && view->misuse(request))
-		return bt_fail(error, "%s", view->misuse(request));
+	if (view->check && !view->check(request, error))
+		return false;
 	if (request->format >= FORMAT_BRSTACK &&
 	    !(request->format >= FORMAT_DOT ? view->has_plots : view->has_brstack))
 		return bt_fail(error, "%s has the formats table, tsv%s", view->name,

@@ -18,7 +18,8 @@ struct view {
 	bool has_brstack;
 	bool has_plots;
 	bool adds_up; /* it makes a profile, and so can take several recordings */
-	const char *(*misuse)(const struct request *request); /* NULL if all is well; may be NULL */
+	/* Optional. Refuses a request that the parser accepts but the view cannot honour. */
+	bool (*check)(const struct request *request, struct bt_error *error);
 	enum status (*run)(struct job *job);
 };
 

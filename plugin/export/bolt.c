@@ -4,7 +4,7 @@
  * binary, whatever build id precedes it, so a file is of one binary alone.
  */
 #include "plugin/export/arcs.h"
-#include "plugin/export/export.h"
+#include "plugin/export/writers.h"
 #include "plugin/rankings/profile_view.h"
 #include "plugin/view/notices.h"
 #include "plugin/view/suggest.h"

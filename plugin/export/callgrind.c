@@ -4,6 +4,7 @@
  */
 #include "plugin/export/arcs.h"
 #include "plugin/export/calls.h"
+#include "plugin/export/writers.h"
 #include "plugin/view/source_text.h"
 
 #include <btplug/version.h>

@@ -1,4 +1,3 @@
-/* export: chooses the writer of a format, and leads its text to a file. */
 #include "plugin/export/export.h"
 
 #include "plugin/rankings/profile_view.h"
@@ -6,12 +5,6 @@
 #include "plugin/view/output_file.h"
 
 #include <btplug/settle.h>
-
-static bool (*const writers[])(struct exporter *exporter) = {
-	[EXPORT_PERFETTO] = write_perfetto,   [EXPORT_FOLDED] = write_folded,
-	[EXPORT_CALLGRIND] = write_callgrind, [EXPORT_BOLT] = write_bolt,
-	[EXPORT_HTML] = write_html,
-};
 
 /* Stands between a writer and the real host. */
 struct relay {
@@ -115,11 +108,11 @@ const char *weight_unit(enum weight weight)
 				       : "instructions";
 }
 
-static enum status run_writer(struct relay *relay)
+static enum status run_writer(struct relay *relay, export_writer *write)
 {
 	struct exporter *exporter = &relay->exporter;
 	struct job *job = exporter->job;
-	bool ok = writers[job->request->export_format](exporter);
+	bool ok = write(exporter);
 
 	text_clear(&job->output.text);
 	if (relay->write_failed)
@@ -135,23 +128,7 @@ static enum status run_writer(struct relay *relay)
 	return STATUS_OK;
 }
 
-const char *export_misuse(const struct request *request)
-{
-	const enum export_format format = request->export_format;
-
-	if (!format)
-		return "export needs --format perfetto, folded, callgrind, bolt or html";
-	if ((request->weight || request->depth) && format != EXPORT_PERFETTO &&
-	    format != EXPORT_FOLDED)
-		return "--weight and --depth go with --format perfetto or folded";
-	if (request->binary && format != EXPORT_BOLT)
-		return "--binary goes with --format bolt";
-	if (request->has_limit && format != EXPORT_HTML)
-		return "-n goes with --format html";
-	return NULL;
-}
-
-enum status view_export(struct job *job)
+enum status export_run(struct job *job, export_writer *write)
 {
 	const char *path = job->request->output;
 	struct relay relay = { { job, .out = &job->output.text }, .host = job->host };
@@ -164,7 +141,7 @@ enum status view_export(struct job *job)
 					    &relay.write_error)))
 		return status_after_failure(job, &relay.write_error);
 	job->host = job->output.host = &host;
-	status = run_writer(&relay);
+	status = run_writer(&relay, write);
 	job->host = job->output.host = relay.host;
 	destination_close(relay.file);
 	sites_free(&relay.exporter.sites);

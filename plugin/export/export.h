@@ -20,14 +20,10 @@ struct exporter {
 	struct bt_error error;
 };
 
-const char *export_misuse(const struct request *request);
-enum status view_export(struct job *job);
+typedef bool export_writer(struct exporter *exporter);
 
-bool write_perfetto(struct exporter *exporter);
-bool write_folded(struct exporter *exporter);
-bool write_callgrind(struct exporter *exporter);
-bool write_bolt(struct exporter *exporter);
-bool write_html(struct exporter *exporter);
+/* Runs a writer, and sends its text to the file that -o names, or else to the host. */
+enum status export_run(struct job *job, export_writer *write);
 
 /* Passes on a result that is false only if memory was short. */
 static inline bool had_memory(struct exporter *exporter, bool ok)

@@ -1,5 +1,6 @@
 /* Folded stacks, for flame graphs: "comm;outer;inner WEIGHT". */
 #include "plugin/export/stacks.h"
+#include "plugin/export/writers.h"
 
 enum {
 	DEFAULT_DEPTH = 1000 /* the text grows with the square of a recursion's depth */

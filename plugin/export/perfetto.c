@@ -3,6 +3,7 @@
  * and end as events of their own, so nothing is held back however long they last.
  */
 #include "plugin/export/calls.h"
+#include "plugin/export/writers.h"
 #include "plugin/view/time_span.h"
 
 #include <btplug/settle.h>

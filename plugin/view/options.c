@@ -85,7 +85,7 @@ static const struct option {
 	{ "--format", NULL, "FORMAT", "table, tsv, json; history: brstack, brstacksym; paths: dot, svg",
 	  OPTIONS_OUTPUT, OPTION_FORMAT, 0 },
 	{ "--fields", "-F", "A,B", "only these columns, in this order", OPTIONS_OUTPUT, OPTION_FIELDS, 0 },
-	{ "--format", NULL, "FORMAT", "perfetto, folded, callgrind, bolt, html", OPTIONS_EXPORT, OPTION_EXPORT, 0 },
+	{ "--format", NULL, "FORMAT", "one of the formats above", OPTIONS_EXPORT, OPTION_EXPORT, 0 },
 	{ "-o", "--output", "FILE", "write to FILE (default: standard output)", OPTIONS_EXPORT, OPTION_OUTPUT, 0 },
 	{ "--weight", NULL, "WEIGHT", "insns, cycles or ns: the width of a call in perfetto and folded",
 	  OPTIONS_EXPORT, OPTION_WEIGHT, 0 },
@@ -120,7 +120,6 @@ static const struct option {
 /* The words that an option chooses among, each at the index of its value. */
 static const char *const choices[OPTION_JOBS + 1][MAX_CHOICES] = {
 	[OPTION_FORMAT] = { "table", "tsv", "json", "brstack", "brstacksym", "dot", "svg" },
-	[OPTION_EXPORT] = { NULL, "perfetto", "folded", "callgrind", "bolt", "html" },
 	[OPTION_WEIGHT] = { NULL, "insns", "cycles", "ns" },
 	[OPTION_SYNTAX] = { "att", "intel" },
 };
@@ -180,8 +179,8 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 		request->syntax = choice;
 		return choice < MAX_CHOICES;
 	case OPTION_EXPORT:
-		request->export_format = choice;
-		return choice < MAX_CHOICES;
+		request->export_format = value;
+		return ok;
 	case OPTION_WEIGHT:
 		request->weight = choice;
 		return choice < MAX_CHOICES;

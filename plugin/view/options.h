@@ -35,15 +35,6 @@ enum history_mode {
 	HISTORY_PSB,
 };
 
-enum export_format {
-	EXPORT_NONE,
-	EXPORT_PERFETTO,
-	EXPORT_FOLDED,
-	EXPORT_CALLGRIND,
-	EXPORT_BOLT,
-	EXPORT_HTML,
-};
-
 /* What the length of a slice or the width of a stack stands for. */
 enum weight {
 	WEIGHT_DEFAULT,
@@ -93,7 +84,7 @@ struct request {
 	const char *to;
 	const char *output;
 
-	enum export_format export_format;
+	const char *export_format; /* as typed; plugin/export_formats.c checks it */
 	enum weight weight;
 	const char *binary;
 };

@@ -1,6 +1,7 @@
 /* A report in one file: what was recorded, its hot functions and branches, and then each function.
  */
 #include "plugin/export/html/report.h"
+#include "plugin/export/writers.h"
 #include "plugin/view/notices.h"
 
 #include <btplug/overloads.h>
