@@ -88,7 +88,7 @@ bool live_write(const struct live *live, uint64_t tail_bytes, int fd, bool *whol
 	if (spool->header->write_error)
 		return bt_fail_os(error, spool->header->write_error,
 				  "the recorder could not keep the history");
-	if (!spool_collect(spool, error) || !convert_spool(spool, &tail, fd, error))
+	if (!spool_collect(spool, error) || !spool_to_perf(spool, &tail, fd, error))
 		return false;
 	*whole = tail.is_whole;
 	return true;
@@ -103,11 +103,11 @@ static bool write_all(const void *live, int fd, struct bt_error *error)
 
 bool live_save(const struct live *live, const char *path, struct bt_error *error)
 {
-	struct output_file output;
-	const bool saved = output_init(&output, path, error) &&
-			   output_write(&output, write_all, live, error) &&
-			   output_keep(&output, error);
+	struct atomic_file output;
+	const bool saved = atomic_file_init(&output, path, error) &&
+			   atomic_file_write(&output, write_all, live, error) &&
+			   atomic_file_keep(&output, error);
 
-	output_discard(&output);
+	atomic_file_discard(&output);
 	return saved;
 }

@@ -69,7 +69,7 @@ static bool is_usable(const struct perf_source *source, const struct capture *ca
 	if (process_check_program("perf", why_not) != 0)
 		return bt_fail(why_not, "this machine has %s, but perf is not installed",
 			       perf_source_name(source));
-	options.messages_fd = output_scratch(&capture->output, why_not);
+	options.messages_fd = atomic_file_scratch(&capture->output, why_not);
 	if (options.messages_fd < 0)
 		return false;
 	status = run_perf(source, "--no-buildid", "/dev/null", trial, &options, why_not);
@@ -111,7 +111,7 @@ bool perf_record_run(const struct perf_source *source, struct capture *capture,
 		     struct bt_error *error)
 {
 	struct process_options options = { &capture->signals, -1, &capture->killed_by };
-	int draft = output_draft(&capture->output, error);
+	int draft = atomic_file_draft(&capture->output, error);
 	int status;
 
 	if (draft < 0)

@@ -160,7 +160,7 @@ static bool examine_recorder(struct examination *exam)
 	struct bt_error error = exam->why_no_scratch;
 	const bool works = exam->has_scratch && software_record(&exam->trial, &error);
 
-	output_discard(&exam->trial.output);
+	atomic_file_discard(&exam->trial.output);
 	error.message[strcspn(error.message, "\n")] = '\0';
 	report(exam, "Recorder", exam->has_scratch ? yes_if(works) : "-",
 	       works ? "it recorded a trial program" : error.message);
@@ -198,7 +198,7 @@ static bool examine(struct examination *exam)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/btplug-trial", folder && *folder ? folder : "/tmp");
-	exam->has_scratch = output_init(&exam->trial.output, path, &exam->why_no_scratch);
+	exam->has_scratch = atomic_file_init(&exam->trial.output, path, &exam->why_no_scratch);
 	examine_processor(exam);
 	examine_permission(exam);
 	examine_attaching(exam);

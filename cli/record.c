@@ -127,17 +127,17 @@ static int run(const struct request *request, char **command)
 		return status;
 	}
 	process_hold_signals(&capture.signals);
-	if (output_init(&capture.output, request->path, &error) &&
+	if (atomic_file_init(&capture.output, request->path, &error) &&
 	    spares_command(request->path, program, command + 1, &error) &&
 	    record(request, &capture, &error)) {
-		if (output_keep(&capture.output, &error)) {
+		if (atomic_file_keep(&capture.output, &error)) {
 			report_written(request->path);
 			report_signal(command[0], capture.killed_by, request->path);
 			return capture.status;
 		}
 		capture.status = EXIT_FAILURE;
 	}
-	output_discard(&capture.output);
+	atomic_file_discard(&capture.output);
 	fprintf(stderr, "btplug: %s\n", error.message);
 	return capture.status;
 }

@@ -31,7 +31,7 @@ static int create_beside(const char *path, char name[PATH_MAX], struct bt_error 
 	return fd;
 }
 
-int output_scratch(const struct output_file *output, struct bt_error *error)
+int atomic_file_scratch(const struct atomic_file *output, struct bt_error *error)
 {
 	char name[PATH_MAX];
 	int fd = create_beside(output->path, name, error);
@@ -57,7 +57,7 @@ bool file_begins_with(const char *path, const void *magic, size_t size)
 	       !memcmp(start, magic, size);
 }
 
-bool output_init(struct output_file *output, const char *path, struct bt_error *error)
+bool atomic_file_init(struct atomic_file *output, const char *path, struct bt_error *error)
 {
 	struct stat status;
 	int trial;
@@ -77,22 +77,22 @@ bool output_init(struct output_file *output, const char *path, struct bt_error *
 	} else if (!realpath(path, output->path)) {
 		return cannot_write(path, errno, error);
 	}
-	trial = output_scratch(output, error);
+	trial = atomic_file_scratch(output, error);
 	if (trial >= 0)
 		close(trial);
 	return trial >= 0;
 }
 
-int output_draft(struct output_file *output, struct bt_error *error)
+int atomic_file_draft(struct atomic_file *output, struct bt_error *error)
 {
 	return create_beside(output->path, output->draft, error);
 }
 
-bool output_write(struct output_file *output,
-		  bool (*fill)(const void *context, int fd, struct bt_error *error),
-		  const void *context, struct bt_error *error)
+bool atomic_file_write(struct atomic_file *output,
+		       bool (*fill)(const void *context, int fd, struct bt_error *error),
+		       const void *context, struct bt_error *error)
 {
-	const int fd = output_draft(output, error);
+	const int fd = atomic_file_draft(output, error);
 	const bool written = fd >= 0 && fill(context, fd, error);
 
 	if (fd >= 0 && close(fd) != 0 && written)
@@ -100,7 +100,7 @@ bool output_write(struct output_file *output,
 	return written;
 }
 
-bool output_keep(struct output_file *output, struct bt_error *error)
+bool atomic_file_keep(struct atomic_file *output, struct bt_error *error)
 {
 	if (rename(output->draft, output->path) != 0)
 		return cannot_write(output->path, errno, error);
@@ -108,7 +108,7 @@ bool output_keep(struct output_file *output, struct bt_error *error)
 	return true;
 }
 
-void output_discard(struct output_file *output)
+void atomic_file_discard(struct atomic_file *output)
 {
 	if (output->draft[0])
 		unlink(output->draft);

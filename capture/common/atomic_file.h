@@ -10,7 +10,7 @@
 
 #include <btplug/error.h>
 
-struct output_file {
+struct atomic_file {
 	char path[PATH_MAX];  /* with symbolic links resolved */
 	char draft[PATH_MAX]; /* empty while there is none */
 };
@@ -19,23 +19,23 @@ struct output_file {
 bool file_begins_with(const char *path, const void *magic, size_t size);
 
 /* Fails unless a regular file can be made at path, and no ELF file is there. Leaves no file. */
-bool output_init(struct output_file *output, const char *path, struct bt_error *error);
+bool atomic_file_init(struct atomic_file *output, const char *path, struct bt_error *error);
 
 /* A nameless file on the output's disk, for a child to inherit. Returns -1 on failure. */
-int output_scratch(const struct output_file *output, struct bt_error *error);
+int atomic_file_scratch(const struct atomic_file *output, struct bt_error *error);
 
 /* Creates the draft, and returns its descriptor or -1. */
-int output_draft(struct output_file *output, struct bt_error *error);
+int atomic_file_draft(struct atomic_file *output, struct bt_error *error);
 
 /* Creates the draft, has `fill` write it, and closes it. */
-bool output_write(struct output_file *output,
-		  bool (*fill)(const void *context, int fd, struct bt_error *error),
-		  const void *context, struct bt_error *error);
+bool atomic_file_write(struct atomic_file *output,
+		       bool (*fill)(const void *context, int fd, struct bt_error *error),
+		       const void *context, struct bt_error *error);
 
 /* Gives the draft its final name. */
-bool output_keep(struct output_file *output, struct bt_error *error);
+bool atomic_file_keep(struct atomic_file *output, struct bt_error *error);
 
 /* Removes the draft, if there is one. */
-void output_discard(struct output_file *output);
+void atomic_file_discard(struct atomic_file *output);
 
 #endif

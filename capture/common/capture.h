@@ -9,7 +9,7 @@
 
 struct capture {
 	const char *const *command; /* ends with NULL */
-	struct output_file output;  /* a source that succeeds leaves a complete draft */
+	struct atomic_file output;  /* a source that succeeds leaves a complete draft */
 	struct signal_state signals;
 	FILE *notes;   /* for what the user should know even though recording went on */
 	int status;    /* the command's, once it has run */

@@ -95,8 +95,8 @@ int process_check_program(const char *name, struct bt_error *error)
 	return process_find_program(name, path, error);
 }
 
-static _Noreturn void become(const char *program, const char *const argv[],
-			     const struct process_options *options)
+static _Noreturn void exec_child(const char *program, const char *const argv[],
+				 const struct process_options *options)
 {
 	int problem;
 
@@ -154,7 +154,7 @@ int process_run(const char *const prefix[], const char *const command[],
 	if (child == 0) {
 		memcpy(argv, prefix, prefix_count * sizeof(*argv));
 		memcpy(argv + prefix_count, command, command_count * sizeof(*argv));
-		become(prefix[0], argv, options);
+		exec_child(prefix[0], argv, options);
 	}
 	if (child < 0)
 		bt_fail_os(error, errno, "cannot start %s", prefix[0]);

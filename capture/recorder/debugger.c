@@ -61,7 +61,7 @@ static int32_t stop_signal(void)
 /* It talks to GDB for as long as the program is stopped. */
 void __wrap_server_main(void)
 {
-	threads_show();
+	threads_flush_for_stop();
 	spool_note_stop(stop_signal(), threads_is_in_call());
 	__real_server_main();
 	threads_follow_debugger();
@@ -90,7 +90,7 @@ Bool __wrap_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, I
 }
 
 /* As many as cannot reach a breakpoint, whatever their lengths; 0 if GDB may stop at the first. */
-static Int free_insns(Addr address)
+static Int insns_before_breakpoint(Addr address)
 {
 	UWord next;
 
@@ -107,7 +107,7 @@ static Int free_insns(Addr address)
 Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int verbosity,
 			      ULong blocks, Bool redirects)
 {
-	const Int insns = breakpoints ? free_insns(address) : INSNS_PER_BLOCK;
+	const Int insns = breakpoints ? insns_before_breakpoint(address) : INSNS_PER_BLOCK;
 
 	is_exact = !insns;
 	/* The first translation copies the one to the other. */

@@ -204,7 +204,7 @@ void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
 		case EVENT_INDIRECT_JUMP:
 			indirect(encoder, *events++);
 			break;
-		case EVENT_STATED_RETURN:
+		case EVENT_UNCOMPRESSED_RETURN:
 			encoder->return_count = 0;
 			return_to(encoder, *events++);
 			break;

@@ -9,13 +9,13 @@
 #include <stdint.h>
 
 enum event_kind {
-	EVENT_NOT_TAKEN,     /* the address is the destination */
-	EVENT_TAKEN,         /* likewise */
-	EVENT_CALL,          /* the address is the one to return to */
-	EVENT_INDIRECT_CALL, /* likewise; a destination follows */
-	EVENT_INDIRECT_JUMP, /* a destination follows */
-	EVENT_RETURN,        /* a destination follows */
-	EVENT_STATED_RETURN, /* likewise; from code that a decoder will not have */
+	EVENT_NOT_TAKEN,           /* the address is the destination */
+	EVENT_TAKEN,               /* likewise */
+	EVENT_CALL,                /* the address is the one to return to */
+	EVENT_INDIRECT_CALL,       /* likewise; a destination follows */
+	EVENT_INDIRECT_JUMP,       /* a destination follows */
+	EVENT_RETURN,              /* a destination follows */
+	EVENT_UNCOMPRESSED_RETURN, /* likewise; from code that a decoder will not have */
 	EVENT_SYSCALL,
 	EVENT_TRAP,   /* the instruction at the address raises a signal */
 	EVENT_DIVERT, /* it is no branch, yet goes to the destination that follows */

@@ -134,7 +134,8 @@ static void log_completion(IRSB *out, const struct insn *insn)
 		break;
 	case INSN_RETURN:
 		log_event(out,
-			  mappings_is_in_file(insn->address) ? EVENT_RETURN : EVENT_STATED_RETURN,
+			  mappings_is_in_file(insn->address) ? EVENT_RETURN
+							     : EVENT_UNCOMPRESSED_RETURN,
 			  0, insn->next);
 		break;
 	case INSN_SYSCALL:

@@ -30,7 +30,7 @@ static struct inherited_file {
 };
 
 static struct spool_header *header;
-static bool member;
+static bool is_counted;
 static bool is_ignored; /* a child of a debugged program */
 
 /* Hides the descriptor from the program, and rewrites the option that an exec passes on. */
@@ -58,11 +58,11 @@ static SysRes map_trace(uint64_t offset, size_t size)
 						       files[TRACE].fd, (Off64T)offset);
 }
 
-static void set_member(bool value)
+static void set_counted(bool value)
 {
-	member = value;
+	is_counted = value;
 	for (size_t i = 0; i < FILE_COUNT; i++)
-		VG_(fcntl)(files[i].fd, VKI_F_SETFD, member ? 0 : VKI_FD_CLOEXEC);
+		VG_(fcntl)(files[i].fd, VKI_F_SETFD, is_counted ? 0 : VKI_FD_CLOEXEC);
 }
 
 void spool_open(void)
@@ -78,7 +78,7 @@ void spool_open(void)
 	}
 	header = (struct spool_header *)sr_Res(mapped);
 	/* btplug or a fork has counted this process already. */
-	set_member(true);
+	set_counted(true);
 }
 
 int32_t spool_debugger(void)
@@ -106,14 +106,14 @@ void spool_forked(void)
 
 void spool_leave(void)
 {
-	header->unfinished -= member;
-	set_member(false);
+	header->unfinished -= is_counted;
+	set_counted(false);
 }
 
 void spool_rejoin(void)
 {
-	header->unfinished += !member;
-	set_member(true);
+	header->unfinished += !is_counted;
+	set_counted(true);
 }
 
 uint64_t spool_now(void)

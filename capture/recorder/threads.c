@@ -60,7 +60,7 @@ void threads_pause(void)
 	running = VG_INVALID_THREADID;
 }
 
-void threads_show(void)
+void threads_flush_for_stop(void)
 {
 	struct thread *thread = running == VG_INVALID_THREADID ? NULL : threads[running];
 	struct encoder ending;

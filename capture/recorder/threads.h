@@ -15,7 +15,7 @@ void threads_init(void);
 void threads_pause(void);
 
 /* For a debugger that stops the program: makes the trace reach the very instruction. */
-void threads_show(void);
+void threads_flush_for_stop(void);
 
 /* Whether the thread that last ran is in a function that the debugger has called. */
 bool threads_is_in_call(void);

@@ -32,19 +32,19 @@ static int spawn(pid_t *pid, const char *const *words, char *const *environment,
 	return problem;
 }
 
-static int hire_janitor(struct debuggee *debuggee, const char *folder)
+static int start_cleanup(struct debuggee *debuggee, const char *folder)
 {
 	const char *const words[] = { "sh", "-c", "read -r line; exec rm -rf -- \"$0\"", folder,
 				      NULL };
 	posix_spawn_file_actions_t actions;
 
-	if (pipe2(debuggee->leash, O_CLOEXEC))
+	if (pipe2(debuggee->cleanup_pipe, O_CLOEXEC))
 		return errno;
 	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, debuggee->leash[0], STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, debuggee->cleanup_pipe[0], STDIN_FILENO);
 	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-	return spawn(&debuggee->janitor, words, environ, &actions);
+	return spawn(&debuggee->cleanup_pid, words, environ, &actions);
 }
 
 /* vgdb finds its FIFOs by name, for as long as the program runs. */
@@ -58,7 +58,7 @@ static bool make_folder(struct debuggee *debuggee, struct bt_error *error)
 	if (!mkdtemp(folder))
 		return bt_fail_os(error, errno, "cannot make a folder in %s", parent);
 	debuggee->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	problem = debuggee->folder < 0 ? errno : hire_janitor(debuggee, folder);
+	problem = debuggee->folder < 0 ? errno : start_cleanup(debuggee, folder);
 	if (problem) {
 		rmdir(folder);
 		return bt_fail_os(error, problem, "cannot start sh");
@@ -80,7 +80,8 @@ static void put_quoted(FILE *command, const char *word)
 }
 
 /* NULL if memory is short. */
-static char *shell_command(const struct recorder_call *call, const struct debuggee_options *options)
+static char *shell_command(const struct recorder_launch *call,
+			   const struct debuggee_options *options)
 {
 	char *text = NULL;
 	size_t size;
@@ -97,7 +98,7 @@ static char *shell_command(const struct recorder_call *call, const struct debugg
 	return text;
 }
 
-static bool launch(struct debuggee *debuggee, const struct recorder_call *call,
+static bool launch(struct debuggee *debuggee, const struct recorder_launch *call,
 		   const struct debuggee_options *options, struct bt_error *error)
 {
 	const int inherited[] = { debuggee->spool.trace_fd, debuggee->spool.journal_fd,
@@ -134,9 +135,10 @@ static bool launch(struct debuggee *debuggee, const struct recorder_call *call,
 bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *options,
 		    struct bt_error *error)
 {
-	struct recorder_call call;
+	struct recorder_launch call;
 
-	*debuggee = (struct debuggee){ .has_ended = true, .folder = -1, .leash = { -1, -1 } };
+	*debuggee =
+		(struct debuggee){ .has_ended = true, .folder = -1, .cleanup_pipe = { -1, -1 } };
 	if (!spool_create(&debuggee->spool, NULL, error))
 		return false;
 	debuggee->spool.header->debugger = getpid();
@@ -147,7 +149,7 @@ bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *op
 			error,
 			"recording in software needs vgdb, which comes with Valgrind, on the PATH");
 	return make_folder(debuggee, error) &&
-	       recorder_call_init(&call, &debuggee->spool, debuggee->vgdb_prefix, error) &&
+	       recorder_launch_init(&call, &debuggee->spool, debuggee->vgdb_prefix, error) &&
 	       launch(debuggee, &call, options, error);
 }
 
@@ -171,16 +173,16 @@ void debuggee_end(struct debuggee *debuggee)
 		waitpid(debuggee->pid, NULL, 0);
 		debuggee->has_ended = true;
 	}
-	if (debuggee->janitor && write(debuggee->leash[1], "\n", 1) == 1)
-		waitpid(debuggee->janitor, NULL, 0);
-	debuggee->janitor = 0;
+	if (debuggee->cleanup_pid && write(debuggee->cleanup_pipe[1], "\n", 1) == 1)
+		waitpid(debuggee->cleanup_pid, NULL, 0);
+	debuggee->cleanup_pid = 0;
 }
 
 void debuggee_free(struct debuggee *debuggee)
 {
 	debuggee_end(debuggee);
 	close_descriptor(&debuggee->folder);
-	close_descriptor(&debuggee->leash[0]);
-	close_descriptor(&debuggee->leash[1]);
+	close_descriptor(&debuggee->cleanup_pipe[0]);
+	close_descriptor(&debuggee->cleanup_pipe[1]);
 	spool_destroy(&debuggee->spool);
 }

@@ -27,9 +27,9 @@ struct debuggee {
 	bool has_ended;
 	char vgdb_prefix[MAX_RECORDER_OPTION / 2 + 8]; /* needs no quoting */
 
-	int folder;    /* of vgdb's files */
-	pid_t janitor; /* removes that folder once `leash` gives a line or is closed */
-	int leash[2];
+	int folder;        /* of vgdb's files */
+	pid_t cleanup_pid; /* removes that folder once `leash` gives a line or is closed */
+	int cleanup_pipe[2];
 };
 
 /* Free it even if this fails. */

@@ -19,8 +19,8 @@ static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
 	return true;
 }
 
-bool recorder_call_init(struct recorder_call *call, const struct spool *spool,
-			const char *vgdb_prefix, struct bt_error *error)
+bool recorder_launch_init(struct recorder_launch *call, const struct spool *spool,
+			  const char *vgdb_prefix, struct bt_error *error)
 {
 	const char *const words[MAX_RECORDER_WORDS] = {
 		call->path,

@@ -10,7 +10,7 @@ enum {
 };
 
 /* It points into itself, and so cannot be copied. */
-struct recorder_call {
+struct recorder_launch {
 	const char *words[MAX_RECORDER_WORDS]; /* end with NULL; the command is to follow */
 	char path[PATH_MAX];
 	char options[4][MAX_RECORDER_OPTION];
@@ -20,8 +20,8 @@ struct recorder_call {
  * The recorder lies beside the file that holds this code. With a `vgdb_prefix` it
  * waits there for a debugger, and without one it follows child processes.
  */
-bool recorder_call_init(struct recorder_call *call, const struct spool *spool,
-			const char *vgdb_prefix, struct bt_error *error);
+bool recorder_launch_init(struct recorder_launch *call, const struct spool *spool,
+			  const char *vgdb_prefix, struct bt_error *error);
 
 /* Hands out the lines of a spool's log that a user should see; with `all`, every one. */
 void recorder_relay_log(const struct spool *spool, bool all,

@@ -24,14 +24,14 @@ static void relay_log(const struct spool *spool, FILE *notes)
 
 static bool convert_all(const void *spool, int fd, struct bt_error *error)
 {
-	return convert_spool(spool, NULL, fd, error);
+	return spool_to_perf(spool, NULL, fd, error);
 }
 
 static bool record_through(struct spool *spool, struct capture *capture, struct bt_error *error)
 {
 	const struct process_options options = { &capture->signals, -1, &capture->killed_by };
-	struct recorder_call call;
-	const int status = recorder_call_init(&call, spool, NULL, error)
+	struct recorder_launch call;
+	const int status = recorder_launch_init(&call, spool, NULL, error)
 				   ? process_run(call.words, capture->command, &options, error)
 				   : -1;
 
@@ -50,7 +50,7 @@ static bool record_through(struct spool *spool, struct capture *capture, struct 
 			       "that are not setuid, and their scripts",
 			       capture->command[0]);
 	}
-	if (!output_write(&capture->output, convert_all, spool, error))
+	if (!atomic_file_write(&capture->output, convert_all, spool, error))
 		return false;
 	capture->status = status;
 	return true;

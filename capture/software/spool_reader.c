@@ -15,16 +15,17 @@ static bool spool_failed(int problem, struct bt_error *error)
 	return bt_fail_os(error, problem, "cannot keep the trace while it is made");
 }
 
-static bool create_file(int *fd, int flags, const struct output_file *output,
+static bool create_file(int *fd, int flags, const struct atomic_file *output,
 			struct bt_error *error)
 {
-	*fd = output ? output_scratch(output, error) : memfd_create("btplug-spool", MFD_CLOEXEC);
+	*fd = output ? atomic_file_scratch(output, error)
+		     : memfd_create("btplug-spool", MFD_CLOEXEC);
 	if (*fd < 0)
 		return !output && spool_failed(errno, error);
 	return fcntl(*fd, F_SETFL, flags) == 0 || spool_failed(errno, error);
 }
 
-bool spool_create(struct spool *spool, const struct output_file *output, struct bt_error *error)
+bool spool_create(struct spool *spool, const struct atomic_file *output, struct bt_error *error)
 {
 	void *header;
 	int problem;

@@ -27,7 +27,7 @@ struct spool {
 };
 
 /* It lies on the output's disk, or without one in memory. Destroy it even if this fails. */
-bool spool_create(struct spool *spool, const struct output_file *output, struct bt_error *error);
+bool spool_create(struct spool *spool, const struct atomic_file *output, struct bt_error *error);
 void spool_destroy(struct spool *spool);
 
 /* Reads what is there now. What an earlier call gave is then gone. */

@@ -242,7 +242,7 @@ static bool write_entries(struct converter *converter, struct bt_error *error)
 	return written;
 }
 
-bool convert_spool(const struct spool *spool, struct spool_tail *tail, int fd,
+bool spool_to_perf(const struct spool *spool, struct spool_tail *tail, int fd,
 		   struct bt_error *error)
 {
 	struct bt_writer *writer = bt_writer_new(fd, error);

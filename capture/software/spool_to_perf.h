@@ -11,7 +11,7 @@ struct spool_tail {
 };
 
 /* `tail` may be NULL. */
-bool convert_spool(const struct spool *spool, struct spool_tail *tail, int fd,
+bool spool_to_perf(const struct spool *spool, struct spool_tail *tail, int fd,
 		   struct bt_error *error);
 
 #endif

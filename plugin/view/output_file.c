@@ -17,7 +17,7 @@ enum {
 struct destination {
 	const char *path;
 	const struct bt_recording *recording;
-	struct output_file output;
+	struct atomic_file output;
 	int fd;
 	bool is_stream;
 };
@@ -55,7 +55,7 @@ static bool spares_input(const struct destination *destination, struct bt_error 
 /* A draft is made for its owner alone, so only its name is of use. */
 static bool name_draft(struct destination *destination, struct bt_error *error)
 {
-	AUTO_CLOSE const int fd = output_draft(&destination->output, error);
+	AUTO_CLOSE const int fd = atomic_file_draft(&destination->output, error);
 
 	return fd >= 0 && (!unlink(destination->output.draft) || fail(destination, error));
 }
@@ -93,7 +93,7 @@ static bool begin(struct destination *destination, bool in_debugger, struct bt_e
 		       fail(destination, error);
 	}
 	if (!spares_input(destination, error) ||
-	    !output_init(&destination->output, destination->path, error) ||
+	    !atomic_file_init(&destination->output, destination->path, error) ||
 	    !create(destination, error))
 		return false;
 	if (exists)
@@ -153,7 +153,8 @@ bool destination_keep(struct destination *destination, struct bt_error *error)
 		return false;
 	/* A network file system reports a full disk only now. */
 	destination->fd = -1;
-	return (!close(fd) || fail(destination, error)) && output_keep(&destination->output, error);
+	return (!close(fd) || fail(destination, error)) &&
+	       atomic_file_keep(&destination->output, error);
 }
 
 void destination_close(struct destination *destination)
@@ -161,6 +162,6 @@ void destination_close(struct destination *destination)
 	if (!destination)
 		return;
 	close_descriptor(&destination->fd);
-	output_discard(&destination->output);
+	atomic_file_discard(&destination->output);
 	free(destination);
 }
