@@ -1,16 +1,19 @@
 # make              build/btplug, build/btplug.so, build/btplug.gdb and the software recorder
-# make deps [GOAL]  install the Debian or Ubuntu packages that GOAL needs, or that all goals do
+# make deps [GOAL]  install the Debian packages that GOAL needs, or that all goals do
 # make demo         record an example, and show its history in GDB and through perf
 # make profile-demo the profile views, on an example with synthetic timings
 # make install      into PREFIX (/usr/local), under DESTDIR; make uninstall undoes it
 # make deb, dist    a Debian package, and a source archive
+# make check        the unit tests and a few end-to-end ones, in about a minute
 # make test         unit and end-to-end tests; CORPUS='DIR...' adds real recordings
 # make test-install installs the package and a fresh clone, tries and removes them; needs root
 # make sanitize     the same under AddressSanitizer and UndefinedBehaviorSanitizer
-# make lint         clang-format, clang-tidy, shellcheck, strict compiler checks, direction of includes
+# make lint         clang-format, clang-tidy, shellcheck, strict compiler checks, the order of
+#                   folders, and the released names
 # make test-hardware live tracing on this machine's own PT or LBR
 # make fuzz         libFuzzer on each parser; needs clang
 # make bench        speed, as ratios to libipt and perf
+# make compile_commands.json  for clangd and other editor tools
 
 # What is installed decides what is built, so the other goals get a make of their own.
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
@@ -85,6 +88,7 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk
+include scripts/lint.mk
 include packaging/packaging.mk
 -include bench/bench.mk examples/examples.mk cli/cli.mk cli/top/top.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

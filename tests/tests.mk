@@ -4,7 +4,7 @@ TOOL_SOURCES := $(wildcard tests/tools/*.c)
 FIXTURES := $(BUILD)/tests/libfixture.a
 TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 
-.PHONY: test test-install test-programs sanitize lint lint-format lint-shell lint-includes
+.PHONY: check test test-install test-programs sanitize
 
 # One fixture drives the stub.
 $(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/bridge/anon_file.c plugin/text/text.c)
@@ -19,7 +19,20 @@ $(TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(FIXTURES) $(CORE)
 $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(VIEW_SOURCES)) $(FIXTURES) $(CAPTURE) $(CORE)
 	@$(LINK) $^ $(LIBS) -lcunit -o $@
 
-test-programs: all $(TOOLS) $(BUILD)/tests/unit
+# The btplug command, with an allocator that fails on request.
+ALLOCATORS := malloc calloc realloc reallocarray posix_memalign strdup strndup asprintf vasprintf mmap
+$(BUILD)/tests/btplug-failing: $(call objects,tests/failing/allocator.c $(COMMAND_SOURCES) $(VIEW_SOURCES)) \
+		$(CAPTURE) $(CORE)
+	@mkdir -p $(@D)
+	@$(LINK) $(ALLOCATORS:%=-Wl,--wrap=%) $^ $(LIBS) $(NCURSES_LIBS) -o $@
+
+test-programs: all $(TOOLS) $(BUILD)/tests/unit $(BUILD)/tests/btplug-failing
+
+# These need no package beyond those of `make deps check`, and write only to temporary folders.
+QUICK_TESTS := $(patsubst %,tests/e2e/%.sh,history profile_counts gdb perf_hook lbr bad_input)
+
+check: test-programs
+	@BUILD=$(BUILD) tests/run unit $(QUICK_TESTS)
 
 test: test-programs
 	@BUILD=$(BUILD) CORPUS='$(CORPUS)' tests/run
@@ -54,31 +67,3 @@ fuzz/%: $(FIXTURES) $(CORE) $(BUILD)/tests/tools/write_seeds
 	@cd $(BUILD)/$*.inputs && ../tests/tools/write_seeds $*
 	@cd $(BUILD) && ./$* $*.inputs -max_total_time=$(FUZZ_SECONDS) -timeout=10 -rss_limit_mb=2048 \
 		-artifact_prefix=$*- -verbosity=0 -print_funcs=0 -print_final_stats=1
-
-OTHER_C := $(wildcard tests/*/*.c tests/*/*/*.c examples/*.c bench/*.c)
-HEADERS := $(wildcard $(addsuffix *.h,$(sort $(dir $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C))) include/*/))
-CXX_SOURCES := $(wildcard tests/programs/*.cc)
-SCRIPTS := .ci/run $(wildcard tests/*.sh tests/*/*.sh examples/*.sh bench/*.sh) \
-	$(shell grep -rlsE '^.!(/usr/bin/env |/bin/)(ba)?sh' bench examples packaging scripts tests)
-TIDY := $(addprefix tidy/,$(SOURCES) $(RECORDER_SOURCES) $(OTHER_C))
-STRICTLY := $(addprefix strict/,$(SOURCES) $(RECORDER_SOURCES))
-$(addprefix tidy/,$(RECORDER_SOURCES)) $(addprefix strict/,$(RECORDER_SOURCES)): \
-	PROJECT_FLAGS += $(RECORDER_CPPFLAGS)
-
-.PHONY: $(TIDY) $(STRICTLY)
-lint: lint-format lint-shell lint-includes $(STRICTLY) $(TIDY)
-
-lint-format:
-	@clang-format --dry-run -Werror $(SOURCES) $(RECORDER_SOURCES) $(OTHER_C) $(HEADERS) $(CXX_SOURCES)
-
-lint-shell:
-	@shellcheck -x -P SCRIPTDIR $(sort $(SCRIPTS))
-
-lint-includes:
-	@scripts/check-includes
-
-$(STRICTLY): strict/%:
-	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(STRICT) -Werror -O2 -c $* -o /dev/null
-
-$(TIDY): tidy/%:
-	@said=$$(clang-tidy --quiet $* -- $(PROJECT_FLAGS) 2>&1) || { echo "$$said"; exit 1; }

@@ -3,7 +3,7 @@ NCURSES_LIBS := $(shell pkg-config --libs ncursesw 2>/dev/null)
 SCREEN := cli/top/screen.c
 
 $(BUILD)/btplug: LIBS += $(NCURSES_LIBS)
-$(call objects,$(SCREEN)) tidy/$(SCREEN) strict/$(SCREEN): \
+$(call objects,$(SCREEN)) tidy/$(SCREEN) strict/$(SCREEN) entry/$(SCREEN): \
 	PROJECT_FLAGS += $(if $(NCURSES_LIBS),-DHAVE_NCURSES $(shell pkg-config --cflags-only-I ncursesw))
 
 # So that installing it later is noticed.
