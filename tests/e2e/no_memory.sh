@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Each allocation of a view fails in turn. The view must then either print all that it otherwise
+# would, or fail and say that memory ran out.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+# expect_whole_or_error VIEW [OPTIONS...]
+expect_whole_or_error() {
+	local number=0 status errors=0 faults=()
+	"$BTPLUG" "$@" >whole 2>notes
+	[ -s whole ] || fail "$* prints nothing"
+	rm -f all-allocations-tried
+	until [ -e all-allocations-tried ]; do
+		status=0
+		FAILING_ALLOCATION=$((++number)) "$BUILD/tests/btplug-failing" "$@" >out 2>err || status=$?
+		if [ "$status" = 0 ]; then
+			cmp -s whole out && cmp -s notes err || faults+=("$number: other output, and no error")
+		elif [[ $status = 1 && $(<err) =~ (out of|Cannot allocate)\ memory && $(<err) != *Sanitizer* ]]; then
+			errors=$((errors + 1))
+		else
+			faults+=("$number: status $status: $(head -n 3 err)")
+		fi
+	done
+	[ "${#faults[@]}" = 0 ] || fail "$*, with FAILING_ALLOCATION set to" "${faults[@]}"
+	[ "$errors" -gt 0 ] || fail "$*: no allocation failed"
+}
+
+record_small_program() {
+	compile freestanding -O1 -static -nostdlib
+	software_record ./freestanding
+}
+
+test_listings() {
+	record_small_program
+	expect_whole_or_error info -j 1
+	expect_whole_or_error history -j 1
+	expect_whole_or_error history -j 1 --insns
+	expect_whole_or_error history -j 1 --lines
+	expect_whole_or_error history -j 1 --calls
+	expect_whole_or_error dump
+}
+
+test_profiles() {
+	record_small_program
+	expect_whole_or_error functions -j 1 --inline
+	expect_whole_or_error branches -j 1 --format json
+	expect_whole_or_error blocks -j 1 -i perf.data -i perf.data
+	expect_whole_or_error loops -j 1
+	expect_whole_or_error annotate -j 1 work
+	expect_whole_or_error paths -j 1 work
+	expect_whole_or_error paths -j 1 --to descend
+}
+
+test_exports() {
+	local format
+	record_small_program
+	for format in folded callgrind perfetto html; do
+		expect_whole_or_error export -j 1 --format "$format"
+	done
+	expect_whole_or_error export -j 1 --format bolt --binary freestanding
+}
+
+test_branch_stacks() {
+	record_small_program
+	"$ROOT/examples/synthesize" perf.data stacks.data
+	expect_whole_or_error history -j 1 -i stacks.data
+	expect_whole_or_error blocks -j 1 -i stacks.data
+}
+
+test_shared_libraries() {
+	compile steps
+	software_record ./steps
+	expect_whole_or_error functions -j 1 --fields sym,dso,count
+}
+
+run_tests
