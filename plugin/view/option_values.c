@@ -3,24 +3,11 @@
 #include <support/util.h>
 
 #include <ctype.h>
-#include <errno.h>
 
 enum {
 	BILLION = 1000000000,
 	MAX_ID_RANGE = 1 << 16,
 };
-
-bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)*text))
-		return false;
-	errno = 0;
-	*number =
-		strtoull(text, &end, starts_with(text, "0x") || starts_with(text, "0X") ? 16 : 10);
-	return !errno && !*end && *number >= least && *number <= most;
-}
 
 bool parse_ids(char *text, id_list *ids)
 {

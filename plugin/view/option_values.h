@@ -2,10 +2,8 @@
 #ifndef PLUGIN_VIEW_OPTION_VALUES_H
 #define PLUGIN_VIEW_OPTION_VALUES_H
 
+#include "plugin/view/option_parser.h"
 #include "plugin/view/options.h"
-
-/* Decimal, or hexadecimal after 0x. */
-bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number);
 
 /* "1,4-7" */
 bool parse_ids(char *text, id_list *ids);
