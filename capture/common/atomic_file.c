@@ -40,7 +40,7 @@ int atomic_file_scratch(const struct atomic_file *output, struct bt_error *error
 	if (fd < 0)
 		return -1;
 	unlink(name);
-	/* It must not stand in for a standard stream that is closed. */
+	/* The descriptor must not take the number of a standard stream that is closed. */
 	inheritable = fcntl(fd, F_DUPFD, STDERR_FILENO + 1);
 	if (inheritable < 0)
 		cannot_write(output->path, errno, error);

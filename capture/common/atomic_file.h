@@ -1,6 +1,6 @@
 /*
- * A recording is written beside its final name and then renamed, so an earlier
- * file of that name stays whole until the new one is.
+ * Replaces a file atomically. The new contents are written to a draft in the same folder, which
+ * is then renamed, so an earlier file of that name stays whole until the new file is complete.
  */
 #ifndef CAPTURE_COMMON_ATOMIC_FILE_H
 #define CAPTURE_COMMON_ATOMIC_FILE_H
@@ -15,13 +15,13 @@ struct atomic_file {
 	char draft[PATH_MAX]; /* empty while there is none */
 };
 
-/* `size` is 8 at most. False if the file cannot be read. */
+/* Compares the first `size` bytes, at most 8. Returns false if the file cannot be read. */
 bool file_begins_with(const char *path, const void *magic, size_t size);
 
-/* Fails unless a regular file can be made at path, and no ELF file is there. Leaves no file. */
+/* Fails if no regular file can be made at `path`, or an ELF file is there. Creates nothing. */
 bool atomic_file_init(struct atomic_file *output, const char *path, struct bt_error *error);
 
-/* A nameless file on the output's disk, for a child to inherit. Returns -1 on failure. */
+/* Returns an unlinked file in the output's folder, for a child to inherit, or -1 on failure. */
 int atomic_file_scratch(const struct atomic_file *output, struct bt_error *error);
 
 /* Creates the draft, and returns its descriptor or -1. */

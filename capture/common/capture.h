@@ -1,4 +1,4 @@
-/* One recording of one command, as the hardware and the software source both see it. */
+/* The state of one run of `btplug record`, which the hardware and software sources share. */
 #ifndef CAPTURE_COMMON_CAPTURE_H
 #define CAPTURE_COMMON_CAPTURE_H
 
@@ -11,9 +11,9 @@ struct capture {
 	const char *const *command; /* ends with NULL */
 	struct atomic_file output;  /* a source that succeeds leaves a complete draft */
 	struct signal_state signals;
-	FILE *notes;   /* for what the user should know even though recording went on */
-	int status;    /* the command's, once it has run */
-	int killed_by; /* the signal that ended it, or 0 */
+	FILE *notes;   /* takes warnings that do not stop the recording */
+	int status;    /* the command's exit status, once it has run */
+	int killed_by; /* the signal that ended the command, or 0 */
 };
 
 #endif

@@ -1,4 +1,4 @@
-/* btplug's parts lie in one folder, whatever links lead to them. */
+/* Finds btplug's installed files. They share one folder, whatever symbolic links lead there. */
 #ifndef CAPTURE_COMMON_INSTALL_PATH_H
 #define CAPTURE_COMMON_INSTALL_PATH_H
 
@@ -6,7 +6,10 @@
 
 #include <btplug/error.h>
 
-/* The path of `name` beside the program or the module that holds this code. It need not exist. */
+/*
+ * Gives the path of `name` beside the program or module that holds this code. The file need not
+ * exist.
+ */
 bool path_beside(const char *name, char path[PATH_MAX], struct bt_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* A piece of code in memory. The software recorder has no C library, so this needs none. */
+/* Describes a mapping of code. The software recorder includes this, so it needs no C library. */
 #ifndef CAPTURE_COMMON_MAPPING_H
 #define CAPTURE_COMMON_MAPPING_H
 

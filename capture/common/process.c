@@ -29,7 +29,7 @@ void process_hold_signals(struct signal_state *saved)
 {
 	sigset_t held = awaited_signals();
 
-	/* Blocked, these two become errors of the write that caused them. */
+	/* While these two are blocked, the write that would raise them fails with an error. */
 	sigaddset(&held, SIGPIPE);
 	sigaddset(&held, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &held, &saved->mask);
@@ -83,8 +83,8 @@ int process_find_program(const char *name, char path[PATH_MAX], struct bt_error 
 	problem = is_path ? check_file(name) : search_path(name, path);
 	if (problem == 0)
 		return 0;
-	bt_fail(error, "cannot run %s: %s", name,
-		!is_path && problem == ENOENT ? "command not found" : strerror(problem));
+	bt_fail_as(error, BT_ERROR_OS, "cannot run %s: %s", name,
+		   !is_path && problem == ENOENT ? "command not found" : strerror(problem));
 	return status_for(problem);
 }
 
@@ -100,7 +100,7 @@ static _Noreturn void exec_child(const char *program, const char *const argv[],
 {
 	int problem;
 
-	/* Nobody would be left to collect what it records. */
+	/* If btplug dies, nothing is left to collect the child's recording. */
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (options->messages_fd != -1) {
 		dup2(options->messages_fd, STDOUT_FILENO);

@@ -12,22 +12,22 @@ enum {
 	STATUS_NOT_FOUND = 127,
 };
 
-/* What the caller inherited, for its children to inherit in turn. */
+/* The signal handling that the caller inherited, which its children inherit in turn. */
 struct signal_state {
 	sigset_t mask;
 	struct sigaction on_child;
 };
 
 /*
- * From here on, a signal that asks the caller to end does not: process_run passes
- * it to the child, and at other times it waits. So a recording is always completed.
+ * Blocks the signals that would end the caller, so that a recording is always completed.
+ * process_run forwards them to its child. At other times they stay pending.
  */
 void process_hold_signals(struct signal_state *saved);
 
 /* Returns 0 if a shell could run name. Otherwise sets error and returns the shell's status. */
 int process_check_program(const char *name, struct bt_error *error);
 
-/* Likewise, and gives the file that it would run. */
+/* Does the same, and gives the path of the file that the shell would run. */
 int process_find_program(const char *name, char path[PATH_MAX], struct bt_error *error);
 
 struct process_options {

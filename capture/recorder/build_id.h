@@ -1,10 +1,13 @@
-/* A file's build id, read while it is being mapped: later it may be gone, or built anew. */
+/*
+ * Reads a file's build id while the file is being mapped. By the end of the recording the file
+ * may have been deleted or rebuilt.
+ */
 #ifndef CAPTURE_RECORDER_BUILD_ID_H
 #define CAPTURE_RECORDER_BUILD_ID_H
 
 #include "capture/common/mapping.h"
 
-/* None unless `path` is still the file with that inode. */
+/* Returns an id of size 0 if the file has none, or if `path` no longer names that inode. */
 struct file_build_id build_id_read(const char *path, uint64_t inode);
 
 #endif

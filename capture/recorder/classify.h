@@ -1,4 +1,7 @@
-/* Tells branches by their opcodes. Valgrind's IR cannot: there, rep looks like a loop. */
+/*
+ * Classifies branch instructions by their opcodes. Valgrind's IR is not enough for this,
+ * because a rep prefix looks like a loop there.
+ */
 #ifndef CAPTURE_RECORDER_CLASSIFY_H
 #define CAPTURE_RECORDER_CLASSIFY_H
 
@@ -16,7 +19,7 @@ enum insn_class {
 	INSN_SYSCALL,
 };
 
-/* code is one whole x86-64 instruction, or empty. */
+/* `code` holds one whole x86-64 instruction, or `size` is 0. */
 enum insn_class classify(const uint8_t *code, size_t size);
 
 #endif

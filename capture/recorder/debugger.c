@@ -23,7 +23,7 @@ Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int ver
 
 static OSet *breakpoints; /* NULL without a debugger */
 static bool is_watching;  /* all code is translated for watchpoints */
-static bool is_exact;     /* the block being translated is one instruction, for GDB's sake */
+static bool is_exact;     /* the current block is one instruction that GDB may stop at */
 
 static void lose_debugger(ThreadId id UNUSED)
 {
@@ -45,8 +45,9 @@ void debugger_init(void)
 }
 
 /*
- * All that GDB sends to a running program is a Ctrl-C. The gdbserver would report that as
- * a trap, or as the breakpoint that it coincides with, and GDB might just go on.
+ * Returns the signal that the program is stopping for, or 0. The only input that GDB sends to a
+ * running program is a Ctrl-C. The gdbserver would report it as a trap, or as a breakpoint that
+ * it coincides with, and GDB might then resume the program. So pending input becomes a SIGINT.
  */
 static int32_t stop_signal(void)
 {
@@ -58,7 +59,7 @@ static int32_t stop_signal(void)
 	return signal.si_signo;
 }
 
-/* It talks to GDB for as long as the program is stopped. */
+/* server_main talks to GDB for as long as the program is stopped. */
 void __wrap_server_main(void)
 {
 	threads_flush_for_stop();
@@ -71,7 +72,7 @@ void __wrap_server_main(void)
 	VG_(discard_translations)(0, ~(ULong)0, "btplug.watch");
 }
 
-/* A GDB without XML cannot be told of more registers, and refuses them. */
+/* A GDB built without XML cannot learn of the AVX registers, and rejects a reply with them. */
 void __wrap_registers_to_string(char *hex)
 {
 	__real_registers_to_string(hex);
@@ -89,7 +90,10 @@ Bool __wrap_vgPlain_gdbserver_point(PointKind kind, Bool insert, Addr address, I
 	return __real_vgPlain_gdbserver_point(kind, insert, address, size);
 }
 
-/* As many as cannot reach a breakpoint, whatever their lengths; 0 if GDB may stop at the first. */
+/*
+ * Returns how many instructions from `address` are sure to lie before the next breakpoint,
+ * whatever their lengths. Returns 0 if GDB may stop at the first instruction.
+ */
 static Int insns_before_breakpoint(Addr address)
 {
 	UWord next;
@@ -110,12 +114,15 @@ Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int ver
 	const Int insns = breakpoints ? insns_before_breakpoint(address) : INSNS_PER_BLOCK;
 
 	is_exact = !insns;
-	/* The first translation copies the one to the other. */
+	/* Valgrind's first translation copies clo_vex_control to vex_control. */
 	vex_control.guest_max_insns = VG_(clo_vex_control).guest_max_insns = VG_MAX(insns, 1);
 	return __real_vgPlain_translate(id, address, debugging, verbosity, blocks, redirects);
 }
 
-/* A watchpoint set at a stop must see the instruction there, which is translated already. */
+/*
+ * Every single-instruction block gets the checks, even while no watchpoint is set: one that is
+ * set at a stop must see the current instruction, which has been translated already.
+ */
 IRSB *debugger_instrument(IRSB *block)
 {
 	return is_exact ? watch_instrument(block) : block;

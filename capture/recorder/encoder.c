@@ -27,7 +27,7 @@ enum ip_form {
 	IP_FULL = 6 << 5,
 };
 
-/* Stores all eight bytes, which is quicker than size of them; SINK_MIN_ROOM allows for it. */
+/* Always stores eight bytes, which is faster than storing `size`. SINK_MIN_ROOM allows for it. */
 static void put(struct encoder *encoder, uint64_t bytes, ptrdiff_t size)
 {
 	uint8_t *next = encoder->sink->next;
@@ -37,13 +37,13 @@ static void put(struct encoder *encoder, uint64_t bytes, ptrdiff_t size)
 	__builtin_memcpy(next, &bytes, sizeof(bytes));
 }
 
-/* Enough for all that one event can cause, a PSB+ included. */
+/* Makes room for all the packets that one event can cause, including a PSB+. */
 static void make_room(struct encoder *encoder)
 {
 	if (encoder->sink->end - encoder->sink->next >= SINK_MIN_ROOM)
 		return;
 	encoder->sink->refill(encoder->sink);
-	encoder->until_psb = 0; /* what came before may be dropped */
+	encoder->until_psb = 0; /* the previous chunk may be dropped */
 }
 
 static void flush_outcomes(struct encoder *encoder)
@@ -91,7 +91,7 @@ static void put_psb(struct encoder *encoder, uint64_t ip)
 	put(encoder, PSBEND, 2);
 }
 
-/* Follows a packet, with the thread at ip. */
+/* Called after a packet, with the thread at `ip`: makes room, and writes a PSB+ if one is due. */
 static inline void prepare_next(struct encoder *encoder, uint64_t ip)
 {
 	make_room(encoder);
@@ -137,7 +137,7 @@ static inline uint32_t add_outcome(struct encoder *encoder, uint32_t outcomes, b
 	return NO_OUTCOMES;
 }
 
-/* Takes the conditional branches that events begins with, which are most of all events. */
+/* Encodes the leading conditional branches, the commonest events. Returns the next event. */
 static const uint64_t *conditionals(struct encoder *encoder, const uint64_t *events,
 				    const uint64_t *end)
 {

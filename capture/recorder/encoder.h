@@ -1,6 +1,6 @@
 /*
- * Encodes one thread's control flow as Intel PT, the way hardware does when it
- * traces user mode only. It knows nothing of Valgrind, or of where its bytes go.
+ * Encodes one thread's control flow as Intel PT, as hardware does when it traces user mode
+ * only. The encoder is independent of Valgrind, and writes its packets to a sink.
  */
 #ifndef CAPTURE_RECORDER_ENCODER_H
 #define CAPTURE_RECORDER_ENCODER_H
@@ -14,7 +14,7 @@ enum {
 	RETURN_STACK_DEPTH = 64,
 };
 
-/* Between the encoder's calls, and in refill, next is at the end of a packet. */
+/* A buffer for packets. Between calls of the encoder, and in refill, `next` ends a packet. */
 struct sink {
 	uint8_t *next;
 	uint8_t *end;
@@ -23,25 +23,25 @@ struct sink {
 	ptrdiff_t psb_period;              /* in bytes */
 };
 
-/* Starts as zeros but for sink: paused, and owing a PSB. */
+/* Zero-initialize it and set `sink`. The encoder starts paused, and writes a PSB first. */
 struct encoder {
 	struct sink *sink;
 	bool enabled;
 	ptrdiff_t until_psb; /* in bytes */
 	uint64_t last_ip;
-	uint32_t outcomes; /* not yet written: a stop bit, then one bit a branch */
+	uint32_t outcomes; /* pending TNT bits: a stop bit, then one bit for each branch */
 	uint32_t return_top;
 	uint32_t return_count;
 	uint64_t returns[RETURN_STACK_DEPTH];
 };
 
-/* The thread is about to run at ip. Does nothing unless it is paused. */
+/* Enables tracing at `ip`, where the thread is about to run. Does nothing unless paused. */
 void encoder_resume(struct encoder *encoder, uint64_t ip);
 
-/* The thread is stopped before the instruction at ip. Does nothing if it is paused. */
+/* Pauses tracing before the instruction at `ip`. Does nothing if already paused. */
 void encoder_interrupt(struct encoder *encoder, uint64_t ip);
 
-/* Takes count words in the form of events.h. Some events pause the thread. */
+/* Encodes `count` words in the format of events.h. System calls and traps pause tracing. */
 void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count);
 
 #endif

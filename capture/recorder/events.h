@@ -1,7 +1,7 @@
 /*
- * Instrumented code calls nothing: it appends words to a log, which is encoded
- * whenever Valgrind's scheduler has control. An event is a word with an address
- * and a kind, then for some kinds a word with the destination.
+ * The event log. Instrumented code makes no calls: it appends words to the log, which is
+ * encoded whenever Valgrind's scheduler has control. An event is one word that holds an address
+ * and a kind. For some kinds, a second word with the destination follows.
  */
 #ifndef CAPTURE_RECORDER_EVENTS_H
 #define CAPTURE_RECORDER_EVENTS_H
@@ -15,10 +15,10 @@ enum event_kind {
 	EVENT_INDIRECT_CALL,       /* likewise; a destination follows */
 	EVENT_INDIRECT_JUMP,       /* a destination follows */
 	EVENT_RETURN,              /* a destination follows */
-	EVENT_UNCOMPRESSED_RETURN, /* likewise; from code that a decoder will not have */
+	EVENT_UNCOMPRESSED_RETURN, /* likewise, from code that the decoder will not have */
 	EVENT_SYSCALL,
 	EVENT_TRAP,   /* the instruction at the address raises a signal */
-	EVENT_DIVERT, /* it is no branch, yet goes to the destination that follows */
+	EVENT_DIVERT, /* a non-branch goes to the destination that follows */
 };
 
 enum {

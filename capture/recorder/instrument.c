@@ -12,7 +12,7 @@ enum {
 	LOG_WORDS = BLOCKS_PER_SLICE * (INSNS_PER_BLOCK + 1),
 };
 
-/* One instruction's share of a block. */
+/* The statements of a block that belong to one instruction. */
 struct insn {
 	Addr address;
 	Addr end;
@@ -92,7 +92,10 @@ static IRExpr *outcome(const struct insn *insn, const IRConst *destination)
 	return constant(event_word(address == insn->end ? EVENT_NOT_TAKEN : EVENT_TAKEN, address));
 }
 
-/* Either way of a branch can be the side exit. There is none if Valgrind knows the outcome. */
+/*
+ * The side exit can be either direction of the branch. A branch whose outcome Valgrind knows at
+ * translation has no side exit.
+ */
 static void log_conditional(IRSB *out, const struct insn *insn, const IRStmt *side_exit)
 {
 	IRExpr *word = outcome(insn, insn->next->Iex.Const.con);
@@ -110,11 +113,11 @@ static void log_other(IRSB *out, const struct insn *insn)
 	if (insn->jump == Ijk_SigTRAP)
 		log_event(out, EVENT_TRAP, insn->address, NULL);
 	else if (!repeats && !is_constant(insn->next, insn->end))
-		/* Such as xbegin, which always aborts under Valgrind. */
+		/* An example is xbegin, which always aborts under Valgrind. */
 		log_event(out, EVENT_DIVERT, insn->address, insn->next);
 }
 
-/* Follows the instruction's own statements, so one that faults logs nothing. */
+/* The logging follows the instruction's own statements, so a faulting instruction logs nothing. */
 static void log_completion(IRSB *out, const struct insn *insn)
 {
 	switch (insn->class) {
@@ -165,8 +168,8 @@ static bool is_division(const IRStmt *statement)
 }
 
 /*
- * Valgrind keeps the IP exact only at memory accesses, and delays arithmetic
- * until its result is used. A division can fault too: set the IP, and use it at once.
+ * Valgrind keeps the IP exact only at memory accesses, and delays arithmetic until its result
+ * is used. A division can fault too, so this sets the IP before it and uses its result at once.
  */
 static void pin_division(IRSB *out, const struct insn *insn, IRStmt *division)
 {

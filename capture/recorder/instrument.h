@@ -1,4 +1,4 @@
-/* Makes translated code log its control flow, in the form of events.h. */
+/* Instruments translated code, so that it logs its control flow in the format of events.h. */
 #ifndef CAPTURE_RECORDER_INSTRUMENT_H
 #define CAPTURE_RECORDER_INSTRUMENT_H
 
@@ -16,8 +16,8 @@ void instrument_init(void);
 IRSB *instrument(IRSB *block);
 
 /*
- * Empties the log, and returns how many words *events then holds. The log has
- * room for one time slice: call this each time that the program's code stops.
+ * Empties the log, points *events at its contents and returns their number of words. The log
+ * has room for one time slice, so call this each time that the program's code stops running.
  */
 size_t instrument_take_events(const uint64_t **events);
 

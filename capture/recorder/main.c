@@ -6,7 +6,7 @@
 #include "capture/recorder/standalone.h"
 #include "capture/recorder/threads.h"
 
-/* The spool reads its options itself, as it has to rewrite them. */
+/* spool.c parses these options itself, because it has to rewrite them for an exec. */
 static Bool accept_option(const HChar *option)
 {
 	return VG_STREQN(sizeof(SPOOL_TRACE_OPTION) - 1, option, SPOOL_TRACE_OPTION) ||
@@ -18,7 +18,7 @@ static void print_usage(void)
 	VG_(printf)("    (start this program with btplug record)\n");
 }
 
-/* Valgrind takes this and the next as a pair. */
+/* Valgrind requires this hook together with after_syscall. */
 static void before_syscall(ThreadId id UNUSED, UInt number UNUSED, UWord *arguments UNUSED,
 			   UInt count UNUSED)
 {

@@ -5,7 +5,7 @@
 #include "capture/recorder/threads.h"
 #include "capture/recorder/valgrind.h"
 
-static bool heap_has_code; /* the program has made some of it executable */
+static bool heap_has_code; /* the program has made part of the heap executable */
 
 static bool is_heap(Addr address)
 {
@@ -24,7 +24,7 @@ bool mappings_is_in_file(uint64_t address)
 	return segment && segment->kind == SkFileC;
 }
 
-/* Takes a copy of the segment: Valgrind moves its own whenever the spool maps memory. */
+/* The segment is passed by value, since Valgrind moves its own whenever the spool maps memory. */
 static void report_part(NSegment segment, Addr start, Addr end)
 {
 	const char *name = VG_(am_get_filename)(&segment);

@@ -8,7 +8,11 @@
 void mappings_init(void);
 bool mappings_is_in_file(uint64_t address);
 
-/* Valgrind's heap is executable and the kernel's is not: a call into it must fault all the same. */
+/*
+ * Returns whether `address` is in heap memory that the program has not made executable.
+ * Valgrind's heap is executable and the kernel's is not, so a call into it has to be made to
+ * fault.
+ */
 bool mappings_is_data(uint64_t address);
 
 #endif

@@ -1,4 +1,4 @@
-/* Bounds the trace of a program under a debugger, by giving up its oldest chunks. */
+/* Bounds the size of the trace under a debugger, by dropping its oldest chunks. */
 #ifndef CAPTURE_RECORDER_RING_H
 #define CAPTURE_RECORDER_RING_H
 
@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 /*
- * A chunk of the file `fd` is complete. Makes holes of the oldest such, until no
- * more than `capacity` bytes of them are left, and returns whether it made any.
+ * Adds a completed chunk of the file `fd`. Punches holes over the oldest chunks until at most
+ * `capacity` bytes remain, and returns whether it dropped any.
  */
 bool ring_add(int fd, uint64_t offset, size_t size, uint64_t capacity);
 

@@ -6,7 +6,7 @@
 #include "capture/recorder/valgrind.h"
 
 enum {
-	CHUNK_GROWTH = 4, /* from one page, since most threads are short */
+	CHUNK_GROWTH = 4, /* chunks start at one page, since most threads are short */
 	MIN_RING_CHUNKS = 16,
 	MAX_OPTION_SIZE = 32,
 	NO_SPACE = 28, /* ENOSPC, which Valgrind's headers lack */
@@ -178,7 +178,10 @@ static struct spool_chunk *new_chunk(struct spool_stream *stream)
 	if (!accepting())
 		return NULL;
 	stream->chunk_offset = entry.chunk_offset = atomic_fetch_add(&header->end, size);
-	/* Written first, so that a full disk is an error here and not a SIGBUS later. */
+	/*
+	 * The chunk is written first, so that a full disk is an error here and not a SIGBUS
+	 * later.
+	 */
 	if (!write_at(files[TRACE].fd, entry.chunk_offset, zeros, size))
 		return NULL;
 	mapped = map_trace(entry.chunk_offset, size);
@@ -238,7 +241,7 @@ void spool_stream_close(struct spool_stream *stream)
 		return;
 	VG_(am_munmap_valgrind)((Addr)stream->chunk, stream->chunk_size);
 	stream->chunk = NULL;
-	/* One more is about to be opened. */
+	/* The limit leaves room for the chunk that is about to be opened. */
 	if (header->capacity && accepting() &&
 	    ring_add(files[TRACE].fd, stream->chunk_offset, stream->chunk_size,
 		     header->capacity - largest_chunk()))

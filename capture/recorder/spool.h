@@ -10,7 +10,7 @@
 #include "capture/recorder/encoder.h"
 #include "capture/software/spool_format.h"
 
-/* Where one thread's packets go. */
+/* The destination of one thread's packets. */
 struct spool_stream {
 	struct sink sink; /* first, so that refill can find the rest */
 	struct spool_task task;
@@ -22,25 +22,25 @@ struct spool_stream {
 /* Takes over the descriptors that the options name. */
 void spool_open(void);
 
-/* The pid of the debugger that the program runs under, or 0. */
+/* Returns the pid of the debugger that the program runs under, or 0. */
 int32_t spool_debugger(void);
 bool spool_debugger_lacks_xml(void);
 void spool_note_stop(int32_t signal, bool is_in_call);
 
-/* In the child of a fork, which counts as a process of its own. */
+/* Call this in the child of a fork, which counts as a process of its own. */
 void spool_forked(void);
 
 /*
- * A process leaves when it ends, or before it execs a program that is not to
- * inherit the spool. It rejoins if that exec fails. Repeating either does nothing.
+ * A process leaves the spool when it ends, or before it execs a program that must not inherit
+ * the spool. It rejoins if that exec fails. Repeating either call does nothing.
  */
 void spool_leave(void);
 void spool_rejoin(void);
 
-/* Nanoseconds, strictly increasing across all recorded processes. */
+/* Returns the time in nanoseconds. It increases strictly across all recorded processes. */
 uint64_t spool_now(void);
 
-/* Fills in the entry's size and name. */
+/* Appends an entry to the journal, after filling in its size and name. */
 void spool_write(struct spool_entry entry, const char *name);
 
 void spool_stream_open(struct spool_stream *stream, struct spool_task task);
@@ -48,7 +48,7 @@ void spool_stream_open(struct spool_stream *stream, struct spool_task task);
 /* Makes the packets so far part of the recording, whatever then happens to the process. */
 void spool_stream_commit(struct spool_stream *stream);
 
-/* Does not commit: after a fork, the stream is the parent's. */
+/* Unmaps the stream's chunk without committing it, since after a fork it is the parent's. */
 void spool_stream_close(struct spool_stream *stream);
 
 #endif

@@ -58,8 +58,9 @@ static const char *why_unrecordable(const HChar *path)
 }
 
 /*
- * Valgrind would fail such an exec. Running it unrecorded keeps the command working.
- * Its gdbserver does not outlast any exec.
+ * Valgrind fails an exec of a program that it cannot run, so such a program runs unrecorded and
+ * the command keeps working. Under a debugger no exec is followed, because the gdbserver does
+ * not survive it.
  */
 Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **arguments UNUSED)
 {

@@ -1,7 +1,7 @@
 /*
- * Makes the recorder one self-contained program that leaves the recorded one as
- * it is: no launcher, no preloaded library, no redirected function, no added
- * environment. Most of it is done by wrapping Valgrind's functions at link time.
+ * Makes the recorder a self-contained program that leaves the recorded program unchanged: there
+ * is no launcher, preloaded library, redirected function or added environment variable. Most of
+ * this is done by wrapping Valgrind's functions at link time.
  */
 #ifndef CAPTURE_RECORDER_STANDALONE_H
 #define CAPTURE_RECORDER_STANDALONE_H

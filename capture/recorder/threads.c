@@ -5,14 +5,13 @@
 
 struct thread {
 	bool started; /* its id in the kernel is known only once it runs */
-	bool forked;  /* as against the first thread after an exec */
+	bool forked;  /* false for the first thread after an exec */
 	struct spool_entry birth;
 	struct spool_stream stream;
 	struct encoder encoder;
-	Addr stop_ip; /* when the debugger last stopped it */
+	Addr stop_ip; /* where the debugger last stopped the thread */
 	Addr stop_sp;
-	Addr caller_sp; /* while it runs a function that the debugger called, which is no history;
-			   else 0 */
+	Addr caller_sp; /* nonzero during a call by the debugger, which is not recorded */
 };
 
 static struct thread **threads; /* by Valgrind's ThreadId, which is reused */
@@ -43,7 +42,7 @@ static void encode_events(void)
 
 	if (threads[running]->caller_sp)
 		return;
-	/* This takes back the end that a debugger was shown, before it is overwritten. */
+	/* This withdraws the provisional end of threads_flush_for_stop before it is overwritten. */
 	spool_stream_commit(&threads[running]->stream);
 	encoder_run(&threads[running]->encoder, events, count);
 	spool_stream_commit(&threads[running]->stream);
@@ -75,7 +74,10 @@ void threads_flush_for_stop(void)
 	if (!thread)
 		return;
 	encode_events();
-	/* The encoder goes on from where it was, so a stop leaves no mark in the history. */
+	/*
+	 * A copy of the encoder writes a provisional end, so that a stop leaves no mark in the
+	 * history.
+	 */
 	ending = thread->encoder;
 	sink = thread->stream.sink;
 	encoder_interrupt(&ending, thread->stop_ip);
@@ -88,7 +90,7 @@ bool threads_is_in_call(void)
 	return running != VG_INVALID_THREADID && threads[running]->caller_sp;
 }
 
-/* GDB makes a function return to a breakpoint on the stack. */
+/* GDB makes a function that it calls return to a breakpoint on the stack. */
 static bool is_called_by_debugger(ThreadId id)
 {
 	const Addr sp = VG_(get_SP)(id);
@@ -192,7 +194,7 @@ static void on_signal(ThreadId id UNUSED, Int signal UNUSED, Bool alternate_stac
 	threads_pause();
 }
 
-/* The child may start late, but has the mappings of this moment. */
+/* The child may start running late, but it inherits the mappings of the time of the fork. */
 static void before_fork(ThreadId id UNUSED)
 {
 	threads_pause();

@@ -8,25 +8,25 @@
 
 #include "capture/software/spool_format.h"
 
-/* Announces the new process image. The spool must be open. */
+/* Writes the journal entry for the new process image. The spool must be open. */
 void threads_init(void);
 
 /* Pauses the thread that last ran, so that what it does next bears a later time. */
 void threads_pause(void);
 
-/* For a debugger that stops the program: makes the trace reach the very instruction. */
+/* Called when a debugger stops the program: completes the trace up to the current instruction. */
 void threads_flush_for_stop(void);
 
-/* Whether the thread that last ran is in a function that the debugger has called. */
+/* Returns whether the thread that last ran is in a function that the debugger called. */
 bool threads_is_in_call(void);
 
-/* When it lets the program go on: takes account of threads that it has moved. */
+/* Called when the debugger resumes the program: pauses the threads whose IP it has changed. */
 void threads_follow_debugger(void);
 
-/* An entry for the calling thread at this moment. */
+/* Returns a journal entry for the calling thread at the current time. */
 struct spool_entry threads_entry(enum spool_kind kind);
 
-/* The calling thread has a new name, which need not end within the kernel's limit. */
+/* Records a new name for the calling thread, cut to the kernel's limit. */
 void threads_name(enum spool_kind kind, const char *name);
 
 #endif

@@ -1,7 +1,7 @@
 #include "capture/recorder/watch.h"
 
 static Int inserted;
-/* Spares nearly all accesses the search among the watchpoints. */
+/* The bounds of all watchpoints. They spare nearly every access a search of the list. */
 static Addr lowest = ~(Addr)0, highest;
 
 static Bool on_watchpoint(PointKind kind UNUSED, Bool insert, Addr address, SizeT size)
@@ -22,8 +22,10 @@ bool watch_is_needed(void)
 	return inserted > 0;
 }
 
-/* The gdbserver answers a store by stepping, which takes effect only in code that is translated
- * anew. */
+/*
+ * After a watched store the gdbserver single-steps, which takes effect only in newly translated
+ * code. So the translation at `next` is discarded.
+ */
 static void on_access(UWord kind, Addr address, UWord size, Addr next)
 {
 	if (address < highest && address + size > lowest &&

@@ -1,4 +1,4 @@
-/* GDB's hardware watchpoints. Without them it would step through every instruction. */
+/* Emulates hardware watchpoints, without which GDB would single-step the whole program. */
 #ifndef CAPTURE_RECORDER_WATCH_H
 #define CAPTURE_RECORDER_WATCH_H
 
@@ -8,7 +8,7 @@
 
 void watch_init(void);
 
-/* Whether GDB has any set. */
+/* Returns whether GDB has set any watchpoint. */
 bool watch_is_needed(void);
 
 /* Makes a block of one instruction report its loads and stores. */

@@ -10,7 +10,10 @@
 
 #include "capture/common/process.h"
 
-/* The caller's signals may be blocked or ignored. Destroys the actions, and returns an errno. */
+/*
+ * Starts a process with default signal handling, since the caller may block or ignore signals.
+ * Destroys `actions`, and returns an errno value or 0.
+ */
 static int spawn(pid_t *pid, const char *const *words, char *const *environment,
 		 posix_spawn_file_actions_t *actions)
 {
@@ -79,7 +82,7 @@ static void put_quoted(FILE *command, const char *word)
 	fputc('\'', command);
 }
 
-/* NULL if memory is short. */
+/* Returns NULL on allocation failure. */
 static char *shell_command(const struct recorder_launch *call,
 			   const struct debuggee_options *options)
 {
@@ -94,8 +97,10 @@ static char *shell_command(const struct recorder_launch *call,
 		put_quoted(command, *word);
 	put_quoted(command, options->program);
 	fprintf(command, " %s", options->arguments);
-	fclose(command);
-	return text;
+	if (!(ferror(command) | fclose(command)))
+		return text;
+	free(text);
+	return NULL;
 }
 
 static bool launch(struct debuggee *debuggee, const struct recorder_launch *call,
@@ -158,7 +163,7 @@ bool debuggee_is_ready(const struct debuggee *debuggee)
 	return debuggee->spool.header->stops > 0;
 }
 
-/* A debugger waits for any child, and may have collected ours: that is an error here. */
+/* GDB waits for any child and may have reaped this one, in which case waitpid fails. */
 bool debuggee_has_ended(struct debuggee *debuggee)
 {
 	if (!debuggee->has_ended)

@@ -1,8 +1,8 @@
 /*
- * A program that runs under the software recorder, for the calling process to debug
- * through vgdb. It has a session of its own, so that a Ctrl-C reaches only the
- * debugger. It dies with the thread that started it, and its files go with that
- * thread's process, however they end.
+ * A program that runs under the software recorder, for the calling process to debug through
+ * vgdb. The program has a session of its own, so that a Ctrl-C reaches only the debugger. It is
+ * killed when the thread that started it ends, and its temporary files are removed when that
+ * thread's process ends, even by a crash.
  */
 #ifndef CAPTURE_SOFTWARE_DEBUGGEE_H
 #define CAPTURE_SOFTWARE_DEBUGGEE_H
@@ -18,7 +18,7 @@ struct debuggee_options {
 	const char *folder;   /* NULL for the caller's */
 	const char *terminal; /* likewise */
 	uint64_t buffer_bytes;
-	bool lacks_xml; /* the debugger does */
+	bool lacks_xml; /* the debugger was built without XML support */
 };
 
 struct debuggee {
@@ -27,20 +27,20 @@ struct debuggee {
 	bool has_ended;
 	char vgdb_prefix[MAX_RECORDER_OPTION / 2 + 8]; /* needs no quoting */
 
-	int folder;        /* of vgdb's files */
-	pid_t cleanup_pid; /* removes that folder once `leash` gives a line or is closed */
+	int folder;        /* the folder of vgdb's FIFOs */
+	pid_t cleanup_pid; /* removes the folder when `cleanup_pipe` gives a line or closes */
 	int cleanup_pipe[2];
 };
 
-/* Free it even if this fails. */
+/* Call debuggee_free even if this fails. */
 bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *options,
 		    struct bt_error *error);
 
-/* Whether it waits for vgdb, or has done so. */
+/* Returns whether the recorder has reached its first stop, where it waits for vgdb. */
 bool debuggee_is_ready(const struct debuggee *debuggee);
 bool debuggee_has_ended(struct debuggee *debuggee);
 
-/* Kills it if need be. Its spool stays. */
+/* Kills the program if it is still running. Its spool stays readable. */
 void debuggee_end(struct debuggee *debuggee);
 void debuggee_free(struct debuggee *debuggee);
 

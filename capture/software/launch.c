@@ -12,10 +12,10 @@ static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
 	if (!path_beside("btplug-recorder", path, error))
 		return false;
 	if (access(path, X_OK) != 0)
-		return bt_fail(error,
-			       "the software recorder is missing (%s: %s).\n"
-			       "        Install Valgrind and run make again.",
-			       path, strerror(errno));
+		return bt_fail_as(error, BT_ERROR_OS,
+				  "the software recorder is missing (%s: %s).\n"
+				  "        Install Valgrind and run make again.",
+				  path, strerror(errno));
 	return true;
 }
 

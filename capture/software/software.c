@@ -35,7 +35,7 @@ static bool record_through(struct spool *spool, struct capture *capture, struct 
 				   ? process_run(call.words, capture->command, &options, error)
 				   : -1;
 
-	/* Processes that outlive the command are recorded no more. */
+	/* This stops the recording of processes that outlive the command. */
 	spool->header->closed = 1;
 	if (status < 0 || !spool_collect(spool, error))
 		return false;

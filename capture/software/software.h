@@ -1,4 +1,4 @@
-/* Records with the software recorder. */
+/* The source of `btplug record` that runs the command under the software recorder. */
 #ifndef CAPTURE_SOFTWARE_SOFTWARE_H
 #define CAPTURE_SOFTWARE_SOFTWARE_H
 

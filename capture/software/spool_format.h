@@ -1,6 +1,6 @@
 /*
- * What the software recorder hands to btplug. The spool is three nameless files
- * that every recorded process inherits, so it needs no cleaning up, and outlasts
+ * The spool is the software recorder's raw output, which btplug converts to a perf.data. It is
+ * three unlinked files that every recorded process inherits, so it needs no cleanup and survives
  * SIGKILL, chroot and dropped privileges.
  *
  *   trace    a struct spool_header, then chunks of PT, all mapped shared
@@ -15,7 +15,7 @@
 
 #include "capture/common/mapping.h"
 
-/* Each takes a descriptor's number. */
+/* The recorder's options. Each takes the number of a descriptor. */
 #define SPOOL_TRACE_OPTION "--trace-fd="
 #define SPOOL_JOURNAL_OPTION "--journal-fd="
 #define SPOOL_LOG_OPTION "--log-fd="
@@ -31,21 +31,22 @@ enum {
 struct spool_header {
 	_Atomic uint64_t clock;      /* the last time given out, in nanoseconds */
 	_Atomic uint64_t end;        /* where the next chunk goes */
-	_Atomic int32_t unfinished;  /* processes that are running, or died unannounced */
+	_Atomic int32_t unfinished;  /* processes that still run, or were killed */
 	_Atomic int32_t write_error; /* an errno; nothing is recorded after it */
 	_Atomic int32_t closed;      /* set by btplug, for processes that outlive the command */
 
 	/*
-	 * Under a debugger, only the first process is recorded, and old chunks become
-	 * holes in the file, which read as empty. btplug sets the first three.
+	 * Under a debugger only the first process is recorded, and old chunks become holes in
+	 * the file, which read as empty chunks. btplug sets the first three members, and the
+	 * recorder the rest.
 	 */
 	int32_t debugger; /* its pid, or 0 */
 	bool lacks_xml;
 	uint64_t capacity; /* for the chunks, in bytes */
 	_Atomic uint64_t stops;
-	_Atomic int32_t stop_signal;  /* that the last stop was for, or 0 */
-	_Atomic bool stop_is_in_call; /* of a function by the debugger, which is no history */
-	_Atomic uint64_t written;     /* bytes of packets, with those that were dropped */
+	_Atomic int32_t stop_signal;  /* the signal that caused the last stop, or 0 */
+	_Atomic bool stop_is_in_call; /* the stop is inside a call by the debugger */
+	_Atomic uint64_t written;     /* bytes of packets, including dropped ones */
 	_Atomic bool has_dropped;
 };
 
@@ -78,7 +79,7 @@ struct spool_map {
 struct spool_entry {
 	uint32_t size; /* with the name, its NUL and padding to 8 bytes */
 	enum spool_kind kind;
-	uint64_t time; /* unique; entries are not in its order */
+	uint64_t time; /* unique; the journal is not sorted by it */
 	struct spool_task task;
 	union {
 		struct spool_task parent; /* FORK, EXIT */

@@ -12,7 +12,7 @@
 
 static bool spool_failed(int problem, struct bt_error *error)
 {
-	return bt_fail_os(error, problem, "cannot keep the trace while it is made");
+	return bt_fail_os(error, problem, "cannot use the recorder's temporary files");
 }
 
 static bool create_file(int *fd, int flags, const struct atomic_file *output,
@@ -82,7 +82,7 @@ static bool view_file(int fd, struct spool_view *view, struct bt_error *error)
 	return true;
 }
 
-/* NULL at the end, and for an entry that a full disk or a kill has torn. */
+/* Returns NULL at the end, and at an entry that a full disk or a kill has cut short. */
 static const struct spool_entry *entry_at(struct spool_view journal, size_t offset)
 {
 	const struct spool_entry *entry;
@@ -107,7 +107,7 @@ bool spool_collect(struct spool *spool, struct bt_error *error)
 	const struct spool_entry *entry;
 
 	spool->entry_count = 0;
-	/* The journal first: the chunks that it names were written before it did. */
+	/* The journal is read first, because a chunk is written before the entry that names it. */
 	if (!view_file(spool->journal_fd, &spool->journal, error) ||
 	    !view_file(spool->trace_fd, &spool->trace, error) ||
 	    !view_file(spool->log_fd, &spool->log, error))

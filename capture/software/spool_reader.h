@@ -22,18 +22,21 @@ struct spool {
 	struct spool_view trace;
 	struct spool_view journal;
 	struct spool_view log;
-	const struct spool_entry **entries; /* by time */
+	const struct spool_entry **entries; /* sorted by time */
 	size_t entry_count;
 };
 
-/* It lies on the output's disk, or without one in memory. Destroy it even if this fails. */
+/*
+ * Creates the spool in the folder of `output`, or in memory if `output` is NULL. Call
+ * spool_destroy even if this fails.
+ */
 bool spool_create(struct spool *spool, const struct atomic_file *output, struct bt_error *error);
 void spool_destroy(struct spool *spool);
 
-/* Reads what is there now. What an earlier call gave is then gone. */
+/* Reads the spool's current contents. This invalidates the results of an earlier call. */
 bool spool_collect(struct spool *spool, struct bt_error *error);
 
-/* The packets of a SPOOL_CHUNK entry; NULL if they lie outside the spool. */
+/* Returns the packets of a SPOOL_CHUNK entry, or NULL if they lie outside the spool. */
 const uint8_t *spool_packets(const struct spool *spool, const struct spool_entry *entry,
 			     uint64_t *size);
 

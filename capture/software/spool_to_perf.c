@@ -22,9 +22,8 @@ struct converter {
 	struct bt_writer *writer;
 	struct map streams; /* tid to idx + 1: a thread keeps its stream across exec */
 	struct map offsets; /* tid to the size of its stream so far */
-	struct map starts;  /* tid to the offset in the spool where its tail begins, if that is not
-			       all */
-	struct map files; /* the hash of a name to its last mapping, whose build id stands for it */
+	struct map starts;  /* tid to the spool offset where its tail begins, if cut */
+	struct map files;   /* a file name's hash to the last mapping of that name */
 };
 
 static size_t aligned(size_t size)
@@ -37,7 +36,7 @@ static bool write_event(struct bt_writer *writer, struct bt_error *error)
 	static const uint64_t id = EVENT_ID;
 	static const struct perf_event_attr attr = {
 		.type = PMU_TYPE,
-		/* Not this machine's: an older perf may read the file. */
+		/* An old size, since an older perf may read the file. */
 		.size = PERF_ATTR_SIZE_VER5,
 		.config = PT_CONFIG_PT | PT_CONFIG_TSC | PT_CONFIG_BRANCH,
 		.sample_period = 1,
@@ -112,7 +111,7 @@ static void put_mapping(const struct converter *converter, struct record *record
 		!memcmp(&last_mapping(converter, entry->name)->map.id, &map->id, sizeof(map->id));
 	char name[PATH_MAX];
 
-	/* The header has one build id for a name, which an earlier build must not get. */
+	/* The header holds one build id for each name, which must not apply to an earlier build. */
 	snprintf(name, sizeof(name), "%s%s", entry->name, is_last ? "" : " (deleted)");
 	record_put_mapping(record, &(struct record_mapping){ map->range, name, map->id.size != 0 },
 			   NULL);
@@ -145,7 +144,7 @@ static bool write_sideband(const struct converter *converter, const struct spool
 		[SPOOL_EXIT] = { .type = PERF_RECORD_EXIT },
 		[SPOOL_MAP] = { .type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER },
 	};
-	/* The kernel stamps a fork as the parent's doing. */
+	/* The kernel puts the parent's ids in the sample_id of a fork record. */
 	const struct spool_task author = entry->kind == SPOOL_FORK ? entry->parent : entry->task;
 	struct record record;
 
@@ -157,7 +156,7 @@ static bool write_sideband(const struct converter *converter, const struct spool
 	return record_write(converter->writer, &record.header, error);
 }
 
-/* A chunk begins with a PSB, so there always is one to go back to. */
+/* Returns the offset of the last PSB at or before `limit`. Every chunk begins with a PSB. */
 static uint64_t last_psb(const uint8_t *packets, uint64_t limit)
 {
 	static const char psb[] = "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202";

@@ -4,13 +4,13 @@
 
 #include "capture/software/spool_reader.h"
 
-/* Only the end of each thread's trace. */
+/* Selects only the end of each thread's trace. */
 struct spool_tail {
-	uint64_t bytes; /* at least, if it has as many; 0 for all */
-	bool is_whole;  /* set to whether that was all */
+	uint64_t bytes; /* the least to keep of each thread; 0 keeps all */
+	bool is_whole;  /* set to true if nothing was left out */
 };
 
-/* `tail` may be NULL. */
+/* Writes a perf.data to `fd`. `tail` may be NULL. */
 bool spool_to_perf(const struct spool *spool, struct spool_tail *tail, int fd,
 		   struct bt_error *error);
 
