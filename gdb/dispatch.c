@@ -1,12 +1,18 @@
 #include "gdb/dispatch.h"
 
 #include "gdb/commands/backtrace.h"
+#include "gdb/commands/break.h"
+#include "gdb/commands/breakpoints.h"
+#include "gdb/commands/find.h"
 #include "gdb/commands/history.h"
+#include "gdb/commands/hit.h"
 #include "gdb/commands/hooks.h"
-#include "gdb/commands/live_commands.h"
+#include "gdb/commands/hot.h"
 #include "gdb/commands/load.h"
 #include "gdb/commands/navigate.h"
+#include "gdb/commands/record.h"
 #include "gdb/commands/replay_mode.h"
+#include "gdb/commands/run.h"
 #include "gdb/session/histories.h"
 
 #include <support/util.h>
@@ -90,7 +96,7 @@ static enum status run_view(struct call *call, const struct view *view)
 		if (is_history(view)) {
 			status = run_history(call, view, &request);
 		} else if (histories_prepare(call)) {
-			status = view_run(view, call->host, &request, call->session->recording);
+			status = view_run(view, call->host, &request, call->histories->shown);
 			if (status == STATUS_OK)
 				histories_tell_dropped(call);
 		} else {
@@ -157,20 +163,20 @@ static bool split_words(const char *input, word_list *words)
 enum status dispatch_command(struct session *session, struct reply *reply)
 {
 	AUTO_FREE struct text request = { 0 };
-	struct call call = { session, reply, &reply->host, .input = "" };
+	struct call call = session_call(session, reply);
 	enum status status = STATUS_UNUSABLE;
 
-	channel_read_request(session->channel, &request);
+	channel_read_request(reply->channel, &request);
 	call.name = text_string(&request);
 	if (strlen(call.name) < request.bytes.count)
 		call.input = call.name + strlen(call.name) + 1;
 	if (strcmp(call.name, "btrace-history") != 0)
-		text_clear(&session->listed.words);
+		text_clear(&session->listing.words);
 	if (split_words(call.input, &call.words))
 		status = run_named(&call);
 	else
 		host_tell(call.host, "out of memory");
-	if (session->index && bt_index_failed(session->index)) {
+	if (session->histories.index && bt_index_failed(session->histories.index)) {
 		host_tell(call.host, "out of memory");
 		status = STATUS_UNUSABLE;
 	}

@@ -4,6 +4,8 @@
 #include "gdb/session/histories.h"
 #include "gdb/session/print.h"
 #include "gdb/session/query.h"
+#include "gdb/session/recording_state.h"
+#include "gdb/session/replay_state.h"
 #include "plugin/view/place_text.h"
 
 #include <support/util.h>
@@ -47,10 +49,9 @@ static bool is_indirect(enum bt_kind kind)
 }
 
 /* In a loaded recording, the target of a call or jump stays frame 0, which scripts may count on. */
-static bool find_wild_branch(const struct session *session, struct bt_position *at,
-			     struct text *line)
+static bool find_wild_branch(const struct call *call, struct bt_position *at, struct text *line)
 {
-	struct bt_index *index = session->index;
+	struct bt_index *index = call->histories->index;
 	const struct bt_point point = bt_index_point(index, *at);
 	struct bt_item branch;
 
@@ -63,7 +64,7 @@ static bool find_wild_branch(const struct session *session, struct bt_position *
 		    : branch.kind == BT_KIND_IND_CALL ? "Called"
 						      : "Jumped to",
 		    point.address);
-	if (session->shows_live || branch.kind == BT_KIND_RET) {
+	if (call->histories->shows_live || branch.kind == BT_KIND_RET) {
 		bt_index_step(index, at, BT_BACKWARD, NULL);
 	} else {
 		text_add(line, " ");
@@ -133,7 +134,7 @@ static bool find_stray_return(struct bt_index *index, struct bt_position *at, st
 
 static bool has_crashed(const struct call *call)
 {
-	const struct debuggee *debuggee = call->session->live.debuggee;
+	const struct debuggee *debuggee = call->recorder->live.debuggee;
 	const uint64_t signal = debuggee ? (uint64_t)debuggee->spool.header->stop_signal
 					 : query_value(call, "$_siginfo.si_signo");
 
@@ -156,17 +157,16 @@ static void find_refused_branch(struct bt_point point, struct text *line)
 /* Moves back to the last good instruction, if execution went astray, and says how it did. */
 static void find_fault(const struct call *call, struct bt_position *at, struct text *line)
 {
-	struct bt_index *index = call->session->index;
+	struct bt_index *index = call->histories->index;
 	const struct bt_point point = bt_index_point(index, *at);
-	const bool is_live = call->session->shows_live &&
+	const bool is_live = call->histories->shows_live &&
 			     histories_live_thread(call) == bt_index_thread(index, at->thread)->tid;
 	struct bt_position next = *at;
 	const bool ends_abruptly =
 		point.past_run && bt_index_step(index, &next, BT_FORWARD, NULL) == BT_STEP_NONE;
 	const bool may_be_crash = ends_abruptly && (!is_live || has_crashed(call));
 
-	if (find_wild_branch(call->session, at, line) || !may_be_crash ||
-	    find_stray_return(index, at, line))
+	if (find_wild_branch(call, at, line) || !may_be_crash || find_stray_return(index, at, line))
 		return;
 	if (is_live)
 		find_refused_branch(point, line);
@@ -190,7 +190,7 @@ static enum status list_frames(const struct call *call, struct bt_position at, b
 	struct frames frames;
 
 	for (size_t number = 0, skipped; caller.how != BT_TRANSFER_NONE; number += 1 + skipped) {
-		if (!frames_at(call->session->index, at, &frames))
+		if (!frames_at(call->histories->index, at, &frames))
 			return STATUS_UNUSABLE;
 		if (caller.how == BT_TRANSFER_SIGNAL)
 			caller.pc = bt_callstack_frame(frames.stack, caller.callee)->return_address;
@@ -217,14 +217,14 @@ static enum status list_frames(const struct call *call, struct bt_position at, b
 /* What makes the chain less than that of the thread now. */
 static void tell_caveats(const struct call *call, struct bt_position at, bool has_fault)
 {
-	struct bt_index *index = call->session->index;
+	struct bt_index *index = call->histories->index;
 	const struct bt_item run = bt_index_point(index, at).run;
 
 	if (bt_item_has(&run, BT_UNCOUNTED_LOOP))
 		host_tell(
 			call->host,
 			"the history ends in a loop or recursion of direct branches, and PT does not say how often it ran.");
-	else if (!has_fault && !session_is_replaying(call->session) && run.kind == BT_KIND_END &&
+	else if (!has_fault && !replay_is_active(call->replay) && run.kind == BT_KIND_END &&
 		 at.item + 1 < bt_index_items(index, at.thread))
 		host_tell(
 			call->host,

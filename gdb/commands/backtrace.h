@@ -2,7 +2,7 @@
 #ifndef GDB_COMMANDS_BACKTRACE_H
 #define GDB_COMMANDS_BACKTRACE_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
 
 extern const struct command backtrace_command;
 

@@ -1,9 +1,8 @@
-/*
- * btrace-break. A breakpoint is annotated by a line in its commands, so GDB itself
- * decides what a hit is, and conditions, ignore counts and hooks need no help.
- */
+#include "gdb/commands/break.h"
+
+#include "gdb/commands/hit.h"
 #include "gdb/commands/hooks.h"
-#include "gdb/commands/live_commands.h"
+#include "gdb/session/annotations.h"
 #include "gdb/session/info_breakpoints.h"
 #include "gdb/session/query.h"
 #include "plugin/view/option_values.h"
@@ -14,21 +13,6 @@
 
 /* In a replay it could be the wrong direction. A command of ours would wait for the next stop. */
 #define CONTINUE "if $_inferior - $_btplug_inferior\ncontinue\nend\n"
-
-bool take_way_length(const struct call *call, size_t *next, uint32_t *length)
-{
-	const word_list *words = &call->words;
-	uint64_t number;
-
-	if (*next >= words->count || strcmp(words->items[*next], "-n") != 0)
-		return true;
-	if (*next + 1 == words->count ||
-	    !parse_number(words->items[*next + 1], 1, MAX_WAY_BRANCHES, &number))
-		return false;
-	*length = (uint32_t)number;
-	*next += 2;
-	return true;
-}
 
 static bool is_line(const char *line, const char *command)
 {
@@ -70,14 +54,12 @@ static void write_commands(struct text *script, struct breakpoint *breakpoint,
 static bool apply(const struct call *call, struct breakpoint *breakpoint,
 		  const struct annotation *annotation)
 {
-	struct session *session = call->session;
-
-	for (size_t i = session->annotations.count; i--;)
-		if (session->annotations.items[i].number == breakpoint->number)
-			session->annotations.items[i] =
-				session->annotations.items[--session->annotations.count];
+	for (size_t i = call->annotations->list.count; i--;)
+		if (call->annotations->list.items[i].number == breakpoint->number)
+			call->annotations->list.items[i] =
+				call->annotations->list.items[--call->annotations->list.count];
 	write_commands(&call->reply->followup_script, breakpoint, annotation);
-	if (!annotation || vec_push(&session->annotations,
+	if (!annotation || vec_push(&call->annotations->list,
 				    (struct annotation){ breakpoint->number, annotation->branches,
 							 annotation->continues }))
 		return true;
@@ -170,7 +152,7 @@ static enum status run_break(struct call *call)
 	if (on || off)
 		return apply_to_existing(call, next, on ? &annotation : NULL);
 	annotation.number = query_last_number(call);
-	call->session->next_annotation = annotation;
+	call->annotations->next = annotation;
 	call_pass_on(call, "break", next);
 	return STATUS_OK;
 }
@@ -178,7 +160,7 @@ static enum status run_break(struct call *call)
 /* GDB may have been told to make none, for a function that it does not know. */
 static enum status annotate_new(struct call *call)
 {
-	const struct annotation *annotation = &call->session->next_annotation;
+	const struct annotation *annotation = &call->annotations->next;
 	const uint32_t number = query_last_number(call);
 
 	return number <= annotation->number ||
@@ -192,8 +174,8 @@ static enum status after_commands(struct call *call)
 {
 	breakpoint_list list = { 0 };
 
-	if (call->session->annotations.count && breakpoints_query(call, &list)) {
-		vec_each(annotation, &call->session->annotations) {
+	if (call->annotations->list.count && breakpoints_query(call, &list)) {
+		vec_each(annotation, &call->annotations->list) {
 			struct breakpoint *breakpoint = breakpoints_find(&list, annotation->number);
 
 			if (breakpoint &&

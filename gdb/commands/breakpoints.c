@@ -1,9 +1,11 @@
-/* btrace-breakpoints: every breakpoint, with what a history says about its place. */
-#include "gdb/commands/live_commands.h"
+#include "gdb/commands/breakpoints.h"
+
 #include "gdb/session/histories.h"
 #include "gdb/session/info_breakpoints.h"
 #include "gdb/session/info_target.h"
 #include "gdb/session/query.h"
+#include "gdb/session/recording_state.h"
+#include "plugin/commands.h"
 
 #include <support/util.h>
 
@@ -214,7 +216,7 @@ static struct history *choose_history(const struct call *call, bool wants_loaded
 		host_tell(call->host, "no recording is loaded; run btrace-load FILE first");
 	if (wants_loaded)
 		return loaded;
-	return histories_prepare(call) ? histories_shown(call->session) : NULL;
+	return histories_prepare(call) ? histories_shown(call->histories) : NULL;
 }
 
 static bool has_places(const breakpoint_list *list)
@@ -240,12 +242,12 @@ static enum status run_listing(const struct call *call, struct listing_call *lis
 	if (!listing->history)
 		return STATUS_UNUSABLE;
 	listing->inferior = query_value(call, "$_inferior");
-	if (listing->history == &call->session->snapshot && call->session->is_recording &&
+	if (listing->history == &call->histories->snapshot && call->recorder->is_recording &&
 	    bt_recording_summary(listing->history->recording)->source == BT_SOURCE_PT &&
 	    histories_live_thread(call) != BT_NO_ID)
 		listing->arrival = query_value(call, "$pc");
 	query_output(call, "info target", &listing->target);
-	histories_offer_files(call->session, listing->history, text_string(&listing->target));
+	histories_offer_files(call, listing->history, text_string(&listing->target));
 	status = view_run(&view, call->host, &listing->request, listing->history->recording);
 	if (status == STATUS_OK && !wants_loaded)
 		histories_tell_dropped(call);

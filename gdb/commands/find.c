@@ -1,6 +1,9 @@
-/* btrace-find. */
+#include "gdb/commands/find.h"
+
 #include "gdb/commands/navigate.h"
 #include "gdb/commands/replay_mode.h"
+#include "gdb/replay/replay.h"
+#include "gdb/session/histories.h"
 
 #include <support/util.h>
 
@@ -43,9 +46,8 @@ static enum status find_nearest(const struct call *call, const struct bt_search 
 
 	if (!current_position(call, &at))
 		return STATUS_UNUSABLE;
-	index = call->session->index;
-	for (uint32_t i = 0; i < bt_recording_summary(call->session->recording)->thread_count;
-	     i++) {
+	index = call->histories->index;
+	for (uint32_t i = 0; i < bt_recording_summary(call->histories->shown)->thread_count; i++) {
 		const struct bt_thread *thread = bt_index_thread(index, i);
 		struct bt_position from;
 
@@ -67,7 +69,7 @@ static enum status find_nearest(const struct call *call, const struct bt_search 
 
 static enum status run_find(struct call *call)
 {
-	const struct bt_summary *summary = bt_recording_summary(call->session->recording);
+	const struct bt_summary *summary = bt_recording_summary(call->histories->shown);
 	const struct {
 		const char *word;
 		const char *what;

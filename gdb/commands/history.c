@@ -1,7 +1,9 @@
 #include "gdb/commands/history.h"
 
 #include "gdb/session/histories.h"
+#include "gdb/session/last_listing.h"
 #include "gdb/session/print.h"
+#include "gdb/session/replay_state.h"
 #include "plugin/history/history.h"
 #include "plugin/view/views.h"
 
@@ -30,27 +32,26 @@ struct history_call {
 static enum status list_to_position(struct job *job)
 {
 	const struct call *call = ((const struct history_call *)job->request)->call;
-	struct session *session = call->session;
-	struct text *words = &session->listed.words;
+	struct text *words = &call->listing->words;
 	AUTO_FREE struct text now = { 0 };
-	struct history_scope scope = { .index = session->index };
+	struct history_scope scope = { .index = call->histories->index };
 	enum status status;
 
-	if (!session_is_replaying(session) || !history_takes_scope(job)) {
-		session->listed.tid =
+	if (!replay_is_active(call->replay) || !history_takes_scope(job)) {
+		call->listing->tid =
 			job->request->tids.count == 1 ? job->request->tids.items[0] : BT_NO_ID;
 		text_clear(words);
 		text_add(&call->reply->followup_script, "dont-repeat\n");
 		return view_history(job);
 	}
-	scope.position = session->stub.replay.selected->where.position;
-	session->listed.tid = bt_index_thread(session->index, scope.position.thread)->tid;
+	scope.position = replay_selected_position(call->replay);
+	call->listing->tid = bt_index_thread(call->histories->index, scope.position.thread)->tid;
 	text_printf(&now, "%" PRIu32 "\n%s", scope.position.thread, call->input);
 	if (job->request->format == FORMAT_TABLE && !strcmp(text_string(&now), text_string(words)))
-		scope.skipped = session->listed.rows;
+		scope.skipped = call->listing->rows;
 	text_clear(words);
 	status = view_history_in(job, &scope);
-	session->listed.rows = scope.skipped;
+	call->listing->rows = scope.skipped;
 	if (job_goes_on(job) && job->request->limit != UINT64_MAX)
 		text_add(words, text_string(&now));
 	return status;
@@ -94,10 +95,9 @@ static bool wants_only_the_end(const struct request *request)
 static const struct bt_recording *recording_for(const struct call *call,
 						const struct request *request)
 {
-	struct session *session = call->session;
-
-	for (uint64_t bytes = FIRST_TAIL; session->shows_live && !session_is_replaying(session) &&
-					  wants_only_the_end(request) && bytes <= LAST_TAIL;
+	for (uint64_t bytes = FIRST_TAIL;
+	     call->histories->shows_live && !replay_is_active(call->replay) &&
+	     wants_only_the_end(request) && bytes <= LAST_TAIL;
 	     bytes *= TAIL_GROWTH) {
 		bool whole;
 		const struct bt_recording *tail = histories_tail(call, bytes, &whole);
@@ -105,12 +105,12 @@ static const struct bt_recording *recording_for(const struct call *call,
 		if (!tail || whole || holds_rows(tail, request))
 			return tail;
 	}
-	return histories_prepare(call) ? session->recording : NULL;
+	return histories_prepare(call) ? call->histories->shown : NULL;
 }
 
 static bool select_live_thread(const struct call *call, struct request *request)
 {
-	const int32_t tid = call->session->shows_live && !session_is_replaying(call->session) &&
+	const int32_t tid = call->histories->shows_live && !replay_is_active(call->replay) &&
 					    !request->tids.count && !request->pids.count
 				    ? histories_live_thread(call)
 				    : BT_NO_ID;
@@ -128,10 +128,9 @@ enum status run_history(const struct call *call, const struct view *view, struct
 	if (!recording)
 		return STATUS_UNUSABLE;
 	scoped.run = list_to_position;
-	call->reply->host.knows_columns = call->session->listed.has_shown_column_note;
-	call->session->listed.has_shown_column_note |= request->mode == HISTORY_BRANCHES &&
-						       request->format == FORMAT_TABLE &&
-						       !request->fields;
+	call->reply->host.knows_columns = call->listing->has_shown_column_note;
+	call->listing->has_shown_column_note |= request->mode == HISTORY_BRANCHES &&
+						request->format == FORMAT_TABLE && !request->fields;
 	return view_run(&scoped, call->host, &wrapped.request, recording);
 }
 
@@ -152,14 +151,13 @@ static void add_costs(struct text *line, const struct bt_item *branch)
 
 void show_last_branch(const struct call *call)
 {
-	const struct session *session = call->session;
-	const struct bt_position at = session->stub.replay.selected->where.position;
-	const struct bt_summary *summary = bt_recording_summary(session->recording);
-	const struct bt_space *space = bt_index_point(session->index, at).space;
+	const struct bt_position at = replay_selected_position(call->replay);
+	const struct bt_summary *summary = bt_recording_summary(call->histories->shown);
+	const struct bt_space *space = bt_index_point(call->histories->index, at).space;
 	AUTO_FREE struct text line = { 0 };
 	struct bt_item branch;
 
-	if (!bt_index_last_branch(session->index, at, &branch))
+	if (!bt_index_last_branch(call->histories->index, at, &branch))
 		return;
 	text_add(&line, "Last branch: ");
 	text_add_branch(&line, space, branch.from, branch.to, branch.kind);
@@ -168,7 +166,7 @@ void show_last_branch(const struct call *call)
 		text_add(&line, " (synthetic)");
 	if (summary->source == BT_SOURCE_LBR)
 		text_printf(&line, ", in sample %" PRIu64,
-			    bt_index_key(session->index, at.thread, at.item, BT_KEY_ORDER));
+			    bt_index_key(call->histories->index, at.thread, at.item, BT_KEY_ORDER));
 	print_line(call, &line);
 }
 
@@ -178,7 +176,7 @@ static enum status run_last_branch(struct call *call)
 
 	if (call->words.count || on == off)
 		return call_usage_error(call, "say on or off");
-	call->session->hides_last_branch = off;
+	call->replay->hides_last_branch = off;
 	return STATUS_OK;
 }
 

@@ -2,7 +2,8 @@
 #ifndef GDB_COMMANDS_HISTORY_H
 #define GDB_COMMANDS_HISTORY_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
+#include "plugin/commands.h"
 
 extern const struct command last_branch_command;
 

@@ -1,9 +1,12 @@
-/* btrace-hit: what an annotated breakpoint prints. */
-#include "gdb/commands/live_commands.h"
+#include "gdb/commands/hit.h"
+
 #include "gdb/session/histories.h"
 #include "gdb/session/info_target.h"
 #include "gdb/session/print.h"
 #include "gdb/session/query.h"
+#include "gdb/session/recording_state.h"
+#include "gdb/session/replay_state.h"
+#include "plugin/view/option_values.h"
 #include "plugin/view/place_text.h"
 
 #include <support/util.h>
@@ -73,7 +76,7 @@ static void print_cost(struct hit *hit, const struct watch *watch, struct lookou
 		       const struct bt_summary *summary)
 {
 	const bool is_partial = lookout->has_gap ||
-				(!lookout->has_hit && live_has_dropped(&hit->call->session->live));
+				(!lookout->has_hit && live_has_dropped(&hit->call->recorder->live));
 	const char *since = lookout->has_hit ? "the last hit" : "recording began";
 	const struct effort effort = lookout_hit(lookout);
 
@@ -95,7 +98,7 @@ static void print_live_frequency(struct hit *hit, const struct watch *watch,
 	const struct ways *ways = &watch->ways;
 
 	/* The earlier ones may have left the buffer unseen. */
-	if (!ways->total && live_has_dropped(&hit->call->session->live))
+	if (!ways->total && live_has_dropped(&hit->call->recorder->live))
 		return;
 	text_add(&hit->line, "  ");
 	if (ways->total) {
@@ -147,7 +150,7 @@ static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, u
 /* Returns the recording that it has read, or NULL after telling why. */
 static const struct bt_recording *update_tracker(const struct call *call, struct watch *watch)
 {
-	const struct live *live = &call->session->live;
+	const struct live *live = &call->recorder->live;
 	const uint64_t size = live_size(live);
 	const struct bt_walk walk = call_walk(call);
 	struct bt_error error;
@@ -176,7 +179,7 @@ static struct watch *watch_now(const struct hit *hit, int32_t tid)
 	if (!tail)
 		return NULL;
 	place = place_now(tail, tid, hit->address);
-	watch = arrivals_watch(&hit->call->session->arrivals, &place, hit->length);
+	watch = arrivals_watch(&hit->call->recorder->arrivals, &place, hit->length);
 	if (!watch)
 		host_tell(hit->call->host, "out of memory");
 	return watch;
@@ -185,12 +188,12 @@ static struct watch *watch_now(const struct hit *hit, int32_t tid)
 /* The library is nearly always that of the last hit, so one look at the history will do. */
 static enum outcome print_live(struct hit *hit, int32_t tid)
 {
-	struct session *session = hit->call->session;
-	struct watch *watch = arrivals_newest(&session->arrivals, hit->address, hit->length);
+	const struct call *call = hit->call;
+	struct watch *watch = arrivals_newest(&call->recorder->arrivals, hit->address, hit->length);
 	const struct bt_recording *recording = NULL;
 	struct lookout *lookout;
 
-	if (session->live.tracer && tracer_has_samples(session->live.tracer))
+	if (call->recorder->live.tracer && tracer_has_samples(call->recorder->live.tracer))
 		return OUTCOME_SAMPLES;
 	if (watch && !(recording = update_tracker(hit->call, watch)))
 		return OUTCOME_FAILED;
@@ -326,7 +329,7 @@ static bool print_profile(struct hit *hit, struct history *history)
 	bool ok;
 
 	query_output(hit->call, "info target", &target);
-	histories_offer_files(hit->call->session, history, text_string(&target));
+	histories_offer_files(hit->call, history, text_string(&target));
 	if (!target_counterpart(history->recording, text_string(&target), hit->address, &place)) {
 		text_printf(&hit->line, "  %s has no binary with the build id of this code.",
 			    summary->path);
@@ -351,17 +354,17 @@ static struct history *choose_profile(const struct call *call, enum outcome outc
 {
 	struct history *loaded = histories_loaded(call);
 
-	if (loaded || (outcome != OUTCOME_SAMPLES && !session_is_replaying(call->session)))
+	if (loaded || (outcome != OUTCOME_SAMPLES && !replay_is_active(call->replay)))
 		return loaded;
-	return histories_prepare(call) ? histories_shown(call->session) : NULL;
+	return histories_prepare(call) ? histories_shown(call->histories) : NULL;
 }
 
 /* It does not fail, since that would cut short the breakpoint's other commands. */
 static void annotate(struct hit *hit)
 {
 	const struct call *call = hit->call;
-	const struct debuggee *debuggee = call->session->live.debuggee;
-	const bool is_recorded = call->session->is_recording &&
+	const struct debuggee *debuggee = call->recorder->live.debuggee;
+	const bool is_recorded = call->recorder->is_recording &&
 				 !(debuggee && debuggee->spool.header->stop_is_in_call);
 	const int32_t tid = is_recorded ? histories_live_thread(call) : BT_NO_ID;
 	const enum outcome outcome = tid == BT_NO_ID ? OUTCOME_NOTHING : print_live(hit, tid);
@@ -373,6 +376,21 @@ static void annotate(struct hit *hit)
 		host_tell(
 			call->host,
 			"no history reaches this place; btrace-run records one, and btrace-load reads a profile.");
+}
+
+bool take_way_length(const struct call *call, size_t *next, uint32_t *length)
+{
+	const word_list *words = &call->words;
+	uint64_t number;
+
+	if (*next >= words->count || strcmp(words->items[*next], "-n") != 0)
+		return true;
+	if (*next + 1 == words->count ||
+	    !parse_number(words->items[*next + 1], 1, MAX_WAY_BRANCHES, &number))
+		return false;
+	*length = (uint32_t)number;
+	*next += 2;
+	return true;
 }
 
 static enum status run_hit(struct call *call)

@@ -4,6 +4,7 @@
 #include "gdb/commands/navigate.h"
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
+#include "gdb/session/replay_state.h"
 #include "plugin/view/option_values.h"
 
 #include <support/util.h>
@@ -71,7 +72,7 @@ static const struct {
 
 void hooks_request(const struct call *call)
 {
-	if (!call->session->has_hooks)
+	if (!*call->has_hooks)
 		text_printf(&call->reply->followup_script, "%s\n", hooks_command.name);
 }
 
@@ -105,13 +106,13 @@ static enum status define_hooks(struct call *call)
 				    is_stop ? "if $_btplug_is_home\nelse\n" : "", hooks[i].lines,
 				    text_string(&own), is_stop ? "end\n" : "");
 	}
-	call->session->has_hooks = true;
+	*call->has_hooks = true;
 	return STATUS_OK;
 }
 
 static enum status after_disconnection(struct call *call)
 {
-	if (!session_is_replaying(call->session))
+	if (!replay_is_active(call->replay))
 		replay_exit(call);
 	return STATUS_OK;
 }
@@ -125,14 +126,14 @@ static enum status after_switch(struct call *call)
 /* The stop may be that of another inferior. */
 static enum status after_stop(struct call *call)
 {
-	struct stub *stub = &call->session->stub;
+	struct stub *stub = &call->replay->stub;
 
-	if (!session_is_replaying(call->session) || !stub->has_stopped)
+	if (!replay_is_active(call->replay) || !stub->has_stopped)
 		return STATUS_OK;
 	stub->has_stopped = stub->rsp.interrupted = false;
 	stub->replay.pending = (struct pending_command){ 0 };
 	replay_refresh(call);
-	if (!call->session->hides_last_branch)
+	if (!call->replay->hides_last_branch)
 		show_last_branch(call);
 	return STATUS_OK;
 }
@@ -140,11 +141,11 @@ static enum status after_stop(struct call *call)
 /* A command that failed has had no stop to end its intent. */
 static enum status before_reversing(struct call *call)
 {
-	call->session->stub.replay.pending = (struct pending_command){ 0 };
-	if (session_is_replaying(call->session))
+	call->replay->stub.replay.pending = (struct pending_command){ 0 };
+	if (replay_is_active(call->replay))
 		text_printf(&call->reply->followup_script,
 			    "if $_inferior - $_btplug_inferior\n%s\nend\n", entry_hook.name);
-	else if (call->session->shows_live || call->session->loaded.recording)
+	else if (call->histories->shows_live || call->histories->loaded.recording)
 		text_printf(&call->reply->followup_script, "%s\n", entry_hook.name);
 	return STATUS_OK;
 }
@@ -154,10 +155,10 @@ static enum status enter_unless_recording(struct call *call)
 {
 	if (starts_with(call->input, "Active record target"))
 		return STATUS_OK;
-	if (session_is_replaying(call->session) && histories_is_outdated(call->session))
+	if (replay_is_active(call->replay) && histories_is_outdated(call))
 		text_printf(&call->reply->followup_script, "%s\n%s\n", leave_command.name,
 			    replay_command.name);
-	else if (session_is_replaying(call->session))
+	else if (replay_is_active(call->replay))
 		replay_select_inferior(&call->reply->followup_script);
 	else
 		text_printf(&call->reply->followup_script, "%s\n", replay_command.name);
@@ -166,16 +167,16 @@ static enum status enter_unless_recording(struct call *call)
 
 static enum status before_instruction(struct call *call)
 {
-	call->session->stub.replay.pending.by_instruction = true;
+	call->replay->stub.replay.pending.by_instruction = true;
 	return STATUS_OK;
 }
 
 /* GDB steps by line only in a function, and a crash may have gone to an address in none. */
 static enum status before_line(struct call *call)
 {
-	const struct replay *replay = &call->session->stub.replay;
+	const struct replay *replay = &call->replay->stub.replay;
 
-	if (session_is_replaying(call->session) &&
+	if (replay_is_active(call->replay) &&
 	    is_wild_branch(bt_index_point(replay->index, replay->selected->where.position)))
 		text_add(&call->reply->followup_script,
 			 "if $_inferior == $_btplug_inferior\nreverse-stepi\nend\n");
@@ -184,7 +185,7 @@ static enum status before_line(struct call *call)
 
 static enum status before_finish(struct call *call)
 {
-	struct replay *replay = &call->session->stub.replay;
+	struct replay *replay = &call->replay->stub.replay;
 
 	if (call->words.count &&
 	    parse_number(call->words.items[0], 0, UINT64_MAX, &replay->pending.finishing_sp))
@@ -195,7 +196,7 @@ static enum status before_finish(struct call *call)
 /* The input lists the user's breakpoints, or says that there are none. Under MI it may be empty. */
 static enum status claim_return_address(struct call *call)
 {
-	struct replay *replay = &call->session->stub.replay;
+	struct replay *replay = &call->replay->stub.replay;
 	struct pending_command *pending = &replay->pending;
 	AUTO_FREE struct text address = { 0 };
 	struct frames frames;
@@ -214,7 +215,7 @@ static enum status claim_return_address(struct call *call)
 
 static enum status before_disconnection(struct call *call)
 {
-	if (call->session->entered)
+	if (call->replay->entered)
 		replay_restore_locking(call);
 	return STATUS_OK;
 }

@@ -5,7 +5,7 @@
 #ifndef GDB_COMMANDS_HOOKS_H
 #define GDB_COMMANDS_HOOKS_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
 
 extern const struct command hooks_command, stop_hook, reverse_hook, entry_hook, instruction_hook,
 	line_hook, switch_hook, finish_hook, return_hook, unlock_hook, disconnection_hook;

@@ -1,6 +1,9 @@
-/* btrace-hot: from a function's ranked paths to a place in the history. */
+#include "gdb/commands/hot.h"
+
 #include "gdb/commands/navigate.h"
 #include "gdb/commands/replay_mode.h"
+#include "gdb/session/histories.h"
+#include "gdb/session/replay_state.h"
 #include "plugin/view/option_values.h"
 
 #include <btplug/paths.h>
@@ -50,21 +53,20 @@ static bool place_at(struct bt_index *index, const struct bt_occurrence *occurre
 }
 
 /* In a replay, only what has ended before its position counts. */
-static void set_limits(const struct session *session, uint64_t *limits, uint32_t threads)
+static void set_limits(const struct call *call, uint64_t *limits, uint32_t threads)
 {
-	const struct replay *replay = &session->stub.replay;
-
 	for (uint32_t i = 0; i < threads; i++) {
 		struct bt_position at, own;
 
 		limits[i] = UINT64_MAX;
-		if (!session_is_replaying(session) || !bt_index_thread(session->index, i))
+		if (!replay_is_active(call->replay) || !bt_index_thread(call->histories->index, i))
 			continue;
-		at = replay->selected->where.position;
-		own = replay_concurrent_position(session->index, i, at);
+		at = replay_selected_position(call->replay);
+		own = replay_concurrent_position(call->histories->index, i, at);
 		if (own.thread == i)
-			limits[i] = own.item + (bt_index_point(session->index, own).past_run ||
-						compare_positions(session->index, own, at) < 0);
+			limits[i] =
+				own.item + (bt_index_point(call->histories->index, own).past_run ||
+					    compare_positions(call->histories->index, own, at) < 0);
 	}
 }
 
@@ -99,9 +101,8 @@ static void announce(const struct call *call, const struct bt_path_ranking *rank
 		    ranking->paths[rank - 1].count, ranking->complete);
 	if (occurrence->has_cycles)
 		text_printf(&line, "; this time in %" PRIu64 " cycles%s", occurrence->cycles,
-			    bt_recording_summary(call->session->recording)->synthetic
-				    ? " (synthetic)"
-				    : "");
+			    bt_recording_summary(call->histories->shown)->synthetic ? " (synthetic)"
+										    : "");
 	text_add(&line, ".\n");
 	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
 }
@@ -109,18 +110,18 @@ static void announce(const struct call *call, const struct bt_path_ranking *rank
 static enum status go_to_occurrence(const struct call *call, struct bt_paths *paths, size_t rank,
 				    struct chooser *chooser)
 {
-	const uint32_t threads = bt_recording_summary(call->session->recording)->thread_count;
+	const uint32_t threads = bt_recording_summary(call->histories->shown)->thread_count;
 	const struct bt_walk walk = call_walk(call);
 	const struct bt_occurrence *chosen;
 	struct bt_position position;
 	struct bt_error error = { "interrupted" };
 
-	set_limits(call->session, chooser->limits, threads);
+	set_limits(call, chooser->limits, threads);
 	if (bt_paths_visit(paths, &walk, rank - 1, consider, chooser, &error) != BT_WALK_WHOLE) {
 		host_tell(call->host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
-	chosen = pick(call->session->index, chooser, threads, &position);
+	chosen = pick(call->histories->index, chooser, threads, &position);
 	if (!chosen) {
 		host_tell(
 			call->host, "%s",
@@ -136,7 +137,7 @@ static enum status go_to_occurrence(const struct call *call, struct bt_paths *pa
 static enum status go_to_path(const struct call *call, struct bt_paths *paths, size_t rank,
 			      bool slowest)
 {
-	const uint32_t threads = bt_recording_summary(call->session->recording)->thread_count;
+	const uint32_t threads = bt_recording_summary(call->histories->shown)->thread_count;
 	const struct bt_path_ranking *ranking = bt_paths_ranking(paths);
 	struct chooser chooser = { slowest, calloc(threads + 1, sizeof(struct candidate)),
 				   calloc(threads + 1, sizeof(uint64_t)) };
@@ -160,7 +161,7 @@ static enum status go_to_path(const struct call *call, struct bt_paths *paths, s
 static enum status run_hot(struct call *call)
 {
 	const bool slowest = call_take_flag(call, "--slowest");
-	const struct bt_recording *recording = call->session->recording;
+	const struct bt_recording *recording = call->histories->shown;
 	const struct bt_walk walk = call_walk(call);
 	struct bt_function function;
 	struct bt_paths *paths = NULL;
@@ -172,7 +173,7 @@ static enum status run_hot(struct call *call)
 	    (call->words.count == 2 && !parse_number(call->words.items[1], 1, UINT32_MAX, &rank)))
 		return call_usage_error(call,
 					"give a function, and perhaps the rank of a path, from 1");
-	if (!call_index(call))
+	if (!histories_index(call))
 		return STATUS_UNUSABLE;
 	if (!bt_function_find(recording, call->words.items[0], &function, &error) ||
 	    !(paths = bt_paths_new(recording, &walk, &function, &error))) {

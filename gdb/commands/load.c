@@ -5,6 +5,7 @@
 #include "gdb/session/histories.h"
 #include "gdb/session/info_target.h"
 #include "gdb/session/query.h"
+#include "plugin/commands.h"
 #include "plugin/view/notices.h"
 
 #include <limits.h>
@@ -45,7 +46,6 @@ static const char *absolute(const char *path, char buffer[PATH_MAX])
 
 static enum status open_for(struct call *call, struct request *request)
 {
-	struct session *session = call->session;
 	const struct host *host = call->host;
 	AUTO_FREE struct text target = { 0 };
 	char symfs[PATH_MAX];
@@ -62,7 +62,7 @@ static enum status open_for(struct call *call, struct request *request)
 	target_offer_files(recording, text_string(&target));
 	replay_exit(call);
 	hooks_request(call);
-	histories_load(session, recording);
+	histories_load(call, recording);
 	announce(host, bt_recording_summary(recording));
 	if (bt_recording_summary(recording)->source == BT_SOURCE_NONE)
 		tell_no_branches(host, bt_recording_summary(recording));

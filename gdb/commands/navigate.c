@@ -2,6 +2,8 @@
 
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
+#include "gdb/session/last_listing.h"
+#include "gdb/session/replay_state.h"
 #include "plugin/view/option_values.h"
 
 #include <support/util.h>
@@ -10,7 +12,7 @@
 
 static uint32_t thread_bound(const struct call *call)
 {
-	return bt_recording_summary(call->session->recording)->thread_count;
+	return bt_recording_summary(call->histories->shown)->thread_count;
 }
 
 /* Either may be BT_NO_ID, for any. */
@@ -30,7 +32,7 @@ static bool has_program(struct bt_index *index, struct bt_position position)
 /* Of the histories that end last, one that can be replayed comes first. */
 static bool find_end(const struct call *call, int32_t pid, int32_t tid, struct bt_position *end)
 {
-	struct bt_index *index = call_index(call);
+	struct bt_index *index = histories_index(call);
 	bool found = false, replays = false;
 
 	for (uint32_t i = 0; index && i < thread_bound(call); i++) {
@@ -59,11 +61,12 @@ static bool find_end(const struct call *call, int32_t pid, int32_t tid, struct b
 
 bool current_position(const struct call *call, struct bt_position *position)
 {
-	if (!session_is_replaying(call->session))
+	if (!replay_is_active(call->replay))
 		return find_end(call, BT_NO_ID,
-				call->session->shows_live ? histories_live_thread(call) : BT_NO_ID,
+				call->histories->shows_live ? histories_live_thread(call)
+							    : BT_NO_ID,
 				position);
-	*position = call->session->stub.replay.selected->where.position;
+	*position = replay_selected_position(call->replay);
 	return true;
 }
 
@@ -90,7 +93,8 @@ static enum status go_to_end(const struct call *call)
 	struct bt_position at;
 
 	return current_position(call, &at) &&
-			       find_end(call, bt_index_thread(call->session->index, at.thread)->pid,
+			       find_end(call,
+					bt_index_thread(call->histories->index, at.thread)->pid,
 					BT_NO_ID, &at)
 		       ? replay_goto(call, at)
 		       : STATUS_UNUSABLE;
@@ -101,7 +105,7 @@ static enum status run_replay(struct call *call)
 	struct bt_position end = { 0 };
 	enum status status;
 
-	if (!call->words.count && session_is_replaying(call->session))
+	if (!call->words.count && replay_is_active(call->replay))
 		return go_to_end(call);
 	status = chosen_position(call, &end);
 	return status == STATUS_OK ? replay_goto(call, end) : status;
@@ -111,7 +115,7 @@ static enum status run_leave(struct call *call)
 {
 	if (call->words.count)
 		return call_usage_error(call, "btrace-leave takes no arguments");
-	if (!call->session->entered)
+	if (!call->replay->entered)
 		host_tell(call->host, "there is no replay to leave.");
 	replay_exit(call);
 	return STATUS_OK;
@@ -131,7 +135,7 @@ static bool find_beginning(struct bt_index *index, uint32_t thread, struct bt_po
 
 static enum status go_to_beginning(const struct call *call, struct bt_position at)
 {
-	struct bt_index *index = call->session->index;
+	struct bt_index *index = call->histories->index;
 	const int32_t pid = bt_index_thread(index, at.thread)->pid;
 	struct bt_position first;
 
@@ -146,7 +150,7 @@ static enum status go_to_item(const struct call *call, uint32_t thread, uint64_t
 {
 	struct bt_position position;
 
-	if (bt_index_place_at_branch(call->session->index, thread, item, &position))
+	if (bt_index_place_at_branch(call->histories->index, thread, item, &position))
 		return replay_goto(call, position);
 	host_tell(call->host,
 		  "no code was found for that thread; btrace-info says what is missing");
@@ -199,7 +203,7 @@ static bool find_merged_row(const struct call *call, uint32_t *thread, uint64_t 
 				      .progress = finder_goes_on,
 				      .context = &finder };
 	struct bt_error error = { "out of memory" };
-	const bool found = finder.rows && bt_history_walk(call->session->recording, &walk, &error);
+	const bool found = finder.rows && bt_history_walk(call->histories->shown, &walk, &error);
 
 	if (found) {
 		*thread = finder.thread;
@@ -213,13 +217,13 @@ static bool find_merged_row(const struct call *call, uint32_t *thread, uint64_t 
 
 static enum status go_to_row(const struct call *call, uint32_t thread, uint64_t back)
 {
-	const struct session *session = call->session;
 	uint64_t total = 0, before;
 
 	for (uint32_t i = 0; i < thread_bound(call); i++) {
-		if (is_wanted(bt_index_thread(session->index, i), BT_NO_ID, session->listed.tid)) {
-			total = rows_of(session->index, i) +
-				(session->listed.tid == BT_NO_ID ? total : 0);
+		if (is_wanted(bt_index_thread(call->histories->index, i), BT_NO_ID,
+			      call->listing->tid)) {
+			total = rows_of(call->histories->index, i) +
+				(call->listing->tid == BT_NO_ID ? total : 0);
 			thread = i;
 		}
 	}
@@ -229,16 +233,18 @@ static enum status go_to_row(const struct call *call, uint32_t thread, uint64_t 
 		return STATUS_UNUSABLE;
 	}
 	before = total - back;
-	if (total != rows_of(session->index, thread) && !find_merged_row(call, &thread, &before))
+	if (total != rows_of(call->histories->index, thread) &&
+	    !find_merged_row(call, &thread, &before))
 		return STATUS_UNUSABLE;
-	return go_to_item(call, thread, bt_index_rank(session->index, thread, BT_KEY_ROW, before));
+	return go_to_item(call, thread,
+			  bt_index_rank(call->histories->index, thread, BT_KEY_ROW, before));
 }
 
 static enum status go_to_sample(const struct call *call, uint64_t number)
 {
-	struct bt_index *index = call->session->index;
+	struct bt_index *index = call->histories->index;
 	const bool has_samples =
-		bt_recording_summary(call->session->recording)->source == BT_SOURCE_LBR;
+		bt_recording_summary(call->histories->shown)->source == BT_SOURCE_LBR;
 	struct bt_position last;
 
 	for (uint32_t i = 0; has_samples && i < thread_bound(call); i++) {
@@ -260,7 +266,7 @@ static enum status go_to_sample(const struct call *call, uint64_t number)
 
 static enum status go_to_time(const struct call *call, uint32_t thread, char *text)
 {
-	struct bt_index *index = call->session->index;
+	struct bt_index *index = call->histories->index;
 	struct request request = { 0 };
 	const bool is_time = *text && !strpbrk(text, "%, ") && parse_times(text, &request);
 	const uint64_t time = is_time ? request.times.items->range.first : 0;
@@ -270,7 +276,7 @@ static enum status go_to_time(const struct call *call, uint32_t thread, char *te
 	if (!is_time)
 		return call_usage_error(call,
 					"a time is in seconds, as in btrace-history --fields time");
-	if (!bt_recording_summary(call->session->recording)->has_time) {
+	if (!bt_recording_summary(call->histories->shown)->has_time) {
 		host_tell(call->host, "the recording has no times");
 		return STATUS_UNUSABLE;
 	}

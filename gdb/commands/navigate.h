@@ -2,9 +2,11 @@
 #ifndef GDB_COMMANDS_NAVIGATE_H
 #define GDB_COMMANDS_NAVIGATE_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
 
-extern const struct command replay_command, leave_command, goto_command, find_command, hot_command;
+#include <btplug/index.h>
+
+extern const struct command replay_command, leave_command, goto_command;
 
 /*
  * With "--tid TID" or "--pid PID" as the only words, the end of that history. Without

@@ -1,10 +1,12 @@
-/* The commands that start, stop, bound and save a live history, and return to its process. */
+#include "gdb/commands/record.h"
+
 #include "capture/common/proc.h"
 #include "gdb/commands/hooks.h"
-#include "gdb/commands/live_commands.h"
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
 #include "gdb/session/query.h"
+#include "gdb/session/recording_state.h"
+#include "gdb/session/replay_state.h"
 #include "plugin/view/option_values.h"
 
 #include <support/util.h>
@@ -22,22 +24,21 @@ enum {
 
 static enum status trace(const struct call *call, pid_t pid, const char *target)
 {
-	struct session *session = call->session;
 	struct text *followup = &call->reply->followup_script;
 	struct bt_error error;
 
-	if (!live_trace(
-		    &session->live,
-		    &(struct tracer_options){ .pid = pid, .buffer_bytes = session->buffer_bytes },
-		    &error)) {
+	if (!live_trace(&call->recorder->live,
+			&(struct tracer_options){ .pid = pid,
+						  .buffer_bytes = call->recorder->buffer_bytes },
+			&error)) {
 		host_tell(call->host,
 			  "%s. btrace-run records a new run in software, on any machine.",
 			  error.message);
 		return STATUS_UNUSABLE;
 	}
-	histories_restart_live(session);
-	histories_hold_files(session, target);
-	session->is_recording = true;
+	histories_restart_live(call);
+	histories_hold_files(call, target);
+	call->recorder->is_recording = true;
 	hooks_request(call);
 	/* GDB would step over a breakpoint in a copy of the code, which no decoder can know. */
 	text_add(followup, RESTORE_STEPPING);
@@ -47,9 +48,9 @@ static enum status trace(const struct call *call, pid_t pid, const char *target)
 			   "set $_btplug_holds_stepping = 0x1\n"
 			   "set $_btplug_live = $_inferior\n");
 	host_tell(call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.",
-		  pid, tracer_name(session->live.tracer),
-		  tracer_buffer_bytes(session->live.tracer) / KIB,
-		  tracer_has_samples(session->live.tracer)
+		  pid, tracer_name(call->recorder->live.tracer),
+		  tracer_buffer_bytes(call->recorder->live.tracer) / KIB,
+		  tracer_has_samples(call->recorder->live.tracer)
 			  ? ". They end before each stop; btrace-run --software has every branch"
 			  : "");
 	return STATUS_OK;
@@ -57,7 +58,6 @@ static enum status trace(const struct call *call, pid_t pid, const char *target)
 
 static enum status run_start(struct call *call)
 {
-	const struct session *session = call->session;
 	AUTO_FREE struct text target = { 0 };
 	const char *problem;
 	pid_t pid;
@@ -66,10 +66,10 @@ static enum status run_start(struct call *call)
 		return call_usage_error(call, "btrace-start takes no arguments");
 	query_output(call, "info target", &target);
 	pid = proc_status_id(query_thread(call), "Tgid");
-	if (session->entered)
+	if (call->replay->entered)
 		problem = "this is a replay; btrace-leave ends it";
-	else if (pid && pid == session->live.pid && session->is_recording &&
-		 !live_has_ended(&session->live))
+	else if (pid && pid == call->recorder->live.pid && call->recorder->is_recording &&
+		 !live_has_ended(&call->recorder->live))
 		problem = "this process is being recorded already";
 	else if (!pid || !strstr(text_string(&target), "Native process:"))
 		problem =
@@ -82,21 +82,19 @@ static enum status run_start(struct call *call)
 
 static enum status run_stop(struct call *call)
 {
-	struct session *session = call->session;
-
 	if (call->words.count)
 		return call_usage_error(call, "btrace-stop takes no arguments");
-	if (session->live.debuggee && !live_has_ended(&session->live)) {
+	if (call->recorder->live.debuggee && !live_has_ended(&call->recorder->live)) {
 		host_tell(call->host,
 			  "the software recorder runs the program, and stops only with it");
 		return STATUS_UNUSABLE;
 	}
-	if (!session->live.tracer || !session->is_recording) {
+	if (!call->recorder->live.tracer || !call->recorder->is_recording) {
 		host_tell(call->host, "nothing is being recorded");
 		return STATUS_UNUSABLE;
 	}
-	tracer_stop(session->live.tracer);
-	session->is_recording = false;
+	tracer_stop(call->recorder->live.tracer);
+	call->recorder->is_recording = false;
 	text_add(&call->reply->followup_script, RESTORE_STEPPING);
 	host_tell(call->host, "recording has stopped; the history stays.");
 	return STATUS_OK;
@@ -104,10 +102,10 @@ static enum status run_stop(struct call *call)
 
 static bool has_live(const struct call *call)
 {
-	if (!call->session->live.pid)
+	if (!call->recorder->live.pid)
 		host_tell(call->host,
 			  "there is no live history; btrace-run or btrace-start makes one");
-	return call->session->live.pid != 0;
+	return call->recorder->live.pid != 0;
 }
 
 static enum status run_save(struct call *call)
@@ -120,7 +118,7 @@ static enum status run_save(struct call *call)
 		return call_usage_error(call, "name one file");
 	if (!has_live(call))
 		return STATUS_UNUSABLE;
-	if (!live_save(&call->session->live, path, &error)) {
+	if (!live_save(&call->recorder->live, path, &error)) {
 		host_tell(call->host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
@@ -150,7 +148,6 @@ static bool parse_size(char *text, uint64_t *bytes)
 
 static enum status run_buffer(struct call *call)
 {
-	struct session *session = call->session;
 	AUTO_FREE struct text line = { 0 };
 	uint64_t bytes = 0;
 
@@ -159,25 +156,25 @@ static enum status run_buffer(struct call *call)
 	     !parse_size(call->words.items[0], &bytes)))
 		return call_usage_error(call, "give a size from 128K to 64G, or default");
 	if (call->words.count)
-		session->buffer_bytes = bytes;
-	text_printf(&line,
-		    "The next btrace-run or btrace-start keeps %" PRIu64 " KiB of trace%s.\n",
-		    (session->buffer_bytes ? session->buffer_bytes : DEFAULT_SOFTWARE_BUFFER) / KIB,
-		    session->buffer_bytes ? "; in hardware, for each CPU"
-					  : " in software; in hardware, what the kernel allows");
+		call->recorder->buffer_bytes = bytes;
+	text_printf(
+		&line, "The next btrace-run or btrace-start keeps %" PRIu64 " KiB of trace%s.\n",
+		(call->recorder->buffer_bytes ? call->recorder->buffer_bytes
+					      : DEFAULT_SOFTWARE_BUFFER) /
+			KIB,
+		call->recorder->buffer_bytes ? "; in hardware, for each CPU"
+					     : " in software; in hardware, what the kernel allows");
 	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
 	return STATUS_OK;
 }
 
 static enum status run_live(struct call *call)
 {
-	struct session *session = call->session;
-
 	if (call->words.count)
 		return call_usage_error(call, "btrace-live takes no arguments");
-	if (!session->entered && !has_live(call))
+	if (!call->replay->entered && !has_live(call))
 		return STATUS_UNUSABLE;
-	session->shows_live = session->live.pid != 0;
+	call->histories->shows_live = call->recorder->live.pid != 0;
 	replay_exit(call);
 	return STATUS_OK;
 }

@@ -5,6 +5,8 @@
 #include "gdb/session/info_breakpoints.h"
 #include "gdb/session/info_target.h"
 #include "gdb/session/query.h"
+#include "gdb/session/recording_state.h"
+#include "gdb/session/replay_state.h"
 
 #include <btplug/counterpart.h>
 #include <support/util.h>
@@ -51,7 +53,7 @@ void replay_switch_settings(const struct call *call)
 {
 	struct text *followup = &call->reply->followup_script;
 
-	for (size_t i = 0; call->session->entered && i < ARRAY_SIZE(settings); i++) {
+	for (size_t i = 0; call->replay->entered && i < ARRAY_SIZE(settings); i++) {
 		if (settings[i].is_global)
 			continue;
 		text_add(followup, "if $_inferior - $_btplug_inferior\n");
@@ -64,20 +66,19 @@ void replay_switch_settings(const struct call *call)
 static void lock_scheduler(const struct call *call)
 {
 	text_add(&call->reply->followup_script, "set scheduler-locking step\n");
-	call->session->unlocked = false;
+	call->replay->unlocked = false;
 }
 
 void replay_restore_locking(const struct call *call)
 {
-	struct session *session = call->session;
 	struct text *followup = &call->reply->followup_script;
 
-	if (!session_is_replaying(session))
+	if (!replay_is_active(call->replay))
 		return;
 	text_add(followup, "if $_inferior == $_btplug_inferior\nset exec-direction forward\n");
 	restore_setting(followup, "scheduler-locking", ARRAY_SIZE(settings));
 	text_add(followup, "end\n");
-	session->unlocked = true;
+	call->replay->unlocked = true;
 }
 
 /*
@@ -128,12 +129,11 @@ void replay_set_reverse_packets(struct text *followup, const char *value)
 
 void replay_exit(const struct call *call)
 {
-	struct session *session = call->session;
 	struct text *followup = &call->reply->followup_script;
 
-	if (!session->entered)
+	if (!call->replay->entered)
 		return;
-	session->entered = false;
+	call->replay->entered = false;
 	/* Unless a breakpoint's commands have resumed the program, GDB goes on to use what detach
 	 * frees. */
 	text_add(followup, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
@@ -147,13 +147,13 @@ void replay_exit(const struct call *call)
 		    "set $_btplug_thread = $_thread\n"
 		    "%s"
 		    "end\n",
-		    session->stub.ends_at_live_process && !histories_is_outdated(session)
+		    call->replay->stub.ends_at_live_process && !histories_is_outdated(call)
 			    ? ""
 			    : "else\nset $_btplug_thread = 0x0\n");
 	replay_select_inferior(followup);
 	replay_restore_locking(call);
 	/* disconnect would forget the threads of every inferior. */
-	if (session_is_replaying(session))
+	if (replay_is_active(call->replay))
 		text_add(followup, "pipe detach | cat >/dev/null\n");
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		restore_setting(followup, settings[i].name, i);
@@ -179,19 +179,19 @@ void replay_exit(const struct call *call)
 		    "end\n"
 		    "end\n",
 		    FAKE_CODE_ADDRESS);
-	if (session->stub.has_vgdb_connection)
+	if (call->replay->stub.has_vgdb_connection)
 		replay_set_reverse_packets(followup, "off");
-	text_add(followup, text_string(&session->displays));
-	text_clear(&session->displays);
+	text_add(followup, text_string(&call->replay->displays));
+	text_clear(&call->replay->displays);
 }
 
 void replay_refresh(const struct call *call)
 {
-	struct replay *replay = &call->session->stub.replay;
+	struct replay *replay = &call->replay->stub.replay;
 	const struct bt_space *space =
 		bt_index_point(replay->index, replay->selected->where.position).space;
 
-	if (call->session->unlocked)
+	if (call->replay->unlocked)
 		lock_scheduler(call);
 	if (space != replay->process.space && process_owns(&replay->process, space) &&
 	    process_describe(&replay->process, space))
@@ -200,7 +200,7 @@ void replay_refresh(const struct call *call)
 
 static bool can_replay(const struct call *call, struct bt_position position)
 {
-	const struct bt_point point = bt_index_point(call->session->index, position);
+	const struct bt_point point = bt_index_point(call->histories->index, position);
 	struct bt_module program;
 	struct bt_place place;
 
@@ -210,8 +210,8 @@ static bool can_replay(const struct call *call, struct bt_position position)
 			"a replay needs the program's own file, which was not found for %s; btrace-info "
 			"lists what is missing. Put it in a folder and pass --symfs FOLDER to btrace-load.",
 			point.comm ? point.comm : "this thread");
-	else if (call->session->shows_live &&
-		 !bt_counterpart(call->session->recording, program.path, ".text", 0, &place))
+	else if (call->histories->shows_live &&
+		 !bt_counterpart(call->histories->shown, program.path, ".text", 0, &place))
 		host_tell(call->host,
 			  "%s has been built anew since it ran, and a replay needs the old file",
 			  program.path);
@@ -230,17 +230,16 @@ static bool can_replay(const struct call *call, struct bt_position position)
  */
 static void choose_inferior(const struct call *call)
 {
-	struct session *session = call->session;
 	struct text *followup = &call->reply->followup_script;
-	const char *wanted = text_string(&session->stub.next.process.path);
-	const int scratch = session->channel->request;
+	const char *wanted = text_string(&call->replay->stub.next.process.path);
+	const int scratch = call->reply->channel->request;
 	AUTO_FREE struct text held = { 0 };
 	bool differs, is_ours;
 
 	target_add_program(&held, call->input);
 	differs = held.bytes.count && !bt_same_build(text_string(&held), wanted);
 	is_ours = !held.bytes.count ||
-		  bt_same_build(text_string(&held), text_string(&session->stub_program));
+		  bt_same_build(text_string(&held), text_string(&call->replay->stub_program));
 	text_printf(followup,
 		    "set $_btplug_home = 0x0\n"
 		    "set $_btplug_thread = $_thread\n"
@@ -255,8 +254,8 @@ static void choose_inferior(const struct call *call)
 		    differs && !is_ours ? "0x1" : "$_thread", scratch, scratch,
 		    differs && is_ours ? "else\nfile\n" : "");
 	if (is_ours) {
-		text_clear(&session->stub_program);
-		text_add(&session->stub_program, wanted);
+		text_clear(&call->replay->stub_program);
+		text_add(&call->replay->stub_program, wanted);
 	}
 }
 
@@ -277,7 +276,7 @@ static void keep_enabled(const struct call *call, struct text *script)
 static void keep_displays(const struct call *call)
 {
 	static const char mark[] = ":   y  ";
-	struct text *script = &call->session->displays;
+	struct text *script = &call->replay->displays;
 	AUTO_FREE struct text shown = { 0 };
 
 	query_output(call, "info display", &shown);
@@ -299,23 +298,24 @@ static void keep_displays(const struct call *call)
  * After a stop by a signal, GDB takes the first stop of a connection for one too. A live
  * history often ends in one, so there the place is shown apart.
  */
-static void connect_to_stub(const struct session *session, struct text *followup)
+static void connect_to_stub(const struct call *call, struct text *followup)
 {
 	text_printf(followup, "pipe add-symbol-file /proc/self/fd/%d | cat >/dev/null\n",
-		    session->fake_frames_fd);
-	if (session->shows_live)
+		    call->replay->fake_frames_fd);
+	if (call->histories->shows_live)
 		text_printf(followup,
 			    "pipe target remote /proc/self/fd/%d | cat >/dev/null\nframe\n",
-			    session->stub.rsp.name);
+			    call->replay->stub.rsp.name);
 	else
-		text_printf(followup, "target remote /proc/self/fd/%d\n", session->stub.rsp.name);
+		text_printf(followup, "target remote /proc/self/fd/%d\n",
+			    call->replay->stub.rsp.name);
 }
 
 static enum status remove_spare(struct call *call)
 {
 	keep_displays(call);
 	text_add(&call->reply->followup_script, REMOVE_SPARE);
-	text_add(&call->reply->followup_script, text_string(&call->session->displays));
+	text_add(&call->reply->followup_script, text_string(&call->replay->displays));
 	return STATUS_OK;
 }
 
@@ -323,34 +323,33 @@ const struct command remove_spare_hook = { .name = "_btplug-tidy", .run = remove
 
 static enum status run_connect(struct call *call)
 {
-	struct session *session = call->session;
 	struct text *followup = &call->reply->followup_script;
 	AUTO_FREE struct text enabling = { 0 };
 	bool is_live;
 
-	if (!session->stub.next.selected || session->entered)
+	if (!call->replay->stub.next.selected || call->replay->entered)
 		return STATUS_USAGE;
 	keep_enabled(call, &enabling);
 	keep_displays(call);
 	is_live = histories_live_thread(call) != BT_NO_ID;
 	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;
-	session->stub.ends_at_live_process = session->shows_live && is_live;
-	session->entered = true;
+	call->replay->stub.ends_at_live_process = call->histories->shows_live && is_live;
+	call->replay->entered = true;
 	text_add(followup, REMOVE_SPARE);
 	choose_inferior(call);
-	if (session->stub.has_vgdb_connection)
+	if (call->replay->stub.has_vgdb_connection)
 		replay_set_reverse_packets(followup, "auto");
-	session->stub.has_vgdb_connection = is_live && session->live.debuggee;
+	call->replay->stub.has_vgdb_connection = is_live && call->recorder->live.debuggee;
 	save_setting(followup, "scheduler-locking", ARRAY_SIZE(settings));
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		save_setting(followup, settings[i].name, i);
 		text_printf(followup, "set %s %s\n", settings[i].name, settings[i].value);
 	}
-	connect_to_stub(session, followup);
+	connect_to_stub(call, followup);
 	text_add(followup, text_string(&enabling));
 	lock_scheduler(call);
-	if (session->stub.ends_at_live_process)
+	if (call->replay->stub.ends_at_live_process)
 		catch_end(followup);
 	return STATUS_OK;
 }
@@ -359,16 +358,16 @@ const struct command connect_command = { "_btplug-connect", run_connect, .input 
 
 static enum status enter(const struct call *call, struct bt_position position)
 {
-	struct session *session = call->session;
-	struct stub *stub = &session->stub;
+	struct stub *stub = &call->replay->stub;
 
 	if (!can_replay(call, position))
 		return STATUS_UNUSABLE;
 	errno = ENOMEM;
-	if (!replay_begin(&stub->next, session->index,
-			  bt_recording_summary(session->recording)->thread_count, position) ||
+	if (!replay_begin(&stub->next, call->histories->index,
+			  bt_recording_summary(call->histories->shown)->thread_count, position) ||
 	    !rsp_listen(&stub->rsp) ||
-	    (session->fake_frames_fd < 0 && (session->fake_frames_fd = fake_frames_open()) < 0)) {
+	    (call->replay->fake_frames_fd < 0 &&
+	     (call->replay->fake_frames_fd = fake_frames_open()) < 0)) {
 		host_tell(call->host, "cannot set up the replay: %s", strerror(errno));
 		return STATUS_UNUSABLE;
 	}
@@ -380,9 +379,9 @@ static enum status enter(const struct call *call, struct bt_position position)
 /* GDB shows a place only if it has run there. A step cannot change threads. */
 enum status replay_goto(const struct call *call, struct bt_position position)
 {
-	struct replay *replay = &call->session->stub.replay;
+	struct replay *replay = &call->replay->stub.replay;
 	const struct replay_thread *thread =
-		session_is_replaying(call->session) ? replay_thread_at(replay, position) : NULL;
+		replay_is_active(call->replay) ? replay_thread_at(replay, position) : NULL;
 
 	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;

@@ -5,7 +5,9 @@
 #ifndef GDB_COMMANDS_REPLAY_MODE_H
 #define GDB_COMMANDS_REPLAY_MODE_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
+
+#include <btplug/index.h>
 
 extern const struct command connect_command, catch_hook, remove_spare_hook;
 

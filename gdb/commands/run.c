@@ -1,10 +1,13 @@
-/* btrace-run: starts the program as GDB's run would, with recording on. */
+#include "gdb/commands/run.h"
+
 #include "gdb/commands/hooks.h"
-#include "gdb/commands/live_commands.h"
+#include "gdb/commands/record.h"
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
 #include "gdb/session/info_target.h"
 #include "gdb/session/query.h"
+#include "gdb/session/recording_state.h"
+#include "gdb/session/replay_state.h"
 
 #include <support/util.h>
 
@@ -15,7 +18,6 @@ enum {
 
 static enum status run_run(struct call *call)
 {
-	struct session *session = call->session;
 	AUTO_FREE struct text target = { 0 };
 	AUTO_FREE struct text mode = { 0 };
 	AUTO_FREE struct text program = { 0 };
@@ -36,7 +38,7 @@ static enum status run_run(struct call *call)
 		host_tell(call->host, "btrace-run needs non-stop to be off");
 		return STATUS_UNUSABLE;
 	}
-	session->wants_software = is_forced;
+	call->recorder->wants_software = is_forced;
 	replay_exit(call);
 	hooks_request(call);
 	/* A core file is no process to kill. */
@@ -108,16 +110,16 @@ static bool launch(const struct call *call, struct bt_error *error)
 	expand_home(&folder);
 	launched = (split_environment(&environment, &variables) || bt_fail_no_memory(error)) &&
 		   live_launch(
-			   &call->session->live,
+			   &call->recorder->live,
 			   &(struct debuggee_options){
 				   text_string(&program), text_string(&arguments), variables.items,
 				   unless_empty(&folder), unless_empty(&terminal),
-				   call->session->buffer_bytes ? call->session->buffer_bytes
-							       : DEFAULT_SOFTWARE_BUFFER,
+				   call->recorder->buffer_bytes ? call->recorder->buffer_bytes
+								: DEFAULT_SOFTWARE_BUFFER,
 				   strstr(text_string(&configuration), "--without-expat") != NULL },
 			   error);
 	vec_free(&variables);
-	histories_restart_live(call->session);
+	histories_restart_live(call);
 	return launched;
 }
 
@@ -128,7 +130,7 @@ static void tell_log_line(void *host, const char *line)
 
 static void tell_log(const struct call *call, bool all)
 {
-	struct spool *spool = &call->session->live.debuggee->spool;
+	struct spool *spool = &call->recorder->live.debuggee->spool;
 	struct bt_error ignored;
 
 	if (spool_collect(spool, &ignored))
@@ -137,7 +139,7 @@ static void tell_log(const struct call *call, bool all)
 
 static bool wait_until_ready(const struct call *call)
 {
-	struct debuggee *debuggee = call->session->live.debuggee;
+	struct debuggee *debuggee = call->recorder->live.debuggee;
 
 	while (!debuggee_is_ready(debuggee) && !debuggee_has_ended(debuggee) &&
 	       call->host->progress(call->host->context, 0, 0))
@@ -148,8 +150,8 @@ static bool wait_until_ready(const struct call *call)
 	host_tell(
 		call->host,
 		"the software recorder could not start the program; it takes x86-64 programs that are not setuid");
-	live_free(&call->session->live);
-	histories_restart_live(call->session);
+	live_free(&call->recorder->live);
+	histories_restart_live(call);
 	return false;
 }
 
@@ -178,40 +180,40 @@ static enum status run_launch(struct call *call)
 	struct bt_error why;
 	struct text *followup = &call->reply->followup_script;
 
-	if (!call->session->wants_software && tracer_probe(&why)) {
+	if (!call->recorder->wants_software && tracer_probe(&why)) {
 		text_printf(followup, "with suppress-cli-notifications on -- starti\n%s\n",
 			    start_command.name);
 		return STATUS_OK;
 	}
-	if (!call->session->has_told_source && !call->session->wants_software)
+	if (!call->recorder->has_told_source && !call->recorder->wants_software)
 		host_tell(call->host, "recording in software, without cycles or prediction: %s",
 			  why.message);
-	call->session->has_told_source |= !call->session->wants_software;
+	call->recorder->has_told_source |= !call->recorder->wants_software;
 	if (!launch(call, &why)) {
 		host_tell(call->host, "%s", why.message);
 		return STATUS_UNUSABLE;
 	}
 	if (!wait_until_ready(call))
 		return STATUS_UNUSABLE;
-	call->session->is_recording = true;
-	histories_hold_files(call->session, call->input);
-	connect_to(call->session->live.debuggee, followup);
+	call->recorder->is_recording = true;
+	histories_hold_files(call, call->input);
+	connect_to(call->recorder->live.debuggee, followup);
 	return STATUS_OK;
 }
 
 /* GDB hears of an exit a moment before it happens. After a detach there is none. */
 static enum status after_end(struct call *call)
 {
-	struct debuggee *debuggee = call->session->live.debuggee;
+	struct debuggee *debuggee = call->recorder->live.debuggee;
 
 	text_add(&call->reply->followup_script, "set $_btplug_live = 0x0\n" RESTORE_STEPPING);
-	if (call->session->stub.has_vgdb_connection)
+	if (call->replay->stub.has_vgdb_connection)
 		replay_set_reverse_packets(&call->reply->followup_script, "auto");
-	call->session->stub.has_vgdb_connection = false;
+	call->replay->stub.has_vgdb_connection = false;
 	for (unsigned i = 0; debuggee && i < EXIT_POLLS && !debuggee_has_ended(debuggee); i++)
 		usleep(POLL_MICROSECONDS);
-	if (call->session->live.pid)
-		histories_hold_files(call->session, call->input);
+	if (call->recorder->live.pid)
+		histories_hold_files(call, call->input);
 	if (debuggee && debuggee_has_ended(debuggee)) {
 		tell_log(call, false);
 		debuggee_end(debuggee);

@@ -1,7 +1,10 @@
 #include "gdb/session/histories.h"
 
 #include "gdb/session/info_target.h"
+#include "gdb/session/last_listing.h"
 #include "gdb/session/query.h"
+#include "gdb/session/recording_state.h"
+#include "gdb/session/replay_state.h"
 
 #include <support/util.h>
 
@@ -10,101 +13,102 @@
 #include <sys/mman.h>
 
 /* The replay cannot outlive its recording. If GDB is still connected, it finds that out. */
-static void show(struct session *session, struct bt_recording *recording)
+static void show(const struct call *call, struct bt_recording *recording)
 {
-	stub_reset(&session->stub);
-	bt_index_free(session->index);
-	session->index = NULL;
-	session->recording = recording;
+	stub_reset(&call->replay->stub);
+	bt_index_free(call->histories->index);
+	call->histories->index = NULL;
+	call->histories->shown = recording;
 }
 
-void histories_offer_files(struct session *session, struct history *history, const char *target)
+void histories_offer_files(const struct call *call, struct history *history, const char *target)
 {
-	if (session_is_replaying(session) || !target_offer_files(history->recording, target))
+	if (replay_is_active(call->replay) || !target_offer_files(history->recording, target))
 		return;
 	/* The index and the profile have to be made again. */
-	if (history->recording == session->recording)
-		show(session, history->recording);
+	if (history->recording == call->histories->shown)
+		show(call, history->recording);
 	figures_free(&history->figures);
 }
 
-static void replace(struct session *session, struct history *history,
+static void replace(const struct call *call, struct history *history,
 		    struct bt_recording *recording)
 {
-	if (history->recording && history->recording == session->recording)
-		show(session, NULL);
+	if (history->recording && history->recording == call->histories->shown)
+		show(call, NULL);
 	figures_free(&history->figures);
 	bt_recording_close(history->recording);
 	history->recording = recording;
 }
 
-static void adopt_incoming(struct session *session)
+static void adopt_incoming(const struct call *call)
 {
-	if (!session->incoming)
+	if (!call->histories->incoming)
 		return;
-	replace(session, &session->loaded, session->incoming);
-	session->incoming = NULL;
-	session->listed.tid = BT_NO_ID;
-	session->listed.has_shown_column_note = false;
+	replace(call, &call->histories->loaded, call->histories->incoming);
+	call->histories->incoming = NULL;
+	call->listing->tid = BT_NO_ID;
+	call->listing->has_shown_column_note = false;
 }
 
-void histories_load(struct session *session, struct bt_recording *recording)
+void histories_load(const struct call *call, struct bt_recording *recording)
 {
-	bt_recording_close(session->incoming);
-	session->incoming = recording;
-	session->shows_live = false;
-	if (!session_is_replaying(session))
-		adopt_incoming(session);
+	bt_recording_close(call->histories->incoming);
+	call->histories->incoming = recording;
+	call->histories->shows_live = false;
+	if (!replay_is_active(call->replay))
+		adopt_incoming(call);
 }
 
 struct history *histories_loaded(const struct call *call)
 {
-	struct session *session = call->session;
 	const char *stale;
 
-	adopt_incoming(session);
-	stale = session->loaded.recording ? bt_recording_stale_file(session->loaded.recording)
-					  : NULL;
+	adopt_incoming(call);
+	stale = call->histories->loaded.recording
+			? bt_recording_stale_file(call->histories->loaded.recording)
+			: NULL;
 	if (stale) {
 		host_tell(call->host,
 			  "%s has been overwritten since it was read; run btrace-load again",
 			  stale);
-		replace(session, &session->loaded, NULL);
+		replace(call, &call->histories->loaded, NULL);
 	}
-	return session->loaded.recording ? &session->loaded : NULL;
+	return call->histories->loaded.recording ? &call->histories->loaded : NULL;
 }
 
-static void drop_snapshots(struct session *session)
+static void drop_snapshots(const struct call *call)
 {
-	replace(session, &session->snapshot, NULL);
-	bt_recording_close(session->tail);
-	session->tail = NULL;
+	replace(call, &call->histories->snapshot, NULL);
+	bt_recording_close(call->histories->tail);
+	call->histories->tail = NULL;
 }
 
-void histories_restart_live(struct session *session)
+void histories_restart_live(const struct call *call)
 {
-	drop_snapshots(session);
-	arrivals_free(&session->arrivals);
-	session->shows_live = session->live.pid != 0;
-	session->listed.tid = BT_NO_ID;
-	session->listed.has_shown_column_note = false;
+	drop_snapshots(call);
+	arrivals_free(&call->recorder->arrivals);
+	call->histories->shows_live = call->recorder->live.pid != 0;
+	call->listing->tid = BT_NO_ID;
+	call->listing->has_shown_column_note = false;
 }
 
 /* All of them share their binaries, which are so read only once. */
-static struct bt_recording *sibling_of(struct session *session)
+static struct bt_recording *sibling_of(const struct call *call)
 {
-	struct bt_recording *sibling = session->tail ? session->tail : session->snapshot.recording;
+	struct bt_recording *sibling =
+		call->histories->tail ? call->histories->tail : call->histories->snapshot.recording;
 
 	if (!sibling || !bt_recording_stale_file(sibling))
 		return sibling;
-	drop_snapshots(session);
+	drop_snapshots(call);
 	return NULL;
 }
 
-static struct bt_recording *open_live(struct session *session, uint64_t bytes, bool *whole,
+static struct bt_recording *open_live(const struct call *call, uint64_t bytes, bool *whole,
 				      struct bt_error *error)
 {
-	const struct bt_open_options options = { .sibling = sibling_of(session),
+	const struct bt_open_options options = { .sibling = sibling_of(call),
 						 .name = "the live history" };
 	AUTO_CLOSE const int fd = memfd_create("btplug-history", MFD_CLOEXEC);
 	char path[32];
@@ -112,29 +116,29 @@ static struct bt_recording *open_live(struct session *session, uint64_t bytes, b
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if (fd < 0)
 		bt_fail_os(error, errno, "cannot read the live history");
-	return fd >= 0 && live_write(&session->live, bytes, fd, whole, error)
+	return fd >= 0 && live_write(&call->recorder->live, bytes, fd, whole, error)
 		       ? bt_recording_open(path, &options, error)
 		       : NULL;
 }
 
 /* Asking for a binary maps it, for as long as the live history lasts. */
-void histories_hold_files(struct session *session, const char *target)
+void histories_hold_files(const struct call *call, const char *target)
 {
 	struct bt_error ignored;
 	bool whole;
-	struct bt_recording *tail = open_live(session, 1, &whole, &ignored);
+	struct bt_recording *tail = open_live(call, 1, &whole, &ignored);
 
 	if (!tail)
 		return;
 	target_offer_files(tail, target);
-	bt_recording_close(session->tail);
-	session->tail = tail;
+	bt_recording_close(call->histories->tail);
+	call->histories->tail = tail;
 }
 
 static struct bt_recording *take_snapshot(const struct call *call, uint64_t bytes, bool *whole)
 {
 	struct bt_error error;
-	struct bt_recording *recording = open_live(call->session, bytes, whole, &error);
+	struct bt_recording *recording = open_live(call, bytes, whole, &error);
 
 	if (recording && bt_recording_summary(recording)->source == BT_SOURCE_NONE) {
 		bt_recording_close(recording);
@@ -151,56 +155,67 @@ const struct bt_recording *histories_tail(const struct call *call, uint64_t byte
 	struct bt_recording *tail = take_snapshot(call, bytes, whole);
 
 	if (tail) {
-		bt_recording_close(call->session->tail);
-		call->session->tail = tail;
+		bt_recording_close(call->histories->tail);
+		call->histories->tail = tail;
 	}
 	return tail;
 }
 
-bool histories_is_outdated(const struct session *session)
+bool histories_is_outdated(const struct call *call)
 {
-	return session->shows_live && session->snapshot_version != live_version(&session->live);
+	return call->histories->shows_live &&
+	       call->histories->snapshot_version != live_version(&call->recorder->live);
 }
 
 static struct history *current_snapshot(const struct call *call)
 {
-	struct session *session = call->session;
 	struct bt_recording *recording;
 	uint64_t version;
 	bool whole;
 
-	if (sibling_of(session) && session->snapshot.recording &&
-	    (session_is_replaying(session) || !histories_is_outdated(session)))
-		return &session->snapshot;
-	version = live_version(&session->live);
+	if (sibling_of(call) && call->histories->snapshot.recording &&
+	    (replay_is_active(call->replay) || !histories_is_outdated(call)))
+		return &call->histories->snapshot;
+	version = live_version(&call->recorder->live);
 	recording = take_snapshot(call, 0, &whole);
 	if (!recording)
 		return NULL;
-	replace(session, &session->snapshot, recording);
-	session->snapshot_version = version;
-	return &session->snapshot;
+	replace(call, &call->histories->snapshot, recording);
+	call->histories->snapshot_version = version;
+	return &call->histories->snapshot;
 }
 
 bool histories_prepare(const struct call *call)
 {
-	struct session *session = call->session;
 	const struct history *history;
 
-	if (!session->shows_live && !session->loaded.recording && !session->incoming) {
+	if (!call->histories->shows_live && !call->histories->loaded.recording &&
+	    !call->histories->incoming) {
 		host_tell(
 			call->host,
 			"no recording is loaded; run btrace-load FILE first, or record the program with btrace-run");
 		return false;
 	}
-	history = session->shows_live ? current_snapshot(call) : histories_loaded(call);
-	if (history && history->recording != session->recording)
-		show(session, history->recording);
+	history = call->histories->shows_live ? current_snapshot(call) : histories_loaded(call);
+	if (history && history->recording != call->histories->shown)
+		show(call, history->recording);
 	return history != NULL;
+}
+
+struct bt_index *histories_index(const struct call *call)
+{
+	const struct bt_walk walk = call_walk(call);
+	struct bt_error error;
+
+	if (!call->histories->index &&
+	    !(call->histories->index = bt_index_new(call->histories->shown, &walk, &error)))
+		host_tell(call->host, "%s", error.message);
+	return call->histories->index;
 }
 
 int32_t histories_live_thread(const struct call *call)
 {
-	const struct live *live = &call->session->live;
+	const struct live *live = &call->recorder->live;
 	const int32_t tid = live->pid && !live_has_ended(live) ? query_thread(call) : BT_NO_ID;
 	char path[64];
 
@@ -210,15 +225,22 @@ int32_t histories_live_thread(const struct call *call)
 
 void histories_tell_dropped(const struct call *call)
 {
-	if (call->session->shows_live && live_has_dropped(&call->session->live))
+	if (call->histories->shows_live && live_has_dropped(&call->recorder->live))
 		host_tell(call->host,
 			  "the buffer holds only the latest history; btrace-buffer sets its size.");
 }
 
-void histories_free(struct session *session)
+static void free_history(struct history *history)
 {
-	live_free(&session->live);
-	histories_restart_live(session);
-	replace(session, &session->loaded, NULL);
-	bt_recording_close(session->incoming);
+	figures_free(&history->figures);
+	bt_recording_close(history->recording);
+}
+
+void histories_free(struct histories *histories)
+{
+	bt_index_free(histories->index);
+	free_history(&histories->snapshot);
+	bt_recording_close(histories->tail);
+	free_history(&histories->loaded);
+	bt_recording_close(histories->incoming);
 }

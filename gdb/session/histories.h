@@ -1,50 +1,84 @@
 /*
- * The histories that GDB's commands can show: a recording that was loaded, and that
- * of the live process. The latter is a recording too, made anew when it has grown.
+ * The two histories that commands can show: the recording from btrace-load, and the history of
+ * the live process. The live history is read through a snapshot, an ordinary recording that is
+ * made again whenever the process has run on.
+ *
+ * A replay points into the shown recording and its index, so replacing either ends the replay.
  */
 #ifndef GDB_SESSION_HISTORIES_H
 #define GDB_SESSION_HISTORIES_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
+#include "gdb/stats/breakpoint_stats.h"
 
-/* Brings session->recording up to date, unless it is being replayed. False after telling why. */
-bool histories_prepare(const struct call *call);
+#include <btplug/index.h>
 
-static inline struct history *histories_shown(struct session *session)
-{
-	return session->shows_live ? &session->snapshot : &session->loaded;
-}
+struct history {
+	struct bt_recording *recording; /* or NULL */
+	struct figures figures;
+};
 
-/* Takes a recording over. It is shown once GDB has left the replay. */
-void histories_load(struct session *session, struct bt_recording *recording);
-
-/* The loaded one, or NULL; also, after telling why, if a file of it has been overwritten. */
-struct history *histories_loaded(const struct call *call);
-
-/* Forgets the live history's recordings, and shows the next. */
-void histories_restart_live(struct session *session);
-
-/* Whether the process has gone on since session->recording was made of it. */
-bool histories_is_outdated(const struct session *session);
-
-/* Offers GDB's files (see target.h) for binaries that are not where they were recorded. */
-void histories_offer_files(struct session *session, struct history *history, const char *target);
+struct histories {
+	struct history loaded;
+	struct bt_recording *incoming; /* replaces `loaded` once GDB has left the replay */
+	struct history snapshot;
+	uint64_t snapshot_version; /* live_version at the time of the snapshot */
+	struct bt_recording *tail; /* a snapshot of only the end of the live history */
+	bool shows_live;
+	struct bt_recording *shown; /* that of `loaded` or of `snapshot`, or NULL */
+	struct bt_index *index;     /* of `shown`; NULL until histories_index builds it */
+};
 
 /*
- * As live_write's, up to date, and valid until the next call. NULL after telling why.
- * There must be a live history.
+ * Brings `shown` up to date, except that a snapshot stays as it is during a replay. Reports the
+ * error and returns false if there is nothing to show.
+ */
+bool histories_prepare(const struct call *call);
+
+static inline struct history *histories_shown(struct histories *histories)
+{
+	return histories->shows_live ? &histories->snapshot : &histories->loaded;
+}
+
+/* Returns the index of `shown`, built on first use, or NULL after reporting the error. */
+struct bt_index *histories_index(const struct call *call);
+
+/* Takes ownership of a recording, and shows it as soon as GDB has left the replay. */
+void histories_load(const struct call *call, struct bt_recording *recording);
+
+/*
+ * Returns the loaded history, or NULL if there is none. If one of its files has been overwritten,
+ * reports that, unloads the history and returns NULL.
+ */
+struct history *histories_loaded(const struct call *call);
+
+/* Drops the snapshots when a new live recording begins, and makes that one the shown history. */
+void histories_restart_live(const struct call *call);
+
+/* Returns whether the live history is shown and has grown since the snapshot. */
+bool histories_is_outdated(const struct call *call);
+
+/*
+ * Supplies GDB's program and libraries for binaries that are missing at their recorded paths.
+ * `target` is the output of "info target".
+ */
+void histories_offer_files(const struct call *call, struct history *history, const char *target);
+
+/*
+ * Returns a fresh snapshot of the end of the live history, which must exist, or NULL after
+ * reporting the error. It is valid until the next call. live_write explains `bytes` and `whole`.
  */
 const struct bt_recording *histories_tail(const struct call *call, uint64_t bytes, bool *whole);
 
-/* Keeps those of GDB's files that the live history has, should they be built anew. */
-void histories_hold_files(struct session *session, const char *target);
+/* Maps the binaries of the live history, so that it stays readable if the user rebuilds them. */
+void histories_hold_files(const struct call *call, const char *target);
 
-/* The selected thread if it is one of the live history's; else BT_NO_ID. */
+/* Returns the id of GDB's selected thread if it is in the recorded process, else BT_NO_ID. */
 int32_t histories_live_thread(const struct call *call);
 
-/* Says so if the live history has lost its beginning. */
+/* Prints a note if the live history is shown and its beginning has left the buffer. */
 void histories_tell_dropped(const struct call *call);
 
-void histories_free(struct session *session);
+void histories_free(struct histories *histories);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef GDB_SESSION_INFO_BREAKPOINTS_H
 #define GDB_SESSION_INFO_BREAKPOINTS_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
 
 struct breakpoint_location {
 	uint32_t number; /* from 1 if the breakpoint has several; else 0 */

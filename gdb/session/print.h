@@ -2,7 +2,7 @@
 #ifndef GDB_SESSION_PRINT_H
 #define GDB_SESSION_PRINT_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
 
 /* Prints a line and empties it. Names stay text, whatever they hold. False if GDB has given up. */
 bool print_line(const struct call *call, struct text *line);

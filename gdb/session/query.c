@@ -4,7 +4,7 @@
 
 void query_output(const struct call *call, const char *command, struct text *answer)
 {
-	const struct channel *channel = call->session->channel;
+	const struct channel *channel = call->reply->channel;
 
 	channel_script_output(channel, command, &call->reply->script);
 	text_clear(answer);
@@ -14,7 +14,7 @@ void query_output(const struct call *call, const char *command, struct text *ans
 
 uint64_t query_value(const struct call *call, const char *expression)
 {
-	const struct channel *channel = call->session->channel;
+	const struct channel *channel = call->reply->channel;
 
 	channel_script_value(channel, expression, &call->reply->script);
 	return reply_flush(call->reply) ? channel_read_value(channel) : 0;

@@ -5,7 +5,7 @@
 #ifndef GDB_SESSION_QUERY_H
 #define GDB_SESSION_QUERY_H
 
-#include "gdb/session/session.h"
+#include "gdb/session/call.h"
 
 /* What a GDB command prints. It must not fail, and have no | in it. This costs a fork. */
 void query_output(const struct call *call, const char *command, struct text *answer);

@@ -1,0 +1,21 @@
+/* The state of live recording: the history that is being recorded, and the user's settings. */
+#ifndef GDB_SESSION_RECORDING_STATE_H
+#define GDB_SESSION_RECORDING_STATE_H
+
+#include "capture/live.h"
+#include "gdb/stats/hit_tracker.h"
+
+enum {
+	DEFAULT_SOFTWARE_BUFFER = 32 << 20
+};
+
+struct recording_state {
+	struct live live;
+	struct arrivals arrivals; /* for the annotated breakpoints in that history */
+	bool is_recording;        /* false before the first recording and after btrace-stop */
+	uint64_t buffer_bytes;    /* for the next recording; 0 for the default */
+	bool wants_software;      /* whether the last btrace-run had --software */
+	bool has_told_source;     /* whether the user has been told why the hardware is not used */
+};
+
+#endif
