@@ -12,8 +12,9 @@ struct prediction {
 };
 
 struct board {
-	struct profiled profiled; /* first, so that the views' own cells can take a board for it */
-	struct request request;   /* a shallow copy */
+	struct profile_view
+		profiled;       /* first, so that the views' own cells can take a board for it */
+	struct request request; /* a shallow copy */
 	struct job job;
 	struct bt_functions *functions;
 	const struct bt_function_cost *costs;

@@ -94,15 +94,15 @@ static void execute(void *context, struct activation *activation, const struct s
 {
 	const struct loop_pass *pass = context;
 	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
-	struct spent spent = { 0 };
+	struct run_cost run_cost = { 0 };
 	struct bt_loop *counts;
 
 	if (loop == NONE || !bt_item_has(stretch->run, BT_HAS_START))
 		return;
 	counts = &pass->loops->all.items[index_of(pass, activation, loop)];
 	counts->insns += stretch->insns;
-	spend(&spent, stretch->run, stretch->before, stretch->insns);
-	cost_add_spent(&counts->cost, &spent);
+	run_cost_add(&run_cost, stretch->run, stretch->before, stretch->insns);
+	cost_add_execution(&counts->cost, &run_cost);
 }
 
 /* A run that lies partly in a loop is shared out. */

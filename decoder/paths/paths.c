@@ -7,7 +7,7 @@
 /* A path under way. */
 struct walker {
 	uint64_t prefix; /* 0 if its beginning was not seen */
-	struct spent spent;
+	struct run_cost run_cost;
 };
 
 struct found_path {
@@ -63,16 +63,17 @@ static bool begin(void *context, struct activation *activation, enum onset onset
 static void execute(void *context, struct activation *activation, const struct stretch *stretch)
 {
 	(void)context;
-	spend(&((struct walker *)activation->state)->spent, stretch->run, stretch->before,
-	      stretch->insns);
+	run_cost_add(&((struct walker *)activation->state)->run_cost, stretch->run, stretch->before,
+		     stretch->insns);
 }
 
-static inline void add_cost(struct bt_paths *paths, uint64_t number, const struct spent *spent)
+static inline void add_cost(struct bt_paths *paths, uint64_t number,
+			    const struct run_cost *run_cost)
 {
 	struct bt_path *path = &paths->found.items[number - 1].path;
 
-	path->mispredicted += spent->mispredicted;
-	cost_add_spent(&path->cost, spent);
+	path->mispredicted += run_cost->mispredicted;
+	cost_add_execution(&path->cost, run_cost);
 }
 
 static void add_count(struct bt_paths *paths, uint64_t number, uint64_t count)
@@ -93,14 +94,14 @@ static bool count_path(struct bt_paths *paths, const struct walker *walker, uint
 	     !map_put(&paths->found_by_end, walker->prefix, loops_to, number = paths->found.count)))
 		return false;
 	add_count(paths, number, 1);
-	add_cost(paths, number, &walker->spent);
+	add_cost(paths, number, &walker->run_cost);
 	return true;
 }
 
 static bool finish(struct path_pass *pass, const struct activation *activation, uint32_t loops_to)
 {
 	const struct walker *walker = activation->state;
-	const bool timed = spent_knows(&walker->spent, BT_HAS_CYCLES);
+	const bool timed = run_cost_has(&walker->run_cost, BT_HAS_CYCLES);
 
 	if (!pass->wanted) {
 		pass->paths->ranking.too_long += !walker->prefix;
@@ -113,7 +114,7 @@ static bool finish(struct path_pass *pass, const struct activation *activation, 
 		&(struct bt_occurrence){
 			activation->thread, activation->ordinal,
 			pass->paths->nodes.items[activation->node].last + activation->bias,
-			activation->time, timed, timed ? walker->spent.cycles : 0 });
+			activation->time, timed, timed ? walker->run_cost.cycles : 0 });
 	return !pass->stopped;
 }
 
@@ -136,10 +137,10 @@ static bool cross(void *context, struct activation *activation, uint32_t index, 
 	count_edge(paths, index, !pass->wanted);
 	if (!edge->is_back)
 		return !walker->prefix || extend(paths, walker, edge->to);
-	walker->spent.some |= split;
+	walker->run_cost.some |= split;
 	if (!finish(pass, activation, edge->to))
 		return false;
-	*walker = (struct walker){ .spent.some = split };
+	*walker = (struct walker){ .run_cost.some = split };
 	return extend(paths, walker, edge->to);
 }
 
@@ -229,21 +230,21 @@ static void foresee(void *context, const struct activation *activation,
 	*slot = leap;
 }
 
-static inline void spend_on_leap(struct bt_paths *paths, struct spent *spent,
-				 const struct leap *leap, const struct bt_item *run)
+static inline void add_transition_cost(struct bt_paths *paths, struct run_cost *run_cost,
+				       const struct leap *leap, const struct bt_item *run)
 {
 	const uint32_t before = leap->finished_inside ? leap->insns_inside : 0;
 
 	if (leap->finished_inside) {
-		spend(spent, run, 0, before);
-		spent->some |= BT_CYCLES_ESTIMATED;
-		add_cost(paths, leap->finished_inside, spent);
-		*spent = (struct spent){ .some = BT_CYCLES_ESTIMATED };
+		run_cost_add(run_cost, run, 0, before);
+		run_cost->some |= BT_CYCLES_ESTIMATED;
+		add_cost(paths, leap->finished_inside, run_cost);
+		*run_cost = (struct run_cost){ .some = BT_CYCLES_ESTIMATED };
 	}
-	spend(spent, run, before, run->insns - before);
+	run_cost_add(run_cost, run, before, run->insns - before);
 	if (leap->finished) {
-		add_cost(paths, leap->finished, spent);
-		*spent = (struct spent){ 0 };
+		add_cost(paths, leap->finished, run_cost);
+		*run_cost = (struct run_cost){ 0 };
 	}
 }
 
@@ -252,7 +253,7 @@ static size_t leap(void *context, struct activation *activation, const struct bt
 {
 	const struct path_pass *pass = context;
 	struct walker *walker = activation->state;
-	struct spent spent = walker->spent;
+	struct run_cost run_cost = walker->run_cost;
 	uint64_t prefix = walker->prefix;
 	size_t done = 0;
 
@@ -260,12 +261,12 @@ static size_t leap(void *context, struct activation *activation, const struct bt
 	     done < count && (known = leap_find(pass->leaps, space, prefix, &items[done]));
 	     done++) {
 		if (pass->has_costs)
-			spend_on_leap(pass->paths, &spent, known, &items[done]);
+			add_transition_cost(pass->paths, &run_cost, known, &items[done]);
 		known->count++;
 		prefix = known->next_prefix;
 		activation->node = known->next_node;
 	}
-	*walker = (struct walker){ prefix, spent };
+	*walker = (struct walker){ prefix, run_cost };
 	return done;
 }
 

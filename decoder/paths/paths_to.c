@@ -23,7 +23,7 @@ struct bt_approaches {
 /* A taken branch, with all that ran since the one before. */
 struct passage {
 	uint32_t step;
-	struct spent spent;
+	struct run_cost run_cost;
 };
 
 struct trail {
@@ -82,7 +82,8 @@ static struct known_run get_to_know(struct approach_pass *pass, const struct bt_
 				   covers(pass->goal, space, run) };
 }
 
-static bool count_approach(struct approach_pass *pass, uint64_t sequence, const struct spent *sum)
+static bool count_approach(struct approach_pass *pass, uint64_t sequence,
+			   const struct run_cost *sum)
 {
 	const struct key key = { { sequence } };
 	struct found_approach *found = keyed_item(&pass->found_keys, &pass->found, key,
@@ -93,13 +94,13 @@ static bool count_approach(struct approach_pass *pass, uint64_t sequence, const 
 	pass->approaches->ranking.complete++;
 	found->approach.count++;
 	found->approach.mispredicted += sum->mispredicted;
-	cost_add_spent(&found->approach.cost, sum);
+	cost_add_execution(&found->approach.cost, sum);
 	return true;
 }
 
 static bool arrive(struct approach_pass *pass, const struct trail *trail)
 {
-	struct spent sum = { 0 };
+	struct run_cost sum = { 0 };
 	uint64_t sequence = 0;
 
 	if (trail->count < pass->length) {
@@ -112,12 +113,12 @@ static bool arrive(struct approach_pass *pass, const struct trail *trail)
 		sequence = trie_extend(&pass->sequences, sequence, passage->step);
 		if (!sequence)
 			return false;
-		sum.cycles += passage->spent.cycles;
-		sum.timed_insns += passage->spent.timed_insns;
-		sum.nanoseconds += passage->spent.nanoseconds;
-		sum.mispredicted += passage->spent.mispredicted;
-		sum.some |= passage->spent.some;
-		sum.lacking |= passage->spent.lacking;
+		sum.cycles += passage->run_cost.cycles;
+		sum.timed_insns += passage->run_cost.timed_insns;
+		sum.nanoseconds += passage->run_cost.nanoseconds;
+		sum.mispredicted += passage->run_cost.mispredicted;
+		sum.some |= passage->run_cost.some;
+		sum.lacking |= passage->run_cost.lacking;
 	}
 	return count_approach(pass, sequence, &sum);
 }
@@ -141,7 +142,7 @@ static bool take_run(struct approach_pass *pass, struct trail *trail, const stru
 	if (bt_item_breaks_flow(run))
 		forget(trail);
 	trail->open.step = known->step;
-	spend(&trail->open.spent, run, 0, run->insns);
+	run_cost_add(&trail->open.run_cost, run, 0, run->insns);
 	if (bt_item_has(run, BT_HAS_TO)) {
 		trail->ring[trail->count++ % BT_MAX_APPROACH] = trail->open;
 		trail->open = (struct passage){ 0 };

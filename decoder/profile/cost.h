@@ -8,7 +8,7 @@
 #include <btplug/settle.h>
 
 /* One execution of some runs, or of parts of them. All zeroes has had none. */
-struct spent {
+struct run_cost {
 	uint64_t cycles;
 	uint64_t timed_insns;
 	uint64_t nanoseconds;
@@ -19,45 +19,45 @@ struct spent {
 
 /* Adds `insns` of a run's instructions, after `before` of them. */
 static inline __attribute__((always_inline)) void
-spend(struct spent *spent, const struct bt_item *run, uint32_t before, uint32_t insns)
+run_cost_add(struct run_cost *run_cost, const struct bt_item *run, uint32_t before, uint32_t insns)
 {
-	spent->some |= run->flags;
+	run_cost->some |= run->flags;
 	if (insns || bt_item_has(run, BT_HAS_TO))
-		spent->lacking |= (uint16_t)~run->flags;
-	spent->mispredicted += bt_item_has(run, BT_MISPREDICTED) && before + insns == run->insns;
+		run_cost->lacking |= (uint16_t)~run->flags;
+	run_cost->mispredicted += bt_item_has(run, BT_MISPREDICTED) && before + insns == run->insns;
 	if (!(run->cycles | run->cycle_insns | run->duration))
 		return;
-	spent->cycles += share_of(run->cycles, before, insns, run->insns);
-	spent->timed_insns += share_of(run->cycle_insns, before, insns, run->insns);
-	spent->nanoseconds += share_of(run->duration, before, insns, run->insns);
+	run_cost->cycles += share_of(run->cycles, before, insns, run->insns);
+	run_cost->timed_insns += share_of(run->cycle_insns, before, insns, run->insns);
+	run_cost->nanoseconds += share_of(run->duration, before, insns, run->insns);
 }
 
-static inline bool spent_knows(const struct spent *spent, unsigned flag)
+static inline bool run_cost_has(const struct run_cost *run_cost, unsigned flag)
 {
-	return spent->some & ~spent->lacking & flag;
+	return run_cost->some & ~run_cost->lacking & flag;
 }
 
-static inline void cost_add_spent(struct bt_cost *cost, const struct spent *spent)
+static inline void cost_add_execution(struct bt_cost *cost, const struct run_cost *run_cost)
 {
-	if (spent_knows(spent, BT_HAS_DURATION)) {
+	if (run_cost_has(run_cost, BT_HAS_DURATION)) {
 		cost->clocked++;
-		cost->nanoseconds += spent->nanoseconds;
+		cost->nanoseconds += run_cost->nanoseconds;
 	}
-	if (!spent_knows(spent, BT_HAS_CYCLES))
+	if (!run_cost_has(run_cost, BT_HAS_CYCLES))
 		return;
 	cost->timed++;
-	cost->cycles += spent->cycles;
-	cost->insns += spent->timed_insns;
-	cost->estimated += (spent->some & BT_CYCLES_ESTIMATED) != 0;
-	cost->saturated += (spent->some & BT_CYCLES_SATURATED) != 0;
-	if (spent->cycles > cost->max_cycles)
-		cost->max_cycles = spent->cycles;
+	cost->cycles += run_cost->cycles;
+	cost->insns += run_cost->timed_insns;
+	cost->estimated += (run_cost->some & BT_CYCLES_ESTIMATED) != 0;
+	cost->saturated += (run_cost->some & BT_CYCLES_SATURATED) != 0;
+	if (run_cost->cycles > cost->max_cycles)
+		cost->max_cycles = run_cost->cycles;
 }
 
 static inline void cost_add_run(struct bt_cost *cost, const struct bt_item *run)
 {
-	cost_add_spent(cost, &(struct spent){ run->cycles, run->cycle_insns, run->duration,
-					      .some = run->flags });
+	cost_add_execution(cost, &(struct run_cost){ run->cycles, run->cycle_insns, run->duration,
+						     .some = run->flags });
 }
 
 /* Executions that are alike but for their durations, whose sum is given. */

@@ -35,7 +35,7 @@ static void write_commands(struct text *script, struct breakpoint *breakpoint,
 		text_add(script, "silent\n");
 		line = next_line(line);
 	}
-	if (annotation && annotation->branches == DEFAULT_WAY_BRANCHES)
+	if (annotation && annotation->branches == DEFAULT_PATH_BRANCHES)
 		text_printf(script, "%s\n", hit_command.name);
 	else if (annotation)
 		text_printf(script, "%s -n %" PRIu32 "\n", hit_command.name, annotation->branches);
@@ -133,7 +133,7 @@ static uint32_t query_last_number(const struct call *call)
 
 static enum status run_break(struct call *call)
 {
-	struct annotation annotation = { .branches = DEFAULT_WAY_BRANCHES };
+	struct annotation annotation = { .branches = DEFAULT_PATH_BRANCHES };
 	bool on = false, off = false;
 	size_t next = 0;
 

@@ -72,7 +72,7 @@ static void put_value(struct table *table, enum cell_id column, struct value val
 		text_add_value(cell, &value, table->format == FORMAT_TABLE);
 }
 
-static void put_figures(struct table *table, const struct spot_figures *spot)
+static void put_figures(struct table *table, const struct location_stats *spot)
 {
 	AUTO_FREE struct text callers = { 0 };
 	char *rest;
@@ -109,7 +109,7 @@ static bool put_row(struct lister *lister, struct breakpoint *breakpoint,
 {
 	struct table *table = &lister->table;
 	AUTO_FREE struct text number = { 0 };
-	struct spot_figures spot = { 0 };
+	struct location_stats spot = { 0 };
 	struct bt_place place;
 	bool ok = true;
 
@@ -122,8 +122,8 @@ static bool put_row(struct lister *lister, struct breakpoint *breakpoint,
 	if (location &&
 	    target_counterpart(lister->job->recording, text_string(&lister->call->target),
 			       location->address, &place))
-		ok = figures_at(&lister->call->history->figures, lister->job->summary, &place,
-				&spot, error);
+		ok = breakpoint_stats_at(&lister->call->history->stats, lister->job->summary,
+					 &place, &spot, error);
 	else
 		lister->unmatched += location != NULL;
 	if (location && location->address == lister->call->arrival &&
@@ -188,7 +188,7 @@ static enum status list(struct job *job)
 	}
 	if (!job_choose_columns(job, columns, &allowed, &chosen))
 		return STATUS_USAGE;
-	ok = figures_prepare(&lister.call->history->figures, job->recording, &walk, &error);
+	ok = breakpoint_stats_prepare(&lister.call->history->stats, job->recording, &walk, &error);
 	if (ok) {
 		table_begin(&lister.table, &job->output, job->request->format, columns, &chosen, 0);
 		ok = put_rows(&lister, &error);

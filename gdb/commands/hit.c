@@ -24,8 +24,8 @@ struct hit {
 	uint64_t address;
 	uint32_t length;
 	struct text line;
-	bool has_way; /* of `length` branches, in link-time addresses */
-	uint64_t way;
+	bool has_path; /* of `length` branches, in link-time addresses */
+	uint64_t path;
 };
 
 struct frequency {
@@ -52,13 +52,13 @@ static void add_frequency(struct text *line, struct frequency frequency, const c
 	text_add(line, "%)");
 }
 
-static void print_branches(struct hit *hit, const struct watch *watch,
-			   const struct lookout *lookout)
+static void print_branches(struct hit *hit, const struct hit_tracker *tracker,
+			   const struct thread_hits *thread)
 {
-	const struct bt_space *space = lookout->space;
+	const struct bt_space *space = thread->space;
 
-	for (uint32_t i = 0; i < watch_way_length(watch, lookout); i++) {
-		const struct taken_branch *branch = watch_way_branch(watch, lookout, i);
+	for (uint32_t i = 0; i < hit_tracker_path_length(tracker, thread); i++) {
+		const struct taken_branch *branch = hit_tracker_path_branch(tracker, thread, i);
 		const struct bt_line source = bt_space_line(space, branch->from);
 
 		text_add(&hit->line, "  ");
@@ -66,45 +66,47 @@ static void print_branches(struct hit *hit, const struct watch *watch,
 		text_add(&hit->line, source.file ? ", at " : "");
 		text_add_line(&hit->line, &source);
 		print_line(hit->call, &hit->line);
-		hit->way = way_extend(hit->way, bt_place_at(space, branch->from).link_address,
-				      bt_place_at(space, branch->to).link_address);
+		hit->path =
+			path_hash_extend(hit->path, bt_place_at(space, branch->from).link_address,
+					 bt_place_at(space, branch->to).link_address);
 	}
-	hit->has_way = watch_way_length(watch, lookout) == hit->length;
+	hit->has_path = hit_tracker_path_length(tracker, thread) == hit->length;
 }
 
-static void print_cost(struct hit *hit, const struct watch *watch, struct lookout *lookout,
-		       const struct bt_summary *summary)
+static void print_cost(struct hit *hit, const struct hit_tracker *tracker,
+		       struct thread_hits *thread, const struct bt_summary *summary)
 {
-	const bool is_partial = lookout->has_gap ||
-				(!lookout->has_hit && live_has_dropped(&hit->call->recorder->live));
-	const char *since = lookout->has_hit ? "the last hit" : "recording began";
-	const struct effort effort = lookout_hit(lookout);
+	const bool is_partial = thread->has_gap ||
+				(!thread->has_hit && live_has_dropped(&hit->call->recorder->live));
+	const char *since = thread->has_hit ? "the last hit" : "recording began";
+	const struct hit_cost cost = thread_hits_take_cost(thread);
 
 	text_printf(&hit->line, "  Since %s: %s", since, is_partial ? "at least " : "");
-	text_add_grouped(&hit->line, effort.insns);
-	text_add(&hit->line, effort.insns == 1 ? " instruction" : " instructions");
+	text_add_grouped(&hit->line, cost.insns);
+	text_add(&hit->line, cost.insns == 1 ? " instruction" : " instructions");
 	if (summary->has_cycles) {
 		text_add(&hit->line, ", ");
-		text_add_grouped(&hit->line, effort.cycles);
+		text_add_grouped(&hit->line, cost.cycles);
 		text_add(&hit->line, " cycles");
 	}
-	text_add(&hit->line, watch->threads.count > 1 ? " in this thread." : ".");
+	text_add(&hit->line, tracker->threads.count > 1 ? " in this thread." : ".");
 	print_line(hit->call, &hit->line);
 }
 
-static void print_live_frequency(struct hit *hit, const struct watch *watch,
-				 const struct lookout *lookout)
+static void print_live_frequency(struct hit *hit, const struct hit_tracker *tracker,
+				 const struct thread_hits *thread)
 {
-	const struct ways *ways = &watch->ways;
+	const struct path_counts *paths = &tracker->paths;
 
 	/* The earlier ones may have left the buffer unseen. */
-	if (!ways->total && live_has_dropped(&hit->call->recorder->live))
+	if (!paths->total && live_has_dropped(&hit->call->recorder->live))
 		return;
 	text_add(&hit->line, "  ");
-	if (ways->total) {
+	if (paths->total) {
 		add_frequency(&hit->line,
-			      (struct frequency){ ways_count(ways, watch_way(watch, lookout)) + 1,
-						  ways->most, ways->total + 1 },
+			      (struct frequency){
+				      path_counts_get(paths, hit_tracker_path(tracker, thread)) + 1,
+				      paths->most, paths->total + 1 },
 			      "arrivals so far");
 		text_add(&hit->line, ".");
 	} else {
@@ -148,67 +150,69 @@ static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, u
 }
 
 /* Returns the recording that it has read, or NULL after telling why. */
-static const struct bt_recording *update_tracker(const struct call *call, struct watch *watch)
+static const struct bt_recording *update_tracker(const struct call *call,
+						 struct hit_tracker *tracker)
 {
 	const struct live *live = &call->recorder->live;
 	const uint64_t size = live_size(live);
 	const struct bt_walk walk = call_walk(call);
 	struct bt_error error;
 	bool whole;
-	const struct bt_recording *recording =
-		histories_tail(call, live_tail_since(live, watch->size, watch_time(watch)), &whole);
+	const struct bt_recording *recording = histories_tail(
+		call, live_tail_since(live, tracker->size, hit_tracker_time(tracker)), &whole);
 
 	if (!recording)
 		return NULL;
-	if (!watch_update(watch, recording, &walk, &error)) {
+	if (!hit_tracker_update(tracker, recording, &walk, &error)) {
 		host_tell(call->host, "%s", error.message);
 		return NULL;
 	}
-	watch->size = size;
+	tracker->size = size;
 	return recording;
 }
 
 /* NULL after telling why. */
-static struct watch *watch_now(const struct hit *hit, int32_t tid)
+static struct hit_tracker *tracker_now(const struct hit *hit, int32_t tid)
 {
 	bool whole;
 	const struct bt_recording *tail = histories_tail(hit->call, LAST_SEGMENT, &whole);
 	struct bt_place place;
-	struct watch *watch;
+	struct hit_tracker *tracker;
 
 	if (!tail)
 		return NULL;
 	place = place_now(tail, tid, hit->address);
-	watch = arrivals_watch(&hit->call->recorder->arrivals, &place, hit->length);
-	if (!watch)
+	tracker = hit_trackers_get(&hit->call->recorder->hit_trackers, &place, hit->length);
+	if (!tracker)
 		host_tell(hit->call->host, "out of memory");
-	return watch;
+	return tracker;
 }
 
 /* The library is nearly always that of the last hit, so one look at the history will do. */
 static enum outcome print_live(struct hit *hit, int32_t tid)
 {
 	const struct call *call = hit->call;
-	struct watch *watch = arrivals_newest(&call->recorder->arrivals, hit->address, hit->length);
+	struct hit_tracker *tracker =
+		hit_trackers_newest(&call->recorder->hit_trackers, hit->address, hit->length);
 	const struct bt_recording *recording = NULL;
-	struct lookout *lookout;
+	struct thread_hits *thread;
 
 	if (call->recorder->live.tracer && tracer_has_samples(call->recorder->live.tracer))
 		return OUTCOME_SAMPLES;
-	if (watch && !(recording = update_tracker(hit->call, watch)))
+	if (tracker && !(recording = update_tracker(hit->call, tracker)))
 		return OUTCOME_FAILED;
-	lookout = watch ? watch_arriving(watch, tid) : NULL;
-	if (!lookout || !lookout->holds_place) {
-		watch = watch_now(hit, tid);
-		if (!watch || !(recording = update_tracker(hit->call, watch)))
+	thread = tracker ? hit_tracker_arriving(tracker, tid) : NULL;
+	if (!thread || !thread->holds_place) {
+		tracker = tracker_now(hit, tid);
+		if (!tracker || !(recording = update_tracker(hit->call, tracker)))
 			return OUTCOME_FAILED;
-		lookout = watch_arriving(watch, tid);
+		thread = hit_tracker_arriving(tracker, tid);
 	}
-	if (!lookout)
+	if (!thread)
 		return OUTCOME_NOTHING;
-	print_branches(hit, watch, lookout);
-	print_cost(hit, watch, lookout, bt_recording_summary(recording));
-	print_live_frequency(hit, watch, lookout);
+	print_branches(hit, tracker, thread);
+	print_cost(hit, tracker, thread, bt_recording_summary(recording));
+	print_live_frequency(hit, tracker, thread);
 	return OUTCOME_PRINTED;
 }
 
@@ -223,7 +227,7 @@ static void add_figure(struct text *line, const char *before, const struct value
 }
 
 static void print_stats(struct hit *hit, const struct bt_summary *summary,
-			const struct spot_figures *spot)
+			const struct location_stats *spot)
 {
 	struct text *line = &hit->line;
 
@@ -274,7 +278,7 @@ static bool returns_to(const struct call_site *site, const struct bt_place *plac
 
 /* Without a live history, the stack still says which call it was, but for a tail call. */
 static void print_caller(struct hit *hit, const struct bt_recording *recording, const char *target,
-			 const struct spot_figures *spot)
+			 const struct location_stats *spot)
 {
 	struct frequency frequency = { 0 };
 	struct bt_place back;
@@ -303,19 +307,19 @@ static bool print_path_frequency(struct hit *hit, struct history *history,
 				 const struct bt_place *place, struct bt_error *error)
 {
 	const struct bt_walk walk = call_walk(hit->call);
-	const struct ways *ways = figures_ways(&history->figures, history->recording, &walk, place,
-					       hit->length, error);
+	const struct path_counts *paths = breakpoint_stats_paths(
+		&history->stats, history->recording, &walk, place, hit->length, error);
 
-	if (ways && ways->total) {
+	if (paths && paths->total) {
 		text_add(&hit->line, "  ");
-		add_frequency(
-			&hit->line,
-			(struct frequency){ ways_count(ways, hit->way), ways->most, ways->total },
-			"arrivals there");
+		add_frequency(&hit->line,
+			      (struct frequency){ path_counts_get(paths, hit->path), paths->most,
+						  paths->total },
+			      "arrivals there");
 		text_add(&hit->line, ".");
 		print_line(hit->call, &hit->line);
 	}
-	return ways != NULL;
+	return paths != NULL;
 }
 
 static bool print_profile(struct hit *hit, struct history *history)
@@ -323,7 +327,7 @@ static bool print_profile(struct hit *hit, struct history *history)
 	const struct bt_summary *summary = bt_recording_summary(history->recording);
 	const struct bt_walk walk = call_walk(hit->call);
 	AUTO_FREE struct text target = { 0 };
-	struct spot_figures spot = { 0 };
+	struct location_stats spot = { 0 };
 	struct bt_place place;
 	struct bt_error error;
 	bool ok;
@@ -335,11 +339,11 @@ static bool print_profile(struct hit *hit, struct history *history)
 			    summary->path);
 		return print_line(hit->call, &hit->line);
 	}
-	ok = figures_prepare(&history->figures, history->recording, &walk, &error) &&
-	     figures_at(&history->figures, summary, &place, &spot, &error);
+	ok = breakpoint_stats_prepare(&history->stats, history->recording, &walk, &error) &&
+	     breakpoint_stats_at(&history->stats, summary, &place, &spot, &error);
 	if (ok)
 		print_stats(hit, summary, &spot);
-	if (ok && hit->has_way)
+	if (ok && hit->has_path)
 		ok = print_path_frequency(hit, history, &place, &error);
 	else if (ok)
 		print_caller(hit, history->recording, text_string(&target), &spot);
@@ -386,7 +390,7 @@ bool take_way_length(const struct call *call, size_t *next, uint32_t *length)
 	if (*next >= words->count || strcmp(words->items[*next], "-n") != 0)
 		return true;
 	if (*next + 1 == words->count ||
-	    !parse_number(words->items[*next + 1], 1, MAX_WAY_BRANCHES, &number))
+	    !parse_number(words->items[*next + 1], 1, MAX_PATH_BRANCHES, &number))
 		return false;
 	*length = (uint32_t)number;
 	*next += 2;
@@ -395,7 +399,7 @@ bool take_way_length(const struct call *call, size_t *next, uint32_t *length)
 
 static enum status run_hit(struct call *call)
 {
-	struct hit hit = { .call = call, .length = DEFAULT_WAY_BRANCHES };
+	struct hit hit = { .call = call, .length = DEFAULT_PATH_BRANCHES };
 	size_t next = 0;
 
 	if (!take_way_length(call, &next, &hit.length) || next != call->words.count)

@@ -5,7 +5,7 @@
 #include "gdb/session/call.h"
 
 enum {
-	DEFAULT_WAY_BRANCHES = 3
+	DEFAULT_PATH_BRANCHES = 3
 };
 
 extern const struct command hit_command;

@@ -28,7 +28,7 @@ void histories_offer_files(const struct call *call, struct history *history, con
 	/* The index and the profile have to be made again. */
 	if (history->recording == call->histories->shown)
 		show(call, history->recording);
-	figures_free(&history->figures);
+	breakpoint_stats_free(&history->stats);
 }
 
 static void replace(const struct call *call, struct history *history,
@@ -36,7 +36,7 @@ static void replace(const struct call *call, struct history *history,
 {
 	if (history->recording && history->recording == call->histories->shown)
 		show(call, NULL);
-	figures_free(&history->figures);
+	breakpoint_stats_free(&history->stats);
 	bt_recording_close(history->recording);
 	history->recording = recording;
 }
@@ -87,7 +87,7 @@ static void drop_snapshots(const struct call *call)
 void histories_restart_live(const struct call *call)
 {
 	drop_snapshots(call);
-	arrivals_free(&call->recorder->arrivals);
+	hit_trackers_free(&call->recorder->hit_trackers);
 	call->histories->shows_live = call->recorder->live.pid != 0;
 	call->listing->tid = BT_NO_ID;
 	call->listing->has_shown_column_note = false;
@@ -232,7 +232,7 @@ void histories_tell_dropped(const struct call *call)
 
 static void free_history(struct history *history)
 {
-	figures_free(&history->figures);
+	breakpoint_stats_free(&history->stats);
 	bt_recording_close(history->recording);
 }
 

@@ -15,7 +15,7 @@
 
 struct history {
 	struct bt_recording *recording; /* or NULL */
-	struct figures figures;
+	struct breakpoint_stats stats;
 };
 
 struct histories {

@@ -11,11 +11,11 @@ enum {
 
 struct recording_state {
 	struct live live;
-	struct arrivals arrivals; /* for the annotated breakpoints in that history */
-	bool is_recording;        /* false before the first recording and after btrace-stop */
-	uint64_t buffer_bytes;    /* for the next recording; 0 for the default */
-	bool wants_software;      /* whether the last btrace-run had --software */
-	bool has_told_source;     /* whether the user has been told why the hardware is not used */
+	struct hit_trackers hit_trackers; /* for the annotated breakpoints in that history */
+	bool is_recording;     /* false before the first recording and after btrace-stop */
+	uint64_t buffer_bytes; /* for the next recording; 0 for the default */
+	bool wants_software;   /* whether the last btrace-run had --software */
+	bool has_told_source;  /* whether the user has been told why the hardware is not used */
 };
 
 #endif

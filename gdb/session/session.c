@@ -55,7 +55,7 @@ void session_free(struct session *session)
 {
 	free_replay_state(&session->replay);
 	live_free(&session->recorder.live);
-	arrivals_free(&session->recorder.arrivals);
+	hit_trackers_free(&session->recorder.hit_trackers);
 	histories_free(&session->histories);
 	vec_free(&session->annotations.list);
 	text_free(&session->listing.words);

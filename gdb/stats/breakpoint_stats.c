@@ -8,70 +8,74 @@
 
 #include <inttypes.h>
 
-bool figures_prepare(struct figures *figures, const struct bt_recording *recording,
-		     const struct bt_walk *walk, struct bt_error *error)
+bool breakpoint_stats_prepare(struct breakpoint_stats *stats, const struct bt_recording *recording,
+			      const struct bt_walk *walk, struct bt_error *error)
 {
 	struct bt_walk one_core = *walk;
 
 	one_core.selection.times_one_core = true;
-	if (!figures->profile)
-		figures->profile = bt_profile_new(recording, &one_core, error);
-	return figures->profile != NULL;
+	if (!stats->profile)
+		stats->profile = bt_profile_new(recording, &one_core, error);
+	return stats->profile != NULL;
 }
 
-void figures_free(struct figures *figures)
+void breakpoint_stats_free(struct breakpoint_stats *stats)
 {
-	vec_each(known, &figures->ways)
-		map_free(&known->ways.counts);
-	vec_free(&figures->ways);
-	bt_profile_free(figures->profile);
-	figures->profile = NULL;
+	vec_each(known, &stats->paths)
+		map_free(&known->paths.counts);
+	vec_free(&stats->paths);
+	bt_profile_free(stats->profile);
+	stats->profile = NULL;
 }
 
-static bool add_ways(struct ways *ways, const struct bt_approach_ranking *ranking, uint32_t length)
+static bool add_paths(struct path_counts *paths, const struct bt_approach_ranking *ranking,
+		      uint32_t length)
 {
 	bool ok = true;
 
 	for (size_t i = 0; ok && i < ranking->approach_count; i++) {
-		uint64_t way = 0;
+		uint64_t path = 0;
 
 		for (uint32_t j = 0; j < length; j++) {
 			const struct bt_approach_step *step =
 				&ranking->steps[ranking->approaches[i].steps[j]];
 
-			way = way_extend(way, step->from.link_address, step->to.link_address);
+			path = path_hash_extend(path, step->from.link_address,
+						step->to.link_address);
 		}
-		ok = ways_add(ways, way, ranking->approaches[i].count);
+		ok = path_counts_add(paths, path, ranking->approaches[i].count);
 	}
 	return ok;
 }
 
-const struct ways *figures_ways(struct figures *figures, const struct bt_recording *recording,
-				const struct bt_walk *walk, const struct bt_place *place,
-				uint32_t length, struct bt_error *error)
+const struct path_counts *breakpoint_stats_paths(struct breakpoint_stats *stats,
+						 const struct bt_recording *recording,
+						 const struct bt_walk *walk,
+						 const struct bt_place *place, uint32_t length,
+						 struct bt_error *error)
 {
-	struct known_ways made = { .place = *place, .length = length };
+	struct known_paths made = { .place = *place, .length = length };
 	struct bt_approaches *approaches;
 	bool ok;
 
-	vec_each(known, &figures->ways)
+	vec_each(known, &stats->paths)
 		if (known->length == length && !bt_place_compare(&known->place, place))
-			return &known->ways;
+			return &known->paths;
 	approaches = bt_approaches_new(recording, walk, &(struct bt_places){ { *place }, 1 },
 				       length, error);
 	if (!approaches)
 		return NULL;
-	ok = add_ways(&made.ways, bt_approaches_ranking(approaches), length) &&
-	     vec_push(&figures->ways, made);
+	ok = add_paths(&made.paths, bt_approaches_ranking(approaches), length) &&
+	     vec_push(&stats->paths, made);
 	bt_approaches_free(approaches);
 	if (ok)
-		return &vec_last(&figures->ways)->ways;
-	map_free(&made.ways.counts);
+		return &vec_last(&stats->paths)->paths;
+	map_free(&made.paths.counts);
 	bt_fail_no_memory(error);
 	return NULL;
 }
 
-static void add_block(struct spot_figures *spot, const struct bt_counts *counts,
+static void add_block(struct location_stats *spot, const struct bt_counts *counts,
 		      const struct bt_summary *summary, const struct bt_annotated *last)
 {
 	const struct bt_cost *cost = &last->block_cost;
@@ -86,7 +90,7 @@ static void add_block(struct spot_figures *spot, const struct bt_counts *counts,
 	spot->wrong_path = count_if(summary->has_speculation, last->led_astray);
 }
 
-static void add_function(struct spot_figures *spot, const struct bt_counts *counts,
+static void add_function(struct location_stats *spot, const struct bt_counts *counts,
 			 const struct bt_summary *summary, const struct bt_annotation *annotation,
 			 uint64_t link_address)
 {
@@ -122,7 +126,7 @@ static bool enters(const struct bt_branch *branch, const struct bt_function *fun
 	       (is_call || (!is_inside && branch->kind != BT_KIND_RET));
 }
 
-static bool add_site(struct spot_figures *spot, const struct bt_branch *branch)
+static bool add_site(struct location_stats *spot, const struct bt_branch *branch)
 {
 	vec_each(site, &spot->sites) {
 		if (!bt_place_compare(&site->place, &branch->from)) {
@@ -142,7 +146,7 @@ static bool is_in_stub(const struct bt_place *place, struct bt_function *stub)
 	       strstr(stub->name, "@plt");
 }
 
-static bool add_sites_of_stub(struct spot_figures *spot, const struct bt_counts *counts,
+static bool add_sites_of_stub(struct location_stats *spot, const struct bt_counts *counts,
 			      const struct bt_function *stub)
 {
 	bool ok = true;
@@ -152,7 +156,7 @@ static bool add_sites_of_stub(struct spot_figures *spot, const struct bt_counts 
 	return ok;
 }
 
-static bool add_sites(struct spot_figures *spot, const struct bt_counts *counts,
+static bool add_sites(struct location_stats *spot, const struct bt_counts *counts,
 		      const struct bt_function *function)
 {
 	const struct bt_place *last_stub = NULL;
@@ -175,17 +179,18 @@ static bool add_sites(struct spot_figures *spot, const struct bt_counts *counts,
 	return ok;
 }
 
-bool figures_at(const struct figures *figures, const struct bt_summary *summary,
-		const struct bt_place *place, struct spot_figures *spot, struct bt_error *error)
+bool breakpoint_stats_at(const struct breakpoint_stats *stats, const struct bt_summary *summary,
+			 const struct bt_place *place, struct location_stats *spot,
+			 struct bt_error *error)
 {
-	const struct bt_counts *counts = bt_profile_counts(figures->profile);
+	const struct bt_counts *counts = bt_profile_counts(stats->profile);
 	struct bt_annotation *annotation;
 	struct bt_function function;
 
-	*spot = (struct spot_figures){ 0 };
+	*spot = (struct location_stats){ 0 };
 	if (!bt_function_at(place->space, place->address, &function))
 		return true;
-	annotation = bt_annotation_new(figures->profile, &function, error);
+	annotation = bt_annotation_new(stats->profile, &function, error);
 	if (!annotation)
 		return false;
 	/* Stacks of only some branches give no blocks. */
@@ -208,7 +213,7 @@ static int by_count(const void *left, const void *right)
 				    : bt_place_compare(&a->entry, &b->entry);
 }
 
-void text_add_callers(struct text *text, const struct spot_figures *spot, size_t most)
+void text_add_callers(struct text *text, const struct location_stats *spot, size_t most)
 {
 	VEC(struct caller_share) callers = { 0 };
 	AUTO_FREE struct text scratch = { 0 };

@@ -8,24 +8,26 @@
 #include <btplug/profile.h>
 
 /* What has been worked out for one recording. All zeroes is nothing. */
-struct figures {
+struct breakpoint_stats {
 	struct bt_profile *profile;
-	VEC(struct known_ways {
+	VEC(struct known_paths {
 		struct bt_place place;
 		uint32_t length;
-		struct ways ways;
-	}) ways;
+		struct path_counts paths;
+	}) paths;
 };
 
 /* Makes the profile, unless that is done. */
-bool figures_prepare(struct figures *figures, const struct bt_recording *recording,
-		     const struct bt_walk *walk, struct bt_error *error);
-void figures_free(struct figures *figures);
+bool breakpoint_stats_prepare(struct breakpoint_stats *stats, const struct bt_recording *recording,
+			      const struct bt_walk *walk, struct bt_error *error);
+void breakpoint_stats_free(struct breakpoint_stats *stats);
 
 /* The ways are of link-time addresses. Valid until the next call; NULL on failure. */
-const struct ways *figures_ways(struct figures *figures, const struct bt_recording *recording,
-				const struct bt_walk *walk, const struct bt_place *place,
-				uint32_t length, struct bt_error *error);
+const struct path_counts *breakpoint_stats_paths(struct breakpoint_stats *stats,
+						 const struct bt_recording *recording,
+						 const struct bt_walk *walk,
+						 const struct bt_place *place, uint32_t length,
+						 struct bt_error *error);
 
 struct call_site {
 	struct bt_place place;
@@ -34,7 +36,7 @@ struct call_site {
 };
 
 /* All but the count are of the basic block that holds the place, or of the branch that ends it. */
-struct spot_figures {
+struct location_stats {
 	struct value count;
 	struct value percent;
 	struct value function_percent;
@@ -47,10 +49,11 @@ struct spot_figures {
 };
 
 /* Figures that the recording lacks are unknown; all are, if it knows no function there. */
-bool figures_at(const struct figures *figures, const struct bt_summary *summary,
-		const struct bt_place *place, struct spot_figures *spot, struct bt_error *error);
+bool breakpoint_stats_at(const struct breakpoint_stats *stats, const struct bt_summary *summary,
+			 const struct bt_place *place, struct location_stats *spot,
+			 struct bt_error *error);
 
 /* Adds the functions with the most calls and their shares, a line each: "main 75%". */
-void text_add_callers(struct text *text, const struct spot_figures *spot, size_t most);
+void text_add_callers(struct text *text, const struct location_stats *spot, size_t most);
 
 #endif

@@ -3,135 +3,140 @@
 #include <support/util.h>
 
 struct update {
-	struct watch *watch;
+	struct hit_tracker *tracker;
 	const struct bt_walk *walk;
 	bool is_short; /* of memory */
 };
 
-struct watch *arrivals_watch(struct arrivals *arrivals, const struct bt_place *place,
-			     uint32_t length)
+struct hit_tracker *hit_trackers_get(struct hit_trackers *hit_trackers,
+				     const struct bt_place *place, uint32_t length)
 {
-	vec_each(watch, &arrivals->watches)
-		if (watch->place.address == place->address &&
-		    watch->place.binary == place->binary && watch->length == length)
-			return watch;
-	return vec_push(&arrivals->watches, (struct watch){ .place = *place, .length = length })
-		       ? vec_last(&arrivals->watches)
+	vec_each(tracker, &hit_trackers->all)
+		if (tracker->place.address == place->address &&
+		    tracker->place.binary == place->binary && tracker->length == length)
+			return tracker;
+	return vec_push(&hit_trackers->all,
+			(struct hit_tracker){ .place = *place, .length = length })
+		       ? vec_last(&hit_trackers->all)
 		       : NULL;
 }
 
-struct watch *arrivals_newest(const struct arrivals *arrivals, uint64_t address, uint32_t length)
+struct hit_tracker *hit_trackers_newest(const struct hit_trackers *hit_trackers, uint64_t address,
+					uint32_t length)
 {
-	struct watch *newest = NULL;
+	struct hit_tracker *newest = NULL;
 
-	vec_each(watch, &arrivals->watches)
-		if (watch->place.address == address && watch->length == length)
-			newest = watch;
+	vec_each(tracker, &hit_trackers->all)
+		if (tracker->place.address == address && tracker->length == length)
+			newest = tracker;
 	return newest;
 }
 
-void arrivals_free(struct arrivals *arrivals)
+void hit_trackers_free(struct hit_trackers *hit_trackers)
 {
-	vec_each(watch, &arrivals->watches) {
-		map_free(&watch->ways.counts);
-		vec_free(&watch->threads);
+	vec_each(tracker, &hit_trackers->all) {
+		map_free(&tracker->paths.counts);
+		vec_free(&tracker->threads);
 	}
-	vec_free(&arrivals->watches);
+	vec_free(&hit_trackers->all);
 }
 
-uint32_t watch_way_length(const struct watch *watch, const struct lookout *lookout)
+uint32_t hit_tracker_path_length(const struct hit_tracker *tracker,
+				 const struct thread_hits *thread)
 {
-	return (uint32_t)MIN(watch->length, lookout->branches);
+	return (uint32_t)MIN(tracker->length, thread->branches);
 }
 
-const struct taken_branch *watch_way_branch(const struct watch *watch,
-					    const struct lookout *lookout, uint32_t index)
+const struct taken_branch *hit_tracker_path_branch(const struct hit_tracker *tracker,
+						   const struct thread_hits *thread, uint32_t index)
 {
-	return &lookout->trail[(lookout->branches - watch_way_length(watch, lookout) + index) %
-			       MAX_WAY_BRANCHES];
+	return &thread->trail[(thread->branches - hit_tracker_path_length(tracker, thread) +
+			       index) %
+			      MAX_PATH_BRANCHES];
 }
 
-uint64_t watch_way(const struct watch *watch, const struct lookout *lookout)
+uint64_t hit_tracker_path(const struct hit_tracker *tracker, const struct thread_hits *thread)
 {
-	uint64_t way = 0;
+	uint64_t path = 0;
 
-	for (uint32_t i = 0; i < watch_way_length(watch, lookout); i++) {
-		const struct taken_branch *branch = watch_way_branch(watch, lookout, i);
+	for (uint32_t i = 0; i < hit_tracker_path_length(tracker, thread); i++) {
+		const struct taken_branch *branch = hit_tracker_path_branch(tracker, thread, i);
 
-		way = way_extend(way, branch->from, branch->to);
+		path = path_hash_extend(path, branch->from, branch->to);
 	}
-	return way;
+	return path;
 }
 
-static bool take_item(struct watch *watch, struct lookout *lookout, const struct bt_item *item)
+static bool take_item(struct hit_tracker *tracker, struct thread_hits *thread,
+		      const struct bt_item *item)
 {
 	bool ok = true;
 
-	lookout->items = item->time == lookout->time ? lookout->items + 1 : 1;
-	lookout->passed = lookout->items;
-	lookout->time = item->time;
+	thread->items = item->time == thread->time ? thread->items + 1 : 1;
+	thread->passed = thread->items;
+	thread->time = item->time;
 	if (item->type != BT_ITEM_RUN) {
-		lookout->has_gap |= item->type == BT_ITEM_GAP;
-		lookout->branches = item->kind == BT_KIND_RESUME ? lookout->branches : 0;
+		thread->has_gap |= item->type == BT_ITEM_GAP;
+		thread->branches = item->kind == BT_KIND_RESUME ? thread->branches : 0;
 		return true;
 	}
-	lookout->since.insns += item->insns;
-	lookout->since.cycles += item->cycles;
-	if (lookout->holds_place && bt_item_has(item, BT_HAS_START) &&
-	    watch->place.address - item->start < item->from + item->size - item->start)
-		ok = ways_add(&watch->ways, watch_way(watch, lookout), 1);
+	thread->since.insns += item->insns;
+	thread->since.cycles += item->cycles;
+	if (thread->holds_place && bt_item_has(item, BT_HAS_START) &&
+	    tracker->place.address - item->start < item->from + item->size - item->start)
+		ok = path_counts_add(&tracker->paths, hit_tracker_path(tracker, thread), 1);
 	if (bt_item_has(item, BT_HAS_TO))
-		lookout->trail[lookout->branches++ % MAX_WAY_BRANCHES] =
+		thread->trail[thread->branches++ % MAX_PATH_BRANCHES] =
 			(struct taken_branch){ item->from, item->to, item->kind };
 	return ok;
 }
 
-static bool is_new(struct lookout *lookout, const struct bt_item *item)
+static bool is_new(struct thread_hits *thread, const struct bt_item *item)
 {
 	/* The buffer has lost what was read last, and perhaps more. */
-	if (!lookout->is_met && lookout->items && item->time > lookout->time) {
-		lookout->has_gap = true;
-		lookout->branches = 0;
+	if (!thread->is_met && thread->items && item->time > thread->time) {
+		thread->has_gap = true;
+		thread->branches = 0;
 	}
-	lookout->is_met = true;
-	return item->time == lookout->time ? lookout->passed++ >= lookout->items
-					   : item->time > lookout->time;
+	thread->is_met = true;
+	return item->time == thread->time ? thread->passed++ >= thread->items
+					  : item->time > thread->time;
 }
 
-static struct lookout *find_lookout(const struct watch *watch, int32_t tid)
+static struct thread_hits *find_thread(const struct hit_tracker *tracker, int32_t tid)
 {
-	vec_each(lookout, &watch->threads)
-		if (lookout->tid == tid)
-			return lookout;
+	vec_each(thread, &tracker->threads)
+		if (thread->tid == tid)
+			return thread;
 	return NULL;
 }
 
 static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct update *update = context;
-	struct watch *watch = update->watch;
+	struct hit_tracker *tracker = update->tracker;
 	const bool holds_place =
-		bt_place_at(batch->space, watch->place.address).binary == watch->place.binary;
-	struct lookout *lookout = find_lookout(watch, batch->thread->tid);
-	bool ok =
-		lookout || vec_push(&watch->threads, (struct lookout){ .tid = batch->thread->tid });
+		bt_place_at(batch->space, tracker->place.address).binary == tracker->place.binary;
+	struct thread_hits *thread = find_thread(tracker, batch->thread->tid);
+	bool ok = thread ||
+		  vec_push(&tracker->threads, (struct thread_hits){ .tid = batch->thread->tid });
 
-	if (ok && !lookout)
-		lookout = vec_last(&watch->threads);
+	if (ok && !thread)
+		thread = vec_last(&tracker->threads);
 	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
 	     item++) {
-		if (lookout->has_open)
-			ok = take_item(watch, lookout, &lookout->open);
-		lookout->has_open = false;
-		lookout->space = batch->space;
-		lookout->holds_place = holds_place;
-		if (!is_new(lookout, item))
+		if (thread->has_open)
+			ok = take_item(tracker, thread, &thread->open);
+		thread->has_open = false;
+		thread->space = batch->space;
+		thread->holds_place = holds_place;
+		if (!is_new(thread, item))
 			continue;
-		lookout->has_open = item->type == BT_ITEM_RUN && !bt_item_has(item, BT_HAS_TO);
-		if (lookout->has_open)
-			lookout->open = *item;
+		thread->has_open = item->type == BT_ITEM_RUN && !bt_item_has(item, BT_HAS_TO);
+		if (thread->has_open)
+			thread->open = *item;
 		else
-			ok = ok && take_item(watch, lookout, item);
+			ok = ok && take_item(tracker, thread, item);
 	}
 	update->is_short = !ok;
 	return ok;
@@ -144,27 +149,27 @@ static bool pass_progress(void *context, uint64_t done, uint64_t total)
 	return walk->progress(walk->context, done, total);
 }
 
-uint64_t watch_time(const struct watch *watch)
+uint64_t hit_tracker_time(const struct hit_tracker *tracker)
 {
-	uint64_t time = watch->threads.count ? UINT64_MAX : 0;
+	uint64_t time = tracker->threads.count ? UINT64_MAX : 0;
 
-	vec_each(lookout, &watch->threads)
-		time = MIN(time, lookout->time);
+	vec_each(thread, &tracker->threads)
+		time = MIN(time, thread->time);
 	return time;
 }
 
-bool watch_update(struct watch *watch, const struct bt_recording *recording,
-		  const struct bt_walk *walk, struct bt_error *error)
+bool hit_tracker_update(struct hit_tracker *tracker, const struct bt_recording *recording,
+			const struct bt_walk *walk, struct bt_error *error)
 {
-	struct update update = { watch, walk, false };
+	struct update update = { tracker, walk, false };
 	const struct bt_walk own = { .visit = take_batch,
 				     .progress = pass_progress,
 				     .context = &update };
 	enum bt_walk_end end;
 
-	vec_each(lookout, &watch->threads) {
-		lookout->has_open = lookout->is_met = false;
-		lookout->passed = 0;
+	vec_each(thread, &tracker->threads) {
+		thread->has_open = thread->is_met = false;
+		thread->passed = 0;
 	}
 	end = bt_history_walk(recording, &own, error);
 	if (end == BT_WALK_STOPPED)
@@ -172,26 +177,26 @@ bool watch_update(struct watch *watch, const struct bt_recording *recording,
 	return end == BT_WALK_WHOLE;
 }
 
-struct lookout *watch_arriving(const struct watch *watch, int32_t tid)
+struct thread_hits *hit_tracker_arriving(const struct hit_tracker *tracker, int32_t tid)
 {
-	struct lookout *lookout = find_lookout(watch, tid);
+	struct thread_hits *thread = find_thread(tracker, tid);
 
-	return lookout && lookout->has_open && lookout->open.from == watch->place.address ? lookout
-											  : NULL;
+	return thread && thread->has_open && thread->open.from == tracker->place.address ? thread
+											 : NULL;
 }
 
-struct effort lookout_hit(struct lookout *lookout)
+struct hit_cost thread_hits_take_cost(struct thread_hits *thread)
 {
-	const struct effort effort = { lookout->since.insns + lookout->open.insns,
-				       lookout->since.cycles + lookout->open.cycles };
+	const struct hit_cost cost = { thread->since.insns + thread->open.insns,
+				       thread->since.cycles + thread->open.cycles };
 
 	/* Another breakpoint at the same place, or the same hit asked for again. */
-	if (lookout->has_hit && !effort.insns)
-		return lookout->last;
-	lookout->last = effort;
+	if (thread->has_hit && !cost.insns)
+		return thread->last;
+	thread->last = cost;
 	/* The open run will be added whole. */
-	lookout->since = (struct effort){ -(uint64_t)lookout->open.insns, -lookout->open.cycles };
-	lookout->has_hit = true;
-	lookout->has_gap = false;
-	return effort;
+	thread->since = (struct hit_cost){ -(uint64_t)thread->open.insns, -thread->open.cycles };
+	thread->has_hit = true;
+	thread->has_gap = false;
+	return cost;
 }

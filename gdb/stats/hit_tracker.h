@@ -11,7 +11,7 @@
 #include <btplug/place.h>
 #include <support/vec.h>
 
-struct effort {
+struct hit_cost {
 	uint64_t insns;
 	uint64_t cycles;
 };
@@ -23,12 +23,12 @@ struct taken_branch {
 };
 
 /* One thread, as a watch has seen it. */
-struct lookout {
+struct thread_hits {
 	int32_t tid;
-	struct taken_branch trail[MAX_WAY_BRANCHES]; /* a ring */
-	uint64_t branches;   /* ever put in it, since history last broke off */
-	struct effort since; /* the last hit, without `open` */
-	struct effort last;  /* from the hit before that one */
+	struct taken_branch trail[MAX_PATH_BRANCHES]; /* a ring */
+	uint64_t branches;     /* ever put in it, since history last broke off */
+	struct hit_cost since; /* the last hit, without `open` */
+	struct hit_cost last;  /* from the hit before that one */
 	bool has_hit;
 	bool has_gap;     /* since then */
 	bool holds_place; /* its space does, and not another library at that address */
@@ -45,44 +45,47 @@ struct lookout {
 	bool is_met;     /* likewise */
 };
 
-struct watch {
+struct hit_tracker {
 	struct bt_place place; /* its space is not kept */
 	uint32_t length;       /* of a way */
-	uint64_t size;    /* of the history at the last update, for the owner; 0 before the first */
-	struct ways ways; /* without an arrival that is just being made */
-	VEC(struct lookout) threads;
+	uint64_t size; /* of the history at the last update, for the owner; 0 before the first */
+	struct path_counts paths; /* without an arrival that is just being made */
+	VEC(struct thread_hits) threads;
 };
 
 /* All zeroes is none. */
-struct arrivals {
-	VEC(struct watch) watches;
+struct hit_trackers {
+	VEC(struct hit_tracker) all;
 };
 
 /* Valid until the next call. NULL if memory is short. */
-struct watch *arrivals_watch(struct arrivals *arrivals, const struct bt_place *place,
-			     uint32_t length);
+struct hit_tracker *hit_trackers_get(struct hit_trackers *hit_trackers,
+				     const struct bt_place *place, uint32_t length);
 
 /* The newest watch of an address, in whichever library; or NULL. */
-struct watch *arrivals_newest(const struct arrivals *arrivals, uint64_t address, uint32_t length);
-void arrivals_free(struct arrivals *arrivals);
+struct hit_tracker *hit_trackers_newest(const struct hit_trackers *hit_trackers, uint64_t address,
+					uint32_t length);
+void hit_trackers_free(struct hit_trackers *hit_trackers);
 
 /* Up to which every thread has been read; 0 before the first update. */
-uint64_t watch_time(const struct watch *watch);
+uint64_t hit_tracker_time(const struct hit_tracker *tracker);
 
 /* The recording is to begin before the end of the last, if it can. `walk` gives progress. */
-bool watch_update(struct watch *watch, const struct bt_recording *recording,
-		  const struct bt_walk *walk, struct bt_error *error);
+bool hit_tracker_update(struct hit_tracker *tracker, const struct bt_recording *recording,
+			const struct bt_walk *walk, struct bt_error *error);
 
 /* NULL unless the last update found that thread about to execute the address. */
-struct lookout *watch_arriving(const struct watch *watch, int32_t tid);
+struct thread_hits *hit_tracker_arriving(const struct hit_tracker *tracker, int32_t tid);
 
 /* The branches of the way that a thread is on. */
-uint32_t watch_way_length(const struct watch *watch, const struct lookout *lookout);
-const struct taken_branch *watch_way_branch(const struct watch *watch,
-					    const struct lookout *lookout, uint32_t index);
-uint64_t watch_way(const struct watch *watch, const struct lookout *lookout);
+uint32_t hit_tracker_path_length(const struct hit_tracker *tracker,
+				 const struct thread_hits *thread);
+const struct taken_branch *hit_tracker_path_branch(const struct hit_tracker *tracker,
+						   const struct thread_hits *thread,
+						   uint32_t index);
+uint64_t hit_tracker_path(const struct hit_tracker *tracker, const struct thread_hits *thread);
 
 /* Returns what the thread has done since its last hit, and counts from here on. */
-struct effort lookout_hit(struct lookout *lookout);
+struct hit_cost thread_hits_take_cost(struct thread_hits *thread);
 
 #endif

@@ -5,35 +5,35 @@
 #include <support/map.h>
 
 enum {
-	MAX_WAY_BRANCHES = 64
+	MAX_PATH_BRANCHES = 64
 };
 
 /* All zeroes is none. */
-struct ways {
+struct path_counts {
 	struct map counts;
 	uint64_t total;
 	uint64_t most; /* of any one way */
 };
 
 /* A way begins as 0, and gains its branches oldest first. */
-static inline uint64_t way_extend(uint64_t way, uint64_t from, uint64_t to)
+static inline uint64_t path_hash_extend(uint64_t path, uint64_t from, uint64_t to)
 {
-	return hash_pair(hash_pair(way + 1, from), to);
+	return hash_pair(hash_pair(path + 1, from), to);
 }
 
-static inline uint64_t ways_count(const struct ways *ways, uint64_t way)
+static inline uint64_t path_counts_get(const struct path_counts *paths, uint64_t path)
 {
-	return map_get(&ways->counts, way, 0);
+	return map_get(&paths->counts, path, 0);
 }
 
 /* False if memory is short. */
-static inline bool ways_add(struct ways *ways, uint64_t way, uint64_t count)
+static inline bool path_counts_add(struct path_counts *paths, uint64_t path, uint64_t count)
 {
-	const uint64_t sum = ways_count(ways, way) + count;
+	const uint64_t sum = path_counts_get(paths, path) + count;
 
-	ways->total += count;
-	ways->most = sum > ways->most ? sum : ways->most;
-	return map_put(&ways->counts, way, 0, sum);
+	paths->total += count;
+	paths->most = sum > paths->most ? sum : paths->most;
+	return map_put(&paths->counts, path, 0, sum);
 }
 
 #endif

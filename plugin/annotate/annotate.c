@@ -34,7 +34,7 @@ static struct value timing_value(const struct annotated_row *row, enum field fie
 
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
 {
-	struct annotated *annotated = ((const struct profiled *)ranking->data)->context;
+	struct annotated *annotated = ((const struct profile_view *)ranking->data)->context;
 	const struct annotated_row *row = &annotated->rows.items[index];
 	const struct bt_annotated *sum = &row->sum;
 
@@ -129,21 +129,21 @@ static void print(struct annotated *annotated, struct ranking *ranking)
 		host_tell(job->host, "%s", text_string(&note));
 }
 
-static bool show(struct profiled *profiled, struct bt_error *error)
+static bool show(struct profile_view *view, struct bt_error *error)
 {
-	struct annotated *annotated = profiled->context;
+	struct annotated *annotated = view->context;
 	struct bt_annotation *annotation =
-		bt_annotation_new(profiled->profile, &annotated->function, error);
+		bt_annotation_new(view->profile, &annotated->function, error);
 	size_t count = 0;
 	const struct bt_annotated *insns =
 		annotation ? bt_annotation_list(annotation, &count) : NULL;
 	const bool ok = annotation &&
-			(annotated->disassembler = bt_disassembler_new(
-				 profiled->ranking.job->request->syntax, error)) &&
+			(annotated->disassembler =
+				 bt_disassembler_new(view->ranking.job->request->syntax, error)) &&
 			(annotated_read(annotated, insns, count) || bt_fail_no_memory(error));
 
 	if (ok)
-		print(annotated, &profiled->ranking);
+		print(annotated, &view->ranking);
 	bt_annotation_free(annotation);
 	return ok;
 }

@@ -4,7 +4,7 @@
 
 static struct value cell(struct ranking *ranking, size_t row, enum field field)
 {
-	const struct bt_counts *counts = ((const struct profiled *)ranking->data)->counts;
+	const struct bt_counts *counts = ((const struct profile_view *)ranking->data)->counts;
 	const struct bt_block *block = &counts->blocks[row];
 
 	switch (field) {
@@ -52,14 +52,14 @@ static const struct ranking_shape shape = {
 	.cell = cell,
 };
 
-static bool show(struct profiled *profiled, struct bt_error *error)
+static bool show(struct profile_view *view, struct bt_error *error)
 {
 	(void)error;
-	if (!profiled->counts->aborted)
-		ranking_omit(&profiled->ranking, FIELD_ABORTED);
-	profiled->ranking.row_count = profiled->counts->block_count;
-	ranking_print(&profiled->ranking);
-	tell_of_runs(profiled, NULL);
+	if (!view->counts->aborted)
+		ranking_omit(&view->ranking, FIELD_ABORTED);
+	view->ranking.row_count = view->counts->block_count;
+	ranking_print(&view->ranking);
+	tell_of_runs(view, NULL);
 	return true;
 }
 

@@ -32,7 +32,7 @@ static struct value spec_value(struct ranking *ranking, const uint64_t *counts)
 
 static struct value cell(struct ranking *ranking, size_t row, enum field field)
 {
-	const struct bt_counts *counts = ((const struct profiled *)ranking->data)->counts;
+	const struct bt_counts *counts = ((const struct profile_view *)ranking->data)->counts;
 	const struct bt_branch *branch = &counts->branches[row];
 
 	switch (field) {
@@ -127,17 +127,17 @@ static bool has_one_comm(const struct bt_counts *counts)
 	return true;
 }
 
-static bool show(struct profiled *profiled, struct bt_error *error)
+static bool show(struct profile_view *view, struct bt_error *error)
 {
-	struct ranking *ranking = &profiled->ranking;
+	struct ranking *ranking = &view->ranking;
 	const struct job *job = ranking->job;
 
 	(void)error;
-	if (has_one_comm(profiled->counts))
+	if (has_one_comm(view->counts))
 		ranking_omit(ranking, FIELD_COMM);
-	if (!profiled->counts->aborted)
+	if (!view->counts->aborted)
 		ranking_omit(ranking, FIELD_ABORTED);
-	ranking->row_count = profiled->counts->branch_count;
+	ranking->row_count = view->counts->branch_count;
 	ranking_print(ranking);
 	if (!job_goes_on(job))
 		return true;

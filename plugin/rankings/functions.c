@@ -23,14 +23,13 @@ static struct value inlined_value(struct ranking *ranking, const char *name)
 
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
 {
-	const struct profiled *profiled = ranking->data;
-	const struct bt_function_cost *row =
-		(const struct bt_function_cost *)profiled->rows + index;
+	const struct profile_view *view = ranking->data;
+	const struct bt_function_cost *row = (const struct bt_function_cost *)view->rows + index;
 	const bool is_whole = row->function.size && !row->inlined;
 
 	switch (field) {
 	case FIELD_PERCENT:
-		return weight_value(profiled->counts, &row->cost, row->insns);
+		return weight_value(view->counts, &row->cost, row->insns);
 	case FIELD_SOURCE:
 	case FIELD_DSO:
 		return is_whole || field == FIELD_DSO
@@ -66,16 +65,16 @@ const struct ranking_shape function_shape = {
 	.cell = cell,
 };
 
-static bool show(struct profiled *profiled, struct bt_error *error)
+static bool show(struct profile_view *view, struct bt_error *error)
 {
-	struct ranking *ranking = &profiled->ranking;
+	struct ranking *ranking = &view->ranking;
 	const struct job *job = ranking->job;
 	struct bt_functions *functions =
-		bt_functions_new(profiled->profile, job->request->inlined, error);
+		bt_functions_new(view->profile, job->request->inlined, error);
 
 	if (!functions)
 		return false;
-	profiled->rows = bt_functions_list(functions, &ranking->row_count);
+	view->rows = bt_functions_list(functions, &ranking->row_count);
 	/* Without runs there are only calls to go by. */
 	if (why_no_runs(job))
 		ranking->keys[ranking->key_count - 1].field = FIELD_COUNT;
@@ -83,7 +82,7 @@ static bool show(struct profiled *profiled, struct bt_error *error)
 	if (ranking->row_count && why_no_runs(job))
 		host_tell(job->host, "only calls are counted: %s.", why_no_runs(job));
 	else
-		tell_of_runs(profiled, NULL);
+		tell_of_runs(view, NULL);
 	bt_functions_free(functions);
 	return true;
 }

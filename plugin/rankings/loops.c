@@ -52,12 +52,12 @@ static struct value trips_value(struct ranking *ranking, const struct bt_loop *l
 
 static struct value cell(struct ranking *ranking, size_t row, enum field field)
 {
-	const struct profiled *profiled = ranking->data;
-	const struct bt_loop *loop = (const struct bt_loop *)profiled->rows + row;
+	const struct profile_view *view = ranking->data;
+	const struct bt_loop *loop = (const struct bt_loop *)view->rows + row;
 
 	switch (field) {
 	case FIELD_PERCENT:
-		return weight_value(profiled->counts, &loop->cost, loop->insns);
+		return weight_value(view->counts, &loop->cost, loop->insns);
 	case FIELD_DSO:
 	case FIELD_SYM:
 		return place_value(&ranking->scratch, &loop->head, field, ranking->for_people);
@@ -102,18 +102,18 @@ static const struct ranking_shape shape = {
 	.cell = cell,
 };
 
-static bool show(struct profiled *profiled, struct bt_error *error)
+static bool show(struct profile_view *view, struct bt_error *error)
 {
-	struct ranking *ranking = &profiled->ranking;
+	struct ranking *ranking = &view->ranking;
 	struct job *job = ranking->job;
 	const struct bt_walk walk = job_walk_options(job);
-	struct bt_loops *loops = bt_loops_new(job->recording, &walk, profiled->profile, error);
+	struct bt_loops *loops = bt_loops_new(job->recording, &walk, view->profile, error);
 
 	if (!loops)
 		return false;
-	profiled->rows = bt_loops_list(loops, &ranking->row_count);
+	view->rows = bt_loops_list(loops, &ranking->row_count);
 	ranking_print(ranking);
-	tell_of_runs(profiled, "no loop ran in a known function");
+	tell_of_runs(view, "no loop ran in a known function");
 	if (ranking->row_count && job->summary->source == BT_SOURCE_LBR && job_goes_on(job))
 		host_tell(
 			job->host,

@@ -28,30 +28,30 @@ static unsigned omissions_for(const struct ranking *ranking)
 }
 
 enum status show_profile(struct job *job, const struct ranking_shape *shape,
-			 bool (*show)(struct profiled *profiled, struct bt_error *error),
+			 bool (*show)(struct profile_view *view, struct bt_error *error),
 			 void *context)
 {
 	const struct bt_walk walk = job_walk_options(job);
-	struct profiled profiled = { .context = context };
+	struct profile_view view = { .context = context };
 	struct bt_error error;
 	bool ok;
 
-	if (!ranking_begin(&profiled.ranking, job, shape))
+	if (!ranking_begin(&view.ranking, job, shape))
 		return STATUS_USAGE;
-	profiled.ranking.data = &profiled;
-	profiled.profile = bt_profile_new_without(job->recording, &walk,
-						  omissions_for(&profiled.ranking), &error);
-	profiled.counts = profiled.profile ? bt_profile_counts(profiled.profile) : NULL;
-	ok = profiled.profile && show(&profiled, &error);
+	view.ranking.data = &view;
+	view.profile =
+		bt_profile_new_without(job->recording, &walk, omissions_for(&view.ranking), &error);
+	view.counts = view.profile ? bt_profile_counts(view.profile) : NULL;
+	ok = view.profile && show(&view, &error);
 	if (ok)
-		tell_gaps(job, profiled.counts->gaps);
-	if (ok && profiled.ranking.row_count && job->summary->stack_mode == BT_STACK_CALL_STACK &&
+		tell_gaps(job, view.counts->gaps);
+	if (ok && view.ranking.row_count && job->summary->stack_mode == BT_STACK_CALL_STACK &&
 	    job_goes_on(job))
 		host_tell(
 			job->host,
 			"these are call stacks: a call counts in every sample that finds it under way.");
-	ranking_end(&profiled.ranking, ok);
-	bt_profile_free(profiled.profile);
+	ranking_end(&view.ranking, ok);
+	bt_profile_free(view.profile);
 	return ok ? STATUS_OK : status_after_failure(job, &error);
 }
 
@@ -77,17 +77,17 @@ const char *why_no_blocks(const struct job *job)
 		       : "no run could be followed in the code";
 }
 
-void tell_of_runs(const struct profiled *profiled, const char *why_empty)
+void tell_of_runs(const struct profile_view *view, const char *why_empty)
 {
-	const struct bt_counts *counts = profiled->counts;
-	const struct job *job = profiled->ranking.job;
+	const struct bt_counts *counts = view->counts;
+	const struct job *job = view->ranking.job;
 	AUTO_FREE struct text total = { 0 };
 
 	if (!job_goes_on(job))
 		return;
 	if (!counts->block_count)
 		why_empty = why_no_blocks(job);
-	if (!counts->block_count || !profiled->ranking.row_count) {
+	if (!counts->block_count || !view->ranking.row_count) {
 		host_tell(job->host, "no rows: %s.", why_empty);
 		return;
 	}
@@ -97,7 +97,7 @@ void tell_of_runs(const struct profiled *profiled, const char *why_empty)
 	text_add(&total, job->summary->source == BT_SOURCE_PT && counts->cycles
 				 ? ", while tracing was on"
 				 : "");
-	if (profiled->ranking.for_people)
+	if (view->ranking.for_people)
 		host_tell(job->host, "Percent is of %s.", text_string(&total));
 }
 

@@ -6,7 +6,7 @@
 
 #include <btplug/modules.h>
 
-struct profiled {
+struct profile_view {
 	struct ranking ranking;
 	struct bt_profile *profile;
 	const struct bt_counts *counts;
@@ -19,7 +19,7 @@ extern const struct ranking_shape function_shape, branch_shape;
 
 /* Makes a profile, and calls `show`, which prints a ranking whose `data` is the struct profiled. */
 enum status show_profile(struct job *job, const struct ranking_shape *shape,
-			 bool (*show)(struct profiled *profiled, struct bt_error *error),
+			 bool (*show)(struct profile_view *view, struct bt_error *error),
 			 void *context);
 
 /* Why nothing can be said of blocks, functions and paths; NULL if something can. */
@@ -29,7 +29,7 @@ const char *why_no_runs(const struct job *job);
 const char *why_no_blocks(const struct job *job);
 
 /* Tells why a ranking of runs is empty, or else what its Percent is a share of. */
-void tell_of_runs(const struct profiled *profiled, const char *why_empty);
+void tell_of_runs(const struct profile_view *view, const char *why_empty);
 
 /* The ELF file that a place is in. False if it was not found. */
 bool module_at(const struct bt_place *place, struct bt_module *module);

@@ -19,14 +19,14 @@ enum {
 struct listing {
 	struct report *report;
 	struct annotated annotated;
-	struct profiled profiled;
+	struct profile_view view;
 	struct bt_line last; /* that was shown */
 };
 
 static void add_across(struct listing *listing, const char *text)
 {
 	text_printf(listing->report->out, "<tr class=file><td colspan=%zu></td><td colspan=2>",
-		    listing->profiled.ranking.chosen.count);
+		    listing->view.ranking.chosen.count);
 	report_text(listing->report, text);
 	text_add(listing->report->out, "</td></tr>\n");
 }
@@ -58,7 +58,7 @@ static void lead_to(struct listing *listing, const struct bt_line *line)
 	while (++between.number < line->number &&
 	       source_text(&listing->annotated.sources, &between)) {
 		text_printf(listing->report->out, "<tr class=idle><td colspan=%zu></td>",
-			    listing->profiled.ranking.chosen.count);
+			    listing->view.ranking.chosen.count);
 		add_source(listing, &between);
 	}
 }
@@ -66,7 +66,7 @@ static void lead_to(struct listing *listing, const struct bt_line *line)
 static void add_measures(struct listing *listing, size_t index)
 {
 	const struct annotated_row *row = &listing->annotated.rows.items[index];
-	struct ranking *ranking = &listing->profiled.ranking;
+	struct ranking *ranking = &listing->view.ranking;
 	const struct value share = ranking_cell(ranking, index, FIELD_PERCENT);
 
 	text_add(listing->report->out, share.type == VALUE_REAL && share.real >= HOT_PERCENT
@@ -93,7 +93,7 @@ static void add_line_row(struct listing *listing, size_t index)
 static void add_insn_row(struct listing *listing, size_t index)
 {
 	const struct annotated_row *row = &listing->annotated.rows.items[index];
-	struct ranking *ranking = &listing->profiled.ranking;
+	struct ranking *ranking = &listing->view.ranking;
 	struct report *report = listing->report;
 
 	if (row->line.file && !same_line(&row->line, &listing->last)) {
@@ -127,7 +127,7 @@ static void add_rows(struct listing *listing)
 			    "<p>Code with under 1/%d of the greatest count is left out.</p>\n",
 			    COLD_RATIO);
 	text_add(report->out, "<div class=scroll><table class=code><thead><tr>");
-	report_headings(report, &listing->profiled.ranking);
+	report_headings(report, &listing->view.ranking);
 	text_printf(report->out, "<th class=n>%s</th><th>%s</th></tr></thead><tbody>\n",
 		    annotated->by_line ? "Line" : "Address",
 		    annotated->by_line ? "Source" : "Instruction");
@@ -147,7 +147,7 @@ static void add_rows(struct listing *listing)
 
 static void add_legend(const struct listing *listing)
 {
-	const struct column_choice *chosen = &listing->profiled.ranking.chosen;
+	const struct column_choice *chosen = &listing->view.ranking.chosen;
 	struct text *out = listing->report->out;
 
 	text_add(out, "<details><summary>What the columns mean</summary><dl>");
@@ -176,16 +176,15 @@ static bool add_listing(struct report *report, const struct bt_function *functio
 				 bt_disassembler_new(BT_SYNTAX_ATT, &report->exporter->error)) &&
 			had_memory(report->exporter, annotated_read(annotated, insns, count));
 
-	listing.profiled.context = annotated;
-	report_rank(report, &listing.profiled.ranking, &annotated_shapes[by_line],
-		    &listing.profiled, 0, 0);
+	listing.view.context = annotated;
+	report_rank(report, &listing.view.ranking, &annotated_shapes[by_line], &listing.view, 0, 0);
 	if (ok)
 		add_rows(&listing);
 	if (ok && has_legend) {
 		add_source_note(&listing);
 		add_legend(&listing);
 	}
-	ranking_end(&listing.profiled.ranking, false);
+	ranking_end(&listing.view.ranking, false);
 	annotated_free(annotated);
 	return ok;
 }

@@ -22,7 +22,8 @@ static bool is_featured(const struct report *report, struct ranking *ranking, si
 			const struct request *asked)
 {
 	const struct bt_function_cost *function =
-		(const struct bt_function_cost *)((const struct profiled *)ranking->data)->rows +
+		(const struct bt_function_cost *)((const struct profile_view *)ranking->data)
+			->rows +
 		row;
 	const struct bt_place *entry = &function->function.entry;
 	const struct value share = ranking_cell(ranking, row, FIELD_PERCENT);
@@ -154,7 +155,7 @@ static void add_notes(struct report *report)
 static bool name_cell(struct report *report, struct ranking *ranking, size_t row, enum field field)
 {
 	const struct bt_function *function =
-		&((const struct bt_function_cost *)((const struct profiled *)ranking->data)
+		&((const struct bt_function_cost *)((const struct profile_view *)ranking->data)
 			  ->rows)[row]
 			 .function;
 	const size_t section = report_section_of(report, &function->entry);
@@ -253,12 +254,12 @@ static void add_branches(struct report *report, const char *heading, const char 
 	const struct bt_counts merged = { .branches = report->branches.items,
 					  .branch_count = report->branches.count,
 					  .retired = report->counts->retired };
-	struct profiled profiled = { .counts = &merged };
-	struct ranking *ranking = &profiled.ranking;
+	struct profile_view view = { .counts = &merged };
+	struct ranking *ranking = &view.ranking;
 	bool has_lines = false;
 
 	report->request.sort = sort;
-	report_rank(report, ranking, &branch_shape, &profiled, merged.branch_count, BRANCH_ROWS);
+	report_rank(report, ranking, &branch_shape, &view, merged.branch_count, BRANCH_ROWS);
 	report->request.sort = NULL;
 	ranking->chosen.count = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
@@ -338,17 +339,17 @@ static bool add_report(struct report *report, const struct request *asked)
 {
 	struct bt_functions *functions =
 		bt_functions_new(report->profile, false, &report->exporter->error);
-	struct profiled profiled = { .counts = report->counts };
-	struct ranking *ranking = &profiled.ranking;
+	struct profile_view view = { .counts = report->counts };
+	struct ranking *ranking = &view.ranking;
 	const struct bt_function_cost *rows;
 	size_t count;
 	bool ok = true;
 
 	if (!functions)
 		return false;
-	profiled.rows = rows = bt_functions_list(functions, &count);
+	view.rows = rows = bt_functions_list(functions, &count);
 	report->request.sort = why_no_runs(report->job) ? "count" : NULL;
-	report_rank(report, ranking, &function_shape, &profiled, count, UINT64_MAX);
+	report_rank(report, ranking, &function_shape, &view, count, UINT64_MAX);
 	report->request.sort = NULL;
 	vec_each(row, &ranking->shown)
 		ok = ok && (!is_featured(report, ranking, *row, asked) ||
