@@ -78,7 +78,7 @@ static bool accepts(const struct view *view, const char *option, const char *val
 }
 
 /* The choices of an option are those words of the help that the parser takes for it. */
-static void add_choices(struct text *script, const struct topic *topic,
+static void add_choices(struct text *script, const struct help_topic *topic,
 			const struct topic_option *option)
 {
 	AUTO_FREE struct text help = { 0 }, choices = { 0 }, choice = { 0 };
@@ -100,7 +100,7 @@ static void add_choices(struct text *script, const struct topic *topic,
 	text_add(script, text_string(&choices));
 }
 
-static void add_value(struct text *script, const struct topic *topic,
+static void add_value(struct text *script, const struct help_topic *topic,
 		      const struct topic_option *option)
 {
 	for (const char *const *name = option->names; *name; name++)
@@ -121,11 +121,11 @@ static void add_value(struct text *script, const struct topic *topic,
 
 static void add_values(struct text *script)
 {
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 
 	text_add(script, "# COMMAND OPTION: fails if the option takes no value.\n"
 			 "_btplug_value() {\n\tcase \"$1 $2\" in\n");
-	for (size_t i = 0; topic_at(i, &topic); i++)
+	for (size_t i = 0; help_topic_at(i, &topic); i++)
 		vec_each(option, &topic.options)
 			if (option->value)
 				add_value(script, &topic, option);
@@ -134,10 +134,10 @@ static void add_values(struct text *script)
 
 static void add_options(struct text *script)
 {
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 
 	text_add(script, "_btplug_options() {\n\tcase $1 in\n");
-	for (size_t i = 0; topic_at(i, &topic); i++) {
+	for (size_t i = 0; help_topic_at(i, &topic); i++) {
 		text_printf(script, "\t%s) offer=(-W '--help", topic.name);
 		vec_each(option, &topic.options)
 			for (const char *const *name = option->names; *name; name++)
@@ -149,13 +149,13 @@ static void add_options(struct text *script)
 
 void add_bash_completion(struct text *script)
 {
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 
 	text_add(script,
 		 "# shellcheck shell=bash\n"
 		 "# Made by btplug help --bash-completion. An offer is options for compgen.\n\n"
 		 "_btplug_commands='");
-	for (size_t i = 0; topic_at(i, &topic); i++)
+	for (size_t i = 0; help_topic_at(i, &topic); i++)
 		text_printf(script, "%s%s", i ? " " : "", topic.name);
 	text_add(script, "'\n\n");
 	add_options(script);

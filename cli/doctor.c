@@ -14,24 +14,24 @@
 #include <sys/mman.h>
 
 enum {
-	MAX_SAID = 256,
+	MAX_FIRST_LINE = 256,
 	CAP_ADMIN_BIT = 21,
 	CAP_PERFMON_BIT = 38,
 };
 
-struct examination {
+struct diagnosis {
 	struct text report;
 	struct capture trial;
 	bool has_scratch; /* trials can write their recordings */
 	struct bt_error why_no_scratch;
 };
 
-static void report(struct examination *exam, const char *subject, const char *verdict,
+static void report(struct diagnosis *diagnosis, const char *subject, const char *verdict,
 		   const char *remark)
 {
-	text_printf(&exam->report, "%-12s %-*s", subject, *remark ? 5 : 0, verdict);
-	text_add_printable(&exam->report, remark);
-	text_add(&exam->report, "\n");
+	text_printf(&diagnosis->report, "%-12s %-*s", subject, *remark ? 5 : 0, verdict);
+	text_add_printable(&diagnosis->report, remark);
+	text_add(&diagnosis->report, "\n");
 }
 
 static const char *yes_if(bool condition)
@@ -39,28 +39,28 @@ static const char *yes_if(bool condition)
 	return condition ? "yes" : "no";
 }
 
-static void examine_processor(struct examination *exam)
+static void examine_processor(struct diagnosis *diagnosis)
 {
 	char line[PROC_MAX_LINE];
 
 	if (proc_read_field(line, "/proc/cpuinfo", "model name"))
-		report(exam, "Processor", "", line);
-	report(exam, "Intel PT", yes_if(pmu_is_present(PMU_PT)), "");
-	report(exam, "PT cycles", yes_if(pmu_is_present(PMU_PT_CYCLES)), "");
-	report(exam, "LBR", yes_if(pmu_is_present(PMU_LBR) || pmu_is_present(PMU_HYBRID_LBR)),
+		report(diagnosis, "Processor", "", line);
+	report(diagnosis, "Intel PT", yes_if(pmu_is_present(PMU_PT)), "");
+	report(diagnosis, "PT cycles", yes_if(pmu_is_present(PMU_PT_CYCLES)), "");
+	report(diagnosis, "LBR", yes_if(pmu_is_present(PMU_LBR) || pmu_is_present(PMU_HYBRID_LBR)),
 	       pmu_is_present(PMU_BRS) ? pmu_name(PMU_BRS) : "");
 }
 
-static void examine_attaching(struct examination *exam)
+static void examine_attaching(struct diagnosis *diagnosis)
 {
 	struct bt_error why;
 	const bool works = tracer_probe(&why);
 
-	report(exam, "Attaching", yes_if(works),
+	report(diagnosis, "Attaching", yes_if(works),
 	       works ? "btplug top -p and btrace-start can trace a running process" : why.message);
 }
 
-static void examine_permission(struct examination *exam)
+static void examine_permission(struct diagnosis *diagnosis)
 {
 	const unsigned long long privileges = 1ULL << CAP_ADMIN_BIT | 1ULL << CAP_PERFMON_BIT;
 	AUTO_FREE struct text remark = { 0 };
@@ -71,7 +71,7 @@ static void examine_permission(struct examination *exam)
 	is_privileged = proc_read_field(line, "/proc/self/status", "CapEff") &&
 			strtoull(line, NULL, 16) & privileges;
 	if (level == LONG_MAX) {
-		report(exam, "Permission", "no", "this kernel has no perf events");
+		report(diagnosis, "Permission", "no", "this kernel has no perf events");
 		return;
 	}
 	text_printf(&remark, "perf_event_paranoid is %ld", level);
@@ -84,42 +84,46 @@ static void examine_permission(struct examination *exam)
 			    level == PMU_MOST_PARANOID ? "your own programs, in user space"
 			    : level == 1               ? "your own programs, with the kernel"
 						       : "every CPU, with the kernel");
-	report(exam, "Permission", yes_if(is_privileged || level <= PMU_MOST_PARANOID),
+	report(diagnosis, "Permission", yes_if(is_privileged || level <= PMU_MOST_PARANOID),
 	       text_string(&remark));
 }
 
 /* Whether a command succeeds. Gives the first line that it printed. */
-static bool try(struct examination *exam, const char *const words[], char said[MAX_SAID])
+static bool try_command(struct diagnosis *diagnosis, const char *const words[],
+			char first_line[MAX_FIRST_LINE])
 {
 	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
-	const struct process_options options = { &exam->trial.signals, .messages_fd = messages };
+	const struct process_options options = { &diagnosis->trial.signals,
+						 .messages_fd = messages };
 	struct bt_error error;
 	const bool ok = messages >= 0 &&
 			process_run(words, (const char *const[]){ NULL }, &options, &error) == 0;
-	const ssize_t size = messages >= 0 ? pread(messages, said, MAX_SAID - 1, 0) : 0;
+	const ssize_t size = messages >= 0 ? pread(messages, first_line, MAX_FIRST_LINE - 1, 0) : 0;
 
-	said[MAX(size, 0)] = '\0';
-	said[strcspn(said, "\n")] = '\0';
+	first_line[MAX(size, 0)] = '\0';
+	first_line[strcspn(first_line, "\n")] = '\0';
 	return ok;
 }
 
-static bool examine_program(struct examination *exam, const char *subject, const char *program,
+static bool examine_program(struct diagnosis *diagnosis, const char *subject, const char *program,
 			    const char *option, const char *use)
 {
 	AUTO_FREE struct text remark = { 0 };
 	struct bt_error error;
-	char said[MAX_SAID];
+	char first_line[MAX_FIRST_LINE];
 	const bool exists = process_check_program(program, &error) == 0;
-	const bool runs = exists && try(exam, (const char *const[]){ program, option, NULL }, said);
+	const bool runs =
+		exists &&
+		try_command(diagnosis, (const char *const[]){ program, option, NULL }, first_line);
 
-	text_add(&remark, exists ? said : error.message);
+	text_add(&remark, exists ? first_line : error.message);
 	if (!runs)
 		text_printf(&remark, "; it is needed for %s", use);
-	report(exam, subject, yes_if(runs), text_string(&remark));
+	report(diagnosis, subject, yes_if(runs), text_string(&remark));
 	return runs;
 }
 
-static void report_hook_path(struct examination *exam)
+static void report_hook_path(struct diagnosis *diagnosis)
 {
 	AUTO_FREE struct text remark = { 0 };
 	struct bt_error error;
@@ -131,15 +135,15 @@ static void report_hook_path(struct examination *exam)
 	else
 		text_printf(&remark, access(path, R_OK) ? "%s is missing" : "use --dlfilter=%s",
 			    path);
-	report(exam, "perf hook", "no", text_string(&remark));
+	report(diagnosis, "perf hook", "no", text_string(&remark));
 }
 
 /* From the root folder, since perf also looks in the current one. */
-static void examine_hook(struct examination *exam)
+static void examine_hook(struct diagnosis *diagnosis)
 {
 	const uint64_t empty_stream[] = { BT_PERF_MAGIC, sizeof(empty_stream[0]) * 2 };
 	AUTO_CLOSE int input = memfd_create("perf.data", 0);
-	char option[64], said[MAX_SAID];
+	char option[64], first_line[MAX_FIRST_LINE];
 	const char *const words[] = { "env",     "-C",     "/",
 				      "perf",    "script", "--dlfilter=btplug.so",
 				      "--dlarg", "--help", option,
@@ -147,33 +151,33 @@ static void examine_hook(struct examination *exam)
 
 	snprintf(option, sizeof(option), "--input=/proc/self/fd/%d", input);
 	if (input < 0 || write(input, empty_stream, sizeof(empty_stream)) != sizeof(empty_stream))
-		report(exam, "perf hook", "-", "it could not be tried");
-	else if (try(exam, words, said))
-		report(exam, "perf hook", "yes",
+		report(diagnosis, "perf hook", "-", "it could not be tried");
+	else if (try_command(diagnosis, words, first_line))
+		report(diagnosis, "perf hook", "yes",
 		       "perf script --dlfilter=btplug.so works in any folder");
 	else
-		report_hook_path(exam);
+		report_hook_path(diagnosis);
 }
 
-static bool examine_recorder(struct examination *exam)
+static bool examine_recorder(struct diagnosis *diagnosis)
 {
-	struct bt_error error = exam->why_no_scratch;
-	const bool works = exam->has_scratch && software_record(&exam->trial, &error);
+	struct bt_error error = diagnosis->why_no_scratch;
+	const bool works = diagnosis->has_scratch && software_record(&diagnosis->trial, &error);
 
-	atomic_file_discard(&exam->trial.output);
+	atomic_file_discard(&diagnosis->trial.output);
 	error.message[strcspn(error.message, "\n")] = '\0';
-	report(exam, "Recorder", exam->has_scratch ? yes_if(works) : "-",
+	report(diagnosis, "Recorder", diagnosis->has_scratch ? yes_if(works) : "-",
 	       works ? "it recorded a trial program" : error.message);
 	return works;
 }
 
 /* Returns whether there is any way to record. */
-static bool advise(struct examination *exam, bool has_recorder)
+static bool advise(struct diagnosis *diagnosis, bool has_recorder)
 {
-	struct bt_error why = exam->why_no_scratch;
+	struct bt_error why = diagnosis->why_no_scratch;
 	const struct perf_source *source =
-		exam->has_scratch ? perf_record_choose(&exam->trial, &why) : NULL;
-	struct text *text = &exam->report;
+		diagnosis->has_scratch ? perf_record_choose(&diagnosis->trial, &why) : NULL;
+	struct text *text = &diagnosis->report;
 
 	if (source || has_recorder)
 		text_add(text, "\nRecord with: btplug record -- COMMAND\n");
@@ -185,55 +189,56 @@ static bool advise(struct examination *exam, bool has_recorder)
 				    : "\nNothing can be recorded here: ");
 	text_add_printable(text, why.message);
 	text_add(text, ".\n");
-	if (!has_recorder && exam->has_scratch)
+	if (!has_recorder && diagnosis->has_scratch)
 		text_add(
 			text,
 			"The software recorder needs no hardware: install Valgrind, and build btplug again.\n");
 	return has_recorder;
 }
 
-static bool examine(struct examination *exam)
+static bool examine(struct diagnosis *diagnosis)
 {
 	const char *folder = getenv("TMPDIR"), *gdb = getenv("BTPLUG_GDB");
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/btplug-trial", folder && *folder ? folder : "/tmp");
-	exam->has_scratch = atomic_file_init(&exam->trial.output, path, &exam->why_no_scratch);
-	examine_processor(exam);
-	examine_permission(exam);
-	examine_attaching(exam);
-	if (examine_program(exam, "perf", "perf", "--version",
+	diagnosis->has_scratch =
+		atomic_file_init(&diagnosis->trial.output, path, &diagnosis->why_no_scratch);
+	examine_processor(diagnosis);
+	examine_permission(diagnosis);
+	examine_attaching(diagnosis);
+	if (examine_program(diagnosis, "perf", "perf", "--version",
 			    "recording in hardware, and the hook"))
-		examine_hook(exam);
-	examine_program(exam, "GDB", gdb && *gdb ? gdb : "gdb", "--version",
+		examine_hook(diagnosis);
+	examine_program(diagnosis, "GDB", gdb && *gdb ? gdb : "gdb", "--version",
 			"the btrace-* commands");
-	examine_program(exam, "Graphviz", "dot", "-V", "plots as SVG");
-	examine_program(exam, "Valgrind", "valgrind", "--version",
+	examine_program(diagnosis, "Graphviz", "dot", "-V", "plots as SVG");
+	examine_program(diagnosis, "Valgrind", "valgrind", "--version",
 			"recording in software under GDB");
-	return advise(exam, examine_recorder(exam));
+	return advise(diagnosis, examine_recorder(diagnosis));
 }
 
 static int run(int argc, char **argv)
 {
 	static const char *const trial[] = { "/bin/sh", "-c", ":", NULL };
-	struct examination exam = { .trial = { .command = trial, .notes = stderr } };
+	struct diagnosis diagnosis = { .trial = { .command = trial, .notes = stderr } };
 	enum status status;
 	bool can_record;
 
 	if (argc > 1)
-		return is_help_option(argv[1])
-			       ? tool_print_help(&doctor_tool)
-			       : tool_refuse(&doctor_tool, "doctor takes no '%s'", argv[1]);
-	process_hold_signals(&exam.trial.signals);
-	can_record = examine(&exam);
-	sigprocmask(SIG_SETMASK, &exam.trial.signals.mask, NULL);
-	pager_forbid();
-	status = page_text(&exam.report);
-	text_free(&exam.report);
+		return is_help_option(argv[1]) ? subcommand_print_help(&doctor_subcommand)
+					       : subcommand_refuse(&doctor_subcommand,
+								   "doctor takes no '%s'", argv[1]);
+	process_hold_signals(&diagnosis.trial.signals);
+	can_record = examine(&diagnosis);
+	sigprocmask(SIG_SETMASK, &diagnosis.trial.signals.mask, NULL);
+	pager_disable();
+	status = page_text(&diagnosis.report);
+	text_free(&diagnosis.report);
 	return can_record ? (int)status : STATUS_UNUSABLE;
 }
 
-const struct tool doctor_tool = {
+const struct subcommand doctor_subcommand = {
 	.name = "doctor",
 	.usage = "",
 	.summary = "Say what this machine can do, and how best to record on it.",

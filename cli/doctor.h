@@ -4,6 +4,6 @@
 
 #include "cli/subcommand.h"
 
-extern const struct tool doctor_tool;
+extern const struct subcommand doctor_subcommand;
 
 #endif

@@ -8,9 +8,9 @@
 
 static void add_commands(struct text *help, bool views)
 {
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 
-	for (size_t i = 0; topic_at(i, &topic); i++)
+	for (size_t i = 0; help_topic_at(i, &topic); i++)
 		if (views == (topic.view != NULL))
 			text_printf(help, "  %-10s %s\n", topic.name, topic.summary);
 }
@@ -31,10 +31,10 @@ void describe_commands(struct text *help)
 int refuse_command(const char *name)
 {
 	struct suggestion suggestion = { .typed = name };
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 	struct console console;
 
-	for (size_t i = 0; topic_at(i, &topic); i++)
+	for (size_t i = 0; help_topic_at(i, &topic); i++)
 		suggestion_offer(&suggestion, topic.name);
 	suggestion_offer(&suggestion, "--version");
 	suggestion_offer(&suggestion, "--no-pager");
@@ -50,19 +50,19 @@ static int run(int argc, char **argv)
 	AUTO_FREE struct text text = { 0 };
 
 	if (argc > 2)
-		return tool_refuse(&help_tool, "'%s' is one word too many", argv[2]);
+		return subcommand_refuse(&help_subcommand, "'%s' is one word too many", argv[2]);
 	if (!word)
 		describe_commands(&text);
 	else if (is_help_option(word))
-		tool_describe(&help_tool, &text);
+		subcommand_describe(&help_subcommand, &text);
 	else if (!strcmp(word, "--man"))
 		add_man_page(&text);
 	else if (!strcmp(word, "--bash-completion"))
 		add_bash_completion(&text);
 	else if (view_named(word))
 		view_describe(view_named(word), SHELL_PREFIX, OPTIONS_INPUT, &text);
-	else if (tool_named(word))
-		tool_describe(tool_named(word), &text);
+	else if (subcommand_named(word))
+		subcommand_describe(subcommand_named(word), &text);
 	else
 		return refuse_command(word);
 	return (int)page_text(&text);
@@ -75,7 +75,7 @@ static void describe_options(struct text *help)
 		 "  --bash-completion     print the script that completes commands in bash\n");
 }
 
-const struct tool help_tool = {
+const struct subcommand help_subcommand = {
 	.name = "help",
 	.usage = "[COMMAND]",
 	.summary = "List the commands, or explain one.",

@@ -6,7 +6,7 @@
 
 #define BTPLUG_SUMMARY "Branch history from Intel PT and LBR, in the shell, perf and GDB"
 
-extern const struct tool help_tool;
+extern const struct subcommand help_subcommand;
 
 void describe_commands(struct text *help);
 

@@ -24,7 +24,7 @@ static struct topic_option read_option(char *line)
 	return option;
 }
 
-static void read_options(struct topic *topic)
+static void read_options(struct help_topic *topic)
 {
 	char *rest;
 
@@ -35,26 +35,26 @@ static void read_options(struct topic *topic)
 			topic->lines.failed = true;
 }
 
-static void read_tool(const struct tool *tool, struct topic *topic)
+static void read_subcommand(const struct subcommand *subcommand, struct help_topic *topic)
 {
-	*topic = (struct topic){ tool->name, tool->summary, tool->details,
-				 .example = tool->example };
-	text_add(&topic->usage, tool->usage);
-	if (tool->describe_options)
-		tool->describe_options(&topic->lines);
+	*topic = (struct help_topic){ subcommand->name, subcommand->summary, subcommand->details,
+				      .example = subcommand->example };
+	text_add(&topic->usage, subcommand->usage);
+	if (subcommand->describe_options)
+		subcommand->describe_options(&topic->lines);
 }
 
-static void read_view(const struct view *view, struct topic *topic)
+static void read_view(const struct view *view, struct help_topic *topic)
 {
-	*topic = (struct topic){ view->name, view->summary, view->details, view->example,
-				 .view = view };
+	*topic = (struct help_topic){ view->name, view->summary, view->details, view->example,
+				      .view = view };
 	if (view->argument)
 		text_printf(&topic->usage, "%s ", view->argument);
 	text_add(&topic->usage, "[OPTIONS]");
 	options_describe(view->options | OPTIONS_INPUT, &topic->lines);
 }
 
-bool topic_at(size_t index, struct topic *topic)
+bool help_topic_at(size_t index, struct help_topic *topic)
 {
 	size_t view_count = 0;
 
@@ -65,8 +65,8 @@ bool topic_at(size_t index, struct topic *topic)
 		view_count++;
 	if (index < view_count)
 		read_view(view_at(index), topic);
-	else if (tool_at(index - view_count))
-		read_tool(tool_at(index - view_count), topic);
+	else if (subcommand_at(index - view_count))
+		read_subcommand(subcommand_at(index - view_count), topic);
 	else
 		return false;
 	read_options(topic);

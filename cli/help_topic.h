@@ -17,7 +17,7 @@ struct topic_option {
 	const char *help;
 };
 
-struct topic {
+struct help_topic {
 	const char *name;
 	const char *summary;
 	const char *details;
@@ -29,6 +29,6 @@ struct topic {
 };
 
 /* Replaces a topic, which began as all zeroes. Past the last it is false, and frees the topic. */
-bool topic_at(size_t index, struct topic *topic);
+bool help_topic_at(size_t index, struct help_topic *topic);
 
 #endif

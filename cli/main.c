@@ -24,7 +24,7 @@ static enum status print_version(void)
 	AUTO_FREE struct text text = { 0 };
 
 	text_add(&text, "btplug " BTPLUG_VERSION "\n");
-	pager_forbid();
+	pager_disable();
 	return page_text(&text);
 }
 
@@ -39,11 +39,11 @@ static enum status ask_for_command(void)
 
 int main(int argc, char **argv)
 {
-	const struct tool *tool;
+	const struct subcommand *subcommand;
 	const struct view *view;
 
 	if (argc > 1 && !strcmp(argv[1], "--no-pager")) {
-		pager_forbid();
+		pager_disable();
 		argc--;
 		argv++;
 	}
@@ -51,9 +51,9 @@ int main(int argc, char **argv)
 		return (int)ask_for_command();
 	if (!strcmp(argv[1], "--version"))
 		return (int)print_version();
-	tool = is_help_option(argv[1]) ? &help_tool : tool_named(argv[1]);
-	if (tool)
-		return tool->run(argc - 1, argv + 1);
+	subcommand = is_help_option(argv[1]) ? &help_subcommand : subcommand_named(argv[1]);
+	if (subcommand)
+		return subcommand->run(argc - 1, argv + 1);
 	view = view_named(argv[1]);
 	return view ? (int)run_view(view, argv + 2, (size_t)argc - 2) : refuse_command(argv[1]);
 }

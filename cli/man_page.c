@@ -76,7 +76,7 @@ static void add_option(struct text *page, const struct topic_option *option)
 	text_add(page, "\n");
 }
 
-static bool has_option(const struct topic *topic, const struct topic_option *wanted)
+static bool has_option(const struct help_topic *topic, const struct topic_option *wanted)
 {
 	vec_each(option, &topic->options)
 		if (!strcmp(option->names[0], wanted->names[0]) &&
@@ -88,17 +88,17 @@ static bool has_option(const struct topic *topic, const struct topic_option *wan
 /* An option of most views is explained once, and those views only name it. */
 static bool is_common(const struct topic_option *option)
 {
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 	size_t views = 0, takers = 0;
 
-	for (size_t i = 0; topic_at(i, &topic); i++) {
+	for (size_t i = 0; help_topic_at(i, &topic); i++) {
 		views += topic.view != NULL;
 		takers += topic.view && has_option(&topic, option);
 	}
 	return 2 * takers > views;
 }
 
-static void add_options(struct text *page, const struct topic *topic)
+static void add_options(struct text *page, const struct help_topic *topic)
 {
 	const char *lead = ".PP\nOf the common options:\n";
 
@@ -115,7 +115,7 @@ static void add_options(struct text *page, const struct topic *topic)
 	}
 }
 
-static void add_topic(struct text *page, struct topic *topic)
+static void add_topic(struct text *page, struct help_topic *topic)
 {
 	text_printf(page, ".SS \"btplug %s ", topic->name);
 	add_escaped(page, text_string(&topic->usage));
@@ -132,10 +132,10 @@ static void add_topic(struct text *page, struct topic *topic)
 
 static void add_topics(struct text *page, bool views)
 {
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 
 	text_add(page, views ? ".SH VIEWS\n" : ".SH COMMANDS\n");
-	for (size_t i = 0; topic_at(i, &topic); i++)
+	for (size_t i = 0; help_topic_at(i, &topic); i++)
 		if (views == (topic.view != NULL))
 			add_topic(page, &topic);
 }
@@ -143,9 +143,9 @@ static void add_topics(struct text *page, bool views)
 static void add_common_options(struct text *page)
 {
 	AUTO_FREE struct text section = { 0 }, entry = { 0 };
-	struct topic topic = { 0 };
+	struct help_topic topic = { 0 };
 
-	for (size_t i = 0; topic_at(i, &topic); i++) {
+	for (size_t i = 0; help_topic_at(i, &topic); i++) {
 		vec_each(option, &topic.options) {
 			text_clear(&entry);
 			add_option(&entry, option);

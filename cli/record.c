@@ -12,7 +12,7 @@
 #include "capture/software/software.h"
 #include "plugin/view/suggest.h"
 
-struct request {
+struct record_settings {
 	const char *path;
 	bool software;
 	bool help;
@@ -40,31 +40,31 @@ static bool refuse_option(const char *word, struct bt_error *error)
 }
 
 /* Leaves optind at the command. */
-static bool parse(int argc, char **argv, struct request *request, struct bt_error *error)
+static bool parse(int argc, char **argv, struct record_settings *settings, struct bt_error *error)
 {
 	int option;
 
 	for (int word = 1; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;
 	     word = optind) {
 		if (option == 'o')
-			request->path = optarg;
+			settings->path = optarg;
 		else if (option == 's')
-			request->software = true;
+			settings->software = true;
 		else if (option == 'h')
-			request->help = true;
+			settings->help = true;
 		else if (option == ':')
 			return bt_fail(error, "%s needs a file name", argv[word]);
 		else
 			return refuse_option(argv[word], error);
 	}
-	if (request->path[0] == '\0' || strcmp(request->path, "-") == 0)
+	if (settings->path[0] == '\0' || strcmp(settings->path, "-") == 0)
 		return bt_fail(error, "-o needs a file name; standard output is the command's");
-	return request->help || optind < argc || bt_fail(error, "record needs a command to run");
+	return settings->help || optind < argc || bt_fail(error, "record needs a command to run");
 }
 
 /* An argument may be a script or an input. Only an earlier recording is there to be replaced. */
-static bool spares_command(const char *path, const char *program, char *const *arguments,
-			   struct bt_error *error)
+static bool check_not_part_of_command(const char *path, const char *program, char *const *arguments,
+				      struct bt_error *error)
 {
 	bool is_used = is_same_file(path, program);
 
@@ -75,12 +75,13 @@ static bool spares_command(const char *path, const char *program, char *const *a
 		       path);
 }
 
-static bool record(const struct request *request, struct capture *capture, struct bt_error *error)
+static bool record(const struct record_settings *settings, struct capture *capture,
+		   struct bt_error *error)
 {
 	const struct perf_source *source = NULL;
 	struct bt_error why = { "--software was given" };
 
-	if (!request->software)
+	if (!settings->software)
 		source = perf_record_choose(capture, &why);
 	if (source) {
 		fprintf(stderr, "btplug: recording with %s, which this machine has, through perf\n",
@@ -111,7 +112,7 @@ static void report_signal(const char *program, int signal, const char *path)
 			is_default ? "" : path);
 }
 
-static int run(const struct request *request, char **command)
+static int run(const struct record_settings *settings, char **command)
 {
 	struct capture capture = {
 		.command = (const char *const *)command,
@@ -127,12 +128,12 @@ static int run(const struct request *request, char **command)
 		return status;
 	}
 	process_hold_signals(&capture.signals);
-	if (atomic_file_init(&capture.output, request->path, &error) &&
-	    spares_command(request->path, program, command + 1, &error) &&
-	    record(request, &capture, &error)) {
+	if (atomic_file_init(&capture.output, settings->path, &error) &&
+	    check_not_part_of_command(settings->path, program, command + 1, &error) &&
+	    record(settings, &capture, &error)) {
 		if (atomic_file_keep(&capture.output, &error)) {
-			report_written(request->path);
-			report_signal(command[0], capture.killed_by, request->path);
+			report_written(settings->path);
+			report_signal(command[0], capture.killed_by, settings->path);
 			return capture.status;
 		}
 		capture.status = EXIT_FAILURE;
@@ -144,12 +145,13 @@ static int run(const struct request *request, char **command)
 
 static int record_command(int argc, char **argv)
 {
-	struct request request = { .path = default_path };
+	struct record_settings settings = { .path = default_path };
 	struct bt_error error;
 
-	if (!parse(argc, argv, &request, &error))
-		return tool_refuse(&record_tool, "%s", error.message);
-	return request.help ? tool_print_help(&record_tool) : run(&request, argv + optind);
+	if (!parse(argc, argv, &settings, &error))
+		return subcommand_refuse(&record_subcommand, "%s", error.message);
+	return settings.help ? subcommand_print_help(&record_subcommand)
+			     : run(&settings, argv + optind);
 }
 
 static void describe_options(struct text *help)
@@ -160,7 +162,7 @@ static void describe_options(struct text *help)
 		"  --software            use the software recorder even where there is hardware\n");
 }
 
-const struct tool record_tool = {
+const struct subcommand record_subcommand = {
 	.name = "record",
 	.usage = "[--software] [-o FILE] -- COMMAND...",
 	.summary = "Run a program and record its branch history.",

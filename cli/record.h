@@ -8,6 +8,6 @@
  * Its status is the command's, 1 if no recording was written, or 2 for a wrong
  * call. It leaves signals blocked, so exit next.
  */
-extern const struct tool record_tool;
+extern const struct subcommand record_subcommand;
 
 #endif

@@ -12,7 +12,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static const struct tool gdb_tool = {
+static const struct subcommand gdb_subcommand = {
 	.name = "gdb",
 	.usage = "[ARGS...]",
 	.summary = "Start GDB with the btrace-* commands.",
@@ -23,50 +23,51 @@ static const struct tool gdb_tool = {
 	.run = gdb_command,
 };
 
-static const struct tool *const tools[] = { &record_tool, &top_tool, &gdb_tool, &doctor_tool,
-					    &help_tool };
+static const struct subcommand *const subcommands[] = { &record_subcommand, &top_subcommand,
+							&gdb_subcommand, &doctor_subcommand,
+							&help_subcommand };
 
-const struct tool *tool_at(size_t index)
+const struct subcommand *subcommand_at(size_t index)
 {
-	return index < ARRAY_SIZE(tools) ? tools[index] : NULL;
+	return index < ARRAY_SIZE(subcommands) ? subcommands[index] : NULL;
 }
 
-const struct tool *tool_named(const char *name)
+const struct subcommand *subcommand_named(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(tools); i++)
-		if (!strcmp(tools[i]->name, name))
-			return tools[i];
+	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
+		if (!strcmp(subcommands[i]->name, name))
+			return subcommands[i];
 	return NULL;
 }
 
-static void add_call(struct text *text, const char *label, const struct tool *tool,
+static void add_call(struct text *text, const char *label, const struct subcommand *subcommand,
 		     const char *words)
 {
-	text_printf(text, "%s: btplug %s%s%s\n", label, tool->name, *words ? " " : "", words);
+	text_printf(text, "%s: btplug %s%s%s\n", label, subcommand->name, *words ? " " : "", words);
 }
 
-void tool_describe(const struct tool *tool, struct text *help)
+void subcommand_describe(const struct subcommand *subcommand, struct text *help)
 {
-	text_printf(help, "%s\n", tool->summary);
-	add_call(help, "usage", tool, tool->usage);
-	text_printf(help, "\n%s\n", tool->details);
-	if (tool->describe_options) {
+	text_printf(help, "%s\n", subcommand->summary);
+	add_call(help, "usage", subcommand, subcommand->usage);
+	text_printf(help, "\n%s\n", subcommand->details);
+	if (subcommand->describe_options) {
 		text_add(help, "Options:\n");
-		tool->describe_options(help);
+		subcommand->describe_options(help);
 		text_add(help, "\n");
 	}
-	add_call(help, "Example", tool, tool->example);
+	add_call(help, "Example", subcommand, subcommand->example);
 }
 
-int tool_print_help(const struct tool *tool)
+int subcommand_print_help(const struct subcommand *subcommand)
 {
 	AUTO_FREE struct text help = { 0 };
 
-	tool_describe(tool, &help);
+	subcommand_describe(subcommand, &help);
 	return (int)page_text(&help);
 }
 
-int tool_refuse(const struct tool *tool, const char *format, ...)
+int subcommand_refuse(const struct subcommand *subcommand, const char *format, ...)
 {
 	AUTO_FREE struct text usage = { 0 };
 	struct console console;
@@ -78,7 +79,7 @@ int tool_refuse(const struct tool *tool, const char *format, ...)
 	va_end(arguments);
 	console_init(&console, SHELL_PREFIX);
 	host_tell(&console.host, "%s", message);
-	add_call(&usage, "usage", tool, tool->usage);
+	add_call(&usage, "usage", subcommand, subcommand->usage);
 	fputs(text_string(&usage), stderr);
 	return STATUS_USAGE;
 }

@@ -4,7 +4,7 @@
 
 #include "plugin/text/text.h"
 
-struct tool {
+struct subcommand {
 	const char *name;
 	const char *usage;   /* what follows the name */
 	const char *summary; /* one sentence */
@@ -17,16 +17,16 @@ struct tool {
 };
 
 /* NULL past the last. */
-const struct tool *tool_at(size_t index);
-const struct tool *tool_named(const char *name);
+const struct subcommand *subcommand_at(size_t index);
+const struct subcommand *subcommand_named(const char *name);
 
-void tool_describe(const struct tool *tool, struct text *help);
+void subcommand_describe(const struct subcommand *subcommand, struct text *help);
 
 /* Answers --help, and returns the status to exit with. */
-int tool_print_help(const struct tool *tool);
+int subcommand_print_help(const struct subcommand *subcommand);
 
 /* Tells of a wrong call, with the usage, and returns the status to exit with. */
-int tool_refuse(const struct tool *tool, const char *format, ...)
+int subcommand_refuse(const struct subcommand *subcommand, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 bool is_help_option(const char *word);

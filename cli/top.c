@@ -40,7 +40,8 @@ static const char *value_of(const char *name, char ***at)
 }
 
 /* Takes top's own options, and leaves `count` words for the views' parser. */
-static bool parse_own(struct subject *subject, char **words, size_t *count, struct bt_error *error)
+static bool parse_own(struct data_source *source, char **words, size_t *count,
+		      struct bt_error *error)
 {
 	const char *value;
 	uint64_t pid;
@@ -49,14 +50,14 @@ static bool parse_own(struct subject *subject, char **words, size_t *count, stru
 		if ((value = value_of("-p", &at))) {
 			if (!parse_number(value, 1, INT32_MAX, &pid))
 				return bt_fail(error, "-p needs one process id, not '%s'", value);
-			subject->pid = (pid_t)pid;
+			source->pid = (pid_t)pid;
 		} else if ((value = value_of("-d", &at)) || (value = value_of("--delay", &at))) {
-			if (!parse_seconds(value, &subject->delay))
+			if (!parse_seconds(value, &source->delay))
 				return bt_fail(error,
 					       "--delay needs 0.1 to 86400 seconds, not '%s'",
 					       value);
 		} else if ((value = value_of("--window", &at))) {
-			if (!parse_seconds(value, &subject->window))
+			if (!parse_seconds(value, &source->window))
 				return bt_fail(error,
 					       "--window needs 0.1 to 86400 seconds, not '%s'",
 					       value);
@@ -67,12 +68,12 @@ static bool parse_own(struct subject *subject, char **words, size_t *count, stru
 	return true;
 }
 
-static bool parse(struct subject *subject, char **words, struct bt_error *error)
+static bool parse(struct data_source *source, char **words, struct bt_error *error)
 {
-	struct request *request = &subject->request;
+	struct request *request = &source->request;
 	size_t count = 0;
 
-	if (!parse_own(subject, words, &count, error) ||
+	if (!parse_own(source, words, &count, error) ||
 	    !request_parse(request, SHARED_OPTIONS | OPTIONS_NO_ARGUMENT, words, count, error))
 		return false;
 	if (request->argument)
@@ -80,24 +81,24 @@ static bool parse(struct subject *subject, char **words, struct bt_error *error)
 			error,
 			"top takes no argument such as '%s'; a recording is named with -i, a process with -p",
 			request->argument);
-	return !subject->pid || !request->input ||
+	return !source->pid || !request->input ||
 	       bt_fail(error, "top follows either a process or a recording, not both");
 }
 
 /* What the screen said of a source that failed has gone with the screen. */
-static enum status tell_outcome(struct subject *subject, const struct host *host)
+static enum status tell_outcome(struct data_source *source, const struct host *host)
 {
-	const struct live_state *state = &subject->state;
+	const struct live_state *state = &source->state;
 
 	if (!state->has_failed && (!state->has_ended || state->can_open))
 		return STATUS_OK;
-	host_tell(host, "%s: %s", text_string(&subject->name),
+	host_tell(host, "%s: %s", text_string(&source->name),
 		  state->has_failed ? state->failure.message
 				    : "it ended before it described an event");
 	return STATUS_UNUSABLE;
 }
 
-static enum status show(struct subject *subject, const struct host *host)
+static enum status show(struct data_source *source, const struct host *host)
 {
 	const struct screen *screen;
 	struct bt_error error;
@@ -106,40 +107,40 @@ static enum status show(struct subject *subject, const struct host *host)
 		host_tell(host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
-	if (!subject_open(subject, host))
+	if (!data_source_open(source, host))
 		return STATUS_UNUSABLE;
 	screen = screen_open(host->has_colour, &error);
 	if (!screen) {
 		host_tell(host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
-	browse(subject, screen);
+	browse(source, screen);
 	screen->close();
 	/* Ctrl-C is a way to quit. Any other signal is for the parent to see. */
-	if (screen->ending() && screen->ending() != SIGINT) {
-		signal(screen->ending(), SIG_DFL);
-		raise(screen->ending());
+	if (screen->exit_signal() && screen->exit_signal() != SIGINT) {
+		signal(screen->exit_signal(), SIG_DFL);
+		raise(screen->exit_signal());
 	}
-	return tell_outcome(subject, host);
+	return tell_outcome(source, host);
 }
 
 static int run(int argc, char **argv)
 {
-	struct subject subject = { .delay = DEFAULT_DELAY_MS, .window = DEFAULT_WINDOW_MS };
+	struct data_source source = { .delay = DEFAULT_DELAY_MS, .window = DEFAULT_WINDOW_MS };
 	struct console console;
 	struct bt_error error;
 	int status;
 
 	(void)argc;
 	console_init(&console, SHELL_PREFIX);
-	if (!parse(&subject, argv + 1, &error))
-		status = tool_refuse(&top_tool, "%s", error.message);
-	else if (subject.request.help)
-		status = tool_print_help(&top_tool);
+	if (!parse(&source, argv + 1, &error))
+		status = subcommand_refuse(&top_subcommand, "%s", error.message);
+	else if (source.request.help)
+		status = subcommand_print_help(&top_subcommand);
 	else
-		status = (int)show(&subject, &console.host);
-	subject_close(&subject);
-	request_free(&subject.request);
+		status = (int)show(&source, &console.host);
+	data_source_close(&source);
+	request_free(&source.request);
 	return status;
 }
 
@@ -152,7 +153,7 @@ static void describe_options(struct text *help)
 	options_describe(SHARED_OPTIONS, help);
 }
 
-const struct tool top_tool = {
+const struct subcommand top_subcommand = {
 	.name = "top",
 	.usage = "[-p PID | -i FILE] [OPTIONS]",
 	.summary = "Browse hot functions and branches, live or in a recording.",

@@ -4,6 +4,6 @@
 
 #include "cli/subcommand.h"
 
-extern const struct tool top_tool;
+extern const struct subcommand top_subcommand;
 
 #endif

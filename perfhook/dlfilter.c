@@ -24,7 +24,7 @@ struct hook {
 	bool only_calls;
 	const struct view *view;
 	struct request request;
-	struct intake intake;
+	struct sample_feed samples;
 };
 
 static struct hook hook;
@@ -92,13 +92,13 @@ int start(void **data, void *perf)
 	if (hook.view->has_brstack && request->format == FORMAT_TABLE &&
 	    request->mode == HISTORY_BRANCHES && !request->fields)
 		request->format = options.format;
-	if (request->input || (!options.shapes_samples && reads_file(options.input))) {
+	if (request->input || (!options.affects_samples && reads_file(options.input))) {
 		request->input = request->input ? request->input : options.input;
 		finish(view_run_requested(hook.view, &hook.console.host, request));
 	}
 	if (!perf_dlfilter_fns.locate || !perf_dlfilter_fns.locate_ip || !perf_dlfilter_fns.attr)
 		bt_fail(&error, "this perf does not tell a filter enough about its samples");
-	else if ((hook.intake.feed = bt_feed_new(&error)))
+	else if ((hook.samples.feed = bt_feed_new(&error)))
 		return 0;
 	host_tell(&hook.console.host, "%s", error.message);
 	finish(STATUS_UNUSABLE);
@@ -108,7 +108,7 @@ int filter_event(void *data, const struct dl_sample *sample, void *perf)
 {
 	(void)data;
 	if (sample->size >= sizeof(*sample))
-		intake_sample(&hook.intake, sample, perf);
+		sample_feed_add(&hook.samples, sample, perf);
 	return HIDE_SAMPLE;
 }
 
@@ -136,10 +136,10 @@ int stop(void *data, void *perf)
 	struct bt_error error;
 
 	(void)data, (void)perf;
-	if (!hook.intake.feed)
+	if (!hook.samples.feed)
 		return 0;
 	fflush(stdout);
-	recording = bt_feed_finish(hook.intake.feed, &options, &error);
+	recording = bt_feed_finish(hook.samples.feed, &options, &error);
 	if (recording)
 		status = view_run(hook.view, &hook.console.host, &hook.request, recording);
 	else
@@ -147,7 +147,7 @@ int stop(void *data, void *perf)
 	if (recording && bt_recording_summary(recording)->source == BT_SOURCE_SAMPLES)
 		tell_what_perf_left_out(recording);
 	bt_recording_close(recording);
-	intake_free(&hook.intake);
+	sample_feed_free(&hook.samples);
 	request_free(&hook.request);
 	words_free(&hook.arguments);
 	words_free(&hook.perf_words);

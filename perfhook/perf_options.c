@@ -14,12 +14,12 @@ enum meaning {
 };
 
 /* The options that leave the samples as they are. */
-static const struct harmless {
+static const struct known_option {
 	const char *name;
 	char letter;
 	bool takes_value;
 	enum meaning meaning;
-} harmless[] = {
+} known_options[] = {
 	{ "input", 'i', true, MEANS_INPUT },
 	{ "symfs", 0, true, MEANS_SYMFS },
 	{ "fields", 'F', true, MEANS_FIELDS },
@@ -58,13 +58,14 @@ bool read_own_command_line(word_list *words)
 }
 
 /* Leaves in `value` what is attached to the option, if anything is. */
-static const struct harmless *find(const char *word, const char **value)
+static const struct known_option *find(const char *word, const char **value)
 {
 	const bool is_long = starts_with(word, "--");
 	const size_t length = is_long ? strcspn(word, "=") : 2;
 
-	for (const struct harmless *option = harmless;
-	     *word == '-' && word[1] && option < harmless + ARRAY_SIZE(harmless); option++) {
+	for (const struct known_option *option = known_options;
+	     *word == '-' && word[1] && option < known_options + ARRAY_SIZE(known_options);
+	     option++) {
 		if (is_long ? strlen(option->name) != length - 2 ||
 				      !starts_with(word + 2, option->name)
 			    : word[1] != option->letter)
@@ -96,12 +97,12 @@ struct perf_options perf_options_parse(const word_list *words)
 
 	while (i < words->count && strcmp(words->items[i], "script") != 0)
 		i++;
-	options.shapes_samples = i >= words->count;
+	options.affects_samples = i >= words->count;
 	while (++i < words->count) {
 		const char *value = NULL;
-		const struct harmless *option = find(words->items[i], &value);
+		const struct known_option *option = find(words->items[i], &value);
 
-		options.shapes_samples |= !option;
+		options.affects_samples |= !option;
 		options.chooses_itrace |= starts_with(words->items[i], "--itrace");
 		if (option && option->takes_value && !value && i + 1 < words->count)
 			value = words->items[++i];

@@ -13,7 +13,7 @@ struct perf_options {
 	const char *kallsyms;
 	enum format format; /* FORMAT_TABLE unless -F asks for a branch stack */
 	/* An option selects or synthesises samples, or is unknown to us and so might. */
-	bool shapes_samples;
+	bool affects_samples;
 	bool chooses_itrace; /* else perf makes samples of calls only */
 };
 

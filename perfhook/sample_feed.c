@@ -5,15 +5,15 @@ enum {
 	INSN_BYTES = 15, /* the last instruction of a page can reach into the next */
 };
 
-struct delivery {
-	struct intake *intake;
+struct sample_context {
+	struct sample_feed *samples;
 	void *perf;
 	struct bt_feed_origin origin;
 	uint64_t last_page; /* that was asked about for this sample */
 };
 
 /* Returns whether this is news. */
-static bool remember(struct map *map, uint64_t a, uint64_t b, uint64_t hash)
+static bool record_if_changed(struct map *map, uint64_t a, uint64_t b, uint64_t hash)
 {
 	if (map_get(map, a, b) == (hash | 1))
 		return false;
@@ -21,16 +21,16 @@ static bool remember(struct map *map, uint64_t a, uint64_t b, uint64_t hash)
 	return true;
 }
 
-static void note_address(struct delivery *delivery, uint64_t address)
+static void note_address(struct sample_context *context, uint64_t address)
 {
 	const uint64_t page = address - address % PAGE_BYTES;
 	struct dl_location location = { .size = sizeof(location) };
 	struct bt_feed_mapping mapping;
 
-	if (!address || page == delivery->last_page)
+	if (!address || page == context->last_page)
 		return;
-	delivery->last_page = page;
-	if (perf_dlfilter_fns.locate(delivery->perf, address, &location) || !location.binary)
+	context->last_page = page;
+	if (perf_dlfilter_fns.locate(context->perf, address, &location) || !location.binary)
 		return;
 	mapping = (struct bt_feed_mapping){ page,
 					    PAGE_BYTES + INSN_BYTES,
@@ -38,19 +38,19 @@ static void note_address(struct delivery *delivery, uint64_t address)
 					    location.binary,
 					    location.build_id,
 					    location.build_id ? location.build_id_size : 0 };
-	if (remember(&delivery->intake->pages, (uint32_t)delivery->origin.pid, page,
-		     hash_pair(hash_text(mapping.path), mapping.file_offset)))
-		bt_feed_mapping(delivery->intake->feed, &delivery->origin, &mapping);
+	if (record_if_changed(&context->samples->pages, (uint32_t)context->origin.pid, page,
+			      hash_pair(hash_text(mapping.path), mapping.file_offset)))
+		bt_feed_mapping(context->samples->feed, &context->origin, &mapping);
 }
 
-static void note_comm(const struct delivery *delivery)
+static void note_comm(const struct sample_context *context)
 {
-	const struct dl_location *location = perf_dlfilter_fns.locate_ip(delivery->perf);
+	const struct dl_location *location = perf_dlfilter_fns.locate_ip(context->perf);
 
 	if (location && location->size >= sizeof(*location) && location->comm &&
-	    remember(&delivery->intake->comms, (uint32_t)delivery->origin.tid, 0,
-		     hash_text(location->comm)))
-		bt_feed_comm(delivery->intake->feed, &delivery->origin, location->comm);
+	    record_if_changed(&context->samples->comms, (uint32_t)context->origin.tid, 0,
+			      hash_text(location->comm)))
+		bt_feed_comm(context->samples->feed, &context->origin, location->comm);
 }
 
 static enum bt_kind kind_of(uint32_t flags)
@@ -86,7 +86,7 @@ static struct bt_item item_of(const struct dl_sample *sample)
 				 .kind = (uint8_t)kind_of(sample->flags) };
 }
 
-static void take_stack(struct delivery *delivery, const struct dl_sample *sample,
+static void take_stack(struct sample_context *context, const struct dl_sample *sample,
 		       const struct perf_event_attr *attr)
 {
 	const struct bt_sample stack = { 0,
@@ -97,17 +97,17 @@ static void take_stack(struct delivery *delivery, const struct dl_sample *sample
 					 sample->entries ? sample->entry_count : 0 };
 
 	for (size_t i = 0; i < stack.entry_count; i++) {
-		note_address(delivery, stack.entries[i].to);
-		note_address(delivery, stack.entries[i].from);
+		note_address(context, stack.entries[i].to);
+		note_address(context, stack.entries[i].from);
 	}
-	bt_feed_stack(delivery->intake->feed, &delivery->origin, &stack, attr);
+	bt_feed_stack(context->samples->feed, &context->origin, &stack, attr);
 }
 
-void intake_sample(struct intake *intake, const struct dl_sample *sample, void *perf)
+void sample_feed_add(struct sample_feed *samples, const struct dl_sample *sample, void *perf)
 {
 	const struct perf_event_attr *attr = perf_dlfilter_fns.attr(perf);
-	struct delivery delivery = {
-		intake, perf, { sample->pid, sample->tid, BT_NO_ID, BT_NO_TIME }, 0
+	struct sample_context context = {
+		samples, perf, { sample->pid, sample->tid, BT_NO_ID, BT_NO_TIME }, 0
 	};
 	const bool has_stack = attr && attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
 	const bool is_branch = attr && sample->flags & DL_BRANCH &&
@@ -117,23 +117,23 @@ void intake_sample(struct intake *intake, const struct dl_sample *sample, void *
 	if (!has_stack && !is_branch)
 		return;
 	if (attr->sample_type & PERF_SAMPLE_CPU)
-		delivery.origin.cpu = sample->cpu;
+		context.origin.cpu = sample->cpu;
 	if (attr->sample_type & PERF_SAMPLE_TIME)
-		delivery.origin.time = sample->time;
-	note_comm(&delivery);
-	note_address(&delivery, sample->ip);
+		context.origin.time = sample->time;
+	note_comm(&context);
+	note_address(&context, sample->ip);
 	if (is_branch) {
 		const struct bt_item item = item_of(sample);
 
-		note_address(&delivery, item.to);
-		bt_feed_item(intake->feed, &delivery.origin, &item);
+		note_address(&context, item.to);
+		bt_feed_item(samples->feed, &context.origin, &item);
 	} else {
-		take_stack(&delivery, sample, attr);
+		take_stack(&context, sample, attr);
 	}
 }
 
-void intake_free(struct intake *intake)
+void sample_feed_free(struct sample_feed *samples)
 {
-	map_free(&intake->pages);
-	map_free(&intake->comms);
+	map_free(&samples->pages);
+	map_free(&samples->comms);
 }

@@ -11,15 +11,15 @@
 #include <btplug/feed.h>
 #include <support/map.h>
 
-struct intake {
+struct sample_feed {
 	struct bt_feed *feed;
 	struct map pages; /* by process and page: a hash of what was last said to be there */
 	struct map comms; /* by thread, likewise */
 };
 
-void intake_sample(struct intake *intake, const struct dl_sample *sample, void *perf);
+void sample_feed_add(struct sample_feed *samples, const struct dl_sample *sample, void *perf);
 
 /* Leaves the feed. */
-void intake_free(struct intake *intake);
+void sample_feed_free(struct sample_feed *samples);
 
 #endif

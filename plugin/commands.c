@@ -163,8 +163,8 @@ static bool fail_to_merge(const struct view *view, struct bt_error *error)
 		       view->name);
 }
 
-static bool suits(const struct view *view, const struct request *request, unsigned input_options,
-		  struct bt_error *error)
+static bool check_request(const struct view *view, const struct request *request,
+			  unsigned input_options, struct bt_error *error)
 {
 	if (request->more_inputs.count && !view->adds_up)
 		return fail_to_merge(view, error);
@@ -194,7 +194,7 @@ bool view_prepare(const struct view *view, const struct host *host, unsigned inp
 	struct bt_error error;
 
 	if (!request_parse(request, groups, words, count, &error) ||
-	    !suits(view, request, input_options, &error)) {
+	    !check_request(view, request, input_options, &error)) {
 		host_tell(host, "%s; see %s%s --help", error.message, host->prefix, view->name);
 		*status = STATUS_USAGE;
 		return false;

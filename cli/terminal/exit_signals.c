@@ -4,11 +4,11 @@
 
 #include <signal.h>
 
-void catch_endings(void (*handler)(int number))
+void catch_exit_signals(void (*handler)(int number))
 {
-	static const int endings[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
+	static const int exit_signals[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP };
 
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (signal(endings[i], handler) == SIG_IGN)
-			signal(endings[i], SIG_IGN);
+	for (size_t i = 0; i < ARRAY_SIZE(exit_signals); i++)
+		if (signal(exit_signals[i], handler) == SIG_IGN)
+			signal(exit_signals[i], SIG_IGN);
 }

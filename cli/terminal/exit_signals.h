@@ -3,6 +3,6 @@
 #define CLI_TERMINAL_EXIT_SIGNALS_H
 
 /* One that is being ignored, as under nohup, stays so. */
-void catch_endings(void (*handler)(int number));
+void catch_exit_signals(void (*handler)(int number));
 
 #endif

@@ -12,15 +12,15 @@
 
 #define DEFAULT_PAGER "less"
 
-static bool is_forbidden;
+static bool is_disabled;
 
 /* A signal handler needs these. */
 static volatile pid_t child;
 static volatile bool takes_messages;
 
-void pager_forbid(void)
+void pager_disable(void)
 {
-	is_forbidden = true;
+	is_disabled = true;
 }
 
 static const char *chosen_command(void)
@@ -100,7 +100,7 @@ static void start(struct pager *pager)
 		dup2(ends[1], STDOUT_FILENO);
 		if (takes_messages)
 			dup2(ends[1], STDERR_FILENO);
-		catch_endings(end_after_reader);
+		catch_exit_signals(end_after_reader);
 		signal(SIGPIPE, SIG_IGN);
 	}
 	close(ends[0]);
@@ -136,7 +136,7 @@ static bool progress(void *context, uint64_t done, uint64_t total)
 
 void pager_init(struct pager *pager)
 {
-	pager->command = !is_forbidden && output_is_terminal() ? chosen_command() : NULL;
+	pager->command = !is_disabled && output_is_terminal() ? chosen_command() : NULL;
 	console_init(&pager->console, SHELL_PREFIX);
 	pager->host = pager->console.host;
 	if (!pager->command)

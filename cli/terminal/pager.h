@@ -19,7 +19,7 @@ struct pager {
 };
 
 /* For the rest of this process, as --no-pager asks. */
-void pager_forbid(void);
+void pager_disable(void);
 
 /* A process has one, which must not move. Call it before there are threads. */
 void pager_init(struct pager *pager);

@@ -13,22 +13,22 @@ enum {
 
 struct browser {
 	struct frame frame;
-	bool is_counted;     /* the board has been made, or cannot be */
-	bool has_chosen_tab; /* by a key */
+	bool has_tried_rankings; /* the board has been made, or cannot be */
+	bool has_chosen_tab;     /* by a key */
 	bool wants_update;
-	bool draws_anew;
+	bool needs_redraw;
 	bool quits;
 	int typed_ahead; /* a key that was read during long work */
 	uint64_t work_began;
 };
 
-static bool watch(void *context, uint64_t done, uint64_t total)
+static bool poll_during_work(void *context, uint64_t done, uint64_t total)
 {
 	struct browser *browser = context;
 	const struct frame *frame = &browser->frame;
 
 	if (milliseconds_now() - browser->work_began < FIRST_PROGRESS_MS)
-		return !frame->screen->ending();
+		return !frame->screen->exit_signal();
 	if (!browser->typed_ahead)
 		browser->typed_ahead = frame->screen->read_key(0);
 	/* A change of size must not keep the next key waiting. */
@@ -36,7 +36,8 @@ static bool watch(void *context, uint64_t done, uint64_t total)
 		browser->typed_ahead = PRESS_NONE;
 	if (total)
 		frame_draw_progress(frame, (unsigned)(done * 100 / total));
-	return !frame->screen->ending() && (browser->typed_ahead != 'q' || frame->edits_filter);
+	return !frame->screen->exit_signal() &&
+	       (browser->typed_ahead != 'q' || frame->edits_filter);
 }
 
 static void rearrange(struct frame *frame)
@@ -45,81 +46,83 @@ static void rearrange(struct frame *frame)
 		frame->lists[tab].is_arranged = false;
 }
 
-static void drop_board(struct browser *browser)
+static void drop_rankings(struct browser *browser)
 {
 	struct frame *frame = &browser->frame;
 
-	board_free(frame->board);
-	frame->board = NULL;
-	browser->is_counted = frame->page.is_filled = false;
-	transcript_clear(&frame->counting);
+	top_rankings_free(frame->rankings);
+	frame->rankings = NULL;
+	browser->has_tried_rankings = frame->page.is_filled = false;
+	capture_host_clear(&frame->ranking_notes);
 	rearrange(frame);
 }
 
 static void update(struct browser *browser)
 {
-	struct subject *subject = browser->frame.subject;
+	struct data_source *source = browser->frame.source;
 
-	drop_board(browser);
-	subject_update(subject);
+	drop_rankings(browser);
+	data_source_update(source);
 	/* perf says its last words on this terminal. */
-	browser->draws_anew |= subject->state.has_ended;
-	browser->quits |= subject->state.has_ended && !subject->state.can_open;
+	browser->needs_redraw |= source->state.has_ended;
+	browser->quits |= source->state.has_ended && !source->state.can_open;
 	browser->wants_update = false;
 }
 
 /* Its files are mapped, so to read one that has since been overwritten could crash. */
 static bool is_stale(struct browser *browser)
 {
-	struct subject *subject = browser->frame.subject;
-	const char *path = subject->recording ? bt_recording_stale_file(subject->recording) : NULL;
+	struct data_source *source = browser->frame.source;
+	const char *path = source->recording ? bt_recording_stale_file(source->recording) : NULL;
 
-	if (path && !subject->live) {
-		drop_board(browser);
-		host_tell(&subject->opening.host, "%s has been overwritten; start top again.",
+	if (path && !source->live) {
+		drop_rankings(browser);
+		host_tell(&source->open_notes.host, "%s has been overwritten; start top again.",
 			  path);
-		bt_recording_close(subject->recording);
-		subject->recording = NULL;
+		bt_recording_close(source->recording);
+		source->recording = NULL;
 	}
 	return path;
 }
 
-static void make_board(struct browser *browser)
+static void make_rankings(struct browser *browser)
 {
 	struct frame *frame = &browser->frame;
-	const struct subject *subject = frame->subject;
+	const struct data_source *source = frame->source;
 
-	browser->is_counted = true;
-	if (subject_has_history(subject))
-		frame->board =
-			board_new(&frame->counting.host, &subject->request, subject->recording);
+	browser->has_tried_rankings = true;
+	if (data_source_has_history(source))
+		frame->rankings = top_rankings_new(&frame->ranking_notes.host, &source->request,
+						   source->recording);
 	/* Without the binaries there are branches, but no functions. */
-	if (frame->board && !browser->has_chosen_tab)
-		frame->tab = !board_ranking(frame->board, TAB_FUNCTIONS)->row_count &&
-					     board_ranking(frame->board, TAB_BRANCHES)->row_count
-				     ? TAB_BRANCHES
-				     : TAB_FUNCTIONS;
+	if (frame->rankings && !browser->has_chosen_tab)
+		frame->tab =
+			!top_rankings_get(frame->rankings, TAB_FUNCTIONS)->row_count &&
+					top_rankings_get(frame->rankings, TAB_BRANCHES)->row_count
+				? TAB_BRANCHES
+				: TAB_FUNCTIONS;
 }
 
 /* Makes what is in sight, and nothing else. */
 static void prepare(struct browser *browser)
 {
 	struct frame *frame = &browser->frame;
-	struct subject *subject = frame->subject;
+	struct data_source *source = frame->source;
 	struct page *page = &frame->page;
 
-	if (!page->kind && !browser->is_counted)
-		make_board(browser);
-	if (!page->kind && frame->board)
-		list_arrange(&frame->lists[frame->tab], frame->board, text_string(&frame->filter));
+	if (!page->kind && !browser->has_tried_rankings)
+		make_rankings(browser);
+	if (!page->kind && frame->rankings)
+		list_arrange(&frame->lists[frame->tab], frame->rankings,
+			     text_string(&frame->filter));
 	if (!page->kind || page->is_filled)
 		return;
 	if (page->kind == PAGE_HELP)
 		frame_fill_help(frame);
-	else if (subject_has_history(subject))
-		page_fill(page, &subject->request, subject->recording);
+	else if (data_source_has_history(source))
+		page_fill(page, &source->request, source->recording);
 	else
-		page_fill_with(page, "", text_string(&subject->opening.notes));
+		page_fill_with(page, "", text_string(&source->open_notes.notes));
 }
 
 static void edit_filter(struct frame *frame, int key)
@@ -142,7 +145,8 @@ static void annotate(struct frame *frame)
 {
 	struct bt_place place;
 
-	if (frame->board && list_selected_place(&frame->lists[frame->tab], frame->board, &place) &&
+	if (frame->rankings &&
+	    list_selected_place(&frame->lists[frame->tab], frame->rankings, &place) &&
 	    !page_open_function(&frame->page, place, frame->tab == TAB_BRANCHES))
 		frame->remark =
 			"No function is known there; i lists the binaries that are missing.";
@@ -165,18 +169,18 @@ static void press_in_list(struct browser *browser, int key)
 		frame->edits_filter = true;
 	else if (key == PRESS_ESCAPE)
 		edit_filter(frame, key);
-	else if (frame->board)
-		list_press(&frame->lists[frame->tab], frame->board, key);
+	else if (frame->rankings)
+		list_press(&frame->lists[frame->tab], frame->rankings, key);
 }
 
 static void press(struct browser *browser, int key)
 {
 	struct frame *frame = &browser->frame;
-	struct live *live = frame->subject->live;
+	struct live *live = frame->source->live;
 
 	frame->remark = NULL;
 	if (key == CONTROL_L) {
-		browser->draws_anew = true;
+		browser->needs_redraw = true;
 	} else if (frame->edits_filter) {
 		edit_filter(frame, key);
 	} else if (key == 'p' && live) {
@@ -201,7 +205,7 @@ static bool should_update(struct browser *browser)
 	const struct frame *frame = &browser->frame;
 
 	return !frame->is_paused && frame->page.kind != PAGE_HELP &&
-	       subject_wants_update(frame->subject);
+	       data_source_wants_update(frame->source);
 }
 
 /* Until there is something new to show. */
@@ -211,7 +215,7 @@ static int await_key(struct browser *browser)
 	int key = browser->typed_ahead;
 
 	browser->typed_ahead = PRESS_NONE;
-	while (!key && !browser->wants_update && !screen->ending()) {
+	while (!key && !browser->wants_update && !screen->exit_signal()) {
 		browser->wants_update = should_update(browser);
 		key = screen->read_key(browser->wants_update ? 0 : IDLE_MS);
 	}
@@ -226,37 +230,37 @@ static void show(struct browser *browser)
 	if (updates)
 		update(browser);
 	prepare(browser);
-	frame_draw(&browser->frame, browser->draws_anew);
-	browser->draws_anew = false;
+	frame_draw(&browser->frame, browser->needs_redraw);
+	browser->needs_redraw = false;
 	if (updates)
-		subject_pace(browser->frame.subject, browser->work_began);
+		data_source_pace(browser->frame.source, browser->work_began);
 }
 
-void browse(struct subject *subject, const struct screen *screen)
+void browse(struct data_source *source, const struct screen *screen)
 {
-	struct browser browser = { .frame = { screen, subject } };
-	const struct watcher watcher = { watch, &browser };
+	struct browser browser = { .frame = { screen, source } };
+	const struct progress_callback callback = { poll_during_work, &browser };
 	struct frame *frame = &browser.frame;
 
-	transcript_init(&frame->counting, watcher);
-	transcript_init(&frame->page.transcript, watcher);
+	capture_host_init(&frame->ranking_notes, callback);
+	capture_host_init(&frame->page.captured, callback);
 	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
 		frame->lists[tab] = (struct list){ tab, .order.field = FIELD_NONE };
 	frame_draw(frame, false);
 	for (show(&browser); !browser.quits;) {
 		const int key = await_key(&browser);
 
-		if (screen->ending())
+		if (screen->exit_signal())
 			break;
-		if (is_stale(&browser) && subject->live)
+		if (is_stale(&browser) && source->live)
 			browser.wants_update = true;
 		else if (key)
 			press(&browser, key);
 		if (!browser.quits)
 			show(&browser);
 	}
-	board_free(frame->board);
-	transcript_free(&frame->counting);
+	top_rankings_free(frame->rankings);
+	capture_host_free(&frame->ranking_notes);
 	page_free(&frame->page);
 	text_free(&frame->filter);
 }

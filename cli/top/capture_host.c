@@ -4,43 +4,43 @@
 
 static bool keep_results(void *context, const char *bytes, size_t size)
 {
-	struct transcript *transcript = context;
+	struct capture_host *captured = context;
 
-	text_add_bytes(&transcript->results, bytes, size);
-	return !transcript->results.failed;
+	text_add_bytes(&captured->results, bytes, size);
+	return !captured->results.failed;
 }
 
 static void keep_note(void *context, const char *line)
 {
-	struct transcript *transcript = context;
+	struct capture_host *captured = context;
 
-	text_printf(&transcript->notes, "%s\n", line + strlen(TELL_PREFIX));
+	text_printf(&captured->notes, "%s\n", line + strlen(TELL_PREFIX));
 }
 
 static bool pass_progress(void *context, uint64_t done, uint64_t total)
 {
-	const struct watcher *watcher = &((struct transcript *)context)->watcher;
+	const struct progress_callback *callback = &((struct capture_host *)context)->callback;
 
-	return watcher->progress(watcher->context, done, total);
+	return callback->progress(callback->context, done, total);
 }
 
-void transcript_init(struct transcript *transcript, struct watcher watcher)
+void capture_host_init(struct capture_host *captured, struct progress_callback callback)
 {
-	*transcript = (struct transcript){
-		.host = { keep_results, keep_note, pass_progress, transcript, SHELL_PREFIX,
+	*captured = (struct capture_host){
+		.host = { keep_results, keep_note, pass_progress, captured, SHELL_PREFIX,
 			  .has_colour = true },
-		.watcher = watcher,
+		.callback = callback,
 	};
 }
 
-void transcript_clear(struct transcript *transcript)
+void capture_host_clear(struct capture_host *captured)
 {
-	text_clear(&transcript->results);
-	text_clear(&transcript->notes);
+	text_clear(&captured->results);
+	text_clear(&captured->notes);
 }
 
-void transcript_free(struct transcript *transcript)
+void capture_host_free(struct capture_host *captured)
 {
-	text_free(&transcript->results);
-	text_free(&transcript->notes);
+	text_free(&captured->results);
+	text_free(&captured->notes);
 }

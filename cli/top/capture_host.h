@@ -6,21 +6,21 @@
 #include "plugin/text/text.h"
 
 /* Asked during long work, which ends if it says false. */
-struct watcher {
+struct progress_callback {
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
 };
 
-struct transcript {
+struct capture_host {
 	struct host host;
-	struct watcher watcher;
+	struct progress_callback callback;
 	struct text results; /* with the escapes of colour */
 	struct text notes;   /* a line each, without "btplug: " */
 };
 
 /* It must not move after this. */
-void transcript_init(struct transcript *transcript, struct watcher watcher);
-void transcript_clear(struct transcript *transcript);
-void transcript_free(struct transcript *transcript);
+void capture_host_init(struct capture_host *captured, struct progress_callback callback);
+void capture_host_clear(struct capture_host *captured);
+void capture_host_free(struct capture_host *captured);
 
 #endif

@@ -13,7 +13,7 @@
 /* Shared binaries pile up, and a JIT compiler's names grow stale, so now and then all start anew.
  */
 enum {
-	MAX_SHARERS = 60,
+	MAX_REUSES = 60,
 	MAX_NEW_BINARIES = 8,
 };
 
@@ -61,74 +61,73 @@ static bool reads_stream(struct request *request)
 	return !strcmp(request->input, "-") && input_is_stream();
 }
 
-static bool open_saved(struct subject *subject, const struct host *host)
+static bool open_saved(struct data_source *source, const struct host *host)
 {
 	const struct bt_summary *summary;
 	char *notes;
 
-	subject->recording = open_requested(&subject->opening.host, &subject->request);
-	summary = subject->recording ? bt_recording_summary(subject->recording) : NULL;
+	source->recording = open_requested(&source->open_notes.host, &source->request);
+	summary = source->recording ? bt_recording_summary(source->recording) : NULL;
 	if (summary && summary->source != BT_SOURCE_NONE) {
-		text_add_printable(&subject->name, summary->path);
+		text_add_printable(&source->name, summary->path);
 		return true;
 	}
 	if (summary)
-		tell_no_branches(&subject->opening.host, summary);
-	text_string(&subject->opening.notes);
-	notes = subject->opening.notes.bytes.items;
+		tell_no_branches(&source->open_notes.host, summary);
+	text_string(&source->open_notes.notes);
+	notes = source->open_notes.notes.bytes.items;
 	for (const char *note; (note = strsep(&notes, "\n")) && *note;)
 		host_tell(host, "%s", note);
 	return false;
 }
 
-bool subject_open(struct subject *subject, const struct host *host)
+bool data_source_open(struct data_source *source, const struct host *host)
 {
-	struct request *request = &subject->request;
+	struct request *request = &source->request;
 	struct bt_error error;
 
-	transcript_init(&subject->opening, (struct watcher){ 0 });
-	if (subject->pid) {
-		text_printf(&subject->name, "process %d", subject->pid);
-		subject->live = live_from_process(subject->pid, subject->window, &error);
+	capture_host_init(&source->open_notes, (struct progress_callback){ 0 });
+	if (source->pid) {
+		text_printf(&source->name, "process %d", source->pid);
+		source->live = live_from_process(source->pid, source->window, &error);
 	} else if (reads_stream(request)) {
-		text_add_printable(&subject->name,
+		text_add_printable(&source->name,
 				   request->open.name ? request->open.name : "standard input");
-		subject->live = live_from_pipe(STDIN_FILENO, subject->window, &error);
+		source->live = live_from_pipe(STDIN_FILENO, source->window, &error);
 	} else {
-		return open_saved(subject, host);
+		return open_saved(source, host);
 	}
-	if (!subject->live)
+	if (!source->live)
 		host_tell(host, "%s", error.message);
-	if (!subject->live && subject->pid && !tracer_probe(&error))
+	if (!source->live && source->pid && !tracer_probe(&error))
 		host_tell(host, "a recording needs neither hardware nor permission: "
 				"btplug record -- COMMAND && btplug top");
-	return subject->live;
+	return source->live;
 }
 
-void subject_close(struct subject *subject)
+void data_source_close(struct data_source *source)
 {
-	live_free(subject->live);
-	bt_recording_close(subject->recording);
-	transcript_free(&subject->opening);
-	text_free(&subject->name);
+	live_free(source->live);
+	bt_recording_close(source->recording);
+	capture_host_free(&source->open_notes);
+	text_free(&source->name);
 }
 
-bool subject_has_history(const struct subject *subject)
+bool data_source_has_history(const struct data_source *source)
 {
-	return subject->recording &&
-	       bt_recording_summary(subject->recording)->source != BT_SOURCE_NONE;
+	return source->recording &&
+	       bt_recording_summary(source->recording)->source != BT_SOURCE_NONE;
 }
 
-bool subject_wants_update(struct subject *subject)
+bool data_source_wants_update(struct data_source *source)
 {
 	struct live_state now;
 
-	if (!subject->live)
+	if (!source->live)
 		return false;
-	now = live_state(subject->live);
-	return now.has_ended != subject->state.has_ended ||
-	       (now.changes != subject->state.changes &&
-		milliseconds_now() >= subject->next_update);
+	now = live_state(source->live);
+	return now.has_ended != source->state.has_ended ||
+	       (now.changes != source->state.changes && milliseconds_now() >= source->next_update);
 }
 
 static size_t count_binaries(const struct bt_recording *recording)
@@ -141,17 +140,17 @@ static size_t count_binaries(const struct bt_recording *recording)
 	return count;
 }
 
-static bool can_share(const struct subject *subject)
+static bool can_reuse_binaries(const struct data_source *source)
 {
-	return subject->recording && subject->sharers < MAX_SHARERS &&
-	       count_binaries(subject->recording) <= subject->first_binaries + MAX_NEW_BINARIES &&
-	       !bt_recording_stale_file(subject->recording);
+	return source->recording && source->reuse_count < MAX_REUSES &&
+	       count_binaries(source->recording) <= source->first_binaries + MAX_NEW_BINARIES &&
+	       !bt_recording_stale_file(source->recording);
 }
 
-static void tell_of_update(struct subject *subject)
+static void tell_of_update(struct data_source *source)
 {
-	const struct host *host = &subject->opening.host;
-	const struct bt_summary *summary = bt_recording_summary(subject->recording);
+	const struct host *host = &source->open_notes.host;
+	const struct bt_summary *summary = bt_recording_summary(source->recording);
 
 	for (size_t i = 0; i < summary->warning_count; i++)
 		host_tell(host, "%s.", summary->warnings[i]);
@@ -159,40 +158,40 @@ static void tell_of_update(struct subject *subject)
 		host_tell(host, "these samples have no branch stacks; perf record -b adds them.");
 }
 
-void subject_update(struct subject *subject)
+void data_source_update(struct data_source *source)
 {
-	struct bt_open_options options = open_options_of(&subject->request);
-	struct bt_recording *before = subject->recording;
-	const struct host *host = &subject->opening.host;
+	struct bt_open_options options = open_options_of(&source->request);
+	struct bt_recording *before = source->recording;
+	const struct host *host = &source->open_notes.host;
 	struct bt_error error;
 
-	subject->state = live_state(subject->live);
-	options.name = text_string(&subject->name);
-	options.sibling = can_share(subject) ? before : NULL;
-	transcript_clear(&subject->opening);
-	if (subject->state.has_failed)
-		host_tell(host, "%s: %s.", options.name, subject->state.failure.message);
-	if (!subject->state.can_open)
+	source->state = live_state(source->live);
+	options.name = text_string(&source->name);
+	options.sibling = can_reuse_binaries(source) ? before : NULL;
+	capture_host_clear(&source->open_notes);
+	if (source->state.has_failed)
+		host_tell(host, "%s: %s.", options.name, source->state.failure.message);
+	if (!source->state.can_open)
 		return;
-	subject->recording = live_open(subject->live, &options, &error);
+	source->recording = live_open(source->live, &options, &error);
 	bt_recording_close(before);
-	if (!subject->recording) {
+	if (!source->recording) {
 		host_tell(host, "%s", error.message);
 		return;
 	}
-	subject->sharers = options.sibling ? subject->sharers + 1 : 0;
+	source->reuse_count = options.sibling ? source->reuse_count + 1 : 0;
 	if (!options.sibling)
-		subject->first_binaries = count_binaries(subject->recording);
-	tell_of_update(subject);
+		source->first_binaries = count_binaries(source->recording);
+	tell_of_update(source);
 }
 
-void subject_pace(struct subject *subject, uint64_t began)
+void data_source_pace(struct data_source *source, uint64_t began)
 {
 	const uint64_t cost = milliseconds_now() - began;
 
 	/* The first history is shown as soon as it comes. */
-	subject->next_update =
-		began + MAX(2 * cost, subject_has_history(subject) ? subject->delay : 0);
+	source->next_update =
+		began + MAX(2 * cost, data_source_has_history(source) ? source->delay : 0);
 }
 
 static void add_core(struct text *text, const char *core)
@@ -202,15 +201,15 @@ static void add_core(struct text *text, const char *core)
 	text_add(text, " alone");
 }
 
-void subject_describe(const struct subject *subject, struct text *text)
+void data_source_describe(const struct data_source *source, struct text *text)
 {
 	const struct bt_summary *summary;
 
-	if (!subject_has_history(subject)) {
-		text_add(text, subject->state.has_ended ? "no history" : "waiting for history");
+	if (!data_source_has_history(source)) {
+		text_add(text, source->state.has_ended ? "no history" : "waiting for history");
 		return;
 	}
-	summary = bt_recording_summary(subject->recording);
+	summary = bt_recording_summary(source->recording);
 	text_add(text, summary->synthetic ? "synthetic timings, " : "");
 	text_add_grouped(text,
 			 summary->source == BT_SOURCE_PT ? summary->trace_bytes : summary->samples);
@@ -220,11 +219,11 @@ void subject_describe(const struct subject *subject, struct text *text)
 		text_add_grouped(text, summary->lost_samples);
 		text_add(text, " lost");
 	}
-	if (summary->core_count && summary->has_cycles && !subject->request.core)
+	if (summary->core_count && summary->has_cycles && !source->request.core)
 		add_core(text, summary->cores[0]);
-	if (subject->state.span) {
+	if (source->state.span) {
 		text_add(text, ", last ");
-		text_add_fixed(text, (subject->state.span + 99) / 100, 1);
+		text_add_fixed(text, (source->state.span + 99) / 100, 1);
 		text_add(text, " s");
 	}
 }

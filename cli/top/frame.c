@@ -40,8 +40,8 @@ static const char help[] =
 
 static void add_notes(struct frame *frame, struct text *notes)
 {
-	text_add(notes, text_string(&frame->subject->opening.notes));
-	text_add(notes, text_string(&frame->counting.notes));
+	text_add(notes, text_string(&frame->source->open_notes.notes));
+	text_add(notes, text_string(&frame->ranking_notes.notes));
 }
 
 void frame_fill_help(struct frame *frame)
@@ -54,11 +54,11 @@ void frame_fill_help(struct frame *frame)
 
 static const char *state_of(const struct frame *frame)
 {
-	if (!frame->subject->live)
+	if (!frame->source->live)
 		return "";
-	return frame->is_paused                  ? "PAUSED  "
-	       : frame->subject->state.has_ended ? "ENDED  "
-						 : "LIVE  ";
+	return frame->is_paused                 ? "PAUSED  "
+	       : frame->source->state.has_ended ? "ENDED  "
+						: "LIVE  ";
 }
 
 static const char *title_of(const struct frame *frame)
@@ -76,7 +76,7 @@ static const char *title_of(const struct frame *frame)
 
 static void add_position(struct frame *frame, struct text *title)
 {
-	const struct ranking *ranking = board_ranking(frame->board, frame->tab);
+	const struct ranking *ranking = top_rankings_get(frame->rankings, frame->tab);
 	const size_t count = ranking->shown.count;
 
 	text_printf(title, " %zu/%zu", count ? frame->lists[frame->tab].selected + 1 : 0, count);
@@ -102,11 +102,11 @@ static void draw_title(struct frame *frame)
 	AUTO_FREE struct text title = { 0 };
 
 	text_printf(&title, "%s%s", state_of(frame), title_of(frame));
-	if (!frame->page.kind && frame->board)
+	if (!frame->page.kind && frame->rankings)
 		add_position(frame, &title);
 	text_add(&title, " | ");
-	subject_describe(frame->subject, &title);
-	text_printf(&title, " | %s", text_string(&frame->subject->name));
+	data_source_describe(frame->source, &title);
+	text_printf(&title, " | %s", text_string(&frame->source->name));
 	draw_bar(frame, 0, &title);
 }
 
@@ -124,7 +124,7 @@ static void add_keys(const struct frame *frame, struct text *line)
 			    : page == PAGE_LINES ? "paths"
 						 : "instructions",
 			    page == PAGE_PATHS ? "" : "  n next hot row");
-	if (frame->subject->live)
+	if (frame->source->live)
 		text_add(line, frame->is_paused ? "  p go on  z reset" : "  p pause  z reset");
 }
 
@@ -145,9 +145,10 @@ static void draw_keys(struct frame *frame, int row)
 }
 
 /* At the foot of the area, which shrinks. The help has those that find no room. */
-static void draw_notes(struct frame *frame, struct area *area)
+static void draw_notes(struct frame *frame, struct viewport *viewport)
 {
-	const int room = frame->board ? MIN(area->rows / ROWS_PER_NOTE, MAX_NOTES) : area->rows;
+	const int room =
+		frame->rankings ? MIN(viewport->rows / ROWS_PER_NOTE, MAX_NOTES) : viewport->rows;
 	AUTO_FREE struct text notes = { 0 };
 	const char *note;
 	int count = 0;
@@ -155,33 +156,33 @@ static void draw_notes(struct frame *frame, struct area *area)
 	add_notes(frame, &notes);
 	for (note = text_string(&notes); *note && count < room; note = strchr(note, '\n') + 1)
 		count++;
-	area->rows -= count;
+	viewport->rows -= count;
 	note = text_string(&notes);
 	for (int i = 0; i < count; i++, note = strchr(note, '\n') + 1)
-		area->screen->put(area->top + area->rows + i, 0, STYLE_SOURCE, note,
-				  strcspn(note, "\n"));
+		viewport->screen->put(viewport->top + viewport->rows + i, 0, STYLE_SOURCE, note,
+				      strcspn(note, "\n"));
 }
 
-void frame_draw(struct frame *frame, bool anew)
+void frame_draw(struct frame *frame, bool redraw)
 {
 	const struct screen_size size = frame->screen->size();
-	struct area area = { frame->screen, 0, MAX(size.rows, 1), MAX(size.columns, 1) };
+	struct viewport viewport = { frame->screen, 0, MAX(size.rows, 1), MAX(size.columns, 1) };
 
 	frame->screen->blank();
 	if (size.rows >= LEAST_FRAMED_ROWS) {
 		draw_title(frame);
 		draw_keys(frame, size.rows - 1);
-		area.top++;
-		area.rows -= 2;
+		viewport.top++;
+		viewport.rows -= 2;
 	}
 	if (frame->page.kind) {
-		page_draw(&frame->page, &area);
+		page_draw(&frame->page, &viewport);
 	} else {
-		draw_notes(frame, &area);
-		if (frame->board)
-			list_draw(&frame->lists[frame->tab], frame->board, &area);
+		draw_notes(frame, &viewport);
+		if (frame->rankings)
+			list_draw(&frame->lists[frame->tab], frame->rankings, &viewport);
 	}
-	frame->screen->show(anew);
+	frame->screen->show(redraw);
 }
 
 void frame_draw_progress(const struct frame *frame, unsigned percent)

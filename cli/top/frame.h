@@ -8,11 +8,12 @@
 
 struct frame {
 	const struct screen *screen;
-	struct subject *subject;
+	struct data_source *source;
 	bool is_paused;
 
-	struct board *board;        /* NULL if there is none to make, or it is still to be made */
-	struct transcript counting; /* its notes are the board's */
+	struct top_rankings
+		*rankings; /* NULL if there is none to make, or it is still to be made */
+	struct capture_host ranking_notes; /* its notes are the board's */
 	struct list lists[TAB_COUNT];
 	enum tab tab;
 	struct text filter;
@@ -22,7 +23,7 @@ struct frame {
 	const char *remark; /* in place of the keys, until the next one; or NULL */
 };
 
-void frame_draw(struct frame *frame, bool anew);
+void frame_draw(struct frame *frame, bool redraw);
 
 /* In place of the keys, over the last picture. */
 void frame_draw_progress(const struct frame *frame, unsigned percent);

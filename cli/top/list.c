@@ -23,17 +23,18 @@ struct layout {
 	struct text cell;
 };
 
-void list_arrange(struct list *list, struct board *board, const char *filter)
+void list_arrange(struct list *list, struct top_rankings *rankings, const char *filter)
 {
-	const struct ranking *ranking = board_ranking(board, list->tab);
+	const struct ranking *ranking = top_rankings_get(rankings, list->tab);
 
 	if (list->is_arranged)
 		return;
-	board_arrange(board, list->tab, list->order, filter);
+	top_rankings_arrange(rankings, list->tab, list->order, filter);
 	list->is_arranged = true;
 	list->selected = 0;
-	for (size_t i = 0; list->followed && i < ranking->shown.count; i++)
-		if (board_identity(board, list->tab, ranking->shown.items[i]) == list->followed)
+	for (size_t i = 0; list->selected_id && i < ranking->shown.count; i++)
+		if (top_rankings_row_id(rankings, list->tab, ranking->shown.items[i]) ==
+		    list->selected_id)
 			list->selected = i;
 }
 
@@ -52,9 +53,9 @@ static void sort_by_neighbour(struct list *list, const struct ranking *ranking, 
 	sort_by(list, (struct sort_key){ field, fields[field].type != COLUMN_NUMBER });
 }
 
-void list_press(struct list *list, struct board *board, int key)
+void list_press(struct list *list, struct top_rankings *rankings, int key)
 {
-	const struct ranking *ranking = board_ranking(board, list->tab);
+	const struct ranking *ranking = top_rankings_get(rankings, list->tab);
 
 	if (key == '>' || key == PRESS_RIGHT || key == '<' || key == PRESS_LEFT) {
 		sort_by_neighbour(list, ranking, key == '>' || key == PRESS_RIGHT);
@@ -63,19 +64,21 @@ void list_press(struct list *list, struct board *board, int key)
 	} else if (ranking->shown.count) {
 		list->selected =
 			scrolled(list->selected, ranking->shown.count - 1, list->page, key);
-		list->followed = list->selected
-					 ? board_identity(board, list->tab,
-							  ranking->shown.items[list->selected])
-					 : 0;
+		list->selected_id =
+			list->selected ? top_rankings_row_id(rankings, list->tab,
+							     ranking->shown.items[list->selected])
+				       : 0;
 	}
 }
 
-bool list_selected_place(const struct list *list, struct board *board, struct bt_place *place)
+bool list_selected_place(const struct list *list, struct top_rankings *rankings,
+			 struct bt_place *place)
 {
-	const struct ranking *ranking = board_ranking(board, list->tab);
+	const struct ranking *ranking = top_rankings_get(rankings, list->tab);
 
 	if (ranking->shown.count)
-		*place = board_place(board, list->tab, ranking->shown.items[list->selected]);
+		*place = top_rankings_place(rankings, list->tab,
+					    ranking->shown.items[list->selected]);
 	return ranking->shown.count;
 }
 
@@ -143,53 +146,54 @@ static void fit(struct layout *layout, size_t room)
 				MIN(layout->widths[field], MAX(most, LEAST_NAME_WIDTH));
 }
 
-static void draw_cell(const struct area *area, int row, int column, enum style style,
+static void draw_cell(const struct viewport *viewport, int row, int column, enum style style,
 		      enum field field, size_t width, const char *text)
 {
 	AUTO_FREE struct text shortened = { 0 };
 
 	if (fields[field].type == COLUMN_NUMBER) {
-		area_put(area, row, column + (int)(width - width_of(text)), style, text);
+		viewport_put(viewport, row, column + (int)(width - width_of(text)), style, text);
 		return;
 	}
 	text_add_ending(&shortened, text, width);
-	area_put(area, row, column, style, text_string(&shortened));
+	viewport_put(viewport, row, column, style, text_string(&shortened));
 }
 
-static void draw_rows(const struct list *list, struct layout *layout, const struct area *area,
-		      int heading_rows)
+static void draw_rows(const struct list *list, struct layout *layout,
+		      const struct viewport *viewport, int heading_rows)
 {
 	const struct ranking *ranking = layout->ranking;
 	const struct column_choice *chosen = &ranking->chosen;
 	int column = 0;
 
 	if (layout->past > layout->first)
-		area->screen->fill(area->top + heading_rows + (int)(list->selected - list->first),
-				   0, STYLE_BAR);
+		viewport->screen->fill(viewport->top + heading_rows +
+					       (int)(list->selected - list->first),
+				       0, STYLE_BAR);
 	for (const uint8_t *field = chosen->ids; field < chosen->ids + chosen->count; field++) {
 		const size_t width = layout->widths[*field];
 
 		if (!width)
 			continue;
 		if (heading_rows)
-			draw_cell(area, 0, column,
+			draw_cell(viewport, 0, column,
 				  *field == ranking->keys->field ? STYLE_STRONG_BAR : STYLE_STRONG,
 				  *field, width, fields[*field].title);
 		for (size_t i = layout->first; i < layout->past; i++)
-			draw_cell(area, heading_rows + (int)(i - layout->first), column,
+			draw_cell(viewport, heading_rows + (int)(i - layout->first), column,
 				  i == list->selected ? STYLE_BAR : STYLE_PLAIN, *field, width,
 				  cell_text(layout, i, *field));
 		column += (int)width + COLUMN_GAP;
 	}
 }
 
-void list_draw(struct list *list, struct board *board, const struct area *area)
+void list_draw(struct list *list, struct top_rankings *rankings, const struct viewport *viewport)
 {
-	struct layout layout = { .ranking = board_ranking(board, list->tab) };
+	struct layout layout = { .ranking = top_rankings_get(rankings, list->tab) };
 	const size_t count = layout.ranking->shown.count;
-	const int heading_rows = area->rows > 1;
+	const int heading_rows = viewport->rows > 1;
 
-	list->page = (size_t)(area->rows - heading_rows);
+	list->page = (size_t)(viewport->rows - heading_rows);
 	list->first = MIN(list->first, count - MIN(count, list->page));
 	list->first = MIN(list->first, list->selected);
 	if (list->selected >= list->first + list->page)
@@ -197,7 +201,7 @@ void list_draw(struct list *list, struct board *board, const struct area *area)
 	layout.first = list->first;
 	layout.past = MIN(count, list->first + list->page);
 	measure(&layout);
-	fit(&layout, (size_t)area->columns);
-	draw_rows(list, &layout, area, heading_rows);
+	fit(&layout, (size_t)viewport->columns);
+	draw_rows(list, &layout, viewport, heading_rows);
 	text_free(&layout.cell);
 }

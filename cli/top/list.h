@@ -12,19 +12,20 @@ struct list {
 	bool is_arranged;      /* false when the board, the order or the filter has changed */
 	size_t first;          /* in sight; these two index the ranking's `shown` */
 	size_t selected;
-	uint64_t followed; /* the identity of the selected row; 0 to stay on the first */
-	size_t page;       /* rows in sight */
+	uint64_t selected_id; /* the identity of the selected row; 0 to stay on the first */
+	size_t page;          /* rows in sight */
 };
 
 /* Call it before the others. */
-void list_arrange(struct list *list, struct board *board, const char *filter);
+void list_arrange(struct list *list, struct top_rankings *rankings, const char *filter);
 
 /* Takes the keys that move and sort. */
-void list_press(struct list *list, struct board *board, int key);
+void list_press(struct list *list, struct top_rankings *rankings, int key);
 
 /* False if there are no rows. */
-bool list_selected_place(const struct list *list, struct board *board, struct bt_place *place);
+bool list_selected_place(const struct list *list, struct top_rankings *rankings,
+			 struct bt_place *place);
 
-void list_draw(struct list *list, struct board *board, const struct area *area);
+void list_draw(struct list *list, struct top_rankings *rankings, const struct viewport *viewport);
 
 #endif

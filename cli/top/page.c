@@ -52,12 +52,12 @@ bool page_open_function(struct page *page, struct bt_place place, bool marks_pla
 
 static void cut_into_lines(struct page *page)
 {
-	struct text *results = &page->transcript.results;
+	struct text *results = &page->captured.results;
 	const char *text;
 
-	if (results->bytes.count && page->transcript.notes.bytes.count)
+	if (results->bytes.count && page->captured.notes.bytes.count)
 		text_add(results, "\n");
-	text_add(results, text_string(&page->transcript.notes));
+	text_add(results, text_string(&page->captured.notes));
 	text = text_string(results);
 	page->lines.count = 0;
 	for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1)
@@ -75,9 +75,9 @@ void page_fill(struct page *page, const struct request *request,
 
 	own.argument = page->kind == PAGE_INFO ? NULL : text_string(&page->function);
 	own.mode = page->kind == PAGE_LINES ? HISTORY_LINES : own.mode;
-	transcript_clear(&page->transcript);
-	view_run(view_named(view), &page->transcript.host, &own, recording);
-	page->pinned = annotates && strstr(text_string(&page->transcript.results), "\n\n")
+	capture_host_clear(&page->captured);
+	view_run(view_named(view), &page->captured.host, &own, recording);
+	page->pinned = annotates && strstr(text_string(&page->captured.results), "\n\n")
 			       ? ANNOTATION_HEAD
 			       : 0;
 	cut_into_lines(page);
@@ -86,16 +86,16 @@ void page_fill(struct page *page, const struct request *request,
 
 void page_fill_with(struct page *page, const char *text, const char *notes)
 {
-	transcript_clear(&page->transcript);
-	text_add(&page->transcript.results, text);
-	text_add(&page->transcript.notes, notes);
+	capture_host_clear(&page->captured);
+	text_add(&page->captured.results, text);
+	text_add(&page->captured.notes, notes);
 	page->pinned = 0;
 	cut_into_lines(page);
 }
 
 static const char *line_at(const struct page *page, size_t index)
 {
-	return page->transcript.results.bytes.items + page->lines.items[index];
+	return page->captured.results.bytes.items + page->lines.items[index];
 }
 
 /* Moves past an escape, if the text begins with one. */
@@ -193,46 +193,47 @@ void page_press(struct page *page, int key)
 		page->first = scrolled(page->first, last_first(page), page->rows, key);
 }
 
-static void draw_line(const struct page *page, const struct area *area, int row, size_t index,
-		      enum style fixed)
+static void draw_line(const struct page *page, const struct viewport *viewport, int row,
+		      size_t index, enum style fixed)
 {
 	const char *text = line_at(page, index);
 	enum style style = STYLE_PLAIN;
 	int column = -page->indent;
 
 	if (fixed == STYLE_BAR)
-		area->screen->fill(area->top + row, 0, fixed);
+		viewport->screen->fill(viewport->top + row, 0, fixed);
 	while (style = read_style(&text, style), *text != '\n') {
 		const size_t size = 1 + strcspn(text + 1, "\033\n");
 
-		column = area->screen->put(area->top + row, column, fixed ? fixed : style, text,
-					   size);
+		column = viewport->screen->put(viewport->top + row, column, fixed ? fixed : style,
+					       text, size);
 		text += size;
 	}
 }
 
-void page_draw(struct page *page, const struct area *area)
+void page_draw(struct page *page, const struct viewport *viewport)
 {
 	int row = 0;
 
 	/* The blank between the title and the headings is no use here. */
-	for (size_t i = 0; i < page->pinned && area->rows > ANNOTATION_HEAD; i++)
+	for (size_t i = 0; i < page->pinned && viewport->rows > ANNOTATION_HEAD; i++)
 		if (*line_at(page, i) != '\n')
-			draw_line(page, area, row++, i, STYLE_STRONG);
-	page->rows = (size_t)(area->rows - row);
+			draw_line(page, viewport, row++, i, STYLE_STRONG);
+	page->rows = (size_t)(viewport->rows - row);
 	if (!page->is_placed)
 		bring_into_sight(page, page->kind == PAGE_INSNS && page->branch
 					       ? find_line(page, 0, is_marked)
 					       : hottest_line(page));
 	page->is_placed = true;
 	page->first = MIN(page->first, last_first(page));
-	for (size_t i = page->pinned + page->first; i < page->lines.count && row < area->rows; i++)
-		draw_line(page, area, row++, i, is_marked(page, i) ? STYLE_BAR : STYLE_PLAIN);
+	for (size_t i = page->pinned + page->first; i < page->lines.count && row < viewport->rows;
+	     i++)
+		draw_line(page, viewport, row++, i, is_marked(page, i) ? STYLE_BAR : STYLE_PLAIN);
 }
 
 void page_free(struct page *page)
 {
-	transcript_free(&page->transcript);
+	capture_host_free(&page->captured);
 	text_free(&page->function);
 	vec_free(&page->lines);
 }

@@ -20,7 +20,7 @@ enum page_kind {
 struct page {
 	enum page_kind kind;
 	bool is_filled; /* false when the recording has changed */
-	struct transcript transcript;
+	struct capture_host captured;
 	struct text function; /* as the views take it */
 	uint64_t branch;      /* the link-time address of the instruction to mark, or 0 */
 
@@ -45,7 +45,7 @@ void page_fill(struct page *page, const struct request *request,
 void page_fill_with(struct page *page, const char *text, const char *notes);
 
 void page_press(struct page *page, int key);
-void page_draw(struct page *page, const struct area *area);
+void page_draw(struct page *page, const struct viewport *viewport);
 void page_free(struct page *page);
 
 #endif

@@ -11,7 +11,7 @@ struct prediction {
 	uint64_t mispredicted;
 };
 
-struct board {
+struct top_rankings {
 	struct profile_view
 		profiled;       /* first, so that the views' own cells can take a board for it */
 	struct request request; /* a shallow copy */
@@ -20,7 +20,7 @@ struct board {
 	const struct bt_function_cost *costs;
 	size_t function_count;
 	struct prediction *predictions; /* of the branches in each function */
-	struct ranking rankings[TAB_COUNT];
+	struct ranking tabs[TAB_COUNT];
 };
 
 static struct value prediction_value(struct prediction prediction, enum field field)
@@ -31,17 +31,17 @@ static struct value prediction_value(struct prediction prediction, enum field fi
 
 static struct value function_cell(struct ranking *ranking, size_t row, enum field field)
 {
-	const struct board *board = ranking->data;
+	const struct top_rankings *rankings = ranking->data;
 
 	if (field == FIELD_MISPRED || field == FIELD_MISPREDICTS)
-		return prediction_value(board->predictions[row], field);
+		return prediction_value(rankings->predictions[row], field);
 	return function_shape.cell(ranking, row, field);
 }
 
 static struct value branch_cell(struct ranking *ranking, size_t row, enum field field)
 {
-	const struct board *board = ranking->data;
-	const struct bt_branch *own = &board->profiled.counts->branches[row];
+	const struct top_rankings *rankings = ranking->data;
+	const struct bt_branch *own = &rankings->profiled.counts->branches[row];
 
 	if (field == FIELD_MISPREDICTS)
 		return prediction_value((struct prediction){ own->judged, own->mispredicted },
@@ -75,17 +75,17 @@ static uint64_t function_key(const struct bt_function *function)
 	return function->size ? function->entry.link_address : UINT64_MAX;
 }
 
-static bool add_up_predictions(struct board *board)
+static bool add_up_predictions(struct top_rankings *rankings)
 {
 	struct map rows = { 0 };
-	bool ok =
-		(board->predictions = calloc(board->function_count + 1, sizeof(struct prediction)));
+	bool ok = (rankings->predictions =
+			   calloc(rankings->function_count + 1, sizeof(struct prediction)));
 
-	for (size_t i = 0; ok && i < board->function_count; i++)
-		ok = map_put(&rows, (uintptr_t)board->costs[i].function.entry.binary,
-			     function_key(&board->costs[i].function), i + 1);
-	for (size_t i = 0; ok && i < board->profiled.counts->branch_count; i++) {
-		const struct bt_branch *branch = &board->profiled.counts->branches[i];
+	for (size_t i = 0; ok && i < rankings->function_count; i++)
+		ok = map_put(&rows, (uintptr_t)rankings->costs[i].function.entry.binary,
+			     function_key(&rankings->costs[i].function), i + 1);
+	for (size_t i = 0; ok && i < rankings->profiled.counts->branch_count; i++) {
+		const struct bt_branch *branch = &rankings->profiled.counts->branches[i];
 		struct bt_function function = { 0 };
 		uint64_t number;
 
@@ -94,102 +94,102 @@ static bool add_up_predictions(struct board *board)
 		bt_function_at(branch->from.space, branch->from.address, &function);
 		number = map_get(&rows, (uintptr_t)branch->from.binary, function_key(&function));
 		if (number) {
-			board->predictions[number - 1].judged += branch->judged;
-			board->predictions[number - 1].mispredicted += branch->mispredicted;
+			rankings->predictions[number - 1].judged += branch->judged;
+			rankings->predictions[number - 1].mispredicted += branch->mispredicted;
 		}
 	}
 	map_free(&rows);
 	return ok;
 }
 
-static bool count(struct board *board, struct bt_error *error)
+static bool count(struct top_rankings *rankings, struct bt_error *error)
 {
-	const struct bt_walk walk = job_walk_options(&board->job);
+	const struct bt_walk walk = job_walk_options(&rankings->job);
 
-	board->profiled.profile = bt_profile_new(board->job.recording, &walk, error);
-	if (!board->profiled.profile)
+	rankings->profiled.profile = bt_profile_new(rankings->job.recording, &walk, error);
+	if (!rankings->profiled.profile)
 		return false;
-	board->profiled.counts = bt_profile_counts(board->profiled.profile);
-	board->functions = bt_functions_new(board->profiled.profile, false, error);
-	if (!board->functions)
+	rankings->profiled.counts = bt_profile_counts(rankings->profiled.profile);
+	rankings->functions = bt_functions_new(rankings->profiled.profile, false, error);
+	if (!rankings->functions)
 		return false;
-	board->costs = bt_functions_list(board->functions, &board->function_count);
-	board->profiled.rows = board->costs;
-	return add_up_predictions(board) || bt_fail_no_memory(error);
+	rankings->costs = bt_functions_list(rankings->functions, &rankings->function_count);
+	rankings->profiled.rows = rankings->costs;
+	return add_up_predictions(rankings) || bt_fail_no_memory(error);
 }
 
-static void begin_ranking(struct board *board, enum tab tab, struct ranking *ranking)
+static void begin_ranking(struct top_rankings *rankings, enum tab tab, struct ranking *ranking)
 {
-	ranking_begin(ranking, &board->job, &shapes[tab]);
-	ranking->data = board;
-	ranking->row_count =
-		tab == TAB_FUNCTIONS ? board->function_count : board->profiled.counts->branch_count;
-	if (!board->job.summary->many_threads)
+	ranking_begin(ranking, &rankings->job, &shapes[tab]);
+	ranking->data = rankings;
+	ranking->row_count = tab == TAB_FUNCTIONS ? rankings->function_count
+						  : rankings->profiled.counts->branch_count;
+	if (!rankings->job.summary->many_threads)
 		ranking_omit(ranking, FIELD_COMM);
 }
 
 /* A ranking tells of itself as it ends, so this one is made only for that. */
-static void tell_notes(struct board *board)
+static void tell_notes(struct top_rankings *rankings)
 {
-	struct ranking *ranking = &board->profiled.ranking;
+	struct ranking *ranking = &rankings->profiled.ranking;
 
-	begin_ranking(board, TAB_FUNCTIONS, ranking);
+	begin_ranking(rankings, TAB_FUNCTIONS, ranking);
 	ranking_choose_rows(ranking);
-	for (size_t row = 0; row < board->function_count; row++)
+	for (size_t row = 0; row < rankings->function_count; row++)
 		ranking_cell(ranking, row, FIELD_CYCLES);
-	if (why_no_runs(&board->job))
-		host_tell(board->job.host, "only calls and branches are counted: %s.",
-			  why_no_runs(&board->job));
-	else if (!board->profiled.counts->block_count && board->profiled.counts->branch_count)
-		host_tell(board->job.host,
+	if (why_no_runs(&rankings->job))
+		host_tell(rankings->job.host, "only calls and branches are counted: %s.",
+			  why_no_runs(&rankings->job));
+	else if (!rankings->profiled.counts->block_count && rankings->profiled.counts->branch_count)
+		host_tell(rankings->job.host,
 			  "only branches are counted: no run could be followed in the code.");
-	else if (!board->profiled.counts->block_count)
-		tell_of_runs(&board->profiled, NULL);
+	else if (!rankings->profiled.counts->block_count)
+		tell_of_runs(&rankings->profiled, NULL);
 	ranking_end(ranking, true);
 }
 
-struct board *board_new(const struct host *host, const struct request *request,
-			const struct bt_recording *recording)
+struct top_rankings *top_rankings_new(const struct host *host, const struct request *request,
+				      const struct bt_recording *recording)
 {
-	struct board *board = calloc(1, sizeof(*board));
+	struct top_rankings *rankings = calloc(1, sizeof(*rankings));
 	struct bt_error error;
 
-	if (!board) {
+	if (!rankings) {
 		host_tell(host, "out of memory");
 		return NULL;
 	}
-	board->request = *request;
-	if (job_init(&board->job, host, &board->request, recording)) {
-		board->job.adds_up_cycles = true;
-		if (count(board, &error)) {
+	rankings->request = *request;
+	if (job_init(&rankings->job, host, &rankings->request, recording)) {
+		rankings->job.adds_up_cycles = true;
+		if (count(rankings, &error)) {
 			for (enum tab tab = 0; tab < TAB_COUNT; tab++)
-				begin_ranking(board, tab, &board->rankings[tab]);
-			tell_notes(board);
-			return board;
+				begin_ranking(rankings, tab, &rankings->tabs[tab]);
+			tell_notes(rankings);
+			return rankings;
 		}
-		status_after_failure(&board->job, &error);
+		status_after_failure(&rankings->job, &error);
 	}
-	board_free(board);
+	top_rankings_free(rankings);
 	return NULL;
 }
 
-void board_free(struct board *board)
+void top_rankings_free(struct top_rankings *rankings)
 {
-	if (!board)
+	if (!rankings)
 		return;
 	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
-		if (board->rankings[tab].job)
-			ranking_end(&board->rankings[tab], false);
-	free(board->predictions);
-	bt_functions_free(board->functions);
-	bt_profile_free(board->profiled.profile);
-	job_finish(&board->job, STATUS_OK);
-	free(board);
+		if (rankings->tabs[tab].job)
+			ranking_end(&rankings->tabs[tab], false);
+	free(rankings->predictions);
+	bt_functions_free(rankings->functions);
+	bt_profile_free(rankings->profiled.profile);
+	job_finish(&rankings->job, STATUS_OK);
+	free(rankings);
 }
 
-struct ranking *board_ranking(struct board *board, enum tab tab)
+struct ranking *top_rankings_get(struct top_rankings *rankings, enum tab tab)
 {
-	return &board->rankings[tab];
+	return &rankings->tabs[tab];
 }
 
 static bool matches(struct ranking *ranking, size_t row, const char *filter)
@@ -203,11 +203,12 @@ static bool matches(struct ranking *ranking, size_t row, const char *filter)
 	return false;
 }
 
-void board_arrange(struct board *board, enum tab tab, struct sort_key order, const char *filter)
+void top_rankings_arrange(struct top_rankings *rankings, enum tab tab, struct sort_key order,
+			  const char *filter)
 {
-	struct ranking *ranking = &board->rankings[tab];
+	struct ranking *ranking = &rankings->tabs[tab];
 	/* Without runs there are only calls to go by. */
-	const struct sort_key usual = { why_no_runs(&board->job) ? FIELD_COUNT : FIELD_PERCENT,
+	const struct sort_key usual = { why_no_runs(&rankings->job) ? FIELD_COUNT : FIELD_PERCENT,
 					false };
 	size_t kept = 0;
 
@@ -228,21 +229,21 @@ static uint64_t identity_of(const char *name, uint64_t number)
 	return hash_pair(name ? hash_text(name) : 0, number);
 }
 
-uint64_t board_identity(const struct board *board, enum tab tab, size_t row)
+uint64_t top_rankings_row_id(const struct top_rankings *rankings, enum tab tab, size_t row)
 {
 	const struct bt_branch *branch;
 
 	if (tab == TAB_FUNCTIONS)
-		return identity_of(board->costs[row].function.entry.binary,
-				   function_key(&board->costs[row].function));
-	branch = &board->profiled.counts->branches[row];
+		return identity_of(rankings->costs[row].function.entry.binary,
+				   function_key(&rankings->costs[row].function));
+	branch = &rankings->profiled.counts->branches[row];
 	return identity_of(branch->comm,
 			   hash_pair(identity_of(branch->from.binary, branch->from.link_address),
 				     identity_of(branch->to.binary, branch->to.link_address)));
 }
 
-struct bt_place board_place(const struct board *board, enum tab tab, size_t row)
+struct bt_place top_rankings_place(const struct top_rankings *rankings, enum tab tab, size_t row)
 {
-	return tab == TAB_FUNCTIONS ? board->costs[row].function.entry
-				    : board->profiled.counts->branches[row].from;
+	return tab == TAB_FUNCTIONS ? rankings->costs[row].function.entry
+				    : rankings->profiled.counts->branches[row].from;
 }

@@ -13,24 +13,25 @@ enum tab {
 	TAB_COUNT,
 };
 
-struct board;
+struct top_rankings;
 
 /* Tells the host what a reader should know of the rows. NULL after telling why, or if it was ended.
  */
-struct board *board_new(const struct host *host, const struct request *request,
-			const struct bt_recording *recording);
-void board_free(struct board *board);
+struct top_rankings *top_rankings_new(const struct host *host, const struct request *request,
+				      const struct bt_recording *recording);
+void top_rankings_free(struct top_rankings *rankings);
 
 /* Its `chosen` are the columns, its first key is the order, and `shown` the rows. */
-struct ranking *board_ranking(struct board *board, enum tab tab);
+struct ranking *top_rankings_get(struct top_rankings *rankings, enum tab tab);
 
 /* By `order` if the tab has that column, and with only the rows in which a name holds `filter`. */
-void board_arrange(struct board *board, enum tab tab, struct sort_key order, const char *filter);
+void top_rankings_arrange(struct top_rankings *rankings, enum tab tab, struct sort_key order,
+			  const char *filter);
 
 /* The same for the same function or branch in another board. */
-uint64_t board_identity(const struct board *board, enum tab tab, size_t row);
+uint64_t top_rankings_row_id(const struct top_rankings *rankings, enum tab tab, size_t row);
 
 /* A function's entry, or a branch's source. */
-struct bt_place board_place(const struct board *board, enum tab tab, size_t row);
+struct bt_place top_rankings_place(const struct top_rankings *rankings, enum tab tab, size_t row);
 
 #endif

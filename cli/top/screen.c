@@ -38,7 +38,7 @@ enum {
 /* ncurses has one screen in a process, and so do we. */
 static SCREEN *terminal;
 static FILE *keyboard;
-static volatile sig_atomic_t ending_signal;
+static volatile sig_atomic_t received_signal;
 static attr_t attributes[] = {
 	[STYLE_PLAIN] = A_NORMAL,  [STYLE_STRONG] = A_BOLD,
 	[STYLE_BAR] = A_REVERSE,   [STYLE_STRONG_BAR] = A_REVERSE | A_BOLD | A_UNDERLINE,
@@ -90,9 +90,9 @@ static void fill(int row, int column, enum style style)
 		column = put(row, column, style, " ", 1);
 }
 
-static void show(bool anew)
+static void show(bool redraw)
 {
-	if (anew)
+	if (redraw)
 		clearok(curscr, TRUE);
 	refresh();
 }
@@ -134,18 +134,18 @@ static int read_key(int milliseconds)
 		return translate(key);
 	/* Under nohup, only this tells that the terminal has gone. */
 	if (poll(&keys, 1, milliseconds) > 0 && keys.revents & (POLLHUP | POLLERR))
-		ending_signal = SIGHUP;
+		received_signal = SIGHUP;
 	return translate(getch());
 }
 
-static void note_ending(int number)
+static void note_exit_signal(int number)
 {
-	ending_signal = number;
+	received_signal = number;
 }
 
-static int ending(void)
+static int exit_signal(void)
 {
-	return ending_signal;
+	return received_signal;
 }
 
 static void close_screen(void)
@@ -177,8 +177,8 @@ bool screen_check(struct bt_error *error)
 
 const struct screen *screen_open(bool has_colour, struct bt_error *error)
 {
-	static const struct screen screen = { measure, blank,    put,    fill,
-					      show,    read_key, ending, close_screen };
+	static const struct screen screen = { measure, blank,    put,         fill,
+					      show,    read_key, exit_signal, close_screen };
 	const char *kind = getenv("TERM");
 
 	keyboard = fopen("/dev/tty", "re");
@@ -187,7 +187,7 @@ const struct screen *screen_open(bool has_colour, struct bt_error *error)
 		return NULL;
 	}
 	setlocale(LC_CTYPE, "");
-	catch_endings(note_ending);
+	catch_exit_signals(note_exit_signal);
 	terminal = newterm(NULL, stdout, keyboard);
 	if (!terminal) {
 		bt_fail(error, "top does not know this terminal: TERM is '%s'", kind ? kind : "");

@@ -48,11 +48,11 @@ struct screen {
 	/* From a column to the end of the row. */
 	void (*fill)(int row, int column, enum style style);
 	/* With `anew`, also what others may have written over. */
-	void (*show)(bool anew);
+	void (*show)(bool redraw);
 	/* Waits at most so long. */
 	int (*read_key)(int milliseconds);
 	/* The signal that has asked to end, such as Ctrl-C's or a hang-up; else 0. */
-	int (*ending)(void);
+	int (*exit_signal)(void);
 	/* Leaves the terminal as it was. */
 	void (*close)(void);
 };

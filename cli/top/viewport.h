@@ -6,17 +6,17 @@
 
 #include <string.h>
 
-struct area {
+struct viewport {
 	const struct screen *screen;
 	int top;
 	int rows;
 	int columns;
 };
 
-static inline int area_put(const struct area *area, int row, int column, enum style style,
-			   const char *text)
+static inline int viewport_put(const struct viewport *viewport, int row, int column,
+			       enum style style, const char *text)
 {
-	return area->screen->put(area->top + row, column, style, text, strlen(text));
+	return viewport->screen->put(viewport->top + row, column, style, text, strlen(text));
 }
 
 /* Where a key moves a position from 0 to `last`; any other key leaves it. */

@@ -10,7 +10,7 @@
 struct relay {
 	struct exporter exporter;
 	const struct host *host;
-	struct destination *file; /* NULL if the host takes the results */
+	struct output_file *file; /* NULL if the host takes the results */
 	bool write_failed;
 	struct bt_error write_error;
 };
@@ -21,7 +21,7 @@ static bool relay_write(void *context, const char *bytes, size_t size)
 
 	if (!relay->file)
 		return relay->host->write(relay->host->context, bytes, size);
-	relay->write_failed = !destination_write(relay->file, bytes, size, &relay->write_error);
+	relay->write_failed = !output_file_write(relay->file, bytes, size, &relay->write_error);
 	return !relay->write_failed;
 }
 
@@ -120,7 +120,7 @@ static enum status run_writer(struct relay *relay, export_writer *write)
 	/* The host knows why, or job_finish will say it. */
 	if (!job_goes_on(job))
 		return STATUS_OK;
-	ok = ok && (!relay->file || destination_keep(relay->file, &exporter->error));
+	ok = ok && (!relay->file || output_file_keep(relay->file, &exporter->error));
 	if (!ok)
 		return status_after_failure(job, &exporter->error);
 	exporter->is_muted = false;
@@ -137,13 +137,13 @@ enum status export_run(struct job *job, export_writer *write)
 	enum status status;
 
 	if (path && strcmp(path, "-") != 0 &&
-	    !(relay.file = destination_open(path, job->recording, job->host->is_debugger,
+	    !(relay.file = output_file_open(path, job->recording, job->host->is_debugger,
 					    &relay.write_error)))
 		return status_after_failure(job, &relay.write_error);
 	job->host = job->output.host = &host;
 	status = run_writer(&relay, write);
 	job->host = job->output.host = relay.host;
-	destination_close(relay.file);
+	output_file_close(relay.file);
 	sites_free(&relay.exporter.sites);
 	text_free(&relay.exporter.notes);
 	return status;

@@ -6,18 +6,18 @@
 
 #include <btplug/settle.h>
 
-struct settled {
+struct attributed_rows {
 	struct bt_settler *settler;
 	void (*list)(struct listing *listing, const struct bt_batch *batch);
 };
 
 /* Begins a pass, in which `list` gets the settled batches. */
-void settled_begin(struct listing *listing, bool apportion,
-		   void (*list)(struct listing *listing, const struct bt_batch *batch));
+void attributed_rows_begin(struct listing *listing, bool apportion,
+			   void (*list)(struct listing *listing, const struct bt_batch *batch));
 
 /* A lister's list, end_pass and release. */
-void settled_list(struct listing *listing, const struct bt_batch *batch);
-void settled_end(struct listing *listing);
-void settled_release(struct listing *listing);
+void attributed_rows_list(struct listing *listing, const struct bt_batch *batch);
+void attributed_rows_end(struct listing *listing);
+void attributed_rows_release(struct listing *listing);
 
 #endif

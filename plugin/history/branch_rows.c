@@ -124,7 +124,7 @@ static void list_item(struct listing *listing, const struct bt_item *item)
 		list_ptwrite(listing, item);
 		return;
 	}
-	if ((item->type != BT_ITEM_RUN && listing_marks(listing, item)) ||
+	if ((item->type != BT_ITEM_RUN && listing_show_marker(listing, item)) ||
 	    !listing_takes_row(listing, item))
 		return;
 	set_key(&key, listing, item);
@@ -170,7 +170,7 @@ static void list_branches(struct listing *listing, const struct bt_batch *batch)
 static void begin_pass(struct listing *listing)
 {
 	listing->job->wants_ptwrites = true;
-	settled_begin(listing, false, list_branches);
+	attributed_rows_begin(listing, false, list_branches);
 }
 
 const struct lister branch_lister = {
@@ -182,9 +182,9 @@ const struct lister branch_lister = {
 				     COL_SOURCE, COL_TX, COL_SAMPLE, COL_NOTE, COL_END },
 	.extra_fields =
 		(const uint8_t[]){ COL_START, COL_FROM_DSO, COL_TO_DSO, COL_CYCLE_INSNS, COL_END },
-	.state_size = sizeof(struct settled),
+	.state_size = sizeof(struct attributed_rows),
 	.begin_pass = begin_pass,
-	.list = settled_list,
-	.end_pass = settled_end,
-	.release = settled_release,
+	.list = attributed_rows_list,
+	.end_pass = attributed_rows_end,
+	.release = attributed_rows_release,
 };

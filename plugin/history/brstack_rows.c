@@ -24,7 +24,7 @@ struct ring {
 };
 
 struct state {
-	struct settled settled;
+	struct attributed_rows attributed;
 	struct ring *rings; /* by thread */
 	uint32_t depth;
 };
@@ -163,7 +163,7 @@ static void list_stacks(struct listing *listing, const struct bt_batch *batch)
 		if (item->type == BT_ITEM_RUN) {
 			ring->space = batch->space;
 			add_run(listing, ring, item);
-		} else if (listing_marks(listing, item) || item->kind != BT_KIND_RESUME) {
+		} else if (listing_show_marker(listing, item) || item->kind != BT_KIND_RESUME) {
 			empty_ring(listing, ring);
 		}
 	}
@@ -173,7 +173,7 @@ static void end_pass(struct listing *listing)
 {
 	const struct state *state = listing->state;
 
-	settled_end(listing);
+	attributed_rows_end(listing);
 	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++) {
 		empty_ring(listing, &state->rings[i]);
 		state->rings[i].insns = 0;
@@ -184,7 +184,7 @@ static void begin_pass(struct listing *listing)
 {
 	struct state *state = listing->state;
 
-	settled_begin(listing, true, list_stacks);
+	attributed_rows_begin(listing, true, list_stacks);
 	state->depth = listing->job->request->depth ? listing->job->request->depth : DEFAULT_DEPTH;
 	if (!state->rings)
 		state->rings =
@@ -198,15 +198,15 @@ static void release(struct listing *listing)
 	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++)
 		free(state->rings[i].entries);
 	free(state->rings);
-	settled_release(listing);
+	attributed_rows_release(listing);
 }
 
 /* Where a made stack ends depends on all that came before it. */
 const struct lister brstack_lister = {
-	.needs_whole = true,
+	.needs_whole_history = true,
 	.state_size = sizeof(struct state),
 	.begin_pass = begin_pass,
-	.list = settled_list,
+	.list = attributed_rows_list,
 	.end_pass = end_pass,
 	.release = release,
 };

@@ -31,7 +31,7 @@ struct state {
 	/* Rows wait to be written together, which takes half the time. */
 	struct call_row rows[MAX_REPEATED];
 	struct row_key keys[MAX_REPEATED];
-	size_t waiting;
+	size_t pending_count;
 };
 
 static const struct {
@@ -72,7 +72,7 @@ static bool is_call(const struct call_row *row)
 	return row->transfer == BT_TRANSFER_CALL || row->transfer == BT_TRANSFER_TAIL_CALL;
 }
 
-static bool strays(const struct call_row *row)
+static bool is_wild_branch(const struct call_row *row)
 {
 	return row->transfer == BT_TRANSFER_START && row->item->type == BT_ITEM_RUN &&
 	       row->address == row->item->to;
@@ -87,29 +87,29 @@ static void write_row(struct listing *listing, const struct call_row *row,
 		listing_place(listing, row->item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
 	listing_source(listing, is_call(row) ? row->item->from : row->address);
 	set_names(listing,
-		  strays(row) ? "  (on another stack, or gone astray)"
-			      : transfers[row->transfer].remark,
+		  is_wild_branch(row) ? "  (on another stack, or gone astray)"
+				      : transfers[row->transfer].remark,
 		  row->address, row->depth);
 	table_number(&listing->table, COL_DEPTH, row->depth);
 	table_text(&listing->table, COL_KIND, transfers[row->transfer].kind);
 	listing_end_row(listing, key);
 }
 
-static void write_waiting(struct listing *listing, struct state *state)
+static void flush_pending_rows(struct listing *listing, struct state *state)
 {
-	for (size_t done = 0; done < state->waiting;) {
+	for (size_t done = 0; done < state->pending_count;) {
 		size_t past;
 
 		write_row(listing, &state->rows[done], &state->keys[done]);
 		past = ++done;
-		if (!listing_may_repeat(listing, state->waiting))
+		if (!listing_may_repeat(listing, state->pending_count))
 			continue;
-		while (past < state->waiting &&
+		while (past < state->pending_count &&
 		       listing_keeps_cells(listing, state->rows[past].item))
 			past++;
 		done += listing_repeat(listing, &state->keys[done], past - done);
 	}
-	state->waiting = 0;
+	state->pending_count = 0;
 }
 
 static inline __attribute__((always_inline)) void add_row(struct listing *listing,
@@ -125,17 +125,17 @@ static inline __attribute__((always_inline)) void add_row(struct listing *listin
 		}
 	}
 	thread->outermost.items[at.epoch] = MIN(thread->outermost.items[at.epoch], at.depth);
-	if (listing->quiet) {
+	if (listing->only_counts) {
 		listing->rows++;
 		return;
 	}
 	row.depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
-	state->rows[state->waiting] = row;
-	state->keys[state->waiting] =
+	state->rows[state->pending_count] = row;
+	state->keys[state->pending_count] =
 		listing_key(listing, row.address, is_call(&row) ? row.item->from : 0, row.depth,
-			    row.transfer << 1 | strays(&row));
-	if (++state->waiting == MAX_REPEATED)
-		write_waiting(listing, state);
+			    row.transfer << 1 | is_wild_branch(&row));
+	if (++state->pending_count == MAX_REPEATED)
+		flush_pending_rows(listing, state);
 }
 
 static void list_calls(struct listing *listing, const struct bt_batch *batch)
@@ -157,8 +157,8 @@ static void list_calls(struct listing *listing, const struct bt_batch *batch)
 		const enum bt_transfer transfer = bt_callstack_apply(stack, batch->space, item);
 
 		if (item->type != BT_ITEM_RUN) {
-			write_waiting(listing, state);
-			listing_marks(listing, item);
+			flush_pending_rows(listing, state);
+			listing_show_marker(listing, item);
 		}
 		if (batch->sample &&
 		    bt_callstack_depth(stack).epoch > epoch + (transfer == BT_TRANSFER_START))
@@ -171,7 +171,7 @@ static void list_calls(struct listing *listing, const struct bt_batch *batch)
 				(struct call_row){ item, item->to, .transfer = transfer },
 				bt_callstack_depth(stack));
 	}
-	write_waiting(listing, state);
+	flush_pending_rows(listing, state);
 }
 
 static void forget_stacks(struct listing *listing)
@@ -211,7 +211,7 @@ const struct lister call_lister = {
 				     COL_END },
 	.extra_fields = (const uint8_t[]){ COL_DSO, COL_TREE, COL_END },
 	.detail = BT_DETAIL_CALLS,
-	.needs_whole = true,
+	.needs_whole_history = true,
 	.needs_first_pass = true,
 	.state_size = sizeof(struct state),
 	.begin_pass = begin_pass,

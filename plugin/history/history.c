@@ -25,7 +25,8 @@ static bool list_batch(void *context, const struct bt_batch *batch)
 
 	listing_enter(listing, batch);
 	listing->lister->list(listing, batch);
-	listing->saw_loop |= bt_item_has(&batch->items[batch->count - 1], BT_UNCOUNTED_LOOP);
+	listing->saw_uncounted_loop |=
+		bt_item_has(&batch->items[batch->count - 1], BT_UNCOUNTED_LOOP);
 	if (batch->provisional)
 		passes->exact_from = listing->rows;
 	return true;
@@ -73,7 +74,7 @@ static enum bt_walk_end pass(struct passes *passes, uint64_t window, uint64_t fi
 
 	passes->exact_from = listing->rows = listing->gaps = 0;
 	listing->first = first;
-	listing->quiet = first == UINT64_MAX;
+	listing->only_counts = first == UINT64_MAX;
 	if (lister->begin_pass)
 		lister->begin_pass(listing);
 	end = passes->scope ? walk_scope(passes, window)
@@ -87,9 +88,10 @@ static enum bt_walk_end pass(struct passes *passes, uint64_t window, uint64_t fi
 static enum bt_walk_end list(struct passes *passes, uint64_t limit)
 {
 	struct listing *listing = &passes->listing;
-	const bool needs_whole = limit == UINT64_MAX || listing->lister->needs_whole;
+	const bool needs_whole_history =
+		limit == UINT64_MAX || listing->lister->needs_whole_history;
 	const uint64_t skipped = passes->scope ? passes->scope->skipped : 0;
-	uint64_t window = needs_whole ? 0 : FIRST_WINDOW;
+	uint64_t window = needs_whole_history ? 0 : FIRST_WINDOW;
 	enum bt_walk_end end;
 
 	if (limit == UINT64_MAX && !listing->lister->needs_first_pass &&

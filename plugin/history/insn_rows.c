@@ -33,7 +33,7 @@ static uint64_t line_hash(const struct bt_space *space, uint64_t address)
 	return hash_pair((uintptr_t)location.symbol, (uintptr_t)location.binary + 1);
 }
 
-static uint64_t look_up(struct listing *listing, uint64_t address, bool is_32bit)
+static uint64_t cached_insn_info(struct listing *listing, uint64_t address, bool is_32bit)
 {
 	const struct bt_space *space = listing->batch->space;
 	struct state *state = listing->state;
@@ -84,7 +84,8 @@ static void list_run(struct listing *listing, const struct bt_item *run, uint64_
 		return;
 	}
 	for (uint32_t i = 0; i < run->insns; i++) {
-		const uint64_t known = look_up(listing, address, bt_item_has(run, BT_32BIT));
+		const uint64_t known =
+			cached_insn_info(listing, address, bt_item_has(run, BT_32BIT));
 
 		if (!by_line || (known | SIZE_MASK) != *last_line)
 			add_row(listing, run, address);
@@ -150,10 +151,10 @@ static void list_runs(struct listing *listing, const struct bt_batch *batch)
 		if (bt_item_has(item, BT_HAS_START)) {
 			list_run(listing, item, &thread->last_line);
 			joined = true;
-		} else if (listing_marks(listing, item)) {
+		} else if (listing_show_marker(listing, item)) {
 			thread->last_line = 0;
 		} else if (item->reason && item->reason != BT_REJECT_REPEATED && joined) {
-			listing_break(listing, item, bt_reason_text(item->reason));
+			listing_show_break(listing, item, bt_reason_text(item->reason));
 			thread->last_line = joined = false;
 		}
 	}

@@ -118,7 +118,7 @@ void listing_enter(struct listing *listing, const struct bt_batch *batch)
 	const struct table *table = &listing->table;
 
 	listing->batch = batch;
-	if (listing->quiet)
+	if (listing->only_counts)
 		return;
 	/* Threads share their kept rows, unless the rows name them. */
 	listing->context = intern(listing, (uintptr_t)batch->space,
@@ -172,7 +172,7 @@ void listing_end_row(struct listing *listing, const struct row_key *key)
 	set_id(table, COL_CPU, batch->cpu);
 	table_text(table, COL_COMM, batch->comm);
 	if (key)
-		table_end_row_as(table, key);
+		table_end_cached_row(table, key);
 	else
 		table_end_row(table);
 }
@@ -217,7 +217,7 @@ static void remark(struct listing *listing, struct text *text)
 	table_remark(&listing->table, text_string(text));
 }
 
-void listing_break(struct listing *listing, const struct bt_item *item, const char *why)
+void listing_show_break(struct listing *listing, const struct bt_item *item, const char *why)
 {
 	AUTO_FREE struct text text = { 0 };
 	struct table *table = &listing->table;
@@ -252,7 +252,7 @@ static void show_gap(struct listing *listing, const struct bt_item *gap)
 		if (location.binary && !location.has_code)
 			text_printf(&why, " in %s", base_name(location.binary));
 	}
-	listing_break(listing, gap, text_string(&why));
+	listing_show_break(listing, gap, text_string(&why));
 }
 
 static void show_sample(struct listing *listing, const struct bt_item *item)
@@ -272,7 +272,7 @@ static void show_sample(struct listing *listing, const struct bt_item *item)
 	remark(listing, text);
 }
 
-bool listing_marks(struct listing *listing, const struct bt_item *item)
+bool listing_show_marker(struct listing *listing, const struct bt_item *item)
 {
 	const bool shown = listing->rows >= listing->first && listing->lister->table_columns;
 

@@ -51,7 +51,7 @@ struct listing {
 	struct table table;
 	struct text scratch;
 
-	bool quiet;
+	bool only_counts;
 	uint64_t rows;       /* so far in this pass */
 	uint64_t first;      /* the first to print */
 	uint64_t past;       /* the first not to print any more */
@@ -60,7 +60,7 @@ struct listing {
 	bool marks_last;
 	uint64_t gaps;
 	bool saw_source;
-	bool saw_loop; /* whose rounds leave no trace */
+	bool saw_uncounted_loop; /* whose rounds leave no trace */
 
 	const struct bt_batch *batch;
 	uint64_t context; /* a small number for all that the batch says of its rows */
@@ -74,9 +74,9 @@ struct lister {
 	const uint8_t *fields;        /* of tsv and json */
 	const uint8_t *extra_fields;  /* on request */
 	enum bt_detail detail;
-	bool needs_whole;      /* its last rows depend on all history before them */
-	bool needs_first_pass; /* a quiet one */
-	size_t state_size;     /* it begins as zeroes */
+	bool needs_whole_history; /* its last rows depend on all history before them */
+	bool needs_first_pass;    /* a quiet one */
+	size_t state_size;        /* it begins as zeroes */
 
 	/* All but `list` may be NULL. */
 	void (*begin_pass)(struct listing *listing);
@@ -151,10 +151,10 @@ void listing_source(struct listing *listing, uint64_t address);
 
 /* Shows a gap or the start of a sample, which are not counted as rows. Returns whether the item is
  * one. */
-bool listing_marks(struct listing *listing, const struct bt_item *item);
+bool listing_show_marker(struct listing *listing, const struct bt_item *item);
 
 /* Shows that what follows does not join what came before. */
-void listing_break(struct listing *listing, const struct bt_item *item, const char *why);
+void listing_show_break(struct listing *listing, const struct bt_item *item, const char *why);
 
 /* After the last pass. */
 void listing_tell_notes(const struct listing *listing);

@@ -70,7 +70,7 @@ void listing_tell_notes(const struct listing *listing)
 			job->host,
 			"bare packets need their code (--elf, --raw), and some their processor's errata (--cpu-model).");
 	job_tell_missing(job);
-	if (listing->saw_loop)
+	if (listing->saw_uncounted_loop)
 		host_tell(job->host,
 			  "a loop or recursion of direct branches ran; PT does not say how often.");
 }

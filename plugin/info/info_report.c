@@ -19,7 +19,7 @@ static struct text *line(struct report *report, const char *label)
 }
 
 /* `format` has a # where the figure goes, and {s} where a plural needs letters. */
-static void figure(struct text *out, const char *format, uint64_t number)
+static void add_count(struct text *out, const char *format, uint64_t number)
 {
 	for (bool in_plural = false; *format; format++) {
 		if (*format == '#')
@@ -51,8 +51,8 @@ static void report_source(struct report *report)
 			    : summary->per_cpu                     ? "per CPU"
 								   : "per thread",
 			    summary->snapshot ? ", snapshot" : "");
-		figure(out, "# byte{s} in ", summary->trace_bytes);
-		figure(out, "# stream{s}", summary->stream_count);
+		add_count(out, "# byte{s} in ", summary->trace_bytes);
+		add_count(out, "# stream{s}", summary->stream_count);
 	}
 	if (summary->software)
 		text_add(
@@ -78,7 +78,7 @@ static void report_events(struct report *report)
 
 		text_add_printable(line(report, "Events"), event->name);
 		if (event->samples)
-			figure(report->out, ", # sample{s}", event->samples);
+			add_count(report->out, ", # sample{s}", event->samples);
 		text_add(report->out, event->used ? " (used)" : " (not used)");
 	}
 }
@@ -92,10 +92,11 @@ static void report_cycles(struct report *report)
 		text_add(out, "- (not recorded)");
 		return;
 	}
-	figure(out, summary->source == BT_SOURCE_PT ? "# while tracing was on" : "# in the entries",
-	       report->totals->cycles);
+	add_count(out,
+		  summary->source == BT_SOURCE_PT ? "# while tracing was on" : "# in the entries",
+		  report->totals->cycles);
 	if (summary->source == BT_SOURCE_PT)
-		figure(out, ", # while it was off", report->totals->paused_cycles);
+		add_count(out, ", # while it was off", report->totals->paused_cycles);
 	if (summary->synthetic)
 		text_add(out, " (synthetic)");
 }
@@ -104,29 +105,30 @@ static void report_stacks(struct report *report)
 {
 	const struct bt_totals *totals = report->totals;
 
-	figure(line(report, "Samples"), "#", totals->samples);
-	figure(line(report, "Entries"), "#", totals->entries);
+	add_count(line(report, "Samples"), "#", totals->samples);
+	add_count(line(report, "Entries"), "#", totals->entries);
 	if (report->summary->has_prediction)
-		figure(report->out, ", # mispredicted", totals->mispredicted);
+		add_count(report->out, ", # mispredicted", totals->mispredicted);
 	if (report->summary->has_speculation)
-		figure(report->out, ", # on a wrong path", totals->wrong_path);
-	figure(line(report, "Runs"), "# checked against the code", totals->runs);
-	figure(report->out, ", # rejected", totals->rejected_runs);
+		add_count(report->out, ", # on a wrong path", totals->wrong_path);
+	add_count(line(report, "Runs"), "# checked against the code", totals->runs);
+	add_count(report->out, ", # rejected", totals->rejected_runs);
 }
 
 static void report_segments(struct report *report)
 {
 	const struct bt_totals *totals = report->totals;
 
-	figure(line(report, "PSBs"), "#, ", totals->segments);
-	figure(report->out, "# with an address (the rows of history -qq)", totals->psb_addresses);
+	add_count(line(report, "PSBs"), "#, ", totals->segments);
+	add_count(report->out, "# with an address (the rows of history -qq)",
+		  totals->psb_addresses);
 	if (!totals->segments)
 		return;
-	figure(line(report, "PSBs"), "# instruction{s} apart on average",
-	       totals->segment_instructions / totals->segments);
-	figure(report->out, ", # at most", totals->max_segment_instructions);
-	figure(line(report, "Fast path"), "# of ", totals->fast_segments);
-	figure(report->out, "# segment{s}", totals->segments);
+	add_count(line(report, "PSBs"), "# instruction{s} apart on average",
+		  totals->segment_instructions / totals->segments);
+	add_count(report->out, ", # at most", totals->max_segment_instructions);
+	add_count(line(report, "Fast path"), "# of ", totals->fast_segments);
+	add_count(report->out, "# segment{s}", totals->segments);
 }
 
 static void report_history(struct report *report)
@@ -134,21 +136,22 @@ static void report_history(struct report *report)
 	const struct bt_totals *totals = report->totals;
 	const bool is_lbr = report->summary->source == BT_SOURCE_LBR;
 
-	figure(line(report, "Threads"), "#", totals->threads);
+	add_count(line(report, "Threads"), "#", totals->threads);
 	if (is_lbr)
 		report_stacks(report);
-	figure(line(report, "Instructions"),
-	       info_knows_instructions(report->summary, totals) ? "#" : "-", totals->instructions);
-	figure(line(report, "Branches"), "#", totals->branches);
+	add_count(line(report, "Instructions"),
+		  info_knows_instructions(report->summary, totals) ? "#" : "-",
+		  totals->instructions);
+	add_count(line(report, "Branches"), "#", totals->branches);
 	report_cycles(report);
 	if (is_lbr)
 		return;
-	figure(line(report, "Pauses"), "# (system calls, interrupts, switches)", totals->pauses);
+	add_count(line(report, "Pauses"), "# (system calls, interrupts, switches)", totals->pauses);
 	if (totals->signals)
-		figure(report->out, ", # with a signal", totals->signals);
+		add_count(report->out, ", # with a signal", totals->signals);
 	if (totals->ptwrites)
-		figure(line(report, "PTWRITEs"), "#", totals->ptwrites);
-	figure(line(report, "Gaps"), "#", totals->gaps);
+		add_count(line(report, "PTWRITEs"), "#", totals->ptwrites);
+	add_count(line(report, "Gaps"), "#", totals->gaps);
 	if (report->summary->source == BT_SOURCE_PT)
 		report_segments(report);
 }

@@ -160,18 +160,18 @@ static void write_dot(struct plot *plot, const struct bt_summary *summary)
 static bool deliver(struct job *job, const struct text *result, struct bt_error *error)
 {
 	const char *path = job->request->output;
-	struct destination *file;
+	struct output_file *file;
 	bool written;
 
 	if (!path) {
 		text_add_bytes(&job->output.text, result->bytes.items, result->bytes.count);
 		return true;
 	}
-	file = destination_open(path, job->recording, job->host->is_debugger, error);
+	file = output_file_open(path, job->recording, job->host->is_debugger, error);
 	written = file &&
-		  destination_write(file, result->bytes.items, result->bytes.count, error) &&
-		  destination_keep(file, error);
-	destination_close(file);
+		  output_file_write(file, result->bytes.items, result->bytes.count, error) &&
+		  output_file_keep(file, error);
+	output_file_close(file);
 	return written;
 }
 

@@ -6,7 +6,7 @@
 #include "plugin/text/text.h"
 
 enum {
-	OUTPUT_PIECE = 128 << 10
+	OUTPUT_CHUNK_SIZE = 128 << 10
 };
 
 struct output {
@@ -30,7 +30,7 @@ static inline void output_flush(struct output *output)
 
 static inline void output_pace(struct output *output)
 {
-	if (output->text.bytes.count >= OUTPUT_PIECE)
+	if (output->text.bytes.count >= OUTPUT_CHUNK_SIZE)
 		output_flush(output);
 }
 

@@ -9,7 +9,7 @@ enum {
 	MAX_TEXT = 48 << 20,
 };
 
-static struct kept_row *place(const struct row_cache *cache, const struct kept_row *row)
+static struct cached_row *slot_for(const struct row_cache *cache, const struct cached_row *row)
 {
 	return row_cache_slot(cache, &row->key);
 }
@@ -20,15 +20,16 @@ static bool is_crowded(const struct row_cache *cache)
 	return cache->count * (cache->mask < SPARSE_SIZE ? 8 : 2) > cache->mask;
 }
 
-const struct kept_row *row_cache_add(struct row_cache *cache, struct kept_row row,
-				     const struct text *text)
+const struct cached_row *row_cache_add(struct row_cache *cache, struct cached_row row,
+				       const struct text *text)
 {
-	struct kept_row *slot;
+	struct cached_row *slot;
 
 	if (cache->count >= MAX_ROWS || cache->text.bytes.count >= MAX_TEXT)
 		row_cache_free(cache);
 	if (text->bytes.count > UINT16_MAX ||
-	    ((!cache->slots || is_crowded(cache)) && !slots_grow(cache, FIRST_SIZE, size, place)) ||
+	    ((!cache->slots || is_crowded(cache)) &&
+	     !slots_grow(cache, FIRST_SIZE, size, slot_for)) ||
 	    !text_room(&cache->text, text->bytes.count + COPY_STRIDE))
 		return NULL;
 	row.offset = (uint32_t)cache->text.bytes.count;

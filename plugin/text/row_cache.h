@@ -16,7 +16,7 @@ struct row_key {
 };
 
 /* One cache line. */
-struct kept_row {
+struct cached_row {
 	struct row_key key;
 	uint32_t offset; /* of its text */
 	uint16_t size;   /* 0 in a free slot */
@@ -28,27 +28,27 @@ struct kept_row {
 
 /* All zeroes is an empty one. */
 struct row_cache {
-	struct kept_row *slots;
+	struct cached_row *slots;
 	size_t mask;
 	size_t count;
 	struct text text;
 };
 
 /* Where the search for a key begins. */
-static inline size_t row_cache_place(const struct row_cache *cache, const struct row_key *key)
+static inline size_t row_cache_first_slot(const struct row_cache *cache, const struct row_key *key)
 {
 	const uint64_t *words = key->words;
 
 	return hash_pair(words[0] + (words[3] << 17), words[1] + (words[2] << 13)) & cache->mask;
 }
 
-static inline struct kept_row *row_cache_slot(const struct row_cache *cache,
-					      const struct row_key *key)
+static inline struct cached_row *row_cache_slot(const struct row_cache *cache,
+						const struct row_key *key)
 {
 	const uint64_t *words = key->words;
 
-	for (size_t i = row_cache_place(cache, key);; i++) {
-		struct kept_row *row = &cache->slots[i & cache->mask];
+	for (size_t i = row_cache_first_slot(cache, key);; i++) {
+		struct cached_row *row = &cache->slots[i & cache->mask];
 		const uint64_t *kept = row->key.words;
 
 		if (!((kept[0] ^ words[0]) | (kept[1] ^ words[1]) | (kept[2] ^ words[2]) |
@@ -59,17 +59,17 @@ static inline struct kept_row *row_cache_slot(const struct row_cache *cache,
 }
 
 /* NULL if there is none. */
-static inline const struct kept_row *row_cache_find(const struct row_cache *cache,
-						    const struct row_key *key)
+static inline const struct cached_row *row_cache_find(const struct row_cache *cache,
+						      const struct row_key *key)
 {
-	const struct kept_row *row = cache->slots ? row_cache_slot(cache, key) : NULL;
+	const struct cached_row *row = cache->slots ? row_cache_slot(cache, key) : NULL;
 
 	return row && row->size ? row : NULL;
 }
 
 /* `row` has its key and holes. NULL if it cannot be kept. */
-const struct kept_row *row_cache_add(struct row_cache *cache, struct kept_row row,
-				     const struct text *text);
+const struct cached_row *row_cache_add(struct row_cache *cache, struct cached_row row,
+				       const struct text *text);
 void row_cache_free(struct row_cache *cache);
 
 #endif

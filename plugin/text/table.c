@@ -6,13 +6,13 @@ enum {
 	SIZING_ROWS = 1000,
 	MAX_WIDTH = 48, /* a longer cell is the exception, and does not widen every row */
 	GUTTER = 2,
-	FEW_ROWS = 8192, /* kept rows that the processor's cache holds */
+	PREFETCH_THRESHOLD = 8192, /* kept rows that the processor's cache holds */
 	HELD_ROW = 'r',
 	HELD_REMARK = 'm',
 };
 
 /* Of text: one register with AVX2, and two without. */
-typedef char piece __attribute__((vector_size(32), aligned(1), may_alias));
+typedef char simd_block __attribute__((vector_size(32), aligned(1), may_alias));
 
 static bool is_varying(const struct table *table, unsigned column)
 {
@@ -147,7 +147,7 @@ void table_end(struct table *table)
 		text_free(&table->cells[i].finished);
 	}
 	text_free(&table->scratch);
-	row_cache_free(&table->kept);
+	row_cache_free(&table->cache);
 	output_flush(table->output);
 }
 
@@ -252,9 +252,9 @@ void table_end_row(struct table *table)
 	output_pace(table->output);
 }
 
-void table_end_row_as(struct table *table, const struct row_key *key)
+void table_end_cached_row(struct table *table, const struct row_key *key)
 {
-	struct kept_row row = { .key = *key };
+	struct cached_row row = { .key = *key };
 	struct text *scratch = &table->scratch;
 	size_t last_hole = 0;
 
@@ -269,7 +269,7 @@ void table_end_row_as(struct table *table, const struct row_key *key)
 		}
 	}
 	finish_line(table, scratch, last_hole);
-	if (table->sizing || scratch->failed || !row_cache_add(&table->kept, row, scratch) ||
+	if (table->sizing || scratch->failed || !row_cache_add(&table->cache, row, scratch) ||
 	    !table_repeat(table, key))
 		table_end_row(table);
 	clear_cells(table);
@@ -284,7 +284,7 @@ static void finish_varying_cells(struct table *table)
 		if (table->stale >> table->chosen.ids[i] & 1) {
 			text_clear(finished);
 			finish_value(table, i, finished);
-			table->output->text.failed |= !text_room(finished, sizeof(piece));
+			table->output->text.failed |= !text_room(finished, sizeof(simd_block));
 		}
 		table->varying_size += finished->bytes.count;
 	}
@@ -300,13 +300,13 @@ INLINE char *copy(char *to, const char *from, size_t size, size_t stride)
 
 	do {
 #pragma GCC unroll 4
-		for (size_t i = 0; i < stride; i += sizeof(piece))
-			*(piece *)(to + done + i) = *(const piece *)(from + done + i);
+		for (size_t i = 0; i < stride; i += sizeof(simd_block))
+			*(simd_block *)(to + done + i) = *(const simd_block *)(from + done + i);
 	} while (unlikely((done += stride) < size));
 	return to + size;
 }
 
-INLINE char *copy_row(const struct table *table, const char *texts, const struct kept_row *row,
+INLINE char *copy_row(const struct table *table, const char *texts, const struct cached_row *row,
 		      char *at)
 {
 	const char *text = texts + row->offset;
@@ -316,7 +316,7 @@ INLINE char *copy_row(const struct table *table, const char *texts, const struct
 		const struct text *cell = &table->cells[row->hole_columns[i]].finished;
 
 		at = copy(at, text + done, row->hole_offsets[i] - done, COPY_STRIDE);
-		at = copy(at, cell->bytes.items, cell->bytes.count, sizeof(piece));
+		at = copy(at, cell->bytes.items, cell->bytes.count, sizeof(simd_block));
 	}
 	return copy(at, text + done, row->size - done, COPY_STRIDE);
 }
@@ -324,16 +324,16 @@ INLINE char *copy_row(const struct table *table, const char *texts, const struct
 /* In stages, so that the cache misses of one row overlap with those of the next. */
 INLINE size_t repeat_rows(struct table *table, const struct row_key *keys, size_t count)
 {
-	const struct row_cache kept = table->kept;
-	const struct kept_row *rows[MAX_REPEATED];
+	const struct row_cache cache = table->cache;
+	const struct cached_row *rows[MAX_REPEATED];
 	struct text *out = &table->output->text;
 	size_t found = 0, size = 0;
 	char *at;
 
-	for (size_t i = 0; kept.count > FEW_ROWS && i < count; i++)
-		__builtin_prefetch(&kept.slots[row_cache_place(&kept, &keys[i])]);
-	for (; found < count && (rows[found] = row_cache_find(&kept, &keys[found])); found++) {
-		__builtin_prefetch(kept.text.bytes.items + rows[found]->offset);
+	for (size_t i = 0; cache.count > PREFETCH_THRESHOLD && i < count; i++)
+		__builtin_prefetch(&cache.slots[row_cache_first_slot(&cache, &keys[i])]);
+	for (; found < count && (rows[found] = row_cache_find(&cache, &keys[found])); found++) {
+		__builtin_prefetch(cache.text.bytes.items + rows[found]->offset);
 		size += rows[found]->size;
 	}
 	if (unlikely(!found))
@@ -344,7 +344,7 @@ INLINE size_t repeat_rows(struct table *table, const struct row_key *keys, size_
 	if (unlikely(!at || out->failed))
 		return found;
 	for (size_t i = 0; i < found; i++)
-		at = copy_row(table, kept.text.bytes.items, rows[i], at);
+		at = copy_row(table, cache.text.bytes.items, rows[i], at);
 	out->bytes.count = (size_t)(at - out->bytes.items);
 	output_pace(table->output);
 	return found;

@@ -71,7 +71,7 @@ struct table {
 	struct text held; /* each row: its cells, or a remark, as strings after a letter */
 	size_t held_rows;
 	struct text scratch;
-	struct row_cache kept;
+	struct row_cache cache;
 };
 
 void table_begin(struct table *table, struct output *output, enum format format,
@@ -94,7 +94,7 @@ void table_number(struct table *table, unsigned column, uint64_t number);
 struct text *table_cell(struct table *table, unsigned column);
 
 void table_end_row(struct table *table);
-void table_end_row_as(struct table *table, const struct row_key *key);
+void table_end_cached_row(struct table *table, const struct row_key *key);
 
 /*
  * Writes the rows that were kept under up to MAX_REPEATED keys, with the varying cells as they

@@ -5,7 +5,7 @@
 
 #include <support/util.h>
 
-static uint64_t at_share(struct bt_time_range span, uint64_t billionths)
+static uint64_t time_at_fraction(struct bt_time_range span, uint64_t billionths)
 {
 	return span.first +
 	       (uint64_t)((unsigned __int128)(span.last - span.first) * billionths / 1000000000);
@@ -32,8 +32,8 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 		if (time->relative) {
 			if (!span.last && !find_span(job->recording, &span, error))
 				return false;
-			range = (struct bt_time_range){ at_share(span, range.first),
-							at_share(span, range.last) };
+			range = (struct bt_time_range){ time_at_fraction(span, range.first),
+							time_at_fraction(span, range.last) };
 			/* Shares that meet have no row in common. */
 			range.last -= range.last < span.last;
 		}
@@ -103,8 +103,8 @@ struct bt_walk job_walk_options(struct job *job)
 	};
 }
 
-static enum bt_walk_end told(const struct job *job, enum bt_walk_end end,
-			     const struct bt_error *error)
+static enum bt_walk_end report_failure(const struct job *job, enum bt_walk_end end,
+				       const struct bt_error *error)
 {
 	if (end == BT_WALK_FAILED)
 		host_tell(job->host, "%s", error->message);
@@ -121,7 +121,7 @@ enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t windo
 	walk.window = window;
 	job->visit = visit;
 	job->visit_context = context;
-	return told(job, bt_history_walk(job->recording, &walk, &error), &error);
+	return report_failure(job, bt_history_walk(job->recording, &walk, &error), &error);
 }
 
 enum bt_walk_end job_count(struct job *job, struct bt_totals *totals)
@@ -129,7 +129,7 @@ enum bt_walk_end job_count(struct job *job, struct bt_totals *totals)
 	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
 
-	return told(job, bt_history_count(job->recording, &walk, totals, &error), &error);
+	return report_failure(job, bt_history_count(job->recording, &walk, totals, &error), &error);
 }
 
 bool job_selects(const struct job *job)

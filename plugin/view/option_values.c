@@ -52,7 +52,7 @@ static bool parse_seconds(char *text, struct time_span *span)
 	       (!text || !*text || parse_billionths(text, &span->range.last));
 }
 
-static bool parse_percent(char *text, struct time_span *span)
+static bool parse_percent_span(char *text, struct time_span *span)
 {
 	struct bt_time_range *range = &span->range;
 	uint64_t share, slice = 1;
@@ -84,7 +84,7 @@ bool parse_times(char *text, struct request *request)
 		struct time_span span;
 
 		if (*word &&
-		    (!(relative ? parse_percent : parse_seconds)(word, &span) ||
+		    (!(relative ? parse_percent_span : parse_seconds)(word, &span) ||
 		     span.range.first > span.range.last || !vec_push(&request->times, span)))
 			return false;
 	}
@@ -116,7 +116,7 @@ bool parse_code_file(char *text, bool is_elf, struct bt_code_file *code)
 	return *text && (code->has_address || is_elf);
 }
 
-bool parse_share(char *text, double *percent)
+bool parse_percentage(char *text, double *percent)
 {
 	char *number = strsep(&text, "%");
 	uint64_t billionths;

@@ -19,6 +19,6 @@ bool parse_cpu_model(char *text, struct bt_cpu_model *cpu);
 bool parse_code_file(char *text, bool is_elf, struct bt_code_file *code);
 
 /* "2.5" or "2.5%", from 0 to 100. */
-bool parse_share(char *text, double *percent);
+bool parse_percentage(char *text, double *percent);
 
 #endif

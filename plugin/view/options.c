@@ -197,7 +197,7 @@ static bool take_value(struct request *request, enum option_id id, char *value)
 		request->sort = value;
 		return ok;
 	case OPTION_MIN_PERCENT:
-		return parse_share(value, &request->min_percent);
+		return parse_percentage(value, &request->min_percent);
 	case OPTION_DEPTH:
 	case OPTION_LENGTH:
 		ok = parse_number(value, 1, id == OPTION_DEPTH ? MAX_DEPTH : BT_MAX_APPROACH,

@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 
 enum {
-	ANYONE = 0666 /* less the umask */
+	READ_WRITE_FOR_ALL = 0666 /* less the umask */
 };
 
-struct destination {
+struct output_file {
 	const char *path;
 	const struct bt_recording *recording;
 	struct atomic_file output;
@@ -22,146 +22,140 @@ struct destination {
 	bool is_stream;
 };
 
-static bool fail(const struct destination *destination, struct bt_error *error)
+static bool fail(const struct output_file *file, struct bt_error *error)
 {
-	return bt_fail_os(error, errno, "cannot write %s", destination->path);
+	return bt_fail_os(error, errno, "cannot write %s", file->path);
 }
 
-static bool is_file(const struct destination *destination, const char *path)
+static bool is_same_as(const struct output_file *file, const char *path)
 {
-	return path && is_same_file(destination->path, path);
+	return path && is_same_file(file->path, path);
 }
 
-static bool spares_input(const struct destination *destination, struct bt_error *error)
+static bool check_not_an_input(const struct output_file *file, struct bt_error *error)
 {
 	const struct bt_recording *member;
 	struct bt_binary_status binary;
 	bool is_input;
 
-	if (access(destination->path, F_OK))
+	if (access(file->path, F_OK))
 		return true;
-	is_input =
-		is_file(destination, "/dev/stdin") ||
-		file_begins_with(destination->path, &(uint64_t){ BT_PERF_MAGIC }, sizeof(uint64_t));
-	for (size_t i = 0; (member = bt_recording_member(destination->recording, i)); i++)
-		is_input |= is_file(destination, bt_recording_summary(member)->path);
-	for (size_t i = 0; bt_recording_binary(destination->recording, i, &binary); i++)
-		is_input |= is_file(destination, binary.path ? binary.path : binary.recorded_path);
+	is_input = is_same_as(file, "/dev/stdin") ||
+		   file_begins_with(file->path, &(uint64_t){ BT_PERF_MAGIC }, sizeof(uint64_t));
+	for (size_t i = 0; (member = bt_recording_member(file->recording, i)); i++)
+		is_input |= is_same_as(file, bt_recording_summary(member)->path);
+	for (size_t i = 0; bt_recording_binary(file->recording, i, &binary); i++)
+		is_input |= is_same_as(file, binary.path ? binary.path : binary.recorded_path);
 	return !is_input ||
 	       bt_fail(error, "%s is a recording or its code, and would be lost; name another file",
-		       destination->path);
+		       file->path);
 }
 
 /* A draft is made for its owner alone, so only its name is of use. */
-static bool name_draft(struct destination *destination, struct bt_error *error)
+static bool name_draft(struct output_file *file, struct bt_error *error)
 {
-	AUTO_CLOSE const int fd = atomic_file_draft(&destination->output, error);
+	AUTO_CLOSE const int fd = atomic_file_draft(&file->output, error);
 
-	return fd >= 0 && (!unlink(destination->output.draft) || fail(destination, error));
+	return fd >= 0 && (!unlink(file->output.draft) || fail(file, error));
 }
 
 /* Not every file system has files without a name. */
-static bool create(struct destination *destination, struct bt_error *error)
+static bool create(struct output_file *file, struct bt_error *error)
 {
-	const char *path = destination->output.path;
+	const char *path = file->output.path;
 	char folder[PATH_MAX + 1];
 
 	snprintf(folder, sizeof(folder), "%.*s.", (int)(base_name(path) - path), path);
-	destination->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, ANYONE);
-	if (destination->fd >= 0)
+	file->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, READ_WRITE_FOR_ALL);
+	if (file->fd >= 0)
 		return true;
-	if (!name_draft(destination, error))
+	if (!name_draft(file, error))
 		return false;
-	destination->fd =
-		open(destination->output.draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, ANYONE);
-	return destination->fd >= 0 || fail(destination, error);
+	file->fd = open(file->output.draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
+			READ_WRITE_FOR_ALL);
+	return file->fd >= 0 || fail(file, error);
 }
 
-static bool begin(struct destination *destination, bool in_debugger, struct bt_error *error)
+static bool begin(struct output_file *file, bool in_debugger, struct bt_error *error)
 {
 	struct stat earlier;
-	const bool exists = !stat(destination->path, &earlier);
+	const bool exists = !stat(file->path, &earlier);
 
 	/* /dev/stdout can lead to a regular file, which must not be replaced under its shell. */
-	destination->is_stream =
-		exists && (!S_ISREG(earlier.st_mode) || !strcmp(destination->path, "/dev/stdout") ||
-			   starts_with(destination->path, "/dev/fd/"));
-	if (destination->is_stream) {
-		destination->fd = open(destination->path,
-				       O_WRONLY | O_CLOEXEC | (in_debugger ? O_NONBLOCK : 0));
-		return (destination->fd >= 0 && !fcntl(destination->fd, F_SETFL, O_APPEND)) ||
-		       fail(destination, error);
+	file->is_stream =
+		exists && (!S_ISREG(earlier.st_mode) || !strcmp(file->path, "/dev/stdout") ||
+			   starts_with(file->path, "/dev/fd/"));
+	if (file->is_stream) {
+		file->fd = open(file->path, O_WRONLY | O_CLOEXEC | (in_debugger ? O_NONBLOCK : 0));
+		return (file->fd >= 0 && !fcntl(file->fd, F_SETFL, O_APPEND)) || fail(file, error);
 	}
-	if (!spares_input(destination, error) ||
-	    !atomic_file_init(&destination->output, destination->path, error) ||
-	    !create(destination, error))
+	if (!check_not_an_input(file, error) ||
+	    !atomic_file_init(&file->output, file->path, error) || !create(file, error))
 		return false;
 	if (exists)
-		fchmod(destination->fd, earlier.st_mode & ANYONE);
+		fchmod(file->fd, earlier.st_mode & READ_WRITE_FOR_ALL);
 	return true;
 }
 
-struct destination *destination_open(const char *path, const struct bt_recording *recording,
+struct output_file *output_file_open(const char *path, const struct bt_recording *recording,
 				     bool in_debugger, struct bt_error *error)
 {
-	struct destination *destination = malloc(sizeof(*destination));
+	struct output_file *file = malloc(sizeof(*file));
 
-	if (!destination) {
+	if (!file) {
 		bt_fail_no_memory(error);
 		return NULL;
 	}
-	*destination = (struct destination){ path, recording, .fd = -1 };
-	if (begin(destination, in_debugger, error))
-		return destination;
-	destination_close(destination);
+	*file = (struct output_file){ path, recording, .fd = -1 };
+	if (begin(file, in_debugger, error))
+		return file;
+	output_file_close(file);
 	return NULL;
 }
 
-bool destination_write(struct destination *destination, const char *bytes, size_t size,
+bool output_file_write(struct output_file *file, const char *bytes, size_t size,
 		       struct bt_error *error)
 {
 	while (size) {
-		const ssize_t written = write(destination->fd, bytes, size);
+		const ssize_t written = write(file->fd, bytes, size);
 
 		if (written < 0 && errno != EINTR)
-			return fail(destination, error);
+			return fail(file, error);
 		bytes += MAX(written, 0);
 		size -= (size_t)MAX(written, 0);
 	}
 	return true;
 }
 
-static bool link_draft(struct destination *destination, struct bt_error *error)
+static bool link_draft(struct output_file *file, struct bt_error *error)
 {
 	char own[32];
 
-	snprintf(own, sizeof(own), "/proc/self/fd/%d", destination->fd);
-	return name_draft(destination, error) &&
-	       (!linkat(AT_FDCWD, own, AT_FDCWD, destination->output.draft, AT_SYMLINK_FOLLOW) ||
-		fail(destination, error));
+	snprintf(own, sizeof(own), "/proc/self/fd/%d", file->fd);
+	return name_draft(file, error) &&
+	       (!linkat(AT_FDCWD, own, AT_FDCWD, file->output.draft, AT_SYMLINK_FOLLOW) ||
+		fail(file, error));
 }
 
-bool destination_keep(struct destination *destination, struct bt_error *error)
+bool output_file_keep(struct output_file *file, struct bt_error *error)
 {
-	const int fd = destination->fd;
+	const int fd = file->fd;
 
-	if (destination->is_stream)
+	if (file->is_stream)
 		return true;
 	/* Binaries are looked for during the work, so more of them are known by now. */
-	if (!spares_input(destination, error) ||
-	    (!*destination->output.draft && !link_draft(destination, error)))
+	if (!check_not_an_input(file, error) || (!*file->output.draft && !link_draft(file, error)))
 		return false;
 	/* A network file system reports a full disk only now. */
-	destination->fd = -1;
-	return (!close(fd) || fail(destination, error)) &&
-	       atomic_file_keep(&destination->output, error);
+	file->fd = -1;
+	return (!close(fd) || fail(file, error)) && atomic_file_keep(&file->output, error);
 }
 
-void destination_close(struct destination *destination)
+void output_file_close(struct output_file *file)
 {
-	if (!destination)
+	if (!file)
 		return;
-	close_descriptor(&destination->fd);
-	atomic_file_discard(&destination->output);
-	free(destination);
+	close_descriptor(&file->fd);
+	atomic_file_discard(&file->output);
+	free(file);
 }

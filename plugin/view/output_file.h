@@ -8,21 +8,21 @@
 
 #include <btplug/recording.h>
 
-struct destination;
+struct output_file;
 
 /*
  * Refuses any perf.data or ELF file, and whatever else the recording is read from.
  * A debugger does not wait for a pipe's reader.
  */
-struct destination *destination_open(const char *path, const struct bt_recording *recording,
+struct output_file *output_file_open(const char *path, const struct bt_recording *recording,
 				     bool in_debugger, struct bt_error *error);
-bool destination_write(struct destination *destination, const char *bytes, size_t size,
+bool output_file_write(struct output_file *file, const char *bytes, size_t size,
 		       struct bt_error *error);
 
 /* Gives the file its name. */
-bool destination_keep(struct destination *destination, struct bt_error *error);
+bool output_file_keep(struct output_file *file, struct bt_error *error);
 
 /* Drops what was written, unless it was kept. NULL is ignored. */
-void destination_close(struct destination *destination);
+void output_file_close(struct output_file *file);
 
 #endif

@@ -93,14 +93,14 @@ static const char *write_many(struct page *page, enum format format, bool keepin
 			   &"a name that is longer than one stride of the copy"[i % 700 % 50]);
 		table_address(&page->table, ADDRESS, i % 700);
 		if (keeping)
-			table_end_row_as(&page->table, &key);
+			table_end_cached_row(&page->table, &key);
 		else
 			table_end_row(&page->table);
 	}
 	return end(page);
 }
 
-TEST(table, kept_rows_equal_fresh_ones)
+TEST(table, cached_rows_equal_fresh_ones)
 {
 	for (enum format format = FORMAT_TABLE; format <= FORMAT_JSON; format++) {
 		struct page fresh, kept;
