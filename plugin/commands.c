@@ -1,8 +1,12 @@
 #include "plugin/commands.h"
 
+#include "plugin/annotate/views.h"
 #include "plugin/export_formats.h"
+#include "plugin/history/history.h"
+#include "plugin/info/views.h"
+#include "plugin/paths/views.h"
+#include "plugin/rankings/views.h"
 #include "plugin/view/notices.h"
-#include "plugin/view/views.h"
 
 #include <support/util.h>
 

@@ -5,7 +5,6 @@
 #include "gdb/session/print.h"
 #include "gdb/session/replay_state.h"
 #include "plugin/history/history.h"
-#include "plugin/view/views.h"
 
 #include <support/util.h>
 

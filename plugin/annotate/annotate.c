@@ -1,6 +1,6 @@
 /* annotate: a function's instructions or source lines, with what each counted and cost. */
 #include "plugin/annotate/rows.h"
-#include "plugin/view/views.h"
+#include "plugin/annotate/views.h"
 
 /* Link-time, like the address beside it, and with the name of a target in another function. */
 static struct value asm_value(struct ranking *ranking, struct annotated *annotated,

@@ -2,7 +2,6 @@
 #include "plugin/history/history.h"
 
 #include "plugin/history/listing.h"
-#include "plugin/view/views.h"
 
 #include <support/util.h>
 

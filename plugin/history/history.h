@@ -19,6 +19,8 @@ struct history_scope {
 /* Whether the request is for rows of one thread that have positions. */
 bool history_takes_scope(const struct job *job);
 
+enum status view_history(struct job *job);
+
 /* Without a scope, this is view_history. */
 enum status view_history_in(struct job *job, struct history_scope *scope);
 

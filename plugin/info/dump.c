@@ -1,4 +1,4 @@
-#include "plugin/view/views.h"
+#include "plugin/info/views.h"
 
 #include <btplug/dump.h>
 #include <support/util.h>

@@ -1,7 +1,7 @@
 #include "plugin/info/info.h"
 
+#include "plugin/info/views.h"
 #include "plugin/view/notices.h"
-#include "plugin/view/views.h"
 
 #include <support/util.h>
 

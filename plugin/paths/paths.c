@@ -2,8 +2,8 @@
 #include "plugin/paths/paths.h"
 
 #include "plugin/paths/cfg_plot.h"
+#include "plugin/paths/views.h"
 #include "plugin/view/place_text.h"
-#include "plugin/view/views.h"
 
 #include <support/util.h>
 

@@ -1,6 +1,6 @@
 /* blocks: a row for each run from one start to one end. */
 #include "plugin/rankings/profile_view.h"
-#include "plugin/view/views.h"
+#include "plugin/rankings/views.h"
 
 static struct value cell(struct ranking *ranking, size_t row, enum field field)
 {

@@ -1,6 +1,6 @@
 /* branches: a row for each source and target. */
 #include "plugin/rankings/profile_view.h"
-#include "plugin/view/views.h"
+#include "plugin/rankings/views.h"
 
 #include <inttypes.h>
 

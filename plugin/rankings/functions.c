@@ -1,7 +1,7 @@
 /* functions: calls, instructions and cycles, each function without its callees. */
 #include "plugin/rankings/profile_view.h"
+#include "plugin/rankings/views.h"
 #include "plugin/view/place_text.h"
-#include "plugin/view/views.h"
 
 #include <btplug/functions.h>
 

@@ -1,6 +1,6 @@
 /* loops: how often each was entered, and how many trips it then made. */
 #include "plugin/rankings/profile_view.h"
-#include "plugin/view/views.h"
+#include "plugin/rankings/views.h"
 
 #include <btplug/loops.h>
 
