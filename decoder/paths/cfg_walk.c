@@ -10,7 +10,7 @@ enum {
 };
 
 /* Where a run lies in a graph. */
-struct course {
+struct run_location {
 	uint32_t graph; /* NONE if in none */
 	uint32_t first; /* instruction */
 	uint32_t last;  /* likewise; NONE if the run goes past the function's end */
@@ -20,7 +20,7 @@ struct course {
 	uint64_t bias;
 };
 
-struct tracked_thread {
+struct thread_state {
 	struct bt_callstack *stack;
 	struct bt_depth at;
 	uint64_t ordinal;
@@ -28,13 +28,13 @@ struct tracked_thread {
 	VEC(uint64_t) states;
 };
 
-struct tracker {
+struct cfg_walker {
 	const struct cfg *graphs;
-	const struct follower *follower;
+	const struct cfg_visitor *visitor;
 	struct map graph_by_part;
 	struct key_table keys;
-	VEC(struct course) courses;
-	struct tracked_thread *threads;
+	VEC(struct run_location) locations;
+	struct thread_state *threads;
 	/* Starts that have lately been found to be in no graph, which spares most runs their key.
 	 */
 	struct outside {
@@ -43,24 +43,25 @@ struct tracker {
 	} outside[OUTSIDE_SLOTS];
 };
 
-static void aim(struct course *course, const struct cfg *graph, const struct bt_item *run)
+static void locate_branch(struct run_location *location, const struct cfg *graph,
+			  const struct bt_item *run)
 {
 	const uint32_t target = is_jump(run->kind) && bt_item_has(run, BT_HAS_TO)
-					? cfg_insn_at(graph, run->to - course->bias)
+					? cfg_insn_at(graph, run->to - location->bias)
 					: NONE;
 
-	course->leaves = run->kind == BT_KIND_RET || (is_jump(run->kind) && target == NONE);
+	location->leaves = run->kind == BT_KIND_RET || (is_jump(run->kind) && target == NONE);
 	if (target != NONE)
-		course->edge = cfg_edge(graph, graph->insns.items[course->last].node,
-					graph->insns.items[target].node);
+		location->edge = cfg_edge(graph, graph->insns.items[location->last].node,
+					  graph->insns.items[target].node);
 }
 
 /* One more than the index of the graph that an address is in, or 0. */
-static uint64_t graph_at(const struct tracker *tracker, const struct bt_space *space,
+static uint64_t graph_at(const struct cfg_walker *walker, const struct bt_space *space,
 			 uint64_t address, struct bt_function *part)
 {
 	return bt_function_at(space, address, part)
-		       ? map_get(&tracker->graph_by_part, (uintptr_t)part->entry.binary,
+		       ? map_get(&walker->graph_by_part, (uintptr_t)part->entry.binary,
 				 part->entry.link_address)
 		       : 0;
 }
@@ -72,33 +73,33 @@ static bool keeps_run(void *context, const struct bt_space *space, uint64_t star
 	return graph_at(context, space, start, &part);
 }
 
-static struct course plot(const struct tracker *tracker, const struct bt_space *space,
-			  const struct bt_item *run)
+static struct run_location locate_run(const struct cfg_walker *walker, const struct bt_space *space,
+				      const struct bt_item *run)
 {
 	const uint64_t start = bt_item_has(run, BT_HAS_START) ? run->start : run->from;
-	struct course course = { .graph = NONE, .edge = NONE };
+	struct run_location location = { .graph = NONE, .edge = NONE };
 	struct bt_function part;
-	const uint64_t number = graph_at(tracker, space, start, &part);
+	const uint64_t number = graph_at(walker, space, start, &part);
 	const struct cfg *graph;
 
 	if (!number)
-		return course;
-	graph = &tracker->graphs[number - 1];
-	course.bias = part.entry.address - part.entry.link_address;
-	course.first = cfg_insn_at(graph, start - course.bias);
-	course.last = run->from - part.entry.address < part.size && run->from >= start
-			      ? cfg_insn_at(graph, run->from - course.bias)
-			      : NONE;
-	if (course.first != NONE)
-		course.graph = (uint32_t)number - 1;
-	if (course.last != NONE)
-		aim(&course, graph, run);
-	course.is_inner =
-		course.edge != NONE && edge_classify(space, run->from, run->to) == EDGE_LOCAL;
-	return course;
+		return location;
+	graph = &walker->graphs[number - 1];
+	location.bias = part.entry.address - part.entry.link_address;
+	location.first = cfg_insn_at(graph, start - location.bias);
+	location.last = run->from - part.entry.address < part.size && run->from >= start
+				? cfg_insn_at(graph, run->from - location.bias)
+				: NONE;
+	if (location.first != NONE)
+		location.graph = (uint32_t)number - 1;
+	if (location.last != NONE)
+		locate_branch(&location, graph, run);
+	location.is_inner =
+		location.edge != NONE && edge_classify(space, run->from, run->to) == EDGE_LOCAL;
+	return location;
 }
 
-static struct activation *innermost(struct tracked_thread *thread)
+static struct activation *innermost(struct thread_state *thread)
 {
 	struct activation *activation = vec_last(&thread->activations);
 
@@ -106,60 +107,59 @@ static struct activation *innermost(struct tracked_thread *thread)
 	return activation;
 }
 
-static bool end_innermost(const struct tracker *tracker, struct tracked_thread *thread, bool seen)
+static bool end_innermost(const struct cfg_walker *walker, struct thread_state *thread, bool seen)
 {
 	struct activation *activation = innermost(thread);
 
 	thread->activations.count--;
 	thread->states.count = activation->state_offset;
-	return tracker->follower->end(tracker->follower->context, activation, seen);
+	return walker->visitor->end(walker->visitor->context, activation, seen);
 }
 
 /* Gives up the activations at `depth` and inside it. */
-static inline bool lose_from(const struct tracker *tracker, struct tracked_thread *thread,
-			     int64_t depth)
+static inline bool abandon_from(const struct cfg_walker *walker, struct thread_state *thread,
+				int64_t depth)
 {
 	while (thread->activations.count && vec_last(&thread->activations)->depth >= depth)
-		if (!end_innermost(tracker, thread, false))
+		if (!end_innermost(walker, thread, false))
 			return false;
 	return true;
 }
 
-static bool begin(const struct tracker *tracker, struct tracked_thread *thread,
-		  struct activation activation, enum onset onset)
+static bool begin(const struct cfg_walker *walker, struct thread_state *thread,
+		  struct activation activation, enum entry_kind entry_kind)
 {
-	const size_t size = tracker->follower->state_size(activation.graph);
+	const size_t size = walker->visitor->state_size(activation.graph);
 
 	activation.state_offset = thread->states.count;
 	if (!vec_reserve(&thread->states, size + 1) || !vec_push(&thread->activations, activation))
 		return false;
 	memset(thread->states.items + thread->states.count, 0, size * sizeof(uint64_t));
 	thread->states.count += size;
-	return tracker->follower->begin(tracker->follower->context, innermost(thread), onset);
+	return walker->visitor->begin(walker->visitor->context, innermost(thread), entry_kind);
 }
 
-static bool cross(const struct tracker *tracker, struct activation *activation, uint32_t edge,
+static bool cross(const struct cfg_walker *walker, struct activation *activation, uint32_t edge,
 		  bool in_run)
 {
-	const bool ok =
-		tracker->follower->cross(tracker->follower->context, activation, edge, in_run);
+	const bool ok = walker->visitor->cross(walker->visitor->context, activation, edge, in_run);
 
 	activation->node = activation->graph->edges.items[edge].to;
 	return ok;
 }
 
 /* Makes the innermost activation the one that a run belongs to, in the node where it starts. */
-static bool arrive(const struct tracker *tracker, struct tracked_thread *thread,
-		   const struct bt_batch *batch, const struct bt_item *run,
-		   const struct course *course)
+static bool find_activation(const struct cfg_walker *walker, struct thread_state *thread,
+			    const struct bt_batch *batch, const struct bt_item *run,
+			    const struct run_location *location)
 {
-	const struct cfg *graph = &tracker->graphs[course->graph];
-	const uint32_t node = graph->insns.items[course->first].node;
+	const struct cfg *graph = &walker->graphs[location->graph];
+	const uint32_t node = graph->insns.items[location->first].node;
 	const bool joins = bt_item_has(run, BT_HAS_START);
-	const enum onset onset = !joins || course->first != graph->nodes.items[node].first
-					 ? ONSET_INSIDE
-				 : node ? ONSET_NODE
-					: ONSET_ENTRY;
+	const enum entry_kind entry_kind =
+		!joins || location->first != graph->nodes.items[node].first ? ENTERED_INSIDE_NODE
+		: node                                                      ? ENTERED_AT_NODE
+									    : ENTERED_AT_FUNCTION;
 	struct activation *known = thread->activations.count ? innermost(thread) : NULL;
 
 	if (joins && known && known->depth == thread->at.depth && known->graph == graph) {
@@ -170,88 +170,89 @@ static bool arrive(const struct tracker *tracker, struct tracked_thread *thread,
 		/* A call was its node's last instruction, or it threw. */
 		edge = cfg_edge(graph, known->node, node);
 		if (edge != NONE)
-			return cross(tracker, known, edge, false);
+			return cross(walker, known, edge, false);
 	}
-	return lose_from(tracker, thread, thread->at.depth) &&
-	       begin(tracker, thread,
-		     (struct activation){ graph, course->graph, node, batch->thread, course->bias,
-					  thread->ordinal, run->time, .depth = thread->at.depth },
-		     onset);
+	return abandon_from(walker, thread, thread->at.depth) &&
+	       begin(walker, thread,
+		     (struct activation){ graph, location->graph, node, batch->thread,
+					  location->bias, thread->ordinal, run->time,
+					  .depth = thread->at.depth },
+		     entry_kind);
 }
 
-static bool follow(const struct tracker *tracker, struct tracked_thread *thread,
-		   const struct bt_item *run, const struct course *course)
+static bool follow_run(const struct cfg_walker *walker, struct thread_state *thread,
+		       const struct bt_item *run, const struct run_location *location)
 {
 	struct activation *activation = innermost(thread);
 	const struct cfg *graph = activation->graph;
-	struct stretch stretch = { .run = run };
+	struct block_part piece = { .run = run };
 
-	for (uint32_t at = course->first;;) {
-		const struct node *node = &graph->nodes.items[activation->node];
-		const uint32_t past = node->first + node->count, left = run->insns - stretch.before;
+	for (uint32_t at = location->first;;) {
+		const struct cfg_node *node = &graph->nodes.items[activation->node];
+		const uint32_t past = node->first + node->count, left = run->insns - piece.before;
 
-		stretch.insns = course->last < past ? left : MIN(past - at, left);
-		if (stretch.insns || !run->insns) {
+		piece.insns = location->last < past ? left : MIN(past - at, left);
+		if (piece.insns || !run->insns) {
 			activation->ordinal = thread->ordinal;
 			activation->time = run->time;
 		}
-		tracker->follower->execute(tracker->follower->context, activation, &stretch);
-		if (course->last < past)
+		walker->visitor->execute(walker->visitor->context, activation, &piece);
+		if (location->last < past)
 			break;
-		if (node->onward == NONE)
-			return end_innermost(tracker, thread, false);
-		if (!cross(tracker, activation, node->onward, true))
+		if (node->fall_through == NONE)
+			return end_innermost(walker, thread, false);
+		if (!cross(walker, activation, node->fall_through, true))
 			return false;
-		stretch.before += stretch.insns;
+		piece.before += piece.insns;
 		at = past;
 	}
-	if (course->edge != NONE)
-		return cross(tracker, activation, course->edge, false);
-	if (course->leaves || run->kind == BT_KIND_ABORT)
-		return end_innermost(tracker, thread, course->leaves);
+	if (location->edge != NONE)
+		return cross(walker, activation, location->edge, false);
+	if (location->leaves || run->kind == BT_KIND_ABORT)
+		return end_innermost(walker, thread, location->leaves);
 	return true;
 }
 
-static struct outside *outside_slot(struct tracker *tracker, uint64_t start)
+static struct outside *outside_slot(struct cfg_walker *walker, uint64_t start)
 {
-	return &tracker->outside[(start ^ start >> 10) % OUTSIDE_SLOTS];
+	return &walker->outside[(start ^ start >> 10) % OUTSIDE_SLOTS];
 }
 
-static bool is_outside(struct tracker *tracker, const struct bt_space *space,
+static bool is_outside(struct cfg_walker *walker, const struct bt_space *space,
 		       const struct bt_item *run)
 {
-	const struct outside *known = outside_slot(tracker, run->start);
+	const struct outside *known = outside_slot(walker, run->start);
 
 	return known->start == run->start && known->space == space;
 }
 
-static bool take_run(struct tracker *tracker, struct tracked_thread *thread,
+static bool take_run(struct cfg_walker *walker, struct thread_state *thread,
 		     const struct bt_batch *batch, const struct bt_item *run)
 {
 	const struct key key = { { run->start, run->from, run->to,
 				   (uintptr_t)batch->space << 8 | run->kind } };
-	const struct course *course = keyed_item(&tracker->keys, &tracker->courses, key,
-						 plot(tracker, batch->space, run));
+	const struct run_location *location = keyed_item(&walker->keys, &walker->locations, key,
+							 locate_run(walker, batch->space, run));
 
-	if (unlikely(!course))
+	if (unlikely(!location))
 		return false;
-	if (course->graph == NONE) {
+	if (location->graph == NONE) {
 		/* A run that lacks its start has 0 there. */
 		if (run->start)
-			*outside_slot(tracker, run->start) =
+			*outside_slot(walker, run->start) =
 				(struct outside){ batch->space, run->start };
 		return true;
 	}
-	if (!arrive(tracker, thread, batch, run, course))
+	if (!find_activation(walker, thread, batch, run, location))
 		return false;
-	if (course->is_inner && tracker->follower->foresee)
-		tracker->follower->foresee(
-			tracker->follower->context, innermost(thread),
-			&(struct inner_run){ batch->space, run, course->first, course->edge });
-	return follow(tracker, thread, run, course);
+	if (location->is_inner && walker->visitor->cache_transition)
+		walker->visitor->cache_transition(
+			walker->visitor->context, innermost(thread),
+			&(struct inner_run){ batch->space, run, location->first, location->edge });
+	return follow_run(walker, thread, run, location);
 }
 
-static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
+static bool take_item(struct cfg_walker *walker, struct thread_state *thread,
 		      const struct bt_batch *batch, const struct bt_item *item)
 {
 	const bool is_run = item->type == BT_ITEM_RUN;
@@ -262,13 +263,13 @@ static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
 	if (unlikely(!bt_item_is_retired(item)))
 		return true;
 	if (unlikely(breaks)) {
-		if (!lose_from(tracker, thread, INT64_MIN))
+		if (!abandon_from(walker, thread, INT64_MIN))
 			return false;
 		/* The call stack is about to begin anew, and the next activation with it. */
 		thread->at = (struct bt_depth){ 0 };
 	}
-	if (is_run && !is_outside(tracker, batch->space, item) &&
-	    !take_run(tracker, thread, batch, item))
+	if (is_run && !is_outside(walker, batch->space, item) &&
+	    !take_run(walker, thread, batch, item))
 		return false;
 	transfer = bt_callstack_apply(thread->stack, batch->space, item);
 	if (transfer == BT_TRANSFER_NONE && thread->at.epoch)
@@ -277,79 +278,79 @@ static bool take_item(struct tracker *tracker, struct tracked_thread *thread,
 	if (breaks && !is_run)
 		thread->at = (struct bt_depth){ 0 };
 	if (transfer == BT_TRANSFER_START || (!breaks && epoch && thread->at.epoch != epoch))
-		return lose_from(tracker, thread, INT64_MIN);
-	return lose_from(tracker, thread, thread->at.depth + 1);
+		return abandon_from(walker, thread, INT64_MIN);
+	return abandon_from(walker, thread, thread->at.depth + 1);
 }
 
-static size_t leap(const struct tracker *tracker, struct tracked_thread *thread,
-		   const struct bt_batch *batch, size_t first)
+static size_t take_cached(const struct cfg_walker *walker, struct thread_state *thread,
+			  const struct bt_batch *batch, size_t first)
 {
-	const struct follower *follower = tracker->follower;
+	const struct cfg_visitor *visitor = walker->visitor;
 
-	if (!follower->leap || !thread->activations.count || !thread->at.epoch ||
+	if (!visitor->take_cached || !thread->activations.count || !thread->at.epoch ||
 	    vec_last(&thread->activations)->depth != thread->at.depth)
 		return 0;
-	return follower->leap(follower->context, innermost(thread), batch->space,
-			      batch->items + first, batch->count - first);
+	return visitor->take_cached(visitor->context, innermost(thread), batch->space,
+				    batch->items + first, batch->count - first);
 }
 
 static bool take_batch(void *context, const struct bt_batch *batch)
 {
-	struct tracker *tracker = context;
-	struct tracked_thread *thread = &tracker->threads[batch->thread->index];
+	struct cfg_walker *walker = context;
+	struct thread_state *thread = &walker->threads[batch->thread->index];
 
 	if (!thread->stack && !(thread->stack = bt_callstack_new()))
 		return false;
 	for (size_t i = 0; i < batch->count; i++, thread->ordinal++) {
-		if (!take_item(tracker, thread, batch, &batch->items[i]))
+		if (!take_item(walker, thread, batch, &batch->items[i]))
 			return false;
-		i += leap(tracker, thread, batch, i + 1);
+		i += take_cached(walker, thread, batch, i + 1);
 	}
 	return true;
 }
 
-static bool index_parts(struct tracker *tracker, size_t graph_count)
+static bool index_parts(struct cfg_walker *walker, size_t graph_count)
 {
 	for (size_t i = 0; i < graph_count; i++) {
-		const struct cfg *graph = &tracker->graphs[i];
+		const struct cfg *graph = &walker->graphs[i];
 		const uintptr_t binary = (uintptr_t)graph->function.entry.binary;
 
-		if (!map_put(&tracker->graph_by_part, binary, graph->function.entry.link_address,
+		if (!map_put(&walker->graph_by_part, binary, graph->function.entry.link_address,
 			     i + 1) ||
 		    (graph->hot_count < graph->insns.count &&
-		     !map_put(&tracker->graph_by_part, binary,
+		     !map_put(&walker->graph_by_part, binary,
 			      graph->insns.items[graph->hot_count].address, i + 1)))
 			return false;
 	}
 	return true;
 }
 
-bool track(const struct bt_recording *recording, const struct bt_walk *walk,
-	   const struct cfg *graphs, size_t graph_count, const struct follower *follower,
-	   struct bt_error *error)
+bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
+	      const struct cfg *graphs, size_t graph_count, const struct cfg_visitor *visitor,
+	      struct bt_error *error)
 {
 	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
-	struct tracker tracker = { graphs, follower,
-				   .threads = calloc(thread_count, sizeof(*tracker.threads)) };
-	const struct profile_walk_options shortcuts = { .keeps_run = follower->needs_ordinals
+	struct cfg_walker walker = { graphs, visitor,
+				     .threads = calloc(thread_count, sizeof(*walker.threads)) };
+	const struct profile_walk_options shortcuts = { .keeps_run = visitor->needs_ordinals
 									     ? NULL
 									     : keeps_run };
 	bool ok =
-		tracker.threads && index_parts(&tracker, graph_count)
-			? profile_walk_with(recording, walk, take_batch, &tracker, shortcuts, error)
+		walker.threads && index_parts(&walker, graph_count)
+			? profile_walk_with(recording, walk, take_batch, &walker, shortcuts, error)
 			: bt_fail_no_memory(error);
 
-	for (size_t i = 0; tracker.threads && i < thread_count; i++) {
-		struct tracked_thread *thread = &tracker.threads[i];
+	for (size_t i = 0; walker.threads && i < thread_count; i++) {
+		struct thread_state *thread = &walker.threads[i];
 
-		ok = ok && (lose_from(&tracker, thread, INT64_MIN) || bt_fail_no_memory(error));
+		ok = ok && (abandon_from(&walker, thread, INT64_MIN) || bt_fail_no_memory(error));
 		bt_callstack_free(thread->stack);
 		vec_free(&thread->activations);
 		vec_free(&thread->states);
 	}
-	free(tracker.threads);
-	map_free(&tracker.graph_by_part);
-	key_table_free(&tracker.keys);
-	vec_free(&tracker.courses);
+	free(walker.threads);
+	map_free(&walker.graph_by_part);
+	key_table_free(&walker.keys);
+	vec_free(&walker.locations);
 	return ok;
 }

@@ -23,16 +23,16 @@ struct activation {
 };
 
 /* The part of a run that lies in one node. */
-struct stretch {
+struct block_part {
 	const struct bt_item *run;
 	uint32_t before; /* instructions of the run */
 	uint32_t insns;
 };
 
-enum onset {
-	ONSET_ENTRY,
-	ONSET_NODE, /* at the start of another */
-	ONSET_INSIDE,
+enum entry_kind {
+	ENTERED_AT_FUNCTION,
+	ENTERED_AT_NODE, /* at the start of another */
+	ENTERED_INSIDE_NODE,
 };
 
 /* A run that stays in its activation, whatever the call stack is, and ends by an edge. */
@@ -44,13 +44,13 @@ struct inner_run {
 };
 
 /* Those that return false end the pass, as if memory were short. */
-struct follower {
+struct cfg_visitor {
 	/* In words, which begin as zeroes. */
 	size_t (*state_size)(const struct cfg *graph);
 	/* It is first seen: at its entry, or somewhere after a gap or a return. */
-	bool (*begin)(void *context, struct activation *activation, enum onset onset);
+	bool (*begin)(void *context, struct activation *activation, enum entry_kind entry_kind);
 	void (*execute)(void *context, struct activation *activation,
-			const struct stretch *stretch);
+			const struct block_part *piece);
 	/* Called while `node` is still the edge's source. `in_run` if no branch was taken. */
 	bool (*cross)(void *context, struct activation *activation, uint32_t edge, bool in_run);
 	/* It returns or makes a tail call; or, if not `seen`, history loses it. */
@@ -60,16 +60,18 @@ struct follower {
 
 	/*
 	 * A follower may have both of these. `foresee` is shown an inner run before it is followed.
-	 * `leap` takes as many items as it has foreseen in their state, and returns how many.
+	 * `take_cached` takes as many items as it has foreseen in their state, and returns how
+	 * many.
 	 */
-	void (*foresee)(void *context, const struct activation *activation,
-			const struct inner_run *inner);
-	size_t (*leap)(void *context, struct activation *activation, const struct bt_space *space,
-		       const struct bt_item *items, size_t count);
+	void (*cache_transition)(void *context, const struct activation *activation,
+				 const struct inner_run *inner);
+	size_t (*take_cached)(void *context, struct activation *activation,
+			      const struct bt_space *space, const struct bt_item *items,
+			      size_t count);
 };
 
-bool track(const struct bt_recording *recording, const struct bt_walk *walk,
-	   const struct cfg *graphs, size_t graph_count, const struct follower *follower,
-	   struct bt_error *error);
+bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
+	      const struct cfg *graphs, size_t graph_count, const struct cfg_visitor *visitor,
+	      struct bt_error *error);
 
 #endif

@@ -20,7 +20,7 @@ struct loop_pass {
 
 static size_t state_size(const struct cfg *graph)
 {
-	return graph->nesting;
+	return graph->max_loop_depth;
 }
 
 static size_t index_of(const struct loop_pass *pass, const struct activation *activation,
@@ -76,32 +76,32 @@ static bool move(struct loop_pass *pass, const struct activation *activation, ui
 	return true;
 }
 
-static bool begin(void *context, struct activation *activation, enum onset onset)
+static bool begin(void *context, struct activation *activation, enum entry_kind entry_kind)
 {
 	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
 	const struct loop_pass *pass = context;
 
-	if (loop == NONE || onset == ONSET_INSIDE)
+	if (loop == NONE || entry_kind == ENTERED_INSIDE_NODE)
 		return true;
-	if (onset == ONSET_ENTRY)
+	if (entry_kind == ENTERED_AT_FUNCTION)
 		enter(pass, activation, loop);
 	else if (activation->graph->loops.items[loop].head == activation->node)
 		pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
 	return true;
 }
 
-static void execute(void *context, struct activation *activation, const struct stretch *stretch)
+static void execute(void *context, struct activation *activation, const struct block_part *piece)
 {
 	const struct loop_pass *pass = context;
 	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
 	struct run_cost run_cost = { 0 };
 	struct bt_loop *counts;
 
-	if (loop == NONE || !bt_item_has(stretch->run, BT_HAS_START))
+	if (loop == NONE || !bt_item_has(piece->run, BT_HAS_START))
 		return;
 	counts = &pass->loops->all.items[index_of(pass, activation, loop)];
-	counts->insns += stretch->insns;
-	run_cost_add(&run_cost, stretch->run, stretch->before, stretch->insns);
+	counts->insns += piece->insns;
+	run_cost_add(&run_cost, piece->run, piece->before, piece->insns);
 	cost_add_execution(&counts->cost, &run_cost);
 }
 
@@ -242,13 +242,13 @@ static void drop_idle(struct bt_loops *loops)
 static bool count_loops(struct loop_pass *pass, const struct bt_recording *recording,
 			const struct bt_walk *walk, struct bt_error *error)
 {
-	const struct follower follower = {
+	const struct cfg_visitor visitor = {
 		state_size, begin, execute, cross, end, .context = pass
 	};
 
 	if (!pass->loops->all.count)
 		return true;
-	if (!track(recording, walk, pass->graphs.items, pass->graphs.count, &follower, error))
+	if (!cfg_walk(recording, walk, pass->graphs.items, pass->graphs.count, &visitor, error))
 		return false;
 	if (!add_trips(pass))
 		return bt_fail_no_memory(error);

@@ -9,7 +9,7 @@
 #include <support/map.h>
 #include <support/util.h>
 
-struct leap {
+struct path_transition {
 	/* These five find it. */
 	const struct bt_space *space; /* NULL in a free slot */
 	uint64_t start;
@@ -30,23 +30,23 @@ struct leap {
 };
 
 enum {
-	LEAP_SLOTS = 1 << 13
+	PATH_CACHE_SLOTS = 1 << 13
 };
 
 /* Each has one place, from which another may evict it. All zeroes is empty. */
-struct leaps {
-	struct leap slots[LEAP_SLOTS];
+struct path_cache {
+	struct path_transition slots[PATH_CACHE_SLOTS];
 };
 
-static inline struct leap *leap_slot(struct leaps *leaps, uint64_t prefix,
-				     const struct bt_item *run)
+static inline struct path_transition *path_cache_slot(struct path_cache *cache, uint64_t prefix,
+						      const struct bt_item *run)
 {
-	return &leaps->slots[(hash_pair(run->from + (run->to << 20), run->start) + prefix) %
-			     LEAP_SLOTS];
+	return &cache->slots[(hash_pair(run->from + (run->to << 20), run->start) + prefix) %
+			     PATH_CACHE_SLOTS];
 }
 
 /* Not one that was rejected, or is on a wrong path, or lacks an end. */
-static inline bool may_leap(const struct bt_item *run)
+static inline bool is_cacheable(const struct bt_item *run)
 {
 	return bt_item_has(run, BT_HAS_START | BT_HAS_FROM | BT_HAS_TO) & !run->reason &
 	       (run->speculation != BT_SPEC_WRONG_PATH) & (run->kind <= BT_KIND_IND_JUMP) &
@@ -54,15 +54,16 @@ static inline bool may_leap(const struct bt_item *run)
 }
 
 /* NULL if it is not known. */
-static inline struct leap *leap_find(struct leaps *leaps, const struct bt_space *space,
-				     uint64_t prefix, const struct bt_item *run)
+static inline struct path_transition *path_cache_find(struct path_cache *cache,
+						      const struct bt_space *space, uint64_t prefix,
+						      const struct bt_item *run)
 {
-	struct leap *leap = leap_slot(leaps, prefix, run);
+	struct path_transition *transition = path_cache_slot(cache, prefix, run);
 
-	return likely((leap->space == space) & (leap->prefix == prefix) &
-		      (leap->start == run->start) & (leap->from == run->from) &
-		      (leap->to == run->to) & may_leap(run))
-		       ? leap
+	return likely((transition->space == space) & (transition->prefix == prefix) &
+		      (transition->start == run->start) & (transition->from == run->from) &
+		      (transition->to == run->to) & is_cacheable(run))
+		       ? transition
 		       : NULL;
 }
 

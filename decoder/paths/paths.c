@@ -5,7 +5,7 @@
 #include <support/util.h>
 
 /* A path under way. */
-struct walker {
+struct open_path {
 	uint64_t prefix; /* 0 if its beginning was not seen */
 	struct run_cost run_cost;
 };
@@ -35,36 +35,37 @@ struct path_pass {
 	bool (*visit)(void *context, const struct bt_occurrence *found);
 	void *context;
 	bool stopped;
-	struct leaps *leaps; /* of one that counts */
+	struct path_cache *cache; /* of one that counts */
 	bool has_costs;
 };
 
 static size_t state_size(const struct cfg *graph)
 {
 	(void)graph;
-	return sizeof(struct walker) / sizeof(uint64_t);
+	return sizeof(struct open_path) / sizeof(uint64_t);
 }
 
-static bool extend(struct bt_paths *paths, struct walker *walker, uint32_t node)
+static bool extend(struct bt_paths *paths, struct open_path *open_path, uint32_t node)
 {
-	walker->prefix = trie_extend(&paths->prefixes, walker->prefix, node);
-	return walker->prefix;
+	open_path->prefix = trie_extend(&paths->prefixes, open_path->prefix, node);
+	return open_path->prefix;
 }
 
-static bool begin(void *context, struct activation *activation, enum onset onset)
+static bool begin(void *context, struct activation *activation, enum entry_kind entry_kind)
 {
 	const struct path_pass *pass = context;
 
 	pass->paths->ranking.ran = true;
 	pass->paths->nodes.items[activation->node].count += !pass->wanted;
-	return onset != ONSET_ENTRY || extend(pass->paths, activation->state, activation->node);
+	return entry_kind != ENTERED_AT_FUNCTION ||
+	       extend(pass->paths, activation->state, activation->node);
 }
 
-static void execute(void *context, struct activation *activation, const struct stretch *stretch)
+static void execute(void *context, struct activation *activation, const struct block_part *piece)
 {
 	(void)context;
-	run_cost_add(&((struct walker *)activation->state)->run_cost, stretch->run, stretch->before,
-		     stretch->insns);
+	run_cost_add(&((struct open_path *)activation->state)->run_cost, piece->run, piece->before,
+		     piece->insns);
 }
 
 static inline void add_cost(struct bt_paths *paths, uint64_t number,
@@ -84,37 +85,38 @@ static void add_count(struct bt_paths *paths, uint64_t number, uint64_t count)
 	paths->found.items[number - 1].path.count += count;
 }
 
-static bool count_path(struct bt_paths *paths, const struct walker *walker, uint32_t loops_to)
+static bool count_path(struct bt_paths *paths, const struct open_path *open_path, uint32_t loops_to)
 {
-	uint64_t number = map_get(&paths->found_by_end, walker->prefix, loops_to);
+	uint64_t number = map_get(&paths->found_by_end, open_path->prefix, loops_to);
 
 	if (!number &&
 	    (!vec_push(&paths->found, (struct found_path){ .path.loops_to = loops_to,
-							   .prefix = walker->prefix }) ||
-	     !map_put(&paths->found_by_end, walker->prefix, loops_to, number = paths->found.count)))
+							   .prefix = open_path->prefix }) ||
+	     !map_put(&paths->found_by_end, open_path->prefix, loops_to,
+		      number = paths->found.count)))
 		return false;
 	add_count(paths, number, 1);
-	add_cost(paths, number, &walker->run_cost);
+	add_cost(paths, number, &open_path->run_cost);
 	return true;
 }
 
 static bool finish(struct path_pass *pass, const struct activation *activation, uint32_t loops_to)
 {
-	const struct walker *walker = activation->state;
-	const bool timed = run_cost_has(&walker->run_cost, BT_HAS_CYCLES);
+	const struct open_path *open_path = activation->state;
+	const bool timed = run_cost_has(&open_path->run_cost, BT_HAS_CYCLES);
 
 	if (!pass->wanted) {
-		pass->paths->ranking.too_long += !walker->prefix;
-		return !walker->prefix || count_path(pass->paths, walker, loops_to);
+		pass->paths->ranking.too_long += !open_path->prefix;
+		return !open_path->prefix || count_path(pass->paths, open_path, loops_to);
 	}
-	if (walker->prefix != pass->wanted->prefix || loops_to != pass->wanted->path.loops_to)
+	if (open_path->prefix != pass->wanted->prefix || loops_to != pass->wanted->path.loops_to)
 		return true;
 	pass->stopped = !pass->visit(
 		pass->context,
 		&(struct bt_occurrence){
 			activation->thread, activation->ordinal,
 			pass->paths->nodes.items[activation->node].last + activation->bias,
-			activation->time, timed, timed ? walker->run_cost.cycles : 0 });
+			activation->time, timed, timed ? open_path->run_cost.cycles : 0 });
 	return !pass->stopped;
 }
 
@@ -131,17 +133,17 @@ static bool cross(void *context, struct activation *activation, uint32_t index, 
 	struct path_pass *pass = context;
 	struct bt_paths *paths = pass->paths;
 	const struct bt_edge *edge = &paths->graph.edges.items[index];
-	struct walker *walker = activation->state;
+	struct open_path *open_path = activation->state;
 	const uint16_t split = in_run ? BT_CYCLES_ESTIMATED : 0;
 
 	count_edge(paths, index, !pass->wanted);
 	if (!edge->is_back)
-		return !walker->prefix || extend(paths, walker, edge->to);
-	walker->run_cost.some |= split;
+		return !open_path->prefix || extend(paths, open_path, edge->to);
+	open_path->run_cost.some |= split;
 	if (!finish(pass, activation, edge->to))
 		return false;
-	*walker = (struct walker){ .run_cost.some = split };
-	return extend(paths, walker, edge->to);
+	*open_path = (struct open_path){ .run_cost.some = split };
+	return extend(paths, open_path, edge->to);
 }
 
 static bool end(void *context, struct activation *activation, bool seen)
@@ -151,114 +153,117 @@ static bool end(void *context, struct activation *activation, bool seen)
 	if (seen)
 		return finish(pass, activation, BT_NO_NODE);
 	pass->paths->ranking.unfinished +=
-		!pass->wanted && ((const struct walker *)activation->state)->prefix;
+		!pass->wanted && ((const struct open_path *)activation->state)->prefix;
 	return true;
 }
 
-static void settle_leap(struct bt_paths *paths, const struct leap *leap)
+static void flush_transition(struct bt_paths *paths, const struct path_transition *transition)
 {
 	const struct cfg *graph = &paths->graph;
 
-	if (!leap->count)
+	if (!transition->count)
 		return;
-	add_count(paths, leap->finished_inside, leap->count);
-	add_count(paths, leap->finished, leap->count);
-	for (uint32_t node = leap->first_node; node != graph->edges.items[leap->edge].from;) {
-		count_edge(paths, graph->nodes.items[node].onward, leap->count);
-		node = graph->edges.items[graph->nodes.items[node].onward].to;
+	add_count(paths, transition->finished_inside, transition->count);
+	add_count(paths, transition->finished, transition->count);
+	for (uint32_t node = transition->first_node;
+	     node != graph->edges.items[transition->edge].from;) {
+		count_edge(paths, graph->nodes.items[node].fall_through, transition->count);
+		node = graph->edges.items[graph->nodes.items[node].fall_through].to;
 	}
-	count_edge(paths, leap->edge, leap->count);
+	count_edge(paths, transition->edge, transition->count);
 }
 
 /* Takes a leap's prefix over an edge. False if that leads to a prefix or a path that is new. */
-static bool foresee_edge(const struct bt_paths *paths, const struct bt_edge *edge,
-			 struct leap *leap, uint32_t *finished)
+static bool trace_edge(const struct bt_paths *paths, const struct bt_edge *edge,
+		       struct path_transition *transition, uint32_t *finished)
 {
 	const uint64_t found =
-		edge->is_back ? map_get(&paths->found_by_end, leap->next_prefix, edge->to) : 0;
+		edge->is_back ? map_get(&paths->found_by_end, transition->next_prefix, edge->to)
+			      : 0;
 	const uint64_t next =
-		trie_find(&paths->prefixes, edge->is_back ? 0 : leap->next_prefix, edge->to);
+		trie_find(&paths->prefixes, edge->is_back ? 0 : transition->next_prefix, edge->to);
 
 	if (!next || (edge->is_back && (!found || *finished)) || (next | found) > UINT32_MAX)
 		return false;
 	*finished |= (uint32_t)found;
-	leap->next_prefix = (uint32_t)next;
-	leap->next_node = edge->to;
+	transition->next_prefix = (uint32_t)next;
+	transition->next_node = edge->to;
 	return true;
 }
 
-static bool foresee_run(const struct bt_paths *paths, const struct inner_run *inner,
-			struct leap *leap)
+static bool trace_run(const struct bt_paths *paths, const struct inner_run *inner,
+		      struct path_transition *transition)
 {
 	const struct cfg *graph = &paths->graph;
 	const struct bt_edge *closing = &graph->edges.items[inner->edge];
 
-	while (leap->next_node != closing->from) {
-		const struct node *node = &graph->nodes.items[leap->next_node];
+	while (transition->next_node != closing->from) {
+		const struct cfg_node *node = &graph->nodes.items[transition->next_node];
 
-		if (!leap->finished_inside)
-			leap->insns_inside = node->first + node->count - inner->first_insn;
-		if (node->onward == NONE || leap->insns_inside >= inner->run->insns ||
-		    !foresee_edge(paths, &graph->edges.items[node->onward], leap,
-				  &leap->finished_inside))
+		if (!transition->finished_inside)
+			transition->insns_inside = node->first + node->count - inner->first_insn;
+		if (node->fall_through == NONE || transition->insns_inside >= inner->run->insns ||
+		    !trace_edge(paths, &graph->edges.items[node->fall_through], transition,
+				&transition->finished_inside))
 			return false;
 	}
-	return foresee_edge(paths, closing, leap, &leap->finished);
+	return trace_edge(paths, closing, transition, &transition->finished);
 }
 
-static void foresee(void *context, const struct activation *activation,
-		    const struct inner_run *inner)
+static void cache_transition(void *context, const struct activation *activation,
+			     const struct inner_run *inner)
 {
 	const struct path_pass *pass = context;
 	const struct bt_item *run = inner->run;
-	const uint64_t prefix = ((const struct walker *)activation->state)->prefix;
-	struct leap *slot = leap_slot(pass->leaps, prefix, run);
-	struct leap leap = { inner->space,
-			     run->start,
-			     run->from,
-			     run->to,
-			     (uint32_t)prefix,
-			     .next_prefix = (uint32_t)prefix,
-			     .first_node = activation->node,
-			     .next_node = activation->node,
-			     .edge = inner->edge };
+	const uint64_t prefix = ((const struct open_path *)activation->state)->prefix;
+	struct path_transition *slot = path_cache_slot(pass->cache, prefix, run);
+	struct path_transition transition = { inner->space,
+					      run->start,
+					      run->from,
+					      run->to,
+					      (uint32_t)prefix,
+					      .next_prefix = (uint32_t)prefix,
+					      .first_node = activation->node,
+					      .next_node = activation->node,
+					      .edge = inner->edge };
 
-	if (!prefix || prefix > UINT32_MAX || !may_leap(run) ||
-	    !foresee_run(pass->paths, inner, &leap))
+	if (!prefix || prefix > UINT32_MAX || !is_cacheable(run) ||
+	    !trace_run(pass->paths, inner, &transition))
 		return;
-	settle_leap(pass->paths, slot);
-	*slot = leap;
+	flush_transition(pass->paths, slot);
+	*slot = transition;
 }
 
 static inline void add_transition_cost(struct bt_paths *paths, struct run_cost *run_cost,
-				       const struct leap *leap, const struct bt_item *run)
+				       const struct path_transition *transition,
+				       const struct bt_item *run)
 {
-	const uint32_t before = leap->finished_inside ? leap->insns_inside : 0;
+	const uint32_t before = transition->finished_inside ? transition->insns_inside : 0;
 
-	if (leap->finished_inside) {
+	if (transition->finished_inside) {
 		run_cost_add(run_cost, run, 0, before);
 		run_cost->some |= BT_CYCLES_ESTIMATED;
-		add_cost(paths, leap->finished_inside, run_cost);
+		add_cost(paths, transition->finished_inside, run_cost);
 		*run_cost = (struct run_cost){ .some = BT_CYCLES_ESTIMATED };
 	}
 	run_cost_add(run_cost, run, before, run->insns - before);
-	if (leap->finished) {
-		add_cost(paths, leap->finished, run_cost);
+	if (transition->finished) {
+		add_cost(paths, transition->finished, run_cost);
 		*run_cost = (struct run_cost){ 0 };
 	}
 }
 
-static size_t leap(void *context, struct activation *activation, const struct bt_space *space,
-		   const struct bt_item *items, size_t count)
+static size_t take_cached(void *context, struct activation *activation,
+			  const struct bt_space *space, const struct bt_item *items, size_t count)
 {
 	const struct path_pass *pass = context;
-	struct walker *walker = activation->state;
-	struct run_cost run_cost = walker->run_cost;
-	uint64_t prefix = walker->prefix;
+	struct open_path *open_path = activation->state;
+	struct run_cost run_cost = open_path->run_cost;
+	uint64_t prefix = open_path->prefix;
 	size_t done = 0;
 
-	for (struct leap *known;
-	     done < count && (known = leap_find(pass->leaps, space, prefix, &items[done]));
+	for (struct path_transition *known;
+	     done < count && (known = path_cache_find(pass->cache, space, prefix, &items[done]));
 	     done++) {
 		if (pass->has_costs)
 			add_transition_cost(pass->paths, &run_cost, known, &items[done]);
@@ -266,7 +271,7 @@ static size_t leap(void *context, struct activation *activation, const struct bt
 		prefix = known->next_prefix;
 		activation->node = known->next_node;
 	}
-	*walker = (struct walker){ prefix, run_cost };
+	*open_path = (struct open_path){ prefix, run_cost };
 	return done;
 }
 
@@ -278,22 +283,22 @@ static bool has_costs(const struct bt_summary *summary)
 static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct bt_error *error)
 {
 	/* Without memory for leaps, it only takes longer. */
-	struct leaps *leaps = pass->leaps = pass->wanted ? NULL : calloc(1, sizeof(*leaps));
-	const struct follower follower = { state_size,
-					   begin,
-					   execute,
-					   cross,
-					   end,
-					   pass,
-					   pass->wanted != NULL,
-					   leaps ? foresee : NULL,
-					   leaps ? leap : NULL };
+	struct path_cache *cache = pass->cache = pass->wanted ? NULL : calloc(1, sizeof(*cache));
+	const struct cfg_visitor visitor = { state_size,
+					     begin,
+					     execute,
+					     cross,
+					     end,
+					     pass,
+					     pass->wanted != NULL,
+					     cache ? cache_transition : NULL,
+					     cache ? take_cached : NULL };
 	const bool ok =
-		track(pass->paths->recording, walk, &pass->paths->graph, 1, &follower, error);
+		cfg_walk(pass->paths->recording, walk, &pass->paths->graph, 1, &visitor, error);
 
-	for (size_t i = 0; leaps && i < LEAP_SLOTS; i++)
-		settle_leap(pass->paths, &leaps->slots[i]);
-	free(leaps);
+	for (size_t i = 0; cache && i < PATH_CACHE_SLOTS; i++)
+		flush_transition(pass->paths, &cache->slots[i]);
+	free(cache);
 	return ok;
 }
 
@@ -302,8 +307,8 @@ static bool list_nodes(struct bt_paths *paths)
 	const struct cfg *graph = &paths->graph;
 
 	for (uint32_t i = 0; i < graph->nodes.count; i++) {
-		const struct node *node = &graph->nodes.items[i];
-		const struct instruction *last = cfg_last_insn(graph, i);
+		const struct cfg_node *node = &graph->nodes.items[i];
+		const struct cfg_insn *last = cfg_last_insn(graph, i);
 
 		if (!vec_push(&paths->nodes,
 			      (struct bt_node){ graph->insns.items[node->first].address,
@@ -328,7 +333,7 @@ static int by_count(const void *left, const void *right)
 					      : COMPARE(a->loops_to, b->loops_to);
 }
 
-static void spell_out(struct bt_paths *paths, struct found_path *found)
+static void list_path_nodes(struct bt_paths *paths, struct found_path *found)
 {
 	uint32_t *nodes = paths->steps.items + paths->steps.count;
 
@@ -350,7 +355,7 @@ static bool publish(struct bt_paths *paths)
 	if (!vec_reserve(&paths->steps, step_count))
 		return false;
 	vec_each(found, &paths->found)
-		spell_out(paths, found);
+		list_path_nodes(paths, found);
 	vec_sort(&paths->found, by_count);
 	vec_each(found, &paths->found)
 		if (!vec_push(&paths->ranked, found->path))

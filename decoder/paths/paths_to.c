@@ -16,19 +16,19 @@ struct found_approach {
 struct bt_approaches {
 	struct bt_approach_ranking ranking;
 	VEC(struct bt_approach_step) steps;
-	VEC(uint32_t) spelled; /* the steps of all approaches */
+	VEC(uint32_t) step_lists; /* the steps of all approaches */
 	VEC(struct bt_approach) ranked;
 };
 
 /* A taken branch, with all that ran since the one before. */
-struct passage {
+struct recent_step {
 	uint32_t step;
 	struct run_cost run_cost;
 };
 
 struct trail {
-	struct passage ring[BT_MAX_APPROACH];
-	struct passage open;
+	struct recent_step ring[BT_MAX_APPROACH];
+	struct recent_step open;
 	uint64_t count;
 };
 
@@ -67,8 +67,8 @@ static bool covers(const struct bt_places *goal, const struct bt_space *space,
 	return false;
 }
 
-static struct known_run get_to_know(struct approach_pass *pass, const struct bt_space *space,
-				    const struct bt_item *run)
+static struct known_run classify_run(struct approach_pass *pass, const struct bt_space *space,
+				     const struct bt_item *run)
 {
 	const struct bt_approach_step step = { bt_place_at(space, run->from),
 					       bt_place_at(space, run->to), run->kind };
@@ -98,7 +98,7 @@ static bool count_approach(struct approach_pass *pass, uint64_t sequence,
 	return true;
 }
 
-static bool arrive(struct approach_pass *pass, const struct trail *trail)
+static bool count_arrival(struct approach_pass *pass, const struct trail *trail)
 {
 	struct run_cost sum = { 0 };
 	uint64_t sequence = 0;
@@ -108,17 +108,17 @@ static bool arrive(struct approach_pass *pass, const struct trail *trail)
 		return true;
 	}
 	for (uint64_t i = trail->count - pass->length; i < trail->count; i++) {
-		const struct passage *passage = &trail->ring[i % BT_MAX_APPROACH];
+		const struct recent_step *recent_step = &trail->ring[i % BT_MAX_APPROACH];
 
-		sequence = trie_extend(&pass->sequences, sequence, passage->step);
+		sequence = trie_extend(&pass->sequences, sequence, recent_step->step);
 		if (!sequence)
 			return false;
-		sum.cycles += passage->run_cost.cycles;
-		sum.timed_insns += passage->run_cost.timed_insns;
-		sum.nanoseconds += passage->run_cost.nanoseconds;
-		sum.mispredicted += passage->run_cost.mispredicted;
-		sum.some |= passage->run_cost.some;
-		sum.lacking |= passage->run_cost.lacking;
+		sum.cycles += recent_step->run_cost.cycles;
+		sum.timed_insns += recent_step->run_cost.timed_insns;
+		sum.nanoseconds += recent_step->run_cost.nanoseconds;
+		sum.mispredicted += recent_step->run_cost.mispredicted;
+		sum.some |= recent_step->run_cost.some;
+		sum.lacking |= recent_step->run_cost.lacking;
 	}
 	return count_approach(pass, sequence, &sum);
 }
@@ -126,7 +126,7 @@ static bool arrive(struct approach_pass *pass, const struct trail *trail)
 static void forget(struct trail *trail)
 {
 	trail->count = 0;
-	trail->open = (struct passage){ 0 };
+	trail->open = (struct recent_step){ 0 };
 }
 
 static bool take_run(struct approach_pass *pass, struct trail *trail, const struct bt_space *space,
@@ -135,9 +135,9 @@ static bool take_run(struct approach_pass *pass, struct trail *trail, const stru
 	const struct key key = { { run->start, run->from, run->to,
 				   (uintptr_t)space << 8 | run->size } };
 	const struct known_run *known =
-		keyed_item(&pass->run_keys, &pass->runs, key, get_to_know(pass, space, run));
+		keyed_item(&pass->run_keys, &pass->runs, key, classify_run(pass, space, run));
 
-	if (!known || pass->out_of_memory || (known->arrives && !arrive(pass, trail)))
+	if (!known || pass->out_of_memory || (known->arrives && !count_arrival(pass, trail)))
 		return false;
 	if (bt_item_breaks_flow(run))
 		forget(trail);
@@ -145,7 +145,7 @@ static bool take_run(struct approach_pass *pass, struct trail *trail, const stru
 	run_cost_add(&trail->open.run_cost, run, 0, run->insns);
 	if (bt_item_has(run, BT_HAS_TO)) {
 		trail->ring[trail->count++ % BT_MAX_APPROACH] = trail->open;
-		trail->open = (struct passage){ 0 };
+		trail->open = (struct recent_step){ 0 };
 	}
 	return true;
 }
@@ -193,11 +193,11 @@ static bool publish(const struct approach_pass *pass)
 {
 	struct bt_approaches *approaches = pass->approaches;
 
-	if (!vec_reserve(&approaches->spelled, pass->found.count * pass->length + 1))
+	if (!vec_reserve(&approaches->step_lists, pass->found.count * pass->length + 1))
 		return false;
 	vec_each(found, &pass->found) {
 		uint32_t *steps =
-			approaches->spelled.items + approaches->ranked.count * pass->length;
+			approaches->step_lists.items + approaches->ranked.count * pass->length;
 
 		trie_sequence(&pass->sequences, found->sequence, steps);
 		found->approach.steps = steps;
@@ -247,7 +247,7 @@ void bt_approaches_free(struct bt_approaches *approaches)
 	if (!approaches)
 		return;
 	vec_free(&approaches->steps);
-	vec_free(&approaches->spelled);
+	vec_free(&approaches->step_lists);
 	vec_free(&approaches->ranked);
 	free(approaches);
 }

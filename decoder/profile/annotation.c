@@ -33,7 +33,7 @@ static void cut_blocks(const struct annotator *annotator)
 	uint32_t length = 0;
 
 	for (size_t i = 0; i < graph->insns.count; i++) {
-		const struct instruction *insn = &graph->insns.items[i];
+		const struct cfg_insn *insn = &graph->insns.items[i];
 
 		length++;
 		if (is_call(insn->kind) || insn == cfg_last_insn(graph, insn->node)) {

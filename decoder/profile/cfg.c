@@ -25,7 +25,7 @@ static bool add_part(struct cfg *graph, const struct bt_function *part)
 			insn_or_byte(entry.space, entry.address + offset, part->is_32bit);
 
 		if (!vec_push(&graph->insns,
-			      (struct instruction){
+			      (struct cfg_insn){
 				      .address = entry.link_address + offset,
 				      .target = insn.target ? insn.target - entry.address +
 								      entry.link_address
@@ -63,7 +63,7 @@ uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address)
 	const bool is_cold = address - graph->function.entry.link_address >= graph->function.size;
 	const size_t first = is_cold ? graph->hot_count : 0;
 	const struct {
-		const struct instruction *items;
+		const struct cfg_insn *items;
 		size_t count;
 	} part = { graph->insns.items + first,
 		   is_cold ? graph->insns.count - first : graph->hot_count };
@@ -87,7 +87,7 @@ static bool add_jump(struct cfg *graph, uint32_t from, uint64_t address)
 
 static bool add_jumps(struct cfg *graph, uint32_t index, const struct bt_counts *counts)
 {
-	const struct instruction *insn = &graph->insns.items[index];
+	const struct cfg_insn *insn = &graph->insns.items[index];
 	const struct bt_place place = place_of(graph, insn->address);
 
 	if (is_call(insn->kind)) {
@@ -117,11 +117,11 @@ static bool ends_node(enum bt_kind kind)
 static bool cut_nodes(struct cfg *graph)
 {
 	for (uint32_t i = 0; i < graph->insns.count; i++) {
-		struct instruction *insn = &graph->insns.items[i];
+		struct cfg_insn *insn = &graph->insns.items[i];
 
 		if ((!graph->nodes.count || i == graph->hot_count || insn->is_target ||
 		     ends_node(insn[-1].kind)) &&
-		    !vec_push(&graph->nodes, (struct node){ .first = i, .loop = NONE }))
+		    !vec_push(&graph->nodes, (struct cfg_node){ .first = i, .loop = NONE }))
 			return false;
 		vec_last(&graph->nodes)->count++;
 		insn->node = (uint32_t)graph->nodes.count - 1;
@@ -134,7 +134,7 @@ static bool cut_nodes(struct cfg *graph)
 }
 
 /* What follows a call to abort is another block, and an edge to it could make up a loop. */
-static bool falls_through(const struct cfg *graph, const struct node *node,
+static bool falls_through(const struct cfg *graph, const struct cfg_node *node,
 			  const struct bt_counts *counts)
 {
 	const uint32_t past = node->first + node->count;
@@ -170,7 +170,7 @@ static void index_edges(struct cfg *graph)
 
 	vec_sort(&graph->edges, by_ends);
 	vec_each(edge, &graph->edges) {
-		struct node *source = &graph->nodes.items[edge->from];
+		struct cfg_node *source = &graph->nodes.items[edge->from];
 
 		if (kept && !by_ends(edge, &graph->edges.items[kept - 1]))
 			continue;
@@ -180,12 +180,12 @@ static void index_edges(struct cfg *graph)
 	}
 	graph->edges.count = kept;
 	for (uint32_t i = 0; i < graph->nodes.count; i++)
-		graph->nodes.items[i].onward = cfg_edge(graph, i, i + 1);
+		graph->nodes.items[i].fall_through = cfg_edge(graph, i, i + 1);
 }
 
 uint32_t cfg_edge(const struct cfg *graph, uint32_t from, uint32_t to)
 {
-	const struct node *source = &graph->nodes.items[from];
+	const struct cfg_node *source = &graph->nodes.items[from];
 
 	for (uint32_t i = source->first_edge; i < source->first_edge + source->edge_count; i++)
 		if (graph->edges.items[i].to == to)
@@ -213,7 +213,7 @@ bool cfg_build(struct cfg *graph, const struct bt_function *function,
 	vec_trim(&graph->insns);
 	vec_trim(&graph->nodes);
 	vec_trim(&graph->edges);
-	return nesting_find(graph);
+	return loop_nest_find(graph);
 }
 
 void cfg_free(struct cfg *graph)

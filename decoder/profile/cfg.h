@@ -11,7 +11,7 @@
 
 #define NONE UINT32_MAX
 
-struct instruction {
+struct cfg_insn {
 	uint64_t address;
 	uint64_t target; /* of a direct branch */
 	uint32_t node;
@@ -20,16 +20,16 @@ struct instruction {
 	bool is_target; /* of a jump in this function */
 };
 
-struct node {
+struct cfg_node {
 	uint32_t first; /* instruction */
 	uint32_t count;
 	uint32_t first_edge;
 	uint32_t edge_count;
-	uint32_t loop;   /* the innermost that holds it */
-	uint32_t onward; /* the edge by which it falls into the next node */
+	uint32_t loop;         /* the innermost that holds it */
+	uint32_t fall_through; /* the edge by which it falls into the next node */
 };
 
-struct loop {
+struct cfg_loop {
 	uint32_t head;
 	uint32_t parent;
 	uint32_t test;    /* the node that decides on another trip, or NONE */
@@ -39,12 +39,12 @@ struct loop {
 
 struct cfg {
 	struct bt_function function;
-	VEC(struct instruction) insns; /* the hot part, then the cold */
+	VEC(struct cfg_insn) insns; /* the hot part, then the cold */
 	size_t hot_count;
-	VEC(struct node) nodes;
-	VEC(struct bt_edge) edges; /* by source, then by target */
-	VEC(struct loop) loops;    /* inner before outer */
-	uint32_t nesting;          /* how many loops a node can be in */
+	VEC(struct cfg_node) nodes;
+	VEC(struct bt_edge) edges;  /* by source, then by target */
+	VEC(struct cfg_loop) loops; /* inner before outer */
+	uint32_t max_loop_depth;    /* how many loops a node can be in */
 };
 
 /* False if memory is short. Free it either way. */
@@ -56,7 +56,7 @@ void cfg_free(struct cfg *graph);
 uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address);
 uint32_t cfg_edge(const struct cfg *graph, uint32_t from, uint32_t to);
 
-static inline const struct instruction *cfg_last_insn(const struct cfg *graph, uint32_t node)
+static inline const struct cfg_insn *cfg_last_insn(const struct cfg *graph, uint32_t node)
 {
 	return &graph->insns
 			.items[graph->nodes.items[node].first + graph->nodes.items[node].count - 1];

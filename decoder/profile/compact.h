@@ -8,6 +8,6 @@
  * Adds each tally to the first that is of the same places, and forgets all keys.
  * False if memory is short.
  */
-bool tallies_compact(struct tallies *tallies);
+bool run_counts_compact(struct run_counts *counts);
 
 #endif

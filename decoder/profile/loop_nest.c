@@ -4,7 +4,7 @@
 
 #include <support/util.h>
 
-struct mark {
+struct dfs_mark {
 	uint32_t entered; /* from 1, in the order of the search */
 	uint32_t left;    /* that of the last below it; 0 while the search is below it */
 	uint32_t edges_done;
@@ -13,7 +13,7 @@ struct mark {
 
 struct search {
 	struct cfg *graph;
-	struct mark *marks;
+	struct dfs_mark *marks;
 	uint32_t *order;   /* nodes, by `entered` */
 	uint32_t *next_in; /* by edge */
 	uint32_t *stack;
@@ -32,8 +32,8 @@ static void search_from(struct search *search, uint32_t root)
 	size_t depth = 0;
 
 	for (enter(search, root, &depth); depth;) {
-		const struct node *node = &search->graph->nodes.items[search->stack[depth - 1]];
-		struct mark *mark = &search->marks[search->stack[depth - 1]];
+		const struct cfg_node *node = &search->graph->nodes.items[search->stack[depth - 1]];
+		struct dfs_mark *mark = &search->marks[search->stack[depth - 1]];
 		struct bt_edge *edge;
 
 		if (mark->edges_done == node->edge_count) {
@@ -51,7 +51,7 @@ static void search_from(struct search *search, uint32_t root)
 
 /* Adds a node to the newest loop, or the outermost loop so far that holds it. Returns the node
  * whose predecessors belong to the loop too, or NONE. */
-static uint32_t absorb(struct cfg *graph, uint32_t node)
+static uint32_t add_to_newest_loop(struct cfg *graph, uint32_t node)
 {
 	const uint32_t newest = (uint32_t)graph->loops.count - 1;
 	uint32_t loop = graph->nodes.items[node].loop;
@@ -71,18 +71,18 @@ static uint32_t absorb(struct cfg *graph, uint32_t node)
 /* The body is all below the head that reaches it again. */
 static void gather_body(const struct search *search, uint32_t head)
 {
-	const struct mark *top = &search->marks[head];
+	const struct dfs_mark *top = &search->marks[head];
 	struct cfg *graph = search->graph;
 	size_t depth = 0;
 
-	for (search->stack[depth++] = absorb(graph, head); depth;) {
+	for (search->stack[depth++] = add_to_newest_loop(graph, head); depth;) {
 		for (uint32_t edge = search->marks[search->stack[--depth]].first_in; edge != NONE;
 		     edge = search->next_in[edge]) {
 			uint32_t source = graph->edges.items[edge].from;
 			const uint32_t entered = search->marks[source].entered;
 
 			if (entered >= top->entered && entered <= top->left &&
-			    (source = absorb(graph, source)) != NONE)
+			    (source = add_to_newest_loop(graph, source)) != NONE)
 				search->stack[depth++] = source;
 		}
 	}
@@ -97,7 +97,7 @@ static bool is_head(const struct search *search, uint32_t node)
 	return false;
 }
 
-static bool copies_register(const struct cfg *graph, const struct instruction *insn)
+static bool copies_register(const struct cfg *graph, const struct cfg_insn *insn)
 {
 	const struct bt_place place = bt_place_beside(graph->function.entry, insn->address);
 	uint8_t bytes[3] = { 0 };
@@ -108,7 +108,7 @@ static bool copies_register(const struct cfg *graph, const struct instruction *i
 	       (*opcode == 0x89 || *opcode == 0x8b) && opcode[1] >= 0xc0;
 }
 
-static bool only_copies(const struct cfg *graph, const struct node *node)
+static bool only_copies(const struct cfg *graph, const struct cfg_node *node)
 {
 	for (uint32_t i = node->first; i < node->first + node->count; i++)
 		if (graph->insns.items[i].kind != BT_KIND_JUMP &&
@@ -118,9 +118,9 @@ static bool only_copies(const struct cfg *graph, const struct node *node)
 }
 
 /* Whether a head goes straight back to itself, or by the copies that set up the next trip. */
-static bool is_all_work(const struct cfg *graph, uint32_t head)
+static bool head_is_whole_body(const struct cfg *graph, uint32_t head)
 {
-	const struct node *node = &graph->nodes.items[head];
+	const struct cfg_node *node = &graph->nodes.items[head];
 
 	for (uint32_t i = node->first_edge; i < node->first_edge + node->edge_count; i++) {
 		const uint32_t next = graph->edges.items[i].to;
@@ -146,7 +146,7 @@ static void find_tests(struct cfg *graph)
 {
 	vec_each(edge, &graph->edges) {
 		const uint32_t index = graph->nodes.items[edge->from].loop;
-		struct loop *loop = index == NONE ? NULL : &graph->loops.items[index];
+		struct cfg_loop *loop = index == NONE ? NULL : &graph->loops.items[index];
 
 		if (!loop || is_inside(graph, edge->to, index) ||
 		    cfg_last_insn(graph, edge->from)->kind != BT_KIND_COND)
@@ -167,7 +167,7 @@ static bool find_loops(struct search *search)
 			search_from(search, i);
 	}
 	for (uint32_t i = 0; i < graph->edges.count; i++) {
-		struct mark *target = &search->marks[graph->edges.items[i].to];
+		struct dfs_mark *target = &search->marks[graph->edges.items[i].to];
 
 		search->next_in[i] = target->first_in;
 		target->first_in = i;
@@ -176,22 +176,22 @@ static bool find_loops(struct search *search)
 		if (!is_head(search, search->order[i]))
 			continue;
 		if (!vec_push(&graph->loops,
-			      (struct loop){ search->order[i], .parent = NONE, .test = NONE }))
+			      (struct cfg_loop){ search->order[i], .parent = NONE, .test = NONE }))
 			return false;
 		gather_body(search, search->order[i]);
 	}
 	for (size_t i = graph->loops.count; i--;) {
-		struct loop *loop = &graph->loops.items[i];
+		struct cfg_loop *loop = &graph->loops.items[i];
 
 		loop->depth = loop->parent == NONE ? 0 : graph->loops.items[loop->parent].depth + 1;
-		loop->tests_first = !is_all_work(graph, loop->head);
-		graph->nesting = MAX(graph->nesting, loop->depth + 1);
+		loop->tests_first = !head_is_whole_body(graph, loop->head);
+		graph->max_loop_depth = MAX(graph->max_loop_depth, loop->depth + 1);
 	}
 	find_tests(graph);
 	return true;
 }
 
-bool nesting_find(struct cfg *graph)
+bool loop_nest_find(struct cfg *graph)
 {
 	const size_t count = graph->nodes.count + 1;
 	struct search search = {

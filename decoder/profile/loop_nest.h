@@ -9,6 +9,6 @@
 #include "decoder/profile/cfg.h"
 
 /* Marks the back edges, and fills in the loops. False if memory is short. */
-bool nesting_find(struct cfg *graph);
+bool loop_nest_find(struct cfg *graph);
 
 #endif

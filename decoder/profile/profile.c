@@ -14,7 +14,7 @@ struct bt_profile {
 
 struct merger {
 	struct bt_profile *profile;
-	const struct tallies *tallies;
+	const struct run_counts *run_counts;
 	size_t *block_of; /* each tally */
 };
 
@@ -34,20 +34,20 @@ static uint64_t last_executed(const struct bt_space *space, const struct bt_item
 	return address;
 }
 
-static struct bt_place end_of(const struct tally *tally)
+static struct bt_place end_of(const struct run_count *entry)
 {
-	return bt_place_at(tally->space, last_executed(tally->space, &tally->item));
+	return bt_place_at(entry->space, last_executed(entry->space, &entry->item));
 }
 
-static int by_length(const struct placed *a, const struct placed *b)
+static int by_length(const struct placed_count *a, const struct placed_count *b)
 {
-	const int order = COMPARE(a->tally->item.insns, b->tally->item.insns);
+	const int order = COMPARE(a->entry->item.insns, b->entry->item.insns);
 	uint64_t first_end, second_end;
 
 	if (order)
 		return order;
-	first_end = end_of(a->tally).link_address;
-	second_end = end_of(b->tally).link_address;
+	first_end = end_of(a->entry).link_address;
+	second_end = end_of(b->entry).link_address;
 	return COMPARE(first_end, second_end);
 }
 
@@ -56,19 +56,19 @@ static bool is_same_place(const struct bt_place *a, const struct bt_place *b)
 	return a->binary == b->binary && a->link_address == b->link_address;
 }
 
-static bool places_block(const struct tally *tally, uint64_t *address)
+static bool block_address(const struct run_count *entry, uint64_t *address)
 {
-	*address = tally->item.start;
-	return tally->item.type == BT_ITEM_RUN && bt_item_has(&tally->item, BT_HAS_START) &&
-	       (tally->item.insns || tally->cost.timed);
+	*address = entry->item.start;
+	return entry->item.type == BT_ITEM_RUN && bt_item_has(&entry->item, BT_HAS_START) &&
+	       (entry->item.insns || entry->cost.timed);
 }
 
-static bool merge_block(struct merger *merger, const struct placed *placed)
+static bool merge_block(struct merger *merger, const struct placed_count *placed)
 {
 	struct bt_profile *profile = merger->profile;
-	const struct tally *tally = placed->tally;
-	const struct bt_item *run = &tally->item;
-	const struct bt_place end = end_of(tally);
+	const struct run_count *entry = placed->entry;
+	const struct bt_item *run = &entry->item;
+	const struct bt_place end = end_of(entry);
 	struct bt_block *block = profile->blocks.count ? vec_last(&profile->blocks) : NULL;
 
 	if (!block || !is_same_place(&block->start, &placed->place) || block->insns != run->insns ||
@@ -79,13 +79,13 @@ static bool merge_block(struct merger *merger, const struct placed *placed)
 			return false;
 		block = vec_last(&profile->blocks);
 	}
-	merger->block_of[tally - merger->tallies->all.items] = profile->blocks.count - 1;
-	block->count += tally->count;
-	block->taken += ends_in_branch(run) ? tally->count : 0;
-	block->aborted += tally->aborted;
-	bt_cost_add(&block->cost, &tally->cost);
-	profile->counts.insns += tally->count * run->insns;
-	profile->counts.cycles += tally->cost.cycles;
+	merger->block_of[entry - merger->run_counts->all.items] = profile->blocks.count - 1;
+	block->count += entry->count;
+	block->taken += ends_in_branch(run) ? entry->count : 0;
+	block->aborted += entry->aborted;
+	bt_cost_add(&block->cost, &entry->cost);
+	profile->counts.insns += entry->count * run->insns;
+	profile->counts.cycles += entry->cost.cycles;
 	return true;
 }
 
@@ -94,71 +94,71 @@ static int compare_comms(const char *a, const char *b)
 	return a == b ? 0 : strcmp(a ? a : "", b ? b : "");
 }
 
-static struct bt_place target_of(const struct tally *tally)
+static struct bt_place target_of(const struct run_count *entry)
 {
-	return bt_place_at(tally->space, tally->item.to);
+	return bt_place_at(entry->space, entry->item.to);
 }
 
-static int by_comm_then_target(const struct placed *a, const struct placed *b)
+static int by_comm_then_target(const struct placed_count *a, const struct placed_count *b)
 {
-	const int order = compare_comms(a->tally->comm, b->tally->comm);
+	const int order = compare_comms(a->entry->comm, b->entry->comm);
 	struct bt_place first, second;
 
-	if (order || (a->tally->space == b->tally->space && a->tally->item.to == b->tally->item.to))
+	if (order || (a->entry->space == b->entry->space && a->entry->item.to == b->entry->item.to))
 		return order;
-	first = target_of(a->tally);
-	second = target_of(b->tally);
+	first = target_of(a->entry);
+	second = target_of(b->entry);
 	return bt_place_compare(&first, &second);
 }
 
-static bool places_branch(const struct tally *tally, uint64_t *address)
+static bool branch_address(const struct run_count *entry, uint64_t *address)
 {
-	*address = tally->item.from;
-	return tally->item.type == BT_ITEM_RUN &&
-	       bt_item_has(&tally->item, BT_HAS_FROM | BT_HAS_TO);
+	*address = entry->item.from;
+	return entry->item.type == BT_ITEM_RUN &&
+	       bt_item_has(&entry->item, BT_HAS_FROM | BT_HAS_TO);
 }
 
-static bool merge_branch(struct merger *merger, const struct placed *placed)
+static bool merge_branch(struct merger *merger, const struct placed_count *placed)
 {
 	struct bt_profile *profile = merger->profile;
-	const struct tally *tally = placed->tally;
-	const struct bt_place to = target_of(tally);
+	const struct run_count *entry = placed->entry;
+	const struct bt_place to = target_of(entry);
 	struct bt_branch *branch = profile->branches.count ? vec_last(&profile->branches) : NULL;
 
 	if (!branch || !is_same_place(&branch->from, &placed->place) ||
-	    !is_same_place(&branch->to, &to) || compare_comms(branch->comm, tally->comm)) {
+	    !is_same_place(&branch->to, &to) || compare_comms(branch->comm, entry->comm)) {
 		if (!vec_push(&profile->branches,
-			      (struct bt_branch){ tally->comm, placed->place, .to = to }))
+			      (struct bt_branch){ entry->comm, placed->place, .to = to }))
 			return false;
 		branch = vec_last(&profile->branches);
 	}
 	/* An interrupt may strike at a branch and lead where that does. Which came first is not
 	 * known. */
 	if (!branch->kind ||
-	    (branch->kind >= BT_KIND_INTERRUPT && tally->item.kind && ends_in_branch(&tally->item)))
-		branch->kind = tally->item.kind;
-	branch->count += tally->count;
-	branch->aborted += tally->aborted;
-	branch->judged += tally->judged;
-	branch->mispredicted += tally->mispredicted;
-	branch->led_astray += tally->led_astray;
+	    (branch->kind >= BT_KIND_INTERRUPT && entry->item.kind && ends_in_branch(&entry->item)))
+		branch->kind = entry->item.kind;
+	branch->count += entry->count;
+	branch->aborted += entry->aborted;
+	branch->judged += entry->judged;
+	branch->mispredicted += entry->mispredicted;
+	branch->led_astray += entry->led_astray;
 	for (size_t i = 0; i < ARRAY_SIZE(branch->speculation); i++)
-		branch->speculation[i] += tally->speculation[i];
-	bt_cost_add(&branch->cost, &tally->cost);
-	profile->counts.retired += tally->count;
+		branch->speculation[i] += entry->speculation[i];
+	bt_cost_add(&branch->cost, &entry->cost);
+	profile->counts.retired += entry->count;
 	return true;
 }
 
-static bool places_spot(const struct tally *tally, uint64_t *address)
+static bool spot_address(const struct run_count *entry, uint64_t *address)
 {
-	*address = tally->item.type == BT_ITEM_SAMPLE ? tally->item.from : tally->item.to;
-	return tally->item.type != BT_ITEM_RUN;
+	*address = entry->item.type == BT_ITEM_SAMPLE ? entry->item.from : entry->item.to;
+	return entry->item.type != BT_ITEM_RUN;
 }
 
-static bool merge_spot(struct merger *merger, const struct placed *placed)
+static bool merge_spot(struct merger *merger, const struct placed_count *placed)
 {
 	struct bt_profile *profile = merger->profile;
-	const struct tally *tally = placed->tally;
+	const struct run_count *entry = placed->entry;
 	struct bt_spot *spot = profile->spots.count ? vec_last(&profile->spots) : NULL;
 
 	if (!spot || !is_same_place(&spot->place, &placed->place)) {
@@ -166,40 +166,40 @@ static bool merge_spot(struct merger *merger, const struct placed *placed)
 			return false;
 		spot = vec_last(&profile->spots);
 	}
-	*(tally->item.type == BT_ITEM_SAMPLE ? &spot->sample_weight : &spot->signals) +=
-		tally->count;
+	*(entry->item.type == BT_ITEM_SAMPLE ? &spot->sample_weight : &spot->signals) +=
+		entry->count;
 	return true;
 }
 
 /* How tallies become the items of one of a profile's arrays. */
-struct merging {
-	bool (*places)(const struct tally *tally, uint64_t *address);
-	int (*compare)(const struct placed *a, const struct placed *b);
-	bool (*merge)(struct merger *merger, const struct placed *placed);
+struct merge_rule {
+	bool (*address_of)(const struct run_count *entry, uint64_t *address);
+	int (*compare)(const struct placed_count *a, const struct placed_count *b);
+	bool (*merge)(struct merger *merger, const struct placed_count *placed);
 };
 
-static bool merge_all(struct merger *merger, struct merging merging)
+static bool merge_all(struct merger *merger, struct merge_rule rule)
 {
-	struct placing placing = { 0 };
-	bool ok = vec_reserve(&placing.all, merger->tallies->all.count);
+	struct place_sorter sorter = { 0 };
+	bool ok = vec_reserve(&sorter.all, merger->run_counts->all.count);
 	uint64_t address;
 
-	vec_each(tally, &merger->tallies->all)
-		if (ok && merging.places(tally, &address))
-			placing.all.items[placing.all.count++] =
-				(struct placed){ bt_place_at(tally->space, address), tally };
-	ok = ok && placing_sort(&placing, merging.compare);
-	for (size_t i = 0; ok && i < placing.order.count; i++)
-		ok = merging.merge(merger, &placing.all.items[placing.order.items[i].index]);
-	placing_free(&placing);
+	vec_each(entry, &merger->run_counts->all)
+		if (ok && rule.address_of(entry, &address))
+			sorter.all.items[sorter.all.count++] =
+				(struct placed_count){ bt_place_at(entry->space, address), entry };
+	ok = ok && place_sorter_sort(&sorter, rule.compare);
+	for (size_t i = 0; ok && i < sorter.order.count; i++)
+		ok = rule.merge(merger, &sorter.all.items[sorter.order.items[i].index]);
+	place_sorter_free(&sorter);
 	return ok;
 }
 
-static bool find_medians(const struct merger *merger, const struct map *by_tally)
+static bool find_medians(const struct merger *merger, const struct map *by_entry)
 {
 	struct map by_block = { 0 };
 	histogram_bins bins = { 0 };
-	const bool ok = histogram_regroup(by_tally, merger->block_of, &by_block) &&
+	const bool ok = histogram_regroup(by_entry, merger->block_of, &by_block) &&
 			histogram_sort(&by_block, &bins);
 
 	for (size_t i = 0; ok && merger->profile->blocks.count && i < bins.count;) {
@@ -231,12 +231,12 @@ static void count_sources(struct bt_branch *branches, size_t count)
 	}
 }
 
-static void publish(struct bt_profile *profile, const struct tallies *tallies)
+static void publish(struct bt_profile *profile, const struct run_counts *run_counts)
 {
 	struct bt_counts *counts = &profile->counts;
 
-	vec_each(tally, &tallies->all)
-		counts->aborted += tally->aborted;
+	vec_each(entry, &run_counts->all)
+		counts->aborted += entry->aborted;
 	count_sources(profile->branches.items, profile->branches.count);
 	counts->blocks = profile->blocks.items;
 	counts->block_count = profile->blocks.count;
@@ -244,31 +244,31 @@ static void publish(struct bt_profile *profile, const struct tallies *tallies)
 	counts->branch_count = profile->branches.count;
 	counts->spots = profile->spots.items;
 	counts->spot_count = profile->spots.count;
-	counts->gaps = tallies->gaps;
+	counts->gaps = run_counts->gaps;
 }
 
-static struct bt_profile *resolve(const struct tallies *tallies)
+static struct bt_profile *resolve(const struct run_counts *run_counts)
 {
-	const size_t count = tallies->all.count;
+	const size_t count = run_counts->all.count;
 	struct bt_profile *profile = calloc(1, sizeof(*profile));
-	struct merger merger = { profile, tallies, calloc(count + 1, sizeof(*merger.block_of)) };
+	struct merger merger = { profile, run_counts, calloc(count + 1, sizeof(*merger.block_of)) };
 	const bool ok =
 		profile && merger.block_of && vec_reserve(&profile->blocks, count) &&
 
-		merge_all(&merger, (struct merging){ places_block, by_length, merge_block }) &&
-		(tallies->omissions & BT_WITHOUT_BRANCHES ||
+		merge_all(&merger, (struct merge_rule){ block_address, by_length, merge_block }) &&
+		(run_counts->omissions & BT_WITHOUT_BRANCHES ||
 		 (vec_reserve(&profile->branches, count) &&
-		  merge_all(&merger, (struct merging){ places_branch, by_comm_then_target,
-						       merge_branch }))) &&
-		merge_all(&merger, (struct merging){ places_spot, NULL, merge_spot }) &&
-		find_medians(&merger, &tallies->cycles);
+		  merge_all(&merger, (struct merge_rule){ branch_address, by_comm_then_target,
+							  merge_branch }))) &&
+		merge_all(&merger, (struct merge_rule){ spot_address, NULL, merge_spot }) &&
+		find_medians(&merger, &run_counts->cycles);
 
 	free(merger.block_of);
 	if (!ok) {
 		bt_profile_free(merger.profile);
 		return NULL;
 	}
-	publish(merger.profile, tallies);
+	publish(merger.profile, run_counts);
 	return merger.profile;
 }
 
@@ -282,12 +282,13 @@ struct bt_profile *bt_profile_new_without(const struct bt_recording *recording,
 					  const struct bt_walk *walk, unsigned omissions,
 					  struct bt_error *error)
 {
-	struct tallies tallies = { .omissions = omissions };
+	struct run_counts run_counts = { .omissions = omissions };
 	struct bt_profile *profile = NULL;
 
-	if (tallies_count(&tallies, recording, walk, error) && !(profile = resolve(&tallies)))
+	if (run_counts_collect(&run_counts, recording, walk, error) &&
+	    !(profile = resolve(&run_counts)))
 		bt_fail_no_memory(error);
-	tallies_free(&tallies);
+	run_counts_free(&run_counts);
 	return profile;
 }
 

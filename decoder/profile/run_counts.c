@@ -8,7 +8,7 @@ enum {
 	MAX_SUSPENDED = 64, /* a handler that leaves by longjmp never resumes its run */
 };
 
-struct origin {
+struct run_origin {
 	const struct bt_space *space;
 	const char *comm;
 	uint64_t number;
@@ -18,7 +18,7 @@ struct origin {
 struct open_run {
 	bool is_open;
 	struct bt_item run;
-	struct origin origin;
+	struct run_origin origin;
 };
 
 struct thread_runs {
@@ -27,107 +27,107 @@ struct thread_runs {
 };
 
 struct counter {
-	struct tallies *tallies;
+	struct run_counts *counts;
 	struct thread_runs *threads;
 	struct map origins;
 };
 
-static inline struct tally *tally_of(struct tallies *tallies, const struct origin *origin,
-				     const struct bt_item *item)
+static inline struct run_count *entry_of(struct run_counts *counts, const struct run_origin *origin,
+					 const struct bt_item *item)
 {
 	const struct key key = { { item->start, item->from, item->to,
-				   origin->number << 24 | tally_shape(item) } };
-	const size_t number = key_table_find(&tallies->keys, &key);
+				   origin->number << 24 | item_shape(item) } };
+	const size_t number = key_table_find(&counts->keys, &key);
 
 	if (likely(number))
-		return &tallies->all.items[tallies->unkeyed + number - 1];
-	return vec_push(&tallies->all, (struct tally){ .space = origin->space,
-						       .comm = origin->comm,
-						       .item = *item }) &&
-			       key_table_add(&tallies->keys, key)
-		       ? vec_last(&tallies->all)
+		return &counts->all.items[counts->unkeyed + number - 1];
+	return vec_push(&counts->all, (struct run_count){ .space = origin->space,
+							  .comm = origin->comm,
+							  .item = *item }) &&
+			       key_table_add(&counts->keys, key)
+		       ? vec_last(&counts->all)
 		       : NULL;
 }
 
 /* Tallies move, so none may be held. False if memory is short. */
-static bool keep_compact(struct tallies *tallies)
+static bool keep_compact(struct run_counts *counts)
 {
-	return tallies->keys.count < MAX(MAX_KEYED, tallies->unkeyed) || tallies_compact(tallies);
+	return counts->keys.count < MAX(MAX_KEYED, counts->unkeyed) || run_counts_compact(counts);
 }
 
-static inline struct tally *count_run(struct tallies *tallies, const struct origin *origin,
-				      const struct bt_item *run)
+static inline struct run_count *
+count_run(struct run_counts *counts, const struct run_origin *origin, const struct bt_item *run)
 {
-	struct tally *tally = tally_of(tallies, origin, run);
+	struct run_count *entry = entry_of(counts, origin, run);
 
-	if (unlikely(!tally))
+	if (unlikely(!entry))
 		return NULL;
-	tally->speculation[run->speculation]++;
+	entry->speculation[run->speculation]++;
 	if (unlikely(run->speculation == BT_SPEC_WRONG_PATH))
-		return tally;
-	tally->count++;
+		return entry;
+	entry->count++;
 	if (!(run->flags &
 	      (BT_PREDICTED | BT_MISPREDICTED | BT_HAS_CYCLES | BT_HAS_DURATION | BT_ROLLED_BACK)))
-		return tally;
-	tally->judged += (run->flags & (BT_PREDICTED | BT_MISPREDICTED)) != 0;
-	tally->mispredicted += bt_item_has(run, BT_MISPREDICTED);
-	tally->aborted += bt_item_has(run, BT_ROLLED_BACK);
-	cost_add_run(&tally->cost, run);
+		return entry;
+	entry->judged += (run->flags & (BT_PREDICTED | BT_MISPREDICTED)) != 0;
+	entry->mispredicted += bt_item_has(run, BT_MISPREDICTED);
+	entry->aborted += bt_item_has(run, BT_ROLLED_BACK);
+	cost_add_run(&entry->cost, run);
 	if (bt_item_has(run, BT_HAS_START | BT_HAS_CYCLES) &&
-	    !histogram_add(&tallies->cycles, (uint64_t)(tally - tallies->all.items), run->cycles,
-			   1))
+	    !histogram_add(&counts->cycles, (uint64_t)(entry - counts->all.items), run->cycles, 1))
 		return NULL;
-	return tally;
+	return entry;
 }
 
 /* False if memory is short. */
 static bool find_origin(struct counter *counter, const struct bt_space *space, const char *comm,
-			struct origin *origin)
+			struct run_origin *origin)
 {
-	*origin = (struct origin){ space, comm,
-				   map_get(&counter->origins, (uintptr_t)space, (uintptr_t)comm) };
+	*origin = (struct run_origin){
+		space, comm, map_get(&counter->origins, (uintptr_t)space, (uintptr_t)comm)
+	};
 	return origin->number || map_put(&counter->origins, (uintptr_t)space, (uintptr_t)comm,
 					 origin->number = counter->origins.count + 1);
 }
 
 /* These come from PT, outside any transaction. */
-static bool count_alike(void *context, const struct counted_run *counted)
+static bool count_repeated_run(void *context, const struct counted_run *counted)
 {
 	struct counter *counter = context;
-	struct tallies *tallies = counter->tallies;
+	struct run_counts *counts = counter->counts;
 	const struct bt_item *run = &counted->run;
-	struct origin origin;
-	struct tally *tally;
+	struct run_origin origin;
+	struct run_count *entry;
 
-	if (!keep_compact(tallies) ||
+	if (!keep_compact(counts) ||
 	    !find_origin(counter, counted->space, counted->comm, &origin) ||
-	    !(tally = tally_of(tallies, &origin, run)))
+	    !(entry = entry_of(counts, &origin, run)))
 		return false;
-	tally->count += counted->count;
-	tally->speculation[BT_SPEC_UNKNOWN] += counted->count;
-	cost_add_runs(&tally->cost, run, counted->count, counted->nanoseconds);
+	entry->count += counted->count;
+	entry->speculation[BT_SPEC_UNKNOWN] += counted->count;
+	cost_add_runs(&entry->cost, run, counted->count, counted->nanoseconds);
 	return !bt_item_has(run, BT_HAS_CYCLES) ||
-	       histogram_add(&tallies->cycles, (uint64_t)(tally - tallies->all.items), run->cycles,
+	       histogram_add(&counts->cycles, (uint64_t)(entry - counts->all.items), run->cycles,
 			     counted->count);
 }
 
-static bool close_run(struct tallies *tallies, struct open_run *open)
+static bool close_run(struct run_counts *counts, struct open_run *open)
 {
 	const bool was_open = open->is_open;
 
 	open->is_open = false;
-	return !was_open || count_run(tallies, &open->origin, &open->run);
+	return !was_open || count_run(counts, &open->origin, &open->run);
 }
 
-static bool close_all(struct tallies *tallies, struct thread_runs *thread)
+static bool close_all(struct run_counts *counts, struct thread_runs *thread)
 {
 	while (thread->suspended.count)
-		if (!close_run(tallies, &thread->suspended.items[--thread->suspended.count]))
+		if (!close_run(counts, &thread->suspended.items[--thread->suspended.count]))
 			return false;
-	return close_run(tallies, &thread->paused);
+	return close_run(counts, &thread->paused);
 }
 
-static bool goes_on_at(const struct open_run *open, uint64_t address)
+static bool continues_at(const struct open_run *open, uint64_t address)
 {
 	return open->is_open && open->run.from + open->run.size == address;
 }
@@ -146,127 +146,127 @@ static struct bt_item joined(const struct bt_item *first, struct bt_item rest)
 }
 
 /* A run that follows a pause, or that ends in one. */
-static bool join_run(struct tallies *tallies, struct open_run *paused, const struct origin *origin,
-		     struct bt_item run)
+static bool join_run(struct run_counts *counts, struct open_run *paused,
+		     const struct run_origin *origin, struct bt_item run)
 {
-	if (goes_on_at(paused, run.start))
+	if (continues_at(paused, run.start))
 		run = joined(&paused->run, run);
-	else if (!close_run(tallies, paused))
+	else if (!close_run(counts, paused))
 		return false;
 	*paused = (struct open_run){ true, run, *origin };
 	if (bt_item_has(&run, BT_HAS_START) && !bt_item_has(&run, BT_HAS_TO) &&
 	    (run.kind == BT_KIND_SYSCALL || run.kind == BT_KIND_INTERRUPT))
 		return true;
-	return close_run(tallies, paused);
+	return close_run(counts, paused);
 }
 
-static bool count_spot(struct tallies *tallies, const struct origin *origin,
+static bool count_spot(struct run_counts *counts, const struct run_origin *origin,
 		       const struct bt_item *item, uint64_t weight)
 {
-	struct tally *tally = tally_of(tallies, origin, item);
+	struct run_count *entry = entry_of(counts, origin, item);
 
-	if (tally)
-		tally->count += weight;
-	return tally;
+	if (entry)
+		entry->count += weight;
+	return entry;
 }
 
-static bool suspend(struct tallies *tallies, struct thread_runs *thread)
+static bool suspend(struct run_counts *counts, struct thread_runs *thread)
 {
 	const struct open_run paused = thread->paused;
 
 	thread->paused.is_open = false;
-	return (thread->suspended.count < MAX_SUSPENDED || close_all(tallies, thread)) &&
+	return (thread->suspended.count < MAX_SUSPENDED || close_all(counts, thread)) &&
 	       vec_push(&thread->suspended, paused);
 }
 
-static bool resume(struct tallies *tallies, struct thread_runs *thread, uint64_t address)
+static bool resume(struct run_counts *counts, struct thread_runs *thread, uint64_t address)
 {
 	size_t kept = thread->suspended.count;
 
-	while (kept && !goes_on_at(&thread->suspended.items[kept - 1], address))
+	while (kept && !continues_at(&thread->suspended.items[kept - 1], address))
 		kept--;
 	while (kept && thread->suspended.count >= kept) {
-		if (!close_run(tallies, &thread->paused))
+		if (!close_run(counts, &thread->paused))
 			return false;
 		thread->paused = thread->suspended.items[--thread->suspended.count];
 	}
 	return true;
 }
 
-static bool take_other(struct tallies *tallies, struct thread_runs *thread,
-		       const struct origin *origin, const struct bt_batch *batch,
+static bool take_other(struct run_counts *counts, struct thread_runs *thread,
+		       const struct run_origin *origin, const struct bt_batch *batch,
 		       const struct bt_item *item)
 {
-	tallies->gaps += item->type == BT_ITEM_GAP;
+	counts->gaps += item->type == BT_ITEM_GAP;
 	if (item->type == BT_ITEM_PTWRITE)
 		return true;
 	if (item->type == BT_ITEM_SAMPLE)
 		return !bt_item_has(item, BT_HAS_FROM) ||
-		       count_spot(tallies, origin, item, MAX(batch->sample->period, 1));
+		       count_spot(counts, origin, item, MAX(batch->sample->period, 1));
 	switch (item->kind) {
 	case BT_KIND_RESUME:
 		return true;
 	case BT_KIND_SIGNAL:
-		return suspend(tallies, thread) && count_spot(tallies, origin, item, 1);
+		return suspend(counts, thread) && count_spot(counts, origin, item, 1);
 	case BT_KIND_SIGRETURN:
-		return resume(tallies, thread, item->to);
+		return resume(counts, thread, item->to);
 	default:
-		return close_all(tallies, thread);
+		return close_all(counts, thread);
 	}
 }
 
 static bool count_batch(void *context, const struct bt_batch *batch)
 {
 	struct counter *counter = context;
-	struct tallies *tallies = counter->tallies;
+	struct run_counts *counts = counter->counts;
 	struct thread_runs *thread = &counter->threads[batch->thread->index];
-	struct origin origin;
-	size_t leader = SIZE_MAX; /* the tally of the last retired branch */
+	struct run_origin origin;
+	size_t last_retired = SIZE_MAX; /* the tally of the last retired branch */
 
-	if (!keep_compact(tallies) || !find_origin(counter, batch->space, batch->comm, &origin))
+	if (!keep_compact(counts) || !find_origin(counter, batch->space, batch->comm, &origin))
 		return false;
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
-		const struct tally *tally;
+		const struct run_count *entry;
 
 		if (unlikely(item->type != BT_ITEM_RUN)) {
-			if (!take_other(tallies, thread, &origin, batch, item))
+			if (!take_other(counts, thread, &origin, batch, item))
 				return false;
 			continue;
 		}
 		if (unlikely(thread->paused.is_open || !bt_item_has(item, BT_HAS_TO))) {
-			if (!join_run(tallies, &thread->paused, &origin, *item))
+			if (!join_run(counts, &thread->paused, &origin, *item))
 				return false;
 			continue;
 		}
 		if (unlikely(item->reason == BT_REJECT_REPEATED))
 			continue;
-		tally = count_run(tallies, &origin, item);
-		if (unlikely(!tally))
+		entry = count_run(counts, &origin, item);
+		if (unlikely(!entry))
 			return false;
 		if (likely(bt_item_is_retired(item)))
-			leader = (size_t)(tally - tallies->all.items);
-		else if (leader != SIZE_MAX)
-			tallies->all.items[leader].led_astray++;
+			last_retired = (size_t)(entry - counts->all.items);
+		else if (last_retired != SIZE_MAX)
+			counts->all.items[last_retired].led_astray++;
 	}
 	return true;
 }
 
-bool tallies_count(struct tallies *tallies, const struct bt_recording *recording,
-		   const struct bt_walk *walk, struct bt_error *error)
+bool run_counts_collect(struct run_counts *counts, const struct bt_recording *recording,
+			const struct bt_walk *walk, struct bt_error *error)
 {
 	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
-	struct counter counter = { tallies, calloc(thread_count, sizeof(*counter.threads)), { 0 } };
+	struct counter counter = { counts, calloc(thread_count, sizeof(*counter.threads)), { 0 } };
 	bool ok;
 
 	if (!counter.threads)
 		return bt_fail_no_memory(error);
 	ok = profile_walk_with(recording, walk, count_batch, &counter,
-			       (struct profile_walk_options){ .count = count_alike,
-							      .omissions = tallies->omissions },
+			       (struct profile_walk_options){ .count = count_repeated_run,
+							      .omissions = counts->omissions },
 			       error);
 	for (size_t i = 0; i < thread_count; i++) {
-		ok = ok && (close_all(tallies, &counter.threads[i]) || bt_fail_no_memory(error));
+		ok = ok && (close_all(counts, &counter.threads[i]) || bt_fail_no_memory(error));
 		vec_free(&counter.threads[i].suspended);
 	}
 	free(counter.threads);
@@ -274,9 +274,9 @@ bool tallies_count(struct tallies *tallies, const struct bt_recording *recording
 	return ok;
 }
 
-void tallies_free(struct tallies *tallies)
+void run_counts_free(struct run_counts *counts)
 {
-	vec_free(&tallies->all);
-	key_table_free(&tallies->keys);
-	map_free(&tallies->cycles);
+	vec_free(&counts->all);
+	key_table_free(&counts->keys);
+	map_free(&counts->cycles);
 }

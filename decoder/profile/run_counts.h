@@ -9,7 +9,7 @@
 #include "decoder/profile/profile_walk.h"
 
 /* Items with the same type, kind and addresses; or after compaction, the same places. */
-struct tally {
+struct run_count {
 	uint64_t count; /* of a sample: its periods */
 	uint64_t speculation[BT_SPEC_CORRECT_PATH + 1];
 	uint64_t judged;
@@ -23,9 +23,9 @@ struct tally {
 };
 
 /* All zeroes is empty. */
-struct tallies {
+struct run_counts {
 	unsigned omissions; /* enum bt_profile_omission */
-	VEC(struct tally) all;
+	VEC(struct run_count) all;
 	size_t unkeyed;        /* the first ones, which have been compacted */
 	struct key_table keys; /* of the rest */
 	struct map cycles;     /* a histogram for each that has a start */
@@ -33,14 +33,14 @@ struct tallies {
 };
 
 /* All but the addresses that tell one tally from another; 24 bits. */
-static inline uint64_t tally_shape(const struct bt_item *item)
+static inline uint64_t item_shape(const struct bt_item *item)
 {
 	return (item->flags & (BT_HAS_START | BT_HAS_FROM | BT_HAS_TO)) |
 	       (unsigned)item->type << 8 | (unsigned)item->kind << 16;
 }
 
-bool tallies_count(struct tallies *tallies, const struct bt_recording *recording,
-		   const struct bt_walk *walk, struct bt_error *error);
-void tallies_free(struct tallies *tallies);
+bool run_counts_collect(struct run_counts *counts, const struct bt_recording *recording,
+			const struct bt_walk *walk, struct bt_error *error);
+void run_counts_free(struct run_counts *counts);
 
 #endif

@@ -1,8 +1,8 @@
 #include "decoder/profile/sort_by_place.h"
 
 struct tie_breaker {
-	const struct placing *placing;
-	int (*compare)(const struct placed *a, const struct placed *b);
+	const struct place_sorter *sorter;
+	int (*compare)(const struct placed_count *a, const struct placed_count *b);
 };
 
 static int by_binary(const void *left, const void *right)
@@ -11,12 +11,12 @@ static int by_binary(const void *left, const void *right)
 }
 
 /* From the name of each binary to its rank, from 1. */
-static bool rank_binaries(const struct placing *placing, struct map *ranks)
+static bool rank_binaries(const struct place_sorter *sorter, struct map *ranks)
 {
 	VEC(struct bt_place) binaries = { 0 };
 	bool ok = true;
 
-	vec_each(placed, &placing->all) {
+	vec_each(placed, &sorter->all) {
 		const char *binary = placed->place.binary;
 
 		if (ok && !map_get(ranks, (uintptr_t)binary, 0))
@@ -30,48 +30,48 @@ static bool rank_binaries(const struct placing *placing, struct map *ranks)
 	return ok;
 }
 
-static bool sort_by_place(struct placing *placing)
+static bool sort_by_place(struct place_sorter *sorter)
 {
-	const size_t count = placing->all.count;
+	const size_t count = sorter->all.count;
 	struct map ranks = { 0 };
 	bool ok;
 
-	if (!vec_reserve(&placing->order, count))
+	if (!vec_reserve(&sorter->order, count))
 		return false;
-	placing->order.count = count;
+	sorter->order.count = count;
 	for (size_t i = 0; i < count; i++)
-		placing->order.items[i] =
-			(struct sort_entry){ placing->all.items[i].place.link_address, i };
-	ok = index_sort(placing->order.items, count) && rank_binaries(placing, &ranks);
-	vec_each(item, &placing->order)
+		sorter->order.items[i] =
+			(struct sort_entry){ sorter->all.items[i].place.link_address, i };
+	ok = index_sort(sorter->order.items, count) && rank_binaries(sorter, &ranks);
+	vec_each(item, &sorter->order)
 		item->number =
-			map_get(&ranks, (uintptr_t)placing->all.items[item->index].place.binary, 0);
+			map_get(&ranks, (uintptr_t)sorter->all.items[item->index].place.binary, 0);
 	map_free(&ranks);
-	return ok && index_sort(placing->order.items, count);
+	return ok && index_sort(sorter->order.items, count);
 }
 
 static int break_tie(const void *left, const void *right, void *context)
 {
 	const struct tie_breaker *breaker = context;
-	const struct placed *all = breaker->placing->all.items;
+	const struct placed_count *all = breaker->sorter->all.items;
 	const struct sort_entry *a = left, *b = right;
 	const int order = breaker->compare(&all[a->index], &all[b->index]);
 
 	return order ? order : COMPARE(a->index, b->index);
 }
 
-bool placing_sort(struct placing *placing,
-		  int (*compare)(const struct placed *a, const struct placed *b))
+bool place_sorter_sort(struct place_sorter *sorter,
+		       int (*compare)(const struct placed_count *a, const struct placed_count *b))
 {
-	struct tie_breaker breaker = { placing, compare };
-	const struct placed *all = placing->all.items;
+	struct tie_breaker breaker = { sorter, compare };
+	const struct placed_count *all = sorter->all.items;
 	struct sort_entry *order;
 
-	if (!sort_by_place(placing))
+	if (!sort_by_place(sorter))
 		return false;
-	order = placing->order.items;
-	for (size_t first = 0, past = 1; compare && first < placing->order.count; first = past++) {
-		while (past < placing->order.count && order[past].number == order[first].number &&
+	order = sorter->order.items;
+	for (size_t first = 0, past = 1; compare && first < sorter->order.count; first = past++) {
+		while (past < sorter->order.count && order[past].number == order[first].number &&
 		       all[order[past].index].place.link_address ==
 			       all[order[first].index].place.link_address)
 			past++;
@@ -81,8 +81,8 @@ bool placing_sort(struct placing *placing,
 	return true;
 }
 
-void placing_free(struct placing *placing)
+void place_sorter_free(struct place_sorter *sorter)
 {
-	vec_free(&placing->all);
-	vec_free(&placing->order);
+	vec_free(&sorter->all);
+	vec_free(&sorter->order);
 }

@@ -5,14 +5,14 @@
 #include "decoder/base/index_sort.h"
 #include "decoder/profile/run_counts.h"
 
-struct placed {
+struct placed_count {
 	struct bt_place place;
-	const struct tally *tally;
+	const struct run_count *entry;
 };
 
 /* All zeroes is empty. */
-struct placing {
-	VEC(struct placed) all;
+struct place_sorter {
+	VEC(struct placed_count) all;
 	VEC(struct sort_entry) order; /* of `all` */
 };
 
@@ -20,8 +20,8 @@ struct placing {
  * Orders by place, then by `compare` if that is not NULL, then as they were added.
  * False if memory is short.
  */
-bool placing_sort(struct placing *placing,
-		  int (*compare)(const struct placed *a, const struct placed *b));
-void placing_free(struct placing *placing);
+bool place_sorter_sort(struct place_sorter *sorter,
+		       int (*compare)(const struct placed_count *a, const struct placed_count *b));
+void place_sorter_free(struct place_sorter *sorter);
 
 #endif

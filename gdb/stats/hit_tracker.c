@@ -5,7 +5,7 @@
 struct update {
 	struct hit_tracker *tracker;
 	const struct bt_walk *walk;
-	bool is_short; /* of memory */
+	bool out_of_memory; /* of memory */
 };
 
 struct hit_tracker *hit_trackers_get(struct hit_trackers *hit_trackers,
@@ -94,11 +94,11 @@ static bool take_item(struct hit_tracker *tracker, struct thread_hits *thread,
 static bool is_new(struct thread_hits *thread, const struct bt_item *item)
 {
 	/* The buffer has lost what was read last, and perhaps more. */
-	if (!thread->is_met && thread->items && item->time > thread->time) {
+	if (!thread->is_seen && thread->items && item->time > thread->time) {
 		thread->has_gap = true;
 		thread->branches = 0;
 	}
-	thread->is_met = true;
+	thread->is_seen = true;
 	return item->time == thread->time ? thread->passed++ >= thread->items
 					  : item->time > thread->time;
 }
@@ -138,7 +138,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 		else
 			ok = ok && take_item(tracker, thread, item);
 	}
-	update->is_short = !ok;
+	update->out_of_memory = !ok;
 	return ok;
 }
 
@@ -168,12 +168,12 @@ bool hit_tracker_update(struct hit_tracker *tracker, const struct bt_recording *
 	enum bt_walk_end end;
 
 	vec_each(thread, &tracker->threads) {
-		thread->has_open = thread->is_met = false;
+		thread->has_open = thread->is_seen = false;
 		thread->passed = 0;
 	}
 	end = bt_history_walk(recording, &own, error);
 	if (end == BT_WALK_STOPPED)
-		(update.is_short ? bt_fail_no_memory : bt_fail_cancelled)(error);
+		(update.out_of_memory ? bt_fail_no_memory : bt_fail_cancelled)(error);
 	return end == BT_WALK_WHOLE;
 }
 

@@ -42,7 +42,7 @@ struct thread_hits {
 	uint64_t time;
 	uint64_t items;
 	uint64_t passed; /* of those, in this update */
-	bool is_met;     /* likewise */
+	bool is_seen;    /* likewise */
 };
 
 struct hit_tracker {

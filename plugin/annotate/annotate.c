@@ -3,7 +3,7 @@
 #include "plugin/annotate/views.h"
 
 /* Link-time, like the address beside it, and with the name of a target in another function. */
-static struct value asm_value(struct ranking *ranking, struct annotated *annotated,
+static struct value asm_value(struct ranking *ranking, struct annotated_function *annotated,
 			      const struct bt_annotated *insn)
 {
 	const char *text = bt_disassemble(annotated->disassembler, insn->place.space,
@@ -34,7 +34,8 @@ static struct value timing_value(const struct annotated_row *row, enum field fie
 
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
 {
-	struct annotated *annotated = ((const struct profile_view *)ranking->data)->context;
+	struct annotated_function *annotated =
+		((const struct profile_view *)ranking->data)->context;
 	const struct annotated_row *row = &annotated->rows.items[index];
 	const struct bt_annotated *sum = &row->sum;
 
@@ -100,7 +101,7 @@ const struct ranking_shape annotated_shapes[] = {
 	},
 };
 
-static void print(struct annotated *annotated, struct ranking *ranking)
+static void print(struct annotated_function *annotated, struct ranking *ranking)
 {
 	const struct job *job = ranking->job;
 	const struct annotated_row *first = annotated->rows.items;
@@ -131,7 +132,7 @@ static void print(struct annotated *annotated, struct ranking *ranking)
 
 static bool show(struct profile_view *view, struct bt_error *error)
 {
-	struct annotated *annotated = view->context;
+	struct annotated_function *annotated = view->context;
 	struct bt_annotation *annotation =
 		bt_annotation_new(view->profile, &annotated->function, error);
 	size_t count = 0;
@@ -150,7 +151,7 @@ static bool show(struct profile_view *view, struct bt_error *error)
 
 enum status view_annotate(struct job *job)
 {
-	struct annotated annotated = { .by_line = job->request->mode == HISTORY_LINES };
+	struct annotated_function annotated = { .by_line = job->request->mode == HISTORY_LINES };
 	struct bt_error error;
 	enum status status;
 

@@ -12,7 +12,7 @@ static const char hot[] = "\033[31m", warm[] = "\033[32m", source[] = "\033[36m"
 		  plain[] = "\033[0m";
 
 struct page {
-	struct annotated *annotated;
+	struct annotated_function *annotated;
 	struct ranking *ranking;
 	struct text *out;
 	bool colours;
@@ -71,7 +71,7 @@ static void begin_line(const struct page *page, const char *colour)
 
 static void add_title(struct page *page)
 {
-	const struct annotated *annotated = page->annotated;
+	const struct annotated_function *annotated = page->annotated;
 	const struct bt_place *entry = &annotated->function.entry;
 	struct bt_cost cost = annotated->cost;
 	struct value cycles, ipc;
@@ -135,7 +135,7 @@ static void add_row(struct page *page, size_t row)
 	end_line(page, colour);
 }
 
-const char *annotated_meaning(const struct annotated *annotated, enum field field)
+const char *annotated_meaning(const struct annotated_function *annotated, enum field field)
 {
 	switch (field) {
 	case FIELD_PERCENT:
@@ -181,7 +181,7 @@ static void add_legend(const struct page *page)
 			    hot, plain, warm, plain, source, plain);
 }
 
-void annotated_print(struct annotated *annotated, struct ranking *ranking)
+void annotated_print(struct annotated_function *annotated, struct ranking *ranking)
 {
 	struct job *job = ranking->job;
 	struct page page = { annotated, ranking, &job->output.text,

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-static struct annotated_row row_of(const struct annotated *annotated,
+static struct annotated_row row_of(const struct annotated_function *annotated,
 				   const struct bt_annotated *insn)
 {
 	const bool decides = insn->kind == BT_KIND_COND;
@@ -35,7 +35,7 @@ static void add_cycles(struct annotated_row *row, const struct bt_annotated *las
 	row->timed_insns += executed;
 }
 
-static void share_cycles(struct annotated *annotated, size_t last)
+static void share_cycles(struct annotated_function *annotated, size_t last)
 {
 	struct annotated_row *rows = annotated->rows.items;
 	const struct bt_annotated *end = &rows[last].sum;
@@ -79,7 +79,7 @@ static void add_to_line(struct annotated_row *line, const struct annotated_row *
 	line->timed_insns += insn->timed_insns;
 }
 
-static void merge_lines(struct annotated *annotated)
+static void merge_lines(struct annotated_function *annotated)
 {
 	struct annotated_row *rows = annotated->rows.items;
 	size_t kept = 1;
@@ -94,7 +94,8 @@ static void merge_lines(struct annotated *annotated)
 	annotated->rows.count = kept;
 }
 
-bool annotated_read(struct annotated *annotated, const struct bt_annotated *insns, size_t count)
+bool annotated_read(struct annotated_function *annotated, const struct bt_annotated *insns,
+		    size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		annotated->by_samples |= insns[i].sample_weight > 0;
@@ -122,7 +123,7 @@ static bool is_newer(const struct bt_line *line, const struct stat *binary)
 	return !stat(text_string(&path), &source) && source.st_mtime > binary->st_mtime;
 }
 
-bool annotated_has_newer_source(const struct annotated *annotated, struct text *note)
+bool annotated_has_newer_source(const struct annotated_function *annotated, struct text *note)
 {
 	const char *last = NULL;
 	struct bt_module module;
@@ -146,7 +147,7 @@ bool annotated_has_newer_source(const struct annotated *annotated, struct text *
 	return false;
 }
 
-void annotated_free(struct annotated *annotated)
+void annotated_free(struct annotated_function *annotated)
 {
 	bt_disassembler_free(annotated->disassembler);
 	source_files_free(&annotated->sources);

@@ -24,7 +24,7 @@ struct annotated_row {
 	double timed_insns; /* likewise */
 };
 
-struct annotated {
+struct annotated_function {
 	struct bt_function function;
 	bool by_line;
 	bool by_samples;
@@ -42,17 +42,18 @@ struct annotated {
 extern const struct ranking_shape annotated_shapes[2];
 
 /* What a column says, for a legend; NULL if that is plain. */
-const char *annotated_meaning(const struct annotated *annotated, enum field field);
+const char *annotated_meaning(const struct annotated_function *annotated, enum field field);
 
 /* Fills in the rows and the totals. False if memory is short. */
-bool annotated_read(struct annotated *annotated, const struct bt_annotated *insns, size_t count);
+bool annotated_read(struct annotated_function *annotated, const struct bt_annotated *insns,
+		    size_t count);
 
 /* After the rows were shown: whether their source has changed since the build. Adds a sentence. */
-bool annotated_has_newer_source(const struct annotated *annotated, struct text *note);
+bool annotated_has_newer_source(const struct annotated_function *annotated, struct text *note);
 
-void annotated_free(struct annotated *annotated);
+void annotated_free(struct annotated_function *annotated);
 
 /* The table for people, with its legend. */
-void annotated_print(struct annotated *annotated, struct ranking *ranking);
+void annotated_print(struct annotated_function *annotated, struct ranking *ranking);
 
 #endif

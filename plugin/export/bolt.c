@@ -24,7 +24,7 @@ enum fit {
 };
 
 /* Whether `binary` is `name`, or one of its builds. */
-static bool is_called(const char *binary, const char *name)
+static bool is_named(const char *binary, const char *name)
 {
 	return starts_with(binary, name) && strchr("#", binary[strlen(name)]);
 }
@@ -39,7 +39,7 @@ static enum fit fit_of(const struct candidate *candidate, const char *wanted)
 		return FIT_EXACT;
 	if (strchr(wanted, '/') && file && bt_same_build(file, wanted))
 		return FIT_LOOSE;
-	return is_called(base_name(binary), wanted) ? FIT_LOOSE : FIT_NONE;
+	return is_named(base_name(binary), wanted) ? FIT_LOOSE : FIT_NONE;
 }
 
 /* Takes the branches of the binary at `*index`. Its name is NULL if its code is not at hand. */
@@ -191,9 +191,10 @@ bool write_bolt(struct exporter *exporter)
 				     : NULL;
 	struct arcs arcs = { 0 };
 	struct map returns = { 0 };
-	const bool ok = binary && had_memory(exporter, arcs_read(&arcs, &exporter->sites, counts) &&
-							       write_branches(exporter, &arcs,
-									      binary, &returns));
+	const bool ok = binary &&
+			check_allocation(exporter,
+					 arcs_read(&arcs, &exporter->sites, counts) &&
+						 write_branches(exporter, &arcs, binary, &returns));
 
 	if (ok)
 		write_runs(exporter, counts, binary, &returns);

@@ -325,14 +325,14 @@ bool write_callgrind(struct exporter *exporter)
 	struct bt_profile *profile = export_needs_runs(exporter) ? export_profile(exporter) : NULL;
 	struct graph graph = { .exporter = exporter };
 	bool ok = profile && (bt_profile_counts(profile)->insns || export_fail_empty(exporter)) &&
-		  had_memory(exporter, add_counts(&graph, bt_profile_counts(profile)));
+		  check_allocation(exporter, add_counts(&graph, bt_profile_counts(profile)));
 
 	bt_profile_free(profile);
 	ok = ok &&
-	     follow_calls(exporter, &(struct call_listener){ .leave = leave, .context = &graph });
+	     walk_calls(exporter, &(struct call_listener){ .leave = leave, .context = &graph });
 	if (ok)
 		write_header(&graph, job->summary);
-	ok = ok && had_memory(exporter, write_body(&graph));
+	ok = ok && check_allocation(exporter, write_body(&graph));
 	if (ok && export_flush(exporter) && job->summary->source == BT_SOURCE_LBR)
 		host_tell(job->host, "%s.", sampled);
 	arcs_free(&graph.arcs);

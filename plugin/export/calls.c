@@ -11,18 +11,18 @@ struct caller {
 
 typedef VEC(struct caller) caller_list;
 
-struct track {
+struct thread_state {
 	struct thread_calls calls;
 	struct bt_callstack *stack;
-	size_t size;                /* of the stack, when it was last looked at */
-	struct bt_callstack *scout; /* goes ahead of it, through the same items */
-	caller_list callers;        /* by epoch, the innermost first */
+	size_t size;                          /* of the stack, when it was last looked at */
+	struct bt_callstack *lookahead_stack; /* goes ahead of it, through the same items */
+	caller_list callers;                  /* by epoch, the innermost first */
 };
 
-struct follower {
+struct call_walker {
 	struct exporter *exporter;
 	const struct call_listener *listener;
-	struct track *tracks;
+	struct thread_state *threads;
 	struct bt_settler *settler;
 };
 
@@ -52,12 +52,12 @@ static bool start_at_run(struct bt_callstack *stack, const struct bt_space *spac
 	return true;
 }
 
-static bool scout_batch(void *context, const struct bt_batch *batch)
+static bool look_ahead_in_batch(void *context, const struct bt_batch *batch)
 {
-	struct follower *follower = context;
-	struct track *track = &follower->tracks[batch->thread->index];
+	struct call_walker *walker = context;
+	struct thread_state *state = &walker->threads[batch->thread->index];
 
-	if (!track->scout && !(track->scout = bt_callstack_new()))
+	if (!state->lookahead_stack && !(state->lookahead_stack = bt_callstack_new()))
 		return false;
 	for (size_t i = 0; i < batch->count; i++) {
 		struct bt_item item = batch->items[i];
@@ -66,15 +66,15 @@ static bool scout_batch(void *context, const struct bt_batch *batch)
 		if (!bt_item_is_retired(&item))
 			continue;
 		if (item.type == BT_ITEM_RUN)
-			start_at_run(track->scout, batch->space, &item);
-		if (bt_callstack_apply(track->scout, batch->space, &item) !=
+			start_at_run(state->lookahead_stack, batch->space, &item);
+		if (bt_callstack_apply(state->lookahead_stack, batch->space, &item) !=
 		    BT_TRANSFER_OUTER_RETURN)
 			continue;
-		caller = (struct caller){ bt_callstack_depth(track->scout).epoch,
-					  bt_callstack_frame(track->scout, 0)->serial,
-					  site_at(&follower->exporter->sites, batch->space,
-						  item.to) };
-		if (caller.site == NO_SITE || !vec_push(&track->callers, caller))
+		caller =
+			(struct caller){ bt_callstack_depth(state->lookahead_stack).epoch,
+					 bt_callstack_frame(state->lookahead_stack, 0)->serial,
+					 site_at(&walker->exporter->sites, batch->space, item.to) };
+		if (caller.site == NO_SITE || !vec_push(&state->callers, caller))
 			return false;
 	}
 	return true;
@@ -88,27 +88,27 @@ static int by_epoch(const void *left, const void *right)
 }
 
 /* Those that lie under the stack as it is now. */
-static caller_list callers_ahead(const struct track *track)
+static caller_list callers_ahead(const struct thread_state *state)
 {
 	caller_list list = { 0 };
 	uint64_t epoch;
 	size_t first;
 
-	if (!track->callers.count || !track->size)
+	if (!state->callers.count || !state->size)
 		return list;
-	epoch = bt_callstack_depth(track->stack).epoch;
-	first = vec_rank(&track->callers, epoch, epoch - 1);
-	list.items = track->callers.items + first;
-	list.count = vec_rank(&track->callers, epoch, epoch) - first;
-	first = vec_rank(&list, serial, bt_callstack_frame(track->stack, track->size - 1)->serial);
+	epoch = bt_callstack_depth(state->stack).epoch;
+	first = vec_rank(&state->callers, epoch, epoch - 1);
+	list.items = state->callers.items + first;
+	list.count = vec_rank(&state->callers, epoch, epoch) - first;
+	first = vec_rank(&list, serial, bt_callstack_frame(state->stack, state->size - 1)->serial);
 	list.items += first;
 	list.count -= first;
 	return list;
 }
 
-static bool leave_to(const struct follower *follower, struct thread_calls *calls, size_t kept)
+static bool leave_to(const struct call_walker *walker, struct thread_calls *calls, size_t kept)
 {
-	const struct call_listener *listener = follower->listener;
+	const struct call_listener *listener = walker->listener;
 
 	for (; calls->frames.count > kept; calls->frames.count--)
 		if (listener->leave && !listener->leave(listener->context, calls))
@@ -116,10 +116,10 @@ static bool leave_to(const struct follower *follower, struct thread_calls *calls
 	return true;
 }
 
-static bool enter(const struct follower *follower, struct thread_calls *calls,
+static bool enter(const struct call_walker *walker, struct thread_calls *calls,
 		  struct open_frame frame)
 {
-	const struct call_listener *listener = follower->listener;
+	const struct call_listener *listener = walker->listener;
 
 	frame.before = calls->done;
 	frame.tail_caller = NO_SITE;
@@ -127,8 +127,8 @@ static bool enter(const struct follower *follower, struct thread_calls *calls,
 	       (!listener->enter || listener->enter(listener->context, calls));
 }
 
-static struct open_frame opened(struct sites *sites, const struct bt_space *space,
-				const struct bt_frame *frame, enum bt_transfer how)
+static struct open_frame open_frame_of(struct sites *sites, const struct bt_space *space,
+				       const struct bt_frame *frame, enum bt_transfer how)
 {
 	return (struct open_frame){ frame->serial, how, site_at(sites, space, frame->entry),
 				    .caller = frame->call_site
@@ -137,43 +137,44 @@ static struct open_frame opened(struct sites *sites, const struct bt_space *spac
 }
 
 /* Of the callers and then the stack, from the outermost. */
-static uint64_t serial_at(const struct track *track, const caller_list *callers, size_t index)
+static uint64_t serial_at(const struct thread_state *state, const caller_list *callers,
+			  size_t index)
 {
 	return index < callers->count
 		       ? callers->items[callers->count - 1 - index].serial
-		       : bt_callstack_frame(track->stack, callers->count + track->size - 1 - index)
+		       : bt_callstack_frame(state->stack, callers->count + state->size - 1 - index)
 				 ->serial;
 }
 
 /* Leaves and enters frames until they are those of the stack. */
-static bool catch_up(const struct follower *follower, struct track *track,
-		     const struct bt_space *space, enum bt_transfer transfer)
+static bool sync_frames(const struct call_walker *walker, struct thread_state *state,
+			const struct bt_space *space, enum bt_transfer transfer)
 {
 	/* These enter a function even where the stack uses an old frame for it. */
 	const bool enters = transfer == BT_TRANSFER_TAIL_CALL || transfer == BT_TRANSFER_SIGNAL;
-	struct thread_calls *calls = &track->calls;
+	struct thread_calls *calls = &state->calls;
 	caller_list callers;
 	size_t count, kept;
 	bool ok;
 
-	track->size = bt_callstack_size(track->stack);
-	callers = callers_ahead(track);
-	count = callers.count + track->size;
+	state->size = bt_callstack_size(state->stack);
+	callers = callers_ahead(state);
+	count = callers.count + state->size;
 	kept = MIN(calls->frames.count, count - enters);
-	while (kept && calls->frames.items[kept - 1].serial != serial_at(track, &callers, kept - 1))
+	while (kept && calls->frames.items[kept - 1].serial != serial_at(state, &callers, kept - 1))
 		kept--;
-	for (ok = leave_to(follower, calls, kept); ok && kept < callers.count; kept++) {
+	for (ok = leave_to(walker, calls, kept); ok && kept < callers.count; kept++) {
 		const struct caller *caller = &callers.items[callers.count - 1 - kept];
 
-		ok = enter(follower, calls,
+		ok = enter(walker, calls,
 			   (struct open_frame){ caller->serial, BT_TRANSFER_OUTER_RETURN,
 						caller->site, .caller = NO_SITE });
 	}
 	for (; ok && kept < count; kept++)
-		ok = enter(follower, calls,
-			   opened(&follower->exporter->sites, space,
-				  bt_callstack_frame(track->stack, count - 1 - kept),
-				  kept + 1 == count ? transfer : BT_TRANSFER_SWITCH));
+		ok = enter(walker, calls,
+			   open_frame_of(&walker->exporter->sites, space,
+					 bt_callstack_frame(state->stack, count - 1 - kept),
+					 kept + 1 == count ? transfer : BT_TRANSFER_SWITCH));
 	return ok;
 }
 
@@ -190,11 +191,11 @@ static struct work take_share(struct work *left, uint32_t insns)
 }
 
 /* A run can fall from one function into the next. */
-static bool execute(const struct follower *follower, struct thread_calls *calls,
+static bool execute(const struct call_walker *walker, struct thread_calls *calls,
 		    const struct bt_space *space, const struct bt_item *run, struct work left)
 {
-	const struct call_listener *listener = follower->listener;
-	struct sites *sites = &follower->exporter->sites;
+	const struct call_listener *listener = walker->listener;
+	struct sites *sites = &walker->exporter->sites;
 	uint32_t site = site_at(sites, space, run->start), routine, insns = 0;
 	const struct bt_function *function;
 	uint64_t address = run->start;
@@ -230,16 +231,16 @@ static void note_time(struct thread_calls *calls, const struct bt_item *item)
 		calls->time = MAX(calls->time, item->time);
 }
 
-static bool take_run(const struct follower *follower, struct track *track,
+static bool take_run(const struct call_walker *walker, struct thread_state *state,
 		     const struct bt_space *space, struct bt_item *run)
 {
 	const struct work work = { run->insns, run->cycles, run->duration,
 				   bt_item_has(run, BT_MISPREDICTED) };
-	struct thread_calls *calls = &track->calls;
+	struct thread_calls *calls = &state->calls;
 
-	if (start_at_run(track->stack, space, run)) {
+	if (start_at_run(state->stack, space, run)) {
 		note_time(calls, run);
-		if (!catch_up(follower, track, space, BT_TRANSFER_START))
+		if (!sync_frames(walker, state, space, BT_TRANSFER_START))
 			return false;
 	}
 	calls->done.mispredicts += work.mispredicts;
@@ -249,111 +250,111 @@ static bool take_run(const struct follower *follower, struct track *track,
 	calls->done.cycles += work.cycles;
 	calls->done.nanoseconds += work.nanoseconds;
 	calls->time += work.nanoseconds;
-	return !follower->listener->execute || execute(follower, calls, space, run, work);
+	return !walker->listener->execute || execute(walker, calls, space, run, work);
 }
 
-static bool take_item(const struct follower *follower, struct track *track,
+static bool take_item(const struct call_walker *walker, struct thread_state *state,
 		      const struct bt_batch *batch, struct bt_item item)
 {
-	const struct call_listener *listener = follower->listener;
+	const struct call_listener *listener = walker->listener;
 	const bool interrupts = item.type == BT_ITEM_GAP || item.type == BT_ITEM_SAMPLE;
 	enum bt_transfer transfer;
 
-	if (item.type == BT_ITEM_RUN && !take_run(follower, track, batch->space, &item))
+	if (item.type == BT_ITEM_RUN && !take_run(walker, state, batch->space, &item))
 		return false;
 	/* Nothing is known to last into a gap, nor into the time before tracing starts again. */
 	if (item.type == BT_ITEM_PAUSE && item.kind == BT_KIND_START &&
-	    !leave_to(follower, &track->calls, 0))
+	    !leave_to(walker, &state->calls, 0))
 		return false;
 	if (!interrupts)
-		note_time(&track->calls, &item);
-	transfer = bt_callstack_apply(track->stack, batch->space, &item);
-	if ((transfer != BT_TRANSFER_NONE || bt_callstack_size(track->stack) != track->size) &&
-	    !catch_up(follower, track, batch->space, transfer))
+		note_time(&state->calls, &item);
+	transfer = bt_callstack_apply(state->stack, batch->space, &item);
+	if ((transfer != BT_TRANSFER_NONE || bt_callstack_size(state->stack) != state->size) &&
+	    !sync_frames(walker, state, batch->space, transfer))
 		return false;
 	if (transfer == BT_TRANSFER_TAIL_CALL)
-		vec_last(&track->calls.frames)->tail_caller =
-			site_at(&follower->exporter->sites, batch->space, item.from);
-	follower->exporter->gaps += item.type == BT_ITEM_GAP;
+		vec_last(&state->calls.frames)->tail_caller =
+			site_at(&walker->exporter->sites, batch->space, item.from);
+	walker->exporter->gaps += item.type == BT_ITEM_GAP;
 	return !interrupts || !listener->interrupt ||
-	       listener->interrupt(listener->context, &track->calls, batch, &item);
+	       listener->interrupt(listener->context, &state->calls, batch, &item);
 }
 
 static bool follow_batch(void *context, const struct bt_batch *batch)
 {
-	struct follower *follower = context;
-	struct track *track = &follower->tracks[batch->thread->index];
-	struct thread_calls *calls = &track->calls;
+	struct call_walker *walker = context;
+	struct thread_state *state = &walker->threads[batch->thread->index];
+	struct thread_calls *calls = &state->calls;
 
-	if (!track->stack && !(track->stack = bt_callstack_new()))
+	if (!state->stack && !(state->stack = bt_callstack_new()))
 		return false;
 	if (calls->comm != batch->comm)
 		vec_each(frame, &calls->frames)
 			frame->mark = 0;
 	calls->thread = batch->thread;
 	calls->comm = batch->comm;
-	if (batch->sample && follower->listener->wants_callers) {
-		track->callers.count = 0;
-		if (!scout_batch(follower, batch))
+	if (batch->sample && walker->listener->wants_callers) {
+		state->callers.count = 0;
+		if (!look_ahead_in_batch(walker, batch))
 			return false;
-		vec_sort(&track->callers, by_epoch);
+		vec_sort(&state->callers, by_epoch);
 	}
 	for (size_t i = 0; i < batch->count; i++)
 		if (bt_item_is_retired(&batch->items[i]) &&
-		    !take_item(follower, track, batch, batch->items[i]))
+		    !take_item(walker, state, batch, batch->items[i]))
 			return false;
 	return true;
 }
 
-static bool settle(void *context, const struct bt_batch *batch)
+static bool attribute_batch(void *context, const struct bt_batch *batch)
 {
-	return bt_settler_add(((struct follower *)context)->settler, batch);
+	return bt_settler_add(((struct call_walker *)context)->settler, batch);
 }
 
-static bool scout_all(struct follower *follower)
+static bool look_ahead(struct call_walker *walker)
 {
-	const struct bt_summary *summary = follower->exporter->job->summary;
+	const struct bt_summary *summary = walker->exporter->job->summary;
 
-	if (!follower->listener->wants_callers || summary->source == BT_SOURCE_LBR)
+	if (!walker->listener->wants_callers || summary->source == BT_SOURCE_LBR)
 		return true;
-	if (!export_walk(follower->exporter, scout_batch, follower))
+	if (!export_walk(walker->exporter, look_ahead_in_batch, walker))
 		return false;
 	for (uint32_t i = 0; i < summary->thread_count; i++)
-		vec_sort(&follower->tracks[i].callers, by_epoch);
+		vec_sort(&walker->threads[i].callers, by_epoch);
 	return true;
 }
 
-static bool finish(const struct follower *follower, struct thread_calls *calls)
+static bool finish(const struct call_walker *walker, struct thread_calls *calls)
 {
-	const struct call_listener *listener = follower->listener;
+	const struct call_listener *listener = walker->listener;
 
-	return leave_to(follower, calls, 0) &&
+	return leave_to(walker, calls, 0) &&
 	       (!calls->thread || !listener->finish || listener->finish(listener->context, calls));
 }
 
-bool follow_calls(struct exporter *exporter, const struct call_listener *listener)
+bool walk_calls(struct exporter *exporter, const struct call_listener *listener)
 {
 	const struct bt_summary *summary = exporter->job->summary;
-	struct follower follower = {
-		exporter, listener, calloc(summary->thread_count + 1, sizeof(struct track)),
-		bt_settler_new(summary, &(struct bt_settling){ true, follow_batch, &follower })
+	struct call_walker walker = {
+		exporter, listener, calloc(summary->thread_count + 1, sizeof(struct thread_state)),
+		bt_settler_new(summary, &(struct bt_settling){ true, follow_batch, &walker })
 	};
 	bool ok;
 
 	exporter->gaps = 0;
-	ok = had_memory(exporter, follower.tracks && follower.settler) && scout_all(&follower) &&
-	     export_walk(exporter, settle, &follower) &&
-	     had_memory(exporter, bt_settler_flush(follower.settler));
-	for (uint32_t i = 0; follower.tracks && i < summary->thread_count; i++) {
-		struct track *track = &follower.tracks[i];
+	ok = check_allocation(exporter, walker.threads && walker.settler) && look_ahead(&walker) &&
+	     export_walk(exporter, attribute_batch, &walker) &&
+	     check_allocation(exporter, bt_settler_flush(walker.settler));
+	for (uint32_t i = 0; walker.threads && i < summary->thread_count; i++) {
+		struct thread_state *state = &walker.threads[i];
 
-		ok = ok && had_memory(exporter, finish(&follower, &track->calls));
-		bt_callstack_free(track->stack);
-		bt_callstack_free(track->scout);
-		vec_free(&track->callers);
-		vec_free(&track->calls.frames);
+		ok = ok && check_allocation(exporter, finish(&walker, &state->calls));
+		bt_callstack_free(state->stack);
+		bt_callstack_free(state->lookahead_stack);
+		vec_free(&state->callers);
+		vec_free(&state->calls.frames);
 	}
-	bt_settler_free(follower.settler);
-	free(follower.tracks);
+	bt_settler_free(walker.settler);
+	free(walker.threads);
 	return ok;
 }

@@ -70,6 +70,6 @@ struct call_listener {
 	bool wants_callers;
 };
 
-bool follow_calls(struct exporter *exporter, const struct call_listener *listener);
+bool walk_calls(struct exporter *exporter, const struct call_listener *listener);
 
 #endif

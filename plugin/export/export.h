@@ -26,7 +26,7 @@ typedef bool export_writer(struct exporter *exporter);
 enum status export_run(struct job *job, export_writer *write);
 
 /* Passes on a result that is false only if memory was short. */
-static inline bool had_memory(struct exporter *exporter, bool ok)
+static inline bool check_allocation(struct exporter *exporter, bool ok)
 {
 	if (!ok)
 		bt_fail_no_memory(&exporter->error);

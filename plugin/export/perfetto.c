@@ -16,7 +16,7 @@ enum {
 	MANY_SLICES = 5000000,
 };
 
-struct lane {
+struct thread_track {
 	uint32_t pid; /* in the timeline; 0 until the thread is seen */
 	uint32_t tid;
 	const struct bt_recording *member;
@@ -27,7 +27,7 @@ struct timeline {
 	struct exporter *exporter;
 	enum weight clock;
 	size_t max_depth;
-	struct lane *lanes;
+	struct thread_track *tracks;
 	struct map processes; /* a member and a pid: its id in the timeline */
 	struct map taken;     /* an id, and whether as a thread's */
 	struct map named;     /* processes */
@@ -48,23 +48,23 @@ static uint64_t origin_of(const struct timeline *timeline, const struct bt_recor
 	return time == BT_NO_TIME ? 0 : time;
 }
 
-static void lay_lanes(struct timeline *timeline)
+static void init_tracks(struct timeline *timeline)
 {
-	struct lane *lane = timeline->lanes;
+	struct thread_track *track = timeline->tracks;
 	const struct bt_recording *member;
 
 	for (size_t i = 0; (member = bt_recording_member(timeline->exporter->job->recording, i));
 	     i++) {
-		const struct lane model = { .member = member,
-					    .origin = origin_of(timeline, member) };
+		const struct thread_track model = { .member = member,
+						    .origin = origin_of(timeline, member) };
 
 		for (uint32_t j = 0; j < bt_recording_summary(member)->thread_count; j++)
-			*lane++ = model;
+			*track++ = model;
 	}
 }
 
 /* The id itself, unless it is unknown or has been used: by another machine, or earlier. */
-static uint32_t claim(struct timeline *timeline, int32_t id, bool is_thread)
+static uint32_t claim_id(struct timeline *timeline, int32_t id, bool is_thread)
 {
 	const uint32_t own =
 		id > 0 && id < FIRST_SPARE_ID && !map_get(&timeline->taken, (uint32_t)id, is_thread)
@@ -75,42 +75,44 @@ static uint32_t claim(struct timeline *timeline, int32_t id, bool is_thread)
 	return own;
 }
 
-static const struct lane *lane_of(struct timeline *timeline, const struct bt_thread *thread)
+static const struct thread_track *track_of(struct timeline *timeline,
+					   const struct bt_thread *thread)
 {
-	struct lane *lane = &timeline->lanes[thread->index];
-	const uintptr_t member = (uintptr_t)lane->member;
+	struct thread_track *track = &timeline->tracks[thread->index];
+	const uintptr_t member = (uintptr_t)track->member;
 
-	if (likely(lane->pid))
-		return lane;
-	lane->pid = (uint32_t)map_get(&timeline->processes, member, (uint32_t)thread->pid);
-	if (!lane->pid) {
-		lane->pid = claim(timeline, thread->pid, false);
+	if (likely(track->pid))
+		return track;
+	track->pid = (uint32_t)map_get(&timeline->processes, member, (uint32_t)thread->pid);
+	if (!track->pid) {
+		track->pid = claim_id(timeline, thread->pid, false);
 		timeline->exporter->out->failed |=
-			!map_put(&timeline->processes, member, (uint32_t)thread->pid, lane->pid);
+			!map_put(&timeline->processes, member, (uint32_t)thread->pid, track->pid);
 	}
-	lane->tid = claim(timeline, thread->tid, true);
-	return lane;
+	track->tid = claim_id(timeline, thread->tid, true);
+	return track;
 }
 
 static struct text *begin_event(struct timeline *timeline, const struct thread_calls *thread,
 				const char *phase)
 {
-	const struct lane *lane = lane_of(timeline, thread->thread);
+	const struct thread_track *track = track_of(timeline, thread->thread);
 	struct text *out = timeline->exporter->out;
 
 	output_pace(&timeline->exporter->job->output);
 	text_add(out, timeline->events++ ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
 	text_add(out, phase);
 	text_add(out, "\",\"pid\":");
-	text_add_decimal(out, lane->pid);
+	text_add_decimal(out, track->pid);
 	text_add(out, ",\"tid\":");
-	text_add_decimal(out, lane->tid);
+	text_add_decimal(out, track->tid);
 	if (*phase == 'M')
 		return out;
 	text_add(out, ",\"ts\":");
 	text_add_fixed(out,
-		       timeline->clock == WEIGHT_NS ? thread->time - MIN(thread->time, lane->origin)
-						    : work_weight(&thread->done, timeline->clock),
+		       timeline->clock == WEIGHT_NS
+			       ? thread->time - MIN(thread->time, track->origin)
+			       : work_weight(&thread->done, timeline->clock),
 		       3);
 	return out;
 }
@@ -212,25 +214,25 @@ static bool finish(void *context, struct thread_calls *thread)
 {
 	struct timeline *timeline = context;
 	const struct bt_summary *summary = timeline->exporter->job->summary;
-	const struct lane *lane = lane_of(timeline, thread->thread);
+	const struct thread_track *track = track_of(timeline, thread->thread);
 	AUTO_FREE struct text name = { 0 };
 
 	timeline->has_length |=
 		timeline->clock == WEIGHT_NS || work_weight(&thread->done, timeline->clock);
-	begin_name(&name, thread->comm, thread->thread->tid, lane->tid);
+	begin_name(&name, thread->comm, thread->thread->tid, track->tid);
 	add_name(timeline, thread, "thread_name", &name);
-	if (map_get(&timeline->named, lane->pid, 0))
+	if (map_get(&timeline->named, track->pid, 0))
 		return true;
-	begin_name(&name, thread->comm, thread->thread->pid, lane->pid);
+	begin_name(&name, thread->comm, thread->thread->pid, track->pid);
 	if (summary->member_count)
-		text_printf(&name, " in %s", bt_recording_summary(lane->member)->path);
+		text_printf(&name, " in %s", bt_recording_summary(track->member)->path);
 	if (timeline->clock != WEIGHT_NS)
 		text_printf(&name, " [1 ns = 1 %s]",
 			    timeline->clock != WEIGHT_CYCLES ? "instruction"
 			    : summary->synthetic             ? "synthetic cycle"
 							     : "cycle");
 	add_name(timeline, thread, "process_name", &name);
-	return map_put(&timeline->named, lane->pid, 0, true);
+	return map_put(&timeline->named, track->pid, 0, true);
 }
 
 static void tell_meaning(const struct timeline *timeline, const struct job *job)
@@ -284,23 +286,23 @@ bool write_perfetto(struct exporter *exporter)
 	struct timeline timeline = {
 		exporter,
 		.max_depth = job->request->depth ? job->request->depth : SIZE_MAX,
-		.lanes = calloc(job->summary->thread_count + 1, sizeof(struct lane)),
+		.tracks = calloc(job->summary->thread_count + 1, sizeof(struct thread_track)),
 		.spare = FIRST_SPARE_ID,
 	};
 	const struct call_listener listener = { enter,  leave,     NULL, interrupt,
 						finish, &timeline, true };
-	bool ok = had_memory(exporter, timeline.lanes) && choose_clock(&timeline, job);
+	bool ok = check_allocation(exporter, timeline.tracks) && choose_clock(&timeline, job);
 
 	if (ok) {
-		lay_lanes(&timeline);
+		init_tracks(&timeline);
 		begin_file(&timeline, job->summary);
 	}
-	ok = ok && follow_calls(exporter, &listener) &&
+	ok = ok && walk_calls(exporter, &listener) &&
 	     ((timeline.slices && timeline.has_length) || export_fail_empty(exporter));
 	text_add(exporter->out, "\n]}\n");
 	if (ok && export_flush(exporter))
 		tell_meaning(&timeline, job);
-	free(timeline.lanes);
+	free(timeline.tracks);
 	map_free(&timeline.processes);
 	map_free(&timeline.taken);
 	map_free(&timeline.named);

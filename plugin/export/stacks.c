@@ -162,10 +162,10 @@ bool stacks_count(struct stacks *stacks)
 						.wants_callers = true };
 	struct exporter *exporter = stacks->exporter;
 
-	if (!had_memory(exporter, begin_tree(stacks)))
+	if (!check_allocation(exporter, begin_tree(stacks)))
 		return false;
 	return has_call_stacks(exporter->job->summary) ? export_walk(exporter, add_sample, stacks)
-						       : follow_calls(exporter, &listener);
+						       : walk_calls(exporter, &listener);
 }
 
 void stacks_free(struct stacks *stacks)

@@ -22,7 +22,7 @@ struct plot {
 	bool is_sampled;
 	struct text dot;
 	struct text line; /* of a label, before it is escaped */
-	route stops;
+	path_steps steps;
 	struct source_files sources;
 };
 
@@ -70,15 +70,15 @@ static void add_node(struct plot *plot, uint32_t index)
 	text_add(&plot->line, !index ? ", entry" : "");
 	text_add(&plot->line, node->kind == BT_KIND_RET ? ", returns" : "");
 	end_label_line(plot, SIZE_MAX);
-	plot->stops.count = 0;
-	plot->dot.failed |= !route_add_node(&plot->stops, plot->found, index);
+	plot->steps.count = 0;
+	plot->dot.failed |= !path_steps_add_node(&plot->steps, plot->found, index);
 	for (size_t i = 0;
-	     i < MIN(plot->stops.count, MAX_LABEL_LINES + 1) && plot->stops.items[i].line.file;
+	     i < MIN(plot->steps.count, MAX_LABEL_LINES + 1) && plot->steps.items[i].line.file;
 	     i++) {
-		const char *text = source_text(&plot->sources, &plot->stops.items[i].line);
+		const char *text = source_text(&plot->sources, &plot->steps.items[i].line);
 
 		if (i < MAX_LABEL_LINES) {
-			text_add_stop(&plot->line, &plot->stops.items[i]);
+			text_add_step(&plot->line, &plot->steps.items[i]);
 			text_printf(&plot->line, "  %s", text ? text + strspn(text, " ") : "");
 		} else {
 			text_add(&plot->line, "...");
@@ -190,7 +190,7 @@ bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg
 		text_add(result, text_string(&plot.dot));
 	text_free(&plot.dot);
 	text_free(&plot.line);
-	vec_free(&plot.stops);
+	vec_free(&plot.steps);
 	source_files_free(&plot.sources);
 	return ok && (!result->failed || bt_fail_no_memory(error));
 }

@@ -3,9 +3,10 @@
 #include "plugin/view/place_text.h"
 
 /* Clang gives no line to code that it has merged or made up; that goes with its neighbours. */
-static bool add_insn(route *stops, struct bt_place place, struct bt_line line, bool begins_node)
+static bool add_insn(path_steps *steps, struct bt_place place, struct bt_line line,
+		     bool begins_node)
 {
-	struct stop *last = stops->count ? vec_last(stops) : NULL;
+	struct path_step *last = steps->count ? vec_last(steps) : NULL;
 	const bool is_open = last && !last->decision;
 
 	if (last && !line.file)
@@ -13,12 +14,12 @@ static bool add_insn(route *stops, struct bt_place place, struct bt_line line, b
 	if (is_open && !last->line.file)
 		last->line = line;
 	if (!is_open || (line.file ? !same_line(&last->line, &line) : begins_node))
-		return vec_push(stops, (struct stop){ place, place, line, DECIDES_NOTHING });
+		return vec_push(steps, (struct path_step){ place, place, line, DECIDES_NOTHING });
 	last->last = place;
 	return true;
 }
 
-bool route_add_node(route *stops, const struct bt_path_ranking *ranking, uint32_t node)
+bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *ranking, uint32_t node)
 {
 	const struct bt_node *own = &ranking->nodes[node];
 
@@ -27,7 +28,7 @@ bool route_add_node(route *stops, const struct bt_path_ranking *ranking, uint32_
 		const struct bt_line line = bt_space_line(place.space, place.address);
 		struct bt_insn insn;
 
-		if (!add_insn(stops, place, line, address == own->start))
+		if (!add_insn(steps, place, line, address == own->start))
 			return false;
 		address +=
 			bt_space_insn(place.space, place.address, ranking->function.is_32bit, &insn)
@@ -49,12 +50,13 @@ static enum decision decide(const struct bt_path_ranking *ranking, uint32_t node
 								   : DECIDES_NOTHING;
 }
 
-bool route_add_path(route *stops, const struct bt_path_ranking *ranking, const struct bt_path *path)
+bool path_steps_add_path(path_steps *steps, const struct bt_path_ranking *ranking,
+			 const struct bt_path *path)
 {
 	for (size_t i = 0; i < path->node_count; i++) {
-		if (!route_add_node(stops, ranking, path->nodes[i]) || !stops->count)
+		if (!path_steps_add_node(steps, ranking, path->nodes[i]) || !steps->count)
 			return false;
-		vec_last(stops)->decision =
+		vec_last(steps)->decision =
 			decide(ranking, path->nodes[i],
 			       i + 1 < path->node_count ? path->nodes[i + 1] : path->loops_to);
 	}
@@ -68,14 +70,14 @@ const char *decision_text(enum decision decision)
 	return texts[decision];
 }
 
-void text_add_stop(struct text *text, const struct stop *stop)
+void text_add_step(struct text *text, const struct path_step *step)
 {
-	const struct bt_location location = bt_space_locate(stop->first.space, stop->first.address);
+	const struct bt_location location = bt_space_locate(step->first.space, step->first.address);
 
-	if (stop->line.file)
-		text_add_line(text, &stop->line);
+	if (step->line.file)
+		text_add_line(text, &step->line);
 	else
-		text_add_place(text, &location, stop->first.address);
+		text_add_place(text, &location, step->first.address);
 }
 
 const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path)

@@ -14,25 +14,25 @@ enum decision {
 };
 
 /* Instructions of one line, or without lines of one node, up to a decision. */
-struct stop {
+struct path_step {
 	struct bt_place first;
 	struct bt_place last;
 	struct bt_line line;
 	enum decision decision;
 };
 
-typedef VEC(struct stop) route;
+typedef VEC(struct path_step) path_steps;
 
 /* These add to a route, and are false if memory is short. */
-bool route_add_node(route *stops, const struct bt_path_ranking *ranking, uint32_t node);
-bool route_add_path(route *stops, const struct bt_path_ranking *ranking,
-		    const struct bt_path *path);
+bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *ranking, uint32_t node);
+bool path_steps_add_path(path_steps *steps, const struct bt_path_ranking *ranking,
+			 const struct bt_path *path);
 
 /* "taken" and so on; empty for DECIDES_NOTHING. */
 const char *decision_text(enum decision decision);
 
 /* "sort.c:31", or without a line "main+0x1f". */
-void text_add_stop(struct text *text, const struct stop *stop);
+void text_add_step(struct text *text, const struct path_step *step);
 
 /* "return", "tail call" or "loop". */
 const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path);

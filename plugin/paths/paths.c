@@ -9,19 +9,19 @@
 
 #include <inttypes.h>
 
-struct value path_value(const struct path_figures *figures, size_t row, enum field field)
+struct value path_value(const struct path_stats *stats, size_t row, enum field field)
 {
 	switch (field) {
 	case FIELD_RANK:
 		return count_value(row + 1);
 	case FIELD_COUNT:
-		return count_value(figures->count);
+		return count_value(stats->count);
 	case FIELD_PERCENT:
-		return percent_value(figures->count, figures->of_all);
+		return percent_value(stats->count, stats->of_all);
 	case FIELD_MISPREDICTS:
-		return count_value(figures->mispredicted);
+		return count_value(stats->mispredicted);
 	default:
-		return cost_value(figures->cost, field);
+		return cost_value(stats->cost, field);
 	}
 }
 
@@ -61,15 +61,15 @@ void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, 
 			  : "began out of sight, or at a longjmp or a jump from elsewhere");
 }
 
-const route *route_of(struct ranking *ranking, size_t row)
+const path_steps *path_steps_of(struct ranking *ranking, size_t row)
 {
 	struct path_rows *rows = ranking->data;
 
-	rows->stops.count = 0;
+	rows->steps.count = 0;
 	ranking->scratch.failed |=
-		!route_add_path(&rows->stops, rows->found, &rows->found->paths[row]);
+		!path_steps_add_path(&rows->steps, rows->found, &rows->found->paths[row]);
 	text_clear(&ranking->scratch);
-	return &rows->stops;
+	return &rows->steps;
 }
 
 /*
@@ -81,24 +81,24 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 	static const char *const letters[] = { "", "T", "N", "*" };
 	const struct bt_path_ranking *found = ((const struct path_rows *)ranking->data)->found;
 	const struct bt_place *entry = &found->function.entry;
-	const route *stops = route_of(ranking, row);
+	const path_steps *steps = path_steps_of(ranking, row);
 	const size_t room = ranking->room[FIELD_PATH];
 	struct bt_line before = ranking->for_people ? bt_space_line(entry->space, entry->address)
 						    : (struct bt_line){ 0 };
 	AUTO_FREE struct text text = { 0 };
 
-	vec_each(stop, stops) {
-		if (room && !stop->decision)
+	vec_each(step, steps) {
+		if (room && !step->decision)
 			continue;
-		before.number = stop->line.number;
-		if (!stop->line.file)
-			text_add_hex(&text, stop->first.link_address);
-		else if (room || same_line(&before, &stop->line))
-			text_add_decimal(&text, stop->line.number);
+		before.number = step->line.number;
+		if (!step->line.file)
+			text_add_hex(&text, step->first.link_address);
+		else if (room || same_line(&before, &step->line))
+			text_add_decimal(&text, step->line.number);
 		else
-			text_add_line(&text, &stop->line);
-		text_printf(&text, "%s ", letters[stop->decision]);
-		before = stop->line;
+			text_add_line(&text, &step->line);
+		text_printf(&text, "%s ", letters[step->decision]);
+		before = step->line;
 	}
 	text_add(&text, path_ending(found, &found->paths[row]));
 	ranking->scratch.failed |= text.failed;
@@ -108,16 +108,16 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 
 static struct value list_value(struct ranking *ranking, size_t row, enum field field)
 {
-	const route *stops = route_of(ranking, row);
+	const path_steps *steps = path_steps_of(ranking, row);
 	struct text *text = &ranking->scratch;
 
-	vec_each(stop, stops) {
-		if (field == FIELD_DECISIONS && stop->decision) {
-			text_add_hex(text, stop->last.link_address);
-			text_printf(text, " %s\n", decision_text(stop->decision));
-		} else if (field == FIELD_LINES && stop->line.file &&
-			   (stop == stops->items || !same_line(&stop->line, &stop[-1].line))) {
-			text_add_line(text, &stop->line);
+	vec_each(step, steps) {
+		if (field == FIELD_DECISIONS && step->decision) {
+			text_add_hex(text, step->last.link_address);
+			text_printf(text, " %s\n", decision_text(step->decision));
+		} else if (field == FIELD_LINES && step->line.file &&
+			   (step == steps->items || !same_line(&step->line, &step[-1].line))) {
+			text_add_line(text, &step->line);
 			text_add(text, "\n");
 		}
 	}
@@ -144,8 +144,8 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 				    found->nodes[path->nodes[i]].start);
 		return text_value(text_string(&ranking->scratch));
 	default:
-		return path_value(&(struct path_figures){ path->count, found->complete,
-							  path->mispredicted, &path->cost },
+		return path_value(&(struct path_stats){ path->count, found->complete,
+							path->mispredicted, &path->cost },
 				  row, field);
 	}
 }
@@ -168,23 +168,23 @@ const struct ranking_shape path_shape = {
 static void list_path(struct ranking *ranking, size_t row)
 {
 	struct path_rows *rows = ranking->data;
-	const route *stops = route_of(ranking, row);
+	const path_steps *steps = path_steps_of(ranking, row);
 	struct text *out = &ranking->job->output.text, *line = &ranking->scratch;
 	size_t width = 0;
 
-	vec_each(stop, stops) {
-		text_add_stop(line, stop);
+	vec_each(step, steps) {
+		text_add_step(line, step);
 		width = MAX(width, line->bytes.count);
 		text_clear(line);
 	}
-	vec_each(stop, stops) {
-		const char *text = source_text(&rows->sources, &stop->line);
+	vec_each(step, steps) {
+		const char *text = source_text(&rows->sources, &step->line);
 		AUTO_FREE struct text printable = { 0 };
 
 		text_clear(line);
-		text_add_stop(line, stop);
+		text_add_step(line, step);
 		text_add_spaces(line, width - MIN(width, line->bytes.count));
-		text_printf(line, "  %-9s  %s", decision_text(stop->decision),
+		text_printf(line, "  %-9s  %s", decision_text(step->decision),
 			    text ? text + strspn(text, " ") : "");
 		while (line->bytes.count && *vec_last(&line->bytes) == ' ')
 			line->bytes.count--;
@@ -206,7 +206,7 @@ static void print(struct ranking *ranking, const struct bt_path_ranking *found)
 	print_paths(ranking, list_path);
 	ranking->data = NULL;
 	source_files_free(&rows.sources);
-	vec_free(&rows.stops);
+	vec_free(&rows.steps);
 }
 
 static void tell_notes(const struct job *job, const struct bt_path_ranking *found)
@@ -275,7 +275,7 @@ enum status view_paths(struct job *job)
 		return STATUS_USAGE;
 	}
 	if (job->request->to)
-		return view_approaches(job);
+		return view_paths_to(job);
 	if (!ranking_begin(&ranking, job, &path_shape))
 		return STATUS_USAGE;
 	if (!bt_function_find(job->recording, job->request->argument, &function, &error))

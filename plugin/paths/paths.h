@@ -13,23 +13,23 @@ enum {
 /* The `data` of a ranking of path_shape. */
 struct path_rows {
 	const struct bt_path_ranking *found;
-	route stops;
+	path_steps steps;
 	struct source_files sources;
 };
 
 extern const struct ranking_shape path_shape;
 
 /* Of a row of that ranking, until the next call for any. */
-const route *route_of(struct ranking *ranking, size_t row);
+const path_steps *path_steps_of(struct ranking *ranking, size_t row);
 
-struct path_figures {
+struct path_stats {
 	uint64_t count;
 	uint64_t of_all;
 	uint64_t mispredicted;
 	const struct bt_cost *cost;
 };
 
-struct value path_value(const struct path_figures *figures, size_t row, enum field field);
+struct value path_value(const struct path_stats *stats, size_t row, enum field field);
 
 /* Prints the ranking, and for people then a listing of each of its rows. */
 void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, size_t row));
@@ -37,6 +37,6 @@ void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, 
 /* Says how many were seen whole, and how many not. `what` is a plural. */
 void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what);
 
-enum status view_approaches(struct job *job);
+enum status view_paths_to(struct job *job);
 
 #endif

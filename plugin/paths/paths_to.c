@@ -82,9 +82,9 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 
 	if (field == FIELD_PATH || field == FIELD_LINES)
 		return steps_value(ranking, row, field);
-	return path_value(&(struct path_figures){ own->count, found->complete, own->mispredicted,
-						  &own->cost },
-			  row, field);
+	return path_value(
+		&(struct path_stats){ own->count, found->complete, own->mispredicted, &own->cost },
+		row, field);
 }
 
 static const struct ranking_shape shape = {
@@ -148,7 +148,7 @@ static void print(struct ranking *ranking, struct approach_rows *rows)
 	text_free(&rows->name);
 }
 
-enum status view_approaches(struct job *job)
+enum status view_paths_to(struct job *job)
 {
 	const struct bt_walk walk = job_walk_options(job);
 	struct approach_rows rows = { .length = job->request->depth ? job->request->depth

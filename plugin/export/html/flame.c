@@ -113,8 +113,8 @@ bool report_flame_graph(struct report *report)
 			       .stacks = { report->exporter,
 					   report->counts->cycles ? WEIGHT_CYCLES : WEIGHT_INSNS,
 					   .max_depth = MAX_DEPTH } };
-	const bool ok =
-		stacks_count(&flame.stacks) && had_memory(report->exporter, find_boxes(&flame));
+	const bool ok = stacks_count(&flame.stacks) &&
+			check_allocation(report->exporter, find_boxes(&flame));
 
 	if (ok)
 		add_section(&flame);

@@ -18,7 +18,7 @@ enum {
 
 struct listing {
 	struct report *report;
-	struct annotated annotated;
+	struct annotated_function annotated;
 	struct profile_view view;
 	struct bt_line last; /* that was shown */
 };
@@ -114,7 +114,7 @@ static void add_insn_row(struct listing *listing, size_t index)
 
 static void add_rows(struct listing *listing)
 {
-	const struct annotated *annotated = &listing->annotated;
+	const struct annotated_function *annotated = &listing->annotated;
 	struct report *report = listing->report;
 	uint64_t least = 0;
 	bool skips = false;
@@ -169,12 +169,12 @@ static bool add_listing(struct report *report, const struct bt_function *functio
 			const struct bt_annotation *annotation, bool by_line, bool has_legend)
 {
 	struct listing listing = { report, .annotated = { *function, .by_line = by_line } };
-	struct annotated *annotated = &listing.annotated;
+	struct annotated_function *annotated = &listing.annotated;
 	size_t count;
 	const struct bt_annotated *insns = bt_annotation_list(annotation, &count);
 	const bool ok = (annotated->disassembler =
 				 bt_disassembler_new(BT_SYNTAX_ATT, &report->exporter->error)) &&
-			had_memory(report->exporter, annotated_read(annotated, insns, count));
+			check_allocation(report->exporter, annotated_read(annotated, insns, count));
 
 	listing.view.context = annotated;
 	report_rank(report, &listing.view.ranking, &annotated_shapes[by_line], &listing.view, 0, 0);
@@ -217,25 +217,25 @@ static bool add_code(struct report *report, const struct bt_function *function)
 	return ok;
 }
 
-static void add_route(struct report *report, struct ranking *ranking, size_t row, bool is_open)
+static void add_path_steps(struct report *report, struct ranking *ranking, size_t row, bool is_open)
 {
 	struct path_rows *rows = ranking->data;
-	const route *stops = route_of(ranking, row);
+	const path_steps *steps = path_steps_of(ranking, row);
 	AUTO_FREE struct text place = { 0 };
 
 	text_printf(report->out,
 		    "<details%s><summary>Path %zu, step by step</summary><div class=scroll>"
 		    "<table class=code>\n",
-		    is_open && stops->count <= SHORT_LISTING / 4 ? " open" : "", row + 1);
-	vec_each(stop, stops) {
-		const char *text = source_text(&rows->sources, &stop->line);
+		    is_open && steps->count <= SHORT_LISTING / 4 ? " open" : "", row + 1);
+	vec_each(step, steps) {
+		const char *text = source_text(&rows->sources, &step->line);
 
 		text_clear(&place);
-		text_add_stop(&place, stop);
+		text_add_step(&place, step);
 		text_add(report->out, "<tr><td class=at>");
 		report_text(report, text_string(&place));
 		text_printf(report->out, "</td><td>%s</td><td class=t width=\"100%%\">",
-			    decision_text(stop->decision));
+			    decision_text(step->decision));
 		report_text(report, text ? text + strspn(text, " ") : "");
 		text_add(report->out, "</td></tr>\n");
 	}
@@ -291,13 +291,13 @@ static void add_paths(struct report *report, const struct bt_path_ranking *found
 		report_table(report, &ranking, NULL);
 	text_add(report->out, "<div class=split><div>\n");
 	vec_each(row, &ranking.shown)
-		add_route(report, &ranking, *row, *row < PATHS_OPEN);
+		add_path_steps(report, &ranking, *row, *row < PATHS_OPEN);
 	text_add(report->out, "</div>\n");
 	add_plot(report, found);
 	text_add(report->out, "</div>\n");
 	ranking_end(&ranking, false);
 	source_files_free(&rows.sources);
-	vec_free(&rows.stops);
+	vec_free(&rows.steps);
 }
 
 static void add_heading(struct report *report, size_t index)

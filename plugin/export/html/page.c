@@ -354,7 +354,7 @@ static bool add_report(struct report *report, const struct request *asked)
 	vec_each(row, &ranking->shown)
 		ok = ok && (!is_featured(report, ranking, *row, asked) ||
 			    vec_push(&report->featured, &rows[*row]));
-	ok = had_memory(report->exporter, ok) && add_body(report, ranking);
+	ok = check_allocation(report->exporter, ok) && add_body(report, ranking);
 	ranking_end(ranking, false);
 	bt_functions_free(functions);
 	return ok;
@@ -376,7 +376,7 @@ bool write_html(struct exporter *exporter)
 				    : PATHS_IN_LONG_HISTORY;
 	job->request = &report.request;
 	ok = (report.counts->retired || report.counts->insns || export_fail_empty(exporter)) &&
-	     had_memory(exporter, merge_branches(&report)) && add_report(&report, asked);
+	     check_allocation(exporter, merge_branches(&report)) && add_report(&report, asked);
 	job->request = asked;
 	if (ok && export_flush(exporter) && report.lacks_graphviz)
 		host_tell(job->host, "the report lists paths but has no plots: %s.",
