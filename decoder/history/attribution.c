@@ -1,6 +1,6 @@
-#include "decoder/base/prorate.h"
 
 #include <btplug/settle.h>
+#include <support/prorate.h>
 #include <support/util.h>
 #include <support/vec.h>
 

@@ -4,6 +4,7 @@
 #include "decoder/image/branch_class.h"
 
 #include <btplug/callstack.h>
+#include <support/per_thread.h>
 
 enum {
 	OUTSIDE_SLOTS = 1024
@@ -34,7 +35,7 @@ struct cfg_walker {
 	struct map graph_by_part;
 	struct key_table keys;
 	VEC(struct run_location) locations;
-	struct thread_state *threads;
+	PER_THREAD(struct thread_state) threads;
 	/* Starts that have lately been found to be in no graph, which spares most runs their key.
 	 */
 	struct outside {
@@ -297,7 +298,7 @@ static size_t take_cached(const struct cfg_walker *walker, struct thread_state *
 static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct cfg_walker *walker = context;
-	struct thread_state *thread = &walker->threads[batch->thread->index];
+	struct thread_state *thread = per_thread_at(&walker->threads, batch->thread);
 
 	if (!thread->stack && !(thread->stack = bt_callstack_new()))
 		return false;
@@ -329,26 +330,22 @@ bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 	      const struct cfg *graphs, size_t graph_count, const struct cfg_visitor *visitor,
 	      struct bt_error *error)
 {
-	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
-	struct cfg_walker walker = { graphs, visitor,
-				     .threads = calloc(thread_count, sizeof(*walker.threads)) };
-	const struct profile_walk_options shortcuts = { .keeps_run = visitor->needs_ordinals
-									     ? NULL
-									     : keeps_run };
-	bool ok =
-		walker.threads && index_parts(&walker, graph_count)
-			? profile_walk_with(recording, walk, take_batch, &walker, shortcuts, error)
-			: bt_fail_no_memory(error);
+	struct cfg_walker walker = { graphs, .visitor = visitor };
+	const struct profile_walk_options options = { .keeps_run = visitor->needs_ordinals
+									   ? NULL
+									   : keeps_run };
+	bool ok = per_thread_init(&walker.threads, bt_recording_summary(recording)) &&
+				  index_parts(&walker, graph_count)
+			  ? profile_walk_with(recording, walk, take_batch, &walker, options, error)
+			  : bt_fail_no_memory(error);
 
-	for (size_t i = 0; walker.threads && i < thread_count; i++) {
-		struct thread_state *thread = &walker.threads[i];
-
+	vec_each(thread, &walker.threads) {
 		ok = ok && (abandon_from(&walker, thread, INT64_MIN) || bt_fail_no_memory(error));
 		bt_callstack_free(thread->stack);
 		vec_free(&thread->activations);
 		vec_free(&thread->states);
 	}
-	free(walker.threads);
+	vec_free(&walker.threads);
 	map_free(&walker.graph_by_part);
 	key_table_free(&walker.keys);
 	vec_free(&walker.locations);

@@ -3,10 +3,8 @@
 #include "decoder/profile/profile_walk.h"
 
 #include <btplug/approaches.h>
-
-enum {
-	MAX_SUSPENDED = 8
-};
+#include <support/per_thread.h>
+#include <support/recent_branches.h>
 
 struct found_approach {
 	struct bt_approach approach;
@@ -26,25 +24,16 @@ struct recent_step {
 	struct run_cost run_cost;
 };
 
-struct trail {
-	struct recent_step ring[BT_MAX_APPROACH];
-	struct recent_step open;
-	uint64_t count;
-};
-
 struct known_run {
 	uint32_t step;
 	bool arrives;
 };
 
-/* A thread's, with one more for each signal handler that it is in. */
-typedef VEC(struct trail) trail_stack;
-
 struct approach_pass {
 	struct bt_approaches *approaches;
 	const struct bt_places *goal;
 	uint32_t length;
-	trail_stack *threads;
+	PER_THREAD(struct recent_branches) threads;
 	struct key_table run_keys;
 	VEC(struct known_run) runs;
 	struct key_table step_keys;
@@ -98,86 +87,65 @@ static bool count_approach(struct approach_pass *pass, uint64_t sequence,
 	return true;
 }
 
-static bool count_arrival(struct approach_pass *pass, const struct trail *trail)
+static bool count_arrival(struct approach_pass *pass, const struct recent_branches *recent)
 {
 	struct run_cost sum = { 0 };
 	uint64_t sequence = 0;
 
-	if (trail->count < pass->length) {
+	if (recent_branches_count(recent) < pass->length) {
 		pass->approaches->ranking.too_long++;
 		return true;
 	}
-	for (uint64_t i = trail->count - pass->length; i < trail->count; i++) {
-		const struct recent_step *recent_step = &trail->ring[i % BT_MAX_APPROACH];
+	for (uint32_t age = pass->length; age; age--) {
+		const struct recent_step *entry = recent_branches_at(recent, sizeof(*entry), age);
 
-		sequence = trie_extend(&pass->sequences, sequence, recent_step->step);
+		sequence = trie_extend(&pass->sequences, sequence, entry->step);
 		if (!sequence)
 			return false;
-		sum.cycles += recent_step->run_cost.cycles;
-		sum.timed_insns += recent_step->run_cost.timed_insns;
-		sum.nanoseconds += recent_step->run_cost.nanoseconds;
-		sum.mispredicted += recent_step->run_cost.mispredicted;
-		sum.some |= recent_step->run_cost.some;
-		sum.lacking |= recent_step->run_cost.lacking;
+		sum.cycles += entry->run_cost.cycles;
+		sum.timed_insns += entry->run_cost.timed_insns;
+		sum.nanoseconds += entry->run_cost.nanoseconds;
+		sum.mispredicted += entry->run_cost.mispredicted;
+		sum.some |= entry->run_cost.some;
+		sum.lacking |= entry->run_cost.lacking;
 	}
 	return count_approach(pass, sequence, &sum);
 }
 
-static void forget(struct trail *trail)
-{
-	trail->count = 0;
-	trail->open = (struct recent_step){ 0 };
-}
-
-static bool take_run(struct approach_pass *pass, struct trail *trail, const struct bt_space *space,
-		     const struct bt_item *run)
+static bool take_run(struct approach_pass *pass, struct recent_branches *recent,
+		     const struct bt_space *space, const struct bt_item *run)
 {
 	const struct key key = { { run->start, run->from, run->to,
 				   (uintptr_t)space << 8 | run->size } };
 	const struct known_run *known =
 		keyed_item(&pass->run_keys, &pass->runs, key, classify_run(pass, space, run));
+	struct recent_step *pending;
 
-	if (!known || pass->out_of_memory || (known->arrives && !count_arrival(pass, trail)))
+	if (!known || pass->out_of_memory || (known->arrives && !count_arrival(pass, recent)))
 		return false;
 	if (bt_item_breaks_flow(run))
-		forget(trail);
-	trail->open.step = known->step;
-	run_cost_add(&trail->open.run_cost, run, 0, run->insns);
-	if (bt_item_has(run, BT_HAS_TO)) {
-		trail->ring[trail->count++ % BT_MAX_APPROACH] = trail->open;
-		trail->open = (struct recent_step){ 0 };
-	}
-	return true;
-}
-
-static bool take_other(trail_stack *trails, const struct bt_item *item)
-{
-	if (item->kind == BT_KIND_RESUME)
-		return true;
-	if (item->kind == BT_KIND_SIGRETURN && trails->count > 1) {
-		trails->count--;
-		return true;
-	}
-	if (item->kind == BT_KIND_SIGNAL && trails->count < MAX_SUSPENDED)
-		return vec_push(trails, (struct trail){ .count = 0 });
-	trails->count = 1;
-	forget(trails->items);
+		recent_branches_restart(recent, sizeof(*pending));
+	pending = recent_branches_pending(recent, sizeof(*pending));
+	pending->step = known->step;
+	run_cost_add(&pending->run_cost, run, 0, run->insns);
+	if (bt_item_has(run, BT_HAS_TO))
+		recent_branches_commit(recent, sizeof(*pending));
 	return true;
 }
 
 static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct approach_pass *pass = context;
-	trail_stack *trails = &pass->threads[batch->thread->index];
-	bool ok = trails->count || vec_push(trails, (struct trail){ .count = 0 });
+	struct recent_branches *recent = per_thread_at(&pass->threads, batch->thread);
+	bool ok = recent_branches_prepare(recent, sizeof(struct recent_step));
 
 	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
 	     item++) {
 		pass->approaches->ranking.gaps += item->type == BT_ITEM_GAP;
 		if (item->type != BT_ITEM_RUN)
-			ok = take_other(trails, item);
+			ok = recent_branches_interrupt(recent, sizeof(struct recent_step), item);
 		else if (bt_item_is_retired(item))
-			ok = take_run(pass, vec_last(trails), batch->space, item);
+			ok = take_run(pass, recent, batch->space, item);
 	}
 	return ok;
 }
@@ -215,21 +183,20 @@ struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
 					const struct bt_walk *walk, const struct bt_places *goal,
 					uint32_t length, struct bt_error *error)
 {
-	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
-	struct approach_pass pass = { calloc(1, sizeof(*pass.approaches)), goal, length,
-				      .threads = calloc(thread_count, sizeof(*pass.threads)) };
+	struct approach_pass pass = { calloc(1, sizeof(*pass.approaches)), goal, .length = length };
 	bool ok = false;
 
 	if (!length || length > BT_MAX_APPROACH)
 		bt_fail(error, "a sequence has from 1 to %d branches", BT_MAX_APPROACH);
-	else if (!pass.approaches || !pass.threads)
+	else if (!pass.approaches ||
+		 !per_thread_init(&pass.threads, bt_recording_summary(recording)))
 		bt_fail_no_memory(error);
 	else
 		ok = profile_walk(recording, walk, take_batch, &pass, error) &&
 		     (publish(&pass) || bt_fail_no_memory(error));
-	for (size_t i = 0; pass.threads && i < thread_count; i++)
-		vec_free(&pass.threads[i]);
-	free(pass.threads);
+	vec_each(recent, &pass.threads)
+		recent_branches_free(recent);
+	vec_free(&pass.threads);
 	key_table_free(&pass.run_keys);
 	vec_free(&pass.runs);
 	key_table_free(&pass.step_keys);

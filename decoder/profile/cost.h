@@ -2,10 +2,9 @@
 #ifndef DECODER_PROFILE_COST_H
 #define DECODER_PROFILE_COST_H
 
-#include "decoder/base/prorate.h"
-
 #include <btplug/profile.h>
 #include <btplug/settle.h>
+#include <support/prorate.h>
 
 /* One execution of some runs, or of parts of them. All zeroes has had none. */
 struct run_cost {

@@ -3,6 +3,8 @@
 #include "decoder/base/histogram.h"
 #include "decoder/profile/compact.h"
 
+#include <support/per_thread.h>
+
 enum {
 	MAX_KEYED = 180000, /* tallies between two compactions, unless there are many more places */
 	MAX_SUSPENDED = 64, /* a handler that leaves by longjmp never resumes its run */
@@ -28,7 +30,7 @@ struct thread_runs {
 
 struct counter {
 	struct run_counts *counts;
-	struct thread_runs *threads;
+	PER_THREAD(struct thread_runs) threads;
 	struct map origins;
 };
 
@@ -219,7 +221,7 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 {
 	struct counter *counter = context;
 	struct run_counts *counts = counter->counts;
-	struct thread_runs *thread = &counter->threads[batch->thread->index];
+	struct thread_runs *thread = per_thread_at(&counter->threads, batch->thread);
 	struct run_origin origin;
 	size_t last_retired = SIZE_MAX; /* the tally of the last retired branch */
 
@@ -255,21 +257,20 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 bool run_counts_collect(struct run_counts *counts, const struct bt_recording *recording,
 			const struct bt_walk *walk, struct bt_error *error)
 {
-	const size_t thread_count = bt_recording_summary(recording)->thread_count + 1;
-	struct counter counter = { counts, calloc(thread_count, sizeof(*counter.threads)), { 0 } };
+	struct counter counter = { .counts = counts };
 	bool ok;
 
-	if (!counter.threads)
+	if (!per_thread_init(&counter.threads, bt_recording_summary(recording)))
 		return bt_fail_no_memory(error);
 	ok = profile_walk_with(recording, walk, count_batch, &counter,
 			       (struct profile_walk_options){ .count = count_repeated_run,
 							      .omissions = counts->omissions },
 			       error);
-	for (size_t i = 0; i < thread_count; i++) {
-		ok = ok && (close_all(counts, &counter.threads[i]) || bt_fail_no_memory(error));
-		vec_free(&counter.threads[i].suspended);
+	vec_each(thread, &counter.threads) {
+		ok = ok && (close_all(counts, thread) || bt_fail_no_memory(error));
+		vec_free(&thread->suspended);
 	}
-	free(counter.threads);
+	vec_free(&counter.threads);
 	map_free(&counter.origins);
 	return ok;
 }

@@ -36,6 +36,8 @@ void hit_trackers_free(struct hit_trackers *hit_trackers)
 {
 	vec_each(tracker, &hit_trackers->all) {
 		map_free(&tracker->paths.counts);
+		vec_each(thread, &tracker->threads)
+			recent_branches_free(&thread->recent);
 		vec_free(&tracker->threads);
 	}
 	vec_free(&hit_trackers->all);
@@ -44,15 +46,14 @@ void hit_trackers_free(struct hit_trackers *hit_trackers)
 uint32_t hit_tracker_path_length(const struct hit_tracker *tracker,
 				 const struct thread_hits *thread)
 {
-	return (uint32_t)MIN(tracker->length, thread->branches);
+	return (uint32_t)MIN(tracker->length, recent_branches_count(&thread->recent));
 }
 
 const struct taken_branch *hit_tracker_path_branch(const struct hit_tracker *tracker,
 						   const struct thread_hits *thread, uint32_t index)
 {
-	return &thread->trail[(thread->branches - hit_tracker_path_length(tracker, thread) +
-			       index) %
-			      MAX_PATH_BRANCHES];
+	return recent_branches_at(&thread->recent, sizeof(struct taken_branch),
+				  hit_tracker_path_length(tracker, thread) - index);
 }
 
 uint64_t hit_tracker_path(const struct hit_tracker *tracker, const struct thread_hits *thread)
@@ -77,17 +78,21 @@ static bool take_item(struct hit_tracker *tracker, struct thread_hits *thread,
 	thread->time = item->time;
 	if (item->type != BT_ITEM_RUN) {
 		thread->has_gap |= item->type == BT_ITEM_GAP;
-		thread->branches = item->kind == BT_KIND_RESUME ? thread->branches : 0;
-		return true;
+		return recent_branches_interrupt(&thread->recent, sizeof(struct taken_branch),
+						 item);
 	}
 	thread->since.insns += item->insns;
 	thread->since.cycles += item->cycles;
 	if (thread->holds_place && bt_item_has(item, BT_HAS_START) &&
 	    tracker->place.address - item->start < item->from + item->size - item->start)
 		ok = path_counts_add(&tracker->paths, hit_tracker_path(tracker, thread), 1);
-	if (bt_item_has(item, BT_HAS_TO))
-		thread->trail[thread->branches++ % MAX_PATH_BRANCHES] =
-			(struct taken_branch){ item->from, item->to, item->kind };
+	if (bt_item_has(item, BT_HAS_TO)) {
+		struct taken_branch *branch =
+			recent_branches_pending(&thread->recent, sizeof(*branch));
+
+		*branch = (struct taken_branch){ item->from, item->to, item->kind };
+		recent_branches_commit(&thread->recent, sizeof(*branch));
+	}
 	return ok;
 }
 
@@ -96,7 +101,7 @@ static bool is_new(struct thread_hits *thread, const struct bt_item *item)
 	/* The buffer has lost what was read last, and perhaps more. */
 	if (!thread->is_seen && thread->items && item->time > thread->time) {
 		thread->has_gap = true;
-		thread->branches = 0;
+		recent_branches_forget(&thread->recent, sizeof(struct taken_branch));
 	}
 	thread->is_seen = true;
 	return item->time == thread->time ? thread->passed++ >= thread->items
@@ -123,6 +128,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 
 	if (ok && !thread)
 		thread = vec_last(&tracker->threads);
+	ok = ok && recent_branches_prepare(&thread->recent, sizeof(struct taken_branch));
 	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
 	     item++) {
 		if (thread->has_open)

@@ -9,6 +9,7 @@
 
 #include <btplug/history.h>
 #include <btplug/place.h>
+#include <support/recent_branches.h>
 #include <support/vec.h>
 
 struct hit_cost {
@@ -25,10 +26,9 @@ struct taken_branch {
 /* One thread, as a watch has seen it. */
 struct thread_hits {
 	int32_t tid;
-	struct taken_branch trail[MAX_PATH_BRANCHES]; /* a ring */
-	uint64_t branches;     /* ever put in it, since history last broke off */
-	struct hit_cost since; /* the last hit, without `open` */
-	struct hit_cost last;  /* from the hit before that one */
+	struct recent_branches recent; /* its entries are struct taken_branch */
+	struct hit_cost since;         /* the last hit, without `open` */
+	struct hit_cost last;          /* from the hit before that one */
 	bool has_hit;
 	bool has_gap;     /* since then */
 	bool holds_place; /* its space does, and not another library at that address */

@@ -3,9 +3,10 @@
 #define GDB_STATS_PATH_COUNTS_H
 
 #include <support/map.h>
+#include <support/recent_branches.h>
 
 enum {
-	MAX_PATH_BRANCHES = 64
+	MAX_PATH_BRANCHES = MAX_RECENT_BRANCHES
 };
 
 /* All zeroes is none. */

@@ -1,6 +1,8 @@
 #include "plugin/export/calls.h"
 
 #include <btplug/settle.h>
+#include <support/per_thread.h>
+#include <support/prorate.h>
 
 /* A frame that a return will reveal. */
 struct caller {
@@ -22,7 +24,7 @@ struct thread_state {
 struct call_walker {
 	struct exporter *exporter;
 	const struct call_listener *listener;
-	struct thread_state *threads;
+	PER_THREAD(struct thread_state) threads;
 	struct bt_settler *settler;
 };
 
@@ -55,7 +57,7 @@ static bool start_at_run(struct bt_callstack *stack, const struct bt_space *spac
 static bool look_ahead_in_batch(void *context, const struct bt_batch *batch)
 {
 	struct call_walker *walker = context;
-	struct thread_state *state = &walker->threads[batch->thread->index];
+	struct thread_state *state = per_thread_at(&walker->threads, batch->thread);
 
 	if (!state->lookahead_stack && !(state->lookahead_stack = bt_callstack_new()))
 		return false;
@@ -181,8 +183,8 @@ static bool sync_frames(const struct call_walker *walker, struct thread_state *s
 /* Takes the share of some instructions off what is left of a run. */
 static struct work take_share(struct work *left, uint32_t insns)
 {
-	const struct work part = { insns, left->cycles * insns / left->insns,
-				   left->nanoseconds * insns / left->insns, 0 };
+	const struct work part = { insns, share_of(left->cycles, 0, insns, left->insns),
+				   share_of(left->nanoseconds, 0, insns, left->insns), 0 };
 
 	left->insns -= insns;
 	left->cycles -= part.cycles;
@@ -283,7 +285,7 @@ static bool take_item(const struct call_walker *walker, struct thread_state *sta
 static bool follow_batch(void *context, const struct bt_batch *batch)
 {
 	struct call_walker *walker = context;
-	struct thread_state *state = &walker->threads[batch->thread->index];
+	struct thread_state *state = per_thread_at(&walker->threads, batch->thread);
 	struct thread_calls *calls = &state->calls;
 
 	if (!state->stack && !(state->stack = bt_callstack_new()))
@@ -319,8 +321,8 @@ static bool look_ahead(struct call_walker *walker)
 		return true;
 	if (!export_walk(walker->exporter, look_ahead_in_batch, walker))
 		return false;
-	for (uint32_t i = 0; i < summary->thread_count; i++)
-		vec_sort(&walker->threads[i].callers, by_epoch);
+	vec_each(state, &walker->threads)
+		vec_sort(&state->callers, by_epoch);
 	return true;
 }
 
@@ -335,19 +337,18 @@ static bool finish(const struct call_walker *walker, struct thread_calls *calls)
 bool walk_calls(struct exporter *exporter, const struct call_listener *listener)
 {
 	const struct bt_summary *summary = exporter->job->summary;
-	struct call_walker walker = {
-		exporter, listener, calloc(summary->thread_count + 1, sizeof(struct thread_state)),
-		bt_settler_new(summary, &(struct bt_settling){ true, follow_batch, &walker })
-	};
+	struct call_walker walker = { exporter, listener,
+				      .settler = bt_settler_new(
+					      summary, &(struct bt_settling){ true, follow_batch,
+									      &walker }) };
 	bool ok;
 
 	exporter->gaps = 0;
-	ok = check_allocation(exporter, walker.threads && walker.settler) && look_ahead(&walker) &&
-	     export_walk(exporter, attribute_batch, &walker) &&
+	ok = check_allocation(exporter,
+			      walker.settler && per_thread_init(&walker.threads, summary)) &&
+	     look_ahead(&walker) && export_walk(exporter, attribute_batch, &walker) &&
 	     check_allocation(exporter, bt_settler_flush(walker.settler));
-	for (uint32_t i = 0; walker.threads && i < summary->thread_count; i++) {
-		struct thread_state *state = &walker.threads[i];
-
+	vec_each(state, &walker.threads) {
 		ok = ok && check_allocation(exporter, finish(&walker, &state->calls));
 		bt_callstack_free(state->stack);
 		bt_callstack_free(state->lookahead_stack);
@@ -355,6 +356,6 @@ bool walk_calls(struct exporter *exporter, const struct call_listener *listener)
 		vec_free(&state->calls.frames);
 	}
 	bt_settler_free(walker.settler);
-	free(walker.threads);
+	vec_free(&walker.threads);
 	return ok;
 }

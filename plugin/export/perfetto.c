@@ -8,6 +8,7 @@
 
 #include <btplug/settle.h>
 #include <btplug/version.h>
+#include <support/per_thread.h>
 
 #include <inttypes.h>
 
@@ -27,7 +28,7 @@ struct timeline {
 	struct exporter *exporter;
 	enum weight clock;
 	size_t max_depth;
-	struct thread_track *tracks;
+	PER_THREAD(struct thread_track) tracks;
 	struct map processes; /* a member and a pid: its id in the timeline */
 	struct map taken;     /* an id, and whether as a thread's */
 	struct map named;     /* processes */
@@ -50,7 +51,7 @@ static uint64_t origin_of(const struct timeline *timeline, const struct bt_recor
 
 static void init_tracks(struct timeline *timeline)
 {
-	struct thread_track *track = timeline->tracks;
+	struct thread_track *track = timeline->tracks.items;
 	const struct bt_recording *member;
 
 	for (size_t i = 0; (member = bt_recording_member(timeline->exporter->job->recording, i));
@@ -78,7 +79,7 @@ static uint32_t claim_id(struct timeline *timeline, int32_t id, bool is_thread)
 static const struct thread_track *track_of(struct timeline *timeline,
 					   const struct bt_thread *thread)
 {
-	struct thread_track *track = &timeline->tracks[thread->index];
+	struct thread_track *track = per_thread_at(&timeline->tracks, thread);
 	const uintptr_t member = (uintptr_t)track->member;
 
 	if (likely(track->pid))
@@ -286,12 +287,12 @@ bool write_perfetto(struct exporter *exporter)
 	struct timeline timeline = {
 		exporter,
 		.max_depth = job->request->depth ? job->request->depth : SIZE_MAX,
-		.tracks = calloc(job->summary->thread_count + 1, sizeof(struct thread_track)),
 		.spare = FIRST_SPARE_ID,
 	};
 	const struct call_listener listener = { enter,  leave,     NULL, interrupt,
 						finish, &timeline, true };
-	bool ok = check_allocation(exporter, timeline.tracks) && choose_clock(&timeline, job);
+	bool ok = check_allocation(exporter, per_thread_init(&timeline.tracks, job->summary)) &&
+		  choose_clock(&timeline, job);
 
 	if (ok) {
 		init_tracks(&timeline);
@@ -302,7 +303,7 @@ bool write_perfetto(struct exporter *exporter)
 	text_add(exporter->out, "\n]}\n");
 	if (ok && export_flush(exporter))
 		tell_meaning(&timeline, job);
-	free(timeline.tracks);
+	vec_free(&timeline.tracks);
 	map_free(&timeline.processes);
 	map_free(&timeline.taken);
 	map_free(&timeline.named);

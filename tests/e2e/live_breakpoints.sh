@@ -39,6 +39,44 @@ test_a_hit_can_continue_and_tells_the_usual_path_from_a_rare_one() {
 	expect_match out '^total 1099$'
 }
 
+# The program sends itself the signal with a bare syscall, so that no branch follows the handler.
+test_a_path_continues_across_a_signal_handler() {
+	cat >interrupted.c <<-'END'
+		#include <signal.h>
+		#include <sys/syscall.h>
+		#include <unistd.h>
+		volatile int sink;
+		void in_handler(void) { sink++; }
+		void handler(int signal) { in_handler(); }
+		void goal(void) { sink++; }
+		void sender(long pid, long signal) {
+			long number = SYS_kill;
+			asm volatile("syscall" : "+a"(number) : "D"(pid), "S"(signal) : "rcx", "r11", "memory");
+			goal();
+		}
+		int main(void) {
+			signal(SIGUSR1, handler);
+			for (int i = 0, pid = getpid(); i < 4; i++)
+				sender(pid, i % 2 ? SIGUSR1 : 0);
+		}
+	END
+	cc -g -O0 -o live interrupted.c
+	local quiet='handle SIGUSR1 nostop noprint' names='s/\+0x[0-9a-f]+|, at [^|]*//g'
+	local path='main -> sender, call|sender -> goal, call' inner='handler -> in_handler, call'
+
+	debug "$quiet" 'btrace-break --continue -n 2 goal' "$RUN"
+	expect_eq "$(lines_of ' -> ' | sed -E "$names")" "$path|$path|$path|$path"
+	expect_match out '4 of 4 arrivals'
+
+	# A hit inside the handler has none of the interrupted code's branches.
+	debug "$quiet" 'btrace-break --continue -n 2 goal' 'btrace-break --continue -n 2 in_handler' "$RUN"
+	expect_eq "$(lines_of ' -> ' | sed -E "$names")" "$path|$inner|$path|$path|$inner|$path"
+
+	"$BTPLUG" record --software -o signals.data -- ./live 2>err
+	expect_eq "$("$BTPLUG" paths -i signals.data --to goal --depth 2 --format tsv --fields count,path |
+		sed -E "1d; $names" | xargs)" '4 main>sender sender>goal'
+}
+
 test_counts_stay_exact_over_a_long_history() {
 	compile live
 	debug 'btrace-break --continue seldom' 'ignore 1 700' "$RUN 1500" 2>&1
