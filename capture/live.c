@@ -5,14 +5,14 @@
 #include "capture/software/spool_to_perf.h"
 
 enum {
-	OVERLAP = 3 * SPOOL_DEBUGGER_PSB_PERIOD /* holds a whole segment */
+	OVERLAP = 3 * SPOOL_DEBUGGER_PSB_PERIOD /* enough for one whole segment */
 };
 
 bool live_trace(struct live *live, const struct tracer_options *options, struct bt_error *error)
 {
 	struct tracer *tracer;
 
-	/* Its rings count against what a user may lock, and only one can have the PMU. */
+	/* The old rings count against lockable memory, and PT allows only one tracer. */
 	if (live->tracer)
 		tracer_stop(live->tracer);
 	tracer = tracer_start(options, error);
@@ -49,7 +49,7 @@ uint64_t live_version(const struct live *live)
 {
 	const struct spool_header *header = live->debuggee ? live->debuggee->spool.header : NULL;
 
-	/* A step need not add a byte. */
+	/* A single step may add no trace byte, so the number of stops counts too. */
 	return header ? header->written ^ header->stops << 40 : tracer_version(live->tracer);
 }
 

@@ -43,7 +43,7 @@ static int run_perf(const struct perf_source *source, const char *option, const 
 	return process_run(words, command, options, error);
 }
 
-/* The start of what perf printed, on one line. */
+/* Reads the start of what perf printed, and joins it into one line. */
 static void read_message(int fd, char text[MAX_MESSAGE])
 {
 	ssize_t size = pread(fd, text, MAX_MESSAGE - 1, 0);

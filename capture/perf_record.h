@@ -7,8 +7,8 @@
 struct perf_source;
 
 /*
- * The best source that sysfs shows and that perf can really use, tried on a short
- * command. If there is none, says why. As in perf, SYSFS_PATH overrides /sys.
+ * Returns the best source that sysfs shows and that perf accepts in a trial on a short command. If
+ * there is none, returns NULL and sets `why_none`. As in perf, SYSFS_PATH overrides /sys.
  */
 const struct perf_source *perf_record_choose(const struct capture *capture,
 					     struct bt_error *why_none);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-	TSC_BITS_LEFT_OUT = 8, /* of a packet */
+	TSC_BITS_LEFT_OUT = 8, /* a TSC packet holds only the low 56 bits */
 };
 
 struct psb {
@@ -41,7 +41,7 @@ static uint64_t time_of(const struct aux_snapshot *snapshot, uint64_t packet_tsc
 	return ring_clock_time(&snapshot->clock, snapshot->tsc + (uint64_t)ahead);
 }
 
-/* NULL for an empty excerpt. */
+/* Returns NULL for an empty snapshot. */
 static struct pt_packet_decoder *open_packets(const struct aux_snapshot *snapshot)
 {
 	const struct pt_config config = { .size = sizeof(config),
@@ -51,7 +51,7 @@ static struct pt_packet_decoder *open_packets(const struct aux_snapshot *snapsho
 	return snapshot->begin < snapshot->end ? pt_pkt_alloc_decoder(&config) : NULL;
 }
 
-/* Finds the next PSB+ that has a time. */
+/* Finds the next PSB+ that has a TSC packet. Returns false at the end of the snapshot. */
 static bool next_psb(const struct aux_snapshot *snapshot, struct pt_packet_decoder *packets,
 		     struct psb *psb)
 {

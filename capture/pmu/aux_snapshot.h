@@ -1,32 +1,35 @@
-/* A copy of part of one CPU's PT, which can be cut at PSBs by their times. */
+/*
+ * A copy of part of one CPU's AUX ring of Intel PT. A snapshot can be trimmed to a time. It is
+ * trimmed at PSB packets, because decoding can start only there.
+ */
 #ifndef CAPTURE_PMU_AUX_SNAPSHOT_H
 #define CAPTURE_PMU_AUX_SNAPSHOT_H
 
 #include "capture/pmu/ring.h"
 
-/* All zeroes is an empty one. */
+/* Zero-initialize to get an empty snapshot. */
 struct aux_snapshot {
 	uint8_t *copy;
-	uint64_t position; /* of the copy, in the ring's stream */
-	size_t begin;      /* the part of the copy that counts */
+	uint64_t position; /* of copy[0], in the stream of all bytes written to the ring */
+	size_t begin;      /* the offsets in `copy` that remain after trimming */
 	size_t end;
-	uint64_t time; /* at `begin`, once it has been cut there */
+	uint64_t time; /* the time at `begin`, once the start has been trimmed */
 	struct ring_clock clock;
-	uint64_t tsc; /* when it was copied */
+	uint64_t tsc; /* the TSC when the copy was made */
 };
 
-/* False if memory is short. */
+/* Returns false on allocation failure. */
 bool aux_snapshot_copy(struct aux_snapshot *snapshot, const struct ring *ring,
 		       struct ring_span span);
 void aux_snapshot_free(struct aux_snapshot *snapshot);
 
-/* Begins it at the first PSB that is not before `time`. If there is none, it becomes empty. */
+/* Trims the start to the first PSB at or after `time`. Without such a PSB, nothing remains. */
 void aux_snapshot_begin_after(struct aux_snapshot *snapshot, uint64_t time);
 
-/* Begins it at the last PSB that is not after `time`, if there is one. */
+/* Trims the start to the last PSB at or before `time`, if there is such a PSB. */
 void aux_snapshot_begin_before(struct aux_snapshot *snapshot, uint64_t time);
 
-/* Ends it before its last PSB, so that what is left out can be decoded later. */
+/* Trims the end to just before the last PSB, so that a later snapshot can start at that PSB. */
 void aux_snapshot_end_at_psb(struct aux_snapshot *snapshot);
 
 #endif

@@ -58,17 +58,18 @@ static void explain_permission(const char *name, pid_t tid, int code, struct bt_
 	const long paranoid = pmu_setting("paranoid", PMU_MOST_PARANOID);
 
 	if (paranoid > PMU_MOST_PARANOID)
-		bt_fail(error,
-			"no permission to use %s: kernel.perf_event_paranoid is %ld; "
-			"`sudo sysctl kernel.perf_event_paranoid=2` allows it",
-			name, paranoid);
+		bt_fail_as(error, BT_ERROR_OS,
+			   "no permission to use %s: kernel.perf_event_paranoid is %ld; "
+			   "`sudo sysctl kernel.perf_event_paranoid=2` allows it",
+			   name, paranoid);
 	else
-		bt_fail(error,
+		bt_fail_as(
+			error, BT_ERROR_OS,
 			"no permission to use %s on thread %d, though kernel.perf_event_paranoid is %ld: %s",
 			name, tid, paranoid,
 			code == EPERM
 				? "a container or a security policy may forbid perf_event_open; grant CAP_PERFMON"
-				: "it may be another user's, or setuid; be that user or root");
+				: "the process may be setuid or belong to another user; run as that user or as root");
 }
 
 static void explain_refusal(const struct pmu_events *events, pid_t tid, int code,
@@ -79,15 +80,15 @@ static void explain_refusal(const struct pmu_events *events, pid_t tid, int code
 	if (code == EACCES || code == EPERM)
 		explain_permission(name, tid, code, error);
 	else if (code == EBUSY)
-		bt_fail(error,
-			"cannot use %s: another tracer, such as perf or `record btrace`, "
-			"has the hardware; end it first",
-			name);
+		bt_fail_as(error, BT_ERROR_OS,
+			   "cannot use %s: another tracer, such as perf or `record btrace`, "
+			   "has the hardware; end it first",
+			   name);
 	else if (code == EMFILE)
-		bt_fail(error,
-			"cannot use %s: each thread takes %zu descriptors, one for each CPU; "
-			"raise `ulimit -n`",
-			name, events->cpus.count);
+		bt_fail_as(error, BT_ERROR_OS,
+			   "cannot use %s: each thread takes %zu descriptors, one for each CPU; "
+			   "raise `ulimit -n`",
+			   name, events->cpus.count);
 	else
 		bt_fail_os(error, code, "sysfs shows %s, but the kernel refuses it", name);
 }
@@ -103,7 +104,8 @@ static enum pmu_outcome explain_mapping(const struct pmu_events *events, int cod
 		return code == ENOMEM ? PMU_RINGS_TOO_LARGE : PMU_REFUSED;
 	}
 	getrlimit(RLIMIT_MEMLOCK, &lockable);
-	bt_fail(error,
+	bt_fail_as(
+		error, BT_ERROR_OS,
 		"no permission to lock %zu KiB for each CPU for %s: kernel.perf_event_mlock_kb is %ld "
 		"and `ulimit -l` is %ld; raise either, or end this user's other tracers",
 		(events->shape.data_size + events->shape.aux_size) >> 10,
@@ -113,8 +115,9 @@ static enum pmu_outcome explain_mapping(const struct pmu_events *events, int cod
 }
 
 /*
- * Threads times CPUs soon pass the usual limit of 1,024 descriptors, and the host needs some.
- * One that lies above the soft limit stays open when that is put back.
+ * Threads times CPUs soon exceed the usual soft limit of 1,024 descriptors, and the host program
+ * needs some too. So this raises the limit briefly and moves the descriptor above it, where it
+ * stays open. Returns the descriptor to use.
  */
 static int move_above_soft_limit(int fd)
 {
@@ -140,7 +143,7 @@ static int open_event(struct perf_event_attr *attr, pid_t tid, int cpu)
 		return move_above_soft_limit(fd);
 	if (errno != EINVAL || !attr->inherit_thread)
 		return fd;
-	/* Before Linux 5.13, child processes inherit too. */
+	/* Linux before 5.13 lacks this flag, so there child processes inherit the event too. */
 	attr->inherit_thread = 0;
 	return open_event(attr, tid, cpu);
 }
@@ -148,7 +151,7 @@ static int open_event(struct perf_event_attr *attr, pid_t tid, int cpu)
 static enum pmu_outcome attach_on(struct pmu_events *events, struct pmu_cpu *cpu, pid_t tid,
 				  struct bt_error *error)
 {
-	/* A hang-up lasts, so only an edge may wake the caller. */
+	/* EPOLLHUP is permanent, so only edge triggering keeps the caller from spinning. */
 	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
 	int fd;
 
@@ -166,7 +169,7 @@ static enum pmu_outcome attach_on(struct pmu_events *events, struct pmu_cpu *cpu
 			return explain_mapping(events, errno, error);
 		cpu->ring_fd = fd;
 	}
-	/* In this order: an event without a ring polls as hung up, and PT cannot start. */
+	/* The order matters: without a ring, an event polls as hung up and PT cannot start. */
 	interest.data.fd = fd;
 	if (fd >= 0 &&
 	    (fd == cpu->ring_fd || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->ring_fd) == 0) &&
@@ -199,7 +202,7 @@ void pmu_events_acknowledge(struct pmu_events *events)
 
 	do {
 		count = epoll_wait(events->poller, ready, EVENTS_AT_ONCE, 0);
-		/* Its ring goes on waking an event that has hung up, for other threads. */
+		/* A hung-up event would still be woken by other threads' records in its ring. */
 		for (int i = 0; i < count; i++)
 			if (ready[i].events & EPOLLHUP &&
 			    epoll_ctl(events->poller, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)

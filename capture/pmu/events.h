@@ -1,6 +1,6 @@
 /*
- * The open events: one for each CPU and each thread that there was at the
- * start. Later threads inherit them, and all of one CPU share its rings.
+ * A tracer's perf events. Each thread that exists at the start gets an event on each CPU. Later
+ * threads inherit those events, and all events of one CPU write to the same rings.
  */
 #ifndef CAPTURE_PMU_EVENTS_H
 #define CAPTURE_PMU_EVENTS_H
@@ -13,10 +13,10 @@
 
 struct pmu_cpu {
 	int number;
-	size_t event; /* among the source's */
+	size_t event; /* an index into the source's events */
 	int ring_fd;  /* the event that owns the ring; -1 until it is mapped */
 	struct ring ring;
-	struct record_log log; /* samples, or the switches that say whose PT is whose */
+	struct record_log log; /* LBR samples, or the context switches that assign PT to threads */
 };
 
 struct pmu_events {
@@ -24,7 +24,7 @@ struct pmu_events {
 	struct ring_shape shape;
 	VEC(struct pmu_cpu) cpus;
 	VEC(int) fds;
-	size_t hung_up; /* how many of those have no thread left */
+	size_t hung_up; /* the number of events whose threads have all exited */
 	int poller;
 };
 
@@ -35,17 +35,17 @@ enum pmu_outcome {
 	PMU_REFUSED,
 };
 
-/* Needs the source and the shape filled in, and the rest zero. Close it even if it fails. */
+/* Fill in `source` and `shape` and zero the rest first. Call pmu_events_close even on failure. */
 bool pmu_events_init(struct pmu_events *events, struct bt_error *error);
 void pmu_events_close(struct pmu_events *events);
 
-/* Starts to trace a thread. Sets the error if it is refused, or the rings are too large. */
+/* Starts to trace a thread. Sets the error for PMU_REFUSED and PMU_RINGS_TOO_LARGE. */
 enum pmu_outcome pmu_events_attach(struct pmu_events *events, pid_t tid, struct bt_error *error);
 
-/* Once this has turned them off, the rings hold all that was traced. */
+/* Enables or disables all events. Disabling flushes the trace into the rings. */
 void pmu_events_enable(const struct pmu_events *events, bool on);
 
-/* Counts those that have hung up, and makes the poller wait for something new. */
+/* Consumes pending wake-ups of the poller, and counts the events that have hung up. */
 void pmu_events_acknowledge(struct pmu_events *events);
 
 #endif

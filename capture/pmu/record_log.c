@@ -8,7 +8,7 @@ void record_log_add(struct record_log *log, const struct perf_event_header *reco
 {
 	if (!vec_reserve(&log->bytes, record->size) ||
 	    !vec_push(&log->entries, (struct record_log_entry){ time, log->bytes.count })) {
-		log->complete_since = MAX(log->complete_since, time + 1);
+		log->is_out_of_memory = true;
 		return;
 	}
 	memcpy(log->bytes.items + log->bytes.count, record, record->size);
@@ -56,6 +56,8 @@ bool record_log_is_switch_in(const struct record_log *log, size_t index)
 bool record_log_write(const struct record_log *log, size_t first, struct bt_writer *writer,
 		      struct bt_error *error)
 {
+	if (log->is_out_of_memory)
+		return bt_fail_no_memory(error);
 	for (size_t i = first; i < log->entries.count; i++)
 		if (!record_write(writer, record_log_at(log, i), error))
 			return false;

@@ -1,4 +1,7 @@
-/* Records in the order that they came, with their times. All zeroes is an empty journal. */
+/*
+ * A list of perf records in the order of their arrival, each with its time. Zero-initialize to get
+ * an empty log.
+ */
 #ifndef CAPTURE_PMU_RECORD_LOG_H
 #define CAPTURE_PMU_RECORD_LOG_H
 
@@ -12,26 +15,28 @@ struct record_log {
 		uint64_t offset;
 	}) entries;
 	uint64_t complete_since; /* records from before this time are missing */
+	bool is_out_of_memory;   /* a record could not be added, so record_log_write fails */
 };
 
-/* When memory is short, the record counts as missing. */
+/* Appends a copy of the record. On allocation failure, sets `is_out_of_memory`. */
 void record_log_add(struct record_log *log, const struct perf_event_header *record, uint64_t time);
 
-/* If it holds more than `limit` bytes, forgets the oldest records, with some room to spare. */
+/* If the log holds more than `limit` bytes, drops the oldest records down to 3/4 of `limit`. */
 void record_log_trim(struct record_log *log, size_t limit);
 
-/* The index of the first record that lies within the last `size` bytes. */
+/* Returns the index of the first record that lies within the last `size` bytes. */
 size_t record_log_tail(const struct record_log *log, size_t size);
 
 const struct perf_event_header *record_log_at(const struct record_log *log, size_t index);
 
-/* Whether that record says that a thread has come onto the CPU. */
+/* Returns true if the record says that a thread has been switched onto the CPU. */
 bool record_log_is_switch_in(const struct record_log *log, size_t index);
 
+/* Writes the records from index `first` on. */
 bool record_log_write(const struct record_log *log, size_t first, struct bt_writer *writer,
 		      struct bt_error *error);
 
-/* Leaves no records, and `whole_since` as it was. */
+/* Frees the records. The log can be used again, and keeps its other members. */
 void record_log_free(struct record_log *log);
 
 #endif

@@ -8,7 +8,7 @@
 
 enum {
 	PAGE = 4096,
-	MAX_PADDING = 512, /* no trace has so much padding in a row */
+	MAX_PADDING = 512, /* no real trace has this many PAD bytes in a row */
 };
 
 bool ring_map(struct ring *ring, int fd, struct ring_shape shape)
@@ -96,7 +96,10 @@ static uint64_t aux_head(const struct ring *ring)
 	return __atomic_load_n(&ring->control->aux_head, __ATOMIC_ACQUIRE);
 }
 
-/* When it overwrites, PT's head is an offset that counts no laps. But the ring began as zeroes. */
+/*
+ * In overwrite mode, PT's aux_head is an offset that does not count wraps. The ring starts as
+ * zeroes, so a nonzero byte after the head shows that it has wrapped.
+ */
 bool ring_aux_has_wrapped(const struct ring *ring)
 {
 	const size_t size = ring->shape.aux_size;

@@ -10,10 +10,10 @@
 struct ring_shape {
 	size_t data_size; /* a power of two, and whole pages */
 	size_t aux_size;  /* likewise, or 0 */
-	bool overwrites;  /* the AUX ring does; the other never */
+	bool overwrites;  /* applies to the AUX ring; the data ring never overwrites */
 };
 
-/* All zeroes is one that is not mapped. */
+/* Zero-initialize to get an unmapped ring. */
 struct ring {
 	struct ring_shape shape;
 	struct perf_event_mmap_page *control;
@@ -27,33 +27,35 @@ struct ring_clock {
 	uint16_t shift;
 };
 
-/* Places in a stream of bytes, of which the ring holds each at its remainder. */
+/*
+ * A range in the stream of all bytes written. A byte's offset is its position modulo the ring size.
+ */
 struct ring_span {
 	uint64_t begin;
 	uint64_t end;
 };
 
-/* Sets errno if it fails. The ring must be unmapped either way. */
+/* Returns false and sets errno on failure. Call ring_unmap in either case. */
 bool ring_map(struct ring *ring, int fd, struct ring_shape shape);
 void ring_unmap(struct ring *ring);
 
 /*
- * Hands out a copy of each new record, and gives the room back. Returns false if the ring was
- * so full that later ones may have been lost.
+ * Passes a copy of each new record to `visit`, and frees the space for the kernel. Returns false if
+ * the ring was so full that later records may have been lost.
  */
 bool ring_drain(struct ring *ring, void (*visit)(void *context, struct perf_event_header *record),
 		void *context);
 
-/* False if the kernel's clock is not the TSC. */
+/* Returns false if the kernel's clock is not the TSC. */
 bool ring_read_clock(const struct ring *ring, struct ring_clock *clock);
 uint64_t ring_clock_time(const struct ring_clock *clock, uint64_t tsc);
 
-/* What the AUX ring holds. For one that overwrites, this is only true while tracing is off. */
+/* Returns what the AUX ring holds. In overwrite mode, this is valid only while tracing is off. */
 struct ring_span ring_aux_span(const struct ring *ring);
 bool ring_aux_has_wrapped(const struct ring *ring);
 void ring_aux_copy(const struct ring *ring, struct ring_span span, uint8_t *copy);
 
-/* Lets the kernel reuse all before `place`. */
+/* Lets the kernel reuse the bytes before `position`. */
 void ring_aux_release(struct ring *ring, uint64_t position);
 
 #endif

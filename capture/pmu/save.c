@@ -25,7 +25,7 @@ static bool write_events(const struct pmu_source *source, struct bt_writer *writ
 	return true;
 }
 
-/* The model decides which errata a decoder allows for. */
+/* Decoders need the CPU model to know which errata to work around. */
 static bool write_cpu_id(struct bt_writer *writer, struct bt_error *error)
 {
 	unsigned vendor[3], signature, unused, family, model;
@@ -77,7 +77,7 @@ static bool write_pt_info(const struct pmu_save *save, struct bt_writer *writer,
 	return record_write_pt_info(writer, values, error);
 }
 
-/* The record that brought in whichever thread ran at `time`. */
+/* Returns the index of the switch-in record of the thread that was running at `time`. */
 static size_t switch_in_before(const struct record_log *log, uint64_t time)
 {
 	size_t index = vec_rank(&log->entries, time, time);

@@ -1,4 +1,4 @@
-/* Puts what a tracer holds into a perf.data. */
+/* Writes a tracer's records and trace as a perf.data file. */
 #ifndef CAPTURE_PMU_SAVE_H
 #define CAPTURE_PMU_SAVE_H
 
@@ -9,7 +9,7 @@ struct pmu_save {
 	const struct pmu_events *events;
 	const struct record_log *sideband;
 	const struct aux_snapshot *snapshots; /* one for each CPU; NULL for samples */
-	size_t sample_bytes;                  /* how many to take from the end of each CPU's */
+	size_t sample_bytes; /* how much to take from the end of each CPU's samples */
 	pid_t pid;
 };
 

@@ -16,11 +16,11 @@ enum {
 static const struct {
 	const char *name;
 	const char *pmu;
-	const char *marker; /* a file in its folder, which does not hold 0 */
+	const char *marker; /* a file in the PMU's sysfs folder that exists and does not hold 0 */
 } kinds[PMU_KINDS] = {
 	[PMU_PT_CYCLES] = { "Intel PT with cycle counts", "intel_pt", "caps/psb_cyc" },
 	[PMU_PT] = { "Intel PT", "intel_pt", "type" },
-	/* Zen 3 also has caps/branches, but takes only this event, a fixed period and no types. */
+	/* Zen 3 has caps/branches too, but accepts only this event, a fixed period and no types. */
 	[PMU_BRS] = { "AMD branch sampling", "cpu", "events/branch-brs" },
 	[PMU_LBR] = { "LBR samples", "cpu", "caps/branches" },
 	[PMU_HYBRID_LBR] = { "LBR samples", "cpu_core", "caps/branches" },
@@ -106,7 +106,7 @@ static struct perf_event_attr *add_event(struct pmu_source *source, const char *
 	return &event->attr;
 }
 
-/* Threads can take turns with no new TSC packet, and then only MTC tells when. */
+/* The kernel can switch threads without a new TSC packet, and then only MTC dates the switch. */
 static uint64_t mtc_config(void)
 {
 	const uint64_t periods = read_number("intel_pt", "caps/mtc_periods", 16) & 0xffff;

@@ -1,4 +1,7 @@
-/* The branch tracing that sysfs shows, and its events. As in perf, SYSFS_PATH overrides /sys. */
+/*
+ * Finds the kinds of branch tracing that sysfs shows, and builds the perf_event_attr for each. As
+ * in perf, SYSFS_PATH overrides /sys.
+ */
 #ifndef CAPTURE_PMU_SOURCE_H
 #define CAPTURE_PMU_SOURCE_H
 
@@ -10,7 +13,7 @@
 
 #include "capture/common/proc.h"
 
-/* Best first. */
+/* In order of preference. */
 enum pmu_kind {
 	PMU_PT_CYCLES,
 	PMU_PT,
@@ -22,7 +25,7 @@ enum pmu_kind {
 
 enum {
 	PMU_MAX_CORE_KINDS = 3,
-	PMU_MOST_PARANOID = 2, /* the setting that still lets a user trace their own user mode */
+	PMU_MOST_PARANOID = 2, /* the highest level at which users may trace their own programs */
 };
 
 #define PMU_NONE "this machine has neither Intel PT nor LBR"
@@ -46,7 +49,7 @@ struct pmu_source {
 	uint64_t tsc_per_ctc[2];
 };
 
-/* What ends every record of these events, but for a sample. */
+/* The sample_id fields that end every record of these events, except samples. */
 struct pmu_sample_id {
 	uint32_t pid;
 	uint32_t tid;
@@ -55,7 +58,7 @@ struct pmu_sample_id {
 	uint64_t id;
 };
 
-/* What a sample starts with. */
+/* The first fields of a sample. */
 struct pmu_sample_start {
 	uint64_t id;
 	uint64_t ip;
@@ -74,10 +77,10 @@ static inline bool pmu_is_pt(enum pmu_kind kind)
 
 bool pmu_describe(enum pmu_kind kind, struct pmu_source *source, struct bt_error *error);
 
-/* The first CPU of a list that is above `after`, or -1. */
+/* Returns the first CPU above `after` in a list such as "0-7,16", or -1. */
 int pmu_next_cpu(const char *list, int after);
 
-/* The value of kernel.perf_event_NAME, or `fallback`. */
+/* Returns the value of the sysctl kernel.perf_event_NAME, or `fallback` if it cannot be read. */
 long pmu_setting(const char *name, long fallback);
 
 #endif

@@ -1,4 +1,4 @@
-/* Finds a source that works, and a size of ring that this user may lock. */
+/* Starts a tracer: finds a source that works, and a ring size that this user may lock. */
 #include <errno.h>
 
 #include <support/map.h>
@@ -12,7 +12,7 @@ enum {
 	MAX_BUFFER = 1 << 30,
 	MIN_DATA_RING = 64 << 10,
 	MAX_DATA_RING = 512 << 10,
-	MAX_ROUNDS = 8, /* of looking for threads */
+	MAX_ROUNDS = 8, /* of listing /proc/PID/task for new threads */
 };
 
 struct attachment {
@@ -22,7 +22,7 @@ struct attachment {
 	size_t threads;
 };
 
-/* A thread that a traced one has made has its events already. */
+/* A thread that a traced thread created has inherited the events, and must not get them twice. */
 static bool note_inheriting_threads(struct attachment *attachment)
 {
 	const struct record_log *sideband = &attachment->tracer->sideband;
@@ -61,12 +61,18 @@ static enum pmu_outcome attach_new_threads(struct attachment *attachment, struct
 	vec_free(&threads);
 	if (fits)
 		return outcome == PMU_THREAD_GONE ? PMU_ATTACHED : outcome;
-	bt_fail(error, "cannot list the threads of process %d: %s", attachment->tracer->options.pid,
-		errno == EMFILE ? "too many open files; raise `ulimit -n`" : strerror(errno));
+	if (errno == EMFILE)
+		bt_fail_as(
+			error, BT_ERROR_OS,
+			"cannot list the threads of process %d: too many open files; raise `ulimit -n`",
+			attachment->tracer->options.pid);
+	else
+		bt_fail_os(error, errno, "cannot list the threads of process %d",
+			   attachment->tracer->options.pid);
 	return PMU_REFUSED;
 }
 
-/* Threads that are not traced yet can make more meanwhile. */
+/* Repeats until no thread is new, because untraced threads can create more in the meantime. */
 static enum pmu_outcome attach_threads(struct tracer *tracer, struct bt_error *error)
 {
 	struct attachment attachment = { .tracer = tracer };
@@ -96,21 +102,25 @@ static enum pmu_outcome set_up(struct tracer *tracer, struct bt_error *error)
 	enum pmu_outcome outcome =
 		pmu_events_init(events, error) ? attach_threads(tracer, error) : PMU_REFUSED;
 	struct ring_clock clock;
+	bool exists;
 
 	if (outcome != PMU_ATTACHED)
 		return outcome;
 	if (events->shape.aux_size && !ring_read_clock(&events->cpus.items[0].ring, &clock)) {
 		bt_fail(error,
 			"cannot use %s: the kernel's clock is not the TSC, "
-			"so nothing tells which thread made a trace",
+			"so the trace cannot be matched to threads",
 			tracer_name(tracer));
 		return PMU_REFUSED;
 	}
-	/* Only now, so that no mapping falls between /proc and the kernel's records. */
-	if (!synthesize_process(&tracer->sideband, tracer->options.pid, 0))
-		return PMU_THREAD_GONE;
+	/* Read /proc after attaching, so that no mapping is missed between the two. */
+	exists = synthesize_process(&tracer->sideband, tracer->options.pid, 0);
+	if (tracer->sideband.is_out_of_memory) {
+		bt_fail_no_memory(error);
+		return PMU_REFUSED;
+	}
 	tracer->synthesized_bytes = tracer->sideband.bytes.count;
-	return PMU_ATTACHED;
+	return exists ? PMU_ATTACHED : PMU_THREAD_GONE;
 }
 
 static struct tracer *start_with(enum pmu_kind kind, struct tracer_options options,
@@ -162,7 +172,7 @@ static struct tracer *start(const struct tracer_options *options, pid_t only_thr
 		if (!pmu_is_present(kind))
 			continue;
 		tracer = start_with(kind, effective, only_thread, reason);
-		reason = &later; /* the best source's is the one to tell */
+		reason = &later; /* report only why the best source failed */
 	}
 	return tracer;
 }
@@ -172,7 +182,7 @@ struct tracer *tracer_start(const struct tracer_options *options, struct bt_erro
 	return start(options, 0, error);
 }
 
-/* A debugger has a thread for each CPU, and all of them would take many descriptors. */
+/* Only the calling thread is tried: GDB has a thread for each CPU, which takes many descriptors. */
 bool tracer_probe(struct bt_error *why_not)
 {
 	const struct tracer_options options = { getpid(), .buffer_bytes = TRACER_MIN_BUFFER };

@@ -1,4 +1,4 @@
-/* A tracer, as tracer.c keeps it and start.c sets it up. */
+/* The tracer's private state, which start.c sets up and tracer.c maintains. */
 #ifndef CAPTURE_PMU_STATE_H
 #define CAPTURE_PMU_STATE_H
 
@@ -6,15 +6,15 @@
 #include "capture/pmu/tracer.h"
 
 enum {
-	TRACER_MIN_BUFFER = 16 << 10, /* holds several PSBs, or samples */
+	TRACER_MIN_BUFFER = 16 << 10, /* enough for several PSB periods or samples */
 };
 
 struct tracer {
-	struct tracer_options options; /* with the buffer size in force */
-	pid_t only_thread;             /* 0 for all */
+	struct tracer_options options; /* buffer_bytes is the size that was granted */
+	pid_t only_thread;             /* 0 to trace all threads */
 	struct pmu_events events;
-	struct record_log sideband; /* mappings, names and new threads */
-	size_t synthesized_bytes;   /* its size when it was last made from /proc alone */
+	struct record_log sideband; /* MMAP2, COMM and FORK records */
+	size_t synthesized_bytes;   /* the sideband's size when it was last rebuilt from /proc */
 	uint64_t latest;            /* the time of the newest record */
 	uint64_t records;
 	bool has_lost;

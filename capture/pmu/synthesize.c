@@ -58,7 +58,7 @@ static struct file_build_id build_id_of(const struct record_mapping *mapping, ui
 	struct file_build_id id = { 0 };
 	char path[PATH_MAX];
 
-	/* A 32-bit process has another vDSO than this one. */
+	/* A 32-bit process has a different vDSO from ours. */
 	if (!strcmp(mapping->name, "[vdso]") && mapping->range.start > UINT32_MAX)
 		return record_build_id_of_vdso();
 	if (!mapping->range.inode)
@@ -96,7 +96,7 @@ void synthesize_build_id(struct record_log *log, const struct perf_event_header 
 		add_mapping(log, &(struct record_mapping){ range, given->name, false }, sample_id);
 }
 
-/* Reads a number, and passes the character after it. */
+/* Parses a number, and skips the separator after it. */
 static uint64_t next_number(char **at, int base)
 {
 	const uint64_t number = strtoull(*at, at, base);
@@ -105,7 +105,7 @@ static uint64_t next_number(char **at, int base)
 	return number;
 }
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE   NAME". False unless it is executable. */
+/* Parses "START-END rwxp OFFSET MAJOR:MINOR INODE NAME". Returns false unless it is executable. */
 static bool parse_mapping(char *line, struct record_mapping *mapping)
 {
 	unsigned major;
@@ -136,14 +136,17 @@ static bool synthesize_mappings(struct record_log *log, const struct pmu_sample_
 
 	snprintf(path, sizeof(path), "/proc/%u/task/%u/maps", sample_id->pid, sample_id->tid);
 	file = fopen(path, "re");
-	if (!file)
+	if (!file) {
+		log->is_out_of_memory |= errno == ENOMEM;
 		return false;
+	}
 	while (getline(&line, &capacity, file) > 0) {
 		if (!parse_mapping(line, &mapping))
 			continue;
 		add_mapping(log, &mapping, sample_id);
 		found = true;
 	}
+	log->is_out_of_memory |= !feof(file) && errno == ENOMEM;
 	free(line);
 	fclose(file);
 	return found;
@@ -168,7 +171,8 @@ bool synthesize_process(struct record_log *log, pid_t pid, uint64_t time)
 	pmu_threads threads = { 0 };
 	bool mapped = false;
 
-	pmu_list_threads(pid, &threads);
+	if (!pmu_list_threads(pid, &threads))
+		log->is_out_of_memory |= errno == ENOMEM;
 	vec_each(tid, &threads) {
 		sample_id.tid = (uint32_t)*tid;
 		synthesize_comm(log, &sample_id);

@@ -1,4 +1,4 @@
-/* The records that say what a process has mapped and what its threads are called. */
+/* Makes MMAP2 and COMM records from /proc for a process that is already running, as perf does. */
 #ifndef CAPTURE_PMU_SYNTHESIZE_H
 #define CAPTURE_PMU_SYNTHESIZE_H
 
@@ -9,13 +9,13 @@
 
 typedef VEC(pid_t) pmu_threads;
 
-/* Appends the threads that a process has now, if it is still there. Sets errno if it fails. */
+/* Appends the ids of the threads of a process; none if it has exited. Sets errno on failure. */
 bool pmu_list_threads(pid_t pid, pmu_threads *threads);
 
-/* Adds the process as /proc shows it now, dated `time`. False, and no mapping, if it has gone. */
+/* Adds records, dated `time`, for the thread names and mappings. Returns false if it has exited. */
 bool synthesize_process(struct record_log *log, pid_t pid, uint64_t time);
 
-/* Adds an MMAP2 of the kernel's, with the file's build id. */
+/* Adds an MMAP2 record from the kernel, with the file's build id in place of its inode. */
 void synthesize_build_id(struct record_log *log, const struct perf_event_header *record,
 			 const struct pmu_sample_id *sample_id);
 

@@ -66,7 +66,10 @@ static void keep_sideband(const struct drain *drain, const struct perf_event_hea
 		record_log_add(&drain->cpu->log, record, sample_id->time);
 }
 
-/* In the file, all events of one PMU have one id, in place of the kernel's many. */
+/*
+ * Stores a record from the kernel. The kernel has an id for each open event, but the file has one
+ * for each PMU, so the id is replaced.
+ */
 static void keep(void *context, struct perf_event_header *record)
 {
 	const struct drain *drain = context;
@@ -93,7 +96,10 @@ static void keep(void *context, struct perf_event_header *record)
 	drain->tracer->records++;
 }
 
-/* Records were lost: /proc makes up for mappings, but nothing for switches. */
+/*
+ * Handles lost records. Mappings can be read again from /proc, but context switches cannot, so the
+ * PT up to now has no known thread and is dropped.
+ */
 static void recover(struct tracer *tracer, struct pmu_cpu *cpu)
 {
 	struct ring_clock clock;
@@ -104,7 +110,9 @@ static void recover(struct tracer *tracer, struct pmu_cpu *cpu)
 		cpu->log.complete_since = ring_clock_time(&clock, __builtin_ia32_rdtsc());
 }
 
-/* Starts afresh from /proc, which gives up the history so far. */
+/*
+ * Replaces sideband that has grown too large by what /proc shows, which drops the history so far.
+ */
 static void trim_sideband(struct tracer *tracer)
 {
 	struct record_log fresh = { .complete_since = tracer->latest };
@@ -141,7 +149,7 @@ uint64_t tracer_version(struct tracer *tracer)
 	uint64_t version;
 
 	tracer_drain(tracer);
-	/* Above the heads, which can go back. */
+	/* The count goes in the high bits, because the AUX heads wrap around. */
 	version = tracer->records << 32;
 	vec_each(cpu, &tracer->events.cpus)
 		version += cpu->ring.aux ? ring_aux_span(&cpu->ring).end : 0;
@@ -170,7 +178,9 @@ static void resume(const struct tracer *tracer)
 		pmu_events_enable(&tracer->events, true);
 }
 
-/* Copies at most `limit` bytes from the end of each AUX ring. False if memory is short. */
+/*
+ * Copies at most `limit` bytes from the end of each AUX ring. Returns false on allocation failure.
+ */
 static bool copy_traces(struct tracer *tracer, size_t limit, struct aux_snapshot *snapshots,
 			bool *whole)
 {
@@ -203,9 +213,9 @@ static bool is_idle_since(const struct record_log *switches, uint64_t time)
 }
 
 /*
- * A trace is of use only since its sideband is whole. And a thread moves between CPUs, so what
- * one tail has from before the start of another would show gaps that the whole history lacks.
- * Returns the time from which the limit has left nothing out.
+ * Trims the start of each CPU's trace to where its sideband is complete. If `limit` cut some CPU's
+ * trace short, the others are trimmed to the same time: threads move between CPUs, so older trace
+ * would show gaps that the whole history does not have. Returns that time, or 0.
  */
 static uint64_t cut_traces(const struct tracer *tracer, size_t limit,
 			   struct aux_snapshot *snapshots)
@@ -228,7 +238,7 @@ static uint64_t cut_traces(const struct tracer *tracer, size_t limit,
 	return common;
 }
 
-/* A doubt counts as no. */
+/* Returns true if a tail of `limit` bytes is known to begin before `time`. */
 static bool tail_reaches(struct tracer *tracer, size_t limit, uint64_t time)
 {
 	const size_t count = tracer->events.cpus.count;
@@ -245,7 +255,7 @@ static bool tail_reaches(struct tracer *tracer, size_t limit, uint64_t time)
 
 uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time)
 {
-	/* Twice what reaches the time, since a tail's oldest part can have gaps. */
+	/* Take twice the size that reaches the time, since the oldest part can have gaps. */
 	for (size_t half = TRACER_MIN_BUFFER / 2; time && 2 * half < tracer->events.shape.aux_size;
 	     half *= 2)
 		if (tail_reaches(tracer, half, time))
@@ -269,7 +279,7 @@ static bool save_traces(struct tracer *tracer, size_t limit, enum release_policy
 	bool saved = snapshots && copy_traces(tracer, limit, snapshots, whole);
 
 	if (saved) {
-		/* After the copy, so that the sideband reaches as far. */
+		/* Drain after copying, so that the sideband covers all of the copied trace. */
 		tracer_drain(tracer);
 		cut_traces(tracer, limit, snapshots);
 		for (size_t i = 0; release_policy == KEEP_FROM_LAST_PSB && i < count; i++)

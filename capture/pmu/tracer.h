@@ -1,8 +1,8 @@
 /*
- * Records a running process with the processor's own tracing, through
- * perf_event_open: every thread, in user mode, and no child process. History
- * outlives the process. A tracer starts no thread and takes no lock, so calls
- * on one must not overlap. docs/recording.md has what it assumes of the kernel.
+ * Records a running process with Intel PT or LBR, through perf_event_open. All threads are traced,
+ * in user mode; child processes are not. The history remains after the process has exited. A tracer
+ * starts no thread and takes no lock, so calls on one tracer must not overlap. docs/recording.md
+ * lists what it assumes of the kernel.
  */
 #ifndef CAPTURE_PMU_TRACER_H
 #define CAPTURE_PMU_TRACER_H
@@ -15,65 +15,71 @@
 struct tracer;
 
 struct tracer_options {
-	pid_t pid;             /* or any thread of it */
+	pid_t pid;             /* the process, or any of its threads */
 	uint64_t buffer_bytes; /* bounds the history of each CPU; 0 for the default */
-	bool prefers_samples;  /* LBR before PT */
+	bool prefers_samples;  /* try LBR before PT */
 	bool streams;          /* for tracer_take: nothing is overwritten before it is taken */
 };
 
-/* Whether this user could trace a process here. It tries, on the calling one. */
+/* Returns true if this user can trace a process here, by trying on the calling thread. */
 bool tracer_probe(struct bt_error *why_not);
 
-/* The error tells missing hardware from missing permission, and how to get the latter. */
+/*
+ * Returns NULL on failure. The error says whether hardware or permission is missing, and the
+ * remedy.
+ */
 struct tracer *tracer_start(const struct tracer_options *options, struct bt_error *error);
 
-/* Such as "Intel PT with cycle counts" or "LBR samples". It outlives the tracer. */
+/* Returns a static string such as "Intel PT with cycle counts" or "LBR samples". */
 const char *tracer_name(const struct tracer *tracer);
 
-/* Samples are not every branch, and their history ends at the last one taken. */
+/* Returns true for LBR, whose history has only some branches and ends at the last sample. */
 bool tracer_has_samples(const struct tracer *tracer);
 
-/* The bound in force: a power of two, and less than was asked if no more could be locked. */
+/* Returns the buffer size: a power of two, smaller than requested if no more could be locked. */
 uint64_t tracer_buffer_bytes(const struct tracer *tracer);
 
 /*
- * Becomes readable when tracer_drain has work, and once when the process has gone. Poll it
- * while the process runs: if the kernel's rings fill up, history is lost.
+ * Returns a descriptor that becomes readable when tracer_drain has work, and once when the process
+ * exits. Poll it while the process runs: if the kernel's rings fill up, history is lost.
  */
 int tracer_descriptor(const struct tracer *tracer);
 
 /* Moves sideband and samples out of the kernel's rings, into bounded memory. */
 void tracer_drain(struct tracer *tracer);
 
-/* Cheap. Changes with new history; with PT, by the time that its thread stops or sleeps. */
+/*
+ * Returns a number that changes when there is new history. With PT, it changes at the latest when
+ * the thread stops or sleeps. The call is cheap.
+ */
 uint64_t tracer_version(struct tracer *tracer);
 
 /*
- * Writes a complete perf.data to `fd`, an empty, seekable file. Unless `tail_bytes` is 0, it
- * has only about that much from the end of each CPU's history, and costs no more than that.
- * `*whole` says that this left out nothing. A tail's oldest part can have gaps, which a longer one
- * closes. PT reaches the instruction at which a thread is stopped; a thread that runs meanwhile is
- * not traced while the rings are copied.
+ * Writes a complete perf.data to `fd`, an empty, seekable file. Unless `tail_bytes` is 0, the file
+ * has only about that much from the end of each CPU's history, and the cost is proportional. Sets
+ * `*whole` if nothing was left out. The oldest part of a tail can have gaps that a longer tail does
+ * not. PT reaches the instruction at which a thread is stopped; a running thread is not traced
+ * while the rings are copied.
  */
 bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whole,
 		  struct bt_error *error);
 
-/* The `tail_bytes` with which PT begins well before `time`; 0 if that takes all of it. */
+/* Returns a `tail_bytes` with which PT begins well before `time`, or 0 if all of it is needed. */
 uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time);
 
-/* Whether some history has been overwritten or lost, as of the last call that drained. */
+/* Returns true if some history had been overwritten or lost when the rings were last drained. */
 bool tracer_has_dropped(const struct tracer *tracer);
 
 /*
- * With `streams`: writes a complete perf.data of what has come since the last take, which may
- * be nothing. PT that fills its ring pauses until the next take.
+ * For `streams`: writes a complete perf.data of what has arrived since the last call, which may be
+ * nothing. When PT fills its ring, tracing pauses until the next call.
  */
 bool tracer_take(struct tracer *tracer, int fd, struct bt_error *error);
 
-/* Whether the process has gone. */
+/* Returns true if the process has exited. */
 bool tracer_has_ended(struct tracer *tracer);
 
-/* Ends recording for good, and keeps the history. */
+/* Stops recording permanently, and keeps the history. */
 void tracer_stop(struct tracer *tracer);
 
 /* Accepts NULL. */
