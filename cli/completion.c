@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define CHOICE_LETTERS "abcdefghijklmnopqrstuvwxyz_"
-
 /* It needs nothing of the bash-completion package, but hands a recorded command to it. */
 static const char driver[] =
 	"_btplug() {\n"
@@ -62,7 +60,8 @@ static void ignore(void *context, const char *line)
 	(void)context, (void)line;
 }
 
-static bool accepts(const struct view *view, const char *option, const char *value, size_t length)
+/* A view may refuse some choices of a shared option, as info refuses --format brstack. */
+static bool accepts(const struct view *view, const char *option, const char *value)
 {
 	const struct host silent = { .write = discard, .tell = ignore, .prefix = "" };
 	char name[64], word[64], help[] = "--help";
@@ -71,46 +70,46 @@ static bool accepts(const struct view *view, const char *option, const char *val
 	enum status status;
 
 	snprintf(name, sizeof(name), "%s", option);
-	snprintf(word, sizeof(word), "%.*s", (int)length, value);
+	snprintf(word, sizeof(word), "%s", value);
 	view_prepare(view, &silent, OPTIONS_INPUT, words, ARRAY_SIZE(words), &request, &status);
 	request_free(&request);
-	return status == STATUS_OK;
+	return status != STATUS_USAGE;
 }
 
-/* The choices of an option are those words of the help that the parser takes for it. */
+/*
+ * The choices are those of the option's row. A view that checks a value itself, as export does for
+ * its formats, instead has a line in its details that begins with the option and each choice.
+ */
 static void add_choices(struct text *script, const struct help_topic *topic,
-			const struct topic_option *option)
+			const struct option_spec *option)
 {
-	AUTO_FREE struct text help = { 0 }, choices = { 0 }, choice = { 0 };
-	const char *name = option->names[0];
-	size_t length;
+	const size_t name_length = strlen(option->name);
 
-	if (!topic->view || accepts(topic->view, name, "anything", strlen("anything")))
-		return;
-	text_printf(&help, "%s %s", option->help, topic->details);
-	for (const char *at = text_string(&help); (at = strpbrk(at, CHOICE_LETTERS));
-	     at += length) {
-		length = strspn(at, CHOICE_LETTERS);
-		text_clear(&choice);
-		text_printf(&choice, " %.*s ", (int)length, at);
-		if (!strstr(text_string(&choices), text_string(&choice)) &&
-		    accepts(topic->view, name, at, length))
-			text_add(&choices, text_string(&choice));
+	for (size_t i = 0; option->choices && i <= option->max; i++) {
+		const char *choice = option->choices[i];
+
+		if (choice && (!topic->view || accepts(topic->view, option->name, choice)))
+			text_printf(script, " %s", choice);
 	}
-	text_add(script, text_string(&choices));
+	if (option->kind != OPTION_KIND_STRING)
+		return;
+	for (const char *at = topic->details; (at = strstr(at, option->name)); at += name_length)
+		if ((at == topic->details || at[-1] == '\n') && at[name_length] == ' ')
+			text_printf(script, " %.*s", (int)strcspn(at + name_length + 1, " \n"),
+				    at + name_length + 1);
 }
 
 static void add_value(struct text *script, const struct help_topic *topic,
-		      const struct topic_option *option)
+		      const struct option_spec *option)
 {
-	for (const char *const *name = option->names; *name; name++)
-		text_printf(script, "%s'%s %s'", name == option->names ? "\t" : " | ", topic->name,
-			    *name);
-	if (starts_with(option->value, "FILE")) {
+	text_printf(script, "\t'%s %s'", topic->name, option->name);
+	if (option->alias)
+		text_printf(script, " | '%s %s'", topic->name, option->alias);
+	if (starts_with(option->value_name, "FILE")) {
 		text_add(script, ") offer=(-f) ;;\n");
-	} else if (starts_with(option->value, "DIR")) {
+	} else if (starts_with(option->value_name, "DIR")) {
 		text_add(script, ") offer=(-d) ;;\n");
-	} else if (starts_with(option->value, "PID")) {
+	} else if (starts_with(option->value_name, "PID")) {
 		text_add(script, ") offer=(-W \"$(cd /proc && echo [0-9]*)\") ;;\n");
 	} else {
 		text_add(script, ") offer=(-W '");
@@ -121,27 +120,37 @@ static void add_value(struct text *script, const struct help_topic *topic,
 
 static void add_values(struct text *script)
 {
-	struct help_topic topic = { 0 };
+	const struct option_spec *option;
+	struct help_topic topic;
 
 	text_add(script, "# COMMAND OPTION: fails if the option takes no value.\n"
 			 "_btplug_value() {\n\tcase \"$1 $2\" in\n");
 	for (size_t i = 0; help_topic_at(i, &topic); i++)
-		vec_each(option, &topic.options)
-			if (option->value)
+		for (size_t j = 0; (option = help_topic_option(&topic, j)); j++)
+			if (option->value_name)
 				add_value(script, &topic, option);
 	text_add(script, "\t*) return 1 ;;\n\tesac\n}\n\n");
 }
 
+static void add_names(struct text *script, const struct option_spec *option)
+{
+	const char *names[2];
+	const size_t count = option_documented_names(option, names);
+
+	for (size_t i = 0; i < count; i++)
+		text_printf(script, " %s", names[i]);
+}
+
 static void add_options(struct text *script)
 {
-	struct help_topic topic = { 0 };
+	const struct option_spec *option;
+	struct help_topic topic;
 
 	text_add(script, "_btplug_options() {\n\tcase $1 in\n");
 	for (size_t i = 0; help_topic_at(i, &topic); i++) {
 		text_printf(script, "\t%s) offer=(-W '--help", topic.name);
-		vec_each(option, &topic.options)
-			for (const char *const *name = option->names; *name; name++)
-				text_printf(script, " %s", *name);
+		for (size_t j = 0; (option = help_topic_option(&topic, j)); j++)
+			add_names(script, option);
 		text_add(script, "') ;;\n");
 	}
 	text_add(script, "\t*) offer=(-W '') ;;\n\tesac\n}\n\n");
@@ -149,12 +158,13 @@ static void add_options(struct text *script)
 
 void add_bash_completion(struct text *script)
 {
-	struct help_topic topic = { 0 };
+	struct help_topic topic;
 
-	text_add(script,
-		 "# shellcheck shell=bash\n"
-		 "# Made by btplug help --bash-completion. An offer is options for compgen.\n\n"
-		 "_btplug_commands='");
+	text_add(
+		script,
+		"# shellcheck shell=bash\n"
+		"# Made by btplug help --bash-completion. The array `offer` holds options for compgen.\n\n"
+		"_btplug_commands='");
 	for (size_t i = 0; help_topic_at(i, &topic); i++)
 		text_printf(script, "%s%s", i ? " " : "", topic.name);
 	text_add(script, "'\n\n");

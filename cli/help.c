@@ -8,7 +8,7 @@
 
 static void add_commands(struct text *help, bool views)
 {
-	struct help_topic topic = { 0 };
+	struct help_topic topic;
 
 	for (size_t i = 0; help_topic_at(i, &topic); i++)
 		if (views == (topic.view != NULL))
@@ -31,7 +31,7 @@ void describe_commands(struct text *help)
 int refuse_command(const char *name)
 {
 	struct suggestion suggestion = { .typed = name };
-	struct help_topic topic = { 0 };
+	struct help_topic topic;
 	struct console console;
 
 	for (size_t i = 0; help_topic_at(i, &topic); i++)
@@ -44,21 +44,40 @@ int refuse_command(const char *name)
 	return STATUS_USAGE;
 }
 
+struct help_settings {
+	bool man;
+	bool bash_completion;
+};
+
+static const struct option_spec options[] = {
+	{ "--man", NULL, NULL, "print the source of the man page",
+	  OPTION_FLAG(struct help_settings, man) },
+	{ "--bash-completion", NULL, NULL, "print the script that completes commands in bash",
+	  OPTION_FLAG(struct help_settings, bash_completion) },
+	{ 0 },
+};
+
 static int run(int argc, char **argv)
 {
-	const char *word = argv[1];
+	struct help_settings settings = { 0 };
+	struct option_parser parser = { .tables = { { options, &settings } } };
 	AUTO_FREE struct text text = { 0 };
+	struct bt_error error;
+	const char *word;
 
 	if (argc > 2)
 		return subcommand_refuse(&help_subcommand, "'%s' is one word too many", argv[2]);
-	if (!word)
-		describe_commands(&text);
-	else if (is_help_option(word))
+	if (!options_parse(&parser, argv + 1, (size_t)argc - 1, &error))
+		return subcommand_fail_parse(&help_subcommand, &error);
+	word = argv[1 + parser.first_operand];
+	if (parser.wants_help)
 		subcommand_describe(&help_subcommand, &text);
-	else if (!strcmp(word, "--man"))
+	else if (settings.man)
 		add_man_page(&text);
-	else if (!strcmp(word, "--bash-completion"))
+	else if (settings.bash_completion)
 		add_bash_completion(&text);
+	else if (!word)
+		describe_commands(&text);
 	else if (view_named(word))
 		view_describe(view_named(word), SHELL_PREFIX, OPTIONS_INPUT, &text);
 	else if (subcommand_named(word))
@@ -68,19 +87,12 @@ static int run(int argc, char **argv)
 	return (int)page_text(&text);
 }
 
-static void describe_options(struct text *help)
-{
-	text_add(help,
-		 "  --man                 print the source of the man page\n"
-		 "  --bash-completion     print the script that completes commands in bash\n");
-}
-
 const struct subcommand help_subcommand = {
 	.name = "help",
 	.usage = "[COMMAND]",
 	.summary = "List the commands, or explain one.",
 	.details = "btplug COMMAND --help explains a command too.\n",
 	.example = "history",
-	.describe_options = describe_options,
+	.options = { { options } },
 	.run = run,
 };

@@ -1,34 +1,26 @@
 /*
- * Each command as its documents see it, be it a view or a tool. Options are
- * read back from the command's own help, so that no second list can go stale.
+ * A help topic describes one command, whether it is a view or a subcommand, so that the list of
+ * commands, the man page and the completion script can treat both kinds alike.
  */
 #ifndef CLI_HELP_TOPIC_H
 #define CLI_HELP_TOPIC_H
 
 #include "plugin/commands.h"
 
-enum {
-	MAX_OPTION_NAMES = 3
-};
-
-struct topic_option {
-	const char *names[MAX_OPTION_NAMES + 1]; /* ends with NULL */
-	const char *value;                       /* NULL if it takes none */
-	const char *help;
-};
-
 struct help_topic {
 	const char *name;
 	const char *summary;
 	const char *details;
 	const char *example;
-	const struct view *view; /* NULL for a tool */
-	struct text usage;       /* what follows the name */
-	VEC(struct topic_option) options;
-	struct text lines; /* that the options point into */
+	const struct view *view; /* NULL for a subcommand */
+	struct option_table options[MAX_OPTION_TABLES];
+	char usage[128]; /* what follows the name */
 };
 
-/* Replaces a topic, which began as all zeroes. Past the last it is false, and frees the topic. */
+/* Fills in the topic of a command. The views come first. Returns false past the last command. */
 bool help_topic_at(size_t index, struct help_topic *topic);
+
+/* Returns an option of the command, in the order of its help, or NULL past the last option. */
+const struct option_spec *help_topic_option(const struct help_topic *topic, size_t index);
 
 #endif

@@ -36,7 +36,7 @@ static const char closing[] =
 	".SH EXIT STATUS\n"
 	".TP\n.B 0\nSuccess, also if the history has gaps.\n"
 	".TP\n.B 1\nThe input or the output is unusable.\n"
-	".TP\n.B 2\nA wrong call.\n"
+	".TP\n.B 2\nThe command line is wrong.\n"
 	".PP\n\\fBrecord\\fR and \\fBgdb\\fR exit with the status of the program that they ran.\n"
 	".SH SEE ALSO\n"
 	".BR gdb (1),\n.BR perf\\-record (1),\n.BR perf\\-script (1),\n.BR perf\\-intel\\-pt (1)\n";
@@ -60,35 +60,46 @@ static void add_escaped(struct text *page, const char *text)
 	}
 }
 
-static void add_option(struct text *page, const struct topic_option *option)
+static void add_names(struct text *page, const struct option_spec *option, const char *separator)
+{
+	const char *names[2];
+	const size_t count = option_documented_names(option, names);
+
+	for (size_t i = 0; i < count; i++) {
+		text_printf(page, "%s\\fB", i ? separator : "");
+		add_escaped(page, names[i]);
+		text_add(page, "\\fR");
+	}
+}
+
+static void add_option(struct text *page, const struct option_spec *option)
 {
 	text_add(page, ".TP\n");
-	for (const char *const *name = option->names; *name; name++) {
-		text_add(page, name == option->names ? "\\fB" : "\\fR, \\fB");
-		add_escaped(page, *name);
-	}
-	if (option->value) {
+	add_names(page, option, ", ");
+	if (option->value_name) {
 		text_add(page, " \\fI");
-		add_escaped(page, option->value);
+		add_escaped(page, option->value_name);
+		text_add(page, "\\fR");
 	}
-	text_add(page, "\\fR\n");
+	text_add(page, "\n");
 	add_escaped(page, option->help);
 	text_add(page, "\n");
 }
 
-static bool has_option(const struct help_topic *topic, const struct topic_option *wanted)
+static bool has_option(const struct help_topic *topic, const struct option_spec *wanted)
 {
-	vec_each(option, &topic->options)
-		if (!strcmp(option->names[0], wanted->names[0]) &&
-		    !strcmp(option->help, wanted->help))
+	const struct option_spec *option;
+
+	for (size_t i = 0; (option = help_topic_option(topic, i)); i++)
+		if (option == wanted)
 			return true;
 	return false;
 }
 
-/* An option of most views is explained once, and those views only name it. */
-static bool is_common(const struct topic_option *option)
+/* An option that most views take is explained once, and those views only name it. */
+static bool is_common(const struct option_spec *option)
 {
-	struct help_topic topic = { 0 };
+	struct help_topic topic;
 	size_t views = 0, takers = 0;
 
 	for (size_t i = 0; help_topic_at(i, &topic); i++) {
@@ -100,25 +111,26 @@ static bool is_common(const struct topic_option *option)
 
 static void add_options(struct text *page, const struct help_topic *topic)
 {
-	const char *lead = ".PP\nOf the common options:\n";
+	const char *lead = ".PP\nIt also takes these common options:\n";
+	const struct option_spec *option;
 
-	vec_each(option, &topic->options)
+	for (size_t i = 0; (option = help_topic_option(topic, i)); i++)
 		if (!is_common(option))
 			add_option(page, option);
-	vec_each(option, &topic->options) {
+	for (size_t i = 0; (option = help_topic_option(topic, i)); i++) {
 		if (is_common(option)) {
-			text_printf(page, "%s\\fB", lead);
-			add_escaped(page, option->names[0]);
-			text_add(page, "\\fR\n");
+			text_add(page, lead);
+			add_names(page, option, " ");
+			text_add(page, "\n");
 			lead = "";
 		}
 	}
 }
 
-static void add_topic(struct text *page, struct help_topic *topic)
+static void add_topic(struct text *page, const struct help_topic *topic)
 {
 	text_printf(page, ".SS \"btplug %s ", topic->name);
-	add_escaped(page, text_string(&topic->usage));
+	add_escaped(page, topic->usage);
 	text_add(page, "\"\n");
 	add_escaped(page, topic->summary);
 	text_add(page, "\n");
@@ -127,12 +139,11 @@ static void add_topic(struct text *page, struct help_topic *topic)
 	text_printf(page, ".PP\nExample: \\fBbtplug %s ", topic->name);
 	add_escaped(page, topic->example);
 	text_add(page, "\\fR\n");
-	page->failed |= topic->usage.failed || topic->lines.failed;
 }
 
 static void add_topics(struct text *page, bool views)
 {
-	struct help_topic topic = { 0 };
+	struct help_topic topic;
 
 	text_add(page, views ? ".SH VIEWS\n" : ".SH COMMANDS\n");
 	for (size_t i = 0; help_topic_at(i, &topic); i++)
@@ -142,20 +153,10 @@ static void add_topics(struct text *page, bool views)
 
 static void add_common_options(struct text *page)
 {
-	AUTO_FREE struct text section = { 0 }, entry = { 0 };
-	struct help_topic topic = { 0 };
-
-	for (size_t i = 0; help_topic_at(i, &topic); i++) {
-		vec_each(option, &topic.options) {
-			text_clear(&entry);
-			add_option(&entry, option);
-			if (!strstr(text_string(&section), text_string(&entry)) &&
-			    is_common(option))
-				text_add(&section, text_string(&entry));
-		}
-	}
 	text_add(page, ".SH COMMON OPTIONS\n");
-	text_add(page, text_string(&section));
+	for (const struct option_spec *option = view_options; option->name; option++)
+		if (is_common(option))
+			add_option(page, option);
 }
 
 void add_man_page(struct text *page)

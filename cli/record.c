@@ -1,6 +1,5 @@
 #include "cli/record.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,56 +9,39 @@
 
 #include "capture/perf_record.h"
 #include "capture/software/software.h"
-#include "plugin/view/suggest.h"
 
 struct record_settings {
 	const char *path;
 	bool software;
 	bool help;
+	char **command;
 };
 
 static const char default_path[] = "perf.data";
 
-static const struct option options[] = {
-	{ "output", required_argument, NULL, 'o' },
-	{ "software", no_argument, NULL, 's' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct option_spec options[] = {
+	{ "-o", "--output", "FILE", "the recording to write (default perf.data)",
+	  OPTION_STRING(struct record_settings, path) },
+	{ "--software", NULL, NULL, "use the software recorder even where there is hardware",
+	  OPTION_FLAG(struct record_settings, software) },
 	{ 0 },
 };
 
-static bool refuse_option(const char *word, struct bt_error *error)
+static bool parse(char **words, size_t count, struct record_settings *settings,
+		  struct bt_error *error)
 {
-	struct suggestion suggestion = { .typed = word };
+	struct option_parser parser = { .tables = { { options, settings } },
+					.style = OPTIONS_COME_FIRST | OPTIONS_LIKE_GETOPT };
 
-	for (const struct option *option = options; option->name; option++)
-		suggestion_offer(&suggestion, option->name);
-	if (suggestion.name)
-		return bt_fail(error, "record has no option %s (did you mean --%s?)", word,
-			       suggestion.name);
-	return bt_fail(error, "record has no option %s", word);
-}
-
-/* Leaves optind at the command. */
-static bool parse(int argc, char **argv, struct record_settings *settings, struct bt_error *error)
-{
-	int option;
-
-	for (int word = 1; (option = getopt_long(argc, argv, "+:o:h", options, NULL)) != -1;
-	     word = optind) {
-		if (option == 'o')
-			settings->path = optarg;
-		else if (option == 's')
-			settings->software = true;
-		else if (option == 'h')
-			settings->help = true;
-		else if (option == ':')
-			return bt_fail(error, "%s needs a file name", argv[word]);
-		else
-			return refuse_option(argv[word], error);
-	}
-	if (settings->path[0] == '\0' || strcmp(settings->path, "-") == 0)
-		return bt_fail(error, "-o needs a file name; standard output is the command's");
-	return settings->help || optind < argc || bt_fail(error, "record needs a command to run");
+	if (!options_parse(&parser, words, count, error))
+		return false;
+	settings->help = parser.wants_help;
+	settings->command = words + parser.first_operand;
+	if (strcmp(settings->path, "-") == 0)
+		return bt_fail(error,
+			       "-o needs a file name, because the command keeps standard output");
+	return settings->help || *settings->command ||
+	       bt_fail(error, "record needs a command to run");
 }
 
 /* An argument may be a script or an input. Only an earlier recording is there to be replaced. */
@@ -112,8 +94,9 @@ static void report_signal(const char *program, int signal, const char *path)
 			is_default ? "" : path);
 }
 
-static int run(const struct record_settings *settings, char **command)
+static int run(const struct record_settings *settings)
 {
+	char **command = settings->command;
 	struct capture capture = {
 		.command = (const char *const *)command,
 		.notes = stderr,
@@ -148,18 +131,9 @@ static int record_command(int argc, char **argv)
 	struct record_settings settings = { .path = default_path };
 	struct bt_error error;
 
-	if (!parse(argc, argv, &settings, &error))
-		return subcommand_refuse(&record_subcommand, "%s", error.message);
-	return settings.help ? subcommand_print_help(&record_subcommand)
-			     : run(&settings, argv + optind);
-}
-
-static void describe_options(struct text *help)
-{
-	text_add(
-		help,
-		"  -o, --output FILE     the recording to write (default perf.data)\n"
-		"  --software            use the software recorder even where there is hardware\n");
+	if (!parse(argv + 1, (size_t)argc - 1, &settings, &error))
+		return subcommand_fail_parse(&record_subcommand, &error);
+	return settings.help ? subcommand_print_help(&record_subcommand) : run(&settings);
 }
 
 const struct subcommand record_subcommand = {
@@ -170,6 +144,6 @@ const struct subcommand record_subcommand = {
 		"Records COMMAND with its threads and children. Uses Intel PT or LBR through perf where the\n"
 		"machine has them, and the software recorder otherwise. Exits with COMMAND's status.\n",
 	.example = "-o sort.data -- sort words.txt",
-	.describe_options = describe_options,
+	.options = { { options } },
 	.run = record_command,
 };

@@ -51,9 +51,10 @@ void subcommand_describe(const struct subcommand *subcommand, struct text *help)
 	text_printf(help, "%s\n", subcommand->summary);
 	add_call(help, "usage", subcommand, subcommand->usage);
 	text_printf(help, "\n%s\n", subcommand->details);
-	if (subcommand->describe_options) {
+	if (subcommand->options[0].options) {
 		text_add(help, "Options:\n");
-		subcommand->describe_options(help);
+		for (size_t i = 0; i < MAX_OPTION_TABLES; i++)
+			option_table_describe(&subcommand->options[i], help);
 		text_add(help, "\n");
 	}
 	add_call(help, "Example", subcommand, subcommand->example);
@@ -69,7 +70,7 @@ int subcommand_print_help(const struct subcommand *subcommand)
 
 int subcommand_refuse(const struct subcommand *subcommand, const char *format, ...)
 {
-	AUTO_FREE struct text usage = { 0 };
+
 	struct console console;
 	char message[1024];
 	va_list arguments;
@@ -79,9 +80,17 @@ int subcommand_refuse(const struct subcommand *subcommand, const char *format, .
 	va_end(arguments);
 	console_init(&console, SHELL_PREFIX);
 	host_tell(&console.host, "%s", message);
-	add_call(&usage, "usage", subcommand, subcommand->usage);
-	fputs(text_string(&usage), stderr);
+	fprintf(stderr, "usage: btplug %s%s%s\n", subcommand->name, *subcommand->usage ? " " : "",
+		subcommand->usage);
 	return STATUS_USAGE;
+}
+
+int subcommand_fail_parse(const struct subcommand *subcommand, const struct bt_error *error)
+{
+	if (bt_error_code_of(error) != BT_ERROR_NO_MEMORY)
+		return subcommand_refuse(subcommand, "%s", error->message);
+	fprintf(stderr, TELL_PREFIX "%s\n", error->message);
+	return STATUS_UNUSABLE;
 }
 
 bool is_help_option(const char *word)

@@ -2,7 +2,7 @@
 #ifndef CLI_SUBCOMMAND_H
 #define CLI_SUBCOMMAND_H
 
-#include "plugin/text/text.h"
+#include "plugin/view/option_parser.h"
 
 struct subcommand {
 	const char *name;
@@ -10,8 +10,8 @@ struct subcommand {
 	const char *summary; /* one sentence */
 	const char *details;
 	const char *example; /* what follows the name */
-	/* Adds a line for each option, laid out as by options_describe. May be NULL. */
-	void (*describe_options)(struct text *help);
+	/* For the help, the man page and completion. The run function does the parsing. */
+	struct option_table options[MAX_OPTION_TABLES];
 	/* argv[0] is the name. Returns the status to exit with. */
 	int (*run)(int argc, char **argv);
 };
@@ -28,6 +28,9 @@ int subcommand_print_help(const struct subcommand *subcommand);
 /* Tells of a wrong call, with the usage, and returns the status to exit with. */
 int subcommand_refuse(const struct subcommand *subcommand, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* Reports an error from parsing the command line, and returns the status to exit with. */
+int subcommand_fail_parse(const struct subcommand *subcommand, const struct bt_error *error);
 
 bool is_help_option(const char *word);
 

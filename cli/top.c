@@ -2,7 +2,6 @@
 
 #include "cli/terminal/pager.h"
 #include "cli/top/browser.h"
-#include "plugin/view/option_values.h"
 
 #include <support/util.h>
 
@@ -16,65 +15,36 @@ enum {
 	MOST_MS = 24 * 3600 * 1000,
 };
 
-static bool parse_seconds(const char *text, uint64_t *milliseconds)
+/* Stores a number of seconds, which may have a fraction, in milliseconds. */
+static bool take_seconds(const struct option_use *use)
 {
 	char *end;
-	const double value = strtod(text, &end) * 1000;
+	const double milliseconds = strtod(use->value, &end) * 1000;
 
-	if (end == text || *end || !(value >= LEAST_MS && value <= MOST_MS))
-		return false;
-	*milliseconds = (uint64_t)value;
+	if (*end || !(milliseconds >= LEAST_MS && milliseconds <= MOST_MS))
+		return bt_fail(use->error, "%s needs 0.1 to 86400 seconds, not '%s'",
+			       use->option->name, use->value);
+	*(uint64_t *)use->member = (uint64_t)milliseconds;
 	return true;
 }
 
-/* The value of this option, if the word at `*at` is it; a missing one is empty. Moves on to it. */
-static const char *value_of(const char *name, char ***at)
+static const struct option_spec options[] = {
+	{ "-p", NULL, "PID", "follow this running process; needs LBR or Intel PT",
+	  OPTION_NUMBER(struct data_source, pid, 1, INT32_MAX) },
+	{ "--delay", "-d", "SECONDS", "live: the time between updates (default 1)",
+	  OPTION_CUSTOM(struct data_source, delay, take_seconds) },
+	{ "--window", NULL, "SECONDS", "live: how much history to show (default 30)",
+	  OPTION_CUSTOM(struct data_source, window, take_seconds) },
+	{ 0 },
+};
+
+static bool parse(struct data_source *source, char **words, size_t count, struct bt_error *error)
 {
-	const char *rest = starts_with(**at, name) ? **at + strlen(name) : NULL;
-
-	if (!rest || *rest == '=')
-		return rest ? rest + 1 : NULL;
-	if (*rest)
-		return name[1] == '-' ? NULL : rest;
-	return (*at)[1] ? *++*at : "";
-}
-
-/* Takes top's own options, and leaves `count` words for the views' parser. */
-static bool parse_own(struct data_source *source, char **words, size_t *count,
-		      struct bt_error *error)
-{
-	const char *value;
-	uint64_t pid;
-
-	for (char **at = words; *at; at++) {
-		if ((value = value_of("-p", &at))) {
-			if (!parse_number(value, 1, INT32_MAX, &pid))
-				return bt_fail(error, "-p needs one process id, not '%s'", value);
-			source->pid = (pid_t)pid;
-		} else if ((value = value_of("-d", &at)) || (value = value_of("--delay", &at))) {
-			if (!parse_seconds(value, &source->delay))
-				return bt_fail(error,
-					       "--delay needs 0.1 to 86400 seconds, not '%s'",
-					       value);
-		} else if ((value = value_of("--window", &at))) {
-			if (!parse_seconds(value, &source->window))
-				return bt_fail(error,
-					       "--window needs 0.1 to 86400 seconds, not '%s'",
-					       value);
-		} else {
-			words[(*count)++] = *at;
-		}
-	}
-	return true;
-}
-
-static bool parse(struct data_source *source, char **words, struct bt_error *error)
-{
+	const struct option_table own = { options, .settings = source };
 	struct request *request = &source->request;
-	size_t count = 0;
 
-	if (!parse_own(source, words, &count, error) ||
-	    !request_parse(request, SHARED_OPTIONS | OPTIONS_NO_ARGUMENT, words, count, error))
+	if (!request_parse_with(request, SHARED_OPTIONS | OPTIONS_NO_ARGUMENT, own, words, count,
+				error))
 		return false;
 	if (request->argument)
 		return bt_fail(
@@ -131,10 +101,9 @@ static int run(int argc, char **argv)
 	struct bt_error error;
 	int status;
 
-	(void)argc;
 	console_init(&console, SHELL_PREFIX);
-	if (!parse(&source, argv + 1, &error))
-		status = subcommand_refuse(&top_subcommand, "%s", error.message);
+	if (!parse(&source, argv + 1, (size_t)argc - 1, &error))
+		status = subcommand_fail_parse(&top_subcommand, &error);
 	else if (source.request.help)
 		status = subcommand_print_help(&top_subcommand);
 	else
@@ -142,15 +111,6 @@ static int run(int argc, char **argv)
 	data_source_close(&source);
 	request_free(&source.request);
 	return status;
-}
-
-static void describe_options(struct text *help)
-{
-	text_add(help,
-		 "  -p PID                follow this running process; needs LBR or Intel PT\n"
-		 "  -d, --delay SECONDS   live: the time between updates (default 1)\n"
-		 "  --window SECONDS      live: how much history to show (default 30)\n");
-	options_describe(SHARED_OPTIONS, help);
 }
 
 const struct subcommand top_subcommand = {
@@ -162,6 +122,6 @@ const struct subcommand top_subcommand = {
 		"the keys and q quits. It updates live from a process, or from a pipe, as in:\n"
 		"perf record -b -o - -- COMMAND | btplug top -i -\n",
 	.example = "-p 1234",
-	.describe_options = describe_options,
+	.options = { { options }, { view_options, .groups = SHARED_OPTIONS } },
 	.run = run,
 };

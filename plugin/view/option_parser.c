@@ -65,13 +65,12 @@ static size_t name_length(const char *word, const char *name, bool takes_value, 
 }
 
 /*
- * Returns how many rows that apply are named by `word`, and gives the first of them. If there is
- * none, gives a row of another group, so that the message can say that it does not apply.
+ * Finds the first row that `word` names and that applies. If there is none, finds a row of another
+ * group, so that the message can say that the option does not apply.
  */
-static size_t find_rows(const struct option_parser *parser, char *word, bool abbreviated,
-			struct match *match)
+static struct match find_row(const struct option_parser *parser, char *word, bool abbreviated)
 {
-	size_t count = 0;
+	struct match match = { 0 };
 
 	for (const struct option_table *table = parser->tables;
 	     table < parser->tables + MAX_OPTION_TABLES && table->options; table++) {
@@ -86,25 +85,14 @@ static size_t find_rows(const struct option_parser *parser, char *word, bool abb
 
 			if (!length)
 				continue;
-			if (!count)
-				*match = (struct match){
-					table, option,
-					*rest ? rest + (*rest == '=' && !keeps_equals) : NULL
-				};
-			count += applies(table, option);
+			match = (struct match){ table, option,
+						*rest ? rest + (*rest == '=' && !keeps_equals)
+						      : NULL };
+			if (applies(table, option))
+				return match;
 		}
 	}
-	return count;
-}
-
-static struct match find_option(const struct option_parser *parser, char *word)
-{
-	struct match exact = { 0 }, abbreviated = { 0 };
-
-	if (!find_rows(parser, word, false, &exact) && parser->style & OPTIONS_LIKE_GETOPT &&
-	    find_rows(parser, word, true, &abbreviated) == 1)
-		return abbreviated;
-	return exact;
+	return match;
 }
 
 static bool is_help(const struct option_parser *parser, const char *word)
@@ -113,6 +101,15 @@ static bool is_help(const struct option_parser *parser, const char *word)
 		return false;
 	return !strcmp(word, "-h") ||
 	       name_length(word, "--help", false, parser->style & OPTIONS_LIKE_GETOPT);
+}
+
+static struct match find_option(const struct option_parser *parser, char *word)
+{
+	const struct match exact = find_row(parser, word, false);
+
+	if (exact.option || !(parser->style & OPTIONS_LIKE_GETOPT) || is_help(parser, word))
+		return exact;
+	return find_row(parser, word, true);
 }
 
 static bool is_operand(const struct option_parser *parser, const char *word)
@@ -217,6 +214,24 @@ static bool fail_unknown(const struct option_parser *parser, const char *word,
 	return bt_fail(error, "there is no option %s%s", word, suggestion_hint(&suggestion));
 }
 
+/* Takes the leading flags of a bundle such as "-hoFILE", and leaves the last option in `*word`. */
+static bool take_bundled_flags(struct option_parser *parser, char **word, struct bt_error *error)
+{
+	while ((*word)[0] == '-' && strlen(*word) > 2 && (*word)[1] != '-') {
+		char flag[] = { '-', (*word)[1], '\0' };
+		const struct match match = find_option(parser, flag);
+
+		if (!match.option && is_help(parser, flag))
+			parser->wants_help = true;
+		else if (!match.option || match.option->value_name)
+			break;
+		else if (!take_option(&match, error))
+			return false;
+		*++*word = '-';
+	}
+	return true;
+}
+
 /* Moves a word that is not an operand in front of the operands that have been seen. */
 static void move_before_operands(struct option_parser *parser, char **words, size_t index)
 {
@@ -235,9 +250,13 @@ bool options_parse(struct option_parser *parser, char **words, size_t count, str
 	parser->first_operand = 0;
 	for (size_t i = 0; i < count; i++) {
 		char *word = words[i];
-		struct match match =
-			options_ended ? (struct match){ 0 } : find_option(parser, word);
+		struct match match = { 0 };
 
+		if (!options_ended && parser->style & OPTIONS_LIKE_GETOPT &&
+		    !take_bundled_flags(parser, &word, error))
+			return false;
+		if (!options_ended)
+			match = find_option(parser, word);
 		if (match.option) {
 			if (match.option->value_name && !match.value && i + 1 < count) {
 				move_before_operands(parser, words, i++);
@@ -265,22 +284,26 @@ bool options_parse(struct option_parser *parser, char **words, size_t count, str
 	return true;
 }
 
+size_t option_documented_names(const struct option_spec *option, const char *names[2])
+{
+	const bool shows_alias = option->alias && is_short(option->name) != is_short(option->alias);
+	const bool alias_first = shows_alias && is_short(option->alias);
+
+	names[alias_first] = option->name;
+	names[!alias_first] = option->alias;
+	return shows_alias ? 2 : 1;
+}
+
 void option_table_describe(const struct option_table *table, struct text *help)
 {
 	for (const struct option_spec *option = NULL;
 	     (option = option_table_next(table, option));) {
-		/* A second long name exists only for users who know it from perf. */
-		const bool shows_alias =
-			option->alias && is_short(option->name) != is_short(option->alias);
-		const bool alias_first = shows_alias && is_short(option->alias);
-		char names[80];
+		const char *names[2];
+		const bool has_two = option_documented_names(option, names) == 2;
+		char usage[80];
 
-		snprintf(names, sizeof(names), "%s%s%s %s",
-			 alias_first ? option->alias : option->name, shows_alias ? ", " : "",
-			 !shows_alias  ? ""
-			 : alias_first ? option->name
-				       : option->alias,
-			 option->value_name ? option->value_name : "");
-		text_printf(help, "  %-*s %s\n", HELP_NAME_WIDTH, names, option->help);
+		snprintf(usage, sizeof(usage), "%s%s%s %s", names[0], has_two ? ", " : "",
+			 has_two ? names[1] : "", option->value_name ? option->value_name : "");
+		text_printf(help, "  %-*s %s\n", HELP_NAME_WIDTH, usage, option->help);
 	}
 }

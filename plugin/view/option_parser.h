@@ -77,7 +77,8 @@ struct option_spec {
 
 /*
  * Calls `function`, which returns false to refuse the value. If the function does not fill in the
- * error, the message says that the value is invalid and quotes the option's help.
+ * error, the message says that the value is invalid and quotes the option's help. The row may set
+ * `min` and `max` as arguments for the function.
  */
 #define OPTION_CUSTOM(type, member, function)                                                      \
 	.kind = OPTION_KIND_CUSTOM, OPTION_MEMBER(type, member), .parse = (function)
@@ -95,7 +96,11 @@ enum option_style {
 	OPTIONS_PASS_SINGLE_DASH = 1 << 1,
 	/* Every unknown word is an operand, and so are --help and -h. */
 	OPTIONS_PASS_UNKNOWN = 1 << 2,
-	/* As in getopt_long, a long option may be abbreviated, and "-o=x" has the value "=x". */
+	/*
+	 * As in getopt_long, short flags may be bundled, "-o=x" has the value "=x", and a long
+	 * option may be abbreviated. An abbreviation names the first row that it fits, so a new row
+	 * at the end of the table leaves every abbreviation as it was.
+	 */
 	OPTIONS_LIKE_GETOPT = 1 << 3,
 };
 
@@ -128,6 +133,12 @@ bool options_parse(struct option_parser *parser, char **words, size_t count,
 /* Returns the next row that applies after `option`, the first if `option` is NULL, or NULL. */
 const struct option_spec *option_table_next(const struct option_table *table,
 					    const struct option_spec *option);
+
+/*
+ * Gives the names that the documentation shows, the short name first, and returns how many there
+ * are. A second long name exists only for users who know it from perf, and is left out.
+ */
+size_t option_documented_names(const struct option_spec *option, const char *names[2]);
 
 /* Appends a line of help for each row that applies. */
 void option_table_describe(const struct option_table *table, struct text *help);

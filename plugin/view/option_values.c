@@ -9,8 +9,11 @@ enum {
 	MAX_ID_RANGE = 1 << 16,
 };
 
-bool parse_ids(char *text, id_list *ids)
+bool take_ids(const struct option_use *use)
 {
+	id_list *ids = use->member;
+	char *text = use->value;
+
 	for (char *last; (last = strsep(&text, ","));) {
 		const char *first = strsep(&last, "-");
 		uint64_t low, high;
@@ -21,7 +24,7 @@ bool parse_ids(char *text, id_list *ids)
 			return false;
 		for (; low <= high; low++)
 			if (!vec_push(ids, (int32_t)low))
-				return false;
+				return bt_fail_no_memory(use->error);
 	}
 	return true;
 }
@@ -91,8 +94,10 @@ bool parse_times(char *text, struct request *request)
 	return request->times.count > before;
 }
 
-bool parse_cpu_model(char *text, struct bt_cpu_model *cpu)
+bool take_cpu_model(const struct option_use *use)
 {
+	struct bt_cpu_model *cpu = use->member;
+	char *text = use->value;
 	const char *family = strsep(&text, "/"), *model = strsep(&text, "/");
 	uint64_t numbers[3] = { 0 };
 
@@ -116,8 +121,10 @@ bool parse_code_file(char *text, bool is_elf, struct bt_code_file *code)
 	return *text && (code->has_address || is_elf);
 }
 
-bool parse_percentage(char *text, double *percent)
+bool take_percentage(const struct option_use *use)
 {
+	double *percent = use->member;
+	char *text = use->value;
 	char *number = strsep(&text, "%");
 	uint64_t billionths;
 

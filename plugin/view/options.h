@@ -6,6 +6,7 @@
 #define PLUGIN_VIEW_OPTIONS_H
 
 #include "plugin/text/table.h"
+#include "plugin/view/option_parser.h"
 
 #include <btplug/history.h>
 
@@ -89,9 +90,19 @@ struct request {
 	const char *binary;
 };
 
-/* Adds to a request that began as all zeroes. Cuts the words up where it needs to. */
+/* Every option of the views. Each row fills in a member of struct request. */
+extern const struct option_spec view_options[];
+
+/*
+ * Parses the options of these groups into a request, which must be zero-initialized before the
+ * first call. The words may be reordered and modified. Returns false at the first wrong word.
+ */
 bool request_parse(struct request *request, unsigned groups, char **words, size_t count,
 		   struct bt_error *error);
+
+/* Like request_parse, for a command that also has a table of options of its own. */
+bool request_parse_with(struct request *request, unsigned groups, struct option_table own,
+			char **words, size_t count, struct bt_error *error);
 void request_free(struct request *request);
 
 /* A line for each option in the groups. */

@@ -13,7 +13,7 @@ test_help_and_wrong_calls() {
 	expect_status 2 "$BTPLUG" record --fast true
 	expect_match err 'no option --fast'
 	expect_status 2 "$BTPLUG" record -o
-	expect_match err '-o needs a file name'
+	expect_match err '-o needs a value: -o FILE'
 	expect_status 2 "$BTPLUG" record -o - true
 	[ ! -e perf.data ]
 }

@@ -94,14 +94,16 @@ TEST(option_parser, the_style_decides_which_words_are_operands)
 			"[--help][-n][1]");
 }
 
-TEST(option_parser, getopt_style_takes_unambiguous_abbreviations)
+TEST(option_parser, getopt_style_takes_abbreviations_and_bundles)
 {
 	REQUIRE(parse(OPTIONS_LIKE_GETOPT, "--so --ou=a --he"));
 	EXPECT_EQ(settings.software && parser.wants_help, true);
 	EXPECT_TEXT(settings.output, "a");
 	REQUIRE(parse(OPTIONS_LIKE_GETOPT, "-o=a"));
 	EXPECT_TEXT(settings.output, "=a");
-	EXPECT_EQ(parse(OPTIONS_LIKE_GETOPT, "--s 1"), false);
+	expect_operands(OPTIONS_LIKE_GETOPT, "--s 1 -hho b", "[1]");
+	EXPECT_EQ(settings.software && parser.wants_help, true);
+	EXPECT_TEXT(settings.output, "b");
 	EXPECT_EQ(parse(0, "--so"), false);
 }
 
