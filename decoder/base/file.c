@@ -18,7 +18,7 @@ bool file_map_descriptor(struct mapped_file *file, int fd, const char *name, str
 
 	*file = (struct mapped_file){ 0 };
 	if (fstat(fd, &file->status))
-		return bt_fail(error, "%s: %m", name);
+		return bt_fail_os(error, errno, "%s", name);
 	if (!S_ISREG(file->status.st_mode))
 		return bt_fail(error, "%s: is %s", name,
 			       S_ISDIR(file->status.st_mode) ? "a folder" : "not a regular file");
@@ -27,7 +27,7 @@ bool file_map_descriptor(struct mapped_file *file, int fd, const char *name, str
 	data = mmap(NULL, (size_t)file->status.st_size, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_NORESERVE, fd, 0);
 	if (data == MAP_FAILED)
-		return bt_fail(error, "%s: cannot map it: %m", name);
+		return bt_fail_os(error, errno, "%s: cannot map it", name);
 	file->data = data;
 	file->size = (size_t)file->status.st_size;
 	return true;
@@ -48,7 +48,7 @@ bool file_map(struct mapped_file *file, const char *path, struct bt_error *error
 
 	*file = (struct mapped_file){ 0 };
 	if (fd < 0)
-		return bt_fail(error, "%s: %m", path);
+		return bt_fail_os(error, errno, "%s", path);
 	return file_map_descriptor(file, fd, path, error);
 }
 
@@ -66,7 +66,7 @@ static bool map_copy(struct mapped_file *file, int fd, const char *name, input_t
 		if (size < 0 && errno == EINTR)
 			continue;
 		if (size < 0)
-			return bt_fail(error, "%s: %m", name);
+			return bt_fail_os(error, errno, "%s", name);
 		if (!temporary_write(copy, buffer, (size_t)size, error))
 			return false;
 		total += (size_t)size;
@@ -96,7 +96,7 @@ bool file_map_input(struct mapped_file *file, const char *path, input_test *plau
 	if (!stat(path, &status) && S_ISFIFO(status.st_mode)) {
 		AUTO_CLOSE const int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-		return fd < 0 ? bt_fail(error, "%s: %m", path)
+		return fd < 0 ? bt_fail_os(error, errno, "%s", path)
 			      : map_copy(file, fd, path, plausible, error);
 	}
 	return file_map(file, path, error);
@@ -132,7 +132,7 @@ int temporary_file(struct bt_error *error)
 	snprintf(path, sizeof(path), "%s/btplug.XXXXXX", folder);
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)
-		bt_fail(error, "cannot make a temporary file in %s: %m", folder);
+		bt_fail_os(error, errno, "cannot make a temporary file in %s", folder);
 	else
 		unlink(path);
 	return fd;
@@ -143,10 +143,11 @@ bool temporary_write(int fd, const void *data, size_t size, struct bt_error *err
 	for (size_t done = 0; done < size;) {
 		const ssize_t written = write(fd, (const char *)data + done, size - done);
 
-		if (written < 0 && errno != EINTR)
-			return bt_fail(
-				error,
-				"cannot write a temporary file: %m; TMPDIR chooses its folder");
+		if (written < 0 && errno != EINTR) {
+			bt_fail_os(error, errno, "cannot write a temporary file");
+			return bt_fail_as(error, bt_error_code_of(error),
+					  "%s; TMPDIR chooses its folder", error->message);
+		}
 		done += written > 0 ? (size_t)written : 0;
 	}
 	return true;

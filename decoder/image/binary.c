@@ -66,6 +66,22 @@ const char *binary_store_stale_file(const struct binary_store *store)
 	return NULL;
 }
 
+bool binary_store_check(const struct binary_store *store, struct bt_error *error)
+{
+	return (!store->out_of_memory && !store->finder.out_of_memory) || bt_fail_no_memory(error);
+}
+
+bool binary_store_try_open(struct binary_store *store, struct elf_file *file, const char *path)
+{
+	struct bt_error error;
+
+	if (elf_file_open(file, path, &error))
+		return true;
+	if (bt_error_code_of(&error) == BT_ERROR_NO_MEMORY)
+		store->out_of_memory = true;
+	return false;
+}
+
 static struct binary *add_binary(struct binary_store *store, const char *path)
 {
 	struct binary *binary = arena_alloc(&store->arena, sizeof(*binary));
@@ -165,8 +181,10 @@ static void find_file(struct binary *binary)
 	status->state = status->path ? BT_BINARY_FOUND : BT_BINARY_MISSING;
 	if (!status->path)
 		status->problem = arena_printf(&binary->store->arena, "%s", problem.message);
-	if (!status->path && !status->problem)
+	if (!status->path && !status->problem) {
 		status->problem = "out of memory";
+		binary->store->out_of_memory = true;
+	}
 }
 
 static void borrow_file(struct binary *alias)
@@ -216,9 +234,23 @@ static void load(struct binary *binary, enum part part)
 		lines_load(&binary->lines, binary->debug.elf ? &binary->debug : &binary->file);
 		break;
 	case PART_EH_FRAME:
-		eh_frame_load(&binary->functions, &binary->file);
+		if (!eh_frame_load(&binary->functions, &binary->file))
+			binary->store->out_of_memory = true;
 		break;
 	}
+}
+
+/* Passes the allocation failures of a binary's parts on to the store. The lock must be held. */
+static void note_failures(struct binary *binary)
+{
+	if (unlikely(binary->symbols.out_of_memory || binary->lines.out_of_memory))
+		binary->store->out_of_memory = true;
+}
+
+static void unlock_store(struct binary *binary)
+{
+	note_failures(binary);
+	pthread_mutex_unlock(&binary->store->lock);
 }
 
 static void ensure_loaded(struct binary *binary, enum part part)
@@ -228,6 +260,8 @@ static void ensure_loaded(struct binary *binary, enum part part)
 	pthread_mutex_lock(&binary->store->lock);
 	if (!(binary->loaded & part))
 		load(binary, part);
+	/* The failure must be visible before another thread can use the incomplete part. */
+	note_failures(binary);
 	binary->loaded |= part;
 	pthread_mutex_unlock(&binary->store->lock);
 }
@@ -244,9 +278,10 @@ const struct elf_file *binary_file(struct binary *binary)
 static bool take_offer(struct binary *binary, const char *path)
 {
 	const char *kept = arena_printf(&binary->store->arena, "%s", path);
-	struct bt_error ignored;
 
-	if (!kept || !elf_file_open(&binary->file, path, &ignored))
+	if (!kept)
+		binary->store->out_of_memory = true;
+	if (!kept || !binary_store_try_open(binary->store, &binary->file, path))
 		return false;
 	binary->status = (struct bt_binary_status){ BT_BINARY_FOUND, binary->status.recorded_path,
 						    kept, .is_file = true };
@@ -257,11 +292,10 @@ static bool take_offer(struct binary *binary, const char *path)
 
 bool binary_store_offer(struct binary_store *store, const char *path)
 {
-	struct bt_error ignored;
 	struct elf_file file;
 	bool taken = false;
 
-	if (!elf_file_open(&file, path, &ignored))
+	if (!binary_store_try_open(store, &file, path))
 		return false;
 	vec_each(each, &store->all)
 		if (file.id.size && build_id_equal(&(*each)->id, &file.id) &&
@@ -292,7 +326,7 @@ struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
 		return (struct binary_symbol){ 0 };
 	pthread_mutex_lock(&binary->store->lock);
 	name = symbol_name(&binary->symbols, symbol);
-	pthread_mutex_unlock(&binary->store->lock);
+	unlock_store(binary);
 	return (struct binary_symbol){ name, symbol->start + shift, symbol->end + shift };
 }
 
@@ -303,7 +337,7 @@ const char *binary_signature(struct binary *binary, struct symbol *symbol)
 	binary = binary_canonical(binary);
 	pthread_mutex_lock(&binary->store->lock);
 	signature = symbol_signature(&binary->symbols, symbol);
-	pthread_mutex_unlock(&binary->store->lock);
+	unlock_store(binary);
 	return signature;
 }
 
@@ -326,7 +360,7 @@ const struct symbols *binary_named_symbols(struct binary *binary)
 	pthread_mutex_lock(&binary->store->lock);
 	vec_each(symbol, &binary->symbols.all)
 		symbol_name(&binary->symbols, symbol);
-	pthread_mutex_unlock(&binary->store->lock);
+	unlock_store(binary);
 	return &binary->symbols;
 }
 
@@ -346,7 +380,7 @@ struct bt_line binary_line(struct binary *binary, uint64_t link_address)
 
 	binary = lock_lines(binary);
 	line = lines_find(&binary->lines, link_address);
-	pthread_mutex_unlock(&binary->store->lock);
+	unlock_store(binary);
 	return line;
 }
 
@@ -356,7 +390,7 @@ const char *binary_inlined(struct binary *binary, uint64_t link_address)
 
 	binary = lock_lines(binary);
 	name = inlines_find(&binary->inlines, &binary->lines, link_address);
-	pthread_mutex_unlock(&binary->store->lock);
+	unlock_store(binary);
 	return name;
 }
 
@@ -365,7 +399,7 @@ void binary_statements(struct binary *binary, const char *file, uint64_t line,
 {
 	binary = lock_lines(binary);
 	lines_statements(&binary->lines, file, line, addresses);
-	pthread_mutex_unlock(&binary->store->lock);
+	unlock_store(binary);
 }
 
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address)

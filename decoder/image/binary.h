@@ -45,6 +45,7 @@ struct binary {
 
 struct binary_store {
 	atomic_uint holders;
+	atomic_bool out_of_memory; /* see binary_store_check */
 	pthread_mutex_t lock;
 	struct finder finder;
 	struct arena arena;
@@ -58,7 +59,14 @@ struct binary_store *binary_store_new(const char *symfs);
 /* It lasts until its last holder has let go. Releasing NULL does nothing. */
 struct binary_store *binary_store_hold(struct binary_store *store);
 void binary_store_release(struct binary_store *store);
+/* Implements bt_recording_stale_file for the binaries and their debug files. */
 const char *binary_store_stale_file(const struct binary_store *store);
+
+/* Implements bt_recording_check. Any thread may set `out_of_memory`, and nothing clears it. */
+bool binary_store_check(const struct binary_store *store, struct bt_error *error);
+
+/* Opens an ELF file for a caller that cannot report errors, and notes a failed allocation. */
+bool binary_store_try_open(struct binary_store *store, struct elf_file *file, const char *path);
 
 /* NULL if memory is short. */
 struct binary *binary_store_intern(struct binary_store *store, const char *path,

@@ -70,9 +70,11 @@ char *download(struct downloader *downloader, const struct build_id *id, enum do
 	if (!id->size || !urls || !*urls || *downloader->failure.message)
 		return NULL;
 	/* It starts libcurl when loaded, which does not bear being unloaded. */
+	errno = 0;
 	library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_NODELETE);
 	if (!library) {
-		bt_fail(&downloader->failure, "debuginfod needs %s", DEBUGINFOD_SONAME);
+		bt_fail_as(&downloader->failure, errno == ENOMEM ? BT_ERROR_NO_MEMORY : BT_ERROR_OS,
+			   "debuginfod needs %s", DEBUGINFOD_SONAME);
 		return NULL;
 	}
 	result = request_file(library, id, kind, &path);
@@ -80,7 +82,8 @@ char *download(struct downloader *downloader, const struct build_id *id, enum do
 	if (result >= 0)
 		close(result);
 	else if (transfer.timeout.expired)
-		bt_fail(&downloader->failure, "debuginfod failed: it %s", transfer.timeout.expired);
+		bt_fail_as(&downloader->failure, BT_ERROR_OS, "debuginfod failed: it %s",
+			   transfer.timeout.expired);
 	else if (result != -ENOENT && result != -EFBIG)
 		bt_fail_os(&downloader->failure, -result, "debuginfod failed");
 	return result >= 0 ? path : NULL;

@@ -84,25 +84,26 @@ static int by_start(const void *a, const void *b)
 		       ((const struct eh_function *)b)->start);
 }
 
-void eh_frame_load(eh_functions *functions, const struct elf_file *file)
+bool eh_frame_load(eh_functions *functions, const struct elf_file *file)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = elf_file_section(file, ".eh_frame", &header);
 	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
 	struct map cies = { 0 };
 	Dwarf_CFI_Entry entry;
+	bool ok = true;
 
 	if (!data || !data->d_buf)
-		return;
+		return !section || !libelf_ran_out_of_memory();
 	for (Dwarf_Off at = 0, next;
-	     !dwarf_next_cfi(file->file.data, data, true, at, &next, &entry) && next > at;
+	     ok && !dwarf_next_cfi(file->file.data, data, true, at, &next, &entry) && next > at;
 	     at = next) {
 		struct eh_function function;
 		struct placed_reader bytes;
 		uint64_t encodings;
 
 		if (dwarf_cfi_cie_p(&entry)) {
-			map_put(&cies, at, 0, encodings_of(file, &entry.cie));
+			ok = map_put(&cies, at, 0, encodings_of(file, &entry.cie));
 			continue;
 		}
 		encodings = map_get(&cies, entry.fde.CIE_pointer, 0);
@@ -110,12 +111,12 @@ void eh_frame_load(eh_functions *functions, const struct elf_file *file)
 			      reader_of(entry.fde.start, (size_t)(entry.fde.end - entry.fde.start)),
 			      header.sh_addr +
 				      (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf));
-		if (encodings && read_function(&bytes, encodings, &function) &&
-		    !vec_push(functions, function))
-			break;
+		if (encodings && read_function(&bytes, encodings, &function))
+			ok = vec_push(functions, function);
 	}
 	map_free(&cies);
 	vec_sort(functions, by_start);
+	return ok;
 }
 
 const struct eh_function *eh_frame_find(const eh_functions *functions, uint64_t address)

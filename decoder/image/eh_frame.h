@@ -15,7 +15,8 @@ struct eh_function {
 
 typedef VEC(struct eh_function) eh_functions;
 
-void eh_frame_load(eh_functions *functions, const struct elf_file *file);
+/* Reads .eh_frame, if the file has one. Returns false on allocation failure. */
+bool eh_frame_load(eh_functions *functions, const struct elf_file *file);
 
 /* NULL if none covers the address. */
 const struct eh_function *eh_frame_find(const eh_functions *functions, uint64_t address);

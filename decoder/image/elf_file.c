@@ -5,6 +5,15 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 
+enum {
+	LIBELF_NO_MEMORY = 8 /* ELF_E_NOMEM, which libelf's public header does not name */
+};
+
+bool libelf_ran_out_of_memory(void)
+{
+	return elf_errno() == LIBELF_NO_MEMORY;
+}
+
 struct build_id build_id_of(const void *bytes, size_t size)
 {
 	static const struct build_id none;
@@ -40,6 +49,7 @@ struct build_id build_id_unpadded(const struct build_id *id)
 	return *id;
 }
 
+/* Returns false on allocation failure. */
 static bool read_segments(struct elf_file *file)
 {
 	size_t count = 0;
@@ -53,7 +63,15 @@ static bool read_segments(struct elf_file *file)
 		if (header.p_type == PT_LOAD && !vec_push(&file->segments, segment))
 			return false;
 	}
-	return true;
+	return !libelf_ran_out_of_memory();
+}
+
+/* libelf may allocate the section headers on first use, so use them where a failure is reported. */
+static bool read_section_headers(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(elf_getscn(file->elf, 0), &header) || !libelf_ran_out_of_memory();
 }
 
 bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *error)
@@ -65,13 +83,21 @@ bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *err
 	if (!file_map(&file->file, path, error))
 		return false;
 	elf_version(EV_CURRENT);
+	elf_errno(); /* Clears an earlier error. */
 	if (file->file.size > SELFMAG && !memcmp(file->file.data, ELFMAG, SELFMAG))
 		file->elf = elf_memory((char *)file->file.data, file->file.size);
-	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF || !read_segments(file)) {
+	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF) {
+		const bool out_of_memory = libelf_ran_out_of_memory();
+
 		elf_file_close(file);
-		return bt_fail(error, "%s: is not an ELF file", path);
+		return out_of_memory ? bt_fail_no_memory(error)
+				     : bt_fail(error, "%s: is not an ELF file", path);
 	}
 	id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+	if (libelf_ran_out_of_memory() || !read_segments(file) || !read_section_headers(file)) {
+		elf_file_close(file);
+		return bt_fail_no_memory(error);
+	}
 	file->id = build_id_of(id, id_size > 0 ? (size_t)id_size : 0);
 	return true;
 }
@@ -134,4 +160,20 @@ bool elf_file_link_address(const struct elf_file *file, uint64_t offset, uint64_
 		}
 	}
 	return false;
+}
+
+Elf_Data *elf_section_data(Elf_Scn *section, bool *out_of_memory)
+{
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+	if (section && !data && libelf_ran_out_of_memory())
+		*out_of_memory = true;
+	return data;
+}
+
+bool elf_file_same_build(const struct elf_file *a, const struct elf_file *b)
+{
+	if (a->id.size && b->id.size)
+		return build_id_equal(&a->id, &b->id);
+	return a->file.size == b->file.size && !memcmp(a->file.data, b->file.data, a->file.size);
 }

@@ -40,6 +40,9 @@ struct elf_file {
 	VEC(struct elf_segment) segments;
 };
 
+/* Returns whether this thread's last libelf error was a failed allocation, and clears the error. */
+bool libelf_ran_out_of_memory(void);
+
 bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *error);
 void elf_file_close(struct elf_file *file);
 
@@ -52,6 +55,13 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 /* What the file holds from a link-time address to the end of its segment. */
 struct reader elf_file_at(const struct elf_file *file, uint64_t address);
 
+/* Converts a file offset to a link-time address. Returns false if no segment holds the offset. */
 bool elf_file_link_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/* Returns a section's contents, or NULL. A failed allocation also sets `*out_of_memory`. */
+Elf_Data *elf_section_data(Elf_Scn *section, bool *out_of_memory);
+
+/* Compares two files by build id, or by their bytes if either has no build id. */
+bool elf_file_same_build(const struct elf_file *a, const struct elf_file *b);
 
 #endif

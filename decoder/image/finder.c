@@ -3,6 +3,7 @@
 #include <support/util.h>
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fts.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -26,6 +27,36 @@ struct search {
 	const GElf_Word *checksum;       /* of a debug file, where there is no build id to go by */
 	const struct file_range *mapped; /* likewise, of a binary */
 };
+
+static void note_error(struct finder *finder, const struct bt_error *error)
+{
+	if (bt_error_code_of(error) == BT_ERROR_NO_MEMORY)
+		finder->out_of_memory = true;
+}
+
+/* Returns a string that was just allocated, and notes the failure if it is NULL. */
+static char *allocated(struct finder *finder, char *text)
+{
+	if (!text)
+		finder->out_of_memory = true;
+	return text;
+}
+
+static char *copy_path(struct finder *finder, const char *path)
+{
+	return allocated(finder, arena_printf(&finder->arena, "%s", path));
+}
+
+/* A file that does not open is only a wrong guess, unless the cause is a failed allocation. */
+static bool open_candidate(struct finder *finder, struct elf_file *file, const char *path)
+{
+	struct bt_error error;
+
+	if (elf_file_open(file, path, &error))
+		return true;
+	note_error(finder, &error);
+	return false;
+}
 
 /* A loader maps from the start of a segment or of the file, and mprotect makes parts of a segment.
  */
@@ -70,7 +101,6 @@ static bool suits(const struct search *search, const char *path)
 __attribute__((format(printf, 2, 3))) static void try(struct search *search, const char *format,
 						      ...)
 {
-	struct bt_error ignored;
 	char path[PATH_MAX];
 	va_list arguments;
 
@@ -79,10 +109,10 @@ __attribute__((format(printf, 2, 3))) static void try(struct search *search, con
 	va_start(arguments, format);
 	vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (!elf_file_open(search->file, path, &ignored))
+	if (!open_candidate(search->finder, search->file, path))
 		return;
 	if (suits(search, path))
-		search->found = arena_printf(&search->finder->arena, "%s", path);
+		search->found = copy_path(search->finder, path);
 	if (!search->found)
 		elf_file_close(search->file);
 }
@@ -92,36 +122,44 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static void list_symfs(struct finder *finder)
+/* Returns false on allocation failure. A folder that cannot be read is skipped. */
+static bool list_tree(struct finder *finder, FTS *tree)
 {
-	char *const roots[] = { arena_printf(&finder->arena, "%s", finder->symfs), NULL };
-	FTS *tree = roots[0]
-			    ? fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV,
-				       by_name)
-			    : NULL;
-
-	finder->listed = true;
-	if (!tree)
-		return;
-	for (const FTSENT *entry;
-	     finder->files.count < MAX_LISTED_FILES && (entry = fts_read(tree));) {
+	while (finder->files.count < MAX_LISTED_FILES) {
+		const FTSENT *entry = (errno = 0, fts_read(tree));
 		struct listed_file file = { 0 };
 
+		if (!entry)
+			return errno != ENOMEM;
+		if (entry->fts_errno == ENOMEM)
+			return false;
 		if (entry->fts_info != FTS_F && entry->fts_info != FTS_SL)
 			continue;
-		file.path = arena_printf(&finder->arena, "%s", entry->fts_path);
+		file.path = copy_path(finder, entry->fts_path);
 		if (!file.path || !vec_push(&finder->files, file))
-			break;
+			return false;
 	}
-	fts_close(tree);
+	return true;
 }
 
-static const struct build_id *listed_id(struct listed_file *listed)
+static void list_symfs(struct finder *finder)
 {
-	struct bt_error ignored;
+	const int options = FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV;
+	char *const roots[] = { copy_path(finder, finder->symfs), NULL };
+	FTS *tree = roots[0] ? fts_open(roots, options, by_name) : NULL;
+
+	finder->listed = true;
+	if (tree ? !list_tree(finder, tree) : errno == ENOMEM)
+		finder->out_of_memory = true;
+	if (tree)
+		fts_close(tree);
+}
+
+static const struct build_id *listed_id(struct finder *finder, struct listed_file *listed)
+{
 	struct elf_file file;
 
-	if (!listed->id_read && elf_file_open(&file, listed->path, &ignored)) {
+	if (!listed->id_read && open_candidate(finder, &file, listed->path)) {
 		listed->id = file.id;
 		elf_file_close(&file);
 	}
@@ -143,7 +181,7 @@ static void try_under_symfs(struct search *search, const char *name)
 			try(search, "%s", listed->path);
 	vec_each(listed, &finder->files)
 		if (!search->found && search->id->size &&
-		    build_id_equal(listed_id(listed), search->id))
+		    build_id_equal(listed_id(finder, listed), search->id))
 			try(search, "%s", listed->path);
 }
 
@@ -170,18 +208,20 @@ const char *finder_locate(struct finder *finder, const char *path)
 	vec_each(listed, &finder->files)
 		if (!strcmp(base_name(listed->path), base_name(path)))
 			return listed->path;
-	return is_regular_file(path) ? arena_printf(&finder->arena, "%s", path) : NULL;
+	return is_regular_file(path) ? copy_path(finder, path) : NULL;
 }
 
 const char *finder_cached(struct finder *finder, const struct build_id *id, const char *leaf)
 {
 	const struct build_id_text text = build_id_text(id);
 	const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-	const char *path = id->size && (cache || home)
-				   ? arena_printf(&finder->arena, "%s%s/.build-id/%.2s/%s/%s",
-						  cache ? cache : home, cache ? "" : "/.debug",
-						  text.hex, text.hex + 2, leaf)
-				   : NULL;
+	const char *path;
+
+	if (!id->size || (!cache && !home))
+		return NULL;
+	path = allocated(finder, arena_printf(&finder->arena, "%s%s/.build-id/%.2s/%s/%s",
+					      cache ? cache : home, cache ? "" : "/.debug",
+					      text.hex, text.hex + 2, leaf));
 
 	return path && is_regular_file(path) ? path : NULL;
 }
@@ -222,6 +262,7 @@ static void try_download(struct search *search, enum download_kind kind)
 	if (path)
 		try(search, "%s", path);
 	free(path);
+	note_error(search->finder, &search->finder->downloader.failure);
 }
 
 /* The kernel that runs us may be the one that was recorded. */
@@ -280,17 +321,11 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 			: access(undeleted, F_OK) ? "not found"
 			: id->size                ? "not an executable"
 				   : "no build id was recorded to vouch for this machine's file");
-	if (!search.found && finder->files.count == MAX_LISTED_FILES) {
-		const struct bt_error listed = *problem;
-
+	if (!search.found && finder->files.count == MAX_LISTED_FILES)
 		bt_fail(problem, "%s; the search under --symfs ended at its limit of 200,000 files",
-			listed.message);
-	}
-	if (!search.found && id->size && *finder->downloader.failure.message) {
-		const struct bt_error local = *problem;
-
-		bt_fail(problem, "%s; %s", local.message, finder->downloader.failure.message);
-	}
+			problem->message);
+	if (!search.found && id->size && *finder->downloader.failure.message)
+		bt_fail(problem, "%s; %s", problem->message, finder->downloader.failure.message);
 	return search.found;
 }
 

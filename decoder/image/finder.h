@@ -5,10 +5,13 @@
 #include "decoder/base/arena.h"
 #include "decoder/image/debuginfod.h"
 
+#include <stdatomic.h>
+
 struct finder {
 	const char *symfs; /* or NULL */
 	struct arena arena;
 	struct downloader downloader;
+	atomic_bool out_of_memory; /* a search may have missed a file; never cleared */
 	bool listed;
 	VEC(struct listed_file {
 		const char *path;

@@ -17,6 +17,7 @@ struct scope {
 
 struct unit_scopes {
 	VEC(struct scope) all; /* by start, then by depth */
+	bool out_of_memory;
 };
 
 static void add_ranges(struct unit_scopes *scopes, Dwarf_Die *die, unsigned depth, const char *name)
@@ -25,7 +26,7 @@ static void add_ranges(struct unit_scopes *scopes, Dwarf_Die *die, unsigned dept
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start && !vec_push(&scopes->all, (struct scope){ start, end, depth, name }))
-			return;
+			scopes->out_of_memory = true;
 }
 
 static void add_children(struct unit_scopes *scopes, Dwarf_Die *parent, unsigned depth)
@@ -67,17 +68,41 @@ static const struct unit_scopes *scopes_of(struct inlines *inlines, Dwarf_Die *u
 	return scopes;
 }
 
-const char *inlines_find(struct inlines *inlines, const struct lines *lines, uint64_t address)
-{
-	Dwarf_Die unit;
-	const struct unit_scopes *scopes =
-		lines_unit(lines, address, &unit) ? scopes_of(inlines, &unit) : NULL;
+struct inline_query {
+	struct inlines *inlines;
+	uint64_t address;
+	const char *found;
+};
 
+static void find_inlined(struct lines *lines, void *context)
+{
+	struct inline_query *query = context;
+	const struct unit_scopes *scopes;
+	Dwarf_Die unit;
+
+	if (!lines_unit(lines, query->address, &unit))
+		return;
+	scopes = scopes_of(query->inlines, &unit);
+	if (!scopes || scopes->out_of_memory) {
+		lines->out_of_memory = true;
+		return;
+	}
 	/* Scopes nest, so the last to begin that still covers the address is the innermost. */
-	for (size_t rank = scopes ? vec_rank(&scopes->all, start, address) : 0; rank--;)
-		if (address < scopes->all.items[rank].end)
-			return scopes->all.items[rank].name;
-	return NULL;
+	for (size_t rank = vec_rank(&scopes->all, start, query->address); rank--;) {
+		if (query->address < scopes->all.items[rank].end) {
+			query->found = scopes->all.items[rank].name;
+			return;
+		}
+	}
+}
+
+const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address)
+{
+	struct inline_query query = { inlines, address, NULL };
+
+	if (lines->dwarf)
+		lines_call_libdw(lines, find_inlined, &query);
+	return query.found;
 }
 
 void inlines_free(struct inlines *inlines)

@@ -13,7 +13,7 @@ struct inlines {
 };
 
 /* The name of the innermost function that is inlined at an address; NULL if none is. */
-const char *inlines_find(struct inlines *inlines, const struct lines *lines, uint64_t address);
+const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address);
 void inlines_free(struct inlines *inlines);
 
 #endif

@@ -34,7 +34,7 @@ static bool read_load(struct jitdump *dump, struct reader body, struct jit_code 
 	if (!bytes)
 		return false;
 	code->offset = (uint64_t)(bytes - dump->base);
-	map_put(&dump->by_index, index, code->size, code->offset);
+	dump->out_of_memory |= !map_put(&dump->by_index, index, code->size, code->offset);
 	return true;
 }
 

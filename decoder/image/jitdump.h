@@ -12,6 +12,7 @@ struct jitdump {
 	uint64_t last_record; /* its offset; if `rest` has failed, it is cut or damaged */
 	bool counts_ticks;    /* its times are TSC values; else CLOCK_MONOTONIC */
 	struct map by_index;  /* the offset of each piece of code, for when it is moved */
+	bool out_of_memory;   /* code that was moved may be missing */
 };
 
 /* A piece of code, at the address that it has from a time on. */

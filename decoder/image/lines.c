@@ -3,6 +3,49 @@
 #include <support/util.h>
 
 #include <dwarf.h>
+#include <errno.h>
+#include <setjmp.h>
+
+enum {
+	LIBDW_NO_MEMORY = 10 /* DWARF_E_NOMEM, which libdw's public header does not name */
+};
+
+/* libdw's handler takes no argument, and runs on the thread that called libdw. */
+static _Thread_local jmp_buf *on_out_of_memory;
+
+/* The handler must not return, and libdw's default handler would exit the debugger. */
+__attribute__((noreturn)) static void leave_libdw(void)
+{
+	longjmp(*on_out_of_memory, 1);
+}
+
+void lines_call_libdw(struct lines *lines, void (*work)(struct lines *lines, void *context),
+		      void *context)
+{
+	jmp_buf escape;
+
+	if (lines->out_of_memory)
+		return;
+	on_out_of_memory = &escape;
+	dwarf_errno(); /* Clears an earlier error. */
+	if (setjmp(escape))
+		lines->out_of_memory = lines->is_abandoned = true;
+	else
+		work(lines, context);
+	on_out_of_memory = NULL;
+	lines->out_of_memory |= dwarf_errno() == LIBDW_NO_MEMORY;
+}
+
+/* libdw skips a section that it fails to decompress. Only libelf's error and errno show why. */
+static void begin_dwarf(struct lines *lines, Elf *elf)
+{
+	elf_errno();
+	errno = 0;
+	lines->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	lines->out_of_memory = elf_errno() && errno == ENOMEM;
+	if (lines->dwarf)
+		dwarf_new_oom_handler(lines->dwarf, leave_libdw);
+}
 
 static int by_start(const void *left, const void *right)
 {
@@ -12,12 +55,12 @@ static int by_start(const void *left, const void *right)
 }
 
 /* libdw's own index needs .debug_aranges, which clang does not write. */
-void lines_load(struct lines *lines, const struct elf_file *file)
+static void index_units(struct lines *lines, void *elf)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	lines->dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	begin_dwarf(lines, elf);
 	while (lines->dwarf &&
 	       !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
 		Dwarf_Addr base, start, end;
@@ -28,9 +71,15 @@ void lines_load(struct lines *lines, const struct elf_file *file)
 			if (start && start < end &&
 			    !vec_push(&lines->ranges,
 				      (struct unit_range){ start, end, dwarf_dieoffset(&die) }))
-				break;
+				lines->out_of_memory = true;
 	}
 	vec_sort(&lines->ranges, by_start);
+}
+
+void lines_load(struct lines *lines, const struct elf_file *file)
+{
+	if (file->elf)
+		lines_call_libdw(lines, index_units, file->elf);
 }
 
 bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit)
@@ -41,20 +90,36 @@ bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit)
 	return range && address < range->end && dwarf_offdie(lines->dwarf, range->unit, unit);
 }
 
-struct bt_line lines_find(const struct lines *lines, uint64_t address)
+struct line_query {
+	uint64_t address;
+	struct bt_line found;
+};
+
+static void find_line(struct lines *lines, void *context)
 {
+	struct line_query *query = context;
 	Dwarf_Attribute directory;
 	Dwarf_Line *line;
 	Dwarf_Die die;
 	int number;
 
-	if (!lines_unit(lines, address, &die))
-		return (struct bt_line){ 0 };
-	line = dwarf_getsrc_die(&die, address);
+	if (!lines_unit(lines, query->address, &die))
+		return;
+	line = dwarf_getsrc_die(&die, query->address);
 	if (!line || dwarf_lineno(line, &number) || number <= 0)
-		return (struct bt_line){ 0 };
-	return (struct bt_line){ dwarf_linesrc(line, NULL, NULL), (uint32_t)number,
-				 dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &directory)) };
+		return;
+	query->found =
+		(struct bt_line){ dwarf_linesrc(line, NULL, NULL), (uint32_t)number,
+				  dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &directory)) };
+}
+
+struct bt_line lines_find(struct lines *lines, uint64_t address)
+{
+	struct line_query query = { .address = address };
+
+	if (lines->dwarf)
+		lines_call_libdw(lines, find_line, &query);
+	return query.found;
 }
 
 bool path_ends_with(const char *path, const char *tail)
@@ -77,9 +142,15 @@ static bool begins_statement(Dwarf_Line *line, const char *file, uint64_t number
 	       (path = dwarf_linesrc(line, NULL, NULL)) && path_ends_with(path, file);
 }
 
-void lines_statements(const struct lines *lines, const char *file, uint64_t number,
-		      address_list *addresses)
+struct statement_query {
+	const char *file;
+	uint64_t number;
+	address_list *addresses;
+};
+
+static void find_statements(struct lines *lines, void *context)
 {
+	const struct statement_query *query = context;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
@@ -89,20 +160,30 @@ void lines_statements(const struct lines *lines, const char *file, uint64_t numb
 		Dwarf_Addr address;
 		size_t count;
 
-		if (!die.addr || dwarf_getsrclines(&die, &table, &count))
+		if (!die.addr || dwarf_getsrclines(&die, &table, &count)) {
+			lines->out_of_memory |= dwarf_errno() == LIBDW_NO_MEMORY;
 			continue;
+		}
 		for (size_t i = 0; i < count; i++) {
 			Dwarf_Line *line = dwarf_onesrcline(table, i);
 
-			if (begins_statement(line, file, number) &&
-			    !dwarf_lineaddr(line, &address) && !vec_push(addresses, address))
-				return;
+			if (begins_statement(line, query->file, query->number) &&
+			    !dwarf_lineaddr(line, &address) && !vec_push(query->addresses, address))
+				lines->out_of_memory = true;
 		}
 	}
 }
 
+void lines_statements(struct lines *lines, const char *file, uint64_t number,
+		      address_list *addresses)
+{
+	lines_call_libdw(lines, find_statements,
+			 &(struct statement_query){ file, number, addresses });
+}
+
 void lines_free(struct lines *lines)
 {
-	dwarf_end(lines->dwarf);
+	if (!lines->is_abandoned)
+		dwarf_end(lines->dwarf);
 	vec_free(&lines->ranges);
 }

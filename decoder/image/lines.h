@@ -15,10 +15,19 @@ struct lines {
 		uint64_t end;
 		Dwarf_Off unit;
 	}) ranges;
+	bool out_of_memory; /* lines may be missing, and libdw is not called again */
+	bool is_abandoned;  /* libdw was left in mid-call, so `dwarf` is not safe to free */
 };
 
+/*
+ * Runs `work`, which may call libdw on lines->dwarf, unless memory has run out before. If libdw
+ * cannot allocate, this sets `out_of_memory`, and `work` may be cut short by a longjmp.
+ */
+void lines_call_libdw(struct lines *lines, void (*work)(struct lines *lines, void *context),
+		      void *context);
+
 void lines_load(struct lines *lines, const struct elf_file *file);
-struct bt_line lines_find(const struct lines *lines, uint64_t address);
+struct bt_line lines_find(struct lines *lines, uint64_t address);
 
 /* The compilation unit that has code at an address. */
 bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit);
@@ -29,7 +38,7 @@ bool path_ends_with(const char *path, const char *tail);
 typedef VEC(uint64_t) address_list;
 
 /* Adds where the statements of a line begin, in any file whose path ends in `file`. */
-void lines_statements(const struct lines *lines, const char *file, uint64_t number,
+void lines_statements(struct lines *lines, const char *file, uint64_t number,
 		      address_list *addresses);
 void lines_free(struct lines *lines);
 

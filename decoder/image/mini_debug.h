@@ -12,8 +12,8 @@ struct mini_debug {
 	struct elf_file file; /* closed if there is none, or it is damaged or too large */
 };
 
-/* It is to be closed either way. */
-void mini_debug_open(struct mini_debug *mini, const struct elf_file *binary);
+/* Returns false on allocation failure. The caller closes `mini` in every case. */
+bool mini_debug_open(struct mini_debug *mini, const struct elf_file *binary);
 void mini_debug_close(struct mini_debug *mini);
 
 #endif

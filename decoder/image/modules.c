@@ -130,13 +130,6 @@ size_t bt_space_read_constant(const struct bt_space *space, uint64_t address, vo
 	return size;
 }
 
-static bool same_build(const struct elf_file *a, const struct elf_file *b)
-{
-	if (a->id.size && b->id.size)
-		return build_id_equal(&a->id, &b->id);
-	return a->file.size == b->file.size && !memcmp(a->file.data, b->file.data, a->file.size);
-}
-
 bool bt_same_build(const char *path, const char *other_path)
 {
 	struct elf_file file, other;
@@ -146,7 +139,7 @@ bool bt_same_build(const char *path, const char *other_path)
 	if (!elf_file_open(&file, path, &error))
 		return false;
 	if (elf_file_open(&other, other_path, &error)) {
-		same = same_build(&file, &other);
+		same = elf_file_same_build(&file, &other);
 		elf_file_close(&other);
 	}
 	elf_file_close(&file);

@@ -33,11 +33,12 @@ static bool get_relocation(Elf_Data *data, const GElf_Shdr *header, int index,
 	return true;
 }
 
-static void add_slots(slot_list *slots, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+static bool add_slots(slot_list *slots, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Scn *table = elf_getscn(elf, header->sh_link);
-	Elf_Data *relocations = elf_getdata(section, NULL);
-	Elf_Data *symbols = elf_getdata(table, NULL);
+	bool out_of_memory = false;
+	Elf_Data *relocations = elf_section_data(section, &out_of_memory);
+	Elf_Data *symbols = elf_section_data(table, &out_of_memory);
 	GElf_Shdr table_header = { 0 };
 	GElf_Rela relocation;
 
@@ -55,8 +56,9 @@ static void add_slots(slot_list *slots, Elf *elf, Elf_Scn *section, const GElf_S
 		else
 			continue;
 		if (!vec_push(slots, slot))
-			return;
+			return false;
 	}
+	return !out_of_memory;
 }
 
 static bool skip_opcode(struct reader *code, const char *opcode)
@@ -113,7 +115,7 @@ static const struct slot *slot_of_entry(const struct elf_file *file, const slot_
 	return rank && slots->items[rank - 1].address == address ? &slots->items[rank - 1] : NULL;
 }
 
-static void add_entries(plt_entries *entries, const struct elf_file *file, const slot_list *slots,
+static bool add_entries(plt_entries *entries, const struct elf_file *file, const slot_list *slots,
 			const GElf_Shdr *header)
 {
 	const uint64_t size = MIN(header->sh_size, elf_file_at(file, header->sh_addr).left);
@@ -132,24 +134,27 @@ static void add_entries(plt_entries *entries, const struct elf_file *file, const
 			entry.resolver = slot->resolver;
 		}
 		if ((slot || !offset) && !vec_push(entries, entry))
-			return;
+			return false;
 	}
+	return true;
 }
 
-void plt_list(const struct elf_file *file, plt_entries *entries)
+bool plt_list(const struct elf_file *file, plt_entries *entries)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	slot_list slots = { 0 };
+	bool ok = true;
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));)
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
 		    header.sh_flags & SHF_ALLOC)
-			add_slots(&slots, file->elf, section, &header);
+			ok = ok && add_slots(&slots, file->elf, section, &header);
 	vec_sort(&slots, by_address);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (elf_file_section(file, names[i], &header))
-			add_entries(entries, file, &slots, &header);
+			ok = ok && add_entries(entries, file, &slots, &header);
 	vec_free(&slots);
+	return ok;
 }

@@ -16,6 +16,7 @@ struct plt_entry {
 
 typedef VEC(struct plt_entry) plt_entries;
 
-void plt_list(const struct elf_file *file, plt_entries *entries);
+/* Appends the entries of every PLT section. Returns false on allocation failure. */
+bool plt_list(const struct elf_file *file, plt_entries *entries);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <support/util.h>
 
+#include <errno.h>
 #include <stdio.h>
 
 enum {
@@ -18,12 +19,13 @@ static void add(struct symbols *symbols, uint64_t start, uint64_t size, bool siz
 	/* In a JIT compiler's name, an @ begins no version: node_modules/@scope/index.js. */
 	const bool is_final = strchr(name, '@') != NULL;
 
+	symbols->out_of_memory |= !copy;
 	if (copy && start + size > start)
-		(void)vec_push(&symbols->all, (struct symbol){ .start = start,
-							       .end = start + size,
-							       .raw_name = copy,
-							       .name = is_final ? copy : NULL,
-							       .sized = sized });
+		symbols_add(symbols, (struct symbol){ .start = start,
+						      .end = start + size,
+						      .raw_name = copy,
+						      .name = is_final ? copy : NULL,
+						      .sized = sized });
 }
 
 /* A reader without the privilege sees every address as 0. */
@@ -56,10 +58,12 @@ static void add_jit_name(struct symbols *symbols, char *line)
 static void load_text(struct symbols *symbols, const struct symbol_map *list)
 {
 	/* Not mapped: /proc/kallsyms cannot be. */
-	FILE *file = is_regular_file(list->path) ? fopen(list->path, "re") : NULL;
+	const bool exists = is_regular_file(list->path);
+	FILE *file = exists ? fopen(list->path, "re") : NULL;
 	char line[MAX_LINE];
 	uint64_t moved = 0;
 
+	symbols->out_of_memory |= exists && !file && errno == ENOMEM;
 	while (file && fgets(line, sizeof(line), file)) {
 		line[strcspn(line, "\r\n")] = '\0';
 		if (list->format == SYMBOL_MAP_KALLSYMS)
@@ -79,12 +83,14 @@ static void load_text(struct symbols *symbols, const struct symbol_map *list)
 static void load_jitdump(struct symbols *symbols, const char *path)
 {
 	struct mapped_file file;
-	struct bt_error ignored;
+	struct bt_error error;
 	struct jitdump dump;
 	struct jit_code code;
 
-	if (!file_map(&file, path, &ignored))
+	if (!file_map(&file, path, &error)) {
+		symbols->out_of_memory |= bt_error_code_of(&error) == BT_ERROR_NO_MEMORY;
 		return;
+	}
 	for (jitdump_open(&dump, file_reader(&file)); jitdump_next(&dump, &code);)
 		if (code.name)
 			add(symbols, code.offset, code.size, true, code.name);

@@ -7,6 +7,12 @@
 
 #include <libiberty/demangle.h>
 
+void symbols_add(struct symbols *symbols, struct symbol symbol)
+{
+	if (!vec_push(&symbols->all, symbol))
+		symbols->out_of_memory = true;
+}
+
 static bool names_code(const GElf_Sym *symbol)
 {
 	const unsigned type = GELF_ST_TYPE(symbol->st_info);
@@ -24,15 +30,14 @@ static void add_symbol(struct symbols *symbols, Elf *elf, size_t strings, const 
 	    !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) ||
 	    !(home.sh_flags & SHF_EXECINSTR) || entry->st_value - home.sh_addr >= home.sh_size)
 		return;
-	(void)vec_push(&symbols->all,
-		       (struct symbol){
-			       .start = entry->st_value,
-			       .end = entry->st_size ? entry->st_value + entry->st_size
-						     : home.sh_addr + home.sh_size,
-			       .raw_name = name,
-			       .sized = entry->st_size != 0,
-			       .binding = GELF_ST_BIND(entry->st_info),
-		       });
+	symbols_add(symbols, (struct symbol){
+				     .start = entry->st_value,
+				     .end = entry->st_size ? entry->st_value + entry->st_size
+							   : home.sh_addr + home.sh_size,
+				     .raw_name = name,
+				     .sized = entry->st_size != 0,
+				     .binding = GELF_ST_BIND(entry->st_info),
+			     });
 }
 
 static bool add_table(struct symbols *symbols, const struct elf_file *file, const char *name)
@@ -40,8 +45,9 @@ static bool add_table(struct symbols *symbols, const struct elf_file *file, cons
 	const size_t before = symbols->all.count;
 	GElf_Shdr header;
 	Elf_Scn *section = elf_file_section(file, name, &header);
-	Elf_Data *data =
-		section && header.sh_type != SHT_NOBITS ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *data = section && header.sh_type != SHT_NOBITS
+				 ? elf_section_data(section, &symbols->out_of_memory)
+				 : NULL;
 	GElf_Sym entry;
 
 	for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
@@ -96,12 +102,12 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 
 	if (!add_table(symbols, binary, ".symtab") && !add_table(symbols, debug, ".symtab")) {
 		add_table(symbols, binary, ".dynsym");
-		mini_debug_open(&symbols->mini, binary);
+		symbols->out_of_memory |= !mini_debug_open(&symbols->mini, binary);
 		add_table(symbols, &symbols->mini.file, ".symtab");
 	}
 	symbols_normalize(symbols);
 
-	plt_list(binary, &entries);
+	symbols->out_of_memory |= !plt_list(binary, &entries);
 	vec_each(entry, &entries) {
 		const struct symbol *resolver =
 			entry->name ? NULL : symbols_find(symbols, entry->resolver);
@@ -110,13 +116,12 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 			entry->name = resolver->raw_name;
 	}
 	vec_each(entry, &entries)
-		(void)vec_push(&symbols->all,
-			       (struct symbol){
-				       .start = entry->start,
-				       .end = entry->section_end,
-				       .raw_name = entry->name ? entry->name : ".plt",
-				       .is_plt = entry->name != NULL,
-			       });
+		symbols_add(symbols, (struct symbol){
+					     .start = entry->start,
+					     .end = entry->section_end,
+					     .raw_name = entry->name ? entry->name : ".plt",
+					     .is_plt = entry->name != NULL,
+				     });
 	vec_free(&entries);
 	symbols_normalize(symbols);
 }
@@ -152,20 +157,57 @@ static size_t stem_length(const char *name)
 	return length;
 }
 
-/* The raw name, if memory is short. */
+struct demangled {
+	VEC(char) text; /* not terminated */
+	bool out_of_memory;
+};
+
+static void append_demangled(const char *part, size_t size, void *context)
+{
+	struct demangled *demangled = context;
+
+	if (!vec_reserve(&demangled->text, size)) {
+		demangled->out_of_memory = true;
+		return;
+	}
+	memcpy(demangled->text.items + demangled->text.count, part, size);
+	demangled->text.count += size;
+}
+
+/*
+ * Gives a name that is not mangled unchanged. cplus_demangle returns NULL both for such a name and
+ * on allocation failure, so this uses the callback forms. Rust comes first because its older
+ * mangling is also valid C++ mangling.
+ */
+static void demangle_stem(const char *stem, int options, struct demangled *demangled)
+{
+	if (rust_demangle_callback(stem, options, append_demangled, demangled))
+		return;
+	demangled->text.count = 0;
+	if (cplus_demangle_v3_callback(stem, options, append_demangled, demangled))
+		return;
+	demangled->text.count = 0;
+	append_demangled(stem, strlen(stem), demangled);
+}
+
+/* On allocation failure, sets `out_of_memory` and returns the raw name. */
 static const char *demangle(struct symbols *symbols, const struct symbol *symbol, int options)
 {
 	const char *raw = symbol->raw_name, *name = NULL;
 	char *unversioned = strndup(raw, strcspn(raw, "@"));
 	char *stem = unversioned ? strndup(unversioned, stem_length(unversioned)) : NULL;
-	char *readable = stem ? cplus_demangle(stem, options) : NULL;
+	struct demangled demangled = { 0 };
 
 	if (stem)
-		name = arena_printf(&symbols->names, "%s%s%s", readable ? readable : stem,
-				    unversioned + strlen(stem), symbol->is_plt ? "@plt" : "");
-	free(readable);
+		demangle_stem(stem, options, &demangled);
+	if (stem && !demangled.out_of_memory)
+		name = arena_printf(&symbols->names, "%.*s%s%s", (int)demangled.text.count,
+				    demangled.text.items, unversioned + strlen(stem),
+				    symbol->is_plt ? "@plt" : "");
+	vec_free(&demangled.text);
 	free(stem);
 	free(unversioned);
+	symbols->out_of_memory |= !name;
 	return name ? name : raw;
 }
 
@@ -192,7 +234,7 @@ static struct symbol *first_with_name(struct symbols *symbols, struct map *first
 
 	if (known)
 		return (struct symbol *)known;
-	map_put(firsts, hash, strlen(name), (uintptr_t)symbol);
+	symbols->out_of_memory |= !map_put(firsts, hash, strlen(name), (uintptr_t)symbol);
 	return symbol;
 }
 

@@ -21,12 +21,16 @@ struct symbols {
 	VEC(struct symbol) all;
 	struct arena names;
 	struct mini_debug mini; /* that raw names may point into */
+	bool out_of_memory;     /* a symbol or a demangled name may be missing; never cleared */
 };
 
 /* `debug` may be closed. What cannot be read is left out. */
 void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 		  const struct elf_file *debug);
 void symbols_free(struct symbols *symbols);
+
+/* Appends a symbol, or sets `out_of_memory`. Call symbols_normalize after the last one. */
+void symbols_add(struct symbols *symbols, struct symbol symbol);
 
 /* After symbols were added: drops aliases and the labels inside functions, and ends each at the
  * next. */

@@ -7,6 +7,7 @@
 #include <support/util.h>
 
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -152,14 +153,17 @@ static bool add_region(struct perf_container *container, struct region region,
 	return ok && (!inflated.file.size || keep_region(container, inflated, error));
 }
 
-/* One more than the highest N of a data.N; 0 if it is no folder. */
-static unsigned long count_parts(const char *folder)
+/*
+ * Sets `count` to one more than the highest N among the files data.N, or to 0 if the folder cannot
+ * be read. Fails only if an allocation does.
+ */
+static bool count_parts(const char *folder, unsigned long *count, struct bt_error *error)
 {
 	DIR *files = opendir(folder);
-	unsigned long count = 0;
 
+	*count = 0;
 	if (!files)
-		return 0;
+		return errno != ENOMEM || bt_fail_no_memory(error);
 	for (const struct dirent *file; (file = readdir(files));) {
 		const char *digits = file->d_name + strlen("data.");
 		char *end;
@@ -169,10 +173,10 @@ static unsigned long count_parts(const char *folder)
 			continue;
 		number = strtoul(digits, &end, 10);
 		if (end != digits && !*end && number < MAX_PARTS)
-			count = MAX(count, number + 1);
+			*count = MAX(*count, number + 1);
 	}
 	closedir(files);
-	return count;
+	return true;
 }
 
 static bool refuse(struct reader whole, const char *name, struct bt_error *error)
@@ -208,6 +212,7 @@ bool container_open(struct perf_container *container, struct reader whole, const
 {
 	struct region region = { .base = whole.at, .records = whole };
 	const uint64_t magic = read_u64(&region.records);
+	unsigned long parts = 0;
 
 	*container = (struct perf_container){ .whole = whole, .may_be_compressed = true };
 	if (magic != BT_PERF_MAGIC)
@@ -222,7 +227,9 @@ bool container_open(struct perf_container *container, struct reader whole, const
 	if (!container->header.events.count)
 		return bt_fail(error, "%s: is cut short or damaged: its header describes no event",
 			       name);
-	if (container->has_parts && !count_parts(name))
+	if (container->has_parts && !count_parts(name, &parts, error))
+		return false;
+	if (container->has_parts && !parts)
 		warn(warnings,
 		     "perf record --threads put its samples in data.0, data.1 and so on; name the folder that has them all");
 	return true;
@@ -231,8 +238,10 @@ bool container_open(struct perf_container *container, struct reader whole, const
 bool container_add_parts(struct perf_container *container, const char *folder,
 			 struct warnings *warnings, struct bt_error *error)
 {
-	const unsigned long count = count_parts(folder);
+	unsigned long count;
 
+	if (!count_parts(folder, &count, error))
+		return false;
 	for (unsigned number = 0; number < count; number++) {
 		struct region part = { 0 };
 		char path[PATH_MAX];

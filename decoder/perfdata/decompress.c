@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
 	MAX_RATIO = 2000,         /* stack dumps of an idle program reach some hundreds */
@@ -32,6 +33,7 @@ bool inflater_add(struct inflater *inflater, const struct perf_record *record,
 	uint8_t buffer[1 << 16];
 	ZSTD_outBuffer output;
 	ZSTD_inBuffer input;
+	size_t result;
 
 	if (!is_compressed(record))
 		return true;
@@ -43,8 +45,10 @@ bool inflater_add(struct inflater *inflater, const struct perf_record *record,
 	inflater->packed += body.left;
 	while (!inflater->damaged) {
 		output = (ZSTD_outBuffer){ buffer, sizeof(buffer), 0 };
-		inflater->damaged =
-			ZSTD_isError(ZSTD_decompressStream(inflater->stream, &output, &input));
+		result = ZSTD_decompressStream(inflater->stream, &output, &input);
+		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+			return bt_fail_no_memory(error);
+		inflater->damaged = ZSTD_isError(result);
 		if (inflater->damaged)
 			warn(warnings,
 			     "the compressed record at offset %#" PRIx64

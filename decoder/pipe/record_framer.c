@@ -4,6 +4,8 @@
 #include <btplug/tail.h>
 #include <support/util.h>
 
+#include <errno.h>
+
 enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),
 	MAX_PAYLOAD_SIZE = 1 << 29, /* perf's largest usual buffer is a quarter of it */
@@ -106,7 +108,7 @@ static bool inflate(struct record_framer *framer, const struct perf_record *reco
 			return false;
 	}
 	if (size < 0 || ftruncate(inflater->fd, 0) || lseek(inflater->fd, 0, SEEK_SET))
-		return bt_fail(error, "cannot use a temporary file: %m");
+		return bt_fail_os(error, errno, "cannot use a temporary file");
 	return !inflater->damaged || bt_fail(error, "a compressed record is damaged");
 }
 

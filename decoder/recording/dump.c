@@ -40,8 +40,10 @@ static bool dump_packets(struct dump *dump, struct reader bytes, uint64_t offset
 			return false;
 	}
 	/* A map holds no 0, and the low bits never outlast the next address. */
-	map_put(&dump->last_ips, stream, 0, packets.last_ip | 1);
-	return true;
+	if (map_put(&dump->last_ips, stream, 0, packets.last_ip | 1))
+		return true;
+	dump->recording->binaries->out_of_memory = true;
+	return false;
 }
 
 static uint32_t stream_of(const struct perf_record *auxtrace)

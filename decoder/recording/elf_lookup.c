@@ -1,21 +1,20 @@
 #include "decoder/recording/recording.h"
 
 #include <btplug/counterpart.h>
-#include <btplug/modules.h>
 #include <support/util.h>
 
 struct wanted {
 	const char *path;
-	struct build_id id;
+	const struct elf_file *file;
 	uint64_t file_offset;
 };
 
 static bool is_wanted(struct binary *binary, const struct wanted *wanted)
 {
 	if (binary->id.size)
-		return build_id_equal(&binary->id, &wanted->id) && binary_file(binary);
+		return build_id_equal(&binary->id, &wanted->file->id) && binary_file(binary);
 	return !strcmp(base_name(binary->status.recorded_path), base_name(wanted->path)) &&
-	       binary_file(binary) && bt_same_build(binary->status.path, wanted->path);
+	       binary_file(binary) && elf_file_same_build(binary_file(binary), wanted->file);
 }
 
 static bool find_in(const struct bt_space *space, const struct wanted *wanted,
@@ -50,16 +49,14 @@ static bool find(const struct bt_recording *recording, const struct wanted *want
 bool bt_counterpart(const struct bt_recording *recording, const char *path, const char *section,
 		    uint64_t offset, struct bt_place *place)
 {
-	struct bt_error ignored;
 	struct elf_file file;
 	GElf_Shdr header;
 	bool found;
 
-	if (!elf_file_open(&file, path, &ignored))
+	if (!binary_store_try_open(recording->binaries, &file, path))
 		return false;
 	found = elf_file_section(&file, section, &header) &&
-		find(recording, &(struct wanted){ path, file.id, header.sh_offset + offset },
-		     place);
+		find(recording, &(struct wanted){ path, &file, header.sh_offset + offset }, place);
 	elf_file_close(&file);
 	return found;
 }

@@ -25,11 +25,19 @@ static bool runs_here(const struct build_id *id)
 	return id->size && size > 0 && memmem(notes, (size_t)size, id->bytes, id->size);
 }
 
+/* Returns a path that was just allocated. If it is NULL, the open ends with an error. */
+static const char *allocated(const struct bt_recording *recording, const char *path)
+{
+	if (!path)
+		recording->binaries->out_of_memory = true;
+	return path;
+}
+
 /* In the folder of perf record --kcore. NULL if it is not there. */
 static const char *saved_file(struct bt_recording *recording, const char *name)
 {
-	const char *path =
-		arena_printf(&recording->arena, "%s/kcore_dir/%s", recording->summary.path, name);
+	const char *path = allocated(recording, arena_printf(&recording->arena, "%s/kcore_dir/%s",
+							     recording->summary.path, name));
 
 	return path && recording->summary.container == BT_CONTAINER_DIRECTORY &&
 			       is_regular_file(path)
@@ -42,7 +50,8 @@ static struct symbol_map find_names(const struct kernel *kernel, const char *giv
 	struct bt_recording *recording = kernel->recording;
 	const struct build_id *id = &kernel->image.binary->id;
 	struct symbol_map names = { SYMBOL_MAP_KALLSYMS,
-				    given ? arena_printf(&recording->arena, "%s", given)
+				    given ? allocated(recording,
+						      arena_printf(&recording->arena, "%s", given))
 					  : saved_file(recording, "kallsyms"),
 				    kernel->anchor, kernel->image.offset };
 
@@ -53,11 +62,12 @@ static struct symbol_map find_names(const struct kernel *kernel, const char *giv
 	return names.path ? names : (struct symbol_map){ SYMBOL_MAP_NONE };
 }
 
-static bool anchor_in(const struct elf_file *file, const char *anchor, uint64_t *address)
+static bool anchor_in(const struct elf_file *file, const char *anchor, uint64_t *address,
+		      bool *out_of_memory)
 {
 	GElf_Shdr header;
 	Elf_Scn *table = elf_file_section(file, ".symtab", &header);
-	Elf_Data *data = table ? elf_getdata(table, NULL) : NULL;
+	Elf_Data *data = elf_section_data(table, out_of_memory);
 	GElf_Sym symbol;
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
@@ -75,6 +85,7 @@ static bool map_vmlinux(const struct kernel *kernel, const char *path, struct bt
 {
 	struct binary *binary = binary_store_open(kernel->recording->binaries, path, true, error);
 	const struct build_id *id = &kernel->image.binary->id;
+	bool out_of_memory = false;
 	uint64_t linked;
 
 	if (!binary)
@@ -82,9 +93,10 @@ static bool map_vmlinux(const struct kernel *kernel, const char *path, struct bt
 	if (id->size && !build_id_equal(id, &binary->file.id))
 		return bt_fail(error, "%s has build id %s, not the recorded %s", path,
 			       build_id_text(&binary->file.id).hex, build_id_text(id).hex);
-	if (!anchor_in(&binary->file, kernel->anchor, &linked))
-		return bt_fail(error, "%s: is not a vmlinux: it has no symbol %s", path,
-			       kernel->anchor);
+	if (!anchor_in(&binary->file, kernel->anchor, &linked, &out_of_memory))
+		return out_of_memory ? bt_fail_no_memory(error)
+				     : bt_fail(error, "%s: is not a vmlinux: it has no symbol %s",
+					       path, kernel->anchor);
 	return space_map_elf(&kernel->recording->timeline.shared, binary,
 			     kernel->image.offset - linked) ||
 	       bt_fail_no_memory(error);

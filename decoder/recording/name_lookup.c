@@ -287,9 +287,7 @@ static void search_run_time(struct search *search, const struct bt_recording *re
 
 static void append(struct bt_error *error, const char *separator, const char *text)
 {
-	const size_t used = strlen(error->message);
-
-	snprintf(error->message + used, sizeof(error->message) - used, "%s%s", separator, text);
+	bt_fail(error, "%s%s%s", error->message, separator, text);
 }
 
 static bool fail_unknown(const struct search *search, struct bt_error *error)
@@ -344,8 +342,8 @@ static bool find_one(struct search *search, const struct bt_recording *recording
 	return search->found->count == 1 || fail_ambiguous(search, error);
 }
 
-bool bt_function_find(const struct bt_recording *recording, const char *name,
-		      struct bt_function *function, struct bt_error *error)
+static bool find_function(const struct bt_recording *recording, const char *name,
+			  struct bt_function *function, struct bt_error *error)
 {
 	struct bt_places places = { 0 };
 	struct search search = { .whole = name, .found = &places };
@@ -356,8 +354,8 @@ bool bt_function_find(const struct bt_recording *recording, const char *name,
 		bt_fail(error, "no function is known at %s", name));
 }
 
-bool bt_places_find(const struct bt_recording *recording, const char *location,
-		    struct bt_places *places, struct bt_error *error)
+static bool find_places(const struct bt_recording *recording, const char *location,
+			struct bt_places *places, struct bt_error *error)
 {
 	struct search search = { .whole = location, .found = places };
 	struct bt_function function;
@@ -388,4 +386,21 @@ bool bt_places_find(const struct bt_recording *recording, const char *location,
 			       location, function.size);
 	places->items[0] = bt_place_beside(places->items[0], places->items->link_address + offset);
 	return true;
+}
+
+/* After a failed allocation, a match or its absence may be wrong, so that error comes first. */
+bool bt_function_find(const struct bt_recording *recording, const char *name,
+		      struct bt_function *function, struct bt_error *error)
+{
+	const bool found = find_function(recording, name, function, error);
+
+	return bt_recording_check(recording, error) && found;
+}
+
+bool bt_places_find(const struct bt_recording *recording, const char *location,
+		    struct bt_places *places, struct bt_error *error)
+{
+	const bool found = find_places(recording, location, places, error);
+
+	return bt_recording_check(recording, error) && found;
 }

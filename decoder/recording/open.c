@@ -129,8 +129,9 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 	vec_each(stream, &trace->streams)
 		timeline_mention(&recording->timeline,
 				 (struct bt_thread){ .pid = stream->tid, .tid = stream->tid });
-	if (!timeline_finish(&recording->timeline))
-		return bt_fail(error, "%s: %s", summary->path, recording->timeline.failure);
+	if (!timeline_finish(&recording->timeline, error))
+		return bt_fail_as(error, bt_error_code_of(error), "%s: %s", summary->path,
+				  error->message);
 	summary->cpu = options->cpu.family ? options->cpu
 					   : recorded_cpu(recording->container.header.cpu_id);
 	trace_set_cpu(trace, summary->cpu);
@@ -146,7 +147,7 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 	summary->thread_count = (uint32_t)recording->timeline.threads.count;
 	summary->warnings = recording->warnings.texts;
 	summary->warning_count = recording->warnings.count;
-	return true;
+	return bt_recording_check(recording, error);
 }
 
 struct bt_recording *recording_adopt(struct mapped_file file, const char *name,
@@ -240,6 +241,11 @@ const char *bt_recording_stale_file(const struct bt_recording *recording)
 		if (file_was_overwritten(&member->file, member->summary.path))
 			return member->summary.path;
 	return binary_store_stale_file(recording->binaries);
+}
+
+bool bt_recording_check(const struct bt_recording *recording, struct bt_error *error)
+{
+	return binary_store_check(recording->binaries, error);
 }
 
 const struct bt_summary *bt_recording_summary(const struct bt_recording *recording)

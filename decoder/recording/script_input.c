@@ -19,6 +19,7 @@ struct script_reader {
 	char heading_comm[COMM_SIZE];
 	struct map pids;  /* by tid, plus 1 */
 	struct map comms; /* by tid, as a hash */
+	bool out_of_memory;
 	int32_t last_mapper;
 	uint64_t stacks;
 	uint64_t damaged_lines;
@@ -32,7 +33,8 @@ static const struct script_columns no_columns = { .origin = { BT_NO_ID, BT_NO_ID
 static void note_thread(struct script_reader *reader, int32_t pid, int32_t tid)
 {
 	if (pid != BT_NO_ID)
-		map_put(&reader->pids, (uint32_t)tid, 0, (uint64_t)pid + 1);
+		reader->out_of_memory |=
+			!map_put(&reader->pids, (uint32_t)tid, 0, (uint64_t)pid + 1);
 }
 
 static void add_mapping(struct script_reader *reader, const struct perf_mmap *mmap)
@@ -149,7 +151,7 @@ static bool read_lines(struct script_reader *reader, struct reader text)
 		}
 	}
 	free(copy);
-	return ok;
+	return ok && !reader->out_of_memory;
 }
 
 bool may_be_script(const uint8_t *bytes, size_t size)

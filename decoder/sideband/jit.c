@@ -72,6 +72,7 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 						      code.offset, binary, false } }) ||
 		     bt_fail_no_memory(problem);
 	}
+	ok = ok && (!dump.out_of_memory || bt_fail_no_memory(problem));
 	if (ok && dump.rest.failed)
 		warn(warnings,
 		     "%.100s is cut short or damaged at offset %#" PRIx64
@@ -92,6 +93,8 @@ struct binary *jit_names_of(struct binary_store *binaries, int32_t pid)
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
 	found = finder_locate(&binaries->finder, path);
 	binary = found ? binary_store_intern(binaries, path, &(struct build_id){ 0 }) : NULL;
+	if (found && !binary)
+		binaries->out_of_memory = true;
 	if (binary) {
 		binary->names = (struct symbol_map){ .format = SYMBOL_MAP_PERF_MAP, .path = found };
 		binary_has_no_file(binary, "it has names only; a jitdump has the code too");

@@ -75,7 +75,11 @@ static void read_jitdump(struct sideband *sideband, const struct perf_mmap *mmap
 		return;
 	if (jit_read_dump(jit, sideband->binaries, mmap, sideband_time, &sideband->jit_clock,
 			  sideband->warnings, &problem))
-		map_put(&sideband->jit_processes, (uint32_t)mmap->pid, 0, true);
+		timeline_check_allocation(
+			sideband->timeline,
+			map_put(&sideband->jit_processes, (uint32_t)mmap->pid, 0, true));
+	else if (bt_error_code_of(&problem) == BT_ERROR_NO_MEMORY)
+		timeline_check_allocation(sideband->timeline, false);
 	else
 		warn(sideband->warnings, "its JIT code is missing: %.200s", problem.message);
 	if (jit->count > sideband->next_jit)
@@ -155,7 +159,7 @@ static bool apply_mmap(const struct sideband_record *record, struct sideband *si
 	if (mapping.binary)
 		notice_replacement(sideband, mapping.binary, &mmap);
 	if (!mapping.binary)
-		sideband->timeline->failure = "out of memory";
+		timeline_check_allocation(sideband->timeline, false);
 	else if (mapping.start < mapping.end)
 		timeline_map(sideband->timeline, record->sideband_time,
 			     (struct bt_thread){ .pid = mmap.pid, .tid = mmap.tid }, mapping);
@@ -225,7 +229,7 @@ void sideband_apply(struct sideband *sideband)
 		bool whole;
 
 		apply_jit(sideband, record->sideband_time);
-		if (timeline->failure)
+		if (timeline->out_of_memory)
 			return;
 		if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
 			whole = apply_mmap(record, sideband);

@@ -7,9 +7,6 @@ enum {
 	TRIAL_MAPPINGS = 1 << 18, /* are copied before it is known that all will fit */
 };
 
-static const char no_memory[] = "out of memory",
-		  too_many[] = "its address spaces pass the limit of 16,777,216 mappings in all";
-
 struct change {
 	enum {
 		CHANGE_BIRTH,
@@ -158,30 +155,33 @@ static void drop_spaces(struct space_generations *generations, space_list *space
 	vec_free(spaces);
 }
 
-static const char *apply_all(struct build *build)
+static bool apply_all(struct build *build, struct bt_error *error)
 {
 	vec_each(change, &build->generations->changes) {
 		if (!apply(build, change))
-			return no_memory;
+			return bt_fail_no_memory(error);
 		if (build->copied > MAX_COPIED_MAPPINGS)
-			return too_many;
+			return bt_fail(
+				error,
+				"its address spaces pass the limit of 16,777,216 mappings in all");
 	}
-	return NULL;
+	return true;
 }
 
-const char *space_generations_build(struct space_generations *generations,
-				    const struct bt_space *shared, space_list *spaces)
+bool space_generations_build(struct space_generations *generations, const struct bt_space *shared,
+			     space_list *spaces, struct bt_error *error)
 {
 	struct build trial = { generations, shared, spaces, .allowance = TRIAL_MAPPINGS };
-	const char *failure = apply_all(&trial);
+	bool ok = apply_all(&trial, error);
 
-	if (!failure && trial.copied > trial.allowance) {
+	if (ok && trial.copied > trial.allowance) {
 		drop_spaces(generations, spaces);
-		failure = apply_all(&(struct build){ generations, shared, spaces,
-						     .allowance = MAX_COPIED_MAPPINGS });
+		ok = apply_all(&(struct build){ generations, shared, spaces,
+						.allowance = MAX_COPIED_MAPPINGS },
+			       error);
 	}
 	vec_free(&generations->changes);
-	return failure;
+	return ok;
 }
 
 void space_generations_free(struct space_generations *generations, space_list *spaces)

@@ -38,10 +38,12 @@ bool space_generations_exec(struct space_generations *generations, struct proces
 bool space_generations_map(struct space_generations *generations, struct process *process,
 			   uint64_t sideband_time, struct mapping mapping);
 
-/* Once, after all changes. Lists the spaces, each lying over `shared`. Returns a failure, or NULL.
+/*
+ * Builds the spaces and appends them to `spaces`. Each falls back on `shared` for addresses that it
+ * does not map. Call it once, after all changes.
  */
-const char *space_generations_build(struct space_generations *generations,
-				    const struct bt_space *shared, space_list *spaces);
+bool space_generations_build(struct space_generations *generations, const struct bt_space *shared,
+			     space_list *spaces, struct bt_error *error);
 void space_generations_free(struct space_generations *generations, space_list *spaces);
 
 #endif

@@ -25,11 +25,10 @@ struct schedule {
 	}) slices;
 };
 
-static bool check_allocation(struct timeline *timeline, bool allocated)
+bool timeline_check_allocation(struct timeline *timeline, bool allocated)
 {
-	if (!allocated && !timeline->failure)
-		timeline->failure = "out of memory";
-	return !timeline->failure;
+	timeline->out_of_memory |= !allocated;
+	return !timeline->out_of_memory;
 }
 
 static struct process *new_process(struct timeline *timeline, int32_t pid,
@@ -37,8 +36,9 @@ static struct process *new_process(struct timeline *timeline, int32_t pid,
 {
 	struct process *process = space_generations_add_process(&timeline->generations, parent);
 
-	return check_allocation(timeline, process && map_put(&timeline->process_by_pid,
-							     (uint32_t)pid, 0, (uintptr_t)process))
+	return timeline_check_allocation(timeline,
+					 process && map_put(&timeline->process_by_pid,
+							    (uint32_t)pid, 0, (uintptr_t)process))
 		       ? process
 		       : NULL;
 }
@@ -62,16 +62,17 @@ static struct thread *new_thread(struct timeline *timeline, uint64_t sideband_ti
 	if (!process)
 		process = new_process(timeline, who.pid, NULL);
 	if (!thread || !process) {
-		check_allocation(timeline, false);
+		timeline_check_allocation(timeline, false);
 		return NULL;
 	}
 	who.index = (uint32_t)timeline->threads.count;
 	*thread = (struct thread){
 		who, sideband_time, latest_thread(timeline, who.tid), process, { 0 }
 	};
-	return check_allocation(timeline, vec_push(&timeline->threads, thread) &&
-						  map_put(&timeline->thread_by_tid,
-							  (uint32_t)who.tid, 0, (uintptr_t)thread))
+	return timeline_check_allocation(timeline,
+					 vec_push(&timeline->threads, thread) &&
+						 map_put(&timeline->thread_by_tid,
+							 (uint32_t)who.tid, 0, (uintptr_t)thread))
 		       ? thread
 		       : NULL;
 }
@@ -80,7 +81,7 @@ static struct thread *known_thread(struct timeline *timeline, struct bt_thread w
 {
 	struct thread *thread = latest_thread(timeline, who.tid);
 
-	if (timeline->failure)
+	if (timeline->out_of_memory)
 		return NULL;
 	return thread ? thread : new_thread(timeline, 0, who);
 }
@@ -101,9 +102,9 @@ void timeline_fork(struct timeline *timeline, uint64_t sideband_time, struct bt_
 		return;
 	thread = new_thread(timeline, sideband_time, child);
 	if (thread && creator && creator->names.count)
-		check_allocation(timeline,
-				 vec_push(&thread->names,
-					  (struct name){ 0, vec_last(&creator->names)->comm }));
+		timeline_check_allocation(
+			timeline, vec_push(&thread->names,
+					   (struct name){ 0, vec_last(&creator->names)->comm }));
 }
 
 void timeline_name(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
@@ -112,8 +113,8 @@ void timeline_name(struct timeline *timeline, uint64_t sideband_time, struct bt_
 	struct thread *thread = known_thread(timeline, who);
 
 	if (thread)
-		check_allocation(timeline,
-				 vec_push(&thread->names, (struct name){ sideband_time, comm }));
+		timeline_check_allocation(
+			timeline, vec_push(&thread->names, (struct name){ sideband_time, comm }));
 }
 
 void timeline_exec(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who)
@@ -121,8 +122,9 @@ void timeline_exec(struct timeline *timeline, uint64_t sideband_time, struct bt_
 	struct thread *thread = known_thread(timeline, who);
 
 	if (thread)
-		check_allocation(timeline, space_generations_exec(&timeline->generations,
-								  thread->process, sideband_time));
+		timeline_check_allocation(timeline,
+					  space_generations_exec(&timeline->generations,
+								 thread->process, sideband_time));
 }
 
 void timeline_map(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
@@ -131,14 +133,14 @@ void timeline_map(struct timeline *timeline, uint64_t sideband_time, struct bt_t
 	struct thread *thread;
 
 	if (who.pid == BT_NO_ID) {
-		check_allocation(timeline, space_map(&timeline->shared, mapping));
+		timeline_check_allocation(timeline, space_map(&timeline->shared, mapping));
 		return;
 	}
 	thread = known_thread(timeline, who);
 	if (thread)
-		check_allocation(timeline,
-				 space_generations_map(&timeline->generations, thread->process,
-						       sideband_time, mapping));
+		timeline_check_allocation(timeline, space_generations_map(&timeline->generations,
+									  thread->process,
+									  sideband_time, mapping));
 }
 
 void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t cpu,
@@ -149,21 +151,23 @@ void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t 
 	if (cpu < 0 || cpu >= MAX_CPUS)
 		return;
 	while (timeline->cpus.count <= (size_t)cpu)
-		if (!check_allocation(timeline, vec_push(&timeline->cpus, (struct schedule){ 0 })))
+		if (!timeline_check_allocation(timeline,
+					       vec_push(&timeline->cpus, (struct schedule){ 0 })))
 			return;
 	schedule = &timeline->cpus.items[cpu];
 	if (!schedule->slices.count || vec_last(&schedule->slices)->tid != who.tid)
-		check_allocation(timeline, vec_push(&schedule->slices,
-						    (struct time_slice){ sideband_time, who.tid }));
+		timeline_check_allocation(
+			timeline,
+			vec_push(&schedule->slices, (struct time_slice){ sideband_time, who.tid }));
 	timeline_mention(timeline, who);
 }
 
-bool timeline_finish(struct timeline *timeline)
+bool timeline_finish(struct timeline *timeline, struct bt_error *error)
 {
-	if (!timeline->failure)
-		timeline->failure = space_generations_build(&timeline->generations,
-							    &timeline->shared, &timeline->spaces);
-	return !timeline->failure;
+	if (timeline->out_of_memory)
+		return bt_fail_no_memory(error);
+	return space_generations_build(&timeline->generations, &timeline->shared, &timeline->spaces,
+				       error);
 }
 
 void timeline_free(struct timeline *timeline)

@@ -25,7 +25,7 @@ struct timeline {
 	struct map thread_by_tid; /* the latest to have it */
 	struct map process_by_pid;
 	VEC(struct schedule) cpus;
-	const char *failure; /* set, for good, when a limit is passed or memory is short */
+	bool out_of_memory; /* never cleared; timeline_finish reports it */
 };
 
 void timeline_fork(struct timeline *timeline, uint64_t sideband_time, struct bt_thread child,
@@ -43,8 +43,14 @@ void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t 
 /* Adds a thread unless it is known. Every thread that will be asked about needs this. */
 void timeline_mention(struct timeline *timeline, struct bt_thread who);
 
-/* After all of the above, and before any question. False if there has been a failure. */
-bool timeline_finish(struct timeline *timeline);
+/* Notes a failure if `allocated` is false. Returns false if any allocation has failed so far. */
+bool timeline_check_allocation(struct timeline *timeline, bool allocated);
+
+/*
+ * Builds the address spaces. Call it after the functions above and before any query. Fails if an
+ * allocation has failed or the spaces pass the limit on mappings.
+ */
+bool timeline_finish(struct timeline *timeline, struct bt_error *error);
 void timeline_free(struct timeline *timeline);
 
 struct context {

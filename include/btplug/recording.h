@@ -77,6 +77,16 @@ const struct bt_recording *bt_recording_member(const struct bt_recording *record
  */
 const char *bt_recording_stale_file(const struct bt_recording *recording);
 
+/*
+ * Binaries, symbols and source lines are loaded on first use, by functions that take no struct
+ * bt_error, such as bt_space_locate. If an allocation fails there, the function answers as if the
+ * code, name or line were unknown, and the recording remembers the failure. Call this before
+ * trusting such answers: from the first failure on, it fails with BT_ERROR_NO_MEMORY. Merged
+ * recordings, their members and siblings share one such state. To recover, open the recording
+ * again, without a sibling. Any thread may call this.
+ */
+bool bt_recording_check(const struct bt_recording *recording, struct bt_error *error);
+
 enum bt_source {
 	BT_SOURCE_NONE,    /* no branch data */
 	BT_SOURCE_PT,      /* Intel Processor Trace */
