@@ -56,7 +56,10 @@ static void define(const struct channel *channel, const struct command *command,
 
 void dispatch_define_commands(const struct channel *channel, struct text *script)
 {
-	/* Those that scripts may read before any has set them. */
+	/*
+	 * Scripts may read these convenience variables before any script has set them. Each name
+	 * has the prefix $_btplug_.
+	 */
 	static const char *const variables[] = { "inferior", "live",  "catchpoint",
 						 "is_home",  "spare", "holds_stepping",
 						 "left" };
@@ -147,7 +150,7 @@ static void expand_words(word_list *words)
 	}
 }
 
-/* echo has taken the backslashes out, so only a quoted word is left to split. */
+/* GDB's echo has already removed the backslashes, so only lines with quotes need parsing. */
 static bool split_words(const char *input, word_list *words)
 {
 	char *lines = strdup(input), *rest = lines;

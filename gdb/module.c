@@ -1,5 +1,7 @@
-/* The module as GDB loads it: a JIT reader that only unwinds, and a thread that serves the
- * commands. */
+/*
+ * The entry point that GDB loads: a JIT reader that only unwinds a replay's frames, and a thread
+ * that serves the btrace-* commands.
+ */
 #include "gdb/bridge/anon_file.h"
 #include "gdb/bridge/jit_abi.h"
 #include "gdb/bridge/reply.h"
@@ -15,7 +17,7 @@
 #include <stdio.h>
 
 enum {
-	DEFINITIONS_FD = 1000 /* as in btplug.gdb */
+	DEFINITIONS_FD = 1000 /* btplug.gdb sources this descriptor */
 };
 
 struct module {
@@ -55,7 +57,7 @@ static bool publish_definitions(struct module *module)
 	return module->holds_definitions;
 }
 
-/* Every signal is GDB's to handle. */
+/* The thread blocks all signals, so that GDB's own thread receives them. */
 static bool start_thread(struct module *module)
 {
 	sigset_t all, before;
@@ -89,7 +91,10 @@ static void destroy(struct jit_reader *reader)
 	channel_close(&module->channel);
 }
 
-/* GDB takes no refusal from here, and holds one reader at a time. */
+/*
+ * GDB does not check the result, so a failure can only be printed. GDB holds one reader at a time,
+ * so the state can be static.
+ */
 struct jit_reader *gdb_init_reader(void)
 {
 	static struct module module;
@@ -106,7 +111,7 @@ struct jit_reader *gdb_init_reader(void)
 	return &module.reader;
 }
 
-/* The MIT licence is. */
+/* GDB loads only readers that define this function. The MIT licence is GPL-compatible. */
 int plugin_is_GPL_compatible(void)
 {
 	return 0;

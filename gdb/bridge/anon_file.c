@@ -10,7 +10,10 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-/* Binds the socket, or without one makes a FIFO. */
+/*
+ * Binds `socket` to a temporary name, or makes a FIFO if `socket` is -1. Opens the node with
+ * O_PATH and removes the name again.
+ */
 static int create_node_in(const char *folder, int socket)
 {
 	struct sockaddr_un name = { .sun_family = AF_UNIX };

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-/* A message is a serial number, which is odd if it asks for more. */
+/* A message is a serial number: even for a new command, odd to ask for more of a reply. */
 #define CLOSING UINT64_MAX
 
 enum {
@@ -48,9 +48,9 @@ void channel_close(struct channel *channel)
 }
 
 /*
- * Expressions follow the frame's language, and GDB warns at each change of it. So
- * commands use only what C, C++, Rust and Fortran share, and what needs C is kept
- * in variables. Numbers are hexadecimal, whatever the radix.
+ * GDB evaluates expressions in the frame's language, and warns whenever the language changes. So
+ * the scripts use only syntax that C, C++, Rust and Fortran share, and values that need C are kept
+ * in convenience variables. Numbers are in hexadecimal, so that the input radix does not matter.
  */
 void channel_script_support(const struct channel *channel, struct text *script)
 {
@@ -83,8 +83,8 @@ void channel_script_support(const struct channel *channel, struct text *script)
 }
 
 /*
- * echo passes an argument as it was typed; no expression would survive its quotes.
- * $argc is decimal, which a fraction stays in any radix.
+ * Arguments go through echo, which keeps their quotes; an expression would not. GDB replaces $argc
+ * with decimal digits, and the ".0" keeps them decimal in any input radix.
  */
 static void add_body(const struct channel *channel, const char *name, const char *input,
 		     const char *as_c, struct text *script)
@@ -104,7 +104,7 @@ static void add_body(const struct channel *channel, const char *name, const char
 		as_c, as_c, channel->request, as_c, as_c);
 }
 
-/* The condition holds in the languages where = compares, and there the command runs as C. */
+/* "$_btplug_zero = 0" is true only in languages where = compares. There the body runs as C. */
 void channel_script_command(const struct channel *channel, const struct script_command *command,
 			    struct text *script)
 {
@@ -130,7 +130,7 @@ void channel_script_value(const struct channel *channel, const char *expression,
 		    expression);
 }
 
-/* Waits for a message, or for `fd` if that is not -1, and serves the guests meanwhile. */
+/* Waits for a message, or for `fd` unless it is -1. Serves the poll sources meanwhile. */
 static void wait_for(const struct channel *channel, int fd)
 {
 	for (bool served = true; served;) {
@@ -147,12 +147,12 @@ static void wait_for(const struct channel *channel, int fd)
 		for (size_t i = 0; i < ARRAY_SIZE(channel->sources); i++)
 			if (sources[i].revents)
 				channel->sources[i].serve(channel->sources[i].context);
-		/* What GDB did first comes first: a command must see that it has hung up. */
+		/* Keep GDB's order: a command must see that GDB has disconnected from the stub. */
 		served = sources[0].revents || !(waits[0].revents || waits[1].revents);
 	}
 }
 
-/* The newest of the messages that wait, or 0. */
+/* Reads all waiting messages and returns the newest, or 0 if there is none. */
 static uint64_t newest_message(const struct channel *channel)
 {
 	uint64_t newest = 0;
@@ -163,7 +163,7 @@ static uint64_t newest_message(const struct channel *channel)
 	return newest;
 }
 
-/* Lets GDB through `done`, and returns when it has gone through or has sent another message. */
+/* Unblocks GDB's open of `done`. Returns once GDB has written to it or has sent another message. */
 static void release_gdb(struct channel *channel)
 {
 	char path[32], byte;
@@ -199,7 +199,7 @@ enum message channel_receive(struct channel *channel)
 	}
 }
 
-/* The byte that a backslash and what follows stand for. */
+/* Decodes the C escape sequence that follows a backslash, and advances past it. */
 static char take_escape(const char **text)
 {
 	static const char letters[] = "abefnrtv", bytes[] = "\a\b\033\f\n\r\t\v";
@@ -214,7 +214,10 @@ static char take_escape(const char **text)
 	return *(letter ? &bytes[letter - letters] : *text - 1);
 }
 
-/* Under MI, newer GDBs pipe a command's output as MI records: ~"TEXT" on a line each. */
+/*
+ * Under MI, newer GDBs pipe a command's output as MI records, one ~"TEXT" per line. Decodes any
+ * such records in place, and returns the text's length.
+ */
 static size_t unwrap_records(char *text)
 {
 	const char *from = text;

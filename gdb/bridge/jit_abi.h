@@ -1,6 +1,6 @@
 /*
- * Version 1 of GDB's JIT reader interface, as much of it as btplug uses. It is
- * declared here because only some distributions install GDB's header.
+ * The parts of GDB's JIT reader interface, version 1, that btplug uses. They are declared here
+ * because only some distributions install GDB's header.
  */
 #ifndef GDB_BRIDGE_JIT_ABI_H
 #define GDB_BRIDGE_JIT_ABI_H
@@ -28,7 +28,7 @@ struct jit_register {
 	unsigned char bytes[sizeof(uint64_t)]; /* as many as `size` says */
 };
 
-/* Registers go by DWARF numbers. `set` gives one to the caller's frame, and takes the value. */
+/* Registers have DWARF numbers. `set` sets a register of the caller's frame and owns `value`. */
 struct jit_unwinding {
 	struct jit_register *(*get)(struct jit_unwinding *frame, int number);
 	void (*set)(struct jit_unwinding *frame, int number, struct jit_register *value);

@@ -10,7 +10,7 @@ enum {
 	CHUNK_SIZE = 64 << 10,
 };
 
-/* Nothing in a name may reach GDB as syntax: not a line end, a backslash, a quote or $arg0. */
+/* Escapes whatever GDB could take as syntax: newlines, backslashes, quotes and $arg0. */
 static void add_echo(struct text *script, const char *line, size_t size)
 {
 	text_add(script, "echo ");
@@ -64,7 +64,7 @@ static void tell(void *context, const char *line)
 	write_lines(context, "\n", 1);
 }
 
-/* The TUI draws the screen itself, and keeps the terminal raw meanwhile. */
+/* Progress would disturb GDB's TUI, which can be recognized by the terminal's raw mode. */
 static bool can_show_progress(const struct console *console)
 {
 	struct termios modes;

@@ -1,7 +1,9 @@
 /*
- * GDB as a host. What a view writes becomes echo commands, which page and reach
- * MI. They go out in pieces, and long work goes out as empty pieces, so that
- * GDB gets to see a Ctrl-C; a command that is given up ends at its next piece.
+ * The reply to one command, and the struct host through which views print in GDB. Output becomes
+ * echo commands, which go through GDB's pager and reach MI.
+ *
+ * The reply is sent in chunks. Long work sends empty chunks, because GDB only notices Ctrl-C
+ * between two of them. A cancelled command ends when it next sends a chunk.
  */
 #ifndef GDB_BRIDGE_REPLY_H
 #define GDB_BRIDGE_REPLY_H
@@ -11,27 +13,32 @@
 
 struct reply {
 	struct host host;
-	struct console console; /* only for its progress */
+	struct console console; /* used only to show progress */
 	struct channel *channel;
+	/* GDB commands for the next chunk. */
 	struct text script;
 	struct text
-		followup_script; /* GDB commands to run after a success; no name may go into them */
-	uint64_t due;            /* milliseconds */
-	enum message next;       /* MESSAGE_MORE until GDB wants something else */
+		/*
+		 * GDB commands to run if the command succeeds. They are not escaped, so they must
+		 * not contain names from a recording.
+		 */
+		followup_script;
+	uint64_t due;      /* when the next chunk is due, in milliseconds */
+	enum message next; /* MESSAGE_MORE until GDB cancels or ends the command */
 };
 
 void reply_begin(struct reply *reply, struct channel *channel);
 
-/* Whether GDB has given the command up, so that it must change nothing more. */
+/* Returns whether GDB has cancelled the command, which must then change no more state. */
 static inline bool reply_is_cancelled(const struct reply *reply)
 {
 	return reply->next != MESSAGE_MORE;
 }
 
-/* Has GDB run the script so far. False if it has given the command up. */
+/* Makes GDB run the script so far. Returns false if GDB has cancelled the command. */
 bool reply_flush(struct reply *reply);
 
-/* Sends the last piece, and returns GDB's next message. */
+/* Sends the last chunk, frees the reply, and returns GDB's next message. */
 enum message reply_end(struct reply *reply, enum status status);
 
 #endif

@@ -13,7 +13,10 @@
 #include <inttypes.h>
 #include <signal.h>
 
-/* A return address may be the first of another line, or of another function. */
+/*
+ * Looks up a return address minus one, since the address itself may begin another line or
+ * function.
+ */
 static void add_frame(struct text *text, const struct bt_space *space, size_t number, uint64_t pc,
 		      bool is_exact)
 {
@@ -32,14 +35,14 @@ static void add_frame(struct text *text, const struct bt_space *space, size_t nu
 	text_add_line(text, &line);
 }
 
-/* Of a deeper stack, the middle is left out. */
+/* A deeper stack is shown without its middle. */
 enum {
 	INNER_FRAMES = 200,
 	OUTER_FRAMES = 50,
 };
 
 enum {
-	MAX_STRAY_INSNS = 1000, /* that are looked through for a return that led to a crash */
+	MAX_STRAY_INSNS = 1000, /* how far before a crash to look for a bad return */
 	MAX_CALL_SIZE = 8,
 };
 
@@ -48,7 +51,10 @@ static bool is_indirect(enum bt_kind kind)
 	return kind == BT_KIND_RET || kind == BT_KIND_IND_CALL || kind == BT_KIND_IND_JUMP;
 }
 
-/* In a loaded recording, the target of a call or jump stays frame 0, which scripts may count on. */
+/*
+ * Describes an indirect branch to an address without code, and moves `at` back to the branch. In a
+ * loaded recording the target of a call or jump stays frame 0, because scripts may rely on that.
+ */
 static bool find_wild_branch(const struct call *call, struct bt_position *at, struct text *line)
 {
 	struct bt_index *index = call->histories->index;
@@ -86,8 +92,9 @@ static bool follows_call(const struct bt_space *space, uint64_t address)
 }
 
 /*
- * Where the return at a position should have gone, if it went elsewhere; else 0. A switch of
- * context returns behind some other call, and a retpoline from a call inside itself.
+ * If the return at a position did not go to its caller, returns the caller's address; otherwise 0.
+ * Two such returns are harmless and ignored: a context switch, which lands after some other call,
+ * and a retpoline, which returns from a call inside itself.
  */
 static uint64_t missed_caller(struct bt_index *index, struct bt_position at)
 {
@@ -142,7 +149,7 @@ static bool has_crashed(const struct call *call)
 	       signal == SIGFPE;
 }
 
-/* The processor refuses an address that is not canonical at the branch itself. */
+/* A branch to a non-canonical address faults at the branch itself, so the trace has no target. */
 static void find_refused_branch(struct bt_point point, struct text *line)
 {
 	struct bt_insn insn;
@@ -154,7 +161,7 @@ static void find_refused_branch(struct bt_point point, struct text *line)
 							    : "jump");
 }
 
-/* Moves back to the last good instruction, if execution went astray, and says how it did. */
+/* If a bad branch ended the history, describes it and moves `at` back to that branch. */
 static void find_fault(const struct call *call, struct bt_position *at, struct text *line)
 {
 	struct bt_index *index = call->histories->index;
@@ -172,7 +179,7 @@ static void find_fault(const struct call *call, struct bt_position *at, struct t
 		find_refused_branch(point, line);
 }
 
-/* Moves a caller out to the last few frames, and returns how many it has passed. */
+/* Advances `caller` to the outermost OUTER_FRAMES frames, and returns how many it skipped. */
 static size_t skip_middle(const struct frames *frames, struct caller *caller)
 {
 	size_t skipped = 0;
@@ -182,7 +189,9 @@ static size_t skip_middle(const struct frames *frames, struct caller *caller)
 	return skipped;
 }
 
-/* The stub may use the index while a line is written, so the stack is asked for anew each time. */
+/*
+ * The stub may use the index while a line is printed, so the stack is fetched again for each line.
+ */
 static enum status list_frames(const struct call *call, struct bt_position at, bool all)
 {
 	AUTO_FREE struct text line = { 0 };
@@ -214,7 +223,7 @@ static enum status list_frames(const struct call *call, struct bt_position at, b
 	return STATUS_OK;
 }
 
-/* What makes the chain less than that of the thread now. */
+/* Warns if the call stack may differ from the thread's real one. */
 static void tell_caveats(const struct call *call, struct bt_position at, bool has_fault)
 {
 	struct bt_index *index = call->histories->index;

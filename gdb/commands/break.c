@@ -11,7 +11,10 @@
 
 #include <inttypes.h>
 
-/* In a replay it could be the wrong direction. A command of ours would wait for the next stop. */
+/*
+ * The commands for --continue. They do nothing in a replay, where the direction could be wrong.
+ * They are plain GDB commands, because one of the module's would not return until the next stop.
+ */
 #define CONTINUE "if $_inferior - $_btplug_inferior\ncontinue\nend\n"
 
 static bool is_line(const char *line, const char *command)
@@ -24,7 +27,7 @@ static const char *next_line(const char *line)
 	return strchr(line, '\n') + 1;
 }
 
-/* The user's commands, with the annotation if there is one. Silence must come first. */
+/* Writes the user's commands with the annotation, if any. GDB needs "silent" to come first. */
 static void write_commands(struct text *script, struct breakpoint *breakpoint,
 			   const struct annotation *annotation)
 {
@@ -50,7 +53,7 @@ static void write_commands(struct text *script, struct breakpoint *breakpoint,
 	text_add(script, annotation && annotation->continues ? CONTINUE "end\n" : "end\n");
 }
 
-/* Without an annotation, takes it away. */
+/* Sets a breakpoint's annotation, or removes it if `annotation` is NULL. */
 static bool apply(const struct call *call, struct breakpoint *breakpoint,
 		  const struct annotation *annotation)
 {
@@ -125,7 +128,7 @@ static bool take_word(const struct call *call, size_t *next, const char *word)
 	return is_there;
 }
 
-/* 0 before the first. */
+/* Returns the number of the newest breakpoint, or 0 if none has been set. */
 static uint32_t query_last_number(const struct call *call)
 {
 	return query_value(call, "$_isvoid($bpnum)") ? 0 : (uint32_t)query_value(call, "$bpnum");
@@ -157,7 +160,10 @@ static enum status run_break(struct call *call)
 	return STATUS_OK;
 }
 
-/* GDB may have been told to make none, for a function that it does not know. */
+/*
+ * Annotates the breakpoint that GDB has just set. There is none if the user declined a pending
+ * one.
+ */
 static enum status annotate_new(struct call *call)
 {
 	const struct annotation *annotation = &call->annotations->next;
@@ -169,7 +175,7 @@ static enum status annotate_new(struct call *call)
 		       : STATUS_UNUSABLE;
 }
 
-/* New commands replace the old, and the annotation with them. */
+/* GDB's "commands" replaces a breakpoint's whole list, so the annotation has to be added again. */
 static enum status after_commands(struct call *call)
 {
 	breakpoint_list list = { 0 };

@@ -46,15 +46,15 @@ static const struct column columns[CELL_END] = {
 	[CELL_CALLERS] = { "callers", "Callers", COLUMN_LIST, 0 },
 };
 
-/* A view is given nothing but its job, so the rest goes along with the request. */
+/* A view's function receives only its job, so the other arguments are stored after the request. */
 struct listing_call {
 	struct request request;
 	struct history *history;
 	breakpoint_list breakpoints;
 	struct text target;
 	uint64_t inferior;
-	uint64_t arrival; /* where the live thread stands, which its history has not executed yet;
-			     or 0 */
+	/* The live thread's PC, or 0. The history does not include that execution yet. */
+	uint64_t arrival;
 };
 
 struct lister {
@@ -91,7 +91,7 @@ static void put_figures(struct table *table, const struct location_stats *spot)
 		table_append(table, CELL_CALLERS, caller);
 }
 
-/* GDB says "FUNCTION at /whole/path/FILE:LINE". */
+/* GDB prints "FUNCTION at /whole/path/FILE:LINE". A table shows only the file's base name. */
 static void put_where(struct table *table, const char *what)
 {
 	AUTO_FREE struct text brief = { 0 };
@@ -103,7 +103,7 @@ static void put_where(struct table *table, const char *what)
 	table_text(table, CELL_WHERE, brief.bytes.count ? text_string(&brief) : what);
 }
 
-/* A breakpoint that is pending has no location. */
+/* `location` is NULL for a pending breakpoint. */
 static bool put_row(struct lister *lister, struct breakpoint *breakpoint,
 		    struct breakpoint_location *location, struct bt_error *error)
 {

@@ -7,7 +7,7 @@
 
 #include <support/util.h>
 
-/* Where a mark is best seen from: a branch at itself, a gap from the near side. */
+/* Chooses where to stop for an event: at a branch itself, or on the near side of a gap. */
 static bool place_at_mark(struct bt_index *index, const struct bt_search *search,
 			  struct bt_position mark, struct bt_position *place)
 {
@@ -22,7 +22,7 @@ static bool place_at_mark(struct bt_index *index, const struct bt_search *search
 static enum bt_found find_mark(struct bt_index *index, const struct bt_search *search,
 			       struct bt_position from, struct bt_position *place)
 {
-	/* A search begins beyond its item, whose own branch may still lie ahead. */
+	/* A search skips its starting item, but that item's branch may still lie ahead. */
 	struct bt_position mark = from;
 	enum bt_found found;
 

@@ -22,7 +22,7 @@ bool is_history(const struct view *view)
 	return view->run == view_history;
 }
 
-/* A view is given nothing but its job, so the call goes along with the request. */
+/* A view's function receives only its job, so the call is stored after the request. */
 struct history_call {
 	struct request request;
 	const struct call *call;
@@ -69,8 +69,8 @@ static bool is_one_thread(const struct bt_recording *tail, const id_list *tids,
 }
 
 /*
- * Whether the end of each stream will do for the last rows. It does not say how threads took
- * turns, and where streams are of CPUs, one thread may have pushed another out.
+ * Returns whether a tail is enough for the requested rows. That needs a single thread: tails do
+ * not show how threads took turns, and in a per-CPU stream one thread may have displaced another.
  */
 static bool holds_rows(const struct bt_recording *tail, const struct request *request)
 {
@@ -90,7 +90,10 @@ static bool wants_only_the_end(const struct request *request)
 	       !request->times.count && !request->core;
 }
 
-/* The last rows of a live history cost the same however long that is. NULL after telling why. */
+/*
+ * Returns the recording to list, or NULL after reporting the error. For the last rows of a live
+ * history it tries growing tails, so that the cost does not depend on the history's length.
+ */
 static const struct bt_recording *recording_for(const struct call *call,
 						const struct request *request)
 {

@@ -15,8 +15,8 @@
 
 enum {
 	LAST_SEGMENT = 1,
-	RARE_ONE_IN = 20, /* of all arrivals */
-	RARE_FACTOR = 4,  /* below the usual way */
+	RARE_ONE_IN = 20, /* a rare path has at most 1 in this many arrivals */
+	RARE_FACTOR = 4,  /* and the usual path has at least this many times more */
 };
 
 struct hit {
@@ -24,7 +24,7 @@ struct hit {
 	uint64_t address;
 	uint32_t length;
 	struct text line;
-	bool has_path; /* of `length` branches, in link-time addresses */
+	bool has_path; /* whether the live history gave all `length` branches */
 	uint64_t path;
 };
 
@@ -34,7 +34,7 @@ struct frequency {
 	uint64_t total;
 };
 
-/* "A rare way in: 3 of 1,000 arrivals (0.3%)" */
+/* Appends, for example, "A rare way in: 3 of 1,000 arrivals (0.3%)". */
 static void add_frequency(struct text *line, struct frequency frequency, const char *things)
 {
 	const struct value share = percent_value(frequency.count, frequency.total);
@@ -98,7 +98,7 @@ static void print_live_frequency(struct hit *hit, const struct hit_tracker *trac
 {
 	const struct path_counts *paths = &tracker->paths;
 
-	/* The earlier ones may have left the buffer unseen. */
+	/* Earlier arrivals may have left the buffer, so this one need not be the first. */
 	if (!paths->total && live_has_dropped(&hit->call->recorder->live))
 		return;
 	text_add(&hit->line, "  ");
@@ -118,7 +118,7 @@ static void print_live_frequency(struct hit *hit, const struct hit_tracker *trac
 enum outcome {
 	OUTCOME_FAILED,
 	OUTCOME_NOTHING,
-	OUTCOME_SAMPLES, /* the history is of those, and has no branches up to the hit */
+	OUTCOME_SAMPLES, /* the history is LBR samples, which end before the hit */
 	OUTCOME_PRINTED,
 };
 
@@ -136,7 +136,7 @@ static bool note_space(void *context, const struct bt_batch *batch)
 	return true;
 }
 
-/* Which library is at the address now; another may have been there before. */
+/* Finds the library that is mapped at the address now. Another may have been there before. */
 static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, uint64_t address)
 {
 	struct space_finder finder = { tid, NULL };
@@ -149,7 +149,10 @@ static struct bt_place place_now(const struct bt_recording *tail, int32_t tid, u
 			    : (struct bt_place){ .address = address };
 }
 
-/* Returns the recording that it has read, or NULL after telling why. */
+/*
+ * Reads the history since the tracker's last update. Returns the recording that was read, or NULL
+ * after reporting the error.
+ */
 static const struct bt_recording *update_tracker(const struct call *call,
 						 struct hit_tracker *tracker)
 {
@@ -171,7 +174,10 @@ static const struct bt_recording *update_tracker(const struct call *call,
 	return recording;
 }
 
-/* NULL after telling why. */
+/*
+ * Returns the tracker for the code that is at the hit's address now, or NULL after reporting the
+ * error.
+ */
 static struct hit_tracker *tracker_now(const struct hit *hit, int32_t tid)
 {
 	bool whole;
@@ -188,7 +194,7 @@ static struct hit_tracker *tracker_now(const struct hit *hit, int32_t tid)
 	return tracker;
 }
 
-/* The library is nearly always that of the last hit, so one look at the history will do. */
+/* Tries the last hit's tracker first. The library rarely changes, so one pass is usually enough. */
 static enum outcome print_live(struct hit *hit, int32_t tid)
 {
 	const struct call *call = hit->call;
@@ -249,7 +255,7 @@ static void print_stats(struct hit *hit, const struct bt_summary *summary,
 	print_line(hit->call, line);
 }
 
-/* The first frame with an address of its own; those before it were inlined. 0 if there is none. */
+/* Returns the PC of the first caller that is not inlined, or 0 if there is none. */
 static uint64_t query_return_address(const struct call *call)
 {
 	AUTO_FREE struct text frames = { 0 };
@@ -276,7 +282,7 @@ static bool returns_to(const struct call_site *site, const struct bt_place *plac
 	       site->place.link_address + call.size == place->link_address;
 }
 
-/* Without a live history, the stack still says which call it was, but for a tail call. */
+/* Without a live history, GDB's stack still identifies the call, unless it was a tail call. */
 static void print_caller(struct hit *hit, const struct bt_recording *recording, const char *target,
 			 const struct location_stats *spot)
 {
@@ -353,7 +359,7 @@ static bool print_profile(struct hit *hit, struct history *history)
 	return ok;
 }
 
-/* A loaded profile, and else the live history where that can give nothing better. */
+/* Prefers a loaded profile. Uses the live history as one only for LBR samples or in a replay. */
 static struct history *choose_profile(const struct call *call, enum outcome outcome)
 {
 	struct history *loaded = histories_loaded(call);
@@ -363,7 +369,7 @@ static struct history *choose_profile(const struct call *call, enum outcome outc
 	return histories_prepare(call) ? histories_shown(call->histories) : NULL;
 }
 
-/* It does not fail, since that would cut short the breakpoint's other commands. */
+/* Never fails the command, because GDB would then skip the breakpoint's other commands. */
 static void annotate(struct hit *hit)
 {
 	const struct call *call = hit->call;

@@ -21,11 +21,14 @@
 #define LEAVE IN_REPLAY("btrace-leave\n")
 #define TIDY "if $_btplug_spare\n_btplug-tidy\nend\n"
 #define CATCH "if $_btplug_catchpoint\n_btplug-catch\nend\n"
-/* Hooks run in the frame's language, and not every one has == or !. */
+/* Hooks run in the frame's language, and some languages lack == or !. */
 #define UNLESS(condition, lines) "if " condition "\nelse\n" lines "end\n"
 #define ENDED UNLESS("$_btplug_live - $_inferior", UNLESS("$_thread", "_btplug-ended\n"))
 
-/* GDB 13 would look for the thread of the last stop, which has gone with the replay, and crash. */
+/*
+ * Refuses "info program" after a replay. GDB 13 would crash looking for the thread of the last
+ * stop, which has gone with the replay.
+ */
 #define NO_LAST_STOP                                                                               \
 	"if $_btplug_left * ($_gdb_major < 0xe)\ninfo address btplug: the last stop was in a replay\nend\n"
 #define STOPPED "if $_btplug_left\n" IN_C("set $_btplug_left = 0x0\n") "end\n"
@@ -76,7 +79,10 @@ void hooks_request(const struct call *call)
 		text_printf(&call->reply->followup_script, "%s\n", hooks_command.name);
 }
 
-/* "show user" gives each command as a heading, its lines, and an empty line. */
+/*
+ * Appends the body of a user-defined command. "show user" prints a heading, the body and an empty
+ * line.
+ */
 static void add_users_lines(struct text *script, const char *shown, const char *name)
 {
 	AUTO_FREE struct text heading = { 0 };
@@ -91,7 +97,7 @@ static void add_users_lines(struct text *script, const char *shown, const char *
 	text_add_bytes(script, lines, end ? (size_t)(end + 1 - lines) : strlen(lines));
 }
 
-/* One that the user has defined anew has lost its lines of ours. */
+/* Defines each hook that lacks the module's lines, as it does after the user has redefined it. */
 static enum status define_hooks(struct call *call)
 {
 	struct text *followup = &call->reply->followup_script;
@@ -123,7 +129,7 @@ static enum status after_switch(struct call *call)
 	return STATUS_OK;
 }
 
-/* The stop may be that of another inferior. */
+/* Ignores the stops of other inferiors, which do not set has_stopped. */
 static enum status after_stop(struct call *call)
 {
 	struct stub *stub = &call->replay->stub;
@@ -138,7 +144,7 @@ static enum status after_stop(struct call *call)
 	return STATUS_OK;
 }
 
-/* A command that failed has had no stop to end its intent. */
+/* A command that failed never stopped, so its pending state is cleared here. */
 static enum status before_reversing(struct call *call)
 {
 	call->replay->stub.replay.pending = (struct pending_command){ 0 };
@@ -150,7 +156,7 @@ static enum status before_reversing(struct call *call)
 	return STATUS_OK;
 }
 
-/* While GDB makes a recording of its own, the reverse commands are for that. */
+/* Enters the replay, unless GDB's own "record" is active and should get the reverse command. */
 static enum status enter_unless_recording(struct call *call)
 {
 	if (starts_with(call->input, "Active record target"))
@@ -171,7 +177,7 @@ static enum status before_instruction(struct call *call)
 	return STATUS_OK;
 }
 
-/* GDB steps by line only in a function, and a crash may have gone to an address in none. */
+/* GDB can step by line only inside a function, so first step back from a wild branch's target. */
 static enum status before_line(struct call *call)
 {
 	const struct replay *replay = &call->replay->stub.replay;
@@ -193,7 +199,10 @@ static enum status before_finish(struct call *call)
 	return STATUS_OK;
 }
 
-/* The input lists the user's breakpoints, or says that there are none. Under MI it may be empty. */
+/*
+ * Marks the breakpoint at a finish's return address as GDB's own, unless the user has one there
+ * too. The input is the output of "info breakpoints", which may be empty under MI.
+ */
 static enum status claim_return_address(struct call *call)
 {
 	struct replay *replay = &call->replay->stub.replay;

@@ -1,6 +1,7 @@
 /*
- * The hooks by which a replay learns of GDB's own commands. They are defined with
- * the first history, and go on with what the user's hooks did before.
+ * GDB hooks, through which the module learns that one of GDB's own commands is running. They are
+ * defined when the first history is loaded or recorded, and include the user's hooks of the same
+ * names.
  */
 #ifndef GDB_COMMANDS_HOOKS_H
 #define GDB_COMMANDS_HOOKS_H
@@ -10,7 +11,7 @@
 extern const struct command hooks_command, stop_hook, reverse_hook, entry_hook, instruction_hook,
 	line_hook, switch_hook, finish_hook, return_hook, unlock_hook, disconnection_hook;
 
-/* Has GDB define them after this command, unless it has already. */
+/* Makes GDB define the hooks after this command, unless they are defined already. */
 void hooks_request(const struct call *call);
 
 #endif

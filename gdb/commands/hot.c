@@ -11,7 +11,9 @@
 
 #include <inttypes.h>
 
-/* The best occurrence so far. Each thread has one, since only the index can order two threads. */
+/*
+ * A thread's best occurrence so far. Threads are compared afterwards, since that needs the index.
+ */
 struct candidate {
 	bool is_set;
 	struct bt_occurrence occurrence;
@@ -19,8 +21,8 @@ struct candidate {
 
 struct chooser {
 	bool slowest;
-	struct candidate *candidates; /* by thread */
-	uint64_t *limits;             /* likewise: the first item that is too late */
+	struct candidate *candidates; /* indexed by thread */
+	uint64_t *limits;             /* for each thread, the first item that is too late */
 };
 
 static bool consider(void *context, const struct bt_occurrence *found)
@@ -52,7 +54,7 @@ static bool place_at(struct bt_index *index, const struct bt_occurrence *occurre
 	return true;
 }
 
-/* In a replay, only what has ended before its position counts. */
+/* In a replay, only occurrences that ended before the current position count. */
 static void set_limits(const struct call *call, uint64_t *limits, uint32_t threads)
 {
 	for (uint32_t i = 0; i < threads; i++) {

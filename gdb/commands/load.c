@@ -38,7 +38,7 @@ static void announce(const struct host *host, const struct bt_summary *summary)
 	host->write(host->context, line.bytes.items, line.bytes.count);
 }
 
-/* Binaries are read when first needed, and by then GDB may be in another folder. */
+/* Binaries are read on first use, and GDB's working directory may have changed by then. */
 static const char *absolute(const char *path, char buffer[PATH_MAX])
 {
 	return path && realpath(path, buffer) ? buffer : path;

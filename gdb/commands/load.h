@@ -1,4 +1,4 @@
-/* btrace-load. */
+/* btrace-load: opens the recording that the other commands show. */
 #ifndef GDB_COMMANDS_LOAD_H
 #define GDB_COMMANDS_LOAD_H
 

@@ -15,7 +15,7 @@ static uint32_t thread_bound(const struct call *call)
 	return bt_recording_summary(call->histories->shown)->thread_count;
 }
 
-/* Either may be BT_NO_ID, for any. */
+/* A `pid` or `tid` of BT_NO_ID matches any thread. */
 static bool is_wanted(const struct bt_thread *thread, int32_t pid, int32_t tid)
 {
 	return thread && (pid == BT_NO_ID || thread->pid == pid) &&
@@ -29,7 +29,7 @@ static bool has_program(struct bt_index *index, struct bt_position position)
 	return find_program(bt_index_point(index, position).space, &program);
 }
 
-/* Of the histories that end last, one that can be replayed comes first. */
+/* Finds the latest end among the matching threads, preferring threads that can be replayed. */
 static bool find_end(const struct call *call, int32_t pid, int32_t tid, struct bt_position *end)
 {
 	struct bt_index *index = histories_index(call);
@@ -121,7 +121,7 @@ static enum status run_leave(struct call *call)
 	return STATUS_OK;
 }
 
-/* A thread can begin in a program that is not at hand, such as the perf that started it. */
+/* Skips any start in a program whose file is missing, such as the perf that launched the thread. */
 static bool find_beginning(struct bt_index *index, uint32_t thread, struct bt_position *first)
 {
 	const struct bt_search search = { .direction = BT_FORWARD, .marks = BT_MARK_BREAK };
@@ -164,11 +164,11 @@ static uint64_t rows_of(struct bt_index *index, uint32_t thread)
 	return items ? bt_index_key(index, thread, items - 1, BT_KEY_ROW) : 0;
 }
 
-/* Finds a row among those of all threads, in the order that a listing gives them. */
+/* Counts the rows of all threads in the order of a listing, up to the wanted row. */
 struct row_finder {
 	const struct host *host;
 	uint64_t before; /* rows still to pass */
-	uint64_t *rows;  /* passed, by thread */
+	uint64_t *rows;  /* rows passed so far, indexed by thread */
 	uint32_t thread;
 };
 
@@ -194,7 +194,10 @@ static bool finder_goes_on(void *context, uint64_t done, uint64_t total)
 	return host->progress(host->context, done, total);
 }
 
-/* Turns the number of rows before one into its thread, and the number of them in that thread. */
+/*
+ * On entry `before` counts the rows of all threads before the wanted row. On return `thread` is
+ * that row's thread, and `before` counts only that thread's rows.
+ */
 static bool find_merged_row(const struct call *call, uint32_t *thread, uint64_t *before)
 {
 	struct row_finder finder = { call->host, *before,

@@ -1,4 +1,4 @@
-/* The commands that choose a place in the history, and go there. */
+/* btrace-replay, btrace-leave and btrace-goto, and the choice of a position in the history. */
 #ifndef GDB_COMMANDS_NAVIGATE_H
 #define GDB_COMMANDS_NAVIGATE_H
 
@@ -8,14 +8,13 @@
 
 extern const struct command replay_command, leave_command, goto_command;
 
-/*
- * With "--tid TID" or "--pid PID" as the only words, the end of that history. Without
- * words, where the replay stands, or the selected live thread, or else the end of the history that
- * ends last.
- */
+/* Finds the end of the history that --tid or --pid selects, or else the current position. */
 enum status chosen_position(const struct call *call, struct bt_position *position);
 
-/* As chosen_position without words. False after telling why. */
+/*
+ * Finds the replay's position, or outside a replay the end of the selected live thread's history,
+ * or else the end of the history that ends last. Returns false after reporting the error.
+ */
 bool current_position(const struct call *call, struct bt_position *position);
 
 #endif

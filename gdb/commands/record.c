@@ -40,7 +40,10 @@ static enum status trace(const struct call *call, pid_t pid, const char *target)
 	histories_hold_files(call, target);
 	call->recorder->is_recording = true;
 	hooks_request(call);
-	/* GDB would step over a breakpoint in a copy of the code, which no decoder can know. */
+	/*
+	 * Displaced stepping runs a copy of an instruction, which the decoder cannot find in any
+	 * file.
+	 */
 	text_add(followup, RESTORE_STEPPING);
 	text_add(followup,
 		 QUIETLY_IN_C("set $_btplug_stepping = $_gdb_setting_str(\"displaced-stepping\")"));
@@ -128,7 +131,7 @@ static enum status run_save(struct call *call)
 	return STATUS_OK;
 }
 
-/* "64M", "64MB" or "64MiB" */
+/* Parses a size such as "64M", "64MB" or "64MiB". */
 static bool parse_size(char *text, uint64_t *bytes)
 {
 	static const char units[] = "KMG";

@@ -14,19 +14,19 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* GDB holds on to an inferior while it reports a stop there, so that one is removed later. */
+/* GDB refuses to remove an inferior while it reports a stop there, so these lines run later. */
 #define REMOVE_SPARE                                                                               \
 	"if $_btplug_spare\nremove-inferiors $_btplug_spare\nset $_btplug_spare = 0x0\nend\n"
 
-/* What a replay changes while it lasts. */
+/* The settings that a replay changes while it lasts. */
 static const struct {
 	const char *name;
 	const char *value;
-	bool is_global; /* it stays while another inferior is selected */
+	bool is_global; /* applies even while another inferior is selected */
 } settings[] = {
-	{ "sysroot", "", true }, /* the stub names files by where they are */
+	{ "sysroot", "", true }, /* the stub gives local paths */
 	{ "print frame-arguments", "presence", false },
-	{ "print finish", "off", false }, /* GDB takes an unavailable register for a zero here */
+	{ "print finish", "off", false }, /* GDB would print 0 for an unavailable value */
 	{ "may-call-functions", "off", false },
 };
 
@@ -82,10 +82,10 @@ void replay_restore_locking(const struct call *call)
 }
 
 /*
- * GDB undoes a change of inferior that hook-stop makes, but not one in a catchpoint's
- * commands. So the end of the history is a signal, which this one catches. Its
- * condition tells hook-stop to keep out: a script that is sourced there would run the commands
- * early.
+ * Sets the catchpoint that returns to the live process at the end of the history. GDB undoes a
+ * change of inferior that hook-stop makes, but not one that a catchpoint's commands make, so the
+ * stub reports the end as SIGLOST. The catchpoint's condition sets a variable that disables
+ * hook-stop, because sourcing a script there would run the catchpoint's commands too early.
  */
 static void catch_end(struct text *followup)
 {
@@ -106,7 +106,7 @@ static void stop_catching(struct text *followup)
 			   "end\n");
 }
 
-/* The user has deleted or disabled breakpoints, and perhaps that one. */
+/* Sets the catchpoint again if the user has deleted or disabled it. */
 static enum status catch_again(struct call *call)
 {
 	if (!strstr(call->input, "keep y")) {
@@ -134,12 +134,16 @@ void replay_exit(const struct call *call)
 	if (!call->replay->entered)
 		return;
 	call->replay->entered = false;
-	/* Unless a breakpoint's commands have resumed the program, GDB goes on to use what detach
-	 * frees. */
+	/*
+	 * Without this empty step, GDB would use memory that detach frees. It avoids that only if
+	 * a breakpoint's commands have resumed the program.
+	 */
 	text_add(followup, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
 	stop_catching(followup);
-	/* GDB would pick any thread. The one from before is sure to be there only if nothing has
-	 * run. */
+	/*
+	 * GDB would select an arbitrary thread. Select the earlier one, unless the process has run
+	 * since and that thread may have exited.
+	 */
 	text_printf(followup,
 		    "set $_btplug_back = $_btplug_home\n"
 		    "if $_inferior - $_btplug_inferior\n"
@@ -152,7 +156,7 @@ void replay_exit(const struct call *call)
 			    : "else\nset $_btplug_thread = 0x0\n");
 	replay_select_inferior(followup);
 	replay_restore_locking(call);
-	/* disconnect would forget the threads of every inferior. */
+	/* Use detach, because disconnect would drop the threads of every inferior. */
 	if (replay_is_active(call->replay))
 		text_add(followup, "pipe detach | cat >/dev/null\n");
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
@@ -224,9 +228,9 @@ static bool can_replay(const struct call *call, struct bt_position position)
 }
 
 /*
- * A process, a core or another program of the user's keeps its inferior, and the
- * replay gets one of its own. Only add-inferior's output says which that is. GDB
- * asks the stub for the program if it has none.
+ * Gives the replay an inferior of its own if the current one has a process, a core file or another
+ * program of the user's. The new inferior's number is only available from the output of
+ * add-inferior. If the inferior has no program, GDB asks the stub for one.
  */
 static void choose_inferior(const struct call *call)
 {
@@ -259,7 +263,10 @@ static void choose_inferior(const struct call *call)
 	}
 }
 
-/* GDB disables a breakpoint at an expression that the new inferior has no symbols for yet. */
+/*
+ * Writes commands that enable the breakpoints again. GDB disables a breakpoint at an expression
+ * for which the new inferior has no symbols yet.
+ */
 static void keep_enabled(const struct call *call, struct text *script)
 {
 	breakpoint_list list = { 0 };
@@ -271,8 +278,10 @@ static void keep_enabled(const struct call *call, struct text *script)
 	breakpoints_free(&list);
 }
 
-/* GDB forgets its displays whenever it reads or drops a program. Each is listed as "1:   y  /x
- * total". */
+/*
+ * Saves the displays, which GDB deletes whenever it loads or drops a program. "info display" lists
+ * each in the form "1:   y  /x total".
+ */
 static void keep_displays(const struct call *call)
 {
 	static const char mark[] = ":   y  ";
@@ -295,8 +304,9 @@ static void keep_displays(const struct call *call)
 }
 
 /*
- * After a stop by a signal, GDB takes the first stop of a connection for one too. A live
- * history often ends in one, so there the place is shown apart.
+ * After a stop by a signal, GDB also reports a new connection's first stop as that signal. A live
+ * history often ends in a signal, so for a live history the report is hidden and "frame" shows the
+ * place.
  */
 static void connect_to_stub(const struct call *call, struct text *followup)
 {
@@ -376,7 +386,11 @@ static enum status enter(const struct call *call, struct bt_position position)
 	return STATUS_OK;
 }
 
-/* GDB shows a place only if it has run there. A step cannot change threads. */
+/*
+ * GDB shows a position only after the target has stopped there, so the stub is told the
+ * destination and GDB resumes it. A step cannot end in another thread, so that case needs
+ * "continue".
+ */
 enum status replay_goto(const struct call *call, struct bt_position position)
 {
 	struct replay *replay = &call->replay->stub.replay;

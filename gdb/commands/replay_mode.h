@@ -1,6 +1,12 @@
 /*
- * Takes GDB into a replay, to another place in it, and out again. The module
- * cannot act on GDB, so all of these work through the command's sequel.
+ * Takes GDB into a replay, to another position in it, and out again. The module cannot call into
+ * GDB, so these functions append GDB commands to the reply's follow-up script.
+ *
+ * The scripts keep their state in convenience variables: $_btplug_inferior is the replay's
+ * inferior, or 0; $_btplug_home is the inferior to return to, or 0 if the replay did not need one
+ * of its own; $_btplug_spare is an ended replay's inferior that has yet to be removed; and
+ * $_btplug_is_home is set while the catchpoint at the end of a live history returns to the
+ * process.
  */
 #ifndef GDB_COMMANDS_REPLAY_MODE_H
 #define GDB_COMMANDS_REPLAY_MODE_H
@@ -11,25 +17,33 @@
 
 extern const struct command connect_command, catch_hook, remove_spare_hook;
 
-/* Enters a replay if need be, also one of another process. */
+/*
+ * Goes to a position. Starts a replay if there is none, or if the position is in another process.
+ */
 enum status replay_goto(const struct call *call, struct bt_position position);
 
-/* Selects the replay's inferior. There must be one. */
+/* Selects the replay's inferior, which must exist. */
 void replay_select_inferior(struct text *followup);
 
-/* These do nothing outside a replay. */
+/* Ends the replay and restores the user's settings and inferior. Does nothing outside a replay. */
 void replay_exit(const struct call *call);
 
-/* GDB 13 takes what the stub can do to hold for vgdb too, and would hang. "off" or "auto". */
+/*
+ * Sets GDB's reverse-execution packets to "off" or "auto". GDB 13 assumes that vgdb supports
+ * whatever the stub does, and would hang after sending such a packet to vgdb.
+ */
 void replay_set_reverse_packets(struct text *followup, const char *value);
 
-/* Gives back the settings that only a connected GDB accepts, before it disconnects by itself. */
+/*
+ * Restores scheduler-locking and exec-direction, which GDB accepts only while it is connected.
+ * Call this before GDB disconnects. Does nothing outside a replay.
+ */
 void replay_restore_locking(const struct call *call);
 
-/* After a change of inferior: any but the replay's has the user's settings for data. */
+/* Call this after a change of inferior. Only the replay's inferior gets the replay's settings. */
 void replay_switch_settings(const struct call *call);
 
-/* After a stop: brings GDB's settings and its list of libraries up to date. */
+/* Call this after a stop in the replay, to update GDB's settings and its list of libraries. */
 void replay_refresh(const struct call *call);
 
 #endif

@@ -41,7 +41,7 @@ static enum status run_run(struct call *call)
 	call->recorder->wants_software = is_forced;
 	replay_exit(call);
 	hooks_request(call);
-	/* A core file is no process to kill. */
+	/* A core file cannot be killed like a process, so unload it. */
 	if (strstr(text_string(&target), "Local core dump file:"))
 		text_add(&call->reply->followup_script, "core-file\n");
 	call_pass_on(call, words->count > first ? "set args" : "echo", first);
@@ -55,7 +55,11 @@ static bool starts_variable(const char *line)
 	return length && line[length] == '=';
 }
 
-/* A value can hold line ends. GDB's own variables are known whole; else the next name tells. */
+/*
+ * Returns the length of the first variable in the output of "show environment". A value can
+ * contain newlines. A variable from GDB's own environment is matched exactly; any other ends
+ * before the next line that starts with NAME=.
+ */
 static size_t variable_length(const char *shown)
 {
 	size_t length = strcspn(shown, "\n");
@@ -68,7 +72,7 @@ static size_t variable_length(const char *shown)
 	return length;
 }
 
-/* The list points into the text. */
+/* Splits the text in place. The list points into the text and ends with NULL. */
 static bool split_environment(struct text *shown, word_list *variables)
 {
 	char *rest = *text_string(shown) ? shown->bytes.items : NULL;
@@ -156,11 +160,12 @@ static bool wait_until_ready(const struct call *call)
 }
 
 /*
- * GDB would ask vgdb for the libraries, and warn that it cannot give them. It warns
- * only once, which is here, when the setting comes back and nobody is listening.
+ * GDB would try to read the libraries through vgdb, and warn that vgdb cannot transfer files. It
+ * warns only once, so the warning is provoked here, while the output is discarded.
  *
- * vgdb calls the program an attached one, which GDB would let run on when it quits. It may
- * also inherit the pipe, so nothing waits for the end of that.
+ * The qAttached packet is turned off because vgdb reports the program as attached, and GDB would
+ * then leave it running on quit. vgdb may inherit the output pipe, so the pipe's reader runs in
+ * the background.
  */
 static void connect_to(const struct debuggee *debuggee, struct text *followup)
 {
@@ -201,7 +206,9 @@ static enum status run_launch(struct call *call)
 	return STATUS_OK;
 }
 
-/* GDB hears of an exit a moment before it happens. After a detach there is none. */
+/*
+ * GDB learns of an exit just before the recorder ends, so wait briefly. After a detach it runs on.
+ */
 static enum status after_end(struct call *call)
 {
 	struct debuggee *debuggee = call->recorder->live.debuggee;

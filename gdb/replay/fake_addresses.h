@@ -1,9 +1,9 @@
 /*
- * The addresses that a replay makes up. None is canonical, so no program has them.
+ * The addresses that a replay makes up. They are not canonical, so no real program uses them.
  *
- * History has no stack pointer. The one that GDB sees names a frame of the
- * rebuilt call stack by its serial, and falls as calls nest. No memory can be
- * read around it, so no variable gets a value.
+ * A trace does not record the stack pointer. The value that GDB sees encodes the serial number of
+ * a frame in the rebuilt call stack, and decreases as calls nest. The memory around it cannot be
+ * read, so GDB shows no invented values for variables.
  */
 #ifndef GDB_REPLAY_FAKE_ADDRESSES_H
 #define GDB_REPLAY_FAKE_ADDRESSES_H
@@ -15,18 +15,18 @@
 #define FRAME_SIZE (UINT64_C(1) << 20)
 #define REGION_SIZE (UINT64_C(1) << 60)
 
-/* A frame's link lies this far below its stack pointer. */
+/* A frame's struct frame_link is read at this distance below its stack pointer. */
 #define LINK_DISTANCE REGION_SIZE
 
-/* The stack pointer of a marker's frame, above that of the frame that it called. */
+/* A fake frame's stack pointer is this far above that of the frame which it called. */
 #define FAKE_FRAME_OFFSET (FRAME_SIZE / 2)
 
-/* Where the kernel's signal frame holds the interrupted stack pointer, and then its PC. */
+/* The offset of the interrupted stack pointer in the kernel's signal frame. The PC follows it. */
 #define SIGNAL_CONTEXT_OFFSET 160
 
 #define LINK_MAP_ADDRESS UINT64_C(0x4000000000000000)
 
-/* Two functions that stand for callers which have no address: see markers.h. */
+/* Two fake functions stand for callers that have no address. See fake_frames.h. */
 #define FAKE_CODE_ADDRESS UINT64_C(0x3000000000000000)
 #define FAKE_FUNCTION_SIZE 16
 #define UNKNOWN_CALLER (FAKE_CODE_ADDRESS + 1)
@@ -37,7 +37,7 @@ enum {
 	DWARF_PC = 16,
 };
 
-/* All that the unwinder needs of a frame. It reads one from the stub, as memory. */
+/* What the unwinder needs to know about a frame. The stub serves this struct as target memory. */
 struct frame_link {
 	uint64_t entry;
 	uint64_t caller_pc;

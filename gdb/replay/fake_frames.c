@@ -26,7 +26,7 @@ struct names {
 	char signal[sizeof("<signal handler called>")];
 };
 
-/* A CIE with the rules, and the FDE that says where they apply. Zeroes are padding in both. */
+/* A DWARF CIE with the unwinding rules, and the FDE that gives their range. Zeroes pad both. */
 struct rules {
 	uint32_t cie_size;
 	uint32_t cie_id;
@@ -61,7 +61,7 @@ struct image {
 	.sh_name = offsetof(struct names, name), .sh_offset = offsetof(struct image, member),      \
 	.sh_size = sizeof(((struct image *)NULL)->member)
 
-/* A CIE is its version, augmentation, two alignments and the PC's column, and then the rules. */
+/* Each CIE lists its version, augmentation, code and data alignment, PC column, and rules. */
 static const struct image image = {
 	.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 		    .e_type = ET_EXEC,

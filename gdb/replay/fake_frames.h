@@ -1,13 +1,12 @@
 /*
- * GDB names a frame by its symbol and types it by its unwinding rules. So two
- * callers that have no code get both from a small ELF file: the unknown one
- * from before the history, which is outermost, and the kernel's call of a
- * signal handler.
+ * Frames for two callers that have no code: the unknown caller from before the history, which is
+ * the outermost frame, and the kernel when it calls a signal handler. GDB takes a frame's name
+ * from a symbol and its type from the unwinding rules, so a small ELF file provides both.
  */
 #ifndef GDB_REPLAY_FAKE_FRAMES_H
 #define GDB_REPLAY_FAKE_FRAMES_H
 
-/* An unnamed file that holds it, or -1. */
+/* Returns the descriptor of an unnamed file that holds the ELF image, or -1 with errno set. */
 int fake_frames_open(void);
 
 #endif

@@ -20,7 +20,7 @@ static const struct bt_frame *frame_at(const struct frames *frames, size_t index
 	return bt_callstack_frame(frames->stack, index);
 }
 
-/* The function that jumped to a frame's, or "". */
+/* Returns the name of the function that entered a frame by a tail call, or "". */
 static const char *tail_caller(const struct frames *frames, size_t index)
 {
 	const struct bt_frame *frame = frame_at(frames, index);
@@ -31,7 +31,7 @@ static const char *tail_caller(const struct frames *frames, size_t index)
 	return name ? name : "";
 }
 
-/* The dynamic linker's resolver, which may have no name, is what ".plt" jumps to. */
+/* Recognizes PLT stubs, and the resolver, which may have no symbol but is what ".plt" jumps to. */
 static bool is_stub(const struct frames *frames, size_t index)
 {
 	const char *name = tail_caller(frames, index - 1), *at = strrchr(name, '@');
@@ -85,7 +85,7 @@ bool frames_find(const struct frames *frames, uint64_t sp, size_t *index)
 	return sp_of(frames, low) == sp;
 }
 
-/* GDB knows the code that a handler returns to, and unwinds it by itself. */
+/* Recognizes the rt_sigreturn trampoline, which GDB unwinds by itself. */
 static bool in_restorer(const struct frames *frames)
 {
 	static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";

@@ -1,7 +1,7 @@
 /*
- * The core's call stack as GDB is to see it. A function that made a tail call
- * keeps a frame, with an address inside its jump. The stubs that lead into a
- * library keep none, as in a live program. Frames go by their index in the stack.
+ * Presents the rebuilt call stack as GDB frames. A function that made a tail call keeps its frame,
+ * with an address inside its jump instruction. PLT stubs and the dynamic linker's resolver have no
+ * frame, as in a live program. A frame's index is that in the bt_callstack; 0 is the innermost.
  */
 #ifndef GDB_REPLAY_FRAMES_H
 #define GDB_REPLAY_FRAMES_H
@@ -10,31 +10,31 @@
 
 #include <btplug/index.h>
 
-/* Valid until the index is next used. */
+/* The call stack at one position. It is valid until the bt_index is next used. */
 struct frames {
 	const struct bt_callstack *stack;
 	struct bt_point point;
 };
 
-/* False if memory is short. */
+/* Returns false on allocation failure. */
 bool frames_at(struct bt_index *index, struct bt_position position, struct frames *frames);
 
-/* Whether history ends here, after a branch to an address that is in no known function. */
+/* Returns whether the history ends here, after a branch to an address in no known function. */
 bool is_wild_branch(struct bt_point point);
 
 struct caller {
-	size_t callee; /* the frame that it entered: the one asked about, or a stub */
-	/* BT_TRANSFER_NONE if the caller is unknown; else its index is callee + 1. */
+	size_t callee; /* the frame that it called: the given frame, or a stub before it */
+	/* BT_TRANSFER_NONE if the caller is unknown. Otherwise the caller's index is callee + 1. */
 	enum bt_transfer how;
 	uint64_t pc;
 };
 
 struct caller frames_caller(const struct frames *frames, size_t index);
 
-/* Whether a frame other than the innermost is shown, as the caller of the one inside it. */
+/* Returns whether GDB sees a frame, other than frame 0, as the caller of the next inner frame. */
 bool frames_shows(const struct frames *frames, size_t index);
 
-/* False if no frame has that stack pointer. */
+/* Finds the frame that has a fake stack pointer. Returns false if there is none. */
 bool frames_find(const struct frames *frames, uint64_t sp, size_t *index);
 
 struct registers {
@@ -42,10 +42,10 @@ struct registers {
 	uint64_t sp;
 };
 
-/* With `unwound` frames taken off: see replay.h. */
+/* Returns the registers with `unwound` frames removed. See struct replay_position. */
 struct registers frames_registers(const struct frames *frames, size_t unwound);
 
-/* Serves a frame's link or a signal's context, and returns how many bytes; else 0. */
+/* Reads a struct frame_link or a saved signal context. Returns the size read, or 0. */
 size_t frames_read(const struct frames *frames, uint64_t address, void *bytes, size_t size);
 
 #endif

@@ -41,7 +41,7 @@ bool process_owns(const struct process *process, const struct bt_space *space)
 		program.path == process->program.path && program.bias == process->program.bias);
 }
 
-/* GDB may be in another folder than the one that a file was found from. */
+/* Makes the path absolute, because the user can change GDB's working directory. */
 static void add_path(struct text *text, const char *path)
 {
 	char absolute[PATH_MAX];
@@ -49,7 +49,7 @@ static void add_path(struct text *text, const char *path)
 	text_add(text, *path && *path != '/' && realpath(path, absolute) ? absolute : path);
 }
 
-/* Returns the entry's address. */
+/* Appends an entry to the link map, links it to `previous`, and returns its target address. */
 static uint64_t add_library(struct text *map, const struct bt_module *module, const char *path,
 			    uint64_t previous)
 {
@@ -84,7 +84,7 @@ bool process_describe(struct process *process, const struct bt_space *space)
 	process->space = space;
 	find_program(space, &process->program);
 	add_path(&process->path, program->path);
-	/* Without a page size GDB sees uClinux, where all inferiors share one address space. */
+	/* Without AT_PAGESZ, GDB assumes uClinux, where all inferiors share one address space. */
 	add_auxv(&process->auxv, AT_PAGESZ, 4096);
 	add_auxv(&process->auxv, AT_ENTRY, program->entry);
 	add_auxv(&process->auxv, AT_PHDR, program->headers);

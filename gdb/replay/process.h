@@ -1,7 +1,7 @@
 /*
- * What GDB needs to take an address space for a process: the program, an
- * auxiliary vector that says where it was loaded, and the dynamic linker's list
- * of libraries. No other memory that a program can write to is served.
+ * Makes a recorded address space look like a process to GDB. That takes the program, an auxiliary
+ * vector that says where the program was loaded, and the dynamic linker's list of libraries. No
+ * other writable memory is served, because the trace does not record it.
  */
 #ifndef GDB_REPLAY_PROCESS_H
 #define GDB_REPLAY_PROCESS_H
@@ -10,26 +10,26 @@
 
 #include <btplug/modules.h>
 
-/* All zeroes is an empty one. */
+/* Zero-initialize to get an empty one. */
 struct process {
 	const struct bt_space *space;
 	struct bt_module program;
-	struct text path; /* the program's */
+	struct text path; /* of the program's file */
 	struct text auxv;
 	struct text link_map;
 };
 
-/* False if the program's file was not found. */
+/* Finds the main executable of an address space. Returns false if its file was not found. */
 bool find_program(const struct bt_space *space, struct bt_module *program);
 
-/* Whether a space is of this process's program, and not of one before or after an exec. */
+/* Returns whether an address space runs this process's program. An exec changes the program. */
 bool process_owns(const struct process *process, const struct bt_space *space);
 
-/* The space must have a program. False if memory is short. */
+/* Fills in `process` from a space that has a program. Returns false on allocation failure. */
 bool process_describe(struct process *process, const struct bt_space *space);
 void process_free(struct process *process);
 
-/* Returns how many bytes there are at the address, up to `size`. */
+/* Reads up to `size` bytes of target memory, and returns how many were available. */
 size_t process_read(const struct process *process, uint64_t address, void *bytes, size_t size);
 
 #endif

@@ -3,7 +3,7 @@
 #include <support/util.h>
 
 enum {
-	TID_LIMIT = 1 << 22 /* the kernel's */
+	TID_LIMIT = 1 << 22 /* the kernel's PID_MAX_LIMIT */
 };
 
 static uint64_t order_of(struct bt_index *index, struct bt_position position)
@@ -45,6 +45,7 @@ struct bt_position replay_concurrent_position(struct bt_index *index, uint32_t t
 	return position;
 }
 
+/* A recording can hold a tid twice, but GDB needs unique ids. No real tid reaches TID_LIMIT. */
 static uint32_t unused_id(const struct replay *replay, int32_t tid)
 {
 	uint32_t id = tid > 0 ? (uint32_t)tid : 1;

@@ -1,6 +1,6 @@
 /*
- * One process in replay: where each of its threads stands, and how they move.
- * It knows what GDB's commands need, and nothing of the protocol.
+ * One process in a replay: the position of each thread, and stepping and continuing from there.
+ * This part knows what GDB's commands need, but nothing about the remote protocol.
  */
 #ifndef GDB_REPLAY_REPLAY_H
 #define GDB_REPLAY_REPLAY_H
@@ -11,31 +11,37 @@
 struct replay_position {
 	struct bt_position position;
 	/*
-	 * GDB steps out of one frame at a time. Where a branch leaves several, it gets a
-	 * stop in each: the position is the branch's, with this many frames taken off.
+	 * GDB expects to leave one frame at a time. If a branch leaves several frames, the replay
+	 * stops once in each. The position is then that of the branch, with this many frames
+	 * removed.
 	 */
 	size_t unwound;
 };
 
 struct replay_thread {
-	uint32_t id; /* for GDB: the tid, where that is known and unique */
+	uint32_t id; /* the id that GDB sees: the tid, if that is known and unique */
 	struct replay_position where;
-	int at_gap; /* the direction in which a gap has just stopped it, or 0 */
+	int at_gap; /* the direction in which a gap has just stopped this thread, or 0 */
 };
 
-/* What the user's command is, where the protocol does not say. It lasts until GDB stops. */
+/*
+ * What the hooks have found out about the user's current command, because the remote protocol only
+ * says "step" or "continue". It is cleared when GDB stops.
+ */
 struct pending_command {
-	bool by_instruction; /* so there are no stops but the real ones */
+	bool by_instruction; /* stepi or reverse-stepi: make no extra stops for removed frames */
+	/* The thread of a finish or reverse-finish, or NULL, and the frame that it leaves. */
 	struct replay_thread *finishing;
 	uint64_t finishing_sp;
-	uint64_t stepped_from;        /* the address, if the last motion was a step; else 0 */
-	uint64_t internal_breakpoint; /* GDB's and not the user's, for the next motion; or 0 */
+	uint64_t stepped_from; /* the PC before the last resume, if that was a step; else 0 */
+	uint64_t internal_breakpoint; /* a breakpoint that GDB has set for itself, or 0 */
+	/* Whether the next resume goes straight to `destination`. */
 	bool jumps;
-	bool in_transit; /* on the way there, threads are nowhere */
+	bool in_transit; /* GDB is stepping another thread first; report a fake PC */
 	struct bt_position destination;
 };
 
-/* All zeroes is an empty one. */
+/* Zero-initialize to get an empty one. */
 struct replay {
 	struct bt_index *index;
 	struct process process;
@@ -45,22 +51,28 @@ struct replay {
 	struct pending_command pending;
 };
 
-/* Takes the process of a position, whose space must have a program. False if memory is short. */
+/*
+ * Starts to replay the process at a position, whose address space must have a program. Returns
+ * false on allocation failure.
+ */
 bool replay_begin(struct replay *replay, struct bt_index *index, uint32_t thread_bound,
 		  struct bt_position position);
 void replay_free(struct replay *replay);
 
-/* The thread, if the position is in this replay's process and program; else NULL. */
+/* Returns the position's thread, or NULL if the position is in another process or program. */
 struct replay_thread *replay_thread_at(const struct replay *replay, struct bt_position position);
 
-/* Selects the position's thread and puts it there, and the others where they were at that time. */
+/* Moves the position's thread there and selects it. Moves the other threads to the same time. */
 void replay_jump(struct replay *replay, struct bt_position position);
 
-/* Where a thread was when another was at a position: at its next instruction, else its last. */
+/*
+ * Returns where `thread` was while another thread was at `other`: at its next instruction, or at
+ * its last one if it had ended. Returns `other` if the thread has no instructions.
+ */
 struct bt_position replay_concurrent_position(struct bt_index *index, uint32_t thread,
 					      struct bt_position other);
 
-/* Negative if `a` came first. */
+/* Returns a negative number if `a` came before `b`, 0 if they are equal, else a positive one. */
 int compare_positions(struct bt_index *index, struct bt_position a, struct bt_position b);
 
 enum stop_reason {
@@ -69,9 +81,9 @@ enum stop_reason {
 	STOP_END,
 	STOP_EXEC,
 	STOP_GAP,
-	STOP_CROSSED_GAP,  /* a gap */
-	STOP_FRAME_EXITED, /* a frame that GDB was waiting for, by another way than it expects */
-	STOP_RETURNED,     /* from the frame that GDB was waiting for */
+	STOP_CROSSED_GAP,  /* the thread has just crossed a gap */
+	STOP_FRAME_EXITED, /* the frame that GDB waits for was left or entered in an unusual way */
+	STOP_RETURNED,     /* the frame that GDB waits for has returned */
 	STOP_JUMPED,
 	STOP_INTERRUPTED,
 };
@@ -80,18 +92,18 @@ struct stop {
 	enum stop_reason reason;
 	struct replay_thread *thread;
 	struct replay_position where;
-	struct bt_item cause; /* of a gap */
+	struct bt_item cause; /* for a gap, the item that caused it */
 };
 
 struct resume_request {
 	enum bt_direction direction;
 	struct replay_thread *thread;
-	bool alone; /* the other threads stay */
+	bool alone; /* the other threads do not move */
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
 };
 
-/* False if memory is short. */
+/* Returns false on allocation failure. */
 bool replay_add_breakpoint(struct replay *replay, uint64_t address);
 
 struct stop replay_step(struct replay *replay, const struct resume_request *request);

@@ -1,7 +1,7 @@
 /*
- * Stepping and continuing. GDB builds next, finish and the rest from these two and
- * from breakpoints at entries and return addresses. Where history gets past
- * such a breakpoint without touching it, the replay has to stop by itself.
+ * Stepping and continuing in a replay. GDB builds next, finish and similar commands from these two
+ * operations and from breakpoints at function entries and return addresses. If the history
+ * bypasses such a breakpoint, as after a longjmp, the replay has to stop by itself.
  */
 #include "gdb/replay/replay.h"
 
@@ -15,7 +15,10 @@ static bool has_breakpoint(const struct replay *replay, uint64_t address)
 	return false;
 }
 
-/* The user's are all in place before a command's first step, but for one that it steps off. */
+/*
+ * GDB inserts the user's breakpoints before a command's first step, except for one that it is
+ * stepping off. Any other breakpoint that arrives after a step is therefore GDB's own.
+ */
 bool replay_add_breakpoint(struct replay *replay, uint64_t address)
 {
 	if (replay->pending.stepped_from && address != replay->pending.stepped_from)
@@ -23,7 +26,10 @@ bool replay_add_breakpoint(struct replay *replay, uint64_t address)
 	return vec_push(&replay->breakpoints, address);
 }
 
-/* A breakpoint is in the library that GDB knows at its address, not in one that took its place. */
+/*
+ * A breakpoint belongs to the library that GDB knows at its address, not to one mapped there
+ * later.
+ */
 static bool hits_breakpoint(const struct replay *replay, struct bt_position position)
 {
 	const struct bt_point point = bt_index_point(replay->index, position);
@@ -43,7 +49,7 @@ static struct stop apply_stop(struct replay *replay, const struct resume_request
 	return stop;
 }
 
-/* One instruction. A gap stops a thread once, and lets it through the next time. */
+/* Moves by one instruction. A gap stops the thread once; the next attempt crosses it. */
 static struct stop step_from(struct replay *replay, struct replay_thread *thread,
 			     struct bt_position from, enum bt_direction direction)
 {
@@ -64,7 +70,7 @@ static struct stop step_from(struct replay *replay, struct replay_thread *thread
 	return stop;
 }
 
-/* The next tail caller that a return passes, after the one at `unwound`; or 0. */
+/* At a return, finds the next tail caller's frame beyond `unwound`. Returns 0 if there is none. */
 static size_t next_tail_caller(const struct frames *frames, size_t unwound)
 {
 	if (!frames->point.closes_run || frames->point.run.kind != BT_KIND_RET)
@@ -78,7 +84,7 @@ static size_t next_tail_caller(const struct frames *frames, size_t unwound)
 	return 0;
 }
 
-/* The outermost frame that is shown among the `count` innermost. */
+/* Returns the outermost frame that GDB sees among the `count` innermost frames. */
 static size_t outermost_shown(const struct frames *frames, size_t count)
 {
 	while (count > 1 && !frames_shows(frames, count - 1))
@@ -86,7 +92,7 @@ static size_t outermost_shown(const struct frames *frames, size_t count)
 	return count - 1;
 }
 
-/* After a step back over a branch that left several frames: into the outermost of them. */
+/* After a step back over a branch that left several frames, enters the outermost of them first. */
 static void enter_left_frames(struct replay *replay, struct bt_depth after,
 			      struct replay_position *where)
 {
@@ -100,7 +106,7 @@ static void enter_left_frames(struct replay *replay, struct bt_depth after,
 		where->unwound = outermost_shown(&frames, (size_t)(before.depth - after.depth));
 }
 
-/* The frame that a finish is to leave, if that is this thread's command. */
+/* Finds the frame that a finish is leaving. Returns false unless this thread is in a finish. */
 static bool finishing_frame(const struct replay *replay, const struct replay_thread *thread,
 			    const struct frames *frames, size_t *index)
 {
@@ -108,7 +114,10 @@ static bool finishing_frame(const struct replay *replay, const struct replay_thr
 	       frames_find(frames, replay->pending.finishing_sp, index);
 }
 
-/* reverse-finish ends with one step back from the entry, which is to reach the call and no stub. */
+/*
+ * reverse-finish ends with one step back from the function's entry. That step has to skip any PLT
+ * stubs, so this finds the item of the call before them.
+ */
 static bool call_behind_stubs(const struct replay *replay, const struct replay_thread *thread,
 			      const struct frames *frames, uint64_t *item)
 {
@@ -156,7 +165,7 @@ struct stop replay_step(struct replay *replay, const struct resume_request *requ
 	return apply_stop(replay, request, stop);
 }
 
-/* The nearest breakpoint, gap or end for one thread. Breakpoints at `ignored` do not count. */
+/* Finds one thread's nearest breakpoint, gap or end of history. Skips breakpoints at `ignored`. */
 static struct stop find_stop(struct replay *replay, const struct resume_request *request,
 			     struct replay_thread *thread, uint64_t ignored)
 {
@@ -196,7 +205,7 @@ static struct stop find_stop(struct replay *replay, const struct resume_request 
 	return stop;
 }
 
-/* The innermost frame whose return GDB waits for, as a depth. */
+/* Finds the depth of the innermost frame whose return GDB is waiting for. */
 static bool awaited_frame(const struct replay *replay, const struct replay_thread *thread,
 			  struct bt_depth *depth)
 {
@@ -222,7 +231,10 @@ static bool awaited_frame(const struct replay *replay, const struct replay_threa
 	return false;
 }
 
-/* Going forward, a frame that GDB waits for may end before `stop`, not at its return address. */
+/*
+ * Going forward, a frame that GDB waits for may end before `stop` without reaching its return
+ * address. Returns a stop at the frame's end in that case, and otherwise `stop`.
+ */
 static struct stop stop_at_frame_exit(struct replay *replay, const struct resume_request *request,
 				      struct stop stop)
 {
@@ -258,7 +270,10 @@ static uint64_t entry_item(struct bt_frame frame)
 	return (frame.serial + 1) / 2;
 }
 
-/* GDB waits at the function's entry, and would take that of any deeper activation for it. */
+/*
+ * Runs back to the entry of one frame. GDB's breakpoint at the function's entry would also stop in
+ * deeper recursive calls, which GDB would mistake for this frame.
+ */
 static struct stop finish_backward(struct replay *replay, const struct resume_request *request,
 				   struct replay_thread *thread, struct bt_frame frame)
 {
@@ -288,8 +303,9 @@ static struct stop find_stop_or_frame_exit(struct replay *replay,
 }
 
 /*
- * To get over a call, GDB waits at its entry or its return address. Each deeper activation of
- * a recursive one would stop there too, only to be sent on, at a round trip apiece.
+ * To step over a call, GDB sets a breakpoint at its entry or return address. In a recursive
+ * function, every deeper call would stop there too and cost a round trip to GDB. This skips those
+ * stops.
  */
 static struct stop skip_recursion(struct replay *replay, const struct resume_request *request,
 				  struct stop stop)
@@ -330,8 +346,10 @@ static struct stop find_resumed_thread_stop(struct replay *replay,
 				       *bt_callstack_frame(frames.stack, index));
 	stop = skip_recursion(replay, request,
 			      find_stop_or_frame_exit(replay, request, UINT64_MAX));
-	/* If a finish saw its breakpoint hit, GDB would take a value from registers that are not
-	 * there. */
+	/*
+	 * A finish must not see its breakpoint hit, or GDB would read a return value from
+	 * registers that the trace does not have.
+	 */
 	if (stop.reason == STOP_RETURNED && !replay->pending.finishing)
 		stop.reason = STOP_BREAKPOINT;
 	return stop;
@@ -342,7 +360,9 @@ static bool is_end(const struct stop *stop)
 	return stop->reason == STOP_END || stop->reason == STOP_EXEC;
 }
 
-/* The nearest event wins. Without one, it is the thread whose history reaches farthest. */
+/*
+ * The nearest event wins. If no thread has one, the thread with the farthest end of history wins.
+ */
 static bool is_better_stop(struct replay *replay, enum bt_direction direction,
 			   const struct stop *stop, const struct stop *best)
 {
@@ -353,7 +373,7 @@ static bool is_better_stop(struct replay *replay, enum bt_direction direction,
 		0) == is_end(stop);
 }
 
-/* Takes a thread as far as the time of a stop, but not to where its own would be. */
+/* Moves a thread to the time of the winning stop, but keeps it short of its own next breakpoint. */
 static void move_other_thread(struct replay *replay, enum bt_direction direction,
 			      const struct stop *own, const struct stop *winner)
 {
@@ -370,7 +390,7 @@ static void move_other_thread(struct replay *replay, enum bt_direction direction
 		*thread = (struct replay_thread){ thread->id, { to, 0 }, 0 };
 }
 
-/* A finish that GDB refused leaves its intent behind, but no breakpoint. */
+/* A finish that GDB refused leaves a pending command but no breakpoint. Clears such leftovers. */
 static bool is_finishing(struct replay *replay, const struct resume_request *request)
 {
 	struct frames frames;

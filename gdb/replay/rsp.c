@@ -53,7 +53,7 @@ int rsp_descriptor(const struct rsp_connection *rsp)
 	return rsp->client >= 0 ? rsp->client : rsp->listener;
 }
 
-/* Between packets there are only acknowledgements and Ctrl-C. */
+/* Drops `count` bytes and whatever precedes the next packet: acknowledgements and Ctrl-C. */
 static void drop(struct rsp_connection *rsp, size_t count)
 {
 	for (; count < rsp->used && rsp->input[count] != '$'; count++)
@@ -88,7 +88,7 @@ static void send_bytes(struct rsp_connection *rsp, const char *bytes, size_t siz
 		rsp_hang_up(rsp);
 }
 
-/* A local socket damages nothing, so checksums go unchecked. */
+/* Checksums are not verified, because a Unix socket does not corrupt data. */
 bool rsp_take_packet(struct rsp_connection *rsp, char packet[MAX_PACKET + 1])
 {
 	const char *end = memchr(rsp->input, '#', rsp->used);

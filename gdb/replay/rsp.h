@@ -1,4 +1,7 @@
-/* The remote protocol's framing, on an unnamed Unix socket with one client at a time. */
+/*
+ * The packet framing of GDB's remote serial protocol (RSP), on an unnamed Unix socket that has one
+ * client at a time.
+ */
 #ifndef GDB_REPLAY_RSP_H
 #define GDB_REPLAY_RSP_H
 
@@ -13,25 +16,25 @@ struct rsp_connection {
 	int name; /* GDB connects to /proc/self/fd/NAME */
 	int client;
 	bool acknowledges;
-	bool interrupted; /* GDB has sent a Ctrl-C; for the user to clear */
+	bool interrupted; /* GDB has sent Ctrl-C; the caller clears this */
 	char input[2 * MAX_PACKET];
 	size_t used;
 };
 
 void rsp_init(struct rsp_connection *rsp);
 
-/* Does nothing the second time. Leaves errno. */
+/* Starts listening, unless already doing so. Returns false with errno set on failure. */
 bool rsp_listen(struct rsp_connection *rsp);
 void rsp_hang_up(struct rsp_connection *rsp);
 void rsp_close(struct rsp_connection *rsp);
 
-/* What to wait on, or -1. */
+/* Returns the descriptor to poll, or -1. */
 int rsp_descriptor(const struct rsp_connection *rsp);
 
-/* Takes a client, or what it has sent. Never blocks. */
+/* Accepts a client, or reads what the client has sent. Never blocks. */
 void rsp_receive(struct rsp_connection *rsp);
 
-/* The next whole packet among what was received, as a string. */
+/* Takes the next complete packet from the input, as a string. Returns false if there is none. */
 bool rsp_take_packet(struct rsp_connection *rsp, char packet[MAX_PACKET + 1]);
 void rsp_send(struct rsp_connection *rsp, const struct text *packet);
 

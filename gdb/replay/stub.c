@@ -20,7 +20,7 @@ static uint64_t take_hex(const char **text)
 	return value;
 }
 
-/* NULL for "any" and "all". */
+/* Returns NULL for an unknown id, and for the protocol's "any thread" and "all threads". */
 static struct replay_thread *thread_named(const struct stub *stub, uint64_t id)
 {
 	vec_each(thread, &stub->replay.threads)
@@ -72,7 +72,7 @@ static void explain(struct text *text, const struct stop *stop, enum bt_directio
 	}
 }
 
-/* GDB prints console output that comes before a stop. */
+/* Explains a stop in an O packet, which GDB prints before it reports the stop. */
 static void tell_why(struct stub *stub, const struct stop *stop, enum bt_direction direction)
 {
 	AUTO_FREE struct text why = { 0 };
@@ -109,7 +109,7 @@ static void add_stop(struct text *reply, const struct stop *stop, enum bt_direct
 		text_add(reply, "T02");
 		break;
 	default:
-		/* No signal: GDB gives up what it was doing, and reports a plain stop. */
+		/* Signal 0 makes GDB abandon its command and report a plain stop. */
 		text_add(reply, "T00");
 	}
 	text_printf(reply, "thread:%" PRIx32 ";", stop->thread->id);
@@ -125,7 +125,10 @@ static bool poll_for_interrupt(void *context, uint64_t done, uint64_t total)
 	return stub_is_connected(stub) && !stub->rsp.interrupted;
 }
 
-/* GDB may first step another thread off a breakpoint, and must find that it has left that. */
+/*
+ * Goes to the pending destination. GDB may first step another thread off a breakpoint, and has to
+ * see that thread's PC change.
+ */
 static struct stop jump(struct replay *replay, const struct resume_request *request, bool steps)
 {
 	struct replay_thread *thread = replay_thread_at(replay, replay->pending.destination);
@@ -195,7 +198,7 @@ static bool selected_frames(const struct stub *stub, struct frames *frames)
 	return frames_at(stub->replay.index, stub->replay.selected->where.position, frames);
 }
 
-/* The registers that this leaves out are unavailable, like those given as x. */
+/* GDB treats registers given as x, and those past the end of the reply, as unavailable. */
 static void read_registers(struct stub *stub, const char *rest, struct text *reply)
 {
 	struct registers registers;
@@ -301,7 +304,9 @@ static void name_thread(struct stub *stub, const char *rest, struct text *reply)
 	text_add_hex_bytes(reply, name.bytes.items, name.bytes.count);
 }
 
-/* `rest` is "ANNEX:OFFSET,LENGTH". Escapes can double the size. */
+/*
+ * Answers a qXfer read; `rest` is "ANNEX:OFFSET,LENGTH". Sends half, since escapes can double it.
+ */
 static void transfer(const struct text *object, const char *rest, struct text *reply)
 {
 	uint64_t offset, size;
@@ -333,14 +338,14 @@ static void stop_acknowledging(struct stub *stub, const char *rest, struct text 
 	text_add(reply, "OK");
 }
 
-/* vgdb does not know this packet, and GDB 13 demands one answer of all its connections. */
+/* vgdb does not support vKill, and GDB 13 requires all its connections to agree on that. */
 static void agree_to_kill(struct stub *stub, const char *rest, struct text *reply)
 {
 	(void)rest;
 	text_add(reply, stub->has_vgdb_connection ? "" : "OK");
 }
 
-/* A packet that is not here gets the empty reply, which says so. */
+/* Any other packet gets the empty reply, which means "not supported". */
 static const struct {
 	const char *start;
 	void (*answer)(struct stub *stub, const char *rest, struct text *reply);
@@ -373,7 +378,7 @@ static const struct {
 	{ "T", NULL, "OK" },
 	{ "D", NULL, "OK" },
 	{ "vKill", agree_to_kill, NULL },
-	/* GDB 13 would take a refusal of these to hold for its other connections too. */
+	/* If the stub refused watchpoints, GDB 13 would disable them on other connections too. */
 	{ "Z", NULL, "OK" },
 	{ "z", NULL, "OK" },
 	/* History cannot be changed. */

@@ -1,6 +1,6 @@
 /*
- * Serves a replay to GDB as a remote target that can run backwards. It uses no
- * XML, which some builds of GDB lack.
+ * The remote stub, which serves a replay to GDB as a target that can run backwards. It uses no
+ * XML, because some builds of GDB cannot parse that.
  */
 #ifndef GDB_REPLAY_STUB_H
 #define GDB_REPLAY_STUB_H
@@ -11,13 +11,15 @@
 struct stub {
 	struct rsp_connection rsp;
 	struct replay replay;
-	struct replay next; /* takes its place when GDB next connects */
-	uint32_t resumed;   /* the thread that GDB has named for stepping and continuing, or 0 */
-	size_t listed;      /* threads */
-	bool has_stopped;   /* for the user to clear */
-	/* The history ends where a live process stands. Getting there is reported as SIGLOST. */
+	struct replay next; /* replaces `replay` when GDB next connects */
+	uint32_t resumed;   /* the thread that GDB selected with Hc, or 0 */
+	size_t listed;      /* how many threads qfThreadInfo and qsThreadInfo have listed */
+	bool has_stopped;   /* set at each stop; the caller clears this */
+	/*
+	 * The history ends where a live process is stopped. The stub reports that end as SIGLOST.
+	 */
 	bool ends_at_live_process;
-	bool has_vgdb_connection; /* or was, and that is still connected */
+	bool has_vgdb_connection; /* GDB is also connected to the software recorder */
 };
 
 static inline bool stub_is_connected(const struct stub *stub)
@@ -25,10 +27,10 @@ static inline bool stub_is_connected(const struct stub *stub)
 	return stub->rsp.client >= 0;
 }
 
-/* Answers what has arrived at the wire's descriptor. */
+/* Accepts a connection, or answers the packets that have arrived. Never waits for input. */
 void stub_serve(struct stub *stub);
 
-/* Hangs up, and forgets the replays. */
+/* Disconnects GDB and frees both replays. */
 void stub_reset(struct stub *stub);
 
 #endif

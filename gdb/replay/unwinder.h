@@ -1,6 +1,6 @@
 /*
- * Gives GDB the frames of a replay, and declines all others. It runs on GDB's
- * thread and has no state: what it needs, it reads from the stub.
+ * The JIT reader's unwinder. It unwinds the frames of a replay and declines all others. It runs on
+ * GDB's thread, so it keeps no state and reads what it needs from the stub, as target memory.
  */
 #ifndef GDB_REPLAY_UNWINDER_H
 #define GDB_REPLAY_UNWINDER_H

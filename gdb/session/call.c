@@ -46,7 +46,9 @@ enum status call_usage_error(const struct call *call, const char *problem)
 
 void call_pass_on(const struct call *call, const char *command, size_t first)
 {
-	/* A word with \n in it has become two lines, so they are counted where they were typed. */
+	/*
+	 * Use GDB's count of the arguments, because one that contains \n has arrived as two lines.
+	 */
 	const uint64_t count = query_value(call, "$_btplug_word");
 	struct text *followup = &call->reply->followup_script;
 

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-/* The replay cannot outlive its recording. If GDB is still connected, it finds that out. */
+/* Also ends the replay, which points into the old index. A connected GDB sees the stub hang up. */
 static void show(const struct call *call, struct bt_recording *recording)
 {
 	stub_reset(&call->replay->stub);
@@ -25,7 +25,9 @@ void histories_offer_files(const struct call *call, struct history *history, con
 {
 	if (replay_is_active(call->replay) || !target_offer_files(history->recording, target))
 		return;
-	/* The index and the profile have to be made again. */
+	/*
+	 * More code can be decoded with the new files, so the index and the profile are outdated.
+	 */
 	if (history->recording == call->histories->shown)
 		show(call, history->recording);
 	breakpoint_stats_free(&history->stats);
@@ -93,7 +95,7 @@ void histories_restart_live(const struct call *call)
 	call->listing->has_shown_column_note = false;
 }
 
-/* All of them share their binaries, which are so read only once. */
+/* Returns an earlier snapshot whose binaries the next can share, so that each is read only once. */
 static struct bt_recording *sibling_of(const struct call *call)
 {
 	struct bt_recording *sibling =
@@ -121,7 +123,7 @@ static struct bt_recording *open_live(const struct call *call, uint64_t bytes, b
 		       : NULL;
 }
 
-/* Asking for a binary maps it, for as long as the live history lasts. */
+/* Offering a file makes the recording map it, and later snapshots inherit the mapping. */
 void histories_hold_files(const struct call *call, const char *target)
 {
 	struct bt_error ignored;

@@ -8,7 +8,7 @@
 
 #define COMMAND_INDENT "        "
 
-/* What follows "keep y", or only "y" in a location's own line. */
+/* Returns the text after the Enb column: after "keep y", or after "y" in a location's own row. */
 static const char *past_enabled(const char *line, bool *is_enabled)
 {
 	bool passed = false;
@@ -61,7 +61,10 @@ static bool read_row(breakpoint_list *list, const char *line)
 	return add_location(vec_last(list), 0, place);
 }
 
-/* Other remarks begin with a tab. Lines of another language are not indented. */
+/*
+ * Reads a line under a breakpoint's row. Commands are indented with spaces and remarks with a tab,
+ * but the lines of a python or guile block are not indented.
+ */
 static void read_detail(struct breakpoint *breakpoint, const char *line, bool *is_foreign)
 {
 	const char *hit = *line == '\t' ? strstr(line, " already hit ") : NULL;

@@ -1,33 +1,33 @@
-/* GDB's breakpoints, as "info breakpoints" lists them. */
+/* Reads GDB's breakpoints by parsing the output of "info breakpoints". */
 #ifndef GDB_SESSION_INFO_BREAKPOINTS_H
 #define GDB_SESSION_INFO_BREAKPOINTS_H
 
 #include "gdb/session/call.h"
 
 struct breakpoint_location {
-	uint32_t number; /* from 1 if the breakpoint has several; else 0 */
+	uint32_t number; /* from 1 if the breakpoint has several locations, else 0 */
 	uint64_t address;
-	uint64_t inferior; /* 0 if GDB has only one */
+	uint64_t inferior; /* 0 if GDB has only one inferior */
 	struct text what;
 };
 
 struct breakpoint {
 	uint32_t number;
-	bool is_code; /* and no watchpoint, catchpoint or dprintf */
+	bool is_code; /* false for a watchpoint, catchpoint or dprintf */
 	bool is_enabled;
 	uint64_t hits;
 	struct text what;
-	struct text commands; /* a line each */
+	struct text commands; /* one per line */
 	VEC(struct breakpoint_location) locations;
 };
 
 typedef VEC(struct breakpoint) breakpoint_list;
 
-/* Adds to an empty list. False after telling why, or if GDB has given the command up. */
+/* Fills an empty list. Returns false after reporting an error, or if the command was cancelled. */
 bool breakpoints_query(const struct call *call, breakpoint_list *list);
 void breakpoints_free(breakpoint_list *list);
 
-/* NULL if there is none. */
+/* Returns NULL if there is no breakpoint with that number. */
 struct breakpoint *breakpoints_find(const breakpoint_list *list, uint64_t number);
 
 #endif

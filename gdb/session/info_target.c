@@ -29,7 +29,7 @@ void target_add_program(struct text *path, const char *target)
 		add_path(path, start + strlen(program_heading), end);
 }
 
-/* "\tSTART - END is NAME", and for a library " in PATH". */
+/* Parses "\tSTART - END is NAME", which for a library is followed by " in PATH". */
 static bool read_section(const char *target, const char *line, struct section *section)
 {
 	const char *end = strchrnul(line, '\n'), *name, *past_name;
@@ -53,7 +53,7 @@ static bool read_section(const char *target, const char *line, struct section *s
 	return true;
 }
 
-/* `cursor` begins as NULL. A section begins as zeroes, and its texts are to be freed. */
+/* Start with a NULL cursor and a zeroed section, and free the section's texts afterwards. */
 static bool next_section(const char *target, const char **cursor, struct section *section)
 {
 	if (!*cursor)

@@ -1,4 +1,4 @@
-/* GDB's program and libraries. A `target` is the output of "info target". */
+/* Finds GDB's program and libraries. Each `target` argument is the output of "info target". */
 #ifndef GDB_SESSION_INFO_TARGET_H
 #define GDB_SESSION_INFO_TARGET_H
 
@@ -7,13 +7,15 @@
 #include <btplug/place.h>
 #include <btplug/recording.h>
 
-/* Nothing if GDB has no program. */
+/* Appends the program's path, or nothing if GDB has no program. */
 void target_add_program(struct text *path, const char *target);
 
-/* As bt_recording_offer, for the program and each library. */
+/* Calls bt_recording_offer for the program and each library. Returns whether any was accepted. */
 bool target_offer_files(struct bt_recording *recording, const char *target);
 
-/* Where a recording has the code at one of GDB's addresses. */
+/*
+ * Translates one of GDB's addresses to the same code in a recording. Returns false if it has none.
+ */
 bool target_counterpart(const struct bt_recording *recording, const char *target, uint64_t address,
 			struct bt_place *place);
 

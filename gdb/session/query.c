@@ -20,7 +20,7 @@ uint64_t query_value(const struct call *call, const char *expression)
 	return reply_flush(call->reply) ? channel_read_value(channel) : 0;
 }
 
-/* GDB shows it in quotes, and escapes nothing. */
+/* GDB shows the value in quotes, without escaping anything. */
 void query_setting(const struct call *call, const char *name, struct text *value)
 {
 	AUTO_FREE struct text command = { 0 };
@@ -35,7 +35,9 @@ void query_setting(const struct call *call, const char *name, struct text *value
 		text_add_bytes(value, start + 1, (size_t)(end - start - 1));
 }
 
-/* GDB says "Thread 0x7f1c (LWP 12)", "process 12", "Thread 12" or "Thread 10.12". */
+/*
+ * GDB describes a thread as "Thread 0x7f1c (LWP 12)", "process 12", "Thread 12" or "Thread 10.12".
+ */
 int32_t query_thread(const struct call *call)
 {
 	static const char *const marks[] = { "(LWP ", "(process ", "(Thread " };

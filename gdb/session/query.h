@@ -1,22 +1,22 @@
 /*
- * Questions to GDB, in the middle of a command. An answer is empty, or 0, if GDB has
- * given the command up; so check reply_is_abandoned before acting on one.
+ * Queries that a running command sends to GDB. If GDB has cancelled the command, the answer is
+ * empty or 0, so check reply_is_cancelled before acting on an answer.
  */
 #ifndef GDB_SESSION_QUERY_H
 #define GDB_SESSION_QUERY_H
 
 #include "gdb/session/call.h"
 
-/* What a GDB command prints. It must not fail, and have no | in it. This costs a fork. */
+/* Gets the output of a GDB command, which must not fail or contain "|". This costs a fork. */
 void query_output(const struct call *call, const char *command, struct text *answer);
 
-/* An integer or a pointer, in an expression that every language reads alike. */
+/* Returns the value of an integer or pointer expression, which must be valid in every language. */
 uint64_t query_value(const struct call *call, const char *expression);
 
-/* The value of a string setting, such as "args". */
+/* Gets the value of a string setting, such as "args". */
 void query_setting(const struct call *call, const char *name, struct text *value);
 
-/* The kernel's id of the selected thread; BT_NO_ID if there is none, or it is a replay's. */
+/* Returns the tid of the selected thread, or BT_NO_ID if there is none or it is in a replay. */
 int32_t query_thread(const struct call *call);
 
 #endif
