@@ -110,7 +110,8 @@ static bool is_complete(const char *path)
 bool perf_record_run(const struct perf_source *source, struct capture *capture,
 		     struct bt_error *error)
 {
-	struct process_options options = { &capture->signals, -1, &capture->killed_by };
+	struct process_options options = { &capture->signals, -1,
+					   .killed_by = &capture->killed_by };
 	int draft = atomic_file_draft(&capture->output, error);
 	int status;
 

@@ -29,7 +29,8 @@ static bool convert_all(const void *spool, int fd, struct bt_error *error)
 
 static bool record_through(struct spool *spool, struct capture *capture, struct bt_error *error)
 {
-	const struct process_options options = { &capture->signals, -1, &capture->killed_by };
+	const struct process_options options = { &capture->signals, -1,
+						 .killed_by = &capture->killed_by };
 	struct recorder_launch call;
 	const int status = recorder_launch_init(&call, spool, NULL, error)
 				   ? process_run(call.words, capture->command, &options, error)
