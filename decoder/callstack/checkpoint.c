@@ -51,7 +51,7 @@ bool callstack_restore(struct bt_callstack *stack, const struct stack_state *sta
 	return copy_state(&stack->state, state);
 }
 
-size_t callstack_weight(const struct bt_callstack *stack)
+size_t callstack_frame_total(const struct bt_callstack *stack)
 {
 	size_t frames = stack->state.now.frames.count;
 

@@ -7,7 +7,7 @@
 struct stack_state;
 
 /* The frames that a saved state would hold, those of parked stacks included. */
-size_t callstack_weight(const struct bt_callstack *stack);
+size_t callstack_frame_total(const struct bt_callstack *stack);
 
 /* NULL, and false, if memory is short. */
 struct stack_state *callstack_save(const struct bt_callstack *stack);

@@ -16,7 +16,7 @@ struct interval {
 	uint64_t insns;
 };
 
-struct held {
+struct held_items {
 	VEC(struct bt_item) items;
 	VEC(struct bt_batch) batches; /* whose counts divide the items */
 	struct interval cycles;
@@ -31,7 +31,7 @@ struct bt_settler {
 	bool shares_cycles;
 	bool shares_time;
 	uint32_t thread_count;
-	struct held threads[];
+	struct held_items threads[];
 };
 
 bool bt_has_durations(const struct bt_summary *summary)
@@ -42,8 +42,8 @@ bool bt_has_durations(const struct bt_summary *summary)
 struct bt_settler *bt_settler_new(const struct bt_summary *summary,
 				  const struct bt_settling *settling)
 {
-	struct bt_settler *settler =
-		calloc(1, sizeof(*settler) + (summary->thread_count + 1) * sizeof(struct held));
+	struct bt_settler *settler = calloc(
+		1, sizeof(*settler) + (summary->thread_count + 1) * sizeof(struct held_items));
 
 	if (!settler)
 		return NULL;
@@ -108,7 +108,7 @@ static inline void spread(struct bt_item *items, struct interval *interval, size
 			 : (struct interval){ .first = last + 1 };
 }
 
-static void apportion_cycles(struct held *held, size_t index)
+static void apportion_cycles(struct held_items *held, size_t index)
 {
 	struct bt_item *run = &held->items.items[index];
 	const struct bt_item stamp = *run;
@@ -125,7 +125,7 @@ static void apportion_cycles(struct held *held, size_t index)
 }
 
 /* What passes up to a pause's time is spent outside tracing, and is no run's. */
-static void apportion_time(struct held *held, size_t index)
+static void apportion_time(struct held_items *held, size_t index)
 {
 	const struct bt_item *item = &held->items.items[index];
 	const bool has_time = item->time != BT_NO_TIME && item->type != BT_ITEM_GAP;
@@ -140,7 +140,7 @@ static void apportion_time(struct held *held, size_t index)
 	held->has_clock = has_time;
 }
 
-static void follow_transaction(struct held *held, size_t index)
+static void follow_transaction(struct held_items *held, size_t index)
 {
 	const struct bt_item *item = &held->items.items[index];
 	const bool aborted = item->type == BT_ITEM_RUN && bt_item_has(item, BT_ABORTED);
@@ -153,7 +153,7 @@ static void follow_transaction(struct held *held, size_t index)
 		held->undecided = index + 1;
 }
 
-static bool release(const struct bt_settler *settler, struct held *held, size_t count)
+static bool release(const struct bt_settler *settler, struct held_items *held, size_t count)
 {
 	size_t done = 0, emptied = 0;
 	bool going = true;
@@ -182,7 +182,7 @@ static bool release(const struct bt_settler *settler, struct held *held, size_t 
 	return going;
 }
 
-static bool release_all(const struct bt_settler *settler, struct held *held)
+static bool release_all(const struct bt_settler *settler, struct held_items *held)
 {
 	open_at(&held->cycles, held->items.count);
 	open_at(&held->time, held->items.count);
@@ -201,7 +201,7 @@ static bool has_transaction(const struct bt_batch *batch)
 
 bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch)
 {
-	struct held *held = &settler->threads[batch->thread->index];
+	struct held_items *held = &settler->threads[batch->thread->index];
 	const bool apportions = settler->shares_cycles || settler->shares_time;
 	const size_t first = held->items.count;
 

@@ -9,18 +9,18 @@ static bool could_be_handler(const struct bt_space *space, uint64_t address)
 	return function.start == function.end || function.start == address;
 }
 
-static enum bt_kind kind_of_pause(const struct last_seen *trail, const struct context *context,
+static enum bt_kind kind_of_pause(const struct last_seen *last_seen, const struct context *context,
 				  uint64_t address)
 {
-	const struct bt_item *last = &trail->last;
+	const struct bt_item *last = &last_seen->last;
 	const bool entered_kernel =
 		last->kind == BT_KIND_SYSCALL || last->kind == BT_KIND_INTERRUPT;
 
-	if (!trail->seen || last->type != BT_ITEM_RUN || last->kind == BT_KIND_END)
+	if (!last_seen->seen || last->type != BT_ITEM_RUN || last->kind == BT_KIND_END)
 		return BT_KIND_START;
-	if (context->program != trail->program)
+	if (context->program != last_seen->program)
 		return BT_KIND_EXEC;
-	if (is_sigreturn(trail->space, last))
+	if (is_sigreturn(last_seen->space, last))
 		return BT_KIND_SIGRETURN;
 	/* The kernel restarts a system call by going back to it. A branch out of a filtered range
 	 * pauses too. */
@@ -33,12 +33,12 @@ static enum bt_kind kind_of_pause(const struct last_seen *trail, const struct co
 	return BT_KIND_SIGNAL;
 }
 
-bool pause_classify(const struct last_seen *trail, const struct context *context,
+bool pause_classify(const struct last_seen *last_seen, const struct context *context,
 		    struct bt_item *first, bool may_have_holes)
 {
 	if (first->type != BT_ITEM_PAUSE)
 		return true;
-	first->kind = (uint8_t)kind_of_pause(trail, context, first->to);
+	first->kind = (uint8_t)kind_of_pause(last_seen, context, first->to);
 	if (first->kind != BT_KIND_SIGNAL || !may_have_holes ||
 	    could_be_handler(context->space, first->to))
 		return true;
@@ -46,12 +46,13 @@ bool pause_classify(const struct last_seen *trail, const struct context *context
 	return false;
 }
 
-bool gap_repeats(const struct last_seen *trail, const struct bt_item *gap)
+bool gap_repeats(const struct last_seen *last_seen, const struct bt_item *gap)
 {
-	return gap->reason == BT_GAP_NO_CODE && trail->last.reason == BT_GAP_NO_CODE;
+	return gap->reason == BT_GAP_NO_CODE && last_seen->last.reason == BT_GAP_NO_CODE;
 }
 
-void trail_note(struct last_seen *trail, const struct context *context, const struct bt_item *last)
+void last_seen_update(struct last_seen *last_seen, const struct context *context,
+		      const struct bt_item *last)
 {
-	*trail = (struct last_seen){ true, *last, context->space, context->program };
+	*last_seen = (struct last_seen){ true, *last, context->space, context->program };
 }

@@ -21,12 +21,13 @@ struct last_seen {
  * `may_have_holes`, part of the thread's history can be missing without a gap
  * to say so; then false means that this seems to be such a place.
  */
-bool pause_classify(const struct last_seen *trail, const struct context *context,
+bool pause_classify(const struct last_seen *last_seen, const struct context *context,
 		    struct bt_item *first, bool may_have_holes);
 
 /* Whether a gap only goes on with the one that the thread is already in. */
-bool gap_repeats(const struct last_seen *trail, const struct bt_item *gap);
+bool gap_repeats(const struct last_seen *last_seen, const struct bt_item *gap);
 
-void trail_note(struct last_seen *trail, const struct context *context, const struct bt_item *last);
+void last_seen_update(struct last_seen *last_seen, const struct context *context,
+		      const struct bt_item *last);
 
 #endif

@@ -38,30 +38,31 @@ static bool take_stack(struct sample_walk *walk, const struct perf_sample *parse
 }
 
 /* perf tells a filter nothing of its decode errors. The reason is BT_REASON_NONE if none shows. */
-static struct bt_item gap_before(const struct last_seen *trail, const struct bt_item *item)
+static struct bt_item gap_before(const struct last_seen *last_seen, const struct bt_item *item)
 {
 	struct bt_item gap = { .time = item->time, .type = BT_ITEM_GAP };
-	const uint64_t stood = trail->last.to;
+	const uint64_t last_target = last_seen->last.to;
 
-	if (!trail->seen || !bt_item_has(&trail->last, BT_HAS_TO))
+	if (!last_seen->seen || !bt_item_has(&last_seen->last, BT_HAS_TO))
 		return gap;
 	/* Tracing cannot come on while it is on. */
 	if (item->type == BT_ITEM_PAUSE)
 		gap.reason = BT_GAP_UNEXPLAINED;
 	/* perf may have code that we lack, but then its next branch leaves from that code too. */
-	if (!space_code(trail->space, stood).left &&
-	    (gap.reason || space_code(trail->space, item->from).left)) {
+	if (!space_code(last_seen->space, last_target).left &&
+	    (gap.reason || space_code(last_seen->space, item->from).left)) {
 		gap.reason = BT_GAP_NO_CODE;
 		gap.flags = BT_HAS_FROM;
-		gap.from = stood;
+		gap.from = last_target;
 	}
 	return gap;
 }
 
 static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *parsed,
-			  struct piece piece)
+			  struct slice_part part)
 {
-	const struct last_seen *trail = &walk->walker->threads[piece.context.thread->index].trail;
+	const struct last_seen *last_seen =
+		&walk->walker->threads[part.context.thread->index].last_seen;
 	struct bt_item item = { .from = parsed->ip,
 				.to = parsed->address,
 				.time = parsed->origin.time };
@@ -74,20 +75,20 @@ static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *pa
 	item.flags = read_u16(&raw) & (uint16_t)~BT_HAS_START;
 	/* perf does not tell direct from indirect; the code does. */
 	if (item.type == BT_ITEM_RUN && item.kind < BT_KIND_INTERRUPT &&
-	    bt_space_insn(piece.context.space, item.from, false, &insn) &&
+	    bt_space_insn(part.context.space, item.from, false, &insn) &&
 	    insn.kind != BT_KIND_UNKNOWN) {
 		item.kind = (uint8_t)insn.kind;
 		item.size = insn.size;
 	}
-	piece.count = 1;
-	gap = gap_before(trail, &item);
+	part.count = 1;
+	gap = gap_before(last_seen, &item);
 	if (gap.reason) {
-		piece.items = &gap;
-		if (!walker_take_piece(walk->walker, &piece))
+		part.items = &gap;
+		if (!walker_take_part(walk->walker, &part))
 			return false;
 	}
-	piece.items = &item;
-	return walker_take_piece(walk->walker, &piece);
+	part.items = &item;
+	return walker_take_part(walk->walker, &part);
 }
 
 static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
@@ -112,9 +113,9 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 	if (!parsed.has_stack)
 		return recording->summary.source != BT_SOURCE_SAMPLES ||
 		       take_fed_item(walk, &parsed,
-				     (struct piece){ .context = context,
-						     .cpu = parsed.origin.cpu,
-						     .cut = cut });
+				     (struct slice_part){ .context = context,
+							  .cpu = parsed.origin.cpu,
+							  .cut = cut });
 	batch = (struct bt_batch){ .thread = context.thread,
 				   .comm = context.comm,
 				   .cpu = parsed.origin.cpu,

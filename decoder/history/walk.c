@@ -37,7 +37,7 @@ bool walker_deliver(struct walker *walker, struct bt_batch batch)
 	return true;
 }
 
-static bool deliver_hole(struct walker *walker, struct bt_batch batch)
+static bool deliver_unexplained_gap(struct walker *walker, struct bt_batch batch)
 {
 	const struct bt_item gap = { .time = batch.items->time,
 				     .type = BT_ITEM_GAP,
@@ -48,69 +48,69 @@ static bool deliver_hole(struct walker *walker, struct bt_batch batch)
 	return walker_deliver(walker, batch);
 }
 
-static void forget_cycles(struct piece *piece)
+static void forget_cycles(struct slice_part *part)
 {
-	for (struct bt_item *item = piece->items; item < piece->items + piece->count; item++) {
+	for (struct bt_item *item = part->items; item < part->items + part->count; item++) {
 		item->flags &= (uint16_t)~BT_HAS_CYCLES;
 		item->cycles = item->cycle_insns = item->cycle_tail = 0;
 	}
 }
 
-static bool count_unlisted(struct walker *walker, const struct piece *piece,
+static bool count_unlisted(struct walker *walker, const struct slice_part *part,
 			   const struct bt_batch *batch)
 {
-	if (!(walker->totals || piece->brief.size) ||
+	if (!(walker->totals || part->packed.size) ||
 	    !selection_has_batch(&walker->walk->selection, batch))
 		return true;
 	if (!walker->totals)
-		return run_counter_add(walker->run_counter, &piece->brief, batch->comm);
-	walker->totals->instructions += piece->unlisted.insns;
-	walker->totals->branches += piece->unlisted.branches;
-	walker->totals->pauses += piece->unlisted.pauses;
-	walker->totals->cycles += piece->unlisted.cycles;
+		return run_counter_add(walker->run_counter, &part->packed, batch->comm);
+	walker->totals->instructions += part->unlisted.insns;
+	walker->totals->branches += part->unlisted.branches;
+	walker->totals->pauses += part->unlisted.pauses;
+	walker->totals->cycles += part->unlisted.cycles;
 	return true;
 }
 
-bool walker_take_piece(void *context, struct piece *piece)
+bool walker_take_part(void *context, struct slice_part *part)
 {
 	struct walker *walker = context;
-	struct walked_thread *thread = &walker->threads[piece->context.thread->index];
+	struct walked_thread *thread = &walker->threads[part->context.thread->index];
 	const struct bt_batch batch = {
-		.thread = piece->context.thread,
-		.comm = piece->context.comm,
-		.cpu = piece->cpu,
-		.space = piece->context.space,
-		.items = piece->items,
-		.count = piece->count,
-		.core = core_of(walker->recording, NULL, piece->cpu),
-		.provisional = piece->early || (piece->cut && !thread->settled),
+		.thread = part->context.thread,
+		.comm = part->context.comm,
+		.cpu = part->cpu,
+		.space = part->context.space,
+		.items = part->items,
+		.count = part->count,
+		.core = core_of(walker->recording, NULL, part->cpu),
+		.provisional = part->early || (part->cut && !thread->is_exact),
 	};
 	const struct bt_item *last;
 	bool repeats, explained;
 
-	if (!count_unlisted(walker, piece, &batch))
+	if (!count_unlisted(walker, part, &batch))
 		return false;
-	if (!piece->count || (walker->only && batch.thread != walker->only))
+	if (!part->count || (walker->only && batch.thread != walker->only))
 		return true;
-	if (walker->resume_point && piece->mark)
+	if (walker->resume_point && part->resume_point)
 		*walker->resume_point =
-			(struct resume_point){ *piece->mark, piece->first,
-					       piece->first + piece->count, thread->trail,
+			(struct resume_point){ *part->resume_point, part->first,
+					       part->first + part->count, thread->last_seen,
 					       walker->may_have_holes };
 	if (!core_is_timed(&walker->recording->summary, &walker->walk->selection, batch.core))
-		forget_cycles(piece);
-	last = &piece->items[piece->count - 1];
-	repeats = gap_repeats(&thread->trail, last);
-	explained = pause_classify(&thread->trail, &piece->context, piece->items,
+		forget_cycles(part);
+	last = &part->items[part->count - 1];
+	repeats = gap_repeats(&thread->last_seen, last);
+	explained = pause_classify(&thread->last_seen, &part->context, part->items,
 				   walker->may_have_holes);
-	trail_note(&thread->trail, &piece->context, last);
+	last_seen_update(&thread->last_seen, &part->context, last);
 	/* A lone pause at a PSB is followed by a run whose start the window may have cut off. */
-	thread->settled |= !piece->early && last->type != BT_ITEM_PAUSE;
+	thread->is_exact |= !part->early && last->type != BT_ITEM_PAUSE;
 	/* What a CPU's stream lost may have been any thread's. */
-	walker->may_have_holes |= piece->cpu != BT_NO_ID && last->type == BT_ITEM_GAP &&
+	walker->may_have_holes |= part->cpu != BT_NO_ID && last->type == BT_ITEM_GAP &&
 				  last->reason != BT_GAP_NO_CODE;
-	return repeats ||
-	       ((explained || deliver_hole(walker, batch)) && walker_deliver(walker, batch));
+	return repeats || ((explained || deliver_unexplained_gap(walker, batch)) &&
+			   walker_deliver(walker, batch));
 }
 
 static bool add_threads(struct walker *walker, struct bt_error *error)
@@ -120,7 +120,7 @@ static bool add_threads(struct walker *walker, struct bt_error *error)
 	return walker->threads || bt_fail_no_memory(error);
 }
 
-static enum counting counting_for(const struct walker *walker)
+static enum decode_output counting_for(const struct walker *walker)
 {
 	const struct bt_summary *summary = &walker->recording->summary;
 	const struct run_counter_options *options =
@@ -128,26 +128,26 @@ static enum counting counting_for(const struct walker *walker)
 
 	/* What a selection by time begins with is any run. */
 	if (walker->walk->selection.time_count)
-		return COUNT_NOTHING;
+		return OUTPUT_ITEMS;
 	if (walker->walk->detail == BT_DETAIL_CALLS)
-		return COUNT_CALLS;
+		return OUTPUT_CALLS;
 	if (walker->totals)
-		return COUNT_TOTALS;
+		return OUTPUT_TOTALS;
 	/* A census would keep the cycles of every kind of core, and of every member. */
 	if (!options || options->has_cycles != summary->has_cycles ||
 	    (summary->has_cycles && summary->core_count))
-		return COUNT_NOTHING;
-	return options->has_durations ? COUNT_TIMED_RUNS : COUNT_RUNS;
+		return OUTPUT_ITEMS;
+	return options->has_durations ? OUTPUT_TIMED_RUNS : OUTPUT_PACKED_RUNS;
 }
 
 static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 {
 	const struct bt_recording *recording = walker->recording;
 	const size_t samples = recording->samples.count, window = walker->walk->window;
-	const struct merge merge = {
+	const struct merge_request merge = {
 		.walk = walker->walk,
-		.counting = counting_for(walker),
-		.visit = walker_take_piece,
+		.output = counting_for(walker),
+		.visit = walker_take_part,
 		.context = walker,
 		.totals = walker->totals,
 		.cache_cap = walker->run_counter
@@ -174,22 +174,24 @@ static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
 
 enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,
 			    const struct bt_thread *thread, const struct resume_point *resume_point,
-			    struct pt_rereader *rereader)
+			    struct pt_redecoder *redecoder)
 {
 	struct walker walker = { .recording = recording,
 				 .walk = walk,
 				 .only = thread,
 				 .may_have_holes = resume_point->may_have_holes };
-	const struct merge merge = { .walk = walk, .visit = walker_take_piece, .context = &walker };
+	const struct merge_request merge = { .walk = walk,
+					     .visit = walker_take_part,
+					     .context = &walker };
 	struct bt_error error;
 	enum bt_walk_end end;
 
 	if (!add_threads(&walker, &error))
 		return BT_WALK_FAILED;
-	walker.threads[thread->index].trail = resume_point->trail;
+	walker.threads[thread->index].last_seen = resume_point->last_seen;
 	if (recording->summary.source == BT_SOURCE_PT)
-		end = pt_reread(rereader, &recording->trace, &resume_point->segment,
-				resume_point->first, resume_point->end, &merge);
+		end = pt_redecode(redecoder, &recording->trace, &resume_point->segment,
+				  resume_point->first, resume_point->end, &merge);
 	else
 		end = walk_samples(&walker, resume_point->first, resume_point->end, &error);
 	free(walker.threads);

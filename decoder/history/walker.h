@@ -15,7 +15,7 @@ struct resume_point {
 	struct pt_resume_point segment;
 	size_t first; /* among the segment's items, or the recording's samples */
 	size_t end;
-	struct last_seen trail; /* before the first */
+	struct last_seen last_seen; /* before the first */
 	bool may_have_holes;
 };
 
@@ -28,14 +28,14 @@ struct walker {
 	const struct bt_thread *only;      /* if not NULL, the other threads are passed over */
 	bool may_have_holes;
 	struct walked_thread {
-		struct last_seen trail;
-		bool settled; /* its items no longer depend on what a window left out */
+		struct last_seen last_seen;
+		bool is_exact; /* its items no longer depend on what a window left out */
 		bool counted;
 	} * threads;
 };
 
 /* Both return false when the visitor has had enough. */
-bool walker_take_piece(void *context, struct piece *piece);
+bool walker_take_part(void *context, struct slice_part *part);
 bool walker_deliver(struct walker *walker, struct bt_batch batch);
 
 /* For LBR and fed recordings: the samples from `first` to before `end`. */
@@ -55,7 +55,7 @@ enum bt_walk_end walk_with_run_counter(const struct bt_recording *recording,
 /* Hands out one thread's batches again, from a bookmark whose `end` may have been moved on. */
 enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,
 			    const struct bt_thread *thread, const struct resume_point *resume_point,
-			    struct pt_rereader *rereader);
+			    struct pt_redecoder *redecoder);
 
 void totals_add(struct bt_totals *totals, const struct bt_batch *batch);
 

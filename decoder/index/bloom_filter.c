@@ -8,31 +8,31 @@ enum {
 	SPARSENESS = 4, /* words in all, for each that is used */
 };
 
-bool footprint_init(struct footprint *footprint)
+bool bloom_filter_init(struct bloom_filter *filter)
 {
-	*footprint = (struct footprint){ calloc(MAX_WORDS, sizeof(uint64_t)), MAX_WORDS - 1 };
-	return footprint->words != NULL;
+	*filter = (struct bloom_filter){ calloc(MAX_WORDS, sizeof(uint64_t)), MAX_WORDS - 1 };
+	return filter->words != NULL;
 }
 
-void footprint_shrink(struct footprint *footprint)
+void bloom_filter_shrink(struct bloom_filter *filter)
 {
 	size_t used = 0, size = 1;
 	uint64_t *words;
 
-	for (size_t i = 0; i <= footprint->mask; i++)
-		used += footprint->words[i] != 0;
+	for (size_t i = 0; i <= filter->mask; i++)
+		used += filter->words[i] != 0;
 	while (size < used * SPARSENESS)
 		size *= 2;
-	if (size > footprint->mask || !(words = calloc(size, sizeof(*words))))
+	if (size > filter->mask || !(words = calloc(size, sizeof(*words))))
 		return;
-	for (size_t i = 0; i <= footprint->mask; i++)
-		words[i & (size - 1)] |= footprint->words[i];
-	free(footprint->words);
-	*footprint = (struct footprint){ words, size - 1 };
+	for (size_t i = 0; i <= filter->mask; i++)
+		words[i & (size - 1)] |= filter->words[i];
+	free(filter->words);
+	*filter = (struct bloom_filter){ words, size - 1 };
 }
 
-void footprint_free(struct footprint *footprint)
+void bloom_filter_free(struct bloom_filter *filter)
 {
-	free(footprint->words);
-	footprint->words = NULL;
+	free(filter->words);
+	filter->words = NULL;
 }

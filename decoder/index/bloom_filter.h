@@ -9,36 +9,36 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct footprint {
+struct bloom_filter {
 	uint64_t *words;
 	size_t mask;
 };
 
 /* False if memory is short. */
-bool footprint_init(struct footprint *footprint);
+bool bloom_filter_init(struct bloom_filter *filter);
 
 /* After the last addition: gives back the memory that a small footprint does not need. */
-void footprint_shrink(struct footprint *footprint);
-void footprint_free(struct footprint *footprint);
+void bloom_filter_shrink(struct bloom_filter *filter);
+void bloom_filter_free(struct bloom_filter *filter);
 
-static inline uint64_t *footprint_word(struct footprint footprint, uint64_t line)
+static inline uint64_t *bloom_filter_word(struct bloom_filter filter, uint64_t line)
 {
-	return &footprint.words[line * 0x9e3779b97f4a7c15U >> 40 & footprint.mask];
+	return &filter.words[line * 0x9e3779b97f4a7c15U >> 40 & filter.mask];
 }
 
 /* Both ends are included. */
-static inline void footprint_add(struct footprint footprint, uint64_t first, uint64_t last)
+static inline void bloom_filter_add(struct bloom_filter filter, uint64_t first, uint64_t last)
 {
 	uint64_t bits = UINT64_MAX << first % 64;
 
 	for (uint64_t line = first / 64; line < last / 64; line++, bits = UINT64_MAX)
-		*footprint_word(footprint, line) |= bits;
-	*footprint_word(footprint, last / 64) |= bits & UINT64_MAX >> (63 - last % 64);
+		*bloom_filter_word(filter, line) |= bits;
+	*bloom_filter_word(filter, last / 64) |= bits & UINT64_MAX >> (63 - last % 64);
 }
 
-static inline bool footprint_has(struct footprint footprint, uint64_t address)
+static inline bool bloom_filter_has(struct bloom_filter filter, uint64_t address)
 {
-	return *footprint_word(footprint, address / 64) >> address % 64 & 1;
+	return *bloom_filter_word(filter, address / 64) >> address % 64 & 1;
 }
 
 #endif

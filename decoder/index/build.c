@@ -10,7 +10,7 @@ struct builder {
 	struct bt_index *index;
 	const struct bt_walk *walk;
 	struct resume_point resume_point;
-	struct growing_track {
+	struct thread_progress {
 		struct bt_callstack *stack;
 		uint64_t saved_at;
 		uint64_t rows;
@@ -27,39 +27,39 @@ static bool continues(const struct chunk *chunk, const struct resume_point *next
 
 static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
 {
-	struct track *track = &builder->index->tracks[batch->thread->index];
-	struct growing_track *growing = &builder->tracks[batch->thread->index];
+	struct thread_chunks *track = &builder->index->tracks[batch->thread->index];
+	struct thread_progress *progress = &builder->tracks[batch->thread->index];
 	struct chunk *chunk;
 
 	track->thread = batch->thread;
 	if (track->chunks.count)
-		footprint_shrink(&vec_last(&track->chunks)->footprint);
-	else if (!(growing->stack = bt_callstack_new()))
+		bloom_filter_shrink(&vec_last(&track->chunks)->executed);
+	else if (!(progress->stack = bt_callstack_new()))
 		return false;
 	if (!vec_push(&track->chunks, (struct chunk){ .resume_point = builder->resume_point,
 						      .first = track->items,
-						      .opening = *batch->items,
+						      .first_item = *batch->items,
 						      .least_depth = INT64_MAX }))
 		return false;
 	chunk = vec_last(&track->chunks);
 	for (enum bt_key key = 0; key < BT_KEY_COUNT; key++)
-		chunk->keys[key] = key_of(key, batch->items, growing->rows + is_row(batch->items),
+		chunk->keys[key] = key_of(key, batch->items, progress->rows + is_row(batch->items),
 					  batch->sample ? batch->sample->number : 0);
-	if (track->items - growing->saved_at >=
-	    callstack_weight(growing->stack) * ITEMS_PER_SAVED_FRAME) {
-		growing->saved_at = track->items;
-		if (!(chunk->stack = callstack_save(growing->stack)))
+	if (track->items - progress->saved_at >=
+	    callstack_frame_total(progress->stack) * ITEMS_PER_SAVED_FRAME) {
+		progress->saved_at = track->items;
+		if (!(chunk->stack = callstack_save(progress->stack)))
 			return false;
 	}
-	return footprint_init(&chunk->footprint);
+	return bloom_filter_init(&chunk->executed);
 }
 
-static void summarise(struct chunk *chunk, struct growing_track *growing,
+static void summarise(struct chunk *chunk, struct thread_progress *progress,
 		      const struct bt_batch *batch)
 {
 	const struct bt_item *end = batch->items + batch->count;
-	const struct footprint footprint = chunk->footprint;
-	const int64_t depth = callstack_apply_batch(growing->stack, batch);
+	const struct bloom_filter executed = chunk->executed;
+	const int64_t depth = callstack_apply_batch(progress->stack, batch);
 	unsigned marks = 0;
 	uint64_t rows = 0;
 
@@ -68,21 +68,22 @@ static void summarise(struct chunk *chunk, struct growing_track *growing,
 		rows += is_row(item);
 		if (item->type != BT_ITEM_RUN)
 			continue;
-		footprint_add(footprint, bt_item_has(item, BT_HAS_START) ? item->start : item->from,
-			      item->from);
+		bloom_filter_add(executed,
+				 bt_item_has(item, BT_HAS_START) ? item->start : item->from,
+				 item->from);
 		/* A run that another joins has no position past its end. */
 		if (batch->sample || item + 1 == end)
-			footprint_add(footprint, address_after(item), address_after(item));
+			bloom_filter_add(executed, address_after(item), address_after(item));
 	}
 	chunk->least_depth = MIN(chunk->least_depth, depth);
 	chunk->marks |= marks;
-	growing->rows += rows;
+	progress->rows += rows;
 }
 
 static bool add_batch(void *context, const struct bt_batch *batch)
 {
 	struct builder *builder = context;
-	struct track *track = &builder->index->tracks[batch->thread->index];
+	struct thread_chunks *track = &builder->index->tracks[batch->thread->index];
 	struct chunk *chunk;
 
 	if (!track->chunks.count ||
@@ -122,7 +123,7 @@ static bool build(struct bt_index *index, const struct bt_walk *options, struct 
 	end = walk_with_resume_point(index->recording, &walk, &builder.resume_point, error);
 	for (uint32_t i = 0; i < threads; i++) {
 		if (end == BT_WALK_WHOLE && index->tracks[i].chunks.count)
-			footprint_shrink(&vec_last(&index->tracks[i].chunks)->footprint);
+			bloom_filter_shrink(&vec_last(&index->tracks[i].chunks)->executed);
 		bt_callstack_free(builder.tracks[i].stack);
 	}
 	free(builder.tracks);
@@ -160,16 +161,16 @@ void bt_index_free(struct bt_index *index)
 		return;
 	for (uint32_t i = 0; index->tracks && i < index->recording->summary.thread_count; i++) {
 		vec_each(chunk, &index->tracks[i].chunks) {
-			footprint_free(&chunk->footprint);
+			bloom_filter_free(&chunk->executed);
 			stack_state_free(chunk->stack);
 		}
 		vec_free(&index->tracks[i].chunks);
 	}
-	for (size_t i = 0; i < CACHED_PAGES; i++) {
-		vec_free(&index->pages[i].items);
-		vec_free(&index->pages[i].parts);
+	for (size_t i = 0; i < CACHED_CHUNKS; i++) {
+		vec_free(&index->cache[i].items);
+		vec_free(&index->cache[i].spans);
 	}
-	pt_rereader_free(&index->rereader);
+	pt_redecoder_free(&index->redecoder);
 	bt_callstack_free(index->stack);
 	free(index->tracks);
 	free(index);

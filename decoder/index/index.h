@@ -14,67 +14,68 @@
 #include <btplug/index.h>
 
 enum {
-	CACHED_PAGES = 4
+	CACHED_CHUNKS = 4
 };
 
 struct chunk {
 	struct resume_point resume_point;
 	uint64_t first; /* among the thread's items */
 	size_t count;
-	struct bt_item opening;
+	struct bt_item first_item;
 	uint64_t keys[BT_KEY_COUNT]; /* of the first item */
 	unsigned marks;
 	int64_t least_depth;
-	struct footprint footprint;
+	struct bloom_filter executed;
 	struct stack_state *stack; /* before the first item; NULL where that would be too large */
 };
 
-struct track {
+struct thread_chunks {
 	const struct bt_thread *thread;
 	VEC(struct chunk) chunks;
 	uint64_t items;
 };
 
 /* The items of one batch. */
-struct part {
+struct batch_span {
 	size_t first;
 	const struct bt_space *space;
 	const char *comm;
 	uint64_t sample; /* or 0 */
 };
 
-struct page {
+struct decoded_chunk {
 	const struct chunk *chunk; /* NULL if it holds none */
 	VEC(struct bt_item) items; /* and after them the next chunk's first, or a gap */
-	VEC(struct part) parts;
+	VEC(struct batch_span) spans;
 	uint64_t last_use;
 };
 
 struct bt_index {
 	const struct bt_recording *recording;
-	struct track *tracks; /* by thread */
-	struct pt_rereader rereader;
-	struct page pages[CACHED_PAGES];
+	struct thread_chunks *tracks; /* by thread */
+	struct pt_redecoder redecoder;
+	struct decoded_chunk cache[CACHED_CHUNKS];
 	uint64_t uses;
 	bool failed;
 
 	struct bt_callstack *stack;
-	const struct track *stack_track; /* NULL if the stack is nobody's */
-	uint64_t stack_items;            /* how many have been applied */
-	bool stack_entered;              /* it is inside the next one */
+	const struct thread_chunks *stack_track; /* NULL if the stack is nobody's */
+	uint64_t stack_items;                    /* how many have been applied */
+	bool stack_entered;                      /* it is inside the next one */
 };
 
-static inline const struct chunk *chunk_of(const struct track *track, uint64_t item)
+static inline const struct chunk *chunk_of(const struct thread_chunks *track, uint64_t item)
 {
 	return &track->chunks.items[vec_rank(&track->chunks, first, item) - 1];
 }
 
 /* Valid until the next is asked for. NULL, with `failed` set, if memory is short. */
-const struct page *page_of(struct bt_index *index, const struct track *track, uint64_t item);
+const struct decoded_chunk *decoded_chunk_of(struct bt_index *index,
+					     const struct thread_chunks *track, uint64_t item);
 
-static inline const struct part *part_of(const struct page *page, size_t offset)
+static inline const struct batch_span *span_of(const struct decoded_chunk *decoded, size_t offset)
 {
-	return &page->parts.items[vec_rank(&page->parts, first, offset) - 1];
+	return &decoded->spans.items[vec_rank(&decoded->spans, first, offset) - 1];
 }
 
 static inline bool is_row(const struct bt_item *item)
@@ -126,6 +127,7 @@ struct steps {
 	uint32_t all;
 };
 
-struct steps steps_of(const struct bt_index *index, const struct page *page, size_t offset);
+struct steps steps_of(const struct bt_index *index, const struct decoded_chunk *decoded,
+		      size_t offset);
 
 #endif

@@ -15,9 +15,10 @@ static bool has_step_past(const struct bt_item *run)
 	       (bt_item_has(run, BT_HAS_TO) || run->kind >= BT_KIND_INTERRUPT);
 }
 
-struct steps steps_of(const struct bt_index *index, const struct page *page, size_t offset)
+struct steps steps_of(const struct bt_index *index, const struct decoded_chunk *decoded,
+		      size_t offset)
 {
-	const struct bt_item *run = &page->items.items[offset];
+	const struct bt_item *run = &decoded->items.items[offset];
 	const struct bt_space *space;
 	uint32_t inside;
 
@@ -27,7 +28,7 @@ struct steps steps_of(const struct bt_index *index, const struct page *page, siz
 		return (struct steps){ run->insns, run->insns + has_step_past(run) };
 	/* Of an entry without a run, only the branch is known. Stacks hold much that has no code.
 	 */
-	space = part_of(page, offset)->space;
+	space = span_of(decoded, offset)->space;
 	inside =
 		bt_item_has(run, BT_HAS_START) ? run->insns : space_code(space, run->from).left > 0;
 	return (struct steps){ inside,
@@ -36,17 +37,18 @@ struct steps steps_of(const struct bt_index *index, const struct page *page, siz
 
 struct bt_point bt_index_point(struct bt_index *index, struct bt_position position)
 {
-	const struct page *page = page_of(index, &index->tracks[position.thread], position.item);
-	const size_t offset = page ? position.item - page->chunk->first : 0;
+	const struct decoded_chunk *decoded =
+		decoded_chunk_of(index, &index->tracks[position.thread], position.item);
+	const size_t offset = decoded ? position.item - decoded->chunk->first : 0;
 	struct bt_point point = { 0 };
 	uint32_t inside;
 
-	if (!page)
+	if (!decoded)
 		return point;
-	inside = steps_of(index, page, offset).inside;
-	point.space = part_of(page, offset)->space;
-	point.comm = part_of(page, offset)->comm;
-	point.run = page->items.items[offset];
+	inside = steps_of(index, decoded, offset).inside;
+	point.space = span_of(decoded, offset)->space;
+	point.comm = span_of(decoded, offset)->comm;
+	point.run = decoded->items.items[offset];
 	point.past_run = position.step >= inside;
 	point.closes_run = position.step + 1 == inside && point.run.kind < BT_KIND_INTERRUPT;
 	if (point.past_run) {
@@ -76,16 +78,16 @@ static void note_break(const struct bt_item *item, struct bt_item *cause, bool *
 static enum bt_step place(struct bt_index *index, struct bt_position *position, uint64_t item,
 			  enum bt_direction direction, struct bt_item *cause, bool broken)
 {
-	const struct track *track = &index->tracks[position->thread];
-	const struct page *page;
+	const struct thread_chunks *track = &index->tracks[position->thread];
+	const struct decoded_chunk *decoded;
 
-	for (; item < track->items && (page = page_of(index, track, item));
+	for (; item < track->items && (decoded = decoded_chunk_of(index, track, item));
 	     item += (uint64_t)direction) {
-		const size_t offset = item - page->chunk->first;
-		const uint32_t steps = steps_of(index, page, offset).all;
+		const size_t offset = item - decoded->chunk->first;
+		const uint32_t steps = steps_of(index, decoded, offset).all;
 
 		if (direction == BT_FORWARD || !steps)
-			note_break(&page->items.items[offset], cause, &broken);
+			note_break(&decoded->items.items[offset], cause, &broken);
 		if (steps) {
 			position->item = item;
 			position->step = direction == BT_FORWARD ? 0 : steps - 1;
@@ -111,19 +113,21 @@ bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
 bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t item,
 			      struct bt_position *position)
 {
-	const struct track *track = &index->tracks[thread];
-	const struct page *page = item < track->items ? page_of(index, track, item) : NULL;
-	const size_t offset = page ? item - page->chunk->first : 0;
-	const struct steps steps = page ? steps_of(index, page, offset) : (struct steps){ 0 };
+	const struct thread_chunks *track = &index->tracks[thread];
+	const struct decoded_chunk *decoded =
+		item < track->items ? decoded_chunk_of(index, track, item) : NULL;
+	const size_t offset = decoded ? item - decoded->chunk->first : 0;
+	const struct steps steps = decoded ? steps_of(index, decoded, offset) : (struct steps){ 0 };
 	/* A wrong path forks off what came before it; a pause leads to what comes after. */
-	const enum bt_direction side =
-		page && !bt_item_is_retired(&page->items.items[offset]) ? BT_BACKWARD : BT_FORWARD;
+	const enum bt_direction side = decoded && !bt_item_is_retired(&decoded->items.items[offset])
+					       ? BT_BACKWARD
+					       : BT_FORWARD;
 
 	if (!steps.all)
 		return bt_index_place(index, thread, item, side, position) ||
 		       bt_index_place(index, thread, item, -side, position);
 	*position = (struct bt_position){ thread, steps.all - 1, item };
-	if (steps.inside && page->items.items[offset].kind < BT_KIND_INTERRUPT)
+	if (steps.inside && decoded->items.items[offset].kind < BT_KIND_INTERRUPT)
 		position->step = steps.inside - 1;
 	return true;
 }
@@ -131,19 +135,20 @@ bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t 
 enum bt_step bt_index_step(struct bt_index *index, struct bt_position *position,
 			   enum bt_direction direction, struct bt_item *cause)
 {
-	const struct page *page = page_of(index, &index->tracks[position->thread], position->item);
-	const size_t offset = page ? position->item - page->chunk->first : 0;
+	const struct decoded_chunk *decoded =
+		decoded_chunk_of(index, &index->tracks[position->thread], position->item);
+	const size_t offset = decoded ? position->item - decoded->chunk->first : 0;
 	const uint32_t step = position->step + (uint32_t)direction;
 	bool broken = false;
 
-	if (!page)
+	if (!decoded)
 		return BT_STEP_NONE;
-	if (step < steps_of(index, page, offset).all) {
+	if (step < steps_of(index, decoded, offset).all) {
 		position->step = step;
 		return BT_STEP_JOINED;
 	}
 	if (direction == BT_BACKWARD)
-		note_break(&page->items.items[offset], cause, &broken);
+		note_break(&decoded->items.items[offset], cause, &broken);
 	return place(index, position, position->item + (uint64_t)direction, direction, cause,
 		     broken);
 }
@@ -151,13 +156,13 @@ enum bt_step bt_index_step(struct bt_index *index, struct bt_position *position,
 bool bt_index_last_branch(struct bt_index *index, struct bt_position position,
 			  struct bt_item *branch)
 {
-	const struct track *track = &index->tracks[position.thread];
+	const struct thread_chunks *track = &index->tracks[position.thread];
 	const bool past_run = bt_index_point(index, position).past_run;
-	const struct page *page;
+	const struct decoded_chunk *decoded;
 
 	for (uint64_t item = position.item;
-	     item < track->items && (page = page_of(index, track, item)); item--) {
-		*branch = page->items.items[item - page->chunk->first];
+	     item < track->items && (decoded = decoded_chunk_of(index, track, item)); item--) {
+		*branch = decoded->items.items[item - decoded->chunk->first];
 		if (branch->type == BT_ITEM_RUN && bt_item_has(branch, BT_HAS_TO) &&
 		    bt_item_is_retired(branch) && (item < position.item || past_run))
 			return true;

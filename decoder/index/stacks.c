@@ -2,24 +2,25 @@
 #include "decoder/index/index.h"
 
 /* Where a search for a return stands. */
-struct watch {
+struct return_watch {
 	struct bt_depth depth;
 	bool left;
 };
 
 /* Applies items up to `end` or the end of the page, or until a watched frame is left. */
-static bool advance(struct bt_index *index, uint64_t end, struct watch *watch)
+static bool advance(struct bt_index *index, uint64_t end, struct return_watch *watch)
 {
-	const struct page *page = page_of(index, index->stack_track, index->stack_items);
-	size_t offset = page ? index->stack_items - page->chunk->first : 0;
-	const struct part *part;
+	const struct decoded_chunk *decoded =
+		decoded_chunk_of(index, index->stack_track, index->stack_items);
+	size_t offset = decoded ? index->stack_items - decoded->chunk->first : 0;
+	const struct batch_span *span;
 
-	if (!page)
+	if (!decoded)
 		return false;
-	end = MIN(end - page->chunk->first, page->items.count);
-	for (part = part_of(page, offset); offset < end && !(watch && watch->left); offset++) {
-		part += part != vec_last(&page->parts) && part[1].first == offset;
-		if (bt_callstack_apply(index->stack, part->space, &page->items.items[offset]) &&
+	end = MIN(end - decoded->chunk->first, decoded->items.count);
+	for (span = span_of(decoded, offset); offset < end && !(watch && watch->left); offset++) {
+		span += span != vec_last(&decoded->spans) && span[1].first == offset;
+		if (bt_callstack_apply(index->stack, span->space, &decoded->items.items[offset]) &&
 		    watch) {
 			const struct bt_depth now = bt_callstack_depth(index->stack);
 
@@ -27,12 +28,12 @@ static bool advance(struct bt_index *index, uint64_t end, struct watch *watch)
 				now.epoch == watch->depth.epoch && now.depth < watch->depth.depth;
 		}
 	}
-	index->stack_items = page->chunk->first + offset;
+	index->stack_items = decoded->chunk->first + offset;
 	return true;
 }
 
 /* Makes the stack that of a thread after `items` of its items. */
-static bool seek(struct bt_index *index, const struct track *track, uint64_t items)
+static bool seek(struct bt_index *index, const struct thread_chunks *track, uint64_t items)
 {
 	const struct chunk *saved = chunk_of(track, items);
 
@@ -77,8 +78,8 @@ enum bt_found bt_index_search_return(struct bt_index *index, struct bt_position 
 				     struct bt_depth depth, uint64_t end,
 				     const struct bt_search *search)
 {
-	const struct track *track = &index->tracks[position->thread];
-	struct watch watch = { .depth = depth };
+	const struct thread_chunks *track = &index->tracks[position->thread];
+	struct return_watch watch = { .depth = depth };
 
 	end = MIN(end, track->items);
 	for (uint64_t item = position->item + bt_index_point(index, *position).past_run;

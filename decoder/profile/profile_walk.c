@@ -2,23 +2,23 @@
 
 #include "decoder/history/walker.h"
 
-struct pass {
+struct profile_walker {
 	const struct bt_walk *walk;
 	struct bt_settler *settler;
 	bool ended;
 };
 
-static bool settle(void *context, const struct bt_batch *batch)
+static bool attribute_batch(void *context, const struct bt_batch *batch)
 {
-	return bt_settler_add(((struct pass *)context)->settler, batch);
+	return bt_settler_add(((struct profile_walker *)context)->settler, batch);
 }
 
 static bool report_progress(void *context, uint64_t done, uint64_t total)
 {
-	struct pass *pass = context;
+	struct profile_walker *walker = context;
 
-	pass->ended = !pass->walk->progress(pass->walk->context, done, total);
-	return !pass->ended;
+	walker->ended = !walker->walk->progress(walker->walk->context, done, total);
+	return !walker->ended;
 }
 
 static enum bt_walk_end walk_counting(const struct bt_recording *recording,
@@ -62,28 +62,28 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 						      .ignores_targets = options.omissions &
 									 BT_WITHOUT_BRANCHES };
 	/* A run's share of the time depends on all the runs around it. */
-	const bool sifts = options.keeps_run && !counting.has_cycles && !counting.has_durations;
-	struct pass pass = {
+	const bool filters = options.keeps_run && !counting.has_cycles && !counting.has_durations;
+	struct profile_walker walker = {
 		.walk = walk,
 		.settler = bt_settler_new(&summary, &(struct bt_settling){ true, visit, context }),
 	};
-	const struct bt_walk own = { .detail = sifts ? BT_DETAIL_CALLS : BT_DETAIL_FULL,
+	const struct bt_walk own = { .detail = filters ? BT_DETAIL_CALLS : BT_DETAIL_FULL,
 				     .selection = walk->selection,
 				     .jobs = walk->jobs,
 				     .libipt_only = walk->libipt_only,
-				     .visit = settle,
+				     .visit = attribute_batch,
 				     .progress = walk->progress ? report_progress : NULL,
-				     .context = &pass,
+				     .context = &walker,
 				     .keeps_run = options.keeps_run,
 				     .keeps_context = context };
-	const enum bt_walk_end end = !pass.settler ? BT_WALK_STOPPED
+	const enum bt_walk_end end = !walker.settler ? BT_WALK_STOPPED
 				     : options.count
 					     ? walk_counting(recording, &own, counting, error)
 					     : bt_history_walk(recording, &own, error);
-	const bool whole = end == BT_WALK_WHOLE && bt_settler_flush(pass.settler);
+	const bool whole = end == BT_WALK_WHOLE && bt_settler_flush(walker.settler);
 
-	bt_settler_free(pass.settler);
+	bt_settler_free(walker.settler);
 	if (!whole && end != BT_WALK_FAILED)
-		(pass.ended ? bt_fail_cancelled : bt_fail_no_memory)(error);
+		(walker.ended ? bt_fail_cancelled : bt_fail_no_memory)(error);
 	return whole;
 }

@@ -1,6 +1,7 @@
 #include "decoder/pt/decode.h"
 
-static void decode_unusual(struct memo *memo, const struct pt_trace *trace, struct fast_task *task)
+static void decode_unusual(struct decode_cache *cache, const struct pt_trace *trace,
+			   struct fast_task *task)
 {
 	const enum bt_reason failure = decode_with_libipt(trace, task->segment, task->out);
 
@@ -11,19 +12,19 @@ static void decode_unusual(struct memo *memo, const struct pt_trace *trace, stru
 	if (failure == BT_GAP_NO_CODE ||
 	    (failure == BT_GAP_MISMATCH && task->unusual != BT_GAP_MISMATCH)) {
 		task->options.lenient = true;
-		decode_fast(memo, trace, task, 1);
+		decode_fast(cache, trace, task, 1);
 	}
 }
 
-void decode_segments(struct memo *memo, const struct pt_trace *trace, const struct bt_walk *walk,
-		     enum counting counting, const struct pt_segment *segments,
-		     struct decoded *outs, size_t count)
+void decode_segments(struct decode_cache *cache, const struct pt_trace *trace,
+		     const struct bt_walk *walk, enum decode_output output,
+		     const struct pt_segment *segments, struct decoded_segment *outs, size_t count)
 {
 	struct fast_task tasks[MAX_LANES];
 	size_t task_count = 0;
 
-	if (counting == COUNT_CALLS)
-		memo->sifts_for = walk;
+	if (output == OUTPUT_CALLS)
+		cache->filter_walk = walk;
 	for (size_t i = 0; i < count; i++) {
 		outs[i].lists_ptwrites = walk->ptwrites;
 		if (detail_is_quick(walk->detail))
@@ -32,11 +33,11 @@ void decode_segments(struct memo *memo, const struct pt_trace *trace, const stru
 			decode_with_libipt(trace, &segments[i], &outs[i]);
 		else
 			tasks[task_count++] = (struct fast_task){ &segments[i], &outs[i],
-								  .options.counting = counting };
+								  .options.output = output };
 	}
 	if (task_count)
-		decode_fast(memo, trace, tasks, task_count);
+		decode_fast(cache, trace, tasks, task_count);
 	for (size_t i = 0; i < task_count; i++)
 		if (tasks[i].unusual)
-			decode_unusual(memo, trace, &tasks[i]);
+			decode_unusual(cache, trace, &tasks[i]);
 }

@@ -6,7 +6,7 @@
 #include "decoder/pt/flow/item_builder.h"
 
 struct fast_options {
-	enum counting counting;
+	enum decode_output output;
 	/* Make a gap of trouble and go on at the next address, instead of giving up. */
 	bool lenient;
 };
@@ -14,7 +14,7 @@ struct fast_options {
 /* If the segment holds something unusual, `out` is to be ignored. */
 struct fast_task {
 	const struct pt_segment *segment;
-	struct decoded *out;
+	struct decoded_segment *out;
 	struct fast_options options;
 	enum bt_reason unusual;
 };
@@ -24,12 +24,12 @@ struct fast_task {
  * by itself where code is missing, because libipt would lose the rest of the segment there.
  * It takes up to MAX_LANES tasks.
  */
-void decode_fast(struct memo *memo, const struct pt_trace *trace, struct fast_task *tasks,
+void decode_fast(struct decode_cache *cache, const struct pt_trace *trace, struct fast_task *tasks,
 		 size_t count);
 
 /* libipt's decoder. An error is a gap to the segment's end; returns its reason, if any. */
 enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_segment *segment,
-				  struct decoded *out);
+				  struct decoded_segment *out);
 
 static inline bool detail_is_quick(enum bt_detail detail)
 {
@@ -38,15 +38,15 @@ static inline bool detail_is_quick(enum bt_detail detail)
 
 /* The quick modes, which need no code. */
 void decode_addresses(const struct pt_trace *trace, const struct pt_segment *segment,
-		      enum bt_detail detail, struct decoded *out);
+		      enum bt_detail detail, struct decoded_segment *out);
 
 enum {
 	MAX_LANES = 4
 };
 
 /* Up to MAX_LANES of them, each into the output of the same index. */
-void decode_segments(struct memo *memo, const struct pt_trace *trace, const struct bt_walk *walk,
-		     enum counting counting, const struct pt_segment *segments,
-		     struct decoded *outs, size_t count);
+void decode_segments(struct decode_cache *cache, const struct pt_trace *trace,
+		     const struct bt_walk *walk, enum decode_output output,
+		     const struct pt_segment *segments, struct decoded_segment *outs, size_t count);
 
 #endif

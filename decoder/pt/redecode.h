@@ -6,17 +6,17 @@
 #include "decoder/pt/stream_merge.h"
 
 /* Keeps the segment that it decoded last. All zeroes is a new one. */
-struct pt_rereader {
-	struct memo memo;
-	struct decoded decoded;
-	struct pt_resume_point mark;
+struct pt_redecoder {
+	struct decode_cache cache;
+	struct decoded_segment decoded;
+	struct pt_resume_point resume_point;
 	bool holds_segment;
 };
 
 /* Hands out again those of a segment's items that lie from `first` to before `end`. */
-enum bt_walk_end pt_reread(struct pt_rereader *rereader, const struct pt_trace *trace,
-			   const struct pt_resume_point *mark, size_t first, size_t end,
-			   const struct merge *merge);
-void pt_rereader_free(struct pt_rereader *rereader);
+enum bt_walk_end pt_redecode(struct pt_redecoder *redecoder, const struct pt_trace *trace,
+			     const struct pt_resume_point *resume_point, size_t first, size_t end,
+			     const struct merge_request *merge);
+void pt_redecoder_free(struct pt_redecoder *redecoder);
 
 #endif

@@ -5,9 +5,9 @@
 #include "decoder/base/heap.h"
 #include "decoder/pt/packet/segment.h"
 
-struct plan {
+struct schedule {
 	const struct pt_trace *trace;
-	struct plan_stream {
+	struct schedule_stream {
 		bool wanted;
 		bool cut; /* the window leaves out its beginning */
 		struct pt_position position;
@@ -19,21 +19,21 @@ struct plan {
 	bool cut;
 	uint64_t whole_from; /* from this time on, the window misses nothing */
 	uint64_t skipped_bytes;
-	uint64_t planned_bytes;
+	uint64_t scheduled_bytes;
 	struct pt_position given_at; /* where the segment that was last handed out begins */
 	bool out_of_memory;
 };
 
 /* Leaves out the streams that hold nothing of the selection. See bt_walk for the window. */
-bool plan_init(struct plan *plan, const struct pt_trace *trace,
-	       const struct bt_selection *selection, uint64_t window);
+bool schedule_init(struct schedule *schedule, const struct pt_trace *trace,
+		   const struct bt_selection *selection, uint64_t window);
 
 /* A plan of one stream, from a segment on. */
-bool plan_init_at(struct plan *plan, const struct pt_trace *trace, uint32_t stream,
-		  struct pt_position position);
-void plan_free(struct plan *plan);
+bool schedule_init_at(struct schedule *schedule, const struct pt_trace *trace, uint32_t stream,
+		      struct pt_position position);
+void schedule_free(struct schedule *schedule);
 
 /* Gives a segment to release, and its stream's number and start time. False at the end. */
-bool plan_next(struct plan *plan, struct pt_segment *segment, struct heap_entry *start);
+bool schedule_next(struct schedule *schedule, struct pt_segment *segment, struct heap_entry *start);
 
 #endif

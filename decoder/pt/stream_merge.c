@@ -17,21 +17,21 @@ enum {
 };
 
 /* Segments that one thread decodes together. */
-struct job {
+struct decode_job {
 	size_t count;
 	size_t taken;
 	uint64_t bytes;
 	struct pt_segment segments[MAX_LANES];
-	struct decoded outs[MAX_LANES];
+	struct decoded_segment outs[MAX_LANES];
 	struct pt_position positions[MAX_LANES];
 	struct heap_entry starts[MAX_LANES];
 };
 
 /* How far a stream has been handed out. */
-struct reading {
+struct stream_cursor {
 	struct stitcher stitcher;
-	struct decoded current;
-	struct pt_resume_point mark;
+	struct decoded_segment current;
+	struct pt_resume_point resume_point;
 	bool active; /* has items left, and so is in the heap */
 	bool early;
 	size_t slice;
@@ -40,8 +40,8 @@ struct reading {
 
 struct merger {
 	const struct pt_trace *trace;
-	const struct merge *merge;
-	struct plan plan;
+	const struct merge_request *merge;
+	struct schedule schedule;
 	struct pool *pool;
 	unsigned workers;
 	size_t slots;
@@ -50,42 +50,42 @@ struct merger {
 	size_t jobs_ahead;
 	uint64_t bytes_ahead;
 	uint64_t most_bytes_ahead;
-	struct memo_shelf shelf;
-	struct memo *memos; /* one for each worker */
-	struct job *jobs;
-	struct reading *readings; /* one for each stream */
+	struct shared_cache shared;
+	struct decode_cache *caches; /* one for each worker */
+	struct decode_job *jobs;
+	struct stream_cursor *cursors; /* one for each stream */
 	heap_t active;
-	VEC(struct decoded) spares;
+	VEC(struct decoded_segment) spares;
 	enum bt_walk_end end;
 };
 
 static void decode(void *context, unsigned worker, size_t slot)
 {
 	struct merger *merger = context;
-	struct job *job = &merger->jobs[slot];
+	struct decode_job *job = &merger->jobs[slot];
 
-	merger->memos[worker].shelf = &merger->shelf;
-	decode_segments(&merger->memos[worker], merger->trace, merger->merge->walk,
-			merger->merge->counting, job->segments, job->outs, job->count);
+	merger->caches[worker].shared = &merger->shared;
+	decode_segments(&merger->caches[worker], merger->trace, merger->merge->walk,
+			merger->merge->output, job->segments, job->outs, job->count);
 }
 
 /* Jobs begin small, for a walk that is short or soon ended. False if there is no more trace. */
-static bool fill_job(struct merger *merger, struct job *job)
+static bool fill_job(struct merger *merger, struct decode_job *job)
 {
 	const size_t grown = 1 + 2 * merger->submitted++ / merger->slots;
 	const size_t most = MIN(grown, merger->lanes);
-	const uint64_t before = merger->plan.planned_bytes;
+	const uint64_t before = merger->schedule.scheduled_bytes;
 
 	for (job->count = job->taken = 0;
-	     job->count < most && merger->plan.planned_bytes - before < JOB_BYTES &&
-	     plan_next(&merger->plan, &job->segments[job->count], &job->starts[job->count]);
+	     job->count < most && merger->schedule.scheduled_bytes - before < JOB_BYTES &&
+	     schedule_next(&merger->schedule, &job->segments[job->count], &job->starts[job->count]);
 	     job->count++) {
-		job->positions[job->count] = merger->plan.given_at;
+		job->positions[job->count] = merger->schedule.given_at;
 		job->outs[job->count] = merger->spares.count
 						? merger->spares.items[--merger->spares.count]
-						: (struct decoded){ 0 };
+						: (struct decoded_segment){ 0 };
 	}
-	job->bytes = merger->plan.planned_bytes - before;
+	job->bytes = merger->schedule.scheduled_bytes - before;
 	merger->bytes_ahead += job->bytes;
 	merger->jobs_ahead += job->count > 0;
 	return job->count;
@@ -104,12 +104,12 @@ static void submit_jobs(struct merger *merger)
 	while (!is_far_ahead(merger) && pool_free_slot(merger->pool, &slot) &&
 	       fill_job(merger, &merger->jobs[slot]))
 		pool_submit(merger->pool);
-	if (merger->plan.out_of_memory)
+	if (merger->schedule.out_of_memory)
 		merger->end = BT_WALK_FAILED;
 }
 
 static void count_segment(struct bt_totals *totals, const struct pt_segment *segment,
-			  const struct decoded *decoded)
+			  const struct decoded_segment *decoded)
 {
 	uint64_t insns = 0;
 
@@ -133,56 +133,57 @@ static uint64_t order_of(const struct bt_item *item)
 /* Puts a reading back in the heap, or frees its buffers if it has run dry. */
 static void requeue(struct merger *merger, uint32_t number)
 {
-	struct reading *reading = &merger->readings[number];
-	const struct decoded *current = &reading->current;
+	struct stream_cursor *cursor = &merger->cursors[number];
+	const struct decoded_segment *current = &cursor->current;
 
-	reading->active = reading->slice < current->slices.count;
-	if (reading->active) {
-		const uint64_t time = reading->item < current->items.count
-					      ? order_of(&current->items.items[reading->item])
+	cursor->active = cursor->slice < current->slices.count;
+	if (cursor->active) {
+		const uint64_t time = cursor->item < current->items.count
+					      ? order_of(&current->items.items[cursor->item])
 					      : 0;
 
 		if (!heap_push(&merger->active, time, number))
 			merger->end = BT_WALK_FAILED;
 		return;
 	}
-	decoded_clear(&reading->current);
+	decoded_clear(&cursor->current);
 	if (merger->spares.count >= merger->slots * merger->lanes ||
-	    !vec_push(&merger->spares, reading->current))
-		decoded_free(&reading->current);
-	reading->current = (struct decoded){ 0 };
+	    !vec_push(&merger->spares, cursor->current))
+		decoded_free(&cursor->current);
+	cursor->current = (struct decoded_segment){ 0 };
 }
 
 /*
  * Their order does not matter, so they go at once. The items of a thread that sleeps
  * can wait for long, and would keep a whole store alive.
  */
-static void hand_out_briefs(struct merger *merger, uint32_t number)
+static void deliver_packed_runs(struct merger *merger, uint32_t number)
 {
-	struct decoded *current = &merger->readings[number].current;
+	struct decoded_segment *current = &merger->cursors[number].current;
 
 	vec_each(slice, &current->slices) {
-		if (!slice->brief_size || merger->end != BT_WALK_WHOLE)
+		if (!slice->packed_size || merger->end != BT_WALK_WHOLE)
 			continue;
 		if (!merger->merge->visit(
 			    merger->merge->context,
-			    &(struct piece){ .context = slice->context,
-					     .cpu = merger->trace->streams.items[number].cpu,
-					     .brief = { current->store,
-							current->brief.items + slice->brief_first,
-							slice->brief_size } }))
+			    &(struct slice_part){
+				    .context = slice->context,
+				    .cpu = merger->trace->streams.items[number].cpu,
+				    .packed = { current->generation,
+						current->packed.items + slice->packed_first,
+						slice->packed_size } }))
 			merger->end = BT_WALK_STOPPED;
 	}
-	memo_store_release(current->store);
-	current->store = NULL;
+	cache_generation_release(current->generation);
+	current->generation = NULL;
 }
 
-static void take_segment(struct merger *merger, struct job *job)
+static void take_segment(struct merger *merger, struct decode_job *job)
 {
 	const struct bt_walk *walk = merger->merge->walk;
 	const size_t index = job->taken++;
 	const uint32_t number = job->starts[index].id;
-	struct reading *reading = &merger->readings[number];
+	struct stream_cursor *cursor = &merger->cursors[number];
 
 	if (!index)
 		pool_wait(merger->pool);
@@ -194,63 +195,64 @@ static void take_segment(struct merger *merger, struct job *job)
 	if (merger->merge->totals)
 		count_segment(merger->merge->totals, &job->segments[index], &job->outs[index]);
 	segment_release(&job->segments[index]);
-	reading->current = job->outs[index];
-	reading->mark =
-		(struct pt_resume_point){ number, job->positions[index], reading->stitcher };
+	cursor->current = job->outs[index];
+	cursor->resume_point =
+		(struct pt_resume_point){ number, job->positions[index], cursor->stitcher };
 	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
 	 * in it. */
-	reading->early = merger->plan.streams[number].cut && merger->trace->has_cycles &&
-			 !reading->stitcher.has_stamp && !detail_is_quick(walk->detail);
-	if (reading->current.out_of_memory ||
-	    !stitch(&reading->stitcher, &reading->current, merger->trace->has_cycles)) {
+	cursor->early = merger->schedule.streams[number].cut && merger->trace->has_cycles &&
+			!cursor->stitcher.has_stamp && !detail_is_quick(walk->detail);
+	if (cursor->current.out_of_memory ||
+	    !stitch(&cursor->stitcher, &cursor->current, merger->trace->has_cycles)) {
 		merger->end = BT_WALK_FAILED;
 		return;
 	}
-	hand_out_briefs(merger, number);
-	reading->slice = 0;
-	reading->item = reading->current.slices.count ? reading->current.slices.items[0].first : 0;
+	deliver_packed_runs(merger, number);
+	cursor->slice = 0;
+	cursor->item = cursor->current.slices.count ? cursor->current.slices.items[0].first : 0;
 	requeue(merger, number);
 	if (walk->progress &&
-	    !walk->progress(walk->context, merger->plan.planned_bytes, merger->trace->bytes))
+	    !walk->progress(walk->context, merger->schedule.scheduled_bytes, merger->trace->bytes))
 		merger->end = BT_WALK_STOPPED;
 }
 
 /* Hands out the first reading's items, as far as its slice goes and no other comes between. */
-static void hand_out(struct merger *merger, struct heap_entry limit)
+static void deliver_next(struct merger *merger, struct heap_entry limit)
 {
 	const uint32_t number = heap_pop(&merger->active).id;
-	struct reading *reading = &merger->readings[number];
-	const struct decoded *current = &reading->current;
-	struct slice *slice = &current->slices.items[reading->slice];
+	struct stream_cursor *cursor = &merger->cursors[number];
+	const struct decoded_segment *current = &cursor->current;
+	struct slice *slice = &current->slices.items[cursor->slice];
 	const size_t end = slice_end(current, slice);
-	struct piece piece = {
+	struct slice_part part = {
 		.context = slice->context,
 		.cpu = merger->trace->streams.items[number].cpu,
-		.items = current->items.items + reading->item,
-		.count = end - MIN(reading->item, end),
-		.mark = &reading->mark,
-		.first = reading->item,
+		.items = current->items.items + cursor->item,
+		.count = end - MIN(cursor->item, end),
+		.resume_point = &cursor->resume_point,
+		.first = cursor->item,
 		.unlisted = slice->unlisted,
-		.cut = merger->trace->per_cpu ? merger->plan.cut : merger->plan.streams[number].cut,
+		.cut = merger->trace->per_cpu ? merger->schedule.cut
+					      : merger->schedule.streams[number].cut,
 	};
 
 	if (merger->active.count && heap_before(merger->active.items[0], limit))
 		limit = merger->active.items[0];
-	if (piece.count &&
-	    !heap_before((struct heap_entry){ order_of(&piece.items[piece.count - 1]), number },
+	if (part.count &&
+	    !heap_before((struct heap_entry){ order_of(&part.items[part.count - 1]), number },
 			 limit))
-		for (piece.count = 1;
-		     reading->item + piece.count < end &&
-		     heap_before((struct heap_entry){ order_of(&piece.items[piece.count]), number },
+		for (part.count = 1;
+		     cursor->item + part.count < end &&
+		     heap_before((struct heap_entry){ order_of(&part.items[part.count]), number },
 				 limit);)
-			piece.count++;
-	piece.early =
-		reading->early || (piece.count && order_of(piece.items) < merger->plan.whole_from);
-	slice->unlisted = (struct tally){ 0 };
+			part.count++;
+	part.early =
+		cursor->early || (part.count && order_of(part.items) < merger->schedule.whole_from);
+	slice->unlisted = (struct unlisted_totals){ 0 };
 
-	reading->item += piece.count;
-	reading->slice += reading->item >= end;
-	if (!merger->merge->visit(merger->merge->context, &piece))
+	cursor->item += part.count;
+	cursor->slice += cursor->item >= end;
+	if (!merger->merge->visit(merger->merge->context, &part))
 		merger->end = BT_WALK_STOPPED;
 	requeue(merger, number);
 }
@@ -261,16 +263,17 @@ static void run(struct merger *merger)
 
 	while (submit_jobs(merger), merger->end == BT_WALK_WHOLE) {
 		size_t slot;
-		struct job *job = pool_oldest(merger->pool, &slot) ? &merger->jobs[slot] : NULL;
+		struct decode_job *job =
+			pool_oldest(merger->pool, &slot) ? &merger->jobs[slot] : NULL;
 		const struct heap_entry start =
-			job && !merger->readings[job->starts[job->taken].id].active
+			job && !merger->cursors[job->starts[job->taken].id].active
 				? job->starts[job->taken]
 				: never;
 
 		if (job && (!merger->active.count || heap_before(start, merger->active.items[0])))
 			take_segment(merger, job);
 		else if (merger->active.count)
-			hand_out(merger, start);
+			deliver_next(merger, start);
 		else
 			break;
 	}
@@ -279,59 +282,60 @@ static void run(struct merger *merger)
 static void merger_free(struct merger *merger)
 {
 	pool_free(merger->pool);
-	for (size_t i = 0; merger->memos && i < merger->workers; i++)
-		memo_free(&merger->memos[i]);
+	for (size_t i = 0; merger->caches && i < merger->workers; i++)
+		cache_free(&merger->caches[i]);
 	for (size_t i = 0; merger->jobs && i < merger->slots; i++) {
-		for (struct job *job = &merger->jobs[i]; job->taken < job->count; job->taken++) {
+		for (struct decode_job *job = &merger->jobs[i]; job->taken < job->count;
+		     job->taken++) {
 			segment_release(&job->segments[job->taken]);
 			decoded_free(&job->outs[job->taken]);
 		}
 	}
-	for (size_t i = 0; merger->readings && i < merger->trace->streams.count; i++)
-		decoded_free(&merger->readings[i].current);
+	for (size_t i = 0; merger->cursors && i < merger->trace->streams.count; i++)
+		decoded_free(&merger->cursors[i].current);
 	vec_each(spare, &merger->spares)
 		decoded_free(spare);
 	vec_free(&merger->spares);
 	vec_free(&merger->active);
-	free(merger->readings);
+	free(merger->cursors);
 	free(merger->jobs);
-	free(merger->memos);
-	memo_shelf_free(&merger->shelf);
-	plan_free(&merger->plan);
+	free(merger->caches);
+	shared_cache_free(&merger->shared);
+	schedule_free(&merger->schedule);
 }
 
 static void count_leftovers(const struct merger *merger, struct bt_totals *totals)
 {
-	totals->skipped_bytes = merger->plan.skipped_bytes;
+	totals->skipped_bytes = merger->schedule.skipped_bytes;
 	for (size_t i = 0; i < merger->trace->streams.count; i++)
-		if (!merger->readings[i].stitcher.was_enabled)
-			totals->paused_cycles += merger->readings[i].stitcher.spare_cycles;
+		if (!merger->cursors[i].stitcher.was_enabled)
+			totals->paused_cycles += merger->cursors[i].stitcher.spare_cycles;
 }
 
-enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
+enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_request *merge,
 			  struct bt_error *error)
 {
 	/* To read a PSB+ takes less than to hand it to a thread. */
 	const unsigned wanted = merge->walk->detail == BT_DETAIL_PSB ? 1
 				: merge->walk->jobs                  ? merge->walk->jobs
 								     : available_cores();
-	const bool lists = merge->counting == COUNT_NOTHING || merge->counting == COUNT_CALLS;
+	const bool lists = merge->output == OUTPUT_ITEMS || merge->output == OUTPUT_CALLS;
 	struct merger merger = { .trace = trace,
 				 .merge = merge,
 				 .workers = MIN(wanted, MAX_WORKERS) };
 
-	memo_shelf_init(&merger.shelf, merge->cache_cap);
+	shared_cache_init(&merger.shared, merge->cache_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
 	merger.slots = MIN(merger.slots, MAX_SLOTS);
 	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
 	/* A listing waits for its own items, not for the memo. */
 	merger.lanes = lists ? 1 : MAX_LANES;
-	merger.memos = calloc(merger.workers, sizeof(*merger.memos));
+	merger.caches = calloc(merger.workers, sizeof(*merger.caches));
 	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
-	merger.readings = calloc(trace->streams.count, sizeof(*merger.readings));
+	merger.cursors = calloc(trace->streams.count, sizeof(*merger.cursors));
 	merger.pool = pool_new(merger.workers, merger.slots, decode, &merger);
-	if (merger.memos && merger.jobs && merger.readings && merger.pool &&
-	    plan_init(&merger.plan, trace, &merge->walk->selection, merge->walk->window)) {
+	if (merger.caches && merger.jobs && merger.cursors && merger.pool &&
+	    schedule_init(&merger.schedule, trace, &merge->walk->selection, merge->walk->window)) {
 		merger.end = BT_WALK_WHOLE;
 		run(&merger);
 		if (merge->totals)
@@ -339,7 +343,7 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merg
 	}
 	if (merger.end == BT_WALK_FAILED)
 		bt_fail_no_memory(error);
-	if (merger.end == BT_WALK_WHOLE && merger.plan.cut)
+	if (merger.end == BT_WALK_WHOLE && merger.schedule.cut)
 		merger.end = BT_WALK_WINDOW;
 	merger_free(&merger);
 	return merger.end;

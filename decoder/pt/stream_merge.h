@@ -22,29 +22,29 @@ static inline bool pt_resume_points_agree(const struct pt_resume_point *a,
 }
 
 /* A slice, or as much of it as precedes the next item of another stream. */
-struct piece {
+struct slice_part {
 	struct context context;
 	int32_t cpu;
 	struct bt_item *items;
-	size_t count;                       /* may be 0, with work that was not listed */
-	const struct pt_resume_point *mark; /* NULL if it does not come from a trace */
-	size_t first;                       /* among its segment's items */
-	struct tally unlisted;
-	struct brief brief;
+	size_t count;                               /* may be 0, with work that was not listed */
+	const struct pt_resume_point *resume_point; /* NULL if it does not come from a trace */
+	size_t first;                               /* among its segment's items */
+	struct unlisted_totals unlisted;
+	struct packed_runs packed;
 	bool cut;   /* the window left out earlier trace that could hold this thread */
 	bool early; /* it begins before the window is whole, or before its cycles have a start */
 };
 
-struct merge {
+struct merge_request {
 	const struct bt_walk *walk; /* all but `visit` */
-	enum counting counting;
-	bool (*visit)(void *context, struct piece *piece);
+	enum decode_output output;
+	bool (*visit)(void *context, struct slice_part *part);
 	void *context;
 	struct bt_totals *totals; /* gets the figures about segments */
 	size_t cache_cap;         /* in bytes; 0 is the usual one */
 };
 
-enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge *merge,
+enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_request *merge,
 			  struct bt_error *error);
 
 #endif

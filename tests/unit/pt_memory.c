@@ -8,12 +8,12 @@ TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)
 {
 	struct pt_builder pt = psb_at(0x1000);
 	struct pt_segment segment;
-	struct decoded out = { 0 };
+	struct decoded_segment out = { 0 };
 	struct fast_task task = { .segment = &segment, .out = &out };
-	struct memo memo = { 0 };
+	struct decode_cache cache = { 0 };
 	struct raw_trace trace;
-	struct plan plan;
-	struct fast *fast;
+	struct schedule schedule;
+	struct fast_decoder *fast;
 
 	ptb_tnt(&pt, "TT");
 	ptb_value(&pt, ppt_cyc, 9);
@@ -21,21 +21,22 @@ TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)
 	raw_trace_open(&trace, &(struct raw_input){ .packets = pt.bytes.items,
 						    .size = pt.bytes.count,
 						    .code = { LOOP } });
-	REQUIRE(plan_init(&plan, &trace.recording->trace, &(struct bt_selection){ 0 }, 0) &&
-		plan_next(&plan, &segment, &(struct heap_entry){ 0 }) && memo_prepare(&memo));
-	REQUIRE((fast = fast_new(&memo, plan.trace, &task)));
+	REQUIRE(schedule_init(&schedule, &trace.recording->trace, &(struct bt_selection){ 0 }, 0) &&
+		schedule_next(&schedule, &segment, &(struct heap_entry){ 0 }) &&
+		cache_prepare(&cache));
+	REQUIRE((fast = fast_new(&cache, schedule.trace, &task)));
 	/* Whatever reads a step that was never taken leaves the arena. */
-	memset(fast->stretch.courses, 0xc0, sizeof(fast->stretch.courses));
-	REQUIRE(fast_go_on(fast) && fast_go_on(fast));
-	while (memo_alloc(&memo, MEMO_GRAIN))
+	memset(fast->log.steps, 0xc0, sizeof(fast->log.steps));
+	REQUIRE(fast_continue(fast) && fast_continue(fast));
+	while (cache_alloc(&cache, CACHE_GRAIN))
 		continue;
-	EXPECT_EQ(fast_go_on(fast), false);
+	EXPECT_EQ(fast_continue(fast), false);
 	EXPECT_EQ(out.out_of_memory, true);
 	fast_free(fast);
 	decoded_free(&out);
-	memo_free(&memo);
+	cache_free(&cache);
 	segment_release(&segment);
-	plan_free(&plan);
+	schedule_free(&schedule);
 	raw_trace_close(&trace);
 	ptb_free(&pt);
 }

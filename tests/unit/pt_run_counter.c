@@ -122,8 +122,8 @@ static bool ignore_batch(void *context, const struct bt_batch *batch)
 	return batch;
 }
 
-static struct sums take_run_counter(const struct bt_recording *recording, unsigned jobs,
-				    struct run_counter_options options)
+static struct sums count_runs(const struct bt_recording *recording, unsigned jobs,
+			      struct run_counter_options options)
 {
 	const struct bt_walk walk = { .jobs = jobs, .visit = ignore_batch };
 	struct sums sums = { 0 };
@@ -151,12 +151,12 @@ static uint64_t counted_runs[2], extra_calls[ARRAY_SIZE(limited)];
 
 static bool limits_change_nothing(const struct bt_recording *recording)
 {
-	const struct sums usual = take_run_counter(recording, 1, (struct run_counter_options){ 0 });
+	const struct sums usual = count_runs(recording, 1, (struct run_counter_options){ 0 });
 	bool same = true;
 
 	counted_runs[recording->summary.has_cycles] += usual.runs;
 	for (unsigned i = 0; i < ARRAY_SIZE(limited); i++) {
-		const struct sums sums = take_run_counter(recording, 1 + i, limited[i]);
+		const struct sums sums = count_runs(recording, 1 + i, limited[i]);
 
 		extra_calls[i] += sums.calls > usual.calls;
 		same &= sums.runs == usual.runs && sums.checksum == usual.checksum;
@@ -164,7 +164,7 @@ static bool limits_change_nothing(const struct bt_recording *recording)
 	return same;
 }
 
-TEST(pt_run_counter, full_counters_tables_and_memos_are_flushed_without_loss)
+TEST(pt_run_counter, full_counters_tables_and_caches_are_flushed_without_loss)
 {
 	for_traces(limits_change_nothing);
 	for (size_t i = 0; i < ARRAY_SIZE(counted_runs); i++)

@@ -4,15 +4,16 @@
 
 #include <sched.h>
 
-_Static_assert(sizeof(struct node) == MEMO_LINE, "a node is one cache line");
-_Static_assert(sizeof(struct head) == sizeof((struct memo_slot){ 0 }.value), "it fills a slot");
+_Static_assert(sizeof(struct block_node) == CACHE_LINE, "a node is one cache line");
+_Static_assert(sizeof(struct run_head) == sizeof((struct cache_slot){ 0 }.value),
+	       "it fills a slot");
 
 /* `before` is the node that its run falls out of, or NULL. */
-static memo_ref new_node(struct memo *memo, code_key code, uint64_t block,
-			 const struct node *before)
+static cache_ref new_node(struct decode_cache *cache, code_key code, uint64_t block,
+			  const struct block_node *before)
 {
-	const memo_ref ref = memo_alloc(memo, sizeof(struct node));
-	struct node *node = node_at(memo->arena, ref);
+	const cache_ref ref = cache_alloc(cache, sizeof(struct block_node));
+	struct block_node *node = node_at(cache->arena, ref);
 
 	if (!ref)
 		return 0;
@@ -20,19 +21,19 @@ static memo_ref new_node(struct memo *memo, code_key code, uint64_t block,
 	node->block = block;
 	node->start = before ? before->start : block;
 	node->insns_before = before ? before->insns : 0;
-	node->system_call = before && before->kind == BT_KIND_SYSCALL ? node_ref(memo, before) : 0;
+	node->system_call = before && before->kind == BT_KIND_SYSCALL ? node_ref(cache, before) : 0;
 	return ref;
 }
 
-memo_ref graph_add_head(struct memo *memo, uint32_t key, code_key code, uint64_t address)
+cache_ref graph_add_head(struct decode_cache *cache, uint32_t key, code_key code, uint64_t address)
 {
-	const struct head head = { new_node(memo, code, address, NULL), address, code, 0 };
+	const struct run_head head = { new_node(cache, code, address, NULL), address, code, 0 };
 
-	return head.node && memo_insert(memo, key, &head) ? head.node : 0;
+	return head.node && cache_insert(cache, key, &head) ? head.node : 0;
 }
 
-static bool is_sifted_out(const struct bt_walk *walk, const struct node *node,
-			  const struct block *block)
+static bool is_filtered_out(const struct bt_walk *walk, const struct block_node *node,
+			    const struct block *block)
 {
 	const struct bt_space *space = code_key_space(node->code);
 
@@ -42,11 +43,12 @@ static bool is_sifted_out(const struct bt_walk *walk, const struct node *node,
 }
 
 /* Of threads that scan a node at once, one writes the result and the others wait for that. */
-void graph_scan_new(struct memo *memo, struct node *node)
+void graph_scan_new(struct decode_cache *cache, struct block_node *node)
 {
-	const struct block block = block_scan_cached(&memo->insns, code_key_space(node->code),
+	const struct block block = block_scan_cached(&cache->insns, code_key_space(node->code),
 						     node->block, UINT64_MAX, node->code & 1);
-	const bool sifted_out = memo->sifts_for && is_sifted_out(memo->sifts_for, node, &block);
+	const bool filtered_out =
+		cache->filter_walk && is_filtered_out(cache->filter_walk, node, &block);
 	uint8_t state = NODE_UNSCANNED;
 
 	if (!atomic_compare_exchange_strong(&node->state, &state, NODE_SCANNING)) {
@@ -54,7 +56,7 @@ void graph_scan_new(struct memo *memo, struct node *node)
 			sched_yield();
 		return;
 	}
-	node->is_sifted_out = sifted_out;
+	node->is_filtered_out = filtered_out;
 	node->last = block.last;
 	node->insns = node->insns_before + block.insns;
 	node->kind = (uint8_t)block.branch.kind;
@@ -63,31 +65,32 @@ void graph_scan_new(struct memo *memo, struct node *node)
 	atomic_store_explicit(&node->state, NODE_SCANNED, memory_order_release);
 }
 
-static struct node *link_to(const struct memo *memo, _Atomic memo_ref *link, memo_ref ref)
+static struct block_node *link_to(const struct decode_cache *cache, _Atomic cache_ref *link,
+				  cache_ref ref)
 {
 	if (!ref)
 		return NULL;
 	atomic_store_explicit(link, ref, memory_order_release);
-	return node_at(memo->arena, ref);
+	return node_at(cache->arena, ref);
 }
 
-struct node *graph_taken(struct memo *memo, struct node *node)
+struct block_node *graph_taken(struct decode_cache *cache, struct block_node *node)
 {
-	const memo_ref known = atomic_load_explicit(&node->taken, memory_order_acquire);
+	const cache_ref known = atomic_load_explicit(&node->taken, memory_order_acquire);
 
-	return known ? node_at(memo->arena, known)
-		     : link_to(memo, &node->taken, graph_head(memo, node->code, node->target));
+	return known ? node_at(cache->arena, known)
+		     : link_to(cache, &node->taken, graph_head(cache, node->code, node->target));
 }
 
-struct node *graph_after(struct memo *memo, struct node *node)
+struct block_node *graph_after(struct decode_cache *cache, struct block_node *node)
 {
-	const memo_ref known = atomic_load_explicit(&node->after, memory_order_acquire);
+	const cache_ref known = atomic_load_explicit(&node->after, memory_order_acquire);
 	const uint64_t next = node->last + node->size;
 
 	if (known)
-		return node_at(memo->arena, known);
-	return link_to(memo, &node->after,
+		return node_at(cache->arena, known);
+	return link_to(cache, &node->after,
 		       node->kind == BT_KIND_COND || node->kind == BT_KIND_SYSCALL
-			       ? new_node(memo, node->code, next, node)
-			       : graph_head(memo, node->code, next));
+			       ? new_node(cache, node->code, next, node)
+			       : graph_head(cache, node->code, next));
 }

@@ -33,36 +33,36 @@ enum node_state {
 	NODE_SCANNED,
 };
 
-struct node {
+struct block_node {
 	uint64_t start; /* of the run */
 	uint64_t last;  /* the branch, or where the code fails */
 	uint32_t insns; /* of the run, to `last` */
 	uint8_t kind;   /* enum bt_kind; unknown if the code fails */
 	uint8_t size;
 	_Atomic uint8_t state; /* enum node_state */
-	bool is_sifted_out;    /* see BT_DETAIL_CALLS */
+	bool is_filtered_out;  /* see BT_DETAIL_CALLS */
 	code_key code;
-	_Atomic memo_ref taken; /* a direct branch's target */
-	_Atomic memo_ref after; /* a call's return site; else the next block of the same run */
+	_Atomic cache_ref taken; /* a direct branch's target */
+	_Atomic cache_ref after; /* a call's return site; else the next block of the same run */
 	uint64_t target;
 	uint64_t block;
 	uint32_t insns_before; /* of the run, before the block */
-	memo_ref system_call;  /* the node before, if that is one */
+	cache_ref system_call; /* the node before, if that is one */
 };
 
-static inline struct node *node_at(uint8_t *arena, memo_ref ref)
+static inline struct block_node *node_at(uint8_t *arena, cache_ref ref)
 {
-	return (struct node *)(arena + ref);
+	return (struct block_node *)(arena + ref);
 }
 
-static inline memo_ref node_ref(const struct memo *memo, const struct node *node)
+static inline cache_ref node_ref(const struct decode_cache *cache, const struct block_node *node)
 {
-	return (memo_ref)((const uint8_t *)node - memo->arena);
+	return (cache_ref)((const uint8_t *)node - cache->arena);
 }
 
 /* The value of a slot that finds a node by its address. Its key's tag is 0. */
-struct __attribute__((packed, may_alias)) head {
-	memo_ref node;
+struct __attribute__((packed, may_alias)) run_head {
+	cache_ref node;
 	uint64_t address;
 	code_key code;
 	uint64_t unused;
@@ -70,44 +70,44 @@ struct __attribute__((packed, may_alias)) head {
 
 /* These give NULL, or 0, if memory is short. They may add to the memo's table. */
 
-memo_ref graph_add_head(struct memo *memo, uint32_t key, code_key code, uint64_t address);
+cache_ref graph_add_head(struct decode_cache *cache, uint32_t key, code_key code, uint64_t address);
 
 /* The node of a run that starts at an address. */
-static inline memo_ref graph_head(struct memo *memo, code_key code, uint64_t address)
+static inline cache_ref graph_head(struct decode_cache *cache, code_key code, uint64_t address)
 {
-	const uint32_t hash = (uint32_t)hash_pair(address, code) / MEMO_LINE;
-	const uint32_t key = memo_key(hash * MEMO_LINE | MEMO_LINE, 0);
+	const uint32_t hash = (uint32_t)hash_pair(address, code) / CACHE_LINE;
+	const uint32_t key = cache_key(hash * CACHE_LINE | CACHE_LINE, 0);
 
-	const struct memo_slot *slot;
+	const struct cache_slot *slot;
 
-	for (size_t attempt = 0; (slot = memo_find(memo, key, &attempt));) {
-		const struct head *head = (const struct head *)slot->value;
+	for (size_t attempt = 0; (slot = cache_find(cache, key, &attempt));) {
+		const struct run_head *head = (const struct run_head *)slot->value;
 
 		if (likely(head->address == address && head->code == code))
 			return head->node;
 	}
-	return graph_add_head(memo, key, code, address);
+	return graph_add_head(cache, key, code, address);
 }
 
-struct node *graph_taken(struct memo *memo, struct node *node);
-struct node *graph_after(struct memo *memo, struct node *node);
+struct block_node *graph_taken(struct decode_cache *cache, struct block_node *node);
+struct block_node *graph_after(struct decode_cache *cache, struct block_node *node);
 
-void graph_scan_new(struct memo *memo, struct node *node);
+void graph_scan_new(struct decode_cache *cache, struct block_node *node);
 
-static inline void graph_scan(struct memo *memo, struct node *node)
+static inline void graph_scan(struct decode_cache *cache, struct block_node *node)
 {
 	if (atomic_load_explicit(&node->state, memory_order_acquire) != NODE_SCANNED)
-		graph_scan_new(memo, node);
+		graph_scan_new(cache, node);
 }
 
 /* A call to the very next instruction only reads the PC, and PT keeps no return for it. */
-static inline bool node_pushes(const struct node *node)
+static inline bool node_pushes(const struct block_node *node)
 {
 	return node->kind == BT_KIND_IND_CALL ||
 	       (node->kind == BT_KIND_CALL && node->target != node->last + node->size);
 }
 
-static inline bool node_is_direct(const struct node *node)
+static inline bool node_is_direct(const struct block_node *node)
 {
 	return node->kind == BT_KIND_JUMP || node->kind == BT_KIND_CALL;
 }
@@ -116,7 +116,7 @@ static inline bool node_is_direct(const struct node *node)
  * The run that a node's branch closes; `to` is 0 unless the flags have it. Member by member,
  * since a copy of a struct that has just been built stalls the processor.
  */
-static inline void node_to_run(const struct node *node, uint64_t to, uint16_t flags,
+static inline void node_to_run(const struct block_node *node, uint64_t to, uint16_t flags,
 			       struct bt_item *run)
 {
 	const uint64_t start = node->start, last = node->last;

@@ -7,39 +7,39 @@ enum timing {
 	CYCLE_TIMED, /* a CYC, right before it */
 };
 
-static struct node *node_of(const struct fast *fast, uint32_t key)
+static struct block_node *node_of(const struct fast_decoder *fast, uint32_t key)
 {
-	return node_at(fast->memo->arena, memo_key_ref(key));
+	return node_at(fast->cache->arena, cache_key_ref(key));
 }
 
-static bool move_returns(struct fast *fast, code_key code)
+static bool move_returns(struct fast_decoder *fast, code_key code)
 {
 	for (unsigned i = 1; i <= fast->return_count; i++) {
-		const memo_ref site =
-			graph_head(fast->memo, code, node_of(fast, fast->returns[i])->start);
+		const cache_ref site =
+			graph_head(fast->cache, code, node_of(fast, fast->returns[i])->start);
 
 		if (!site)
 			return false;
-		fast->returns[i] = memo_key(site, 0);
+		fast->returns[i] = cache_key(site, 0);
 	}
 	return true;
 }
 
-enum outcome fast_land(struct fast *fast, uint64_t address)
+enum outcome fast_land(struct fast_decoder *fast, uint64_t address)
 {
-	const code_key code = code_key_of(fast->flow.context.space, fast->next_is_32bit);
+	const code_key code = code_key_of(fast->builder.context.space, fast->next_is_32bit);
 	/* A return goes to an address, whatever code is there by then. */
-	const memo_ref head = code == fast->code || move_returns(fast, code)
-				      ? graph_head(fast->memo, code, address)
-				      : 0;
+	const cache_ref head = code == fast->code || move_returns(fast, code)
+				       ? graph_head(fast->cache, code, address)
+				       : 0;
 
-	flow_set_flag(&fast->flow, BT_32BIT, fast->next_is_32bit);
+	builder_set_flag(&fast->builder, BT_32BIT, fast->next_is_32bit);
 	fast->code = code;
-	fast->node = head ? node_at(fast->memo->arena, head) : NULL;
+	fast->node = head ? node_at(fast->cache->arena, head) : NULL;
 	return head ? OUTCOME_OK : OUTCOME_NO_MEMORY;
 }
 
-static void forget_oldest_returns(struct fast *fast)
+static void forget_oldest_returns(struct fast_decoder *fast)
 {
 	if (likely(fast->return_count <= RETURN_STACK_SIZE))
 		return;
@@ -48,151 +48,153 @@ static void forget_oldest_returns(struct fast *fast)
 	fast->return_count = RETURN_STACK_SIZE;
 }
 
-void fast_push_return(struct fast *fast, uint32_t site)
+void fast_push_return(struct fast_decoder *fast, uint32_t site)
 {
 	fast->returns[++fast->return_count] = site;
 	forget_oldest_returns(fast);
 }
 
 /* Whether a step pushes is hard to predict, so its first sites are copied whether or not. */
-static inline void push_sites(struct fast *fast, const struct step *step)
+static inline void push_sites(struct fast_decoder *fast, const struct tnt_step *step)
 {
 	uint32_t *sites = &fast->returns[fast->return_count + 1];
 
 	memcpy(sites, step->sites, sizeof(step->sites));
 	for (unsigned i = NEAR_SITES; unlikely(i < step->pushes); i++) {
-		const struct course *course = course_at(fast->memo->arena, step->course);
+		const struct step_runs *step_runs = step_runs_at(fast->cache->arena, step->runs);
 
-		sites[i] = course->nodes[course_site(course, i)];
+		sites[i] = step_runs->nodes[step_runs_site(step_runs, i)];
 	}
 	fast->return_count += step->pushes;
 	forget_oldest_returns(fast);
 }
 
-static bool digest(struct fast *fast)
+static bool flush_log(struct fast_decoder *fast)
 {
-	return stretch_digest(&fast->stretch, &fast->flow, fast->memo->arena,
-			      memo_key_ref(fast->key), fast->has_lost_target);
+	return step_log_flush(&fast->log, &fast->builder, fast->cache->arena,
+			      cache_key_ref(fast->key), fast->has_lost_target);
 }
 
 /* False if the segment has too many items. */
-static inline bool prepare_step(struct fast *fast, enum timing timing)
+static inline bool prepare_step(struct fast_decoder *fast, enum timing timing)
 {
-	if (unlikely(stretch_is_full(&fast->stretch, fast->stretch.work)) && !digest(fast))
+	if (unlikely(step_log_is_full(&fast->log, fast->log.work)) && !flush_log(fast))
 		return false;
 	if (timing != UNTIMED)
-		stretch_mark(&fast->stretch, fast->stretch.count, &fast->flow,
-			     timing == CYCLE_TIMED);
+		step_log_mark(&fast->log, fast->log.count, &fast->builder, timing == CYCLE_TIMED);
 	return true;
 }
 
 /* One that ends as these do has used a bit or a TIP, which spares a look at its course. */
-static bool has_moment(const struct fast *fast, const struct step *step)
+static bool has_timed_branch(const struct fast_decoder *fast, const struct tnt_step *step)
 {
-	return step->end <= STEP_TIP_FAR || course_at(fast->memo->arena, step->course)->has_moment;
+	return step->end <= STEP_TIP_FAR ||
+	       step_runs_at(fast->cache->arena, step->runs)->has_timed_branch;
 }
 
 /* Leaves in `timing` what the packet's next step is to have. */
-static inline enum outcome take_step(struct fast *fast, unsigned tnt, enum timing *timing,
-				     const struct step **taken)
+static inline enum outcome take_step(struct fast_decoder *fast, unsigned tnt, enum timing *timing,
+				     const struct tnt_step **taken)
 {
-	struct stretch *stretch = &fast->stretch;
-	const struct step *step;
+	struct step_log *log = &fast->log;
+	const struct tnt_step *step;
 
 	if (!prepare_step(fast, *timing))
 		return OUTCOME_TOO_LONG;
-	*taken = step = step_find(fast->memo, fast->key, tnt);
+	*taken = step = step_find(fast->cache, fast->key, tnt);
 	if (unlikely(!step))
 		return OUTCOME_NO_MEMORY;
-	*timing = unlikely(!has_moment(fast, step)) && stretch_unstamp(stretch, &fast->flow) &&
-				  step->end == STEP_LONG
+	*timing = unlikely(!has_timed_branch(fast, step)) &&
+				  step_log_unstamp(log, &fast->builder) && step->end == STEP_LONG
 			  ? CYCLE_TIMED
 			  : UNTIMED;
 	fast->key = step->node;
-	stretch->work += step->work;
-	stretch->courses[stretch->count++] = step->course;
+	log->work += step->work;
+	log->steps[log->count++] = step->runs;
 	push_sites(fast, step);
 	return OUTCOME_OK;
 }
 
-static enum outcome lose_target(struct fast *fast, enum outcome outcome)
+static enum outcome lose_target(struct fast_decoder *fast, enum outcome outcome)
 {
 	fast->has_lost_target = true;
 	return outcome;
 }
 
 /* The node's run is closed, and its target was not known to the step. */
-static inline enum outcome hop(struct fast *fast, uint32_t target)
+static inline enum outcome follow_edge(struct fast_decoder *fast, uint32_t target)
 {
-	stretch_hop(&fast->stretch, fast->key, target);
+	step_log_add_edge(&fast->log, fast->key, target);
 	fast->key = target;
 	return OUTCOME_OK;
 }
 
-static inline enum outcome hop_to_address(struct fast *fast, uint64_t address)
+static inline enum outcome follow_edge_to_address(struct fast_decoder *fast, uint64_t address)
 {
-	struct memo *memo = fast->memo;
-	struct recent_target *recent = memo_recent_target(memo, address);
+	struct decode_cache *cache = fast->cache;
+	struct recent_target *recent = cache_recent_target(cache, address);
 
 	if (unlikely(recent->address != address || recent->code != fast->code)) {
-		const memo_ref head = graph_head(memo, fast->code, address);
+		const cache_ref head = graph_head(cache, fast->code, address);
 
 		if (unlikely(!head))
 			return lose_target(fast, OUTCOME_NO_MEMORY);
-		*recent = (struct recent_target){ address, fast->code, memo_key(head, 0) };
+		*recent = (struct recent_target){ address, fast->code, cache_key(head, 0) };
 	}
-	return hop(fast, recent->node);
+	return follow_edge(fast, recent->node);
 }
 
-static enum outcome follow_return(struct fast *fast)
+static enum outcome follow_return(struct fast_decoder *fast)
 {
-	return likely(fast->return_count) ? hop(fast, fast->returns[fast->return_count--])
+	return likely(fast->return_count) ? follow_edge(fast, fast->returns[fast->return_count--])
 					  : lose_target(fast, OUTCOME_NO_RETURN);
 }
 
-static enum outcome follow_into_context(struct fast *fast, uint64_t target, bool far)
+static enum outcome follow_into_context(struct fast_decoder *fast, uint64_t target, bool far)
 {
 	enum outcome outcome;
 
-	if (!digest(fast))
+	if (!flush_log(fast))
 		return OUTCOME_TOO_LONG;
-	flow_check_context(&fast->flow, target, far);
-	stretch_reopen(&fast->stretch, &fast->flow);
+	builder_check_context(&fast->builder, target, far);
+	step_log_reopen(&fast->log, &fast->builder);
 	outcome = fast_land(fast, target);
 	if (outcome == OUTCOME_OK)
-		fast->key = memo_key(node_ref(fast->memo, fast->node), 0);
+		fast->key = cache_key(node_ref(fast->cache, fast->node), 0);
 	return outcome;
 }
 
-static inline enum outcome follow_target(struct fast *fast, uint64_t target, enum step_end end)
+static inline enum outcome follow_target(struct fast_decoder *fast, uint64_t target,
+					 enum step_end end)
 {
 	const bool far = end == STEP_TIP_FAR;
-	const enum outcome outcome = hop_to_address(fast, target);
+	const enum outcome outcome = follow_edge_to_address(fast, target);
 
 	fast->return_count -= (end == STEP_TIP_RETURN) & (fast->return_count > 0);
 	if (unlikely(outcome != OUTCOME_OK) ||
-	    likely(!flow_outlives_context(&fast->flow) &&
+	    likely(!builder_context_expired(&fast->builder) &&
 		   !(far && fast->next_is_32bit != (fast->code & 1))))
 		return outcome;
 	return follow_into_context(fast, target, far);
 }
 
 /* OK if the same packet is to be followed further. */
-static enum outcome unusual_end(struct fast *fast, const struct step *step)
+static enum outcome unusual_end(struct fast_decoder *fast, const struct tnt_step *step)
 {
 	if (step->end != STEP_LONG)
 		return step->end == STEP_BAD_CODE ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
-	if (has_moment(fast, step) || fast->lap_packet != fast->flow.packets.at)
-		fast->lap = (struct lap){ 0 };
-	fast->lap_packet = fast->flow.packets.at;
-	return lap_is_complete(&fast->lap, node_of(fast, step->node)->start) ? OUTCOME_MISMATCH
-									     : OUTCOME_OK;
+	if (has_timed_branch(fast, step) || fast->detector_packet != fast->builder.packets.at)
+		fast->detector = (struct loop_detector){ 0 };
+	fast->detector_packet = fast->builder.packets.at;
+	return loop_detected(&fast->detector, node_of(fast, step->node)->start) ? OUTCOME_MISMATCH
+										: OUTCOME_OK;
 }
 
-static inline enum outcome follow_tip(struct fast *fast, uint64_t target, enum timing timing)
+static inline enum outcome follow_tip(struct fast_decoder *fast, uint64_t target,
+				      enum timing timing)
 {
 	for (;;) {
-		const struct step *step;
+		const struct tnt_step *step;
 		enum outcome outcome = take_step(fast, TNT_EMPTY, &timing, &step);
 
 		if (unlikely(outcome != OUTCOME_OK))
@@ -204,27 +206,27 @@ static inline enum outcome follow_tip(struct fast *fast, uint64_t target, enum t
 	}
 }
 
-static struct packet read_any_packet(struct flow *flow, enum timing *timing)
+static struct packet read_any_packet(struct item_builder *builder, enum timing *timing)
 {
-	const struct packet packet = flow_next_packet(flow);
+	const struct packet packet = builder_next_packet(builder);
 
-	*timing = flow->timed ? CYCLE_TIMED : TIMED;
+	*timing = builder->timed ? CYCLE_TIMED : TIMED;
 	return packet;
 }
 
 /* The processor may hold a TIP back until the TNT packet in progress is full. */
-static enum outcome follow_deferred_tip(struct fast *fast)
+static enum outcome follow_deferred_tip(struct fast_decoder *fast)
 {
-	const struct packet_stream before = fast->flow.packets;
+	const struct packet_stream before = fast->builder.packets;
 	enum timing timing;
-	const struct packet packet = read_any_packet(&fast->flow, &timing);
-	const struct step *step;
+	const struct packet packet = read_any_packet(&fast->builder, &timing);
+	const struct tnt_step *step;
 	enum outcome outcome;
 
 	fast->defers_tips = true;
 	if (likely(packet.type == PACKET_TIP && packet.has_ip))
 		return follow_tip(fast, packet.value, timing);
-	fast->flow.packets = before;
+	fast->builder.packets = before;
 	timing = UNTIMED;
 	outcome = take_step(fast, TNT_EMPTY, &timing, &step);
 	if (outcome != OUTCOME_OK)
@@ -232,12 +234,12 @@ static enum outcome follow_deferred_tip(struct fast *fast)
 	return lose_target(fast, packet.type == PACKET_END ? OUTCOME_END : OUTCOME_MISMATCH);
 }
 
-static enum outcome follow_short_tnt(struct fast *fast, unsigned tnt, enum timing timing)
+static enum outcome follow_short_tnt(struct fast_decoder *fast, unsigned tnt, enum timing timing)
 {
 	enum outcome outcome = OUTCOME_OK;
 
 	while (tnt && outcome == OUTCOME_OK) {
-		const struct step *step;
+		const struct tnt_step *step;
 
 		if (unlikely((outcome = take_step(fast, tnt, &timing, &step)) != OUTCOME_OK) ||
 		    likely(step->end == STEP_DONE))
@@ -251,7 +253,7 @@ static enum outcome follow_short_tnt(struct fast *fast, unsigned tnt, enum timin
 }
 
 /* Leaves the last of its bits to the hot loop. */
-static inline enum outcome follow_tnt(struct fast *fast, uint64_t bits, enum timing timing)
+static inline enum outcome follow_tnt(struct fast_decoder *fast, uint64_t bits, enum timing timing)
 {
 	for (; unlikely(tnt_count(bits) > TNT_SHORT_BITS); timing = UNTIMED) {
 		const enum outcome outcome =
@@ -267,10 +269,10 @@ static inline enum outcome follow_tnt(struct fast *fast, uint64_t bits, enum tim
 }
 
 /* A TIP that fails is an event too: it may be from beyond missing code, and a way back. */
-static enum outcome follow_target_packet(struct fast *fast, enum timing timing,
+static enum outcome follow_target_packet(struct fast_decoder *fast, enum timing timing,
 					 struct packet *event)
 {
-	const uint64_t target = fast->flow.packets.last_ip;
+	const uint64_t target = fast->builder.packets.last_ip;
 	const enum outcome outcome = follow_tip(fast, target, timing);
 
 	if (unlikely(outcome != OUTCOME_OK))
@@ -278,13 +280,13 @@ static enum outcome follow_target_packet(struct fast *fast, enum timing timing,
 	return outcome;
 }
 
-static enum outcome follow_packets(struct fast *fast, struct packet *event)
+static enum outcome follow_packets(struct fast_decoder *fast, struct packet *event)
 {
 	enum outcome outcome = OUTCOME_OK;
 
 	while (outcome == OUTCOME_OK) {
 		enum timing timing;
-		const struct packet packet = read_any_packet(&fast->flow, &timing);
+		const struct packet packet = read_any_packet(&fast->builder, &timing);
 
 		if (packet.type == PACKET_TNT && packet.value == TNT_EMPTY)
 			continue;
@@ -300,20 +302,20 @@ static enum outcome follow_packets(struct fast *fast, struct packet *event)
 	return outcome;
 }
 
-static void begin(struct fast *fast)
+static void begin(struct fast_decoder *fast)
 {
 	fast->follows_branches = true;
 	fast->has_lost_target = false;
-	fast->key = memo_key(node_ref(fast->memo, fast->node), 0);
+	fast->key = cache_key(node_ref(fast->cache, fast->node), 0);
 	/* A segment has at least its PSB. */
-	fast->last_quick = fast->flow.packets.end - LONGEST_QUICK_PACKETS;
-	stretch_begin(&fast->stretch, &fast->flow, fast->options.counting);
+	fast->last_quick = fast->builder.packets.end - LONGEST_QUICK_PACKETS;
+	step_log_begin(&fast->log, &fast->builder, fast->options.output);
 }
 
-static enum outcome end(struct fast *fast, enum outcome outcome)
+static enum outcome end(struct fast_decoder *fast, enum outcome outcome)
 {
 	/* Without memory nothing is kept, and the last mark may be of a step that was not made. */
-	if (outcome != OUTCOME_NO_MEMORY && !digest(fast))
+	if (outcome != OUTCOME_NO_MEMORY && !flush_log(fast))
 		outcome = OUTCOME_TOO_LONG;
 	fast->follows_branches = false;
 	fast->node = fast->has_lost_target || outcome == OUTCOME_TOO_LONG
@@ -322,9 +324,9 @@ static enum outcome end(struct fast *fast, enum outcome outcome)
 	return outcome;
 }
 
-enum outcome fast_follow_branches(struct fast *fast, struct packet *event)
+enum outcome fast_follow_branches(struct fast_decoder *fast, struct packet *event)
 {
-	const unsigned tnt = memo_key_tag(fast->key);
+	const unsigned tnt = cache_key_tag(fast->key);
 	enum outcome outcome = OUTCOME_OK;
 
 	event->type = PACKET_PAD;

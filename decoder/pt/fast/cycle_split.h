@@ -13,25 +13,27 @@ struct curve {
 	struct point {
 		uint32_t insns;
 		uint32_t sum;
-	} points[STRETCH_RUNS + 3];
-	bool has_point[STRETCH_RUNS + 1]; /* each run; it has one at most */
-	bool ends_at_point[STRETCH_RUNS + 1];
+	} points[STEP_LOG_RUNS + 3];
+	bool has_point[STEP_LOG_RUNS + 1]; /* each run; it has one at most */
+	bool ends_at_point[STEP_LOG_RUNS + 1];
 };
 
-struct shares {
+struct cycle_split {
 	size_t first; /* run */
 	size_t past;
 	bool has_cycles;
 	bool has_times;
 	/* Of each run, in instructions from the stretch's start. */
-	uint32_t starts[STRETCH_RUNS + 2];
+	uint32_t starts[STEP_LOG_RUNS + 2];
 	struct curve cycles;
 	struct curve time;
 };
 
 /* False if there are no such runs. */
-bool shares_find(struct shares *shares, const struct spelt *spelt, bool has_cycles, bool has_times);
+bool cycle_split_find(struct cycle_split *split, const struct expanded_runs *expanded,
+		      bool has_cycles, bool has_times);
 
-void shares_fill(const struct shares *shares, const struct spelt *spelt, struct timed_run *runs);
+void cycle_split_fill(const struct cycle_split *split, const struct expanded_runs *expanded,
+		      struct timed_run *runs);
 
 #endif

@@ -3,7 +3,7 @@
 #include <support/huge_pages.h>
 
 enum {
-	USUAL_CAP = 70 << 20,
+	DEFAULT_CAP = 70 << 20,
 	/* Addresses, not memory. The cap holds between jobs, and this is for those under way. */
 	LARGEST_ARENA = 256 << 20,
 	SMALLEST_ARENA = 16 << 20,
@@ -11,56 +11,56 @@ enum {
 	ALLOWANCE = 128,
 	FIRST_TABLE_BITS = 12,
 	SPARSE_TABLE_BITS = 18,
-	LARGEST_TABLE_BITS = 32 - MEMO_TAG_BITS,
+	LARGEST_TABLE_BITS = 32 - CACHE_TAG_BITS,
 };
 
 /* Of a slot that is being filled. No entry has it, as its reference would be 0. */
 #define CLAIMED 1
 
-_Static_assert((uint32_t)(MEMO_SCRAMBLE *MEMO_UNSCRAMBLE) == 1, "keys can be unscrambled");
-_Static_assert(MEMO_LINE * 2 == 1 << MEMO_TAG_BITS, "a tag fits beside a reference");
+_Static_assert((uint32_t)(CACHE_SCRAMBLE *CACHE_UNSCRAMBLE) == 1, "keys can be unscrambled");
+_Static_assert(CACHE_LINE * 2 == 1 << CACHE_TAG_BITS, "a tag fits beside a reference");
 
-struct memo_table {
-	struct memo_slot *slots;
+struct cache_table {
+	struct cache_slot *slots;
 	unsigned bits;
 	unsigned users; /* the store is one, while this is its newest */
 };
 
-struct memo_store {
+struct cache_generation {
 	atomic_size_t users;
 	uint8_t *arena;
 	size_t size;
 	pthread_mutex_t lock; /* of what follows, and of its tables' users */
 	size_t used;
 	size_t entries; /* with those that have been allowed */
-	struct memo_table *table;
+	struct cache_table *table;
 };
 
 static size_t table_bytes(unsigned bits)
 {
-	return sizeof(struct memo_slot) << bits;
+	return sizeof(struct cache_slot) << bits;
 }
 
 /* The last row runs on past the end. */
 static size_t recent_bytes(void)
 {
-	return table_bytes(MEMO_RECENT_BITS) + table_bytes(MEMO_TAG_BITS);
+	return table_bytes(CACHE_RECENT_BITS) + table_bytes(CACHE_TAG_BITS);
 }
 
-static struct memo_table *table_new(unsigned bits)
+static struct cache_table *table_new(unsigned bits)
 {
-	struct memo_table *table = bits <= LARGEST_TABLE_BITS ? malloc(sizeof(*table)) : NULL;
+	struct cache_table *table = bits <= LARGEST_TABLE_BITS ? malloc(sizeof(*table)) : NULL;
 
 	if (!table)
 		return NULL;
-	*table = (struct memo_table){ pages_alloc(table_bytes(bits)), bits, 1 };
+	*table = (struct cache_table){ pages_alloc(table_bytes(bits)), bits, 1 };
 	if (table->slots)
 		return table;
 	free(table);
 	return NULL;
 }
 
-static void table_release(struct memo_table *table)
+static void table_release(struct cache_table *table)
 {
 	if (!table || --table->users)
 		return;
@@ -68,7 +68,7 @@ static void table_release(struct memo_table *table)
 	free(table);
 }
 
-static void copy_slots(struct memo_table *to, const struct memo_table *from)
+static void copy_slots(struct cache_table *to, const struct cache_table *from)
 {
 	for (size_t i = 0; i < (size_t)1 << from->bits; i++) {
 		const uint32_t key =
@@ -78,7 +78,7 @@ static void copy_slots(struct memo_table *to, const struct memo_table *from)
 		if (!key || key == CLAIMED)
 			continue;
 		do
-			place = memo_place(key, 32 - to->bits, attempt++);
+			place = cache_slot_index(key, 32 - to->bits, attempt++);
 		while (atomic_load_explicit(&to->slots[place].key, memory_order_relaxed));
 		atomic_store_explicit(&to->slots[place].key, key, memory_order_relaxed);
 		memcpy(to->slots[place].value, from->slots[i].value, sizeof(to->slots->value));
@@ -93,227 +93,231 @@ static size_t table_room(unsigned bits)
 	return (sixteenths << bits) / 16;
 }
 
-static bool make_room(struct memo_store *store)
+static bool make_room(struct cache_generation *generation)
 {
-	const unsigned bits = store->table->bits;
-	struct memo_table *grown;
+	const unsigned bits = generation->table->bits;
+	struct cache_table *grown;
 
-	if (store->entries + ALLOWANCE <= table_room(bits))
+	if (generation->entries + ALLOWANCE <= table_room(bits))
 		return true;
 	grown = table_new(bits + (bits <= SPARSE_TABLE_BITS ? 2 : 1));
 	if (!grown)
 		return false;
-	copy_slots(grown, store->table);
-	table_release(store->table);
-	store->table = grown;
+	copy_slots(grown, generation->table);
+	table_release(generation->table);
+	generation->table = grown;
 	return true;
 }
 
-static struct memo_store *store_new(void)
+static struct cache_generation *generation_new(void)
 {
-	struct memo_store *store = calloc(1, sizeof(*store));
+	struct cache_generation *generation = calloc(1, sizeof(*generation));
 
-	if (!store)
+	if (!generation)
 		return NULL;
-	pthread_mutex_init(&store->lock, NULL);
-	store->users = 1;
-	store->used = MEMO_LINE;
-	store->size = LARGEST_ARENA;
-	while (!(store->arena = pages_reserve(store->size)) && store->size > SMALLEST_ARENA)
-		store->size /= 2;
-	store->table = table_new(FIRST_TABLE_BITS);
-	if (store->arena && store->table)
-		return store;
-	memo_store_release(store);
+	pthread_mutex_init(&generation->lock, NULL);
+	generation->users = 1;
+	generation->used = CACHE_LINE;
+	generation->size = LARGEST_ARENA;
+	while (!(generation->arena = pages_reserve(generation->size)) &&
+	       generation->size > SMALLEST_ARENA)
+		generation->size /= 2;
+	generation->table = table_new(FIRST_TABLE_BITS);
+	if (generation->arena && generation->table)
+		return generation;
+	cache_generation_release(generation);
 	return NULL;
 }
 
-struct memo_store *memo_store_hold(struct memo_store *store)
+struct cache_generation *cache_generation_hold(struct cache_generation *generation)
 {
-	store->users++;
-	return store;
+	generation->users++;
+	return generation;
 }
 
-void memo_store_release(struct memo_store *store)
+void cache_generation_release(struct cache_generation *generation)
 {
-	if (!store || --store->users)
+	if (!generation || --generation->users)
 		return;
-	table_release(store->table);
-	pages_free(store->arena, store->size);
-	pthread_mutex_destroy(&store->lock);
-	free(store);
+	table_release(generation->table);
+	pages_free(generation->arena, generation->size);
+	pthread_mutex_destroy(&generation->lock);
+	free(generation);
 }
 
-uint8_t *memo_store_arena(const struct memo_store *store)
+uint8_t *cache_generation_arena(const struct cache_generation *generation)
 {
-	return store->arena;
+	return generation->arena;
 }
 
-size_t memo_store_size(const struct memo_store *store)
+size_t cache_generation_size(const struct cache_generation *generation)
 {
-	return store->size;
+	return generation->size;
 }
 
-static bool is_full(struct memo_store *store, size_t cap)
+static bool is_full(struct cache_generation *generation, size_t cap)
 {
 	bool full;
 
-	pthread_mutex_lock(&store->lock);
+	pthread_mutex_lock(&generation->lock);
 	/* Two slots for each entry, not the size of the table: a store ends before that doubles. */
-	full = store->used + store->entries * 2 * sizeof(struct memo_slot) > cap ||
-	       store->used > store->size / 2;
-	pthread_mutex_unlock(&store->lock);
+	full = generation->used + generation->entries * 2 * sizeof(struct cache_slot) > cap ||
+	       generation->used > generation->size / 2;
+	pthread_mutex_unlock(&generation->lock);
 	return full;
 }
 
-void memo_shelf_init(struct memo_shelf *shelf, size_t cap)
+void shared_cache_init(struct shared_cache *shared, size_t cap)
 {
-	*shelf = (struct memo_shelf){ .cap = cap ? cap : USUAL_CAP };
-	pthread_mutex_init(&shelf->lock, NULL);
+	*shared = (struct shared_cache){ .cap = cap ? cap : DEFAULT_CAP };
+	pthread_mutex_init(&shared->lock, NULL);
 }
 
-void memo_shelf_free(struct memo_shelf *shelf)
+void shared_cache_free(struct shared_cache *shared)
 {
-	memo_store_release(shelf->newest);
-	pthread_mutex_destroy(&shelf->lock);
+	cache_generation_release(shared->newest);
+	pthread_mutex_destroy(&shared->lock);
 }
 
 /* Returns a held store, or NULL. */
-static struct memo_store *take_newest(struct memo_shelf *shelf, uint64_t *number)
+static struct cache_generation *take_newest(struct shared_cache *shared, uint64_t *number)
 {
-	struct memo_store *store;
+	struct cache_generation *generation;
 
-	pthread_mutex_lock(&shelf->lock);
-	if (!shelf->newest || is_full(shelf->newest, shelf->cap)) {
-		memo_store_release(shelf->newest);
-		shelf->newest = store_new();
-		shelf->stores++;
+	pthread_mutex_lock(&shared->lock);
+	if (!shared->newest || is_full(shared->newest, shared->cap)) {
+		cache_generation_release(shared->newest);
+		shared->newest = generation_new();
+		shared->generation_count++;
 	}
-	*number = shelf->stores;
-	store = shelf->newest ? memo_store_hold(shelf->newest) : NULL;
-	pthread_mutex_unlock(&shelf->lock);
-	return store;
+	*number = shared->generation_count;
+	generation = shared->newest ? cache_generation_hold(shared->newest) : NULL;
+	pthread_mutex_unlock(&shared->lock);
+	return generation;
 }
 
 /* Called with the store's lock held. */
-static void use_newest_table(struct memo *memo)
+static void use_newest_table(struct decode_cache *cache)
 {
-	struct memo_table *table = memo->store->table;
+	struct cache_table *table = cache->generation->table;
 
 	table->users++;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): this memo is one of its users. */
-	table_release(memo->table);
-	memo->table = table;
-	memo->slots = table->slots;
-	memo->shift = 32 - table->bits;
+	table_release(cache->table);
+	cache->table = table;
+	cache->slots = table->slots;
+	cache->shift = 32 - table->bits;
 }
 
-static void leave_store(struct memo *memo)
+static void leave_generation(struct decode_cache *cache)
 {
-	if (!memo->store)
+	if (!cache->generation)
 		return;
-	pthread_mutex_lock(&memo->store->lock);
-	table_release(memo->table);
-	pthread_mutex_unlock(&memo->store->lock);
-	memo_store_release(memo->store);
-	memo->store = NULL;
-	memo->table = NULL;
+	pthread_mutex_lock(&cache->generation->lock);
+	table_release(cache->table);
+	pthread_mutex_unlock(&cache->generation->lock);
+	cache_generation_release(cache->generation);
+	cache->generation = NULL;
+	cache->table = NULL;
 }
 
-static void forget_store(struct memo *memo)
+static void forget_generation(struct decode_cache *cache)
 {
-	pages_free(memo->recent_steps, recent_bytes());
-	*memo = (struct memo){ memo->shelf, memo->sifts_for, .insns = memo->insns };
+	pages_free(cache->recent_steps, recent_bytes());
+	*cache = (struct decode_cache){ cache->shared, cache->filter_walk, .insns = cache->insns };
 }
 
-static bool enter_store(struct memo *memo)
+static bool enter_generation(struct decode_cache *cache)
 {
 	uint64_t number = 0;
-	struct memo_store *store = memo->shelf ? take_newest(memo->shelf, &number) : store_new();
+	struct cache_generation *generation =
+		cache->shared ? take_newest(cache->shared, &number) : generation_new();
 
-	if (!store)
+	if (!generation)
 		return false;
-	if (!number || number != memo->store_number)
-		forget_store(memo);
-	memo->store = store;
-	memo->store_number = number;
-	memo->arena = store->arena;
+	if (!number || number != cache->generation_number)
+		forget_generation(cache);
+	cache->generation = generation;
+	cache->generation_number = number;
+	cache->arena = generation->arena;
 	return true;
 }
 
-bool memo_prepare(struct memo *memo)
+bool cache_prepare(struct decode_cache *cache)
 {
-	if (memo->store && is_full(memo->store, memo->shelf ? memo->shelf->cap : USUAL_CAP))
-		leave_store(memo);
-	if ((!memo->store && !enter_store(memo)) ||
-	    (!memo->recent_steps && !(memo->recent_steps = pages_alloc(recent_bytes()))))
+	if (cache->generation &&
+	    is_full(cache->generation, cache->shared ? cache->shared->cap : DEFAULT_CAP))
+		leave_generation(cache);
+	if ((!cache->generation && !enter_generation(cache)) ||
+	    (!cache->recent_steps && !(cache->recent_steps = pages_alloc(recent_bytes()))))
 		return false;
-	pthread_mutex_lock(&memo->store->lock);
-	use_newest_table(memo);
-	pthread_mutex_unlock(&memo->store->lock);
+	pthread_mutex_lock(&cache->generation->lock);
+	use_newest_table(cache);
+	pthread_mutex_unlock(&cache->generation->lock);
 	return true;
 }
 
-void memo_rest(struct memo *memo)
+void cache_detach(struct decode_cache *cache)
 {
-	if (memo->shelf)
-		leave_store(memo);
+	if (cache->shared)
+		leave_generation(cache);
 }
 
-void memo_free(struct memo *memo)
+void cache_free(struct decode_cache *cache)
 {
-	leave_store(memo);
-	forget_store(memo);
-	insn_cache_free(&memo->insns);
+	leave_generation(cache);
+	forget_generation(cache);
+	insn_cache_free(&cache->insns);
 }
 
-static bool take_chunk(struct memo_store *store, struct memo_chunk *chunk)
+static bool take_chunk(struct cache_generation *generation, struct cache_chunk *chunk)
 {
 	bool fits;
 
-	pthread_mutex_lock(&store->lock);
+	pthread_mutex_lock(&generation->lock);
 	/* Readers may copy a little beyond the end of what they read. */
-	fits = store->used + CHUNK + MEMO_LINE <= store->size;
+	fits = generation->used + CHUNK + CACHE_LINE <= generation->size;
 	if (fits) {
-		*chunk =
-			(struct memo_chunk){ (memo_ref)store->used, (memo_ref)store->used + CHUNK };
-		store->used += CHUNK;
+		*chunk = (struct cache_chunk){ (cache_ref)generation->used,
+					       (cache_ref)generation->used + CHUNK };
+		generation->used += CHUNK;
 	}
-	pthread_mutex_unlock(&store->lock);
+	pthread_mutex_unlock(&generation->lock);
 	return fits;
 }
 
-memo_ref memo_alloc(struct memo *memo, size_t size)
+cache_ref cache_alloc(struct decode_cache *cache, size_t size)
 {
-	struct memo_chunk *chunk = &memo->chunks[size == MEMO_LINE];
+	struct cache_chunk *chunk = &cache->chunks[size == CACHE_LINE];
 
-	if (size > chunk->end - chunk->next && !take_chunk(memo->store, chunk))
+	if (size > chunk->end - chunk->next && !take_chunk(cache->generation, chunk))
 		return 0;
-	chunk->next += (memo_ref)size;
-	return chunk->next - (memo_ref)size;
+	chunk->next += (cache_ref)size;
+	return chunk->next - (cache_ref)size;
 }
 
-static bool renew_allowance(struct memo *memo)
+static bool renew_allowance(struct decode_cache *cache)
 {
-	struct memo_store *store = memo->store;
+	struct cache_generation *generation = cache->generation;
 
-	pthread_mutex_lock(&store->lock);
-	if (make_room(store)) {
-		store->entries += ALLOWANCE;
-		memo->allowance = ALLOWANCE;
-		use_newest_table(memo);
+	pthread_mutex_lock(&generation->lock);
+	if (make_room(generation)) {
+		generation->entries += ALLOWANCE;
+		cache->allowance = ALLOWANCE;
+		use_newest_table(cache);
 	}
-	pthread_mutex_unlock(&store->lock);
-	return memo->allowance;
+	pthread_mutex_unlock(&generation->lock);
+	return cache->allowance;
 }
 
-const struct memo_slot *memo_insert(struct memo *memo, uint32_t key, const void *value)
+const struct cache_slot *cache_insert(struct decode_cache *cache, uint32_t key, const void *value)
 {
-	if (!memo->allowance && !renew_allowance(memo))
+	if (!cache->allowance && !renew_allowance(cache))
 		return NULL;
-	memo->allowance--;
+	cache->allowance--;
 	for (size_t attempt = 0;; attempt++) {
-		struct memo_slot *slot = &memo->slots[memo_place(key, memo->shift, attempt)];
+		struct cache_slot *slot =
+			&cache->slots[cache_slot_index(key, cache->shift, attempt)];
 		uint32_t found = atomic_load_explicit(&slot->key, memory_order_relaxed);
 
 		if (found || !atomic_compare_exchange_strong(&slot->key, &found, CLAIMED))

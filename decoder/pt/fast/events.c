@@ -3,13 +3,13 @@
 #include "decoder/image/branch_class.h"
 
 /* How much of the output to keep if a guess turns out wrong. */
-struct checkpoint {
+struct output_size {
 	size_t items;
 	size_t slices;
 	size_t stamps;
 };
 
-struct decoder {
+struct segment_decoder {
 	struct fast_task *task;
 	struct packet packet; /* the last that was read */
 	bool lost;            /* tracing is on, but we cannot follow it */
@@ -21,56 +21,58 @@ struct decoder {
 			   */
 	bool overflowed;  /* the next FUP says where tracing went on */
 	uint64_t missing_code;
-	struct node *system_call; /* whose run is the last item, if that turned tracing off */
+	struct block_node *system_call; /* whose run is the last item, if that turned tracing off */
 	/* A TIP that we resumed at may have been a deferred one, until the next event is reached.
 	 */
 	bool guessing;
-	struct checkpoint before_guess;
-	struct fast fast;
+	struct output_size before_guess;
+	struct fast_decoder fast;
 };
 
-static enum outcome add(struct fast *fast, struct bt_item item)
+static enum outcome add(struct fast_decoder *fast, struct bt_item item)
 {
-	return flow_room(&fast->flow, 1) && flow_add(&fast->flow, item) ? OUTCOME_OK
-									: OUTCOME_TOO_LONG;
+	return builder_room(&fast->builder, 1) && builder_add(&fast->builder, item)
+		       ? OUTCOME_OK
+		       : OUTCOME_TOO_LONG;
 }
 
-static struct bt_item whole_run(const struct fast *fast)
+static struct bt_item whole_run(const struct fast_decoder *fast)
 {
-	const struct node *node = fast->node;
+	const struct block_node *node = fast->node;
 
-	return flow_run(&fast->flow, node->start, node->last, node->insns, node->kind, node->size);
+	return builder_run(&fast->builder, node->start, node->last, node->insns, node->kind,
+			   node->size);
 }
 
 /* Adds a run that an event has ended, which also ends the interval of any waiting cycles. */
-static enum outcome add_last_run(struct decoder *decoder, struct bt_item run)
+static enum outcome add_last_run(struct segment_decoder *decoder, struct bt_item run)
 {
-	struct flow *flow = &decoder->fast.flow;
+	struct item_builder *builder = &decoder->fast.builder;
 
 	decoder->guessing = false;
-	flow_stamp(flow, flow->out->items.count, run.insns);
+	builder_stamp(builder, builder->out->items.count, run.insns);
 	return add(&decoder->fast, run);
 }
 
-static bool push_return(struct fast *fast, struct node *call)
+static bool push_return(struct fast_decoder *fast, struct block_node *call)
 {
-	const struct node *site = graph_after(fast->memo, call);
+	const struct block_node *site = graph_after(fast->cache, call);
 
 	if (!site)
 		return false;
-	fast_push_return(fast, memo_key(node_ref(fast->memo, site), 0));
+	fast_push_return(fast, cache_key(node_ref(fast->cache, site), 0));
 	return true;
 }
 
 /* Only a direct jump or call can be passed without a packet. */
-static enum outcome pass_direct(struct fast *fast, struct lap *lap)
+static enum outcome pass_direct(struct fast_decoder *fast, struct loop_detector *detector)
 {
-	struct node *node = fast->node, *target;
+	struct block_node *node = fast->node, *target;
 	struct bt_item run = whole_run(fast);
 
-	if (!node_is_direct(node) || lap_is_complete(lap, node->start))
+	if (!node_is_direct(node) || loop_detected(detector, node->start))
 		return node->kind == BT_KIND_UNKNOWN ? OUTCOME_BAD_CODE : OUTCOME_MISMATCH;
-	target = graph_taken(fast->memo, node);
+	target = graph_taken(fast->cache, node);
 	if (!target || (node_pushes(node) && !push_return(fast, node)))
 		return OUTCOME_NO_MEMORY;
 	fast->node = target;
@@ -80,22 +82,23 @@ static enum outcome pass_direct(struct fast *fast, struct lap *lap)
 }
 
 /* Goes to the instruction at an address, and gives the run that stops before it. */
-static enum outcome walk_to(struct fast *fast, uint64_t address, enum bt_kind kind,
+static enum outcome walk_to(struct fast_decoder *fast, uint64_t address, enum bt_kind kind,
 			    struct bt_item *run)
 {
 	enum outcome outcome = OUTCOME_OK;
 
-	for (struct lap lap = { 0 }; outcome == OUTCOME_OK; outcome = pass_direct(fast, &lap)) {
-		const struct node *node = fast->node;
+	for (struct loop_detector detector = { 0 }; outcome == OUTCOME_OK;
+	     outcome = pass_direct(fast, &detector)) {
+		const struct block_node *node = fast->node;
 
-		graph_scan(fast->memo, fast->node);
+		graph_scan(fast->cache, fast->node);
 		if (address >= node->block && address <= node->last) {
 			const struct block part =
-				block_scan_cached(&fast->memo->insns, code_key_space(node->code),
+				block_scan_cached(&fast->cache->insns, code_key_space(node->code),
 						  node->block, address, node->code & 1);
 
-			*run = flow_run(&fast->flow, node->start, address,
-					node->insns_before + part.insns, kind, 0);
+			*run = builder_run(&fast->builder, node->start, address,
+					   node->insns_before + part.insns, kind, 0);
 			if (part.last == address)
 				return OUTCOME_OK;
 		}
@@ -107,29 +110,30 @@ static enum outcome walk_to(struct fast *fast, uint64_t address, enum bt_kind ki
  * Without an address, tracing went off at a far branch; with one, at the branch that goes
  * there. SKL014: a direct branch out of a filtered range may give no address either.
  */
-static bool turns_tracing_off(const struct fast *fast, const struct packet *packet)
+static bool turns_tracing_off(const struct fast_decoder *fast, const struct packet *packet)
 {
-	const struct node *node = fast->node;
+	const struct block_node *node = fast->node;
 
 	if (!node_is_direct(node))
 		return node->kind > BT_KIND_RET ||
 		       (packet->has_ip && node->kind != BT_KIND_UNKNOWN);
 	return packet->has_ip ? node->target == packet->value
-			      : filters_exclude(&fast->flow.trace->filters,
+			      : filters_exclude(&fast->builder.trace->filters,
 						code_key_space(node->code), node->target);
 }
 
-static enum outcome disable(struct decoder *decoder, const struct packet *packet)
+static enum outcome disable(struct segment_decoder *decoder, const struct packet *packet)
 {
-	struct fast *fast = &decoder->fast;
+	struct fast_decoder *fast = &decoder->fast;
 	enum outcome outcome = OUTCOME_OK;
 
-	for (struct lap lap = { 0 }; outcome == OUTCOME_OK; outcome = pass_direct(fast, &lap)) {
-		graph_scan(fast->memo, fast->node);
+	for (struct loop_detector detector = { 0 }; outcome == OUTCOME_OK;
+	     outcome = pass_direct(fast, &detector)) {
+		graph_scan(fast->cache, fast->node);
 		if (turns_tracing_off(fast, packet)) {
 			outcome = add_last_run(decoder, whole_run(fast));
 			if (outcome == OUTCOME_OK && packet->has_ip)
-				flow_note_exit(&fast->flow, packet->value);
+				builder_note_exit(&fast->builder, packet->value);
 			if (!packet->has_ip && fast->node->kind == BT_KIND_SYSCALL)
 				decoder->system_call = fast->node;
 			fast->node = NULL;
@@ -139,14 +143,14 @@ static enum outcome disable(struct decoder *decoder, const struct packet *packet
 	return outcome;
 }
 
-static enum outcome resume(struct decoder *decoder, uint64_t address)
+static enum outcome resume(struct segment_decoder *decoder, uint64_t address)
 {
-	struct fast *fast = &decoder->fast;
+	struct fast_decoder *fast = &decoder->fast;
 
-	flow_set_flag(&fast->flow, BT_32BIT, fast->next_is_32bit);
+	builder_set_flag(&fast->builder, BT_32BIT, fast->next_is_32bit);
 	decoder->overflowed = false;
-	decoder->lost = !flow_resume(&fast->flow, address);
-	if (fast->flow.out->out_of_memory)
+	decoder->lost = !builder_resume(&fast->builder, address);
+	if (fast->builder.out->out_of_memory)
 		return OUTCOME_NO_MEMORY;
 	if (!decoder->lost)
 		return fast_land(fast, address);
@@ -157,37 +161,37 @@ static enum outcome resume(struct decoder *decoder, uint64_t address)
 }
 
 /* Transactions are libipt's, unless it has had its turn or would fail. */
-static enum outcome note_transaction(struct decoder *decoder, uint64_t mode)
+static enum outcome note_transaction(struct segment_decoder *decoder, uint64_t mode)
 {
-	struct fast *fast = &decoder->fast;
+	struct fast_decoder *fast = &decoder->fast;
 	enum outcome outcome = OUTCOME_OK;
 
 	if (!fast->options.lenient && (mode || fast->node))
 		return OUTCOME_BAD_PACKET;
 	/* Whether a run is rolled back is for a settler to say, which needs its item. */
-	if (mode && fast->options.counting != COUNT_TOTALS)
-		fast->options.counting = COUNT_NOTHING;
+	if (mode && fast->options.output != OUTPUT_TOTALS)
+		fast->options.output = OUTPUT_ITEMS;
 	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
 	decoder->skips_fup = decoder->lost && !(mode & MODE_TSX_ABORT);
 	if (decoder->aborting)
 		return OUTCOME_OK;
 	/* While tracing is on, a FUP says where the change takes effect. */
 	if (fast->node) {
-		const struct packet fup = flow_next_packet(&fast->flow);
+		const struct packet fup = builder_next_packet(&fast->builder);
 		struct bt_item so_far;
 
 		if (fup.type != PACKET_FUP)
 			return fup.type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
 		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
 	}
-	flow_set_flag(&fast->flow, BT_IN_TRANSACTION, mode & MODE_TSX_INSIDE);
+	builder_set_flag(&fast->builder, BT_IN_TRANSACTION, mode & MODE_TSX_INSIDE);
 	return outcome;
 }
 
-static enum outcome note_ptwrite(struct decoder *decoder, const struct packet *packet)
+static enum outcome note_ptwrite(struct segment_decoder *decoder, const struct packet *packet)
 {
-	struct fast *fast = &decoder->fast;
-	const struct packet fup = packet->has_ip ? flow_next_packet(&fast->flow)
+	struct fast_decoder *fast = &decoder->fast;
+	const struct packet fup = packet->has_ip ? builder_next_packet(&fast->builder)
 						 : (struct packet){ .type = PACKET_FUP };
 	enum outcome outcome = OUTCOME_OK;
 	struct bt_item so_far;
@@ -197,13 +201,13 @@ static enum outcome note_ptwrite(struct decoder *decoder, const struct packet *p
 	if (fast->node && fup.has_ip)
 		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
 	if (outcome == OUTCOME_OK && !decoder->lost)
-		flow_ptwrite(&fast->flow, packet->value, fup.has_ip ? &fup.value : NULL,
-			     !fast->node);
+		builder_ptwrite(&fast->builder, packet->value, fup.has_ip ? &fup.value : NULL,
+				!fast->node);
 	return outcome;
 }
 
 /* Packets that leave control flow as it is. */
-static enum outcome note_status(struct decoder *decoder, const struct packet *packet)
+static enum outcome note_status(struct segment_decoder *decoder, const struct packet *packet)
 {
 	switch (packet->type) {
 	case PACKET_MODE_EXEC:
@@ -237,17 +241,17 @@ static enum outcome note_status(struct decoder *decoder, const struct packet *pa
 }
 
 /* A FUP says where an interrupt struck, and the packet after it where that led. */
-static enum outcome interrupt(struct decoder *decoder, uint64_t address)
+static enum outcome interrupt(struct segment_decoder *decoder, uint64_t address)
 {
-	struct fast *fast = &decoder->fast;
+	struct fast_decoder *fast = &decoder->fast;
 	struct packet_stream before;
 	struct packet packet;
 	struct bt_item run;
 	enum outcome outcome;
 
 	do {
-		before = fast->flow.packets;
-		packet = flow_next_packet(&fast->flow);
+		before = fast->builder.packets;
+		packet = builder_next_packet(&fast->builder);
 		if (packet.type == PACKET_TIP_PGD || (packet.type == PACKET_TIP && packet.has_ip))
 			break;
 		if ((outcome = note_status(decoder, &packet)) != OUTCOME_OK)
@@ -256,11 +260,11 @@ static enum outcome interrupt(struct decoder *decoder, uint64_t address)
 	outcome =
 		walk_to(fast, address, decoder->aborting ? BT_KIND_ABORT : BT_KIND_INTERRUPT, &run);
 	if (outcome != OUTCOME_OK) {
-		fast->flow.packets = before;
+		fast->builder.packets = before;
 		return outcome;
 	}
 	fast->node = NULL;
-	flow_check_for_loop(&fast->flow, &run);
+	builder_check_for_loop(&fast->builder, &run);
 	if (decoder->aborting) {
 		run.flags |= BT_ABORTED;
 		note_transaction(decoder, 0);
@@ -270,11 +274,11 @@ static enum outcome interrupt(struct decoder *decoder, uint64_t address)
 	run.to = packet.value;
 	run.flags |= BT_HAS_TO;
 	outcome = add_last_run(decoder, run);
-	flow_check_context(&fast->flow, packet.value, true);
+	builder_check_context(&fast->builder, packet.value, true);
 	return outcome == OUTCOME_OK ? fast_land(fast, packet.value) : outcome;
 }
 
-static enum outcome event_while_on(struct decoder *decoder, const struct packet *packet)
+static enum outcome event_while_on(struct segment_decoder *decoder, const struct packet *packet)
 {
 	if (packet->type == PACKET_TIP_PGD)
 		return disable(decoder, packet);
@@ -283,12 +287,12 @@ static enum outcome event_while_on(struct decoder *decoder, const struct packet 
 	return note_status(decoder, packet);
 }
 
-static enum outcome packet_while_lost(struct decoder *decoder, const struct packet *packet)
+static enum outcome packet_while_lost(struct segment_decoder *decoder, const struct packet *packet)
 {
-	struct fast *fast = &decoder->fast;
-	const struct decoded *out = fast->flow.out;
+	struct fast_decoder *fast = &decoder->fast;
+	const struct decoded_segment *out = fast->builder.out;
 
-	fast->flow.cycles = 0;
+	fast->builder.cycles = 0;
 	if (packet->type == PACKET_TIP_PGD)
 		decoder->lost = false;
 	if (packet->has_ip &&
@@ -296,17 +300,17 @@ static enum outcome packet_while_lost(struct decoder *decoder, const struct pack
 		return resume(decoder, packet->value);
 	/* Where an interrupt struck is certain, and may be the crash that a user is after. */
 	if (packet->type == PACKET_FUP && packet->has_ip &&
-	    space_code(fast->flow.context.space, packet->value).left) {
+	    space_code(fast->builder.context.space, packet->value).left) {
 		const enum outcome outcome = resume(decoder, packet->value);
 
 		return outcome == OUTCOME_OK && fast->node ? interrupt(decoder, packet->value)
 							   : outcome;
 	}
 	if (packet->type == PACKET_TIP && packet->has_ip && decoder->trusts_tips &&
-	    !fast->defers_tips && space_code(fast->flow.context.space, packet->value).left) {
+	    !fast->defers_tips && space_code(fast->builder.context.space, packet->value).left) {
 		decoder->guessing = true;
-		decoder->before_guess = (struct checkpoint){ out->items.count, out->slices.count,
-							     out->stamps.count };
+		decoder->before_guess = (struct output_size){ out->items.count, out->slices.count,
+							      out->stamps.count };
 		return resume(decoder, packet->value);
 	}
 	if (packet->type == PACKET_MODE_EXEC || packet->type == PACKET_MODE_TSX ||
@@ -320,32 +324,33 @@ static enum outcome packet_while_lost(struct decoder *decoder, const struct pack
  * To a count without cycles, a system call that simply returns is part of a run. That spares
  * a slice, which costs as much as a few hundred branches.
  */
-static bool joins_across_pauses(const struct fast *fast)
+static bool joins_across_pauses(const struct fast_decoder *fast)
 {
-	const struct flow *flow = &fast->flow;
-	const enum counting counting = fast->options.counting;
+	const struct item_builder *builder = &fast->builder;
+	const enum decode_output output = fast->options.output;
 
-	if (flow->trace->has_cycles || flow->cycles || flow->out->stamps.count)
+	if (builder->trace->has_cycles || builder->cycles || builder->out->stamps.count)
 		return false;
-	return counting == COUNT_TOTALS || counting == COUNT_RUNS ||
-	       (counting == COUNT_CALLS && !fast->memo->sifts_for->keeps_run);
+	return output == OUTPUT_TOTALS || output == OUTPUT_PACKED_RUNS ||
+	       (output == OUTPUT_CALLS && !fast->cache->filter_walk->keeps_run);
 }
 
 /* Goes on with the run of a system call, if it has simply returned to `address`. */
-static bool passes_system_call(struct fast *fast, struct node *call, uint64_t address)
+static bool passes_system_call(struct fast_decoder *fast, struct block_node *call, uint64_t address)
 {
-	struct flow *flow = &fast->flow;
-	const struct packet_stream *packets = &flow->packets;
-	struct decoded *out = flow->out;
-	struct node *rest;
+	struct item_builder *builder = &fast->builder;
+	const struct packet_stream *packets = &builder->packets;
+	struct decoded_segment *out = builder->out;
+	struct block_node *rest;
 
 	if (!joins_across_pauses(fast) || out->out_of_memory ||
 	    address != call->last + call->size || fast->next_is_32bit != (call->code & 1) ||
 	    packets->at == packets->end || !(is_short_tnt(*packets->at) || is_tip(*packets->at)) ||
-	    (!call->after && is_sigreturn(flow->context.space, vec_last(&out->items))) ||
-	    !flow_stays(flow, address) || !(rest = graph_after(fast->memo, call)))
+	    (!call->after && is_sigreturn(builder->context.space, vec_last(&out->items))) ||
+	    !builder_context_is_unchanged(builder, address) ||
+	    !(rest = graph_after(fast->cache, call)))
 		return false;
-	graph_scan(fast->memo, rest);
+	graph_scan(fast->cache, rest);
 	if (rest->kind == BT_KIND_UNKNOWN)
 		return false;
 	out->items.count--;
@@ -354,9 +359,9 @@ static bool passes_system_call(struct fast *fast, struct node *call, uint64_t ad
 	return true;
 }
 
-static enum outcome packet_while_off(struct decoder *decoder, const struct packet *packet)
+static enum outcome packet_while_off(struct segment_decoder *decoder, const struct packet *packet)
 {
-	struct node *call = decoder->system_call;
+	struct block_node *call = decoder->system_call;
 
 	if (packet->type != PACKET_MODE_EXEC && packet->type != PACKET_PIP)
 		decoder->system_call = NULL;
@@ -369,22 +374,22 @@ static enum outcome packet_while_off(struct decoder *decoder, const struct packe
 }
 
 /* Adds what packets have proved of the current run. */
-static void add_proven_part(struct fast *fast)
+static void add_proven_part(struct fast_decoder *fast)
 {
-	const struct node *node = fast->node;
+	const struct block_node *node = fast->node;
 
 	if (node && node->system_call) {
-		fast->node = node_at(fast->memo->arena, node->system_call);
-		flow_add(&fast->flow, whole_run(fast));
+		fast->node = node_at(fast->cache->arena, node->system_call);
+		builder_add(&fast->builder, whole_run(fast));
 	} else if (node && node->insns_before)
-		flow_add(&fast->flow, flow_run(&fast->flow, node->start, node->block,
-					       node->insns_before, BT_KIND_END, 0));
+		builder_add(&fast->builder, builder_run(&fast->builder, node->start, node->block,
+							node->insns_before, BT_KIND_END, 0));
 	fast->node = NULL;
 }
 
-static enum bt_reason reason_for(const struct decoder *decoder, enum outcome outcome)
+static enum bt_reason reason_for(const struct segment_decoder *decoder, enum outcome outcome)
 {
-	const struct node *node = decoder->fast.node;
+	const struct block_node *node = decoder->fast.node;
 
 	switch (outcome) {
 	case OUTCOME_BAD_CODE:
@@ -404,10 +409,10 @@ static enum bt_reason reason_for(const struct decoder *decoder, enum outcome out
 }
 
 /* Makes a gap of some trouble. False if it is one for libipt. */
-static bool make_gap(struct decoder *decoder, enum outcome outcome)
+static bool make_gap(struct segment_decoder *decoder, enum outcome outcome)
 {
-	struct fast *fast = &decoder->fast;
-	struct decoded *out = fast->flow.out;
+	struct fast_decoder *fast = &decoder->fast;
+	struct decoded_segment *out = fast->builder.out;
 	const enum bt_reason reason = reason_for(decoder, outcome);
 	const uint64_t where = fast->node ? fast->node->last : decoder->missing_code;
 	const bool placed =
@@ -423,14 +428,14 @@ static bool make_gap(struct decoder *decoder, enum outcome outcome)
 		fast->node = NULL;
 	} else {
 		add_proven_part(fast);
-		flow_gap(&fast->flow, reason, placed ? &where : NULL);
+		builder_gap(&fast->builder, reason, placed ? &where : NULL);
 	}
 	if (reason == BT_GAP_TOO_LONG)
-		fast->flow.packets.at = fast->flow.packets.end;
+		fast->builder.packets.at = fast->builder.packets.end;
 	if (reason == BT_GAP_NO_CODE)
 		decoder->missing_code = where;
 	if (reason == BT_GAP_OVERFLOW)
-		flow_set_flag(&fast->flow, BT_IN_TRANSACTION, false);
+		builder_set_flag(&fast->builder, BT_IN_TRANSACTION, false);
 	decoder->trusts_tips = reason == BT_GAP_NO_CODE || decoder->guessing;
 	decoder->system_call = NULL;
 	decoder->overflowed = reason == BT_GAP_OVERFLOW;
@@ -441,28 +446,28 @@ static bool make_gap(struct decoder *decoder, enum outcome outcome)
 	return true;
 }
 
-static enum outcome read_header(struct decoder *decoder)
+static enum outcome read_header(struct segment_decoder *decoder)
 {
-	struct flow *flow = &decoder->fast.flow;
-	const struct psb_header *header = &flow->segment->header;
+	struct item_builder *builder = &decoder->fast.builder;
+	const struct psb_header *header = &builder->segment->header;
 	enum outcome outcome = OUTCOME_OK;
 
 	if (header->end != PACKET_PSBEND)
 		return header->end == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
-	for (struct packet packet; (packet = flow_next_packet(flow)).type != PACKET_PSBEND;)
+	for (struct packet packet; (packet = builder_next_packet(builder)).type != PACKET_PSBEND;)
 		if (packet.type != PACKET_PSB && packet.type != PACKET_FUP && outcome == OUTCOME_OK)
 			outcome = note_status(decoder, &packet);
 	return outcome == OUTCOME_OK && header->enabled ? resume(decoder, header->ip) : outcome;
 }
 
 /* Handles the next stretch of packets, and leaves the last one that it read in `packet`. */
-static enum outcome advance(struct decoder *decoder, struct packet *packet)
+static enum outcome advance(struct segment_decoder *decoder, struct packet *packet)
 {
-	struct fast *fast = &decoder->fast;
+	struct fast_decoder *fast = &decoder->fast;
 	enum outcome outcome;
 
 	if (!fast->node)
-		*packet = flow_next_packet(&fast->flow);
+		*packet = builder_next_packet(&fast->builder);
 	else if ((outcome = fast_follow_branches(fast, packet)) != OUTCOME_OK)
 		return outcome;
 	if (packet->type == PACKET_FUP && decoder->skips_fup) {
@@ -476,10 +481,10 @@ static enum outcome advance(struct decoder *decoder, struct packet *packet)
 }
 
 /* The run in progress goes as far as the next PSB says, and is joined to its rest later. */
-static enum outcome reach_next_psb(struct decoder *decoder)
+static enum outcome reach_next_psb(struct segment_decoder *decoder)
 {
-	struct fast *fast = &decoder->fast;
-	const struct pt_segment *segment = fast->flow.segment;
+	struct fast_decoder *fast = &decoder->fast;
+	const struct pt_segment *segment = fast->builder.segment;
 	enum outcome outcome;
 	struct bt_item run;
 
@@ -492,53 +497,54 @@ static enum outcome reach_next_psb(struct decoder *decoder)
 					: OUTCOME_MISMATCH;
 	if (outcome == OUTCOME_OK)
 		outcome = add(fast, run);
-	fast->flow.out->ends_open = outcome == OUTCOME_OK;
+	fast->builder.out->ends_open = outcome == OUTCOME_OK;
 	return outcome;
 }
 
-static struct decoder *decoder_of(struct fast *fast)
+static struct segment_decoder *decoder_of(struct fast_decoder *fast)
 {
-	return (struct decoder *)((char *)fast - offsetof(struct decoder, fast));
+	return (struct segment_decoder *)((char *)fast - offsetof(struct segment_decoder, fast));
 }
 
-struct fast *fast_new(struct memo *memo, const struct pt_trace *trace, struct fast_task *task)
+struct fast_decoder *fast_new(struct decode_cache *cache, const struct pt_trace *trace,
+			      struct fast_task *task)
 {
-	struct decoder *decoder = malloc(sizeof(*decoder));
+	struct segment_decoder *decoder = malloc(sizeof(*decoder));
 
 	if (!decoder)
 		return NULL;
-	memset(decoder, 0, offsetof(struct decoder, fast.stretch));
+	memset(decoder, 0, offsetof(struct segment_decoder, fast.log));
 	decoder->task = task;
 	decoder->packet.type = PACKET_PAD;
-	decoder->fast.memo = memo;
+	decoder->fast.cache = cache;
 	decoder->fast.options = task->options;
-	flow_begin(&decoder->fast.flow, trace, task->segment, task->out);
+	builder_begin(&decoder->fast.builder, trace, task->segment, task->out);
 	return &decoder->fast;
 }
 
-void fast_free(struct fast *fast)
+void fast_free(struct fast_decoder *fast)
 {
 	free(decoder_of(fast));
 }
 
-static void finish(struct decoder *decoder, enum outcome outcome)
+static void finish(struct segment_decoder *decoder, enum outcome outcome)
 {
-	struct decoded *out = decoder->fast.flow.out;
+	struct decoded_segment *out = decoder->fast.builder.out;
 
 	out->out_of_memory |= outcome == OUTCOME_NO_MEMORY;
 	out->fast = true;
-	if (out->brief.count)
-		out->store = memo_store_hold(decoder->fast.memo->store);
-	flow_finish(&decoder->fast.flow, decoder->ends_enabled);
+	if (out->packed.count)
+		out->generation = cache_generation_hold(decoder->fast.cache->generation);
+	builder_finish(&decoder->fast.builder, decoder->ends_enabled);
 }
 
-bool fast_go_on(struct fast *fast)
+bool fast_continue(struct fast_decoder *fast)
 {
-	struct decoder *decoder = decoder_of(fast);
+	struct segment_decoder *decoder = decoder_of(fast);
 	struct packet *packet = &decoder->packet;
 	enum outcome outcome = fast->follows_branches ? OUTCOME_OK : read_header(decoder);
 
-	while (outcome != OUTCOME_NO_MEMORY && !fast->flow.out->out_of_memory) {
+	while (outcome != OUTCOME_NO_MEMORY && !fast->builder.out->out_of_memory) {
 		if (outcome == OUTCOME_OK) {
 			if ((outcome = advance(decoder, packet)) == OUTCOME_WAITS)
 				return true;

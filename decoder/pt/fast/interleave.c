@@ -6,22 +6,22 @@
 #include "decoder/pt/fast/state.h"
 
 /* False if the segment is done. */
-static bool take_turn(struct fast *fast)
+static bool take_turn(struct fast_decoder *fast)
 {
-	const unsigned tnt = memo_key_tag(fast->key);
+	const unsigned tnt = cache_key_tag(fast->key);
 
 	/* If memory is short, fast_go_on finds that too. */
-	if (!step_find(fast->memo, fast->key - tnt, tnt) && !fast_go_on(fast))
+	if (!step_find(fast->cache, fast->key - tnt, tnt) && !fast_continue(fast))
 		return false;
-	while (!fast_sprint(fast))
-		if (!fast_go_on(fast))
+	while (!fast_hot_loop(fast))
+		if (!fast_continue(fast))
 			return false;
-	memo_prefetch(fast->memo, fast->key);
+	cache_prefetch(fast->cache, fast->key);
 	return true;
 }
 
 /* The lanes that are still at work come first. */
-static void take_turns(struct fast **lanes, size_t count)
+static void take_turns(struct fast_decoder **lanes, size_t count)
 {
 	for (size_t i = 0; count; i = i + 1 < count ? i + 1 : 0) {
 		if (likely(take_turn(lanes[i])))
@@ -31,26 +31,26 @@ static void take_turns(struct fast **lanes, size_t count)
 	}
 }
 
-void decode_fast(struct memo *memo, const struct pt_trace *trace, struct fast_task *tasks,
+void decode_fast(struct decode_cache *cache, const struct pt_trace *trace, struct fast_task *tasks,
 		 size_t count)
 {
-	const bool has_memo = memo_prepare(memo);
-	struct fast *lanes[MAX_LANES];
+	const bool has_cache = cache_prepare(cache);
+	struct fast_decoder *lanes[MAX_LANES];
 	size_t lane_count = 0;
 
 	for (struct fast_task *task = tasks; task < tasks + count; task++) {
-		struct fast *fast = has_memo ? fast_new(memo, trace, task) : NULL;
+		struct fast_decoder *fast = has_cache ? fast_new(cache, trace, task) : NULL;
 
 		task->unusual = BT_REASON_NONE;
 		if (!fast) {
 			decoded_clear(task->out);
 			task->out->out_of_memory = true;
-		} else if (fast_go_on(fast)) {
+		} else if (fast_continue(fast)) {
 			lanes[lane_count++] = fast;
 		} else {
 			fast_free(fast);
 		}
 	}
 	take_turns(lanes, lane_count);
-	memo_rest(memo);
+	cache_detach(cache);
 }

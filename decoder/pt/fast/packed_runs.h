@@ -8,34 +8,34 @@
 
 #include "decoder/pt/fast/decode_cache.h"
 
-enum brief_part {
-	BRIEF_COURSES, /* of memo_ref: their fixed runs */
-	BRIEF_HOPS,    /* as keys */
-	BRIEF_TIMED_RUNS,
+enum packed_part {
+	PACKED_STEPS, /* of memo_ref: their fixed runs */
+	PACKED_EDGES, /* as keys */
+	PACKED_TIMED_RUNS,
 };
 
-struct __attribute__((may_alias)) brief_header {
+struct __attribute__((may_alias)) packed_header {
 	uint16_t part; /* enum brief_part */
 	uint16_t count;
 };
 
 /* A run, and the one that its branch went to. */
-struct hop {
-	memo_ref from;
-	memo_ref to;
+struct run_edge {
+	cache_ref from;
+	cache_ref to;
 };
 
 /* As a settler would leave it. */
 struct timed_run {
-	struct hop hop;
+	struct run_edge edge;
 	uint32_t cycles; /* with TIMED_ESTIMATE */
 	uint32_t duration;
 };
 
 #define TIMED_ESTIMATE (UINT32_C(1) << 31)
 
-struct brief {
-	struct memo_store *store;
+struct packed_runs {
+	struct cache_generation *generation;
 	const uint32_t *words;
 	size_t size;
 };

@@ -10,34 +10,34 @@
 enum {
 	FIRST_BITS = 12,
 	SPARSE_BITS = 16, /* up to here a collision costs more than the cache that it saves */
-	USUAL_RUN_LIMIT = 1 << 18,
+	DEFAULT_RUN_LIMIT = 1 << 18,
 	PROBE_STRIDE = 37,
 	LOOK_AHEAD = 12,
 	CACHED_RUNS = 1 << 15, /* more than these are worth prefetching */
 };
 
-struct counted_hop {
-	uint64_t hop;    /* 0 in a free slot */
+struct counted_edge {
+	uint64_t edge;   /* 0 in a free slot */
 	uint64_t detail; /* the comm, and below it the cycles */
 	uint64_t count;
 	uint64_t nanoseconds;
 };
 
-struct hop_table {
-	struct counted_hop *slots;
+struct edge_table {
+	struct counted_edge *slots;
 	unsigned bits;
 	size_t count;
-	uint64_t hop_mask; /* what counts of a hop */
+	uint64_t edge_mask; /* what counts of a hop */
 };
 
 struct run_counter {
 	struct run_counter_options options;
-	struct memo_store *store; /* held; what the references are of */
+	struct cache_generation *generation; /* held; what the references are of */
 	uint8_t *arena;
 	/* One for each grain of the arena: a comm, 0 before its first use, and below it a count. */
 	uint64_t *counters;
-	VEC(memo_ref) counted_courses;
-	struct hop_table hops;
+	VEC(cache_ref) counted_steps;
+	struct edge_table edges;
 	struct map comm_numbers;
 	VEC(const char *) comms; /* by number less 1 */
 	bool failed;
@@ -46,38 +46,38 @@ struct run_counter {
 /* Its cycles are those of no timed run. */
 #define UNTIMED UINT32_MAX
 
-static size_t counters_size(const struct memo_store *store)
+static size_t counters_size(const struct cache_generation *generation)
 {
-	return memo_store_size(store) / MEMO_GRAIN * sizeof(uint64_t);
+	return cache_generation_size(generation) / CACHE_GRAIN * sizeof(uint64_t);
 }
 
-static struct hop_table table_new(unsigned bits, uint64_t hop_mask)
+static struct edge_table table_new(unsigned bits, uint64_t edge_mask)
 {
-	return (struct hop_table){ pages_alloc(sizeof(struct counted_hop) << bits), bits, 0,
-				   hop_mask };
+	return (struct edge_table){ pages_alloc(sizeof(struct counted_edge) << bits), bits, 0,
+				    edge_mask };
 }
 
-static void table_free(const struct hop_table *table)
+static void table_free(const struct edge_table *table)
 {
-	pages_free(table->slots, sizeof(struct counted_hop) << table->bits);
+	pages_free(table->slots, sizeof(struct counted_edge) << table->bits);
 }
 
 /* A hop's different cycles lie side by side, which spares the cache and the TLB. */
-static inline size_t table_place(const struct hop_table *table, uint64_t hop, uint64_t detail)
+static inline size_t table_place(const struct edge_table *table, uint64_t edge, uint64_t detail)
 {
-	const uint64_t hash = (hop + detail / TIMED_ESTIMATE) * 0x9e3779b97f4a7c15U;
+	const uint64_t hash = (edge + detail / TIMED_ESTIMATE) * 0x9e3779b97f4a7c15U;
 
 	return ((hash >> (64 - table->bits)) + detail) % ((size_t)1 << table->bits);
 }
 
-static inline struct counted_hop *table_slot(const struct hop_table *table, uint64_t hop,
-					     uint64_t detail)
+static inline struct counted_edge *table_slot(const struct edge_table *table, uint64_t edge,
+					      uint64_t detail)
 {
-	for (size_t i = table_place(table, hop, detail);;
+	for (size_t i = table_place(table, edge, detail);;
 	     i = (i + PROBE_STRIDE) % ((size_t)1 << table->bits)) {
-		struct counted_hop *slot = &table->slots[i];
+		struct counted_edge *slot = &table->slots[i];
 
-		if (likely(!((slot->hop ^ hop) | (slot->detail ^ detail))) || !slot->hop)
+		if (likely(!((slot->edge ^ edge) | (slot->detail ^ detail))) || !slot->edge)
 			return slot;
 	}
 }
@@ -92,10 +92,10 @@ struct run_counter *run_counter_new(const struct run_counter_options *options)
 	if (!options->counter_limit)
 		run_counter->options.counter_limit = UINT32_MAX;
 	if (!options->run_limit)
-		run_counter->options.run_limit = USUAL_RUN_LIMIT;
-	run_counter->hops =
+		run_counter->options.run_limit = DEFAULT_RUN_LIMIT;
+	run_counter->edges =
 		table_new(FIRST_BITS, options->ignores_targets ? UINT32_MAX : UINT64_MAX);
-	if (run_counter->hops.slots)
+	if (run_counter->edges.slots)
 		return run_counter;
 	free(run_counter);
 	return NULL;
@@ -106,21 +106,21 @@ const struct run_counter_options *run_counter_options(const struct run_counter *
 	return &run_counter->options;
 }
 
-static void leave_store(struct run_counter *run_counter)
+static void leave_generation(struct run_counter *run_counter)
 {
-	if (run_counter->store)
-		pages_free(run_counter->counters, counters_size(run_counter->store));
-	memo_store_release(run_counter->store);
-	run_counter->store = NULL;
+	if (run_counter->generation)
+		pages_free(run_counter->counters, counters_size(run_counter->generation));
+	cache_generation_release(run_counter->generation);
+	run_counter->generation = NULL;
 }
 
 void run_counter_free(struct run_counter *run_counter)
 {
 	if (!run_counter)
 		return;
-	leave_store(run_counter);
-	vec_free(&run_counter->counted_courses);
-	table_free(&run_counter->hops);
+	leave_generation(run_counter);
+	vec_free(&run_counter->counted_steps);
+	table_free(&run_counter->edges);
 	map_free(&run_counter->comm_numbers);
 	vec_free(&run_counter->comms);
 	free(run_counter);
@@ -132,10 +132,10 @@ static uint32_t comm_of(uint64_t word)
 	return (uint32_t)(word >> 32);
 }
 
-static void hand_out(struct run_counter *run_counter, const struct counted_hop *slot)
+static void hand_out(struct run_counter *run_counter, const struct counted_edge *slot)
 {
 	const struct run_counter_options *options = &run_counter->options;
-	const struct node *node = node_at(run_counter->arena, (memo_ref)slot->hop);
+	const struct block_node *node = node_at(run_counter->arena, (cache_ref)slot->edge);
 	const uint32_t cycles = (uint32_t)slot->detail;
 	struct counted_run counted;
 	struct bt_item *run = &counted.run;
@@ -144,7 +144,7 @@ static void hand_out(struct run_counter *run_counter, const struct counted_hop *
 	counted.comm = run_counter->comms.items[comm_of(slot->detail) - 1];
 	counted.count = slot->count;
 	counted.nanoseconds = slot->nanoseconds;
-	node_to_run(node, node_at(run_counter->arena, (memo_ref)(slot->hop >> 32))->start,
+	node_to_run(node, node_at(run_counter->arena, (cache_ref)(slot->edge >> 32))->start,
 		    node->code & 1 ? BT_HAS_TO | BT_32BIT : BT_HAS_TO, run);
 	if (cycles != UNTIMED && options->has_cycles) {
 		run->flags |= cycles & TIMED_ESTIMATE ? BT_HAS_CYCLES | BT_CYCLES_ESTIMATED
@@ -158,27 +158,28 @@ static void hand_out(struct run_counter *run_counter, const struct counted_hop *
 }
 
 /* By address, which is the order that a profile's caches do best with. */
-static void flush_hops(struct run_counter *run_counter)
+static void flush_edges(struct run_counter *run_counter)
 {
-	struct hop_table *table = &run_counter->hops;
+	struct edge_table *table = &run_counter->edges;
 	VEC(struct sort_entry) order = { 0 };
 	bool ok = vec_reserve(&order, table->count + 1);
 
 	for (size_t i = 0; ok && order.count < table->count; i++) {
-		order.items[order.count] = (struct sort_entry){ (memo_ref)table->slots[i].hop, i };
-		order.count += table->slots[i].hop != 0;
+		order.items[order.count] =
+			(struct sort_entry){ (cache_ref)table->slots[i].edge, i };
+		order.count += table->slots[i].edge != 0;
 	}
 	vec_each(item, &order)
-		item->number = node_at(run_counter->arena, (memo_ref)item->number)->start;
+		item->number = node_at(run_counter->arena, (cache_ref)item->number)->start;
 	run_counter->failed |= !ok || !index_sort(order.items, order.count);
 	for (size_t i = 0; i < order.count; i++) {
-		const struct counted_hop *ahead =
+		const struct counted_edge *ahead =
 			&table->slots[order.items[MIN(i + LOOK_AHEAD / 2, order.count - 1)].index];
 
 		__builtin_prefetch(
 			&table->slots[order.items[MIN(i + LOOK_AHEAD, order.count - 1)].index]);
-		__builtin_prefetch(run_counter->arena + (memo_ref)ahead->hop);
-		__builtin_prefetch(run_counter->arena + (ahead->hop >> 32));
+		__builtin_prefetch(run_counter->arena + (cache_ref)ahead->edge);
+		__builtin_prefetch(run_counter->arena + (ahead->edge >> 32));
 		hand_out(run_counter, &table->slots[order.items[i].index]);
 	}
 	vec_free(&order);
@@ -190,42 +191,43 @@ static void flush_hops(struct run_counter *run_counter)
 /* Enlarges the table, or else empties it. */
 static void make_room(struct run_counter *run_counter)
 {
-	struct hop_table *table = &run_counter->hops, grown = { 0 };
+	struct edge_table *table = &run_counter->edges, grown = { 0 };
 
 	if (table->count < run_counter->options.run_limit)
 		grown = table_new(table->bits + (table->bits <= SPARSE_BITS ? 2 : 1),
-				  table->hop_mask);
+				  table->edge_mask);
 	if (!grown.slots) {
-		flush_hops(run_counter);
+		flush_edges(run_counter);
 		return;
 	}
 	for (size_t i = 0; i < (size_t)1 << table->bits; i++)
-		if (table->slots[i].hop)
-			*table_slot(&grown, table->slots[i].hop, table->slots[i].detail) =
+		if (table->slots[i].edge)
+			*table_slot(&grown, table->slots[i].edge, table->slots[i].detail) =
 				table->slots[i];
 	grown.count = table->count;
 	table_free(table);
 	*table = grown;
 }
 
-static struct counted_hop *add_hop(struct run_counter *run_counter, uint64_t hop, uint64_t detail)
+static struct counted_edge *add_edge(struct run_counter *run_counter, uint64_t edge,
+				     uint64_t detail)
 {
-	struct hop_table *table = &run_counter->hops;
-	struct counted_hop *slot;
+	struct edge_table *table = &run_counter->edges;
+	struct counted_edge *slot;
 
 	if (table->count >= run_counter->options.run_limit ||
 	    table->count >= ((size_t)1 << table->bits) / (table->bits <= SPARSE_BITS ? 8 : 2))
 		make_room(run_counter);
-	slot = table_slot(table, hop, detail);
-	slot->hop = hop;
+	slot = table_slot(table, edge, detail);
+	slot->edge = edge;
 	slot->detail = detail;
 	table->count++;
 	return slot;
 }
 
-static inline uint64_t hop_word(const struct hop_table *table, struct hop hop)
+static inline uint64_t edge_word(const struct edge_table *table, struct run_edge edge)
 {
-	return ((uint64_t)hop.to << 32 | hop.from) & table->hop_mask;
+	return ((uint64_t)edge.to << 32 | edge.from) & table->edge_mask;
 }
 
 static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
@@ -234,44 +236,46 @@ static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
 }
 
 /* `table` is a copy of the census's, which the compiler can keep in registers. */
-static inline struct counted_hop *counted(struct run_counter *run_counter, struct hop_table *table,
-					  struct hop hop, uint64_t detail)
+static inline struct counted_edge *counted(struct run_counter *run_counter,
+					   struct edge_table *table, struct run_edge edge,
+					   uint64_t detail)
 {
-	struct counted_hop *slot = table_slot(table, hop_word(table, hop), detail);
+	struct counted_edge *slot = table_slot(table, edge_word(table, edge), detail);
 
-	if (unlikely(!slot->hop)) {
-		slot = add_hop(run_counter, hop_word(table, hop), detail);
-		*table = run_counter->hops;
+	if (unlikely(!slot->edge)) {
+		slot = add_edge(run_counter, edge_word(table, edge), detail);
+		*table = run_counter->edges;
 	}
 	return slot;
 }
 
 /* If targets do not matter, a course can count the run whose target varies too. */
-static size_t counted_runs(const struct run_counter *run_counter, const struct course *course)
+static size_t counted_runs(const struct run_counter *run_counter, const struct step_runs *step_runs)
 {
-	return run_counter->options.ignores_targets ? course->runs : course->fixed_runs;
+	return run_counter->options.ignores_targets ? step_runs->count : step_runs->fixed_count;
 }
 
-static void flush_counter(struct run_counter *run_counter, memo_ref ref)
+static void flush_counter(struct run_counter *run_counter, cache_ref ref)
 {
-	const struct course *course = course_at(run_counter->arena, ref);
-	const uint64_t counter = run_counter->counters[ref / MEMO_GRAIN];
-	struct hop_table table = run_counter->hops;
+	const struct step_runs *step_runs = step_runs_at(run_counter->arena, ref);
+	const uint64_t counter = run_counter->counters[ref / CACHE_GRAIN];
+	struct edge_table table = run_counter->edges;
 
-	for (size_t i = 0; i < counted_runs(run_counter, course); i++)
-		counted(run_counter, &table, (struct hop){ course->nodes[i], course->nodes[i + 1] },
+	for (size_t i = 0; i < counted_runs(run_counter, step_runs); i++)
+		counted(run_counter, &table,
+			(struct run_edge){ step_runs->nodes[i], step_runs->nodes[i + 1] },
 			detail_of(comm_of(counter), UNTIMED))
 			->count += (uint32_t)counter;
 }
 
-static void count_courses(struct run_counter *run_counter, const memo_ref *refs, size_t count,
-			  uint32_t comm)
+static void count_steps(struct run_counter *run_counter, const cache_ref *refs, size_t count,
+			uint32_t comm)
 {
 	const uint64_t limit = run_counter->options.counter_limit, zero = detail_of(comm, 0);
 	uint64_t *counters = run_counter->counters;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t *counter = &counters[refs[i] / MEMO_GRAIN];
+		uint64_t *counter = &counters[refs[i] / CACHE_GRAIN];
 
 		/* It is in use, for this comm, and not full. */
 		if (likely(*counter - zero < limit)) {
@@ -281,37 +285,37 @@ static void count_courses(struct run_counter *run_counter, const memo_ref *refs,
 		if (*counter)
 			flush_counter(run_counter, refs[i]);
 		else
-			run_counter->failed |= !vec_push(&run_counter->counted_courses, refs[i]);
+			run_counter->failed |= !vec_push(&run_counter->counted_steps, refs[i]);
 		*counter = zero + 1;
 	}
 }
 
-static inline void look_ahead(const struct hop_table *table, struct hop hop, uint64_t detail)
+static inline void look_ahead(const struct edge_table *table, struct run_edge edge, uint64_t detail)
 {
-	__builtin_prefetch(&table->slots[table_place(table, hop_word(table, hop), detail)]);
+	__builtin_prefetch(&table->slots[table_place(table, edge_word(table, edge), detail)]);
 }
 
 /* How many of some hops are to prefetch a later one. */
-static size_t looking_ahead(const struct hop_table *table, size_t count)
+static size_t looking_ahead(const struct edge_table *table, size_t count)
 {
 	return table->count > CACHED_RUNS ? count - MIN(count, LOOK_AHEAD) : 0;
 }
 
-static inline struct hop hop_of_keys(struct hop keys)
+static inline struct run_edge edge_of_keys(struct run_edge keys)
 {
-	return (struct hop){ memo_key_ref(keys.from), memo_key_ref(keys.to) };
+	return (struct run_edge){ cache_key_ref(keys.from), cache_key_ref(keys.to) };
 }
 
-static void count_hops(struct run_counter *run_counter, const struct hop *hops, size_t count,
-		       uint32_t comm)
+static void count_edges(struct run_counter *run_counter, const struct run_edge *edges, size_t count,
+			uint32_t comm)
 {
 	const uint64_t detail = detail_of(comm, UNTIMED);
-	struct hop_table table = run_counter->hops;
+	struct edge_table table = run_counter->edges;
 
 	for (size_t i = 0, looking = looking_ahead(&table, count); i < count; i++) {
 		if (i < looking)
-			look_ahead(&table, hop_of_keys(hops[i + LOOK_AHEAD]), detail);
-		counted(run_counter, &table, hop_of_keys(hops[i]), detail)->count++;
+			look_ahead(&table, edge_of_keys(edges[i + LOOK_AHEAD]), detail);
+		counted(run_counter, &table, edge_of_keys(edges[i]), detail)->count++;
 	}
 }
 
@@ -319,15 +323,15 @@ static void count_timed_runs(struct run_counter *run_counter, const struct timed
 			     size_t count, uint32_t comm)
 {
 	const bool has_durations = run_counter->options.has_durations;
-	struct hop_table table = run_counter->hops;
+	struct edge_table table = run_counter->edges;
 
 	for (size_t i = 0, looking = looking_ahead(&table, count); i < count; i++) {
-		struct counted_hop *slot;
+		struct counted_edge *slot;
 
 		if (i < looking)
-			look_ahead(&table, runs[i + LOOK_AHEAD].hop,
+			look_ahead(&table, runs[i + LOOK_AHEAD].edge,
 				   detail_of(comm, runs[i + LOOK_AHEAD].cycles));
-		slot = counted(run_counter, &table, runs[i].hop, detail_of(comm, runs[i].cycles));
+		slot = counted(run_counter, &table, runs[i].edge, detail_of(comm, runs[i].cycles));
 		slot->count++;
 		if (has_durations)
 			slot->nanoseconds += runs[i].duration;
@@ -336,32 +340,32 @@ static void count_timed_runs(struct run_counter *run_counter, const struct timed
 
 bool run_counter_flush(struct run_counter *run_counter)
 {
-	const memo_ref *refs = run_counter->counted_courses.items;
+	const cache_ref *refs = run_counter->counted_steps.items;
 
-	for (size_t i = 0, count = run_counter->counted_courses.count; i < count; i++) {
-		const struct course *ahead =
-			course_at(run_counter->arena, refs[MIN(i + LOOK_AHEAD, count - 1)]);
+	for (size_t i = 0, count = run_counter->counted_steps.count; i < count; i++) {
+		const struct step_runs *ahead =
+			step_runs_at(run_counter->arena, refs[MIN(i + LOOK_AHEAD, count - 1)]);
 
 		for (size_t j = 0; j < counted_runs(run_counter, ahead); j++)
-			look_ahead(&run_counter->hops,
-				   (struct hop){ ahead->nodes[j], ahead->nodes[j + 1] },
-				   detail_of(comm_of(run_counter->counters[refs[i] / MEMO_GRAIN]),
+			look_ahead(&run_counter->edges,
+				   (struct run_edge){ ahead->nodes[j], ahead->nodes[j + 1] },
+				   detail_of(comm_of(run_counter->counters[refs[i] / CACHE_GRAIN]),
 					     UNTIMED));
 		flush_counter(run_counter, refs[i]);
 	}
-	run_counter->counted_courses.count = 0;
-	flush_hops(run_counter);
-	leave_store(run_counter);
+	run_counter->counted_steps.count = 0;
+	flush_edges(run_counter);
+	leave_generation(run_counter);
 	return !run_counter->failed;
 }
 
-static bool enter_store(struct run_counter *run_counter, struct memo_store *store)
+static bool enter_generation(struct run_counter *run_counter, struct cache_generation *generation)
 {
 	if (!run_counter_flush(run_counter) ||
-	    !(run_counter->counters = pages_reserve(counters_size(store))))
+	    !(run_counter->counters = pages_reserve(counters_size(generation))))
 		return false;
-	run_counter->store = memo_store_hold(store);
-	run_counter->arena = memo_store_arena(store);
+	run_counter->generation = cache_generation_hold(generation);
+	run_counter->arena = cache_generation_arena(generation);
 	return true;
 }
 
@@ -380,33 +384,34 @@ static uint32_t comm_number(struct run_counter *run_counter, const char *comm)
 }
 
 /* Returns where the next part begins. */
-static const void *count_part(struct run_counter *run_counter, const struct brief_header *header,
+static const void *count_part(struct run_counter *run_counter, const struct packed_header *header,
 			      uint32_t comm)
 {
 	const void *elements = header + 1;
 
 	switch (header->part) {
-	case BRIEF_COURSES:
-		count_courses(run_counter, elements, header->count, comm);
-		return (const memo_ref *)elements + header->count;
-	case BRIEF_HOPS:
+	case PACKED_STEPS:
+		count_steps(run_counter, elements, header->count, comm);
+		return (const cache_ref *)elements + header->count;
+	case PACKED_EDGES:
 		if (!run_counter->options.ignores_targets)
-			count_hops(run_counter, elements, header->count, comm);
-		return (const struct hop *)elements + header->count;
+			count_edges(run_counter, elements, header->count, comm);
+		return (const struct run_edge *)elements + header->count;
 	default:
 		count_timed_runs(run_counter, elements, header->count, comm);
 		return (const struct timed_run *)elements + header->count;
 	}
 }
 
-bool run_counter_add(struct run_counter *run_counter, const struct brief *brief, const char *comm)
+bool run_counter_add(struct run_counter *run_counter, const struct packed_runs *packed,
+		     const char *comm)
 {
 	const uint32_t number = comm_number(run_counter, comm);
 
-	if (!number ||
-	    (brief->store != run_counter->store && !enter_store(run_counter, brief->store)))
+	if (!number || (packed->generation != run_counter->generation &&
+			!enter_generation(run_counter, packed->generation)))
 		return false;
-	for (const void *part = brief->words; part != brief->words + brief->size;)
+	for (const void *part = packed->words; part != packed->words + packed->size;)
 		part = count_part(run_counter, part, number);
 	return !run_counter->failed;
 }

@@ -30,7 +30,7 @@ struct run_counter_options {
 	size_t cache_cap; /* in bytes, for the walk */
 };
 
-struct brief;
+struct packed_runs;
 struct run_counter;
 
 /* NULL if memory is short. */
@@ -39,7 +39,8 @@ void run_counter_free(struct run_counter *run_counter);
 const struct run_counter_options *run_counter_options(const struct run_counter *run_counter);
 
 /* These are false if memory is short. */
-bool run_counter_add(struct run_counter *run_counter, const struct brief *brief, const char *comm);
+bool run_counter_add(struct run_counter *run_counter, const struct packed_runs *packed,
+		     const char *comm);
 bool run_counter_flush(struct run_counter *run_counter); /* hands out all that it holds */
 
 #endif

@@ -26,7 +26,7 @@ enum outcome {
 	OUTCOME_NO_MEMORY,
 };
 
-struct fast {
+struct fast_decoder {
 	/*
 	 * While branches are being followed, where execution stands. Its tag is the TNT bits
 	 * that have been read and not yet followed, TNT_EMPTY for a TIP, or 0.
@@ -37,36 +37,37 @@ struct fast {
 	unsigned return_count;
 	uint32_t returns[1 + RETURN_STACK_SIZE + MAX_STEP_RUNS]; /* keys, from index 1 */
 
-	struct flow flow;
-	struct memo *memo;
+	struct item_builder builder;
+	struct decode_cache *cache;
 	struct fast_options options;
-	struct node *node; /* where execution stands otherwise; NULL while tracing is off or lost */
+	struct block_node
+		*node; /* where execution stands otherwise; NULL while tracing is off or lost */
 	code_key code;
 	bool follows_branches;
 	bool has_lost_target; /* the key is of the last run, whose target is unknown */
 	bool next_is_32bit;
 	bool defers_tips; /* this segment has shown a TIP after the TNT bits that follow it */
-	struct lap lap;   /* of the direct branches that one packet has led through */
-	const uint8_t *lap_packet;
-	struct stretch stretch; /* last, as it needs no clearing */
+	struct loop_detector detector; /* of the direct branches that one packet has led through */
+	const uint8_t *detector_packet;
+	struct step_log log; /* last, as it needs no clearing */
 };
 
 /*
  * Follows packets up to one that is not about branches or time, and returns it in `event`.
  * After OUTCOME_WAITS it goes on from wherever the hot loop has got to.
  */
-enum outcome fast_follow_branches(struct fast *fast, struct packet *event);
+enum outcome fast_follow_branches(struct fast_decoder *fast, struct packet *event);
 
 /* Goes on at an address, in the current context and the mode last announced. */
-enum outcome fast_land(struct fast *fast, uint64_t address);
+enum outcome fast_land(struct fast_decoder *fast, uint64_t address);
 
-void fast_push_return(struct fast *fast, uint32_t site);
+void fast_push_return(struct fast_decoder *fast, uint32_t site);
 
 /*
  * Goes on from a key that has a tag, for as long as it can. True if it has stopped only
  * because its next step is not among the memo's recent ones.
  */
-bool fast_sprint(struct fast *fast);
+bool fast_hot_loop(struct fast_decoder *fast);
 
 static inline bool is_quick_tip(uint8_t byte)
 {
@@ -76,11 +77,12 @@ static inline bool is_quick_tip(uint8_t byte)
 /* fast.c: the decoder of one segment, of which its `struct fast` is a part. */
 
 /* NULL if memory is short. */
-struct fast *fast_new(struct memo *memo, const struct pt_trace *trace, struct fast_task *task);
+struct fast_decoder *fast_new(struct decode_cache *cache, const struct pt_trace *trace,
+			      struct fast_task *task);
 
-void fast_free(struct fast *fast);
+void fast_free(struct fast_decoder *fast);
 
 /* Decodes until it waits for the hot loop. False if it has done its task, and is to be freed. */
-bool fast_go_on(struct fast *fast);
+bool fast_continue(struct fast_decoder *fast);
 
 #endif

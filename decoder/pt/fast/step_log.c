@@ -8,136 +8,142 @@ enum {
 };
 
 /* A count lists a slice until it has a whole run, and one with cycles if the trace has any. */
-static bool has_edge(const struct flow *flow)
+static bool has_listed_start(const struct item_builder *builder)
 {
-	const struct decoded *out = flow->out;
+	const struct decoded_segment *out = builder->out;
 
-	if (flow->trace->has_cycles)
+	if (builder->trace->has_cycles)
 		return out->stamps.count && vec_last(&out->stamps)->item < out->items.count &&
 		       vec_last(&out->stamps)->item >= vec_last(&out->slices)->first;
 	return !out->stamps.count && out->items.count > vec_last(&out->slices)->first + 1;
 }
 
 /* Whether each run gets a share of what the timing packets say. */
-static bool apportions(const struct stretch *stretch, const struct flow *flow)
+static bool apportions(const struct step_log *log, const struct item_builder *builder)
 {
-	return stretch->counting == COUNT_TIMED_RUNS ||
-	       (stretch->counting == COUNT_RUNS && flow->trace->has_cycles);
+	return log->output == OUTPUT_TIMED_RUNS ||
+	       (log->output == OUTPUT_PACKED_RUNS && builder->trace->has_cycles);
 }
 
-void stretch_reopen(struct stretch *stretch, const struct flow *flow)
+void step_log_reopen(struct step_log *log, const struct item_builder *builder)
 {
-	const bool seeks_edge = stretch->counting && !apportions(stretch, flow) && !has_edge(flow);
+	const bool needs_listed_start =
+		log->output && !apportions(log, builder) && !has_listed_start(builder);
 
-	stretch->count = stretch->hop_count = stretch->mark_count = 0;
-	stretch->work = 0;
-	stretch->room = seeks_edge ? 1 : STRETCH_ROOM;
+	log->count = log->edge_count = log->mark_count = 0;
+	log->work = 0;
+	log->room = needs_listed_start ? 1 : STEP_LOG_CAPACITY;
 }
 
-void stretch_begin(struct stretch *stretch, const struct flow *flow, enum counting counting)
+void step_log_begin(struct step_log *log, const struct item_builder *builder,
+		    enum decode_output output)
 {
-	stretch->counting = counting;
-	stretch->needs_times = counting != COUNT_TOTALS && counting != COUNT_RUNS;
-	stretch->time = BT_NO_TIME;
-	stretch_reopen(stretch, flow);
+	log->output = output;
+	log->needs_times = output != OUTPUT_TOTALS && output != OUTPUT_PACKED_RUNS;
+	log->time = BT_NO_TIME;
+	step_log_reopen(log, builder);
 }
 
-bool stretch_unstamp(struct stretch *stretch, struct flow *flow)
+bool step_log_unstamp(struct step_log *log, struct item_builder *builder)
 {
-	struct mark *mark = stretch->mark_count ? &stretch->marks[stretch->mark_count - 1] : NULL;
+	struct timing_mark *mark = log->mark_count ? &log->marks[log->mark_count - 1] : NULL;
 
-	if (!mark || mark->step != stretch->count || !mark->cycles)
+	if (!mark || mark->step != log->count || !mark->cycles)
 		return false;
-	flow->cycles += mark->cycles;
+	builder->cycles += mark->cycles;
 	mark->cycles = 0;
 	return true;
 }
 
-static size_t run_count(const struct stretch *stretch)
+static size_t run_count(const struct step_log *log)
 {
-	return (uint16_t)stretch->work - stretch->count;
+	return (uint16_t)log->work - log->count;
 }
 
-static void spell_runs(const struct stretch *stretch, struct spelt *spelt, uint16_t *first_runs)
+static void expand_runs(const struct step_log *log, struct expanded_runs *expanded,
+			uint16_t *first_runs)
 {
-	const uint8_t *arena = spelt->arena;
+	const uint8_t *arena = expanded->arena;
 	size_t count = 0;
 
-	for (size_t i = 0, steps = stretch->count; i < steps; i++) {
-		const struct course *course = course_at(arena, stretch->courses[i]);
-		const size_t runs = course->runs;
+	for (size_t i = 0, steps = log->count; i < steps; i++) {
+		const struct step_runs *step_runs = step_runs_at(arena, log->steps[i]);
+		const size_t runs = step_runs->count;
 
 		first_runs[i] = (uint16_t)count;
-		memcpy(spelt->nodes + count, course->nodes, COPIED_RUNS * sizeof(memo_ref));
+		memcpy(expanded->nodes + count, step_runs->nodes, COPIED_RUNS * sizeof(cache_ref));
 		if (unlikely(runs > COPIED_RUNS))
-			memcpy(spelt->nodes + count, course->nodes, runs * sizeof(memo_ref));
+			memcpy(expanded->nodes + count, step_runs->nodes, runs * sizeof(cache_ref));
 		count += runs;
 	}
-	spelt->count = count;
+	expanded->count = count;
 }
 
-static void spell_stamps(const struct stretch *stretch, struct spelt *spelt,
-			 const uint16_t *first_runs)
+static void expand_stamps(const struct step_log *log, struct expanded_runs *expanded,
+			  const uint16_t *first_runs)
 {
-	struct stamp *stamp = spelt->stamps;
+	struct cycle_stamp *stamp = expanded->stamps;
 
-	for (size_t i = 0, marks = stretch->mark_count; i < marks; i++) {
-		const struct mark *mark = &stretch->marks[i];
-		const struct course *course = course_at(spelt->arena, stretch->courses[mark->step]);
+	for (size_t i = 0, marks = log->mark_count; i < marks; i++) {
+		const struct timing_mark *mark = &log->marks[i];
+		const struct step_runs *step_runs =
+			step_runs_at(expanded->arena, log->steps[mark->step]);
 
-		*stamp =
-			(struct stamp){ (size_t)first_runs[mark->step] + course->runs_before_moment,
-					course->insns_at_moment, mark->cycles };
+		*stamp = (struct cycle_stamp){ (size_t)first_runs[mark->step] +
+						       step_runs->runs_before_timed,
+					       step_runs->insns_to_timed, mark->cycles };
 		stamp += mark->cycles != 0;
 	}
-	spelt->stamp_count = (size_t)(stamp - spelt->stamps);
+	expanded->stamp_count = (size_t)(stamp - expanded->stamps);
 }
 
-static void spell_times(struct stretch *stretch, struct spelt *spelt, const uint16_t *first_runs)
+static void expand_times(struct step_log *log, struct expanded_runs *expanded,
+			 const uint16_t *first_runs)
 {
-	const size_t marks = stretch->needs_times ? stretch->mark_count : 0, runs = spelt->count;
-	const uint64_t before = stretch->time;
-	uint16_t marks_before[STRETCH_RUNS + 1];
+	const size_t marks = log->needs_times ? log->mark_count : 0, runs = expanded->count;
+	const uint64_t before = log->time;
+	uint16_t marks_before[STEP_LOG_RUNS + 1];
 
 	if (marks)
-		stretch->time = stretch->marks[marks - 1].time;
-	spelt->times[0] = stretch->time;
-	spelt->time_varies = marks && first_runs[stretch->marks[marks - 1].step];
-	if (!spelt->time_varies)
+		log->time = log->marks[marks - 1].time;
+	expanded->times[0] = log->time;
+	expanded->time_varies = marks && first_runs[log->marks[marks - 1].step];
+	if (!expanded->time_varies)
 		return;
 	memset(marks_before, 0, runs * sizeof(*marks_before));
 	for (size_t i = 0; i < marks; i++)
-		marks_before[first_runs[stretch->marks[i].step]] = (uint16_t)(i + 1);
+		marks_before[first_runs[log->marks[i].step]] = (uint16_t)(i + 1);
 	for (size_t i = 0, seen = 0; i < runs; i++) {
 		seen = MAX(seen, marks_before[i]);
-		spelt->times[i] = likely(seen) ? stretch->marks[seen - 1].time : before;
+		expanded->times[i] = likely(seen) ? log->marks[seen - 1].time : before;
 	}
 }
 
 /* With the stamps of these runs; and at the end, that of the run in progress. */
-static bool list_runs(const struct spelt *spelt, struct flow *flow, size_t first, size_t past)
+static bool list_runs(const struct expanded_runs *expanded, struct item_builder *builder,
+		      size_t first, size_t past)
 {
-	struct decoded *out = flow->out;
+	struct decoded_segment *out = builder->out;
 	const size_t room = MAX_SEGMENT_ITEMS - MIN(out->items.count, MAX_SEGMENT_ITEMS),
 		     count = MIN(past - first, room);
-	const uint16_t flags = flow->flags | BT_HAS_TO;
-	const size_t stamped = past + (past == spelt->count);
-	struct bt_item *item = flow_room(flow, count);
-	uint8_t *arena = spelt->arena;
+	const uint16_t flags = builder->flags | BT_HAS_TO;
+	const size_t stamped = past + (past == expanded->count);
+	struct bt_item *item = builder_room(builder, count);
+	uint8_t *arena = expanded->arena;
 
-	if (!item || !decoded_reserve(out, &out->stamps, spelt->stamp_count))
+	if (!item || !decoded_reserve(out, &out->stamps, expanded->stamp_count))
 		return false;
 	for (size_t i = first; i < first + count; i++, item++) {
 		__builtin_prefetch(item + ITEMS_AHEAD, 1);
-		node_to_run(node_at(arena, spelt->nodes[i]),
-			    node_at(arena, spelt->nodes[i + 1])->start, flags, item);
-		item->time = spelt_time(spelt, i);
+		node_to_run(node_at(arena, expanded->nodes[i]),
+			    node_at(arena, expanded->nodes[i + 1])->start, flags, item);
+		item->time = expanded_time(expanded, i);
 	}
-	for (size_t i = spelt_stamps_before(spelt, first);
-	     i < spelt->stamp_count && spelt->stamps[i].item < stamped; i++) {
-		struct stamp *stamp = &out->stamps.items[out->stamps.count++];
+	for (size_t i = expanded_stamps_before(expanded, first);
+	     i < expanded->stamp_count && expanded->stamps[i].item < stamped; i++) {
+		struct cycle_stamp *stamp = &out->stamps.items[out->stamps.count++];
 
-		*stamp = spelt->stamps[i];
+		*stamp = expanded->stamps[i];
 		stamp->item += out->items.count - first;
 	}
 	out->items.count += count;
@@ -145,89 +151,92 @@ static bool list_runs(const struct spelt *spelt, struct flow *flow, size_t first
 }
 
 /* Room for a part's elements, at the end of the last slice's brief. */
-static void *add_to_brief(struct decoded *out, enum brief_part part, size_t count, size_t size)
+static void *reserve_packed(struct decoded_segment *out, enum packed_part part, size_t count,
+			    size_t size)
 {
 	const size_t words = 1 + count * size / sizeof(uint32_t);
-	struct brief_header *header;
+	struct packed_header *header;
 
-	if (out->brief.count > MAX_BRIEF_WORDS || !decoded_reserve(out, &out->brief, words))
+	if (out->packed.count > MAX_PACKED_WORDS || !decoded_reserve(out, &out->packed, words))
 		return NULL;
-	header = (struct brief_header *)(out->brief.items + out->brief.count);
-	*header = (struct brief_header){ (uint16_t)part, (uint16_t)count };
-	out->brief.count += words;
-	vec_last(&out->slices)->brief_size += (uint32_t)words;
+	header = (struct packed_header *)(out->packed.items + out->packed.count);
+	*header = (struct packed_header){ (uint16_t)part, (uint16_t)count };
+	out->packed.count += words;
+	vec_last(&out->slices)->packed_size += (uint32_t)words;
 	return header + 1;
 }
 
-static bool copy_to_brief(struct decoded *out, enum brief_part part, const void *elements,
+static bool append_packed(struct decoded_segment *out, enum packed_part part, const void *elements,
 			  size_t count, size_t size)
 {
-	void *room = add_to_brief(out, part, count, size);
+	void *room = reserve_packed(out, part, count, size);
 
 	return room && memcpy(room, elements, count * size);
 }
 
 /* The settler goes on after the runs in brief as if they had not been, but for the clock. */
-static bool list_around_brief(const struct spelt *spelt, struct flow *flow, struct shares *shares)
+static bool list_around_packed(const struct expanded_runs *expanded, struct item_builder *builder,
+			       struct cycle_split *split)
 {
 	struct timed_run *runs;
 
-	if (!list_runs(spelt, flow, 0, shares->first) ||
-	    !(runs = add_to_brief(flow->out, BRIEF_TIMED_RUNS, shares->past - shares->first,
-				  sizeof(*runs))))
+	if (!list_runs(expanded, builder, 0, split->first) ||
+	    !(runs = reserve_packed(builder->out, PACKED_TIMED_RUNS, split->past - split->first,
+				    sizeof(*runs))))
 		return false;
-	shares_fill(shares, spelt, runs);
-	if (shares->has_times) {
-		struct bt_item *tick = flow_room(flow, 1);
+	cycle_split_fill(split, expanded, runs);
+	if (split->has_times) {
+		struct bt_item *tick = builder_room(builder, 1);
 
 		if (!tick)
 			return false;
-		*tick = (struct bt_item){ .time = spelt_time(spelt, shares->past - 1),
+		*tick = (struct bt_item){ .time = expanded_time(expanded, split->past - 1),
 					  .type = BT_ITEM_PTWRITE };
-		flow->out->items.count++;
+		builder->out->items.count++;
 	}
-	return list_runs(spelt, flow, shares->past, spelt->count);
+	return list_runs(expanded, builder, split->past, expanded->count);
 }
 
-static bool list(struct stretch *stretch, struct flow *flow, uint8_t *arena, memo_ref end,
+static bool list(struct step_log *log, struct item_builder *builder, uint8_t *arena, cache_ref end,
 		 bool lost)
 {
-	uint16_t first_runs[STRETCH_ROOM];
-	struct shares shares;
-	struct spelt spelt;
+	uint16_t first_runs[STEP_LOG_CAPACITY];
+	struct cycle_split split;
+	struct expanded_runs expanded;
 
-	spelt.arena = arena;
-	spell_runs(stretch, &spelt, first_runs);
-	spelt.nodes[spelt.count] = end;
-	spell_stamps(stretch, &spelt, first_runs);
-	if (!stretch->needs_times)
-		stretch->time = clock_time(&flow->clock);
-	spell_times(stretch, &spelt, first_runs);
-	if (!lost && apportions(stretch, flow) &&
-	    shares_find(&shares, &spelt, flow->trace->has_cycles, stretch->needs_times))
-		return list_around_brief(&spelt, flow, &shares);
-	if (!list_runs(&spelt, flow, 0, spelt.count))
+	expanded.arena = arena;
+	expand_runs(log, &expanded, first_runs);
+	expanded.nodes[expanded.count] = end;
+	expand_stamps(log, &expanded, first_runs);
+	if (!log->needs_times)
+		log->time = clock_time(&builder->clock);
+	expand_times(log, &expanded, first_runs);
+	if (!lost && apportions(log, builder) &&
+	    cycle_split_find(&split, &expanded, builder->trace->has_cycles, log->needs_times))
+		return list_around_packed(&expanded, builder, &split);
+	if (!list_runs(&expanded, builder, 0, expanded.count))
 		return false;
 	if (lost) {
-		vec_last(&flow->out->items)->to = 0;
-		vec_last(&flow->out->items)->flags &= (uint16_t)~BT_HAS_TO;
+		vec_last(&builder->out->items)->to = 0;
+		vec_last(&builder->out->items)->flags &= (uint16_t)~BT_HAS_TO;
 	}
 	return true;
 }
 
 /* Lists the runs of a course that are not sifted out. `hop` is the next of the stretch's. */
-static struct bt_item *sift_course(const struct course *course, uint8_t *arena,
-				   const struct hop **hop, uint16_t flags, uint64_t time,
+static struct bt_item *filter_step(const struct step_runs *step_runs, uint8_t *arena,
+				   const struct run_edge **edge, uint16_t flags, uint64_t time,
 				   struct bt_item *item)
 {
-	for (size_t i = 0; i < course->runs; i++) {
-		const struct node *node = node_at(arena, course->nodes[i]);
+	for (size_t i = 0; i < step_runs->count; i++) {
+		const struct block_node *node = node_at(arena, step_runs->nodes[i]);
 
-		if (node->is_sifted_out)
+		if (node->is_filtered_out)
 			continue;
 		node_to_run(node,
-			    node_at(arena, i < course->fixed_runs ? course->nodes[i + 1]
-								  : memo_key_ref((*hop)++->to))
+			    node_at(arena, i < step_runs->fixed_count
+						   ? step_runs->nodes[i + 1]
+						   : cache_key_ref((*edge)++->to))
 				    ->start,
 			    flags, item);
 		item++->time = time;
@@ -235,71 +244,69 @@ static struct bt_item *sift_course(const struct course *course, uint8_t *arena,
 	return item;
 }
 
-static bool sift(struct stretch *stretch, struct flow *flow, uint8_t *arena)
+static bool filter(struct step_log *log, struct item_builder *builder, uint8_t *arena)
 {
-	const struct mark *mark = stretch->marks, *past = mark + stretch->mark_count;
-	struct bt_item *item = flow_room(flow, run_count(stretch) + 1);
-	const struct hop *hop = stretch->hops;
-	uint16_t kept[STRETCH_ROOM] = { 0 };
+	const struct timing_mark *mark = log->marks, *past = mark + log->mark_count;
+	struct bt_item *item = builder_room(builder, run_count(log) + 1);
+	const struct run_edge *edge = log->edges;
+	uint16_t kept[STEP_LOG_CAPACITY] = { 0 };
 	size_t count = 0;
 
 	if (!item)
 		return false;
-	for (size_t i = 0, steps = stretch->count; i < steps; i++) {
+	for (size_t i = 0, steps = log->count; i < steps; i++) {
 		kept[count] = (uint16_t)i;
-		count += course_at(arena, stretch->courses[i])->has_kept_run;
+		count += step_runs_at(arena, log->steps[i])->has_kept_run;
 	}
 	for (const uint16_t *step = kept; step < kept + count; step++) {
 		for (; mark < past && mark->step <= *step; mark++)
-			stretch->time = mark->time;
-		item = sift_course(course_at(arena, stretch->courses[*step]), arena, &hop,
-				   flow->flags | BT_HAS_TO, stretch->time, item);
+			log->time = mark->time;
+		item = filter_step(step_runs_at(arena, log->steps[*step]), arena, &edge,
+				   builder->flags | BT_HAS_TO, log->time, item);
 	}
-	if (stretch->mark_count)
-		stretch->time = past[-1].time;
-	flow->out->items.count = (size_t)(item - flow->out->items.items);
+	if (log->mark_count)
+		log->time = past[-1].time;
+	builder->out->items.count = (size_t)(item - builder->out->items.items);
 	return true;
 }
 
-static uint64_t sum_cycles(const struct stretch *stretch)
+static uint64_t sum_cycles(const struct step_log *log)
 {
 	uint64_t cycles = 0;
 
-	for (size_t i = 0; i < stretch->mark_count; i++)
-		cycles += stretch->marks[i].cycles;
+	for (size_t i = 0; i < log->mark_count; i++)
+		cycles += log->marks[i].cycles;
 	return cycles;
 }
 
-static bool add_up(const struct stretch *stretch, struct decoded *out, uint64_t cycles)
+static bool add_up(const struct step_log *log, struct decoded_segment *out, uint64_t cycles)
 {
-	struct tally *unlisted = &vec_last(&out->slices)->unlisted;
+	struct unlisted_totals *unlisted = &vec_last(&out->slices)->unlisted;
 
-	unlisted->insns += stretch->work >> WORK_INSNS_SHIFT;
-	unlisted->branches += run_count(stretch);
+	unlisted->insns += log->work >> WORK_INSNS_SHIFT;
+	unlisted->branches += run_count(log);
 	unlisted->cycles += cycles;
-	return stretch->counting == COUNT_TOTALS ||
-	       (copy_to_brief(out, BRIEF_COURSES, stretch->courses, stretch->count,
-			      sizeof(*stretch->courses)) &&
-		copy_to_brief(out, BRIEF_HOPS, stretch->hops, stretch->hop_count,
-			      sizeof(*stretch->hops)));
+	return log->output == OUTPUT_TOTALS ||
+	       (append_packed(out, PACKED_STEPS, log->steps, log->count, sizeof(*log->steps)) &&
+		append_packed(out, PACKED_EDGES, log->edges, log->edge_count, sizeof(*log->edges)));
 }
 
-bool stretch_digest(struct stretch *stretch, struct flow *flow, uint8_t *arena, memo_ref end,
-		    bool lost)
+bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t *arena,
+		    cache_ref end, bool lost)
 {
-	const bool is_inner = stretch->counting && stretch->room == STRETCH_ROOM && !lost &&
-			      !apportions(stretch, flow);
-	const uint64_t cycles = is_inner ? sum_cycles(stretch) : 0;
+	const bool is_inner =
+		log->output && log->room == STEP_LOG_CAPACITY && !lost && !apportions(log, builder);
+	const uint64_t cycles = is_inner ? sum_cycles(log) : 0;
 	bool ok;
 
-	if (!stretch->count)
+	if (!log->count)
 		return true;
-	if (is_inner && stretch->counting == COUNT_CALLS)
-		ok = sift(stretch, flow, arena);
-	else if (is_inner && (!cycles || stretch->counting == COUNT_TOTALS))
-		ok = add_up(stretch, flow->out, cycles);
+	if (is_inner && log->output == OUTPUT_CALLS)
+		ok = filter(log, builder, arena);
+	else if (is_inner && (!cycles || log->output == OUTPUT_TOTALS))
+		ok = add_up(log, builder->out, cycles);
 	else
-		ok = list(stretch, flow, arena, end, lost);
-	stretch_reopen(stretch, flow);
+		ok = list(log, builder, arena, end, lost);
+	step_log_reopen(log, builder);
 	return ok;
 }

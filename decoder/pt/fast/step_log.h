@@ -10,97 +10,99 @@
 #include "decoder/pt/flow/item_builder.h"
 
 enum {
-	STRETCH_ROOM = 1024,
-	STRETCH_RUNS = STRETCH_ROOM + MAX_STEP_RUNS,
+	STEP_LOG_CAPACITY = 1024,
+	STEP_LOG_RUNS = STEP_LOG_CAPACITY + MAX_STEP_RUNS,
 };
 
 /* Timing packets came before a step. */
-struct mark {
+struct timing_mark {
 	size_t step;
 	uint64_t cycles; /* up to the step's moment; 0 unless a CYC timed that */
 	uint64_t time;   /* from this step on */
 };
 
-struct stretch {
-	enum counting counting;
+struct step_log {
+	enum decode_output output;
 	bool needs_times; /* else the marks have none */
 	uint64_t time;    /* before the first mark */
 	uint16_t room;    /* it is full with so many steps and runs together */
 	size_t count;
-	size_t hop_count;
+	size_t edge_count;
 	size_t mark_count;
 	uint64_t work; /* of its steps */
-	memo_ref courses[STRETCH_ROOM];
-	struct hop hops[STRETCH_ROOM]; /* the runs of the courses that are not fixed, as keys */
-	struct mark marks[STRETCH_ROOM];
+	cache_ref steps[STEP_LOG_CAPACITY];
+	struct run_edge
+		edges[STEP_LOG_CAPACITY]; /* the runs of the courses that are not fixed, as keys */
+	struct timing_mark marks[STEP_LOG_CAPACITY];
 };
 
-void stretch_begin(struct stretch *stretch, const struct flow *flow, enum counting counting);
+void step_log_begin(struct step_log *log, const struct item_builder *builder,
+		    enum decode_output output);
 
 /* The hot loop keeps the work and the count of steps to itself, so these two are told them. */
 
-static inline bool stretch_is_full(const struct stretch *stretch, uint64_t work)
+static inline bool step_log_is_full(const struct step_log *log, uint64_t work)
 {
-	return (uint16_t)work >= stretch->room;
+	return (uint16_t)work >= log->room;
 }
 
 /* Before a step. With `stamps`, it takes the flow's waiting cycles. */
-static inline void stretch_mark(struct stretch *stretch, size_t step, struct flow *flow,
-				bool stamps)
+static inline void step_log_mark(struct step_log *log, size_t step, struct item_builder *builder,
+				 bool stamps)
 {
-	struct mark *mark = &stretch->marks[stretch->mark_count++];
+	struct timing_mark *mark = &log->marks[log->mark_count++];
 
 	mark->step = step;
-	mark->cycles = stamps ? flow->cycles : 0;
+	mark->cycles = stamps ? builder->cycles : 0;
 	if (stamps)
-		flow->cycles = 0;
-	if (stretch->needs_times)
-		mark->time = clock_time(&flow->clock);
+		builder->cycles = 0;
+	if (log->needs_times)
+		mark->time = clock_time(&builder->clock);
 }
 
-static inline void stretch_hop(struct stretch *stretch, uint32_t from, uint32_t to)
+static inline void step_log_add_edge(struct step_log *log, uint32_t from, uint32_t to)
 {
-	struct hop *hop = &stretch->hops[stretch->hop_count++];
+	struct run_edge *edge = &log->edges[log->edge_count++];
 
-	hop->from = from;
-	hop->to = to;
+	edge->from = from;
+	edge->to = to;
 }
 
 /* Gives back the cycles of the coming step, which has no moment. False if it had none. */
-bool stretch_unstamp(struct stretch *stretch, struct flow *flow);
+bool step_log_unstamp(struct step_log *log, struct item_builder *builder);
 
 /* For one that is empty, after a slice may have begun. */
-void stretch_reopen(struct stretch *stretch, const struct flow *flow);
+void step_log_reopen(struct step_log *log, const struct item_builder *builder);
 
 /*
  * Empties it. It has led to the node `end`; or, if `lost`, that is its last run, whose
  * target is unknown. False if the segment has too many items, or memory is short.
  */
-bool stretch_digest(struct stretch *stretch, struct flow *flow, uint8_t *arena, memo_ref end,
-		    bool lost);
+bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t *arena,
+		    cache_ref end, bool lost);
 
 /* A stretch, run by run. */
-struct spelt {
+struct expanded_runs {
 	uint8_t *arena;
 	size_t count;
-	memo_ref nodes[STRETCH_RUNS + MAX_STEP_RUNS]; /* and then the one that they lead to */
-	bool time_varies;                             /* else there is only the first */
-	uint64_t times[STRETCH_RUNS];
+	cache_ref nodes[STEP_LOG_RUNS + MAX_STEP_RUNS]; /* and then the one that they lead to */
+	bool time_varies;                               /* else there is only the first */
+	uint64_t times[STEP_LOG_RUNS];
 	size_t stamp_count;
-	struct stamp stamps[STRETCH_ROOM + 1]; /* whose items are indexes of `nodes` */
+	struct cycle_stamp stamps[STEP_LOG_CAPACITY + 1]; /* whose items are indexes of `nodes` */
 };
 
-static inline uint64_t spelt_time(const struct spelt *spelt, size_t run)
+static inline uint64_t expanded_time(const struct expanded_runs *expanded, size_t run)
 {
-	return spelt->times[spelt->time_varies ? run : 0];
+	return expanded->times[expanded->time_varies ? run : 0];
 }
 
-static inline size_t spelt_stamps_before(const struct spelt *spelt, size_t run)
+static inline size_t expanded_stamps_before(const struct expanded_runs *expanded, size_t run)
 {
 	const struct {
-		const struct stamp *items;
+		const struct cycle_stamp *items;
 		size_t count;
-	} stamps = { spelt->stamps, spelt->stamp_count };
+	} stamps = { expanded->stamps, expanded->stamp_count };
 
 	return run ? vec_rank(&stamps, item, run - 1) : 0;
 }

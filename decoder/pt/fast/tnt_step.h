@@ -29,12 +29,12 @@ enum step_end {
 };
 
 /* All that the hot loop needs. It is the value of a slot whose tag is the bits. */
-struct __attribute__((packed, may_alias)) step {
+struct __attribute__((packed, may_alias)) tnt_step {
 	uint32_t node; /* as a key, like the sites */
 	/* Adds up as one number: its instructions, and below them one more than its runs. */
 	uint64_t work;
 	uint32_t sites[NEAR_SITES]; /* the first that it pushes */
-	memo_ref course;
+	cache_ref runs;
 	uint8_t pushes;
 	uint8_t end;  /* enum step_end */
 	int8_t rise;  /* of the return stack; INT8_MIN if it is not for the hot loop to take */
@@ -45,52 +45,53 @@ struct __attribute__((packed, may_alias)) step {
  * The rest of a step, for those who list or count its runs. Its moment is the branch
  * that a CYC packet times: that of its first bit, or of its TIP.
  */
-struct course {
-	uint8_t runs;       /* a closing return or indirect branch included */
-	uint8_t fixed_runs; /* all but one whose target varies */
-	uint8_t runs_before_moment;
+struct step_runs {
+	uint8_t count;       /* a closing return or indirect branch included */
+	uint8_t fixed_count; /* all but one whose target varies */
+	uint8_t runs_before_timed;
 	bool has_kept_run : 1; /* one that is not sifted out */
-	bool has_moment : 1;
-	uint32_t insns_at_moment; /* of the run that it is in */
-	memo_ref nodes[];         /* the runs; the step's node; then, as keys, any more sites */
+	bool has_timed_branch : 1;
+	uint32_t insns_to_timed; /* of the run that it is in */
+	cache_ref nodes[];       /* the runs; the step's node; then, as keys, any more sites */
 };
 
 /* As one comparison. */
-static inline bool step_is_plain(const struct step *step)
+static inline bool step_is_plain(const struct tnt_step *step)
 {
 	return (step->pushes | step->end << 8) == STEP_DONE << 8;
 }
 
 /* In the order of enum step_end. */
-static inline bool step_takes_tip(const struct step *step)
+static inline bool step_takes_tip(const struct tnt_step *step)
 {
 	return step->end >= STEP_TIP && step->end <= STEP_TIP_FAR;
 }
 
 /* The index in a course's nodes of a site that is not near. */
-static inline size_t course_site(const struct course *course, unsigned push)
+static inline size_t step_runs_site(const struct step_runs *step_runs, unsigned push)
 {
-	return course->runs + 1 + push - NEAR_SITES;
+	return step_runs->count + 1 + push - NEAR_SITES;
 }
 
-static inline const struct course *course_at(const uint8_t *arena, memo_ref ref)
+static inline const struct step_runs *step_runs_at(const uint8_t *arena, cache_ref ref)
 {
-	return (const struct course *)(arena + ref);
+	return (const struct step_runs *)(arena + ref);
 }
 
-const struct step *step_fetch(struct memo *memo, uint32_t node, unsigned tnt);
+const struct tnt_step *step_fetch(struct decode_cache *cache, uint32_t node, unsigned tnt);
 
 /*
  * `node` is a key. The step is one of the memo's recent ones, until another is found.
  * NULL if memory is short.
  */
-static inline const struct step *step_find(struct memo *memo, uint32_t node, unsigned tnt)
+static inline const struct tnt_step *step_find(struct decode_cache *cache, uint32_t node,
+					       unsigned tnt)
 {
-	const struct memo_slot *slot = memo_recent_step(memo->recent_steps, node, tnt);
+	const struct cache_slot *slot = cache_recent_step(cache->recent_steps, node, tnt);
 
 	return atomic_load_explicit(&slot->key, memory_order_relaxed) == node + tnt
-		       ? (const struct step *)slot->value
-		       : step_fetch(memo, node, tnt);
+		       ? (const struct tnt_step *)slot->value
+		       : step_fetch(cache, node, tnt);
 }
 
 #endif

@@ -11,25 +11,25 @@
 enum {
 	RETURN_STACK_SIZE = 64,      /* as in the processor */
 	MAX_SEGMENT_ITEMS = 1 << 22, /* hardware puts at most some 400,000 branches between PSBs */
-	MAX_BRIEF_WORDS = 4 * MAX_SEGMENT_ITEMS,
+	MAX_PACKED_WORDS = 4 * MAX_SEGMENT_ITEMS,
 };
 
 /*
  * A count needs items only at the edges of each slice, where others join and classify
  * them. This says what becomes of the runs between, as far as the fast path decodes them.
  */
-enum counting {
-	COUNT_NOTHING, /* they are items too */
-	COUNT_TOTALS,  /* they are added up */
-	COUNT_CALLS,   /* they are items, but for those that BT_DETAIL_CALLS leaves out */
-	COUNT_RUNS,    /* they are kept in brief, with their cycles apportioned */
+enum decode_output {
+	OUTPUT_ITEMS,       /* they are items too */
+	OUTPUT_TOTALS,      /* they are added up */
+	OUTPUT_CALLS,       /* they are items, but for those that BT_DETAIL_CALLS leaves out */
+	OUTPUT_PACKED_RUNS, /* they are kept in brief, with their cycles apportioned */
 	/* And with their time. An item of type PTWRITE then says where the clock stood after them.
 	 */
-	COUNT_TIMED_RUNS,
+	OUTPUT_TIMED_RUNS,
 };
 
 /* Retired work that was counted and not listed. */
-struct tally {
+struct unlisted_totals {
 	uint64_t insns;
 	uint64_t branches;
 	uint64_t pauses;
@@ -40,28 +40,28 @@ struct tally {
 struct slice {
 	size_t first;
 	struct context context;
-	struct tally unlisted;
-	uint32_t brief_first;
-	uint32_t brief_size;
+	struct unlisted_totals unlisted;
+	uint32_t packed_first;
+	uint32_t packed_size;
 };
 
 /* A CYC packet timed the moment at which a run had executed `position` instructions. */
-struct stamp {
+struct cycle_stamp {
 	size_t item;
 	uint32_t position;
 	uint64_t cycles;
 };
 
-struct decoded {
+struct decoded_segment {
 	bool lists_ptwrites; /* for the caller to set */
 	VEC(struct bt_item) items;
 	VEC(struct slice) slices;
-	VEC(struct stamp) stamps;
-	VEC(uint32_t) brief;
-	struct memo_store *store; /* held, if there is a brief */
-	bool starts_enabled;      /* the first item is a pause that stands for the PSB alone */
-	bool ends_open;           /* the last is the part of a run that lies before the next PSB */
-	uint64_t spare_cycles;    /* after the last stamp */
+	VEC(struct cycle_stamp) stamps;
+	VEC(uint32_t) packed;
+	struct cache_generation *generation; /* held, if there is a brief */
+	bool starts_enabled;   /* the first item is a pause that stands for the PSB alone */
+	bool ends_open;        /* the last is the part of a run that lies before the next PSB */
+	uint64_t spare_cycles; /* after the last stamp */
 	bool ends_enabled;
 	bool fast;
 	bool out_of_memory;
@@ -70,13 +70,13 @@ struct decoded {
 #define decoded_reserve(decoded, vec, extra)                                                       \
 	(vec_reserve(vec, extra) || !((decoded)->out_of_memory = true))
 
-static inline size_t slice_end(const struct decoded *decoded, const struct slice *slice)
+static inline size_t slice_end(const struct decoded_segment *decoded, const struct slice *slice)
 {
 	return slice == vec_last(&decoded->slices) ? decoded->items.count : slice[1].first;
 }
 
 /* The first item from an index on that is no PTWRITE, or the number of items. */
-static inline size_t decoded_past_ptwrites(const struct decoded *decoded, size_t index)
+static inline size_t decoded_past_ptwrites(const struct decoded_segment *decoded, size_t index)
 {
 	while (index < decoded->items.count && decoded->items.items[index].type == BT_ITEM_PTWRITE)
 		index++;
@@ -88,24 +88,24 @@ static inline size_t decoded_past_ptwrites(const struct decoded *decoded, size_t
  * one by Brent's method, which gives the same answer whatever has been decoded before.
  * All zeroes is a new one.
  */
-struct lap {
+struct loop_detector {
 	uint64_t mark;
 	uint64_t passed;
 };
 
-static inline bool lap_is_complete(struct lap *lap, uint64_t address)
+static inline bool loop_detected(struct loop_detector *detector, uint64_t address)
 {
-	if (lap->passed++ && address == lap->mark)
+	if (detector->passed++ && address == detector->mark)
 		return true;
-	if (!(lap->passed & (lap->passed - 1)))
-		lap->mark = address;
+	if (!(detector->passed & (detector->passed - 1)))
+		detector->mark = address;
 	return false;
 }
 
-struct flow {
+struct item_builder {
 	const struct pt_trace *trace;
 	const struct pt_segment *segment;
-	struct decoded *out;
+	struct decoded_segment *out;
 	struct packet_stream packets;
 	struct clock clock;
 	struct context context;
@@ -115,74 +115,76 @@ struct flow {
 };
 
 /* Empties `out`. The packets begin at the PSB. */
-void flow_begin(struct flow *flow, const struct pt_trace *trace, const struct pt_segment *segment,
-		struct decoded *out);
+void builder_begin(struct item_builder *builder, const struct pt_trace *trace,
+		   const struct pt_segment *segment, struct decoded_segment *out);
 
 /* Gives the cycles to their items, and notes a loss after the segment. */
-void flow_finish(struct flow *flow, bool enabled);
+void builder_finish(struct item_builder *builder, bool enabled);
 
 /* Keeps only its buffers. */
-void decoded_clear(struct decoded *decoded);
-void decoded_free(struct decoded *decoded);
+void decoded_clear(struct decoded_segment *decoded);
+void decoded_free(struct decoded_segment *decoded);
 
 /* The next packet that is neither padding nor time. */
-struct packet flow_next_packet(struct flow *flow);
+struct packet builder_next_packet(struct item_builder *builder);
 
 /* Room for `count` more items, or NULL: memory is short, or the segment has too many. */
-struct bt_item *flow_room(struct flow *flow, size_t count);
-bool flow_add(struct flow *flow, struct bt_item item);
+struct bt_item *builder_room(struct item_builder *builder, size_t count);
+bool builder_add(struct item_builder *builder, struct bt_item item);
 
 /* Looks up who runs now, and begins a slice. */
-void flow_enter(struct flow *flow, const uint64_t *address);
+void builder_enter(struct item_builder *builder, const uint64_t *address);
 
 /* Whether flow_enter would change nothing. */
-bool flow_stays(struct flow *flow, uint64_t address);
+bool builder_context_is_unchanged(struct item_builder *builder, uint64_t address);
 
 /* Tracing is on at an address. If there is no code, that is a gap, and the result is false. */
-bool flow_resume(struct flow *flow, uint64_t address);
+bool builder_resume(struct item_builder *builder, uint64_t address);
 
-static inline bool flow_outlives_context(struct flow *flow)
+static inline bool builder_context_expired(struct item_builder *builder)
 {
-	return flow->context.until != LAST_SIDEBAND_TIME &&
-	       clock_time(&flow->clock) >= flow->context.until;
+	return builder->context.until != LAST_SIDEBAND_TIME &&
+	       clock_time(&builder->clock) >= builder->context.until;
 }
 
 /* After a branch to `address`: follows a change of mappings, or through a far branch one of thread.
  */
-void flow_check_context(struct flow *flow, uint64_t address, bool far);
+void builder_check_context(struct item_builder *builder, uint64_t address, bool far);
 /* The last run has turned tracing off by going to an address. */
-void flow_note_exit(struct flow *flow, uint64_t address);
+void builder_note_exit(struct item_builder *builder, uint64_t address);
 
 /* Marks a run that an interrupt has ended, if it stood in a loop that leaves no trace. */
-void flow_check_for_loop(const struct flow *flow, struct bt_item *run);
+void builder_check_for_loop(const struct item_builder *builder, struct bt_item *run);
 
 /* With branch=0 there is no flow for it to be part of, and it is `alone`. */
-void flow_ptwrite(struct flow *flow, uint64_t payload, const uint64_t *address, bool alone);
+void builder_ptwrite(struct item_builder *builder, uint64_t payload, const uint64_t *address,
+		     bool alone);
 
-void flow_gap(struct flow *flow, enum bt_reason reason, const uint64_t *address);
+void builder_gap(struct item_builder *builder, enum bt_reason reason, const uint64_t *address);
 
 /* Gives the waiting cycles to the run that has, or will have, this index. */
-void flow_stamp(struct flow *flow, size_t item, uint32_t position);
+void builder_stamp(struct item_builder *builder, size_t item, uint32_t position);
 
 /* Of a CYC packet. */
-static inline void flow_add_cycles(struct flow *flow, uint64_t cycles)
+static inline void builder_add_cycles(struct item_builder *builder, uint64_t cycles)
 {
-	flow->clock.cycles += cycles;
-	flow->cycles += cycles;
+	builder->clock.cycles += cycles;
+	builder->cycles += cycles;
 }
 
-static inline void flow_set_flag(struct flow *flow, enum bt_item_flag flag, bool on)
+static inline void builder_set_flag(struct item_builder *builder, enum bt_item_flag flag, bool on)
 {
-	flow->flags = (uint16_t)(on ? flow->flags | flag : flow->flags & ~flag);
+	builder->flags = (uint16_t)(on ? builder->flags | flag : builder->flags & ~flag);
 }
 
-static inline struct bt_item flow_run(const struct flow *flow, uint64_t start, uint64_t from,
-				      uint32_t insns, enum bt_kind kind, uint8_t size)
+static inline struct bt_item builder_run(const struct item_builder *builder, uint64_t start,
+					 uint64_t from, uint32_t insns, enum bt_kind kind,
+					 uint8_t size)
 {
 	return (struct bt_item){ .start = start,
 				 .from = from,
 				 .insns = insns,
-				 .flags = flow->flags | BT_HAS_START | BT_HAS_FROM,
+				 .flags = builder->flags | BT_HAS_START | BT_HAS_FROM,
 				 .type = BT_ITEM_RUN,
 				 .kind = (uint8_t)kind,
 				 .size = size };

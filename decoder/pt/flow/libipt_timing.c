@@ -4,61 +4,61 @@
 
 #include <support/util.h>
 
-struct packet follower_skip_to(struct follower *follower, unsigned types)
+struct packet timing_reader_skip_to(struct timing_reader *timing, unsigned types)
 {
 	for (;;) {
-		const struct packet packet = flow_next_packet(follower->flow);
+		const struct packet packet = builder_next_packet(timing->builder);
 
 		if (packet.type == PACKET_MODE_EXEC)
-			follower->is_32bit = packet.value == MODE_EXEC_32;
+			timing->is_32bit = packet.value == MODE_EXEC_32;
 		if (packet.type == PACKET_OVF)
-			follower->tnt = TNT_EMPTY;
+			timing->tnt = TNT_EMPTY;
 		if (!packet.size || types >> packet.type & 1)
 			return packet;
 	}
 }
 
 /* Reads on until there is a bit, if one will do, or a TIP. Returns whether it is a bit. */
-static bool use_packet(struct follower *follower, const struct bt_item *run, uint64_t *target)
+static bool use_packet(struct timing_reader *timing, const struct bt_item *run, uint64_t *target)
 {
 	const bool takes_bit = run->kind == BT_KIND_COND || run->kind == BT_KIND_RET;
-	struct flow *flow = follower->flow;
+	struct item_builder *builder = timing->builder;
 
-	while (!takes_bit || follower->tnt == TNT_EMPTY) {
+	while (!takes_bit || timing->tnt == TNT_EMPTY) {
 		const struct packet packet =
-			follower_skip_to(follower, 1U << PACKET_TNT | 1U << PACKET_TIP);
+			timing_reader_skip_to(timing, 1U << PACKET_TNT | 1U << PACKET_TIP);
 		const bool is_tnt = packet.type == PACKET_TNT;
 
-		if (flow->timed && (!is_tnt || (takes_bit && packet.value != TNT_EMPTY)))
-			flow_stamp(flow, flow->out->items.count, run->insns);
+		if (builder->timed && (!is_tnt || (takes_bit && packet.value != TNT_EMPTY)))
+			builder_stamp(builder, builder->out->items.count, run->insns);
 		if (!is_tnt) {
 			*target = packet.value;
 			return false;
 		}
-		follower->tnt = packet.value;
+		timing->tnt = packet.value;
 	}
 	return true;
 }
 
-struct verdict follower_branch(struct follower *follower, const struct bt_item *run)
+struct branch_outcome timing_reader_branch(struct timing_reader *timing, const struct bt_item *run)
 {
 	const uint64_t next = run->from + run->size;
-	struct verdict verdict = { .used_packet =
-					   run->kind != BT_KIND_JUMP && run->kind != BT_KIND_CALL,
-				   .taken = true };
+	struct branch_outcome outcome = {
+		.used_packet = run->kind != BT_KIND_JUMP && run->kind != BT_KIND_CALL, .taken = true
+	};
 	struct bt_insn insn = { 0 };
 
 	if (run->kind == BT_KIND_RET)
-		verdict.target =
-			follower->returns[--follower->return_top % ARRAY_SIZE(follower->returns)];
-	else if (bt_space_insn(follower->flow->context.space, run->from, run->flags & BT_32BIT,
+		outcome.target =
+			timing->returns[--timing->return_top % ARRAY_SIZE(timing->returns)];
+	else if (bt_space_insn(timing->builder->context.space, run->from, run->flags & BT_32BIT,
 			       &insn))
-		verdict.target = insn.target;
+		outcome.target = insn.target;
 	if (run->kind == BT_KIND_IND_CALL || (run->kind == BT_KIND_CALL && insn.target != next))
-		follower->returns[follower->return_top++ % ARRAY_SIZE(follower->returns)] = next;
-	if (verdict.used_packet && use_packet(follower, run, &verdict.target))
-		verdict.taken = tnt_take(&follower->tnt, 1) & 1;
-	if (!verdict.taken)
-		verdict.target = next;
-	return verdict;
+		timing->returns[timing->return_top++ % ARRAY_SIZE(timing->returns)] = next;
+	if (outcome.used_packet && use_packet(timing, run, &outcome.target))
+		outcome.taken = tnt_take(&timing->tnt, 1) & 1;
+	if (!outcome.taken)
+		outcome.target = next;
+	return outcome;
 }

@@ -8,8 +8,8 @@
 
 #include "decoder/pt/flow/item_builder.h"
 
-struct follower {
-	struct flow *flow;
+struct timing_reader {
+	struct item_builder *builder;
 	uint64_t tnt; /* the bits that are still to be used */
 	bool is_32bit;
 	uint64_t returns[RETURN_STACK_SIZE];
@@ -17,16 +17,16 @@ struct follower {
 };
 
 /* Goes past the next packet of one of these types, given as 1 << type. */
-struct packet follower_skip_to(struct follower *follower, unsigned types);
+struct packet timing_reader_skip_to(struct timing_reader *timing, unsigned types);
 
 /* What the trace says of the branch that closes `run`. */
-struct verdict {
+struct branch_outcome {
 	bool used_packet;
 	bool taken;
 	uint64_t target;
 };
 
 /* Also stamps the run, which is to be the next item. */
-struct verdict follower_branch(struct follower *follower, const struct bt_item *run);
+struct branch_outcome timing_reader_branch(struct timing_reader *timing, const struct bt_item *run);
 
 #endif

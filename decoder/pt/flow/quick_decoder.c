@@ -1,47 +1,48 @@
 #include "decoder/pt/decode.h"
 
-static void add_address(struct flow *flow, uint64_t address, bool after_pause)
+static void add_address(struct item_builder *builder, uint64_t address, bool after_pause)
 {
-	const struct decoded *out = flow->out;
+	const struct decoded_segment *out = builder->out;
 
 	if (after_pause || !out->items.count || vec_last(&out->items)->type == BT_ITEM_GAP ||
-	    flow_outlives_context(flow))
-		flow_enter(flow, &address);
-	flow_add(flow, (struct bt_item){
-			       .from = address, .flags = BT_HAS_FROM, .type = BT_ITEM_ADDRESS });
+	    builder_context_expired(builder))
+		builder_enter(builder, &address);
+	builder_add(
+		builder,
+		(struct bt_item){ .from = address, .flags = BT_HAS_FROM, .type = BT_ITEM_ADDRESS });
 }
 
 void decode_addresses(const struct pt_trace *trace, const struct pt_segment *segment,
-		      enum bt_detail detail, struct decoded *out)
+		      enum bt_detail detail, struct decoded_segment *out)
 {
-	struct flow flow;
+	struct item_builder builder;
 	struct packet packet;
 
-	flow_begin(&flow, trace, segment, out);
+	builder_begin(&builder, trace, segment, out);
 	if (segment->header.end == PACKET_PSBEND) {
 		/* The time may come after the address. */
-		while (flow_next_packet(&flow).type != PACKET_PSBEND)
+		while (builder_next_packet(&builder).type != PACKET_PSBEND)
 			continue;
 		if (segment->header.states_ip)
-			add_address(&flow, segment->header.ip, true);
+			add_address(&builder, segment->header.ip, true);
 	}
 	if (detail == BT_DETAIL_PSB)
-		flow.packets.end = flow.packets.at;
+		builder.packets.end = builder.packets.at;
 	do {
-		const uint8_t *at = flow.packets.at;
+		const uint8_t *at = builder.packets.at;
 
-		while (at < flow.packets.end && is_short_tnt(*at))
+		while (at < builder.packets.end && is_short_tnt(*at))
 			at++;
-		flow.packets.at = at;
-		packet = flow_next_packet(&flow);
+		builder.packets.at = at;
+		packet = builder_next_packet(&builder);
 		if (packet.has_ip && (packet.type == PACKET_TIP || packet.type == PACKET_FUP ||
 				      packet.type == PACKET_TIP_PGE))
-			add_address(&flow, packet.value, packet.type == PACKET_TIP_PGE);
+			add_address(&builder, packet.value, packet.type == PACKET_TIP_PGE);
 		else if (packet.type == PACKET_OVF || packet.type == PACKET_INVALID)
-			flow_gap(&flow,
-				 packet.type == PACKET_OVF ? BT_GAP_OVERFLOW : BT_GAP_BAD_PACKET,
-				 NULL);
+			builder_gap(&builder,
+				    packet.type == PACKET_OVF ? BT_GAP_OVERFLOW : BT_GAP_BAD_PACKET,
+				    NULL);
 	} while (packet.size && !out->out_of_memory);
-	flow.cycles = 0;
-	flow_finish(&flow, false);
+	builder.cycles = 0;
+	builder_finish(&builder, false);
 }

@@ -13,7 +13,7 @@ static void join_runs(const struct bt_item *first, struct bt_item *rest)
 }
 
 /* For a run whose rest is missing: puts it before all else, in a slice of its own. */
-static bool prepend_run(const struct stitcher *stitcher, struct decoded *segment)
+static bool prepend_run(const struct stitcher *stitcher, struct decoded_segment *segment)
 {
 	if (!vec_reserve(&segment->items, 1) || !vec_reserve(&segment->slices, 1))
 		return false;
@@ -28,7 +28,7 @@ static bool prepend_run(const struct stitcher *stitcher, struct decoded *segment
 	return true;
 }
 
-static bool continue_run(const struct stitcher *stitcher, struct decoded *segment)
+static bool continue_run(const struct stitcher *stitcher, struct decoded_segment *segment)
 {
 	struct bt_item *items = segment->items.items;
 	struct slice *slice = segment->slices.items;
@@ -49,7 +49,7 @@ static bool continue_run(const struct stitcher *stitcher, struct decoded *segmen
 }
 
 /* Cycles from before the PSB belong to the first interval that ends after it. */
-static void carry_cycles(struct stitcher *stitcher, struct decoded *segment, size_t first)
+static void carry_cycles(struct stitcher *stitcher, struct decoded_segment *segment, size_t first)
 {
 	for (size_t i = first; stitcher->spare_cycles && i < segment->items.count; i++) {
 		struct bt_item *item = &segment->items.items[i];
@@ -72,7 +72,8 @@ static void carry_cycles(struct stitcher *stitcher, struct decoded *segment, siz
 	stitcher->was_enabled = segment->ends_enabled;
 }
 
-static void measure_intervals(struct stitcher *stitcher, struct decoded *segment, size_t first)
+static void measure_intervals(struct stitcher *stitcher, struct decoded_segment *segment,
+			      size_t first)
 {
 	for (size_t i = first; i < segment->items.count; i++) {
 		struct bt_item *item = &segment->items.items[i];
@@ -96,7 +97,7 @@ static void measure_intervals(struct stitcher *stitcher, struct decoded *segment
 	}
 }
 
-bool stitch(struct stitcher *stitcher, struct decoded *segment, bool has_cycles)
+bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has_cycles)
 {
 	const size_t own_first = segment->starts_enabled && stitcher->holds_run;
 

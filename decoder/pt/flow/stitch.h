@@ -20,6 +20,6 @@ struct stitcher {
 };
 
 /* False if memory is short. */
-bool stitch(struct stitcher *stitcher, struct decoded *segment, bool has_cycles);
+bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has_cycles);
 
 #endif

@@ -1,12 +1,12 @@
 #include "decoder/pt/packet/address_filters.h"
 
-struct filters filters_parse(const char *text)
+struct address_filters filters_parse(const char *text)
 {
 	static const char word[] = "filter ";
-	struct filters filters = { 0 };
+	struct address_filters filters = { 0 };
 
 	while (filters.count < MAX_FILTERS && (text = strstr(text, word))) {
-		struct filter *filter = &filters.ranges[filters.count];
+		struct address_filter *filter = &filters.ranges[filters.count];
 		char *end;
 
 		filter->start = strtoull(text + strlen(word), &end, 0);
@@ -19,12 +19,13 @@ struct filters filters_parse(const char *text)
 	return filters;
 }
 
-bool filters_exclude(const struct filters *filters, const struct bt_space *space, uint64_t address)
+bool filters_exclude(const struct address_filters *filters, const struct bt_space *space,
+		     uint64_t address)
 {
 	const struct mapping *mapping = filters->count ? space_mapping(space, address) : NULL;
 	const char *path = mapping ? mapping->binary->status.recorded_path : "";
 
-	for (const struct filter *filter = filters->ranges;
+	for (const struct address_filter *filter = filters->ranges;
 	     filter < filters->ranges + filters->count; filter++) {
 		const bool in_file = mapping && strlen(path) == filter->path_size &&
 				     !memcmp(path, filter->path, filter->path_size);

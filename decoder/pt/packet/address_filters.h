@@ -8,8 +8,8 @@ enum {
 	MAX_FILTERS = 4 /* as in the processor */
 };
 
-struct filters {
-	struct filter {
+struct address_filters {
+	struct address_filter {
 		uint64_t start; /* an offset in the file; or without one, a kernel address */
 		uint64_t size;
 		const char *path;
@@ -19,9 +19,10 @@ struct filters {
 };
 
 /* From perf's "filter 0x1139/0x2b@/path,filter ...". Points into the text. */
-struct filters filters_parse(const char *text);
+struct address_filters filters_parse(const char *text);
 
 /* False too if there are no filters. */
-bool filters_exclude(const struct filters *filters, const struct bt_space *space, uint64_t address);
+bool filters_exclude(const struct address_filters *filters, const struct bt_space *space,
+		     uint64_t address);
 
 #endif

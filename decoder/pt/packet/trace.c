@@ -176,7 +176,7 @@ static bool split(struct pt_stream *stream, size_t index, size_t kept)
 }
 
 /* PSBs are looked for within extents, so one that lies across two gets an extent of its own. */
-static bool mend_psb(struct pt_stream *stream, size_t index)
+static bool isolate_split_psb(struct pt_stream *stream, size_t index)
 {
 	static const uint8_t whole[PSB_SIZE] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
 						 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82 };
@@ -203,7 +203,7 @@ static bool mend_psb(struct pt_stream *stream, size_t index)
 }
 
 /* The kernel stopped tracing at this offset, because the buffer was full. */
-static bool part(struct pt_stream *stream, uint64_t offset)
+static bool mark_loss(struct pt_stream *stream, uint64_t offset)
 {
 	const size_t rank = vec_rank(&stream->extents, offset, offset - 1);
 	const uint64_t kept = rank ? offset - stream->extents.items[rank - 1].offset : 0;
@@ -225,11 +225,11 @@ bool trace_settle(struct pt_trace *trace)
 			const bool here = stream->cpu == BT_NO_ID ? loss->origin.tid == stream->tid
 								  : loss->origin.cpu == stream->cpu;
 
-			if (here && !trace->snapshot && !part(stream, loss->offset))
+			if (here && !trace->snapshot && !mark_loss(stream, loss->offset))
 				return false;
 		}
 		for (size_t i = 0; i + 1 < stream->extents.count; i++)
-			if (!mend_psb(stream, i))
+			if (!isolate_split_psb(stream, i))
 				return false;
 	}
 	return true;

@@ -42,7 +42,7 @@ struct pt_trace {
 	bool lacks_branches;
 	uint64_t bytes;
 	struct clock_config clock;
-	struct filters filters;
+	struct address_filters filters;
 	struct pt_cpu cpu;
 	struct pt_errata errata;
 	const struct timeline *timeline;
