@@ -37,6 +37,11 @@ void bt_callstack_free(struct bt_callstack *stack)
 	free(stack);
 }
 
+bool bt_callstack_failed(const struct bt_callstack *stack)
+{
+	return stack->failed;
+}
+
 size_t bt_callstack_size(const struct bt_callstack *stack)
 {
 	return stack->state.now.frames.count;
@@ -86,12 +91,16 @@ static void forget_outer_half(struct stack *stack)
 		stack->frames.count * sizeof(struct frame));
 }
 
-static inline enum bt_transfer push(struct stack *stack, enum bt_transfer how, uint64_t entry,
-				    uint64_t call_site, uint64_t return_address)
+static inline enum bt_transfer push(struct bt_callstack *stack, enum bt_transfer how,
+				    uint64_t entry, uint64_t call_site, uint64_t return_address)
 {
-	if (unlikely(stack->frames.count == MAX_FRAMES || !vec_reserve(&stack->frames, 1)))
-		forget_outer_half(stack);
-	stack->frames.items[stack->frames.count++] =
+	struct stack *now = &stack->state.now;
+
+	if (unlikely(now->frames.count == MAX_FRAMES || !vec_reserve(&now->frames, 1))) {
+		stack->failed |= now->frames.count < MAX_FRAMES;
+		forget_outer_half(now);
+	}
+	now->frames.items[now->frames.count++] =
 		(struct frame){ { how, entry, call_site, return_address, UNNUMBERED }, 0 };
 	return how;
 }
@@ -196,23 +205,26 @@ static enum bt_transfer switch_to_new(struct bt_callstack *stack, uint64_t addre
 			--stack->state.parked.count * sizeof(fresh));
 	}
 	fresh.frames.count = 0;
-	if (vec_reserve(&fresh.frames, 1) && vec_push(&stack->state.parked, stack->state.now))
+	if (vec_reserve(&fresh.frames, 1) && vec_push(&stack->state.parked, stack->state.now)) {
 		stack->state.now = fresh;
-	else
+	} else {
 		vec_free(&fresh.frames);
+		stack->failed = true;
+	}
 	return start(stack, address);
 }
 
-static enum bt_transfer tail_call(struct stack *stack, const struct bt_item *item)
+static enum bt_transfer tail_call(struct bt_callstack *stack, const struct bt_item *item)
 {
-	const size_t called = innermost_called(stack);
-	const uint64_t return_address = stack->frames.items[called].public.return_address;
+	struct stack *now = &stack->state.now;
+	const size_t called = innermost_called(now);
+	const uint64_t return_address = now->frames.items[called].public.return_address;
 
-	/* Functions that hand over in a circle are a loop, not a chain. */
-	for (size_t index = called; index < stack->frames.count; index++)
-		if (stack->frames.items[index].public.entry == item->to)
-			return keep(stack, index + 1, BT_TRANSFER_TAIL_CALL);
-	stack->frames.count = MIN(stack->frames.count, called + MAX_TAIL_CALLS);
+	/* Functions that tail-call each other in a cycle reuse their frames. */
+	for (size_t index = called; index < now->frames.count; index++)
+		if (now->frames.items[index].public.entry == item->to)
+			return keep(now, index + 1, BT_TRANSFER_TAIL_CALL);
+	now->frames.count = MIN(now->frames.count, called + MAX_TAIL_CALLS);
 	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from, return_address);
 }
 
@@ -232,7 +244,7 @@ static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *
 		called[-1].setjmp_site = called->public.return_address;
 	}
 	if (edge == EDGE_ENTRY || edge == EDGE_SETJMP)
-		return tail_call(now, item);
+		return tail_call(stack, item);
 	/* Without symbols, a function's cold part looks like a tail call, until it jumps back. */
 	if (now->frames.count > 1 && is_tail(vec_last(&now->frames)) &&
 	    is_in_caller(space, vec_last(&now->frames), item->to))
@@ -295,7 +307,7 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 		return BT_TRANSFER_NONE;
 	if (edge_of(&stack->edges, space, item->from, item->to) == EDGE_SETJMP)
 		vec_last(&stack->state.now.frames)->setjmp_site = next;
-	return push(&stack->state.now, BT_TRANSFER_CALL, item->to, item->from, next);
+	return push(stack, BT_TRANSFER_CALL, item->to, item->from, next);
 }
 
 static inline void enter_run(struct bt_callstack *stack, const struct bt_item *run)
@@ -375,7 +387,7 @@ static enum bt_transfer apply_pause(struct bt_callstack *stack, const struct bt_
 	    item->kind == BT_KIND_EXEC)
 		return start(stack, item->to);
 	if (item->kind == BT_KIND_SIGNAL)
-		return push(&stack->state.now, BT_TRANSFER_SIGNAL, item->to, stack->state.paused_at,
+		return push(stack, BT_TRANSFER_SIGNAL, item->to, stack->state.paused_at,
 			    stack->state.paused_at);
 	return item->kind == BT_KIND_SIGRETURN ? signal_return(stack, space, item->to)
 					       : BT_TRANSFER_NONE;

@@ -48,7 +48,8 @@ struct stack_state *callstack_save(const struct bt_callstack *stack)
 
 bool callstack_restore(struct bt_callstack *stack, const struct stack_state *state)
 {
-	return copy_state(&stack->state, state);
+	stack->failed = !copy_state(&stack->state, state);
+	return !stack->failed;
 }
 
 size_t callstack_frame_total(const struct bt_callstack *stack)

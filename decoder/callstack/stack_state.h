@@ -28,6 +28,7 @@ struct stack_state {
 struct bt_callstack {
 	struct stack_state state;
 	struct edge_cache edges;
+	bool failed; /* see bt_callstack_failed */
 };
 
 static inline void forget_parked(struct stack_state *state)

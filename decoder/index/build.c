@@ -96,7 +96,8 @@ static bool add_batch(void *context, const struct bt_batch *batch)
 	chunk->count += batch->count;
 	track->items += batch->count;
 	summarise(chunk, &builder->tracks[batch->thread->index], batch);
-	return true;
+	builder->index->failed = bt_callstack_failed(builder->tracks[batch->thread->index].stack);
+	return !builder->index->failed;
 }
 
 static bool pass_progress(void *context, uint64_t done, uint64_t total)

@@ -29,7 +29,12 @@ static bool advance(struct bt_index *index, uint64_t end, struct return_watch *w
 		}
 	}
 	index->stack_items = decoded->chunk->first + offset;
-	return true;
+	if (!bt_callstack_failed(index->stack))
+		return true;
+	/* The next seek starts again from a checkpoint. */
+	index->stack_track = NULL;
+	index->failed = true;
+	return false;
 }
 
 /* Makes the stack that of a thread after `items` of its items. */

@@ -44,8 +44,18 @@ struct bt_frame {
 struct bt_callstack *bt_callstack_new(void);
 void bt_callstack_free(struct bt_callstack *stack);
 
+/*
+ * Updates the stack for the thread's next item, and returns what the item did. Check
+ * bt_callstack_failed before using the result; once after a batch of items is enough.
+ */
 enum bt_transfer bt_callstack_apply(struct bt_callstack *stack, const struct bt_space *space,
 				    const struct bt_item *item);
+
+/*
+ * Whether an allocation has failed in any call of bt_callstack_apply. The stack is then still safe
+ * to use, but it has lost frames, so the caller must report an error instead of showing it.
+ */
+bool bt_callstack_failed(const struct bt_callstack *stack);
 
 /* Frame 0 is the innermost. NULL past the outermost that is known. */
 const struct bt_frame *bt_callstack_frame(const struct bt_callstack *stack, size_t index);
