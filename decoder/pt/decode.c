@@ -1,5 +1,8 @@
 #include "decoder/pt/decode.h"
 
+#include "decoder/pt/flow/libipt_decoder.h"
+#include "decoder/pt/flow/quick_decoder.h"
+
 static void decode_unusual(struct decode_cache *cache, const struct pt_trace *trace,
 			   struct fast_task *task)
 {

@@ -2,6 +2,7 @@
 
 #include "decoder/base/pool.h"
 #include "decoder/pt/decode.h"
+#include "decoder/pt/flow/quick_decoder.h"
 #include "decoder/pt/schedule.h"
 
 enum {
@@ -169,13 +170,12 @@ static void deliver_packed_runs(struct merger *merger, uint32_t number)
 			    &(struct slice_part){
 				    .context = slice->context,
 				    .cpu = merger->trace->streams.items[number].cpu,
-				    .packed = { current->generation,
+				    .packed = { current->payload.data,
 						current->packed.items + slice->packed_first,
 						slice->packed_size } }))
 			merger->end = BT_WALK_STOPPED;
 	}
-	cache_generation_release(current->generation);
-	current->generation = NULL;
+	decoded_release_payload(current);
 }
 
 static void take_segment(struct merger *merger, struct decode_job *job)

@@ -5,6 +5,7 @@
 #ifndef DECODER_PT_STREAM_MERGE_H
 #define DECODER_PT_STREAM_MERGE_H
 
+#include "decoder/pt/fast/packed_runs.h"
 #include "decoder/pt/flow/stitch.h"
 
 /* All that it takes to decode a segment again, into the same items. */

@@ -527,6 +527,11 @@ void fast_free(struct fast_decoder *fast)
 	free(decoder_of(fast));
 }
 
+static void release_generation(void *generation)
+{
+	cache_generation_release(generation);
+}
+
 static void finish(struct segment_decoder *decoder, enum outcome outcome)
 {
 	struct decoded_segment *out = decoder->fast.builder.out;
@@ -534,7 +539,9 @@ static void finish(struct segment_decoder *decoder, enum outcome outcome)
 	out->out_of_memory |= outcome == OUTCOME_NO_MEMORY;
 	out->fast = true;
 	if (out->packed.count)
-		out->generation = cache_generation_hold(decoder->fast.cache->generation);
+		out->payload = (struct segment_payload){
+			cache_generation_hold(decoder->fast.cache->generation), release_generation
+		};
 	builder_finish(&decoder->fast.builder, decoder->ends_enabled);
 }
 

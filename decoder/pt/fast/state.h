@@ -6,7 +6,7 @@
 #ifndef DECODER_PT_FAST_STATE_H
 #define DECODER_PT_FAST_STATE_H
 
-#include "decoder/pt/decode.h"
+#include "decoder/pt/fast/fast_decoder.h"
 #include "decoder/pt/fast/step_log.h"
 
 enum {

@@ -6,6 +6,7 @@
 #ifndef DECODER_PT_FAST_STEP_LOG_H
 #define DECODER_PT_FAST_STEP_LOG_H
 
+#include "decoder/pt/fast/packed_runs.h"
 #include "decoder/pt/fast/tnt_step.h"
 #include "decoder/pt/flow/item_builder.h"
 

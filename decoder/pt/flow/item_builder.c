@@ -8,9 +8,16 @@ enum {
 	MAX_LOOP_BLOCKS = 64
 };
 
+void decoded_release_payload(struct decoded_segment *decoded)
+{
+	if (decoded->payload.release)
+		decoded->payload.release(decoded->payload.data);
+	decoded->payload = (struct segment_payload){ 0 };
+}
+
 void decoded_clear(struct decoded_segment *decoded)
 {
-	cache_generation_release(decoded->generation);
+	decoded_release_payload(decoded);
 	*decoded = (struct decoded_segment){ .lists_ptwrites = decoded->lists_ptwrites,
 					     .items = decoded->items,
 					     .slices = decoded->slices,

@@ -5,7 +5,6 @@
 #ifndef DECODER_PT_FLOW_ITEM_BUILDER_H
 #define DECODER_PT_FLOW_ITEM_BUILDER_H
 
-#include "decoder/pt/fast/packed_runs.h"
 #include "decoder/pt/packet/segment.h"
 
 enum {
@@ -52,13 +51,19 @@ struct cycle_stamp {
 	uint64_t cycles;
 };
 
+/* Something that a decoder attaches to its output, and the function that releases it. */
+struct segment_payload {
+	void *data;
+	void (*release)(void *data); /* NULL if there is no payload */
+};
+
 struct decoded_segment {
 	bool lists_ptwrites; /* for the caller to set */
 	VEC(struct bt_item) items;
 	VEC(struct slice) slices;
 	VEC(struct cycle_stamp) stamps;
 	VEC(uint32_t) packed;
-	struct cache_generation *generation; /* held, if there is a brief */
+	struct segment_payload payload; /* keeps alive what `packed` refers to */
 	bool starts_enabled;   /* the first item is a pause that stands for the PSB alone */
 	bool ends_open;        /* the last is the part of a run that lies before the next PSB */
 	uint64_t spare_cycles; /* after the last stamp */
@@ -124,6 +129,9 @@ void builder_finish(struct item_builder *builder, bool enabled);
 /* Keeps only its buffers. */
 void decoded_clear(struct decoded_segment *decoded);
 void decoded_free(struct decoded_segment *decoded);
+
+/* Releases the payload early. The packed runs must not be read afterwards. */
+void decoded_release_payload(struct decoded_segment *decoded);
 
 /* The next packet that is neither padding nor time. */
 struct packet builder_next_packet(struct item_builder *builder);

@@ -1,5 +1,7 @@
 /* Builds runs from libipt's instructions and events. */
-#include "decoder/pt/decode.h"
+#include "decoder/pt/flow/libipt_decoder.h"
+
+#include "decoder/image/insn.h"
 #include "decoder/pt/flow/libipt_timing.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "decoder/pt/decode.h"
+#include "decoder/pt/flow/quick_decoder.h"
 
 static void add_address(struct item_builder *builder, uint64_t address, bool after_pause)
 {
