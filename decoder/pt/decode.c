@@ -8,6 +8,9 @@ static void decode_unusual(struct decode_cache *cache, const struct pt_trace *tr
 {
 	const enum bt_reason failure = decode_with_libipt(trace, task->segment, task->out);
 
+	/* Decoding again would clear this flag, and turn the error into a gap. */
+	if (task->out->out_of_memory)
+		return;
 	/*
 	 * libipt loses the rest of a segment at missing code, and at a return stack that
 	 * an uncompressed return has popped. The fast path may get further.
