@@ -104,11 +104,11 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 	sample_parse(attr, reader_of(ref->body, ref->size), &parsed);
 	context =
 		timeline_context(&recording->timeline, parsed.origin.tid, ref->sideband_time, NULL);
-	if (walk->walker->only && context.thread != walk->walker->only)
+	if (!walker_wants_thread(walk->walker, context.thread))
 		return true;
-	if (walk->walker->resume_point) {
-		walk->walker->resume_point->first = index;
-		walk->walker->resume_point->end = index + 1;
+	if (walk->walker->request.output == WALK_RESUME_POINTS) {
+		walk->walker->request.resume_point->first = index;
+		walk->walker->request.resume_point->end = index + 1;
 	}
 	if (!parsed.has_stack)
 		return recording->summary.source != BT_SOURCE_SAMPLES ||

@@ -1,17 +1,16 @@
 #include "decoder/history/walker.h"
 #include "decoder/recording/hybrid_cores.h"
-#include "decoder/recording/merge.h"
 #include "decoder/sideband/selection.h"
 
 static bool hand_over(struct walker *walker, const struct bt_batch *batch)
 {
 	struct walked_thread *thread = &walker->threads[batch->thread->index];
 
-	if (!walker->totals)
+	if (walker->request.output != WALK_TOTALS)
 		return walker->walk->visit(walker->walk->context, batch);
-	walker->totals->threads += !thread->counted;
+	walker->request.totals->threads += !thread->counted;
 	thread->counted = true;
-	totals_add(walker->totals, batch);
+	totals_add(walker->request.totals, batch);
 	return true;
 }
 
@@ -59,16 +58,20 @@ static void forget_cycles(struct slice_part *part)
 static bool count_unlisted(struct walker *walker, const struct slice_part *part,
 			   const struct bt_batch *batch)
 {
-	if (!(walker->totals || part->packed.size) ||
-	    !selection_has_batch(&walker->walk->selection, batch))
-		return true;
-	if (!walker->totals)
-		return run_counter_add(walker->run_counter, &part->packed, batch->comm);
-	walker->totals->instructions += part->unlisted.insns;
-	walker->totals->branches += part->unlisted.branches;
-	walker->totals->pauses += part->unlisted.pauses;
-	walker->totals->cycles += part->unlisted.cycles;
-	return true;
+	const struct walk_request *request = &walker->request;
+
+	if (request->output == WALK_TOTALS &&
+	    selection_has_batch(&walker->walk->selection, batch)) {
+		request->totals->instructions += part->unlisted.insns;
+		request->totals->branches += part->unlisted.branches;
+		request->totals->pauses += part->unlisted.pauses;
+		request->totals->cycles += part->unlisted.cycles;
+	} else if (request->output == WALK_RUN_COUNTS && part->packed.size &&
+		   selection_has_batch(&walker->walk->selection, batch)) {
+		walker->out_of_memory |=
+			!run_counter_add(request->run_counter, &part->packed, batch->comm);
+	}
+	return !walker->out_of_memory;
 }
 
 bool walker_take_part(void *context, struct slice_part *part)
@@ -90,10 +93,10 @@ bool walker_take_part(void *context, struct slice_part *part)
 
 	if (!count_unlisted(walker, part, &batch))
 		return false;
-	if (!part->count || (walker->only && batch.thread != walker->only))
+	if (!part->count || !walker_wants_thread(walker, batch.thread))
 		return true;
-	if (walker->resume_point && part->resume_point)
-		*walker->resume_point =
+	if (walker->request.output == WALK_RESUME_POINTS && part->resume_point)
+		*walker->request.resume_point =
 			(struct resume_point){ *part->resume_point, part->first,
 					       part->first + part->count, thread->last_seen,
 					       walker->may_have_holes };
@@ -120,51 +123,61 @@ static bool add_threads(struct walker *walker, struct bt_error *error)
 	return walker->threads || bt_fail_no_memory(error);
 }
 
-static enum decode_output counting_for(const struct walker *walker)
+/* A run counter needs items where the decoder would give it cycles that it must leave out. */
+static enum decode_output output_for_counter(const struct bt_summary *summary,
+					     const struct run_counter_options *options)
 {
-	const struct bt_summary *summary = &walker->recording->summary;
-	const struct run_counter_options *options =
-		walker->run_counter ? run_counter_options(walker->run_counter) : NULL;
-
-	/* What a selection by time begins with is any run. */
-	if (walker->walk->selection.time_count)
-		return OUTPUT_ITEMS;
-	if (walker->walk->detail == BT_DETAIL_CALLS)
-		return OUTPUT_CALLS;
-	if (walker->totals)
-		return OUTPUT_TOTALS;
-	/* A census would keep the cycles of every kind of core, and of every member. */
-	if (!options || options->has_cycles != summary->has_cycles ||
+	/* That is so for a member of a merged recording that lacks cycles, and on a hybrid
+	 * processor. */
+	if (options->has_cycles != summary->has_cycles ||
 	    (summary->has_cycles && summary->core_count))
 		return OUTPUT_ITEMS;
 	return options->has_durations ? OUTPUT_TIMED_RUNS : OUTPUT_PACKED_RUNS;
 }
 
-static enum bt_walk_end walk_any(struct walker *walker, struct bt_error *error)
+/* Asks the PT decoder for the cheapest output that satisfies the walk's request. */
+static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error)
+{
+	const struct walk_request *request = &walker->request;
+	struct merge_request merge = { .walk = walker->walk,
+				       .output = OUTPUT_ITEMS,
+				       .visit = walker_take_part,
+				       .context = walker };
+	enum bt_walk_end end;
+
+	if (request->output == WALK_TOTALS) {
+		merge.output = OUTPUT_TOTALS;
+		merge.totals = request->totals;
+	} else if (request->output == WALK_RUN_COUNTS) {
+		const struct run_counter_options *options =
+			run_counter_options(request->run_counter);
+
+		merge.output = output_for_counter(&walker->recording->summary, options);
+		merge.cache_cap = options->cache_cap;
+	}
+	if (walker->walk->detail == BT_DETAIL_CALLS)
+		merge.output = OUTPUT_CALLS;
+	/* A selection by time can begin at any run, so it needs them all. */
+	if (walker->walk->selection.time_count)
+		merge.output = OUTPUT_ITEMS;
+	end = pt_merge(&walker->recording->trace, &merge, error);
+	if (!walker->out_of_memory)
+		return end;
+	bt_fail_no_memory(error);
+	return BT_WALK_FAILED;
+}
+
+static enum bt_walk_end walk_single(struct walker *walker, struct bt_error *error)
 {
 	const struct bt_recording *recording = walker->recording;
 	const size_t samples = recording->samples.count, window = walker->walk->window;
-	const struct merge_request merge = {
-		.walk = walker->walk,
-		.output = counting_for(walker),
-		.visit = walker_take_part,
-		.context = walker,
-		.totals = walker->totals,
-		.cache_cap = walker->run_counter
-				     ? run_counter_options(walker->run_counter)->cache_cap
-				     : 0,
-	};
 	enum bt_walk_end end;
 
-	if (recording->members.count) {
-		bt_fail(error, "this needs one history, not several recordings added up");
-		return BT_WALK_FAILED;
-	}
 	walker->may_have_holes = recording->summary.per_cpu && recording->summary.snapshot;
 	if (!add_threads(walker, error))
 		return BT_WALK_FAILED;
 	if (recording->summary.source == BT_SOURCE_PT)
-		end = pt_merge(&recording->trace, &merge, error);
+		end = walk_trace(walker, error);
 	else
 		end = walk_samples(walker, window && window < samples ? samples - window : 0,
 				   samples, error);
@@ -178,7 +191,7 @@ enum bt_walk_end walk_again(const struct bt_recording *recording, const struct b
 {
 	struct walker walker = { .recording = recording,
 				 .walk = walk,
-				 .only = thread,
+				 .request = { WALK_ONE_THREAD, .thread = thread },
 				 .may_have_holes = resume_point->may_have_holes };
 	const struct merge_request merge = { .walk = walk,
 					     .visit = walker_take_part,
@@ -198,43 +211,36 @@ enum bt_walk_end walk_again(const struct bt_recording *recording, const struct b
 	return end;
 }
 
-enum bt_walk_end walk_with_resume_point(const struct bt_recording *recording,
-					const struct bt_walk *walk,
-					struct resume_point *resume_point, struct bt_error *error)
+enum bt_walk_end walk_recording(const struct bt_recording *recording, const struct bt_walk *walk,
+				struct walk_request request, struct bt_error *error)
 {
-	struct walker walker = { .recording = recording,
-				 .walk = walk,
-				 .resume_point = resume_point };
+	struct walker walker = { .recording = recording, .walk = walk, .request = request };
 
-	return walk_any(&walker, error);
-}
-
-enum bt_walk_end walk_with_run_counter(const struct bt_recording *recording,
-				       const struct bt_walk *walk, struct run_counter *run_counter,
-				       struct bt_error *error)
-{
-	struct walker walker = { .recording = recording, .walk = walk, .run_counter = run_counter };
-
-	return recording->members.count ? merged_walk(recording, walk, NULL, run_counter, error)
-					: walk_any(&walker, error);
+	if (!recording->members.count)
+		return walk_single(&walker, error);
+	if (request.output != WALK_RESUME_POINTS && request.output != WALK_ONE_THREAD)
+		return walk_members(recording, walk, request, error);
+	bt_fail(error,
+		"this needs one history, but several recordings are merged; open just one of them");
+	return BT_WALK_FAILED;
 }
 
 enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 				 struct bt_error *error)
 {
-	return walk_with_run_counter(recording, walk, NULL, error);
+	return walk_recording(recording, walk, (struct walk_request){ .output = WALK_BATCHES },
+			      error);
 }
 
 enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,
 				  struct bt_totals *totals, struct bt_error *error)
 {
 	struct bt_walk whole = *walk;
-	struct walker walker = { .recording = recording, .walk = &whole, .totals = totals };
 
 	whole.detail = BT_DETAIL_FULL;
 	whole.window = 0;
 	whole.ptwrites = true;
 	*totals = (struct bt_totals){ 0 };
-	return recording->members.count ? merged_walk(recording, walk, totals, NULL, error)
-					: walk_any(&walker, error);
+	return walk_recording(recording, &whole,
+			      (struct walk_request){ WALK_TOTALS, .totals = totals }, error);
 }

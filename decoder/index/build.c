@@ -121,7 +121,10 @@ static bool build(struct bt_index *index, const struct bt_walk *options, struct 
 
 	if (!builder.tracks)
 		return bt_fail_no_memory(error);
-	end = walk_with_resume_point(index->recording, &walk, &builder.resume_point, error);
+	end = walk_recording(
+		index->recording, &walk,
+		(struct walk_request){ WALK_RESUME_POINTS, .resume_point = &builder.resume_point },
+		error);
 	for (uint32_t i = 0; i < threads; i++) {
 		if (end == BT_WALK_WHOLE && index->tracks[i].chunks.count)
 			bloom_filter_shrink(&vec_last(&index->tracks[i].chunks)->executed);

@@ -8,7 +8,7 @@
 
 #include "decoder/callstack/callstack.h"
 #include "decoder/callstack/checkpoint.h"
-#include "decoder/history/walker.h"
+#include "decoder/history/walk.h"
 #include "decoder/index/bloom_filter.h"
 
 #include <btplug/index.h>

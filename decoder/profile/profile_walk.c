@@ -1,6 +1,6 @@
 #include "decoder/profile/profile_walk.h"
 
-#include "decoder/history/walker.h"
+#include "decoder/history/walk.h"
 
 struct profile_walker {
 	const struct bt_walk *walk;
@@ -27,7 +27,10 @@ static enum bt_walk_end walk_counting(const struct bt_recording *recording,
 {
 	struct run_counter *run_counter = run_counter_new(&options);
 	const enum bt_walk_end end =
-		run_counter ? walk_with_run_counter(recording, walk, run_counter, error)
+		run_counter ? walk_recording(recording, walk,
+					     (struct walk_request){ WALK_RUN_COUNTS,
+								    .run_counter = run_counter },
+					     error)
 			    : BT_WALK_STOPPED;
 	const bool whole = end == BT_WALK_WHOLE && run_counter_flush(run_counter);
 

@@ -1,12 +1,12 @@
-#include "decoder/recording/merge.h"
-
+/*
+ * Opens several recordings as one, whose counts add up. A merged recording has no trace, samples
+ * or timeline of its own, so code that reads those must go through its members in turn, as
+ * history/walk_members.c does.
+ */
 #include "decoder/recording/build_match.h"
+#include "decoder/recording/recording.h"
 
 #include <support/util.h>
-
-enum {
-	MEMBER_STEPS = 1 << 16 /* of progress */
-};
 
 static const char *content_of(const struct bt_summary *summary)
 {
@@ -165,72 +165,4 @@ const struct bt_recording *bt_recording_member(const struct bt_recording *record
 	if (!recording->members.count)
 		return index ? NULL : recording;
 	return index < recording->members.count ? recording->members.items[index] : NULL;
-}
-
-struct member_walk {
-	const struct bt_recording *merged;
-	const struct bt_walk *whole;
-	size_t index;
-	uint32_t first_thread;
-};
-
-static bool pass_batch(void *context, const struct bt_batch *batch)
-{
-	const struct member_walk *walk = context;
-	const uint32_t index = walk->first_thread + batch->thread->index;
-	struct bt_batch renumbered = *batch;
-
-	walk->merged->threads[index] =
-		(struct bt_thread){ batch->thread->pid, batch->thread->tid, index };
-	renumbered.thread = &walk->merged->threads[index];
-	return walk->whole->visit(walk->whole->context, &renumbered);
-}
-
-static bool pass_progress(void *context, uint64_t done, uint64_t total)
-{
-	const struct member_walk *walk = context;
-
-	return walk->whole->progress(walk->whole->context,
-				     walk->index * MEMBER_STEPS +
-					     (total ? done * MEMBER_STEPS / total : 0),
-				     walk->merged->members.count * MEMBER_STEPS);
-}
-
-/* Every member of the totals is a count, and all but one are sums. */
-static void add_totals(struct bt_totals *sum, const struct bt_totals *part)
-{
-	const uint64_t most = MAX(sum->max_segment_instructions, part->max_segment_instructions);
-	uint64_t sums[sizeof(*sum) / sizeof(uint64_t)], parts[ARRAY_SIZE(sums)];
-
-	memcpy(sums, sum, sizeof(sums));
-	memcpy(parts, part, sizeof(parts));
-	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
-		sums[i] += parts[i];
-	memcpy(sum, sums, sizeof(sums));
-	sum->max_segment_instructions = most;
-}
-
-enum bt_walk_end merged_walk(const struct bt_recording *merged, const struct bt_walk *walk,
-			     struct bt_totals *totals, struct run_counter *run_counter,
-			     struct bt_error *error)
-{
-	struct member_walk at = { merged, walk, 0, 0 };
-	struct bt_walk own = *walk;
-	enum bt_walk_end end = BT_WALK_WHOLE;
-
-	own.window = 0;
-	own.visit = pass_batch;
-	own.progress = walk->progress ? pass_progress : NULL;
-	own.context = &at;
-	for (; end == BT_WALK_WHOLE && at.index < merged->members.count; at.index++) {
-		const struct bt_recording *member = merged->members.items[at.index];
-		struct bt_totals part;
-
-		end = totals ? bt_history_count(member, &own, &part, error)
-			     : walk_with_run_counter(member, &own, run_counter, error);
-		if (totals)
-			add_totals(totals, &part);
-		at.first_thread += member->summary.thread_count;
-	}
-	return end;
 }

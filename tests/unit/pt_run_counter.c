@@ -1,5 +1,5 @@
 /* Profiles that count on the memo, against those that libipt's items give. */
-#include "decoder/history/walker.h"
+#include "decoder/history/walk.h"
 #include "tests/fixture/raw_trace.h"
 #include "tests/fixture/simulation.h"
 #include "tests/unit/unit.h"
@@ -134,7 +134,11 @@ static struct sums count_runs(const struct bt_recording *recording, unsigned job
 	options.context = &sums;
 	options.has_cycles = recording->summary.has_cycles;
 	REQUIRE((run_counter = run_counter_new(&options)));
-	EXPECT_EQ(walk_with_run_counter(recording, &walk, run_counter, &error), BT_WALK_WHOLE);
+	EXPECT_EQ(
+		walk_recording(recording, &walk,
+			       (struct walk_request){ WALK_RUN_COUNTS, .run_counter = run_counter },
+			       &error),
+		BT_WALK_WHOLE);
 	CU_ASSERT(run_counter_flush(run_counter));
 	run_counter_free(run_counter);
 	return sums;
