@@ -5,8 +5,28 @@
 struct profile_walker {
 	const struct bt_walk *walk;
 	struct bt_settler *settler;
+	bool (*visit)(void *context, const struct bt_batch *batch);
+	void *context;
 	bool ended;
 };
+
+/* Gives the caller's visitor the items between the clock items, which only the settler needs. */
+static bool visit_without_clock(void *context, const struct bt_batch *batch)
+{
+	const struct profile_walker *walker = context;
+	struct bt_batch part = *batch;
+
+	for (size_t first = 0; first < batch->count; first += part.count + 1) {
+		part.items = batch->items + first;
+		part.count = 0;
+		while (first + part.count < batch->count &&
+		       part.items[part.count].type != ITEM_CLOCK)
+			part.count++;
+		if (part.count && !walker->visit(walker->context, &part))
+			return false;
+	}
+	return true;
+}
 
 static bool attribute_batch(void *context, const struct bt_batch *batch)
 {
@@ -66,10 +86,12 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 									 BT_WITHOUT_BRANCHES };
 	/* A run's share of the time depends on all the runs around it. */
 	const bool filters = options.keeps_run && !counting.has_cycles && !counting.has_durations;
-	struct profile_walker walker = {
-		.walk = walk,
-		.settler = bt_settler_new(&summary, &(struct bt_settling){ true, visit, context }),
-	};
+	const bool has_clock_items = options.count && counting.has_durations;
+	struct profile_walker walker = { .walk = walk, .visit = visit, .context = context };
+	const struct bt_settling settling = { .apportion = true,
+					      .visit =
+						      has_clock_items ? visit_without_clock : visit,
+					      .context = has_clock_items ? &walker : context };
 	const struct bt_walk own = { .detail = filters ? BT_DETAIL_CALLS : BT_DETAIL_FULL,
 				     .selection = walk->selection,
 				     .jobs = walk->jobs,
@@ -79,12 +101,15 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 				     .context = &walker,
 				     .keeps_run = options.keeps_run,
 				     .keeps_context = context };
-	const enum bt_walk_end end = !walker.settler ? BT_WALK_STOPPED
-				     : options.count
-					     ? walk_counting(recording, &own, counting, error)
-					     : bt_history_walk(recording, &own, error);
-	const bool whole = end == BT_WALK_WHOLE && bt_settler_flush(walker.settler);
+	enum bt_walk_end end;
+	bool whole;
 
+	walker.settler = bt_settler_new(&summary, &settling);
+	if (!walker.settler)
+		return bt_fail_no_memory(error);
+	end = options.count ? walk_counting(recording, &own, counting, error)
+			    : bt_history_walk(recording, &own, error);
+	whole = end == BT_WALK_WHOLE && bt_settler_flush(walker.settler);
 	bt_settler_free(walker.settler);
 	if (!whole && end != BT_WALK_FAILED)
 		(walker.ended ? bt_fail_cancelled : bt_fail_no_memory)(error);

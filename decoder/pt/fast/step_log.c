@@ -191,7 +191,7 @@ static bool list_around_packed(const struct expanded_runs *expanded, struct item
 		if (!tick)
 			return false;
 		*tick = (struct bt_item){ .time = expanded_time(expanded, split->past - 1),
-					  .type = BT_ITEM_PTWRITE };
+					  .type = ITEM_CLOCK };
 		builder->out->items.count++;
 	}
 	return list_runs(expanded, builder, split->past, expanded->count);

@@ -47,7 +47,7 @@ void builder_finish(struct item_builder *builder, bool enabled)
 	struct decoded_segment *out = builder->out;
 
 	vec_each(stamp, &out->stamps) {
-		const size_t index = decoded_past_ptwrites(out, stamp->item);
+		const size_t index = decoded_past_markers(out, stamp->item);
 		struct bt_item *item = index < out->items.count ? &out->items.items[index] : NULL;
 
 		if (!item || item->type != BT_ITEM_RUN)

@@ -27,6 +27,21 @@ enum decode_output {
 	OUTPUT_TIMED_RUNS,
 };
 
+/*
+ * A private value of bt_item.type, far from the public ones. With OUTPUT_TIMED_RUNS, such an item
+ * stands in the place of runs that were packed, and its `time` is that of the last of them. It
+ * lets the settler restart its interval there. profile_walk.c drops it after the settler.
+ */
+enum {
+	ITEM_CLOCK = 0x80
+};
+
+/* Whether an item only marks a point, and leaves the run or the cycles around it undivided. */
+static inline bool item_is_marker(const struct bt_item *item)
+{
+	return item->type == BT_ITEM_PTWRITE || item->type == ITEM_CLOCK;
+}
+
 /* Retired work that was counted and not listed. */
 struct unlisted_totals {
 	uint64_t insns;
@@ -81,9 +96,9 @@ static inline size_t slice_end(const struct decoded_segment *decoded, const stru
 }
 
 /* The first item from an index on that is no PTWRITE, or the number of items. */
-static inline size_t decoded_past_ptwrites(const struct decoded_segment *decoded, size_t index)
+static inline size_t decoded_past_markers(const struct decoded_segment *decoded, size_t index)
 {
-	while (index < decoded->items.count && decoded->items.items[index].type == BT_ITEM_PTWRITE)
+	while (index < decoded->items.count && item_is_marker(&decoded->items.items[index]))
 		index++;
 	return index;
 }

@@ -32,7 +32,7 @@ static bool continue_run(const struct stitcher *stitcher, struct decoded_segment
 {
 	struct bt_item *items = segment->items.items;
 	struct slice *slice = segment->slices.items;
-	const size_t rest = decoded_past_ptwrites(segment, 1);
+	const size_t rest = decoded_past_markers(segment, 1);
 
 	if (!segment->starts_enabled || slice->context.thread != stitcher->context.thread)
 		return !stitcher->run.insns || prepend_run(stitcher, segment);
@@ -55,7 +55,7 @@ static void carry_cycles(struct stitcher *stitcher, struct decoded_segment *segm
 		struct bt_item *item = &segment->items.items[i];
 		const bool paused = item->type == BT_ITEM_PAUSE;
 
-		if (item->type == BT_ITEM_PTWRITE)
+		if (item_is_marker(item))
 			continue;
 		if (item->type == BT_ITEM_GAP || (paused && stitcher->was_enabled)) {
 			stitcher->spare_cycles = 0;
@@ -78,7 +78,7 @@ static void measure_intervals(struct stitcher *stitcher, struct decoded_segment 
 	for (size_t i = first; i < segment->items.count; i++) {
 		struct bt_item *item = &segment->items.items[i];
 
-		if (item->type == BT_ITEM_PTWRITE)
+		if (item_is_marker(item))
 			continue;
 		if (item->type != BT_ITEM_RUN) {
 			stitcher->has_stamp =
