@@ -76,7 +76,7 @@ static void examine_permission(struct diagnosis *diagnosis)
 	}
 	text_printf(&remark, "perf_event_paranoid is %ld", level);
 	if (is_privileged)
-		text_add(&remark, ", which does not bind this user");
+		text_add(&remark, ", but this user's capabilities override it");
 	else if (level > PMU_MOST_PARANOID)
 		text_add(&remark, "; allow your own programs: sysctl kernel.perf_event_paranoid=2");
 	else
@@ -86,6 +86,7 @@ static void examine_permission(struct diagnosis *diagnosis)
 						       : "every CPU, with the kernel");
 	report(diagnosis, "Permission", yes_if(is_privileged || level <= PMU_MOST_PARANOID),
 	       text_string(&remark));
+	diagnosis->report.failed |= remark.failed;
 }
 
 /* Whether a command succeeds. Gives the first line that it printed. */
@@ -120,6 +121,7 @@ static bool examine_program(struct diagnosis *diagnosis, const char *subject, co
 	if (!runs)
 		text_printf(&remark, "; it is needed for %s", use);
 	report(diagnosis, subject, yes_if(runs), text_string(&remark));
+	diagnosis->report.failed |= remark.failed;
 	return runs;
 }
 
@@ -136,6 +138,7 @@ static void report_hook_path(struct diagnosis *diagnosis)
 		text_printf(&remark, access(path, R_OK) ? "%s is missing" : "use --dlfilter=%s",
 			    path);
 	report(diagnosis, "perf hook", "no", text_string(&remark));
+	diagnosis->report.failed |= remark.failed;
 }
 
 /* From the root folder, since perf also looks in the current one. */
@@ -151,7 +154,7 @@ static void examine_hook(struct diagnosis *diagnosis)
 
 	snprintf(option, sizeof(option), "--input=/proc/self/fd/%d", input);
 	if (input < 0 || write(input, empty_stream, sizeof(empty_stream)) != sizeof(empty_stream))
-		report(diagnosis, "perf hook", "-", "it could not be tried");
+		report(diagnosis, "perf hook", "-", "the input for a trial could not be created");
 	else if (try_command(diagnosis, words, first_line))
 		report(diagnosis, "perf hook", "yes",
 		       "perf script --dlfilter=btplug.so works in any folder");
@@ -182,11 +185,14 @@ static bool advise(struct diagnosis *diagnosis, bool has_recorder)
 	if (source || has_recorder)
 		text_add(text, "\nRecord with: btplug record -- COMMAND\n");
 	if (source) {
-		text_printf(text, "That uses %s, through perf.\n", perf_source_name(source));
+		text_printf(text, "The recording will use %s, through perf.\n",
+			    perf_source_name(source));
 		return true;
 	}
-	text_add(text, has_recorder ? "That records in software, without cycles or prediction: "
-				    : "\nNothing can be recorded here: ");
+	text_add(text,
+		 has_recorder
+			 ? "The recording will be made in software, without cycles or prediction: "
+			 : "\nNothing can be recorded here: ");
 	text_add_printable(text, why.message);
 	text_add(text, ".\n");
 	if (!has_recorder && diagnosis->has_scratch)
@@ -226,9 +232,11 @@ static int run(int argc, char **argv)
 	bool can_record;
 
 	if (argc > 1)
-		return is_help_option(argv[1]) ? subcommand_print_help(&doctor_subcommand)
-					       : subcommand_refuse(&doctor_subcommand,
-								   "doctor takes no '%s'", argv[1]);
+		return is_help_option(argv[1])
+			       ? subcommand_print_help(&doctor_subcommand)
+			       : subcommand_refuse(&doctor_subcommand,
+						   "doctor takes no argument such as '%s'",
+						   argv[1]);
 	process_hold_signals(&diagnosis.trial.signals);
 	can_record = examine(&diagnosis);
 	sigprocmask(SIG_SETMASK, &diagnosis.trial.signals.mask, NULL);

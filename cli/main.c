@@ -33,7 +33,7 @@ static enum status ask_for_command(void)
 	AUTO_FREE struct text text = { 0 };
 
 	describe_commands(&text);
-	fputs(text_string(&text), stderr);
+	fputs(text.failed ? TELL_PREFIX "out of memory\n" : text_string(&text), stderr);
 	return STATUS_USAGE;
 }
 

@@ -64,7 +64,7 @@ static enum status tell_outcome(struct data_source *source, const struct host *h
 		return STATUS_OK;
 	host_tell(host, "%s: %s", text_string(&source->name),
 		  state->has_failed ? state->failure.message
-				    : "it ended before it described an event");
+				    : "the stream ended before its header was complete");
 	return STATUS_UNUSABLE;
 }
 
@@ -72,6 +72,7 @@ static enum status show(struct data_source *source, const struct host *host)
 {
 	const struct screen *screen;
 	struct bt_error error;
+	bool is_complete;
 
 	if (!screen_check(&error)) {
 		host_tell(host, "%s", error.message);
@@ -84,14 +85,17 @@ static enum status show(struct data_source *source, const struct host *host)
 		host_tell(host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
-	browse(source, screen);
+	is_complete = browse(source, screen);
 	screen->close();
 	/* Ctrl-C is a way to quit. Any other signal is for the parent to see. */
 	if (screen->exit_signal() && screen->exit_signal() != SIGINT) {
 		signal(screen->exit_signal(), SIG_DFL);
 		raise(screen->exit_signal());
 	}
-	return tell_outcome(source, host);
+	if (is_complete)
+		return tell_outcome(source, host);
+	host_tell(host, "out of memory");
+	return STATUS_UNUSABLE;
 }
 
 static int run(int argc, char **argv)

@@ -35,6 +35,12 @@ static _Noreturn void finish(enum status status)
 	exit((int)console_finish(&hook.console, status));
 }
 
+static _Noreturn void finish_out_of_memory(void)
+{
+	host_tell(&hook.console.host, "out of memory");
+	finish(STATUS_UNUSABLE);
+}
+
 static void read_request(void *perf)
 {
 	const struct host *host = &hook.console.host;
@@ -46,7 +52,7 @@ static void read_request(void *perf)
 
 	for (int i = 0; given && i < count; i++)
 		if (!words_split(&hook.arguments, given[i]))
-			finish(STATUS_UNUSABLE);
+			finish_out_of_memory();
 	named = hook.arguments.count && *hook.arguments.items[0] != '-';
 	hook.view = view_named(named ? hook.arguments.items[0] : "history");
 	if (!hook.view) {
@@ -80,7 +86,8 @@ int start(void **data, void *perf)
 	fflush(stdout);
 	console_init(&hook.console, "btplug ");
 	read_request(perf);
-	read_own_command_line(&hook.perf_words);
+	if (!read_own_command_line(&hook.perf_words))
+		finish_out_of_memory();
 	options = perf_options_parse(&hook.perf_words);
 	hook.only_calls = !options.chooses_itrace;
 	if (!request->open.symfs)
@@ -97,7 +104,8 @@ int start(void **data, void *perf)
 		finish(view_run_requested(hook.view, &hook.console.host, request));
 	}
 	if (!perf_dlfilter_fns.locate || !perf_dlfilter_fns.locate_ip || !perf_dlfilter_fns.attr)
-		bt_fail(&error, "this perf does not tell a filter enough about its samples");
+		bt_fail(&error,
+			"this perf's dlfilter interface lacks functions that btplug needs; use perf 5.14 or later");
 	else if ((hook.samples.feed = bt_feed_new(&error)))
 		return 0;
 	host_tell(&hook.console.host, "%s", error.message);
@@ -169,7 +177,7 @@ const char *filter_description(const char **long_description)
 	snprintf(text, sizeof(text),
 		 "Choose a view with --dlarg 'VIEW [OPTIONS]': %s. The default is history.\n"
 		 "--dlarg 'VIEW --help' gives its options.",
-		 text_string(&views));
+		 views.failed ? "see btplug --help" : text_string(&views));
 	*long_description = text;
 	return "Branch history from Intel PT and LBR, exact and fast (btplug)";
 }

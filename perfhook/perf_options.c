@@ -2,6 +2,7 @@
 
 #include <support/util.h>
 
+#include <errno.h>
 #include <stdio.h>
 
 enum meaning {
@@ -45,15 +46,17 @@ static const struct known_option {
 bool read_own_command_line(word_list *words)
 {
 	FILE *file = fopen("/proc/self/cmdline", "re");
-	bool ok = file != NULL;
 	char *word = NULL;
 	size_t size = 0;
+	bool ok = true;
 
+	if (!file)
+		return errno != ENOMEM;
 	while (ok && getdelim(&word, &size, '\0', file) >= 0)
 		ok = words_add(words, word);
+	ok = ok && (feof(file) || errno != ENOMEM);
 	free(word);
-	if (file)
-		fclose(file);
+	fclose(file);
 	return ok;
 }
 

@@ -17,7 +17,12 @@ struct perf_options {
 	bool chooses_itrace; /* else perf makes samples of calls only */
 };
 
+/*
+ * Adds the words of this process's command line. Without /proc it adds none, and the hook then
+ * takes its samples from perf. Returns false on allocation failure.
+ */
 bool read_own_command_line(word_list *words);
+
 struct perf_options perf_options_parse(const word_list *words);
 
 #endif

@@ -19,10 +19,10 @@ enum {
 static const struct view views[] = {
 	{
 		.name = "info",
-		.summary = "Say what a recording holds, and what of it can be used.",
+		.summary = "Describe a recording, and how much of it can be used.",
 		.details =
-			"Decodes all of it, and counts instructions, branches, cycles and gaps. It names what was\n"
-			"dropped and why, and the binaries that are missing.\n",
+			"Decodes the whole recording, and counts instructions, branches, cycles and gaps. Lists what\n"
+			"was dropped and why, and the binaries that are missing.\n",
 		.example = "--format json",
 		.options = OPTIONS_SELECT | OPTIONS_OUTPUT,
 		.run = view_info,
@@ -44,8 +44,9 @@ static const struct view views[] = {
 		.name = "branches",
 		.summary = "Rank the branches that were taken.",
 		.details =
-			"A row is a source and a target. Mispred% is a rate among the times that it was taken, and\n"
-			"Cycles the mean of the blocks that it closed. An indirect branch has each target's share.\n",
+			"A row is a source and a target. Mispred% is the rate among the times that the branch was\n"
+			"taken, and Cycles is the mean of the blocks that end in the branch. An indirect branch\n"
+			"shows each target's share.\n",
 		.example = "--sort mispredicts --min-percent 1",
 		.options = RANKING_OPTIONS,
 		.needs_branches = true,
@@ -68,7 +69,7 @@ static const struct view views[] = {
 		.name = "functions",
 		.summary = "Rank functions by their cycles, with calls, instructions and IPC.",
 		.details =
-			"Count is the calls, tail calls included. No figure includes a function's callees.\n",
+			"Count is the number of calls, tail calls included. No figure includes a function's callees.\n",
 		.example = "--inline",
 		.options = RANKING_OPTIONS | OPTIONS_FUNCTIONS,
 		.needs_branches = true,
@@ -79,8 +80,9 @@ static const struct view views[] = {
 		.name = "loops",
 		.summary = "Rank loops, with their trip counts and cycles per iteration.",
 		.details =
-			"Count is the times that a loop was entered. Trips gives their range, and the most frequent\n"
-			"with its share; --fields sym,trips lists all. A loop includes inner loops, but no callees.\n",
+			"Count is how often a loop was entered. Trips gives the range of its trip counts, and the\n"
+			"most frequent count with its share; --fields sym,trips lists every count.\n"
+			"A loop includes inner loops, but no callees.\n",
 		.example = "--sort iterations",
 		.options = RANKING_OPTIONS,
 		.needs_branches = true,
@@ -92,7 +94,7 @@ static const struct view views[] = {
 		.argument = "FUNC",
 		.summary = "Show a function's source and assembly, with counts, cycles and IPC.",
 		.details =
-			"FUNC is a name or an address, after FILE: if several binaries or source files have it.\n"
+			"FUNC is a name or an address. Write FILE:FUNC if several binaries or source files have it.\n"
 			"A legend under the table explains the columns.\n",
 		.example = "main --lines",
 		.options = RANKING_OPTIONS | OPTIONS_ANNOTATE,
@@ -103,7 +105,7 @@ static const struct view views[] = {
 	{
 		.name = "paths",
 		.argument = "[FUNC]",
-		.summary = "Rank the paths through a function, or the ways to a place.",
+		.summary = "Rank the paths through a function, or the paths that lead to a place.",
 		.details =
 			"A path runs from the entry or a loop's head to a return or a back edge, and steps over\n"
 			"calls. After a line's number, T is a branch taken, N one not taken and * an indirect jump.\n"
@@ -163,8 +165,10 @@ void view_describe(const struct view *view, const char *prefix, unsigned input_o
 
 static bool fail_to_merge(const struct view *view, struct bt_error *error)
 {
-	return bt_fail(error, "%s shows one recording; only the profiles and export add up several",
-		       view->name);
+	return bt_fail(
+		error,
+		"%s shows one recording; only the profile views and export can merge several",
+		view->name);
 }
 
 static bool check_request(const struct view *view, const struct request *request,
@@ -200,14 +204,20 @@ bool view_prepare(const struct view *view, const struct host *host, unsigned inp
 	if (!request_parse(request, groups, words, count, &error) ||
 	    !check_request(view, request, input_options, &error)) {
 		host_tell(host, "%s; see %s%s --help", error.message, host->prefix, view->name);
-		*status = STATUS_USAGE;
+		*status = bt_error_code_of(&error) == BT_ERROR_NO_MEMORY ? STATUS_UNUSABLE
+									 : STATUS_USAGE;
 		return false;
 	}
 	*status = STATUS_OK;
 	if (!request->help)
 		return true;
 	view_describe(view, host->prefix, input_options, &help);
-	host->write(host->context, help.bytes.items, help.bytes.count);
+	if (help.failed) {
+		host_tell(host, "out of memory");
+		*status = STATUS_UNUSABLE;
+	} else {
+		host->write(host->context, help.bytes.items, help.bytes.count);
+	}
 	return false;
 }
 

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <sys/wait.h>
 
 #define DEFAULT_PAGER "less"
@@ -39,11 +40,11 @@ static const char *chosen_command(void)
 /* Results that went to a pager that is not there would be lost. Only a shell knows of the rest. */
 static bool can_run(const char *command, struct bt_error *error)
 {
-	AUTO_FREE struct text program = { 0 };
+	char program[PATH_MAX];
 
-	text_add_bytes(&program, command, strcspn(command, " \t"));
-	return !program.bytes.count || strpbrk(command, "|&;<>(){$`\\\"'*?[~=") ||
-	       process_check_program(text_string(&program), error) == 0;
+	snprintf(program, sizeof(program), "%.*s", (int)strcspn(command, " \t"), command);
+	return !*program || strpbrk(command, "|&;<>(){$`\\\"'*?[~=") ||
+	       process_check_program(program, error) == 0;
 }
 
 static void await_reader(void)

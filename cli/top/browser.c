@@ -25,7 +25,7 @@ struct browser {
 static bool poll_during_work(void *context, uint64_t done, uint64_t total)
 {
 	struct browser *browser = context;
-	const struct frame *frame = &browser->frame;
+	struct frame *frame = &browser->frame;
 
 	if (milliseconds_now() - browser->work_began < FIRST_PROGRESS_MS)
 		return !frame->screen->exit_signal();
@@ -236,18 +236,19 @@ static void show(struct browser *browser)
 		data_source_pace(browser->frame.source, browser->work_began);
 }
 
-void browse(struct data_source *source, const struct screen *screen)
+bool browse(struct data_source *source, const struct screen *screen)
 {
 	struct browser browser = { .frame = { screen, source } };
 	const struct progress_callback callback = { poll_during_work, &browser };
 	struct frame *frame = &browser.frame;
+	bool failed;
 
 	capture_host_init(&frame->ranking_notes, callback);
 	capture_host_init(&frame->page.captured, callback);
 	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
 		frame->lists[tab] = (struct list){ tab, .order.field = FIELD_NONE };
 	frame_draw(frame, false);
-	for (show(&browser); !browser.quits;) {
+	for (show(&browser); !browser.quits && !frame_failed(frame);) {
 		const int key = await_key(&browser);
 
 		if (screen->exit_signal())
@@ -259,8 +260,10 @@ void browse(struct data_source *source, const struct screen *screen)
 		if (!browser.quits)
 			show(&browser);
 	}
+	failed = frame_failed(frame);
 	top_rankings_free(frame->rankings);
 	capture_host_free(&frame->ranking_notes);
 	page_free(&frame->page);
 	text_free(&frame->filter);
+	return !failed;
 }

@@ -6,6 +6,6 @@
 #include "cli/top/screen.h"
 
 /* Until the user quits, a signal asks to, or a source ends before it has begun. */
-void browse(struct data_source *source, const struct screen *screen);
+bool browse(struct data_source *source, const struct screen *screen);
 
 #endif

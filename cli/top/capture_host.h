@@ -23,4 +23,10 @@ void capture_host_init(struct capture_host *captured, struct progress_callback c
 void capture_host_clear(struct capture_host *captured);
 void capture_host_free(struct capture_host *captured);
 
+/* Returns whether an allocation failed, so that results or notes are missing. */
+static inline bool capture_host_failed(const struct capture_host *captured)
+{
+	return captured->results.failed || captured->notes.failed;
+}
+
 #endif

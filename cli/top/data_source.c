@@ -75,6 +75,8 @@ static bool open_saved(struct data_source *source, const struct host *host)
 	if (summary)
 		tell_no_branches(&source->open_notes.host, summary);
 	text_string(&source->open_notes.notes);
+	if (source->open_notes.notes.failed)
+		host_tell(host, "out of memory");
 	notes = source->open_notes.notes.bytes.items;
 	for (const char *note; (note = strsep(&notes, "\n")) && *note;)
 		host_tell(host, "%s", note);
@@ -100,7 +102,7 @@ bool data_source_open(struct data_source *source, const struct host *host)
 	if (!source->live)
 		host_tell(host, "%s", error.message);
 	if (!source->live && source->pid && !tracer_probe(&error))
-		host_tell(host, "a recording needs neither hardware nor permission: "
+		host_tell(host, "without hardware or permission, record the program first:  "
 				"btplug record -- COMMAND && btplug top");
 	return source->live;
 }

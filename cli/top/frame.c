@@ -15,7 +15,7 @@ static const char help[] =
 	"  Enter           annotate the function, or the one that the branch is in\n"
 	"  Tab  f  b       functions or branches\n"
 	"  Left Right < >  sort by another column; r reverses\n"
-	"  /               only rows with some text in a name; Esc shows all again\n"
+	"  /               show only rows whose names contain some text; Esc shows all again\n"
 	"A function\n"
 	"  Tab             instructions, source lines or paths\n"
 	"  n               the next hot row\n"
@@ -23,25 +23,33 @@ static const char help[] =
 	"  Esc  q          back to the list\n"
 	"Anywhere\n"
 	"  Up Down k j, PgUp PgDn Space, Home End g G\n"
-	"  p               pause a live view, or go on; the source is still read\n"
+	"  p               pause or resume a live view; the source is still read\n"
 	"  z               reset: forget the live history so far\n"
-	"  i               what the recording holds, and what of it can be used\n"
+	"  i               describe the recording, as btplug info does\n"
 	"  Ctrl-L          draw the screen again\n"
 	"  q  Ctrl-C       quit\n"
 	"Functions, each without its callees\n"
-	"  Percent         share of the cycles, or without any, of the instructions\n"
+	"  Percent         share of the cycles, or of the instructions if there are no cycles\n"
 	"  Count           calls\n"
 	"Branches\n"
-	"  Percent, Count  share and number of the times that it was taken\n"
-	"  Cycles, IPC     mean of the blocks that it closed\n"
+	"  Percent, Count  how often the branch was taken\n"
+	"  Cycles, IPC     mean of the blocks that end in the branch\n"
 	"Both\n"
 	"  Mispred%        rate among taken branches\n"
 	"  -  ~  > <       unknown, an estimate, bounds\n";
 
 static void add_notes(struct frame *frame, struct text *notes)
 {
-	text_add(notes, text_string(&frame->source->open_notes.notes));
-	text_add(notes, text_string(&frame->ranking_notes.notes));
+	text_add_text(notes, &frame->source->open_notes.notes);
+	text_add_text(notes, &frame->ranking_notes.notes);
+	frame->failed |= notes->failed;
+}
+
+bool frame_failed(const struct frame *frame)
+{
+	return frame->failed || frame->filter.failed || frame->source->name.failed ||
+	       frame->page.function.failed || capture_host_failed(&frame->page.captured) ||
+	       (frame->rankings && top_rankings_failed(frame->rankings));
 }
 
 void frame_fill_help(struct frame *frame)
@@ -89,11 +97,12 @@ static void add_position(struct frame *frame, struct text *title)
 		    fields[ranking->keys->field].title);
 }
 
-static void draw_bar(const struct frame *frame, int row, struct text *text)
+static void draw_bar(struct frame *frame, int row, struct text *text)
 {
 	const int end = frame->screen->put(row, 0, STYLE_BAR, text_string(text), text->bytes.count);
 
 	frame->screen->fill(row, end, STYLE_BAR);
+	frame->failed |= text->failed;
 }
 
 /* What matters most comes first, for a narrow screen. */
@@ -125,7 +134,7 @@ static void add_keys(const struct frame *frame, struct text *line)
 						 : "instructions",
 			    page == PAGE_PATHS ? "" : "  n next hot row");
 	if (frame->source->live)
-		text_add(line, frame->is_paused ? "  p go on  z reset" : "  p pause  z reset");
+		text_add(line, frame->is_paused ? "  p resume  z reset" : "  p pause  z reset");
 }
 
 static void draw_keys(struct frame *frame, int row)
@@ -179,13 +188,14 @@ void frame_draw(struct frame *frame, bool redraw)
 		page_draw(&frame->page, &viewport);
 	} else {
 		draw_notes(frame, &viewport);
-		if (frame->rankings)
-			list_draw(&frame->lists[frame->tab], frame->rankings, &viewport);
+		if (frame->rankings &&
+		    !list_draw(&frame->lists[frame->tab], frame->rankings, &viewport))
+			frame->failed = true;
 	}
 	frame->screen->show(redraw);
 }
 
-void frame_draw_progress(const struct frame *frame, unsigned percent)
+void frame_draw_progress(struct frame *frame, unsigned percent)
 {
 	AUTO_FREE struct text line = { 0 };
 

@@ -21,12 +21,16 @@ struct frame {
 
 	struct page page;   /* unless it is PAGE_NONE, it hides the lists */
 	const char *remark; /* in place of the keys, until the next one; or NULL */
+	bool failed;        /* an allocation failed while drawing */
 };
+
+/* Returns whether any allocation failed, so that the screen may be incomplete. */
+bool frame_failed(const struct frame *frame);
 
 void frame_draw(struct frame *frame, bool redraw);
 
 /* In place of the keys, over the last picture. */
-void frame_draw_progress(const struct frame *frame, unsigned percent);
+void frame_draw_progress(struct frame *frame, unsigned percent);
 
 /* Fills the page with every key, and every note. */
 void frame_fill_help(struct frame *frame);

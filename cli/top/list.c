@@ -146,8 +146,8 @@ static void fit(struct layout *layout, size_t room)
 				MIN(layout->widths[field], MAX(most, LEAST_NAME_WIDTH));
 }
 
-static void draw_cell(const struct viewport *viewport, int row, int column, enum style style,
-		      enum field field, size_t width, const char *text)
+static void draw_cell(struct layout *layout, const struct viewport *viewport, int row, int column,
+		      enum style style, enum field field, size_t width, const char *text)
 {
 	AUTO_FREE struct text shortened = { 0 };
 
@@ -157,6 +157,7 @@ static void draw_cell(const struct viewport *viewport, int row, int column, enum
 	}
 	text_add_ending(&shortened, text, width);
 	viewport_put(viewport, row, column, style, text_string(&shortened));
+	layout->cell.failed |= shortened.failed;
 }
 
 static void draw_rows(const struct list *list, struct layout *layout,
@@ -176,18 +177,18 @@ static void draw_rows(const struct list *list, struct layout *layout,
 		if (!width)
 			continue;
 		if (heading_rows)
-			draw_cell(viewport, 0, column,
+			draw_cell(layout, viewport, 0, column,
 				  *field == ranking->keys->field ? STYLE_STRONG_BAR : STYLE_STRONG,
 				  *field, width, fields[*field].title);
 		for (size_t i = layout->first; i < layout->past; i++)
-			draw_cell(viewport, heading_rows + (int)(i - layout->first), column,
+			draw_cell(layout, viewport, heading_rows + (int)(i - layout->first), column,
 				  i == list->selected ? STYLE_BAR : STYLE_PLAIN, *field, width,
 				  cell_text(layout, i, *field));
 		column += (int)width + COLUMN_GAP;
 	}
 }
 
-void list_draw(struct list *list, struct top_rankings *rankings, const struct viewport *viewport)
+bool list_draw(struct list *list, struct top_rankings *rankings, const struct viewport *viewport)
 {
 	struct layout layout = { .ranking = top_rankings_get(rankings, list->tab) };
 	const size_t count = layout.ranking->shown.count;
@@ -204,4 +205,5 @@ void list_draw(struct list *list, struct top_rankings *rankings, const struct vi
 	fit(&layout, (size_t)viewport->columns);
 	draw_rows(list, &layout, viewport, heading_rows);
 	text_free(&layout.cell);
+	return !layout.cell.failed;
 }

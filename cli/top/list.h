@@ -26,6 +26,7 @@ void list_press(struct list *list, struct top_rankings *rankings, int key);
 bool list_selected_place(const struct list *list, struct top_rankings *rankings,
 			 struct bt_place *place);
 
-void list_draw(struct list *list, struct top_rankings *rankings, const struct viewport *viewport);
+/* Returns false on allocation failure. */
+bool list_draw(struct list *list, struct top_rankings *rankings, const struct viewport *viewport);
 
 #endif

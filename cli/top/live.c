@@ -57,8 +57,9 @@ static enum step read_pipe(struct live *live, struct bt_error *error)
 	bool ok;
 
 	if (size < 0)
-		return errno == EAGAIN || errno == EINTR || bt_fail(error, "%m") ? STEP_ON
-										 : STEP_FAILED;
+		return errno == EAGAIN || errno == EINTR || bt_fail_os(error, errno, "cannot read")
+			       ? STEP_ON
+			       : STEP_FAILED;
 	pthread_mutex_lock(&live->lock);
 	ok = size ? bt_tail_add(live->tail, bytes, (size_t)size, tick_now(), error)
 		  : !bt_tail_state(live->tail).ends_in_record ||
@@ -72,7 +73,7 @@ static int memory_file(struct bt_error *error)
 	const int fd = memfd_create("btplug top", MFD_CLOEXEC);
 
 	if (fd < 0)
-		bt_fail(error, "cannot make a file in memory: %m");
+		bt_fail_os(error, errno, "cannot make a file in memory");
 	return fd;
 }
 
@@ -158,7 +159,7 @@ static struct live *start(int input, struct tracer *tracer, uint64_t window, str
 			       .tail = bt_tail_new(HISTORY_LIMIT) };
 	if (live->wake >= 0 && live->tail && start_thread(live))
 		return live;
-	bt_fail(error, "cannot start to read: %m");
+	bt_fail_os(error, live->tail ? errno : ENOMEM, "cannot start the reader thread");
 	live_free(live);
 	return NULL;
 }

@@ -61,8 +61,7 @@ static void cut_into_lines(struct page *page)
 	text = text_string(results);
 	page->lines.count = 0;
 	for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1)
-		if (!vec_push(&page->lines, (size_t)(line - text)))
-			break;
+		results->failed |= !vec_push(&page->lines, (size_t)(line - text));
 	page->is_filled = true;
 }
 

@@ -187,6 +187,15 @@ void top_rankings_free(struct top_rankings *rankings)
 	free(rankings);
 }
 
+bool top_rankings_failed(const struct top_rankings *rankings)
+{
+	bool failed = rankings->job.output.text.failed;
+
+	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
+		failed |= rankings->tabs[tab].scratch.failed;
+	return failed;
+}
+
 struct ranking *top_rankings_get(struct top_rankings *rankings, enum tab tab)
 {
 	return &rankings->tabs[tab];

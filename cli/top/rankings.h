@@ -21,6 +21,9 @@ struct top_rankings *top_rankings_new(const struct host *host, const struct requ
 				      const struct bt_recording *recording);
 void top_rankings_free(struct top_rankings *rankings);
 
+/* Returns whether an allocation failed while rows were chosen or formatted. */
+bool top_rankings_failed(const struct top_rankings *rankings);
+
 /* Its `chosen` are the columns, its first key is the order, and `shown` the rows. */
 struct ranking *top_rankings_get(struct top_rankings *rankings, enum tab tab);
 

@@ -24,6 +24,7 @@ const struct screen *screen_open(bool has_colour, struct bt_error *error)
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
+#include <errno.h>
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
@@ -172,7 +173,7 @@ bool screen_check(struct bt_error *error)
 {
 	return output_is_terminal() ||
 	       bt_fail(error, "top needs a terminal that can move its cursor; "
-			      "btplug functions and btplug branches print such tables");
+			      "for a file or a pipe, use btplug functions or btplug branches");
 }
 
 const struct screen *screen_open(bool has_colour, struct bt_error *error)
@@ -183,7 +184,7 @@ const struct screen *screen_open(bool has_colour, struct bt_error *error)
 
 	keyboard = fopen("/dev/tty", "re");
 	if (!keyboard) {
-		bt_fail(error, "top cannot read keys from /dev/tty: %m");
+		bt_fail_os(error, errno, "top cannot read keys from /dev/tty");
 		return NULL;
 	}
 	setlocale(LC_CTYPE, "");

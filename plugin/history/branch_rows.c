@@ -51,7 +51,7 @@ static void set_note(struct listing *listing, const struct bt_item *item)
 		text_add(text, *notes[i] && text->bytes.count ? "; " : "");
 		text_add(text, notes[i]);
 	}
-	table_text(&listing->table, COL_NOTE, text_string(text));
+	table_text(&listing->table, COL_NOTE, output_string(&listing->job->output, text));
 }
 
 static void set_cells(struct listing *listing, const struct bt_item *item)
@@ -93,7 +93,7 @@ static void list_ptwrite(struct listing *listing, const struct bt_item *item)
 		return;
 	if (!is_row && table->format == FORMAT_TABLE) {
 		text_printf(&text, "ptwrite 0x%" PRIx64, item->payload);
-		table_remark(table, text_string(&text));
+		table_remark(table, output_string(&listing->job->output, &text));
 		return;
 	}
 	listing_set_varying(listing, item);
@@ -104,7 +104,7 @@ static void list_ptwrite(struct listing *listing, const struct bt_item *item)
 	}
 	text_add_hex(&text, item->payload);
 	table_text(table, COL_KIND, "ptwrite");
-	table_text(table, COL_NOTE, text_string(&text));
+	table_text(table, COL_NOTE, output_string(&listing->job->output, &text));
 	listing_end_row(listing, NULL);
 }
 

@@ -64,7 +64,7 @@ static void set_names(struct listing *listing, const char *remark, uint64_t addr
 	else
 		text_add_place(tree, &location, address);
 	text_add(tree, remark);
-	table_text(&listing->table, COL_TREE, text_string(tree));
+	table_text(&listing->table, COL_TREE, output_string(&listing->job->output, tree));
 }
 
 static bool is_call(const struct call_row *row)

@@ -124,8 +124,9 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 
 	*status = STATUS_USAGE;
 	if (as_stacks && (request->mode != HISTORY_BRANCHES || request->fields)) {
-		host_tell(job->host,
-			  "the brstack formats list branches, and have no fields to choose");
+		host_tell(
+			job->host,
+			"--format brstack and brstacksym list branches in fixed fields; leave out --fields, --insns, --lines, --calls and -q");
 	} else if (!as_stacks && (request->period || request->depth)) {
 		host_tell(job->host, "--period and --depth go with --format brstack or brstacksym");
 	} else if (job->summary->source != BT_SOURCE_PT &&

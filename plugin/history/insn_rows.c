@@ -69,6 +69,8 @@ static void add_row(struct listing *listing, const struct bt_item *run, uint64_t
 		const struct bt_line line = bt_space_line(space, address);
 		const char *text = source_text(&state->sources, &line);
 
+		if (state->sources.failed)
+			listing_fail(listing);
 		table_text(table, COL_TEXT, text ? text + strspn(text, " ") : NULL);
 	}
 	listing_end_row(listing, &key);
@@ -114,7 +116,7 @@ static void show_interruption(struct listing *listing, struct thread_state *thre
 		text_add(&text, line.file ? ", " : "");
 		text_add_line(&text, &line);
 		text_add(&text, ", which did not complete");
-		table_remark(&listing->table, text_string(&text));
+		table_remark(&listing->table, output_string(&listing->job->output, &text));
 	}
 	thread->space = NULL;
 }

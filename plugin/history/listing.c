@@ -193,7 +193,7 @@ void listing_place(struct listing *listing, uint64_t address, unsigned address_c
 		text_add_place(&listing->scratch, &location, address);
 	else
 		text_add_symbol(&listing->scratch, &location);
-	table_text(table, symbol_column, text_string(&listing->scratch));
+	table_text(table, symbol_column, output_string(&listing->job->output, &listing->scratch));
 	table_text(table, binary_column, location.binary);
 }
 
@@ -207,14 +207,15 @@ void listing_source(struct listing *listing, uint64_t address)
 	listing->saw_source |= line.file != NULL;
 	text_clear(&listing->scratch);
 	text_add_line(&listing->scratch, &line);
-	table_text(&listing->table, COL_SOURCE, text_string(&listing->scratch));
+	table_text(&listing->table, COL_SOURCE,
+		   output_string(&listing->job->output, &listing->scratch));
 }
 
 static void remark(struct listing *listing, struct text *text)
 {
 	if (table_wants(&listing->table, COL_TID) && listing->batch->thread->tid >= 0)
 		text_printf(text, " (thread %d)", listing->batch->thread->tid);
-	table_remark(&listing->table, text_string(text));
+	table_remark(&listing->table, output_string(&listing->job->output, text));
 }
 
 void listing_show_break(struct listing *listing, const struct bt_item *item, const char *why)
@@ -252,7 +253,7 @@ static void show_gap(struct listing *listing, const struct bt_item *gap)
 		if (location.binary && !location.has_code)
 			text_printf(&why, " in %s", base_name(location.binary));
 	}
-	listing_show_break(listing, gap, text_string(&why));
+	listing_show_break(listing, gap, output_string(&listing->job->output, &why));
 }
 
 static void show_sample(struct listing *listing, const struct bt_item *item)

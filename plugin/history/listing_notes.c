@@ -18,7 +18,7 @@ static void tell_why_empty(const struct listing *listing)
 	else if (job->summary->source == BT_SOURCE_SAMPLES)
 		why = SAMPLES_LACK_RUNS;
 	else if (job->request->mode == HISTORY_PSB)
-		why = "tracing was off at every PSB; -q sees more";
+		why = "tracing was off at every PSB packet; -q also reads the other packets";
 	host_tell(job->host, "no rows: %s.", why);
 }
 
@@ -28,13 +28,13 @@ static void tell_left_out(const struct job *job)
 	const char *note = NULL;
 
 	if (summary->source == BT_SOURCE_SAMPLES)
-		note = "No Insns: perf's samples lack them. Select in --dlarg, not with perf's options.";
+		note = "No Insns: perf's options make it send samples, which have no instruction counts. For those, select in --dlarg instead, as in --dlarg 'history --time ...'.";
 	else if (summary->software && !summary->has_cycles)
 		note = "No Cycles, IPC or Pred: btplug record gets them on a CPU with PT or LBR.";
 	else if (summary->source == BT_SOURCE_PT && !summary->has_cycles)
 		note = "No Cycles or IPC: record with -e intel_pt/cyc/u. No Pred: record with -b.";
 	else if (summary->source == BT_SOURCE_PT)
-		note = "No Pred: record with perf record -b. Cycles are of the last Over instructions.";
+		note = "No Pred: record with perf record -b. A row's Cycles cover the number of instructions under Over.";
 	else if (summary->stack_mode != BT_STACK_ALL)
 		note = "No Insns or IPC: these stacks hold only some branches; perf record -b holds all.";
 	else if (!summary->has_cycles)
@@ -61,14 +61,15 @@ void listing_tell_notes(const struct listing *listing)
 	if (listing->rows && job->summary->software && table_wants(&listing->table, COL_TIME))
 		host_tell(
 			job->host,
-			"the software recorder's times give order only, not the program's own speed.");
+			"the software recorder's times show the order of events, not the program's own speed.");
 	if (listing->gaps && !listing->lister->table_columns)
-		host_tell(job->host, "the history has gaps; no stack reaches across one.");
+		host_tell(job->host,
+			  "the history has gaps; a new branch stack begins after each gap.");
 	if (listing->gaps && job->summary->container == BT_CONTAINER_RAW &&
 	    request->mode < HISTORY_PACKETS)
 		host_tell(
 			job->host,
-			"bare packets need their code (--elf, --raw), and some their processor's errata (--cpu-model).");
+			"to decode bare packets, give their code with --elf or --raw. Some traces also need --cpu-model, for the processor's errata.");
 	job_tell_missing(job);
 	if (listing->saw_uncounted_loop)
 		host_tell(job->host,

@@ -49,7 +49,7 @@ static void drop(struct dropped *dropped, uint64_t count, const char *one, const
 	dropped->add(dropped->context, text_string(&dropped->sentence));
 }
 
-void info_list_dropped(const struct bt_summary *summary, const struct bt_totals *totals,
+bool info_list_dropped(const struct bt_summary *summary, const struct bt_totals *totals,
 		       void (*add)(void *context, const char *sentence), void *context)
 {
 	struct dropped dropped = { .add = add, .context = context };
@@ -80,6 +80,7 @@ void info_list_dropped(const struct bt_summary *summary, const struct bt_totals 
 	drop(&dropped, summary->lost_samples, "record", "records",
 	     "lost by the kernel while recording");
 	text_free(&dropped.sentence);
+	return !dropped.sentence.failed;
 }
 
 static const char *mode_of(const struct bt_summary *summary)
@@ -167,7 +168,8 @@ static void write_fields(struct job *job, const struct column_choice *chosen,
 	set_figures(&table, summary, totals);
 	for (size_t i = 0; i < summary->event_count; i++)
 		table_append(&table, FIELD_events, summary->events[i].name);
-	info_list_dropped(summary, totals, append_dropped, &table);
+	if (!info_list_dropped(summary, totals, append_dropped, &table))
+		job->output.text.failed = true;
 	for (size_t i = 0; bt_recording_binary(job->recording, i, &binary); i++)
 		if (binary.state == BT_BINARY_MISSING)
 			table_append(&table, FIELD_missing_binaries, binary.recorded_path);

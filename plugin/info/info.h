@@ -8,7 +8,7 @@
 bool info_knows_instructions(const struct bt_summary *summary, const struct bt_totals *totals);
 
 /* Calls `add` with a sentence for each kind of data that is not in the history, and why. */
-void info_list_dropped(const struct bt_summary *summary, const struct bt_totals *totals,
+bool info_list_dropped(const struct bt_summary *summary, const struct bt_totals *totals,
 		       void (*add)(void *context, const char *sentence), void *context);
 
 void info_report(struct job *job, const struct bt_totals *totals);

@@ -189,10 +189,11 @@ void info_report(struct job *job, const struct bt_totals *totals)
 	report_events(&report);
 	if (job_selects(job))
 		text_add(line(&report, "Selection"),
-			 "the figures below are of what the options select");
+			 "the figures below cover only what the options select");
 	if (job->summary->source != BT_SOURCE_NONE)
 		report_history(&report);
-	info_list_dropped(job->summary, totals, report_dropped, &report);
+	if (!info_list_dropped(job->summary, totals, report_dropped, &report))
+		report.out->failed = true;
 	report_binaries(&report, job->recording, BT_BINARY_FOUND);
 	report_binaries(&report, job->recording, BT_BINARY_MISSING);
 	if (symfs_advice(job->recording))

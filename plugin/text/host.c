@@ -13,12 +13,16 @@
 enum {
 	FIRST_PROGRESS_MS = 1000,
 	NEXT_PROGRESS_MS = 200,
+	MAX_MESSAGE = 4096,
+	MAX_ESCAPE = sizeof("\\xff") - 1,
 };
 
 void host_tell(const struct host *host, const char *format, ...)
 {
-	AUTO_FREE struct text line = { 0 };
-	char message[4096];
+	char message[MAX_MESSAGE];
+	/* No message can outgrow this buffer, so reporting one never allocates. */
+	char buffer[sizeof(TELL_PREFIX) + MAX_ESCAPE * sizeof(message)];
+	struct text line = { .bytes = { buffer, 0, sizeof(buffer) } };
 	va_list arguments;
 
 	va_start(arguments, format);

@@ -20,6 +20,15 @@ static inline bool output_is_open(const struct output *output)
 	return !output->closed && !output->text.failed;
 }
 
+/* Returns `text` as a string. If `text` is incomplete for lack of memory, the output fails too. */
+static inline const char *output_string(struct output *output, struct text *text)
+{
+	const char *string = text_string(text);
+
+	output->text.failed |= text->failed;
+	return string;
+}
+
 static inline void output_flush(struct output *output)
 {
 	if (output_is_open(output) && output->text.bytes.count)

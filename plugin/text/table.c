@@ -146,6 +146,7 @@ void table_end(struct table *table)
 		text_free(&table->cells[i].value);
 		text_free(&table->cells[i].finished);
 	}
+	table->output->text.failed |= table->scratch.failed;
 	text_free(&table->scratch);
 	row_cache_free(&table->cache);
 	output_flush(table->output);
@@ -370,7 +371,7 @@ void table_remark(struct table *table, const char *remark)
 	text_clear(scratch);
 	text_add_printable(scratch, remark);
 	if (!table->sizing) {
-		write_remark(table, text_string(scratch));
+		write_remark(table, output_string(table->output, scratch));
 		output_pace(table->output);
 		return;
 	}

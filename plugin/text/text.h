@@ -39,6 +39,13 @@ static inline void text_add(struct text *text, const char *string)
 	text_add_bytes(text, string, strlen(string));
 }
 
+/* Appends `part`, and passes on its allocation failure. */
+static inline void text_add_text(struct text *text, const struct text *part)
+{
+	text_add_bytes(text, part->bytes.items, part->bytes.count);
+	text->failed |= part->failed;
+}
+
 static inline void text_clear(struct text *text)
 {
 	text->bytes.count = 0;

@@ -20,7 +20,7 @@ static void refuse(const struct column *columns, const struct column_choice *all
 {
 	struct suggestion suggestion = { .typed = name };
 
-	text_printf(problem, "there is no field '%s' here; there are", name);
+	text_printf(problem, "there is no field '%s' here; the fields are", name);
 	for (size_t i = 0; i < allowed->count; i++) {
 		text_printf(problem, "%s %s", i ? "," : "", columns[allowed->ids[i]].name);
 		suggestion_offer(&suggestion, columns[allowed->ids[i]].name);
@@ -38,6 +38,7 @@ bool fields_parse(const struct column *columns, const struct column_choice *allo
 		text_add_bytes(&name, names, length);
 		if (!choose(columns, allowed, text_string(&name), chosen)) {
 			refuse(columns, allowed, text_string(&name), problem);
+			problem->failed |= name.failed;
 			return false;
 		}
 		names += length;

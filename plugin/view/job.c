@@ -27,8 +27,9 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 			return bt_fail(error, "%s has no times for --time to select",
 				       path_without(job, has_time));
 		if (time->relative && job->summary->member_count)
-			return bt_fail(error,
-				       "--time with a share needs one recording; give seconds");
+			return bt_fail(
+				error,
+				"a percentage in --time needs a single recording; give seconds instead");
 		if (time->relative) {
 			if (!span.last && !find_span(job->recording, &span, error))
 				return false;
@@ -140,7 +141,7 @@ bool job_selects(const struct job *job)
 	       request->comms.count || request->times.count || request->core;
 }
 
-bool job_choose_columns(const struct job *job, const struct column *columns,
+bool job_choose_columns(struct job *job, const struct column *columns,
 			const struct column_choice *allowed, struct column_choice *chosen)
 {
 	AUTO_FREE struct text problem = { 0 };
@@ -148,7 +149,10 @@ bool job_choose_columns(const struct job *job, const struct column *columns,
 	if (!job->request->fields ||
 	    fields_parse(columns, allowed, job->request->fields, chosen, &problem))
 		return true;
-	host_tell(job->host, "%s", text_string(&problem));
+	if (problem.failed)
+		job->output.text.failed = true;
+	else
+		host_tell(job->host, "%s", text_string(&problem));
 	return false;
 }
 

@@ -45,7 +45,7 @@ bool job_progress(struct job *job, uint64_t done, uint64_t total);
 bool job_selects(const struct job *job);
 
 /* --fields if given, else `chosen` as it is. False after telling why. */
-bool job_choose_columns(const struct job *job, const struct column *columns,
+bool job_choose_columns(struct job *job, const struct column *columns,
 			const struct column_choice *allowed, struct column_choice *chosen);
 
 /* For a message: the first of the recordings that lacks something. */

@@ -25,7 +25,7 @@ void job_tell_missing(const struct job *job)
 			host_tell(job->host, "no code for %s: %s", binary.recorded_path,
 				  binary.problem);
 	if (missing > MAX_MISSING_NAMED)
-		host_tell(job->host, "no code for %zu more, which %sinfo lists",
+		host_tell(job->host, "no code for %zu more binaries, which %sinfo lists",
 			  missing - MAX_MISSING_NAMED, job->host->prefix);
 	if (advice)
 		host_tell(job->host, "%s", advice);
@@ -43,7 +43,7 @@ void tell_hybrid(const struct job *job)
 	if (job->summary->core_count && job->summary->has_cycles && !job->request->core)
 		host_tell(
 			job->host,
-			"a hybrid CPU: counts are of all cores, cycles of %s alone; see also --core %s.",
+			"this is a hybrid CPU: counts cover all cores, but cycles cover %s alone; see also --core %s.",
 			job->summary->cores[0], job->summary->cores[1]);
 }
 

@@ -5,7 +5,7 @@
 #include "plugin/view/job.h"
 
 #define SAMPLES_LACK_RUNS                                                                          \
-	"perf's samples do not say which instructions ran; leave out perf's options to decode the trace itself"
+	"perf's samples do not say which instructions ran; leave out perf's options, so that btplug decodes the trace itself"
 
 /* NULL unless it would help with a binary that is missing. */
 const char *symfs_advice(const struct bt_recording *recording);

@@ -38,6 +38,7 @@ void text_add_brief_name(struct text *text, const char *name)
 	if (strlen(name) > BRIEF_NAME) {
 		add_without_arguments(&plain, name);
 		name = text_string(&plain);
+		text->failed |= plain.failed;
 	}
 	if (strlen(name) > BRIEF_NAME) {
 		text_printf(text, "%.*s...", BRIEF_HEAD, name);

@@ -2,6 +2,7 @@
 
 #include <support/util.h>
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -99,15 +100,19 @@ static void read_file(struct source_file *file, const struct bt_line *line)
 	FILE *stream;
 
 	text_add_source_path(&path, line);
+	file->text.failed = path.failed;
 	/* Debug information can name anything, and a pipe or a device would block. */
 	if (stat(text_string(&path), &status) || !S_ISREG(status.st_mode) || !status.st_size ||
 	    status.st_size > MAX_FILE_SIZE)
 		return;
 	stream = fopen(text_string(&path), "re");
-	if (!stream)
+	if (!stream) {
+		file->text.failed |= errno == ENOMEM;
 		return;
+	}
 	while (getline(&buffer, &size, stream) >= 0)
 		add_line(file, buffer);
+	file->text.failed |= !feof(stream) && errno == ENOMEM;
 	free(buffer);
 	fclose(stream);
 }
@@ -123,13 +128,16 @@ const char *source_text(struct source_files *sources, const struct bt_line *line
 	directory = line->directory ? hash_text(line->directory) : 0;
 	number = map_get(&sources->by_name, name, directory);
 	if (!number) {
-		if (!vec_push(&sources->files, (struct source_file){ 0 }))
+		if (!vec_push(&sources->files, (struct source_file){ 0 })) {
+			sources->failed = true;
 			return NULL;
+		}
 		number = sources->files.count;
 		map_put(&sources->by_name, name, directory, number);
 		read_file(vec_last(&sources->files), line);
 	}
 	file = &sources->files.items[number - 1];
+	sources->failed |= file->text.failed;
 	if (file->text.failed || line->number - 1 >= file->starts.count)
 		return NULL;
 	return file->text.bytes.items + file->starts.items[line->number - 1];

@@ -18,6 +18,7 @@ void text_add_source_name(struct text *name, const struct bt_line *line);
 struct source_files {
 	VEC(struct source_file) files;
 	struct map by_name;
+	bool failed; /* an allocation failed, so a line may be missing; the caller must report it */
 };
 
 /* Without its line end, and with spaces for tabs. NULL if the file or the line is not there. */

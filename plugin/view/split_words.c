@@ -1,9 +1,7 @@
 #include "plugin/view/split_words.h"
 
+#include <ctype.h>
 #include <string.h>
-
-#define HAVE_DECL_BASENAME 1 /* libiberty would declare it otherwise than glibc */
-#include <libiberty/libiberty.h>
 
 bool words_add(word_list *words, const char *word)
 {
@@ -15,14 +13,40 @@ bool words_add(word_list *words, const char *word)
 	return false;
 }
 
+/* Copies the word at the start of `line` without its quoting, and returns the rest of the line. */
+static const char *copy_word(char *word, const char *line)
+{
+	for (char quote = '\0'; *line && (quote || !isspace((unsigned char)*line)); line++) {
+		if (*line == '\\') {
+			if (line[1])
+				*word++ = *++line;
+		} else if (*line == quote) {
+			quote = '\0';
+		} else if (!quote && (*line == '\'' || *line == '"')) {
+			quote = *line;
+		} else {
+			*word++ = *line;
+		}
+	}
+	*word = '\0';
+	return line;
+}
+
+/* libiberty's buildargv does the same, but ends the process when an allocation fails. */
 bool words_split(word_list *words, const char *line)
 {
-	char **split = line[strspn(line, " \t\n")] ? buildargv(line) : NULL;
-	bool ok = true;
+	char *word = malloc(strlen(line) + 1);
+	bool ok = word != NULL;
 
-	for (char **word = split; ok && word && *word; word++)
-		ok = words_add(words, *word);
-	freeargv(split);
+	while (ok && *line) {
+		if (isspace((unsigned char)*line)) {
+			line++;
+		} else {
+			line = copy_word(word, line);
+			ok = words_add(words, word);
+		}
+	}
+	free(word);
 	return ok;
 }
 

@@ -378,7 +378,7 @@ test_what_cannot_be_shown_says_why() {
 	expect_match screen '^btplug: perf.data: No such file'
 	expect_match screen '^btplug: none.data has no branch data'
 	expect_match screen '^btplug: standard input: is empty'
-	expect_match screen '^btplug: standard input: it ended before'
+	expect_match screen '^btplug: standard input: the stream ended before'
 	expect_match screen "TERM is 'unheard-of'"
 	expect_match screen 'neither Intel PT nor LBR'
 	expect_match screen 'btplug record -- COMMAND && btplug top'

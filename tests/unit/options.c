@@ -1,3 +1,4 @@
+/* Tests the options of the views, and the splitting of a line into words. */
 #include "plugin/view/options.h"
 #include "plugin/view/split_words.h"
 #include "tests/unit/unit.h"
@@ -102,4 +103,17 @@ TEST(options, wrong_values_are_refused_by_name)
 			EXPECT_TEXT(lines[i][0], "a refusal that names it");
 		forget(&parsed);
 	}
+}
+
+TEST(options, quotes_and_backslashes_group_words)
+{
+	AUTO_FREE struct text joined = { 0 };
+	word_list words = { 0 };
+
+	REQUIRE(words_split(&words, " a\\ b\t'c \"d'\"e\\\"\" '' f\\"));
+	REQUIRE(words_split(&words, " \n") && words_split(&words, "'open quote"));
+	vec_each(word, &words)
+		text_printf(&joined, "[%s]", *word);
+	EXPECT_TEXT(text_string(&joined), "[a b][c \"de\"][][f][open quote]");
+	words_free(&words);
 }
