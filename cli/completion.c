@@ -6,7 +6,10 @@
 
 #include <stdio.h>
 
-/* It needs nothing of the bash-completion package, but hands a recorded command to it. */
+/*
+ * The fixed part of the script. It works without the bash-completion package, but uses that
+ * package, if present, to complete the command after `btplug record`.
+ */
 static const char driver[] =
 	"_btplug() {\n"
 	"\tlocal word=${COMP_WORDS[COMP_CWORD]} at=1 command option='' latest='' offer i\n"

@@ -1,4 +1,4 @@
-/* Completion for bash, made from the tables of commands and options. */
+/* Generates the bash completion script from the tables of commands and options. */
 #ifndef CLI_COMPLETION_H
 #define CLI_COMPLETION_H
 

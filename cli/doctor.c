@@ -22,7 +22,7 @@ enum {
 struct diagnosis {
 	struct text report;
 	struct capture trial;
-	bool has_scratch; /* trials can write their recordings */
+	bool has_scratch; /* there is a place for the trials to write their recordings */
 	struct bt_error why_no_scratch;
 };
 
@@ -89,7 +89,7 @@ static void examine_permission(struct diagnosis *diagnosis)
 	diagnosis->report.failed |= remark.failed;
 }
 
-/* Whether a command succeeds. Gives the first line that it printed. */
+/* Runs a command and returns whether it succeeded. Stores the first line that it printed. */
 static bool try_command(struct diagnosis *diagnosis, const char *const words[],
 			char first_line[MAX_FIRST_LINE])
 {
@@ -141,7 +141,7 @@ static void report_hook_path(struct diagnosis *diagnosis)
 	diagnosis->report.failed |= remark.failed;
 }
 
-/* From the root folder, since perf also looks in the current one. */
+/* Runs perf in the root folder, because perf also looks for a filter in the current folder. */
 static void examine_hook(struct diagnosis *diagnosis)
 {
 	const uint64_t empty_stream[] = { BT_PERF_MAGIC, sizeof(empty_stream[0]) * 2 };
@@ -174,7 +174,7 @@ static bool examine_recorder(struct diagnosis *diagnosis)
 	return works;
 }
 
-/* Returns whether there is any way to record. */
+/* Reports how to record on this machine. Returns whether there is any way to record. */
 static bool advise(struct diagnosis *diagnosis, bool has_recorder)
 {
 	struct bt_error why = diagnosis->why_no_scratch;

@@ -1,4 +1,4 @@
-/* btplug doctor: what this machine can do, found by trying it. */
+/* btplug doctor: reports what this machine can do, by trying each feature. */
 #ifndef CLI_DOCTOR_H
 #define CLI_DOCTOR_H
 

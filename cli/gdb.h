@@ -1,4 +1,4 @@
-/* btplug gdb ARGS...: GDB, with the btrace-* commands defined before its own arguments run. */
+/* btplug gdb ARGS...: starts GDB, with the btrace-* commands defined before GDB handles ARGS. */
 #ifndef CLI_GDB_H
 #define CLI_GDB_H
 

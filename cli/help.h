@@ -1,4 +1,7 @@
-/* btplug help: the list of commands, one command's help, and the documents made from them. */
+/*
+ * btplug help: prints the list of commands, a command's help, the man page or the completion
+ * script.
+ */
 #ifndef CLI_HELP_H
 #define CLI_HELP_H
 
@@ -10,7 +13,7 @@ extern const struct subcommand help_subcommand;
 
 void describe_commands(struct text *help);
 
-/* Tells that there is no such command, and returns the status to exit with. */
+/* Reports that there is no such command, and returns the status to exit with. */
 int refuse_command(const char *name);
 
 #endif

@@ -1,3 +1,7 @@
+/*
+ * The entry point of the btplug command, which runs the view or subcommand that the first word
+ * names.
+ */
 #include "cli/help.h"
 #include "cli/terminal/pager.h"
 #include "plugin/commands.h"

@@ -41,7 +41,10 @@ static const char closing[] =
 	".SH SEE ALSO\n"
 	".BR gdb (1),\n.BR perf\\-record (1),\n.BR perf\\-script (1),\n.BR perf\\-intel\\-pt (1)\n";
 
-/* So that no text is taken for a request, and a command can be copied from the page. */
+/*
+ * Escapes text so that roff takes none of it for a request, and so that a command can be copied
+ * from the page.
+ */
 static void add_escaped(struct text *page, const char *text)
 {
 	for (const char *at = text; *at; at++) {

@@ -1,4 +1,4 @@
-/* btplug(1), made from the tables of commands and options. */
+/* Generates the man page btplug(1) from the tables of commands and options. */
 #ifndef CLI_MAN_PAGE_H
 #define CLI_MAN_PAGE_H
 

@@ -44,7 +44,10 @@ static bool parse(char **words, size_t count, struct record_settings *settings,
 	       bt_fail(error, "record needs a command to run");
 }
 
-/* An argument may be a script or an input. Only an earlier recording is there to be replaced. */
+/*
+ * Refuses to overwrite the program or one of its arguments, which may be a script or an input. An
+ * earlier recording may be replaced.
+ */
 static bool check_not_part_of_command(const char *path, const char *program, char *const *arguments,
 				      struct bt_error *error)
 {

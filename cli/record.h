@@ -5,8 +5,8 @@
 #include "cli/subcommand.h"
 
 /*
- * Its status is the command's, 1 if no recording was written, or 2 for a wrong
- * call. It leaves signals blocked, so exit next.
+ * The exit status is that of the recorded command, 1 if no recording was written, or 2 for a usage
+ * error. Signals are left blocked, so the caller must exit next.
  */
 extern const struct subcommand record_subcommand;
 

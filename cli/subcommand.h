@@ -1,4 +1,4 @@
-/* The commands that are not views, and so exist only in the shell. */
+/* The table of subcommands: the commands that are not views, and so exist only in the shell. */
 #ifndef CLI_SUBCOMMAND_H
 #define CLI_SUBCOMMAND_H
 
@@ -16,7 +16,7 @@ struct subcommand {
 	int (*run)(int argc, char **argv);
 };
 
-/* NULL past the last. */
+/* These two functions return NULL if there is no such subcommand. */
 const struct subcommand *subcommand_at(size_t index);
 const struct subcommand *subcommand_named(const char *name);
 
@@ -25,7 +25,7 @@ void subcommand_describe(const struct subcommand *subcommand, struct text *help)
 /* Answers --help, and returns the status to exit with. */
 int subcommand_print_help(const struct subcommand *subcommand);
 
-/* Tells of a wrong call, with the usage, and returns the status to exit with. */
+/* Reports a usage error followed by the usage line, and returns the status to exit with. */
 int subcommand_refuse(const struct subcommand *subcommand, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

@@ -55,7 +55,9 @@ static bool parse(struct data_source *source, char **words, size_t count, struct
 	       bt_fail(error, "top follows either a process or a recording, not both");
 }
 
-/* What the screen said of a source that failed has gone with the screen. */
+/*
+ * Repeats the error of a live source that failed, because the message disappeared with the screen.
+ */
 static enum status tell_outcome(struct data_source *source, const struct host *host)
 {
 	const struct live_state *state = &source->state;
@@ -87,7 +89,10 @@ static enum status show(struct data_source *source, const struct host *host)
 	}
 	is_complete = browse(source, screen);
 	screen->close();
-	/* Ctrl-C is a way to quit. Any other signal is for the parent to see. */
+	/*
+	 * Ctrl-C is a normal way to quit. Any other signal is raised again, so that the parent sees
+	 * it.
+	 */
 	if (screen->exit_signal() && screen->exit_signal() != SIGINT) {
 		signal(screen->exit_signal(), SIG_DFL);
 		raise(screen->exit_signal());

@@ -1,4 +1,4 @@
-/* btplug top: hot functions and branches on the whole screen, live or from a recording. */
+/* btplug top: a full-screen browser of hot functions and branches, live or from a recording. */
 #ifndef CLI_TOP_H
 #define CLI_TOP_H
 

@@ -1,7 +1,7 @@
 /*
- * The module as perf script loads it. perf's samples are slow to make and lack
- * instruction counts, so unless its options shape them, the hook decodes the
- * file itself and ends the process before perf begins.
+ * The entry points that perf script --dlfilter calls. perf is slow to make samples from PT, and
+ * they lack instruction counts. So unless one of perf's options selects or synthesizes samples, the
+ * hook decodes the file itself and ends the process before perf starts decoding.
  */
 #include "perfhook/perf_options.h"
 #include "perfhook/sample_feed.h"
@@ -29,7 +29,7 @@ struct hook {
 
 static struct hook hook;
 
-/* Not _exit: perf waits for its pager in an exit handler. */
+/* This must be exit and not _exit, because perf waits for its pager in an exit handler. */
 static _Noreturn void finish(enum status status)
 {
 	exit((int)console_finish(&hook.console, status));
@@ -65,7 +65,7 @@ static void read_request(void *perf)
 		finish(status);
 }
 
-/* As perf decides it. */
+/* Returns whether perf will read a file and not a pipe, by the same rules as perf. */
 static bool reads_file(const char *input)
 {
 	struct stat status;
@@ -159,7 +159,7 @@ int stop(void *data, void *perf)
 	request_free(&hook.request);
 	words_free(&hook.arguments);
 	words_free(&hook.perf_words);
-	/* perf ignores what this returns. */
+	/* perf ignores this function's result, so a failure has to exit. */
 	status = console_finish(&hook.console, status);
 	if (status != STATUS_OK)
 		exit((int)status);

@@ -1,7 +1,7 @@
 /*
- * perf's dlfilter interface, as much of it as btplug uses: all of this has been
- * there since Linux 5.14. It is declared here because only some distributions
- * install perf's header. A structure says its own size, and only ever grows.
+ * The part of perf's dlfilter interface that btplug uses, all of which exists since Linux 5.14. It
+ * is declared here because only some distributions install perf's header. Each structure begins
+ * with its own size, and later versions only add members at the end.
  */
 #ifndef PERFHOOK_DLFILTER_ABI_H
 #define PERFHOOK_DLFILTER_ABI_H
@@ -46,8 +46,8 @@ struct dl_sample {
 };
 
 /*
- * Later versions hold on to a longer structure until it is cleaned up. Given
- * this one, they clean up by themselves.
+ * Later versions of perf have a longer structure, which the filter must clean up. When they are
+ * given this size, they do the cleanup themselves.
  */
 struct dl_location {
 	uint32_t size;
@@ -65,7 +65,7 @@ struct dl_location {
 	const char *comm; /* only from locate_ip */
 };
 
-/* perf fills these in. In start and stop, only `arguments` may be called. */
+/* perf fills in these functions. During start and stop, only `arguments` may be called. */
 struct dl_functions {
 	const struct dl_location *(*locate_ip)(void *perf);
 	void *unused_locate_target;

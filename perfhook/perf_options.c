@@ -14,7 +14,7 @@ enum meaning {
 	MEANS_FIELDS,
 };
 
-/* The options that leave the samples as they are. */
+/* The options of perf script that do not change which samples it delivers. */
 static const struct known_option {
 	const char *name;
 	char letter;
@@ -60,7 +60,10 @@ bool read_own_command_line(word_list *words)
 	return ok;
 }
 
-/* Leaves in `value` what is attached to the option, if anything is. */
+/*
+ * Returns the known option that a word names, or NULL. Sets `value` to any value attached to the
+ * word.
+ */
 static const struct known_option *find(const char *word, const char **value)
 {
 	const bool is_long = starts_with(word, "--");

@@ -1,20 +1,23 @@
-/* What perf script's own command line means for the hook. */
+/*
+ * Reads perf script's own command line, which the dlfilter interface does not provide. The hook
+ * needs it to find the recording, and to decide whether it can decode the file itself.
+ */
 #ifndef PERFHOOK_PERF_OPTIONS_H
 #define PERFHOOK_PERF_OPTIONS_H
 
 #include "plugin/view/options.h"
 #include "plugin/view/split_words.h"
 
-/* Strings point into the words. */
+/* The strings point into the words that were parsed. */
 struct perf_options {
 	const char *input; /* NULL if not given */
 	const char *symfs;
 	const char *vmlinux;
 	const char *kallsyms;
 	enum format format; /* FORMAT_TABLE unless -F asks for a branch stack */
-	/* An option selects or synthesises samples, or is unknown to us and so might. */
+	/* An option selects or synthesizes samples, or is unknown and so might do that. */
 	bool affects_samples;
-	bool chooses_itrace; /* else perf makes samples of calls only */
+	bool chooses_itrace; /* --itrace was given; without it, perf delivers only calls */
 };
 
 /*

@@ -9,10 +9,13 @@ struct sample_context {
 	struct sample_feed *samples;
 	void *perf;
 	struct bt_feed_origin origin;
-	uint64_t last_page; /* that was asked about for this sample */
+	uint64_t last_page; /* the last page that was looked up for this sample */
 };
 
-/* Returns whether this is news. */
+/*
+ * Stores the hash under the key, and returns whether it differs from the stored hash. If storing
+ * fails, the same fact is merely fed again later.
+ */
 static bool record_if_changed(struct map *map, uint64_t a, uint64_t b, uint64_t hash)
 {
 	if (map_get(map, a, b) == (hash | 1))

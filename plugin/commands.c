@@ -230,7 +230,7 @@ struct bt_open_options open_options_of(const struct request *request)
 	return options;
 }
 
-/* Nothing could interrupt a debugger's wait for the other end. */
+/* GDB must not read a pipe, because the user could not interrupt the wait for its writer. */
 static bool can_read(const struct host *host, const char *path, struct bt_error *error)
 {
 	struct stat status;

@@ -15,7 +15,7 @@
 
 static bool is_disabled;
 
-/* A signal handler needs these. */
+/* These are global because a signal handler uses them. */
 static volatile pid_t child;
 static volatile bool takes_messages;
 
@@ -37,7 +37,10 @@ static const char *chosen_command(void)
 	return DEFAULT_PAGER;
 }
 
-/* Results that went to a pager that is not there would be lost. Only a shell knows of the rest. */
+/*
+ * Checks that the pager exists, because results sent to a missing pager would be lost. A command
+ * with shell syntax cannot be checked, and is assumed to work.
+ */
 static bool can_run(const char *command, struct bt_error *error)
 {
 	char program[PATH_MAX];
@@ -55,7 +58,10 @@ static void await_reader(void)
 	waitpid(child, NULL, 0);
 }
 
-/* Ctrl-C reaches the pager too, which stays. The shell must not prompt until it has left. */
+/*
+ * Ctrl-C reaches the pager too, but the pager keeps running. Wait for it, so that the shell does
+ * not prompt while the pager has the terminal.
+ */
 static void end_after_reader(int number)
 {
 	await_reader();
@@ -63,7 +69,7 @@ static void end_after_reader(int number)
 	raise(number);
 }
 
-/* Returns 0 if it did not start. */
+/* Returns the pager's process id, or 0 if the pager did not start. */
 static pid_t spawn(const char *command, int input)
 {
 	const char *const words[] = { "sh", "-c", command, NULL };
@@ -129,7 +135,7 @@ static bool progress(void *context, uint64_t done, uint64_t total)
 	struct pager *pager = context;
 	const struct host *console = &pager->console.host;
 
-	/* With no events asked for, only a pipe that has lost its reader is reported. */
+	/* With no events requested, poll reports only a pipe that has lost its reader. */
 	if (child)
 		return poll(&(struct pollfd){ .fd = STDOUT_FILENO }, 1, 0) <= 0;
 	return !console->progress || console->progress(console->context, done, total);
@@ -142,7 +148,10 @@ void pager_init(struct pager *pager)
 	pager->host = pager->console.host;
 	if (!pager->command)
 		return;
-	/* Quit if one screen holds it, pass colour, fold no rows, and leave the text in sight. */
+	/*
+	 * F quits if the text fits on one screen, R passes colour, S does not wrap rows, and X
+	 * leaves the text on the screen.
+	 */
 	setenv("LESS", "FRSX", 0);
 	pager->host.write = write_out;
 	pager->host.tell = tell;

@@ -1,8 +1,8 @@
 /*
- * The shell's host: the console, through a pager if results go to a terminal.
- * The pager starts with the first result, so progress shows until then and a
- * mere error needs no key. From then on it gets the messages too, and nothing
- * else touches the terminal. When it quits, the view is told to stop.
+ * The shell's host: the console, with a pager if results go to a terminal. The pager starts with
+ * the first result, so progress is visible until then, and an error alone needs no key press. From
+ * then on the pager receives the messages too, and nothing else writes to the terminal. When the
+ * pager quits, the view is cancelled.
  */
 #ifndef CLI_TERMINAL_PAGER_H
 #define CLI_TERMINAL_PAGER_H
@@ -15,19 +15,22 @@
 struct pager {
 	struct host host;
 	struct console console;
-	const char *command; /* still to be started, or NULL */
+	const char *command; /* the pager that has yet to be started, or NULL */
 };
 
-/* For the rest of this process, as --no-pager asks. */
+/* Turns paging off for the rest of this process, as --no-pager asks. */
 void pager_disable(void);
 
-/* A process has one, which must not move. Call it before there are threads. */
+/*
+ * A process can have only one pager, and the struct must not move. Call this function before
+ * starting any thread.
+ */
 void pager_init(struct pager *pager);
 
-/* Like console_finish, and waits until the reader quits. Nothing can be printed after it. */
+/* Like console_finish, and also waits until the pager quits. Nothing can be printed afterwards. */
 enum status pager_finish(struct pager *pager, enum status status);
 
-/* All of the above, for output that is ready. */
+/* Shows a finished text through the pager, and returns the status to exit with. */
 enum status page_text(const struct text *text);
 
 #endif

@@ -13,8 +13,8 @@ enum {
 
 struct browser {
 	struct frame frame;
-	bool has_tried_rankings; /* the board has been made, or cannot be */
-	bool has_chosen_tab;     /* by a key */
+	bool has_tried_rankings; /* the rankings have been made, or cannot be made */
+	bool has_chosen_tab;     /* the user chose the tab, so it is not switched automatically */
 	bool wants_update;
 	bool needs_redraw;
 	bool quits;
@@ -22,6 +22,7 @@ struct browser {
 	uint64_t work_began;
 };
 
+/* Shows the progress of decoding, and returns false if the user asks to stop. */
 static bool poll_during_work(void *context, uint64_t done, uint64_t total)
 {
 	struct browser *browser = context;
@@ -31,7 +32,7 @@ static bool poll_during_work(void *context, uint64_t done, uint64_t total)
 		return !frame->screen->exit_signal();
 	if (!browser->typed_ahead)
 		browser->typed_ahead = frame->screen->read_key(0);
-	/* A change of size must not keep the next key waiting. */
+	/* A resize must not take the place of the next real key. */
 	if (browser->typed_ahead == PRESS_OTHER)
 		browser->typed_ahead = PRESS_NONE;
 	if (total)
@@ -63,13 +64,16 @@ static void update(struct browser *browser)
 
 	drop_rankings(browser);
 	data_source_update(source);
-	/* perf says its last words on this terminal. */
+	/* perf prints its final messages on this terminal, over the screen. */
 	browser->needs_redraw |= source->state.has_ended;
 	browser->quits |= source->state.has_ended && !source->state.can_open;
 	browser->wants_update = false;
 }
 
-/* Its files are mapped, so to read one that has since been overwritten could crash. */
+/*
+ * Returns whether a file of the recording has been overwritten. The files are mapped, so reading
+ * such a file could crash.
+ */
 static bool is_stale(struct browser *browser)
 {
 	struct data_source *source = browser->frame.source;
@@ -103,7 +107,7 @@ static void make_rankings(struct browser *browser)
 				: TAB_FUNCTIONS;
 }
 
-/* Makes what is in sight, and nothing else. */
+/* Computes only what the screen is about to show. */
 static void prepare(struct browser *browser)
 {
 	struct frame *frame = &browser->frame;
@@ -199,7 +203,10 @@ static void press(struct browser *browser, int key)
 	}
 }
 
-/* The help stands still, or it would lose the notes of the list under it. */
+/*
+ * There are no updates while the help is open, because an update would discard the notes of the
+ * rankings, which the help shows.
+ */
 static bool should_update(struct browser *browser)
 {
 	const struct frame *frame = &browser->frame;
@@ -208,7 +215,7 @@ static bool should_update(struct browser *browser)
 	       data_source_wants_update(frame->source);
 }
 
-/* Until there is something new to show. */
+/* Waits for a key, an update or an exit signal. Returns the key, or PRESS_NONE. */
 static int await_key(struct browser *browser)
 {
 	const struct screen *screen = browser->frame.screen;

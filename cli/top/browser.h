@@ -1,11 +1,14 @@
-/* top at work: the keys, and what they put on the screen. */
+/* The main loop of top: it reads keys, updates a live source and redraws the screen. */
 #ifndef CLI_TOP_BROWSER_H
 #define CLI_TOP_BROWSER_H
 
 #include "cli/top/data_source.h"
 #include "cli/top/screen.h"
 
-/* Until the user quits, a signal asks to, or a source ends before it has begun. */
+/*
+ * Runs until the user quits, an exit signal arrives, or a live source ends without any data.
+ * Returns false on allocation failure.
+ */
 bool browse(struct data_source *source, const struct screen *screen);
 
 #endif

@@ -1,11 +1,11 @@
-/* A host that keeps what a view prints and tells, for the screen to show. */
+/* A host that stores a view's results and messages, so that top can show them on its screen. */
 #ifndef CLI_TOP_CAPTURE_HOST_H
 #define CLI_TOP_CAPTURE_HOST_H
 
 #include "plugin/text/host.h"
 #include "plugin/text/text.h"
 
-/* Asked during long work, which ends if it says false. */
+/* Called during long work. The work is cancelled if the function returns false. */
 struct progress_callback {
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
@@ -14,11 +14,11 @@ struct progress_callback {
 struct capture_host {
 	struct host host;
 	struct progress_callback callback;
-	struct text results; /* with the escapes of colour */
-	struct text notes;   /* a line each, without "btplug: " */
+	struct text results; /* includes colour escapes */
+	struct text notes;   /* a line for each message, without "btplug: " */
 };
 
-/* It must not move after this. */
+/* The struct must not move after this call. */
 void capture_host_init(struct capture_host *captured, struct progress_callback callback);
 void capture_host_clear(struct capture_host *captured);
 void capture_host_free(struct capture_host *captured);

@@ -10,14 +10,19 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-/* Shared binaries pile up, and a JIT compiler's names grow stale, so now and then all start anew.
+/*
+ * An update reuses the binaries that the previous recording loaded. They accumulate, and a JIT
+ * compiler's symbols become stale, so past these limits everything is loaded afresh.
  */
 enum {
 	MAX_REUSES = 60,
 	MAX_NEW_BINARIES = 8,
 };
 
-/* Reads nothing, so that a whole file that is piped in can still be opened as one. */
+/*
+ * Returns whether standard input is perf's pipe format. It peeks with tee and consumes nothing, so
+ * that an ordinary perf.data that is piped in can still be opened.
+ */
 static bool input_is_stream(void)
 {
 	char start[BT_STREAM_HEADER_SIZE];
@@ -191,7 +196,9 @@ void data_source_pace(struct data_source *source, uint64_t began)
 {
 	const uint64_t cost = milliseconds_now() - began;
 
-	/* The first history is shown as soon as it comes. */
+	/*
+	 * Until there is any history, the delay is skipped, so that the first data appears at once.
+	 */
 	source->next_update =
 		began + MAX(2 * cost, data_source_has_history(source) ? source->delay : 0);
 }

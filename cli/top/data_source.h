@@ -1,4 +1,7 @@
-/* What top looks at: a saved recording, or one that each update takes anew from a live source. */
+/*
+ * The data that top shows: either a saved recording, or a live source from which each update opens
+ * a new recording.
+ */
 #ifndef CLI_TOP_DATA_SOURCE_H
 #define CLI_TOP_DATA_SOURCE_H
 
@@ -8,34 +11,43 @@
 
 struct data_source {
 	struct request request;
-	pid_t pid;       /* to follow, or 0 */
+	pid_t pid;       /* the process to follow, or 0 */
 	uint64_t delay;  /* milliseconds between updates */
 	uint64_t window; /* milliseconds of history */
 
 	struct text name;
-	struct bt_recording *recording; /* NULL until a live source has said something */
-	struct capture_host open_notes; /* its notes are what opening that had to tell */
+	struct bt_recording *recording; /* NULL until a live source has sent its header */
+	struct capture_host open_notes; /* the messages from opening `recording` */
 	struct live *live;              /* NULL for a saved recording */
 	struct live_state state;        /* as of the last update */
 	uint64_t next_update;
-	unsigned reuse_count;  /* recordings in a row that have shared their binaries */
-	size_t first_binaries; /* how many the first of them had */
+	unsigned reuse_count;  /* how many successive recordings have reused the loaded binaries */
+	size_t first_binaries; /* the number of binaries when they were last loaded afresh */
 };
 
-/* Waits for the first bytes of a pipe. False after telling why. */
+/*
+ * Opens the source, which for a pipe waits for the first bytes. Returns false after reporting an
+ * error.
+ */
 bool data_source_open(struct data_source *source, const struct host *host);
 void data_source_close(struct data_source *source);
 
 bool data_source_has_history(const struct data_source *source);
 bool data_source_wants_update(struct data_source *source);
 
-/* Replaces the recording: free all that was made from it first. */
+/*
+ * Replaces the recording with the newest history. First free everything that was made from the old
+ * recording.
+ */
 void data_source_update(struct data_source *source);
 
-/* Puts the next update off, so that at most half of the time goes to updates like this one. */
+/*
+ * Schedules the next update after one that started at `began`, so that updates take at most half of
+ * the time.
+ */
 void data_source_pace(struct data_source *source, uint64_t began);
 
-/* Such as "3,740 samples, last 30.0 s". */
+/* Appends a summary such as "3,740 samples, last 30.0 s". */
 void data_source_describe(const struct data_source *source, struct text *text);
 
 #endif

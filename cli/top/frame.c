@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 enum {
-	LEAST_FRAMED_ROWS = 4, /* a smaller screen is all rows */
+	LEAST_FRAMED_ROWS = 4, /* a smaller screen has no title and no line of keys */
 	ROWS_PER_NOTE = 8,
 	MAX_NOTES = 3,
 };
@@ -105,7 +105,7 @@ static void draw_bar(struct frame *frame, int row, struct text *text)
 	frame->failed |= text->failed;
 }
 
-/* What matters most comes first, for a narrow screen. */
+/* The most important parts come first, because a narrow screen cuts off the end. */
 static void draw_title(struct frame *frame)
 {
 	AUTO_FREE struct text title = { 0 };
@@ -153,7 +153,10 @@ static void draw_keys(struct frame *frame, int row)
 	draw_bar(frame, row, &line);
 }
 
-/* At the foot of the area, which shrinks. The help has those that find no room. */
+/*
+ * Draws the notes at the bottom of the viewport, and shrinks the viewport. The help page shows the
+ * notes that do not fit.
+ */
 static void draw_notes(struct frame *frame, struct viewport *viewport)
 {
 	const int room =

@@ -1,4 +1,4 @@
-/* All that top shows, and how that is laid out on a screen of any size. */
+/* The state of everything that top shows, and its layout on a screen of any size. */
 #ifndef CLI_TOP_FRAME_H
 #define CLI_TOP_FRAME_H
 
@@ -11,16 +11,15 @@ struct frame {
 	struct data_source *source;
 	bool is_paused;
 
-	struct top_rankings
-		*rankings; /* NULL if there is none to make, or it is still to be made */
-	struct capture_host ranking_notes; /* its notes are the board's */
+	struct top_rankings *rankings;     /* NULL if there is no history, or until they are made */
+	struct capture_host ranking_notes; /* the messages from making the rankings */
 	struct list lists[TAB_COUNT];
 	enum tab tab;
 	struct text filter;
 	bool edits_filter;
 
-	struct page page;   /* unless it is PAGE_NONE, it hides the lists */
-	const char *remark; /* in place of the keys, until the next one; or NULL */
+	struct page page;   /* hides the lists, unless its kind is PAGE_NONE */
+	const char *remark; /* replaces the line of keys until the next key press, or NULL */
 	bool failed;        /* an allocation failed while drawing */
 };
 
@@ -29,10 +28,10 @@ bool frame_failed(const struct frame *frame);
 
 void frame_draw(struct frame *frame, bool redraw);
 
-/* In place of the keys, over the last picture. */
+/* Draws the progress over the line of keys, and leaves the rest of the screen as it is. */
 void frame_draw_progress(struct frame *frame, unsigned percent);
 
-/* Fills the page with every key, and every note. */
+/* Fills the page with the list of keys, followed by every note. */
 void frame_fill_help(struct frame *frame);
 
 #endif

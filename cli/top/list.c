@@ -6,10 +6,10 @@
 
 enum {
 	LEAST_NAME_WIDTH = 4,
-	FAIR_NAME_WIDTH = 20, /* columns are left out before a name gets less */
+	FAIR_NAME_WIDTH = 20, /* columns are dropped before a name gets narrower than this */
 };
 
-/* What a narrow screen does without, first to last. */
+/* The columns that a narrow screen drops, in that order. */
 static const uint8_t dispensable[] = {
 	FIELD_COMM, FIELD_INSNS,   FIELD_MISPREDICTS, FIELD_KIND,    FIELD_DSO, FIELD_COUNT,
 	FIELD_NS,   FIELD_NS_MEAN, FIELD_CYCLES,      FIELD_MISPRED, FIELD_IPC, FIELD_CYCLES_MEAN,
@@ -17,7 +17,7 @@ static const uint8_t dispensable[] = {
 
 struct layout {
 	struct ranking *ranking;
-	size_t first; /* of the rows in sight */
+	size_t first; /* the visible rows are those from `first` to before `past` */
 	size_t past;
 	size_t widths[FIELD_NONE]; /* 0 for a column that is left out */
 	struct text cell;
@@ -102,7 +102,7 @@ static bool can_shrink(enum field field)
 	return fields[field].type == COLUMN_TEXT && field != FIELD_KIND;
 }
 
-/* Of a row, if no name took more than `most`. */
+/* Returns the width of a row if every name is cut to `most` columns. */
 static size_t total_width(const struct layout *layout, size_t most)
 {
 	size_t total = 0;

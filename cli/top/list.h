@@ -1,4 +1,6 @@
-/* One of a board's rankings on the screen. It outlasts the boards, of which each update makes one.
+/*
+ * A scrolling list that shows one of top's rankings. Each update makes new rankings, but the list
+ * keeps its order and its selection.
  */
 #ifndef CLI_TOP_LIST_H
 #define CLI_TOP_LIST_H
@@ -8,21 +10,21 @@
 
 struct list {
 	enum tab tab;
-	struct sort_key order; /* of FIELD_NONE until the user chooses */
-	bool is_arranged;      /* false when the board, the order or the filter has changed */
-	size_t first;          /* in sight; these two index the ranking's `shown` */
+	struct sort_key order; /* its field is FIELD_NONE until the user chooses */
+	bool is_arranged;      /* false once the rankings, order or filter have changed */
+	size_t first;          /* the first visible row; this and `selected` index ranking.shown */
 	size_t selected;
-	uint64_t selected_id; /* the identity of the selected row; 0 to stay on the first */
-	size_t page;          /* rows in sight */
+	uint64_t selected_id; /* see top_rankings_row_id; 0 keeps the first row selected */
+	size_t page;          /* the number of visible rows */
 };
 
-/* Call it before the others. */
+/* Sorts and filters the rows if necessary. Call this function before the others. */
 void list_arrange(struct list *list, struct top_rankings *rankings, const char *filter);
 
-/* Takes the keys that move and sort. */
+/* Handles the keys that move the selection and change the order. */
 void list_press(struct list *list, struct top_rankings *rankings, int key);
 
-/* False if there are no rows. */
+/* Gives the place in the code of the selected row. Returns false if there are no rows. */
 bool list_selected_place(const struct list *list, struct top_rankings *rankings,
 			 struct bt_place *place);
 

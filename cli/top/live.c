@@ -16,25 +16,25 @@
 
 enum {
 	HISTORY_LIMIT = 32 << 20,
-	TICK_MS = 250, /* the grain of the window, and the time between takes */
+	TICK_MS = 250, /* the window's resolution, and the time between reads of a tracer */
 	READ_SIZE = 1 << 16,
 };
 
 struct live {
-	int input;             /* to poll */
+	int input;             /* the descriptor to poll */
 	struct tracer *tracer; /* NULL for a pipe */
 	uint64_t window;
-	int wake; /* tells the thread to end */
+	int wake; /* an eventfd that tells the thread to exit */
 	bool has_thread;
 	pthread_t thread;
 
-	/* The thread's own. */
+	/* Only the reader thread uses these two. */
 	uint64_t last_take;
 	uint64_t taken_version;
 
-	pthread_mutex_t lock; /* for the rest */
+	pthread_mutex_t lock; /* protects the members below */
 	struct bt_tail *tail;
-	uint64_t end_time; /* 0 until then */
+	uint64_t end_time; /* 0 until the source ends */
 	bool has_failed;
 	struct bt_error failure;
 };
@@ -127,7 +127,7 @@ static void *follow(void *context)
 	return NULL;
 }
 
-/* Signals are for the thread that has the terminal. */
+/* The reader blocks all signals, so that they reach the thread that owns the terminal. */
 static bool start_thread(struct live *live)
 {
 	sigset_t all, before;
@@ -140,7 +140,7 @@ static bool start_thread(struct live *live)
 	return live->has_thread;
 }
 
-/* Takes over the tracer, whether or not it succeeds. */
+/* Takes ownership of the tracer, even on failure. */
 static struct live *start(int input, struct tracer *tracer, uint64_t window, struct bt_error *error)
 {
 	struct live *live = malloc(sizeof(*live));
@@ -171,7 +171,7 @@ struct live *live_from_pipe(int fd, uint64_t window, struct bt_error *error)
 
 struct live *live_from_process(pid_t pid, uint64_t window, struct bt_error *error)
 {
-	/* Samples cost the process least, and only they tell of mispredicts. */
+	/* LBR samples slow the process down least, and only they record mispredictions. */
 	const struct tracer_options options = { pid, .prefers_samples = true, .streams = true };
 	struct tracer *tracer = tracer_start(&options, error);
 

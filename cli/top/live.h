@@ -1,7 +1,7 @@
 /*
- * History that is still arriving, from a pipe or from a process. A thread of
- * its own keeps the newest part, so that the source never waits for the screen.
- * Whoever is too slow for the source sees less of it, never an older part.
+ * History that is still arriving, from a pipe or from a traced process. A reader thread keeps the
+ * newest part, so the source never waits for the screen. If top is slower than the source, it shows
+ * less history, but always the newest.
  */
 #ifndef CLI_TOP_LIVE_H
 #define CLI_TOP_LIVE_H
@@ -12,7 +12,10 @@
 
 struct live;
 
-/* History is kept for `window` milliseconds. The descriptor stays the caller's. */
+/*
+ * Both functions start the reader thread, and return NULL on failure. History is kept for `window`
+ * milliseconds. The caller still owns `fd`.
+ */
 struct live *live_from_pipe(int fd, uint64_t window, struct bt_error *error);
 struct live *live_from_process(pid_t pid, uint64_t window, struct bt_error *error);
 
@@ -23,18 +26,18 @@ void live_free(struct live *live);
 void live_reset(struct live *live);
 
 struct live_state {
-	uint64_t changes; /* grows with any change to what live_open gives */
+	uint64_t changes; /* increases whenever live_open would give something different */
 	bool can_open;
 	bool has_ended;
-	bool has_failed; /* which has ended it */
+	bool has_failed; /* implies has_ended */
 	struct bt_error failure;
-	uint64_t span; /* the milliseconds of history that are kept; 0 if that is all there was */
+	uint64_t span; /* milliseconds of history kept; 0 if nothing has been dropped */
 };
 
-/* Also forgets what has grown too old. */
+/* Returns the current state, after dropping history that is older than the window. */
 struct live_state live_state(struct live *live);
 
-/* What is kept now, as a recording of its own. */
+/* Opens a copy of the kept history as a recording. Returns NULL on failure. */
 struct bt_recording *live_open(struct live *live, const struct bt_open_options *options,
 			       struct bt_error *error);
 

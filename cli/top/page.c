@@ -8,12 +8,12 @@
 #include <stdio.h>
 
 enum {
-	ANNOTATION_HEAD = 3, /* its title, a blank and its headings */
+	ANNOTATION_HEAD = 3, /* annotate's title, a blank line and the column headings */
 	SIDE_STEP = 8,
 	MAX_INDENT = 4096,
 };
 
-/* The colours of annotate. */
+/* The colour escapes that annotate writes. */
 static const struct {
 	const char *escape;
 	enum style style;
@@ -39,7 +39,7 @@ bool page_open_function(struct page *page, struct bt_place place, bool marks_pla
 
 	if (!bt_function_at(place.space, place.address, &function))
 		return false;
-	/* A colon would end the file's name. */
+	/* In FILE:FUNC, a colon in the path would be taken for the separator. */
 	file = strchr(place.binary, ':') ? base_name(place.binary) : place.binary;
 	text_clear(&page->function);
 	if (!strchr(file, ':'))
@@ -97,7 +97,10 @@ static const char *line_at(const struct page *page, size_t index)
 	return page->captured.results.bytes.items + page->lines.items[index];
 }
 
-/* Moves past an escape, if the text begins with one. */
+/*
+ * If the text begins with a colour escape, skips the escape and returns its style. Otherwise
+ * returns `before`.
+ */
 static enum style read_style(const char **text, enum style before)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(colours); i++) {
@@ -116,7 +119,7 @@ static bool is_hot(const struct page *page, size_t index)
 	return read_style(&line, STYLE_PLAIN) == STYLE_HOT;
 }
 
-/* A row that has a colour of heat begins with its share. */
+/* A row that is coloured hot or warm begins with its percentage. */
 static size_t hottest_line(const struct page *page)
 {
 	size_t hottest = SIZE_MAX;
@@ -136,7 +139,10 @@ static size_t hottest_line(const struct page *page)
 	return hottest;
 }
 
-/* An instruction's row has its address between its figures and its text. */
+/*
+ * Returns whether a line is the marked instruction. Its address stands between its figures and its
+ * assembly.
+ */
 static bool is_marked(const struct page *page, size_t index)
 {
 	const char *line = line_at(page, index);
@@ -155,7 +161,7 @@ static size_t last_first(const struct page *page)
 	return count - MIN(count, page->rows);
 }
 
-/* The first from `from` on, counted after the pinned lines; else SIZE_MAX. */
+/* Returns the first wanted line from `from` on, counted after the pinned lines, or SIZE_MAX. */
 static size_t find_line(const struct page *page, size_t from,
 			bool (*is_wanted)(const struct page *page, size_t index))
 {
@@ -214,7 +220,7 @@ void page_draw(struct page *page, const struct viewport *viewport)
 {
 	int row = 0;
 
-	/* The blank between the title and the headings is no use here. */
+	/* Skip the blank line between the title and the headings, to save a row. */
 	for (size_t i = 0; i < page->pinned && viewport->rows > ANNOTATION_HEAD; i++)
 		if (*line_at(page, i) != '\n')
 			draw_line(page, viewport, row++, i, STYLE_STRONG);

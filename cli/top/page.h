@@ -1,4 +1,7 @@
-/* Text that scrolls over the lists: a view's output with its notes, or the help. */
+/*
+ * A page is scrolling text that top shows in place of the lists: a view's output with its notes, or
+ * the help.
+ */
 #ifndef CLI_TOP_PAGE_H
 #define CLI_TOP_PAGE_H
 
@@ -10,7 +13,7 @@
 
 enum page_kind {
 	PAGE_NONE,
-	PAGE_INSNS, /* these three are of a function */
+	PAGE_INSNS, /* this kind and the next two show one function */
 	PAGE_LINES,
 	PAGE_PATHS,
 	PAGE_INFO,
@@ -19,29 +22,32 @@ enum page_kind {
 
 struct page {
 	enum page_kind kind;
-	bool is_filled; /* false when the recording has changed */
+	bool is_filled; /* false once the recording has changed */
 	struct capture_host captured;
-	struct text function; /* as the views take it */
+	struct text function; /* the FUNC operand for the views */
 	uint64_t branch;      /* the link-time address of the instruction to mark, or 0 */
 
-	VEC(size_t) lines; /* where each begins in the results */
-	size_t pinned;     /* lines that head the rest */
-	size_t first;      /* in sight, counted after those */
+	VEC(size_t) lines; /* the offset of each line in the captured results */
+	size_t pinned;     /* the number of heading lines, which do not scroll */
+	size_t first;      /* the first visible line, counted after the pinned lines */
 	bool is_placed;    /* `first` has been chosen */
 	size_t rows;
-	int indent; /* columns that are scrolled out of sight */
+	int indent; /* the number of columns scrolled off to the left */
 };
 
 void page_open(struct page *page, enum page_kind kind);
 
-/* Opens the annotation of the function that holds a place. False if none is known to. */
+/*
+ * Opens the annotation of the function that contains a place. Returns false if no known function
+ * contains the place.
+ */
 bool page_open_function(struct page *page, struct bt_place place, bool marks_place);
 
-/* Runs the page's view. */
+/* Fills the page with the output of its view. */
 void page_fill(struct page *page, const struct request *request,
 	       const struct bt_recording *recording);
 
-/* Or shows these, where there is no view to run. */
+/* Fills the page with fixed text, when there is no view to run. */
 void page_fill_with(struct page *page, const char *text, const char *notes);
 
 void page_press(struct page *page, int key);

@@ -13,13 +13,17 @@ struct prediction {
 
 struct top_rankings {
 	struct profile_view
-		profiled;       /* first, so that the views' own cells can take a board for it */
+		/*
+		 * Must come first, because the views' cell functions cast ranking.data to this
+		 * type.
+		 */
+		profiled;
 	struct request request; /* a shallow copy */
 	struct job job;
 	struct bt_functions *functions;
 	const struct bt_function_cost *costs;
 	size_t function_count;
-	struct prediction *predictions; /* of the branches in each function */
+	struct prediction *predictions; /* for each function, the total of its branches */
 	struct ranking tabs[TAB_COUNT];
 };
 
@@ -46,10 +50,13 @@ static struct value branch_cell(struct ranking *ranking, size_t row, enum field 
 	if (field == FIELD_MISPREDICTS)
 		return prediction_value((struct prediction){ own->judged, own->mispredicted },
 					field);
-	/* Cycles are known even where the code, and so the instructions, are not. */
+	/* Without the code, the cycles are known but the instructions are not. */
 	if (field == FIELD_IPC && !own->cost.insns)
 		return NO_VALUE;
-	/* Without the share of an indirect target, which a filter would take for its name. */
+	/*
+	 * Leave out an indirect target's percentage, which the filter would match as part of the
+	 * name.
+	 */
 	if (field == FIELD_TO_SYM)
 		return symbol_value(&ranking->scratch, &own->to, true);
 	return branch_shape.cell(ranking, row, field);
@@ -128,7 +135,7 @@ static void begin_ranking(struct top_rankings *rankings, enum tab tab, struct ra
 		ranking_omit(ranking, FIELD_COMM);
 }
 
-/* A ranking tells of itself as it ends, so this one is made only for that. */
+/* A ranking reports its notes when it ends, so this function makes a ranking only to end it. */
 static void tell_notes(struct top_rankings *rankings)
 {
 	struct ranking *ranking = &rankings->profiled.ranking;
@@ -216,7 +223,7 @@ void top_rankings_arrange(struct top_rankings *rankings, enum tab tab, struct so
 			  const char *filter)
 {
 	struct ranking *ranking = &rankings->tabs[tab];
-	/* Without runs there are only calls to go by. */
+	/* Without runs there are no percentages, so the default order is by count. */
 	const struct sort_key usual = { why_no_runs(&rankings->job) ? FIELD_COUNT : FIELD_PERCENT,
 					false };
 	size_t kept = 0;

@@ -36,7 +36,7 @@ enum {
 	KEY_CONTROL_H = 8,
 };
 
-/* ncurses has one screen in a process, and so do we. */
+/* This state is global because ncurses itself has one current screen per process. */
 static SCREEN *terminal;
 static FILE *keyboard;
 static volatile sig_atomic_t received_signal;
@@ -57,7 +57,10 @@ static struct screen_size measure(void)
 	return (struct screen_size){ LINES, COLS };
 }
 
-/* What the user's locale cannot show is a question mark. Returns its bytes. */
+/*
+ * Decodes a character and returns its size in bytes. A character that the locale cannot show
+ * becomes a question mark.
+ */
 static size_t read_character(const char *text, size_t size, wchar_t *character)
 {
 	mbstate_t state = { 0 };
@@ -133,7 +136,7 @@ static int read_key(int milliseconds)
 
 	if (key != ERR || !milliseconds)
 		return translate(key);
-	/* Under nohup, only this tells that the terminal has gone. */
+	/* Under nohup no SIGHUP arrives, so only poll reveals that the terminal has gone. */
 	if (poll(&keys, 1, milliseconds) > 0 && keys.revents & (POLLHUP | POLLERR))
 		received_signal = SIGHUP;
 	return translate(getch());

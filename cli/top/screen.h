@@ -1,4 +1,7 @@
-/* The terminal, as cells and keys. Only screen.c knows of ncurses, or that it is missing. */
+/*
+ * The terminal as a grid of cells and a source of keys. Only screen.c uses ncurses, or knows
+ * whether btplug was built without it.
+ */
 #ifndef CLI_TOP_SCREEN_H
 #define CLI_TOP_SCREEN_H
 
@@ -16,7 +19,7 @@ enum style {
 	STYLE_SOURCE,
 };
 
-/* Any other key is its byte. */
+/* The special keys. Any other key is represented by its byte. */
 enum press {
 	PRESS_NONE = 0,
 	PRESS_TAB = '\t',
@@ -31,7 +34,7 @@ enum press {
 	PRESS_HOME,
 	PRESS_END,
 	PRESS_BACKSPACE,
-	PRESS_OTHER, /* also a change of size */
+	PRESS_OTHER, /* any other special key, or a resize */
 };
 
 struct screen_size {
@@ -41,26 +44,34 @@ struct screen_size {
 
 struct screen {
 	struct screen_size (*size)(void);
-	/* Begins a new picture. */
+	/* Clears the screen's buffer, to draw it again. */
 	void (*blank)(void);
-	/* Of UTF-8 text, the part that falls on the screen. Returns the column after its end. */
+	/*
+	 * Draws the part of UTF-8 text that fits on the screen. Returns the column after the text.
+	 */
 	int (*put)(int row, int column, enum style style, const char *text, size_t size);
-	/* From a column to the end of the row. */
+	/* Fills a row with spaces, from a column to its end. */
 	void (*fill)(int row, int column, enum style style);
-	/* With `anew`, also what others may have written over. */
+	/*
+	 * Shows the buffer. With `redraw`, repaints every cell, in case another program wrote to
+	 * the terminal.
+	 */
 	void (*show)(bool redraw);
-	/* Waits at most so long. */
+	/* Returns the next key, or PRESS_NONE after the timeout. */
 	int (*read_key)(int milliseconds);
-	/* The signal that has asked to end, such as Ctrl-C's or a hang-up; else 0. */
+	/* Returns the exit signal that has arrived, such as SIGINT or SIGHUP, or 0. */
 	int (*exit_signal)(void);
-	/* Leaves the terminal as it was. */
+	/* Restores the terminal to its earlier state. */
 	void (*close)(void);
 };
 
-/* Whether there is a terminal to take, and the means to. */
+/* Fails unless standard output is a terminal and btplug was built with ncurses. */
 bool screen_check(struct bt_error *error);
 
-/* Takes over standard output, with keys from /dev/tty. Once in a process. */
+/*
+ * Takes over standard output, and reads keys from /dev/tty. Call it once per process. Returns NULL
+ * on failure.
+ */
 const struct screen *screen_open(bool has_colour, struct bt_error *error);
 
 #endif

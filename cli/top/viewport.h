@@ -1,4 +1,4 @@
-/* The rows of the screen that a list or a page scrolls in. */
+/* A viewport is the range of screen rows in which a list or a page scrolls. */
 #ifndef CLI_TOP_VIEWPORT_H
 #define CLI_TOP_VIEWPORT_H
 
@@ -19,7 +19,10 @@ static inline int viewport_put(const struct viewport *viewport, int row, int col
 	return viewport->screen->put(viewport->top + row, column, style, text, strlen(text));
 }
 
-/* Where a key moves a position from 0 to `last`; any other key leaves it. */
+/*
+ * Returns the position, from 0 to `last`, after a movement key. Any other key leaves the position
+ * unchanged.
+ */
 size_t scrolled(size_t position, size_t last, size_t page, int key);
 
 #endif

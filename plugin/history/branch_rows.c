@@ -1,4 +1,4 @@
-/* history: a row for each run and each pause. */
+/* The default rows of history: a row for each run, and for each pause in tracing. */
 #include "plugin/history/attributed_rows.h"
 
 #include <support/util.h>
@@ -29,8 +29,10 @@ static void set_note(struct listing *listing, const struct bt_item *item)
 {
 	const bool for_people = listing->table.format == FORMAT_TABLE;
 	const char *const notes[] = {
-		/* The message about missing binaries says this once, where a table would on every
-		   row. */
+		/*
+		 * An aligned table would repeat this note on every row, so the message about
+		 * missing binaries says it once instead.
+		 */
 		item->reason == BT_UNCHECKED_NO_CODE && for_people ? ""
 								   : bt_reason_text(item->reason),
 		item->speculation == BT_SPEC_WRONG_PATH ? "not retired" : "",
@@ -82,7 +84,7 @@ static void set_cells(struct listing *listing, const struct bt_item *item)
 	set_note(listing, item);
 }
 
-/* Rows are numbered by their branches, so a PTWRITE counts as one only in a trace that has none. */
+/* Row numbers count branches, so a PTWRITE counts as a row only in a trace without branches. */
 static void list_ptwrite(struct listing *listing, const struct bt_item *item)
 {
 	const bool is_row = listing->job->summary->lacks_branches;
@@ -136,7 +138,10 @@ static void list_item(struct listing *listing, const struct bt_item *item)
 	listing_end_row(listing, &key);
 }
 
-/* Lists runs for as long as their rows are kept, and no varying cell changes. Returns how many. */
+/*
+ * The fast path. Lists runs while their rows are cached and no varying cell changes, and returns
+ * how many it listed.
+ */
 static size_t repeat_runs(struct listing *listing, const struct bt_item *items, size_t count)
 {
 	size_t done = 0, alike, repeated;

@@ -1,7 +1,7 @@
 /*
- * history --format brstack and brstacksym: perf's text, to the space, a line
- * for each stack. From PT the stacks are made as an LBR of that depth would hold them,
- * and an entry has the cycles that were apportioned to the code since the one before.
+ * history --format brstack and brstacksym, which print a line for each branch stack in exactly
+ * perf's format. From PT, the stacks are built as an LBR of the requested depth would hold them,
+ * and each entry has the cycles attributed to the code since the previous entry.
  */
 #include "plugin/history/attributed_rows.h"
 
@@ -13,7 +13,7 @@ enum {
 	DEFAULT_DEPTH = 32
 };
 
-/* A thread's last branches. */
+/* A ring buffer of a thread's most recent branches. */
 struct ring {
 	struct bt_stack_entry *entries;
 	uint64_t added;
@@ -97,7 +97,7 @@ static void print_ring(struct listing *listing, struct ring *ring, uint64_t coun
 	end_line(listing);
 }
 
-/* Without a period every branch is printed once, so what is left over makes a short stack. */
+/* Without a period, every branch is printed once, so the remaining branches make a short stack. */
 static void empty_ring(struct listing *listing, struct ring *ring)
 {
 	if (!listing->job->request->period)
@@ -125,7 +125,10 @@ static struct bt_stack_entry entry_of(const struct bt_item *run, uint64_t cycles
 	};
 }
 
-/* A period that ends at the branch itself sees it in the stack; one that ends before does not. */
+/*
+ * If a period ends on the branch itself, its stack includes the branch. If it ends earlier in the
+ * run, the stack does not.
+ */
 static void add_run(struct listing *listing, struct ring *ring, const struct bt_item *run)
 {
 	const uint32_t depth = ((const struct state *)listing->state)->depth;
@@ -201,7 +204,7 @@ static void release(struct listing *listing)
 	attributed_rows_release(listing);
 }
 
-/* Where a made stack ends depends on all that came before it. */
+/* Where a stack built from PT ends depends on all the history before it. */
 const struct lister brstack_lister = {
 	.needs_whole_history = true,
 	.state_size = sizeof(struct state),

@@ -1,7 +1,7 @@
 /*
- * history --calls: a row each time a function is entered by anything but a
- * plain return. A history can return to callers from before it began, so a
- * first pass finds how far out each stack goes.
+ * history --calls: a row each time a function is entered other than by a plain return. A history
+ * can return to callers that were entered before it began, so a first pass finds the outermost
+ * depth of each stack, from which the indentation is measured.
  */
 #include "plugin/history/listing.h"
 
@@ -11,12 +11,12 @@
 #include <inttypes.h>
 
 enum {
-	MAX_INDENT = 40 /* levels; deeper rows say their depth */
+	MAX_INDENT = 40 /* in levels; a deeper row shows its depth as a number */
 };
 
 struct thread_calls {
 	struct bt_callstack *stack;
-	VEC(int64_t) outermost; /* by epoch */
+	VEC(int64_t) outermost; /* the least depth reached in each epoch (see struct bt_depth) */
 };
 
 struct call_row {
@@ -28,7 +28,7 @@ struct call_row {
 
 struct state {
 	struct thread_calls *threads;
-	/* Rows wait to be written together, which takes half the time. */
+	/* Rows are written in groups, which takes half the time of writing them singly. */
 	struct call_row rows[MAX_REPEATED];
 	struct row_key keys[MAX_REPEATED];
 	size_t pending_count;
@@ -72,6 +72,7 @@ static bool is_call(const struct call_row *row)
 	return row->transfer == BT_TRANSFER_CALL || row->transfer == BT_TRANSFER_TAIL_CALL;
 }
 
+/* Returns whether a branch led to a place that fits no known frame, and so began a new stack. */
 static bool is_wild_branch(const struct call_row *row)
 {
 	return row->transfer == BT_TRANSFER_START && row->item->type == BT_ITEM_RUN &&
@@ -151,7 +152,9 @@ static void list_calls(struct listing *listing, const struct bt_batch *batch)
 	stack = thread->stack;
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
-		/* Only a branch stack can begin a call stack at a run, and with no pause to say so.
+		/*
+		 * Only in an LBR sample can a call stack begin at a run, with no pause before it to
+		 * give the "start" row.
 		 */
 		const uint64_t epoch = batch->sample ? bt_callstack_depth(stack).epoch : 0;
 		const enum bt_transfer transfer = bt_callstack_apply(stack, batch->space, item);

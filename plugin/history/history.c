@@ -1,4 +1,7 @@
-/* Chooses a lister, and runs the passes that its rows need. */
+/*
+ * Chooses the lister for the requested kind of row, and runs the passes over the history that it
+ * needs.
+ */
 #include "plugin/history/history.h"
 
 #include "plugin/history/listing.h"
@@ -14,7 +17,11 @@ struct passes {
 	struct listing listing;
 	struct history_scope *scope; /* or NULL */
 
-	uint64_t exact_from; /* the row after the last that a window may have got wrong */
+	/*
+	 * The first row that is certain. Earlier rows may be wrong, because the walk began partway
+	 * through the trace.
+	 */
+	uint64_t exact_from;
 };
 
 static bool list_batch(void *context, const struct bt_batch *batch)
@@ -50,7 +57,10 @@ static enum bt_walk_end walk_scope(struct passes *passes, uint64_t window)
 				      .visit = list_scoped_batch,
 				      .progress = show_progress,
 				      .context = passes };
-	/* Of the run in progress, the instructions so far have happened, and its branch has not. */
+	/*
+	 * In the run that contains the position, the instructions so far have executed, but the
+	 * branch has not.
+	 */
 	const bool by_insn = lister == &insn_lister || lister == &line_lister;
 	const bool with_run =
 		by_insn || lister == &branch_lister || bt_index_point(scope->index, at).past_run;
@@ -64,7 +74,9 @@ static enum bt_walk_end walk_scope(struct passes *passes, uint64_t window)
 	return end;
 }
 
-/* Prints from row `first` on, which in a quiet pass is none. */
+/*
+ * Walks the history once and prints from row `first` on. With UINT64_MAX, it only counts the rows.
+ */
 static enum bt_walk_end pass(struct passes *passes, uint64_t window, uint64_t first)
 {
 	struct listing *listing = &passes->listing;
@@ -83,7 +95,10 @@ static enum bt_walk_end pass(struct passes *passes, uint64_t window, uint64_t fi
 	return end;
 }
 
-/* The last rows need only the end of the trace: widens a window until it holds them. */
+/*
+ * The last rows need only the end of the trace, so this function widens a window at the end until
+ * the window holds enough rows.
+ */
 static enum bt_walk_end list(struct passes *passes, uint64_t limit)
 {
 	struct listing *listing = &passes->listing;
@@ -140,7 +155,7 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 	return NULL;
 }
 
-/* Branch rows keep their numbers, wherever the position is. */
+/* A branch row has the same number wherever the replay's position is. */
 static void number_in_scope(struct listing *listing, const struct history_scope *scope)
 {
 	const uint32_t thread = scope->position.thread;

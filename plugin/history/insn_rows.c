@@ -1,5 +1,7 @@
-/* history --insns and --lines: the instructions of each run, and the source lines that they pass
- * through. */
+/*
+ * history --insns and --lines: the instructions of each run, and the source lines that those
+ * instructions belong to.
+ */
 #include "plugin/history/listing.h"
 #include "plugin/view/source_text.h"
 
@@ -10,18 +12,20 @@ enum {
 };
 
 struct state {
-	struct map insns; /* to an instruction's size, under a hash of its line */
+	struct map insns; /* caches the results of cached_insn_info */
 	struct bt_disassembler *disassembler;
 	struct source_files sources;
 	struct thread_state {
 		uint64_t last_line;
 		const struct bt_thread *thread;
-		const struct bt_space *space; /* NULL unless the thread stands at an interrupt */
+		const struct bt_space *space; /* NULL unless the last item was an interrupt */
 		uint64_t interrupted_at;
 	} * threads;
 };
 
-/* Where there are no lines, a function counts as one, so that a listing still says where it went.
+/*
+ * Without line information, a whole function counts as one line, so that the listing still shows
+ * where execution went.
  */
 static uint64_t line_hash(const struct bt_space *space, uint64_t address)
 {
@@ -33,6 +37,10 @@ static uint64_t line_hash(const struct bt_space *space, uint64_t address)
 	return hash_pair((uintptr_t)location.symbol, (uintptr_t)location.binary + 1);
 }
 
+/*
+ * Returns an instruction's size in the low SIZE_BITS, and for --lines a hash of its line above
+ * them. Returns 0 if the instruction cannot be read.
+ */
 static uint64_t cached_insn_info(struct listing *listing, uint64_t address, bool is_32bit)
 {
 	const struct bt_space *space = listing->batch->space;
@@ -96,8 +104,10 @@ static void list_run(struct listing *listing, const struct bt_item *run, uint64_
 	}
 }
 
-/* An instruction that faulted is no row, as it never completed; but it is the one that a user is
- * after. */
+/*
+ * An instruction that faulted never completed, so it has no row. A remark names it, because it is
+ * what the user is looking for.
+ */
 static void show_interruption(struct listing *listing, struct thread_state *thread,
 			      const char *what)
 {

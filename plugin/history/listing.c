@@ -58,7 +58,10 @@ static bool can_fill(const struct job *job, enum listing_column column)
 	case COL_SPEC:
 		return summary->has_speculation;
 	case COL_NOTE:
-		/* For the rest, the few that there can be are told after the table. */
+		/*
+		 * A software recording has few possible notes, and they are reported after the
+		 * table.
+		 */
 		return summary->source != BT_SOURCE_PT || !summary->software;
 	case COL_TIME:
 		return summary->has_time && !summary->software;
@@ -120,7 +123,7 @@ void listing_enter(struct listing *listing, const struct bt_batch *batch)
 	listing->batch = batch;
 	if (listing->only_counts)
 		return;
-	/* Threads share their kept rows, unless the rows name them. */
+	/* Threads share cached rows, unless the rows name the thread. */
 	listing->context = intern(listing, (uintptr_t)batch->space,
 				  table_wants(table, COL_TID) || table_wants(table, COL_PID)
 					  ? (uintptr_t)batch->thread
@@ -280,7 +283,7 @@ bool listing_show_marker(struct listing *listing, const struct bt_item *item)
 	listing->gaps += item->type == BT_ITEM_GAP;
 	if (shown && item->type == BT_ITEM_GAP)
 		show_gap(listing, item);
-	/* In tsv and json, each row names its sample. */
+	/* TSV and JSON need no marker, because each row has a sample field. */
 	if (shown && item->type == BT_ITEM_SAMPLE && listing->table.format == FORMAT_TABLE &&
 	    listing->batch->count > 1 && listing->past)
 		show_sample(listing, item);

@@ -1,7 +1,7 @@
 /*
- * A listing is the history view at work. A lister turns batches into its rows
- * and may see the same history several times: the last N rows are found by
- * counting them in a quiet pass, and then skipping all that come before.
+ * A listing is the state of one run of the history view, and a lister turns batches of items into
+ * one kind of row. A lister may see the same history several times: to print the last N rows, one
+ * pass only counts the rows, and the next pass skips all but the last N.
  */
 #ifndef PLUGIN_HISTORY_LISTING_H
 #define PLUGIN_HISTORY_LISTING_H
@@ -41,42 +41,48 @@ enum listing_column {
 	COL_TEXT,
 	COL_DEPTH,
 	COL_TREE,
-	COL_END, /* of a list of columns */
+	COL_END, /* ends a list of columns */
 };
 
 struct listing {
 	struct job *job;
 	const struct lister *lister;
-	void *state; /* the lister's */
+	void *state; /* belongs to the lister */
 	struct table table;
 	struct text scratch;
 
 	bool only_counts;
-	uint64_t rows;       /* so far in this pass */
-	uint64_t first;      /* the first to print */
-	uint64_t past;       /* the first not to print any more */
-	uint64_t total;      /* if a quiet pass has counted them */
-	uint64_t rows_after; /* that the numbers count, and no pass sees */
+	uint64_t rows;       /* counted so far in this pass */
+	uint64_t first;      /* the first row to print */
+	uint64_t past;       /* the row after the last row to print */
+	uint64_t total;      /* the number of rows, once a pass has counted them */
+	uint64_t rows_after; /* rows after the replay's position, which row numbers include */
 	bool marks_last;
 	uint64_t gaps;
 	bool saw_source;
-	bool saw_uncounted_loop; /* whose rounds leave no trace */
+	bool saw_uncounted_loop; /* a loop of direct branches ran, whose iterations PT omits */
 
 	const struct bt_batch *batch;
-	uint64_t context; /* a small number for all that the batch says of its rows */
+	/*
+	 * Identifies the properties of the batch that rows show, such as its thread. It is part of
+	 * each row's key in the row cache.
+	 */
+	uint64_t context;
 	struct map contexts;
-	uint64_t time; /* in its cell */
+	uint64_t time; /* the value in the time cell */
 };
 
 struct lister {
-	/* Each ends in COL_END. A table leaves out what the recording cannot fill. */
-	const uint8_t *table_columns; /* NULL if it writes plain lines */
-	const uint8_t *fields;        /* of tsv and json */
-	const uint8_t *extra_fields;  /* on request */
+	/*
+	 * Each list ends in COL_END. An aligned table omits columns that the recording cannot fill.
+	 */
+	const uint8_t *table_columns; /* NULL if the lister writes plain lines */
+	const uint8_t *fields;        /* the default columns of TSV and JSON */
+	const uint8_t *extra_fields;  /* available through --fields */
 	enum bt_detail detail;
-	bool needs_whole_history; /* its last rows depend on all history before them */
-	bool needs_first_pass;    /* a quiet one */
-	size_t state_size;        /* it begins as zeroes */
+	bool needs_whole_history; /* the last rows depend on all the history before them */
+	bool needs_first_pass;    /* a counting pass is needed even to print all rows */
+	size_t state_size;        /* the state is zero-initialized */
 
 	/* All but `list` may be NULL. */
 	void (*begin_pass)(struct listing *listing);
@@ -88,15 +94,18 @@ struct lister {
 extern const struct lister branch_lister, insn_lister, line_lister, call_lister, packet_lister,
 	psb_lister, brstack_lister;
 
-/* Chooses the columns and begins the table. False after telling why. */
+/* Chooses the columns and begins the table. Returns false after reporting an error. */
 bool listing_begin(struct listing *listing);
+/* Makes `batch` the batch to which the following rows belong. */
 void listing_enter(struct listing *listing, const struct bt_batch *batch);
 
+/* Records an allocation failure, which stops the walk and is reported when the job ends. */
 static inline void listing_fail(struct listing *listing)
 {
 	listing->job->output.text.failed = true;
 }
 
+/* Sets the time and row number cells for an item's row. */
 void listing_set_varying(struct listing *listing, const struct bt_item *item);
 
 /* Counts a row, and returns whether it is to be printed. */
@@ -111,20 +120,26 @@ static inline bool listing_takes_row(struct listing *listing, const struct bt_it
 	return true;
 }
 
-/* Whether so many more rows would all be printed, with no cell of their own but the time. */
+/*
+ * Returns whether the next `count` rows will all be printed, and have no varying cell other than
+ * the time and the sample.
+ */
 static inline bool listing_may_repeat(const struct listing *listing, size_t count)
 {
 	return !(listing->table.varying & ~(1U << COL_TIME | 1U << COL_SAMPLE)) &&
 	       listing->rows >= listing->first && listing->rows + count <= listing->past;
 }
 
-/* Whether an item's row has the same varying cells as the last. */
+/* Returns whether an item's row has the same varying cells as the previous row. */
 static inline bool listing_keeps_cells(const struct listing *listing, const struct bt_item *item)
 {
 	return !table_wants(&listing->table, COL_TIME) || item->time == listing->time;
 }
 
-/* As table_repeat_rows, for rows of which those two hold. */
+/*
+ * Like table_repeat_rows, and counts the rows. listing_may_repeat and listing_keeps_cells must be
+ * true for them.
+ */
 static inline size_t listing_repeat(struct listing *listing, const struct row_key *keys,
 				    size_t count)
 {
@@ -134,29 +149,33 @@ static inline size_t listing_repeat(struct listing *listing, const struct row_ke
 	return repeated;
 }
 
-/* For a row that depends on these, on `bits` (at most 32) and on its batch. */
+/* Returns the cache key of a row that depends only on these arguments and on the current batch. */
 static inline struct row_key listing_key(const struct listing *listing, uint64_t a, uint64_t b,
 					 uint64_t c, uint32_t bits)
 {
 	return (struct row_key){ { a, b, c, listing->context << 32 | bits } };
 }
 
-/* Adds what the batch says, and ends the row. */
+/*
+ * Sets the thread, CPU and command cells and ends the row. The row is cached unless `key` is NULL.
+ */
 void listing_end_row(struct listing *listing, const struct row_key *key);
 
-/* Sets the columns for an address: it, its symbol and its binary. */
+/* Sets the cells of an address, its symbol and its binary. */
 void listing_place(struct listing *listing, uint64_t address, unsigned address_column,
 		   unsigned symbol_column, unsigned binary_column);
 void listing_source(struct listing *listing, uint64_t address);
 
-/* Shows a gap or the start of a sample, which are not counted as rows. Returns whether the item is
- * one. */
+/*
+ * Shows a gap or the start of a sample, neither of which counts as a row. Returns false for any
+ * other item.
+ */
 bool listing_show_marker(struct listing *listing, const struct bt_item *item);
 
-/* Shows that what follows does not join what came before. */
+/* Shows that history is missing between the previous row and the next. */
 void listing_show_break(struct listing *listing, const struct bt_item *item, const char *why);
 
-/* After the last pass. */
+/* Explains an empty or incomplete listing. Call it after the last pass. */
 void listing_tell_notes(const struct listing *listing);
 
 #endif

@@ -1,4 +1,4 @@
-/* What a reader is told after a history: why it is empty, and what it lacks. */
+/* The messages after a history, which explain why it is empty or what it lacks. */
 #include "plugin/history/listing.h"
 #include "plugin/view/notices.h"
 

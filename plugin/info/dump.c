@@ -1,3 +1,4 @@
+/* The dump view: a row for each record, branch stack entry and PT packet in the file. */
 #include "plugin/info/views.h"
 
 #include <btplug/dump.h>

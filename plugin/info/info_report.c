@@ -1,14 +1,15 @@
+/* The info view as a report for people: a label and a sentence on each line. */
 #include "plugin/info/info.h"
 #include "plugin/view/notices.h"
 
 struct report {
 	struct text *out;
-	const char *label; /* of the line before, which the next need not repeat */
+	const char *label; /* the previous line's label, which is not repeated */
 	const struct bt_summary *summary;
 	const struct bt_totals *totals;
 };
 
-/* Ends the line before, and begins one. */
+/* Ends the previous line and begins a new one. Returns the text to append to. */
 static struct text *line(struct report *report, const char *label)
 {
 	const bool repeats = report->label && !strcmp(report->label, label);
@@ -18,7 +19,10 @@ static struct text *line(struct report *report, const char *label)
 	return report->out;
 }
 
-/* `format` has a # where the figure goes, and {s} where a plural needs letters. */
+/*
+ * Appends `format` with the number in place of #. Text in braces, such as {s}, appears only in the
+ * plural.
+ */
 static void add_count(struct text *out, const char *format, uint64_t number)
 {
 	for (bool in_plural = false; *format; format++) {

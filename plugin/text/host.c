@@ -52,7 +52,7 @@ static bool write_out(void *context, const char *bytes, size_t size)
 {
 	struct console *console = context;
 
-	/* Rows that arrive are progress enough. */
+	/* While rows keep appearing, the user needs no progress line. */
 	if (console->may_show_rows) {
 		console_erase_progress(console);
 		console->next_progress = milliseconds_now() + FIRST_PROGRESS_MS;
@@ -105,7 +105,7 @@ static bool wants_colour(void)
 	return output_is_terminal() && !(refusal && *refusal);
 }
 
-/* The reader of a pipe, such as less or grep, may have the terminal too. */
+/* The reader of a pipe, such as less or grep, may write to the terminal too. */
 static bool may_reach_terminal(int fd)
 {
 	struct stat status;
@@ -127,7 +127,7 @@ void console_init(struct console *console, const char *prefix)
 enum status console_finish(struct console *console, enum status status)
 {
 	console_erase_progress(console);
-	/* A reader that has left, such as head, has all that it wants. */
+	/* A closed pipe is not an error: a reader such as head has all that it wants. */
 	if (!console->write_error || console->write_error == EPIPE)
 		return status;
 	host_tell(&console->host, "cannot write the output: %s", strerror(console->write_error));

@@ -1,4 +1,8 @@
-/* All that the views know of where they run: the shell, perf or GDB. */
+/*
+ * A host is the place where a view runs: the shell, perf or GDB. Views print, report and show
+ * progress only through struct host, so the same code serves all three. The console is the host for
+ * a process's standard output and standard error.
+ */
 #ifndef PLUGIN_TEXT_HOST_H
 #define PLUGIN_TEXT_HOST_H
 
@@ -6,53 +10,60 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* As exit statuses. */
+/* The outcome of a command. The values are the exit statuses. */
 enum status {
 	STATUS_OK,
-	STATUS_UNUSABLE, /* the input, or the output */
+	STATUS_UNUSABLE, /* the input cannot be used, or the output cannot be written */
 	STATUS_USAGE,
 };
 
 struct host {
-	/* Takes results. False ends the view: the reader has gone, or the host has said why. */
+	/*
+	 * Writes results. Returns false to stop the view, because the reader has gone or the host
+	 * has reported an error.
+	 */
 	bool (*write)(void *context, const char *bytes, size_t size);
-	/* Takes one printable line that is no result. */
+	/* Shows a message, such as a warning or an error: one printable line. */
 	void (*tell)(void *context, const char *line);
-	/* May be NULL. False ends the view. */
+	/* Reports progress, and returns false to stop the view. May be NULL. */
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
 
 	const char *prefix; /* what a user types before a view's name */
-	bool is_debugger;   /* a history is its last rows, numbered back from the end */
-	bool has_colour;    /* results go to a terminal that is to show it */
-	bool knows_columns; /* its user has been told which ones this history cannot fill */
+	bool is_debugger;   /* history lists the last rows, numbered back from the end */
+	bool has_colour;    /* results may contain colour escapes */
+	bool knows_columns; /* the user already knows which columns this history lacks */
 };
 
 #define TELL_PREFIX "btplug: "
 
-/* Tells that and a message, in which any name stays text. */
+/* Shows a message after TELL_PREFIX, with control characters and invalid UTF-8 escaped. */
 void host_tell(const struct host *host, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Standard output and standard error, with progress if that is a terminal. */
+/*
+ * Writes results to standard output and messages to standard error. Shows progress if standard
+ * error is a terminal.
+ */
 struct console {
 	struct host host;
-	int write_error;    /* an errno, or 0 */
-	bool may_show_rows; /* on the terminal, where progress must then keep out of their way */
+	int write_error; /* an errno, or 0 */
+	/* Results may appear on the terminal, so the progress line must not mix with them. */
+	bool may_show_rows;
 	bool shows_progress;
-	uint64_t next_progress; /* milliseconds */
+	uint64_t next_progress; /* when progress is next due, in milliseconds */
 };
 
 void console_init(struct console *console, const char *prefix);
 void console_erase_progress(struct console *console);
 
-/* The status to exit with, after a view gave `status`. Reports output that was lost. */
+/* Returns the status to exit with after a view returned `status`. Reports any write error. */
 enum status console_finish(struct console *console, enum status status);
 
-/* And one that can do more than print lines. */
+/* Returns whether standard output is a terminal, other than TERM=dumb. */
 bool output_is_terminal(void);
 
-/* On a clock that never steps. */
+/* Returns the time on the monotonic clock. */
 uint64_t milliseconds_now(void);
 
 #endif

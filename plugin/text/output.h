@@ -1,4 +1,7 @@
-/* Results on their way to the host, in pieces that stay in the processor's cache. */
+/*
+ * Buffers a view's results, and writes them to the host in chunks that are small enough to stay in
+ * the processor's cache.
+ */
 #ifndef PLUGIN_TEXT_OUTPUT_H
 #define PLUGIN_TEXT_OUTPUT_H
 
@@ -12,7 +15,7 @@ enum {
 struct output {
 	const struct host *host;
 	struct text text; /* add whole lines, then call output_pace */
-	bool closed;      /* by the host; nothing more is written */
+	bool closed;      /* the host refused a write, so nothing more is written */
 };
 
 static inline bool output_is_open(const struct output *output)
@@ -37,6 +40,7 @@ static inline void output_flush(struct output *output)
 	text_clear(&output->text);
 }
 
+/* Flushes the buffer if it holds a full chunk. */
 static inline void output_pace(struct output *output)
 {
 	if (output->text.bytes.count >= OUTPUT_CHUNK_SIZE)

@@ -14,7 +14,7 @@ static struct cached_row *slot_for(const struct row_cache *cache, const struct c
 	return row_cache_slot(cache, &row->key);
 }
 
-/* While it is small, a collision costs more than the room does. */
+/* A small table is kept sparse, because collisions cost more than the memory does. */
 static bool is_crowded(const struct row_cache *cache)
 {
 	return cache->count * (cache->mask < SPARSE_SIZE ? 8 : 2) > cache->mask;

@@ -1,4 +1,9 @@
-/* Finished rows by key. When it is full it forgets them all. */
+/*
+ * A hash table of formatted rows. A history repeats a few rows many times, so the table writer
+ * formats each row once and copies the text from then on. A cached row leaves out the cells that
+ * change with each use, such as the time; their positions in the text are its holes. When the cache
+ * is full, it is emptied.
+ */
 #ifndef PLUGIN_TEXT_ROW_CACHE_H
 #define PLUGIN_TEXT_ROW_CACHE_H
 
@@ -8,17 +13,18 @@
 
 enum {
 	MAX_HOLES = 7,
-	COPY_STRIDE = 128, /* text is copied in pieces of this size, so it has as much slack */
+	/* Text is copied in blocks of this size, so buffers need this much room past their end. */
+	COPY_STRIDE = 128,
 };
 
 struct row_key {
 	uint64_t words[4];
 };
 
-/* One cache line. */
+/* A slot, which is the size of one processor cache line. */
 struct cached_row {
 	struct row_key key;
-	uint32_t offset; /* of its text */
+	uint32_t offset; /* of the row's text in row_cache.text */
 	uint16_t size;   /* 0 in a free slot */
 	uint8_t hole_count;
 	uint8_t hole_columns[MAX_HOLES];
@@ -26,7 +32,7 @@ struct cached_row {
 	uint32_t unused;
 };
 
-/* All zeroes is an empty one. */
+/* Zero-initialize to get an empty cache. */
 struct row_cache {
 	struct cached_row *slots;
 	size_t mask;
@@ -34,7 +40,7 @@ struct row_cache {
 	struct text text;
 };
 
-/* Where the search for a key begins. */
+/* Returns the index at which linear probing for a key begins. */
 static inline size_t row_cache_first_slot(const struct row_cache *cache, const struct row_key *key)
 {
 	const uint64_t *words = key->words;
@@ -42,6 +48,7 @@ static inline size_t row_cache_first_slot(const struct row_cache *cache, const s
 	return hash_pair(words[0] + (words[3] << 17), words[1] + (words[2] << 13)) & cache->mask;
 }
 
+/* Returns the slot that holds the key, or the free slot where the key belongs. */
 static inline struct cached_row *row_cache_slot(const struct row_cache *cache,
 						const struct row_key *key)
 {
@@ -58,7 +65,7 @@ static inline struct cached_row *row_cache_slot(const struct row_cache *cache,
 	}
 }
 
-/* NULL if there is none. */
+/* Returns the row with this key, or NULL. */
 static inline const struct cached_row *row_cache_find(const struct row_cache *cache,
 						      const struct row_key *key)
 {
@@ -67,7 +74,10 @@ static inline const struct cached_row *row_cache_find(const struct row_cache *ca
 	return row && row->size ? row : NULL;
 }
 
-/* `row` has its key and holes. NULL if it cannot be kept. */
+/*
+ * Stores a row, whose key and holes the caller has set. Returns NULL if the text is too long or an
+ * allocation fails.
+ */
 const struct cached_row *row_cache_add(struct row_cache *cache, struct cached_row row,
 				       const struct text *text);
 void row_cache_free(struct row_cache *cache);

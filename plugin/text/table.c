@@ -4,14 +4,14 @@
 
 enum {
 	SIZING_ROWS = 1000,
-	MAX_WIDTH = 48, /* a longer cell is the exception, and does not widen every row */
+	MAX_WIDTH = 48, /* a longer cell is rare, and should not widen every row */
 	GUTTER = 2,
-	PREFETCH_THRESHOLD = 8192, /* kept rows that the processor's cache holds */
+	PREFETCH_THRESHOLD = 8192, /* more cached rows than this outgrow the processor's cache */
 	HELD_ROW = 'r',
 	HELD_REMARK = 'm',
 };
 
-/* Of text: one register with AVX2, and two without. */
+/* 32 bytes of text, which is one register with AVX2 and two without. */
 typedef char simd_block __attribute__((vector_size(32), aligned(1), may_alias));
 
 static bool is_varying(const struct table *table, unsigned column)
@@ -19,7 +19,7 @@ static bool is_varying(const struct table *table, unsigned column)
 	return table->varying >> column & 1;
 }
 
-/* A cell with what separates it from the one before, and its padding. */
+/* Appends a cell in the table's format, with its separator and padding. */
 static void finish_cell(const struct table *table, size_t position, const char *value, size_t size,
 			struct text *out)
 {
@@ -49,7 +49,7 @@ static void finish_cell(const struct table *table, size_t position, const char *
 	text_add_spaces(out, column->type == COLUMN_NUMBER ? 0 : padding);
 }
 
-/* Padding is trimmed from the end, but not to before `floor`. */
+/* Ends a line. Trailing padding is removed, but never from before the offset `floor`. */
 static void finish_line(const struct table *table, struct text *out, size_t floor)
 {
 	while (table->format == FORMAT_TABLE && out->bytes.count > floor &&
@@ -99,6 +99,7 @@ static void write_remark(const struct table *table, const char *remark)
 	text_printf(out, "-- %s --\n", remark);
 }
 
+/* Fixes the widths of the columns, and writes the header and the rows that were held back. */
 static void release_held(struct table *table, bool more_to_come)
 {
 	const struct column_choice held = table->chosen;
@@ -185,7 +186,7 @@ void table_append(struct table *table, unsigned column, const char *item)
 	add_escaped(table, cell, item);
 }
 
-/* A string in JSON, whose numbers cannot hold 64 bits. */
+/* An address is a string in JSON, because a JSON number cannot hold 64 bits. */
 void table_address(struct table *table, unsigned column, uint64_t address)
 {
 	struct text *cell = table_cell(table, column);
@@ -294,7 +295,10 @@ static void finish_varying_cells(struct table *table)
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* Both sides have slack. Most text takes one stride, so the loop is predicted. */
+/*
+ * Copies whole strides, so both buffers need room past their end. Most text fits in one stride,
+ * which makes the loop's branch predictable.
+ */
 INLINE char *copy(char *to, const char *from, size_t size, size_t stride)
 {
 	size_t done = 0;
@@ -322,7 +326,10 @@ INLINE char *copy_row(const struct table *table, const char *texts, const struct
 	return copy(at, text + done, row->size - done, COPY_STRIDE);
 }
 
-/* In stages, so that the cache misses of one row overlap with those of the next. */
+/*
+ * Prefetches, looks up and copies in separate loops, so that the cache misses of several rows
+ * overlap.
+ */
 INLINE size_t repeat_rows(struct table *table, const struct row_key *keys, size_t count)
 {
 	const struct row_cache cache = table->cache;

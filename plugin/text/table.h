@@ -1,12 +1,14 @@
 /*
- * Writes rows as a table for people, as TSV or as JSON lines. Set a row's
- * cells, then end it; a cell that was not set is unknown.
+ * Writes rows as an aligned table, as TSV or as JSON lines. Set a row's cells and then end the row.
+ * A cell that was not set is shown as unknown.
  *
- * A table for people holds its first rows back to size its columns. After
- * those it streams, and a wider cell pushes its neighbours aside: nothing is cut.
+ * An aligned table holds its first rows back, to choose the widths of its columns. Later rows are
+ * written at once, and a wider cell pushes its neighbours aside, so nothing is cut.
  *
- * A history repeats few rows many times. A row that is ended under a key is kept
- * as finished text, with holes for its varying cells, and table_repeat copies it.
+ * A history repeats a few rows many times. table_end_cached_row stores a row's formatted text under
+ * a key, and table_repeat copies that text. The varying columns, such as the time, are left out of
+ * the cached text and filled in for each copy. Their cells keep their values until they are set
+ * again.
  */
 #ifndef PLUGIN_TEXT_TABLE_H
 #define PLUGIN_TEXT_TABLE_H
@@ -27,7 +29,7 @@ enum format {
 enum column_type {
 	COLUMN_TEXT,
 	COLUMN_NUMBER,
-	COLUMN_REMARK, /* text that a table leaves blank where there is none */
+	COLUMN_REMARK, /* text that an aligned table leaves blank, not "-", if unknown */
 	COLUMN_LIST,   /* an array in JSON */
 };
 
@@ -35,7 +37,7 @@ struct column {
 	const char *name;
 	const char *title;
 	enum column_type type;
-	uint8_t width; /* what to allow for rows that were not seen when sizing */
+	uint8_t width; /* the least width, if more rows follow than were measured */
 };
 
 enum {
@@ -55,25 +57,33 @@ struct table {
 	const struct column *columns;
 	struct column_choice chosen;
 	uint64_t wanted;     /* a bit for each chosen column */
-	uint64_t varying;    /* likewise: holes in a kept row, whose cells last until they are set
-				again */
-	uint64_t stale;      /* varying cells that have been set since they were last finished */
-	size_t varying_size; /* of those cells together, finished */
+	uint64_t varying;    /* a bit for each varying column */
+	uint64_t stale;      /* varying cells that were set since they were last formatted */
+	size_t varying_size; /* the total size of the formatted varying cells */
 	struct cell {
 		struct text value; /* escaped; empty if unknown */
 		struct text finished;
 		size_t width;
 	} cells[MAX_COLUMNS];
-	uint64_t dispensable; /* for the caller to set: left out of a short table that never fills
-				 them */
+	/*
+	 * The caller may set a bit for each column to drop if the column stays empty. This applies
+	 * only if the table ends before its widths are chosen.
+	 */
+	uint64_t dispensable;
+	/* A bit for each column in which a held row has a value. */
 	uint64_t filled;
 	bool sizing;
-	struct text held; /* each row: its cells, or a remark, as strings after a letter */
+	/*
+	 * The rows held back. Each is a type letter and then its cells, or its remark, as C
+	 * strings.
+	 */
+	struct text held;
 	size_t held_rows;
 	struct text scratch;
 	struct row_cache cache;
 };
 
+/* `varying` has a bit for each varying column, of which there can be at most MAX_HOLES. */
 void table_begin(struct table *table, struct output *output, enum format format,
 		 const struct column *columns, const struct column_choice *chosen,
 		 uint64_t varying);
@@ -84,21 +94,24 @@ static inline bool table_wants(const struct table *table, unsigned column)
 	return table->wanted >> column & 1;
 }
 
-/* NULL, or an empty text, is unknown. */
+/* These functions set a cell of the current row. A NULL or empty text means unknown. */
 void table_text(struct table *table, unsigned column, const char *text);
 void table_append(struct table *table, unsigned column, const char *item); /* to a list */
 void table_address(struct table *table, unsigned column, uint64_t address);
 void table_number(struct table *table, unsigned column, uint64_t number);
 
-/* The emptied cell, to write a number into; NULL if the column is not wanted. */
+/*
+ * Clears a cell and returns it, for the caller to write text that needs no escaping. Returns NULL
+ * if the column is not shown.
+ */
 struct text *table_cell(struct table *table, unsigned column);
 
 void table_end_row(struct table *table);
 void table_end_cached_row(struct table *table, const struct row_key *key);
 
 /*
- * Writes the rows that were kept under up to MAX_REPEATED keys, with the varying cells as they
- * are now. Returns how many: it stops at a key that has none.
+ * Writes the cached rows of up to MAX_REPEATED keys, with the current values of the varying cells.
+ * Stops at the first key that is not cached, and returns how many rows it wrote.
  */
 size_t table_repeat_rows(struct table *table, const struct row_key *keys, size_t count);
 
@@ -107,7 +120,7 @@ static inline bool table_repeat(struct table *table, const struct row_key *key)
 	return table_repeat_rows(table, key, 1);
 }
 
-/* A line across a table for people. It drops the cells that were set. */
+/* Writes a line of text across an aligned table. Discards the cells that were set. */
 void table_remark(struct table *table, const char *remark);
 
 #endif

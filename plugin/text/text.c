@@ -86,7 +86,7 @@ void text_add_hex(struct text *text, uint64_t value)
 	text_add_bytes(text, first, (size_t)(digits + sizeof(digits) - first));
 }
 
-/* The size of the character at `at` if it is valid UTF-8 and no control character; else 0. */
+/* Returns the size of the character at `at`, or 0 for a control character or invalid UTF-8. */
 static size_t printable_size(const unsigned char *at)
 {
 	static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
@@ -105,7 +105,10 @@ static size_t printable_size(const unsigned char *at)
 	return point >= least[size] && point <= 0x10ffff && point >> 11 != 0xd800 >> 11 ? size : 0;
 }
 
-/* Adds the printable characters before the first of `special`, and returns what is left. */
+/*
+ * Appends characters until one is unprintable or is among the two in `special`. Returns the rest of
+ * the name.
+ */
 static const char *add_plain(struct text *text, const char *name, const char *special)
 {
 	const char *end = name;

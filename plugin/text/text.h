@@ -1,6 +1,6 @@
 /*
- * Text that grows. All zeroes is empty. If memory is short, `failed` is set for
- * good and additions are dropped, so a writer checks once, at its end.
+ * A growable string. Zero-initialize to get an empty one. When an allocation fails, the addition is
+ * dropped and `failed` stays set, so a writer needs to check only once, at the end.
  */
 #ifndef PLUGIN_TEXT_TEXT_H
 #define PLUGIN_TEXT_TEXT_H
@@ -15,7 +15,7 @@ struct text {
 	bool failed;
 };
 
-/* Room for `size` more bytes at the end, or NULL. */
+/* Reserves `size` more bytes and returns where they begin, or NULL on allocation failure. */
 static inline char *text_room(struct text *text, size_t size)
 {
 	if (vec_reserve(&text->bytes, size + 1))
@@ -51,7 +51,7 @@ static inline void text_clear(struct text *text)
 	text->bytes.count = 0;
 }
 
-/* Valid until the next addition. */
+/* Returns the text with a terminating NUL. The pointer is valid until the next addition. */
 const char *text_string(struct text *text);
 void text_free(struct text *text);
 
@@ -63,20 +63,20 @@ void text_add_decimal(struct text *text, uint64_t value);
 void text_add_grouped(struct text *text, uint64_t value); /* 1,234,567 */
 void text_add_hex(struct text *text, uint64_t value);     /* 0x1f */
 
-/* `value` counts units of 10^-places. */
+/* Appends `value` / 10^places with that many decimal places. */
 void text_add_fixed(struct text *text, uint64_t value, unsigned places);
 
 /*
- * Names come from files that anyone may have made. These add one so that it
- * stays text: with no control character, and as valid UTF-8.
+ * Names come from untrusted files. These two functions append a name with its control characters
+ * and invalid UTF-8 escaped.
  */
 void text_add_printable(struct text *text, const char *name);
 void text_add_json_string(struct text *text, const char *name);
 
-/* The columns that printable text takes, counting one for each character. */
+/* Returns the width of printable UTF-8 text, counting one column for each character. */
 size_t text_width(const char *bytes, size_t size);
 
-/* Adds text, with "..." for its end if it is wider than `width`, which is at least 3. */
+/* Appends a string, cut to `width` with "..." if it is wider. The width must be at least 3. */
 void text_add_clipped(struct text *text, const char *string, size_t width);
 
 #endif

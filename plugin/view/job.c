@@ -35,7 +35,10 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 				return false;
 			range = (struct bt_time_range){ time_at_fraction(span, range.first),
 							time_at_fraction(span, range.last) };
-			/* Shares that meet have no row in common. */
+			/*
+			 * Adjacent percentages, such as 10%/1 and 10%/2, must have no row in
+			 * common.
+			 */
 			range.last -= range.last < span.last;
 		}
 		if (!vec_push(&job->times, range))

@@ -1,4 +1,7 @@
-/* One view at work on one recording: what every view is given. */
+/*
+ * A job is one run of one view on one recording. It holds all that a view needs: the host, the
+ * parsed options, the recording and the output buffer.
+ */
 #ifndef PLUGIN_VIEW_JOB_H
 #define PLUGIN_VIEW_JOB_H
 
@@ -15,14 +18,17 @@ struct job {
 	void *visit_context;
 	bool adds_up_cycles; /* see bt_selection.times_one_core */
 	bool wants_ptwrites;
-	bool stopped; /* by the host: there is nobody to tell anything more */
+	bool stopped; /* the host cancelled the job, so no more messages are wanted */
 };
 
-/* False after telling why. */
+/* Returns false after reporting an error. Call job_finish in either case. */
 bool job_init(struct job *job, const struct host *host, const struct request *request,
 	      const struct bt_recording *recording);
 
-/* Flushes, and returns the status, which is worse than `status` if memory ran short. */
+/*
+ * Flushes the output and frees the job. Returns `status`, or STATUS_UNUSABLE after reporting that
+ * an allocation failed.
+ */
 enum status job_finish(struct job *job, enum status status);
 
 static inline bool job_goes_on(const struct job *job)
@@ -30,25 +36,35 @@ static inline bool job_goes_on(const struct job *job)
 	return !job->stopped && output_is_open(&job->output);
 }
 
-/* These apply the request's selection, show progress, and tell of a failure. */
+/*
+ * These two functions walk or count the history that the request selects. They show progress and
+ * report any failure.
+ */
 enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t window,
 			  bool (*visit)(void *context, const struct bt_batch *batch),
 			  void *context);
 enum bt_walk_end job_count(struct job *job, struct bt_totals *totals);
 
-/* The same selection and progress, for a function of the core that walks by itself. */
+/* Returns the same selection and progress function, for a core function that does its own walk. */
 struct bt_walk job_walk_options(struct job *job);
 
-/* Lets the host end long work, and then is false. A total of 0 shows nothing. */
+/*
+ * Reports progress, and returns false if the host cancels the job. With a total of 0, nothing is
+ * shown.
+ */
 bool job_progress(struct job *job, uint64_t done, uint64_t total);
 
+/* Returns whether any option narrows the history, as --tid and --time do. */
 bool job_selects(const struct job *job);
 
-/* --fields if given, else `chosen` as it is. False after telling why. */
+/*
+ * Replaces `chosen` with the columns of --fields, if it was given. Returns false after reporting an
+ * error.
+ */
 bool job_choose_columns(struct job *job, const struct column *columns,
 			const struct column_choice *allowed, struct column_choice *chosen);
 
-/* For a message: the first of the recordings that lacks something. */
+/* Returns the path of the first merged recording for which `has` is false, to name in a message. */
 const char *path_without(const struct job *job, bool (*has)(const struct bt_summary *summary));
 
 #endif

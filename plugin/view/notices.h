@@ -1,4 +1,4 @@
-/* What several views tell the user about a recording. */
+/* Messages about a recording that several views share. */
 #ifndef PLUGIN_VIEW_NOTICES_H
 #define PLUGIN_VIEW_NOTICES_H
 
@@ -7,19 +7,22 @@
 #define SAMPLES_LACK_RUNS                                                                          \
 	"perf's samples do not say which instructions ran; leave out perf's options, so that btplug decodes the trace itself"
 
-/* NULL unless it would help with a binary that is missing. */
+/*
+ * Returns a sentence that suggests --symfs, or NULL if no missing binary could be supplied that
+ * way.
+ */
 const char *symfs_advice(const struct bt_recording *recording);
 
 /* Names the binaries that were needed and not found, if any. */
 void job_tell_missing(const struct job *job);
 
-/* Whose cycles a profile has, if there is more than one kind of core. */
+/* On a hybrid CPU, reports which kind of core a profile's cycles come from. */
 void tell_hybrid(const struct job *job);
 
-/* Those of opening a recording, and each of its members. */
+/* Reports the warnings from opening a recording, and from each recording merged into it. */
 void tell_warnings(const struct host *host, const struct bt_recording *recording);
 
-/* That there is no branch data, and how to record some. */
+/* Reports that there is no branch data, and how to record some. */
 void tell_no_branches(const struct host *host, const struct bt_summary *summary);
 
 #endif

@@ -29,7 +29,8 @@ bool take_ids(const struct option_use *use)
 	return true;
 }
 
-/* A decimal fraction in billionths, exactly: a double would lose the nanoseconds of a long uptime.
+/*
+ * Parses a decimal fraction into billionths. A double would lose the nanoseconds of a long uptime.
  */
 static bool parse_billionths(char *text, uint64_t *value)
 {

@@ -1,6 +1,7 @@
 /*
- * What a user asked for, parsed from words. getopt is no use here: its state
- * belongs to the program that loaded us. Strings point into the words.
+ * The options of the views. A request holds what the user asked for, and its strings point into the
+ * words that were parsed. To add an option, add a member to struct request and a row to
+ * view_options in options.c.
  */
 #ifndef PLUGIN_VIEW_OPTIONS_H
 #define PLUGIN_VIEW_OPTIONS_H
@@ -12,7 +13,7 @@
 
 /* Options come in groups, and a command takes whole groups. */
 enum option_group {
-	OPTIONS_FILE = 1 << 0, /* -i, which GDB and perf give in their own ways */
+	OPTIONS_FILE = 1 << 0, /* -i; in GDB and perf, the host chooses the recording */
 	OPTIONS_CODE = 1 << 1,
 	OPTIONS_SELECT = 1 << 2,
 	OPTIONS_OUTPUT = 1 << 3,
@@ -23,7 +24,11 @@ enum option_group {
 	OPTIONS_ANNOTATE = 1 << 8,
 	OPTIONS_PATHS = 1 << 9,
 	OPTIONS_EXPORT = 1 << 10,
-	OPTIONS_NO_ARGUMENT = 1 << 11, /* no options: every bare word after -i is a file too */
+	/*
+	 * Not a group of options: the command takes no FUNC, so every operand after -i is a
+	 * recording.
+	 */
+	OPTIONS_NO_ARGUMENT = 1 << 11,
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 
@@ -36,7 +41,7 @@ enum history_mode {
 	HISTORY_PSB,
 };
 
-/* What the length of a slice or the width of a stack stands for. */
+/* The quantity that the length of a Perfetto slice or the width of a folded stack represents. */
 enum weight {
 	WEIGHT_DEFAULT,
 	WEIGHT_INSNS,
@@ -44,7 +49,7 @@ enum weight {
 	WEIGHT_NS,
 };
 
-/* perf's --time: in nanoseconds, or in billionths of the recording's span. */
+/* A span of --time: in nanoseconds, or if `relative`, in billionths of the recording's duration. */
 struct time_span {
 	struct bt_time_range range;
 	bool relative;
@@ -54,11 +59,11 @@ typedef VEC(int32_t) id_list;
 
 struct request {
 	bool help;
-	const char *argument; /* the one word that is no option */
+	const char *argument; /* the operand, such as FUNC, or NULL */
 
 	const char *input;
-	VEC(const char *) more_inputs; /* to be merged with it */
-	struct bt_open_options open;   /* less `code` */
+	VEC(const char *) more_inputs; /* to be merged with `input` */
+	struct bt_open_options open;   /* open_options_of adds `code` to these */
 	VEC(struct bt_code_file) code;
 
 	id_list pids;
@@ -105,7 +110,7 @@ bool request_parse_with(struct request *request, unsigned groups, struct option_
 			char **words, size_t count, struct bt_error *error);
 void request_free(struct request *request);
 
-/* A line for each option in the groups. */
+/* Appends a line of help for each option in the groups. */
 void options_describe(unsigned groups, struct text *help);
 
 #endif

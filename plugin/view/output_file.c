@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 enum {
-	READ_WRITE_FOR_ALL = 0666 /* less the umask */
+	READ_WRITE_FOR_ALL = 0666 /* the umask still applies */
 };
 
 struct output_file {
@@ -51,7 +51,10 @@ static bool check_not_an_input(const struct output_file *file, struct bt_error *
 		       file->path);
 }
 
-/* A draft is made for its owner alone, so only its name is of use. */
+/*
+ * Reserves a temporary name. The file that comes with the name is readable by its owner only, so it
+ * is removed.
+ */
 static bool name_draft(struct output_file *file, struct bt_error *error)
 {
 	AUTO_CLOSE const int fd = atomic_file_draft(&file->output, error);
@@ -59,7 +62,7 @@ static bool name_draft(struct output_file *file, struct bt_error *error)
 	return fd >= 0 && (!unlink(file->output.draft) || fail(file, error));
 }
 
-/* Not every file system has files without a name. */
+/* Prefers O_TMPFILE, and falls back to a named file where the file system lacks it. */
 static bool create(struct output_file *file, struct bt_error *error)
 {
 	const char *path = file->output.path;
@@ -81,7 +84,10 @@ static bool begin(struct output_file *file, bool in_debugger, struct bt_error *e
 	struct stat earlier;
 	const bool exists = !stat(file->path, &earlier);
 
-	/* /dev/stdout can lead to a regular file, which must not be replaced under its shell. */
+	/*
+	 * /dev/stdout can lead to a regular file, which the shell has open and which must not be
+	 * replaced.
+	 */
 	file->is_stream =
 		exists && (!S_ISREG(earlier.st_mode) || !strcmp(file->path, "/dev/stdout") ||
 			   starts_with(file->path, "/dev/fd/"));
@@ -143,10 +149,10 @@ bool output_file_keep(struct output_file *file, struct bt_error *error)
 
 	if (file->is_stream)
 		return true;
-	/* Binaries are looked for during the work, so more of them are known by now. */
+	/* Check again, because binaries are found during decoding and more are known by now. */
 	if (!check_not_an_input(file, error) || (!*file->output.draft && !link_draft(file, error)))
 		return false;
-	/* A network file system reports a full disk only now. */
+	/* A network file system may report a full disk only on close. */
 	file->fd = -1;
 	return (!close(fd) || fail(file, error)) && atomic_file_keep(&file->output, error);
 }

@@ -7,7 +7,7 @@ enum {
 	BRIEF_HEAD = 10,
 };
 
-/* In operator<, operator<< and operator->, the brackets are no template's. */
+/* In operator<, operator<< and operator->, the angle brackets do not belong to a template. */
 static bool is_operator(const struct text *so_far)
 {
 	static const char word[] = "operator";

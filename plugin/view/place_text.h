@@ -1,4 +1,4 @@
-/* How every view spells a place in the code. */
+/* Formats code addresses and source lines, so that every view shows them in the same way. */
 #ifndef PLUGIN_VIEW_PLACE_TEXT_H
 #define PLUGIN_VIEW_PLACE_TEXT_H
 
@@ -6,18 +6,25 @@
 
 #include <btplug/code.h>
 
-/* "main+0x1f", or "main" at its start. False, adding nothing, if there is no symbol. */
+/*
+ * Appends "main+0x1f", or "main" at offset 0. Returns false and appends nothing if there is no
+ * symbol.
+ */
 bool text_add_symbol(struct text *text, const struct bt_location *location);
 
-/* For a column that people read: a long name loses its template arguments, and then its middle. */
+/*
+ * Appends a name for an aligned table. A long name loses its template arguments, and then its
+ * middle.
+ */
 void text_add_brief_name(struct text *text, const char *name);
 
-/* The best that a table can say: the brief symbol, else "grep@0x4a10" by link-time address, else
- * the address.
+/*
+ * Appends the most readable form that is known: the shortened symbol, or "grep@0x4a10" with the
+ * link-time address, or the run-time address.
  */
 void text_add_place(struct text *text, const struct bt_location *location, uint64_t address);
 
-/* "sort.c:31"; nothing if the line is unknown. */
+/* Appends "sort.c:31", or nothing if the line is unknown. */
 void text_add_line(struct text *text, const struct bt_line *line);
 
 static inline bool same_line(const struct bt_line *a, const struct bt_line *b)

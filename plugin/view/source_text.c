@@ -16,7 +16,10 @@ struct source_file {
 	VEC(size_t) starts;
 };
 
-/* libdw has put the compiler's folder before the files that lie in it, also if it is relative. */
+/*
+ * libdw already prefixes the compilation directory to the files inside it, even if that directory
+ * is relative.
+ */
 static bool lacks_directory(const struct bt_line *line)
 {
 	return *line->file != '/' && line->directory && *line->directory &&
@@ -31,7 +34,7 @@ void text_add_source_path(struct text *path, const struct bt_line *line)
 	text_add(path, line->file);
 }
 
-/* Adds the parts of a path but for "." and each folder that a ".." leaves again. */
+/* Appends a path without its "." parts, and without each folder that a later ".." cancels. */
 static void add_without_detours(struct text *out, const char *path)
 {
 	size_t start, folders = 0;
@@ -66,7 +69,7 @@ void text_add_source_name(struct text *name, const struct bt_line *line)
 
 	text_add_source_path(&path, line);
 	add_without_detours(&plain, text_string(&path));
-	/* After a link to a folder, ".." is not the way back. */
+	/* After a symbolic link to a folder, ".." does not lead back to the parent in the path. */
 	is_misled = strstr(text_string(&path), "/../") && !access(text_string(&path), F_OK) &&
 		    !is_same_file(text_string(&path), text_string(&plain));
 	text_add(name, text_string(is_misled ? &path : &plain));
@@ -101,7 +104,7 @@ static void read_file(struct source_file *file, const struct bt_line *line)
 
 	text_add_source_path(&path, line);
 	file->text.failed = path.failed;
-	/* Debug information can name anything, and a pipe or a device would block. */
+	/* Debug information can name any file, and reading a pipe or a device would block. */
 	if (stat(text_string(&path), &status) || !S_ISREG(status.st_mode) || !status.st_size ||
 	    status.st_size > MAX_FILE_SIZE)
 		return;

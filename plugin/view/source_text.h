@@ -1,4 +1,4 @@
-/* The text of source lines, from the files that debug information names. */
+/* Reads the text of source lines from the files that debug information names. */
 #ifndef PLUGIN_VIEW_SOURCE_TEXT_H
 #define PLUGIN_VIEW_SOURCE_TEXT_H
 
@@ -8,20 +8,26 @@
 #include <support/map.h>
 #include <support/vec.h>
 
-/* Where the file of a line is, which must have one. */
+/* Appends the path of a line's file. line->file must not be NULL. */
 void text_add_source_path(struct text *path, const struct bt_line *line);
 
-/* The same without "." and "..", so that a file has one name from whatever folder it was built. */
+/*
+ * Appends the same path without "." and "..", so that a file has the same name whichever folder it
+ * was compiled from.
+ */
 void text_add_source_name(struct text *name, const struct bt_line *line);
 
-/* All zeroes has read no file. */
+/* A cache of the files read so far. Zero-initialize to get an empty one. */
 struct source_files {
 	VEC(struct source_file) files;
 	struct map by_name;
 	bool failed; /* an allocation failed, so a line may be missing; the caller must report it */
 };
 
-/* Without its line end, and with spaces for tabs. NULL if the file or the line is not there. */
+/*
+ * Returns the text of a line, without its line end and with tabs expanded. Returns NULL if the file
+ * or the line does not exist, or if `failed` was set.
+ */
 const char *source_text(struct source_files *sources, const struct bt_line *line);
 void source_files_free(struct source_files *sources);
 

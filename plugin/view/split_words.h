@@ -1,13 +1,16 @@
-/* Splits a line as a shell would, by spaces, quotes and backslashes, and expands nothing. */
+/*
+ * Splits a line into words at white space, with quotes and backslashes for grouping. Unlike a
+ * shell, it expands nothing, and a backslash escapes the next character inside quotes too.
+ */
 #ifndef PLUGIN_VIEW_SPLIT_WORDS_H
 #define PLUGIN_VIEW_SPLIT_WORDS_H
 
 #include <support/vec.h>
 
-/* Owns its strings. All zeroes is empty. */
+/* The list owns its strings. Zero-initialize to get an empty one. */
 typedef VEC(char *) word_list;
 
-/* Adds to the list. False if memory is short. */
+/* Both functions append to the list, and return false on allocation failure. */
 bool words_split(word_list *words, const char *line);
 bool words_add(word_list *words, const char *word);
 void words_free(word_list *words);

@@ -5,12 +5,12 @@
 #include <stdio.h>
 
 enum {
-	SHORTEST_STEM = 3, /* fewer letters begin too many names */
+	SHORTEST_STEM = 3, /* a shorter prefix would match too many names */
 	LETTERS_PER_SLIP = 3,
 	MAX_SLIPS = 3,
 };
 
-/* Every option has dashes, so they say nothing of which was meant. */
+/* Every option begins with dashes, so they do not help to tell which option was meant. */
 static const char *undashed(const char *name)
 {
 	return name + strspn(name, "-");

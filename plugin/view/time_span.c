@@ -3,7 +3,7 @@
 #include <support/util.h>
 
 enum {
-	SPAN_WINDOW = 4 /* segments or samples in which to find the last time */
+	SPAN_WINDOW = 4 /* how many final segments or samples to search for the last time */
 };
 
 static bool note_first_time(void *context, const struct bt_batch *batch)

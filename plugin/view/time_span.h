@@ -1,13 +1,19 @@
-/* When a recording begins and ends, found without decoding all of it. */
+/* Finds when a recording begins and ends, without decoding all of it. */
 #ifndef PLUGIN_VIEW_TIME_SPAN_H
 #define PLUGIN_VIEW_TIME_SPAN_H
 
 #include <btplug/history.h>
 
-/* Of the first item that has one. `time` is BT_NO_TIME, or as it was, if none has. */
+/*
+ * Stores the time of the first item that has one. If no item has, `time` is BT_NO_TIME or is left
+ * unchanged. Returns false on failure.
+ */
 bool find_first_time(const struct bt_recording *recording, uint64_t *time, struct bt_error *error);
 
-/* `span` begins as zeroes. */
+/*
+ * Stores the first and the last time in `span`, which must be zero-initialized. Returns false on
+ * failure.
+ */
 bool find_span(const struct bt_recording *recording, struct bt_time_range *span,
 	       struct bt_error *error);
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Input that cannot be used, wrong calls, and output that cannot be written.
+# Input that cannot be used, usage errors, and output that cannot be written.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# The shell command's manners: help, the man page, completion, paging and doctor.
+# The btplug command itself: help, the man page, completion, paging and doctor.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 
@@ -55,7 +55,7 @@ test_the_man_page_has_each_command_and_option() {
 	expect_eq "$(grep -c '^ *--symfs DIR' page)" 1
 }
 
-# completions WORD...: of the last word, as bash splits a line.
+# completions WORD...: prints the completions of the last word. The words are split as bash splits a line.
 completions() {
 	(
 		set +eu

@@ -11,7 +11,7 @@ terminal() {
 	tmux -u -S socket -f /dev/null "$@"
 }
 
-# start COMMAND [COLUMNS ROWS]: in a terminal that stays, and afterwards shows the status.
+# start COMMAND [COLUMNS ROWS]: runs COMMAND in a terminal, which stays open and then shows the exit status.
 start() {
 	command -v tmux >/dev/null || skip "no tmux"
 	trap 'terminal kill-server' EXIT
@@ -35,7 +35,7 @@ press() {
 	terminal send-keys "$@"
 }
 
-# wait_until COMMAND...: for a minute at most.
+# wait_until COMMAND...: repeats COMMAND until it succeeds, for a minute at most.
 wait_until() {
 	local tries=1200
 	while ((tries--)) && ! "$@"; do
@@ -48,7 +48,7 @@ screen_has() {
 	terminal capture-pane -p "${@:2}" >screen && grep -qE -- "$1" screen
 }
 
-# shows REGEX [OPTIONS of capture-pane]: waits for it, and leaves the screen in ./screen.
+# shows REGEX [OPTIONS of capture-pane]: waits until the screen matches, and leaves the screen in ./screen.
 shows() {
 	wait_until screen_has "$@" || expect_match screen "$1"
 }
@@ -71,7 +71,7 @@ function_row() {
 	as_row percent,count,insns,cycles,ipc functions "$@"
 }
 
-# Gives ./branchy with its ./trace.data and sampled ./perf.data, which are made once.
+# Provides ./branchy with its ./trace.data and sampled ./perf.data, which are made once.
 use_branchy() {
 	[ -d "$SHARED/branchy" ] || (mkdir "$SHARED/branchy" && cd "$SHARED/branchy" && record_branchy)
 	ln -s "$SHARED"/branchy/{branchy,trace.data,perf.data} .

@@ -1,4 +1,4 @@
-/* The console's progress, with a terminal of the test's own for standard error. */
+/* Tests the console's progress line, with a pseudo-terminal as standard error. */
 #include "plugin/text/host.h"
 #include "tests/unit/unit.h"
 
@@ -14,7 +14,10 @@ static int open_terminal(int master)
 	return open(ptsname(master), O_WRONLY | O_NOCTTY);
 }
 
-/* Whether progress that is due stays due when a row is written to `output`; -1 is the terminal. */
+/*
+ * Returns whether progress that is due is still due after a row is written to `output`. An `output`
+ * of -1 means the terminal.
+ */
 static bool stays_due(int output)
 {
 	AUTO_CLOSE const int master = posix_openpt(O_RDWR | O_NOCTTY);

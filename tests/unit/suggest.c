@@ -1,3 +1,4 @@
+/* Tests the edit distance, and the suggestions for mistyped names. */
 #include "plugin/view/suggest.h"
 #include "tests/unit/unit.h"
 
@@ -13,7 +14,7 @@ static void expect_hint(const char *typed, const char *hint)
 	EXPECT_TEXT(suggestion_hint(&suggestion), hint);
 }
 
-TEST(suggest, each_slip_counts_once)
+TEST(suggest, each_typing_error_counts_once)
 {
 	EXPECT_EQ(edit_distance("paths", "PATHS"), 0);
 	EXPECT_EQ(edit_distance("paths", "path"), 1);

@@ -1,3 +1,4 @@
+/* Tests the table writer: its formats, its escaping and its row cache. */
 #include "plugin/text/table.h"
 #include "tests/unit/unit.h"
 
