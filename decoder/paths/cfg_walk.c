@@ -10,12 +10,12 @@ enum {
 	OUTSIDE_SLOTS = 1024
 };
 
-/* Where a run lies in a graph. */
+/* Where a run lies in a graph. It is computed once for each distinct run. */
 struct run_location {
-	uint32_t graph; /* NONE if in none */
-	uint32_t first; /* instruction */
-	uint32_t last;  /* likewise; NONE if the run goes past the function's end */
-	uint32_t edge;  /* that its branch takes, or NONE */
+	uint32_t graph; /* NONE if the run is in none of the graphs */
+	uint32_t first; /* the index of its first instruction */
+	uint32_t last;  /* that of its last, or NONE if past the function's end */
+	uint32_t edge;  /* the edge that its branch takes, or NONE */
 	bool leaves;
 	bool is_inner;
 	uint64_t bias;
@@ -36,7 +36,9 @@ struct cfg_walker {
 	struct key_table keys;
 	VEC(struct run_location) locations;
 	PER_THREAD(struct thread_state) threads;
-	/* Starts that have lately been found to be in no graph, which spares most runs their key.
+	/*
+	 * A cache of start addresses that are in none of the graphs. It saves most runs the lookup
+	 * in `keys`.
 	 */
 	struct outside {
 		const struct bt_space *space;
@@ -57,7 +59,7 @@ static void locate_branch(struct run_location *location, const struct cfg *graph
 					  graph->insns.items[target].node);
 }
 
-/* One more than the index of the graph that an address is in, or 0. */
+/* Returns the index plus 1 of the graph that contains an address, or 0 if none does. */
 static uint64_t graph_at(const struct cfg_walker *walker, const struct bt_space *space,
 			 uint64_t address, struct bt_function *part)
 {
@@ -117,7 +119,7 @@ static bool end_innermost(const struct cfg_walker *walker, struct thread_state *
 	return walker->visitor->end(walker->visitor->context, activation, seen);
 }
 
-/* Gives up the activations at `depth` and inside it. */
+/* Ends the activations at `depth` and deeper, whose exits were not seen. */
 static inline bool abandon_from(const struct cfg_walker *walker, struct thread_state *thread,
 				int64_t depth)
 {
@@ -149,7 +151,10 @@ static bool cross(const struct cfg_walker *walker, struct activation *activation
 	return ok;
 }
 
-/* Makes the innermost activation the one that a run belongs to, in the node where it starts. */
+/*
+ * Finds or begins the activation that a run belongs to. Afterwards that activation is the
+ * innermost, and is at the node where the run starts.
+ */
 static bool find_activation(const struct cfg_walker *walker, struct thread_state *thread,
 			    const struct bt_batch *batch, const struct bt_item *run,
 			    const struct run_location *location)
@@ -168,7 +173,10 @@ static bool find_activation(const struct cfg_walker *walker, struct thread_state
 
 		if (known->node == node)
 			return true;
-		/* A call was its node's last instruction, or it threw. */
+		/*
+		 * Execution returns to another node if the call was the last instruction of its
+		 * node, or if the callee threw an exception.
+		 */
 		edge = cfg_edge(graph, known->node, node);
 		if (edge != NONE)
 			return cross(walker, known, edge, false);
@@ -238,7 +246,7 @@ static bool take_run(struct cfg_walker *walker, struct thread_state *thread,
 	if (unlikely(!location))
 		return false;
 	if (location->graph == NONE) {
-		/* A run that lacks its start has 0 there. */
+		/* An unknown start address is 0, and must not be cached. */
 		if (run->start)
 			*outside_slot(walker, run->start) =
 				(struct outside){ batch->space, run->start };
@@ -266,7 +274,7 @@ static bool take_item(struct cfg_walker *walker, struct thread_state *thread,
 	if (unlikely(breaks)) {
 		if (!abandon_from(walker, thread, INT64_MIN))
 			return false;
-		/* The call stack is about to begin anew, and the next activation with it. */
+		/* The call stack is about to restart, so the next activation is at depth 0. */
 		thread->at = (struct bt_depth){ 0 };
 	}
 	if (is_run && !is_outside(walker, batch->space, item) &&

@@ -1,6 +1,11 @@
 /*
- * Follows each activation of some functions through their graphs, over calls,
- * pauses and signal handlers. The call stack tells activations apart.
+ * Replays the history on the control-flow graphs of some functions, and reports each node and edge
+ * to a visitor. The paths and loops views are built on it.
+ *
+ * An activation is one invocation of a function. It lasts across calls, pauses and signal handlers,
+ * and the depth of the call stack tells recursive activations apart. This walker follows execution
+ * inside functions. The other two users of the call stack follow only calls: plugin/export/calls.c
+ * for the exports, and plugin/history/call_rows.c for `history --calls`.
  */
 #ifndef DECODER_PATHS_CFG_WALK_H
 #define DECODER_PATHS_CFG_WALK_H
@@ -13,55 +18,68 @@ struct activation {
 	uint32_t graph_index;
 	uint32_t node;
 	const struct bt_thread *thread;
-	uint64_t bias; /* from a link-time address to a run-time one */
-	/* Of the item that had its latest instruction. See follower.needs_ordinals. */
+	uint64_t bias; /* run-time address minus link-time address */
+	/*
+	 * The index and time of the item that contains the latest instruction. See `needs_ordinals`
+	 * below.
+	 */
 	uint64_t ordinal;
 	uint64_t time;
 	int64_t depth;
-	void *state; /* the follower's; it may move between calls */
+	void *state; /* the visitor's data, which can move between calls */
 	size_t state_offset;
 };
 
 /* The part of a run that lies in one node. */
 struct block_part {
 	const struct bt_item *run;
-	uint32_t before; /* instructions of the run */
+	uint32_t before; /* the run's instructions before this part */
 	uint32_t insns;
 };
 
 enum entry_kind {
 	ENTERED_AT_FUNCTION,
-	ENTERED_AT_NODE, /* at the start of another */
+	ENTERED_AT_NODE, /* at the start of any other node */
 	ENTERED_INSIDE_NODE,
 };
 
-/* A run that stays in its activation, whatever the call stack is, and ends by an edge. */
+/* A run that ends in a jump inside its function, and so cannot change the call stack. */
 struct inner_run {
 	const struct bt_space *space;
 	const struct bt_item *run;
-	uint32_t first_insn; /* of the graph's */
+	uint32_t first_insn; /* an index into the graph's instructions */
 	uint32_t edge;
 };
 
-/* Those that return false end the pass, as if memory were short. */
+/* A callback that returns false ends the walk, which then reports an allocation failure. */
 struct cfg_visitor {
-	/* In words, which begin as zeroes. */
+	/* Returns the size of an activation's state in 64-bit words. The state starts as zeroes. */
 	size_t (*state_size)(const struct cfg *graph);
-	/* It is first seen: at its entry, or somewhere after a gap or a return. */
+	/*
+	 * An activation is seen for the first time: at the function's entry, or elsewhere after a
+	 * gap or a return.
+	 */
 	bool (*begin)(void *context, struct activation *activation, enum entry_kind entry_kind);
 	void (*execute)(void *context, struct activation *activation,
 			const struct block_part *piece);
-	/* Called while `node` is still the edge's source. `in_run` if no branch was taken. */
+	/*
+	 * An edge is taken, and `node` is still its source. `in_run` is true if execution fell
+	 * through without a taken branch.
+	 */
 	bool (*cross)(void *context, struct activation *activation, uint32_t edge, bool in_run);
-	/* It returns or makes a tail call; or, if not `seen`, history loses it. */
+	/*
+	 * The activation returns or makes a tail call. If `seen` is false, the history lost track
+	 * of the activation instead.
+	 */
 	bool (*end)(void *context, struct activation *activation, bool seen);
 	void *context;
-	bool needs_ordinals; /* else an activation's is not to be relied on */
+	/* If false, the walk may skip items, and an activation's `ordinal` is not valid. */
+	bool needs_ordinals;
 
 	/*
-	 * A follower may have both of these. `foresee` is shown an inner run before it is followed.
-	 * `take_cached` takes as many items as it has foreseen in their state, and returns how
-	 * many.
+	 * An optional fast path; set both callbacks or neither. `cache_transition` sees each inner
+	 * run before it is followed. `take_cached` consumes as many of the next items as it has
+	 * cached transitions for, and returns their number.
 	 */
 	void (*cache_transition)(void *context, const struct activation *activation,
 				 const struct inner_run *inner);
@@ -70,6 +88,7 @@ struct cfg_visitor {
 			      size_t count);
 };
 
+/* Returns false if the walk failed or was cancelled, or if a callback returned false. */
 bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 	      const struct cfg *graphs, size_t graph_count, const struct cfg_visitor *visitor,
 	      struct bt_error *error);

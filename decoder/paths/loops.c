@@ -1,3 +1,4 @@
+/* Counts the entries, trips and cost of each loop, as a visitor of cfg_walk. */
 #include "decoder/base/histogram.h"
 #include "decoder/paths/cfg_walk.h"
 
@@ -10,11 +11,14 @@ struct bt_loops {
 	VEC(struct bt_trips) trips;
 };
 
-/* An activation's state is, by depth, the passes of each loop that it is in; 0 if not known. */
+/*
+ * The state of an activation is an array indexed by loop depth. It holds the number of passes
+ * through the head of each loop that is running, or 0 if the loop's entry was not seen.
+ */
 struct loop_pass {
 	struct bt_loops *loops;
 	VEC(struct cfg) graphs;
-	VEC(size_t) first_loop; /* of each graph */
+	VEC(size_t) first_loop; /* for each graph, the index of its first loop */
 	struct map trips;
 };
 
@@ -56,7 +60,10 @@ static bool leave(struct loop_pass *pass, const struct activation *activation, u
 	return !passes || histogram_add(&pass->trips, index, passes - only_tested, 1);
 }
 
-/* Leaves and enters loops on the way to the innermost one `to`. Inner loops have lower numbers. */
+/*
+ * Leaves and enters loops until `to` is the innermost. Inner loops have lower indexes than outer
+ * ones.
+ */
 static bool move(struct loop_pass *pass, const struct activation *activation, uint32_t to)
 {
 	const struct cfg *graph = activation->graph;
@@ -105,7 +112,7 @@ static void execute(void *context, struct activation *activation, const struct b
 	cost_add_execution(&counts->cost, &run_cost);
 }
 
-/* A run that lies partly in a loop is shared out. */
+/* A run that lies only partly in a loop has its cost divided, so the loop's cost is an estimate. */
 static void split_run(const struct loop_pass *pass, const struct activation *activation,
 		      uint32_t loop)
 {

@@ -1,6 +1,6 @@
 /*
- * What an inner run does to a path under way, worked out once. A loop then takes
- * one lookup for each run, not several for each block.
+ * A cache of the effect that an inner run (see cfg_walk.h) has on the path in progress. With it, a
+ * loop costs one lookup for each run instead of several for each basic block.
  */
 #ifndef DECODER_PATHS_PATH_CACHE_H
 #define DECODER_PATHS_PATH_CACHE_H
@@ -10,7 +10,7 @@
 #include <support/util.h>
 
 struct path_transition {
-	/* These five find it. */
+	/* These five members are the key. */
 	const struct bt_space *space; /* NULL in a free slot */
 	uint64_t start;
 	uint64_t from;
@@ -18,14 +18,16 @@ struct path_transition {
 	uint32_t prefix;
 
 	uint32_t next_prefix;
-	/* One more than the index of a path that it ends, or 0: by falling into a head, and by its
-	 * branch. */
+	/*
+	 * The index plus 1 of a path that the run completes, or 0. The first is completed by
+	 * falling through into a loop head, and the second by the run's branch.
+	 */
 	uint32_t finished_inside;
 	uint32_t finished;
-	uint32_t insns_inside; /* before the first of those */
+	uint32_t insns_inside; /* the instructions before `finished_inside` ends */
 	uint32_t first_node;
 	uint32_t next_node;
-	uint32_t edge; /* that its branch takes */
+	uint32_t edge; /* the edge that the run's branch takes */
 	uint64_t count;
 };
 
@@ -33,7 +35,7 @@ enum {
 	PATH_CACHE_SLOTS = 1 << 13
 };
 
-/* Each has one place, from which another may evict it. All zeroes is empty. */
+/* The cache is direct-mapped, so a new transition evicts the old one. Zero-initialize it. */
 struct path_cache {
 	struct path_transition slots[PATH_CACHE_SLOTS];
 };
@@ -45,7 +47,10 @@ static inline struct path_transition *path_cache_slot(struct path_cache *cache, 
 			     PATH_CACHE_SLOTS];
 }
 
-/* Not one that was rejected, or is on a wrong path, or lacks an end. */
+/*
+ * A run cannot be cached if it was rejected, is on a wrong path, lacks an address, or does not end
+ * in a jump.
+ */
 static inline bool is_cacheable(const struct bt_item *run)
 {
 	return bt_item_has(run, BT_HAS_START | BT_HAS_FROM | BT_HAS_TO) & !run->reason &
@@ -53,7 +58,7 @@ static inline bool is_cacheable(const struct bt_item *run)
 	       (run->kind != BT_KIND_UNKNOWN);
 }
 
-/* NULL if it is not known. */
+/* Returns NULL if the transition is not cached. */
 static inline struct path_transition *path_cache_find(struct path_cache *cache,
 						      const struct bt_space *space, uint64_t prefix,
 						      const struct bt_item *run)

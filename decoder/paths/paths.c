@@ -1,12 +1,16 @@
+/*
+ * Counts the paths through one function, as a visitor of cfg_walk. The nodes of a path so far are a
+ * sequence in a trie, so a single number, the prefix, identifies them.
+ */
 #include "decoder/base/trie.h"
 #include "decoder/paths/cfg_walk.h"
 #include "decoder/paths/path_cache.h"
 
 #include <support/util.h>
 
-/* A path under way. */
+/* The state of an activation: the path in progress. */
 struct open_path {
-	uint64_t prefix; /* 0 if its beginning was not seen */
+	uint64_t prefix; /* 0 if the path's beginning was not seen */
 	struct run_cost run_cost;
 };
 
@@ -28,14 +32,17 @@ struct bt_paths {
 	VEC(uint32_t) steps; /* the nodes of all paths */
 };
 
-/* One pass: it counts, or else visits the occurrences of `wanted`. */
+/*
+ * One walk of the history. It visits the occurrences of `wanted`, or counts all paths if that is
+ * NULL.
+ */
 struct path_pass {
 	struct bt_paths *paths;
 	const struct found_path *wanted;
 	bool (*visit)(void *context, const struct bt_occurrence *found);
 	void *context;
 	bool stopped;
-	struct path_cache *cache; /* of one that counts */
+	struct path_cache *cache; /* used only when counting */
 	bool has_costs;
 };
 
@@ -157,6 +164,7 @@ static bool end(void *context, struct activation *activation, bool seen)
 	return true;
 }
 
+/* Adds the executions that a cached transition has counted to its paths, edges and nodes. */
 static void flush_transition(struct bt_paths *paths, const struct path_transition *transition)
 {
 	const struct cfg *graph = &paths->graph;
@@ -173,7 +181,10 @@ static void flush_transition(struct bt_paths *paths, const struct path_transitio
 	count_edge(paths, transition->edge, transition->count);
 }
 
-/* Takes a leap's prefix over an edge. False if that leads to a prefix or a path that is new. */
+/*
+ * Extends a transition over one edge. Returns false if that leads to a prefix or a path that has
+ * not been seen before.
+ */
 static bool trace_edge(const struct bt_paths *paths, const struct bt_edge *edge,
 		       struct path_transition *transition, uint32_t *finished)
 {
@@ -282,7 +293,7 @@ static bool has_costs(const struct bt_summary *summary)
 
 static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct bt_error *error)
 {
-	/* Without memory for leaps, it only takes longer. */
+	/* The cache only saves time, so the walk goes ahead if it cannot be allocated. */
 	struct path_cache *cache = pass->cache = pass->wanted ? NULL : calloc(1, sizeof(*cache));
 	const struct cfg_visitor visitor = { state_size,
 					     begin,
@@ -319,7 +330,7 @@ static bool list_nodes(struct bt_paths *paths)
 	return true;
 }
 
-/* Ties go by the nodes, so that a rank does not depend on the order of history. */
+/* Ties are broken by the nodes, so that a rank does not depend on the order of the history. */
 static int by_count(const void *left, const void *right)
 {
 	const struct bt_path *a = left, *b = right;

@@ -1,3 +1,7 @@
+/*
+ * Counts the sequences of taken branches that lead to a place. Each thread keeps its recent
+ * branches, and at each arrival they are looked up as a sequence in a trie.
+ */
 #include "decoder/base/key_table.h"
 #include "decoder/base/trie.h"
 #include "decoder/profile/profile_walk.h"
@@ -18,7 +22,7 @@ struct bt_approaches {
 	VEC(struct bt_approach) ranked;
 };
 
-/* A taken branch, with all that ran since the one before. */
+/* A taken branch, with the cost of the code that ran since the previous taken branch. */
 struct recent_step {
 	uint32_t step;
 	struct run_cost run_cost;

@@ -1,3 +1,4 @@
+/* Distributes a profile's blocks, branches and samples over the instructions of one function. */
 #include "decoder/profile/cfg.h"
 #include "decoder/profile/profile.h"
 #include "decoder/profile/profile_walk.h"
@@ -16,7 +17,7 @@ struct annotator {
 	struct bt_annotated *insns;
 };
 
-/* NULL outside the function. */
+/* Returns NULL if the place is outside the function. */
 static struct bt_annotated *insn_at(const struct annotator *annotator, const struct bt_place *place)
 {
 	const uint32_t index = place->binary == annotator->graph->function.entry.binary
@@ -26,7 +27,7 @@ static struct bt_annotated *insn_at(const struct annotator *annotator, const str
 	return index == NONE ? NULL : &annotator->insns[index];
 }
 
-/* A basic block ends at a branch, or before a target. */
+/* A basic block ends at a branch or a call, or just before the target of a jump. */
 static void cut_blocks(const struct annotator *annotator)
 {
 	const struct cfg *graph = annotator->graph;
@@ -43,7 +44,10 @@ static void cut_blocks(const struct annotator *annotator)
 	}
 }
 
-/* An interrupt can end a run, or begin one, inside a basic block. */
+/*
+ * Adds part of a run's cost to the basic block that contains `last`. An interrupt can end or begin
+ * a run in the middle of a basic block, so the block's end has to be searched for.
+ */
 static void add_share(struct bt_annotated *last, const struct bt_block *block, uint32_t before,
 		      uint32_t insns)
 {

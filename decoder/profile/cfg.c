@@ -39,7 +39,10 @@ static bool add_part(struct cfg *graph, const struct bt_function *part)
 	return true;
 }
 
-/* Two static functions can have cold parts of one name, so it is found by the jump to it. */
+/*
+ * Adds the function's cold part, if it has one. The part is found by following a jump to it,
+ * because two static functions can have cold parts with the same name.
+ */
 static bool read_cold_part(struct cfg *graph)
 {
 	const struct bt_place entry = graph->function.entry;
@@ -74,7 +77,7 @@ uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address)
 		       : NONE;
 }
 
-/* Until the nodes are cut, an edge joins instructions. */
+/* The edge joins two instructions here. cut_nodes converts them to nodes. */
 static bool add_jump(struct cfg *graph, uint32_t from, uint64_t address)
 {
 	const uint32_t to = cfg_insn_at(graph, address);
@@ -133,7 +136,11 @@ static bool cut_nodes(struct cfg *graph)
 	return true;
 }
 
-/* What follows a call to abort is another block, and an edge to it could make up a loop. */
+/*
+ * A call that never returns, such as one to abort, is followed by an unrelated block, and an edge
+ * to that block could form a false loop. So a node with a call falls through only if the profile
+ * shows that the call returned.
+ */
 static bool falls_through(const struct cfg *graph, const struct cfg_node *node,
 			  const struct bt_counts *counts)
 {
@@ -209,7 +216,7 @@ bool cfg_build(struct cfg *graph, const struct bt_function *function,
 		    !vec_push(&graph->edges, (struct bt_edge){ .from = i, .to = i + 1 }))
 			return false;
 	index_edges(graph);
-	/* `loops` holds the graphs of a whole program at once. */
+	/* The loops view keeps the graphs of a whole program in memory at once. */
 	vec_trim(&graph->insns);
 	vec_trim(&graph->nodes);
 	vec_trim(&graph->edges);

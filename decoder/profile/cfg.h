@@ -1,7 +1,8 @@
 /*
- * A function's control-flow graph, with its cold part. The code gives most
- * edges; a profile says where indirect jumps went, and which calls return.
- * Addresses are link-time.
+ * The control-flow graph of a function, including its cold part. Most edges come from the code. A
+ * profile supplies the targets of indirect jumps, and shows which calls return. Addresses are
+ * link-time addresses. Instructions, nodes, edges and loops refer to each other by index, and NONE
+ * means that there is none.
  */
 #ifndef DECODER_PROFILE_CFG_H
 #define DECODER_PROFILE_CFG_H
@@ -17,16 +18,17 @@ struct cfg_insn {
 	uint32_t node;
 	uint8_t size;
 	uint8_t kind;   /* enum bt_kind */
-	bool is_target; /* of a jump in this function */
+	bool is_target; /* a jump in this function leads here */
 };
 
+/* A basic block. A call does not end a block. */
 struct cfg_node {
-	uint32_t first; /* instruction */
+	uint32_t first; /* the index of its first instruction */
 	uint32_t count;
 	uint32_t first_edge;
 	uint32_t edge_count;
-	uint32_t loop;         /* the innermost that holds it */
-	uint32_t fall_through; /* the edge by which it falls into the next node */
+	uint32_t loop;         /* the innermost loop that contains it */
+	uint32_t fall_through; /* the edge into the next node, or NONE */
 };
 
 struct cfg_loop {
@@ -34,7 +36,7 @@ struct cfg_loop {
 	uint32_t parent;
 	uint32_t test;    /* the node that decides on another trip, or NONE */
 	uint32_t depth;   /* 0 without a parent */
-	bool tests_first; /* its head can leave before the work of a trip is done */
+	bool tests_first; /* the head can exit before the body has run */
 };
 
 struct cfg {
@@ -42,18 +44,19 @@ struct cfg {
 	VEC(struct cfg_insn) insns; /* the hot part, then the cold */
 	size_t hot_count;
 	VEC(struct cfg_node) nodes;
-	VEC(struct bt_edge) edges;  /* by source, then by target */
-	VEC(struct cfg_loop) loops; /* inner before outer */
-	uint32_t max_loop_depth;    /* how many loops a node can be in */
+	VEC(struct bt_edge) edges;  /* sorted by source, then by target */
+	VEC(struct cfg_loop) loops; /* inner loops come before outer ones */
+	uint32_t max_loop_depth;    /* the deepest nesting of loops */
 };
 
-/* False if memory is short. Free it either way. */
+/* Returns false on allocation failure. The caller must free the graph even then. */
 bool cfg_build(struct cfg *graph, const struct bt_function *function,
 	       const struct bt_counts *counts);
 void cfg_free(struct cfg *graph);
 
-/* The instruction that covers an address, or NONE. */
+/* Returns the index of the instruction that covers an address, or NONE. */
 uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address);
+/* Returns the index of the edge between two nodes, or NONE. */
 uint32_t cfg_edge(const struct cfg *graph, uint32_t from, uint32_t to);
 
 static inline const struct cfg_insn *cfg_last_insn(const struct cfg *graph, uint32_t node)

@@ -32,7 +32,7 @@ static void add_entry(struct run_count *sum, const struct run_count *entry)
 	bt_cost_add(&sum->cost, &entry->cost);
 }
 
-/* Leaves in `moved_to` where each has gone. */
+/* Merges entries that have the same places, and stores each entry's new index in `moved_to`. */
 static bool join_entries(struct run_counts *counts, size_t *moved_to)
 {
 	struct run_count *all = counts->all.items;

@@ -1,4 +1,4 @@
-/* Adds up what settled runs cost. */
+/* Adds up the cycles and time of runs, after attribution (settle.h) has given each its share. */
 #ifndef DECODER_PROFILE_COST_H
 #define DECODER_PROFILE_COST_H
 
@@ -6,17 +6,20 @@
 #include <btplug/settle.h>
 #include <support/prorate.h>
 
-/* One execution of some runs, or of parts of them. All zeroes has had none. */
+/*
+ * The cost of one execution of a sequence of runs, or of parts of runs. Zero-initialize it before
+ * adding the first run.
+ */
 struct run_cost {
 	uint64_t cycles;
 	uint64_t timed_insns;
 	uint64_t nanoseconds;
 	uint32_t mispredicted;
-	uint16_t some;    /* the flags that any had */
-	uint16_t lacking; /* those that any lacked */
+	uint16_t some;    /* item flags that at least one run had */
+	uint16_t lacking; /* item flags that at least one run lacked */
 };
 
-/* Adds `insns` of a run's instructions, after `before` of them. */
+/* Adds the cost of `insns` instructions of a run, skipping its first `before` instructions. */
 static inline __attribute__((always_inline)) void
 run_cost_add(struct run_cost *run_cost, const struct bt_item *run, uint32_t before, uint32_t insns)
 {
@@ -31,6 +34,7 @@ run_cost_add(struct run_cost *run_cost, const struct bt_item *run, uint32_t befo
 	run_cost->nanoseconds += share_of(run->duration, before, insns, run->insns);
 }
 
+/* Returns whether every run had the flag. */
 static inline bool run_cost_has(const struct run_cost *run_cost, unsigned flag)
 {
 	return run_cost->some & ~run_cost->lacking & flag;
@@ -59,11 +63,17 @@ static inline void cost_add_run(struct bt_cost *cost, const struct bt_item *run)
 						     .some = run->flags });
 }
 
-/* Executions that are alike but for their durations, whose sum is given. */
+/*
+ * Adds `count` executions of a run that differ only in duration. `nanoseconds` is their total
+ * duration.
+ */
 void cost_add_runs(struct bt_cost *cost, const struct bt_item *run, uint64_t count,
 		   uint64_t nanoseconds);
 
-/* As share_of. A part is an estimate, and has no maximum. */
+/*
+ * Returns the share of a cost that share_of gives to part of a run. A proper part is marked as an
+ * estimate, and has no maximum.
+ */
 struct bt_cost cost_share(const struct bt_cost *cost, uint64_t before, uint64_t part,
 			  uint64_t whole);
 

@@ -1,3 +1,4 @@
+/* Adds up a profile's blocks and calls by function. */
 #include "decoder/base/key_table.h"
 #include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
@@ -11,7 +12,7 @@ struct bt_functions {
 	struct key_table keys;
 };
 
-/* Whose an instruction is. */
+/* The function, and the inlined function if any, that contains an instruction. */
 struct owner {
 	struct bt_function function;
 	const char *inlined;
@@ -85,7 +86,10 @@ static bool add_block(struct bt_functions *functions, const struct bt_block *blo
 	return credit(functions, &owner, block, done, block->insns - done);
 }
 
-/* `source` is that of a jump, which calls nothing in its own function or that one's cold part. */
+/*
+ * Counts calls if `target` is the entry of a function. `source` is NULL except for a jump, which is
+ * a tail call only if it comes from outside the function and its cold part.
+ */
 static bool add_calls(struct bt_functions *functions, const struct bt_place *target,
 		      const struct bt_place *source, uint64_t count)
 {

@@ -5,17 +5,21 @@
 #include <support/util.h>
 
 struct dfs_mark {
-	uint32_t entered; /* from 1, in the order of the search */
-	uint32_t left;    /* that of the last below it; 0 while the search is below it */
+	uint32_t entered; /* the node's preorder number, from 1 */
+	/*
+	 * The highest preorder number among the node's descendants, or 0 while they are being
+	 * searched.
+	 */
+	uint32_t left;
 	uint32_t edges_done;
-	uint32_t first_in; /* the edges that end here are a list */
+	uint32_t first_in; /* the head of the list of incoming edges */
 };
 
 struct search {
 	struct cfg *graph;
 	struct dfs_mark *marks;
-	uint32_t *order;   /* nodes, by `entered` */
-	uint32_t *next_in; /* by edge */
+	uint32_t *order;   /* the nodes in preorder */
+	uint32_t *next_in; /* for each edge, the next one with the same target */
 	uint32_t *stack;
 	uint32_t clock;
 };
@@ -49,8 +53,10 @@ static void search_from(struct search *search, uint32_t root)
 	}
 }
 
-/* Adds a node to the newest loop, or the outermost loop so far that holds it. Returns the node
- * whose predecessors belong to the loop too, or NONE. */
+/*
+ * Adds a node to the newest loop. If the node is already in another loop, its outermost loop
+ * becomes a child of the newest. Returns the node whose predecessors must be added next, or NONE.
+ */
 static uint32_t add_to_newest_loop(struct cfg *graph, uint32_t node)
 {
 	const uint32_t newest = (uint32_t)graph->loops.count - 1;
@@ -68,7 +74,7 @@ static uint32_t add_to_newest_loop(struct cfg *graph, uint32_t node)
 	return graph->loops.items[loop].head;
 }
 
-/* The body is all below the head that reaches it again. */
+/* A loop's body consists of the head's descendants from which the head can be reached. */
 static void gather_body(const struct search *search, uint32_t head)
 {
 	const struct dfs_mark *top = &search->marks[head];
@@ -117,7 +123,10 @@ static bool only_copies(const struct cfg *graph, const struct cfg_node *node)
 	return true;
 }
 
-/* Whether a head goes straight back to itself, or by the copies that set up the next trip. */
+/*
+ * Returns whether the head jumps straight back to itself, or does so through a block that only
+ * copies registers for the next trip.
+ */
 static bool head_is_whole_body(const struct cfg *graph, uint32_t head)
 {
 	const struct cfg_node *node = &graph->nodes.items[head];
@@ -141,7 +150,10 @@ static bool is_inside(const struct cfg *graph, uint32_t node, uint32_t loop)
 	return own == loop;
 }
 
-/* Of a loop's exits, the one at its end is its test, or else the one at its head, or else any. */
+/*
+ * Chooses each loop's test among its conditional exits. The exit at the loop's end is preferred,
+ * then the exit at its head, then any other.
+ */
 static void find_tests(struct cfg *graph)
 {
 	vec_each(edge, &graph->edges) {

@@ -1,4 +1,8 @@
-/* The second half of a profile: tallies resolved to places, and merged by them. */
+/*
+ * The second stage of building a profile. It converts the addresses in the run counts
+ * (run_counts.h) to link-time places, and merges the entries of each place into blocks, branches
+ * and spots.
+ */
 #include "decoder/profile/profile.h"
 
 #include "decoder/base/histogram.h"
@@ -15,7 +19,7 @@ struct bt_profile {
 struct merger {
 	struct bt_profile *profile;
 	const struct run_counts *run_counts;
-	size_t *block_of; /* each tally */
+	size_t *block_of; /* the index of each entry's block */
 };
 
 static bool ends_in_branch(const struct bt_item *run)
@@ -132,8 +136,10 @@ static bool merge_branch(struct merger *merger, const struct placed_count *place
 			return false;
 		branch = vec_last(&profile->branches);
 	}
-	/* An interrupt may strike at a branch and lead where that does. Which came first is not
-	 * known. */
+	/*
+	 * An interrupt can have the same source and target as a real branch. The branch's kind is
+	 * preferred, whichever of the two was counted first.
+	 */
 	if (!branch->kind ||
 	    (branch->kind >= BT_KIND_INTERRUPT && entry->item.kind && ends_in_branch(&entry->item)))
 		branch->kind = entry->item.kind;
@@ -171,7 +177,7 @@ static bool merge_spot(struct merger *merger, const struct placed_count *placed)
 	return true;
 }
 
-/* How tallies become the items of one of a profile's arrays. */
+/* Describes how entries are selected, ordered and merged into one of a profile's arrays. */
 struct merge_rule {
 	bool (*address_of)(const struct run_count *entry, uint64_t *address);
 	int (*compare)(const struct placed_count *a, const struct placed_count *b);
@@ -307,7 +313,10 @@ const struct bt_counts *bt_profile_counts(const struct bt_profile *profile)
 	return &profile->counts;
 }
 
-/* `first` is the place in an array's first item. */
+/*
+ * A binary search over an array of any type. `first` points to the place in the array's first
+ * element, and `stride` is the size of an element.
+ */
 static size_t first_from(const struct bt_place *first, size_t count, size_t stride,
 			 const struct bt_place *place)
 {

@@ -6,7 +6,11 @@
 #include <support/per_thread.h>
 
 enum {
-	MAX_KEYED = 180000, /* tallies between two compactions, unless there are many more places */
+	/*
+	 * The number of new entries that triggers a compaction. The limit rises if more entries
+	 * than this survived the last one.
+	 */
+	MAX_KEYED = 180000,
 	MAX_SUSPENDED = 64, /* a handler that leaves by longjmp never resumes its run */
 };
 
@@ -16,7 +20,7 @@ struct run_origin {
 	uint64_t number;
 };
 
-/* A run that tracing paused in, and that may go on. */
+/* A run that a pause interrupted, and that may continue after the pause. */
 struct open_run {
 	bool is_open;
 	struct bt_item run;
@@ -25,7 +29,7 @@ struct open_run {
 
 struct thread_runs {
 	struct open_run paused;
-	VEC(struct open_run) suspended; /* by signals, the latest last */
+	VEC(struct open_run) suspended; /* runs interrupted by signals, the latest last */
 };
 
 struct counter {
@@ -51,7 +55,10 @@ static inline struct run_count *entry_of(struct run_counts *counts, const struct
 		       : NULL;
 }
 
-/* Tallies move, so none may be held. False if memory is short. */
+/*
+ * Compacts the entries if there are many. This invalidates pointers to entries. Returns false on
+ * allocation failure.
+ */
 static bool keep_compact(struct run_counts *counts)
 {
 	return counts->keys.count < MAX(MAX_KEYED, counts->unkeyed) || run_counts_compact(counts);
@@ -81,7 +88,7 @@ count_run(struct run_counts *counts, const struct run_origin *origin, const stru
 	return entry;
 }
 
-/* False if memory is short. */
+/* Numbers each pair of address space and thread name. Returns false on allocation failure. */
 static bool find_origin(struct counter *counter, const struct bt_space *space, const char *comm,
 			struct run_origin *origin)
 {
@@ -92,7 +99,7 @@ static bool find_origin(struct counter *counter, const struct bt_space *space, c
 					 origin->number = counter->origins.count + 1);
 }
 
-/* These come from PT, outside any transaction. */
+/* Adds runs that the PT decoder has already counted. They are never inside a transaction. */
 static bool count_repeated_run(void *context, const struct counted_run *counted)
 {
 	struct counter *counter = context;
@@ -147,7 +154,7 @@ static struct bt_item joined(const struct bt_item *first, struct bt_item rest)
 	return rest;
 }
 
-/* A run that follows a pause, or that ends in one. */
+/* Handles a run that follows a pause or ends in one, so that both halves count as one run. */
 static bool join_run(struct run_counts *counts, struct open_run *paused,
 		     const struct run_origin *origin, struct bt_item run)
 {
@@ -223,7 +230,7 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 	struct run_counts *counts = counter->counts;
 	struct thread_runs *thread = per_thread_at(&counter->threads, batch->thread);
 	struct run_origin origin;
-	size_t last_retired = SIZE_MAX; /* the tally of the last retired branch */
+	size_t last_retired = SIZE_MAX; /* the entry of the last retired branch */
 
 	if (!keep_compact(counts) || !find_origin(counter, batch->space, batch->comm, &origin))
 		return false;

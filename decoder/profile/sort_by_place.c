@@ -10,7 +10,7 @@ static int by_binary(const void *left, const void *right)
 	return bt_place_compare(left, right);
 }
 
-/* From the name of each binary to its rank, from 1. */
+/* Maps the name of each binary to its position in sorted order, from 1. */
 static bool rank_binaries(const struct place_sorter *sorter, struct map *ranks)
 {
 	VEC(struct bt_place) binaries = { 0 };

@@ -1,4 +1,4 @@
-/* Tallies in the order of the places that they are of, so that those of one place come together. */
+/* Sorts run counts by place, so that the entries of one place are adjacent and can be merged. */
 #ifndef DECODER_PROFILE_SORT_BY_PLACE_H
 #define DECODER_PROFILE_SORT_BY_PLACE_H
 
@@ -10,15 +10,15 @@ struct placed_count {
 	const struct run_count *entry;
 };
 
-/* All zeroes is empty. */
+/* Zero-initialize it, and then add the entries to `all`. */
 struct place_sorter {
 	VEC(struct placed_count) all;
-	VEC(struct sort_entry) order; /* of `all` */
+	VEC(struct sort_entry) order; /* indexes into `all`, in sorted order */
 };
 
 /*
- * Orders by place, then by `compare` if that is not NULL, then as they were added.
- * False if memory is short.
+ * Fills in `order`. Entries are ordered by place, then by `compare` unless it is NULL, and then in
+ * the order in which they were added. Returns false on allocation failure.
  */
 bool place_sorter_sort(struct place_sorter *sorter,
 		       int (*compare)(const struct placed_count *a, const struct placed_count *b));

@@ -171,7 +171,7 @@ static bool add_sites(struct location_stats *spot, const struct bt_counts *count
 		if (!is_in_stub(&branch->from, &stub)) {
 			ok = add_site(spot, branch);
 		} else if (!last_stub || bt_place_compare(last_stub, &branch->from)) {
-			/* A branch has a row for each command that took it. */
+			/* The profile lists a branch once for each thread name that took it. */
 			last_stub = &branch->from;
 			ok = add_sites_of_stub(spot, counts, &stub);
 		}
@@ -193,7 +193,7 @@ bool breakpoint_stats_at(const struct breakpoint_stats *stats, const struct bt_s
 	annotation = bt_annotation_new(stats->profile, &function, error);
 	if (!annotation)
 		return false;
-	/* Stacks of only some branches give no blocks. */
+	/* Branch stacks that were filtered by kind give no blocks. */
 	if (counts->block_count)
 		add_function(spot, counts, summary, annotation, place->link_address);
 	bt_annotation_free(annotation);

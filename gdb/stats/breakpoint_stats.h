@@ -1,4 +1,4 @@
-/* What a recording's profile says about the place of a breakpoint. */
+/* Statistics for the location of a breakpoint, taken from the profile of a recording. */
 #ifndef GDB_STATS_BREAKPOINT_STATS_H
 #define GDB_STATS_BREAKPOINT_STATS_H
 
@@ -7,7 +7,7 @@
 
 #include <btplug/profile.h>
 
-/* What has been worked out for one recording. All zeroes is nothing. */
+/* Caches the results for one recording. Zero-initialize it. */
 struct breakpoint_stats {
 	struct bt_profile *profile;
 	VEC(struct known_paths {
@@ -17,12 +17,15 @@ struct breakpoint_stats {
 	}) paths;
 };
 
-/* Makes the profile, unless that is done. */
+/* Builds the profile, unless it is already cached. */
 bool breakpoint_stats_prepare(struct breakpoint_stats *stats, const struct bt_recording *recording,
 			      const struct bt_walk *walk, struct bt_error *error);
 void breakpoint_stats_free(struct breakpoint_stats *stats);
 
-/* The ways are of link-time addresses. Valid until the next call; NULL on failure. */
+/*
+ * Returns the counts of the paths to a place, hashed by link-time address. The result is valid
+ * until the next call, and is NULL on failure.
+ */
 const struct path_counts *breakpoint_stats_paths(struct breakpoint_stats *stats,
 						 const struct bt_recording *recording,
 						 const struct bt_walk *walk,
@@ -35,7 +38,10 @@ struct call_site {
 	bool is_jump;
 };
 
-/* All but the count are of the basic block that holds the place, or of the branch that ends it. */
+/*
+ * `count` is for the instruction itself. The other values are for its function, its basic block, or
+ * the branch that ends the block.
+ */
 struct location_stats {
 	struct value count;
 	struct value percent;
@@ -45,15 +51,21 @@ struct location_stats {
 	struct value taken;
 	struct value mispred;
 	struct value wrong_path;
-	VEC(struct call_site) sites; /* that enter the function, behind any PLT stub; to be freed */
+	/*
+	 * The branches that enter the function, looking through PLT stubs. The caller frees this.
+	 */
+	VEC(struct call_site) sites;
 };
 
-/* Figures that the recording lacks are unknown; all are, if it knows no function there. */
+/*
+ * A value that the recording lacks is unknown. All values are unknown if the place is in no known
+ * function. Returns false on allocation failure.
+ */
 bool breakpoint_stats_at(const struct breakpoint_stats *stats, const struct bt_summary *summary,
 			 const struct bt_place *place, struct location_stats *spot,
 			 struct bt_error *error);
 
-/* Adds the functions with the most calls and their shares, a line each: "main 75%". */
+/* Adds a line, such as "main 75%", for each of the `most` most frequent callers. */
 void text_add_callers(struct text *text, const struct location_stats *spot, size_t most);
 
 #endif

@@ -5,7 +5,7 @@
 struct update {
 	struct hit_tracker *tracker;
 	const struct bt_walk *walk;
-	bool out_of_memory; /* of memory */
+	bool out_of_memory;
 };
 
 struct hit_tracker *hit_trackers_get(struct hit_trackers *hit_trackers,
@@ -98,7 +98,7 @@ static bool take_item(struct hit_tracker *tracker, struct thread_hits *thread,
 
 static bool is_new(struct thread_hits *thread, const struct bt_item *item)
 {
-	/* The buffer has lost what was read last, and perhaps more. */
+	/* The trace buffer has overwritten the last item that was read, and perhaps later ones. */
 	if (!thread->is_seen && thread->items && item->time > thread->time) {
 		thread->has_gap = true;
 		recent_branches_forget(&thread->recent, sizeof(struct taken_branch));
@@ -196,11 +196,13 @@ struct hit_cost thread_hits_take_cost(struct thread_hits *thread)
 	const struct hit_cost cost = { thread->since.insns + thread->open.insns,
 				       thread->since.cycles + thread->open.cycles };
 
-	/* Another breakpoint at the same place, or the same hit asked for again. */
+	/* Nothing has run: this is another breakpoint at the same place, or the same hit again. */
 	if (thread->has_hit && !cost.insns)
 		return thread->last;
 	thread->last = cost;
-	/* The open run will be added whole. */
+	/*
+	 * The next update adds the whole open run, so subtract the part that this hit has counted.
+	 */
 	thread->since = (struct hit_cost){ -(uint64_t)thread->open.insns, -thread->open.cycles };
 	thread->has_hit = true;
 	thread->has_gap = false;

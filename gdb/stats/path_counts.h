@@ -1,4 +1,7 @@
-/* How often each way to one place was taken. A way is a few branches, known by a hash. */
+/*
+ * Counts how often each path to one place was taken. A path is the last few taken branches, and is
+ * identified by a hash of their addresses.
+ */
 #ifndef GDB_STATS_PATH_COUNTS_H
 #define GDB_STATS_PATH_COUNTS_H
 
@@ -9,14 +12,14 @@ enum {
 	MAX_PATH_BRANCHES = MAX_RECENT_BRANCHES
 };
 
-/* All zeroes is none. */
+/* Zero-initialize it. */
 struct path_counts {
 	struct map counts;
 	uint64_t total;
-	uint64_t most; /* of any one way */
+	uint64_t most; /* the count of the most frequent path */
 };
 
-/* A way begins as 0, and gains its branches oldest first. */
+/* To compute a path's hash, start with 0 and add each branch, oldest first. */
 static inline uint64_t path_hash_extend(uint64_t path, uint64_t from, uint64_t to)
 {
 	return hash_pair(hash_pair(path + 1, from), to);
@@ -27,7 +30,7 @@ static inline uint64_t path_counts_get(const struct path_counts *paths, uint64_t
 	return map_get(&paths->counts, path, 0);
 }
 
-/* False if memory is short. */
+/* Returns false on allocation failure. */
 static inline bool path_counts_add(struct path_counts *paths, uint64_t path, uint64_t count)
 {
 	const uint64_t sum = path_counts_get(paths, path) + count;

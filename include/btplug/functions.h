@@ -1,4 +1,4 @@
-/* A profile's instructions and cycles by function, each without its callees. */
+/* The instructions and cycles of a profile, added up by function. Callees are not included. */
 #ifndef BTPLUG_FUNCTIONS_H
 #define BTPLUG_FUNCTIONS_H
 
@@ -9,17 +9,27 @@ extern "C" {
 #endif
 
 struct bt_function_cost {
-	/* Of size 0 for all of a binary's code that is in no known function. */
+	/* A size of 0 stands for all of a binary's code that is in no known function. */
 	struct bt_function function;
-	const char *inlined; /* the part of it that was inlined from this function, or NULL */
-	uint64_t calls;      /* with tail calls and signals; 0 for those two kinds of row */
+	/*
+	 * If not NULL, the row covers only the code that was inlined from the function of this
+	 * name.
+	 */
+	const char *inlined;
+	/*
+	 * Includes tail calls and signal deliveries. It is 0 in a row of inlined code or of size 0.
+	 */
+	uint64_t calls;
 	uint64_t insns;
 	struct bt_cost cost;
 };
 
 struct bt_functions;
 
-/* With `inlined`, code goes to the innermost function that was inlined there. */
+/*
+ * With `inlined`, an instruction is counted for the innermost inlined function that contains it.
+ * Returns NULL on allocation failure.
+ */
 struct bt_functions *bt_functions_new(const struct bt_profile *profile, bool inlined,
 				      struct bt_error *error);
 void bt_functions_free(struct bt_functions *functions);

@@ -1,8 +1,8 @@
 /*
- * The loops that ran, with their trip counts. A trip is a pass through a loop's
- * head, except a last one that only tests the condition there and leaves.
+ * The loops that ran, with their trip counts. A trip is a pass through a loop's head. A last pass
+ * that only tests the condition at the head and then leaves is not a trip.
  *
- * A struct bt_walk is used as in profile.h.
+ * A struct bt_walk is used as described in profile.h.
  */
 #ifndef BTPLUG_LOOPS_H
 #define BTPLUG_LOOPS_H
@@ -13,6 +13,7 @@
 extern "C" {
 #endif
 
+/* One bin of a histogram: `count` entries into a loop made `trips` trips. */
 struct bt_trips {
 	uint64_t trips;
 	uint64_t count;
@@ -20,28 +21,35 @@ struct bt_trips {
 
 struct bt_loop {
 	struct bt_place head;
-	uint32_t depth; /* 1 if it is in no other loop of its function */
+	uint32_t depth; /* 1 for an outermost loop of its function */
 	uint64_t entries;
 	uint64_t iterations;
-	/* With the loops inside it, and without callees. */
+	/* These two include inner loops, but not callees. */
 	uint64_t insns;
 	struct bt_cost cost;
 
-	/* Of the entries that were seen up to their exit; the fewest trips first. */
+	/*
+	 * These describe the `complete` entries whose exit is in the history. The histogram is
+	 * sorted by ascending trip count.
+	 */
 	const struct bt_trips *trips;
 	size_t trips_count;
 	uint64_t complete;
 	double mean_trips;
 	double median_trips;
 
-	/* The branch that decides on another trip, whose line is the loop's; without one, the head.
+	/*
+	 * The branch that decides whether to make another trip, or the head if there is no such
+	 * branch. Its source line is shown as the loop's line.
 	 */
 	struct bt_place test;
 };
 
 struct bt_loops;
 
-/* Walks the history once more, with the walk that made the profile. */
+/*
+ * Walks the history again. `walk` must be the one that made the profile. Returns NULL on failure.
+ */
 struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_profile *profile, struct bt_error *error);
 void bt_loops_free(struct bt_loops *loops);
