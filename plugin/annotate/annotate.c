@@ -1,8 +1,11 @@
-/* annotate: a function's instructions or source lines, with what each counted and cost. */
+/* The annotate view: a function's instructions or source lines, with their counts and costs. */
 #include "plugin/annotate/rows.h"
 #include "plugin/annotate/views.h"
 
-/* Link-time, like the address beside it, and with the name of a target in another function. */
+/*
+ * Returns an instruction's text. A branch target is shown as a link-time address, like the
+ * instruction's own, and is named if it is in another function.
+ */
 static struct value asm_value(struct ranking *ranking, struct annotated_function *annotated,
 			      const struct bt_annotated *insn)
 {

@@ -1,4 +1,4 @@
-/* annotate for people: source between the instructions, colour, and a legend. */
+/* Prints annotate's table, with source lines between the instructions, colour and a legend. */
 #include "plugin/annotate/rows.h"
 
 #include <support/util.h>
@@ -17,7 +17,7 @@ struct page {
 	struct text *out;
 	bool colours;
 	size_t widths[MAX_COLUMNS];
-	size_t indent;     /* of the code */
+	size_t indent;     /* the column where the code starts */
 	size_t line_width; /* of "file:line" */
 	struct text cell;
 };
@@ -76,7 +76,7 @@ static void add_title(struct page *page)
 	struct bt_cost cost = annotated->cost;
 	struct value cycles, ipc;
 
-	/* The shares of an LBR run add up to what was measured. */
+	/* LBR measures whole runs, so the sum of their shares is exact and not an estimate. */
 	if (page->ranking->job->summary->source == BT_SOURCE_LBR)
 		cost.estimated = 0;
 	cycles = cost_value(&cost, FIELD_CYCLES);

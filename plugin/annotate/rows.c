@@ -18,7 +18,9 @@ static struct annotated_row row_of(const struct annotated_function *annotated,
 	};
 }
 
-/* Gives a row `insns` instructions' worth of the basic block that ends in `last`. */
+/*
+ * Gives a row the share of `insns` instructions in the cost of the basic block that ends at `last`.
+ */
 static void add_cycles(struct annotated_row *row, const struct bt_annotated *last, uint32_t insns)
 {
 	const struct bt_cost *cost = &last->block_cost;

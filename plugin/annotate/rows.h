@@ -1,4 +1,4 @@
-/* The rows of annotate: a function's instructions, or its source lines. */
+/* The rows of the annotate view, which are a function's instructions or its source lines. */
 #ifndef PLUGIN_ANNOTATE_ROWS_H
 #define PLUGIN_ANNOTATE_ROWS_H
 
@@ -13,15 +13,19 @@ enum {
 };
 
 struct annotated_row {
-	struct bt_annotated sum; /* of a line: its first instruction, with the counts of all */
+	/* For a source line: its first instruction, with the counts of all its instructions. */
+	struct bt_annotated sum;
 	struct bt_line line;
 	uint64_t weight;  /* samples, or instructions */
 	uint64_t decided; /* executions of conditional branches */
-	uint64_t taken;   /* by those */
-	/* Of a basic block, at its end, or a line's share: only its time and its marks. */
+	uint64_t taken;   /* how many of those were taken */
+	/*
+	 * The cost of the basic block that ends here, or a source line's share. Only the time and
+	 * the estimate and saturation marks are used.
+	 */
 	struct bt_cost cost;
-	double cycles;      /* of all executions, timed or not */
-	double timed_insns; /* likewise */
+	double cycles;      /* scaled up to include untimed executions */
+	double timed_insns; /* scaled in the same way */
 };
 
 struct annotated_function {
@@ -38,22 +42,28 @@ struct annotated_function {
 	struct source_files sources;
 };
 
-/* By instruction, and by line. Their `data` is a struct profiled whose `context` is the above. */
+/*
+ * The shapes for rows by instruction and by line. The ranking's `data` is a struct profile_view,
+ * whose `context` is a struct annotated_function.
+ */
 extern const struct ranking_shape annotated_shapes[2];
 
-/* What a column says, for a legend; NULL if that is plain. */
+/* Returns a column's description for the legend, or NULL if it needs none. */
 const char *annotated_meaning(const struct annotated_function *annotated, enum field field);
 
-/* Fills in the rows and the totals. False if memory is short. */
+/* Fills in the rows and the totals. Returns false on allocation failure. */
 bool annotated_read(struct annotated_function *annotated, const struct bt_annotated *insns,
 		    size_t count);
 
-/* After the rows were shown: whether their source has changed since the build. Adds a sentence. */
+/*
+ * If a source file that was shown is newer than the binary, adds a warning to `note` and returns
+ * true.
+ */
 bool annotated_has_newer_source(const struct annotated_function *annotated, struct text *note);
 
 void annotated_free(struct annotated_function *annotated);
 
-/* The table for people, with its legend. */
+/* Prints the table and its legend. */
 void annotated_print(struct annotated_function *annotated, struct ranking *ranking);
 
 #endif

@@ -1,4 +1,7 @@
-/* A profile's branches by site, with those of all commands added up. All zeroes is empty. */
+/*
+ * The branches of a profile, keyed by the sites (sites.h) of their source and target. A profile
+ * lists a branch once for each thread name; an arc is their sum. Zero-initialize the struct.
+ */
 #ifndef PLUGIN_EXPORT_ARCS_H
 #define PLUGIN_EXPORT_ARCS_H
 
@@ -15,11 +18,11 @@ struct arc {
 };
 
 struct arcs {
-	VEC(struct arc) all; /* in the order of their sources, as in the profile */
-	struct map by_ends;  /* the index, from 1 */
+	VEC(struct arc) all; /* sorted by source, as in the profile */
+	struct map by_ends;  /* maps two sites to an index plus 1 */
 };
 
-/* Leaves out those that never retired. False if memory is short. */
+/* Leaves out branches that never retired. Returns false on allocation failure. */
 bool arcs_read(struct arcs *arcs, struct sites *sites, const struct bt_counts *counts);
 void arcs_free(struct arcs *arcs);
 

@@ -1,7 +1,7 @@
 /*
- * BOLT's pre-aggregated profile: "B FROM TO COUNT MISPREDICTED" for a branch and
- * "F START END COUNT" for a run. BOLT takes every address for one of its own
- * binary, whatever build id precedes it, so a file is of one binary alone.
+ * Writes BOLT's pre-aggregated profile: "B FROM TO COUNT MISPREDICTED" for a branch, and "F START
+ * END COUNT" for a run. BOLT assumes that every address is in the binary that it optimises, even
+ * after another build id, so a file covers only one binary.
  */
 #include "plugin/export/arcs.h"
 #include "plugin/export/writers.h"
@@ -23,7 +23,7 @@ enum fit {
 	FIT_EXACT,
 };
 
-/* Whether `binary` is `name`, or one of its builds. */
+/* Returns whether `binary` is `name`, or is "name#ID" for one of several builds. */
 static bool is_named(const char *binary, const char *name)
 {
 	return starts_with(binary, name) && strchr("#", binary[strlen(name)]);
@@ -42,7 +42,10 @@ static enum fit fit_of(const struct candidate *candidate, const char *wanted)
 	return is_named(base_name(binary), wanted) ? FIT_LOOSE : FIT_NONE;
 }
 
-/* Takes the branches of the binary at `*index`. Its name is NULL if its code is not at hand. */
+/*
+ * Adds up the branches of the binary at `*index`, and advances past them. The result's `binary` is
+ * NULL if the code is missing.
+ */
 static struct candidate next_candidate(const struct bt_counts *counts, size_t *index)
 {
 	const struct bt_place *first = &counts->branches[*index].from;
@@ -60,7 +63,10 @@ static struct candidate next_candidate(const struct bt_counts *counts, size_t *i
 	return candidate;
 }
 
-/* The busiest of that name, or without one the busiest program. NULL on failure. */
+/*
+ * Returns the binary that --binary names, or else the program with the most branches. Returns NULL
+ * on failure.
+ */
 static const char *choose_binary(struct exporter *exporter, const struct bt_counts *counts)
 {
 	const char *wanted = exporter->job->request->binary;
@@ -114,7 +120,7 @@ static void add_address(struct text *out, const struct bt_place *place, const ch
 		text_add(out, " X:0");
 }
 
-/* Also notes in `returns` how often each address was returned to. */
+/* Also counts in `returns` the returns to each address. */
 static bool write_branches(struct exporter *exporter, const struct arcs *arcs, const char *binary,
 			   struct map *returns)
 {
@@ -122,7 +128,7 @@ static bool write_branches(struct exporter *exporter, const struct arcs *arcs, c
 		const struct bt_place *from = &exporter->sites.all.items[arc->from].place,
 				      *to = &exporter->sites.all.items[arc->to].place;
 
-		/* An interrupt or a system call is no edge of the program. */
+		/* An interrupt or a system call is not an edge of the program's control flow. */
 		if (arc->kind > BT_KIND_RET || (from->binary != binary && to->binary != binary))
 			continue;
 		if (arc->kind == BT_KIND_RET && to->binary == binary &&
@@ -146,7 +152,10 @@ static void add_run(struct text *out, char type, const struct bt_block *block, u
 			    block->start.link_address, block->end.link_address, count);
 }
 
-/* "f" is a run that a return began: from those BOLT counts the edge out of the call's block. */
+/*
+ * A run that a return began is written as "f". BOLT uses those to count the edge out of the block
+ * that contains the call.
+ */
 static void write_runs(struct exporter *exporter, const struct bt_counts *counts,
 		       const char *binary, const struct map *returns)
 {

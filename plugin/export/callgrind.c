@@ -1,6 +1,6 @@
 /*
- * Callgrind's format, for KCachegrind: a cost for each instruction, with its line,
- * its jumps, and its calls with all that they cost.
+ * Writes Callgrind's format, for KCachegrind. Each instruction has its cost, its source line, its
+ * jumps, and its calls with their inclusive cost.
  */
 #include "plugin/export/arcs.h"
 #include "plugin/export/calls.h"
@@ -11,7 +11,7 @@
 
 #include <inttypes.h>
 
-/* Each kind of name has numbers of its own. */
+/* The format abbreviates repeated names to numbers, and numbers each kind of name separately. */
 enum name_kind {
 	NAME_BINARY,
 	NAME_FILE,
@@ -27,13 +27,13 @@ struct callee {
 struct graph {
 	struct exporter *exporter;
 	struct arcs arcs;
-	struct callee *callees; /* of each arc */
-	VEC(struct work) own;   /* of each site */
+	struct callee *callees; /* one for each arc */
+	VEC(struct work) own;   /* the exclusive cost of each site */
 	struct work total;
-	struct map numbers; /* of the names that have been spelled out */
+	struct map numbers; /* the numbers of the names already written */
 	uint64_t named[NAME_KINDS];
 	struct text path;
-	const struct routine *routine; /* that the lines are of */
+	const struct routine *routine; /* the function being written */
 	uint64_t file;
 };
 
@@ -136,7 +136,7 @@ static const struct bt_place *place_of(const struct graph *graph, uint32_t site)
 	return &graph->exporter->sites.all.items[site].place;
 }
 
-/* Leaves the source file's name in `path`, and returns its hash. */
+/* Stores the name of a place's source file in `path`, and returns its hash. */
 static uint64_t find_file(struct graph *graph, const struct bt_place *place)
 {
 	const struct bt_line line = bt_space_line(place->space, place->address);
@@ -189,7 +189,10 @@ static void add_events(const struct graph *graph, const struct work *work)
 	text_add(out, "\n");
 }
 
-/* callgrind_annotate takes a callee for two functions if its file is named without need. */
+/*
+ * The callee's binary and file are written only if they differ from the caller's. Otherwise
+ * callgrind_annotate would list the callee as two functions.
+ */
 static void add_call(struct graph *graph, const struct arc *arc, const struct work *work)
 {
 	const struct routine *callee = routine_at(&graph->exporter->sites, arc->to);
@@ -207,7 +210,9 @@ static void add_call(struct graph *graph, const struct arc *arc, const struct wo
 	add_events(graph, work);
 }
 
-/* The specification has "jcnd=EXECUTED TAKEN", but Callgrind and KCachegrind have TAKEN/EXECUTED.
+/*
+ * The specification says "jcnd=EXECUTED TAKEN", but Callgrind writes, and KCachegrind reads,
+ * "jcnd=TAKEN/EXECUTED".
  */
 static void add_jump(struct graph *graph, const struct arc *arc)
 {

@@ -4,7 +4,7 @@
 #include <support/per_thread.h>
 #include <support/prorate.h>
 
-/* A frame that a return will reveal. */
+/* A caller that was already running when the history began. Only a later return reveals it. */
 struct caller {
 	uint64_t epoch;
 	uint64_t serial;
@@ -16,9 +16,10 @@ typedef VEC(struct caller) caller_list;
 struct thread_state {
 	struct thread_calls calls;
 	struct bt_callstack *stack;
-	size_t size;                          /* of the stack, when it was last looked at */
-	struct bt_callstack *lookahead_stack; /* goes ahead of it, through the same items */
-	caller_list callers;                  /* by epoch, the innermost first */
+	size_t size; /* the size of `stack` at the last sync_frames */
+	/* Reads the same items first, to find `callers`. */
+	struct bt_callstack *lookahead_stack;
+	caller_list callers; /* sorted by epoch, then innermost first */
 };
 
 struct call_walker {
@@ -37,8 +38,9 @@ struct work work_within(const struct thread_calls *thread, const struct open_fra
 }
 
 /*
- * A run of a branch stack can both begin a call stack and leave its first frame. This does the
- * first half by itself, if there is one, so that the run's instructions have a frame.
+ * A run in a branch stack can both begin a call stack and leave its first frame. This begins the
+ * stack as a separate step, so that the run's instructions have a frame. Returns whether it began
+ * one.
  */
 static bool start_at_run(struct bt_callstack *stack, const struct bt_space *space,
 			 struct bt_item *run)
@@ -89,7 +91,7 @@ static int by_epoch(const void *left, const void *right)
 	return a->epoch != b->epoch ? COMPARE(a->epoch, b->epoch) : COMPARE(a->serial, b->serial);
 }
 
-/* Those that lie under the stack as it is now. */
+/* Returns the callers that are outside the outermost frame of the current stack. */
 static caller_list callers_ahead(const struct thread_state *state)
 {
 	caller_list list = { 0 };
@@ -138,7 +140,10 @@ static struct open_frame open_frame_of(struct sites *sites, const struct bt_spac
 						      : NO_SITE };
 }
 
-/* Of the callers and then the stack, from the outermost. */
+/*
+ * Returns the serial of a frame. `index` counts from the outermost, through the callers and then
+ * the stack.
+ */
 static uint64_t serial_at(const struct thread_state *state, const caller_list *callers,
 			  size_t index)
 {
@@ -148,11 +153,13 @@ static uint64_t serial_at(const struct thread_state *state, const caller_list *c
 				 ->serial;
 }
 
-/* Leaves and enters frames until they are those of the stack. */
+/* Leaves and enters frames until the open frames match the call stack. */
 static bool sync_frames(const struct call_walker *walker, struct thread_state *state,
 			const struct bt_space *space, enum bt_transfer transfer)
 {
-	/* These enter a function even where the stack uses an old frame for it. */
+	/*
+	 * A tail call or a signal enters a function even when the call stack reuses a frame for it.
+	 */
 	const bool enters = transfer == BT_TRANSFER_TAIL_CALL || transfer == BT_TRANSFER_SIGNAL;
 	struct thread_calls *calls = &state->calls;
 	caller_list callers;
@@ -180,7 +187,7 @@ static bool sync_frames(const struct call_walker *walker, struct thread_state *s
 	return ok;
 }
 
-/* Takes the share of some instructions off what is left of a run. */
+/* Removes the share of `insns` instructions from the remaining work of a run, and returns it. */
 static struct work take_share(struct work *left, uint32_t insns)
 {
 	const struct work part = { insns, share_of(left->cycles, 0, insns, left->insns),
@@ -192,7 +199,10 @@ static struct work take_share(struct work *left, uint32_t insns)
 	return part;
 }
 
-/* A run can fall from one function into the next. */
+/*
+ * Reports a run to the listener. A run that falls from one function into the next is reported in
+ * parts.
+ */
 static bool execute(const struct call_walker *walker, struct thread_calls *calls,
 		    const struct bt_space *space, const struct bt_item *run, struct work left)
 {
@@ -264,7 +274,7 @@ static bool take_item(const struct call_walker *walker, struct thread_state *sta
 
 	if (item.type == BT_ITEM_RUN && !take_run(walker, state, batch->space, &item))
 		return false;
-	/* Nothing is known to last into a gap, nor into the time before tracing starts again. */
+	/* Tracing restarts here, and no frame is known to have lasted until now. */
 	if (item.type == BT_ITEM_PAUSE && item.kind == BT_KIND_START &&
 	    !leave_to(walker, &state->calls, 0))
 		return false;

@@ -1,7 +1,11 @@
 /*
- * Follows each thread's call stack through the selected history, and reports
- * the frames that come and go. They always nest: a gap, a sample's end and a
- * switch to another stack leave all that are open.
+ * Follows each thread's call stack through the selected history, and tells a listener when frames
+ * are entered and left. The reported frames always nest, because a gap, the end of a sample and a
+ * switch to another stack each leave all open frames.
+ *
+ * The exports use this walker because they need the inclusive cost of each frame.
+ * decoder/paths/cfg_walk.c follows execution inside functions instead, and
+ * plugin/history/call_rows.c lists calls as rows.
  */
 #ifndef PLUGIN_EXPORT_CALLS_H
 #define PLUGIN_EXPORT_CALLS_H
@@ -27,16 +31,21 @@ static inline uint64_t work_weight(const struct work *work, enum weight weight)
 
 struct open_frame {
 	uint64_t serial;
-	/* BT_TRANSFER_OUTER_RETURN of a caller from before the history, BT_TRANSFER_SWITCH of a
-	 * frame that is taken up again. */
+	/*
+	 * How the frame was entered. It is BT_TRANSFER_OUTER_RETURN for a caller from before the
+	 * history, and BT_TRANSFER_SWITCH for a frame that is resumed.
+	 */
 	enum bt_transfer how;
-	uint32_t entry;  /* a site */
+	uint32_t entry;  /* the site where the frame was entered */
 	uint32_t caller; /* the site of its call, or NO_SITE */
-	/* Where tail calls go in a circle, `caller` stays, and this is the latest one; or NO_SITE.
+	/*
+	 * The site of the latest tail call into this frame, or NO_SITE. It differs from `caller`
+	 * when tail calls form a cycle.
 	 */
 	uint32_t tail_caller;
 	struct work before;
-	uint64_t mark; /* the listener's; 0 at first, and again when the thread is renamed */
+	/* For the listener's use. It starts as 0, and is reset when the thread is renamed. */
+	uint64_t mark;
 };
 
 struct thread_calls {
@@ -44,28 +53,33 @@ struct thread_calls {
 	const char *comm;
 	VEC(struct open_frame) frames; /* the innermost last */
 	struct work done;
-	uint64_t time; /* nanoseconds, never falling; 0 until one is known */
+	uint64_t time; /* in nanoseconds; never decreases; 0 until known */
 };
 
-/* What a frame and its callees have done so far. */
+/* Returns the work that a frame and its callees have done so far. */
 struct work work_within(const struct thread_calls *thread, const struct open_frame *frame);
 
-/* Each function may be NULL, and returns false if memory is short. */
+/* Each callback may be NULL. A callback returns false on allocation failure. */
 struct call_listener {
-	/* The frame is the thread's last, both times. */
+	/* In both callbacks, the frame is the last of `thread->frames`. */
 	bool (*enter)(void *context, struct thread_calls *thread);
 	bool (*leave)(void *context, struct thread_calls *thread);
-	/* Code of one routine ran. That need not be the last frame's: it may be its cold part. */
+	/*
+	 * Code of one routine ran. It may differ from the innermost frame's routine, for example in
+	 * a cold part.
+	 */
 	bool (*execute)(void *context, struct thread_calls *thread, uint32_t routine,
 			const struct work *work);
-	/* A gap or a sample, after the frames were left. */
+	/* Called for a gap or a new sample, after the frames have been left. */
 	bool (*interrupt)(void *context, struct thread_calls *thread, const struct bt_batch *batch,
 			  const struct bt_item *item);
-	/* Once for each thread that had history. */
+	/* Called at the end, once for each thread that had history. */
 	bool (*finish)(void *context, struct thread_calls *thread);
 	void *context;
 
-	/* A function that is only returned to is open from the start. A trace is read twice for it.
+	/*
+	 * If true, a function that the history only returns to is reported as open from the start.
+	 * This needs a second pass over a trace.
 	 */
 	bool wants_callers;
 };

@@ -6,11 +6,13 @@
 
 #include <btplug/settle.h>
 
-/* Stands between a writer and the real host. */
+/*
+ * A host that wraps the real one. It sends the output to a file, and keeps a copy of the messages.
+ */
 struct relay {
 	struct exporter exporter;
 	const struct host *host;
-	struct output_file *file; /* NULL if the host takes the results */
+	struct output_file *file; /* NULL if the output goes to the host */
 	bool write_failed;
 	struct bt_error write_error;
 };
@@ -117,7 +119,7 @@ static enum status run_writer(struct relay *relay, export_writer *write)
 	text_clear(&job->output.text);
 	if (relay->write_failed)
 		return status_after_failure(job, &relay->write_error);
-	/* The host knows why, or job_finish will say it. */
+	/* The host already knows why the job stopped, or job_finish will report it. */
 	if (!job_goes_on(job))
 		return STATUS_OK;
 	ok = ok && (!relay->file || output_file_keep(relay->file, &exporter->error));

@@ -1,6 +1,6 @@
 /*
- * What the writer of each format is given. It adds its text to the job's output,
- * wherever that leads, and returns false with `error` set if it cannot finish.
+ * The context and the helpers that the writers of all export formats share. A writer adds its text
+ * to `out`. If it cannot finish, it sets `error` and returns false.
  */
 #ifndef PLUGIN_EXPORT_EXPORT_H
 #define PLUGIN_EXPORT_EXPORT_H
@@ -12,11 +12,11 @@
 
 struct exporter {
 	struct job *job;
-	struct text *out; /* the job's */
+	struct text *out; /* the job's output text */
 	struct sites sites;
-	struct text notes; /* a line for each thing that the user has been told */
-	bool is_muted;     /* what is told now goes only to the notes */
-	uint64_t gaps;     /* for the writer to set */
+	struct text notes; /* the messages to the user so far, one on each line */
+	bool is_muted;     /* messages go only to `notes` */
+	uint64_t gaps;     /* the number of gaps in the history */
 	struct bt_error error;
 };
 
@@ -25,7 +25,7 @@ typedef bool export_writer(struct exporter *exporter);
 /* Runs a writer, and sends its text to the file that -o names, or else to the host. */
 enum status export_run(struct job *job, export_writer *write);
 
-/* Passes on a result that is false only if memory was short. */
+/* Returns `ok`. If it is false, sets the error to an allocation failure. */
 static inline bool check_allocation(struct exporter *exporter, bool ok)
 {
 	if (!ok)
@@ -33,26 +33,28 @@ static inline bool check_allocation(struct exporter *exporter, bool ok)
 	return ok;
 }
 
-/* Refuses a recording that does not say which instructions ran. */
+/* Fails unless the recording shows which instructions ran. */
 bool export_needs_runs(struct exporter *exporter);
 
-/* Refuses a weight that the recording does not have. */
+/* Fails unless the recording has the data for a weight. */
 bool export_needs_weight(struct exporter *exporter, enum weight weight);
 
-/* Refuses for want of any history. */
+/* Fails, and explains why there is no history to export. */
 bool export_fail_empty(struct exporter *exporter);
 
-/* Of the selected history; sets `gaps`. NULL on failure. */
+/* Builds the profile of the selected history, and sets `gaps`. Returns NULL on failure. */
 struct bt_profile *export_profile(struct exporter *exporter);
 
-/* Of the selected history. `visit` returns false if memory is short. */
+/* Walks the selected history. `visit` returns false on allocation failure. */
 bool export_walk(struct exporter *exporter,
 		 bool (*visit)(void *context, const struct bt_batch *batch), void *context);
 
-/* Sends the last of the text. False if there is no point in saying anything about it. */
+/*
+ * Writes the remaining text. Returns false if the job has stopped, so that no notes should follow.
+ */
 bool export_flush(struct exporter *exporter);
 
-/* Tells of gaps and missing code. */
+/* Tells the user about gaps and missing code. */
 void export_tell_losses(struct exporter *exporter);
 
 static inline bool has_call_stacks(const struct bt_summary *summary)
@@ -60,7 +62,7 @@ static inline bool has_call_stacks(const struct bt_summary *summary)
 	return summary->source == BT_SOURCE_LBR && summary->stack_mode == BT_STACK_CALL_STACK;
 }
 
-/* "instructions" and so on. */
+/* Returns "instructions", "cycles" or "nanoseconds". */
 const char *weight_unit(enum weight weight);
 
 #endif

@@ -1,4 +1,4 @@
-/* Folded stacks, for flame graphs: "comm;outer;inner WEIGHT". */
+/* Writes folded stacks for flame graphs. A line is "comm;outer;inner WEIGHT". */
 #include "plugin/export/stacks.h"
 #include "plugin/export/writers.h"
 

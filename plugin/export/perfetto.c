@@ -1,6 +1,6 @@
 /*
- * A timeline of calls in the Trace Event JSON that Perfetto reads. Slices begin
- * and end as events of their own, so nothing is held back however long they last.
+ * Writes a timeline of calls in the Trace Event JSON format that Perfetto reads. The begin and the
+ * end of a slice are separate events, so nothing is buffered while a long call lasts.
  */
 #include "plugin/export/calls.h"
 #include "plugin/export/writers.h"
@@ -13,12 +13,12 @@
 #include <inttypes.h>
 
 enum {
-	FIRST_SPARE_ID = (1 << 22) + 1, /* Linux gives out none so high */
+	FIRST_SPARE_ID = (1 << 22) + 1, /* above Linux's highest pid */
 	MANY_SLICES = 5000000,
 };
 
 struct thread_track {
-	uint32_t pid; /* in the timeline; 0 until the thread is seen */
+	uint32_t pid; /* as written; 0 until the thread is seen */
 	uint32_t tid;
 	const struct bt_recording *member;
 	uint64_t origin; /* the time that is shown as 0 */
@@ -29,16 +29,16 @@ struct timeline {
 	enum weight clock;
 	size_t max_depth;
 	PER_THREAD(struct thread_track) tracks;
-	struct map processes; /* a member and a pid: its id in the timeline */
-	struct map taken;     /* an id, and whether as a thread's */
-	struct map named;     /* processes */
+	struct map processes; /* maps a recording and a pid to the written pid */
+	struct map taken;     /* the pids and the tids that are in use */
+	struct map named;     /* the processes whose name has been written */
 	uint32_t spare;
 	uint64_t events;
 	uint64_t slices;
 	bool has_length;
 };
 
-/* The clocks of different machines have nothing in common, so each recording begins at 0. */
+/* Clocks of different machines are unrelated, so each of several recordings starts at 0. */
 static uint64_t origin_of(const struct timeline *timeline, const struct bt_recording *member)
 {
 	uint64_t time = BT_NO_TIME;
@@ -64,7 +64,10 @@ static void init_tracks(struct timeline *timeline)
 	}
 }
 
-/* The id itself, unless it is unknown or has been used: by another machine, or earlier. */
+/*
+ * Returns the id to write. A spare id replaces one that is unknown, or that another recording or an
+ * earlier thread has used.
+ */
 static uint32_t claim_id(struct timeline *timeline, int32_t id, bool is_thread)
 {
 	const uint32_t own =
@@ -129,7 +132,9 @@ static const char *category(enum bt_transfer how)
 	return names[how] ? names[how] : "start";
 }
 
-/* As in history --calls, and without parameters: the file has a name for every call. */
+/*
+ * Names are as in `history --calls`. Parameters are left out because every call repeats the name.
+ */
 static const char *slice_name(const struct routine *routine)
 {
 	return routine->function.name ? routine->function.name : routine->name;
@@ -210,7 +215,7 @@ static void begin_name(struct text *name, const char *comm, int32_t id, uint32_t
 		text_printf(name, " (really %" PRId32 ")", id);
 }
 
-/* The viewer shows nothing of a file's own notes, so a process's name says what its clock is. */
+/* The viewer does not show a file's metadata, so the unit of time goes into each process's name. */
 static bool finish(void *context, struct thread_calls *thread)
 {
 	struct timeline *timeline = context;

@@ -31,7 +31,7 @@ static char *name_of(const struct bt_function *function)
 	return scratch.failed ? NULL : strdup(name);
 }
 
-/* From 1; 0 if memory is short. */
+/* Returns the index plus 1 of the routine that contains a place, or 0 on allocation failure. */
 static uint64_t routine_number(struct sites *sites, const struct bt_place *place)
 {
 	struct routine routine = { .function.entry = *place };

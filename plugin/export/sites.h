@@ -1,6 +1,7 @@
 /*
- * Numbers the places and the functions that an export comes across. Each has
- * one number, whichever process or recording it is met in. All zeroes is empty.
+ * Numbers the code addresses ("sites") and the functions ("routines") that an export meets. A site
+ * is a link-time place, so it has the same number in every process and recording. Zero-initialize
+ * struct sites.
  */
 #ifndef PLUGIN_EXPORT_SITES_H
 #define PLUGIN_EXPORT_SITES_H
@@ -19,7 +20,10 @@ struct site {
 	uint32_t routine;
 };
 
-/* A function; or, of size 0, all of a binary's code that is in none. As in `functions`. */
+/*
+ * A function. As in the functions view, a size of 0 stands for all of a binary's code that is in no
+ * known function.
+ */
 struct routine {
 	struct bt_function function;
 	char *name;
@@ -29,14 +33,15 @@ struct routine {
 struct sites {
 	VEC(struct site) all;
 	VEC(struct routine) routines;
-	struct map by_address; /* a space and a run-time address */
+	struct map by_address; /* keyed by address space and run-time address */
 	struct map by_place;
-	struct map by_entry; /* of routines */
+	struct map by_entry; /* finds a routine by its entry */
 };
 
+/* The slow path of site_at. */
 uint32_t sites_add(struct sites *sites, const struct bt_space *space, uint64_t address);
 
-/* NO_SITE if memory is short. */
+/* Returns the site of a run-time address, or NO_SITE on allocation failure. */
 static inline uint32_t site_at(struct sites *sites, const struct bt_space *space, uint64_t address)
 {
 	const uint64_t known = map_get(&sites->by_address, (uintptr_t)space, address);
@@ -49,17 +54,22 @@ static inline uint32_t site_of(struct sites *sites, const struct bt_place *place
 	return site_at(sites, place->space, place->address);
 }
 
-/* Valid until the next site is added. */
+/* The result is valid until the next site is added. */
 static inline const struct routine *routine_at(const struct sites *sites, uint32_t site)
 {
 	return &sites->routines.items[sites->all.items[site].routine];
 }
 
-/* A routine's: its symbol however long, with the parameters of an overload; else "grep@0x4a10",
- * else "[grep]". */
+/*
+ * Returns a function's unshortened symbol, with the parameters if it is overloaded. A function
+ * without a symbol is "grep@0x4a10", and code in no function is "[grep]".
+ */
 const char *whole_name(struct text *scratch, const struct bt_function *function);
 
-/* Where the next instruction begins. Where there is none, a byte is taken for one. */
+/*
+ * Returns the address of the next instruction. Bytes that do not decode count as one instruction
+ * each.
+ */
 uint64_t address_after(const struct bt_space *space, uint64_t address, bool is_32bit);
 
 void sites_free(struct sites *sites);

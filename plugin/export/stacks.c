@@ -6,7 +6,7 @@ enum {
 	MAX_NODES = 1 << 20
 };
 
-#define NO_NODE UINT32_MAX /* memory is short */
+#define NO_NODE UINT32_MAX /* stands for an allocation failure */
 
 static uint32_t child(struct stacks *stacks, uint32_t parent, const char *name, uint64_t hash,
 		      uint32_t routine)
@@ -70,7 +70,10 @@ static bool add_weight(struct stacks *stacks, uint32_t node, uint64_t weight)
 	return begin_tree(stacks);
 }
 
-/* Of a thread's outermost frames. A frame's mark is the tree's generation, and its node there. */
+/*
+ * Returns the node for the outermost `count` frames of a thread. A frame's `mark` caches its node,
+ * with the generation of the tree that the node belongs to.
+ */
 static uint32_t node_of(struct stacks *stacks, struct thread_calls *thread, size_t count)
 {
 	struct open_frame *frames = thread->frames.items;
@@ -107,7 +110,7 @@ static bool execute(void *context, struct thread_calls *thread, uint32_t routine
 			  work_weight(work, stacks->weight));
 }
 
-/* The stack of a sample, as far as it has been read. */
+/* The position in the tree while a sampled call stack is read from its outermost call. */
 struct descent {
 	const struct bt_space *space;
 	uint32_t node;
@@ -125,14 +128,20 @@ static void descend(struct stacks *stacks, struct descent *at, uint64_t address)
 	at->depth++;
 }
 
-/* No call leads into the kernel, so only its own call shows the function that went there. */
+/*
+ * The entry into the kernel is not a call, so the user function that entered it is known only as
+ * the target of the last call.
+ */
 static void cross_to(struct stacks *stacks, struct descent *at, uint64_t address)
 {
 	if (at->callee && !(at->callee >> 63) && address >> 63)
 		descend(stacks, at, at->callee);
 }
 
-/* A call's target may be a stub that has jumped on, so its source says more. */
+/*
+ * Frames are named by the source of each call, because a target may be a stub that jumped
+ * elsewhere.
+ */
 static bool add_sample(void *context, const struct bt_batch *batch)
 {
 	struct stacks *stacks = context;

@@ -1,4 +1,4 @@
-/* The call stacks of the selected history as a tree, with the weight of what ran in each. */
+/* Builds a tree of the call stacks in the selected history, with the weight of each stack. */
 #ifndef PLUGIN_EXPORT_STACKS_H
 #define PLUGIN_EXPORT_STACKS_H
 
@@ -9,17 +9,18 @@ struct stack_node {
 	const char *name;
 	uint64_t weight; /* without its children */
 	uint32_t parent;
-	uint32_t routine; /* NO_SITE if it is no code */
+	uint32_t routine; /* NO_SITE if the node is not a function */
 };
 
 struct stacks {
-	/* For the caller to set; the rest begins as zeroes. */
+	/* The caller sets these four, and zeroes the rest. */
 	struct exporter *exporter;
-	enum weight weight; /* of call-stack samples, each weighs 1 */
-	uint32_t max_depth; /* the frames between this and the innermost become one */
+	enum weight weight; /* ignored for sampled call stacks, which weigh 1 each */
+	/* Frames from this depth on, except the innermost, are merged into one. */
+	uint32_t max_depth;
 	/*
-	 * Takes a tree that has grown too large, after which it begins anew. If this is NULL,
-	 * further stacks count for the deepest node that they already have.
+	 * Called when the tree has grown too large, after which the tree is emptied. If this is
+	 * NULL, a new stack is counted for its longest prefix that is in the tree.
 	 */
 	void (*spill)(struct stacks *stacks);
 

@@ -21,12 +21,12 @@ struct plot {
 	const struct bt_path_ranking *found;
 	bool is_sampled;
 	struct text dot;
-	struct text line; /* of a label, before it is escaped */
+	struct text line; /* one line of a label, before it is escaped */
 	path_steps steps;
 	struct source_files sources;
 };
 
-/* Graphviz expands backslashes and entities in a label, so a name may hold neither. */
+/* Graphviz expands backslashes and entities in a label, so both are escaped. */
 static void end_label_line(struct plot *plot, size_t width)
 {
 	AUTO_FREE struct text printable = { 0 }, clipped = { 0 };
@@ -43,7 +43,10 @@ static void end_label_line(struct plot *plot, size_t width)
 	text_clear(&plot->line);
 }
 
-/* The node after this one on the hottest path; false if it is not on it. */
+/*
+ * Finds the node that follows `node` on the hottest path. Returns false if `node` is not on that
+ * path.
+ */
 static bool hottest_next(const struct bt_path_ranking *found, uint32_t node, uint32_t *next)
 {
 	const struct bt_path *path = found->paths;
@@ -88,7 +91,7 @@ static void add_node(struct plot *plot, uint32_t index)
 	text_printf(&plot->dot, "\"%s];\n", hottest_next(plot->found, index, &next) ? bold : "");
 }
 
-/* A sample can end inside a node, so its edges may count less than it does. */
+/* A sample can end inside a node, so the node's edges may add up to less than its count. */
 static uint64_t count_leaving(const struct plot *plot, uint32_t node)
 {
 	const struct bt_path_ranking *found = plot->found;

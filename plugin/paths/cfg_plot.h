@@ -1,4 +1,4 @@
-/* A function's control-flow graph as it ran, with the hottest path in bold. */
+/* Plots the executed part of a function's control-flow graph, with the hottest path in bold. */
 #ifndef PLUGIN_PATHS_CFG_PLOT_H
 #define PLUGIN_PATHS_CFG_PLOT_H
 
@@ -6,11 +6,11 @@
 
 #include <btplug/paths.h>
 
-/* Adds it to `result`, as SVG or else as DOT. */
+/* Adds the plot to `result`, as SVG or as DOT. */
 bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg,
 	       struct text *result, struct bt_error *error);
 
-/* As DOT or as SVG, to the output or to the file that the request names. */
+/* Writes the plot in the requested format, to the file that -o names or else to the output. */
 bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error);
 
 #endif

@@ -16,7 +16,10 @@ enum {
 	READ_SIZE = 64 << 10,
 };
 
-/* The host may have signals blocked on this thread. Returns an errno, or 0. */
+/*
+ * Starts dot with an empty signal mask, because the host may block signals on this thread. Returns
+ * 0 or an errno value.
+ */
 static int start_dot(int input, int output, pid_t *pid)
 {
 	char name[] = "dot", format[] = "-Tsvg";
@@ -41,7 +44,7 @@ static int start_dot(int input, int output, pid_t *pid)
 	return failure;
 }
 
-/* True at the end of its output. */
+/* Reads dot's output to its end. Returns false on an error, cancellation or timeout. */
 static bool read_all(struct job *job, int fd, struct text *svg, struct bt_error *error)
 {
 	const uint64_t deadline = milliseconds_now() + UINT64_C(1000) * TIME_LIMIT_S;
@@ -72,7 +75,7 @@ static bool read_all(struct job *job, int fd, struct text *svg, struct bt_error 
 bool graphviz_render(struct job *job, const struct text *dot, struct text *svg,
 		     struct bt_error *error)
 {
-	/* A file, so that neither side can block while the other writes. */
+	/* The input is a file and not a pipe, so that the two processes cannot block each other. */
 	AUTO_CLOSE const int input = memfd_create("plot.dot", MFD_CLOEXEC);
 	int ends[2], failure;
 	pid_t pid;
@@ -93,7 +96,7 @@ bool graphviz_render(struct job *job, const struct text *dot, struct text *svg,
 		return false;
 	if (!ok)
 		kill(pid, SIGKILL);
-	/* A debugger may have reaped it, so success is judged by the output. */
+	/* A debugger may have reaped the process already, so success is judged by the output. */
 	while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
 		;
 	return ok && (strstr(text_string(svg), "</svg>") ||

@@ -1,6 +1,6 @@
 /*
- * Graphviz runs as a program of its own. So nothing links to it, and a layout
- * that takes too long can be ended without harm to the host.
+ * Converts DOT to SVG by running Graphviz's dot. As a separate process it needs no library at link
+ * time, and a slow layout can be killed without harm to the host.
  */
 #ifndef PLUGIN_PATHS_GRAPHVIZ_H
 #define PLUGIN_PATHS_GRAPHVIZ_H

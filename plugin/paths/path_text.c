@@ -2,7 +2,10 @@
 
 #include "plugin/view/place_text.h"
 
-/* Clang gives no line to code that it has merged or made up; that goes with its neighbours. */
+/*
+ * Clang gives no line to code that it has merged or generated, so such code joins the neighbouring
+ * step.
+ */
 static bool add_insn(path_steps *steps, struct bt_place place, struct bt_line line,
 		     bool begins_node)
 {

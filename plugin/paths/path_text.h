@@ -1,4 +1,4 @@
-/* A path in a programmer's terms: the source lines that it passes, and what it decides there. */
+/* Describes a path in a programmer's terms: its source lines, and the direction of each branch. */
 #ifndef PLUGIN_PATHS_PATH_TEXT_H
 #define PLUGIN_PATHS_PATH_TEXT_H
 
@@ -13,7 +13,10 @@ enum decision {
 	DECIDES_TARGET, /* of an indirect jump */
 };
 
-/* Instructions of one line, or without lines of one node, up to a decision. */
+/*
+ * Consecutive instructions of one source line, up to a branch decision. Without line information, a
+ * step is one node.
+ */
 struct path_step {
 	struct bt_place first;
 	struct bt_place last;
@@ -23,18 +26,18 @@ struct path_step {
 
 typedef VEC(struct path_step) path_steps;
 
-/* These add to a route, and are false if memory is short. */
+/* These append to `steps`, and return false on allocation failure. */
 bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *ranking, uint32_t node);
 bool path_steps_add_path(path_steps *steps, const struct bt_path_ranking *ranking,
 			 const struct bt_path *path);
 
-/* "taken" and so on; empty for DECIDES_NOTHING. */
+/* Returns "taken", "not taken" or "indirect", or "" for DECIDES_NOTHING. */
 const char *decision_text(enum decision decision);
 
-/* "sort.c:31", or without a line "main+0x1f". */
+/* Adds "sort.c:31", or "main+0x1f" if the step has no line. */
 void text_add_step(struct text *text, const struct path_step *step);
 
-/* "return", "tail call" or "loop". */
+/* Returns "return", "tail call" or "loop". */
 const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path);
 
 #endif

@@ -1,4 +1,4 @@
-/* paths FUNC: the hottest paths through a function. */
+/* The view `paths FUNC`, which ranks the paths through a function. */
 #include "plugin/paths/paths.h"
 
 #include "plugin/paths/cfg_plot.h"
@@ -73,8 +73,9 @@ const path_steps *path_steps_of(struct ranking *ranking, size_t row)
 }
 
 /*
- * "sort.c:8 9T 12N 13 return": a file is named where it changes. A table is followed by the lines
- * in full, so where it lacks room it keeps what tells paths apart: "9T 12N return".
+ * Returns a path on one line, as in "sort.c:8 9T 12N 13 return". A file is named only where it
+ * changes. A table that lacks room keeps only the decisions, as in "9T 12N return", because the
+ * full listing follows it.
  */
 static struct value summary_value(struct ranking *ranking, size_t row)
 {

@@ -1,4 +1,4 @@
-/* What the two forms of the paths view have in common. */
+/* The code that `paths FUNC` and `paths --to` share, which the HTML report also uses. */
 #ifndef PLUGIN_PATHS_PATHS_H
 #define PLUGIN_PATHS_PATHS_H
 
@@ -19,7 +19,7 @@ struct path_rows {
 
 extern const struct ranking_shape path_shape;
 
-/* Of a row of that ranking, until the next call for any. */
+/* Returns the steps of one row of that ranking. They are valid until the next call. */
 const path_steps *path_steps_of(struct ranking *ranking, size_t row);
 
 struct path_stats {
@@ -31,10 +31,13 @@ struct path_stats {
 
 struct value path_value(const struct path_stats *stats, size_t row, enum field field);
 
-/* Prints the ranking, and for people then a listing of each of its rows. */
+/* Prints the ranking. After a table, calls `list` to print each row in full. */
 void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, size_t row));
 
-/* Says how many were seen whole, and how many not. `what` is a plural. */
+/*
+ * Tells the user how many paths were complete, and how many lacked their start. `what` is a plural
+ * noun.
+ */
 void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what);
 
 enum status view_paths_to(struct job *job);

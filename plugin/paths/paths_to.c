@@ -1,4 +1,4 @@
-/* paths --to LOCATION: the branch sequences that lead to a place. */
+/* The view `paths --to LOCATION`, which ranks the branch sequences that lead to a place. */
 #include "plugin/paths/paths.h"
 
 #include "plugin/rankings/column_fit.h"
@@ -9,7 +9,7 @@
 
 enum {
 	DEFAULT_LENGTH = 4,
-	LISTED_NAME_WIDTH = 31, /* two leave a listing room for its kind and its source */
+	LISTED_NAME_WIDTH = 31, /* two names leave room for the kind and the source */
 };
 
 struct approach_rows {
@@ -31,7 +31,7 @@ static const char *name_of(struct approach_rows *rows, const struct bt_place *pl
 	return name.type == VALUE_TEXT ? name.text : "";
 }
 
-/* A table has room only for the first branch, and the functions that it passes through. */
+/* A table has room only for the first branch, and the functions that the path passes through. */
 static void add_functions(struct text *text, struct approach_rows *rows, size_t row)
 {
 	const struct bt_place *first = &step_of(rows, row, 0)->from;

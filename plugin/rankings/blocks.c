@@ -1,4 +1,4 @@
-/* blocks: a row for each run from one start to one end. */
+/* The blocks view. A row covers all runs with the same start and end. */
 #include "plugin/rankings/profile_view.h"
 #include "plugin/rankings/views.h"
 

@@ -1,4 +1,4 @@
-/* branches: a row for each source and target. */
+/* The branches view. A row covers all taken branches with the same source and target. */
 #include "plugin/rankings/profile_view.h"
 #include "plugin/rankings/views.h"
 
@@ -9,7 +9,10 @@ static bool is_indirect(enum bt_kind kind)
 	return kind == BT_KIND_IND_JUMP || kind == BT_KIND_IND_CALL;
 }
 
-/* A table has no room for a column that few rows fill. */
+/*
+ * In a table, the share of an indirect branch's target follows the target's name. There is no room
+ * for a column that few rows would fill.
+ */
 static struct value target_value(struct ranking *ranking, const struct bt_branch *branch)
 {
 	const struct value name = symbol_value(&ranking->scratch, &branch->to, ranking->for_people);

@@ -14,7 +14,7 @@ static bool holds_names(enum field field)
 	       (field >= FIELD_SYM && field <= FIELD_SOURCE);
 }
 
-/* Whether a column goes unmissed if no row fills it. */
+/* Returns whether a column may be dropped when no row has a value in it. */
 static bool is_dispensable(enum field field)
 {
 	return field == FIELD_SOURCE || field == FIELD_INLINED_IN || field == FIELD_KIND ||
@@ -75,7 +75,9 @@ void text_add_ending(struct text *text, const char *name, size_t width)
 		text_add(text, dots);
 		for (; left + strlen(dots) > width || !text_width(name, 1); name++)
 			left -= text_width(name, 1);
-		/* A brief name has lost its middle already. */
+		/*
+		 * If the name was already shortened in the middle, keep only what follows that cut.
+		 */
 		if (strstr(name, dots) && !strchr(name, ' '))
 			name = strstr(name, dots);
 		name += strspn(name, ".");

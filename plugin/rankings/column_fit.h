@@ -4,11 +4,16 @@
 
 #include "plugin/rankings/ranking.h"
 
-/* Going by the rows in `shown`, drops idle columns, and sets `room` for those that must give way.
+/*
+ * Measures the rows in `shown`, drops optional columns that are empty, and sets `room` for the
+ * columns that must be narrowed.
  */
 void fit_columns(struct ranking *ranking);
 
-/* A name, or "..." and its end, which is where the function and the offset are. */
+/*
+ * Adds a name. If it is wider than `width`, adds "..." and the name's end instead, because the
+ * function and the offset are at the end.
+ */
 void text_add_ending(struct text *text, const char *name, size_t width);
 
 #endif

@@ -150,7 +150,7 @@ struct value symbol_value(struct text *scratch, const struct bt_place *place, bo
 	struct bt_location location = bt_space_locate(place->space, place->address);
 
 	text_clear(scratch);
-	/* A missing binary has its offsets, and the kernel's addresses speak for themselves. */
+	/* Show a file offset even if the binary is missing. A kernel address is shown as it is. */
 	location.has_code = location.binary && !(place->link_address >> 63);
 	location.link_address = place->link_address;
 	if (for_people)

@@ -1,4 +1,4 @@
-/* The columns of all rankings, and the cells that several of them fill alike. */
+/* The columns of all rankings, and the functions for cells that several rankings share. */
 #ifndef PLUGIN_RANKINGS_COLUMNS_H
 #define PLUGIN_RANKINGS_COLUMNS_H
 
@@ -66,27 +66,40 @@ enum field {
 
 extern const struct column fields[FIELD_NONE];
 
+/* Returns whether the recording has the data that a field needs. */
 bool recording_fills(const struct bt_summary *summary, enum field field);
 
-/* Beside code, a blank says "nothing here", and leaves the eye to the rows that have something. */
+/*
+ * Returns whether a cell beside code should stay empty. Leaving out zeroes and unknown values makes
+ * the rows that matter stand out.
+ */
 bool is_blank(const struct value *value, enum field field);
 
-/* Cycles, time, IPC and what qualifies them; unknown for any other field. */
+/*
+ * Returns a field that comes from a cost: cycles, time, IPC or their qualifiers. Any other field is
+ * unknown.
+ */
 struct value cost_value(const struct bt_cost *cost, enum field field);
 
-/* These give a figure the mark that its cost calls for; unknown if nothing was timed. */
+/*
+ * These mark a value as an estimate or a bound, as its cost requires. The result is unknown if no
+ * execution has cycles.
+ */
 struct value cycles_value(const struct bt_cost *cost, struct value value);
 struct value ipc_value(const struct bt_cost *cost, double insns, double cycles);
 
-/* The share of the profile's cycles, or without any, of its instructions. */
+/* Returns the percentage of the profile's cycles, or of its instructions if it has no cycles. */
 struct value weight_value(const struct bt_counts *counts, const struct bt_cost *cost,
 			  uint64_t insns);
 
-/* A text in these lasts until `scratch` changes. People get some name for any place. */
+/*
+ * The text that these return is valid until `scratch` changes. With `for_people`, a place without a
+ * symbol is named by its binary and address.
+ */
 struct value symbol_value(struct text *scratch, const struct bt_place *place, bool for_people);
 struct value function_value(struct text *scratch, const struct bt_place *place, bool for_people);
 
-/* The binary, the source line or the symbol; unknown for any other field. */
+/* Returns the binary, source line or symbol of a place. Any other field is unknown. */
 struct value place_value(struct text *scratch, const struct bt_place *place, enum field field,
 			 bool for_people);
 

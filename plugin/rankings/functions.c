@@ -1,4 +1,4 @@
-/* functions: calls, instructions and cycles, each function without its callees. */
+/* The functions view: the calls, instructions and cycles of each function, without callees. */
 #include "plugin/rankings/profile_view.h"
 #include "plugin/rankings/views.h"
 #include "plugin/view/place_text.h"
@@ -75,7 +75,7 @@ static bool show(struct profile_view *view, struct bt_error *error)
 	if (!functions)
 		return false;
 	view->rows = bt_functions_list(functions, &ranking->row_count);
-	/* Without runs there are only calls to go by. */
+	/* A recording without runs has no instruction counts, so sort by calls. */
 	if (why_no_runs(job))
 		ranking->keys[ranking->key_count - 1].field = FIELD_COUNT;
 	ranking_print(ranking);

@@ -1,4 +1,4 @@
-/* loops: how often each was entered, and how many trips it then made. */
+/* The loops view: how often each loop was entered, and how many trips it then made. */
 #include "plugin/rankings/profile_view.h"
 #include "plugin/rankings/views.h"
 
@@ -14,7 +14,10 @@ static struct value trips_list(struct text *text, const struct bt_loop *loop)
 	return text_value(text_string(text));
 }
 
-/* "7", or "1-50, 7 in 62%": the range, and the most frequent with its share. */
+/*
+ * Returns "7" if every entry made 7 trips. Otherwise returns the range and the most frequent trip
+ * count, as in "1-50 (62% are 7)".
+ */
 static struct value trips_summary(struct text *text, const struct bt_loop *loop)
 {
 	const struct bt_trips *usual = loop->trips;
@@ -73,7 +76,7 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 		return count_value(loop->iterations);
 	case FIELD_INSNS:
 		return count_value(loop->insns);
-	case FIELD_CYCLES_PER_ITERATION: /* of the part of the iterations that was timed */
+	case FIELD_CYCLES_PER_ITERATION: /* scaled to the timed instructions */
 		return cycles_value(&loop->cost,
 				    ratio_value((double)loop->cost.cycles * (double)loop->insns,
 						(double)loop->cost.insns * (double)loop->iterations,

@@ -125,7 +125,10 @@ void tell_never_ran(const struct job *job, const char *what)
 			  job_selects(job)                        ? "the selected history"
 			  : job->summary->source == BT_SOURCE_LBR ? "any sample of this recording"
 								  : "this recording");
-	/* A missing binary can hide what follows it in a trace, but nothing in a stack. */
+	/*
+	 * In a trace, a missing binary can hide the code that runs after it. In a branch stack it
+	 * cannot.
+	 */
 	if (job->summary->source == BT_SOURCE_PT)
 		job_tell_missing(job);
 }

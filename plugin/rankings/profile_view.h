@@ -1,4 +1,4 @@
-/* What the views of a profile do before and after their own rows. */
+/* The steps that the views of a profile share: building the profile, and explaining the result. */
 #ifndef PLUGIN_RANKINGS_PROFILE_VIEW_H
 #define PLUGIN_RANKINGS_PROFILE_VIEW_H
 
@@ -10,37 +10,43 @@ struct profile_view {
 	struct ranking ranking;
 	struct bt_profile *profile;
 	const struct bt_counts *counts;
-	const void *rows; /* these two are the view's */
+	const void *rows; /* this and `context` belong to the view */
 	void *context;
 };
 
-/* Their `data` is a struct profiled; that of functions has `rows` from bt_functions_list. */
+/*
+ * A ranking of either shape has a struct profile_view as its `data`. For function_shape, `rows`
+ * comes from bt_functions_list.
+ */
 extern const struct ranking_shape function_shape, branch_shape;
 
-/* Makes a profile, and calls `show`, which prints a ranking whose `data` is the struct profiled. */
+/*
+ * Builds a profile and calls `show`, which prints the view's ranking. The ranking's `data` is the
+ * struct profile_view.
+ */
 enum status show_profile(struct job *job, const struct ranking_shape *shape,
 			 bool (*show)(struct profile_view *view, struct bt_error *error),
 			 void *context);
 
-/* Why nothing can be said of blocks, functions and paths; NULL if something can. */
+/* Returns why the recording cannot show blocks, functions or paths, or NULL if it can. */
 const char *why_no_runs(const struct job *job);
 
-/* Why a profile has come out without any. */
+/* Returns why a profile has no blocks. */
 const char *why_no_blocks(const struct job *job);
 
-/* Tells why a ranking of runs is empty, or else what its Percent is a share of. */
+/* Tells the user why a ranking of runs is empty, or else what total its Percent refers to. */
 void tell_of_runs(const struct profile_view *view, const char *why_empty);
 
-/* The ELF file that a place is in. False if it was not found. */
+/* Finds the ELF file that contains a place. Returns false if the file is missing. */
 bool module_at(const struct bt_place *place, struct bt_module *module);
 
-/* After a lookup has failed. */
+/* Reports that looking up a function or a location failed, and returns the exit status. */
 enum status tell_not_found(const struct job *job, const struct bt_error *error);
 
 void tell_never_ran(const struct job *job, const char *what);
 void tell_gaps(const struct job *job, uint64_t gaps);
 
-/* Tells the error, unless the user ended the work. */
+/* Reports the error, unless the user cancelled the work, and returns the exit status. */
 enum status status_after_failure(const struct job *job, const struct bt_error *error);
 
 #endif

@@ -68,12 +68,12 @@ bool ranking_begin(struct ranking *ranking, struct job *job, const struct rankin
 	if (!job_choose_columns(job, fields, &allowed, &ranking->chosen) ||
 	    !parse_sort(ranking, &allowed))
 		return false;
-	/* There is room for one measure of cost, and cycles are the finer. */
+	/* A table has room for only one measure of cost, and cycles are more precise than time. */
 	if (job->summary->has_cycles) {
 		ranking_omit(ranking, FIELD_NS);
 		ranking_omit(ranking, FIELD_NS_MEAN);
 	}
-	/* Nobody could make sense of an order by what is not shown. */
+	/* Show every sort key, or the order of the rows would make no sense. */
 	for (size_t i = 0; ranking->has_own_layout && i < ranking->key_count; i++)
 		add_fields(&ranking->chosen,
 			   (const uint8_t[]){ ranking->keys[i].field, FIELD_NONE }, NULL);
@@ -230,7 +230,10 @@ void ranking_end(struct ranking *ranking, bool complete)
 				  "no rows: none has the share that --min-percent asks for.");
 		if (ranking->for_people)
 			tell_reader(ranking);
-		/* Looking for a function opens every binary, also those that never ran. */
+		/*
+		 * Skip this for views of one function. Their lookup opens every binary, including
+		 * missing ones that never ran.
+		 */
 		if (!ranking->shape->is_ordered)
 			job_tell_missing(job);
 	}

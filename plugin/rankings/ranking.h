@@ -1,6 +1,6 @@
 /*
- * Sorts, cuts and prints the rows of a ranking. A view only says what is in
- * each cell, so --sort, --fields, --min-percent and -n work alike in all.
+ * Sorts, limits and prints the rows of a ranking. A view supplies only the value of each cell, so
+ * --sort, --fields, --min-percent and -n work the same way in every view.
  */
 #ifndef PLUGIN_RANKINGS_RANKING_H
 #define PLUGIN_RANKINGS_RANKING_H
@@ -15,63 +15,72 @@ enum {
 
 struct ranking;
 
+/* The constant description of one view's ranking. */
 struct ranking_shape {
-	/* Each ends in FIELD_NONE. A table leaves out what the recording cannot fill. */
+	/*
+	 * Each list ends in FIELD_NONE. A table omits the columns that the recording has no data
+	 * for.
+	 */
 	const uint8_t *table_columns;
-	const uint8_t *fields;       /* of tsv and json */
-	const uint8_t *extra_fields; /* on request; may be NULL */
-	uint64_t table_rows;         /* without -n */
-	bool is_ordered;             /* else rows go by their percent */
-	uint8_t untimed_order;       /* a count, for rows that have none of the cycles; or 0 */
-	bool has_only_blocks;        /* of a profile */
-	/* A text lasts until the next call. */
+	const uint8_t *fields;       /* the default for TSV and JSON */
+	const uint8_t *extra_fields; /* only with --fields; may be NULL */
+	uint64_t table_rows;         /* a table's default number of rows */
+	bool is_ordered;             /* if false, rows are sorted by Percent */
+	uint8_t untimed_order;       /* the field that orders rows without cycles, or 0 */
+	bool has_only_blocks;        /* the view needs no branches in its profile */
+	/* Returns the value of a cell. Text is valid until the next call. */
 	struct value (*cell)(struct ranking *ranking, size_t row, enum field field);
 };
 
 struct ranking {
 	struct job *job;
 	const struct ranking_shape *shape;
+	/* The format is a table, not TSV or JSON. */
 	bool for_people;
-	bool has_own_layout; /* it is for people, who did not ask for --fields */
+	bool has_own_layout; /* a table without --fields */
 	struct column_choice chosen;
-	size_t room[FIELD_NONE]; /* the width of a column that had to give way; else 0 */
+	size_t room[FIELD_NONE]; /* the width of a narrowed column, or else 0 */
 	struct sort_key {
 		uint8_t field;
 		bool ascends;
 	} keys[MAX_SORT_KEYS + 1];
 	size_t key_count;
 
-	/* For the view to set. */
+	/* The view sets these. */
 	void *data;
 	size_t row_count;
 	struct text scratch;
 
-	VEC(size_t) shown; /* rows, in order */
-	size_t cut;        /* how many more -n would show */
-	bool marked[2];    /* an estimate, a bound */
+	VEC(size_t) shown; /* the indexes of the rows to show, in order */
+	size_t cut;        /* the number of rows that the limit left out */
+	bool marked[2];    /* whether an estimate, and a bound, was shown */
 };
 
-/* Checks --fields and --sort, before any work is done. False after telling why. */
+/* Checks --fields and --sort, before any work is done. Reports a mistake and returns false. */
 bool ranking_begin(struct ranking *ranking, struct job *job, const struct ranking_shape *shape);
 
 /* Leaves a column out of a table, unless --fields asks for it. */
 void ranking_omit(struct ranking *ranking, enum field field);
 
-/* Whether it shows a field, or sorts by it. */
+/* Returns whether the ranking shows a field or sorts by it. */
 bool ranking_uses(const struct ranking *ranking, enum field field);
 
-/* Fills `shown`. */
+/* Applies --min-percent, --sort and -n, and fills in `shown`. */
 void ranking_choose_rows(struct ranking *ranking);
 
+/* Returns a cell that is only compared, not shown. */
 struct value ranking_plain_cell(struct ranking *ranking, size_t row, enum field field);
 
-/* The cell, with its mark noted. */
+/* Returns a cell to show, and notes its mark so that ranking_end can explain it. */
 struct value ranking_cell(struct ranking *ranking, size_t row, enum field field);
 
 /* Chooses the rows, and prints them. */
 void ranking_print(struct ranking *ranking);
 
-/* Tells a table's reader what was cut or marked, and anyone what is missing. Frees it. */
+/*
+ * Frees the ranking. If `complete`, it first tells the user about missing binaries, and for a table
+ * about omitted rows and marks.
+ */
 void ranking_end(struct ranking *ranking, bool complete);
 
 #endif

@@ -11,7 +11,7 @@ struct sorted_row {
 
 typedef VEC(struct sorted_row) sorted_rows;
 
-/* What is unknown comes last, whichever the direction. */
+/* Unknown values sort last in both directions. */
 static int by_keys(const void *left, const void *right, void *context)
 {
 	const struct sorted_row *a = left, *b = right;
@@ -73,7 +73,10 @@ static void keep_best(struct ranking *ranking, sorted_rows *rows, size_t count)
 	keep_first(ranking, rows, count);
 }
 
-/* It holds at most twice the limit, and most rows are only compared with the last that is in. */
+/*
+ * At most twice the limit of rows is kept in memory. Most rows are rejected by one comparison with
+ * the last row that is within the limit.
+ */
 void ranking_choose_rows(struct ranking *ranking)
 {
 	const struct request *request = ranking->job->request;

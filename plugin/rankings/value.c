@@ -26,7 +26,7 @@ int value_compare(const struct value *a, const struct value *b)
 	return a->type == VALUE_REAL ? COMPARE(a->real, b->real) : COMPARE(a->count, b->count);
 }
 
-/* Not by printf, whose decimal point is the host's to choose. */
+/* This avoids printf, whose decimal point depends on the locale of the host program. */
 void text_add_value(struct text *text, const struct value *value, bool for_people)
 {
 	static const double scales[] = { 1, 10, 100 };

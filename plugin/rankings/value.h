@@ -1,4 +1,6 @@
-/* What a cell of a ranking holds: enough to sort by, and to print for people or for programs. */
+/*
+ * The value of one cell of a ranking. It can be compared, and printed in a table or as TSV or JSON.
+ */
 #ifndef PLUGIN_RANKINGS_VALUE_H
 #define PLUGIN_RANKINGS_VALUE_H
 
@@ -14,8 +16,9 @@ enum value_type {
 
 struct value {
 	enum value_type type;
-	uint8_t places; /* of a real in a table; programs get two */
-	char mark;      /* before it in a table: ~ an estimate, > or < a bound */
+	/* A real's decimal places in a table. TSV and JSON have two, unless this is 0. */
+	uint8_t places;
+	char mark; /* a table's prefix: ~ estimate, > or < bound */
 	union {
 		uint64_t count;
 		double real;
@@ -45,26 +48,26 @@ static inline struct value text_value(const char *text)
 	return text && *text ? (struct value){ VALUE_TEXT, .text = text } : NO_VALUE;
 }
 
-/* Unknown if the divisor is 0. */
+/* The result is unknown if the divisor is 0. */
 struct value ratio_value(double dividend, double divisor, uint8_t places);
 struct value percent_value(uint64_t part, uint64_t whole);
 
-/* To the nearest whole percent. `whole` is not 0. */
+/* Rounds to the nearest whole percent. `whole` must not be 0. */
 static inline uint64_t rounded_percent(uint64_t part, uint64_t whole)
 {
 	return (100 * part + whole / 2) / whole;
 }
 
-/* Whole, or with the half that lies between two. */
+/* A median of integers gets a decimal place only if it lies between two of them. */
 struct value median_value(double median);
 
-/* Of two known values of one type. */
+/* Both values must be known, and of the same type. */
 int value_compare(const struct value *a, const struct value *b);
 
-/* Of a count or a real. */
+/* Adds a count or a real. */
 void text_add_value(struct text *text, const struct value *value, bool for_people);
 
-/* Of any type, as people get it; nothing if it is unknown. */
+/* Adds a value of any type as a table shows it, or nothing if it is unknown. */
 void text_add_cell(struct text *text, const struct value *value);
 
 #endif

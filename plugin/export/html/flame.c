@@ -4,7 +4,7 @@
 
 enum {
 	MAX_DEPTH = 48,
-	NARROWEST = 400, /* as a fraction of the whole */
+	NARROWEST = 400, /* a box under 1/400 of the total is left out */
 };
 
 struct box {
@@ -16,7 +16,7 @@ struct box {
 struct flame {
 	struct report *report;
 	struct stacks stacks;
-	VEC(struct box) boxes; /* by parent, the widest first */
+	VEC(struct box) boxes; /* sorted by parent, then widest first */
 };
 
 static int by_parent(const void *left, const void *right)
@@ -69,7 +69,7 @@ static void add_label(struct flame *flame, const struct box *box)
 	text_add(report->out, "</a>");
 }
 
-/* It recurs no deeper than the stacks were cut. Widths round down, so that a row never wraps. */
+/* The recursion is bounded by MAX_DEPTH. Widths are rounded down, so that a row never wraps. */
 static void add_children(struct flame *flame, uint32_t parent, uint64_t whole)
 {
 	struct text *out = flame->report->out;

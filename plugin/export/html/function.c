@@ -7,20 +7,22 @@
 #include <inttypes.h>
 
 enum {
-	CONTEXT_LINES = 6,   /* without code, that are shown between two with some */
-	LEADING_LINES = 1,   /* a function's first line is its brace, with its name before */
-	SHORT_LISTING = 150, /* rows; a longer one leaves out the cold ones */
-	COLD_RATIO = 100,    /* of the greatest count to theirs */
+	/* Up to this many lines without code are shown between two lines with code. */
+	CONTEXT_LINES = 6,
+	/* A function's first line is usually its brace, and its name is on the line before. */
+	LEADING_LINES = 1,
+	SHORT_LISTING = 150, /* a listing with more rows omits the cold ones */
+	COLD_RATIO = 100,    /* a row under 1/100 of the greatest count is cold */
 	PATHS_LISTED = 5,
 	PATHS_OPEN = 2,
-	MAX_PLOT_NODES = 120, /* beyond which a plot is slow to lay out, and no use to look at */
+	MAX_PLOT_NODES = 120, /* a larger plot is slow to lay out and unreadable */
 };
 
 struct listing {
 	struct report *report;
 	struct annotated_function annotated;
 	struct profile_view view;
-	struct bt_line last; /* that was shown */
+	struct bt_line last; /* the last line that was shown */
 };
 
 static void add_across(struct listing *listing, const char *text)
@@ -41,7 +43,7 @@ static void add_source(struct listing *listing, const struct bt_line *line)
 	text_add(listing->report->out, "</td></tr>\n");
 }
 
-/* Shows what lies between the last line and this one, or that something was left out. */
+/* Shows the source between the last line and this one, or "..." if there is too much of it. */
 static void lead_to(struct listing *listing, const struct bt_line *line)
 {
 	struct bt_line between = listing->last;
@@ -242,7 +244,7 @@ static void add_path_steps(struct report *report, struct ranking *ranking, size_
 	text_add(report->out, "</table></div></details>\n");
 }
 
-/* A report is worth having without its plots. */
+/* A failure of Graphviz only leaves the plots out, because the report is useful without them. */
 static void add_plot(struct report *report, const struct bt_path_ranking *found)
 {
 	AUTO_FREE struct text svg = { 0 };

@@ -1,4 +1,6 @@
-/* A report in one file: what was recorded, its hot functions and branches, and then each function.
+/*
+ * Writes the HTML report: a summary of the recording, the hot functions and branches, and then a
+ * section for each of the hottest functions.
  */
 #include "plugin/export/html/report.h"
 #include "plugin/export/writers.h"
@@ -38,7 +40,7 @@ static bool is_featured(const struct report *report, struct ranking *ranking, si
 		(share.type == VALUE_REAL && share.real >= LEAST_FEATURED_PERCENT));
 }
 
-/* The command that took the hottest branch. */
+/* The title is the name of the thread that took the hottest branch. */
 static const char *title_of(const struct report *report)
 {
 	const struct bt_branch *hottest = report->counts->branches;
@@ -120,12 +122,13 @@ static void add_figures(struct report *report, size_t function_count)
 	text_add(report->out, "</div>\n");
 }
 
-/* Whoever is sent the report has not seen the messages. */
+/* Repeats the messages in the report, because its reader may not have seen them. */
 static void add_notes(struct report *report)
 {
 	struct exporter *exporter = report->exporter;
 	const struct job *job = report->job;
-	const char *advice = symfs_advice(job->recording); /* which is for the report's maker */
+	/* Only useful to the report's author. */
+	const char *advice = symfs_advice(job->recording);
 
 	exporter->is_muted = true;
 	if (job->summary->synthetic)
@@ -218,7 +221,10 @@ static void count_sources(struct bt_branch *branches, size_t count)
 	}
 }
 
-/* A profile has a branch once for each command, and the report has no column for that. */
+/*
+ * A profile lists a branch once for each thread name. The report has no column for the name, so it
+ * adds them up.
+ */
 static bool merge_branches(struct report *report)
 {
 	struct bt_branch *last = NULL;

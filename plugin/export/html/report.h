@@ -1,4 +1,7 @@
-/* The parts of the HTML report. It has no script, and refers to nothing outside itself. */
+/*
+ * The state and the helpers that the parts of the HTML report share. The report has no scripts, and
+ * refers to nothing outside its own file.
+ */
 #ifndef PLUGIN_EXPORT_HTML_REPORT_H
 #define PLUGIN_EXPORT_HTML_REPORT_H
 
@@ -11,47 +14,52 @@ struct report {
 	struct exporter *exporter;
 	struct job *job;
 	struct text *out;
-	struct request request; /* the job's for now: its limit is that of the table in hand */
+	/* Replaces the job's request, so that each table can set its own limit and order. */
+	struct request request;
 	struct bt_profile *profile;
 	const struct bt_counts *counts;
-	VEC(struct bt_branch) branches;                /* with those of all commands added up */
-	VEC(const struct bt_function_cost *) featured; /* each has a section, "#f1" and so on */
-	size_t with_paths; /* how many of them; each takes two more walks */
+	VEC(struct bt_branch) branches;                /* added up over all thread names */
+	VEC(const struct bt_function_cost *) featured; /* with sections "#f1" and so on */
+	/* How many of those functions show their paths. Each needs two more walks. */
+	size_t with_paths;
 	bool lacks_graphviz;
 	struct bt_error graphviz_problem;
 };
 
 extern const char report_style[];
 
-/* So that it stays text, in an element or in a quoted attribute. */
+/* Adds text, escaped for use in an element or in a quoted attribute. */
 void report_text(struct report *report, const char *text);
 
-/* A paragraph that stands out. */
+/* Adds a highlighted paragraph. */
 void report_note(struct report *report, const char *text);
 
-/* A value as a table for people shows it. */
+/* Adds a value in the form that a table shows. */
 void report_value(struct report *report, struct value value);
 
-/* The number of a function's section; 0 if it has none. */
+/* Returns the number of a function's section, or 0 if it has none. */
 size_t report_section_of(const struct report *report, const struct bt_place *entry);
 
-/* Readies a ranking of at most `limit` rows, and leaves them in `shown`. */
+/* Begins a ranking, and chooses at most `limit` rows into its `shown`. */
 void report_rank(struct report *report, struct ranking *ranking, const struct ranking_shape *shape,
 		 void *data, size_t row_count, uint64_t limit);
 
-/* Cells for the chosen columns, without the row around them. A sparse row leaves zeroes blank. */
+/* These add cells without the enclosing row. With `is_sparse`, a zero is left blank. */
 void report_headings(struct report *report, const struct ranking *ranking);
 void report_cell(struct report *report, struct ranking *ranking, size_t row, enum field field,
 		 bool is_sparse);
 
-/* All of a ranking's shown rows. `own_cell` may be NULL, and is true if it has written the cell. */
+/*
+ * Adds a table of the ranking's shown rows. `own_cell` may be NULL; it returns true if it has
+ * written the cell itself.
+ */
 void report_table(struct report *report, struct ranking *ranking,
 		  bool (*own_cell)(struct report *report, struct ranking *ranking, size_t row,
 				   enum field field));
 
 bool report_flame_graph(struct report *report);
 
-/* The source, the assembly and the paths of one of `featured`. */
+/* Adds the section for one of `featured`: its source, assembly and paths. */
 bool report_function(struct report *report, size_t index);
 
 #endif
