@@ -216,7 +216,7 @@ static int by_count(const void *left, const void *right)
 void text_add_callers(struct text *text, const struct location_stats *spot, size_t most)
 {
 	VEC(struct caller_share) callers = { 0 };
-	AUTO_FREE struct text scratch = { 0 };
+	SCRATCH_TEXT(scratch, text);
 	uint64_t total = 0;
 
 	vec_each(site, &spot->sites) {
@@ -231,6 +231,8 @@ void text_add_callers(struct text *text, const struct location_stats *spot, size
 		if (at < callers.count ||
 		    vec_push(&callers, (struct caller_share){ function.entry, 0 }))
 			callers.items[at].count += site->count;
+		else
+			text->failed = true;
 		total += site->count;
 	}
 	vec_sort(&callers, by_count);

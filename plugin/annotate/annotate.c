@@ -14,16 +14,17 @@ static struct value asm_value(struct ranking *ranking, struct annotated_function
 	const char *operand = text && insn->target ? strrchr(text, ' ') : NULL;
 	const struct bt_place target = bt_place_beside(insn->place, insn->target);
 	const char *symbol = operand ? bt_space_locate(target.space, target.address).symbol : NULL;
-	AUTO_FREE struct text name = { 0 };
+	SCRATCH_TEXT(name, &ranking->job->output.text);
 
 	if (!operand)
 		return text_value(text ? text : "(bad)");
 	text_clear(&ranking->scratch);
 	text_add_bytes(&ranking->scratch, text, (size_t)(operand + 1 - text));
 	text_add_hex(&ranking->scratch, insn->target);
-	if (symbol && (symbol != annotated->function.name || insn->kind == BT_KIND_CALL))
-		text_printf(&ranking->scratch, " <%s>",
-			    symbol_value(&name, &target, ranking->for_people).text);
+	if (symbol && (symbol != annotated->function.name || insn->kind == BT_KIND_CALL)) {
+		symbol_value(&name, &target, ranking->for_people);
+		text_printf(&ranking->scratch, " <%s>", text_string(&name));
+	}
 	return text_value(text_string(&ranking->scratch));
 }
 
@@ -109,7 +110,7 @@ static void print(struct annotated_function *annotated, struct ranking *ranking)
 	const struct job *job = ranking->job;
 	const struct annotated_row *first = annotated->rows.items;
 	const bool ran = annotated->insns || annotated->weight || annotated->judged;
-	AUTO_FREE struct text note = { 0 };
+	SCRATCH_TEXT(note, &ranking->job->output.text);
 
 	ranking->row_count = ran ? annotated->rows.count : 0;
 	if (!annotated->aborted)

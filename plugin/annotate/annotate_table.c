@@ -3,6 +3,8 @@
 
 #include <support/util.h>
 
+#include <inttypes.h>
+
 enum {
 	LEAST_SOURCE_WIDTH = 24
 };
@@ -82,7 +84,8 @@ static void add_title(struct page *page)
 	cycles = cost_value(&cost, FIELD_CYCLES);
 	ipc = cost_value(&cost, FIELD_IPC);
 
-	text_add_printable(page->out, symbol_value(&page->cell, entry, true).text);
+	symbol_value(&page->cell, entry, true);
+	text_add_printable(page->out, text_string(&page->cell));
 	text_add(page->out, " in ");
 	text_add_printable(page->out, base_name(entry->binary));
 	if (annotated->insns) {
@@ -129,7 +132,8 @@ static void add_row(struct page *page, size_t row)
 		add_source(page, row, page->indent);
 	} else {
 		text_add(page->out, page->annotated->rows.items[row].sum.is_target ? "> " : "  ");
-		text_printf(page->out, "%s  ", cell_text(page, row, FIELD_IP) + 2);
+		text_printf(page->out, "%" PRIx64 "  ",
+			    page->annotated->rows.items[row].sum.place.link_address);
 		text_add(page->out, cell_text(page, row, FIELD_ASM));
 	}
 	end_line(page, colour);

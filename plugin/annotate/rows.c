@@ -116,9 +116,9 @@ bool annotated_read(struct annotated_function *annotated, const struct bt_annota
 	return true;
 }
 
-static bool is_newer(const struct bt_line *line, const struct stat *binary)
+static bool is_newer(const struct bt_line *line, const struct stat *binary, struct text *note)
 {
-	AUTO_FREE struct text path = { 0 };
+	SCRATCH_TEXT(path, note);
 	struct stat source;
 
 	text_add_source_path(&path, line);
@@ -138,7 +138,7 @@ bool annotated_has_newer_source(const struct annotated_function *annotated, stru
 		if (!row->line.file || row->line.file == last)
 			continue;
 		last = row->line.file;
-		if (is_newer(&row->line, &binary)) {
+		if (is_newer(&row->line, &binary, note)) {
 			text_printf(
 				note,
 				"%s is newer than the binary, so its lines may not be those that ran.",

@@ -72,7 +72,7 @@ static const char *choose_binary(struct exporter *exporter, const struct bt_coun
 	const char *wanted = exporter->job->request->binary;
 	struct suggestion suggestion = { .typed = wanted ? wanted : "" };
 	struct candidate best = { 0 };
-	AUTO_FREE struct text names = { 0 };
+	SCRATCH_TEXT(names, exporter->out);
 	enum fit best_fit = FIT_LOOSE;
 	size_t matches = 0;
 

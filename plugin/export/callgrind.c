@@ -296,7 +296,7 @@ static bool write_body(struct graph *graph)
 }
 
 static const char sampled[] =
-	"counts are of the sampled runs, and a call costs only what its sample shows of it";
+	"counts are of the sampled runs, and a call's cost includes only the part within its sample";
 
 static void write_header(const struct graph *graph, const struct bt_summary *summary)
 {

@@ -131,13 +131,18 @@ static bool enter(const struct call_walker *walker, struct thread_calls *calls,
 	       (!listener->enter || listener->enter(listener->context, calls));
 }
 
-static struct open_frame open_frame_of(struct sites *sites, const struct bt_space *space,
-				       const struct bt_frame *frame, enum bt_transfer how)
+static bool enter_stack_frame(const struct call_walker *walker, struct thread_calls *calls,
+			      const struct bt_space *space, const struct bt_frame *frame,
+			      enum bt_transfer how)
 {
-	return (struct open_frame){ frame->serial, how, site_at(sites, space, frame->entry),
-				    .caller = frame->call_site
-						      ? site_at(sites, space, frame->call_site)
-						      : NO_SITE };
+	struct sites *sites = &walker->exporter->sites;
+	const uint32_t entry = site_at(sites, space, frame->entry);
+	const uint32_t caller =
+		frame->call_site ? site_at(sites, space, frame->call_site) : NO_SITE;
+
+	return (!frame->call_site || caller != NO_SITE) &&
+	       enter(walker, calls,
+		     (struct open_frame){ frame->serial, how, entry, .caller = caller });
 }
 
 /*
@@ -180,10 +185,9 @@ static bool sync_frames(const struct call_walker *walker, struct thread_state *s
 						caller->site, .caller = NO_SITE });
 	}
 	for (; ok && kept < count; kept++)
-		ok = enter(walker, calls,
-			   open_frame_of(&walker->exporter->sites, space,
-					 bt_callstack_frame(state->stack, count - 1 - kept),
-					 kept + 1 == count ? transfer : BT_TRANSFER_SWITCH));
+		ok = enter_stack_frame(walker, calls, space,
+				       bt_callstack_frame(state->stack, count - 1 - kept),
+				       kept + 1 == count ? transfer : BT_TRANSFER_SWITCH);
 	return ok;
 }
 
@@ -284,9 +288,13 @@ static bool take_item(const struct call_walker *walker, struct thread_state *sta
 	if ((transfer != BT_TRANSFER_NONE || bt_callstack_size(state->stack) != state->size) &&
 	    !sync_frames(walker, state, batch->space, transfer))
 		return false;
-	if (transfer == BT_TRANSFER_TAIL_CALL)
-		vec_last(&state->calls.frames)->tail_caller =
-			site_at(&walker->exporter->sites, batch->space, item.from);
+	if (transfer == BT_TRANSFER_TAIL_CALL) {
+		const uint32_t site = site_at(&walker->exporter->sites, batch->space, item.from);
+
+		if (site == NO_SITE)
+			return false;
+		vec_last(&state->calls.frames)->tail_caller = site;
+	}
 	walker->exporter->gaps += item.type == BT_ITEM_GAP;
 	return !interrupts || !listener->interrupt ||
 	       listener->interrupt(listener->context, &state->calls, batch, &item);

@@ -85,9 +85,13 @@ bool export_walk(struct exporter *exporter,
 {
 	const enum bt_walk_end end = job_walk(exporter->job, BT_DETAIL_FULL, 0, visit, context);
 
-	return end == BT_WALK_WHOLE ||
-	       bt_fail(&exporter->error,
-		       end == BT_WALK_FAILED ? "the export was not finished" : "out of memory");
+	/* job_walk has already reported the cause of a failure. */
+	if (end == BT_WALK_FAILED)
+		return bt_fail(&exporter->error, "the export was not finished");
+	if (end == BT_WALK_STOPPED)
+		return (exporter->job->stopped ? bt_fail_cancelled
+					       : bt_fail_no_memory)(&exporter->error);
+	return true;
 }
 
 bool export_flush(struct exporter *exporter)

@@ -1,6 +1,7 @@
 /* Writes folded stacks for flame graphs. A line is "comm;outer;inner WEIGHT". */
 #include "plugin/export/stacks.h"
 #include "plugin/export/writers.h"
+#include "plugin/rankings/scratch_text.h"
 
 enum {
 	DEFAULT_DEPTH = 1000 /* the text grows with the square of a recursion's depth */
@@ -40,7 +41,7 @@ static void write_lines(struct stacks *stacks)
 
 static void tell_meaning(const struct stacks *stacks, const struct job *job)
 {
-	AUTO_FREE struct text total = { 0 };
+	SCRATCH_TEXT(total, stacks->exporter->out);
 
 	text_add_grouped(&total, stacks->total);
 	if (has_call_stacks(job->summary))

@@ -39,29 +39,34 @@ struct timeline {
 };
 
 /* Clocks of different machines are unrelated, so each of several recordings starts at 0. */
-static uint64_t origin_of(const struct timeline *timeline, const struct bt_recording *member)
+static bool find_origin(const struct timeline *timeline, const struct bt_recording *member,
+			uint64_t *origin)
 {
+	struct exporter *exporter = timeline->exporter;
 	uint64_t time = BT_NO_TIME;
-	struct bt_error ignored;
 
-	if (timeline->clock == WEIGHT_NS && timeline->exporter->job->summary->member_count)
-		find_first_time(member, &time, &ignored);
-	return time == BT_NO_TIME ? 0 : time;
+	if (timeline->clock == WEIGHT_NS && exporter->job->summary->member_count &&
+	    !find_first_time(member, &time, &exporter->error))
+		return false;
+	*origin = time == BT_NO_TIME ? 0 : time;
+	return true;
 }
 
-static void init_tracks(struct timeline *timeline)
+static bool init_tracks(struct timeline *timeline)
 {
 	struct thread_track *track = timeline->tracks.items;
 	const struct bt_recording *member;
 
 	for (size_t i = 0; (member = bt_recording_member(timeline->exporter->job->recording, i));
 	     i++) {
-		const struct thread_track model = { .member = member,
-						    .origin = origin_of(timeline, member) };
+		struct thread_track model = { .member = member };
 
+		if (!find_origin(timeline, member, &model.origin))
+			return false;
 		for (uint32_t j = 0; j < bt_recording_summary(member)->thread_count; j++)
 			*track++ = model;
 	}
+	return true;
 }
 
 /*
@@ -297,12 +302,10 @@ bool write_perfetto(struct exporter *exporter)
 	const struct call_listener listener = { enter,  leave,     NULL, interrupt,
 						finish, &timeline, true };
 	bool ok = check_allocation(exporter, per_thread_init(&timeline.tracks, job->summary)) &&
-		  choose_clock(&timeline, job);
+		  choose_clock(&timeline, job) && init_tracks(&timeline);
 
-	if (ok) {
-		init_tracks(&timeline);
+	if (ok)
 		begin_file(&timeline, job->summary);
-	}
 	ok = ok && walk_calls(exporter, &listener) &&
 	     ((timeline.slices && timeline.has_length) || export_fail_empty(exporter));
 	text_add(exporter->out, "\n]}\n");

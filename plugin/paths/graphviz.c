@@ -87,9 +87,9 @@ bool graphviz_render(struct job *job, const struct text *dot, struct text *svg,
 		return bt_fail_os(error, errno, "cannot pass the plot to Graphviz");
 	failure = start_dot(input, ends[1], &pid);
 	close(ends[1]);
-	ok = failure ? bt_fail(error,
-			       "cannot run dot: %s. Install Graphviz, or use paths --format dot",
-			       strerror(failure))
+	ok = failure ? bt_fail_as(error, failure == ENOMEM ? BT_ERROR_NO_MEMORY : BT_ERROR_OS,
+				  "cannot run dot: %s. Install Graphviz, or use paths --format dot",
+				  strerror(failure))
 		     : read_all(job, ends[0], svg, error);
 	close(ends[0]);
 	if (failure)

@@ -43,10 +43,10 @@ void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, 
 	}
 }
 
-void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what)
+void tell_too_long(struct job *job, uint64_t complete, uint64_t too_long, const char *what)
 {
 	const struct value share = percent_value(too_long, complete + too_long);
-	AUTO_FREE struct text text = { 0 };
+	SCRATCH_TEXT(text, &job->output.text);
 
 	if (share.type != VALUE_REAL || (!too_long && job->summary->source != BT_SOURCE_LBR))
 		return;
@@ -55,10 +55,11 @@ void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, 
 	text_add_grouped(&text, too_long);
 	text_add(&text, " more (");
 	text_add_value(&text, &share, true);
-	host_tell(job->host, "%s%%) %s.", text_string(&text),
-		  job->summary->source == BT_SOURCE_LBR
-			  ? "were too long to see in one sample"
-			  : "began out of sight, or at a longjmp or a jump from elsewhere");
+	host_tell(
+		job->host, "%s%%) %s.", text_string(&text),
+		job->summary->source == BT_SOURCE_LBR
+			? "were too long to see in one sample"
+			: "began before a gap or the history, or by a longjmp or a jump from outside");
 }
 
 const path_steps *path_steps_of(struct ranking *ranking, size_t row)
@@ -86,7 +87,7 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 	const size_t room = ranking->room[FIELD_PATH];
 	struct bt_line before = ranking->for_people ? bt_space_line(entry->space, entry->address)
 						    : (struct bt_line){ 0 };
-	AUTO_FREE struct text text = { 0 };
+	SCRATCH_TEXT(text, &ranking->scratch);
 
 	vec_each(step, steps) {
 		if (room && !step->decision)
@@ -102,7 +103,6 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 		before = step->line;
 	}
 	text_add(&text, path_ending(found, &found->paths[row]));
-	ranking->scratch.failed |= text.failed;
 	text_add_clipped(&ranking->scratch, text_string(&text), room ? room : SIZE_MAX);
 	return text_value(text_string(&ranking->scratch));
 }
@@ -180,7 +180,7 @@ static void list_path(struct ranking *ranking, size_t row)
 	}
 	vec_each(step, steps) {
 		const char *text = source_text(&rows->sources, &step->line);
-		AUTO_FREE struct text printable = { 0 };
+		SCRATCH_TEXT(printable, out);
 
 		text_clear(line);
 		text_add_step(line, step);
@@ -210,7 +210,7 @@ static void print(struct ranking *ranking, const struct bt_path_ranking *found)
 	vec_free(&rows.steps);
 }
 
-static void tell_notes(const struct job *job, const struct bt_path_ranking *found)
+static void tell_notes(struct job *job, const struct bt_path_ranking *found)
 {
 	if (!found->ran || why_no_runs(job)) {
 		tell_never_ran(job, job->request->argument);
@@ -221,11 +221,10 @@ static void tell_notes(const struct job *job, const struct bt_path_ranking *foun
 			  job->request->argument);
 	tell_too_long(job, found->complete, found->too_long, "paths");
 	if (found->unfinished && job->summary->source != BT_SOURCE_LBR)
-		host_tell(
-			job->host,
-			"paths that never ended, by an exit, a longjmp, an exception or a gap: %" PRIu64
-			".",
-			found->unfinished);
+		host_tell(job->host,
+			  "paths that an exit, a longjmp, an exception or a gap cut short: %" PRIu64
+			  ".",
+			  found->unfinished);
 }
 
 static enum status rank_paths(struct job *job, struct ranking *ranking,

@@ -38,7 +38,7 @@ void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, 
  * Tells the user how many paths were complete, and how many lacked their start. `what` is a plural
  * noun.
  */
-void tell_too_long(const struct job *job, uint64_t complete, uint64_t too_long, const char *what);
+void tell_too_long(struct job *job, uint64_t complete, uint64_t too_long, const char *what);
 
 enum status view_paths_to(struct job *job);
 

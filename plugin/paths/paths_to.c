@@ -103,7 +103,7 @@ static const struct ranking_shape shape = {
 
 static void list_place(struct table *table, enum field field, const char *name)
 {
-	AUTO_FREE struct text ending = { 0 };
+	SCRATCH_TEXT(ending, &table->output->text);
 
 	text_add_ending(&ending, name, LISTED_NAME_WIDTH);
 	table_text(table, field, text_string(&ending));
@@ -134,7 +134,7 @@ static void list_approach(struct ranking *ranking, size_t row)
 
 static void print(struct ranking *ranking, struct approach_rows *rows)
 {
-	const struct job *job = ranking->job;
+	struct job *job = ranking->job;
 
 	ranking->data = rows;
 	ranking->row_count = rows->found->approach_count;

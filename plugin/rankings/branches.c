@@ -154,7 +154,7 @@ static bool show(struct profile_view *view, struct bt_error *error)
 			"WrongPath counts the wrong-path entries that followed a branch; --sort wrong_path ranks.");
 		host_tell(
 			job->host,
-			"Spec counts its own: on a Wrong path, Non-speculative, speculated Correctly.");
+			"Spec W/N/C counts the branch's entries: Wrong path, Non-speculative, Correctly speculated.");
 	}
 	return true;
 }

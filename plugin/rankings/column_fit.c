@@ -23,7 +23,7 @@ static bool is_dispensable(enum field field)
 
 static size_t widest_cell(struct ranking *ranking, enum field field)
 {
-	AUTO_FREE struct text cell = { 0 };
+	SCRATCH_TEXT(cell, &ranking->job->output.text);
 	size_t width = 0;
 
 	vec_each(row, &ranking->shown) {

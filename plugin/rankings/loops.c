@@ -3,6 +3,7 @@
 #include "plugin/rankings/views.h"
 
 #include <btplug/loops.h>
+#include <support/util.h>
 
 #include <inttypes.h>
 
@@ -25,10 +26,11 @@ static struct value trips_summary(struct text *text, const struct bt_loop *loop)
 	for (size_t i = 1; i < loop->trips_count; i++)
 		usual = loop->trips[i].count > usual->count ? &loop->trips[i] : usual;
 	text_add_decimal(text, loop->trips->trips);
+	/* Other trip counts exist, so the share must not round up to 100%. */
 	if (loop->trips_count > 1)
-		text_printf(text, "-%" PRIu64 ", %" PRIu64 " in %" PRIu64 "%%",
-			    loop->trips[loop->trips_count - 1].trips, usual->trips,
-			    rounded_percent(usual->count, loop->complete));
+		text_printf(text, "-%" PRIu64 " (%" PRIu64 "%% are %" PRIu64 ")",
+			    loop->trips[loop->trips_count - 1].trips,
+			    MIN(rounded_percent(usual->count, loop->complete), 99), usual->trips);
 	return text_value(text_string(text));
 }
 
@@ -120,7 +122,7 @@ static bool show(struct profile_view *view, struct bt_error *error)
 	if (ranking->row_count && job->summary->source == BT_SOURCE_LBR && job_goes_on(job))
 		host_tell(
 			job->host,
-			"trips are known only where a whole loop fits in one sample, which favours few.");
+			"trips are known only for loops that fit in one sample, so low trip counts are favoured.");
 	bt_loops_free(loops);
 	return true;
 }

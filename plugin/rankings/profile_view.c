@@ -49,7 +49,7 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 	    job_goes_on(job))
 		host_tell(
 			job->host,
-			"these are call stacks: a call counts in every sample that finds it under way.");
+			"these are call stacks: a call is counted once for every sample whose stack contains it.");
 	ranking_end(&view.ranking, ok);
 	bt_profile_free(view.profile);
 	return ok ? STATUS_OK : status_after_failure(job, &error);
@@ -81,7 +81,7 @@ void tell_of_runs(const struct profile_view *view, const char *why_empty)
 {
 	const struct bt_counts *counts = view->counts;
 	const struct job *job = view->ranking.job;
-	AUTO_FREE struct text total = { 0 };
+	SCRATCH_TEXT(total, &view->ranking.job->output.text);
 
 	if (!job_goes_on(job))
 		return;
@@ -112,6 +112,8 @@ bool module_at(const struct bt_place *place, struct bt_module *module)
 enum status tell_not_found(const struct job *job, const struct bt_error *error)
 {
 	host_tell(job->host, "%s", error->message);
+	if (bt_error_code_of(error) != BT_ERROR_BAD_DATA)
+		return STATUS_UNUSABLE;
 	job_tell_missing(job);
 	return STATUS_USAGE;
 }

@@ -19,7 +19,7 @@ static bool add_key(struct ranking *ranking, const struct column_choice *allowed
 		    size_t length, struct text *problem)
 {
 	const bool is_signed = *word == '+' || *word == '-';
-	AUTO_FREE struct text name = { 0 };
+	SCRATCH_TEXT(name, &ranking->job->output.text);
 	struct column_choice key;
 
 	text_add_bytes(&name, word + is_signed, length - is_signed);
@@ -38,7 +38,7 @@ static bool add_key(struct ranking *ranking, const struct column_choice *allowed
 
 static bool parse_sort(struct ranking *ranking, const struct column_choice *allowed)
 {
-	AUTO_FREE struct text problem = { 0 };
+	SCRATCH_TEXT(problem, &ranking->job->output.text);
 
 	for (const char *word = ranking->job->request->sort; word;) {
 		const size_t length = strcspn(word, ",");
@@ -121,7 +121,7 @@ struct value ranking_cell(struct ranking *ranking, size_t row, enum field field)
 
 static void set_list(struct table *table, enum field field, const char *lines)
 {
-	AUTO_FREE struct text item = { 0 };
+	SCRATCH_TEXT(item, &table->output->text);
 
 	while (*lines) {
 		const size_t length = strcspn(lines, "\n");
@@ -135,7 +135,7 @@ static void set_list(struct table *table, enum field field, const char *lines)
 
 static void set_cell(struct table *table, enum field field, struct value value, size_t room)
 {
-	AUTO_FREE struct text ending = { 0 };
+	SCRATCH_TEXT(ending, &table->output->text);
 
 	if (value.type == VALUE_TEXT && room) {
 		text_add_ending(&ending, value.text, room);
@@ -210,7 +210,7 @@ static void tell_reader(const struct ranking *ranking)
 	if (ranking->marked[0])
 		host_tell(
 			host,
-			"~ is an estimate: measured over more code, and shared out by instructions.");
+			"~ is an estimate: a longer interval was measured, and divided by instruction counts.");
 	if (ranking->marked[1])
 		host_tell(host, "> and < are bounds: the hardware's cycle counter was saturated.");
 	if (ranking->shown.count && ranking->has_own_layout &&

@@ -4,7 +4,7 @@
 #ifndef PLUGIN_RANKINGS_VALUE_H
 #define PLUGIN_RANKINGS_VALUE_H
 
-#include "plugin/text/text.h"
+#include "plugin/rankings/scratch_text.h"
 
 enum value_type {
 	VALUE_UNKNOWN,

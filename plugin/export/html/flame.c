@@ -95,13 +95,15 @@ static void add_section(struct flame *flame)
 
 	text_printf(
 		out,
-		"<h2 id=stacks>Call stacks</h2>\n<p>Callers are above their callees, and a box is "
-		"as wide as its %s, theirs included.",
+		"<h2 id=stacks>Call stacks</h2>\n<p>Callers are above their callees. A box's width "
+		"is the %s of that function and its callees.",
 		has_call_stacks(summary) ? "samples" : weight_unit(flame->stacks.weight));
 	if (summary->source == BT_SOURCE_LBR && !has_call_stacks(summary))
 		text_add(out, " A stack has only the callers that its sample shows.");
 	if (flame->stacks.was_full)
-		text_add(out, " There were too many stacks to keep: late ones count for a caller.");
+		text_add(
+			out,
+			" There were too many stacks to keep: later ones are counted for their callers.");
 	text_add(out, "</p>\n<div class=flame><div>\n");
 	add_children(flame, 0, flame->stacks.total);
 	text_add(out, "</div></div>\n");

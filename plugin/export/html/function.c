@@ -100,7 +100,7 @@ static void add_insn_row(struct listing *listing, size_t index)
 
 	if (row->line.file && !same_line(&row->line, &listing->last)) {
 		const char *text = source_text(&listing->annotated.sources, &row->line);
-		AUTO_FREE struct text label = { 0 };
+		SCRATCH_TEXT(label, report->out);
 
 		text_add_line(&label, &row->line);
 		text_printf(&label, "  %s", text ? text + strspn(text, " ") : "");
@@ -161,7 +161,7 @@ static void add_legend(const struct listing *listing)
 
 static void add_source_note(const struct listing *listing)
 {
-	AUTO_FREE struct text note = { 0 };
+	SCRATCH_TEXT(note, listing->report->out);
 
 	if (annotated_has_newer_source(&listing->annotated, &note))
 		report_note(listing->report, text_string(&note));
@@ -223,7 +223,7 @@ static void add_path_steps(struct report *report, struct ranking *ranking, size_
 {
 	struct path_rows *rows = ranking->data;
 	const path_steps *steps = path_steps_of(ranking, row);
-	AUTO_FREE struct text place = { 0 };
+	SCRATCH_TEXT(place, report->out);
 
 	text_printf(report->out,
 		    "<details%s><summary>Path %zu, step by step</summary><div class=scroll>"
@@ -247,7 +247,7 @@ static void add_path_steps(struct report *report, struct ranking *ranking, size_
 /* A failure of Graphviz only leaves the plots out, because the report is useful without them. */
 static void add_plot(struct report *report, const struct bt_path_ranking *found)
 {
-	AUTO_FREE struct text svg = { 0 };
+	SCRATCH_TEXT(svg, report->out);
 	const char *start;
 	size_t nodes = 0;
 
@@ -261,6 +261,9 @@ static void add_plot(struct report *report, const struct bt_path_ranking *found)
 	if (!report->lacks_graphviz)
 		report->lacks_graphviz =
 			!plot_draw(report->job, found, true, &svg, &report->graphviz_problem);
+	if (report->lacks_graphviz &&
+	    bt_error_code_of(&report->graphviz_problem) == BT_ERROR_NO_MEMORY)
+		report->out->failed = true;
 	start = report->lacks_graphviz ? NULL : strstr(text_string(&svg), "<svg");
 	if (start)
 		text_printf(report->out, "<div class=plot>%s</div>\n", start);
@@ -286,7 +289,8 @@ static void add_paths(struct report *report, const struct bt_path_ranking *found
 		text_add(report->out, " Another ");
 		report_value(report,
 			     percent_value(found->too_long, found->complete + found->too_long));
-		text_add(report->out, "% began out of sight.");
+		text_add(report->out,
+			 "% are not counted, because their start is not in the history.");
 	}
 	text_add(report->out, "</p>\n");
 	if (found->path_count)
@@ -306,7 +310,7 @@ static void add_heading(struct report *report, size_t index)
 {
 	const struct bt_function_cost *row = report->featured.items[index];
 	const struct value ipc = cost_value(&row->cost, FIELD_IPC);
-	AUTO_FREE struct text name = { 0 };
+	SCRATCH_TEXT(name, report->out);
 
 	text_printf(report->out, "<h2 id=f%zu><code>", index + 1);
 	report_text(report, whole_name(&name, &row->function));

@@ -150,6 +150,10 @@ static void add_notes(struct report *report)
 	export_tell_losses(exporter);
 	exporter->is_muted = false;
 	text_string(&exporter->notes);
+	if (exporter->notes.failed) {
+		report->out->failed = true;
+		return;
+	}
 	for (char *rest = exporter->notes.bytes.items, *line; (line = strsep(&rest, "\n")) && rest;)
 		if (!advice || strcmp(line, advice) != 0)
 			report_note(report, line);
@@ -292,7 +296,7 @@ static bool has_stacks(const struct report *report)
 
 static void add_contents(struct report *report)
 {
-	AUTO_FREE struct text name = { 0 };
+	SCRATCH_TEXT(name, report->out);
 
 	text_printf(
 		report->out,
@@ -325,19 +329,21 @@ static bool add_body(struct report *report, struct ranking *functions)
 		return false;
 	add_branches(
 		report,
-		"<h2 id=branches>Hot branches</h2>\n<p>Percent is of all the branches that were "
-		"taken. An indirect one has its target's share.</p>\n",
+		"<h2 id=branches>Hot branches</h2>\n<p>Percent is a share of all the branches that were "
+		"taken. An indirect branch shows each target's share after its name.</p>\n",
 		NULL);
 	if (report->job->summary->has_prediction)
 		add_branches(report, "<h3>Most often mispredicted</h3>\n", "mispredicts");
 	for (size_t i = 0; i < report->featured.count && job_goes_on(report->job); i++)
 		if (!report_function(report, i))
 			return false;
-	text_printf(
-		report->out,
-		"<footer>Made by btplug " BTPLUG_VERSION ". ~ marks an estimate, &lt; and &gt; a "
-		"bound, and - what is unknown.%s</footer>\n</body>\n</html>\n",
-		report->lacks_graphviz ? " The paths were not plotted, for want of Graphviz." : "");
+	text_printf(report->out,
+		    "<footer>Made by btplug " BTPLUG_VERSION
+		    ". ~ marks an estimate, &lt; and &gt; a "
+		    "bound, and - what is unknown.%s</footer>\n</body>\n</html>\n",
+		    report->lacks_graphviz
+			    ? " The paths were not plotted, because Graphviz was missing or failed."
+			    : "");
 	return true;
 }
 

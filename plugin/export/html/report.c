@@ -2,7 +2,7 @@
 
 void report_text(struct report *report, const char *text)
 {
-	AUTO_FREE struct text printable = { 0 };
+	SCRATCH_TEXT(printable, report->out);
 
 	text_add_printable(&printable, text);
 	vec_each(byte, &printable.bytes) {
@@ -14,7 +14,6 @@ void report_text(struct report *report, const char *text)
 
 		text_add_bytes(report->out, entity ? entity : byte, entity ? strlen(entity) : 1);
 	}
-	report->out->failed |= printable.failed;
 }
 
 void report_note(struct report *report, const char *text)
@@ -26,11 +25,10 @@ void report_note(struct report *report, const char *text)
 
 void report_value(struct report *report, struct value value)
 {
-	AUTO_FREE struct text text = { 0 };
+	SCRATCH_TEXT(text, report->out);
 
 	text_add_cell(&text, &value);
 	report_text(report, value.type == VALUE_UNKNOWN ? "-" : text_string(&text));
-	report->out->failed |= text.failed;
 }
 
 size_t report_section_of(const struct report *report, const struct bt_place *entry)

@@ -1,3 +1,4 @@
+/* The style sheet that the HTML report embeds. */
 #include "plugin/export/html/report.h"
 
 const char report_style[] =
