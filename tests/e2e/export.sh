@@ -80,7 +80,7 @@ expect_refusal() {
 	expect_no_match out .
 }
 
-test_a_wrong_call_is_explained() {
+test_a_usage_error_is_explained() {
 	expect_refusal 2 'export needs --format' export
 	expect_refusal 2 'did you mean callgrind' export --format calgrind
 	expect_refusal 2 'did you mean --weight' export --format folded --wieght=ns

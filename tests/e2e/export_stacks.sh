@@ -120,7 +120,7 @@ test_a_hardware_trace_is_on_its_own_clock() {
 		"$(fields time history --calls | awk 'NR == 1 { sub(/[.]/, ""); sub(/^0+/, ""); print }')"
 }
 
-test_samples_give_their_own_stretches() {
+test_each_sample_has_its_own_slices() {
 	record_branchy
 	expect_slices_match_history
 	expect_match err 'laid end to end'

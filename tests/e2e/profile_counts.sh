@@ -119,7 +119,7 @@ test_paths_say_that_a_gap_may_hide_some() {
 	expect_match err 'has gaps'
 }
 
-test_the_ways_to_a_place_are_ranked() {
+test_the_paths_to_a_place_are_ranked() {
 	record_known -O0
 	expect_eq "$(fields count,path paths --to helper --depth 1 | sed -E 's/\+0x[0-9a-f]+//' | xargs)" \
 		"700 seven_trips>helper 100 four_ways>helper 75 dispatch>helper"
@@ -128,7 +128,7 @@ test_the_ways_to_a_place_are_ranked() {
 	expect_eq "$(fields count paths --to four_ways+1 --depth 2 | sum)" 1000
 }
 
-test_every_copy_of_a_line_is_a_way_to_it() {
+test_every_copy_of_a_line_counts_as_an_arrival() {
 	local level
 	cat >copies.c <<-'END'
 		volatile int sink;
@@ -181,7 +181,7 @@ test_a_function_is_found_or_explained() {
 	expect_status 2 "$BTPLUG" paths main --to main
 }
 
-test_made_stacks_name_every_kind_of_branch() {
+test_synthesized_stacks_name_every_kind_of_branch() {
 	record_known -O0
 	"$BTPLUG" history --format brstack --period 100 --depth 100 | xargs -n 1000 | tr ' ' '\n' >entries
 	expect_eq "$(cut -d / -f 7 entries | sort -u | xargs)" "CALL COND IND IND_CALL RET UNCOND"

@@ -73,7 +73,7 @@ test_tables_fit_100_columns_and_say_that_they_are_synthetic() {
 	done
 }
 
-test_long_names_give_way_to_the_page_and_stay_whole_for_programs() {
+test_long_names_are_shortened_only_in_a_table() {
 	local view
 	cat >names.cc <<-'END'
 		#include <map>
