@@ -5,7 +5,7 @@
 # shellcheck source=../profiling.sh
 . "$ROOT/tests/profiling.sh"
 
-# record_as NAME COMMAND...: into NAME.data.
+# record_as NAME COMMAND...: records the command into NAME.data.
 record_as() {
 	software_record "${@:2}"
 	mv perf.data "$1.data"
@@ -15,7 +15,7 @@ build_branchy() {
 	gcc -g -O0 -o "$1" "$ROOT/examples/branchy.c" "${@:2}"
 }
 
-# Prints the keys and, times the argument, the last field.
+# Prints each row with its last field multiplied by the argument.
 times() {
 	awk -v factor="$1" '{ $NF *= factor; print }'
 }
