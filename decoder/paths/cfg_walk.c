@@ -315,7 +315,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 			return false;
 		i += take_cached(walker, thread, batch, i + 1);
 	}
-	return true;
+	return !bt_callstack_failed(thread->stack);
 }
 
 static bool index_parts(struct cfg_walker *walker, size_t graph_count)

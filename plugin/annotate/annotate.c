@@ -162,6 +162,7 @@ enum status view_annotate(struct job *job)
 	if (!bt_function_find(job->recording, job->request->argument, &annotated.function, &error))
 		return tell_not_found(job, &error);
 	status = show_profile(job, &annotated_shapes[annotated.by_line], show, &annotated);
+	job->output.text.failed |= annotated.sources.failed;
 	annotated_free(&annotated);
 	return status;
 }

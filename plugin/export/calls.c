@@ -74,6 +74,8 @@ static bool look_ahead_in_batch(void *context, const struct bt_batch *batch)
 		if (bt_callstack_apply(state->lookahead_stack, batch->space, &item) !=
 		    BT_TRANSFER_OUTER_RETURN)
 			continue;
+		if (bt_callstack_failed(state->lookahead_stack))
+			return false;
 		caller =
 			(struct caller){ bt_callstack_depth(state->lookahead_stack).epoch,
 					 bt_callstack_frame(state->lookahead_stack, 0)->serial,
@@ -81,7 +83,7 @@ static bool look_ahead_in_batch(void *context, const struct bt_batch *batch)
 		if (caller.site == NO_SITE || !vec_push(&state->callers, caller))
 			return false;
 	}
-	return true;
+	return !bt_callstack_failed(state->lookahead_stack);
 }
 
 static int by_epoch(const void *left, const void *right)
@@ -171,6 +173,8 @@ static bool sync_frames(const struct call_walker *walker, struct thread_state *s
 	size_t count, kept;
 	bool ok;
 
+	if (bt_callstack_failed(state->stack))
+		return false;
 	state->size = bt_callstack_size(state->stack);
 	callers = callers_ahead(state);
 	count = callers.count + state->size;
@@ -323,7 +327,7 @@ static bool follow_batch(void *context, const struct bt_batch *batch)
 		if (bt_item_is_retired(&batch->items[i]) &&
 		    !take_item(walker, state, batch, batch->items[i]))
 			return false;
-	return true;
+	return !bt_callstack_failed(state->stack);
 }
 
 static bool attribute_batch(void *context, const struct bt_batch *batch)

@@ -185,7 +185,7 @@ bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg
 	bool ok = true;
 
 	write_dot(&plot, job->summary);
-	if (plot.dot.failed)
+	if (plot.dot.failed || plot.sources.failed)
 		ok = bt_fail_no_memory(error);
 	else if (as_svg)
 		ok = graphviz_render(job, &plot.dot, result, error);

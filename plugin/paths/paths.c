@@ -206,6 +206,7 @@ static void print(struct ranking *ranking, const struct bt_path_ranking *found)
 	ranking->row_count = found->path_count;
 	print_paths(ranking, list_path);
 	ranking->data = NULL;
+	ranking->scratch.failed |= rows.sources.failed;
 	source_files_free(&rows.sources);
 	vec_free(&rows.steps);
 }

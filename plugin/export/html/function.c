@@ -187,6 +187,7 @@ static bool add_listing(struct report *report, const struct bt_function *functio
 		add_legend(&listing);
 	}
 	ranking_end(&listing.view.ranking, false);
+	report->out->failed |= annotated->sources.failed;
 	annotated_free(annotated);
 	return ok;
 }
@@ -201,6 +202,7 @@ static bool add_code(struct report *report, const struct bt_function *function)
 	const bool has_source = source_text(&sources, &line);
 	bool ok = annotation;
 
+	report->out->failed |= sources.failed;
 	source_files_free(&sources);
 	if (has_source) {
 		text_add(report->out, "<h3>Source</h3>\n");
@@ -302,6 +304,7 @@ static void add_paths(struct report *report, const struct bt_path_ranking *found
 	add_plot(report, found);
 	text_add(report->out, "</div>\n");
 	ranking_end(&ranking, false);
+	report->out->failed |= rows.sources.failed;
 	source_files_free(&rows.sources);
 	vec_free(&rows.steps);
 }
