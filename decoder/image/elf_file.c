@@ -5,10 +5,6 @@
 #include <elfutils/libdwelf.h>
 #include <stdio.h>
 
-enum {
-	LIBELF_NO_MEMORY = 8 /* ELF_E_NOMEM, which libelf's public header does not name */
-};
-
 bool libelf_ran_out_of_memory(void)
 {
 	return elf_errno() == LIBELF_NO_MEMORY;

@@ -26,6 +26,10 @@ struct build_id_text build_id_text(const struct build_id *id);
 /* Without what looks like padding after an id of 8 or 16 bytes, for places that are named by it. */
 struct build_id build_id_unpadded(const struct build_id *id);
 
+enum {
+	LIBELF_NO_MEMORY = 8 /* ELF_E_NOMEM, which libelf's public header does not name */
+};
+
 struct elf_segment {
 	uint64_t address;
 	uint64_t offset;

@@ -3,12 +3,9 @@
 #define DECODER_IMAGE_INSN_H
 
 #include "decoder/image/address_space.h"
+#include "decoder/x86/decode.h"
 
 #include <btplug/history.h>
-
-enum {
-	MAX_INSN_SIZE = 15
-};
 
 /* Copies the bytes at an address, across mappings, and returns how many there are. */
 size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes, size_t size);
@@ -34,18 +31,8 @@ struct block {
 struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t limit,
 			bool is_32bit);
 
-/*
- * An instruction's length and kind follow from the bytes before its displacement and
- * immediates, and programs use few of those. This is a tree of them, filled from what
- * Zydis says. All zeroes is an empty one. It is for one thread.
- */
-struct insn_cache {
-	VEC(struct insn_choice { uint16_t by_byte[UINT8_MAX + 1]; }) choices;
-};
-
 /* The same as block_scan, and faster over much code. */
 struct block block_scan_cached(struct insn_cache *cache, const struct bt_space *space,
 			       uint64_t address, uint64_t limit, bool is_32bit);
-void insn_cache_free(struct insn_cache *cache);
 
 #endif

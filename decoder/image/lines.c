@@ -6,10 +6,6 @@
 #include <errno.h>
 #include <setjmp.h>
 
-enum {
-	LIBDW_NO_MEMORY = 10 /* DWARF_E_NOMEM, which libdw's public header does not name */
-};
-
 /* libdw's handler takes no argument, and runs on the thread that called libdw. */
 static _Thread_local jmp_buf *on_out_of_memory;
 

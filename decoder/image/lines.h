@@ -8,6 +8,10 @@
 
 #include <elfutils/libdw.h>
 
+enum {
+	LIBDW_NO_MEMORY = 10 /* DWARF_E_NOMEM, which libdw's public header does not name */
+};
+
 struct lines {
 	Dwarf *dwarf;
 	VEC(struct unit_range {

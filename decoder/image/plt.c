@@ -1,5 +1,7 @@
 #include "decoder/image/plt.h"
 
+#include "decoder/x86/plt_stub.h"
+
 #include <support/util.h>
 
 enum {
@@ -61,56 +63,27 @@ static bool add_slots(slot_list *slots, Elf *elf, Elf_Scn *section, const GElf_S
 	return !out_of_memory;
 }
 
-static bool skip_opcode(struct reader *code, const char *opcode)
-{
-	const size_t size = strlen(opcode);
-
-	return code->left >= size && !memcmp(code->at, opcode, size) && read_bytes(code, size);
-}
-
-/*
- * An entry is: maybe endbr64, maybe mold's mov to r11d, maybe bnd, then jmp *slot(%rip). With
- * retpolines, it begins with mov slot(%rip), %r11.
- */
-static bool skip_to_slot_64(struct reader *code)
-{
-	skip_opcode(code, "\xf3\x0f\x1e\xfa");
-	if (skip_opcode(code, "\x41\xbb"))
-		read_u32(code);
-	skip_opcode(code, "\xf2");
-	return skip_opcode(code, "\xff\x25") || skip_opcode(code, "\x4c\x8b\x1d");
-}
-
-/* An entry is: maybe endbr32, then jmp *slot, or jmp *slot(%ebx) with the GOT in that register. */
-static bool skip_to_slot_32(const struct elf_file *file, struct reader *code, uint64_t *base)
-{
-	GElf_Shdr got;
-
-	skip_opcode(code, "\xf3\x0f\x1e\xfb");
-	if (skip_opcode(code, "\xff\x25"))
-		return true;
-	if (!skip_opcode(code, "\xff\xa3") ||
-	    !(elf_file_section(file, ".got.plt", &got) || elf_file_section(file, ".got", &got)))
-		return false;
-	*base = got.sh_addr;
-	return true;
-}
-
 static const struct slot *slot_of_entry(const struct elf_file *file, const slot_list *slots,
 					uint64_t entry, uint64_t *end)
 {
 	GElf_Ehdr header;
 	const bool is_32bit = gelf_getehdr(file->elf, &header) && header.e_machine == EM_386;
 	struct reader code = elf_file_at(file, entry);
-	const size_t size = code.left;
-	uint64_t address, base = 0;
+	struct plt_stub stub;
+	GElf_Shdr got;
+	uint64_t address;
 	size_t rank;
 
-	if (is_32bit ? !skip_to_slot_32(file, &code, &base) : !skip_to_slot_64(&code))
+	if (!plt_stub_parse(code, entry, is_32bit, &stub))
 		return NULL;
-	address = (uint64_t)(int64_t)read_i32(&code);
-	*end = entry + size - code.left;
-	address = is_32bit ? (uint32_t)(base + address) : *end + address;
+	address = stub.slot;
+	if (stub.is_got_relative) {
+		if (!elf_file_section(file, ".got.plt", &got) &&
+		    !elf_file_section(file, ".got", &got))
+			return NULL;
+		address = (uint32_t)(got.sh_addr + address);
+	}
+	*end = stub.end;
 	rank = vec_rank(slots, address, address);
 	return rank && slots->items[rank - 1].address == address ? &slots->items[rank - 1] : NULL;
 }

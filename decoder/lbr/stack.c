@@ -1,6 +1,7 @@
 #include "decoder/lbr/stack.h"
 
 #include "decoder/image/insn.h"
+#include "decoder/perfdata/branch_entry.h"
 
 #include <support/util.h>
 
@@ -8,43 +9,7 @@ enum {
 	SATURATED_CYCLES = 0xffff,
 	MAX_RUN_BYTES = 1 << 20,
 	MAX_CACHED_RUNS = 1 << 20,
-	EXTENDED_TYPE = 15,
 };
-
-/* The kernel's branch types, by number, under the names that perf prints. */
-static const struct {
-	const char *name;
-	enum bt_kind kind;
-} types[16] = {
-	{ "", BT_KIND_UNKNOWN },      { "COND", BT_KIND_COND },
-	{ "UNCOND", BT_KIND_JUMP },   { "IND", BT_KIND_IND_JUMP },
-	{ "CALL", BT_KIND_CALL },     { "IND_CALL", BT_KIND_IND_CALL },
-	{ "RET", BT_KIND_RET },       { "SYSCALL", BT_KIND_SYSCALL },
-	{ "SYSRET", BT_KIND_SYSRET }, { "COND_CALL", BT_KIND_CALL },
-	{ "COND_RET", BT_KIND_RET },  { "ERET", BT_KIND_SYSRET },
-	{ "IRQ", BT_KIND_INTERRUPT }, { "SERROR", BT_KIND_INTERRUPT },
-	{ "NO_TX", BT_KIND_UNKNOWN }, { "", BT_KIND_INTERRUPT },
-};
-
-const char *bt_stack_entry_type(const struct bt_stack_entry *entry)
-{
-	static const char *const extended[] = {
-		"FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1",
-		"ARCH_2",     "ARCH_3",     "ARCH_4",     "ARCH_5"
-	};
-
-	if (entry->type == EXTENDED_TYPE && entry->new_type < ARRAY_SIZE(extended))
-		return extended[entry->new_type];
-	return types[entry->type].name;
-}
-
-const char *bt_speculation_name(enum bt_speculation speculation)
-{
-	static const char *const names[] = { NULL, "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH",
-					     "SPEC_CORRECT_PATH" };
-
-	return names[speculation & 3];
-}
 
 enum bt_stack_mode stack_mode_of(const struct perf_event_attr *attr)
 {
@@ -180,7 +145,7 @@ static struct bt_item item_of(const struct bt_stack_entry *entry, uint64_t time)
 				 .flags = (uint16_t)flags,
 				 .type = BT_ITEM_RUN,
 				 .kind = (uint8_t)(entry->aborted ? BT_KIND_ABORT
-								  : types[entry->type].kind),
+								  : branch_entry_kind(entry)),
 				 .speculation = entry->speculation };
 }
 

@@ -1,13 +1,14 @@
-/* Instruction text: capstone's, which reads like objdump's, and Zydis's where capstone has none. */
-#include "decoder/image/insn.h"
+#include "decoder/x86/disassembler.h"
 
 #include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct bt_disassembler {
 	enum bt_syntax syntax;
-	csh capstone[2]; /* by is_32bit */
+	csh capstone[2];     /* by is_32bit */
+	cs_insn *decoded[2]; /* allocated once, so that disassembly does not allocate */
 	char text[256];
 };
 
@@ -26,12 +27,20 @@ struct bt_disassembler *bt_disassembler_new(enum bt_syntax syntax, struct bt_err
 			cs_open(CS_ARCH_X86, is_32bit ? CS_MODE_32 : CS_MODE_64, handle);
 
 		if (status != CS_ERR_OK) {
-			bt_fail(error, "capstone: %s", cs_strerror(status));
+			bt_fail_as(error,
+				   status == CS_ERR_MEM ? BT_ERROR_NO_MEMORY : BT_ERROR_BAD_DATA,
+				   "capstone: %s", cs_strerror(status));
 			bt_disassembler_free(disassembler);
 			return NULL;
 		}
 		cs_option(*handle, CS_OPT_SYNTAX,
 			  syntax == BT_SYNTAX_ATT ? CS_OPT_SYNTAX_ATT : CS_OPT_SYNTAX_INTEL);
+		disassembler->decoded[is_32bit] = cs_malloc(*handle);
+		if (!disassembler->decoded[is_32bit]) {
+			bt_fail_no_memory(error);
+			bt_disassembler_free(disassembler);
+			return NULL;
+		}
 	}
 	return disassembler;
 }
@@ -40,24 +49,25 @@ void bt_disassembler_free(struct bt_disassembler *disassembler)
 {
 	if (!disassembler)
 		return;
-	cs_close(&disassembler->capstone[0]);
-	cs_close(&disassembler->capstone[1]);
+	for (int is_32bit = 0; is_32bit < 2; is_32bit++) {
+		if (disassembler->decoded[is_32bit])
+			cs_free(disassembler->decoded[is_32bit], 1);
+		cs_close(&disassembler->capstone[is_32bit]);
+	}
 	free(disassembler);
 }
 
 static bool ask_capstone(struct bt_disassembler *disassembler, struct reader code, uint64_t address,
 			 bool is_32bit)
 {
-	cs_insn *insn;
-	bool agrees;
+	cs_insn *insn = disassembler->decoded[is_32bit];
 
-	if (!cs_disasm(disassembler->capstone[is_32bit], code.at, code.left, address, 1, &insn))
+	if (!cs_disasm_iter(disassembler->capstone[is_32bit], &code.at, &code.left, &address, insn))
 		return false;
-	agrees = insn->size == code.left;
 	snprintf(disassembler->text, sizeof(disassembler->text), "%s%s%s", insn->mnemonic,
 		 *insn->op_str ? " " : "", insn->op_str);
-	cs_free(insn, 1);
-	return agrees;
+	/* Bytes left over mean that capstone and Zydis disagree on the length. */
+	return !code.left;
 }
 
 static bool ask_zydis(struct bt_disassembler *disassembler, struct reader code, uint64_t address,
@@ -75,16 +85,9 @@ static bool ask_zydis(struct bt_disassembler *disassembler, struct reader code, 
 	return true;
 }
 
-const char *bt_disassemble(struct bt_disassembler *disassembler, const struct bt_space *space,
-			   uint64_t address, bool is_32bit)
+const char *x86_disassemble(struct bt_disassembler *disassembler, struct reader code,
+			    uint64_t address, bool is_32bit)
 {
-	uint8_t bytes[MAX_INSN_SIZE];
-	struct bt_insn insn;
-	struct reader code;
-
-	if (!bt_space_insn(space, address, is_32bit, &insn))
-		return NULL;
-	code = reader_of(bytes, insn_fetch(space, address, bytes, insn.size));
 	return ask_capstone(disassembler, code, address, is_32bit) ||
 			       ask_zydis(disassembler, code, address, is_32bit)
 		       ? disassembler->text
