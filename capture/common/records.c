@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include <support/record_builder.h>
 #include <support/util.h>
 
 _Static_assert(sizeof(((struct file_build_id *)NULL)->bytes) == BT_PERF_BUILD_ID_MAX,
@@ -15,33 +16,25 @@ _Static_assert(sizeof(((struct file_build_id *)NULL)->bytes) == BT_PERF_BUILD_ID
 
 void record_begin(struct record *record, uint32_t type, uint16_t misc)
 {
-	record->header = (struct perf_event_header){ type, misc, sizeof(record->header) };
+	record_builder_begin(record, sizeof(*record), type, misc);
 }
 
-/* Appends `size` bytes, and zeros up to `room`. */
-static void put(struct record *record, const void *data, size_t size, size_t room)
-{
-	uint8_t *end = record->body + record->header.size - sizeof(record->header);
-
-	memset(mempcpy(end, data, size), 0, room - size);
-	record->header.size = (uint16_t)(record->header.size + room);
-}
+/* Continues a record. It cannot overflow, because struct record has room for every caller's. */
+#define BUILDER_OF(record) (&(struct record_builder){ (void *)(record), sizeof(*(record)), false })
 
 void record_put_u64(struct record *record, uint64_t value)
 {
-	put(record, &value, sizeof(value), sizeof(value));
+	record_builder_put_u64(BUILDER_OF(record), value);
 }
 
 void record_put_pair(struct record *record, uint32_t first, uint32_t second)
 {
-	record_put_u64(record, (uint64_t)second << 32 | first);
+	record_builder_put_pair(BUILDER_OF(record), first, second);
 }
 
 void record_put_name(struct record *record, const char *name)
 {
-	const size_t length = strnlen(name, PATH_MAX - 1);
-
-	put(record, name, length, (length / sizeof(uint64_t) + 1) * sizeof(uint64_t));
+	record_builder_put_string(BUILDER_OF(record), name, strnlen(name, PATH_MAX - 1));
 }
 
 /* Where the devices differ too, it may be one file seen through an overlay. */
@@ -65,9 +58,7 @@ void record_put_mapping(struct record *record, const struct record_mapping *mapp
 	record_put_u64(record, mapping->range.size);
 	record_put_u64(record, mapping->range.file_offset);
 	if (id && id->size) {
-		record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-		put(record, &id->size, sizeof(id->size), sizeof(uint32_t));
-		put(record, id->bytes, id->size, sizeof(id->bytes));
+		record_builder_put_build_id(BUILDER_OF(record), id->bytes, id->size);
 	} else {
 		record_put_pair(record, major(mapping->range.device), minor(mapping->range.device));
 		record_put_u64(record, mapping->range.inode);

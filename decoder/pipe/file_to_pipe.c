@@ -2,14 +2,16 @@
 
 #include "decoder/perfdata/sections.h"
 
+#include <support/record_builder.h>
+
 static bool add_record(byte_list *records, uint32_t type, struct reader first, struct reader second)
 {
-	const size_t size = sizeof(struct perf_event_header) + first.left + second.left;
-	const struct perf_event_header header = { type, .size = (uint16_t)size };
+	struct largest_record record;
+	struct record_builder builder = record_builder_begin(&record, sizeof(record), type, 0);
 
-	return size > UINT16_MAX || (bytes_append(records, &header, sizeof(header)) &&
-				     bytes_append(records, first.at, first.left) &&
-				     bytes_append(records, second.at, second.left));
+	record_builder_put(&builder, first.at, first.left);
+	record_builder_put(&builder, second.at, second.left);
+	return builder.overflowed || bytes_append(records, &record, record.header.size);
 }
 
 bool file_to_pipe(struct reader file, byte_list *records, struct reader *data,

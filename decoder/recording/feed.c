@@ -4,6 +4,7 @@
 
 #include <btplug/feed.h>
 #include <btplug/writer.h>
+#include <support/record_builder.h>
 #include <support/util.h>
 
 #include <limits.h>
@@ -12,7 +13,7 @@
  * its number plus 1. */
 enum {
 	ITEM_EVENT = 2 * (BT_STACK_CALL_STACK + 1),
-	MAX_BODY = UINT16_MAX - 16,
+	MAX_RECORD_SIZE = UINT16_MAX - 8, /* leaves room for the writer's padding */
 };
 
 struct bt_feed {
@@ -20,35 +21,31 @@ struct bt_feed {
 	struct bt_writer *writer;
 	bool failed;
 	struct bt_error error;
-	size_t size;
-	uint8_t body[MAX_BODY];
+	struct largest_record record;
 };
 
-static void put(struct bt_feed *feed, const void *bytes, size_t size)
+static struct record_builder begin(struct bt_feed *feed, uint32_t type)
 {
-	if (size > sizeof(feed->body) - feed->size)
+	return record_builder_begin(&feed->record, MAX_RECORD_SIZE, type, 0);
+}
+
+static void put_thread(struct record_builder *record, const struct bt_feed_origin *origin)
+{
+	record_builder_put_pair(record, (uint32_t)origin->pid, (uint32_t)origin->tid);
+}
+
+static void send(struct bt_feed *feed, struct record_builder record)
+{
+	const struct perf_event_header *header = record.header;
+
+	if (feed->failed)
+		return;
+	if (record.overflowed)
 		feed->failed = !bt_fail(&feed->error, "a sample is too large for a record");
-	else if (size)
-		memcpy(feed->body + feed->size, bytes, size);
-	feed->size += feed->failed ? 0 : size;
-}
-
-static void put_word(struct bt_feed *feed, uint64_t word)
-{
-	put(feed, &word, sizeof(word));
-}
-
-static void put_thread(struct bt_feed *feed, const struct bt_feed_origin *origin)
-{
-	put(feed, &origin->pid, sizeof(origin->pid));
-	put(feed, &origin->tid, sizeof(origin->tid));
-}
-
-static void send(struct bt_feed *feed, uint32_t type, uint16_t misc)
-{
-	feed->failed = feed->failed || !bt_writer_add_record(feed->writer, type, misc, feed->body,
-							     feed->size, &feed->error);
-	feed->size = 0;
+	else
+		feed->failed = !bt_writer_add_record(feed->writer, header->type, header->misc,
+						     feed->record.body,
+						     header->size - sizeof(*header), &feed->error);
 }
 
 /* Without sample_id_all the sideband has no times, so records keep their order. */
@@ -100,62 +97,67 @@ struct bt_feed *bt_feed_new(struct bt_error *error)
 		return NULL;
 	}
 	/* A file without any record would look unfinished. */
-	send(feed, BT_PERF_RECORD_FINISHED_INIT, 0);
+	send(feed, begin(feed, BT_PERF_RECORD_FINISHED_INIT));
 	return feed;
 }
 
 void bt_feed_comm(struct bt_feed *feed, const struct bt_feed_origin *origin, const char *comm)
 {
-	put_thread(feed, origin);
-	put(feed, comm, strlen(comm) + 1);
-	send(feed, PERF_RECORD_COMM, 0);
+	struct record_builder record = begin(feed, PERF_RECORD_COMM);
+
+	put_thread(&record, origin);
+	record_builder_put_string(&record, comm, strlen(comm));
+	send(feed, record);
 }
 
 void bt_feed_fork(struct bt_feed *feed, struct bt_thread child, struct bt_thread parent)
 {
 	const int32_t ids[] = { child.pid, parent.pid, child.tid, parent.tid };
+	struct record_builder record = begin(feed, PERF_RECORD_FORK);
 
-	put(feed, ids, sizeof(ids));
-	put_word(feed, 0); /* the time */
-	send(feed, PERF_RECORD_FORK, 0);
+	record_builder_put(&record, ids, sizeof(ids));
+	record_builder_put_u64(&record, 0); /* the time */
+	send(feed, record);
 }
 
 void bt_feed_mapping(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		     const struct bt_feed_mapping *mapping)
 {
 	const struct build_id id = build_id_of(mapping->build_id, mapping->build_id_size);
-	const uint32_t id_size = id.size;
+	struct record_builder record = begin(feed, PERF_RECORD_MMAP2);
 
-	put_thread(feed, origin);
-	put_word(feed, mapping->address);
-	put_word(feed, mapping->size);
-	put_word(feed, mapping->file_offset);
-	put(feed, &id_size, sizeof(id_size));
-	put(feed, id.bytes, sizeof(id.bytes));
-	put_word(feed, 0); /* protection and flags */
-	put(feed, mapping->path, strlen(mapping->path) + 1);
-	send(feed, PERF_RECORD_MMAP2, PERF_RECORD_MISC_MMAP_BUILD_ID);
+	put_thread(&record, origin);
+	record_builder_put_u64(&record, mapping->address);
+	record_builder_put_u64(&record, mapping->size);
+	record_builder_put_u64(&record, mapping->file_offset);
+	record_builder_put_build_id(&record, id.bytes, id.size);
+	record_builder_put_u64(&record, 0); /* protection and flags */
+	record_builder_put_string(&record, mapping->path, strlen(mapping->path));
+	send(feed, record);
 }
 
-static void put_sample_start(struct bt_feed *feed, uint64_t event, uint64_t ip,
+static void put_sample_start(struct record_builder *record, uint64_t event, uint64_t ip,
 			     const struct bt_feed_origin *origin)
 {
-	put_word(feed, event + 1);
-	put_word(feed, ip);
-	put_thread(feed, origin);
-	put_word(feed, origin->time);
+	record_builder_put_u64(record, event + 1);
+	record_builder_put_u64(record, ip);
+	put_thread(record, origin);
+	record_builder_put_u64(record, origin->time);
 }
 
 void bt_feed_stack(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		   const struct bt_sample *sample, const struct perf_event_attr *event)
 {
-	put_sample_start(feed, 2 * (uint64_t)stack_mode_of(event) + stack_is_user_only(event),
+	struct record_builder record = begin(feed, PERF_RECORD_SAMPLE);
+
+	put_sample_start(&record, 2 * (uint64_t)stack_mode_of(event) + stack_is_user_only(event),
 			 sample->has_ip ? sample->ip : 0, origin);
-	put_word(feed, (uint32_t)origin->cpu);
-	put_word(feed, sample->period);
-	put_word(feed, sample->entry_count);
-	put(feed, sample->entries, sample->entry_count * sizeof(*sample->entries));
-	send(feed, PERF_RECORD_SAMPLE, 0);
+	record_builder_put_u64(&record, (uint32_t)origin->cpu);
+	record_builder_put_u64(&record, sample->period);
+	record_builder_put_u64(&record, sample->entry_count);
+	record_builder_put(&record, sample->entries,
+			   sample->entry_count * sizeof(*sample->entries));
+	send(feed, record);
 }
 
 void bt_feed_item(struct bt_feed *feed, const struct bt_feed_origin *origin,
@@ -163,13 +165,14 @@ void bt_feed_item(struct bt_feed *feed, const struct bt_feed_origin *origin,
 {
 	const struct fed_item rest = { item->type, item->kind, item->flags };
 	const uint32_t size = sizeof(rest);
+	struct record_builder record = begin(feed, PERF_RECORD_SAMPLE);
 
-	put_sample_start(feed, ITEM_EVENT, item->from, origin);
-	put_word(feed, item->to);
-	put_word(feed, (uint32_t)origin->cpu);
-	put(feed, &size, sizeof(size));
-	put(feed, &rest, sizeof(rest));
-	send(feed, PERF_RECORD_SAMPLE, 0);
+	put_sample_start(&record, ITEM_EVENT, item->from, origin);
+	record_builder_put_u64(&record, item->to);
+	record_builder_put_u64(&record, (uint32_t)origin->cpu);
+	record_builder_put(&record, &size, sizeof(size));
+	record_builder_put(&record, &rest, sizeof(rest));
+	send(feed, record);
 }
 
 struct bt_recording *bt_feed_finish(struct bt_feed *feed, const struct bt_open_options *options,

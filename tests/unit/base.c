@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 #include <support/map.h>
+#include <support/record_builder.h>
 
 TEST(base, a_reader_stays_failed_and_gives_zeroes)
 {
@@ -86,4 +87,23 @@ TEST(base, a_warning_that_recurs_is_counted)
 		warn(&warnings, "bad at %d", i);
 	EXPECT_EQ(warnings.count, 1);
 	EXPECT_TEXT(warnings.texts[0], "bad at 0 (and 2 more like it)");
+}
+
+TEST(base, a_record_builder_pads_strings_and_refuses_overflow)
+{
+	struct largest_record record;
+	struct record_builder builder = record_builder_begin(&record, 40, PERF_RECORD_COMM, 0);
+
+	record_builder_put_pair(&builder, 1, 2);
+	record_builder_put_string(&builder, "12345678", 8);
+	EXPECT_EQ(record.header.size, 32);
+	CU_ASSERT(!memcmp(record.body,
+			  "\1\0\0\0\2\0\0\0"
+			  "12345678\0\0\0\0\0\0\0",
+			  24));
+	record_builder_put_u64(&builder, 3);
+	CU_ASSERT(!builder.overflowed);
+	record_builder_put(&builder, "x", 1);
+	CU_ASSERT(builder.overflowed);
+	EXPECT_EQ(record.header.size, 40);
 }
