@@ -1,3 +1,4 @@
+/* Fills in struct bt_error, and reads its code back. */
 #include <btplug/error.h>
 
 #include <errno.h>

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 enum {
-	FIRST_LOOK = 4 << 20 /* bytes of a pipe */
+	FIRST_LOOK = 4 << 20 /* bytes read from a pipe before its content is tested */
 };
 
 bool file_map_descriptor(struct mapped_file *file, int fd, const char *name, struct bt_error *error)

@@ -1,4 +1,4 @@
-/* Files in memory. A file is mapped, and its descriptor closed at once. */
+/* Maps input files into memory, and makes temporary files. A mapping keeps no descriptor open. */
 #ifndef DECODER_BASE_FILE_H
 #define DECODER_BASE_FILE_H
 
@@ -10,14 +10,18 @@
 
 struct mapped_file {
 	uint8_t *
-		data; /* NULL if empty. Writable, because libelf patches headers; the file is not */
+		/*
+		 * NULL for an empty file. The mapping is private and writable, because libelf
+		 * patches headers; the file itself never changes.
+		 */
+		data;
 	size_t size;
 	struct stat status;
 };
 
 bool is_regular_file(const char *path);
 
-/* Refuses all but regular files, so it never blocks. */
+/* Maps a regular file. Any other kind of file is refused, so the call never blocks. */
 bool file_map(struct mapped_file *file, const char *path, struct bt_error *error);
 bool file_map_descriptor(struct mapped_file *file, int fd, const char *name,
 			 struct bt_error *error);
@@ -25,17 +29,17 @@ bool file_map_descriptor(struct mapped_file *file, int fd, const char *name,
 typedef bool input_test(const uint8_t *bytes, size_t size);
 
 /*
- * Also takes a pipe, or "-" for standard input, and reads it to its end. If
- * there is a test and its first megabytes fail it, it reads no further.
+ * Like file_map, but also accepts a pipe, or "-" for standard input, which is copied to a temporary
+ * file. If `plausible` is given and rejects the first 4 MiB, the rest is not read.
  */
 bool file_map_input(struct mapped_file *file, const char *path, input_test *plausible,
 		    struct bt_error *error);
 void file_unmap(struct mapped_file *file);
 
-/* Whether `path` still names the mapped file, and that has been written since. */
+/* Returns true if `path` still names the mapped file, and the file was written after mapping. */
 bool file_was_overwritten(const struct mapped_file *file, const char *path);
 
-/* An unnamed file in $TMPDIR, or -1. */
+/* Creates an unnamed file in $TMPDIR. Returns its descriptor, or -1 on failure. */
 int temporary_file(struct bt_error *error);
 bool temporary_write(int fd, const void *data, size_t size, struct bt_error *error);
 

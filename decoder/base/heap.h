@@ -11,7 +11,7 @@ struct heap_entry {
 	uint32_t id;
 };
 
-/* items[0] is the first. */
+/* items[0] is the entry that heap_pop returns next. */
 typedef VEC(struct heap_entry) heap_t;
 
 static inline bool heap_before(struct heap_entry a, struct heap_entry b)
@@ -19,7 +19,10 @@ static inline bool heap_before(struct heap_entry a, struct heap_entry b)
 	return a.key != b.key ? a.key < b.key : a.id < b.id;
 }
 
+/* Returns false on allocation failure. */
 bool heap_push(heap_t *heap, uint64_t key, uint32_t id);
+
+/* Removes and returns the lowest entry. The heap must not be empty. */
 struct heap_entry heap_pop(heap_t *heap);
 
 #endif

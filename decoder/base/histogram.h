@@ -1,11 +1,14 @@
-/* How often each of many owners, known by number, had each value. */
+/*
+ * Many histograms in one map. Each histogram belongs to a numbered owner, such as a branch or a
+ * loop, and counts how often each value occurred.
+ */
 #ifndef DECODER_BASE_HISTOGRAM_H
 #define DECODER_BASE_HISTOGRAM_H
 
 #include <support/map.h>
 #include <support/vec.h>
 
-/* False if memory is short. */
+/* Adds `count` occurrences of a value. Returns false on allocation failure. */
 static inline bool histogram_add(struct map *histogram, uint64_t owner, uint64_t value,
 				 uint64_t count)
 {
@@ -17,23 +20,26 @@ static inline bool histogram_add(struct map *histogram, uint64_t owner, uint64_t
 	return true;
 }
 
-/* Adds each owner's values to those of `groups[owner]` in `sum`. False if memory is short. */
+/*
+ * Adds each owner's histogram to the histogram of `groups[owner]` in `sum`. Returns false on
+ * allocation failure.
+ */
 bool histogram_regroup(const struct map *histogram, const size_t *groups, struct map *sum);
 
-/* `a` is the owner, `b` the value, and `value` how often. */
+/* In each bin, `a` is the owner, `b` is the value, and `value` is the number of occurrences. */
 typedef VEC(struct map_slot) histogram_bins;
 
-/* By owner, then by value. False if memory is short. */
+/* Lists the bins, sorted by owner and then by value. Returns false on allocation failure. */
 bool histogram_sort(const struct map *histogram, histogram_bins *bins);
 
-/* One owner's bins. */
+/* A summary of one owner's bins. */
 struct spread {
 	size_t bin_count;
 	uint64_t total;
 	double median;
 };
 
-/* Of the owner whose bins begin at `first`. */
+/* Summarizes the histogram whose bins begin at index `first`. */
 struct spread histogram_spread(const histogram_bins *bins, size_t first);
 
 #endif

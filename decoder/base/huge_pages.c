@@ -1,3 +1,4 @@
+/* Allocates memory with mmap, aligned so that the kernel can back it with huge pages. */
 #include <support/huge_pages.h>
 
 #include <stdint.h>
@@ -6,12 +7,15 @@
 enum {
 	PAGE = 4 << 10,
 	HUGE_PAGE = 2 << 20,
-	SMALL_USE = 256 << 10, /* as many faults take as long as clearing a huge page */
+	/* Faulting this in by small pages costs as much as clearing a huge page. */
+	SMALL_USE = 256 << 10,
 };
 
 void pages_prefer_huge(void *memory, size_t size)
 {
-	/* Whole pages, so that a mapping of malloc's stays in one piece and can be moved. */
+	/*
+	 * Advise whole pages, so that malloc's mapping is not split and realloc can still move it.
+	 */
 	const uintptr_t start = (uintptr_t)memory / PAGE * PAGE;
 
 	if (memory && size >= HUGE_PAGE)
@@ -23,7 +27,7 @@ static size_t round_up(size_t size, size_t unit)
 	return (size + unit - 1) / unit * unit;
 }
 
-/* `lead` bytes of ordinary pages come before the first huge one. */
+/* Maps `size` bytes, of which the first `lead` are ordinary pages and the rest are huge pages. */
 static void *map(size_t size, size_t lead)
 {
 	const size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0, whole = round_up(size, PAGE);

@@ -1,4 +1,4 @@
-/* Sorts indexes by numbers, several times as fast as qsort. Equal numbers keep their order. */
+/* A stable radix sort of indexes by 64-bit numbers. It is several times as fast as qsort. */
 #ifndef DECODER_BASE_INDEX_SORT_H
 #define DECODER_BASE_INDEX_SORT_H
 
@@ -11,7 +11,7 @@ struct sort_entry {
 	size_t index;
 };
 
-/* False if memory is short. */
+/* Returns false on allocation failure. */
 bool index_sort(struct sort_entry *items, size_t count);
 
 #endif

@@ -1,4 +1,7 @@
-/* Numbers keys of four words in the order in which they are added. All zeroes is empty. */
+/*
+ * A hash table that numbers four-word keys from 1, in the order in which they are added.
+ * Zero-initialize to get an empty table.
+ */
 #ifndef DECODER_BASE_KEY_TABLE_H
 #define DECODER_BASE_KEY_TABLE_H
 
@@ -34,19 +37,19 @@ static inline struct key_slot *key_table_probe(const struct key_table *keys, con
 	}
 }
 
-/* 0 if absent. */
+/* Returns the key's number, or 0 if the key is absent. */
 static inline size_t key_table_find(const struct key_table *keys, const struct key *key)
 {
 	return keys->slots ? key_table_probe(keys, key)->number : 0;
 }
 
-/* Of a key that is absent. False if memory is short. */
+/* Gives the next number to a key that is absent. Returns false on allocation failure. */
 bool key_table_add(struct key_table *keys, struct key key);
 void key_table_free(struct key_table *keys);
 
 /*
- * The item of `vec` that a key numbers. For a new key it is made from the last
- * argument, which is not evaluated otherwise. NULL if memory is short.
+ * Returns the item of `vec` that belongs to a key. For a new key, the last argument is appended to
+ * `vec`; otherwise that argument is not evaluated. Returns NULL on allocation failure.
  */
 #define keyed_item(keys, vec, key, ...)                                                            \
 	({                                                                                         \

@@ -1,3 +1,4 @@
+/* The functions of <support/map.h> that are not inline. */
 #include <support/map.h>
 
 #include <support/slots.h>

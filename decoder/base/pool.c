@@ -10,7 +10,10 @@ struct worker {
 	unsigned number;
 };
 
-/* collected <= begun <= submitted. Only the caller changes the first and the last. */
+/*
+ * The job counts obey collected <= begun <= submitted. Only the calling thread changes `collected`
+ * and `submitted`.
+ */
 struct pool {
 	pool_job *job;
 	void *context;
@@ -28,7 +31,7 @@ struct pool {
 	struct worker threads[];
 };
 
-/* Called, and returns, with the lock held. */
+/* Runs the next job. The lock is held on entry and on return, but not during the job. */
 static void run_next(struct pool *pool, unsigned worker)
 {
 	const size_t number = pool->begun++;
@@ -101,7 +104,7 @@ bool pool_free_slot(const struct pool *pool, size_t *slot)
 	return pool->submitted - pool->collected < pool->slots;
 }
 
-/* Threads start as jobs pile up, so there are never more of them than of jobs. */
+/* Threads are started as jobs queue up, so there are never more threads than jobs. */
 static void add_thread(struct pool *pool)
 {
 	struct worker *worker = &pool->threads[pool->thread_count];

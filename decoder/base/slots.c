@@ -1,3 +1,4 @@
+/* Allocates the slots of hash tables, for <support/slots.h>. */
 #include <support/slots.h>
 
 #include <support/huge_pages.h>

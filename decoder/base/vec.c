@@ -1,3 +1,4 @@
+/* Grows and shrinks the arrays of <support/vec.h>. */
 #include <support/vec.h>
 
 #include <support/huge_pages.h>
