@@ -37,7 +37,7 @@ void record_put_name(struct record *record, const char *name)
 	record_builder_put_string(BUILDER_OF(record), name, strnlen(name, PATH_MAX - 1));
 }
 
-/* Where the devices differ too, it may be one file seen through an overlay. */
+/* A different inode on a different device may be the same file, seen through an overlay. */
 static bool was_replaced(const struct record_mapping *mapping)
 {
 	struct stat now;
@@ -51,7 +51,7 @@ void record_put_mapping(struct record *record, const struct record_mapping *mapp
 {
 	char name[PATH_MAX];
 
-	/* The kernel's mark keeps readers from taking the file that has the name now. */
+	/* The kernel's " (deleted)" suffix keeps readers from using the path's new file. */
 	snprintf(name, sizeof(name), "%s%s", mapping->name[0] ? mapping->name : "//anon",
 		 was_replaced(mapping) ? " (deleted)" : "");
 	record_put_u64(record, mapping->range.start);
@@ -68,7 +68,7 @@ void record_put_mapping(struct record *record, const struct record_mapping *mapp
 	record_put_name(record, name);
 }
 
-/* Ends `elf`, which may be NULL. */
+/* Calls elf_end on `elf`, which may be NULL. */
 static struct file_build_id build_id_of_elf(Elf *elf)
 {
 	struct file_build_id id = { 0 };

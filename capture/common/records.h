@@ -1,4 +1,4 @@
-/* Makes the records that the kernel and perf would have written. */
+/* Builds the records that the kernel and perf would have written. */
 #ifndef CAPTURE_COMMON_RECORDS_H
 #define CAPTURE_COMMON_RECORDS_H
 
@@ -20,7 +20,7 @@ enum {
 	PT_CONFIG_MTC_PERIOD = 0xf << PT_CONFIG_MTC_SHIFT,
 };
 
-/* Has room for one name and sixteen words. */
+/* A record under construction, with room for one name and sixteen words. */
 struct record {
 	struct perf_event_header header;
 	uint8_t body[128 + PATH_MAX];
@@ -28,8 +28,9 @@ struct record {
 
 struct record_mapping {
 	struct mapped_range range;
-	const char *name;    /* empty if it is of no file */
-	bool is_vouched_for; /* by a build id in the header, whatever has that name now */
+	const char *name; /* empty for anonymous memory */
+	/* A build id in the header identifies the file, even if it was replaced. */
+	bool is_vouched_for;
 };
 
 void record_begin(struct record *record, uint32_t type, uint16_t misc);
@@ -37,21 +38,24 @@ void record_put_u64(struct record *record, uint64_t value);
 void record_put_pair(struct record *record, uint32_t first, uint32_t second);
 void record_put_name(struct record *record, const char *name);
 
-/* What follows the thread in an MMAP2. `id` may be NULL. */
+/* Appends the fields of an MMAP2 that follow the pid and tid. `id` may be NULL. */
 void record_put_mapping(struct record *record, const struct record_mapping *mapping,
 			const struct file_build_id *id);
 
-/* That of the file at `path`, unless it is another than the one with that inode. */
+/* Returns the build id of the file at `path`, or an empty id if that file has another inode. */
 struct file_build_id record_build_id_of_file(const char *path, uint64_t inode);
 
-/* That of the running kernel's 64-bit vDSO. */
+/* Returns the build id of the running kernel's 64-bit vDSO. */
 struct file_build_id record_build_id_of_vdso(void);
 
-/* The body of `header` follows it in memory. */
+/* Writes a record whose body follows `header` in memory. */
 bool record_write(struct bt_writer *writer, const struct perf_event_header *header,
 		  struct bt_error *error);
 
-/* Declares a trace to be Intel PT. Of `values`, it fills in the masks for the config itself. */
+/*
+ * Writes the AUXTRACE_INFO that marks a trace as Intel PT. The config masks in `values` are
+ * ignored, and replaced with the PT_CONFIG_ bits.
+ */
 bool record_write_pt_info(struct bt_writer *writer, const uint64_t values[BT_PERF_PT_INFO_COUNT],
 			  struct bt_error *error);
 

@@ -1,6 +1,6 @@
 /*
- * A bounds-checked reader of little-endian data. Reading past the end gives
- * zeroes and sets `failed` for good, so a parser checks once, when it is done.
+ * A bounds-checked reader of little-endian data. Reading past the end gives zeros and sets
+ * `failed`, which stays set, so a parser only needs to check once at the end.
  */
 #ifndef DECODER_BASE_READER_H
 #define DECODER_BASE_READER_H
@@ -20,7 +20,7 @@ static inline struct reader reader_of(const void *data, size_t size)
 	return (struct reader){ data, size, false };
 }
 
-/* NULL if there are not that many. */
+/* Consumes `size` bytes and returns them, or returns NULL if fewer are left. */
 static inline const uint8_t *read_bytes(struct reader *reader, uint64_t size)
 {
 	const uint8_t *bytes = reader->at;
@@ -43,7 +43,7 @@ static inline const uint8_t *read_array(struct reader *reader, uint64_t count, s
 			  __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
 }
 
-/* A reader of the next `size` bytes, which has failed if they are not there. */
+/* Consumes `size` bytes and returns a reader of them. Both readers fail if fewer are left. */
 static inline struct reader read_part(struct reader *reader, uint64_t size)
 {
 	const uint8_t *bytes = read_bytes(reader, size);
@@ -106,7 +106,7 @@ static inline uint64_t read_leb128(struct reader *reader, bool is_signed)
 	return is_signed && shift < 64 && byte & 0x40 ? value | UINT64_MAX << shift : value;
 }
 
-/* A string that ends inside the data; else "". */
+/* Consumes a NUL-terminated string. If the data ends first, fails and returns "". */
 static inline const char *read_string(struct reader *reader)
 {
 	const size_t length = reader->left ? strnlen((const char *)reader->at, reader->left) : 0;

@@ -1,4 +1,7 @@
-/* What went wrong without stopping the work. A warning that recurs is counted, not repeated. */
+/*
+ * Collects warnings about problems that do not stop the work. A warning that recurs with the same
+ * format string is counted, not repeated.
+ */
 #ifndef DECODER_BASE_WARNINGS_H
 #define DECODER_BASE_WARNINGS_H
 
@@ -11,7 +14,7 @@ enum {
 
 struct warnings {
 	struct warning {
-		const char *format; /* tells the kind */
+		const char *format; /* identifies the kind of warning */
 		uint64_t count;
 		size_t length; /* of the first occurrence's text */
 		char text[256];

@@ -3,7 +3,7 @@
 #include <btplug/overloads.h>
 #include <support/util.h>
 
-/* The index of the first mapping that ends after the address. */
+/* Returns the index of the first mapping that ends after the address. */
 static size_t first_after(const struct bt_space *space, uint64_t address)
 {
 	return vec_rank(&space->mappings, end, address);
@@ -90,7 +90,10 @@ struct reader space_code(const struct bt_space *space, uint64_t address)
 			 MIN(file->file.size - offset, mapping->end - address));
 }
 
-/* The binary at an address, if it was found and links something there, or has a list of names. */
+/*
+ * Translates an address to a link-time address, and returns its binary. Returns NULL unless the
+ * binary was found and has a segment there, or has a symbol map.
+ */
 static struct binary *resolve(const struct bt_space *space, uint64_t address,
 			      uint64_t *link_address)
 {
@@ -106,7 +109,7 @@ static struct binary *resolve(const struct bt_space *space, uint64_t address,
 		       : NULL;
 }
 
-/* Leaves in `binary` the one that may have a name for it, or NULL. */
+/* Locates an address, and sets `binary` to the binary to ask for its symbol, or to NULL. */
 static struct bt_location locate(const struct bt_space *space, uint64_t address,
 				 struct binary **binary)
 {

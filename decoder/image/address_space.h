@@ -1,8 +1,7 @@
 /*
- * Address spaces from the inside. A space is built while the sideband is read,
- * and is constant from then on. It holds every mapping of its period, also
- * those made late in it: trace times are estimates, and code can seem to run
- * just before it was mapped.
+ * The internals of struct bt_space. A space is built while the sideband is read, and is constant
+ * afterwards. It holds every mapping of its period, even one made late in that period, because
+ * trace times are estimates and code can seem to run just before it was mapped.
  */
 #ifndef DECODER_IMAGE_ADDRESS_SPACE_H
 #define DECODER_IMAGE_ADDRESS_SPACE_H
@@ -14,41 +13,47 @@ struct mapping {
 	uint64_t end;
 	uint64_t offset;
 	struct binary *binary;
-	bool is_anonymous; /* it has no bytes that we could see change */
+	bool is_anonymous; /* no file backs it, so mapping over it is not a conflict */
 };
 
 struct bt_space {
-	VEC(struct mapping) mappings;  /* sorted, and none overlap */
-	const struct bt_space *shared; /* the kernel, and code that the user gave */
+	VEC(struct mapping) mappings; /* sorted, and none overlap */
+	/* The fallback: the kernel, and code that the user supplied. */
+	const struct bt_space *shared;
 };
 
-/* Whether adding the mapping would change what some address already means. */
+/* Returns true if the mapping would change the code at an address that is already mapped. */
 bool space_conflicts(const struct bt_space *space, const struct mapping *mapping);
 
-/* Replaces what it overlaps. False if memory is short. */
+/* Adds a mapping, replacing whatever it overlaps. Returns false on allocation failure. */
 bool space_map(struct bt_space *space, struct mapping mapping);
 
-/* Maps the code of an ELF file that has been opened, `bias` above where it was linked. */
+/*
+ * Maps the executable segments of an open ELF file at their link-time addresses plus `bias`.
+ * Returns false on allocation failure.
+ */
 bool space_map_elf(struct bt_space *space, struct binary *binary, uint64_t bias);
 
-/* NULL if nothing is mapped at the address. */
+/* Returns the mapping that contains an address, or NULL. */
 const struct mapping *space_mapping(const struct bt_space *space, uint64_t address);
 
-/* The bytes from an address to the end of its mapping; none if there is no code. */
+/*
+ * Returns the bytes from an address to the end of its mapping, or no bytes if the code is missing.
+ */
 struct reader space_code(const struct bt_space *space, uint64_t address);
 
-/* bt_space_locate without the symbol, which takes most of its time. */
+/* Like bt_space_locate, but skips the symbol lookup, which takes most of the time. */
 struct bt_location space_locate_unnamed(const struct bt_space *space, uint64_t address);
 
 struct function {
-	uint64_t start; /* run-time; equal to `end` if no function is known */
+	uint64_t start; /* a run-time address; equal to `end` if no function is known */
 	uint64_t end;
-	const char *name; /* NULL if only the exception tables know it */
+	const char *name; /* NULL if the function is known only from .eh_frame */
 };
 
 struct function space_function(const struct bt_space *space, uint64_t address);
 
-/* Where an exception would land in the frame that `return_address` belongs to; 0 if nowhere. */
+/* Returns the exception landing pad of the call that returns to `return_address`, or 0 if none. */
 uint64_t space_landing_pad(const struct bt_space *space, uint64_t return_address);
 
 #endif

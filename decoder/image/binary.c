@@ -98,7 +98,7 @@ struct binary *binary_store_intern(struct binary_store *store, const char *path,
 {
 	const uint64_t hash = hash_text(path);
 
-	/* The second key counts the binaries whose paths have this hash. */
+	/* The second key tells apart the binaries whose paths have the same hash. */
 	for (uint64_t alias = 0;; alias++) {
 		struct binary *binary = (struct binary *)map_get(&store->by_name, hash, alias);
 
@@ -147,7 +147,7 @@ void binary_join(struct binary *alias, struct binary *canonical)
 	canonical->next_alias = alias;
 }
 
-/* The build may be on this machine at a path that only a twin has recorded. */
+/* The build may be on this machine at a path that only an alias has recorded. */
 static const char *open_as_alias(struct binary *binary)
 {
 	const char *tried = binary->status.recorded_path, *path = NULL;
@@ -194,7 +194,10 @@ static void borrow_file(struct binary *alias)
 	alias->status.path = alias->canonical->status.path;
 }
 
-/* A build without -g leaves a debug file with names alone, which is the second choice. */
+/*
+ * Looks for a debug file with lines, and then for one with only symbols, as a build without -g
+ * leaves.
+ */
 static void find_debug_file(struct binary *binary)
 {
 	static const char *const wanted[] = { ".debug_line", ".symtab" };
@@ -274,7 +277,10 @@ const struct elf_file *binary_file(struct binary *binary)
 	return binary->status.state == BT_BINARY_FOUND ? &binary->file : NULL;
 }
 
-/* No other part of a binary without a file or a list of names has been read yet. */
+/*
+ * Gives a missing binary its file. Nothing needs reloading, because a binary with neither a file
+ * nor a symbol map has loaded no other part.
+ */
 static bool take_offer(struct binary *binary, const char *path)
 {
 	const char *kept = arena_printf(&binary->store->arena, "%s", path);
@@ -305,7 +311,7 @@ bool binary_store_offer(struct binary_store *store, const char *path)
 	return taken;
 }
 
-/* Returns the binary that has them. */
+/* Loads the symbols, and returns the canonical binary, which holds them. */
 static struct binary *ensure_symbols(struct binary *binary)
 {
 	binary = binary_canonical(binary);
@@ -364,7 +370,7 @@ const struct symbols *binary_named_symbols(struct binary *binary)
 	return &binary->symbols;
 }
 
-/* Returns the binary that has them. */
+/* Loads the lines and locks the store. Returns the canonical binary, which holds the lines. */
 static struct binary *lock_lines(struct binary *binary)
 {
 	binary = binary_canonical(binary);

@@ -1,7 +1,7 @@
 /*
- * A binary is a file that a recording maps. Each of its parts is read when
- * first asked for, from any thread. The store owns them all, and holds one
- * binary for each path and build id.
+ * A binary is a file that a recording maps. Its parts (the file, symbols, lines and so on) are
+ * loaded on first use, from any thread. The store owns all binaries, and holds one for each pair of
+ * path and build id.
  */
 #ifndef DECODER_IMAGE_BINARY_H
 #define DECODER_IMAGE_BINARY_H
@@ -20,11 +20,11 @@
 struct binary {
 	struct binary_store *store;
 	struct build_id id;
-	struct file_range mapped; /* what the recording first mapped of it; size 0 if unknown */
-	uint64_t inode;           /* that the recording last gave; 0 if unknown */
-	struct symbol_map names;  /* stands in for its symbol table */
+	struct file_range mapped; /* the range that the recording first mapped; size 0 if unknown */
+	uint64_t inode;           /* the latest that the recording gave; 0 if unknown */
+	struct symbol_map names;  /* if set, used in place of the ELF symbol table */
 	struct bt_binary_status status;
-	atomic_uint loaded; /* enum part */
+	atomic_uint loaded; /* a bit for each loaded enum part */
 	struct elf_file file;
 	struct elf_file debug;
 	const char *debug_path;
@@ -34,13 +34,14 @@ struct binary {
 	eh_functions functions;
 
 	/*
-	 * Where recordings are merged, the binaries of one build are twins of the first, which
-	 * alone reads anything and is in the store's list. A twin keeps its own recorded path.
+	 * When recordings are merged, the first binary of each build is the canonical binary, and
+	 * the others are its aliases. Only the canonical binary loads anything and is in the
+	 * store's list. An alias keeps its own recorded path.
 	 */
-	struct binary *canonical; /* NULL unless this is a twin */
+	struct binary *canonical; /* NULL unless this binary is an alias */
 	struct binary *next_alias;
-	uint64_t anchor;   /* of a kernel image: where one of its symbols lay on that boot */
-	const char *label; /* its name, if another build has the same path; else NULL */
+	uint64_t anchor;   /* for a kernel image: its anchor symbol's address on that boot */
+	const char *label; /* the name to show if another build has the same path; else NULL */
 };
 
 struct binary_store {
@@ -53,12 +54,13 @@ struct binary_store {
 	struct map by_name;
 };
 
-/* NULL if memory is short. */
+/* Returns NULL on allocation failure. */
 struct binary_store *binary_store_new(const char *symfs);
 
-/* It lasts until its last holder has let go. Releasing NULL does nothing. */
+/* These count references. The last release frees the store; releasing NULL does nothing. */
 struct binary_store *binary_store_hold(struct binary_store *store);
 void binary_store_release(struct binary_store *store);
+
 /* Implements bt_recording_stale_file for the binaries and their debug files. */
 const char *binary_store_stale_file(const struct binary_store *store);
 
@@ -68,21 +70,21 @@ bool binary_store_check(const struct binary_store *store, struct bt_error *error
 /* Opens an ELF file for a caller that cannot report errors, and notes a failed allocation. */
 bool binary_store_try_open(struct binary_store *store, struct elf_file *file, const char *path);
 
-/* NULL if memory is short. */
+/* Finds or adds the binary with this path and build id. Returns NULL on allocation failure. */
 struct binary *binary_store_intern(struct binary_store *store, const char *path,
 				   const struct build_id *id);
 
-/* A file that the user named: it is opened at once, and not looked for elsewhere. */
+/* Adds a file that the user named. It is opened at once, and is not searched for elsewhere. */
 struct binary *binary_store_open(struct binary_store *store, const char *path, bool is_elf,
 				 struct bt_error *error);
 
-/* As bt_recording_offer. Nothing else may be using the store. */
+/* Implements bt_recording_offer. No other thread may be using the store. */
 bool binary_store_offer(struct binary_store *store, const char *path);
 
-/* While the recording is opened: there is no point in looking for this one. */
+/* Marks a binary as missing, so that no search is made. Call it only while opening a recording. */
 void binary_has_no_file(struct binary *binary, const char *why);
 
-/* Before any walk: makes a binary the twin of another. */
+/* Makes a binary an alias of another. Call it before any walk. */
 void binary_join(struct binary *alias, struct binary *canonical);
 
 static inline struct binary *binary_canonical(struct binary *binary)
@@ -90,18 +92,20 @@ static inline struct binary *binary_canonical(struct binary *binary)
 	return binary->canonical ? binary->canonical : binary;
 }
 
-/* How far above its original a kernel image lay; 0 for all else. */
+/* Returns how far above its canonical binary a kernel image was loaded; 0 for other binaries. */
 static inline uint64_t binary_shift(struct binary *binary)
 {
 	return binary->anchor - binary_canonical(binary)->anchor;
 }
 
-/* NULL if the binary is missing. The functions below need one that is not, or that has a list of
- * names. */
+/*
+ * Finds and opens the binary's file, and returns NULL if it is missing. The functions below need a
+ * binary that has a file or a symbol map.
+ */
 const struct elf_file *binary_file(struct binary *binary);
 
 struct binary_symbol {
-	const char *name; /* NULL if there is none */
+	const char *name; /* NULL if no symbol covers the address */
 	uint64_t start;
 	uint64_t end;
 };
@@ -114,10 +118,10 @@ void binary_statements(struct binary *binary, const char *file, uint64_t line,
 		       address_list *addresses);
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address);
 
-/* All of them, demangled, with names that are constant from then on. */
+/* Returns all symbols with their names demangled. The names do not change afterwards. */
 const struct symbols *binary_named_symbols(struct binary *binary);
 
-/* Of one of those. */
+/* Returns the name with parameters of a symbol from binary_named_symbols. */
 const char *binary_signature(struct binary *binary, struct symbol *symbol);
 
 #endif

@@ -60,7 +60,7 @@ static bool follows(const struct bt_space *space, uint64_t address, const char *
 	return insn_fetch(space, address - size, bytes, size) == size && !memcmp(bytes, code, size);
 }
 
-/* Every C library's restorer loads the call's number right before the system call. */
+/* Every C library's signal trampoline loads the system call number just before the call. */
 bool is_sigreturn(const struct bt_space *space, const struct bt_item *run)
 {
 	if (run->kind != BT_KIND_SYSCALL)

@@ -1,4 +1,4 @@
-/* What a branch means to the call stack, judged by the functions at its two ends. */
+/* Classifies a branch by the functions at its two ends, to tell what it does to the call stack. */
 #ifndef DECODER_IMAGE_BRANCH_CLASS_H
 #define DECODER_IMAGE_BRANCH_CLASS_H
 
@@ -9,7 +9,7 @@
 enum edge {
 	EDGE_LOCAL,    /* within a function and its cold part, or too little is known */
 	EDGE_ENTRY,    /* to the start of another function */
-	EDGE_SETJMP,   /* likewise, and a longjmp can come back to where that returns */
+	EDGE_SETJMP,   /* to the start of setjmp or getcontext, whose caller a longjmp can resume */
 	EDGE_INTERIOR, /* into the middle of what may be another part of the same function */
 	EDGE_FOREIGN,  /* into the middle of what is surely another function */
 };
@@ -18,7 +18,7 @@ enum {
 	EDGE_CACHE_SIZE = 2048
 };
 
-/* All zeroes is an empty one. */
+/* A direct-mapped cache of edge_classify's results. Zero-initialize to get an empty cache. */
 struct edge_cache {
 	struct cached_edge {
 		const struct bt_space *space;
@@ -40,10 +40,10 @@ static inline enum edge edge_of(struct edge_cache *cache, const struct bt_space 
 	return slot->edge;
 }
 
-/* False if either is in no known function. */
+/* Returns true if both addresses are in one known function, counting its cold part. */
 bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b);
 
-/* Whether a run ends in the system call by which a signal handler returns. */
+/* Returns true if the run ends in the sigreturn system call, which leaves a signal handler. */
 bool is_sigreturn(const struct bt_space *space, const struct bt_item *run);
 
 #endif

@@ -16,7 +16,7 @@ struct transfer {
 	struct download_timeout timeout;
 };
 
-/* The library's callback has no argument of ours, and runs on the thread that asked. */
+/* The progress callback is not passed this state, but runs on the thread that made the request. */
 static _Thread_local struct transfer transfer;
 
 static time_t seconds_now(void)
@@ -36,7 +36,7 @@ static int should_stop(debuginfod_client *client, long done, long total)
 	return transfer.timeout.expired != NULL;
 }
 
-/* A descriptor, or minus an errno. */
+/* Returns a descriptor of the downloaded file, or a negative errno value. */
 static int request_file(void *library, const struct build_id *id, enum download_kind kind,
 			char **path)
 {
@@ -48,7 +48,7 @@ static int request_file(void *library, const struct build_id *id, enum download_
 
 	transfer = (struct transfer){ LOOK_UP(library, debuginfod_get_url),
 				      download_timeout_from(seconds_now()) };
-	/* The newest of the functions that we use. */
+	/* This is the newest function used here, so a library that has it has the others too. */
 	if (!transfer.get_url)
 		return -ENOSYS;
 	client = LOOK_UP(library, debuginfod_begin)();
@@ -69,7 +69,7 @@ char *download(struct downloader *downloader, const struct build_id *id, enum do
 
 	if (!id->size || !urls || !*urls || *downloader->failure.message)
 		return NULL;
-	/* It starts libcurl when loaded, which does not bear being unloaded. */
+	/* The library initializes libcurl, which is not safe to unload. */
 	errno = 0;
 	library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_NODELETE);
 	if (!library) {

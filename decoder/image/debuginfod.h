@@ -1,7 +1,7 @@
 /*
- * Fetches files by build id from the servers in $DEBUGINFOD_URLS, if that is
- * set and libdebuginfod is installed. We run inside a debugger, so the wait is
- * bounded, and after one failure no server is asked again.
+ * Downloads files by build id from the servers in $DEBUGINFOD_URLS, if that is set and
+ * libdebuginfod is installed. This code runs inside a debugger, so every wait has a timeout, and
+ * after one failure no server is asked again.
  */
 #ifndef DECODER_IMAGE_DEBUGINFOD_H
 #define DECODER_IMAGE_DEBUGINFOD_H
@@ -9,7 +9,7 @@
 #include "decoder/image/elf_file.h"
 
 struct downloader {
-	struct bt_error failure; /* why it has given up; empty until then */
+	struct bt_error failure; /* the failure that ended all downloads; empty until then */
 };
 
 enum download_kind {
@@ -17,7 +17,7 @@ enum download_kind {
 	DOWNLOAD_DEBUG_FILE,
 };
 
-/* The file's path in debuginfod's cache, for the caller to free; or NULL. */
+/* Returns the file's path in debuginfod's cache, which the caller frees, or NULL. */
 char *download(struct downloader *downloader, const struct build_id *id, enum download_kind kind);
 
 #endif

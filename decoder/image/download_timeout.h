@@ -1,4 +1,4 @@
-/* How long to wait for a download. Times are in seconds, on a clock that never steps. */
+/* Decides when to abandon a download. Times are in seconds on a monotonic clock. */
 #ifndef DECODER_IMAGE_DOWNLOAD_TIMEOUT_H
 #define DECODER_IMAGE_DOWNLOAD_TIMEOUT_H
 
@@ -8,7 +8,8 @@ struct download_timeout {
 	int64_t started;
 	int64_t last_progress;
 	int64_t bytes;
-	const char *expired; /* which limit was passed, for good; NULL until then */
+	/* Describes the limit that was passed; NULL until then, and never reset. */
+	const char *expired;
 };
 
 static inline struct download_timeout download_timeout_from(int64_t now)
@@ -16,7 +17,7 @@ static inline struct download_timeout download_timeout_from(int64_t now)
 	return (struct download_timeout){ .started = now, .last_progress = now };
 }
 
-/* `bytes` have come in all. */
+/* Updates the timeout with the current time and the total number of bytes received. */
 void download_timeout_note(struct download_timeout *timeout, int64_t now, int64_t bytes);
 
 #endif

@@ -9,7 +9,7 @@
 /* A reader that knows the link-time address of its bytes, for PC-relative values. */
 struct placed_reader {
 	struct reader bytes;
-	uint64_t bias; /* from a pointer to its address */
+	uint64_t bias; /* added to a pointer to get its link-time address */
 	size_t word_size;
 };
 
@@ -46,7 +46,10 @@ static uint64_t read_encoded(struct placed_reader *reader, uint8_t encoding)
 	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? value + address : value;
 }
 
-/* How the entries of one CIE encode addresses: code in the low byte, tables in the next. */
+/*
+ * Returns a CIE's pointer encodings: for code in bits 0-7, and for exception tables in bits 8-15.
+ * Bit 16 is set so that a map can store the result.
+ */
 static uint64_t encodings_of(const struct elf_file *file, const Dwarf_CIE *cie)
 {
 	struct placed_reader data =
@@ -139,7 +142,7 @@ uint64_t eh_landing_pad(const struct elf_file *file, const struct eh_function *f
 	table = place(file, elf_file_at(file, function->call_sites), function->call_sites);
 	pads_base = read_encoded(&table, read_u8(&table.bytes));
 	if (read_u8(&table.bytes) != DW_EH_PE_omit)
-		read_leb128(&table.bytes, false); /* where the types are */
+		read_leb128(&table.bytes, false); /* the offset of the type table */
 	encoding = read_u8(&table.bytes);
 	table.bytes = read_part(&table.bytes, read_leb128(&table.bytes, false));
 	while (table.bytes.left && !table.bytes.failed) {

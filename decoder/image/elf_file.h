@@ -1,4 +1,4 @@
-/* An ELF file in memory, and the few things that every user of one needs. */
+/* An ELF file mapped into memory, with its build id and loadable segments. */
 #ifndef DECODER_IMAGE_ELF_FILE_H
 #define DECODER_IMAGE_ELF_FILE_H
 
@@ -9,7 +9,7 @@
 
 #include <gelf.h>
 
-/* Old perf pads a short id with zeroes, so all are kept padded. */
+/* Old perf pads a short build id with zeros, so every id is stored and compared padded. */
 struct build_id {
 	uint8_t bytes[BT_PERF_BUILD_ID_MAX];
 	uint8_t size; /* 0 if unknown */
@@ -23,7 +23,7 @@ struct build_id build_id_of(const void *bytes, size_t size);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 struct build_id_text build_id_text(const struct build_id *id);
 
-/* Without what looks like padding after an id of 8 or 16 bytes, for places that are named by it. */
+/* Removes what looks like padding after an id of 8 or 16 bytes, for paths that contain the id. */
 struct build_id build_id_unpadded(const struct build_id *id);
 
 enum {
@@ -39,7 +39,7 @@ struct elf_segment {
 
 struct elf_file {
 	struct mapped_file file;
-	Elf *elf; /* NULL for bare bytes */
+	Elf *elf; /* NULL for a file of raw code */
 	struct build_id id;
 	VEC(struct elf_segment) segments;
 };
@@ -50,13 +50,13 @@ bool libelf_ran_out_of_memory(void);
 bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *error);
 void elf_file_close(struct elf_file *file);
 
-/* False for a file of debug information, which has the headers of code but no bytes. */
+/* Returns false for a debug file, which has the headers of code sections but not their bytes. */
 bool elf_file_has_code(const struct elf_file *file);
 
-/* NULL if there is none. */
+/* Finds a section by name and copies its header. Returns NULL if there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
-/* What the file holds from a link-time address to the end of its segment. */
+/* Returns the file's bytes from a link-time address to the end of the segment. */
 struct reader elf_file_at(const struct elf_file *file, uint64_t address);
 
 /* Converts a file offset to a link-time address. Returns false if no segment holds the offset. */

@@ -20,12 +20,13 @@ enum {
 struct search {
 	struct finder *finder;
 	const struct build_id *id;
-	const char *section; /* that a debug file must have; NULL for a binary */
+	/* The section that a debug file must have; NULL when seeking a binary. */
+	const char *section;
 	struct elf_file *file;
 	const char *found;
-	struct bt_error *problem;        /* the first file that was refused */
-	const GElf_Word *checksum;       /* of a debug file, where there is no build id to go by */
-	const struct file_range *mapped; /* likewise, of a binary */
+	struct bt_error *problem;        /* why the first refused file was refused */
+	const GElf_Word *checksum;       /* identifies a debug file if there is no build id */
+	const struct file_range *mapped; /* checks a binary if there is no build id */
 };
 
 static void note_error(struct finder *finder, const struct bt_error *error)
@@ -58,7 +59,9 @@ static bool open_candidate(struct finder *finder, struct elf_file *file, const c
 	return false;
 }
 
-/* A loader maps from the start of a segment or of the file, and mprotect makes parts of a segment.
+/*
+ * Returns true if a loader could have mapped `range` of this file as code. A loader maps from the
+ * start of a segment or of the file, and mprotect can split a segment.
  */
 static bool could_be_mapped(const struct elf_file *file, const struct file_range *range)
 {
@@ -167,7 +170,7 @@ static const struct build_id *listed_id(struct finder *finder, struct listed_fil
 	return &listed->id;
 }
 
-/* By name first: that is cheap, and a wrong build id is refused all the same. */
+/* Tries files by name first. That is cheap, and a wrong build id is still refused. */
 static void try_under_symfs(struct search *search, const char *name)
 {
 	struct finder *finder = search->finder;
@@ -234,7 +237,9 @@ static void try_perf_cache(struct search *search, const char *leaf)
 		try(search, "%s", path);
 }
 
-/* Where a distribution installs debug files; a kernel's has its code too. */
+/*
+ * Tries the place where distributions install debug files. A kernel's debug file has its code too.
+ */
 static void try_debug_package(struct search *search)
 {
 	const struct build_id_text id = build_id_text(search->id);
@@ -243,7 +248,7 @@ static void try_debug_package(struct search *search)
 		try(search, "/usr/lib/debug/.build-id/%.2s/%s.debug", id.hex, id.hex + 2);
 }
 
-/* This serves without the library or a server. */
+/* The cache can be read without libdebuginfod or a server. */
 static void try_debuginfod_cache(struct search *search, const char *leaf)
 {
 	const char *own = getenv("DEBUGINFOD_CACHE_PATH"), *caches = getenv("XDG_CACHE_HOME"),
@@ -265,7 +270,7 @@ static void try_download(struct search *search, enum download_kind kind)
 	note_error(search->finder, &search->finder->downloader.failure);
 }
 
-/* The kernel that runs us may be the one that was recorded. */
+/* The running kernel may be the recorded kernel, and then this process has the same vDSO. */
 static void try_own_vdso(struct search *search)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -281,7 +286,8 @@ static void try_own_vdso(struct search *search)
 	if (search->found)
 		search->found = "[vdso]";
 	else
-		bt_fail(search->problem, "it is another kernel's, and not in perf's cache");
+		bt_fail(search->problem,
+			"it belongs to another kernel, and is not in perf's build-id cache");
 }
 
 const char *finder_open(struct finder *finder, const char *path, const struct build_id *id,
@@ -296,17 +302,20 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 	char undeleted[PATH_MAX];
 
 	*problem->message = '\0';
-	/* A file that has taken a deleted one's place can be told from it only by its build id. */
+	/* Only a build id can tell a deleted file from a new file at the same path. */
 	snprintf(undeleted, sizeof(undeleted), "%.*s", mark ? (int)(mark - path) : PATH_MAX - 1,
 		 path);
 	if (finder->symfs && is_file)
 		try(&search, "%s/%s", finder->symfs, undeleted + (*path == '/'));
 	try_under_symfs(&search, is_file ? base_name(undeleted) : NULL);
-	/* With a symfs too, only a build id can vouch for a file of this machine. */
+	/*
+	 * With a symfs or a deleted file, the recorded path is trusted only if a build id confirms
+	 * it.
+	 */
 	if (is_file && (id->size || (!finder->symfs && !mark)))
 		try(&search, "%s", undeleted);
 	try_perf_cache(&search, strcmp(path, "[vdso]") ? "elf" : "vdso");
-	/* Old perf names its own cache by the padded id; nothing else does. */
+	/* Only old perf's own cache uses the padded id in its paths. */
 	search.id = &unpadded;
 	try_perf_cache(&search, "elf");
 	if (!is_file)
@@ -319,8 +328,9 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 		bt_fail(problem, "%s",
 			!is_file                  ? "its code is not in a file"
 			: access(undeleted, F_OK) ? "not found"
-			: id->size                ? "not an executable"
-				   : "no build id was recorded to vouch for this machine's file");
+			: id->size
+				? "not an executable"
+				: "no build id was recorded, so the file at that path may be another build");
 	if (!search.found && finder->files.count == MAX_LISTED_FILES)
 		bt_fail(problem, "%s; the search under --symfs ended at its limit of 200,000 files",
 			problem->message);

@@ -1,4 +1,6 @@
-/* Finds, on this machine, the files that a recording names. */
+/*
+ * Finds the files that a recording names on this machine. docs/formats.md gives the search order.
+ */
 #ifndef DECODER_IMAGE_FINDER_H
 #define DECODER_IMAGE_FINDER_H
 
@@ -8,7 +10,7 @@
 #include <stdatomic.h>
 
 struct finder {
-	const char *symfs; /* or NULL */
+	const char *symfs; /* the --symfs folder, or NULL */
 	struct arena arena;
 	struct downloader downloader;
 	atomic_bool out_of_memory; /* a search may have missed a file; never cleared */
@@ -17,7 +19,7 @@ struct finder {
 		const char *path;
 		bool id_read;
 		struct build_id id;
-	}) files; /* everything under symfs, once it is needed */
+	}) files; /* every file under symfs, listed on first use */
 };
 
 struct file_range {
@@ -25,28 +27,32 @@ struct file_range {
 	uint64_t size;
 };
 
-/* True for the kernel's names of memory that no file backs, such as //anon and [heap]. */
+/* Returns true for the kernel's names for anonymous memory, such as //anon and [heap]. */
 bool finder_names_memory(const char *path);
 
-/* False for those, and for names such as [vdso]. */
+/* Returns false for anonymous memory and for names in brackets, such as [vdso]. */
 bool finder_names_file(const char *path);
 
-/* Where a file that is no binary lies: under symfs, else at its path. NULL if nowhere. */
+/*
+ * Finds a file that has no build id: by name under symfs, else at `path`. Returns NULL if absent.
+ */
 const char *finder_locate(struct finder *finder, const char *path);
 
-/* A file that perf has cached for a build id, or NULL. */
+/* Returns the path of the file `leaf` in perf's cache entry for a build id, or NULL. */
 const char *finder_cached(struct finder *finder, const struct build_id *id, const char *leaf);
 
 /*
- * Opens the binary that was recorded at `path`, and returns where it is. A file
- * whose build id differs from `id` is refused; without an id, one whose code
- * does not lie where `mapped` says, if that is given. NULL says why in `problem`.
+ * Opens the binary that was recorded at `path`, and returns the path where it was found. A file
+ * whose build id differs from `id` is refused. Without an id, a file is refused if its code does
+ * not fit `mapped`, which may be NULL. On failure, returns NULL with the reason in `problem`.
  */
 const char *finder_open(struct finder *finder, const char *path, const struct build_id *id,
 			const struct file_range *mapped, struct elf_file *file,
 			struct bt_error *problem);
 
-/* Opens a debug file that has `section`, for a binary that lies at `path`, and returns where. */
+/*
+ * Opens a debug file that has `section`, for the binary found at `path`. Returns its path or NULL.
+ */
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
 			      const char *path, const char *section, struct elf_file *debug);
 

@@ -1,4 +1,4 @@
-/* Inlined functions by link-time address. A unit is read when first asked about. */
+/* Finds inlined functions by link-time address. Each compilation unit is read on first use. */
 #ifndef DECODER_IMAGE_INLINES_H
 #define DECODER_IMAGE_INLINES_H
 
@@ -6,13 +6,13 @@
 
 #include <support/map.h>
 
-/* All zeroes has read no unit. */
+/* Zero-initialize before the first use. */
 struct inlines {
 	VEC(struct unit_scopes) units;
 	struct map by_offset;
 };
 
-/* The name of the innermost function that is inlined at an address; NULL if none is. */
+/* Returns the name of the innermost function inlined at an address, or NULL if there is none. */
 const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address);
 void inlines_free(struct inlines *inlines);
 

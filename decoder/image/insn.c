@@ -20,7 +20,7 @@ size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes
 	return done;
 }
 
-/* `code` is what is left of the mapping; near its end, the bytes are fetched again. */
+/* `code` is the rest of the mapping. Near its end, the instruction may continue in the next one. */
 static bool decode(struct insn_cache *cache, const struct bt_space *space, struct reader code,
 		   uint64_t address, bool is_32bit, struct bt_insn *insn)
 {

@@ -1,4 +1,4 @@
-/* Instruction lengths and branch kinds, as Intel PT classes them. */
+/* Reads instructions and basic blocks from an address space. decoder/x86/ decodes the bytes. */
 #ifndef DECODER_IMAGE_INSN_H
 #define DECODER_IMAGE_INSN_H
 
@@ -7,13 +7,13 @@
 
 #include <btplug/history.h>
 
-/* Copies the bytes at an address, across mappings, and returns how many there are. */
+/* Copies up to `size` bytes from an address, across mappings. Returns how many were copied. */
 size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes, size_t size);
 
-/* The instruction at an address. Where there is none, a byte is taken for one. */
+/* Returns the instruction at an address, or a one-byte non-branch if nothing decodes there. */
 struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit);
 
-/* From one instruction of a run to the next. */
+/* Returns the address of the instruction after the one at `address`, within a run. */
 static inline uint64_t next_address(const struct bt_space *space, const struct bt_item *run,
 				    uint64_t address)
 {
@@ -23,15 +23,15 @@ static inline uint64_t next_address(const struct bt_space *space, const struct b
 /* A basic block: the instructions from an address up to the first branch. */
 struct block {
 	uint64_t last;         /* the branch, or where the scan stopped */
-	uint32_t insns;        /* the branch included */
-	struct bt_insn branch; /* size 0 if the scan stopped before one */
+	uint32_t insns;        /* including the branch */
+	struct bt_insn branch; /* its size is 0 if the scan stopped before a branch */
 };
 
-/* Stops before the first instruction at or past `limit`, and where the code fails. */
+/* Scans to the first branch. Stops early at `limit`, or where the code is missing or invalid. */
 struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t limit,
 			bool is_32bit);
 
-/* The same as block_scan, and faster over much code. */
+/* Like block_scan, but uses a cache, which is faster when much code is scanned. */
 struct block block_scan_cached(struct insn_cache *cache, const struct bt_space *space,
 			       uint64_t address, uint64_t limit, bool is_32bit);
 

@@ -13,7 +13,7 @@ bool jitdump_open(struct jitdump *dump, struct reader file)
 	struct reader header = file;
 	const uint32_t magic = read_u32(&header), size = (read_u32(&header), read_u32(&header));
 
-	read_bytes(&header, 20); /* the machine, padding, the process, a time */
+	read_bytes(&header, 20); /* elf_mach, padding, pid and timestamp */
 	*dump = (struct jitdump){ .base = file.at,
 				  .rest = file,
 				  .counts_ticks = read_u64(&header) & FLAG_TSC };
@@ -40,7 +40,7 @@ static bool read_load(struct jitdump *dump, struct reader body, struct jit_code 
 
 static bool read_move(const struct jitdump *dump, struct reader body, struct jit_code *code)
 {
-	read_u64(&body); /* where it was */
+	read_u64(&body); /* the old address */
 	code->address = read_u64(&body);
 	code->size = read_u64(&body);
 	code->offset = map_get(&dump->by_index, read_u64(&body), code->size);
@@ -58,9 +58,7 @@ bool jitdump_next(struct jitdump *dump, struct jit_code *code)
 		dump->last_record = (uint64_t)(start - dump->base);
 		code->time = read_u64(&dump->rest);
 		body = read_part(&dump->rest, (uint64_t)size - RECORD_HEADER_SIZE);
-		read_bytes(
-			&body,
-			16); /* the process, the thread, and an address that is the code's again */
+		read_bytes(&body, 16); /* pid, tid, and vma, which repeats the code's address */
 		if ((type == CODE_LOAD ? read_load(dump, body, code)
 				       : type == CODE_MOVE && read_move(dump, body, code)) &&
 		    code->address + code->size > code->address)

@@ -1,4 +1,4 @@
-/* Source lines by link-time address. libdw reads lazily, so callers must take turns. */
+/* Finds source lines by link-time address. libdw reads lazily, so callers must hold a lock. */
 #ifndef DECODER_IMAGE_LINES_H
 #define DECODER_IMAGE_LINES_H
 
@@ -33,15 +33,15 @@ void lines_call_libdw(struct lines *lines, void (*work)(struct lines *lines, voi
 void lines_load(struct lines *lines, const struct elf_file *file);
 struct bt_line lines_find(struct lines *lines, uint64_t address);
 
-/* The compilation unit that has code at an address. */
+/* Finds the compilation unit that has code at an address. Call it under lines_call_libdw. */
 bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit);
 
-/* Whether `tail` is the path, or its last components. */
+/* Returns true if `tail` is the whole path, or its last components. */
 bool path_ends_with(const char *path, const char *tail);
 
 typedef VEC(uint64_t) address_list;
 
-/* Adds where the statements of a line begin, in any file whose path ends in `file`. */
+/* Appends the address of each statement on a line, in any file whose path ends in `file`. */
 void lines_statements(struct lines *lines, const char *file, uint64_t number,
 		      address_list *addresses);
 void lines_free(struct lines *lines);

@@ -3,7 +3,7 @@
 #include <lzma.h>
 
 enum {
-	MAX_SIZE = 256 << 20, /* of the result, and of the decoder's own memory */
+	MAX_SIZE = 256 << 20, /* limits the result, and the decoder's own memory */
 	STEP = 1 << 16,
 };
 

@@ -1,6 +1,6 @@
 /*
- * MiniDebugInfo: Fedora and its kin strip a binary, but leave in .gnu_debugdata
- * a packed ELF file with the functions that .dynsym lacks.
+ * Reads MiniDebugInfo. Fedora and related systems strip their binaries, but keep in .gnu_debugdata
+ * an xz-compressed ELF file with the function symbols that .dynsym lacks.
  */
 #ifndef DECODER_IMAGE_MINI_DEBUG_H
 #define DECODER_IMAGE_MINI_DEBUG_H
@@ -9,7 +9,7 @@
 
 struct mini_debug {
 	VEC(uint8_t) bytes;
-	struct elf_file file; /* closed if there is none, or it is damaged or too large */
+	struct elf_file file; /* left closed if the section is absent, damaged or too large */
 };
 
 /* Returns false on allocation failure. The caller closes `mini` in every case. */

@@ -1,9 +1,10 @@
+/* Describes the ELF files of an address space to a debugger, for <btplug/modules.h>. */
 #include "decoder/image/address_space.h"
 
 #include <btplug/modules.h>
 #include <support/util.h>
 
-/* Counts through the space's own mappings, and then the shared ones. NULL past the last. */
+/* Indexes the space's own mappings and then the shared ones. Returns NULL past the last. */
 static const struct mapping *mapping_at(const struct bt_space *space, size_t index)
 {
 	for (; space; index -= space->mappings.count, space = space->shared)
@@ -12,7 +13,7 @@ static const struct mapping *mapping_at(const struct bt_space *space, size_t ind
 	return NULL;
 }
 
-/* The ELF file whose code a mapping holds, or NULL. */
+/* Returns the ELF file whose code a mapping holds and sets its load bias, or returns NULL. */
 static const struct elf_file *loaded_file(const struct mapping *mapping, uint64_t *bias)
 {
 	const struct elf_file *file = binary_file(mapping->binary);
@@ -87,7 +88,7 @@ bool bt_space_next_module(const struct bt_space *space, size_t *cursor, struct b
 {
 	for (const struct mapping *mapping; (mapping = mapping_at(space, (*cursor)++));) {
 		uint64_t bias;
-		/* Nothing steps through the kernel, whose modules are not worth looking for. */
+		/* Replay never steps through the kernel, so its modules are not searched for. */
 		const struct elf_file *file =
 			mapping->start >> 63 ? NULL : loaded_file(mapping, &bias);
 
@@ -120,7 +121,7 @@ size_t bt_space_read_constant(const struct bt_space *space, uint64_t address, vo
 	struct reader found = file && !file->elf ? space_code(space, address) : reader_of(NULL, 0);
 	uint64_t bias;
 
-	/* Recordings map code only; the data lies beside it. */
+	/* Recordings have only code mappings, so data is found through each file's load bias. */
 	for (size_t i = 0; !found.left && (mapping = mapping_at(space, i)); i++)
 		if (mapping->start >> 63 == address >> 63 && (file = loaded_file(mapping, &bias)))
 			found = constant_at(file, address - bias);

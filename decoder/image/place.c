@@ -1,3 +1,4 @@
+/* Converts run-time addresses to the process-independent places of <btplug/place.h>. */
 #include "decoder/image/address_space.h"
 
 #include <btplug/place.h>

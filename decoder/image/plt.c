@@ -21,7 +21,9 @@ static int by_address(const void *a, const void *b)
 	return COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
 }
 
-/* 32-bit code has relocations without addends, whose types for a PLT have the same numbers. */
+/*
+ * 32-bit relocations have no addends. The types used for a PLT have the same numbers as in x86-64.
+ */
 static bool get_relocation(Elf_Data *data, const GElf_Shdr *header, int index,
 			   GElf_Rela *relocation)
 {

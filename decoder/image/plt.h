@@ -1,6 +1,6 @@
 /*
- * PLT entries have no symbols. Each is named by the relocation of the GOT slot
- * that it jumps through, which holds for every linker's layout.
+ * Names PLT entries, which have no symbols. Each entry is named after the relocation of the GOT
+ * slot that it jumps through, a method that works for every linker's layout.
  */
 #ifndef DECODER_IMAGE_PLT_H
 #define DECODER_IMAGE_PLT_H
@@ -11,7 +11,7 @@ struct plt_entry {
 	uint64_t start;
 	uint64_t section_end;
 	const char *name;  /* NULL for the lazy-binding stub, and for an ifunc */
-	uint64_t resolver; /* of an ifunc */
+	uint64_t resolver; /* the address of an ifunc's resolver */
 };
 
 typedef VEC(struct plt_entry) plt_entries;

@@ -16,7 +16,7 @@ static void add(struct symbols *symbols, uint64_t start, uint64_t size, bool siz
 		const char *name)
 {
 	const char *copy = arena_printf(&symbols->names, "%s", name);
-	/* In a JIT compiler's name, an @ begins no version: node_modules/@scope/index.js. */
+	/* An @ in a JIT name is not a symbol version, as in node_modules/@scope/index.js. */
 	const bool is_final = strchr(name, '@') != NULL;
 
 	symbols->out_of_memory |= !copy;
@@ -28,7 +28,7 @@ static void add(struct symbols *symbols, uint64_t start, uint64_t size, bool siz
 						      .sized = sized });
 }
 
-/* A reader without the privilege sees every address as 0. */
+/* Skips address 0, which is all that kallsyms shows to an unprivileged reader. */
 static void add_kernel_name(struct symbols *symbols, char *line, const struct symbol_map *list,
 			    uint64_t *moved)
 {
@@ -38,7 +38,7 @@ static void add_kernel_name(struct symbols *symbols, char *line, const struct sy
 	if (!address || rest[0] != ' ' || !rest[1] || !strchr("TtWw", rest[1]) || rest[2] != ' ')
 		return;
 	rest += 3;
-	/* Modules move by themselves, so in another boot's list they mean nothing. */
+	/* Modules are placed independently, so their addresses from another boot are useless. */
 	if (*moved && strchr(rest, '['))
 		return;
 	rest[strcspn(rest, " \t")] = '\0';
@@ -57,7 +57,7 @@ static void add_jit_name(struct symbols *symbols, char *line)
 
 static void load_text(struct symbols *symbols, const struct symbol_map *list)
 {
-	/* Not mapped: /proc/kallsyms cannot be. */
+	/* The file is read as a stream, because /proc/kallsyms cannot be mapped. */
 	const bool exists = is_regular_file(list->path);
 	FILE *file = exists ? fopen(list->path, "re") : NULL;
 	char line[MAX_LINE];
@@ -105,8 +105,10 @@ void symbol_map_load(struct symbols *symbols, const struct symbol_map *list)
 	else
 		load_text(symbols, list);
 	symbols_normalize(symbols);
-	/* A symbol without a size reaches to the next, but not across the emptiness after the
-	 * kernel or a module. */
+	/*
+	 * A symbol without a size extends to the next symbol, but not across the unused space after
+	 * the kernel or a module.
+	 */
 	vec_each(symbol, &symbols->all)
 		if (!symbol->sized &&
 		    symbol->end - symbol->start > LAST_SYMBOL_SIZE * UINT64_C(256))

@@ -1,5 +1,4 @@
-/* Symbols for code that has no ELF file: the kernel's kallsyms, and what a JIT compiler wrote down.
- */
+/* Loads symbols for code that has no ELF file: from kallsyms, a perf map or a jitdump. */
 #ifndef DECODER_IMAGE_SYMBOL_MAP_H
 #define DECODER_IMAGE_SYMBOL_MAP_H
 
@@ -9,19 +8,21 @@ enum symbol_map_format {
 	SYMBOL_MAP_NONE,
 	SYMBOL_MAP_KALLSYMS, /* ADDRESS TYPE NAME [MODULE] */
 	SYMBOL_MAP_PERF_MAP, /* ADDRESS SIZE NAME */
-	SYMBOL_MAP_JITDUMP,  /* whose link-time addresses are offsets in the file */
+	SYMBOL_MAP_JITDUMP,  /* link-time addresses are offsets in the file */
 };
 
 struct symbol_map {
 	enum symbol_map_format format;
 	const char *path;
-	/* kallsyms may be of another boot. This symbol's recorded address says how far the kernel
-	 * has moved. */
+	/*
+	 * kallsyms may come from another boot. The recorded address of this symbol shows how far
+	 * the kernel has moved.
+	 */
 	const char *anchor;
 	uint64_t anchor_address;
 };
 
-/* What cannot be read is left out. */
+/* Skips whatever cannot be read. A failed allocation sets symbols->out_of_memory. */
 void symbol_map_load(struct symbols *symbols, const struct symbol_map *list);
 
 #endif

@@ -56,7 +56,7 @@ static bool add_table(struct symbols *symbols, const struct elf_file *file, cons
 	return symbols->all.count > before;
 }
 
-/* Of the names for one address, the one that a programmer would have written comes first. */
+/* Among the names for one address, puts first the name that a programmer would have written. */
 static int by_address_then_preference(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -141,7 +141,7 @@ struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 								  : NULL;
 }
 
-/* Where the compiler's suffix for a part or a clone of a function begins. */
+/* Returns the length of a name without the compiler's suffix for a part or clone of a function. */
 static size_t stem_length(const char *name)
 {
 	static const char *const suffixes[] = { ".cold", ".part.", ".isra.", ".constprop.",

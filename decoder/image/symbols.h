@@ -1,4 +1,4 @@
-/* The names of a binary's code, by link-time address. No two symbols overlap. */
+/* A binary's code symbols, sorted by link-time address. No two symbols overlap. */
 #ifndef DECODER_IMAGE_SYMBOLS_H
 #define DECODER_IMAGE_SYMBOLS_H
 
@@ -11,7 +11,7 @@ struct symbol {
 	const char *raw_name;
 	const char *name;      /* see symbol_name */
 	const char *signature; /* see symbol_signature */
-	bool sized;            /* else it reaches to the next symbol */
+	bool sized;            /* if false, the symbol extends to the next */
 	bool is_plt;
 	bool is_overloaded; /* see symbols_mark_overloads */
 	uint8_t binding;
@@ -20,11 +20,11 @@ struct symbol {
 struct symbols {
 	VEC(struct symbol) all;
 	struct arena names;
-	struct mini_debug mini; /* that raw names may point into */
+	struct mini_debug mini; /* raw names may point into this */
 	bool out_of_memory;     /* a symbol or a demangled name may be missing; never cleared */
 };
 
-/* `debug` may be closed. What cannot be read is left out. */
+/* Loads ELF symbols and PLT entries. `debug` may be closed. Skips whatever cannot be read. */
 void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 		  const struct elf_file *debug);
 void symbols_free(struct symbols *symbols);
@@ -32,17 +32,16 @@ void symbols_free(struct symbols *symbols);
 /* Appends a symbol, or sets `out_of_memory`. Call symbols_normalize after the last one. */
 void symbols_add(struct symbols *symbols, struct symbol symbol);
 
-/* After symbols were added: drops aliases and the labels inside functions, and ends each at the
- * next. */
+/* Sorts the symbols, drops aliases and labels inside functions, and removes overlaps. */
 void symbols_normalize(struct symbols *symbols);
 
-/* NULL if none covers the address. */
+/* Returns the symbol that covers an address, or NULL. */
 struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
 
-/* Demangles on first use, so callers must take turns. */
+/* Returns the demangled name. It is computed on first use, so callers must hold a lock. */
 const char *symbol_name(struct symbols *symbols, struct symbol *symbol);
 
-/* Likewise, with the parameters of a C++ function. */
+/* Like symbol_name, but includes the parameters of a C++ function. */
 const char *symbol_signature(struct symbols *symbols, struct symbol *symbol);
 
 /* Marks the symbols that have one name but several signatures. */

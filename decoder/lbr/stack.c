@@ -32,12 +32,12 @@ bool stack_is_user_only(const struct perf_event_attr *attr)
 	return levels ? !(levels & PERF_SAMPLE_BRANCH_KERNEL) : attr->exclude_kernel;
 }
 
-/* What the code says of the run from one address to another. It fits a map's value. */
+/* The result of checking a run against the code. It fits in a map's value, for caching. */
 union run_check {
 	struct {
-		uint32_t insns; /* before the last */
+		uint32_t insns; /* not counting the last instruction */
 		uint8_t reason; /* enum bt_reason */
-		uint8_t kind;   /* of the last */
+		uint8_t kind;   /* of the last instruction, as is `size` */
 		uint8_t size;
 		bool is_set : 1;
 		bool is_32bit : 1;
@@ -49,7 +49,10 @@ struct space_cache {
 	struct map runs;
 };
 
-/* A 64-bit kernel runs 32-bit programs too, and text does not say what machine it is of. */
+/*
+ * Asks the binary where possible, because a 64-bit kernel also runs 32-bit programs, and perf
+ * script's text does not name the architecture.
+ */
 static bool is_x86(const struct stack_reader *reader, uint64_t address, bool *is_32bit)
 {
 	const struct mapping *mapping = space_mapping(reader->space, address);
@@ -85,7 +88,7 @@ static union run_check examine(const struct stack_reader *reader, uint64_t start
 	while (start < last) {
 		const struct block block = block_scan(reader->space, start, last, is_32bit);
 
-		/* A filter on privilege hides a system call's way out and back. */
+		/* A user-only filter hides the branches into and out of a system call. */
 		if (block.branch.size
 			    ? block.branch.kind != BT_KIND_COND &&
 				      !(reader->user_only && block.branch.kind == BT_KIND_SYSCALL)
@@ -154,7 +157,7 @@ static bool in_kernel(uint64_t address)
 	return address >> 63;
 }
 
-/* `older` is the entry before in the retired flow, or NULL. */
+/* Checks an item's run against the code. `older` is the previous retired branch, or NULL. */
 static void check(struct stack_reader *reader, struct bt_item *item, const struct bt_item *older)
 {
 	const bool joined = older && reader->mode == BT_STACK_ALL;
@@ -162,7 +165,7 @@ static void check(struct stack_reader *reader, struct bt_item *item, const struc
 		look_up(reader, joined ? older->to : item->from, item->from);
 	bool executes_last;
 
-	/* Only an interrupt leaves from an instruction that is no branch. */
+	/* Only an interrupt can leave from an instruction that is not a branch. */
 	if (item->kind == BT_KIND_UNKNOWN && run_check.size)
 		item->kind =
 			run_check.kind || !in_kernel(item->to) ? run_check.kind : BT_KIND_INTERRUPT;

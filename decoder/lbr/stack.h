@@ -1,6 +1,6 @@
 /*
- * Turns one branch stack into items. The run between two entries is believed
- * only if the code allows it; else the entry is kept, without a run, and says why.
+ * Turns a branch stack into items. The run between two entries is accepted only if the code allows
+ * it. Otherwise the entry becomes an item without a start, and with the reason.
  */
 #ifndef DECODER_LBR_STACK_H
 #define DECODER_LBR_STACK_H
@@ -11,7 +11,7 @@
 
 #include <linux/perf_event.h>
 
-/* What an event's filter lets into its stacks. */
+/* These say which branches an event's filter admits to its stacks. */
 enum bt_stack_mode stack_mode_of(const struct perf_event_attr *attr);
 bool stack_is_user_only(const struct perf_event_attr *attr);
 
@@ -22,14 +22,16 @@ struct stack_reader {
 	bool user_only;
 	bool ignores_cycles;
 
-	const struct bt_space *space; /* what the two caches are of */
+	const struct bt_space *space; /* the space that `cache` belongs to */
 	struct space_cache *cache;
 	struct map cache_by_space;
 	VEC(struct space_cache *) caches;
 	VEC(struct bt_item) items;
 };
 
-/* Leaves in `items` the sample's marker, then its entries, oldest first. False if memory is short.
+/*
+ * Fills `items` with the sample's marker and then its entries, oldest first. Returns false on
+ * allocation failure.
  */
 bool stack_read(struct stack_reader *reader, const struct bt_space *space,
 		const struct bt_sample *sample, uint64_t time);

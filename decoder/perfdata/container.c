@@ -119,7 +119,7 @@ static void read_file_form(struct perf_container *container, struct region *regi
 	container->may_be_compressed = bt_perf_has_feature(&header, BT_PERF_FEATURE_COMPRESSED);
 }
 
-/* Takes over the region's file, whether or not it succeeds. */
+/* Takes ownership of the region's file, even on failure. */
 static bool keep_region(struct perf_container *container, struct region region,
 			struct bt_error *error)
 {
@@ -129,7 +129,7 @@ static bool keep_region(struct perf_container *container, struct region region,
 	return bt_fail_no_memory(error);
 }
 
-/* Takes a pipe's header from its records, and makes a region of those that are compressed. */
+/* Adds a region, and another for its compressed records. Also reads a pipe's header records. */
 static bool add_region(struct perf_container *container, struct region region,
 		       struct warnings *warnings, struct bt_error *error)
 {

@@ -1,6 +1,6 @@
 /*
- * A perf.data in its file, pipe or directory form: its events, its features and
- * the sequence of its records. Records point into mapped files.
+ * Reads a perf.data in its file, pipe or directory form: its events, its features and the sequence
+ * of its records. Records point into mapped files.
  */
 #ifndef DECODER_PERFDATA_CONTAINER_H
 #define DECODER_PERFDATA_CONTAINER_H
@@ -8,20 +8,22 @@
 #include "decoder/base/file.h"
 #include "decoder/perfdata/header.h"
 
-/* Records that lie together: the main file's, another file's of a directory, or those that one of
- * these compressed. */
+/*
+ * A contiguous sequence of records: those of the main file, of one data.N file in a directory, or
+ * those decompressed from either.
+ */
 struct region {
 	struct mapped_file file; /* empty for the main file, which the container does not own */
-	const uint8_t *base;     /* of offsets */
+	const uint8_t *base;     /* record offsets are relative to this */
 	struct reader records;
-	bool is_cut;    /* and a warning has said so */
-	char place[48]; /* for a message, after an offset */
+	bool is_cut;    /* the region is cut short, and a warning has been given */
+	char place[48]; /* names the region in a message, after an offset */
 };
 
 struct perf_container {
 	bool pipe_form;
 	bool may_be_compressed;
-	bool has_parts; /* by its header */
+	bool has_parts; /* the header says that there are data.N files */
 	struct perf_header header;
 	struct reader whole;
 	VEC(struct region) regions;
@@ -35,10 +37,10 @@ bool container_add_parts(struct perf_container *container, const char *folder,
 			 struct warnings *warnings, struct bt_error *error);
 void container_close(struct perf_container *container);
 
-/* Visits the regions in turn. */
+/* A cursor over the records of all regions, in order. */
 struct record_cursor {
 	const struct perf_container *container;
-	struct warnings *warnings; /* for damage; may be NULL */
+	struct warnings *warnings; /* receives warnings about damage; may be NULL */
 	struct reader rest;
 	size_t region;
 };
@@ -46,7 +48,10 @@ struct record_cursor {
 struct record_cursor container_records(const struct perf_container *container,
 				       struct warnings *warnings);
 
-/* False at the end. Damage ends its region: nothing after it can be told from noise. */
+/*
+ * Reads the next record, or returns false at the end. A damaged record ends its region, because the
+ * start of the next record cannot be found.
+ */
 bool record_next(struct record_cursor *cursor, struct perf_record *record);
 
 #endif

@@ -7,8 +7,8 @@
 #include <zstd_errors.h>
 
 enum {
-	MAX_RATIO = 2000,         /* stack dumps of an idle program reach some hundreds */
-	RATIO_APPLIES = 64 << 20, /* from this much output on */
+	MAX_RATIO = 2000,         /* stack dumps of an idle program reach a few hundred */
+	RATIO_APPLIES = 64 << 20, /* the ratio is checked beyond this much output */
 };
 
 bool is_compressed(const struct perf_record *record)

@@ -1,6 +1,7 @@
 /*
- * `perf record -z` writes one zstd stream, cut into records without regard to
- * the records inside. It is inflated into a temporary file, not into memory.
+ * Decompresses the records of `perf record -z`. perf writes one zstd stream, and cuts it into
+ * COMPRESSED records without regard to the records inside. The output goes to a temporary file, not
+ * into memory.
  */
 #ifndef DECODER_PERFDATA_DECOMPRESS_H
 #define DECODER_PERFDATA_DECOMPRESS_H
@@ -21,9 +22,13 @@ struct inflater {
 
 bool is_compressed(const struct perf_record *record);
 
-/* Ignores records that are not compressed. Damage is a warning. */
+/*
+ * Decompresses one record, and ignores records that are not compressed. Damage is only a warning.
+ */
 bool inflater_add(struct inflater *inflater, const struct perf_record *record,
 		  struct warnings *warnings, struct bt_error *error);
+
+/* Maps the output so far. Leaves `file` unchanged if no record was compressed. */
 bool inflater_map(const struct inflater *inflater, struct mapped_file *file,
 		  struct bt_error *error);
 void inflater_free(struct inflater *inflater);

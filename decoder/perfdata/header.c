@@ -144,7 +144,7 @@ const struct perf_event *header_event_of(const struct perf_header *header,
 					 const struct perf_record *record)
 {
 	const struct perf_event *first = header->events.items;
-	/* The records that perf makes up itself have id 0, and the first event's layout. */
+	/* The records that perf synthesizes have id 0, and the layout of the first event. */
 	const uint64_t id = header->events.count > 1 ? record_event_id(&first->attr, record) : 0;
 	const uint64_t number = id ? map_get(&header->event_ids, id, 0) : 1;
 

@@ -1,6 +1,6 @@
 /*
- * What a perf.data says about itself: its events and its features. The file
- * form keeps these in sections and the pipe form in records; the bytes are the same.
+ * The events and features of a perf.data. The file form stores them in sections and the pipe form
+ * in records, but their bytes are the same.
  */
 #ifndef DECODER_PERFDATA_HEADER_H
 #define DECODER_PERFDATA_HEADER_H
@@ -11,7 +11,7 @@
 #include <support/map.h>
 
 struct perf_event {
-	struct perf_event_attr attr; /* cut or padded to the size that we know */
+	struct perf_event_attr attr; /* cut or padded to this build's size */
 	const char *name;            /* NULL if unknown */
 };
 
@@ -26,8 +26,8 @@ struct perf_header {
 	const char *arch; /* each NULL if unknown */
 	const char *cpu_description;
 	const char *cpu_id;
-	uint64_t announced; /* the first 64 feature bits of a file, which may have lost those
-			       features */
+	/* The first 64 feature bits; a cut file may lack the features themselves. */
+	uint64_t announced;
 	struct core_kind {
 		const char *pmu;
 		const char *cpus; /* "0-7,16" */
@@ -39,15 +39,18 @@ struct perf_header {
 void header_add_event(struct perf_header *header, struct reader attr, struct reader ids);
 void header_add_feature(struct perf_header *header, uint64_t feature, struct reader data);
 
-/* Takes what a pipe's records say of the header, and ignores other records. */
+/* Reads one of a pipe's header records, and ignores other records. */
 void header_add_record(struct perf_header *header, const struct perf_record *record);
 void header_free(struct perf_header *header);
 
-/* The event that wrote a record. There must be at least one. NULL if it names none of them. */
+/*
+ * Returns the event that wrote a record, or NULL if its id is unknown. The header must have at
+ * least one event.
+ */
 const struct perf_event *header_event_of(const struct perf_header *header,
 					 const struct perf_record *record);
 
-/* Its size is 0 if unknown. */
+/* Returns the build id that the header gives for a path. The id's size is 0 if there is none. */
 struct build_id header_build_id(const struct perf_header *header, const char *path);
 
 #endif

@@ -1,6 +1,6 @@
 #include "decoder/perfdata/record.h"
 
-/* Newer than the kernel headers of some supported systems. */
+/* These flags are missing from the kernel headers of some supported systems. */
 #define FORMAT_LOST (1U << 4)
 #define BRANCH_COUNTERS (1U << 19)
 
@@ -43,7 +43,7 @@ static uint64_t read_if(struct reader *reader, uint64_t present)
 	return present ? read_u64(reader) : 0;
 }
 
-/* TID to CPU. The tail of a record has the same order, less ADDR. */
+/* Reads the fields from TID to CPU. A record's sample_id has the same order, without ADDR. */
 static struct perf_origin read_origin(struct reader *reader, uint64_t fields, uint64_t *address)
 {
 	struct perf_origin origin = nowhere;
@@ -78,7 +78,7 @@ static void skip_registers(struct reader *reader, uint64_t mask)
 		read_array(reader, words(mask), 8);
 }
 
-/* From after the branch stack. */
+/* Skips from the end of the branch stack to the AUX data, and returns that data. */
 static struct reader read_aux(struct reader *reader, const struct perf_event_attr *attr,
 			      uint64_t entry_count)
 {
@@ -89,8 +89,7 @@ static struct reader read_aux(struct reader *reader, const struct perf_event_att
 	if (fields & PERF_SAMPLE_REGS_USER)
 		skip_registers(reader, attr->sample_regs_user);
 	if (fields & PERF_SAMPLE_STACK_USER)
-		read_if(reader,
-			read_part(reader, read_u64(reader)).left); /* how much of it is used */
+		read_if(reader, read_part(reader, read_u64(reader)).left); /* dyn_size */
 	read_if(reader, fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
 	read_array(reader, words(fields & (PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)), 8);
 	if (fields & PERF_SAMPLE_REGS_INTR)

@@ -1,4 +1,6 @@
-/* One record of a perf.data, and the fields of samples and sideband. */
+/*
+ * Parses single records of a perf.data: the record header, and the fields of samples and sideband.
+ */
 #ifndef DECODER_PERFDATA_RECORD_H
 #define DECODER_PERFDATA_RECORD_H
 
@@ -23,13 +25,13 @@ enum record_state {
 	RECORD_DAMAGED,
 };
 
-/* Takes the header and the body of the next record. Its offset and payload are left empty. */
+/* Reads the header and body of the next record. The caller fills in its offset and payload. */
 enum record_state record_read(struct reader *records, struct perf_record *record);
 
-/* How much the record says follows it. */
+/* Returns the size of the payload that the record says follows it. */
 uint64_t record_payload_size(const struct perf_record *record);
 
-/* Who, where and when: the fields that samples share with the tail of other records. */
+/* The thread, CPU and time, which samples have as fields and other records have in sample_id. */
 struct perf_origin {
 	int32_t pid; /* or BT_NO_ID */
 	int32_t tid;
@@ -46,18 +48,20 @@ struct perf_sample {
 	struct reader raw;
 	bool has_stack;
 	uint64_t entry_count;
-	const uint8_t *entries; /* maybe unaligned */
+	const uint8_t *entries; /* may be unaligned */
 	struct reader aux;
 };
 
-/* False if the record is too short for its fields. */
+/* Parses a sample. Returns false if the record is too short for its fields. */
 bool sample_parse(const struct perf_event_attr *attr, struct reader body,
 		  struct perf_sample *sample);
 
-/* The id of the event that wrote a record, given any event's attr; 0 if it does not say. */
+/*
+ * Returns the id of the event that wrote a record, or 0 if it has none. Any event's attr will do.
+ */
 uint64_t record_event_id(const struct perf_event_attr *attr, const struct perf_record *record);
 
-/* Of a record that is no sample. */
+/* Reads the origin from the sample_id at the end of a record that is not a sample. */
 struct perf_origin record_origin(const struct perf_event_attr *attr,
 				 const struct perf_record *record);
 
@@ -72,7 +76,7 @@ struct perf_mmap {
 	uint64_t inode; /* 0 if unknown */
 };
 
-/* For MMAP and MMAP2. */
+/* Parses an MMAP or MMAP2 record. Returns false if the record is too short. */
 bool mmap_parse(const struct perf_record *record, struct perf_mmap *mmap);
 
 #endif

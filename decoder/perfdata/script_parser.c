@@ -5,7 +5,7 @@
 #include <ctype.h>
 
 enum {
-	IP_WIDTH = 16, /* perf pads an address to this, and an id to less */
+	IP_WIDTH = 16, /* perf pads an address to this width, and ids to less */
 };
 
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdefABCDEF";
@@ -37,8 +37,10 @@ static bool take_id(char **at, int32_t *id)
 	return true;
 }
 
-/* With the dso field, a path in brackets follows, which may hold slashes, spaces and brackets
- * itself. */
+/*
+ * Parses one address of an entry. With the dso field, a path in parentheses follows, which may
+ * itself contain slashes, spaces and parentheses.
+ */
 static bool take_end(char **at, uint64_t *address)
 {
 	if (!starts_with(*at, "0x") || !take_number(at, 16, address))
@@ -58,7 +60,7 @@ static bool is_word(const char *at, const char *word)
 	return word && *word && starts_with(at, word) && strchr("/ \t", at[strlen(word)]);
 }
 
-/* Old perf prints neither the type nor spec. A name that is new to us is unknown. */
+/* Parses the type and spec fields. Old perf prints neither, and unknown names are ignored. */
 static void take_names(char **at, struct bt_stack_entry *entry)
 {
 	for (unsigned number = 0; **at == '/' && number < 256; number++) {
@@ -107,7 +109,7 @@ static bool take_entry(char **at, struct bt_stack_entry *entry)
 	return true;
 }
 
-/* The first word that begins like an entry, or NULL. */
+/* Returns the first word that begins like a branch stack entry, or NULL. */
 static char *find_stack(char *text)
 {
 	for (char *at = text; (at = strstr(at, "0x")); at += 2) {
@@ -120,7 +122,7 @@ static char *find_stack(char *text)
 	return NULL;
 }
 
-/* Other fields can follow the stack. */
+/* Parses entries up to the first word that is not one, since other fields can follow the stack. */
 static bool take_stack(char *at, struct script_line *line)
 {
 	for (struct bt_stack_entry entry; starts_with(at, "0x"); at += strspn(at, " \t")) {
@@ -183,7 +185,7 @@ static void take_columns(char *text, struct script_columns *columns)
 			past_ids = true;
 		} else if (word + strspn(word, hex_digits) == end && end - before >= IP_WIDTH &&
 			   (word != first || !*end || !ids)) {
-			/* A comm is padded alike, and has an id after it. */
+			/* A comm is padded like an address, but is followed by an id. */
 			if (word == first &&
 			    take_ids(end + strspn(end, " \t"), &(struct perf_origin){ 0 }))
 				continue;
@@ -208,8 +210,10 @@ static struct build_id take_build_id(char *at)
 	return build_id_of(bytes, size);
 }
 
-/* "2 7/7: [0x400000(0x1000) @ 0 00:27 1492220 4326074]: r-xp /path", or with "<build id>" for the
- * device. */
+/*
+ * Parses what follows PERF_RECORD_MMAP, such as "2 7/7: [0x400000(0x1000) @ 0 00:27 1492220
+ * 4326074]: r-xp /path". A "<build id>" may take the place of the device and inode.
+ */
 static void take_mmap(char *at, struct script_line *line)
 {
 	struct perf_mmap *mmap = &line->mmap;

@@ -1,7 +1,7 @@
 /*
- * The text that `perf script -F brstack` prints, with whatever other fields.
- * Nothing says which those were, so a column is taken only where its form or
- * its place leaves no doubt.
+ * Parses the lines of `perf script -F brstack`, which may have any other fields too. The text does
+ * not say which fields were chosen, so a column is used only if its form or position is
+ * unambiguous.
  */
 #ifndef DECODER_PERFDATA_SCRIPT_PARSER_H
 #define DECODER_PERFDATA_SCRIPT_PARSER_H
@@ -12,7 +12,7 @@ enum {
 	MAX_SCRIPT_ENTRIES = 2048 /* in a line */
 };
 
-/* What stands before a line's branch stack or record. */
+/* The columns that precede a line's branch stack or record. */
 struct script_columns {
 	struct perf_origin origin; /* the pid is unknown unless it came with the tid */
 	const char *comm;          /* or NULL */
@@ -21,9 +21,9 @@ struct script_columns {
 };
 
 enum script_line_type {
-	SCRIPT_OTHER,   /* blank, a comment, or a record of no use */
+	SCRIPT_OTHER,   /* a blank line, a comment, or an unused record */
 	SCRIPT_HEADING, /* columns alone: a call chain and the stack may follow */
-	SCRIPT_FRAME,   /* of a call chain */
+	SCRIPT_FRAME,   /* one frame of a call chain */
 	SCRIPT_STACK,
 	SCRIPT_MMAP,
 	SCRIPT_FORK,
@@ -31,7 +31,7 @@ enum script_line_type {
 
 struct script_line {
 	enum script_line_type type;
-	bool damaged; /* a stack then has the entries before the damage */
+	bool damaged; /* a damaged stack keeps the entries before the damage */
 	struct script_columns columns;
 	struct perf_mmap mmap;
 	struct bt_thread child;
@@ -39,7 +39,9 @@ struct script_line {
 	VEC(struct bt_stack_entry) entries; /* reused from line to line */
 };
 
-/* Cuts the text up, and points into it. False if memory is short. */
+/*
+ * Parses one line. Modifies `text`, and `line` points into it. Returns false on allocation failure.
+ */
 bool script_parse_line(char *text, struct script_line *line);
 
 #endif

@@ -1,4 +1,4 @@
-/* What lies outside the records in a perf.data's file form. */
+/* Reads the sections of a perf.data's file form that lie outside its records. */
 #ifndef DECODER_PERFDATA_SECTIONS_H
 #define DECODER_PERFDATA_SECTIONS_H
 
@@ -6,7 +6,7 @@
 
 #include <btplug/perfdata.h>
 
-/* Takes an offset and a size from `descriptors`, and gives that part of the file. */
+/* Reads an offset and a size from `descriptors`, and returns that part of the file. */
 struct reader read_section(struct reader file, struct reader *descriptors);
 
 struct event_table {
@@ -17,7 +17,7 @@ struct event_table {
 
 struct event_table event_table_of(struct reader file, const struct bt_perf_file_header *header);
 
-/* False at the end, and at damage. */
+/* Reads the next event's attr and ids. Returns false at the end of the table, or at damage. */
 bool event_table_next(struct event_table *table, struct reader *attr, struct reader *ids);
 
 #endif

@@ -1,4 +1,4 @@
-/* The kernel's formula from TSC ticks to perf's nanoseconds. */
+/* Converts TSC ticks to perf's nanoseconds, by the kernel's formula. */
 #ifndef DECODER_PERFDATA_TSC_H
 #define DECODER_PERFDATA_TSC_H
 

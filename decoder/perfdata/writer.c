@@ -1,3 +1,4 @@
+/* Writes the file form of perf.data, for <btplug/writer.h>. */
 #include <btplug/writer.h>
 
 #include <errno.h>
@@ -122,7 +123,7 @@ static struct bytes *use_feature(struct bt_writer *writer, enum bt_perf_feature 
 	return &writer->features[feature];
 }
 
-/* Sets the count that a list opens with. */
+/* Updates the count at the start of a list. */
 static bool set_count(struct bytes *list, const void *count, size_t size, struct bt_error *error)
 {
 	if (!intact(list, error))

@@ -8,7 +8,7 @@
 
 enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),
-	MAX_PAYLOAD_SIZE = 1 << 29, /* perf's largest usual buffer is a quarter of it */
+	MAX_PAYLOAD_SIZE = 1 << 29, /* four times perf's largest usual buffer */
 	CHUNK_SIZE = 1 << 16,
 };
 
@@ -42,7 +42,7 @@ struct reader record_bytes(const struct perf_record *record)
 			 HEADER_SIZE + record->body.left + record->payload.left);
 }
 
-/* Moves only past a record that is whole, with its payload. */
+/* Advances only if the record and its payload are complete. */
 static enum record_state take_whole(struct reader *records, struct perf_record *record)
 {
 	struct reader rest = *records;

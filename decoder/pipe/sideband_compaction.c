@@ -5,17 +5,17 @@
 #include <support/util.h>
 
 enum {
-	LEAST_GROWTH = 1 << 16, /* bytes, between siftings */
-	/* No record says that memory was unmapped, and a JIT compiler maps it without end. */
+	LEAST_GROWTH = 1 << 16, /* bytes between compactions */
+	/* No record reports an unmap, and a JIT compiler can map memory without limit. */
 	MAX_ANONYMOUS_MAPPINGS = 4096,
 };
 
-/* What a sieve knows of a number, going back in time. */
+/* What a compaction knows about a tid, pid or CPU, as it scans from the newest record back. */
 enum fact {
 	THREAD_SEEN,
-	NAME_NEEDED,     /* of a thread: the next COMM or FORK back gives it */
-	MAPPINGS_NEEDED, /* of a process */
-	CHILDREN,        /* of a process: its mappings as each child got them are apart */
+	NAME_NEEDED,     /* a thread needs the name in the next older COMM or FORK */
+	MAPPINGS_NEEDED, /* a process needs its older mappings */
+	CHILDREN,        /* counts forks, to keep apart the mappings that each child inherited */
 	ANONYMOUS_KEPT,
 	CPU_SEEN,
 };
@@ -28,12 +28,12 @@ struct entry {
 
 struct compaction {
 	VEC(struct entry) entries;
-	struct map facts;  /* one more than the value */
-	struct map ranges; /* that a later mapping has */
+	struct map facts;  /* holds each value plus 1 */
+	struct map ranges; /* the ranges that a newer mapping covers */
 	bool failed;
 };
 
-/* A record begins with its thread, or if it is a FORK or an EXIT, with that and its parent. */
+/* The ids at the start of a record. Only FORK and EXIT records have a parent. */
 struct record_ids {
 	int32_t pid;
 	int32_t tid;
@@ -51,7 +51,7 @@ static uint64_t get_fact(const struct compaction *compaction, enum fact fact, in
 	return MAX(map_get(&compaction->facts, (uint32_t)number, fact), 1) - 1;
 }
 
-/* Returns what was known before. */
+/* Returns the previous value. */
 static uint64_t set_fact(struct compaction *compaction, enum fact fact, int32_t number,
 			 uint64_t value)
 {
@@ -83,8 +83,7 @@ static struct record_ids ids_of(const struct perf_record *record)
 	return ids;
 }
 
-/* A thread lives unless the last word of it is its EXIT, and a process while a thread of it does.
- */
+/* A thread is live unless its last record is an EXIT. A process is live while any thread is. */
 static void find_live_threads(struct compaction *compaction)
 {
 	for (size_t i = compaction->entries.count; i--;) {
@@ -132,7 +131,7 @@ static bool needs_fork(struct compaction *compaction, const struct perf_record *
 	const struct record_ids ids = ids_of(record);
 	bool names, maps;
 
-	/* perf makes these up for threads that already ran. Nothing is inherited. */
+	/* perf synthesizes such a FORK for a thread that already ran. Nothing is inherited. */
 	if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
 		return false;
 	names = set_fact(compaction, NAME_NEEDED, ids.tid, false);
@@ -160,7 +159,7 @@ static bool needs(struct compaction *compaction, const struct entry *entry)
 	return record->type != PERF_RECORD_EXIT && needs_mmap(compaction, record);
 }
 
-/* A thread that has ended but left a needed record keeps its EXIT, or it would seem to live. */
+/* If a record of an exited thread is kept, its EXIT is too, or the thread would seem live. */
 static void keep_exits(struct compaction *compaction)
 {
 	vec_each(entry, &compaction->entries) {

@@ -1,7 +1,6 @@
 /*
- * Of a stream's old sideband, the records that later history can still depend
- * on: played in order, they leave each living thread with its name and its
- * mappings, and each CPU with its thread.
+ * Keeps only those old sideband records of a stream that later history can depend on. Applied in
+ * order, they give each live thread its name and mappings, and each CPU its current thread.
  */
 #ifndef DECODER_PIPE_SIDEBAND_COMPACTION_H
 #define DECODER_PIPE_SIDEBAND_COMPACTION_H
@@ -9,19 +8,22 @@
 #include "decoder/perfdata/header.h"
 #include "decoder/pipe/record_framer.h"
 
-/* All zeroes is empty. */
+/* Zero-initialize to get an empty set. */
 struct retained_sideband {
 	byte_list records;
-	size_t compacted_size; /* after the last sifting */
+	size_t compacted_size; /* the size of `records` after the last compaction */
 };
 
-/* The sideband, and the records that end it. */
+/* Returns true for sideband records and for EXIT records. */
 bool is_retained_kind(const struct perf_record *record);
 
-/* Those of them that say which thread a CPU runs. */
+/* Returns true for the records that say which thread a CPU runs. */
 bool is_switch(const struct perf_record *record);
 
-/* Takes records of those kinds. The header must have an event. False if memory is short. */
+/*
+ * Adds records that pass is_retained_kind, and compacts them all when their size has doubled. The
+ * header must have an event. Returns false on allocation failure.
+ */
 bool retained_sideband_add(struct retained_sideband *retained, const struct perf_header *header,
 			   const byte_list *records);
 

@@ -1,3 +1,4 @@
+/* Keeps the newest history of a piped perf.data in bounded memory, for <btplug/tail.h>. */
 #include "decoder/pipe/file_to_pipe.h"
 #include "decoder/pipe/sideband_compaction.h"
 
@@ -7,13 +8,14 @@
 
 enum {
 	PIECES_IN_LIMIT = 32,
-	LONGEST_ROUND = 4, /* pieces' worth */
+	LONGEST_ROUND = 4, /* in multiples of a piece's usual size */
 	MAX_HEADER_SIZE = 64 << 20,
 };
 
 /*
- * In a round, perf writes each CPU's sideband and then its trace. Pieces end
- * with a round if they can, so that trace is kept with the switches that place it.
+ * The unit in which history is discarded. In each round, perf writes every CPU's sideband and then
+ * its trace. A piece ends with a round if possible, so that trace stays with the context switches
+ * that say whose it is.
  */
 struct piece {
 	byte_list records;
@@ -28,7 +30,10 @@ struct bt_tail {
 	byte_list header_records;
 	struct perf_header header; /* only its events */
 	struct retained_sideband retained;
-	/* The last forgotten piece's sideband, unsifted: history can trail its thread's EXIT. */
+	/*
+	 * The last discarded piece's sideband. It is not compacted yet, because a thread's history
+	 * can arrive after its EXIT.
+	 */
 	byte_list recent;
 	VEC(struct piece) pieces;
 
@@ -94,7 +99,7 @@ static bool keep_history(struct bt_tail *tail, struct reader bytes)
 	tail->size += bytes.left;
 	tail->in_round = true;
 	tail->changes++;
-	/* A large trace record is not given up for the few bytes that follow it. */
+	/* A large trace record is not discarded in favour of the few bytes that follow it. */
 	while (tail->size - tail->pieces.items->records.count >= tail->limit &&
 	       tail->pieces.count > 1)
 		if (!forget_piece(tail))
@@ -185,7 +190,7 @@ bool bt_tail_add(struct bt_tail *tail, const void *bytes, size_t size, uint64_t 
 			     error);
 }
 
-/* Each file has the whole layout, so that takes the place of what stands. */
+/* Each file has all mappings and names, so they replace the retained sideband. */
 static bool take_from_file(struct bt_tail *tail, struct reader records)
 {
 	bool ok = true;

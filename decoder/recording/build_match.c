@@ -6,7 +6,7 @@ enum {
 	LABEL_DIGITS = 8
 };
 
-/* Equal for the binaries that are one. */
+/* Binaries with equal identities are the same build. */
 struct identity {
 	uint64_t name;
 	uint64_t variant;
@@ -17,7 +17,10 @@ static uint64_t hash_mapped(const struct binary *binary)
 	return hash_pair(binary->mapped.offset, binary->mapped.size) << 1;
 }
 
-/* perf notes a build id only where a sample fell, so one member may lack what another has. */
+/*
+ * Reads a missing build id from the file. perf saves a build id only for binaries that were
+ * sampled, so one recording may lack an id that another has.
+ */
 static bool probe_id(struct matcher *matcher, struct binary *binary)
 {
 	const char *path = binary->status.recorded_path;
@@ -49,8 +52,8 @@ static bool complete_id(struct matcher *matcher, struct binary *binary)
 }
 
 /*
- * Kernel code without a file goes by its run-time address. The image moves as a whole from one
- * boot to the next, but each module by itself, so a module is the same only within one boot.
+ * Kernel code without a file is identified by its run-time address. Between boots the kernel image
+ * moves as a whole, but each module moves independently, so modules match only within one boot.
  */
 static struct identity identity_of(const struct binary *binary, const struct mapping *kernel)
 {

@@ -1,25 +1,28 @@
-/* Finds out which binaries of several recordings, opened into one store, are one build. */
+/*
+ * Matches up the binaries of several recordings that share a store. The first binary of each build
+ * becomes the canonical binary, and the others become its aliases.
+ */
 #ifndef DECODER_RECORDING_BUILD_MATCH_H
 #define DECODER_RECORDING_BUILD_MATCH_H
 
 #include "decoder/image/address_space.h"
 
-/* Begins as all zeroes but for the store. */
+/* Zero-initialize, and set `store`. */
 struct matcher {
 	struct binary_store *store;
-	size_t matched;        /* of the store's binaries */
+	size_t matched;        /* how many of the store's binaries have been matched */
 	struct map canonicals; /* by identity */
 	struct map probed;     /* by path and mapping: the first binary that had them */
-	struct map by_path;    /* the first original there */
+	struct map by_path;    /* the first canonical binary at each path */
 };
 
 /*
- * Takes the binaries that the latest recording has added, whose kernel image is `kernel`. Each
- * becomes an original or the twin of one. False if memory is short.
+ * Makes each binary that the latest recording added either canonical or an alias. `kernel` is that
+ * recording's kernel mapping. Returns false on allocation failure.
  */
 bool matcher_take(struct matcher *matcher, const struct mapping *kernel);
 
-/* For a recording that is not kept: nothing will be the twin of its binaries. */
+/* Skips the binaries of a recording that is left out, so that none of them gets an alias. */
 void matcher_pass_over(struct matcher *matcher);
 void matcher_free(struct matcher *matcher);
 

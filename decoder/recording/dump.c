@@ -1,3 +1,4 @@
+/* Lists the records, branch stack entries and PT packets of a recording, for <btplug/dump.h>. */
 #include "decoder/perfdata/record_text.h"
 #include "decoder/pt/packet/packet_text.h"
 #include "decoder/recording/recording.h"
@@ -9,7 +10,7 @@ struct dump {
 	bool (*visit)(void *context, const struct bt_dump_row *row);
 	void *context;
 	char detail[DESCRIPTION_SIZE];
-	struct map last_ips; /* by stream: addresses are compressed across records */
+	struct map last_ips; /* by stream, since IP compression continues across records */
 };
 
 static bool visit_row(struct dump *dump, enum bt_dump_layer layer, uint64_t offset, uint64_t size,
@@ -39,7 +40,7 @@ static bool dump_packets(struct dump *dump, struct reader bytes, uint64_t offset
 			       (uint64_t)(packets.at - begin), packet_name(packet.type)))
 			return false;
 	}
-	/* A map holds no 0, and the low bits never outlast the next address. */
+	/* A map cannot hold 0. Setting bit 0 is harmless, since every IP replaces the low bits. */
 	if (map_put(&dump->last_ips, stream, 0, packets.last_ip | 1))
 		return true;
 	dump->recording->binaries->out_of_memory = true;

@@ -1,3 +1,4 @@
+/* Finds an ELF file's section offset in a recording, for <btplug/counterpart.h>. */
 #include "decoder/recording/recording.h"
 
 #include <btplug/counterpart.h>

@@ -1,3 +1,4 @@
+/* Builds a recording from decoded samples, by writing a temporary perf.data and opening it. */
 #include "decoder/lbr/stack.h"
 #include "decoder/recording/feed_format.h"
 #include "decoder/recording/recording.h"
@@ -9,8 +10,10 @@
 
 #include <limits.h>
 
-/* Two events for each mode of stack, the second user-only, then the one for items. An event's id is
- * its number plus 1. */
+/*
+ * Each stack mode has two events, of which the second is user-only. The event for single items
+ * comes last. An event's id is its index plus 1.
+ */
 enum {
 	ITEM_EVENT = 2 * (BT_STACK_CALL_STACK + 1),
 	MAX_RECORD_SIZE = UINT16_MAX - 8, /* leaves room for the writer's padding */
@@ -187,7 +190,7 @@ struct bt_recording *bt_feed_finish(struct bt_feed *feed, const struct bt_open_o
 	else if (bt_writer_finish(feed->writer, error) &&
 		 file_map_descriptor(&file, feed->fd, name, error))
 		recording = recording_adopt(file, name, BT_CONTAINER_FEED, options, error);
-	/* The spool's events are not those that were recorded. */
+	/* The temporary file's events are not the events that were recorded. */
 	if (recording)
 		recording->summary.event_count = 0;
 	feed_free(feed);

@@ -1,7 +1,7 @@
 /*
- * A feed's spool is a perf.data that never leaves the process. Branch stacks
- * are ordinary samples. A single item is a sample of the event named here, with
- * its ends in IP and ADDR and the rest in its raw data.
+ * The format of a feed's temporary perf.data, which never leaves the process. Branch stacks are
+ * ordinary samples. A single item is a sample of an event of FEED_EVENT_TYPE, with its source in
+ * IP, its target in ADDR, and a struct fed_item as its raw data.
  */
 #ifndef DECODER_RECORDING_FEED_FORMAT_H
 #define DECODER_RECORDING_FEED_FORMAT_H

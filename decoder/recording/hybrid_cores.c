@@ -2,7 +2,7 @@
 
 #include <support/util.h>
 
-/* A list such as "0-7,16". */
+/* Returns true if a list such as "0-7,16" includes the CPU. */
 static bool lists_cpu(const char *list, int32_t cpu)
 {
 	for (char *end; cpu >= 0 && *list; list = end + (*end != '\0')) {

@@ -1,16 +1,21 @@
-/* The kinds of core in a hybrid processor. Each has a PMU of its own, whose name stands for it. */
+/*
+ * Tells apart the kinds of core in a hybrid CPU. Each kind is named after its PMU, as in cpu_atom.
+ */
 #ifndef DECODER_RECORDING_HYBRID_CORES_H
 #define DECODER_RECORDING_HYBRID_CORES_H
 
 #include "decoder/recording/recording.h"
 
-/* Fills in the summary's list, once the rest of it is known. */
+/* Fills in summary.cores. The rest of the summary must be complete. */
 void cores_summarise(struct bt_recording *recording);
 
-/* One of that list, by the event's name if one is given and says, else by the CPU. Or NULL. */
+/*
+ * Returns the entry of summary.cores for an event, judged by the event's name if that is given and
+ * names a PMU, and otherwise by the CPU. Returns NULL if the kind is unknown.
+ */
 const char *core_of(const struct bt_recording *recording, const char *event, int32_t cpu);
 
-/* Whether a selection keeps the cycles of that core. */
+/* Returns true if the selection keeps the cycles from this kind of core. */
 bool core_is_timed(const struct bt_summary *summary, const struct bt_selection *selection,
 		   const char *core);
 

@@ -1,7 +1,7 @@
 /*
- * The kernel's code and names. A copy of /proc/kcore is the code as it ran.
- * vmlinux is the code as it was built: where the kernel has patched itself,
- * the trace will not match. kallsyms names code, whether or not we have it.
+ * Finds the kernel's code and names. A copy of /proc/kcore has the code as it ran. vmlinux has the
+ * code as it was built, so the trace does not match where the kernel patched itself. kallsyms gives
+ * names, whether or not the code is available.
  */
 #include "decoder/recording/recording.h"
 
@@ -33,7 +33,7 @@ static const char *allocated(const struct bt_recording *recording, const char *p
 	return path;
 }
 
-/* In the folder of perf record --kcore. NULL if it is not there. */
+/* Returns the path of a file that perf record --kcore saved, or NULL if there is none. */
 static const char *saved_file(struct bt_recording *recording, const char *name)
 {
 	const char *path = allocated(recording, arena_printf(&recording->arena, "%s/kcore_dir/%s",
@@ -153,7 +153,7 @@ bool recording_find_kernel(struct bt_recording *recording, const struct bt_open_
 	if (!vmlinux && !kcore && recording->summary.source != BT_SOURCE_NONE &&
 	    sees_kernel(&recording->container.header))
 		vmlinux = find_vmlinux(&kernel);
-	/* Modules on disk are not linked yet, so only kcore has their code. */
+	/* Modules on disk are not relocated, so only kcore has their code. */
 	vec_each(mapping, &recording->timeline.shared.mappings) {
 		mapping->binary->names = names;
 		binary_has_no_file(mapping->binary,

@@ -25,7 +25,7 @@ enum match {
 };
 
 struct search {
-	const char *whole; /* as given */
+	const char *whole; /* the text as the user gave it */
 	char file[MAX_NAME];
 	char name[MAX_NAME];
 	uint64_t number; /* an address or a line */
@@ -35,7 +35,7 @@ struct search {
 	const struct mapping *mapping;
 
 	struct bt_places *found;
-	bool has_more; /* than `found` holds */
+	bool has_more; /* there are more places than `found` can hold */
 	enum match quality;
 	struct near {
 		const char *name;
@@ -93,7 +93,7 @@ static void add_place(struct search *search, struct bt_place place, enum match q
 	keep_place(search, place);
 }
 
-/* False if the mapping has no code at that address. */
+/* Returns false if the mapping has no code at the link-time address. */
 static bool place_in_mapping(const struct search *search, uint64_t link_address,
 			     struct bt_place *place)
 {
@@ -197,7 +197,7 @@ static void search_address(struct search *search)
 		add_place(search, place, MATCH_EXACT);
 }
 
-/* The link-time address at which the code of a line, from a statement of it on, ends. */
+/* Returns the link-time address where a line's code ends, starting from one of its statements. */
 static uint64_t end_of_line_code(const struct search *search, struct bt_place place)
 {
 	struct bt_function function;
@@ -223,7 +223,7 @@ static int by_address(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* A compiler copies lines, also within a function, and any copy may be the one that ran. */
+/* A compiler can duplicate a line, even within a function, and any copy may have run. */
 static void search_line(struct search *search)
 {
 	address_list addresses = { 0 };
@@ -250,7 +250,7 @@ static void search_space(struct search *search, const struct bt_space *space, st
 		const uintptr_t binary = (uintptr_t)binary_canonical(mapping->binary);
 
 		search->mapping = mapping;
-		/* It only takes longer if there is no memory to remember it in. */
+		/* `seen` only avoids repeated work, so a failed map_put is harmless. */
 		if (map_get(seen, binary, mapping->offset) >= mapping->end - mapping->start)
 			continue;
 		map_put(seen, binary, mapping->offset, mapping->end - mapping->start);
@@ -313,7 +313,7 @@ static bool fail_ambiguous(const struct search *search, struct bt_error *error)
 			 base_name(place->binary), place->link_address,
 			 symbol ? symbol : "no symbol");
 		append(error, i ? ", " : ": ", candidate);
-		/* Only its line tells one static function from another. */
+		/* Only the source line tells static functions of the same name apart. */
 		if (line.file) {
 			snprintf(candidate, sizeof(candidate), "%s:%" PRIu32, base_name(line.file),
 				 line.number);

@@ -1,3 +1,4 @@
+/* Opens and closes recordings: detects the kind of input, and runs the steps that read it. */
 #include "decoder/recording/recording.h"
 
 #include "decoder/recording/hybrid_cores.h"
@@ -18,7 +19,7 @@ static bool map_elf(struct timeline *timeline, struct binary *binary,
 
 	vec_each(segment, &binary->file.segments)
 		lowest = MIN(lowest, segment->address);
-	/* A base from /proc/PID/maps is that of the segment's page. */
+	/* A base address from /proc/PID/maps is the start of the segment's page. */
 	if (code->address % PAGE_SIZE == 0)
 		lowest -= lowest % PAGE_SIZE;
 	return space_map_elf(&timeline->shared, binary,
@@ -44,7 +45,10 @@ static bool add_code(struct bt_recording *recording, const struct bt_code_file *
 	return bt_fail_no_memory(error);
 }
 
-/* perf writes "GenuineIntel,6,85,4", with hyphens and a hexadecimal model for its event tables. */
+/*
+ * Parses perf's "GenuineIntel,6,85,4", or the form with hyphens and a hexadecimal model that its
+ * event tables use.
+ */
 static struct bt_cpu_model recorded_cpu(const char *id)
 {
 	static const char vendor[] = "GenuineIntel";

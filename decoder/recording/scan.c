@@ -1,4 +1,4 @@
-/* The one pass over a perf.data's records that opening makes. */
+/* The single pass over a perf.data's records that is made when it is opened. */
 #include "decoder/lbr/stack.h"
 #include "decoder/recording/feed_format.h"
 #include "decoder/recording/recording.h"
@@ -20,8 +20,8 @@ struct scan {
 	bool has_times;
 	struct sideband sideband;
 	struct map seen_threads; /* tid to pid + 1 */
-	uint64_t flags_seen;     /* of all branch stack entries */
-	uint64_t flags_shared;   /* by all of them */
+	uint64_t flags_seen;     /* the OR of the flags of all branch stack entries */
+	uint64_t flags_shared;   /* the AND of those flags */
 	uint64_t entries;
 };
 
@@ -83,7 +83,7 @@ static bool add_record(struct scan *scan, const struct perf_record *record)
 	struct perf_origin origin;
 
 	if (record->type == PERF_RECORD_LOST)
-		read_u64(&body); /* the event */
+		read_u64(&body); /* the event's id */
 	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
 		recording->summary.lost_samples += read_u64(&body);
 	if (record->type != PERF_RECORD_SAMPLE && !is_sideband(record))
@@ -99,8 +99,10 @@ static bool add_record(struct scan *scan, const struct perf_record *record)
 		return true;
 	}
 	origin = record_origin(&(event ? event : scan->header->events.items)->attr, record);
-	/* Without times, a record precedes the next sample. perf gives its own records time 0, or
-	 * -1. */
+	/*
+	 * Without times, a record is ordered before the next sample. The records that perf
+	 * synthesizes have time 0 or -1.
+	 */
 	if (!scan->has_times)
 		return sideband_add(&scan->sideband, record, origin,
 				    recording->summary.samples + 1);
@@ -148,7 +150,9 @@ static struct bt_stack_entry entry_with(uint64_t flags)
 	return entry;
 }
 
-/* Some hypervisors and converters fill the column in. No program takes the same time for every run.
+/*
+ * Some hypervisors and converters store a constant cycle count. No real program takes the same time
+ * for every run, so such counts are ignored.
  */
 static bool has_measured_cycles(const struct scan *scan)
 {
@@ -163,7 +167,7 @@ static bool has_measured_cycles(const struct scan *scan)
 	return false;
 }
 
-/* No processor's TSC is perf's clock itself, tick for nanosecond. The software recorder's is. */
+/* Only the software recorder has a TSC that equals perf's clock, one tick to a nanosecond. */
 static bool has_recorders_clock(const struct pt_trace *trace)
 {
 	const struct tsc_conversion *tsc = &trace->clock.tsc;
@@ -172,7 +176,7 @@ static bool has_recorders_clock(const struct pt_trace *trace)
 	       !tsc->zero;
 }
 
-/* For synthetic samples whose event lacks the mark. perf itself always writes more features. */
+/* Recognizes synthetic samples without BT_PERF_SYNTHETIC_CONFIG2. perf writes more features. */
 static bool has_synthesizers_features(const struct perf_header *header)
 {
 	return header->announced ==
@@ -180,7 +184,10 @@ static bool has_synthesizers_features(const struct perf_header *header)
 		1U << BT_PERF_FEATURE_EVENT_DESC | 1U << BT_PERF_FEATURE_BRANCH_STACK);
 }
 
-/* The CPU's description lies at the end of a file, so a cut leaves only the signs at its start. */
+/*
+ * Decides whether the recording is from software or synthetic. The CPU description says so, but
+ * lies at the end of the file, so a file that was cut short is judged by its header.
+ */
 static void note_origin(const struct scan *scan)
 {
 	const struct pt_trace *trace = &scan->recording->trace;
@@ -216,7 +223,7 @@ static void summarise(const struct scan *scan)
 	summary->many_threads = scan->seen_threads.count > 1;
 	summary->events = scan->events;
 	summary->event_count = scan->header->events.count;
-	/* A trace holds all that its samples' stacks do. */
+	/* A trace includes all the branches of its samples' stacks, so it takes precedence. */
 	for (size_t i = 0; trace->streams.count && i < summary->event_count; i++)
 		scan->events[i].used =
 			scan->header->events.items[i].attr.type == trace->pmu_type ||

@@ -1,4 +1,4 @@
-/* Makes a recording of perf script's text, by way of a feed. */
+/* Builds a recording from perf script's text, through a feed. */
 #include "decoder/perfdata/script_parser.h"
 #include "decoder/recording/recording.h"
 
@@ -17,8 +17,8 @@ struct script_reader {
 	struct script_line line;
 	struct script_columns heading; /* of a sample whose stack comes after its call chain */
 	char heading_comm[COMM_SIZE];
-	struct map pids;  /* by tid, plus 1 */
-	struct map comms; /* by tid, as a hash */
+	struct map pids;  /* tid to pid + 1 */
+	struct map comms; /* tid to the hash of its comm */
 	bool out_of_memory;
 	int32_t last_mapper;
 	uint64_t stacks;
@@ -64,8 +64,7 @@ static void add_stack(struct script_reader *reader, struct script_columns column
 	struct bt_feed_origin origin = { columns.origin.pid, columns.origin.tid, columns.origin.cpu,
 					 columns.origin.time };
 
-	/* A sample that does not name its process is taken to be of the one that mapped something
-	 * last. */
+	/* A sample without a pid is assumed to belong to the process that last mapped something. */
 	if (origin.pid == BT_NO_ID)
 		origin.pid = known ? (int32_t)(known - 1) : reader->last_mapper;
 	if (origin.tid == BT_NO_ID)
@@ -117,7 +116,7 @@ static void add_line(struct script_reader *reader)
 	}
 }
 
-/* With its end, which is LF, CRLF or CR. */
+/* Returns the size of the next line, including its LF, CRLF or CR. */
 static size_t line_size(struct reader text)
 {
 	for (size_t i = 0; i < text.left; i++)

@@ -21,7 +21,7 @@ static int by_address(const void *left, const void *right)
 		       ((const struct jit_mapping *)right)->mapping.start);
 }
 
-/* Without times, nothing says which of two pieces of code at one address ran. */
+/* Drops code that shares an address with other code, because without times either may have run. */
 static void drop_overlaps(jit_mappings *mappings, size_t first)
 {
 	struct jit_mapping *all = mappings->items;
@@ -76,7 +76,7 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 	if (ok && dump.rest.failed)
 		warn(warnings,
 		     "%.100s is cut short or damaged at offset %#" PRIx64
-		     "; JIT code made after that is missing, or taken for what it replaced",
+		     "; JIT code made after that is missing, or shown as the older code at its address",
 		     base_name(path), dump.last_record);
 	jitdump_close(&dump);
 	if (!timed)

@@ -1,7 +1,6 @@
 /*
- * Code that was made at run time. A JIT compiler that keeps a jitdump maps it,
- * so that the recording names it; one that only keeps names puts them in
- * /tmp/perf-PID.map.
+ * Finds the code and names of JIT compilers. A compiler that writes a jitdump also maps that file,
+ * so the recording names it. A compiler that saves only names writes them to /tmp/perf-PID.map.
  */
 #ifndef DECODER_SIDEBAND_JIT_H
 #define DECODER_SIDEBAND_JIT_H
@@ -11,10 +10,10 @@
 #include "decoder/perfdata/tsc.h"
 #include "decoder/sideband/timeline.h"
 
-/* How a jitdump's times compare with the recording's. */
+/* How to convert a jitdump's times to the recording's. */
 struct jit_clock {
-	bool is_monotonic;                /* the recording's */
-	const struct tsc_conversion *tsc; /* or NULL */
+	bool is_monotonic;                /* the recording uses CLOCK_MONOTONIC */
+	const struct tsc_conversion *tsc; /* NULL if TSC values cannot be converted */
 };
 
 struct jit_mapping {
@@ -28,15 +27,15 @@ typedef VEC(struct jit_mapping) jit_mappings;
 bool is_jitdump(const struct perf_mmap *mmap);
 
 /*
- * Adds a mapping for each piece of code in the dump, which was mapped at `moment`.
- * False, with the reason, if there is none to read.
+ * Appends a mapping for each piece of code in the jitdump that was mapped at `sideband_time`.
+ * Returns false, with the reason in `problem`, if the dump cannot be read.
  */
 bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 		   const struct perf_mmap *mmap, uint64_t sideband_time,
 		   const struct jit_clock *clock, struct warnings *warnings,
 		   struct bt_error *problem);
 
-/* For anonymous memory: a binary with the process's JIT names. NULL if it has none. */
+/* Returns a binary with the names in a process's perf map, or NULL if it has no such map. */
 struct binary *jit_names_of(struct binary_store *binaries, int32_t pid);
 
 #endif

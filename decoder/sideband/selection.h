@@ -1,4 +1,4 @@
-/* What a selection lets through. */
+/* Tests threads, CPUs and times against a struct bt_selection. An empty list selects everything. */
 #ifndef DECODER_SIDEBAND_SELECTION_H
 #define DECODER_SIDEBAND_SELECTION_H
 
@@ -8,7 +8,7 @@ bool selection_has_thread(const struct bt_selection *selection, const struct bt_
 bool selection_has_cpu(const struct bt_selection *selection, int32_t cpu);
 bool selection_has_time(const struct bt_selection *selection, uint64_t time);
 
-/* By thread, name, CPU and core: all but time. */
+/* Tests a batch's thread, comm, CPU and kind of core, but not its times. */
 bool selection_has_batch(const struct bt_selection *selection, const struct bt_batch *batch);
 
 #endif

@@ -125,7 +125,10 @@ static struct mapping mapping_of(const struct sideband *sideband, struct perf_mm
 	return mapping;
 }
 
-/* perf keeps one build id for a path, and so vouches for the wrong code. */
+/*
+ * Warns if a path had several inodes. perf keeps one build id for each path, so some of the code
+ * would be read from the wrong file.
+ */
 static void notice_replacement(struct sideband *sideband, struct binary *binary,
 			       const struct perf_mmap *mmap)
 {
@@ -153,7 +156,9 @@ static bool apply_mmap(const struct sideband_record *record, struct sideband *si
 		return true;
 	}
 	mapping = mapping_of(sideband, mmap);
-	/* A JIT compiler makes its memory executable after it has written code there. */
+	/*
+	 * A JIT compiler makes memory executable after writing to it. That must not hide its code.
+	 */
 	if (mapping.is_anonymous && map_get(&sideband->jit_processes, (uint32_t)mmap.pid, 0))
 		return true;
 	if (mapping.binary)
@@ -177,7 +182,7 @@ static bool apply_fork(const struct sideband_record *record, struct timeline *ti
 	parent.tid = read_i32(&body);
 	if (body.failed)
 		return false;
-	/* perf makes these up for threads that already ran, and gives their mappings next. */
+	/* perf synthesizes such a FORK for a thread that already ran. Its mappings follow. */
 	if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
 		timeline_mention(timeline, child);
 	else
@@ -207,7 +212,7 @@ static bool apply_switch(const struct sideband_record *record, struct timeline *
 
 	if (record->type == PERF_RECORD_ITRACE_START ||
 	    (out && record->type == PERF_RECORD_SWITCH_CPU_WIDE)) {
-		/* The first record of a CPU is all that tells who ran there before. */
+		/* A CPU's first switch out is the only record of the thread that ran before it. */
 		if (out)
 			timeline_switch(timeline, record->sideband_time, record->origin.cpu, next);
 		next = read_thread(&body);

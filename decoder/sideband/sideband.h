@@ -1,7 +1,7 @@
 /*
- * The records that say who ran what: COMM, FORK, MMAP and the switches. Each
- * CPU's buffer is written out in turn, so they are gathered first, and played
- * into the timeline in order of time.
+ * The sideband is the records that say which thread ran what code: COMM, FORK, MMAP and context
+ * switches. perf writes each CPU's buffer in turn, so these records are collected first, and then
+ * applied to the timeline in time order.
  */
 #ifndef DECODER_SIDEBAND_SIDEBAND_H
 #define DECODER_SIDEBAND_SIDEBAND_H
@@ -16,19 +16,20 @@ struct sideband {
 	struct timeline *timeline;
 	struct warnings *warnings;
 	struct jit_clock jit_clock;
-	bool maps_pages;  /* one at a time, as a feed does, which says nothing of a file's layout */
-	jit_mappings jit; /* those from `next_jit` on are still to be played, by moment */
+	/* Mappings are single pages, as in a feed, and do not show a file's layout. */
+	bool maps_pages;
+	jit_mappings jit; /* sorted by time from `next_jit` on; those are not applied yet */
 	size_t next_jit;
-	struct map jit_processes; /* that have a jitdump */
+	struct map jit_processes; /* the pids that have a jitdump */
 };
 
 bool is_sideband(const struct perf_record *record);
 
-/* False if memory is short. */
+/* Returns false on allocation failure. */
 bool sideband_add(struct sideband *sideband, const struct perf_record *record,
 		  struct perf_origin origin, uint64_t sideband_time);
 
-/* A failure is left in the timeline. */
+/* Applies all records to the timeline. timeline_finish reports any failure. */
 void sideband_apply(struct sideband *sideband);
 void sideband_free(struct sideband *sideband);
 

@@ -4,7 +4,7 @@
 
 enum {
 	MAX_COPIED_MAPPINGS = 1 << 24,
-	TRIAL_MAPPINGS = 1 << 18, /* are copied before it is known that all will fit */
+	TRIAL_MAPPINGS = 1 << 18, /* copied before it is known that all will fit */
 };
 
 struct change {
@@ -19,15 +19,16 @@ struct change {
 	struct mapping mapping;
 };
 
-/* A space as it is allocated. */
+/* A space, with its state during the build. */
 struct built_space {
 	struct bt_space space;
-	bool is_dropped; /* it stays empty, and so adds nothing to the count */
+	bool is_dropped; /* the space stays empty, so it adds nothing to the count */
 };
 
 /*
- * Past its allowance, a build only counts: a process takes its space along into the next era,
- * and a child does without one. So the count can fall short, but is never too high.
+ * One pass over the changes. After copying `allowance` mappings, the pass only counts: a process
+ * moves its space into the next generation without a copy, and a child gets an empty space. The
+ * count can therefore be too low, but never too high.
  */
 struct build {
 	struct space_generations *generations;

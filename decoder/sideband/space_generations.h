@@ -1,8 +1,8 @@
 /*
- * The address spaces that each process has had. A mapping that replaces code
- * begins an era with a copy of the space, so a small file can ask for a great
- * many copies. Changes are therefore only noted as they come; eras_build makes
- * the spaces, and finds out in little memory if they would pass the limit.
+ * Builds the successive address spaces of each process. A mapping that replaces code begins a new
+ * generation, with a copy of the space, so a small file can demand a great many copies. Changes are
+ * therefore only logged as they come. space_generations_build then makes the spaces, and first
+ * checks in little memory whether they would pass the limit.
  */
 #ifndef DECODER_SIDEBAND_SPACE_GENERATIONS_H
 #define DECODER_SIDEBAND_SPACE_GENERATIONS_H
@@ -18,19 +18,23 @@ struct space_generation {
 
 struct process {
 	VEC(struct space_generation) generations; /* once built, never empty */
-	bool borrows_space;                       /* from its parent, until it maps something */
+	/* It shares its parent's space until it maps something. */
+	bool borrows_space;
 };
 
 typedef VEC(struct bt_space *) space_list;
 
-/* All zeroes has no process. */
+/* Zero-initialize to get a set with no processes. */
 struct space_generations {
 	struct arena arena;
 	VEC(struct process *) processes;
 	VEC(struct change) changes;
 };
 
-/* These come in order of moments, and fail if memory is short. `parent` may be NULL. */
+/*
+ * These log changes, and must be called in order of sideband time. They return false or NULL on
+ * allocation failure. `parent` may be NULL.
+ */
 struct process *space_generations_add_process(struct space_generations *generations,
 					      const struct process *parent);
 bool space_generations_exec(struct space_generations *generations, struct process *process,

@@ -4,13 +4,13 @@
 
 enum {
 	MAX_CPUS = 1 << 16,
-	MAX_LOOK_AHEAD = 8, /* eras */
+	MAX_LOOK_AHEAD = 8, /* space generations */
 };
 
 struct thread {
 	struct bt_thread id;
 	uint64_t born;
-	const struct thread *predecessor; /* the one that had its tid before */
+	const struct thread *predecessor; /* the previous thread with this tid */
 	struct process *process;
 	VEC(struct name {
 		uint64_t sideband_time;

@@ -1,9 +1,10 @@
 /*
- * The timeline says, for any moment, which thread ran on a CPU, what it was
- * called and which address space it had. It is built from the sideband in
- * order of moments, and is constant once it is finished.
+ * The timeline says, for any sideband time, which thread ran on a CPU, what the thread was called
+ * and which address space it had. It is built from the sideband in time order, and is constant once
+ * finished.
  *
- * A moment is a time if the sideband has times, and else a place in the file.
+ * A sideband time is a timestamp if the sideband has timestamps, and otherwise a position in the
+ * file, counted in samples.
  */
 #ifndef DECODER_SIDEBAND_TIMELINE_H
 #define DECODER_SIDEBAND_TIMELINE_H
@@ -17,12 +18,13 @@
 struct timeline {
 	struct arena arena;
 	struct bt_space shared;
-	struct mapping kernel;     /* as recorded; its offset is the address of a symbol */
-	const char *kernel_anchor; /* that symbol */
+	/* The recorded kernel mapping; its offset is the address of a symbol. */
+	struct mapping kernel;
+	const char *kernel_anchor; /* the name of that symbol */
 	VEC(struct thread *) threads;
 	struct space_generations generations;
-	space_list spaces;        /* of all processes, once it is finished */
-	struct map thread_by_tid; /* the latest to have it */
+	space_list spaces;        /* of all processes; set by timeline_finish */
+	struct map thread_by_tid; /* the latest thread with each tid */
 	struct map process_by_pid;
 	VEC(struct schedule) cpus;
 	bool out_of_memory; /* never cleared; timeline_finish reports it */
@@ -36,11 +38,11 @@ void timeline_exec(struct timeline *timeline, uint64_t sideband_time, struct bt_
 void timeline_map(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,
 		  struct mapping mapping);
 
-/* A tid of BT_NO_ID says that the CPU has left its thread, for one that comes later. */
+/* Notes a context switch. A tid of BT_NO_ID means that the next thread is not known yet. */
 void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t cpu,
 		     struct bt_thread who);
 
-/* Adds a thread unless it is known. Every thread that will be asked about needs this. */
+/* Adds a thread unless it is known. Only threads that were added may be queried. */
 void timeline_mention(struct timeline *timeline, struct bt_thread who);
 
 /* Notes a failure if `allocated` is false. Returns false if any allocation has failed so far. */
@@ -58,17 +60,20 @@ struct context {
 	const char *comm;
 	const struct bt_space *space;
 	uint32_t program; /* changes with each exec */
-	uint64_t until;   /* the next moment at which the space or the thread changes */
+	uint64_t until;   /* the next sideband time at which the space or thread changes */
 };
 
 /*
- * Trace times run a little behind. If nothing is mapped at `address` yet, the
- * answer is the first later space of the thread in which something is.
+ * Returns a thread's name and address space at a time. Trace times lag slightly, so if `address` is
+ * given and is not mapped yet, the result has the first later space that maps it.
  */
 struct context timeline_context(const struct timeline *timeline, int32_t tid,
 				uint64_t sideband_time, const uint64_t *address);
 
-/* `fallback` if the sideband never says who runs on that CPU. */
+/*
+ * Returns the thread that ran on a CPU at a time, or `fallback` if the sideband does not say. Sets
+ * `until` to the time of the next switch.
+ */
 int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t sideband_time,
 			int32_t fallback, uint64_t *until);
 

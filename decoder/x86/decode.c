@@ -21,7 +21,10 @@ const char *bt_kind_name(enum bt_kind kind)
 	return (size_t)kind < ARRAY_SIZE(names) ? names[kind] : NULL;
 }
 
-/* By opcode: Zydis's categories count xbegin and xabort as branches, and PT does not. */
+/*
+ * Classifies by opcode, because Zydis's categories count xbegin and xabort as branches and PT does
+ * not.
+ */
 static enum bt_kind kind_of(const ZydisDecodedInstruction *insn)
 {
 	const uint8_t opcode = insn->opcode;
@@ -76,7 +79,7 @@ static void decoder_init(ZydisDecoder *decoder, bool is_32bit)
 	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 }
 
-/* The bytes that decide an instruction's length and kind. 3DNow! has its opcode last. */
+/* Returns how many leading bytes decide the length and kind. 3DNow! has its opcode last. */
 static size_t head_size(const ZydisDecodedInstruction *insn)
 {
 	if (insn->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)

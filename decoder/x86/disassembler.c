@@ -7,7 +7,7 @@
 
 struct bt_disassembler {
 	enum bt_syntax syntax;
-	csh capstone[2];     /* by is_32bit */
+	csh capstone[2];     /* indexed by is_32bit */
 	cs_insn *decoded[2]; /* allocated once, so that disassembly does not allocate */
 	char text[256];
 };

@@ -1,7 +1,8 @@
 /*
- * An address space is one process's code at one time. It never changes: a
- * mapping that replaces another begins a new space. All functions that take
- * one may be called from several threads at once.
+ * Looks up symbols, source lines and instructions in an address space. An address space is the code
+ * of one process during one period. It never changes: a mapping that replaces another begins a new
+ * space. Functions that take a space may be called from several threads at once. They load data on
+ * first use, and bt_recording_check reports whether memory ran out while they did.
  */
 #ifndef BTPLUG_CODE_H
 #define BTPLUG_CODE_H
@@ -17,9 +18,9 @@ extern "C" {
 
 struct bt_space;
 
-/* What ends a run, or how tracing came back on. Kinds may be compared by their order. */
+/* What ended a run, or how tracing resumed after a pause. The order of the kinds is stable. */
 enum bt_kind {
-	BT_KIND_UNKNOWN, /* of an instruction: not a branch */
+	BT_KIND_UNKNOWN, /* for an instruction: not a branch */
 	BT_KIND_COND,
 	BT_KIND_JUMP,
 	BT_KIND_IND_JUMP,
@@ -30,24 +31,24 @@ enum bt_kind {
 	BT_KIND_SYSRET,  /* and other far returns: iret */
 	BT_KIND_FAR_JUMP,
 
-	/* No instruction does these, so a run's `from` is the first that did not execute. */
+	/* These are not instructions, so a run's `from` is the first address not executed. */
 	BT_KIND_INTERRUPT, /* and faults, and context switches */
 	BT_KIND_ABORT,     /* of a transaction */
 	BT_KIND_END,       /* history ends here, or a gap follows */
 
-	/* The end of a pause. */
-	BT_KIND_START,     /* of the thread's history, or after a gap */
+	/* These say how a pause ended. */
+	BT_KIND_START,     /* at the start of the thread's history, or after a gap */
 	BT_KIND_RESUME,    /* where it paused */
 	BT_KIND_SIGNAL,    /* in a signal handler */
-	BT_KIND_SIGRETURN, /* back from one */
+	BT_KIND_SIGRETURN, /* back from a signal handler */
 	BT_KIND_EXEC,      /* in a new program */
 };
 
-/* "cond", "ind_call" and so on; NULL for BT_KIND_UNKNOWN. */
+/* Returns "cond", "ind_call" and so on, or NULL for BT_KIND_UNKNOWN. */
 const char *bt_kind_name(enum bt_kind kind);
 
 struct bt_location {
-	const char *binary;    /* as recorded; NULL if nothing is mapped here */
+	const char *binary;    /* the recorded path; NULL if nothing is mapped here */
 	bool has_code;         /* the binary was found, and link_address is known */
 	uint64_t link_address; /* the same in every process */
 	const char *symbol;    /* demangled; NULL if unknown */
@@ -59,12 +60,12 @@ struct bt_location bt_space_locate(const struct bt_space *space, uint64_t addres
 struct bt_line {
 	const char *file; /* NULL if unknown */
 	uint32_t number;
-	const char *directory; /* the compiler's, for a relative file; NULL if unknown */
+	const char *directory; /* the compilation directory; NULL if unknown */
 };
 
 struct bt_line bt_space_line(const struct bt_space *space, uint64_t address);
 
-/* The name of the innermost function that was inlined at an address; NULL if none was. */
+/* Returns the name of the innermost function inlined at an address, or NULL if there is none. */
 const char *bt_space_inlined(const struct bt_space *space, uint64_t address);
 
 struct bt_insn {
@@ -73,7 +74,7 @@ struct bt_insn {
 	uint64_t target; /* of a direct branch */
 };
 
-/* False where there is no code, or no valid instruction. */
+/* Decodes one instruction. Returns false if the code is missing or invalid. */
 bool bt_space_insn(const struct bt_space *space, uint64_t address, bool is_32bit,
 		   struct bt_insn *insn);
 
@@ -82,13 +83,13 @@ enum bt_syntax {
 	BT_SYNTAX_INTEL,
 };
 
-/* Turns instructions into text. Each thread needs its own. */
+/* A disassembler turns instructions into text. Each thread needs its own. */
 struct bt_disassembler;
 
 struct bt_disassembler *bt_disassembler_new(enum bt_syntax syntax, struct bt_error *error);
 void bt_disassembler_free(struct bt_disassembler *disassembler);
 
-/* The text lasts until the next call. NULL where bt_space_insn is false. */
+/* Returns text that lasts until the next call, or NULL where bt_space_insn returns false. */
 const char *bt_disassemble(struct bt_disassembler *disassembler, const struct bt_space *space,
 			   uint64_t address, bool is_32bit);
 

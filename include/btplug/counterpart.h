@@ -1,4 +1,7 @@
-/* Finds in a recording the code that a debugger has, whatever the paths and load addresses were. */
+/*
+ * Finds an ELF file's section offset in a recording, whatever the recorded path and load address
+ * were. A debugger uses this to find the recorded counterpart of the code that it has loaded.
+ */
 #ifndef BTPLUG_COUNTERPART_H
 #define BTPLUG_COUNTERPART_H
 
@@ -9,8 +12,9 @@ extern "C" {
 #endif
 
 /*
- * The place of a byte in a section of the ELF file at `path`. Files are matched by build id,
- * and where the recording has none, by name and content. False if the recording does not map it.
+ * Finds the place of the byte at `offset` in a section of the ELF file at `path`. Files are matched
+ * by build id or, if the recording has none, by name and content. Returns false if the recording
+ * does not map that byte.
  */
 bool bt_counterpart(const struct bt_recording *recording, const char *path, const char *section,
 		    uint64_t offset, struct bt_place *place);

@@ -1,4 +1,4 @@
-/* A recording as it lies in its file: records, branch stack entries and PT packets. */
+/* Lists the raw contents of a recording: its records, branch stack entries and PT packets. */
 #ifndef BTPLUG_DUMP_H
 #define BTPLUG_DUMP_H
 
@@ -16,13 +16,16 @@ enum bt_dump_layer {
 
 struct bt_dump_row {
 	enum bt_dump_layer layer;
-	uint64_t offset; /* in the file; for a compressed record, in the inflated data */
+	uint64_t offset; /* in the file, or for a compressed record in the decompressed data */
 	uint64_t size;
 	const char *name; /* "MMAP2", "BRANCH", "TIP.PGE" */
 	const char *detail;
 };
 
-/* Visits rows in file order until the visitor returns false. */
+/*
+ * Visits rows in file order until the visitor returns false. A failed allocation also ends the
+ * dump, and bt_recording_check then reports it.
+ */
 void bt_recording_dump(const struct bt_recording *recording,
 		       bool (*visit)(void *context, const struct bt_dump_row *row), void *context);
 

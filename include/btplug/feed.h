@@ -1,7 +1,7 @@
 /*
- * A feed makes a recording out of samples that someone else has decoded, so
- * that everything that reads a recording can read those too. Samples wait in
- * an unnamed temporary file. They keep the order in which they were given.
+ * Builds a recording from samples that were already decoded, for example by perf, so that
+ * everything that reads a recording can read them. The builder is called a feed. It keeps the
+ * samples in an unnamed temporary file, in the order in which they were given.
  */
 #ifndef BTPLUG_FEED_H
 #define BTPLUG_FEED_H
@@ -33,7 +33,7 @@ struct bt_feed_mapping {
 
 struct bt_feed *bt_feed_new(struct bt_error *error);
 
-/* A failure to store is remembered, and reported by bt_feed_finish. */
+/* These functions add records. A failure is remembered, and bt_feed_finish reports it. */
 void bt_feed_comm(struct bt_feed *feed, const struct bt_feed_origin *origin, const char *comm);
 /* A new process starts with its parent's mappings. */
 void bt_feed_fork(struct bt_feed *feed, struct bt_thread child, struct bt_thread parent);
@@ -42,11 +42,11 @@ void bt_feed_mapping(struct bt_feed *feed, const struct bt_feed_origin *origin,
 void bt_feed_stack(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		   const struct bt_sample *sample, const struct perf_event_attr *event);
 
-/* A run or a pause. Its type, kind, flags, from and to are used. */
+/* Adds a run or a pause. Only the item's type, kind, flags, from and to are used. */
 void bt_feed_item(struct bt_feed *feed, const struct bt_feed_origin *origin,
 		  const struct bt_item *item);
 
-/* Frees the feed, whether or not it succeeds. */
+/* Opens the samples as a recording, or returns NULL. Frees the feed in either case. */
 struct bt_recording *bt_feed_finish(struct bt_feed *feed, const struct bt_open_options *options,
 				    struct bt_error *error);
 

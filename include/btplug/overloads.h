@@ -1,4 +1,4 @@
-/* C++ functions are named without their parameters, so several can have one name. */
+/* Tells C++ overloads apart. Symbols are shown without parameters, so several can share a name. */
 #ifndef BTPLUG_OVERLOADS_H
 #define BTPLUG_OVERLOADS_H
 
@@ -9,8 +9,8 @@ extern "C" {
 #endif
 
 /*
- * The symbol at an address with its parameters, "f(int)", if its binary has one of the
- * same name with others; else NULL. The first call for a binary demangles all its symbols.
+ * Returns the symbol at an address with its parameters, as in "f(int)", if its binary has another
+ * overload of that name; otherwise NULL. The first call for a binary demangles all its symbols.
  */
 const char *bt_space_overload(const struct bt_space *space, uint64_t address);
 

@@ -1,9 +1,8 @@
 /*
- * The perf.data container as it lies on disk. What the kernel defines
- * (attributes, record headers, record types below 64) is in
- * <linux/perf_event.h>; this is what the perf tool adds around it.
+ * The on-disk layout of perf.data. <linux/perf_event.h> has what the kernel defines: attributes,
+ * record headers and record types below 64. This header has what the perf tool adds.
  *
- * Code without a C library can include it.
+ * Code without a C library can include this header.
  */
 #ifndef BTPLUG_PERFDATA_H
 #define BTPLUG_PERFDATA_H
@@ -76,13 +75,15 @@ enum bt_perf_feature {
 	BT_PERF_FEATURE_PMU_CAPS = 31,
 };
 
-/* The CPUDESC of a recording whose times give order only. */
+/* The CPUDESC of a software recording, whose times give only the order of events. */
 #define BT_PERF_SOFTWARE_CPUDESC "btplug software recorder"
 
-/* Anywhere in the CPUDESC of a recording whose cycles, prediction and speculation are made up. */
+/* Appears in the CPUDESC of a recording whose cycles, prediction and speculation are synthetic. */
 #define BT_PERF_SYNTHETIC_CPUDESC "synthetic timings"
 
-/* Says the same in config2 of the first event, which a file that is cut short still has. */
+/*
+ * Marks synthetic timings in config2 of the first event, which survives if the file is cut short.
+ */
 #define BT_PERF_SYNTHETIC_CONFIG2 UINT64_C(0x70755f6564616d) /* "made_up" */
 
 enum bt_perf_record_type {
@@ -112,7 +113,8 @@ enum bt_perf_record_type {
 
 enum {
 	BT_PERF_BUILD_ID_MAX = 20,
-	BT_PERF_MISC_BUILD_ID_SIZE = 1 << 15, /* in misc: size is valid; else it is the maximum */
+	/* In misc: `size` is valid; else the id has the maximum size. */
+	BT_PERF_MISC_BUILD_ID_SIZE = 1 << 15,
 };
 
 /* An entry of the build id feature. The file's name follows, padded with NULs. */
@@ -127,7 +129,7 @@ struct bt_perf_build_id {
 struct bt_perf_auxtrace {
 	uint64_t size;      /* of the payload */
 	uint64_t offset;    /* of the payload in its stream */
-	uint64_t reference; /* a TSC value near the payload's: packets lack the top byte */
+	uint64_t reference; /* a nearby TSC value, to supply the top byte that packets lack */
 	uint32_t idx;       /* the stream */
 	uint32_t tid;       /* all ones in a per-CPU stream */
 	uint32_t cpu;       /* all ones in a per-thread stream */
@@ -138,13 +140,13 @@ enum {
 	BT_PERF_AUXTRACE_INTEL_PT = 1
 };
 
-/* 64-bit values follow, as many as the writer knew of. */
+/* An array of 64-bit values follows. Older versions of perf write fewer values. */
 struct bt_perf_auxtrace_info {
 	uint32_t type;
 	uint32_t reserved;
 };
 
-/* Those values for Intel PT. A _BIT is a mask for the event's config. */
+/* Indexes into that array for Intel PT. A _BIT value is a mask for the event's config. */
 enum bt_perf_pt_info {
 	BT_PERF_PT_PMU_TYPE,
 	BT_PERF_PT_TIME_SHIFT,

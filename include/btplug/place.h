@@ -1,7 +1,7 @@
 /*
- * Places and functions, as a profile knows them: by binary and link-time
- * address, so that they are the same in every process. Each also names one
- * address space that holds it, for the functions of code.h.
+ * A place is a code address given as a binary and a link-time address, so it is the same in every
+ * process. Profiles identify code and functions by place. Each place also names one address space
+ * that contains it, for use with the functions of code.h.
  */
 #ifndef BTPLUG_PLACE_H
 #define BTPLUG_PLACE_H
@@ -17,17 +17,18 @@ struct bt_place {
 	const struct bt_space *space;
 	uint64_t address; /* in that space */
 	/*
-	 * One pointer for each binary; NULL if nothing is mapped. Where merged recordings have
-	 * several builds at one path, each is "PATH#" and the start of its build id.
+	 * The binary's name, or NULL if nothing is mapped. Each binary has one pointer. If merged
+	 * recordings have several builds at one path, each is named "PATH#" and the start of its
+	 * build id.
 	 */
 	const char *binary;
-	/* Of a missing binary, the offset in its file; of the kernel, the address itself. */
+	/* For a missing binary this is the file offset, and for the kernel the run-time address. */
 	uint64_t link_address;
 };
 
 struct bt_place bt_place_at(const struct bt_space *space, uint64_t address);
 
-/* Another link-time address in the same mapping. */
+/* Returns the place of another link-time address in the same mapping. */
 static inline struct bt_place bt_place_beside(struct bt_place place, uint64_t link_address)
 {
 	place.address += link_address - place.link_address;
@@ -39,20 +40,20 @@ static inline struct bt_place bt_place_beside(struct bt_place place, uint64_t li
 int bt_place_compare(const struct bt_place *a, const struct bt_place *b);
 
 struct bt_function {
-	const char *name; /* NULL if only the exception tables know it */
+	const char *name; /* NULL if the function is known only from .eh_frame */
 	struct bt_place entry;
 	uint64_t size; /* without the cold part that a compiler may have split off */
 	bool is_32bit;
 };
 
-/* False if no function is known there. */
+/* Finds the function that contains an address. Returns false if none is known. */
 bool bt_function_at(const struct bt_space *space, uint64_t address, struct bt_function *function);
 
 /*
- * Finds NAME or 0xADDRESS, either after an optional "FILE:", which is the base
- * name of a binary or of a source file. If no symbol is NAME itself, one with a
- * C++ scope before it or a compiler's suffix after it will do. The error gives
- * near matches for an unknown name, and the candidates for an ambiguous one.
+ * Finds a function by NAME or 0xADDRESS. Either may follow "FILE:", the base name of a binary or a
+ * source file. If no symbol is exactly NAME, a symbol with a C++ scope before NAME or a compiler's
+ * suffix after it matches. The error lists near matches for an unknown name, and the candidates for
+ * an ambiguous name.
  */
 bool bt_function_find(const struct bt_recording *recording, const char *name,
 		      struct bt_function *function, struct bt_error *error);
@@ -61,13 +62,13 @@ enum {
 	BT_MAX_PLACES = 1024
 };
 
-/* A source line has a place wherever a stretch of its code begins. */
+/* A source line has one place for each separate range of its code. */
 struct bt_places {
 	struct bt_place items[BT_MAX_PLACES];
 	size_t count;
 };
 
-/* Finds what bt_function_find does, FUNCTION+OFFSET, or FILE:LINE. */
+/* Accepts everything that bt_function_find does, and also FUNCTION+OFFSET and FILE:LINE. */
 bool bt_places_find(const struct bt_recording *recording, const char *location,
 		    struct bt_places *places, struct bt_error *error);
 

@@ -1,8 +1,8 @@
 /*
- * A recording is a perf.data, perf's text of one, or a raw Intel PT trace, with
- * the code that ran.
- * Opening one reads its sideband and decodes no trace. Everything that the
- * core hands out (strings, threads, address spaces) lives until it is closed.
+ * Opens recordings and describes them. A recording is a perf.data, perf script's text of one, or a
+ * raw Intel PT trace, together with the code that ran. Opening reads the sideband but decodes no
+ * trace. The strings, threads and address spaces that the library returns stay valid until the
+ * recording is closed.
  */
 #ifndef BTPLUG_RECORDING_H
 #define BTPLUG_RECORDING_H
@@ -18,18 +18,18 @@ extern "C" {
 
 struct bt_recording;
 
-/* An Intel processor, for its errata. Family 0 is unknown. */
+/* An Intel processor model, which selects the errata to work around. Family 0 means unknown. */
 struct bt_cpu_model {
 	uint16_t family;
 	uint8_t model;
 	uint8_t stepping;
 };
 
-/* Code that the recording does not map by itself. It is seen by every process. */
+/* Code that the recording has no mapping for. It is added to every process. */
 struct bt_code_file {
 	const char *path;
-	bool is_elf;      /* else bare bytes, which need an address */
-	bool has_address; /* else an ELF file lies where it was linked */
+	bool is_elf;      /* if false, the file is raw code and needs an address */
+	bool has_address; /* if false, an ELF file lies where it was linked */
 	uint64_t address; /* of the first byte, or of an ELF file's lowest segment */
 };
 
@@ -43,37 +43,42 @@ struct bt_open_options {
 	const char *vmlinux;  /* the recorded kernel, for its code */
 	const char *kallsyms; /* a copy of /proc/kallsyms, for its names */
 	/*
-	 * Shares this recording's binaries and its symfs, so that what either has read of them
-	 * serves both. No walk of it may be under way. They can be closed in any order.
+	 * Another open recording, whose binaries and symfs the new recording shares, so that each
+	 * binary is read once. No walk of the sibling may be in progress. The two can be closed in
+	 * any order.
 	 */
 	const struct bt_recording *sibling;
-	const char *name; /* what to call it, if not by its path */
+	const char *name; /* the name to use in messages, in place of the path */
 };
 
-/* The path "-" is standard input. A file without branch data opens too. */
+/* Opens a recording, even one without branch data. The path "-" means standard input. */
 struct bt_recording *bt_recording_open(const char *path, const struct bt_open_options *options,
 				       struct bt_error *error);
 void bt_recording_close(struct bt_recording *recording);
 
 /*
- * Opens several files as one recording, to be added up. A walk goes through each in turn, with
- * their threads numbered through, and ignores its window. Binaries with one build id are one in
- * every place (place.h), wherever they lay. Traces do not merge with samples, a file without
- * branch data is left out with a warning, and nothing merged can be indexed or dumped.
- * One path is just opened; with more, `sibling` and `name` are not used.
+ * Opens several files as one recording, so that their counts add up. A walk goes through the files
+ * in turn, numbers their threads consecutively, and ignores its window. Binaries with the same
+ * build id have the same places (place.h), wherever they were loaded.
+ *
+ * Traces cannot be merged with samples. A file without branch data is left out with a warning. A
+ * merged recording cannot be indexed or dumped. A single path is simply opened; with more than one,
+ * the options `sibling` and `name` are not used.
  */
 struct bt_recording *bt_recording_merge(const char *const *paths, size_t count,
 					const struct bt_open_options *options,
 					struct bt_error *error);
 
-/* What was merged, with its own warnings; any other recording is its only member. NULL past the
- * last. */
+/*
+ * Returns one of the recordings that were merged, each of which has its own warnings, or NULL past
+ * the last. A recording that is not merged is its own only member.
+ */
 const struct bt_recording *bt_recording_member(const struct bt_recording *recording, size_t index);
 
 /*
- * Files are mapped, not copied. Whoever keeps a recording open while its user
- * does other things asks this before each use: it gives the path of a file
- * that has been overwritten in place since it was read, or NULL.
+ * Returns the path of a file that has been overwritten in place since it was read, or NULL. Files
+ * are mapped, not copied, so a program that keeps a recording open while its user does other things
+ * should call this before each use.
  */
 const char *bt_recording_stale_file(const struct bt_recording *recording);
 
@@ -103,7 +108,7 @@ enum bt_container {
 	BT_CONTAINER_TEXT, /* from perf script -F brstack */
 };
 
-/* Which branches a stack holds. Only BT_STACK_ALL gives runs. */
+/* Which branches a branch stack holds. Only BT_STACK_ALL allows runs to be reconstructed. */
 enum bt_stack_mode {
 	BT_STACK_ALL,
 	BT_STACK_FILTERED,
@@ -137,7 +142,9 @@ struct bt_summary {
 	bool has_transactions;
 	bool lacks_branches; /* PT that was recorded with branch=0 */
 
-	/* "cpu_core" and so on, the one with the most history first. None unless there are several.
+	/*
+	 * The kinds of core in a hybrid CPU, such as "cpu_core", starting with the kind that has
+	 * the most history. The list is empty unless there are several.
 	 */
 	const char *cores[BT_MAX_CORE_KINDS];
 	size_t core_count;
@@ -146,8 +153,8 @@ struct bt_summary {
 	size_t event_count;
 	uint64_t samples;      /* of all events */
 	uint64_t lost_samples; /* as the kernel reported */
-	uint32_t thread_count; /* the bound of bt_thread.index */
-	bool many_threads;     /* history may be of more than one */
+	uint32_t thread_count; /* every bt_thread.index is below this */
+	bool many_threads;     /* the history may cover several threads */
 
 	bool per_cpu;
 	bool snapshot;
@@ -156,7 +163,7 @@ struct bt_summary {
 
 	enum bt_stack_mode stack_mode;
 
-	/* Damage and data that could not be used, a sentence each. */
+	/* One sentence for each kind of damage or unusable data. */
 	const char *const *warnings;
 	size_t warning_count;
 
@@ -176,17 +183,21 @@ struct bt_binary_status {
 	const char *recorded_path;
 	const char *path;          /* where it was found */
 	const char *problem;       /* why it is missing */
-	bool is_file;              /* of one that is missing: a copy under symfs would do */
+	bool is_file;              /* if it is missing, a copy under symfs would supply it */
 	const char *debug_problem; /* why no debug file could be fetched for it, or NULL */
 };
 
 /*
- * Uses the ELF file at `path` for each binary with its build id that cannot be found.
- * If that is any, the result is true, and what was made from the recording is out of date.
+ * Supplies a missing binary: uses the ELF file at `path` for each binary that has its build id and
+ * cannot be found. Returns true if the file was used, and then any results computed from the
+ * recording are out of date.
  */
 bool bt_recording_offer(struct bt_recording *recording, const char *path);
 
-/* Binaries are looked for when first needed, so ask after a walk. False past the last. */
+/*
+ * Gets the status of a binary, or returns false past the last. Binaries are searched for on first
+ * use, so call this after a walk.
+ */
 bool bt_recording_binary(const struct bt_recording *recording, size_t index,
 			 struct bt_binary_status *status);
 

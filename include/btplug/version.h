@@ -1,3 +1,4 @@
+/* The version of btplug that these headers belong to. */
 #ifndef BTPLUG_VERSION_H
 #define BTPLUG_VERSION_H
 

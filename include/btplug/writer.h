@@ -1,8 +1,8 @@
 /*
- * Writes a perf.data in its file form: add the events, then the records, then
- * finish. Features can be added at any time before that. Output is buffered, so
- * a full disk may show only in a later call; after any failure, only free the
- * writer. Until it is finished the file has no valid header.
+ * Writes a perf.data in its file form. Add the events, then the records, then call
+ * bt_writer_finish; until then the file has no valid header. Features can be added at any time
+ * before finishing. Output is buffered, so a full disk may be reported by a later call. After any
+ * failure, the writer can only be freed.
  */
 #ifndef BTPLUG_WRITER_H
 #define BTPLUG_WRITER_H
@@ -19,7 +19,7 @@ extern "C" {
 
 struct bt_writer;
 
-/* fd is an empty, seekable file. It stays the caller's to close, after the writer is freed. */
+/* `fd` is an empty, seekable file. The caller closes it after freeing the writer. */
 struct bt_writer *bt_writer_new(int fd, struct bt_error *error);
 
 /* Accepts NULL. */
@@ -41,13 +41,13 @@ bool bt_writer_add_record(struct bt_writer *writer, uint32_t type, uint16_t misc
 bool bt_writer_add_auxtrace(struct bt_writer *writer, const struct bt_perf_auxtrace *auxtrace,
 			    const void *payload, struct bt_error *error);
 
-/* For a user-space file. An id longer than BT_PERF_BUILD_ID_MAX is cut, as in perf. */
+/* Adds a user-space file's build id. As in perf, it is cut to BT_PERF_BUILD_ID_MAX bytes. */
 bool bt_writer_add_build_id(struct bt_writer *writer, const char *path, const void *id, size_t size,
 			    struct bt_error *error);
 
 /*
- * These append to a feature: raw bytes (none just sets its bit), or a string in perf's form.
- * The writer itself fills BUILD_ID, EVENT_DESC and AUXTRACE.
+ * These append raw bytes, or a string in perf's form, to a feature. Appending no bytes just sets
+ * the feature's bit. The writer itself fills in BUILD_ID, EVENT_DESC and AUXTRACE.
  */
 bool bt_writer_add_feature(struct bt_writer *writer, enum bt_perf_feature feature, const void *data,
 			   size_t size, struct bt_error *error);

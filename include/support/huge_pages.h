@@ -1,23 +1,24 @@
 /*
- * Memory straight from the kernel: zeroes, which cost nothing until they are
- * touched. Tables that are read at random want huge pages, since a miss in the
- * TLB costs more than the lookup does.
+ * Allocates zeroed memory with mmap, which costs nothing until it is touched. Tables that are read
+ * at random benefit from huge pages, since a TLB miss costs more than the lookup itself.
  */
 #ifndef SUPPORT_HUGE_PAGES_H
 #define SUPPORT_HUGE_PAGES_H
 
 #include <stddef.h>
 
-/* For memory that will be used all over. NULL if it is short. */
+/* Allocates memory that will be used throughout. Returns NULL on failure. */
 void *pages_alloc(size_t size);
 
-/* For memory that is used from its start on, and perhaps only a little of it. */
+/*
+ * Allocates memory that is filled from its start, perhaps only a little. Returns NULL on failure.
+ */
 void *pages_reserve(size_t size);
 
 /* Accepts NULL. */
 void pages_free(void *pages, size_t size);
 
-/* Asks for huge pages in memory of any origin, if it is large enough for one. */
+/* Asks for huge pages for memory from any allocator, if the memory is large enough. */
 void pages_prefer_huge(void *memory, size_t size);
 
 #endif

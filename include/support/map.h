@@ -1,4 +1,4 @@
-/* A hash map from a pair of words to a word. All zeroes is an empty one. */
+/* A hash map from a pair of words to a nonzero word. Zero-initialize to get an empty map. */
 #ifndef SUPPORT_MAP_H
 #define SUPPORT_MAP_H
 
@@ -37,16 +37,16 @@ static inline struct map_slot *map_probe(const struct map *map, uint64_t a, uint
 	}
 }
 
-/* 0 if absent. */
+/* Returns the value for a key, or 0 if the key is absent. */
 static inline uint64_t map_get(const struct map *map, uint64_t a, uint64_t b)
 {
 	return map->slots ? map_probe(map, a, b)->value : 0;
 }
 
-/* False if memory is short. */
+/* Adds or replaces a value, which must not be 0. Returns false on allocation failure. */
 bool map_put(struct map *map, uint64_t a, uint64_t b, uint64_t value);
 
-/* Leaves an empty map. */
+/* Frees the slots, and leaves an empty map that can be used again. */
 void map_free(struct map *map);
 
 #endif

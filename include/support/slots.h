@@ -1,15 +1,18 @@
-/* How a hash table grows that has `slots` and a `mask`, and whose free slots are all zeroes. */
+/*
+ * Grows any open-addressing hash table that has `slots` and `mask`, and whose free slots are zero.
+ */
 #ifndef SUPPORT_SLOTS_H
 #define SUPPORT_SLOTS_H
 
 #include <stdlib.h>
 
-/* Zeroes that begin at a cache line, for free(). NULL if memory is short. */
+/* Returns zeroed, cache-line-aligned memory to release with free(), or NULL on failure. */
 void *slots_alloc(size_t count, size_t size);
 
 /*
- * Doubles it, or gives it its first slots. `used` is a member that is 0 only in a free slot, and
- * `place(table, slot)` finds where one belongs. False, with nothing changed, if memory is short.
+ * Doubles the table, or gives it `first_count` slots. `used` names a member that is 0 only in a
+ * free slot, and `place(table, slot)` returns where a slot belongs. On allocation failure, returns
+ * false and leaves the table unchanged.
  */
 #define slots_grow(table, first_count, used, place)                                                \
 	({                                                                                         \

@@ -1,4 +1,4 @@
-/* How far a name that was typed is from one that exists. */
+/* The edit distance between names, for suggesting corrections to a mistyped name. */
 #ifndef SUPPORT_SPELLING_H
 #define SUPPORT_SPELLING_H
 
@@ -15,7 +15,7 @@ static inline bool same_letter(const char *a, const char *b)
 	return strncasecmp(a, b, 1) == 0;
 }
 
-/* The characters to add, drop, replace or swap with a neighbour. Case does not count. */
+/* Counts the insertions, deletions, replacements and adjacent swaps from a to b, ignoring case. */
 static inline size_t edit_distance(const char *a, const char *b)
 {
 	const size_t height = strnlen(a, MAX_COMPARED), width = strnlen(b, MAX_COMPARED);

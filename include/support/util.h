@@ -1,4 +1,4 @@
-/* Small things that every part uses. */
+/* Small macros and helpers that are used throughout the tree. */
 #ifndef SUPPORT_UTIL_H
 #define SUPPORT_UTIL_H
 
@@ -35,7 +35,7 @@ static inline bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* Whether both paths lead to one file that exists. */
+/* Returns true if both paths lead to the same existing file. */
 static inline bool is_same_file(const char *path, const char *other)
 {
 	struct stat first, second;

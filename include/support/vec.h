@@ -1,9 +1,9 @@
 /*
- * A growable array. All zeroes is an empty one. Whatever can allocate is false
- * when memory is short, and then leaves the array as it was.
+ * A growable array. Zero-initialize to get an empty array. The macros that allocate return false on
+ * allocation failure, and then leave the array unchanged.
  *
- * include/support/ holds what the core shares with its hosts in this tree. It
- * is no part of the public API.
+ * include/support/ holds what the core shares with its hosts in this tree. It is not part of the
+ * public API.
  */
 #ifndef SUPPORT_VEC_H
 #define SUPPORT_VEC_H
@@ -18,7 +18,7 @@
 		size_t capacity;                                                                   \
 	}
 
-/* Returns the items, moved or not. The capacity tells whether it grew. */
+/* Returns the items, which may have moved. On allocation failure, the capacity is unchanged. */
 __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, size_t needed,
 						size_t item_size);
 
@@ -30,7 +30,7 @@ __attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, s
 
 void *vec_shrink(void *items, size_t *capacity, size_t count, size_t item_size);
 
-/* Gives back the room that it does not use. The items may move. */
+/* Releases unused capacity. The items may move. */
 #define vec_trim(vec)                                                                              \
 	((vec)->items =                                                                            \
 		 vec_shrink((vec)->items, &(vec)->capacity, (vec)->count, sizeof(*(vec)->items)))
@@ -50,7 +50,7 @@ void *vec_shrink(void *items, size_t *capacity, size_t count, size_t item_size);
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare)      \
 			  : (void)0)
 
-/* In an array sorted by `member`: how many items have it at or below `key`. */
+/* In an array sorted by `member`, counts the items whose `member` is at most `key`. */
 #define vec_rank(vec, member, key)                                                                 \
 	({                                                                                         \
 		size_t low_ = 0, high_ = (vec)->count;                                             \

@@ -1,3 +1,4 @@
+/* The containers and helpers of decoder/base/ and include/support/. */
 #include "decoder/base/heap.h"
 #include "decoder/base/pool.h"
 #include "decoder/base/reader.h"

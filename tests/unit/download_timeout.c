@@ -1,4 +1,4 @@
-/* The limits on a download, by a clock of the test's own. */
+/* The timeouts of a download, on a simulated clock. */
 #include "decoder/image/download_timeout.h"
 #include "tests/unit/unit.h"
 
@@ -9,7 +9,7 @@ enum {
 	HOUR = 3600,
 };
 
-/* The seconds waited for a server that sends a byte at each interval, up to so many. */
+/* Returns how long the wait lasts if a server sends a byte every `interval`, up to `bytes`. */
 static int64_t wait_for(struct download_timeout *timeout, int64_t interval, int64_t bytes)
 {
 	int64_t waited = 0;

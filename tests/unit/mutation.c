@@ -1,5 +1,7 @@
-/* Seeded damage to sound inputs. exercise.h holds the checks; these make sure that they were
- * reached. */
+/*
+ * Damages valid inputs with fixed seeds. The checks are in exercise.h; these tests make sure that
+ * enough damaged inputs got far enough to reach them.
+ */
 #include "tests/fixture/exercise.h"
 
 #include "tests/fixture/seeds.h"

@@ -1,4 +1,4 @@
-/* The tail of a stream: what it keeps, and what it may forget. */
+/* What the bounded buffer of a stream keeps, and what it may discard. */
 #include "decoder/pipe/file_to_pipe.h"
 #include "tests/fixture/perf_builder.h"
 #include "tests/unit/unit.h"
@@ -62,7 +62,7 @@ static void end_thread(struct perf_builder *builder, uint32_t pid, uint32_t tid)
 				     &builder->error));
 }
 
-/* Processes that come and go, and a living one that maps one range again and again. */
+/* Adds short-lived processes, and a live process that maps one range repeatedly. */
 static void churn(struct perf_builder *builder, int count)
 {
 	for (int32_t pid = 1000; pid < 1000 + count; pid++) {
