@@ -32,13 +32,32 @@ void lines_call_libdw(struct lines *lines, void (*work)(struct lines *lines, voi
 	lines->out_of_memory |= dwarf_errno() == LIBDW_NO_MEMORY;
 }
 
-/* libdw skips a section that it fails to decompress. Only libelf's error and errno show why. */
+/*
+ * libdw silently skips a section that it fails to decompress, so the sections are decompressed
+ * here first. Returns false on allocation failure, which for zlib only errno tells from damage.
+ */
+static bool decompress_sections(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
+			continue;
+		errno = 0;
+		if (elf_compress(section, 0, 0) < 0 && errno == ENOMEM)
+			return false;
+	}
+	return true;
+}
+
 static void begin_dwarf(struct lines *lines, Elf *elf)
 {
-	elf_errno();
-	errno = 0;
+
+	lines->out_of_memory = !decompress_sections(elf);
+	if (lines->out_of_memory)
+		return;
 	lines->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	lines->out_of_memory = elf_errno() && errno == ENOMEM;
+	lines->out_of_memory = libelf_ran_out_of_memory();
 	if (lines->dwarf)
 		dwarf_new_oom_handler(lines->dwarf, leave_libdw);
 }
