@@ -1,11 +1,11 @@
-/* Decodes one segment again, from the mark that a merge gave with its items. */
+/* Decodes one segment again, from the resume point that pt_merge gave with its items. */
 #ifndef DECODER_PT_REDECODE_H
 #define DECODER_PT_REDECODE_H
 
 #include "decoder/pt/fast/decode_cache.h"
 #include "decoder/pt/stream_merge.h"
 
-/* Keeps the segment that it decoded last. All zeroes is a new one. */
+/* Caches the segment that it decoded last. Zero-initialize to get a new one. */
 struct pt_redecoder {
 	struct decode_cache cache;
 	struct decoded_segment decoded;
@@ -13,7 +13,7 @@ struct pt_redecoder {
 	bool holds_segment;
 };
 
-/* Hands out again those of a segment's items that lie from `first` to before `end`. */
+/* Visits the segment's items from `first` to before `end`. Fails only on allocation failure. */
 enum bt_walk_end pt_redecode(struct pt_redecoder *redecoder, const struct pt_trace *trace,
 			     const struct pt_resume_point *resume_point, size_t first, size_t end,
 			     const struct merge_request *merge);

@@ -30,8 +30,9 @@ static bool step_back(struct schedule *schedule, uint32_t number, uint64_t *time
 }
 
 /*
- * Each stream starts at its last segment. Then the one that starts latest goes
- * back a segment, `window` times: what is missed lies before all their starts.
+ * Finds where a window begins. Each stream starts at its last segment. Then the stream that starts
+ * latest goes back one segment, `window` times in all. What the window misses thus lies before the
+ * latest of their starts.
  */
 static void place_window(struct schedule *schedule, uint64_t window)
 {

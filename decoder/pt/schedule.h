@@ -1,4 +1,4 @@
-/* A plan hands out the segments of all streams, in order of the times at which they begin. */
+/* A schedule yields the segments of all streams, in order of their start times. */
 #ifndef DECODER_PT_SCHEDULE_H
 #define DECODER_PT_SCHEDULE_H
 
@@ -24,16 +24,22 @@ struct schedule {
 	bool out_of_memory;
 };
 
-/* Leaves out the streams that hold nothing of the selection. See bt_walk for the window. */
+/*
+ * Leaves out the streams that hold nothing of the selection. See bt_walk for the window. Returns
+ * false on allocation failure.
+ */
 bool schedule_init(struct schedule *schedule, const struct pt_trace *trace,
 		   const struct bt_selection *selection, uint64_t window);
 
-/* A plan of one stream, from a segment on. */
+/* Schedules only one stream, from the segment at a position on. */
 bool schedule_init_at(struct schedule *schedule, const struct pt_trace *trace, uint32_t stream,
 		      struct pt_position position);
 void schedule_free(struct schedule *schedule);
 
-/* Gives a segment to release, and its stream's number and start time. False at the end. */
+/*
+ * Yields a segment, which the caller must release, with its stream's number and start time. Returns
+ * false at the end, and after an allocation failure, which sets `out_of_memory`.
+ */
 bool schedule_next(struct schedule *schedule, struct pt_segment *segment, struct heap_entry *start);
 
 #endif

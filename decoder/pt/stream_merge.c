@@ -9,12 +9,14 @@ enum {
 	MAX_WORKERS = 64,
 	SLOTS_PER_WORKER = 4,
 	MAX_SLOTS = 64,
-	FEWEST_AHEAD = 3, /* jobs, however large */
-	/* Of trace, in the jobs ahead. A byte of it becomes over 100 of items, or about 10 in
-	 * brief. */
+	FEWEST_AHEAD = 3, /* this many jobs may be ahead, however large they are */
+	/*
+	 * How much trace may be decoded ahead. A byte of trace becomes over 100 bytes of items, or
+	 * about 10 bytes of packed runs.
+	 */
 	LISTING_BYTES = 96 << 10,
 	COUNTING_BYTES = 2 << 20,
-	JOB_BYTES = 256 << 10, /* no segment joins a job that has so much trace */
+	JOB_BYTES = 256 << 10, /* a job with this much trace takes no further segment */
 };
 
 /* Segments that one thread decodes together. */
@@ -70,7 +72,7 @@ static void decode(void *context, unsigned worker, size_t slot)
 			merger->merge->output, job->segments, job->outs, job->count);
 }
 
-/* Jobs begin small, for a walk that is short or soon ended. False if there is no more trace. */
+/* The first jobs are small, in case the walk is short. Returns false if there is no more trace. */
 static bool fill_job(struct merger *merger, struct decode_job *job)
 {
 	const size_t grown = 1 + 2 * merger->submitted++ / merger->slots;
@@ -131,7 +133,7 @@ static uint64_t order_of(const struct bt_item *item)
 	return item->time == BT_NO_TIME ? 0 : item->time;
 }
 
-/* Puts a reading back in the heap, or frees its buffers if it has run dry. */
+/* Puts a cursor back in the heap, or recycles its buffers if it has no items left. */
 static void requeue(struct merger *merger, uint32_t number)
 {
 	struct stream_cursor *cursor = &merger->cursors[number];
@@ -155,8 +157,8 @@ static void requeue(struct merger *merger, uint32_t number)
 }
 
 /*
- * Their order does not matter, so they go at once. The items of a thread that sleeps
- * can wait for long, and would keep a whole store alive.
+ * Packed runs are delivered at once, since their order does not matter. The items of a sleeping
+ * thread can wait for a long time, and would keep a whole cache generation alive.
  */
 static void deliver_packed_runs(struct merger *merger, uint32_t number)
 {
@@ -198,8 +200,10 @@ static void take_segment(struct merger *merger, struct decode_job *job)
 	cursor->current = job->outs[index];
 	cursor->resume_point =
 		(struct pt_resume_point){ number, job->positions[index], cursor->stitcher };
-	/* Cut off from its beginning, a stream is not exact until a run and an interval have begun
-	 * in it. */
+	/*
+	 * A stream whose beginning the window leaves out is not exact until a run and a cycle
+	 * interval have begun in it.
+	 */
 	cursor->early = merger->schedule.streams[number].cut && merger->trace->has_cycles &&
 			!cursor->stitcher.has_stamp && !detail_is_quick(walk->detail);
 	if (cursor->current.out_of_memory ||
@@ -216,7 +220,9 @@ static void take_segment(struct merger *merger, struct decode_job *job)
 		merger->end = BT_WALK_STOPPED;
 }
 
-/* Hands out the first reading's items, as far as its slice goes and no other comes between. */
+/*
+ * Delivers the earliest cursor's items, up to the end of the slice or another stream's next item.
+ */
 static void deliver_next(struct merger *merger, struct heap_entry limit)
 {
 	const uint32_t number = heap_pop(&merger->active).id;
@@ -315,7 +321,7 @@ static void count_leftovers(const struct merger *merger, struct bt_totals *total
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_request *merge,
 			  struct bt_error *error)
 {
-	/* To read a PSB+ takes less than to hand it to a thread. */
+	/* Reading a PSB+ takes less time than handing it to a thread. */
 	const unsigned wanted = merge->walk->detail == BT_DETAIL_PSB ? 1
 				: merge->walk->jobs                  ? merge->walk->jobs
 								     : available_cores();
@@ -328,7 +334,7 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_reque
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
 	merger.slots = MIN(merger.slots, MAX_SLOTS);
 	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
-	/* A listing waits for its own items, not for the memo. */
+	/* Interleaving would not help a listing, which waits on writing items, not on the cache. */
 	merger.lanes = lists ? 1 : MAX_LANES;
 	merger.caches = calloc(merger.workers, sizeof(*merger.caches));
 	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));

@@ -8,7 +8,7 @@
 #include "decoder/pt/fast/packed_runs.h"
 #include "decoder/pt/flow/stitch.h"
 
-/* All that it takes to decode a segment again, into the same items. */
+/* The state that is needed to decode a segment again into the same items. */
 struct pt_resume_point {
 	uint32_t stream;
 	struct pt_position position;
@@ -27,7 +27,8 @@ struct slice_part {
 	struct context context;
 	int32_t cpu;
 	struct bt_item *items;
-	size_t count;                               /* may be 0, with work that was not listed */
+	/* May be 0 if there are totals or packed runs. */
+	size_t count;
 	const struct pt_resume_point *resume_point; /* NULL if it does not come from a trace */
 	size_t first;                               /* among its segment's items */
 	struct unlisted_totals unlisted;
@@ -37,12 +38,12 @@ struct slice_part {
 };
 
 struct merge_request {
-	const struct bt_walk *walk; /* all but `visit` */
+	const struct bt_walk *walk; /* its `visit` is not used */
 	enum decode_output output;
 	bool (*visit)(void *context, struct slice_part *part);
 	void *context;
-	struct bt_totals *totals; /* gets the figures about segments */
-	size_t cache_cap;         /* in bytes; 0 is the usual one */
+	struct bt_totals *totals; /* if not NULL, receives the statistics of segments */
+	size_t cache_cap;         /* the decode cache's limit in bytes; 0 selects the default */
 };
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_request *merge,

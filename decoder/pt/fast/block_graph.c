@@ -8,7 +8,7 @@ _Static_assert(sizeof(struct block_node) == CACHE_LINE, "a node is one cache lin
 _Static_assert(sizeof(struct run_head) == sizeof((struct cache_slot){ 0 }.value),
 	       "it fills a slot");
 
-/* `before` is the node that its run falls out of, or NULL. */
+/* `before` is the node that falls through into this block, or NULL if the block starts a run. */
 static cache_ref new_node(struct decode_cache *cache, code_key code, uint64_t block,
 			  const struct block_node *before)
 {
@@ -42,7 +42,7 @@ static bool is_filtered_out(const struct bt_walk *walk, const struct block_node 
 	       !(walk->keeps_run && walk->keeps_run(walk->keeps_context, space, node->start));
 }
 
-/* Of threads that scan a node at once, one writes the result and the others wait for that. */
+/* If several threads scan a node at once, one writes the result and the others wait for it. */
 void graph_scan_new(struct decode_cache *cache, struct block_node *node)
 {
 	const struct block block = block_scan_cached(&cache->insns, code_key_space(node->code),

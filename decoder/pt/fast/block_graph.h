@@ -1,10 +1,10 @@
 /*
- * The code that a trace has passed, disassembled once.
+ * The block graph holds the code that a trace has executed, disassembled once.
  *
- * A node is a basic block together with the start of the run that reached it.
- * A block that two runs fall into is therefore two nodes; in return, a node
- * whose branch is taken is a complete run, and decoding carries no other state.
- * Nodes are made unscanned, since a return address may never be used.
+ * A node is a basic block together with the start of the run that reached it. A block that two runs
+ * fall into is therefore two nodes; in return, a node whose branch is taken is a complete run, and
+ * decoding carries no other state. A node is not disassembled (scanned) until it is reached, since
+ * a return address may never be used.
  */
 #ifndef DECODER_PT_FAST_BLOCK_GRAPH_H
 #define DECODER_PT_FAST_BLOCK_GRAPH_H
@@ -35,9 +35,9 @@ enum node_state {
 
 struct block_node {
 	uint64_t start; /* of the run */
-	uint64_t last;  /* the branch, or where the code fails */
+	uint64_t last;  /* the branch, or the address that cannot be decoded */
 	uint32_t insns; /* of the run, to `last` */
-	uint8_t kind;   /* enum bt_kind; unknown if the code fails */
+	uint8_t kind;   /* enum bt_kind; unknown if the code cannot be decoded */
 	uint8_t size;
 	_Atomic uint8_t state; /* enum node_state */
 	bool is_filtered_out;  /* see BT_DETAIL_CALLS */
@@ -47,7 +47,7 @@ struct block_node {
 	uint64_t target;
 	uint64_t block;
 	uint32_t insns_before; /* of the run, before the block */
-	cache_ref system_call; /* the node before, if that is one */
+	cache_ref system_call; /* the previous node of the run, if it ends in a system call */
 };
 
 static inline struct block_node *node_at(uint8_t *arena, cache_ref ref)
@@ -60,7 +60,7 @@ static inline cache_ref node_ref(const struct decode_cache *cache, const struct 
 	return (cache_ref)((const uint8_t *)node - cache->arena);
 }
 
-/* The value of a slot that finds a node by its address. Its key's tag is 0. */
+/* A cache entry that maps an address to the node of the run that starts there. Its tag is 0. */
 struct __attribute__((packed, may_alias)) run_head {
 	cache_ref node;
 	uint64_t address;
@@ -68,11 +68,11 @@ struct __attribute__((packed, may_alias)) run_head {
 	uint64_t unused;
 };
 
-/* These give NULL, or 0, if memory is short. They may add to the memo's table. */
+/* These return NULL or 0 on allocation failure. They may add to the cache's table. */
 
 cache_ref graph_add_head(struct decode_cache *cache, uint32_t key, code_key code, uint64_t address);
 
-/* The node of a run that starts at an address. */
+/* Returns the node of the run that starts at an address. */
 static inline cache_ref graph_head(struct decode_cache *cache, code_key code, uint64_t address)
 {
 	const uint32_t hash = (uint32_t)hash_pair(address, code) / CACHE_LINE;
@@ -113,8 +113,8 @@ static inline bool node_is_direct(const struct block_node *node)
 }
 
 /*
- * The run that a node's branch closes; `to` is 0 unless the flags have it. Member by member,
- * since a copy of a struct that has just been built stalls the processor.
+ * Fills in the run that ends at a node's branch; `to` is 0 unless the flags have BT_HAS_TO. It
+ * writes member by member, since copying a struct that has just been built stalls the processor.
  */
 static inline void node_to_run(const struct block_node *node, uint64_t to, uint16_t flags,
 			       struct bt_item *run)

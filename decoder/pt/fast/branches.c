@@ -1,6 +1,7 @@
+/* Follows the branch and timing packets that the hot loop does not take. */
 #include "decoder/pt/fast/state.h"
 
-/* What came before a packet. */
+/* Which timing packets may have come before a packet. */
 enum timing {
 	UNTIMED,
 	TIMED,
@@ -75,7 +76,7 @@ static bool flush_log(struct fast_decoder *fast)
 			      cache_key_ref(fast->key), fast->has_lost_target);
 }
 
-/* False if the segment has too many items. */
+/* Flushes a full log and marks any timing. Returns false if the flush fails. */
 static inline bool prepare_step(struct fast_decoder *fast, enum timing timing)
 {
 	if (unlikely(step_log_is_full(&fast->log, fast->log.work)) && !flush_log(fast))
@@ -85,14 +86,14 @@ static inline bool prepare_step(struct fast_decoder *fast, enum timing timing)
 	return true;
 }
 
-/* One that ends as these do has used a bit or a TIP, which spares a look at its course. */
+/* A step that ends in one of these ways has used a bit or a TIP, so its runs need not be read. */
 static bool has_timed_branch(const struct fast_decoder *fast, const struct tnt_step *step)
 {
 	return step->end <= STEP_TIP_FAR ||
 	       step_runs_at(fast->cache->arena, step->runs)->has_timed_branch;
 }
 
-/* Leaves in `timing` what the packet's next step is to have. */
+/* Takes and logs one step. Sets `timing` to what applies to the packet's next step. */
 static inline enum outcome take_step(struct fast_decoder *fast, unsigned tnt, enum timing *timing,
 				     const struct tnt_step **taken)
 {
@@ -121,7 +122,7 @@ static enum outcome lose_target(struct fast_decoder *fast, enum outcome outcome)
 	return outcome;
 }
 
-/* The node's run is closed, and its target was not known to the step. */
+/* Logs the end of the current run, whose target the step could not know. */
 static inline enum outcome follow_edge(struct fast_decoder *fast, uint32_t target)
 {
 	step_log_add_edge(&fast->log, fast->key, target);
@@ -178,7 +179,7 @@ static inline enum outcome follow_target(struct fast_decoder *fast, uint64_t tar
 	return follow_into_context(fast, target, far);
 }
 
-/* OK if the same packet is to be followed further. */
+/* Returns OUTCOME_OK if the same packet is to be followed further. */
 static enum outcome unusual_end(struct fast_decoder *fast, const struct tnt_step *step)
 {
 	if (step->end != STEP_LONG)
@@ -252,7 +253,7 @@ static enum outcome follow_short_tnt(struct fast_decoder *fast, unsigned tnt, en
 	return outcome;
 }
 
-/* Leaves the last of its bits to the hot loop. */
+/* Follows a TNT packet, but leaves its last six bits or fewer to the hot loop. */
 static inline enum outcome follow_tnt(struct fast_decoder *fast, uint64_t bits, enum timing timing)
 {
 	for (; unlikely(tnt_count(bits) > TNT_SHORT_BITS); timing = UNTIMED) {
@@ -268,7 +269,9 @@ static inline enum outcome follow_tnt(struct fast_decoder *fast, uint64_t bits, 
 	return OUTCOME_WAITS;
 }
 
-/* A TIP that fails is an event too: it may be from beyond missing code, and a way back. */
+/*
+ * A TIP that cannot be followed is returned as an event, since decoding may resume at its address.
+ */
 static enum outcome follow_target_packet(struct fast_decoder *fast, enum timing timing,
 					 struct packet *event)
 {
@@ -314,7 +317,7 @@ static void begin(struct fast_decoder *fast)
 
 static enum outcome end(struct fast_decoder *fast, enum outcome outcome)
 {
-	/* Without memory nothing is kept, and the last mark may be of a step that was not made. */
+	/* After an allocation failure, the last mark may refer to a step that was never made. */
 	if (outcome != OUTCOME_NO_MEMORY && !flush_log(fast))
 		outcome = OUTCOME_TOO_LONG;
 	fast->follows_branches = false;

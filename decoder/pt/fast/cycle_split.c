@@ -1,7 +1,7 @@
-/* The loops over all runs have no branch that depends on the trace. */
+/* For speed, the loops over all runs have no branch that depends on the trace. */
 #include "decoder/pt/fast/cycle_split.h"
 
-/* This and plot_cycles are false if a sum is too large for the arithmetic here. */
+/* This and plot_cycles return false if a sum is too large for 32-bit arithmetic. */
 static bool measure_runs(struct cycle_split *split, const struct expanded_runs *expanded)
 {
 	uint64_t insns = 0;
@@ -19,7 +19,7 @@ static void end_curve(struct point *last)
 	last[1] = (struct point){ last->insns + 1, last->sum };
 }
 
-/* Of the stamps in one run, the last gives its point. */
+/* If a run has several cycle stamps, the last one gives its point. */
 static bool plot_cycles(struct cycle_split *split, const struct expanded_runs *expanded)
 {
 	struct curve *curve = &split->cycles;
@@ -47,7 +47,7 @@ static bool plot_cycles(struct cycle_split *split, const struct expanded_runs *e
 	return (bits | sum) < INT32_MAX;
 }
 
-/* False if time stands still, is unknown at first, or goes too far. It never runs backwards. */
+/* Returns false if the time does not change, starts unknown, or spans more than 32 bits. */
 static bool plot_time(struct cycle_split *split, const struct expanded_runs *expanded)
 {
 	const uint64_t *times = expanded->times;
@@ -111,7 +111,10 @@ static inline uint32_t sum_at(const struct point *point, uint32_t insns)
 				       (insns - point->insns) / (point[1].insns - point->insns));
 }
 
-/* The cycles of each run, or else its duration; and with `is_first`, the rest of it. */
+/*
+ * Fills in each run's cycles, or else its duration. With `is_first`, fills in its other members
+ * too.
+ */
 static inline __attribute__((always_inline)) void share(const struct cycle_split *split,
 							const struct expanded_runs *expanded,
 							struct timed_run *run, bool of_cycles,

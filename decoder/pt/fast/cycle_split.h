@@ -1,38 +1,39 @@
 /*
- * Gives the runs inside a stretch the cycles and the time that a settler would,
- * without making items of them. That takes runs which no interval of a timing
- * packet reaches out of; those before and after are left to the settler.
+ * Splits cycles and time among the runs of a step log, without making items of them. The result is
+ * exactly what history/attribution.c would give. Only runs whose timing intervals lie wholly inside
+ * the log can be handled; those before and after them stay items.
  */
 #ifndef DECODER_PT_FAST_CYCLE_SPLIT_H
 #define DECODER_PT_FAST_CYCLE_SPLIT_H
 
 #include "decoder/pt/fast/step_log.h"
 
-/* Points at which the sum of an amount is known. Between them it rises with the instructions. */
+/* Cumulative cycles or time against instructions: known at the points, and linear between them. */
 struct curve {
 	struct point {
 		uint32_t insns;
 		uint32_t sum;
 	} points[STEP_LOG_RUNS + 3];
-	bool has_point[STEP_LOG_RUNS + 1]; /* each run; it has one at most */
+	bool has_point[STEP_LOG_RUNS + 1]; /* by run; a run has one point at most */
 	bool ends_at_point[STEP_LOG_RUNS + 1];
 };
 
 struct cycle_split {
-	size_t first; /* run */
+	size_t first; /* the runs from `first` to before `past` can be split */
 	size_t past;
 	bool has_cycles;
 	bool has_times;
-	/* Of each run, in instructions from the stretch's start. */
+	/* Where each run starts, in instructions from the start of the log. */
 	uint32_t starts[STEP_LOG_RUNS + 2];
 	struct curve cycles;
 	struct curve time;
 };
 
-/* False if there are no such runs. */
+/* Finds the runs that can be split here. Returns false if there are none. */
 bool cycle_split_find(struct cycle_split *split, const struct expanded_runs *expanded,
 		      bool has_cycles, bool has_times);
 
+/* Writes those runs to `runs`, each with its share. */
 void cycle_split_fill(const struct cycle_split *split, const struct expanded_runs *expanded,
 		      struct timed_run *runs);
 

@@ -4,7 +4,10 @@
 
 enum {
 	DEFAULT_CAP = 70 << 20,
-	/* Addresses, not memory. The cap holds between jobs, and this is for those under way. */
+	/*
+	 * This reserves only address space. The cap is checked between jobs; jobs under way may
+	 * pass it.
+	 */
 	LARGEST_ARENA = 256 << 20,
 	SMALLEST_ARENA = 16 << 20,
 	CHUNK = 16 << 10,
@@ -14,7 +17,7 @@ enum {
 	LARGEST_TABLE_BITS = 32 - CACHE_TAG_BITS,
 };
 
-/* Of a slot that is being filled. No entry has it, as its reference would be 0. */
+/* The key of a slot that is being filled. No entry has this key, as its reference would be 0. */
 #define CLAIMED 1
 
 _Static_assert((uint32_t)(CACHE_SCRAMBLE *CACHE_UNSCRAMBLE) == 1, "keys can be unscrambled");
@@ -23,16 +26,16 @@ _Static_assert(CACHE_LINE * 2 == 1 << CACHE_TAG_BITS, "a tag fits beside a refer
 struct cache_table {
 	struct cache_slot *slots;
 	unsigned bits;
-	unsigned users; /* the store is one, while this is its newest */
+	unsigned users; /* includes the generation, while this is its newest table */
 };
 
 struct cache_generation {
 	atomic_size_t users;
 	uint8_t *arena;
 	size_t size;
-	pthread_mutex_t lock; /* of what follows, and of its tables' users */
+	pthread_mutex_t lock; /* guards the members below, and the tables' `users` */
 	size_t used;
-	size_t entries; /* with those that have been allowed */
+	size_t entries; /* includes the allowances that threads have not yet used */
 	struct cache_table *table;
 };
 
@@ -41,7 +44,7 @@ static size_t table_bytes(unsigned bits)
 	return sizeof(struct cache_slot) << bits;
 }
 
-/* The last row runs on past the end. */
+/* The steps of the last node extend past the end of the table. */
 static size_t recent_bytes(void)
 {
 	return table_bytes(CACHE_RECENT_BITS) + table_bytes(CACHE_TAG_BITS);
@@ -85,7 +88,10 @@ static void copy_slots(struct cache_table *to, const struct cache_table *from)
 	}
 }
 
-/* While a table is small, a collision costs more than the cache that it saves. */
+/*
+ * Returns how many entries a table may hold. A small one stays sparse, since a collision costs more
+ * than the memory saved.
+ */
 static size_t table_room(unsigned bits)
 {
 	const size_t sixteenths = bits < SPARSE_TABLE_BITS ? 1 : bits == SPARSE_TABLE_BITS ? 4 : 10;
@@ -160,7 +166,7 @@ static bool is_full(struct cache_generation *generation, size_t cap)
 	bool full;
 
 	pthread_mutex_lock(&generation->lock);
-	/* Two slots for each entry, not the size of the table: a store ends before that doubles. */
+	/* Counts two slots an entry, so that a generation ends before its table doubles. */
 	full = generation->used + generation->entries * 2 * sizeof(struct cache_slot) > cap ||
 	       generation->used > generation->size / 2;
 	pthread_mutex_unlock(&generation->lock);
@@ -179,7 +185,7 @@ void shared_cache_free(struct shared_cache *shared)
 	pthread_mutex_destroy(&shared->lock);
 }
 
-/* Returns a held store, or NULL. */
+/* Returns the newest generation with a reference held, or NULL on allocation failure. */
 static struct cache_generation *take_newest(struct shared_cache *shared, uint64_t *number)
 {
 	struct cache_generation *generation;
@@ -196,13 +202,13 @@ static struct cache_generation *take_newest(struct shared_cache *shared, uint64_
 	return generation;
 }
 
-/* Called with the store's lock held. */
+/* Called with the generation's lock held. */
 static void use_newest_table(struct decode_cache *cache)
 {
 	struct cache_table *table = cache->generation->table;
 
 	table->users++;
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): this memo is one of its users. */
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): this cache is one of its users. */
 	table_release(cache->table);
 	cache->table = table;
 	cache->slots = table->slots;

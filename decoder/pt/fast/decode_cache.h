@@ -1,11 +1,12 @@
 /*
- * What the fast path has worked out, shared by the threads of a walk: an arena
- * that never moves, and a hash table into it.
+ * The decode cache holds the nodes and steps that the fast path has worked out, and is shared by
+ * the threads of a walk. One generation of the cache is an arena that never moves, and a hash table
+ * into that arena.
  *
- * Both only grow, and nothing in them changes once it is published, so readers
- * take no lock. All of it can be worked out again: two threads may add the same
- * thing, and an entry that is added while the table is being enlarged may be lost.
- * At its cap, a store is left to those who still hold it, and a new one is begun.
+ * Both only grow, and an entry never changes once it is published, so readers take no lock. Every
+ * entry can be recomputed, so it is harmless that two threads may add the same one, or that one
+ * added while the table grows may be lost. When a generation reaches its cap, a new one is begun,
+ * and the old one is freed when its last user releases it.
  */
 #ifndef DECODER_PT_FAST_DECODE_CACHE_H
 #define DECODER_PT_FAST_DECODE_CACHE_H
@@ -18,11 +19,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* An offset in a store's arena. Nothing is at 0. */
+/* An offset in a generation's arena. 0 means none. */
 typedef uint32_t cache_ref;
 
 enum {
-	CACHE_GRAIN = 32, /* all sizes are multiples of it */
+	CACHE_GRAIN = 32, /* every allocation's size is a multiple of this */
 	CACHE_LINE = 64,
 	CACHE_TAG_BITS = 7,
 	CACHE_PROBE_STRIDE = 2 * 101,
@@ -30,8 +31,9 @@ enum {
 };
 
 /*
- * A key is a multiple of MEMO_LINE, scrambled so that its top bits can be a place in the table,
- * and a small tag below it. The hot loop gets from one entry to the next without a multiplication.
+ * A key is a reference that is a multiple of CACHE_LINE, scrambled so that its top bits can index
+ * the table, plus a small tag in the low bits. Entries store keys, so the hot loop gets from one
+ * entry to the next without a multiplication.
  */
 #define CACHE_SCRAMBLE 0x13c6ef3U
 #define CACHE_UNSCRAMBLE 0xa5eb5a3bU
@@ -46,15 +48,15 @@ static inline unsigned cache_key_tag(uint32_t key)
 	return key % (1U << CACHE_TAG_BITS);
 }
 
-/* Of a key whose tag is 0. */
+/* Returns the reference in a key, whose tag must be 0. */
 static inline cache_ref cache_key_ref(uint32_t key)
 {
 	return key * CACHE_UNSCRAMBLE / 2;
 }
 
 /*
- * Where a key is looked for. The tags of one reference share a page, so that a loop needs
- * few entries of the TLB. After a slot comes its neighbour in the cache line, then another page.
+ * Returns the slot to probe for a key. The tags of one reference share a page, so that a loop needs
+ * few TLB entries. The second attempt is in the same cache line, and the third in another page.
  */
 static inline size_t cache_slot_index(uint32_t key, unsigned shift, size_t attempt)
 {
@@ -70,33 +72,33 @@ struct cache_slot {
 
 struct cache_generation;
 
-/* Where the threads of a walk find the newest store. */
+/* Where the threads of a walk find the newest generation. */
 struct shared_cache {
 	pthread_mutex_t lock;
 	struct cache_generation *newest;
-	uint64_t generation_count; /* that it has had */
+	uint64_t generation_count; /* how many have been begun */
 	size_t cap;                /* in bytes */
 };
 
-/* One thread's hold on a store. All zeroes is one that shares with nobody. */
+/* One thread's handle on the cache. Zero-initialize to get a cache that is not shared. */
 struct decode_cache {
 	struct shared_cache *shared;
-	const struct bt_walk *filter_walk; /* with BT_DETAIL_CALLS; the same for all who share */
+	const struct bt_walk *filter_walk; /* with BT_DETAIL_CALLS; the same in every thread */
 	struct cache_generation *generation;
-	uint64_t generation_number; /* on the shelf */
+	uint64_t generation_number; /* as the shared cache numbers them */
 	uint8_t *arena;
 	struct cache_table *table;
 	struct cache_slot *slots;
-	unsigned shift;     /* from a key to its place */
-	unsigned allowance; /* slots that it may fill before it asks again */
+	unsigned shift;     /* from a key to its slot index */
+	unsigned allowance; /* slots that it may fill before it takes the lock again */
 	struct cache_chunk {
 		cache_ref next;
 		cache_ref end;
 	} chunks[2];
 	struct insn_cache insns;
-	/* Copies of the steps that it has used lately: few enough for the cache and the TLB. */
+	/* Copies of recently used steps, few enough to fit the processor's cache and TLB. */
 	struct cache_slot *recent_steps;
-	/* The nodes that TIPs have led to lately, as keys, in the first cache. */
+	/* The keys of recent TIP targets, few enough to fit the L1 cache. */
 	struct recent_target {
 		uint64_t address;
 		uintptr_t code;
@@ -105,8 +107,9 @@ struct decode_cache {
 };
 
 /*
- * A node's steps lie in a row, which others overlap. Nearly all the time of a small program is
- * the way from a node to its step, so that is one operation and an addition.
+ * Returns the slot for a step among the recent ones. A node's steps are adjacent, and may overlap
+ * those of other nodes. This lookup is most of the time spent on a small program, so it is only a
+ * mask and an addition.
  */
 static inline struct cache_slot *cache_recent_step(struct cache_slot *recent_steps, uint32_t node,
 						   unsigned tag)
@@ -124,27 +127,30 @@ static inline struct recent_target *cache_recent_target(struct decode_cache *cac
 	return &cache->targets[(address ^ address >> 10) % ARRAY_SIZE(cache->targets)];
 }
 
-/* A cap of 0 is the usual one. */
+/* A cap of 0 selects the default. */
 void shared_cache_init(struct shared_cache *shared, size_t cap);
 void shared_cache_free(struct shared_cache *shared);
 
-/* False if memory is short. It may move to a new store, so no node may be held. */
+/*
+ * Makes the cache ready for decoding. It may switch to a new generation, so the caller must hold no
+ * node. Returns false on allocation failure.
+ */
 bool cache_prepare(struct decode_cache *cache);
 void cache_free(struct decode_cache *cache);
 
-/* Lets go of a shelf's store until memo_prepare, so that an idle thread keeps none alive. */
+/* Releases a shared generation until cache_prepare, so that an idle thread keeps none alive. */
 void cache_detach(struct decode_cache *cache);
 
-/* Zeroes; a size of MEMO_LINE is aligned to that. 0 if memory is short. */
+/* Allocates zeroed bytes, aligned if `size` is CACHE_LINE. Returns 0 on allocation failure. */
 cache_ref cache_alloc(struct decode_cache *cache, size_t size);
 
 /*
- * `value` is a slot's. NULL if memory is short. It may move to a new table, so no
- * slot may be held.
+ * Adds an entry, copying a slot's worth of `value`. It may switch to a new table, so the caller
+ * must hold no slot. Returns NULL on allocation failure.
  */
 const struct cache_slot *cache_insert(struct decode_cache *cache, uint32_t key, const void *value);
 
-/* The next slot with a key, or NULL. `attempt` begins at 0. */
+/* Returns the next slot that has a key, or NULL. Start with `*attempt` at 0. */
 static inline const struct cache_slot *cache_find(const struct decode_cache *cache, uint32_t key,
 						  size_t *attempt)
 {
@@ -166,11 +172,12 @@ static inline void cache_prefetch(const struct decode_cache *cache, uint32_t key
 	__builtin_prefetch(&cache->slots[cache_slot_index(key, cache->shift, 0)]);
 }
 
-/* For those who keep references after the thread that gave them has moved on. */
+/* Reference counting, for code that keeps references after the decoding thread has moved on. */
 struct cache_generation *cache_generation_hold(struct cache_generation *generation);
 void cache_generation_release(struct cache_generation *generation); /* accepts NULL */
 uint8_t *cache_generation_arena(const struct cache_generation *generation);
 size_t
-cache_generation_size(const struct cache_generation *generation); /* the bound of any reference */
+/* Every reference is below this. */
+cache_generation_size(const struct cache_generation *generation);
 
 #endif

@@ -1,3 +1,7 @@
+/*
+ * Decodes one segment on the fast path. This file handles everything between branches: PSB+,
+ * tracing going on and off, interrupts, transactions, and recovery after an error.
+ */
 #include "decoder/pt/fast/state.h"
 
 #include "decoder/image/branch_class.h"
@@ -17,11 +21,12 @@ struct segment_decoder {
 	bool ends_enabled;
 	bool aborting; /* the next FUP is where a transaction was aborted */
 	bool has_lost_returns;
-	bool trusts_tips; /* while lost, to resume at: not after a mismatch, which may be wrong code
-			   */
-	bool overflowed;  /* the next FUP says where tracing went on */
+	/* While lost, resume at a TIP; not after a mismatch, as the code may be wrong. */
+	bool trusts_tips;
+	bool overflowed; /* the next FUP says where tracing went on */
 	uint64_t missing_code;
-	struct block_node *system_call; /* whose run is the last item, if that turned tracing off */
+	/* Set if the last item is a system call that turned tracing off. */
+	struct block_node *system_call;
 	/* A TIP that we resumed at may have been a deferred one, until the next event is reached.
 	 */
 	bool guessing;
@@ -81,7 +86,7 @@ static enum outcome pass_direct(struct fast_decoder *fast, struct loop_detector 
 	return add(fast, run);
 }
 
-/* Goes to the instruction at an address, and gives the run that stops before it. */
+/* Follows direct branches to an address, and fills in the run that stops before it. */
 static enum outcome walk_to(struct fast_decoder *fast, uint64_t address, enum bt_kind kind,
 			    struct bt_item *run)
 {
@@ -160,7 +165,7 @@ static enum outcome resume(struct segment_decoder *decoder, uint64_t address)
 	return OUTCOME_OK;
 }
 
-/* Transactions are libipt's, unless it has had its turn or would fail. */
+/* Transactions are left to libipt, unless it has already failed on this segment or would fail. */
 static enum outcome note_transaction(struct segment_decoder *decoder, uint64_t mode)
 {
 	struct fast_decoder *fast = &decoder->fast;
@@ -168,7 +173,7 @@ static enum outcome note_transaction(struct segment_decoder *decoder, uint64_t m
 
 	if (!fast->options.lenient && (mode || fast->node))
 		return OUTCOME_BAD_PACKET;
-	/* Whether a run is rolled back is for a settler to say, which needs its item. */
+	/* The settler decides whether a run is rolled back, so it needs the run as an item. */
 	if (mode && fast->options.output != OUTPUT_TOTALS)
 		fast->options.output = OUTPUT_ITEMS;
 	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
@@ -321,8 +326,8 @@ static enum outcome packet_while_lost(struct segment_decoder *decoder, const str
 }
 
 /*
- * To a count without cycles, a system call that simply returns is part of a run. That spares
- * a slice, which costs as much as a few hundred branches.
+ * When runs are counted without cycles, a system call that simply returns can be part of a run.
+ * That saves a slice, which costs as much as a few hundred branches.
  */
 static bool joins_across_pauses(const struct fast_decoder *fast)
 {
@@ -335,7 +340,9 @@ static bool joins_across_pauses(const struct fast_decoder *fast)
 	       (output == OUTPUT_CALLS && !fast->cache->filter_walk->keeps_run);
 }
 
-/* Goes on with the run of a system call, if it has simply returned to `address`. */
+/*
+ * Continues the run of a system call that simply returned to `address`, and returns whether it did.
+ */
 static bool passes_system_call(struct fast_decoder *fast, struct block_node *call, uint64_t address)
 {
 	struct item_builder *builder = &fast->builder;
@@ -408,7 +415,7 @@ static enum bt_reason reason_for(const struct segment_decoder *decoder, enum out
 	}
 }
 
-/* Makes a gap of some trouble. False if it is one for libipt. */
+/* Turns a decode error into a gap. Returns false if the segment should go to libipt instead. */
 static bool make_gap(struct segment_decoder *decoder, enum outcome outcome)
 {
 	struct fast_decoder *fast = &decoder->fast;
@@ -460,7 +467,7 @@ static enum outcome read_header(struct segment_decoder *decoder)
 	return outcome == OUTCOME_OK && header->enabled ? resume(decoder, header->ip) : outcome;
 }
 
-/* Handles the next stretch of packets, and leaves the last one that it read in `packet`. */
+/* Handles packets up to the next event, and leaves the last one that it read in `packet`. */
 static enum outcome advance(struct segment_decoder *decoder, struct packet *packet)
 {
 	struct fast_decoder *fast = &decoder->fast;
@@ -562,7 +569,7 @@ bool fast_continue(struct fast_decoder *fast)
 			decoder->task->unusual = reason_for(decoder, outcome);
 			return false;
 		} else {
-			/* The packet that showed the trouble may also say where to go on. */
+			/* The packet that showed the error may also say where to resume. */
 			outcome = packet_while_lost(decoder, packet);
 			packet->type = PACKET_PAD;
 		}

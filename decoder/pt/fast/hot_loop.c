@@ -3,7 +3,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* Its address is given to no function that is not inlined. */
+/* This stays in registers, so its address must reach only inlined functions. */
 struct loop_state {
 	struct fast_decoder *fast;
 	const uint8_t *at;
@@ -13,7 +13,10 @@ struct loop_state {
 	uint64_t work;
 };
 
-/* Leaves the target above the return stack, for its step to find as a return finds its site. */
+/*
+ * Stores the TIP's target just above the return stack, so that its step reads it like a return
+ * site.
+ */
 INLINE bool read_tip(struct loop_state *loop)
 {
 	struct fast_decoder *fast = loop->fast;
@@ -38,7 +41,7 @@ INLINE bool read_branch_packet(struct loop_state *loop)
 	return true;
 }
 
-/* With a CYC of one or two bytes before it. */
+/* Reads a branch packet that has a CYC of one or two bytes before it. */
 INLINE bool read_timed_packet(struct loop_state *loop)
 {
 	const uint8_t *cyc = loop->at;
@@ -47,7 +50,7 @@ INLINE bool read_timed_packet(struct loop_state *loop)
 	if (!is_cyc((uint8_t)first) || second & 1)
 		return false;
 	loop->at += 1 + is_long;
-	/* The cycles could end a context, which a TIP has to know. */
+	/* The cycles could take the clock past a context switch, which a TIP has to check. */
 	if (unlikely((!is_short_tnt(*loop->at) &&
 		      loop->fast->builder.context.until != LAST_SIDEBAND_TIME) ||
 		     !read_branch_packet(loop))) {
@@ -67,13 +70,13 @@ INLINE void add_step(struct loop_state *loop, const struct tnt_step *step)
 	loop->tnt = 0;
 }
 
-/* One that calls, returns or takes a TIP. False if it is too much for this loop. */
+/* Takes a step that calls, returns or uses a TIP. Returns false if branches.c must take it. */
 INLINE bool take_moving_step(struct loop_state *loop, const struct tnt_step *step)
 {
 	struct fast_decoder *fast = loop->fast;
 	const unsigned return_count = fast->return_count + (unsigned)step->rise;
 	uint32_t *top = &fast->returns[fast->return_count];
-	/* Before the sites overwrite it. */
+	/* Read this before the new return sites overwrite it. */
 	const uint32_t target = top[loop->tnt == TNT_EMPTY];
 
 	/* Unsigned, so this also refuses a return on an empty stack, and a rise of INT8_MIN. */

@@ -1,16 +1,16 @@
 /*
- * A segment's steps are a chain, in which each lookup waits for the one before, and in a large
- * program most of that is waiting for memory. So a thread decodes several segments at once:
- * when one lacks a step, that is prefetched, and the next segment has its turn.
+ * Each step lookup in a segment depends on the one before, and in a large program most of them wait
+ * for memory. So a thread decodes several segments, called lanes, in turns. When a lane's next step
+ * is not among the recent ones, the step is prefetched and the next lane runs.
  */
 #include "decoder/pt/fast/state.h"
 
-/* False if the segment is done. */
+/* Returns false if the segment is done. */
 static bool take_turn(struct fast_decoder *fast)
 {
 	const unsigned tnt = cache_key_tag(fast->key);
 
-	/* If memory is short, fast_go_on finds that too. */
+	/* If allocation fails here, fast_continue meets the same failure and reports it. */
 	if (!step_find(fast->cache, fast->key - tnt, tnt) && !fast_continue(fast))
 		return false;
 	while (!fast_hot_loop(fast))

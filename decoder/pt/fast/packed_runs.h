@@ -1,7 +1,9 @@
 /*
- * Runs that are to be counted need no items. A segment keeps them in brief, as
- * references into the memo, until a census knows whose they are and that they stand.
- * A brief is a sequence of words: a part's header, its elements, the next header.
+ * When runs are only counted, a segment stores packed references into the decode cache instead of
+ * items. The run counter adds them up once their thread is known.
+ *
+ * Packed runs are a sequence of 32-bit words: a part's header, its elements, the next header, and
+ * so on.
  */
 #ifndef DECODER_PT_FAST_PACKED_RUNS_H
 #define DECODER_PT_FAST_PACKED_RUNS_H
@@ -9,8 +11,8 @@
 #include "decoder/pt/fast/decode_cache.h"
 
 enum packed_part {
-	PACKED_STEPS, /* of memo_ref: their fixed runs */
-	PACKED_EDGES, /* as keys */
+	PACKED_STEPS, /* references to struct step_runs; each stands for its fixed runs */
+	PACKED_EDGES, /* struct run_edge, holding keys instead of references */
 	PACKED_TIMED_RUNS,
 };
 
@@ -19,16 +21,16 @@ struct __attribute__((may_alias)) packed_header {
 	uint16_t count;
 };
 
-/* A run, and the one that its branch went to. */
+/* The node of a run, and the node that its branch went to. */
 struct run_edge {
 	cache_ref from;
 	cache_ref to;
 };
 
-/* As a settler would leave it. */
+/* A run with its share of the cycles and the time. */
 struct timed_run {
 	struct run_edge edge;
-	uint32_t cycles; /* with TIMED_ESTIMATE */
+	uint32_t cycles; /* has TIMED_ESTIMATE set if it is an estimate */
 	uint32_t duration;
 };
 

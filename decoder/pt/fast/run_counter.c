@@ -9,16 +9,16 @@
 
 enum {
 	FIRST_BITS = 12,
-	SPARSE_BITS = 16, /* up to here a collision costs more than the cache that it saves */
+	SPARSE_BITS = 16, /* tables up to this size are kept sparse, to avoid collisions */
 	DEFAULT_RUN_LIMIT = 1 << 18,
 	PROBE_STRIDE = 37,
 	LOOK_AHEAD = 12,
-	CACHED_RUNS = 1 << 15, /* more than these are worth prefetching */
+	CACHED_RUNS = 1 << 15, /* prefetching pays off above this many runs */
 };
 
 struct counted_edge {
 	uint64_t edge;   /* 0 in a free slot */
-	uint64_t detail; /* the comm, and below it the cycles */
+	uint64_t detail; /* the comm's number in the upper half, the cycles in the lower */
 	uint64_t count;
 	uint64_t nanoseconds;
 };
@@ -27,23 +27,26 @@ struct edge_table {
 	struct counted_edge *slots;
 	unsigned bits;
 	size_t count;
-	uint64_t edge_mask; /* what counts of a hop */
+	uint64_t edge_mask; /* clears the target, if targets are ignored */
 };
 
 struct run_counter {
 	struct run_counter_options options;
-	struct cache_generation *generation; /* held; what the references are of */
+	struct cache_generation *generation; /* held; references point into its arena */
 	uint8_t *arena;
-	/* One for each grain of the arena: a comm, 0 before its first use, and below it a count. */
+	/*
+	 * One for each CACHE_GRAIN of the arena: a comm's number in the upper half and a count in
+	 * the lower. An unused counter is 0.
+	 */
 	uint64_t *counters;
 	VEC(cache_ref) counted_steps;
 	struct edge_table edges;
 	struct map comm_numbers;
-	VEC(const char *) comms; /* by number less 1 */
+	VEC(const char *) comms; /* indexed by a comm's number minus 1 */
 	bool failed;
 };
 
-/* Its cycles are those of no timed run. */
+/* The cycles of a run that has no timing. No timed run has this value. */
 #define UNTIMED UINT32_MAX
 
 static size_t counters_size(const struct cache_generation *generation)
@@ -62,7 +65,7 @@ static void table_free(const struct edge_table *table)
 	pages_free(table->slots, sizeof(struct counted_edge) << table->bits);
 }
 
-/* A hop's different cycles lie side by side, which spares the cache and the TLB. */
+/* One edge's entries for different cycle counts are adjacent, to spare the cache and the TLB. */
 static inline size_t table_place(const struct edge_table *table, uint64_t edge, uint64_t detail)
 {
 	const uint64_t hash = (edge + detail / TIMED_ESTIMATE) * 0x9e3779b97f4a7c15U;
@@ -126,7 +129,7 @@ void run_counter_free(struct run_counter *run_counter)
 	free(run_counter);
 }
 
-/* Of a counter, or a hop's detail. */
+/* Returns the comm's number in a counter or in an edge's detail. */
 static uint32_t comm_of(uint64_t word)
 {
 	return (uint32_t)(word >> 32);
@@ -157,7 +160,7 @@ static void hand_out(struct run_counter *run_counter, const struct counted_edge 
 	run_counter->failed |= !options->take(options->context, &counted);
 }
 
-/* By address, which is the order that a profile's caches do best with. */
+/* Empties the table in order of address, which suits a profile's lookup caches best. */
 static void flush_edges(struct run_counter *run_counter)
 {
 	struct edge_table *table = &run_counter->edges;
@@ -235,7 +238,9 @@ static inline uint64_t detail_of(uint32_t comm, uint32_t cycles)
 	return (uint64_t)comm << 32 | cycles;
 }
 
-/* `table` is a copy of the census's, which the compiler can keep in registers. */
+/*
+ * Finds or adds an edge's slot. `table` is a local copy, which the compiler can keep in registers.
+ */
 static inline struct counted_edge *counted(struct run_counter *run_counter,
 					   struct edge_table *table, struct run_edge edge,
 					   uint64_t detail)
@@ -249,7 +254,7 @@ static inline struct counted_edge *counted(struct run_counter *run_counter,
 	return slot;
 }
 
-/* If targets do not matter, a course can count the run whose target varies too. */
+/* If targets are ignored, a step's counter also covers the run whose target varies. */
 static size_t counted_runs(const struct run_counter *run_counter, const struct step_runs *step_runs)
 {
 	return run_counter->options.ignores_targets ? step_runs->count : step_runs->fixed_count;
@@ -277,7 +282,7 @@ static void count_steps(struct run_counter *run_counter, const cache_ref *refs, 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t *counter = &counters[refs[i] / CACHE_GRAIN];
 
-		/* It is in use, for this comm, and not full. */
+		/* One comparison checks that the counter is in use, for this comm, and not full. */
 		if (likely(*counter - zero < limit)) {
 			++*counter;
 			continue;
@@ -295,7 +300,7 @@ static inline void look_ahead(const struct edge_table *table, struct run_edge ed
 	__builtin_prefetch(&table->slots[table_place(table, edge_word(table, edge), detail)]);
 }
 
-/* How many of some hops are to prefetch a later one. */
+/* Returns how many of `count` edges should prefetch a later one. */
 static size_t looking_ahead(const struct edge_table *table, size_t count)
 {
 	return table->count > CACHED_RUNS ? count - MIN(count, LOOK_AHEAD) : 0;
@@ -369,7 +374,7 @@ static bool enter_generation(struct run_counter *run_counter, struct cache_gener
 	return true;
 }
 
-/* 0 if memory is short. */
+/* Returns a comm's number, which starts at 1, or 0 on allocation failure. */
 static uint32_t comm_number(struct run_counter *run_counter, const char *comm)
 {
 	const uint64_t known = map_get(&run_counter->comm_numbers, (uintptr_t)comm, 0);

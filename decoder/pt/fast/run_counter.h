@@ -1,46 +1,49 @@
 /*
- * A census counts the runs that segments keep in brief. It adds one to a step's counter
- * for each time that it was taken, and works out which runs that means only when it must:
- * before the counter overflows, when its tables are full, and at the end.
+ * A run counter adds up packed runs. It increments one counter for each step that was taken, and
+ * expands steps into runs only when it must: before a counter overflows, when its tables are full,
+ * and at the end.
  */
 #ifndef DECODER_PT_FAST_RUN_COUNTER_H
 #define DECODER_PT_FAST_RUN_COUNTER_H
 
 #include <btplug/history.h>
 
-/* Executions of a run that are alike, but for their durations. */
+/* Executions of a run that are identical except for their durations. */
 struct counted_run {
 	const struct bt_space *space;
 	const char *comm;
-	struct bt_item run; /* as a settler would leave it, with a duration of 0 */
+	struct bt_item run; /* with its share of the cycles, and a duration of 0 */
 	uint64_t count;
 	uint64_t nanoseconds;
 };
 
-/* Zero is the default of the limits. */
+/* A limit of 0 selects its default. */
 struct run_counter_options {
-	/* The same run can come several times. False if memory is short. */
+	/*
+	 * Receives the counts, possibly several times for one run. Returns false on allocation
+	 * failure.
+	 */
 	bool (*take)(void *context, const struct counted_run *counted);
 	void *context;
 	bool has_cycles;
 	bool has_durations;
-	bool ignores_targets; /* each run has 0 for it, so there are fewer */
+	bool ignores_targets; /* every run's `to` is 0, so fewer runs are distinct */
 	uint32_t counter_limit;
-	size_t run_limit; /* of distinct runs */
-	size_t cache_cap; /* in bytes, for the walk */
+	size_t run_limit; /* the most distinct runs to hold at once */
+	size_t cache_cap; /* the size limit of the walk's decode cache, in bytes */
 };
 
 struct packed_runs;
 struct run_counter;
 
-/* NULL if memory is short. */
+/* Returns NULL on allocation failure. */
 struct run_counter *run_counter_new(const struct run_counter_options *options);
 void run_counter_free(struct run_counter *run_counter);
 const struct run_counter_options *run_counter_options(const struct run_counter *run_counter);
 
-/* These are false if memory is short. */
+/* These return false on allocation failure. */
 bool run_counter_add(struct run_counter *run_counter, const struct packed_runs *packed,
 		     const char *comm);
-bool run_counter_flush(struct run_counter *run_counter); /* hands out all that it holds */
+bool run_counter_flush(struct run_counter *run_counter); /* gives every count to `take` */
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * The fast path, from the inside out: sprint.c is the hot loop; fast_branches.c follows what
- * else there is of branches and time; fast.c handles the events between them; and lanes.c
- * lets several segments take turns.
+ * The state that the parts of the fast path share. From the inside out: hot_loop.c takes the
+ * commonest packets; branches.c follows the other branch and timing packets; events.c handles the
+ * events between branches; and interleave.c lets several segments take turns.
  */
 #ifndef DECODER_PT_FAST_STATE_H
 #define DECODER_PT_FAST_STATE_H
@@ -15,12 +15,12 @@ enum {
 
 enum outcome {
 	OUTCOME_OK,
-	OUTCOME_WAITS,      /* for the hot loop to take a step */
-	OUTCOME_END,        /* of the packets, in the middle of something */
-	OUTCOME_BAD_CODE,   /* in the current node */
+	OUTCOME_WAITS,      /* the hot loop is to take the next step */
+	OUTCOME_END,        /* the packets ended in the middle of something */
+	OUTCOME_BAD_CODE,   /* the current node's code cannot be decoded */
 	OUTCOME_NO_RETURN,  /* a compressed return whose call was not seen */
 	OUTCOME_MISMATCH,   /* the packets do not fit the code */
-	OUTCOME_BAD_PACKET, /* or one that only libipt understands */
+	OUTCOME_BAD_PACKET, /* invalid, or understood only by libipt */
 	OUTCOME_OVERFLOW,
 	OUTCOME_TOO_LONG,
 	OUTCOME_NO_MEMORY,
@@ -28,8 +28,8 @@ enum outcome {
 
 struct fast_decoder {
 	/*
-	 * While branches are being followed, where execution stands. Its tag is the TNT bits
-	 * that have been read and not yet followed, TNT_EMPTY for a TIP, or 0.
+	 * The key of the current node while branches are being followed. Its tag holds the TNT bits
+	 * that have been read but not yet followed, TNT_EMPTY for a TIP, or 0.
 	 */
 	uint32_t key;
 
@@ -41,31 +41,32 @@ struct fast_decoder {
 	struct decode_cache *cache;
 	struct fast_options options;
 	struct block_node
-		*node; /* where execution stands otherwise; NULL while tracing is off or lost */
+		*node; /* the current node at other times; NULL while tracing is off or lost */
 	code_key code;
 	bool follows_branches;
-	bool has_lost_target; /* the key is of the last run, whose target is unknown */
+	bool has_lost_target; /* `key` is the last run, whose target is unknown */
 	bool next_is_32bit;
 	bool defers_tips; /* this segment has shown a TIP after the TNT bits that follow it */
-	struct loop_detector detector; /* of the direct branches that one packet has led through */
+	/* Covers the direct branches that one packet has led through. */
+	struct loop_detector detector;
 	const uint8_t *detector_packet;
 	struct step_log log; /* last, as it needs no clearing */
 };
 
 /*
- * Follows packets up to one that is not about branches or time, and returns it in `event`.
- * After OUTCOME_WAITS it goes on from wherever the hot loop has got to.
+ * Follows packets up to one that is not about branches or time, and returns that one in `event`.
+ * After OUTCOME_WAITS, the next call continues from wherever the hot loop stopped.
  */
 enum outcome fast_follow_branches(struct fast_decoder *fast, struct packet *event);
 
-/* Goes on at an address, in the current context and the mode last announced. */
+/* Continues at an address, in the current context and the mode that MODE.Exec last stated. */
 enum outcome fast_land(struct fast_decoder *fast, uint64_t address);
 
 void fast_push_return(struct fast_decoder *fast, uint32_t site);
 
 /*
- * Goes on from a key that has a tag, for as long as it can. True if it has stopped only
- * because its next step is not among the memo's recent ones.
+ * Takes as many steps as it can, from a key that has a tag. Returns true if it stopped only because
+ * the next step is not among the cache's recent steps.
  */
 bool fast_hot_loop(struct fast_decoder *fast);
 
@@ -74,15 +75,15 @@ static inline bool is_quick_tip(uint8_t byte)
 	return is_tip(byte) && ip_size(byte);
 }
 
-/* fast.c: the decoder of one segment, of which its `struct fast` is a part. */
+/* The rest is in events.c, where a struct fast_decoder is part of a segment's decoder. */
 
-/* NULL if memory is short. */
+/* Returns NULL on allocation failure. */
 struct fast_decoder *fast_new(struct decode_cache *cache, const struct pt_trace *trace,
 			      struct fast_task *task);
 
 void fast_free(struct fast_decoder *fast);
 
-/* Decodes until it waits for the hot loop. False if it has done its task, and is to be freed. */
+/* Decodes until the hot loop can take over. Returns false when the task is done. */
 bool fast_continue(struct fast_decoder *fast);
 
 #endif

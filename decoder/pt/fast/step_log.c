@@ -3,11 +3,14 @@
 #include "decoder/pt/fast/cycle_split.h"
 
 enum {
-	COPIED_RUNS = 6, /* whatever a step has: a loop of the right length would be mispredicted */
-	ITEMS_AHEAD = 24, /* to prefetch: another core was the last to read their memory */
+	COPIED_RUNS = 6, /* always copied, since a loop of the exact length would be mispredicted */
+	ITEMS_AHEAD = 24, /* the prefetch distance; another core was the last to read this memory */
 };
 
-/* A count lists a slice until it has a whole run, and one with cycles if the trace has any. */
+/*
+ * Whether the slice has the items that stitching needs at its start: a whole run, and one with
+ * cycles if the trace has any. Until then, runs are listed whatever the output.
+ */
 static bool has_listed_start(const struct item_builder *builder)
 {
 	const struct decoded_segment *out = builder->out;
@@ -119,7 +122,10 @@ static void expand_times(struct step_log *log, struct expanded_runs *expanded,
 	}
 }
 
-/* With the stamps of these runs; and at the end, that of the run in progress. */
+/*
+ * Lists runs as items, with their cycle stamps. The last range also takes the stamp of the
+ * unfinished run.
+ */
 static bool list_runs(const struct expanded_runs *expanded, struct item_builder *builder,
 		      size_t first, size_t past)
 {
@@ -150,7 +156,7 @@ static bool list_runs(const struct expanded_runs *expanded, struct item_builder 
 	return count == past - first;
 }
 
-/* Room for a part's elements, at the end of the last slice's brief. */
+/* Appends a part to the last slice's packed runs, and returns the room for its elements. */
 static void *reserve_packed(struct decoded_segment *out, enum packed_part part, size_t count,
 			    size_t size)
 {
@@ -174,7 +180,10 @@ static bool append_packed(struct decoded_segment *out, enum packed_part part, co
 	return room && memcpy(room, elements, count * size);
 }
 
-/* The settler goes on after the runs in brief as if they had not been, but for the clock. */
+/*
+ * Packs the runs that could be split, and lists those before and after. The settler needs to know
+ * nothing of the packed runs except the time at which they ended.
+ */
 static bool list_around_packed(const struct expanded_runs *expanded, struct item_builder *builder,
 			       struct cycle_split *split)
 {
@@ -223,7 +232,7 @@ static bool list(struct step_log *log, struct item_builder *builder, uint8_t *ar
 	return true;
 }
 
-/* Lists the runs of a course that are not sifted out. `hop` is the next of the stretch's. */
+/* Lists a step's runs that are not filtered out. `*edge` is the log's next unused edge. */
 static struct bt_item *filter_step(const struct step_runs *step_runs, uint8_t *arena,
 				   const struct run_edge **edge, uint16_t flags, uint64_t time,
 				   struct bt_item *item)

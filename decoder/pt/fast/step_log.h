@@ -1,7 +1,7 @@
 /*
- * The hot loop only notes the steps that it takes. A stretch of them is then
- * listed as items, added up, or kept in brief, by loops that have no chain of
- * lookups to wait for.
+ * The hot loop only logs the steps that it takes. When the log is flushed, its steps are listed as
+ * items, added up or packed. That is done in separate loops, which are fast because no lookup in
+ * them depends on the one before.
  */
 #ifndef DECODER_PT_FAST_STEP_LOG_H
 #define DECODER_PT_FAST_STEP_LOG_H
@@ -15,39 +15,38 @@ enum {
 	STEP_LOG_RUNS = STEP_LOG_CAPACITY + MAX_STEP_RUNS,
 };
 
-/* Timing packets came before a step. */
+/* Records the timing packets that came before a step. */
 struct timing_mark {
 	size_t step;
-	uint64_t cycles; /* up to the step's moment; 0 unless a CYC timed that */
+	uint64_t cycles; /* up to the step's timed branch; 0 unless a CYC timed it */
 	uint64_t time;   /* from this step on */
 };
 
 struct step_log {
 	enum decode_output output;
-	bool needs_times; /* else the marks have none */
+	bool needs_times; /* otherwise the marks' times are not set */
 	uint64_t time;    /* before the first mark */
-	uint16_t room;    /* it is full with so many steps and runs together */
+	uint16_t room;    /* the log is full at this many steps plus runs */
 	size_t count;
 	size_t edge_count;
 	size_t mark_count;
-	uint64_t work; /* of its steps */
+	uint64_t work; /* the sum of tnt_step.work */
 	cache_ref steps[STEP_LOG_CAPACITY];
-	struct run_edge
-		edges[STEP_LOG_CAPACITY]; /* the runs of the courses that are not fixed, as keys */
+	struct run_edge edges[STEP_LOG_CAPACITY]; /* the keys of the runs whose targets vary */
 	struct timing_mark marks[STEP_LOG_CAPACITY];
 };
 
 void step_log_begin(struct step_log *log, const struct item_builder *builder,
 		    enum decode_output output);
 
-/* The hot loop keeps the work and the count of steps to itself, so these two are told them. */
+/* The hot loop keeps `work` and `count` in registers, so the next two functions take them. */
 
 static inline bool step_log_is_full(const struct step_log *log, uint64_t work)
 {
 	return (uint16_t)work >= log->room;
 }
 
-/* Before a step. With `stamps`, it takes the flow's waiting cycles. */
+/* Adds a timing mark before a step. With `stamps`, the mark takes the builder's pending cycles. */
 static inline void step_log_mark(struct step_log *log, size_t step, struct item_builder *builder,
 				 bool stamps)
 {
@@ -69,28 +68,32 @@ static inline void step_log_add_edge(struct step_log *log, uint32_t from, uint32
 	edge->to = to;
 }
 
-/* Gives back the cycles of the coming step, which has no moment. False if it had none. */
+/*
+ * Returns the cycles of the coming step to the builder, because the step has no timed branch.
+ * Returns false if it had no cycles.
+ */
 bool step_log_unstamp(struct step_log *log, struct item_builder *builder);
 
-/* For one that is empty, after a slice may have begun. */
+/* Prepares an empty log again, after a new slice may have begun. */
 void step_log_reopen(struct step_log *log, const struct item_builder *builder);
 
 /*
- * Empties it. It has led to the node `end`; or, if `lost`, that is its last run, whose
- * target is unknown. False if the segment has too many items, or memory is short.
+ * Empties the log into the builder. `end` is the node that the steps led to or, if `lost`, the last
+ * run, whose target is unknown. Returns false if the segment has too many items, or on allocation
+ * failure.
  */
 bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t *arena,
 		    cache_ref end, bool lost);
 
-/* A stretch, run by run. */
+/* The steps of a log, expanded into their runs. */
 struct expanded_runs {
 	uint8_t *arena;
 	size_t count;
-	cache_ref nodes[STEP_LOG_RUNS + MAX_STEP_RUNS]; /* and then the one that they lead to */
-	bool time_varies;                               /* else there is only the first */
+	cache_ref nodes[STEP_LOG_RUNS + MAX_STEP_RUNS]; /* the runs, then the node they lead to */
+	bool time_varies;                               /* otherwise only times[0] is set */
 	uint64_t times[STEP_LOG_RUNS];
 	size_t stamp_count;
-	struct cycle_stamp stamps[STEP_LOG_CAPACITY + 1]; /* whose items are indexes of `nodes` */
+	struct cycle_stamp stamps[STEP_LOG_CAPACITY + 1]; /* their `item` is an index of `nodes` */
 };
 
 static inline uint64_t expanded_time(const struct expanded_runs *expanded, size_t run)

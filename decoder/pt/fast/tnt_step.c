@@ -74,7 +74,10 @@ static struct block_node *pass_by_tip(struct step_builder *builder, struct block
 						  : STEP_TIP_FAR);
 }
 
-/* Returns the node after a branch; or the same with `end` set; or NULL if memory is short. */
+/*
+ * Returns the node after a branch, the same node if the step ends there, or NULL on allocation
+ * failure.
+ */
 static struct block_node *pass(struct step_builder *builder, struct block_node *node)
 {
 	const bool has_bit = builder->tnt != TNT_EMPTY;

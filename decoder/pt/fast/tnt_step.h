@@ -1,8 +1,8 @@
 /*
- * What up to six TNT bits do from a node, worked out once: the runs that they
- * close, the return addresses that they leave, and where they end. A step stops
- * right after its last bit, because an interrupt may come next. With no bits,
- * it goes through the branch that a TIP belongs to.
+ * A step is the cached effect of up to six TNT bits from one node: the runs that they complete, the
+ * return addresses that they push, and the node where they end. A step stops right after its last
+ * bit, because an interrupt may come next. A step with no bits goes through the branch that a TIP
+ * belongs to.
  */
 #ifndef DECODER_PT_FAST_TNT_STEP_H
 #define DECODER_PT_FAST_TNT_STEP_H
@@ -15,7 +15,7 @@ enum {
 	WORK_INSNS_SHIFT = 16,
 };
 
-/* Those that have used a bit or a TIP come first, and are told by comparing. */
+/* How a step ends. The order matters: those up to STEP_TIP_FAR have used a bit or a TIP. */
 enum step_end {
 	STEP_DONE,       /* at `node`, with no bits left */
 	STEP_RETURN,     /* `node` is a compressed return, to a call from before the step */
@@ -24,50 +24,55 @@ enum step_end {
 	STEP_TIP_FAR,    /* likewise, any other branch */
 	STEP_DEFERRED,   /* at `node`, which needs a TIP, although there are bits left */
 	STEP_LONG,       /* at `node`, after as many direct branches as a step holds */
-	STEP_BAD_CODE,   /* the code fails in `node` */
+	STEP_BAD_CODE,   /* the code of `node` cannot be decoded */
 	STEP_MISMATCH,   /* the bits do not fit the code */
 };
 
-/* All that the hot loop needs. It is the value of a slot whose tag is the bits. */
+/* The part of a step that the hot loop needs. It is a cache entry, whose tag is the TNT bits. */
 struct __attribute__((packed, may_alias)) tnt_step {
 	uint32_t node; /* as a key, like the sites */
-	/* Adds up as one number: its instructions, and below them one more than its runs. */
+	/*
+	 * Two counts that add up as one number: the instructions, and in the low 16 bits the runs
+	 * plus 1.
+	 */
 	uint64_t work;
-	uint32_t sites[NEAR_SITES]; /* the first that it pushes */
+	uint32_t sites[NEAR_SITES]; /* the first return addresses that it pushes */
 	cache_ref runs;
 	uint8_t pushes;
-	uint8_t end;  /* enum step_end */
-	int8_t rise;  /* of the return stack; INT8_MIN if it is not for the hot loop to take */
+	uint8_t end; /* enum step_end */
+	/* Change in the return stack's depth; INT8_MIN if the hot loop must not take it. */
+	int8_t rise;
 	uint8_t rest; /* the bits that it did not use, or 0 */
 };
 
 /*
- * The rest of a step, for those who list or count its runs. Its moment is the branch
- * that a CYC packet times: that of its first bit, or of its TIP.
+ * The part of a step that is needed to list or count its runs. The timed branch is the one that a
+ * preceding CYC packet times: the branch of the step's first bit, or of its TIP.
  */
 struct step_runs {
-	uint8_t count;       /* a closing return or indirect branch included */
-	uint8_t fixed_count; /* all but one whose target varies */
+	uint8_t count;       /* includes a final return or indirect branch */
+	uint8_t fixed_count; /* excludes a final run whose target varies */
 	uint8_t runs_before_timed;
-	bool has_kept_run : 1; /* one that is not sifted out */
+	bool has_kept_run : 1; /* some run is not filtered out */
 	bool has_timed_branch : 1;
-	uint32_t insns_to_timed; /* of the run that it is in */
-	cache_ref nodes[];       /* the runs; the step's node; then, as keys, any more sites */
+	uint32_t insns_to_timed; /* within the timed branch's run */
+	/* The runs, the step's end node, then the keys of further return sites. */
+	cache_ref nodes[];
 };
 
-/* As one comparison. */
+/* Whether a step pushes nothing and uses all its bits, tested with one comparison. */
 static inline bool step_is_plain(const struct tnt_step *step)
 {
 	return (step->pushes | step->end << 8) == STEP_DONE << 8;
 }
 
-/* In the order of enum step_end. */
+/* This relies on the order of enum step_end. */
 static inline bool step_takes_tip(const struct tnt_step *step)
 {
 	return step->end >= STEP_TIP && step->end <= STEP_TIP_FAR;
 }
 
-/* The index in a course's nodes of a site that is not near. */
+/* Returns the index in `nodes` of a return site beyond the first NEAR_SITES. */
 static inline size_t step_runs_site(const struct step_runs *step_runs, unsigned push)
 {
 	return step_runs->count + 1 + push - NEAR_SITES;
@@ -81,8 +86,8 @@ static inline const struct step_runs *step_runs_at(const uint8_t *arena, cache_r
 const struct tnt_step *step_fetch(struct decode_cache *cache, uint32_t node, unsigned tnt);
 
 /*
- * `node` is a key. The step is one of the memo's recent ones, until another is found.
- * NULL if memory is short.
+ * Finds or makes the step from the node with this key. The result is valid until the next lookup.
+ * Returns NULL on allocation failure.
  */
 static inline const struct tnt_step *step_find(struct decode_cache *cache, uint32_t node,
 					       unsigned tnt)

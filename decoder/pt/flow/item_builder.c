@@ -100,7 +100,7 @@ struct bt_item *builder_room(struct item_builder *builder, size_t count)
 								     : reserve(builder->out, count);
 }
 
-/* Not bounded by flow_room: its callers add one item for a packet, and a gap must always fit. */
+/* The item limit does not apply here: callers add one item a packet, and a gap must always fit. */
 bool builder_add(struct item_builder *builder, struct bt_item item)
 {
 	struct bt_item *room = reserve(builder->out, 1);
@@ -191,8 +191,8 @@ void builder_check_context(struct item_builder *builder, uint64_t address, bool 
 }
 
 /*
- * That is an address filter at work, except for a branch to 0: the software
- * recorder writes its fault this way, since perf takes a FUP of 0 for an error.
+ * A TIP.PGD with an address normally comes from an address filter. A branch to 0 is the exception:
+ * the software recorder writes that fault this way, since perf takes a FUP of 0 for an error.
  */
 void builder_note_exit(struct item_builder *builder, uint64_t address)
 {

@@ -1,6 +1,9 @@
 /*
- * A flow builds one segment's items. The fast path, the libipt path and the
+ * An item builder collects the items of one segment. The fast path, the libipt decoder and the
  * quick modes all write through it, so they agree on threads, times and cycles.
+ *
+ * An allocation failure sets `out_of_memory` in the decoded segment, which the caller must then
+ * discard.
  */
 #ifndef DECODER_PT_FLOW_ITEM_BUILDER_H
 #define DECODER_PT_FLOW_ITEM_BUILDER_H
@@ -14,16 +17,15 @@ enum {
 };
 
 /*
- * A count needs items only at the edges of each slice, where others join and classify
- * them. This says what becomes of the runs between, as far as the fast path decodes them.
+ * What the fast path makes of the runs in the middle of a slice. The runs at both ends are always
+ * items, because stitching and the classification of pauses need them.
  */
 enum decode_output {
-	OUTPUT_ITEMS,       /* they are items too */
-	OUTPUT_TOTALS,      /* they are added up */
-	OUTPUT_CALLS,       /* they are items, but for those that BT_DETAIL_CALLS leaves out */
-	OUTPUT_PACKED_RUNS, /* they are kept in brief, with their cycles apportioned */
-	/* And with their time. An item of type PTWRITE then says where the clock stood after them.
-	 */
+	OUTPUT_ITEMS,       /* items, like the rest */
+	OUTPUT_TOTALS,      /* only their totals */
+	OUTPUT_CALLS,       /* items, except those that BT_DETAIL_CALLS leaves out */
+	OUTPUT_PACKED_RUNS, /* packed runs, each with its share of the cycles */
+	/* Packed runs that also have a share of the time. An ITEM_CLOCK stands in their place. */
 	OUTPUT_TIMED_RUNS,
 };
 
@@ -42,7 +44,7 @@ static inline bool item_is_marker(const struct bt_item *item)
 	return item->type == BT_ITEM_PTWRITE || item->type == ITEM_CLOCK;
 }
 
-/* Retired work that was counted and not listed. */
+/* The totals of the runs for which no items were made. */
 struct unlisted_totals {
 	uint64_t insns;
 	uint64_t branches;
@@ -50,7 +52,10 @@ struct unlisted_totals {
 	uint64_t cycles;
 };
 
-/* Items of one context. A pause or a gap is always the first of its slice, and a gap the last. */
+/*
+ * Consecutive items that have the same thread and address space. A pause is always the first item
+ * of its slice, and a gap is the only one.
+ */
 struct slice {
 	size_t first;
 	struct context context;
@@ -59,7 +64,7 @@ struct slice {
 	uint32_t packed_size;
 };
 
-/* A CYC packet timed the moment at which a run had executed `position` instructions. */
+/* A CYC packet gave `cycles` when the run `item` had executed `position` instructions. */
 struct cycle_stamp {
 	size_t item;
 	uint32_t position;
@@ -73,14 +78,14 @@ struct segment_payload {
 };
 
 struct decoded_segment {
-	bool lists_ptwrites; /* for the caller to set */
+	bool lists_ptwrites; /* an input, which the caller sets */
 	VEC(struct bt_item) items;
 	VEC(struct slice) slices;
 	VEC(struct cycle_stamp) stamps;
 	VEC(uint32_t) packed;
 	struct segment_payload payload; /* keeps alive what `packed` refers to */
 	bool starts_enabled;   /* the first item is a pause that stands for the PSB alone */
-	bool ends_open;        /* the last is the part of a run that lies before the next PSB */
+	bool ends_open;        /* the last item is a run that continues after the next PSB */
 	uint64_t spare_cycles; /* after the last stamp */
 	bool ends_enabled;
 	bool fast;
@@ -95,7 +100,7 @@ static inline size_t slice_end(const struct decoded_segment *decoded, const stru
 	return slice == vec_last(&decoded->slices) ? decoded->items.count : slice[1].first;
 }
 
-/* The first item from an index on that is no PTWRITE, or the number of items. */
+/* Returns the first index from `index` on whose item is no marker, or the number of items. */
 static inline size_t decoded_past_markers(const struct decoded_segment *decoded, size_t index)
 {
 	while (index < decoded->items.count && item_is_marker(&decoded->items.items[index]))
@@ -104,9 +109,9 @@ static inline size_t decoded_past_markers(const struct decoded_segment *decoded,
 }
 
 /*
- * Direct branches use no trace, so a loop of them would be followed for ever. This finds
- * one by Brent's method, which gives the same answer whatever has been decoded before.
- * All zeroes is a new one.
+ * Direct branches produce no packets, so a decoder would follow a loop of them for ever. This
+ * detects such a loop by Brent's method, whose answer does not depend on what has been decoded
+ * before. Zero-initialize to get a new one.
  */
 struct loop_detector {
 	uint64_t mark;
@@ -134,34 +139,37 @@ struct item_builder {
 	bool timed;      /* a CYC came just before the packet last read */
 };
 
-/* Empties `out`. The packets begin at the PSB. */
+/* Starts building a segment: empties `out`, and begins reading packets at the PSB. */
 void builder_begin(struct item_builder *builder, const struct pt_trace *trace,
 		   const struct pt_segment *segment, struct decoded_segment *out);
 
 /* Gives the cycles to their items, and notes a loss after the segment. */
 void builder_finish(struct item_builder *builder, bool enabled);
 
-/* Keeps only its buffers. */
+/* Empties a decoded segment, but keeps its buffers for reuse. */
 void decoded_clear(struct decoded_segment *decoded);
 void decoded_free(struct decoded_segment *decoded);
 
 /* Releases the payload early. The packed runs must not be read afterwards. */
 void decoded_release_payload(struct decoded_segment *decoded);
 
-/* The next packet that is neither padding nor time. */
+/* Returns the next packet that is neither padding nor timing. Timing packets update the clock. */
 struct packet builder_next_packet(struct item_builder *builder);
 
-/* Room for `count` more items, or NULL: memory is short, or the segment has too many. */
+/* Returns room for `count` more items, or NULL if allocation fails or the segment has too many. */
 struct bt_item *builder_room(struct item_builder *builder, size_t count);
 bool builder_add(struct item_builder *builder, struct bt_item item);
 
-/* Looks up who runs now, and begins a slice. */
+/* Looks up the current thread and address space, and begins a slice. */
 void builder_enter(struct item_builder *builder, const uint64_t *address);
 
-/* Whether flow_enter would change nothing. */
+/* Whether builder_enter would find the same context as the current one. */
 bool builder_context_is_unchanged(struct item_builder *builder, uint64_t address);
 
-/* Tracing is on at an address. If there is no code, that is a gap, and the result is false. */
+/*
+ * Adds a pause for tracing coming on at an address. If there is no code there, it adds a gap
+ * instead and returns false.
+ */
 bool builder_resume(struct item_builder *builder, uint64_t address);
 
 static inline bool builder_context_expired(struct item_builder *builder)
@@ -170,16 +178,20 @@ static inline bool builder_context_expired(struct item_builder *builder)
 	       clock_time(&builder->clock) >= builder->context.until;
 }
 
-/* After a branch to `address`: follows a change of mappings, or through a far branch one of thread.
+/*
+ * Updates the context after a branch to `address`. Mappings can change at any branch, but the
+ * thread only at a `far` one.
  */
 void builder_check_context(struct item_builder *builder, uint64_t address, bool far);
-/* The last run has turned tracing off by going to an address. */
+/* Notes that the last run turned tracing off by branching to an address. */
 void builder_note_exit(struct item_builder *builder, uint64_t address);
 
-/* Marks a run that an interrupt has ended, if it stood in a loop that leaves no trace. */
+/* Sets BT_UNCOUNTED_LOOP on an interrupted run if it is in a loop of direct branches. */
 void builder_check_for_loop(const struct item_builder *builder, struct bt_item *run);
 
-/* With branch=0 there is no flow for it to be part of, and it is `alone`. */
+/*
+ * Adds a PTWRITE item if they are wanted. It is `alone` if no run surrounds it, as with branch=0.
+ */
 void builder_ptwrite(struct item_builder *builder, uint64_t payload, const uint64_t *address,
 		     bool alone);
 
@@ -188,7 +200,7 @@ void builder_gap(struct item_builder *builder, enum bt_reason reason, const uint
 /* Gives the waiting cycles to the run that has, or will have, this index. */
 void builder_stamp(struct item_builder *builder, size_t item, uint32_t position);
 
-/* Of a CYC packet. */
+/* Adds the value of a CYC packet. */
 static inline void builder_add_cycles(struct item_builder *builder, uint64_t cycles)
 {
 	builder->clock.cycles += cycles;

@@ -15,12 +15,14 @@ struct libipt_decoder {
 	struct pt_insn_decoder *decoder;
 	bool enabled;
 	bool aborting;
-	bool damaged; /* after the bytes that libipt gets */
-	/* While its size is 0, `from` is the next instruction; then a branch that is not yet
-	 * settled. */
+	bool damaged; /* an invalid packet follows the bytes that libipt is given */
+	/*
+	 * The run in progress. While its size is 0, `from` is the next instruction. Otherwise
+	 * `from` is a branch whose outcome is not yet known.
+	 */
 	struct bt_item run;
 	size_t proven_items;
-	struct loop_detector detector; /* of the instructions since the last packet */
+	struct loop_detector detector; /* covers the instructions since the last packet */
 	enum bt_reason failure;
 };
 
@@ -34,7 +36,7 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, u
 	return fetched ? (int)fetched : -pte_nomap;
 }
 
-/* Runs that direct branches closed take the time of the packet that proves them. */
+/* A packet proves that the runs before it were executed, and gives them its time. */
 static void prove(struct libipt_decoder *state)
 {
 	struct decoded_segment *out = state->builder.out;
@@ -65,8 +67,10 @@ static void add_run(struct libipt_decoder *state, const uint64_t *target)
 		state->failure = BT_GAP_TOO_LONG;
 }
 
-/* libipt tells where a branch went only by the next instruction; before an event, the follower
- * must. */
+/*
+ * libipt shows where a branch went only through the next instruction, `arrived`. When an event
+ * comes first, the timing reader has to supply the outcome.
+ */
 static void resolve_branch(struct libipt_decoder *state, const uint64_t *arrived)
 {
 	const enum bt_kind kind = state->run.kind;
@@ -233,7 +237,7 @@ static int handle_events(struct libipt_decoder *state, int status)
 	return status;
 }
 
-/* Past the last packet, only the way to the address in the next PSB+ is proved. */
+/* After the last packet, only the code up to the address in the next PSB+ is known to have run. */
 static bool is_finished(struct libipt_decoder *state)
 {
 	const struct pt_segment *segment = state->builder.segment;
@@ -292,8 +296,8 @@ static void follow_instructions(struct libipt_decoder *state, int status)
 }
 
 /*
- * libipt reads ahead, and fails the event before a packet that is damaged, cut,
- * or half of a pair. So it gets the bytes up to the last packet that stands alone.
+ * libipt reads ahead, and fails the event before a packet that is damaged, truncated, or half of a
+ * pair. So it is given only the bytes up to the last packet that is complete by itself.
  */
 static const uint8_t *usable_end(const struct item_builder *builder, bool *damaged)
 {

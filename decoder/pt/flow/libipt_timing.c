@@ -18,7 +18,7 @@ struct packet timing_reader_skip_to(struct timing_reader *timing, unsigned types
 	}
 }
 
-/* Reads on until there is a bit, if one will do, or a TIP. Returns whether it is a bit. */
+/* Reads until there is a TIP, or a TNT bit if the branch can use one. Returns true for a bit. */
 static bool use_packet(struct timing_reader *timing, const struct bt_item *run, uint64_t *target)
 {
 	const bool takes_bit = run->kind == BT_KIND_COND || run->kind == BT_KIND_RET;

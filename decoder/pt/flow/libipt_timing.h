@@ -1,7 +1,7 @@
 /*
- * libipt reads ahead and keeps CYC counts to itself. A follower goes through
- * the same packets behind it, one for each that an instruction or an event has
- * used, and so gives the times and cycles that the fast path would.
+ * libipt reads ahead and does not report CYC counts. A timing reader goes through the same packets
+ * behind it, consuming each when an instruction or an event has used it. This gives the same times
+ * and cycles as the fast path.
  */
 #ifndef DECODER_PT_FLOW_LIBIPT_TIMING_H
 #define DECODER_PT_FLOW_LIBIPT_TIMING_H
@@ -16,17 +16,20 @@ struct timing_reader {
 	unsigned return_top;
 };
 
-/* Goes past the next packet of one of these types, given as 1 << type. */
+/* Consumes packets up to and including the next one in `types`, a mask of 1 << type. */
 struct packet timing_reader_skip_to(struct timing_reader *timing, unsigned types);
 
-/* What the trace says of the branch that closes `run`. */
+/* What the trace says that a branch did. */
 struct branch_outcome {
 	bool used_packet;
 	bool taken;
 	uint64_t target;
 };
 
-/* Also stamps the run, which is to be the next item. */
+/*
+ * Resolves the branch that ends `run`, and gives any cycles to the run, which must be the next
+ * item.
+ */
 struct branch_outcome timing_reader_branch(struct timing_reader *timing, const struct bt_item *run);
 
 #endif

@@ -12,7 +12,7 @@ static void join_runs(const struct bt_item *first, struct bt_item *rest)
 	rest->insns += first->insns;
 }
 
-/* For a run whose rest is missing: puts it before all else, in a slice of its own. */
+/* Puts a held run that this segment does not continue first, in a slice of its own. */
 static bool prepend_run(const struct stitcher *stitcher, struct decoded_segment *segment)
 {
 	if (!vec_reserve(&segment->items, 1) || !vec_reserve(&segment->slices, 1))
@@ -36,7 +36,7 @@ static bool continue_run(const struct stitcher *stitcher, struct decoded_segment
 
 	if (!segment->starts_enabled || slice->context.thread != stitcher->context.thread)
 		return !stitcher->run.insns || prepend_run(stitcher, segment);
-	/* Nothing paused: the run takes the place of the item that says so. */
+	/* Tracing never paused, so the run replaces the pause that stood for the PSB. */
 	if (rest < segment->items.count && items[rest].type == BT_ITEM_RUN) {
 		join_runs(&stitcher->run, &items[rest]);
 		slice->first = 1;

@@ -1,14 +1,14 @@
 /*
- * Segments are decoded apart. Stitching, in stream order, joins the run that a
- * PSB cut in two, carries cycles over, and counts the instructions that each
- * cycle count covers.
+ * Segments are decoded independently. Stitching then goes through them in stream order. It joins
+ * the run that a PSB cut in two, carries cycles across the PSB, and counts the instructions that
+ * each cycle count covers.
  */
 #ifndef DECODER_PT_FLOW_STITCH_H
 #define DECODER_PT_FLOW_STITCH_H
 
 #include "decoder/pt/flow/item_builder.h"
 
-/* All zeroes at the start of a stream. */
+/* The state between two segments. Zero-initialize it at the start of a stream. */
 struct stitcher {
 	bool holds_run;
 	struct bt_item run;
@@ -19,7 +19,7 @@ struct stitcher {
 	uint64_t insns_since_stamp;
 };
 
-/* False if memory is short. */
+/* Stitches a segment to the one before. Returns false on allocation failure. */
 bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has_cycles);
 
 #endif

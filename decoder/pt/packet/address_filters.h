@@ -10,7 +10,7 @@ enum {
 
 struct address_filters {
 	struct address_filter {
-		uint64_t start; /* an offset in the file; or without one, a kernel address */
+		uint64_t start; /* a file offset, or a kernel address if there is no path */
 		uint64_t size;
 		const char *path;
 		size_t path_size;
@@ -18,10 +18,10 @@ struct address_filters {
 	size_t count;
 };
 
-/* From perf's "filter 0x1139/0x2b@/path,filter ...". Points into the text. */
+/* Parses perf's "filter 0x1139/0x2b@/path,filter ...". The paths point into `text`. */
 struct address_filters filters_parse(const char *text);
 
-/* False too if there are no filters. */
+/* Whether an address lies outside every filter. Returns false if there are no filters. */
 bool filters_exclude(const struct address_filters *filters, const struct bt_space *space,
 		     uint64_t address);
 

@@ -1,7 +1,7 @@
 /*
- * Time from a trace's timing packets. TSC sets it, MTC advances it in steps of
- * the crystal clock, and CYC with CBR estimates what lies between. It never
- * runs backwards.
+ * Tracks the time from a trace's timing packets. TSC sets the clock, MTC advances it in steps of
+ * the crystal clock, and CYC with CBR estimates the time between those. The clock never runs
+ * backwards.
  */
 #ifndef DECODER_PT_PACKET_CLOCK_H
 #define DECODER_PT_PACKET_CLOCK_H
@@ -13,16 +13,16 @@
 #include <support/util.h>
 
 struct clock_config {
-	bool converts; /* else there are ticks, but no times */
+	bool converts; /* ticks can be converted to perf's time */
 	struct tsc_conversion tsc;
 	uint8_t mtc_shift;
 	uint8_t nominal_ratio;
-	uint32_t tsc_per_ctc[2]; /* a fraction */
+	uint32_t tsc_per_ctc[2]; /* numerator and denominator */
 };
 
 struct clock {
 	const struct clock_config *config;
-	uint64_t reference; /* a TSC near this trace, for the byte that packets lack */
+	uint64_t reference; /* a nearby TSC value; supplies the top byte, which packets lack */
 	uint64_t limit;     /* the time at which the next segment begins */
 	bool has_tsc;
 	uint64_t tsc;
@@ -35,16 +35,16 @@ struct clock {
 	uint64_t latest;
 };
 
-/* Returns whether the packet is a timing packet. Those of CYC are for the caller to add. */
+/* Applies a TSC, TMA, MTC or CBR packet, and returns false for any other. The caller adds CYC. */
 bool clock_apply(struct clock *clock, const struct packet *packet);
 
-/* An estimate. */
+/* Estimates the current TSC value from the last timing packet and the cycles since. */
 static inline uint64_t clock_tsc(const struct clock *clock)
 {
 	return clock->tsc + (clock->cycles * clock->tsc_per_cycle >> 16);
 }
 
-/* Nanoseconds, or BT_NO_TIME. */
+/* Returns the current time in nanoseconds, or BT_NO_TIME. */
 static inline uint64_t clock_time(struct clock *clock)
 {
 	const struct clock_config *config = clock->config;

@@ -1,4 +1,4 @@
-/* Intel PT packets, as the SDM's volume 3 lays them out. */
+/* Reads Intel PT packets, as volume 3 of Intel's Software Developer's Manual defines them. */
 #ifndef DECODER_PT_PACKET_PACKET_H
 #define DECODER_PT_PACKET_PACKET_H
 
@@ -64,7 +64,7 @@ struct packet_stream {
 	uint64_t last_ip;
 };
 
-/* Does not move at PACKET_END or PACKET_INVALID. */
+/* Reads the next packet. The stream does not advance at PACKET_END or PACKET_INVALID. */
 struct packet packet_next(struct packet_stream *stream);
 
 const char *packet_name(enum packet_type type);
@@ -100,13 +100,13 @@ static inline uint64_t tnt_take(uint64_t *tnt, unsigned count)
 	return taken;
 }
 
-/* By the top three bits of an address packet's header. 0 is no address, or reserved. */
+/* Returns the address size that an IP packet's header states; 0 if it has none or is reserved. */
 static inline unsigned ip_size(uint8_t header)
 {
 	return 0x08066420U >> 4 * (header >> 5) & 0xf;
 }
 
-/* `payload` may have other bytes above the packet's own. */
+/* Decompresses an address. Any bytes of `payload` beyond the packet's size are ignored. */
 static inline uint64_t ip_expand(uint8_t header, uint64_t payload, uint64_t last_ip)
 {
 	const uint64_t mask = UINT64_MAX >> (64 - 8 * ip_size(header));
@@ -116,7 +116,7 @@ static inline uint64_t ip_expand(uint8_t header, uint64_t payload, uint64_t last
 	return (last_ip & ~mask) | (payload & mask);
 }
 
-/* Of a packet that has an address, and eight bytes after its header. */
+/* Reads a packet's address. It must have one, and eight bytes after its header must be readable. */
 static inline uint64_t ip_read(const uint8_t *packet, uint64_t last_ip)
 {
 	uint64_t payload;

@@ -4,7 +4,7 @@
 
 #include "decoder/pt/packet/packet.h"
 
-/* `size` is at least 64. */
+/* Writes the payload to `text`, whose `size` must be at least 64. */
 void describe_packet(const struct packet *packet, char *text, size_t size);
 
 #endif

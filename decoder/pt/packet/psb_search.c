@@ -39,7 +39,7 @@ static bool is_psb_word(const uint8_t *at)
 	return word == PSB_WORD || word == PSB_WORD_SHIFTED;
 }
 
-/* Of words 8 bytes apart, one lies wholly inside any PSB. */
+/* Tests every eighth byte only, since a PSB must wholly contain one of those words. */
 static const uint8_t *find_among_words(const uint8_t *begin, const uint8_t *at, const uint8_t *past,
 				       const uint8_t *end)
 {

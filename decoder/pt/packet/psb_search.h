@@ -1,6 +1,6 @@
 /*
- * Passes over the bytes of a trace that need no decoding. Each has a portable form, and one
- * with vector instructions that is used if the processor has them.
+ * Searches a trace for PSB packets and skips padding, without decoding it. AVX2 is used if the
+ * processor has it; the portable forms are exported for the tests.
  */
 #ifndef DECODER_PT_PACKET_PSB_SEARCH_H
 #define DECODER_PT_PACKET_PSB_SEARCH_H
@@ -18,12 +18,12 @@ static inline uint64_t word_at(const uint8_t *at)
 	return word;
 }
 
-/* The first PSB that lies wholly in the range, or NULL; and the last. */
+/* These return the first or the last PSB that lies wholly in the range, or NULL. */
 const uint8_t *psb_find(const uint8_t *begin, const uint8_t *end);
 const uint8_t *psb_find_portably(const uint8_t *begin, const uint8_t *end);
 const uint8_t *psb_find_last(const uint8_t *begin, const uint8_t *end);
 
-/* The first byte that is not 0, or `end`. */
+/* These return the first byte that is not 0, or `end`. */
 const uint8_t *padding_skip(const uint8_t *at, const uint8_t *end);
 const uint8_t *padding_skip_portably(const uint8_t *at, const uint8_t *end);
 

@@ -10,7 +10,7 @@ bool segment_seek(const struct pt_stream *stream, struct pt_position *position, 
 			      *end = extent->data + extent->size;
 		const uint8_t *psb = psb_find(from, end);
 
-		/* The unwritten part of a ring is zeroes, and no loss. */
+		/* The unwritten part of a ring buffer holds zeroes, which are not lost trace. */
 		from = padding_skip(from, psb ? psb : end);
 		*skipped += (uint64_t)((psb ? psb : end) - from);
 		if (psb) {

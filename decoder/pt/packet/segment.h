@@ -1,19 +1,19 @@
 /*
- * A segment is the trace from one PSB to the next. With the next one's header,
- * which says where it ends, it decodes without any other. Segments are found
- * as they are needed, in either direction: there is no index to build first.
+ * A segment is the trace from one PSB to the next. It can be decoded independently, given the next
+ * segment's PSB+ header, which says where execution stands at its end. Segments are found on demand
+ * in either direction, so no index has to be built first.
  */
 #ifndef DECODER_PT_PACKET_SEGMENT_H
 #define DECODER_PT_PACKET_SEGMENT_H
 
 #include "decoder/pt/packet/trace.h"
 
-/* What PSB+ says. */
+/* The state that the PSB+ packets give. */
 struct psb_header {
-	enum packet_type end; /* PACKET_PSBEND if it is whole */
+	enum packet_type end; /* PACKET_PSBEND if the header is complete */
 	size_t size;
 	bool states_ip;
-	bool enabled; /* an erratum can make it state an address while tracing is off */
+	bool enabled; /* tracing is on; under erratum BDM70, an address does not imply that */
 	uint64_t ip;
 	uint64_t time;
 	bool in_transaction;
@@ -32,19 +32,23 @@ struct pt_segment {
 	uint64_t reference;
 	struct psb_header header;
 	bool lost_after;
-	bool followed; /* without a loss, by a segment whose header is `next` */
+	bool followed; /* another segment, whose header is `next`, follows without a loss */
 	struct psb_header next;
 };
 
-/* Moves to the first PSB at or after a position, adding up what it passes. False if there is none.
+/*
+ * Moves to the first PSB at or after a position, and adds the bytes that it passes to `skipped`.
+ * Returns false if there is no PSB.
  */
 bool segment_seek(const struct pt_stream *stream, struct pt_position *position, uint64_t *skipped);
 
-/* Moves to the last PSB before a position. False, without moving, if there is none. */
+/* Moves to the last PSB before a position. Returns false, without moving, if there is none. */
 bool segment_seek_back(const struct pt_stream *stream, struct pt_position *position);
 
-/* Reads the segment whose PSB is at a position, less `next`, and moves to its end. False if memory
- * is short. */
+/*
+ * Reads the segment whose PSB is at a position, and moves to its end. The caller fills in
+ * `followed` and `next`. Returns false on allocation failure.
+ */
 bool segment_read(const struct pt_trace *trace, const struct pt_stream *stream,
 		  struct pt_position *position, struct pt_segment *segment);
 void segment_release(struct pt_segment *segment);

@@ -6,7 +6,7 @@ enum {
 	CONFIG_PASS_THROUGH = 1 << 0, /* without it, the kernel turns branch tracing on by itself */
 	CONFIG_BRANCH = 1 << 13,
 	MAX_PADDING = 7,          /* perf pads each payload to 8 bytes */
-	CYC_PROBE_SIZE = 1 << 16, /* with CYC on, one comes much sooner */
+	CYC_PROBE_SIZE = 1 << 16, /* if CYC is enabled, one appears well within this many bytes */
 };
 
 static void describe(struct pt_trace *trace, const struct perf_header *header, struct reader body)
@@ -124,7 +124,10 @@ bool trace_add_record(struct pt_trace *trace, const struct perf_header *header,
 	return true;
 }
 
-/* Snapshots of a ring that has not gone round since share bytes: keeps those in the later one. */
+/*
+ * Two snapshots overlap if the ring buffer did not wrap between them. Removes the shared bytes from
+ * the earlier one, and returns whether there were any.
+ */
 static bool trim_overlap(struct pt_extent *earlier, const struct pt_extent *later)
 {
 	const uint8_t *end = earlier->data + earlier->size, *later_end = later->data + later->size;
@@ -158,7 +161,7 @@ static void join(const struct pt_trace *trace, struct pt_extent *earlier,
 		earlier->lost_after |= later->offset > earlier->offset + earlier->size;
 }
 
-/* Makes two extents of one, parted `kept` bytes in. Invalidates pointers to extents. */
+/* Splits an extent in two after `kept` bytes. Invalidates pointers to extents. */
 static bool split(struct pt_stream *stream, size_t index, size_t kept)
 {
 	struct pt_extent *extent;
@@ -175,7 +178,7 @@ static bool split(struct pt_stream *stream, size_t index, size_t kept)
 	return true;
 }
 
-/* PSBs are looked for within extents, so one that lies across two gets an extent of its own. */
+/* The PSB search works within one extent, so a PSB that straddles two gets its own extent. */
 static bool isolate_split_psb(struct pt_stream *stream, size_t index)
 {
 	static const uint8_t whole[PSB_SIZE] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
@@ -252,7 +255,10 @@ void trace_set_cpu(struct pt_trace *trace, struct bt_cpu_model model)
 	trace->cpu = (struct pt_cpu){ model.family ? pcv_intel : pcv_unknown, model.family,
 				      model.model, model.stepping };
 	pt_cpu_errata(&trace->errata, &trace->cpu);
-	/* Its pattern means nothing else, and processors newer than libipt's table show it too. */
+	/*
+	 * BDM70's packet sequence has no other meaning, and processors newer than libipt's table
+	 * show it too.
+	 */
 	trace->errata.bdm70 |= trace->described;
 }
 

@@ -1,6 +1,6 @@
 /*
- * The PT of a recording: a stream of bytes for each CPU or each thread, left
- * where they lie in the file, and what is needed to interpret them.
+ * The PT trace of a recording: a stream of bytes for each CPU or each thread, and the settings that
+ * are needed to decode them. The bytes are not copied out of the file.
  */
 #ifndef DECODER_PT_PACKET_TRACE_H
 #define DECODER_PT_PACKET_TRACE_H
@@ -12,6 +12,7 @@
 
 #include <intel-pt.h>
 
+/* A contiguous part of a stream, usually the payload of one AUXTRACE record. */
 struct pt_extent {
 	const uint8_t *data;
 	size_t size;
@@ -22,14 +23,14 @@ struct pt_extent {
 
 struct pt_stream {
 	int32_t cpu; /* BT_NO_ID in a per-thread stream */
-	int32_t tid; /* in a per-CPU stream, for when the sideband does not say */
+	int32_t tid; /* in a per-CPU stream, used when the sideband names no thread */
 	VEC(struct pt_extent) extents;
 };
 
 struct pt_trace {
 	VEC(struct pt_stream) streams;
 	struct map stream_by_index;
-	struct map cpu_by_id; /* of an event, plus 1 */
+	struct map cpu_by_id; /* from an event's id to its CPU plus 1 */
 	VEC(struct pt_loss {
 		struct perf_origin origin;
 		uint64_t offset;
@@ -49,14 +50,17 @@ struct pt_trace {
 	bool timeline_has_times;
 };
 
-/* Takes AUXTRACE_INFO, AUXTRACE, AUX and ID_INDEX records. False if memory is short. */
+/* Takes AUXTRACE_INFO, AUXTRACE, AUX and ID_INDEX records. Returns false on allocation failure. */
 bool trace_add_record(struct pt_trace *trace, const struct perf_header *header,
 		      const struct perf_record *record, struct warnings *warnings);
 
 /* Takes the trace that `perf record --aux-sample` puts in a sample: a snapshot of the ring. */
 bool trace_add_sample(struct pt_trace *trace, const struct perf_sample *sample, uint64_t event_id);
 
-/* After the last record: joins the extents that follow on, and parts those that do not. */
+/*
+ * Call this after the last record. It removes padding and overlaps between extents, and marks where
+ * trace was lost. Returns false on allocation failure.
+ */
 bool trace_settle(struct pt_trace *trace);
 
 /* Makes the trace one stream of bare packets. */
@@ -64,7 +68,10 @@ bool trace_set_raw(struct pt_trace *trace, struct reader packets);
 void trace_set_cpu(struct pt_trace *trace, struct bt_cpu_model model);
 void trace_free(struct pt_trace *trace);
 
-/* Who runs in a stream at a time, about to execute `address` if that is not NULL. */
+/*
+ * Returns the thread and address space that a stream is running at a time. `address`, if not NULL,
+ * is the instruction that is about to execute.
+ */
 struct context trace_context(const struct pt_trace *trace, const struct pt_stream *stream,
 			     uint64_t time, const uint64_t *address);
 
