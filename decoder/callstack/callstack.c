@@ -1,3 +1,7 @@
+/*
+ * Rebuilds a call stack from items. Calls and matching returns are simple; most of this file works
+ * out what other jumps mean: tail calls, longjmp, exceptions, retpolines and stack switches.
+ */
 #include "decoder/callstack/callstack.h"
 
 #include "decoder/callstack/stack_state.h"
@@ -20,7 +24,7 @@ struct bt_callstack *bt_callstack_new(void)
 {
 	struct bt_callstack *stack = calloc(1, sizeof(*stack));
 
-	/* With room for one frame, a failed allocation later only loses depth. */
+	/* With room for one frame, the stack stays safe to use after a failed allocation. */
 	if (stack && !vec_reserve(&stack->state.now.frames, 1)) {
 		free(stack);
 		return NULL;
@@ -110,7 +114,7 @@ static bool is_tail(const struct frame *frame)
 	return frame->public.entered_by == BT_TRANSFER_TAIL_CALL;
 }
 
-/* The index of the frame that a return would leave, with the tail calls on it. */
+/* Returns the index of the frame that a return would leave, skipping the tail calls above it. */
 static size_t innermost_called(const struct stack *stack)
 {
 	size_t index = stack->frames.count - 1;
@@ -127,7 +131,7 @@ static bool returns_to(const struct frame *frame, uint64_t address)
 	return address - frame->public.call_site <= MAX_INSN_SIZE;
 }
 
-/* How many frames stay if one of the innermost `depth` returns to an address. */
+/* Returns how many frames remain if one of the innermost `depth` returns to an address. */
 static size_t find_return(const struct stack *stack, uint64_t address, size_t depth)
 {
 	for (size_t index = stack->frames.count; --index && depth; depth--)

@@ -19,10 +19,10 @@ struct stack {
 
 struct stack_state {
 	struct stack now;
-	VEC(struct stack) parked; /* left by a switch, oldest first */
+	VEC(struct stack) parked; /* stacks that the thread switched away from, oldest first */
 	uint64_t epochs;
 	uint64_t paused_at;
-	uint64_t items; /* that have been applied */
+	uint64_t items; /* how many have been applied */
 };
 
 struct bt_callstack {

@@ -1,3 +1,7 @@
+/*
+ * The settler of <btplug/settle.h>. It holds each thread's items until the next timing packet and
+ * the end of any transaction, then gives each run its share of the cycles and the time.
+ */
 
 #include <btplug/settle.h>
 #include <support/prorate.h>
@@ -5,14 +9,17 @@
 #include <support/vec.h>
 
 enum {
-	/* Beyond this, held runs go on with their cycles unknown, and later ones get them. */
+	/*
+	 * Beyond this many, held runs are passed on without cycles, and later runs get those
+	 * cycles.
+	 */
 	MAX_HELD = 1 << 20
 };
 
-/* From the last timing packet up to now. */
+/* The runs from the last timing packet up to now. */
 struct interval {
-	size_t first;     /* item */
-	uint32_t skipped; /* its instructions that came before */
+	size_t first;     /* the index of its first item */
+	uint32_t skipped; /* that item's instructions that precede the interval */
 	uint64_t insns;
 };
 
@@ -69,7 +76,9 @@ static void open_at(struct interval *interval, size_t index)
 	*interval = (struct interval){ .first = index };
 }
 
-/* Gives `part` of a run's instructions their share. `alone` if the interval is just that run. */
+/*
+ * Gives a run the share of `part` of its instructions. It is `alone` if it is the whole interval.
+ */
 typedef void share_taker(struct bt_item *run, uint64_t share, uint32_t part, bool alone);
 
 static void take_cycles(struct bt_item *run, uint64_t share, uint32_t part, bool alone)
@@ -124,7 +133,7 @@ static void apportion_cycles(struct held_items *held, size_t index)
 	       stamp.cycles, take_cycles);
 }
 
-/* What passes up to a pause's time is spent outside tracing, and is no run's. */
+/* The time that leads up to a pause was spent outside tracing, so no run gets it. */
 static void apportion_time(struct held_items *held, size_t index)
 {
 	const struct bt_item *item = &held->items.items[index];

@@ -15,7 +15,7 @@ enum {
 struct sample_walk {
 	struct walker *walker;
 	struct stack_reader stacks;
-	VEC(struct bt_stack_entry) entries; /* aligned, which records need not be */
+	VEC(struct bt_stack_entry) entries; /* an aligned copy, since records may be unaligned */
 	bool out_of_memory;
 };
 
@@ -37,7 +37,10 @@ static bool take_stack(struct sample_walk *walk, const struct perf_sample *parse
 	return !walk->out_of_memory && walker_deliver(walk->walker, batch);
 }
 
-/* perf tells a filter nothing of its decode errors. The reason is BT_REASON_NONE if none shows. */
+/*
+ * perf does not report its decode errors to a dlfilter, so this infers a gap before an item. The
+ * reason is BT_REASON_NONE if there is no sign of one.
+ */
 static struct bt_item gap_before(const struct last_seen *last_seen, const struct bt_item *item)
 {
 	struct bt_item gap = { .time = item->time, .type = BT_ITEM_GAP };

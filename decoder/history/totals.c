@@ -1,3 +1,4 @@
+/* Adds items to a struct bt_totals, and names the reasons that it counts. */
 #include "decoder/history/walker.h"
 #include "decoder/lbr/stack.h"
 

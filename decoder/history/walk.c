@@ -1,3 +1,4 @@
+/* Starts a walk from the right source, and passes its items through the walker. */
 #include "decoder/history/walker.h"
 #include "decoder/recording/hybrid_cores.h"
 #include "decoder/sideband/selection.h"
@@ -109,7 +110,7 @@ bool walker_take_part(void *context, struct slice_part *part)
 	last_seen_update(&thread->last_seen, &part->context, last);
 	/* A lone pause at a PSB is followed by a run whose start the window may have cut off. */
 	thread->is_exact |= !part->early && last->type != BT_ITEM_PAUSE;
-	/* What a CPU's stream lost may have been any thread's. */
+	/* The trace that a CPU's stream lost may have belonged to any thread. */
 	walker->may_have_holes |= part->cpu != BT_NO_ID && last->type == BT_ITEM_GAP &&
 				  last->reason != BT_GAP_NO_CODE;
 	return repeats || ((explained || deliver_unexplained_gap(walker, batch)) &&
@@ -123,12 +124,14 @@ static bool add_threads(struct walker *walker, struct bt_error *error)
 	return walker->threads || bt_fail_no_memory(error);
 }
 
-/* A run counter needs items where the decoder would give it cycles that it must leave out. */
+/* Chooses the decoder's output for a run counter. */
 static enum decode_output output_for_counter(const struct bt_summary *summary,
 					     const struct run_counter_options *options)
 {
-	/* That is so for a member of a merged recording that lacks cycles, and on a hybrid
-	 * processor. */
+	/*
+	 * Packed runs would keep the cycles of every kind of core on a hybrid processor. Nor do
+	 * they suit a member of a merged recording whose cycles the counter treats differently.
+	 */
 	if (options->has_cycles != summary->has_cycles ||
 	    (summary->has_cycles && summary->core_count))
 		return OUTPUT_ITEMS;

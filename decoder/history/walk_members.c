@@ -39,7 +39,7 @@ static bool pass_progress(void *context, uint64_t done, uint64_t total)
 				     walk->merged->members.count * MEMBER_STEPS);
 }
 
-/* Every member of the totals is a count, and all but one are sums. */
+/* Every field of the totals is a uint64_t, and all are sums except the maximum. */
 static void add_totals(struct bt_totals *sum, const struct bt_totals *part)
 {
 	const uint64_t most = MAX(sum->max_segment_instructions, part->max_segment_instructions);

@@ -1,6 +1,7 @@
 /*
- * A footprint says which bytes of code a piece of history may have executed. It
- * can be wrong only by saying yes: each 64 bytes hash to a word, with a bit a byte.
+ * A Bloom filter of the code addresses that a chunk of history executed. It can give false
+ * positives but no false negatives. Each 64 bytes of code hash to one word, with a bit for each
+ * byte.
  */
 #ifndef DECODER_INDEX_BLOOM_FILTER_H
 #define DECODER_INDEX_BLOOM_FILTER_H
@@ -14,10 +15,10 @@ struct bloom_filter {
 	size_t mask;
 };
 
-/* False if memory is short. */
+/* Returns false on allocation failure. */
 bool bloom_filter_init(struct bloom_filter *filter);
 
-/* After the last addition: gives back the memory that a small footprint does not need. */
+/* Frees the memory that a sparse filter does not need. Call it after the last addition. */
 void bloom_filter_shrink(struct bloom_filter *filter);
 void bloom_filter_free(struct bloom_filter *filter);
 
@@ -26,7 +27,7 @@ static inline uint64_t *bloom_filter_word(struct bloom_filter filter, uint64_t l
 	return &filter.words[line * 0x9e3779b97f4a7c15U >> 40 & filter.mask];
 }
 
-/* Both ends are included. */
+/* Adds the addresses from `first` to `last`, inclusive. */
 static inline void bloom_filter_add(struct bloom_filter filter, uint64_t first, uint64_t last)
 {
 	uint64_t bits = UINT64_MAX << first % 64;

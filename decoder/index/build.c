@@ -1,4 +1,4 @@
-/* The one walk that makes an index. */
+/* Builds an index in one walk of the whole history, and frees it. */
 #include "decoder/index/index.h"
 
 enum {
@@ -71,7 +71,7 @@ static void summarise(struct chunk *chunk, struct thread_progress *progress,
 		bloom_filter_add(executed,
 				 bt_item_has(item, BT_HAS_START) ? item->start : item->from,
 				 item->from);
-		/* A run that another joins has no position past its end. */
+		/* The address after a run is a position only if no other run follows on from it. */
 		if (batch->sample || item + 1 == end)
 			bloom_filter_add(executed, address_after(item), address_after(item));
 	}

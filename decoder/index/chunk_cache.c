@@ -1,4 +1,4 @@
-/* Decodes chunks again, and looks items up in them. */
+/* Decodes chunks on demand, caches the last few, and looks up items in them. */
 #include "decoder/index/index.h"
 
 bool bt_index_failed(struct bt_index *index)
@@ -67,7 +67,10 @@ const struct decoded_chunk *decoded_chunk_of(struct bt_index *index,
 	return NULL;
 }
 
-/* Goes through a page's keys as far as an item, or until one is above a value. */
+/*
+ * Scans a chunk's keys up to the item `last`, or until one exceeds `*value`. Leaves the last key
+ * that it read in `*value`, and returns the number of keys that did not exceed it.
+ */
 static size_t scan_keys(const struct decoded_chunk *decoded, enum bt_key key, size_t last,
 			uint64_t *value)
 {
@@ -141,7 +144,7 @@ static bool pass_batch(void *context, const struct bt_batch *whole)
 	return rewalk->left && !rewalk->stopped;
 }
 
-/* It decodes by itself and leaves the pages alone, because the visitor may use the index. */
+/* This has its own decoder and bypasses the cache, because the visitor may use the index. */
 enum bt_walk_end bt_index_walk(const struct bt_index *index, uint32_t thread, uint64_t end,
 			       uint32_t last_insns, const struct bt_walk *walk,
 			       struct bt_error *error)

@@ -1,7 +1,7 @@
 /*
- * The index from the inside. A thread's history is cut into chunks: what it did
- * in one PT segment without leaving the CPU's stream, or in a few hundred
- * samples. A chunk is a summary and a bookmark; a page is a chunk decoded.
+ * The index's private structures. A thread's history is cut into chunks: its consecutive items from
+ * one PT segment, or from a few hundred samples. The index stores only a summary and a resume point
+ * for each chunk, and decodes its items again when they are needed.
  */
 #ifndef DECODER_INDEX_INDEX_H
 #define DECODER_INDEX_INDEX_H
@@ -26,7 +26,8 @@ struct chunk {
 	unsigned marks;
 	int64_t least_depth;
 	struct bloom_filter executed;
-	struct stack_state *stack; /* before the first item; NULL where that would be too large */
+	/* A checkpoint before the first item; NULL if it would be too large. */
+	struct stack_state *stack;
 };
 
 struct thread_chunks {
@@ -35,7 +36,7 @@ struct thread_chunks {
 	uint64_t items;
 };
 
-/* The items of one batch. */
+/* The items of a decoded chunk that came in one batch. */
 struct batch_span {
 	size_t first;
 	const struct bt_space *space;
@@ -44,8 +45,8 @@ struct batch_span {
 };
 
 struct decoded_chunk {
-	const struct chunk *chunk; /* NULL if it holds none */
-	VEC(struct bt_item) items; /* and after them the next chunk's first, or a gap */
+	const struct chunk *chunk; /* NULL if this cache entry is empty */
+	VEC(struct bt_item) items; /* followed by the next chunk's first item, or a gap */
 	VEC(struct batch_span) spans;
 	uint64_t last_use;
 };
@@ -59,9 +60,9 @@ struct bt_index {
 	bool failed;
 
 	struct bt_callstack *stack;
-	const struct thread_chunks *stack_track; /* NULL if the stack is nobody's */
+	const struct thread_chunks *stack_track; /* the thread that `stack` is for, or NULL */
 	uint64_t stack_items;                    /* how many have been applied */
-	bool stack_entered;                      /* it is inside the next one */
+	bool stack_entered;                      /* callstack_enter_run was called at a break */
 };
 
 static inline const struct chunk *chunk_of(const struct thread_chunks *track, uint64_t item)
@@ -69,7 +70,10 @@ static inline const struct chunk *chunk_of(const struct thread_chunks *track, ui
 	return &track->chunks.items[vec_rank(&track->chunks, first, item) - 1];
 }
 
-/* Valid until the next is asked for. NULL, with `failed` set, if memory is short. */
+/*
+ * Returns the decoded chunk that holds an item, valid until the next call. On allocation failure it
+ * returns NULL and sets `failed`.
+ */
 const struct decoded_chunk *decoded_chunk_of(struct bt_index *index,
 					     const struct thread_chunks *track, uint64_t item);
 
@@ -83,7 +87,9 @@ static inline bool is_row(const struct bt_item *item)
 	return item->type == BT_ITEM_RUN || item->type == BT_ITEM_PAUSE;
 }
 
-/* `rows` are those up to the item, and `sample` is its number or 0. */
+/*
+ * Returns an item's key. `rows` counts the rows up to it, and `sample` is its sample's number or 0.
+ */
 static inline uint64_t key_of(enum bt_key key, const struct bt_item *item, uint64_t rows,
 			      uint64_t sample)
 {
@@ -121,7 +127,7 @@ static inline uint64_t address_after(const struct bt_item *run)
 	return bt_item_has(run, BT_HAS_TO) ? run->to : run->from + run->size;
 }
 
-/* The positions in an item: at its instructions, and perhaps one past them. */
+/* How many positions an item has: one for each instruction, and perhaps one past them. */
 struct steps {
 	uint32_t inside;
 	uint32_t all;

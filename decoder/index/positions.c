@@ -26,7 +26,8 @@ struct steps steps_of(const struct bt_index *index, const struct decoded_chunk *
 		return (struct steps){ 0 };
 	if (index->recording->summary.source == BT_SOURCE_PT)
 		return (struct steps){ run->insns, run->insns + has_step_past(run) };
-	/* Of an entry without a run, only the branch is known. Stacks hold much that has no code.
+	/*
+	 * If a branch stack entry has no run, only its branch is known, and that often has no code.
 	 */
 	space = span_of(decoded, offset)->space;
 	inside =
@@ -63,18 +64,18 @@ struct bt_point bt_index_point(struct bt_index *index, struct bt_position positi
 	return point;
 }
 
-/* `cause` may be NULL. It gets the first break that is passed, and else stays as it is. */
+/* Notes whether an item is a break. If it is, `cause` gets it unless NULL. */
 static void note_break(const struct bt_item *item, struct bt_item *cause, bool *broken)
 {
 	if (!(marks_of(item) & BT_MARK_BREAK))
 		return;
-	/* A gap or a sample says more than the pause or the entry that follows it. */
+	/* The first break is kept, but a gap or a sample explains more than a pause or an entry. */
 	if (cause && (!*broken || !is_row(item)))
 		*cause = *item;
 	*broken = true;
 }
 
-/* An item's break lies before its positions. */
+/* Moves to the nearest position from an item on. An item's break lies before its positions. */
 static enum bt_step place(struct bt_index *index, struct bt_position *position, uint64_t item,
 			  enum bt_direction direction, struct bt_item *cause, bool broken)
 {

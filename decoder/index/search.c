@@ -18,7 +18,9 @@ static bool wants_any(const struct bt_search *search, uint64_t first, uint64_t l
 	return false;
 }
 
-/* The nearest of an item's steps, from `low` to before `high`, that is at a wanted address. */
+/*
+ * Finds the nearest of an item's steps, from `low` to before `high`, that is at a wanted address.
+ */
 static bool find_step(const struct bt_index *index, const struct decoded_chunk *decoded,
 		      size_t offset, const struct bt_search *search, uint32_t low, uint32_t high,
 		      uint32_t *found)

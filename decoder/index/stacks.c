@@ -1,13 +1,13 @@
-/* Call stacks at any position, from the nearest one that the index has saved. */
+/* Rebuilds the call stack at any position from the nearest checkpoint before it. */
 #include "decoder/index/index.h"
 
-/* Where a search for a return stands. */
+/* The depth that a search for a return is watching, and whether the stack has left it. */
 struct return_watch {
 	struct bt_depth depth;
 	bool left;
 };
 
-/* Applies items up to `end` or the end of the page, or until a watched frame is left. */
+/* Applies items up to `end` or the end of the chunk, or until a watched frame is left. */
 static bool advance(struct bt_index *index, uint64_t end, struct return_watch *watch)
 {
 	const struct decoded_chunk *decoded =
@@ -67,7 +67,10 @@ const struct bt_callstack *bt_index_stack(struct bt_index *index, struct bt_posi
 	if (!point.space ||
 	    !seek(index, &index->tracks[position.thread], position.item + point.past_run))
 		return NULL;
-	/* Entering the next run can begin a new stack, which the one past this run is not. */
+	/*
+	 * Entering the next run may have begun a new stack, so the stack must be rebuilt without
+	 * that.
+	 */
 	if (point.past_run && index->stack_entered) {
 		index->stack_track = NULL;
 		if (!seek(index, &index->tracks[position.thread], position.item + 1))

@@ -1,4 +1,4 @@
-/* One pass over settled history. */
+/* Walks a history for a profile: every run arrives with its share of the cycles and the time. */
 #ifndef DECODER_PROFILE_PROFILE_WALK_H
 #define DECODER_PROFILE_PROFILE_WALK_H
 
@@ -6,19 +6,24 @@
 #include "decoder/pt/fast/run_counter.h"
 
 /*
- * Gives `visit` the apportioned batches that `walk` selects. It returns false
- * if memory is short. The result is false then, and if the walk failed or was ended.
+ * Gives `visit` the batches that `walk` selects. `visit` returns false on allocation failure.
+ * Returns false, with the error set, if the walk fails or is cancelled.
  */
 bool profile_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 		  bool (*visit)(void *context, const struct bt_batch *batch), void *context,
 		  struct bt_error *error);
 
-/* What a pass need not be given one by one. Either function may be NULL; they get `visit`'s
- * context. */
+/*
+ * Ways in which a caller can do without some items, which makes the walk faster. Either function
+ * may be NULL, and both get the context of `visit`.
+ */
 struct profile_walk_options {
-	/* Takes some runs by their counts instead. `visit` then has to pass over PTWRITEs. */
+	/* Receives most runs of a PT trace as counts. `visit` gets the remaining items. */
 	bool (*count)(void *context, const struct counted_run *counted);
-	/* With this, `visit` needs only BT_DETAIL_CALLS and the runs that it keeps. */
+	/*
+	 * If this is set, `visit` needs only BT_DETAIL_CALLS and the runs for which it returns
+	 * true.
+	 */
 	bool (*keeps_run)(void *context, const struct bt_space *space, uint64_t start);
 	/* enum bt_profile_omission. Without branches, a counted run may have 0 for its target. */
 	unsigned omissions;

@@ -24,7 +24,7 @@ static bool check_alike(const struct bt_summary *first, const struct bt_summary 
 			struct bt_error *error)
 {
 	return !strcmp(content_of(first), content_of(other)) ||
-	       bt_fail(error, "%s holds %s, and %s %s; their counts do not add up", first->path,
+	       bt_fail(error, "%s holds %s, but %s holds %s; merge only recordings of the same kind", first->path,
 		       content_of(first), other->path, content_of(other));
 }
 
@@ -125,7 +125,7 @@ static bool finish(struct bt_recording *merged, size_t count, struct bt_error *e
 		timed += (*member)->summary.has_cycles;
 	if (timed && timed < merged->members.count)
 		warn(&merged->warnings,
-		     "only %zu of %zu recordings %s cycles; counts are of all, cycles and their shares of those alone",
+		     "only %zu of %zu recordings %s cycles; counts cover all recordings, but cycles and their percentages cover only those with cycles",
 		     timed, merged->members.count, timed == 1 ? "has" : "have");
 	summary->warnings = merged->warnings.texts;
 	summary->warning_count = merged->warnings.count;

@@ -1,8 +1,8 @@
 /*
- * One thread's call stack, rebuilt from its items in order. It holds the
- * frames that history has shown and guesses none below them. History has no
- * stack pointer, so a jump out of a function (longjmp, an exception, a switch
- * of coroutine) is placed by where it lands.
+ * One thread's call stack, rebuilt from its items in order. It holds the frames that the history
+ * has shown, and does not guess at their callers. A history has no stack pointer, so the frame that
+ * a non-local jump (longjmp, an exception, a coroutine switch) returns to is found from the jump's
+ * target.
  */
 #ifndef BTPLUG_CALLSTACK_H
 #define BTPLUG_CALLSTACK_H
@@ -32,15 +32,15 @@ struct bt_frame {
 	enum bt_transfer entered_by;
 	uint64_t entry;          /* where history entered it: the function's start, if called */
 	uint64_t call_site;      /* 0 in the outermost frame */
-	uint64_t return_address; /* likewise, and where the call's code is missing */
+	uint64_t return_address; /* also 0 there, and where the call's code is missing */
 	/*
-	 * Tells activations apart, and rises towards the innermost: twice the number of
-	 * items before the one that made the frame, plus 1 if that item's branch did.
+	 * Identifies an activation, and increases towards the innermost frame. It is twice the
+	 * number of items before the one that made the frame, plus 1 if that item's branch made it.
 	 */
 	uint64_t serial;
 };
 
-/* NULL if memory is short. */
+/* Returns NULL on allocation failure. */
 struct bt_callstack *bt_callstack_new(void);
 void bt_callstack_free(struct bt_callstack *stack);
 
@@ -57,7 +57,7 @@ enum bt_transfer bt_callstack_apply(struct bt_callstack *stack, const struct bt_
  */
 bool bt_callstack_failed(const struct bt_callstack *stack);
 
-/* Frame 0 is the innermost. NULL past the outermost that is known. */
+/* Frame 0 is the innermost. Returns NULL past the outermost frame that is known. */
 const struct bt_frame *bt_callstack_frame(const struct bt_callstack *stack, size_t index);
 
 size_t bt_callstack_size(const struct bt_callstack *stack);

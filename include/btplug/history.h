@@ -1,8 +1,7 @@
 /*
- * A thread's history is a sequence of items: runs, pauses, gaps and markers.
- * A walk hands them out in batches, oldest first, with the threads merged by
- * time. Its memory does not grow with the length of the trace, and what it
- * hands out does not depend on the number of decoding threads.
+ * A thread's history is a sequence of items: runs, pauses, gaps and markers. A walk passes them to
+ * a visitor in batches, oldest first, with the threads merged by time. Its memory does not grow
+ * with the length of the trace, and its results do not depend on the number of decoding threads.
  */
 #ifndef BTPLUG_HISTORY_H
 #define BTPLUG_HISTORY_H
@@ -26,25 +25,27 @@ enum bt_item_type {
 	BT_ITEM_GAP,
 	/* A branch stack begins. Nothing joins across it either. */
 	BT_ITEM_SAMPLE,
-	/* Execution passed `from`: all that the quick modes know. */
+	/* Execution passed through `from`. The quick modes give only these and gaps. */
 	BT_ITEM_ADDRESS,
 	/* The run that follows executed PTWRITE, at `from` if the trace says, with `payload`. */
 	BT_ITEM_PTWRITE,
 };
 
 enum bt_item_flag {
-	BT_HAS_START = 1 << 0, /* and insns */
+	BT_HAS_START = 1 << 0, /* `start` and `insns` are valid */
 	BT_HAS_FROM = 1 << 1,
 	BT_HAS_TO = 1 << 2,
 	BT_HAS_CYCLES = 1 << 3,
-	BT_CYCLES_SATURATED = 1 << 4, /* a lower bound */
+	BT_CYCLES_SATURATED = 1 << 4, /* `cycles` is a lower bound */
 	BT_PREDICTED = 1 << 5,
 	BT_MISPREDICTED = 1 << 6,
 	BT_IN_TRANSACTION = 1 << 7,
 	BT_ABORTED = 1 << 8,
 	BT_32BIT = 1 << 9,
-	/* Interrupted in a loop of direct branches. Those leave no trace, so its rounds are
-	 * missing. */
+	/*
+	 * The run was interrupted in a loop of direct branches. Those produce no trace, so the
+	 * loop's iterations are missing.
+	 */
 	BT_UNCOUNTED_LOOP = 1 << 10,
 };
 
@@ -73,17 +74,17 @@ enum bt_reason {
 	BT_REJECT_BACKWARDS,
 	BT_REJECT_IMPOSSIBLE,
 
-	/* Why it could not be checked. */
+	/* Why that run could not be checked. */
 	BT_UNCHECKED_NO_CODE,
 	BT_UNCHECKED_KERNEL,
 
 	BT_REASON_COUNT
 };
 
-/* A few words, such as "trace overflow". */
+/* Returns a few words for a reason, such as "trace overflow". */
 const char *bt_reason_text(enum bt_reason reason);
 
-/* A member that its flag does not vouch for is 0. */
+/* A member is 0 unless its BT_HAS_ flag is set. */
 struct bt_item {
 	uint64_t from; /* the closing branch */
 	union {
@@ -93,8 +94,9 @@ struct bt_item {
 	uint64_t to;
 	uint64_t time; /* nanoseconds on perf's clock, or BT_NO_TIME */
 	/*
-	 * LBR: since the branch before. PT: between two CYC time stamps, of
-	 * which the second fell inside this run. A pause: while tracing was off.
+	 * With LBR, the cycles since the previous branch. With PT, the cycles between two CYC
+	 * packets, of which the second fell inside this run. In a pause, the cycles while tracing
+	 * was off.
 	 */
 	uint64_t cycles;
 	uint32_t insns;
@@ -114,7 +116,7 @@ static inline bool bt_item_has(const struct bt_item *item, unsigned flags)
 	return (item->flags & flags) == flags;
 }
 
-/* False for an entry of a branch stack that was on a wrong path, or is there twice. */
+/* Returns false for a branch stack entry that was on a wrong path, or that repeats another. */
 static inline bool bt_item_is_retired(const struct bt_item *item)
 {
 	return item->speculation != BT_SPEC_WRONG_PATH && item->reason != BT_REJECT_REPEATED;
@@ -164,7 +166,7 @@ struct bt_thread {
 	uint32_t index; /* small and unique, even where a tid is used again */
 };
 
-/* Consecutive items of one thread. They last until the visitor returns. */
+/* Consecutive items of one thread. They are valid until the visitor returns. */
 struct bt_batch {
 	const struct bt_thread *thread;
 	const char *comm; /* NULL if unknown */
@@ -195,8 +197,10 @@ struct bt_selection {
 	const struct bt_time_range *times;
 	size_t time_count;
 	const char *core; /* one of bt_summary.cores, or NULL */
-	/* Cycles of different kinds of core do not add up: keeps those of `core`, or else of the
-	 * first. */
+	/*
+	 * Cycles of different kinds of core cannot be added up. If this is set, only the cycles of
+	 * `core` are kept, or those of the first kind if `core` is NULL.
+	 */
 	bool times_one_core;
 };
 
@@ -205,9 +209,9 @@ enum bt_detail {
 	BT_DETAIL_PACKETS, /* PT: only addresses in FUP and TIP packets; needs no code */
 	BT_DETAIL_PSB,     /* PT: only addresses in PSB+ */
 	/*
-	 * All that a call stack depends on. It may leave out runs that end in a direct jump,
-	 * conditional or not, within their function, and the pause of a system call that
-	 * simply returns; so its cycles mean nothing.
+	 * Only what a call stack depends on. The walk may leave out runs that end in a direct jump,
+	 * conditional or not, within their function, and the pause of a system call that simply
+	 * returns. Its cycles are therefore meaningless.
 	 */
 	BT_DETAIL_CALLS,
 };
@@ -218,11 +222,11 @@ struct bt_walk {
 	struct bt_selection selection;
 	unsigned jobs;    /* decoding threads; 0 is one for each core */
 	bool libipt_only; /* bypass the fast path: the same items, slowly */
-	bool ptwrites;    /* hand out BT_ITEM_PTWRITE too */
+	bool ptwrites;    /* also visit items of type BT_ITEM_PTWRITE */
 	/*
-	 * If not 0, begin about this many PSB segments or samples before the
-	 * end. Batches that depend on what was skipped are then provisional;
-	 * those after the last such are exactly the end of the whole walk.
+	 * If not 0, the walk begins about this many PSB segments or samples before the end. Batches
+	 * that depend on what was skipped are marked provisional. The batches after the last
+	 * provisional one are exactly those that end a whole walk.
 	 */
 	uint64_t window;
 
@@ -232,8 +236,9 @@ struct bt_walk {
 	void *context;
 
 	/*
-	 * With BT_DETAIL_CALLS: whether the runs that start at an address are wanted all the same.
-	 * Any thread may ask, and may remember the answer.
+	 * With BT_DETAIL_CALLS, returns true for the start address of a run that must not be left
+	 * out. Unlike the other callbacks, it may be called on any thread, and its answer may be
+	 * cached.
 	 */
 	bool (*keeps_run)(void *context, const struct bt_space *space, uint64_t start);
 	void *keeps_context;
@@ -271,7 +276,7 @@ struct bt_totals {
 	uint64_t mispredicted;
 	uint64_t wrong_path;
 
-	/* Of the streams that were decoded, whatever the selection took from them. */
+	/* These cover every stream that was decoded, however little of it was selected. */
 	uint64_t segments;
 	uint64_t fast_segments;
 	uint64_t psb_addresses; /* what BT_DETAIL_PSB would give */
@@ -280,7 +285,7 @@ struct bt_totals {
 	uint64_t segment_instructions;
 };
 
-/* Much faster than a walk that counts. Ignores `visit`, `detail` and `window`. */
+/* Adds up a history, much faster than a visitor could. Ignores `visit`, `detail` and `window`. */
 enum bt_walk_end bt_history_count(const struct bt_recording *recording, const struct bt_walk *walk,
 				  struct bt_totals *totals, struct bt_error *error);
 

@@ -1,11 +1,11 @@
 /*
- * An index gives random access to each thread's history, instruction by
- * instruction and with its call stack. Making one takes one whole walk. After
- * that it decodes only the pieces that it is asked about and keeps a few, so a
- * step costs the same anywhere, and memory does not grow with the distance gone.
+ * An index gives random access to each thread's history, instruction by instruction and with its
+ * call stack. Building one takes one whole walk. After that it decodes only the chunks that it is
+ * asked about, and caches a few. A step therefore costs the same anywhere, and memory does not grow
+ * with the distance moved.
  *
- * An index is for one caller at a time, and must not outlive its recording. A
- * callback may use the index that called it.
+ * An index is for one caller at a time, and must not outlive its recording. A callback may use the
+ * index that called it.
  */
 #ifndef BTPLUG_INDEX_H
 #define BTPLUG_INDEX_H
@@ -18,19 +18,25 @@ extern "C" {
 
 struct bt_index;
 
-/* Only `jobs`, `progress` and `context` of the walk count. NULL also if `progress` stopped it. */
+/*
+ * Uses only `jobs`, `progress` and `context` of the walk. Returns NULL on failure, which is
+ * BT_ERROR_CANCELLED if `progress` stopped it.
+ */
 struct bt_index *bt_index_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      struct bt_error *error);
 void bt_index_free(struct bt_index *index);
 
-/* Whether memory has run short since this was last asked. Answers may then have been wrong. */
+/*
+ * Whether an allocation has failed since the last call of this function. If so, answers since then
+ * may have been wrong, and the caller must report an error.
+ */
 bool bt_index_failed(struct bt_index *index);
 
-/* By bt_thread.index. NULL if the thread has no history. */
+/* `thread` is a bt_thread.index. Returns NULL if the thread has no history. */
 const struct bt_thread *bt_index_thread(const struct bt_index *index, uint32_t thread);
 uint64_t bt_index_items(const struct bt_index *index, uint32_t thread);
 
-/* What items can be looked up by. None of these falls along a thread. */
+/* The keys by which items can be looked up. No key ever decreases along a thread. */
 enum bt_key {
 	BT_KEY_ORDER, /* across threads: the sample's number, else the time, else 0 */
 	BT_KEY_TIME,  /* or 0 */
@@ -44,17 +50,17 @@ uint64_t bt_index_key(struct bt_index *index, uint32_t thread, uint64_t item, en
 uint64_t bt_index_rank(struct bt_index *index, uint32_t thread, enum bt_key key, uint64_t value);
 
 /*
- * Hands out a thread's items before `end` again; the last of them, if it has
- * `last_insns` instructions, as if history ended after those. Of the walk, only
- * `window` and the callbacks count.
+ * Visits a thread's items before `end` again. If the last of them has at least `last_insns`
+ * instructions, it is cut as if the history ended after that many. Uses only `window` and the
+ * callbacks of the walk.
  */
 enum bt_walk_end bt_index_walk(const struct bt_index *index, uint32_t thread, uint64_t end,
 			       uint32_t last_insns, const struct bt_walk *walk,
 			       struct bt_error *error);
 
 /*
- * A place where a thread was about to execute an instruction. Where history
- * breaks off, or a signal arrives, that includes the one that it did not get to.
+ * A cursor in the history: a point at which a thread was about to execute an instruction. Where the
+ * history breaks off or a signal arrives, the instruction that was not reached has one too.
  */
 struct bt_position {
 	uint32_t thread;
@@ -72,6 +78,7 @@ enum bt_direction {
 	BT_FORWARD = 1,
 };
 
+/* The instruction at a position. */
 struct bt_point {
 	uint64_t address;
 	const struct bt_space *space;
@@ -83,16 +90,19 @@ struct bt_point {
 
 struct bt_point bt_index_point(struct bt_index *index, struct bt_position position);
 
-/* The retired branch that led to a position. False if history does not show one. */
+/* Finds the retired branch that led to a position. Returns false if the history shows none. */
 bool bt_index_last_branch(struct bt_index *index, struct bt_position position,
 			  struct bt_item *branch);
 
-/* Valid until the index is next used. NULL if memory is short. */
+/*
+ * Returns the stack at a position, valid until the index is next used, or NULL on allocation
+ * failure.
+ */
 const struct bt_callstack *bt_index_stack(struct bt_index *index, struct bt_position position);
 
 /*
- * Sets `position` to the first one from an item on, or going backward to the last one up to it.
- * False if there is none.
+ * Sets `position` to the first one from an item on or, going backward, to the last one up to that
+ * item. Returns false if there is none.
  */
 bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
 		    enum bt_direction direction, struct bt_position *position);
@@ -105,7 +115,7 @@ bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t 
 enum bt_step {
 	BT_STEP_NONE, /* history ends; the position stays */
 	BT_STEP_JOINED,
-	BT_STEP_ACROSS, /* a break */
+	BT_STEP_ACROSS, /* the step crossed a break in the history */
 };
 
 /* Moves by one instruction. `cause` may be NULL; it gets the item that makes a break. */
@@ -138,16 +148,16 @@ enum bt_found {
 };
 
 /*
- * Moves to the nearest address or mark beyond a position; a run's marks count as
- * lying at its start. Passes over the pieces that cannot hold one without decoding them.
+ * Moves to the nearest address or mark beyond a position; a run's marks count as lying at its
+ * start. Chunks that cannot hold a match are skipped without being decoded.
  */
 enum bt_found bt_index_search(struct bt_index *index, struct bt_position *position,
 			      const struct bt_search *search);
 
 /*
- * Moves forward to the branch by which the stack first becomes shallower than
- * `depth`, if that comes before the item `end`; that is BT_FOUND_MARK. Of the
- * search, only `progress` counts.
+ * Moves forward to the branch by which the stack first becomes shallower than `depth`, and returns
+ * BT_FOUND_MARK if that comes before the item `end`. Uses only `progress` and `context` of the
+ * search.
  */
 enum bt_found bt_index_search_return(struct bt_index *index, struct bt_position *position,
 				     struct bt_depth depth, uint64_t end,

@@ -1,8 +1,9 @@
 /*
- * Two things about a run are known only later: its share of what the next
- * timing packet measures, and whether its transaction aborts. A settler
- * holds each thread's items back until then. It passes every item on, in its
- * thread's order; the order between threads may change.
+ * Attribution of cycles, time and transaction aborts to runs.
+ *
+ * Two things about a run are known only later: its share of what the next timing packet measures,
+ * and whether its transaction aborts. A settler holds back each thread's items until both are
+ * known. It passes on every item in its thread's order, but the order between threads may change.
  */
 #ifndef BTPLUG_SETTLE_H
 #define BTPLUG_SETTLE_H
@@ -13,7 +14,7 @@
 extern "C" {
 #endif
 
-/* More of bt_item.flags. */
+/* Further bits of bt_item.flags, which only a settler sets. */
 enum bt_settled_flag {
 	BT_HAS_DURATION = 1 << 13,     /* always an estimate */
 	BT_CYCLES_ESTIMATED = 1 << 14, /* a share of an interval that is not this run alone */
@@ -22,10 +23,10 @@ enum bt_settled_flag {
 
 struct bt_settling {
 	/*
-	 * Spread the cycles of each PT interval over its runs, by instructions
-	 * and with none lost. A run's `cycles` are then its own, `cycle_insns`
-	 * of its instructions took them, and `cycle_tail` is 0. Likewise
-	 * each step of PT's clock gives the runs since the last a `duration`.
+	 * Spread the cycles of each PT interval over its runs, in proportion to their instructions
+	 * and with none lost. A run's `cycles` are then its own, `cycle_insns` of its instructions
+	 * took them, and `cycle_tail` is 0. Likewise, each advance of PT's clock gives a `duration`
+	 * to the runs since the previous advance.
 	 */
 	bool apportion;
 	bool (*visit)(void *context, const struct bt_batch *batch);
@@ -34,12 +35,12 @@ struct bt_settling {
 
 struct bt_settler;
 
-/* NULL if memory is short. */
+/* Returns NULL on allocation failure. */
 struct bt_settler *bt_settler_new(const struct bt_summary *summary,
 				  const struct bt_settling *settling);
 void bt_settler_free(struct bt_settler *settler);
 
-/* These are false if the visitor was, or if memory is short. */
+/* These return false if the visitor did, or on allocation failure. */
 bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch);
 bool bt_settler_flush(struct bt_settler *settler); /* passes on all that is held */
 

@@ -106,7 +106,7 @@ test_what_does_not_add_up_is_refused() {
 	local view
 	record_branchy
 	expect_status 1 "$BTPLUG" functions -i trace.data -i perf.data
-	expect_match err 'trace.data holds a whole trace, and perf.data samples of all branches'
+	expect_match err 'trace.data holds a whole trace, but perf.data holds samples of all branches'
 	for view in history info dump; do
 		expect_status 2 "$BTPLUG" $view -i trace.data -i trace.data
 		expect_match err "$view shows one recording"

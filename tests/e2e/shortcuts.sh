@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Views that count on the memo or leave runs out, against the same views of every item.
+# Compares views that count packed runs or leave runs out with the same views built from every item.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-# A selection by time has to look at each item, so one of all times takes no shortcut.
+# A selection by time has to look at each item, so selecting all times takes no shortcut.
 expect_as_from_items() {
 	local jobs
 	"$BTPLUG" "$@" --format tsv -j 1 --time 0.000000001, >theirs 2>messages
@@ -40,7 +40,7 @@ test_cycles_and_time_are_shared_out_alike() {
 	expect_as_from_items blocks --fields start,end,ns
 }
 
-# A ranking leaps over the runs that it knows, and a visit of one path follows each in full.
+# A ranking uses cached path transitions, whereas a visit of one path follows every run.
 test_paths_are_ranked_as_they_occur() {
 	local hottest rank
 	generate_text_tree text 50
@@ -71,7 +71,7 @@ test_threads_on_several_cpus() {
 	expect_as_from_items blocks --cpu 1
 }
 
-# More tallies than are kept apart: each process has its own address space.
+# Each copy has its own address space, so there are enough run counts to force their compaction.
 test_many_processes_add_up() {
 	local copies=() i
 	generate_text_tree text 50

@@ -1,4 +1,4 @@
-/* Apportioning, and the fate of transactions. */
+/* Tests how cycles and time are shared among runs, and which runs are rolled back. */
 #include "tests/unit/unit.h"
 
 #include <btplug/settle.h>
@@ -34,7 +34,7 @@ static bool describe(void *context, const struct bt_batch *batch)
 	return true;
 }
 
-/* However the items are cut into batches. */
+/* Checks the result for every batch size. */
 static void expect_settled(const char *expected, const struct bt_item *items, size_t count)
 {
 	const struct bt_summary summary = {

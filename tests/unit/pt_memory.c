@@ -1,4 +1,4 @@
-/* How much memory decoding takes, and what it does without. */
+/* Tests how much memory decoding takes, and what happens when an allocation fails. */
 #include "decoder/pt/fast/state.h"
 #include "decoder/pt/schedule.h"
 #include "decoder/recording/recording.h"
@@ -25,7 +25,7 @@ TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)
 		schedule_next(&schedule, &segment, &(struct heap_entry){ 0 }) &&
 		cache_prepare(&cache));
 	REQUIRE((fast = fast_new(&cache, schedule.trace, &task)));
-	/* Whatever reads a step that was never taken leaves the arena. */
+	/* Poison the log, so that reading a step that was never taken goes outside the arena. */
 	memset(fast->log.steps, 0xc0, sizeof(fast->log.steps));
 	REQUIRE(fast_continue(fast) && fast_continue(fast));
 	while (cache_alloc(&cache, CACHE_GRAIN))

@@ -345,7 +345,7 @@ TEST(pt_property, cycles_are_the_sums_of_cyc_packets)
 	for_seeds(SEEDS, STEPS, check_cycles);
 }
 
-/* A walk could also agree by calling everything provisional. */
+/* Counted so that a walk cannot pass by calling everything provisional. */
 static unsigned settled_windows;
 
 static void check_windows(struct trial *trial)

@@ -1,4 +1,4 @@
-/* Profiles that count on the memo, against those that libipt's items give. */
+/* Compares profiles from the run counter with those from libipt's items. */
 #include "decoder/history/walk.h"
 #include "tests/fixture/raw_trace.h"
 #include "tests/fixture/simulation.h"
@@ -150,7 +150,7 @@ static const struct run_counter_options limited[] = {
 	{ .cache_cap = 1 },
 };
 
-/* The test could also pass by counting nothing, or by reaching no limit. */
+/* Counted so that the test cannot pass by counting nothing, or by reaching no limit. */
 static uint64_t counted_runs[2], extra_calls[ARRAY_SIZE(limited)];
 
 static bool limits_change_nothing(const struct bt_recording *recording)

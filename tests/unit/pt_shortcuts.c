@@ -62,7 +62,7 @@ static bool are_same_blocks(struct block a, struct block b)
 	       a.branch.kind == b.branch.kind && a.branch.target == b.branch.target;
 }
 
-/* From few bytes, so that instructions often begin alike and go on differently. */
+/* Draws from few byte values, so that instructions often begin alike and then differ. */
 static void make_code(uint8_t *code, struct random *random)
 {
 	static const uint8_t common[] = { 0x0f, 0x48, 0x66, 0x67, 0xf2, 0xf3, 0xc4, 0xc5, 0x62,
