@@ -110,6 +110,15 @@ static enum status run_view(struct call *call, const struct view *view)
 	return status;
 }
 
+/* Help is looked for before the options are parsed, so that it needs no recording. */
+static bool asks_for_help(const word_list *words)
+{
+	vec_each(word, words)
+		if (!strcmp(*word, "--help") || !strcmp(*word, "-h"))
+			return true;
+	return false;
+}
+
 static enum status run_named(struct call *call)
 {
 	const struct view *view = starts_with(call->name, "btrace-")
@@ -122,8 +131,7 @@ static enum status run_named(struct call *call)
 			continue;
 		if (command->then)
 			text_add(&call->reply->script, "set $_btplug_goes_on = 0x0\n");
-		if (command->help && !command->passes_arguments &&
-		    (call_take_flag(call, "--help") || call_take_flag(call, "-h"))) {
+		if (command->help && !command->passes_arguments && asks_for_help(&call->words)) {
 			call->host->write(call->host->context, command->help,
 					  strlen(command->help));
 			return STATUS_OK;

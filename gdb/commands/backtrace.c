@@ -240,18 +240,33 @@ static void tell_caveats(const struct call *call, struct bt_position at, bool ha
 			"the history ends in a gap, and this is the chain from before that; btrace-info says why.");
 }
 
+struct backtrace_settings {
+	struct thread_choice thread;
+	bool all;
+};
+
+static const struct option_spec options[] = {
+	{ "--all", NULL, NULL, "list every frame", OPTION_FLAG(struct backtrace_settings, all) },
+	PID_OPTION(struct backtrace_settings),
+	TID_OPTION(struct backtrace_settings),
+	{ 0 },
+};
+
 static enum status run_backtrace(struct call *call)
 {
-	const bool all = call_take_flag(call, "--all");
+	struct backtrace_settings settings = { .thread = { BT_NO_ID, BT_NO_ID } };
 	AUTO_FREE struct text line = { 0 };
 	struct bt_position at;
-	const enum status status = chosen_position(call, &at);
+	enum status status;
 
+	if (!call_parse_options(call, options, &settings, 0))
+		return STATUS_USAGE;
+	status = chosen_position(call, settings.thread, &at);
 	if (status != STATUS_OK)
 		return status;
 	find_fault(call, &at, &line);
 	tell_caveats(call, at, line.bytes.count);
-	return !line.bytes.count || print_line(call, &line) ? list_frames(call, at, all)
+	return !line.bytes.count || print_line(call, &line) ? list_frames(call, at, settings.all)
 							    : STATUS_OK;
 }
 

@@ -120,43 +120,46 @@ static enum status apply_to_existing(const struct call *call, size_t first,
 	return status;
 }
 
-static bool take_word(const struct call *call, size_t *next, const char *word)
-{
-	const bool is_there = *next < call->words.count && !strcmp(call->words.items[*next], word);
-
-	*next += is_there;
-	return is_there;
-}
-
 /* Returns the number of the newest breakpoint, or 0 if none has been set. */
 static uint32_t query_last_number(const struct call *call)
 {
 	return query_value(call, "$_isvoid($bpnum)") ? 0 : (uint32_t)query_value(call, "$bpnum");
 }
 
+struct break_settings {
+	struct annotation annotation;
+	bool on;
+	bool off;
+};
+
+static const struct option_spec options[] = {
+	{ "--continue", NULL, NULL, "continue after each hit",
+	  OPTION_FLAG(struct break_settings, annotation.continues) },
+	{ "--on", NULL, NULL, "annotate existing breakpoints",
+	  OPTION_FLAG(struct break_settings, on) },
+	{ "--off", NULL, NULL, "remove annotations", OPTION_FLAG(struct break_settings, off) },
+	PATH_LENGTH_OPTION(struct break_settings, annotation.branches),
+	{ 0 },
+};
+
 static enum status run_break(struct call *call)
 {
-	struct annotation annotation = { .branches = DEFAULT_PATH_BRANCHES };
-	bool on = false, off = false;
-	size_t next = 0;
+	struct break_settings settings = { .annotation.branches = DEFAULT_PATH_BRANCHES };
+	size_t first;
 
-	for (size_t before = SIZE_MAX; before != next;) {
-		before = next;
-		annotation.continues |= take_word(call, &next, "--continue");
-		on |= take_word(call, &next, "--on");
-		off |= take_word(call, &next, "--off");
-		if (!take_way_length(call, &next, &annotation.branches))
-			return call_usage_error(call, "-n takes a number of branches from 1 to 64");
-	}
-	if ((on && off) || (next < call->words.count && starts_with(call->words.items[next], "--")))
-		return call_usage_error(call,
-					"the options are --continue, -n N, and --on or --off");
+	/* The rest is for GDB's break command, which has options such as -function. */
+	if (!call_parse_options(call, options, &settings,
+				OPTIONS_COME_FIRST | OPTIONS_PASS_SINGLE_DASH))
+		return STATUS_USAGE;
+	if (settings.on && settings.off)
+		return call_usage_error(call, "give either --on or --off, not both");
+	first = call->words.count - call->operand_count;
 	hooks_request(call);
-	if (on || off)
-		return apply_to_existing(call, next, on ? &annotation : NULL);
-	annotation.number = query_last_number(call);
-	call->annotations->next = annotation;
-	call_pass_on(call, "break", next);
+	if (settings.on || settings.off)
+		return apply_to_existing(call, first, settings.on ? &settings.annotation : NULL);
+	settings.annotation.number = query_last_number(call);
+	call->annotations->next = settings.annotation;
+	call_pass_on(call, "break", first);
 	return STATUS_OK;
 }
 

@@ -254,15 +254,28 @@ static enum status run_listing(const struct call *call, struct listing_call *lis
 	return status;
 }
 
+struct listing_settings {
+	bool loaded;
+};
+
+static const struct option_spec options[] = {
+	{ "--loaded", NULL, NULL, "use the loaded recording",
+	  OPTION_FLAG(struct listing_settings, loaded) },
+	{ 0 },
+};
+
 static enum status run_breakpoints(struct call *call)
 {
-	const bool wants_loaded = call_take_flag(call, "--loaded");
+	struct listing_settings settings = { 0 };
 	struct listing_call listing = { 0 };
 	enum status status;
 
-	if (view_prepare(&view, call->host, 0, call->words.items, call->words.count,
+	/* The other options are those of every view. */
+	if (!call_parse_options(call, options, &settings, OPTIONS_PASS_UNKNOWN))
+		return STATUS_USAGE;
+	if (view_prepare(&view, call->host, 0, call->operands, call->operand_count,
 			 &listing.request, &status))
-		status = run_listing(call, &listing, wants_loaded);
+		status = run_listing(call, &listing, settings.loaded);
 	request_free(&listing.request);
 	breakpoints_free(&listing.breakpoints);
 	text_free(&listing.target);

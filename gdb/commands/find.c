@@ -67,6 +67,15 @@ static enum status find_nearest(const struct call *call, const struct bt_search 
 	return STATUS_UNUSABLE;
 }
 
+struct find_settings {
+	bool forward;
+};
+
+static const struct option_spec options[] = {
+	{ "--forward", NULL, NULL, "search forward", OPTION_FLAG(struct find_settings, forward) },
+	{ 0 },
+};
+
 static enum status run_find(struct call *call)
 {
 	const struct bt_summary *summary = bt_recording_summary(call->histories->shown);
@@ -82,12 +91,15 @@ static enum status run_find(struct call *call)
 		{ "gap", "gap", BT_MARK_GAP, true },
 		{ "signal", "signal", BT_MARK_SIGNAL, summary->source == BT_SOURCE_PT },
 	};
-	struct bt_search search = { call_take_flag(call, "--forward") ? BT_FORWARD : BT_BACKWARD,
-				    .progress = call->host->progress,
+	struct find_settings settings = { 0 };
+	struct bt_search search = { .progress = call->host->progress,
 				    .context = call->host->context };
 
-	for (size_t i = 0; call->words.count == 1 && i < ARRAY_SIZE(kinds); i++) {
-		if (strcmp(call->words.items[0], kinds[i].word) != 0)
+	if (!call_parse_options(call, options, &settings, 0))
+		return STATUS_USAGE;
+	search.direction = settings.forward ? BT_FORWARD : BT_BACKWARD;
+	for (size_t i = 0; call->operand_count == 1 && i < ARRAY_SIZE(kinds); i++) {
+		if (strcmp(call->operands[0], kinds[i].word) != 0)
 			continue;
 		search.marks = kinds[i].mark;
 		if (kinds[i].is_recorded)

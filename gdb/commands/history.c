@@ -174,9 +174,10 @@ void show_last_branch(const struct call *call)
 
 static enum status run_last_branch(struct call *call)
 {
-	const bool on = call_take_flag(call, "on"), off = call_take_flag(call, "off");
+	const char *word = call->words.count == 1 ? call->words.items[0] : "";
+	const bool off = !strcmp(word, "off");
 
-	if (call->words.count || on == off)
+	if (!off && strcmp(word, "on") != 0)
 		return call_usage_error(call, "say on or off");
 	call->replay->hides_last_branch = off;
 	return STATUS_OK;

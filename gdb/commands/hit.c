@@ -388,28 +388,19 @@ static void annotate(struct hit *hit)
 			"no history reaches this place; btrace-run records one, and btrace-load reads a profile.");
 }
 
-bool take_way_length(const struct call *call, size_t *next, uint32_t *length)
-{
-	const word_list *words = &call->words;
-	uint64_t number;
-
-	if (*next >= words->count || strcmp(words->items[*next], "-n") != 0)
-		return true;
-	if (*next + 1 == words->count ||
-	    !parse_number(words->items[*next + 1], 1, MAX_PATH_BRANCHES, &number))
-		return false;
-	*length = (uint32_t)number;
-	*next += 2;
-	return true;
-}
+static const struct option_spec options[] = {
+	PATH_LENGTH_OPTION(struct hit, length),
+	{ 0 },
+};
 
 static enum status run_hit(struct call *call)
 {
 	struct hit hit = { .call = call, .length = DEFAULT_PATH_BRANCHES };
-	size_t next = 0;
 
-	if (!take_way_length(call, &next, &hit.length) || next != call->words.count)
-		return call_usage_error(call, "the only option is -n N, from 1 to 64");
+	if (!call_parse_options(call, options, &hit, 0))
+		return STATUS_USAGE;
+	if (call->operand_count)
+		return call_usage_error(call, "btrace-hit takes no arguments other than -n N");
 	if (!query_value(call, "$_thread")) {
 		host_tell(call->host, "the program is not running");
 		return STATUS_UNUSABLE;

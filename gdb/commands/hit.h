@@ -3,6 +3,7 @@
 #define GDB_COMMANDS_HIT_H
 
 #include "gdb/session/call.h"
+#include "gdb/stats/path_counts.h"
 
 enum {
 	DEFAULT_PATH_BRANCHES = 3
@@ -10,7 +11,11 @@ enum {
 
 extern const struct command hit_command;
 
-/* Takes "-n N" from the front of the words at `*next`, if it is there. False if N is wrong. */
-bool take_way_length(const struct call *call, size_t *next, uint32_t *length);
+/* The row of an option table for -n, which btrace-break passes on to btrace-hit. */
+#define PATH_LENGTH_OPTION(type, member)                                                           \
+	{                                                                                          \
+		"-n", NULL, "N", "the number of branches in a path",                               \
+			OPTION_NUMBER(type, member, 1, MAX_PATH_BRANCHES)                          \
+	}
 
 #endif

@@ -98,7 +98,7 @@ static void announce(const struct call *call, const struct bt_path_ranking *rank
 	AUTO_FREE struct text line = { 0 };
 
 	text_printf(&line, "End of path %zu of ", rank);
-	text_add_printable(&line, call->words.items[0]);
+	text_add_printable(&line, call->operands[0]);
 	text_printf(&line, ", which ran %" PRIu64 " of %" PRIu64 " times",
 		    ranking->paths[rank - 1].count, ranking->complete);
 	if (occurrence->has_cycles)
@@ -149,10 +149,10 @@ static enum status go_to_path(const struct call *call, struct bt_paths *paths, s
 		host_tell(call->host, "out of memory");
 	else if (!ranking->path_count)
 		host_tell(call->host, "the history holds no whole path through %s",
-			  call->words.items[0]);
+			  call->operands[0]);
 	else if (rank > ranking->path_count)
 		host_tell(call->host, "there is no path %zu: btrace-paths lists the %zu of %s",
-			  rank, ranking->path_count, call->words.items[0]);
+			  rank, ranking->path_count, call->operands[0]);
 	else
 		status = go_to_occurrence(call, paths, rank, &chooser);
 	free(chooser.candidates);
@@ -160,9 +160,19 @@ static enum status go_to_path(const struct call *call, struct bt_paths *paths, s
 	return status;
 }
 
+struct hot_settings {
+	bool slowest;
+};
+
+static const struct option_spec options[] = {
+	{ "--slowest", NULL, NULL, "go to the slowest occurrence",
+	  OPTION_FLAG(struct hot_settings, slowest) },
+	{ 0 },
+};
+
 static enum status run_hot(struct call *call)
 {
-	const bool slowest = call_take_flag(call, "--slowest");
+	struct hot_settings settings = { 0 };
 	const struct bt_recording *recording = call->histories->shown;
 	const struct bt_walk walk = call_walk(call);
 	struct bt_function function;
@@ -171,18 +181,20 @@ static enum status run_hot(struct call *call)
 	enum status status;
 	uint64_t rank = 1;
 
-	if (!call->words.count || call->words.count > 2 ||
-	    (call->words.count == 2 && !parse_number(call->words.items[1], 1, UINT32_MAX, &rank)))
+	if (!call_parse_options(call, options, &settings, OPTIONS_PASS_SINGLE_DASH))
+		return STATUS_USAGE;
+	if (!call->operand_count || call->operand_count > 2 ||
+	    (call->operand_count == 2 && !parse_number(call->operands[1], 1, UINT32_MAX, &rank)))
 		return call_usage_error(call,
 					"give a function, and perhaps the rank of a path, from 1");
 	if (!histories_index(call))
 		return STATUS_UNUSABLE;
-	if (!bt_function_find(recording, call->words.items[0], &function, &error) ||
+	if (!bt_function_find(recording, call->operands[0], &function, &error) ||
 	    !(paths = bt_paths_new(recording, &walk, &function, &error))) {
 		host_tell(call->host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
-	status = go_to_path(call, paths, rank, slowest);
+	status = go_to_path(call, paths, rank, settings.slowest);
 	bt_paths_free(paths);
 	return status;
 }

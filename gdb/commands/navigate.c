@@ -70,22 +70,17 @@ bool current_position(const struct call *call, struct bt_position *position)
 	return true;
 }
 
-enum status chosen_position(const struct call *call, struct bt_position *position)
+enum status chosen_position(const struct call *call, struct thread_choice thread,
+			    struct bt_position *position)
 {
-	char *const *words = call->words.items;
-	uint64_t id;
-	bool is_tid;
-
-	if (!call->words.count)
+	if (call->operand_count)
+		return call_usage_error(
+			call, "choose a thread with --tid TID, or a process with --pid PID");
+	if (thread.pid != BT_NO_ID && thread.tid != BT_NO_ID)
+		return call_usage_error(call, "give either --pid or --tid, not both");
+	if (thread.pid == BT_NO_ID && thread.tid == BT_NO_ID)
 		return current_position(call, position) ? STATUS_OK : STATUS_UNUSABLE;
-	is_tid = !strcmp(words[0], "--tid");
-	if (call->words.count != 2 || (!is_tid && strcmp(words[0], "--pid") != 0) ||
-	    !parse_number(words[1], 0, INT32_MAX, &id))
-		return call_usage_error(call, "the only options are --tid TID and --pid PID");
-	return find_end(call, is_tid ? BT_NO_ID : (int32_t)id, is_tid ? (int32_t)id : BT_NO_ID,
-			position)
-		       ? STATUS_OK
-		       : STATUS_UNUSABLE;
+	return find_end(call, thread.pid, thread.tid, position) ? STATUS_OK : STATUS_UNUSABLE;
 }
 
 static enum status go_to_end(const struct call *call)
@@ -100,14 +95,27 @@ static enum status go_to_end(const struct call *call)
 		       : STATUS_UNUSABLE;
 }
 
+struct replay_settings {
+	struct thread_choice thread;
+};
+
+static const struct option_spec options[] = {
+	PID_OPTION(struct replay_settings),
+	TID_OPTION(struct replay_settings),
+	{ 0 },
+};
+
 static enum status run_replay(struct call *call)
 {
+	struct replay_settings settings = { { BT_NO_ID, BT_NO_ID } };
 	struct bt_position end = { 0 };
 	enum status status;
 
 	if (!call->words.count && replay_is_active(call->replay))
 		return go_to_end(call);
-	status = chosen_position(call, &end);
+	if (!call_parse_options(call, options, &settings, 0))
+		return STATUS_USAGE;
+	status = chosen_position(call, settings.thread, &end);
 	return status == STATUS_OK ? replay_goto(call, end) : status;
 }
 

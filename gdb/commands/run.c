@@ -16,16 +16,44 @@ enum {
 	EXIT_POLLS = 500,
 };
 
+struct run_settings {
+	bool software;
+};
+
+static const struct option_spec options[] = {
+	{ "--software", NULL, NULL, "use the software recorder",
+	  OPTION_FLAG(struct run_settings, software) },
+	{ 0 },
+};
+
+/* Only the first word can be an option, and "--" may follow it. The rest is for the program. */
+static bool parse_arguments(const struct call *call, struct run_settings *settings, size_t *first)
+{
+	const word_list *words = &call->words;
+	const size_t count =
+		words->count > 1 && !strcmp(words->items[1], "--") ? 2 : MIN(words->count, 1);
+	struct option_parser parser = { .tables = { { options, settings, 0 } },
+					.style = OPTIONS_COME_FIRST | OPTIONS_PASS_UNKNOWN };
+	struct bt_error error;
+
+	if (!options_parse(&parser, words->items, count, &error)) {
+		call_usage_error(call, error.message);
+		return false;
+	}
+	*first = parser.first_operand;
+	return true;
+}
+
 static enum status run_run(struct call *call)
 {
 	AUTO_FREE struct text target = { 0 };
 	AUTO_FREE struct text mode = { 0 };
 	AUTO_FREE struct text program = { 0 };
-	const word_list *words = &call->words;
-	const bool is_forced = words->count && !strcmp(words->items[0], "--software");
-	const size_t first = is_forced + (size_t)(words->count > is_forced &&
-						  !strcmp(words->items[is_forced], "--"));
+	struct run_settings settings = { 0 };
+	size_t first;
 
+	if (!parse_arguments(call, &settings, &first))
+		return STATUS_USAGE;
 	query_output(call, "info target", &target);
 	target_add_program(&program, text_string(&target));
 	if (!program.bytes.count) {
@@ -38,13 +66,13 @@ static enum status run_run(struct call *call)
 		host_tell(call->host, "btrace-run needs non-stop to be off");
 		return STATUS_UNUSABLE;
 	}
-	call->recorder->wants_software = is_forced;
+	call->recorder->wants_software = settings.software;
 	replay_exit(call);
 	hooks_request(call);
 	/* A core file cannot be killed like a process, so unload it. */
 	if (strstr(text_string(&target), "Local core dump file:"))
 		text_add(&call->reply->followup_script, "core-file\n");
-	call_pass_on(call, words->count > first ? "set args" : "echo", first);
+	call_pass_on(call, call->words.count > first ? "set args" : "echo", first);
 	return STATUS_OK;
 }
 

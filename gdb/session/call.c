@@ -23,19 +23,19 @@ struct bt_walk call_walk(const struct call *call)
 	return (struct bt_walk){ .progress = call->host->progress, .context = call->host->context };
 }
 
-bool call_take_flag(struct call *call, const char *name)
+bool call_parse_options(struct call *call, const struct option_spec *options, void *settings,
+			unsigned style)
 {
-	word_list *words = &call->words;
+	struct option_parser parser = { .tables = { { options, settings, 0 } }, .style = style };
+	struct bt_error error;
 
-	for (size_t i = 0; i < words->count; i++) {
-		if (strcmp(words->items[i], name) != 0)
-			continue;
-		free(words->items[i]);
-		memmove(words->items + i, words->items + i + 1,
-			(--words->count - i) * sizeof(char *));
-		return true;
+	if (!options_parse(&parser, call->words.items, call->words.count, &error)) {
+		call_usage_error(call, error.message);
+		return false;
 	}
-	return false;
+	call->operand_count = call->words.count - parser.first_operand;
+	call->operands = call->operand_count ? call->words.items + parser.first_operand : NULL;
+	return true;
 }
 
 enum status call_usage_error(const struct call *call, const char *problem)

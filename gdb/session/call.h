@@ -7,6 +7,7 @@
 #define GDB_SESSION_CALL_H
 
 #include "gdb/bridge/reply.h"
+#include "plugin/view/option_parser.h"
 #include "plugin/view/split_words.h"
 
 #include <btplug/history.h>
@@ -17,6 +18,8 @@ struct call {
 	const char *name;
 	const char *input; /* the output of the command's `input`, then one argument per line */
 	word_list words;   /* `input`, split into words */
+	char **operands;   /* the words that are not options; set by call_parse_options */
+	size_t operand_count;
 
 	struct histories *histories;
 	struct recording_state *recorder;
@@ -48,8 +51,12 @@ struct command {
 /* Returns options to walk a whole history, showing progress and stopping at Ctrl-C. */
 struct bt_walk call_walk(const struct call *call);
 
-/* Removes the first word that equals `name`. Returns whether there was such a word. */
-bool call_take_flag(struct call *call, const char *name);
+/*
+ * Stores the call's options in `settings`, and sets its operands. `style` has bits of enum
+ * option_style. Returns false after reporting a usage error.
+ */
+bool call_parse_options(struct call *call, const struct option_spec *options, void *settings,
+			unsigned style);
 
 /* Builds a GDB command from `command` and the arguments from index `first` on, as typed. */
 void call_pass_on(const struct call *call, const char *command, size_t first);

@@ -202,6 +202,15 @@ test_a_live_path_is_compared_with_the_loaded_profile_too() {
 	expect_eq "$(lines_of '^[0-9]+$')" '100|1000'
 }
 
+test_options_end_where_the_words_for_gdb_or_the_program_begin() {
+	compile live
+	debug 'btrace-break -n2 -function visit' 'btrace-break -n 0x4 --continue seldom if 1 - -1' 'info breakpoints' \
+		'btrace-run --software --software -h' 'show args' 'btrace-run --software -- -- 1' 'show args'
+	expect_eq "$(lines_of '^ +btrace-hit|only if')" 'btrace-hit -n 2|	stop only if 1 - -1|btrace-hit -n 4'
+	expect_match out 'started is "--software -h"'
+	expect_match out 'started is "-- 1"'
+}
+
 test_bad_arguments_say_why_and_change_nothing() {
 	compile live
 	debug btrace-breakpoints 'btrace-break --on' 'break main' 'btrace-break nowhere' 'btrace-break visit if (' 'btrace-break -n 0 visit' \

@@ -77,7 +77,8 @@ test_bad_arguments_get_a_message_and_move_nothing() {
 	local words
 	record_program stepping
 	for words in goto 'goto 0' 'goto 99999999' 'goto sample 1' 'goto time x' find 'find mispredict' 'find gap' \
-		'replay --tid 1' 'replay now' hot 'hot leaf 0' 'last-branch maybe' 'backtrace 3' 'leave now'; do
+		'replay --tid 1' 'replay now' hot 'hot leaf 0' 'last-branch maybe' 'backtrace 3' \
+		'replay --pid 1 --tid 1' 'replay --tid' 'find signal --froward' 'hot leaf --fastest' 'hit -n 65' 'break --on --off' 'leave now'; do
 		replay 'btrace-goto 50' 'print $pc' "btrace-$words" 'print $pc == $'
 		expect_eq "$(grep -c '^btplug: ' out)" 1 "messages for $words"
 		expect_match out '^[$]2 = 1$'
