@@ -50,6 +50,7 @@ static void define(const struct channel *channel, const struct command *command,
 					  command->help && !command->repeats ? "dont-repeat\n" : "",
 					  command->input, text_string(&last_lines) },
 		script);
+	script->failed |= last_lines.failed;
 	text_printf(script, "document %s\n%send\n", command->name,
 		    command->help ? command->help : INTERNAL_HELP);
 }
@@ -87,6 +88,7 @@ void dispatch_define_commands(const struct channel *channel, struct text *script
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
 		text_printf(script, "set $_btplug_%s = 0\n", variables[i]);
 	channel_script_support(channel, script);
+	script->failed |= help.failed || name.failed;
 }
 
 static enum status run_view(struct call *call, const struct view *view)
@@ -142,20 +144,20 @@ static enum status run_named(struct call *call)
 	return view ? run_view(call, view) : load_run(call);
 }
 
-static void expand_words(word_list *words)
+static bool expand_words(word_list *words)
 {
 	vec_each(word, words) {
-		struct text path = { 0 };
+		AUTO_FREE struct text path = { 0 };
+		char *expanded;
 
 		text_add(&path, *word);
 		expand_home(&path);
-		if (*text_string(&path)) {
-			free(*word);
-			*word = path.bytes.items;
-		} else {
-			text_free(&path);
-		}
+		if (path.failed || !(expanded = strdup(text_string(&path))))
+			return false;
+		free(*word);
+		*word = expanded;
 	}
+	return true;
 }
 
 /* GDB's echo has already removed the backslashes, so only lines with quotes need parsing. */
@@ -167,8 +169,7 @@ static bool split_words(const char *input, word_list *words)
 	for (char *line; ok && (line = strsep(&rest, "\n")) && rest;)
 		ok = strpbrk(line, "'\"") ? words_split(words, line) : words_add(words, line);
 	free(lines);
-	expand_words(words);
-	return ok;
+	return ok && expand_words(words);
 }
 
 enum status dispatch_command(struct session *session, struct reply *reply)
@@ -183,7 +184,7 @@ enum status dispatch_command(struct session *session, struct reply *reply)
 		call.input = call.name + strlen(call.name) + 1;
 	if (strcmp(call.name, "btrace-history") != 0)
 		text_clear(&session->listing.words);
-	if (split_words(call.input, &call.words))
+	if (!request.failed && split_words(call.input, &call.words))
 		status = run_named(&call);
 	else
 		host_tell(call.host, "out of memory");

@@ -98,6 +98,7 @@ enum message reply_end(struct reply *reply, enum status status)
 {
 	enum verdict verdict = status == STATUS_OK ? VERDICT_DONE : VERDICT_FAILED;
 
+	reply_check_text(reply, &reply->followup_script);
 	if (verdict == VERDICT_DONE && reply->followup_script.bytes.count) {
 		verdict = VERDICT_FOLLOWUP;
 		reply->script.failed |= !anon_file_replace(reply->channel->followup_script,

@@ -29,10 +29,17 @@ struct reply {
 
 void reply_begin(struct reply *reply, struct channel *channel);
 
-/* Returns whether GDB has cancelled the command, which must then change no more state. */
+/* Returns whether the command was cancelled or ran out of memory, and must change no more state. */
 static inline bool reply_is_cancelled(const struct reply *reply)
 {
-	return reply->next != MESSAGE_MORE;
+	return reply->next != MESSAGE_MORE || reply->script.failed;
+}
+
+/* Makes the command fail with "out of memory" if `text` is incomplete. Returns false if so. */
+static inline bool reply_check_text(struct reply *reply, const struct text *text)
+{
+	reply->script.failed |= text->failed;
+	return !text->failed;
 }
 
 /* Makes GDB run the script so far. Returns false if GDB has cancelled the command. */

@@ -237,7 +237,7 @@ static void tell_caveats(const struct call *call, struct bt_position at, bool ha
 		 at.item + 1 < bt_index_items(index, at.thread))
 		host_tell(
 			call->host,
-			"the history ends in a gap, and this is the chain from before that; btrace-info says why.");
+			"the history ends in a gap, so this is the call stack from before the gap; btrace-info says why.");
 }
 
 struct backtrace_settings {
@@ -265,6 +265,7 @@ static enum status run_backtrace(struct call *call)
 	if (status != STATUS_OK)
 		return status;
 	find_fault(call, &at, &line);
+	reply_check_text(call->reply, &line);
 	tell_caveats(call, at, line.bytes.count);
 	return !line.bytes.count || print_line(call, &line) ? list_frames(call, at, settings.all)
 							    : STATUS_OK;
@@ -274,8 +275,8 @@ const struct command backtrace_command = {
 	"btrace-backtrace", run_backtrace,
 	"Show the chain of calls as the history has it, without reading the stack.\n"
 	"Usage: btrace-backtrace [--all] [--pid PID | --tid TID]\n\n"
-	"It is that of the current place in a replay or the live thread, and else that of the end of\n"
-	"the history. If a return, call or jump went astray there, it names that, and gives the chain\n"
+	"The chain is taken at the position in a replay, at the live thread's stop, or else at the end of\n"
+	"the history. If a return, call or jump went to a bad address, it names that branch and gives the chain\n"
 	"from before it. Functions that made tail calls are listed too. Of a deep chain only both\n"
 	"ends are shown, unless --all is given.\n",
 	.needs_recording = true

@@ -86,6 +86,7 @@ static void put_figures(struct table *table, const struct location_stats *spot)
 	put_value(table, CELL_MISPRED, spot->mispred);
 	put_value(table, CELL_WRONG_PATH, spot->wrong_path);
 	text_add_callers(&callers, spot, MAIN_CALLERS);
+	table->output->text.failed |= callers.failed;
 	rest = *text_string(&callers) ? callers.bytes.items : NULL;
 	for (const char *caller; (caller = strsep(&rest, "\n")) && *caller;)
 		table_append(table, CELL_CALLERS, caller);
@@ -116,6 +117,8 @@ static bool put_row(struct lister *lister, struct breakpoint *breakpoint,
 	text_printf(&number, "%" PRIu32, breakpoint->number);
 	if (location && location->number && !location->inferior)
 		text_printf(&number, ".%" PRIu32, location->number);
+	if (number.failed)
+		return bt_fail_no_memory(error);
 	table_text(table, CELL_NUMBER, text_string(&number));
 	put_where(table, text_string(location ? &location->what : &breakpoint->what));
 	put_value(table, CELL_HITS, count_value(breakpoint->hits));

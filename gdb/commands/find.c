@@ -104,7 +104,8 @@ static enum status run_find(struct call *call)
 		search.marks = kinds[i].mark;
 		if (kinds[i].is_recorded)
 			return find_nearest(call, &search, kinds[i].what);
-		host_tell(call->host, "a recording of this kind does not show a %s", kinds[i].what);
+		host_tell(call->host, "this recording lacks the data that identifies a %s",
+			  kinds[i].what);
 		return STATUS_UNUSABLE;
 	}
 	return call_usage_error(call, "say mispredict, wrong-path, gap or signal");

@@ -53,6 +53,7 @@ static enum status list_to_position(struct job *job)
 	call->listing->rows = scope.skipped;
 	if (job_goes_on(job) && job->request->limit != UINT64_MAX)
 		text_add(words, text_string(&now));
+	reply_check_text(call->reply, &now);
 	return status;
 }
 
@@ -117,7 +118,10 @@ static bool select_live_thread(const struct call *call, struct request *request)
 				    ? histories_live_thread(call)
 				    : BT_NO_ID;
 
-	return tid == BT_NO_ID || vec_push(&request->tids, tid);
+	if (tid == BT_NO_ID || vec_push(&request->tids, tid))
+		return true;
+	host_tell(call->host, "out of memory");
+	return false;
 }
 
 enum status run_history(const struct call *call, const struct view *view, struct request *request)

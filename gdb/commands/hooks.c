@@ -10,6 +10,7 @@
 #include <support/util.h>
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define IN_REPLAY(lines) "if $_btplug_inferior\n" lines "end\n"
 #define ENTER "_btplug-reverse\n"
@@ -89,6 +90,7 @@ static void add_users_lines(struct text *script, const char *shown, const char *
 	const char *lines, *end;
 
 	text_printf(&heading, "User command \"%s\":\n", name);
+	script->failed |= heading.failed;
 	lines = strstr(shown, text_string(&heading));
 	if (!lines || (lines != shown && lines[-1] != '\n'))
 		return;
@@ -107,6 +109,8 @@ static enum status define_hooks(struct call *call)
 		AUTO_FREE struct text own = { 0 };
 
 		add_users_lines(&own, call->input, hooks[i].name);
+		if (!reply_check_text(call->reply, &own))
+			return STATUS_UNUSABLE;
 		if (!strstr(text_string(&own), "_btplug"))
 			text_printf(followup, "define %s\n%s%s%s%send\n", hooks[i].name,
 				    is_stop ? "if $_btplug_is_home\nelse\n" : "", hooks[i].lines,
@@ -207,7 +211,7 @@ static enum status claim_return_address(struct call *call)
 {
 	struct replay *replay = &call->replay->stub.replay;
 	struct pending_command *pending = &replay->pending;
-	AUTO_FREE struct text address = { 0 };
+	char address[32];
 	struct frames frames;
 	size_t index;
 
@@ -216,8 +220,8 @@ static enum status claim_return_address(struct call *call)
 	    frames_find(&frames, pending->finishing_sp, &index)) {
 		const uint64_t pc = frames_caller(&frames, index).pc;
 
-		text_printf(&address, "0x%016" PRIx64, pc);
-		pending->internal_breakpoint = strstr(call->input, text_string(&address)) ? 0 : pc;
+		snprintf(address, sizeof(address), "0x%016" PRIx64, pc);
+		pending->internal_breakpoint = strstr(call->input, address) ? 0 : pc;
 	}
 	return STATUS_OK;
 }

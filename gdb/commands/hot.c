@@ -106,6 +106,7 @@ static void announce(const struct call *call, const struct bt_path_ranking *rank
 			    bt_recording_summary(call->histories->shown)->synthetic ? " (synthetic)"
 										    : "");
 	text_add(&line, ".\n");
+	reply_check_text(call->reply, &line);
 	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
 }
 
@@ -129,7 +130,7 @@ static enum status go_to_occurrence(const struct call *call, struct bt_paths *pa
 			call->host, "%s",
 			chooser->slowest
 				? "no occurrence of that path has cycles, so none is the slowest"
-				: "that path does not occur before this place; btrace-goto end, and try again");
+				: "that path does not occur before this place; run btrace-goto end and try again");
 		return STATUS_UNUSABLE;
 	}
 	announce(call, bt_paths_ranking(paths), rank, chosen);
@@ -148,10 +149,10 @@ static enum status go_to_path(const struct call *call, struct bt_paths *paths, s
 	if (!chooser.candidates || !chooser.limits)
 		host_tell(call->host, "out of memory");
 	else if (!ranking->path_count)
-		host_tell(call->host, "the history holds no whole path through %s",
+		host_tell(call->host, "the history holds no complete path through %s",
 			  call->operands[0]);
 	else if (rank > ranking->path_count)
-		host_tell(call->host, "there is no path %zu: btrace-paths lists the %zu of %s",
+		host_tell(call->host, "there is no path %zu: btrace-paths lists only %zu for %s",
 			  rank, ranking->path_count, call->operands[0]);
 	else
 		status = go_to_occurrence(call, paths, rank, &chooser);
@@ -185,8 +186,8 @@ static enum status run_hot(struct call *call)
 		return STATUS_USAGE;
 	if (!call->operand_count || call->operand_count > 2 ||
 	    (call->operand_count == 2 && !parse_number(call->operands[1], 1, UINT32_MAX, &rank)))
-		return call_usage_error(call,
-					"give a function, and perhaps the rank of a path, from 1");
+		return call_usage_error(
+			call, "give a function, and optionally a path's rank, which starts at 1");
 	if (!histories_index(call))
 		return STATUS_UNUSABLE;
 	if (!bt_function_find(recording, call->operands[0], &function, &error) ||

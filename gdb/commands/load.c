@@ -23,7 +23,7 @@ void load_describe(struct text *help)
 	text_add(help, "\nExample: btrace-load perf.data --symfs ./binaries\n");
 }
 
-static void announce(const struct host *host, const struct bt_summary *summary)
+static void announce(const struct call *call, const struct bt_summary *summary)
 {
 	AUTO_FREE struct text line = { 0 };
 
@@ -35,7 +35,8 @@ static void announce(const struct host *host, const struct bt_summary *summary)
 	text_add(&line, summary->source == BT_SOURCE_PT ? " bytes of Intel PT" : " samples");
 	text_add(&line, summary->source == BT_SOURCE_LBR ? " with branch stacks" : "");
 	text_add(&line, summary->software ? " from the software recorder.\n" : ".\n");
-	host->write(host->context, line.bytes.items, line.bytes.count);
+	reply_check_text(call->reply, &line);
+	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
 }
 
 /* Binaries are read on first use, and GDB's working directory may have changed by then. */
@@ -63,7 +64,7 @@ static enum status open_for(struct call *call, struct request *request)
 	replay_exit(call);
 	hooks_request(call);
 	histories_load(call, recording);
-	announce(host, bt_recording_summary(recording));
+	announce(call, bt_recording_summary(recording));
 	if (bt_recording_summary(recording)->source == BT_SOURCE_NONE)
 		tell_no_branches(host, bt_recording_summary(recording));
 	return STATUS_OK;
@@ -84,6 +85,7 @@ static enum status load(struct call *call, struct request *request)
 	}
 	if (request->help) {
 		load_describe(&help);
+		reply_check_text(call->reply, &help);
 		host->write(host->context, help.bytes.items, help.bytes.count);
 		return STATUS_OK;
 	}

@@ -50,12 +50,13 @@ static enum status trace(const struct call *call, pid_t pid, const char *target)
 	text_add(followup, "set displaced-stepping off\n"
 			   "set $_btplug_holds_stepping = 0x1\n"
 			   "set $_btplug_live = $_inferior\n");
-	host_tell(call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.",
-		  pid, tracer_name(call->recorder->live.tracer),
-		  tracer_buffer_bytes(call->recorder->live.tracer) / KIB,
-		  tracer_has_samples(call->recorder->live.tracer)
-			  ? ". They end before each stop; btrace-run --software has every branch"
-			  : "");
+	host_tell(
+		call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.", pid,
+		tracer_name(call->recorder->live.tracer),
+		tracer_buffer_bytes(call->recorder->live.tracer) / KIB,
+		tracer_has_samples(call->recorder->live.tracer)
+			? ". The samples end before each stop; btrace-run --software records every branch"
+			: "");
 	return STATUS_OK;
 }
 
@@ -167,6 +168,7 @@ static enum status run_buffer(struct call *call)
 			KIB,
 		call->recorder->buffer_bytes ? "; in hardware, for each CPU"
 					     : " in software; in hardware, what the kernel allows");
+	reply_check_text(call->reply, &line);
 	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
 	return STATUS_OK;
 }
@@ -186,7 +188,7 @@ const struct command start_command = {
 	"btrace-start", run_start,
 	.help = "Record the branches of the process that GDB runs or has attached to.\n"
 		"Usage: btrace-start\n\n"
-		"It needs Intel PT or LBR, and takes in every thread from here on. The btrace-* views then\n"
+		"It needs Intel PT or LBR, and records every thread from here on. The btrace-* views then\n"
 		"show that history, and reverse-* commands enter it. Without the hardware, use btrace-run.\n"
 };
 
@@ -206,7 +208,7 @@ const struct command buffer_command = {
 	"btrace-buffer", run_buffer,
 	.help = "Show or set how much trace a live history keeps.\nUsage: btrace-buffer [SIZE | default]\n\n"
 		"SIZE is in bytes, or has K, M or G after it. It applies from the next btrace-run or\n"
-		"btrace-start on. The oldest history is given up first.\n\nExample: btrace-buffer 256M\n"
+		"btrace-start on. The oldest history is dropped first.\n\nExample: btrace-buffer 256M\n"
 };
 
 const struct command live_command = {

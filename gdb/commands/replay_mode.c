@@ -197,9 +197,10 @@ void replay_refresh(const struct call *call)
 
 	if (call->replay->unlocked)
 		lock_scheduler(call);
-	if (space != replay->process.space && process_owns(&replay->process, space) &&
-	    process_describe(&replay->process, space))
+	if (space != replay->process.space && process_owns(&replay->process, space)) {
 		text_add(&call->reply->followup_script, "pipe sharedlibrary | cat >/dev/null\n");
+		call->reply->followup_script.failed |= !process_describe(&replay->process, space);
+	}
 }
 
 static bool can_replay(const struct call *call, struct bt_position position)
@@ -217,10 +218,10 @@ static bool can_replay(const struct call *call, struct bt_position position)
 	else if (call->histories->shows_live &&
 		 !bt_counterpart(call->histories->shown, program.path, ".text", 0, &place))
 		host_tell(call->host,
-			  "%s has been built anew since it ran, and a replay needs the old file",
+			  "%s has been rebuilt since it ran, and a replay needs the old file",
 			  program.path);
 	else if (!program.is_x86_64)
-		host_tell(call->host, "%s is no x86-64 program, and only those can be replayed",
+		host_tell(call->host, "%s is not an x86-64 program, and only those can be replayed",
 			  program.path);
 	else
 		return true;
@@ -241,6 +242,7 @@ static void choose_inferior(const struct call *call)
 	bool differs, is_ours;
 
 	target_add_program(&held, call->input);
+	reply_check_text(call->reply, &held);
 	differs = held.bytes.count && !bt_same_build(text_string(&held), wanted);
 	is_ours = !held.bytes.count ||
 		  bt_same_build(text_string(&held), text_string(&call->replay->stub_program));
@@ -271,7 +273,7 @@ static void keep_enabled(const struct call *call, struct text *script)
 {
 	breakpoint_list list = { 0 };
 
-	breakpoints_query(call, &list);
+	script->failed |= !breakpoints_query(call, &list);
 	vec_each(breakpoint, &list)
 		if (breakpoint->is_code && breakpoint->is_enabled)
 			text_printf(script, "enable %" PRIu32 "\n", breakpoint->number);
@@ -301,6 +303,7 @@ static void keep_displays(const struct call *call)
 			text_printf(script, "if $_thread\nframe apply 1 -q -s display %.*s\nend\n",
 				    (int)length, line);
 	}
+	reply_check_text(call->reply, script);
 }
 
 /*
@@ -341,6 +344,7 @@ static enum status run_connect(struct call *call)
 		return STATUS_USAGE;
 	keep_enabled(call, &enabling);
 	keep_displays(call);
+	reply_check_text(call->reply, &enabling);
 	is_live = histories_live_thread(call) != BT_NO_ID;
 	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;

@@ -56,6 +56,8 @@ static enum status run_run(struct call *call)
 		return STATUS_USAGE;
 	query_output(call, "info target", &target);
 	target_add_program(&program, text_string(&target));
+	if (!reply_check_text(call->reply, &program) || reply_is_cancelled(call->reply))
+		return STATUS_UNUSABLE;
 	if (!program.bytes.count) {
 		host_tell(call->host,
 			  "there is no program to run; name one with GDB's file command");
@@ -63,7 +65,8 @@ static enum status run_run(struct call *call)
 	}
 	query_output(call, "show non-stop", &mode);
 	if (strstr(text_string(&mode), " is on")) {
-		host_tell(call->host, "btrace-run needs non-stop to be off");
+		host_tell(call->host,
+			  "btrace-run does not work in non-stop mode; run \"set non-stop off\"");
 		return STATUS_UNUSABLE;
 	}
 	call->recorder->wants_software = settings.software;
@@ -140,6 +143,8 @@ static bool launch(const struct call *call, struct bt_error *error)
 	if (reply_is_cancelled(call->reply))
 		return bt_fail_cancelled(error);
 	expand_home(&folder);
+	if (program.failed || folder.failed)
+		return bt_fail_no_memory(error);
 	launched = (split_environment(&environment, &variables) || bt_fail_no_memory(error)) &&
 		   live_launch(
 			   &call->recorder->live,

@@ -49,6 +49,7 @@ struct replay {
 	struct replay_thread *selected;
 	VEC(uint64_t) breakpoints;
 	struct pending_command pending;
+	bool out_of_memory; /* a resume stopped early for that reason; the caller clears this */
 };
 
 /*

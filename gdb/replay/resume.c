@@ -423,6 +423,7 @@ struct stop replay_continue(struct replay *replay, const struct resume_request *
 		    is_better_stop(replay, request->direction, &stops[i], &best))
 			best = stops[i];
 	}
+	replay->out_of_memory |= !alone && !stops;
 	if (best.reason == STOP_INTERRUPTED || (!alone && !stops))
 		best = (struct stop){
 			STOP_INTERRUPTED, request->thread, request->thread->where, { 0 }

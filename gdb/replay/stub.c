@@ -46,12 +46,14 @@ static void explain(struct text *text, const struct stop *stop, enum bt_directio
 			    direction == BT_FORWARD ? "end" : "beginning");
 		break;
 	case STOP_EXEC:
-		text_add(text, "the history goes on in another program; btrace-goto gets there.");
+		text_add(
+			text,
+			"the process called exec here; to reach the other program, use btrace-goto.");
 		break;
 	case STOP_GAP:
 		text_add(text, "stopped at ");
 		add_gap(text, &stop->cause);
-		text_add(text, "; go on to cross it.");
+		text_add(text, "; repeat the command to cross it.");
 		break;
 	case STOP_CROSSED_GAP:
 		text_add(text, "crossed ");
@@ -78,16 +80,18 @@ static void tell_why(struct stub *stub, const struct stop *stop, enum bt_directi
 	AUTO_FREE struct text why = { 0 };
 	AUTO_FREE struct text packet = { 0 };
 
-	if (bt_index_failed(stub->replay.index))
+	if (bt_index_failed(stub->replay.index) || stub->replay.out_of_memory)
 		text_add(&why, "out of memory; this stop may be wrong.");
 	else
 		explain(&why, stop, direction);
-	if (!why.bytes.count)
+	stub->replay.out_of_memory = false;
+	if (!why.bytes.count && !why.failed)
 		return;
 	text_add(&why, "\n");
 	text_add(&packet, "O");
 	text_add_hex_bytes(&packet, "btplug: ", strlen("btplug: "));
 	text_add_hex_bytes(&packet, why.bytes.items, why.bytes.count);
+	packet.failed |= why.failed;
 	rsp_send(&stub->rsp, &packet);
 }
 
@@ -302,6 +306,7 @@ static void name_thread(struct stub *stub, const char *rest, struct text *reply)
 
 	text_add_printable(&name, comm && *comm ? comm : "replay");
 	text_add_hex_bytes(reply, name.bytes.items, name.bytes.count);
+	reply->failed |= name.failed;
 }
 
 /*

@@ -2,6 +2,7 @@
 
 #include "gdb/replay/fake_addresses.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,8 +31,10 @@ static bool set_register(struct jit_unwinding *frame, int number, uint64_t word)
 {
 	struct jit_register *value = malloc(sizeof(*value));
 
-	if (!value)
+	if (!value) {
+		fputs("btplug: out of memory; this backtrace is incomplete.\n", stderr);
 		return false;
+	}
 	*value = (struct jit_register){ sizeof(word), true, free_register, { 0 } };
 	memcpy(value->bytes, &word, sizeof(word));
 	frame->set(frame, number, value);

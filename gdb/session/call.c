@@ -14,6 +14,7 @@ void expand_home(struct text *path)
 	if (!home || !starts_with(text_string(path), "~/"))
 		return;
 	text_printf(&whole, "%s%s", home, text_string(path) + 1);
+	whole.failed |= path->failed;
 	text_free(path);
 	*path = whole;
 }

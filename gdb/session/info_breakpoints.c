@@ -79,6 +79,18 @@ static void read_detail(struct breakpoint *breakpoint, const char *line, bool *i
 	}
 }
 
+static bool is_complete(const breakpoint_list *list)
+{
+	vec_each(breakpoint, list) {
+		if (breakpoint->what.failed || breakpoint->commands.failed)
+			return false;
+		vec_each(location, &breakpoint->locations)
+			if (location->what.failed)
+				return false;
+	}
+	return true;
+}
+
 bool breakpoints_query(const struct call *call, breakpoint_list *list)
 {
 	AUTO_FREE struct text shown = { 0 };
@@ -93,6 +105,7 @@ bool breakpoints_query(const struct call *call, breakpoint_list *list)
 		else if (list->count)
 			read_detail(vec_last(list), line, &is_foreign);
 	}
+	ok = ok && is_complete(list);
 	if (!ok)
 		host_tell(call->host, "out of memory");
 	return ok && !reply_is_cancelled(call->reply);

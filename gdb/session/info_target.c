@@ -3,30 +3,42 @@
 #include <btplug/counterpart.h>
 #include <support/util.h>
 
+#include <limits.h>
+#include <stdio.h>
+
 static const char program_heading[] = "Local exec file:\n\t`";
 
 struct section {
 	uint64_t start;
 	uint64_t end;
-	struct text name;
-	struct text path; /* of the program or a library */
+	char name[256];
+	char path[PATH_MAX]; /* of the program or a library */
 };
 
-static void add_path(struct text *path, const char *start, const char *end)
+static void copy_path(char path[PATH_MAX], const char *start, const char *end)
 {
 	static const char remote[] = "target:";
 
 	start += starts_with(start, remote) ? strlen(remote) : 0;
-	text_add_bytes(path, start, (size_t)(end - start));
+	snprintf(path, PATH_MAX, "%.*s", (int)(end - start), start);
 }
 
-void target_add_program(struct text *path, const char *target)
+static void copy_program(char path[PATH_MAX], const char *target)
 {
 	const char *start = strstr(target, program_heading),
 		   *end = start ? strstr(start, "', ") : NULL;
 
+	*path = '\0';
 	if (end)
-		add_path(path, start + strlen(program_heading), end);
+		copy_path(path, start + strlen(program_heading), end);
+}
+
+void target_add_program(struct text *path, const char *target)
+{
+	char program[PATH_MAX];
+
+	copy_program(program, target);
+	text_add(path, program);
 }
 
 /* Parses "\tSTART - END is NAME", which for a library is followed by " in PATH". */
@@ -43,17 +55,15 @@ static bool read_section(const char *target, const char *line, struct section *s
 		return false;
 	name = rest + strlen(" is ");
 	past_name = name + strcspn(name, " \n");
-	text_clear(&section->name);
-	text_clear(&section->path);
-	text_add_bytes(&section->name, name, (size_t)(past_name - name));
+	snprintf(section->name, sizeof(section->name), "%.*s", (int)(past_name - name), name);
 	if (starts_with(past_name, " in "))
-		add_path(&section->path, past_name + strlen(" in "), end);
+		copy_path(section->path, past_name + strlen(" in "), end);
 	else
-		target_add_program(&section->path, target);
+		copy_program(section->path, target);
 	return true;
 }
 
-/* Start with a NULL cursor and a zeroed section, and free the section's texts afterwards. */
+/* Start with a NULL cursor. */
 static bool next_section(const char *target, const char **cursor, struct section *section)
 {
 	if (!*cursor)
@@ -70,10 +80,8 @@ bool target_offer_files(struct bt_recording *recording, const char *target)
 	bool taken = false;
 
 	for (const char *cursor = NULL; next_section(target, &cursor, &section);)
-		if (!strcmp(text_string(&section.name), ".text"))
-			taken |= bt_recording_offer(recording, text_string(&section.path));
-	text_free(&section.name);
-	text_free(&section.path);
+		if (!strcmp(section.name, ".text"))
+			taken |= bt_recording_offer(recording, section.path);
 	return taken;
 }
 
@@ -85,9 +93,7 @@ bool target_counterpart(const struct bt_recording *recording, const char *target
 
 	for (const char *cursor = NULL; !found && next_section(target, &cursor, &section);)
 		found = address >= section.start && address < section.end &&
-			bt_counterpart(recording, text_string(&section.path),
-				       text_string(&section.name), address - section.start, place);
-	text_free(&section.name);
-	text_free(&section.path);
+			bt_counterpart(recording, section.path, section.name,
+				       address - section.start, place);
 	return found;
 }

@@ -9,7 +9,8 @@ bool print_line(const struct call *call, struct text *line)
 	text_add_printable(&printable, text_string(line));
 	text_add(&printable, "\n");
 	text_clear(line);
-	return call->host->write(call->host->context, printable.bytes.items, printable.bytes.count);
+	return reply_check_text(call->reply, line) && reply_check_text(call->reply, &printable) &&
+	       call->host->write(call->host->context, printable.bytes.items, printable.bytes.count);
 }
 
 void text_add_address(struct text *text, const struct bt_space *space, uint64_t address)

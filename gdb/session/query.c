@@ -10,6 +10,8 @@ void query_output(const struct call *call, const char *command, struct text *ans
 	text_clear(answer);
 	if (reply_flush(call->reply))
 		channel_read_output(channel, answer);
+	if (!reply_check_text(call->reply, answer))
+		text_clear(answer);
 }
 
 uint64_t query_value(const struct call *call, const char *expression)
@@ -28,11 +30,13 @@ void query_setting(const struct call *call, const char *name, struct text *value
 	const char *start, *end;
 
 	text_printf(&command, "show %s", name);
+	reply_check_text(call->reply, &command);
 	query_output(call, text_string(&command), &shown);
 	start = strchr(text_string(&shown), '"');
 	end = strrchr(text_string(&shown), '"');
 	if (start && end > start)
 		text_add_bytes(value, start + 1, (size_t)(end - start - 1));
+	reply_check_text(call->reply, value);
 }
 
 /*

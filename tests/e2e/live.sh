@@ -241,7 +241,7 @@ test_the_history_survives_rebuilding_the_program() {
 		'btrace-functions --format tsv --fields sym,count'
 	expect_match out '^visit\s100$'
 	expect_match out '^#0 .* in seldom '
-	expect_match out 'built anew since it ran'
+	expect_match out 'rebuilt since it ran'
 }
 
 test_the_note_on_missing_columns_comes_once_for_each_run() {

@@ -110,7 +110,7 @@ test_each_process_and_program_can_be_entered() {
 	compile stepping
 	software_record sh -c './stepping; exec true'
 	replay btrace-replay reverse-continue 'btrace-hot leaf' bt 'btrace-goto begin' 'info inferiors'
-	expect_match out 'goes on in another program'
+	expect_match out 'the process called exec here'
 	expect_eq "$(backtraces)" 'leaf hand_over awkward main'
 	expect_match out '^[*] 1 .*/(da|ba)?sh *$'
 }
