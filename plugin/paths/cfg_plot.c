@@ -203,5 +203,5 @@ bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_
 	AUTO_FREE struct text result = { 0 };
 
 	return plot_draw(job, found, job->request->format == FORMAT_SVG, &result, error) &&
-	       deliver(job, &result, error);
+	       bt_recording_check(job->recording, error) && deliver(job, &result, error);
 }

@@ -221,8 +221,10 @@ static void tell_reader(const struct ranking *ranking)
 void ranking_end(struct ranking *ranking, bool complete)
 {
 	struct job *job = ranking->job;
+	struct bt_error error;
 
-	job->output.text.failed |= ranking->scratch.failed;
+	job->output.text.failed |=
+		ranking->scratch.failed || !bt_recording_check(job->recording, &error);
 	output_flush(&job->output);
 	if (complete && job_goes_on(job)) {
 		if (ranking->row_count && !ranking->shown.count && !ranking->cut)
