@@ -174,6 +174,8 @@ static void list_calls(struct listing *listing, const struct bt_batch *batch)
 				(struct call_row){ item, item->to, .transfer = transfer },
 				bt_callstack_depth(stack));
 	}
+	if (bt_callstack_failed(stack))
+		listing_fail(listing);
 	flush_pending_rows(listing, state);
 }
 

@@ -62,6 +62,11 @@ bool job_init(struct job *job, const struct host *host, const struct request *re
 
 enum status job_finish(struct job *job, enum status status)
 {
+	struct bt_error error;
+
+	/* Names and lines are loaded on first use, and look unknown if that ran out of memory. */
+	if (status == STATUS_OK && !bt_recording_check(job->recording, &error))
+		job->output.text.failed = true;
 	output_flush(&job->output);
 	if (job->output.text.failed) {
 		host_tell(job->host, "out of memory");
