@@ -132,7 +132,7 @@ test_a_table_leaves_out_what_the_recording_lacks_and_says_so() {
 	expect_no_match out 'Cycles|btplug'
 	expect_match err 'No Cycles.*btplug record'
 	expect_status 0 "$BTPLUG" history -n 5 --format tsv
-	expect_match err 'order only'
+	expect_match err 'times show the order of events'
 }
 
 test_selection() {

@@ -185,7 +185,7 @@ test_doctor_with_hardware() {
 	expect_match out '^Intel PT +yes'
 	expect_match out '^PT cycles +yes'
 	expect_match out '^LBR +yes'
-	expect_match out 'uses Intel PT with cycle counts'
+	expect_match out 'will use Intel PT with cycle counts'
 }
 
 test_doctor_tries_the_bare_name_of_the_hook() {
