@@ -29,7 +29,7 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 		if (time->relative && job->summary->member_count)
 			return bt_fail(
 				error,
-				"a percentage in --time needs a single recording; give seconds instead");
+				"a percentage in --time needs one recording; give seconds instead");
 		if (time->relative) {
 			if (!span.last && !find_span(job->recording, &span, error))
 				return false;

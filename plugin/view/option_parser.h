@@ -47,12 +47,12 @@ struct option_spec {
 	const char *alias;      /* another spelling, or NULL */
 	const char *value_name; /* as the help shows the value; NULL if the option takes none */
 	const char *help;
-	/* The macros below fill in the members from `kind` to `parse`. */
-	enum option_kind kind;
+	/* The macros below fill in the members from `offset` to `kind`. */
 	size_t offset, size;
 	uint64_t min, max;
 	const char *const *choices;
 	bool (*parse)(const struct option_use *use);
+	enum option_kind kind;
 	/* Lets commands share a table: see option_table.groups. Zero means every command. */
 	unsigned groups;
 };

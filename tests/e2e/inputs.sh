@@ -78,7 +78,7 @@ test_the_cores_of_a_hybrid_cpu_keep_their_own_timings() {
 		'event 1' "sample 1 ${stack/ //P/90 }" | EVENTS='cpu_core/cycles/ cpu_atom/cycles/' "$TOOLS/make_lbr" perf.data
 	expect_eq "$(fields cores info)" "cpu_core; cpu_atom"
 	expect_eq "$(fields count,cycles_mean blocks 2>err)" "3 15.00"
-	expect_match err 'cycles of cpu_core alone'
+	expect_match err 'cycles cover cpu_core alone'
 	expect_eq "$(fields count,cycles_mean blocks --core cpu_atom)" "1 90.00"
 	expect_eq "$(fields cycles history | xargs)" "- 10 - 20 - 90"
 }
