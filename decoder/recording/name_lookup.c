@@ -397,6 +397,16 @@ bool bt_function_find(const struct bt_recording *recording, const char *name,
 	return bt_recording_check(recording, error) && found;
 }
 
+bool bt_functions_find_all(const struct bt_recording *recording, const char *name,
+			   struct bt_places *entries, struct bt_error *error)
+{
+	struct search search = { .whole = name, .found = entries };
+
+	split(&search, name);
+	search_all(&search, recording, search_names);
+	return bt_recording_check(recording, error);
+}
+
 bool bt_places_find(const struct bt_recording *recording, const char *location,
 		    struct bt_places *places, struct bt_error *error)
 {

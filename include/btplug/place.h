@@ -72,6 +72,10 @@ struct bt_places {
 bool bt_places_find(const struct bt_recording *recording, const char *location,
 		    struct bt_places *places, struct bt_error *error);
 
+/* Finds the entry of every function that bt_function_find would match. None is not an error. */
+bool bt_functions_find_all(const struct bt_recording *recording, const char *name,
+			   struct bt_places *entries, struct bt_error *error);
+
 #ifdef __cplusplus
 }
 #endif
