@@ -1,22 +1,12 @@
 #include "capture/recorder/build_id.h"
 
 #include <elf.h>
-#include <stdbool.h>
-#include <stddef.h>
 
 #include "capture/recorder/valgrind.h"
 
 enum {
 	MAX_NOTES = 64 /* in one segment */
 };
-
-static bool read_at(Int fd, uint64_t offset, void *bytes, size_t size)
-{
-	const SysRes result = VG_(do_syscall)(__NR_pread64, (RegWord)fd, (RegWord)bytes, size,
-					      offset, 0, 0, 0, 0);
-
-	return !sr_isError(result) && sr_Res(result) == size;
-}
 
 static void read_notes(Int fd, const Elf64_Phdr *segment, struct file_build_id *id)
 {

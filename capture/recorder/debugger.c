@@ -1,12 +1,12 @@
 #include "capture/recorder/debugger.h"
 
 #include "capture/recorder/instrument.h"
+#include "capture/recorder/patches.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/threads.h"
 #include "capture/recorder/watch.h"
 
 enum {
-	MAX_INSN_SIZE = 15,
 	COMMON_REGISTER_BYTES = 536, /* up to mxcsr */
 };
 
@@ -116,6 +116,7 @@ Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int ver
 	is_exact = !insns;
 	/* Valgrind's first translation copies clo_vex_control to vex_control. */
 	vex_control.guest_max_insns = VG_(clo_vex_control).guest_max_insns = VG_MAX(insns, 1);
+	patches_before_translation(address, (SizeT)INSNS_PER_BLOCK * MAX_INSN_SIZE);
 	return __real_vgPlain_translate(id, address, debugging, verbosity, blocks, redirects);
 }
 

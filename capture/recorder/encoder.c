@@ -185,6 +185,16 @@ static void return_to(struct encoder *encoder, uint64_t destination)
 	indirect(encoder, destination);
 }
 
+/* Gives a decoder that has lost its way the IP, and relies on no call that it may have missed. */
+static void resync(struct encoder *encoder, uint64_t ip)
+{
+	if (!encoder->enabled)
+		return;
+	encoder->return_count = 0;
+	encoder_interrupt(encoder, ip);
+	encoder_resume(encoder, ip);
+}
+
 void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
 {
 	const uint64_t *end = events + count;
@@ -216,6 +226,9 @@ void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
 			break;
 		case EVENT_TRAP:
 			encoder_interrupt(encoder, address);
+			break;
+		case EVENT_RESYNC:
+			resync(encoder, *events++);
 			break;
 		default: /* EVENT_DIVERT */
 			encoder_interrupt(encoder, address);

@@ -18,6 +18,7 @@ enum event_kind {
 	EVENT_UNCOMPRESSED_RETURN, /* likewise, from code that the decoder will not have */
 	EVENT_SYSCALL,
 	EVENT_TRAP,   /* the instruction at the address raises a signal */
+	EVENT_RESYNC, /* patched code, which a decoder cannot follow, ends at the destination */
 	EVENT_DIVERT, /* a non-branch goes to the destination that follows */
 };
 

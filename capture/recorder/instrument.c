@@ -3,13 +3,16 @@
 #include <stdbool.h>
 
 #include "capture/recorder/classify.h"
+#include "capture/recorder/endings.h"
 #include "capture/recorder/events.h"
 #include "capture/recorder/mappings.h"
+#include "capture/recorder/patches.h"
 
 enum {
 	BLOCKS_PER_SLICE = 100000, /* Valgrind's scheduling quantum */
-	/* Only a block's last instruction logs two words. Few of these pages are ever touched. */
-	LOG_WORDS = BLOCKS_PER_SLICE * (INSNS_PER_BLOCK + 1),
+	/* Only a block's last instruction logs several words. Few of these pages are ever touched.
+	 */
+	LOG_WORDS = BLOCKS_PER_SLICE * (INSNS_PER_BLOCK + 8),
 };
 
 /* The statements of a block that belong to one instruction. */
@@ -21,11 +24,26 @@ struct insn {
 	Int statement_count;
 	IRExpr *next; /* where it goes if it takes no side exit */
 	IRJumpKind jump;
+	bool ends_patch; /* it is the last of a block that differs from its file */
 };
 
 static uint64_t log_words[LOG_WORDS];
 static uint64_t *log_end = log_words;
 static uint64_t quotient;
+
+Addr __real_ado_treebuild_BB(IRSB *block, void *is_precise, VexRegisterUpdates updates);
+Addr __wrap_ado_treebuild_BB(IRSB *block, void *is_precise, VexRegisterUpdates updates);
+
+/*
+ * This returns a block's highest address, and Valgrind does not count a jump beyond that against
+ * the time slice. A slice could then run any number of blocks, and overflow the log. With the
+ * highest possible address, every block counts.
+ */
+Addr __wrap_ado_treebuild_BB(IRSB *block, void *is_precise, VexRegisterUpdates updates)
+{
+	__real_ado_treebuild_BB(block, is_precise, updates);
+	return ~(Addr)0;
+}
 
 void instrument_init(void)
 {
@@ -137,8 +155,9 @@ static void log_completion(IRSB *out, const struct insn *insn)
 		break;
 	case INSN_RETURN:
 		log_event(out,
-			  mappings_is_in_file(insn->address) ? EVENT_RETURN
-							     : EVENT_UNCOMPRESSED_RETURN,
+			  mappings_is_in_file(insn->address) && !patches_is_shared(insn->address)
+				  ? EVENT_RETURN
+				  : EVENT_UNCOMPRESSED_RETURN,
 			  0, insn->next);
 		break;
 	case INSN_SYSCALL:
@@ -182,6 +201,18 @@ static void pin_division(IRSB *out, const struct insn *insn, IRStmt *division)
 	addStmtToIRSB(out, IRStmt_Store(Iend_LE, constant((Addr)&quotient), result));
 }
 
+static void log_resync(IRSB *out, const struct insn *insn, const IRStmt *side_exit)
+{
+	IRExpr *next = insn->next;
+
+	if (!insn->ends_patch)
+		return;
+	if (side_exit)
+		next = temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
+						 IRExpr_Const(side_exit->Ist.Exit.dst), next));
+	log_event(out, EVENT_RESYNC, 0, next);
+}
+
 static void instrument_insn(IRSB *out, const struct insn *insn)
 {
 	bool logged = false;
@@ -191,6 +222,7 @@ static void instrument_insn(IRSB *out, const struct insn *insn)
 
 		if (insn->class == INSN_CONDITIONAL && statement->tag == Ist_Exit) {
 			log_conditional(out, insn, statement);
+			log_resync(out, insn, statement);
 			logged = true;
 		}
 		if (is_division(statement))
@@ -198,8 +230,12 @@ static void instrument_insn(IRSB *out, const struct insn *insn)
 		else
 			addStmtToIRSB(out, statement);
 	}
-	if (!logged)
+	if (!logged) {
 		log_completion(out, insn);
+		log_resync(out, insn, NULL);
+	}
+	if (insn->jump == Ijk_NoDecode)
+		endings_note_unknown_insn(insn->address);
 }
 
 static Int next_mark(const IRSB *block, Int from)
@@ -227,8 +263,9 @@ static struct insn insn_at(const IRSB *block, Int mark)
 	};
 }
 
-IRSB *instrument(IRSB *block)
+IRSB *instrument(IRSB *block, const VexGuestExtents *code)
 {
+	const bool is_patched = patches_check_block(code->base[0], code->len[0]);
 	IRSB *out = deepCopyIRSBExceptStmts(block);
 	Int mark = next_mark(block, 0);
 
@@ -243,8 +280,9 @@ IRSB *instrument(IRSB *block)
 	while (mark < block->stmts_used) {
 		struct insn insn = insn_at(block, mark);
 
-		instrument_insn(out, &insn);
 		mark += insn.statement_count;
+		insn.ends_patch = is_patched && mark == block->stmts_used;
+		instrument_insn(out, &insn);
 	}
 	return out;
 }

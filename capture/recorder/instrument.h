@@ -8,12 +8,13 @@
 #include "capture/recorder/valgrind.h"
 
 enum {
-	INSNS_PER_BLOCK = 60 /* at most */
+	INSNS_PER_BLOCK = 60, /* at most */
+	MAX_INSN_SIZE = 15,
 };
 
 void instrument_init(void);
 
-IRSB *instrument(IRSB *block);
+IRSB *instrument(IRSB *block, const VexGuestExtents *code);
 
 /*
  * Empties the log, points *events at its contents and returns their number of words. The log

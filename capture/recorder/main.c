@@ -1,16 +1,24 @@
 /* The software recorder: a Valgrind tool that writes a program's control flow as Intel PT. */
 #include "capture/recorder/debugger.h"
+#include "capture/recorder/endings.h"
 #include "capture/recorder/instrument.h"
+#include "capture/recorder/limits.h"
 #include "capture/recorder/mappings.h"
+#include "capture/recorder/patches.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/standalone.h"
 #include "capture/recorder/threads.h"
 
-/* spool.c parses these options itself, because it has to rewrite them for an exec. */
+/* The modules read these options themselves, because they have to rewrite them for an exec. */
 static Bool accept_option(const HChar *option)
 {
-	return VG_STREQN(sizeof(SPOOL_TRACE_OPTION) - 1, option, SPOOL_TRACE_OPTION) ||
-	       VG_STREQN(sizeof(SPOOL_JOURNAL_OPTION) - 1, option, SPOOL_JOURNAL_OPTION);
+	static const char *const prefixes[] = { SPOOL_TRACE_OPTION, SPOOL_JOURNAL_OPTION,
+						ARGV0_OPTION, FILE_OPTION, NULL };
+
+	for (const char *const *prefix = prefixes; *prefix; prefix++)
+		if (VG_STREQN(VG_(strlen)(*prefix), option, *prefix))
+			return True;
+	return False;
 }
 
 static void print_usage(void)
@@ -18,43 +26,45 @@ static void print_usage(void)
 	VG_(printf)("    (start this program with btplug record)\n");
 }
 
-/* Valgrind requires this hook together with after_syscall. */
-static void before_syscall(ThreadId id UNUSED, UInt number UNUSED, UWord *arguments UNUSED,
-			   UInt count UNUSED)
+static void before_syscall(ThreadId id UNUSED, UInt number, UWord *arguments, UInt count UNUSED)
 {
+	limits_before_syscall(number, arguments);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the signature is Valgrind's */
-static void after_syscall(ThreadId id UNUSED, UInt number, UWord *arguments, UInt count UNUSED,
+static void after_syscall(ThreadId id, UInt number, UWord *arguments, UInt count UNUSED,
 			  SysRes result)
 {
-	if (number == __NR_execve || number == __NR_execveat)
-		spool_rejoin();
+	limits_after_syscall(id, number, arguments);
+	patches_after_syscall(number, arguments, result);
+	endings_after_syscall(number, arguments, result);
 	if (number == __NR_prctl && arguments[0] == VKI_PR_SET_NAME && !sr_isError(result))
 		threads_name(SPOOL_RENAME, (const char *)arguments[1]);
 }
 
 static void start(void)
 {
-	standalone_restore_environment();
+	standalone_init();
+	limits_init();
 	spool_open();
 	instrument_init();
 	threads_init();
+	endings_init();
 	mappings_init();
+	patches_init();
 	debugger_init();
 }
 
 static IRSB *translate(VgCallbackClosure *closure UNUSED, IRSB *block,
-		       const VexGuestLayout *layout UNUSED, const VexGuestExtents *extents UNUSED,
+		       const VexGuestLayout *layout UNUSED, const VexGuestExtents *extents,
 		       const VexArchInfo *host UNUSED, IRType guest_word UNUSED,
 		       IRType host_word UNUSED)
 {
-	return instrument(debugger_instrument(block));
+	return instrument(debugger_instrument(block), extents);
 }
 
+/* Valgrind requires this hook, but does not pass it the real status. See endings.c. */
 static void finish(Int status UNUSED)
 {
-	spool_leave();
 }
 
 static void describe_tool(void)

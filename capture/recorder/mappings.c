@@ -31,7 +31,7 @@ static void report_part(NSegment segment, Addr start, Addr end)
 	struct spool_entry entry;
 
 	threads_pause();
-	entry = threads_entry(SPOOL_MAP);
+	entry = spool_entry_now(SPOOL_MAP);
 	entry.map.range = (struct mapped_range){
 		.start = start,
 		.size = end - start,
@@ -58,6 +58,13 @@ static void report(Addr start, SizeT size)
 			report_part(*segment, start, part_end);
 		start = part_end;
 	}
+}
+
+void mappings_hide(uint64_t start, uint64_t size)
+{
+	const NSegment anonymous = { .hasR = True, .fnIdx = -1 };
+
+	report_part(anonymous, start, start + size);
 }
 
 /* Valgrind adds an executable heap and a page of its own file, which the program never runs. */

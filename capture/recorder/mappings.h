@@ -8,6 +8,9 @@
 void mappings_init(void);
 bool mappings_is_in_file(uint64_t address);
 
+/* Reports a range as anonymous memory, so that a decoder does not take its code from a file. */
+void mappings_hide(uint64_t start, uint64_t size);
+
 /*
  * Returns whether `address` is in heap memory that the program has not made executable.
  * Valgrind's heap is executable and the kernel's is not, so a call into it has to be made to

@@ -14,11 +14,11 @@ RECORDER_CPPFLAGS := -I. -isystem $(call valgrind_variable,includedir) \
 	-DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1
 RECORDER_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wconversion \
 	-fno-stack-protector -fno-builtin -fno-pie -fno-strict-aliasing
-RECORDER_WRAPPED := getenv di_notify_mmap redir_do_lookup should_we_trace_this_child \
-	translate gdbserver_point
+# Every function of Valgrind's for which the sources define a __wrap_ function.
+RECORDER_WRAPPED := $(sort $(shell grep -ohP '\b__wrap_\K\w+' $(RECORDER_SOURCES)))
 RECORDER_LDFLAGS := -static -no-pie -nodefaultlibs -nostartfiles -fno-lto -u _start \
 	-Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
-	$(RECORDER_WRAPPED:%=-Wl,--wrap=vgPlain_%) -Wl,--wrap=server_main,--wrap=registers_to_string
+	$(RECORDER_WRAPPED:%=-Wl,--wrap=%)
 RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linux -lgcc \
 	$(wildcard $(VALGRIND_ARCHIVES)/libgcc-sup-amd64-linux.a)
 

@@ -3,13 +3,13 @@
 #include <stdatomic.h>
 
 #include "capture/recorder/ring.h"
-#include "capture/recorder/valgrind.h"
+#include "capture/recorder/standalone.h"
 
 enum {
 	CHUNK_GROWTH = 4, /* chunks start at one page, since most threads are short */
 	MIN_RING_CHUNKS = 16,
 	MAX_OPTION_SIZE = 32,
-	NO_SPACE = 28, /* ENOSPC, which Valgrind's headers lack */
+	JOURNAL_MARGIN = 64 << 10, /* room for the last entry, while other processes append too */
 };
 
 enum {
@@ -30,39 +30,27 @@ static struct inherited_file {
 };
 
 static struct spool_header *header;
-static bool is_counted;
-static bool is_ignored; /* a child of a debugged program */
+static bool is_ignored; /* this process is not recorded, and nor are its children */
 
 /* Hides the descriptor from the program, and rewrites the option that an exec passes on. */
 static void adopt(struct inherited_file *file)
 {
-	SizeT length = VG_(strlen)(file->prefix);
+	HChar **option = standalone_find_option(file->prefix);
 
-	for (Word i = 0; i < VG_(sizeXA)(VG_(args_for_valgrind)); i++) {
-		HChar **option = VG_(indexXA)(VG_(args_for_valgrind), i);
-
-		if (VG_(strncmp)(*option, file->prefix, length) != 0)
-			continue;
-		file->fd = VG_(safe_fd)((Int)VG_(strtoll10)(*option + length, NULL));
-		VG_(snprintf)(file->option, sizeof(file->option), "%s%d", file->prefix, file->fd);
-		*option = file->option;
-		return;
+	if (!option) {
+		VG_(fmsg)("%sN is missing: start the recorder with btplug record\n", file->prefix);
+		VG_(exit)(1);
 	}
-	VG_(fmsg)("%sN is missing: start the recorder with btplug record\n", file->prefix);
-	VG_(exit)(1);
+	file->fd = VG_(safe_fd)((Int)VG_(strtoll10)(*option + VG_(strlen)(file->prefix), NULL));
+	VG_(fcntl)(file->fd, VKI_F_SETFD, 0);
+	VG_(snprintf)(file->option, sizeof(file->option), "%s%d", file->prefix, file->fd);
+	*option = file->option;
 }
 
 static SysRes map_trace(uint64_t offset, size_t size)
 {
 	return VG_(am_shared_mmap_file_float_valgrind)(size, VKI_PROT_READ | VKI_PROT_WRITE,
 						       files[TRACE].fd, (Off64T)offset);
-}
-
-static void set_counted(bool value)
-{
-	is_counted = value;
-	for (size_t i = 0; i < FILE_COUNT; i++)
-		VG_(fcntl)(files[i].fd, VKI_F_SETFD, is_counted ? 0 : VKI_FD_CLOEXEC);
 }
 
 void spool_open(void)
@@ -77,8 +65,6 @@ void spool_open(void)
 		VG_(exit)(1);
 	}
 	header = (struct spool_header *)sr_Res(mapped);
-	/* btplug or a fork has counted this process already. */
-	set_counted(true);
 }
 
 int32_t spool_debugger(void)
@@ -100,20 +86,13 @@ void spool_note_stop(int32_t signal, bool is_in_call)
 
 void spool_forked(void)
 {
-	is_ignored = header->debugger != 0;
-	header->unfinished++;
+	is_ignored |= header->debugger != 0;
 }
 
-void spool_leave(void)
+void spool_close_on_exec(void)
 {
-	header->unfinished -= is_counted;
-	set_counted(false);
-}
-
-void spool_rejoin(void)
-{
-	header->unfinished += !is_counted;
-	set_counted(true);
+	for (size_t i = 0; i < FILE_COUNT; i++)
+		VG_(fcntl)(files[i].fd, VKI_F_SETFD, VKI_FD_CLOEXEC);
 }
 
 uint64_t spool_now(void)
@@ -130,9 +109,9 @@ uint64_t spool_now(void)
 	return now;
 }
 
-static bool accepting(void)
+bool spool_is_recording(void)
 {
-	return !is_ignored && !header->closed && !header->write_error;
+	return header && !is_ignored && !header->closed && !header->write_error;
 }
 
 static bool succeeded(SysRes result)
@@ -145,15 +124,14 @@ static bool succeeded(SysRes result)
 /* The journal is open for appending, which overrides the offset. */
 static bool write_at(Int fd, uint64_t offset, const void *data, size_t size)
 {
-	SysRes result = VG_(do_syscall)(__NR_pwrite64, (RegWord)fd, (RegWord)data, size, offset, 0,
-					0, 0, 0);
+	SysRes result = system_call(__NR_pwrite64, (UWord)fd, (UWord)data, size, offset);
 
 	if (succeeded(result) && sr_Res(result) != size)
-		header->write_error = NO_SPACE;
+		header->write_error = VKI_ENOSPC;
 	return !header->write_error;
 }
 
-void spool_write(struct spool_entry entry, const char *name)
+static void append(struct spool_entry entry, const char *name)
 {
 	size_t size = VG_ROUNDUP(sizeof(entry) + VG_(strlen)(name) + 1, sizeof(uint64_t));
 	struct spool_entry *whole = VG_(calloc)("btplug.entry", 1, size);
@@ -161,9 +139,74 @@ void spool_write(struct spool_entry entry, const char *name)
 	*whole = entry;
 	whole->size = (uint32_t)size;
 	VG_(strcpy)(whole->name, name);
-	if (accepting())
-		write_at(files[JOURNAL].fd, 0, whole, size);
+	write_at(files[JOURNAL].fd, 0, whole, size);
 	VG_(free)(whole);
+}
+
+static uint64_t file_size_limit(void)
+{
+	struct vki_rlimit limit;
+
+	return VG_(getrlimit)(VKI_RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : VKI_RLIM_INFINITY;
+}
+
+static bool journal_fits(uint64_t limit, uint64_t size)
+{
+	return limit == VKI_RLIM_INFINITY ||
+	       (uint64_t)VG_(fsize)(files[JOURNAL].fd) + size <= limit;
+}
+
+void spool_give_up(const char *reason)
+{
+	struct spool_entry entry;
+
+	if (!spool_is_recording())
+		return;
+	entry = spool_entry_now(SPOOL_END);
+	entry.end.how = SPOOL_UNRECORDED;
+	if (journal_fits(file_size_limit(), SPOOL_PAGE))
+		append(entry, reason);
+	is_ignored = true;
+}
+
+/*
+ * A write past the file size limit would send the program a SIGXFSZ. A limit that btplug has too
+ * fails the whole recording. One that the program has set ends only that process's history.
+ */
+static void stop_at_file_size_limit(uint64_t limit)
+{
+	if (limit >= header->file_size_limit)
+		header->write_error = VKI_EFBIG;
+	else
+		spool_give_up("its file size limit is too low for the recorder's files");
+	VG_(log_output_sink).fd = -1;
+}
+
+void spool_expect_file_size_limit(uint64_t limit)
+{
+	if (limit < header->file_size_limit && !journal_fits(limit, JOURNAL_MARGIN))
+		stop_at_file_size_limit(limit);
+}
+
+struct spool_entry spool_entry_now(enum spool_kind kind)
+{
+	return (struct spool_entry){
+		.kind = kind,
+		.time = spool_now(),
+		.task = { (uint32_t)VG_(getpid)(), (uint32_t)VG_(gettid)() },
+	};
+}
+
+void spool_write(struct spool_entry entry, const char *name)
+{
+	const uint64_t limit = file_size_limit();
+
+	if (!spool_is_recording())
+		return;
+	if (journal_fits(limit, JOURNAL_MARGIN))
+		append(entry, name);
+	else
+		stop_at_file_size_limit(limit);
 }
 
 static struct spool_chunk *new_chunk(struct spool_stream *stream)
@@ -175,9 +218,13 @@ static struct spool_chunk *new_chunk(struct spool_stream *stream)
 				     .task = stream->task };
 	SysRes mapped;
 
-	if (!accepting())
+	if (!spool_is_recording())
 		return NULL;
 	stream->chunk_offset = entry.chunk_offset = atomic_fetch_add(&header->end, size);
+	if (entry.chunk_offset + size > file_size_limit()) {
+		stop_at_file_size_limit(file_size_limit());
+		return NULL;
+	}
 	/*
 	 * The chunk is written first, so that a full disk is an error here and not a SIGBUS
 	 * later.
@@ -227,7 +274,7 @@ void spool_stream_commit(struct spool_stream *stream)
 {
 	uint64_t used;
 
-	if (!stream->chunk || !accepting())
+	if (!stream->chunk || !spool_is_recording())
 		return;
 	used = (uint64_t)(stream->sink.next - stream->chunk->packets);
 	if (header->debugger)
@@ -242,7 +289,7 @@ void spool_stream_close(struct spool_stream *stream)
 	VG_(am_munmap_valgrind)((Addr)stream->chunk, stream->chunk_size);
 	stream->chunk = NULL;
 	/* The limit leaves room for the chunk that is about to be opened. */
-	if (header->capacity && accepting() &&
+	if (header->capacity && spool_is_recording() &&
 	    ring_add(files[TRACE].fd, stream->chunk_offset, stream->chunk_size,
 		     header->capacity - largest_chunk()))
 		header->has_dropped = true;

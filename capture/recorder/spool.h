@@ -30,12 +30,20 @@ void spool_note_stop(int32_t signal, bool is_in_call);
 /* Call this in the child of a fork, which counts as a process of its own. */
 void spool_forked(void);
 
-/*
- * A process leaves the spool when it ends, or before it execs a program that must not inherit
- * the spool. It rejoins if that exec fails. Repeating either call does nothing.
- */
-void spool_leave(void);
-void spool_rejoin(void);
+/* Call this before an exec of a program that is not recorded, and must not inherit the spool. */
+void spool_close_on_exec(void);
+
+/* Returns false before the spool is open, and once this process's output is dropped. */
+bool spool_is_recording(void);
+
+/* Stops recording this process and its future children, and tells the user why. */
+void spool_give_up(const char *reason);
+
+/* Call this before the program sets RLIMIT_FSIZE, while a note can still be written. */
+void spool_expect_file_size_limit(uint64_t limit);
+
+/* Returns a journal entry for the calling thread at the current time. */
+struct spool_entry spool_entry_now(enum spool_kind kind);
 
 /* Returns the time in nanoseconds. It increases strictly across all recorded processes. */
 uint64_t spool_now(void);

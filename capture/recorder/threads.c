@@ -2,6 +2,7 @@
 
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/spool.h"
+#include "capture/recorder/standalone.h"
 
 struct thread {
 	bool started; /* its id in the kernel is known only once it runs */
@@ -18,13 +19,9 @@ static struct thread **threads; /* by Valgrind's ThreadId, which is reused */
 static ThreadId running = VG_INVALID_THREADID;
 static struct spool_entry last_fork;
 
-struct spool_entry threads_entry(enum spool_kind kind)
+uint32_t threads_kernel_id(ThreadId id)
 {
-	return (struct spool_entry){
-		.kind = kind,
-		.time = spool_now(),
-		.task = { (uint32_t)VG_(getpid)(), (uint32_t)VG_(gettid)() },
-	};
+	return threads[id] && threads[id]->started ? threads[id]->stream.task.tid : 0;
 }
 
 void threads_name(enum spool_kind kind, const char *name)
@@ -32,7 +29,7 @@ void threads_name(enum spool_kind kind, const char *name)
 	char comm[VKI_TASK_COMM_LEN] = "";
 
 	VG_(strncpy)(comm, name, sizeof(comm) - 1);
-	spool_write(threads_entry(kind), comm);
+	spool_write(spool_entry_now(kind), comm);
 }
 
 static void encode_events(void)
@@ -117,7 +114,7 @@ void threads_follow_debugger(void)
 /* Called by the new thread itself. */
 static void start(struct thread *thread)
 {
-	struct spool_entry entry = threads_entry(SPOOL_START);
+	struct spool_entry entry = spool_entry_now(SPOOL_START);
 
 	if (thread->forked) {
 		thread->birth.parent = thread->birth.task;
@@ -149,7 +146,7 @@ static void create(ThreadId id, const struct spool_entry *birth)
 
 static void on_create(ThreadId parent, ThreadId child)
 {
-	struct spool_entry birth = threads_entry(SPOOL_FORK);
+	struct spool_entry birth = spool_entry_now(SPOOL_FORK);
 
 	create(child, parent == VG_INVALID_THREADID ? NULL : &birth);
 }
@@ -164,7 +161,7 @@ static void on_exit(ThreadId id)
 	threads_pause();
 	/* If clone failed, the caller is the parent and there never was a thread. */
 	if (threads[id]->started) {
-		struct spool_entry entry = threads_entry(SPOOL_EXIT);
+		struct spool_entry entry = spool_entry_now(SPOOL_EXIT);
 
 		entry.parent.pid = entry.parent.tid = (uint32_t)VG_(getppid)();
 		spool_write(entry, "");
@@ -198,7 +195,7 @@ static void on_signal(ThreadId id UNUSED, Int signal UNUSED, Bool alternate_stac
 static void before_fork(ThreadId id UNUSED)
 {
 	threads_pause();
-	last_fork = threads_entry(SPOOL_FORK);
+	last_fork = spool_entry_now(SPOOL_FORK);
 }
 
 static void in_child(ThreadId id)
@@ -220,5 +217,5 @@ void threads_init(void)
 	VG_(track_stop_client_code)(on_stop);
 	VG_(track_pre_deliver_signal)(on_signal);
 	VG_(atfork)(before_fork, NULL, in_child);
-	threads_name(SPOOL_EXEC, VG_(basename)(VG_(args_the_exename)));
+	threads_name(SPOOL_EXEC, standalone_program_name());
 }

@@ -6,6 +6,7 @@
 #ifndef CAPTURE_RECORDER_THREADS_H
 #define CAPTURE_RECORDER_THREADS_H
 
+#include "capture/recorder/valgrind.h"
 #include "capture/software/spool_format.h"
 
 /* Writes the journal entry for the new process image. The spool must be open. */
@@ -23,8 +24,8 @@ bool threads_is_in_call(void);
 /* Called when the debugger resumes the program: pauses the threads whose IP it has changed. */
 void threads_follow_debugger(void);
 
-/* Returns a journal entry for the calling thread at the current time. */
-struct spool_entry threads_entry(enum spool_kind kind);
+/* Returns the kernel's id of a thread, or 0 if no such thread has started. */
+uint32_t threads_kernel_id(ThreadId id);
 
 /* Records a new name for the calling thread, cut to the kernel's limit. */
 void threads_name(enum spool_kind kind, const char *name);

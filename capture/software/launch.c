@@ -7,6 +7,11 @@
 
 #include "capture/common/install_path.h"
 
+enum {
+	DEFAULT_MAX_THREADS = 512, /* each slot makes every process start a little later */
+	MAX_THREADS = 5000, /* Valgrind has room for 30,000 mappings, and a thread takes five */
+};
+
 static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
 {
 	if (!path_beside("btplug-recorder", path, error))
@@ -16,6 +21,20 @@ static bool find_recorder(char path[PATH_MAX], struct bt_error *error)
 				  "the software recorder is missing (%s: %s).\n"
 				  "        Install Valgrind and run make again.",
 				  path, strerror(errno));
+	return true;
+}
+
+static bool limit_threads(char option[MAX_RECORDER_OPTION], struct bt_error *error)
+{
+	const char *text = getenv(SPOOL_THREADS_VARIABLE);
+	char *end = NULL;
+	const long limit = text ? strtol(text, &end, 10) : DEFAULT_MAX_THREADS;
+
+	if ((end && *end) || limit < 1 || limit > MAX_THREADS)
+		return bt_fail(error, SPOOL_THREADS_VARIABLE " must be a number from 1 to %d",
+			       MAX_THREADS);
+	/* Valgrind does not use its first slot. */
+	snprintf(option, MAX_RECORDER_OPTION, "--max-threads=%ld", limit + 1);
 	return true;
 }
 
@@ -34,6 +53,7 @@ bool recorder_launch_init(struct recorder_launch *call, const struct spool *spoo
 		call->options[0],
 		call->options[1],
 		call->options[2],
+		call->options[4],
 		vgdb_prefix ? call->options[3] : "--vgdb=no",
 		vgdb_prefix ? "--vgdb-error=0" : "--trace-children=yes",
 		"--",
@@ -46,7 +66,7 @@ bool recorder_launch_init(struct recorder_launch *call, const struct spool *spoo
 	snprintf(call->options[2], MAX_RECORDER_OPTION, SPOOL_LOG_OPTION "%d", spool->log_fd);
 	snprintf(call->options[3], MAX_RECORDER_OPTION, "--vgdb-prefix=%s",
 		 vgdb_prefix ? vgdb_prefix : "");
-	return find_recorder(call->path, error);
+	return limit_threads(call->options[4], error) && find_recorder(call->path, error);
 }
 
 /* Valgrind marks its routine lines, such as the account of a crash, with ==PID== or --PID--. */
@@ -54,6 +74,9 @@ static bool is_routine(const char *line)
 {
 	bool marked = starts_with(line, "==") || starts_with(line, "--");
 
+	/* An unknown instruction's bytes are followed by three lines on its prefixes. */
+	if (starts_with(line, "vex amd64->IR:   "))
+		return true;
 	return marked && !strstr(line, "unhandled amd64-linux syscall");
 }
 

@@ -5,7 +5,7 @@
 #include "capture/software/spool_reader.h"
 
 enum {
-	MAX_RECORDER_WORDS = 16,
+	MAX_RECORDER_WORDS = 20,
 	MAX_RECORDER_OPTION = 64,
 };
 
@@ -13,7 +13,7 @@ enum {
 struct recorder_launch {
 	const char *words[MAX_RECORDER_WORDS]; /* ends with NULL; the caller adds the command */
 	char path[PATH_MAX];
-	char options[4][MAX_RECORDER_OPTION];
+	char options[5][MAX_RECORDER_OPTION];
 };
 
 /*

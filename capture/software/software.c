@@ -3,23 +3,87 @@
 #include <string.h>
 
 #include "capture/software/launch.h"
+#include "capture/software/process_table.h"
 #include "capture/software/spool_to_perf.h"
+
+enum {
+	MAX_NOTES = 10,
+	MAX_SHOWN_COMMAND = 60,
+};
 
 static void note_line(void *notes, const char *line)
 {
 	fprintf(notes, "btplug: recorder: %s\n", line);
 }
 
-/* If a process did not finish, Valgrind may have given up, and any line may say why. */
-static void relay_log(const struct spool *spool, FILE *notes)
+/* A signal that dumps core. Pipelines and timeouts end processes with the others all the time. */
+static bool is_crash(int signal)
 {
-	const int32_t unfinished = spool->header->unfinished;
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
+}
 
-	recorder_relay_log(spool, unfinished > 0, note_line, notes);
-	if (unfinished > 0 && spool->entry_count > 0)
+/* The caller of software_record reports the signal of the first process. */
+static void tell_end(const struct capture *capture, const struct recorded_process *process)
+{
+	const struct bt_perf_process *facts = &process->facts;
+	const char *output = capture->name ? capture->name : capture->output.path;
+	const bool is_default = !strcmp(output, "perf.data");
+	FILE *notes = capture->notes;
+	char name[MAX_SHOWN_COMMAND + sizeof("process 2147483647 (...)")];
+
+	snprintf(name, sizeof(name), "process %d (%.*s%s)", facts->pid, MAX_SHOWN_COMMAND,
+		 process->command, strlen(process->command) > MAX_SHOWN_COMMAND ? "..." : "");
+	if (facts->end == BT_PROCESS_RECORDER_FAILED)
 		fprintf(notes,
-			"btplug: the history of %d %s cut short: killed, failed or still running\n",
-			unfinished, unfinished == 1 ? "process is" : "processes is");
+			"btplug: the recorder failed in %s, through no fault of the program: %s\n",
+			name, process->detail);
+	else if (facts->flags & BT_PROCESS_UNRECORDED)
+		fprintf(notes, "btplug: %s is not recorded: %s\n", name, process->detail);
+	else if (facts->end == BT_PROCESS_SIGNALED && process->detail[0])
+		fprintf(notes, "btplug: %s got signal %d (%s): %s\n", name, facts->code,
+			strsignal(facts->code), process->detail);
+	else if (facts->end == BT_PROCESS_SIGNALED && facts->parent && is_crash(facts->code))
+		fprintf(notes,
+			"btplug: %s was ended by signal %d (%s); btplug backtrace --pid %d%s%s shows where\n",
+			name, facts->code, strsignal(facts->code), facts->pid,
+			is_default ? "" : " -i ", is_default ? "" : output);
+}
+
+static bool is_noteworthy(const struct bt_perf_process *facts)
+{
+	return facts->end == BT_PROCESS_RECORDER_FAILED || facts->flags & BT_PROCESS_UNRECORDED ||
+	       (facts->end == BT_PROCESS_SIGNALED && is_crash(facts->code));
+}
+
+static bool tell_ends(const struct spool *spool, const struct capture *capture,
+		      struct bt_error *error)
+{
+	process_table table = { 0 };
+	const bool is_built = process_table_build(&table, spool, error);
+	size_t noteworthy = 0, cut_short = 0;
+	bool has_failure = false;
+
+	vec_each(process, &table)
+		has_failure |= process->facts.end == BT_PROCESS_RECORDER_FAILED;
+	/* If Valgrind gave up, any of its lines may say why. */
+	recorder_relay_log(spool, has_failure || !table.count, note_line, capture->notes);
+	vec_each(process, &table) {
+		if (!is_noteworthy(&process->facts))
+			cut_short += !!(process->facts.flags & BT_PROCESS_CUT_SHORT);
+		else if (++noteworthy <= MAX_NOTES)
+			tell_end(capture, process);
+	}
+	if (noteworthy > MAX_NOTES)
+		fprintf(capture->notes,
+			"btplug: %zu more crashed or were not recorded; btplug info lists them\n",
+			noteworthy - MAX_NOTES);
+	if (cut_short)
+		fprintf(capture->notes,
+			"btplug: the history of %zu %s cut short: killed or still running\n",
+			cut_short, cut_short == 1 ? "process is" : "processes is");
+	vec_free(&table);
+	return is_built;
 }
 
 static bool convert_all(const void *spool, int fd, struct bt_error *error)
@@ -38,9 +102,12 @@ static bool record_through(struct spool *spool, struct capture *capture, struct 
 
 	/* This stops the recording of processes that outlive the command. */
 	spool->header->closed = 1;
-	if (status < 0 || !spool_collect(spool, error))
+	spool->has_ended = true;
+	spool->exit_status = status;
+	spool->killed_by = capture->killed_by;
+	if (status < 0 || !spool_collect(spool, error) ||
+	    (!spool->header->write_error && !tell_ends(spool, capture, error)))
 		return false;
-	relay_log(spool, capture->notes);
 	if (spool->header->write_error)
 		return bt_fail_os(error, spool->header->write_error, "cannot write %s",
 				  capture->output.path);

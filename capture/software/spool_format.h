@@ -20,7 +20,11 @@
 #define SPOOL_JOURNAL_OPTION "--journal-fd="
 #define SPOOL_LOG_OPTION "--log-fd="
 
+/* The environment variable that raises the limit on the threads of a process. */
+#define SPOOL_THREADS_VARIABLE "BTPLUG_MAX_THREADS"
+
 enum {
+	SPOOL_FAILURE_STATUS = 125, /* of a process in which the recorder has failed */
 	SPOOL_PAGE = 4096,
 	SPOOL_MAX_CHUNK = 1 << 20,
 	SPOOL_PSB_PERIOD = 16 << 10,
@@ -31,7 +35,7 @@ enum {
 struct spool_header {
 	_Atomic uint64_t clock;      /* the last time given out, in nanoseconds */
 	_Atomic uint64_t end;        /* where the next chunk goes */
-	_Atomic int32_t unfinished;  /* processes that still run, or were killed */
+	uint64_t file_size_limit;    /* btplug's own RLIMIT_FSIZE */
 	_Atomic int32_t write_error; /* an errno; nothing is recorded after it */
 	_Atomic int32_t closed;      /* set by btplug, for processes that outlive the command */
 
@@ -64,6 +68,22 @@ enum spool_kind {
 	SPOOL_EXIT,
 	SPOOL_MAP, /* name is the file, or empty */
 	SPOOL_CHUNK,
+	SPOOL_COMMAND,      /* name is the command line of a process, from now on */
+	SPOOL_END,          /* of a process or its history; name is a detail, or empty */
+	SPOOL_REAPED,       /* a parent has waited for the process in `task` */
+	SPOOL_FILE_CHANGED, /* the file of `map` and name may not hold the code that ran */
+};
+
+enum spool_end_kind {
+	SPOOL_EXITED,     /* the code is the exit status */
+	SPOOL_SIGNALED,   /* the code is the signal, and `task` the thread that took it */
+	SPOOL_UNRECORDED, /* the process runs on */
+	SPOOL_RECORDER_FAILED,
+};
+
+struct spool_end {
+	enum spool_end_kind how;
+	int32_t code;
 };
 
 struct spool_task {
@@ -84,6 +104,7 @@ struct spool_entry {
 	union {
 		struct spool_task parent; /* FORK, EXIT */
 		struct spool_map map;
+		struct spool_end end; /* END, REAPED */
 		uint64_t chunk_offset;
 	};
 	char name[];

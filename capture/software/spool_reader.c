@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ static bool create_file(int *fd, int flags, const struct atomic_file *output,
 
 bool spool_create(struct spool *spool, const struct atomic_file *output, struct bt_error *error)
 {
+	struct rlimit limit;
 	void *header;
 	int problem;
 
@@ -43,7 +45,8 @@ bool spool_create(struct spool *spool, const struct atomic_file *output, struct 
 		return spool_failed(errno, error);
 	spool->header = header;
 	spool->header->end = SPOOL_PAGE;
-	spool->header->unfinished = 1;
+	spool->header->file_size_limit =
+		getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 	return true;
 }
 

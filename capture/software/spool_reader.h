@@ -18,6 +18,11 @@ struct spool {
 	int log_fd;
 	struct spool_header *header;
 
+	/* How the first process ended. The caller sets these once it has waited for that. */
+	bool has_ended;
+	int exit_status;
+	int killed_by;
+
 	/* Set by spool_collect. */
 	struct spool_view trace;
 	struct spool_view journal;

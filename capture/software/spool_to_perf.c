@@ -9,6 +9,7 @@
 #include <support/util.h>
 
 #include "capture/common/records.h"
+#include "capture/software/process_table.h"
 
 enum {
 	PMU_TYPE = 8, /* the kernel would hand out any number from PERF_TYPE_MAX up */
@@ -24,6 +25,7 @@ struct converter {
 	struct map offsets; /* tid to the size of its stream so far */
 	struct map starts;  /* tid to the spool offset where its tail begins, if cut */
 	struct map files;   /* a file name's hash to the last mapping of that name */
+	struct map changed; /* the files that may not hold the code that ran, by name and inode */
 };
 
 static size_t aligned(size_t size)
@@ -84,6 +86,36 @@ static const struct spool_entry *last_mapping(const struct converter *converter,
 						   strlen(name));
 }
 
+static bool find_changed_files(struct converter *converter, struct bt_error *error)
+{
+	for (size_t i = 0; i < converter->spool->entry_count; i++) {
+		const struct spool_entry *entry = converter->spool->entries[i];
+
+		if (entry->kind == SPOOL_FILE_CHANGED &&
+		    !map_put(&converter->changed, hash_text(entry->name), entry->map.range.inode,
+			     1))
+			return bt_fail_no_memory(error);
+	}
+	return true;
+}
+
+static bool write_processes(const struct converter *converter, struct bt_error *error)
+{
+	const enum bt_perf_feature feature = BT_PERF_FEATURE_PROCESSES;
+	struct bt_writer *writer = converter->writer;
+	process_table table = { 0 };
+	bool ok = process_table_build(&table, converter->spool, error);
+
+	vec_each(process, &table)
+		ok = ok &&
+		     bt_writer_add_feature(writer, feature, &process->facts, sizeof(process->facts),
+					   error) &&
+		     bt_writer_add_string(writer, feature, process->command, error) &&
+		     bt_writer_add_string(writer, feature, process->detail, error);
+	vec_free(&table);
+	return ok;
+}
+
 static bool write_build_ids(struct converter *converter, struct bt_error *error)
 {
 	bool ok = true;
@@ -113,6 +145,9 @@ static void put_mapping(const struct converter *converter, struct record *record
 
 	/* The header holds one build id for each name, which must not apply to an earlier build. */
 	snprintf(name, sizeof(name), "%s%s", entry->name, is_last ? "" : " (deleted)");
+	/* A file that was written to is no source of code, even for the time before the change. */
+	if (map_get(&converter->changed, hash_text(entry->name), map->range.inode))
+		name[0] = '\0';
 	record_put_mapping(record, &(struct record_mapping){ map->range, name, map->id.size != 0 },
 			   NULL);
 }
@@ -235,8 +270,10 @@ static bool write_entries(struct converter *converter, struct bt_error *error)
 	for (size_t i = 0; written && i < converter->spool->entry_count; i++) {
 		const struct spool_entry *entry = converter->spool->entries[i];
 
-		written = entry->kind < SPOOL_CHUNK ? write_sideband(converter, entry, error)
-						    : write_chunk(converter, entry, error);
+		if (entry->kind < SPOOL_CHUNK)
+			written = write_sideband(converter, entry, error);
+		else if (entry->kind == SPOOL_CHUNK)
+			written = write_chunk(converter, entry, error);
 	}
 	return written;
 }
@@ -246,16 +283,18 @@ bool spool_to_perf(const struct spool *spool, struct spool_tail *tail, int fd,
 {
 	struct bt_writer *writer = bt_writer_new(fd, error);
 	struct converter converter = { .spool = spool, .writer = writer };
-	bool written = writer &&
-		       (!tail || find_tails(&converter, tail) || bt_fail_no_memory(error)) &&
-		       write_event(writer, error) && write_pt_info(writer, error) &&
-		       write_build_ids(&converter, error) && write_entries(&converter, error) &&
-		       write_features(writer, error) && bt_writer_finish(writer, error);
+	bool written =
+		writer && (!tail || find_tails(&converter, tail) || bt_fail_no_memory(error)) &&
+		write_event(writer, error) && write_pt_info(writer, error) &&
+		find_changed_files(&converter, error) && write_build_ids(&converter, error) &&
+		write_entries(&converter, error) && write_features(writer, error) &&
+		write_processes(&converter, error) && bt_writer_finish(writer, error);
 
 	map_free(&converter.streams);
 	map_free(&converter.offsets);
 	map_free(&converter.starts);
 	map_free(&converter.files);
+	map_free(&converter.changed);
 	bt_writer_free(writer);
 	return written;
 }

@@ -73,6 +73,9 @@ enum bt_perf_feature {
 	BT_PERF_FEATURE_CLOCK_DATA = 29,
 	BT_PERF_FEATURE_HYBRID_TOPOLOGY = 30,
 	BT_PERF_FEATURE_PMU_CAPS = 31,
+
+	/* btplug's own, which perf skips. They are far from the numbers that perf hands out. */
+	BT_PERF_FEATURE_PROCESSES = 255,
 };
 
 /* The CPUDESC of a software recording, whose times give only the order of events. */
@@ -166,6 +169,34 @@ enum bt_perf_pt_info {
 	BT_PERF_PT_MAX_NONTURBO_RATIO,
 	BT_PERF_PT_FILTER_STR_LEN,
 	BT_PERF_PT_INFO_COUNT,
+};
+
+enum bt_process_end {
+	BT_PROCESS_END_UNKNOWN,
+	BT_PROCESS_RUNNING, /* when the recording was written */
+	BT_PROCESS_EXITED,
+	BT_PROCESS_SIGNALED,
+	BT_PROCESS_RECORDER_FAILED, /* the software recorder failed, which ended the process */
+};
+
+enum bt_process_flag {
+	BT_PROCESS_CUT_SHORT = 1 << 0,  /* its history stops before its end */
+	BT_PROCESS_UNRECORDED = 1 << 1, /* it ran on without the recorder, so it is cut short too */
+	BT_PROCESS_START_DROPPED = 1 << 2, /* a full buffer has dropped its oldest history */
+};
+
+/*
+ * An entry of BT_PERF_FEATURE_PROCESSES. Two strings in perf's form follow: the command line, and
+ * a detail of the end, which may be empty.
+ */
+struct bt_perf_process {
+	uint64_t end_time;
+	int32_t pid;
+	int32_t parent; /* 0 for the first process */
+	int32_t tid;    /* the thread that took a fatal signal, or 0 */
+	int32_t code;   /* the exit status or the signal */
+	uint32_t end;   /* enum bt_process_end */
+	uint32_t flags; /* enum bt_process_flag */
 };
 
 #endif

@@ -79,7 +79,7 @@ test_setuid_child_runs_unrecorded() {
 	chmod u+s dlopen
 	record 0 sh -c './dlopen && echo ran'
 	expect_eq "$(cat out)" ran
-	expect_match err 'dlopen is not recorded: it is setuid'
+	expect_match err 'dlopen\) is not recorded: it is setuid'
 	expect_no_match err 'cut short'
 }
 
