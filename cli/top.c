@@ -60,7 +60,7 @@ static bool parse(struct data_source *source, char **words, size_t count, struct
  */
 static enum status tell_outcome(struct data_source *source, const struct host *host)
 {
-	const struct live_state *state = &source->state;
+	const struct live_reader_state *state = &source->state;
 
 	if (!state->has_failed && (!state->has_ended || state->can_open))
 		return STATUS_OK;

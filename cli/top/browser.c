@@ -180,7 +180,7 @@ static void press_in_list(struct browser *browser, int key)
 static void press(struct browser *browser, int key)
 {
 	struct frame *frame = &browser->frame;
-	struct live *live = frame->source->live;
+	struct live_reader *live = frame->source->live;
 
 	frame->remark = NULL;
 	if (key == CONTROL_L) {
@@ -190,7 +190,7 @@ static void press(struct browser *browser, int key)
 	} else if (key == 'p' && live) {
 		frame->is_paused = !frame->is_paused;
 	} else if (key == 'z' && live) {
-		live_reset(live);
+		live_reader_reset(live);
 		browser->wants_update = true;
 	} else if (key == '?' || key == 'h' || key == 'i') {
 		page_open(&frame->page, key == 'i' ? PAGE_INFO : PAGE_HELP);

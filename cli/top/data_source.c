@@ -96,11 +96,11 @@ bool data_source_open(struct data_source *source, const struct host *host)
 	capture_host_init(&source->open_notes, (struct progress_callback){ 0 });
 	if (source->pid) {
 		text_printf(&source->name, "process %d", source->pid);
-		source->live = live_from_process(source->pid, source->window, &error);
+		source->live = live_reader_from_process(source->pid, source->window, &error);
 	} else if (reads_stream(request)) {
 		text_add_printable(&source->name,
 				   request->open.name ? request->open.name : "standard input");
-		source->live = live_from_pipe(STDIN_FILENO, source->window, &error);
+		source->live = live_reader_from_pipe(STDIN_FILENO, source->window, &error);
 	} else {
 		return open_saved(source, host);
 	}
@@ -114,7 +114,7 @@ bool data_source_open(struct data_source *source, const struct host *host)
 
 void data_source_close(struct data_source *source)
 {
-	live_free(source->live);
+	live_reader_free(source->live);
 	bt_recording_close(source->recording);
 	capture_host_free(&source->open_notes);
 	text_free(&source->name);
@@ -128,11 +128,11 @@ bool data_source_has_history(const struct data_source *source)
 
 bool data_source_wants_update(struct data_source *source)
 {
-	struct live_state now;
+	struct live_reader_state now;
 
 	if (!source->live)
 		return false;
-	now = live_state(source->live);
+	now = live_reader_state(source->live);
 	return now.has_ended != source->state.has_ended ||
 	       (now.changes != source->state.changes && milliseconds_now() >= source->next_update);
 }
@@ -172,7 +172,7 @@ void data_source_update(struct data_source *source)
 	const struct host *host = &source->open_notes.host;
 	struct bt_error error;
 
-	source->state = live_state(source->live);
+	source->state = live_reader_state(source->live);
 	options.name = text_string(&source->name);
 	options.sibling = can_reuse_binaries(source) ? before : NULL;
 	capture_host_clear(&source->open_notes);
@@ -180,7 +180,7 @@ void data_source_update(struct data_source *source)
 		host_tell(host, "%s: %s.", options.name, source->state.failure.message);
 	if (!source->state.can_open)
 		return;
-	source->recording = live_open(source->live, &options, &error);
+	source->recording = live_reader_open(source->live, &options, &error);
 	bt_recording_close(before);
 	if (!source->recording) {
 		host_tell(host, "%s", error.message);

@@ -18,8 +18,8 @@ struct data_source {
 	struct text name;
 	struct bt_recording *recording; /* NULL until a live source has sent its header */
 	struct capture_host open_notes; /* the messages from opening `recording` */
-	struct live *live;              /* NULL for a saved recording */
-	struct live_state state;        /* as of the last update */
+	struct live_reader *live;       /* NULL for a saved recording */
+	struct live_reader_state state; /* as of the last update */
 	uint64_t next_update;
 	unsigned reuse_count;  /* how many successive recordings have reused the loaded binaries */
 	size_t first_binaries; /* the number of binaries when they were last loaded afresh */

@@ -20,7 +20,7 @@ enum {
 	READ_SIZE = 1 << 16,
 };
 
-struct live {
+struct live_reader {
 	int input;             /* the descriptor to poll */
 	struct tracer *tracer; /* NULL for a pipe */
 	uint64_t window;
@@ -50,7 +50,7 @@ static uint64_t tick_now(void)
 	return milliseconds_now() / TICK_MS * TICK_MS;
 }
 
-static enum step read_pipe(struct live *live, struct bt_error *error)
+static enum step read_pipe(struct live_reader *live, struct bt_error *error)
 {
 	char bytes[READ_SIZE];
 	const ssize_t size = read(live->input, bytes, sizeof(bytes));
@@ -77,7 +77,7 @@ static int memory_file(struct bt_error *error)
 	return fd;
 }
 
-static bool take(struct live *live, struct bt_error *error)
+static bool take(struct live_reader *live, struct bt_error *error)
 {
 	AUTO_CLOSE const int fd = memory_file(error);
 	bool ok = fd >= 0 && tracer_take(live->tracer, fd, error);
@@ -88,7 +88,7 @@ static bool take(struct live *live, struct bt_error *error)
 	return ok;
 }
 
-static enum step read_process(struct live *live, struct bt_error *error)
+static enum step read_process(struct live_reader *live, struct bt_error *error)
 {
 	const bool has_ended = tracer_has_ended(live->tracer);
 	const uint64_t version = tracer_version(live->tracer);
@@ -102,7 +102,7 @@ static enum step read_process(struct live *live, struct bt_error *error)
 
 static void *follow(void *context)
 {
-	struct live *live = context;
+	struct live_reader *live = context;
 	struct bt_error error = { "" };
 	enum step step = STEP_ON;
 
@@ -128,7 +128,7 @@ static void *follow(void *context)
 }
 
 /* The reader blocks all signals, so that they reach the thread that owns the terminal. */
-static bool start_thread(struct live *live)
+static bool start_thread(struct live_reader *live)
 {
 	sigset_t all, before;
 
@@ -141,35 +141,36 @@ static bool start_thread(struct live *live)
 }
 
 /* Takes ownership of the tracer, even on failure. */
-static struct live *start(int input, struct tracer *tracer, uint64_t window, struct bt_error *error)
+static struct live_reader *start(int input, struct tracer *tracer, uint64_t window,
+				 struct bt_error *error)
 {
-	struct live *live = malloc(sizeof(*live));
+	struct live_reader *live = malloc(sizeof(*live));
 
 	if (!live) {
 		tracer_free(tracer);
 		bt_fail_no_memory(error);
 		return NULL;
 	}
-	*live = (struct live){ input,
-			       tracer,
-			       window,
-			       .wake = eventfd(0, EFD_CLOEXEC),
-			       .taken_version = UINT64_MAX,
-			       .lock = PTHREAD_MUTEX_INITIALIZER,
-			       .tail = bt_tail_new(HISTORY_LIMIT) };
+	*live = (struct live_reader){ input,
+				      tracer,
+				      window,
+				      .wake = eventfd(0, EFD_CLOEXEC),
+				      .taken_version = UINT64_MAX,
+				      .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .tail = bt_tail_new(HISTORY_LIMIT) };
 	if (live->wake >= 0 && live->tail && start_thread(live))
 		return live;
 	bt_fail_os(error, live->tail ? errno : ENOMEM, "cannot start the reader thread");
-	live_free(live);
+	live_reader_free(live);
 	return NULL;
 }
 
-struct live *live_from_pipe(int fd, uint64_t window, struct bt_error *error)
+struct live_reader *live_reader_from_pipe(int fd, uint64_t window, struct bt_error *error)
 {
 	return start(fd, NULL, window, error);
 }
 
-struct live *live_from_process(pid_t pid, uint64_t window, struct bt_error *error)
+struct live_reader *live_reader_from_process(pid_t pid, uint64_t window, struct bt_error *error)
 {
 	/* LBR samples slow the process down least, and only they record mispredictions. */
 	const struct tracer_options options = { pid, .prefers_samples = true, .streams = true };
@@ -178,7 +179,7 @@ struct live *live_from_process(pid_t pid, uint64_t window, struct bt_error *erro
 	return tracer ? start(tracer_descriptor(tracer), tracer, window, error) : NULL;
 }
 
-void live_free(struct live *live)
+void live_reader_free(struct live_reader *live)
 {
 	if (!live)
 		return;
@@ -192,24 +193,24 @@ void live_free(struct live *live)
 	free(live);
 }
 
-void live_reset(struct live *live)
+void live_reader_reset(struct live_reader *live)
 {
 	pthread_mutex_lock(&live->lock);
 	bt_tail_forget(live->tail, UINT64_MAX);
 	pthread_mutex_unlock(&live->lock);
 }
 
-struct live_state live_state(struct live *live)
+struct live_reader_state live_reader_state(struct live_reader *live)
 {
 	struct bt_tail_state tail;
-	struct live_state state;
+	struct live_reader_state state;
 	uint64_t now;
 
 	pthread_mutex_lock(&live->lock);
 	now = live->end_time ? live->end_time : milliseconds_now();
 	bt_tail_forget(live->tail, now - MIN(now, live->window + TICK_MS));
 	tail = bt_tail_state(live->tail);
-	state = (struct live_state){
+	state = (struct live_reader_state){
 		tail.changes,
 		tail.has_header,
 		live->end_time != 0,
@@ -221,8 +222,8 @@ struct live_state live_state(struct live *live)
 	return state;
 }
 
-struct bt_recording *live_open(struct live *live, const struct bt_open_options *options,
-			       struct bt_error *error)
+struct bt_recording *live_reader_open(struct live_reader *live,
+				      const struct bt_open_options *options, struct bt_error *error)
 {
 	AUTO_CLOSE const int fd = memory_file(error);
 	char path[32];

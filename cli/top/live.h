@@ -10,22 +10,22 @@
 
 #include <sys/types.h>
 
-struct live;
+struct live_reader;
 
 /*
  * Both functions start the reader thread, and return NULL on failure. History is kept for `window`
  * milliseconds. The caller still owns `fd`.
  */
-struct live *live_from_pipe(int fd, uint64_t window, struct bt_error *error);
-struct live *live_from_process(pid_t pid, uint64_t window, struct bt_error *error);
+struct live_reader *live_reader_from_pipe(int fd, uint64_t window, struct bt_error *error);
+struct live_reader *live_reader_from_process(pid_t pid, uint64_t window, struct bt_error *error);
 
 /* Accepts NULL. */
-void live_free(struct live *live);
+void live_reader_free(struct live_reader *live);
 
 /* Forgets the history so far. */
-void live_reset(struct live *live);
+void live_reader_reset(struct live_reader *live);
 
-struct live_state {
+struct live_reader_state {
 	uint64_t changes; /* increases whenever live_open would give something different */
 	bool can_open;
 	bool has_ended;
@@ -35,10 +35,11 @@ struct live_state {
 };
 
 /* Returns the current state, after dropping history that is older than the window. */
-struct live_state live_state(struct live *live);
+struct live_reader_state live_reader_state(struct live_reader *live);
 
 /* Opens a copy of the kept history as a recording. Returns NULL on failure. */
-struct bt_recording *live_open(struct live *live, const struct bt_open_options *options,
-			       struct bt_error *error);
+struct bt_recording *live_reader_open(struct live_reader *live,
+				      const struct bt_open_options *options,
+				      struct bt_error *error);
 
 #endif
