@@ -5,6 +5,7 @@
  */
 #include "plugin/history/attributed_rows.h"
 
+#include <support/per_thread.h>
 #include <support/util.h>
 
 #include <linux/perf_event.h>
@@ -25,7 +26,7 @@ struct ring {
 
 struct state {
 	struct attributed_rows attributed;
-	struct ring *rings; /* by thread */
+	PER_THREAD(struct ring) rings;
 	uint32_t depth;
 };
 
@@ -150,7 +151,7 @@ static void add_run(struct listing *listing, struct ring *ring, const struct bt_
 static void list_stacks(struct listing *listing, const struct bt_batch *batch)
 {
 	const struct state *state = listing->state;
-	struct ring *ring = state->rings ? &state->rings[batch->thread->index] : NULL;
+	struct ring *ring = state->rings.items ? per_thread_at(&state->rings, batch->thread) : NULL;
 
 	if (batch->sample) {
 		print_sample(listing, batch);
@@ -177,9 +178,9 @@ static void end_pass(struct listing *listing)
 	const struct state *state = listing->state;
 
 	attributed_rows_end(listing);
-	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++) {
-		empty_ring(listing, &state->rings[i]);
-		state->rings[i].insns = 0;
+	vec_each(ring, &state->rings) {
+		empty_ring(listing, ring);
+		ring->insns = 0;
 	}
 }
 
@@ -189,18 +190,17 @@ static void begin_pass(struct listing *listing)
 
 	attributed_rows_begin(listing, true, list_stacks);
 	state->depth = listing->job->request->depth ? listing->job->request->depth : DEFAULT_DEPTH;
-	if (!state->rings)
-		state->rings =
-			calloc(listing->job->summary->thread_count + 1, sizeof(*state->rings));
+	if (!state->rings.items && !per_thread_init(&state->rings, listing->job->summary))
+		listing_fail(listing);
 }
 
 static void release(struct listing *listing)
 {
-	const struct state *state = listing->state;
+	struct state *state = listing->state;
 
-	for (uint32_t i = 0; state->rings && i < listing->job->summary->thread_count; i++)
-		free(state->rings[i].entries);
-	free(state->rings);
+	vec_each(ring, &state->rings)
+		free(ring->entries);
+	vec_free(&state->rings);
 	attributed_rows_release(listing);
 }
 

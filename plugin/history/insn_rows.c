@@ -5,22 +5,26 @@
 #include "plugin/history/listing.h"
 #include "plugin/view/source_text.h"
 
+#include <support/per_thread.h>
+
 enum {
 	MAX_KNOWN_INSNS = 1 << 20,
 	SIZE_BITS = 4,
 	SIZE_MASK = (1 << SIZE_BITS) - 1,
 };
 
+struct thread_state {
+	uint64_t last_line;
+	const struct bt_thread *thread;
+	const struct bt_space *space; /* NULL unless the last item was an interrupt */
+	uint64_t interrupted_at;
+};
+
 struct state {
 	struct map insns; /* caches the results of cached_insn_info */
 	struct bt_disassembler *disassembler;
 	struct source_files sources;
-	struct thread_state {
-		uint64_t last_line;
-		const struct bt_thread *thread;
-		const struct bt_space *space; /* NULL unless the last item was an interrupt */
-		uint64_t interrupted_at;
-	} * threads;
+	PER_THREAD(struct thread_state) threads;
 };
 
 /*
@@ -147,14 +151,15 @@ static void end_pass(struct listing *listing)
 {
 	const struct state *state = listing->state;
 
-	for (uint32_t i = 0; state->threads && i < listing->job->summary->thread_count; i++)
-		show_interruption(listing, &state->threads[i], "history ends");
+	vec_each(thread, &state->threads)
+		show_interruption(listing, thread, "history ends");
 }
 
 static void list_runs(struct listing *listing, const struct bt_batch *batch)
 {
 	const struct state *state = listing->state;
-	struct thread_state *thread = state->threads ? &state->threads[batch->thread->index] : NULL;
+	struct thread_state *thread =
+		state->threads.items ? per_thread_at(&state->threads, batch->thread) : NULL;
 	bool joined = false;
 
 	for (const struct bt_item *item = batch->items;
@@ -177,11 +182,10 @@ static void begin_pass(struct listing *listing)
 	struct state *state = listing->state;
 	struct bt_error error;
 
-	free(state->threads);
-	state->threads = calloc(listing->job->summary->thread_count + 1, sizeof(*state->threads));
+	vec_free(&state->threads);
 	if (!state->disassembler)
 		state->disassembler = bt_disassembler_new(BT_SYNTAX_ATT, &error);
-	if (!state->threads || !state->disassembler)
+	if (!per_thread_init(&state->threads, listing->job->summary) || !state->disassembler)
 		listing_fail(listing);
 }
 
@@ -192,7 +196,7 @@ static void release(struct listing *listing)
 	map_free(&state->insns);
 	bt_disassembler_free(state->disassembler);
 	source_files_free(&state->sources);
-	free(state->threads);
+	vec_free(&state->threads);
 }
 
 const struct lister insn_lister = {
