@@ -245,7 +245,7 @@ static void show(struct browser *browser)
 
 bool browse(struct data_source *source, const struct screen *screen)
 {
-	struct browser browser = { .frame = { screen, source } };
+	struct browser browser = { .frame = { .screen = screen, .source = source } };
 	const struct progress_callback callback = { poll_during_work, &browser };
 	struct frame *frame = &browser.frame;
 	bool failed;

@@ -59,7 +59,7 @@ static struct symbol_map find_names(const struct kernel *kernel, const char *giv
 		names.path = finder_cached(&recording->binaries->finder, id, "kallsyms");
 	if (!names.path && runs_here(id))
 		names.path = "/proc/kallsyms";
-	return names.path ? names : (struct symbol_map){ SYMBOL_MAP_NONE };
+	return names.path ? names : (struct symbol_map){ .format = SYMBOL_MAP_NONE };
 }
 
 static bool anchor_in(const struct elf_file *file, const char *anchor, uint64_t *address,

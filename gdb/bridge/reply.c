@@ -86,7 +86,8 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 void reply_begin(struct reply *reply, struct channel *channel)
 {
 	*reply = (struct reply){
-		.host = { write_lines, tell, report_progress, reply, "btrace-", true },
+		.host = { write_lines, tell, report_progress, reply, .prefix = "btrace-",
+			  .is_debugger = true },
 		.channel = channel,
 		.due = milliseconds_now() + CHUNK_MS,
 		.next = MESSAGE_MORE,

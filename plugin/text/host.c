@@ -118,7 +118,7 @@ void console_init(struct console *console, const char *prefix)
 {
 	*console = (struct console){
 		.host = { write_out, tell, isatty(STDERR_FILENO) ? show_progress : NULL, console,
-			  prefix, false, wants_colour() },
+			  .prefix = prefix, .has_colour = wants_colour() },
 		.may_show_rows = may_reach_terminal(STDOUT_FILENO),
 		.next_progress = milliseconds_now() + FIRST_PROGRESS_MS,
 	};

@@ -4,8 +4,9 @@
  * that receives the value:
  *
  *	static const struct option_spec options[] = {
- *		{ "--continue", NULL, NULL, "do not stop", OPTION_FLAG(struct settings, continues)
- *}, { "-n", NULL, "N", "show N branches", OPTION_NUMBER(struct settings, count, 1, 64) }, { 0 },
+ *		{ "--quiet", "-q", NULL, "say less", OPTION_FLAG(struct settings, quiet) },
+ *		{ "-n", NULL, "N", "show N rows", OPTION_NUMBER(struct settings, rows, 1, 64) },
+ *		{ 0 },
  *	};
  *	struct option_parser parser = { .tables = { { options, &settings } } };
  *

@@ -45,7 +45,7 @@ static bool close_run(struct step_builder *builder, struct block_node *node)
 static struct block_node *end_at(struct step_builder *builder, struct block_node *node,
 				 enum step_end end)
 {
-	builder->step.end = end;
+	builder->step.end = (uint8_t)end;
 	return node;
 }
 
