@@ -172,6 +172,15 @@ static bool split_words(const char *input, word_list *words)
 	return ok && expand_words(words);
 }
 
+/* The index and the binaries load lazily, and can report a failed allocation only afterwards. */
+static bool has_run_out_of_memory(const struct histories *histories)
+{
+	struct bt_error error;
+
+	return (histories->index && bt_index_failed(histories->index)) ||
+	       (histories->shown && !bt_recording_check(histories->shown, &error));
+}
+
 enum status dispatch_command(struct session *session, struct reply *reply)
 {
 	AUTO_FREE struct text request = { 0 };
@@ -188,7 +197,7 @@ enum status dispatch_command(struct session *session, struct reply *reply)
 		status = run_named(&call);
 	else
 		host_tell(call.host, "out of memory");
-	if (session->histories.index && bt_index_failed(session->histories.index)) {
+	if (has_run_out_of_memory(&session->histories)) {
 		host_tell(call.host, "out of memory");
 		status = STATUS_UNUSABLE;
 	}

@@ -218,14 +218,17 @@ enum bt_walk_end walk_recording(const struct bt_recording *recording, const stru
 				struct walk_request request, struct bt_error *error)
 {
 	struct walker walker = { .recording = recording, .walk = walk, .request = request };
+	enum bt_walk_end end = BT_WALK_FAILED;
 
 	if (!recording->members.count)
-		return walk_single(&walker, error);
-	if (request.output != WALK_RESUME_POINTS && request.output != WALK_ONE_THREAD)
-		return walk_members(recording, walk, request, error);
-	bt_fail(error,
-		"this needs one history, but several recordings are merged; open just one of them");
-	return BT_WALK_FAILED;
+		end = walk_single(&walker, error);
+	else if (request.output != WALK_RESUME_POINTS && request.output != WALK_ONE_THREAD)
+		end = walk_members(recording, walk, request, error);
+	else
+		bt_fail(error,
+			"this needs one history, but several recordings are merged; open just one of them");
+	/* A binary that could not be loaded for lack of memory would look like missing code. */
+	return bt_recording_check(recording, error) ? end : BT_WALK_FAILED;
 }
 
 enum bt_walk_end bt_history_walk(const struct bt_recording *recording, const struct bt_walk *walk,

@@ -278,13 +278,9 @@ static enum status go_to_sample(const struct call *call, uint64_t number)
 static enum status go_to_time(const struct call *call, uint32_t thread, char *text)
 {
 	struct bt_index *index = call->histories->index;
-	struct request request = { 0 };
-	const bool is_time = *text && !strpbrk(text, "%, ") && parse_times(text, &request);
-	const uint64_t time = is_time ? request.times.items->range.first : 0;
-	uint64_t earlier;
+	uint64_t time, earlier;
 
-	request_free(&request);
-	if (!is_time)
+	if (!parse_billionths(text, &time))
 		return call_usage_error(call,
 					"a time is in seconds, as in btrace-history --fields time");
 	if (!bt_recording_summary(call->histories->shown)->has_time) {

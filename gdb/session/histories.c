@@ -64,6 +64,7 @@ void histories_load(const struct call *call, struct bt_recording *recording)
 
 struct history *histories_loaded(const struct call *call)
 {
+	struct bt_error error;
 	const char *stale;
 
 	adopt_incoming(call);
@@ -74,6 +75,12 @@ struct history *histories_loaded(const struct call *call)
 		host_tell(call->host,
 			  "%s has been overwritten since it was read; run btrace-load again",
 			  stale);
+		replace(call, &call->histories->loaded, NULL);
+	} else if (call->histories->loaded.recording &&
+		   !bt_recording_check(call->histories->loaded.recording, &error)) {
+		host_tell(
+			call->host,
+			"memory ran out while the recording's binaries were read; run btrace-load again");
 		replace(call, &call->histories->loaded, NULL);
 	}
 	return call->histories->loaded.recording ? &call->histories->loaded : NULL;
@@ -100,8 +107,9 @@ static struct bt_recording *sibling_of(const struct call *call)
 {
 	struct bt_recording *sibling =
 		call->histories->tail ? call->histories->tail : call->histories->snapshot.recording;
+	struct bt_error error;
 
-	if (!sibling || !bt_recording_stale_file(sibling))
+	if (!sibling || (!bt_recording_stale_file(sibling) && bt_recording_check(sibling, &error)))
 		return sibling;
 	drop_snapshots(call);
 	return NULL;

@@ -32,7 +32,7 @@ bool take_ids(const struct option_use *use)
 /*
  * Parses a decimal fraction into billionths. A double would lose the nanoseconds of a long uptime.
  */
-static bool parse_billionths(char *text, uint64_t *value)
+bool parse_billionths(char *text, uint64_t *value)
 {
 	const char *whole = strsep(&text, ".");
 	uint64_t unit = BILLION;

@@ -17,6 +17,9 @@ bool take_cpu_model(const struct option_use *use);
 /* Stores "2.5" or "2.5%", from 0 to 100, in a double. */
 bool take_percentage(const struct option_use *use);
 
+/* Parses a decimal number with up to nine places, such as seconds, and multiplies it by 10^9. */
+bool parse_billionths(char *text, uint64_t *value);
+
 /*
  * Adds spans to request->times. A span is "START,STOP" in seconds, where either end may be left
  * out, or "10%/2" or "0%-10%". As in perf, spaces separate spans, and so do commas between
