@@ -160,7 +160,18 @@ const char *bt_space_inlined(const struct bt_space *space, uint64_t address)
 	uint64_t link_address;
 	struct binary *binary = resolve(space, address, &link_address);
 
-	return binary ? binary_inlined(binary, link_address) : NULL;
+	return binary ? binary_inlined(binary, link_address, NULL) : NULL;
+}
+
+struct bt_inline_calls bt_space_inline_calls(const struct bt_space *space, uint64_t address)
+{
+	uint64_t link_address;
+	struct binary *binary = resolve(space, address, &link_address);
+	struct bt_inline_calls calls = { 0 };
+
+	if (binary)
+		binary_inlined(binary, link_address, &calls);
+	return calls;
 }
 
 const char *bt_space_overload(const struct bt_space *space, uint64_t address)

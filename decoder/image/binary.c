@@ -390,12 +390,13 @@ struct bt_line binary_line(struct binary *binary, uint64_t link_address)
 	return line;
 }
 
-const char *binary_inlined(struct binary *binary, uint64_t link_address)
+const char *binary_inlined(struct binary *binary, uint64_t link_address,
+			   struct bt_inline_calls *calls)
 {
 	const char *name;
 
 	binary = lock_lines(binary);
-	name = inlines_find(&binary->inlines, &binary->lines, link_address);
+	name = inlines_find(&binary->inlines, &binary->lines, link_address, calls);
 	unlock_store(binary);
 	return name;
 }

@@ -13,6 +13,7 @@ struct scope {
 	uint64_t end;
 	unsigned depth;
 	const char *name; /* NULL for a function that is not inlined */
+	uint32_t call_line;
 };
 
 struct unit_scopes {
@@ -23,9 +24,14 @@ struct unit_scopes {
 static void add_ranges(struct unit_scopes *scopes, Dwarf_Die *die, unsigned depth, const char *name)
 {
 	Dwarf_Addr base, start, end;
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0;
 
+	if (dwarf_attr(die, DW_AT_call_line, &attribute))
+		dwarf_formudata(&attribute, &line);
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start && !vec_push(&scopes->all, (struct scope){ start, end, depth, name }))
+		if (start && !vec_push(&scopes->all,
+				       (struct scope){ start, end, depth, name, (uint32_t)line }))
 			scopes->out_of_memory = true;
 }
 
@@ -72,6 +78,7 @@ struct inline_query {
 	struct inlines *inlines;
 	uint64_t address;
 	const char *found;
+	struct bt_inline_calls *calls; /* may be NULL */
 };
 
 static void find_inlined(struct lines *lines, void *context)
@@ -89,16 +96,26 @@ static void find_inlined(struct lines *lines, void *context)
 	}
 	/* Scopes nest, so the last to begin that still covers the address is the innermost. */
 	for (size_t rank = vec_rank(&scopes->all, start, query->address); rank--;) {
-		if (query->address < scopes->all.items[rank].end) {
-			query->found = scopes->all.items[rank].name;
+		const struct scope *scope = &scopes->all.items[rank];
+		struct bt_inline_calls *calls = query->calls;
+
+		if (query->address >= scope->end)
+			continue;
+		if (!query->found)
+			query->found = scope->name;
+		if (!calls || !scope->name)
 			return;
-		}
+		memmove(calls->lines + 1, calls->lines,
+			sizeof(calls->lines) - sizeof(*calls->lines));
+		calls->lines[0] = scope->call_line;
+		calls->count = MIN(calls->count + 1, BT_MAX_INLINE_CALLS);
 	}
 }
 
-const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address)
+const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address,
+			 struct bt_inline_calls *calls)
 {
-	struct inline_query query = { inlines, address, NULL };
+	struct inline_query query = { inlines, address, NULL, calls };
 
 	if (lines->dwarf)
 		lines_call_libdw(lines, find_inlined, &query);

@@ -12,8 +12,12 @@ struct inlines {
 	struct map by_offset;
 };
 
-/* Returns the name of the innermost function inlined at an address, or NULL if there is none. */
-const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address);
+/*
+ * Returns the name of the innermost function inlined at an address, or NULL if there is none. Also
+ * fills in `calls`, which must be empty or NULL.
+ */
+const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address,
+			 struct bt_inline_calls *calls);
 void inlines_free(struct inlines *inlines);
 
 #endif

@@ -100,6 +100,12 @@ static inline uint64_t key_of(enum bt_key key, const struct bt_item *item, uint6
 	return item->time == BT_NO_TIME ? 0 : item->time;
 }
 
+/* int3 is of the same kind, but is one byte long. */
+static inline bool is_system_call(const struct bt_item *run)
+{
+	return run->kind == BT_KIND_SYSCALL && run->size != 1;
+}
+
 static inline unsigned marks_of(const struct bt_item *item)
 {
 	switch (item->type) {
@@ -107,6 +113,7 @@ static inline unsigned marks_of(const struct bt_item *item)
 		if (unlikely(!bt_item_is_retired(item)))
 			return item->speculation == BT_SPEC_WRONG_PATH ? BT_MARK_WRONG_PATH : 0;
 		return (bt_item_has(item, BT_MISPREDICTED) ? BT_MARK_MISPREDICT : 0) |
+		       (is_system_call(item) ? BT_MARK_SYSCALL : 0) |
 		       (bt_item_has(item, BT_HAS_START) ? 0
 			: item->reason                  ? BT_MARK_BREAK | BT_MARK_GAP
 							: BT_MARK_BREAK);

@@ -68,6 +68,16 @@ struct bt_line bt_space_line(const struct bt_space *space, uint64_t address);
 /* Returns the name of the innermost function inlined at an address, or NULL if there is none. */
 const char *bt_space_inlined(const struct bt_space *space, uint64_t address);
 
+#define BT_MAX_INLINE_CALLS 32
+
+/* The lines of the calls by which code was inlined, outermost first. Deeper calls are left out. */
+struct bt_inline_calls {
+	size_t count;
+	uint32_t lines[BT_MAX_INLINE_CALLS];
+};
+
+struct bt_inline_calls bt_space_inline_calls(const struct bt_space *space, uint64_t address);
+
 struct bt_insn {
 	uint8_t size;
 	enum bt_kind kind;

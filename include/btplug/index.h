@@ -128,6 +128,7 @@ enum bt_mark {
 	BT_MARK_SIGNAL = 1 << 2,
 	BT_MARK_MISPREDICT = 1 << 3,
 	BT_MARK_WRONG_PATH = 1 << 4,
+	BT_MARK_SYSCALL = 1 << 5, /* a run that ends in a system call */
 };
 
 struct bt_search {
