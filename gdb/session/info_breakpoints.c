@@ -7,6 +7,7 @@
 #include <ctype.h>
 
 #define COMMAND_INDENT "        "
+#define CONDITION_LEAD "\tstop only if "
 
 /* Returns the text after the Enb column: after "keep y", or after "y" in a location's own row. */
 static const char *past_enabled(const char *line, bool *is_enabled)
@@ -43,6 +44,23 @@ static bool add_location(struct breakpoint *breakpoint, uint32_t number, const c
 	return true;
 }
 
+/* A watchpoint's row ends with its expression, and with " inf 1" if there are several inferiors. */
+static void read_watchpoint(struct breakpoint *watchpoint, const char *type, const char *what)
+{
+	const char *number = strrchr(what, ' ');
+	const size_t mark = strlen(" inf");
+	size_t length = strlen(what);
+
+	watchpoint->is_watchpoint = true;
+	watchpoint->is_hardware = !starts_with(type, "watchpoint");
+	watchpoint->watches_reads = starts_with(type, "read") || starts_with(type, "acc");
+	if (number && (size_t)(number - what) > mark && starts_with(number - mark, " inf ")) {
+		watchpoint->inferior = strtoull(number, NULL, 10);
+		length = (size_t)(number - what) - mark;
+	}
+	text_add_bytes(&watchpoint->what, what, length);
+}
+
 static bool read_row(breakpoint_list *list, const char *line)
 {
 	char *rest;
@@ -56,6 +74,10 @@ static bool read_row(breakpoint_list *list, const char *line)
 	breakpoint.is_code = starts_with(rest, "breakpoint") || starts_with(rest, "hw breakpoint");
 	if (!vec_push(list, breakpoint))
 		return false;
+	if (memmem(rest, (size_t)(place - rest), "watchpoint", strlen("watchpoint"))) {
+		read_watchpoint(vec_last(list), rest, place);
+		return true;
+	}
 	what += starts_with(what, "<PENDING>") ? strlen("<PENDING>") : 0;
 	text_add(&vec_last(list)->what, what + strspn(what, " "));
 	return add_location(vec_last(list), 0, place);
@@ -74,6 +96,10 @@ static void read_detail(struct breakpoint *breakpoint, const char *line, bool *i
 		text_printf(&breakpoint->commands, "%s\n", *is_foreign ? line : command);
 		*is_foreign = *is_foreign ? strcmp(command, "end") != 0
 					  : !strcmp(command, "python") || !strcmp(command, "guile");
+	} else if (starts_with(line, CONDITION_LEAD)) {
+		text_add(&breakpoint->condition, line + strlen(CONDITION_LEAD));
+	} else if (starts_with(line, "\tmatching: ")) {
+		breakpoint->matches_type = true;
 	} else if (hit) {
 		breakpoint->hits = strtoull(hit + strlen(" already hit "), NULL, 10);
 	}
@@ -82,7 +108,8 @@ static void read_detail(struct breakpoint *breakpoint, const char *line, bool *i
 static bool is_complete(const breakpoint_list *list)
 {
 	vec_each(breakpoint, list) {
-		if (breakpoint->what.failed || breakpoint->commands.failed)
+		if (breakpoint->what.failed || breakpoint->condition.failed ||
+		    breakpoint->commands.failed)
 			return false;
 		vec_each(location, &breakpoint->locations)
 			if (location->what.failed)
@@ -118,6 +145,7 @@ void breakpoints_free(breakpoint_list *list)
 			text_free(&location->what);
 		vec_free(&breakpoint->locations);
 		text_free(&breakpoint->what);
+		text_free(&breakpoint->condition);
 		text_free(&breakpoint->commands);
 	}
 	vec_free(list);

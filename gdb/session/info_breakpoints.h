@@ -14,9 +14,15 @@ struct breakpoint_location {
 struct breakpoint {
 	uint32_t number;
 	bool is_code; /* false for a watchpoint, catchpoint or dprintf */
+	bool is_watchpoint;
+	bool is_hardware; /* GDB leaves it to the target, and does not single-step for it */
+	bool watches_reads;
 	bool is_enabled;
+	bool matches_type; /* it is a catchpoint for exceptions of some types only */
+	uint64_t inferior; /* of a watchpoint; 0 if GDB has only one inferior */
 	uint64_t hits;
 	struct text what;
+	struct text condition;
 	struct text commands; /* one per line */
 	VEC(struct breakpoint_location) locations;
 };
