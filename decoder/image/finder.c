@@ -270,17 +270,41 @@ static void try_download(struct search *search, enum download_kind kind)
 	note_error(search->finder, &search->finder->downloader.failure);
 }
 
-/* The running kernel may be the recorded kernel, and then this process has the same vDSO. */
-static void try_own_vdso(struct search *search)
+/* Returns a temporary file with a copy of this process's vDSO, or -1. */
+static int copy_own_vdso(void)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 	const size_t size =
 		header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
 	struct bt_error ignored;
-	AUTO_CLOSE const int fd =
-		search->found || !search->id->size || !size ? -1 : temporary_file(&ignored);
+	const int fd = size ? temporary_file(&ignored) : -1;
 
-	if (fd < 0 || !temporary_write(fd, header, size, &ignored))
+	if (fd < 0 || temporary_write(fd, header, size, &ignored))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+struct build_id finder_own_vdso_id(struct finder *finder)
+{
+	AUTO_CLOSE const int fd = finder->own_vdso_id.size ? -1 : copy_own_vdso();
+	struct elf_file file;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (fd >= 0 && open_candidate(finder, &file, path)) {
+		finder->own_vdso_id = file.id;
+		elf_file_close(&file);
+	}
+	return finder->own_vdso_id;
+}
+
+/* The running kernel may be the recorded kernel, and then this process has the same vDSO. */
+static void try_own_vdso(struct search *search)
+{
+	AUTO_CLOSE const int fd = search->found || !search->id->size ? -1 : copy_own_vdso();
+
+	if (fd < 0)
 		return;
 	try(search, "/proc/self/fd/%d", fd);
 	if (search->found)

@@ -13,7 +13,8 @@ struct finder {
 	const char *symfs; /* the --symfs folder, or NULL */
 	struct arena arena;
 	struct downloader downloader;
-	atomic_bool out_of_memory; /* a search may have missed a file; never cleared */
+	atomic_bool out_of_memory;   /* a search may have missed a file; never cleared */
+	struct build_id own_vdso_id; /* read on first use */
 	bool listed;
 	VEC(struct listed_file {
 		const char *path;
@@ -55,6 +56,9 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
  */
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
 			      const char *path, const char *section, struct elf_file *debug);
+
+/* Returns the build id of this process's vDSO. Its size is 0 if there is none. */
+struct build_id finder_own_vdso_id(struct finder *finder);
 
 void finder_free(struct finder *finder);
 

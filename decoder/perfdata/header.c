@@ -2,6 +2,8 @@
 
 #include <support/util.h>
 
+#include <sys/utsname.h>
+
 enum {
 	EVENT_UPDATE_NAME = 2
 };
@@ -88,6 +90,12 @@ void header_add_feature(struct perf_header *header, uint64_t feature, struct rea
 	case BT_PERF_FEATURE_BUILD_ID:
 		add_build_ids(header, data);
 		break;
+	case BT_PERF_FEATURE_HOSTNAME:
+		header->host_name = read_feature_string(&data);
+		break;
+	case BT_PERF_FEATURE_OSRELEASE:
+		header->os_release = read_feature_string(&data);
+		break;
 	case BT_PERF_FEATURE_ARCH:
 		header->arch = read_feature_string(&data);
 		break;
@@ -149,6 +157,15 @@ const struct perf_event *header_event_of(const struct perf_header *header,
 	const uint64_t number = id ? map_get(&header->event_ids, id, 0) : 1;
 
 	return number ? first + number - 1 : NULL;
+}
+
+bool header_is_of_running_kernel(const struct perf_header *header)
+{
+	struct utsname running;
+
+	return header->host_name && header->os_release && uname(&running) == 0 &&
+	       !strcmp(header->host_name, running.nodename) &&
+	       !strcmp(header->os_release, running.release);
 }
 
 struct build_id header_build_id(const struct perf_header *header, const char *path)

@@ -26,6 +26,8 @@ struct perf_header {
 	const char *arch; /* each NULL if unknown */
 	const char *cpu_description;
 	const char *cpu_id;
+	const char *host_name;
+	const char *os_release;
 	/* The first 64 feature bits; a cut file may lack the features themselves. */
 	uint64_t announced;
 	struct core_kind {
@@ -49,6 +51,9 @@ void header_free(struct perf_header *header);
  */
 const struct perf_event *header_event_of(const struct perf_header *header,
 					 const struct perf_record *record);
+
+/* Returns true if the recording was made on this host, with the kernel release that it runs. */
+bool header_is_of_running_kernel(const struct perf_header *header);
 
 /* Returns the build id that the header gives for a path. The id's size is 0 if there is none. */
 struct build_id header_build_id(const struct perf_header *header, const char *path);

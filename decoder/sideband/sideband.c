@@ -110,6 +110,10 @@ static struct mapping mapping_of(const struct sideband *sideband, struct perf_mm
 		mmap.path = kernel;
 	if (!mmap.id.size)
 		mmap.id = header_build_id(sideband->header, mmap.path);
+	/* perf's --buildid-mmap gives the vDSO no id. A 32-bit process has a different vDSO. */
+	if (!mmap.id.size && !strcmp(mmap.path, "[vdso]") && mmap.address > UINT32_MAX &&
+	    header_is_of_running_kernel(sideband->header))
+		mmap.id = finder_own_vdso_id(&sideband->binaries->finder);
 	mapping.binary = mapping.is_anonymous ? jit_names_of(sideband->binaries, mmap.pid) : NULL;
 	if (!mapping.binary)
 		mapping.binary = binary_store_intern(sideband->binaries, mmap.path, &mmap.id);
