@@ -15,6 +15,7 @@
 
 #include <support/util.h>
 
+#include "capture/common/descriptor.h"
 #include "capture/common/proc.h"
 
 static sigset_t awaited_signals(void)
@@ -151,7 +152,7 @@ bool process_fork(struct process *process, const char *const argv[],
 	}
 	if (child < 0)
 		bt_fail_os(error, errno, "cannot start %s", argv[0]);
-	close_descriptor(&ends[0]);
+	reset_descriptor(&ends[0]);
 	process->gate = ends[1];
 	process->pid = MAX(child, 0);
 	return child > 0;
@@ -162,7 +163,7 @@ void process_release(struct process *process)
 	/* The write fails only if the child has been killed, which process_wait reports. */
 	if (process->gate >= 0 && write(process->gate, "", 1) != 1)
 		errno = 0;
-	close_descriptor(&process->gate);
+	reset_descriptor(&process->gate);
 }
 
 bool process_watch(struct process *process, pid_t pid, struct bt_error *error)
@@ -241,9 +242,9 @@ void process_close(struct process *process)
 		while (!process->has_ended && waitpid(process->pid, &status, __WALL) > 0)
 			process_note_status(process, status);
 	}
-	close_descriptor(&process->gate);
-	close_descriptor(&process->signals);
-	close_descriptor(&process->exit_fd);
+	reset_descriptor(&process->gate);
+	reset_descriptor(&process->signals);
+	reset_descriptor(&process->exit_fd);
 }
 
 static size_t count_words(const char *const words[])
