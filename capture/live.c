@@ -8,13 +8,24 @@ enum {
 	OVERLAP = 3 * SPOOL_DEBUGGER_PSB_PERIOD /* enough for one whole segment */
 };
 
+/* The old rings count against lockable memory, and PT allows only one tracer of a thread. */
+static void release_hardware(struct live *live)
+{
+	if (live->tracer)
+		tracer_stop(live->tracer);
+}
+
+bool live_probe(struct live *live, struct bt_error *why_not)
+{
+	release_hardware(live);
+	return tracer_probe(why_not);
+}
+
 bool live_trace(struct live *live, const struct tracer_options *options, struct bt_error *error)
 {
 	struct tracer *tracer;
 
-	/* The old rings count against lockable memory, and PT allows only one tracer. */
-	if (live->tracer)
-		tracer_stop(live->tracer);
+	release_hardware(live);
 	tracer = tracer_start(options, error);
 	if (!tracer)
 		return false;

@@ -42,11 +42,14 @@ add_pmu() {
 		pmu_file intel_pt/caps/psb_cyc "$([ "$1" = pt ] && echo 1 || echo 0)"
 		pmu_file intel_pt/caps/mtc "$([ "$1" = pt ] && echo 1 || echo 0)"
 		pmu_file intel_pt/caps/mtc_periods 249
+		pmu_file intel_pt/tsc_art_ratio 200:2
+		pmu_file intel_pt/max_nonturbo_ratio 24
 		;;
-	lbr | brs | timer)
+	lbr | amd-lbr | brs | timer)
 		pmu_file cpu/type 4
 		pmu_file cpu/caps/branches 16
 		[ "$1" != brs ] || pmu_file cpu/events/branch-brs event=0xc4
+		[ "$1" != amd-lbr ] || PMU_ENV+=(SIMULATED_AMD_LBR=1)
 		;;
 	hybrid)
 		pmu_file cpu_core/type 4
@@ -63,8 +66,9 @@ add_pmu() {
 	fi
 }
 
-# use_pmu KIND...: gives the machine three CPUs with pt, pt-plain (no cycles), lbr, brs, hybrid
-# (LBR) or none. With timer, LBR samples come from the real kernel's clock, and have empty stacks.
+# use_pmu KIND...: gives the machine three CPUs with pt, pt-plain (no cycles), lbr, amd-lbr, brs,
+# hybrid (LBR) or none. With timer, LBR samples come from the real kernel's clock and have empty
+# stacks, and breakpoints are the real ones.
 # Sets PMU_ENV to the arguments for env that put a command on that machine.
 use_pmu() {
 	local kind

@@ -5,7 +5,27 @@
 #ifndef CAPTURE_PMU_AUX_SNAPSHOT_H
 #define CAPTURE_PMU_AUX_SNAPSHOT_H
 
+#include <support/vec.h>
+
 #include "capture/pmu/ring.h"
+
+/* A thread's arrival at a hardware breakpoint. */
+struct breakpoint_hit {
+	uint64_t time;
+	uint64_t ip;
+	int cpu;
+	/* The times of the latest hits at that address on that CPU, in order; `time` is the last.
+	 */
+	const uint64_t *times;
+	size_t time_count;
+};
+
+struct psb {
+	uint64_t offset; /* in a snapshot's copy */
+	uint64_t time;
+};
+
+typedef VEC(struct psb) psb_list;
 
 /* Zero-initialize to get an empty snapshot. */
 struct aux_snapshot {
@@ -31,5 +51,15 @@ void aux_snapshot_begin_before(struct aux_snapshot *snapshot, uint64_t time);
 
 /* Trims the end to just before the last PSB, so that a later snapshot can start at that PSB. */
 void aux_snapshot_end_at_psb(struct aux_snapshot *snapshot);
+
+/* Appends the snapshot's PSBs. Returns false on allocation failure. */
+bool aux_snapshot_list_psbs(const struct aux_snapshot *snapshot, psb_list *psbs);
+
+/* These trim the end to the last TSC packet at or before `time`, or to the first after it. */
+void aux_snapshot_end_before(struct aux_snapshot *snapshot, uint64_t time);
+void aux_snapshot_end_after(struct aux_snapshot *snapshot, uint64_t time);
+
+/* Trims the end to the breakpoint's exception. Returns false if the trace does not show it. */
+bool aux_snapshot_end_at_hit(struct aux_snapshot *snapshot, const struct breakpoint_hit *hit);
 
 #endif

@@ -19,12 +19,17 @@ struct pmu_cpu {
 	struct record_log log; /* LBR samples, or the context switches that assign PT to threads */
 };
 
+typedef VEC(int) pmu_descriptors;
+
 struct pmu_events {
 	struct pmu_source source;
 	struct ring_shape shape;
+	bool follows_children; /* child processes inherit the events too */
+	bool wakes_at_once;    /* the poller wakes for each record */
 	VEC(struct pmu_cpu) cpus;
-	VEC(int) fds;
-	size_t hung_up; /* the number of events whose threads have all exited */
+	pmu_descriptors fds;       /* the source's events */
+	pmu_descriptors added_fds; /* dummy and breakpoint events that share their rings */
+	size_t hung_up;            /* how many of `fds` have no thread left */
 	int poller;
 };
 
@@ -35,14 +40,28 @@ enum pmu_outcome {
 	PMU_REFUSED,
 };
 
-/* Fill in `source` and `shape` and zero the rest first. Call pmu_events_close even on failure. */
+/* Fill in the members before `cpus` and zero the rest first. Call pmu_events_close even on failure.
+ */
 bool pmu_events_init(struct pmu_events *events, struct bt_error *error);
 void pmu_events_close(struct pmu_events *events);
+
+/*
+ * Gives the PMU and the locked memory back to the kernel, and keeps a copy of the rings. Disable
+ * the events and drain the rings first.
+ */
+void pmu_events_detach(struct pmu_events *events);
 
 /* Starts to trace a thread. Sets the error for PMU_REFUSED and PMU_RINGS_TOO_LARGE. */
 enum pmu_outcome pmu_events_attach(struct pmu_events *events, pid_t tid, struct bt_error *error);
 
-/* Enables or disables all events. Disabling flushes the trace into the rings. */
+/* Opens and enables another event for a thread, on each CPU. Some thread must be attached. */
+enum pmu_outcome pmu_events_add(struct pmu_events *events, const struct perf_event_attr *attr,
+				pid_t tid, struct bt_error *error);
+
+/* Closes the added events that no thread has any more. This can consume a wake-up. */
+void pmu_events_prune(struct pmu_events *events);
+
+/* Enables or disables the source's events. Disabling flushes the trace into the rings. */
 void pmu_events_enable(const struct pmu_events *events, bool on);
 
 /* Consumes pending wake-ups of the poller, and counts the events that have hung up. */

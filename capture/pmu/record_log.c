@@ -53,13 +53,14 @@ bool record_log_is_switch_in(const struct record_log *log, size_t index)
 		!(record->misc & PERF_RECORD_MISC_SWITCH_OUT));
 }
 
-bool record_log_write(const struct record_log *log, size_t first, struct bt_writer *writer,
-		      struct bt_error *error)
+bool record_log_write(const struct record_log *log, size_t first, uint64_t until,
+		      struct bt_writer *writer, struct bt_error *error)
 {
 	if (log->is_out_of_memory)
 		return bt_fail_no_memory(error);
 	for (size_t i = first; i < log->entries.count; i++)
-		if (!record_write(writer, record_log_at(log, i), error))
+		if (log->entries.items[i].time <= until &&
+		    !record_write(writer, record_log_at(log, i), error))
 			return false;
 	return true;
 }

@@ -32,9 +32,9 @@ const struct perf_event_header *record_log_at(const struct record_log *log, size
 /* Returns true if the record says that a thread has been switched onto the CPU. */
 bool record_log_is_switch_in(const struct record_log *log, size_t index);
 
-/* Writes the records from index `first` on. */
-bool record_log_write(const struct record_log *log, size_t first, struct bt_writer *writer,
-		      struct bt_error *error);
+/* Writes the records from index `first` on, except those later than `until`. */
+bool record_log_write(const struct record_log *log, size_t first, uint64_t until,
+		      struct bt_writer *writer, struct bt_error *error);
 
 /* Frees the records. The log can be used again, and keeps its other members. */
 void record_log_free(struct record_log *log);

@@ -128,6 +128,32 @@ void ring_aux_copy(const struct ring *ring, struct ring_span span, uint8_t *copy
 	copy_out(ring->aux, ring->shape.aux_size, span.begin, copy, span.end - span.begin);
 }
 
+static void *allocate_zeroes(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+bool ring_detach(struct ring *ring)
+{
+	struct ring copy = { ring->shape, allocate_zeroes(PAGE + ring->shape.data_size),
+			     ring->aux ? allocate_zeroes(ring->shape.aux_size) : NULL };
+
+	if (!copy.control || (ring->aux && !copy.aux)) {
+		ring_unmap(&copy);
+		return false;
+	}
+	*copy.control = *ring->control;
+	copy.control->data_head = copy.control->data_tail;
+	/* Pages that the trace never reached stay untouched, and take no memory. */
+	if (ring->aux)
+		memcpy(copy.aux, ring->aux, MIN(ring_aux_span(ring).end, ring->shape.aux_size));
+	ring_unmap(ring);
+	*ring = copy;
+	return true;
+}
+
 void ring_aux_release(struct ring *ring, uint64_t position)
 {
 	__atomic_store_n(&ring->control->aux_tail, position, __ATOMIC_RELEASE);

@@ -40,6 +40,12 @@ bool ring_map(struct ring *ring, int fd, struct ring_shape shape);
 void ring_unmap(struct ring *ring);
 
 /*
+ * Replaces the kernel's memory by a private copy, which can be read as before. The events must
+ * be disabled, and the records drained. Returns false, and changes nothing, on allocation failure.
+ */
+bool ring_detach(struct ring *ring);
+
+/*
  * Passes a copy of each new record to `visit`, and frees the space for the kernel. Returns false if
  * the ring was so full that later records may have been lost.
  */

@@ -2,6 +2,7 @@
 
 #include <cpuid.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 
 #include <support/util.h>
 
@@ -39,6 +40,16 @@ static bool write_cpu_id(struct bt_writer *writer, struct bt_error *error)
 	snprintf(text, sizeof(text), "%.12s,%u,%u,%u", (const char *)vendor, family, model,
 		 signature & 0xf);
 	return bt_writer_add_string(writer, BT_PERF_FEATURE_CPUID, text, error);
+}
+
+static bool write_system(struct bt_writer *writer, struct bt_error *error)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	return bt_writer_add_string(writer, BT_PERF_FEATURE_HOSTNAME, system.nodename, error) &&
+	       bt_writer_add_string(writer, BT_PERF_FEATURE_OSRELEASE, system.release, error) &&
+	       bt_writer_add_string(writer, BT_PERF_FEATURE_ARCH, "x86_64", error);
 }
 
 static bool write_cores(const struct pmu_source *source, struct bt_writer *writer,
@@ -102,8 +113,8 @@ static bool write_trace(const struct pmu_save *save, uint32_t index, struct bt_w
 	};
 
 	return !record.size ||
-	       (record_log_write(&cpu->log, switch_in_before(&cpu->log, snapshot->time), writer,
-				 error) &&
+	       (record_log_write(&cpu->log, switch_in_before(&cpu->log, snapshot->time),
+				 save->until, writer, error) &&
 		bt_writer_add_auxtrace(writer, &record, snapshot->copy + snapshot->begin, error));
 }
 
@@ -111,9 +122,10 @@ static bool write_samples(const struct pmu_save *save, const struct record_log *
 			  struct bt_writer *writer, struct bt_error *error)
 {
 	const size_t tail = record_log_tail(log, save->sample_bytes);
-	const size_t mapped = vec_rank(&log->entries, time, save->sideband->complete_since);
+	const size_t mapped =
+		vec_rank(&log->entries, time, MAX(save->sideband->complete_since, save->since));
 
-	return record_log_write(log, MAX(tail, mapped), writer, error);
+	return record_log_write(log, MAX(tail, mapped), save->until, writer, error);
 }
 
 static bool write_history(const struct pmu_save *save, struct bt_writer *writer,
@@ -123,7 +135,7 @@ static bool write_history(const struct pmu_save *save, struct bt_writer *writer,
 				       : bt_writer_add_feature(writer, BT_PERF_FEATURE_BRANCH_STACK,
 							       NULL, 0, error);
 
-	written = written && record_log_write(save->sideband, 0, writer, error);
+	written = written && record_log_write(save->sideband, 0, save->until, writer, error);
 	for (uint32_t i = 0; written && i < save->events->cpus.count; i++)
 		written = save->snapshots ? write_trace(save, i, writer, error)
 					  : write_samples(save, &save->events->cpus.items[i].log,
@@ -136,8 +148,7 @@ bool pmu_save(const struct pmu_save *save, int fd, struct bt_error *error)
 	const struct pmu_source *source = &save->events->source;
 	struct bt_writer *writer = bt_writer_new(fd, error);
 	const bool written = writer && write_events(source, writer, error) &&
-			     write_history(save, writer, error) &&
-			     bt_writer_add_string(writer, BT_PERF_FEATURE_ARCH, "x86_64", error) &&
+			     write_history(save, writer, error) && write_system(writer, error) &&
 			     write_cpu_id(writer, error) && write_cores(source, writer, error) &&
 			     bt_writer_finish(writer, error);
 

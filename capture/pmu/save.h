@@ -10,6 +10,8 @@ struct pmu_save {
 	const struct record_log *sideband;
 	const struct aux_snapshot *snapshots; /* one for each CPU; NULL for samples */
 	size_t sample_bytes; /* how much to take from the end of each CPU's samples */
+	uint64_t since;      /* earlier samples are left out */
+	uint64_t until;      /* later records are left out */
 	pid_t pid;
 };
 

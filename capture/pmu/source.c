@@ -1,6 +1,8 @@
 #include "capture/pmu/source.h"
 
+#include <linux/capability.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include <support/util.h>
 
@@ -10,7 +12,10 @@ enum {
 	SAMPLES_PER_SECOND = 2000,
 	BRS_EVENT = 0xc4, /* retired taken branches */
 	BRS_PERIOD = 1000003,
-	USUAL_MTC_PERIOD = 3,
+	/* An MTC packet comes every 2^period ticks of a crystal clock of 24 to 38 MHz. */
+	FINE_MTC_PERIOD = 3,
+	MEDIUM_MTC_PERIOD = 6,
+	COARSE_MTC_PERIOD = 9,
 };
 
 static const struct {
@@ -52,6 +57,36 @@ long pmu_setting(const char *name, long fallback)
 
 	return proc_read_line(line, "/proc/sys/kernel/perf_event_%s", name) ? strtol(line, NULL, 10)
 									    : fallback;
+}
+
+bool pmu_has_capability(unsigned number)
+{
+	char line[PROC_MAX_LINE];
+
+	return proc_read_field(line, "/proc/self/status", "CapEff") &&
+	       strtoull(line, NULL, 16) >> number & 1;
+}
+
+static uint64_t cpu_count(void)
+{
+	return (uint64_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+}
+
+uint64_t pmu_lockable_per_cpu(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (limit.rlim_cur == RLIM_INFINITY || pmu_has_capability(CAP_IPC_LOCK) ||
+	    pmu_setting("paranoid", 0) < 0)
+		return UINT64_MAX;
+	return ((uint64_t)pmu_setting("mlock_kb", 0) << 10) + limit.rlim_cur / cpu_count();
+}
+
+uint64_t pmu_memory_per_cpu(void)
+{
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 8 /
+	       cpu_count();
 }
 
 bool pmu_is_present(enum pmu_kind kind)
@@ -106,26 +141,34 @@ static struct perf_event_attr *add_event(struct pmu_source *source, const char *
 	return &event->attr;
 }
 
-/* The kernel can switch threads without a new TSC packet, and then only MTC dates the switch. */
-static uint64_t mtc_config(void)
+/*
+ * The kernel can switch threads without a new TSC packet, and then only MTC and CYC date the
+ * switch. But MTC packets go on during system calls, at 13 MB/s with perf's period, and would
+ * soon fill a ring that overwrites. With CYC, the times between MTC packets stay precise.
+ */
+static uint64_t mtc_config(bool overwrites, bool has_cycles)
 {
 	const uint64_t periods = read_number("intel_pt", "caps/mtc_periods", 16) & 0xffff;
-	uint64_t period = USUAL_MTC_PERIOD;
+	const unsigned wanted = !overwrites  ? FINE_MTC_PERIOD
+				: has_cycles ? COARSE_MTC_PERIOD
+					     : MEDIUM_MTC_PERIOD;
+	const uint64_t no_longer = periods & ((UINT64_C(2) << wanted) - 1);
+	int period;
 
 	if (!read_number("intel_pt", "caps/mtc", 16) || !periods)
 		return 0;
-	if (!(periods >> period & 1))
-		period = (uint64_t)__builtin_ctzll(periods);
-	return PT_CONFIG_MTC | period << PT_CONFIG_MTC_SHIFT;
+	period = no_longer ? 63 - __builtin_clzll(no_longer) : __builtin_ctzll(periods);
+	return PT_CONFIG_MTC | (uint64_t)period << PT_CONFIG_MTC_SHIFT;
 }
 
-static void add_pt(struct pmu_source *source, const char *cpus)
+static void add_pt(struct pmu_source *source, const char *cpus, bool overwrites)
 {
 	const bool cycles = source->kind == PMU_PT_CYCLES;
 	struct perf_event_attr *attr = add_event(source, "intel_pt", cycles ? "cyc" : "", cpus);
 	char ratio[PROC_MAX_LINE], *colon;
 
-	attr->config = PT_CONFIG_TSC | mtc_config() | (cycles ? PT_CONFIG_CYC : 0);
+	attr->config =
+		PT_CONFIG_TSC | mtc_config(overwrites, cycles) | (cycles ? PT_CONFIG_CYC : 0);
 	attr->sample_period = 1;
 	attr->context_switch = 1;
 	source->nominal_ratio = read_number("intel_pt", "max_nonturbo_ratio", 10);
@@ -179,21 +222,51 @@ static void find_cores(struct pmu_source *source)
 	}
 }
 
-bool pmu_describe(enum pmu_kind kind, struct pmu_source *source, struct bt_error *error)
+static void read_online_cpus(char list[PROC_MAX_LINE])
+{
+	proc_read_line(list, "%s/devices/system/cpu/online", sysfs());
+}
+
+static bool has_cpu(const struct pmu_source *source, struct bt_error *error)
+{
+	return pmu_next_cpu(source->events[0].cpus, -1) >= 0 ||
+	       bt_fail(error, "%s lists no CPU for %s", sysfs(), source->name);
+}
+
+bool pmu_describe(enum pmu_kind kind, bool overwrites, struct pmu_source *source,
+		  struct bt_error *error)
 {
 	char online[PROC_MAX_LINE] = "";
 
-	*source = (struct pmu_source){ .kind = kind };
-	proc_read_line(online, "%s/devices/system/cpu/online", sysfs());
+	*source = (struct pmu_source){ .kind = kind, .name = pmu_name(kind) };
+	read_online_cpus(online);
 	find_cores(source);
 	if (pmu_is_pt(kind))
-		add_pt(source, online);
+		add_pt(source, online, overwrites);
 	else if (kind == PMU_BRS)
 		add_brs(source, online);
 	else if (kind == PMU_LBR)
 		add_lbr(source, "cpu", online);
 	for (size_t i = 0; kind == PMU_HYBRID_LBR && i < source->core_count; i++)
 		add_lbr(source, source->cores[i].name, source->cores[i].cpus);
-	return pmu_next_cpu(source->events[0].cpus, -1) >= 0 ||
-	       bt_fail(error, "%s lists no CPU for %s", sysfs(), pmu_name(kind));
+	return has_cpu(source, error);
+}
+
+bool pmu_describe_dummy(const char *name, struct pmu_source *source, struct bt_error *error)
+{
+	char online[PROC_MAX_LINE] = "";
+	struct perf_event_attr *attr;
+
+	*source = (struct pmu_source){ .kind = PMU_KINDS, .name = name };
+	read_online_cpus(online);
+	attr = add_event(source, "software", "dummy", online);
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->config = PERF_COUNT_SW_DUMMY;
+	return has_cpu(source, error);
+}
+
+struct perf_event_attr pmu_without_sideband(struct perf_event_attr attr)
+{
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.context_switch = 0;
+	return attr;
 }

@@ -12,6 +12,7 @@
 #include <btplug/error.h>
 
 #include "capture/common/proc.h"
+#include "capture/pmu/record_layout.h"
 
 /* In order of preference. */
 enum pmu_kind {
@@ -37,7 +38,8 @@ struct pmu_event {
 };
 
 struct pmu_source {
-	enum pmu_kind kind;
+	enum pmu_kind kind; /* PMU_KINDS for a dummy event */
+	const char *name;
 	size_t event_count; /* one, or one for each kind of core */
 	struct pmu_event events[PMU_MAX_CORE_KINDS];
 	size_t core_count; /* 0 unless the CPU is hybrid */
@@ -49,24 +51,6 @@ struct pmu_source {
 	uint64_t tsc_per_ctc[2];
 };
 
-/* The sample_id fields that end every record of these events, except samples. */
-struct pmu_sample_id {
-	uint32_t pid;
-	uint32_t tid;
-	uint64_t time;
-	uint64_t cpu;
-	uint64_t id;
-};
-
-/* The first fields of a sample. */
-struct pmu_sample_start {
-	uint64_t id;
-	uint64_t ip;
-	uint32_t pid;
-	uint32_t tid;
-	uint64_t time;
-};
-
 bool pmu_is_present(enum pmu_kind kind);
 const char *pmu_name(enum pmu_kind kind);
 
@@ -75,12 +59,29 @@ static inline bool pmu_is_pt(enum pmu_kind kind)
 	return kind <= PMU_PT;
 }
 
-bool pmu_describe(enum pmu_kind kind, struct pmu_source *source, struct bt_error *error);
+/* `overwrites` says that the AUX ring will. The events ask for sideband too. */
+bool pmu_describe(enum pmu_kind kind, bool overwrites, struct pmu_source *source,
+		  struct bt_error *error);
+
+/* Describes an event that records only sideband. Errors call it `name`. */
+bool pmu_describe_dummy(const char *name, struct pmu_source *source, struct bt_error *error);
+
+struct perf_event_attr pmu_without_sideband(struct perf_event_attr attr);
 
 /* Returns the first CPU above `after` in a list such as "0-7,16", or -1. */
 int pmu_next_cpu(const char *list, int after);
 
 /* Returns the value of the sysctl kernel.perf_event_NAME, or `fallback` if it cannot be read. */
 long pmu_setting(const char *name, long fallback);
+
+/* Returns true if this process has a capability, such as CAP_IPC_LOCK. */
+bool pmu_has_capability(unsigned number);
+
+/* Returns how many bytes of rings this user may lock for each CPU; UINT64_MAX for no limit. */
+uint64_t pmu_lockable_per_cpu(void);
+
+/* Returns the size of ring at which the rings of all CPUs take an eighth of the machine's memory.
+ */
+uint64_t pmu_memory_per_cpu(void);
 
 #endif

@@ -29,13 +29,11 @@ static bool note_inheriting_threads(struct attachment *attachment)
 
 	tracer_drain(attachment->tracer);
 	while (attachment->records_seen < sideband->entries.count) {
-		const struct {
-			struct perf_event_header header;
-			uint32_t pid, parent_pid, tid;
-		} *fork = (const void *)record_log_at(sideband, attachment->records_seen++);
+		const struct pmu_task_record *fork =
+			(const void *)record_log_at(sideband, attachment->records_seen++);
 
 		if (fork->header.type == PERF_RECORD_FORK &&
-		    !map_put(&attachment->traced, fork->tid, 0, true))
+		    !map_put(&attachment->traced, (uint32_t)fork->tid, 0, true))
 			return false;
 	}
 	return true;
@@ -129,7 +127,7 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 	enum pmu_outcome outcome = PMU_RINGS_TOO_LARGE;
 	struct pmu_source source;
 
-	if (!pmu_describe(kind, &source, error))
+	if (!pmu_describe(kind, !options.streams, &source, error))
 		return NULL;
 	for (; outcome == PMU_RINGS_TOO_LARGE && options.buffer_bytes >= TRACER_MIN_BUFFER;
 	     options.buffer_bytes /= 2) {
@@ -141,7 +139,8 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 		}
 		*tracer = (struct tracer){ .options = options,
 					   .only_thread = only_thread,
-					   .events = { source, shape_for(kind, &options) } };
+					   .events = { source, shape_for(kind, &options),
+						       options.follows_children } };
 		outcome = set_up(tracer, error);
 		if (outcome == PMU_ATTACHED)
 			return tracer;
@@ -161,6 +160,7 @@ static struct tracer *start(const struct tracer_options *options, pid_t only_thr
 	struct tracer_options effective = *options;
 	struct bt_error later, *reason = error;
 	struct tracer *tracer = NULL;
+	bool has_failed = false;
 
 	effective.pid = process ? process : options->pid;
 	effective.buffer_bytes = UINT64_C(1) << (63 - __builtin_clzll(size));
@@ -172,8 +172,11 @@ static struct tracer *start(const struct tracer_options *options, pid_t only_thr
 		if (!pmu_is_present(kind))
 			continue;
 		tracer = start_with(kind, effective, only_thread, reason);
+		has_failed |= !tracer;
 		reason = &later; /* report only why the best source failed */
 	}
+	if (tracer && has_failed)
+		tracer->passed_over = *error;
 	return tracer;
 }
 

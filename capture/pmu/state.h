@@ -1,4 +1,4 @@
-/* The tracer's private state, which start.c sets up and tracer.c maintains. */
+/* The tracer's private state, which start.c sets up, tracer.c maintains and write.c writes out. */
 #ifndef CAPTURE_PMU_STATE_H
 #define CAPTURE_PMU_STATE_H
 
@@ -17,8 +17,10 @@ struct tracer {
 	size_t synthesized_bytes;   /* the sideband's size when it was last rebuilt from /proc */
 	uint64_t latest;            /* the time of the newest record */
 	uint64_t records;
+	struct bt_error passed_over; /* why a better source failed; empty if none did */
 	bool has_lost;
 	bool is_stopped;
+	bool had_ended; /* when the tracer was stopped */
 };
 
 #endif

@@ -10,22 +10,6 @@
 
 #include "capture/common/records.h"
 
-struct kernel_mapping {
-	struct perf_event_header header;
-	uint32_t pid;
-	uint32_t tid;
-	uint64_t start;
-	uint64_t size;
-	uint64_t file_offset;
-	uint32_t major;
-	uint32_t minor;
-	uint64_t inode;
-	uint64_t generation;
-	uint32_t protection;
-	uint32_t flags;
-	char name[];
-};
-
 bool pmu_list_threads(pid_t pid, pmu_threads *threads)
 {
 	char path[PATH_MAX];
@@ -85,7 +69,7 @@ static void add_mapping(struct record_log *log, const struct record_mapping *map
 void synthesize_build_id(struct record_log *log, const struct perf_event_header *record,
 			 const struct pmu_sample_id *sample_id)
 {
-	const struct kernel_mapping *given = (const void *)record;
+	const struct pmu_mapping_record *given = (const void *)record;
 	const struct mapped_range range = { given->start,       given->size,
 					    given->file_offset, makedev(given->major, given->minor),
 					    given->inode,       given->protection };

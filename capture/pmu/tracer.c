@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 
+#include <support/map.h>
 #include <support/util.h>
 
-#include "capture/pmu/save.h"
 #include "capture/pmu/state.h"
 #include "capture/pmu/synthesize.h"
 
@@ -14,6 +14,8 @@ enum {
 	MIN_SWITCH_BYTES = 1 << 20,
 };
 
+#define UNTIL_NEXT_SWITCH UINT64_MAX /* as the `complete_since` of a CPU's log */
+
 struct drain {
 	struct tracer *tracer;
 	struct pmu_cpu *cpu;
@@ -21,7 +23,12 @@ struct drain {
 
 const char *tracer_name(const struct tracer *tracer)
 {
-	return pmu_name(tracer->events.source.kind);
+	return tracer->events.source.name;
+}
+
+const char *tracer_passed_over(const struct tracer *tracer)
+{
+	return *tracer->passed_over.message ? tracer->passed_over.message : NULL;
 }
 
 bool tracer_has_samples(const struct tracer *tracer)
@@ -39,31 +46,23 @@ int tracer_descriptor(const struct tracer *tracer)
 	return tracer->events.poller;
 }
 
-static bool reports_loss(const struct perf_event_header *record)
-{
-	const struct {
-		struct perf_event_header header;
-		uint64_t offset, size, flags;
-	} *aux = (const void *)record;
-
-	return record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES ||
-	       (record->type == PERF_RECORD_AUX && aux->flags & PERF_AUX_FLAG_TRUNCATED);
-}
-
 static void keep_sideband(const struct drain *drain, const struct perf_event_header *record,
 			  const struct pmu_sample_id *sample_id)
 {
 	struct tracer *tracer = drain->tracer;
+	struct record_log *log = &drain->cpu->log;
 	const uint32_t type = record->type;
 
-	tracer->has_lost |= reports_loss(record);
+	tracer->has_lost |= pmu_reports_loss(record);
 	if (type == PERF_RECORD_MMAP2)
 		synthesize_build_id(&tracer->sideband, record, sample_id);
 	else if (type == PERF_RECORD_COMM || type == PERF_RECORD_FORK)
 		record_log_add(&tracer->sideband, record, sample_id->time);
 	else if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_ITRACE_START ||
-		 type == PERF_RECORD_EXIT || reports_loss(record))
-		record_log_add(&drain->cpu->log, record, sample_id->time);
+		 type == PERF_RECORD_EXIT || pmu_reports_loss(record))
+		record_log_add(log, record, sample_id->time);
+	if (log->complete_since == UNTIL_NEXT_SWITCH && type == PERF_RECORD_SWITCH)
+		log->complete_since = sample_id->time;
 }
 
 /*
@@ -74,40 +73,57 @@ static void keep(void *context, struct perf_event_header *record)
 {
 	const struct drain *drain = context;
 	const uint64_t id = drain->cpu->event + 1;
-	uint64_t time;
 
 	if (record->size < sizeof(*record) + sizeof(struct pmu_sample_id))
 		return;
 	if (record->type == PERF_RECORD_SAMPLE) {
-		struct pmu_sample_start *sample = (void *)(record + 1);
-
-		sample->id = id;
-		time = sample->time;
-		record_log_add(&drain->cpu->log, record, time);
+		((struct pmu_sample_start *)(record + 1))->id = id;
+		record_log_add(&drain->cpu->log, record, pmu_record_time(record));
 	} else {
 		struct pmu_sample_id *sample_id =
 			(struct pmu_sample_id *)((char *)record + record->size) - 1;
 
 		sample_id->id = id;
-		time = sample_id->time;
 		keep_sideband(drain, record, sample_id);
 	}
-	drain->tracer->latest = MAX(drain->tracer->latest, time);
+	drain->tracer->latest = MAX(drain->tracer->latest, pmu_record_time(record));
 	drain->tracer->records++;
 }
 
 /*
- * Handles lost records. Mappings can be read again from /proc, but context switches cannot, so the
- * PT up to now has no known thread and is dropped.
+ * Adds what /proc shows of each traced process to `log`, which may be the tracer's own sideband.
+ * Returns false if all of them have exited.
+ */
+static bool synthesize_all(const struct tracer *tracer, struct record_log *log, uint64_t time)
+{
+	const size_t count = tracer->options.follows_children ? tracer->sideband.entries.count : 0;
+	bool exists = synthesize_process(log, tracer->options.pid, time);
+	struct map seen = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct pmu_task_record *record =
+			(const void *)record_log_at(&tracer->sideband, i);
+		const pid_t pid = record->pid;
+
+		if (pid == tracer->options.pid || map_get(&seen, (uint32_t)pid, 0))
+			continue;
+		log->is_out_of_memory |= !map_put(&seen, (uint32_t)pid, 0, true);
+		exists |= synthesize_process(log, pid, time);
+	}
+	map_free(&seen);
+	return exists;
+}
+
+/*
+ * Handles lost records. Mappings can be read again from /proc, but context switches cannot. So
+ * this CPU's PT has no known thread, and is dropped, up to the next context switch.
  */
 static void recover(struct tracer *tracer, struct pmu_cpu *cpu)
 {
-	struct ring_clock clock;
-
 	tracer->has_lost = true;
-	synthesize_process(&tracer->sideband, tracer->options.pid, tracer->latest);
-	if (cpu->ring.aux && ring_read_clock(&cpu->ring, &clock))
-		cpu->log.complete_since = ring_clock_time(&clock, __builtin_ia32_rdtsc());
+	synthesize_all(tracer, &tracer->sideband, tracer->latest);
+	if (cpu->ring.aux)
+		cpu->log.complete_since = UNTIL_NEXT_SWITCH;
 }
 
 /*
@@ -119,7 +135,7 @@ static void trim_sideband(struct tracer *tracer)
 
 	if (tracer->sideband.bytes.count <= tracer->synthesized_bytes + MAX_SIDEBAND_GROWTH)
 		return;
-	if (!synthesize_process(&fresh, tracer->options.pid, 0)) {
+	if (!synthesize_all(tracer, &fresh, 0)) {
 		record_log_free(&fresh);
 		return;
 	}
@@ -168,185 +184,19 @@ bool tracer_has_dropped(const struct tracer *tracer)
 bool tracer_has_ended(struct tracer *tracer)
 {
 	tracer_drain(tracer);
-	return tracer->events.hung_up == tracer->events.fds.count ||
+	return (tracer->is_stopped ? tracer->had_ended
+				   : tracer->events.hung_up == tracer->events.fds.count) ||
 	       (kill(tracer->options.pid, 0) != 0 && errno == ESRCH);
-}
-
-static void resume(const struct tracer *tracer)
-{
-	if (!tracer->is_stopped)
-		pmu_events_enable(&tracer->events, true);
-}
-
-/*
- * Copies at most `limit` bytes from the end of each AUX ring. Returns false on allocation failure.
- */
-static bool copy_traces(struct tracer *tracer, size_t limit, struct aux_snapshot *snapshots,
-			bool *whole)
-{
-	const bool overwrites = tracer->events.shape.overwrites;
-	bool fits = true;
-
-	if (overwrites)
-		pmu_events_enable(&tracer->events, false);
-	for (size_t i = 0; fits && i < tracer->events.cpus.count; i++) {
-		const struct ring *ring = &tracer->events.cpus.items[i].ring;
-		struct ring_span span = ring_aux_span(ring);
-
-		if (span.end - span.begin >= limit && limit < ring->shape.aux_size) {
-			span.begin = span.end - limit;
-			*whole = false;
-		}
-		fits = aux_snapshot_copy(&snapshots[i], ring, span);
-	}
-	if (overwrites)
-		resume(tracer);
-	return fits;
-}
-
-static bool is_idle_since(const struct record_log *switches, uint64_t time)
-{
-	const size_t count = switches->entries.count;
-
-	return count && switches->entries.items[count - 1].time < time &&
-	       !record_log_is_switch_in(switches, count - 1);
-}
-
-/*
- * Trims the start of each CPU's trace to where its sideband is complete. If `limit` cut some CPU's
- * trace short, the others are trimmed to the same time: threads move between CPUs, so older trace
- * would show gaps that the whole history does not have. Returns that time, or 0.
- */
-static uint64_t cut_traces(const struct tracer *tracer, size_t limit,
-			   struct aux_snapshot *snapshots)
-{
-	const struct pmu_events *events = &tracer->events;
-	uint64_t common = 0;
-
-	for (size_t i = 0; i < events->cpus.count; i++) {
-		aux_snapshot_begin_after(&snapshots[i],
-					 MAX(events->cpus.items[i].log.complete_since,
-					     tracer->sideband.complete_since));
-		if (snapshots[i].end == limit && limit < events->shape.aux_size)
-			common = MAX(common, snapshots[i].time);
-	}
-	for (size_t i = 0; common && i < events->cpus.count; i++) {
-		if (is_idle_since(&events->cpus.items[i].log, common))
-			snapshots[i].begin = snapshots[i].end;
-		aux_snapshot_begin_before(&snapshots[i], common);
-	}
-	return common;
-}
-
-/* Returns true if a tail of `limit` bytes is known to begin before `time`. */
-static bool tail_reaches(struct tracer *tracer, size_t limit, uint64_t time)
-{
-	const size_t count = tracer->events.cpus.count;
-	struct aux_snapshot *snapshots = calloc(count, sizeof(*snapshots));
-	bool whole = true;
-	const bool copied = snapshots && copy_traces(tracer, limit, snapshots, &whole);
-	const uint64_t start = copied ? cut_traces(tracer, limit, snapshots) : 0;
-
-	for (size_t i = 0; snapshots && i < count; i++)
-		aux_snapshot_free(&snapshots[i]);
-	free(snapshots);
-	return copied && (whole || (start && start < time));
-}
-
-uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time)
-{
-	/* Take twice the size that reaches the time, since the oldest part can have gaps. */
-	for (size_t half = TRACER_MIN_BUFFER / 2; time && 2 * half < tracer->events.shape.aux_size;
-	     half *= 2)
-		if (tail_reaches(tracer, half, time))
-			return 2 * half;
-	return 0;
-}
-
-enum release_policy {
-	KEEP_ALL,
-	KEEP_FROM_LAST_PSB,
-	KEEP_NOTHING,
-};
-
-static bool save_traces(struct tracer *tracer, size_t limit, enum release_policy release_policy,
-			int fd, bool *whole, struct bt_error *error)
-{
-	const size_t count = tracer->events.cpus.count;
-	struct aux_snapshot *snapshots = calloc(count, sizeof(*snapshots));
-	const struct pmu_save save = { &tracer->events, &tracer->sideband, snapshots,
-				       .pid = tracer->options.pid };
-	bool saved = snapshots && copy_traces(tracer, limit, snapshots, whole);
-
-	if (saved) {
-		/* Drain after copying, so that the sideband covers all of the copied trace. */
-		tracer_drain(tracer);
-		cut_traces(tracer, limit, snapshots);
-		for (size_t i = 0; release_policy == KEEP_FROM_LAST_PSB && i < count; i++)
-			aux_snapshot_end_at_psb(&snapshots[i]);
-		saved = pmu_save(&save, fd, error);
-	} else {
-		bt_fail_no_memory(error);
-	}
-	for (size_t i = 0; snapshots && i < count; i++) {
-		if (saved && release_policy != KEEP_ALL)
-			ring_aux_release(&tracer->events.cpus.items[i].ring,
-					 snapshots[i].position + snapshots[i].end);
-		aux_snapshot_free(&snapshots[i]);
-	}
-	free(snapshots);
-	return saved;
-}
-
-static bool save_samples(struct tracer *tracer, size_t limit, enum release_policy release_policy,
-			 int fd, bool *whole, struct bt_error *error)
-{
-	const struct pmu_save save = { &tracer->events, &tracer->sideband, .sample_bytes = limit };
-
-	tracer_drain(tracer);
-	if (!pmu_save(&save, fd, error))
-		return false;
-	vec_each(cpu, &tracer->events.cpus) {
-		*whole &= cpu->log.bytes.count <= limit;
-		if (release_policy != KEEP_ALL)
-			record_log_free(&cpu->log);
-	}
-	return true;
-}
-
-static bool save(struct tracer *tracer, size_t limit, enum release_policy release_policy, int fd,
-		 bool *whole, struct bt_error *error)
-{
-	*whole = true;
-	return (tracer_has_samples(tracer) ? save_samples : save_traces)(
-		tracer, limit, release_policy, fd, whole, error);
-}
-
-bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whole,
-		  struct bt_error *error)
-{
-	return save(tracer, tail_bytes ? MAX(tail_bytes, TRACER_MIN_BUFFER) : SIZE_MAX, KEEP_ALL,
-		    fd, whole, error);
-}
-
-bool tracer_take(struct tracer *tracer, int fd, struct bt_error *error)
-{
-	const bool is_last = tracer->is_stopped || tracer_has_ended(tracer);
-	bool whole;
-
-	if (!save(tracer, SIZE_MAX, is_last ? KEEP_NOTHING : KEEP_FROM_LAST_PSB, fd, &whole, error))
-		return false;
-	/* The kernel turns off an event that finds the AUX ring full. */
-	if (!tracer_has_samples(tracer))
-		resume(tracer);
-	return true;
 }
 
 void tracer_stop(struct tracer *tracer)
 {
-	tracer->is_stopped = true;
+	if (tracer->is_stopped)
+		return;
 	pmu_events_enable(&tracer->events, false);
-	tracer_drain(tracer);
+	tracer->had_ended = tracer_has_ended(tracer);
+	tracer->is_stopped = true;
+	pmu_events_detach(&tracer->events);
 }
 
 void tracer_free(struct tracer *tracer)

@@ -1,8 +1,8 @@
 /*
  * Records a running process with Intel PT or LBR, through perf_event_open. All threads are traced,
- * in user mode; child processes are not. The history remains after the process has exited. A tracer
- * starts no thread and takes no lock, so calls on one tracer must not overlap. docs/recording.md
- * lists what it assumes of the kernel.
+ * in user mode. The history remains after the process has exited. A tracer starts no thread and
+ * takes no lock, so calls on one tracer must not overlap. docs/recording.md lists what it assumes
+ * of the kernel.
  */
 #ifndef CAPTURE_PMU_TRACER_H
 #define CAPTURE_PMU_TRACER_H
@@ -13,10 +13,12 @@
 #include <btplug/error.h>
 
 struct tracer;
+struct breakpoint_hit;
 
 struct tracer_options {
 	pid_t pid;             /* the process, or any of its threads */
 	uint64_t buffer_bytes; /* bounds the history of each CPU; 0 for the default */
+	bool follows_children; /* trace the processes that it starts too */
 	bool prefers_samples;  /* try LBR before PT */
 	bool streams;          /* for tracer_take: nothing is overwritten before it is taken */
 };
@@ -32,6 +34,9 @@ struct tracer *tracer_start(const struct tracer_options *options, struct bt_erro
 
 /* Returns a static string such as "Intel PT with cycle counts" or "LBR samples". */
 const char *tracer_name(const struct tracer *tracer);
+
+/* Returns why a better source that this machine has could not be used, or NULL. */
+const char *tracer_passed_over(const struct tracer *tracer);
 
 /* Returns true for LBR, whose history has only some branches and ends at the last sample. */
 bool tracer_has_samples(const struct tracer *tracer);
@@ -67,6 +72,13 @@ bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whol
 /* Returns a `tail_bytes` with which PT begins well before `time`, or 0 if all of it is needed. */
 uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time);
 
+/*
+ * Writes a complete perf.data with about the latest `total_bytes` of all CPUs together. If `end`
+ * is not NULL, the history ends there, and the call fails if that moment has been overwritten.
+ */
+bool tracer_write_latest(struct tracer *tracer, uint64_t total_bytes,
+			 const struct breakpoint_hit *end, int fd, struct bt_error *error);
+
 /* Returns true if some history had been overwritten or lost when the rings were last drained. */
 bool tracer_has_dropped(const struct tracer *tracer);
 
@@ -79,7 +91,7 @@ bool tracer_take(struct tracer *tracer, int fd, struct bt_error *error);
 /* Returns true if the process has exited. */
 bool tracer_has_ended(struct tracer *tracer);
 
-/* Stops recording permanently, and keeps the history. */
+/* Stops recording permanently. The history stays, but the PMU and the locked memory are freed. */
 void tracer_stop(struct tracer *tracer);
 
 /* Accepts NULL. */

@@ -11,16 +11,12 @@
 
 #include <support/util.h>
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 enum {
 	KIB = 1024,
-	MIN_BUFFER = 128 * KIB,
 };
-
-#define MAX_BUFFER (UINT64_C(64) << 30)
 
 static enum status trace(const struct call *call, pid_t pid, const char *target)
 {
@@ -50,6 +46,8 @@ static enum status trace(const struct call *call, pid_t pid, const char *target)
 	text_add(followup, "set displaced-stepping off\n"
 			   "set $_btplug_holds_stepping = 0x1\n"
 			   "set $_btplug_live = $_inferior\n");
+	if (tracer_passed_over(call->recorder->live.tracer))
+		host_tell(call->host, "%s", tracer_passed_over(call->recorder->live.tracer));
 	host_tell(
 		call->host, "recording process %d with %s, in %" PRIu64 " KiB for each CPU%s.", pid,
 		tracer_name(call->recorder->live.tracer),
@@ -132,24 +130,6 @@ static enum status run_save(struct call *call)
 	return STATUS_OK;
 }
 
-/* Parses a size such as "64M", "64MB" or "64MiB". */
-static bool parse_size(char *text, uint64_t *bytes)
-{
-	static const char units[] = "KMG";
-	char *suffix = text + strspn(text, "0123456789");
-	const char *unit = *suffix ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
-	const unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
-
-	if (*suffix && (!unit || (suffix[1] && strcasecmp(suffix + 1, "B") != 0 &&
-				  strcasecmp(suffix + 1, "iB") != 0)))
-		return false;
-	*suffix = '\0';
-	if (!parse_number(text, 0, MAX_BUFFER >> shift, bytes))
-		return false;
-	*bytes <<= shift;
-	return *bytes >= MIN_BUFFER;
-}
-
 static enum status run_buffer(struct call *call)
 {
 	AUTO_FREE struct text line = { 0 };
@@ -157,7 +137,7 @@ static enum status run_buffer(struct call *call)
 
 	if (call->words.count > 1 ||
 	    (call->words.count && strcmp(call->words.items[0], "default") != 0 &&
-	     !parse_size(call->words.items[0], &bytes)))
+	     !parse_buffer_size(call->words.items[0], &bytes)))
 		return call_usage_error(call, "give a size from 128K to 64G, or default");
 	if (call->words.count)
 		call->recorder->buffer_bytes = bytes;

@@ -218,7 +218,7 @@ static enum status run_launch(struct call *call)
 	struct bt_error why;
 	struct text *followup = &call->reply->followup_script;
 
-	if (!call->recorder->wants_software && tracer_probe(&why)) {
+	if (!call->recorder->wants_software && live_probe(&call->recorder->live, &why)) {
 		text_printf(followup, "with suppress-cli-notifications on -- starti\n%s\n",
 			    start_command.name);
 		return STATUS_OK;

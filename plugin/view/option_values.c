@@ -134,3 +134,21 @@ bool take_percentage(const struct option_use *use)
 	*percent = (double)billionths / BILLION;
 	return *percent <= 100;
 }
+
+bool parse_buffer_size(const char *text, uint64_t *bytes)
+{
+	static const char units[] = "KMG";
+	const uint64_t min = 128 << 10, max = UINT64_C(64) << 30;
+	const char *suffix = text + strspn(text, "0123456789");
+	const char *unit = *suffix ? strchr(units, toupper((unsigned char)*suffix)) : NULL;
+	const unsigned shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+
+	if (*suffix && (!unit || (suffix[1] && strcasecmp(suffix + 1, "B") != 0 &&
+				  strcasecmp(suffix + 1, "iB") != 0)))
+		return false;
+	*bytes = strtoull(text, NULL, 10);
+	if (*bytes > max >> shift)
+		return false;
+	*bytes <<= shift;
+	return *bytes >= min;
+}

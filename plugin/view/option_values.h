@@ -30,4 +30,7 @@ bool parse_times(char *text, struct request *request);
 /* Parses "FILE[:ADDRESS]". Only an ELF file can do without the address. */
 bool parse_code_file(char *text, bool is_elf, struct bt_code_file *code);
 
+/* Parses the size of a trace buffer, from 128K to 64G, such as "64M", "64MB" or "64MiB". */
+bool parse_buffer_size(const char *text, uint64_t *bytes);
+
 #endif

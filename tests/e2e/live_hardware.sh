@@ -85,6 +85,24 @@ test_run_uses_the_hardware_twice_in_a_row() {
 	expect_nothing_left
 }
 
+test_a_second_run_has_all_the_lockable_memory() {
+	simulated_only
+	use_pmu pt
+	pmu_setting mlock_kb 400
+	ulimit -l 0
+	debug 'unset environment' 'btrace-run 3 tick' 'btrace-run 8 tick' "$CALLS"
+	expect_eq "$(grep -c 'with Intel PT with cycle counts, in 256 KiB' out)" 2
+	expect_eq "$(calls)" 'tick 8'
+}
+
+test_a_better_source_is_not_passed_over_silently() {
+	simulated_only
+	use_pmu pt lbr
+	SIMULATED_BUSY_PT=1 start tick continue
+	expect_match out 'cannot use Intel PT.*another tracer'
+	expect_match out 'with LBR samples'
+}
+
 test_attaching_takes_in_the_threads_that_there_are() {
 	use_pmu pt
 	mkfifo go
@@ -142,7 +160,7 @@ test_a_setting_that_recording_needs_comes_back() {
 
 test_samples_where_there_is_no_pt() {
 	simulated_only
-	use_pmu lbr
+	use_pmu amd-lbr
 	start '500 tick last' 'break last' continue 'btrace-history --all --format tsv --fields to_sym,kind,spec' 'btrace-save saved.data'
 	expect_match out 'with LBR samples'
 	expect_match out '^tick\S*\sind_call\sSPEC_CORRECT_PATH'

@@ -192,6 +192,26 @@ test_exec_and_the_vdso() {
 	expect_perf_agrees
 }
 
+# overwrite_before TEXT DISTANCE BYTES: in perf.data, before each occurrence of the text.
+overwrite_before() {
+	local offset
+	for offset in $(grep -obUaF -- "$1" perf.data | cut -d : -f 1); do
+		printf %b "$3" | dd of=perf.data bs=1 seek=$((offset - $2)) conv=notrunc status=none
+	done
+}
+
+test_a_vdso_without_a_build_id_is_that_of_the_same_host_and_kernel() {
+	use_pmu pt
+	trace "$TRACED" clock
+	# The size of the id in the MMAP2 record, as perf record --buildid-mmap leaves it.
+	overwrite_before '[vdso]' 32 '\0'
+	perf script --show-mmap-events --itrace=e >records 2>&1
+	expect_match records '<>\]: r-xp \[vdso\]'
+	expect_eq "$(fields missing_binaries,gaps info)" '- 0'
+	overwrite_before "$(uname -r)" 0 X
+	expect_eq "$(fields missing_binaries info)" '[vdso]'
+}
+
 test_stopping_keeps_the_history() {
 	use_pmu pt
 	trace -x "$TRACED" 7 tick signal tick last
@@ -202,10 +222,10 @@ test_lost_switches_lose_history_and_invent_none() {
 	simulated_only
 	use_pmu pt
 	use_one_cpu
-	trace -l -b 65536 "$TRACED" 1000 yield 10 thread
+	trace -l -b 131072 "$TRACED" 1000 yield 10 thread
 	expect_said 'dropped: 1'
 	expect_eq "$(calls_of tock) $(calls_of give_way)" '0 0'
-	trace -b 65536 "$TRACED" 1000 yield 10 thread
+	trace -b 131072 "$TRACED" 1000 yield 10 thread
 	expect_said 'dropped: 0'
 	expect_eq "$(calls_of tock) $(calls_of give_way)" '10 1000'
 }
@@ -232,6 +252,45 @@ test_a_full_ring_is_a_loss() {
 	[ "$(fields gaps info -i take-0001.data)" -gt 0 ]
 }
 
+test_a_long_system_call_leaves_the_ring_alone() {
+	use_pmu pt
+	use_one_cpu
+	trace -b 32768 "$TRACED" 7 tick read last
+	expect_said 'dropped: 0'
+	expect_eq "$(calls_of tick) $(calls_of last)" '7 1'
+	expect_perf_agrees
+}
+
+test_mappings_are_seen_while_a_full_ring_has_stopped_pt() {
+	simulated_only
+	use_pmu pt
+	use_one_cpu
+	compile traced -O0 -static -pthread
+	trace -k -l -x -b 16384 "$TRACED" 4000 tick exec ./traced signal 1000 tick last
+	expect_said 'dropped: 1'
+	expect_eq "$(calls_of last take-0002.data)" 1
+	fields to_sym,dso branches --all -i take-0002.data >rows
+	expect_match rows "^last.* $PWD/traced$"
+}
+
+test_overflows_are_gaps() {
+	simulated_only
+	use_pmu pt
+	SIMULATED_OVERFLOW=997 trace "$TRACED" 300 tick 50 map last
+	(($(fields gaps info) > 10 && $(calls_of tick) > 200 && $(calls_of tick) < 300))
+	"$BTPLUG" history --all >rows
+	expect_eq "$(grep -c 'gap' rows)" "$(grep -c 'gap.*overflow' rows)" 'gaps that are overflows'
+}
+
+test_threads_that_share_a_cpu_are_told_apart() {
+	use_pmu pt
+	use_one_cpu
+	trace "$TRACED" 200 race
+	expect_eq "$(fields comm,to_sym,count branches | grep -E ' t[io]ck' | sed 's/+0x0//' | sort | xargs)" \
+		'late tock 200 traced tick 200'
+	expect_no_gaps
+}
+
 test_samples_have_types_and_spec() {
 	local rounds=2000
 	use_pmu lbr
@@ -242,8 +301,12 @@ test_samples_have_types_and_spec() {
 	expect_match stacks '/tick\+0x0/[PM]/-/-/[0-9]+/IND_CALL/'
 	expect_eq "$(perf script -F ip | wc -l)" "$(fields samples info)"
 	simulated_only
-	expect_match stacks '/IND_CALL/SPEC_CORRECT_PATH'
+	expect_no_match stacks SPEC
 	expect_eq "$(fields rejected_runs info)" 0
+	use_pmu amd-lbr
+	trace "$TRACED" 100 tick
+	"$BTPLUG" history --all --format brstacksym >stacks
+	expect_match stacks '/0/IND_CALL/SPEC_CORRECT_PATH'
 }
 
 test_samples_are_bounded_and_taken_once() {
@@ -285,7 +348,7 @@ test_the_choice_of_source() {
 	trace -s "$TRACED"
 	expect_said 'source: LBR samples'
 	SIMULATED_BUSY_PT=1 trace "$TRACED"
-	expect_said 'source: LBR samples'
+	expect_said 'source: LBR samples' 'passed over: cannot use Intel PT.*another tracer.*'
 	SIMULATED_OLD_KERNEL=1 trace "$TRACED"
 	expect_said 'source: Intel PT with cycle counts'
 	with_pmu "$TRACE" -q
@@ -295,6 +358,7 @@ test_rings_shrink_to_what_may_be_locked() {
 	simulated_only
 	use_pmu pt
 	pmu_setting mlock_kb 516
+	ulimit -l 0
 	trace "$TRACED"
 	expect_said 'buffer: 262144'
 	pmu_setting mlock_kb 4

@@ -6,7 +6,7 @@
  *   -b BYTES  the buffer        -t BYTES  also write that much of the end, to tail.data
  *   -s        prefer samples    -k        take in turns, to take-0001.data and so on
  *   -l        be late: drain only at the end
- *   -x        stop at the first SIGUSR1 that the command gets
+ *   -x        stop at the first SIGUSR1 that the command gets; with -k, take then and go on
  *   -q        only probe
  */
 #include <err.h>
@@ -102,7 +102,7 @@ static void debug(struct tracer *tracer)
 		if (tid < 0 || signal == SIGSEGV)
 			return;
 		if (signal == SIGUSR1 && stops_at_signal)
-			tracer_stop(tracer);
+			(options.streams ? take : tracer_stop)(tracer);
 		if (signal)
 			ptrace(PTRACE_CONT, tid, NULL,
 			       signal == SIGTRAP || signal == SIGSTOP || signal == SIGUSR1
@@ -157,6 +157,8 @@ int main(int argc, char **argv)
 	version = tracer_version(tracer);
 	printf("source: %s\nbuffer: %llu\n", tracer_name(tracer),
 	       (unsigned long long)tracer_buffer_bytes(tracer));
+	if (tracer_passed_over(tracer))
+		printf("passed over: %s\n", tracer_passed_over(tracer));
 	fflush(stdout);
 	if (optind < argc)
 		debug(tracer);

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -63,6 +64,16 @@ static void run_thread(void *waits)
 	pthread_join(thread, NULL);
 }
 
+/* Two threads run at once. */
+static void race(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, worker, NULL);
+	repeat(tick);
+	pthread_join(thread, NULL);
+}
+
 static void *linger(void *unused)
 {
 	pause();
@@ -93,6 +104,26 @@ static void map_code(void)
 	munmap(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
 }
 
+/* Spends a long time in one system call. */
+static void read_zeroes(void)
+{
+	static char zeroes[16 << 20];
+	const int fd = open("/dev/zero", O_RDONLY);
+
+	if (read(fd, zeroes, sizeof(zeroes)) < 0)
+		abort();
+	close(fd);
+}
+
+/* The child does the later words, while the parent waits and then exits. */
+static void continue_in_child(void)
+{
+	if (fork() == 0)
+		return;
+	wait(NULL);
+	_exit(0);
+}
+
 static void crash(void)
 {
 	*(volatile int *)total = 0; /* NOLINT(clang-analyzer-core.NullDereference) */
@@ -110,9 +141,12 @@ int main(int argc, char **argv)
 		void (*function)(void);
 		int repeats;
 	} acts[] = {
-		{ "tick", tick, 1 },        { "idlers", add_idler, 1 }, { "yield", give_way, 1 },
-		{ "map", map_code, 1 },     { "last", last, 0 },        { "wait", await, 0 },
-		{ "clock", read_clock, 0 }, { "crash", crash, 0 },      { "signal", stop, 0 },
+		{ "tick", tick, 1 },        { "idlers", add_idler, 1 },
+		{ "yield", give_way, 1 },   { "map", map_code, 1 },
+		{ "last", last, 0 },        { "wait", await, 0 },
+		{ "clock", read_clock, 0 }, { "crash", crash, 0 },
+		{ "signal", stop, 0 },      { "read", read_zeroes, 0 },
+		{ "race", race, 0 },        { "fork", continue_in_child, 0 },
 	};
 
 	for (int i = 1; i < argc; i++) {
