@@ -1,47 +1,39 @@
 #include "capture/perf_record.h"
 
 #include <ctype.h>
-#include <unistd.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 
 #include <btplug/perfdata.h>
+#include <support/util.h>
 
-#include "capture/pmu/source.h"
+#include "capture/common/descriptor.h"
 
 enum {
+	KIB = 1024,
+	PAGE = 4096,
 	MAX_SOURCE_OPTIONS = 6,
+	MAX_WORDS = 24,
+	MAX_WORD = 32,
 	MAX_MESSAGE = 300,
-};
-
-struct perf_source {
-	const char *options[MAX_SOURCE_OPTIONS];
+	SIDEBAND_RING = 128 * KIB, /* beside an AUX ring */
+	MIN_RING = 32 * KIB,
+	MAX_SAMPLE_RING = 16 * KIB * KIB,
+	MAX_AUX_RING = 128 * KIB * KIB,
 };
 
 #define LBR_OPTIONS "-e", "cycles:u", "-j", "any,save_type,u"
 
-static const struct perf_source sources[PMU_KINDS] = {
-	[PMU_PT_CYCLES] = { { "-e", "intel_pt/cyc/u" } },
-	[PMU_PT] = { { "-e", "intel_pt//u" } },
-	[PMU_BRS] = { { "-e", "cpu/branch-brs/u", "-c", "1000003", "-j", "any,u" } },
-	[PMU_LBR] = { { LBR_OPTIONS } },
-	[PMU_HYBRID_LBR] = { { LBR_OPTIONS } },
+static const char *const source_options[PMU_KINDS][MAX_SOURCE_OPTIONS] = {
+	[PMU_PT_CYCLES] = { "-e", "intel_pt/cyc/u" },
+	[PMU_PT] = { "-e", "intel_pt//u" },
+	[PMU_BRS] = { "-e", "cpu/branch-brs/u", "-c", "1000003", "-j", "any,u" },
+	[PMU_LBR] = { LBR_OPTIONS },
+	[PMU_HYBRID_LBR] = { LBR_OPTIONS },
 };
-
-static int run_perf(const struct perf_source *source, const char *option, const char *path,
-		    const char *const command[], const struct process_options *options,
-		    struct bt_error *error)
-{
-	enum {
-		FIXED = 5
-	};
-	const char *words[FIXED + MAX_SOURCE_OPTIONS + 2] = { "perf", "record", option, "-o",
-							      path };
-	size_t count = FIXED;
-
-	for (size_t i = 0; i < MAX_SOURCE_OPTIONS && source->options[i]; i++)
-		words[count++] = source->options[i];
-	words[count] = "--";
-	return process_run(words, command, options, error);
-}
 
 /* Reads the start of what perf printed, and joins it into one line. */
 static void read_message(int fd, char text[MAX_MESSAGE])
@@ -58,75 +50,220 @@ static void read_message(int fd, char text[MAX_MESSAGE])
 	text[length - (length > 0 && text[length - 1] == ' ')] = '\0';
 }
 
-static bool is_usable(const struct perf_source *source, const struct capture *capture,
-		      struct bt_error *why_not)
+/* perf's own default for an ordinary user holds about a millisecond of PT. */
+static uint64_t largest_ring(enum pmu_kind kind)
 {
-	static const char *const trial[] = { "true", NULL };
-	struct process_options options = { .signals = &capture->signals };
-	char message[MAX_MESSAGE];
+	const uint64_t other = PAGE + (pmu_is_pt(kind) ? SIDEBAND_RING : 0);
+	const uint64_t allowed = MIN(pmu_lockable_per_cpu(), pmu_memory_per_cpu());
+	uint64_t size = pmu_is_pt(kind) ? MAX_AUX_RING : MAX_SAMPLE_RING;
+
+	while (size > MIN_RING && size + other > allowed)
+		size /= 2;
+	return size;
+}
+
+static bool spawn(struct perf_record *perf, const struct capture *capture, pid_t pid, int control,
+		  struct bt_error *error)
+{
+	const struct process_options options = { &capture->signals, perf->messages,
+						 .is_helper = true };
+	const bool is_pt = pmu_is_pt(perf->kind);
+	char target[MAX_WORD], channel[MAX_WORD], data_ring[MAX_WORD], aux_ring[MAX_WORD];
+	const char *words[MAX_WORDS] = { "perf",   "record", "-o",        capture->output.draft,
+					 "-p",     target,   "--control", channel,
+					 data_ring };
+	size_t count = 0;
+
+	snprintf(target, sizeof(target), "%d", pid);
+	snprintf(channel, sizeof(channel), "fd:%d,%d", control, control);
+	snprintf(data_ring, sizeof(data_ring), "-m%" PRIu64 "K",
+		 (is_pt ? SIDEBAND_RING : perf->ring_bytes) / KIB);
+	snprintf(aux_ring, sizeof(aux_ring), "-m,%" PRIu64 "K", perf->ring_bytes / KIB);
+	while (words[count])
+		count++;
+	if (is_pt)
+		words[count++] = aux_ring;
+	if (capture->skips_cache)
+		words[count++] = "--no-buildid-cache";
+	memcpy(words + count, source_options[perf->kind], sizeof(source_options[perf->kind]));
+	if (!process_fork(&perf->process, words, &options, error))
+		return false;
+	process_release(&perf->process);
+	return true;
+}
+
+static bool send_command(const struct perf_record *perf, const char *command)
+{
+	return send(perf->control, command, strlen(command), MSG_NOSIGNAL) > 0;
+}
+
+/* perf answers a ping only when its events are enabled. If perf fails first, the socket closes. */
+static bool is_recording(const struct perf_record *perf)
+{
+	char answer[MAX_WORD];
+
+	return send_command(perf, "ping\n") && read(perf->control, answer, sizeof(answer)) > 0;
+}
+
+static void await_exit(struct perf_record *perf)
+{
 	int status;
 
-	if (process_check_program("perf", why_not) != 0)
-		return bt_fail(why_not, "this machine has %s, but perf is not installed",
-			       perf_source_name(source));
-	options.messages_fd = atomic_file_scratch(&capture->output, why_not);
-	if (options.messages_fd < 0)
+	while (!perf->process.has_ended && waitpid(perf->process.pid, &status, 0) > 0)
+		process_note_status(&perf->process, status);
+}
+
+void perf_record_cancel(struct perf_record *perf)
+{
+	process_close(&perf->process);
+	reset_descriptor(&perf->control);
+	reset_descriptor(&perf->messages);
+}
+
+/* Returns the end that perf inherits, which must not stand in for a standard stream, or -1. */
+static int open_control(struct perf_record *perf, struct bt_error *error)
+{
+	int ends[2] = { -1, -1 };
+	const int inherited = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0
+				      ? fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1)
+				      : -1;
+
+	if (inherited < 0)
+		bt_fail_os(error, errno, "cannot start perf");
+	perf->control = ends[0];
+	reset_descriptor(&ends[1]);
+	return inherited;
+}
+
+/* Starts perf with the kind and the ring size in `perf`. */
+static bool try_once(struct perf_record *perf, struct capture *capture, pid_t pid,
+		     struct bt_error *error)
+{
+	char message[MAX_MESSAGE];
+	bool has_started;
+	int fd;
+
+	atomic_file_discard(&capture->output);
+	fd = atomic_file_draft(&capture->output, error);
+	if (fd < 0)
 		return false;
-	status = run_perf(source, "--no-buildid", "/dev/null", trial, &options, why_not);
-	read_message(options.messages_fd, message);
-	close(options.messages_fd);
-	if (status > 0)
-		bt_fail(why_not, "perf cannot use %s (%s)", perf_source_name(source), message);
-	return status == 0;
+	close(fd);
+	perf->process = (struct process){ .gate = -1, .signals = -1, .exit_fd = -1 };
+	perf->control = -1;
+	perf->messages = atomic_file_scratch(&capture->output, error);
+	fd = perf->messages < 0 ? -1 : open_control(perf, error);
+	has_started = fd >= 0 && spawn(perf, capture, pid, fd, error);
+	reset_descriptor(&fd);
+	if (has_started && is_recording(perf))
+		return true;
+	if (has_started) {
+		await_exit(perf);
+		read_message(perf->messages, message);
+		bt_fail_as(error, BT_ERROR_OS, "perf cannot use %s (%s)", pmu_name(perf->kind),
+			   message);
+	}
+	perf_record_cancel(perf);
+	atomic_file_discard(&capture->output);
+	return false;
 }
 
-const struct perf_source *perf_record_choose(const struct capture *capture,
-					     struct bt_error *why_none)
+/* The user's other tracers may have taken some of the lockable memory. */
+static bool try_kind(struct perf_record *perf, struct capture *capture, pid_t pid,
+		     struct bt_error *error)
 {
-	bt_fail(why_none, PMU_NONE);
-	for (enum pmu_kind i = 0; i < PMU_KINDS; i++)
-		if (pmu_is_present(i) && is_usable(&sources[i], capture, why_none))
-			return &sources[i];
-	return NULL;
+	if (process_check_program("perf", error) != 0)
+		return bt_fail(
+			error,
+			"this machine has %s, but perf is not installed; --buffer records without perf",
+			pmu_name(perf->kind));
+	for (perf->ring_bytes = largest_ring(perf->kind); perf->ring_bytes >= MIN_RING;
+	     perf->ring_bytes /= 2) {
+		if (try_once(perf, capture, pid, error))
+			return true;
+		if (!strstr(error->message, "error mapping pages") &&
+		    !strstr(error->message, "failed to mmap"))
+			break;
+	}
+	return false;
 }
 
-const char *perf_source_name(const struct perf_source *source)
+bool perf_record_start(struct perf_record *perf, struct capture *capture, pid_t pid,
+		       struct bt_error *error)
 {
-	return pmu_name((enum pmu_kind)(source - sources));
+	struct bt_error later;
+
+	*perf = (struct perf_record){ .passed_over = { "" } };
+	for (perf->kind = 0; perf->kind < PMU_KINDS; perf->kind++) {
+		const bool is_best = !*perf->passed_over.message;
+
+		if (!pmu_is_present(perf->kind))
+			continue;
+		if (try_kind(perf, capture, pid, is_best ? error : &later))
+			return true;
+		perf->passed_over = *error;
+	}
+	return *perf->passed_over.message ? false : bt_fail(error, PMU_NONE);
 }
 
-/* perf passes on the command's status, so only the file tells whether perf itself succeeded. */
-static bool is_complete(const char *path)
+/*
+ * Counts the records that report a loss. Returns false if the file is incomplete, which perf's
+ * exit status does not always tell.
+ */
+static bool count_losses(const char *path, uint64_t *losses)
 {
 	struct bt_perf_file_header header;
 	FILE *file = fopen(path, "re");
-	bool has_header = file && fread(&header, sizeof(header), 1, file) == 1;
+	const bool is_complete = file && fread(&header, sizeof(header), 1, file) == 1 &&
+				 header.magic == BT_PERF_MAGIC && header.data.size != 0;
+	struct {
+		struct perf_event_header header;
+		uint64_t words[3];
+	} record;
 
+	*losses = 0;
+	for (uint64_t at = 0; is_complete && at < header.data.size; at += record.header.size) {
+		if (fseeko(file, (off_t)(header.data.offset + at), SEEK_SET) != 0 ||
+		    fread(&record, sizeof(record), 1, file) != 1 || !record.header.size)
+			break;
+		*losses += pmu_reports_loss(&record.header);
+		if (record.header.type == BT_PERF_RECORD_AUXTRACE)
+			at += record.words[0];
+	}
 	if (file)
 		fclose(file);
-	return has_header && header.magic == BT_PERF_MAGIC && header.data.size != 0;
+	return is_complete;
 }
 
-bool perf_record_run(const struct perf_source *source, struct capture *capture,
-		     struct bt_error *error)
+static void report_losses(const struct perf_record *perf, uint64_t losses, FILE *notes)
 {
-	struct process_options options = { &capture->signals, -1,
-					   .killed_by = &capture->killed_by };
-	int draft = atomic_file_draft(&capture->output, error);
-	int status;
+	const bool could_be_larger = pmu_lockable_per_cpu() != UINT64_MAX;
 
-	if (draft < 0)
-		return false;
-	close(draft);
-	status = run_perf(source, "--quiet", capture->output.draft, capture->command, &options,
-			  error);
-	if (status < 0)
-		return false;
-	if (!is_complete(capture->output.draft))
+	fprintf(notes,
+		"btplug: trace was lost %" PRIu64 " %s, because a buffer of %" PRIu64
+		" KiB for each "
+		"CPU filled faster than perf could write it. %s, or keep only the latest history with --buffer\n",
+		losses, losses == 1 ? "time" : "times", perf->ring_bytes / KIB,
+		could_be_larger ? "Raise `ulimit -l` or kernel.perf_event_mlock_kb"
+				: "Write to a faster disk");
+}
+
+bool perf_record_finish(struct perf_record *perf, struct capture *capture, struct bt_error *error)
+{
+	char message[MAX_MESSAGE];
+	uint64_t losses;
+
+	/* perf may have seen the process end, and be finishing already. */
+	send_command(perf, "stop\n");
+	await_exit(perf);
+	read_message(perf->messages, message);
+	perf_record_cancel(perf);
+	if (perf->process.status != 0 || !count_losses(capture->output.draft, &losses))
 		return bt_fail(error,
-			       "perf record ended with status %d and no complete recording; "
-			       "--software does without it",
-			       status);
-	capture->status = status;
+			       "perf record ended with status %d and no complete recording (%s); "
+			       "--buffer and --software record without perf",
+			       perf->process.status, message);
+	capture->has_samples = !pmu_is_pt(perf->kind);
+	if (losses)
+		report_losses(perf, losses, capture->notes);
 	return true;
 }

@@ -1,21 +1,30 @@
-/* Records with the processor's own branch tracing, by driving perf record. */
+/* Records a whole run with the processor's own branch tracing, by attaching perf record to it. */
 #ifndef CAPTURE_PERF_RECORD_H
 #define CAPTURE_PERF_RECORD_H
 
 #include "capture/common/capture.h"
+#include "capture/pmu/source.h"
 
-struct perf_source;
+struct perf_record {
+	enum pmu_kind kind;
+	uint64_t ring_bytes;         /* for each CPU */
+	struct bt_error passed_over; /* why a better source failed; empty if none did */
+	struct process process;
+	int control;  /* the socket of perf's --control */
+	int messages; /* a file with what perf has printed */
+};
 
 /*
- * Returns the best source that sysfs shows and that perf accepts in a trial on a short command. If
- * there is none, returns NULL and sets `why_none`. As in perf, SYSFS_PATH overrides /sys.
+ * Attaches perf to a process, with the best source that perf accepts and the largest buffer that
+ * can be locked, and returns once perf is recording to the output's draft. After success, call
+ * one of the two functions below. As in perf, SYSFS_PATH overrides /sys.
  */
-const struct perf_source *perf_record_choose(const struct capture *capture,
-					     struct bt_error *why_none);
+bool perf_record_start(struct perf_record *perf, struct capture *capture, pid_t pid,
+		       struct bt_error *error);
 
-const char *perf_source_name(const struct perf_source *source);
+/* Has perf complete the draft, and tells the user if some trace was lost. */
+bool perf_record_finish(struct perf_record *perf, struct capture *capture, struct bt_error *error);
 
-bool perf_record_run(const struct perf_source *source, struct capture *capture,
-		     struct bt_error *error);
+void perf_record_cancel(struct perf_record *perf);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "capture/common/install_path.h"
 #include "capture/common/proc.h"
-#include "capture/perf_record.h"
+#include "capture/hardware.h"
 #include "capture/pmu/source.h"
 #include "capture/pmu/tracer.h"
 #include "capture/software/software.h"
@@ -11,12 +11,11 @@
 #include <btplug/perfdata.h>
 #include <support/util.h>
 
+#include <linux/capability.h>
 #include <sys/mman.h>
 
 enum {
 	MAX_FIRST_LINE = 256,
-	CAP_ADMIN_BIT = 21,
-	CAP_PERFMON_BIT = 38,
 };
 
 struct diagnosis {
@@ -62,14 +61,12 @@ static void examine_attaching(struct diagnosis *diagnosis)
 
 static void examine_permission(struct diagnosis *diagnosis)
 {
-	const unsigned long long privileges = 1ULL << CAP_ADMIN_BIT | 1ULL << CAP_PERFMON_BIT;
 	AUTO_FREE struct text remark = { 0 };
-	char line[PROC_MAX_LINE];
-	bool is_privileged;
 	const long level = pmu_setting("paranoid", LONG_MAX);
+	/* The levels above 2 are Debian's and Ubuntu's, and CAP_PERFMON does not lift them. */
+	const bool is_privileged = pmu_has_capability(CAP_SYS_ADMIN) ||
+				   (level <= PMU_MOST_PARANOID && pmu_has_capability(CAP_PERFMON));
 
-	is_privileged = proc_read_field(line, "/proc/self/status", "CapEff") &&
-			strtoull(line, NULL, 16) & privileges;
 	if (level == LONG_MAX) {
 		report(diagnosis, "Permission", "no", "this kernel has no perf events");
 		return;
@@ -178,15 +175,14 @@ static bool examine_recorder(struct diagnosis *diagnosis)
 static bool advise(struct diagnosis *diagnosis, bool has_recorder)
 {
 	struct bt_error why = diagnosis->why_no_scratch;
-	const struct perf_source *source =
-		diagnosis->has_scratch ? perf_record_choose(&diagnosis->trial, &why) : NULL;
+	const char *source =
+		diagnosis->has_scratch ? hardware_probe(&diagnosis->trial, &why) : NULL;
 	struct text *text = &diagnosis->report;
 
 	if (source || has_recorder)
 		text_add(text, "\nRecord with: btplug record -- COMMAND\n");
 	if (source) {
-		text_printf(text, "The recording will use %s, through perf.\n",
-			    perf_source_name(source));
+		text_printf(text, "The recording will use %s, through perf.\n", source);
 		return true;
 	}
 	text_add(text,
@@ -227,7 +223,9 @@ static bool examine(struct diagnosis *diagnosis)
 static int run(int argc, char **argv)
 {
 	static const char *const trial[] = { "/bin/sh", "-c", ":", NULL };
-	struct diagnosis diagnosis = { .trial = { .command = trial, .notes = stderr } };
+	struct diagnosis diagnosis = {
+		.trial = { .command = trial, .skips_cache = true, .notes = stderr }
+	};
 	enum status status;
 	bool can_record;
 

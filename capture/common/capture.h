@@ -18,11 +18,14 @@ struct capture {
 	const char *name;           /* of the output, as the user gave it */
 	struct atomic_file output;  /* unless triggered, a source that succeeds leaves a draft */
 	struct signal_state signals;
-	FILE *notes;        /* takes warnings that do not stop the recording */
-	unsigned snapshots; /* the number in the name of the latest snapshot */
-	bool is_triggered;  /* the output has been written, at the trigger */
-	int status;         /* the command's exit status, once it has run */
-	int killed_by;      /* the signal that ended the command, or 0 */
+	FILE *notes;            /* takes warnings that do not stop the recording */
+	unsigned snapshots;     /* the number in the name of the latest snapshot */
+	bool is_triggered;      /* the output has been written, at the trigger */
+	bool has_found_trigger; /* some mapped file has the trigger's function */
+	uint64_t trigger_calls; /* how often that function has been called */
+	bool has_samples;       /* the recording has LBR samples, not every branch */
+	int status;             /* the command's exit status, once it has run */
+	int killed_by;          /* the signal that ended the command, or 0 */
 };
 
 /* Writes a complete perf.data to `fd`, an empty file. */

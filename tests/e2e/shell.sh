@@ -175,13 +175,10 @@ test_doctor_without_hardware() {
 }
 
 test_doctor_with_hardware() {
-	local pmus=sys/bus/event_source/devices
-	mkdir -p bin $pmus/intel_pt/caps $pmus/cpu/caps
-	echo 8 >$pmus/intel_pt/type
-	echo 1 >$pmus/intel_pt/caps/psb_cyc
-	echo 32 >$pmus/cpu/caps/branches
-	ln -s /bin/true bin/perf
-	SYSFS_PATH=$PWD/sys PATH=$PWD/bin:$PATH expect_status 0 "$BTPLUG" doctor
+	# shellcheck source=../perf.sh
+	. "$ROOT/tests/perf.sh"
+	use_perf intel_pt/type=8 intel_pt/caps/psb_cyc=1 cpu/caps/branches=32
+	expect_status 0 "$BTPLUG" doctor
 	expect_match out '^Intel PT +yes'
 	expect_match out '^PT cycles +yes'
 	expect_match out '^LBR +yes'
