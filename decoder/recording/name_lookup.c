@@ -172,9 +172,10 @@ static enum match match_signature(const char *wanted, const char *signature)
 static void search_names(struct search *search)
 {
 	struct binary *binary = search->mapping->binary;
+	const struct symbols *symbols = binary_named_symbols(binary);
 	const bool has_parameters = strchr(search->name, '(');
 
-	vec_each(symbol, &binary_named_symbols(binary)->all) {
+	vec_each(symbol, &symbols->all) {
 		struct bt_place place;
 		enum match quality;
 
