@@ -13,6 +13,12 @@ enum {
 	KIB = 1024,
 };
 
+/* A thread may stay on one CPU, so each CPU's ring is rounded up to hold the whole buffer. */
+static uint64_t wanted_ring(const struct capture *capture)
+{
+	return MIN(2 * capture->buffer_bytes - 1, MIN(pmu_memory_per_cpu(), TRACER_MAX_BUFFER));
+}
+
 static void announce(const struct flight *flight)
 {
 	const struct capture *capture = flight->capture;
@@ -23,22 +29,18 @@ static void announce(const struct flight *flight)
 	fprintf(capture->notes, "btplug: recording with %s, which this machine has\n",
 		tracer_name(flight->tracer));
 	if (granted < capture->buffer_bytes)
-		fprintf(capture->notes,
-			"btplug: each CPU keeps only %" PRIu64
-			" KiB, because no more memory can be "
-			"locked; `ulimit -l` and kernel.perf_event_mlock_kb set the limit\n",
-			granted / KIB);
+		fprintf(capture->notes, "btplug: each CPU keeps only %" PRIu64 " KiB; %s\n",
+			granted / KIB,
+			2 * granted > wanted_ring(capture)
+				? "the limits are 1 GiB, and an eighth of the memory for all CPUs"
+				: "to lock more, raise `ulimit -l` or kernel.perf_event_mlock_kb");
 }
 
 bool flight_start(struct flight *flight, struct capture *capture, struct process *process,
 		  struct bt_error *error)
 {
-	/* A thread may stay on one CPU, so each CPU's ring is rounded up to hold the whole buffer.
-	 */
-	const struct tracer_options options = {
-		process->pid, MIN(2 * capture->buffer_bytes - 1, pmu_memory_per_cpu()),
-		.follows_children = true
-	};
+	const struct tracer_options options = { process->pid, wanted_ring(capture),
+						.follows_children = true };
 
 	*flight = (struct flight){ capture, process, .is_over = false };
 	/* The trigger's rings come first, because the tracer takes what can still be locked. */

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # For tests of live tracing; source it after lib.sh. They run on the simulated PMU of tests/pmu/,
-# or with REAL_PMU=1, which `make test-hardware` sets, on this machine's.
+# or on this machine's if REAL_PMU is set. `make test-hardware` sets it to a file that collects the
+# names of the tests that have used the hardware.
 #
 # The simulator single-steps, at some 20,000 instructions a second. So link programs with -static,
 # or start tracing at main. It samples every 211 instructions.
@@ -32,7 +33,8 @@ use_real_pmu() {
 	*) simulated_only ;;
 	esac
 	# shellcheck disable=SC2086
-	grep -qs '^[1-9]' /sys/bus/event_source/devices/$signs || skip "this machine has no $1"
+	grep -qs '^[1-9]' "${SYSFS_PATH:-/sys}"/bus/event_source/devices/$signs || skip "this machine has no $1"
+	[ ! -f "$REAL_PMU" ] || echo "${PWD##*/test_}" >>"$REAL_PMU"
 }
 
 add_pmu() {

@@ -9,7 +9,7 @@
 
 enum {
 	DEFAULT_BUFFER = 4 << 20,
-	MAX_BUFFER = 1 << 30,
+
 	MIN_DATA_RING = 64 << 10,
 	MAX_DATA_RING = 512 << 10,
 	MAX_ROUNDS = 8, /* of listing /proc/PID/task for new threads */
@@ -155,7 +155,7 @@ static struct tracer *start(const struct tracer_options *options, pid_t only_thr
 			    struct bt_error *error)
 {
 	const uint64_t asked = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
-	const uint64_t size = MAX(MIN(asked, MAX_BUFFER), TRACER_MIN_BUFFER);
+	const uint64_t size = MAX(MIN(asked, TRACER_MAX_BUFFER), TRACER_MIN_BUFFER);
 	const pid_t process = proc_status_id(options->pid, "Tgid");
 	struct tracer_options effective = *options;
 	struct bt_error later, *reason = error;

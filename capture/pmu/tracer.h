@@ -12,6 +12,10 @@
 
 #include <btplug/error.h>
 
+enum {
+	TRACER_MAX_BUFFER = 1 << 30
+};
+
 struct tracer;
 struct breakpoint_hit;
 

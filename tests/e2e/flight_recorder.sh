@@ -155,6 +155,14 @@ for name in $(compgen -A function both_); do
 	eval "test_${name#both_}_with_pt() { use_hardware pt; $name; }"
 done
 
+test_a_whole_run_through_perf() {
+	[ -n "${REAL_PMU:-}" ] || skip 'perf needs real hardware'
+	use_hardware pt
+	expect_status 139 "$BTPLUG" record -- "$TRACED" 7 tick crash
+	expect_match err 'recording with Intel PT.*through perf'
+	expect_eq "$(calls_of tick) $(calls_of crash)" '7 1'
+}
+
 test_wrong_calls() {
 	local words
 	for words in '--buffer 1K true' '--buffer 4X true' '--trigger f:0 true' '--trigger f: true' \
