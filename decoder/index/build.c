@@ -14,7 +14,7 @@ struct builder {
 		struct bt_callstack *stack;
 		uint64_t saved_at;
 		uint64_t rows;
-	} * tracks;
+	} * threads;
 };
 
 static bool continues(const struct chunk *chunk, const struct resume_point *next, bool is_sample)
@@ -27,27 +27,27 @@ static bool continues(const struct chunk *chunk, const struct resume_point *next
 
 static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
 {
-	struct thread_chunks *track = &builder->index->tracks[batch->thread->index];
-	struct thread_progress *progress = &builder->tracks[batch->thread->index];
+	struct thread_chunks *history = &builder->index->threads[batch->thread->index];
+	struct thread_progress *progress = &builder->threads[batch->thread->index];
 	struct chunk *chunk;
 
-	track->thread = batch->thread;
-	if (track->chunks.count)
-		bloom_filter_shrink(&vec_last(&track->chunks)->executed);
+	history->thread = batch->thread;
+	if (history->chunks.count)
+		bloom_filter_shrink(&vec_last(&history->chunks)->executed);
 	else if (!(progress->stack = bt_callstack_new()))
 		return false;
-	if (!vec_push(&track->chunks, (struct chunk){ .resume_point = builder->resume_point,
-						      .first = track->items,
-						      .first_item = *batch->items,
-						      .least_depth = INT64_MAX }))
+	if (!vec_push(&history->chunks, (struct chunk){ .resume_point = builder->resume_point,
+							.first = history->items,
+							.first_item = *batch->items,
+							.least_depth = INT64_MAX }))
 		return false;
-	chunk = vec_last(&track->chunks);
+	chunk = vec_last(&history->chunks);
 	for (enum bt_key key = 0; key < BT_KEY_COUNT; key++)
 		chunk->keys[key] = key_of(key, batch->items, progress->rows + is_row(batch->items),
 					  batch->sample ? batch->sample->number : 0);
-	if (track->items - progress->saved_at >=
+	if (history->items - progress->saved_at >=
 	    callstack_frame_total(progress->stack) * ITEMS_PER_SAVED_FRAME) {
-		progress->saved_at = track->items;
+		progress->saved_at = history->items;
 		if (!(chunk->stack = callstack_save(progress->stack)))
 			return false;
 	}
@@ -83,20 +83,20 @@ static void summarise(struct chunk *chunk, struct thread_progress *progress,
 static bool add_batch(void *context, const struct bt_batch *batch)
 {
 	struct builder *builder = context;
-	struct thread_chunks *track = &builder->index->tracks[batch->thread->index];
+	struct thread_chunks *history = &builder->index->threads[batch->thread->index];
 	struct chunk *chunk;
 
-	if (!track->chunks.count ||
-	    !continues(vec_last(&track->chunks), &builder->resume_point, batch->sample))
+	if (!history->chunks.count ||
+	    !continues(vec_last(&history->chunks), &builder->resume_point, batch->sample))
 		builder->index->failed = !open_chunk(builder, batch);
 	if (builder->index->failed)
 		return false;
-	chunk = vec_last(&track->chunks);
+	chunk = vec_last(&history->chunks);
 	chunk->resume_point.end = builder->resume_point.end;
 	chunk->count += batch->count;
-	track->items += batch->count;
-	summarise(chunk, &builder->tracks[batch->thread->index], batch);
-	builder->index->failed = bt_callstack_failed(builder->tracks[batch->thread->index].stack);
+	history->items += batch->count;
+	summarise(chunk, &builder->threads[batch->thread->index], batch);
+	builder->index->failed = bt_callstack_failed(builder->threads[batch->thread->index].stack);
 	return !builder->index->failed;
 }
 
@@ -109,28 +109,28 @@ static bool pass_progress(void *context, uint64_t done, uint64_t total)
 
 static bool build(struct bt_index *index, const struct bt_walk *options, struct bt_error *error)
 {
-	const uint32_t threads = index->recording->summary.thread_count;
+	const uint32_t thread_count = index->recording->summary.thread_count;
 	struct builder builder = { .index = index,
 				   .walk = options,
-				   .tracks = calloc(threads + 1, sizeof(*builder.tracks)) };
+				   .threads = calloc(thread_count + 1, sizeof(*builder.threads)) };
 	const struct bt_walk walk = { .jobs = options->jobs,
 				      .visit = add_batch,
 				      .progress = pass_progress,
 				      .context = &builder };
 	enum bt_walk_end end;
 
-	if (!builder.tracks)
+	if (!builder.threads)
 		return bt_fail_no_memory(error);
 	end = walk_recording(
 		index->recording, &walk,
 		(struct walk_request){ WALK_RESUME_POINTS, .resume_point = &builder.resume_point },
 		error);
-	for (uint32_t i = 0; i < threads; i++) {
-		if (end == BT_WALK_WHOLE && index->tracks[i].chunks.count)
-			bloom_filter_shrink(&vec_last(&index->tracks[i].chunks)->executed);
-		bt_callstack_free(builder.tracks[i].stack);
+	for (uint32_t i = 0; i < thread_count; i++) {
+		if (end == BT_WALK_WHOLE && index->threads[i].chunks.count)
+			bloom_filter_shrink(&vec_last(&index->threads[i].chunks)->executed);
+		bt_callstack_free(builder.threads[i].stack);
 	}
-	free(builder.tracks);
+	free(builder.threads);
 	if (end == BT_WALK_STOPPED)
 		return index->failed ? bt_fail_no_memory(error) : bt_fail_cancelled(error);
 	return end == BT_WALK_WHOLE;
@@ -149,11 +149,12 @@ struct bt_index *bt_index_new(const struct bt_recording *recording, const struct
 	index = calloc(1, sizeof(*index));
 	if (index) {
 		index->recording = recording;
-		index->tracks = calloc(recording->summary.thread_count + 1, sizeof(*index->tracks));
+		index->threads =
+			calloc(recording->summary.thread_count + 1, sizeof(*index->threads));
 		index->stack = bt_callstack_new();
 	}
-	if (index && index->tracks && index->stack ? build(index, walk, error)
-						   : bt_fail_no_memory(error))
+	if (index && index->threads && index->stack ? build(index, walk, error)
+						    : bt_fail_no_memory(error))
 		return index;
 	bt_index_free(index);
 	return NULL;
@@ -163,12 +164,12 @@ void bt_index_free(struct bt_index *index)
 {
 	if (!index)
 		return;
-	for (uint32_t i = 0; index->tracks && i < index->recording->summary.thread_count; i++) {
-		vec_each(chunk, &index->tracks[i].chunks) {
+	for (uint32_t i = 0; index->threads && i < index->recording->summary.thread_count; i++) {
+		vec_each(chunk, &index->threads[i].chunks) {
 			bloom_filter_free(&chunk->executed);
 			stack_state_free(chunk->stack);
 		}
-		vec_free(&index->tracks[i].chunks);
+		vec_free(&index->threads[i].chunks);
 	}
 	for (size_t i = 0; i < CACHED_CHUNKS; i++) {
 		vec_free(&index->cache[i].items);
@@ -176,6 +177,6 @@ void bt_index_free(struct bt_index *index)
 	}
 	pt_redecoder_free(&index->redecoder);
 	bt_callstack_free(index->stack);
-	free(index->tracks);
+	free(index->threads);
 	free(index);
 }

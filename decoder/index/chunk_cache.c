@@ -11,12 +11,12 @@ bool bt_index_failed(struct bt_index *index)
 
 const struct bt_thread *bt_index_thread(const struct bt_index *index, uint32_t thread)
 {
-	return index->tracks[thread].thread;
+	return index->threads[thread].thread;
 }
 
 uint64_t bt_index_items(const struct bt_index *index, uint32_t thread)
 {
-	return index->tracks[thread].items;
+	return index->threads[thread].items;
 }
 
 static bool copy_batch(void *context, const struct bt_batch *batch)
@@ -34,17 +34,17 @@ static bool copy_batch(void *context, const struct bt_batch *batch)
 }
 
 static bool fill(struct bt_index *index, struct decoded_chunk *decoded,
-		 const struct thread_chunks *track, const struct chunk *chunk)
+		 const struct thread_chunks *history, const struct chunk *chunk)
 {
 	const struct bt_walk walk = { .visit = copy_batch, .context = decoded };
 
 	decoded->chunk = NULL;
 	decoded->items.count = decoded->spans.count = 0;
-	if (walk_again(index->recording, &walk, track->thread, &chunk->resume_point,
+	if (walk_again(index->recording, &walk, history->thread, &chunk->resume_point,
 		       &index->redecoder) < BT_WALK_WINDOW ||
 	    decoded->items.count != chunk->count)
 		return false;
-	decoded->items.items[chunk->count] = chunk == vec_last(&track->chunks)
+	decoded->items.items[chunk->count] = chunk == vec_last(&history->chunks)
 						     ? (struct bt_item){ .type = BT_ITEM_GAP }
 						     : chunk[1].first_item;
 	decoded->chunk = chunk;
@@ -52,16 +52,16 @@ static bool fill(struct bt_index *index, struct decoded_chunk *decoded,
 }
 
 const struct decoded_chunk *decoded_chunk_of(struct bt_index *index,
-					     const struct thread_chunks *track, uint64_t item)
+					     const struct thread_chunks *history, uint64_t item)
 {
-	const struct chunk *chunk = chunk_of(track, item);
+	const struct chunk *chunk = chunk_of(history, item);
 	struct decoded_chunk *decoded = index->cache;
 
 	for (size_t i = 1; i < CACHED_CHUNKS && decoded->chunk != chunk; i++)
 		if (index->cache[i].chunk == chunk || index->cache[i].last_use < decoded->last_use)
 			decoded = &index->cache[i];
 	decoded->last_use = ++index->uses;
-	if (decoded->chunk == chunk || fill(index, decoded, track, chunk))
+	if (decoded->chunk == chunk || fill(index, decoded, history, chunk))
 		return decoded;
 	index->failed = true;
 	return NULL;
@@ -92,7 +92,8 @@ static size_t scan_keys(const struct decoded_chunk *decoded, enum bt_key key, si
 
 uint64_t bt_index_key(struct bt_index *index, uint32_t thread, uint64_t item, enum bt_key key)
 {
-	const struct decoded_chunk *decoded = decoded_chunk_of(index, &index->tracks[thread], item);
+	const struct decoded_chunk *decoded =
+		decoded_chunk_of(index, &index->threads[thread], item);
 	uint64_t value = UINT64_MAX;
 
 	if (!decoded)
@@ -103,10 +104,10 @@ uint64_t bt_index_key(struct bt_index *index, uint32_t thread, uint64_t item, en
 
 uint64_t bt_index_rank(struct bt_index *index, uint32_t thread, enum bt_key key, uint64_t value)
 {
-	const struct thread_chunks *track = &index->tracks[thread];
-	const size_t chunks = vec_rank(&track->chunks, keys[key], value);
+	const struct thread_chunks *history = &index->threads[thread];
+	const size_t chunks = vec_rank(&history->chunks, keys[key], value);
 	const struct decoded_chunk *decoded =
-		chunks ? decoded_chunk_of(index, track, track->chunks.items[chunks - 1].first)
+		chunks ? decoded_chunk_of(index, history, history->chunks.items[chunks - 1].first)
 		       : NULL;
 
 	return decoded ? decoded->chunk->first +
@@ -149,8 +150,8 @@ enum bt_walk_end bt_index_walk(const struct bt_index *index, uint32_t thread, ui
 			       uint32_t last_insns, const struct bt_walk *walk,
 			       struct bt_error *error)
 {
-	const struct thread_chunks *track = &index->tracks[thread];
-	const size_t count = end ? vec_rank(&track->chunks, first, end - 1) : 0;
+	const struct thread_chunks *history = &index->threads[thread];
+	const size_t count = end ? vec_rank(&history->chunks, first, end - 1) : 0;
 	const size_t first = walk->window && walk->window < count ? count - walk->window : 0;
 	struct rewalk rewalk = { .walk = walk, .last_insns = last_insns };
 	const struct bt_walk again = { .visit = pass_batch, .context = &rewalk };
@@ -158,10 +159,10 @@ enum bt_walk_end bt_index_walk(const struct bt_index *index, uint32_t thread, ui
 	bool failed = false;
 
 	for (size_t i = first; i < count && !rewalk.stopped && !failed; i++) {
-		const struct chunk *chunk = &track->chunks.items[i];
+		const struct chunk *chunk = &history->chunks.items[i];
 
 		rewalk.left = end - chunk->first;
-		failed = walk_again(index->recording, &again, track->thread, &chunk->resume_point,
+		failed = walk_again(index->recording, &again, history->thread, &chunk->resume_point,
 				    &redecoder) == BT_WALK_FAILED;
 		if (walk->progress && !rewalk.stopped)
 			rewalk.stopped = !walk->progress(walk->context, i, count);

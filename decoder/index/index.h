@@ -22,10 +22,10 @@ struct chunk {
 	uint64_t first; /* among the thread's items */
 	size_t count;
 	struct bt_item first_item;
-	uint64_t keys[BT_KEY_COUNT]; /* of the first item */
-	unsigned marks;
-	int64_t least_depth;
-	struct bloom_filter executed;
+	uint64_t keys[BT_KEY_COUNT];  /* of the first item */
+	unsigned marks;               /* the enum bt_mark bits of all its items */
+	int64_t least_depth;          /* of the call stack */
+	struct bloom_filter executed; /* the code that ran, so that a search can skip the chunk */
 	/* A checkpoint before the first item; NULL if it would be too large. */
 	struct stack_state *stack;
 };
@@ -53,21 +53,22 @@ struct decoded_chunk {
 
 struct bt_index {
 	const struct bt_recording *recording;
-	struct thread_chunks *tracks; /* by thread */
+	struct thread_chunks *threads; /* by thread */
 	struct pt_redecoder redecoder;
 	struct decoded_chunk cache[CACHED_CHUNKS];
 	uint64_t uses;
 	bool failed;
 
 	struct bt_callstack *stack;
-	const struct thread_chunks *stack_track; /* the thread that `stack` is for, or NULL */
-	uint64_t stack_items;                    /* how many have been applied */
-	bool stack_entered;                      /* callstack_enter_run was called at a break */
+	const struct thread_chunks *stack_thread; /* the thread that `stack` is for, or NULL */
+	uint64_t stack_items;                     /* how many have been applied */
+	/* `stack` already has the function in which history resumed after a BT_MARK_BREAK. */
+	bool stack_entered;
 };
 
-static inline const struct chunk *chunk_of(const struct thread_chunks *track, uint64_t item)
+static inline const struct chunk *chunk_of(const struct thread_chunks *history, uint64_t item)
 {
-	return &track->chunks.items[vec_rank(&track->chunks, first, item) - 1];
+	return &history->chunks.items[vec_rank(&history->chunks, first, item) - 1];
 }
 
 /*
@@ -75,7 +76,7 @@ static inline const struct chunk *chunk_of(const struct thread_chunks *track, ui
  * returns NULL and sets `failed`.
  */
 const struct decoded_chunk *decoded_chunk_of(struct bt_index *index,
-					     const struct thread_chunks *track, uint64_t item);
+					     const struct thread_chunks *history, uint64_t item);
 
 static inline const struct batch_span *span_of(const struct decoded_chunk *decoded, size_t offset)
 {
@@ -134,13 +135,16 @@ static inline uint64_t address_after(const struct bt_item *run)
 	return bt_item_has(run, BT_HAS_TO) ? run->to : run->from + run->size;
 }
 
-/* How many positions an item has: one for each instruction, and perhaps one past them. */
-struct steps {
+/*
+ * A run has one position for each instruction. If a signal or a break in history follows, it has
+ * one more, at the instruction that did not execute.
+ */
+struct position_count {
 	uint32_t inside;
 	uint32_t all;
 };
 
-struct steps steps_of(const struct bt_index *index, const struct decoded_chunk *decoded,
-		      size_t offset);
+struct position_count count_positions(const struct bt_index *index,
+				      const struct decoded_chunk *decoded, size_t offset);
 
 #endif

@@ -2,7 +2,7 @@
 #include "decoder/image/insn.h"
 #include "decoder/index/index.h"
 
-static bool has_step_past(const struct bt_item *run)
+static bool has_position_past(const struct bt_item *run)
 {
 	const struct bt_item *next = run + 1;
 
@@ -15,38 +15,38 @@ static bool has_step_past(const struct bt_item *run)
 	       (bt_item_has(run, BT_HAS_TO) || run->kind >= BT_KIND_INTERRUPT);
 }
 
-struct steps steps_of(const struct bt_index *index, const struct decoded_chunk *decoded,
-		      size_t offset)
+struct position_count count_positions(const struct bt_index *index,
+				      const struct decoded_chunk *decoded, size_t offset)
 {
 	const struct bt_item *run = &decoded->items.items[offset];
 	const struct bt_space *space;
 	uint32_t inside;
 
 	if (run->type != BT_ITEM_RUN || !bt_item_is_retired(run))
-		return (struct steps){ 0 };
+		return (struct position_count){ 0 };
 	if (index->recording->summary.source == BT_SOURCE_PT)
-		return (struct steps){ run->insns, run->insns + has_step_past(run) };
+		return (struct position_count){ run->insns, run->insns + has_position_past(run) };
 	/*
 	 * If a branch stack entry has no run, only its branch is known, and that often has no code.
 	 */
 	space = span_of(decoded, offset)->space;
 	inside =
 		bt_item_has(run, BT_HAS_START) ? run->insns : space_code(space, run->from).left > 0;
-	return (struct steps){ inside,
-			       inside + (has_step_past(run) && space_code(space, run->to).left) };
+	return (struct position_count){ inside, inside + (has_position_past(run) &&
+							  space_code(space, run->to).left) };
 }
 
 struct bt_point bt_index_point(struct bt_index *index, struct bt_position position)
 {
 	const struct decoded_chunk *decoded =
-		decoded_chunk_of(index, &index->tracks[position.thread], position.item);
+		decoded_chunk_of(index, &index->threads[position.thread], position.item);
 	const size_t offset = decoded ? position.item - decoded->chunk->first : 0;
 	struct bt_point point = { 0 };
 	uint32_t inside;
 
 	if (!decoded)
 		return point;
-	inside = steps_of(index, decoded, offset).inside;
+	inside = count_positions(index, decoded, offset).inside;
 	point.space = span_of(decoded, offset)->space;
 	point.comm = span_of(decoded, offset)->comm;
 	point.run = decoded->items.items[offset];
@@ -79,13 +79,13 @@ static void note_break(const struct bt_item *item, struct bt_item *cause, bool *
 static enum bt_step place(struct bt_index *index, struct bt_position *position, uint64_t item,
 			  enum bt_direction direction, struct bt_item *cause, bool broken)
 {
-	const struct thread_chunks *track = &index->tracks[position->thread];
+	const struct thread_chunks *history = &index->threads[position->thread];
 	const struct decoded_chunk *decoded;
 
-	for (; item < track->items && (decoded = decoded_chunk_of(index, track, item));
+	for (; item < history->items && (decoded = decoded_chunk_of(index, history, item));
 	     item += (uint64_t)direction) {
 		const size_t offset = item - decoded->chunk->first;
-		const uint32_t steps = steps_of(index, decoded, offset).all;
+		const uint32_t steps = count_positions(index, decoded, offset).all;
 
 		if (direction == BT_FORWARD || !steps)
 			note_break(&decoded->items.items[offset], cause, &broken);
@@ -104,7 +104,7 @@ bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
 	struct bt_position found = { .thread = thread };
 
 	if (direction == BT_BACKWARD)
-		item = MIN(item, index->tracks[thread].items - 1);
+		item = MIN(item, index->threads[thread].items - 1);
 	if (place(index, &found, item, direction, NULL, false) == BT_STEP_NONE)
 		return false;
 	*position = found;
@@ -114,11 +114,12 @@ bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
 bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t item,
 			      struct bt_position *position)
 {
-	const struct thread_chunks *track = &index->tracks[thread];
+	const struct thread_chunks *history = &index->threads[thread];
 	const struct decoded_chunk *decoded =
-		item < track->items ? decoded_chunk_of(index, track, item) : NULL;
+		item < history->items ? decoded_chunk_of(index, history, item) : NULL;
 	const size_t offset = decoded ? item - decoded->chunk->first : 0;
-	const struct steps steps = decoded ? steps_of(index, decoded, offset) : (struct steps){ 0 };
+	const struct position_count steps =
+		decoded ? count_positions(index, decoded, offset) : (struct position_count){ 0 };
 	/* A wrong path forks off what came before it; a pause leads to what comes after. */
 	const enum bt_direction side = decoded && !bt_item_is_retired(&decoded->items.items[offset])
 					       ? BT_BACKWARD
@@ -137,14 +138,14 @@ enum bt_step bt_index_step(struct bt_index *index, struct bt_position *position,
 			   enum bt_direction direction, struct bt_item *cause)
 {
 	const struct decoded_chunk *decoded =
-		decoded_chunk_of(index, &index->tracks[position->thread], position->item);
+		decoded_chunk_of(index, &index->threads[position->thread], position->item);
 	const size_t offset = decoded ? position->item - decoded->chunk->first : 0;
 	const uint32_t step = position->step + (uint32_t)direction;
 	bool broken = false;
 
 	if (!decoded)
 		return BT_STEP_NONE;
-	if (step < steps_of(index, decoded, offset).all) {
+	if (step < count_positions(index, decoded, offset).all) {
 		position->step = step;
 		return BT_STEP_JOINED;
 	}
@@ -157,12 +158,12 @@ enum bt_step bt_index_step(struct bt_index *index, struct bt_position *position,
 bool bt_index_last_branch(struct bt_index *index, struct bt_position position,
 			  struct bt_item *branch)
 {
-	const struct thread_chunks *track = &index->tracks[position.thread];
+	const struct thread_chunks *history = &index->threads[position.thread];
 	const bool past_run = bt_index_point(index, position).past_run;
 	const struct decoded_chunk *decoded;
 
 	for (uint64_t item = position.item;
-	     item < track->items && (decoded = decoded_chunk_of(index, track, item)); item--) {
+	     item < history->items && (decoded = decoded_chunk_of(index, history, item)); item--) {
 		*branch = decoded->items.items[item - decoded->chunk->first];
 		if (branch->type == BT_ITEM_RUN && bt_item_has(branch, BT_HAS_TO) &&
 		    bt_item_is_retired(branch) && (item < position.item || past_run))

@@ -28,13 +28,13 @@ static bool find_step(const struct bt_index *index, const struct decoded_chunk *
 	const struct bt_item *run = &decoded->items.items[offset];
 	uint64_t address = bt_item_has(run, BT_HAS_START) ? run->start : run->from;
 	const struct bt_space *space;
-	struct steps steps;
+	struct position_count steps;
 	bool any = false;
 
 	if (likely(!wants_any(search, address, run->from) &&
 		   !wants_any(search, address_after(run), address_after(run))))
 		return false;
-	steps = steps_of(index, decoded, offset);
+	steps = count_positions(index, decoded, offset);
 	space = span_of(decoded, offset)->space;
 	for (uint32_t step = 0; step < MIN(steps.all, high); step++) {
 		if (step == steps.inside)
@@ -80,18 +80,18 @@ static enum bt_found search_chunk(const struct bt_index *index, const struct dec
 enum bt_found bt_index_search(struct bt_index *index, struct bt_position *position,
 			      const struct bt_search *search)
 {
-	const struct thread_chunks *track = &index->tracks[position->thread];
+	const struct thread_chunks *history = &index->threads[position->thread];
 	enum bt_found found = BT_FOUND_NOTHING;
 
-	for (uint64_t item = position->item; item < track->items && !found;) {
-		const struct chunk *chunk = chunk_of(track, item);
+	for (uint64_t item = position->item; item < history->items && !found;) {
+		const struct chunk *chunk = chunk_of(history, item);
 		const struct decoded_chunk *decoded;
 
 		if (may_hold(chunk, search)) {
 			if (search->progress &&
-			    !search->progress(search->context, item, track->items))
+			    !search->progress(search->context, item, history->items))
 				return BT_FOUND_INTERRUPTED;
-			if (!(decoded = decoded_chunk_of(index, track, item)))
+			if (!(decoded = decoded_chunk_of(index, history, item)))
 				break;
 			found = search_chunk(index, decoded, item, position, search);
 		}

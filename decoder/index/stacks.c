@@ -11,7 +11,7 @@ struct return_watch {
 static bool advance(struct bt_index *index, uint64_t end, struct return_watch *watch)
 {
 	const struct decoded_chunk *decoded =
-		decoded_chunk_of(index, index->stack_track, index->stack_items);
+		decoded_chunk_of(index, index->stack_thread, index->stack_items);
 	size_t offset = decoded ? index->stack_items - decoded->chunk->first : 0;
 	const struct batch_span *span;
 
@@ -32,23 +32,23 @@ static bool advance(struct bt_index *index, uint64_t end, struct return_watch *w
 	if (!bt_callstack_failed(index->stack))
 		return true;
 	/* The next seek starts again from a checkpoint. */
-	index->stack_track = NULL;
+	index->stack_thread = NULL;
 	index->failed = true;
 	return false;
 }
 
 /* Makes the stack that of a thread after `items` of its items. */
-static bool seek(struct bt_index *index, const struct thread_chunks *track, uint64_t items)
+static bool seek(struct bt_index *index, const struct thread_chunks *history, uint64_t items)
 {
-	const struct chunk *saved = chunk_of(track, items);
+	const struct chunk *saved = chunk_of(history, items);
 
 	while (!saved->stack)
 		saved--;
-	if (index->stack_track != track || index->stack_items > items ||
+	if (index->stack_thread != history || index->stack_items > items ||
 	    index->stack_items < saved->first) {
 		const bool restored = callstack_restore(index->stack, saved->stack);
 
-		index->stack_track = restored ? track : NULL;
+		index->stack_thread = restored ? history : NULL;
 		index->stack_items = saved->first;
 		index->failed |= !restored;
 		if (!restored)
@@ -65,15 +65,15 @@ const struct bt_callstack *bt_index_stack(struct bt_index *index, struct bt_posi
 	const struct bt_point point = bt_index_point(index, position);
 
 	if (!point.space ||
-	    !seek(index, &index->tracks[position.thread], position.item + point.past_run))
+	    !seek(index, &index->threads[position.thread], position.item + point.past_run))
 		return NULL;
 	/*
 	 * Entering the next run may have begun a new stack, so the stack must be rebuilt without
 	 * that.
 	 */
 	if (point.past_run && index->stack_entered) {
-		index->stack_track = NULL;
-		if (!seek(index, &index->tracks[position.thread], position.item + 1))
+		index->stack_thread = NULL;
+		if (!seek(index, &index->threads[position.thread], position.item + 1))
 			return NULL;
 	}
 	index->stack_entered = !point.past_run && marks_of(&point.run) & BT_MARK_BREAK;
@@ -86,18 +86,18 @@ enum bt_found bt_index_search_return(struct bt_index *index, struct bt_position 
 				     struct bt_depth depth, uint64_t end,
 				     const struct bt_search *search)
 {
-	const struct thread_chunks *track = &index->tracks[position->thread];
+	const struct thread_chunks *history = &index->threads[position->thread];
 	struct return_watch watch = { .depth = depth };
 
-	end = MIN(end, track->items);
+	end = MIN(end, history->items);
 	for (uint64_t item = position->item + bt_index_point(index, *position).past_run;
 	     item < end;) {
-		const struct chunk *chunk = chunk_of(track, item);
+		const struct chunk *chunk = chunk_of(history, item);
 
 		if (chunk->least_depth < depth.depth) {
 			if (search->progress && !search->progress(search->context, item, end))
 				return BT_FOUND_INTERRUPTED;
-			if (!seek(index, track, item) || !advance(index, end, &watch))
+			if (!seek(index, history, item) || !advance(index, end, &watch))
 				break;
 		}
 		if (watch.left)

@@ -1,7 +1,7 @@
 /*
- * A listing is the state of one run of the history view, and a lister turns batches of items into
- * one kind of row. A lister may see the same history several times: to print the last N rows, one
- * pass only counts the rows, and the next pass skips all but the last N.
+ * A listing is the state of one execution of the history view, and a lister turns batches of items
+ * into one kind of row. A lister may see the same history several times: to print the last N rows,
+ * one pass only counts the rows, and the next pass skips all but the last N.
  */
 #ifndef PLUGIN_HISTORY_LISTING_H
 #define PLUGIN_HISTORY_LISTING_H
@@ -57,7 +57,7 @@ struct listing {
 	uint64_t past;       /* the row after the last row to print */
 	uint64_t total;      /* the number of rows, once a pass has counted them */
 	uint64_t rows_after; /* rows after the replay's position, which row numbers include */
-	bool marks_last;
+	bool marks_last;     /* put => on the last row, which is the replay's position */
 	uint64_t gaps;
 	bool saw_source;
 	bool saw_uncounted_loop; /* a loop of direct branches ran, whose iterations PT omits */

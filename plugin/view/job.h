@@ -1,6 +1,6 @@
 /*
- * A job is one run of one view on one recording. It holds all that a view needs: the host, the
- * parsed options, the recording and the output buffer.
+ * A job is one execution of one view on one recording. It holds all that a view needs: the host,
+ * the parsed options, the recording and the output buffer.
  */
 #ifndef PLUGIN_VIEW_JOB_H
 #define PLUGIN_VIEW_JOB_H

@@ -106,7 +106,8 @@ static inline enum outcome take_step(struct fast_decoder *fast, unsigned tnt, en
 	if (unlikely(!step))
 		return OUTCOME_NO_MEMORY;
 	*timing = unlikely(!has_timed_branch(fast, step)) &&
-				  step_log_unstamp(log, &fast->builder) && step->end == STEP_LONG
+				  step_log_return_cycles(log, &fast->builder) &&
+				  step->end == STEP_LONG
 			  ? CYCLE_TIMED
 			  : UNTIMED;
 	fast->key = step->node;

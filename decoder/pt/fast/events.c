@@ -6,7 +6,7 @@
 
 #include "decoder/image/branch_class.h"
 
-/* How much of the output to keep if a guess turns out wrong. */
+/* The size of the output at some point, so that what came later can be dropped. */
 struct output_size {
 	size_t items;
 	size_t slices;
@@ -27,7 +27,9 @@ struct segment_decoder {
 	uint64_t missing_code;
 	/* Set if the last item is a system call that turned tracing off. */
 	struct block_node *system_call;
-	/* A TIP that we resumed at may have been a deferred one, until the next event is reached.
+	/*
+	 * Decoding resumed at a TIP, which the CPU may have deferred. The output since then is
+	 * provisional until the next event.
 	 */
 	bool guessing;
 	struct output_size before_guess;

@@ -47,7 +47,7 @@ void step_log_begin(struct step_log *log, const struct item_builder *builder,
 	step_log_reopen(log, builder);
 }
 
-bool step_log_unstamp(struct step_log *log, struct item_builder *builder)
+bool step_log_return_cycles(struct step_log *log, struct item_builder *builder)
 {
 	struct timing_mark *mark = log->mark_count ? &log->marks[log->mark_count - 1] : NULL;
 

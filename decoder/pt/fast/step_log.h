@@ -30,9 +30,12 @@ struct step_log {
 	size_t count;
 	size_t edge_count;
 	size_t mark_count;
-	uint64_t work; /* the sum of tnt_step.work */
+	/* Two sums in one: steps plus runs in the low 16 bits, and instructions above them. */
+	uint64_t work;
 	cache_ref steps[STEP_LOG_CAPACITY];
-	struct run_edge edges[STEP_LOG_CAPACITY]; /* the keys of the runs whose targets vary */
+	/* The source and target, as keys, of each run that ends in an indirect branch or a return.
+	 */
+	struct run_edge edges[STEP_LOG_CAPACITY];
 	struct timing_mark marks[STEP_LOG_CAPACITY];
 };
 
@@ -46,15 +49,16 @@ static inline bool step_log_is_full(const struct step_log *log, uint64_t work)
 	return (uint16_t)work >= log->room;
 }
 
-/* Adds a timing mark before a step. With `stamps`, the mark takes the builder's pending cycles. */
+/* Adds a timing mark before a step. With `takes_cycles`, the mark takes the builder's pending
+ * cycles. */
 static inline void step_log_mark(struct step_log *log, size_t step, struct item_builder *builder,
-				 bool stamps)
+				 bool takes_cycles)
 {
 	struct timing_mark *mark = &log->marks[log->mark_count++];
 
 	mark->step = step;
-	mark->cycles = stamps ? builder->cycles : 0;
-	if (stamps)
+	mark->cycles = takes_cycles ? builder->cycles : 0;
+	if (takes_cycles)
 		builder->cycles = 0;
 	if (log->needs_times)
 		mark->time = clock_time(&builder->clock);
@@ -72,7 +76,7 @@ static inline void step_log_add_edge(struct step_log *log, uint32_t from, uint32
  * Returns the cycles of the coming step to the builder, because the step has no timed branch.
  * Returns false if it had no cycles.
  */
-bool step_log_unstamp(struct step_log *log, struct item_builder *builder);
+bool step_log_return_cycles(struct step_log *log, struct item_builder *builder);
 
 /* Prepares an empty log again, after a new slice may have begun. */
 void step_log_reopen(struct step_log *log, const struct item_builder *builder);

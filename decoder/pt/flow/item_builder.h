@@ -31,8 +31,9 @@ enum decode_output {
 
 /*
  * A private value of bt_item.type, far from the public ones. With OUTPUT_TIMED_RUNS, such an item
- * stands in the place of runs that were packed, and its `time` is that of the last of them. It
- * lets the settler restart its interval there. profile_walk.c drops it after the settler.
+ * stands in the place of runs that were packed, and its `time` is that of the last of them. Time
+ * attribution (history/attribution.c) begins a new interval at this item, and profile_walk.c then
+ * drops it.
  */
 enum {
 	ITEM_CLOCK = 0x80
@@ -84,11 +85,11 @@ struct decoded_segment {
 	VEC(struct cycle_stamp) stamps;
 	VEC(uint32_t) packed;
 	struct segment_payload payload; /* keeps alive what `packed` refers to */
-	bool starts_enabled;   /* the first item is a pause that stands for the PSB alone */
+	bool starts_enabled;   /* tracing was on at the PSB, so the first pause is a placeholder */
 	bool ends_open;        /* the last item is a run that continues after the next PSB */
 	uint64_t spare_cycles; /* after the last stamp */
-	bool ends_enabled;
-	bool fast;
+	bool ends_enabled;     /* tracing is on at the end */
+	bool fast;             /* the fast path decoded it */
 	bool out_of_memory;
 };
 
@@ -143,7 +144,7 @@ struct item_builder {
 void builder_begin(struct item_builder *builder, const struct pt_trace *trace,
 		   const struct pt_segment *segment, struct decoded_segment *out);
 
-/* Gives the cycles to their items, and notes a loss after the segment. */
+/* Adds each CYC value to its run, and appends a gap if trace was lost after the segment. */
 void builder_finish(struct item_builder *builder, bool enabled);
 
 /* Empties a decoded segment, but keeps its buffers for reuse. */
