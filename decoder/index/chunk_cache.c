@@ -67,39 +67,23 @@ const struct decoded_chunk *decoded_chunk_of(struct bt_index *index,
 	return NULL;
 }
 
-/*
- * Scans a chunk's keys up to the item `last`, or until one exceeds `*value`. Leaves the last key
- * that it read in `*value`, and returns the number of keys that did not exceed it.
- */
-static size_t scan_keys(const struct decoded_chunk *decoded, enum bt_key key, size_t last,
-			uint64_t *value)
+/* Only rows have to be counted from the start of the chunk. */
+static uint64_t key_at(const struct decoded_chunk *decoded, enum bt_key key, size_t offset)
 {
 	const struct bt_item *items = decoded->items.items;
-	const struct batch_span *span = decoded->spans.items;
-	const uint64_t limit = *value;
-	uint64_t rows = decoded->chunk->keys[BT_KEY_ROW] - is_row(items);
-	size_t offset = 0;
+	uint64_t rows = decoded->chunk->keys[BT_KEY_ROW];
 
-	for (; offset <= last; offset++) {
-		span += span != vec_last(&decoded->spans) && span[1].first == offset;
-		rows += is_row(&items[offset]);
-		*value = key_of(key, &items[offset], rows, span->sample);
-		if (*value > limit)
-			break;
-	}
-	return offset;
+	for (size_t i = 1; key == BT_KEY_ROW && i <= offset; i++)
+		rows += is_row(&items[i]);
+	return key_of(key, &items[offset], rows, span_of(decoded, offset)->sample);
 }
 
 uint64_t bt_index_key(struct bt_index *index, uint32_t thread, uint64_t item, enum bt_key key)
 {
 	const struct decoded_chunk *decoded =
 		decoded_chunk_of(index, &index->threads[thread], item);
-	uint64_t value = UINT64_MAX;
 
-	if (!decoded)
-		return 0;
-	scan_keys(decoded, key, item - decoded->chunk->first, &value);
-	return value;
+	return decoded ? key_at(decoded, key, item - decoded->chunk->first) : 0;
 }
 
 uint64_t bt_index_rank(struct bt_index *index, uint32_t thread, enum bt_key key, uint64_t value)
@@ -109,10 +93,17 @@ uint64_t bt_index_rank(struct bt_index *index, uint32_t thread, enum bt_key key,
 	const struct decoded_chunk *decoded =
 		chunks ? decoded_chunk_of(index, history, history->chunks.items[chunks - 1].first)
 		       : NULL;
+	size_t low = 0, high = decoded ? decoded->items.count : 0;
 
-	return decoded ? decoded->chunk->first +
-				 scan_keys(decoded, key, decoded->items.count - 1, &value)
-		       : 0;
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (key_at(decoded, key, middle) <= value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return decoded ? decoded->chunk->first + low : 0;
 }
 
 struct rewalk {
