@@ -87,29 +87,33 @@ bool live_has_ended(const struct live *live)
 	return live->debuggee ? debuggee_has_ended(live->debuggee) : tracer_has_ended(live->tracer);
 }
 
-bool live_write(const struct live *live, uint64_t tail_bytes, int fd, bool *whole,
-		struct bt_error *error)
+static bool write_history(const struct live *live, struct spool_tail *tail, int fd,
+			  struct bt_error *error)
 {
-	struct spool_tail tail = { .bytes = tail_bytes };
 	struct spool *spool;
 
 	if (live->tracer)
-		return tracer_write(live->tracer, tail_bytes, fd, whole, error);
+		return tracer_write(live->tracer, tail->bytes, fd, &tail->is_whole, error);
 	spool = &live->debuggee->spool;
 	if (spool->header->write_error)
 		return bt_fail_os(error, spool->header->write_error,
 				  "the recorder could not keep the history");
-	if (!spool_collect(spool, error) || !spool_to_perf(spool, &tail, fd, error))
-		return false;
+	return spool_collect(spool, error) && spool_to_perf(spool, tail, fd, error);
+}
+
+bool live_write(const struct live *live, uint64_t tail_bytes, int fd, bool *whole,
+		struct bt_error *error)
+{
+	struct spool_tail tail = { .bytes = tail_bytes, .omits_values = true };
+	const bool written = write_history(live, &tail, fd, error);
+
 	*whole = tail.is_whole;
-	return true;
+	return written;
 }
 
 static bool write_all(const void *live, int fd, struct bt_error *error)
 {
-	bool whole;
-
-	return live_write(live, 0, fd, &whole, error);
+	return write_history(live, &(struct spool_tail){ 0 }, fd, error);
 }
 
 bool live_save(const struct live *live, const char *path, struct bt_error *error)

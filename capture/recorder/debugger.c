@@ -4,6 +4,7 @@
 #include "capture/recorder/patches.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/threads.h"
+#include "capture/recorder/values.h"
 #include "capture/recorder/watch.h"
 
 enum {
@@ -63,8 +64,10 @@ static int32_t stop_signal(void)
 void __wrap_server_main(void)
 {
 	threads_flush_for_stop();
+	values_debugger_stops();
 	spool_note_stop(stop_signal(), threads_is_in_call());
 	__real_server_main();
+	values_debugger_resumes();
 	threads_follow_debugger();
 	if (is_watching == watch_is_needed())
 		return;

@@ -171,7 +171,7 @@ static void log_completion(IRSB *out, const struct insn *insn)
 	}
 }
 
-static bool is_division(const IRStmt *statement)
+bool instrument_is_division(const IRStmt *statement)
 {
 	if (statement->tag != Ist_WrTmp || statement->Ist.WrTmp.data->tag != Iex_Binop)
 		return false;
@@ -225,7 +225,7 @@ static void instrument_insn(IRSB *out, const struct insn *insn)
 			log_resync(out, insn, statement);
 			logged = true;
 		}
-		if (is_division(statement))
+		if (instrument_is_division(statement))
 			pin_division(out, insn, statement);
 		else
 			addStmtToIRSB(out, statement);

@@ -16,6 +16,9 @@ void instrument_init(void);
 
 IRSB *instrument(IRSB *block, const VexGuestExtents *code);
 
+/* Returns whether a statement divides integers, which can fault. */
+bool instrument_is_division(const IRStmt *statement);
+
 /*
  * Empties the log, points *events at its contents and returns their number of words. The log
  * has room for one time slice, so call this each time that the program's code stops running.

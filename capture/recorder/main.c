@@ -8,6 +8,7 @@
 #include "capture/recorder/spool.h"
 #include "capture/recorder/standalone.h"
 #include "capture/recorder/threads.h"
+#include "capture/recorder/values.h"
 
 /* The modules read these options themselves, because they have to rewrite them for an exec. */
 static Bool accept_option(const HChar *option)
@@ -26,9 +27,10 @@ static void print_usage(void)
 	VG_(printf)("    (start this program with btplug record)\n");
 }
 
-static void before_syscall(ThreadId id UNUSED, UInt number, UWord *arguments, UInt count UNUSED)
+static void before_syscall(ThreadId id, UInt number, UWord *arguments, UInt count UNUSED)
 {
 	limits_before_syscall(number, arguments);
+	values_before_syscall(id, number, arguments);
 }
 
 static void after_syscall(ThreadId id, UInt number, UWord *arguments, UInt count UNUSED,
@@ -37,6 +39,7 @@ static void after_syscall(ThreadId id, UInt number, UWord *arguments, UInt count
 	limits_after_syscall(id, number, arguments);
 	patches_after_syscall(number, arguments, result);
 	endings_after_syscall(number, arguments, result);
+	values_after_syscall(id, number, arguments, result);
 	if (number == __NR_prctl && arguments[0] == VKI_PR_SET_NAME && !sr_isError(result))
 		threads_name(SPOOL_RENAME, (const char *)arguments[1]);
 }
@@ -47,6 +50,7 @@ static void start(void)
 	limits_init();
 	spool_open();
 	instrument_init();
+	values_init();
 	threads_init();
 	endings_init();
 	mappings_init();
@@ -59,7 +63,7 @@ static IRSB *translate(VgCallbackClosure *closure UNUSED, IRSB *block,
 		       const VexArchInfo *host UNUSED, IRType guest_word UNUSED,
 		       IRType host_word UNUSED)
 {
-	return instrument(debugger_instrument(block), extents);
+	return instrument(values_instrument(debugger_instrument(block)), extents);
 }
 
 /* Valgrind requires this hook, but does not pass it the real status. See endings.c. */

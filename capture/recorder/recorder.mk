@@ -9,8 +9,9 @@ RECORDER :=
 RECORDER_SOURCES :=
 else
 RECORDER := $(BUILD)/btplug-recorder
-RECORDER_SOURCES := $(wildcard capture/recorder/*.c)
-RECORDER_CPPFLAGS := -I. -isystem $(call valgrind_variable,includedir) \
+RECORDER_SOURCES := $(wildcard capture/recorder/*.c capture/recorder/*/*.c)
+RECORDER_SHARED := capture/common/image_walk.c
+RECORDER_CPPFLAGS := -I. -Iinclude -isystem $(call valgrind_variable,includedir) \
 	-DVGA_amd64=1 -DVGO_linux=1 -DVGP_amd64_linux=1 -DVGPV_amd64_linux_vanilla=1
 RECORDER_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wconversion \
 	-fno-stack-protector -fno-builtin -fno-pie -fno-strict-aliasing
@@ -22,10 +23,11 @@ RECORDER_LDFLAGS := -static -no-pie -nodefaultlibs -nostartfiles -fno-lto -u _st
 RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linux -lgcc \
 	$(wildcard $(VALGRIND_ARCHIVES)/libgcc-sup-amd64-linux.a)
 
-$(RECORDER): $(RECORDER_SOURCES) $(wildcard capture/recorder/*.h) capture/software/spool_format.h \
+$(RECORDER): $(RECORDER_SOURCES) $(RECORDER_SHARED) $(wildcard capture/recorder/*.h capture/recorder/*/*.h) \
+		capture/software/spool_format.h include/support/value_log.h capture/common/image_walk.h \
 		capture/common/mapping.h capture/recorder/recorder.mk
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(CC) $(RECORDER_CPPFLAGS) $(RECORDER_CFLAGS) $(RECORDER_LDFLAGS) -o $@ \
-		$(RECORDER_SOURCES) $(RECORDER_LIBS)
+		$(RECORDER_SOURCES) $(RECORDER_SHARED) $(RECORDER_LIBS)
 endif

@@ -209,6 +209,29 @@ void spool_write(struct spool_entry entry, const char *name)
 		stop_at_file_size_limit(limit);
 }
 
+struct spool_values *spool_values(void)
+{
+	return &header->values;
+}
+
+uint64_t spool_reserve(uint64_t size)
+{
+	/* The room is taken only if it fits, so that chunks of trace still can. */
+	return header->end + size + SPOOL_MAX_CHUNK > file_size_limit()
+		       ? 0
+		       : atomic_fetch_add(&header->end, VG_PGROUNDUP(size));
+}
+
+bool spool_write_reserved(uint64_t offset, const void *data, size_t size)
+{
+	SysRes result;
+
+	if (offset + size > file_size_limit())
+		return false;
+	result = system_call(__NR_pwrite64, (UWord)files[TRACE].fd, (UWord)data, size, offset);
+	return !sr_isError(result) && sr_Res(result) == size;
+}
+
 static struct spool_chunk *new_chunk(struct spool_stream *stream)
 {
 	const size_t size = stream->chunk_size;

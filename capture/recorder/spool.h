@@ -51,6 +51,15 @@ uint64_t spool_now(void);
 /* Appends an entry to the journal, after filling in its size and name. */
 void spool_write(struct spool_entry entry, const char *name);
 
+struct spool_values *spool_values(void);
+
+/*
+ * Reserves room in the trace file for an image, and returns its offset or 0. A failure to write an
+ * image does not end the recording.
+ */
+uint64_t spool_reserve(uint64_t size);
+bool spool_write_reserved(uint64_t offset, const void *data, size_t size);
+
 void spool_stream_open(struct spool_stream *stream, struct spool_task task);
 
 /* Makes the packets so far part of the recording, whatever then happens to the process. */

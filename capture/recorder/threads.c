@@ -3,6 +3,7 @@
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/standalone.h"
+#include "capture/recorder/values.h"
 
 struct thread {
 	bool started; /* its id in the kernel is known only once it runs */
@@ -13,6 +14,7 @@ struct thread {
 	Addr stop_ip; /* where the debugger last stopped the thread */
 	Addr stop_sp;
 	Addr caller_sp; /* nonzero during a call by the debugger, which is not recorded */
+	uint64_t stint; /* a time just before its trace last resumed */
 };
 
 static struct thread **threads; /* by Valgrind's ThreadId, which is reused */
@@ -149,6 +151,7 @@ static void on_create(ThreadId parent, ThreadId child)
 	struct spool_entry birth = spool_entry_now(SPOOL_FORK);
 
 	create(child, parent == VG_INVALID_THREADID ? NULL : &birth);
+	values_thread_begins(child);
 }
 
 static void on_first_insn(ThreadId id)
@@ -159,6 +162,7 @@ static void on_first_insn(ThreadId id)
 static void on_exit(ThreadId id)
 {
 	threads_pause();
+	values_thread_ends(id);
 	/* If clone failed, the caller is the parent and there never was a thread. */
 	if (threads[id]->started) {
 		struct spool_entry entry = spool_entry_now(SPOOL_EXIT);
@@ -176,19 +180,24 @@ static void on_run(ThreadId id, ULong blocks UNUSED)
 	running = id;
 	if (VG_(get_SP)(id) >= threads[id]->caller_sp)
 		threads[id]->caller_sp = 0;
-	if (!threads[id]->caller_sp)
+	if (!threads[id]->caller_sp && !threads[id]->encoder.enabled) {
+		threads[id]->stint = spool_now();
 		encoder_resume(&threads[id]->encoder, VG_(get_IP)(id));
+	}
+	values_before_code(id, threads[id]->caller_sp ? 0 : threads[id]->stint);
 }
 
 static void on_stop(ThreadId id UNUSED, ULong blocks UNUSED)
 {
+	values_after_code();
 	if (running != VG_INVALID_THREADID)
 		encode_events();
 }
 
-static void on_signal(ThreadId id UNUSED, Int signal UNUSED, Bool alternate_stack UNUSED)
+static void on_signal(ThreadId id, Int signal, Bool alternate_stack UNUSED)
 {
 	threads_pause();
+	values_before_signal(id, signal);
 }
 
 /* The child may start running late, but it inherits the mappings of the time of the fork. */
@@ -201,6 +210,7 @@ static void before_fork(ThreadId id UNUSED)
 static void in_child(ThreadId id)
 {
 	spool_forked();
+	values_forked(id);
 	for (ThreadId other = 0; other < VG_N_THREADS; other++)
 		forget(other);
 	create(id, &last_fork);

@@ -149,6 +149,7 @@ bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *op
 	debuggee->spool.header->debugger = getpid();
 	debuggee->spool.header->lacks_xml = options->lacks_xml;
 	debuggee->spool.header->capacity = options->buffer_bytes;
+	debuggee->spool.header->values.log_bytes = options->value_bytes;
 	if (process_check_program("vgdb", error))
 		return bt_fail(
 			error,

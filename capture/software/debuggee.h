@@ -18,7 +18,8 @@ struct debuggee_options {
 	const char *folder;   /* NULL for the caller's */
 	const char *terminal; /* likewise */
 	uint64_t buffer_bytes;
-	bool lacks_xml; /* the debugger was built without XML support */
+	uint64_t value_bytes; /* the size of the undo log, or 0 to keep no values */
+	bool lacks_xml;       /* the debugger was built without XML support */
 };
 
 struct debuggee {

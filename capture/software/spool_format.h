@@ -31,6 +31,20 @@ enum {
 	SPOOL_DEBUGGER_PSB_PERIOD = 4 << 10, /* each stop decodes the last segment */
 };
 
+/* The sizes of the undo log of each process. */
+#define DEFAULT_VALUE_BYTES (UINT64_C(256) << 20)
+#define MIN_VALUE_BYTES (UINT64_C(1) << 20)
+#define MAX_VALUE_BYTES (UINT64_C(64) << 30)
+
+/* btplug sets the first member, and the recorder the rest. */
+struct spool_values {
+	uint64_t log_bytes; /* 0 if no values are kept */
+	uint64_t root;      /* the address of struct value_root, the same in every process */
+	int32_t first_pid;
+	_Atomic uint32_t omitted_images;
+	_Atomic uint64_t image_bytes;
+};
+
 /* The first page of the trace file. */
 struct spool_header {
 	_Atomic uint64_t clock;      /* the last time given out, in nanoseconds */
@@ -38,6 +52,7 @@ struct spool_header {
 	uint64_t file_size_limit;    /* btplug's own RLIMIT_FSIZE */
 	_Atomic int32_t write_error; /* an errno; nothing is recorded after it */
 	_Atomic int32_t closed;      /* set by btplug, for processes that outlive the command */
+	struct spool_values values;
 
 	/*
 	 * Under a debugger only the first process is recorded, and old chunks become holes in
@@ -72,6 +87,7 @@ enum spool_kind {
 	SPOOL_END,          /* of a process or its history; name is a detail, or empty */
 	SPOOL_REAPED,       /* a parent has waited for the process in `task` */
 	SPOOL_FILE_CHANGED, /* the file of `map` and name may not hold the code that ran */
+	SPOOL_IMAGE,        /* the values of a process, as in support/value_log.h */
 };
 
 enum spool_end_kind {
@@ -96,6 +112,12 @@ struct spool_map {
 	struct file_build_id id;
 };
 
+/* A place in the trace file. */
+struct spool_image {
+	uint64_t offset;
+	uint64_t size;
+};
+
 struct spool_entry {
 	uint32_t size; /* with the name, its NUL and padding to 8 bytes */
 	enum spool_kind kind;
@@ -106,6 +128,7 @@ struct spool_entry {
 		struct spool_map map;
 		struct spool_end end; /* END, REAPED */
 		uint64_t chunk_offset;
+		struct spool_image image;
 	};
 	char name[];
 };

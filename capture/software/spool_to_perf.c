@@ -10,6 +10,7 @@
 
 #include "capture/common/records.h"
 #include "capture/software/process_table.h"
+#include "capture/software/value_store.h"
 
 enum {
 	PMU_TYPE = 8, /* the kernel would hand out any number from PERF_TYPE_MAX up */
@@ -283,12 +284,14 @@ bool spool_to_perf(const struct spool *spool, struct spool_tail *tail, int fd,
 {
 	struct bt_writer *writer = bt_writer_new(fd, error);
 	struct converter converter = { .spool = spool, .writer = writer };
-	bool written =
-		writer && (!tail || find_tails(&converter, tail) || bt_fail_no_memory(error)) &&
-		write_event(writer, error) && write_pt_info(writer, error) &&
-		find_changed_files(&converter, error) && write_build_ids(&converter, error) &&
-		write_entries(&converter, error) && write_features(writer, error) &&
-		write_processes(&converter, error) && bt_writer_finish(writer, error);
+	bool written = writer &&
+		       (!tail || find_tails(&converter, tail) || bt_fail_no_memory(error)) &&
+		       write_event(writer, error) && write_pt_info(writer, error) &&
+		       find_changed_files(&converter, error) &&
+		       write_build_ids(&converter, error) && write_entries(&converter, error) &&
+		       write_features(writer, error) && write_processes(&converter, error) &&
+		       ((tail && tail->omits_values) || value_store_write(spool, writer, error)) &&
+		       bt_writer_finish(writer, error);
 
 	map_free(&converter.streams);
 	map_free(&converter.offsets);

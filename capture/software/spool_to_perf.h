@@ -8,6 +8,7 @@
 struct spool_tail {
 	uint64_t bytes; /* the least to keep of each thread; 0 keeps all */
 	bool is_whole;  /* set to true if nothing was left out */
+	bool omits_values;
 };
 
 /* Writes a perf.data to `fd`. `tail` may be NULL. */

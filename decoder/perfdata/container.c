@@ -90,6 +90,8 @@ static void read_features(struct perf_container *container,
 			     container->whole.left);
 			return;
 		}
+		if (feature == BT_PERF_FEATURE_VALUES)
+			container->values = data;
 		header_add_feature(&container->header, feature, data);
 	}
 }

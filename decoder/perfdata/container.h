@@ -26,6 +26,7 @@ struct perf_container {
 	bool has_parts; /* the header says that there are data.N files */
 	struct perf_header header;
 	struct reader whole;
+	struct reader values; /* the images of BT_PERF_FEATURE_VALUES */
 	VEC(struct region) regions;
 };
 

@@ -76,6 +76,7 @@ enum bt_perf_feature {
 
 	/* btplug's own, which perf skips. They are far from the numbers that perf hands out. */
 	BT_PERF_FEATURE_PROCESSES = 255,
+	BT_PERF_FEATURE_VALUES = 254, /* see values.h */
 };
 
 /* The CPUDESC of a software recording, whose times give only the order of events. */
