@@ -145,16 +145,17 @@ static bool launch(const struct call *call, struct bt_error *error)
 	expand_home(&folder);
 	if (program.failed || folder.failed)
 		return bt_fail_no_memory(error);
-	launched = (split_environment(&environment, &variables) || bt_fail_no_memory(error)) &&
-		   live_launch(
-			   &call->recorder->live,
-			   &(struct debuggee_options){
-				   text_string(&program), text_string(&arguments), variables.items,
-				   unless_empty(&folder), unless_empty(&terminal),
-				   call->recorder->buffer_bytes ? call->recorder->buffer_bytes
-								: DEFAULT_SOFTWARE_BUFFER,
-				   strstr(text_string(&configuration), "--without-expat") != NULL },
-			   error);
+	launched =
+		(split_environment(&environment, &variables) || bt_fail_no_memory(error)) &&
+		live_launch(&call->recorder->live,
+			    &(struct debuggee_options){
+				    text_string(&program), text_string(&arguments), variables.items,
+				    unless_empty(&folder), unless_empty(&terminal),
+				    call->recorder->buffer_bytes ? call->recorder->buffer_bytes
+								 : DEFAULT_SOFTWARE_BUFFER,
+				    .lacks_xml = strstr(text_string(&configuration),
+							"--without-expat") != NULL },
+			    error);
 	vec_free(&variables);
 	histories_restart_live(call);
 	return launched;
