@@ -61,11 +61,21 @@ bool flight_start(struct flight *flight, struct capture *capture, struct process
 static bool write_history(const void *context, int fd, struct bt_error *error)
 {
 	const struct flight *flight = context;
-	const struct trigger_status *status =
-		flight->trigger ? trigger_status(flight->trigger) : NULL;
 
-	return tracer_write_latest(flight->tracer, flight->capture->buffer_bytes,
-				   status && status->has_fired ? &status->hit : NULL, fd, error);
+	return tracer_write_latest(flight->tracer, flight->capture->buffer_bytes, NULL, fd, error);
+}
+
+static bool write_up_to_trigger(const void *context, int fd, struct bt_error *error)
+{
+	const struct flight *flight = context;
+	struct breakpoint_hit hit = trigger_status(flight->trigger)->hit;
+
+	if (!tracer_write_latest(flight->tracer, flight->capture->buffer_bytes, &hit, fd, error))
+		return false;
+	if (hit.is_missing)
+		fprintf(flight->capture->notes,
+			"btplug: the processor dropped some trace, so the history ends shortly before that call\n");
+	return true;
 }
 
 static void take_snapshot(const struct flight *flight)
@@ -94,8 +104,8 @@ static void end_at_trigger(struct flight *flight)
 			"btplug: the kernel dropped %" PRIu64 " reports of calls, so the recording "
 			"may end at another call than the one asked for\n",
 			lost);
-	flight->has_failed =
-		!capture_save_trigger(flight->capture, write_history, flight, &flight->failure);
+	flight->has_failed = !capture_save_trigger(flight->capture, write_up_to_trigger, flight,
+						   &flight->failure);
 }
 
 static void poll_trigger(struct flight *flight)

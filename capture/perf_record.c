@@ -16,7 +16,8 @@ enum {
 	KIB = 1024,
 	PAGE = 4096,
 	MAX_SOURCE_OPTIONS = 6,
-	MAX_WORDS = 24,
+	FIXED_WORDS = 9, /* of perf's command line */
+	MAX_WORDS = FIXED_WORDS + MAX_SOURCE_OPTIONS + 3,
 	MAX_WORD = 32,
 	MAX_MESSAGE = 300,
 	SIDEBAND_RING = 128 * KIB, /* beside an AUX ring */
@@ -72,15 +73,14 @@ static bool spawn(struct perf_record *perf, const struct capture *capture, pid_t
 	const char *words[MAX_WORDS] = { "perf",   "record", "-o",        capture->output.draft,
 					 "-p",     target,   "--control", channel,
 					 data_ring };
-	size_t count = 0;
+	size_t count = FIXED_WORDS;
 
 	snprintf(target, sizeof(target), "%d", pid);
 	snprintf(channel, sizeof(channel), "fd:%d,%d", control, control);
 	snprintf(data_ring, sizeof(data_ring), "-m%" PRIu64 "K",
 		 (is_pt ? SIDEBAND_RING : perf->ring_bytes) / KIB);
 	snprintf(aux_ring, sizeof(aux_ring), "-m,%" PRIu64 "K", perf->ring_bytes / KIB);
-	while (words[count])
-		count++;
+
 	if (is_pt)
 		words[count++] = aux_ring;
 	if (capture->skips_cache)

@@ -215,14 +215,16 @@ bool aux_snapshot_end_at_hit(struct aux_snapshot *snapshot, const struct breakpo
 	/* The last PSB can lie between an exception and its sample, so start one PSB earlier. */
 	struct scan scan = start_scan(snapshot, MAX(last_psb(snapshot, hit->time).time, 1) - 1);
 	bool is_at_breakpoint = false;
-	size_t to_go = 0, end = 0;
+	size_t to_go = 0, end = 0, overflow = 0;
 
 	while (!end && next_packet(&scan) && (scan.time <= hit->time || is_at_breakpoint)) {
 		const enum pt_packet_type type = scan.packet.type;
 
 		if (type == ppt_psbend && !is_at_breakpoint) {
 			to_go = count_hits_after(hit, scan.time);
+			overflow = 0;
 		} else if (type == ppt_ovf) {
+			overflow = overflow ? overflow : scan.boundary;
 			to_go = 0;
 			is_at_breakpoint = false;
 		} else if (type == ppt_fup && !scan.is_in_psb && scan.ip == hit->ip) {
@@ -237,6 +239,9 @@ bool aux_snapshot_end_at_hit(struct aux_snapshot *snapshot, const struct breakpo
 		}
 	}
 	pt_pkt_free_decoder(scan.packets);
-	snapshot->end = end ? end : snapshot->end;
+	if (end || overflow)
+		snapshot->end = end ? end : overflow;
+	else
+		aux_snapshot_end_before(snapshot, hit->time);
 	return end != 0;
 }

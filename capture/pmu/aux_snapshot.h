@@ -18,6 +18,7 @@ struct breakpoint_hit {
 	 */
 	const uint64_t *times;
 	size_t time_count;
+	bool is_missing; /* set if the trace lacks the hit, and so was made to end before it */
 };
 
 struct psb {
@@ -59,7 +60,10 @@ bool aux_snapshot_list_psbs(const struct aux_snapshot *snapshot, psb_list *psbs)
 void aux_snapshot_end_before(struct aux_snapshot *snapshot, uint64_t time);
 void aux_snapshot_end_after(struct aux_snapshot *snapshot, uint64_t time);
 
-/* Trims the end to the breakpoint's exception. Returns false if the trace does not show it. */
+/*
+ * Trims the end to the breakpoint's exception, and returns true. If the trace does not show that
+ * exception, as after an overflow, trims to an earlier point and returns false.
+ */
 bool aux_snapshot_end_at_hit(struct aux_snapshot *snapshot, const struct breakpoint_hit *hit);
 
 #endif

@@ -85,16 +85,17 @@ bool latest_bound_traces(const struct pmu_events *events, struct aux_snapshot *s
 }
 
 bool latest_end_at_hit(const struct pmu_events *events, struct aux_snapshot *snapshots,
-		       const struct breakpoint_hit *hit, struct bt_error *error)
+		       struct breakpoint_hit *hit, struct bt_error *error)
 {
 	for (size_t i = 0; i < events->cpus.count; i++) {
 		const struct pmu_cpu *cpu = &events->cpus.items[i];
 
 		if (cpu->number == hit->cpu) {
-			if (!aux_snapshot_end_at_hit(&snapshots[i], hit))
+			hit->is_missing = !aux_snapshot_end_at_hit(&snapshots[i], hit);
+			if (snapshots[i].begin == snapshots[i].end)
 				return bt_fail(
 					error,
-					"the trace of that call was lost, or was overwritten before tracing stopped");
+					"the trace of that call was overwritten before tracing stopped; give a larger --buffer");
 		} else if (is_idle_at(&cpu->log, hit->time)) {
 			aux_snapshot_end_after(&snapshots[i], hit->time);
 		} else {

@@ -18,7 +18,7 @@ bool latest_bound_traces(const struct pmu_events *events, struct aux_snapshot *s
 
 /* Drops the PT after a breakpoint hit. Fails if the trace of that moment is gone. */
 bool latest_end_at_hit(const struct pmu_events *events, struct aux_snapshot *snapshots,
-		       const struct breakpoint_hit *hit, struct bt_error *error);
+		       struct breakpoint_hit *hit, struct bt_error *error);
 
 /* Returns the time after which the samples up to `until` take at most `total_bytes`. */
 uint64_t latest_samples_since(const struct pmu_events *events, uint64_t total_bytes,

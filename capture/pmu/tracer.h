@@ -80,8 +80,8 @@ uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time);
  * Writes a complete perf.data with about the latest `total_bytes` of all CPUs together. If `end`
  * is not NULL, the history ends there, and the call fails if that moment has been overwritten.
  */
-bool tracer_write_latest(struct tracer *tracer, uint64_t total_bytes,
-			 const struct breakpoint_hit *end, int fd, struct bt_error *error);
+bool tracer_write_latest(struct tracer *tracer, uint64_t total_bytes, struct breakpoint_hit *end,
+			 int fd, struct bt_error *error);
 
 /* Returns true if some history had been overwritten or lost when the rings were last drained. */
 bool tracer_has_dropped(const struct tracer *tracer);

@@ -209,7 +209,7 @@ static bool fire(struct trigger *trigger, struct hit last)
 	}
 	trigger->status.hit =
 		(struct breakpoint_hit){ last.time, last.ip, last.cpu, trigger->hit_times.items,
-					 trigger->hit_times.count };
+					 .time_count = trigger->hit_times.count };
 	trigger->status.has_fired = true;
 	return true;
 }

@@ -14,7 +14,7 @@ enum release_policy {
 struct selection {
 	size_t limit;         /* in bytes, from the end of each CPU's history */
 	uint64_t total_bytes; /* of all CPUs together; 0 for no such bound */
-	const struct breakpoint_hit *end;
+	struct breakpoint_hit *end;
 	enum release_policy release;
 	bool is_whole; /* a result: `limit` has left nothing out */
 };
@@ -179,8 +179,8 @@ bool tracer_write(struct tracer *tracer, uint64_t tail_bytes, int fd, bool *whol
 	return saved;
 }
 
-bool tracer_write_latest(struct tracer *tracer, uint64_t total_bytes,
-			 const struct breakpoint_hit *end, int fd, struct bt_error *error)
+bool tracer_write_latest(struct tracer *tracer, uint64_t total_bytes, struct breakpoint_hit *end,
+			 int fd, struct bt_error *error)
 {
 	return save(tracer, &(struct selection){ SIZE_MAX, total_bytes, .end = end }, fd, error);
 }

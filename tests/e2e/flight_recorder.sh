@@ -218,6 +218,15 @@ test_another_threads_history_ends_before_the_trigger() {
 	expect_eq "$(calls_of tock)" 300
 }
 
+test_an_overflow_before_the_call_ends_the_history_early() {
+	simulated_only
+	use_pmu pt
+	SIMULATED_OVERFLOW=313 expect_status 0 with_pmu "$BTPLUG" record --trigger last -- "$TRACED" 900 tick last 50 thread
+	expect_match err 'the history ends shortly before that call'
+	(($(calls_of tick) > 100))
+	expect_eq "$(calls_of last) $(calls_of tock)" '0 0'
+}
+
 test_small_rings_are_announced() {
 	simulated_only
 	use_hardware pt

@@ -195,9 +195,10 @@ test_exec_and_the_vdso() {
 # overwrite_before TEXT DISTANCE BYTES: in perf.data, before each occurrence of the text.
 overwrite_before() {
 	local offset
-	for offset in $(grep -obUaF -- "$1" perf.data | cut -d : -f 1); do
+	grep -obUaF -- "$1" perf.data >offsets
+	while IFS=: read -r offset _; do
 		printf %b "$3" | dd of=perf.data bs=1 seek=$((offset - $2)) conv=notrunc status=none
-	done
+	done <offsets
 }
 
 test_a_vdso_without_a_build_id_is_that_of_the_same_host_and_kernel() {

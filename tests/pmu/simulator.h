@@ -96,9 +96,9 @@ struct sim_thread {
 	pid_t tid;                                       /* 0 in a free slot */
 	struct sim_event *events[SIM_MAX_THREAD_EVENTS]; /* its own and the inherited */
 	size_t event_count;
+	int cpu; /* where it runs, or ran last */
 	int sideband_fd;
 	struct ring sideband;
-	int cpu; /* where it runs, or ran last */
 	uint64_t ip;
 	uint64_t next_ip; /* the following instruction, if the one at `ip` is conditional */
 	enum insn_class class;
