@@ -27,7 +27,7 @@ processes_here() {
 	local folder=$PWD
 	{ find /proc/[0-9]*/cwd -maxdepth 0 -lname "$folder" 2>/dev/null || true; } | cut -d / -f 3 |
 		while read -r pid; do
-			tr '\0' ' ' <"/proc/$pid/cmdline" 2>/dev/null | grep -E 'btplug-recorder|vgdb|read -r line|^cat' || true
+			tr '\0' ' ' <"/proc/$pid/cmdline" 2>/dev/null | grep -E 'btplug-recorder|^cat' || true
 		done
 }
 

@@ -1,6 +1,8 @@
 #include "capture/recorder/debugger.h"
 
+#include "capture/recorder/halt.h"
 #include "capture/recorder/instrument.h"
+#include "capture/recorder/link.h"
 #include "capture/recorder/patches.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/threads.h"
@@ -9,8 +11,18 @@
 
 enum {
 	COMMON_REGISTER_BYTES = 536, /* up to mxcsr */
+	/* Valgrind's headers lack these constants. */
+	SOCKET_SEQPACKET = 5,
+	PASS_CREDENTIALS = 16,
 };
 
+enum {
+	DEBUGGERS_END,
+	CHILDS_END
+};
+
+void __real_vgPlain_client_syscall(ThreadId id, UInt reason);
+void __wrap_vgPlain_client_syscall(ThreadId id, UInt reason);
 void __real_server_main(void);
 void __wrap_server_main(void);
 void __real_registers_to_string(char *hex);
@@ -26,46 +38,123 @@ static OSet *breakpoints; /* NULL without a debugger */
 static bool is_watching;  /* all code is translated for watchpoints */
 static bool is_exact;     /* the current block is one instruction that GDB may stop at */
 
-static void lose_debugger(ThreadId id UNUSED)
+/* The link for the child of a fork, from just before the fork until the stop that reports it. */
+static Int fork_link[2] = { -1, -1 };
+static bool has_forked;   /* the current system call has forked, and this process is to stop */
+static bool is_fork_stop; /* the coming stop is the parent's */
+
+static OSet *no_breakpoints(void)
 {
-	breakpoints = NULL;
+	return VG_(OSetWord_Create)(VG_(malloc), "btplug.breakpoints", VG_(free));
+}
+
+static void close_fork_end(size_t end)
+{
+	if (fork_link[end] >= 0)
+		VG_(close)(fork_link[end]);
+	fork_link[end] = -1;
+}
+
+/* The credentials in the child's messages give its pid as the debugger's namespace has it. */
+static void before_fork(ThreadId id UNUSED)
+{
+	const Int on = 1;
+
+	if (!link_is_attached() || sr_isError(system_call(__NR_socketpair, VKI_AF_UNIX,
+							  SOCKET_SEQPACKET, 0, (UWord)fork_link)))
+		return;
+	fork_link[DEBUGGERS_END] = VG_(safe_fd)(fork_link[DEBUGGERS_END]);
+	fork_link[CHILDS_END] = VG_(safe_fd)(fork_link[CHILDS_END]);
+	VG_(do_syscall)
+	(__NR_setsockopt, (RegWord)fork_link[DEBUGGERS_END], VKI_SOL_SOCKET, PASS_CREDENTIALS,
+	 (RegWord)&on, sizeof(on), 0, 0, 0);
+}
+
+static void in_parent(ThreadId id UNUSED)
+{
+	has_forked = link_is_attached();
+}
+
+/* The gdbserver starts afresh in the child, without breakpoints. */
+static void in_child(ThreadId id UNUSED)
+{
+	VG_(OSetWord_Destroy)(breakpoints);
+	breakpoints = no_breakpoints();
+	link_forked(fork_link[CHILDS_END]);
+	has_forked = fork_link[CHILDS_END] >= 0;
+	fork_link[CHILDS_END] = -1;
+	close_fork_end(DEBUGGERS_END);
 }
 
 void debugger_init(void)
 {
-	const int32_t debugger = spool_debugger();
-
-	if (!debugger)
+	if (!spool_debugger())
 		return;
-	VG_(prctl)(VKI_PR_SET_PDEATHSIG, VKI_SIGKILL, 0, 0, 0);
-	if (VG_(getppid)() != debugger)
-		VG_(exit)(1);
-	breakpoints = VG_(OSetWord_Create)(VG_(malloc), "btplug.breakpoints", VG_(free));
+	link_open();
+	breakpoints = no_breakpoints();
 	watch_init();
-	VG_(atfork)(NULL, NULL, lose_debugger);
+	VG_(atfork)(before_fork, in_parent, in_child);
 }
 
 /*
- * Returns the signal that the program is stopping for, or 0. The only input that GDB sends to a
- * running program is a Ctrl-C. The gdbserver would report it as a trap, or as a breakpoint that
- * it coincides with, and GDB might then resume the program. So pending input becomes a SIGINT.
+ * Both processes stop after a fork, once the system call is complete. The parent of a vfork would
+ * wait in the kernel for a child that waits for GDB, so a vfork becomes a fork. Valgrind gives the
+ * child memory of its own in either case.
  */
-static int32_t stop_signal(void)
+void __wrap_vgPlain_client_syscall(ThreadId id, UInt reason)
+{
+	const UWord number = guest_register(id, GUEST_OFFSET(RAX));
+	const UWord flags = guest_register(id, GUEST_OFFSET(RDI));
+	const bool is_vfork =
+		number == __NR_clone && (flags & VKI_CLONE_VFORK) && link_is_attached();
+
+	if (is_vfork)
+		set_guest_register(id, GUEST_OFFSET(RDI),
+				   flags & ~(UWord)(VKI_CLONE_VFORK | VKI_CLONE_VM));
+	__real_vgPlain_client_syscall(id, reason);
+	if (!breakpoints)
+		return;
+	if (is_vfork)
+		set_guest_register(id, GUEST_OFFSET(RDI), flags);
+	halt_after_syscall(id, number);
+	close_fork_end(CHILDS_END);
+	if (has_forked) {
+		has_forked = false;
+		is_fork_stop = fork_link[DEBUGGERS_END] >= 0;
+		link_attach();
+		VG_(force_vgdb_poll)();
+		VG_(gdbserver)(id);
+	}
+	close_fork_end(DEBUGGERS_END);
+}
+
+static void begin_stop(void)
 {
 	vki_siginfo_t signal;
 
 	gdbserver_pending_signal_to_report(&signal);
-	if (!signal.si_signo && remote_connected() && remote_desc_activity("btplug") == 1)
-		gdbserver_signal_encountered(&(vki_siginfo_t){ .si_signo = VKI_SIGINT });
-	return signal.si_signo;
+	if (halt_begin_stop()) {
+		link_begin_stop((struct link_header){ .kind = LINK_HALTED }, -1);
+	} else if (is_fork_stop) {
+		link_begin_stop((struct link_header){ .kind = LINK_FORKED },
+				fork_link[DEBUGGERS_END]);
+		fork_link[DEBUGGERS_END] = -1;
+		is_fork_stop = false;
+	} else {
+		link_begin_stop((struct link_header){ LINK_STOPPED, signal.si_signo }, -1);
+	}
+	spool_note_stop(signal.si_signo, threads_is_in_call());
 }
 
 /* server_main talks to GDB for as long as the program is stopped. */
 void __wrap_server_main(void)
 {
+	/* Valgrind would wait for a debugger at a fatal signal or a caught system call. */
+	if (!link_is_attached())
+		return;
 	threads_flush_for_stop();
 	values_debugger_stops();
-	spool_note_stop(stop_signal(), threads_is_in_call());
+	begin_stop();
 	__real_server_main();
 	values_debugger_resumes();
 	threads_follow_debugger();

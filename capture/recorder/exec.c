@@ -6,6 +6,7 @@
 
 #include "capture/recorder/endings.h"
 #include "capture/recorder/limits.h"
+#include "capture/recorder/link.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/standalone.h"
 
@@ -112,25 +113,19 @@ static const char *why_recorder_cannot_start(const HChar *path)
 	return limits_why_unrecordable();
 }
 
-/*
- * A program that cannot be recorded runs natively, so that the command keeps working. Under a
- * debugger no exec is followed, because the gdbserver does not survive it.
- */
+/* A program that cannot be recorded runs natively, so that the command keeps working. */
 Bool __wrap_vgPlain_should_we_trace_this_child(const HChar *path, const HChar **arguments)
 {
 	current_arguments = arguments;
 	current = check_program(standalone_program_file(path), 0);
 	if (!current.reason)
 		current.reason = why_recorder_cannot_start(path);
-	return !current.reason && spool_is_recording() && !spool_debugger();
+	return !current.reason && spool_is_recording();
 }
 
 static void leave_recording(const HChar *path)
 {
-	if (spool_debugger() && VG_(getppid)() == spool_debugger())
-		VG_(gdb_printf)
-	("btplug: the program execs %s, where neither GDB nor the history can follow.\n", path);
-	if (current.reason && !spool_debugger()) {
+	if (current.reason) {
 		endings_note_command(path, current_arguments ? current_arguments + 1 : NULL);
 		spool_give_up(current.reason);
 	}
@@ -142,6 +137,8 @@ SysRes __wrap_vgPlain_pre_exec_check(const HChar *path, Int *fd UNUSED, Bool is_
 {
 	if (current.error)
 		return VG_(mk_SysRes_Error)((UWord)current.error);
+	link_before_exec(path,
+			 is_native && !current.reason ? "its recording has ended" : current.reason);
 	if (is_native)
 		leave_recording(path);
 	else

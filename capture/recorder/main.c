@@ -3,6 +3,7 @@
 #include "capture/recorder/endings.h"
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/limits.h"
+#include "capture/recorder/link.h"
 #include "capture/recorder/mappings.h"
 #include "capture/recorder/patches.h"
 #include "capture/recorder/spool.h"
@@ -13,8 +14,10 @@
 /* The modules read these options themselves, because they have to rewrite them for an exec. */
 static Bool accept_option(const HChar *option)
 {
-	static const char *const prefixes[] = { SPOOL_TRACE_OPTION, SPOOL_JOURNAL_OPTION,
-						ARGV0_OPTION, FILE_OPTION, NULL };
+	static const char *const prefixes[] = {
+		SPOOL_TRACE_OPTION, SPOOL_JOURNAL_OPTION, ARGV0_OPTION, FILE_OPTION,
+		LINK_OPTION,        LIFELINE_OPTION,      NULL
+	};
 
 	for (const char *const *prefix = prefixes; *prefix; prefix++)
 		if (VG_STREQN(VG_(strlen)(*prefix), option, *prefix))

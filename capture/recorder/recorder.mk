@@ -25,7 +25,7 @@ RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linu
 
 $(RECORDER): $(RECORDER_SOURCES) $(RECORDER_SHARED) $(wildcard capture/recorder/*.h capture/recorder/*/*.h) \
 		capture/software/spool_format.h include/support/value_log.h capture/common/image_walk.h \
-		capture/common/mapping.h capture/recorder/recorder.mk
+		capture/software/link_format.h capture/common/mapping.h capture/recorder/recorder.mk
 	@mkdir -p $(@D)
 	@echo "  LD  $@"
 	@$(CC) $(RECORDER_CPPFLAGS) $(RECORDER_CFLAGS) $(RECORDER_LDFLAGS) -o $@ \

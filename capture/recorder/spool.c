@@ -84,11 +84,6 @@ void spool_note_stop(int32_t signal, bool is_in_call)
 	header->stops++;
 }
 
-void spool_forked(void)
-{
-	is_ignored |= header->debugger != 0;
-}
-
 void spool_close_on_exec(void)
 {
 	for (size_t i = 0; i < FILE_COUNT; i++)

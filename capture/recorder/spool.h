@@ -27,9 +27,6 @@ int32_t spool_debugger(void);
 bool spool_debugger_lacks_xml(void);
 void spool_note_stop(int32_t signal, bool is_in_call);
 
-/* Call this in the child of a fork, which counts as a process of its own. */
-void spool_forked(void);
-
 /* Call this before an exec of a program that is not recorded, and must not inherit the spool. */
 void spool_close_on_exec(void);
 

@@ -209,7 +209,6 @@ static void before_fork(ThreadId id UNUSED)
 
 static void in_child(ThreadId id)
 {
-	spool_forked();
 	values_forked(id);
 	for (ThreadId other = 0; other < VG_N_THREADS; other++)
 		forget(other);

@@ -4,11 +4,18 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <support/util.h>
 
-#include "capture/common/process.h"
+#include "capture/software/link_format.h"
+
+/* The descriptors that the recorder inherits for talking to the debugger. */
+struct recorder_ends {
+	int link;
+	int lifeline;
+};
 
 /*
  * Starts a process with default signal handling, since the caller may block or ignore signals.
@@ -35,46 +42,10 @@ static int spawn(pid_t *pid, const char *const *words, char *const *environment,
 	return problem;
 }
 
-static int start_cleanup(struct debuggee *debuggee, const char *folder)
-{
-	const char *const words[] = { "sh", "-c", "read -r line; exec rm -rf -- \"$0\"", folder,
-				      NULL };
-	posix_spawn_file_actions_t actions;
-
-	if (pipe2(debuggee->cleanup_pipe, O_CLOEXEC))
-		return errno;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, debuggee->cleanup_pipe[0], STDIN_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-	return spawn(&debuggee->cleanup_pid, words, environ, &actions);
-}
-
-/* vgdb finds its FIFOs by name, for as long as the program runs. */
-static bool make_folder(struct debuggee *debuggee, struct bt_error *error)
-{
-	const char *wanted = getenv("TMPDIR"), *parent = wanted && *wanted == '/' ? wanted : "/tmp";
-	char folder[PATH_MAX];
-	int problem;
-
-	snprintf(folder, sizeof(folder), "%s/btplug-XXXXXX", parent);
-	if (!mkdtemp(folder))
-		return bt_fail_os(error, errno, "cannot make a folder in %s", parent);
-	debuggee->folder = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	problem = debuggee->folder < 0 ? errno : start_cleanup(debuggee, folder);
-	if (problem) {
-		rmdir(folder);
-		return bt_fail_os(error, problem, "cannot start sh");
-	}
-	snprintf(debuggee->vgdb_prefix, sizeof(debuggee->vgdb_prefix), "/proc/%d/fd/%d/vgdb",
-		 getpid(), debuggee->folder);
-	return true;
-}
-
-static void put_quoted(FILE *command, const char *word)
+static void put_quoted(FILE *command, const char *word, size_t length)
 {
 	fputs(" '", command);
-	for (; *word; word++)
+	for (; length--; word++)
 		if (*word == '\'')
 			fputs("'\\''", command);
 		else
@@ -82,8 +53,18 @@ static void put_quoted(FILE *command, const char *word)
 	fputc('\'', command);
 }
 
+static void put_literal_words(FILE *command, const char *words)
+{
+	static const char blanks[] = " \t\n";
+
+	for (size_t length; *(words += strspn(words, blanks)); words += length) {
+		length = strcspn(words, blanks);
+		put_quoted(command, words, length);
+	}
+}
+
 /* Returns NULL on allocation failure. */
-static char *shell_command(const struct recorder_launch *call,
+static char *shell_command(const struct recorder_launch *call, const struct recorder_ends *ends,
 			   const struct debuggee_options *options)
 {
 	char *text = NULL;
@@ -92,11 +73,16 @@ static char *shell_command(const struct recorder_launch *call,
 
 	if (!command)
 		return NULL;
-	fputs("exec", command);
-	for (const char *const *word = call->words; *word; word++)
-		put_quoted(command, *word);
-	put_quoted(command, options->program);
-	fprintf(command, " %s", options->arguments);
+	fprintf(command, "exec %s", options->wrapper);
+	put_quoted(command, call->words[0], strlen(call->words[0]));
+	fprintf(command, " " LINK_OPTION "%d " LIFELINE_OPTION "%d", ends->link, ends->lifeline);
+	for (const char *const *word = call->words + 1; *word; word++)
+		put_quoted(command, *word, strlen(*word));
+	put_quoted(command, options->program, strlen(options->program));
+	if (options->skips_shell)
+		put_literal_words(command, options->arguments);
+	else
+		fprintf(command, " %s", options->arguments);
 	if (!(ferror(command) | fclose(command)))
 		return text;
 	free(text);
@@ -104,12 +90,14 @@ static char *shell_command(const struct recorder_launch *call,
 }
 
 static bool launch(struct debuggee *debuggee, const struct recorder_launch *call,
-		   const struct debuggee_options *options, struct bt_error *error)
+		   const struct recorder_ends *ends, const struct debuggee_options *options,
+		   struct bt_error *error)
 {
 	const int inherited[] = { debuggee->spool.trace_fd, debuggee->spool.journal_fd,
-				  debuggee->spool.log_fd };
-	const char *chosen = getenv("SHELL"), *shell = chosen && *chosen ? chosen : "/bin/sh";
-	char *command = shell_command(call, options);
+				  debuggee->spool.log_fd, ends->link, ends->lifeline };
+	const char *chosen = options->skips_shell ? NULL : getenv("SHELL");
+	const char *shell = chosen && *chosen ? chosen : "/bin/sh";
+	char *command = shell_command(call, ends, options);
 	posix_spawn_file_actions_t actions;
 	int problem;
 
@@ -137,26 +125,45 @@ static bool launch(struct debuggee *debuggee, const struct recorder_launch *call
 			  options->terminal ? options->terminal : "");
 }
 
+/* Any user may read the lifeline, because a child opens it again after it has changed its user. */
+static bool connect_ends(struct debuggee *debuggee, struct recorder_ends *ends)
+{
+	const int on = 1;
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		return false;
+	debuggee->link = pair[0];
+	ends->link = pair[1];
+	if (pipe2(pair, O_CLOEXEC))
+		return false;
+	ends->lifeline = pair[0];
+	debuggee->lifeline = pair[1];
+	return !fchmod(ends->lifeline, 0444) &&
+	       !setsockopt(debuggee->link, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on));
+}
+
 bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *options,
 		    struct bt_error *error)
 {
+	struct recorder_ends ends = { -1, -1 };
 	struct recorder_launch call;
+	bool started;
 
-	*debuggee =
-		(struct debuggee){ .has_ended = true, .folder = -1, .cleanup_pipe = { -1, -1 } };
+	*debuggee = (struct debuggee){ .has_ended = true, .link = -1, .lifeline = -1 };
 	if (!spool_create(&debuggee->spool, NULL, error))
 		return false;
 	debuggee->spool.header->debugger = getpid();
 	debuggee->spool.header->lacks_xml = options->lacks_xml;
 	debuggee->spool.header->capacity = options->buffer_bytes;
 	debuggee->spool.header->values.log_bytes = options->value_bytes;
-	if (process_check_program("vgdb", error))
-		return bt_fail(
-			error,
-			"recording in software needs vgdb, which comes with Valgrind, on the PATH");
-	return make_folder(debuggee, error) &&
-	       recorder_launch_init(&call, &debuggee->spool, debuggee->vgdb_prefix, error) &&
-	       launch(debuggee, &call, options, error);
+	started = (connect_ends(debuggee, &ends) ||
+		   bt_fail_os(error, errno, "cannot connect to the recorder")) &&
+		  recorder_launch_init(&call, &debuggee->spool, true, error) &&
+		  launch(debuggee, &call, &ends, options, error);
+	close_descriptor(&ends.link);
+	close_descriptor(&ends.lifeline);
+	return started;
 }
 
 bool debuggee_is_ready(const struct debuggee *debuggee)
@@ -172,23 +179,13 @@ bool debuggee_has_ended(struct debuggee *debuggee)
 	return debuggee->has_ended;
 }
 
-void debuggee_end(struct debuggee *debuggee)
+void debuggee_free(struct debuggee *debuggee)
 {
+	close_descriptor(&debuggee->lifeline);
 	if (!debuggee_has_ended(debuggee)) {
 		kill(debuggee->pid, SIGKILL);
 		waitpid(debuggee->pid, NULL, 0);
-		debuggee->has_ended = true;
 	}
-	if (debuggee->cleanup_pid && write(debuggee->cleanup_pipe[1], "\n", 1) == 1)
-		waitpid(debuggee->cleanup_pid, NULL, 0);
-	debuggee->cleanup_pid = 0;
-}
-
-void debuggee_free(struct debuggee *debuggee)
-{
-	debuggee_end(debuggee);
-	close_descriptor(&debuggee->folder);
-	close_descriptor(&debuggee->cleanup_pipe[0]);
-	close_descriptor(&debuggee->cleanup_pipe[1]);
+	close_descriptor(&debuggee->link);
 	spool_destroy(&debuggee->spool);
 }

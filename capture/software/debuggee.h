@@ -1,8 +1,8 @@
 /*
- * A program that runs under the software recorder, for the calling process to debug through
- * vgdb. The program has a session of its own, so that a Ctrl-C reaches only the debugger. It is
- * killed when the thread that started it ends, and its temporary files are removed when that
- * thread's process ends, even by a crash.
+ * A program that runs under the software recorder, for the calling process to debug through the
+ * link of link_format.h. The program has a session of its own, so that a Ctrl-C reaches only the
+ * debugger. The kernel kills every recorder of its process tree when the calling process ends,
+ * even by a crash.
  */
 #ifndef CAPTURE_SOFTWARE_DEBUGGEE_H
 #define CAPTURE_SOFTWARE_DEBUGGEE_H
@@ -14,6 +14,8 @@
 struct debuggee_options {
 	const char *program;
 	const char *arguments; /* for $SHELL to split, expand and redirect */
+	const char *wrapper;   /* shell words that go before the recorder's command; may be empty */
+	bool skips_shell;      /* only white space is special in `arguments` */
 	char *const *environment;
 	const char *folder;   /* NULL for the caller's */
 	const char *terminal; /* likewise */
@@ -24,25 +26,23 @@ struct debuggee_options {
 
 struct debuggee {
 	struct spool spool;
-	pid_t pid;
+	pid_t pid; /* of the first process */
 	bool has_ended;
-	char vgdb_prefix[MAX_RECORDER_OPTION / 2 + 8]; /* needs no quoting */
-
-	int folder;        /* the folder of vgdb's FIFOs */
-	pid_t cleanup_pid; /* removes the folder when `cleanup_pipe` gives a line or closes */
-	int cleanup_pipe[2];
+	int link;     /* to the first process; a caller that takes it over sets this to -1 */
+	int lifeline; /* the write end */
 };
 
 /* Call debuggee_free even if this fails. */
 bool debuggee_start(struct debuggee *debuggee, const struct debuggee_options *options,
 		    struct bt_error *error);
 
-/* Returns whether the recorder has reached its first stop, where it waits for vgdb. */
+/* Returns whether the recorder has reached its first stop, where it waits for the debugger. */
 bool debuggee_is_ready(const struct debuggee *debuggee);
+
+/* Returns whether the first process has ended. Its descendants may still run. */
 bool debuggee_has_ended(struct debuggee *debuggee);
 
-/* Kills the program if it is still running. Its spool stays readable. */
-void debuggee_end(struct debuggee *debuggee);
+/* Kills the first process, and any other that still runs under the recorder. */
 void debuggee_free(struct debuggee *debuggee);
 
 #endif

@@ -38,8 +38,8 @@ static bool limit_threads(char option[MAX_RECORDER_OPTION], struct bt_error *err
 	return true;
 }
 
-bool recorder_launch_init(struct recorder_launch *call, const struct spool *spool,
-			  const char *vgdb_prefix, struct bt_error *error)
+bool recorder_launch_init(struct recorder_launch *call, const struct spool *spool, bool is_debugged,
+			  struct bt_error *error)
 {
 	const char *const words[MAX_RECORDER_WORDS] = {
 		call->path,
@@ -53,9 +53,9 @@ bool recorder_launch_init(struct recorder_launch *call, const struct spool *spoo
 		call->options[0],
 		call->options[1],
 		call->options[2],
-		call->options[4],
-		vgdb_prefix ? call->options[3] : "--vgdb=no",
-		vgdb_prefix ? "--vgdb-error=0" : "--trace-children=yes",
+		call->options[3],
+		is_debugged ? "--vgdb=yes" : "--vgdb=no",
+		is_debugged ? "--vgdb-error=0" : "--trace-children=yes",
 		"--",
 	};
 
@@ -64,9 +64,7 @@ bool recorder_launch_init(struct recorder_launch *call, const struct spool *spoo
 	snprintf(call->options[1], MAX_RECORDER_OPTION, SPOOL_JOURNAL_OPTION "%d",
 		 spool->journal_fd);
 	snprintf(call->options[2], MAX_RECORDER_OPTION, SPOOL_LOG_OPTION "%d", spool->log_fd);
-	snprintf(call->options[3], MAX_RECORDER_OPTION, "--vgdb-prefix=%s",
-		 vgdb_prefix ? vgdb_prefix : "");
-	return limit_threads(call->options[4], error) && find_recorder(call->path, error);
+	return limit_threads(call->options[3], error) && find_recorder(call->path, error);
 }
 
 /* Valgrind marks its routine lines, such as the account of a crash, with ==PID== or --PID--. */

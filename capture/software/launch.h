@@ -13,15 +13,15 @@ enum {
 struct recorder_launch {
 	const char *words[MAX_RECORDER_WORDS]; /* ends with NULL; the caller adds the command */
 	char path[PATH_MAX];
-	char options[5][MAX_RECORDER_OPTION];
+	char options[4][MAX_RECORDER_OPTION];
 };
 
 /*
- * The recorder is looked for beside the program or module that holds this code. With a
- * `vgdb_prefix` it waits there for a debugger. Without one it follows child processes.
+ * The recorder is looked for beside the program or module that holds this code. If `is_debugged`,
+ * it stops before the first instruction, and needs the options of link_format.h too.
  */
-bool recorder_launch_init(struct recorder_launch *call, const struct spool *spool,
-			  const char *vgdb_prefix, struct bt_error *error);
+bool recorder_launch_init(struct recorder_launch *call, const struct spool *spool, bool is_debugged,
+			  struct bt_error *error);
 
 /* Passes `tell` the lines of the spool's log that a user should see, or with `all` every line. */
 void recorder_relay_log(const struct spool *spool, bool all,

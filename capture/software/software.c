@@ -96,7 +96,7 @@ static bool record_through(struct spool *spool, struct capture *capture, struct 
 	const struct process_options options = { &capture->signals, -1,
 						 .killed_by = &capture->killed_by };
 	struct recorder_launch call;
-	const int status = recorder_launch_init(&call, spool, NULL, error)
+	const int status = recorder_launch_init(&call, spool, false, error)
 				   ? process_run(call.words, capture->command, &options, error)
 				   : -1;
 

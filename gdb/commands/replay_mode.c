@@ -119,14 +119,6 @@ static enum status catch_again(struct call *call)
 const struct command catch_hook = { "_btplug-catch", catch_again,
 				    .input = "info breakpoints $_btplug_catchpoint" };
 
-void replay_set_reverse_packets(struct text *followup, const char *value)
-{
-	text_printf(followup,
-		    "pipe set remote reverse-step-packet %s | cat >/dev/null\n"
-		    "pipe set remote reverse-continue-packet %s | cat >/dev/null\n",
-		    value, value);
-}
-
 void replay_exit(const struct call *call)
 {
 	struct text *followup = &call->reply->followup_script;
@@ -183,8 +175,6 @@ void replay_exit(const struct call *call)
 		    "end\n"
 		    "end\n",
 		    FAKE_CODE_ADDRESS);
-	if (call->replay->stub.has_vgdb_connection)
-		replay_set_reverse_packets(followup, "off");
 	text_add(followup, text_string(&call->replay->displays));
 	text_clear(&call->replay->displays);
 }
@@ -352,9 +342,7 @@ static enum status run_connect(struct call *call)
 	call->replay->entered = true;
 	text_add(followup, REMOVE_SPARE);
 	choose_inferior(call);
-	if (call->replay->stub.has_vgdb_connection)
-		replay_set_reverse_packets(followup, "auto");
-	call->replay->stub.has_vgdb_connection = is_live && call->recorder->live.debuggee;
+	call->replay->stub.is_beside_proxy = proxy_has_process(call->recorder->proxy, 0);
 	save_setting(followup, "scheduler-locking", ARRAY_SIZE(settings));
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		save_setting(followup, settings[i].name, i);

@@ -29,12 +29,6 @@ void replay_select_inferior(struct text *followup);
 void replay_exit(const struct call *call);
 
 /*
- * Sets GDB's reverse-execution packets to "off" or "auto". GDB 13 assumes that vgdb supports
- * whatever the stub does, and would hang after sending such a packet to vgdb.
- */
-void replay_set_reverse_packets(struct text *followup, const char *value);
-
-/*
  * Restores scheduler-locking and exec-direction, which GDB accepts only while it is connected.
  * Call this before GDB disconnects. Does nothing outside a replay.
  */

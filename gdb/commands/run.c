@@ -8,26 +8,28 @@
 #include "gdb/session/query.h"
 #include "gdb/session/recording_state.h"
 #include "gdb/session/replay_state.h"
+#include "gdb/session/run_settings.h"
 
 #include <support/util.h>
 
+#include <errno.h>
+
 enum {
-	POLL_MICROSECONDS = 2000,
-	EXIT_POLLS = 500,
+	POLL_MICROSECONDS = 2000
 };
 
-struct run_settings {
+struct run_options {
 	bool software;
 };
 
 static const struct option_spec options[] = {
 	{ "--software", NULL, NULL, "use the software recorder",
-	  OPTION_FLAG(struct run_settings, software) },
+	  OPTION_FLAG(struct run_options, software) },
 	{ 0 },
 };
 
 /* Only the first word can be an option, and "--" may follow it. The rest is for the program. */
-static bool parse_arguments(const struct call *call, struct run_settings *settings, size_t *first)
+static bool parse_arguments(const struct call *call, struct run_options *settings, size_t *first)
 {
 	const word_list *words = &call->words;
 	const size_t count =
@@ -44,12 +46,39 @@ static bool parse_arguments(const struct call *call, struct run_settings *settin
 	return true;
 }
 
+/*
+ * The processes of an earlier run cannot outlast its recording. "info inferiors" lists each in the
+ * form "  2    process 123 ...", with a star before the selected one.
+ */
+static void kill_other_inferiors(const struct call *call)
+{
+	AUTO_FREE struct text shown = { 0 };
+
+	if (!proxy_has_process(call->recorder->proxy, 0))
+		return;
+	query_output(call, "info inferiors", &shown);
+	for (const char *line = text_string(&shown); (line = strstr(line, "\n  "));) {
+		char *rest;
+		const unsigned long number = strtoul(++line, &rest, 10);
+
+		rest += strspn(rest, " ");
+		if (starts_with(rest, "process ") &&
+		    proxy_has_process(call->recorder->proxy,
+				      (pid_t)strtol(rest + strlen("process "), NULL, 10)))
+			text_printf(&call->reply->followup_script,
+				    "set $_btplug_back = $_inferior\n"
+				    "pipe inferior 0x%lx | cat >/dev/null\n"
+				    "kill\n"
+				    "pipe inferior $_btplug_back | cat >/dev/null\n",
+				    number);
+	}
+}
+
 static enum status run_run(struct call *call)
 {
 	AUTO_FREE struct text target = { 0 };
-	AUTO_FREE struct text mode = { 0 };
 	AUTO_FREE struct text program = { 0 };
-	struct run_settings settings = { 0 };
+	struct run_options settings = { 0 };
 	size_t first;
 
 	if (!parse_arguments(call, &settings, &first))
@@ -63,8 +92,7 @@ static enum status run_run(struct call *call)
 			  "there is no program to run; name one with GDB's file command");
 		return STATUS_UNUSABLE;
 	}
-	query_output(call, "show non-stop", &mode);
-	if (strstr(text_string(&mode), " is on")) {
+	if (query_contains(call, "show non-stop", " is on")) {
 		host_tell(call->host,
 			  "btrace-run does not work in non-stop mode; run \"set non-stop off\"");
 		return STATUS_UNUSABLE;
@@ -72,6 +100,7 @@ static enum status run_run(struct call *call)
 	call->recorder->wants_software = settings.software;
 	replay_exit(call);
 	hooks_request(call);
+	kill_other_inferiors(call);
 	/* A core file cannot be killed like a process, so unload it. */
 	if (strstr(text_string(&target), "Local core dump file:"))
 		text_add(&call->reply->followup_script, "core-file\n");
@@ -79,85 +108,21 @@ static enum status run_run(struct call *call)
 	return STATUS_OK;
 }
 
-static bool starts_variable(const char *line)
-{
-	const size_t length = strcspn(line, "= \t\n");
-
-	return length && line[length] == '=';
-}
-
-/*
- * Returns the length of the first variable in the output of "show environment". A value can
- * contain newlines. A variable from GDB's own environment is matched exactly; any other ends
- * before the next line that starts with NAME=.
- */
-static size_t variable_length(const char *shown)
-{
-	size_t length = strcspn(shown, "\n");
-
-	for (char *const *own = environ; *own; own++)
-		if (starts_with(shown, *own) && shown[strlen(*own)] == '\n')
-			return strlen(*own);
-	while (shown[length] && shown[length + 1] && !starts_variable(shown + length + 1))
-		length += 1 + strcspn(shown + length + 1, "\n");
-	return length;
-}
-
-/* Splits the text in place. The list points into the text and ends with NULL. */
-static bool split_environment(struct text *shown, word_list *variables)
-{
-	char *rest = *text_string(shown) ? shown->bytes.items : NULL;
-	bool ok = true;
-
-	for (size_t length; ok && rest && *rest; rest += length) {
-		length = variable_length(rest);
-		ok = vec_push(variables, rest);
-		if (rest[length])
-			rest[length++] = '\0';
-	}
-	return ok && vec_push(variables, NULL);
-}
-
-static const char *unless_empty(struct text *text)
-{
-	return text->bytes.count ? text_string(text) : NULL;
-}
-
 static bool launch(const struct call *call, struct bt_error *error)
 {
-	AUTO_FREE struct text program = { 0 };
-	AUTO_FREE struct text arguments = { 0 };
-	AUTO_FREE struct text folder = { 0 };
-	AUTO_FREE struct text terminal = { 0 };
-	AUTO_FREE struct text environment = { 0 };
-	AUTO_FREE struct text configuration = { 0 };
-	word_list variables = { 0 };
-	bool launched;
+	struct recording_state *recorder = call->recorder;
+	struct run_settings settings = { 0 };
+	bool launched = run_settings_query(call, call->input, &settings, error);
 
-	target_add_program(&program, call->input);
-	query_setting(call, "args", &arguments);
-	query_setting(call, "cwd", &folder);
-	query_setting(call, "inferior-tty", &terminal);
-	query_output(call, "show environment", &environment);
-	query_output(call, "show configuration", &configuration);
-	if (reply_is_cancelled(call->reply))
-		return bt_fail_cancelled(error);
-	expand_home(&folder);
-	if (program.failed || folder.failed)
-		return bt_fail_no_memory(error);
-	launched =
-		(split_environment(&environment, &variables) || bt_fail_no_memory(error)) &&
-		live_launch(&call->recorder->live,
-			    &(struct debuggee_options){
-				    text_string(&program), text_string(&arguments), variables.items,
-				    unless_empty(&folder), unless_empty(&terminal),
-				    call->recorder->buffer_bytes ? call->recorder->buffer_bytes
-								 : DEFAULT_SOFTWARE_BUFFER,
-				    .lacks_xml = strstr(text_string(&configuration),
-							"--without-expat") != NULL },
-			    error);
-	vec_free(&variables);
-	histories_restart_live(call);
+	if (launched) {
+		settings.options.buffer_bytes =
+			recorder->buffer_bytes ? recorder->buffer_bytes : DEFAULT_SOFTWARE_BUFFER;
+		proxy_free(recorder->proxy);
+		recorder->proxy = NULL;
+		launched = live_launch(&recorder->live, &settings.options, error);
+		histories_restart_live(call);
+	}
+	run_settings_free(&settings);
 	return launched;
 }
 
@@ -175,43 +140,43 @@ static void tell_log(const struct call *call, bool all)
 		recorder_relay_log(spool, all, tell_log_line, &call->reply->host);
 }
 
-static bool wait_until_ready(const struct call *call)
+static bool start_proxy(const struct call *call)
 {
 	struct debuggee *debuggee = call->recorder->live.debuggee;
 
 	while (!debuggee_is_ready(debuggee) && !debuggee_has_ended(debuggee) &&
 	       call->host->progress(call->host->context, 0, 0))
 		usleep(POLL_MICROSECONDS);
-	if (debuggee_is_ready(debuggee))
-		return true;
-	tell_log(call, true);
-	host_tell(
-		call->host,
-		"the software recorder could not start the program; it takes x86-64 programs that are not setuid");
+	if (debuggee_is_ready(debuggee)) {
+		call->recorder->proxy = proxy_start(debuggee->link);
+		debuggee->link = -1;
+		if (call->recorder->proxy)
+			return true;
+		host_tell(call->host, "cannot connect GDB to the recorder: %s", strerror(errno));
+	} else {
+		tell_log(call, true);
+		host_tell(
+			call->host,
+			"the software recorder could not start the program; it takes x86-64 programs that are not setuid");
+	}
 	live_free(&call->recorder->live);
 	histories_restart_live(call);
 	return false;
 }
 
 /*
- * GDB would try to read the libraries through vgdb, and warn that vgdb cannot transfer files. It
- * warns only once, so the warning is provoked here, while the output is discarded.
- *
- * The qAttached packet is turned off because vgdb reports the program as attached, and GDB would
- * then leave it running on quit. vgdb may inherit the output pipe, so the pipe's reader runs in
- * the background.
+ * GDB would try to read the libraries through the proxy, and warn that it cannot transfer files.
+ * GDB warns only once, so the warning is provoked here, while the output is discarded.
  */
-static void connect_to(const struct debuggee *debuggee, struct text *followup)
+static void connect_to(const struct proxy *proxy, struct text *followup)
 {
 	text_printf(followup,
 		    "with language c -- set $_btplug_sysroot = $_gdb_setting_str(\"sysroot\")\n"
 		    "pipe set sysroot / | cat >/dev/null\n"
-		    "pipe -d @@@ -- with remote query-attached-packet off -- "
-		    "target remote | exec vgdb --vgdb-prefix=%s --pid=%d 2>/dev/null "
-		    "@@@ exec 3<&0; cat <&3 >/dev/null &\n"
+		    "pipe target remote /proc/self/fd/%d | cat >/dev/null\n"
 		    "pipe eval \"set sysroot %%s\", $_btplug_sysroot | cat >/dev/null\n"
 		    "set $_btplug_live = $_inferior\n",
-		    debuggee->vgdb_prefix, debuggee->pid);
+		    proxy_socket(proxy));
 }
 
 static enum status run_launch(struct call *call)
@@ -232,32 +197,28 @@ static enum status run_launch(struct call *call)
 		host_tell(call->host, "%s", why.message);
 		return STATUS_UNUSABLE;
 	}
-	if (!wait_until_ready(call))
+	if (!start_proxy(call))
 		return STATUS_UNUSABLE;
 	call->recorder->is_recording = true;
 	histories_hold_files(call, call->input);
-	connect_to(call->recorder->live.debuggee, followup);
+	connect_to(call->recorder->proxy, followup);
 	return STATUS_OK;
 }
 
-/*
- * GDB learns of an exit just before the recorder ends, so wait briefly. After a detach it runs on.
- */
+/* The selected inferior has no process, but another one may still be recorded. */
 static enum status after_end(struct call *call)
 {
-	struct debuggee *debuggee = call->recorder->live.debuggee;
+	const struct recording_state *recorder = call->recorder;
 
+	if (recorder->live.debuggee ? proxy_has_process(recorder->proxy, 0)
+				    : query_value(call, "$_btplug_live - $_inferior") != 0)
+		return STATUS_OK;
 	text_add(&call->reply->followup_script, "set $_btplug_live = 0x0\n" RESTORE_STEPPING);
-	if (call->replay->stub.has_vgdb_connection)
-		replay_set_reverse_packets(&call->reply->followup_script, "auto");
-	call->replay->stub.has_vgdb_connection = false;
-	for (unsigned i = 0; debuggee && i < EXIT_POLLS && !debuggee_has_ended(debuggee); i++)
-		usleep(POLL_MICROSECONDS);
-	if (call->recorder->live.pid)
+	if (recorder->live.pid)
 		histories_hold_files(call, call->input);
-	if (debuggee && debuggee_has_ended(debuggee)) {
+	if (recorder->live.debuggee) {
 		tell_log(call, false);
-		debuggee_end(debuggee);
+		debuggee_has_ended(recorder->live.debuggee); /* reaps the first process */
 	}
 	return STATUS_OK;
 }
@@ -266,9 +227,10 @@ const struct command run_command = {
 	"btrace-run", run_run,
 	"Run the program with its branches recorded.\n"
 	"Usage: btrace-run [--software] [--] [ARGS]\n\n"
-	"ARGS, the environment and the folder are as for run. The hardware records if it can, and\n"
-	"else the software recorder, which --software asks for. At every stop, and after the\n"
-	"program has ended, the btrace-* views show its history, and reverse-* commands enter it.\n\n"
+	"ARGS, the environment, the folder, the exec-wrapper and the following of forks are as for\n"
+	"run. The hardware records if it can, and else the software recorder, which --software asks\n"
+	"for. At every stop, and after the program has ended, the btrace-* views show its history,\n"
+	"and reverse-* commands enter it.\n\n"
 	"Example: btrace-run --verbose <input.txt\n",
 	.passes_arguments = true,
 	.then = "if $_thread\nwith confirm off -- kill\nend\n" PASSED_ON

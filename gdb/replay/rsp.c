@@ -100,6 +100,7 @@ bool rsp_take_packet(struct rsp_connection *rsp, char packet[MAX_PACKET + 1])
 	size = MIN(whole - CHECKSUM_SIZE - 2, MAX_PACKET);
 	memcpy(packet, rsp->input + 1, size);
 	packet[size] = '\0';
+	rsp->packet_size = size;
 	drop(rsp, whole);
 	if (rsp->acknowledges)
 		send_bytes(rsp, "+", 1);

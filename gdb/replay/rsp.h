@@ -11,6 +11,14 @@ enum {
 	MAX_PACKET = 0x4000
 };
 
+/*
+ * What the proxy of a live process offers in qSupported. GDB 13 has one set of features for all its
+ * connections, so a replay beside that process has to offer the same.
+ */
+#define RSP_PROCESS_TREE_FEATURES                                                                    \
+	"multiprocess+;fork-events+;exec-events+;QPassSignals+;QCatchSyscalls+;qXfer:siginfo:read+;" \
+	"qXfer:features:read+"
+
 struct rsp_connection {
 	int listener;
 	int name; /* GDB connects to /proc/self/fd/NAME */
@@ -19,6 +27,7 @@ struct rsp_connection {
 	bool interrupted; /* GDB has sent Ctrl-C; the caller clears this */
 	char input[2 * MAX_PACKET];
 	size_t used;
+	size_t packet_size; /* of the last packet taken, which may contain NULs */
 };
 
 void rsp_init(struct rsp_connection *rsp);

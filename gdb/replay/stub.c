@@ -29,6 +29,26 @@ static struct replay_thread *thread_named(const struct stub *stub, uint64_t id)
 	return NULL;
 }
 
+/* Parses "TID" or "pPID.TID", and advances past it and the separator that follows. */
+static struct replay_thread *take_thread(const struct stub *stub, const char **text)
+{
+	if (**text == 'p') {
+		++*text;
+		take_hex(text);
+	}
+	return thread_named(stub, take_hex(text));
+}
+
+static void text_add_thread_id(struct text *text, const struct stub *stub,
+			       const struct replay_thread *thread)
+{
+	const int32_t pid = bt_index_thread(stub->replay.index, thread->where.position.thread)->pid;
+
+	if (stub->is_beside_proxy)
+		text_printf(text, "p%" PRIx32 ".", (uint32_t)MAX(pid, 1));
+	text_printf(text, "%" PRIx32, thread->id);
+}
+
 static void add_gap(struct text *text, const struct bt_item *cause)
 {
 	if (cause->type == BT_ITEM_SAMPLE || (cause->type == BT_ITEM_RUN && !cause->reason))
@@ -95,7 +115,8 @@ static void tell_why(struct stub *stub, const struct stop *stop, enum bt_directi
 	rsp_send(&stub->rsp, &packet);
 }
 
-static void add_stop(struct text *reply, const struct stop *stop, enum bt_direction direction)
+static void add_stop(const struct stub *stub, struct text *reply, const struct stop *stop,
+		     enum bt_direction direction)
 {
 	switch (stop->reason) {
 	case STOP_STEPPED:
@@ -116,7 +137,9 @@ static void add_stop(struct text *reply, const struct stop *stop, enum bt_direct
 		/* Signal 0 makes GDB abandon its command and report a plain stop. */
 		text_add(reply, "T00");
 	}
-	text_printf(reply, "thread:%" PRIx32 ";", stop->thread->id);
+	text_add(reply, "thread:");
+	text_add_thread_id(reply, stub, stop->thread);
+	text_add(reply, ";");
 }
 
 static bool poll_for_interrupt(void *context, uint64_t done, uint64_t total)
@@ -173,11 +196,13 @@ static void resume(struct stub *stub, enum bt_direction direction, bool steps, s
 	replay->selected = stop.thread;
 	if (stub->ends_at_live_process && !jumps && direction == BT_FORWARD &&
 	    is_at_end(replay, &stop)) {
-		text_printf(reply, "T%02xthread:%" PRIx32 ";", SIGNAL_LOST, stop.thread->id);
+		text_printf(reply, "T%02xthread:", SIGNAL_LOST);
+		text_add_thread_id(reply, stub, stop.thread);
+		text_add(reply, ";");
 		return;
 	}
 	tell_why(stub, &stop, direction);
-	add_stop(reply, &stop, direction);
+	add_stop(stub, reply, &stop, direction);
 }
 
 static void run_forward(struct stub *stub, const char *rest, struct text *reply)
@@ -193,7 +218,8 @@ static void run_backward(struct stub *stub, const char *rest, struct text *reply
 static void report_stop(struct stub *stub, const char *rest, struct text *reply)
 {
 	(void)rest;
-	add_stop(reply, &(struct stop){ .reason = STOP_STEPPED, .thread = stub->replay.selected },
+	add_stop(stub, reply,
+		 &(struct stop){ .reason = STOP_STEPPED, .thread = stub->replay.selected },
 		 BT_FORWARD);
 }
 
@@ -264,7 +290,7 @@ static void remove_breakpoint(struct stub *stub, const char *rest, struct text *
 
 static void select_thread(struct stub *stub, const char *rest, struct text *reply)
 {
-	struct replay_thread *thread = thread_named(stub, take_hex(&rest));
+	struct replay_thread *thread = take_thread(stub, &rest);
 
 	if (thread)
 		stub->replay.selected = thread;
@@ -273,7 +299,7 @@ static void select_thread(struct stub *stub, const char *rest, struct text *repl
 
 static void select_resumed(struct stub *stub, const char *rest, struct text *reply)
 {
-	const struct replay_thread *thread = thread_named(stub, take_hex(&rest));
+	const struct replay_thread *thread = take_thread(stub, &rest);
 
 	stub->resumed = thread ? thread->id : 0;
 	text_add(reply, "OK");
@@ -286,9 +312,10 @@ static void list_more_threads(struct stub *stub, const char *rest, struct text *
 	(void)rest;
 	if (stub->listed >= end)
 		text_add(reply, "l");
-	for (const char *lead = "m"; stub->listed < end; lead = ",")
-		text_printf(reply, "%s%" PRIx32, lead,
-			    stub->replay.threads.items[stub->listed++].id);
+	for (const char *lead = "m"; stub->listed < end; lead = ",") {
+		text_add(reply, lead);
+		text_add_thread_id(reply, stub, &stub->replay.threads.items[stub->listed++]);
+	}
 }
 
 static void list_threads(struct stub *stub, const char *rest, struct text *reply)
@@ -299,7 +326,7 @@ static void list_threads(struct stub *stub, const char *rest, struct text *reply
 
 static void name_thread(struct stub *stub, const char *rest, struct text *reply)
 {
-	const struct replay_thread *thread = thread_named(stub, take_hex(&rest));
+	const struct replay_thread *thread = take_thread(stub, &rest);
 	const char *comm =
 		thread ? bt_index_point(stub->replay.index, thread->where.position).comm : NULL;
 	AUTO_FREE struct text name = { 0 };
@@ -343,11 +370,13 @@ static void stop_acknowledging(struct stub *stub, const char *rest, struct text 
 	text_add(reply, "OK");
 }
 
-/* vgdb does not support vKill, and GDB 13 requires all its connections to agree on that. */
-static void agree_to_kill(struct stub *stub, const char *rest, struct text *reply)
+static void list_features(struct stub *stub, const char *rest, struct text *reply)
 {
 	(void)rest;
-	text_add(reply, stub->has_vgdb_connection ? "" : "OK");
+	text_add(reply, "PacketSize=4000;QStartNoAckMode+;ReverseStep+;ReverseContinue+;swbreak+;"
+			"qXfer:auxv:read+;qXfer:exec-file:read+");
+	if (stub->is_beside_proxy)
+		text_add(reply, ";" RSP_PROCESS_TREE_FEATURES);
 }
 
 /* Any other packet gets the empty reply, which means "not supported". */
@@ -376,13 +405,16 @@ static const struct {
 	{ "qXfer:auxv:read:", read_auxv, NULL },
 	{ "qXfer:exec-file:read:", read_program_name, NULL },
 	{ "QStartNoAckMode", stop_acknowledging, NULL },
-	{ "qSupported", NULL,
-	  "PacketSize=4000;QStartNoAckMode+;ReverseStep+;ReverseContinue+;swbreak+;"
-	  "qXfer:auxv:read+;qXfer:exec-file:read+" },
+	{ "qSupported", list_features, NULL },
 	{ "qAttached", NULL, "1" },
 	{ "T", NULL, "OK" },
 	{ "D", NULL, "OK" },
-	{ "vKill", agree_to_kill, NULL },
+	{ "vKill", NULL, "OK" },
+	/* These serve only to keep GDB 13 from disabling the packets for the proxy. */
+	{ "QPassSignals:", NULL, "OK" },
+	{ "QCatchSyscalls:", NULL, "OK" },
+	{ "qXfer:", NULL, "E01" },
+	{ "qGetTLSAddr:", NULL, "E01" },
 	/* If the stub refused watchpoints, GDB 13 would disable them on other connections too. */
 	{ "Z", NULL, "OK" },
 	{ "z", NULL, "OK" },

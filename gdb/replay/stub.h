@@ -19,7 +19,7 @@ struct stub {
 	 * The history ends where a live process is stopped. The stub reports that end as SIGLOST.
 	 */
 	bool ends_at_live_process;
-	bool has_vgdb_connection; /* GDB is also connected to the software recorder */
+	bool is_beside_proxy; /* GDB is also connected to processes under the software recorder */
 };
 
 static inline bool stub_is_connected(const struct stub *stub)

@@ -1,5 +1,6 @@
 #include "gdb/session/histories.h"
 
+#include "capture/common/proc.h"
 #include "gdb/session/info_target.h"
 #include "gdb/session/last_listing.h"
 #include "gdb/session/query.h"
@@ -223,14 +224,27 @@ struct bt_index *histories_index(const struct call *call)
 	return call->histories->index;
 }
 
+static bool is_recorded(const struct recording_state *recorder, pid_t pid)
+{
+	if (recorder->live.debuggee)
+		return pid && proxy_has_process(recorder->proxy, pid);
+	return pid == recorder->live.pid && !live_has_ended(&recorder->live);
+}
+
 int32_t histories_live_thread(const struct call *call)
 {
-	const struct live *live = &call->recorder->live;
-	const int32_t tid = live->pid && !live_has_ended(live) ? query_thread(call) : BT_NO_ID;
-	char path[64];
+	const int32_t tid = call->recorder->live.pid ? query_thread(call) : BT_NO_ID;
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d", live->pid, tid);
-	return access(path, F_OK) ? BT_NO_ID : tid;
+	return tid != BT_NO_ID && is_recorded(call->recorder, proc_status_id(tid, "Tgid"))
+		       ? tid
+		       : BT_NO_ID;
+}
+
+int32_t histories_live_process(const struct call *call)
+{
+	const int32_t tid = histories_live_thread(call);
+
+	return tid == BT_NO_ID ? BT_NO_ID : proc_status_id(tid, "Tgid");
 }
 
 void histories_tell_dropped(const struct call *call)

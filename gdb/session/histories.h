@@ -73,8 +73,9 @@ const struct bt_recording *histories_tail(const struct call *call, uint64_t byte
 /* Maps the binaries of the live history, so that it stays readable if the user rebuilds them. */
 void histories_hold_files(const struct call *call, const char *target);
 
-/* Returns the id of GDB's selected thread if it is in the recorded process, else BT_NO_ID. */
+/* These return the tid and the pid of GDB's selected thread if it is recorded, else BT_NO_ID. */
 int32_t histories_live_thread(const struct call *call);
+int32_t histories_live_process(const struct call *call);
 
 /* Prints a note if the live history is shown and its beginning has left the buffer. */
 void histories_tell_dropped(const struct call *call);

@@ -14,6 +14,14 @@ void query_output(const struct call *call, const char *command, struct text *ans
 		text_clear(answer);
 }
 
+bool query_contains(const struct call *call, const char *command, const char *words)
+{
+	AUTO_FREE struct text shown = { 0 };
+
+	query_output(call, command, &shown);
+	return strstr(text_string(&shown), words) != NULL;
+}
+
 uint64_t query_value(const struct call *call, const char *expression)
 {
 	const struct channel *channel = call->reply->channel;

@@ -10,6 +10,9 @@
 /* Gets the output of a GDB command, which must not fail or contain "|". This costs a fork. */
 void query_output(const struct call *call, const char *command, struct text *answer);
 
+/* Returns whether the output of such a command contains `words`. */
+bool query_contains(const struct call *call, const char *command, const char *words);
+
 /* Returns the value of an integer or pointer expression, which must be valid in every language. */
 uint64_t query_value(const struct call *call, const char *expression);
 

@@ -3,6 +3,7 @@
 #define GDB_SESSION_RECORDING_STATE_H
 
 #include "capture/live.h"
+#include "gdb/proxy/proxy.h"
 #include "gdb/stats/hit_tracker.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 
 struct recording_state {
 	struct live live;
+	struct proxy *proxy;              /* of the last run under the software recorder, or NULL */
 	struct hit_trackers hit_trackers; /* for the annotated breakpoints in that history */
 	bool is_recording;     /* false before the first recording and after btrace-stop */
 	uint64_t buffer_bytes; /* for the next recording; 0 for the default */

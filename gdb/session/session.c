@@ -54,6 +54,7 @@ static void free_replay_state(struct replay_state *state)
 void session_free(struct session *session)
 {
 	free_replay_state(&session->replay);
+	proxy_free(session->recorder.proxy);
 	live_free(&session->recorder.live);
 	hit_trackers_free(&session->recorder.hit_trackers);
 	histories_free(&session->histories);

@@ -108,9 +108,9 @@ test_registers_and_watchpoints_work_after_a_replay() {
 test_several_replays_from_one_stop_leave_the_session_as_it_was() {
 	compile live
 	debug 'tbreak visit' "$RUN 1" 'display/x amount' reverse-stepi btrace-live 'info program' reverse-stepi continue btrace-backtrace \
-		'set exec-direction reverse' next 'info program' reverse-stepi kill kill "$RUN 1"
+		'set exec-direction reverse' next 'set exec-direction forward' next 'info program' reverse-stepi kill kill "$RUN 1"
 	expect_match out '^#0 .* in visit at'
-	expect_match out 'does not support this operation'
+	expect_match out 'the process itself cannot run backwards'
 	expect_match out '^[0-9]+: /x amount = 0x1$'
 	expect_match out 'It stopped after being stepped'
 	expect_eq "$(grep -c ' killed]' out) $(grep -c '^total 1099$' out)" '2 1'
@@ -282,7 +282,6 @@ test_nothing_is_left_when_gdb_is_killed() {
 	job=$!
 	wait_for out '^spinning in'
 	expect_match <(processes_here) btplug-recorder
-	expect_match <(ls tmp) btplug-
 	gdb=$(ps -o ppid= -p "$(sed -n 's/^spinning in //p' out)")
 	kill -KILL $((gdb))
 	wait $job
