@@ -119,9 +119,6 @@ static bool record(struct capture *capture, bool wants_software, struct bt_error
 		return bt_fail_as(error, bt_error_code_of(error),
 				  "cannot attach: %s. The software recorder needs a command to run",
 				  error->message);
-	if (capture->buffer_bytes)
-		return bt_fail(error, "the software recorder has no --buffer or --trigger: %s",
-			       error->message);
 	fprintf(stderr, "btplug: recording in software, without cycles or prediction: %s\n",
 		error->message);
 	return software_record(capture, error);
@@ -152,7 +149,7 @@ static void report_signal(const struct capture *capture)
 		fprintf(stderr,
 			"; samples end before that moment, but --software records up to it\n");
 	else
-		fprintf(stderr, "; btplug history -n 20%s%s shows how it got there\n",
+		fprintf(stderr, "; btplug backtrace%s%s shows where\n",
 			is_default ? "" : " -i ", is_default ? "" : capture->name);
 }
 

@@ -20,18 +20,17 @@
 static const struct command *command_at(size_t index)
 {
 	static const struct command *const commands[] = {
-		&replay_command,      &leave_command,        &goto_command,
-		&hot_command,         &find_command,         &backtrace_command,
-		&last_branch_command, &hooks_command,        &stop_hook,
-		&reverse_hook,        &entry_hook,           &instruction_hook,
-		&line_hook,           &switch_hook,          &finish_hook,
-		&return_hook,         &unlock_hook,          &disconnection_hook,
-		&connect_command,     &run_command,          &launch_command,
-		&start_command,       &stop_command,         &ended_hook,
-		&save_command,        &buffer_command,       &live_command,
-		&break_command,       &annotate_new_command, &commands_hook,
-		&hit_command,         &breakpoints_command,  &catch_hook,
-		&remove_spare_hook,
+		&replay_command,       &leave_command,      &goto_command,
+		&hot_command,          &find_command,       &last_branch_command,
+		&hooks_command,        &stop_hook,          &reverse_hook,
+		&entry_hook,           &instruction_hook,   &line_hook,
+		&switch_hook,          &finish_hook,        &return_hook,
+		&unlock_hook,          &disconnection_hook, &connect_command,
+		&run_command,          &launch_command,     &start_command,
+		&stop_command,         &ended_hook,         &save_command,
+		&buffer_command,       &live_command,       &break_command,
+		&annotate_new_command, &commands_hook,      &hit_command,
+		&breakpoints_command,  &catch_hook,         &remove_spare_hook,
 	};
 
 	return index < ARRAY_SIZE(commands) ? commands[index] : NULL;
@@ -100,6 +99,8 @@ static enum status run_view(struct call *call, const struct view *view)
 			 &status)) {
 		if (is_history(view)) {
 			status = run_history(call, view, &request);
+		} else if (is_backtrace(view)) {
+			status = run_backtrace(call, view, &request);
 		} else if (histories_prepare(call)) {
 			status = view_run(view, call->host, &request, call->histories->shown);
 			if (status == STATUS_OK)

@@ -2,6 +2,7 @@
 
 #include "plugin/annotate/views.h"
 #include "plugin/export_formats.h"
+#include "plugin/history/backtrace.h"
 #include "plugin/history/history.h"
 #include "plugin/info/views.h"
 #include "plugin/paths/views.h"
@@ -39,6 +40,20 @@ static const struct view views[] = {
 		.needs_branches = true,
 		.has_brstack = true,
 		.run = view_history,
+	},
+	{
+		.name = "backtrace",
+		.summary =
+			"Show the chain of calls as the history has it, without reading the stack.",
+		.details =
+			"The chain is that of a thread that crashed, or else of the thread that ran last. In GDB it is\n"
+			"taken at the position in a replay, or at the live thread's stop. If a return, call or jump\n"
+			"went to a bad address, it names that branch and gives the chain from before it. Functions\n"
+			"that made tail calls are listed too. Of a deep chain only both ends are shown without --all.\n",
+		.example = "--pid 4242",
+		.options = OPTIONS_THREAD | OPTIONS_OUTPUT | OPTIONS_LIMIT,
+		.needs_branches = true,
+		.run = view_backtrace,
 	},
 	{
 		.name = "branches",

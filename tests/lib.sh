@@ -93,7 +93,7 @@ corpus_set() {
 
 # software_record COMMAND...: into ./perf.data, whatever the status; the output goes to ./program.out.
 software_record() {
-	"$BTPLUG" record --software -- "$@" >program.out 2>record.err || [ -s perf.data ]
+	"$BTPLUG" record --software -N -- "$@" >program.out 2>record.err || [ -s perf.data ]
 }
 
 # generate_text_tree FOLDER FILES: files of made-up words, the same each time, for grep to search.

@@ -5,7 +5,7 @@
 record() {
 	local status=$1
 	shift
-	expect_status "$status" "$BTPLUG" record --software -- "$@"
+	expect_status "$status" "$BTPLUG" record --software -N -- "$@"
 	expect_decodable perf.data
 }
 

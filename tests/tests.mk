@@ -7,7 +7,8 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 .PHONY: check test test-install test-programs sanitize
 
 # One fixture drives the stub.
-$(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/bridge/anon_file.c plugin/text/text.c)
+$(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/bridge/anon_file.c plugin/text/text.c \
+		plugin/view/call_frames.c)
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcs $@ $^

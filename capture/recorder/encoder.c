@@ -73,7 +73,8 @@ static void put_ip(struct encoder *encoder, enum packet packet, uint64_t ip)
 
 static void put_time(struct encoder *encoder)
 {
-	put(encoder, encoder->sink->now() << 8 | TSC, 8);
+	encoder->time = encoder->sink->now();
+	put(encoder, encoder->time << 8 | TSC, 8);
 }
 
 static void put_psb(struct encoder *encoder, uint64_t ip)
@@ -226,6 +227,15 @@ void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
 			break;
 		case EVENT_TRAP:
 			encoder_interrupt(encoder, address);
+			break;
+		case EVENT_STACK_CALL:
+			shadow_stack_call(encoder->stack, address, *events++);
+			break;
+		case EVENT_STACK_RETURN:
+			shadow_stack_return(encoder->stack, *events++);
+			break;
+		case EVENT_STACK_JUMP:
+			shadow_stack_jump(encoder->stack, *events++);
 			break;
 		case EVENT_RESYNC:
 			resync(encoder, *events++);

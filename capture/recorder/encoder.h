@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "capture/recorder/shadow_stack.h"
+
 enum {
 	SINK_MIN_ROOM = 128,
 	RETURN_STACK_DEPTH = 64,
@@ -26,6 +28,8 @@ struct sink {
 /* Zero-initialize it and set `sink`. The encoder starts paused, and writes a PSB first. */
 struct encoder {
 	struct sink *sink;
+	struct shadow_stack *stack; /* needed only for the events that update it */
+	uint64_t time;              /* of the last TSC packet */
 	bool enabled;
 	ptrdiff_t until_psb; /* in bytes */
 	uint64_t last_ip;

@@ -69,7 +69,7 @@ static void report_end(enum spool_end_kind how, Int code, const char *detail)
 	if (!spool_is_recording())
 		return;
 	entry = spool_entry_now(SPOOL_END);
-	entry.end = (struct spool_end){ how, code };
+	entry.end = (struct spool_end){ how, code, threads_last_exit_time() };
 	spool_write(entry, detail);
 }
 
@@ -170,7 +170,7 @@ static void report_reaped(Int pid, enum spool_end_kind how, Int code)
 	struct spool_entry entry = spool_entry_now(SPOOL_REAPED);
 
 	entry.task = (struct spool_task){ (uint32_t)pid, (uint32_t)pid };
-	entry.end = (struct spool_end){ how, code };
+	entry.end = (struct spool_end){ how, code, 0 };
 	spool_write(entry, "");
 }
 

@@ -17,7 +17,11 @@ enum event_kind {
 	EVENT_RETURN,              /* a destination follows */
 	EVENT_UNCOMPRESSED_RETURN, /* likewise, from code that the decoder will not have */
 	EVENT_SYSCALL,
-	EVENT_TRAP,   /* the instruction at the address raises a signal */
+	EVENT_TRAP, /* the instruction at the address raises a signal */
+	/* For the shadow stack. The stack pointer follows, and then the branch's own event. */
+	EVENT_STACK_CALL, /* the address is a spool_call */
+	EVENT_STACK_RETURN,
+	EVENT_STACK_JUMP,
 	EVENT_RESYNC, /* patched code, which a decoder cannot follow, ends at the destination */
 	EVENT_DIVERT, /* a non-branch goes to the destination that follows */
 };

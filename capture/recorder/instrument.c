@@ -5,8 +5,10 @@
 #include "capture/recorder/classify.h"
 #include "capture/recorder/endings.h"
 #include "capture/recorder/events.h"
+#include "capture/recorder/flight.h"
 #include "capture/recorder/mappings.h"
 #include "capture/recorder/patches.h"
+#include "capture/software/spool_format.h"
 
 enum {
 	BLOCKS_PER_SLICE = 100000, /* Valgrind's scheduling quantum */
@@ -135,9 +137,31 @@ static void log_other(IRSB *out, const struct insn *insn)
 		log_event(out, EVENT_DIVERT, insn->address, insn->next);
 }
 
+/* The instruction has completed, so a return has popped its address already. */
+static void log_stack_change(IRSB *out, const struct insn *insn)
+{
+	const bool is_call = insn->class == INSN_INDIRECT_CALL ||
+			     (insn->class == INSN_CALL && !is_constant(insn->next, insn->end));
+	IRExpr *sp;
+
+	if (!is_call && insn->class != INSN_RETURN && insn->class != INSN_INDIRECT_JUMP)
+		return;
+	sp = temporary(out, IRExpr_Get(offsetof(VexGuestAMD64State, guest_RSP), Ity_I64));
+	if (is_call)
+		log_event(out, EVENT_STACK_CALL,
+			  spool_call(insn->address, (uint8_t)(insn->end - insn->address)), sp);
+	else if (insn->class == INSN_RETURN)
+		log_event(out, EVENT_STACK_RETURN, 0,
+			  temporary(out, IRExpr_Binop(Iop_Sub64, sp, constant(sizeof(Addr)))));
+	else
+		log_event(out, EVENT_STACK_JUMP, 0, sp);
+}
+
 /* The logging follows the instruction's own statements, so a faulting instruction logs nothing. */
 static void log_completion(IRSB *out, const struct insn *insn)
 {
+	if (flight_is_on())
+		log_stack_change(out, insn);
 	switch (insn->class) {
 	case INSN_CONDITIONAL:
 		log_conditional(out, insn, NULL);
@@ -229,6 +253,8 @@ static void instrument_insn(IRSB *out, const struct insn *insn)
 			pin_division(out, insn, statement);
 		else
 			addStmtToIRSB(out, statement);
+		if (statement->tag == Ist_IMark)
+			flight_instrument_trigger(out, insn->address);
 	}
 	if (!logged) {
 		log_completion(out, insn);

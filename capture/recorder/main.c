@@ -6,6 +6,7 @@
 #include "capture/recorder/link.h"
 #include "capture/recorder/mappings.h"
 #include "capture/recorder/patches.h"
+#include "capture/recorder/spawn.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/standalone.h"
 #include "capture/recorder/threads.h"
@@ -34,12 +35,14 @@ static void before_syscall(ThreadId id, UInt number, UWord *arguments, UInt coun
 {
 	limits_before_syscall(number, arguments);
 	values_before_syscall(id, number, arguments);
+	spawn_before_syscall(id, number, arguments);
 }
 
 static void after_syscall(ThreadId id, UInt number, UWord *arguments, UInt count UNUSED,
 			  SysRes result)
 {
 	limits_after_syscall(id, number, arguments);
+	spawn_after_syscall(number, result);
 	patches_after_syscall(number, arguments, result);
 	endings_after_syscall(number, arguments, result);
 	values_after_syscall(id, number, arguments, result);

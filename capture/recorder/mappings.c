@@ -1,6 +1,7 @@
 #include "capture/recorder/mappings.h"
 
 #include "capture/recorder/build_id.h"
+#include "capture/recorder/flight.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/threads.h"
 #include "capture/recorder/valgrind.h"
@@ -43,6 +44,8 @@ static void report_part(NSegment segment, Addr start, Addr end)
 	};
 	entry.map.id = name ? build_id_read(name, segment.ino) : (struct file_build_id){ 0 };
 	spool_write(entry, name ? name : "");
+	if (name)
+		flight_note_file();
 }
 
 static void report(Addr start, SizeT size)

@@ -2,14 +2,16 @@
 
 #include <stdatomic.h>
 
+#include "capture/recorder/flight.h"
 #include "capture/recorder/ring.h"
 #include "capture/recorder/standalone.h"
 
 enum {
 	CHUNK_GROWTH = 4, /* chunks start at one page, since most threads are short */
 	MIN_RING_CHUNKS = 16,
+	MAX_BACKLOG = 2, /* of chunks that a flight recorder has yet to make room for */
 	MAX_OPTION_SIZE = 32,
-	JOURNAL_MARGIN = 64 << 10, /* room for the last entry, while other processes append too */
+	JOURNAL_MARGIN = 256 << 10, /* room for the last entry, while other processes append too */
 };
 
 enum {
@@ -65,6 +67,16 @@ void spool_open(void)
 		VG_(exit)(1);
 	}
 	header = (struct spool_header *)sr_Res(mapped);
+}
+
+struct spool_header *spool_shared_header(void)
+{
+	return header;
+}
+
+int spool_trace_fd(void)
+{
+	return files[TRACE].fd;
 }
 
 int32_t spool_debugger(void)
@@ -126,14 +138,14 @@ static bool write_at(Int fd, uint64_t offset, const void *data, size_t size)
 	return !header->write_error;
 }
 
-static void append(struct spool_entry entry, const char *name)
+static void append(struct spool_entry entry, const void *data, size_t data_size)
 {
-	size_t size = VG_ROUNDUP(sizeof(entry) + VG_(strlen)(name) + 1, sizeof(uint64_t));
+	size_t size = VG_ROUNDUP(sizeof(entry) + data_size + 1, sizeof(uint64_t));
 	struct spool_entry *whole = VG_(calloc)("btplug.entry", 1, size);
 
 	*whole = entry;
 	whole->size = (uint32_t)size;
-	VG_(strcpy)(whole->name, name);
+	VG_(memcpy)(whole->name, data, data_size);
 	write_at(files[JOURNAL].fd, 0, whole, size);
 	VG_(free)(whole);
 }
@@ -160,7 +172,7 @@ void spool_give_up(const char *reason)
 	entry = spool_entry_now(SPOOL_END);
 	entry.end.how = SPOOL_UNRECORDED;
 	if (journal_fits(file_size_limit(), SPOOL_PAGE))
-		append(entry, reason);
+		append(entry, reason, VG_(strlen)(reason));
 	is_ignored = true;
 }
 
@@ -192,14 +204,14 @@ struct spool_entry spool_entry_now(enum spool_kind kind)
 	};
 }
 
-void spool_write(struct spool_entry entry, const char *name)
+static void write_entry(struct spool_entry entry, const void *data, size_t size)
 {
 	const uint64_t limit = file_size_limit();
 
 	if (!spool_is_recording())
 		return;
 	if (journal_fits(limit, JOURNAL_MARGIN))
-		append(entry, name);
+		append(entry, data, size);
 	else
 		stop_at_file_size_limit(limit);
 }
@@ -227,6 +239,22 @@ bool spool_write_reserved(uint64_t offset, const void *data, size_t size)
 	return !sr_isError(result) && sr_Res(result) == size;
 }
 
+void spool_write(struct spool_entry entry, const char *name)
+{
+	write_entry(entry, name, VG_(strlen)(name));
+}
+
+static void announce_chunk(const struct spool_stream *stream, struct spool_entry entry)
+{
+	static uint64_t calls[SPOOL_MAX_FRAMES];
+
+	entry.chunk_size = (uint32_t)stream->chunk_size;
+	entry.frame_count = (uint32_t)shadow_stack_copy(&stream->stack, calls, SPOOL_MAX_FRAMES);
+	write_entry(entry, calls, entry.frame_count * sizeof(*calls));
+	if (flight_is_on())
+		flight_request(MAX_BACKLOG);
+}
+
 static struct spool_chunk *new_chunk(struct spool_stream *stream)
 {
 	const size_t size = stream->chunk_size;
@@ -238,7 +266,10 @@ static struct spool_chunk *new_chunk(struct spool_stream *stream)
 
 	if (!spool_is_recording())
 		return NULL;
-	stream->chunk_offset = entry.chunk_offset = atomic_fetch_add(&header->end, size);
+	entry.chunk_offset = flight_take_spare(size);
+	if (!entry.chunk_offset)
+		entry.chunk_offset = atomic_fetch_add(&header->end, size);
+	stream->chunk_offset = entry.chunk_offset;
 	if (entry.chunk_offset + size > file_size_limit()) {
 		stop_at_file_size_limit(file_size_limit());
 		return NULL;
@@ -252,12 +283,14 @@ static struct spool_chunk *new_chunk(struct spool_stream *stream)
 	mapped = map_trace(entry.chunk_offset, size);
 	if (!succeeded(mapped))
 		return NULL;
-	spool_write(entry, "");
+	announce_chunk(stream, entry);
 	return (struct spool_chunk *)sr_Res(mapped);
 }
 
 static size_t largest_chunk(void)
 {
+	if (flight_is_on())
+		return header->flight.chunk_limit;
 	return header->capacity
 		       ? VG_MIN(SPOOL_MAX_CHUNK, VG_PGROUNDDN(header->capacity / MIN_RING_CHUNKS))
 		       : SPOOL_MAX_CHUNK;

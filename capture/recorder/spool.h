@@ -17,10 +17,14 @@ struct spool_stream {
 	struct spool_chunk *chunk; /* NULL before the first, and when output is dropped */
 	size_t chunk_size;
 	uint64_t chunk_offset;
+	struct shadow_stack stack; /* stays empty without a flight recorder */
 };
 
 /* Takes over the descriptors that the options name. */
 void spool_open(void);
+
+struct spool_header *spool_shared_header(void);
+int spool_trace_fd(void);
 
 /* Returns the pid of the debugger that the program runs under, or 0. */
 int32_t spool_debugger(void);

@@ -1,13 +1,15 @@
 #include "capture/recorder/threads.h"
 
+#include "capture/recorder/flight.h"
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/standalone.h"
 #include "capture/recorder/values.h"
 
 struct thread {
-	bool started; /* its id in the kernel is known only once it runs */
-	bool forked;  /* false for the first thread after an exec */
+	bool started;         /* its id in the kernel is known only once it runs */
+	uint64_t signal_call; /* the spool_call of a signal whose handler is about to run, or 0 */
+	bool forked;          /* false for the first thread after an exec */
 	struct spool_entry birth;
 	struct spool_stream stream;
 	struct encoder encoder;
@@ -20,10 +22,16 @@ struct thread {
 static struct thread **threads; /* by Valgrind's ThreadId, which is reused */
 static ThreadId running = VG_INVALID_THREADID;
 static struct spool_entry last_fork;
+static uint64_t last_exit_time;
 
 uint32_t threads_kernel_id(ThreadId id)
 {
 	return threads[id] && threads[id]->started ? threads[id]->stream.task.tid : 0;
+}
+
+uint64_t threads_last_exit_time(void)
+{
+	return last_exit_time;
 }
 
 void threads_name(enum spool_kind kind, const char *name)
@@ -126,6 +134,7 @@ static void start(struct thread *thread)
 	spool_write(entry, "");
 	spool_stream_open(&thread->stream, entry.task);
 	thread->encoder.sink = &thread->stream.sink;
+	thread->encoder.stack = &thread->stream.stack;
 	thread->started = true;
 }
 
@@ -134,6 +143,7 @@ static void forget(ThreadId id)
 	if (!threads[id])
 		return;
 	spool_stream_close(&threads[id]->stream);
+	shadow_stack_free(&threads[id]->stream.stack);
 	VG_(free)(threads[id]);
 	threads[id] = NULL;
 }
@@ -167,6 +177,7 @@ static void on_exit(ThreadId id)
 	if (threads[id]->started) {
 		struct spool_entry entry = spool_entry_now(SPOOL_EXIT);
 
+		last_exit_time = threads[id]->encoder.time;
 		entry.parent.pid = entry.parent.tid = (uint32_t)VG_(getppid)();
 		spool_write(entry, "");
 	}
@@ -178,6 +189,10 @@ static void on_run(ThreadId id, ULong blocks UNUSED)
 	if (id != running)
 		threads_pause();
 	running = id;
+	if (threads[id]->signal_call)
+		shadow_stack_call(&threads[id]->stream.stack, threads[id]->signal_call,
+				  VG_(get_SP)(id));
+	threads[id]->signal_call = 0;
 	if (VG_(get_SP)(id) >= threads[id]->caller_sp)
 		threads[id]->caller_sp = 0;
 	if (!threads[id]->caller_sp && !threads[id]->encoder.enabled) {
@@ -198,6 +213,8 @@ static void on_signal(ThreadId id, Int signal, Bool alternate_stack UNUSED)
 {
 	threads_pause();
 	values_before_signal(id, signal);
+	if (flight_is_on() && !threads[id]->signal_call)
+		threads[id]->signal_call = spool_call(VG_(get_IP)(id), 0);
 }
 
 /* The child may start running late, but it inherits the mappings of the time of the fork. */
@@ -209,11 +226,15 @@ static void before_fork(ThreadId id UNUSED)
 
 static void in_child(ThreadId id)
 {
+	const struct shadow_stack inherited = threads[id]->stream.stack;
+
+	threads[id]->stream.stack = (struct shadow_stack){ 0 };
 	values_forked(id);
 	for (ThreadId other = 0; other < VG_N_THREADS; other++)
 		forget(other);
 	create(id, &last_fork);
 	start(threads[id]);
+	threads[id]->stream.stack = inherited;
 }
 
 void threads_init(void)

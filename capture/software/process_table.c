@@ -10,7 +10,7 @@ struct builder {
 	struct map by_pid; /* to the index plus 1 of the latest process with that pid */
 };
 
-static struct recorded_process *find(const struct builder *builder, uint32_t pid)
+static struct bt_process *find(const struct builder *builder, uint32_t pid)
 {
 	const uint64_t number = map_get(&builder->by_pid, pid, 0);
 
@@ -20,8 +20,8 @@ static struct recorded_process *find(const struct builder *builder, uint32_t pid
 /* A forked process has its parent's command line until it calls exec. */
 static bool add(struct builder *builder, uint32_t pid, uint32_t parent_pid)
 {
-	const struct recorded_process *parent = find(builder, parent_pid);
-	const struct recorded_process process = {
+	const struct bt_process *parent = find(builder, parent_pid);
+	const struct bt_process process = {
 		.facts = { .pid = (int32_t)pid,
 			   .parent = (int32_t)parent_pid,
 			   .flags = BT_PROCESS_CUT_SHORT },
@@ -33,7 +33,7 @@ static bool add(struct builder *builder, uint32_t pid, uint32_t parent_pid)
 	       map_put(&builder->by_pid, pid, 0, builder->table->count);
 }
 
-static void note_end(struct recorded_process *process, const struct spool_entry *entry)
+static void note_end(struct bt_process *process, const struct spool_entry *entry)
 {
 	static const enum bt_process_end ends[] = {
 		[SPOOL_EXITED] = BT_PROCESS_EXITED,
@@ -50,7 +50,7 @@ static void note_end(struct recorded_process *process, const struct spool_entry 
 	if (entry->kind == SPOOL_REAPED)
 		return;
 	process->detail = entry->name;
-	facts->end_time = entry->time;
+	facts->end_time = entry->end.trace_time;
 	if (entry->end.how == SPOOL_UNRECORDED)
 		facts->flags |= BT_PROCESS_UNRECORDED;
 	else if (entry->end.how != SPOOL_RECORDER_FAILED)
@@ -61,7 +61,7 @@ static void note_end(struct recorded_process *process, const struct spool_entry 
 
 static bool apply(struct builder *builder, const struct spool_entry *entry)
 {
-	struct recorded_process *process = find(builder, entry->task.pid);
+	struct bt_process *process = find(builder, entry->task.pid);
 
 	if (entry->kind == SPOOL_FORK && entry->task.pid != entry->parent.pid)
 		return add(builder, entry->task.pid, entry->parent.pid);
@@ -69,6 +69,8 @@ static bool apply(struct builder *builder, const struct spool_entry *entry)
 		return entry->kind != SPOOL_EXEC || add(builder, entry->task.pid, 0);
 	if (entry->kind == SPOOL_COMMAND)
 		process->command = entry->name;
+	else if (entry->kind == SPOOL_DROPPED)
+		process->facts.flags |= BT_PROCESS_START_DROPPED;
 	else if (entry->kind == SPOOL_END || entry->kind == SPOOL_REAPED)
 		note_end(process, entry);
 	return true;

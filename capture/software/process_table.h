@@ -2,22 +2,15 @@
 #ifndef CAPTURE_SOFTWARE_PROCESS_TABLE_H
 #define CAPTURE_SOFTWARE_PROCESS_TABLE_H
 
-#include <btplug/perfdata.h>
+#include <btplug/processes.h>
 #include <support/vec.h>
 
 #include "capture/software/spool_reader.h"
 
-/* The strings point into the spool. */
-struct recorded_process {
-	struct bt_perf_process facts;
-	const char *command;
-	const char *detail;
-};
-
 /* The processes in the order of their start. Zero-initialize it, and free it with vec_free. */
-typedef VEC(struct recorded_process) process_table;
+typedef VEC(struct bt_process) process_table;
 
-/* The spool must have been collected. */
+/* The spool must have been collected. The strings point into it. */
 bool process_table_build(process_table *table, const struct spool *spool, struct bt_error *error);
 
 #endif

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include <btplug/processes.h>
+
+#include "capture/software/flight_server.h"
 #include "capture/software/launch.h"
 #include "capture/software/process_table.h"
-#include "capture/software/spool_to_perf.h"
+#include "capture/software/spool_output.h"
 
 enum {
 	MAX_NOTES = 10,
@@ -16,15 +19,8 @@ static void note_line(void *notes, const char *line)
 	fprintf(notes, "btplug: recorder: %s\n", line);
 }
 
-/* A signal that dumps core. Pipelines and timeouts end processes with the others all the time. */
-static bool is_crash(int signal)
-{
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-	       signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
-}
-
 /* The caller of software_record reports the signal of the first process. */
-static void tell_end(const struct capture *capture, const struct recorded_process *process)
+static void tell_end(const struct capture *capture, const struct bt_process *process)
 {
 	const struct bt_perf_process *facts = &process->facts;
 	const char *output = capture->name ? capture->name : capture->output.path;
@@ -43,7 +39,8 @@ static void tell_end(const struct capture *capture, const struct recorded_proces
 	else if (facts->end == BT_PROCESS_SIGNALED && process->detail[0])
 		fprintf(notes, "btplug: %s got signal %d (%s): %s\n", name, facts->code,
 			strsignal(facts->code), process->detail);
-	else if (facts->end == BT_PROCESS_SIGNALED && facts->parent && is_crash(facts->code))
+	else if (facts->end == BT_PROCESS_SIGNALED && facts->parent &&
+		 bt_signal_is_crash(facts->code))
 		fprintf(notes,
 			"btplug: %s was ended by signal %d (%s); btplug backtrace --pid %d%s%s shows where\n",
 			name, facts->code, strsignal(facts->code), facts->pid,
@@ -53,7 +50,7 @@ static void tell_end(const struct capture *capture, const struct recorded_proces
 static bool is_noteworthy(const struct bt_perf_process *facts)
 {
 	return facts->end == BT_PROCESS_RECORDER_FAILED || facts->flags & BT_PROCESS_UNRECORDED ||
-	       (facts->end == BT_PROCESS_SIGNALED && is_crash(facts->code));
+	       (facts->end == BT_PROCESS_SIGNALED && bt_signal_is_crash(facts->code));
 }
 
 static bool tell_ends(const struct spool *spool, const struct capture *capture,
@@ -86,50 +83,64 @@ static bool tell_ends(const struct spool *spool, const struct capture *capture,
 	return is_built;
 }
 
-static bool convert_all(const void *spool, int fd, struct bt_error *error)
+/* Runs the command, and collects the spool. Returns the command's status, or -1. */
+static int run_command(struct spool *spool, struct flight_server *server, struct capture *capture,
+		       struct bt_error *error)
 {
-	return spool_to_perf(spool, NULL, fd, error);
-}
-
-static bool record_through(struct spool *spool, struct capture *capture, struct bt_error *error)
-{
-	const struct process_options options = { &capture->signals, -1,
-						 .killed_by = &capture->killed_by };
+	const bool is_bounded = capture->buffer_bytes != 0;
+	const struct process_options options = {
+		.signals = &capture->signals,
+		.messages_fd = -1,
+		.killed_by = &capture->killed_by,
+		.on_snapshot = is_bounded ? flight_server_request_snapshot : NULL,
+		.context = server,
+	};
 	struct recorder_launch call;
-	const int status = recorder_launch_init(&call, spool, false, error)
-				   ? process_run(call.words, capture->command, &options, error)
-				   : -1;
+	bool is_collected;
+	int status;
 
+	if (!recorder_launch_init(&call, spool, false, error) ||
+	    (is_bounded && !flight_server_start(server, spool, capture, error)))
+		return -1;
+	status = process_run(call.words, capture->command, &options, error);
 	/* This stops the recording of processes that outlive the command. */
 	spool->header->closed = 1;
+	is_collected = is_bounded ? flight_server_stop(server, error) : spool_collect(spool, error);
 	spool->has_ended = true;
 	spool->exit_status = status;
 	spool->killed_by = capture->killed_by;
-	if (status < 0 || !spool_collect(spool, error) ||
-	    (!spool->header->write_error && !tell_ends(spool, capture, error)))
+	return is_collected ? status : -1;
+}
+
+static bool write_output(const struct spool *spool, struct capture *capture, struct bt_error *error)
+{
+	const struct spool_output output = { spool, capture };
+
+	if (!spool->header->write_error && !tell_ends(spool, capture, error))
 		return false;
-	if (spool->header->write_error)
-		return bt_fail_os(error, spool->header->write_error, "cannot write %s",
-				  capture->output.path);
-	if (spool->entry_count == 0) {
-		capture->status = status > STATUS_CANNOT_RUN ? status : STATUS_CANNOT_RUN;
-		return bt_fail(error,
-			       "the software recorder cannot run %s: it takes x86-64 programs "
-			       "that are not setuid, and their scripts",
-			       capture->command[0]);
-	}
-	if (!atomic_file_write(&capture->output, convert_all, spool, error))
-		return false;
-	capture->status = status;
-	return true;
+	if (spool->header->write_error || spool->entry_count)
+		return atomic_file_write(&capture->output, spool_output_write, &output, error);
+	capture->status =
+		spool->exit_status > STATUS_CANNOT_RUN ? spool->exit_status : STATUS_CANNOT_RUN;
+	return bt_fail(error,
+		       "the software recorder cannot run %s: it takes x86-64 programs "
+		       "that are not setuid, and their scripts",
+		       capture->command[0]);
 }
 
 bool software_record(struct capture *capture, struct bt_error *error)
 {
+	struct flight_server server = { 0 };
 	struct spool spool;
-	const bool recorded = spool_create(&spool, &capture->output, error) &&
-			      record_through(&spool, capture, error);
+	const int status = spool_create(&spool, &capture->output, error)
+				   ? run_command(&spool, &server, capture, error)
+				   : -1;
+	const bool recorded =
+		status >= 0 && (capture->is_triggered || write_output(&spool, capture, error));
 
+	if (recorded)
+		capture->status = status;
+	flight_server_free(&server);
 	spool_destroy(&spool);
 	return recorded;
 }

@@ -25,6 +25,8 @@
 
 enum {
 	SPOOL_FAILURE_STATUS = 125, /* of a process in which the recorder has failed */
+	SPOOL_MAX_TRIGGER_SITES = 96,
+	SPOOL_MAX_FRAMES = 1 << 14, /* the innermost frames that a chunk's entry holds */
 	SPOOL_PAGE = 4096,
 	SPOOL_MAX_CHUNK = 1 << 20,
 	SPOOL_PSB_PERIOD = 16 << 10,
@@ -45,6 +47,30 @@ struct spool_values {
 	_Atomic uint64_t image_bytes;
 };
 
+/* The entry of a trigger function. */
+struct spool_site {
+	uint64_t device;
+	uint64_t inode; /* 0 in a free slot */
+	uint64_t offset;
+};
+
+/*
+ * The state of a flight recorder, in which btplug reads the journal while the program runs. After
+ * an entry that needs attention, a recorder increments `requests`. btplug sets `served` to a value
+ * of `requests` once it has handled all that was written before. Both are futexes.
+ */
+struct spool_flight {
+	_Atomic uint32_t requests;
+	_Atomic uint32_t served;
+	_Atomic uint32_t chunk_limit; /* the size of new chunks; 0 without a flight recorder */
+	_Atomic uint64_t spare; /* the offset of a dropped chunk plus its size in pages, or 0 */
+	uint64_t trigger_count; /* which call ends the recording; 0 for none */
+	_Atomic uint64_t trigger_calls;
+	_Atomic bool is_triggered;
+	_Atomic uint32_t site_count;
+	struct spool_site sites[SPOOL_MAX_TRIGGER_SITES];
+};
+
 /* The first page of the trace file. */
 struct spool_header {
 	_Atomic uint64_t clock;      /* the last time given out, in nanoseconds */
@@ -53,6 +79,8 @@ struct spool_header {
 	_Atomic int32_t write_error; /* an errno; nothing is recorded after it */
 	_Atomic int32_t closed;      /* set by btplug, for processes that outlive the command */
 	struct spool_values values;
+
+	struct spool_flight flight;
 
 	/*
 	 * Under a debugger only the first process is recorded, and old chunks become holes in
@@ -68,6 +96,8 @@ struct spool_header {
 	_Atomic uint64_t written;     /* bytes of packets, including dropped ones */
 	_Atomic bool has_dropped;
 };
+
+_Static_assert(sizeof(struct spool_header) <= SPOOL_PAGE, "the header is one page");
 
 /* A piece of one thread's trace. It begins with a PSB, and ends between packets. */
 struct spool_chunk {
@@ -86,6 +116,7 @@ enum spool_kind {
 	SPOOL_COMMAND,      /* name is the command line of a process, from now on */
 	SPOOL_END,          /* of a process or its history; name is a detail, or empty */
 	SPOOL_REAPED,       /* a parent has waited for the process in `task` */
+	SPOOL_DROPPED,      /* in btplug's memory: a chunk that the flight recorder has dropped */
 	SPOOL_FILE_CHANGED, /* the file of `map` and name may not hold the code that ran */
 	SPOOL_IMAGE,        /* the values of a process, as in support/value_log.h */
 };
@@ -100,6 +131,7 @@ enum spool_end_kind {
 struct spool_end {
 	enum spool_end_kind how;
 	int32_t code;
+	uint64_t trace_time; /* of the last TSC packet of the thread that took a signal */
 };
 
 struct spool_task {
@@ -127,10 +159,27 @@ struct spool_entry {
 		struct spool_task parent; /* FORK, EXIT */
 		struct spool_map map;
 		struct spool_end end; /* END, REAPED */
-		uint64_t chunk_offset;
 		struct spool_image image;
+		struct {
+			uint64_t chunk_offset;
+			uint32_t chunk_size;
+			uint32_t frame_count; /* see spool_frames */
+		};
 	};
 	char name[];
 };
+
+/* A call as one word. A size of 0 stands for a signal that interrupted the instruction there. */
+static inline uint64_t spool_call(uint64_t address, uint8_t size)
+{
+	return address << 8 | size;
+}
+
+/* In place of a name, a flight recorder's chunk has the calls open at its start, outermost first.
+ */
+static inline const uint64_t *spool_frames(const struct spool_entry *entry)
+{
+	return (const uint64_t *)(entry + 1);
+}
 
 #endif

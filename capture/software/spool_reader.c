@@ -105,6 +105,18 @@ static int compare_times(const void *left, const void *right)
 		       (*(const struct spool_entry *const *)right)->time);
 }
 
+/* Maps the trace and the log, and makes room for `count` entries. */
+static bool begin_collecting(struct spool *spool, size_t count, struct bt_error *error)
+{
+	spool->entry_count = 0;
+	if (!view_file(spool->trace_fd, &spool->trace, error) ||
+	    !view_file(spool->log_fd, &spool->log, error))
+		return false;
+	free(spool->entries);
+	spool->entries = calloc(count + 1, sizeof(*spool->entries));
+	return spool->entries || bt_fail_no_memory(error);
+}
+
 bool spool_collect(struct spool *spool, struct bt_error *error)
 {
 	const struct spool_entry *entry;
@@ -112,15 +124,21 @@ bool spool_collect(struct spool *spool, struct bt_error *error)
 	spool->entry_count = 0;
 	/* The journal is read first, because a chunk is written before the entry that names it. */
 	if (!view_file(spool->journal_fd, &spool->journal, error) ||
-	    !view_file(spool->trace_fd, &spool->trace, error) ||
-	    !view_file(spool->log_fd, &spool->log, error))
+	    !begin_collecting(spool, spool->journal.size / sizeof(*entry), error))
 		return false;
-	free(spool->entries);
-	spool->entries = calloc(spool->journal.size / sizeof(*entry) + 1, sizeof(*spool->entries));
-	if (!spool->entries)
-		return bt_fail_no_memory(error);
 	for (size_t offset = 0; (entry = entry_at(spool->journal, offset)); offset += entry->size)
 		spool->entries[spool->entry_count++] = entry;
+	qsort(spool->entries, spool->entry_count, sizeof(*spool->entries), compare_times);
+	return true;
+}
+
+bool spool_collect_entries(struct spool *spool, struct spool_entry *const *entries, size_t count,
+			   struct bt_error *error)
+{
+	if (!begin_collecting(spool, count, error))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		spool->entries[spool->entry_count++] = entries[i];
 	qsort(spool->entries, spool->entry_count, sizeof(*spool->entries), compare_times);
 	return true;
 }

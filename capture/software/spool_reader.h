@@ -41,6 +41,10 @@ void spool_destroy(struct spool *spool);
 /* Reads the spool's current contents. This invalidates the results of an earlier call. */
 bool spool_collect(struct spool *spool, struct bt_error *error);
 
+/* Does the same with entries that the caller has read from the journal, and keeps alive. */
+bool spool_collect_entries(struct spool *spool, struct spool_entry *const *entries, size_t count,
+			   struct bt_error *error);
+
 /* Returns the packets of a SPOOL_CHUNK entry, or NULL if they lie outside the spool. */
 const uint8_t *spool_packets(const struct spool *spool, const struct spool_entry *entry,
 			     uint64_t *size);

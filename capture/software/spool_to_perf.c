@@ -232,6 +232,40 @@ static bool find_tails(struct converter *converter, struct spool_tail *tail)
 	return ok;
 }
 
+/* Returns the time at which tracing comes on in a chunk: that of its PSB+, or of the TSC after. */
+static uint64_t start_time(const uint8_t *packets, uint64_t size)
+{
+	enum {
+		TSC_SIZE = 8,
+		FUP_OFFSET = PSB_SIZE + TSC_SIZE + 2,
+		NO_FUP = 0x02 /* the first byte of PSBEND */
+	};
+	uint64_t packet = 0;
+
+	if (size >= FUP_OFFSET + 2 + TSC_SIZE)
+		memcpy(&packet,
+		       packets + (packets[FUP_OFFSET] == NO_FUP ? FUP_OFFSET + 2 : PSB_SIZE),
+		       sizeof(packet));
+	return packet >> 8;
+}
+
+static bool write_stack(struct bt_writer *writer, const struct spool_entry *entry, uint64_t time,
+			struct bt_error *error)
+{
+	const struct bt_perf_stack stack = { time, entry->frame_count };
+	bool ok = !entry->frame_count || bt_writer_add_feature(writer, BT_PERF_FEATURE_STACKS,
+							       &stack, sizeof(stack), error);
+
+	for (size_t i = 0; ok && i < entry->frame_count; i++) {
+		const uint64_t call = spool_frames(entry)[i];
+		const struct bt_perf_call frame = { call >> 8, (call >> 8) + (uint8_t)call };
+
+		ok = bt_writer_add_feature(writer, BT_PERF_FEATURE_STACKS, &frame, sizeof(frame),
+					   error);
+	}
+	return ok;
+}
+
 static bool write_chunk(struct converter *converter, const struct spool_entry *entry,
 			struct bt_error *error)
 {
@@ -254,6 +288,9 @@ static bool write_chunk(struct converter *converter, const struct spool_entry *e
 	if (record.size <= skipped)
 		return true;
 	record.size -= skipped;
+	if (!stream && !skipped &&
+	    !write_stack(converter->writer, entry, start_time(packets, record.size), error))
+		return false;
 	if (!stream)
 		stream = converter->streams.count + 1;
 	record.idx = (uint32_t)(stream - 1);

@@ -7,6 +7,7 @@
 #include "decoder/callstack/stack_state.h"
 #include "decoder/image/insn.h"
 
+#include <btplug/perfdata.h>
 #include <support/util.h>
 
 enum {
@@ -382,6 +383,45 @@ static enum bt_transfer signal_return(struct bt_callstack *stack, const struct b
 	return keep(now, index + 1, BT_TRANSFER_SIGNAL);
 }
 
+/* Returns the calls that the recording stores for the place where tracing came on at a time. */
+static struct reader initial_calls(const struct bt_space *space, uint64_t time)
+{
+	struct reader stacks =
+		space && space->shared ? space->shared->initial_stacks : (struct reader){ 0 };
+
+	while (stacks.left && !stacks.failed) {
+		const uint64_t start_time = read_u64(&stacks);
+		const uint64_t count = read_u64(&stacks);
+		const struct reader calls =
+			read_part(&stacks, MIN(count, MAX_FRAMES) * sizeof(struct bt_perf_call));
+
+		if (start_time == time && count < MAX_FRAMES)
+			return calls;
+	}
+	return (struct reader){ 0 };
+}
+
+/* History enters each of the stored frames where the frame made its call. */
+static enum bt_transfer start_with_callers(struct bt_callstack *stack, const struct bt_space *space,
+					   const struct bt_item *item)
+{
+	struct reader calls = initial_calls(stack->state.items ? NULL : space, item->time);
+	struct stack *now = &stack->state.now;
+
+	start(stack, item->to);
+	while (calls.left) {
+		const uint64_t call_site = read_u64(&calls);
+		const uint64_t return_address = read_u64(&calls);
+
+		vec_last(&now->frames)->public.entry = call_site;
+		vec_last(&now->frames)->public.serial = 1;
+		push(stack, call_site == return_address ? BT_TRANSFER_SIGNAL : BT_TRANSFER_CALL,
+		     item->to, call_site, return_address);
+		now->base--;
+	}
+	return BT_TRANSFER_START;
+}
+
 static enum bt_transfer apply_pause(struct bt_callstack *stack, const struct bt_space *space,
 				    const struct bt_item *item)
 {
@@ -389,7 +429,7 @@ static enum bt_transfer apply_pause(struct bt_callstack *stack, const struct bt_
 		forget_parked(&stack->state);
 	if (!stack->state.now.frames.count || item->kind == BT_KIND_START ||
 	    item->kind == BT_KIND_EXEC)
-		return start(stack, item->to);
+		return start_with_callers(stack, space, item);
 	if (item->kind == BT_KIND_SIGNAL)
 		return push(stack, BT_TRANSFER_SIGNAL, item->to, stack->state.paused_at,
 			    stack->state.paused_at);

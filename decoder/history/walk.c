@@ -75,6 +75,19 @@ static bool count_unlisted(struct walker *walker, const struct slice_part *part,
 	return !walker->out_of_memory;
 }
 
+/* Tracing goes off only once after each TSC packet of the software recorder. */
+static void mark_fatal_signal(const struct walker *walker, struct slice_part *part)
+{
+	struct bt_item *last = &part->items[part->count - 1];
+	const struct bt_process *killed =
+		last->type == BT_ITEM_RUN && !last->to
+			? bt_recording_killed_process(walker->recording, part->context.thread->tid)
+			: NULL;
+
+	if (killed && killed->facts.end_time == last->time)
+		last->flags |= BT_FATAL_SIGNAL;
+}
+
 bool walker_take_part(void *context, struct slice_part *part)
 {
 	struct walker *walker = context;
@@ -103,6 +116,7 @@ bool walker_take_part(void *context, struct slice_part *part)
 					       walker->may_have_holes };
 	if (!core_is_timed(&walker->recording->summary, &walker->walk->selection, batch.core))
 		forget_cycles(part);
+	mark_fatal_signal(walker, part);
 	last = &part->items[part->count - 1];
 	repeats = gap_repeats(&thread->last_seen, last);
 	explained = pause_classify(&thread->last_seen, &part->context, part->items,

@@ -20,6 +20,7 @@ struct bt_space {
 	VEC(struct mapping) mappings; /* sorted, and none overlap */
 	/* The fallback: the kernel, and code that the user supplied. */
 	const struct bt_space *shared;
+	struct reader initial_stacks; /* in the shared space: BT_PERF_FEATURE_STACKS */
 };
 
 /* Returns true if the mapping would change the code at an address that is already mapped. */

@@ -112,6 +112,7 @@ void header_add_feature(struct perf_header *header, uint64_t feature, struct rea
 		add_event_names(header, data);
 		break;
 	default:
+		header->out_of_memory |= !process_features_add(&header->recorded, feature, data);
 		break;
 	}
 }
@@ -142,6 +143,7 @@ void header_add_record(struct perf_header *header, const struct perf_record *rec
 
 void header_free(struct perf_header *header)
 {
+	process_features_free(&header->recorded);
 	vec_free(&header->events);
 	vec_free(&header->build_ids);
 	map_free(&header->event_ids);

@@ -6,6 +6,7 @@
 #define DECODER_PERFDATA_HEADER_H
 
 #include "decoder/base/warnings.h"
+#include "decoder/perfdata/process_features.h"
 #include "decoder/perfdata/record.h"
 
 #include <support/map.h>
@@ -35,6 +36,7 @@ struct perf_header {
 		const char *cpus; /* "0-7,16" */
 	} cores[BT_MAX_CORE_KINDS];
 	size_t core_count;
+	struct process_features recorded;
 	bool out_of_memory;
 };
 

@@ -1,9 +1,12 @@
-/* btrace-backtrace: prints the call stack rebuilt from history, and the branch behind a crash. */
+/* btrace-backtrace: the backtrace view, at the position of a replay or the live thread's stop. */
 #ifndef GDB_COMMANDS_BACKTRACE_H
 #define GDB_COMMANDS_BACKTRACE_H
 
 #include "gdb/session/call.h"
+#include "plugin/commands.h"
 
-extern const struct command backtrace_command;
+bool is_backtrace(const struct view *view);
+enum status run_backtrace(const struct call *call, const struct view *view,
+			  const struct request *request);
 
 #endif

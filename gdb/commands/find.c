@@ -4,6 +4,9 @@
 #include "gdb/commands/replay_mode.h"
 #include "gdb/replay/replay.h"
 #include "gdb/session/histories.h"
+#include "gdb/session/print.h"
+#include "gdb/session/replay_state.h"
+#include "plugin/view/process_text.h"
 
 #include <support/util.h>
 
@@ -37,6 +40,82 @@ static enum bt_found find_mark(struct bt_index *index, const struct bt_search *s
 	return found;
 }
 
+/*
+ * Gives the end of a thread that a signal killed, if that lies in the direction of the search.
+ * Outside a replay the search starts after the end of the history.
+ */
+static bool find_fatal_signal(const struct call *call, const struct bt_search *search,
+			      uint32_t thread, struct bt_position at, struct bt_position *place)
+{
+	struct bt_index *index = call->histories->index;
+
+	if (search->marks != BT_MARK_SIGNAL ||
+	    !bt_recording_killed_process(call->histories->shown,
+					 bt_index_thread(index, thread)->tid) ||
+	    !bt_index_place(index, thread, UINT64_MAX, BT_BACKWARD, place))
+		return false;
+	return replay_is_active(call->replay)
+		       ? compare_positions(index, *place, at) * search->direction > 0
+		       : search->direction == BT_BACKWARD;
+}
+
+static bool find_in_thread(const struct call *call, const struct bt_search *search, uint32_t thread,
+			   struct bt_position at, struct bt_position *place)
+{
+	struct bt_index *index = call->histories->index;
+	struct bt_position from;
+
+	if (search->direction == BT_BACKWARD && find_fatal_signal(call, search, thread, at, place))
+		return true;
+	if (bt_index_thread(index, thread)->pid == bt_index_thread(index, at.thread)->pid) {
+		from = replay_concurrent_position(index, thread, at);
+		if (from.thread == thread && find_mark(index, search, from, place) == BT_FOUND_MARK)
+			return true;
+	}
+	return find_fatal_signal(call, search, thread, at, place);
+}
+
+static enum status go_to_event(const struct call *call, const struct bt_search *search,
+			       struct bt_position place)
+{
+	struct bt_index *index = call->histories->index;
+	const struct bt_process *killed = bt_recording_killed_process(
+		call->histories->shown, bt_index_thread(index, place.thread)->tid);
+	AUTO_FREE struct text line = { 0 };
+	struct bt_position next = place;
+
+	if (search->marks == BT_MARK_SIGNAL && killed &&
+	    bt_index_step(index, &next, BT_FORWARD, NULL) == BT_STEP_NONE) {
+		text_add(&line, "Process ");
+		text_add_process(&line, killed);
+		print_line(call, &line);
+	}
+	return replay_goto(call, place);
+}
+
+/* A shell's handlers for SIGCHLD come after the crash of its child, which matters more. */
+static bool find_last_crash(const struct call *call, struct bt_position *crash)
+{
+	struct bt_index *index = call->histories->index;
+	bool any = false;
+
+	for (uint32_t i = 0; i < bt_recording_summary(call->histories->shown)->thread_count; i++) {
+		const struct bt_thread *thread = bt_index_thread(index, i);
+		const struct bt_process *killed =
+			thread ? bt_recording_killed_process(call->histories->shown, thread->tid)
+			       : NULL;
+		struct bt_position end;
+
+		if (!killed || !bt_signal_is_crash(killed->facts.code) ||
+		    !bt_index_place(index, i, UINT64_MAX, BT_BACKWARD, &end))
+			continue;
+		if (!any || compare_positions(index, end, *crash) > 0)
+			*crash = end;
+		any = true;
+	}
+	return any;
+}
+
 static enum status find_nearest(const struct call *call, const struct bt_search *search,
 				const char *what)
 {
@@ -47,21 +126,18 @@ static enum status find_nearest(const struct call *call, const struct bt_search 
 	if (!current_position(call, &at))
 		return STATUS_UNUSABLE;
 	index = call->histories->index;
+	if (search->marks == BT_MARK_SIGNAL && search->direction == BT_BACKWARD &&
+	    !replay_is_active(call->replay) && find_last_crash(call, &best))
+		return go_to_event(call, search, best);
 	for (uint32_t i = 0; i < bt_recording_summary(call->histories->shown)->thread_count; i++) {
-		const struct bt_thread *thread = bt_index_thread(index, i);
-		struct bt_position from;
-
-		if (!thread || thread->pid != bt_index_thread(index, at.thread)->pid)
-			continue;
-		from = replay_concurrent_position(index, i, at);
-		if (from.thread != i || find_mark(index, search, from, &place) != BT_FOUND_MARK)
+		if (!bt_index_thread(index, i) || !find_in_thread(call, search, i, at, &place))
 			continue;
 		if (!any || compare_positions(index, place, best) * search->direction < 0)
 			best = place;
 		any = true;
 	}
 	if (any)
-		return replay_goto(call, best);
+		return go_to_event(call, search, best);
 	host_tell(call->host, "there is no %s %s this place", what,
 		  search->direction == BT_FORWARD ? "after" : "before");
 	return STATUS_UNUSABLE;
@@ -116,6 +192,8 @@ const struct command find_command = {
 	"Go back to the nearest event of a kind, in any thread of the process.\n"
 	"Usage: btrace-find mispredict | wrong-path | gap | signal [--forward]\n\n"
 	"It stops at a mispredicted branch, at the last instruction before a wrong-path one, at\n"
-	"the near edge of a gap, or at the start of a signal handler. Enter finds the next.\n",
+	"the near edge of a gap, or at the start of a signal handler. A signal that killed a\n"
+	"process is found in any process of the recording, and outside a replay a crash comes first.\n"
+	"Enter finds the next.\n",
 	.repeats = true, .needs_recording = true
 };

@@ -13,6 +13,7 @@
 
 #define STACK_TOP UINT64_C(0x6ffffffffff00000)
 #define FRAME_SIZE (UINT64_C(1) << 20)
+#define MAX_INITIAL_FRAMES (UINT64_C(1) << 20) /* room for frames from before the history */
 #define REGION_SIZE (UINT64_C(1) << 60)
 
 /* A frame's struct frame_link is read at this distance below its stack pointer. */
@@ -46,7 +47,7 @@ struct frame_link {
 
 static inline uint64_t sp_of_serial(uint64_t serial)
 {
-	return STACK_TOP - serial * FRAME_SIZE;
+	return STACK_TOP - (serial + MAX_INITIAL_FRAMES) * FRAME_SIZE;
 }
 
 static inline bool is_frame_sp(uint64_t sp)

@@ -3,70 +3,35 @@
 #include <btplug/modules.h>
 #include <support/util.h>
 
-bool frames_at(struct bt_index *index, struct bt_position position, struct frames *frames)
-{
-	frames->point = bt_index_point(index, position);
-	frames->stack = bt_index_stack(index, position);
-	return frames->stack && bt_callstack_size(frames->stack);
-}
-
-bool is_wild_branch(struct bt_point point)
-{
-	return point.past_run && !bt_space_locate(point.space, point.address).symbol;
-}
-
 static const struct bt_frame *frame_at(const struct frames *frames, size_t index)
 {
 	return bt_callstack_frame(frames->stack, index);
 }
 
-/* Returns the name of the function that entered a frame by a tail call, or "". */
-static const char *tail_caller(const struct frames *frames, size_t index)
-{
-	const struct bt_frame *frame = frame_at(frames, index);
-	const char *name = frame->entered_by == BT_TRANSFER_TAIL_CALL
-				   ? bt_space_locate(frames->point.space, frame->call_site).symbol
-				   : NULL;
-
-	return name ? name : "";
-}
-
-/* Recognizes PLT stubs, and the resolver, which may have no symbol but is what ".plt" jumps to. */
-static bool is_stub(const struct frames *frames, size_t index)
-{
-	const char *name = tail_caller(frames, index - 1), *at = strrchr(name, '@');
-
-	return (at && !strcmp(at, "@plt")) || !strcmp(name, ".plt") ||
-	       (frame_at(frames, index - 1)->entered_by == BT_TRANSFER_TAIL_CALL &&
-		!strcmp(tail_caller(frames, index), ".plt"));
-}
-
 bool frames_shows(const struct frames *frames, size_t index)
 {
-	return frame_at(frames, index) && !is_stub(frames, index) &&
+	return frame_at(frames, index) && !frames_is_stub(frames, index) &&
 	       frame_at(frames, index - 1)->entered_by != BT_TRANSFER_SIGNAL;
 }
 
 struct caller frames_caller(const struct frames *frames, size_t index)
 {
-	const struct bt_frame *callee;
+	struct caller caller = frames_find_caller(frames, index);
 
-	while (frame_at(frames, index + 1) && is_stub(frames, index + 1))
-		index++;
-	if (!frame_at(frames, index + 1))
-		return (struct caller){ index, BT_TRANSFER_NONE, UNKNOWN_CALLER };
-	callee = frame_at(frames, index);
-	if (callee->entered_by == BT_TRANSFER_SIGNAL)
-		return (struct caller){ index, BT_TRANSFER_SIGNAL, SIGNAL_CALLER };
-	return (struct caller){ index, callee->entered_by,
-				callee->entered_by == BT_TRANSFER_CALL && callee->return_address
-					? callee->return_address
-					: callee->call_site + 1 };
+	if (caller.how == BT_TRANSFER_NONE)
+		caller.pc = UNKNOWN_CALLER;
+	else if (caller.how == BT_TRANSFER_SIGNAL)
+		caller.pc = SIGNAL_CALLER;
+	return caller;
 }
 
 static uint64_t sp_of(const struct frames *frames, size_t index)
 {
-	return sp_of_serial(frame_at(frames, index)->serial);
+	const uint64_t serial = frame_at(frames, index)->serial;
+	const int64_t depth = bt_callstack_depth(frames->stack).depth - (int64_t)index;
+
+	/* The frames that were open before the first item share its serial, and differ in depth. */
+	return sp_of_serial(serial + (uint64_t)(serial <= 1 ? MIN(depth, 0) : 0));
 }
 
 bool frames_find(const struct frames *frames, uint64_t sp, size_t *index)

@@ -7,28 +7,9 @@
 #define GDB_REPLAY_FRAMES_H
 
 #include "gdb/replay/fake_addresses.h"
+#include "plugin/view/call_frames.h"
 
-#include <btplug/index.h>
-
-/* The call stack at one position. It is valid until the bt_index is next used. */
-struct frames {
-	const struct bt_callstack *stack;
-	struct bt_point point;
-};
-
-/* Returns false on allocation failure. */
-bool frames_at(struct bt_index *index, struct bt_position position, struct frames *frames);
-
-/* Returns whether the history ends here, after a branch to an address in no known function. */
-bool is_wild_branch(struct bt_point point);
-
-struct caller {
-	size_t callee; /* the frame that it called: the given frame, or a stub before it */
-	/* BT_TRANSFER_NONE if the caller is unknown. Otherwise the caller's index is callee + 1. */
-	enum bt_transfer how;
-	uint64_t pc;
-};
-
+/* Like frames_find_caller, with a fake function for an unknown caller and for a signal. */
 struct caller frames_caller(const struct frames *frames, size_t index);
 
 /* Returns whether GDB sees a frame, other than frame 0, as the caller of the next inner frame. */

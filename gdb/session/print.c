@@ -1,7 +1,5 @@
 #include "gdb/session/print.h"
 
-#include "plugin/view/place_text.h"
-
 bool print_line(const struct call *call, struct text *line)
 {
 	AUTO_FREE struct text printable = { 0 };
@@ -11,13 +9,6 @@ bool print_line(const struct call *call, struct text *line)
 	text_clear(line);
 	return reply_check_text(call->reply, line) && reply_check_text(call->reply, &printable) &&
 	       call->host->write(call->host->context, printable.bytes.items, printable.bytes.count);
-}
-
-void text_add_address(struct text *text, const struct bt_space *space, uint64_t address)
-{
-	const struct bt_location location = bt_space_locate(space, address);
-
-	text_add_place(text, &location, address);
 }
 
 void text_add_branch(struct text *text, const struct bt_space *space, uint64_t from, uint64_t to,

@@ -3,14 +3,13 @@
 #define GDB_SESSION_PRINT_H
 
 #include "gdb/session/call.h"
+#include "plugin/view/place_text.h"
 
 /*
  * Prints a line with control characters escaped, and clears it. Returns false if the command was
  * cancelled.
  */
 bool print_line(const struct call *call, struct text *line);
-
-void text_add_address(struct text *text, const struct bt_space *space, uint64_t address);
 
 /* Appends a branch in the form "main+0x2f -> classify, call". */
 void text_add_branch(struct text *text, const struct bt_space *space, uint64_t from, uint64_t to,

@@ -47,6 +47,8 @@ enum bt_item_flag {
 	 * loop's iterations are missing.
 	 */
 	BT_UNCOUNTED_LOOP = 1 << 10,
+	/* The last item of a thread that a signal killed. See bt_recording_killed_process. */
+	BT_FATAL_SIGNAL = 1 << 11,
 };
 
 /* As in perf_event. A wrong-path branch is no part of the retired flow. */

@@ -75,6 +75,7 @@ enum bt_perf_feature {
 	BT_PERF_FEATURE_PMU_CAPS = 31,
 
 	/* btplug's own, which perf skips. They are far from the numbers that perf hands out. */
+	BT_PERF_FEATURE_STACKS = 250,
 	BT_PERF_FEATURE_PROCESSES = 255,
 	BT_PERF_FEATURE_VALUES = 254, /* see values.h */
 };
@@ -191,13 +192,28 @@ enum bt_process_flag {
  * a detail of the end, which may be empty.
  */
 struct bt_perf_process {
-	uint64_t end_time;
+	uint64_t end_time; /* of the last TSC packet of the thread that took a fatal signal */
 	int32_t pid;
 	int32_t parent; /* 0 for the first process */
 	int32_t tid;    /* the thread that took a fatal signal, or 0 */
 	int32_t code;   /* the exit status or the signal */
 	uint32_t end;   /* enum bt_process_end */
 	uint32_t flags; /* enum bt_process_flag */
+};
+
+/*
+ * An entry of BT_PERF_FEATURE_STACKS: the calls that were open where a thread's trace begins.
+ * `count` of struct bt_perf_call follow, the outermost first.
+ */
+struct bt_perf_stack {
+	uint64_t time; /* at which tracing comes on there; no other thread has that time */
+	uint64_t count;
+};
+
+/* The two addresses are equal for a signal, which interrupted the instruction there. */
+struct bt_perf_call {
+	uint64_t call_site;
+	uint64_t return_address;
 };
 
 #endif

@@ -1,5 +1,6 @@
 /* The default rows of history: a row for each run, and for each pause in tracing. */
 #include "plugin/history/attributed_rows.h"
+#include "plugin/view/process_text.h"
 
 #include <support/util.h>
 
@@ -23,6 +24,15 @@ static void set_cycles(struct table *table, const struct bt_item *item)
 		text_add_fixed(
 			ipc, (UINT64_C(100) * item->cycle_insns + item->cycles / 2) / item->cycles,
 			2);
+}
+
+static void add_fatal_signal(const struct listing *listing, struct text *note)
+{
+	const struct bt_process *killed =
+		bt_recording_killed_process(listing->job->recording, listing->batch->thread->tid);
+
+	text_add(note, note->bytes.count ? "; " : "");
+	text_add_process_end(note, killed);
 }
 
 static void set_note(struct listing *listing, const struct bt_item *item)
@@ -53,6 +63,8 @@ static void set_note(struct listing *listing, const struct bt_item *item)
 		text_add(text, *notes[i] && text->bytes.count ? "; " : "");
 		text_add(text, notes[i]);
 	}
+	if (bt_item_has(item, BT_FATAL_SIGNAL))
+		add_fatal_signal(listing, text);
 	table_text(&listing->table, COL_NOTE, output_string(&listing->job->output, text));
 }
 
@@ -70,7 +82,10 @@ static void set_cells(struct listing *listing, const struct bt_item *item)
 		table_number(table, COL_INSNS, item->insns);
 	}
 	listing_source(listing, has_from ? item->from : item->to);
-	table_text(table, COL_KIND, bt_kind_name(item->kind));
+	table_text(table, COL_KIND,
+		   bt_item_has(item, BT_FATAL_SIGNAL) && item->kind == BT_KIND_INTERRUPT
+			   ? "fatal_signal"
+			   : bt_kind_name(item->kind));
 	table_text(table, COL_PRED,
 		   bt_item_has(item, BT_MISPREDICTED) ? "MISS"
 		   : bt_item_has(item, BT_PREDICTED)  ? "ok"
@@ -135,7 +150,8 @@ static void list_item(struct listing *listing, const struct bt_item *item)
 	if (table_repeat(&listing->table, &key))
 		return;
 	set_cells(listing, item);
-	listing_end_row(listing, &key);
+	/* The key does not hold the signal's number. */
+	listing_end_row(listing, bt_item_has(item, BT_FATAL_SIGNAL) ? NULL : &key);
 }
 
 /*

@@ -2,6 +2,7 @@
 
 #include "plugin/info/views.h"
 #include "plugin/view/notices.h"
+#include "plugin/view/process_text.h"
 
 #include <support/util.h>
 
@@ -15,7 +16,7 @@
 	X(mispredicted, NUMBER) X(wrong_path, NUMBER) X(trace_bytes, NUMBER) X(segments, NUMBER) \
 	X(fast_segments, NUMBER) X(psb_addresses, NUMBER) X(insns_per_psb, NUMBER) \
 	X(insns_per_psb_max, NUMBER) X(events, LIST) X(dropped, LIST) X(missing_binaries, LIST) \
-	X(warnings, LIST) X(ptwrites, NUMBER) X(cores, LIST)
+	X(warnings, LIST) X(ptwrites, NUMBER) X(cores, LIST) X(processes, LIST)
 /* clang-format on */
 
 #define AS_ID(name, type) FIELD_##name,
@@ -143,6 +144,18 @@ static void append_dropped(void *context, const char *sentence)
 	table_append(context, FIELD_dropped, sentence);
 }
 
+static void append_processes(struct job *job, struct table *table)
+{
+	AUTO_FREE struct text text = { 0 };
+	const struct bt_process *process;
+
+	for (size_t i = 0; (process = bt_recording_process(job->recording, i)); i++) {
+		text_clear(&text);
+		text_add_process(&text, process);
+		table_append(table, FIELD_processes, output_string(&job->output, &text));
+	}
+}
+
 static void write_fields(struct job *job, const struct column_choice *chosen,
 			 const struct bt_totals *totals)
 {
@@ -175,6 +188,7 @@ static void write_fields(struct job *job, const struct column_choice *chosen,
 			table_append(&table, FIELD_missing_binaries, binary.recorded_path);
 	for (size_t i = 0; i < summary->warning_count; i++)
 		table_append(&table, FIELD_warnings, summary->warnings[i]);
+	append_processes(job, &table);
 	table_end_row(&table);
 	table_end(&table);
 }

@@ -1,6 +1,11 @@
 /* The info view as a report for people: a label and a sentence on each line. */
 #include "plugin/info/info.h"
 #include "plugin/view/notices.h"
+#include "plugin/view/process_text.h"
+
+enum {
+	MAX_ORDINARY_PROCESSES = 20
+};
 
 struct report {
 	struct text *out;
@@ -160,6 +165,28 @@ static void report_history(struct report *report)
 		report_segments(report);
 }
 
+static bool is_ordinary(const struct bt_process *process)
+{
+	return process->facts.end == BT_PROCESS_EXITED && !process->facts.code &&
+	       !(process->facts.flags & BT_PROCESS_CUT_SHORT);
+}
+
+/* A build runs thousands of processes, so after the first few only the unusual ends are listed. */
+static void report_processes(struct report *report, const struct bt_recording *recording)
+{
+	const struct bt_process *process;
+	uint64_t left_out = 0;
+
+	for (size_t i = 0; (process = bt_recording_process(recording, i)); i++)
+		if (i >= MAX_ORDINARY_PROCESSES && is_ordinary(process))
+			left_out++;
+		else
+			text_add_process(line(report, "Processes"), process);
+	if (left_out)
+		add_count(line(report, "Processes"),
+			  "# more exited with status 0; --fields processes lists all", left_out);
+}
+
 static void report_dropped(void *context, const char *sentence)
 {
 	text_add(line(context, "Dropped"), sentence);
@@ -196,6 +223,7 @@ void info_report(struct job *job, const struct bt_totals *totals)
 			 "the figures below cover only what the options select");
 	if (job->summary->source != BT_SOURCE_NONE)
 		report_history(&report);
+	report_processes(&report, job->recording);
 	if (!info_list_dropped(job->summary, totals, report_dropped, &report))
 		report.out->failed = true;
 	report_binaries(&report, job->recording, BT_BINARY_FOUND);

@@ -29,6 +29,7 @@ enum option_group {
 	 * recording.
 	 */
 	OPTIONS_NO_ARGUMENT = 1 << 11,
+	OPTIONS_THREAD = 1 << 20, /* the part of OPTIONS_SELECT that names threads */
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 

@@ -84,3 +84,10 @@ void text_add_line(struct text *text, const struct bt_line *line)
 	text_add(text, ":");
 	text_add_decimal(text, line->number);
 }
+
+void text_add_address(struct text *text, const struct bt_space *space, uint64_t address)
+{
+	const struct bt_location location = bt_space_locate(space, address);
+
+	text_add_place(text, &location, address);
+}

@@ -33,4 +33,7 @@ static inline bool same_line(const struct bt_line *a, const struct bt_line *b)
 	       (a->file == b->file || (a->file && b->file && !strcmp(a->file, b->file)));
 }
 
+/* Looks up an address, and appends it as text_add_place does. */
+void text_add_address(struct text *text, const struct bt_space *space, uint64_t address);
+
 #endif

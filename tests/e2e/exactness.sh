@@ -109,7 +109,7 @@ test_quick_modes_give_perfs_addresses() {
 test_a_call_through_null_is_the_last_thing_shown() {
 	compile crash
 	software_record ./crash null
-	expect_eq "$(fields kind,to history -n 2 | xargs)" "ind_call 0x0 interrupt -"
+	expect_eq "$(fields kind,to history -n 2 | xargs)" "ind_call 0x0 fatal_signal -"
 	expect_eq "$(fields gaps info)" 0 gaps
 }
 

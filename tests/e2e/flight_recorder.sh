@@ -152,6 +152,7 @@ both_a_later_crash_is_not_said_to_be_recorded() {
 }
 
 for name in $(compgen -A function both_); do
+	eval "test_${name#both_}_in_software() { use_software; $name; }"
 	eval "test_${name#both_}_with_pt() { use_hardware pt; $name; }"
 done
 

@@ -60,7 +60,7 @@ test_a_crash_is_named_and_placed() {
 		expect_match last '^-- history ends at store\+0x[0-9a-f]+, crash.c:[0-9]+, which did not complete --$'
 	done
 	expect_status 139 "$BTPLUG" record --software -- ./crash heap
-	expect_eq "$(fields kind,insns history -n 2 | xargs | sed -E 's/call [0-9]+/call/')" "ind_call interrupt 0"
+	expect_eq "$(fields kind,insns history -n 2 | xargs | sed -E 's/call [0-9]+/call/')" "ind_call fatal_signal 0"
 }
 
 test_recursion_that_leaves_no_trace_says_so() {
@@ -77,7 +77,7 @@ test_recursion_that_leaves_no_trace_says_so() {
 test_history_goes_on_after_generated_code() {
 	compile crash
 	software_record ./crash generated
-	expect_eq "$(fields kind history -n 4 | xargs)" "ind_call gap start call interrupt"
+	expect_eq "$(fields kind history -n 4 | xargs)" "ind_call gap start call fatal_signal"
 }
 
 test_a_table_shortens_long_names_and_tsv_does_not() {

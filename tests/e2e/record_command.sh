@@ -189,7 +189,7 @@ test_a_command_may_read_the_recording_that_it_replaces() {
 test_the_advice_after_a_signal_names_the_file() {
 	# shellcheck disable=SC2016 # for the recorded shell to expand
 	expect_status 143 "$BTPLUG" record --software -o other.data -- sh -c 'kill $$'
-	expect_match err 'btplug history -n 20 -i other.data shows'
+	expect_match err 'btplug backtrace -i other.data shows'
 }
 
 run_tests

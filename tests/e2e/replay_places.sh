@@ -168,7 +168,7 @@ test_a_core_stays_for_its_data() {
 	replay 'file crash' 'core-file core' btrace-backtrace 'btrace-history -n 1' 'print forever' reverse-next 'print forever' \
 		'inferior 1' 'print forever' btrace-leave 'print forever' 'info inferiors'
 	expect_match out '^#0 +0x[0-9a-f]+ in store at crash.c'
-	expect_match out '^-1 +store[+].* interrupt'
+	expect_match out '^-1 +store[+].* fatal_signal'
 	expect_eq "$(values)" '1 1 1'
 	expect_match out '^Cannot access memory'
 	expect_match out '^[*] 1 .*core'

@@ -1,0 +1,96 @@
+#include "capture/recorder/flight.h"
+
+#include <stdatomic.h>
+
+#include "capture/recorder/spool.h"
+#include "capture/recorder/threads.h"
+
+static struct spool_flight *shared(void)
+{
+	return &spool_shared_header()->flight;
+}
+
+bool flight_is_on(void)
+{
+	return shared()->chunk_limit != 0;
+}
+
+/* btplug holds a lock on the trace file for as long as it serves. */
+static bool is_served(void)
+{
+	struct vki_flock lock = { .l_type = 1 /* F_WRLCK */ };
+
+	return VG_(fcntl)(spool_trace_fd(), VKI_F_GETLK, (Addr)&lock) != 0 ||
+	       lock.l_type != 2 /* F_UNLCK */;
+}
+
+void flight_request(uint32_t backlog)
+{
+	static const struct vki_timespec timeout = { .tv_sec = 1 };
+	struct spool_flight *flight = shared();
+	const uint32_t awaited = ++flight->requests - backlog;
+
+	system_call(__NR_futex, (UWord)&flight->requests, VKI_FUTEX_WAKE, 1, 0);
+	for (uint32_t served; (int32_t)(awaited - (served = flight->served)) > 0;) {
+		if (!is_served()) {
+			spool_shared_header()->closed = 1;
+			return;
+		}
+		system_call(__NR_futex, (UWord)&flight->served, VKI_FUTEX_WAIT, served,
+			    (UWord)&timeout);
+	}
+}
+
+void flight_note_file(void)
+{
+	if (shared()->trigger_count && spool_is_recording())
+		flight_request(0);
+}
+
+uint64_t flight_take_spare(size_t size)
+{
+	struct spool_flight *flight = shared();
+	uint64_t spare = flight->spare;
+
+	return spare && spare % SPOOL_PAGE == size / SPOOL_PAGE &&
+			       atomic_compare_exchange_strong(&flight->spare, &spare, 0)
+		       ? VG_PGROUNDDN(spare)
+		       : 0;
+}
+
+static bool is_trigger(Addr address)
+{
+	const struct spool_flight *flight = shared();
+	const uint32_t count = VG_MIN(flight->site_count, SPOOL_MAX_TRIGGER_SITES);
+	const NSegment *segment = count ? VG_(am_find_nsegment)(address) : NULL;
+
+	for (uint32_t i = 0; segment && segment->kind == SkFileC && i < count; i++)
+		if (flight->sites[i].inode == segment->ino &&
+		    flight->sites[i].device == segment->dev &&
+		    flight->sites[i].offset == (uint64_t)segment->offset + address - segment->start)
+			return true;
+	return false;
+}
+
+/* The function does not begin until the recording is written, since it may end the program. */
+static void on_trigger(void)
+{
+	struct spool_flight *flight = shared();
+
+	if (!spool_is_recording() || ++flight->trigger_calls != flight->trigger_count)
+		return;
+	threads_pause();
+	spool_shared_header()->closed = 1;
+	flight->is_triggered = true;
+	flight_request(0);
+}
+
+void flight_instrument_trigger(IRSB *out, Addr address)
+{
+	if (!is_trigger(address))
+		return;
+	addStmtToIRSB(out, IRStmt_Put(out->offsIP, mkIRExpr_HWord(address)));
+	addStmtToIRSB(out, IRStmt_Dirty(unsafeIRDirty_0_N(0, "on_trigger",
+							  VG_(fnptr_to_fnentry)(on_trigger),
+							  mkIRExprVec_0())));
+}
