@@ -17,6 +17,8 @@
 enum {
 	MAX_REQUEST = 1 << 20,
 	SERIALS_PER_COMMAND = 1 << 30,
+	ARGUMENT_START = 036,
+	ARGUMENT_END = 037,
 };
 
 bool channel_open(struct channel *channel)
@@ -83,8 +85,9 @@ void channel_script_support(const struct channel *channel, struct text *script)
 }
 
 /*
- * Arguments go through echo, which keeps their quotes; an expression would not. GDB replaces $argc
- * with decimal digits, and the ".0" keeps them decimal in any input radix.
+ * Arguments go through echo, which keeps their quotes; an expression would not. A user's hooks of
+ * echo print there too, so each argument is put between two marks. GDB replaces $argc with decimal
+ * digits, and the ".0" keeps them decimal in any input radix.
  */
 static void add_body(const struct channel *channel, const char *name, const char *input,
 		     const char *as_c, struct text *script)
@@ -97,11 +100,11 @@ static void add_body(const struct channel *channel, const char *name, const char
 		script,
 		"%sset $_btplug_word = 0x0\n"
 		"while $_btplug_word < $argc.0\n"
-		"%seval \"pipe -d @@@ echo $arg%%d\\\\n @@@ cat >>/proc/$PPID/fd/%d\", $_btplug_word\n"
+		"%seval \"pipe -d @@@ echo \\\\%03o$arg%%d\\\\%03o @@@ cat >>/proc/$PPID/fd/%d\", $_btplug_word\n"
 		"%sset $_btplug_word = $_btplug_word + 0x1\n"
 		"end\n"
 		"%s_btplug-exchange\n",
-		as_c, as_c, channel->request, as_c, as_c);
+		as_c, as_c, ARGUMENT_START, ARGUMENT_END, channel->request, as_c, as_c);
 }
 
 /* "$_btplug_zero = 0" is true only in languages where = compares. There the body runs as C. */
@@ -247,9 +250,29 @@ static void read_sent(const struct channel *channel, bool has_name, struct text 
 	sent->bytes.count += name_size + unwrap_records(room + name_size);
 }
 
+/* Copies each marked argument as a line, and returns the size of the copy. */
+static size_t copy_arguments(char *to, const char *from)
+{
+	size_t size = 0;
+
+	for (; from; from = strchr(from, ARGUMENT_START)) {
+		for (from++; *from && *from != ARGUMENT_END; from++)
+			to[size++] = *from;
+		to[size++] = '\n';
+	}
+	return size;
+}
+
 void channel_read_request(const struct channel *channel, struct text *request)
 {
+	const char *mark;
+	size_t start;
+
 	read_sent(channel, true, request);
+	start = MIN(strlen(text_string(request)) + 1, request->bytes.count);
+	mark = request->failed ? NULL : strchr(request->bytes.items + start, ARGUMENT_START);
+	if (mark)
+		request->bytes.count = start + copy_arguments(request->bytes.items + start, mark);
 }
 
 void channel_read_output(const struct channel *channel, struct text *output)

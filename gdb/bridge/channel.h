@@ -92,7 +92,7 @@ void channel_script_support(const struct channel *channel, struct text *script);
 /* Blocks until GDB sends a new message. */
 enum message channel_receive(struct channel *channel);
 
-/* Reads the command's name, a NUL, any output of `input`, and one argument per line. */
+/* Reads the command's name, a NUL, and one argument per line or else the output of `input`. */
 void channel_read_request(const struct channel *channel, struct text *request);
 
 /* Tells GDB's script what to do after it has run a reply. */

@@ -104,7 +104,7 @@ static enum status run_run(struct call *call)
 	/* A core file cannot be killed like a process, so unload it. */
 	if (strstr(text_string(&target), "Local core dump file:"))
 		text_add(&call->reply->followup_script, "core-file\n");
-	call_pass_on(call, call->words.count > first ? "set args" : "echo", first);
+	call_pass_on(call, call->words.count > first ? "set args" : "", first);
 	return STATUS_OK;
 }
 

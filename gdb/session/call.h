@@ -16,7 +16,7 @@ struct call {
 	struct reply *reply;
 	const struct host *host;
 	const char *name;
-	const char *input; /* the output of the command's `input`, then one argument per line */
+	const char *input; /* one argument per line, or else the output of the command's `input` */
 	word_list words;   /* `input`, split into words */
 	char **operands;   /* the words that are not options; set by call_parse_options */
 	size_t operand_count;
