@@ -15,6 +15,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 enum {
 	DEFINITIONS_FD = 1000 /* btplug.gdb sources this descriptor */
@@ -44,6 +45,23 @@ static void *serve(void *context)
 	return NULL;
 }
 
+/*
+ * The soft limit on descriptors is raised only while the file is put in place, so that programs
+ * which GDB starts inherit the user's limit.
+ */
+static bool place_definitions(struct text *script)
+{
+	struct rlimit limit;
+	bool placed;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return false;
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	placed = anon_file_replace(DEFINITIONS_FD, script);
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return placed;
+}
+
 static bool publish_definitions(struct module *module)
 {
 	AUTO_FREE struct text script = { 0 };
@@ -53,7 +71,7 @@ static bool publish_definitions(struct module *module)
 		return false;
 	}
 	dispatch_define_commands(&module->channel, &script);
-	module->holds_definitions = anon_file_replace(DEFINITIONS_FD, &script);
+	module->holds_definitions = place_definitions(&script);
 	return module->holds_definitions;
 }
 
@@ -106,7 +124,7 @@ struct jit_reader *gdb_init_reader(void)
 	session_init(&module.session, &module.channel);
 	if (!opened || !start_thread(&module) || !publish_definitions(&module))
 		fprintf(stderr,
-			"btplug: cannot set up its commands: %m. They need /proc, a temporary folder and descriptor %d (see ulimit -n).\n",
+			"btplug: cannot set up its commands: %m. They need /proc, a temporary folder and descriptor %d (see ulimit -Hn).\n",
 			DEFINITIONS_FD);
 	return &module.reader;
 }

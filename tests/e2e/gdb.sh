@@ -99,6 +99,21 @@ test_it_works_in_any_language_and_radix() {
 	done
 }
 
+test_hooks_of_echo_do_not_reach_the_arguments() {
+	record_steps
+	printf '%s\n' 'define hook-echo' 'echo <<' end 'define hookpost-echo' 'echo >>\n' end >hooks
+	in_gdb 'source hooks' 'btrace-load "perf.data"' 'btrace-history -n 2 --format tsv --fields kind' >out
+	expect_eq "$(tr -d '<>' <out | results | xargs)" "$(fields kind history -n 2 | xargs echo kind)"
+}
+
+test_a_low_soft_limit_on_descriptors_is_no_obstacle_and_stays() {
+	record_steps
+	ulimit -Sn 256
+	BTPLUG_GDB=${GDB:-gdb} host "$BTPLUG" gdb -nx -batch -ex btrace-load -ex 'shell ulimit -n' >out
+	expect_match out '^Loaded '
+	expect_match out '^256$'
+}
+
 test_ordinary_debugging_is_unaffected() {
 	record_steps
 	in_gdb 'file steps' 'break twice' run btrace-load 'btrace-history -n 1' bt delete continue >out 2>&1
