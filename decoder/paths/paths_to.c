@@ -33,11 +33,16 @@ struct known_run {
 	bool arrives;
 };
 
+struct approach_thread {
+	struct recent_branches recent;
+	bool is_at_goal; /* its history so far ends just before an instruction of the goal */
+};
+
 struct approach_pass {
 	struct bt_approaches *approaches;
 	const struct bt_places *goal;
 	uint32_t length;
-	PER_THREAD(struct recent_branches) threads;
+	PER_THREAD(struct approach_thread) threads;
 	struct key_table run_keys;
 	VEC(struct known_run) runs;
 	struct key_table step_keys;
@@ -58,6 +63,19 @@ static bool covers(const struct bt_places *goal, const struct bt_space *space,
 			    run->from + run->size - run->start)
 			return true;
 	return false;
+}
+
+/* A run without a closing instruction ends where its thread was stopped, as by a breakpoint. */
+static bool stops_at(const struct bt_places *goal, const struct bt_space *space,
+		     const struct bt_item *item)
+{
+	struct bt_item next = *item;
+
+	if (item->type != BT_ITEM_RUN || item->size || bt_item_has(item, BT_HAS_TO))
+		return false;
+	next.start = item->from;
+	next.size = 1;
+	return covers(goal, space, &next);
 }
 
 static struct known_run classify_run(struct approach_pass *pass, const struct bt_space *space,
@@ -140,7 +158,8 @@ static bool take_run(struct approach_pass *pass, struct recent_branches *recent,
 static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct approach_pass *pass = context;
-	struct recent_branches *recent = per_thread_at(&pass->threads, batch->thread);
+	struct approach_thread *thread = per_thread_at(&pass->threads, batch->thread);
+	struct recent_branches *recent = &thread->recent;
 	bool ok = recent_branches_prepare(recent, sizeof(struct recent_step));
 
 	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
@@ -151,7 +170,18 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 		else if (bt_item_is_retired(item))
 			ok = take_run(pass, recent, batch->space, item);
 	}
+	if (batch->count)
+		thread->is_at_goal =
+			stops_at(pass->goal, batch->space, &batch->items[batch->count - 1]);
 	return ok;
+}
+
+static bool count_last_arrivals(struct approach_pass *pass)
+{
+	vec_each(thread, &pass->threads)
+		if (thread->is_at_goal && !count_arrival(pass, &thread->recent))
+			return false;
+	return true;
 }
 
 static int by_count(const void *left, const void *right)
@@ -197,9 +227,9 @@ struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
 		bt_fail_no_memory(error);
 	else
 		ok = profile_walk(recording, walk, take_batch, &pass, error) &&
-		     (publish(&pass) || bt_fail_no_memory(error));
-	vec_each(recent, &pass.threads)
-		recent_branches_free(recent);
+		     ((count_last_arrivals(&pass) && publish(&pass)) || bt_fail_no_memory(error));
+	vec_each(thread, &pass.threads)
+		recent_branches_free(&thread->recent);
 	vec_free(&pass.threads);
 	key_table_free(&pass.run_keys);
 	vec_free(&pass.runs);

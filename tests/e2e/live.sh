@@ -190,6 +190,13 @@ test_the_last_rows_are_those_of_the_whole_history() {
 	done
 }
 
+test_paths_to_a_place_count_the_arrival_that_is_stopped_there() {
+	local paths='btrace-paths --to seldom --depth 1 --format tsv --fields count'
+	compile live
+	debug 'break *seldom' "$RUN 3" "$paths" continue "$paths" stepi "$paths"
+	expect_eq "$(lines_of '^[0-9]+$')" '1|2|2'
+}
+
 test_a_saved_history_is_one_that_perf_decodes() {
 	compile live
 	debug 'break seldom' "$RUN 1" 'btrace-save perf.data'
