@@ -173,3 +173,28 @@ bool bt_index_last_branch(struct bt_index *index, struct bt_position position,
 	}
 	return false;
 }
+
+/* The call is the parent's last run up to the time of the fork, since the fork is inside the call.
+ */
+bool bt_index_place_at_fork(struct bt_index *index, uint32_t thread, struct bt_position *position)
+{
+	uint64_t time, items;
+	const struct bt_thread *parent =
+		timeline_forker(&index->recording->timeline, thread, &time);
+	struct bt_position start, call;
+	struct bt_point point;
+
+	if (!parent || !bt_index_thread(index, parent->index))
+		return false;
+	items = bt_index_rank(index, parent->index, BT_KEY_TIME, time);
+	if (!items || !bt_index_place(index, parent->index, items - 1, BT_BACKWARD, &call) ||
+	    !bt_index_place_at_branch(index, call.thread, call.item, &call) ||
+	    !bt_index_place(index, thread, 0, BT_FORWARD, &start))
+		return false;
+	point = bt_index_point(index, call);
+	if (point.run.kind != BT_KIND_SYSCALL || !point.closes_run ||
+	    point.address + point.run.size != bt_index_point(index, start).address)
+		return false;
+	*position = call;
+	return true;
+}

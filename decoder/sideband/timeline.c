@@ -11,6 +11,7 @@ struct thread {
 	struct bt_thread id;
 	uint64_t born;
 	const struct thread *predecessor; /* the previous thread with this tid */
+	const struct thread *forker;      /* the thread whose fork made this one's process */
 	struct process *process;
 	VEC(struct name {
 		uint64_t sideband_time;
@@ -66,9 +67,8 @@ static struct thread *new_thread(struct timeline *timeline, uint64_t sideband_ti
 		return NULL;
 	}
 	who.index = (uint32_t)timeline->threads.count;
-	*thread = (struct thread){
-		who, sideband_time, latest_thread(timeline, who.tid), process, { 0 }
-	};
+	*thread = (struct thread){ who, sideband_time, latest_thread(timeline, who.tid),
+				   .process = process };
 	return timeline_check_allocation(timeline,
 					 vec_push(&timeline->threads, thread) &&
 						 map_put(&timeline->thread_by_tid,
@@ -101,10 +101,24 @@ void timeline_fork(struct timeline *timeline, uint64_t sideband_time, struct bt_
 	    !new_process(timeline, child.pid, latest_process(timeline, parent.pid)))
 		return;
 	thread = new_thread(timeline, sideband_time, child);
+	if (thread && child.pid != parent.pid)
+		thread->forker = creator;
 	if (thread && creator && creator->names.count)
 		timeline_check_allocation(
 			timeline, vec_push(&thread->names,
 					   (struct name){ 0, vec_last(&creator->names)->comm }));
+}
+
+const struct bt_thread *timeline_forker(const struct timeline *timeline, uint32_t index,
+					uint64_t *sideband_time)
+{
+	const struct thread *thread =
+		index < timeline->threads.count ? timeline->threads.items[index] : NULL;
+
+	if (!thread || !thread->forker)
+		return NULL;
+	*sideband_time = thread->born;
+	return &thread->forker->id;
 }
 
 void timeline_name(struct timeline *timeline, uint64_t sideband_time, struct bt_thread who,

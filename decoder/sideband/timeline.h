@@ -77,4 +77,11 @@ struct context timeline_context(const struct timeline *timeline, int32_t tid,
 int32_t timeline_tid_on(const struct timeline *timeline, int32_t cpu, uint64_t sideband_time,
 			int32_t fallback, uint64_t *until);
 
+/*
+ * Returns the thread of another process whose fork made the thread with that bt_thread.index, and
+ * gives the time of the fork. Returns NULL if the sideband has no such fork.
+ */
+const struct bt_thread *timeline_forker(const struct timeline *timeline, uint32_t index,
+					uint64_t *sideband_time);
+
 #endif

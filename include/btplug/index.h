@@ -111,6 +111,12 @@ bool bt_index_place(struct bt_index *index, uint32_t thread, uint64_t item,
 bool bt_index_place_at_branch(struct bt_index *index, uint32_t thread, uint64_t item,
 			      struct bt_position *position);
 
+/*
+ * Finds the system call in a parent process that forked a thread. Returns false unless the
+ * recording has that call, and the thread's history begins right after it.
+ */
+bool bt_index_place_at_fork(struct bt_index *index, uint32_t thread, struct bt_position *position);
+
 #undef bt_step /* see approaches.h */
 enum bt_step {
 	BT_STEP_NONE, /* history ends; the position stays */
