@@ -58,11 +58,25 @@ bool flight_start(struct flight *flight, struct capture *capture, struct process
 	return true;
 }
 
-static bool write_history(const void *context, int fd, struct bt_error *error)
+static bool write_until(const struct flight *flight, struct breakpoint_hit *end, int fd,
+			struct bt_error *error)
 {
-	const struct flight *flight = context;
+	const struct capture *capture = flight->capture;
+	struct bt_error why;
 
-	return tracer_write_latest(flight->tracer, flight->capture->buffer_bytes, NULL, fd, error);
+	if (!tracer_write_latest(flight->tracer, capture->buffer_bytes, end, fd, error))
+		return false;
+	if (!capture->skips_cache && !tracer_cache_binaries(flight->tracer, &why))
+		capture_note_cache_failure(capture, &why);
+	if (end && end->is_missing)
+		fprintf(capture->notes,
+			"btplug: the processor dropped some trace, so the history ends shortly before that call\n");
+	return true;
+}
+
+static bool write_history(const void *flight, int fd, struct bt_error *error)
+{
+	return write_until(flight, NULL, fd, error);
 }
 
 static bool write_up_to_trigger(const void *context, int fd, struct bt_error *error)
@@ -70,12 +84,7 @@ static bool write_up_to_trigger(const void *context, int fd, struct bt_error *er
 	const struct flight *flight = context;
 	struct breakpoint_hit hit = trigger_status(flight->trigger)->hit;
 
-	if (!tracer_write_latest(flight->tracer, flight->capture->buffer_bytes, &hit, fd, error))
-		return false;
-	if (hit.is_missing)
-		fprintf(flight->capture->notes,
-			"btplug: the processor dropped some trace, so the history ends shortly before that call\n");
-	return true;
+	return write_until(flight, &hit, fd, error);
 }
 
 static void take_snapshot(const struct flight *flight)

@@ -4,6 +4,7 @@
 #include "capture/flight.h"
 #include "capture/perf_record.h"
 #include "capture/pmu/source.h"
+#include "capture/process_end.h"
 
 static bool is_present(struct bt_error *error)
 {
@@ -58,6 +59,9 @@ enum hardware_outcome hardware_record(struct capture *capture, struct bt_error *
 			 : command_start(&process, capture, error))
 		outcome = (capture->buffer_bytes ? record_latest
 						 : record_whole_run)(capture, &process, error);
+	if (outcome == HARDWARE_RECORDED && process.is_child && !capture->is_triggered &&
+	    !process_end_store(capture, &process, error))
+		outcome = HARDWARE_FAILED;
 	if (outcome == HARDWARE_RECORDED) {
 		capture->status = process.status;
 		capture->killed_by = process.killed_by;

@@ -50,3 +50,10 @@ bool capture_save_trigger(struct capture *capture, capture_writer *fill, const v
 	atomic_file_discard(&capture->output);
 	return capture->is_triggered;
 }
+
+void capture_note_cache_failure(const struct capture *capture, const struct bt_error *why)
+{
+	fprintf(capture->notes,
+		"btplug: %s; the recording needs its binaries to stay as they are (-N skips the cache)\n",
+		why->message);
+}

@@ -42,4 +42,7 @@ bool capture_save_snapshot(struct capture *capture, capture_writer *fill, const 
 bool capture_save_trigger(struct capture *capture, capture_writer *fill, const void *context,
 			  struct bt_error *error);
 
+/* Tells the user that the build-id cache could not be filled, which leaves the recording intact. */
+void capture_note_cache_failure(const struct capture *capture, const struct bt_error *why);
+
 #endif

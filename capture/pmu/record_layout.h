@@ -33,10 +33,19 @@ struct pmu_mapping_record {
 	uint64_t start;
 	uint64_t size;
 	uint64_t file_offset;
-	uint32_t major;
-	uint32_t minor;
-	uint64_t inode;
-	uint64_t generation;
+	union {
+		struct {
+			uint32_t major;
+			uint32_t minor;
+			uint64_t inode;
+			uint64_t generation;
+		};
+		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
+			uint8_t build_id_size;
+			uint8_t reserved[3];
+			uint8_t build_id[20];
+		};
+	};
 	uint32_t protection;
 	uint32_t flags;
 	char name[];

@@ -83,6 +83,9 @@ uint64_t tracer_tail_since(struct tracer *tracer, uint64_t time);
 bool tracer_write_latest(struct tracer *tracer, uint64_t total_bytes, struct breakpoint_hit *end,
 			 int fd, struct bt_error *error);
 
+/* Adds the files that the process has mapped to perf's build-id cache. */
+bool tracer_cache_binaries(const struct tracer *tracer, struct bt_error *error);
+
 /* Returns true if some history had been overwritten or lost when the rings were last drained. */
 bool tracer_has_dropped(const struct tracer *tracer);
 

@@ -1,6 +1,7 @@
 /* Chooses the part of a tracer's history that a caller asks for, and has save.c write it. */
 #include <support/util.h>
 
+#include "capture/common/build_id_cache.h"
 #include "capture/pmu/latest.h"
 #include "capture/pmu/save.h"
 #include "capture/pmu/state.h"
@@ -196,5 +197,24 @@ bool tracer_take(struct tracer *tracer, int fd, struct bt_error *error)
 	/* The kernel turns off an event that finds the AUX ring full. */
 	if (!tracer_has_samples(tracer))
 		pmu_events_enable(&tracer->events, true);
+	return true;
+}
+
+bool tracer_cache_binaries(const struct tracer *tracer, struct bt_error *error)
+{
+	for (size_t i = 0; i < tracer->sideband.entries.count; i++) {
+		const struct pmu_mapping_record *mapping =
+			(const void *)record_log_at(&tracer->sideband, i);
+		struct file_build_id id;
+
+		if (mapping->header.type != PERF_RECORD_MMAP2 ||
+		    !(mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) ||
+		    *mapping->name != '/')
+			continue;
+		id.size = mapping->build_id_size;
+		memcpy(id.bytes, mapping->build_id, sizeof(id.bytes));
+		if (!build_id_cache_add(mapping->name, &id, error))
+			return false;
+	}
 	return true;
 }

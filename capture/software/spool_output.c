@@ -35,8 +35,6 @@ bool spool_output_write(const void *context, int fd, struct bt_error *error)
 	if (!spool_to_perf(output->spool, NULL, fd, error))
 		return false;
 	if (!output->capture->skips_cache && !cache_binaries(output->spool, &why))
-		fprintf(output->capture->notes,
-			"btplug: %s; the recording needs its binaries to stay as they are (-N skips the cache)\n",
-			why.message);
+		capture_note_cache_failure(output->capture, &why);
 	return true;
 }

@@ -1,6 +1,7 @@
 /*
- * The processes of a recording, with their command lines and how they ended. Only the software
- * recorder stores them.
+ * The processes of a recording, with their command lines and how they ended. Only btplug record
+ * stores them. In hardware it knows only the command's own process, and not which thread took a
+ * signal.
  */
 #ifndef BTPLUG_PROCESSES_H
 #define BTPLUG_PROCESSES_H

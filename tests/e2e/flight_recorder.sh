@@ -63,7 +63,19 @@ both_a_crash_is_written() {
 	expect_status 139 "${RECORD[@]}" --buffer 1M -- "$TRACED" 7 tick crash
 	expect_match err 'ended by signal 11'
 	expect_eq "$(calls_of tick) $(calls_of crash)" '7 1'
+	"$BTPLUG" info >summary
+	expect_match summary "^Processes .*$TRACED 7 tick crash.: killed by SIGSEGV"
 	expect_no_drafts
+}
+
+both_a_recording_outlives_its_binary_unless_the_cache_is_skipped() {
+	compile traced -O2 -static -pthread
+	RECORD=("${RECORD[@]/HOME=*/HOME=$PWD}")
+	expect_status 0 "${RECORD[@]}" -N --buffer 1M -- ./traced 3 tick
+	[ ! -e .debug ]
+	expect_status 0 "${RECORD[@]}" --buffer 1M -- ./traced 3 tick
+	rm traced
+	expect_eq "$(HOME=$PWD calls_of tick)" 3
 }
 
 both_only_the_latest_history_is_kept() {

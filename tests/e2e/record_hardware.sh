@@ -20,6 +20,10 @@ expect_source() {
 	expect_eq "$(tail -n 1 calls | sed 's/.* -e /-e /')" "$2"
 	perf script --show-task-events >tasks
 	expect_match tasks 'sh .*PERF_RECORD_EXIT'
+	perf report --header-only >header
+	expect_match header "^# os release : $(uname -r)$"
+	# This perf.data has no branches for btplug info to read, so look for the stored command.
+	grep -qaF 'sh -c echo ran; exit 3' perf.data
 	expect_no_drafts
 }
 
