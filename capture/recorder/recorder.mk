@@ -17,7 +17,7 @@ RECORDER_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wconversion \
 	-fno-stack-protector -fno-builtin -fno-pie -fno-strict-aliasing
 # Every function of Valgrind's for which the sources define a __wrap_ function.
 RECORDER_WRAPPED := $(sort $(shell grep -ohP '\b__wrap_\K\w+' $(RECORDER_SOURCES)))
-RECORDER_LDFLAGS := -static -no-pie -nodefaultlibs -nostartfiles -fno-lto -u _start \
+RECORDER_LDFLAGS := -static -nodefaultlibs -nostartfiles -fno-lto -u _start \
 	-Wl,-Ttext-segment=$(call valgrind_variable,valt_load_address) \
 	$(RECORDER_WRAPPED:%=-Wl,--wrap=%)
 RECORDER_LIBS := -L$(VALGRIND_ARCHIVES) -lcoregrind-amd64-linux -lvex-amd64-linux -lgcc \

@@ -1,6 +1,11 @@
 #include "capture/recorder/shadow_stack.h"
 
-#include "capture/recorder/valgrind.h"
+#include <stdbool.h>
+
+#include <pub_tool_basics.h>
+
+#include <pub_tool_libcbase.h>
+#include <pub_tool_mallocfree.h>
 
 enum {
 	MAX_DEPTH = 1 << 22, /* code that never returns from its calls must not use up memory */

@@ -1,5 +1,6 @@
 #include "capture/software/spool_to_perf.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -92,7 +93,9 @@ static bool find_changed_files(struct converter *converter, struct bt_error *err
 	for (size_t i = 0; i < converter->spool->entry_count; i++) {
 		const struct spool_entry *entry = converter->spool->entries[i];
 
+		/* A JIT maps its jitdump only to announce it, and goes on writing to it. */
 		if (entry->kind == SPOOL_FILE_CHANGED &&
+		    fnmatch("*/jit-*.dump", entry->name, 0) != 0 &&
 		    !map_put(&converter->changed, hash_text(entry->name), entry->map.range.inode,
 			     1))
 			return bt_fail_no_memory(error);

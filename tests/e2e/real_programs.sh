@@ -24,7 +24,7 @@ same() {
 	for word; do
 		arguments+=" '${word//\'/\'\\\'\'}'"
 	done
-	PROGRAM=$program SHELL=/bin/sh in_gdb 'unset environment LD_PRELOAD' \
+	PROGRAM=$program SHELL=/bin/sh in_gdb 'unset environment LD_PRELOAD' 'handle SIGUSR1 nostop' \
 		"set args $arguments <input >debugged" btrace-run >gdb.out 2>&1
 	expect_same debugged native
 	printf -v verdict 'exited with code %02o' "$status"
