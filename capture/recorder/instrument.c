@@ -2,12 +2,12 @@
 
 #include <stdbool.h>
 
-#include "capture/recorder/classify.h"
 #include "capture/recorder/endings.h"
-#include "capture/recorder/events.h"
 #include "capture/recorder/flight.h"
 #include "capture/recorder/mappings.h"
 #include "capture/recorder/patches.h"
+#include "capture/recorder/trace/classify.h"
+#include "capture/recorder/trace/events.h"
 #include "capture/software/spool_format.h"
 
 enum {

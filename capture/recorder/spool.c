@@ -310,11 +310,24 @@ static void refill(struct sink *sink)
 	sink->end = sink->next + stream->chunk_size - sizeof(struct spool_chunk);
 }
 
+static void follow_stack(struct sink *sink, enum event_kind kind, uint64_t call, uint64_t sp)
+{
+	struct shadow_stack *stack = &((struct spool_stream *)sink)->stack;
+
+	if (kind == EVENT_STACK_CALL)
+		shadow_stack_call(stack, call, sp);
+	else if (kind == EVENT_STACK_RETURN)
+		shadow_stack_return(stack, sp);
+	else
+		shadow_stack_jump(stack, sp);
+}
+
 void spool_stream_open(struct spool_stream *stream, struct spool_task task)
 {
 	*stream = (struct spool_stream){
 		.sink = { .refill = refill,
 			  .now = spool_now,
+			  .follow_stack = follow_stack,
 			  .psb_period =
 				  header->debugger ? SPOOL_DEBUGGER_PSB_PERIOD : SPOOL_PSB_PERIOD },
 		.task = task,

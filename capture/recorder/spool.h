@@ -7,7 +7,8 @@
 
 #include <stdbool.h>
 
-#include "capture/recorder/encoder.h"
+#include "capture/recorder/trace/encoder.h"
+#include "capture/recorder/trace/shadow_stack.h"
 #include "capture/software/spool_format.h"
 
 /* The destination of one thread's packets. */

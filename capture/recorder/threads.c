@@ -10,7 +10,8 @@ struct thread {
 	bool started;         /* its id in the kernel is known only once it runs */
 	uint64_t signal_call; /* the spool_call of a signal whose handler is about to run, or 0 */
 	bool forked;          /* false for the first thread after an exec */
-	struct spool_entry birth;
+	struct spool_task parent;
+	uint64_t birth_time;
 	struct spool_stream stream;
 	struct encoder encoder;
 	Addr stop_ip; /* where the debugger last stopped the thread */
@@ -127,14 +128,15 @@ static void start(struct thread *thread)
 	struct spool_entry entry = spool_entry_now(SPOOL_START);
 
 	if (thread->forked) {
-		thread->birth.parent = thread->birth.task;
-		thread->birth.task = entry.task;
-		spool_write(thread->birth, "");
+		spool_write((struct spool_entry){ .kind = SPOOL_FORK,
+						  .time = thread->birth_time,
+						  .task = entry.task,
+						  .parent = thread->parent },
+			    "");
 	}
 	spool_write(entry, "");
 	spool_stream_open(&thread->stream, entry.task);
 	thread->encoder.sink = &thread->stream.sink;
-	thread->encoder.stack = &thread->stream.stack;
 	thread->started = true;
 }
 
@@ -152,8 +154,10 @@ static void create(ThreadId id, const struct spool_entry *birth)
 {
 	threads[id] = VG_(calloc)("btplug.thread", 1, sizeof(struct thread));
 	threads[id]->forked = birth != NULL;
-	if (birth)
-		threads[id]->birth = *birth;
+	if (birth) {
+		threads[id]->parent = birth->task;
+		threads[id]->birth_time = birth->time;
+	}
 }
 
 static void on_create(ThreadId parent, ThreadId child)

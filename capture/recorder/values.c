@@ -1,8 +1,8 @@
 #include "capture/recorder/values.h"
 
-#include "capture/recorder/classify.h"
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/spool.h"
+#include "capture/recorder/trace/classify.h"
 #include "capture/recorder/undo/effects.h"
 #include "capture/recorder/undo/kernel.h"
 #include "capture/recorder/undo/regions.h"

@@ -1,7 +1,7 @@
 SIMULATOR := $(BUILD)/tests/pmu/simulator.so
 SIMULATOR_SOURCES := $(addprefix tests/pmu/,buffers.c calls.c cpu.c packets.c stepper.c threads.c) \
 	capture/pmu/ring.c capture/pmu/source.c capture/common/proc.c \
-	capture/recorder/classify.c
+	capture/recorder/trace/classify.c
 
 # It stands for the kernel, so it is built without the sanitizers that CFLAGS may name.
 $(SIMULATOR): $(SIMULATOR_SOURCES) $(wildcard tests/pmu/*.h capture/*.h capture/*/*.h)

@@ -18,7 +18,7 @@
 
 #include "capture/pmu/ring.h"
 #include "capture/pmu/source.h"
-#include "capture/recorder/classify.h"
+#include "capture/recorder/trace/classify.h"
 #include "tests/fixture/must.h"
 
 #define EXPORT __attribute__((visibility("default")))

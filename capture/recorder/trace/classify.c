@@ -1,4 +1,4 @@
-#include "capture/recorder/classify.h"
+#include "capture/recorder/trace/classify.h"
 
 #include <stdbool.h>
 

@@ -3,8 +3,8 @@
  * encoded whenever Valgrind's scheduler has control. An event is one word that holds an address
  * and a kind. For some kinds, a second word with the destination follows.
  */
-#ifndef CAPTURE_RECORDER_EVENTS_H
-#define CAPTURE_RECORDER_EVENTS_H
+#ifndef CAPTURE_RECORDER_TRACE_EVENTS_H
+#define CAPTURE_RECORDER_TRACE_EVENTS_H
 
 #include <stdint.h>
 

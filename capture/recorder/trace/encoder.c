@@ -1,6 +1,4 @@
-#include "capture/recorder/encoder.h"
-
-#include "capture/recorder/events.h"
+#include "capture/recorder/trace/encoder.h"
 
 enum {
 	NO_OUTCOMES = 1,
@@ -229,13 +227,9 @@ void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count)
 			encoder_interrupt(encoder, address);
 			break;
 		case EVENT_STACK_CALL:
-			shadow_stack_call(encoder->stack, address, *events++);
-			break;
 		case EVENT_STACK_RETURN:
-			shadow_stack_return(encoder->stack, *events++);
-			break;
 		case EVENT_STACK_JUMP:
-			shadow_stack_jump(encoder->stack, *events++);
+			encoder->sink->follow_stack(encoder->sink, kind, address, *events++);
 			break;
 		case EVENT_RESYNC:
 			resync(encoder, *events++);

@@ -1,4 +1,4 @@
-#include "capture/recorder/shadow_stack.h"
+#include "capture/recorder/trace/shadow_stack.h"
 
 #include <stdbool.h>
 

@@ -4,8 +4,8 @@
  * address, so longjmp, exceptions and switches of coroutine are followed by the stack pointer. A
  * signal counts as a call of its handler.
  */
-#ifndef CAPTURE_RECORDER_SHADOW_STACK_H
-#define CAPTURE_RECORDER_SHADOW_STACK_H
+#ifndef CAPTURE_RECORDER_TRACE_SHADOW_STACK_H
+#define CAPTURE_RECORDER_TRACE_SHADOW_STACK_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -2,8 +2,8 @@
  * Classifies branch instructions by their opcodes. Valgrind's IR is not enough for this,
  * because a rep prefix looks like a loop there.
  */
-#ifndef CAPTURE_RECORDER_CLASSIFY_H
-#define CAPTURE_RECORDER_CLASSIFY_H
+#ifndef CAPTURE_RECORDER_TRACE_CLASSIFY_H
+#define CAPTURE_RECORDER_TRACE_CLASSIFY_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -2,14 +2,14 @@
  * Encodes one thread's control flow as Intel PT, as hardware does when it traces user mode
  * only. The encoder is independent of Valgrind, and writes its packets to a sink.
  */
-#ifndef CAPTURE_RECORDER_ENCODER_H
-#define CAPTURE_RECORDER_ENCODER_H
+#ifndef CAPTURE_RECORDER_TRACE_ENCODER_H
+#define CAPTURE_RECORDER_TRACE_ENCODER_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "capture/recorder/shadow_stack.h"
+#include "capture/recorder/trace/events.h"
 
 enum {
 	SINK_MIN_ROOM = 128,
@@ -23,13 +23,15 @@ struct sink {
 	void (*refill)(struct sink *sink); /* makes room for at least SINK_MIN_ROOM bytes */
 	uint64_t (*now)(void);             /* for TSC packets */
 	ptrdiff_t psb_period;              /* in bytes */
+	/* Takes the events for the shadow stack, in step with the packets. NULL if there are none.
+	 */
+	void (*follow_stack)(struct sink *sink, enum event_kind kind, uint64_t call, uint64_t sp);
 };
 
 /* Zero-initialize it and set `sink`. The encoder starts paused, and writes a PSB first. */
 struct encoder {
 	struct sink *sink;
-	struct shadow_stack *stack; /* needed only for the events that update it */
-	uint64_t time;              /* of the last TSC packet */
+	uint64_t time; /* of the last TSC packet */
 	bool enabled;
 	ptrdiff_t until_psb; /* in bytes */
 	uint64_t last_ip;
