@@ -3,7 +3,7 @@
  * they lack instruction counts. So unless one of perf's options selects or synthesizes samples, the
  * hook decodes the file itself and ends the process before perf starts decoding.
  */
-#include "perfhook/perf_options.h"
+#include "perfhook/perf_output.h"
 #include "perfhook/sample_feed.h"
 #include "plugin/commands.h"
 
@@ -24,6 +24,7 @@ struct hook {
 	bool only_calls;
 	const struct view *view;
 	struct request request;
+	struct text fields; /* made from -F */
 	struct sample_feed samples;
 };
 
@@ -81,6 +82,7 @@ int start(void **data, void *perf)
 	struct request *request = &hook.request;
 	struct perf_options options;
 	struct bt_error error;
+	bool decodes;
 
 	(void)data;
 	fflush(stdout);
@@ -96,10 +98,13 @@ int start(void **data, void *perf)
 		request->open.vmlinux = options.vmlinux;
 	if (!request->open.kallsyms)
 		request->open.kallsyms = options.kallsyms;
-	if (hook.view->has_brstack && request->format == FORMAT_TABLE &&
-	    request->mode == HISTORY_BRANCHES && !request->fields)
-		request->format = options.format;
-	if (request->input || (!options.affects_samples && reads_file(options.input))) {
+	decodes = request->input || (!options.affects_samples && reads_file(options.input));
+	if (!perf_output_apply(&options, hook.view, decodes, request, &hook.fields, &error)) {
+		host_tell(&hook.console.host, "%s", error.message);
+		finish(bt_error_code_of(&error) == BT_ERROR_NO_MEMORY ? STATUS_UNUSABLE
+								      : STATUS_USAGE);
+	}
+	if (decodes) {
 		request->input = request->input ? request->input : options.input;
 		finish(view_run_requested(hook.view, &hook.console.host, request));
 	}
@@ -157,6 +162,7 @@ int stop(void *data, void *perf)
 	bt_recording_close(recording);
 	sample_feed_free(&hook.samples);
 	request_free(&hook.request);
+	text_free(&hook.fields);
 	words_free(&hook.arguments);
 	words_free(&hook.perf_words);
 	/* perf ignores this function's result, so a failure has to exit. */

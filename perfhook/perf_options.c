@@ -12,9 +12,12 @@ enum meaning {
 	MEANS_VMLINUX,
 	MEANS_KALLSYMS,
 	MEANS_FIELDS,
+	MEANS_SYMBOLS,
+	MEANS_DSOS,
+	MEANS_INSN_TRACE,
 };
 
-/* The options of perf script that do not change which samples it delivers. */
+/* The options of perf script that the hook can honour without perf's samples. */
 static const struct known_option {
 	const char *name;
 	char letter;
@@ -24,6 +27,9 @@ static const struct known_option {
 	{ "input", 'i', true, MEANS_INPUT },
 	{ "symfs", 0, true, MEANS_SYMFS },
 	{ "fields", 'F', true, MEANS_FIELDS },
+	{ "symbols", 'S', true, MEANS_SYMBOLS },
+	{ "dsos", 0, true, MEANS_DSOS },
+	{ "insn-trace", 0, false, MEANS_INSN_TRACE },
 	{ "dlfilter", 0, true, MEANS_NOTHING },
 	{ "dlarg", 0, true, MEANS_NOTHING },
 	{ "vmlinux", 'k', true, MEANS_VMLINUX },
@@ -64,7 +70,7 @@ bool read_own_command_line(word_list *words)
  * Returns the known option that a word names, or NULL. Sets `value` to any value attached to the
  * word.
  */
-static const struct known_option *find(const char *word, const char **value)
+static const struct known_option *find(char *word, char **value)
 {
 	const bool is_long = starts_with(word, "--");
 	const size_t length = is_long ? strcspn(word, "=") : 2;
@@ -77,23 +83,20 @@ static const struct known_option *find(const char *word, const char **value)
 			    : word[1] != option->letter)
 			continue;
 		*value = word[length] ? word + length + is_long : NULL;
-		return *value && !option->takes_value ? NULL : option;
+		/* Newer versions of perf let --insn-trace say whether to disassemble. */
+		return *value && !option->takes_value && option->meaning != MEANS_INSN_TRACE
+			       ? NULL
+			       : option;
 	}
 	return NULL;
 }
 
-static enum format format_of(const char *fields, enum format before)
+static void add_field_list(struct perf_options *options, const char *list)
 {
-	while (*fields) {
-		const size_t length = strcspn(fields += *fields == '+', ",:");
-
-		if (length == strlen("brstack") && starts_with(fields, "brstack"))
-			return FORMAT_BRSTACK;
-		if (length == strlen("brstacksym") && starts_with(fields, "brstacksym"))
-			return FORMAT_BRSTACKSYM;
-		fields += length + (fields[length] != '\0');
-	}
-	return before;
+	if (options->field_list_count < MAX_FIELD_LISTS)
+		options->field_lists[options->field_list_count++] = list;
+	else
+		options->has_too_many_field_lists = true;
 }
 
 struct perf_options perf_options_parse(const word_list *words)
@@ -105,11 +108,12 @@ struct perf_options perf_options_parse(const word_list *words)
 		i++;
 	options.affects_samples = i >= words->count;
 	while (++i < words->count) {
-		const char *value = NULL;
+		char *value = NULL;
 		const struct known_option *option = find(words->items[i], &value);
 
 		options.affects_samples |= !option;
 		options.chooses_itrace |= starts_with(words->items[i], "--itrace");
+		options.traces_insns |= option && option->meaning == MEANS_INSN_TRACE;
 		if (option && option->takes_value && !value && i + 1 < words->count)
 			value = words->items[++i];
 		if (!option || !value)
@@ -123,7 +127,11 @@ struct perf_options perf_options_parse(const word_list *words)
 		else if (option->meaning == MEANS_KALLSYMS)
 			options.kallsyms = value;
 		else if (option->meaning == MEANS_FIELDS)
-			options.format = format_of(value, options.format);
+			add_field_list(&options, value);
+		else if (option->meaning == MEANS_SYMBOLS)
+			options.symbols = value;
+		else if (option->meaning == MEANS_DSOS)
+			options.dsos = value;
 	}
 	return options;
 }

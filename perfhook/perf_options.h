@@ -8,13 +8,22 @@
 #include "plugin/view/options.h"
 #include "plugin/view/split_words.h"
 
+enum {
+	MAX_FIELD_LISTS = 16
+};
+
 /* The strings point into the words that were parsed. */
 struct perf_options {
 	const char *input; /* NULL if not given */
 	const char *symfs;
 	const char *vmlinux;
 	const char *kallsyms;
-	enum format format; /* FORMAT_TABLE unless -F asks for a branch stack */
+	const char *field_lists[MAX_FIELD_LISTS]; /* the value of each -F */
+	size_t field_list_count;
+	bool has_too_many_field_lists;
+	char *symbols; /* the values of --symbols and --dsos, or NULL */
+	char *dsos;
+	bool traces_insns;
 	/* An option selects or synthesizes samples, or is unknown and so might do that. */
 	bool affects_samples;
 	bool chooses_itrace; /* --itrace was given; without it, perf delivers only calls */

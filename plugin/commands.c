@@ -36,7 +36,8 @@ static const struct view views[] = {
 			"stops or starts has only one end, and a gap is shown where it falls. In GDB the default\n"
 			"is the last 32 rows, numbered back from the end.\n",
 		.example = "--calls -n 20",
-		.options = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_HISTORY,
+		.options = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_HISTORY |
+			   OPTIONS_SOURCE | OPTIONS_ROW_FILTER,
 		.needs_branches = true,
 		.has_brstack = true,
 		.run = view_history,
@@ -63,7 +64,7 @@ static const struct view views[] = {
 			"taken, and Cycles is the mean of the blocks that end in the branch. An indirect branch\n"
 			"shows each target's share.\n",
 		.example = "--sort mispredicts --min-percent 1",
-		.options = RANKING_OPTIONS,
+		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER,
 		.needs_branches = true,
 		.adds_up = true,
 		.run = view_branches,
@@ -75,7 +76,7 @@ static const struct view views[] = {
 			"A row is a start and the taken branch that ended it, so runs that overlap stay apart.\n"
 			"Cycles is their mean. Without cycles, Percent is the share of instructions.\n",
 		.example = "--sort cycles_max -n 10",
-		.options = RANKING_OPTIONS,
+		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER,
 		.needs_branches = true,
 		.adds_up = true,
 		.run = view_blocks,
@@ -86,7 +87,7 @@ static const struct view views[] = {
 		.details =
 			"Count is the number of calls, tail calls included. No figure includes a function's callees.\n",
 		.example = "--inline",
-		.options = RANKING_OPTIONS | OPTIONS_FUNCTIONS,
+		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER | OPTIONS_FUNCTIONS,
 		.needs_branches = true,
 		.adds_up = true,
 		.run = view_functions,
@@ -99,7 +100,7 @@ static const struct view views[] = {
 			"most frequent count with its share; --fields sym,trips lists every count.\n"
 			"A loop includes inner loops, but no callees.\n",
 		.example = "--sort iterations",
-		.options = RANKING_OPTIONS,
+		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER,
 		.needs_branches = true,
 		.adds_up = true,
 		.run = view_loops,
@@ -112,7 +113,7 @@ static const struct view views[] = {
 			"FUNC is a name or an address. Write FILE:FUNC if several binaries or source files have it.\n"
 			"A legend under the table explains the columns.\n",
 		.example = "main --lines",
-		.options = RANKING_OPTIONS | OPTIONS_ANNOTATE,
+		.options = RANKING_OPTIONS | OPTIONS_ANNOTATE | OPTIONS_SOURCE,
 		.needs_branches = true,
 		.adds_up = true,
 		.run = view_annotate,
@@ -124,9 +125,10 @@ static const struct view views[] = {
 		.details =
 			"A path runs from the entry or a loop's head to a return or a back edge, and steps over\n"
 			"calls. After a line's number, T is a branch taken, N one not taken and * an indirect jump.\n"
-			"--format dot and svg plot the function, with its hottest path in bold.\n",
+			"--format dot and svg plot the function, with its hottest path in bold. There, -n N keeps\n"
+			"the N blocks that ran most often, and --min-percent P those with P% of the greatest count.\n",
 		.example = "main --format svg -o main.svg",
-		.options = RANKING_OPTIONS | OPTIONS_PATHS,
+		.options = RANKING_OPTIONS | OPTIONS_PATHS | OPTIONS_SOURCE,
 		.needs_branches = true,
 		.has_plots = true,
 		.adds_up = true,
@@ -138,7 +140,7 @@ static const struct view views[] = {
 			"Write the history for Perfetto, flame graphs, KCachegrind, BOLT or a browser.",
 		.details = export_details,
 		.example = "--format html -o report.html",
-		.options = OPTIONS_SELECT | OPTIONS_EXPORT,
+		.options = OPTIONS_SELECT | OPTIONS_EXPORT | OPTIONS_SOURCE,
 		.needs_branches = true,
 		.adds_up = true,
 		.check = export_check_request,

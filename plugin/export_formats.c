@@ -13,6 +13,7 @@ enum format_option {
 	USES_WEIGHT_AND_DEPTH = 1 << 0,
 	USES_BINARY = 1 << 1,
 	USES_LIMIT = 1 << 2,
+	USES_SOURCE = 1 << 8,
 };
 
 /*
@@ -25,7 +26,7 @@ enum format_option {
 	ROW("folded", write_folded, USES_WEIGHT_AND_DEPTH, "lists the call stacks for a flame graph") \
 	ROW("callgrind", write_callgrind, 0, "has the lines, calls and jumps for KCachegrind") \
 	ROW("bolt", write_bolt, USES_BINARY, "is a profile for perf2bolt --pa") \
-	ROW("html", write_html, USES_LIMIT, "is a report in one file")
+	ROW("html", write_html, USES_LIMIT | USES_SOURCE, "is a report in one file")
 /* clang-format on */
 
 #define TABLE_ROW(name, write, options, help) { name, write, options },
@@ -96,6 +97,8 @@ bool export_check_request(const struct request *request, struct bt_error *error)
 					 USES_WEIGHT_AND_DEPTH, "");
 	if (request->binary && !(format->options & USES_BINARY))
 		return fail_with_formats(error, "--binary goes with", USES_BINARY, "");
+	if (request->source_paths.count && !(format->options & USES_SOURCE))
+		return fail_with_formats(error, "--source-path goes with", USES_SOURCE, "");
 	if (request->has_limit && !(format->options & USES_LIMIT))
 		return fail_with_formats(error, "-n goes with", USES_LIMIT, "");
 	return true;

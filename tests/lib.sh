@@ -11,6 +11,7 @@ SHARED=$(mktemp -d) # what the tests of one file have in common
 trap 'rm -rf "$SHARED"' EXIT
 # perf keeps binaries under $HOME, where a later test would find them.
 export HOME=$SHARED LC_ALL=C DEBUGINFOD_URLS='' PERF_PAGER=cat ROOT BUILD BTPLUG TOOLS
+unset COLUMNS
 readonly SKIPPED=77
 
 fail() {

@@ -121,6 +121,7 @@ static void prepare(struct browser *browser)
 			     text_string(&frame->filter));
 	if (!page->kind || page->is_filled)
 		return;
+	page->captured.host.width = (size_t)MAX(frame->screen->size().columns, PAGE_WIDTH);
 	if (page->kind == PAGE_HELP)
 		frame_fill_help(frame);
 	else if (data_source_has_history(source))

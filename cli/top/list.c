@@ -114,6 +114,12 @@ static size_t total_width(const struct layout *layout, size_t most)
 	return total - COLUMN_GAP;
 }
 
+static void narrow(struct layout *layout, enum field field, size_t width)
+{
+	if (holds_names(field))
+		narrow_column(layout->ranking, field, width, layout->first, layout->past);
+}
+
 static void measure(struct layout *layout)
 {
 	const struct column_choice *chosen = &layout->ranking->chosen;
@@ -121,6 +127,7 @@ static void measure(struct layout *layout)
 	for (const uint8_t *field = chosen->ids; field < chosen->ids + chosen->count; field++) {
 		size_t *width = &layout->widths[*field];
 
+		narrow(layout, *field, SIZE_MAX);
 		*width = strlen(fields[*field].title);
 		for (size_t i = layout->first; i < layout->past; i++) {
 			const size_t own = width_of(cell_text(layout, i, *field));
@@ -140,24 +147,26 @@ static void fit(struct layout *layout, size_t room)
 			layout->widths[dispensable[i]] = 0;
 	while (most > LEAST_NAME_WIDTH && total_width(layout, most) > room)
 		most--;
-	for (enum field field = 0; field < FIELD_NONE; field++)
-		if (can_shrink(field))
-			layout->widths[field] =
-				MIN(layout->widths[field], MAX(most, LEAST_NAME_WIDTH));
+	for (enum field field = 0; field < FIELD_NONE; field++) {
+		if (can_shrink(field) && layout->widths[field] > MAX(most, LEAST_NAME_WIDTH)) {
+			layout->widths[field] = MAX(most, LEAST_NAME_WIDTH);
+			narrow(layout, field, layout->widths[field]);
+		}
+	}
 }
 
 static void draw_cell(struct layout *layout, const struct viewport *viewport, int row, int column,
 		      enum style style, enum field field, size_t width, const char *text)
 {
-	AUTO_FREE struct text shortened = { 0 };
+	AUTO_FREE struct text clipped = { 0 };
 
 	if (fields[field].type == COLUMN_NUMBER) {
 		viewport_put(viewport, row, column + (int)(width - width_of(text)), style, text);
 		return;
 	}
-	text_add_ending(&shortened, text, width);
-	viewport_put(viewport, row, column, style, text_string(&shortened));
-	layout->cell.failed |= shortened.failed;
+	text_add_clipped(&clipped, text, width);
+	viewport_put(viewport, row, column, style, text_string(&clipped));
+	layout->cell.failed |= clipped.failed;
 }
 
 static void draw_rows(const struct list *list, struct layout *layout,

@@ -199,7 +199,8 @@ bool top_rankings_failed(const struct top_rankings *rankings)
 	bool failed = rankings->job.output.text.failed;
 
 	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
-		failed |= rankings->tabs[tab].scratch.failed;
+		failed |=
+			rankings->tabs[tab].scratch.failed || rankings->tabs[tab].short_name.failed;
 	return failed;
 }
 
@@ -211,7 +212,7 @@ struct ranking *top_rankings_get(struct top_rankings *rankings, enum tab tab)
 static bool matches(struct ranking *ranking, size_t row, const char *filter)
 {
 	for (size_t i = 0; i < ranking->chosen.count; i++) {
-		const struct value cell = ranking_cell(ranking, row, ranking->chosen.ids[i]);
+		const struct value cell = ranking_plain_cell(ranking, row, ranking->chosen.ids[i]);
 
 		if (cell.type == VALUE_TEXT && strcasestr(cell.text, filter))
 			return true;

@@ -5,6 +5,7 @@
 #include <btplug/overloads.h>
 #include <btplug/place.h>
 #include <btplug/profile.h>
+#include <support/name_match.h>
 #include <support/spelling.h>
 #include <support/util.h>
 
@@ -140,16 +141,11 @@ static void note_if_near(struct search *search, const char *name)
 
 static enum match match_name(const char *wanted, const struct symbol *symbol)
 {
-	const size_t length = strlen(wanted);
-
 	if (!strcmp(symbol->name, wanted) || (!symbol->is_plt && !strcmp(symbol->raw_name, wanted)))
 		return MATCH_EXACT;
 	if (symbol->is_plt || strstr(symbol->name, ".cold"))
 		return MATCH_NONE;
-	for (const char *at = symbol->name; at; at = strstr(at, "::"), at = at ? at + 2 : NULL)
-		if (!strncmp(at, wanted, length) && strchr(".<[", at[length]))
-			return MATCH_LOOSE;
-	return MATCH_NONE;
+	return name_matches(wanted, symbol->name) ? MATCH_LOOSE : MATCH_NONE;
 }
 
 static bool same_but_for_spaces(const char *a, const char *b)

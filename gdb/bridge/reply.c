@@ -93,6 +93,8 @@ void reply_begin(struct reply *reply, struct channel *channel)
 		.next = MESSAGE_MORE,
 	};
 	console_init(&reply->console, reply->host.prefix);
+	/* GDB sets COLUMNS itself, even without a terminal, so that variable says nothing here. */
+	reply->host.width = terminal_width();
 }
 
 enum message reply_end(struct reply *reply, enum status status)

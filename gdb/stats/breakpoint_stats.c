@@ -239,8 +239,10 @@ void text_add_callers(struct text *text, const struct location_stats *spot, size
 	for (size_t i = 0; total && i < MIN(most, callers.count); i++) {
 		const struct value name = function_value(&scratch, &callers.items[i].entry, true);
 		const uint64_t percent = rounded_percent(callers.items[i].count, total);
+		SCRATCH_TEXT(printable, text);
 
-		text_add_cell(text, &name);
+		text_add_cell(&printable, &name);
+		text_add_brief_name(text, text_string(&printable));
 		if (percent)
 			text_printf(text, " %" PRIu64 "%%\n", percent);
 		else

@@ -51,9 +51,9 @@ bool bt_function_at(const struct bt_space *space, uint64_t address, struct bt_fu
 
 /*
  * Finds a function by NAME or 0xADDRESS. Either may follow "FILE:", the base name of a binary or a
- * source file. If no symbol is exactly NAME, a symbol with a C++ scope before NAME or a compiler's
- * suffix after it matches. The error lists near matches for an unknown name, and the candidates for
- * an ambiguous name.
+ * source file. If no symbol is exactly NAME, a symbol matches of which NAME lacks only outer
+ * scopes, template arguments or a compiler's suffix. The error lists near matches for an unknown
+ * name, and the candidates for an ambiguous name.
  */
 bool bt_function_find(const struct bt_recording *recording, const char *name,
 		      struct bt_function *function, struct bt_error *error);

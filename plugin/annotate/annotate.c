@@ -23,7 +23,10 @@ static struct value asm_value(struct ranking *ranking, struct annotated_function
 	text_add_hex(&ranking->scratch, insn->target);
 	if (symbol && (symbol != annotated->function.name || insn->kind == BT_KIND_CALL)) {
 		symbol_value(&name, &target, ranking->for_people);
-		text_printf(&ranking->scratch, " <%s>", text_string(&name));
+		text_add(&ranking->scratch, " <");
+		text_add_short_name(&ranking->scratch, text_string(&name),
+				    ranking->for_people ? BRIEF_NAME_WIDTH : SIZE_MAX);
+		text_add(&ranking->scratch, ">");
 	}
 	return text_value(text_string(&ranking->scratch));
 }
@@ -129,7 +132,9 @@ static void print(struct annotated_function *annotated, struct ranking *ranking)
 			  job->request->argument);
 	else if (ranking->for_people && first->line.file &&
 		 !source_text(&annotated->sources, &first->line))
-		host_tell(job->host, "cannot read the source, %s.", first->line.file);
+		host_tell(job->host,
+			  "cannot read the source, %s; --source-path DIR looks elsewhere.",
+			  first->line.file);
 	if (annotated_has_newer_source(annotated, &note))
 		host_tell(job->host, "%s", text_string(&note));
 }
@@ -155,7 +160,8 @@ static bool show(struct profile_view *view, struct bt_error *error)
 
 enum status view_annotate(struct job *job)
 {
-	struct annotated_function annotated = { .by_line = job->request->mode == HISTORY_LINES };
+	struct annotated_function annotated = { .by_line = job->request->mode == HISTORY_LINES,
+						.sources = source_files_for(job->request) };
 	struct bt_error error;
 	enum status status;
 

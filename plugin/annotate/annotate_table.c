@@ -1,6 +1,8 @@
 /* Prints annotate's table, with source lines between the instructions, colour and a legend. */
 #include "plugin/annotate/rows.h"
 
+#include "plugin/rankings/column_fit.h"
+
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -18,6 +20,7 @@ struct page {
 	struct ranking *ranking;
 	struct text *out;
 	bool colours;
+	size_t width;
 	size_t widths[MAX_COLUMNS];
 	size_t indent;     /* the column where the code starts */
 	size_t line_width; /* of "file:line" */
@@ -54,6 +57,7 @@ static void measure(struct page *page)
 		page->widths[i] = widest(page, chosen->ids[i], fields[chosen->ids[i]].title);
 		page->indent += page->widths[i] + COLUMN_GAP;
 	}
+	narrow_column(page->ranking, FIELD_SOURCE, BRIEF_NAME_WIDTH, 0, page->ranking->shown.count);
 	page->line_width = widest(page, FIELD_SOURCE, "Source");
 }
 
@@ -77,6 +81,7 @@ static void add_title(struct page *page)
 	const struct bt_place *entry = &annotated->function.entry;
 	struct bt_cost cost = annotated->cost;
 	struct value cycles, ipc;
+	SCRATCH_TEXT(name, page->out);
 
 	/* LBR measures whole runs, so the sum of their shares is exact and not an estimate. */
 	if (page->ranking->job->summary->source == BT_SOURCE_LBR)
@@ -84,7 +89,9 @@ static void add_title(struct page *page)
 	cycles = cost_value(&cost, FIELD_CYCLES);
 	ipc = cost_value(&cost, FIELD_IPC);
 
-	symbol_value(&page->cell, entry, true);
+	symbol_value(&name, entry, true);
+	text_clear(&page->cell);
+	text_add_short_name(&page->cell, text_string(&name), page->width / 2);
 	text_add_printable(page->out, text_string(&page->cell));
 	text_add(page->out, " in ");
 	text_add_printable(page->out, base_name(entry->binary));
@@ -114,8 +121,8 @@ static void add_source(struct page *page, size_t row, size_t column)
 	text_printf(page->out, "%-*s  ", (int)page->line_width, cell_text(page, row, FIELD_SOURCE));
 	text = cell_text(page, row, FIELD_TEXT);
 	text_add_clipped(page->out, text + strspn(text, " "),
-			 used + LEAST_SOURCE_WIDTH < PAGE_WIDTH ? PAGE_WIDTH - used
-								: LEAST_SOURCE_WIDTH);
+			 used + LEAST_SOURCE_WIDTH < page->width ? page->width - used
+								 : LEAST_SOURCE_WIDTH);
 }
 
 static void add_row(struct page *page, size_t row)
@@ -189,7 +196,7 @@ void annotated_print(struct annotated_function *annotated, struct ranking *ranki
 {
 	struct job *job = ranking->job;
 	struct page page = { annotated, ranking, &job->output.text,
-			     .colours = job->host->has_colour };
+			     .colours = job->host->has_colour, .width = host_width(job->host) };
 	struct bt_line shown = { 0 };
 
 	ranking_choose_rows(ranking);

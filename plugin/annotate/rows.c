@@ -116,12 +116,13 @@ bool annotated_read(struct annotated_function *annotated, const struct bt_annota
 	return true;
 }
 
-static bool is_newer(const struct bt_line *line, const struct stat *binary, struct text *note)
+static bool is_newer(const struct source_files *sources, const struct bt_line *line,
+		     const struct stat *binary, struct text *note)
 {
 	SCRATCH_TEXT(path, note);
 	struct stat source;
 
-	text_add_source_path(&path, line);
+	source_files_locate(sources, line, &path);
 	return !stat(text_string(&path), &source) && source.st_mtime > binary->st_mtime;
 }
 
@@ -138,7 +139,7 @@ bool annotated_has_newer_source(const struct annotated_function *annotated, stru
 		if (!row->line.file || row->line.file == last)
 			continue;
 		last = row->line.file;
-		if (is_newer(&row->line, &binary, note)) {
+		if (is_newer(&annotated->sources, &row->line, &binary, note)) {
 			text_printf(
 				note,
 				"%s is newer than the binary, so its lines may not be those that ran.",

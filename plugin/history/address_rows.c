@@ -12,6 +12,8 @@ static void list_addresses(struct listing *listing, const struct bt_batch *batch
 		const struct row_key key = listing_key(listing, item->from, 0, 0, 0);
 
 		if ((item->type != BT_ITEM_ADDRESS && listing_show_marker(listing, item)) ||
+		    (listing->filters &&
+		     !listing_passes_filters(listing, item->from, item->from)) ||
 		    !listing_takes_row(listing, item) || table_repeat(&listing->table, &key))
 			continue;
 		listing_place(listing, item->from, COL_IP, COL_SYM, COL_DSO);

@@ -142,6 +142,10 @@ static void list_item(struct listing *listing, const struct bt_item *item)
 		return;
 	}
 	if ((item->type != BT_ITEM_RUN && listing_show_marker(listing, item)) ||
+	    (listing->filters &&
+	     !listing_passes_filters(listing,
+				     bt_item_has(item, BT_HAS_FROM) ? item->from : item->to,
+				     bt_item_has(item, BT_HAS_TO) ? item->to : item->from)) ||
 	    !listing_takes_row(listing, item))
 		return;
 	set_key(&key, listing, item);

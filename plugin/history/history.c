@@ -5,6 +5,7 @@
 #include "plugin/history/history.h"
 
 #include "plugin/history/listing.h"
+#include "plugin/view/name_filter.h"
 
 #include <support/util.h>
 
@@ -144,6 +145,9 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 			"--format brstack and brstacksym list branches in fixed fields; leave out --fields, --insns, --lines, --calls and -q");
 	} else if (!as_stacks && (request->period || request->depth)) {
 		host_tell(job->host, "--period and --depth go with --format brstack or brstacksym");
+	} else if (filters_rows(request) && (as_stacks || request->mode == HISTORY_CALLS)) {
+		host_tell(job->host,
+			  "--dso and --symbols do not go with --calls or with branch stacks");
 	} else if (job->summary->source != BT_SOURCE_PT &&
 		   (request->mode >= HISTORY_PACKETS || request->period)) {
 		host_tell(job->host, "-q, -qq and --period need Intel PT packets, and %s has none",
@@ -170,8 +174,8 @@ static void number_in_scope(struct listing *listing, const struct history_scope 
 
 bool history_takes_scope(const struct job *job)
 {
-	return !job_selects(job) && job->request->mode < HISTORY_PACKETS &&
-	       job->request->format < FORMAT_BRSTACK;
+	return !job_selects(job) && !filters_rows(job->request) &&
+	       job->request->mode < HISTORY_PACKETS && job->request->format < FORMAT_BRSTACK;
 }
 
 enum status view_history(struct job *job)
@@ -215,6 +219,7 @@ enum status view_history_in(struct job *job, struct history_scope *scope)
 		listing->lister->release(listing);
 	free(listing->state);
 	map_free(&listing->contexts);
+	map_free(&listing->verdicts);
 	text_free(&listing->scratch);
 	return end == BT_WALK_FAILED ? STATUS_UNUSABLE : STATUS_OK;
 }

@@ -70,7 +70,8 @@ static void add_row(struct listing *listing, const struct bt_item *run, uint64_t
 	struct table *table = &listing->table;
 	struct state *state = listing->state;
 
-	if (!listing_takes_row(listing, run) || table_repeat(table, &key))
+	if ((listing->filters && !listing_passes_filters(listing, address, address)) ||
+	    !listing_takes_row(listing, run) || table_repeat(table, &key))
 		return;
 	listing_place(listing, address, COL_IP, COL_SYM, COL_DSO);
 	listing_source(listing, address);
@@ -93,7 +94,7 @@ static void list_run(struct listing *listing, const struct bt_item *run, uint64_
 	const bool by_line = listing->lister == &line_lister;
 	uint64_t address = run->start;
 
-	if (!by_line && listing->rows + run->insns <= listing->first) {
+	if (!by_line && !listing->filters && listing->rows + run->insns <= listing->first) {
 		listing->rows += run->insns;
 		return;
 	}
@@ -183,6 +184,7 @@ static void begin_pass(struct listing *listing)
 	struct bt_error error;
 
 	vec_free(&state->threads);
+	state->sources.folders = &listing->job->request->source_paths;
 	if (!state->disassembler)
 		state->disassembler = bt_disassembler_new(BT_SYNTAX_ATT, &error);
 	if (!per_thread_init(&state->threads, listing->job->summary) || !state->disassembler)

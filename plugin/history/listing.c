@@ -1,6 +1,12 @@
 #include "plugin/history/listing.h"
 
+#include "plugin/view/name_filter.h"
+
 #include <support/util.h>
+
+enum {
+	WIDE_SCREEN = 140 /* a row with two brief names needs about this many columns */
+};
 
 static const struct column columns[] = {
 	[COL_NUMBER] = { "row", "#", COLUMN_NUMBER, 0 },
@@ -88,6 +94,7 @@ bool listing_begin(struct listing *listing)
 	uint64_t varying = 1U << COL_NUMBER | 1U << COL_TIME | 1U << COL_SAMPLE;
 
 	listing->time = BT_NO_TIME;
+	listing->filters = filters_rows(job->request);
 	if (!lister->table_columns)
 		return true;
 	add_columns(&allowed, lister->fields, NULL);
@@ -136,6 +143,35 @@ void listing_enter(struct listing *listing, const struct bt_batch *batch)
 		table_number(&listing->table, COL_SAMPLE, batch->sample->number);
 }
 
+enum verdict {
+	PASSES_DSO = 1 << 0,
+	PASSES_SYMBOLS = 1 << 1,
+	IS_JUDGED = 1 << 2,
+};
+
+static uint64_t verdict_at(struct listing *listing, uint64_t address)
+{
+	const struct bt_space *space = listing->batch->space;
+	uint64_t verdict = map_get(&listing->verdicts, address, (uintptr_t)space);
+	struct bt_location location;
+
+	if (verdict)
+		return verdict;
+	location = bt_space_locate(space, address);
+	verdict = IS_JUDGED |
+		  (dso_passes(listing->job->request, location.binary) ? PASSES_DSO : 0) |
+		  (symbol_passes(listing->job->request, location.symbol) ? PASSES_SYMBOLS : 0);
+	/* The map is only a cache, so a failure to store is harmless. */
+	map_put(&listing->verdicts, address, (uintptr_t)space, verdict);
+	return verdict;
+}
+
+bool listing_passes_filters(struct listing *listing, uint64_t from, uint64_t to)
+{
+	return (verdict_at(listing, from) | verdict_at(listing, to)) ==
+	       (IS_JUDGED | PASSES_DSO | PASSES_SYMBOLS);
+}
+
 static void set_time(struct listing *listing, uint64_t time)
 {
 	struct text *cell = time == listing->time ? NULL : table_cell(&listing->table, COL_TIME);
@@ -180,6 +216,12 @@ void listing_end_row(struct listing *listing, const struct row_key *key)
 		table_end_row(table);
 }
 
+/* A row has two names, which share the columns that a wide screen has to spare. */
+static size_t name_width(const struct host *host)
+{
+	return BRIEF_NAME_WIDTH + (MAX(host_width(host), WIDE_SCREEN) - WIDE_SCREEN) / 2;
+}
+
 void listing_place(struct listing *listing, uint64_t address, unsigned address_column,
 		   unsigned symbol_column, unsigned binary_column)
 {
@@ -193,7 +235,8 @@ void listing_place(struct listing *listing, uint64_t address, unsigned address_c
 	text_clear(&listing->scratch);
 	if (table->format == FORMAT_TABLE &&
 	    (location.has_code || !table_wants(table, address_column)))
-		text_add_place(&listing->scratch, &location, address);
+		text_add_place_within(&listing->scratch, &location, address,
+				      name_width(listing->job->host));
 	else
 		text_add_symbol(&listing->scratch, &location);
 	table_text(table, symbol_column, output_string(&listing->job->output, &listing->scratch));
@@ -209,7 +252,8 @@ void listing_source(struct listing *listing, uint64_t address)
 	line = bt_space_line(listing->batch->space, address);
 	listing->saw_source |= line.file != NULL;
 	text_clear(&listing->scratch);
-	text_add_line(&listing->scratch, &line);
+	(listing->table.format == FORMAT_TABLE ? text_add_line
+					       : text_add_line_field)(&listing->scratch, &line);
 	table_text(&listing->table, COL_SOURCE,
 		   output_string(&listing->job->output, &listing->scratch));
 }

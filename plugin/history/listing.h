@@ -51,6 +51,9 @@ struct listing {
 	struct table table;
 	struct text scratch;
 
+	bool filters;        /* --dso or --symbols was given */
+	struct map verdicts; /* caches the filters that each address passes */
+
 	bool only_counts;
 	uint64_t rows;       /* counted so far in this pass */
 	uint64_t first;      /* the first row to print */
@@ -108,6 +111,12 @@ static inline void listing_fail(struct listing *listing)
 /* Sets the time and row number cells for an item's row. */
 void listing_set_varying(struct listing *listing, const struct bt_item *item);
 
+/*
+ * Returns whether --dso and --symbols keep a row with these two addresses, which may be equal. Call
+ * it only if `filters` is set.
+ */
+bool listing_passes_filters(struct listing *listing, uint64_t from, uint64_t to);
+
 /* Counts a row, and returns whether it is to be printed. */
 static inline bool listing_takes_row(struct listing *listing, const struct bt_item *item)
 {
@@ -126,7 +135,8 @@ static inline bool listing_takes_row(struct listing *listing, const struct bt_it
  */
 static inline bool listing_may_repeat(const struct listing *listing, size_t count)
 {
-	return !(listing->table.varying & ~(1U << COL_TIME | 1U << COL_SAMPLE)) &&
+	return !listing->filters &&
+	       !(listing->table.varying & ~(1U << COL_TIME | 1U << COL_SAMPLE)) &&
 	       listing->rows >= listing->first && listing->rows + count <= listing->past;
 }
 

@@ -7,7 +7,7 @@ static void tell_why_empty(const struct listing *listing)
 	const struct job *job = listing->job;
 	const char *why = "the trace holds no executed code";
 
-	if (job_selects(job))
+	if (job_selects(job) || listing->filters)
 		why = "nothing in the recording matches the selection";
 	else if (listing->gaps)
 		why = "all of the history is a gap";

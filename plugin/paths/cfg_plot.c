@@ -24,7 +24,44 @@ struct plot {
 	struct text line; /* one line of a label, before it is escaped */
 	path_steps steps;
 	struct source_files sources;
+	bool *is_shown; /* for each node */
+	size_t ran;     /* the number of nodes that ran */
+	size_t shown;
 };
+
+struct ranked_node {
+	uint64_t count;
+	uint32_t index;
+};
+
+static int by_count(const void *left, const void *right)
+{
+	const struct ranked_node *a = left, *b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->index, b->index);
+}
+
+static bool choose_nodes(struct plot *plot, struct plot_limits limits)
+{
+	const struct bt_path_ranking *found = plot->found;
+	VEC(struct ranked_node) ranked = { 0 };
+	bool ok = (plot->is_shown = calloc(found->node_count + 1, sizeof(bool)));
+
+	for (uint32_t i = 0; ok && i < found->node_count; i++)
+		ok = !found->nodes[i].count ||
+		     vec_push(&ranked, (struct ranked_node){ found->nodes[i].count, i });
+	vec_sort(&ranked, by_count);
+	plot->ran = ranked.count;
+	vec_each(node, &ranked) {
+		if (plot->shown == limits.blocks ||
+		    100 * (double)node->count < limits.min_percent * (double)ranked.items->count)
+			break;
+		plot->is_shown[node->index] = true;
+		plot->shown++;
+	}
+	vec_free(&ranked);
+	return ok;
+}
 
 /* Graphviz expands backslashes and entities in a label, so both are escaped. */
 static void end_label_line(struct plot *plot, size_t width)
@@ -120,11 +157,37 @@ static void add_edge(struct plot *plot, const struct bt_edge *edge)
 		    edge->is_back ? ", arrowhead=empty" : "");
 }
 
+/*
+ * Draws the edges between a node and the code that is left out as one dashed stub, so that the
+ * counts around the node still add up.
+ */
+static void add_stub(struct plot *plot, uint32_t node, bool leaves)
+{
+	const struct bt_path_ranking *found = plot->found;
+	const char *const stub = leaves ? "out" : "in";
+	uint64_t count = 0;
+
+	for (const struct bt_edge *edge = found->edges; edge < found->edges + found->edge_count;
+	     edge++)
+		if ((leaves ? edge->from : edge->to) == node &&
+		    !plot->is_shown[leaves ? edge->to : edge->from])
+			count += edge->count;
+	if (!count)
+		return;
+	text_printf(&plot->dot, "\t%s%" PRIu32 " [shape=plain, label=\"...\"];\n", stub, node);
+	text_printf(&plot->dot, "\t%s%" PRIu32 " -> %s%" PRIu32 " [style=dashed, label=\" ",
+		    leaves ? "n" : stub, node, leaves ? stub : "n", node);
+	text_add_grouped(&plot->dot, count);
+	text_add(&plot->dot, " \"];\n");
+}
+
 static void add_title(struct plot *plot, const struct bt_summary *summary)
 {
 	const struct bt_path_ranking *found = plot->found;
+	SCRATCH_TEXT(name, &plot->dot);
 
-	symbol_value(&plot->line, &found->function.entry, true);
+	symbol_value(&name, &found->function.entry, true);
+	text_add_short_name(&plot->line, text_string(&name), MAX_LABEL_WIDTH);
 	if (found->path_count) {
 		const struct value share = percent_value(found->paths->count, found->complete);
 		const struct value cycles = cost_value(&found->paths->cost, FIELD_CYCLES_MEAN);
@@ -140,6 +203,13 @@ static void add_title(struct plot *plot, const struct bt_summary *summary)
 		}
 	}
 	end_label_line(plot, SIZE_MAX);
+	if (plot->shown < plot->ran) {
+		text_printf(
+			&plot->line,
+			"The hottest %zu of the %zu blocks that ran; dashed edges lead to and from the others.",
+			plot->shown, plot->ran);
+		end_label_line(plot, SIZE_MAX);
+	}
 }
 
 static void write_dot(struct plot *plot, const struct bt_summary *summary)
@@ -153,10 +223,17 @@ static void write_dot(struct plot *plot, const struct bt_summary *summary)
 		 "\"];\n\tnode [shape=box, fontname=\"Courier\", fontsize=10, color=\"#7f8c8d\"];\n"
 		 "\tedge [fontname=\"Helvetica\", fontsize=10, color=\"#7f8c8d\"];\n");
 	for (uint32_t i = 0; i < found->node_count; i++)
-		if (found->nodes[i].count)
+		if (plot->is_shown[i])
 			add_node(plot, i);
 	for (size_t i = 0; i < found->edge_count; i++)
-		add_edge(plot, &found->edges[i]);
+		if (plot->is_shown[found->edges[i].from] && plot->is_shown[found->edges[i].to])
+			add_edge(plot, &found->edges[i]);
+	for (uint32_t i = 0; plot->shown < plot->ran && i < found->node_count; i++) {
+		if (plot->is_shown[i]) {
+			add_stub(plot, i, false);
+			add_stub(plot, i, true);
+		}
+	}
 	text_add(&plot->dot, "}\n");
 }
 
@@ -178,19 +255,22 @@ static bool deliver(struct job *job, const struct text *result, struct bt_error 
 	return written;
 }
 
-bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg,
-	       struct text *result, struct bt_error *error)
+bool plot_draw(struct job *job, const struct bt_path_ranking *found, struct plot_limits limits,
+	       bool as_svg, struct text *result, struct bt_error *error)
 {
-	struct plot plot = { found, .is_sampled = job->summary->source == BT_SOURCE_LBR };
-	bool ok = true;
+	struct plot plot = { found, .is_sampled = job->summary->source == BT_SOURCE_LBR,
+			     .sources = source_files_for(job->request) };
+	bool ok = choose_nodes(&plot, limits);
 
-	write_dot(&plot, job->summary);
-	if (plot.dot.failed || plot.sources.failed)
+	if (ok)
+		write_dot(&plot, job->summary);
+	if (!ok || plot.dot.failed || plot.sources.failed)
 		ok = bt_fail_no_memory(error);
 	else if (as_svg)
 		ok = graphviz_render(job, &plot.dot, result, error);
 	else
 		text_add(result, text_string(&plot.dot));
+	free(plot.is_shown);
 	text_free(&plot.dot);
 	text_free(&plot.line);
 	vec_free(&plot.steps);
@@ -200,8 +280,11 @@ bool plot_draw(struct job *job, const struct bt_path_ranking *found, bool as_svg
 
 bool plot_paths(struct job *job, const struct bt_path_ranking *found, struct bt_error *error)
 {
+	const struct plot_limits limits = { job->request->has_limit ? job->request->limit
+								    : UINT64_MAX,
+					    job->request->min_percent };
 	AUTO_FREE struct text result = { 0 };
 
-	return plot_draw(job, found, job->request->format == FORMAT_SVG, &result, error) &&
+	return plot_draw(job, found, limits, job->request->format == FORMAT_SVG, &result, error) &&
 	       bt_recording_check(job->recording, error) && deliver(job, &result, error);
 }

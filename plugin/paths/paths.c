@@ -9,6 +9,10 @@
 
 #include <inttypes.h>
 
+enum {
+	LEAST_STEP_WIDTH = 60
+};
+
 struct value path_value(const struct path_stats *stats, size_t row, enum field field)
 {
 	switch (field) {
@@ -73,6 +77,11 @@ const path_steps *path_steps_of(struct ranking *ranking, size_t row)
 	return &rows->steps;
 }
 
+static void add_line(const struct ranking *ranking, struct text *text, const struct bt_line *line)
+{
+	(ranking->for_people ? text_add_line : text_add_line_field)(text, line);
+}
+
 /*
  * Returns a path on one line, as in "sort.c:8 9T 12N 13 return". A file is named only where it
  * changes. A table that lacks room keeps only the decisions, as in "9T 12N return", because the
@@ -98,7 +107,7 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 		else if (room || same_line(&before, &step->line))
 			text_add_decimal(&text, step->line.number);
 		else
-			text_add_line(&text, &step->line);
+			add_line(ranking, &text, &step->line);
 		text_printf(&text, "%s ", letters[step->decision]);
 		before = step->line;
 	}
@@ -118,7 +127,7 @@ static struct value list_value(struct ranking *ranking, size_t row, enum field f
 			text_printf(text, " %s\n", decision_text(step->decision));
 		} else if (field == FIELD_LINES && step->line.file &&
 			   (step == steps->items || !same_line(&step->line, &step[-1].line))) {
-			text_add_line(text, &step->line);
+			add_line(ranking, text, &step->line);
 			text_add(text, "\n");
 		}
 	}
@@ -191,7 +200,8 @@ static void list_path(struct ranking *ranking, size_t row)
 			line->bytes.count--;
 		text_add_printable(&printable, text_string(line));
 		text_add(out, "  ");
-		text_add_clipped(out, text_string(&printable), PAGE_WIDTH - 2);
+		text_add_clipped(out, text_string(&printable),
+				 MAX(host_width(ranking->job->host), LEAST_STEP_WIDTH) - 2);
 		text_add(out, "\n");
 	}
 	text_printf(out, "  (%s)\n", path_ending(rows->found, &rows->found->paths[row]));
@@ -200,7 +210,8 @@ static void list_path(struct ranking *ranking, size_t row)
 
 static void print(struct ranking *ranking, const struct bt_path_ranking *found)
 {
-	struct path_rows rows = { .found = found };
+	struct path_rows rows = { .found = found,
+				  .sources = source_files_for(ranking->job->request) };
 
 	ranking->data = &rows;
 	ranking->row_count = found->path_count;

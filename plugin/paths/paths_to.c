@@ -1,7 +1,6 @@
 /* The view `paths --to LOCATION`, which ranks the branch sequences that lead to a place. */
 #include "plugin/paths/paths.h"
 
-#include "plugin/rankings/column_fit.h"
 #include "plugin/view/place_text.h"
 
 #include <btplug/approaches.h>
@@ -9,7 +8,7 @@
 
 enum {
 	DEFAULT_LENGTH = 4,
-	LISTED_NAME_WIDTH = 31, /* two names leave room for the kind and the source */
+	BESIDE_NAMES = 38, /* the columns that a step needs for its kind and its source */
 };
 
 struct approach_rows {
@@ -32,12 +31,13 @@ static const char *name_of(struct approach_rows *rows, const struct bt_place *pl
 }
 
 /* A table has room only for the first branch, and the functions that the path passes through. */
-static void add_functions(struct text *text, struct approach_rows *rows, size_t row)
+static void add_functions(struct text *text, struct approach_rows *rows, size_t row,
+			  size_t name_width)
 {
 	const struct bt_place *first = &step_of(rows, row, 0)->from;
 	const char *before = bt_space_locate(first->space, first->address).symbol;
 
-	text_add(text, name_of(rows, first));
+	text_add_short_name(text, name_of(rows, first), name_width);
 	for (uint32_t i = 0; i < rows->length; i++) {
 		const struct bt_place *place = &step_of(rows, row, i)->to;
 		const char *name = bt_space_locate(place->space, place->address).symbol;
@@ -45,30 +45,59 @@ static void add_functions(struct text *text, struct approach_rows *rows, size_t 
 		if (name && name == before)
 			continue;
 		text_add(text, " > ");
-		text_add_brief_name(text, name ? name : name_of(rows, place));
+		text_add_short_name(text, name ? name : name_of(rows, place), name_width);
 		before = name;
 	}
+}
+
+/* If the path is too wide, its start is left out, because the end is nearer to the place. */
+static struct value functions_value(struct ranking *ranking, size_t row)
+{
+	static const char omission[] = "...";
+	const size_t room = ranking->room[FIELD_PATH] ? ranking->room[FIELD_PATH] : SIZE_MAX;
+	SCRATCH_TEXT(whole, &ranking->scratch);
+	const char *start, *next;
+
+	add_functions(&whole, ranking->data, row, MIN(BRIEF_NAME_WIDTH, room - strlen("... > ")));
+	start = text_string(&whole);
+	if (text_width(start, strlen(start)) > room) {
+		text_add(&ranking->scratch, omission);
+		while (strlen(omission) + text_width(start, strlen(start)) > room &&
+		       (next = strstr(start + 1, " > ")))
+			start = next;
+	}
+	text_add(&ranking->scratch, start);
+	return text_value(text_string(&ranking->scratch));
+}
+
+static void add_source(struct text *text, const struct bt_place *place, bool for_people)
+{
+	const struct bt_line line = bt_space_line(place->space, place->address);
+
+	(for_people ? text_add_line : text_add_line_field)(text, &line);
 }
 
 static struct value steps_value(struct ranking *ranking, size_t row, enum field field)
 {
 	struct approach_rows *rows = ranking->data;
 	struct text *text = &ranking->scratch;
+	const size_t name_width = ranking->for_people ? BRIEF_NAME_WIDTH : SIZE_MAX;
 
 	text_clear(text);
-	if (field == FIELD_PATH && ranking->has_own_layout) {
-		add_functions(text, rows, row);
-		return text_value(text_string(text));
-	}
+	if (field == FIELD_PATH && ranking->has_own_layout)
+		return functions_value(ranking, row);
 	for (uint32_t i = 0; i < rows->length; i++) {
 		const struct bt_approach_step *step = step_of(rows, row, i);
+		const size_t before = text->bytes.count;
 
 		if (field == FIELD_PATH) {
-			text_printf(text, "%s%s>", i ? " " : "", name_of(rows, &step->from));
-			text_add(text, name_of(rows, &step->to));
-		} else if (place_value(&rows->name, &step->from, FIELD_SOURCE, true).type ==
-			   VALUE_TEXT) {
-			text_printf(text, "%s\n", text_string(&rows->name));
+			text_add(text, i ? " " : "");
+			text_add_short_name(text, name_of(rows, &step->from), name_width);
+			text_add(text, ">");
+			text_add_short_name(text, name_of(rows, &step->to), name_width);
+		} else {
+			add_source(text, &step->from, ranking->for_people);
+			text_add(text, text->bytes.count > before ? "\n" : "");
 		}
 	}
 	return text_value(text_string(text));
@@ -103,10 +132,11 @@ static const struct ranking_shape shape = {
 
 static void list_place(struct table *table, enum field field, const char *name)
 {
-	SCRATCH_TEXT(ending, &table->output->text);
+	const size_t page = MAX(host_width(table->output->host), PAGE_WIDTH);
+	SCRATCH_TEXT(shortened, &table->output->text);
 
-	text_add_ending(&ending, name, LISTED_NAME_WIDTH);
-	table_text(table, field, text_string(&ending));
+	text_add_short_name(&shortened, name, (page - BESIDE_NAMES) / 2);
+	table_text(table, field, text_string(&shortened));
 }
 
 static void list_approach(struct ranking *ranking, size_t row)
@@ -118,6 +148,7 @@ static void list_approach(struct ranking *ranking, size_t row)
 	struct table table;
 
 	table_begin(&table, &ranking->job->output, FORMAT_TABLE, fields, &columns, 0);
+	table.max_width = SIZE_MAX;
 	table.dispensable = UINT64_C(1) << FIELD_SOURCE;
 	for (uint32_t i = 0; i < rows->length; i++) {
 		const struct bt_approach_step *step = step_of(rows, row, i);
@@ -125,8 +156,9 @@ static void list_approach(struct ranking *ranking, size_t row)
 		table_text(&table, FIELD_KIND, bt_kind_name(step->kind));
 		list_place(&table, FIELD_FROM_SYM, name_of(rows, &step->from));
 		list_place(&table, FIELD_TO_SYM, name_of(rows, &step->to));
-		if (place_value(&rows->name, &step->from, FIELD_SOURCE, true).type == VALUE_TEXT)
-			table_text(&table, FIELD_SOURCE, text_string(&rows->name));
+		text_clear(&rows->name);
+		add_source(&rows->name, &step->from, true);
+		table_text(&table, FIELD_SOURCE, text_string(&rows->name));
 		table_end_row(&table);
 	}
 	table_end(&table);

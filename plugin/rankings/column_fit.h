@@ -1,4 +1,4 @@
-/* Makes a table fit the page, by shortening its longest names. */
+/* Makes a table fit the screen, by shortening its longest names. */
 #ifndef PLUGIN_RANKINGS_COLUMN_FIT_H
 #define PLUGIN_RANKINGS_COLUMN_FIT_H
 
@@ -10,10 +10,17 @@
  */
 void fit_columns(struct ranking *ranking);
 
+/* Returns whether a column has names that can be shortened. */
+bool holds_names(enum field field);
+
 /*
- * Adds a name. If it is wider than `width`, adds "..." and the name's end instead, because the
- * function and the offset are at the end.
+ * Narrows a column to `width`, so that the names in the rows shown[first] to before shown[past]
+ * stay apart. Until then, ranking_cell shortens each name by itself to BRIEF_NAME_WIDTH.
  */
-void text_add_ending(struct text *text, const char *name, size_t width);
+void narrow_column(struct ranking *ranking, enum field field, size_t width, size_t first,
+		   size_t past);
+
+/* Returns a name of a column as the table shows it. The text is valid until the next call. */
+struct value short_name_value(struct ranking *ranking, enum field field, const char *name);
 
 #endif

@@ -1,6 +1,7 @@
 #include "plugin/rankings/columns.h"
 
 #include "plugin/view/place_text.h"
+#include "plugin/view/source_text.h"
 
 #include <btplug/settle.h>
 #include <support/util.h>
@@ -154,7 +155,7 @@ struct value symbol_value(struct text *scratch, const struct bt_place *place, bo
 	location.has_code = location.binary && !(place->link_address >> 63);
 	location.link_address = place->link_address;
 	if (for_people)
-		text_add_place(scratch, &location, place->address);
+		text_add_place_within(scratch, &location, place->address, SIZE_MAX);
 	else
 		text_add_symbol(scratch, &location);
 	return text_value(text_string(scratch));
@@ -164,6 +165,19 @@ struct value function_value(struct text *scratch, const struct bt_place *place, 
 {
 	return for_people ? symbol_value(scratch, place, true)
 			  : text_value(bt_space_locate(place->space, place->address).symbol);
+}
+
+struct value line_value(struct text *scratch, const struct bt_line *line, bool for_people)
+{
+	text_clear(scratch);
+	if (for_people && line->file) {
+		text_add_plain_source_path(scratch, line);
+		text_add(scratch, ":");
+		text_add_decimal(scratch, line->number);
+	} else {
+		text_add_line_field(scratch, line);
+	}
+	return text_value(text_string(scratch));
 }
 
 struct value place_value(struct text *scratch, const struct bt_place *place, enum field field,
@@ -178,9 +192,7 @@ struct value place_value(struct text *scratch, const struct bt_place *place, enu
 							      : place->binary);
 	case FIELD_SOURCE:
 		line = bt_space_line(place->space, place->address);
-		text_clear(scratch);
-		text_add_line(scratch, &line);
-		return text_value(text_string(scratch));
+		return line_value(scratch, &line, for_people);
 	case FIELD_SYM:
 		return function_value(scratch, place, for_people);
 	default:

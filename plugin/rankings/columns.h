@@ -3,6 +3,7 @@
 #define PLUGIN_RANKINGS_COLUMNS_H
 
 #include "plugin/rankings/value.h"
+#include "plugin/text/short_name.h"
 #include "plugin/view/job.h"
 
 #include <btplug/profile.h>
@@ -94,10 +95,12 @@ struct value weight_value(const struct bt_counts *counts, const struct bt_cost *
 
 /*
  * The text that these return is valid until `scratch` changes. With `for_people`, a place without a
- * symbol is named by its binary and address.
+ * symbol is named by its binary and address, and a line has its whole path. ranking_cell shortens
+ * these.
  */
 struct value symbol_value(struct text *scratch, const struct bt_place *place, bool for_people);
 struct value function_value(struct text *scratch, const struct bt_place *place, bool for_people);
+struct value line_value(struct text *scratch, const struct bt_line *line, bool for_people);
 
 /* Returns the binary, source line or symbol of a place. Any other field is unknown. */
 struct value place_value(struct text *scratch, const struct bt_place *place, enum field field,

@@ -2,6 +2,7 @@
 
 #include "plugin/rankings/column_fit.h"
 #include "plugin/view/fields.h"
+#include "plugin/view/name_filter.h"
 #include "plugin/view/notices.h"
 
 #include <support/util.h>
@@ -20,7 +21,7 @@ static bool add_key(struct ranking *ranking, const struct column_choice *allowed
 {
 	const bool is_signed = *word == '+' || *word == '-';
 	SCRATCH_TEXT(name, &ranking->job->output.text);
-	struct column_choice key;
+	struct column_choice key = { 0 };
 
 	text_add_bytes(&name, word + is_signed, length - is_signed);
 	if (ranking->key_count == MAX_SORT_KEYS) {
@@ -116,7 +117,9 @@ struct value ranking_cell(struct ranking *ranking, size_t row, enum field field)
 
 	if (value.mark && value.type != VALUE_UNKNOWN)
 		ranking->marked[value.mark != '~'] = true;
-	return value;
+	return ranking->for_people && value.type == VALUE_TEXT && holds_names(field)
+		       ? short_name_value(ranking, field, value.text)
+		       : value;
 }
 
 static void set_list(struct table *table, enum field field, const char *lines)
@@ -133,14 +136,8 @@ static void set_list(struct table *table, enum field field, const char *lines)
 	}
 }
 
-static void set_cell(struct table *table, enum field field, struct value value, size_t room)
+static void set_cell(struct table *table, enum field field, struct value value)
 {
-	SCRATCH_TEXT(ending, &table->output->text);
-
-	if (value.type == VALUE_TEXT && room) {
-		text_add_ending(&ending, value.text, room);
-		value.text = text_string(&ending);
-	}
 	if (value.type == VALUE_TEXT)
 		fields[field].type == COLUMN_LIST ? set_list(table, field, value.text)
 						  : table_text(table, field, value.text);
@@ -161,15 +158,16 @@ void ranking_print(struct ranking *ranking)
 	if (memchr(chosen->ids, FIELD_CYCLES_MEAN, chosen->count))
 		titled[FIELD_CYCLES].title = "Total";
 	ranking_choose_rows(ranking);
-	if (ranking->has_own_layout)
+	if (ranking->for_people)
 		fit_columns(ranking);
 	table_begin(&table, &job->output, job->request->format, titled, chosen, 0);
+	if (ranking->has_own_layout)
+		table.max_width = SIZE_MAX;
 	for (size_t i = 0; i < ranking->shown.count && job_goes_on(job); i++) {
 		for (const uint8_t *field = chosen->ids; field < chosen->ids + chosen->count;
 		     field++)
 			set_cell(&table, *field,
-				 ranking_cell(ranking, ranking->shown.items[i], *field),
-				 ranking->room[*field]);
+				 ranking_cell(ranking, ranking->shown.items[i], *field));
 		table_end_row(&table);
 	}
 	table_end(&table);
@@ -223,13 +221,16 @@ void ranking_end(struct ranking *ranking, bool complete)
 	struct job *job = ranking->job;
 	struct bt_error error;
 
-	job->output.text.failed |=
-		ranking->scratch.failed || !bt_recording_check(job->recording, &error);
+	job->output.text.failed |= ranking->scratch.failed || ranking->short_name.failed ||
+				   !bt_recording_check(job->recording, &error);
 	output_flush(&job->output);
 	if (complete && job_goes_on(job)) {
 		if (ranking->row_count && !ranking->shown.count && !ranking->cut)
-			host_tell(job->host,
-				  "no rows: none has the share that --min-percent asks for.");
+			host_tell(
+				job->host, "no rows: none %s.",
+				filters_rows(job->request)
+					? "passes the filters; --dso and --symbols take whole names"
+					: "has the share that --min-percent asks for");
 		if (ranking->for_people)
 			tell_reader(ranking);
 		/*
@@ -240,5 +241,8 @@ void ranking_end(struct ranking *ranking, bool complete)
 			job_tell_missing(job);
 	}
 	text_free(&ranking->scratch);
+	text_free(&ranking->short_name);
+	for (size_t i = 0; i < ARRAY_SIZE(ranking->names); i++)
+		short_names_free(&ranking->names[i]);
 	vec_free(&ranking->shown);
 }

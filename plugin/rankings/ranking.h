@@ -9,7 +9,6 @@
 
 enum {
 	MAX_SORT_KEYS = 4,
-	PAGE_WIDTH = 100,
 	COLUMN_GAP = 2,
 };
 
@@ -28,7 +27,7 @@ struct ranking_shape {
 	bool is_ordered;             /* if false, rows are sorted by Percent */
 	uint8_t untimed_order;       /* the field that orders rows without cycles, or 0 */
 	bool has_only_blocks;        /* the view needs no branches in its profile */
-	/* Returns the value of a cell. Text is valid until the next call. */
+	/* Returns the value of a cell, with names whole. Text is valid until the next call. */
 	struct value (*cell)(struct ranking *ranking, size_t row, enum field field);
 };
 
@@ -40,6 +39,9 @@ struct ranking {
 	bool has_own_layout; /* a table without --fields */
 	struct column_choice chosen;
 	size_t room[FIELD_NONE]; /* the width of a narrowed column, or else 0 */
+	/* For each column from FIELD_SYM to FIELD_SOURCE, the names in its visible rows. */
+	struct short_names names[FIELD_SOURCE - FIELD_SYM + 1];
+	struct text short_name; /* the latest shortened cell */
 	struct sort_key {
 		uint8_t field;
 		bool ascends;
@@ -71,7 +73,10 @@ void ranking_choose_rows(struct ranking *ranking);
 /* Returns a cell that is only compared, not shown. */
 struct value ranking_plain_cell(struct ranking *ranking, size_t row, enum field field);
 
-/* Returns a cell to show, and notes its mark so that ranking_end can explain it. */
+/*
+ * Returns a cell to show, and notes its mark so that ranking_end can explain it. In a table, a name
+ * is shortened as column_fit.h describes.
+ */
 struct value ranking_cell(struct ranking *ranking, size_t row, enum field field);
 
 /* Chooses the rows, and prints them. */

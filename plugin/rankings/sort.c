@@ -1,5 +1,5 @@
 /* Chooses the rows that a ranking shows, and their order. */
-#include "plugin/rankings/ranking.h"
+#include "plugin/rankings/row_filter.h"
 
 #include <support/util.h>
 
@@ -88,7 +88,7 @@ void ranking_choose_rows(struct ranking *ranking)
 	bool ok = true, has_cut = false;
 
 	for (size_t i = 0; ok && i < ranking->row_count; i++) {
-		if (!is_above_share(ranking, i))
+		if (!is_above_share(ranking, i) || !row_passes_filters(ranking, i))
 			continue;
 		candidates++;
 		ok = vec_push(&rows, (struct sorted_row){ .row = i }) &&

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 enum {
 	FIRST_PROGRESS_MS = 1000,
 	NEXT_PROGRESS_MS = 200,
+	MAX_SCREEN_WIDTH = 10000,
 	MAX_MESSAGE = 4096,
 	MAX_ESCAPE = sizeof("\\xff") - 1,
 };
@@ -114,11 +116,27 @@ static bool may_reach_terminal(int fd)
 	       S_ISSOCK(status.st_mode);
 }
 
+size_t terminal_width(void)
+{
+	struct winsize size;
+
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
+/* As in ls and git, COLUMNS overrides the terminal, and also applies to a pipe or a file. */
+static size_t screen_width(void)
+{
+	const char *columns = getenv("COLUMNS");
+	const long given = columns ? strtol(columns, NULL, 10) : 0;
+
+	return given > 0 && given <= MAX_SCREEN_WIDTH ? (size_t)given : terminal_width();
+}
+
 void console_init(struct console *console, const char *prefix)
 {
 	*console = (struct console){
 		.host = { write_out, tell, isatty(STDERR_FILENO) ? show_progress : NULL, console,
-			  .prefix = prefix, .has_colour = wants_colour() },
+			  .prefix = prefix, .has_colour = wants_colour(), .width = screen_width() },
 		.may_show_rows = may_reach_terminal(STDOUT_FILENO),
 		.next_progress = milliseconds_now() + FIRST_PROGRESS_MS,
 	};

@@ -33,7 +33,18 @@ struct host {
 	bool is_debugger;   /* history lists the last rows, numbered back from the end */
 	bool has_colour;    /* results may contain colour escapes */
 	bool knows_columns; /* the user already knows which columns this history lacks */
+	size_t width;       /* the columns of the screen, or 0 if results do not go to one */
 };
+
+enum {
+	PAGE_WIDTH = 100
+};
+
+/* Returns the number of columns that a table should fit. */
+static inline size_t host_width(const struct host *host)
+{
+	return host->width ? host->width : PAGE_WIDTH;
+}
 
 #define TELL_PREFIX "btplug: "
 
@@ -62,6 +73,9 @@ enum status console_finish(struct console *console, enum status status);
 
 /* Returns whether standard output is a terminal, other than TERM=dumb. */
 bool output_is_terminal(void);
+
+/* Returns the columns of the terminal on standard output, or 0 if there is none. */
+size_t terminal_width(void);
 
 /* Returns the time on the monotonic clock. */
 uint64_t milliseconds_now(void);

@@ -74,11 +74,14 @@ static void write_header(const struct table *table)
 void table_begin(struct table *table, struct output *output, enum format format,
 		 const struct column *columns, const struct column_choice *chosen, uint64_t varying)
 {
-	*table = (struct table){ .output = output,
-				 .format = format,
-				 .columns = columns,
-				 .chosen = *chosen,
-				 .sizing = format == FORMAT_TABLE };
+	*table =
+		(struct table){ .output = output,
+				.format = format,
+				.columns = columns,
+				.chosen = *chosen,
+				.max_width = MAX(MAX_WIDTH + GUTTER, host_width(output->host) / 2) -
+					     GUTTER,
+				.sizing = format == FORMAT_TABLE };
 	for (size_t i = 0; i < chosen->count; i++) {
 		table->wanted |= UINT64_C(1) << chosen->ids[i];
 		table->cells[chosen->ids[i]].width = strlen(columns[chosen->ids[i]].title);
@@ -228,7 +231,7 @@ static void hold_row(struct table *table)
 		const size_t size = strlen(value), width = text_width(value, size);
 
 		text_add_bytes(&table->held, value, size + 1);
-		cell->width = MAX(cell->width, MIN(width, MAX_WIDTH));
+		cell->width = MAX(cell->width, MIN(width, table->max_width));
 		table->filled |= (uint64_t)(size > 0) << table->chosen.ids[i];
 	}
 	count_held(table);

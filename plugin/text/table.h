@@ -72,6 +72,7 @@ struct table {
 	uint64_t dispensable;
 	/* A bit for each column in which a held row has a value. */
 	uint64_t filled;
+	size_t max_width; /* a wider cell does not widen its column; the caller may raise this */
 	bool sizing;
 	/*
 	 * The rows held back. Each is a type letter and then its cells, or its remark, as C

@@ -3,12 +3,16 @@
 #include "plugin/view/suggest.h"
 
 static bool choose(const struct column *columns, const struct column_choice *allowed,
-		   const char *name, struct column_choice *chosen)
+		   const char *name, bool removes, struct column_choice *chosen)
 {
 	for (size_t i = 0; i < allowed->count; i++) {
+		uint8_t *at = memchr(chosen->ids, allowed->ids[i], chosen->count);
+
 		if (strcmp(columns[allowed->ids[i]].name, name) != 0)
 			continue;
-		if (!memchr(chosen->ids, allowed->ids[i], chosen->count))
+		if (at && removes)
+			memmove(at, at + 1, (size_t)(chosen->ids + --chosen->count - at));
+		else if (!at && !removes)
 			chosen->ids[chosen->count++] = allowed->ids[i];
 		return true;
 	}
@@ -31,18 +35,24 @@ static void refuse(const struct column *columns, const struct column_choice *all
 bool fields_parse(const struct column *columns, const struct column_choice *allowed,
 		  const char *names, struct column_choice *chosen, struct text *problem)
 {
-	for (chosen->count = 0;; names++) {
+	const bool edits = *names == '+' || *names == '-';
+
+	for (chosen->count = edits ? chosen->count : 0;; names++) {
 		const size_t length = strcspn(names, ",");
+		const bool is_signed = edits && (*names == '+' || *names == '-');
 		AUTO_FREE struct text name = { 0 };
 
-		text_add_bytes(&name, names, length);
-		if (!choose(columns, allowed, text_string(&name), chosen)) {
+		text_add_bytes(&name, names + is_signed, length - is_signed);
+		if (!choose(columns, allowed, text_string(&name), is_signed && *names == '-',
+			    chosen)) {
 			refuse(columns, allowed, text_string(&name), problem);
 			problem->failed |= name.failed;
 			return false;
 		}
 		names += length;
-		if (!*names)
-			return true;
+		if (*names)
+			continue;
+		text_add(problem, chosen->count ? "" : "no field is left to show");
+		return chosen->count;
 	}
 }

@@ -5,8 +5,8 @@
 #include "plugin/text/table.h"
 
 /*
- * Parses "a,b,c" into `chosen`. If a name is not among `allowed`, returns false and writes a
- * message that lists the allowed names to `problem`.
+ * Parses "a,b,c" into `chosen`, or adds to it and removes from it as "+a,-b" says. If a name is not
+ * among `allowed`, returns false and writes a message that lists the allowed names to `problem`.
  */
 bool fields_parse(const struct column *columns, const struct column_choice *allowed,
 		  const char *names, struct column_choice *chosen, struct text *problem);

@@ -1,5 +1,6 @@
 #include "plugin/view/options.h"
 
+#include "plugin/view/name_filter.h"
 #include "plugin/view/option_values.h"
 
 #include <btplug/approaches.h>
@@ -77,6 +78,15 @@ static bool take_times(const struct option_use *use)
 	if (!vec_reserve(&request->times, strlen(use->value)))
 		return bt_fail_no_memory(use->error);
 	return parse_times(use->value, request);
+}
+
+static bool take_source_path(const struct option_use *use)
+{
+	struct stat status;
+
+	if (stat(use->value, &status) || !S_ISDIR(status.st_mode))
+		return bt_fail(use->error, "--source-path: %s is not a folder", use->value);
+	return vec_push((name_list *)use->member, use->value) || bt_fail_no_memory(use->error);
 }
 
 /* Serves both -n N and --all. */
@@ -161,6 +171,13 @@ const struct option_spec view_options[] = {
 	  STRING(sort), .groups = OPTIONS_RANK },
 	{ "--min-percent", "--percent-limit", "P", "only rows with at least this percent",
 	  CUSTOM(min_percent, take_percentage), .groups = OPTIONS_RANK },
+	{ "--dso", "--dsos", "NAME,...", "only rows in these binaries, by base name or path",
+	  CUSTOM(dsos, take_names), .groups = OPTIONS_ROW_FILTER },
+	{ "--symbols", "-S", "FUNC,...", "only rows in these functions",
+	  CUSTOM(symbols, take_names), .groups = OPTIONS_ROW_FILTER },
+
+	{ "--source-path", NULL, "DIR", "look for moved source files under DIR; can be repeated",
+	  CUSTOM(source_paths, take_source_path), .groups = OPTIONS_SOURCE },
 
 	{ "-n", NULL, "N", "only N rows: the last of a history, the first of other views",
 	  CUSTOM(limit, take_limit), .groups = OPTIONS_LIMIT },
@@ -169,7 +186,7 @@ const struct option_spec view_options[] = {
 
 	{ "--format", NULL, "FORMAT", "table, tsv, json; history: brstack, brstacksym; paths: dot, svg",
 	  CHOICE(format, formats), .groups = OPTIONS_OUTPUT },
-	{ "--fields", "-F", "A,B", "only these columns, in this order",
+	{ "--fields", "-F", "A,B", "only these columns, in this order; +A adds one and -A removes one",
 	  STRING(fields), .groups = OPTIONS_OUTPUT },
 
 	{ "--format", NULL, "FORMAT", "one of the formats above",
@@ -274,6 +291,9 @@ void request_free(struct request *request)
 	vec_free(&request->cpus);
 	vec_free(&request->comms);
 	vec_free(&request->times);
+	vec_free(&request->dsos);
+	vec_free(&request->symbols);
+	vec_free(&request->source_paths);
 }
 
 void options_describe(unsigned groups, struct text *help)

@@ -30,6 +30,8 @@ enum option_group {
 	 */
 	OPTIONS_NO_ARGUMENT = 1 << 11,
 	OPTIONS_THREAD = 1 << 20, /* the part of OPTIONS_SELECT that names threads */
+	OPTIONS_ROW_FILTER = 1 << 20,
+	OPTIONS_SOURCE = 1 << 21, /* for a command that shows the text of source lines */
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 
@@ -57,6 +59,7 @@ struct time_span {
 };
 
 typedef VEC(int32_t) id_list;
+typedef VEC(const char *) name_list;
 
 struct request {
 	bool help;
@@ -86,6 +89,9 @@ struct request {
 
 	const char *sort;
 	double min_percent;
+	name_list dsos;
+	name_list symbols;
+	name_list source_paths;
 	bool inlined;
 	enum bt_syntax syntax;
 	const char *to;

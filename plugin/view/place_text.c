@@ -2,51 +2,6 @@
 
 #include <support/util.h>
 
-enum {
-	BRIEF_NAME = 36, /* bytes */
-	BRIEF_HEAD = 10,
-};
-
-/* In operator<, operator<< and operator->, the angle brackets do not belong to a template. */
-static bool is_operator(const struct text *so_far)
-{
-	static const char word[] = "operator";
-	size_t end = so_far->bytes.count;
-
-	while (end && strchr("<>-=", so_far->bytes.items[end - 1]))
-		end--;
-	return end >= strlen(word) &&
-	       !memcmp(so_far->bytes.items + end - strlen(word), word, strlen(word));
-}
-
-static void add_without_arguments(struct text *text, const char *name)
-{
-	for (unsigned depth = 0; *name; name++) {
-		if (*name == '<' && (depth || !is_operator(text)))
-			text_add(text, depth++ ? "" : "<>");
-		else if (depth)
-			depth -= *name == '>';
-		else
-			text_add_bytes(text, name, 1);
-	}
-}
-
-void text_add_brief_name(struct text *text, const char *name)
-{
-	AUTO_FREE struct text plain = { 0 };
-
-	if (strlen(name) > BRIEF_NAME) {
-		add_without_arguments(&plain, name);
-		name = text_string(&plain);
-		text->failed |= plain.failed;
-	}
-	if (strlen(name) > BRIEF_NAME) {
-		text_printf(text, "%.*s...", BRIEF_HEAD, name);
-		name += strlen(name) - (BRIEF_NAME - BRIEF_HEAD - strlen("..."));
-	}
-	text_add(text, name);
-}
-
 static void add_offset(struct text *text, uint64_t offset)
 {
 	if (offset) {
@@ -64,10 +19,11 @@ bool text_add_symbol(struct text *text, const struct bt_location *location)
 	return true;
 }
 
-void text_add_place(struct text *text, const struct bt_location *location, uint64_t address)
+void text_add_place_within(struct text *text, const struct bt_location *location, uint64_t address,
+			   size_t name_width)
 {
 	if (location->symbol) {
-		text_add_brief_name(text, location->symbol);
+		text_add_short_name(text, location->symbol, name_width);
 		add_offset(text, location->offset);
 		return;
 	}
@@ -76,13 +32,23 @@ void text_add_place(struct text *text, const struct bt_location *location, uint6
 	text_add_hex(text, location->has_code ? location->link_address : address);
 }
 
+static void add_line(struct text *text, const char *file, uint32_t number)
+{
+	text_add(text, file);
+	text_add(text, ":");
+	text_add_decimal(text, number);
+}
+
 void text_add_line(struct text *text, const struct bt_line *line)
 {
-	if (!line->file)
-		return;
-	text_add(text, base_name(line->file));
-	text_add(text, ":");
-	text_add_decimal(text, line->number);
+	if (line->file)
+		add_line(text, short_file_name(line->file), line->number);
+}
+
+void text_add_line_field(struct text *text, const struct bt_line *line)
+{
+	if (line->file)
+		add_line(text, base_name(line->file), line->number);
 }
 
 void text_add_address(struct text *text, const struct bt_space *space, uint64_t address)

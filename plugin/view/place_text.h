@@ -2,7 +2,7 @@
 #ifndef PLUGIN_VIEW_PLACE_TEXT_H
 #define PLUGIN_VIEW_PLACE_TEXT_H
 
-#include "plugin/text/text.h"
+#include "plugin/text/short_name.h"
 
 #include <btplug/code.h>
 
@@ -13,19 +13,23 @@
 bool text_add_symbol(struct text *text, const struct bt_location *location);
 
 /*
- * Appends a name for an aligned table. A long name loses its template arguments, and then its
- * middle.
- */
-void text_add_brief_name(struct text *text, const char *name);
-
-/*
  * Appends the most readable form that is known: the shortened symbol, or "grep@0x4a10" with the
  * link-time address, or the run-time address.
  */
-void text_add_place(struct text *text, const struct bt_location *location, uint64_t address);
+void text_add_place_within(struct text *text, const struct bt_location *location, uint64_t address,
+			   size_t name_width);
 
-/* Appends "sort.c:31", or nothing if the line is unknown. */
+static inline void text_add_place(struct text *text, const struct bt_location *location,
+				  uint64_t address)
+{
+	text_add_place_within(text, location, address, BRIEF_NAME_WIDTH);
+}
+
+/* Appends "sort.c:31" or "fmt/mod.rs:12", or nothing if the line is unknown. */
 void text_add_line(struct text *text, const struct bt_line *line);
+
+/* The same for TSV and JSON, where a file always has its base name alone. */
+void text_add_line_field(struct text *text, const struct bt_line *line);
 
 static inline bool same_line(const struct bt_line *a, const struct bt_line *b)
 {

@@ -61,6 +61,15 @@ static void add_without_detours(struct text *out, const char *path)
 	}
 }
 
+void text_add_plain_source_path(struct text *plain, const struct bt_line *line)
+{
+	AUTO_FREE struct text path = { 0 };
+
+	text_add_source_path(&path, line);
+	add_without_detours(plain, text_string(&path));
+	plain->failed |= path.failed;
+}
+
 void text_add_source_name(struct text *name, const struct bt_line *line)
 {
 	AUTO_FREE struct text path = { 0 };
@@ -94,7 +103,36 @@ static void add_line(struct source_file *file, const char *line)
 	file->text.failed |= !vec_push(&file->starts, start);
 }
 
-static void read_file(struct source_file *file, const struct bt_line *line)
+static bool find_under(const char *folder, const char *ending, struct text *path)
+{
+	const size_t before = path->bytes.count;
+	struct stat status;
+
+	text_printf(path, "%s/%s", folder, ending);
+	if (!path->failed && !stat(text_string(path) + before, &status) && S_ISREG(status.st_mode))
+		return true;
+	path->bytes.count = before;
+	return false;
+}
+
+void source_files_locate(const struct source_files *sources, const struct bt_line *line,
+			 struct text *path)
+{
+	AUTO_FREE struct text recorded = { 0 };
+
+	text_add_plain_source_path(&recorded, line);
+	path->failed |= recorded.failed;
+	for (const char *ending = text_string(&recorded); ending; ending = strchr(ending, '/')) {
+		ending += strspn(ending, "/");
+		vec_each(folder, sources->folders)
+			if (find_under(*folder, ending, path))
+				return;
+	}
+	text_add_source_path(path, line);
+}
+
+static void read_file(const struct source_files *sources, struct source_file *file,
+		      const struct bt_line *line)
 {
 	AUTO_FREE struct text path = { 0 };
 	struct stat status;
@@ -102,7 +140,7 @@ static void read_file(struct source_file *file, const struct bt_line *line)
 	size_t size = 0;
 	FILE *stream;
 
-	text_add_source_path(&path, line);
+	source_files_locate(sources, line, &path);
 	file->text.failed = path.failed;
 	/* Debug information can name any file, and reading a pipe or a device would block. */
 	if (stat(text_string(&path), &status) || !S_ISREG(status.st_mode) || !status.st_size ||
@@ -137,7 +175,7 @@ const char *source_text(struct source_files *sources, const struct bt_line *line
 		}
 		number = sources->files.count;
 		map_put(&sources->by_name, name, directory, number);
-		read_file(vec_last(&sources->files), line);
+		read_file(sources, vec_last(&sources->files), line);
 	}
 	file = &sources->files.items[number - 1];
 	sources->failed |= file->text.failed;

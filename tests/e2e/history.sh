@@ -87,7 +87,7 @@ test_a_table_shortens_long_names_and_tsv_does_not() {
 	objcopy --redefine-sym "twice=$name" steps
 	software_record ./steps
 	expect_status 0 "$BTPLUG" history
-	expect_match out ' ns1::ns2::\.\.\.ns20::list<>::operator< +call '
+	expect_match out ' list<>::operator< +call '
 	fields to_sym history >names
 	grep -qxF "$name" names || fail "no whole name"
 }

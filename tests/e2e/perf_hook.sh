@@ -63,6 +63,41 @@ test_symfs_is_taken_from_perf() {
 	expect_match names '^twice$'
 }
 
+# same_as_view 'VIEW OPTIONS' PERF_OPTIONS...
+same_as_view() {
+	# shellcheck disable=SC2086
+	"$BTPLUG" $1 >expected
+	hook "${@:2}" >rows
+	expect_same rows expected
+}
+
+test_perfs_output_options_are_honoured() {
+	compile steps
+	software_record ./steps
+	same_as_view 'history --fields comm,tid,from,from_sym' -F sym,ip,tid,comm,symoff
+	same_as_view 'history --fields from_sym,to,to_sym' -F hw:addr,sym
+	same_as_view 'history --fields +time,-kind' -F +time -F -flags,-period
+	same_as_view 'history --insns' --insn-trace
+	same_as_view 'history --insns --symbols twice --fields ip,source' --insn-trace -S twice -F ip,srcline
+	same_as_view 'history --symbols twice,main' --symbols twice,main
+	same_as_view 'functions --dso steps' --dsos steps --dlarg functions
+}
+
+test_perfs_output_options_are_refused_where_they_cannot_apply() {
+	compile steps
+	software_record ./steps
+	expect_status 2 hook -F ip,iregs
+	expect_match err "field 'iregs' is not in these rows; -F takes comm, pid"
+	expect_status 2 hook -F ip --dlarg functions
+	expect_status 2 hook -F ip --dlarg '--fields to'
+	expect_status 2 hook -F ip,brstack
+	expect_status 2 hook --insn-trace --dlarg blocks
+	expect_status 2 hook --insn-trace --comms steps
+	expect_match err 'select in --dlarg'
+	expect_status 2 hook --symbols main --dlarg info
+	expect_match err "info has no rows for perf's --symbols"
+}
+
 test_statuses() {
 	compile steps
 	software_record ./steps

@@ -15,7 +15,7 @@ enum {
 	COLD_RATIO = 100,    /* a row under 1/100 of the greatest count is cold */
 	PATHS_LISTED = 5,
 	PATHS_OPEN = 2,
-	MAX_PLOT_NODES = 120, /* a larger plot is slow to lay out and unreadable */
+	MAX_PLOT_NODES = 40, /* a larger plot is slow to lay out and unreadable */
 };
 
 struct listing {
@@ -170,7 +170,9 @@ static void add_source_note(const struct listing *listing)
 static bool add_listing(struct report *report, const struct bt_function *function,
 			const struct bt_annotation *annotation, bool by_line, bool has_legend)
 {
-	struct listing listing = { report, .annotated = { *function, .by_line = by_line } };
+	struct listing listing = { report, .annotated = { *function, .by_line = by_line,
+							  .sources = source_files_for(
+								  report->job->request) } };
 	struct annotated_function *annotated = &listing.annotated;
 	size_t count;
 	const struct bt_annotated *insns = bt_annotation_list(annotation, &count);
@@ -198,7 +200,7 @@ static bool add_code(struct report *report, const struct bt_function *function)
 	const struct bt_line line = bt_space_line(function->entry.space, function->entry.address);
 	struct bt_annotation *annotation =
 		bt_annotation_new(report->profile, function, &report->exporter->error);
-	struct source_files sources = { 0 };
+	struct source_files sources = source_files_for(report->job->request);
 	const bool has_source = source_text(&sources, &line);
 	bool ok = annotation;
 
@@ -251,18 +253,13 @@ static void add_plot(struct report *report, const struct bt_path_ranking *found)
 {
 	SCRATCH_TEXT(svg, report->out);
 	const char *start;
-	size_t nodes = 0;
 
-	for (size_t i = 0; i < found->node_count; i++)
-		nodes += found->nodes[i].count > 0;
-	if (nodes > MAX_PLOT_NODES)
-		text_printf(report->out, "<p>Its %zu blocks are too many to plot here.</p>\n",
-			    nodes);
-	if (!found->edge_count || nodes > MAX_PLOT_NODES)
+	if (!found->edge_count)
 		return;
 	if (!report->lacks_graphviz)
 		report->lacks_graphviz =
-			!plot_draw(report->job, found, true, &svg, &report->graphviz_problem);
+			!plot_draw(report->job, found, (struct plot_limits){ MAX_PLOT_NODES, 0 },
+				   true, &svg, &report->graphviz_problem);
 	if (report->lacks_graphviz &&
 	    bt_error_code_of(&report->graphviz_problem) == BT_ERROR_NO_MEMORY)
 		report->out->failed = true;
@@ -273,7 +270,8 @@ static void add_plot(struct report *report, const struct bt_path_ranking *found)
 
 static void add_paths(struct report *report, const struct bt_path_ranking *found)
 {
-	struct path_rows rows = { .found = found };
+	struct path_rows rows = { .found = found,
+				  .sources = source_files_for(report->job->request) };
 	struct ranking ranking;
 
 	text_add(report->out, "<h3>Paths</h3>\n<p>");

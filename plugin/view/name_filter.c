@@ -1,0 +1,58 @@
+#include "plugin/view/name_filter.h"
+
+#include <support/name_match.h>
+#include <support/util.h>
+
+enum {
+	MAX_SYMBOL = 8192 /* a longer symbol matches only if it has no offset */
+};
+
+static char *end_of_name(char *at)
+{
+	for (int depth = 0; *at && (*at != ',' || depth > 0); at++) {
+		if (starts_with(at, "operator"))
+			at += strlen("operato") + strspn(at + strlen("operator"), "<>=-");
+		else
+			depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+	}
+	return at;
+}
+
+bool take_names(const struct option_use *use)
+{
+	name_list *names = use->member;
+
+	for (char *name = use->value, *end;; name = end + 1) {
+		end = end_of_name(name);
+		if (end == name)
+			return false;
+		if (!vec_push(names, name))
+			return bt_fail_no_memory(use->error);
+		if (!*end)
+			return true;
+		*end = '\0';
+	}
+}
+
+bool dso_passes(const struct request *request, const char *path)
+{
+	vec_each(wanted, &request->dsos)
+		if (path && (!strcmp(*wanted, path) || !strcmp(*wanted, base_name(path))))
+			return true;
+	return !request->dsos.count;
+}
+
+bool symbol_passes(const struct request *request, const char *symbol)
+{
+	const char *offset = symbol && request->symbols.count ? strrchr(symbol, '+') : NULL;
+	char stem[MAX_SYMBOL];
+
+	if (offset && starts_with(offset, "+0x") && offset - symbol < MAX_SYMBOL) {
+		*(char *)mempcpy(stem, symbol, (size_t)(offset - symbol)) = '\0';
+		symbol = stem;
+	}
+	vec_each(wanted, &request->symbols)
+		if (symbol && name_matches(*wanted, symbol))
+			return true;
+	return !request->symbols.count;
+}
