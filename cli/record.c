@@ -9,6 +9,7 @@
 
 #include "capture/hardware.h"
 #include "capture/software/software.h"
+#include "capture/software/spool_format.h"
 #include "plugin/view/option_values.h"
 
 enum {
@@ -18,6 +19,7 @@ enum {
 struct record_settings {
 	const char *path;
 	bool software;
+	bool values;
 	bool help;
 	char **command;
 	struct capture capture;
@@ -28,6 +30,11 @@ static const char default_path[] = "perf.data";
 static bool take_buffer(const struct option_use *use)
 {
 	return parse_buffer_size(use->value, use->member);
+}
+
+static bool take_value_log(const struct option_use *use)
+{
+	return take_buffer(use) && *(const uint64_t *)use->member >= MIN_VALUE_BYTES;
 }
 
 /* Takes "FUNC" or "FUNC:N". A C++ name has colons too, but no part of it is a number. */
@@ -51,6 +58,10 @@ static const struct option_spec options[] = {
 	  OPTION_STRING(struct record_settings, path) },
 	{ "--software", NULL, NULL, "use the software recorder even where there is hardware",
 	  OPTION_FLAG(struct record_settings, software) },
+	{ "--values", NULL, NULL, "also store registers and memory, for GDB; records in software",
+	  OPTION_FLAG(struct record_settings, values) },
+	{ "--value-log", NULL, "SIZE", "--values with a log of 1M to 64G (default 256M)",
+	  OPTION_CUSTOM(struct record_settings, capture.value_bytes, take_value_log) },
 	{ "--buffer", NULL, "SIZE",
 	  "keep only the latest 128K to 64G of trace; SIGUSR2 writes a snapshot",
 	  OPTION_CUSTOM(struct record_settings, capture.buffer_bytes, take_buffer) },
@@ -81,7 +92,9 @@ static bool parse(char **words, size_t count, struct record_settings *settings,
 		return true;
 	if (settings->capture.pid && *settings->command)
 		return bt_fail(error, "give either -p or a command to run, not both");
-	if (settings->capture.pid && settings->software)
+	if (settings->values && !settings->capture.value_bytes)
+		settings->capture.value_bytes = DEFAULT_VALUE_BYTES;
+	if (settings->capture.pid && (settings->software || settings->capture.value_bytes))
 		return bt_fail(
 			error,
 			"-p needs hardware: the software recorder cannot attach to a running process");
@@ -109,7 +122,9 @@ static bool record(struct capture *capture, bool wants_software, struct bt_error
 {
 	enum hardware_outcome outcome = HARDWARE_UNAVAILABLE;
 
-	if (wants_software)
+	if (capture->value_bytes)
+		bt_fail(error, "only the software recorder keeps values");
+	else if (wants_software)
 		bt_fail(error, "--software was given");
 	else
 		outcome = hardware_record(capture, error);
@@ -149,8 +164,8 @@ static void report_signal(const struct capture *capture)
 		fprintf(stderr,
 			"; samples end before that moment, but --software records up to it\n");
 	else
-		fprintf(stderr, "; btplug backtrace%s%s shows where\n",
-			is_default ? "" : " -i ", is_default ? "" : capture->name);
+		fprintf(stderr, "; btplug backtrace%s%s shows where\n", is_default ? "" : " -i ",
+			is_default ? "" : capture->name);
 }
 
 static bool finish(struct capture *capture, struct bt_error *error)

@@ -55,7 +55,7 @@ sanitize:
 
 # libFuzzer comes with clang. What it finds is left in $(BUILD)/fuzz.
 FUZZ_SECONDS ?= 300
-FUZZ_TARGETS ?= recording text pt jitdump stub
+FUZZ_TARGETS ?= recording text pt jitdump stub values
 .PHONY: fuzz
 fuzz:
 	@+$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang $(addprefix fuzz/,$(FUZZ_TARGETS)) \

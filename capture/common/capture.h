@@ -12,6 +12,7 @@ struct capture {
 	const char *const *command; /* ends with NULL; NULL with `pid` */
 	pid_t pid;                  /* a running process to attach to, or 0 */
 	uint64_t buffer_bytes;      /* how much of the latest trace to keep; 0 keeps all */
+	uint64_t value_bytes;       /* the size of each process's log of values, or 0 */
 	const char *trigger;        /* the function whose call ends the recording, or NULL */
 	uint64_t trigger_count;     /* which call, from 1 */
 	bool skips_cache;           /* binaries are not copied to the build-id cache */

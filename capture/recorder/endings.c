@@ -75,7 +75,7 @@ static void report_end(enum spool_end_kind how, Int code, const char *detail)
 
 void __wrap_vgPlain_client_exit(Int status)
 {
-	values_write_image(false);
+	values_write_image(IMAGE_SPARE);
 	report_end(SPOOL_EXITED, status & 0xff, "");
 	__real_vgPlain_client_exit(status);
 }
@@ -99,7 +99,7 @@ void __wrap_vgPlain_kill_self(Int signal)
 		VG_(sprintf)
 	(detail, "the recorder raised it, because Valgrind does not know the instruction at %#lx",
 	 unknown_insn);
-	values_write_image(signal != VKI_SIGPIPE);
+	values_write_image(signal == VKI_SIGPIPE ? IMAGE_SPARE : IMAGE_OF_CRASH);
 	report_end(SPOOL_SIGNALED, signal, detail);
 	__real_vgPlain_kill_self(signal);
 }

@@ -4,6 +4,7 @@
 
 #include "capture/recorder/spool.h"
 #include "capture/recorder/threads.h"
+#include "capture/recorder/values.h"
 
 static struct spool_flight *shared(void)
 {
@@ -58,7 +59,7 @@ uint64_t flight_take_spare(size_t size)
 		       : 0;
 }
 
-static bool is_trigger(Addr address)
+bool flight_is_trigger(Addr address)
 {
 	const struct spool_flight *flight = shared();
 	const uint32_t count = VG_MIN(flight->site_count, SPOOL_MAX_TRIGGER_SITES);
@@ -80,6 +81,7 @@ static void on_trigger(void)
 	if (!spool_is_recording() || ++flight->trigger_calls != flight->trigger_count)
 		return;
 	threads_pause();
+	values_write_image(IMAGE_REQUIRED);
 	spool_shared_header()->closed = 1;
 	flight->is_triggered = true;
 	flight_request(0);
@@ -87,7 +89,7 @@ static void on_trigger(void)
 
 void flight_instrument_trigger(IRSB *out, Addr address)
 {
-	if (!is_trigger(address))
+	if (!flight_is_trigger(address))
 		return;
 	addStmtToIRSB(out, IRStmt_Put(out->offsIP, mkIRExpr_HWord(address)));
 	addStmtToIRSB(out, IRStmt_Dirty(unsafeIRDirty_0_N(0, "on_trigger",

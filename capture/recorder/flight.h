@@ -19,6 +19,8 @@ void flight_note_file(void);
 /* Returns the offset of a dropped chunk of that size, which the caller may reuse, or 0. */
 uint64_t flight_take_spare(size_t size);
 
+bool flight_is_trigger(Addr address);
+
 /* Adds the count of a call to `out` if `address` is the entry of a trigger function. */
 void flight_instrument_trigger(IRSB *out, Addr address);
 

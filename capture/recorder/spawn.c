@@ -1,5 +1,7 @@
 #include "capture/recorder/spawn.h"
 
+#include "capture/recorder/values.h"
+
 /* A page that a parent shares with the child that it is waiting for. */
 struct stack_copy {
 	_Atomic bool is_filled;
@@ -56,7 +58,9 @@ void spawn_after_syscall(UInt number, SysRes result)
 {
 	if (number != __NR_clone || !copy || (!sr_isError(result) && sr_Res(result) == 0))
 		return;
-	if (copy->is_filled)
+	if (copy->is_filled) {
+		values_before_write(parent_sp, copied_size, number);
 		VG_(memcpy)((void *)parent_sp, copy->bytes, copied_size);
+	}
 	release();
 }

@@ -1,5 +1,6 @@
 #include "capture/recorder/values.h"
 
+#include "capture/recorder/flight.h"
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/spool.h"
 #include "capture/recorder/trace/classify.h"
@@ -9,9 +10,10 @@
 #include "capture/recorder/undo/registers.h"
 #include "capture/recorder/undo/system.h"
 
+/* Images are left out once they have taken this many times the size of a log. */
 enum {
-	SPARE_IMAGE_LOGS =
-		2 /* the images that are not needed may take this many times a log's size */
+	SPARE_IMAGE_LOGS = 2,
+	CRASH_IMAGE_LOGS = 8,
 };
 
 /* Where an image goes in the spool. */
@@ -57,7 +59,8 @@ static bool is_branch(Addr address, UInt size)
 
 IRSB *values_instrument(IRSB *block)
 {
-	static const struct trace_rules rules = { is_branch, instrument_is_division };
+	static const struct trace_rules rules = { is_branch, instrument_is_division,
+						  flight_is_trigger };
 
 	return is_enabled ? effects_instrument(block, &rules) : block;
 }
@@ -100,6 +103,12 @@ void values_after_syscall(ThreadId id, UInt number, const UWord *arguments, SysR
 	if (!sr_isError(result))
 		regions_after_syscall(number, arguments, sr_Res(result));
 	registers_compare(id);
+}
+
+void values_before_write(Addr address, SizeT size, UInt number)
+{
+	if (is_enabled)
+		kernel_log_write(address, size, WRITER_SYSCALL, (Int)number);
 }
 
 void values_before_signal(ThreadId id, Int number)
@@ -249,15 +258,16 @@ static void write_image(void)
 	("the values of process %u could not be written: is there room on the disk?\n", root.pid);
 }
 
-void values_write_image(bool is_needed)
+void values_write_image(enum image_need need)
 {
 	struct spool_values *shared;
 
 	if (!is_enabled || !spool_is_recording())
 		return;
 	shared = spool_values();
-	if (!is_needed && VG_(getpid)() != shared->first_pid &&
-	    shared->image_bytes >= SPARE_IMAGE_LOGS * shared->log_bytes) {
+	if (need != IMAGE_REQUIRED && VG_(getpid)() != shared->first_pid &&
+	    shared->image_bytes >= (need == IMAGE_SPARE ? SPARE_IMAGE_LOGS : CRASH_IMAGE_LOGS) *
+					   shared->log_bytes) {
 		shared->omitted_images++;
 		return;
 	}

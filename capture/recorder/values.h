@@ -18,6 +18,10 @@ void values_after_code(void);
 
 void values_before_syscall(ThreadId id, UInt number, const UWord *arguments);
 void values_after_syscall(ThreadId id, UInt number, const UWord *arguments, SysRes result);
+
+/* Call this before the recorder itself writes to the program's memory, for a system call. */
+void values_before_write(Addr address, SizeT size, UInt number);
+
 void values_before_signal(ThreadId id, Int number);
 void values_thread_begins(ThreadId id);
 void values_thread_ends(ThreadId id);
@@ -30,10 +34,14 @@ void values_forked(ThreadId id);
 void values_debugger_stops(void);
 void values_debugger_resumes(void);
 
-/*
- * Writes the log and the program's memory to the spool. The trace must be paused. An image that is
- * not `is_needed` is left out once the spool holds many.
- */
-void values_write_image(bool is_needed);
+/* The less an image is needed, the sooner it is left out as the spool fills with images. */
+enum image_need {
+	IMAGE_SPARE,
+	IMAGE_OF_CRASH,
+	IMAGE_REQUIRED, /* as is every image of the first process */
+};
+
+/* Writes the log and the program's memory to the spool. The trace must be paused. */
+void values_write_image(enum image_need need);
 
 #endif

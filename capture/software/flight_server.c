@@ -84,6 +84,9 @@ static void save_snapshot(struct flight_server *server)
 	else if (!flight_buffer_collect(&server->buffer, &error) ||
 		 !capture_save_snapshot(capture, spool_output_write, &output, &error))
 		fprintf(capture->notes, "btplug: no snapshot: %s\n", error.message);
+	else if (capture->value_bytes)
+		fprintf(capture->notes,
+			"btplug: a snapshot has values only for processes that have ended\n");
 }
 
 static bool serve(struct flight_server *server, struct bt_error *error)

@@ -75,6 +75,10 @@ static bool tell_ends(const struct spool *spool, const struct capture *capture,
 		fprintf(capture->notes,
 			"btplug: %zu more crashed or were not recorded; btplug info lists them\n",
 			noteworthy - MAX_NOTES);
+	if (spool->header->values.omitted_images)
+		fprintf(capture->notes,
+			"btplug: to bound the file, the values of %u more processes were left out\n",
+			spool->header->values.omitted_images);
 	if (cut_short)
 		fprintf(capture->notes,
 			"btplug: the history of %zu %s cut short: killed or still running\n",
@@ -99,6 +103,7 @@ static int run_command(struct spool *spool, struct flight_server *server, struct
 	bool is_collected;
 	int status;
 
+	spool->header->values.log_bytes = capture->value_bytes;
 	if (!recorder_launch_init(&call, spool, false, error) ||
 	    (is_bounded && !flight_server_start(server, spool, capture, error)))
 		return -1;

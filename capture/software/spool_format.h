@@ -36,7 +36,6 @@ enum {
 /* The sizes of the undo log of each process. */
 #define DEFAULT_VALUE_BYTES (UINT64_C(256) << 20)
 #define MIN_VALUE_BYTES (UINT64_C(1) << 20)
-#define MAX_VALUE_BYTES (UINT64_C(64) << 30)
 
 /* btplug sets the first member, and the recorder the rest. */
 struct spool_values {

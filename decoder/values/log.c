@@ -17,22 +17,34 @@ static bool damaged(const char *part, struct bt_error *error)
 	return bt_fail(error, "the values are damaged (in the log's %s)", part);
 }
 
-/* The vector grows as the reads succeed, so that a damaged count cannot allocate much. */
-#define read_table(log, array, vec, part, error)                                                   \
-	({                                                                                         \
-		const size_t item_size_ = sizeof(*(vec)->items);                                   \
-		bool ok_ = true;                                                                   \
-		while (ok_ && (vec)->count < (array).count) {                                      \
-			const size_t count_ =                                                      \
-				MIN((array).count - (vec)->count, READ_STEP / item_size_);         \
-			ok_ = (vec_reserve(vec, count_) || bt_fail_no_memory(error)) &&            \
-			      (read_source(log, (array).address + (vec)->count * item_size_,       \
-					   (vec)->items + (vec)->count, count_ * item_size_) ||    \
-			       damaged(part, error));                                              \
-			(vec)->count += ok_ ? count_ : 0;                                          \
-		}                                                                                  \
-		ok_;                                                                               \
-	})
+/*
+ * Reads an array of the root into new memory. That grows as the reads succeed, and no valid item is
+ * all zeros, so a damaged count cannot allocate much.
+ */
+static void *read_table(const struct value_log *log, struct value_array array, size_t item_size,
+			struct bt_error *error)
+{
+	static const struct value_thread zeros;
+	VEC(uint8_t) bytes = { 0 };
+	bool ok = vec_reserve(&bytes, 1) || bt_fail_no_memory(error);
+
+	for (uint64_t left = array.count, count; ok && left; left -= count) {
+		count = MIN(left, READ_STEP / item_size);
+		ok = (vec_reserve(&bytes, count * item_size) || bt_fail_no_memory(error)) &&
+		     ((read_source(log, array.address + bytes.count, bytes.items + bytes.count,
+				   count * item_size) &&
+		       memcmp(bytes.items + bytes.count, &zeros, item_size) != 0) ||
+		      damaged("tables", error));
+		bytes.count += count * item_size;
+	}
+	if (!ok)
+		vec_free(&bytes);
+	return bytes.items;
+}
+
+#define read_vec(log, array, vec, error)                                                           \
+	(((vec)->items = read_table(log, array, sizeof(*(vec)->items), error)) &&                  \
+	 ((vec)->count = (array).count, (vec)->capacity = (array).count + 1))
 
 static bool is_valid_op(const struct value_op *op)
 {
@@ -108,11 +120,10 @@ bool value_log_open(struct value_log *log, const struct bt_value_source *source,
 		    struct bt_error *error)
 {
 	log->source = *source;
-	return read_root(log, error) &&
-	       read_table(log, log->root.ops, &log->ops, "operations", error) &&
-	       read_table(log, log->root.threads, &log->threads, "threads", error) &&
-	       read_table(log, log->root.regions, &log->regions, "regions", error) &&
-	       check_ops(log, error) && check_regions(log, error);
+	return read_root(log, error) && read_vec(log, log->root.ops, &log->ops, error) &&
+	       read_vec(log, log->root.threads, &log->threads, error) &&
+	       read_vec(log, log->root.regions, &log->regions, error) && check_ops(log, error) &&
+	       check_regions(log, error);
 }
 
 void value_log_close(struct value_log *log)
@@ -139,7 +150,7 @@ const uint8_t *value_log_chunk(struct value_log *log, uint32_t number, uint32_t 
 				 (root->chunks_begun - 1 - number) % root->ring.count * VALUE_CHUNK;
 	uint8_t *records = log->buffer + MAX_RECORD_DATA;
 
-	return read_source(log, address, size, sizeof(*size)) &&
+	return read_source(log, address, size, sizeof(*size)) && (*size || number == 0) &&
 			       *size <= VALUE_CHUNK - sizeof(*size) &&
 			       read_source(log, address + sizeof(*size), records, *size)
 		       ? records

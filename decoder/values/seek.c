@@ -163,7 +163,8 @@ uint32_t seek_slot_of(struct bt_values *values, uint32_t thread)
 	const struct bt_thread *found = bt_index_thread(index, thread);
 
 	for (uint32_t slot = 1; found && !values->failure && slot < values->slots.count; slot++) {
-		const uint64_t *words = words_of(values, slot);
+		const uint64_t *words =
+			words_of(values, values->slots.items[slot].is_used ? slot : 0);
 
 		if (found->pid == values->summary.pid && words[WORD_TID] == (uint64_t)found->tid &&
 		    !is_other_incarnation(index, found, words[WORD_STINT]))

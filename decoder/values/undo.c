@@ -93,6 +93,7 @@ static bool select_slot(struct pass *pass, uint64_t slot)
 	while (values->slots.count <= slot)
 		if (!vec_push(&values->slots, (struct slot){ 0 }))
 			return values_fail_no_memory(values);
+	values->slots.items[slot].is_used = true;
 	pass->slot = (uint32_t)slot;
 	pass->registers = overlay_registers(pass->overlay, slot);
 	return true;

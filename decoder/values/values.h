@@ -75,6 +75,7 @@ struct stint {
 
 /* What the visits have found of the threads that used one slot. All lists are newest first. */
 struct slot {
+	bool is_used;
 	VEC(struct stint) stints;
 	VEC(struct slot_chunk {
 		uint64_t first_tick;

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -329,7 +330,7 @@ static __attribute__((noinline)) void write_by_rep(void)
 	copy_by_rep(&watched, &value, sizeof(value));
 }
 
-static void writes(void)
+static __attribute__((noinline)) void writes(void)
 {
 	const long three = 3;
 	pthread_t id;
@@ -355,6 +356,25 @@ static void long_run(void)
 	}
 }
 
+static void *sleep_forever(void *unused)
+{
+	if (write(channel[1], "", 1) == 1)
+		pause();
+	return unused;
+}
+
+/* The kernel clears the id in the descriptor of a thread that ends with its process. */
+static void sleeper(void)
+{
+	pthread_t id;
+	char byte;
+
+	if (pipe(channel) || pthread_create(&id, NULL, sleep_forever, NULL) ||
+	    read(channel[0], &byte, 1) != 1)
+		exit(1);
+	PROBE((const void *)id, 1000);
+}
+
 static void wild_call(void)
 {
 	void (*volatile nowhere)(void) = (void (*)(void))0x1234;
@@ -375,6 +395,24 @@ static void generated_code(void)
 		((void (*)(long *))code)(&watched);
 	}
 	PROBE(&watched, sizeof(watched));
+}
+
+/* The recorder copies the error of a failed spawn back to the parent's stack. */
+static void failed_spawn(void)
+{
+	pid_t pid;
+
+	watched = posix_spawn(&pid, "missing", NULL, NULL, (char *[]){ "missing", NULL }, NULL);
+	PROBE(&watched, sizeof(watched));
+}
+
+static void async_io(void)
+{
+	unsigned long context = 0;
+
+	PROBE_UNKNOWN(&watched, sizeof(watched));
+	if (syscall(SYS_io_setup, 1, &context) || syscall(SYS_io_submit, context, 0, NULL))
+		exit(2);
 }
 
 static void family(void)
@@ -401,11 +439,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = {
-		SCENE(instructions), SCENE(syscalls),  SCENE(mappings),       SCENE(heap),
-		SCENE(shared),       SCENE(signals),   SCENE(threads),        SCENE(writes),
-		SCENE(long_run),     SCENE(wild_call), SCENE(generated_code), SCENE(family)
-	};
+	} scenes[] = { SCENE(instructions), SCENE(syscalls),  SCENE(mappings),       SCENE(heap),
+		       SCENE(shared),       SCENE(signals),   SCENE(threads),        SCENE(writes),
+		       SCENE(long_run),     SCENE(wild_call), SCENE(generated_code), SCENE(family),
+		       SCENE(sleeper),      SCENE(async_io),  SCENE(failed_spawn) };
 
 	for (int word = 1; word < argc; word++)
 		for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)

@@ -133,7 +133,10 @@ static bool expect_memory(const struct state *state, uint64_t address, const voi
 	uint8_t bytes[32];
 	const bool is_known = bt_values_read(values, address, size, bytes, NULL) == size;
 
-	expect(!is_known || !memcmp(bytes, expected, size), state, "wrong memory");
+	if (is_known && memcmp(bytes, expected, size) != 0) {
+		fprintf(stderr, "%zu bytes at %#" PRIx64 ": ", size, address);
+		expect(false, state, "wrong memory");
+	}
 	return is_known;
 }
 

@@ -1,13 +1,15 @@
 /* write_seeds NAME: writes that fuzz target's first inputs into the current folder. */
 #include "tests/fixture/must.h"
-#include "tests/fixture/seeds.h"
+#include "tests/fixture/values_seed.h"
 
 #include <string.h>
 
 int main(int argc, char **argv)
 {
-	const struct seed_set *const sets[] = { &recording_seeds, &text_seeds, &pt_seeds,
-						&jitdump_seeds,   &stub_seeds, NULL };
+	const struct seed_set *const sets[] = {
+		&recording_seeds, &text_seeds,   &pt_seeds, &jitdump_seeds,
+		&stub_seeds,      &values_seeds, NULL
+	};
 	const struct seed_set *const *set = sets;
 
 	while (argc == 2 && *set && strcmp((*set)->name, argv[1]) != 0)

@@ -260,6 +260,10 @@ static void log_statement(struct builder *builder, const IRStmt *statement)
 	case Ist_Dirty:
 		log_helper(builder, statement->Ist.Dirty.details);
 		break;
+	case Ist_IMark:
+		if (builder->rules->may_stop(statement->Ist.IMark.addr))
+			record_restart(&builder->record);
+		break;
 	case Ist_Exit:
 		commit(builder, statement->Ist.Exit.dst, statement->Ist.Exit.jk);
 		break;
@@ -268,10 +272,60 @@ static void log_statement(struct builder *builder, const IRStmt *statement)
 	}
 }
 
+/* Returns the bit of a word of the flags or of the IP, or 0. The log holds none of their writes. */
+static uint32_t unlogged_bit(Int offset)
+{
+	const Int flags = offsetof(VexGuestAMD64State, guest_CC_OP);
+
+	if (offset >= flags && offset <= (Int)offsetof(VexGuestAMD64State, guest_CC_NDEP))
+		return 2U << (offset - flags) / 8;
+	return offset == offsetof(VexGuestAMD64State, guest_RIP);
+}
+
+/*
+ * Valgrind has kept every write to a register for the sake of the log. Those to the flags and the
+ * IP matter only where the block can fault or be left. The IP is also written after each load,
+ * which keeps Valgrind from moving the load past later instructions.
+ */
+static void drop_dead_puts(IRSB *block, const struct trace_rules *rules)
+{
+	const uint32_t ip = unlogged_bit(block->offsIP);
+	uint32_t overwritten = ip;
+	IRStmt *next_ip = NULL;
+	Int next_ip_index = 0;
+
+	for (Int i = block->stmts_used; i--;) {
+		IRStmt *statement = block->stmts[i];
+		const IRExpr *value =
+			statement->tag == Ist_WrTmp ? statement->Ist.WrTmp.data : NULL;
+
+		if (statement->tag == Ist_Put) {
+			const uint32_t bit = unlogged_bit(statement->Ist.Put.offset);
+
+			if (overwritten & bit)
+				block->stmts[i] = IRStmt_NoOp();
+			if (bit == ip) {
+				next_ip = statement;
+				next_ip_index = i;
+			}
+			overwritten |= bit;
+		} else if (value && value->tag == Iex_Get) {
+			overwritten &= ~unlogged_bit(value->Iex.Get.offset);
+		} else if (value ? value->tag == Iex_Load || rules->is_division(statement)
+				 : statement->tag != Ist_IMark && statement->tag != Ist_NoOp &&
+					   statement->tag != Ist_AbiHint) {
+			overwritten = 0;
+			if (value && next_ip)
+				block->stmts[next_ip_index] = next_ip;
+		}
+	}
+}
+
 IRSB *effects_instrument(IRSB *block, const struct trace_rules *rules)
 {
 	struct builder builder = { .record.out = deepCopyIRSBExceptStmts(block), .rules = rules };
 
+	drop_dead_puts(block, rules);
 	sums_init(&builder.sums, block);
 	for (Int i = 0; i < block->stmts_used; i++) {
 		IRStmt *statement = block->stmts[i];

@@ -8,6 +8,7 @@
 struct trace_rules {
 	bool (*is_branch)(Addr address, UInt size);
 	bool (*is_division)(const IRStmt *statement);
+	bool (*may_stop)(Addr address); /* the log may be read just before that instruction */
 };
 
 /* The block must keep all its writes to registers, as with VexRegUpdAllregsAtEachInsn. */

@@ -261,14 +261,12 @@ bool kernel_thread_ends(ThreadId id)
 	struct id_word word = { .address = threads[id].id_word };
 
 	end_syscall(id);
-	if (threads[id].syscall != __NR_exit)
-		return false;
 	if (word.address && system_read(word.address, &word.value, sizeof(word.value)) &&
 	    word.value) {
 		kernel_log_write(word.address, sizeof(word.value), WRITER_NONE, 0);
 		VG_(addToXA)(id_words, &word);
 	}
-	return true;
+	return threads[id].syscall == __NR_exit;
 }
 
 uint32_t kernel_settle(void)

@@ -66,7 +66,6 @@ static void open_record(struct record *record)
 	record->is_progress_stale = false;
 }
 
-/* Only the block's first record begins with an instruction. */
 static void continue_record(struct record *record)
 {
 	if (record->start)
@@ -77,11 +76,12 @@ static void continue_record(struct record *record)
 
 void record_add(struct record *record, struct value_op op, IRExpr *value, IRExpr *suffix)
 {
-	if (!record->has_ops) {
+	if (!record->is_in_insn) {
 		open_record(record);
 		op.kind |= OP_FIRST;
-		record->first_op = record->last_op = log_add_op(op);
-		record->has_ops = true;
+		record->last_op = log_add_op(op);
+		record->first_op = record->has_ops ? record->first_op : record->last_op;
+		record->has_ops = record->is_in_insn = true;
 		return;
 	}
 	if (record->size + MAX_OP_BYTES > LOG_MAX_RECORD)
@@ -132,6 +132,12 @@ void record_close(struct record *record)
 	if (record->start)
 		record_commit(record, false);
 	record->start = NULL;
+}
+
+void record_restart(struct record *record)
+{
+	record_commit(record, true);
+	record->is_in_insn = false;
 }
 
 void record_end_block(struct record *record)

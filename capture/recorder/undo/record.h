@@ -15,6 +15,7 @@ struct record {
 	bool is_committed;      /* the cursor is past the record, whose tag is `tag` */
 	uint32_t tag;
 
+	bool is_in_insn; /* false until the OP_INSN that begins the block, or follows a restart */
 	bool has_ops;
 	uint32_t first_op;               /* of the block */
 	struct op_reference *references; /* constants that depend on the indexes of operations */
@@ -35,6 +36,9 @@ void record_commit(struct record *record, bool completes);
 
 /* Commits the record for good, before a call that may itself write to the log. */
 void record_close(struct record *record);
+
+/* Commits the record between two instructions. The next operation must be an OP_INSN. */
+void record_restart(struct record *record);
 
 /* Call this after the block's last commit. */
 void record_end_block(struct record *record);
