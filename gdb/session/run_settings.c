@@ -44,6 +44,35 @@ static bool split_environment(struct text *shown, word_list *variables)
 	return ok && vec_push(variables, NULL);
 }
 
+/*
+ * "info target" resolves a symbolic link, but a program may depend on the name that it is run by.
+ * "info inferiors" has that name in the last column of the row with a star.
+ */
+static void query_program(const struct call *call, const char *target, struct text *program)
+{
+	AUTO_FREE struct text shown = { 0 };
+	AUTO_FREE struct text name = { 0 };
+	const char *heading, *row;
+	size_t column, end;
+
+	target_add_program(program, target);
+	query_output(call, "info inferiors", &shown);
+	heading = strstr(text_string(&shown), "Executable");
+	row = heading ? strstr(heading, "\n*") : NULL;
+	if (!row)
+		return;
+	column = (size_t)(heading - shown.bytes.items);
+	end = strcspn(++row, "\n");
+	while (end > column && row[end - 1] == ' ')
+		end--;
+	text_add_bytes(&name, row + MIN(column, end), end - MIN(column, end));
+	if (is_same_file(text_string(&name), text_string(program))) {
+		text_clear(program);
+		text_add_text(program, &name);
+	}
+	program->failed |= name.failed;
+}
+
 static const char *unless_empty(struct text *text)
 {
 	return text->bytes.count ? text_string(text) : NULL;
@@ -55,7 +84,7 @@ bool run_settings_query(const struct call *call, const char *target, struct run_
 	const bool skips_shell = query_contains(call, "show startup-with-shell", " is off");
 	const bool lacks_xml = query_contains(call, "show configuration", "--without-expat");
 
-	target_add_program(&settings->program, target);
+	query_program(call, target, &settings->program);
 	query_setting(call, "args", &settings->arguments);
 	query_setting(call, "cwd", &settings->folder);
 	query_setting(call, "inferior-tty", &settings->terminal);

@@ -129,6 +129,13 @@ test_the_wrapper_and_the_shell_are_as_for_run() {
 	expect_eq "$(lines_of '^argument|^variable' | cut -d '|' -f 2-)" "variable <a b>|argument <'x>|argument <y'>|argument <\$0>|variable <(null)>"
 }
 
+test_a_program_is_run_by_the_name_that_gdb_was_given() {
+	compile family
+	ln -s family 'other name'
+	PROGRAM='other name' expect_as_run 'break main' RUN 'print words[0]'
+	expect_match out "/other name\"$"
+}
+
 test_no_recorder_outlives_gdb() {
 	local ending
 	compile family
