@@ -134,9 +134,6 @@ enum status run_history(const struct call *call, const struct view *view, struct
 	if (!recording)
 		return STATUS_UNUSABLE;
 	scoped.run = list_to_position;
-	call->reply->host.knows_columns = call->listing->has_shown_column_note;
-	call->listing->has_shown_column_note |= request->mode == HISTORY_BRANCHES &&
-						request->format == FORMAT_TABLE && !request->fields;
 	return view_run(&scoped, call->host, &wrapped.request, recording);
 }
 

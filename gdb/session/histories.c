@@ -51,7 +51,6 @@ static void adopt_incoming(const struct call *call)
 	replace(call, &call->histories->loaded, call->histories->incoming);
 	call->histories->incoming = NULL;
 	call->listing->tid = BT_NO_ID;
-	call->listing->has_shown_column_note = false;
 }
 
 void histories_load(const struct call *call, struct bt_recording *recording)
@@ -100,7 +99,6 @@ void histories_restart_live(const struct call *call)
 	hit_trackers_free(&call->recorder->hit_trackers);
 	call->histories->shows_live = call->recorder->live.pid != 0;
 	call->listing->tid = BT_NO_ID;
-	call->listing->has_shown_column_note = false;
 }
 
 /* Returns an earlier snapshot whose binaries the next can share, so that each is read only once. */

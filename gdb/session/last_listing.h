@@ -11,8 +11,6 @@ struct last_listing {
 	int32_t tid;       /* BT_NO_ID if the listing covered all threads */
 	struct text words; /* its thread and arguments; empty if there is no next page */
 	uint64_t rows;     /* how many rows the pages so far have shown */
-	/* The note on columns that a history cannot fill is shown once for each history. */
-	bool has_shown_column_note;
 };
 
 #endif

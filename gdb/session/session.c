@@ -60,10 +60,12 @@ void session_free(struct session *session)
 	histories_free(&session->histories);
 	vec_free(&session->annotations.list);
 	text_free(&session->listing.words);
+	map_free(&session->shown_notes);
 }
 
 struct call session_call(struct session *session, struct reply *reply)
 {
+	reply->host.shown_notes = &session->shown_notes;
 	return (struct call){ .reply = reply,
 			      .host = &reply->host,
 			      .name = "",

@@ -17,6 +17,7 @@ struct session {
 	struct replay_state replay;
 	struct annotations annotations;
 	struct last_listing listing;
+	struct map shown_notes;
 	bool has_hooks;
 	uint64_t next_stale_check; /* when to look for overwritten files again, in milliseconds */
 };

@@ -40,7 +40,7 @@ static void tell_left_out(const struct job *job)
 	else if (!summary->has_cycles)
 		note = "No Cycles or IPC: only Intel's branch stacks have them, from Skylake on.";
 	if (note)
-		host_tell(job->host, "%s", note);
+		host_note(job->host, "%s", note);
 }
 
 void listing_tell_notes(const struct listing *listing)
@@ -51,7 +51,7 @@ void listing_tell_notes(const struct listing *listing)
 	if (!listing->rows)
 		tell_why_empty(listing);
 	else if (listing->lister == &branch_lister && request->format == FORMAT_TABLE &&
-		 !request->fields && !job->host->knows_columns)
+		 !request->fields)
 		tell_left_out(job);
 	else if (listing->lister == &line_lister && table_wants(&listing->table, COL_SOURCE) &&
 		 !listing->saw_source)
@@ -59,7 +59,7 @@ void listing_tell_notes(const struct listing *listing)
 			job->host,
 			"this code has no line information, so a row is a function; compile with -g.");
 	if (listing->rows && job->summary->software && table_wants(&listing->table, COL_TIME))
-		host_tell(
+		host_note(
 			job->host,
 			"the software recorder's times show the order of events, not the program's own speed.");
 	if (listing->gaps && !listing->lister->table_columns)

@@ -47,7 +47,7 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 		tell_gaps(job, view.counts->gaps);
 	if (ok && view.ranking.row_count && job->summary->stack_mode == BT_STACK_CALL_STACK &&
 	    job_goes_on(job))
-		host_tell(
+		host_note(
 			job->host,
 			"these are call stacks: a call is counted once for every sample whose stack contains it.");
 	ranking_end(&view.ranking, ok);

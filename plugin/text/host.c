@@ -35,6 +35,23 @@ void host_tell(const struct host *host, const char *format, ...)
 	host->tell(host->context, text_string(&line));
 }
 
+void host_note(const struct host *host, const char *format, ...)
+{
+	char note[MAX_MESSAGE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(note, sizeof(note), format, arguments);
+	va_end(arguments);
+	if (host->shown_notes) {
+		if (map_get(host->shown_notes, hash_text(note), 0))
+			return;
+		/* If this fails, the note is merely shown again. */
+		map_put(host->shown_notes, hash_text(note), 0, 1);
+	}
+	host_tell(host, "%s", note);
+}
+
 uint64_t milliseconds_now(void)
 {
 	struct timespec now;

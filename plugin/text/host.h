@@ -6,6 +6,8 @@
 #ifndef PLUGIN_TEXT_HOST_H
 #define PLUGIN_TEXT_HOST_H
 
+#include <support/map.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,8 +34,9 @@ struct host {
 	const char *prefix; /* what a user types before a view's name */
 	bool is_debugger;   /* history lists the last rows, numbered back from the end */
 	bool has_colour;    /* results may contain colour escapes */
-	bool knows_columns; /* the user already knows which columns this history lacks */
 	size_t width;       /* the columns of the screen, or 0 if results do not go to one */
+	/* What host_note has shown, in a host that runs many views; else NULL. */
+	struct map *shown_notes;
 };
 
 enum {
@@ -50,6 +53,10 @@ static inline size_t host_width(const struct host *host)
 
 /* Shows a message after TELL_PREFIX, with control characters and invalid UTF-8 escaped. */
 void host_tell(const struct host *host, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Shows a note that holds for the whole recording as host_tell does, but only once in a session. */
+void host_note(const struct host *host, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /*

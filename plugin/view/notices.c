@@ -41,7 +41,7 @@ void job_tell_missing(const struct job *job)
 void tell_hybrid(const struct job *job)
 {
 	if (job->summary->core_count && job->summary->has_cycles && !job->request->core)
-		host_tell(
+		host_note(
 			job->host,
 			"this is a hybrid CPU: counts cover all cores, but cycles cover %s alone; see also --core %s.",
 			job->summary->cores[0], job->summary->cores[1]);

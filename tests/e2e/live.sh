@@ -251,10 +251,11 @@ test_the_history_survives_rebuilding_the_program() {
 	expect_match out 'rebuilt since it ran'
 }
 
-test_the_note_on_missing_columns_comes_once_for_each_run() {
+test_a_note_about_the_whole_recording_comes_once_in_a_session() {
+	local times='btrace-history -n 1 --fields time'
 	compile live
-	debug 'break seldom' "$RUN 2" btrace-history continue btrace-history "$RUN" btrace-history
-	expect_eq "$(grep -c '^ *-32 ' out) $(grep -c 'No Cycles' out)" '3 2'
+	debug 'break seldom' "$RUN 2" btrace-history continue btrace-history "$RUN" btrace-history "$times" "$times"
+	expect_eq "$(grep -c '^ *-32 ' out) $(grep -c 'No Cycles' out) $(grep -c 'order of events' out)" '3 1 1'
 }
 
 test_what_cannot_be_done_says_why() {
