@@ -4,6 +4,7 @@
 
 enum {
 	MAX_CHUNKS = 1 << 24,
+	MAX_RECORD_OPS = 4096,
 	READ_STEP = 1 << 20,
 };
 
@@ -50,7 +51,10 @@ static bool is_valid_op(const struct value_op *op)
 {
 	const bool has_sum = op->base <= WORD_ZERO && op->index <= WORD_ZERO;
 	const bool has_size = op->size > 0 && op->size <= MAX_OP_SIZE;
-	const bool has_target = has_size && op->target + op->size <= WORD_COUNT * 8;
+	const bool has_target =
+		has_size &&
+		(op->target >= (WORD_RIP + 1) * 8 || op->target + op->size <= WORD_ZERO * 8) &&
+		op->target + op->size <= WORD_COUNT * 8;
 
 	switch (op->kind) {
 	case OP_CONTINUE | OP_FIRST:
@@ -74,11 +78,14 @@ static bool is_valid_op(const struct value_op *op)
 
 static bool check_ops(const struct value_log *log, struct bt_error *error)
 {
-	size_t record_size = MAX_RECORD_DATA + 1; /* until the first record begins */
+	size_t record_ops = 0,
+	       record_size = MAX_RECORD_DATA + 1; /* until the first record begins */
 
 	vec_each(op, &log->ops) {
 		record_size = (op->kind & OP_FIRST ? 0 : record_size) + op->data_size;
-		if (!is_valid_op(op) || record_size > MAX_RECORD_DATA)
+		record_ops = op->kind & OP_FIRST ? 0 : record_ops + 1;
+		if (!is_valid_op(op) || record_ops > MAX_RECORD_OPS ||
+		    record_size > MAX_RECORD_DATA)
 			return damaged("operations", error);
 	}
 	return true;

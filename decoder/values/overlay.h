@@ -130,6 +130,13 @@ static inline struct line_copy *overlay_touch(struct overlay *overlay, struct ov
 		       : overlay_copy_line(overlay, page, line);
 }
 
+static inline void overlay_touch_bytes(struct overlay *overlay, struct overlay_page *page,
+				       size_t offset, size_t size)
+{
+	for (size_t line = offset / LINE_SIZE; line * LINE_SIZE < offset + size; line++)
+		overlay_touch(overlay, page, line);
+}
+
 /* Returns the bits of `size` bytes, which is at least 1, at an offset in a line. */
 static inline uint64_t line_mask(size_t offset, size_t size)
 {

@@ -15,33 +15,9 @@ struct pass {
 	struct overlay_page *registers;
 };
 
-static inline uint64_t load_word(const uint8_t *bytes)
-{
-	uint64_t word;
-
-	memcpy(&word, bytes, sizeof(word));
-	return word;
-}
-
-/* The common sizes become single moves. */
-static inline void copy_small(uint8_t *to, const uint8_t *from, size_t size)
-{
-	if (likely(size == 8))
-		memcpy(to, from, 8);
-	else if (size == 4)
-		memcpy(to, from, 4);
-	else if (size == 1)
-		*to = *from;
-	else if (size == 16)
-		memcpy(to, from, 16);
-	else
-		memcpy(to, from, size);
-}
-
 static void touch_registers(const struct pass *pass, size_t offset, size_t size)
 {
-	for (size_t line = offset / LINE_SIZE; line * LINE_SIZE < offset + size; line++)
-		overlay_touch(pass->overlay, pass->registers, line);
+	overlay_touch_bytes(pass->overlay, pass->registers, offset, size);
 }
 
 static void set_word(const struct pass *pass, size_t word, uint64_t value)
@@ -156,121 +132,38 @@ static void end_insn_step(const struct pass *pass, enum step_kind kind, uint64_t
 							: BT_WRITER_DEBUGGER });
 }
 
-static inline void undo_store(struct overlay *overlay, uint64_t address, const uint8_t *old,
-			      size_t size)
+/* Undoes the record whose data ends at `at`. Returns where it begins, or NULL if it is damaged. */
+static const uint8_t *undo_record_in_steps(const struct pass *pass, const uint8_t *at, uint32_t tag)
 {
-	const size_t offset = address % VALUE_PAGE, line = offset / LINE_SIZE;
-	struct overlay_page *page;
-	uint64_t mask;
-
-	if (unlikely(offset % LINE_SIZE + size > LINE_SIZE || address >= REGISTER_PAGES)) {
-		overlay_write(overlay, address, size, old, true);
-		return;
-	}
-	page = overlay_page(overlay, address);
-	mask = line_mask(offset % LINE_SIZE, size);
-	overlay_touch(overlay, page, line)->written |= mask;
-	page->lines[line].known |= mask;
-	copy_small(page->bytes + offset, old, size);
-}
-
-static inline uint64_t sum_of(const struct value_op *op, const uint64_t *words)
-{
-	return words[op->base] + words[op->index] * (uint64_t)(int64_t)op->scale + op->constant;
-}
-
-static inline void undo_register(const struct value_op *op, uint8_t *target, const uint8_t *old)
-{
-	if (likely(op->size == op->data_size)) {
-		copy_small(target, old, op->size);
-	} else if (op->size == 8) {
-		const uint64_t value = load_word(old) & ((UINT64_C(1) << 8 * op->data_size) - 1);
-
-		memcpy(target, &value, sizeof(value));
-	} else {
-		memset(target, 0, op->size);
-		memcpy(target, old, op->data_size);
-	}
-}
-
-static void undo_indexed_register(const struct pass *pass, const struct value_op *op,
-				  const uint8_t *old)
-{
-	const size_t target = (uint16_t)load_word(old + op->size);
-
-	if (target + op->size > (size_t)WORD_COUNT * 8) {
-		values_fail(pass->values, DAMAGED);
-		return;
-	}
-	touch_registers(pass, target, op->size);
-	memcpy(pass->registers->bytes + target, old, op->size);
-}
-
-/*
- * Undoes the record whose data ends at `at`, and returns where it begins. `in_steps` is a constant
- * at each call, so that a first visit pays nothing for steps.
- */
-static inline __attribute__((always_inline)) const uint8_t *
-undo_record(const struct pass *pass, const uint8_t *at, uint32_t tag, const bool in_steps)
-{
-	uint8_t *const registers = pass->registers->bytes;
-	uint64_t *const words = pass->registers->words;
-	uint64_t ticks = tag & 1;
+	const uint64_t *words = pass->registers->words;
+	bool completes = tag & 1;
 
 	for (const struct value_op *op = &pass->values->log.ops.items[tag >> 1];; op--) {
-		uint64_t value;
-
-		if (in_steps && ticks)
-			set_word(pass, WORD_TICK, words[WORD_TICK] + ticks--);
+		if (completes)
+			set_word(pass, WORD_TICK, words[WORD_TICK] + 1);
+		completes = op->kind == OP_INSN;
 		at -= op->data_size;
-		switch (op->kind) {
-		case OP_INSN:
-			if (in_steps) {
-				set_word(pass, WORD_RIP, op->constant);
-				end_insn_step(pass, STEP_INSN, op->constant);
-			} else {
-				words[WORD_RIP] = op->constant;
-			}
-			ticks++;
-			break;
-		case OP_REGISTER:
-			if (in_steps)
-				touch_registers(pass, op->target, op->size);
-			undo_register(op, registers + op->target, at);
-			break;
-		case OP_REGISTER_SUM:
-			if (in_steps)
-				touch_registers(pass, op->target, op->size);
-			value = sum_of(op, words);
-			memcpy(registers + op->target, &value, sizeof(value));
-			break;
-		case OP_INDEXED_REGISTER:
-			undo_indexed_register(pass, op, at);
-			break;
-		case OP_STORE:
-			value = load_word(at + op->size) % REGISTER_PAGES;
-			if (value)
-				undo_store(pass->overlay, value, at, op->size);
-			break;
-		case OP_STORE_AT_SUM:
-			undo_store(pass->overlay, sum_of(op, words), at, op->size);
-			break;
-		default: /* the record's first operation */
-			if (in_steps && op->kind == (OP_INSN | OP_FIRST)) {
-				set_word(pass, WORD_RIP, op->constant);
-				end_insn_step(pass, STEP_INSN, op->constant);
-			} else if (in_steps) {
-				end_insn_step(pass, STEP_REST, words[WORD_RIP]);
-			} else {
-				words[WORD_RIP] = op->kind == (OP_INSN | OP_FIRST)
-							  ? op->constant
-							  : words[WORD_RIP];
-				words[WORD_TICK] += ticks;
-				pass->values->instructions += ticks;
-			}
-			return at;
+		if ((op->kind & ~OP_FIRST) == OP_INSN) {
+			set_word(pass, WORD_RIP, op->constant);
+			end_insn_step(pass, STEP_INSN, op->constant);
+		} else if (op->kind & OP_FIRST) {
+			end_insn_step(pass, STEP_REST, words[WORD_RIP]);
+		} else if (!records_undo_op(pass->overlay, pass->registers, op, at)) {
+			return NULL;
 		}
+		if (op->kind & OP_FIRST)
+			return at;
 	}
+}
+
+static const uint8_t *visit_records(const struct pass *pass, const uint8_t *start,
+				    const uint8_t *at)
+{
+	const uint64_t tick = pass->registers->words[WORD_TICK];
+
+	at = records_undo(&pass->values->plans, pass->overlay, pass->registers, start, at);
+	pass->values->instructions += pass->registers->words[WORD_TICK] - tick;
+	return at;
 }
 
 /* Keeps what a first visit learns from an event, before the event is undone. */
@@ -359,10 +252,12 @@ static bool undo_records(struct pass *pass, const uint8_t *start, const uint8_t 
 		if (unlikely(tag >> 1 >= op_count || at - sizeof(tag) < start))
 			at = tag == VALUE_EVENT_TAG ? undo_event(pass, start, at) : NULL;
 		else if (pass->in_steps)
-			at = undo_record(pass, at - sizeof(tag), tag, true);
+			at = undo_record_in_steps(pass, at - sizeof(tag), tag);
 		else
-			at = undo_record(pass, at - sizeof(tag), tag, false);
+			at = visit_records(pass, start, at);
 	}
+	if (pass->overlay->lacks_memory)
+		return values_fail_no_memory(pass->values);
 	return at == start || values_fail(pass->values, DAMAGED);
 }
 

@@ -91,6 +91,7 @@ void bt_values_free(struct bt_values *values)
 	vec_free(&values->step_copies);
 	vec_free(&values->found_bytes);
 	vec_free(&values->found_known);
+	record_plans_free(&values->plans);
 	overlay_free(&values->overlay);
 	value_log_close(&values->log);
 	free(values);

@@ -11,11 +11,7 @@
 #ifndef DECODER_VALUES_VALUES_H
 #define DECODER_VALUES_VALUES_H
 
-#include "decoder/values/overlay.h"
-
-enum {
-	WORD_TICK = WORD_COUNT /* in a thread's page of registers */
-};
+#include "decoder/values/records.h"
 
 #define NO_TICK UINT64_MAX
 #define NO_CHUNK UINT32_MAX
@@ -93,6 +89,7 @@ struct bt_values {
 	const char *failure;
 	struct value_log log;
 	struct overlay overlay;
+	struct record_plans plans;
 
 	VEC(struct visited_chunk) chunks; /* newest first */
 	VEC(struct slot) slots;
