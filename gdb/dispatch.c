@@ -9,10 +9,13 @@
 #include "gdb/commands/hooks.h"
 #include "gdb/commands/hot.h"
 #include "gdb/commands/load.h"
+#include "gdb/commands/motion.h"
 #include "gdb/commands/navigate.h"
 #include "gdb/commands/record.h"
 #include "gdb/commands/replay_mode.h"
 #include "gdb/commands/run.h"
+#include "gdb/commands/watchpoints.h"
+#include "gdb/commands/writes.h"
 #include "gdb/session/histories.h"
 
 #include <support/util.h>
@@ -23,7 +26,7 @@ static const struct command *command_at(size_t index)
 		&replay_command,       &leave_command,      &goto_command,
 		&hot_command,          &find_command,       &last_branch_command,
 		&hooks_command,        &stop_hook,          &reverse_hook,
-		&entry_hook,           &instruction_hook,   &line_hook,
+		&entry_hook,           &motion_hook,        &line_hook,
 		&switch_hook,          &finish_hook,        &return_hook,
 		&unlock_hook,          &disconnection_hook, &connect_command,
 		&run_command,          &launch_command,     &start_command,
@@ -31,6 +34,7 @@ static const struct command *command_at(size_t index)
 		&buffer_command,       &live_command,       &break_command,
 		&annotate_new_command, &commands_hook,      &hit_command,
 		&breakpoints_command,  &catch_hook,         &remove_spare_hook,
+		&writes_command,       &watch_hook,         &watchpoints_hook,
 	};
 
 	return index < ARRAY_SIZE(commands) ? commands[index] : NULL;
@@ -62,7 +66,7 @@ void dispatch_define_commands(const struct channel *channel, struct text *script
 	 */
 	static const char *const variables[] = { "inferior", "live",  "catchpoint",
 						 "is_home",  "spare", "holds_stepping",
-						 "left" };
+						 "left",     "copies" };
 	AUTO_FREE struct text help = { 0 };
 	AUTO_FREE struct text name = { 0 };
 	const struct command *command;
@@ -194,6 +198,8 @@ enum status dispatch_command(struct session *session, struct reply *reply)
 		call.input = call.name + strlen(call.name) + 1;
 	if (strcmp(call.name, "btrace-history") != 0)
 		text_clear(&session->listing.words);
+	else
+		session->listing.lists_writes = false;
 	if (!request.failed && split_words(call.input, &call.words))
 		status = run_named(&call);
 	else

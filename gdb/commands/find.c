@@ -2,43 +2,13 @@
 
 #include "gdb/commands/navigate.h"
 #include "gdb/commands/replay_mode.h"
-#include "gdb/replay/replay.h"
+#include "gdb/replay/syscalls.h"
 #include "gdb/session/histories.h"
 #include "gdb/session/print.h"
 #include "gdb/session/replay_state.h"
 #include "plugin/view/process_text.h"
 
 #include <support/util.h>
-
-/* Chooses where to stop for an event: at a branch itself, or on the near side of a gap. */
-static bool place_at_mark(struct bt_index *index, const struct bt_search *search,
-			  struct bt_position mark, struct bt_position *place)
-{
-	const bool forward = search->direction == BT_FORWARD;
-
-	if (search->marks == BT_MARK_GAP)
-		return bt_index_place(index, mark.thread, mark.item - forward, -search->direction,
-				      place);
-	return bt_index_place_at_branch(index, mark.thread, mark.item, place);
-}
-
-static enum bt_found find_mark(struct bt_index *index, const struct bt_search *search,
-			       struct bt_position from, struct bt_position *place)
-{
-	/* A search skips its starting item, but that item's branch may still lie ahead. */
-	struct bt_position mark = from;
-	enum bt_found found;
-
-	mark.item -= search->direction == BT_FORWARD && mark.item;
-	while ((found = bt_index_search(index, &mark, search)) == BT_FOUND_MARK) {
-		if (place_at_mark(index, search, mark, place) &&
-		    compare_positions(index, *place, from) * search->direction > 0)
-			break;
-		if (search->direction == BT_BACKWARD && !mark.item--)
-			return BT_FOUND_NOTHING;
-	}
-	return found;
-}
 
 /*
  * Gives the end of a thread that a signal killed, if that lies in the direction of the search.
@@ -69,10 +39,27 @@ static bool find_in_thread(const struct call *call, const struct bt_search *sear
 		return true;
 	if (bt_index_thread(index, thread)->pid == bt_index_thread(index, at.thread)->pid) {
 		from = replay_concurrent_position(index, thread, at);
-		if (from.thread == thread && find_mark(index, search, from, place) == BT_FOUND_MARK)
+		if (from.thread == thread &&
+		    replay_find_mark(index, search, from, place) == BT_FOUND_MARK)
 			return true;
 	}
 	return find_fatal_signal(call, search, thread, at, place);
+}
+
+/* Call this after replay_goto, which has opened the values if it had to begin a replay. */
+static void tell_which_syscall(const struct call *call, struct bt_position place)
+{
+	const struct stub *stub = &call->replay->stub;
+	struct bt_values *values = stub->next.selected ? stub->next.values : stub->replay.values;
+	AUTO_FREE struct text name = { 0 };
+	uint32_t number;
+
+	if (values && bt_values_syscall(values, place, &number))
+		text_add_syscall(&name, number);
+	else
+		text_add(&name, UNKNOWN_SYSCALL);
+	if (reply_check_text(call->reply, &name))
+		host_tell(call->host, "this is %s.", text_string(&name));
 }
 
 static enum status go_to_event(const struct call *call, const struct bt_search *search,
@@ -83,6 +70,7 @@ static enum status go_to_event(const struct call *call, const struct bt_search *
 		call->histories->shown, bt_index_thread(index, place.thread)->tid);
 	AUTO_FREE struct text line = { 0 };
 	struct bt_position next = place;
+	enum status status;
 
 	if (search->marks == BT_MARK_SIGNAL && killed &&
 	    bt_index_step(index, &next, BT_FORWARD, NULL) == BT_STEP_NONE) {
@@ -90,7 +78,10 @@ static enum status go_to_event(const struct call *call, const struct bt_search *
 		text_add_process(&line, killed);
 		print_line(call, &line);
 	}
-	return replay_goto(call, place);
+	status = replay_goto(call, place);
+	if (status == STATUS_OK && search->marks == BT_MARK_SYSCALL)
+		tell_which_syscall(call, place);
+	return status;
 }
 
 /* A shell's handlers for SIGCHLD come after the crash of its child, which matters more. */
@@ -166,6 +157,7 @@ static enum status run_find(struct call *call)
 		{ "wrong-path", "wrong-path branch", BT_MARK_WRONG_PATH, summary->has_speculation },
 		{ "gap", "gap", BT_MARK_GAP, true },
 		{ "signal", "signal", BT_MARK_SIGNAL, summary->source == BT_SOURCE_PT },
+		{ "syscall", "system call", BT_MARK_SYSCALL, true },
 	};
 	struct find_settings settings = { 0 };
 	struct bt_search search = { .progress = call->host->progress,
@@ -184,16 +176,16 @@ static enum status run_find(struct call *call)
 			  kinds[i].what);
 		return STATUS_UNUSABLE;
 	}
-	return call_usage_error(call, "say mispredict, wrong-path, gap or signal");
+	return call_usage_error(call, "say mispredict, wrong-path, gap, signal or syscall");
 }
 
 const struct command find_command = {
 	"btrace-find", run_find,
 	"Go back to the nearest event of a kind, in any thread of the process.\n"
-	"Usage: btrace-find mispredict | wrong-path | gap | signal [--forward]\n\n"
+	"Usage: btrace-find mispredict | wrong-path | gap | signal | syscall [--forward]\n\n"
 	"It stops at a mispredicted branch, at the last instruction before a wrong-path one, at\n"
-	"the near edge of a gap, or at the start of a signal handler. A signal that killed a\n"
-	"process is found in any process of the recording, and outside a replay a crash comes first.\n"
-	"Enter finds the next.\n",
+	"the near edge of a gap, at the start of a signal handler, or at a system call, which it names\n"
+	"if the history has values. A signal that killed a process is found in any process of the\n"
+	"recording, and outside a replay a crash comes first. Enter finds the next.\n",
 	.repeats = true, .needs_recording = true
 };

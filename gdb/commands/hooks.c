@@ -1,20 +1,17 @@
 #include "gdb/commands/hooks.h"
 
 #include "gdb/commands/history.h"
+#include "gdb/commands/motion.h"
 #include "gdb/commands/navigate.h"
 #include "gdb/commands/replay_mode.h"
+#include "gdb/commands/watchpoints.h"
 #include "gdb/session/histories.h"
 #include "gdb/session/replay_state.h"
-#include "plugin/view/option_values.h"
 
 #include <support/util.h>
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #define IN_REPLAY(lines) "if $_btplug_inferior\n" lines "end\n"
 #define ENTER "_btplug-reverse\n"
-#define BY_INSTRUCTION IN_REPLAY("_btplug-by-instruction\n")
 #define BY_LINE IN_REPLAY("_btplug-by-line\n")
 #define FINISH IN_REPLAY("eval \"_btplug-finish %lu\", $sp\n")
 #define UNLOCK IN_REPLAY("_btplug-unlock\n")
@@ -24,6 +21,9 @@
 #define CATCH "if $_btplug_catchpoint\n_btplug-catch\nend\n"
 /* Hooks run in the frame's language, and some languages lack == or !. */
 #define UNLESS(condition, lines) "if " condition "\nelse\n" lines "end\n"
+#define WATCHED                                                                                    \
+	UNLESS("$_btplug_copies",                                                                  \
+	       "if $_thread * ($_inferior - $_btplug_inferior)\n_btplug-watched\nend\n")
 #define ENDED UNLESS("$_btplug_live - $_inferior", UNLESS("$_thread", "_btplug-ended\n"))
 
 /*
@@ -32,46 +32,57 @@
  */
 #define NO_LAST_STOP                                                                               \
 	"if $_btplug_left * ($_gdb_major < 0xe)\ninfo address btplug: the last stop was in a replay\nend\n"
+/* Refuses to look for a frame by its function beside another inferior, where GDB 13 would crash. */
+#define NO_FRAME_SEARCH                                                                            \
+	IN_REPLAY(                                                                                 \
+		"if $_btplug_home * ($_gdb_major < 0xe)\ninfo address btplug: GDB 13 cannot do this with two inferiors\nend\n")
 #define STOPPED "if $_btplug_left\n" IN_C("set $_btplug_left = 0x0\n") "end\n"
 
 static const struct {
 	const char *name;
 	const char *lines;
+	enum motion motion;
 } hooks[] = {
-	{ "hook-stop", IN_REPLAY("_btplug-stop\n") STOPPED ENDED },
-	{ "info hook-program", NO_LAST_STOP },
-	{ "hookpost-commands", "_btplug-commands\n" },
-	{ "hookpost-delete", CATCH },
-	{ "hookpost-disable", CATCH },
-	{ "hook-reverse-step", ENTER BY_LINE },
-	{ "hook-reverse-next", ENTER BY_LINE },
-	{ "hook-reverse-stepi", ENTER BY_INSTRUCTION },
-	{ "hook-reverse-nexti", ENTER },
-	{ "hook-reverse-continue", ENTER },
-	{ "hook-reverse-finish", ENTER FINISH },
-	{ "hook-continue", TIDY },
-	{ "hook-step", TIDY },
-	{ "hook-next", TIDY },
-	{ "hook-nexti", TIDY },
-	{ "hook-stepi", TIDY BY_INSTRUCTION },
-	{ "hook-finish", TIDY FINISH IN_REPLAY("_btplug-return\n") },
-	{ "hookpost-inferior", IN_REPLAY("_btplug-switched\n") },
-	{ "hook-detach", UNLOCK },
-	{ "hook-disconnect", UNLOCK },
-	{ "hook-kill", UNLOCK },
-	{ "hookpost-detach", DISCONNECTED ENDED },
-	{ "hookpost-disconnect", DISCONNECTED },
-	{ "hookpost-kill", DISCONNECTED ENDED },
-	{ "detach hook-inferiors", UNLOCK },
-	{ "kill hook-inferiors", UNLOCK },
-	{ "detach hookpost-inferiors", DISCONNECTED },
-	{ "kill hookpost-inferiors", DISCONNECTED ENDED },
-	{ "hook-run", LEAVE },
-	{ "hook-start", LEAVE },
-	{ "hook-starti", LEAVE },
-	{ "hook-attach", LEAVE },
-	{ "hook-core-file", LEAVE },
-	{ "hookpost-define", "_btplug-hooks\n" },
+	{ "hook-stop", IN_REPLAY("_btplug-stop\n") STOPPED ENDED, MOTION_NONE },
+	{ "info hook-program", NO_LAST_STOP, MOTION_NONE },
+	{ "frame hook-function", NO_FRAME_SEARCH, MOTION_NONE },
+	{ "info frame hook-function", NO_FRAME_SEARCH, MOTION_NONE },
+	{ "select-frame hook-function", NO_FRAME_SEARCH, MOTION_NONE },
+	{ "hookpost-commands", "_btplug-commands\n", MOTION_NONE },
+	{ "hookpost-delete", CATCH, MOTION_NONE },
+	{ "hookpost-disable", CATCH, MOTION_NONE },
+	{ "hookpost-watch", WATCHED, MOTION_NONE },
+	{ "hook-reverse-step", ENTER BY_LINE, MOTION_STEP },
+	{ "hook-reverse-next", ENTER BY_LINE, MOTION_NEXT },
+	{ "hook-reverse-stepi", ENTER, MOTION_STEPI },
+	{ "hook-reverse-nexti", ENTER, MOTION_NEXTI },
+	{ "hook-reverse-continue", ENTER, MOTION_CONTINUE },
+	{ "hook-reverse-finish", ENTER FINISH, MOTION_FINISH },
+	{ "hook-continue", TIDY, MOTION_CONTINUE },
+	{ "hook-step", TIDY, MOTION_STEP },
+	{ "hook-next", TIDY, MOTION_NEXT },
+	{ "hook-until", TIDY, MOTION_NEXT },
+	{ "hook-advance", TIDY, MOTION_NEXT },
+	{ "hook-nexti", TIDY, MOTION_NEXTI },
+	{ "hook-stepi", TIDY, MOTION_STEPI },
+	{ "hook-finish", TIDY FINISH IN_REPLAY("_btplug-return\n"), MOTION_FINISH },
+	{ "hookpost-inferior", IN_REPLAY("_btplug-switched\n"), MOTION_NONE },
+	{ "hook-detach", UNLOCK, MOTION_NONE },
+	{ "hook-disconnect", UNLOCK, MOTION_NONE },
+	{ "hook-kill", UNLOCK, MOTION_NONE },
+	{ "hookpost-detach", DISCONNECTED ENDED, MOTION_NONE },
+	{ "hookpost-disconnect", DISCONNECTED, MOTION_NONE },
+	{ "hookpost-kill", DISCONNECTED ENDED, MOTION_NONE },
+	{ "detach hook-inferiors", UNLOCK, MOTION_NONE },
+	{ "kill hook-inferiors", UNLOCK, MOTION_NONE },
+	{ "detach hookpost-inferiors", DISCONNECTED, MOTION_NONE },
+	{ "kill hookpost-inferiors", DISCONNECTED ENDED, MOTION_NONE },
+	{ "hook-run", LEAVE, MOTION_NONE },
+	{ "hook-start", LEAVE, MOTION_NONE },
+	{ "hook-starti", LEAVE, MOTION_NONE },
+	{ "hook-attach", LEAVE, MOTION_NONE },
+	{ "hook-core-file", LEAVE, MOTION_NONE },
+	{ "hookpost-define", "_btplug-hooks\n", MOTION_NONE },
 };
 
 void hooks_request(const struct call *call)
@@ -111,10 +122,13 @@ static enum status define_hooks(struct call *call)
 		add_users_lines(&own, call->input, hooks[i].name);
 		if (!reply_check_text(call->reply, &own))
 			return STATUS_UNUSABLE;
-		if (!strstr(text_string(&own), "_btplug"))
-			text_printf(followup, "define %s\n%s%s%s%send\n", hooks[i].name,
-				    is_stop ? "if $_btplug_is_home\nelse\n" : "", hooks[i].lines,
-				    text_string(&own), is_stop ? "end\n" : "");
+		if (strstr(text_string(&own), "_btplug"))
+			continue;
+		text_printf(followup, "define %s\n%s%s", hooks[i].name,
+			    is_stop ? "if $_btplug_is_home\nelse\n" : "", hooks[i].lines);
+		if (hooks[i].motion != MOTION_NONE)
+			motion_add_hook_lines(followup, hooks[i].motion);
+		text_printf(followup, "%s%send\n", text_string(&own), is_stop ? "end\n" : "");
 	}
 	*call->has_hooks = true;
 	return STATUS_OK;
@@ -129,6 +143,7 @@ static enum status after_disconnection(struct call *call)
 
 static enum status after_switch(struct call *call)
 {
+	replay_renew_values(call);
 	replay_switch_settings(call);
 	return STATUS_OK;
 }
@@ -143,6 +158,7 @@ static enum status after_stop(struct call *call)
 	stub->has_stopped = stub->rsp.interrupted = false;
 	stub->replay.pending = (struct pending_command){ 0 };
 	replay_refresh(call);
+	watchpoints_refresh(call);
 	if (!call->replay->hides_last_branch)
 		show_last_branch(call);
 	return STATUS_OK;
@@ -175,57 +191,6 @@ static enum status enter_unless_recording(struct call *call)
 	return STATUS_OK;
 }
 
-static enum status before_instruction(struct call *call)
-{
-	call->replay->stub.replay.pending.by_instruction = true;
-	return STATUS_OK;
-}
-
-/* GDB can step by line only inside a function, so first step back from a wild branch's target. */
-static enum status before_line(struct call *call)
-{
-	const struct replay *replay = &call->replay->stub.replay;
-
-	if (replay_is_active(call->replay) &&
-	    is_wild_branch(bt_index_point(replay->index, replay->selected->where.position)))
-		text_add(&call->reply->followup_script,
-			 "if $_inferior == $_btplug_inferior\nreverse-stepi\nend\n");
-	return STATUS_OK;
-}
-
-static enum status before_finish(struct call *call)
-{
-	struct replay *replay = &call->replay->stub.replay;
-
-	if (call->words.count &&
-	    parse_number(call->words.items[0], 0, UINT64_MAX, &replay->pending.finishing_sp))
-		replay->pending.finishing = replay->selected;
-	return STATUS_OK;
-}
-
-/*
- * Marks the breakpoint at a finish's return address as GDB's own, unless the user has one there
- * too. The input is the output of "info breakpoints", which may be empty under MI.
- */
-static enum status claim_return_address(struct call *call)
-{
-	struct replay *replay = &call->replay->stub.replay;
-	struct pending_command *pending = &replay->pending;
-	char address[32];
-	struct frames frames;
-	size_t index;
-
-	if (pending->finishing && strstr(call->input, "breakpoint") &&
-	    frames_at(replay->index, pending->finishing->where.position, &frames) &&
-	    frames_find(&frames, pending->finishing_sp, &index)) {
-		const uint64_t pc = frames_caller(&frames, index).pc;
-
-		snprintf(address, sizeof(address), "0x%016" PRIx64, pc);
-		pending->internal_breakpoint = strstr(call->input, address) ? 0 : pc;
-	}
-	return STATUS_OK;
-}
-
 static enum status before_disconnection(struct call *call)
 {
 	if (call->replay->entered)
@@ -238,13 +203,7 @@ const struct command stop_hook = { .name = "_btplug-stop", .run = after_stop };
 const struct command reverse_hook = { .name = "_btplug-reverse", .run = before_reversing };
 const struct command entry_hook = { "_btplug-enter", enter_unless_recording,
 				    .input = "info record" };
-const struct command instruction_hook = { .name = "_btplug-by-instruction",
-					  .run = before_instruction };
-const struct command line_hook = { .name = "_btplug-by-line", .run = before_line };
 const struct command switch_hook = { .name = "_btplug-switched", .run = after_switch };
-const struct command finish_hook = { .name = "_btplug-finish", .run = before_finish };
-const struct command return_hook = { "_btplug-return", claim_return_address,
-				     .input = "with print address on -- info breakpoints" };
 const struct command unlock_hook = { .name = "_btplug-unlock", .run = before_disconnection };
 const struct command disconnection_hook = { .name = "_btplug-disconnected",
 					    .run = after_disconnection };

@@ -8,8 +8,8 @@
 
 #include "gdb/session/call.h"
 
-extern const struct command hooks_command, stop_hook, reverse_hook, entry_hook, instruction_hook,
-	line_hook, switch_hook, finish_hook, return_hook, unlock_hook, disconnection_hook;
+extern const struct command hooks_command, stop_hook, reverse_hook, entry_hook, switch_hook,
+	unlock_hook, disconnection_hook;
 
 /* Makes GDB define the hooks after this command, unless they are defined already. */
 void hooks_request(const struct call *call);

@@ -251,6 +251,22 @@ static enum status go_to_row(const struct call *call, uint32_t thread, uint64_t 
 			  bt_index_rank(call->histories->index, thread, BT_KEY_ROW, before));
 }
 
+static enum status go_to_write(const struct call *call, uint64_t back)
+{
+	const struct last_listing *listing = call->listing;
+
+	if (listing->writes_version != call->histories->index_version)
+		host_tell(call->host,
+			  "the history has changed since btrace-writes; list the writes again");
+	else if (back > listing->writes.count)
+		host_tell(call->host, "the last btrace-writes has no row -%" PRIu64, back);
+	else if (listing->writes.items[back - 1].thread == BT_ANY_THREAD)
+		host_tell(call->host, "that write lies in a gap of the history");
+	else
+		return replay_goto(call, listing->writes.items[back - 1]);
+	return STATUS_UNUSABLE;
+}
+
 static enum status go_to_sample(const struct call *call, uint64_t number)
 {
 	struct bt_index *index = call->histories->index;
@@ -308,7 +324,8 @@ static enum status run_goto(struct call *call)
 	if (count == 1 && !strcmp(words[0], "end"))
 		return go_to_end(call);
 	if (count == 1 && parse_number(words[0] + (*words[0] == '-'), 1, UINT64_MAX, &number))
-		return go_to_row(call, at.thread, number);
+		return call->listing->lists_writes ? go_to_write(call, number)
+						   : go_to_row(call, at.thread, number);
 	if (count == 2 && !strcmp(words[0], "sample") &&
 	    parse_number(words[1], 1, UINT64_MAX, &number))
 		return go_to_sample(call, number);
@@ -323,7 +340,7 @@ const struct command replay_command = {
 	"Usage: btrace-replay [--pid PID | --tid TID]\n\n"
 	"GDB's own commands then work on the history: reverse-step, reverse-next, reverse-finish,\n"
 	"reverse-continue, their forward forms, breakpoints, bt and threads. A reverse-* command\n"
-	"enters by itself. History has no registers or memory, so variables have no values.\n"
+	"enters by itself. Variables and watchpoints work if values were recorded.\n"
 	"The default is the process whose history ends last. btrace-leave ends the replay.\n",
 	.needs_recording = true
 };
@@ -338,8 +355,8 @@ const struct command goto_command = {
 	"btrace-goto", run_goto,
 	"Go to a place in the history.\n"
 	"Usage: btrace-goto begin | end | ROW | time SECONDS | sample N\n\n"
-	"ROW is the number of a branch in btrace-history, with or without its minus sign; the\n"
-	"replay stops at that branch. A time is looked for in the selected thread. A sample of an\n"
-	"LBR recording is entered at its end.\n\nExample: btrace-goto -12\n",
+	"ROW is a row's number in the last btrace-history or btrace-writes, with or without its minus\n"
+	"sign; the replay stops at that branch or write. A time is looked for in the selected thread.\n"
+	"A sample of an LBR recording is entered at its end.\n\nExample: btrace-goto -12\n",
 	.needs_recording = true
 };

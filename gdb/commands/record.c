@@ -130,17 +130,34 @@ static enum status run_save(struct call *call)
 	return STATUS_OK;
 }
 
+struct buffer_settings {
+	bool values;
+};
+
+static const struct option_spec buffer_options[] = {
+	{ "--values", NULL, NULL, "set the size of the log of values",
+	  OPTION_FLAG(struct buffer_settings, values) },
+	{ 0 },
+};
+
 static enum status run_buffer(struct call *call)
 {
 	AUTO_FREE struct text line = { 0 };
+	struct buffer_settings settings = { 0 };
 	uint64_t bytes = 0;
 
-	if (call->words.count > 1 ||
-	    (call->words.count && strcmp(call->words.items[0], "default") != 0 &&
-	     !parse_buffer_size(call->words.items[0], &bytes)))
-		return call_usage_error(call, "give a size from 128K to 64G, or default");
-	if (call->words.count)
-		call->recorder->buffer_bytes = bytes;
+	if (!call_parse_options(call, buffer_options, &settings, 0))
+		return STATUS_USAGE;
+	if (call->operand_count > 1 ||
+	    (call->operand_count && strcmp(call->operands[0], "default") != 0 &&
+	     (!parse_buffer_size(call->operands[0], &bytes) ||
+	      (settings.values && bytes < MIN_VALUE_BYTES))))
+		return call_usage_error(call, settings.values
+						      ? "give a size from 1M to 64G, or default"
+						      : "give a size from 128K to 64G, or default");
+	if (call->operand_count)
+		*(settings.values ? &call->recorder->value_bytes : &call->recorder->buffer_bytes) =
+			bytes;
 	text_printf(
 		&line, "The next btrace-run or btrace-start keeps %" PRIu64 " KiB of trace%s.\n",
 		(call->recorder->buffer_bytes ? call->recorder->buffer_bytes
@@ -148,6 +165,8 @@ static enum status run_buffer(struct call *call)
 			KIB,
 		call->recorder->buffer_bytes ? "; in hardware, for each CPU"
 					     : " in software; in hardware, what the kernel allows");
+	text_printf(&line, "In software, its log of values has %" PRIu64 " KiB for each process.\n",
+		    value_log_bytes(call->recorder) / KIB);
 	reply_check_text(call->reply, &line);
 	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
 	return STATUS_OK;
@@ -186,9 +205,10 @@ const struct command save_command = {
 
 const struct command buffer_command = {
 	"btrace-buffer", run_buffer,
-	.help = "Show or set how much trace a live history keeps.\nUsage: btrace-buffer [SIZE | default]\n\n"
+	.help = "Show or set how much trace a live history keeps.\nUsage: btrace-buffer [--values] [SIZE | default]\n\n"
 		"SIZE is in bytes, or has K, M or G after it. It applies from the next btrace-run or\n"
-		"btrace-start on. The oldest history is dropped first.\n\nExample: btrace-buffer 256M\n"
+		"btrace-start on. The oldest history is dropped first. With --values, SIZE is that of the log\n"
+		"of registers and memory, which takes about 6 bytes an instruction.\n\nExample: btrace-buffer 256M\n"
 };
 
 const struct command live_command = {

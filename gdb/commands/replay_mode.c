@@ -1,12 +1,15 @@
 #include "gdb/commands/replay_mode.h"
 
+#include "gdb/commands/watchpoints.h"
 #include "gdb/replay/fake_frames.h"
+#include "gdb/replay/moments.h"
 #include "gdb/session/histories.h"
 #include "gdb/session/info_breakpoints.h"
 #include "gdb/session/info_target.h"
 #include "gdb/session/query.h"
 #include "gdb/session/recording_state.h"
 #include "gdb/session/replay_state.h"
+#include "gdb/session/values.h"
 
 #include <btplug/counterpart.h>
 #include <support/util.h>
@@ -22,12 +25,13 @@
 static const struct {
 	const char *name;
 	const char *value;
-	bool is_global; /* applies even while another inferior is selected */
+	bool is_global;    /* applies even while another inferior is selected */
+	bool hides_values; /* applies only where there are no values */
 } settings[] = {
-	{ "sysroot", "", true }, /* the stub gives local paths */
-	{ "print frame-arguments", "presence", false },
-	{ "print finish", "off", false }, /* GDB would print 0 for an unavailable value */
-	{ "may-call-functions", "off", false },
+	{ "sysroot", "", true, false }, /* the stub gives local paths */
+	{ "print frame-arguments", "presence", false, true },
+	{ "print finish", "off", false, true }, /* GDB would print 0 for an unavailable value */
+	{ "may-call-functions", "off", false, false },
 };
 
 static void save_setting(struct text *script, const char *name, size_t number)
@@ -53,9 +57,14 @@ void replay_switch_settings(const struct call *call)
 {
 	struct text *followup = &call->reply->followup_script;
 
+	call->replay->prints_values = call->replay->stub.replay.has_values;
 	for (size_t i = 0; call->replay->entered && i < ARRAY_SIZE(settings); i++) {
 		if (settings[i].is_global)
 			continue;
+		if (settings[i].hides_values && call->replay->prints_values) {
+			restore_setting(followup, settings[i].name, i);
+			continue;
+		}
 		text_add(followup, "if $_inferior - $_btplug_inferior\n");
 		restore_setting(followup, settings[i].name, i);
 		text_printf(followup, "else\nset %s %s\nend\n", settings[i].name,
@@ -132,6 +141,7 @@ void replay_exit(const struct call *call)
 	 */
 	text_add(followup, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
 	stop_catching(followup);
+	watchpoints_drop_copies(call);
 	/*
 	 * GDB would select an arbitrary thread. Select the earlier one, unless the process has run
 	 * since and that thread may have exited.
@@ -179,6 +189,30 @@ void replay_exit(const struct call *call)
 	text_clear(&call->replay->displays);
 }
 
+void replay_renew_values(const struct call *call)
+{
+	struct replay *replay = &call->replay->stub.replay;
+
+	if (!replay_is_active(call->replay))
+		return;
+	moments_check_values(replay);
+	if (!replay->has_lost_values)
+		return;
+	replay->has_lost_values = false;
+	if (replay->values_failure.bytes.count)
+		host_tell(call->host, "the replay goes on without values: %s",
+			  text_string(&replay->values_failure));
+	else if (histories_is_outdated(call))
+		host_tell(
+			call->host,
+			"the process has run on, so this replay has lost its values; btrace-leave and a new replay bring them back.");
+	else
+		moments_set_values(replay, values_open(call, replay->selected->where.position));
+	text_add(&call->reply->followup_script,
+		 "pipe maintenance flush register-cache | cat >/dev/null\n");
+	replay_switch_settings(call);
+}
+
 void replay_refresh(const struct call *call)
 {
 	struct replay *replay = &call->replay->stub.replay;
@@ -187,6 +221,8 @@ void replay_refresh(const struct call *call)
 
 	if (call->replay->unlocked)
 		lock_scheduler(call);
+	if (call->replay->prints_values != replay->has_values)
+		replay_switch_settings(call);
 	if (space != replay->process.space && process_owns(&replay->process, space)) {
 		text_add(&call->reply->followup_script, "pipe sharedlibrary | cat >/dev/null\n");
 		call->reply->followup_script.failed |= !process_describe(&replay->process, space);
@@ -324,6 +360,19 @@ static enum status remove_spare(struct call *call)
 
 const struct command remove_spare_hook = { .name = "_btplug-tidy", .run = remove_spare };
 
+/* Lists the threads as "info threads" does the live ones, so that GDB numbers them in that order.
+ */
+static void keep_thread_order(const struct call *call)
+{
+	AUTO_FREE struct text shown = { 0 };
+
+	query_output(call, "with print frame-arguments none -- info threads", &shown);
+	for (char *line; (line = strrchr(text_string(&shown), '\n'));) {
+		replay_list_first(&call->replay->stub.next, query_tid_in(line));
+		shown.bytes.count = (size_t)(line - shown.bytes.items);
+	}
+}
+
 static enum status run_connect(struct call *call)
 {
 	struct text *followup = &call->reply->followup_script;
@@ -336,6 +385,8 @@ static enum status run_connect(struct call *call)
 	keep_displays(call);
 	reply_check_text(call->reply, &enabling);
 	is_live = histories_live_thread(call) != BT_NO_ID;
+	if (is_live && call->histories->shows_live && call->replay->stub.next.threads.count > 1)
+		keep_thread_order(call);
 	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;
 	call->replay->stub.ends_at_live_process = call->histories->shows_live && is_live;
@@ -344,15 +395,18 @@ static enum status run_connect(struct call *call)
 	choose_inferior(call);
 	call->replay->stub.is_beside_proxy = proxy_has_process(call->recorder->proxy, 0);
 	save_setting(followup, "scheduler-locking", ARRAY_SIZE(settings));
+	call->replay->prints_values = call->replay->stub.next.has_values;
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		save_setting(followup, settings[i].name, i);
-		text_printf(followup, "set %s %s\n", settings[i].name, settings[i].value);
+		if (!settings[i].hides_values || !call->replay->prints_values)
+			text_printf(followup, "set %s %s\n", settings[i].name, settings[i].value);
 	}
 	connect_to_stub(call, followup);
 	text_add(followup, text_string(&enabling));
 	lock_scheduler(call);
 	if (call->replay->stub.ends_at_live_process)
 		catch_end(followup);
+	text_printf(followup, "%s\n", watchpoints_hook.name);
 	return STATUS_OK;
 }
 
@@ -373,6 +427,7 @@ static enum status enter(const struct call *call, struct bt_position position)
 		host_tell(call->host, "cannot set up the replay: %s", strerror(errno));
 		return STATUS_UNUSABLE;
 	}
+	moments_set_values(&stub->next, values_open(call, position));
 	replay_exit(call);
 	text_printf(&call->reply->followup_script, "%s\n", connect_command.name);
 	return STATUS_OK;

@@ -37,6 +37,9 @@ void replay_restore_locking(const struct call *call);
 /* Call this after a change of inferior. Only the replay's inferior gets the replay's settings. */
 void replay_switch_settings(const struct call *call);
 
+/* Opens the values again if the live process has been written to, or says why they are gone. */
+void replay_renew_values(const struct call *call);
+
 /* Call this after a stop in the replay, to update GDB's settings and its list of libraries. */
 void replay_refresh(const struct call *call);
 

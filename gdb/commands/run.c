@@ -20,25 +20,42 @@ enum {
 
 struct run_options {
 	bool software;
+	bool values;
+	bool no_values;
 };
 
 static const struct option_spec options[] = {
 	{ "--software", NULL, NULL, "use the software recorder",
 	  OPTION_FLAG(struct run_options, software) },
+	{ "--values", NULL, NULL, "record values, and so in software",
+	  OPTION_FLAG(struct run_options, values) },
+	{ "--no-values", NULL, NULL, "record branches only",
+	  OPTION_FLAG(struct run_options, no_values) },
 	{ 0 },
 };
 
-/* Only the first word can be an option, and "--" may follow it. The rest is for the program. */
+static bool is_own_option(const char *word)
+{
+	for (const struct option_spec *option = options; option->name; option++)
+		if (!strcmp(word, option->name))
+			return true;
+	return false;
+}
+
+/* The options come first, and "--" may follow them. The rest is for the program. */
 static bool parse_arguments(const struct call *call, struct run_options *settings, size_t *first)
 {
 	const word_list *words = &call->words;
-	const size_t count =
-		words->count > 1 && !strcmp(words->items[1], "--") ? 2 : MIN(words->count, 1);
 	struct option_parser parser = { .tables = { { options, settings, 0 } },
 					.style = OPTIONS_COME_FIRST | OPTIONS_PASS_UNKNOWN };
 	struct bt_error error;
+	size_t count = 0;
 
-	if (!options_parse(&parser, words->items, count, &error)) {
+	while (count < words->count && is_own_option(words->items[count]))
+		count++;
+	if (!options_parse(&parser, words->items, MIN(count + 1, words->count), &error) ||
+	    (settings->values && settings->no_values &&
+	     !bt_fail(&error, "give either --values or --no-values, not both"))) {
 		call_usage_error(call, error.message);
 		return false;
 	}
@@ -97,7 +114,8 @@ static enum status run_run(struct call *call)
 			  "btrace-run does not work in non-stop mode; run \"set non-stop off\"");
 		return STATUS_UNUSABLE;
 	}
-	call->recorder->wants_software = settings.software;
+	call->recorder->wants_software = settings.software || settings.values;
+	call->recorder->declines_values = settings.no_values;
 	replay_exit(call);
 	hooks_request(call);
 	kill_other_inferiors(call);
@@ -117,6 +135,8 @@ static bool launch(const struct call *call, struct bt_error *error)
 	if (launched) {
 		settings.options.buffer_bytes =
 			recorder->buffer_bytes ? recorder->buffer_bytes : DEFAULT_SOFTWARE_BUFFER;
+		settings.options.value_bytes =
+			recorder->declines_values ? 0 : value_log_bytes(recorder);
 		proxy_free(recorder->proxy);
 		recorder->proxy = NULL;
 		launched = live_launch(&recorder->live, &settings.options, error);
@@ -226,11 +246,14 @@ static enum status after_end(struct call *call)
 const struct command run_command = {
 	"btrace-run", run_run,
 	"Run the program with its branches recorded.\n"
-	"Usage: btrace-run [--software] [--] [ARGS]\n\n"
+	"Usage: btrace-run [--software] [--values | --no-values] [--] [ARGS]\n\n"
 	"ARGS, the environment, the folder, the exec-wrapper and the following of forks are as for\n"
 	"run. The hardware records if it can, and else the software recorder, which --software asks\n"
 	"for. At every stop, and after the program has ended, the btrace-* views show its history,\n"
 	"and reverse-* commands enter it.\n\n"
+	"The software recorder also keeps registers and memory, so that variables and watchpoints\n"
+	"work in reverse. --values asks for that even where there is hardware; --no-values saves\n"
+	"the time and the memory.\n\n"
 	"Example: btrace-run --verbose <input.txt\n",
 	.passes_arguments = true,
 	.then = "if $_thread\nwith confirm off -- kill\nend\n" PASSED_ON

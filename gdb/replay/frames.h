@@ -9,6 +9,12 @@
 #include "gdb/replay/fake_addresses.h"
 #include "plugin/view/call_frames.h"
 
+/* Returns the first item that ran in the frame with a serial number. */
+static inline uint64_t entry_item(uint64_t serial)
+{
+	return (serial + 1) / 2;
+}
+
 /* Like frames_find_caller, with a fake function for an unknown caller and for a signal. */
 struct caller frames_caller(const struct frames *frames, size_t index);
 

@@ -120,7 +120,8 @@ static size_t read_part(const void *block, size_t block_size, uint64_t offset, v
 	return size;
 }
 
-size_t process_read(const struct process *process, uint64_t address, void *bytes, size_t size)
+size_t process_read_link_map(const struct process *process, uint64_t address, void *bytes,
+			     size_t size)
 {
 	const uint64_t head = LINK_MAP_ADDRESS, slot = process->program.debug_slot;
 	size_t got = read_part(process->link_map.bytes.items, process->link_map.bytes.count,
@@ -128,5 +129,5 @@ size_t process_read(const struct process *process, uint64_t address, void *bytes
 
 	if (!got && slot)
 		got = read_part(&head, sizeof(head), address - slot, bytes, size);
-	return got ? got : bt_space_read_constant(process->space, address, bytes, size);
+	return got;
 }

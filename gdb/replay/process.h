@@ -1,7 +1,7 @@
 /*
  * Makes a recorded address space look like a process to GDB. That takes the program, an auxiliary
- * vector that says where the program was loaded, and the dynamic linker's list of libraries. No
- * other writable memory is served, because the trace does not record it.
+ * vector that says where the program was loaded, and the dynamic linker's list of libraries. That
+ * list is made up, because the real one is in memory that only a replay with values has.
  */
 #ifndef GDB_REPLAY_PROCESS_H
 #define GDB_REPLAY_PROCESS_H
@@ -29,7 +29,8 @@ bool process_owns(const struct process *process, const struct bt_space *space);
 bool process_describe(struct process *process, const struct bt_space *space);
 void process_free(struct process *process);
 
-/* Reads up to `size` bytes of target memory, and returns how many were available. */
-size_t process_read(const struct process *process, uint64_t address, void *bytes, size_t size);
+/* Reads the list of libraries, or the program's pointer to it. Returns the size read, or 0. */
+size_t process_read_link_map(const struct process *process, uint64_t address, void *bytes,
+			     size_t size);
 
 #endif

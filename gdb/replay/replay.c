@@ -45,6 +45,36 @@ struct bt_position replay_concurrent_position(struct bt_index *index, uint32_t t
 	return position;
 }
 
+/* Chooses where to stop for an event: at a branch itself, or on the near side of a gap. */
+static bool place_at_mark(struct bt_index *index, const struct bt_search *search,
+			  struct bt_position mark, struct bt_position *place)
+{
+	const bool forward = search->direction == BT_FORWARD;
+
+	if (search->marks == BT_MARK_GAP)
+		return bt_index_place(index, mark.thread, mark.item - forward, -search->direction,
+				      place);
+	return bt_index_place_at_branch(index, mark.thread, mark.item, place);
+}
+
+enum bt_found replay_find_mark(struct bt_index *index, const struct bt_search *search,
+			       struct bt_position from, struct bt_position *place)
+{
+	/* A search skips its starting item, but that item's branch may still lie ahead. */
+	struct bt_position mark = from;
+	enum bt_found found;
+
+	mark.item -= search->direction == BT_FORWARD && mark.item;
+	while ((found = bt_index_search(index, &mark, search)) == BT_FOUND_MARK) {
+		if (place_at_mark(index, search, mark, place) &&
+		    compare_positions(index, *place, from) * search->direction > 0)
+			break;
+		if (search->direction == BT_BACKWARD && !mark.item--)
+			return BT_FOUND_NOTHING;
+	}
+	return found;
+}
+
 /* A recording can hold a tid twice, but GDB needs unique ids. No real tid reaches TID_LIMIT. */
 static uint32_t unused_id(const struct replay *replay, int32_t tid)
 {
@@ -79,15 +109,45 @@ bool replay_begin(struct replay *replay, struct bt_index *index, uint32_t thread
 		      !in_process(replay, where.position))))
 			continue;
 		if (!vec_push(&replay->threads,
-			      (struct replay_thread){ unused_id(replay, thread->tid), where, 0 }))
+			      (struct replay_thread){ .id = unused_id(replay, thread->tid),
+						      .where = where }))
 			return false;
 	}
 	replay->selected = replay_thread_at(replay, position);
 	return true;
 }
 
+void replay_list_first(struct replay *replay, int32_t tid)
+{
+	const struct bt_position selected = replay->selected->where.position;
+	struct replay_thread *threads = replay->threads.items;
+
+	for (size_t i = replay->threads.count; i--;) {
+		const struct replay_thread thread = threads[i];
+
+		if (bt_index_thread(replay->index, thread.where.position.thread)->tid != tid)
+			continue;
+		memmove(threads + 1, threads, i * sizeof(*threads));
+		threads[0] = thread;
+		break;
+	}
+	replay->selected = replay_thread_at(replay, selected);
+}
+
+void stepped_loop_free(struct stepped_loop *loop)
+{
+	vec_free(&loop->steps);
+	map_free(&loop->passed_runs);
+	*loop = (struct stepped_loop){ 0 };
+}
+
 void replay_free(struct replay *replay)
 {
+	bt_values_free(replay->values);
+	text_free(&replay->values_failure);
+	stepped_loop_free(&replay->loop);
+	vec_free(&replay->watchpoints);
+	vec_free(&replay->caught_syscalls);
 	process_free(&replay->process);
 	vec_free(&replay->threads);
 	vec_free(&replay->breakpoints);
@@ -102,6 +162,15 @@ struct replay_thread *replay_thread_at(const struct replay *replay, struct bt_po
 	return NULL;
 }
 
+bool replay_frames(const struct replay *replay, const struct replay_thread *thread,
+		   struct bt_position position, struct frames *frames)
+{
+	const bool found = frames_at(replay->index, position, frames);
+
+	frames->is_real = thread->has_registers;
+	return found;
+}
+
 void replay_jump(struct replay *replay, struct bt_position position)
 {
 	vec_each(thread, &replay->threads) {
@@ -109,7 +178,7 @@ void replay_jump(struct replay *replay, struct bt_position position)
 			replay->index, thread->where.position.thread, position);
 
 		if (in_process(replay, now))
-			*thread = (struct replay_thread){ thread->id, { now, 0 }, 0 };
+			replay_move_thread(thread, now);
 	}
 	replay->selected = replay_thread_at(replay, position);
 }

@@ -3,7 +3,9 @@
  * operations and from breakpoints at function entries and return addresses. If the history
  * bypasses such a breakpoint, as after a longjmp, the replay has to stop by itself.
  */
-#include "gdb/replay/replay.h"
+#include "gdb/replay/loop_skip.h"
+#include "gdb/replay/moments.h"
+#include "gdb/replay/syscalls.h"
 
 #include <support/util.h>
 
@@ -40,20 +42,11 @@ static bool hits_breakpoint(const struct replay *replay, struct bt_position posi
 			bt_space_locate(replay->process.space, point.address).binary);
 }
 
-static struct stop apply_stop(struct replay *replay, const struct resume_request *request,
-			      struct stop stop)
-{
-	stop.thread->where = stop.where;
-	stop.thread->at_gap = stop.reason == STOP_GAP ? request->direction : 0;
-	replay->selected = stop.thread;
-	return stop;
-}
-
 /* Moves by one instruction. A gap stops the thread once; the next attempt crosses it. */
 static struct stop step_from(struct replay *replay, struct replay_thread *thread,
 			     struct bt_position from, enum bt_direction direction)
 {
-	struct stop stop = { STOP_STEPPED, thread, { from, 0 }, { 0 } };
+	struct stop stop = stop_at(STOP_STEPPED, thread, from);
 	struct bt_position to = from;
 	const enum bt_step step = bt_index_step(replay->index, &to, direction, &stop.cause);
 
@@ -66,7 +59,7 @@ static struct stop step_from(struct replay *replay, struct replay_thread *thread
 	else if (thread->at_gap != direction || !bt_position_equal(from, thread->where.position))
 		stop.reason = STOP_GAP;
 	else
-		stop = (struct stop){ STOP_CROSSED_GAP, thread, { to, 0 }, stop.cause };
+		stop = (struct stop){ STOP_CROSSED_GAP, thread, { to, 0 }, .cause = stop.cause };
 	return stop;
 }
 
@@ -92,18 +85,32 @@ static size_t outermost_shown(const struct frames *frames, size_t count)
 	return count - 1;
 }
 
-/* After a step back over a branch that left several frames, enters the outermost of them first. */
-static void enter_left_frames(struct replay *replay, struct bt_depth after,
-			      struct replay_position *where)
+/*
+ * After a step back over a branch that left several frames, enters the outermost of them first.
+ * Real frames cannot be shown in part, so there reverse-next goes straight to the outermost call.
+ */
+static void enter_left_frames(struct replay *replay, const struct replay_thread *thread,
+			      struct bt_depth after, struct replay_position *where)
 {
+	const enum motion motion = replay->pending.motion;
+	const struct bt_frame *outermost;
 	struct frames frames;
 	struct bt_depth before;
+	size_t shown;
 
-	if (!frames_at(replay->index, where->position, &frames) || !frames.point.closes_run)
+	if (!replay_frames(replay, thread, where->position, &frames) || !frames.point.closes_run)
 		return;
 	before = bt_callstack_depth(frames.stack);
-	if (before.epoch == after.epoch && before.depth > after.depth)
-		where->unwound = outermost_shown(&frames, (size_t)(before.depth - after.depth));
+	if (before.epoch != after.epoch || before.depth <= after.depth)
+		return;
+	shown = outermost_shown(&frames, (size_t)(before.depth - after.depth));
+	outermost = bt_callstack_frame(frames.stack, (size_t)(before.depth - after.depth - 1));
+	if (!frames.is_real)
+		where->unwound = shown;
+	else if (shown && (motion == MOTION_NEXT || motion == MOTION_NEXTI) && outermost &&
+		 outermost->entered_by == BT_TRANSFER_CALL)
+		bt_index_place_at_branch(replay->index, where->position.thread,
+					 outermost->serial / 2, &where->position);
 }
 
 /* Finds the frame that a finish is leaving. Returns false unless this thread is in a finish. */
@@ -133,36 +140,36 @@ static bool call_behind_stubs(const struct replay *replay, const struct replay_t
 	return caller.callee && caller.how != BT_TRANSFER_NONE;
 }
 
-struct stop replay_step(struct replay *replay, const struct resume_request *request)
+static struct stop step_thread(struct replay *replay, const struct resume_request *request)
 {
 	struct replay_thread *thread = request->thread;
 	const bool backward = request->direction == BT_BACKWARD;
-	const bool exact = replay->pending.by_instruction;
-	struct stop stop = { STOP_STEPPED, thread, thread->where, { 0 } };
+	const bool exact = replay->pending.motion == MOTION_STEPI;
+	struct stop stop = { STOP_STEPPED, thread, .where = thread->where };
 	struct replay_position *where = &stop.where;
 	struct frames frames;
 	struct bt_depth depth;
 	uint64_t call;
 
-	if (!frames_at(replay->index, where->position, &frames))
-		return (struct stop){ STOP_INTERRUPTED, thread, thread->where, { 0 } };
+	if (!replay_frames(replay, thread, where->position, &frames))
+		return stop_interrupted(thread);
 	replay->pending.stepped_from = frames_registers(&frames, where->unwound).pc;
 	if (!replay->pending.finishing)
 		replay->pending.internal_breakpoint = 0;
 	if (backward && where->unwound) {
 		where->unwound = exact ? 0 : outermost_shown(&frames, where->unwound);
-		return apply_stop(replay, request, stop);
+		return stop;
 	}
 	if (!backward && !exact && (where->unwound = next_tail_caller(&frames, where->unwound)))
-		return apply_stop(replay, request, stop);
+		return stop;
 	if (backward && call_behind_stubs(replay, thread, &frames, &call) &&
 	    bt_index_place_at_branch(replay->index, where->position.thread, call, &where->position))
-		return apply_stop(replay, request, stop);
+		return stop;
 	depth = bt_callstack_depth(frames.stack);
 	stop = step_from(replay, thread, where->position, request->direction);
 	if (backward && !exact && stop.reason == STOP_STEPPED)
-		enter_left_frames(replay, depth, where);
-	return apply_stop(replay, request, stop);
+		enter_left_frames(replay, thread, depth, where);
+	return stop;
 }
 
 /* Finds one thread's nearest breakpoint, gap or end of history. Skips breakpoints at `ignored`. */
@@ -177,9 +184,9 @@ static struct stop find_stop(struct replay *replay, const struct resume_request 
 				    replay->breakpoints.count,
 				    request->progress,
 				    request->context };
-	struct stop stop = { STOP_BREAKPOINT, thread, { thread->where.position, 0 }, { 0 } };
+	struct stop stop = stop_at(STOP_BREAKPOINT, thread, thread->where.position);
 	struct bt_position *at = &stop.where.position;
-	bool arrived = thread->where.unwound && !forward;
+	bool arrived = forward ? thread->is_unreported : thread->where.unwound != 0;
 
 	for (size_t i = 0; i < search.address_count; i++) {
 		if (replay->breakpoints.items[i] != ignored)
@@ -191,7 +198,7 @@ static struct stop find_stop(struct replay *replay, const struct resume_request 
 		const enum bt_found found = bt_index_search(replay->index, at, &search);
 
 		if (found == BT_FOUND_INTERRUPTED)
-			return (struct stop){ STOP_INTERRUPTED, thread, thread->where, { 0 } };
+			return stop_interrupted(thread);
 		if (found == BT_FOUND_ADDRESS)
 			continue;
 		if (found == BT_FOUND_NOTHING)
@@ -212,7 +219,7 @@ static bool awaited_frame(const struct replay *replay, const struct replay_threa
 	struct frames frames;
 	size_t index = thread->where.unwound;
 
-	if (!frames_at(replay->index, thread->where.position, &frames))
+	if (!replay_frames(replay, thread, thread->where.position, &frames))
 		return false;
 	*depth = bt_callstack_depth(frames.stack);
 	if (finishing_frame(replay, thread, &frames, &index)) {
@@ -252,22 +259,17 @@ static struct stop stop_at_frame_exit(struct replay *replay, const struct resume
 	found = bt_index_search_return(replay->index, &branch, awaited, stop.where.position.item,
 				       &search);
 	if (found == BT_FOUND_INTERRUPTED)
-		return (struct stop){ STOP_INTERRUPTED, thread, thread->where, { 0 } };
-	if (!found || !frames_at(replay->index, branch, &frames))
+		return stop_interrupted(thread);
+	if (!found || !replay_frames(replay, thread, branch, &frames))
 		return stop;
 	caller = (size_t)(bt_callstack_depth(frames.stack).depth - awaited.depth + 1);
 	if (next_tail_caller(&frames, caller - 1) == caller)
-		return (struct stop){ STOP_RETURNED, thread, { branch, caller }, { 0 } };
+		return (struct stop){ STOP_RETURNED, thread, .where = { branch, caller } };
 	stop = step_from(replay, thread, branch, BT_FORWARD);
 	if (stop.reason == STOP_STEPPED)
 		stop.reason = hits_breakpoint(replay, stop.where.position) ? STOP_RETURNED
 									   : STOP_FRAME_EXITED;
 	return stop;
-}
-
-static uint64_t entry_item(struct bt_frame frame)
-{
-	return (frame.serial + 1) / 2;
 }
 
 /*
@@ -281,15 +283,13 @@ static struct stop finish_backward(struct replay *replay, const struct resume_re
 	struct bt_position entry;
 
 	if (stop.reason == STOP_INTERRUPTED ||
-	    !bt_index_place(replay->index, stop.where.position.thread, entry_item(frame),
+	    !bt_index_place(replay->index, stop.where.position.thread, entry_item(frame.serial),
 			    BT_FORWARD, &entry) ||
 	    compare_positions(replay->index, entry, thread->where.position) >= 0 ||
 	    compare_positions(replay->index, entry, stop.where.position) <= 0)
 		return stop;
-	return (struct stop){ hits_breakpoint(replay, entry) ? STOP_BREAKPOINT : STOP_FRAME_EXITED,
-			      thread,
-			      { entry, 0 },
-			      { 0 } };
+	return stop_at(hits_breakpoint(replay, entry) ? STOP_BREAKPOINT : STOP_FRAME_EXITED, thread,
+		       entry);
 }
 
 static struct stop find_stop_or_frame_exit(struct replay *replay,
@@ -318,7 +318,7 @@ static struct stop skip_recursion(struct replay *replay, const struct resume_req
 
 	if (!own || stop.reason != STOP_BREAKPOINT ||
 	    bt_index_point(replay->index, stop.where.position).address != own ||
-	    !frames_at(replay->index, thread->where.position, &frames))
+	    !replay_frames(replay, thread, thread->where.position, &frames))
 		return stop;
 	finishing_frame(replay, thread, &frames, &index);
 	if (request->direction == BT_FORWARD)
@@ -326,7 +326,7 @@ static struct stop skip_recursion(struct replay *replay, const struct resume_req
 			       ? find_stop_or_frame_exit(replay, request, own)
 			       : stop;
 	frame = *bt_callstack_frame(frames.stack, index);
-	return frame.entry == own && stop.where.position.item > entry_item(frame)
+	return frame.entry == own && stop.where.position.item > entry_item(frame.serial)
 		       ? finish_backward(replay, request, thread, frame)
 		       : stop;
 }
@@ -340,17 +340,17 @@ static struct stop find_resumed_thread_stop(struct replay *replay,
 	size_t index;
 
 	if (request->direction == BT_BACKWARD &&
-	    frames_at(replay->index, thread->where.position, &frames) &&
+	    replay_frames(replay, thread, thread->where.position, &frames) &&
 	    finishing_frame(replay, thread, &frames, &index))
 		return finish_backward(replay, request, thread,
 				       *bt_callstack_frame(frames.stack, index));
 	stop = skip_recursion(replay, request,
 			      find_stop_or_frame_exit(replay, request, UINT64_MAX));
 	/*
-	 * A finish must not see its breakpoint hit, or GDB would read a return value from
-	 * registers that the trace does not have.
+	 * Without values a finish must not see its breakpoint hit, or GDB would read a return value
+	 * from registers that are not there.
 	 */
-	if (stop.reason == STOP_RETURNED && !replay->pending.finishing)
+	if (stop.reason == STOP_RETURNED && (!replay->pending.finishing || thread->has_registers))
 		stop.reason = STOP_BREAKPOINT;
 	return stop;
 }
@@ -383,11 +383,11 @@ static void move_other_thread(struct replay *replay, enum bt_direction direction
 
 	if (compare_positions(replay->index, to, own->where.position) * direction >= 0) {
 		to = own->where.position;
-		if (own->reason == STOP_BREAKPOINT)
+		if (own->reason == STOP_BREAKPOINT || own->reason == STOP_UNKNOWN_SYSCALL)
 			bt_index_step(replay->index, &to, -direction, NULL);
 	}
 	if (compare_positions(replay->index, to, thread->where.position) * direction > 0)
-		*thread = (struct replay_thread){ thread->id, { to, 0 }, 0 };
+		replay_move_thread(thread, to);
 }
 
 /* A finish that GDB refused leaves a pending command but no breakpoint. Clears such leftovers. */
@@ -396,7 +396,7 @@ static bool is_finishing(struct replay *replay, const struct resume_request *req
 	struct frames frames;
 	size_t index;
 
-	if (!frames_at(replay->index, request->thread->where.position, &frames) ||
+	if (!replay_frames(replay, request->thread, request->thread->where.position, &frames) ||
 	    !finishing_frame(replay, request->thread, &frames, &index) ||
 	    (request->direction == BT_FORWARD &&
 	     !has_breakpoint(replay, frames_caller(&frames, index).pc)))
@@ -406,33 +406,58 @@ static bool is_finishing(struct replay *replay, const struct resume_request *req
 	return replay->pending.finishing != NULL;
 }
 
-struct stop replay_continue(struct replay *replay, const struct resume_request *request)
+static struct stop run_threads(struct replay *replay, const struct resume_request *request)
 {
 	const bool alone = is_finishing(replay, request) || request->alone;
-	struct stop resumed = find_resumed_thread_stop(replay, request), best = resumed;
+	struct stop resumed = stop_at_syscall(replay, request, request->thread->where.position,
+					      find_resumed_thread_stop(replay, request));
+	struct stop best = resumed;
 	struct stop *stops = alone ? NULL : calloc(replay->threads.count, sizeof(*stops));
 
 	for (size_t i = 0; stops && best.reason != STOP_INTERRUPTED && i < replay->threads.count;
 	     i++) {
 		struct replay_thread *thread = &replay->threads.items[i];
 
-		stops[i] = thread == request->thread
-				   ? resumed
-				   : find_stop(replay, request, thread, UINT64_MAX);
+		stops[i] =
+			thread == request->thread
+				? resumed
+				: stop_at_syscall(replay, request, thread->where.position,
+						  find_stop(replay, request, thread, UINT64_MAX));
 		if (stops[i].reason == STOP_INTERRUPTED ||
 		    is_better_stop(replay, request->direction, &stops[i], &best))
 			best = stops[i];
 	}
 	replay->out_of_memory |= !alone && !stops;
 	if (best.reason == STOP_INTERRUPTED || (!alone && !stops))
-		best = (struct stop){
-			STOP_INTERRUPTED, request->thread, request->thread->where, { 0 }
-		};
+		best = stop_interrupted(request->thread);
 	for (size_t i = 0; stops && best.reason != STOP_INTERRUPTED && i < replay->threads.count;
 	     i++)
 		if (stops[i].thread != best.thread)
 			move_other_thread(replay, request->direction, &stops[i], &best);
 	free(stops);
 	replay->pending.stepped_from = replay->pending.internal_breakpoint = 0;
-	return apply_stop(replay, request, best);
+	return best;
+}
+
+struct stop replay_resume(struct replay *replay, const struct resume_request *request)
+{
+	struct stop stop;
+
+	if (request->steps) {
+		skip_loop_trips(replay, request);
+		stop = stop_at_syscall(replay, request, request->thread->where.position,
+				       step_thread(replay, request));
+	} else {
+		stop = run_threads(replay, request);
+	}
+	if (replay->values && stop.reason != STOP_INTERRUPTED)
+		stop = moments_arrive(replay, request, stop);
+	if (replay->has_values)
+		bt_values_restore(replay->values, replay->moment);
+	stop.thread->where = stop.where;
+	stop.thread->at_gap = stop.reason == STOP_GAP ? request->direction : 0;
+	stop.thread->is_unreported = false;
+	replay->selected = stop.thread;
+	replay->pending.has_removed_breakpoint = false;
+	return stop;
 }

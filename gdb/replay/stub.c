@@ -1,14 +1,14 @@
 #include "gdb/replay/stub.h"
 
+#include "gdb/replay/moments.h"
+#include "gdb/replay/stop_reply.h"
+
 #include <support/util.h>
 
 #include <inttypes.h>
 
 enum {
-	SP_NUMBER = 7,
-	PC_NUMBER = 16,
-	THREADS_PER_PACKET = 512,
-	SIGNAL_LOST = 29, /* in GDB's numbering */
+	THREADS_PER_PACKET = 512
 };
 
 static uint64_t take_hex(const char **text)
@@ -39,61 +39,6 @@ static struct replay_thread *take_thread(const struct stub *stub, const char **t
 	return thread_named(stub, take_hex(text));
 }
 
-static void text_add_thread_id(struct text *text, const struct stub *stub,
-			       const struct replay_thread *thread)
-{
-	const int32_t pid = bt_index_thread(stub->replay.index, thread->where.position.thread)->pid;
-
-	if (stub->is_beside_proxy)
-		text_printf(text, "p%" PRIx32 ".", (uint32_t)MAX(pid, 1));
-	text_printf(text, "%" PRIx32, thread->id);
-}
-
-static void add_gap(struct text *text, const struct bt_item *cause)
-{
-	if (cause->type == BT_ITEM_SAMPLE || (cause->type == BT_ITEM_RUN && !cause->reason))
-		text_add(text, "the edge of a sample");
-	else
-		text_printf(text, "a gap (%s)",
-			    cause->reason ? bt_reason_text(cause->reason) : "tracing was off");
-}
-
-static void explain(struct text *text, const struct stop *stop, enum bt_direction direction)
-{
-	switch (stop->reason) {
-	case STOP_END:
-		text_printf(text, "this is the %s of the history.",
-			    direction == BT_FORWARD ? "end" : "beginning");
-		break;
-	case STOP_EXEC:
-		text_add(
-			text,
-			"the process called exec here; to reach the other program, use btrace-goto.");
-		break;
-	case STOP_GAP:
-		text_add(text, "stopped at ");
-		add_gap(text, &stop->cause);
-		text_add(text, "; repeat the command to cross it.");
-		break;
-	case STOP_CROSSED_GAP:
-		text_add(text, "crossed ");
-		add_gap(text, &stop->cause);
-		text_add(text, ".");
-		break;
-	case STOP_RETURNED:
-		text_add(text, "the call has returned; history holds no return values.");
-		break;
-	case STOP_FRAME_EXITED:
-		text_add(text,
-			 direction == BT_FORWARD
-				 ? "the frame ended here, and not at a known return address."
-				 : "the history of this frame begins here, and not at a call.");
-		break;
-	default:
-		break;
-	}
-}
-
 /* Explains a stop in an O packet, which GDB prints before it reports the stop. */
 static void tell_why(struct stub *stub, const struct stop *stop, enum bt_direction direction)
 {
@@ -103,7 +48,7 @@ static void tell_why(struct stub *stub, const struct stop *stop, enum bt_directi
 	if (bt_index_failed(stub->replay.index) || stub->replay.out_of_memory)
 		text_add(&why, "out of memory; this stop may be wrong.");
 	else
-		explain(&why, stop, direction);
+		stop_reply_explain(&why, &stub->replay, stop, direction);
 	stub->replay.out_of_memory = false;
 	if (!why.bytes.count && !why.failed)
 		return;
@@ -113,33 +58,6 @@ static void tell_why(struct stub *stub, const struct stop *stop, enum bt_directi
 	text_add_hex_bytes(&packet, why.bytes.items, why.bytes.count);
 	packet.failed |= why.failed;
 	rsp_send(&stub->rsp, &packet);
-}
-
-static void add_stop(const struct stub *stub, struct text *reply, const struct stop *stop,
-		     enum bt_direction direction)
-{
-	switch (stop->reason) {
-	case STOP_STEPPED:
-		text_add(reply, "T05");
-		break;
-	case STOP_BREAKPOINT:
-		text_add(reply, "T05swbreak:;");
-		break;
-	case STOP_END:
-	case STOP_EXEC:
-	case STOP_GAP:
-		text_printf(reply, "T05replaylog:%s;", direction == BT_FORWARD ? "end" : "begin");
-		break;
-	case STOP_INTERRUPTED:
-		text_add(reply, "T02");
-		break;
-	default:
-		/* Signal 0 makes GDB abandon its command and report a plain stop. */
-		text_add(reply, "T00");
-	}
-	text_add(reply, "thread:");
-	text_add_thread_id(reply, stub, stop->thread);
-	text_add(reply, ";");
 }
 
 static bool poll_for_interrupt(void *context, uint64_t done, uint64_t total)
@@ -156,7 +74,7 @@ static bool poll_for_interrupt(void *context, uint64_t done, uint64_t total)
  * Goes to the pending destination. GDB may first step another thread off a breakpoint, and has to
  * see that thread's PC change.
  */
-static struct stop jump(struct replay *replay, const struct resume_request *request, bool steps)
+static struct stop jump(struct replay *replay, const struct resume_request *request)
 {
 	struct replay_thread *thread = replay_thread_at(replay, replay->pending.destination);
 
@@ -165,8 +83,10 @@ static struct stop jump(struct replay *replay, const struct resume_request *requ
 		return (struct stop){ .reason = STOP_STEPPED, .thread = request->thread };
 	replay->pending.jumps = false;
 	replay_jump(replay, replay->pending.destination);
-	return (struct stop){ .reason = steps && replay->pending.by_instruction ? STOP_STEPPED
-										: STOP_JUMPED,
+	moments_follow(replay);
+	return (struct stop){ .reason = request->steps && replay->pending.motion == MOTION_STEPI
+						? STOP_STEPPED
+						: STOP_JUMPED,
 			      .thread = thread };
 }
 
@@ -174,7 +94,8 @@ static bool is_at_end(const struct replay *replay, const struct stop *stop)
 {
 	struct bt_position next = stop->where.position;
 
-	return stop->reason != STOP_INTERRUPTED &&
+	return stop->reason != STOP_INTERRUPTED && stop->reason != STOP_WATCHPOINT &&
+	       stop->reason != STOP_SYSCALL_ENTRY && stop->reason != STOP_UNKNOWN_SYSCALL &&
 	       bt_index_step(replay->index, &next, BT_FORWARD, NULL) == BT_STEP_NONE;
 }
 
@@ -182,27 +103,26 @@ static void resume(struct stub *stub, enum bt_direction direction, bool steps, s
 {
 	struct replay *replay = &stub->replay;
 	struct replay_thread *named = thread_named(stub, stub->resumed);
-	const struct resume_request request = { direction, named ? named : replay->selected,
-						named != NULL, poll_for_interrupt, stub };
+	const struct resume_request request = {
+		direction,          named ? named : replay->selected,
+		named != NULL,      steps,
+		poll_for_interrupt, stub
+	};
 	struct stop stop = { .reason = STOP_INTERRUPTED, .thread = request.thread };
 	const bool jumps = replay->pending.jumps;
 
 	if (jumps)
-		stop = jump(replay, &request, steps);
+		stop = jump(replay, &request);
 	else if (!stub->rsp.interrupted)
-		stop = steps ? replay_step(replay, &request) : replay_continue(replay, &request);
+		stop = replay_resume(replay, &request);
 	stub->rsp.interrupted &= stop.reason != STOP_INTERRUPTED;
 	stub->has_stopped = true;
 	replay->selected = stop.thread;
 	if (stub->ends_at_live_process && !jumps && direction == BT_FORWARD &&
-	    is_at_end(replay, &stop)) {
-		text_printf(reply, "T%02xthread:", SIGNAL_LOST);
-		text_add_thread_id(reply, stub, stop.thread);
-		text_add(reply, ";");
-		return;
-	}
+	    is_at_end(replay, &stop))
+		stop.reason = STOP_AT_LIVE_PROCESS;
 	tell_why(stub, &stop, direction);
-	add_stop(stub, reply, &stop, direction);
+	stop_reply_add(reply, &stop, direction);
 }
 
 static void run_forward(struct stub *stub, const char *rest, struct text *reply)
@@ -218,9 +138,9 @@ static void run_backward(struct stub *stub, const char *rest, struct text *reply
 static void report_stop(struct stub *stub, const char *rest, struct text *reply)
 {
 	(void)rest;
-	add_stop(stub, reply,
-		 &(struct stop){ .reason = STOP_STEPPED, .thread = stub->replay.selected },
-		 BT_FORWARD);
+	stop_reply_add(reply,
+		       &(struct stop){ .reason = STOP_STEPPED, .thread = stub->replay.selected },
+		       BT_FORWARD);
 }
 
 static bool selected_frames(const struct stub *stub, struct frames *frames)
@@ -228,27 +148,36 @@ static bool selected_frames(const struct stub *stub, struct frames *frames)
 	return frames_at(stub->replay.index, stub->replay.selected->where.position, frames);
 }
 
-/* GDB treats registers given as x, and those past the end of the reply, as unavailable. */
 static void read_registers(struct stub *stub, const char *rest, struct text *reply)
 {
-	struct registers registers;
+	const struct replay *replay = &stub->replay;
+	struct bt_registers recorded;
+	struct registers fake;
 	struct frames frames;
 
 	(void)rest;
+	if (!replay->pending.in_transit && moments_registers(replay, replay->selected, &recorded)) {
+		registers_add_recorded(reply, stub->register_set, &recorded);
+		return;
+	}
 	if (!selected_frames(stub, &frames)) {
 		text_add(reply, "E01");
 		return;
 	}
-	registers = frames_registers(&frames, stub->replay.selected->where.unwound);
-	if (stub->replay.pending.in_transit)
-		registers.pc = UNKNOWN_CALLER;
-	for (unsigned i = 0; i <= PC_NUMBER; i++) {
-		if (i == SP_NUMBER || i == PC_NUMBER)
-			text_add_hex_bytes(reply, i == SP_NUMBER ? &registers.sp : &registers.pc,
-					   sizeof(uint64_t));
-		else
-			text_add(reply, "xxxxxxxxxxxxxxxx");
-	}
+	fake = frames_registers(&frames, replay->selected->where.unwound);
+	if (replay->pending.in_transit)
+		fake.pc = UNKNOWN_CALLER;
+	registers_add_fake(reply, stub->register_set, fake);
+}
+
+static size_t read_process(const struct replay *replay, uint64_t address, uint8_t *bytes,
+			   size_t size)
+{
+	size_t got = process_read_link_map(&replay->process, address, bytes, size);
+
+	if (!got && replay->has_values)
+		got = bt_values_read(replay->values, address, size, bytes, NULL);
+	return got ? got : bt_space_read_constant(replay->process.space, address, bytes, size);
 }
 
 static void read_memory(struct stub *stub, const char *rest, struct text *reply)
@@ -259,7 +188,7 @@ static void read_memory(struct stub *stub, const char *rest, struct text *reply)
 	struct frames frames;
 
 	if (STACK_TOP + FRAME_SIZE - address > REGION_SIZE + LINK_DISTANCE - FRAME_SIZE)
-		size = process_read(&stub->replay.process, address, bytes, size);
+		size = read_process(&stub->replay, address, bytes, size);
 	else
 		size = selected_frames(stub, &frames) ? frames_read(&frames, address, bytes, size)
 						      : 0;
@@ -267,6 +196,96 @@ static void read_memory(struct stub *stub, const char *rest, struct text *reply)
 		text_add_hex_bytes(reply, bytes, size);
 	else
 		text_add(reply, "E01");
+}
+
+/* `rest` is "THREAD,OFFSET,LINK_MAP_ENTRY". */
+static void find_thread_local(struct stub *stub, const char *rest, struct text *reply)
+{
+	const struct replay *replay = &stub->replay;
+	const struct replay_thread *thread = take_thread(stub, &rest);
+	const uint64_t offset = take_hex(&rest), entry = take_hex(&rest);
+	struct bt_registers registers;
+	uint64_t block = 0;
+
+	if (thread && moments_registers(replay, thread, &registers))
+		block = tls_block(&(struct tls_lookup){ replay->values, &replay->process,
+							stub->tls_symbols, registers.fs_base },
+				  entry);
+	if (block)
+		text_printf(reply, "%" PRIx64, block + offset);
+	else
+		text_add(reply, "E01");
+}
+
+/*
+ * GDB offers to look up symbols, with "::", whenever it has loaded a file. It answers each request
+ * with "ADDRESS:NAME", and leaves the address out if the symbol is unknown.
+ */
+static void ask_for_symbol(struct stub *stub, const char *rest, struct text *reply)
+{
+	if (!strcmp(rest, ":"))
+		stub->asked_symbol = 0;
+	else if (stub->asked_symbol < TLS_SYMBOL_COUNT)
+		stub->tls_symbols[stub->asked_symbol++] = take_hex(&rest);
+	if (stub->register_set == REGISTERS_GENERAL || stub->asked_symbol == TLS_SYMBOL_COUNT) {
+		text_add(reply, "OK");
+		return;
+	}
+	text_add(reply, "qSymbol:");
+	text_add_hex_bytes(reply, tls_symbol_names[stub->asked_symbol],
+			   strlen(tls_symbol_names[stub->asked_symbol]));
+}
+
+/*
+ * A watchpoint that cannot work is refused, which ends GDB's command. A jump passes no history, so
+ * it goes ahead.
+ */
+static void refuse_watchpoint(struct stub *stub, const char *rest, struct text *reply)
+{
+	(void)rest;
+	text_add(reply, stub->replay.pending.jumps ? "OK" : "E01");
+}
+
+static void add_watchpoint(struct stub *stub, const char *rest, struct text *reply)
+{
+	const uint64_t address = take_hex(&rest), size = take_hex(&rest);
+
+	stub->replay.has_watched = true;
+	if (stub->replay.values && size && size <= MAX_WATCHED_BYTES && address + size > address &&
+	    vec_push(&stub->replay.watchpoints, (struct bt_memory_range){ address, size }))
+		text_add(reply, "OK");
+	else
+		refuse_watchpoint(stub, rest, reply);
+}
+
+static void remove_watchpoint(struct stub *stub, const char *rest, struct text *reply)
+{
+	const uint64_t address = take_hex(&rest), size = take_hex(&rest);
+	struct replay *replay = &stub->replay;
+
+	vec_each(range, &replay->watchpoints) {
+		if (range->address == address && range->size == size) {
+			*range = replay->watchpoints.items[--replay->watchpoints.count];
+			break;
+		}
+	}
+	text_add(reply, "OK");
+}
+
+/* `rest` is "0" for none, "1" for all, or "1;NUMBER;NUMBER". */
+static void catch_syscalls(struct stub *stub, const char *rest, struct text *reply)
+{
+	struct replay *replay = &stub->replay;
+	bool ok = true;
+
+	replay->catches_syscalls = take_hex(&rest);
+	replay->caught_syscalls.count = 0;
+	while (ok && *rest) {
+		const uint32_t number = (uint32_t)take_hex(&rest);
+
+		ok = vec_push(&replay->caught_syscalls, number);
+	}
+	text_add(reply, ok ? "OK" : "E01");
 }
 
 static void add_breakpoint(struct stub *stub, const char *rest, struct text *reply)
@@ -281,6 +300,7 @@ static void remove_breakpoint(struct stub *stub, const char *rest, struct text *
 	const uint64_t address = take_hex(&rest);
 	struct replay *replay = &stub->replay;
 
+	replay->pending.has_removed_breakpoint = true;
 	for (size_t i = replay->breakpoints.count; i--;)
 		if (replay->breakpoints.items[i] == address)
 			replay->breakpoints.items[i] =
@@ -314,7 +334,7 @@ static void list_more_threads(struct stub *stub, const char *rest, struct text *
 		text_add(reply, "l");
 	for (const char *lead = "m"; stub->listed < end; lead = ",") {
 		text_add(reply, lead);
-		text_add_thread_id(reply, stub, &stub->replay.threads.items[stub->listed++]);
+		text_add_thread_id(reply, &stub->replay.threads.items[stub->listed++]);
 	}
 }
 
@@ -332,12 +352,15 @@ static void name_thread(struct stub *stub, const char *rest, struct text *reply)
 	AUTO_FREE struct text name = { 0 };
 
 	text_add_printable(&name, comm && *comm ? comm : "replay");
+	if (thread && stub->replay.has_values && !thread->has_registers)
+		text_add(&name, ", not alive at this time");
 	text_add_hex_bytes(reply, name.bytes.items, name.bytes.count);
 	reply->failed |= name.failed;
 }
 
 /*
- * Answers a qXfer read; `rest` is "ANNEX:OFFSET,LENGTH". Sends half, since escapes can double it.
+ * Answers a qXfer read; `rest` is "ANNEX:OFFSET,LENGTH". The reply has at most half of
+ * LENGTH, because escaping a byte takes two.
  */
 static void transfer(const struct text *object, const char *rest, struct text *reply)
 {
@@ -363,20 +386,36 @@ static void read_program_name(struct stub *stub, const char *rest, struct text *
 	transfer(&stub->replay.process.path, rest, reply);
 }
 
+static void read_description(struct stub *stub, const char *rest, struct text *reply)
+{
+	AUTO_FREE struct text xml = { 0 };
+
+	registers_describe(&xml);
+	if (xml.failed || stub->register_set != REGISTERS_DESCRIBED)
+		text_add(reply, "E01");
+	else
+		transfer(&xml, rest, reply);
+}
+
+/* Only a GDB that can parse XML mentions xmlRegisters. */
+static void list_features(struct stub *stub, const char *rest, struct text *reply)
+{
+	text_add(reply, "PacketSize=4000;QStartNoAckMode+;ReverseStep+;ReverseContinue+;swbreak+;"
+			"QCatchSyscalls+;qXfer:auxv:read+;qXfer:exec-file:read+");
+	stub->register_set = !stub->replay.values            ? REGISTERS_GENERAL
+			     : strstr(rest, "xmlRegisters=") ? REGISTERS_DESCRIBED
+							     : REGISTERS_DEFAULT;
+	if (stub->is_beside_proxy)
+		text_add(reply, ";" RSP_PROCESS_TREE_FEATURES);
+	else if (stub->register_set == REGISTERS_DESCRIBED)
+		text_add(reply, ";qXfer:features:read+");
+}
+
 static void stop_acknowledging(struct stub *stub, const char *rest, struct text *reply)
 {
 	(void)rest;
 	stub->rsp.acknowledges = false;
 	text_add(reply, "OK");
-}
-
-static void list_features(struct stub *stub, const char *rest, struct text *reply)
-{
-	(void)rest;
-	text_add(reply, "PacketSize=4000;QStartNoAckMode+;ReverseStep+;ReverseContinue+;swbreak+;"
-			"qXfer:auxv:read+;qXfer:exec-file:read+");
-	if (stub->is_beside_proxy)
-		text_add(reply, ";" RSP_PROCESS_TREE_FEATURES);
 }
 
 /* Any other packet gets the empty reply, which means "not supported". */
@@ -405,6 +444,10 @@ static const struct {
 	{ "qXfer:auxv:read:", read_auxv, NULL },
 	{ "qXfer:exec-file:read:", read_program_name, NULL },
 	{ "QStartNoAckMode", stop_acknowledging, NULL },
+	{ "QCatchSyscalls:", catch_syscalls, NULL },
+	{ "qXfer:features:read:", read_description, NULL },
+	{ "qGetTLSAddr:", find_thread_local, NULL },
+	{ "qSymbol:", ask_for_symbol, NULL },
 	{ "qSupported", list_features, NULL },
 	{ "qAttached", NULL, "1" },
 	{ "T", NULL, "OK" },
@@ -412,11 +455,11 @@ static const struct {
 	{ "vKill", NULL, "OK" },
 	/* These serve only to keep GDB 13 from disabling the packets for the proxy. */
 	{ "QPassSignals:", NULL, "OK" },
-	{ "QCatchSyscalls:", NULL, "OK" },
 	{ "qXfer:", NULL, "E01" },
-	{ "qGetTLSAddr:", NULL, "E01" },
-	/* If the stub refused watchpoints, GDB 13 would disable them on other connections too. */
-	{ "Z", NULL, "OK" },
+	{ "Z2,", add_watchpoint, NULL },
+	{ "z2,", remove_watchpoint, NULL },
+	/* Reads are not recorded. "Not supported" would make GDB 13 give them up everywhere. */
+	{ "Z", refuse_watchpoint, NULL },
 	{ "z", NULL, "OK" },
 	/* History cannot be changed. */
 	{ "M", NULL, "E01" },
@@ -433,6 +476,7 @@ static void answer(struct stub *stub, const char *packet)
 		rsp_hang_up(&stub->rsp);
 		return;
 	}
+	moments_check_values(&stub->replay);
 	for (size_t i = 0; i < ARRAY_SIZE(packets); i++) {
 		if (!starts_with(packet, packets[i].start))
 			continue;
@@ -451,6 +495,13 @@ static void start_connection(struct stub *stub)
 	stub->replay = stub->next;
 	stub->next = (struct replay){ 0 };
 	stub->resumed = 0;
+	for (size_t i = 0; stub->is_beside_proxy && i < stub->replay.threads.count; i++) {
+		struct replay_thread *thread = &stub->replay.threads.items[i];
+
+		thread->process_id = (uint32_t)MAX(
+			bt_index_thread(stub->replay.index, thread->where.position.thread)->pid, 1);
+	}
+	memset(stub->tls_symbols, 0, sizeof(stub->tls_symbols));
 	stub->has_stopped = true;
 	if (!stub->replay.selected)
 		rsp_hang_up(&stub->rsp);

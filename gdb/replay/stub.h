@@ -1,12 +1,14 @@
 /*
- * The remote stub, which serves a replay to GDB as a target that can run backwards. It uses no
- * XML, because some builds of GDB cannot parse that.
+ * The remote stub, which serves a replay to GDB as a target that can run backwards. It needs no
+ * XML, which some builds of GDB cannot parse.
  */
 #ifndef GDB_REPLAY_STUB_H
 #define GDB_REPLAY_STUB_H
 
+#include "gdb/replay/registers.h"
 #include "gdb/replay/replay.h"
 #include "gdb/replay/rsp.h"
+#include "gdb/replay/tls.h"
 
 struct stub {
 	struct rsp_connection rsp;
@@ -14,7 +16,10 @@ struct stub {
 	struct replay next; /* replaces `replay` when GDB next connects */
 	uint32_t resumed;   /* the thread that GDB selected with Hc, or 0 */
 	size_t listed;      /* how many threads qfThreadInfo and qsThreadInfo have listed */
-	bool has_stopped;   /* set at each stop; the caller clears this */
+	enum register_set register_set;
+	uint64_t tls_symbols[TLS_SYMBOL_COUNT];
+	size_t asked_symbol; /* the one that GDB is looking up */
+	bool has_stopped;    /* set at each stop; the caller clears this */
 	/*
 	 * The history ends where a live process is stopped. The stub reports that end as SIGLOST.
 	 */

@@ -19,6 +19,7 @@ static void show(const struct call *call, struct bt_recording *recording)
 	stub_reset(&call->replay->stub);
 	bt_index_free(call->histories->index);
 	call->histories->index = NULL;
+	call->histories->index_version++;
 	call->histories->shown = recording;
 }
 

@@ -27,6 +27,7 @@ struct histories {
 	bool shows_live;
 	struct bt_recording *shown; /* that of `loaded` or of `snapshot`, or NULL */
 	struct bt_index *index;     /* of `shown`; NULL until histories_index builds it */
+	uint64_t index_version;     /* changes whenever the index is dropped */
 };
 
 /*

@@ -30,6 +30,17 @@ uint64_t query_value(const struct call *call, const char *expression)
 	return reply_flush(call->reply) ? channel_read_value(channel) : 0;
 }
 
+void query_begin_attempt(const struct call *call, struct text *script, bool shows_error)
+{
+	AUTO_FREE struct text frame = { 0 };
+	const char *level;
+
+	query_output(call, "with print frame-arguments none -- frame", &frame);
+	level = strchr(text_string(&frame), '#');
+	text_printf(script, "frame apply level %lu -q %s -- with may-call-functions off -- ",
+		    level ? strtoul(level + 1, NULL, 10) : 0, shows_error ? "-c" : "-s");
+}
+
 /* GDB shows the value in quotes, without escaping anything. */
 void query_setting(const struct call *call, const char *name, struct text *value)
 {
@@ -50,16 +61,12 @@ void query_setting(const struct call *call, const char *name, struct text *value
 /*
  * GDB describes a thread as "Thread 0x7f1c (LWP 12)", "process 12", "Thread 12" or "Thread 10.12".
  */
-int32_t query_thread(const struct call *call)
+int32_t query_tid_in(const char *description)
 {
-	static const char *const marks[] = { "(LWP ", "(process ", "(Thread " };
-	AUTO_FREE struct text shown = { 0 };
+	static const char *const marks[] = { "(LWP ", "Thread ", "process " };
 
-	if (!query_value(call, "$_thread * ($_inferior - $_btplug_inferior)"))
-		return BT_NO_ID;
-	query_output(call, "thread", &shown);
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-		const char *mark = strstr(text_string(&shown), marks[i]);
+		const char *mark = strstr(description, marks[i]);
 		char *end;
 		long id;
 
@@ -69,4 +76,14 @@ int32_t query_thread(const struct call *call)
 		return (int32_t)(*end == '.' ? strtol(end + 1, NULL, 10) : id);
 	}
 	return BT_NO_ID;
+}
+
+int32_t query_thread(const struct call *call)
+{
+	AUTO_FREE struct text shown = { 0 };
+
+	if (!query_value(call, "$_thread * ($_inferior - $_btplug_inferior)"))
+		return BT_NO_ID;
+	query_output(call, "thread", &shown);
+	return query_tid_in(text_string(&shown));
 }

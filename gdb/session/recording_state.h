@@ -16,8 +16,15 @@ struct recording_state {
 	struct hit_trackers hit_trackers; /* for the annotated breakpoints in that history */
 	bool is_recording;     /* false before the first recording and after btrace-stop */
 	uint64_t buffer_bytes; /* for the next recording; 0 for the default */
-	bool wants_software;   /* whether the last btrace-run had --software */
+	uint64_t value_bytes;  /* likewise, for the log of values */
+	bool wants_software;   /* whether the last btrace-run had --software or --values */
+	bool declines_values;  /* whether it had --no-values */
 	bool has_told_source;  /* whether the user has been told why the hardware is not used */
 };
+
+static inline uint64_t value_log_bytes(const struct recording_state *state)
+{
+	return state->value_bytes ? state->value_bytes : DEFAULT_VALUE_BYTES;
+}
 
 #endif

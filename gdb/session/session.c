@@ -49,6 +49,7 @@ static void free_replay_state(struct replay_state *state)
 	close_descriptor(&state->fake_frames_fd);
 	text_free(&state->stub_program);
 	text_free(&state->displays);
+	vec_free(&state->watchpoint_notes);
 }
 
 void session_free(struct session *session)
@@ -61,6 +62,7 @@ void session_free(struct session *session)
 	vec_free(&session->annotations.list);
 	text_free(&session->listing.words);
 	map_free(&session->shown_notes);
+	vec_free(&session->listing.writes);
 }
 
 struct call session_call(struct session *session, struct reply *reply)

@@ -5,6 +5,7 @@
 bool frames_at(struct bt_index *index, struct bt_position position, struct frames *frames)
 {
 	frames->point = bt_index_point(index, position);
+	frames->is_real = false;
 	frames->stack = bt_index_stack(index, position);
 	return frames->stack && bt_callstack_size(frames->stack);
 }
@@ -35,6 +36,8 @@ bool frames_is_stub(const struct frames *frames, size_t index)
 {
 	const char *name = tail_caller(frames, index - 1), *at = strrchr(name, '@');
 
+	if (frames->is_real)
+		return frame_at(frames, index - 1)->entered_by == BT_TRANSFER_TAIL_CALL;
 	return (at && !strcmp(at, "@plt")) || !strcmp(name, ".plt") ||
 	       (frame_at(frames, index - 1)->entered_by == BT_TRANSFER_TAIL_CALL &&
 		!strcmp(tail_caller(frames, index), ".plt"));

@@ -12,6 +12,7 @@
 struct frames {
 	const struct bt_callstack *stack;
 	struct bt_point point;
+	bool is_real; /* treat every tail caller as a stub, since the real stack has none */
 };
 
 /* Returns false on allocation failure. */

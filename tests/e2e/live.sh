@@ -99,7 +99,7 @@ test_going_forward_to_the_end_returns_to_the_process() {
 
 test_registers_and_watchpoints_work_after_a_replay() {
 	compile live
-	debug 'tbreak seldom' "$RUN 1" 'watch total' 'info registers' reverse-stepi 'print $rax' continue 'print $rdi' 'info all-registers' continue
+	debug 'tbreak seldom' "$RUN 1" 'watch total' 'info registers' reverse-stepi 'print $eflags' continue 'print $rdi' 'info all-registers' continue
 	expect_eq "$(values)" '<unavailable> 1000'
 	expect_match out 'New value = 1099'
 	expect_no_match out '^[xy]mm0 .*unavailable|too long'
