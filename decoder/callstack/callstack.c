@@ -11,7 +11,6 @@
 #include <support/util.h>
 
 enum {
-	MAX_FRAMES = 1 << 20, /* beyond this, the outer half is forgotten */
 	MAX_TAIL_CALLS = 16,  /* in a row; a threaded interpreter makes them without end */
 	MAX_PARKED = 256,
 	SWITCH_DEPTH = 4, /* how many frames of a switch routine coroutines can have in common */
@@ -21,16 +20,38 @@ enum {
 
 #define UNNUMBERED UINT64_MAX /* the serial of a frame that the current item has made */
 
-struct bt_callstack *bt_callstack_new(void)
+/* If `edges` is NULL, the stack gets a cache of its own. */
+static struct bt_callstack *new_stack(struct edge_cache *edges)
 {
-	struct bt_callstack *stack = calloc(1, sizeof(*stack));
+	struct bt_callstack *stack = calloc(1, sizeof(*stack) + (edges ? 0 : sizeof(*edges)));
 
 	/* With room for one frame, the stack stays safe to use after a failed allocation. */
-	if (stack && !vec_reserve(&stack->state.now.frames, 1)) {
+	if (!stack || !vec_reserve(&stack->state.now.frames, 1)) {
 		free(stack);
 		return NULL;
 	}
+	stack->edges = edges ? edges : stack->own_edges;
 	return stack;
+}
+
+struct bt_callstack *bt_callstack_new(void)
+{
+	return new_stack(NULL);
+}
+
+struct bt_callstack *bt_callstack_new_sharing(struct bt_callstack *model)
+{
+	return new_stack(model->edges);
+}
+
+void callstack_forget(struct bt_callstack *stack)
+{
+	stack->state.now.frames.count = 0;
+}
+
+uint64_t callstack_item_count(const struct bt_callstack *stack)
+{
+	return stack->state.items;
 }
 
 void bt_callstack_free(struct bt_callstack *stack)
@@ -108,21 +129,6 @@ static inline enum bt_transfer push(struct bt_callstack *stack, enum bt_transfer
 	now->frames.items[now->frames.count++] =
 		(struct frame){ { how, entry, call_site, return_address, UNNUMBERED }, 0 };
 	return how;
-}
-
-static bool is_tail(const struct frame *frame)
-{
-	return frame->public.entered_by == BT_TRANSFER_TAIL_CALL;
-}
-
-/* Returns the index of the frame that a return would leave, skipping the tail calls above it. */
-static size_t innermost_called(const struct stack *stack)
-{
-	size_t index = stack->frames.count - 1;
-
-	while (index && is_tail(&stack->frames.items[index]))
-		index--;
-	return index;
 }
 
 static bool returns_to(const struct frame *frame, uint64_t address)
@@ -236,7 +242,7 @@ static enum bt_transfer tail_call(struct bt_callstack *stack, const struct bt_it
 static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *space,
 			     const struct bt_item *item, bool direct)
 {
-	const enum edge edge = edge_of(&stack->edges, space, item->from, item->to);
+	const enum edge edge = edge_of(stack->edges, space, item->from, item->to);
 	struct stack *now = &stack->state.now;
 	size_t kept;
 
@@ -290,7 +296,7 @@ static enum bt_transfer stray_return(struct bt_callstack *stack, const struct bt
 	}
 	if (switch_back(stack, item->to))
 		return BT_TRANSFER_SWITCH;
-	edge = edge_of(&stack->edges, space, item->from, item->to);
+	edge = edge_of(stack->edges, space, item->from, item->to);
 	if (edge == EDGE_ENTRY)
 		return switch_to_new(stack, item->to);
 	if (!called)
@@ -310,7 +316,7 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 
 	if (item->kind == BT_KIND_CALL && item->to == next)
 		return BT_TRANSFER_NONE;
-	if (edge_of(&stack->edges, space, item->from, item->to) == EDGE_SETJMP)
+	if (edge_of(stack->edges, space, item->from, item->to) == EDGE_SETJMP)
 		vec_last(&stack->state.now.frames)->setjmp_site = next;
 	return push(stack, BT_TRANSFER_CALL, item->to, item->from, next);
 }
@@ -468,7 +474,7 @@ static bool stays_local(struct bt_callstack *stack, const struct bt_space *space
 {
 	return (item->kind == BT_KIND_COND || item->kind == BT_KIND_JUMP) && !item->reason &&
 	       bt_item_has(item, BT_HAS_TO) && stack->state.now.frames.count &&
-	       edge_of(&stack->edges, space, item->from, item->to) == EDGE_LOCAL;
+	       edge_of(stack->edges, space, item->from, item->to) == EDGE_LOCAL;
 }
 
 int64_t callstack_apply_batch(struct bt_callstack *stack, const struct bt_batch *batch)

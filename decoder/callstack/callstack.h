@@ -1,4 +1,4 @@
-/* The functions of a call stack that the index needs beyond the public interface. */
+/* The functions of a call stack that the core needs beyond the public interface. */
 #ifndef DECODER_CALLSTACK_CALLSTACK_H
 #define DECODER_CALLSTACK_CALLSTACK_H
 
@@ -12,5 +12,11 @@ int64_t callstack_apply_batch(struct bt_callstack *stack, const struct bt_batch 
 
 /* Brings the stack to its state inside the run that will be applied next. */
 void callstack_enter_run(struct bt_callstack *stack, const struct bt_item *run);
+
+/* Drops all frames, as a gap does. */
+void callstack_forget(struct bt_callstack *stack);
+
+/* Returns how many items have been applied. */
+uint64_t callstack_item_count(const struct bt_callstack *stack);
 
 #endif

@@ -6,6 +6,10 @@
 
 #include <btplug/callstack.h>
 
+enum {
+	MAX_FRAMES = 1 << 20 /* beyond this, the outer half is forgotten */
+};
+
 struct frame {
 	struct bt_frame public;
 	uint64_t setjmp_site;
@@ -27,9 +31,25 @@ struct stack_state {
 
 struct bt_callstack {
 	struct stack_state state;
-	struct edge_cache edges;
-	bool failed; /* see bt_callstack_failed */
+	struct edge_cache *edges; /* `own_edges`, or those of another stack */
+	bool failed;              /* see bt_callstack_failed */
+	struct edge_cache own_edges[];
 };
+
+static inline bool is_tail(const struct frame *frame)
+{
+	return frame->public.entered_by == BT_TRANSFER_TAIL_CALL;
+}
+
+/* Returns the index of the frame that a return would leave, skipping the tail calls above it. */
+static inline size_t innermost_called(const struct stack *stack)
+{
+	size_t index = stack->frames.count - 1;
+
+	while (index && is_tail(&stack->frames.items[index]))
+		index--;
+	return index;
+}
 
 static inline void forget_parked(struct stack_state *state)
 {

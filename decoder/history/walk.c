@@ -15,7 +15,7 @@ static bool hand_over(struct walker *walker, const struct bt_batch *batch)
 	return true;
 }
 
-bool walker_deliver(struct walker *walker, struct bt_batch batch)
+static bool deliver_selected(struct walker *walker, struct bt_batch batch)
 {
 	const struct bt_selection *selection = &walker->walk->selection;
 	const struct bt_item *end = batch.items + batch.count;
@@ -35,6 +35,21 @@ bool walker_deliver(struct walker *walker, struct bt_batch batch)
 			return false;
 	}
 	return true;
+}
+
+/* The filter sees all of a thread's items, so that it knows of calls from before a --time. */
+bool walker_deliver(struct walker *walker, struct bt_batch batch)
+{
+	struct call_filter *filter = walker->request.filter;
+
+	if (!filter || !selection_has_thread(&walker->walk->selection, batch.thread))
+		return deliver_selected(walker, batch);
+	walker->out_of_memory |=
+		!call_filter_apply(filter, &walker->threads[batch.thread->index].filtered, &batch);
+	if (walker->out_of_memory || !deliver_selected(walker, batch))
+		return false;
+	walker->is_finished = filter->is_done;
+	return !walker->is_finished;
 }
 
 static bool deliver_unexplained_gap(struct walker *walker, struct bt_batch batch)
@@ -162,7 +177,9 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 				       .context = walker };
 	enum bt_walk_end end;
 
-	if (request->output == WALK_TOTALS) {
+	if (request->output == WALK_CALL_COSTS) {
+		merge.output = OUTPUT_CALL_COSTS;
+	} else if (request->output == WALK_TOTALS) {
 		merge.output = OUTPUT_TOTALS;
 		merge.totals = request->totals;
 	} else if (request->output == WALK_RUN_COUNTS) {
@@ -177,11 +194,10 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 	/* A selection by time can begin at any run, so it needs them all. */
 	if (walker->walk->selection.time_count)
 		merge.output = OUTPUT_ITEMS;
-	end = pt_merge(&walker->recording->trace, &merge, error);
-	if (!walker->out_of_memory)
-		return end;
-	bt_fail_no_memory(error);
-	return BT_WALK_FAILED;
+	/* Runs that are only counted would bypass the filter. */
+	if (request->filter && merge.output != OUTPUT_CALLS && merge.output != OUTPUT_CALL_COSTS)
+		merge.output = OUTPUT_ITEMS;
+	return pt_merge(&walker->recording->trace, &merge, error);
 }
 
 static enum bt_walk_end walk_single(struct walker *walker, struct bt_error *error)
@@ -198,8 +214,13 @@ static enum bt_walk_end walk_single(struct walker *walker, struct bt_error *erro
 	else
 		end = walk_samples(walker, window && window < samples ? samples - window : 0,
 				   samples, error);
+	for (uint32_t i = 0; i < recording->summary.thread_count; i++)
+		bt_callstack_free(walker->threads[i].filtered.stack);
 	free(walker->threads);
-	return end;
+	if (!walker->out_of_memory)
+		return walker->is_finished ? BT_WALK_WHOLE : end;
+	bt_fail_no_memory(error);
+	return BT_WALK_FAILED;
 }
 
 enum bt_walk_end walk_again(const struct bt_recording *recording, const struct bt_walk *walk,
@@ -234,6 +255,8 @@ enum bt_walk_end walk_recording(const struct bt_recording *recording, const stru
 	struct walker walker = { .recording = recording, .walk = walk, .request = request };
 	enum bt_walk_end end = BT_WALK_FAILED;
 
+	if (walk->selection.under && !request.filter)
+		return walk_under(recording, walk, request, error);
 	if (!recording->members.count)
 		end = walk_single(&walker, error);
 	else if (request.output != WALK_RESUME_POINTS && request.output != WALK_ONE_THREAD)

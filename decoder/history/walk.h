@@ -5,6 +5,7 @@
 #ifndef DECODER_HISTORY_WALK_H
 #define DECODER_HISTORY_WALK_H
 
+#include "decoder/callstack/call_filter.h"
 #include "decoder/history/pauses.h"
 #include "decoder/pt/fast/run_counter.h"
 #include "decoder/pt/redecode.h"
@@ -35,6 +36,8 @@ enum walk_output {
 	WALK_RESUME_POINTS,
 	/* The visitor gets only the batches of `thread`. */
 	WALK_ONE_THREAD,
+	/* The visitor gets every batch, but runs may be left out as in OUTPUT_CALL_COSTS. */
+	WALK_CALL_COSTS,
 };
 
 /* What a walk is to produce. `output` says which member of the union is valid, if any. */
@@ -46,6 +49,8 @@ struct walk_request {
 		struct resume_point *resume_point;
 		const struct bt_thread *thread;
 	};
+	/* Applies bt_selection.under. If this is NULL, walk_recording makes its own filter. */
+	struct call_filter *filter;
 };
 
 /* WALK_RESUME_POINTS and WALK_ONE_THREAD fail on a merged recording. */

@@ -13,10 +13,12 @@ struct walker {
 	struct walk_request request;
 	bool may_have_holes; /* see pause_classify */
 	bool out_of_memory;
+	bool is_finished; /* the walk was ended because nothing more can be selected */
 	struct walked_thread {
 		struct last_seen last_seen;
 		bool is_exact; /* its items no longer depend on the trace before the window */
 		bool counted;  /* it is included in bt_totals.threads */
+		struct filtered_thread filtered;
 	} * threads;
 };
 
@@ -39,6 +41,10 @@ enum bt_walk_end walk_samples(struct walker *walker, size_t first, size_t end,
 /* Calls walk_recording for each member of a merged recording. */
 enum bt_walk_end walk_members(const struct bt_recording *merged, const struct bt_walk *walk,
 			      struct walk_request request, struct bt_error *error);
+
+/* Calls walk_recording with a filter for bt_selection.under. */
+enum bt_walk_end walk_under(const struct bt_recording *recording, const struct bt_walk *walk,
+			    struct walk_request request, struct bt_error *error);
 
 void totals_add(struct bt_totals *totals, const struct bt_batch *batch);
 

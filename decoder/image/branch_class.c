@@ -17,13 +17,36 @@ static size_t hot_name_length(const char *name)
 	return cold ? (size_t)(cold - name) : strlen(name);
 }
 
+bool names_are_parts_of_one(const char *a, const char *b)
+{
+	size_t length;
+
+	if (!a || !b || *a != *b)
+		return false;
+	length = hot_name_length(a);
+	return length == hot_name_length(b) && (a[length] || b[length]) && !strncmp(a, b, length);
+}
+
+bool is_setjmp_name(const char *name)
+{
+	return name && (strstr(name, "setjmp") || strstr(name, "getcontext"));
+}
+
 static bool is_same_function(const struct function *a, const struct function *b)
 {
-	if (a->start == b->start)
-		return a->start != a->end;
-	return a->name && b->name && (has_word(a, ".cold") || has_word(b, ".cold")) &&
-	       hot_name_length(a->name) == hot_name_length(b->name) &&
-	       !strncmp(a->name, b->name, hot_name_length(a->name));
+	return a->start == b->start ? a->start != a->end : names_are_parts_of_one(a->name, b->name);
+}
+
+bool jumps_within_function(const struct bt_space *space, uint64_t start, uint64_t from,
+			   uint64_t to)
+{
+	const struct function function = space_function(space, start);
+	const uint64_t size = function.end - function.start;
+
+	if (size)
+		return from - function.start < size && to - function.start < size;
+	return !space_function(space, from).end && !space_function(space, to).end &&
+	       space_mapping(space, start) == space_mapping(space, to);
 }
 
 bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b)
@@ -46,8 +69,7 @@ enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to
 	if (target.start == target.end)
 		return unwinds ? EDGE_FOREIGN : EDGE_LOCAL;
 	if (target.start == to && !has_word(&target, ".cold"))
-		return has_word(&target, "setjmp") || has_word(&target, "getcontext") ? EDGE_SETJMP
-										      : EDGE_ENTRY;
+		return is_setjmp_name(target.name) ? EDGE_SETJMP : EDGE_ENTRY;
 	return unwinds || (source.name && target.name) || !here || here->binary != there->binary
 		       ? EDGE_FOREIGN
 		       : EDGE_INTERIOR;

@@ -43,6 +43,19 @@ static inline enum edge edge_of(struct edge_cache *cache, const struct bt_space 
 /* Returns true if both addresses are in one known function, counting its cold part. */
 bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b);
 
+/* Returns true if one name is that of the other's cold part. Either may be NULL. */
+bool names_are_parts_of_one(const char *a, const char *b);
+
+/* Returns true for setjmp and getcontext, as in EDGE_SETJMP. The name may be NULL. */
+bool is_setjmp_name(const char *name);
+
+/*
+ * Returns true if the code from `start` to a jump at `from`, and the jump's target, are all in one
+ * function, or all in no known function of one mapping.
+ */
+bool jumps_within_function(const struct bt_space *space, uint64_t start, uint64_t from,
+			   uint64_t to);
+
 /* Returns true if the run ends in the sigreturn system call, which leaves a signal handler. */
 bool is_sigreturn(const struct bt_space *space, const struct bt_item *run);
 

@@ -325,7 +325,8 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_reque
 	const unsigned wanted = merge->walk->detail == BT_DETAIL_PSB ? 1
 				: merge->walk->jobs                  ? merge->walk->jobs
 								     : available_cores();
-	const bool lists = merge->output == OUTPUT_ITEMS || merge->output == OUTPUT_CALLS;
+	const bool lists = merge->output == OUTPUT_ITEMS || merge->output == OUTPUT_CALLS ||
+			   merge->output == OUTPUT_CALL_COSTS;
 	struct merger merger = { .trace = trace,
 				 .merge = merge,
 				 .workers = MIN(wanted, MAX_WORKERS) };

@@ -42,6 +42,12 @@ struct bt_frame {
 
 /* Returns NULL on allocation failure. */
 struct bt_callstack *bt_callstack_new(void);
+
+/*
+ * Like bt_callstack_new, but uses the 64 kB cache of `model`, so a stack costs only its frames.
+ * `model` must outlive the new stack, and only one thread at a time may use stacks that share.
+ */
+struct bt_callstack *bt_callstack_new_sharing(struct bt_callstack *model);
 void bt_callstack_free(struct bt_callstack *stack);
 
 /*

@@ -49,6 +49,11 @@ enum bt_item_flag {
 	BT_UNCOUNTED_LOOP = 1 << 10,
 	/* The last item of a thread that a signal killed. See bt_recording_killed_process. */
 	BT_FATAL_SIGNAL = 1 << 11,
+	/*
+	 * With bt_selection.under: a pause that stands for the caller of a selected call, or the run
+	 * that ends such a call.
+	 */
+	BT_SELECTION_EDGE = 1 << 12,
 };
 
 /* As in perf_event. A wrong-path branch is no part of the retired flow. */
@@ -186,6 +191,8 @@ struct bt_time_range {
 	uint64_t last;
 };
 
+struct bt_function;
+
 /* An empty list selects everything. */
 struct bt_selection {
 	const int32_t *pids;
@@ -204,6 +211,13 @@ struct bt_selection {
 	 * `core` are kept, or those of the first kind if `core` is NULL.
 	 */
 	bool times_one_core;
+	/*
+	 * If not NULL, selects only what ran inside this function and its callees. Each call begins
+	 * with a pause of BT_KIND_START and the call's branch without its run, and its last run has
+	 * no `to`. The walk ignores `window`, and needs more detail than the quick modes have.
+	 */
+	const struct bt_function *under;
+	uint64_t call; /* if not 0, only this call of `under`: see bt_call_listener.only */
 };
 
 enum bt_detail {

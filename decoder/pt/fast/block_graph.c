@@ -32,13 +32,17 @@ cache_ref graph_add_head(struct decode_cache *cache, uint32_t key, code_key code
 	return head.node && cache_insert(cache, key, &head) ? head.node : 0;
 }
 
-static bool is_filtered_out(const struct bt_walk *walk, const struct block_node *node,
+static bool is_filtered_out(const struct decode_cache *cache, const struct block_node *node,
 			    const struct block *block)
 {
 	const struct bt_space *space = code_key_space(node->code);
+	const struct bt_walk *walk = cache->filter_walk;
 
-	return (block->branch.kind == BT_KIND_COND || block->branch.kind == BT_KIND_JUMP) &&
-	       edge_classify(space, block->last, block->branch.target) == EDGE_LOCAL &&
+	if (block->branch.kind != BT_KIND_COND && block->branch.kind != BT_KIND_JUMP)
+		return false;
+	if (cache->filters_for_costs)
+		return jumps_within_function(space, node->start, block->last, block->branch.target);
+	return walk && edge_classify(space, block->last, block->branch.target) == EDGE_LOCAL &&
 	       !(walk->keeps_run && walk->keeps_run(walk->keeps_context, space, node->start));
 }
 
@@ -48,7 +52,7 @@ void graph_scan_new(struct decode_cache *cache, struct block_node *node)
 	const struct block block = block_scan_cached(&cache->insns, code_key_space(node->code),
 						     node->block, UINT64_MAX, node->code & 1);
 	const bool filtered_out =
-		cache->filter_walk && is_filtered_out(cache->filter_walk, node, &block);
+		is_filtered_out(cache, node, &block);
 	uint8_t state = NODE_UNSCANNED;
 
 	if (!atomic_compare_exchange_strong(&node->state, &state, NODE_SCANNING)) {

@@ -40,7 +40,7 @@ struct block_node {
 	uint8_t kind;   /* enum bt_kind; unknown if the code cannot be decoded */
 	uint8_t size;
 	_Atomic uint8_t state; /* enum node_state */
-	bool is_filtered_out;  /* see BT_DETAIL_CALLS */
+	bool is_filtered_out;  /* see OUTPUT_CALLS and OUTPUT_CALL_COSTS */
 	code_key code;
 	_Atomic cache_ref taken; /* a direct branch's target */
 	_Atomic cache_ref after; /* a call's return site; else the next block of the same run */

@@ -28,10 +28,17 @@ static bool apportions(const struct step_log *log, const struct item_builder *bu
 	       (log->output == OUTPUT_PACKED_RUNS && builder->trace->has_cycles);
 }
 
+/* Whether the runs of a full log are added up or filtered without being expanded. */
+static bool summarizes(const struct step_log *log, const struct item_builder *builder)
+{
+	return log->output != OUTPUT_ITEMS && log->output != OUTPUT_CALL_COSTS &&
+	       !apportions(log, builder);
+}
+
 void step_log_reopen(struct step_log *log, const struct item_builder *builder)
 {
 	const bool needs_listed_start =
-		log->output && !apportions(log, builder) && !has_listed_start(builder);
+		summarizes(log, builder) && !has_listed_start(builder);
 
 	log->count = log->edge_count = log->mark_count = 0;
 	log->work = 0;
@@ -206,6 +213,72 @@ static bool list_around_packed(const struct expanded_runs *expanded, struct item
 	return list_runs(expanded, builder, split->past, expanded->count);
 }
 
+/*
+ * Chooses the runs to list for OUTPUT_CALL_COSTS, and returns their number. Besides those that are
+ * not filtered out, they are the last run and the runs at which the cycles or the time advance,
+ * since the settler shares out what lies between two such runs. `ends` gets the instructions from
+ * the start of the log to the end of each chosen run.
+ */
+static size_t choose_cost_runs(const struct expanded_runs *expanded, uint16_t *chosen,
+			       uint32_t *ends)
+{
+	bool is_needed[STEP_LOG_RUNS + 1];
+	uint8_t *arena = expanded->arena;
+	uint32_t insns = 0;
+	size_t count = 0;
+
+	memset(is_needed, 0, expanded->count + 1);
+	for (size_t i = 1; expanded->time_varies && i < expanded->count; i++)
+		is_needed[i] = expanded->times[i] != expanded->times[i - 1];
+	for (size_t i = 0; i < expanded->stamp_count; i++)
+		is_needed[expanded->stamps[i].item] = true;
+	is_needed[0] = is_needed[expanded->count - 1] = true;
+	for (size_t i = 0, runs = expanded->count; i < runs; i++) {
+		const struct block_node *node = node_at(arena, expanded->nodes[i]);
+
+		insns += node->insns;
+		chosen[count] = (uint16_t)i;
+		ends[count] = insns;
+		count += !node->is_filtered_out | is_needed[i];
+	}
+	return count;
+}
+
+static bool list_cost_runs(const struct expanded_runs *expanded, struct item_builder *builder)
+{
+	uint16_t chosen[STEP_LOG_RUNS + 1];
+	uint32_t ends[1 + STEP_LOG_RUNS + 1];
+	const size_t count = choose_cost_runs(expanded, chosen, ends + 1);
+	struct decoded_segment *out = builder->out;
+	struct bt_item *items = builder_room(builder, count);
+	const uint16_t flags = builder->flags | BT_HAS_TO;
+	uint8_t *arena = expanded->arena;
+
+	if (!items || !decoded_reserve(out, &out->stamps, expanded->stamp_count))
+		return false;
+	ends[0] = 0;
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(items + i + ITEMS_AHEAD, 1);
+		node_to_run(node_at(arena, expanded->nodes[chosen[i]]),
+			    node_at(arena, expanded->nodes[chosen[i] + 1])->start, flags, &items[i]);
+		items[i].insns = ends[i + 1] - ends[i];
+		items[i].time = expanded_time(expanded, chosen[i]);
+	}
+	for (size_t i = 0, item = 0; i < expanded->stamp_count; i++) {
+		struct cycle_stamp stamp = expanded->stamps[i];
+
+		while (item < count && chosen[item] < stamp.item)
+			item++;
+		if (item < count)
+			stamp.position +=
+				items[item].insns - node_at(arena, expanded->nodes[stamp.item])->insns;
+		stamp.item = out->items.count + item;
+		out->stamps.items[out->stamps.count++] = stamp;
+	}
+	out->items.count += count;
+	return true;
+}
+
 static bool list(struct step_log *log, struct item_builder *builder, uint8_t *arena, cache_ref end,
 		 bool lost)
 {
@@ -220,6 +293,8 @@ static bool list(struct step_log *log, struct item_builder *builder, uint8_t *ar
 	if (!log->needs_times)
 		log->time = clock_time(&builder->clock);
 	expand_times(log, &expanded, first_runs);
+	if (!lost && log->output == OUTPUT_CALL_COSTS && expanded.count)
+		return list_cost_runs(&expanded, builder);
 	if (!lost && apportions(log, builder) &&
 	    cycle_split_find(&split, &expanded, builder->trace->has_cycles, log->needs_times))
 		return list_around_packed(&expanded, builder, &split);
@@ -304,7 +379,7 @@ bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t 
 		    cache_ref end, bool lost)
 {
 	const bool is_inner =
-		log->output && log->room == STEP_LOG_CAPACITY && !lost && !apportions(log, builder);
+		summarizes(log, builder) && log->room == STEP_LOG_CAPACITY && !lost;
 	const uint64_t cycles = is_inner ? sum_cycles(log) : 0;
 	bool ok;
 

@@ -27,6 +27,11 @@ enum decode_output {
 	OUTPUT_PACKED_RUNS, /* packed runs, each with its share of the cycles */
 	/* Packed runs that also have a share of the time. An ITEM_CLOCK stands in their place. */
 	OUTPUT_TIMED_RUNS,
+	/*
+	 * Items, except that a run which jumps within its function may be left out. The next item
+	 * then includes its instructions, so every function and call gets its exact cost.
+	 */
+	OUTPUT_CALL_COSTS,
 };
 
 /*

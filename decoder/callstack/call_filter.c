@@ -1,0 +1,209 @@
+#include "decoder/callstack/call_filter.h"
+
+#include "decoder/callstack/callstack.h"
+#include "decoder/image/branch_class.h"
+#include "decoder/sideband/selection.h"
+
+#include <support/util.h>
+
+enum {
+	PAGE_BYTES = 4096
+};
+
+bool call_counter_matches(struct call_counter *counter, const struct bt_callstack *stack,
+			  const struct bt_space *space, enum bt_transfer transfer)
+{
+	const struct bt_place *entry = &counter->function->entry;
+	struct bt_place place;
+	uint64_t address;
+
+	if (!transfer_is_call(transfer))
+		return false;
+	address = bt_callstack_frame(stack, 0)->entry;
+	if (address == counter->address && space == counter->space)
+		return true;
+	/* Wherever a binary is mapped, a function has the same offset in its page. */
+	if ((address - entry->address) % PAGE_BYTES)
+		return false;
+	place = bt_place_at(space, address);
+	if (place.binary != entry->binary || place.link_address != entry->link_address)
+		return false;
+	counter->space = space;
+	counter->address = address;
+	return true;
+}
+
+/* Returns whether an address is in the filter's function, or in its cold part. */
+static bool is_in_function(const struct call_filter *filter, const struct bt_space *space,
+			   uint64_t address)
+{
+	const struct bt_function *wanted = filter->counter.function;
+	struct bt_function found;
+
+	return bt_function_at(space, address, &found) && found.entry.binary == wanted->entry.binary &&
+	       (found.entry.link_address == wanted->entry.link_address ||
+		names_are_parts_of_one(found.name, wanted->name));
+}
+
+/* Marks the frame at an index from the innermost as the one that the thread is inside. */
+static void go_inside(struct filtered_thread *thread, size_t index)
+{
+	thread->is_inside = true;
+	thread->at = bt_callstack_depth(thread->stack);
+	thread->at.depth -= (int64_t)index;
+	thread->serial = bt_callstack_frame(thread->stack, index)->serial;
+}
+
+/* Returns whether the function's frame is still there, and is not being used for a new call. */
+static bool stays_inside(const struct filtered_thread *thread, enum bt_transfer transfer)
+{
+	const struct bt_depth now = bt_callstack_depth(thread->stack);
+	const struct bt_frame *frame;
+
+	if (!bt_callstack_size(thread->stack) || now.epoch != thread->at.epoch ||
+	    now.depth < thread->at.depth + transfer_is_call(transfer))
+		return false;
+	/* A very deep stack forgets its outer frames. */
+	frame = bt_callstack_frame(thread->stack, (size_t)(now.depth - thread->at.depth));
+	return !frame || frame->serial == thread->serial;
+}
+
+static bool emit(struct call_filter *filter, struct bt_item item)
+{
+	return vec_push(&filter->items, item);
+}
+
+/* Emits the pause that begins a stretch of selected history. */
+static bool emit_start(struct call_filter *filter, const struct bt_item *cause, uint64_t address,
+		       uint16_t flags)
+{
+	return emit(filter, (struct bt_item){ .to = address,
+					      .time = cause->time,
+					      .flags = flags | BT_HAS_TO | (cause->flags & BT_32BIT),
+					      .type = BT_ITEM_PAUSE,
+					      .kind = BT_KIND_START });
+}
+
+/* The call is selected as a branch, but not the caller's instructions that led up to it. */
+static bool emit_call(struct call_filter *filter, const struct filtered_thread *thread,
+		      const struct bt_item *item)
+{
+	const uint16_t kept = BT_HAS_FROM | BT_HAS_TO | BT_32BIT | BT_IN_TRANSACTION;
+	struct bt_item call = { .from = item->from,
+				.to = item->to,
+				.time = item->time,
+				.flags = item->flags & kept,
+				.type = item->type,
+				.kind = item->kind,
+				.size = item->size };
+
+	/* A retpoline calls by returning. */
+	if (call.kind == BT_KIND_RET)
+		call.kind = BT_KIND_IND_JUMP;
+	return emit_start(filter, item, bt_callstack_frame(thread->stack, 0)->call_site,
+			  BT_SELECTION_EDGE) &&
+	       emit(filter, call);
+}
+
+/* The run that leaves the function loses its target, as at the edge of an address filter. */
+static bool emit_exit(struct call_filter *filter, struct bt_item item, enum bt_transfer transfer)
+{
+	if (item.type == BT_ITEM_GAP)
+		return emit(filter, item);
+	if (item.type != BT_ITEM_RUN)
+		return true;
+	item.to = 0;
+	item.flags &= (uint16_t)~BT_HAS_TO;
+	if (transfer != BT_TRANSFER_START && transfer != BT_TRANSFER_SWITCH)
+		item.flags |= BT_SELECTION_EDGE;
+	return emit(filter, item);
+}
+
+/* Resumes the selection if a stack that begins or comes back has the function on it. */
+static bool look_for_frame(struct call_filter *filter, struct filtered_thread *thread,
+			   const struct bt_space *space, const struct bt_item *item, uint64_t address)
+{
+	const uint64_t wanted = filter->selection->call;
+
+	for (size_t index = bt_callstack_size(thread->stack); index--;) {
+		const struct bt_frame *frame = bt_callstack_frame(thread->stack, index);
+
+		if (wanted ? thread->serial && frame->serial == thread->serial
+			   : is_in_function(filter, space, frame->entry)) {
+			go_inside(thread, index);
+			return emit_start(filter, item, address, 0);
+		}
+	}
+	return true;
+}
+
+static bool filter_item(struct call_filter *filter, struct filtered_thread *thread,
+			const struct bt_batch *batch, const struct bt_item *item)
+{
+	const struct bt_selection *selection = filter->selection;
+	const uint64_t index = callstack_item_count(thread->stack);
+	enum bt_transfer transfer;
+
+	if (item->type == BT_ITEM_RUN && bt_item_is_retired(item) &&
+	    (!bt_callstack_size(thread->stack) || bt_item_breaks_flow(item))) {
+		callstack_enter_run(thread->stack, item);
+		thread->is_inside = false;
+		if (!look_for_frame(filter, thread, batch->space, item,
+				    bt_callstack_frame(thread->stack, 0)->entry))
+			return false;
+	}
+	transfer = bt_callstack_apply(thread->stack, batch->space, item);
+	if (thread->is_inside) {
+		thread->is_inside = (transfer == BT_TRANSFER_NONE && item->type == BT_ITEM_RUN) ||
+				    stays_inside(thread, transfer);
+		if (!(thread->is_inside ? emit(filter, *item) : emit_exit(filter, *item, transfer)))
+			return false;
+		filter->span.last_item = item->type == BT_ITEM_RUN ? index : filter->span.last_item;
+		filter->span.has_ended = !thread->is_inside && transfer != BT_TRANSFER_NONE &&
+					 transfer != BT_TRANSFER_START &&
+					 transfer != BT_TRANSFER_SWITCH;
+		filter->is_done = selection->call && filter->span.has_ended;
+	}
+	if (transfer == BT_TRANSFER_NONE)
+		return true;
+	if (!transfer_is_call(transfer))
+		return thread->is_inside || transfer == BT_TRANSFER_RETURN ||
+		       transfer == BT_TRANSFER_UNWIND ||
+		       look_for_frame(filter, thread, batch->space, item, item->to);
+	if (!call_counter_matches(&filter->counter, thread->stack, batch->space, transfer))
+		return true;
+	if (selection->call &&
+	    (!selection_has_batch(selection, batch) || !selection_has_time(selection, item->time) ||
+	     ++filter->counter.count != selection->call))
+		return true;
+	if (thread->is_inside)
+		return true;
+	go_inside(thread, 0);
+	filter->span = (struct bt_call_span){ *batch->thread, index, .last_item = index };
+	return emit_call(filter, thread, item);
+}
+
+bool call_filter_apply(struct call_filter *filter, struct filtered_thread *thread,
+		       struct bt_batch *batch)
+{
+	const bool has_marker = batch->count && batch->items->type == BT_ITEM_SAMPLE;
+
+	if ((!filter->model_stack && !(filter->model_stack = bt_callstack_new())) ||
+	    (!thread->stack && !(thread->stack = bt_callstack_new_sharing(filter->model_stack))))
+		return false;
+	filter->items.count = 0;
+	if (has_marker && !emit(filter, *batch->items))
+		return false;
+	for (size_t i = 0; i < batch->count && !filter->is_done; i++)
+		if (!filter_item(filter, thread, batch, &batch->items[i]))
+			return false;
+	batch->items = filter->items.items;
+	batch->count = filter->items.count > has_marker ? filter->items.count : 0;
+	return !bt_callstack_failed(thread->stack);
+}
+
+void call_filter_free(struct call_filter *filter)
+{
+	bt_callstack_free(filter->model_stack);
+	vec_free(&filter->items);
+}

@@ -1,0 +1,54 @@
+/*
+ * Inline forms of bt_callstack_apply for the commonest runs, for hot loops. The run must be retired
+ * and have a target, and must join the previous item of a stack that has a frame.
+ */
+#ifndef DECODER_CALLSTACK_PLAIN_TRANSFERS_H
+#define DECODER_CALLSTACK_PLAIN_TRANSFERS_H
+
+#include "decoder/callstack/stack_state.h"
+
+#include <support/util.h>
+
+/*
+ * Applies a call of anything but setjmp, and gives the serial of its frame. Returns false, having
+ * done nothing, if the call is unusual or the stack must grow first.
+ */
+static inline bool callstack_plain_call(struct bt_callstack *stack, const struct bt_item *call,
+					uint64_t *serial)
+{
+	struct stack *now = &stack->state.now;
+	const uint64_t next = call->from + call->size;
+
+	if (unlikely(now->frames.count >= MIN(now->frames.capacity, MAX_FRAMES) || !call->size ||
+		     call->to == next))
+		return false;
+	*serial = 2 * stack->state.items++ + 1;
+	now->frames.items[now->frames.count++] =
+		(struct frame){ { BT_TRANSFER_CALL, call->to, call->from, next, *serial }, 0 };
+	return true;
+}
+
+/*
+ * Applies a return to the innermost call, and returns how many frames it left. Returns 0, having
+ * done nothing, for any other return.
+ */
+static inline size_t callstack_plain_return(struct bt_callstack *stack, const struct bt_item *ret)
+{
+	struct stack *now = &stack->state.now;
+	const size_t count = now->frames.count, called = innermost_called(now);
+
+	if (unlikely(!called || !ret->to ||
+		     now->frames.items[called].public.return_address != ret->to))
+		return 0;
+	now->frames.count = called;
+	stack->state.items++;
+	return count - called;
+}
+
+/* Applies a jump inside a function. */
+static inline void callstack_local_jump(struct bt_callstack *stack)
+{
+	stack->state.items++;
+}
+
+#endif

@@ -1,0 +1,223 @@
+/*
+ * Runs the passes of a call walk. Outer callers take a pass of their own. A tree is built without
+ * that pass for as long as no return reveals such a caller, since most whole recordings have none.
+ */
+#include "decoder/calltree/call_walker.h"
+
+#include "decoder/history/walk.h"
+
+static bool report_progress(void *context, uint64_t done, uint64_t total)
+{
+	struct call_walker *walker = context;
+
+	if (!walker->walk->progress || walker->walk->progress(walker->walk->context, done, total))
+		return true;
+	walker->has_failed = true;
+	return bt_fail_cancelled(walker->error);
+}
+
+/* Returns whether the pass reached the end. */
+static bool run_pass(struct call_walker *walker,
+		     bool (*visit)(void *context, const struct bt_batch *batch))
+{
+	const bool needs_each_run = walker->options && walker->options->visit_run;
+	const struct bt_walk walk = { .selection = walker->walk->selection,
+				      .jobs = walker->walk->jobs,
+				      .libipt_only = walker->walk->libipt_only,
+				      .visit = visit,
+				      .progress = report_progress,
+				      .context = walker };
+	const enum bt_walk_end end = walk_recording(
+		walker->recording, &walk,
+		(struct walk_request){ .output = needs_each_run ? WALK_BATCHES : WALK_CALL_COSTS },
+		walker->error);
+
+	walker->has_failed |= end == BT_WALK_FAILED;
+	return end == BT_WALK_WHOLE;
+}
+
+/* Returns NULL on allocation failure. */
+static struct bt_callstack *stack_ahead(struct call_walker *walker, struct calling_thread *thread)
+{
+	if (!thread->stack_ahead)
+		thread->stack_ahead = bt_callstack_new_sharing(walker->model_stack);
+	return thread->stack_ahead;
+}
+
+static bool find_callers_in(void *context, const struct bt_batch *batch)
+{
+	struct call_walker *walker = context;
+	struct calling_thread *thread = per_thread_at(&walker->threads, batch->thread);
+
+	return stack_ahead(walker, thread) &&
+	       outer_callers_find(&thread->callers, thread->stack_ahead, batch);
+}
+
+/* Sets `must_restart` if there are outer callers. */
+static bool find_callers(struct call_walker *walker)
+{
+	const bool ok = run_pass(walker, find_callers_in);
+
+	walker->knows_callers = true;
+	vec_each(thread, &walker->threads) {
+		outer_callers_sort(&thread->callers);
+		walker->must_restart |= ok && thread->callers.count;
+		bt_callstack_free(thread->stack_ahead);
+		thread->stack_ahead = NULL;
+	}
+	return ok;
+}
+
+/* A sample is short, so its outer callers are found just before it is followed. */
+static bool find_callers_in_sample(struct call_walker *walker, const struct bt_batch *batch)
+{
+	outer_callers *callers = &per_thread_at(&walker->threads, batch->thread)->callers;
+
+	callers->count = 0;
+	if (!find_callers_in(walker, batch))
+		return false;
+	outer_callers_sort(callers);
+	return true;
+}
+
+static bool has_sampled_stacks(const struct bt_summary *summary)
+{
+	return summary->source == BT_SOURCE_LBR && summary->stack_mode == BT_STACK_CALL_STACK;
+}
+
+static bool take_settled_batch(void *context, const struct bt_batch *batch)
+{
+	struct call_walker *walker = context;
+	bool is_full;
+
+	if (has_sampled_stacks(bt_recording_summary(walker->recording)) && !walker->listener
+		    ? !add_sampled_stack(&walker->table, batch)
+		    : (batch->sample && !find_callers_in_sample(walker, batch)) ||
+			      !follow_batch(walker, batch))
+		return false;
+	is_full = walker->spill && walker->table.nodes.count >= walker->max_nodes;
+	/* A part cannot be taken back, so no caller may turn up after the first has been passed on. */
+	if (!walker->knows_callers && (is_full || walker->lacks_callers) &&
+	    (!find_callers(walker) || walker->must_restart))
+		return false;
+	return !is_full || walker->spill(walker);
+}
+
+static bool number_calls(struct call_walker *walker, const struct bt_batch *batch)
+{
+	struct calling_thread *thread = per_thread_at(&walker->threads, batch->thread);
+	struct bt_callstack *stack = stack_ahead(walker, thread);
+
+	for (size_t i = 0; stack && i < batch->count; i++)
+		if (call_counter_matches(&walker->counter, stack, batch->space,
+					 bt_callstack_apply(stack, batch->space, &batch->items[i])) &&
+		    !vec_push(&thread->numbers, ++walker->counter.count))
+			return false;
+	return stack && !bt_callstack_failed(stack);
+}
+
+static bool take_batch(void *context, const struct bt_batch *batch)
+{
+	struct call_walker *walker = context;
+
+	return (!walker->numbers_ahead || number_calls(walker, batch)) &&
+	       bt_settler_add(walker->settler, batch);
+}
+
+/* Frees all of a thread's state but its outer callers. */
+static void reset_thread(struct calling_thread *thread)
+{
+	bt_callstack_free(thread->stack);
+	bt_callstack_free(thread->stack_ahead);
+	vec_free(&thread->frames);
+	vec_free(&thread->calls);
+	vec_free(&thread->numbers);
+	*thread = (struct calling_thread){ .callers = thread->callers };
+}
+
+static bool follow_all(struct call_walker *walker)
+{
+	const struct bt_summary *summary = bt_recording_summary(walker->recording);
+	const bool has_work = summary->has_cycles || summary->has_prediction ||
+			      walker->has_durations || has_sampled_stacks(summary);
+	bool ok;
+
+	node_table_free(&walker->table);
+	walker->gaps = 0;
+	walker->must_restart = false;
+	walker->settler =
+		bt_settler_new(summary, &(struct bt_settling){ true, take_settled_batch, walker });
+	ok = walker->settler && node_table_init(&walker->table, has_work) &&
+	     run_pass(walker, take_batch) && bt_settler_flush(walker->settler);
+	bt_settler_free(walker->settler);
+	vec_each(thread, &walker->threads) {
+		ok = ok && follow_to_end(walker, thread);
+		reset_thread(thread);
+	}
+	return ok;
+}
+
+bool call_walker_run(struct call_walker *walker)
+{
+	const struct bt_summary *summary = bt_recording_summary(walker->recording);
+	const struct bt_function *only = walker->listener ? walker->listener->only : NULL;
+	/* What a callback has been given cannot be taken back. */
+	const bool can_restart = !walker->listener && !(walker->options && walker->options->visit_run);
+	bool ok;
+
+	walker->counter = (struct call_counter){ .function = only };
+	walker->has_durations = bt_has_durations(summary);
+	walker->numbers_ahead =
+		only && summary->source == BT_SOURCE_PT && summary->many_threads &&
+		(summary->has_cycles || walker->has_durations || summary->has_transactions);
+	/* An outer caller has no number, so a listener to one function's calls can do without. */
+	walker->knows_callers = summary->source == BT_SOURCE_LBR || only;
+	walker->model_stack = bt_callstack_new();
+	ok = walker->model_stack && per_thread_init(&walker->threads, summary) &&
+	     (walker->knows_callers || can_restart || find_callers(walker)) &&
+	     (follow_all(walker) || (walker->must_restart && follow_all(walker)));
+	return ok || (!walker->has_failed && bt_fail_no_memory(walker->error));
+}
+
+bool call_walker_drop_nodes(struct call_walker *walker)
+{
+	uint32_t *new_ids = calloc(walker->table.nodes.count, sizeof(*new_ids));
+	bool ok;
+
+	if (!new_ids)
+		return false;
+	vec_each(thread, &walker->threads) {
+		new_ids[thread->node] = true;
+		vec_each(frame, &thread->frames)
+			new_ids[frame->node] = true;
+	}
+	ok = node_table_keep(&walker->table, new_ids);
+	vec_each(thread, &walker->threads) {
+		thread->node = new_ids[thread->node];
+		vec_each(frame, &thread->frames)
+			frame->node = new_ids[frame->node];
+	}
+	free(new_ids);
+	return ok;
+}
+
+void call_walker_free(struct call_walker *walker)
+{
+	vec_each(thread, &walker->threads) {
+		reset_thread(thread);
+		vec_free(&thread->callers);
+	}
+	vec_free(&walker->threads);
+	bt_callstack_free(walker->model_stack);
+	node_table_free(&walker->table);
+}
+
+bool bt_calls_walk(const struct bt_recording *recording, const struct bt_walk *walk,
+		   const struct bt_call_listener *listener, struct bt_error *error)
+{
+	struct call_walker walker = { recording, walk, error, .listener = listener };
+	const bool ok = call_walker_run(&walker);
+
+	call_walker_free(&walker);
+	return ok;
+}

@@ -1,0 +1,78 @@
+/*
+ * The call walker follows each thread's call stack, and keeps a node of the node table for each
+ * open frame. It charges work to those nodes, and reports calls to a listener. Only this folder
+ * includes this header.
+ */
+#ifndef DECODER_CALLTREE_CALL_WALKER_H
+#define DECODER_CALLTREE_CALL_WALKER_H
+
+#include "decoder/callstack/call_filter.h"
+#include "decoder/calltree/node_table.h"
+#include "decoder/calltree/outer_callers.h"
+
+#include <btplug/settle.h>
+#include <support/per_thread.h>
+
+struct open_frame {
+	uint64_t id;    /* the stack frame's serial, or else identifies an outer caller */
+	uint64_t start; /* the run-time address of the function */
+	uint32_t size;  /* of the function; 0 makes every run take the slow path */
+	uint32_t node;
+	bool is_reported;
+};
+
+struct calling_thread {
+	struct bt_calling_thread public;
+	const struct bt_space *space;
+	uint32_t node; /* that of its name and space */
+	struct bt_callstack *stack;
+	size_t stack_size;              /* when the frames were last made to match the stack */
+	VEC(struct open_frame) frames;  /* the innermost last */
+	VEC(struct bt_open_call) calls; /* holds `public.calls` */
+	outer_callers callers;
+	struct bt_callstack *stack_ahead; /* sees items before `stack` does */
+	/* The numbers of calls that `stack_ahead` has seen; those from `next_number` on are unused. */
+	VEC(uint64_t) numbers;
+	size_t next_number;
+};
+
+struct call_walker {
+	const struct bt_recording *recording;
+	const struct bt_walk *walk;
+	struct bt_error *error;
+	/* With a listener, no tree is built: each node is a child of its thread's node. */
+	const struct bt_call_listener *listener;
+	const struct bt_calltree_options *options;
+	/* Called between batches when the table has `max_nodes`; may raise that limit. */
+	bool (*spill)(struct call_walker *walker);
+	size_t max_nodes;
+
+	struct node_table table;
+	PER_THREAD(struct calling_thread) threads;
+	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
+	struct call_counter counter; /* with bt_call_listener.only */
+	struct bt_settler *settler;
+	bool has_durations;
+	bool numbers_ahead; /* calls are numbered before the settler can reorder the threads */
+	bool knows_callers; /* the outer callers have been looked for */
+	bool lacks_callers; /* a return has revealed an outer caller */
+	bool must_restart;
+	bool has_failed; /* and `error` is set */
+	uint64_t gaps;
+};
+
+/* In follow.c. These return false on allocation failure. */
+bool follow_batch(struct call_walker *walker, const struct bt_batch *batch);
+bool follow_to_end(struct call_walker *walker, struct calling_thread *thread);
+
+/* In sampled_stacks.c: adds the call stack of one sample. Returns false on allocation failure. */
+bool add_sampled_stack(struct node_table *table, const struct bt_batch *batch);
+
+/* In call_walker.c. The caller sets the members up to `max_nodes`, and zeroes the rest. */
+bool call_walker_run(struct call_walker *walker);
+void call_walker_free(struct call_walker *walker);
+
+/* Keeps only the nodes of open frames, with their counts zeroed. False on allocation failure. */
+bool call_walker_drop_nodes(struct call_walker *walker);
+
+#endif

@@ -1,0 +1,69 @@
+/* Walks only the calls of one function, and finds where one of them lies. */
+#include "decoder/history/walker.h"
+
+#include "decoder/pt/flow/quick_decoder.h"
+
+#include <inttypes.h>
+
+/* Fails if the selection names a call that the history does not have. */
+static enum bt_walk_end walk_filtered(const struct bt_recording *recording,
+				      const struct bt_walk *walk, struct walk_request request,
+				      struct bt_call_span *span, struct bt_error *error)
+{
+	const struct bt_selection *selection = &walk->selection;
+	struct call_filter filter = { selection, .counter.function = selection->under };
+	struct bt_walk whole = *walk;
+	enum bt_walk_end end;
+
+	whole.window = 0;
+	request.filter = &filter;
+	end = walk_recording(recording, &whole, request, error);
+	*span = filter.span;
+	call_filter_free(&filter);
+	if (end != BT_WALK_WHOLE || filter.counter.count >= selection->call)
+		return end;
+	bt_fail(error, "there is no call %" PRIu64 " of %s; the history has %" PRIu64,
+		selection->call, selection->under->name ? selection->under->name : "the function",
+		filter.counter.count);
+	return BT_WALK_FAILED;
+}
+
+enum bt_walk_end walk_under(const struct bt_recording *recording, const struct bt_walk *walk,
+			    struct walk_request request, struct bt_error *error)
+{
+	struct bt_call_span span;
+
+	if (!detail_is_quick(walk->detail))
+		return walk_filtered(recording, walk, request, &span, error);
+	bt_fail(error, "the quick modes show no calls, so they cannot be limited to a function");
+	return BT_WALK_FAILED;
+}
+
+static bool ignore_batch(void *context, const struct bt_batch *batch)
+{
+	(void)context;
+	(void)batch;
+	return true;
+}
+
+bool bt_call_find(const struct bt_recording *recording, const struct bt_walk *walk,
+		  const struct bt_function *function, uint64_t number, struct bt_call_span *span,
+		  struct bt_error *error)
+{
+	struct bt_walk own = { .selection = walk->selection,
+			       .jobs = walk->jobs,
+			       .visit = ignore_batch,
+			       .progress = walk->progress,
+			       .context = walk->context };
+	enum bt_walk_end end;
+
+	if (!number)
+		return bt_fail(error, "calls are numbered from 1");
+	if (recording->members.count)
+		return bt_fail(error, "a call can be found only in one recording, not in several");
+	own.selection.under = function;
+	own.selection.call = number;
+	end = walk_filtered(recording, &own, (struct walk_request){ .output = WALK_BATCHES }, span,
+			    error);
+	return end == BT_WALK_WHOLE || (end == BT_WALK_STOPPED && bt_fail_cancelled(error));
+}
