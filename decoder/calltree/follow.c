@@ -202,9 +202,10 @@ static bool match_stack(const struct cursor *at, const struct bt_item *item,
 	for (; ok && kept < count; kept++)
 		ok = enter(at, frame_id_at(thread, &callers, kept),
 			   node_table_child(at->table, key_at(at, &callers, kept)),
-			   kept < callers.count ? BT_TRANSFER_OUTER_RETURN
-			   : kept + 1 == count  ? transfer
-						: BT_TRANSFER_SWITCH);
+			   kept + 1 == count ? transfer
+			   : kept < callers.count || transfer == BT_TRANSFER_START
+				   ? BT_TRANSFER_OUTER_RETURN
+				   : BT_TRANSFER_SWITCH);
 	return ok;
 }
 

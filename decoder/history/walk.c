@@ -175,7 +175,6 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 				       .output = OUTPUT_ITEMS,
 				       .visit = walker_take_part,
 				       .context = walker };
-	enum bt_walk_end end;
 
 	if (request->output == WALK_CALL_COSTS) {
 		merge.output = OUTPUT_CALL_COSTS;
