@@ -10,7 +10,7 @@ LISTINGS=50
 
 # The instructions between two stops of a live run, the first in count and the second at printf.
 insns_of() {
-	quietly "${GDB:-gdb}" -nx -batch -x "$BUILD/btplug.gdb" -ex 'btrace-buffer 1G' -ex 'break count' -ex "btrace-run --software $1" \
+	quietly "${GDB:-gdb}" -nx -batch -x "$BUILD/btplug.gdb" -ex 'btrace-buffer 1G' -ex 'break count' -ex "btrace-run --software --no-values $1" \
 		-ex 'btrace-info --format tsv --fields instructions' -ex 'break printf' -ex continue \
 		-ex 'btrace-info --format tsv --fields instructions' "$PROGRAM" | awk '/^[0-9]+$/ { count = $1 - count } END { print count }'
 }
@@ -32,10 +32,13 @@ against_record_full() {
 	# The dynamic linker saves registers in its own way for each processor.
 	((recorded * 100 > theirs * 97 && recorded * 97 < theirs * 100)) || fail "record full logs $recorded instructions, and btplug $theirs"
 	peer_took 'record full' "$RUNS" $(($(lap_median run) * 1000000000 / recorded))
-	between_stops "btrace-run --software $many" '' >"$WORK/script"
+	between_stops "btrace-run --software --no-values $many" '' >"$WORK/script"
 	run_laps "$WORK/script" '^Breakpoint 2, '
 	ours=$(insns_of "$many")
-	faster btrace-run $(($(lap_median run) * 1000000000 / ours)) 1000
+	faster 'btrace-run --no-values' $(($(lap_median run) * 1000000000 / ours)) 1000
+	between_stops "btrace-run --values $many" '' >"$WORK/script"
+	run_laps "$WORK/script" '^Breakpoint 2, '
+	faster 'btrace-run --values' $(($(lap_median run) * 1000000000 / ours)) 1000
 }
 
 # against_valgrind PROGRAM ARGUMENT...
@@ -45,13 +48,13 @@ against_valgrind() {
 	quietly valgrind -q --tool=none "$@" >"$WORK/theirs" || true
 	{
 		echo "file $(command -v "$1")"
-		lap run "btrace-run --software $words >$WORK/ours"
+		lap run "btrace-run --software --no-values $words >$WORK/ours"
 	} >"$WORK/script"
 	run_laps "$WORK/script" 'exited normally'
 	same outputs "$(cksum <"$WORK/ours")" "$(cksum <"$WORK/theirs")"
 	peer "valgrind --tool=none $1" "$RUNS" valgrind -q --tool=none "$@"
 	race
-	within 'btrace-run, with connecting' "$(lap_median run)" 2
+	within 'btrace-run --no-values, with connecting' "$(lap_median run)" 2
 }
 
 history_at_a_stop() {

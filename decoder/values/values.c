@@ -16,20 +16,6 @@ enum {
 	TAG_EMPTY = 3,
 };
 
-static const char NO_MEMORY[] = "there is not enough memory for the values";
-
-bool values_fail(struct bt_values *values, const char *failure)
-{
-	if (!values->failure)
-		values->failure = failure;
-	return false;
-}
-
-bool values_fail_no_memory(struct bt_values *values)
-{
-	return values_fail(values, NO_MEMORY);
-}
-
 static void summarize(struct bt_values *values)
 {
 	const struct value_root *root = &values->log.root;
@@ -65,7 +51,8 @@ struct bt_values *bt_values_new(struct bt_index *index, const struct bt_value_so
 		if (undo_init(values))
 			return values;
 		bt_fail_as(error,
-			   values->failure == NO_MEMORY ? BT_ERROR_NO_MEMORY : BT_ERROR_BAD_DATA,
+			   !strcmp(values->failure, VALUES_LACK_MEMORY) ? BT_ERROR_NO_MEMORY
+									: BT_ERROR_BAD_DATA,
 			   "%s", values->failure);
 	}
 	bt_values_free(values);

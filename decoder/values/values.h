@@ -106,8 +106,19 @@ struct bt_values {
 	VEC(bool) found_known;
 };
 
-/* Each of these returns false. */
-bool values_fail(struct bt_values *values, const char *failure);
-bool values_fail_no_memory(struct bt_values *values);
+#define VALUES_LACK_MEMORY "there is not enough memory for the values"
+
+/* Keeps the first failure, and returns false. */
+static inline bool values_fail(struct bt_values *values, const char *failure)
+{
+	if (!values->failure)
+		values->failure = failure;
+	return false;
+}
+
+static inline bool values_fail_no_memory(struct bt_values *values)
+{
+	return values_fail(values, VALUES_LACK_MEMORY);
+}
 
 #endif

@@ -237,6 +237,19 @@ static void place_write(struct bt_values *values, const struct step *step, struc
 	bt_values_restore(values, moment);
 }
 
+/* While other threads run during a system call, its buffer is unknown. At the call it is known. */
+static void read_before_call(const struct searcher *searcher, const struct bt_write *write)
+{
+	struct bt_values *values = searcher->values;
+	const uint64_t moment = bt_values_moment(values);
+
+	if (write->writer == BT_WRITER_SYSCALL && write->has_position &&
+	    memchr(write->before.known, false, searcher->search->ranges[write->range].size) &&
+	    bt_values_seek(values, write->position) == BT_SEEK_DONE)
+		read_ranges(searcher, false);
+	bt_values_restore(values, moment);
+}
+
 static bool reserve_found(struct searcher *searcher)
 {
 	struct bt_values *values = searcher->values;
@@ -277,6 +290,7 @@ enum bt_write_found bt_values_find_write(struct bt_values *values,
 		write->number = found.step.number;
 		write->address = found.step.address;
 		place_write(values, &found.step, write);
+		read_before_call(&searcher, write);
 		return values->failure ? BT_WRITE_NONE : BT_WRITE_FOUND;
 	}
 	/* Passing over a whole chunk can overshoot the limit. */

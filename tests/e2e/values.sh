@@ -34,9 +34,9 @@ figure() {
 
 # expect_flow COUNT: every one of the last instructions has values that agree with what it does.
 expect_flow() {
-	check flow "$1" >flow
-	expect_match flow '^unavailable 0$'
-	(($(figure flow loads) > 500 && $(figure flow stores) > 0)) || fail 'too little was checked' "$(<flow)"
+	check flow "$1" >checked
+	expect_match checked '^unavailable 0$'
+	(($(figure checked loads) > 500 && $(figure checked stores) > 0)) || fail 'too little was checked' "$(<checked)"
 }
 
 # expect_exact STATUS SCENE
@@ -97,9 +97,9 @@ test_history_older_than_the_log_is_unavailable() {
 		tail -n "$kept" reported
 	} >expected
 	expect_same replayed expected
-	check reach >reach
-	expect_match reach '^bytes 1048576$'
-	expect_match reach '^dropped 1$'
+	check reach >figures
+	expect_match figures '^bytes 1048576$'
+	expect_match figures '^dropped 1$'
 	expect_flow 10000000
 }
 
@@ -116,6 +116,12 @@ test_writes_name_who_wrote_and_both_values() {
 		instruction 0 writes 0404040404040404 0504040404040404
 	END
 	expect_same found expected
+}
+
+test_a_buffer_is_unknown_only_while_other_threads_run_in_its_call() {
+	expect_exact 0 blocked_read
+	expect_eq "$(check writes "$(address_of watched values)" 8 | tail -n 1)" \
+		'syscall 0 syscall 0000000000000006 0000000000000007'
 }
 
 test_system_calls_have_their_numbers() {
@@ -144,7 +150,7 @@ test_real_programs() {
 	generate_text_tree tree 8
 	record_values 0 -- grep -rc pudding\\\|ab tree
 	expect_flow 60000
-	expect_match flow '^unknown_loads 0$'
+	expect_match checked '^unknown_loads 0$'
 	# shellcheck disable=SC2016 # for perl
 	record_values 0 -- perl -ne '$n{$_} += sqrt length for split; END { printf "%d %f\n", scalar %n, $n{a} }' tree/a/0.txt
 	expect_flow 150000
@@ -165,6 +171,42 @@ test_a_trigger_stores_the_state_at_its_call() {
 	head -n 7 reported >expected
 	expect_same replayed expected
 	expect_flow 5000
+}
+
+# save_in_gdb COMMAND...: runs the commands, and then saves the history as ./perf.data.
+save_in_gdb() {
+	printf '%s\n' "$@" 'btrace-save perf.data' >script
+	host gdb -nx -batch -x "$BUILD/btplug.gdb" -x script ./values >session 2>&1 || fail "$(<session)"
+}
+
+test_saving_a_stopped_process_and_an_ended_one() {
+	compile_values
+	save_in_gdb 'break exit' 'btrace-run --software signals threads >reported' 'handle all nostop noprint pass' \
+		'continue'
+	expect_eq "$(stat -c %a perf.data)" 600
+	probes >replayed
+	expect_flow 5000
+	grep -Fxf replayed reported >expected
+	expect_same replayed expected
+	save_in_gdb 'btrace-run --software syscalls >reported'
+	probes >replayed
+	expect_same replayed reported
+}
+
+test_what_the_debugger_changes_is_logged() {
+	compile_values
+	# shellcheck disable=SC2016 # for GDB
+	save_in_gdb 'break write_by_rep' 'btrace-run --software writes' 'set var watched = 9' \
+		'call (void)write_in_thread(0)' 'set var $r11 = 1' 'stepi' 'delete' 'break exit' 'continue'
+	check writes "$(address_of watched values)" 8 | tail -n 4 | cut -d ' ' -f 1,4- >found
+	cat >expected <<-END
+		debugger 0000000000000003 0000000000000009
+		debugger 0000000000000009 0000000000000002
+		instruction 0000000000000002 0404040404040404
+		instruction 0404040404040404 0504040404040404
+	END
+	expect_same found expected
+	expect_flow 10000
 }
 
 test_perf_decodes_the_recording_which_only_its_owner_reads() {

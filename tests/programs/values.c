@@ -346,6 +346,38 @@ static __attribute__((noinline)) void writes(void)
 	((volatile char *)&watched)[7] = 5;
 }
 
+static void *answer(void *unused)
+{
+	static const long seven = 7;
+	char state[64] = "", path[64];
+
+	/* The first number in this file is that of the system call that the thread is blocked in.
+	 */
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", getpid());
+	while (strncmp(state, "0 ", 2) != 0 || strtol(state + 2, NULL, 0) != channel[0]) {
+		const int file = open(path, O_RDONLY);
+
+		if (read(file, state, sizeof(state) - 1) < 0)
+			exit(1);
+		close(file);
+	}
+	PROBE_UNKNOWN(&watched, sizeof(watched));
+	if (write(channel[1], &seven, 8) != 8)
+		exit(1);
+	return unused;
+}
+
+static __attribute__((noinline)) void blocked_read(void)
+{
+	pthread_t id;
+
+	*(volatile long *)&watched = 6;
+	if (pipe(channel) || pthread_create(&id, NULL, answer, NULL) ||
+	    syscall(SYS_read, channel[0], &watched, 8) != 8)
+		exit(1);
+	pthread_join(id, NULL);
+}
+
 static void long_run(void)
 {
 	static char memory[PAGE];
@@ -439,10 +471,12 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(instructions), SCENE(syscalls),  SCENE(mappings),       SCENE(heap),
-		       SCENE(shared),       SCENE(signals),   SCENE(threads),        SCENE(writes),
-		       SCENE(long_run),     SCENE(wild_call), SCENE(generated_code), SCENE(family),
-		       SCENE(sleeper),      SCENE(async_io),  SCENE(failed_spawn) };
+	} scenes[] = { SCENE(instructions), SCENE(syscalls),       SCENE(mappings),
+		       SCENE(heap),         SCENE(shared),         SCENE(signals),
+		       SCENE(threads),      SCENE(writes),         SCENE(long_run),
+		       SCENE(wild_call),    SCENE(generated_code), SCENE(family),
+		       SCENE(sleeper),      SCENE(async_io),       SCENE(failed_spawn),
+		       SCENE(blocked_read) };
 
 	for (int word = 1; word < argc; word++)
 		for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)
