@@ -148,7 +148,7 @@ Int __wrap_vgPlain_do_exec(const HChar *path, void *info)
 				option_value(FILE_OPTION) ? VG_(args_the_exename) : path);
 	problem = __real_vgPlain_do_exec(path, info);
 	if (argv0 && is_elf(path))
-		VG_(args_the_exename) = argv0;
+		VG_(args_the_exename) = (HChar *)argv0;
 	return problem;
 }
 

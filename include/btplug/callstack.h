@@ -2,7 +2,8 @@
  * One thread's call stack, rebuilt from its items in order. It holds the frames that the history
  * has shown, and does not guess at their callers. A history has no stack pointer, so the frame that
  * a non-local jump (longjmp, an exception, a coroutine switch) returns to is found from the jump's
- * target.
+ * target. A flight recording of the software recorder also stores the frames that were open where
+ * its history begins, and the stack starts with those.
  */
 #ifndef BTPLUG_CALLSTACK_H
 #define BTPLUG_CALLSTACK_H
@@ -36,6 +37,7 @@ struct bt_frame {
 	/*
 	 * Identifies an activation, and increases towards the innermost frame. It is twice the
 	 * number of items before the one that made the frame, plus 1 if that item's branch made it.
+	 * The stored frames at the start of a flight recording all have serial 1.
 	 */
 	uint64_t serial;
 };

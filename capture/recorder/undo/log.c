@@ -41,8 +41,11 @@ static void write_chunk_size(void)
 
 bool log_init(uint64_t capacity)
 {
+	SysRes mapped;
+
 	ring_chunks = capacity / VALUE_CHUNK;
-	ring = VG_(am_shadow_alloc)(log_capacity());
+	mapped = VG_(am_mmap_anon_float_valgrind)(log_capacity());
+	ring = sr_isError(mapped) ? NULL : (uint8_t *)sr_Res(mapped);
 	if (!ring)
 		return false;
 	/* Both are only for speed. Without the second, a fork would make each page fault again. */

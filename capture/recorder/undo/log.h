@@ -82,4 +82,7 @@ uint32_t log_end_block(uint32_t first);
 /* Fills in the ring, the operations and the slot. */
 void log_describe(struct value_root *root);
 
+/* The type of the public VG_(am_shadow_alloc) differs between versions of Valgrind. */
+SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
+
 #endif
