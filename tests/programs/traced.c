@@ -152,8 +152,10 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		if (argv[i][0] <= '9')
 			rounds = strtol(argv[i], NULL, 10);
+		/* A preloaded sanitizer would take minutes to single-step, so pass no environment.
+		 */
 		if (!strcmp(argv[i], "exec"))
-			execv(argv[i + 1], argv + i + 1);
+			execve(argv[i + 1], argv + i + 1, (char *[]){ NULL });
 		if (!strcmp(argv[i], "thread") || !strcmp(argv[i], "waiting-thread"))
 			run_thread(argv[i][0] == 'w' ? argv : NULL);
 		for (size_t j = 0; j < sizeof(acts) / sizeof(*acts); j++)
