@@ -13,10 +13,11 @@ printf '#!/usr/bin/env bash\nhost gdb "$@"\n' >"$BTPLUG_GDB"
 chmod +x "$BTPLUG_GDB"
 export -f host cc
 
-# What depends on the environment and the C library: run-time addresses, the size of a trace,
-# and so the width of columns.
+# What depends on the environment and the C library: run-time addresses, the size of a trace, thread ids,
+# the allocator's lines, and so the width of columns.
 steady() {
-	sed -E 's/0x[0-9a-f]{6,}/ADDRESS/g; s/[0-9,]+ bytes of/N bytes of/; s/ +/ /g' "$1"
+	sed -E 's/0x[0-9a-f]{4,}/ADDRESS/g; s/^(-[0-9]+) +[0-9]+ +([a-z])/\1 TID \2/; s/malloc[.]c:[0-9]+/malloc.c/
+		 s/[0-9,]+ bytes of/N bytes of/; s/ +/ /g' "$1"
 }
 
 # expect_true PAGE: it runs in a copy of its folder.
@@ -37,6 +38,10 @@ test_the_readme() {
 
 test_the_smashed_stack() {
 	expect_true examples/smashed-stack.md
+}
+
+test_who_wrote_this() {
+	expect_true examples/who-wrote-this.md
 }
 
 test_the_hot_function_and_its_picture() {
