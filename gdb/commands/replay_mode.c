@@ -225,7 +225,8 @@ void replay_refresh(const struct call *call)
 		replay_switch_settings(call);
 	if (space != replay->process.space && process_owns(&replay->process, space)) {
 		text_add(&call->reply->followup_script, "pipe sharedlibrary | cat >/dev/null\n");
-		call->reply->followup_script.failed |= !process_describe(&replay->process, space);
+		call->reply->followup_script.failed |=
+			!process_describe(&replay->process, space, replay->values);
 	}
 }
 
@@ -415,11 +416,13 @@ const struct command connect_command = { "_btplug-connect", run_connect, .input 
 static enum status enter(const struct call *call, struct bt_position position)
 {
 	struct stub *stub = &call->replay->stub;
+	struct bt_values *values;
 
 	if (!can_replay(call, position))
 		return STATUS_UNUSABLE;
+	values = values_open(call, position);
 	errno = ENOMEM;
-	if (!replay_begin(&stub->next, call->histories->index,
+	if (!replay_begin(&stub->next, call->histories->index, values,
 			  bt_recording_summary(call->histories->shown)->thread_count, position) ||
 	    !rsp_listen(&stub->rsp) ||
 	    (call->replay->fake_frames_fd < 0 &&
@@ -427,7 +430,7 @@ static enum status enter(const struct call *call, struct bt_position position)
 		host_tell(call->host, "cannot set up the replay: %s", strerror(errno));
 		return STATUS_UNUSABLE;
 	}
-	moments_set_values(&stub->next, values_open(call, position));
+	moments_follow(&stub->next);
 	replay_exit(call);
 	text_printf(&call->reply->followup_script, "%s\n", connect_command.name);
 	return STATUS_OK;

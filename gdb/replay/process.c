@@ -7,6 +7,10 @@
 #include <elf.h>
 #include <limits.h>
 
+enum {
+	MAX_ORDERED_LIBRARIES = 2048
+};
+
 /* The public parts of the dynamic linker's r_debug and link_map. */
 struct debug_head {
 	uint64_t version;
@@ -73,12 +77,84 @@ static void add_auxv(struct text *auxv, uint64_t type, uint64_t value)
 	text_add_bytes(auxv, (const char *)(const uint64_t[]){ type, value }, 2 * sizeof(uint64_t));
 }
 
-bool process_describe(struct process *process, const struct bt_space *space)
+struct load_order {
+	uint64_t dynamic[MAX_ORDERED_LIBRARIES]; /* the address of each library's dynamic section */
+	size_t count;
+};
+
+static bool read_recorded(struct bt_values *values, uint64_t address, void *bytes, size_t size)
+{
+	return address && bt_values_read(values, address, size, bytes, NULL) == size;
+}
+
+/* Reads the dynamic linker's own list, as it was at the end. */
+static void read_load_order(struct bt_values *values, uint64_t debug_slot, struct load_order *order)
+{
+	const uint64_t moment = bt_values_moment(values);
+	struct library library;
+	struct debug_head head;
+	uint64_t address;
+
+	bt_values_restore(values, BT_MOMENT_END);
+	if (read_recorded(values, debug_slot, &address, sizeof(address)) &&
+	    read_recorded(values, address, &head, sizeof(head)))
+		for (address = head.first;
+		     order->count < MAX_ORDERED_LIBRARIES &&
+		     read_recorded(values, address, &library, sizeof(library));
+		     address = library.next)
+			order->dynamic[order->count++] = library.dynamic;
+	bt_values_restore(values, moment);
+}
+
+struct ranked_module {
+	size_t rank;
+	struct bt_module module;
+};
+
+static int by_rank(const void *left, const void *right)
+{
+	const struct ranked_module *a = left, *b = right;
+
+	return a->rank != b->rank ? COMPARE(a->rank, b->rank)
+				  : COMPARE(a->module.bias, b->module.bias);
+}
+
+/*
+ * Lists the libraries in the order of their loading, where values show that. Newer GDBs find a
+ * library's thread-local storage by its place in the list.
+ */
+static void add_libraries(struct process *process, struct bt_values *values)
+{
+	uint64_t last = add_library(&process->link_map, &process->program, "", 0);
+	VEC(struct ranked_module) libraries = { 0 };
+	struct load_order order = { .count = 0 };
+	struct bt_module module;
+
+	if (values)
+		read_load_order(values, process->program.debug_slot, &order);
+	for (size_t cursor = 0; bt_space_next_module(process->space, &cursor, &module);) {
+		size_t rank = 0;
+
+		while (rank < order.count && order.dynamic[rank] != module.dynamic)
+			rank++;
+		if (module.is_interpreter)
+			add_auxv(&process->auxv, AT_BASE, module.bias);
+		if (!module.is_program && module.is_x86_64)
+			process->link_map.failed |=
+				!vec_push(&libraries, (struct ranked_module){ rank, module });
+	}
+	vec_sort(&libraries, by_rank);
+	vec_each(library, &libraries)
+		last = add_library(&process->link_map, &library->module, library->module.path,
+				   last);
+	vec_free(&libraries);
+}
+
+bool process_describe(struct process *process, const struct bt_space *space,
+		      struct bt_values *values)
 {
 	const struct debug_head head = { .version = 1, .first = LINK_MAP_ADDRESS + sizeof(head) };
 	const struct bt_module *program = &process->program;
-	struct bt_module module;
-	uint64_t last;
 
 	process_free(process);
 	process->space = space;
@@ -91,13 +167,7 @@ bool process_describe(struct process *process, const struct bt_space *space)
 	add_auxv(&process->auxv, AT_PHENT, sizeof(Elf64_Phdr));
 	add_auxv(&process->auxv, AT_PHNUM, program->header_count);
 	text_add_bytes(&process->link_map, (const char *)&head, sizeof(head));
-	last = add_library(&process->link_map, program, "", 0);
-	for (size_t cursor = 0; bt_space_next_module(space, &cursor, &module);) {
-		if (module.is_interpreter)
-			add_auxv(&process->auxv, AT_BASE, module.bias);
-		if (!module.is_program && module.is_x86_64)
-			last = add_library(&process->link_map, &module, module.path, last);
-	}
+	add_libraries(process, values);
 	add_auxv(&process->auxv, AT_NULL, 0);
 	return !process->path.failed && !process->auxv.failed && !process->link_map.failed;
 }

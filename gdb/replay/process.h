@@ -9,6 +9,7 @@
 #include "plugin/text/text.h"
 
 #include <btplug/modules.h>
+#include <btplug/values.h>
 
 /* Zero-initialize to get an empty one. */
 struct process {
@@ -25,8 +26,12 @@ bool find_program(const struct bt_space *space, struct bt_module *program);
 /* Returns whether an address space runs this process's program. An exec changes the program. */
 bool process_owns(const struct process *process, const struct bt_space *space);
 
-/* Fills in `process` from a space that has a program. Returns false on allocation failure. */
-bool process_describe(struct process *process, const struct bt_space *space);
+/*
+ * Fills in `process` from a space that has a program. `values` may be NULL. Returns false on
+ * allocation failure.
+ */
+bool process_describe(struct process *process, const struct bt_space *space,
+		      struct bt_values *values);
 void process_free(struct process *process);
 
 /* Reads the list of libraries, or the program's pointer to it. Returns the size read, or 0. */

@@ -90,14 +90,15 @@ static bool in_process(const struct replay *replay, struct bt_position position)
 	return process_owns(&replay->process, bt_index_point(replay->index, position).space);
 }
 
-bool replay_begin(struct replay *replay, struct bt_index *index, uint32_t thread_bound,
-		  struct bt_position position)
+bool replay_begin(struct replay *replay, struct bt_index *index, struct bt_values *values,
+		  uint32_t thread_bound, struct bt_position position)
 {
 	const int32_t pid = bt_index_thread(index, position.thread)->pid;
 
 	replay_free(replay);
 	replay->index = index;
-	if (!process_describe(&replay->process, bt_index_point(index, position).space))
+	replay->values = values;
+	if (!process_describe(&replay->process, bt_index_point(index, position).space, values))
 		return false;
 	for (uint32_t i = 0; i < thread_bound; i++) {
 		const struct bt_thread *thread = bt_index_thread(index, i);

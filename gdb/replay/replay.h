@@ -121,10 +121,11 @@ struct replay {
 
 /*
  * Starts to replay the process at a position, whose address space must have a program.
- * `thread_bound` is above every bt_thread.index. Returns false on allocation failure.
+ * `thread_bound` is above every bt_thread.index. The replay owns `values`, which may be NULL, even
+ * if it fails; moments_follow takes them to the position. Returns false on allocation failure.
  */
-bool replay_begin(struct replay *replay, struct bt_index *index, uint32_t thread_bound,
-		  struct bt_position position);
+bool replay_begin(struct replay *replay, struct bt_index *index, struct bt_values *values,
+		  uint32_t thread_bound, struct bt_position position);
 void replay_free(struct replay *replay);
 
 /* Moves a thread to the front of the list, in whose order GDB numbers the threads. */

@@ -126,6 +126,28 @@ test_exceptions_are_caught_by_type_and_pretty_printers_work() {
 	! grep -q '^[$]1 = std::vector' out || expect_match out '^[$]3 = std::vector of length 2, capacity 2 = [{]0, 1[}]$'
 }
 
+test_thread_locals_of_a_loaded_library_and_of_a_static_program_are_found() {
+	echo '__thread int kept[2] = { 1, 2 }; void keep(int value) { kept[1] = value; }' >library.c
+	cat >loads.c <<-END
+		#include <dlfcn.h>
+		int main(void)
+		{
+			void (*keep)(int) = dlsym(dlopen("$PWD/library.so", RTLD_NOW), "keep");
+			keep(7);
+			keep(8);
+			return 0;
+		}
+	END
+	gcc -g -shared -fPIC -o library.so library.c
+	gcc -g -o loads loads.c
+	PROGRAM=./loads debug 'tbreak loads.c:7' 'btrace-run --values' 'break keep' reverse-continue 'print kept' reverse-continue \
+		'print kept'
+	expect_eq "$(values)" '{1, 7}'
+	compile variables -pthread -static
+	at_the_end 'tbreak stop_here if tag == 2' reverse-continue 'print own'
+	expect_eq "$(values)" 2
+}
+
 test_what_is_not_known_is_unavailable_and_nothing_can_be_changed() {
 	compile variables -pthread
 	at_the_end 'tbreak stop_here if tag == 2 && shared && !own && !text[0]' reverse-continue 'print *shared' 'print $eflags' 'set var counter = 1' \
