@@ -34,10 +34,14 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static bool is_own_option(const char *word)
+/* An option that comes a second time is the program's. */
+static bool is_own_option(const word_list *words, size_t index)
 {
+	for (size_t i = 0; i < index; i++)
+		if (!strcmp(words->items[i], words->items[index]))
+			return false;
 	for (const struct option_spec *option = options; option->name; option++)
-		if (!strcmp(word, option->name))
+		if (!strcmp(words->items[index], option->name))
 			return true;
 	return false;
 }
@@ -51,9 +55,10 @@ static bool parse_arguments(const struct call *call, struct run_options *setting
 	struct bt_error error;
 	size_t count = 0;
 
-	while (count < words->count && is_own_option(words->items[count]))
+	while (count < words->count && is_own_option(words, count))
 		count++;
-	if (!options_parse(&parser, words->items, MIN(count + 1, words->count), &error) ||
+	count += count < words->count && !strcmp(words->items[count], "--");
+	if (!options_parse(&parser, words->items, count, &error) ||
 	    (settings->values && settings->no_values &&
 	     !bt_fail(&error, "give either --values or --no-values, not both"))) {
 		call_usage_error(call, error.message);

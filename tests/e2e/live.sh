@@ -167,7 +167,7 @@ test_each_thread_has_its_own_history() {
 
 test_the_buffer_is_bounded_and_keeps_the_end() {
 	compile live
-	debug 'btrace-buffer 128K' "break $(line_of print)" "$RUN 20000" 'btrace-save small.data' 'btrace-history -n 3 --format tsv --fields to_sym' \
+	debug 'btrace-buffer 128K' "break $(line_of print)" "$RUN --no-values 20000" 'btrace-save small.data' 'btrace-history -n 3 --format tsv --fields to_sym' \
 		'btrace-buffer 4M' "$RUN" 'btrace-save large.data' 'btrace-buffer 1K' 'btrace-buffer 1X'
 	expect_eq "$(grep -c 'holds only the latest history' out) $(grep -c 'give a size from' out)" '1 2'
 	expect_match out '^seldom\+0x'
