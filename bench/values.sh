@@ -29,7 +29,7 @@ against_valgrind() {
 		"$( ((reach >= TARGET_REACH)) && echo met || echo MISSED)"
 }
 
-{ find "$FOLDER" -type f -print0 | sort -z | xargs -0 cat 2>/dev/null || true; } | head -c 8000000 >"$WORK/text"
+{ find "$FOLDER" -type f -print0 | sort -z | xargs -0 cat 2>/dev/null || true; } | head -c 16000000 >"$WORK/text"
 head -c 3000000 "$WORK/text" >"$WORK/less"
 ! wanted values grep || against_valgrind grep -rIl pudding "$FOLDER" "$FOLDER" "$ROOT/bench/values.sh"
 ! wanted values gzip || against_valgrind gzip -c "$WORK/text"

@@ -16,6 +16,10 @@ enum {
 	CRASH_IMAGE_LOGS = 8,
 };
 
+enum {
+	IMAGE_MARGIN = 64 << 10 /* for the extra extents of a region that is read page by page */
+};
+
 /* Where an image goes in the spool. */
 struct image_output {
 	uint64_t offset; /* 0 while the image is only being measured */
@@ -222,12 +226,21 @@ static bool put_extent(void *context, uint64_t address, const void *bytes, uint6
 		spool_write_reserved(offset + sizeof(extent), bytes, extent.data_size));
 }
 
+/* Measuring needs only the small reads, which say where the rest is. */
+static bool read_if_small(void *context UNUSED, uint64_t address, void *bytes, size_t size)
+{
+	return size >= VALUE_PAGE || system_read(address, bytes, size);
+}
+
 static bool walk_image(struct image_output *output)
 {
+	struct image_walk *walk = system_begin_walk(put_extent, output);
 	bool is_whole;
 
 	output->size = sizeof(struct value_image);
-	is_whole = image_walk_process(system_begin_walk(put_extent, output), (Addr)&root);
+	if (!output->offset)
+		walk->read = read_if_small;
+	is_whole = image_walk_process(walk, (Addr)&root);
 	system_end_walk();
 	return is_whole;
 }
@@ -242,8 +255,8 @@ static void write_image(void)
 	struct spool_entry entry = spool_entry_now(SPOOL_IMAGE);
 
 	if (walk_image(&output)) {
-		output.capacity = output.size;
-		output.offset = spool_reserve(output.size);
+		output.capacity = output.size + IMAGE_MARGIN;
+		output.offset = spool_reserve(output.capacity);
 	}
 	spool_values()->image_bytes += output.offset ? output.size : 0;
 	if (output.offset && walk_image(&output)) {
