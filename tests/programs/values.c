@@ -245,7 +245,7 @@ static void signals(void)
 	sigset_t alarm_only, none;
 
 	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
-		signal(numbers[i], on_signal);
+		sigaction(numbers[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	guarded = map(2 * PAGE, MAP_PRIVATE, -1);
 	scribble(source, sizeof(source));
 	/* The signal's frame overwrites the stack below. */
@@ -421,7 +421,7 @@ static void generated_code(void)
 	char *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	memcpy(code, "\x48\xff\x07\xc3", 4); /* incq (%rdi); ret */
+	*(uint32_t *)code = 0xc307ff48; /* incq (%rdi); ret */
 	for (int i = 0; i < 3; i++) {
 		PROBE(&watched, sizeof(watched));
 		((void (*)(long *))code)(&watched);

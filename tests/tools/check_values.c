@@ -54,11 +54,6 @@ static bool is_ours(uint32_t thread)
 	       bt_index_thread(history, thread)->pid == bt_values_summary(values)->pid;
 }
 
-#define each_thread(thread)                                                                        \
-	for (uint32_t thread = 0; thread < bt_recording_summary(recording)->thread_count;          \
-	     thread++)                                                                             \
-		if (is_ours(thread))
-
 static enum bt_seek go_to(struct bt_position position, struct state *state)
 {
 	const enum bt_seek result = bt_values_seek(values, position);
@@ -378,16 +373,24 @@ static void print_reach(void)
 
 static void run(const char *mode, uint64_t first, uint64_t second)
 {
+	const uint32_t count = bt_recording_summary(recording)->thread_count;
+
 	if (!strcmp(mode, "flow")) {
-		each_thread(thread) check_flow(thread, first);
+		for (uint32_t thread = 0; thread < count; thread++)
+			if (is_ours(thread))
+				check_flow(thread, first);
 		printf("positions %" PRIu64 "\nunavailable %" PRIu64 "\nloads %" PRIu64
 		       "\nunknown_loads %" PRIu64 "\nstores %" PRIu64 "\n",
 		       totals.positions, totals.unavailable, totals.loads, totals.unknown_loads,
 		       totals.stores);
 	} else if (!strcmp(mode, "probes")) {
-		each_thread(thread) print_probes(thread, first);
+		for (uint32_t thread = 0; thread < count; thread++)
+			if (is_ours(thread))
+				print_probes(thread, first);
 	} else if (!strcmp(mode, "syscalls")) {
-		each_thread(thread) print_syscalls(thread);
+		for (uint32_t thread = 0; thread < count; thread++)
+			if (is_ours(thread))
+				print_syscalls(thread);
 	} else if (!strcmp(mode, "writes")) {
 		print_writes((struct bt_memory_range){ first, second });
 	} else {

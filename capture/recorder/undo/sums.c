@@ -125,12 +125,12 @@ void sums_assign(struct sums *sums, IRTemp temporary, const IRExpr *value)
 }
 
 /* Tries to write `sum` as `held`, which is in the word `base`, plus a multiple of a register. */
-static bool express_from(const struct sums *sums, struct sum sum, uint8_t base, struct sum held,
+static bool express_from(const struct sums *sums, struct sum sum, size_t base, struct sum held,
 			 struct value_op *op)
 {
 	const uint32_t term = sum.index ? sum.index : held.index;
 	const int64_t scale = sum.scale - held.scale;
-	uint8_t index = WORD_ZERO;
+	size_t index = WORD_ZERO;
 
 	if (held.base != sum.base || (held.index && held.index != term))
 		return false;
@@ -146,8 +146,8 @@ static bool express_from(const struct sums *sums, struct sum sum, uint8_t base, 
 			return false;
 		sum.constant -= sums->registers[index].sum.constant * (uint64_t)scale;
 	}
-	op->base = base;
-	op->index = index;
+	op->base = (uint8_t)base;
+	op->index = (uint8_t)index;
 	op->scale = (int8_t)scale;
 	op->constant = sum.constant;
 	return true;
@@ -157,7 +157,7 @@ bool sums_express(const struct sums *sums, struct sum sum, struct value_op *op)
 {
 	if (express_from(sums, sum, WORD_ZERO, (struct sum){ 0 }, op))
 		return true;
-	for (uint8_t word = 0; word < SUM_REGISTERS; word++)
+	for (size_t word = 0; word < SUM_REGISTERS; word++)
 		if (sums->registers[word].atom &&
 		    express_from(sums, sum, word, sums->registers[word].sum, op))
 			return true;
