@@ -169,11 +169,12 @@ void skip_loop_trips(struct replay *replay, const struct resume_request *request
 	struct pending_command *pending = &replay->pending;
 	struct stepped_loop *loop = &replay->loop;
 	const struct replay_position where = request->thread->where;
+	const bool takes_count = pending->motion == MOTION_STEP || pending->motion == MOTION_NEXT;
 	struct frames frames;
 	struct loop_step now;
 	size_t first;
 
-	if ((pending->motion != MOTION_STEP && pending->motion != MOTION_NEXT) ||
+	if (!(takes_count || pending->motion == MOTION_UNTIL || pending->motion == MOTION_FINISH) ||
 	    pending->checks_each_step || where.unwound ||
 	    !frames_at(replay->index, where.position, &frames))
 		return;
@@ -199,7 +200,7 @@ void skip_loop_trips(struct replay *replay, const struct resume_request *request
 		replay->out_of_memory |= !vec_push(&loop->steps, now);
 		return;
 	}
-	if (is_one_line(replay, frames.point.space, first - 1)) {
+	if (!takes_count || is_one_line(replay, frames.point.space, first - 1)) {
 		const uint64_t before = loop->steps.items[first - 1].position.item;
 
 		note_passed_runs(replay, now.position.thread, MIN(before, now.position.item),

@@ -47,7 +47,8 @@ enum motion {
 	MOTION_STEPI, /* makes no extra stops for removed frames */
 	MOTION_NEXTI,
 	MOTION_STEP,
-	MOTION_NEXT, /* or until, or advance */
+	MOTION_NEXT,
+	MOTION_UNTIL, /* or advance */
 	MOTION_FINISH,
 };
 

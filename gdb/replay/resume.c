@@ -390,6 +390,16 @@ static void move_other_thread(struct replay *replay, enum bt_direction direction
 		replay_move_thread(thread, to);
 }
 
+/* On the real stack a handler returns to the C library, at an address that the frames lack. */
+static bool awaits_return(const struct replay *replay, const struct frames *frames, size_t index)
+{
+	const struct caller caller = frames_caller(frames, index);
+
+	return has_breakpoint(replay, caller.pc) ||
+	       (frames->is_real && caller.how == BT_TRANSFER_SIGNAL &&
+		replay->pending.motion == MOTION_FINISH);
+}
+
 /* A finish that GDB refused leaves a pending command but no breakpoint. Clears such leftovers. */
 static bool is_finishing(struct replay *replay, const struct resume_request *request)
 {
@@ -398,8 +408,7 @@ static bool is_finishing(struct replay *replay, const struct resume_request *req
 
 	if (!replay_frames(replay, request->thread, request->thread->where.position, &frames) ||
 	    !finishing_frame(replay, request->thread, &frames, &index) ||
-	    (request->direction == BT_FORWARD &&
-	     !has_breakpoint(replay, frames_caller(&frames, index).pc)))
+	    (request->direction == BT_FORWARD && !awaits_return(replay, &frames, index)))
 		replay->pending.finishing = NULL;
 	if (!replay->pending.finishing && !replay->pending.stepped_from)
 		replay->pending.internal_breakpoint = 0;

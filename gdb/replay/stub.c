@@ -39,25 +39,51 @@ static struct replay_thread *take_thread(const struct stub *stub, const char **t
 	return thread_named(stub, take_hex(text));
 }
 
-/* Explains a stop in an O packet, which GDB prints before it reports the stop. */
+/* Sends a message in an O packet, which GDB prints while it waits for a stop. */
+static void tell(struct stub *stub, const struct text *message)
+{
+	AUTO_FREE struct text packet = { 0 };
+
+	if (!message->bytes.count && !message->failed)
+		return;
+	text_add(&packet, "O");
+	text_add_hex_bytes(&packet, "btplug: ", strlen("btplug: "));
+	text_add_hex_bytes(&packet, message->bytes.items, message->bytes.count);
+	text_add_hex_bytes(&packet, "\n", 1);
+	packet.failed |= message->failed;
+	rsp_send(&stub->rsp, &packet);
+}
+
+/* A search that finds nothing in shared memory must not read as "nothing wrote there". */
+static void warn_of_unknown_memory(struct stub *stub)
+{
+	AUTO_FREE struct text warning = { 0 };
+	uint8_t byte;
+
+	vec_each(range, &stub->replay.watchpoints) {
+		if (stub->has_warned_of_memory || !stub->replay.has_values ||
+		    bt_values_read(stub->replay.values, range->address, 1, &byte, NULL))
+			continue;
+		text_printf(
+			&warning,
+			"the watched memory at 0x%" PRIx64
+			" is unknown here; if it is a shared mapping, no write to it will be seen.",
+			range->address);
+		stub->has_warned_of_memory = true;
+	}
+	tell(stub, &warning);
+}
+
 static void tell_why(struct stub *stub, const struct stop *stop, enum bt_direction direction)
 {
 	AUTO_FREE struct text why = { 0 };
-	AUTO_FREE struct text packet = { 0 };
 
 	if (bt_index_failed(stub->replay.index) || stub->replay.out_of_memory)
 		text_add(&why, "out of memory; this stop may be wrong.");
 	else
 		stop_reply_explain(&why, &stub->replay, stop, direction);
 	stub->replay.out_of_memory = false;
-	if (!why.bytes.count && !why.failed)
-		return;
-	text_add(&why, "\n");
-	text_add(&packet, "O");
-	text_add_hex_bytes(&packet, "btplug: ", strlen("btplug: "));
-	text_add_hex_bytes(&packet, why.bytes.items, why.bytes.count);
-	packet.failed |= why.failed;
-	rsp_send(&stub->rsp, &packet);
+	tell(stub, &why);
 }
 
 static bool poll_for_interrupt(void *context, uint64_t done, uint64_t total)
@@ -111,6 +137,8 @@ static void resume(struct stub *stub, enum bt_direction direction, bool steps, s
 	struct stop stop = { .reason = STOP_INTERRUPTED, .thread = request.thread };
 	const bool jumps = replay->pending.jumps;
 
+	if (!jumps)
+		warn_of_unknown_memory(stub);
 	if (jumps)
 		stop = jump(replay, &request);
 	else if (!stub->rsp.interrupted)
@@ -495,6 +523,7 @@ static void start_connection(struct stub *stub)
 	stub->replay = stub->next;
 	stub->next = (struct replay){ 0 };
 	stub->resumed = 0;
+	stub->has_warned_of_memory = false;
 	for (size_t i = 0; stub->is_beside_proxy && i < stub->replay.threads.count; i++) {
 		struct replay_thread *thread = &stub->replay.threads.items[i];
 

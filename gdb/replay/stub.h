@@ -13,9 +13,10 @@
 struct stub {
 	struct rsp_connection rsp;
 	struct replay replay;
-	struct replay next; /* replaces `replay` when GDB next connects */
-	uint32_t resumed;   /* the thread that GDB selected with Hc, or 0 */
-	size_t listed;      /* how many threads qfThreadInfo and qsThreadInfo have listed */
+	struct replay next;        /* replaces `replay` when GDB next connects */
+	uint32_t resumed;          /* the thread that GDB selected with Hc, or 0 */
+	size_t listed;             /* how many threads qfThreadInfo and qsThreadInfo have listed */
+	bool has_warned_of_memory; /* that a watchpoint covers, but that is unknown */
 	enum register_set register_set;
 	uint64_t tls_symbols[TLS_SYMBOL_COUNT];
 	size_t asked_symbol; /* the one that GDB is looking up */

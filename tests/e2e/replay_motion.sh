@@ -25,6 +25,13 @@ test_next_passes_a_loop_on_one_line_in_few_steps() {
 	done
 }
 
+test_until_passes_a_loop_of_several_lines_in_few_steps() {
+	compile variables -pthread
+	spinning --values 100000 "tbreak $(at 'its body')" continue next 'set debug remote 1' until 'set debug remote 0' 'info line'
+	(($(grep -cE 'Sending packet: [$](b?[sc]#|vCont;)' out) < 1000)) || fail "GDB stepped through the trips"
+	expect_match out "^Line $(($(at 'its body' | cut -d : -f 2) + 3)) "
+}
+
 test_a_skipped_loop_ends_in_the_state_of_a_live_run() {
 	compile variables -pthread
 	debug "tbreak $(at 'after the loops')" 'btrace-run --values spin 50000' 'print sum' 'print counter' \

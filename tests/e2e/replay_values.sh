@@ -101,6 +101,14 @@ test_next_crosses_a_longjmp_with_values() {
 	expect_eq "$(stops | tr , '\n' | grep -c 'calls escape')" 2 "stops at the call"
 }
 
+test_finish_stops_where_a_handler_jumps_to() {
+	compile variables -pthread
+	at_the_end 'btrace-find signal' finish 'bt 2' "tbreak $(at 'in the handler') if number == 10" reverse-continue finish bt
+	expect_match out 'the frame ended here'
+	expect_match <(backtraces) '^use_signals main$'
+	expect_match <(backtraces | tail -n 1) '^<signal handler called> .*raise use_signals main$'
+}
+
 test_exceptions_are_caught_by_type_and_pretty_printers_work() {
 	cat >throws.cc <<-END
 		#include <stdexcept>

@@ -106,6 +106,12 @@ test_without_values_watchpoints_and_conditions_are_refused_or_warned_of() {
 	expect_match out '^btplug: watchpoint 2 cannot see any write'
 }
 
+test_a_watchpoint_on_shared_memory_is_warned_of() {
+	compile variables -pthread
+	at_the_end reverse-stepi 'watch counter' reverse-continue 'echo @shared\n' delete 'watch -l *shared' reverse-continue
+	expect_eq "$(lines_of '^@|is unknown here' | cut -c 1-34)" '@shared|btplug: the watched memory'
+}
+
 test_watchpoints_for_reads_are_refused() {
 	compile variables -pthread
 	at_the_end reverse-stepi 'set $start = $pc' 'rwatch counter' reverse-continue 'print $pc == $start'
