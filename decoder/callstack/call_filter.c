@@ -40,7 +40,8 @@ static bool is_in_function(const struct call_filter *filter, const struct bt_spa
 	const struct bt_function *wanted = filter->counter.function;
 	struct bt_function found;
 
-	return bt_function_at(space, address, &found) && found.entry.binary == wanted->entry.binary &&
+	return bt_function_at(space, address, &found) &&
+	       found.entry.binary == wanted->entry.binary &&
 	       (found.entry.link_address == wanted->entry.link_address ||
 		names_are_parts_of_one(found.name, wanted->name));
 }
@@ -77,11 +78,12 @@ static bool emit(struct call_filter *filter, struct bt_item item)
 static bool emit_start(struct call_filter *filter, const struct bt_item *cause, uint64_t address,
 		       uint16_t flags)
 {
-	return emit(filter, (struct bt_item){ .to = address,
-					      .time = cause->time,
-					      .flags = flags | BT_HAS_TO | (cause->flags & BT_32BIT),
-					      .type = BT_ITEM_PAUSE,
-					      .kind = BT_KIND_START });
+	return emit(filter,
+		    (struct bt_item){ .to = address,
+				      .time = cause->time,
+				      .flags = flags | BT_HAS_TO | (cause->flags & BT_32BIT),
+				      .type = BT_ITEM_PAUSE,
+				      .kind = BT_KIND_START });
 }
 
 /* The call is selected as a branch, but not the caller's instructions that led up to it. */
@@ -121,7 +123,8 @@ static bool emit_exit(struct call_filter *filter, struct bt_item item, enum bt_t
 
 /* Resumes the selection if a stack that begins or comes back has the function on it. */
 static bool look_for_frame(struct call_filter *filter, struct filtered_thread *thread,
-			   const struct bt_space *space, const struct bt_item *item, uint64_t address)
+			   const struct bt_space *space, const struct bt_item *item,
+			   uint64_t address)
 {
 	const uint64_t wanted = filter->selection->call;
 

@@ -11,7 +11,7 @@
 #include <support/util.h>
 
 enum {
-	MAX_TAIL_CALLS = 16,  /* in a row; a threaded interpreter makes them without end */
+	MAX_TAIL_CALLS = 16, /* in a row; a threaded interpreter makes them without end */
 	MAX_PARKED = 256,
 	SWITCH_DEPTH = 4, /* how many frames of a switch routine coroutines can have in common */
 	RETPOLINE_SIZE = 32,

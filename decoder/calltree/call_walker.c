@@ -85,18 +85,24 @@ static bool has_sampled_stacks(const struct bt_summary *summary)
 	return summary->source == BT_SOURCE_LBR && summary->stack_mode == BT_STACK_CALL_STACK;
 }
 
+static bool add_batch(struct call_walker *walker, const struct bt_batch *batch)
+{
+	if (has_sampled_stacks(bt_recording_summary(walker->recording)) && !walker->listener)
+		return add_sampled_stack(&walker->table, batch);
+	return (!batch->sample || find_callers_in_sample(walker, batch)) &&
+	       follow_batch(walker, batch);
+}
+
 static bool take_settled_batch(void *context, const struct bt_batch *batch)
 {
 	struct call_walker *walker = context;
 	bool is_full;
 
-	if (has_sampled_stacks(bt_recording_summary(walker->recording)) && !walker->listener
-		    ? !add_sampled_stack(&walker->table, batch)
-		    : (batch->sample && !find_callers_in_sample(walker, batch)) ||
-			      !follow_batch(walker, batch))
+	if (!add_batch(walker, batch))
 		return false;
 	is_full = walker->spill && walker->table.nodes.count >= walker->max_nodes;
-	/* A part cannot be taken back, so no caller may turn up after the first has been passed on. */
+	/* A part cannot be taken back, so no caller may turn up after the first has been passed on.
+	 */
 	if (!walker->knows_callers && (is_full || walker->lacks_callers) &&
 	    (!find_callers(walker) || walker->must_restart))
 		return false;
@@ -109,8 +115,9 @@ static bool number_calls(struct call_walker *walker, const struct bt_batch *batc
 	struct bt_callstack *stack = stack_ahead(walker, thread);
 
 	for (size_t i = 0; stack && i < batch->count; i++)
-		if (call_counter_matches(&walker->counter, stack, batch->space,
-					 bt_callstack_apply(stack, batch->space, &batch->items[i])) &&
+		if (call_counter_matches(
+			    &walker->counter, stack, batch->space,
+			    bt_callstack_apply(stack, batch->space, &batch->items[i])) &&
 		    !vec_push(&thread->numbers, ++walker->counter.count))
 			return false;
 	return stack && !bt_callstack_failed(stack);
@@ -120,6 +127,8 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct call_walker *walker = context;
 
+	if (!walker->needs_settler)
+		return take_settled_batch(walker, batch);
 	return (!walker->numbers_ahead || number_calls(walker, batch)) &&
 	       bt_settler_add(walker->settler, batch);
 }
@@ -162,14 +171,15 @@ bool call_walker_run(struct call_walker *walker)
 	const struct bt_summary *summary = bt_recording_summary(walker->recording);
 	const struct bt_function *only = walker->listener ? walker->listener->only : NULL;
 	/* What a callback has been given cannot be taken back. */
-	const bool can_restart = !walker->listener && !(walker->options && walker->options->visit_run);
+	const bool can_restart =
+		!walker->listener && !(walker->options && walker->options->visit_run);
 	bool ok;
 
 	walker->counter = (struct call_counter){ .function = only };
 	walker->has_durations = bt_has_durations(summary);
-	walker->numbers_ahead =
-		only && summary->source == BT_SOURCE_PT && summary->many_threads &&
-		(summary->has_cycles || walker->has_durations || summary->has_transactions);
+	walker->needs_settler =
+		summary->source == BT_SOURCE_PT && (summary->has_cycles || walker->has_durations);
+	walker->numbers_ahead = only && walker->needs_settler && summary->thread_count > 1;
 	/* An outer caller has no number, so a listener to one function's calls can do without. */
 	walker->knows_callers = summary->source == BT_SOURCE_LBR || only;
 	walker->model_stack = bt_callstack_new();

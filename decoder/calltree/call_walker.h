@@ -31,7 +31,8 @@ struct calling_thread {
 	VEC(struct bt_open_call) calls; /* holds `public.calls` */
 	outer_callers callers;
 	struct bt_callstack *stack_ahead; /* sees items before `stack` does */
-	/* The numbers of calls that `stack_ahead` has seen; those from `next_number` on are unused. */
+	/* The numbers of calls that `stack_ahead` has seen; those from `next_number` on are unused.
+	 */
 	VEC(uint64_t) numbers;
 	size_t next_number;
 };
@@ -50,9 +51,10 @@ struct call_walker {
 	struct node_table table;
 	PER_THREAD(struct calling_thread) threads;
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
-	struct call_counter counter; /* with bt_call_listener.only */
+	struct call_counter counter;      /* with bt_call_listener.only */
 	struct bt_settler *settler;
 	bool has_durations;
+	bool needs_settler; /* to share out cycles or time */
 	bool numbers_ahead; /* calls are numbered before the settler can reorder the threads */
 	bool knows_callers; /* the outer callers have been looked for */
 	bool lacks_callers; /* a return has revealed an outer caller */

@@ -20,14 +20,15 @@ struct ordered_node {
 struct bt_calltree {
 	struct call_walker walker; /* first, so that spill can find the tree */
 	struct bt_calltree_counts counts;
-	VEC(struct ordered_node) order;   /* has one more element than there are nodes */
+	VEC(struct ordered_node) order;  /* has one more element than there are nodes */
 	VEC(struct bt_work) work_before; /* likewise, if the node table has work */
 };
 
 static struct bt_work work_between(const struct bt_calltree *tree, uint32_t first, uint32_t end)
 {
 	if (tree->walker.table.has_work)
-		return bt_work_since(&tree->work_before.items[end], &tree->work_before.items[first]);
+		return bt_work_since(&tree->work_before.items[end],
+				     &tree->work_before.items[first]);
 	return (struct bt_work){ .insns = tree->order.items[end].insns_before -
 					  tree->order.items[first].insns_before };
 }
@@ -176,9 +177,9 @@ struct bt_calltree *bt_calltree_new(const struct bt_recording *recording,
 		bt_fail_no_memory(error);
 		return NULL;
 	}
-	tree->walker = (struct call_walker){ recording,      walk,
-					     error,          .options = options,
-					     .spill = spill, .max_nodes = MAX_NODES };
+	tree->walker =
+		(struct call_walker){ recording,          walk,           error,
+				      .options = options, .spill = spill, .max_nodes = MAX_NODES };
 	if (call_walker_run(&tree->walker) && (finish_part(tree) || bt_fail_no_memory(error)))
 		return tree;
 	bt_calltree_free(tree);

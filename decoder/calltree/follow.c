@@ -63,7 +63,8 @@ static bool report_entry(const struct cursor *at, enum bt_transfer how)
 	while (outer > thread->frames.items && is_stub(at, outer - 1))
 		outer--;
 	if (!vec_push(&thread->calls,
-		      (struct bt_open_call){ *function, how, thread->space, node_of(at, outer)->from,
+		      (struct bt_open_call){ *function, how, thread->space,
+					     node_of(at, outer)->from,
 					     is_numbered ? next_call_number(at) : 0,
 					     thread->public.done, .time = thread->public.time }))
 		return false;
@@ -167,9 +168,9 @@ static bool enter_again(const struct cursor *at, size_t index, const struct bt_i
 
 	return leave_to(at, index, true) &&
 	       enter(at, frame.id,
-		     node_table_child(at->table, (struct node_key){ tail_call->from, tail_call->to,
-								    parent, BT_TRANSFER_TAIL_CALL,
-								    true }),
+		     node_table_child(at->table,
+				      (struct node_key){ tail_call->from, tail_call->to, parent,
+							 BT_TRANSFER_TAIL_CALL, true }),
 		     BT_TRANSFER_TAIL_CALL);
 }
 
@@ -241,8 +242,9 @@ static uint32_t node_for_code(const struct cursor *at, uint64_t address)
 	if (at->walker->listener ||
 	    function_table_same(functions, found.function, node_of(at, frame)->function))
 		return frame->node;
-	return node_table_child(at->table, (struct node_key){ 0, address - found.offset, frame->node,
-							      .entered_by = BT_TRANSFER_NONE });
+	return node_table_child(at->table,
+				(struct node_key){ 0, address - found.offset, frame->node,
+						   .entered_by = BT_TRANSFER_NONE });
 }
 
 /* Removes the share of `insns` instructions from the remaining work of a run, and returns it. */
@@ -322,8 +324,9 @@ static bool take_run(const struct cursor *at, const struct bt_item *run)
 		return true;
 	}
 	node = node_for_code(at, run->start);
-	if (node == ROOT_NODE || (options && options->visit_run &&
-				  !options->visit_run(options->context, node, at->batch->space, run)))
+	if (node == ROOT_NODE ||
+	    (options && options->visit_run &&
+	     !options->visit_run(options->context, node, at->batch->space, run)))
 		return false;
 	if (!is_one_function(at, run->start, run->from))
 		return charge_parts(at, run, work);
@@ -383,9 +386,10 @@ static bool take_item(const struct cursor *at, const struct bt_item *item)
 static inline bool take_call(const struct cursor *at, const struct bt_item *call)
 {
 	struct calling_thread *thread = at->thread;
-	const uint32_t node = node_table_child(
-		at->table, (struct node_key){ call->from, call->to, parent_at(at, thread->frames.count),
-					      .entered_by = BT_TRANSFER_CALL });
+	const uint32_t node =
+		node_table_child(at->table, (struct node_key){ call->from, call->to,
+							       parent_at(at, thread->frames.count),
+							       .entered_by = BT_TRANSFER_CALL });
 	uint64_t serial;
 
 	if (unlikely(at->table->nodes.items[node].may_be_setjmp ||

@@ -4,7 +4,8 @@
 
 static bool is_stub_name(const char *name)
 {
-	/* The dynamic linker's resolver is entered from the PLT, and jumps on to the real callee. */
+	/* The dynamic linker's resolver is entered from the PLT, and jumps on to the real callee.
+	 */
 	static const char *const prefixes[] = {
 		".plt",
 		"_dl_runtime_resolve",
@@ -34,12 +35,12 @@ uint64_t function_table_add(struct function_table *table, const struct bt_space 
 	if (!is_known)
 		function.entry = bt_place_at(space, address);
 	value = map_get(&table->by_entry, (uintptr_t)function.entry.binary, entry);
-	if (!value &&
-	    (!vec_push(&table->all,
-		       (struct bt_call_function){
-			       function, .is_stub = function.name && is_stub_name(function.name) }) ||
-	     !map_put(&table->by_entry, (uintptr_t)function.entry.binary, entry,
-		      value = table->all.count)))
+	if (!value && (!vec_push(&table->all,
+				 (struct bt_call_function){
+					 function, .is_stub = function.name &&
+							      is_stub_name(function.name) }) ||
+		       !map_put(&table->by_entry, (uintptr_t)function.entry.binary, entry,
+				value = table->all.count)))
 		return 0;
 	value |= (address - function.entry.address) << 32;
 	return map_put(&table->by_address, (uintptr_t)space, address, value) ? value : 0;

@@ -56,6 +56,27 @@ static uint64_t passed_on(const struct bt_relatives *relatives, uint32_t stub, s
 	return calls;
 }
 
+/* Returns how many calls a stub passed on to the children before this one. */
+static uint64_t passed_on_before(const struct bt_relatives *relatives,
+				 const struct bt_call_node *child)
+{
+	uint64_t calls = 0;
+
+	for (struct bt_call_node other = node_at(relatives, child->parent + 1);
+	     other.id != child->id; other = node_at(relatives, other.end))
+		calls += other.entered_by == BT_TRANSFER_TAIL_CALL ? other.calls : 0;
+	return calls;
+}
+
+static struct bt_work share_of_work(const struct bt_work *work, uint64_t before, uint64_t part,
+				    uint64_t whole)
+{
+	return (struct bt_work){ share_of(work->insns, before, part, whole),
+				 share_of(work->cycles, before, part, whole),
+				 share_of(work->cycle_insns, before, part, whole),
+				 .nanoseconds = share_of(work->nanoseconds, before, part, whole) };
+}
+
 /* A call with the stubs that led to it. */
 struct folded_call {
 	struct bt_work work;
@@ -68,7 +89,7 @@ static struct folded_call fold_stubs(const struct bt_relatives *relatives,
 {
 	struct folded_call call = { node->total, *node };
 
-	for (;;) {
+	for (uint64_t before = 0;;) {
 		const struct bt_call_node stub = node_at(relatives, call.outermost.parent);
 		struct bt_work rest;
 		uint64_t calls;
@@ -76,14 +97,11 @@ static struct folded_call fold_stubs(const struct bt_relatives *relatives,
 		if (!is_stub(relatives, stub.function))
 			return call;
 		calls = passed_on(relatives, call.outermost.parent, &rest);
-		if (call.outermost.entered_by == BT_TRANSFER_TAIL_CALL && node->calls)
-			bt_work_add(&call.work,
-				    &(struct bt_work){
-					    share_of(rest.insns, 0, node->calls, calls),
-					    share_of(rest.cycles, 0, node->calls, calls),
-					    share_of(rest.cycle_insns, 0, node->calls, calls),
-					    .nanoseconds = share_of(rest.nanoseconds, 0, node->calls,
-								    calls) });
+		if (call.outermost.entered_by == BT_TRANSFER_TAIL_CALL && node->calls) {
+			before += passed_on_before(relatives, &call.outermost);
+			rest = share_of_work(&rest, before, node->calls, calls);
+			bt_work_add(&call.work, &rest);
+		}
 		call.outermost = stub;
 	}
 }
@@ -104,9 +122,8 @@ static uint32_t child_row(struct bt_relatives *relatives, uint32_t parent, uint3
 		return (uint32_t)known;
 	if (function != BT_NO_FUNCTION)
 		row.function = relatives->functions[function].function;
-	return append_row(relatives, row) &&
-			       map_put(&relatives->children, parent, function,
-				       relatives->rows.count - 1)
+	return append_row(relatives, row) && map_put(&relatives->children, parent, function,
+						     relatives->rows.count - 1)
 		       ? (uint32_t)relatives->rows.count - 1
 		       : NO_ROW;
 }
@@ -145,7 +162,8 @@ static bool add_callers(struct bt_relatives *relatives, uint32_t number,
 
 	for (uint32_t row = 0; relatives->rows.items[row].depth < relatives->max_depth;) {
 		const struct bt_call_node parent = node_at(relatives, call.parent);
-		const uint32_t caller = is_stub(relatives, call.caller) ? parent.function : call.caller;
+		const uint32_t caller =
+			is_stub(relatives, call.caller) ? parent.function : call.caller;
 
 		if (row && caller == BT_NO_FUNCTION)
 			break;
@@ -233,7 +251,8 @@ bool bt_relatives_add(struct bt_relatives *relatives, const struct bt_calltree *
 
 		rows[number] = NO_ROW;
 		/* A thread that changes its name or address space leaves such nodes behind. */
-		if (!node.calls && !node.total.insns && !node.total.samples && node.end == number + 1)
+		if (!node.calls && !node.total.insns && !node.total.samples &&
+		    node.end == number + 1)
 			continue;
 		if (relatives->relation == BT_CALLEES)
 			ok = add_callee(relatives, number, &node, rows);

@@ -19,8 +19,8 @@ static void descend(struct descent *at, uint64_t address)
 	found = function_table_find(&at->table->functions, at->table->nodes.items[at->node].space,
 				    address);
 	at->node = node_table_child(at->table,
-				    (struct node_key){ at->call_site, address - found.offset, at->node,
-						       .entered_by = BT_TRANSFER_CALL });
+				    (struct node_key){ at->call_site, address - found.offset,
+						       at->node, .entered_by = BT_TRANSFER_CALL });
 	at->call_site = 0;
 }
 
@@ -41,9 +41,13 @@ bool add_sampled_stack(struct node_table *table, const struct bt_batch *batch)
 
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
+		const bool is_outside = item > batch->items && item[-1].type == BT_ITEM_PAUSE &&
+					bt_item_has(&item[-1], BT_SELECTION_EDGE);
+
 		if (item->type != BT_ITEM_RUN)
 			continue;
-		descend_to(&at, item->from);
+		if (!is_outside)
+			descend_to(&at, item->from);
 		at.call_site = item->from;
 		at.callee = item->to;
 	}

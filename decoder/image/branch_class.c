@@ -37,8 +37,7 @@ static bool is_same_function(const struct function *a, const struct function *b)
 	return a->start == b->start ? a->start != a->end : names_are_parts_of_one(a->name, b->name);
 }
 
-bool jumps_within_function(const struct bt_space *space, uint64_t start, uint64_t from,
-			   uint64_t to)
+bool jumps_within_function(const struct bt_space *space, uint64_t start, uint64_t from, uint64_t to)
 {
 	const struct function function = space_function(space, start);
 	const uint64_t size = function.end - function.start;

@@ -36,6 +36,7 @@ struct cfg_walker {
 	struct key_table keys;
 	VEC(struct run_location) locations;
 	PER_THREAD(struct thread_state) threads;
+	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
 	/*
 	 * A cache of start addresses that are in none of the graphs. It saves most runs the lookup
 	 * in `keys`.
@@ -308,7 +309,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 	struct cfg_walker *walker = context;
 	struct thread_state *thread = per_thread_at(&walker->threads, batch->thread);
 
-	if (!thread->stack && !(thread->stack = bt_callstack_new()))
+	if (!thread->stack && !(thread->stack = bt_callstack_new_sharing(walker->model_stack)))
 		return false;
 	for (size_t i = 0; i < batch->count; i++, thread->ordinal++) {
 		if (!take_item(walker, thread, batch, &batch->items[i]))
@@ -338,14 +339,17 @@ bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 	      const struct cfg *graphs, size_t graph_count, const struct cfg_visitor *visitor,
 	      struct bt_error *error)
 {
-	struct cfg_walker walker = { graphs, .visitor = visitor };
+	struct cfg_walker walker = { graphs, .visitor = visitor,
+				     .model_stack = bt_callstack_new() };
 	const struct profile_walk_options options = { .keeps_run = visitor->needs_ordinals
 									   ? NULL
 									   : keeps_run };
-	bool ok = per_thread_init(&walker.threads, bt_recording_summary(recording)) &&
-				  index_parts(&walker, graph_count)
-			  ? profile_walk_with(recording, walk, take_batch, &walker, options, error)
-			  : bt_fail_no_memory(error);
+	bool ok =
+		walker.model_stack &&
+				per_thread_init(&walker.threads, bt_recording_summary(recording)) &&
+				index_parts(&walker, graph_count)
+			? profile_walk_with(recording, walk, take_batch, &walker, options, error)
+			: bt_fail_no_memory(error);
 
 	vec_each(thread, &walker.threads) {
 		ok = ok && (abandon_from(&walker, thread, INT64_MIN) || bt_fail_no_memory(error));
@@ -354,6 +358,7 @@ bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 		vec_free(&thread->states);
 	}
 	vec_free(&walker.threads);
+	bt_callstack_free(walker.model_stack);
 	map_free(&walker.graph_by_part);
 	key_table_free(&walker.keys);
 	vec_free(&walker.locations);

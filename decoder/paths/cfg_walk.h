@@ -4,8 +4,7 @@
  *
  * An activation is one invocation of a function. It lasts across calls, pauses and signal handlers,
  * and the depth of the call stack tells recursive activations apart. This walker follows execution
- * inside functions. The other two users of the call stack follow only calls: plugin/export/calls.c
- * for the exports, and plugin/history/call_rows.c for `history --calls`.
+ * inside functions, so it needs every run of them. decoder/calltree/ follows only the calls.
  */
 #ifndef DECODER_PATHS_CFG_WALK_H
 #define DECODER_PATHS_CFG_WALK_H
@@ -26,7 +25,7 @@ struct activation {
 	uint64_t ordinal;
 	uint64_t time;
 	int64_t depth;
-	void *state; /* the visitor's data, which can move between calls */
+	void *state; /* the visitor's data, whose address may change after a callback returns */
 	size_t state_offset;
 };
 
@@ -61,7 +60,7 @@ struct cfg_visitor {
 	 */
 	bool (*begin)(void *context, struct activation *activation, enum entry_kind entry_kind);
 	void (*execute)(void *context, struct activation *activation,
-			const struct block_part *piece);
+			const struct block_part *part);
 	/*
 	 * An edge is taken, and `node` is still its source. `in_run` is true if execution fell
 	 * through without a taken branch.

@@ -84,7 +84,8 @@ struct bt_call_node {
 	 * example after falling through into it.
 	 */
 	enum bt_transfer entered_by;
-	/* A cycle of tail calls came back to the parent's function, and reused the parent's frame. */
+	/* A cycle of tail calls came back to the parent's function, and reused the parent's frame.
+	 */
 	bool repeats_parent;
 	const char *comm; /* only in a thread's node; NULL if unknown */
 	const struct bt_space *space;
@@ -187,8 +188,8 @@ bool bt_calls_walk(const struct bt_recording *recording, const struct bt_walk *w
 struct bt_call_span {
 	struct bt_thread thread;
 	uint64_t entry_item; /* the run that ends in the call, or the pause of a signal */
-	uint64_t last_item;  /* the call's last run; its branch is the return, if the call has one */
-	bool has_ended;      /* false if the history lost track of the call, or ended first */
+	uint64_t last_item; /* the call's last run; its branch is the return, if the call has one */
+	bool has_ended;     /* false if the history lost track of the call, or ended first */
 };
 
 /*

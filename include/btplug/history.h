@@ -50,8 +50,8 @@ enum bt_item_flag {
 	/* The last item of a thread that a signal killed. See bt_recording_killed_process. */
 	BT_FATAL_SIGNAL = 1 << 11,
 	/*
-	 * With bt_selection.under: a pause that stands for the caller of a selected call, or the run
-	 * that ends such a call.
+	 * With bt_selection.under: a pause that stands for the caller of a selected call, or the
+	 * run that ends such a call.
 	 */
 	BT_SELECTION_EDGE = 1 << 12,
 };

@@ -36,8 +36,8 @@ struct bt_relative {
 struct bt_relatives;
 
 /* Returns NULL on allocation failure. */
-struct bt_relatives *bt_relatives_new(const struct bt_function *function,
-				      enum bt_relation relation, uint32_t max_depth);
+struct bt_relatives *bt_relatives_new(const struct bt_function *function, enum bt_relation relation,
+				      uint32_t max_depth);
 void bt_relatives_free(struct bt_relatives *relatives);
 
 /* Adds the current part of a tree. Returns false on allocation failure. */

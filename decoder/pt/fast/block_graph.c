@@ -51,8 +51,7 @@ void graph_scan_new(struct decode_cache *cache, struct block_node *node)
 {
 	const struct block block = block_scan_cached(&cache->insns, code_key_space(node->code),
 						     node->block, UINT64_MAX, node->code & 1);
-	const bool filtered_out =
-		is_filtered_out(cache, node, &block);
+	const bool filtered_out = is_filtered_out(cache, node, &block);
 	uint8_t state = NODE_UNSCANNED;
 
 	if (!atomic_compare_exchange_strong(&node->state, &state, NODE_SCANNING)) {

@@ -37,8 +37,7 @@ static bool summarizes(const struct step_log *log, const struct item_builder *bu
 
 void step_log_reopen(struct step_log *log, const struct item_builder *builder)
 {
-	const bool needs_listed_start =
-		summarizes(log, builder) && !has_listed_start(builder);
+	const bool needs_listed_start = summarizes(log, builder) && !has_listed_start(builder);
 
 	log->count = log->edge_count = log->mark_count = 0;
 	log->work = 0;
@@ -260,7 +259,8 @@ static bool list_cost_runs(const struct expanded_runs *expanded, struct item_bui
 	for (size_t i = 0; i < count; i++) {
 		__builtin_prefetch(items + i + ITEMS_AHEAD, 1);
 		node_to_run(node_at(arena, expanded->nodes[chosen[i]]),
-			    node_at(arena, expanded->nodes[chosen[i] + 1])->start, flags, &items[i]);
+			    node_at(arena, expanded->nodes[chosen[i] + 1])->start, flags,
+			    &items[i]);
 		items[i].insns = ends[i + 1] - ends[i];
 		items[i].time = expanded_time(expanded, chosen[i]);
 	}
@@ -270,8 +270,8 @@ static bool list_cost_runs(const struct expanded_runs *expanded, struct item_bui
 		while (item < count && chosen[item] < stamp.item)
 			item++;
 		if (item < count)
-			stamp.position +=
-				items[item].insns - node_at(arena, expanded->nodes[stamp.item])->insns;
+			stamp.position += items[item].insns -
+					  node_at(arena, expanded->nodes[stamp.item])->insns;
 		stamp.item = out->items.count + item;
 		out->stamps.items[out->stamps.count++] = stamp;
 	}
@@ -378,8 +378,7 @@ static bool add_up(const struct step_log *log, struct decoded_segment *out, uint
 bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t *arena,
 		    cache_ref end, bool lost)
 {
-	const bool is_inner =
-		summarizes(log, builder) && log->room == STEP_LOG_CAPACITY && !lost;
+	const bool is_inner = summarizes(log, builder) && log->room == STEP_LOG_CAPACITY && !lost;
 	const uint64_t cycles = is_inner ? sum_cycles(log) : 0;
 	bool ok;
 
