@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 	record_fees(fees, argc > 1 ? 3 : 5);
 	close_if_below(account, argc > 1 ? atol(argv[1]) : 0);
 	for (int day = 0; day < 100000; day++)
-		account->balance += day % 3;
+		account->balance += day % 3; /* NOLINT: the bug to be found */
 	report(account);
 	free(fees);
 	return 0;

@@ -280,9 +280,9 @@ static bool print_rows(const struct call *call, const row_list *rows, enum value
 	struct table table;
 	bool ok;
 
-	for (uint8_t id = 0; id < CELL_END; id++)
+	for (unsigned id = 0; id < CELL_END; id++)
 		if (id != CELL_OFFSET || style == STYLE_BYTES || format != FORMAT_TABLE)
-			chosen.ids[chosen.count++] = id;
+			chosen.ids[chosen.count++] = (uint8_t)id;
 	table_begin(&table, &output, format, columns, &chosen, 0);
 	table.dispensable = 1 << CELL_WRITER;
 	for (size_t number = rows->count; number && output_is_open(&output); number--)
