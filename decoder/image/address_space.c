@@ -159,18 +159,30 @@ const char *bt_space_inlined(const struct bt_space *space, uint64_t address)
 {
 	uint64_t link_address;
 	struct binary *binary = resolve(space, address, &link_address);
+	struct bt_source_frames frames;
 
-	return binary ? binary_inlined(binary, link_address, NULL) : NULL;
+	return binary ? binary_inlined(binary, link_address, &frames) : NULL;
+}
+
+void bt_space_source_frames(const struct bt_space *space, uint64_t address,
+			    struct bt_source_frames *frames)
+{
+	uint64_t link_address;
+	struct binary *binary = resolve(space, address, &link_address);
+
+	frames->count = 0;
+	if (binary)
+		binary_inlined(binary, link_address, frames);
 }
 
 struct bt_inline_calls bt_space_inline_calls(const struct bt_space *space, uint64_t address)
 {
-	uint64_t link_address;
-	struct binary *binary = resolve(space, address, &link_address);
 	struct bt_inline_calls calls = { 0 };
+	struct bt_source_frames frames;
 
-	if (binary)
-		binary_inlined(binary, link_address, &calls);
+	bt_space_source_frames(space, address, &frames);
+	for (size_t i = 1; i < frames.count && calls.count < BT_MAX_INLINE_CALLS; i++)
+		calls.lines[calls.count++] = frames.frames[i]->call.number;
 	return calls;
 }
 

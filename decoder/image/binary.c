@@ -391,12 +391,12 @@ struct bt_line binary_line(struct binary *binary, uint64_t link_address)
 }
 
 const char *binary_inlined(struct binary *binary, uint64_t link_address,
-			   struct bt_inline_calls *calls)
+			   struct bt_source_frames *frames)
 {
 	const char *name;
 
 	binary = lock_lines(binary);
-	name = inlines_find(&binary->inlines, &binary->lines, link_address, calls);
+	name = inlines_find(&binary->inlines, &binary->lines, link_address, frames);
 	unlock_store(binary);
 	return name;
 }

@@ -114,7 +114,7 @@ struct binary_symbol binary_symbol(struct binary *binary, uint64_t link_address)
 const char *binary_overload(struct binary *binary, uint64_t link_address);
 struct bt_line binary_line(struct binary *binary, uint64_t link_address);
 const char *binary_inlined(struct binary *binary, uint64_t link_address,
-			   struct bt_inline_calls *calls);
+			   struct bt_source_frames *frames);
 void binary_statements(struct binary *binary, const char *file, uint64_t line,
 		       address_list *addresses);
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address);

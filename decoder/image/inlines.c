@@ -8,34 +8,51 @@ enum {
 	MAX_NESTING = 256
 };
 
+#define NO_INDEX UINT32_MAX
+
+/* A function, or an inlined call, that has code. */
 struct scope {
+	Dwarf_Off die;
+	uint64_t start;
+	uint32_t caller;                     /* NO_INDEX for a function that is not inlined */
+	const struct bt_source_frame *frame; /* made on first use, like `plain_name` */
+	const char *plain_name;
+};
+
+struct scope_range {
 	uint64_t start;
 	uint64_t end;
-	unsigned depth;
-	const char *name; /* NULL for a function that is not inlined */
-	uint32_t call_line;
+	uint32_t scope;
+	uint32_t outer; /* the latest earlier range that ends after this one, or NO_INDEX */
 };
 
 struct unit_scopes {
-	VEC(struct scope) all; /* by start, then by depth */
+	VEC(struct scope) scopes;       /* each after its caller */
+	VEC(struct scope_range) ranges; /* by start, then from the outside in */
 	bool out_of_memory;
 };
 
-static void add_ranges(struct unit_scopes *scopes, Dwarf_Die *die, unsigned depth, const char *name)
+/* Returns the index of the new scope, or NO_INDEX if the entry has no code. */
+static uint32_t add_scope(struct unit_scopes *unit, Dwarf_Die *die, uint32_t caller)
 {
+	const uint32_t index = (uint32_t)unit->scopes.count;
 	Dwarf_Addr base, start, end;
-	Dwarf_Attribute attribute;
-	Dwarf_Word line = 0;
 
-	if (dwarf_attr(die, DW_AT_call_line, &attribute))
-		dwarf_formudata(&attribute, &line);
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start && !vec_push(&scopes->all,
-				       (struct scope){ start, end, depth, name, (uint32_t)line }))
-			scopes->out_of_memory = true;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (!start || start >= end)
+			continue;
+		if ((index == unit->scopes.count &&
+		     !vec_push(&unit->scopes, (struct scope){ .die = dwarf_dieoffset(die),
+							      .start = start,
+							      .caller = caller })) ||
+		    !vec_push(&unit->ranges, (struct scope_range){ start, end, index, NO_INDEX }))
+			unit->out_of_memory = true;
+	}
+	return index < unit->scopes.count ? index : NO_INDEX;
 }
 
-static void add_children(struct unit_scopes *scopes, Dwarf_Die *parent, unsigned depth)
+static void add_children(struct unit_scopes *unit, Dwarf_Die *parent, uint32_t caller,
+			 unsigned depth)
 {
 	Dwarf_Die die;
 
@@ -43,89 +60,183 @@ static void add_children(struct unit_scopes *scopes, Dwarf_Die *parent, unsigned
 		return;
 	do {
 		const int tag = dwarf_tag(&die);
+		uint32_t own = NO_INDEX;
 
-		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-			add_ranges(scopes, &die, depth,
-				   tag == DW_TAG_subprogram ? NULL : dwarf_diename(&die));
-		add_children(scopes, &die, depth + 1);
+		if (tag == DW_TAG_subprogram)
+			own = add_scope(unit, &die, NO_INDEX);
+		else if (tag == DW_TAG_inlined_subroutine && caller != NO_INDEX)
+			own = add_scope(unit, &die, caller);
+		add_children(unit, &die, own != NO_INDEX || tag == DW_TAG_subprogram ? own : caller,
+			     depth + 1);
 	} while (!dwarf_siblingof(&die, &die));
 }
 
 static int by_start(const void *left, const void *right)
 {
-	const struct scope *a = left, *b = right;
+	const struct scope_range *a = left, *b = right;
 
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->depth, b->depth);
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->scope, b->scope);
 }
 
-static const struct unit_scopes *scopes_of(struct inlines *inlines, Dwarf_Die *unit)
+/* Returns the latest range, from `index` back, that ends after an address, or NO_INDEX. */
+static uint32_t range_past(const struct unit_scopes *unit, uint32_t index, uint64_t address)
 {
-	const uint64_t number = map_get(&inlines->by_offset, dwarf_dieoffset(unit), 0);
-	struct unit_scopes *scopes;
+	while (index != NO_INDEX && unit->ranges.items[index].end <= address)
+		index = unit->ranges.items[index].outer;
+	return index;
+}
+
+static struct unit_scopes *scopes_of(struct inlines *inlines, Dwarf_Die *die)
+{
+	const uint64_t number = map_get(&inlines->by_offset, dwarf_dieoffset(die), 0);
+	struct unit_scopes *unit;
 
 	if (number)
 		return &inlines->units.items[number - 1];
 	if (!vec_push(&inlines->units, (struct unit_scopes){ 0 }) ||
-	    !map_put(&inlines->by_offset, dwarf_dieoffset(unit), 0, inlines->units.count))
+	    !map_put(&inlines->by_offset, dwarf_dieoffset(die), 0, inlines->units.count))
 		return NULL;
-	scopes = vec_last(&inlines->units);
-	add_children(scopes, unit, 0);
-	vec_sort(&scopes->all, by_start);
-	return scopes;
+	unit = vec_last(&inlines->units);
+	add_children(unit, die, NO_INDEX, 0);
+	vec_sort(&unit->ranges, by_start);
+	for (uint32_t i = 1; i < unit->ranges.count; i++)
+		unit->ranges.items[i].outer = range_past(unit, i - 1, unit->ranges.items[i].end);
+	return unit;
+}
+
+/* The file's number is one of the unit that holds the attribute, which may not be the entry's. */
+static struct bt_line line_of(Dwarf_Die *die, unsigned file_name, unsigned line_name)
+{
+	Dwarf_Attribute file, other;
+	Dwarf_Word index, number;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+	size_t count;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, line_name, &other), &number))
+		return (struct bt_line){ 0 };
+	if (!number || dwarf_formudata(dwarf_attr_integrate(die, file_name, &file), &index) ||
+	    !dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
+		return (struct bt_line){ .number = (uint32_t)number };
+	return (struct bt_line){ dwarf_filesrc(files, index, NULL, NULL), (uint32_t)number,
+				 dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &other)) };
+}
+
+static const char *demangled(struct inlines *inlines, const char *linkage_name)
+{
+	const char *name = (const char *)map_get(&inlines->names, (uintptr_t)linkage_name, 0);
+
+	if (!name) {
+		name = symbol_name(&inlines->demangled,
+				   &(struct symbol){ .raw_name = linkage_name });
+		/* The map only saves time and memory, so a failure to store is harmless. */
+		map_put(&inlines->names, (uintptr_t)linkage_name, 0, (uintptr_t)name);
+	}
+	return name;
+}
+
+/* Returns false on allocation failure. */
+static bool describe(struct inlines *inlines, Dwarf *dwarf, struct scope *scope)
+{
+	struct bt_source_frame *frame = arena_alloc(&inlines->frames, sizeof(*frame));
+	const char *linkage_name = NULL;
+	Dwarf_Attribute attribute;
+	Dwarf_Die die;
+
+	if (!frame)
+		return false;
+	*frame = (struct bt_source_frame){ .copy = scope->die, .start = scope->start };
+	if (dwarf_offdie(dwarf, scope->die, &die)) {
+		scope->plain_name = dwarf_diename(&die);
+		linkage_name = dwarf_formstring(
+			dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
+		frame->declared = line_of(&die, DW_AT_decl_file, DW_AT_decl_line);
+		frame->call = line_of(&die, DW_AT_call_file, DW_AT_call_line);
+	}
+	/* In C, a linkage name is an alias for the assembler, such as glibc's __GI_malloc. */
+	if (linkage_name && !starts_with(linkage_name, "_Z") && !starts_with(linkage_name, "_R"))
+		linkage_name = NULL;
+	frame->name = linkage_name        ? demangled(inlines, linkage_name)
+		      : scope->plain_name ? scope->plain_name
+					  : "[unknown]";
+	/* Units spell the path of one header differently, so only its base name is used. */
+	frame->function = hash_pair(
+		hash_text(linkage_name ? linkage_name : frame->name),
+		hash_pair(frame->declared.file ? hash_text(base_name(frame->declared.file)) : 0,
+			  frame->declared.number));
+	scope->frame = frame;
+	return !inlines->demangled.out_of_memory;
 }
 
 struct inline_query {
 	struct inlines *inlines;
 	uint64_t address;
-	const char *found;
-	struct bt_inline_calls *calls; /* may be NULL */
+	struct bt_source_frames *frames;
+	const char *innermost;
 };
 
-static void find_inlined(struct lines *lines, void *context)
+/* Returns false on allocation failure. */
+static bool list_frames(struct inline_query *query, Dwarf *dwarf, const struct unit_scopes *unit,
+			uint32_t innermost)
+{
+	struct scope *scopes = unit->scopes.items;
+	size_t depth = 0, count;
+
+	for (uint32_t i = innermost; i != NO_INDEX; i = scopes[i].caller, depth++)
+		if (!scopes[i].frame && !describe(query->inlines, dwarf, &scopes[i]))
+			return false;
+	count = MIN(depth, BT_MAX_SOURCE_FRAMES);
+	for (uint32_t i = innermost; i != NO_INDEX; i = scopes[i].caller)
+		if (--depth < count)
+			query->frames->frames[depth] = scopes[i].frame;
+	query->frames->count = count;
+	query->innermost = count > 1 ? scopes[innermost].plain_name : NULL;
+	return true;
+}
+
+static void find_frames(struct lines *lines, void *context)
 {
 	struct inline_query *query = context;
-	const struct unit_scopes *scopes;
-	Dwarf_Die unit;
+	const struct unit_scopes *unit;
+	uint32_t range;
+	Dwarf_Die die;
 
-	if (!lines_unit(lines, query->address, &unit))
+	if (!lines_unit(lines, query->address, &die))
 		return;
-	scopes = scopes_of(query->inlines, &unit);
-	if (!scopes || scopes->out_of_memory) {
+	unit = scopes_of(query->inlines, &die);
+	if (!unit || unit->out_of_memory) {
 		lines->out_of_memory = true;
 		return;
 	}
 	/* Scopes nest, so the last to begin that still covers the address is the innermost. */
-	for (size_t rank = vec_rank(&scopes->all, start, query->address); rank--;) {
-		const struct scope *scope = &scopes->all.items[rank];
-		struct bt_inline_calls *calls = query->calls;
-
-		if (query->address >= scope->end)
-			continue;
-		if (!query->found)
-			query->found = scope->name;
-		if (!calls || !scope->name)
-			return;
-		memmove(calls->lines + 1, calls->lines,
-			sizeof(calls->lines) - sizeof(*calls->lines));
-		calls->lines[0] = scope->call_line;
-		calls->count = MIN(calls->count + 1, BT_MAX_INLINE_CALLS);
-	}
+	range = range_past(unit, (uint32_t)vec_rank(&unit->ranges, start, query->address) - 1,
+			   query->address);
+	if (range != NO_INDEX &&
+	    !list_frames(query, lines->dwarf, unit, unit->ranges.items[range].scope))
+		lines->out_of_memory = true;
 }
 
 const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address,
-			 struct bt_inline_calls *calls)
+			 struct bt_source_frames *frames)
 {
-	struct inline_query query = { inlines, address, NULL, calls };
+	struct inline_query query = { inlines, address, frames, NULL };
 
+	frames->count = 0;
 	if (lines->dwarf)
-		lines_call_libdw(lines, find_inlined, &query);
-	return query.found;
+		lines_call_libdw(lines, find_frames, &query);
+	return query.innermost;
 }
 
 void inlines_free(struct inlines *inlines)
 {
-	vec_each(scopes, &inlines->units)
-		vec_free(&scopes->all);
+	vec_each(unit, &inlines->units) {
+		vec_free(&unit->scopes);
+		vec_free(&unit->ranges);
+	}
 	vec_free(&inlines->units);
 	map_free(&inlines->by_offset);
+	arena_free(&inlines->frames);
+	symbols_free(&inlines->demangled);
+	map_free(&inlines->names);
 }

@@ -3,21 +3,26 @@
 #define DECODER_IMAGE_INLINES_H
 
 #include "decoder/image/lines.h"
+#include "decoder/image/symbols.h"
 
+#include <btplug/inlines.h>
 #include <support/map.h>
 
 /* Zero-initialize before the first use. */
 struct inlines {
 	VEC(struct unit_scopes) units;
 	struct map by_offset;
+	struct arena frames;
+	struct symbols demangled; /* has no symbols, and only stores names */
+	struct map names;         /* the demangled name of each linkage name */
 };
 
 /*
- * Returns the name of the innermost function inlined at an address, or NULL if there is none. Also
- * fills in `calls`, which must be empty or NULL.
+ * Fills in `frames`. Returns the name, without scopes, of the innermost function inlined at the
+ * address, or NULL if there is none.
  */
 const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address,
-			 struct bt_inline_calls *calls);
+			 struct bt_source_frames *frames);
 void inlines_free(struct inlines *inlines);
 
 #endif

@@ -25,6 +25,7 @@ struct thread_state {
 	struct bt_callstack *stack;
 	struct bt_depth at;
 	uint64_t ordinal;
+	uint64_t insns;                     /* before the current item */
 	VEC(struct activation) activations; /* the innermost last */
 	VEC(uint64_t) states;
 };
@@ -186,7 +187,7 @@ static bool find_activation(const struct cfg_walker *walker, struct thread_state
 	       begin(walker, thread,
 		     (struct activation){ graph, location->graph, node, batch->thread,
 					  location->bias, thread->ordinal, run->time,
-					  .depth = thread->at.depth },
+					  .depth = thread->at.depth, .insns = thread->insns },
 		     entry_kind);
 }
 
@@ -205,6 +206,7 @@ static bool follow_run(const struct cfg_walker *walker, struct thread_state *thr
 		if (piece.insns || !run->insns) {
 			activation->ordinal = thread->ordinal;
 			activation->time = run->time;
+			activation->insns = thread->insns + piece.before + piece.insns;
 		}
 		walker->visitor->execute(walker->visitor->context, activation, &piece);
 		if (location->last < past)
@@ -281,6 +283,7 @@ static bool take_item(struct cfg_walker *walker, struct thread_state *thread,
 	if (is_run && !is_outside(walker, batch->space, item) &&
 	    !take_run(walker, thread, batch, item))
 		return false;
+	thread->insns += is_run ? item->insns : 0;
 	transfer = bt_callstack_apply(thread->stack, batch->space, item);
 	if (transfer == BT_TRANSFER_NONE && thread->at.epoch)
 		return true;

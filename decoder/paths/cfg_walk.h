@@ -27,6 +27,7 @@ struct activation {
 	int64_t depth;
 	void *state; /* the visitor's data, whose address may change after a callback returns */
 	size_t state_offset;
+	uint64_t insns; /* the thread's instructions so far; valid like `ordinal` */
 };
 
 /* The part of a run that lies in one node. */

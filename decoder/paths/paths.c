@@ -1,61 +1,13 @@
-/*
- * Counts the paths through one function, as a visitor of cfg_walk. The nodes of a path so far are a
- * sequence in a trie, so a single number, the prefix, identifies them.
- */
-#include "decoder/base/trie.h"
-#include "decoder/paths/cfg_walk.h"
+/* Counts the paths through one function, as a visitor of cfg_walk, and ranks them. */
+#include "decoder/paths/copy_paths.h"
 #include "decoder/paths/path_cache.h"
 
 #include <support/util.h>
-
-/* The state of an activation: the path in progress. */
-struct open_path {
-	uint64_t prefix; /* 0 if the path's beginning was not seen */
-	struct run_cost run_cost;
-};
-
-struct found_path {
-	struct bt_path path;
-	uint64_t prefix;
-};
-
-struct bt_paths {
-	struct bt_path_ranking ranking;
-	const struct bt_recording *recording;
-	struct cfg graph;
-	struct trie prefixes;
-	VEC(struct found_path) found;
-	struct map found_by_end;
-	VEC(struct bt_node) nodes;
-	VEC(struct bt_edge) edges;
-	VEC(struct bt_path) ranked;
-	VEC(uint32_t) steps; /* the nodes of all paths */
-};
-
-/*
- * One walk of the history. It visits the occurrences of `wanted`, or counts all paths if that is
- * NULL.
- */
-struct path_pass {
-	struct bt_paths *paths;
-	const struct found_path *wanted;
-	bool (*visit)(void *context, const struct bt_occurrence *found);
-	void *context;
-	bool stopped;
-	struct path_cache *cache; /* used only when counting */
-	bool has_costs;
-};
 
 static size_t state_size(const struct cfg *graph)
 {
 	(void)graph;
 	return sizeof(struct open_path) / sizeof(uint64_t);
-}
-
-static bool extend(struct bt_paths *paths, struct open_path *open_path, uint32_t node)
-{
-	open_path->prefix = trie_extend(&paths->prefixes, open_path->prefix, node);
-	return open_path->prefix;
 }
 
 static bool begin(void *context, struct activation *activation, enum entry_kind entry_kind)
@@ -65,7 +17,7 @@ static bool begin(void *context, struct activation *activation, enum entry_kind 
 	pass->paths->ranking.ran = true;
 	pass->paths->nodes.items[activation->node].count += !pass->wanted;
 	return entry_kind != ENTERED_AT_FUNCTION ||
-	       extend(pass->paths, activation->state, activation->node);
+	       path_begin(pass->paths, activation, activation->state, activation->node);
 }
 
 static void execute(void *context, struct activation *activation, const struct block_part *piece)
@@ -92,14 +44,17 @@ static void add_count(struct bt_paths *paths, uint64_t number, uint64_t count)
 	paths->found.items[number - 1].path.count += count;
 }
 
-static bool count_path(struct bt_paths *paths, const struct open_path *open_path, uint32_t loops_to)
+static bool count_path(struct bt_paths *paths, const struct open_path *open_path,
+		       struct path_end end)
 {
-	uint64_t number = map_get(&paths->found_by_end, open_path->prefix, loops_to);
+	const uint64_t end_key = (uint64_t)end.falls_out << 32 | end.loops_to;
+	uint64_t number = map_get(&paths->found_by_end, open_path->prefix, end_key);
 
 	if (!number &&
-	    (!vec_push(&paths->found, (struct found_path){ .path.loops_to = loops_to,
+	    (!vec_push(&paths->found, (struct found_path){ .path.loops_to = end.loops_to,
+							   .path.falls_out = end.falls_out,
 							   .prefix = open_path->prefix }) ||
-	     !map_put(&paths->found_by_end, open_path->prefix, loops_to,
+	     !map_put(&paths->found_by_end, open_path->prefix, end_key,
 		      number = paths->found.count)))
 		return false;
 	add_count(paths, number, 1);
@@ -107,24 +62,33 @@ static bool count_path(struct bt_paths *paths, const struct open_path *open_path
 	return true;
 }
 
-static bool finish(struct path_pass *pass, const struct activation *activation, uint32_t loops_to)
+bool path_finish(struct path_pass *pass, const struct activation *activation,
+		 const struct open_path *open_path, uint32_t last_node, struct path_end end)
 {
-	const struct open_path *open_path = activation->state;
 	const bool timed = run_cost_has(&open_path->run_cost, BT_HAS_CYCLES);
 
 	if (!pass->wanted) {
 		pass->paths->ranking.too_long += !open_path->prefix;
-		return !open_path->prefix || count_path(pass->paths, open_path, loops_to);
+		return !open_path->prefix || count_path(pass->paths, open_path, end);
 	}
-	if (open_path->prefix != pass->wanted->prefix || loops_to != pass->wanted->path.loops_to)
+	if (open_path->prefix != pass->wanted->prefix ||
+	    end.loops_to != pass->wanted->path.loops_to ||
+	    end.falls_out != pass->wanted->path.falls_out)
 		return true;
 	pass->stopped = !pass->visit(
-		pass->context,
-		&(struct bt_occurrence){
-			activation->thread, activation->ordinal,
-			pass->paths->nodes.items[activation->node].last + activation->bias,
-			activation->time, timed, timed ? open_path->run_cost.cycles : 0 });
+		pass->context, &(struct bt_occurrence){ activation->thread, activation->ordinal,
+							pass->paths->nodes.items[last_node].last +
+								activation->bias,
+							activation->time, timed,
+							timed ? open_path->run_cost.cycles : 0,
+							activation->insns - open_path->began });
 	return !pass->stopped;
+}
+
+static bool finish(struct path_pass *pass, const struct activation *activation, uint32_t loops_to)
+{
+	return path_finish(pass, activation, activation->state, activation->node,
+			   (struct path_end){ loops_to, false });
 }
 
 static void count_edge(struct bt_paths *paths, uint32_t index, uint64_t count)
@@ -145,12 +109,12 @@ static bool cross(void *context, struct activation *activation, uint32_t index, 
 
 	count_edge(paths, index, !pass->wanted);
 	if (!edge->is_back)
-		return !open_path->prefix || extend(paths, open_path, edge->to);
+		return !open_path->prefix || path_extend(paths, open_path, edge->to);
 	open_path->run_cost.some |= split;
 	if (!finish(pass, activation, edge->to))
 		return false;
 	*open_path = (struct open_path){ .run_cost.some = split };
-	return extend(paths, open_path, edge->to);
+	return path_begin(paths, activation, open_path, edge->to);
 }
 
 static bool end(void *context, struct activation *activation, bool seen)
@@ -282,7 +246,7 @@ static size_t take_cached(void *context, struct activation *activation,
 		prefix = known->next_prefix;
 		activation->node = known->next_node;
 	}
-	*open_path = (struct open_path){ prefix, run_cost };
+	*open_path = (struct open_path){ .prefix = prefix, .run_cost = run_cost };
 	return done;
 }
 
@@ -291,7 +255,8 @@ static bool has_costs(const struct bt_summary *summary)
 	return summary->has_cycles || summary->has_prediction || bt_has_durations(summary);
 }
 
-static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct bt_error *error)
+static bool walk_function(struct path_pass *pass, const struct bt_walk *walk,
+			  struct bt_error *error)
 {
 	/* The cache only saves time, so the walk goes ahead if it cannot be allocated. */
 	struct path_cache *cache = pass->cache = pass->wanted ? NULL : calloc(1, sizeof(*cache));
@@ -313,6 +278,12 @@ static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct 
 	return ok;
 }
 
+static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct bt_error *error)
+{
+	pass->has_costs = has_costs(bt_recording_summary(pass->paths->recording));
+	return (pass->paths->copy_graphs ? copy_paths_walk : walk_function)(pass, walk, error);
+}
+
 static bool list_nodes(struct bt_paths *paths)
 {
 	const struct cfg *graph = &paths->graph;
@@ -322,9 +293,10 @@ static bool list_nodes(struct bt_paths *paths)
 		const struct cfg_insn *last = cfg_last_insn(graph, i);
 
 		if (!vec_push(&paths->nodes,
-			      (struct bt_node){ graph->insns.items[node->first].address,
-						last->address, last->address + last->size,
-						node->count, last->kind, 0 }))
+			      (struct bt_node){
+				      graph->insns.items[node->first].address, last->address,
+				      last->address + last->size, node->count, last->kind,
+				      .block_start = graph->insns.items[node->first].address }))
 			return false;
 	}
 	return true;
@@ -340,8 +312,10 @@ static int by_count(const void *left, const void *right)
 	for (size_t i = 0; i < MIN(a->node_count, b->node_count); i++)
 		if (a->nodes[i] != b->nodes[i])
 			return COMPARE(a->nodes[i], b->nodes[i]);
-	return a->node_count != b->node_count ? COMPARE(a->node_count, b->node_count)
-					      : COMPARE(a->loops_to, b->loops_to);
+	if (a->node_count != b->node_count)
+		return COMPARE(a->node_count, b->node_count);
+	return a->loops_to != b->loops_to ? COMPARE(a->loops_to, b->loops_to)
+					  : COMPARE(a->falls_out, b->falls_out);
 }
 
 static void list_path_nodes(struct bt_paths *paths, struct found_path *found)
@@ -374,7 +348,6 @@ static bool publish(struct bt_paths *paths)
 	vec_each(edge, &paths->graph.edges)
 		if (edge->count && !vec_push(&paths->edges, *edge))
 			return false;
-	ranking->function = paths->graph.function;
 	ranking->nodes = paths->nodes.items;
 	ranking->node_count = paths->nodes.count;
 	ranking->edges = paths->edges.items;
@@ -384,40 +357,53 @@ static bool publish(struct bt_paths *paths)
 	return true;
 }
 
-static bool prepare(struct bt_paths *paths, const struct bt_walk *walk,
-		    const struct bt_function *function, struct bt_error *error)
+/* `copies` is NULL for the paths through the whole of `function`. */
+static struct bt_paths *count_paths(const struct bt_recording *recording,
+				    const struct bt_walk *walk, const struct bt_counts *counts,
+				    const struct bt_function *function,
+				    const struct bt_copies *copies, struct bt_error *error)
 {
-	struct bt_profile *profile =
-		bt_profile_new_without(paths->recording, walk, BT_WITHOUT_DURATIONS, error);
-	const bool ok =
-		profile && ((cfg_build(&paths->graph, function, bt_profile_counts(profile)) &&
-			     list_nodes(paths)) ||
-			    bt_fail_no_memory(error));
+	struct bt_paths *paths = calloc(1, sizeof(*paths));
+	bool ok = paths;
 
-	if (ok)
-		paths->ranking.gaps = bt_profile_counts(profile)->gaps;
-	bt_profile_free(profile);
-	return ok;
+	if (ok) {
+		paths->recording = recording;
+		paths->ranking = (struct bt_path_ranking){ .function = *function,
+							   .gaps = counts->gaps,
+							   .copies = copies };
+		ok = copies ? copy_paths_prepare(paths, copies, counts)
+			    : cfg_build(&paths->graph, function, counts) && list_nodes(paths);
+	}
+	if ((ok || bt_fail_no_memory(error)) &&
+	    run_pass(&(struct path_pass){ .paths = paths }, walk, error) &&
+	    (publish(paths) || bt_fail_no_memory(error)))
+		return paths;
+	bt_paths_free(paths);
+	return NULL;
 }
 
 struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_function *function, struct bt_error *error)
 {
-	struct bt_paths *paths = calloc(1, sizeof(*paths));
+	struct bt_profile *profile =
+		bt_profile_new_without(recording, walk, BT_WITHOUT_DURATIONS, error);
+	struct bt_paths *paths = profile ? count_paths(recording, walk, bt_profile_counts(profile),
+						       function, NULL, error)
+					 : NULL;
 
-	if (!paths) {
-		bt_fail_no_memory(error);
-		return NULL;
-	}
-	paths->recording = recording;
-	if (prepare(paths, walk, function, error) &&
-	    run_pass(&(struct path_pass){ .paths = paths,
-					  .has_costs = has_costs(bt_recording_summary(recording)) },
-		     walk, error) &&
-	    (publish(paths) || bt_fail_no_memory(error)))
-		return paths;
-	bt_paths_free(paths);
-	return NULL;
+	bt_profile_free(profile);
+	return paths;
+}
+
+struct bt_paths *bt_paths_of_copies(const struct bt_recording *recording,
+				    const struct bt_walk *walk, const struct bt_profile *profile,
+				    const struct bt_copies *copies, struct bt_error *error)
+{
+	size_t count;
+	const struct bt_copy *first = bt_copies_list(copies, &count);
+
+	return count_paths(recording, walk, bt_profile_counts(profile), &first->container,
+			   count > 1 || first->inlined ? copies : NULL, error);
 }
 
 void bt_paths_free(struct bt_paths *paths)
@@ -425,6 +411,7 @@ void bt_paths_free(struct bt_paths *paths)
 	if (!paths)
 		return;
 	cfg_free(&paths->graph);
+	copy_graphs_free(paths->copy_graphs);
 	trie_free(&paths->prefixes);
 	vec_free(&paths->found);
 	map_free(&paths->found_by_end);

@@ -47,6 +47,7 @@ struct cfg {
 	VEC(struct bt_edge) edges;  /* sorted by source, then by target */
 	VEC(struct cfg_loop) loops; /* inner loops come before outer ones */
 	uint32_t max_loop_depth;    /* the deepest nesting of loops */
+	uint32_t max_copies; /* set by copy_paths.c: the most inlined copies that share a node */
 };
 
 /* Returns false on allocation failure. The caller must free the graph even then. */

@@ -6,6 +6,7 @@
 #include "decoder/profile/profile_walk.h"
 
 #include <btplug/functions.h>
+#include <btplug/inlines.h>
 
 struct bt_functions {
 	VEC(struct bt_function_cost) rows;
@@ -24,6 +25,14 @@ static struct bt_function function_at(const struct bt_place *place)
 
 	bt_function_at(place->space, place->address, &function);
 	return function;
+}
+
+static const char *innermost_inlined(const struct bt_place *place)
+{
+	struct bt_source_frames frames;
+
+	bt_space_source_frames(place->space, place->address, &frames);
+	return frames.count > 1 ? frames.frames[frames.count - 1]->name : NULL;
 }
 
 static struct bt_function_cost *row_of(struct bt_functions *functions, const struct owner *owner)
@@ -65,10 +74,9 @@ static bool add_block(struct bt_functions *functions, const struct bt_block *blo
 	uint32_t done = 0;
 
 	for (uint32_t i = 0; !is_whole && i < block->insns; i++) {
-		const struct owner now = {
-			holds(&owner.function, &place) ? owner.function : function_at(&place),
-			inlined ? bt_space_inlined(place.space, place.address) : NULL
-		};
+		const struct owner now = { holds(&owner.function, &place) ? owner.function
+									  : function_at(&place),
+					   inlined ? innermost_inlined(&place) : NULL };
 
 		if (i &&
 		    (now.inlined != owner.inlined || ((now.function.size || owner.function.size) &&

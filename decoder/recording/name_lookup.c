@@ -1,4 +1,6 @@
 /* Finds functions and places by the names that a user gives them. */
+#include "decoder/recording/name_lookup.h"
+
 #include "decoder/image/insn.h"
 #include "decoder/recording/recording.h"
 
@@ -14,7 +16,6 @@
 #include <stdio.h>
 
 enum {
-	MAX_NAME = 1024,
 	MAX_NEAR = 5,
 	MAX_LISTED = 8,
 };
@@ -27,8 +28,7 @@ enum match {
 
 struct search {
 	const char *whole; /* the text as the user gave it */
-	char file[MAX_NAME];
-	char name[MAX_NAME];
+	struct function_name parts;
 	uint64_t number; /* an address or a line */
 
 	/* The mapping that is being searched. */
@@ -44,13 +44,13 @@ struct search {
 	} near[MAX_NEAR]; /* the nearest first */
 };
 
-static void split(struct search *search, const char *text)
+void function_name_split(struct function_name *parts, const char *text)
 {
 	const char *colon = strchr(text, ':');
 	const bool has_file = colon && colon != text && colon[1] != ':';
 
-	snprintf(search->file, MAX_NAME, "%.*s", has_file ? (int)(colon - text) : 0, text);
-	snprintf(search->name, MAX_NAME, "%s", has_file ? colon + 1 : text);
+	snprintf(parts->file, MAX_NAME, "%.*s", has_file ? (int)(colon - text) : 0, text);
+	snprintf(parts->name, MAX_NAME, "%s", has_file ? colon + 1 : text);
 }
 
 static bool read_number(const char *text, uint64_t *number)
@@ -65,10 +65,10 @@ static bool is_in_file(const struct search *search, const struct bt_place *place
 {
 	const char *source;
 
-	if (!*search->file || path_ends_with(place->binary, search->file))
+	if (!*search->parts.file || path_ends_with(place->binary, search->parts.file))
 		return true;
 	source = bt_space_line(place->space, place->address).file;
-	return source && path_ends_with(source, search->file);
+	return source && path_ends_with(source, search->parts.file);
 }
 
 static void keep_place(struct search *search, struct bt_place place)
@@ -115,14 +115,14 @@ static bool place_in_mapping(const struct search *search, uint64_t link_address,
 
 static void note_if_near(struct search *search, const char *name)
 {
-	const size_t length = strlen(search->name), allowed = 1 + length / 4;
+	const size_t length = strlen(search->parts.name), allowed = 1 + length / 4;
 	const size_t own = strlen(name);
 	struct near candidate = { name, SIZE_MAX };
 
 	if (own <= length + allowed && length <= own + allowed)
-		candidate.distance = edit_distance(search->name, name);
+		candidate.distance = edit_distance(search->parts.name, name);
 	if (candidate.distance > allowed) {
-		if (!strcasestr(name, search->name))
+		if (!strcasestr(name, search->parts.name))
 			return;
 		candidate.distance = allowed + own - length;
 	}
@@ -169,7 +169,7 @@ static void search_names(struct search *search)
 {
 	struct binary *binary = search->mapping->binary;
 	const struct symbols *symbols = binary_named_symbols(binary);
-	const bool has_parameters = strchr(search->name, '(');
+	const bool has_parameters = strchr(search->parts.name, '(');
 
 	vec_each(symbol, &symbols->all) {
 		struct bt_place place;
@@ -177,9 +177,10 @@ static void search_names(struct search *search)
 
 		if (!symbol->name)
 			continue;
-		quality = match_name(search->name, symbol);
+		quality = match_name(search->parts.name, symbol);
 		if (!quality && has_parameters)
-			quality = match_signature(search->name, binary_signature(binary, symbol));
+			quality = match_signature(search->parts.name,
+						  binary_signature(binary, symbol));
 		if (quality && place_in_mapping(search, symbol->start, &place))
 			add_place(search, place, quality);
 		note_if_near(search, symbol->name);
@@ -226,7 +227,7 @@ static void search_line(struct search *search)
 	address_list addresses = { 0 };
 	uint64_t covered = 0;
 
-	binary_statements(search->mapping->binary, search->file, search->number, &addresses);
+	binary_statements(search->mapping->binary, search->parts.file, search->number, &addresses);
 	vec_sort(&addresses, by_address);
 	vec_each(address, &addresses) {
 		struct bt_place place;
@@ -325,13 +326,14 @@ static bool fail_ambiguous(const struct search *search, struct bt_error *error)
 static bool find_one(struct search *search, const struct bt_recording *recording,
 		     struct bt_error *error)
 {
-	if (starts_with(search->name, "0x") && read_number(search->name, &search->number)) {
+	if (starts_with(search->parts.name, "0x") &&
+	    read_number(search->parts.name, &search->number)) {
 		search_all(search, recording, search_address);
 		if (!search->found->count)
 			search_run_time(search, recording);
 		if (!search->found->count)
 			return bt_fail(error, "no recorded binary has code at %s", search->whole);
-	} else if (*search->name) {
+	} else if (*search->parts.name) {
 		search_all(search, recording, search_names);
 	}
 	if (!search->found->count)
@@ -345,7 +347,7 @@ static bool find_function(const struct bt_recording *recording, const char *name
 	struct bt_places places = { 0 };
 	struct search search = { .whole = name, .found = &places };
 
-	split(&search, name);
+	function_name_split(&search.parts, name);
 	return find_one(&search, recording, error) &&
 	       (bt_function_at(places.items->space, places.items->address, function) ||
 		bt_fail(error, "no function is known at %s", name));
@@ -360,9 +362,9 @@ static bool find_places(const struct bt_recording *recording, const char *locati
 	char *plus;
 
 	places->count = 0;
-	split(&search, location);
-	if (*search.file && !starts_with(search.name, "0x") &&
-	    read_number(search.name, &search.number)) {
+	function_name_split(&search.parts, location);
+	if (*search.parts.file && !starts_with(search.parts.name, "0x") &&
+	    read_number(search.parts.name, &search.number)) {
 		search_all(&search, recording, search_line);
 		if (search.has_more)
 			return bt_fail(error, "%s is in more than %d places; give an address",
@@ -370,7 +372,7 @@ static bool find_places(const struct bt_recording *recording, const char *locati
 		return places->count ||
 		       bt_fail(error, "no recorded binary has a statement at %s", location);
 	}
-	plus = strrchr(search.name, '+');
+	plus = strrchr(search.parts.name, '+');
 	if (plus && read_number(plus + 1, &offset))
 		*plus = '\0';
 	else
@@ -399,7 +401,7 @@ bool bt_functions_find_all(const struct bt_recording *recording, const char *nam
 {
 	struct search search = { .whole = name, .found = entries };
 
-	split(&search, name);
+	function_name_split(&search.parts, name);
 	search_all(&search, recording, search_names);
 	return bt_recording_check(recording, error);
 }

@@ -8,7 +8,7 @@
 #ifndef BTPLUG_PATHS_H
 #define BTPLUG_PATHS_H
 
-#include <btplug/profile.h>
+#include <btplug/inlines.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,6 +22,13 @@ struct bt_node {
 	uint32_t insns;
 	enum bt_kind kind; /* of the last instruction */
 	uint64_t count;    /* times entered, including in incomplete paths */
+	/*
+	 * In a ranking of copies, a node is the part of a basic block that belongs to this copy,
+	 * and other code can lie between its instructions. Its kind is unknown unless it ends the
+	 * block.
+	 */
+	uint32_t copy;
+	uint64_t block_start; /* where the whole basic block begins */
 };
 
 struct bt_edge {
@@ -45,6 +52,7 @@ struct bt_path {
 	uint64_t count;
 	uint64_t mispredicted; /* the sum over all occurrences */
 	struct bt_cost cost;
+	bool falls_out; /* the path leaves an inlined copy by a branch that was not taken */
 };
 
 struct bt_path_ranking {
@@ -61,6 +69,8 @@ struct bt_path_ranking {
 	uint64_t too_long;   /* paths that began before their sample or a gap */
 	uint64_t unfinished; /* paths whose end is not in the history */
 	uint64_t gaps;       /* in the whole history, not only this function */
+	/* NULL unless the paths are those of copies. `function` then contains the first copy. */
+	const struct bt_copies *copies;
 };
 
 struct bt_paths;
@@ -68,6 +78,14 @@ struct bt_paths;
 /* Walks the history twice. Returns NULL on failure. */
 struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_function *function, struct bt_error *error);
+/*
+ * Ranks the paths through all copies of a function together. A path through an inlined copy begins
+ * and ends where execution enters and leaves the basic blocks that hold some of the copy's code.
+ * `walk` must be the one that made the profile, and `copies` must outlive the result.
+ */
+struct bt_paths *bt_paths_of_copies(const struct bt_recording *recording,
+				    const struct bt_walk *walk, const struct bt_profile *profile,
+				    const struct bt_copies *copies, struct bt_error *error);
 void bt_paths_free(struct bt_paths *paths);
 const struct bt_path_ranking *bt_paths_ranking(const struct bt_paths *paths);
 
@@ -82,6 +100,7 @@ struct bt_occurrence {
 	uint64_t time;    /* the time of that item, or BT_NO_TIME */
 	bool has_cycles;
 	uint64_t cycles;
+	uint64_t total_insns; /* from the start of the path to its end, callees included */
 };
 
 /*

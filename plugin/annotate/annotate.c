@@ -1,6 +1,7 @@
 /* The annotate view: a function's instructions or source lines, with their counts and costs. */
 #include "plugin/annotate/rows.h"
 #include "plugin/annotate/views.h"
+#include "plugin/rankings/copy_text.h"
 
 /*
  * Returns an instruction's text. A branch target is shown as a link-time address, like the
@@ -9,6 +10,7 @@
 static struct value asm_value(struct ranking *ranking, struct annotated_function *annotated,
 			      const struct bt_annotated *insn)
 {
+	const char *own = bt_space_locate(insn->place.space, insn->place.address).symbol;
 	const char *text = bt_disassemble(annotated->disassembler, insn->place.space,
 					  insn->place.address, annotated->function.is_32bit);
 	const char *operand = text && insn->target ? strrchr(text, ' ') : NULL;
@@ -21,7 +23,8 @@ static struct value asm_value(struct ranking *ranking, struct annotated_function
 	text_clear(&ranking->scratch);
 	text_add_bytes(&ranking->scratch, text, (size_t)(operand + 1 - text));
 	text_add_hex(&ranking->scratch, insn->target);
-	if (symbol && (symbol != annotated->function.name || insn->kind == BT_KIND_CALL)) {
+	if (symbol && (symbol != (annotated->copies ? own : annotated->function.name) ||
+		       insn->kind == BT_KIND_CALL)) {
 		symbol_value(&name, &target, ranking->for_people);
 		text_add(&ranking->scratch, " <");
 		text_add_short_name(&ranking->scratch, text_string(&name),
@@ -76,6 +79,11 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 		return asm_value(ranking, annotated, sum);
 	case FIELD_TEXT:
 		return text_value(source_text(&annotated->sources, &row->line));
+	case FIELD_SOURCE:
+		return line_value(&ranking->scratch, &row->line, ranking->for_people);
+	case FIELD_INLINED_IN:
+		return copy_value(&ranking->scratch, annotated_copy(annotated, index),
+				  ranking->for_people);
 	default:
 		return place_value(&ranking->scratch, &sum->place, field, ranking->for_people);
 	}
@@ -93,7 +101,8 @@ const struct ranking_shape annotated_shapes[] = {
 		.fields = (const uint8_t[]){ FIELD_IP, MEASURES, FIELD_ESTIMATED, FIELD_SATURATED,
 					     FIELD_IS_TARGET, FIELD_ASM, FIELD_SOURCE, FIELD_NS,
 					     FIELD_NONE },
-		.extra_fields = (const uint8_t[]){ FIELD_TEXT, FIELD_DSO, FIELD_SYM, FIELD_NONE },
+		.extra_fields = (const uint8_t[]){ FIELD_TEXT, FIELD_DSO, FIELD_SYM,
+						   FIELD_INLINED_IN, FIELD_NONE },
 		.table_rows = UINT64_MAX,
 		.is_ordered = true,
 		.cell = cell,
@@ -135,6 +144,10 @@ static void print(struct annotated_function *annotated, struct ranking *ranking)
 		host_tell(job->host,
 			  "cannot read the source, %s; --source-path DIR looks elsewhere.",
 			  first->line.file);
+	if (ran && annotated->has_library_code && !annotated->has_details)
+		host_tell(
+			job->host,
+			"inlined library code is counted for the line that called it; --inline lists it.");
 	if (annotated_has_newer_source(annotated, &note))
 		host_tell(job->host, "%s", text_string(&note));
 }
@@ -142,32 +155,46 @@ static void print(struct annotated_function *annotated, struct ranking *ranking)
 static bool show(struct profile_view *view, struct bt_error *error)
 {
 	struct annotated_function *annotated = view->context;
-	struct bt_annotation *annotation =
-		bt_annotation_new(view->profile, &annotated->function, error);
-	size_t count = 0;
-	const struct bt_annotated *insns =
-		annotation ? bt_annotation_list(annotation, &count) : NULL;
-	const bool ok = annotation &&
-			(annotated->disassembler =
-				 bt_disassembler_new(view->ranking.job->request->syntax, error)) &&
-			(annotated_read(annotated, insns, count) || bt_fail_no_memory(error));
+	const struct job *job = view->ranking.job;
+	struct bt_copies *copies =
+		bt_copies_find(job->recording, view->profile, job->request->argument, error);
+	const struct bt_copy *first;
+	size_t count;
+	bool ok;
 
+	view->lacks_function = !copies;
+	if (!copies)
+		return false;
+	first = bt_copies_list(copies, &count);
+	annotated->function = first->container;
+	annotated->copies = count > 1 || first->inlined ? copies : NULL;
+	ok = (annotated->disassembler = bt_disassembler_new(job->request->syntax, error)) &&
+	     annotated_read(annotated, view->profile, error);
 	if (ok)
 		print(annotated, &view->ranking);
-	bt_annotation_free(annotation);
+	bt_copies_free(copies);
 	return ok;
 }
 
 enum status view_annotate(struct job *job)
 {
-	struct annotated_function annotated = { .by_line = job->request->mode == HISTORY_LINES,
-						.sources = source_files_for(job->request) };
-	struct bt_error error;
+	const struct request *request = job->request;
+	const bool by_line = request->mode == HISTORY_LINES;
+	struct annotated_function annotated = {
+		.by_line = by_line,
+		.charges_library = by_line && request->format == FORMAT_TABLE,
+		.has_details = request->inlined,
+		.sources = source_files_for(request),
+	};
 	enum status status;
 
-	if (!bt_function_find(job->recording, job->request->argument, &annotated.function, &error))
-		return tell_not_found(job, &error);
-	status = show_profile(job, &annotated_shapes[annotated.by_line], show, &annotated);
+	if (request->inlined && (!annotated.charges_library || request->fields)) {
+		host_tell(
+			job->host,
+			"--inline opens up a table of --lines, without --fields; in other output, inlined code always has its own lines");
+		return STATUS_USAGE;
+	}
+	status = show_profile(job, &annotated_shapes[by_line], show, &annotated);
 	job->output.text.failed |= annotated.sources.failed;
 	annotated_free(&annotated);
 	return status;

@@ -2,13 +2,15 @@
 #include "plugin/annotate/rows.h"
 
 #include "plugin/rankings/column_fit.h"
+#include "plugin/rankings/copy_text.h"
 
 #include <support/util.h>
 
 #include <inttypes.h>
 
 enum {
-	LEAST_SOURCE_WIDTH = 24
+	LEAST_SOURCE_WIDTH = 24,
+	DETAIL_INDENT = 2,
 };
 
 static const double warm_percent = 0.5;
@@ -59,6 +61,7 @@ static void measure(struct page *page)
 	}
 	narrow_column(page->ranking, FIELD_SOURCE, BRIEF_NAME_WIDTH, 0, page->ranking->shown.count);
 	page->line_width = widest(page, FIELD_SOURCE, "Source");
+	page->line_width += page->annotated->has_details ? DETAIL_INDENT : 0;
 }
 
 static void end_line(struct page *page, const char *colour)
@@ -84,17 +87,23 @@ static void add_title(struct page *page)
 	SCRATCH_TEXT(name, page->out);
 
 	/* LBR measures whole runs, so the sum of their shares is exact and not an estimate. */
-	if (page->ranking->job->summary->source == BT_SOURCE_LBR)
+	if (page->ranking->job->summary->source == BT_SOURCE_LBR && !annotated->copies)
 		cost.estimated = 0;
 	cycles = cost_value(&cost, FIELD_CYCLES);
 	ipc = cost_value(&cost, FIELD_IPC);
 
-	symbol_value(&name, entry, true);
+	text_add_copied_name(&name, annotated->copies, &annotated->function);
 	text_clear(&page->cell);
 	text_add_short_name(&page->cell, text_string(&name), page->width / 2);
 	text_add_printable(page->out, text_string(&page->cell));
 	text_add(page->out, " in ");
 	text_add_printable(page->out, base_name(entry->binary));
+	if (annotated->copies) {
+		size_t count;
+
+		bt_copies_list(annotated->copies, &count);
+		text_printf(page->out, ", %zu %s", count, count == 1 ? "inlined copy" : "copies");
+	}
 	if (annotated->insns) {
 		text_add(page->out, ": ");
 		text_add_grouped(page->out, annotated->insns);
@@ -116,13 +125,37 @@ static void add_title(struct page *page)
 static void add_source(struct page *page, size_t row, size_t column)
 {
 	const size_t used = column + page->line_width + COLUMN_GAP;
+	const size_t room =
+		used + LEAST_SOURCE_WIDTH < page->width ? page->width - used : LEAST_SOURCE_WIDTH;
+	const char *function = page->annotated->rows.items[row].library_function;
+	const size_t indent = function ? DETAIL_INDENT : 0;
+	SCRATCH_TEXT(name, page->out);
 	const char *text;
 
-	text_printf(page->out, "%-*s  ", (int)page->line_width, cell_text(page, row, FIELD_SOURCE));
+	text_add_spaces(page->out, indent);
+	text_printf(page->out, "%-*s  ", (int)(page->line_width - indent),
+		    cell_text(page, row, FIELD_SOURCE));
+	if (function) {
+		text_add_printable(&name, function);
+		text_add_spaces(page->out, indent);
+		text_add_short_name(page->out, text_string(&name),
+				    MIN(room - indent, PAGE_WIDTH / 2));
+		return;
+	}
 	text = cell_text(page, row, FIELD_TEXT);
-	text_add_clipped(page->out, text + strspn(text, " "),
-			 used + LEAST_SOURCE_WIDTH < page->width ? page->width - used
-								 : LEAST_SOURCE_WIDTH);
+	text_add_clipped(page->out, text + strspn(text, " "), room);
+}
+
+static void add_copy_heading(struct page *page, const struct bt_copy *copy, bool is_first)
+{
+	SCRATCH_TEXT(heading, page->out);
+
+	text_add_copy(&heading, copy, page->width / 2);
+	text_add(page->out, is_first ? "-- " : "\n-- ");
+	text_add_printable(page->out, text_string(&heading));
+	text_add(page->out, ": ");
+	text_add_grouped(page->out, copy->insns);
+	text_add(page->out, " instructions --\n");
 }
 
 static void add_row(struct page *page, size_t row)
@@ -154,8 +187,11 @@ const char *annotated_meaning(const struct annotated_function *annotated, enum f
 			       ? "share of the samples in this function, as in perf annotate"
 			       : "share of the instructions that this function executed";
 	case FIELD_COUNT:
-		return annotated->by_line ? "executions of the line's most executed instruction"
-					  : "executions";
+		if (!annotated->by_line)
+			return "executions";
+		return annotated->copies
+			       ? "executions of the line's most executed instruction in each copy, added up"
+			       : "executions of the line's most executed instruction";
 	case FIELD_TAKEN:
 		return "share of a conditional branch's executions in which it was taken";
 	case FIELD_MISPRED:
@@ -198,6 +234,7 @@ void annotated_print(struct annotated_function *annotated, struct ranking *ranki
 	struct page page = { annotated, ranking, &job->output.text,
 			     .colours = job->host->has_colour, .width = host_width(job->host) };
 	struct bt_line shown = { 0 };
+	const struct bt_copy *copy = NULL;
 
 	ranking_choose_rows(ranking);
 	measure(&page);
@@ -205,6 +242,11 @@ void annotated_print(struct annotated_function *annotated, struct ranking *ranki
 	vec_each(row, &ranking->shown) {
 		const struct bt_line *line = &annotated->rows.items[*row].line;
 
+		if (!annotated->by_line && annotated_copy(annotated, *row) != copy) {
+			add_copy_heading(&page, annotated_copy(annotated, *row), !copy);
+			copy = annotated_copy(annotated, *row);
+			shown = (struct bt_line){ 0 };
+		}
 		if (!annotated->by_line && line->file && !same_line(line, &shown)) {
 			begin_line(&page, source);
 			add_source(&page, *row, 0);

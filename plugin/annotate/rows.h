@@ -7,6 +7,7 @@
 #include "plugin/view/source_text.h"
 
 #include <btplug/annotation.h>
+#include <btplug/inlines.h>
 
 enum {
 	HOT_PERCENT = 5
@@ -16,6 +17,12 @@ struct annotated_row {
 	/* For a source line: its first instruction, with the counts of all its instructions. */
 	struct bt_annotated sum;
 	struct bt_line line;
+	/* The line that the row is listed under. It differs from `line` only in a detail. */
+	struct bt_line charged;
+	/* In a detail, which is library code under the line that it was charged to: its function.
+	 */
+	const char *library_function;
+	uint32_t copy;    /* an index of bt_copies_list */
 	uint64_t weight;  /* samples, or instructions */
 	uint64_t decided; /* executions of conditional branches */
 	uint64_t taken;   /* how many of those were taken */
@@ -29,8 +36,12 @@ struct annotated_row {
 };
 
 struct annotated_function {
-	struct bt_function function;
+	struct bt_function function;    /* with `copies`, the container of the first copy */
+	const struct bt_copies *copies; /* NULL for the whole of `function` */
 	bool by_line;
+	bool charges_library; /* by line: inlined library code counts for the line that called it */
+	bool has_details;     /* that code also has rows of its own */
+	bool has_library_code;
 	bool by_samples;
 	VEC(struct annotated_row) rows;
 	uint64_t weight;
@@ -52,8 +63,11 @@ extern const struct ranking_shape annotated_shapes[2];
 const char *annotated_meaning(const struct annotated_function *annotated, enum field field);
 
 /* Fills in the rows and the totals. Returns false on allocation failure. */
-bool annotated_read(struct annotated_function *annotated, const struct bt_annotated *insns,
-		    size_t count);
+bool annotated_read(struct annotated_function *annotated, const struct bt_profile *profile,
+		    struct bt_error *error);
+
+/* Returns the copy that a row belongs to, or NULL if a whole function is annotated. */
+const struct bt_copy *annotated_copy(const struct annotated_function *annotated, size_t row);
 
 /*
  * If a source file that was shown is newer than the binary, adds a warning to `note` and returns

@@ -2,7 +2,7 @@
 
 #include "plugin/paths/graphviz.h"
 #include "plugin/paths/path_text.h"
-#include "plugin/rankings/columns.h"
+#include "plugin/rankings/copy_text.h"
 #include "plugin/view/output_file.h"
 #include "plugin/view/source_text.h"
 
@@ -100,6 +100,7 @@ static bool hottest_next(const struct bt_path_ranking *found, uint32_t node, uin
 static void add_node(struct plot *plot, uint32_t index)
 {
 	const struct bt_node *node = &plot->found->nodes[index];
+	const struct bt_copy *copy = path_copy(plot->found, index);
 	uint32_t next;
 
 	text_printf(&plot->dot, "\tn%" PRIu32 " [label=\"", index);
@@ -107,9 +108,17 @@ static void add_node(struct plot *plot, uint32_t index)
 		    node->insns == 1 ? "" : "s");
 	text_add_grouped(&plot->line, node->count);
 	text_add(&plot->line, node->count == 1 ? " time" : " times");
-	text_add(&plot->line, !index ? ", entry" : "");
+	text_add(&plot->line, node->start == (copy ? &copy->container : &plot->found->function)
+							      ->entry.link_address &&
+					      !(copy && copy->inlined)
+				      ? ", entry"
+				      : "");
 	text_add(&plot->line, node->kind == BT_KIND_RET ? ", returns" : "");
 	end_label_line(plot, SIZE_MAX);
+	if (copy && copy->inlined) {
+		text_add_copy(&plot->line, copy, BRIEF_NAME_WIDTH);
+		end_label_line(plot, SIZE_MAX);
+	}
 	plot->steps.count = 0;
 	plot->dot.failed |= !path_steps_add_node(&plot->steps, plot->found, index);
 	for (size_t i = 0;
@@ -186,7 +195,7 @@ static void add_title(struct plot *plot, const struct bt_summary *summary)
 	const struct bt_path_ranking *found = plot->found;
 	SCRATCH_TEXT(name, &plot->dot);
 
-	symbol_value(&name, &found->function.entry, true);
+	text_add_copied_name(&name, found->copies, &found->function);
 	text_add_short_name(&plot->line, text_string(&name), MAX_LABEL_WIDTH);
 	if (found->path_count) {
 		const struct value share = percent_value(found->paths->count, found->complete);

@@ -31,7 +31,8 @@ bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *rankin
 		const struct bt_line line = bt_space_line(place.space, place.address);
 		struct bt_insn insn;
 
-		if (!add_insn(steps, place, line, address == own->start))
+		if ((!ranking->copies || bt_copies_at(ranking->copies, &place) == own->copy) &&
+		    !add_insn(steps, place, line, address == own->start))
 			return false;
 		address +=
 			bt_space_insn(place.space, place.address, ranking->function.is_32bit, &insn)
@@ -41,12 +42,16 @@ bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *rankin
 	return true;
 }
 
-static enum decision decide(const struct bt_path_ranking *ranking, uint32_t node, uint32_t next)
+static enum decision decide(const struct bt_path_ranking *ranking, const struct bt_path *path,
+			    size_t index)
 {
-	const struct bt_node *own = &ranking->nodes[node];
+	const struct bt_node *own = &ranking->nodes[path->nodes[index]];
+	const uint32_t next =
+		index + 1 < path->node_count ? path->nodes[index + 1] : path->loops_to;
 
 	if (own->kind == BT_KIND_COND)
-		return next != BT_NO_NODE && ranking->nodes[next].start == own->end
+		return (next == BT_NO_NODE ? path->falls_out
+					   : ranking->nodes[next].block_start == own->end)
 			       ? DECIDES_NOT_TAKEN
 			       : DECIDES_TAKEN;
 	return own->kind == BT_KIND_IND_JUMP && next != BT_NO_NODE ? DECIDES_TARGET
@@ -59,9 +64,7 @@ bool path_steps_add_path(path_steps *steps, const struct bt_path_ranking *rankin
 	for (size_t i = 0; i < path->node_count; i++) {
 		if (!path_steps_add_node(steps, ranking, path->nodes[i]) || !steps->count)
 			return false;
-		vec_last(steps)->decision =
-			decide(ranking, path->nodes[i],
-			       i + 1 < path->node_count ? path->nodes[i + 1] : path->loops_to);
+		vec_last(steps)->decision = decide(ranking, path, i);
 	}
 	return true;
 }
@@ -83,10 +86,20 @@ void text_add_step(struct text *text, const struct path_step *step)
 		text_add_place(text, &location, step->first.address);
 }
 
+const struct bt_copy *path_copy(const struct bt_path_ranking *ranking, uint32_t node)
+{
+	size_t count;
+
+	return ranking->copies ? &bt_copies_list(ranking->copies, &count)[ranking->nodes[node].copy]
+			       : NULL;
+}
+
 const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path)
 {
 	if (path->loops_to != BT_NO_NODE)
 		return "loop";
+	if (path_copy(ranking, path->nodes[0]) && path_copy(ranking, path->nodes[0])->inlined)
+		return "end";
 	return ranking->nodes[path->nodes[path->node_count - 1]].kind == BT_KIND_RET ? "return"
 										     : "tail call";
 }

@@ -40,4 +40,7 @@ void text_add_step(struct text *text, const struct path_step *step);
 /* Returns "return", "tail call" or "loop". */
 const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path);
 
+/* Returns the copy that a node belongs to, or NULL if the ranking is of a whole function. */
+const struct bt_copy *path_copy(const struct bt_path_ranking *ranking, uint32_t node);
+
 #endif

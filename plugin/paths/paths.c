@@ -3,6 +3,7 @@
 
 #include "plugin/paths/cfg_plot.h"
 #include "plugin/paths/views.h"
+#include "plugin/rankings/copy_text.h"
 #include "plugin/view/place_text.h"
 
 #include <support/util.h>
@@ -91,13 +92,16 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 {
 	static const char *const letters[] = { "", "T", "N", "*" };
 	const struct bt_path_ranking *found = ((const struct path_rows *)ranking->data)->found;
-	const struct bt_place *entry = &found->function.entry;
+	const struct bt_copy *copy = path_copy(found, *found->paths[row].nodes);
+	const struct bt_place *entry = copy ? &copy->container.entry : &found->function.entry;
 	const path_steps *steps = path_steps_of(ranking, row);
 	const size_t room = ranking->room[FIELD_PATH];
 	struct bt_line before = ranking->for_people ? bt_space_line(entry->space, entry->address)
 						    : (struct bt_line){ 0 };
 	SCRATCH_TEXT(text, &ranking->scratch);
 
+	if (ranking->for_people && copy && copy->inlined)
+		before = copy->inlined->declared;
 	vec_each(step, steps) {
 		if (room && !step->decision)
 			continue;
@@ -142,6 +146,9 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 	switch (field) {
 	case FIELD_INSNS:
 		return count_value(path->insns);
+	case FIELD_INLINED_IN:
+		return copy_value(&ranking->scratch, path_copy(found, *path->nodes),
+				  ranking->for_people);
 	case FIELD_PATH:
 		return summary_value(ranking, row);
 	case FIELD_LINES:
@@ -161,15 +168,17 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 }
 
 const struct ranking_shape path_shape = {
-	.table_columns = (const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_INSNS,
-					    FIELD_CYCLES_MEAN, FIELD_NS_MEAN, FIELD_CYCLES_MAX,
-					    FIELD_IPC, FIELD_MISPREDICTS, FIELD_PATH, FIELD_NONE },
+	.table_columns =
+		(const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_INSNS,
+				   FIELD_CYCLES_MEAN, FIELD_NS_MEAN, FIELD_CYCLES_MAX, FIELD_IPC,
+				   FIELD_MISPREDICTS, FIELD_INLINED_IN, FIELD_PATH, FIELD_NONE },
 	.fields =
 		(const uint8_t[]){ FIELD_RANK, FIELD_COUNT, FIELD_PERCENT, FIELD_CYCLES_MEAN,
 				   FIELD_PATH, FIELD_INSNS, FIELD_CYCLES_MAX, FIELD_IPC,
 				   FIELD_MISPREDICTS, FIELD_ESTIMATED, FIELD_SATURATED, FIELD_LINES,
 				   FIELD_DECISIONS, FIELD_BLOCKS, FIELD_NS_MEAN, FIELD_NONE },
-	.extra_fields = (const uint8_t[]){ FIELD_CYCLES, FIELD_TIMED, FIELD_NS, FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_CYCLES, FIELD_TIMED, FIELD_NS, FIELD_INLINED_IN,
+					   FIELD_NONE },
 	.table_rows = PATH_ROWS,
 	.is_ordered = true,
 	.cell = cell,
@@ -240,11 +249,11 @@ static void tell_notes(struct job *job, const struct bt_path_ranking *found)
 }
 
 static enum status rank_paths(struct job *job, struct ranking *ranking,
-			      const struct bt_function *function)
+			      const struct bt_profile *profile, const struct bt_copies *copies)
 {
 	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
-	struct bt_paths *paths = bt_paths_new(job->recording, &walk, function, &error);
+	struct bt_paths *paths = bt_paths_of_copies(job->recording, &walk, profile, copies, &error);
 	const struct bt_path_ranking *found = paths ? bt_paths_ranking(paths) : NULL;
 	bool ok = found;
 
@@ -262,6 +271,24 @@ static enum status rank_paths(struct job *job, struct ranking *ranking,
 	return ok ? STATUS_OK : status_after_failure(job, &error);
 }
 
+static enum status find_and_rank(struct job *job, struct ranking *ranking)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct bt_error error;
+	struct bt_profile *profile =
+		bt_profile_new_without(job->recording, &walk, BT_WITHOUT_DURATIONS, &error);
+	struct bt_copies *copies =
+		profile ? bt_copies_find(job->recording, profile, job->request->argument, &error)
+			: NULL;
+	const enum status status = copies    ? rank_paths(job, ranking, profile, copies)
+				   : profile ? tell_not_found(job, &error)
+					     : status_after_failure(job, &error);
+
+	bt_copies_free(copies);
+	bt_profile_free(profile);
+	return status;
+}
+
 static const char *misuse(const struct request *request)
 {
 	if (!request->argument == !request->to)
@@ -277,9 +304,7 @@ static const char *misuse(const struct request *request)
 
 enum status view_paths(struct job *job)
 {
-	struct bt_function function;
 	struct ranking ranking;
-	struct bt_error error;
 
 	if (misuse(job->request)) {
 		host_tell(job->host, "%s; see %spaths --help", misuse(job->request),
@@ -290,7 +315,5 @@ enum status view_paths(struct job *job)
 		return view_paths_to(job);
 	if (!ranking_begin(&ranking, job, &path_shape))
 		return STATUS_USAGE;
-	if (!bt_function_find(job->recording, job->request->argument, &function, &error))
-		return tell_not_found(job, &error);
-	return rank_paths(job, &ranking, &function);
+	return find_and_rank(job, &ranking);
 }

@@ -52,6 +52,8 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 			"these are call stacks: a call is counted once for every sample whose stack contains it.");
 	ranking_end(&view.ranking, ok);
 	bt_profile_free(view.profile);
+	if (view.lacks_function)
+		return tell_not_found(job, &error);
 	return ok ? STATUS_OK : status_after_failure(job, &error);
 }
 

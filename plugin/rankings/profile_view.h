@@ -12,6 +12,7 @@ struct profile_view {
 	const struct bt_counts *counts;
 	const void *rows; /* this and `context` belong to the view */
 	void *context;
+	bool lacks_function; /* the view sets this if it fails because FUNC was not found */
 };
 
 /*

@@ -157,6 +157,8 @@ const struct option_spec view_options[] = {
 
 	{ "--lines", NULL, NULL, "a row for each source line",
 	  MODE(HISTORY_LINES), .groups = OPTIONS_ANNOTATE },
+	{ "--inline", NULL, NULL, "with --lines: list inlined library code under the line that called it",
+	  FLAG(inlined), .groups = OPTIONS_ANNOTATE },
 	{ "--syntax", "-M", "SYNTAX", "att (default) or intel",
 	  CHOICE(syntax, syntaxes), .groups = OPTIONS_ANNOTATE },
 

@@ -30,7 +30,7 @@ enum option_group {
 	 */
 	OPTIONS_NO_ARGUMENT = 1 << 11,
 	OPTIONS_THREAD = 1 << 20, /* the part of OPTIONS_SELECT that names threads */
-	OPTIONS_ROW_FILTER = 1 << 20,
+	OPTIONS_ROW_FILTER = 1 << 22,
 	OPTIONS_SOURCE = 1 << 21, /* for a command that shows the text of source lines */
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };

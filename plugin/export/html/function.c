@@ -167,18 +167,17 @@ static void add_source_note(const struct listing *listing)
 		report_note(listing->report, text_string(&note));
 }
 
-static bool add_listing(struct report *report, const struct bt_function *function,
-			const struct bt_annotation *annotation, bool by_line, bool has_legend)
+static bool add_listing(struct report *report, const struct bt_function *function, bool by_line,
+			bool has_legend)
 {
-	struct listing listing = { report, .annotated = { *function, .by_line = by_line,
-							  .sources = source_files_for(
-								  report->job->request) } };
+	struct listing listing = {
+		report, .annotated = { *function, .by_line = by_line, .charges_library = by_line,
+				       .sources = source_files_for(report->job->request) }
+	};
 	struct annotated_function *annotated = &listing.annotated;
-	size_t count;
-	const struct bt_annotated *insns = bt_annotation_list(annotation, &count);
 	const bool ok = (annotated->disassembler =
 				 bt_disassembler_new(BT_SYNTAX_ATT, &report->exporter->error)) &&
-			check_allocation(report->exporter, annotated_read(annotated, insns, count));
+			annotated_read(annotated, report->profile, &report->exporter->error);
 
 	listing.view.context = annotated;
 	report_rank(report, &listing.view.ranking, &annotated_shapes[by_line], &listing.view, 0, 0);
@@ -198,17 +197,15 @@ static bool add_listing(struct report *report, const struct bt_function *functio
 static bool add_code(struct report *report, const struct bt_function *function)
 {
 	const struct bt_line line = bt_space_line(function->entry.space, function->entry.address);
-	struct bt_annotation *annotation =
-		bt_annotation_new(report->profile, function, &report->exporter->error);
 	struct source_files sources = source_files_for(report->job->request);
 	const bool has_source = source_text(&sources, &line);
-	bool ok = annotation;
+	bool ok = true;
 
 	report->out->failed |= sources.failed;
 	source_files_free(&sources);
 	if (has_source) {
 		text_add(report->out, "<h3>Source</h3>\n");
-		ok = ok && add_listing(report, function, annotation, true, true);
+		ok = add_listing(report, function, true, true);
 		text_add(report->out, "<details><summary>Assembly</summary>\n");
 	} else {
 		text_add(report->out, "<h3>Assembly</h3>\n<p>");
@@ -217,9 +214,8 @@ static bool add_code(struct report *report, const struct bt_function *function)
 		report_text(report, line.file ? line.file : "");
 		text_add(report->out, ".</p>\n");
 	}
-	ok = ok && add_listing(report, function, annotation, false, !has_source);
+	ok = ok && add_listing(report, function, false, !has_source);
 	text_add(report->out, has_source ? "</details>\n" : "");
-	bt_annotation_free(annotation);
 	return ok;
 }
 
@@ -277,6 +273,7 @@ static void add_paths(struct report *report, const struct bt_path_ranking *found
 	text_add(report->out, "<h3>Paths</h3>\n<p>");
 	report_rank(report, &ranking, &path_shape, &rows, found->path_count, PATHS_LISTED);
 	ranking_omit(&ranking, FIELD_CYCLES_MAX);
+	ranking_omit(&ranking, FIELD_INLINED_IN);
 	ranking.room[FIELD_PATH] = PAGE_WIDTH;
 	if (ranking.cut)
 		text_printf(report->out, "The most frequent of %zu. ", found->path_count);

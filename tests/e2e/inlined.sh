@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Inlined functions: all of their copies count, and library code is charged to the user's line.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+record_inlined() {
+	if [ ! -e "$SHARED/inlined.data" ]; then
+		(cd "$SHARED" && compile inlined -O1 && software_record ./inlined && mv perf.data inlined.data)
+	fi
+	ln -s "$SHARED/inlined.data" perf.data
+}
+
+sum() {
+	awk '{ sum += $1 } END { print sum + 0 }'
+}
+
+# count_of_line FUNC WORD: the count of the line that has this word.
+count_of_line() {
+	fields count,text annotate "$1" --lines | awk -v word="$2" '$0 ~ word { print $1 }'
+}
+
+test_annotate_adds_up_all_copies() {
+	record_inlined
+	expect_eq "$(count_of_line tally counted)" 505
+	expect_eq "$(count_of_line inlined.c:tally 'even..;')" 505
+	expect_eq "$(count_of_line twice doubled)" 1011
+	expect_eq "$(count_of_line "inlined:$(address_of twice "$SHARED/inlined")" doubled)" 1
+	expect_eq "$(fields count annotate tally | sum)" "$(fields insns functions --inline --symbols tally | sum)"
+	"$BTPLUG" annotate tally >table
+	expect_match table '^tally in inlined, 2 copies: '
+	expect_eq "$(grep -o '^-- inlined in [a-z]* at inlined.c' table | xargs)" \
+		'-- inlined in many at inlined.c -- inlined in few at inlined.c'
+	expect_status 2 "$BTPLUG" annotate libc.so.6:tally
+}
+
+test_paths_go_through_each_copy() {
+	record_inlined
+	fields count,inlined_in paths tally >rows
+	expect_eq "$(xargs <rows)" '500 many 500 many 5 few 5 few'
+	expect_eq "$(fields path paths tally | grep -oE '[TN] ' | sort | xargs)" 'N N T T'
+	expect_eq "$(fields count,inlined_in paths twice | xargs)" '1000 many 10 few 1 -'
+	"$BTPLUG" paths tally --format dot >plot
+	expect_match plot 'inlined in few at inlined.c'
+}
+
+test_library_code_is_charged_to_the_users_line() {
+	local line
+	compile templates -O2
+	software_record ./templates
+	line=$(grep -n "the library's code" "$ROOT/tests/programs/templates.cc" | cut -d : -f 1)
+	expect_status 0 "$BTPLUG" annotate total_size --lines
+	expect_no_match out '\.h:'
+	expect_match err 'counted for the line that called it; --inline'
+	grep " templates.cc:$line " out | tr -s ' ' >charged
+	expect_status 0 "$BTPLUG" annotate total_size --lines --inline
+	grep " templates.cc:$line " out | tr -s ' ' | cut -c 1-30 >opened
+	expect_eq "$(cat opened)" "$(cut -c 1-30 charged)"
+	sed -n "/ templates.cc:$line /,/ templates.cc:/p" out >details
+	expect_match details ' 1,000 .* basic_string\.h:[0-9]+ .*basic_string<.*::size$'
+	fields source annotate total_size --lines >sources
+	expect_match sources '^basic_string\.h:'
+	expect_status 2 "$BTPLUG" annotate total_size --inline
+	expect_status 2 "$BTPLUG" annotate size
+	expect_match err 'ambiguous; these inlined functions ran: .*stl_vector.h:'
+	fields count annotate 'vector<..basic_string..>::size' | sum >count
+	expect_no_match count '^0$'
+}
+
+run_tests
