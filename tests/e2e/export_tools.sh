@@ -139,7 +139,8 @@ test_the_report_has_functions_source_and_plots() {
 	expect_match text 'classify: the hottest path, in bold'
 	expect_eq "$(grep -c '<svg' dom)" 2 plots
 	expect_eq "$(grep -oE '(href|src)="[^"]*"' dom | sort -u | xargs)" "href=#branches href=#f1 href=#f2 href=#functions href=#stacks"
-	expect_no_match dom 'url\(|@import|<script|<link'
+	expect_no_match dom 'url\(|@import|<script |<link'
+	expect_eq "$(grep -o '<script' dom | wc -l)" 1 scripts
 }
 
 test_the_report_lists_paths_without_graphviz() {
@@ -157,7 +158,7 @@ test_names_stay_text_in_a_browser() {
 	browse --dump-dom >dom
 	expect_match dom '<code>a";&lt;script&gt;x\(\)&lt;/script&gt;&amp;amp;\\\\n\\x1b\[1m\\xff</code>'
 	expect_match dom '&lt;/td&gt;&lt;img src=x&gt;'
-	sed 's/title="[^"]*"//g' dom >elements
+	sed -E 's/(title|data-long)="[^"]*"//g; /^<script>$/d' dom >elements
 	expect_no_match elements '<(script|img|i)[ >]|<b>;'
 }
 

@@ -1,10 +1,10 @@
-/* The report's flame graph: nested boxes, with callers above their callees. */
-#include "plugin/export/html/report.h"
+/* The report's section of call stacks, which chooses the boxes of the flame graph. */
+#include "plugin/export/html/flame.h"
 #include "plugin/export/stacks.h"
 
 enum {
-	MAX_DEPTH = 48,
-	NARROWEST = 400, /* a box under 1/400 of the total is left out */
+	MAX_DEPTH = 96,
+	NARROWEST = 2000, /* a box under 1/2000 of the total is left out */
 };
 
 struct box {
@@ -17,6 +17,7 @@ struct flame {
 	struct report *report;
 	struct stacks stacks;
 	VEC(struct box) boxes; /* sorted by parent, then widest first */
+	VEC(struct flame_box) drawn;
 };
 
 static int by_parent(const void *left, const void *right)
@@ -42,50 +43,38 @@ static bool find_boxes(struct flame *flame)
 	return true;
 }
 
-static void add_label(struct flame *flame, const struct box *box)
+static struct flame_box box_to_draw(const struct flame *flame, const struct box *box,
+				    uint32_t depth)
 {
-	struct report *report = flame->report;
 	const struct stack_node *node = &flame->stacks.nodes.items[box->node];
 	const struct routine *routine =
-		node->routine == NO_SITE ? NULL
-					 : &report->exporter->sites.routines.items[node->routine];
-	const size_t section = routine ? report_section_of(report, &routine->function.entry) : 0;
+		node->routine == NO_SITE
+			? NULL
+			: &flame->report->exporter->sites.routines.items[node->routine];
 
-	if (routine)
-		text_printf(report->out, "<a style=\"--hue:%u\"",
-			    (unsigned)(routine->name_hash % 43) + 8);
-	else
-		text_add(report->out, "<a class=plain");
-	if (section)
-		text_printf(report->out, " href=\"#f%zu\"", section);
-	text_add(report->out, " title=\"");
-	report_text(report, node->name);
-	text_add(report->out, ": ");
-	report_value(report, percent_value(box->weight, flame->stacks.total));
-	text_add(report->out, "%, ");
-	text_add_grouped(report->out, box->weight);
-	text_add(report->out, "\">");
-	report_text(report, node->name);
-	text_add(report->out, "</a>");
+	return (struct flame_box){
+		.name = node->name,
+		.depth = depth,
+		.weight = box->weight,
+		.colour = routine ? NULL
+			  : depth ? "#bfe0d2"
+				  : "#d5d9e0",
+		.section = routine ? report_section_of(flame->report, &routine->function.entry) : 0
+	};
 }
 
-/* The recursion is bounded by MAX_DEPTH. Widths are rounded down, so that a row never wraps. */
-static void add_children(struct flame *flame, uint32_t parent, uint64_t whole)
+/* The recursion is bounded by MAX_DEPTH. */
+static bool list_children(struct flame *flame, uint32_t parent, uint32_t depth)
 {
-	struct text *out = flame->report->out;
-
 	for (size_t i = parent ? vec_rank(&flame->boxes, parent, parent - 1) : 0;
 	     i < flame->boxes.count && flame->boxes.items[i].parent == parent; i++) {
 		const struct box *box = &flame->boxes.items[i];
 
-		text_add(out, "<div style=\"width:");
-		text_add_fixed(out, (uint64_t)(10000 * (double)box->weight / (double)whole), 2);
-		text_add(out, "%\">");
-		add_label(flame, box);
-		add_children(flame, box->node, box->weight);
-		text_add(out, "</div>\n");
-		output_pace(&flame->report->job->output);
+		if (!vec_push(&flame->drawn, box_to_draw(flame, box, depth)) ||
+		    !list_children(flame, box->node, depth + 1))
+			return false;
 	}
+	return true;
 }
 
 static void add_section(struct flame *flame)
@@ -104,9 +93,8 @@ static void add_section(struct flame *flame)
 		text_add(
 			out,
 			" There were too many stacks to keep: later ones are counted for their callers.");
-	text_add(out, "</p>\n<div class=flame><div>\n");
-	add_children(flame, 0, flame->stacks.total);
-	text_add(out, "</div></div>\n");
+	text_add(out, "</p>\n");
+	flame_draw(flame->report, flame->drawn.items, flame->drawn.count, flame->stacks.total);
 }
 
 bool report_flame_graph(struct report *report)
@@ -116,11 +104,13 @@ bool report_flame_graph(struct report *report)
 					   report->counts->cycles ? WEIGHT_CYCLES : WEIGHT_INSNS,
 					   .max_depth = MAX_DEPTH } };
 	const bool ok = stacks_count(&flame.stacks) &&
-			check_allocation(report->exporter, find_boxes(&flame));
+			check_allocation(report->exporter,
+					 find_boxes(&flame) && list_children(&flame, 0, 0));
 
 	if (ok)
 		add_section(&flame);
 	stacks_free(&flame.stacks);
 	vec_free(&flame.boxes);
+	vec_free(&flame.drawn);
 	return ok;
 }

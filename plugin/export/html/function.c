@@ -308,10 +308,9 @@ static void add_heading(struct report *report, size_t index)
 {
 	const struct bt_function_cost *row = report->featured.items[index];
 	const struct value ipc = cost_value(&row->cost, FIELD_IPC);
-	SCRATCH_TEXT(name, report->out);
 
 	text_printf(report->out, "<h2 id=f%zu><code>", index + 1);
-	report_text(report, whole_name(&name, &row->function));
+	report_function_name(report, &row->function);
 	text_add(report->out, "</code></h2>\n<p>");
 	report_value(report, weight_value(report->counts, &row->cost, row->insns));
 	text_printf(report->out, "%% of the %s &middot; ",

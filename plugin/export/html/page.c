@@ -2,11 +2,10 @@
  * Writes the HTML report: a summary of the recording, the hot functions and branches, and then a
  * section for each of the hottest functions.
  */
-#include "plugin/export/html/report.h"
+#include "plugin/export/html/flame.h"
 #include "plugin/export/writers.h"
 #include "plugin/view/notices.h"
 
-#include <btplug/overloads.h>
 #include <btplug/version.h>
 
 enum {
@@ -17,7 +16,6 @@ enum {
 	LONG_HISTORY = 10000000, /* branches */
 	PATHS_IN_LONG_HISTORY = 3,
 	MAX_NAMED_FILES = 4,
-	OVERLOAD_WIDTH = 60, /* in the list of contents */
 };
 
 static bool is_featured(const struct report *report, struct ranking *ranking, size_t row,
@@ -53,11 +51,13 @@ static const char *title_of(const struct report *report)
 
 static void add_head(struct report *report)
 {
-	text_add(report->out,
-		 "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
-		 "<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
-		 "<meta http-equiv=Content-Security-Policy "
-		 "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>");
+	text_printf(
+		report->out,
+		"<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
+		"<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
+		"<meta http-equiv=Content-Security-Policy "
+		"content=\"default-src 'none'; style-src 'unsafe-inline'; script-src %s\">\n<title>",
+		flame_script_source);
 	report_text(report, title_of(report));
 	text_printf(report->out,
 		    ": branch profile</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>",
@@ -171,7 +171,7 @@ static bool name_cell(struct report *report, struct ranking *ranking, size_t row
 		return false;
 	text_printf(report->out, section ? "<td class=t><a href=\"#f%zu\">" : "<td class=t>",
 		    section);
-	report_text(report, whole_name(&ranking->scratch, function));
+	report_function_name(report, function);
 	text_add(report->out, section ? "</a></td>" : "</td>");
 	return true;
 }
@@ -296,29 +296,34 @@ static bool has_stacks(const struct report *report)
 
 static void add_contents(struct report *report)
 {
-	SCRATCH_TEXT(name, report->out);
-
 	text_printf(
 		report->out,
 		"<nav><a href=\"#functions\">Hot functions</a>%s<a href=\"#branches\">Hot branches</a>",
 		has_stacks(report) ? "<a href=\"#stacks\">Call stacks</a>" : "");
 	for (size_t i = 0; i < MIN(report->featured.count, FEATURED); i++) {
-		const struct bt_place *entry = &report->featured.items[i]->function.entry;
-		const char *overload = bt_space_overload(entry->space, entry->address);
-
-		text_clear(&name);
-		if (overload)
-			text_add_clipped(&name, overload, OVERLOAD_WIDTH);
 		text_printf(report->out, "<a href=\"#f%zu\"><code>", i + 1);
-		report_value(report, overload ? text_value(text_string(&name))
-					      : symbol_value(&name, entry, true));
+		report_function_name(report, &report->featured.items[i]->function);
 		text_add(report->out, "</code></a>");
 	}
 	text_add(report->out, "</nav>\n");
 }
 
+static void shorten_names(struct report *report, const struct ranking *functions)
+{
+	const struct bt_function_cost *rows = ((const struct profile_view *)functions->data)->rows;
+	SCRATCH_TEXT(name, report->out);
+
+	for (size_t i = 0; i < MIN(functions->shown.count, FUNCTION_ROWS); i++)
+		short_names_add(&report->names,
+				whole_name(&name, &rows[functions->shown.items[i]].function));
+	vec_each(row, &report->featured)
+		short_names_add(&report->names, whole_name(&name, &(*row)->function));
+	short_names_fit(&report->names, REPORT_NAME_WIDTH);
+}
+
 static bool add_body(struct report *report, struct ranking *functions)
 {
+	shorten_names(report, functions);
 	add_head(report);
 	add_origin(report);
 	add_figures(report, functions->row_count);
@@ -337,13 +342,14 @@ static bool add_body(struct report *report, struct ranking *functions)
 	for (size_t i = 0; i < report->featured.count && job_goes_on(report->job); i++)
 		if (!report_function(report, i))
 			return false;
-	text_printf(report->out,
-		    "<footer>Made by btplug " BTPLUG_VERSION
-		    ". ~ marks an estimate, &lt; and &gt; a "
-		    "bound, and - what is unknown.%s</footer>\n</body>\n</html>\n",
-		    report->lacks_graphviz
-			    ? " The paths were not plotted, because Graphviz was missing or failed."
-			    : "");
+	text_printf(
+		report->out,
+		"<footer>Made by btplug " BTPLUG_VERSION ". ~ marks an estimate, &lt; and &gt; a "
+		"bound, and - what is unknown.%s</footer>\n<script>%s</script>\n</body>\n</html>\n",
+		report->lacks_graphviz
+			? " The paths were not plotted, because Graphviz was missing or failed."
+			: "",
+		flame_script);
 	return true;
 }
 
@@ -393,6 +399,7 @@ bool write_html(struct exporter *exporter)
 	if (ok && export_flush(exporter) && report.lacks_graphviz)
 		host_tell(job->host, "the report lists paths but has no plots: %s.",
 			  report.graphviz_problem.message);
+	short_names_free(&report.names);
 	vec_free(&report.branches);
 	vec_free(&report.featured);
 	bt_profile_free(report.profile);

@@ -1,5 +1,7 @@
 #include "plugin/export/html/report.h"
 
+#include "plugin/rankings/column_fit.h"
+
 void report_text(struct report *report, const char *text)
 {
 	SCRATCH_TEXT(printable, report->out);
@@ -29,6 +31,39 @@ void report_value(struct report *report, struct value value)
 
 	text_add_cell(&text, &value);
 	report_text(report, value.type == VALUE_UNKNOWN ? "-" : text_string(&text));
+}
+
+void report_name(struct report *report, const char *shown, const char *whole)
+{
+	const bool is_whole = !strcmp(shown, whole);
+
+	if (!is_whole) {
+		text_add(report->out, "<span title=\"");
+		report_text(report, whole);
+		text_add(report->out, "\">");
+	}
+	report_text(report, shown);
+	text_add(report->out, is_whole ? "" : "</span>");
+}
+
+void report_function_name(struct report *report, const struct bt_function *function)
+{
+	SCRATCH_TEXT(scratch, report->out);
+	SCRATCH_TEXT(shown, report->out);
+	const char *whole = whole_name(&scratch, function);
+
+	short_names_print(&report->names, whole, REPORT_NAME_WIDTH, &shown);
+	report_name(report, text_string(&shown), whole);
+}
+
+void report_fit_names(struct ranking *ranking)
+{
+	for (enum field field = FIELD_SYM; field <= FIELD_SOURCE; field++)
+		if (ranking_uses(ranking, field))
+			narrow_column(ranking, field,
+				      field == FIELD_SYM ? REPORT_NAME_WIDTH
+							 : REPORT_NAME_WIDTH * 2 / 3,
+				      0, ranking->shown.count);
 }
 
 size_t report_section_of(const struct report *report, const struct bt_place *entry)
@@ -78,7 +113,10 @@ void report_cell(struct report *report, struct ranking *ranking, size_t row, enu
 			    (unsigned)(value.real + 0.5));
 	else
 		text_printf(report->out, "<td class=%s>", class_of(field));
-	report_value(report, value);
+	if (value.type == VALUE_TEXT && holds_names(field))
+		report_name(report, value.text, ranking_plain_cell(ranking, row, field).text);
+	else
+		report_value(report, value);
 	text_add(report->out, "</td>");
 }
 
@@ -86,6 +124,7 @@ void report_table(struct report *report, struct ranking *ranking,
 		  bool (*own_cell)(struct report *report, struct ranking *ranking, size_t row,
 				   enum field field))
 {
+	report_fit_names(ranking);
 	text_add(report->out, "<div class=scroll><table><thead><tr>");
 	report_headings(report, ranking);
 	text_add(report->out, "</tr></thead><tbody>\n");

@@ -1,6 +1,6 @@
 /*
- * The state and the helpers that the parts of the HTML report share. The report has no scripts, and
- * refers to nothing outside its own file.
+ * The state and the helpers that the parts of the HTML report share. The report can be read
+ * without script, and refers to nothing outside its own file.
  */
 #ifndef PLUGIN_EXPORT_HTML_REPORT_H
 #define PLUGIN_EXPORT_HTML_REPORT_H
@@ -9,6 +9,10 @@
 #include "plugin/rankings/profile_view.h"
 
 #include <btplug/functions.h>
+
+enum {
+	REPORT_NAME_WIDTH = 72
+};
 
 struct report {
 	struct exporter *exporter;
@@ -22,6 +26,7 @@ struct report {
 	VEC(const struct bt_function_cost *) featured; /* with sections "#f1" and so on */
 	/* How many of those functions show their paths. Each needs two more walks. */
 	size_t with_paths;
+	struct short_names names; /* of the functions that the report lists */
 	bool lacks_graphviz;
 	struct bt_error graphviz_problem;
 };
@@ -36,6 +41,13 @@ void report_note(struct report *report, const char *text);
 
 /* Adds a value in the form that a table shows. */
 void report_value(struct report *report, struct value value);
+
+/* Adds a name that may have been shortened, with the whole name on hover if it was. */
+void report_name(struct report *report, const char *shown, const char *whole);
+void report_function_name(struct report *report, const struct bt_function *function);
+
+/* Shortens the names in the shown rows of a ranking, for report_cell. */
+void report_fit_names(struct ranking *ranking);
 
 /* Returns the number of a function's section, or 0 if it has none. */
 size_t report_section_of(const struct report *report, const struct bt_place *entry);

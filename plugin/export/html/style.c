@@ -51,5 +51,10 @@ const char report_style[] =
 	".flame a{flex:0 0 100%;width:0;height:20px;overflow:hidden;border-radius:3px;"
 	"box-shadow:inset -1px -1px var(--paper);background:hsl(var(--hue) 90% 74%);color:#20160c;"
 	"font-size:12px;line-height:19px;text-indent:4px;white-space:nowrap;text-overflow:ellipsis}\n"
-	".flame .plain{background:#d5d9e0}\n"
+	".flame .open{width:100%!important}.flame .above>div:not(.open){display:none}\n"
+	".flame div.above>a{opacity:.6}.flame .match{background:#d9a3ff!important}\n"
+	".tools{display:flex;gap:12px;align-items:center;margin-bottom:8px}\n"
+	".tools~.flame a{cursor:pointer}\n"
+	".hovered{position:sticky;bottom:0;min-height:2em;padding:4px 0;background:var(--paper);"
+	"overflow-wrap:anywhere}\n"
 	"footer{margin-top:36px;color:var(--faint);font-size:12px}\n";
