@@ -13,18 +13,24 @@ struct bt_loops {
 
 /*
  * The state of an activation is an array indexed by loop depth. It holds the number of passes
- * through the head of each loop that is running, or 0 if the loop's entry was not seen.
+ * through the head of each loop that is running, or 0 if the loop's entry was not seen. A second
+ * such array holds the `ordinal` at which each loop was entered.
  */
 struct loop_pass {
 	struct bt_loops *loops;
 	VEC(struct cfg) graphs;
 	VEC(size_t) first_loop; /* for each graph, the index of its first loop */
 	struct map trips;
+
+	/* These are used only in a search for the longest entry. */
+	struct bt_loop_entry *longest;
+	struct map wanted; /* by the index of a loop */
+	bool has_longest;
 };
 
 static size_t state_size(const struct cfg *graph)
 {
-	return graph->max_loop_depth;
+	return 2 * (size_t)graph->max_loop_depth;
 }
 
 static size_t index_of(const struct loop_pass *pass, const struct activation *activation,
@@ -38,11 +44,32 @@ static uint64_t *passes_of(const struct activation *activation, uint32_t loop)
 	return (uint64_t *)activation->state + activation->graph->loops.items[loop].depth;
 }
 
+static uint64_t *entered_at(const struct activation *activation, uint32_t loop)
+{
+	return passes_of(activation, loop) + activation->graph->max_loop_depth;
+}
+
+static void keep_if_longest(struct loop_pass *pass, const struct activation *activation,
+			    uint32_t loop, uint64_t trips)
+{
+	const size_t index = index_of(pass, activation, loop);
+	const struct bt_place head = pass->loops->all.items[index].head;
+
+	if (!map_get(&pass->wanted, index, 0) ||
+	    (pass->has_longest && trips <= pass->longest->trips))
+		return;
+	*pass->longest = (struct bt_loop_entry){ head, trips, activation->thread->index,
+						 *entered_at(activation, loop),
+						 head.link_address + activation->bias };
+	pass->has_longest = true;
+}
+
 static void enter(const struct loop_pass *pass, const struct activation *activation, uint32_t loop)
 {
 	struct bt_loop *counts = &pass->loops->all.items[index_of(pass, activation, loop)];
 
 	*passes_of(activation, loop) = 1;
+	*entered_at(activation, loop) = activation->ordinal;
 	counts->entries++;
 	counts->iterations++;
 }
@@ -57,6 +84,8 @@ static bool leave(struct loop_pass *pass, const struct activation *activation, u
 	struct bt_loop *counts = &pass->loops->all.items[index];
 
 	counts->iterations -= only_tested && counts->iterations;
+	if (passes && pass->longest)
+		keep_if_longest(pass, activation, loop, passes - only_tested);
 	return !passes || histogram_add(&pass->trips, index, passes - only_tested, 1);
 }
 
@@ -249,9 +278,13 @@ static void drop_idle(struct bt_loops *loops)
 static bool count_loops(struct loop_pass *pass, const struct bt_recording *recording,
 			const struct bt_walk *walk, struct bt_error *error)
 {
-	const struct cfg_visitor visitor = {
-		state_size, begin, execute, cross, end, .context = pass
-	};
+	const struct cfg_visitor visitor = { state_size,
+					     begin,
+					     execute,
+					     cross,
+					     end,
+					     .context = pass,
+					     .needs_ordinals = pass->longest != NULL };
 
 	if (!pass->loops->all.count)
 		return true;
@@ -264,6 +297,72 @@ static bool count_loops(struct loop_pass *pass, const struct bt_recording *recor
 	return true;
 }
 
+static void free_pass(struct loop_pass *pass)
+{
+	vec_each(graph, &pass->graphs)
+		cfg_free(graph);
+	vec_free(&pass->graphs);
+	vec_free(&pass->first_loop);
+	map_free(&pass->trips);
+	map_free(&pass->wanted);
+}
+
+static size_t graph_of(const struct loop_pass *pass, const struct bt_function *function)
+{
+	size_t at = 0;
+
+	while (at < pass->graphs.count &&
+	       bt_place_compare(&pass->graphs.items[at].function.entry, &function->entry))
+		at++;
+	return at;
+}
+
+static bool want_loops_at(struct loop_pass *pass, const struct bt_place *place,
+			  const struct bt_counts *counts)
+{
+	struct bt_function function;
+	const struct cfg *graph;
+	uint32_t insn;
+	size_t at;
+
+	if (!bt_function_at(place->space, place->address, &function))
+		return true;
+	at = graph_of(pass, &function);
+	if (at == pass->graphs.count && !add_graph(pass, &function, counts))
+		return false;
+	if (at == pass->graphs.count)
+		return true;
+	graph = &pass->graphs.items[at];
+	insn = cfg_insn_at(graph, place->link_address);
+	for (uint32_t loop = 0; insn != NONE && loop < graph->loops.count; loop++)
+		if ((!insn || loop == graph->nodes.items[graph->insns.items[insn].node].loop) &&
+		    !map_put(&pass->wanted, pass->first_loop.items[at] + loop, 0, 1))
+			return false;
+	return true;
+}
+
+bool bt_loop_find_longest(const struct bt_recording *recording, const struct bt_walk *walk,
+			  const struct bt_places *places, struct bt_loop_entry *longest,
+			  struct bt_error *error)
+{
+	struct bt_profile *profile =
+		bt_profile_new_without(recording, walk, BT_WITHOUT_DURATIONS, error);
+	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)), .longest = longest };
+	bool ok = profile && (pass.loops || bt_fail_no_memory(error));
+
+	for (size_t i = 0; ok && i < places->count; i++)
+		ok = want_loops_at(&pass, &places->items[i], bt_profile_counts(profile)) ||
+		     bt_fail_no_memory(error);
+	ok = ok && (pass.wanted.count || bt_fail(error, "there is no loop at that place")) &&
+	     count_loops(&pass, recording, walk, error) &&
+	     (pass.has_longest ||
+	      bt_fail(error, "the history does not show that loop from an entry to its exit"));
+	free_pass(&pass);
+	bt_loops_free(pass.loops);
+	bt_profile_free(profile);
+	return ok;
+}
+
 struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_profile *profile, struct bt_error *error)
 {
@@ -272,11 +371,7 @@ struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct
 					     count_loops(&pass, recording, walk, error)
 				   : bt_fail_no_memory(error);
 
-	vec_each(graph, &pass.graphs)
-		cfg_free(graph);
-	vec_free(&pass.graphs);
-	vec_free(&pass.first_loop);
-	map_free(&pass.trips);
+	free_pass(&pass);
 	if (ok)
 		return pass.loops;
 	bt_loops_free(pass.loops);

@@ -21,9 +21,15 @@ struct candidate {
 
 struct chooser {
 	bool slowest;
+	bool by_cycles; /* otherwise the slowest is the one with the most instructions */
 	struct candidate *candidates; /* indexed by thread */
 	uint64_t *limits;             /* for each thread, the first item that is too late */
 };
+
+static uint64_t cost_of(const struct chooser *chooser, const struct bt_occurrence *occurrence)
+{
+	return chooser->by_cycles ? occurrence->cycles : occurrence->total_insns;
+}
 
 static bool consider(void *context, const struct bt_occurrence *found)
 {
@@ -31,9 +37,11 @@ static bool consider(void *context, const struct bt_occurrence *found)
 	const uint32_t thread = found->thread->index;
 	struct candidate *best = &chooser->candidates[thread];
 
-	if (chooser->slowest ? found->has_cycles &&
-				       (!best->is_set || found->cycles >= best->occurrence.cycles)
-			     : found->ordinal < chooser->limits[thread])
+	if (chooser->slowest
+		    ? (found->has_cycles || !chooser->by_cycles) &&
+			      (!best->is_set ||
+			       cost_of(chooser, found) >= cost_of(chooser, &best->occurrence))
+		    : found->ordinal < chooser->limits[thread])
 		*best = (struct candidate){ true, *found };
 	return true;
 }
@@ -83,7 +91,7 @@ static const struct bt_occurrence *pick(struct bt_index *index, const struct cho
 
 		if (!chooser->candidates[i].is_set || !place_at(index, each, &place))
 			continue;
-		if (!best || (chooser->slowest ? each->cycles > best->cycles
+		if (!best || (chooser->slowest ? cost_of(chooser, each) > cost_of(chooser, best)
 					       : compare_positions(index, place, *position) > 0)) {
 			best = each;
 			*position = place;
@@ -93,7 +101,7 @@ static const struct bt_occurrence *pick(struct bt_index *index, const struct cho
 }
 
 static void announce(const struct call *call, const struct bt_path_ranking *ranking, size_t rank,
-		     const struct bt_occurrence *occurrence)
+		     const struct bt_occurrence *occurrence, bool slowest)
 {
 	AUTO_FREE struct text line = { 0 };
 
@@ -105,6 +113,9 @@ static void announce(const struct call *call, const struct bt_path_ranking *rank
 		text_printf(&line, "; this time in %" PRIu64 " cycles%s", occurrence->cycles,
 			    bt_recording_summary(call->histories->shown)->synthetic ? " (synthetic)"
 										    : "");
+	else if (slowest)
+		text_printf(&line, "; this time in %" PRIu64 " instructions, callees included",
+			    occurrence->total_insns);
 	text_add(&line, ".\n");
 	reply_check_text(call->reply, &line);
 	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
@@ -129,11 +140,11 @@ static enum status go_to_occurrence(const struct call *call, struct bt_paths *pa
 		host_tell(
 			call->host, "%s",
 			chooser->slowest
-				? "no occurrence of that path has cycles, so none is the slowest"
+				? "no occurrence of that path can be entered"
 				: "that path does not occur before this place; run btrace-goto end and try again");
 		return STATUS_UNUSABLE;
 	}
-	announce(call, bt_paths_ranking(paths), rank, chosen);
+	announce(call, bt_paths_ranking(paths), rank, chosen, chooser->slowest);
 	return replay_goto(call, position);
 }
 
@@ -142,8 +153,10 @@ static enum status go_to_path(const struct call *call, struct bt_paths *paths, s
 {
 	const uint32_t threads = bt_recording_summary(call->histories->shown)->thread_count;
 	const struct bt_path_ranking *ranking = bt_paths_ranking(paths);
-	struct chooser chooser = { slowest, calloc(threads + 1, sizeof(struct candidate)),
-				   calloc(threads + 1, sizeof(uint64_t)) };
+	struct chooser chooser = {
+		slowest, rank <= ranking->path_count && ranking->paths[rank - 1].cost.timed,
+		calloc(threads + 1, sizeof(struct candidate)), calloc(threads + 1, sizeof(uint64_t))
+	};
 	enum status status = STATUS_UNUSABLE;
 
 	if (!chooser.candidates || !chooser.limits)
@@ -176,10 +189,11 @@ static enum status run_hot(struct call *call)
 	struct hot_settings settings = { 0 };
 	const struct bt_recording *recording = call->histories->shown;
 	const struct bt_walk walk = call_walk(call);
-	struct bt_function function;
+	struct bt_profile *profile;
+	struct bt_copies *copies = NULL;
 	struct bt_paths *paths = NULL;
 	struct bt_error error;
-	enum status status;
+	enum status status = STATUS_UNUSABLE;
 	uint64_t rank = 1;
 
 	if (!call_parse_options(call, options, &settings, OPTIONS_PASS_SINGLE_DASH))
@@ -190,13 +204,15 @@ static enum status run_hot(struct call *call)
 			call, "give a function, and optionally a path's rank, which starts at 1");
 	if (!histories_index(call))
 		return STATUS_UNUSABLE;
-	if (!bt_function_find(recording, call->operands[0], &function, &error) ||
-	    !(paths = bt_paths_new(recording, &walk, &function, &error))) {
+	if ((profile = bt_profile_new_without(recording, &walk, BT_WITHOUT_DURATIONS, &error)) &&
+	    (copies = bt_copies_find(recording, profile, call->operands[0], &error)) &&
+	    (paths = bt_paths_of_copies(recording, &walk, profile, copies, &error)))
+		status = go_to_path(call, paths, rank, settings.slowest);
+	else
 		host_tell(call->host, "%s", error.message);
-		return STATUS_UNUSABLE;
-	}
-	status = go_to_path(call, paths, rank, settings.slowest);
 	bt_paths_free(paths);
+	bt_copies_free(copies);
+	bt_profile_free(profile);
 	return status;
 }
 
@@ -206,6 +222,7 @@ const struct command hot_command = {
 	"Usage: btrace-hot FUNC [RANK] [--slowest]\n\n"
 	"RANK is a path's in btrace-paths; the default is 1. It goes to the latest occurrence before\n"
 	"the current place, so Enter goes to the one before that. --slowest goes to the one that\n"
-	"took the most cycles, wherever it is.\n\nExample: btrace-hot classify 2\n",
+	"took the most cycles, wherever it is. Without cycles, the slowest is the one with the most\n"
+	"instructions, callees included.\n\nExample: btrace-hot classify 2\n",
 	.repeats = true, .needs_recording = true
 };

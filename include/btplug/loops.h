@@ -55,6 +55,24 @@ struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct
 void bt_loops_free(struct bt_loops *loops);
 const struct bt_loop *bt_loops_list(const struct bt_loops *loops, size_t *count);
 
+/* One entry into a loop. */
+struct bt_loop_entry {
+	struct bt_place head;
+	uint64_t trips;
+	uint32_t thread;  /* a bt_thread.index */
+	uint64_t item;    /* as in struct bt_position: the entry is in this item, or follows it */
+	uint64_t address; /* the run-time address of the head */
+};
+
+/*
+ * Finds the entry that made the most trips, among those whose exit is in the history. The entry of
+ * a function stands for all of its loops, and another place for the innermost loop around it. Walks
+ * the history twice. Fails if there is no such entry.
+ */
+bool bt_loop_find_longest(const struct bt_recording *recording, const struct bt_walk *walk,
+			  const struct bt_places *places, struct bt_loop_entry *longest,
+			  struct bt_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -69,7 +69,7 @@ test_hot_goes_back_one_occurrence_at_a_time() {
 	expect_match out '^End of path 1 of recurse, which ran 2 of 3 times'
 	expect_match out 'does not occur before this place'
 	expect_match out 'there is no path 3'
-	expect_match out 'none is the slowest'
+	expect_match out '^End of path 1 of recurse, .*; this time in [0-9]+ instructions, callees included'
 	expect_match out '^btplug: .*nowhere'
 }
 
