@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The views that follow the call stack, beside perf script --call-trace.
+# The views that follow the call stack, beside info and perf script --call-trace.
 
 # shellcheck source=workloads.sh
 . "$(dirname "$0")/workloads.sh"
@@ -21,6 +21,28 @@ compare_paths() {
 		awk '{ sum += $1 * $2 } END { printf "%.0f", sum }')" "$insns"
 	row faster "paths, of a function with ${percent%.*}% of the work" 30 "$BTPLUG" paths "$function" -i "$data"
 }
+
+# compare_with_info: on one thread. `calls` is given the function with the most calls.
+compare_with_info() {
+	local function
+	same 'instructions in the call tree' \
+		"$(fields insns functions --children -i "$data" | awk '{ sum += $1 } END { printf "%.0f", sum }')" \
+		"$(fields instructions info -i "$data")"
+	function=$(fields dso,start functions --sort count -i "$data" | sed -n '1{s|.*/||;s/ /:/;p}')
+	peer 'info -j 1' "$RUNS" "$BTPLUG" info -j 1 -i "$data"
+	row within 'functions --children' 5 "$BTPLUG" functions --children -j 1 -i "$data"
+	row within 'calls, of the most called function' 5 "$BTPLUG" calls "$function" -j 1 -i "$data"
+	row within 'export --format folded' 5 "$BTPLUG" export --format folded -j 1 -i "$data"
+	row within 'export --format callgrind' 5 "$BTPLUG" export --format callgrind -j 1 -i "$data"
+}
+
+for workload in cc1 perl; do
+	wanted calls $workload || continue
+	use $workload
+	heading "calls $workload: $title"
+	compare_with_info
+	race
+done
 
 wanted calls grep || exit 0
 use grep

@@ -67,6 +67,20 @@ make_cc1() {
 	echo "cc1 -O2 $source: $insns instructions, $blocks blocks"
 }
 
+make_perl() {
+	local insns
+	# shellcheck disable=SC2016 # for perl to expand
+	insns=$(record "$1" perl -e '
+		sub fib { my $n = shift; $n < 2 ? $n : fib($n - 1) + fib($n - 2) }
+		for my $i (1 .. $ARGV[0]) {
+			my $key = "key" . $i * 7919 % 5003;
+			$list{$key} .= sprintf("%d,", $i);
+			$list{$key} =~ s/^(\d+),(\d+),/$2,/;
+			fib(4);
+		}' $((INSNS / 20000 + 1)))
+	echo "perl with hashes, regular expressions and recursion: $insns instructions"
+}
+
 make_cycles() {
 	use grep
 	quietly "$DERIVE" timing "$data" "$1" >"$1.cycles"

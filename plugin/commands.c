@@ -1,6 +1,7 @@
 #include "plugin/commands.h"
 
 #include "plugin/annotate/views.h"
+#include "plugin/calls/views.h"
 #include "plugin/export_formats.h"
 #include "plugin/history/backtrace.h"
 #include "plugin/history/history.h"
@@ -16,6 +17,11 @@
 enum {
 	RANKING_OPTIONS = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_RANK
 };
+
+static enum status view_functions_or_totals(struct job *job)
+{
+	return job->request->children ? view_function_totals(job) : view_functions(job);
+}
 
 static const struct view views[] = {
 	{
@@ -85,12 +91,54 @@ static const struct view views[] = {
 		.name = "functions",
 		.summary = "Rank functions by their cycles, with calls, instructions and IPC.",
 		.details =
-			"Count is the number of calls, tail calls included. No figure includes a function's callees.\n",
+			"Count is the number of calls, tail calls included. Only the totals that --children adds\n"
+			"include a function's callees.\n",
 		.example = "--inline",
 		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER | OPTIONS_FUNCTIONS,
 		.needs_branches = true,
 		.adds_up = true,
-		.run = view_functions,
+		.run = view_functions_or_totals,
+	},
+	{
+		.name = "callers",
+		.argument = "FUNC",
+		.summary = "Rank the functions that called a function.",
+		.details =
+			"A row has the calls of FUNC from one caller, and their cost with FUNC's callees. Source is\n"
+			"the costliest call site. PLT stubs and thunks are part of what they call.\n",
+		.example = "malloc --depth 3",
+		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER | OPTIONS_RELATIVES,
+		.needs_branches = true,
+		.adds_up = true,
+		.run = view_callers,
+	},
+	{
+		.name = "callees",
+		.argument = "FUNC",
+		.summary = "Rank the functions that a function called.",
+		.details =
+			"A row has FUNC's calls of one function, and their cost with that function's callees. Source\n"
+			"is the costliest call site. PLT stubs and thunks are part of what they call.\n",
+		.example = "main --depth 3",
+		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER | OPTIONS_RELATIVES,
+		.needs_branches = true,
+		.adds_up = true,
+		.run = view_callees,
+	},
+	{
+		.name = "calls",
+		.argument = "FUNC",
+		.summary =
+			"Show how the cost of a function's calls varies, and list the costliest.",
+		.details =
+			"Cost includes callees. It is cycles or time where those were measured, and otherwise\n"
+			"instructions; --sort chooses another. Calls are numbered from 1 in order of entry, and\n"
+			"--under FUNC --call N limits any view to one of them.\n",
+		.example = "main -n 3",
+		.options = RANKING_OPTIONS,
+		.needs_branches = true,
+		.adds_up = true,
+		.run = view_calls,
 	},
 	{
 		.name = "loops",

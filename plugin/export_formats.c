@@ -13,6 +13,7 @@ enum format_option {
 	USES_WEIGHT_AND_DEPTH = 1 << 0,
 	USES_BINARY = 1 << 1,
 	USES_LIMIT = 1 << 2,
+	USES_MIN_DURATION = 1 << 7,
 	USES_SOURCE = 1 << 8,
 };
 
@@ -22,7 +23,7 @@ enum format_option {
  */
 /* clang-format off */
 #define EXPORT_FORMATS(ROW) \
-	ROW("perfetto", write_perfetto, USES_WEIGHT_AND_DEPTH, "is a timeline of calls for ui.perfetto.dev") \
+	ROW("perfetto", write_perfetto, USES_WEIGHT_AND_DEPTH | USES_MIN_DURATION, "is a timeline of calls for ui.perfetto.dev") \
 	ROW("folded", write_folded, USES_WEIGHT_AND_DEPTH, "lists the call stacks for a flame graph") \
 	ROW("callgrind", write_callgrind, 0, "has the lines, calls and jumps for KCachegrind") \
 	ROW("bolt", write_bolt, USES_BINARY, "is a profile for perf2bolt --pa") \
@@ -95,6 +96,8 @@ bool export_check_request(const struct request *request, struct bt_error *error)
 	if ((request->weight || request->depth) && !(format->options & USES_WEIGHT_AND_DEPTH))
 		return fail_with_formats(error, "--weight and --depth go with",
 					 USES_WEIGHT_AND_DEPTH, "");
+	if (request->min_duration && !(format->options & USES_MIN_DURATION))
+		return fail_with_formats(error, "--min-duration goes with", USES_MIN_DURATION, "");
 	if (request->binary && !(format->options & USES_BINARY))
 		return fail_with_formats(error, "--binary goes with", USES_BINARY, "");
 	if (request->source_paths.count && !(format->options & USES_SOURCE))

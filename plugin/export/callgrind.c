@@ -3,7 +3,6 @@
  * jumps, and its calls with their inclusive cost.
  */
 #include "plugin/export/arcs.h"
-#include "plugin/export/calls.h"
 #include "plugin/export/writers.h"
 #include "plugin/view/source_text.h"
 
@@ -17,6 +16,13 @@ enum name_kind {
 	NAME_FILE,
 	NAME_FUNCTION,
 	NAME_KINDS,
+};
+
+/* The events that the file has. */
+struct work {
+	uint64_t insns;
+	uint64_t cycles;
+	uint64_t mispredicts;
 };
 
 struct callee {
@@ -94,24 +100,30 @@ static bool add_counts(struct graph *graph, const struct bt_counts *counts)
 	return ok;
 }
 
-static void charge_call(struct graph *graph, const struct thread_calls *thread, uint32_t caller)
+static bool add_calls(void *context, const struct bt_calltree *tree)
 {
-	const struct open_frame *frame = vec_last(&thread->frames);
-	const uint64_t arc = map_get(&graph->arcs.by_ends, caller, frame->entry);
+	struct graph *graph = context;
+	struct sites *sites = &graph->exporter->sites;
 
-	if (arc) {
+	for (uint32_t i = 0; i < bt_calltree_counts(tree)->node_count; i++) {
+		const struct bt_call_node node = bt_calltree_node(tree, i);
+		uint32_t from, to;
+		uint64_t arc;
+
+		if (!node.call_site)
+			continue;
+		from = site_at(sites, node.space, node.call_site);
+		to = site_at(sites, node.space, node.entry);
+		if (from == NO_SITE || to == NO_SITE)
+			return false;
+		arc = map_get(&graph->arcs.by_ends, from, to);
+		if (!arc)
+			continue;
 		graph->callees[arc - 1].has_frames = true;
-		add_work(&graph->callees[arc - 1].work, work_within(thread, frame));
+		add_work(&graph->callees[arc - 1].work,
+			 (struct work){ node.total.insns, node.total.cycles,
+					node.total.mispredicts });
 	}
-}
-
-static bool leave(void *context, struct thread_calls *thread)
-{
-	const struct open_frame *frame = vec_last(&thread->frames);
-
-	charge_call(context, thread, frame->caller);
-	if (frame->tail_caller != NO_SITE && frame->tail_caller != frame->caller)
-		charge_call(context, thread, frame->tail_caller);
 	return true;
 }
 
@@ -181,7 +193,8 @@ static void add_events(const struct graph *graph, const struct work *work)
 	const struct bt_summary *summary = graph->exporter->job->summary;
 	struct text *out = graph->exporter->out;
 
-	text_printf(out, " %" PRIu64, work->insns);
+	text_add(out, " ");
+	text_add_decimal(out, work->insns);
 	if (summary->has_cycles)
 		text_printf(out, " %" PRIu64, work->cycles);
 	if (summary->has_prediction)
@@ -333,8 +346,7 @@ bool write_callgrind(struct exporter *exporter)
 		  check_allocation(exporter, add_counts(&graph, bt_profile_counts(profile)));
 
 	bt_profile_free(profile);
-	ok = ok &&
-	     walk_calls(exporter, &(struct call_listener){ .leave = leave, .context = &graph });
+	ok = ok && export_calltree(exporter, add_calls, &graph);
 	if (ok)
 		write_header(&graph, job->summary);
 	ok = ok && check_allocation(exporter, write_body(&graph));

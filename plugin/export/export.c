@@ -80,17 +80,19 @@ struct bt_profile *export_profile(struct exporter *exporter)
 	return profile;
 }
 
-bool export_walk(struct exporter *exporter,
-		 bool (*visit)(void *context, const struct bt_batch *batch), void *context)
+bool export_calltree(struct exporter *exporter,
+		     bool (*visit_part)(void *context, const struct bt_calltree *tree),
+		     void *context)
 {
-	const enum bt_walk_end end = job_walk(exporter->job, BT_DETAIL_FULL, 0, visit, context);
+	const struct bt_walk walk = job_walk_options(exporter->job);
+	const struct bt_calltree_options options = { visit_part, .context = context };
+	struct bt_calltree *tree =
+		bt_calltree_new(exporter->job->recording, &walk, &options, &exporter->error);
 
-	/* job_walk has already reported the cause of a failure. */
-	if (end == BT_WALK_FAILED)
-		return bt_fail(&exporter->error, "the export was not finished");
-	if (end == BT_WALK_STOPPED)
-		return (exporter->job->stopped ? bt_fail_cancelled
-					       : bt_fail_no_memory)(&exporter->error);
+	if (!tree)
+		return false;
+	exporter->gaps = bt_calltree_counts(tree)->gaps;
+	bt_calltree_free(tree);
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #ifndef PLUGIN_EXPORT_EXPORT_H
 #define PLUGIN_EXPORT_EXPORT_H
 
+#include "plugin/calls/call_costs.h"
 #include "plugin/export/sites.h"
 #include "plugin/view/job.h"
 
@@ -45,9 +46,13 @@ bool export_fail_empty(struct exporter *exporter);
 /* Builds the profile of the selected history, and sets `gaps`. Returns NULL on failure. */
 struct bt_profile *export_profile(struct exporter *exporter);
 
-/* Walks the selected history. `visit` returns false on allocation failure. */
-bool export_walk(struct exporter *exporter,
-		 bool (*visit)(void *context, const struct bt_batch *batch), void *context);
+/*
+ * Gives `visit_part` each part of the selected history's call tree, and sets `gaps`. `visit_part`
+ * returns false on allocation failure.
+ */
+bool export_calltree(struct exporter *exporter,
+		     bool (*visit_part)(void *context, const struct bt_calltree *tree),
+		     void *context);
 
 /*
  * Writes the remaining text. Returns false if the job has stopped, so that no notes should follow.
@@ -57,9 +62,12 @@ bool export_flush(struct exporter *exporter);
 /* Tells the user about gaps and missing code. */
 void export_tell_losses(struct exporter *exporter);
 
-static inline bool has_call_stacks(const struct bt_summary *summary)
+/* Returns the measure of some work that a weight stands for. A sampled call stack weighs 1. */
+static inline uint64_t work_weight(const struct bt_work *work, enum weight weight)
 {
-	return summary->source == BT_SOURCE_LBR && summary->stack_mode == BT_STACK_CALL_STACK;
+	return weight == WEIGHT_CYCLES ? work->cycles
+	       : weight == WEIGHT_NS   ? work->nanoseconds
+				       : work->insns + work->samples;
 }
 
 /* Returns "instructions", "cycles" or "nanoseconds". */

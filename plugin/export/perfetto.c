@@ -1,8 +1,8 @@
 /*
  * Writes a timeline of calls in the Trace Event JSON format that Perfetto reads. The begin and the
- * end of a slice are separate events, so nothing is buffered while a long call lasts.
+ * end of a slice are separate events, so nothing is buffered while a long call lasts. With
+ * --min-duration, a slice's begin is written only once the call is known to be long enough.
  */
-#include "plugin/export/calls.h"
 #include "plugin/export/writers.h"
 #include "plugin/view/time_span.h"
 
@@ -36,6 +36,7 @@ struct timeline {
 	uint64_t events;
 	uint64_t slices;
 	bool has_length;
+	struct text name;
 };
 
 /* Clocks of different machines are unrelated, so each of several recordings starts at 0. */
@@ -102,8 +103,19 @@ static const struct thread_track *track_of(struct timeline *timeline,
 	return track;
 }
 
-static struct text *begin_event(struct timeline *timeline, const struct thread_calls *thread,
-				const char *phase)
+/* Returns what the timeline's clock shows when a thread has done some work by some time. */
+static uint64_t clock_at(const struct timeline *timeline, const struct bt_work *done, uint64_t time)
+{
+	return timeline->clock == WEIGHT_NS ? time : work_weight(done, timeline->clock);
+}
+
+static uint64_t clock_now(const struct timeline *timeline, const struct bt_calling_thread *thread)
+{
+	return clock_at(timeline, &thread->done, thread->time);
+}
+
+static struct text *begin_event(struct timeline *timeline, const struct bt_calling_thread *thread,
+				const char *phase, uint64_t clock)
 {
 	const struct thread_track *track = track_of(timeline, thread->thread);
 	struct text *out = timeline->exporter->out;
@@ -118,11 +130,7 @@ static struct text *begin_event(struct timeline *timeline, const struct thread_c
 	if (*phase == 'M')
 		return out;
 	text_add(out, ",\"ts\":");
-	text_add_fixed(out,
-		       timeline->clock == WEIGHT_NS
-			       ? thread->time - MIN(thread->time, track->origin)
-			       : work_weight(&thread->done, timeline->clock),
-		       3);
+	text_add_fixed(out, clock - MIN(clock, track->origin), 3);
 	return out;
 }
 
@@ -140,38 +148,53 @@ static const char *category(enum bt_transfer how)
 /*
  * Names are as in `history --calls`. Parameters are left out because every call repeats the name.
  */
-static const char *slice_name(const struct routine *routine)
+static const char *slice_name(struct timeline *timeline, const struct bt_function *function)
 {
-	return routine->function.name ? routine->function.name : routine->name;
+	return function->name ? function->name : whole_name(&timeline->name, function);
 }
 
-static bool enter(void *context, struct thread_calls *thread)
+/* Begins the slices of all open calls that have none yet. A call's `mark` says that it has one. */
+static bool begin_slices(void *context, struct bt_calling_thread *thread)
 {
 	struct timeline *timeline = context;
-	const struct open_frame *frame = vec_last(&thread->frames);
-	struct text *out;
+	size_t index = thread->call_count;
 
-	if (thread->frames.count > timeline->max_depth)
+	if (index > timeline->max_depth)
 		return true;
-	out = begin_event(timeline, thread, "B");
-	text_add(out, ",\"cat\":\"");
-	text_add(out, category(frame->how));
-	text_add(out, "\",\"name\":");
-	text_add_json_string(out, slice_name(routine_at(&timeline->exporter->sites, frame->entry)));
-	text_add(out, "}");
-	timeline->slices++;
-	return true;
+	while (index && !thread->calls[index - 1].mark)
+		index--;
+	for (; index < thread->call_count; index++) {
+		struct bt_open_call *call = &thread->calls[index];
+		struct text *out = begin_event(timeline, thread, "B",
+					       clock_at(timeline, &call->before, call->time));
+
+		text_add(out, ",\"cat\":\"");
+		text_add(out, category(call->entered_by));
+		text_add(out, "\",\"name\":");
+		text_add_json_string(out, slice_name(timeline, &call->function));
+		text_add(out, "}");
+		call->mark = true;
+		timeline->slices++;
+	}
+	return !timeline->name.failed;
 }
 
-static bool leave(void *context, struct thread_calls *thread)
+static bool leave(void *context, struct bt_calling_thread *thread, bool has_ended)
 {
 	struct timeline *timeline = context;
-	const struct work work = work_within(thread, vec_last(&thread->frames));
+	const struct bt_open_call *call = &thread->calls[thread->call_count - 1];
+	const struct bt_work work = bt_work_since(&thread->done, &call->before);
+	const uint64_t now = clock_now(timeline, thread);
 	struct text *out;
 
-	if (thread->frames.count > timeline->max_depth)
+	(void)has_ended;
+	if (thread->call_count > timeline->max_depth ||
+	    now - clock_at(timeline, &call->before, call->time) <
+		    timeline->exporter->job->request->min_duration)
 		return true;
-	out = begin_event(timeline, thread, "E");
+	if (!begin_slices(timeline, thread))
+		return false;
+	out = begin_event(timeline, thread, "E", now);
 	if (work.insns) {
 		text_add(out, ",\"args\":{\"insns\":");
 		text_add_decimal(out, work.insns);
@@ -185,10 +208,13 @@ static bool leave(void *context, struct thread_calls *thread)
 	return true;
 }
 
-static bool interrupt(void *context, struct thread_calls *thread, const struct bt_batch *batch,
+static bool interrupt(void *context, struct bt_calling_thread *thread, const struct bt_batch *batch,
 		      const struct bt_item *item)
 {
-	struct text *out = begin_event(context, thread, "i");
+	struct timeline *timeline = context;
+	struct text *out = begin_event(timeline, thread, "i", clock_now(timeline, thread));
+
+	timeline->exporter->gaps += item->type == BT_ITEM_GAP;
 
 	if (item->type == BT_ITEM_GAP)
 		text_printf(out, ",\"s\":\"t\",\"cat\":\"gap\",\"name\":\"gap: %s\"}",
@@ -201,10 +227,10 @@ static bool interrupt(void *context, struct thread_calls *thread, const struct b
 	return true;
 }
 
-static void add_name(struct timeline *timeline, const struct thread_calls *thread, const char *what,
-		     struct text *name)
+static void add_name(struct timeline *timeline, const struct bt_calling_thread *thread,
+		     const char *what, struct text *name)
 {
-	struct text *out = begin_event(timeline, thread, "M");
+	struct text *out = begin_event(timeline, thread, "M", 0);
 
 	text_printf(out, ",\"name\":\"%s\",\"args\":{\"name\":", what);
 	text_add_json_string(out, text_string(name));
@@ -221,7 +247,7 @@ static void begin_name(struct text *name, const char *comm, int32_t id, uint32_t
 }
 
 /* The viewer does not show a file's metadata, so the unit of time goes into each process's name. */
-static bool finish(void *context, struct thread_calls *thread)
+static bool finish(void *context, struct bt_calling_thread *thread)
 {
 	struct timeline *timeline = context;
 	const struct bt_summary *summary = timeline->exporter->job->summary;
@@ -265,7 +291,7 @@ static void tell_meaning(const struct timeline *timeline, const struct job *job)
 		host_tell(
 			job->host,
 			"%" PRIu64
-			" slices may be more than a browser can hold; --depth, --tid and --time leave some out.",
+			" slices may be more than a browser can hold; --min-duration, --depth, --under and --time leave some out.",
 			timeline->slices);
 }
 
@@ -299,15 +325,26 @@ bool write_perfetto(struct exporter *exporter)
 		.max_depth = job->request->depth ? job->request->depth : SIZE_MAX,
 		.spare = FIRST_SPARE_ID,
 	};
-	const struct call_listener listener = { enter,  leave,     NULL, interrupt,
-						finish, &timeline, true };
+	const struct bt_walk walk = job_walk_options(exporter->job);
+	const struct bt_call_listener listener = {
+		.enter = job->request->min_duration ? NULL : begin_slices,
+		.leave = leave,
+		.interrupt = interrupt,
+		.finish = finish,
+		.context = &timeline,
+	};
 	bool ok = check_allocation(exporter, per_thread_init(&timeline.tracks, job->summary)) &&
 		  choose_clock(&timeline, job) && init_tracks(&timeline);
 
 	if (ok)
 		begin_file(&timeline, job->summary);
-	ok = ok && walk_calls(exporter, &listener) &&
-	     ((timeline.slices && timeline.has_length) || export_fail_empty(exporter));
+	ok = ok && bt_calls_walk(job->recording, &walk, &listener, &exporter->error) &&
+	     (timeline.has_length || export_fail_empty(exporter)) &&
+	     (timeline.slices ||
+	      (job->request->min_duration
+		       ? bt_fail(&exporter->error,
+				 "nothing to export: no call lasts for --min-duration")
+		       : export_fail_empty(exporter)));
 	text_add(exporter->out, "\n]}\n");
 	if (ok && export_flush(exporter))
 		tell_meaning(&timeline, job);
@@ -315,5 +352,6 @@ bool write_perfetto(struct exporter *exporter)
 	map_free(&timeline.processes);
 	map_free(&timeline.taken);
 	map_free(&timeline.named);
+	text_free(&timeline.name);
 	return ok;
 }

@@ -1,7 +1,5 @@
 #include "plugin/export/stacks.h"
 
-#include "plugin/export/calls.h"
-
 enum {
 	MAX_NODES = 1 << 20
 };
@@ -43,142 +41,98 @@ static uint32_t routine_child(struct stacks *stacks, uint32_t parent, uint32_t i
 	return child(stacks, parent, routine->name, routine->name_hash, index);
 }
 
-static uint32_t site_child(struct stacks *stacks, uint32_t parent, uint32_t site)
-{
-	return site == NO_SITE ? NO_NODE
-			       : routine_child(stacks, parent,
-					       stacks->exporter->sites.all.items[site].routine);
-}
-
 static bool begin_tree(struct stacks *stacks)
 {
 	map_free(&stacks->children);
 	stacks->nodes.count = 0;
-	stacks->generation++;
 	return vec_push(&stacks->nodes, (struct stack_node){ "all", .routine = NO_SITE });
 }
 
-static bool add_weight(struct stacks *stacks, uint32_t node, uint64_t weight)
+static bool find_routines(struct stacks *stacks, const struct bt_calltree_counts *counts)
 {
-	if (node == NO_NODE)
-		return false;
-	stacks->nodes.items[node].weight += weight;
-	stacks->total += weight;
-	if (likely(stacks->nodes.count < MAX_NODES) || !stacks->spill)
-		return true;
-	stacks->spill(stacks);
-	return begin_tree(stacks);
-}
+	struct sites *sites = &stacks->exporter->sites;
 
-/*
- * Returns the node for the outermost `count` frames of a thread. A frame's `mark` caches its node,
- * with the generation of the tree that the node belongs to.
- */
-static uint32_t node_of(struct stacks *stacks, struct thread_calls *thread, size_t count)
-{
-	struct open_frame *frames = thread->frames.items;
-	size_t known = count;
-	uint32_t node;
+	while (stacks->routines.count < counts->function_count) {
+		const uint32_t site =
+			site_of(sites, &counts->functions[stacks->routines.count].function.entry);
 
-	while (known && frames[known - 1].mark >> 32 != stacks->generation)
-		known--;
-	node = known ? (uint32_t)frames[known - 1].mark : thread_node(stacks, thread->comm);
-	for (; known < count; known++) {
-		node = site_child(stacks, node, frames[known].entry);
-		frames[known].mark = (uint64_t)stacks->generation << 32 | node;
+		if (site == NO_SITE || !vec_push(&stacks->routines, sites->all.items[site].routine))
+			return false;
 	}
-	return node;
+	return true;
 }
 
-static bool execute(void *context, struct thread_calls *thread, uint32_t routine,
-		    const struct work *work)
+/* Finds the position of a function's node from its parent's, and adds the node's own weight. */
+static bool add_frame(struct stacks *stacks, const struct bt_call_node *node,
+		      struct stack_position *at)
 {
-	struct stacks *stacks = context;
-	const size_t count = thread->frames.count;
-	const bool is_own =
-		stacks->exporter->sites.all.items[vec_last(&thread->frames)->entry].routine ==
-		routine;
-	uint32_t node;
+	const uint32_t routine = stacks->routines.items[node->function];
+	const uint64_t weight = work_weight(&node->own, stacks->weight);
+	const uint32_t outside = at->node;
+	uint32_t innermost;
 
-	if (likely(is_own && count <= (size_t)stacks->max_depth + 1))
-		return add_weight(stacks, node_of(stacks, thread, count),
-				  work_weight(work, stacks->weight));
-	node = node_of(stacks, thread, MIN(count, stacks->max_depth));
-	if (count > stacks->max_depth)
-		node = named_child(stacks, node, "[deeper]");
-	return add_weight(stacks, routine_child(stacks, node, routine),
-			  work_weight(work, stacks->weight));
-}
-
-/* The position in the tree while a sampled call stack is read from its outermost call. */
-struct descent {
-	const struct bt_space *space;
-	uint32_t node;
-	uint32_t depth;
-	uint64_t callee; /* the last call's target; 0 before the first */
-};
-
-static void descend(struct stacks *stacks, struct descent *at, uint64_t address)
-{
-	if (at->depth < stacks->max_depth)
-		at->node = site_child(stacks, at->node,
-				      site_at(&stacks->exporter->sites, at->space, address));
-	else if (at->depth == stacks->max_depth)
-		at->node = named_child(stacks, at->node, "[deeper]");
 	at->depth++;
+	if (at->depth <= stacks->max_depth)
+		at->node = routine_child(stacks, outside, routine);
+	else if (at->depth - 1 == stacks->max_depth)
+		at->node = named_child(stacks, outside, "[deeper]");
+	if (!weight)
+		return at->node != NO_NODE;
+	innermost =
+		at->depth <= stacks->max_depth ? at->node : routine_child(stacks, outside, routine);
+	if (innermost == NO_NODE || at->node == NO_NODE)
+		return false;
+	stacks->nodes.items[innermost].weight += weight;
+	stacks->total += weight;
+	return true;
 }
 
-/*
- * The entry into the kernel is not a call, so the user function that entered it is known only as
- * the target of the last call.
- */
-static void cross_to(struct stacks *stacks, struct descent *at, uint64_t address)
+static bool add_part(void *context, const struct bt_calltree *tree)
 {
-	if (at->callee && !(at->callee >> 63) && address >> 63)
-		descend(stacks, at, at->callee);
-}
-
-/*
- * Frames are named by the source of each call, because a target may be a stub that jumped
- * elsewhere.
- */
-static bool add_sample(void *context, const struct bt_batch *batch)
-{
+	const struct bt_calltree_counts *counts = bt_calltree_counts(tree);
 	struct stacks *stacks = context;
-	struct descent at = { batch->space, .node = thread_node(stacks, batch->comm) };
-	uint64_t innermost;
 
-	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
-	     item++) {
-		if (item->type != BT_ITEM_RUN)
-			continue;
-		cross_to(stacks, &at, item->from);
-		descend(stacks, &at, item->from);
-		at.callee = item->to;
+	if (stacks->spill && stacks->nodes.count >= MAX_NODES / 2) {
+		stacks->spill(stacks);
+		if (!begin_tree(stacks))
+			return false;
 	}
-	innermost = batch->sample->has_ip ? batch->sample->ip : at.callee;
-	cross_to(stacks, &at, innermost);
-	return add_weight(
-		stacks,
-		site_child(stacks, at.node, site_at(&stacks->exporter->sites, at.space, innermost)),
-		1);
+	if (!find_routines(stacks, counts) || !vec_reserve(&stacks->positions, counts->node_count))
+		return false;
+	for (uint32_t i = 1; i < counts->node_count; i++) {
+		const struct bt_call_node node = bt_calltree_node(tree, i);
+		struct stack_position *positions = stacks->positions.items;
+
+		if (!work_weight(&node.total, stacks->weight)) {
+			i = node.end - 1;
+		} else if (node.function == BT_NO_FUNCTION) {
+			positions[i] = (struct stack_position){ thread_node(stacks, node.comm), 0 };
+		} else {
+			/* A node that repeats its parent is the same frame, so it has the same
+			 * place. */
+			positions[i] =
+				positions[node.repeats_parent
+						  ? bt_calltree_node(tree, node.parent).parent
+						  : node.parent];
+			if (!add_frame(stacks, &node, &positions[i]))
+				return false;
+		}
+	}
+	return true;
 }
 
 bool stacks_count(struct stacks *stacks)
 {
-	const struct call_listener listener = { .execute = execute,
-						.context = stacks,
-						.wants_callers = true };
-	struct exporter *exporter = stacks->exporter;
-
-	if (!check_allocation(exporter, begin_tree(stacks)))
-		return false;
-	return has_call_stacks(exporter->job->summary) ? export_walk(exporter, add_sample, stacks)
-						       : walk_calls(exporter, &listener);
+	if (has_call_stacks(stacks->exporter->job->summary))
+		stacks->weight = WEIGHT_DEFAULT;
+	return check_allocation(stacks->exporter, begin_tree(stacks)) &&
+	       export_calltree(stacks->exporter, add_part, stacks);
 }
 
 void stacks_free(struct stacks *stacks)
 {
 	vec_free(&stacks->nodes);
 	map_free(&stacks->children);
+	vec_free(&stacks->positions);
+	vec_free(&stacks->routines);
 }

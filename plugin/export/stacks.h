@@ -12,6 +12,11 @@ struct stack_node {
 	uint32_t routine; /* NO_SITE if the node is not a function */
 };
 
+struct stack_position {
+	uint32_t node;  /* for the frames up to `max_depth`, and one for all that are deeper */
+	uint32_t depth; /* the number of frames */
+};
+
 struct stacks {
 	/* The caller sets these four, and zeroes the rest. */
 	struct exporter *exporter;
@@ -19,7 +24,7 @@ struct stacks {
 	/* Frames from this depth on, except the innermost, are merged into one. */
 	uint32_t max_depth;
 	/*
-	 * Called when the tree has grown too large, after which the tree is emptied. If this is
+	 * Called when the tree has grown large, after which the tree is emptied. If this is
 	 * NULL, a new stack is counted for its longest prefix that is in the tree.
 	 */
 	void (*spill)(struct stacks *stacks);
@@ -29,7 +34,9 @@ struct stacks {
 	bool was_full;
 
 	struct map children;
-	uint32_t generation;
+	/* Where each node of the call tree's current part lies in this tree. */
+	VEC(struct stack_position) positions;
+	VEC(uint32_t) routines; /* for each function of the call tree */
 };
 
 bool stacks_count(struct stacks *stacks);

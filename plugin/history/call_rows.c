@@ -17,6 +17,7 @@ enum {
 struct thread_calls {
 	struct bt_callstack *stack;
 	VEC(int64_t) outermost; /* the least depth reached in each epoch (see struct bt_depth) */
+	int hidden_frames;
 };
 
 struct call_row {
@@ -28,6 +29,8 @@ struct call_row {
 
 struct state {
 	struct thread_calls *threads;
+	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
+	uint64_t max_depth;
 	/* Rows are written in groups, which takes half the time of writing them singly. */
 	struct call_row rows[MAX_REPEATED];
 	struct row_key keys[MAX_REPEATED];
@@ -126,11 +129,13 @@ static inline __attribute__((always_inline)) void add_row(struct listing *listin
 		}
 	}
 	thread->outermost.items[at.epoch] = MIN(thread->outermost.items[at.epoch], at.depth);
+	row.depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
+	if (row.depth >= state->max_depth)
+		return;
 	if (listing->only_counts) {
 		listing->rows++;
 		return;
 	}
-	row.depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
 	state->rows[state->pending_count] = row;
 	state->keys[state->pending_count] =
 		listing_key(listing, row.address, is_call(&row) ? row.item->from : 0, row.depth,
@@ -145,7 +150,8 @@ static void list_calls(struct listing *listing, const struct bt_batch *batch)
 	struct thread_calls *thread = state->threads ? &state->threads[batch->thread->index] : NULL;
 	struct bt_callstack *stack;
 
-	if (!thread || (!thread->stack && !(thread->stack = bt_callstack_new()))) {
+	if (!thread || !state->model_stack ||
+	    (!thread->stack && !(thread->stack = bt_callstack_new_sharing(state->model_stack)))) {
 		listing_fail(listing);
 		return;
 	}
@@ -158,6 +164,7 @@ static void list_calls(struct listing *listing, const struct bt_batch *batch)
 		 */
 		const uint64_t epoch = batch->sample ? bt_callstack_depth(stack).epoch : 0;
 		const enum bt_transfer transfer = bt_callstack_apply(stack, batch->space, item);
+		struct bt_depth at;
 
 		if (item->type != BT_ITEM_RUN) {
 			flush_pending_rows(listing, state);
@@ -169,10 +176,16 @@ static void list_calls(struct listing *listing, const struct bt_batch *batch)
 				(struct call_row){ item, item->from,
 						   .transfer = BT_TRANSFER_START },
 				(struct bt_depth){ 0, epoch + 1 });
-		if (transfers[transfer].kind)
+		if (!transfers[transfer].kind)
+			continue;
+		/* With --under, the caller of each selected call has a frame but no row. */
+		if (transfer == BT_TRANSFER_START)
+			thread->hidden_frames = bt_item_has(item, BT_SELECTION_EDGE);
+		at = bt_callstack_depth(stack);
+		at.depth -= thread->hidden_frames;
+		if (!bt_item_has(item, BT_SELECTION_EDGE))
 			add_row(listing, thread,
-				(struct call_row){ item, item->to, .transfer = transfer },
-				bt_callstack_depth(stack));
+				(struct call_row){ item, item->to, .transfer = transfer }, at);
 	}
 	if (bt_callstack_failed(stack))
 		listing_fail(listing);
@@ -194,9 +207,11 @@ static void begin_pass(struct listing *listing)
 	struct state *state = listing->state;
 
 	forget_stacks(listing);
-	if (!state->threads)
-		state->threads =
-			calloc(listing->job->summary->thread_count + 1, sizeof(*state->threads));
+	if (state->threads)
+		return;
+	state->threads = calloc(listing->job->summary->thread_count + 1, sizeof(*state->threads));
+	state->model_stack = bt_callstack_new();
+	state->max_depth = listing->job->request->depth ? listing->job->request->depth : UINT64_MAX;
 }
 
 static void release(struct listing *listing)
@@ -207,6 +222,7 @@ static void release(struct listing *listing)
 	for (uint32_t i = 0; state->threads && i < listing->job->summary->thread_count; i++)
 		vec_free(&state->threads[i].outermost);
 	free(state->threads);
+	bt_callstack_free(state->model_stack);
 }
 
 const struct lister call_lister = {

@@ -115,6 +115,10 @@ static enum bt_walk_end list(struct passes *passes, uint64_t limit)
 	while ((end = pass(passes, window, UINT64_MAX)) == BT_WALK_WINDOW &&
 	       listing->rows - passes->exact_from <= limit + skipped)
 		window *= WINDOW_GROWTH;
+	/* A row's depth, and so whether --depth leaves it out, is known only after a pass. */
+	if (end >= BT_WALK_WINDOW && listing->lister == &call_lister &&
+	    listing->job->request->depth)
+		end = pass(passes, window, UINT64_MAX);
 	if (end < BT_WALK_WINDOW)
 		return end;
 	listing->total = listing->rows;
@@ -143,8 +147,14 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 		host_tell(
 			job->host,
 			"--format brstack and brstacksym list branches in fixed fields; leave out --fields, --insns, --lines, --calls and -q");
-	} else if (!as_stacks && (request->period || request->depth)) {
-		host_tell(job->host, "--period and --depth go with --format brstack or brstacksym");
+	} else if (!as_stacks &&
+		   (request->period || (request->depth && request->mode != HISTORY_CALLS))) {
+		host_tell(
+			job->host,
+			"--period and --depth go with --format brstack or brstacksym, and --depth also with --calls");
+	} else if (as_stacks && request->under && job->summary->source == BT_SOURCE_LBR) {
+		host_tell(job->host,
+			  "a recorded branch stack is shown whole, so --under does not apply");
 	} else if (filters_rows(request) && (as_stacks || request->mode == HISTORY_CALLS)) {
 		host_tell(job->host,
 			  "--dso and --symbols do not go with --calls or with branch stacks");

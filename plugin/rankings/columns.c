@@ -22,6 +22,7 @@ const struct column fields[FIELD_NONE] = {
 	[FIELD_SYM] = { "sym", "Symbol", COLUMN_TEXT, 0 },
 	[FIELD_FROM_SYM] = { "from_sym", "From", COLUMN_TEXT, 0 },
 	[FIELD_TO_SYM] = { "to_sym", "To", COLUMN_TEXT, 0 },
+	[FIELD_CALLER] = { "caller", "Caller", COLUMN_TEXT, 0 },
 	[FIELD_INLINED_IN] = { "inlined_in", "Inlined in", COLUMN_REMARK, 0 },
 	[FIELD_SOURCE] = { "source", "Source", COLUMN_TEXT, 0 },
 	[FIELD_KIND] = { "kind", "Kind", COLUMN_TEXT, 0 },
@@ -62,14 +63,23 @@ const struct column fields[FIELD_NONE] = {
 	[FIELD_IS_TARGET] = { "is_target", "Target", COLUMN_NUMBER, 0 },
 	[FIELD_ASM] = { "asm", "Instruction", COLUMN_TEXT, 0 },
 	[FIELD_TEXT] = { "text", "Text", COLUMN_REMARK, 0 },
+	[FIELD_TOTAL_PERCENT] = { "total_percent", "Total%", COLUMN_NUMBER, 0 },
+	[FIELD_TOTAL_INSNS] = { "total_insns", "Total insns", COLUMN_NUMBER, 0 },
+	[FIELD_TOTAL_CYCLES] = { "total_cycles", "Total cycles", COLUMN_NUMBER, 0 },
+	[FIELD_TOTAL_NS] = { "total_ns", "Total ns", COLUMN_NUMBER, 0 },
+	[FIELD_CALL] = { "call", "Call", COLUMN_NUMBER, 0 },
+	[FIELD_TID] = { "tid", "Tid", COLUMN_NUMBER, 0 },
+	[FIELD_OFF_NS] = { "off_ns", "Off ns", COLUMN_NUMBER, 0 },
+	[FIELD_NOTE] = { "note", "Note", COLUMN_REMARK, 0 },
 };
 
 bool recording_fills(const struct bt_summary *summary, enum field field)
 {
 	if ((field >= FIELD_CYCLES && field <= FIELD_SATURATED) ||
-	    field == FIELD_CYCLES_PER_ITERATION)
+	    field == FIELD_CYCLES_PER_ITERATION || field == FIELD_TOTAL_CYCLES)
 		return summary->has_cycles;
-	if (field == FIELD_NS || field == FIELD_NS_MEAN)
+	if (field == FIELD_NS || field == FIELD_NS_MEAN || field == FIELD_TOTAL_NS ||
+	    field == FIELD_OFF_NS)
 		return bt_has_durations(summary);
 	if (field >= FIELD_WRONG_PATH && field <= FIELD_SPEC_CORRECT_PATH)
 		return summary->has_speculation;

@@ -33,7 +33,8 @@ static bool add_key(struct ranking *ranking, const struct column_choice *allowed
 	ranking->keys[ranking->key_count++] =
 		(struct sort_key){ *key.ids, is_signed ? *word == '+'
 						       : fields[*key.ids].type != COLUMN_NUMBER ||
-								 *key.ids == FIELD_RANK };
+								 *key.ids == FIELD_RANK ||
+								 *key.ids == FIELD_CALL };
 	return true;
 }
 
@@ -51,7 +52,8 @@ static bool parse_sort(struct ranking *ranking, const struct column_choice *allo
 		word = word[length] ? word + length + 1 : NULL;
 	}
 	if (!ranking->shape->is_ordered)
-		ranking->keys[ranking->key_count++] = (struct sort_key){ FIELD_PERCENT, false };
+		ranking->keys[ranking->key_count++] =
+			(struct sort_key){ share_field_of(ranking->shape), false };
 	return true;
 }
 

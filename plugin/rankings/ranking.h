@@ -29,7 +29,13 @@ struct ranking_shape {
 	bool has_only_blocks;        /* the view needs no branches in its profile */
 	/* Returns the value of a cell, with names whole. Text is valid until the next call. */
 	struct value (*cell)(struct ranking *ranking, size_t row, enum field field);
+	uint8_t share_field; /* if not 0, this takes Percent's place in sorting and --min-percent */
 };
+
+static inline uint8_t share_field_of(const struct ranking_shape *shape)
+{
+	return shape->share_field ? shape->share_field : FIELD_PERCENT;
+}
 
 struct ranking {
 	struct job *job;

@@ -34,7 +34,8 @@ static bool is_above_share(struct ranking *ranking, size_t row)
 {
 	const double least = ranking->job->request->min_percent;
 	const struct value share =
-		least > 0 ? ranking_plain_cell(ranking, row, FIELD_PERCENT) : NO_VALUE;
+		least > 0 ? ranking_plain_cell(ranking, row, share_field_of(ranking->shape))
+			  : NO_VALUE;
 
 	return least <= 0 || (share.type == VALUE_REAL && share.real >= least);
 }
@@ -45,7 +46,8 @@ static bool read_keys(struct ranking *ranking, struct sorted_row *row)
 		struct value *key = &row->keys[i];
 
 		*key = ranking_plain_cell(ranking, row->row, ranking->keys[i].field);
-		if (key->type == VALUE_UNKNOWN && ranking->keys[i].field == FIELD_PERCENT &&
+		if (key->type == VALUE_UNKNOWN &&
+		    ranking->keys[i].field == share_field_of(ranking->shape) &&
 		    ranking->shape->untimed_order)
 			row->last_resort =
 				ranking_plain_cell(ranking, row->row, ranking->shape->untimed_order)

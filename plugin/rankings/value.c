@@ -37,7 +37,8 @@ void text_add_value(struct text *text, const struct value *value, bool for_peopl
 		text_add_fixed(text, (uint64_t)MIN(value->real * scales[places] + 0.5, 0x1p63),
 			       places);
 	else
-		(for_people ? text_add_grouped : text_add_decimal)(text, value->count);
+		(for_people && !value->is_identifier ? text_add_grouped
+						     : text_add_decimal)(text, value->count);
 }
 
 void text_add_cell(struct text *text, const struct value *value)

@@ -18,7 +18,8 @@ struct value {
 	enum value_type type;
 	/* A real's decimal places in a table. TSV and JSON have two, unless this is 0. */
 	uint8_t places;
-	char mark; /* a table's prefix: ~ estimate, > or < bound */
+	char mark;          /* a table's prefix: ~ estimate, > or < bound */
+	bool is_identifier; /* a count that users type, so its digits are not grouped */
 	union {
 		uint64_t count;
 		double real;
@@ -31,6 +32,11 @@ struct value {
 static inline struct value count_value(uint64_t count)
 {
 	return (struct value){ VALUE_COUNT, .count = count };
+}
+
+static inline struct value identifier_value(uint64_t number)
+{
+	return (struct value){ VALUE_COUNT, .is_identifier = true, .count = number };
 }
 
 static inline struct value count_if(bool known, uint64_t count)

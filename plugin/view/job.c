@@ -47,6 +47,15 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 	return true;
 }
 
+static bool resolve_under(struct job *job, struct bt_error *error)
+{
+	const struct request *request = job->request;
+
+	if (!request->under)
+		return !request->call || bt_fail(error, "--call needs --under FUNC");
+	return bt_function_find(job->recording, request->under, &job->under, error);
+}
+
 bool job_init(struct job *job, const struct host *host, const struct request *request,
 	      const struct bt_recording *recording)
 {
@@ -54,7 +63,7 @@ bool job_init(struct job *job, const struct host *host, const struct request *re
 
 	*job = (struct job){ host, request, recording, bt_recording_summary(recording),
 			     .output.host = host };
-	if (resolve_times(job, &error))
+	if (resolve_times(job, &error) && resolve_under(job, &error))
 		return true;
 	host_tell(host, "%s", error.message);
 	return false;
@@ -92,7 +101,7 @@ bool job_progress(struct job *job, uint64_t done, uint64_t total)
 
 static bool pass_progress(void *context, uint64_t done, uint64_t total)
 {
-	return job_progress(context, done, total);
+	return job_progress(context, done, total) && job_goes_on(context);
 }
 
 struct bt_walk job_walk_options(struct job *job)
@@ -103,7 +112,8 @@ struct bt_walk job_walk_options(struct job *job)
 		.selection = { request->pids.items, request->pids.count, request->tids.items,
 			       request->tids.count, request->cpus.items, request->cpus.count,
 			       request->comms.items, request->comms.count, job->times.items,
-			       job->times.count, request->core, job->adds_up_cycles },
+			       job->times.count, request->core, job->adds_up_cycles,
+			       request->under ? &job->under : NULL, request->call },
 		.ptwrites = job->wants_ptwrites,
 		.jobs = request->jobs,
 		.visit = pass_batch,
@@ -146,7 +156,7 @@ bool job_selects(const struct job *job)
 	const struct request *request = job->request;
 
 	return request->pids.count || request->tids.count || request->cpus.count ||
-	       request->comms.count || request->times.count || request->core;
+	       request->comms.count || request->times.count || request->core || request->under;
 }
 
 bool job_choose_columns(struct job *job, const struct column *columns,

@@ -7,6 +7,8 @@
 
 #include "plugin/view/options.h"
 
+#include <btplug/place.h>
+
 struct job {
 	const struct host *host;
 	const struct request *request;
@@ -14,6 +16,7 @@ struct job {
 	const struct bt_summary *summary;
 	struct output output;
 	VEC(struct bt_time_range) times;
+	struct bt_function under; /* valid if the request has --under */
 	bool (*visit)(void *context, const struct bt_batch *batch);
 	void *visit_context;
 	bool adds_up_cycles; /* see bt_selection.times_one_core */

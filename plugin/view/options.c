@@ -89,6 +89,27 @@ static bool take_source_path(const struct option_use *use)
 	return vec_push((name_list *)use->member, use->value) || bt_fail_no_memory(use->error);
 }
 
+/* Takes a number, which may have a fraction, and a unit from ns to s. The default unit is ns. */
+static bool take_duration(const struct option_use *use)
+{
+	static const char *const units[] = { "s", "ms", "us", "ns" };
+	const size_t digits = strspn(use->value, "0123456789.");
+	const char *unit = use->value[digits] ? use->value + digits : "ns";
+	uint64_t *duration = use->member, scale = 1;
+	char number[32] = { 0 };
+
+	if (digits >= sizeof(number) ||
+	    !parse_billionths(memcpy(number, use->value, digits), duration))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++, scale *= 1000) {
+		if (!strcmp(unit, units[i])) {
+			*duration /= scale;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Serves both -n N and --all. */
 static bool take_limit(const struct option_use *use)
 {
@@ -149,11 +170,15 @@ const struct option_spec view_options[] = {
 	  MODE(HISTORY_PSB), .groups = OPTIONS_HISTORY },
 	{ "--period", NULL, "N", "brstack from PT: a stack every N instructions",
 	  NUMBER(period, 1, INT64_MAX), .groups = OPTIONS_HISTORY },
-	{ "--depth", NULL, "N", "brstack from PT: N branches in a stack (default 32)",
+	{ "--depth", NULL, "N", "--calls: the outermost N levels; brstack from PT: N branches (default 32)",
 	  NUMBER(depth, 1, MAX_DEPTH), .groups = OPTIONS_HISTORY },
 
 	{ "--inline", NULL, NULL, "give inlined functions rows of their own",
 	  FLAG(inlined), .groups = OPTIONS_FUNCTIONS },
+	{ "--children", NULL, NULL, "add totals that include callees, and sort by them",
+	  FLAG(children), .groups = OPTIONS_FUNCTIONS },
+	{ "--depth", NULL, "N", "a tree of N levels, at most 1000 (default 1)",
+	  NUMBER(depth, 1, 1000), .groups = OPTIONS_RELATIVES },
 
 	{ "--lines", NULL, NULL, "a row for each source line",
 	  MODE(HISTORY_LINES), .groups = OPTIONS_ANNOTATE },
@@ -199,6 +224,8 @@ const struct option_spec view_options[] = {
 	  CHOICE(weight, weights), .groups = OPTIONS_EXPORT },
 	{ "--depth", NULL, "N", "the outermost N frames; folded adds the innermost (its default: 1000)",
 	  NUMBER(depth, 1, MAX_DEPTH), .groups = OPTIONS_EXPORT },
+	{ "--min-duration", NULL, "TIME", "perfetto: only calls that last this long, such as 500ns or 1.5ms",
+	  CUSTOM(min_duration, take_duration), .groups = OPTIONS_EXPORT },
 	{ "--binary", NULL, "NAME", "bolt: the binary to optimise (default: the busiest program)",
 	  STRING(binary), .groups = OPTIONS_EXPORT },
 	{ "-n", NULL, "N", "html: annotate N functions (default: up to 10 with 1% or more)",
@@ -216,6 +243,10 @@ const struct option_spec view_options[] = {
 	  STRING(core), .groups = OPTIONS_SELECT },
 	{ "--time", NULL, "START,STOP", "only these seconds, or percentages as in 10%/2 and 0%-10%",
 	  CUSTOM(times, take_times), .groups = OPTIONS_SELECT },
+	{ "--under", NULL, "FUNC", "only what ran inside FUNC and its callees",
+	  STRING(under), .groups = OPTIONS_SELECT },
+	{ "--call", NULL, "N", "with --under: only call N of FUNC, as the calls view numbers it",
+	  NUMBER(call, 1, INT64_MAX), .groups = OPTIONS_SELECT },
 	{ "-j", "--jobs", "N", "decode on N threads (default: one per core; at most 64 are used)",
 	  NUMBER(jobs, 1, MAX_JOBS), .groups = OPTIONS_SELECT },
 

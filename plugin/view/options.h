@@ -32,6 +32,7 @@ enum option_group {
 	OPTIONS_THREAD = 1 << 20, /* the part of OPTIONS_SELECT that names threads */
 	OPTIONS_ROW_FILTER = 1 << 22,
 	OPTIONS_SOURCE = 1 << 21, /* for a command that shows the text of source lines */
+	OPTIONS_RELATIVES = 1 << 16,
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 
@@ -76,6 +77,8 @@ struct request {
 	VEC(const char *) comms;
 	const char *core;
 	VEC(struct time_span) times;
+	const char *under;
+	uint64_t call;
 	unsigned jobs;
 
 	enum format format;
@@ -93,12 +96,14 @@ struct request {
 	name_list symbols;
 	name_list source_paths;
 	bool inlined;
+	bool children;
 	enum bt_syntax syntax;
 	const char *to;
 	const char *output;
 
 	const char *export_format; /* as typed; plugin/export_formats.c checks it */
 	enum weight weight;
+	uint64_t min_duration; /* in nanoseconds, or in the units that stand in for them */
 	const char *binary;
 };
 

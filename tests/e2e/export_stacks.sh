@@ -38,7 +38,7 @@ first_words() {
 expect_folded_totals() {
 	export_as folded --weight "$@"
 	sed -E 's/.*;//; s/^([^ ]*@0x[0-9a-f]+|\[.*\]) /- /' folded | first_words | sum_by_name >actual
-	fields "sym,$1" functions "${@:2}" | first_words | sum_by_name >expected
+	fields "sym,$1" functions "${@:2}" | sed -E 's/^([^ ]*)\.cold /\1 /' | first_words | sum_by_name >expected
 	expect_same actual expected
 }
 

@@ -43,6 +43,10 @@ test_listings() {
 test_profiles() {
 	record_small_program
 	expect_whole_or_error functions -j 1 --inline
+	expect_whole_or_error functions -j 1 --children --under work
+	expect_whole_or_error callers -j 1 descend --depth 3
+	expect_whole_or_error callees -j 1 work
+	expect_whole_or_error calls -j 1 descend
 	expect_whole_or_error branches -j 1 --format json
 	expect_whole_or_error blocks -j 1 -i perf.data -i perf.data
 	expect_whole_or_error loops -j 1

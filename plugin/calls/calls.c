@@ -1,0 +1,268 @@
+/* The calls view: the distribution of the cost of one function's calls, and the costliest calls. */
+#include "plugin/calls/call_costs.h"
+#include "plugin/calls/distribution.h"
+#include "plugin/calls/views.h"
+#include "plugin/view/notices.h"
+
+#include <btplug/settle.h>
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	TABLE_ROWS = 10,
+	DATA_ROWS = 100000, /* the default for TSV and JSON, which bounds the memory */
+};
+
+struct call {
+	uint64_t number;
+	uint64_t rank; /* calls with a higher rank are shown first */
+	struct bt_work work;
+	const struct bt_space *space;
+	uint64_t call_site;
+	int32_t tid;
+	bool has_ended;
+};
+
+struct calls_view {
+	struct ranking ranking;
+	enum field measure; /* the cost that the distribution shows */
+	uint64_t limit;
+	struct distribution costs; /* of the calls that ended */
+	uint64_t count;
+	uint64_t gaps;
+	VEC(struct call) best; /* holds at most twice the limit */
+	bool is_trimmed;       /* then the first `limit` calls are sorted */
+};
+
+static bool is_measure(enum field field)
+{
+	return field == FIELD_INSNS || field == FIELD_CYCLES || field == FIELD_NS ||
+	       field == FIELD_OFF_NS;
+}
+
+static uint64_t measured(const struct call *call, enum field field)
+{
+	return field == FIELD_CYCLES   ? call->work.cycles
+	       : field == FIELD_NS     ? call->work.nanoseconds
+	       : field == FIELD_OFF_NS ? call->work.off_nanoseconds
+	       : field == FIELD_CALL   ? call->number
+				       : call->work.insns;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+	const struct call *a = left, *b = right;
+
+	return a->rank != b->rank ? COMPARE(b->rank, a->rank) : COMPARE(a->number, b->number);
+}
+
+static void trim(struct calls_view *view)
+{
+	vec_sort(&view->best, by_rank);
+	view->best.count = MIN(view->best.count, view->limit);
+	view->is_trimmed = true;
+}
+
+static bool leave(void *context, struct bt_calling_thread *thread, bool has_ended)
+{
+	struct calls_view *view = context;
+	const struct bt_open_call *open = &thread->calls[thread->call_count - 1];
+	const struct sort_key *key = view->ranking.keys;
+	struct call call = { open->number,
+			     .work = bt_work_since(&thread->done, &open->before),
+			     .space = open->space,
+			     .call_site = open->call_site,
+			     .tid = thread->thread->tid,
+			     .has_ended = has_ended };
+
+	if (!call.number)
+		return true;
+	view->count++;
+	if (has_ended && !distribution_add(&view->costs, measured(&call, view->measure)))
+		return false;
+	call.rank = key->ascends ? ~measured(&call, key->field) : measured(&call, key->field);
+	if (!view->limit ||
+	    (view->is_trimmed && by_rank(&call, &view->best.items[view->limit - 1]) > 0))
+		return true;
+	if (!vec_push(&view->best, call))
+		return false;
+	if (view->best.count / 2 >= view->limit)
+		trim(view);
+	return true;
+}
+
+static bool count_gap(void *context, struct bt_calling_thread *thread, const struct bt_batch *batch,
+		      const struct bt_item *item)
+{
+	(void)thread;
+	(void)batch;
+	((struct calls_view *)context)->gaps += item->type == BT_ITEM_GAP;
+	return true;
+}
+
+static struct value cell(struct ranking *ranking, size_t index, enum field field)
+{
+	const struct calls_view *view = ranking->data;
+	const struct call *call = &view->best.items[index];
+	struct bt_function caller = { 0 };
+
+	switch (field) {
+	case FIELD_CALL:
+		return identifier_value(call->number);
+	case FIELD_TID:
+		return call->tid != BT_NO_ID ? identifier_value((uint32_t)call->tid) : NO_VALUE;
+	case FIELD_NOTE:
+		return text_value(call->has_ended ? NULL : "unfinished");
+	case FIELD_CALLER:
+		return call->call_site && bt_function_at(call->space, call->call_site, &caller)
+			       ? function_cell(ranking, &caller, FIELD_SYM)
+			       : NO_VALUE;
+	case FIELD_SOURCE:
+		caller.entry = bt_place_at(call->space, call->call_site);
+		return call->call_site ? place_value(&ranking->scratch, &caller.entry, field,
+						     ranking->for_people)
+				       : NO_VALUE;
+	default:
+		return work_value(ranking->job, &call->work, &call->work, field);
+	}
+}
+
+static const uint8_t columns[] = { FIELD_CALL, FIELD_TID,    FIELD_INSNS,  FIELD_CYCLES,
+				   FIELD_NS,   FIELD_CALLER, FIELD_SOURCE, FIELD_OFF_NS,
+				   FIELD_NOTE, FIELD_NONE };
+
+static const struct ranking_shape shape = {
+	.table_columns = (const uint8_t[]){ FIELD_CALL, FIELD_TID, FIELD_INSNS, FIELD_CYCLES,
+					    FIELD_NS, FIELD_OFF_NS, FIELD_CALLER, FIELD_SOURCE,
+					    FIELD_NOTE, FIELD_NONE },
+	.fields = columns,
+	.extra_fields = (const uint8_t[]){ FIELD_IPC, FIELD_NONE },
+	.table_rows = TABLE_ROWS,
+	.is_ordered = true,
+	.cell = cell,
+};
+
+/* The first key of --sort decides which calls are kept. Reports a mistake and returns false. */
+static bool choose_measure(struct calls_view *view)
+{
+	struct ranking *ranking = &view->ranking;
+	const struct job *job = ranking->job;
+	enum field first;
+
+	view->measure = job->summary->has_cycles         ? FIELD_CYCLES
+			: bt_has_durations(job->summary) ? FIELD_NS
+							 : FIELD_INSNS;
+	if (!ranking->key_count)
+		ranking->keys[ranking->key_count++] = (struct sort_key){ view->measure, false };
+	first = ranking->keys[0].field;
+	if (is_measure(first))
+		view->measure = first;
+	if (job->request->min_percent > 0)
+		host_tell(job->host, "calls have no percentages, so --min-percent does not apply");
+	else if (!is_measure(first) && first != FIELD_CALL)
+		host_tell(job->host, "calls can be sorted by call, insns, cycles, ns or off_ns");
+	else if (!recording_fills(job->summary, first))
+		host_tell(job->host, "%s has no %s to sort by", job->summary->path,
+			  first == FIELD_CYCLES ? "cycles" : "times");
+	else
+		return true;
+	return false;
+}
+
+static void write_distribution(const struct calls_view *view)
+{
+	struct job *job = view->ranking.job;
+	struct text *out = &job->output.text;
+
+	text_add(out, view->measure == FIELD_CYCLES   ? "Cycles"
+		      : view->measure == FIELD_NS     ? "Nanoseconds"
+		      : view->measure == FIELD_OFF_NS ? "Nanoseconds off the CPU or in the kernel"
+						      : "Instructions");
+	text_add(out, " in ");
+	text_add_grouped(out, view->costs.count);
+	text_add(out, view->costs.count == 1 ? " call of " : " calls of ");
+	text_add_printable(out, job->request->argument);
+	text_add(out, ", callees included\n");
+	text_add_distribution(out, &view->costs);
+	text_add(out, "\n");
+}
+
+static void tell_notes(const struct calls_view *view)
+{
+	struct job *job = view->ranking.job;
+	const uint64_t unfinished = view->count - view->costs.count;
+
+	output_flush(&job->output);
+	if (!job_goes_on(job))
+		return;
+	if (!view->count)
+		host_tell(job->host, "no rows: the %s shows no call of %s.",
+			  job_selects(job) ? "selected history" : "recording",
+			  job->request->argument);
+	if (unfinished && view->ranking.for_people)
+		host_tell(job->host,
+			  "the history does not show the end of %" PRIu64 " of the %" PRIu64
+			  " calls; the distribution leaves them out.",
+			  unfinished, view->count);
+	if (!view->ranking.for_people && !job->request->has_limit && view->count > view->limit)
+		host_tell(job->host,
+			  "the first %" PRIu64 " of %" PRIu64 " rows; -n N or --all shows more.",
+			  view->limit, view->count);
+	if (view->count && job->summary->source == BT_SOURCE_LBR)
+		host_tell(
+			job->host,
+			"these are sampled runs: only a call that fits into one sample has its whole cost.");
+	tell_gaps(job, view->gaps);
+	if (job->summary->source == BT_SOURCE_PT && (view->gaps || !view->count))
+		job_tell_missing(job);
+}
+
+static void show(struct calls_view *view)
+{
+	struct ranking *ranking = &view->ranking;
+	bool has_unfinished = false;
+
+	trim(view);
+	vec_each(call, &view->best)
+		has_unfinished |= !call->has_ended;
+	if (!has_unfinished)
+		ranking_omit(ranking, FIELD_NOTE);
+	if (ranking->for_people && view->costs.count)
+		write_distribution(view);
+	ranking->data = view;
+	ranking->row_count = view->best.count;
+	ranking_print(ranking);
+	ranking->cut = view->count - view->best.count;
+	tell_notes(view);
+}
+
+enum status view_calls(struct job *job)
+{
+	const struct request *request = job->request;
+	const struct bt_walk walk = job_walk_options(job);
+	struct calls_view view = { .limit = request->has_limit                ? request->limit
+					    : request->format == FORMAT_TABLE ? TABLE_ROWS
+									      : DATA_ROWS };
+	struct bt_function function;
+	const struct bt_call_listener listener = { &function, .leave = leave,
+						   .interrupt = count_gap, .context = &view };
+	struct bt_error error;
+	bool ok;
+
+	if (!ranking_begin(&view.ranking, job, &shape) || !choose_measure(&view))
+		return STATUS_USAGE;
+	if (why_no_runs(job)) {
+		host_tell(job->host, "the cost of a call is unknown: %s.", why_no_runs(job));
+		return STATUS_UNUSABLE;
+	}
+	if (!bt_function_find(job->recording, request->argument, &function, &error))
+		return tell_not_found(job, &error);
+	ok = bt_calls_walk(job->recording, &walk, &listener, &error);
+	if (ok)
+		show(&view);
+	ranking_end(&view.ranking, ok);
+	distribution_free(&view.costs);
+	vec_free(&view.best);
+	return ok ? STATUS_OK : status_after_failure(job, &error);
+}

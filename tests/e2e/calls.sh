@@ -1,0 +1,179 @@
+#!/usr/bin/env bash
+# The views of the call tree, and the selection of calls with --under and --call.
+# shellcheck source=../lib.sh
+. "$(dirname "$0")/../lib.sh"
+# shellcheck source=../profiling.sh
+. "$ROOT/tests/profiling.sh"
+# shellcheck source=../exporting.sh
+. "$ROOT/tests/exporting.sh"
+
+record_calls() {
+	compile known_calls -O2 -pthread -static
+	software_record ./known_calls
+}
+
+# rows FIELDS VIEW...: sorted, on one line.
+rows() {
+	fields "$@" | sort | xargs
+}
+
+sum() {
+	awk '{ sum += $1 } END { printf "%.0f", sum }'
+}
+
+total_of() {
+	fields sym,total_insns functions --children "${@:2}" | of "$1"
+}
+
+test_counts_are_exact_with_recursion_tail_calls_exceptions_longjmp_and_threads() {
+	record_calls
+	expect_eq "$(rows sym,count callers fib)" 'fib 176 main 1'
+	expect_eq "$(rows sym,count callers even)" 'main 1 odd 50'
+	expect_eq "$(rows sym,count callees odd)" 'even 50'
+	expect_eq "$(rows sym,count callers jumper)" 'jumper 3 lands 1'
+	expect_eq "$(rows sym,count callers work)" 'catcher 3 handle 1000 lands 1 task 15 thrower 6'
+	expect_eq "$(rows depth,sym,count callers task --depth 2)" '1 worker 15 2 start_thread 15'
+	expect_eq "$(fields depth,sym,count callees worker --depth 5 | xargs)" '1 task 15 2 work 15'
+	expect_eq "$(fields source callers handle)" \
+		"known_calls.cc:$(grep -n 'handle(i)' "$ROOT/tests/programs/known_calls.cc" | cut -d : -f 1)"
+}
+
+test_totals_include_callees_and_count_recursion_once() {
+	local name
+	record_calls
+	fields sym,insns functions | sed -E 's/^([^ ]*)\.cold/\1/' >plain
+	fields sym,insns functions --children >own
+	expect_eq "$(awk '{ print $NF }' own | sum)" "$(fields instructions info)"
+	for name in fib work catcher thrower main; do
+		expect_eq "$(of $name <own)" "$(awk -v name=$name '$1 == name { print $2 }' plain | sum)" "$name"
+	done
+	expect_eq "$(total_of fib)" "$(of fib <own)"
+	expect_eq "$(total_of even)" $(($(of even <own) + $(of odd <own)))
+	for name in catcher lands handle main; do
+		expect_eq "$(total_of $name)" $(($(of $name <own) + $(fields insns callees $name | sum))) "$name"
+	done
+	fields total_insns functions --children | sort -c -n -r
+	expect_eq "$(fields total_percent functions --children --min-percent 50 | awk '$1 < 50')" ''
+	fields sym functions --children --min-percent 50 >large
+	expect_match large '^main$'
+}
+
+test_a_plt_stub_belongs_to_what_it_calls() {
+	compile known_calls -O2 -pthread -Wl,-z,lazy
+	software_record ./known_calls
+	fields sym,count,insns callees parses >actual
+	expect_eq "$(wc -l <actual)" 1 rows
+	expect_match actual "^[_a-zA-Z]*strto[lq] 7 $(total_of strtol@plt)\$"
+	expect_eq "$(fields sym,count callers "$(cut -d ' ' -f 1 actual)" | of parses)" 7
+}
+
+test_inclusive_costs_are_those_of_callgrind() {
+	local name
+	record_calls
+	valgrind -q --tool=callgrind --callgrind-out-file=theirs ./known_calls
+	callgrind_annotate --threshold=100 --show-percs=no --auto=no --inclusive=yes theirs | tr -d , >expected
+	for name in handle work task worker fib; do
+		expect_eq "$(total_of $name)" "$(awk -v name=":$name\$" '$2 ~ name { print $1; exit }' expected)" "$name"
+	done
+}
+
+test_the_slow_call_is_found_and_selected() {
+	local call slow usual view
+	record_calls
+	read -r call slow < <(fields call,insns calls handle)
+	expect_eq "$call" 617
+	usual=$(fields call,insns calls handle --sort call | of 1)
+	expect_eq "$(fields insns calls handle | sum)" "$(total_of handle)"
+	expect_status 0 "$BTPLUG" calls handle
+	tr -d , <out >table
+	expect_match table "^  min $usual  median $usual  p90 $usual  p99 $usual  max $slow\$"
+	expect_match table ' 999  #{40}$'
+	expect_match table "^ *617 +[0-9]+ +$slow  main +known_calls.cc:"
+	set -- --under handle --call 617
+	expect_eq "$(fields instructions info "$@")" "$slow"
+	for view in functions 'functions --children'; do
+		# shellcheck disable=SC2086
+		expect_eq "$(rows sym,count $view "$@")" 'handle 1 work 1'
+	done
+	expect_eq "$(fields depth,sym history --calls "$@" | xargs)" '0 handle 1 work'
+	expect_eq "$(fields sym,iterations loops "$@")" 'work 10000'
+	export_as folded "$@"
+	expect_eq "$(cut -d ' ' -f 1 folded | xargs)" 'known_calls;handle known_calls;handle;work'
+	expect_status 1 "$BTPLUG" functions --under handle --call 1001
+	expect_match err 'no call 1001 of handle; the history has 1000'
+	expect_status 1 "$BTPLUG" functions --call 1
+	expect_match err 'needs --under'
+}
+
+# expect_selected_calls_match FUNC NUMBER...
+expect_selected_calls_match() {
+	local call
+	fields call,insns calls "$1" >listed
+	for call in "${@:2}"; do
+		expect_eq "$(fields instructions info --under "$1" --call "$call")" "$(of "$call" <listed)" "$1 $call"
+	done
+}
+
+test_under_selects_what_the_tree_counts() {
+	local name
+	record_calls
+	for name in fib even thrower jumper task quits; do
+		expect_eq "$(fields instructions info --under $name)" "$(total_of $name)" "$name"
+	done
+	expect_selected_calls_match fib 1 2 100
+	expect_selected_calls_match even 1 51
+	expect_selected_calls_match thrower 1 2
+	expect_selected_calls_match jumper 2
+	expect_eq "$(fields call,note calls quits)" '1 unfinished'
+	expect_eq "$(fields note calls thrower | sort -u)" -
+}
+
+test_calls_of_several_threads_keep_their_numbers_on_a_hardware_clock() {
+	record_calls
+	mv perf.data original
+	"$TOOLS/spread_over_cpus" original perf.data
+	expect_eq "$(fields tid calls task | sort | uniq -c | awk '{ print $1 }' | xargs)" '5 5 5'
+	expect_selected_calls_match task 1 5 6 11 15
+}
+
+# A selection by time makes the decoder list every run.
+test_leaving_runs_out_changes_no_cycles_or_time() {
+	local names=sym,count,insns,cycles,ns,total_insns,total_cycles,total_ns
+	record_known -O1
+	mv perf.data plain.data
+	"$TOOLS/derive" timing plain.data perf.data >cycles
+	fields $names functions --children >actual
+	fields $names functions --children --time 0, >expected
+	expect_same actual expected
+	expect_eq "$(fields cycles functions --children | sum)" "$(<cycles)"
+}
+
+test_history_and_perfetto_leave_out_deep_and_short_calls() {
+	local slow
+	record_calls
+	fields depth,sym history --calls | awk '$1 < 5' >expected
+	fields depth,sym history --calls --depth 5 >actual
+	expect_same actual expected
+	expect_eq "$(fields depth,sym history --calls --depth 5 -n 3)" "$(tail -n 3 expected)"
+	slow=$(fields insns calls handle -n 1)
+	export_as perfetto --under handle --min-duration 1us
+	expect_eq "$(jq -r '.traceEvents[] | select(.ph != "M") | .name // .ph' perfetto | xargs)" 'handle work E E'
+	expect_eq "$(jq '[.traceEvents[] | select(.ph != "M").ts] | (last - first) * 1000 | round' perfetto)" "$slow"
+	expect_status 1 "$BTPLUG" export --format perfetto --min-duration 10s
+	expect_status 2 "$BTPLUG" export --format folded --min-duration 1ms
+}
+
+test_samples_give_what_they_can_and_say_so() {
+	record_branchy
+	expect_eq "$(fields sym,insns,cycles functions --children | of classify)" \
+		"$(fields sym,insns,cycles functions | of classify)"
+	expect_status 0 "$BTPLUG" callers classify
+	expect_match out ' scan '
+	expect_match err 'sampled runs'
+	expect_eq "$(fields instructions info --under classify)" "$(total_of classify)"
+	expect_status 0 "$BTPLUG" calls classify
+	expect_match out '^Cycles in '
+	expect_match err 'fits into one sample'
+}
+
+run_tests
