@@ -136,7 +136,8 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 	if (!timeline_finish(&recording->timeline, error))
 		return bt_fail_as(error, bt_error_code_of(error), "%s: %s", summary->path,
 				  error->message);
-	recording->timeline.shared.initial_stacks = recording->container.header.recorded.initial_stacks;
+	recording->timeline.shared.initial_stacks =
+		recording->container.header.recorded.initial_stacks;
 	summary->cpu = options->cpu.family ? options->cpu
 					   : recorded_cpu(recording->container.header.cpu_id);
 	trace_set_cpu(trace, summary->cpu);

@@ -10,7 +10,7 @@ ulimit -c 0
 
 # same STATUS PROGRAM [ARGUMENT...]: runs it in the three ways, with ./input on standard input.
 same() {
-	local status=$1 program word arguments='' verdict
+	local status=$1 program word quoted='' verdict
 	program=$(type -P "$2") || skip "no $2"
 	shift 2
 	[ -e input ] || seq 500 | sed 's/$/ pears/' >input
@@ -22,10 +22,10 @@ same() {
 	expect_no_match err 'not recorded|recorder failed|cut short'
 
 	for word; do
-		arguments+=" '${word//\'/\'\\\'\'}'"
+		quoted+=" '${word//\'/\'\\\'\'}'"
 	done
 	PROGRAM=$program SHELL=/bin/sh in_gdb 'unset environment LD_PRELOAD' 'handle SIGUSR1 nostop' \
-		"set args $arguments <input >debugged" btrace-run >gdb.out 2>&1
+		"set args $quoted <input >debugged" btrace-run >gdb.out 2>&1
 	expect_same debugged native
 	printf -v verdict 'exited with code %02o' "$status"
 	[ "$status" != 0 ] || verdict='exited normally'

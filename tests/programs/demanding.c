@@ -1,4 +1,7 @@
 /* demanding WHAT [ARGUMENT]: does something that a plain Valgrind tool would get wrong. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <errno.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -10,8 +13,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-extern char **environ;
 
 static __thread int thread_local = 7;
 

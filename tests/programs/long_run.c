@@ -28,7 +28,7 @@ static void spin(void)
 static void work(void)
 {
 	spin();
-	__builtin_trap();
+	__asm__ volatile("ud2");
 }
 
 static void on_signal(int signal)

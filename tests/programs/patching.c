@@ -3,7 +3,9 @@
  * `replacement`, which returns 2, calls it again, and prints the sum. Each HOW is another way to
  * change code that lies in a file's mapping.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
