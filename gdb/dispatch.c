@@ -23,18 +23,16 @@
 static const struct command *command_at(size_t index)
 {
 	static const struct command *const commands[] = {
-		&replay_command,       &leave_command,      &goto_command,
-		&hot_command,          &find_command,       &last_branch_command,
-		&hooks_command,        &stop_hook,          &reverse_hook,
-		&entry_hook,           &motion_hook,        &line_hook,
-		&switch_hook,          &finish_hook,        &return_hook,
-		&unlock_hook,          &disconnection_hook, &connect_command,
-		&run_command,          &launch_command,     &start_command,
-		&stop_command,         &ended_hook,         &save_command,
-		&buffer_command,       &live_command,       &break_command,
-		&annotate_new_command, &commands_hook,      &hit_command,
-		&breakpoints_command,  &catch_hook,         &remove_spare_hook,
-		&writes_command,       &watch_hook,         &watchpoints_hook,
+		&replay_command,      &leave_command,        &goto_command,       &hot_command,
+		&find_command,        &last_branch_command,  &hooks_command,      &stop_hook,
+		&reverse_hook,        &entry_hook,           &motion_hook,        &line_hook,
+		&switch_hook,         &finish_hook,          &return_hook,        &unlock_hook,
+		&turn_hook,           &restop_hook,          &disconnection_hook, &connect_command,
+		&run_command,         &launch_command,       &start_command,      &stop_command,
+		&ended_hook,          &save_command,         &buffer_command,     &live_command,
+		&break_command,       &annotate_new_command, &commands_hook,      &hit_command,
+		&breakpoints_command, &catch_hook,           &remove_spare_hook,  &writes_command,
+		&watch_hook,          &watchpoints_hook,
 	};
 
 	return index < ARRAY_SIZE(commands) ? commands[index] : NULL;
@@ -64,9 +62,9 @@ void dispatch_define_commands(const struct channel *channel, struct text *script
 	 * Scripts may read these convenience variables before any script has set them. Each name
 	 * has the prefix $_btplug_.
 	 */
-	static const char *const variables[] = { "inferior", "live",  "catchpoint",
-						 "is_home",  "spare", "holds_stepping",
-						 "left",     "copies" };
+	static const char *const variables[] = { "inferior", "live",     "catchpoint",
+						 "is_home",  "spare",    "holds_stepping",
+						 "left",     "reversal", "copies" };
 	AUTO_FREE struct text help = { 0 };
 	AUTO_FREE struct text name = { 0 };
 	const struct command *command;

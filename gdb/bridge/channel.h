@@ -26,6 +26,9 @@ enum message {
 
 #define INTERNAL_HELP "Part of btplug; not to be called directly.\n"
 
+/* A script cannot raise an error with a message of its own, so this line makes it fail. */
+#define FAILING_COMMAND "info address btplug: the command failed\n"
+
 /* Runs a script line that has an assignment, even in languages where = is a comparison. */
 #define IN_C(line) "if $_btplug_zero = 0\nwith language c -- " line "else\n" line "end\n"
 

@@ -6,6 +6,7 @@
 #include "gdb/commands/replay_mode.h"
 #include "gdb/commands/watchpoints.h"
 #include "gdb/session/histories.h"
+#include "gdb/session/recording_state.h"
 #include "gdb/session/replay_state.h"
 
 #include <support/util.h>
@@ -24,7 +25,12 @@
 #define WATCHED                                                                                    \
 	UNLESS("$_btplug_copies",                                                                  \
 	       "if $_thread * ($_inferior - $_btplug_inferior)\n_btplug-watched\nend\n")
-#define ENDED UNLESS("$_btplug_live - $_inferior", UNLESS("$_thread", "_btplug-ended\n"))
+#define ENDED "if $_btplug_live\n" UNLESS("$_thread", "_btplug-ended\n") "end\n"
+#define TURNED "if $_btplug_live * ($_inferior - $_btplug_inferior)\n_btplug-turned\nend\n"
+/* GDB's own record commands would only say that nothing is being recorded. */
+#define ADVISE(advice) UNLESS("$_inferior - $_btplug_inferior", "echo btplug: " advice "\\n\n")
+#define INSTEAD(command) ADVISE("in a replay, use " command ".")
+#define FAIL UNLESS("$_inferior - $_btplug_inferior", FAILING_COMMAND)
 
 /*
  * Refuses "info program" after a replay. GDB 13 would crash looking for the thread of the last
@@ -82,6 +88,20 @@ static const struct {
 	{ "hook-starti", LEAVE, MOTION_NONE },
 	{ "hook-attach", LEAVE, MOTION_NONE },
 	{ "hook-core-file", LEAVE, MOTION_NONE },
+	{ "set hookpost-exec-direction", TURNED, MOTION_NONE },
+	{ "record hook-goto", INSTEAD("btrace-goto") FAIL, MOTION_NONE },
+	{ "record goto hook-begin", INSTEAD("btrace-goto begin") FAIL, MOTION_NONE },
+	{ "record goto hook-end", INSTEAD("btrace-goto end") FAIL, MOTION_NONE },
+	{ "record hook-instruction-history", INSTEAD("btrace-history --insns") FAIL, MOTION_NONE },
+	{ "record hook-function-call-history", INSTEAD("btrace-history --calls") FAIL,
+	  MOTION_NONE },
+	{ "record hook-save", INSTEAD("btrace-save") FAIL, MOTION_NONE },
+	{ "record hook-stop", INSTEAD("btrace-leave") FAIL, MOTION_NONE },
+	{ "record hook-delete",
+	  ADVISE("a replay's history cannot be changed; to leave it, use btrace-leave.") FAIL,
+	  MOTION_NONE },
+	{ "info hook-record", ADVISE("this is a replay, which btrace-info describes."),
+	  MOTION_NONE },
 	{ "hookpost-define", "_btplug-hooks\n", MOTION_NONE },
 };
 
@@ -157,6 +177,9 @@ static enum status after_stop(struct call *call)
 		return STATUS_OK;
 	stub->has_stopped = stub->rsp.interrupted = false;
 	stub->replay.pending = (struct pending_command){ 0 };
+	/* The replay has crossed a fork, and needs the values of the other process. */
+	if (stub->replay.has_lost_values)
+		replay_renew_values(call);
 	replay_refresh(call);
 	watchpoints_refresh(call);
 	if (!call->replay->hides_last_branch)
@@ -191,6 +214,27 @@ static enum status enter_unless_recording(struct call *call)
 	return STATUS_OK;
 }
 
+/* The proxy lets GDB choose the reverse direction, but only a replay can run that way. */
+static enum status after_turn(struct call *call)
+{
+	if (strstr(call->input, "Reverse") && call->recorder->live.debuggee &&
+	    histories_live_thread(call) != BT_NO_ID)
+		text_printf(&call->reply->followup_script,
+			    "set exec-direction forward\n%s\nset exec-direction reverse\n",
+			    reverse_hook.name);
+	return STATUS_OK;
+}
+
+/* Makes the selected live thread stop again where it is, without running. */
+static enum status stop_again(struct call *call)
+{
+	if (!call->recorder->live.debuggee || histories_live_thread(call) == BT_NO_ID)
+		return STATUS_OK;
+	proxy_repeat_stop(call->recorder->proxy);
+	text_add(&call->reply->followup_script, "signal 0\n");
+	return STATUS_OK;
+}
+
 static enum status before_disconnection(struct call *call)
 {
 	if (call->replay->entered)
@@ -204,6 +248,8 @@ const struct command reverse_hook = { .name = "_btplug-reverse", .run = before_r
 const struct command entry_hook = { "_btplug-enter", enter_unless_recording,
 				    .input = "info record" };
 const struct command switch_hook = { .name = "_btplug-switched", .run = after_switch };
+const struct command turn_hook = { "_btplug-turned", after_turn, .input = "show exec-direction" };
+const struct command restop_hook = { .name = "_btplug-restop", .run = stop_again };
 const struct command unlock_hook = { .name = "_btplug-unlock", .run = before_disconnection };
 const struct command disconnection_hook = { .name = "_btplug-disconnected",
 					    .run = after_disconnection };

@@ -9,7 +9,7 @@
 #include "gdb/session/call.h"
 
 extern const struct command hooks_command, stop_hook, reverse_hook, entry_hook, switch_hook,
-	unlock_hook, disconnection_hook;
+	turn_hook, restop_hook, unlock_hook, disconnection_hook;
 
 /* Makes GDB define the hooks after this command, unless they are defined already. */
 void hooks_request(const struct call *call);

@@ -6,12 +6,14 @@
 #include "gdb/session/histories.h"
 #include "gdb/session/info_breakpoints.h"
 #include "gdb/session/info_target.h"
+#include "gdb/session/machine_interface.h"
 #include "gdb/session/query.h"
 #include "gdb/session/recording_state.h"
 #include "gdb/session/replay_state.h"
 #include "gdb/session/values.h"
 
 #include <btplug/counterpart.h>
+#include <btplug/processes.h>
 #include <support/util.h>
 
 #include <errno.h>
@@ -94,7 +96,8 @@ void replay_restore_locking(const struct call *call)
  * Sets the catchpoint that returns to the live process at the end of the history. GDB undoes a
  * change of inferior that hook-stop makes, but not one that a catchpoint's commands make, so the
  * stub reports the end as SIGLOST. The catchpoint's condition sets a variable that disables
- * hook-stop, because sourcing a script there would run the catchpoint's commands too early.
+ * hook-stop, because sourcing a script there would run the catchpoint's commands too early. Under
+ * MI a silent stop would have no frame.
  */
 static void catch_end(struct text *followup)
 {
@@ -103,7 +106,8 @@ static void catch_end(struct text *followup)
 			   "set $_btplug_catchpoint = $bpnum\n"
 			   "set $bpnum = $_btplug_bpnum\n");
 	text_add(followup, QUIETLY_IN_C("condition $_btplug_catchpoint $_btplug_is_home = 0x1"));
-	text_add(followup, "commands $_btplug_catchpoint\nsilent\nbtrace-live\nend\n");
+	text_printf(followup, "commands $_btplug_catchpoint\n%sbtrace-live\nend\n",
+		    uses_machine_interface() ? "" : "silent\n");
 }
 
 static void stop_catching(struct text *followup)
@@ -139,7 +143,8 @@ void replay_exit(const struct call *call)
 	 * Without this empty step, GDB would use memory that detach frees. It avoids that only if
 	 * a breakpoint's commands have resumed the program.
 	 */
-	text_add(followup, "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
+	text_add(followup, "set $_btplug_has_returned = $_btplug_is_home\n"
+			   "if $_btplug_is_home\npipe stepi 0 | cat >/dev/null\nend\n");
 	stop_catching(followup);
 	watchpoints_drop_copies(call);
 	/*
@@ -187,6 +192,9 @@ void replay_exit(const struct call *call)
 		    FAKE_CODE_ADDRESS);
 	text_add(followup, text_string(&call->replay->displays));
 	text_clear(&call->replay->displays);
+	/* The last stop that a front end has seen is in a thread that is gone now. */
+	if (uses_machine_interface())
+		text_add(followup, "if $_btplug_has_returned\n_btplug-restop\nend\n");
 }
 
 void replay_renew_values(const struct call *call)
@@ -374,6 +382,19 @@ static void keep_thread_order(const struct call *call)
 	}
 }
 
+/* Returns what sets the size of the buffer, if that has dropped history, and otherwise NULL. */
+static const char *wrapped_buffer_setting(const struct call *call)
+{
+	const struct bt_process *process;
+
+	if (call->histories->shows_live)
+		return live_has_dropped(&call->recorder->live) ? "btrace-buffer" : NULL;
+	for (size_t i = 0; (process = bt_recording_process(call->histories->shown, i)); i++)
+		if (process->facts.flags & BT_PROCESS_START_DROPPED)
+			return "btplug record --buffer";
+	return NULL;
+}
+
 static enum status run_connect(struct call *call)
 {
 	struct text *followup = &call->reply->followup_script;
@@ -391,6 +412,7 @@ static enum status run_connect(struct call *call)
 	if (reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;
 	call->replay->stub.ends_at_live_process = call->histories->shows_live && is_live;
+	call->replay->stub.next.buffer_setting = wrapped_buffer_setting(call);
 	call->replay->entered = true;
 	text_add(followup, REMOVE_SPARE);
 	choose_inferior(call);

@@ -5,6 +5,7 @@
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
 #include "gdb/session/info_target.h"
+#include "gdb/session/machine_interface.h"
 #include "gdb/session/query.h"
 #include "gdb/session/recording_state.h"
 #include "gdb/session/replay_state.h"
@@ -204,6 +205,25 @@ static void connect_to(const struct proxy *proxy, struct text *followup)
 		    proxy_socket(proxy));
 }
 
+/*
+ * No hook announces MI's -exec-continue --reverse, so the proxy answers it with SIGPRIO. Only a
+ * catchpoint's commands can then move GDB to the replay's inferior for good.
+ */
+static void catch_reversal(const struct call *call)
+{
+	if (!uses_machine_interface() ||
+	    (query_value(call, "$_btplug_reversal") &&
+	     query_contains(call, "info breakpoints $_btplug_reversal", "keep y")))
+		return;
+	text_add(&call->reply->followup_script, "set $_btplug_bpnum = $bpnum\n"
+						"pipe catch signal SIGPRIO | cat >/dev/null\n"
+						"set $_btplug_reversal = $bpnum\n"
+						"set $bpnum = $_btplug_bpnum\n"
+						"commands $_btplug_reversal\n"
+						"set exec-direction forward\nreverse-continue\n"
+						"end\n");
+}
+
 static enum status run_launch(struct call *call)
 {
 	struct bt_error why;
@@ -227,6 +247,7 @@ static enum status run_launch(struct call *call)
 	call->recorder->is_recording = true;
 	histories_hold_files(call, call->input);
 	connect_to(call->recorder->proxy, followup);
+	catch_reversal(call);
 	return STATUS_OK;
 }
 

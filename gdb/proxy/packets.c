@@ -197,15 +197,16 @@ static void resume_selected(const struct request *request, struct text *reply)
 	run_control_resume(tree, text_string(&actions), reply);
 }
 
-static void refuse_to_reverse(const struct request *request, struct text *reply)
+/*
+ * GDB sends this only for MI's -exec-continue --reverse, which no hook announces. The process stays
+ * where it is, and btrace-run has set a catchpoint for the signal that enters the replay.
+ */
+static void ask_to_reverse(const struct request *request, struct text *reply)
 {
-	const struct live_process *process = tree_find(request->tree, request->tree->selected);
+	const struct live_process *process = tree_find(request->tree, request->tree->last_stopped);
 
-	tree_tell(
-		request->tree,
-		"the process itself cannot run backwards; GDB's reverse-* commands enter its history.");
 	if (process)
-		run_control_add_stop(reply, "T05replaylog:begin;", process);
+		run_control_add_stop(reply, "T" REVERSAL_SIGNAL, process);
 	else
 		text_add(reply, "E01");
 }
@@ -248,7 +249,7 @@ static void kill_process(const struct request *request, struct text *reply)
 static void list_features(const struct request *request, struct text *reply)
 {
 	forward(request, reply);
-	text_add(reply, ";swbreak+;" RSP_PROCESS_TREE_FEATURES);
+	text_add(reply, ";swbreak+;ReverseStep+;ReverseContinue+;" RSP_PROCESS_TREE_FEATURES);
 }
 
 static void stop_acknowledging(const struct request *request, struct text *reply)
@@ -269,7 +270,7 @@ static const struct {
 	{ "C", resume_selected, NULL },
 	{ "s", resume_selected, NULL },
 	{ "S", resume_selected, NULL },
-	{ "b", refuse_to_reverse, NULL },
+	{ "b", ask_to_reverse, NULL },
 	{ "Z", change_breakpoint, NULL },
 	{ "z", change_breakpoint, NULL },
 	{ "Hg", select_thread, NULL },

@@ -19,17 +19,18 @@ struct live_process {
 	int link;
 	int cancel; /* not owned; every wait ends once this descriptor is readable */
 	enum process_state state;
-	uint32_t thread;        /* of the last stop */
-	uint32_t resumed;       /* the thread that the gdbserver was last told to resume */
-	struct text event;      /* a stop reply that GDB has yet to get, or empty */
-	bool is_event_a_trap;   /* the event is a breakpoint or the end of a step */
-	struct text note;       /* for the user, together with the event */
-	struct text program;    /* the path of its ELF file */
-	pid_t unreported_child; /* of the fork that the event reports, or 0 */
-	bool is_known;          /* to GDB */
-	bool has_breakpoints;   /* GDB has inserted some into this program */
-	bool is_halting;        /* it has been sent LINK_HALT since it was resumed */
-	bool has_settings;      /* it knows which signals to pass and which calls to catch */
+	uint32_t thread;           /* of the last stop */
+	uint32_t resumed;          /* the thread that the gdbserver was last told to resume */
+	struct text event;         /* a stop reply that GDB has yet to get, or empty */
+	bool is_event_a_trap;      /* the event is a breakpoint or the end of a step */
+	char signal[sizeof("00")]; /* of the last stop, in GDB's numbering; empty if it had none */
+	struct text note;          /* for the user, together with the event */
+	struct text program;       /* the path of its ELF file */
+	pid_t unreported_child;    /* of the fork that the event reports, or 0 */
+	bool is_known;             /* to GDB */
+	bool has_breakpoints;      /* GDB has inserted some into this program */
+	bool is_halting;           /* it has been sent LINK_HALT since it was resumed */
+	bool has_settings;         /* it knows which signals to pass and which calls to catch */
 };
 
 struct link_message {

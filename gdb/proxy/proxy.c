@@ -107,6 +107,11 @@ bool proxy_has_process(struct proxy *proxy, pid_t pid)
 	return found;
 }
 
+void proxy_repeat_stop(struct proxy *proxy)
+{
+	proxy->tree.repeats_stop = true;
+}
+
 int proxy_socket(const struct proxy *proxy)
 {
 	return proxy->tree.rsp.name;

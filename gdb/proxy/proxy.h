@@ -18,11 +18,14 @@ struct proxy;
  */
 struct proxy *proxy_start(int link);
 
-/* Disconnects GDB and the processes, which run on. This and the functions below accept NULL. */
+/* Disconnects GDB and the processes, which run on. This and the next function accept NULL. */
 void proxy_free(struct proxy *proxy);
 
 /* Returns whether GDB still debugs that process, or for a `pid` of 0 any process. */
 bool proxy_has_process(struct proxy *proxy, pid_t pid);
+
+/* Makes the next resume stop at once, without running anything. `proxy` must not be NULL. */
+void proxy_repeat_stop(struct proxy *proxy);
 
 /* Returns the N in /proc/self/fd/N, to which GDB connects. `proxy` must not be NULL. */
 int proxy_socket(const struct proxy *proxy);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum {
@@ -114,6 +115,8 @@ static void read_stop(struct process_tree *tree, struct live_process *process,
 	process->is_event_a_trap = kind == LINK_STOPPED && !has_executed &&
 				   !message->header.value && !strstr(text_string(reply), "watch") &&
 				   !strstr(text_string(reply), "syscall");
+	snprintf(process->signal, sizeof(process->signal), "%.2s",
+		 message->header.value ? text_string(reply) + 1 : "");
 	if (kind == LINK_HALTED)
 		return;
 	/* The registers in the reply are left out, because an exec may change their layout. */
@@ -175,6 +178,10 @@ static bool find_action(const char *actions, const struct live_process *process,
 		if (id.pid > 0 && id.pid != process->pid)
 			continue;
 		snprintf(action->packet, sizeof(action->packet), "%.*s", length, actions);
+		/* REVERSAL_SIGNAL has made GDB forget the signal that the process stopped for. */
+		if (!strcmp(action->packet + 1, REVERSAL_SIGNAL))
+			snprintf(action->packet + 1, sizeof(action->packet) - 1, "%s",
+				 *process->signal ? process->signal : "00");
 		action->tid = id.tid;
 		return true;
 	}
@@ -331,9 +338,19 @@ static void mark_kept_traps(const struct process_tree *tree)
  */
 void run_control_resume(struct process_tree *tree, const char *actions, struct text *reply)
 {
+	struct live_process *const first = first_resumed(tree, actions, false);
 	struct live_process *process;
 	struct action action;
 
+	if (!first) {
+		text_add(reply, "E01");
+		return;
+	}
+	if (atomic_exchange(&tree->repeats_stop, false)) {
+		text_printf(reply, "T%s", *first->signal ? first->signal : "00");
+		run_control_add_stop(reply, "", first);
+		return;
+	}
 	vec_each(each, &tree->processes)
 		if ((*each)->state == PROCESS_STOPPED && !(*each)->event.bytes.count &&
 		    find_action(actions, *each, &action) &&
@@ -341,15 +358,12 @@ void run_control_resume(struct process_tree *tree, const char *actions, struct t
 			resume_process(tree, *each, &action);
 	wait_until_all_stop(tree, actions);
 	process = first_resumed(tree, actions, true);
+	tree->selected = tree->last_stopped = (process ? process : first)->pid;
 	if (process) {
-		tree->selected = tree->last_stopped = process->pid;
 		report_event(tree, process, reply);
-	} else if ((process = first_resumed(tree, actions, false))) {
-		tree->selected = tree->last_stopped = process->pid;
-		tree->rsp.interrupted = false;
-		run_control_add_stop(reply, INTERRUPTED, process);
 	} else {
-		text_add(reply, "E01");
+		tree->rsp.interrupted = false;
+		run_control_add_stop(reply, INTERRUPTED, first);
 	}
 	mark_kept_traps(tree);
 }

@@ -20,6 +20,8 @@ struct process_tree {
 	pthread_mutex_t lock; /* held to change `processes`, and by other threads to read it */
 	pid_t selected;       /* by Hg or by the last stop; most packets are for this process */
 	pid_t last_stopped;
+	_Atomic bool
+		repeats_stop; /* the next resume is to report the last stop's signal, and no more */
 	struct thread_id resumed; /* selected by Hc */
 	/* GDB's latest packets of these kinds, which every new program has to be sent. */
 	struct text pass_signals;

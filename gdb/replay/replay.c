@@ -97,6 +97,7 @@ bool replay_begin(struct replay *replay, struct bt_index *index, struct bt_value
 
 	replay_free(replay);
 	replay->index = index;
+	replay->thread_bound = thread_bound;
 	replay->values = values;
 	if (!process_describe(&replay->process, bt_index_point(index, position).space, values))
 		return false;
@@ -151,6 +152,7 @@ void replay_free(struct replay *replay)
 	vec_free(&replay->caught_syscalls);
 	process_free(&replay->process);
 	vec_free(&replay->threads);
+	vec_free(&replay->forks);
 	vec_free(&replay->breakpoints);
 	*replay = (struct replay){ 0 };
 }

@@ -94,9 +94,19 @@ struct stepped_loop {
 
 void stepped_loop_free(struct stepped_loop *loop);
 
+/* A fork that the replay has crossed backwards. See forks.h. */
+struct crossed_fork {
+	struct bt_position call; /* in the parent */
+	struct bt_position child_start;
+	bool uses_values; /* in the child */
+};
+
 /* Zero-initialize to get an empty one. */
 struct replay {
 	struct bt_index *index;
+	uint32_t thread_bound;
+	const char *buffer_setting; /* what enlarges a buffer that has dropped history, or NULL */
+	VEC(struct crossed_fork) forks;
 	struct process process;
 	VEC(struct replay_thread) threads;
 	struct replay_thread *selected;
@@ -166,6 +176,7 @@ enum stop_reason {
 	STOP_CROSSED_GAP,  /* the thread has just crossed a gap */
 	STOP_FRAME_EXITED, /* a longjmp or an exception bypassed the frame that GDB waits for */
 	STOP_RETURNED,     /* the frame that GDB waits for has returned */
+	STOP_CROSSED_FORK,
 	STOP_JUMPED,
 	STOP_INTERRUPTED,
 	STOP_AT_LIVE_PROCESS,
@@ -209,6 +220,8 @@ struct resume_request {
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
 };
+
+bool replay_has_breakpoint(const struct replay *replay, uint64_t address);
 
 /* Returns false on allocation failure. */
 bool replay_add_breakpoint(struct replay *replay, uint64_t address);

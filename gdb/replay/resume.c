@@ -9,7 +9,7 @@
 
 #include <support/util.h>
 
-static bool has_breakpoint(const struct replay *replay, uint64_t address)
+bool replay_has_breakpoint(const struct replay *replay, uint64_t address)
 {
 	vec_each(breakpoint, &replay->breakpoints)
 		if (*breakpoint == address)
@@ -36,7 +36,7 @@ static bool hits_breakpoint(const struct replay *replay, struct bt_position posi
 {
 	const struct bt_point point = bt_index_point(replay->index, position);
 
-	return has_breakpoint(replay, point.address) &&
+	return replay_has_breakpoint(replay, point.address) &&
 	       (point.space == replay->process.space ||
 		bt_space_locate(point.space, point.address).binary ==
 			bt_space_locate(replay->process.space, point.address).binary);
@@ -230,7 +230,7 @@ static bool awaited_frame(const struct replay *replay, const struct replay_threa
 		const struct caller caller = frames_caller(&frames, index);
 
 		index = caller.callee;
-		if (has_breakpoint(replay, caller.pc)) {
+		if (replay_has_breakpoint(replay, caller.pc)) {
 			depth->depth -= (int64_t)index;
 			return true;
 		}
@@ -395,7 +395,7 @@ static bool awaits_return(const struct replay *replay, const struct frames *fram
 {
 	const struct caller caller = frames_caller(frames, index);
 
-	return has_breakpoint(replay, caller.pc) ||
+	return replay_has_breakpoint(replay, caller.pc) ||
 	       (frames->is_real && caller.how == BT_TRANSFER_SIGNAL &&
 		replay->pending.motion == MOTION_FINISH);
 }

@@ -85,6 +85,16 @@ void stop_reply_explain(struct text *text, const struct replay *replay, const st
 	case STOP_END:
 		text_printf(text, "this is the %s of the history.",
 			    direction == BT_FORWARD ? "end" : "beginning");
+		if (direction == BT_BACKWARD && replay->buffer_setting)
+			text_printf(
+				text,
+				" The buffer has dropped older history; %s sets its size for the next run.",
+				replay->buffer_setting);
+		break;
+	case STOP_CROSSED_FORK:
+		text_printf(text, "crossed the fork; this is the %s, process %" PRId32 ".",
+			    direction == BT_FORWARD ? "child" : "parent",
+			    bt_index_thread(replay->index, stop->where.position.thread)->pid);
 		break;
 	case STOP_EXEC:
 		text_add(

@@ -1,5 +1,6 @@
 #include "gdb/replay/stub.h"
 
+#include "gdb/replay/forks.h"
 #include "gdb/replay/moments.h"
 #include "gdb/replay/stop_reply.h"
 
@@ -142,12 +143,12 @@ static void resume(struct stub *stub, enum bt_direction direction, bool steps, s
 	if (jumps)
 		stop = jump(replay, &request);
 	else if (!stub->rsp.interrupted)
-		stop = replay_resume(replay, &request);
+		stop = forks_resume(replay, request);
 	stub->rsp.interrupted &= stop.reason != STOP_INTERRUPTED;
 	stub->has_stopped = true;
 	replay->selected = stop.thread;
 	if (stub->ends_at_live_process && !jumps && direction == BT_FORWARD &&
-	    is_at_end(replay, &stop))
+	    !replay->forks.count && is_at_end(replay, &stop))
 		stop.reason = STOP_AT_LIVE_PROCESS;
 	tell_why(stub, &stop, direction);
 	stop_reply_add(reply, &stop, direction);

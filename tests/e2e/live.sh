@@ -108,12 +108,37 @@ test_registers_and_watchpoints_work_after_a_replay() {
 test_several_replays_from_one_stop_leave_the_session_as_it_was() {
 	compile live
 	debug 'tbreak visit' "$RUN 1" 'display/x amount' reverse-stepi btrace-live 'info program' reverse-stepi continue btrace-backtrace \
-		'set exec-direction reverse' next 'set exec-direction forward' next 'info program' reverse-stepi kill kill "$RUN 1"
+		next 'info program' reverse-stepi kill kill "$RUN 1"
 	expect_match out '^#0 .* in visit at'
-	expect_match out 'the process itself cannot run backwards'
 	expect_match out '^[0-9]+: /x amount = 0x1$'
 	expect_match out 'It stopped after being stepped'
 	expect_eq "$(grep -c ' killed]' out) $(grep -c '^total 1099$' out)" '2 1'
+}
+
+test_the_reverse_direction_enters_the_history() {
+	compile live
+	debug 'tbreak seldom' "$RUN 1" 'set exec-direction reverse' finish bt btrace-live 'show exec-direction' 'print total' continue
+	expect_match <(backtraces) '^count main'
+	expect_match out '^Forward'
+	expect_eq "$(values)" 99
+	expect_match out '^total 1099$'
+}
+
+test_record_commands_in_a_replay_name_their_counterparts() {
+	compile live
+	debug 'tbreak seldom' "$RUN 1" 'record goto 1' reverse-stepi 'record goto 1' 'record goto begin' 'record goto end' \
+		'record instruction-history' 'record function-call-history' 'record save x' 'record stop' 'record delete' 'info record'
+	expect_eq "$(grep ^btplug: out | grep -oE 'btrace-[a-z]+( (begin|end|--[a-z]+))?' | cut -c 8- | paste -sd ,)" \
+		'goto,goto begin,goto end,history --insns,history --calls,save,leave,leave,info'
+	expect_eq "$(grep -c 'No recording is currently active' out)" 2
+}
+
+test_the_start_of_a_wrapped_buffer_says_so() {
+	compile live
+	debug "tbreak $(line_of print)" "$RUN --no-values 2" reverse-continue
+	expect_match out 'beginning of the history\.$'
+	debug 'btrace-buffer 128K' "tbreak $(line_of print)" 'btrace-run --software --no-values 20000' reverse-continue
+	expect_match out 'beginning of the history. The buffer has dropped .* btrace-buffer'
 }
 
 test_an_incomplete_backtrace_says_so() {
@@ -307,6 +332,19 @@ test_mi_runs_annotates_and_steps_back() {
 	expect_match out '^~"[$]1 = 7'
 	expect_match out '^~"1\\t1'
 	expect_match out '^\^done,value="99"'
+}
+
+test_mi_offers_reverse_execution_and_reports_each_stop() {
+	compile live
+	printf '%s\n' "source $BUILD/btplug.gdb" 'unset environment LD_PRELOAD' '-break-insert -t seldom' "$RUN 1" -list-target-features \
+		'-break-insert -t usual' '-exec-continue --reverse' -stack-info-frame -exec-continue -data-evaluate-expression\ total -exec-continue >commands
+	host "${GDB:-gdb}" -nx -q -i=mi ./live <commands >out 2>&1
+	expect_match out '^\^done,features=.*"reverse"'
+	expect_match out '^\*stopped,reason="breakpoint-hit".*func="usual"'
+	expect_match out '^\^done,frame=.*func="usual"'
+	expect_no_match out '^\*stopped$'
+	expect_match <(sed '/^.done,value="99"/q' out | grep '^.stopped' | tail -n 1) 'reason=.*func="seldom".*thread-id="1"'
+	expect_match out 'total 1099$'
 }
 
 test_a_terminal_gives_input_ctrl_c_and_the_way_back() {

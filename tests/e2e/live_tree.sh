@@ -113,6 +113,23 @@ test_forks_and_execs_are_followed_after_a_replay() {
 	expect_no_match out 'too long|rror'
 }
 
+test_a_replay_goes_back_into_the_parent_and_returns_to_the_child() {
+	compile family
+	debug 'set follow-fork-mode child' 'tbreak in_child' 'btrace-run --software --no-values fork' 'tbreak before_fork' reverse-continue bt \
+		continue 'print amount' continue
+	expect_match <(backtraces) '^before_fork fork_once main'
+	expect_eq "$(values)" 10
+	expect_match out 'exited with code 013'
+}
+
+test_values_are_those_of_the_process_on_each_side_of_a_fork() {
+	compile family
+	debug 'set follow-fork-mode child' 'set detach-on-fork off' 'tbreak in_child' "$RUN fork" next 'tbreak before_fork' reverse-continue \
+		'print marks' reverse-continue 'print marks' continue 'tbreak in_child' continue 'print amount' continue 'print marks'
+	expect_eq "$(grep -oE 'this is the (parent|child)' out | paste -sd ,)" 'this is the parent,this is the child'
+	expect_eq "$(values)" '1 0 10 11'
+}
+
 test_a_program_that_cannot_be_recorded_runs_on_natively() {
 	compile family
 	cp family privileged
