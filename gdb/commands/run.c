@@ -4,7 +4,6 @@
 #include "gdb/commands/record.h"
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
-#include "gdb/session/info_target.h"
 #include "gdb/session/machine_interface.h"
 #include "gdb/session/query.h"
 #include "gdb/session/recording_state.h"
@@ -107,7 +106,7 @@ static enum status run_run(struct call *call)
 	if (!parse_arguments(call, &settings, &first))
 		return STATUS_USAGE;
 	query_output(call, "info target", &target);
-	target_add_program(&program, text_string(&target));
+	query_program(call, text_string(&target), &program);
 	if (!reply_check_text(call->reply, &program) || reply_is_cancelled(call->reply))
 		return STATUS_UNUSABLE;
 	if (!program.bytes.count) {

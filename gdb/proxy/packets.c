@@ -307,5 +307,9 @@ void packets_answer(struct process_tree *tree, const char *packet, size_t size)
 	} else {
 		text_add(&reply, packets[i].fixed_reply);
 	}
-	rsp_send(&tree->rsp, &reply);
+	/* GDB 13 aborts at its next stop if a process ends while it steps off a breakpoint. */
+	if (tree->processes.count == 1 && tree->processes.items[0]->has_died_stopped)
+		rsp_hang_up(&tree->rsp);
+	else
+		rsp_send(&tree->rsp, &reply);
 }

@@ -109,6 +109,7 @@ void live_process_next_answer(struct live_process *process, struct text *answer)
 	*answer = message.body;
 	if (answered)
 		return;
+	process->has_died_stopped |= process->state == PROCESS_STOPPED;
 	text_clear(answer);
 	text_add(answer, "E01");
 }

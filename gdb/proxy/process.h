@@ -29,6 +29,7 @@ struct live_process {
 	pid_t unreported_child;    /* of the fork that the event reports, or 0 */
 	bool is_known;             /* to GDB */
 	bool has_breakpoints;      /* GDB has inserted some into this program */
+	bool has_died_stopped;     /* it was killed during a stop */
 	bool is_halting;           /* it has been sent LINK_HALT since it was resumed */
 	bool has_settings;         /* it knows which signals to pass and which calls to catch */
 };

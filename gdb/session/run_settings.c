@@ -46,9 +46,10 @@ static bool split_environment(struct text *shown, word_list *variables)
 
 /*
  * "info target" resolves a symbolic link, but a program may depend on the name that it is run by.
- * "info inferiors" has that name in the last column of the row with a star.
+ * It also omits the program of a followed child. "info inferiors" has the name in the last column
+ * of the row with a star.
  */
-static void query_program(const struct call *call, const char *target, struct text *program)
+void query_program(const struct call *call, const char *target, struct text *program)
 {
 	AUTO_FREE struct text shown = { 0 };
 	AUTO_FREE struct text name = { 0 };
@@ -66,7 +67,7 @@ static void query_program(const struct call *call, const char *target, struct te
 	while (end > column && row[end - 1] == ' ')
 		end--;
 	text_add_bytes(&name, row + MIN(column, end), end - MIN(column, end));
-	if (is_same_file(text_string(&name), text_string(program))) {
+	if (!program->bytes.count || is_same_file(text_string(&name), text_string(program))) {
 		text_clear(program);
 		text_add_text(program, &name);
 	}

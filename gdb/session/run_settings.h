@@ -12,6 +12,9 @@ struct run_settings {
 	word_list variables;
 };
 
+/* Gets the path of the program, or nothing if GDB has none. `target` is as below. */
+void query_program(const struct call *call, const char *target, struct text *program);
+
 /*
  * Sets all options but the sizes of buffers. `target` is the output of "info target". Call
  * run_settings_free even if this fails.

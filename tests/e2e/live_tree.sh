@@ -78,6 +78,17 @@ test_a_new_run_ends_all_processes_of_the_last() {
 	expect_nothing_left
 }
 
+test_a_run_can_follow_one_that_ended_in_a_child() {
+	compile family
+	expect_as_run 'set follow-fork-mode child' 'break in_child' 'RUN fork' continue 'RUN fork' 'print amount' continue
+}
+
+test_a_process_may_be_killed_at_a_breakpoint() {
+	compile family
+	debug 'break in_parent' "$RUN fork" 'eval "shell kill -KILL %d", (int) getpid()' continue "$RUN fork" continue
+	expect_eq "$(lines_of '^child')" 'child status 11'
+}
+
 test_an_exec_is_followed_with_breakpoints_and_history() {
 	compile family
 	compile live
