@@ -140,7 +140,8 @@ static struct tracer *start_with(enum pmu_kind kind, struct tracer_options optio
 		*tracer = (struct tracer){ .options = options,
 					   .only_thread = only_thread,
 					   .events = { source, shape_for(kind, &options),
-						       options.follows_children } };
+						       .follows_children =
+							       options.follows_children } };
 		outcome = set_up(tracer, error);
 		if (outcome == PMU_ATTACHED)
 			return tracer;

@@ -85,4 +85,7 @@ void log_describe(struct value_root *root);
 /* The type of the public VG_(am_shadow_alloc) differs between versions of Valgrind. */
 SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 
+/* The installed headers leave this out. */
+Bool VG_(am_is_valid_for_client_or_free_or_resvn)(Addr start, SizeT size, UInt protection);
+
 #endif
