@@ -27,6 +27,8 @@ enum format_option {
 	ROW("folded", write_folded, USES_WEIGHT_AND_DEPTH, "lists the call stacks for a flame graph") \
 	ROW("callgrind", write_callgrind, 0, "has the lines, calls and jumps for KCachegrind") \
 	ROW("bolt", write_bolt, USES_BINARY, "is a profile for perf2bolt --pa") \
+	ROW("llvm", write_llvm, USES_BINARY, "is a profile for llvm-profgen --unsymbolized-profile") \
+	ROW("autofdo", write_autofdo, USES_BINARY, "is a profile for create_gcov --profiler=text") \
 	ROW("html", write_html, USES_LIMIT | USES_SOURCE, "is a report in one file")
 /* clang-format on */
 

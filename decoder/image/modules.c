@@ -70,6 +70,12 @@ static void describe(const struct elf_file *file, struct bt_module *module)
 	for (int i = 0; module->is_x86_64 && next_header(file, &i, &header);)
 		if (header.p_type == PT_DYNAMIC)
 			read_dynamic(file, &header, module);
+	vec_each(segment, &file->segments) {
+		if (segment->executable) {
+			module->code = segment->address + module->bias;
+			break;
+		}
+	}
 	/* Linkers give DT_DEBUG to executables only. */
 	module->is_program = elf.e_type == ET_EXEC || module->debug_slot;
 	module->is_interpreter = !module->is_program && starts_with(name, "ld-");
@@ -100,6 +106,16 @@ bool bt_space_next_module(const struct bt_space *space, size_t *cursor, struct b
 		}
 	}
 	return false;
+}
+
+bool bt_space_mapping(const struct bt_space *space, size_t index, struct bt_mapping *mapping)
+{
+	const struct mapping *found = mapping_at(space, index);
+
+	if (found)
+		*mapping = (struct bt_mapping){ found->binary->status.recorded_path, found->start,
+						found->end, found->offset };
+	return found;
 }
 
 static struct reader constant_at(const struct elf_file *file, uint64_t link_address)

@@ -20,6 +20,7 @@ struct bt_module {
 	uint16_t header_count;
 	uint64_t dynamic;
 	uint64_t debug_slot; /* the address of DT_DEBUG's value */
+	uint64_t code;       /* the first executable segment */
 };
 
 /*
@@ -27,6 +28,17 @@ struct bt_module {
  * first call. Returns false after the last module.
  */
 bool bt_space_next_module(const struct bt_space *space, size_t *cursor, struct bt_module *module);
+
+/* A mapping of code, as the recording states it. */
+struct bt_mapping {
+	const char *binary; /* the recorded path */
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset; /* of `start` */
+};
+
+/* Gets a mapping, whether or not its file was found. Returns false past the last mapping. */
+bool bt_space_mapping(const struct bt_space *space, size_t index, struct bt_mapping *mapping);
 
 /* Copies code or read-only data, up to the end of its segment. Returns the number of bytes. */
 size_t bt_space_read_constant(const struct bt_space *space, uint64_t address, void *bytes,

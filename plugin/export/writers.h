@@ -5,5 +5,6 @@
 #include "plugin/export/export.h"
 
 export_writer write_perfetto, write_folded, write_callgrind, write_bolt, write_html;
+export_writer write_llvm, write_autofdo;
 
 #endif

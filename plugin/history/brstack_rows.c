@@ -2,12 +2,16 @@
  * history --format brstack and brstacksym, which print a line for each branch stack in exactly
  * perf's format. From PT, the stacks are built as an LBR of the requested depth would hold them,
  * and each entry has the cycles attributed to the code since the previous entry.
+ *
+ * With --perfscript, the text is that of "perf script --show-mmap-events -F ip,brstack".
  */
 #include "plugin/history/attributed_rows.h"
 
+#include <btplug/modules.h>
 #include <support/per_thread.h>
 #include <support/util.h>
 
+#include <inttypes.h>
 #include <linux/perf_event.h>
 
 enum {
@@ -22,12 +26,14 @@ struct ring {
 	uint64_t insns;  /* since the last period ended */
 	uint64_t cycles; /* since the last entry */
 	const struct bt_space *space;
+	const struct bt_thread *thread;
 };
 
 struct state {
 	struct attributed_rows attributed;
 	PER_THREAD(struct ring) rings;
 	uint32_t depth;
+	const struct bt_space *described; /* the space whose mappings were printed last */
 };
 
 static void add_address(struct listing *listing, const struct bt_space *space, uint64_t address)
@@ -71,6 +77,40 @@ static void add_entry(struct listing *listing, const struct bt_space *space,
 	text_add(out, " ");
 }
 
+static void add_mappings(struct text *out, const struct bt_space *space,
+			 const struct bt_thread *thread)
+{
+	struct bt_mapping mapping;
+
+	for (size_t i = 0; bt_space_mapping(space, i, &mapping); i++) {
+		text_printf(out,
+			    "PERF_RECORD_MMAP2 %" PRId32 "/%" PRId32 ": [0x%" PRIx64 "(0x%" PRIx64
+			    ") @ %#" PRIx64 " 00:00 0 0]: r-xp ",
+			    thread->pid, thread->tid, mapping.start, mapping.end - mapping.start,
+			    mapping.file_offset);
+		text_add_printable(out, mapping.binary);
+		text_add(out, "\n");
+	}
+}
+
+/*
+ * A stack's line does not name its process, and llvm-profgen takes a binary's load address from the
+ * latest mapping. The mappings are therefore printed again whenever the address space changes.
+ */
+static void begin_line(struct listing *listing, const struct bt_space *space,
+		       const struct bt_thread *thread, uint64_t ip)
+{
+	struct state *state = listing->state;
+	struct text *out = &listing->job->output.text;
+
+	if (!listing->job->request->perfscript)
+		return;
+	if (space != state->described)
+		add_mappings(out, space, thread);
+	state->described = space;
+	text_printf(out, " %16" PRIx64, ip);
+}
+
 static void end_line(struct listing *listing)
 {
 	text_add(&listing->job->output.text, "\n");
@@ -79,10 +119,14 @@ static void end_line(struct listing *listing)
 
 static void print_sample(struct listing *listing, const struct bt_batch *batch)
 {
+	const struct bt_sample *sample = batch->sample;
+
 	if (listing->rows++ < listing->first)
 		return;
-	for (size_t i = 0; i < batch->sample->entry_count; i++)
-		add_entry(listing, batch->space, &batch->sample->entries[i]);
+	begin_line(listing, batch->space, batch->thread,
+		   sample->has_ip || !sample->entry_count ? sample->ip : sample->entries[0].to);
+	for (size_t i = 0; i < sample->entry_count; i++)
+		add_entry(listing, batch->space, &sample->entries[i]);
 	end_line(listing);
 }
 
@@ -93,6 +137,7 @@ static void print_ring(struct listing *listing, struct ring *ring, uint64_t coun
 	ring->shown = ring->added;
 	if (!count || listing->rows++ < listing->first)
 		return;
+	begin_line(listing, ring->space, ring->thread, ring->entries[(ring->added - 1) % depth].to);
 	for (uint64_t i = 1; i <= count; i++)
 		add_entry(listing, ring->space, &ring->entries[(ring->added - i) % depth]);
 	end_line(listing);
@@ -166,6 +211,7 @@ static void list_stacks(struct listing *listing, const struct bt_batch *batch)
 	     item++) {
 		if (item->type == BT_ITEM_RUN) {
 			ring->space = batch->space;
+			ring->thread = batch->thread;
 			add_run(listing, ring, item);
 		} else if (listing_show_marker(listing, item) || item->kind != BT_KIND_RESUME) {
 			empty_ring(listing, ring);

@@ -158,6 +158,8 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 	} else if (filters_rows(request) && (as_stacks || request->mode == HISTORY_CALLS)) {
 		host_tell(job->host,
 			  "--dso and --symbols do not go with --calls or with branch stacks");
+	} else if (request->perfscript && request->format != FORMAT_BRSTACK) {
+		host_tell(job->host, "--perfscript goes with --format brstack");
 	} else if (job->summary->source != BT_SOURCE_PT &&
 		   (request->mode >= HISTORY_PACKETS || request->period)) {
 		host_tell(job->host, "-q, -qq and --period need Intel PT packets, and %s has none",

@@ -172,6 +172,8 @@ const struct option_spec view_options[] = {
 	  NUMBER(period, 1, INT64_MAX), .groups = OPTIONS_HISTORY },
 	{ "--depth", NULL, "N", "--calls: the outermost N levels; brstack from PT: N branches (default 32)",
 	  NUMBER(depth, 1, MAX_DEPTH), .groups = OPTIONS_HISTORY },
+	{ "--perfscript", NULL, NULL, "brstack: add the mappings and the ip, for llvm-profgen --perfscript",
+	  FLAG(perfscript), .groups = OPTIONS_HISTORY },
 
 	{ "--inline", NULL, NULL, "give inlined functions rows of their own",
 	  FLAG(inlined), .groups = OPTIONS_FUNCTIONS },
@@ -226,7 +228,7 @@ const struct option_spec view_options[] = {
 	  NUMBER(depth, 1, MAX_DEPTH), .groups = OPTIONS_EXPORT },
 	{ "--min-duration", NULL, "TIME", "perfetto: only calls that last this long, such as 500ns or 1.5ms",
 	  CUSTOM(min_duration, take_duration), .groups = OPTIONS_EXPORT },
-	{ "--binary", NULL, "NAME", "bolt: the binary to optimise (default: the busiest program)",
+	{ "--binary", NULL, "NAME", "bolt, llvm, autofdo: the binary (default: the busiest program)",
 	  STRING(binary), .groups = OPTIONS_EXPORT },
 	{ "-n", NULL, "N", "html: annotate N functions (default: up to 10 with 1% or more)",
 	  CUSTOM(limit, take_limit), .groups = OPTIONS_EXPORT },

@@ -89,6 +89,7 @@ struct request {
 	enum history_mode mode;
 	uint64_t period;
 	uint32_t depth;
+	bool perfscript;
 
 	const char *sort;
 	double min_percent;
