@@ -3,6 +3,7 @@
 #include "gdb/commands/backtrace.h"
 #include "gdb/commands/break.h"
 #include "gdb/commands/breakpoints.h"
+#include "gdb/commands/diff.h"
 #include "gdb/commands/find.h"
 #include "gdb/commands/history.h"
 #include "gdb/commands/hit.h"
@@ -104,7 +105,10 @@ static enum status run_view(struct call *call, const struct view *view)
 		} else if (is_backtrace(view)) {
 			status = run_backtrace(call, view, &request);
 		} else if (histories_prepare(call)) {
-			status = view_run(view, call->host, &request, call->histories->shown);
+			status = (view->options & OPTIONS_DIFF && request.flow)
+					 ? run_flow_diff(call, view, &request)
+					 : view_run(view, call->host, &request,
+						    call->histories->shown);
 			if (status == STATUS_OK)
 				histories_tell_dropped(call);
 		} else {
@@ -197,7 +201,7 @@ enum status dispatch_command(struct session *session, struct reply *reply)
 	if (strcmp(call.name, "btrace-history") != 0)
 		text_clear(&session->listing.words);
 	else
-		session->listing.lists_writes = false;
+		session->listing.positions_command = NULL;
 	if (!request.failed && split_words(call.input, &call.words))
 		status = run_named(&call);
 	else

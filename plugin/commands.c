@@ -2,6 +2,7 @@
 
 #include "plugin/annotate/views.h"
 #include "plugin/calls/views.h"
+#include "plugin/diff/views.h"
 #include "plugin/export_formats.h"
 #include "plugin/history/backtrace.h"
 #include "plugin/history/history.h"
@@ -11,8 +12,6 @@
 #include "plugin/view/notices.h"
 
 #include <support/util.h>
-
-#include <sys/stat.h>
 
 enum {
 	RANKING_OPTIONS = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_RANK
@@ -183,9 +182,27 @@ static const struct view views[] = {
 		.run = view_paths,
 	},
 	{
+		.name = "diff",
+		.argument = "[FUNC] [OLD...] [NEW]",
+		.summary =
+			"Compare two runs: where the cost has changed, or where their paths part.",
+		.details =
+			"A row is a function, or with FUNC a source line, and the largest change comes first. With\n"
+			"--flow, a row is a decision that only one side made, and several OLD runs cancel noise.\n"
+			"NEW defaults to perf.data, and OLD to perf.data.old. In GDB and perf, NEW is the history\n"
+			"that is being shown, and btrace-goto takes the rows of --flow.\n",
+		.example = "--flow passed.data",
+		.options = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_DIFF |
+			   OPTIONS_ROW_FILTER | OPTIONS_SOURCE,
+		.needs_branches = true,
+		.adds_up = true,
+		.check = diff_check_request,
+		.run = view_diff,
+	},
+	{
 		.name = "export",
 		.summary =
-			"Write the history for Perfetto, flame graphs, KCachegrind, BOLT or a browser.",
+			"Write the history for Perfetto, flame graphs, KCachegrind, a compiler or a browser.",
 		.details = export_details,
 		.example = "--format html -o report.html",
 		.options = OPTIONS_SELECT | OPTIONS_EXPORT | OPTIONS_SOURCE,
@@ -267,6 +284,8 @@ bool view_prepare(const struct view *view, const struct host *host, unsigned inp
 	struct bt_error error;
 
 	if (!request_parse(request, groups, words, count, &error) ||
+	    (groups & OPTIONS_DIFF &&
+	     !diff_sort_operands(request, !(input_options & OPTIONS_FILE), &error)) ||
 	    !check_request(view, request, input_options, &error)) {
 		host_tell(host, "%s; see %s%s --help", error.message, host->prefix, view->name);
 		*status = bt_error_code_of(&error) == BT_ERROR_NO_MEMORY ? STATUS_UNUSABLE
@@ -284,26 +303,6 @@ bool view_prepare(const struct view *view, const struct host *host, unsigned inp
 		host->write(host->context, help.bytes.items, help.bytes.count);
 	}
 	return false;
-}
-
-struct bt_open_options open_options_of(const struct request *request)
-{
-	struct bt_open_options options = request->open;
-
-	options.code = request->code.items;
-	options.code_count = request->code.count;
-	return options;
-}
-
-/* GDB must not read a pipe, because the user could not interrupt the wait for its writer. */
-static bool can_read(const struct host *host, const char *path, struct bt_error *error)
-{
-	struct stat status;
-
-	return !host->is_debugger ||
-	       (strcmp(path, "-") != 0 && (stat(path, &status) || !S_ISFIFO(status.st_mode))) ||
-	       bt_fail(error, "%s: GDB cannot read a recording from a pipe; save it in a file",
-		       path);
 }
 
 static struct bt_recording *open_inputs(const struct host *host, const struct request *request,

@@ -42,8 +42,6 @@ void view_describe(const struct view *view, const char *prefix, unsigned input_o
 bool view_prepare(const struct view *view, const struct host *host, unsigned input_options,
 		  char **words, size_t count, struct request *request, enum status *status);
 
-struct bt_open_options open_options_of(const struct request *request);
-
 /*
  * Opens the recordings that the request names, and reports their warnings. Returns NULL after
  * reporting an error.

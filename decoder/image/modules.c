@@ -108,6 +108,22 @@ bool bt_space_next_module(const struct bt_space *space, size_t *cursor, struct b
 	return false;
 }
 
+bool bt_module_at(const struct bt_place *place, struct bt_module *module)
+{
+	for (size_t cursor = 0; bt_space_next_module(place->space, &cursor, module);)
+		if (module->bias == place->address - place->link_address)
+			return true;
+	return false;
+}
+
+bool bt_is_in_plt(const struct bt_place *place)
+{
+	const char *name = space_function(place->space, place->address).name;
+	const char *suffix = name ? strrchr(name, '@') : NULL;
+
+	return suffix ? !strcmp(suffix, "@plt") : name && !strcmp(name, ".plt");
+}
+
 bool bt_space_mapping(const struct bt_space *space, size_t index, struct bt_mapping *mapping)
 {
 	const struct mapping *found = mapping_at(space, index);

@@ -251,19 +251,19 @@ static enum status go_to_row(const struct call *call, uint32_t thread, uint64_t 
 			  bt_index_rank(call->histories->index, thread, BT_KEY_ROW, before));
 }
 
-static enum status go_to_write(const struct call *call, uint64_t back)
+static enum status go_to_listed(const struct call *call, const char *row, uint64_t number)
 {
 	const struct last_listing *listing = call->listing;
 
-	if (listing->writes_version != call->histories->index_version)
-		host_tell(call->host,
-			  "the history has changed since btrace-writes; list the writes again");
-	else if (back > listing->writes.count)
-		host_tell(call->host, "the last btrace-writes has no row -%" PRIu64, back);
-	else if (listing->writes.items[back - 1].thread == BT_ANY_THREAD)
-		host_tell(call->host, "that write lies in a gap of the history");
+	if (listing->index_version != call->histories->index_version)
+		host_tell(call->host, "the history has changed since %s; list the rows again",
+			  listing->positions_command);
+	else if (number > listing->positions.count)
+		host_tell(call->host, "the last %s has no row %s", listing->positions_command, row);
+	else if (listing->positions.items[number - 1].thread == BT_ANY_THREAD)
+		host_tell(call->host, "that row %s", listing->why_no_position);
 	else
-		return replay_goto(call, listing->writes.items[back - 1]);
+		return replay_goto(call, listing->positions.items[number - 1]);
 	return STATUS_UNUSABLE;
 }
 
@@ -324,8 +324,8 @@ static enum status run_goto(struct call *call)
 	if (count == 1 && !strcmp(words[0], "end"))
 		return go_to_end(call);
 	if (count == 1 && parse_number(words[0] + (*words[0] == '-'), 1, UINT64_MAX, &number))
-		return call->listing->lists_writes ? go_to_write(call, number)
-						   : go_to_row(call, at.thread, number);
+		return call->listing->positions_command ? go_to_listed(call, words[0], number)
+							: go_to_row(call, at.thread, number);
 	if (count == 2 && !strcmp(words[0], "sample") &&
 	    parse_number(words[1], 1, UINT64_MAX, &number))
 		return go_to_sample(call, number);
@@ -355,8 +355,9 @@ const struct command goto_command = {
 	"btrace-goto", run_goto,
 	"Go to a place in the history.\n"
 	"Usage: btrace-goto begin | end | ROW | time SECONDS | sample N\n\n"
-	"ROW is a row's number in the last btrace-history or btrace-writes, with or without its minus\n"
-	"sign; the replay stops at that branch or write. A time is looked for in the selected thread.\n"
+	"ROW is a row's number in the last btrace-history, btrace-writes or btrace-diff --flow, with or\n"
+	"without its minus sign; the replay stops at that branch or write.\n"
+	"A time is looked for in the selected thread.\n"
 	"A sample of an LBR recording is entered at its end.\n\nExample: btrace-goto -12\n",
 	.needs_recording = true
 };

@@ -298,14 +298,13 @@ static bool remember_rows(const struct call *call, const row_list *rows)
 {
 	struct last_listing *listing = call->listing;
 
-	listing->writes.count = 0;
-	listing->lists_writes = true;
-	listing->writes_version = call->histories->index_version;
+	listing_begin_positions(listing, "btrace-writes", "lies in a gap of the history",
+				call->histories->index_version);
 	vec_each(row, rows) {
 		struct bt_position position = row->write.position;
 
 		position.thread = row->write.has_position ? position.thread : BT_ANY_THREAD;
-		call->reply->script.failed |= !vec_push(&listing->writes, position);
+		call->reply->script.failed |= !vec_push(&listing->positions, position);
 	}
 	return !call->reply->script.failed;
 }

@@ -14,11 +14,25 @@ struct last_listing {
 	struct text words; /* its thread and arguments; empty if there is no next page */
 	uint64_t rows;     /* how many rows the pages so far have shown */
 
-	/* Whether a btrace-writes has come since; btrace-goto then takes the rows of that. */
-	bool lists_writes;
-	uint64_t writes_version; /* the histories' index_version at that time */
-	/* Newest first. The thread is BT_ANY_THREAD for a write in a gap of the history. */
-	VEC(struct bt_position) writes;
+	/*
+	 * The command, such as btrace-writes, that has listed positions since. btrace-goto then
+	 * takes the rows of that command. NULL if there is none.
+	 */
+	const char *positions_command;
+	const char *why_no_position; /* completes "that row" */
+	uint64_t index_version;      /* that of the histories at that time */
+	/* In the order of the rows' numbers. The thread is BT_ANY_THREAD if a row has no position.
+	 */
+	VEC(struct bt_position) positions;
 };
+
+static inline void listing_begin_positions(struct last_listing *listing, const char *command,
+					   const char *why_no_position, uint64_t index_version)
+{
+	listing->positions_command = command;
+	listing->why_no_position = why_no_position;
+	listing->index_version = index_version;
+	listing->positions.count = 0;
+}
 
 #endif

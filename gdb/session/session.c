@@ -62,7 +62,7 @@ void session_free(struct session *session)
 	vec_free(&session->annotations.list);
 	text_free(&session->listing.words);
 	map_free(&session->shown_notes);
-	vec_free(&session->listing.writes);
+	vec_free(&session->listing.positions);
 }
 
 struct call session_call(struct session *session, struct reply *reply)

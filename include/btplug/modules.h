@@ -2,7 +2,7 @@
 #ifndef BTPLUG_MODULES_H
 #define BTPLUG_MODULES_H
 
-#include <btplug/code.h>
+#include <btplug/place.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -28,6 +28,12 @@ struct bt_module {
  * first call. Returns false after the last module.
  */
 bool bt_space_next_module(const struct bt_space *space, size_t *cursor, struct bt_module *module);
+
+/* Finds the module that contains a place. Returns false if its file is missing. */
+bool bt_module_at(const struct bt_place *place, struct bt_module *module);
+
+/* Returns whether a place is in a stub through which its module calls another module. */
+bool bt_is_in_plt(const struct bt_place *place);
 
 /* A mapping of code, as the recording states it. */
 struct bt_mapping {

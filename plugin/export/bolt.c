@@ -9,15 +9,6 @@
 
 #include <inttypes.h>
 
-/* BOLT builds no control-flow graph for the PLT, so perf2bolt calls a run there mismatching. */
-static bool is_in_plt(const struct bt_place *place)
-{
-	const char *symbol = bt_space_locate(place->space, place->address).symbol;
-	const char *suffix = symbol ? strrchr(symbol, '@') : NULL;
-
-	return suffix ? !strcmp(suffix, "@plt") : symbol && !strcmp(symbol, ".plt");
-}
-
 static void add_address(struct text *out, const struct bt_place *place, const char *binary)
 {
 	if (place->binary == binary)
@@ -71,7 +62,8 @@ static void write_runs(struct exporter *exporter, const struct bt_counts *counts
 		const struct bt_block *block = &counts->blocks[i];
 		uint64_t returned;
 
-		if (!is_run_in(block, binary) || is_in_plt(&block->start))
+		/* BOLT does not disassemble the PLT, and would call a run there mismatching. */
+		if (!is_run_in(block, binary) || bt_is_in_plt(&block->start))
 			continue;
 		if (block->start.link_address != start)
 			left = map_get(returns, start = block->start.link_address, 0);

@@ -7,7 +7,7 @@ enum {
 	DEFAULT_DEPTH = 1000 /* the text grows with the square of a recursion's depth */
 };
 
-static void add_name(struct text *out, const char *name)
+void text_add_folded_name(struct text *out, const char *name)
 {
 	const size_t start = out->bytes.count;
 
@@ -29,7 +29,7 @@ static void write_lines(struct stacks *stacks)
 		for (size_t node = i; node; node = stacks->nodes.items[node].parent)
 			out->failed |= !vec_push(&names, stacks->nodes.items[node].name);
 		while (names.count) {
-			add_name(out, names.items[--names.count]);
+			text_add_folded_name(out, names.items[--names.count]);
 			text_add(out, names.count ? ";" : " ");
 		}
 		text_add_decimal(out, stacks->nodes.items[i].weight);

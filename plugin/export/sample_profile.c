@@ -107,9 +107,10 @@ static bool write_llvm_lists(struct exporter *exporter, const struct one_binary 
 	struct bt_module module;
 
 	if (!find_module(chosen, &module))
-		return bt_fail(&exporter->error,
-			       "%s is not the ELF file of a program or a library that has runs here",
-			       chosen->binary);
+		return bt_fail(
+			&exporter->error,
+			"%s is not the ELF file of a program or a library that has runs here",
+			chosen->binary);
 	profile.llvm_base = (module.code - module.bias) & ~(uint64_t)(LLVM_PAGE_SIZE - 1);
 	write_runs(&profile);
 	write_branches(&profile);

@@ -7,4 +7,10 @@
 export_writer write_perfetto, write_folded, write_callgrind, write_bolt, write_html;
 export_writer write_llvm, write_autofdo;
 
+/* These two formats can also compare the recording with that of --diff. */
+export_writer write_folded_diff, write_html_diff;
+
+/* Appends a name without the characters that would break a line of folded stacks. */
+void text_add_folded_name(struct text *out, const char *name);
+
 #endif

@@ -17,6 +17,7 @@ enum status {
 	STATUS_OK,
 	STATUS_UNUSABLE, /* the input cannot be used, or the output cannot be written */
 	STATUS_USAGE,
+	STATUS_GROWN, /* diff --fail-above found too much growth */
 };
 
 struct host {

@@ -9,6 +9,7 @@ enum {
 	PREFETCH_THRESHOLD = 8192, /* more cached rows than this outgrow the processor's cache */
 	HELD_ROW = 'r',
 	HELD_REMARK = 'm',
+	HELD_DETAIL = 'd',
 };
 
 /* 32 bytes of text, which is one register with AVX2 and two without. */
@@ -91,7 +92,7 @@ void table_begin(struct table *table, struct output *output, enum format format,
 		write_header(table);
 }
 
-static void write_remark(const struct table *table, const char *remark)
+static void write_remark(const struct table *table, char type, const char *remark)
 {
 	const unsigned first = table->chosen.ids[0];
 	struct text *out = &table->output->text;
@@ -99,7 +100,7 @@ static void write_remark(const struct table *table, const char *remark)
 	text_add_spaces(out, table->columns[first].type == COLUMN_NUMBER
 				     ? table->cells[first].width + GUTTER
 				     : 0);
-	text_printf(out, "-- %s --\n", remark);
+	text_printf(out, type == HELD_REMARK ? "-- %s --\n" : "    %s\n", remark);
 }
 
 /* Fixes the widths of the columns, and writes the header and the rows that were held back. */
@@ -126,8 +127,10 @@ static void release_held(struct table *table, bool more_to_come)
 	if (at < end)
 		write_header(table);
 	while (at < end) {
-		if (*at++ == HELD_REMARK) {
-			write_remark(table, at);
+		const char type = *at++;
+
+		if (type == HELD_REMARK || type == HELD_DETAIL) {
+			write_remark(table, type, at);
 			at += strlen(at) + 1;
 			continue;
 		}
@@ -373,7 +376,7 @@ size_t table_repeat_rows(struct table *table, const struct row_key *keys, size_t
 					      : repeat_rows(table, keys, count);
 }
 
-void table_remark(struct table *table, const char *remark)
+static void add_remark(struct table *table, char type, const char *remark)
 {
 	struct text *scratch = &table->scratch;
 
@@ -381,10 +384,20 @@ void table_remark(struct table *table, const char *remark)
 	text_clear(scratch);
 	text_add_printable(scratch, remark);
 	if (!table->sizing) {
-		write_remark(table, output_string(table->output, scratch));
+		write_remark(table, type, output_string(table->output, scratch));
 		output_pace(table->output);
 		return;
 	}
-	text_printf(&table->held, "%c%s%c", HELD_REMARK, text_string(scratch), '\0');
+	text_printf(&table->held, "%c%s%c", type, text_string(scratch), '\0');
 	count_held(table);
+}
+
+void table_remark(struct table *table, const char *remark)
+{
+	add_remark(table, HELD_REMARK, remark);
+}
+
+void table_detail(struct table *table, const char *detail)
+{
+	add_remark(table, HELD_DETAIL, detail);
 }

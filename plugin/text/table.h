@@ -124,4 +124,7 @@ static inline bool table_repeat(struct table *table, const struct row_key *key)
 /* Writes a line of text across an aligned table. Discards the cells that were set. */
 void table_remark(struct table *table, const char *remark);
 
+/* Like table_remark, but the line is only indented, because it continues the row above it. */
+void table_detail(struct table *table, const char *detail);
+
 #endif

@@ -5,6 +5,25 @@
 
 #include <support/util.h>
 
+struct bt_open_options open_options_of(const struct request *request)
+{
+	struct bt_open_options options = request->open;
+
+	options.code = request->code.items;
+	options.code_count = request->code.count;
+	return options;
+}
+
+bool can_read(const struct host *host, const char *path, struct bt_error *error)
+{
+	struct stat status;
+
+	return !host->is_debugger ||
+	       (strcmp(path, "-") != 0 && (stat(path, &status) || !S_ISFIFO(status.st_mode))) ||
+	       bt_fail(error, "%s: GDB cannot read a recording from a pipe; save it in a file",
+		       path);
+}
+
 static uint64_t time_at_fraction(struct bt_time_range span, uint64_t billionths)
 {
 	return span.first +

@@ -24,6 +24,11 @@ struct job {
 	bool stopped; /* the host cancelled the job, so no more messages are wanted */
 };
 
+struct bt_open_options open_options_of(const struct request *request);
+
+/* GDB must not read a pipe, because the user could not interrupt the wait for its writer. */
+bool can_read(const struct host *host, const char *path, struct bt_error *error);
+
 /* Returns false after reporting an error. Call job_finish in either case. */
 bool job_init(struct job *job, const struct host *host, const struct request *request,
 	      const struct bt_recording *recording);

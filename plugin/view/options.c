@@ -120,6 +120,26 @@ static bool take_limit(const struct option_use *use)
 	return !use->value || parse_number(use->value, 0, INT64_MAX, &request->limit);
 }
 
+static bool take_old_input(const struct option_use *use)
+{
+	struct request *request = use->settings;
+
+	if (request->old_inputs.count)
+		return bt_fail(use->error, "--diff takes one recording");
+	return vec_push(&request->old_inputs, use->value) || bt_fail_no_memory(use->error);
+}
+
+static bool take_growth_limit(const struct option_use *use)
+{
+	struct request *request = use->settings;
+	char *last = use->value + strlen(use->value) - 1;
+
+	if (*last == '%' && last > use->value)
+		*last = '\0';
+	request->has_growth_limit = true;
+	return parse_billionths(use->value, &request->growth_limit);
+}
+
 /* The row's `min` is the mode. As in perf, "-q -q" means -qq. */
 static bool take_mode(const struct option_use *use)
 {
@@ -145,6 +165,12 @@ static const char *const weights[] = {
 	[WEIGHT_INSNS] = "insns",
 	[WEIGHT_CYCLES] = "cycles",
 	[WEIGHT_NS] = "ns",
+};
+static const char *const measures[] = {
+	[MEASURE_INSNS] = "insns",
+	[MEASURE_CYCLES] = "cycles",
+	[MEASURE_COUNT] = "count",
+	[MEASURE_MISPREDICTS] = "mispredicts",
 };
 static const char *const syntaxes[] = { [BT_SYNTAX_ATT] = "att", [BT_SYNTAX_INTEL] = "intel" };
 
@@ -196,6 +222,17 @@ const struct option_spec view_options[] = {
 	{ "-o", "--output", "FILE", "write the plot to FILE",
 	  STRING(output), .groups = OPTIONS_PATHS },
 
+	{ "--flow", NULL, NULL, "list the decisions that only one side made",
+	  FLAG(flow), .groups = OPTIONS_DIFF },
+	{ "--unfold", NULL, NULL, "with --flow: also the decisions that follow from an earlier row",
+	  FLAG(unfold), .groups = OPTIONS_DIFF },
+	{ "--sort", "-s", "MEASURE", "order by the change of insns, cycles, count or mispredicts",
+	  CHOICE(measure, measures), .groups = OPTIONS_DIFF },
+	{ "--children", NULL, NULL, "include each function's callees",
+	  FLAG(children), .groups = OPTIONS_DIFF },
+	{ "--fail-above", NULL, "PERCENT", "exit with 3 if the instructions have grown by more than this",
+	  CUSTOM(growth_limit, take_growth_limit), .groups = OPTIONS_DIFF },
+
 	{ "--sort", "-s", "A,B", "order by these fields; +A is ascending, -A descending",
 	  STRING(sort), .groups = OPTIONS_RANK },
 	{ "--min-percent", "--percent-limit", "P", "only rows with at least this percent",
@@ -228,6 +265,8 @@ const struct option_spec view_options[] = {
 	  NUMBER(depth, 1, MAX_DEPTH), .groups = OPTIONS_EXPORT },
 	{ "--min-duration", NULL, "TIME", "perfetto: only calls that last this long, such as 500ns or 1.5ms",
 	  CUSTOM(min_duration, take_duration), .groups = OPTIONS_EXPORT },
+	{ "--diff", NULL, "OLD", "folded, html: compare with this older recording",
+	  CUSTOM(old_inputs, take_old_input), .groups = OPTIONS_EXPORT },
 	{ "--binary", NULL, "NAME", "bolt, llvm, autofdo: the binary (default: the busiest program)",
 	  STRING(binary), .groups = OPTIONS_EXPORT },
 	{ "-n", NULL, "N", "html: annotate N functions (default: up to 10 with 1% or more)",
@@ -284,6 +323,8 @@ static bool take_operand(void *context, const char *word, const struct option_sp
 	struct request *request = table->settings;
 	const bool follows_input = previous && previous->parse == take_input;
 
+	if (table->groups & OPTIONS_DIFF)
+		return vec_push(&request->old_inputs, word) || bt_fail_no_memory(error);
 	/* In "-i a.data b.data classify", the second recording has been taken for FUNC. */
 	if (follows_input && request->argument && strcmp(word, "-") != 0 &&
 	    !access(request->argument, F_OK) && access(word, F_OK))
@@ -320,6 +361,7 @@ bool request_parse(struct request *request, unsigned groups, char **words, size_
 void request_free(struct request *request)
 {
 	vec_free(&request->more_inputs);
+	vec_free(&request->old_inputs);
 	vec_free(&request->code);
 	vec_free(&request->pids);
 	vec_free(&request->tids);

@@ -33,6 +33,7 @@ enum option_group {
 	OPTIONS_ROW_FILTER = 1 << 22,
 	OPTIONS_SOURCE = 1 << 21, /* for a command that shows the text of source lines */
 	OPTIONS_RELATIVES = 1 << 16,
+	OPTIONS_DIFF = 1 << 24, /* the operands are the recordings to compare, and FUNC */
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 
@@ -51,6 +52,15 @@ enum weight {
 	WEIGHT_INSNS,
 	WEIGHT_CYCLES,
 	WEIGHT_NS,
+};
+
+/* The quantity whose change orders the rows of diff. */
+enum measure {
+	MEASURE_DEFAULT,
+	MEASURE_INSNS,
+	MEASURE_CYCLES,
+	MEASURE_COUNT,
+	MEASURE_MISPREDICTS,
 };
 
 /* A span of --time: in nanoseconds, or if `relative`, in billionths of the recording's duration. */
@@ -106,6 +116,13 @@ struct request {
 	enum weight weight;
 	uint64_t min_duration; /* in nanoseconds, or in the units that stand in for them */
 	const char *binary;
+
+	VEC(const char *) old_inputs; /* to be compared with `input` */
+	bool flow;
+	bool unfold;
+	enum measure measure;
+	bool has_growth_limit;
+	uint64_t growth_limit; /* in billionths of a percent */
 };
 
 /* Every option of the views. Each row fills in a member of struct request. */

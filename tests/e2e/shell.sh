@@ -82,7 +82,7 @@ test_completion() {
 	expect_eq "$(completions blocks --format = '')" "json table tsv"
 	expect_eq "$(completions annotate main --syntax i)" intel
 	expect_eq "$(completions annotate main -M '')" "att intel"
-	expect_eq "$(completions export --format '')" "bolt callgrind folded html perfetto"
+	expect_eq "$(completions export --format '')" "autofdo bolt callgrind folded html llvm perfetto"
 	expect_eq "$(completions export --weight '')" "cycles insns ns"
 	expect_eq "$(completions info -i f)" "file.data folder"
 	expect_eq "$(completions functions -i a.data b.data fil)" file.data

@@ -1,0 +1,120 @@
+/* Creates a comparison, and gives functions their keys. */
+#include "decoder/diff/diff.h"
+
+#include <support/util.h>
+
+static bool add_run(struct bt_diff *diff, const struct bt_diff_run *input, struct bt_error *error)
+{
+	struct diff_run *run;
+
+	if (!vec_push(&diff->runs, (struct diff_run){ .input = *input }))
+		return bt_fail_no_memory(error);
+	run = vec_last(&diff->runs);
+	run->profile =
+		bt_profile_new_without(input->recording, &input->walk, BT_WITHOUT_DURATIONS, error);
+	run->counts = run->profile ? bt_profile_counts(run->profile) : NULL;
+	return run->profile;
+}
+
+struct bt_diff *bt_diff_new(const struct bt_diff_run *runs, size_t count, struct bt_error *error)
+{
+	struct bt_diff *diff = calloc(1, sizeof(*diff));
+	bool ok = diff;
+
+	if (!diff)
+		bt_fail_no_memory(error);
+	else if (count < 2)
+		ok = bt_fail(error, "a comparison needs at least two runs");
+	for (size_t i = 0; ok && i < count; i++)
+		ok = add_run(diff, &runs[i], error);
+	if (ok && (match_binaries(diff) || bt_fail_no_memory(error)))
+		return diff;
+	bt_diff_free(diff);
+	return NULL;
+}
+
+void bt_diff_free(struct bt_diff *diff)
+{
+	if (!diff)
+		return;
+	vec_each(run, &diff->runs) {
+		bt_profile_free(run->profile);
+		vec_free(&run->binaries);
+		map_free(&run->new_numbers);
+		map_free(&run->compiled);
+	}
+	vec_free(&diff->runs);
+	vec_free(&diff->functions);
+	map_free(&diff->function_numbers);
+	vec_free(&diff->lines);
+	vec_free(&diff->nodes);
+	vec_free(&diff->node_keys);
+	vec_free(&diff->decisions);
+	arena_free(&diff->names);
+	free(diff);
+}
+
+const struct bt_counts *bt_diff_counts(const struct bt_diff *diff, size_t run)
+{
+	return diff->runs.items[run].counts;
+}
+
+/* Only known suffixes are cut, because the names of Go's functions have dots of their own. */
+size_t plain_name_length(const char *name)
+{
+	static const char *const suffixes[] = { "isra",       "constprop", "part",
+						"cold",       "lto_priv",  "llvm",
+						"localalias", "__uniq",    "specialized" };
+
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+		const size_t length = strcspn(dot + 1, ".]");
+
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+			if (strlen(suffixes[i]) == length && !strncmp(dot + 1, suffixes[i], length))
+				return (size_t)(MIN(dot, strstr(name, " [clone ") ?: dot) - name);
+	}
+	return strlen(name);
+}
+
+uint64_t name_key(const struct diff_run *run, const struct bt_place *place, const char *name)
+{
+	const size_t length = plain_name_length(name);
+	uint64_t key = binary_key(run, place);
+
+	for (size_t done = 0; done < length; done += sizeof(uint64_t)) {
+		uint64_t word = 0;
+
+		memcpy(&word, name + done, MIN(sizeof(word), length - done));
+		key = mix(key, word);
+	}
+	return key;
+}
+
+uint64_t function_key(const struct diff_run *run, const struct bt_function *function)
+{
+	const struct bt_place *entry = &function->entry;
+
+	if (function->name)
+		return name_key(run, entry, function->name);
+	return function->size && !is_rebuilt(run, entry)
+		       ? mix(binary_key(run, entry), entry->link_address)
+		       : binary_key(run, entry);
+}
+
+/*
+ * A part that the compiler split off, as "f.part.0" or "f.cold", is entered during a call of the
+ * function.
+ */
+bool is_split_part(const char *name)
+{
+	const char *suffix = name ? name + plain_name_length(name) : "";
+
+	return strstr(suffix, ".part") || strstr(suffix, ".cold");
+}
+
+bool name_row(struct bt_diff *diff, enum bt_side side, const char *name, struct bt_diff_row *row)
+{
+	row->is_of_old_build = side == BT_OLD && is_rebuilt(run_of_side(diff, side), &row->place);
+	return !name ||
+	       (row->name = arena_printf(&diff->names, "%.*s", (int)plain_name_length(name), name));
+}

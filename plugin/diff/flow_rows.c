@@ -1,0 +1,329 @@
+/* diff --flow: a row for each decision that only one side made. */
+#include "plugin/diff/tables.h"
+#include "plugin/rankings/columns.h"
+#include "plugin/view/place_text.h"
+#include "plugin/view/source_text.h"
+
+#include <support/util.h>
+
+enum {
+	TABLE_ROWS = 10,    /* each takes up to three lines */
+	DETAIL_INDENT = 10, /* at most */
+	MIN_DETAIL_WIDTH = 40,
+};
+
+enum flow_column {
+	FLOW_NUMBER,
+	FLOW_ONLY,
+	FLOW_SOURCE,
+	FLOW_SYM,
+	FLOW_DECISION,
+	FLOW_COUNT,
+	FLOW_STACK,
+	FLOW_FOLDED_INSNS,
+	FLOW_FOLDED_DECISIONS,
+	FLOW_DSO,
+	FLOW_FROM,
+	FLOW_TO,
+	FLOW_TID,
+	FLOW_SCOPE,
+	FLOW_TEXT,
+	FLOW_COLUMNS
+};
+
+static const struct column columns[FLOW_COLUMNS] = {
+	[FLOW_NUMBER] = { "number", "#", COLUMN_NUMBER, 0 },
+	[FLOW_ONLY] = { "only", "Only", COLUMN_TEXT, 0 },
+	[FLOW_SOURCE] = { "source", "Source", COLUMN_TEXT, 0 },
+	[FLOW_SYM] = { "sym", "Function", COLUMN_TEXT, 0 },
+	[FLOW_DECISION] = { "decision", "Decision", COLUMN_TEXT, 0 },
+	[FLOW_COUNT] = { "count", "Count", COLUMN_NUMBER, 0 },
+	[FLOW_STACK] = { "stack", "Callers", COLUMN_LIST, 0 },
+	[FLOW_FOLDED_INSNS] = { "folded_insns", "Folded", COLUMN_NUMBER, 0 },
+	[FLOW_FOLDED_DECISIONS] = { "folded_decisions", "Folded decisions", COLUMN_NUMBER, 0 },
+	[FLOW_DSO] = { "dso", "Binary", COLUMN_TEXT, 0 },
+	[FLOW_FROM] = { "from", "From", COLUMN_TEXT, 0 },
+	[FLOW_TO] = { "to", "To", COLUMN_TEXT, 0 },
+	[FLOW_TID] = { "tid", "TID", COLUMN_NUMBER, 0 },
+	[FLOW_SCOPE] = { "scope", "Scope", COLUMN_TEXT, 0 },
+	[FLOW_TEXT] = { "text", "Text", COLUMN_REMARK, 0 },
+};
+
+struct flow_table {
+	struct job *job;
+	struct table table;
+	bool for_people;
+	struct source_files sources;
+	struct text scratch;
+};
+
+/* Appends the innermost function, or else the binary and the address. */
+static void add_function(struct text *text, const struct bt_place *place, bool for_people)
+{
+	struct bt_location location = bt_space_locate(place->space, place->address);
+	const char *inlined = bt_space_inlined(place->space, place->address);
+	const char *name = inlined ? inlined : location.symbol;
+
+	if (!name)
+		text_add_place(text, &location, place->address);
+	else
+		(for_people ? text_add_brief_name : text_add)(text, name);
+}
+
+static void add_sequel(struct text *text, const struct bt_decision *decision, bool for_people)
+{
+	const struct bt_place *from = &decision->branch, *to = &decision->sequel;
+	const struct bt_line line = bt_space_line(to->space, to->address);
+	const struct bt_line own = bt_space_line(from->space, from->address);
+	const struct bt_location location = bt_space_locate(to->space, to->address);
+
+	if (decision->is_sequel_called && location.symbol)
+		(for_people ? text_add_brief_name : text_add)(text, location.symbol);
+	else if (line.file && !same_line(&line, &own))
+		text_add_line(text, &line);
+	else
+		text_add_place(text, &location, to->address);
+}
+
+static const char *decision_text(struct flow_table *flow, const struct bt_decision *decision)
+{
+	text_clear(&flow->scratch);
+	text_add(&flow->scratch, decision->kind == BT_KIND_IND_CALL   ? "called "
+				 : decision->kind == BT_KIND_IND_JUMP ? "jumped to "
+				 : decision->is_taken                 ? "taken, to "
+								      : "not taken, to ");
+	add_sequel(&flow->scratch, decision, flow->for_people);
+	return text_string(&flow->scratch);
+}
+
+static const char *source_line_text(struct flow_table *flow, const struct bt_decision *decision)
+{
+	const struct bt_line line = bt_space_line(decision->branch.space, decision->branch.address);
+	const char *text =
+		line.file && !decision->is_of_old_build ? source_text(&flow->sources, &line) : NULL;
+
+	return text ? text + strspn(text, " ") : NULL;
+}
+
+/* A caller is named by its symbol, because its line may be in a function that was inlined. */
+static void add_caller(struct text *text, const struct bt_place *site, bool for_people)
+{
+	const struct bt_location location = bt_space_locate(site->space, site->address);
+	const struct bt_line line = bt_space_line(site->space, site->address);
+
+	if (location.symbol)
+		(for_people ? text_add_brief_name : text_add)(text, location.symbol);
+	else
+		text_add_place(text, &location, site->address);
+	if (line.file) {
+		text_add(text, " (");
+		text_add_line(text, &line);
+		text_add(text, ")");
+	}
+}
+
+static void set_stack(struct flow_table *flow, const struct bt_decision *decision)
+{
+	for (size_t i = 0; table_wants(&flow->table, FLOW_STACK) && i < decision->caller_count;
+	     i++) {
+		text_clear(&flow->scratch);
+		add_caller(&flow->scratch, &decision->callers[i], flow->for_people);
+		table_append(&flow->table, FLOW_STACK, text_string(&flow->scratch));
+	}
+	if (decision->has_more_callers)
+		table_append(&flow->table, FLOW_STACK, "...");
+}
+
+static void print_row(struct flow_table *flow, const struct bt_decision *decision, size_t number)
+{
+	const struct bt_place *branch = &decision->branch;
+	const struct bt_location location = bt_space_locate(branch->space, branch->address);
+	const struct bt_line line = bt_space_line(branch->space, branch->address);
+	struct table *table = &flow->table;
+
+	table_number(table, FLOW_NUMBER, number);
+	table_text(table, FLOW_ONLY, decision->only == BT_NEW ? "new" : "old");
+	text_clear(&flow->scratch);
+	if (line.file)
+		(flow->for_people ? text_add_line : text_add_line_field)(&flow->scratch, &line);
+	else if (flow->for_people && location.symbol)
+		text_add_place(&flow->scratch, &location, branch->address);
+	table_text(table, FLOW_SOURCE, text_string(&flow->scratch));
+	text_clear(&flow->scratch);
+	add_function(&flow->scratch, branch, flow->for_people);
+	table_text(table, FLOW_SYM, text_string(&flow->scratch));
+	table_text(table, FLOW_DECISION, decision_text(flow, decision));
+	set_value(table, FLOW_COUNT, count_value(decision->count));
+	set_stack(flow, decision);
+	set_value(table, FLOW_FOLDED_INSNS, count_value(decision->folded_insns));
+	set_value(table, FLOW_FOLDED_DECISIONS, count_value(decision->folded_decisions));
+	set_value(table, FLOW_DSO,
+		  place_value(&flow->scratch, branch, FIELD_DSO, flow->for_people));
+	table_address(table, FLOW_FROM, branch->link_address);
+	table_address(table, FLOW_TO, decision->next.link_address);
+	if (decision->tid != BT_NO_ID)
+		table_number(table, FLOW_TID, (uint64_t)decision->tid);
+	table_text(table, FLOW_SCOPE, decision->is_in_runtime ? "runtime" : "program");
+	if (table_wants(table, FLOW_TEXT))
+		table_text(table, FLOW_TEXT, source_line_text(flow, decision));
+	table_end_row(table);
+}
+
+static void print_detail(struct flow_table *flow, const char *detail)
+{
+	SCRATCH_TEXT(line, &flow->scratch);
+
+	text_add_clipped(&line, detail,
+			 MAX(host_width(flow->job->host), MIN_DETAIL_WIDTH) - DETAIL_INDENT);
+	table_detail(&flow->table, text_string(&line));
+}
+
+/* The source text and the callers are too wide for columns, so they go under the row. */
+static void print_details(struct flow_table *flow, const struct bt_decision *decision)
+{
+	const char *text = source_line_text(flow, decision);
+	const size_t count = decision->own_caller_count;
+
+	if (text && *text)
+		print_detail(flow, text);
+	text_clear(&flow->scratch);
+	for (size_t i = 0; i < count; i++) {
+		text_add(&flow->scratch, i ? " < " : "called from ");
+		add_caller(&flow->scratch, &decision->callers[i], true);
+	}
+	if (count)
+		print_detail(flow, text_string(&flow->scratch));
+}
+
+static void print_rows(struct job *job, const struct column_choice *chosen,
+		       const struct bt_decision *decisions, size_t count)
+{
+	struct flow_table flow = { job, .for_people = job->request->format == FORMAT_TABLE,
+				   .sources = source_files_for(job->request) };
+	const bool has_own_layout = flow.for_people && !job->request->fields;
+
+	table_begin(&flow.table, &job->output, job->request->format, columns, chosen, 0);
+	for (size_t i = 0; i < count && job_goes_on(job); i++) {
+		if (has_own_layout && decisions[i].is_in_runtime &&
+		    (!i || !decisions[i - 1].is_in_runtime))
+			table_remark(&flow.table,
+				     "In the runtime libraries, whose paths also vary by chance:");
+		print_row(&flow, &decisions[i], i + 1);
+		if (has_own_layout)
+			print_details(&flow, &decisions[i]);
+	}
+	table_end(&flow.table);
+	job->output.text.failed |= flow.scratch.failed || flow.sources.failed;
+	text_free(&flow.scratch);
+	source_files_free(&flow.sources);
+	output_flush(&job->output);
+}
+
+static bool choose_columns(struct job *job, struct column_choice *chosen)
+{
+	static const struct column_choice for_people = {
+		{ FLOW_NUMBER, FLOW_ONLY, FLOW_COUNT, FLOW_FOLDED_INSNS, FLOW_SOURCE, FLOW_SYM,
+		  FLOW_DECISION },
+		7,
+	};
+	struct column_choice all = { 0 };
+
+	for (uint8_t id = 0; id < FLOW_COLUMNS; id++)
+		all.ids[all.count++] = id;
+	*chosen = job->request->format == FORMAT_TABLE ? for_people : all;
+	return job_choose_columns(job, columns, &all, chosen);
+}
+
+static bool are_all_traces(const struct comparison *comparison)
+{
+	for (size_t i = 0; i <= comparison->olds.count; i++) {
+		const struct job *job = job_of_run(comparison, i);
+
+		if (job->summary->source == BT_SOURCE_PT)
+			continue;
+		host_tell(
+			job->host,
+			"--flow needs traces, and %s has samples, which can lack a decision by chance; record with Intel PT or btplug record --software",
+			job->summary->path);
+		return false;
+	}
+	return true;
+}
+
+/* The core numbers only the items that it walks, but a position counts all of a thread's items. */
+static void list_positions(struct job *job, const struct bt_decision *decisions, size_t count,
+			   row_positions *positions)
+{
+	const struct request *request = job->request;
+	const bool has_whole_threads = !request->cpus.count && !request->comms.count &&
+				       !request->times.count && !request->core &&
+				       !job_walk_options(job).selection.under;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct bt_diff_moment at = decisions[i].moment;
+		const struct row_position row = { decisions[i].has_moment && has_whole_threads,
+						  { at.thread, at.step, at.item } };
+
+		job->output.text.failed |= !vec_push(positions, row);
+	}
+}
+
+static void tell_of_rows(const struct job *job, const struct bt_decisions *decisions, size_t count,
+			 size_t shown)
+{
+	if (!decisions->count)
+		host_tell(job->host, "no rows: both sides made the same decisions.");
+	else if (decisions->items->is_in_runtime)
+		host_tell(job->host,
+			  "both sides made the same decisions outside the runtime libraries.");
+	if (decisions->count)
+		tell_rows_left_out(job, count, shown);
+	if (shown && job->request->format == FORMAT_TABLE && !job->request->fields)
+		host_tell(job->host,
+			  "Folded is the instructions that only that side ran after the decision.");
+}
+
+static bool passes_filters(const struct request *request, const struct bt_place *branch)
+{
+	const char *inlined = bt_space_inlined(branch->space, branch->address);
+
+	return dso_passes(request, branch->binary) &&
+	       (symbol_passes(request, bt_space_locate(branch->space, branch->address).symbol) ||
+		(inlined && symbol_passes(request, inlined)));
+}
+
+static bool show(const struct comparison *comparison, const struct column_choice *chosen,
+		 row_positions *positions)
+{
+	struct job *job = comparison->job;
+	VEC(struct bt_decision) rows = { 0 };
+	struct bt_decisions decisions;
+	struct bt_error error;
+	size_t shown;
+
+	if (!bt_diff_flow(comparison->diff, job->request->unfold, &decisions, &error))
+		return comparison_fail(comparison, &error);
+	vec_each(decision, &decisions)
+		if (!filters_rows(job->request) || passes_filters(job->request, &decision->branch))
+			job->output.text.failed |= !vec_push(&rows, *decision);
+	shown = rows_to_show(job, rows.count, TABLE_ROWS);
+	print_rows(job, chosen, rows.items, shown);
+	if (positions)
+		list_positions(job, rows.items, shown, positions);
+	if (job_goes_on(job))
+		tell_of_rows(job, &decisions, rows.count, shown);
+	vec_free(&rows);
+	return true;
+}
+
+enum status show_flow(struct comparison *comparison, row_positions *positions)
+{
+	struct column_choice chosen;
+
+	if (!choose_columns(comparison->job, &chosen))
+		return STATUS_USAGE;
+	return are_all_traces(comparison) && comparison_profile(comparison) &&
+			       show(comparison, &chosen, positions)
+		       ? STATUS_OK
+		       : STATUS_UNUSABLE;
+}
