@@ -99,9 +99,11 @@ static bool emit_call(struct call_filter *filter, const struct filtered_thread *
 				.kind = item->kind,
 				.size = item->size };
 
-	/* A retpoline calls by returning. */
+	/* A retpoline calls by returning, and so does a handler when another signal is waiting. */
 	if (call.kind == BT_KIND_RET)
 		call.kind = BT_KIND_IND_JUMP;
+	else if (call.kind == BT_KIND_SIGRETURN)
+		call.kind = BT_KIND_SIGNAL;
 	return emit_start(filter, item, bt_callstack_frame(thread->stack, 0)->call_site,
 			  BT_SELECTION_EDGE) &&
 	       emit(filter, call);

@@ -128,6 +128,13 @@ test_under_selects_what_the_tree_counts() {
 	expect_eq "$(fields note calls thrower | sort -u)" -
 }
 
+test_under_has_each_delivery_of_a_signal() {
+	compile stacks -O2 -static
+	software_record ./stacks
+	expect_eq "$(fields sym,count,total_insns functions --children --under on_signal | of on_signal)" \
+		"$(fields sym,count,total_insns functions --children | of on_signal)"
+}
+
 test_calls_of_several_threads_keep_their_numbers_on_a_hardware_clock() {
 	record_calls
 	mv perf.data original
