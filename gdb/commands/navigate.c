@@ -1,5 +1,6 @@
 #include "gdb/commands/navigate.h"
 
+#include "gdb/commands/goto_call.h"
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
 #include "gdb/session/last_listing.h"
@@ -329,9 +330,16 @@ static enum status run_goto(struct call *call)
 	if (count == 2 && !strcmp(words[0], "sample") &&
 	    parse_number(words[1], 1, UINT64_MAX, &number))
 		return go_to_sample(call, number);
+	if (count == 3 && !strcmp(words[0], "call") &&
+	    parse_number(words[2], 1, UINT64_MAX, &number))
+		return go_to_call(call, words[1], number);
+	if (count == 2 && !strcmp(words[0], "loop"))
+		return go_to_longest_loop(call, words[1]);
 	if (count == 2 && !strcmp(words[0], "time"))
 		return go_to_time(call, at.thread, words[1]);
-	return call_usage_error(call, "say begin, end, a row's number, time SECONDS or sample N");
+	return call_usage_error(
+		call,
+		"say begin, end, a row's number, time SECONDS, sample N, call FUNC N or loop LOCATION");
 }
 
 const struct command replay_command = {
@@ -354,10 +362,13 @@ const struct command leave_command = {
 const struct command goto_command = {
 	"btrace-goto", run_goto,
 	"Go to a place in the history.\n"
-	"Usage: btrace-goto begin | end | ROW | time SECONDS | sample N\n\n"
+	"Usage: btrace-goto begin | end | ROW | time SECONDS | sample N | call FUNC N | loop LOCATION\n\n"
 	"ROW is a row's number in the last btrace-history, btrace-writes or btrace-diff --flow, with or\n"
 	"without its minus sign; the replay stops at that branch or write.\n"
 	"A time is looked for in the selected thread.\n"
-	"A sample of an LBR recording is entered at its end.\n\nExample: btrace-goto -12\n",
+	"A sample of an LBR recording is entered at its end.\n\n"
+	"call goes to the return of that call in btrace-calls FUNC, to step it backwards. loop goes\n"
+	"to the entry at which a loop made the most trips. LOCATION is a place in the loop, such as\n"
+	"the one that btrace-loops shows, or a function for all of its loops.\n\nExample: btrace-goto -12\n",
 	.needs_recording = true
 };

@@ -62,8 +62,8 @@ test_library_code_is_charged_to_the_users_line() {
 	expect_status 2 "$BTPLUG" annotate total_size --inline
 	expect_status 2 "$BTPLUG" annotate size
 	expect_match err 'ambiguous; these inlined functions ran: .*stl_vector.h:'
-	fields count annotate 'vector<..basic_string..>::size' | sum >count
-	expect_no_match count '^0$'
+	fields count annotate 'vector<..basic_string..>::size' | sum >total
+	expect_no_match total '^0$'
 }
 
 run_tests

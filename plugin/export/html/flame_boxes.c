@@ -3,7 +3,7 @@
 enum {
 	GRAPH_COLUMNS = 180, /* about as many characters fit across the page */
 	ZOOMED_NAME_WIDTH = 60,
-	LEAST_LABEL_WIDTH = 24, /* the browser cuts off what does not fit */
+	LEAST_LABEL_WIDTH = 32, /* the browser cuts off what does not fit */
 };
 
 static void add_attribute(struct report *report, const char *name, const char *value)

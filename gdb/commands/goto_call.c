@@ -1,0 +1,85 @@
+#include "gdb/commands/goto_call.h"
+
+#include "gdb/commands/replay_mode.h"
+#include "gdb/session/histories.h"
+#include "plugin/view/place_text.h"
+
+#include <btplug/calltree.h>
+#include <btplug/loops.h>
+
+#include <inttypes.h>
+
+static enum status fail(const struct call *call, const struct bt_error *error)
+{
+	host_tell(call->host, "%s", error->message);
+	return STATUS_UNUSABLE;
+}
+
+static enum status announce_and_go(const struct call *call, struct text *line,
+				   struct bt_position position)
+{
+	reply_check_text(call->reply, line);
+	call->host->write(call->host->context, line->bytes.items, line->bytes.count);
+	return replay_goto(call, position);
+}
+
+enum status go_to_call(const struct call *call, const char *name, uint64_t number)
+{
+	const struct bt_recording *recording = call->histories->shown;
+	const struct bt_walk walk = call_walk(call);
+	struct bt_error error = { "that call has no instruction in the history" };
+	AUTO_FREE struct text line = { 0 };
+	struct bt_function function;
+	struct bt_position position;
+	struct bt_call_span span;
+
+	if (!bt_function_find(recording, name, &function, &error) ||
+	    !bt_call_find(recording, &walk, &function, number, &span, &error) ||
+	    !bt_index_place_at_branch(call->histories->index, span.thread.index, span.last_item,
+				      &position))
+		return fail(call, &error);
+	text_printf(&line, "%s of call %" PRIu64 " of ",
+		    span.has_ended ? "End" : "The last known place", number);
+	text_add_printable(&line, name);
+	text_add(&line, span.has_ended ? ".\n" : ", whose end is not in the history.\n");
+	return announce_and_go(call, &line, position);
+}
+
+/* The item may be the one before the loop, so the loop's first instruction is searched for. */
+static bool place_at_entry(struct bt_index *index, const struct bt_loop_entry *entry,
+			   struct bt_position *position)
+{
+	const struct bt_search search = { .direction = BT_FORWARD,
+					  .addresses = &entry->address,
+					  .address_count = 1 };
+
+	return bt_index_place(index, entry->thread, entry->item, BT_FORWARD, position) &&
+	       (bt_index_point(index, *position).address == entry->address ||
+		bt_index_search(index, position, &search) == BT_FOUND_ADDRESS);
+}
+
+enum status go_to_longest_loop(const struct call *call, const char *location)
+{
+	const struct bt_recording *recording = call->histories->shown;
+	const struct bt_walk walk = call_walk(call);
+	struct bt_error error = { "that loop's entry is not in the history" };
+	AUTO_FREE struct text line = { 0 }, head = { 0 };
+	struct bt_position position;
+	struct bt_location located;
+	struct bt_loop_entry entry;
+	struct bt_places places;
+
+	if (!bt_places_find(recording, location, &places, &error) ||
+	    !bt_loop_find_longest(recording, &walk, &places, &entry, &error) ||
+	    !place_at_entry(call->histories->index, &entry, &position))
+		return fail(call, &error);
+	located = bt_space_locate(entry.head.space, entry.head.address);
+	text_add_place(&head, &located, entry.head.address);
+	text_add(&line, "Entry of the loop at ");
+	text_add_printable(&line, text_string(&head));
+	text_add(&line, ", which now makes ");
+	text_add_grouped(&line, entry.trips);
+	text_add(&line, entry.trips == 1 ? " trip.\n" : " trips.\n");
+	line.failed |= head.failed;
+	return announce_and_go(call, &line, position);
+}
