@@ -51,6 +51,10 @@ test_the_hot_function_and_its_picture() {
 	expect_same shown drawn
 }
 
+test_the_slow_call() {
+	expect_true examples/slow-call.md
+}
+
 test_the_c_api() {
 	expect_true examples/c-api.md
 }
