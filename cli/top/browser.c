@@ -146,13 +146,16 @@ static void edit_filter(struct frame *frame, int key)
 	rearrange(frame);
 }
 
-static void annotate(struct frame *frame)
+static void open_function(struct frame *frame, enum page_kind kind)
 {
 	struct bt_place place;
 
-	if (frame->rankings &&
-	    list_selected_place(&frame->lists[frame->tab], frame->rankings, &place) &&
-	    !page_open_function(&frame->page, place, frame->tab == TAB_BRANCHES))
+	if (!frame->rankings ||
+	    !list_selected_place(&frame->lists[frame->tab], frame->rankings, &place))
+		return;
+	if (page_open_function(&frame->page, place, frame->tab == TAB_BRANCHES))
+		page_open(&frame->page, kind);
+	else
 		frame->remark =
 			"No function is known there; i lists the binaries that are missing.";
 }
@@ -165,7 +168,9 @@ static void press_in_list(struct browser *browser, int key)
 	if (key == 'q')
 		browser->quits = true;
 	else if (key == PRESS_ENTER)
-		annotate(frame);
+		open_function(frame, PAGE_INSNS);
+	else if (key == 'c' || key == 'e')
+		open_function(frame, key == 'c' ? PAGE_CALLERS : PAGE_CALLEES);
 	else if (key == PRESS_TAB)
 		frame->tab = frame->tab == TAB_FUNCTIONS ? TAB_BRANCHES : TAB_FUNCTIONS;
 	else if (key == 'f' || key == 'b')
@@ -199,6 +204,11 @@ static void press(struct browser *browser, int key)
 		press_in_list(browser, key);
 	} else if (key == 'q' || key == PRESS_ESCAPE || key == PRESS_BACKSPACE) {
 		frame->page.kind = PAGE_NONE;
+	} else if (frame->page.kind <= PAGE_CALLEES && (key == 'c' || key == 'e')) {
+		page_open(&frame->page, key == 'c' ? PAGE_CALLERS : PAGE_CALLEES);
+	} else if (frame->page.kind >= PAGE_CALLERS && frame->page.kind <= PAGE_CALLEES &&
+		   key == PRESS_ENTER) {
+		page_open(&frame->page, PAGE_INSNS);
 	} else {
 		page_press(&frame->page, key);
 	}

@@ -13,6 +13,8 @@ enum {
 static const char help[] =
 	"Lists\n"
 	"  Enter           annotate the function, or the one that the branch is in\n"
+	"  c  e            its callers or its callees, as a tree; also from a function\n"
+	"  t               sort functions by their totals, or back\n"
 	"  Tab  f  b       functions or branches\n"
 	"  Left Right < >  sort by another column; r reverses\n"
 	"  /               show only rows whose names contain some text; Esc shows all again\n"
@@ -31,6 +33,7 @@ static const char help[] =
 	"Functions, each without its callees\n"
 	"  Percent         share of the cycles, or of the instructions if there are no cycles\n"
 	"  Count           calls\n"
+	"  Total%          the same share, but with the callees\n"
 	"Branches\n"
 	"  Percent, Count  how often the branch was taken\n"
 	"  Cycles, IPC     mean of the blocks that end in the branch\n"
@@ -74,6 +77,8 @@ static const char *title_of(const struct frame *frame)
 	static const char *const pages[] = { [PAGE_INSNS] = "Instructions",
 					     [PAGE_LINES] = "Source lines",
 					     [PAGE_PATHS] = "Paths",
+					     [PAGE_CALLERS] = "Callers of ",
+					     [PAGE_CALLEES] = "Callees of ",
 					     [PAGE_INFO] = "Recording",
 					     [PAGE_HELP] = "Help" };
 
@@ -111,6 +116,8 @@ static void draw_title(struct frame *frame)
 	AUTO_FREE struct text title = { 0 };
 
 	text_printf(&title, "%s%s", state_of(frame), title_of(frame));
+	if (frame->page.kind == PAGE_CALLERS || frame->page.kind == PAGE_CALLEES)
+		text_add_text(&title, &frame->page.name);
 	if (!frame->page.kind && frame->rankings)
 		add_position(frame, &title);
 	text_add(&title, " | ");
@@ -133,8 +140,12 @@ static void add_keys(const struct frame *frame, struct text *line)
 			    : page == PAGE_LINES ? "paths"
 						 : "instructions",
 			    page == PAGE_PATHS ? "" : "  n next hot row");
+	else if (page <= PAGE_CALLEES)
+		text_add(line, "  Enter annotate");
 	if (frame->source->live)
 		text_add(line, frame->is_paused ? "  p resume  z reset" : "  p pause  z reset");
+	if (page <= PAGE_CALLEES)
+		text_add(line, "  c callers  e callees");
 }
 
 static void draw_keys(struct frame *frame, int row)

@@ -11,8 +11,9 @@ enum {
 
 /* The columns that a narrow screen drops, in that order. */
 static const uint8_t dispensable[] = {
-	FIELD_COMM, FIELD_INSNS,   FIELD_MISPREDICTS, FIELD_KIND,    FIELD_DSO, FIELD_COUNT,
-	FIELD_NS,   FIELD_NS_MEAN, FIELD_CYCLES,      FIELD_MISPRED, FIELD_IPC, FIELD_CYCLES_MEAN,
+	FIELD_COMM,  FIELD_INSNS,       FIELD_MISPREDICTS,   FIELD_KIND,   FIELD_DSO,
+	FIELD_COUNT, FIELD_NS,          FIELD_NS_MEAN,       FIELD_CYCLES, FIELD_MISPRED,
+	FIELD_IPC,   FIELD_CYCLES_MEAN, FIELD_TOTAL_PERCENT,
 };
 
 struct layout {
@@ -59,6 +60,11 @@ void list_press(struct list *list, struct top_rankings *rankings, int key)
 
 	if (key == '>' || key == PRESS_RIGHT || key == '<' || key == PRESS_LEFT) {
 		sort_by_neighbour(list, ranking, key == '>' || key == PRESS_RIGHT);
+	} else if (key == 't' && list->tab == TAB_FUNCTIONS) {
+		sort_by(list, (struct sort_key){ ranking->keys->field == FIELD_TOTAL_PERCENT
+							 ? FIELD_NONE
+							 : FIELD_TOTAL_PERCENT,
+						 false });
 	} else if (key == 'r') {
 		sort_by(list, (struct sort_key){ ranking->keys->field, !ranking->keys->ascends });
 	} else if (ranking->shown.count) {

@@ -1,6 +1,7 @@
 #include "cli/top/page.h"
 
 #include "plugin/commands.h"
+#include "plugin/rankings/columns.h"
 
 #include <support/util.h>
 
@@ -10,6 +11,7 @@
 enum {
 	ANNOTATION_HEAD = 3, /* annotate's title, a blank line and the column headings */
 	SIDE_STEP = 8,
+	RELATIVES_DEPTH = 3,
 	MAX_INDENT = 4096,
 };
 
@@ -32,6 +34,18 @@ void page_open(struct page *page, enum page_kind kind)
 	page->indent = 0;
 }
 
+static void name_function(struct page *page, const struct bt_function *function)
+{
+	SCRATCH_TEXT(whole, &page->function);
+	SCRATCH_TEXT(brief, &page->function);
+
+	symbol_value(&whole, &function->entry, true);
+	text_add_brief_name(&brief, text_string(&whole));
+	text_clear(&page->name);
+	text_add_printable(&page->name, text_string(&brief));
+	page->function.failed |= page->name.failed;
+}
+
 bool page_open_function(struct page *page, struct bt_place place, bool marks_place)
 {
 	struct bt_function function;
@@ -45,6 +59,7 @@ bool page_open_function(struct page *page, struct bt_place place, bool marks_pla
 	if (!strchr(file, ':'))
 		text_printf(&page->function, "%s:", file);
 	text_add_hex(&page->function, function.entry.link_address);
+	name_function(page, &function);
 	page->branch = marks_place ? place.link_address : 0;
 	page_open(page, PAGE_INSNS);
 	return true;
@@ -69,13 +84,17 @@ void page_fill(struct page *page, const struct request *request,
 	       const struct bt_recording *recording)
 {
 	const bool annotates = page->kind == PAGE_INSNS || page->kind == PAGE_LINES;
-	const char *view = annotates ? "annotate" : page->kind == PAGE_PATHS ? "paths" : "info";
+	static const char *const views[] = {
+		[PAGE_INSNS] = "annotate",  [PAGE_LINES] = "annotate",  [PAGE_PATHS] = "paths",
+		[PAGE_CALLERS] = "callers", [PAGE_CALLEES] = "callees", [PAGE_INFO] = "info"
+	};
 	struct request own = *request;
 
 	own.argument = page->kind == PAGE_INFO ? NULL : text_string(&page->function);
 	own.mode = page->kind == PAGE_LINES ? HISTORY_LINES : own.mode;
+	own.depth = page->kind == PAGE_CALLERS || page->kind == PAGE_CALLEES ? RELATIVES_DEPTH : 0;
 	capture_host_clear(&page->captured);
-	view_run(view_named(view), &page->captured.host, &own, recording);
+	view_run(view_named(views[page->kind]), &page->captured.host, &own, recording);
 	page->pinned = annotates && strstr(text_string(&page->captured.results), "\n\n")
 			       ? ANNOTATION_HEAD
 			       : 0;
@@ -240,5 +259,6 @@ void page_free(struct page *page)
 {
 	capture_host_free(&page->captured);
 	text_free(&page->function);
+	text_free(&page->name);
 	vec_free(&page->lines);
 }

@@ -16,6 +16,8 @@ enum page_kind {
 	PAGE_INSNS, /* this kind and the next two show one function */
 	PAGE_LINES,
 	PAGE_PATHS,
+	PAGE_CALLERS, /* this kind and the next show the same function's relatives */
+	PAGE_CALLEES,
 	PAGE_INFO,
 	PAGE_HELP,
 };
@@ -25,6 +27,7 @@ struct page {
 	bool is_filled; /* false once the recording has changed */
 	struct capture_host captured;
 	struct text function; /* the FUNC operand for the views */
+	struct text name;     /* of that function, shortened and printable */
 	uint64_t branch;      /* the link-time address of the instruction to mark, or 0 */
 
 	VEC(size_t) lines; /* the offset of each line in the captured results */

@@ -1,6 +1,6 @@
 #include "cli/top/rankings.h"
 
-#include "plugin/rankings/profile_view.h"
+#include "plugin/calls/function_totals.h"
 
 #include <btplug/functions.h>
 #include <support/map.h>
@@ -24,6 +24,7 @@ struct top_rankings {
 	const struct bt_function_cost *costs;
 	size_t function_count;
 	struct prediction *predictions; /* for each function, the total of its branches */
+	struct function_totals totals;
 	struct ranking tabs[TAB_COUNT];
 };
 
@@ -33,12 +34,15 @@ static struct value prediction_value(struct prediction prediction, enum field fi
 				      : count_if(prediction.judged, prediction.mispredicted);
 }
 
-static struct value function_cell(struct ranking *ranking, size_t row, enum field field)
+static struct value function_row_cell(struct ranking *ranking, size_t row, enum field field)
 {
 	const struct top_rankings *rankings = ranking->data;
 
 	if (field == FIELD_MISPRED || field == FIELD_MISPREDICTS)
 		return prediction_value(rankings->predictions[row], field);
+	if (field == FIELD_TOTAL_PERCENT)
+		return function_total_percent(&rankings->totals, ranking->job,
+					      &rankings->costs[row].function);
 	return function_shape.cell(ranking, row, field);
 }
 
@@ -64,15 +68,15 @@ static struct value branch_cell(struct ranking *ranking, size_t row, enum field 
 
 static const uint8_t function_columns[] = { FIELD_PERCENT, FIELD_COUNT,       FIELD_INSNS,
 					    FIELD_CYCLES,  FIELD_IPC,         FIELD_NS,
-					    FIELD_MISPRED, FIELD_MISPREDICTS, FIELD_DSO,
-					    FIELD_SYM,     FIELD_NONE };
+					    FIELD_MISPRED, FIELD_MISPREDICTS, FIELD_TOTAL_PERCENT,
+					    FIELD_DSO,     FIELD_SYM,         FIELD_NONE };
 static const uint8_t branch_columns[] = { FIELD_PERCENT,     FIELD_COUNT,   FIELD_CYCLES_MEAN,
 					  FIELD_IPC,         FIELD_NS_MEAN, FIELD_MISPRED,
 					  FIELD_MISPREDICTS, FIELD_KIND,    FIELD_COMM,
 					  FIELD_FROM_SYM,    FIELD_TO_SYM,  FIELD_NONE };
 
 static const struct ranking_shape shapes[TAB_COUNT] = {
-	{ function_columns, function_columns, .table_rows = UINT64_MAX, .cell = function_cell },
+	{ function_columns, function_columns, .table_rows = UINT64_MAX, .cell = function_row_cell },
 	{ branch_columns, branch_columns, .table_rows = UINT64_MAX, .cell = branch_cell },
 };
 
@@ -122,7 +126,8 @@ static bool count(struct top_rankings *rankings, struct bt_error *error)
 		return false;
 	rankings->costs = bt_functions_list(rankings->functions, &rankings->function_count);
 	rankings->profiled.rows = rankings->costs;
-	return add_up_predictions(rankings) || bt_fail_no_memory(error);
+	return function_totals_count(&rankings->totals, &rankings->job, error) &&
+	       (add_up_predictions(rankings) || bt_fail_no_memory(error));
 }
 
 static void begin_ranking(struct top_rankings *rankings, enum tab tab, struct ranking *ranking)
@@ -133,6 +138,8 @@ static void begin_ranking(struct top_rankings *rankings, enum tab tab, struct ra
 						  : rankings->profiled.counts->branch_count;
 	if (!rankings->job.summary->many_threads)
 		ranking_omit(ranking, FIELD_COMM);
+	if (!rankings->totals.by_entry.count)
+		ranking_omit(ranking, FIELD_TOTAL_PERCENT);
 }
 
 /* A ranking reports its notes when it ends, so this function makes a ranking only to end it. */
@@ -187,6 +194,7 @@ void top_rankings_free(struct top_rankings *rankings)
 	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
 		if (rankings->tabs[tab].job)
 			ranking_end(&rankings->tabs[tab], false);
+	function_totals_free(&rankings->totals);
 	free(rankings->predictions);
 	bt_functions_free(rankings->functions);
 	bt_profile_free(rankings->profiled.profile);

@@ -24,6 +24,14 @@ test_names_are_short_and_whole_on_hover() {
 	expect_match report.html '<a [^>]*title="application::storage::Table&lt;std::[^"]*, double&gt;::lookup: [0-9.]+%, [0-9,]+"[^>]*>[^<]{1,60}</a>'
 }
 
+test_totals_are_those_of_the_functions_view() {
+	local total
+	make_report
+	total=$(fields total_percent functions --children --symbols main -i "$SHARED/perf.data")
+	sed -n '/With their callees/,/<\/table>/s/<[^>]*>/ /gp' report.html >totals
+	expect_match totals "^ +$total +[0-9.]+ +1 +templates +main +\$"
+}
+
 # The test's own script clicks and types, and writes what it then sees into the page's title.
 test_the_flame_graph_zooms_and_searches() {
 	local as_root=() share

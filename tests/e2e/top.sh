@@ -106,6 +106,24 @@ send_samples() {
 	tail -c $(($1 * sample_size)) stream >&3
 }
 
+test_totals_callers_and_callees() {
+	local total
+	use_branchy
+	total=$(fields total_percent functions --children --symbols scan -i trace.data)
+	start 'btplug top -i trace.data'
+	shows " $total +branchy +scan\$"
+	press t
+	shows 'Functions 1/[0-9]+ by Total%'
+	press / scan Enter e
+	shows '^Callees of scan '
+	shows ' 64,000 .* classify +branchy.c:'
+	press c
+	shows '^Callers of scan '
+	shows ' 2,000 .* main +branchy.c:'
+	press Enter
+	shows '^scan in branchy'
+}
+
 test_a_saved_recording_has_the_figures_of_the_views() {
 	local missed
 	use_branchy

@@ -176,6 +176,36 @@ static bool name_cell(struct report *report, struct ranking *ranking, size_t row
 	return true;
 }
 
+static struct value cell_with_total(struct ranking *ranking, size_t row, enum field field)
+{
+	const struct profile_view *view = ranking->data;
+	const struct bt_function_cost *own = (const struct bt_function_cost *)view->rows + row;
+
+	return field == FIELD_TOTAL_PERCENT
+		       ? function_total_percent(view->context, ranking->job, &own->function)
+		       : function_shape.cell(ranking, row, field);
+}
+
+static void add_totals(struct report *report, const struct ranking *functions)
+{
+	static const uint8_t columns[] = { FIELD_TOTAL_PERCENT, FIELD_PERCENT, FIELD_COUNT,
+					   FIELD_DSO,           FIELD_SYM,     FIELD_NONE };
+	static const struct ranking_shape shape = { columns, columns,
+						    .share_field = FIELD_TOTAL_PERCENT,
+						    .cell = cell_with_total };
+	struct ranking ranking;
+
+	report_rank(report, &ranking, &shape, functions->data, functions->row_count, FUNCTION_ROWS);
+	text_add(
+		report->out,
+		"<h3>With their callees</h3>\n<p>Total% includes a function's callees, and counts recursion once.");
+	if (report->job->summary->source == BT_SOURCE_LBR && !has_call_stacks(report->job->summary))
+		text_add(report->out, " A call has only the cost that its sample shows.");
+	text_add(report->out, "</p>\n");
+	report_table(report, &ranking, name_cell);
+	ranking_end(&ranking, false);
+}
+
 static void add_functions(struct report *report, struct ranking *ranking)
 {
 	ranking->shown.count =
@@ -330,6 +360,8 @@ static bool add_body(struct report *report, struct ranking *functions)
 	add_notes(report);
 	add_contents(report);
 	add_functions(report, functions);
+	if (report->totals.by_entry.count)
+		add_totals(report, functions);
 	if (has_stacks(report) && !report_flame_graph(report))
 		return false;
 	add_branches(
@@ -357,7 +389,7 @@ static bool add_report(struct report *report, const struct request *asked)
 {
 	struct bt_functions *functions =
 		bt_functions_new(report->profile, false, &report->exporter->error);
-	struct profile_view view = { .counts = report->counts };
+	struct profile_view view = { .counts = report->counts, .context = &report->totals };
 	struct ranking *ranking = &view.ranking;
 	const struct bt_function_cost *rows;
 	size_t count;
@@ -394,11 +426,14 @@ bool write_html(struct exporter *exporter)
 				    : PATHS_IN_LONG_HISTORY;
 	job->request = &report.request;
 	ok = (report.counts->retired || report.counts->insns || export_fail_empty(exporter)) &&
-	     check_allocation(exporter, merge_branches(&report)) && add_report(&report, asked);
+	     check_allocation(exporter, merge_branches(&report)) &&
+	     function_totals_count(&report.totals, job, &exporter->error) &&
+	     add_report(&report, asked);
 	job->request = asked;
 	if (ok && export_flush(exporter) && report.lacks_graphviz)
 		host_tell(job->host, "the report lists paths but has no plots: %s.",
 			  report.graphviz_problem.message);
+	function_totals_free(&report.totals);
 	short_names_free(&report.names);
 	vec_free(&report.branches);
 	vec_free(&report.featured);

@@ -108,7 +108,7 @@ void report_cell(struct report *report, struct ranking *ranking, size_t row, enu
 		text_add(report->out, "<td></td>");
 		return;
 	}
-	if (field == FIELD_PERCENT && value.type == VALUE_REAL)
+	if (field == share_field_of(ranking->shape) && value.type == VALUE_REAL)
 		text_printf(report->out, "<td class=\"n bar\" style=\"--share:%u%%\">",
 			    (unsigned)(value.real + 0.5));
 	else

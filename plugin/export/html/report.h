@@ -5,6 +5,7 @@
 #ifndef PLUGIN_EXPORT_HTML_REPORT_H
 #define PLUGIN_EXPORT_HTML_REPORT_H
 
+#include "plugin/calls/function_totals.h"
 #include "plugin/export/export.h"
 #include "plugin/rankings/profile_view.h"
 
@@ -27,6 +28,7 @@ struct report {
 	/* How many of those functions show their paths. Each needs two more walks. */
 	size_t with_paths;
 	struct short_names names; /* of the functions that the report lists */
+	struct function_totals totals;
 	bool lacks_graphviz;
 	struct bt_error graphviz_problem;
 };
