@@ -16,6 +16,7 @@ enum format_option {
 	USES_MIN_DURATION = 1 << 7,
 	USES_DIFF = 1 << 9,
 	USES_SOURCE = 1 << 8,
+	USES_INLINE = 1 << 9,
 };
 
 /*
@@ -25,12 +26,12 @@ enum format_option {
 /* clang-format off */
 #define EXPORT_FORMATS(ROW) \
 	ROW("perfetto", write_perfetto, USES_WEIGHT_AND_DEPTH | USES_MIN_DURATION, "is a timeline of calls for ui.perfetto.dev") \
-	ROW("folded", write_folded, USES_WEIGHT_AND_DEPTH | USES_DIFF, "lists the call stacks for a flame graph") \
+	ROW("folded", write_folded, USES_WEIGHT_AND_DEPTH | USES_DIFF | USES_INLINE, "lists the call stacks for a flame graph") \
 	ROW("callgrind", write_callgrind, 0, "has the lines, calls and jumps for KCachegrind") \
 	ROW("bolt", write_bolt, USES_BINARY, "is a profile for perf2bolt --pa") \
 	ROW("llvm", write_llvm, USES_BINARY, "is a profile for llvm-profgen --unsymbolized-profile") \
 	ROW("autofdo", write_autofdo, USES_BINARY, "is a profile for create_gcov --profiler=text") \
-	ROW("html", write_html, USES_LIMIT | USES_SOURCE | USES_DIFF, "is a report in one file")
+	ROW("html", write_html, USES_LIMIT | USES_SOURCE | USES_DIFF | USES_INLINE, "is a report in one file")
 /* clang-format on */
 
 #define TABLE_ROW(name, write, options, help) { name, write, options },
@@ -103,6 +104,8 @@ bool export_check_request(const struct request *request, struct bt_error *error)
 		return fail_with_formats(error, "--min-duration goes with", USES_MIN_DURATION, "");
 	if (request->binary && !(format->options & USES_BINARY))
 		return fail_with_formats(error, "--binary goes with", USES_BINARY, "");
+	if (request->inlined && !(format->options & USES_INLINE))
+		return fail_with_formats(error, "--inline goes with", USES_INLINE, "");
 	if (request->source_paths.count && !(format->options & USES_SOURCE))
 		return fail_with_formats(error, "--source-path goes with", USES_SOURCE, "");
 	if (request->old_inputs.count && !(format->options & USES_DIFF))

@@ -3,6 +3,7 @@
  * are a range, and its inclusive cost is the difference of two running sums.
  */
 #include "decoder/calltree/call_walker.h"
+#include "decoder/calltree/inline_tree.h"
 
 enum {
 	MAX_NODES = 1 << 20
@@ -22,6 +23,9 @@ struct bt_calltree {
 	struct bt_calltree_counts counts;
 	VEC(struct ordered_node) order;  /* has one more element than there are nodes */
 	VEC(struct bt_work) work_before; /* likewise, if the node table has work */
+	const struct bt_calltree_options *options;
+	struct inline_tree inlined;
+	bool shows_inlined; /* the caller sees `inlined` in place of the nodes above */
 };
 
 static struct bt_work work_between(const struct bt_calltree *tree, uint32_t first, uint32_t end)
@@ -141,7 +145,7 @@ static bool add_function_totals(struct bt_calltree *tree)
 
 static bool finish_part(struct bt_calltree *tree)
 {
-	const struct bt_calltree_options *options = tree->walker.options;
+	const struct bt_calltree_options *options = tree->options;
 	const struct node_table *table = &tree->walker.table;
 	struct bt_work work;
 
@@ -154,6 +158,12 @@ static bool finish_part(struct bt_calltree *tree)
 	tree->counts.gaps = tree->walker.gaps;
 	work = work_between(tree, 0, tree->counts.node_count);
 	bt_work_add(&tree->counts.total, &work);
+	if (options && options->with_inlined) {
+		tree->shows_inlined = false;
+		if (!inline_tree_expand(&tree->inlined, tree))
+			return false;
+		tree->shows_inlined = true;
+	}
 	return !options || !options->visit_part || options->visit_part(options->context, tree);
 }
 
@@ -172,14 +182,22 @@ struct bt_calltree *bt_calltree_new(const struct bt_recording *recording,
 				    struct bt_error *error)
 {
 	struct bt_calltree *tree = calloc(1, sizeof(*tree));
+	struct bt_calltree_options for_inlined = { .visit_run = inline_tree_add_run };
 
 	if (!tree) {
 		bt_fail_no_memory(error);
 		return NULL;
 	}
-	tree->walker =
-		(struct call_walker){ recording,          walk,           error,
-				      .options = options, .spill = spill, .max_nodes = MAX_NODES };
+	for_inlined.context = &tree->inlined;
+	tree->options = options;
+	tree->walker = (struct call_walker){
+		recording,
+		walk,
+		error,
+		.options = options && options->with_inlined ? &for_inlined : options,
+		.spill = spill,
+		.max_nodes = MAX_NODES
+	};
 	if (call_walker_run(&tree->walker) && (finish_part(tree) || bt_fail_no_memory(error)))
 		return tree;
 	bt_calltree_free(tree);
@@ -191,6 +209,7 @@ void bt_calltree_free(struct bt_calltree *tree)
 	if (!tree)
 		return;
 	call_walker_free(&tree->walker);
+	inline_tree_free(&tree->inlined);
 	vec_free(&tree->order);
 	vec_free(&tree->work_before);
 	free(tree);
@@ -198,10 +217,10 @@ void bt_calltree_free(struct bt_calltree *tree)
 
 const struct bt_calltree_counts *bt_calltree_counts(const struct bt_calltree *tree)
 {
-	return &tree->counts;
+	return tree->shows_inlined ? &tree->inlined.counts : &tree->counts;
 }
 
-struct bt_call_node bt_calltree_node(const struct bt_calltree *tree, uint32_t number)
+static struct bt_call_node plain_node(const struct bt_calltree *tree, uint32_t number)
 {
 	const struct node_table *table = &tree->walker.table;
 	const struct ordered_node *ordered = &tree->order.items[number];
@@ -223,4 +242,9 @@ struct bt_call_node bt_calltree_node(const struct bt_calltree *tree, uint32_t nu
 		.own = work_between(tree, number, number + 1),
 		.total = work_between(tree, number, ordered->end),
 	};
+}
+
+struct bt_call_node bt_calltree_node(const struct bt_calltree *tree, uint32_t number)
+{
+	return tree->shows_inlined ? tree->inlined.nodes.items[number] : plain_node(tree, number);
 }

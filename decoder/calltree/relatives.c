@@ -15,6 +15,7 @@ struct row_state {
 struct bt_relatives {
 	enum bt_relation relation;
 	uint32_t max_depth;
+	const struct bt_source_frame *source; /* or NULL */
 	VEC(struct bt_relative) rows;
 	VEC(struct row_state) states; /* one for each row */
 	struct map children;          /* finds a row by its parent and function */
@@ -133,6 +134,7 @@ static void add_node(struct bt_relatives *relatives, uint32_t row, uint32_t numb
 		     const struct bt_call_node *node, const struct bt_work *work)
 {
 	relatives->rows.items[row].calls += node->calls;
+	relatives->rows.items[row].has_inlined |= node->inlined != NULL;
 	if (number < relatives->states.items[row].covered)
 		return;
 	relatives->states.items[row].covered = node->end;
@@ -221,9 +223,11 @@ static uint32_t find_focus(const struct bt_relatives *relatives, uint32_t functi
 
 	for (uint32_t i = 0; i < function_count; i++) {
 		const struct bt_function *function = &relatives->functions[i].function;
+		const struct bt_source_frame *source = relatives->functions[i].source;
 
 		if (function->size && function->entry.binary == wanted->binary &&
-		    function->entry.link_address == wanted->link_address)
+		    (relatives->source ? source && source->function == relatives->source->function
+				       : function->entry.link_address == wanted->link_address))
 			return i;
 	}
 	return BT_NO_FUNCTION;
@@ -279,6 +283,11 @@ struct bt_relatives *bt_relatives_new(const struct bt_function *function, enum b
 	relatives->relation = relation;
 	relatives->max_depth = max_depth;
 	return relatives;
+}
+
+void bt_relatives_set_source(struct bt_relatives *relatives, const struct bt_source_frame *source)
+{
+	relatives->source = source;
 }
 
 void bt_relatives_free(struct bt_relatives *relatives)

@@ -13,7 +13,7 @@
 #define BTPLUG_CALLTREE_H
 
 #include <btplug/callstack.h>
-#include <btplug/place.h>
+#include <btplug/inlines.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -66,6 +66,13 @@ struct bt_call_function {
 	uint64_t calls; /* includes tail calls and signal deliveries */
 	struct bt_work own;
 	struct bt_work total; /* includes callees; a recursive function's work counts once */
+
+	/* These two are set only with bt_calltree_options.with_inlined. */
+	const struct bt_source_frame
+		*source; /* one of its copies; NULL without debug information */
+	/* No copy is a symbol, so `function` has only a name and an address in one of the copies.
+	 */
+	bool is_only_inlined;
 };
 
 /*
@@ -94,6 +101,8 @@ struct bt_call_node {
 	uint64_t calls;
 	struct bt_work own;
 	struct bt_work total;
+	/* Not NULL if the node is an inlined call. Such calls are not counted, so `calls` is 0. */
+	const struct bt_source_frame *inlined;
 };
 
 struct bt_calltree;
@@ -112,6 +121,11 @@ struct bt_calltree_options {
 	bool (*visit_run)(void *context, uint32_t node_id, const struct bt_space *space,
 			  const struct bt_item *run);
 	void *context;
+	/*
+	 * Inlined calls are nodes too, and all copies of a function of the source are one function.
+	 * This is as slow as `visit_run`, which cannot be used with it.
+	 */
+	bool with_inlined;
 };
 
 /* `options` may be NULL. Returns NULL on failure. The tree keeps the nodes of its last part. */

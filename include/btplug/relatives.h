@@ -31,6 +31,7 @@ struct bt_relative {
 	/* The costliest call instruction between this row and its parent, or a NULL space. */
 	const struct bt_space *space;
 	uint64_t call_site;
+	bool has_inlined; /* some of the calls were inlined, and so are missing from `calls` */
 };
 
 struct bt_relatives;
@@ -39,6 +40,12 @@ struct bt_relatives;
 struct bt_relatives *bt_relatives_new(const struct bt_function *function, enum bt_relation relation,
 				      uint32_t max_depth);
 void bt_relatives_free(struct bt_relatives *relatives);
+
+/*
+ * For a tree with inlined calls: wants the relatives of all copies of this function of the source,
+ * in the binary of the function that was given to bt_relatives_new.
+ */
+void bt_relatives_set_source(struct bt_relatives *relatives, const struct bt_source_frame *source);
 
 /* Adds the current part of a tree. Returns false on allocation failure. */
 bool bt_relatives_add(struct bt_relatives *relatives, const struct bt_calltree *tree);

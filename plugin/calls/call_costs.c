@@ -54,6 +54,9 @@ struct value function_cell(struct ranking *ranking, const struct bt_function *fu
 {
 	if (field == FIELD_START)
 		return function->size ? address_value(function->entry.link_address) : NO_VALUE;
+	/* The symbol at an inlined function's address is that of the function around it. */
+	if (field == FIELD_SYM && function->size && function->name)
+		return text_value(function->name);
 	if (function->size || field == FIELD_DSO)
 		return place_value(&ranking->scratch, &function->entry, field, ranking->for_people);
 	return text_value(field == FIELD_SYM && ranking->for_people ? "[unknown]" : NULL);

@@ -55,7 +55,8 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 		site = bt_place_at(row->space, row->call_site);
 		return place_value(&ranking->scratch, &site, field, ranking->for_people);
 	case FIELD_COUNT:
-		return count_if(!has_call_stacks(ranking->job->summary), row->calls);
+		return count_if(!row->has_inlined && !has_call_stacks(ranking->job->summary),
+				row->calls);
 	case FIELD_DEPTH:
 		return count_value(row->depth);
 	default:
@@ -142,7 +143,8 @@ static void tell_of_function(struct relatives_view *view)
 		tell_never_ran(job, job->request->argument);
 	else if (!view->rows.count)
 		host_tell(job->host, "no rows: %s called nothing.", job->request->argument);
-	else if (view->ranking.for_people && whole && !has_call_stacks(job->summary))
+	else if (view->ranking.for_people && whole && !self->has_inlined &&
+		 !has_call_stacks(job->summary))
 		host_tell(job->host, "%s has %s call%s, and %.1f%% with its callees.",
 			  job->request->argument, text_string(&calls), self->calls == 1 ? "" : "s",
 			  100.0 * (double)weight_of(&self->work, view->whole) / (double)whole);
@@ -180,15 +182,71 @@ static bool add_part(void *relatives, const struct bt_calltree *tree)
 	return bt_relatives_add(relatives, tree);
 }
 
+/* FUNC as the call tree has it. */
+struct focus {
+	struct bt_function function;
+	const struct bt_source_frame *source; /* NULL without debug information */
+	bool has_copies;                      /* only a tree with inlined calls has all of them */
+};
+
+/* The call tree keeps the instances of a template apart, and has one function as its focus. */
+static enum status check_one_instance(const struct job *job, const struct bt_copies *copies)
+{
+	size_t count;
+	const struct bt_copy *all = bt_copies_list(copies, &count);
+
+	for (size_t i = 1; all->inlined && i < count; i++) {
+		if (all[i].inlined && all[i].inlined->function != all->inlined->function) {
+			host_tell(
+				job->host,
+				"'%s' names several inlined functions, such as %s and %s; name one of them",
+				job->request->argument, all->inlined->name, all[i].inlined->name);
+			return STATUS_USAGE;
+		}
+	}
+	return STATUS_OK;
+}
+
+static enum status find_focus(struct job *job, struct focus *focus)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct bt_error error;
+	struct bt_profile *profile = bt_profile_new_without(
+		job->recording, &walk, BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, &error);
+	struct bt_copies *copies =
+		profile ? bt_copies_find(job->recording, profile, job->request->argument, &error)
+			: NULL;
+	const enum status status = copies    ? check_one_instance(job, copies)
+				   : profile ? tell_not_found(job, &error)
+					     : status_after_failure(job, &error);
+
+	if (copies) {
+		size_t count;
+		const struct bt_copy *first = bt_copies_list(copies, &count);
+		struct bt_source_frames frames;
+
+		bt_space_source_frames(first->container.entry.space, first->container.entry.address,
+				       &frames);
+		*focus = (struct focus){ first->container,
+					 first->inlined || !frames.count ? first->inlined
+									 : frames.frames[0],
+					 count > 1 || first->inlined };
+	}
+	bt_copies_free(copies);
+	bt_profile_free(profile);
+	return status;
+}
+
 static enum status view_relatives(struct job *job, enum bt_relation relation)
 {
 	const struct request *request = job->request;
 	const struct bt_walk walk = job_walk_options(job);
 	struct relatives_view view = { .is_tree = request->depth > 1 };
 	struct bt_calltree *tree = NULL;
-	struct bt_function function;
+	struct focus focus = { 0 };
 	struct bt_error error;
-	bool ok;
+	enum status status;
+	bool ok, with_inlined;
 
 	if (view.is_tree && request->sort) {
 		host_tell(job->host, "a tree is in order of cost, so --sort needs --depth 1");
@@ -198,13 +256,18 @@ static enum status view_relatives(struct job *job, enum bt_relation relation)
 		return STATUS_USAGE;
 	if (!check_call_stacks(job))
 		return STATUS_UNUSABLE;
-	if (!bt_function_find(job->recording, request->argument, &function, &error))
-		return tell_not_found(job, &error);
-	view.relatives = bt_relatives_new(&function, relation, MAX(request->depth, 1));
+	status = find_focus(job, &focus);
+	if (status != STATUS_OK || job->stopped)
+		return status;
+	with_inlined = request->inlined || focus.has_copies;
+	view.relatives = bt_relatives_new(&focus.function, relation, MAX(request->depth, 1));
+	if (view.relatives && with_inlined)
+		bt_relatives_set_source(view.relatives, focus.source);
 	if (view.relatives)
 		tree = bt_calltree_new(
 			job->recording, &walk,
-			&(struct bt_calltree_options){ add_part, .context = view.relatives },
+			&(struct bt_calltree_options){ add_part, .context = view.relatives,
+						       .with_inlined = with_inlined },
 			&error);
 	else
 		bt_fail_no_memory(&error);

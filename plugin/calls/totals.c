@@ -21,7 +21,9 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 	case FIELD_START:
 		return function_cell(ranking, &row->function, field);
 	case FIELD_COUNT:
-		return count_if(row->function.size && !has_call_stacks(job->summary), row->calls);
+		return count_if(row->function.size && !row->is_only_inlined &&
+					!has_call_stacks(job->summary),
+				row->calls);
 	case FIELD_TOTAL_INSNS:
 		return work_value(job, &row->total, whole, FIELD_INSNS);
 	case FIELD_TOTAL_CYCLES:
@@ -84,15 +86,13 @@ enum status view_function_totals(struct job *job)
 	struct bt_error error;
 	bool ok;
 
-	if (job->request->inlined) {
-		host_tell(job->host, "--children and --inline cannot be used together");
-		return STATUS_USAGE;
-	}
 	if (!ranking_begin(&ranking, job, &shape))
 		return STATUS_USAGE;
 	if (!check_call_stacks(job))
 		return STATUS_UNUSABLE;
-	tree = bt_calltree_new(job->recording, &walk, NULL, &error);
+	tree = bt_calltree_new(
+		job->recording, &walk,
+		&(struct bt_calltree_options){ .with_inlined = job->request->inlined }, &error);
 	ok = tree && (show(&ranking, bt_calltree_counts(tree)) || bt_fail_no_memory(&error));
 	ranking_end(&ranking, ok);
 	bt_calltree_free(tree);

@@ -85,7 +85,9 @@ bool export_calltree(struct exporter *exporter,
 		     void *context)
 {
 	const struct bt_walk walk = job_walk_options(exporter->job);
-	const struct bt_calltree_options options = { visit_part, .context = context };
+	const struct bt_calltree_options options = { visit_part, .context = context,
+						     .with_inlined =
+							     exporter->job->request->inlined };
 	struct bt_calltree *tree =
 		bt_calltree_new(exporter->job->recording, &walk, &options, &exporter->error);
 

@@ -41,6 +41,13 @@ static uint32_t routine_child(struct stacks *stacks, uint32_t parent, uint32_t i
 	return child(stacks, parent, routine->name, routine->name_hash, index);
 }
 
+static uint32_t frame_child(struct stacks *stacks, uint32_t parent, const struct bt_call_node *node)
+{
+	return node->inlined
+		       ? named_child(stacks, parent, node->inlined->name)
+		       : routine_child(stacks, parent, stacks->routines.items[node->function]);
+}
+
 static bool begin_tree(struct stacks *stacks)
 {
 	map_free(&stacks->children);
@@ -52,6 +59,9 @@ static bool find_routines(struct stacks *stacks, const struct bt_calltree_counts
 {
 	struct sites *sites = &stacks->exporter->sites;
 
+	/* A function that was only inlined in one part can have a symbol in the next. */
+	if (stacks->exporter->job->request->inlined)
+		stacks->routines.count = 0;
 	while (stacks->routines.count < counts->function_count) {
 		const uint32_t site =
 			site_of(sites, &counts->functions[stacks->routines.count].function.entry);
@@ -66,20 +76,18 @@ static bool find_routines(struct stacks *stacks, const struct bt_calltree_counts
 static bool add_frame(struct stacks *stacks, const struct bt_call_node *node,
 		      struct stack_position *at)
 {
-	const uint32_t routine = stacks->routines.items[node->function];
 	const uint64_t weight = work_weight(&node->own, stacks->weight);
 	const uint32_t outside = at->node;
 	uint32_t innermost;
 
 	at->depth++;
 	if (at->depth <= stacks->max_depth)
-		at->node = routine_child(stacks, outside, routine);
+		at->node = frame_child(stacks, outside, node);
 	else if (at->depth - 1 == stacks->max_depth)
 		at->node = named_child(stacks, outside, "[deeper]");
 	if (!weight)
 		return at->node != NO_NODE;
-	innermost =
-		at->depth <= stacks->max_depth ? at->node : routine_child(stacks, outside, routine);
+	innermost = at->depth <= stacks->max_depth ? at->node : frame_child(stacks, outside, node);
 	if (innermost == NO_NODE || at->node == NO_NODE)
 		return false;
 	stacks->nodes.items[innermost].weight += weight;

@@ -203,6 +203,8 @@ const struct option_spec view_options[] = {
 
 	{ "--inline", NULL, NULL, "give inlined functions rows of their own",
 	  FLAG(inlined), .groups = OPTIONS_FUNCTIONS },
+	{ "--inline", NULL, NULL, "count inlined calls as calls",
+	  FLAG(inlined), .groups = OPTIONS_RELATIVES | OPTIONS_EXPORT },
 	{ "--children", NULL, NULL, "add totals that include callees, and sort by them",
 	  FLAG(children), .groups = OPTIONS_FUNCTIONS },
 	{ "--depth", NULL, "N", "a tree of N levels, at most 1000 (default 1)",

@@ -43,6 +43,33 @@ test_paths_go_through_each_copy() {
 	expect_match plot 'inlined in few at inlined.c'
 }
 
+test_callers_count_all_copies() {
+	local own leaf
+	record_inlined
+	own=$(fields insns functions --inline --symbols tally | sum)
+	leaf=$(fields insns functions --symbols leaf)
+	expect_eq "$(fields sym,count callers tally | xargs)" 'many - few -'
+	expect_eq "$(fields insns callers tally | sum)" $((own + leaf * 505 / 506))
+	expect_eq "$(fields total_insns functions --children --inline --symbols tally)" $((own + leaf * 505 / 506))
+	expect_eq "$(fields sym,count callers twice | xargs)" 'many - few - main 1'
+	expect_eq "$(fields sym,count callers leaf | xargs)" 'many 500 few 5 main 1'
+	expect_eq "$(fields sym,count callers leaf --inline | xargs)" 'tally 505 main 1'
+	expect_eq "$(fields sym,count callees tally)" 'leaf 505'
+}
+
+test_stacks_can_have_inlined_frames() {
+	record_inlined
+	"$BTPLUG" export --format folded >plain
+	"$BTPLUG" export --format folded --inline >inlined
+	expect_no_match plain tally
+	expect_match inlined ';main;many;tally;leaf [0-9]+$'
+	expect_eq "$(awk '/;tally [0-9]+$/ { print $NF }' inlined | sum)" "$(fields insns functions --inline --symbols tally | sum)"
+	expect_eq "$(awk '{ print $NF }' inlined | sum)" "$(awk '{ print $NF }' plain | sum)"
+	"$BTPLUG" export --format html -n 0 --inline >html
+	expect_match html 'title="tally: '
+	expect_status 2 "$BTPLUG" export --format bolt --inline
+}
+
 test_library_code_is_charged_to_the_users_line() {
 	local line
 	compile templates -O2
@@ -64,6 +91,8 @@ test_library_code_is_charged_to_the_users_line() {
 	expect_match err 'ambiguous; these inlined functions ran: .*stl_vector.h:'
 	fields count annotate 'vector<..basic_string..>::size' | sum >total
 	expect_no_match total '^0$'
+	expect_status 2 "$BTPLUG" callers 'map::operator[]'
+	expect_match err 'names several inlined functions'
 }
 
 run_tests

@@ -89,6 +89,8 @@ static void add_section(struct flame *flame)
 		has_call_stacks(summary) ? "samples" : weight_unit(flame->stacks.weight));
 	if (summary->source == BT_SOURCE_LBR && !has_call_stacks(summary))
 		text_add(out, " A stack has only the callers that its sample shows.");
+	if (flame->report->job->request->inlined)
+		text_add(out, " Inlined calls are green.");
 	if (flame->stacks.was_full)
 		text_add(
 			out,
