@@ -135,12 +135,12 @@ test_samples_are_scaled_and_noise_is_marked() {
 
 test_differential_flame_graphs() {
 	record_regression -O0
-	"$BTPLUG" export --format folded -i new.data --diff old.data >folded
-	expect_match folded ";main;checksum $(insns_of checksum old) $(insns_of checksum new)\$"
-	expect_eq "$(awk '{ sum += $NF } END { print sum }' folded)" \
+	"$BTPLUG" export --format folded -i new.data --diff old.data >stacks
+	expect_match stacks ";main;checksum $(insns_of checksum old) $(insns_of checksum new)\$"
+	expect_eq "$(awk '{ sum += $NF } END { print sum }' stacks)" \
 		"$("$BTPLUG" export --format folded -i new.data | awk '{ sum += $NF } END { print sum }')"
-	"$BTPLUG" export --format folded -i new.data --diff old.data --depth 1 >folded
-	expect_match folded '^[^;]*;checksum '
+	"$BTPLUG" export --format folded -i new.data --diff old.data --depth 1 >stacks
+	expect_match stacks '^[^;]*;checksum '
 	"$BTPLUG" export --format html -i new.data --diff old.data >red
 	expect_match red 'hsl\(0,[^>]*>checksum<'
 	"$BTPLUG" export --format html -i old.data --diff new.data >blue
