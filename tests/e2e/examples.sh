@@ -55,6 +55,10 @@ test_the_slow_call() {
 	expect_true examples/slow-call.md
 }
 
+test_the_two_runs() {
+	expect_true examples/two-runs.md
+}
+
 test_the_c_api() {
 	expect_true examples/c-api.md
 }
