@@ -16,7 +16,7 @@ enum format_option {
 	USES_MIN_DURATION = 1 << 7,
 	USES_DIFF = 1 << 9,
 	USES_SOURCE = 1 << 8,
-	USES_INLINE = 1 << 9,
+	USES_INLINE = 1 << 10,
 };
 
 /*
