@@ -21,6 +21,7 @@ struct record_settings {
 	bool software;
 	bool values;
 	bool help;
+	bool has_second_trigger;
 	char **command;
 	struct capture capture;
 };
@@ -40,9 +41,11 @@ static bool take_value_log(const struct option_use *use)
 /* Takes "FUNC" or "FUNC:N". A C++ name has colons too, but no part of it is a number. */
 static bool take_trigger(const struct option_use *use)
 {
+	struct record_settings *settings = use->settings;
 	struct capture *capture = use->member;
 	char *colon = strrchr(use->value, ':');
 
+	settings->has_second_trigger = capture->trigger != NULL;
 	capture->trigger = use->value;
 	capture->trigger_count = 1;
 	if (!colon || (colon[1] && !strchr("-0123456789", colon[1])))
@@ -90,6 +93,8 @@ static bool parse(char **words, size_t count, struct record_settings *settings,
 			       "-o needs a file name, because the command keeps standard output");
 	if (settings->help)
 		return true;
+	if (settings->has_second_trigger)
+		return bt_fail(error, "--trigger can be given only once");
 	if (settings->capture.pid && *settings->command)
 		return bt_fail(error, "give either -p or a command to run, not both");
 	if (settings->values && !settings->capture.value_bytes)
