@@ -46,7 +46,7 @@ bool flight_start(struct flight *flight, struct capture *capture, struct process
 	/* The trigger's rings come first, because the tracer takes what can still be locked. */
 	if (capture->trigger) {
 		flight->trigger = trigger_start(process->pid, capture->trigger,
-						capture->trigger_count, error);
+						capture->trigger_count, &flight->has_failed, error);
 		if (!flight->trigger)
 			return false;
 	}
@@ -125,6 +125,8 @@ static void poll_trigger(struct flight *flight)
 	flight->has_failed = !trigger_poll(flight->trigger, &flight->failure);
 	flight->capture->has_found_trigger = status->breakpoints > 0;
 	flight->capture->trigger_calls = status->calls;
+	if (flight->has_failed)
+		capture_tell_failure(flight->capture, &flight->failure);
 	if (status->has_fired || flight->has_failed)
 		end_at_trigger(flight);
 	if (status->breakpoints > breakpoints && !flight->is_following &&

@@ -19,7 +19,10 @@ struct flight {
 	struct bt_error failure;
 };
 
-/* Attaches to a process that has not been let run yet. Call flight_free even on failure. */
+/*
+ * Attaches to a process that has not been let run yet. Call flight_free even on failure. A failure
+ * sets `has_failed` if the trigger has been refused.
+ */
 bool flight_start(struct flight *flight, struct capture *capture, struct process *process,
 		  struct bt_error *error);
 

@@ -44,6 +44,8 @@ static enum hardware_outcome record_latest(struct capture *capture, struct proce
 
 	if (flight_start(&flight, capture, process, error))
 		outcome = flight_record(&flight, error) ? HARDWARE_RECORDED : HARDWARE_FAILED;
+	else if (flight.has_failed)
+		outcome = HARDWARE_FAILED;
 	flight_free(&flight);
 	return outcome;
 }

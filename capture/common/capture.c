@@ -40,6 +40,12 @@ bool capture_save_snapshot(struct capture *capture, capture_writer *fill, const 
 	return saved;
 }
 
+void capture_tell_failure(const struct capture *capture, struct bt_error *error)
+{
+	fprintf(capture->notes, "btplug: recording stops: %s\n", error->message);
+	bt_fail(error, "%s was not written, because recording had stopped", capture->name);
+}
+
 bool capture_save_trigger(struct capture *capture, capture_writer *fill, const void *context,
 			  struct bt_error *error)
 {

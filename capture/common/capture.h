@@ -39,6 +39,12 @@ bool capture_keep(struct capture *capture, struct bt_error *error);
 bool capture_save_snapshot(struct capture *capture, capture_writer *fill, const void *context,
 			   struct bt_error *error);
 
+/*
+ * Tells the user at once why recording has stopped, since the command may run on for hours. Then
+ * replaces `error` with the message for the end of the run.
+ */
+void capture_tell_failure(const struct capture *capture, struct bt_error *error);
+
 /* Writes the output at once, tells the user, and sets `is_triggered`. */
 bool capture_save_trigger(struct capture *capture, capture_writer *fill, const void *context,
 			  struct bt_error *error);

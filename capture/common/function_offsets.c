@@ -26,8 +26,39 @@ static struct bt_recording *open_with_code(const char *path, struct bt_error *er
 	return bt_recording_open(name, &options, error);
 }
 
-static void add_offset(Elf *elf, uint64_t link_address, struct function_offsets *offsets)
+static bool section_names_resolver(Elf_Scn *section, uint64_t link_address)
 {
+	GElf_Shdr header;
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &header))
+		return false;
+	if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+		for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++)
+			if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC &&
+			    symbol.st_value == link_address)
+				return true;
+	/* In a stripped file, only a relocation shows an ifunc that is not exported. */
+	if (header.sh_type == SHT_RELA)
+		for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++)
+			if (GELF_R_TYPE(relocation.r_info) == R_X86_64_IRELATIVE &&
+			    (uint64_t)relocation.r_addend == link_address)
+				return true;
+	return false;
+}
+
+static bool is_resolver(Elf *elf, uint64_t link_address)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (section_names_resolver(section, link_address))
+			return true;
+	return false;
+}
+
+static void add_offset(Elf *elf, const struct bt_place *entry, struct function_offsets *offsets)
+{
+	const uint64_t link_address = entry->link_address;
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
@@ -52,8 +83,17 @@ static bool find_in(Elf *elf, const char *path, const char *name, struct functio
 	     (entries.count <= MAX_FUNCTION_OFFSETS ||
 	      bt_fail(error, "%s has more than %d functions called %s; give a fuller name", path,
 		      MAX_FUNCTION_OFFSETS, name));
-	for (size_t i = 0; ok && i < entries.count; i++)
-		add_offset(elf, entries.items[i].link_address, offsets);
+	for (size_t i = 0; ok && i < entries.count; i++) {
+		if (is_resolver(elf, entries.items[i].link_address))
+			ok = bt_fail(
+				error,
+				"%s in %s is an indirect function (ifunc), so its calls go to an "
+				"implementation that is chosen at run time; name that "
+				"implementation, a caller, or %s@plt",
+				name, path, name);
+		else
+			add_offset(elf, &entries.items[i], offsets);
+	}
 	bt_recording_close(recording);
 	return ok;
 }

@@ -19,7 +19,8 @@ struct function_offsets {
 /*
  * Finds every function called `name`, as the views do: in the symbol tables and in a separate debug
  * file, with C++ scopes optional. A file without such a function, or that is no readable ELF file,
- * gives a count of 0. Fails on allocation failure, and if there are too many.
+ * gives a count of 0. Fails on allocation failure, if there are too many, and for an indirect
+ * function (ifunc), whose symbol is the address of its resolver.
  */
 bool function_offsets_find(const char *path, const char *name, struct function_offsets *offsets,
 			   struct bt_error *error);

@@ -44,7 +44,8 @@ struct trigger {
 	struct pmu_events events;
 	struct record_log pending; /* from all CPUs, not yet handled */
 	uint64_t round;
-	bool has_exits; /* since the events were last pruned */
+	bool is_refused; /* the lookup of the function has failed */
+	bool has_exits;  /* since the events were last pruned */
 	VEC(struct breakpoint) breakpoints;
 	VEC(struct searched_file) files;
 	VEC(struct hit) hits;    /* the latest ones */
@@ -130,7 +131,8 @@ static bool find_offsets(struct trigger *trigger, const struct pmu_mapping_recor
 			return true;
 		}
 	}
-	if (!function_offsets_find(path, trigger->function, offsets, error))
+	trigger->is_refused = !function_offsets_find(path, trigger->function, offsets, error);
+	if (trigger->is_refused)
 		return false;
 	file.offsets = *offsets;
 	return vec_push(&trigger->files, file) || bt_fail_no_memory(error);
@@ -345,7 +347,7 @@ static bool set_up(struct trigger *trigger, pid_t pid, struct bt_error *error)
 	return handle_until(trigger, 0, error);
 }
 
-struct trigger *trigger_start(pid_t pid, const char *function, uint64_t count,
+struct trigger *trigger_start(pid_t pid, const char *function, uint64_t count, bool *is_refused,
 			      struct bt_error *error)
 {
 	struct trigger *trigger = malloc(sizeof(*trigger));
@@ -362,6 +364,7 @@ struct trigger *trigger_start(pid_t pid, const char *function, uint64_t count,
 						 .poller = -1 } };
 	if (set_up(trigger, pid, error))
 		return trigger;
+	*is_refused = trigger->is_refused;
 	trigger_free(trigger);
 	return NULL;
 }

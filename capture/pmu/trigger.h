@@ -22,8 +22,11 @@ struct trigger_status {
 	struct breakpoint_hit hit; /* that call; valid until the trigger is freed */
 };
 
-/* Waits for call number `count`, from 1. Returns NULL on failure. */
-struct trigger *trigger_start(pid_t pid, const char *function, uint64_t count,
+/*
+ * Waits for call number `count`, from 1. Returns NULL on failure, and then sets `is_refused` if the
+ * cause is the function, so that no other source would do better.
+ */
+struct trigger *trigger_start(pid_t pid, const char *function, uint64_t count, bool *is_refused,
 			      struct bt_error *error);
 
 /* Returns a descriptor that becomes readable when trigger_poll has work. */

@@ -116,6 +116,7 @@ static void *run(void *context)
 
 		is_last = server->is_stopping;
 		if (!server->has_failed && !serve(server, &server->error)) {
+			capture_tell_failure(server->capture, &server->error);
 			server->has_failed = true;
 			server->buffer.spool->header->closed = 1;
 		}

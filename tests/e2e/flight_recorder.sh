@@ -163,10 +163,39 @@ both_a_later_crash_is_not_said_to_be_recorded() {
 	expect_end_at last
 }
 
+both_an_indirect_function_is_refused() {
+	compile entries -O1 -lm
+	expect_status 1 "${RECORD[@]}" --trigger chosen -- ./entries
+	expect_match err 'chosen in .*/entries is an indirect function .*name that implementation'
+	expect_no_match err 'recording in software.*indirect'
+	[ ! -e perf.data ]
+	expect_no_drafts
+	expect_status 0 "${RECORD[@]}" --trigger implementation:2 -- ./entries
+	expect_match err 'call 2 of implementation ends'
+}
+
 for name in $(compgen -A function both_); do
 	eval "test_${name#both_}_in_software() { use_software; $name; }"
 	eval "test_${name#both_}_with_pt() { use_hardware pt; $name; }"
 done
+
+test_an_indirect_function_of_a_library_is_counted_at_its_plt_entry() {
+	use_software
+	compile entries -O1 -lm
+	expect_status 1 "${RECORD[@]}" --trigger sin -- ./entries
+	expect_match err 'sin in .*libm.* is an indirect function .*sin@plt'
+	expect_status 0 "${RECORD[@]}" --trigger sin@plt:4 -- ./entries
+	expect_match err 'sin@plt had only 3 of 4 calls'
+}
+
+test_floating_point_modes_that_are_not_emulated_get_one_note() {
+	use_software
+	compile entries -O1 -lm
+	expect_status 0 "${RECORD[@]}" -- ./entries
+	expect_no_match err floating-point
+	expect_status 0 "${RECORD[@]}" -- ./entries flush
+	expect_eq "$(grep -c 'floating-point.*flush-to-zero' err)" 1
+}
 
 test_a_whole_run_through_perf() {
 	[ -n "${REAL_PMU:-}" ] || skip 'perf needs real hardware'
@@ -179,7 +208,7 @@ test_a_whole_run_through_perf() {
 test_wrong_calls() {
 	local words
 	for words in '--buffer 1K true' '--buffer 4X true' '--trigger f:0 true' '--trigger f: true' \
-		'--trigger :3 true' '-p 0' '-p 1 true' '--software -p 1'; do
+		'--trigger :3 true' '-p 0' '-p 1 true' '--software -p 1' '--trigger a --trigger b true'; do
 		# shellcheck disable=SC2086
 		expect_status 2 "$BTPLUG" record $words
 	done
