@@ -34,6 +34,7 @@ static const struct {
 	{ "print frame-arguments", "presence", false, true },
 	{ "print finish", "off", false, true }, /* GDB would print 0 for an unavailable value */
 	{ "may-call-functions", "off", false, false },
+	{ "schedule-multiple", "off", false, false }, /* the stub cannot run beside a process */
 };
 
 static void save_setting(struct text *script, const char *name, size_t number)

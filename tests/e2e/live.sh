@@ -141,6 +141,13 @@ test_the_start_of_a_wrapped_buffer_says_so() {
 	expect_match out 'beginning of the history. The buffer has dropped .* btrace-buffer'
 }
 
+test_a_replay_works_under_schedule_multiple_and_restores_it() {
+	compile crash
+	PROGRAM=crash debug 'set schedule-multiple on' "$RUN store" reverse-continue btrace-leave 'show schedule-multiple'
+	expect_match out 'beginning of the history'
+	expect_match out 'all processes is on'
+}
+
 test_an_incomplete_backtrace_says_so() {
 	compile crash
 	PROGRAM=crash debug "$RUN recurse" btrace-backtrace
