@@ -1,5 +1,6 @@
 #include "capture/recorder/debugger.h"
 
+#include "capture/recorder/endings.h"
 #include "capture/recorder/halt.h"
 #include "capture/recorder/instrument.h"
 #include "capture/recorder/link.h"
@@ -128,11 +129,8 @@ void __wrap_vgPlain_client_syscall(ThreadId id, UInt reason)
 	close_fork_end(DEBUGGERS_END);
 }
 
-static void begin_stop(void)
+static void begin_stop(Int signal)
 {
-	vki_siginfo_t signal;
-
-	gdbserver_pending_signal_to_report(&signal);
 	if (halt_begin_stop()) {
 		link_begin_stop((struct link_header){ .kind = LINK_HALTED }, -1);
 	} else if (is_fork_stop) {
@@ -141,21 +139,30 @@ static void begin_stop(void)
 		fork_link[DEBUGGERS_END] = -1;
 		is_fork_stop = false;
 	} else {
-		link_begin_stop((struct link_header){ LINK_STOPPED, signal.si_signo }, -1);
+		link_begin_stop((struct link_header){ LINK_STOPPED, signal }, -1);
 	}
-	spool_note_stop(signal.si_signo, threads_is_in_call());
+	spool_note_stop(signal, threads_is_in_call());
 }
 
 /* server_main talks to GDB for as long as the program is stopped. */
 void __wrap_server_main(void)
 {
+	vki_siginfo_t signal;
+	bool is_signal_in_history;
+
 	/* Valgrind would wait for a debugger at a fatal signal or a caught system call. */
 	if (!link_is_attached())
 		return;
 	threads_flush_for_stop();
 	values_debugger_stops();
-	begin_stop();
+	gdbserver_pending_signal_to_report(&signal);
+	is_signal_in_history = signal.si_signo && !threads_is_in_call();
+	if (is_signal_in_history)
+		endings_note_stop(signal.si_signo);
+	begin_stop(signal.si_signo);
 	__real_server_main();
+	if (is_signal_in_history)
+		endings_note_resume();
 	values_debugger_resumes();
 	threads_follow_debugger();
 	if (is_watching == watch_is_needed())

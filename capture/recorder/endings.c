@@ -69,8 +69,20 @@ static void report_end(enum spool_end_kind how, Int code, const char *detail)
 	if (!spool_is_recording())
 		return;
 	entry = spool_entry_now(SPOOL_END);
-	entry.end = (struct spool_end){ how, code, threads_last_exit_time() };
+	entry.end = (struct spool_end){ how, code,
+					how == SPOOL_STOPPED ? threads_trace_time()
+							     : threads_last_exit_time() };
 	spool_write(entry, detail);
+}
+
+void endings_note_stop(Int signal)
+{
+	report_end(SPOOL_STOPPED, signal, "");
+}
+
+void endings_note_resume(void)
+{
+	report_end(SPOOL_RESUMED, 0, "");
 }
 
 void __wrap_vgPlain_client_exit(Int status)

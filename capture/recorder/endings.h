@@ -19,4 +19,8 @@ void endings_note_unknown_insn(Addr address);
 /* A wait reveals the end of a child that was killed, or was not recorded. */
 void endings_after_syscall(UInt number, const UWord *arguments, SysRes result);
 
+/* Call these around a stop in the debugger that a signal caused, in the thread that took it. */
+void endings_note_stop(Int signal);
+void endings_note_resume(void);
+
 #endif

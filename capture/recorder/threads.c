@@ -35,6 +35,13 @@ uint64_t threads_last_exit_time(void)
 	return last_exit_time;
 }
 
+uint64_t threads_trace_time(void)
+{
+	const struct thread *thread = threads[VG_(get_running_tid)()];
+
+	return thread ? thread->encoder.time : 0;
+}
+
 void threads_name(enum spool_kind kind, const char *name)
 {
 	char comm[VKI_TASK_COMM_LEN] = "";

@@ -30,6 +30,9 @@ uint32_t threads_kernel_id(ThreadId id);
 /* Returns the time of the last TSC packet of the thread that exited last. */
 uint64_t threads_last_exit_time(void);
 
+/* Returns the time of the last TSC packet of the calling thread. */
+uint64_t threads_trace_time(void);
+
 /* Records a new name for the calling thread, cut to the kernel's limit. */
 void threads_name(enum spool_kind kind, const char *name);
 

@@ -33,6 +33,27 @@ static bool add(struct builder *builder, uint32_t pid, uint32_t parent_pid)
 	       map_put(&builder->by_pid, pid, 0, builder->table->count);
 }
 
+/* SIGTRAP is left out because a debugger raises that signal for its own purposes. */
+static void note_stop(struct bt_perf_process *facts, const struct spool_entry *entry)
+{
+	if (facts->end != BT_PROCESS_END_UNKNOWN || entry->end.code == SIGTRAP ||
+	    !bt_signal_is_crash(entry->end.code))
+		return;
+	facts->end = BT_PROCESS_STOPPED;
+	facts->code = entry->end.code;
+	facts->tid = (int32_t)entry->task.tid;
+	facts->end_time = entry->end.trace_time;
+	facts->flags &= ~(uint32_t)BT_PROCESS_CUT_SHORT;
+}
+
+static void withdraw_stop(struct bt_perf_process *facts)
+{
+	if (facts->end == BT_PROCESS_STOPPED)
+		*facts = (struct bt_perf_process){ .pid = facts->pid,
+						   .parent = facts->parent,
+						   .flags = facts->flags | BT_PROCESS_CUT_SHORT };
+}
+
 static void note_end(struct bt_process *process, const struct spool_entry *entry)
 {
 	static const enum bt_process_end ends[] = {
@@ -43,6 +64,9 @@ static void note_end(struct bt_process *process, const struct spool_entry *entry
 	};
 	struct bt_perf_process *facts = &process->facts;
 
+	withdraw_stop(facts);
+	if (entry->end.how == SPOOL_STOPPED)
+		note_stop(facts, entry);
 	if (facts->end != BT_PROCESS_END_UNKNOWN || entry->end.how > SPOOL_RECORDER_FAILED)
 		return;
 	facts->end = ends[entry->end.how];

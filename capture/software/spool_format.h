@@ -125,6 +125,8 @@ enum spool_end_kind {
 	SPOOL_SIGNALED,   /* the code is the signal, and `task` the thread that took it */
 	SPOOL_UNRECORDED, /* the process runs on */
 	SPOOL_RECORDER_FAILED,
+	SPOOL_STOPPED, /* like SPOOL_SIGNALED, but the debugger holds the signal back */
+	SPOOL_RESUMED, /* withdraws SPOOL_STOPPED */
 };
 
 struct spool_end {

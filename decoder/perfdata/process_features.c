@@ -7,6 +7,11 @@ static const char *read_padded_string(struct reader *data)
 	return read_string(&padded);
 }
 
+static bool ends_in_signal(const struct bt_perf_process *facts)
+{
+	return facts->end == BT_PROCESS_SIGNALED || facts->end == BT_PROCESS_STOPPED;
+}
+
 static bool add_processes(struct process_features *features, struct reader data)
 {
 	while (data.left) {
@@ -18,7 +23,7 @@ static bool add_processes(struct process_features *features, struct reader data)
 			break;
 		memcpy(&process.facts, facts, sizeof(process.facts));
 		if (!vec_push(&features->processes, process) ||
-		    (process.facts.end == BT_PROCESS_SIGNALED && process.facts.tid &&
+		    (ends_in_signal(&process.facts) && process.facts.tid &&
 		     !map_put(&features->killed_by_tid, (uint32_t)process.facts.tid, 0,
 			      features->processes.count)))
 			return false;

@@ -179,6 +179,7 @@ enum bt_process_end {
 	BT_PROCESS_EXITED,
 	BT_PROCESS_SIGNALED,
 	BT_PROCESS_RECORDER_FAILED, /* the software recorder failed, which ended the process */
+	BT_PROCESS_STOPPED, /* in a debugger, by a crash signal that has not been delivered yet */
 };
 
 enum bt_process_flag {

@@ -22,7 +22,10 @@ struct bt_process {
 /* Returns the processes in the order of their start, and NULL past the last. */
 const struct bt_process *bt_recording_process(const struct bt_recording *recording, size_t index);
 
-/* Returns the process that a signal ended, given the thread that took the signal, or NULL. */
+/*
+ * Returns the process that a signal ended, given the thread that took the signal, or NULL. That
+ * includes a process that a debugger holds at its crash, whose end is BT_PROCESS_STOPPED.
+ */
 const struct bt_process *bt_recording_killed_process(const struct bt_recording *recording,
 						     int32_t tid);
 

@@ -12,6 +12,9 @@ void text_add_process_end(struct text *text, const struct bt_process *process)
 		text_printf(text, "killed by SIG%s (%s)", sigabbrev_np(code), sigdescr_np(code));
 	else if (process->facts.end == BT_PROCESS_SIGNALED)
 		text_printf(text, "killed by signal %d", code);
+	else if (process->facts.end == BT_PROCESS_STOPPED && sigabbrev_np(code))
+		text_printf(text, "stopped by SIG%s (%s) in thread %d", sigabbrev_np(code),
+			    sigdescr_np(code), process->facts.tid);
 	else if (process->facts.end == BT_PROCESS_RECORDER_FAILED)
 		text_add(text, "ended by a failure of the recorder");
 	else if (process->facts.end == BT_PROCESS_RUNNING)

@@ -141,6 +141,27 @@ test_the_start_of_a_wrapped_buffer_says_so() {
 	expect_match out 'beginning of the history. The buffer has dropped .* btrace-buffer'
 }
 
+test_a_crash_stop_is_in_the_history_and_in_a_saved_file() {
+	local how
+	compile crash
+	for how in store:SEGV abort:ABRT; do
+		PROGRAM=crash debug "$RUN ${how%:*}" 'btrace-save stopped.data' 'btrace-find signal' btrace-leave \
+			continue 'btrace-save ended.data'
+		expect_match out "^Process [0-9]+ .*: stopped by SIG${how#*:} .* in thread [0-9]+$"
+		expect_match <("$BTPLUG" info -i stopped.data) "stopped by SIG${how#*:} .* in thread [0-9]+$"
+		expect_match <("$BTPLUG" history -n 1 --format tsv --fields note -i stopped.data) "stopped by SIG${how#*:}"
+		expect_match <("$BTPLUG" backtrace -i stopped.data 2>&1) "stopped by SIG${how#*:}"
+		expect_match <("$BTPLUG" info -i ended.data) "killed by SIG${how#*:}"
+	done
+}
+
+test_a_crash_signal_that_the_program_survives_is_withdrawn() {
+	compile crash
+	PROGRAM=crash debug 'break main' "$RUN abort" continue 'tbreak sigaction' 'signal 0' 'btrace-save later.data'
+	expect_match out 'received signal SIGABRT'
+	expect_match <("$BTPLUG" info -i later.data) 'still running'
+}
+
 test_a_replay_works_under_schedule_multiple_and_restores_it() {
 	compile crash
 	PROGRAM=crash debug 'set schedule-multiple on' "$RUN store" reverse-continue btrace-leave 'show schedule-multiple'
