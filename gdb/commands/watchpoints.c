@@ -148,12 +148,21 @@ static bool reads_data(const char *condition)
 	return false;
 }
 
+static const char *why_no_values(const struct replay *replay)
+{
+	const char *loop;
+
+	if (!replay->values)
+		return "this history has no values. " GET_VALUES;
+	loop = stop_reply_uncounted_loop(replay, replay->selected->where.position);
+	return loop ? loop : "this place is outside the log of values. " ENLARGE_LOG;
+}
+
 static void warn(const struct call *call, struct breakpoint *breakpoint,
 		 struct watchpoint_note *note)
 {
 	const struct replay *replay = &call->replay->stub.replay;
-	const char *lack = replay->values ? "this place is outside the log of values. " ENLARGE_LOG
-					  : "this history has no values. " GET_VALUES;
+	const char *lack = why_no_values(replay);
 
 	if (note->has_warned)
 		return;

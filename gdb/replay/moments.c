@@ -52,6 +52,7 @@ void moments_follow(struct replay *replay)
 	struct replay_thread *thread = replay->selected;
 
 	replay->at_log_edge = false;
+	replay->at_unplaced_write = 0;
 	replay->has_stale_watchpoints = replay->values != NULL;
 	if (seek(replay, thread->where.position))
 		settle_at(replay, thread, thread->where.position);
@@ -231,6 +232,27 @@ static struct stop stop_at_write(struct replay *replay, const struct resume_requ
 	return stop;
 }
 
+/*
+ * Returns whether the replay would have to stop at an instruction that the history lacks, such as
+ * one in a later round of a loop of direct branches. A step stops in its own thread in any case.
+ */
+static bool is_unplaced(const struct resume_request *request, const struct bt_write *write)
+{
+	return write->writer == BT_WRITER_INSTRUCTION && !write->has_position &&
+	       (request->steps ? write->position.thread == request->thread->where.position.thread
+			       : write->position.thread != BT_ANY_THREAD);
+}
+
+static struct stop stay_before_write(struct replay *replay, const struct resume_request *request,
+				     const struct bt_write *write)
+{
+	struct stop stop = stay(replay, request, STOP_UNPLACED_WRITE);
+
+	stop.write = *write;
+	replay->at_unplaced_write = (int8_t)request->direction;
+	return stop;
+}
+
 static bool seek_oldest(const struct replay *replay, const struct resume_request *request,
 			struct bt_position *oldest)
 {
@@ -282,17 +304,26 @@ struct stop moments_arrive(struct replay *replay, const struct resume_request *r
 	const uint64_t destination = bt_values_moment(replay->values);
 	const uint64_t *limit = result == BT_SEEK_DONE ? &destination : NULL;
 	const bool was_at_edge = replay->at_log_edge;
+	const bool passes_unplaced = replay->at_unplaced_write == request->direction;
+	enum bt_write_found found;
 	struct bt_write write;
 
 	replay->at_log_edge = false;
+	replay->at_unplaced_write = 0;
 	if (!replay->has_values)
 		return limit ? enter_log(replay, request, planned) : planned;
 	/* A thread that has ended cannot go on, nor one that has yet to begin go back. */
 	if (limit && COMPARE(destination, replay->moment) * request->direction < 0)
 		return stay(replay, request, planned.reason);
-	switch (first_watched_write(replay, request, limit, &write)) {
+	found = first_watched_write(replay, request, limit, &write);
+	while (passes_unplaced && found == BT_WRITE_FOUND && is_unplaced(request, &write)) {
+		replay->has_stale_watchpoints = true;
+		found = find_watched_write(replay, request, limit, &write);
+	}
+	switch (found) {
 	case BT_WRITE_FOUND:
-		return stop_at_write(replay, request, &write, limit);
+		return is_unplaced(request, &write) ? stay_before_write(replay, request, &write)
+						    : stop_at_write(replay, request, &write, limit);
 	case BT_WRITE_INTERRUPTED:
 		return stay(replay, request, STOP_INTERRUPTED);
 	case BT_WRITE_NONE:

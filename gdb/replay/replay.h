@@ -126,6 +126,8 @@ struct replay {
 	bool at_log_edge;         /* the edge has just stopped the replay */
 	/* Memory has changed without GDB's watchpoints seeing it; the caller clears this. */
 	bool has_stale_watchpoints;
+	/* The direction in which STOP_UNPLACED_WRITE has just stopped the replay, or 0. */
+	int8_t at_unplaced_write;
 	bool has_lost_values;       /* since the replay began */
 	struct text values_failure; /* why, or empty if their process has changed */
 };
@@ -187,6 +189,7 @@ enum stop_reason {
 	STOP_LOG_EDGE, /* going backward, at the oldest place that has values */
 	STOP_LEFT_LOG,
 	STOP_ENTERED_LOG,
+	STOP_UNPLACED_WRITE, /* the next watched write is in the log, but not in the history */
 };
 
 struct stop {

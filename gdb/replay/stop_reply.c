@@ -61,6 +61,36 @@ static void explain_write(struct text *text, const struct replay *replay, const 
 	text_add(text, ".");
 }
 
+static void explain_unplaced_write(struct text *text, const struct replay *replay,
+				   const struct bt_write *write)
+{
+	const struct bt_location location = bt_space_locate(replay->process.space, write->address);
+
+	text_add(text, "the watched place was written by ");
+	text_add_place(text, &location, write->address);
+	text_add(
+		text,
+		", in a gap or in a loop or recursion whose rounds leave no trace. No frames or values can be shown there, so the replay has not moved. btrace-writes lists the write; repeat the command to pass such writes.");
+}
+
+const char *stop_reply_uncounted_loop(const struct replay *replay, struct bt_position position)
+{
+	const struct bt_item run = bt_index_point(replay->index, position).run;
+
+	return bt_item_has(&run, BT_UNCOUNTED_LOOP)
+		       ? "this place is in a loop or recursion whose rounds leave no trace, so variables have no values and the stack shows only one round."
+		       : NULL;
+}
+
+static void explain_lack_of_values(struct text *text, const struct replay *replay,
+				   const struct stop *stop)
+{
+	const char *loop = stop_reply_uncounted_loop(replay, stop->where.position);
+
+	text_add(text,
+		 loop ? loop : "this place is outside the log of values, so variables have none.");
+}
+
 static void explain_log_edge(struct text *text, const struct replay *replay)
 {
 	text_add(text,
@@ -127,7 +157,10 @@ void stop_reply_explain(struct text *text, const struct replay *replay, const st
 		explain_log_edge(text, replay);
 		break;
 	case STOP_LEFT_LOG:
-		text_add(text, "this place is outside the log of values, so variables have none.");
+		explain_lack_of_values(text, replay, stop);
+		break;
+	case STOP_UNPLACED_WRITE:
+		explain_unplaced_write(text, replay, &stop->write);
 		break;
 	case STOP_ENTERED_LOG:
 		text_add(text, "variables have values from here on.");

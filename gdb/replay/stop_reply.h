@@ -20,4 +20,7 @@ void stop_reply_explain(struct text *text, const struct replay *replay, const st
 /* Appends what made a write, such as "the system call read", unless an instruction made it. */
 void text_add_writer(struct text *text, const struct bt_write *write);
 
+/* If a position is in a loop of direct branches, says why it has no values. Otherwise NULL. */
+const char *stop_reply_uncounted_loop(const struct replay *replay, struct bt_position position);
+
 #endif

@@ -169,6 +169,16 @@ test_a_replay_works_under_schedule_multiple_and_restores_it() {
 	expect_match out 'all processes is on'
 }
 
+test_a_replay_says_what_an_unconditional_recursion_hides() {
+	compile crash
+	PROGRAM=crash debug "$RUN --values recurse" 'watch -l *(long *)($sp + 808)' reverse-continue 'bt 3' reverse-continue
+	expect_match out 'written by recurse.* the replay has not moved'
+	expect_match out '^#2 .* recurse '
+	expect_match out 'beginning of the history'
+	PROGRAM=crash debug "$RUN --values recurse" reverse-stepi
+	expect_match out 'rounds leave no trace, so variables have no values'
+}
+
 test_an_incomplete_backtrace_says_so() {
 	compile crash
 	PROGRAM=crash debug "$RUN recurse" btrace-backtrace
