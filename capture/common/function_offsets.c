@@ -56,6 +56,16 @@ static bool is_resolver(Elf *elf, uint64_t link_address)
 	return false;
 }
 
+static uint64_t size_of_function_at(const struct bt_place *entry)
+{
+	struct bt_function function;
+
+	return bt_function_at(entry->space, entry->address, &function) &&
+			       function.entry.link_address == entry->link_address
+		       ? function.size
+		       : 0;
+}
+
 static void add_offset(Elf *elf, const struct bt_place *entry, struct function_offsets *offsets)
 {
 	const uint64_t link_address = entry->link_address;
@@ -64,6 +74,7 @@ static void add_offset(Elf *elf, const struct bt_place *entry, struct function_o
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD &&
 		    link_address - segment.p_vaddr < segment.p_filesz) {
+			offsets->sizes[offsets->count] = size_of_function_at(entry);
 			offsets->items[offsets->count++] =
 				link_address - segment.p_vaddr + segment.p_offset;
 			return;

@@ -13,6 +13,7 @@ enum {
 
 struct function_offsets {
 	uint64_t items[MAX_FUNCTION_OFFSETS]; /* of the functions' entries, in the file */
+	uint64_t sizes[MAX_FUNCTION_OFFSETS]; /* 0 if unknown, or for an address in a function */
 	size_t count;
 };
 

@@ -21,6 +21,12 @@ uint64_t flight_take_spare(size_t size);
 
 bool flight_is_trigger(Addr address);
 
+/* Returns the entry of the trigger function that contains `address`, or 0. */
+Addr flight_trigger_around(Addr address);
+
+/* Call this for a jump inside the trigger function at `entry`. A jump to `entry` is not a call. */
+void flight_instrument_inner_jump(IRSB *out, Addr entry, IRExpr *destination);
+
 /* Adds the count of a call to `out` if `address` is the entry of a trigger function. */
 void flight_instrument_trigger(IRSB *out, Addr address);
 

@@ -225,16 +225,25 @@ static void pin_division(IRSB *out, const struct insn *insn, IRStmt *division)
 	addStmtToIRSB(out, IRStmt_Store(Iend_LE, constant((Addr)&quotient), result));
 }
 
-static void log_resync(IRSB *out, const struct insn *insn, const IRStmt *side_exit)
+static IRExpr *destination_of(IRSB *out, const struct insn *insn, const IRStmt *side_exit)
 {
-	IRExpr *next = insn->next;
+	if (!side_exit)
+		return insn->next;
+	return temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
+					 IRExpr_Const(side_exit->Ist.Exit.dst), insn->next));
+}
 
-	if (!insn->ends_patch)
-		return;
-	if (side_exit)
-		next = temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
-						 IRExpr_Const(side_exit->Ist.Exit.dst), next));
-	log_event(out, EVENT_RESYNC, 0, next);
+/* The end of a patch and a jump inside a trigger function both need to know where control goes. */
+static void note_destination(IRSB *out, const struct insn *insn, const IRStmt *side_exit)
+{
+	const bool is_jump = insn->class == INSN_CONDITIONAL || insn->class == INSN_JUMP ||
+			     insn->class == INSN_INDIRECT_JUMP;
+	const Addr trigger = is_jump ? flight_trigger_around(insn->address) : 0;
+
+	if (insn->ends_patch)
+		log_event(out, EVENT_RESYNC, 0, destination_of(out, insn, side_exit));
+	if (trigger)
+		flight_instrument_inner_jump(out, trigger, destination_of(out, insn, side_exit));
 }
 
 static void instrument_insn(IRSB *out, const struct insn *insn)
@@ -246,7 +255,7 @@ static void instrument_insn(IRSB *out, const struct insn *insn)
 
 		if (insn->class == INSN_CONDITIONAL && statement->tag == Ist_Exit) {
 			log_conditional(out, insn, statement);
-			log_resync(out, insn, statement);
+			note_destination(out, insn, statement);
 			logged = true;
 		}
 		if (instrument_is_division(statement))
@@ -258,7 +267,7 @@ static void instrument_insn(IRSB *out, const struct insn *insn)
 	}
 	if (!logged) {
 		log_completion(out, insn);
-		log_resync(out, insn, NULL);
+		note_destination(out, insn, NULL);
 	}
 	if (insn->jump == Ijk_NoDecode)
 		endings_note_unknown_insn(insn->address);

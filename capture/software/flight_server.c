@@ -66,7 +66,8 @@ static bool find_trigger(void *context, const struct spool_entry *entry, struct 
 		return false;
 	for (size_t i = 0; i < offsets.count; i++)
 		if (!add_site(server,
-			      (struct spool_site){ range->device, range->inode, offsets.items[i] },
+			      (struct spool_site){ range->device, range->inode, offsets.items[i],
+						   offsets.sizes[i] },
 			      error))
 			return false;
 	return true;

@@ -51,6 +51,7 @@ struct spool_site {
 	uint64_t device;
 	uint64_t inode; /* 0 in a free slot */
 	uint64_t offset;
+	uint64_t size; /* of the function, or 0 if unknown */
 };
 
 /*

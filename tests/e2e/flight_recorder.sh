@@ -188,6 +188,21 @@ test_an_indirect_function_of_a_library_is_counted_at_its_plt_entry() {
 	expect_match err 'sin@plt had only 3 of 4 calls'
 }
 
+test_a_jump_to_the_entry_is_a_call_only_from_another_function() {
+	local name
+	use_software
+	compile entries -O1 -lm
+	for name in spin spin_by_jump spin_by_register; do
+		expect_status 0 "${RECORD[@]}" --trigger "$name:4" -- ./entries
+		expect_match err "$name had only 3 of 4 calls"
+	done
+	expect_status 0 "${RECORD[@]}" --trigger recurse:6 -- ./entries
+	expect_match err 'recurse had only 5 of 6 calls'
+	expect_status 0 "${RECORD[@]}" --values --trigger spin:2 -- ./entries
+	expect_end_at spin
+	expect_eq "$(calls_of spin)" 2
+}
+
 test_floating_point_modes_that_are_not_emulated_get_one_note() {
 	use_software
 	compile entries -O1 -lm
