@@ -20,9 +20,6 @@ struct entry {
 	char detail[8];
 };
 
-_Static_assert(BT_PERF_FEATURE_PROCESSES == BT_PERF_FEATURE_BITS - 1,
-	       "its section is the last in the table");
-
 static struct entry describe(const struct capture *capture, const struct process *process)
 {
 	struct entry entry = { { .pid = process->pid,
@@ -50,27 +47,29 @@ static bool write_at(int fd, const void *data, size_t size, uint64_t offset)
 
 /*
  * The data is followed by a table with one section for each feature, and then by their contents.
- * `tail` is a copy of both. The contents move to make room for one more section.
+ * `tail` is a copy of both. The contents move to make room for the marker of private features and
+ * one more section.
  */
-static bool append(int fd, struct bt_perf_file_header *header, struct bt_perf_section *tail,
+static bool append(int fd, const struct bt_perf_file_header *header, struct bt_perf_section *tail,
 		   size_t tail_size, const struct entry *entry)
 {
 	const uint64_t start = header->data.offset + header->data.size;
-	const struct bt_perf_section added = { start + sizeof(added) + tail_size, sizeof(*entry) };
+	const struct {
+		struct bt_perf_private_features marker;
+		struct bt_perf_section section;
+	} added = { { BT_PERF_PRIVATE_MAGIC, UINT64_C(1) << BT_PERF_FEATURE_PROCESSES % 64 },
+		    { start + sizeof(added) + tail_size, sizeof(*entry) } };
 	size_t count = 0;
 
 	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++)
 		if (bt_perf_has_feature(header, feature) &&
 		    (count + 1) * sizeof(*tail) <= tail_size)
 			tail[count++].offset += sizeof(added);
-	header->features[BT_PERF_FEATURE_PROCESSES / 64] |= UINT64_C(1)
-							    << BT_PERF_FEATURE_PROCESSES % 64;
-	return write_at(fd, entry, sizeof(*entry), added.offset) &&
+	return write_at(fd, entry, sizeof(*entry), added.section.offset) &&
 	       write_at(fd, tail + count, tail_size - count * sizeof(*tail),
-			start + (count + 1) * sizeof(*tail)) &&
+			start + count * sizeof(*tail) + sizeof(added)) &&
 	       write_at(fd, &added, sizeof(added), start + count * sizeof(*tail)) &&
-	       write_at(fd, tail, count * sizeof(*tail), start) &&
-	       write_at(fd, header, sizeof(*header), 0);
+	       write_at(fd, tail, count * sizeof(*tail), start);
 }
 
 bool process_end_store(const struct capture *capture, const struct process *process,

@@ -74,14 +74,27 @@ static void read_events(struct perf_container *container, const struct bt_perf_f
 		header_add_event(&container->header, attr, ids);
 }
 
-static void read_features(struct perf_container *container,
-			  const struct bt_perf_file_header *header, struct reader descriptors,
-			  struct warnings *warnings)
+/* Reads a struct bt_perf_private_features if one is next. Returns its bits, or 0. */
+static uint64_t read_private_bits(struct reader *descriptors)
+{
+	struct reader rest = *descriptors;
+	const uint64_t magic = read_u64(&rest), bits = read_u64(&rest);
+
+	if (magic != BT_PERF_PRIVATE_MAGIC || rest.failed)
+		return 0;
+	*descriptors = rest;
+	return bits;
+}
+
+static void read_features(struct perf_container *container, struct bt_perf_file_header header,
+			  struct reader descriptors, struct warnings *warnings)
 {
 	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++) {
 		struct reader data;
 
-		if (!bt_perf_has_feature(header, feature))
+		if (feature == BT_PERF_FIRST_PRIVATE_FEATURE)
+			header.features[feature / 64] |= read_private_bits(&descriptors);
+		if (!bt_perf_has_feature(&header, feature))
 			continue;
 		data = read_section(container->whole, &descriptors);
 		if (data.failed || descriptors.failed) {
@@ -117,7 +130,7 @@ static void read_file_form(struct perf_container *container, struct region *regi
 		return;
 	}
 	region->records = read_part(&rest, header.data.size);
-	read_features(container, &header, rest, warnings);
+	read_features(container, header, rest, warnings);
 	container->may_be_compressed = bt_perf_has_feature(&header, BT_PERF_FEATURE_COMPRESSED);
 }
 

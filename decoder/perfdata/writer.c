@@ -292,12 +292,19 @@ bool bt_writer_add_string(struct bt_writer *writer, enum bt_perf_feature feature
 
 static void put_features(struct bt_writer *writer)
 {
-	struct bt_perf_section section = { .offset = position(writer) };
+	uint64_t *last_word = &writer->header.features[BT_PERF_FIRST_PRIVATE_FEATURE / 64];
+	const struct bt_perf_private_features marker = {
+		BT_PERF_PRIVATE_MAGIC, *last_word & UINT64_MAX << BT_PERF_FIRST_PRIVATE_FEATURE % 64
+	};
+	struct bt_perf_section section = { .offset = position(writer) +
+						     (marker.bits ? sizeof(marker) : 0) };
 
 	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++)
 		if (bt_perf_has_feature(&writer->header, feature))
 			section.offset += sizeof(section);
 	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++) {
+		if (feature == BT_PERF_FIRST_PRIVATE_FEATURE && marker.bits)
+			put(&writer->out, &marker, sizeof(marker));
 		if (!bt_perf_has_feature(&writer->header, feature))
 			continue;
 		section.size = writer->features[feature].size;
@@ -306,6 +313,7 @@ static void put_features(struct bt_writer *writer)
 	}
 	for (unsigned feature = 0; feature < BT_PERF_FEATURE_BITS; feature++)
 		put(&writer->out, writer->features[feature].data, writer->features[feature].size);
+	*last_word &= ~marker.bits;
 }
 
 bool bt_writer_finish(struct bt_writer *writer, struct bt_error *error)

@@ -74,10 +74,23 @@ enum bt_perf_feature {
 	BT_PERF_FEATURE_HYBRID_TOPOLOGY = 30,
 	BT_PERF_FEATURE_PMU_CAPS = 31,
 
-	/* btplug's own, which perf skips. They are far from the numbers that perf hands out. */
+	/* btplug's own, which the file header does not list: see struct bt_perf_private_features.
+	 */
+	BT_PERF_FIRST_PRIVATE_FEATURE = 248,
 	BT_PERF_FEATURE_STACKS = 250,
 	BT_PERF_FEATURE_PROCESSES = 255,
 	BT_PERF_FEATURE_VALUES = 254, /* see values.h */
+};
+
+#define BT_PERF_PRIVATE_MAGIC UINT64_C(0x312b67756c707462) /* "btplug+1" */
+
+/*
+ * perf inject crashes on a feature bit that it does not know. So a file with btplug's own features
+ * has this marker after perf's section descriptors, and their descriptors after the marker.
+ */
+struct bt_perf_private_features {
+	uint64_t magic;
+	uint64_t bits; /* in the positions that they would have in the header's last word */
 };
 
 /* The CPUDESC of a software recording, whose times give only the order of events. */

@@ -151,4 +151,15 @@ test_buffer_bounds_many_processes() {
 	expect_no_match listed 'echo 1`'
 }
 
+test_perf_inject_copies_a_recording_that_has_private_features() {
+	compile crash
+	expect_status 139 "$BTPLUG" record --values -N -- ./crash null
+	"$BTPLUG" info >story
+	expect_match story 'killed by SIGSEGV'
+	perf inject -i perf.data -o copy.data
+	perf inject -i perf.data -o - >piped.data
+	expect_eq "$(fields instructions info -i copy.data)" "$(fields instructions info)"
+	expect_eq "$(fields instructions info -i piped.data)" "$(fields instructions info)"
+}
+
 run_tests
