@@ -21,7 +21,7 @@ struct bt_source_frame {
 	uint64_t start;          /* the link-time address of the copy's first range of code */
 };
 
-#define BT_MAX_SOURCE_FRAMES 64
+#define BT_MAX_SOURCE_FRAMES 256
 
 /*
  * The function that contains an address, followed by the functions that were inlined into it at
