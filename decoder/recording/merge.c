@@ -24,8 +24,9 @@ static bool check_alike(const struct bt_summary *first, const struct bt_summary 
 			struct bt_error *error)
 {
 	return !strcmp(content_of(first), content_of(other)) ||
-	       bt_fail(error, "%s holds %s, but %s holds %s; merge only recordings of the same kind", first->path,
-		       content_of(first), other->path, content_of(other));
+	       bt_fail(error,
+		       "%s holds %s, but %s holds %s; merge only recordings of the same kind",
+		       first->path, content_of(first), other->path, content_of(other));
 }
 
 /* A walk keeps the cycles of the first kind of core, which must be the same in each member. */

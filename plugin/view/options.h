@@ -73,7 +73,6 @@ typedef VEC(int32_t) id_list;
 typedef VEC(const char *) name_list;
 
 struct request {
-	bool help;
 	const char *argument; /* the operand, such as FUNC, or NULL */
 
 	const char *input;
@@ -93,8 +92,9 @@ struct request {
 
 	enum format format;
 	const char *fields;
-	bool has_limit;
 	uint64_t limit; /* UINT64_MAX for --all */
+	bool has_limit;
+	bool help;
 
 	enum history_mode mode;
 	uint64_t period;
