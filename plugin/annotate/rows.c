@@ -288,7 +288,7 @@ bool annotated_has_newer_source(const struct annotated_function *annotated, stru
 	struct bt_module module;
 	struct stat binary;
 
-	if (!annotated->sources.files.count || !module_at(&annotated->function.entry, &module) ||
+	if (!annotated->sources.files.count || !bt_module_at(&annotated->function.entry, &module) ||
 	    stat(module.path, &binary))
 		return false;
 	vec_each(row, &annotated->rows) {

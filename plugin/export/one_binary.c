@@ -50,7 +50,7 @@ static struct candidate next_candidate(const struct bt_counts *counts, size_t *i
 		candidate.branches += counts->branches[*index].count;
 	if (bt_space_locate(first->space, first->address).has_code) {
 		candidate.binary = first->binary;
-		if (!module_at(first, &candidate.module))
+		if (!bt_module_at(first, &candidate.module))
 			candidate.module = (struct bt_module){ 0 };
 	}
 	return candidate;

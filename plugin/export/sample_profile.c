@@ -95,7 +95,7 @@ static bool find_module(const struct one_binary *chosen, struct bt_module *modul
 {
 	for (size_t i = 0; i < chosen->counts->block_count; i++)
 		if (chosen->counts->blocks[i].start.binary == chosen->binary)
-			return module_at(&chosen->counts->blocks[i].start, module);
+			return bt_module_at(&chosen->counts->blocks[i].start, module);
 	return false;
 }
 

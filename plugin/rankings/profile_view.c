@@ -103,14 +103,6 @@ void tell_of_runs(const struct profile_view *view, const char *why_empty)
 		host_tell(job->host, "Percent is of %s.", text_string(&total));
 }
 
-bool module_at(const struct bt_place *place, struct bt_module *module)
-{
-	for (size_t cursor = 0; bt_space_next_module(place->space, &cursor, module);)
-		if (module->bias == place->address - place->link_address)
-			return true;
-	return false;
-}
-
 enum status tell_not_found(const struct job *job, const struct bt_error *error)
 {
 	host_tell(job->host, "%s", error->message);

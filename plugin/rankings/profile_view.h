@@ -38,9 +38,6 @@ const char *why_no_blocks(const struct job *job);
 /* Tells the user why a ranking of runs is empty, or else what total its Percent refers to. */
 void tell_of_runs(const struct profile_view *view, const char *why_empty);
 
-/* Finds the ELF file that contains a place. Returns false if the file is missing. */
-bool module_at(const struct bt_place *place, struct bt_module *module);
-
 /* Reports that looking up a function or a location failed, and returns the exit status. */
 enum status tell_not_found(const struct job *job, const struct bt_error *error);
 
