@@ -4,7 +4,7 @@
  * --min-duration, a slice's begin is written only once the call is known to be long enough.
  */
 #include "plugin/export/writers.h"
-#include "plugin/view/time_span.h"
+#include "plugin/view/recording_bounds.h"
 
 #include <btplug/settle.h>
 #include <btplug/version.h>

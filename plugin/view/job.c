@@ -1,7 +1,7 @@
 #include "plugin/view/job.h"
 
 #include "plugin/view/fields.h"
-#include "plugin/view/time_span.h"
+#include "plugin/view/recording_bounds.h"
 
 #include <support/util.h>
 

@@ -1,6 +1,6 @@
 /* Finds when a recording begins and ends, without decoding all of it. */
-#ifndef PLUGIN_VIEW_TIME_SPAN_H
-#define PLUGIN_VIEW_TIME_SPAN_H
+#ifndef PLUGIN_VIEW_RECORDING_BOUNDS_H
+#define PLUGIN_VIEW_RECORDING_BOUNDS_H
 
 #include <btplug/history.h>
 

@@ -1,4 +1,4 @@
-#include "plugin/view/time_span.h"
+#include "plugin/view/recording_bounds.h"
 
 #include <support/util.h>
 
