@@ -78,8 +78,8 @@ static const struct view views[] = {
 		.name = "blocks",
 		.summary = "Rank runs of straight-line code by their cycles.",
 		.details =
-			"A row is a start and the taken branch that ended it, so runs that overlap stay apart.\n"
-			"Cycles is their mean. Without cycles, Percent is the share of instructions.\n",
+			"A row is straight-line code from one start address to one taken branch, so rows can overlap.\n"
+			"Cycles is the mean for one execution. Without cycles, Percent is the share of instructions.\n",
 		.example = "--sort cycles_max -n 10",
 		.options = RANKING_OPTIONS | OPTIONS_ROW_FILTER,
 		.needs_branches = true,
