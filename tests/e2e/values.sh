@@ -54,6 +54,7 @@ test_system_calls_that_fill_buffers() { expect_exact 0 syscalls; }
 test_memory_that_is_unmapped_moved_or_discarded() { expect_exact 0 mappings; }
 test_realloc_and_a_shrinking_heap() { expect_exact 0 heap; }
 test_signals_and_faults() { expect_exact 0 signals; }
+test_proc_mem_process_vm_writev_and_robust_futexes() { expect_exact 0 indirect_writes; }
 test_threads() { expect_exact 0 threads; }
 test_a_thread_that_ends_with_its_process() { expect_exact 0 sleeper; }
 test_a_call_through_a_wild_pointer() { expect_exact 139 wild_call; }

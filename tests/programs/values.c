@@ -462,6 +462,44 @@ static void family(void)
 	}
 }
 
+static void *end_holding(void *mutex)
+{
+	pthread_mutex_lock(mutex);
+	PROBE(mutex, sizeof(int));
+	return NULL;
+}
+
+/* Writes that the kernel makes without a buffer of the system call. */
+static void indirect_writes(void)
+{
+	static pthread_mutex_t mutex;
+	const int fd = open("/proc/self/mem", O_RDWR);
+	long value = 1;
+	const struct iovec from = { &value, sizeof(value) }, to = { &watched, sizeof(watched) };
+	pthread_mutexattr_t attributes;
+	pthread_t thread;
+
+	PROBE(&watched, sizeof(watched));
+	if (pwrite(fd, &value, sizeof(value), (off_t)&watched) < 0)
+		_exit(1);
+	PROBE(&watched, sizeof(watched));
+	value = 2;
+	if (lseek(fd, (off_t)&watched, SEEK_SET) < 0 || writev(fd, &from, 1) < 0)
+		_exit(1);
+	PROBE(&watched, sizeof(watched));
+	value = 3;
+	if (process_vm_writev(getpid(), &from, 1, &to, 1, 0) < 0)
+		_exit(1);
+	PROBE(&watched, sizeof(watched));
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&mutex, &attributes);
+	pthread_create(&thread, NULL, end_holding, &mutex);
+	pthread_join(thread, NULL);
+	PROBE(&mutex, sizeof(int));
+}
+
 int main(int argc, char **argv)
 {
 #define SCENE(name)                                                                                \
@@ -476,7 +514,7 @@ int main(int argc, char **argv)
 		       SCENE(threads),      SCENE(writes),         SCENE(long_run),
 		       SCENE(wild_call),    SCENE(generated_code), SCENE(family),
 		       SCENE(sleeper),      SCENE(async_io),       SCENE(failed_spawn),
-		       SCENE(blocked_read) };
+		       SCENE(blocked_read), SCENE(indirect_writes) };
 
 	for (int word = 1; word < argc; word++)
 		for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)

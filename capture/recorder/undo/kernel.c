@@ -1,6 +1,7 @@
 #include "capture/recorder/undo/kernel.h"
 
 #include "capture/recorder/undo/system.h"
+#include "capture/recorder/undo/targets.h"
 
 enum {
 	COPIED_SHARE = 8,     /* of the log's size; a larger buffer is copied only in part */
@@ -25,10 +26,11 @@ struct buffer {
 struct thread {
 	UInt syscall; /* the latest */
 	bool writes_nothing;
-	Addr id_word; /* which the kernel clears when the thread has ended, or 0 */
+	Addr id_word;     /* which the kernel clears when the thread has ended, or 0 */
+	Addr robust_list; /* whose futexes the kernel marks when the thread has ended, or 0 */
 };
 
-/* The id word of a thread that has ended, until the kernel is seen to have cleared it. */
+/* The id word or a robust futex of a thread that has ended, until the kernel has changed it. */
 struct id_word {
 	Addr address;
 	uint32_t value;
@@ -204,6 +206,10 @@ void kernel_before_syscall(ThreadId id, UInt number, const UWord *arguments)
 		next_id_word = arguments[0] & VKI_CLONE_CHILD_CLEARTID ? arguments[3] : 0;
 	} else if (number == __NR_set_tid_address) {
 		threads[id].id_word = arguments[0];
+	} else if (number == __NR_set_robust_list) {
+		threads[id].robust_list = arguments[0];
+	} else {
+		targets_of_syscall(id, number, arguments, copy_buffer);
 	}
 }
 
@@ -256,16 +262,22 @@ void kernel_thread_begins(ThreadId id)
 	threads[id] = (struct thread){ .id_word = next_id_word };
 }
 
-bool kernel_thread_ends(ThreadId id)
+static void await_kernel_write(ThreadId id, Addr address, SizeT size)
 {
-	struct id_word word = { .address = threads[id].id_word };
+	struct id_word word = { .address = address };
 
-	end_syscall(id);
-	if (word.address && system_read(word.address, &word.value, sizeof(word.value)) &&
-	    word.value) {
-		kernel_log_write(word.address, sizeof(word.value), WRITER_NONE, 0);
+	(void)id;
+	if (address && system_read(address, &word.value, sizeof(word.value)) && word.value) {
+		kernel_log_write(address, size, WRITER_NONE, 0);
 		VG_(addToXA)(id_words, &word);
 	}
+}
+
+bool kernel_thread_ends(ThreadId id)
+{
+	end_syscall(id);
+	await_kernel_write(id, threads[id].id_word, sizeof(uint32_t));
+	targets_of_robust_list(id, threads[id].robust_list, await_kernel_write);
 	return threads[id].syscall == __NR_exit;
 }
 
