@@ -9,7 +9,7 @@
 make_built install PREFIX="$SHARED/prefix" >/dev/null
 export PATH=$SHARED/prefix/bin:$PATH PKG_CONFIG_PATH=$SHARED/prefix/lib/pkgconfig
 export BTPLUG_GDB=$SHARED/gdb
-printf '#!/usr/bin/env bash\nhost gdb "$@"\n' >"$BTPLUG_GDB"
+printf '#!/usr/bin/env bash\nhost gdb -iex "unset environment LD_PRELOAD" "$@"\n' >"$BTPLUG_GDB"
 chmod +x "$BTPLUG_GDB"
 export -f host cc
 

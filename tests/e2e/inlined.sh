@@ -65,8 +65,8 @@ test_stacks_can_have_inlined_frames() {
 	expect_match inlined ';main;many;tally;leaf [0-9]+$'
 	expect_eq "$(awk '/;tally [0-9]+$/ { print $NF }' inlined | sum)" "$(fields insns functions --inline --symbols tally | sum)"
 	expect_eq "$(awk '{ print $NF }' inlined | sum)" "$(awk '{ print $NF }' plain | sum)"
-	"$BTPLUG" export --format html -n 0 --inline >html
-	expect_match html 'title="tally: '
+	"$BTPLUG" export --format html -n 0 --inline >page
+	expect_match page 'title="tally: '
 	expect_status 2 "$BTPLUG" export --format bolt --inline
 }
 

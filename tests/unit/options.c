@@ -15,8 +15,8 @@ static bool parse(struct parsed *parsed, const char *line)
 {
 	*parsed = (struct parsed){ 0 };
 	REQUIRE(words_split(&parsed->words, line));
-	return request_parse(&parsed->request, ~(unsigned)OPTIONS_NO_ARGUMENT, parsed->words.items,
-			     parsed->words.count, &parsed->error);
+	return request_parse(&parsed->request, ~(unsigned)(OPTIONS_NO_ARGUMENT | OPTIONS_DIFF),
+			     parsed->words.items, parsed->words.count, &parsed->error);
 }
 
 static void forget(struct parsed *parsed)
