@@ -10,7 +10,7 @@ enum {
 /* Returns the end of the bracketed group that opens at `at`, or NULL if there is none. */
 static const char *after_group(const char *at)
 {
-	const char opener = *at, closer = opener == '<' ? '>' : opener == '(' ? ')' : ']';
+	const char opener = *at, closer = (char)(opener == '<' ? '>' : opener == '(' ? ')' : ']');
 	size_t depth = 0;
 
 	if (opener != '<' && opener != '(' && !starts_with(at, "[abi:"))
