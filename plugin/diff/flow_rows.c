@@ -228,8 +228,8 @@ static bool choose_columns(struct job *job, struct column_choice *chosen)
 	};
 	struct column_choice all = { 0 };
 
-	for (uint8_t id = 0; id < FLOW_COLUMNS; id++)
-		all.ids[all.count++] = id;
+	for (unsigned id = 0; id < FLOW_COLUMNS; id++)
+		all.ids[all.count++] = (uint8_t)id;
 	*chosen = job->request->format == FORMAT_TABLE ? for_people : all;
 	return job_choose_columns(job, columns, &all, chosen);
 }

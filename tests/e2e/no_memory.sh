@@ -4,6 +4,9 @@
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 
+# These tests make thousands of short runs, and a search for leaks would be most of each.
+export ASAN_OPTIONS=detect_leaks=0
+
 # expect_whole_or_error VIEW [OPTIONS...]
 expect_whole_or_error() {
 	local number=0 status errors=0 faults=()

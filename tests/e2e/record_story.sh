@@ -95,6 +95,8 @@ test_cache_can_be_skipped_and_may_fail() {
 }
 
 test_core_file_has_stack_libraries_and_variables() {
+	# AddressSanitizer would turn core files off in btplug, and so in the program.
+	export ASAN_OPTIONS=disable_coredump=0
 	compile demanding -w -pthread
 	ulimit -S -c unlimited || skip "core files are not allowed"
 	record 134 ./demanding abort

@@ -177,7 +177,7 @@ test_a_trigger_stores_the_state_at_its_call() {
 # save_in_gdb COMMAND...: runs the commands, and then saves the history as ./perf.data.
 save_in_gdb() {
 	printf '%s\n' "$@" 'btrace-save perf.data' >script
-	host gdb -nx -batch -x "$BUILD/btplug.gdb" -x script ./values >session 2>&1 || fail "$(<session)"
+	host gdb -nx -batch -ex 'unset environment LD_PRELOAD' -x "$BUILD/btplug.gdb" -x script ./values >session 2>&1 || fail "$(<session)"
 }
 
 test_saving_a_stopped_process_and_an_ended_one() {
