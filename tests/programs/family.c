@@ -55,7 +55,7 @@ static void fork_once(int signal)
 	if (!child) {
 		in_child(10);
 		if (signal == SIGSEGV)
-			*(volatile int *)NULL = 0;
+			__asm__ volatile("movl $0, (%0)" : : "r"(0L));
 		raise(signal);
 		exit(getppid() ? marks : 0);
 	}
