@@ -24,7 +24,7 @@ struct tracer_options {
 	uint64_t buffer_bytes; /* bounds the history of each CPU; 0 for the default */
 	bool follows_children; /* trace the processes that it starts too */
 	bool prefers_samples;  /* try LBR before PT */
-	bool streams;          /* for tracer_take: nothing is overwritten before it is taken */
+	bool streams;          /* keep history until tracer_take collects it */
 };
 
 /* Returns true if this user can trace a process here, by trying on the calling thread. */

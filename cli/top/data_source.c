@@ -176,6 +176,8 @@ void data_source_update(struct data_source *source)
 	options.name = text_string(&source->name);
 	options.sibling = can_reuse_binaries(source) ? before : NULL;
 	capture_host_clear(&source->open_notes);
+	if (live_reader_passed_over(source->live))
+		host_tell(host, "%s", live_reader_passed_over(source->live));
 	if (source->state.has_failed)
 		host_tell(host, "%s: %s.", options.name, source->state.failure.message);
 	if (!source->state.can_open)

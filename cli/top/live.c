@@ -193,6 +193,11 @@ void live_reader_free(struct live_reader *live)
 	free(live);
 }
 
+const char *live_reader_passed_over(const struct live_reader *live)
+{
+	return live->tracer ? tracer_passed_over(live->tracer) : NULL;
+}
+
 void live_reader_reset(struct live_reader *live)
 {
 	pthread_mutex_lock(&live->lock);

@@ -22,11 +22,14 @@ struct live_reader *live_reader_from_process(pid_t pid, uint64_t window, struct 
 /* Accepts NULL. */
 void live_reader_free(struct live_reader *live);
 
+/* Returns why the preferred source could not be used for the process, or NULL. */
+const char *live_reader_passed_over(const struct live_reader *live);
+
 /* Forgets the history so far. */
 void live_reader_reset(struct live_reader *live);
 
 struct live_reader_state {
-	uint64_t changes; /* increases whenever live_open would give something different */
+	uint64_t changes; /* increases whenever live_reader_open would give something different */
 	bool can_open;
 	bool has_ended;
 	bool has_failed; /* implies has_ended */

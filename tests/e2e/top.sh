@@ -385,6 +385,16 @@ test_a_process_is_sampled_and_outlives_top() {
 	wait "$program"
 }
 
+test_passing_over_lbr_says_why() {
+	simulated_only
+	use_pmu pt lbr
+	PMU_ENV+=(SIMULATED_BUSY_LBR=1)
+	follow 3000 tick
+	shows '^ENDED.*bytes of trace'
+	shows 'cannot use LBR'
+	wait "$program"
+}
+
 test_what_cannot_be_shown_says_why() {
 	make_small_stream
 	mkdir sys

@@ -163,7 +163,9 @@ static int check(const struct perf_event_attr *attr, pid_t tid, int cpu)
 			       ? EBUSY
 			       : check_pt(attr);
 	if (kind == SIM_LBR)
-		return kind_exists(SIM_PT) ? EBUSY : check_sampler(attr, cpu);
+		return getenv("SIMULATED_BUSY_LBR") || kind_exists(SIM_PT)
+			       ? EBUSY
+			       : check_sampler(attr, cpu);
 	return 0;
 }
 
