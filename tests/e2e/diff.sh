@@ -143,6 +143,9 @@ test_differential_flame_graphs() {
 	expect_match stacks '^[^;]*;checksum '
 	"$BTPLUG" export --format html -i new.data --diff old.data >red
 	expect_match red 'hsl\(0,[^>]*>checksum<'
+	expect_eq "$(grep -c '^<div class=flame>' red)" 2
+	tr -d , <red >plain
+	expect_match plain "title=\"checksum: [0-9.]+% $(insns_of checksum old); from $(insns_of checksum old) to $(insns_of checksum new) "
 	"$BTPLUG" export --format html -i old.data --diff new.data >blue
 	expect_match blue 'hsl\(215,[^>]*>checksum<'
 	expect_status 2 "$BTPLUG" export --format callgrind -i new.data --diff old.data

@@ -12,11 +12,14 @@ make_report() {
 }
 
 test_the_page_allows_only_its_own_script() {
-	local hash
+	local page hash
 	make_report
-	hash=$({ echo && sed -n '/^<script>$/,/^<\/script>$/p' report.html | sed '1d;$d'; } |
-		sha256sum | cut -c 1-64 | tr a-f A-F | basenc --base16 -d | base64)
-	expect_eq "$(grep -oE 'script-src [^"]*' report.html)" "script-src 'sha256-$hash'"
+	"$BTPLUG" export --format html -i "$SHARED/perf.data" --diff "$SHARED/perf.data" -o diff.html
+	for page in report.html diff.html; do
+		hash=$({ echo && sed -n '/^<script>$/,/^<\/script>$/p' $page | sed '1d;$d'; } |
+			sha256sum | cut -c 1-64 | tr a-f A-F | basenc --base16 -d | base64)
+		expect_eq "$(grep -oE 'script-src [^"]*' $page)" "script-src 'sha256-$hash'"
+	done
 }
 
 test_names_are_short_and_whole_on_hover() {

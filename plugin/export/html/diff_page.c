@@ -4,22 +4,17 @@
  * enough.
  */
 #include "plugin/export/diff_stacks.h"
-#include "plugin/export/html/report.h"
+#include "plugin/export/html/flame.h"
 #include "plugin/export/writers.h"
 
 enum {
 	DEFAULT_ROWS = 20,
-	MAX_DEPTH = 200,
 	NARROWEST = 1000, /* a box under 1/1000 of the total is left out */
 	PALEST = 90,      /* lightness, in percent */
 	DEEPEST = 58,
+	RED = 0, /* hue, in degrees */
+	BLUE = 215,
 };
-
-static const char diff_style[] =
-	".changes div{display:flex;flex-wrap:wrap;align-content:flex-start;min-width:0}\n"
-	".changes span{width:100%;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;"
-	"text-indent:3px;font:12px/18px monospace;color:#111;background:#ddd;"
-	"box-shadow:inset -1px -1px #fff}\n";
 
 struct page {
 	struct diff_stacks *stacks;
@@ -35,67 +30,100 @@ static uint64_t own_change(const struct page *page, const struct bt_diff_node *n
 	return MAX(old, new) - MIN(old, new);
 }
 
-static void add_box(struct page *page, const struct bt_diff_node *node)
-{
-	struct diff_stacks *stacks = page->stacks;
-	const uint64_t old = diff_weight(stacks, node->function.costs, BT_OLD);
-	const uint64_t new = diff_weight(stacks, node->function.costs, BT_NEW);
-	const char *name = row_name(&stacks->scratch, &node->function);
-	struct text *out = page->report.out;
+/* The boxes of one side's graph, which own their texts. */
+struct graph {
+	enum bt_side side;
+	VEC(struct flame_box) boxes;
+	VEC(char *) texts;
+	struct text scratch;
+};
 
-	text_add(out, "<span");
-	if (old != new)
-		text_printf(out, " style=\"background:hsl(%d,90%%,%d%%)\"", new > old ? 0 : 215,
-			    PALEST - (int)((PALEST - DEEPEST) * (double)own_change(page, node) /
-					   (double)page->largest));
-	text_add(out, " title=\"");
-	report_text(&page->report, name);
-	text_add(out, ": ");
-	text_add_growth(out, diff_weight(stacks, node->totals, BT_OLD),
-			diff_weight(stacks, node->totals, BT_NEW), diff_unit(stacks));
-	text_add(out, ", of which ");
-	text_add_difference(out, old, new, true);
-	text_add(out, " in the function itself\">");
-	report_text(&page->report, name);
-	text_add(out, "</span>");
+/* Returns a copy that lasts as long as the graph. An allocation failure marks the output. */
+static const char *keep(struct page *page, struct graph *graph, const char *text)
+{
+	char *copy = strdup(text);
+
+	if (copy && vec_push(&graph->texts, copy))
+		return copy;
+	free(copy);
+	page->report.out->failed = true;
+	return "";
 }
 
-/* The recursion is bounded by MAX_DEPTH. Widths are rounded down, so that a row never wraps. */
-static void add_children(struct page *page, enum bt_side side, uint32_t parent, unsigned depth)
+static const char *colour_of(struct page *page, struct graph *graph,
+			     const struct bt_diff_node *node)
 {
-	const struct bt_diff_node *nodes = page->stacks->nodes.items;
-	const uint64_t whole = diff_weight(page->stacks, nodes[parent].totals, side);
-	const uint64_t total = diff_weight(page->stacks, nodes->totals, side);
-	struct text *out = page->report.out;
+	const uint64_t old = diff_weight(page->stacks, node->function.costs, BT_OLD);
+	const uint64_t new = diff_weight(page->stacks, node->function.costs, BT_NEW);
 
-	for (uint32_t at = nodes[parent].first_child; at && depth < MAX_DEPTH;
+	if (old == new)
+		return "#ddd";
+	text_clear(&graph->scratch);
+	text_printf(&graph->scratch, "hsl(%d,90%%,%d%%)", new > old ? RED : BLUE,
+		    PALEST - (int)((PALEST - DEEPEST) * (double)own_change(page, node) /
+				   (double)page->largest));
+	return keep(page, graph, text_string(&graph->scratch));
+}
+
+static const char *note_of(struct page *page, struct graph *graph, const struct bt_diff_node *node)
+{
+	const struct diff_stacks *stacks = page->stacks;
+	struct text *note = &graph->scratch;
+
+	text_clear(note);
+	text_add(note, "from ");
+	text_add_growth(note, diff_weight(stacks, node->totals, BT_OLD),
+			diff_weight(stacks, node->totals, BT_NEW), diff_unit(stacks));
+	text_add(note, ", of which ");
+	text_add_difference(note, diff_weight(stacks, node->function.costs, BT_OLD),
+			    diff_weight(stacks, node->function.costs, BT_NEW), true);
+	text_add(note, " in the function itself");
+	return keep(page, graph, text_string(note));
+}
+
+/* The recursion is bounded by MAX_FLAME_DEPTH. */
+static void list_children(struct page *page, struct graph *graph, uint32_t parent, uint32_t depth)
+{
+	struct diff_stacks *stacks = page->stacks;
+	const struct bt_diff_node *nodes = stacks->nodes.items;
+	const uint64_t total = diff_weight(stacks, nodes->totals, graph->side);
+
+	for (uint32_t at = nodes[parent].first_child; at && depth < MAX_FLAME_DEPTH;
 	     at = nodes[at].next_sibling) {
-		const uint64_t weight = diff_weight(page->stacks, nodes[at].totals, side);
+		struct flame_box box = {
+			.depth = depth, .weight = diff_weight(stacks, nodes[at].totals, graph->side)
+		};
 
-		if (weight <= total / NARROWEST)
+		if (box.weight <= total / NARROWEST)
 			continue;
-		text_add(out, "<div style=\"width:");
-		text_add_fixed(out, (uint64_t)(10000 * (double)weight / (double)whole), 2);
-		text_add(out, "%\">");
-		add_box(page, &nodes[at]);
-		add_children(page, side, at, depth + 1);
-		text_add(out, "</div>\n");
-		output_pace(&page->report.job->output);
+		box.name = keep(page, graph, row_name(&stacks->scratch, &nodes[at].function));
+		box.colour = colour_of(page, graph, &nodes[at]);
+		box.note = note_of(page, graph, &nodes[at]);
+		page->report.out->failed |= !vec_push(&graph->boxes, box);
+		list_children(page, graph, at, depth + 1);
 	}
 }
 
 static void add_graph(struct page *page, enum bt_side side)
 {
 	const char *name = side == BT_NEW ? "new" : "old";
+	struct graph graph = { .side = side };
 
 	text_printf(
 		page->report.out,
 		"<h2 id=%s>Call stacks of the %s run</h2>\n<p>A box's width is the %s of that "
 		"function and its callees in the %s run. Red marks a function whose own cost has "
-		"grown, and blue one whose own cost has shrunk.</p>\n<div class=changes><div>\n",
+		"grown, and blue one whose own cost has shrunk.</p>\n",
 		name, name, diff_unit(page->stacks), name);
-	add_children(page, side, 0, 0);
-	text_add(page->report.out, "</div></div>\n");
+	list_children(page, &graph, 0, 0);
+	flame_draw(&page->report, graph.boxes.items, graph.boxes.count,
+		   diff_weight(page->stacks, page->stacks->nodes.items->totals, side));
+	page->report.out->failed |= graph.scratch.failed;
+	vec_each(text, &graph.texts)
+		free(*text);
+	vec_free(&graph.texts);
+	vec_free(&graph.boxes);
+	text_free(&graph.scratch);
 }
 
 static void add_count(struct page *page, uint64_t count, bool is_known)
@@ -163,10 +191,9 @@ static void add_head(struct page *page)
 	const struct diff_stacks *stacks = page->stacks;
 	struct text *out = page->report.out;
 
-	text_add(out, "<!DOCTYPE html>\n<html lang=en><head><meta charset=utf-8><title>");
+	flame_page_begin(out);
 	add_title(page);
-	text_printf(out, "</title>\n<style>\n%s%s</style></head><body>\n<h1>", report_style,
-		    diff_style);
+	text_printf(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>", report_style);
 	add_title(page);
 	text_add(out, "</h1>\n");
 	for (int side = 0; side < BT_SIDE_COUNT; side++) {
@@ -202,7 +229,7 @@ static bool write_page(struct diff_stacks *stacks)
 		return false;
 	add_graph(&page, BT_NEW);
 	add_graph(&page, BT_OLD);
-	text_add(exporter->out, "</body></html>\n");
+	flame_page_end(exporter->out);
 	return true;
 }
 

@@ -24,9 +24,10 @@ enum {
 void flame_draw(struct report *report, const struct flame_box *boxes, size_t count, uint64_t total);
 
 /*
- * A page with a flame graph ends in a script element with exactly this text, and has the source
- * in the script-src of its Content-Security-Policy.
+ * These begin and end a page that has flame graphs. The beginning allows the script and no other,
+ * and stops inside the title element. The end has the script.
  */
-extern const char flame_script[], flame_script_source[];
+void flame_page_begin(struct text *out);
+void flame_page_end(struct text *out);
 
 #endif

@@ -5,9 +5,9 @@
  * The page allows no script but the one with this hash, because names come from untrusted files.
  * After a change to the script, tests/e2e/export_report.sh fails and prints the new hash.
  */
-const char flame_script_source[] = "'sha256-HFjL3/CwxNiTztrx0kPYxiZyDA7ygr8ztHlpxsq/SVg='";
+static const char script_source[] = "'sha256-HFjL3/CwxNiTztrx0kPYxiZyDA7ygr8ztHlpxsq/SVg='";
 
-const char flame_script[] =
+static const char script[] =
 	"\n"
 	"for (const graph of document.querySelectorAll('.flame')) {\n"
 	"  const top = graph.firstElementChild, labels = [...graph.querySelectorAll('a')];\n"
@@ -61,3 +61,19 @@ const char flame_script[] =
 	"    found.textContent = text && `Found in ${(100 * matched(top) / total).toFixed(2)}% of the graph`;\n"
 	"  };\n"
 	"}\n";
+
+void flame_page_begin(struct text *out)
+{
+	text_printf(
+		out,
+		"<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
+		"<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
+		"<meta http-equiv=Content-Security-Policy "
+		"content=\"default-src 'none'; style-src 'unsafe-inline'; script-src %s\">\n<title>",
+		script_source);
+}
+
+void flame_page_end(struct text *out)
+{
+	text_printf(out, "<script>%s</script>\n</body>\n</html>\n", script);
+}

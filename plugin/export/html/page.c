@@ -51,13 +51,7 @@ static const char *title_of(const struct report *report)
 
 static void add_head(struct report *report)
 {
-	text_printf(
-		report->out,
-		"<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
-		"<meta name=viewport content=\"width=device-width,initial-scale=1\">\n"
-		"<meta http-equiv=Content-Security-Policy "
-		"content=\"default-src 'none'; style-src 'unsafe-inline'; script-src %s\">\n<title>",
-		flame_script_source);
+	flame_page_begin(report->out);
 	report_text(report, title_of(report));
 	text_printf(report->out,
 		    ": branch profile</title>\n<style>\n%s</style>\n</head>\n<body>\n<h1>",
@@ -374,14 +368,14 @@ static bool add_body(struct report *report, struct ranking *functions)
 	for (size_t i = 0; i < report->featured.count && job_goes_on(report->job); i++)
 		if (!report_function(report, i))
 			return false;
-	text_printf(
-		report->out,
-		"<footer>Made by btplug " BTPLUG_VERSION ". ~ marks an estimate, &lt; and &gt; a "
-		"bound, and - what is unknown.%s</footer>\n<script>%s</script>\n</body>\n</html>\n",
-		report->lacks_graphviz
-			? " The paths were not plotted, because Graphviz was missing or failed."
-			: "",
-		flame_script);
+	text_printf(report->out,
+		    "<footer>Made by btplug " BTPLUG_VERSION
+		    ". ~ marks an estimate, &lt; and &gt; a "
+		    "bound, and - what is unknown.%s</footer>\n",
+		    report->lacks_graphviz
+			    ? " The paths were not plotted, because Graphviz was missing or failed."
+			    : "");
+	flame_page_end(report->out);
 	return true;
 }
 
