@@ -9,6 +9,7 @@
 #include "decoder/base/key_table.h"
 #include "decoder/callstack/callstack.h"
 #include "decoder/diff/decisions.h"
+#include "decoder/history/walk.h"
 
 #include <btplug/modules.h>
 #include <support/per_thread.h>
@@ -40,7 +41,7 @@ struct distinct_run {
 
 struct flow_thread {
 	struct bt_callstack *stack;
-	uint64_t items;
+	uint64_t next_item; /* the number after that of its last selected item */
 	bool is_alone;
 	uint32_t row; /* while alone: the decision that the thread parted at */
 	struct bt_depth parted_at;
@@ -83,7 +84,8 @@ struct side_walk {
 	 */
 	struct map common;
 	uint64_t insns_since; /* run since `common` last grew; breaks its ties */
-	struct bt_diff_moment now;
+	struct batch_origin origin;
+	struct bt_diff_moment now; /* the start of the item that is being passed */
 	bool failed;
 };
 
@@ -322,6 +324,18 @@ static bool pass_run(struct side_walk *walk, const struct bt_batch *batch,
 	return true;
 }
 
+/* Nothing is joined across the items that the selection has left out. */
+static void skip_to_item(struct flow_thread *thread, const struct bt_batch *batch, uint64_t number)
+{
+	static const struct bt_item gap = { .time = BT_NO_TIME, .type = BT_ITEM_GAP };
+
+	if (number > thread->next_item) {
+		thread->is_alone = false;
+		bt_callstack_apply(thread->stack, batch->space, &gap);
+	}
+	thread->next_item = number + 1;
+}
+
 static bool pass_batch(struct side_walk *walk, const struct bt_batch *batch)
 {
 	struct flow_thread *thread = per_thread_at(&walk->threads, batch->thread);
@@ -331,7 +345,8 @@ static bool pass_batch(struct side_walk *walk, const struct bt_batch *batch)
 	walk->now.thread = batch->thread->index;
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
-		walk->now.item = thread->items++;
+		walk->now.item = walk->origin.first + origin_index(&walk->origin, item);
+		skip_to_item(thread, batch, walk->now.item);
 		if (item->type == BT_ITEM_GAP || item->kind == BT_KIND_START)
 			thread->is_alone = false;
 		if (item->type == BT_ITEM_RUN && bt_item_has(item, BT_HAS_START) &&
@@ -370,7 +385,8 @@ static bool walk_history(struct side_walk *walk, struct bt_error *error)
 
 	if (!per_thread_init(&walk->threads, bt_recording_summary(input->recording)))
 		return bt_fail_no_memory(error);
-	end = bt_history_walk(input->recording, &options, error);
+	end = walk_recording(input->recording, &options,
+			     (struct walk_request){ WALK_ORIGINS, .origin = &walk->origin }, error);
 	if (end == BT_WALK_STOPPED)
 		return (walk->failed ? bt_fail_no_memory : bt_fail_cancelled)(error);
 	return end != BT_WALK_FAILED;

@@ -38,7 +38,7 @@ static bool deliver_selected(struct walker *walker, struct bt_batch batch)
 }
 
 /* The filter sees all of a thread's items, so that it knows of calls from before a --time. */
-bool walker_deliver(struct walker *walker, struct bt_batch batch)
+static bool deliver_filtered(struct walker *walker, struct bt_batch batch)
 {
 	struct call_filter *filter = walker->request.filter;
 
@@ -50,6 +50,31 @@ bool walker_deliver(struct walker *walker, struct bt_batch batch)
 		return false;
 	walker->is_finished = filter->is_done;
 	return !walker->is_finished;
+}
+
+/* A filter adds, drops and changes items, so it is given them one at a time. */
+static bool deliver_with_origins(struct walker *walker, struct bt_batch batch)
+{
+	struct walked_thread *thread = &walker->threads[batch.thread->index];
+	const struct bt_item *end = batch.items + batch.count;
+	const bool is_filtered = walker->request.filter;
+
+	if (is_filtered)
+		batch.count = 1;
+	for (; batch.items < end; batch.items += batch.count) {
+		*walker->request.origin =
+			(struct batch_origin){ batch.items, thread->item_count, is_filtered };
+		thread->item_count += batch.count;
+		if (!deliver_filtered(walker, batch))
+			return false;
+	}
+	return true;
+}
+
+bool walker_deliver(struct walker *walker, struct bt_batch batch)
+{
+	return walker->request.output == WALK_ORIGINS ? deliver_with_origins(walker, batch)
+						      : deliver_filtered(walker, batch);
 }
 
 static bool deliver_unexplained_gap(struct walker *walker, struct bt_batch batch)
@@ -171,12 +196,16 @@ static enum decode_output output_for_counter(const struct bt_summary *summary,
 static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error)
 {
 	const struct walk_request *request = &walker->request;
-	struct merge_request merge = { .walk = walker->walk,
+	struct bt_walk decoded = *walker->walk;
+	struct merge_request merge = { .walk = &decoded,
 				       .output = OUTPUT_ITEMS,
 				       .visit = walker_take_part,
 				       .context = walker };
 
-	if (request->output == WALK_CALL_COSTS) {
+	if (request->output == WALK_ORIGINS) {
+		/* A thread's items are numbered over all the CPUs that it ran on. */
+		decoded.selection.cpu_count = 0;
+	} else if (request->output == WALK_CALL_COSTS) {
 		merge.output = OUTPUT_CALL_COSTS;
 	} else if (request->output == WALK_TOTALS) {
 		merge.output = OUTPUT_TOTALS;

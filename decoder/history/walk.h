@@ -21,6 +21,20 @@ struct resume_point {
 	bool may_have_holes;        /* see pause_classify */
 };
 
+/* Says which items of a whole walk a selected batch was made from. */
+struct batch_origin {
+	const struct bt_item *items;
+	uint64_t first; /* the number of `items[0]`, as in struct bt_position */
+	/* The batch is not a part of `items`: bt_selection.under made all of it from `items[0]`. */
+	bool is_filtered;
+};
+
+/* Returns the index in `origin->items` of what an item of the selected batch was made from. */
+static inline size_t origin_index(const struct batch_origin *origin, const struct bt_item *item)
+{
+	return origin->is_filtered ? 0 : (size_t)(item - origin->items);
+}
+
 enum walk_output {
 	/* The visitor gets every batch. */
 	WALK_BATCHES,
@@ -38,6 +52,8 @@ enum walk_output {
 	WALK_ONE_THREAD,
 	/* The visitor gets every batch, but runs may be left out as in OUTPUT_CALL_COSTS. */
 	WALK_CALL_COSTS,
+	/* The visitor gets every batch of a trace, and `*origin` is set before each. */
+	WALK_ORIGINS,
 };
 
 /* What a walk is to produce. `output` says which member of the union is valid, if any. */
@@ -48,6 +64,7 @@ struct walk_request {
 		struct run_counter *run_counter;
 		struct resume_point *resume_point;
 		const struct bt_thread *thread;
+		struct batch_origin *origin;
 	};
 	/* Applies bt_selection.under. If this is NULL, walk_recording makes its own filter. */
 	struct call_filter *filter;

@@ -16,8 +16,9 @@ struct walker {
 	bool is_finished; /* the walk was ended because nothing more can be selected */
 	struct walked_thread {
 		struct last_seen last_seen;
-		bool is_exact; /* its items no longer depend on the trace before the window */
-		bool counted;  /* it is included in bt_totals.threads */
+		bool is_exact;       /* its items no longer depend on the trace before the window */
+		bool counted;        /* it is included in bt_totals.threads */
+		uint64_t item_count; /* with WALK_ORIGINS: its items so far, selected or not */
 		struct filtered_thread filtered;
 	} * threads;
 };

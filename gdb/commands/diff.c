@@ -20,10 +20,9 @@ static enum status list_with_positions(struct job *job)
 	const enum status status = view_diff_with_positions(job, &rows);
 
 	if (status == STATUS_OK)
-		listing_begin_positions(
-			listing, "btrace-diff",
-			"is in code that this history never reached, or was listed with an option that selects only a part of a thread",
-			call->histories->index_version);
+		listing_begin_positions(listing, "btrace-diff",
+					"is in code that the selected history never reached",
+					call->histories->index_version);
 	vec_each(row, &rows) {
 		if (!row->is_known)
 			row->position.thread = BT_ANY_THREAD;

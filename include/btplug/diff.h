@@ -103,7 +103,7 @@ bool bt_diff_functions_with_callees(struct bt_diff *diff, struct bt_diff_rows *r
 struct bt_diff_moment {
 	uint32_t thread;
 	uint32_t step;
-	uint64_t item; /* among the thread's items that the walk selects */
+	uint64_t item;
 };
 
 enum {

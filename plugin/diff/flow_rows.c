@@ -250,18 +250,12 @@ static bool are_all_traces(const struct comparison *comparison)
 	return true;
 }
 
-/* The core numbers only the items that it walks, but a position counts all of a thread's items. */
 static void list_positions(struct job *job, const struct bt_decision *decisions, size_t count,
 			   row_positions *positions)
 {
-	const struct request *request = job->request;
-	const bool has_whole_threads = !request->cpus.count && !request->comms.count &&
-				       !request->times.count && !request->core &&
-				       !job_walk_options(job).selection.under;
-
 	for (size_t i = 0; i < count; i++) {
 		const struct bt_diff_moment at = decisions[i].moment;
-		const struct row_position row = { decisions[i].has_moment && has_whole_threads,
+		const struct row_position row = { decisions[i].has_moment,
 						  { at.thread, at.step, at.item } };
 
 		job->output.text.failed |= !vec_push(positions, row);

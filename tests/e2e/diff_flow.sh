@@ -7,6 +7,8 @@
 . "$ROOT/tests/comparing.sh"
 # shellcheck source=../replay.sh
 . "$ROOT/tests/replay.sh"
+# shellcheck source=../live.sh
+. "$ROOT/tests/live.sh"
 
 record_pass_and_failure() {
 	build program "$@"
@@ -96,16 +98,42 @@ test_goto_stands_on_the_deciding_branch() {
 		# shellcheck disable=SC2086 # several flags
 		record_pass_and_failure -no-pie $flags
 		branch=$(fields from diff --flow passed.data failed.data -n 1)
-		LOAD=failed.data replay 'btrace-diff --flow passed.data' 'btrace-goto 1' 'print/x $pc' stepi \
-			'btrace-goto 99' 'btrace-diff --flow passed.data --comm program' 'btrace-goto 1'
+		LOAD=failed.data replay 'btrace-diff --flow passed.data' 'btrace-goto 1' 'print/x $pc' stepi 'btrace-goto 99'
 		expect_eq "$(values)" "$branch"
 		expect_match out "^$(line_with consequence | cut -d : -f 2)\\s+complain"
 		expect_match out 'the last btrace-diff has no row 99'
-		expect_match out 'was listed with an option'
 	done
 	# The passing run is taken to the same branch, where it decides otherwise.
 	LOAD=passed.data replay 'btrace-diff --flow failed.data' 'btrace-goto 1' 'print/x $pc'
 	expect_eq "$(values)" "$branch"
+}
+
+# Only the third of the eight calls of validate goes on to complain, so a wrong moment shows.
+test_goto_takes_rows_of_any_selection() {
+	local branch selection commands=() expected=()
+	record_pass_and_failure -no-pie -O0
+	branch=$(fields from diff --flow passed.data failed.data -n 1)
+	for selection in '--under validate' '--under validate --call 3' '--under check_all --comm program' '--comm program'; do
+		commands+=("btrace-diff --flow passed.data $selection" 'btrace-goto 1' 'print/x $pc' stepi)
+		expected+=("$branch")
+	done
+	LOAD=failed.data replay "${commands[@]}"
+	expect_eq "$(values)" "${expected[*]}"
+	expect_eq "$(stops)" 'planted,consequence,planted,consequence,planted,consequence,planted,consequence'
+}
+
+test_a_live_history_is_compared_up_to_its_stop() {
+	local branch
+	record_pass_and_failure -no-pie -O0
+	branch=$(fields from diff --flow passed.data failed.data -n 1)
+	PROGRAM=./program debug "break $(line_with verdict)" 'btrace-run --software 2 2 3' \
+		'btrace-diff passed.data --under check_all --symbols complain --format tsv --fields sym,change' \
+		'btrace-diff --flow passed.data' 'btrace-goto 1' 'print/x $pc' 'btrace-leave' continue \
+		'btrace-goto 1' 'btrace-diff --flow passed.data --under validate' 'btrace-goto 1' 'print/x $pc'
+	expect_match out '^complain\snew$'
+	expect_match out "^ *1 +new +1 +[0-9,]+ +$(line_with planted) +validate"
+	expect_match out 'the history has changed since btrace-diff'
+	expect_eq "$(values)" "$branch $branch"
 }
 
 test_a_failing_statement_in_sqlite() {
