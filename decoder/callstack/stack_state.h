@@ -2,7 +2,7 @@
 #ifndef DECODER_CALLSTACK_STACK_STATE_H
 #define DECODER_CALLSTACK_STACK_STATE_H
 
-#include "decoder/image/branch_class.h"
+#include "decoder/callstack/edge_cache.h"
 
 #include <btplug/callstack.h>
 

@@ -2,19 +2,45 @@
 
 #include "decoder/image/insn.h"
 
-#include <string.h>
+#include <support/util.h>
+
+#include <ctype.h>
 
 static bool has_word(const struct function *function, const char *word)
 {
 	return function->name && strstr(function->name, word);
 }
 
-/* GCC moves the unlikely part of f to f.cold. */
-static size_t hot_name_length(const char *name)
+/* Returns the length that remains of a name if it ends in ".WORD" or ".WORD.NUMBER", or 0. */
+static size_t length_before(const char *name, size_t length, const char *word)
 {
-	const char *cold = strstr(name, ".cold");
+	const size_t size = strlen(word);
+	size_t end = length;
 
-	return cold ? (size_t)(cold - name) : strlen(name);
+	while (end && isdigit((unsigned char)name[end - 1]))
+		end--;
+	end = end && end < length && name[end - 1] == '.' ? end - 1 : length;
+	return end > size && !memcmp(name + end - size, word, size) ? end - size : 0;
+}
+
+/* Returns the length of a name without the suffixes that mark a part. BOLT can split a part again.
+ */
+static size_t whole_name_length(const char *name, size_t length)
+{
+	static const char *const words[] = { ".cold", ".warm", ".__part", ".eh" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words);) {
+		const size_t shorter = length_before(name, length, words[i]);
+
+		length = shorter ? shorter : length;
+		i = shorter ? 0 : i + 1;
+	}
+	return length;
+}
+
+bool is_part_name(const char *name)
+{
+	return name && whole_name_length(name, strlen(name)) != strlen(name);
 }
 
 bool names_are_parts_of_one(const char *a, const char *b)
@@ -23,8 +49,9 @@ bool names_are_parts_of_one(const char *a, const char *b)
 
 	if (!a || !b || *a != *b)
 		return false;
-	length = hot_name_length(a);
-	return length == hot_name_length(b) && (a[length] || b[length]) && !strncmp(a, b, length);
+	length = whole_name_length(a, strlen(a));
+	return length == whole_name_length(b, strlen(b)) && (a[length] || b[length]) &&
+	       !strncmp(a, b, length);
 }
 
 bool is_setjmp_name(const char *name)
@@ -67,7 +94,7 @@ enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to
 		return EDGE_LOCAL;
 	if (target.start == target.end)
 		return unwinds ? EDGE_FOREIGN : EDGE_LOCAL;
-	if (target.start == to && !has_word(&target, ".cold"))
+	if (target.start == to && !is_part_name(target.name))
 		return is_setjmp_name(target.name) ? EDGE_SETJMP : EDGE_ENTRY;
 	return unwinds || (source.name && target.name) || !here || here->binary != there->binary
 		       ? EDGE_FOREIGN

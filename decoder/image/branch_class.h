@@ -7,43 +7,26 @@
 #include <btplug/history.h>
 
 enum edge {
-	EDGE_LOCAL,    /* within a function and its cold part, or too little is known */
+	EDGE_LOCAL,    /* within a function and its parts, or too little is known */
 	EDGE_ENTRY,    /* to the start of another function */
 	EDGE_SETJMP,   /* to the start of setjmp or getcontext, whose caller a longjmp can resume */
 	EDGE_INTERIOR, /* into the middle of what may be another part of the same function */
 	EDGE_FOREIGN,  /* into the middle of what is surely another function */
 };
 
-enum {
-	EDGE_CACHE_SIZE = 2048
-};
-
-/* A direct-mapped cache of edge_classify's results. Zero-initialize to get an empty cache. */
-struct edge_cache {
-	struct cached_edge {
-		const struct bt_space *space;
-		uint64_t from;
-		uint64_t to;
-		enum edge edge;
-	} slots[EDGE_CACHE_SIZE];
-};
-
 enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to);
 
-static inline enum edge edge_of(struct edge_cache *cache, const struct bt_space *space,
-				uint64_t from, uint64_t to)
-{
-	struct cached_edge *slot = &cache->slots[hash_pair(from, to) % EDGE_CACHE_SIZE];
-
-	if (slot->from != from || slot->to != to || slot->space != space)
-		*slot = (struct cached_edge){ space, from, to, edge_classify(space, from, to) };
-	return slot->edge;
-}
-
-/* Returns true if both addresses are in one known function, counting its cold part. */
+/* Returns true if both addresses are in one known function, counting its parts. */
 bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b);
 
-/* Returns true if one name is that of the other's cold part. Either may be NULL. */
+/*
+ * Returns true for the name of code that was moved out of a function, and that the function jumps
+ * to: f.cold from GCC, f.__part.1 and f.eh from clang's basic-block sections, and f.cold.0 and
+ * f.warm from BOLT. GCC's f.part.0 is a function of its own. The name may be NULL.
+ */
+bool is_part_name(const char *name);
+
+/* Returns true if the names are those of a function and its part, or of two of its parts. */
 bool names_are_parts_of_one(const char *a, const char *b);
 
 /* Returns true for setjmp and getcontext, as in EDGE_SETJMP. The name may be NULL. */

@@ -140,7 +140,9 @@ uint64_t eh_landing_pad(const struct elf_file *file, const struct eh_function *f
 	if (!function->call_sites)
 		return 0;
 	table = place(file, elf_file_at(file, function->call_sites), function->call_sites);
-	pads_base = read_encoded(&table, read_u8(&table.bytes));
+	encoding = read_u8(&table.bytes);
+	/* BOLT gives a base of 0, and absolute addresses. */
+	pads_base = encoding == DW_EH_PE_omit ? function->start : read_encoded(&table, encoding);
 	if (read_u8(&table.bytes) != DW_EH_PE_omit)
 		read_leb128(&table.bytes, false); /* the offset of the type table */
 	encoding = read_u8(&table.bytes);
@@ -152,7 +154,7 @@ uint64_t eh_landing_pad(const struct elf_file *file, const struct eh_function *f
 
 		read_leb128(&table.bytes, false); /* the action */
 		if (address - start < size)
-			return pad ? (pads_base ? pads_base : function->start) + pad : 0;
+			return pad ? pads_base + pad : 0;
 	}
 	return 0;
 }

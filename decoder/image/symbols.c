@@ -144,17 +144,17 @@ struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 /* Returns the length of a name without the compiler's suffix for a part or clone of a function. */
 static size_t stem_length(const char *name)
 {
-	static const char *const suffixes[] = { ".cold", ".part.", ".isra.", ".constprop.",
-						".lto_priv." };
-	size_t length = strlen(name);
+	static const char *const suffixes[] = { ".cold",      ".warm",   ".__part.", ".eh",
+						".org.",      ".part.",  ".isra.",   ".constprop.",
+						".lto_priv.", ".resume", ".destroy", ".cleanup",
+						".actor" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *suffix = strstr(name, suffixes[i]);
-
-		if (suffix)
-			length = MIN(length, (size_t)(suffix - name));
-	}
-	return length;
+	/* Rust's older mangling writes "::" as "..", which begins no suffix. */
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot += strspn(dot, "."))
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+			if (starts_with(dot, suffixes[i]))
+				return (size_t)(dot - name);
+	return strlen(name);
 }
 
 struct demangled {

@@ -1,6 +1,7 @@
 /* Finds functions and places by the names that a user gives them. */
 #include "decoder/recording/name_lookup.h"
 
+#include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
 #include "decoder/recording/recording.h"
 
@@ -143,7 +144,7 @@ static enum match match_name(const char *wanted, const struct symbol *symbol)
 {
 	if (!strcmp(symbol->name, wanted) || (!symbol->is_plt && !strcmp(symbol->raw_name, wanted)))
 		return MATCH_EXACT;
-	if (symbol->is_plt || strstr(symbol->name, ".cold"))
+	if (symbol->is_plt || is_part_name(symbol->name))
 		return MATCH_NONE;
 	return name_matches(wanted, symbol->name) ? MATCH_LOOSE : MATCH_NONE;
 }
