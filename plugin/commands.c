@@ -345,15 +345,17 @@ enum status view_run(const struct view *view, const struct host *host,
 {
 	struct job job;
 	struct bt_error error;
-	enum status status = STATUS_UNUSABLE;
+	enum status status;
 
 	if (bt_recording_summary(recording)->member_count && !view->adds_up) {
 		fail_to_merge(view, &error);
 		host_tell(host, "%s", error.message);
 		return STATUS_USAGE;
 	}
-	if (!job_init(&job, host, request, recording))
+	status = job_init(&job, host, request, recording);
+	if (status != STATUS_OK || job.stopped)
 		return job_finish(&job, status);
+	status = STATUS_UNUSABLE;
 	job.adds_up_cycles = view->adds_up;
 	if (view->needs_branches && job.summary->source == BT_SOURCE_NONE)
 		tell_no_branches(host, job.summary);

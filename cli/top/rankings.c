@@ -173,7 +173,8 @@ struct top_rankings *top_rankings_new(const struct host *host, const struct requ
 		return NULL;
 	}
 	rankings->request = *request;
-	if (job_init(&rankings->job, host, &rankings->request, recording)) {
+	if (job_init(&rankings->job, host, &rankings->request, recording) == STATUS_OK &&
+	    !rankings->job.stopped) {
 		rankings->job.adds_up_cycles = true;
 		if (count(rankings, &error)) {
 			for (enum tab tab = 0; tab < TAB_COUNT; tab++)

@@ -1,7 +1,6 @@
 #include "decoder/callstack/call_filter.h"
 
 #include "decoder/callstack/callstack.h"
-#include "decoder/image/branch_class.h"
 #include "decoder/sideband/selection.h"
 
 #include <support/util.h>
@@ -33,17 +32,25 @@ bool call_counter_matches(struct call_counter *counter, const struct bt_callstac
 	return true;
 }
 
-/* Returns whether an address is in the filter's function, or in its cold part. */
-static bool is_in_function(const struct call_filter *filter, const struct bt_space *space,
+/* Returns whether an address is in a symbol of the filter's function, or in its cold part. */
+static bool is_in_function(struct call_filter *filter, const struct bt_space *space,
 			   uint64_t address)
 {
-	const struct bt_function *wanted = filter->counter.function;
-	struct bt_function found;
+	return filter->code.count ? copy_code_role(&filter->code, space, address) == IN_SYMBOL_COPY
+				  : function_has_address(filter->counter.function, space, address);
+}
 
-	return bt_function_at(space, address, &found) &&
-	       found.entry.binary == wanted->entry.binary &&
-	       (found.entry.link_address == wanted->entry.link_address ||
-		names_are_parts_of_one(found.name, wanted->name));
+static bool is_in_copy(struct call_filter *filter, const struct bt_space *space, uint64_t address)
+{
+	return filter->code.count && copy_code_role(&filter->code, space, address) != IN_NO_COPY;
+}
+
+static bool calls_function(struct call_filter *filter, const struct bt_callstack *stack,
+			   const struct bt_space *space, enum bt_transfer transfer)
+{
+	return filter->code.count
+		       ? is_in_function(filter, space, bt_callstack_frame(stack, 0)->entry)
+		       : call_counter_matches(&filter->counter, stack, space, transfer);
 }
 
 /* Marks the frame at an index from the innermost as the one that the thread is inside. */
@@ -134,12 +141,83 @@ static bool look_for_frame(struct call_filter *filter, struct filtered_thread *t
 		const struct bt_frame *frame = bt_callstack_frame(thread->stack, index);
 
 		if (wanted ? thread->serial && frame->serial == thread->serial
-			   : is_in_function(filter, space, frame->entry)) {
+			   : is_in_function(filter, space, frame->entry) ||
+				     is_in_copy(filter, space, frame->call_site)) {
 			go_inside(thread, index);
 			return emit_start(filter, item, address, 0);
 		}
 	}
 	return true;
+}
+
+/* Emits the parts of a run that are in a copy. `is_in_copy` then says if the last part ends it. */
+static bool emit_parts(struct call_filter *filter, struct filtered_thread *thread,
+		       const struct bt_space *space, const struct bt_item *run)
+{
+	const bool goes_on = thread->is_in_copy;
+	struct run_parts parts;
+
+	if (!bt_item_has(run, BT_HAS_START)) {
+		thread->is_in_copy = is_in_copy(filter, space, run->from);
+		return !thread->is_in_copy ||
+		       ((goes_on || emit_start(filter, run, run->from, 0)) && emit(filter, *run));
+	}
+	if (!run->insns)
+		return !goes_on || emit(filter, *run);
+	parts = copy_code_parts(&filter->code, space, run);
+	thread->is_in_copy = false;
+	for (size_t i = parts.first; i < parts.first + parts.count; i++) {
+		const struct run_part *part = &filter->code.parts.items[i];
+
+		if (((part->before || !goes_on) && !emit_start(filter, run, part->start, 0)) ||
+		    !emit(filter, run_part_item(run, part)))
+			return false;
+		thread->is_in_copy = part->before + part->insns == run->insns;
+	}
+	return true;
+}
+
+/* Filters an item outside any selected call. A call that an inlined copy makes is selected. */
+static bool filter_by_copies(struct call_filter *filter, struct filtered_thread *thread,
+			     const struct bt_space *space, const struct bt_item *item,
+			     enum bt_transfer transfer)
+{
+	const bool is_run = item->type == BT_ITEM_RUN && bt_item_is_retired(item);
+
+	if (item->type == BT_ITEM_PTWRITE && bt_item_has(item, BT_HAS_FROM))
+		return !is_in_copy(filter, space, item->from) || emit(filter, *item);
+	if (item->type == BT_ITEM_SAMPLE ||
+	    (item->type == BT_ITEM_PAUSE && transfer != BT_TRANSFER_NONE &&
+	     !transfer_is_call(transfer)))
+		thread->is_in_copy = false;
+	if (is_run ? !emit_parts(filter, thread, space, item)
+		   : thread->is_in_copy && !emit(filter, *item))
+		return false;
+	if (!thread->is_in_copy)
+		return true;
+	if (transfer_is_call(transfer)) {
+		go_inside(thread, 0);
+	} else if (transfer != BT_TRANSFER_NONE) {
+		/* The stack of the selected history has no frame for this branch to go back to. */
+		thread->is_in_copy = false;
+		return emit_exit(filter, filter->items.items[--filter->items.count], transfer);
+	} else if (item->type == BT_ITEM_GAP || (is_run && bt_item_has(item, BT_HAS_TO))) {
+		thread->is_in_copy = is_run && is_in_copy(filter, space, item->to);
+	}
+	return true;
+}
+
+/* Emits the item by which a thread leaves the frame that it was inside. */
+static bool leave_frame(struct call_filter *filter, struct filtered_thread *thread,
+			const struct bt_space *space, const struct bt_item *item,
+			enum bt_transfer transfer)
+{
+	const bool returns_to_copy =
+		thread->is_in_copy && transfer == BT_TRANSFER_RETURN &&
+		bt_callstack_depth(thread->stack).depth == thread->at.depth - 1;
+
+	thread->is_in_copy = returns_to_copy && is_in_copy(filter, space, item->to);
+	return returns_to_copy ? emit(filter, *item) : emit_exit(filter, *item, transfer);
 }
 
 static bool filter_item(struct call_filter *filter, struct filtered_thread *thread,
@@ -152,7 +230,7 @@ static bool filter_item(struct call_filter *filter, struct filtered_thread *thre
 	if (item->type == BT_ITEM_RUN && bt_item_is_retired(item) &&
 	    (!bt_callstack_size(thread->stack) || bt_item_breaks_flow(item))) {
 		callstack_enter_run(thread->stack, item);
-		thread->is_inside = false;
+		thread->is_inside = thread->is_in_copy = false;
 		if (!look_for_frame(filter, thread, batch->space, item,
 				    bt_callstack_frame(thread->stack, 0)->entry))
 			return false;
@@ -161,13 +239,18 @@ static bool filter_item(struct call_filter *filter, struct filtered_thread *thre
 	if (thread->is_inside) {
 		thread->is_inside = (transfer == BT_TRANSFER_NONE && item->type == BT_ITEM_RUN) ||
 				    stays_inside(thread, transfer);
-		if (!(thread->is_inside ? emit(filter, *item) : emit_exit(filter, *item, transfer)))
+		if (!(thread->is_inside
+			      ? emit(filter, *item)
+			      : leave_frame(filter, thread, batch->space, item, transfer)))
 			return false;
 		filter->span.last_item = item->type == BT_ITEM_RUN ? index : filter->span.last_item;
 		filter->span.has_ended = !thread->is_inside && transfer != BT_TRANSFER_NONE &&
 					 transfer != BT_TRANSFER_START &&
 					 transfer != BT_TRANSFER_SWITCH;
 		filter->is_done = selection->call && filter->span.has_ended;
+	} else if (filter->code.count &&
+		   !filter_by_copies(filter, thread, batch->space, item, transfer)) {
+		return false;
 	}
 	if (transfer == BT_TRANSFER_NONE)
 		return true;
@@ -175,7 +258,7 @@ static bool filter_item(struct call_filter *filter, struct filtered_thread *thre
 		return thread->is_inside || transfer == BT_TRANSFER_RETURN ||
 		       transfer == BT_TRANSFER_UNWIND ||
 		       look_for_frame(filter, thread, batch->space, item, item->to);
-	if (!call_counter_matches(&filter->counter, thread->stack, batch->space, transfer))
+	if (!calls_function(filter, thread->stack, batch->space, transfer))
 		return true;
 	if (selection->call &&
 	    (!selection_has_batch(selection, batch) || !selection_has_time(selection, item->time) ||
@@ -204,11 +287,12 @@ bool call_filter_apply(struct call_filter *filter, struct filtered_thread *threa
 			return false;
 	batch->items = filter->items.items;
 	batch->count = filter->items.count > has_marker ? filter->items.count : 0;
-	return !bt_callstack_failed(thread->stack);
+	return !bt_callstack_failed(thread->stack) && !filter->code.failed;
 }
 
 void call_filter_free(struct call_filter *filter)
 {
 	bt_callstack_free(filter->model_stack);
+	copy_code_free(&filter->code);
 	vec_free(&filter->items);
 }

@@ -1,9 +1,11 @@
 /*
  * Recognizes and numbers the calls of one function, and filters a history down to what ran inside
- * them. This serves bt_selection.under.
+ * them or inside its inlined copies. This serves bt_selection.under.
  */
 #ifndef DECODER_CALLSTACK_CALL_FILTER_H
 #define DECODER_CALLSTACK_CALL_FILTER_H
+
+#include "decoder/callstack/copy_code.h"
 
 #include <btplug/calltree.h>
 #include <support/vec.h>
@@ -33,11 +35,17 @@ struct filtered_thread {
 	/* While it is inside: the function's frame, by its place in the stack and its serial. */
 	struct bt_depth at;
 	uint64_t serial;
+	/*
+	 * The last item let through belongs to an inlined copy, whose code may go on. While the
+	 * thread is inside, this means that such a copy made the call.
+	 */
+	bool is_in_copy;
 };
 
 struct call_filter {
 	const struct bt_selection *selection;
 	struct call_counter counter;
+	struct copy_code code;            /* of the selection's copies, if it has any */
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
 	VEC(struct bt_item) items;        /* the output */
 

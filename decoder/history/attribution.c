@@ -92,7 +92,10 @@ static void take_time(struct bt_item *run, uint64_t share, uint32_t part, bool a
 {
 	(void)part;
 	(void)alone;
-	run->duration = (uint32_t)MIN(share, UINT32_MAX);
+	/* With bt_selection.copies, the time was shared out while the other runs were still there.
+	 */
+	if (!bt_item_has(run, BT_HAS_DURATION))
+		run->duration = (uint32_t)MIN(share, UINT32_MAX);
 	run->flags |= BT_HAS_DURATION;
 }
 

@@ -71,8 +71,22 @@ static bool deliver_with_origins(struct walker *walker, struct bt_batch batch)
 	return true;
 }
 
+static bool deliver_settled(void *context, const struct bt_batch *batch)
+{
+	struct walker *walker = context;
+
+	walker->is_refused = !deliver_filtered(walker, *batch);
+	return !walker->is_refused;
+}
+
 bool walker_deliver(struct walker *walker, struct bt_batch batch)
 {
+	if (walker->settler) {
+		const bool ok = bt_settler_add(walker->settler, &batch);
+
+		walker->out_of_memory |= !ok && !walker->is_refused;
+		return ok;
+	}
 	return walker->request.output == WALK_ORIGINS ? deliver_with_origins(walker, batch)
 						      : deliver_filtered(walker, batch);
 }
@@ -219,8 +233,8 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 	}
 	if (walker->walk->detail == BT_DETAIL_CALLS)
 		merge.output = OUTPUT_CALLS;
-	/* A selection by time can begin at any run, so it needs them all. */
-	if (walker->walk->selection.time_count)
+	/* A selection by time or by inlined copies can begin at any run, so it needs them all. */
+	if (walker->walk->selection.time_count || (request->filter && request->filter->code.count))
 		merge.output = OUTPUT_ITEMS;
 	/* Runs that are only counted would bypass the filter. */
 	if (request->filter && merge.output != OUTPUT_CALLS && merge.output != OUTPUT_CALL_COSTS)
@@ -228,17 +242,34 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 	return pt_merge(&walker->recording->trace, &merge, error);
 }
 
+/* An inlined copy is often shorter than the interval between two timing packets. */
+static enum bt_walk_end walk_settled_trace(struct walker *walker, struct bt_error *error)
+{
+	enum bt_walk_end end;
+
+	walker->settler = bt_settler_new(&walker->recording->summary,
+					 &(struct bt_settling){ true, deliver_settled, walker });
+	walker->out_of_memory = !walker->settler;
+	end = walker->settler ? walk_trace(walker, error) : BT_WALK_FAILED;
+	if (end == BT_WALK_WHOLE && !bt_settler_flush(walker->settler))
+		end = BT_WALK_STOPPED;
+	bt_settler_free(walker->settler);
+	return end;
+}
+
 static enum bt_walk_end walk_single(struct walker *walker, struct bt_error *error)
 {
 	const struct bt_recording *recording = walker->recording;
 	const size_t samples = recording->samples.count, window = walker->walk->window;
+	const bool cuts_runs = walker->request.filter && walker->request.filter->code.count &&
+			       walker->request.output != WALK_ORIGINS;
 	enum bt_walk_end end;
 
 	walker->may_have_holes = recording->summary.per_cpu && recording->summary.snapshot;
 	if (!add_threads(walker, error))
 		return BT_WALK_FAILED;
 	if (recording->summary.source == BT_SOURCE_PT)
-		end = walk_trace(walker, error);
+		end = cuts_runs ? walk_settled_trace(walker, error) : walk_trace(walker, error);
 	else
 		end = walk_samples(walker, window && window < samples ? samples - window : 0,
 				   samples, error);

@@ -11,7 +11,8 @@ static enum bt_walk_end walk_filtered(const struct bt_recording *recording,
 				      struct bt_call_span *span, struct bt_error *error)
 {
 	const struct bt_selection *selection = &walk->selection;
-	struct call_filter filter = { selection, .counter.function = selection->under };
+	struct call_filter filter = { selection, .counter.function = selection->under,
+				      .code = { selection->copies, selection->copy_count } };
 	struct bt_walk whole = *walk;
 	enum bt_walk_end end;
 
@@ -33,9 +34,13 @@ enum bt_walk_end walk_under(const struct bt_recording *recording, const struct b
 {
 	struct bt_call_span span;
 
-	if (!detail_is_quick(walk->detail))
+	if (detail_is_quick(walk->detail))
+		bt_fail(error,
+			"the quick modes show no calls, so they cannot be limited to a function");
+	else if (walk->selection.copy_count && walk->selection.call)
+		bt_fail(error, "only the calls of one symbol are numbered");
+	else
 		return walk_filtered(recording, walk, request, &span, error);
-	bt_fail(error, "the quick modes show no calls, so they cannot be limited to a function");
 	return BT_WALK_FAILED;
 }
 
@@ -63,6 +68,7 @@ bool bt_call_find(const struct bt_recording *recording, const struct bt_walk *wa
 		return bt_fail(error, "a call can be found only in one recording, not in several");
 	own.selection.under = function;
 	own.selection.call = number;
+	own.selection.copy_count = 0;
 	end = walk_filtered(recording, &own, (struct walk_request){ .output = WALK_BATCHES }, span,
 			    error);
 	return end == BT_WALK_WHOLE || (end == BT_WALK_STOPPED && bt_fail_cancelled(error));

@@ -7,10 +7,15 @@
 
 #include "decoder/history/walk.h"
 
+#include <btplug/settle.h>
+
 struct walker {
 	const struct bt_recording *recording;
 	const struct bt_walk *walk;
 	struct walk_request request;
+	/* If not NULL, shares out the cycles and the time before the filter cuts runs. */
+	struct bt_settler *settler;
+	bool is_refused;     /* the settler's visitor has ended the walk */
 	bool may_have_holes; /* see pause_classify */
 	bool out_of_memory;
 	bool is_finished; /* the walk was ended because nothing more can be selected */

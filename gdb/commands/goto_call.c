@@ -2,6 +2,7 @@
 
 #include "gdb/commands/replay_mode.h"
 #include "gdb/session/histories.h"
+#include "plugin/view/function_copies.h"
 #include "plugin/view/place_text.h"
 
 #include <btplug/calltree.h>
@@ -33,7 +34,7 @@ enum status go_to_call(const struct call *call, const char *name, uint64_t numbe
 	struct bt_position position;
 	struct bt_call_span span;
 
-	if (!bt_function_find(recording, name, &function, &error) ||
+	if (!find_called_function(recording, &walk, name, &function, &error) ||
 	    !bt_call_find(recording, &walk, &function, number, &span, &error) ||
 	    !bt_index_place_at_branch(call->histories->index, span.thread.index, span.last_item,
 				      &position))

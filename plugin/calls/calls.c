@@ -2,6 +2,7 @@
 #include "plugin/calls/call_costs.h"
 #include "plugin/calls/distribution.h"
 #include "plugin/calls/views.h"
+#include "plugin/view/function_copies.h"
 #include "plugin/view/notices.h"
 
 #include <btplug/settle.h>
@@ -31,6 +32,7 @@ struct calls_view {
 	struct distribution costs; /* of the calls that ended */
 	uint64_t count;
 	uint64_t gaps;
+	size_t other_copies;   /* inlined copies and clones that ran, whose calls are not listed */
 	VEC(struct call) best; /* holds at most twice the limit */
 	bool is_trimmed;       /* then the first `limit` calls are sorted */
 };
@@ -200,6 +202,12 @@ static void tell_notes(const struct calls_view *view)
 		host_tell(job->host, "no rows: the %s shows no call of %s.",
 			  job_selects(job) ? "selected history" : "recording",
 			  job->request->argument);
+	if (view->other_copies)
+		host_tell(
+			job->host,
+			"these are the calls of one symbol, without the %zu inlined or cloned %s of %s that ran; %scallers and --under cover all copies.",
+			view->other_copies, view->other_copies == 1 ? "copy" : "copies",
+			job->request->argument, job->host->prefix);
 	if (unfinished && view->ranking.for_people)
 		host_tell(job->host,
 			  "the history does not show the end of %" PRIu64 " of the %" PRIu64
@@ -237,6 +245,35 @@ static void show(struct calls_view *view)
 	tell_notes(view);
 }
 
+/* Only debug information tells of other copies, so without it no pass is spent on them. */
+static bool count_other_copies(struct calls_view *view, const struct bt_function *function,
+			       struct bt_error *error)
+{
+	struct job *job = view->ranking.job;
+	const struct bt_walk walk = job_walk_options(job);
+	struct bt_source_frames frames;
+	const struct bt_copy *all;
+	struct bt_copies *copies;
+	size_t count;
+
+	/* An address names one symbol alone. */
+	if (strstr(job->request->argument, "0x"))
+		return true;
+	bt_space_source_frames(function->entry.space, function->entry.address, &frames);
+	if (view->count && !frames.count)
+		return true;
+	copies = find_copies(job->recording, &walk, job->request->argument, error);
+	/* The name may also fit several inlined functions, which says nothing about the symbol. */
+	if (!copies)
+		return bt_error_code_of(error) == BT_ERROR_BAD_DATA;
+	all = bt_copies_list(copies, &count);
+	for (size_t i = 0; i < count; i++)
+		view->other_copies += all[i].inlined ||
+				      bt_place_compare(&all[i].container.entry, &function->entry);
+	bt_copies_free(copies);
+	return true;
+}
+
 enum status view_calls(struct job *job)
 {
 	const struct request *request = job->request;
@@ -256,9 +293,10 @@ enum status view_calls(struct job *job)
 		host_tell(job->host, "the cost of a call is unknown: %s.", why_no_runs(job));
 		return STATUS_UNUSABLE;
 	}
-	if (!bt_function_find(job->recording, request->argument, &function, &error))
-		return tell_not_found(job, &error);
-	ok = bt_calls_walk(job->recording, &walk, &listener, &error);
+	if (!find_called_function(job->recording, &walk, request->argument, &function, &error))
+		return job->stopped ? STATUS_OK : tell_not_found(job, &error);
+	ok = bt_calls_walk(job->recording, &walk, &listener, &error) &&
+	     count_other_copies(&view, &function, &error);
 	if (ok)
 		show(&view);
 	ranking_end(&view.ranking, ok);

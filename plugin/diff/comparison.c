@@ -24,7 +24,8 @@ static bool open_old(struct comparison *comparison, const char *path)
 	tell_warnings(job->host, recording);
 	old = &comparison->olds.items[comparison->olds.count++];
 	old->recording = recording;
-	if (!job_init(&old->job, job->host, job->request, recording))
+	if (job_init(&old->job, job->host, job->request, recording) != STATUS_OK ||
+	    old->job.stopped)
 		return false;
 	old->job.adds_up_cycles = job->adds_up_cycles;
 	if (old->job.summary->source != BT_SOURCE_NONE)

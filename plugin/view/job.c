@@ -1,6 +1,7 @@
 #include "plugin/view/job.h"
 
 #include "plugin/view/fields.h"
+#include "plugin/view/function_copies.h"
 #include "plugin/view/recording_bounds.h"
 
 #include <support/util.h>
@@ -69,23 +70,40 @@ static bool resolve_times(struct job *job, struct bt_error *error)
 static bool resolve_under(struct job *job, struct bt_error *error)
 {
 	const struct request *request = job->request;
+	const struct bt_walk walk = job_walk_options(job);
+	size_t count;
 
 	if (!request->under)
 		return !request->call || bt_fail(error, "--call needs --under FUNC");
-	return bt_function_find(job->recording, request->under, &job->under, error);
+	if (request->call)
+		return find_called_function(job->recording, &walk, request->under, &job->under,
+					    error);
+	job->copies = find_copies(job->recording, &walk, request->under, error);
+	if (!job->copies)
+		return false;
+	job->under = bt_copies_list(job->copies, &count)->container;
+	if (is_one_symbol(job->copies)) {
+		bt_copies_free(job->copies);
+		job->copies = NULL;
+	}
+	return true;
 }
 
-bool job_init(struct job *job, const struct host *host, const struct request *request,
-	      const struct bt_recording *recording)
+enum status job_init(struct job *job, const struct host *host, const struct request *request,
+		     const struct bt_recording *recording)
 {
 	struct bt_error error;
 
 	*job = (struct job){ host, request, recording, bt_recording_summary(recording),
 			     .output.host = host };
-	if (resolve_times(job, &error) && resolve_under(job, &error))
-		return true;
+	if (!resolve_times(job, &error)) {
+		host_tell(host, "%s", error.message);
+		return STATUS_UNUSABLE;
+	}
+	if (resolve_under(job, &error) || job->stopped)
+		return STATUS_OK;
 	host_tell(host, "%s", error.message);
-	return false;
+	return bt_error_code_of(&error) == BT_ERROR_BAD_DATA ? STATUS_USAGE : STATUS_UNUSABLE;
 }
 
 enum status job_finish(struct job *job, enum status status)
@@ -102,6 +120,7 @@ enum status job_finish(struct job *job, enum status status)
 	}
 	text_free(&job->output.text);
 	vec_free(&job->times);
+	bt_copies_free(job->copies);
 	return status;
 }
 
@@ -126,13 +145,17 @@ static bool pass_progress(void *context, uint64_t done, uint64_t total)
 struct bt_walk job_walk_options(struct job *job)
 {
 	const struct request *request = job->request;
+	size_t copy_count = 0;
+	const struct bt_copy *copies =
+		job->copies ? bt_copies_list(job->copies, &copy_count) : NULL;
 
 	return (struct bt_walk){
 		.selection = { request->pids.items, request->pids.count, request->tids.items,
 			       request->tids.count, request->cpus.items, request->cpus.count,
 			       request->comms.items, request->comms.count, job->times.items,
 			       job->times.count, request->core, job->adds_up_cycles,
-			       request->under ? &job->under : NULL, request->call },
+			       request->under ? &job->under : NULL, request->call, copies,
+			       copy_count },
 		.ptwrites = job->wants_ptwrites,
 		.jobs = request->jobs,
 		.visit = pass_batch,

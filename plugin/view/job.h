@@ -7,7 +7,7 @@
 
 #include "plugin/view/options.h"
 
-#include <btplug/place.h>
+#include <btplug/inlines.h>
 
 struct job {
 	const struct host *host;
@@ -17,6 +17,7 @@ struct job {
 	struct output output;
 	VEC(struct bt_time_range) times;
 	struct bt_function under; /* valid if the request has --under */
+	struct bt_copies *copies; /* of `under`; NULL if its symbol is its only copy */
 	bool (*visit)(void *context, const struct bt_batch *batch);
 	void *visit_context;
 	bool adds_up_cycles; /* see bt_selection.times_one_core */
@@ -29,9 +30,12 @@ struct bt_open_options open_options_of(const struct request *request);
 /* GDB must not read a pipe, because the user could not interrupt the wait for its writer. */
 bool can_read(const struct host *host, const char *path, struct bt_error *error);
 
-/* Returns false after reporting an error. Call job_finish in either case. */
-bool job_init(struct job *job, const struct host *host, const struct request *request,
-	      const struct bt_recording *recording);
+/*
+ * Reports any error. The job can run if this returns STATUS_OK and `stopped` is false. Call
+ * job_finish in any case.
+ */
+enum status job_init(struct job *job, const struct host *host, const struct request *request,
+		     const struct bt_recording *recording);
 
 /*
  * Flushes the output and frees the job. Returns `status`, or STATUS_UNUSABLE after reporting that

@@ -101,7 +101,7 @@ test_the_slow_call_is_found_and_selected() {
 	expect_eq "$(cut -d ' ' -f 1 folded | xargs)" 'known_calls;handle known_calls;handle;work'
 	expect_status 1 "$BTPLUG" functions --under handle --call 1001
 	expect_match err 'no call 1001 of handle; the history has 1000'
-	expect_status 1 "$BTPLUG" functions --call 1
+	expect_status 2 "$BTPLUG" functions --call 1
 	expect_match err 'needs --under'
 }
 

@@ -57,6 +57,45 @@ test_callers_count_all_copies() {
 	expect_eq "$(fields sym,count callees tally)" 'leaf 505'
 }
 
+test_under_selects_all_copies_and_what_they_call() {
+	local name
+	record_inlined
+	for name in tally twice; do
+		expect_eq "$(fields instructions info --under $name)" \
+			"$(fields total_insns functions --children --inline --symbols $name)"
+		expect_eq "$(fields insns functions --children --under $name | sum)" "$(fields instructions info --under $name)"
+		expect_eq "$(fields count annotate $name --under $name | sum)" "$(fields count annotate $name | sum)"
+	done
+	expect_eq "$(fields sym,count functions --under tally --sort sym | xargs)" 'few 0 leaf 505 many 0'
+	expect_eq "$(fields sym,count functions --under twice --symbols twice)" 'twice 1'
+	expect_eq "$(fields sym,count callers leaf --under tally | xargs)" 'many 500 few 5'
+	expect_eq "$("$BTPLUG" export --format folded --inline --under tally | cut -d ' ' -f 1 | sort | xargs)" \
+		'inlined;few;tally inlined;few;tally;leaf inlined;many;tally inlined;many;tally;leaf'
+	expect_eq "$(fields ip history --insns --under tally | wc -l)" "$(fields instructions info --under tally)"
+	expect_status 2 "$BTPLUG" functions --under no_such_function
+}
+
+test_under_gives_a_copy_its_share_of_the_cycles() {
+	record_inlined
+	"$BUILD/tests/tools/derive" timing perf.data timed.data >/dev/null
+	fields total_cycles functions --children --inline --symbols tally -i timed.data >whole
+	fields cycles functions --under tally -i timed.data | sum >selected
+	# The two round a run's shares differently.
+	expect_eq "$(paste whole selected | awk '{ print ($1 > 0 && $2 > 0.9 * $1 && $2 < 1.1 * $1) }')" 1
+}
+
+test_only_a_symbol_has_numbered_calls() {
+	record_inlined
+	expect_status 2 "$BTPLUG" calls tally
+	expect_match err "'tally' ran only inlined.* such as many;"
+	expect_status 2 "$BTPLUG" functions --under tally --call 1
+	expect_match err "'tally' ran only inlined"
+	expect_status 0 "$BTPLUG" calls twice
+	expect_match out ' 1 call of twice'
+	expect_match err 'without the 2 inlined or cloned copies of twice'
+	expect_eq "$(fields sym functions --under twice --call 1)" twice
+}
+
 test_stacks_can_have_inlined_frames() {
 	record_inlined
 	"$BTPLUG" export --format folded >plain
