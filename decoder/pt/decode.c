@@ -6,7 +6,8 @@
 static void decode_unusual(struct decode_cache *cache, const struct pt_trace *trace,
 			   struct fast_task *task)
 {
-	const enum bt_reason failure = decode_with_libipt(trace, task->segment, task->out);
+	const enum bt_reason failure =
+		decode_with_libipt(&cache->insns, trace, task->segment, task->out);
 
 	/* Decoding again would clear this flag, and turn the error into a gap. */
 	if (task->out->out_of_memory)
@@ -37,7 +38,7 @@ void decode_segments(struct decode_cache *cache, const struct pt_trace *trace,
 		if (detail_is_quick(walk->detail))
 			decode_addresses(trace, &segments[i], walk->detail, &outs[i]);
 		else if (walk->libipt_only)
-			decode_with_libipt(trace, &segments[i], &outs[i]);
+			decode_with_libipt(&cache->insns, trace, &segments[i], &outs[i]);
 		else
 			tasks[task_count++] = (struct fast_task){ &segments[i], &outs[i],
 								  .options.output = output };

@@ -79,6 +79,43 @@ static void decoder_init(ZydisDecoder *decoder, bool is_32bit)
 	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 }
 
+/* That coprocessor had no PT, and APX reuses its encodings. */
+static bool is_knights_corner(const ZydisDecodedInstruction *insn)
+{
+	return insn->encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX ||
+	       insn->meta.isa_ext == ZYDIS_ISA_EXT_KNC || insn->meta.isa_ext == ZYDIS_ISA_EXT_KNCV;
+}
+
+/* A Zydis that is older than FRED may take erets and eretu for clac with a prefix. */
+static bool is_fred_return(struct reader code, bool is_32bit, const ZydisDecodedInstruction *insn)
+{
+	return insn->opcode == 0x01 && insn->opcode_map == ZYDIS_OPCODE_MAP_0F && !is_32bit &&
+	       code.at[insn->length - 1] == 0xca && insn->raw.modrm.mod == 3 &&
+	       (memchr(code.at, 0xf2, insn->length) || memchr(code.at, 0xf3, insn->length));
+}
+
+static bool decode_as_is(struct reader code, bool is_32bit, ZydisDecodedInstruction *decoded)
+{
+	ZydisDecoder decoder;
+
+	decoder_init(&decoder, is_32bit);
+	if (!code.left || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at,
+								      code.left, decoded)))
+		return false;
+	return !is_knights_corner(decoded) && !is_fred_return(code, is_32bit, decoded);
+}
+
+static bool decode(struct reader code, bool is_32bit, ZydisDecodedInstruction *decoded)
+{
+	uint8_t bytes[MAX_INSN_SIZE];
+	const size_t size = MIN(code.left, sizeof(bytes));
+
+	if (decode_as_is(code, is_32bit, decoded))
+		return true;
+	return size && x86_write_stand_in(memcpy(bytes, code.at, size), size, is_32bit) &&
+	       decode_as_is(reader_of(bytes, size), is_32bit, decoded);
+}
+
 /* Returns how many leading bytes decide the length and kind. 3DNow! has its opcode last. */
 static size_t head_size(const ZydisDecodedInstruction *insn)
 {
@@ -92,11 +129,8 @@ bool x86_decode(struct insn_cache *cache, struct reader code, uint64_t address, 
 		struct bt_insn *insn)
 {
 	ZydisDecodedInstruction decoded;
-	ZydisDecoder decoder;
 
-	decoder_init(&decoder, is_32bit);
-	if (!code.left || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at,
-								      code.left, &decoded)))
+	if (!decode(code, is_32bit, &decoded))
 		return false;
 	*insn = (struct bt_insn){ decoded.length, kind_of(&decoded), 0 };
 	if (kind_has_target(insn->kind))
@@ -106,4 +140,25 @@ bool x86_decode(struct insn_cache *cache, struct reader code, uint64_t address, 
 	if (cache)
 		insn_cache_add(cache, code.at, head_size(&decoded), insn);
 	return true;
+}
+
+bool x86_is_known(struct reader code, bool is_32bit)
+{
+	ZydisDecodedInstruction decoded;
+
+	return decode_as_is(code, is_32bit, &decoded);
+}
+
+enum x86_system_insn x86_system_insn(struct reader code, bool is_32bit)
+{
+	ZydisDecodedInstruction insn;
+
+	if (!decode(code, is_32bit, &insn))
+		return X86_OTHER;
+	if (insn.mnemonic == ZYDIS_MNEMONIC_VMLAUNCH || insn.mnemonic == ZYDIS_MNEMONIC_VMRESUME)
+		return X86_VM_ENTRY;
+	return insn.mnemonic == ZYDIS_MNEMONIC_MOV && insn.opcode_map == ZYDIS_OPCODE_MAP_0F &&
+			       insn.opcode == 0x22 && insn.raw.modrm.reg == 3
+		       ? X86_MOV_TO_CR3
+		       : X86_OTHER;
 }

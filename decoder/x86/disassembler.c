@@ -1,7 +1,10 @@
 #include "decoder/x86/disassembler.h"
 
+#include "decoder/x86/decode.h"
+
 #include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -85,9 +88,40 @@ static bool ask_zydis(struct bt_disassembler *disassembler, struct reader code, 
 	return true;
 }
 
+static const char *describe_newer(struct bt_disassembler *disassembler, struct reader code,
+				  enum stand_in stand_in)
+{
+	char *text = disassembler->text;
+	uint64_t target;
+
+	switch (stand_in) {
+	case STAND_IN_ERETS:
+		return "erets";
+	case STAND_IN_ERETU:
+		return "eretu";
+	case STAND_IN_JMPABS:
+		memcpy(&target, code.at + code.left - sizeof(target), sizeof(target));
+		snprintf(text, sizeof(disassembler->text), "jmpabs %s0x%" PRIx64,
+			 disassembler->syntax == BT_SYNTAX_ATT ? "$" : "", target);
+		return text;
+	default:
+		for (size_t i = 0, used = 0; i < code.left; i++)
+			used += (size_t)snprintf(text + used, sizeof(disassembler->text) - used,
+						 "%s0x%02x", i ? ", " : ".byte ", code.at[i]);
+		return text;
+	}
+}
+
 const char *x86_disassemble(struct bt_disassembler *disassembler, struct reader code,
 			    uint64_t address, bool is_32bit)
 {
+	uint8_t bytes[MAX_INSN_SIZE];
+	const enum stand_in stand_in =
+		x86_write_stand_in(memcpy(bytes, code.at, code.left), code.left, is_32bit);
+
+	/* capstone would take some newer instructions for older ones. */
+	if (stand_in && !x86_is_known(code, is_32bit))
+		return describe_newer(disassembler, code, stand_in);
 	return ask_capstone(disassembler, code, address, is_32bit) ||
 			       ask_zydis(disassembler, code, address, is_32bit)
 		       ? disassembler->text

@@ -1,6 +1,7 @@
 /*
  * Turns an instruction's bytes into text. The text is capstone's, which reads like objdump's, or
- * Zydis's for an instruction that capstone does not know.
+ * Zydis's for an instruction that capstone does not know. One that is newer than both is shown as
+ * its bytes, unless it is a branch with a name of its own.
  */
 #ifndef DECODER_X86_DISASSEMBLER_H
 #define DECODER_X86_DISASSEMBLER_H

@@ -19,6 +19,8 @@ void insn_cache_add(struct insn_cache *cache, const uint8_t *bytes, size_t head,
 	for (; --head; bytes++) {
 		uint16_t *next = &cache->choices.items[choice].by_byte[*bytes];
 
+		if (*next & INSN_LEAF)
+			return;
 		if (!*next) {
 			*next = (uint16_t)cache->choices.count;
 			cache->choices.items[cache->choices.count++] = (struct insn_choice){ 0 };

@@ -13,6 +13,8 @@ struct libipt_decoder {
 	struct item_builder builder;
 	struct timing_reader timing;
 	struct pt_insn_decoder *decoder;
+	struct insn_cache *insns;
+	enum pt_exec_mode mode;
 	bool enabled;
 	bool aborting;
 	bool damaged; /* an invalid packet follows the bytes that libipt is given */
@@ -26,14 +28,27 @@ struct libipt_decoder {
 	enum bt_reason failure;
 };
 
+/*
+ * libipt reads one instruction at a time. It would misjudge one that is newer than itself, so it
+ * gets a stand-in. It must also stop at one that cannot be decoded here, which no view could list.
+ */
 static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid, uint64_t address,
 		     void *context)
 {
 	const struct libipt_decoder *state = context;
 	const size_t fetched = insn_fetch(state->builder.context.space, address, buffer, size);
+	const bool is_32bit = state->mode == ptem_32bit;
+	struct bt_insn insn;
 
 	(void)asid;
-	return fetched ? (int)fetched : -pte_nomap;
+	if (!fetched)
+		return -pte_nomap;
+	if (state->mode == ptem_16bit)
+		return (int)fetched;
+	if (!x86_decode_cached(state->insns, reader_of(buffer, fetched), address, is_32bit, &insn))
+		return -pte_bad_insn;
+	x86_write_stand_in(buffer, insn.size, is_32bit);
+	return (int)fetched;
 }
 
 /* A packet proves that the runs before it were executed, and gives them its time. */
@@ -113,8 +128,8 @@ static void add_instruction(struct libipt_decoder *state, const struct pt_insn *
 	run->from = insn->ip + insn->size;
 	if (insn->iclass == ptic_other || insn->iclass == ptic_ptwrite)
 		return;
-	if (!bt_space_insn(state->builder.context.space, insn->ip, insn->mode == ptem_32bit,
-			   &branch) ||
+	if (!x86_decode_cached(state->insns, reader_of(insn->raw, sizeof(insn->raw)), insn->ip,
+			       insn->mode == ptem_32bit, &branch) ||
 	    branch.kind == BT_KIND_UNKNOWN) {
 		state->failure = BT_GAP_MISMATCH;
 		return;
@@ -213,6 +228,9 @@ static void handle_event(struct libipt_decoder *state, const struct pt_event *ev
 		break;
 	case ptev_overflow:
 		overflow(state, event);
+		break;
+	case ptev_exec_mode:
+		state->mode = event->variant.exec_mode.mode;
 		break;
 	case ptev_tsx:
 		resolve_branch(state, event->ip_suppressed ? NULL : &event->variant.tsx.ip);
@@ -348,10 +366,11 @@ static int start(struct libipt_decoder *state)
 	return pt_insn_sync_set(state->decoder, 0);
 }
 
-enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_segment *segment,
-				  struct decoded_segment *out)
+enum bt_reason decode_with_libipt(struct insn_cache *insns, const struct pt_trace *trace,
+				  const struct pt_segment *segment, struct decoded_segment *out)
 {
-	struct libipt_decoder state = { .timing = { .builder = &state.builder, .tnt = TNT_EMPTY } };
+	struct libipt_decoder state = { .timing = { .builder = &state.builder, .tnt = TNT_EMPTY },
+					.insns = insns };
 	const struct bt_item *last;
 	bool enabled;
 

@@ -6,12 +6,13 @@
 #define DECODER_PT_FLOW_LIBIPT_DECODER_H
 
 #include "decoder/pt/flow/item_builder.h"
+#include "decoder/x86/insn_cache.h"
 
 /*
  * A decode error becomes a gap that lasts to the end of the segment. Returns the reason for that
  * gap, or BT_REASON_NONE.
  */
-enum bt_reason decode_with_libipt(const struct pt_trace *trace, const struct pt_segment *segment,
-				  struct decoded_segment *out);
+enum bt_reason decode_with_libipt(struct insn_cache *insns, const struct pt_trace *trace,
+				  const struct pt_segment *segment, struct decoded_segment *out);
 
 #endif
