@@ -85,7 +85,9 @@ struct side_walk {
 	struct map common;
 	uint64_t insns_since; /* run since `common` last grew; breaks its ties */
 	struct batch_origin origin;
-	struct bt_diff_moment now; /* the start of the item that is being passed */
+	const struct bt_space *space; /* of the item that is being passed */
+	const struct bt_item *item;
+	uint32_t thread;
 	bool failed;
 };
 
@@ -145,13 +147,28 @@ static uint32_t candidate_of(struct side_walk *walk, const struct branch_use *us
 		       : NONE;
 }
 
+static uint64_t item_number(const struct side_walk *walk)
+{
+	return walk->origin.first + origin_index(&walk->origin, walk->item);
+}
+
+/* A selection of inlined code can have cut off the start of the run that is being passed. */
+static struct bt_diff_moment moment_at(const struct side_walk *walk, uint32_t step)
+{
+	const struct bt_item *whole = &walk->origin.items[origin_index(&walk->origin, walk->item)];
+
+	for (uint64_t address = whole->start; address < walk->item->start; step++)
+		address += insn_or_byte(walk->space, address, bt_item_has(whole, BT_32BIT)).size;
+	return (struct bt_diff_moment){ walk->thread, step, item_number(walk) };
+}
+
 static void note_visit(struct side_walk *walk, uint64_t site, uint32_t step)
 {
 	const uint64_t number = map_get(&walk->flow->old_rows_by_site, site, 0);
 	struct first_visit *visit = number ? &walk->flow->visits.items[number - 1] : NULL;
 
 	if (visit && !visit->has_happened)
-		*visit = (struct first_visit){ true, { walk->now.thread, step, walk->now.item } };
+		*visit = (struct first_visit){ true, moment_at(walk, step) };
 }
 
 static bool add_branch(void *context, const struct branch_use *use, uint32_t step)
@@ -250,7 +267,7 @@ static bool add_row(struct side_walk *walk, const struct bt_batch *batch,
 		.count = candidate->count,
 		.tid = batch->thread->tid,
 		.has_moment = walk->side == BT_NEW,
-		.moment = { walk->now.thread, branch->step, walk->now.item },
+		.moment = moment_at(walk, branch->step),
 	};
 	row.decision.is_sequel_called =
 		find_sequel(walk->run, &candidate->use, &row.decision.sequel) == SEQUEL_FUNCTION;
@@ -342,11 +359,12 @@ static bool pass_batch(struct side_walk *walk, const struct bt_batch *batch)
 
 	if (!thread->stack && !(thread->stack = bt_callstack_new()))
 		return false;
-	walk->now.thread = batch->thread->index;
+	walk->thread = batch->thread->index;
+	walk->space = batch->space;
 	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
 	     item++) {
-		walk->now.item = walk->origin.first + origin_index(&walk->origin, item);
-		skip_to_item(thread, batch, walk->now.item);
+		walk->item = item;
+		skip_to_item(thread, batch, item_number(walk));
 		if (item->type == BT_ITEM_GAP || item->kind == BT_KIND_START)
 			thread->is_alone = false;
 		if (item->type == BT_ITEM_RUN && bt_item_has(item, BT_HAS_START) &&
