@@ -105,8 +105,8 @@ static enum status run_view(struct call *call, const struct view *view)
 		} else if (is_backtrace(view)) {
 			status = run_backtrace(call, view, &request);
 		} else if (histories_prepare(call)) {
-			status = (view->options & OPTIONS_DIFF && request.flow)
-					 ? run_flow_diff(call, view, &request)
+			status = is_comparison(view, &request)
+					 ? run_comparison(call, view, &request)
 					 : view_run(view, call->host, &request,
 						    call->histories->shown);
 			if (status == STATUS_OK)

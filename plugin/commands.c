@@ -22,6 +22,11 @@ static enum status view_functions_or_totals(struct job *job)
 	return job->request->children ? view_function_totals(job) : view_functions(job);
 }
 
+static enum status view_calls_or_explain(struct job *job)
+{
+	return job->request->explain ? view_explain(job, NULL) : view_calls(job);
+}
+
 static const struct view views[] = {
 	{
 		.name = "info",
@@ -132,12 +137,15 @@ static const struct view views[] = {
 		.details =
 			"Cost includes callees. It is cycles or time where those were measured, and otherwise\n"
 			"instructions; --sort chooses another. Calls are numbered from 1 in order of entry, and\n"
-			"--under FUNC --call N limits any view to one of them.\n",
+			"--under FUNC --call N limits any view to one of them. --explain N compares call N with the\n"
+			"call of median cost, by function and by decision. TSV and JSON then have the functions, or\n"
+			"with --flow the decisions, whose rows btrace-goto takes in GDB.\n",
 		.example = "main -n 3",
-		.options = RANKING_OPTIONS,
+		.options = RANKING_OPTIONS | OPTIONS_CALLS | OPTIONS_SOURCE,
 		.needs_branches = true,
 		.adds_up = true,
-		.run = view_calls,
+		.check = explain_check_request,
+		.run = view_calls_or_explain,
 	},
 	{
 		.name = "loops",

@@ -16,7 +16,7 @@ record_as() {
 
 # line_with COMMENT: the location of the line of $COMPARED that has the comment.
 line_with() {
-	echo "compared.c:$(grep -nF "/* $1 */" "$COMPARED" | cut -d : -f 1)"
+	echo "${COMPARED##*/}:$(grep -nF "/* $1 */" "$COMPARED" | cut -d : -f 1)"
 }
 
 # own_decisions FIELDS OPTIONS...: those fields of the rows of --flow outside the runtime libraries.

@@ -46,6 +46,7 @@ void bt_diff_free(struct bt_diff *diff)
 	vec_free(&diff->runs);
 	vec_free(&diff->functions);
 	map_free(&diff->function_numbers);
+	vec_free(&diff->totals);
 	vec_free(&diff->lines);
 	vec_free(&diff->nodes);
 	vec_free(&diff->node_keys);

@@ -38,7 +38,7 @@ struct bt_diff {
 	VEC(struct diff_run) runs; /* the new run is the last */
 	bool has_aligned_lines;
 	struct arena names;
-	diff_rows functions, lines;
+	diff_rows functions, totals, lines;
 	struct map function_numbers; /* from a function's key to its index in `functions` plus 1 */
 	VEC(struct bt_diff_node) nodes;
 	VEC(uint64_t) node_keys; /* the key of each node's function */

@@ -15,6 +15,8 @@ static void add_cost(struct bt_diff_cost *sum, const struct bt_diff_cost *cost)
 	sum->insns += cost->insns;
 	sum->cycles += cost->cycles;
 	sum->mispredicts += cost->mispredicts;
+	sum->nanoseconds += cost->nanoseconds;
+	sum->off_nanoseconds += cost->off_nanoseconds;
 }
 
 /* Returns 0 on allocation failure. */
@@ -51,7 +53,9 @@ static bool merge_part(void *context, const struct bt_calltree *tree)
 		const struct bt_call_node node = bt_calltree_node(tree, i);
 		const struct bt_diff_cost own = { .insns = node.own.insns,
 						  .cycles = node.own.cycles,
-						  .mispredicts = node.own.mispredicts };
+						  .mispredicts = node.own.mispredicts,
+						  .nanoseconds = node.own.nanoseconds,
+						  .off_nanoseconds = node.own.off_nanoseconds };
 		/* The nodes of threads are left out, because a renamed program renames them. */
 		uint32_t merged = i ? merger->merged.items[node.parent] : 0;
 		struct bt_diff_cost *cost;
@@ -160,31 +164,46 @@ static uint64_t with_callees(bool is_inlined, uint64_t in_row, uint64_t own, uin
 	return total + (is_inlined && in_row > own ? in_row - own : 0);
 }
 
-bool bt_diff_functions_with_callees(struct bt_diff *diff, struct bt_diff_rows *rows,
-				    struct bt_error *error)
+/* Also gives `function` its times, which only the call trees have measured. */
+static struct bt_diff_row total_row(struct bt_diff_row *function, const struct inclusive *in_trees)
+{
+	struct bt_diff_row row = *function;
+
+	for (int side = 0; side < BT_SIDE_COUNT; side++) {
+		const struct bt_diff_cost *own = &in_trees->own[side];
+		const struct bt_diff_cost *total = &in_trees->totals[side];
+		struct bt_diff_cost *cost = &row.costs[side];
+
+		cost->insns = with_callees(cost->is_inlined, cost->insns, own->insns, total->insns);
+		cost->cycles =
+			with_callees(cost->is_inlined, cost->cycles, own->cycles, total->cycles);
+		cost->mispredicts = with_callees(cost->is_inlined, cost->mispredicts,
+						 own->mispredicts, total->mispredicts);
+		cost->nanoseconds = total->nanoseconds;
+		cost->off_nanoseconds = total->off_nanoseconds;
+		function->costs[side].nanoseconds = own->nanoseconds;
+		function->costs[side].off_nanoseconds = own->off_nanoseconds;
+	}
+	return row;
+}
+
+bool bt_diff_functions_with_callees(struct bt_diff *diff, struct bt_diff_rows *own,
+				    struct bt_diff_rows *totals, struct bt_error *error)
 {
 	struct bt_diff_nodes nodes;
 	struct inclusive *all;
 
-	if (!bt_diff_functions(diff, rows, error) || !bt_diff_stacks(diff, &nodes, error))
+	diff->totals.count = 0;
+	if (!bt_diff_functions(diff, own, error) || !bt_diff_stacks(diff, &nodes, error))
 		return false;
-	if (!(all = calloc(rows->count + 1, sizeof(*all))))
+	if (!vec_reserve(&diff->totals, own->count) ||
+	    !(all = calloc(own->count + 1, sizeof(*all))))
 		return bt_fail_no_memory(error);
 	add_up_inclusive(diff, all);
-	for (size_t i = 0; i < rows->count; i++) {
-		for (int side = 0; side < BT_SIDE_COUNT; side++) {
-			const struct bt_diff_cost *own = &all[i + 1].own[side];
-			const struct bt_diff_cost *total = &all[i + 1].totals[side];
-			struct bt_diff_cost *cost = &diff->functions.items[i].costs[side];
-
-			cost->insns = with_callees(cost->is_inlined, cost->insns, own->insns,
-						   total->insns);
-			cost->cycles = with_callees(cost->is_inlined, cost->cycles, own->cycles,
-						    total->cycles);
-			cost->mispredicts = with_callees(cost->is_inlined, cost->mispredicts,
-							 own->mispredicts, total->mispredicts);
-		}
-	}
+	for (size_t i = 0; i < own->count; i++)
+		diff->totals.items[diff->totals.count++] =
+			total_row(&diff->functions.items[i], &all[i + 1]);
+	*totals = (struct bt_diff_rows){ diff->totals.items, diff->totals.count };
 	free(all);
 	return true;
 }

@@ -41,6 +41,9 @@ struct bt_diff_cost {
 	uint64_t insns;
 	uint64_t cycles;
 	uint64_t mispredicts;
+	/* As in a bt_work (calltree.h). Only the functions below that follow calls set these. */
+	uint64_t nanoseconds;
+	uint64_t off_nanoseconds;
 	bool is_inlined; /* some of the cost is of inlined copies, which `count` does not cover */
 };
 
@@ -95,9 +98,12 @@ struct bt_diff_nodes {
 /* Merges the call trees of the first old run and of the new run. */
 bool bt_diff_stacks(struct bt_diff *diff, struct bt_diff_nodes *nodes, struct bt_error *error);
 
-/* Like bt_diff_functions, but costs include callees. The callees of inlined copies are left out. */
-bool bt_diff_functions_with_callees(struct bt_diff *diff, struct bt_diff_rows *rows,
-				    struct bt_error *error);
+/*
+ * Lists the rows of bt_diff_functions in `own`, and the same functions with their callees in
+ * `totals`. The callees of inlined copies are left out.
+ */
+bool bt_diff_functions_with_callees(struct bt_diff *diff, struct bt_diff_rows *own,
+				    struct bt_diff_rows *totals, struct bt_error *error);
 
 /* An execution of an instruction. The members are those of a bt_position (index.h). */
 struct bt_diff_moment {

@@ -2,6 +2,8 @@
 
 #include "plugin/view/notices.h"
 
+#include <btplug/settle.h>
+
 bool check_call_stacks(const struct job *job)
 {
 	if (job->summary->source != BT_SOURCE_LBR || job->summary->stack_mode == BT_STACK_ALL ||
@@ -9,6 +11,30 @@ bool check_call_stacks(const struct job *job)
 		return true;
 	host_tell(job->host, "calls cannot be followed: %s.", why_no_runs(job));
 	return false;
+}
+
+enum field default_measure(const struct bt_summary *summary)
+{
+	return summary->has_cycles         ? FIELD_CYCLES
+	       : bt_has_durations(summary) ? FIELD_NS
+					   : FIELD_INSNS;
+}
+
+bool check_measure(const struct job *job, enum field measure)
+{
+	if (recording_fills(job->summary, measure))
+		return true;
+	host_tell(job->host, "%s has no %s to sort by", job->summary->path,
+		  measure == FIELD_CYCLES ? "cycles" : "times");
+	return false;
+}
+
+uint64_t work_measure(const struct bt_work *work, enum field measure)
+{
+	return measure == FIELD_CYCLES   ? work->cycles
+	       : measure == FIELD_NS     ? work->nanoseconds
+	       : measure == FIELD_OFF_NS ? work->off_nanoseconds
+					 : work->insns;
 }
 
 uint64_t weight_of(const struct bt_work *work, const struct bt_work *whole)

@@ -14,6 +14,15 @@ static inline bool has_call_stacks(const struct bt_summary *summary)
 /* Returns false, after saying why, if the recording's branches cannot give call stacks. */
 bool check_call_stacks(const struct job *job);
 
+/* Returns what a call's cost is measured in: cycles, else hardware time, else instructions. */
+enum field default_measure(const struct bt_summary *summary);
+
+/* Returns false, after saying why, if the recording lacks the measure that --sort names. */
+bool check_measure(const struct job *job, enum field measure);
+
+/* Returns FIELD_CYCLES, FIELD_NS or FIELD_OFF_NS, and for any other field the instructions. */
+uint64_t work_measure(const struct bt_work *work, enum field measure);
+
 /* Returns the measure that shares are taken of: samples, else cycles, else instructions. */
 uint64_t weight_of(const struct bt_work *work, const struct bt_work *whole);
 

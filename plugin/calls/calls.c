@@ -5,7 +5,6 @@
 #include "plugin/view/function_copies.h"
 #include "plugin/view/notices.h"
 
-#include <btplug/settle.h>
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -45,11 +44,7 @@ static bool is_measure(enum field field)
 
 static uint64_t measured(const struct call *call, enum field field)
 {
-	return field == FIELD_CYCLES   ? call->work.cycles
-	       : field == FIELD_NS     ? call->work.nanoseconds
-	       : field == FIELD_OFF_NS ? call->work.off_nanoseconds
-	       : field == FIELD_CALL   ? call->number
-				       : call->work.insns;
+	return field == FIELD_CALL ? call->number : work_measure(&call->work, field);
 }
 
 static int by_rank(const void *left, const void *right)
@@ -152,9 +147,7 @@ static bool choose_measure(struct calls_view *view)
 	const struct job *job = ranking->job;
 	enum field first;
 
-	view->measure = job->summary->has_cycles         ? FIELD_CYCLES
-			: bt_has_durations(job->summary) ? FIELD_NS
-							 : FIELD_INSNS;
+	view->measure = default_measure(job->summary);
 	if (!ranking->key_count)
 		ranking->keys[ranking->key_count++] = (struct sort_key){ view->measure, false };
 	first = ranking->keys[0].field;
@@ -164,11 +157,8 @@ static bool choose_measure(struct calls_view *view)
 		host_tell(job->host, "calls have no percentages, so --min-percent does not apply");
 	else if (!is_measure(first) && first != FIELD_CALL)
 		host_tell(job->host, "calls can be sorted by call, insns, cycles, ns or off_ns");
-	else if (!recording_fills(job->summary, first))
-		host_tell(job->host, "%s has no %s to sort by", job->summary->path,
-			  first == FIELD_CYCLES ? "cycles" : "times");
 	else
-		return true;
+		return check_measure(job, first);
 	return false;
 }
 

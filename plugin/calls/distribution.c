@@ -36,27 +36,47 @@ static bool add_count(struct map *counts, uint64_t value, uint64_t count)
 
 static bool round_all(struct distribution *distribution)
 {
-	struct map exact = distribution->counts;
+	struct map exact = distribution->counts, labels = distribution->labels;
 	bool ok = true;
 
-	distribution->counts = (struct map){ 0 };
+	distribution->counts = distribution->labels = (struct map){ 0 };
 	distribution->is_rounded = true;
 	for (size_t i = 0; ok && i <= exact.mask; i++)
 		if (exact.slots[i].value)
 			ok = add_count(&distribution->counts, rounded(exact.slots[i].a),
 				       exact.slots[i].value);
+	for (size_t i = 0; ok && labels.slots && i <= labels.mask; i++)
+		if (labels.slots[i].value)
+			ok = map_put(&distribution->labels, rounded(labels.slots[i].a), 0,
+				     labels.slots[i].value);
 	map_free(&exact);
+	map_free(&labels);
 	return ok;
+}
+
+static uint64_t as_kept(const struct distribution *distribution, uint64_t value)
+{
+	return distribution->is_rounded ? rounded(value) : value;
 }
 
 bool distribution_add(struct distribution *distribution, uint64_t value)
 {
 	distribution->min = distribution->count++ ? MIN(distribution->min, value) : value;
 	distribution->max = MAX(distribution->max, value);
-	return add_count(&distribution->counts, distribution->is_rounded ? rounded(value) : value,
-			 1) &&
+	return add_count(&distribution->counts, as_kept(distribution, value), 1) &&
 	       (distribution->is_rounded || distribution->counts.count < MAX_EXACT_VALUES ||
 		round_all(distribution));
+}
+
+bool distribution_add_labelled(struct distribution *distribution, uint64_t value, uint64_t label)
+{
+	return map_put(&distribution->labels, as_kept(distribution, value), 0, label) &&
+	       distribution_add(distribution, value);
+}
+
+uint64_t distribution_label_of(const struct distribution *distribution, uint64_t value)
+{
+	return map_get(&distribution->labels, as_kept(distribution, value), 0);
 }
 
 /* In each, `a` is a value and `value` is how often it occurred. */
@@ -67,17 +87,48 @@ static int by_value(const void *left, const void *right)
 	return COMPARE(((const struct map_slot *)left)->a, ((const struct map_slot *)right)->a);
 }
 
+/* Returns false on allocation failure. */
+static bool list_values(const struct distribution *distribution, value_counts *values)
+{
+	const struct map *counts = &distribution->counts;
+
+	if (!vec_reserve(values, counts->count))
+		return false;
+	for (size_t i = 0; i <= counts->mask; i++)
+		if (counts->slots[i].value)
+			values->items[values->count++] = counts->slots[i];
+	vec_sort(values, by_value);
+	return true;
+}
+
 /* A percentile is the least value that is at least as great as that share of all values. */
-static void add_percentile(struct text *text, const struct distribution *distribution,
-			   const value_counts *values, const char *name, unsigned percent)
+static uint64_t percentile(const struct distribution *distribution, const value_counts *values,
+			   unsigned percent)
 {
 	const uint64_t rank = (distribution->count * percent + 99) / 100;
 	const struct map_slot *at = values->items;
 
 	for (uint64_t seen = at->value; seen < rank; seen += at->value)
 		at++;
+	return at->a;
+}
+
+bool distribution_median(const struct distribution *distribution, uint64_t *median)
+{
+	value_counts values = { 0 };
+
+	if (!list_values(distribution, &values))
+		return false;
+	*median = percentile(distribution, &values, 50);
+	vec_free(&values);
+	return true;
+}
+
+static void add_percentile(struct text *text, const struct distribution *distribution,
+			   const value_counts *values, const char *name, unsigned percent)
+{
 	text_printf(text, "  %s %s", name, distribution->is_rounded ? "~" : "");
-	text_add_grouped(text, at->a);
+	text_add_grouped(text, percentile(distribution, values, percent));
 }
 
 struct bin {
@@ -152,17 +203,12 @@ static void add_histogram(struct text *text, const struct distribution *distribu
 
 void text_add_distribution(struct text *text, const struct distribution *distribution)
 {
-	const struct map *counts = &distribution->counts;
 	value_counts values = { 0 };
 
-	if (!vec_reserve(&values, counts->count)) {
+	if (!list_values(distribution, &values)) {
 		text->failed = true;
 		return;
 	}
-	for (size_t i = 0; i <= counts->mask; i++)
-		if (counts->slots[i].value)
-			values.items[values.count++] = counts->slots[i];
-	vec_sort(&values, by_value);
 	text_add(text, "  min ");
 	text_add_grouped(text, distribution->min);
 	add_percentile(text, distribution, &values, "median", 50);
@@ -178,4 +224,5 @@ void text_add_distribution(struct text *text, const struct distribution *distrib
 void distribution_free(struct distribution *distribution)
 {
 	map_free(&distribution->counts);
+	map_free(&distribution->labels);
 }

@@ -47,6 +47,22 @@ bool comparison_open(struct comparison *comparison, struct job *job)
 	return true;
 }
 
+bool comparison_open_part(struct comparison *comparison, struct job *job, const struct request *old)
+{
+	struct job *part;
+
+	*comparison = (struct comparison){ .job = job };
+	if (!vec_push(&comparison->olds, (struct old_run){ 0 })) {
+		job->output.text.failed = true;
+		return false;
+	}
+	part = &comparison->olds.items->job;
+	if (job_init(part, job->host, old, job->recording) != STATUS_OK || part->stopped)
+		return false;
+	part->adds_up_cycles = job->adds_up_cycles;
+	return true;
+}
+
 /* An empty side would make everything on the other side look like a difference. */
 static bool has_blocks(const struct comparison *comparison)
 {

@@ -27,6 +27,10 @@ struct comparison {
 bool comparison_open(struct comparison *comparison, struct job *job);
 bool comparison_profile(struct comparison *comparison);
 
+/* Like comparison_open, but the old run is what `old` selects of the job's own recording. */
+bool comparison_open_part(struct comparison *comparison, struct job *job,
+			  const struct request *old);
+
 /* Reports an error of the core, unless the user cancelled the work. Returns false. */
 bool comparison_fail(const struct comparison *comparison, const struct bt_error *error);
 
@@ -40,6 +44,12 @@ enum status comparison_close(struct comparison *comparison, enum status status);
 static inline struct job *job_of_run(const struct comparison *comparison, size_t run)
 {
 	return run < comparison->olds.count ? &comparison->olds.items[run].job : comparison->job;
+}
+
+/* Returns the number of the call that a side of --explain stands for. */
+static inline uint64_t call_of_side(const struct comparison *comparison, enum bt_side side)
+{
+	return job_of_run(comparison, side)->request->call;
 }
 
 #endif

@@ -66,7 +66,7 @@ struct cost_table {
 	struct text scratch;
 };
 
-static void set_measure(struct table *table, enum cost_column first, uint64_t old, uint64_t new)
+void set_measure(struct table *table, unsigned first, uint64_t old, uint64_t new)
 {
 	struct text *delta = table_cell(table, first + 2);
 
@@ -135,12 +135,6 @@ static void print_row(struct cost_table *costs, const struct change *change)
 	table_end_row(table);
 }
 
-static void add_column(struct column_choice *choice, enum cost_column column, bool is_wanted)
-{
-	if (is_wanted)
-		choice->ids[choice->count++] = (uint8_t)column;
-}
-
 static void choose_own_layout(struct cost_table *costs)
 {
 	struct column_choice *chosen = &costs->chosen;
@@ -149,9 +143,9 @@ static void choose_own_layout(struct cost_table *costs)
 	add_column(chosen, COST_DELTA_CYCLES, costs->basis.has_cycles);
 	add_column(chosen, COST_DELTA_INSNS, true);
 	add_column(chosen, COST_DELTA_MISPREDICTS, costs->basis.has_prediction);
-	for (int column = COST_OLD_COUNT; column <= COST_NEW_COUNT; column++)
+	for (unsigned column = COST_OLD_COUNT; column <= COST_NEW_COUNT; column++)
 		add_column(chosen, column, true);
-	for (int column = COST_OLD_PER_CALL; column <= COST_NEW_PER_CALL; column++)
+	for (unsigned column = COST_OLD_PER_CALL; column <= COST_NEW_PER_CALL; column++)
 		add_column(chosen, column, !costs->is_of_lines);
 	add_column(chosen, COST_CHANGE, true);
 	add_column(chosen, costs->is_of_lines ? COST_SOURCE : COST_DSO, true);
@@ -163,7 +157,7 @@ static bool choose_columns(struct cost_table *costs)
 {
 	struct column_choice allowed = { 0 };
 
-	for (int column = 0; column < COST_COLUMNS; column++) {
+	for (unsigned column = 0; column < COST_COLUMNS; column++) {
 		add_column(&allowed, column, column != COST_TEXT || costs->is_of_lines);
 		add_column(&costs->chosen, column, column < COST_SOURCE || costs->is_of_lines);
 	}
@@ -209,11 +203,12 @@ static void tell_totals(const struct cost_table *costs)
 static bool list_rows(const struct comparison *comparison, struct bt_diff_rows *rows)
 {
 	const char *function = comparison->job->request->argument;
+	struct bt_diff_rows own;
 	struct bt_error error;
 
 	if (!(function ? bt_diff_lines(comparison->diff, function, rows, &error)
 	      : comparison->job->request->children
-		      ? bt_diff_functions_with_callees(comparison->diff, rows, &error)
+		      ? bt_diff_functions_with_callees(comparison->diff, &own, rows, &error)
 		      : bt_diff_functions(comparison->diff, rows, &error)))
 		return comparison_fail(comparison, &error);
 	if (function && !rows->count)

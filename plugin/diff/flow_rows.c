@@ -1,4 +1,4 @@
-/* diff --flow: a row for each decision that only one side made. */
+/* diff --flow and calls --explain: a row for each decision that only one side made. */
 #include "plugin/diff/tables.h"
 #include "plugin/rankings/columns.h"
 #include "plugin/view/place_text.h"
@@ -28,6 +28,7 @@ enum flow_column {
 	FLOW_TID,
 	FLOW_SCOPE,
 	FLOW_TEXT,
+	FLOW_CALL, /* --explain has this instead of FLOW_ONLY */
 	FLOW_COLUMNS
 };
 
@@ -47,9 +48,11 @@ static const struct column columns[FLOW_COLUMNS] = {
 	[FLOW_TID] = { "tid", "TID", COLUMN_NUMBER, 0 },
 	[FLOW_SCOPE] = { "scope", "Scope", COLUMN_TEXT, 0 },
 	[FLOW_TEXT] = { "text", "Text", COLUMN_REMARK, 0 },
+	[FLOW_CALL] = { "call", "Call", COLUMN_NUMBER, 0 },
 };
 
 struct flow_table {
+	const struct comparison *comparison;
 	struct job *job;
 	struct table table;
 	bool for_people;
@@ -143,6 +146,8 @@ static void print_row(struct flow_table *flow, const struct bt_decision *decisio
 
 	table_number(table, FLOW_NUMBER, number);
 	table_text(table, FLOW_ONLY, decision->only == BT_NEW ? "new" : "old");
+	if (table_wants(table, FLOW_CALL))
+		table_number(table, FLOW_CALL, call_of_side(flow->comparison, decision->only));
 	text_clear(&flow->scratch);
 	if (line.file)
 		(flow->for_people ? text_add_line : text_add_line_field)(&flow->scratch, &line);
@@ -195,16 +200,20 @@ static void print_details(struct flow_table *flow, const struct bt_decision *dec
 		print_detail(flow, text_string(&flow->scratch));
 }
 
-static void print_rows(struct job *job, const struct column_choice *chosen,
+static void print_rows(const struct comparison *comparison, const struct column_choice *chosen,
 		       const struct bt_decision *decisions, size_t count)
 {
-	struct flow_table flow = { job, .for_people = job->request->format == FORMAT_TABLE,
+	struct job *job = comparison->job;
+	struct flow_table flow = { comparison, job,
+				   .for_people = job->request->format == FORMAT_TABLE,
 				   .sources = source_files_for(job->request) };
 	const bool has_own_layout = flow.for_people && !job->request->fields;
 
+	if (job->request->explain && flow.for_people && count)
+		text_add(&job->output.text, "\nDecisions that only one of the two calls made:\n");
 	table_begin(&flow.table, &job->output, job->request->format, columns, chosen, 0);
 	for (size_t i = 0; i < count && job_goes_on(job); i++) {
-		if (has_own_layout && decisions[i].is_in_runtime &&
+		if (has_own_layout && !job->request->explain && decisions[i].is_in_runtime &&
 		    (!i || !decisions[i - 1].is_in_runtime))
 			table_remark(&flow.table,
 				     "In the runtime libraries, whose paths also vary by chance:");
@@ -219,17 +228,19 @@ static void print_rows(struct job *job, const struct column_choice *chosen,
 	output_flush(&job->output);
 }
 
-static bool choose_columns(struct job *job, struct column_choice *chosen)
+bool choose_flow_columns(const struct comparison *comparison, struct column_choice *chosen)
 {
-	static const struct column_choice for_people = {
-		{ FLOW_NUMBER, FLOW_ONLY, FLOW_COUNT, FLOW_FOLDED_INSNS, FLOW_SOURCE, FLOW_SYM,
+	struct job *job = comparison->job;
+	const uint8_t side = job->request->explain ? FLOW_CALL : FLOW_ONLY;
+	const struct column_choice for_people = {
+		{ FLOW_NUMBER, side, FLOW_COUNT, FLOW_FOLDED_INSNS, FLOW_SOURCE, FLOW_SYM,
 		  FLOW_DECISION },
 		7,
 	};
 	struct column_choice all = { 0 };
 
-	for (unsigned id = 0; id < FLOW_COLUMNS; id++)
-		all.ids[all.count++] = (uint8_t)id;
+	for (unsigned id = 0; id < FLOW_CALL; id++)
+		add_column(&all, id == FLOW_ONLY ? side : id, true);
 	*chosen = job->request->format == FORMAT_TABLE ? for_people : all;
 	return job_choose_columns(job, columns, &all, chosen);
 }
@@ -265,16 +276,19 @@ static void list_positions(struct job *job, const struct bt_decision *decisions,
 static void tell_of_rows(const struct job *job, const struct bt_decisions *decisions, size_t count,
 			 size_t shown)
 {
+	const char *side = job->request->explain ? "call" : "side";
+
 	if (!decisions->count)
-		host_tell(job->host, "no rows: both sides made the same decisions.");
-	else if (decisions->items->is_in_runtime)
+		host_tell(job->host, "no rows: both %ss made the same decisions.", side);
+	else if (decisions->items->is_in_runtime && !job->request->explain)
 		host_tell(job->host,
 			  "both sides made the same decisions outside the runtime libraries.");
 	if (decisions->count)
 		tell_rows_left_out(job, count, shown);
 	if (shown && job->request->format == FORMAT_TABLE && !job->request->fields)
 		host_tell(job->host,
-			  "Folded is the instructions that only that side ran after the decision.");
+			  "Folded is the instructions that only that %s ran after the decision.",
+			  side);
 }
 
 static bool passes_filters(const struct request *request, const struct bt_place *branch)
@@ -286,8 +300,20 @@ static bool passes_filters(const struct request *request, const struct bt_place 
 		(inlined && symbol_passes(request, inlined)));
 }
 
-static bool show(const struct comparison *comparison, const struct column_choice *chosen,
-		 row_positions *positions)
+/* A slow call is better explained by what a decision led to than by when it came. */
+static int costliest_first(const void *left, const void *right)
+{
+	const struct bt_decision *a = left, *b = right;
+
+	if (a->folded_insns != b->folded_insns)
+		return COMPARE(b->folded_insns, a->folded_insns);
+	if (a->only != b->only)
+		return COMPARE(b->only, a->only);
+	return bt_place_compare(&a->branch, &b->branch) ?: bt_place_compare(&a->next, &b->next);
+}
+
+bool show_decisions(const struct comparison *comparison, const struct column_choice *chosen,
+		    row_positions *positions)
 {
 	struct job *job = comparison->job;
 	VEC(struct bt_decision) rows = { 0 };
@@ -300,8 +326,10 @@ static bool show(const struct comparison *comparison, const struct column_choice
 	vec_each(decision, &decisions)
 		if (!filters_rows(job->request) || passes_filters(job->request, &decision->branch))
 			job->output.text.failed |= !vec_push(&rows, *decision);
+	if (job->request->explain)
+		vec_sort(&rows, costliest_first);
 	shown = rows_to_show(job, rows.count, TABLE_ROWS);
-	print_rows(job, chosen, rows.items, shown);
+	print_rows(comparison, chosen, rows.items, shown);
 	if (positions)
 		list_positions(job, rows.items, shown, positions);
 	if (job_goes_on(job))
@@ -314,10 +342,10 @@ enum status show_flow(struct comparison *comparison, row_positions *positions)
 {
 	struct column_choice chosen;
 
-	if (!choose_columns(comparison->job, &chosen))
+	if (!choose_flow_columns(comparison, &chosen))
 		return STATUS_USAGE;
 	return are_all_traces(comparison) && comparison_profile(comparison) &&
-			       show(comparison, &chosen, positions)
+			       show_decisions(comparison, &chosen, positions)
 		       ? STATUS_OK
 		       : STATUS_UNUSABLE;
 }

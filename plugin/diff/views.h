@@ -1,4 +1,4 @@
-/* The diff view, which compares the job's recording with older ones. */
+/* The views that compare: diff, with older recordings, and calls --explain, of two calls. */
 #ifndef PLUGIN_DIFF_VIEWS_H
 #define PLUGIN_DIFF_VIEWS_H
 
@@ -13,7 +13,7 @@
 bool diff_sort_operands(struct request *request, bool host_has_recording, struct bt_error *error);
 bool diff_check_request(const struct request *request, struct bt_error *error);
 
-/* Where a row of --flow is in the new recording. */
+/* Where a decision's row is in the new recording. */
 struct row_position {
 	bool is_known;
 	struct bt_position position;
@@ -25,5 +25,16 @@ enum status view_diff(struct job *job);
 
 /* With --flow, this form also appends the position of each row that it prints. */
 enum status view_diff_with_positions(struct job *job, row_positions *positions);
+
+bool explain_check_request(const struct request *request, struct bt_error *error);
+
+/* A plain table has both the functions and the decisions. Any other output has one kind of row. */
+static inline bool explain_lists_decisions(const struct request *request)
+{
+	return request->flow || (request->format == FORMAT_TABLE && !request->fields);
+}
+
+/* Appends the position of each decision that it prints, unless `positions` is NULL. */
+enum status view_explain(struct job *job, row_positions *positions);
 
 #endif

@@ -235,6 +235,17 @@ const struct option_spec view_options[] = {
 	{ "--fail-above", NULL, "PERCENT", "exit with 3 if the instructions have grown by more than this",
 	  CUSTOM(growth_limit, take_growth_limit), .groups = OPTIONS_DIFF },
 
+	{ "--explain", NULL, "N", "compare call N with a typical call: its extra cost, and its own decisions",
+	  NUMBER(explain, 1, INT64_MAX), .groups = OPTIONS_CALLS },
+	{ "--against", NULL, "N", "with --explain: compare with call N instead of the median",
+	  NUMBER(against, 1, INT64_MAX), .groups = OPTIONS_CALLS },
+	{ "--children", NULL, NULL, "with --explain: order the functions by their cost with callees",
+	  FLAG(children), .groups = OPTIONS_CALLS },
+	{ "--flow", NULL, NULL, "with --explain: only the decisions",
+	  FLAG(flow), .groups = OPTIONS_CALLS },
+	{ "--unfold", NULL, NULL, "with --explain: also the decisions that follow from another row",
+	  FLAG(unfold), .groups = OPTIONS_CALLS },
+
 	{ "--sort", "-s", "A,B", "order by these fields; +A is ascending, -A descending",
 	  STRING(sort), .groups = OPTIONS_RANK },
 	{ "--min-percent", "--percent-limit", "P", "only rows with at least this percent",

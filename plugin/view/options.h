@@ -34,6 +34,7 @@ enum option_group {
 	OPTIONS_SOURCE = 1 << 21, /* for a command that shows the text of source lines */
 	OPTIONS_RELATIVES = 1 << 16,
 	OPTIONS_DIFF = 1 << 24, /* the operands are the recordings to compare, and FUNC */
+	OPTIONS_CALLS = 1 << 26,
 	OPTIONS_INPUT = OPTIONS_FILE | OPTIONS_CODE,
 };
 
@@ -123,6 +124,8 @@ struct request {
 	enum measure measure;
 	bool has_growth_limit;
 	uint64_t growth_limit; /* in billionths of a percent */
+	uint64_t explain;      /* the number of a call, or 0 */
+	uint64_t against;      /* likewise */
 };
 
 /* Every option of the views. Each row fills in a member of struct request. */

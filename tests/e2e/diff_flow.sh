@@ -122,6 +122,32 @@ test_goto_takes_rows_of_any_selection() {
 	expect_eq "$(stops)" 'planted,consequence,planted,consequence,planted,consequence,planted,consequence'
 }
 
+test_goto_takes_rows_of_one_cpu_and_of_a_time_range() {
+	local branch cpu
+	record_pass_and_failure -no-pie -O0 -DTHREADED
+	branch=$(fields from diff --flow passed.data failed.data -n 1)
+	"$TOOLS/spread_over_cpus" passed.data old.data
+	"$TOOLS/spread_over_cpus" failed.data new.data
+	cpu=$(fields cpu history -i new.data --under complain | sed -n 1p)
+	LOAD=new.data replay "btrace-diff --flow old.data --symbols validate --unfold --cpu $cpu" 'btrace-goto 1' 'print/x $pc' \
+		'btrace-diff --flow old.data --symbols validate --time 1%-100%' 'btrace-goto 1' 'print/x $pc' stepi
+	expect_eq "$(values)" "$branch $branch"
+	expect_eq "$(stops)" 'planted,planted,consequence'
+}
+
+# The selection begins in the middle of the run that has the branch.
+test_goto_takes_rows_of_an_inlined_function() {
+	local branch
+	printf '%s\n' 'volatile int n;' '__attribute__((always_inline)) static inline void check(int argc)' \
+		'{ if (argc > 1) n++; n--; }' 'int main(int argc, char **argv) { n = 1; n = 2; check(argc); return 0; }' >inlined.c
+	gcc -g -no-pie -o inlined inlined.c
+	record_as old ./inlined
+	record_as new ./inlined x
+	branch=$(fields from diff --flow old.data new.data --under check -n 1)
+	LOAD=new.data replay 'btrace-diff --flow old.data --under check' 'btrace-goto 1' 'print/x $pc'
+	expect_eq "$(values)" "$branch"
+}
+
 test_a_live_history_is_compared_up_to_its_stop() {
 	local branch
 	record_pass_and_failure -no-pie -O0
@@ -132,6 +158,7 @@ test_a_live_history_is_compared_up_to_its_stop() {
 		'btrace-goto 1' 'btrace-diff --flow passed.data --under validate' 'btrace-goto 1' 'print/x $pc'
 	expect_match out '^complain\snew$'
 	expect_match out "^ *1 +new +1 +[0-9,]+ +$(line_with planted) +validate"
+	expect_eq "$(grep -c 'the program has not ended' out)" 2
 	expect_match out 'the history has changed since btrace-diff'
 	expect_eq "$(values)" "$branch $branch"
 }
