@@ -67,6 +67,17 @@ test_exports() {
 	expect_whole_or_error export -j 1 --format bolt --binary freestanding
 }
 
+test_comparisons() {
+	sed 's/i += 13/i += 14/' "$ROOT/tests/programs/freestanding.c" >even.c
+	gcc -g -O0 -static -nostdlib -o even even.c
+	software_record ./even
+	mv perf.data old.data
+	record_small_program
+	expect_whole_or_error diff -j 1 old.data perf.data
+	expect_whole_or_error diff -j 1 old.data perf.data --flow --under work
+	expect_whole_or_error calls -j 1 descend --explain 1
+}
+
 test_branch_stacks() {
 	record_small_program
 	"$ROOT/examples/synthesize" perf.data stacks.data
