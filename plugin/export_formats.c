@@ -25,9 +25,9 @@ enum format_option {
  */
 /* clang-format off */
 #define EXPORT_FORMATS(ROW) \
-	ROW("perfetto", write_perfetto, USES_WEIGHT_AND_DEPTH | USES_MIN_DURATION, "is a timeline of calls for ui.perfetto.dev") \
+	ROW("perfetto", write_perfetto, USES_WEIGHT_AND_DEPTH | USES_MIN_DURATION | USES_INLINE, "is a timeline of calls for ui.perfetto.dev") \
 	ROW("folded", write_folded, USES_WEIGHT_AND_DEPTH | USES_DIFF | USES_INLINE, "lists the call stacks for a flame graph") \
-	ROW("callgrind", write_callgrind, 0, "has the lines, calls and jumps for KCachegrind") \
+	ROW("callgrind", write_callgrind, USES_INLINE, "has the lines, calls and jumps for KCachegrind") \
 	ROW("bolt", write_bolt, USES_BINARY, "is a profile for perf2bolt --pa") \
 	ROW("llvm", write_llvm, USES_BINARY, "is a profile for llvm-profgen --unsymbolized-profile") \
 	ROW("autofdo", write_autofdo, USES_BINARY, "is a profile for create_gcov --profiler=text") \

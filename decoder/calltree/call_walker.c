@@ -20,7 +20,6 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 static bool run_pass(struct call_walker *walker,
 		     bool (*visit)(void *context, const struct bt_batch *batch))
 {
-	const bool needs_each_run = walker->options && walker->options->visit_run;
 	const struct bt_walk walk = { .selection = walker->walk->selection,
 				      .jobs = walker->walk->jobs,
 				      .libipt_only = walker->walk->libipt_only,
@@ -29,7 +28,8 @@ static bool run_pass(struct call_walker *walker,
 				      .context = walker };
 	const enum bt_walk_end end = walk_recording(
 		walker->recording, &walk,
-		(struct walk_request){ .output = needs_each_run ? WALK_BATCHES : WALK_CALL_COSTS },
+		(struct walk_request){ .output = walker->needs_each_run ? WALK_BATCHES
+									: WALK_CALL_COSTS },
 		walker->error);
 
 	walker->has_failed |= end == BT_WALK_FAILED;
@@ -133,6 +133,34 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 	       bt_settler_add(walker->settler, batch);
 }
 
+static bool take_source_batch(void *context, const struct bt_batch *batch)
+{
+	struct call_walker *walker = context;
+
+	if (take_batch(walker, batch))
+		return true;
+	walker->source = NULL;
+	return false;
+}
+
+/* Returns whether the pass reached the end. */
+static bool follow_history(struct call_walker *walker)
+{
+	const struct history_source *source = walker->source;
+	bool is_whole;
+
+	if (!source)
+		return run_pass(walker, take_batch);
+	if (!source->walk(source->context, take_source_batch, walker, walker->error)) {
+		walker->has_failed = true;
+		walker->must_restart = false;
+		return false;
+	}
+	is_whole = walker->source;
+	walker->source = NULL;
+	return is_whole;
+}
+
 /* Frees all of a thread's state but its outer callers. */
 static void reset_thread(struct calling_thread *thread)
 {
@@ -157,7 +185,7 @@ static bool follow_all(struct call_walker *walker)
 	walker->settler =
 		bt_settler_new(summary, &(struct bt_settling){ true, take_settled_batch, walker });
 	ok = walker->settler && node_table_init(&walker->table, has_work) &&
-	     run_pass(walker, take_batch) && bt_settler_flush(walker->settler);
+	     follow_history(walker) && bt_settler_flush(walker->settler);
 	bt_settler_free(walker->settler);
 	vec_each(thread, &walker->threads) {
 		ok = ok && follow_to_end(walker, thread);
@@ -176,6 +204,8 @@ bool call_walker_run(struct call_walker *walker)
 	bool ok;
 
 	walker->counter = (struct call_counter){ .function = only };
+	walker->needs_each_run = walker->listener ? walker->listener->with_inlined
+						  : walker->options && walker->options->visit_run;
 	walker->has_durations = bt_has_durations(summary);
 	walker->needs_settler =
 		summary->source == BT_SOURCE_PT && (summary->has_cycles || walker->has_durations);
@@ -220,13 +250,16 @@ void call_walker_free(struct call_walker *walker)
 	vec_free(&walker->threads);
 	bt_callstack_free(walker->model_stack);
 	node_table_free(&walker->table);
+	inlined_runs_free(&walker->inlined_runs);
 }
 
 bool bt_calls_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 		   const struct bt_call_listener *listener, struct bt_error *error)
 {
 	struct call_walker walker = { recording, walk, error, .listener = listener };
-	const bool ok = call_walker_run(&walker);
+	const bool ok = listener->only && listener->with_inlined
+				? bt_fail(error, "inlined calls have no numbers")
+				: call_walker_run(&walker);
 
 	call_walker_free(&walker);
 	return ok;

@@ -7,11 +7,14 @@
 #define DECODER_CALLTREE_CALL_WALKER_H
 
 #include "decoder/callstack/call_filter.h"
+#include "decoder/calltree/calltree.h"
+#include "decoder/calltree/inlined_calls.h"
 #include "decoder/calltree/node_table.h"
 #include "decoder/calltree/outer_callers.h"
 
 #include <btplug/settle.h>
 #include <support/per_thread.h>
+#include <support/prorate.h>
 
 struct open_frame {
 	uint64_t id;    /* the stack frame's serial, or else identifies an outer caller */
@@ -44,6 +47,7 @@ struct call_walker {
 	/* With a listener, no tree is built: each node is a child of its thread's node. */
 	const struct bt_call_listener *listener;
 	const struct bt_calltree_options *options;
+	const struct history_source *source; /* if not NULL, makes the next pass that follows */
 	/* Called between batches when the table has `max_nodes`; may raise that limit. */
 	bool (*spill)(struct call_walker *walker);
 	size_t max_nodes;
@@ -53,6 +57,8 @@ struct call_walker {
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
 	struct call_counter counter;      /* with bt_call_listener.only */
 	struct bt_settler *settler;
+	struct inlined_runs inlined_runs; /* with bt_call_listener.with_inlined */
+	bool needs_each_run;
 	bool has_durations;
 	bool needs_settler; /* to share out cycles or time */
 	bool numbers_ahead; /* calls are numbered before the settler can reorder the threads */
@@ -62,6 +68,24 @@ struct call_walker {
 	bool has_failed; /* and `error` is set */
 	uint64_t gaps;
 };
+
+static inline void thread_add_work(struct calling_thread *thread, const struct bt_work *work)
+{
+	bt_work_add(&thread->public.done, work);
+	thread->public.time += work->nanoseconds;
+}
+
+/* Removes the share of `insns` instructions from the remaining work of a run, and returns it. */
+static inline struct bt_work work_take_share(struct bt_work *left, uint64_t insns)
+{
+	const struct bt_work part = { insns, share_of(left->cycles, 0, insns, left->insns),
+				      share_of(left->cycle_insns, 0, insns, left->insns),
+				      .nanoseconds =
+					      share_of(left->nanoseconds, 0, insns, left->insns) };
+
+	*left = bt_work_since(left, &part);
+	return part;
+}
 
 /* In follow.c. These return false on allocation failure. */
 bool follow_batch(struct call_walker *walker, const struct bt_batch *batch);

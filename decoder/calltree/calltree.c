@@ -181,6 +181,14 @@ struct bt_calltree *bt_calltree_new(const struct bt_recording *recording,
 				    const struct bt_calltree_options *options,
 				    struct bt_error *error)
 {
+	return calltree_new_from(recording, walk, options, NULL, error);
+}
+
+struct bt_calltree *calltree_new_from(const struct bt_recording *recording,
+				      const struct bt_walk *walk,
+				      const struct bt_calltree_options *options,
+				      const struct history_source *source, struct bt_error *error)
+{
 	struct bt_calltree *tree = calloc(1, sizeof(*tree));
 	struct bt_calltree_options for_inlined = { .visit_run = inline_tree_add_run };
 
@@ -190,14 +198,15 @@ struct bt_calltree *bt_calltree_new(const struct bt_recording *recording,
 	}
 	for_inlined.context = &tree->inlined;
 	tree->options = options;
-	tree->walker = (struct call_walker){
-		recording,
-		walk,
-		error,
-		.options = options && options->with_inlined ? &for_inlined : options,
-		.spill = spill,
-		.max_nodes = MAX_NODES
-	};
+	tree->walker =
+		(struct call_walker){ recording,
+				      walk,
+				      error,
+				      .options = options && options->with_inlined ? &for_inlined
+										  : options,
+				      .source = source,
+				      .spill = spill,
+				      .max_nodes = MAX_NODES };
 	if (call_walker_run(&tree->walker) && (finish_part(tree) || bt_fail_no_memory(error)))
 		return tree;
 	bt_calltree_free(tree);

@@ -9,8 +9,6 @@
 #include "decoder/callstack/plain_transfers.h"
 #include "decoder/image/insn.h"
 
-#include <support/prorate.h>
-
 /* What follow_batch works on. */
 struct cursor {
 	struct call_walker *walker;
@@ -79,7 +77,9 @@ static bool report_exit(const struct cursor *at, bool has_ended)
 	const struct bt_call_listener *listener = at->walker->listener;
 	struct calling_thread *thread = at->thread;
 	const bool ok =
-		!listener->leave || listener->leave(listener->context, &thread->public, has_ended);
+		(!listener->with_inlined || inlined_calls_leave(at->walker, thread, has_ended)) &&
+		(!listener->leave ||
+		 listener->leave(listener->context, &thread->public, has_ended));
 
 	thread->public.call_count = --thread->calls.count;
 	return ok;
@@ -225,8 +225,7 @@ static void charge(const struct cursor *at, uint32_t node, const struct bt_work 
 	at->table->nodes.items[node].insns += work->insns;
 	if (at->table->has_work)
 		bt_work_add(&at->table->work.items[node], work);
-	bt_work_add(&at->thread->public.done, work);
-	at->thread->public.time += work->nanoseconds;
+	thread_add_work(at->thread, work);
 }
 
 /* Returns the node for code that ran in the innermost frame, or ROOT_NODE on failure. */
@@ -245,18 +244,6 @@ static uint32_t node_for_code(const struct cursor *at, uint64_t address)
 	return node_table_child(at->table,
 				(struct node_key){ 0, address - found.offset, frame->node,
 						   .entered_by = BT_TRANSFER_NONE });
-}
-
-/* Removes the share of `insns` instructions from the remaining work of a run, and returns it. */
-static struct bt_work take_share(struct bt_work *left, uint64_t insns)
-{
-	const struct bt_work part = { insns, share_of(left->cycles, 0, insns, left->insns),
-				      share_of(left->cycle_insns, 0, insns, left->insns),
-				      .nanoseconds =
-					      share_of(left->nanoseconds, 0, insns, left->insns) };
-
-	*left = bt_work_since(left, &part);
-	return part;
 }
 
 static bool is_one_function(const struct cursor *at, uint64_t first, uint64_t last)
@@ -285,7 +272,7 @@ static bool charge_parts(const struct cursor *at, const struct bt_item *run, str
 		address = next_address(space, run, address);
 		if (is_one_function(at, first, address))
 			continue;
-		part = take_share(&left, insns);
+		part = work_take_share(&left, insns);
 		if ((node = node_for_code(at, first)) == ROOT_NODE)
 			return false;
 		charge(at, node, &part);
@@ -323,6 +310,8 @@ static bool take_run(const struct cursor *at, const struct bt_item *run)
 		       &(struct bt_work){ .mispredicts = work.mispredicts });
 		return true;
 	}
+	if (at->walker->listener && at->walker->listener->with_inlined)
+		return inlined_calls_take_run(at->walker, thread, run, work);
 	node = node_for_code(at, run->start);
 	if (node == ROOT_NODE ||
 	    (options && options->visit_run &&
@@ -491,7 +480,6 @@ bool follow_batch(struct call_walker *walker, const struct bt_batch *batch)
 	struct calling_thread *thread = per_thread_at(&walker->threads, batch->thread);
 	const struct cursor at = { walker, &walker->table, thread, batch };
 	const struct bt_item *item = batch->items, *end = item + batch->count;
-	const bool needs_each_run = walker->options && walker->options->visit_run;
 
 	if (!thread->stack && !(thread->stack = bt_callstack_new_sharing(walker->model_stack)))
 		return false;
@@ -501,7 +489,7 @@ bool follow_batch(struct call_walker *walker, const struct bt_batch *batch)
 	    !move_frames(&at))
 		return false;
 	while (item < end) {
-		if (!needs_each_run && !(item = take_plain_runs(&at, item, end)))
+		if (!walker->needs_each_run && !(item = take_plain_runs(&at, item, end)))
 			return false;
 		if (item < end && !take_item(&at, item++))
 			return false;

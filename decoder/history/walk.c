@@ -203,6 +203,8 @@ static enum decode_output output_for_counter(const struct bt_summary *summary,
 	if (options->has_cycles != summary->has_cycles ||
 	    (summary->has_cycles && summary->core_count))
 		return OUTPUT_ITEMS;
+	if (options->lists_calls)
+		return OUTPUT_PACKED_CALL_COSTS;
 	return options->has_durations ? OUTPUT_TIMED_RUNS : OUTPUT_PACKED_RUNS;
 }
 

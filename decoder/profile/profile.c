@@ -288,13 +288,18 @@ struct bt_profile *bt_profile_new_without(const struct bt_recording *recording,
 					  const struct bt_walk *walk, unsigned omissions,
 					  struct bt_error *error)
 {
-	struct run_counts run_counts = { .omissions = omissions };
+	return profile_collect(&(struct run_counts){ .omissions = omissions }, recording, walk,
+			       error);
+}
+
+struct bt_profile *profile_collect(struct run_counts *counts, const struct bt_recording *recording,
+				   const struct bt_walk *walk, struct bt_error *error)
+{
 	struct bt_profile *profile = NULL;
 
-	if (run_counts_collect(&run_counts, recording, walk, error) &&
-	    !(profile = resolve(&run_counts)))
+	if (run_counts_collect(counts, recording, walk, error) && !(profile = resolve(counts)))
 		bt_fail_no_memory(error);
-	run_counts_free(&run_counts);
+	run_counts_free(counts);
 	return profile;
 }
 

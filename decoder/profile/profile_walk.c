@@ -7,6 +7,8 @@ struct profile_walker {
 	struct bt_settler *settler;
 	bool (*visit)(void *context, const struct bt_batch *batch);
 	void *context;
+	struct profile_walk_options options;
+	bool wants_calls;
 	bool ended;
 };
 
@@ -31,6 +33,26 @@ static bool visit_without_clock(void *context, const struct bt_batch *batch)
 static bool attribute_batch(void *context, const struct bt_batch *batch)
 {
 	return bt_settler_add(((struct profile_walker *)context)->settler, batch);
+}
+
+static bool share_batch(void *context, const struct bt_batch *batch)
+{
+	struct profile_walker *walker = context;
+	const struct bt_item *item = batch->items, *end = item + batch->count;
+	struct bt_batch part = *batch;
+
+	walker->wants_calls = walker->wants_calls &&
+			      walker->options.visit_calls(walker->options.calls_context, batch);
+	while (item < end) {
+		for (part.items = item; item < end && !item_is_packed(item); item++)
+			;
+		part.count = (size_t)(item - part.items);
+		if (part.count && !bt_settler_add(walker->settler, &part))
+			return false;
+		while (item < end && item_is_packed(item))
+			item++;
+	}
+	return true;
 }
 
 static bool report_progress(void *context, uint64_t done, uint64_t total)
@@ -79,15 +101,21 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 		       struct profile_walk_options options, struct bt_error *error)
 {
 	const struct bt_summary summary = summary_without(recording, options.omissions);
-	const struct run_counter_options counting = { options.count, context,
+	const struct run_counter_options counting = { options.count,
+						      context,
 						      .has_cycles = summary.has_cycles,
 						      .has_durations = bt_has_durations(&summary),
+						      .lists_calls = options.visit_calls,
 						      .ignores_targets = options.omissions &
 									 BT_WITHOUT_BRANCHES };
 	/* A run's share of the time depends on all the runs around it. */
 	const bool filters = options.keeps_run && !counting.has_cycles && !counting.has_durations;
 	const bool has_clock_items = options.count && counting.has_durations;
-	struct profile_walker walker = { .walk = walk, .visit = visit, .context = context };
+	struct profile_walker walker = { .walk = walk,
+					 .visit = visit,
+					 .context = context,
+					 .options = options,
+					 .wants_calls = true };
 	const struct bt_settling settling = { .apportion = true,
 					      .visit =
 						      has_clock_items ? visit_without_clock : visit,
@@ -96,7 +124,7 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 				     .selection = walk->selection,
 				     .jobs = walk->jobs,
 				     .libipt_only = walk->libipt_only,
-				     .visit = attribute_batch,
+				     .visit = options.visit_calls ? share_batch : attribute_batch,
 				     .progress = walk->progress ? report_progress : NULL,
 				     .context = &walker,
 				     .keeps_run = options.keeps_run,

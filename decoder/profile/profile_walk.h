@@ -27,6 +27,12 @@ struct profile_walk_options {
 	bool (*keeps_run)(void *context, const struct bt_space *space, uint64_t start);
 	/* enum bt_profile_omission. Without branches, a counted run may have 0 for its target. */
 	unsigned omissions;
+	/*
+	 * With `count`, and in a recording without cycles: also gets the batches, with at least the
+	 * runs of WALK_CALL_COSTS, until it returns false.
+	 */
+	bool (*visit_calls)(void *context, const struct bt_batch *batch);
+	void *calls_context;
 };
 
 bool profile_walk_with(const struct bt_recording *recording, const struct bt_walk *walk,

@@ -269,10 +269,13 @@ bool run_counts_collect(struct run_counts *counts, const struct bt_recording *re
 
 	if (!per_thread_init(&counter.threads, bt_recording_summary(recording)))
 		return bt_fail_no_memory(error);
-	ok = profile_walk_with(recording, walk, count_batch, &counter,
-			       (struct profile_walk_options){ .count = count_repeated_run,
-							      .omissions = counts->omissions },
-			       error);
+	ok = profile_walk_with(
+		recording, walk, count_batch, &counter,
+		(struct profile_walk_options){ .count = count_repeated_run,
+					       .omissions = counts->omissions,
+					       .visit_calls = counts->visit_calls,
+					       .calls_context = counts->calls_context },
+		error);
 	vec_each(thread, &counter.threads) {
 		ok = ok && (close_all(counts, thread) || bt_fail_no_memory(error));
 		vec_free(&thread->suspended);

@@ -25,9 +25,12 @@ struct run_count {
 	struct bt_item item; /* the first item that was counted here */
 };
 
-/* Zero-initialize it, and then set `omissions`. */
+/* Zero-initialize it, and then set the members up to `all`. */
 struct run_counts {
 	unsigned omissions; /* enum bt_profile_omission */
+	/* As in struct profile_walk_options. */
+	bool (*visit_calls)(void *context, const struct bt_batch *batch);
+	void *calls_context;
 	VEC(struct run_count) all;
 	size_t unkeyed;        /* the leading entries that were compacted */
 	struct key_table keys; /* finds the entries after those */

@@ -32,7 +32,7 @@ void decode_segments(struct decode_cache *cache, const struct pt_trace *trace,
 
 	if (output == OUTPUT_CALLS)
 		cache->filter_walk = walk;
-	cache->filters_for_costs = output == OUTPUT_CALL_COSTS;
+	cache->filters_for_costs = output_has_call_costs(output);
 	for (size_t i = 0; i < count; i++) {
 		outs[i].lists_ptwrites = walk->ptwrites;
 		if (detail_is_quick(walk->detail))

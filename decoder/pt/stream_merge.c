@@ -326,7 +326,7 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_reque
 				: merge->walk->jobs                  ? merge->walk->jobs
 								     : available_cores();
 	const bool lists = merge->output == OUTPUT_ITEMS || merge->output == OUTPUT_CALLS ||
-			   merge->output == OUTPUT_CALL_COSTS;
+			   output_has_call_costs(merge->output);
 	struct merger merger = { .trace = trace,
 				 .merge = merge,
 				 .workers = MIN(wanted, MAX_WORKERS) };

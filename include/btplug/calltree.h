@@ -164,6 +164,8 @@ struct bt_open_call {
 	struct bt_work before; /* the thread's `done` when the call began */
 	uint64_t time;         /* likewise, its `time` */
 	uint64_t mark;         /* for the listener's use; starts as 0 */
+	/* Not NULL in an inlined call, whose `function` has only a name and an address. */
+	const struct bt_source_frame *inlined;
 };
 
 struct bt_calling_thread {
@@ -192,6 +194,11 @@ struct bt_call_listener {
 	/* Called at the end, once for each thread that had history. */
 	bool (*finish)(void *context, struct bt_calling_thread *thread);
 	void *context;
+	/*
+	 * Also reports each unbroken stretch of an inlined copy, with its callees, as a call. This
+	 * makes the walk much slower, and cannot be used with `only`.
+	 */
+	bool with_inlined;
 };
 
 /* Each thread's calls are reported in order, but the order between threads may differ. */

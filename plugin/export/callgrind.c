@@ -1,194 +1,48 @@
 /*
  * Writes Callgrind's format, for KCachegrind. Each instruction has its cost, its source line, its
- * jumps, and its calls with their inclusive cost.
+ * jumps, and its calls with their inclusive cost. With --inline, an instruction is listed under its
+ * innermost inlined function, and the inlined calls follow at the end, once their cost is known.
  */
-#include "plugin/export/arcs.h"
+#include "plugin/export/callgrind_names.h"
 #include "plugin/export/writers.h"
-#include "plugin/view/source_text.h"
 
+#include <btplug/callgraph.h>
 #include <btplug/version.h>
 
 #include <inttypes.h>
 
-/* The format abbreviates repeated names to numbers, and numbers each kind of name separately. */
-enum name_kind {
-	NAME_BINARY,
-	NAME_FILE,
-	NAME_FUNCTION,
-	NAME_KINDS,
-};
-
-/* The events that the file has. */
-struct work {
-	uint64_t insns;
-	uint64_t cycles;
-	uint64_t mispredicts;
-};
-
-struct callee {
-	bool has_frames;
-	struct work work;
+/* An inlined copy that ran. */
+struct inlined_call {
+	struct owner caller;
+	const struct bt_source_frame *frame;
+	/* The copy's entry, or else the lowest of its instructions that ran, and its count. */
+	struct bt_place first;
+	uint64_t count;
+	struct bt_work total;
 };
 
 struct graph {
 	struct exporter *exporter;
-	struct arcs arcs;
-	struct callee *callees; /* one for each arc */
-	VEC(struct work) own;   /* the exclusive cost of each site */
-	struct work total;
-	struct map numbers; /* the numbers of the names already written */
-	uint64_t named[NAME_KINDS];
-	struct text path;
-	const struct routine *routine; /* the function being written */
+	struct callgrind_names names;
+	struct bt_work total;
+	struct bt_function container; /* of the last instruction */
+	/* What the lines that are being written belong to. */
+	bool has_owner;
+	struct owner owner;
+	struct bt_line line;
 	uint64_t file;
+	VEC(struct inlined_call) inlined_calls;
+	struct map by_copy; /* by binary and bt_source_frame.copy: the call's index plus 1 */
 };
 
-static struct work *own_work(struct graph *graph, uint32_t site)
+static void add_position(struct graph *graph, const struct bt_place *place, uint32_t line)
 {
-	while (site != NO_SITE && graph->own.count <= site)
-		if (!vec_push(&graph->own, (struct work){ 0 }))
-			return NULL;
-	return site == NO_SITE ? NULL : &graph->own.items[site];
-}
-
-static void add_work(struct work *sum, struct work work)
-{
-	sum->insns += work.insns;
-	sum->cycles += work.cycles;
-	sum->mispredicts += work.mispredicts;
-}
-
-static bool charge(struct graph *graph, uint32_t site, struct work work)
-{
-	struct work *own = own_work(graph, site);
-
-	if (!own)
-		return false;
-	add_work(own, work);
-	add_work(&graph->total, work);
-	return true;
-}
-
-/* Cycles are measured for a whole run, and each of its instructions gets the same share. */
-static bool add_block(struct graph *graph, const struct bt_block *block)
-{
-	const struct bt_space *space = block->start.space;
-	uint64_t address = block->start.address, cycles = block->cost.cycles;
-
-	for (uint32_t left = MAX(block->insns, 1); left; left--) {
-		const struct work work = { block->insns ? block->count : 0,
-					   .cycles = cycles / left };
-
-		if (!charge(graph, site_at(&graph->exporter->sites, space, address), work))
-			return false;
-		cycles -= work.cycles;
-		address = address_after(space, address, block->is_32bit);
-	}
-	return true;
-}
-
-static bool add_counts(struct graph *graph, const struct bt_counts *counts)
-{
-	bool ok = arcs_read(&graph->arcs, &graph->exporter->sites, counts) &&
-		  (graph->callees = calloc(graph->arcs.all.count + 1, sizeof(struct callee)));
-
-	for (size_t i = 0; ok && i < counts->block_count; i++)
-		ok = add_block(graph, &counts->blocks[i]);
-	vec_each(arc, &graph->arcs.all)
-		ok = ok &&
-		     charge(graph, arc->from, (struct work){ .mispredicts = arc->mispredicted });
-	return ok;
-}
-
-static bool add_calls(void *context, const struct bt_calltree *tree)
-{
-	struct graph *graph = context;
-	struct sites *sites = &graph->exporter->sites;
-
-	for (uint32_t i = 0; i < bt_calltree_counts(tree)->node_count; i++) {
-		const struct bt_call_node node = bt_calltree_node(tree, i);
-		uint32_t from, to;
-		uint64_t arc;
-
-		if (!node.call_site)
-			continue;
-		from = site_at(sites, node.space, node.call_site);
-		to = site_at(sites, node.space, node.entry);
-		if (from == NO_SITE || to == NO_SITE)
-			return false;
-		arc = map_get(&graph->arcs.by_ends, from, to);
-		if (!arc)
-			continue;
-		graph->callees[arc - 1].has_frames = true;
-		add_work(&graph->callees[arc - 1].work,
-			 (struct work){ node.total.insns, node.total.cycles,
-					node.total.mispredicts });
-	}
-	return true;
-}
-
-/* Writes "KEY=(NUMBER)", with the name the first time. `identity` tells names of a kind apart. */
-static void add_name(struct graph *graph, const char *key, enum name_kind kind, uint64_t identity,
-		     const char *name)
-{
-	struct text *out = graph->exporter->out;
-	const uint64_t known = map_get(&graph->numbers, kind, identity);
-
-	text_printf(out, "%s=(%" PRIu64 ")", key, known ? known : ++graph->named[kind]);
-	if (!known) {
-		out->failed |= !map_put(&graph->numbers, kind, identity, graph->named[kind]);
-		text_add(out, " ");
-		text_add_printable(out, name);
-	}
-	text_add(out, "\n");
-}
-
-static const struct bt_place *place_of(const struct graph *graph, uint32_t site)
-{
-	return &graph->exporter->sites.all.items[site].place;
-}
-
-/* Stores the name of a place's source file in `path`, and returns its hash. */
-static uint64_t find_file(struct graph *graph, const struct bt_place *place)
-{
-	const struct bt_line line = bt_space_line(place->space, place->address);
-
-	text_clear(&graph->path);
-	if (line.file && *line.file)
-		text_add_source_name(&graph->path, &line);
-	else
-		text_add(&graph->path, "???");
-	return hash_text(text_string(&graph->path));
-}
-
-static uint64_t add_file(struct graph *graph, const char *key, const struct bt_place *place)
-{
-	const uint64_t file = find_file(graph, place);
-
-	add_name(graph, key, NAME_FILE, file, text_string(&graph->path));
-	return file;
-}
-
-static void add_binary(struct graph *graph, const char *key, const char *binary)
-{
-	add_name(graph, key, NAME_BINARY, (uintptr_t)binary, binary && *binary ? binary : "???");
-}
-
-static void add_function(struct graph *graph, const char *key, const struct routine *routine)
-{
-	add_name(graph, key, NAME_FUNCTION, (uintptr_t)routine->name, routine->name);
-}
-
-static void add_position(struct graph *graph, uint32_t site)
-{
-	const struct bt_place *place = place_of(graph, site);
-
 	text_add_hex(graph->exporter->out, place->link_address);
 	text_add(graph->exporter->out, " ");
-	text_add_decimal(graph->exporter->out, bt_space_line(place->space, place->address).number);
+	text_add_decimal(graph->exporter->out, line);
 }
 
-static void add_events(const struct graph *graph, const struct work *work)
+static void add_events(const struct graph *graph, const struct bt_work *work)
 {
 	const struct bt_summary *summary = graph->exporter->job->summary;
 	struct text *out = graph->exporter->out;
@@ -202,114 +56,201 @@ static void add_events(const struct graph *graph, const struct work *work)
 	text_add(out, "\n");
 }
 
-/*
- * The callee's binary and file are written only if they differ from the caller's. Otherwise
- * callgrind_annotate would list the callee as two functions.
- */
-static void add_call(struct graph *graph, const struct arc *arc, const struct work *work)
+static bool is_inside(const struct bt_function *function, const struct bt_place *place)
 {
-	const struct routine *callee = routine_at(&graph->exporter->sites, arc->to);
-	const struct bt_place *entry = &callee->function.entry;
+	return place->binary == function->entry.binary &&
+	       place->link_address - function->entry.link_address < function->size;
+}
 
-	if (entry->binary != place_of(graph, arc->from)->binary)
-		add_binary(graph, "cob", entry->binary);
-	if (find_file(graph, entry) != graph->file)
-		add_file(graph, "cfi", entry);
-	add_function(graph, "cfn", callee);
-	text_printf(graph->exporter->out, "calls=%" PRIu64 " ", arc->count);
-	add_position(graph, arc->to);
-	text_add(graph->exporter->out, "\n");
-	add_position(graph, arc->from);
-	add_events(graph, work);
+static bool is_current(const struct graph *graph, const struct owner *owner)
+{
+	return graph->has_owner && owner_identity(owner) == owner_identity(&graph->owner);
+}
+
+static bool is_current_file(struct graph *graph, const struct bt_line *line)
+{
+	return (line->file == graph->line.file && line->directory == graph->line.directory) ||
+	       file_identity(&graph->names, line) == graph->file;
+}
+
+static void set_file(struct graph *graph, const char *key, const struct bt_line *line)
+{
+	add_file(&graph->names, key, line);
+	graph->line = *line;
+	graph->file = file_identity(&graph->names, line);
+}
+
+/* Makes the lines that follow belong to a function and a source file. */
+static void move_to(struct graph *graph, const struct owner *owner, const struct bt_line *line)
+{
+	if (!is_current(graph, owner)) {
+		const struct bt_line home = owner_line(&graph->names, owner);
+
+		text_add(graph->exporter->out, "\n");
+		add_binary(&graph->names, "ob", owner->function.entry.binary);
+		set_file(graph, "fl", &home);
+		add_function(&graph->names, "fn", owner);
+		graph->owner = *owner;
+		graph->has_owner = true;
+	}
+	if (!is_current_file(graph, line))
+		set_file(graph, "fi", line);
+}
+
+/*
+ * Writes all of a call but its source and its cost. The callee's binary and file are written only
+ * if they differ from the caller's. Otherwise callgrind_annotate would list the callee as two
+ * functions.
+ */
+static void add_callee(struct graph *graph, const struct owner *callee, const struct bt_place *to,
+		       uint64_t count)
+{
+	const struct bt_line home = owner_line(&graph->names, callee);
+	struct text *out = graph->exporter->out;
+
+	if (to->binary != graph->owner.function.entry.binary)
+		add_binary(&graph->names, "cob", to->binary);
+	if (!is_current_file(graph, &home))
+		add_file(&graph->names, "cfi", &home);
+	add_function(&graph->names, "cfn", callee);
+	text_add(out, "calls=");
+	text_add_decimal(out, count);
+	text_add(out, " ");
+	add_position(graph, to, bt_space_line(to->space, to->address).number);
+	text_add(out, "\n");
+}
+
+/* Sets `frames`, which are empty without --inline. */
+static struct owner owner_at(const struct graph *graph, const struct bt_place *place,
+			     struct bt_source_frames *frames)
+{
+	frames->count = 0;
+	if (graph->names.with_inlined)
+		bt_space_source_frames(place->space, place->address, frames);
+	return (struct owner){ is_inside(&graph->container, place) ? graph->container
+								   : container_of_place(place),
+			       frames->count > 1 ? frames->frames[frames->count - 1] : NULL };
 }
 
 /*
  * The specification says "jcnd=EXECUTED TAKEN", but Callgrind writes, and KCachegrind reads,
  * "jcnd=TAKEN/EXECUTED".
  */
-static void add_jump(struct graph *graph, const struct arc *arc)
+static void add_jump(struct graph *graph, const struct bt_graph_edge *edge, uint64_t executed)
 {
-	const struct routine *target = routine_at(&graph->exporter->sites, arc->to);
+	const struct bt_line line = bt_space_line(edge->to.space, edge->to.address);
+	struct bt_source_frames frames;
+	const struct owner target = owner_at(graph, &edge->to, &frames);
 	struct text *out = graph->exporter->out;
 
-	if (find_file(graph, place_of(graph, arc->to)) != graph->file)
-		add_file(graph, "jfi", place_of(graph, arc->to));
-	if (target != routine_at(&graph->exporter->sites, arc->from))
-		add_function(graph, "jfn", target);
-	if (arc->kind == BT_KIND_COND)
-		text_printf(out, "jcnd=%" PRIu64 "/%" PRIu64 " ", arc->count,
-			    MAX(arc->count, graph->own.items[arc->from].insns));
-	else
-		text_printf(out, "jump=%" PRIu64 " ", arc->count);
-	add_position(graph, arc->to);
+	if (!is_current_file(graph, &line))
+		add_file(&graph->names, "jfi", &line);
+	if (!is_current(graph, &target))
+		add_function(&graph->names, "jfn", &target);
+	text_add(out, edge->kind == BT_KIND_COND ? "jcnd=" : "jump=");
+	text_add_decimal(out, edge->count);
+	if (edge->kind == BT_KIND_COND) {
+		text_add(out, "/");
+		text_add_decimal(out, MAX(edge->count, executed));
+	}
+	text_add(out, " ");
+	add_position(graph, &edge->to, line.number);
 	text_add(out, "\n");
-	add_position(graph, arc->from);
-	text_add(out, " \n");
 }
 
-static void add_arc(struct graph *graph, size_t index)
+static void add_edge(struct graph *graph, const struct bt_graph_insn *insn, uint32_t line,
+		     const struct bt_graph_edge *edge)
 {
-	const struct arc *arc = &graph->arcs.all.items[index];
-	const bool jumps = arc->kind >= BT_KIND_COND && arc->kind <= BT_KIND_IND_JUMP;
+	const bool jumps = edge->kind >= BT_KIND_COND && edge->kind <= BT_KIND_IND_JUMP;
 
-	if (graph->callees[index].has_frames)
-		add_call(graph, arc, &graph->callees[index].work);
-	else if (jumps && place_of(graph, arc->from)->binary == place_of(graph, arc->to)->binary)
-		add_jump(graph, arc);
-}
-
-static void add_site(struct graph *graph, uint32_t site)
-{
-	const struct routine *routine = routine_at(&graph->exporter->sites, site);
-
-	if (routine != graph->routine) {
-		text_add(graph->exporter->out, "\n");
-		add_binary(graph, "ob", routine->function.entry.binary);
-		graph->file = add_file(graph, "fl", &routine->function.entry);
-		add_function(graph, "fn", routine);
-		graph->routine = routine;
+	if (edge->is_call) {
+		add_callee(graph, &(struct owner){ .function = container_of_place(&edge->to) },
+			   &edge->to, edge->count);
+		add_position(graph, &insn->place, line);
+		add_events(graph, &edge->total);
+	} else if (jumps && insn->place.binary == edge->to.binary) {
+		add_jump(graph, edge, insn->own.insns);
+		add_position(graph, &insn->place, line);
+		text_add(graph->exporter->out, " \n");
 	}
-	if (find_file(graph, place_of(graph, site)) != graph->file)
-		graph->file = add_file(graph, "fi", place_of(graph, site));
-	add_position(graph, site);
-	add_events(graph, &graph->own.items[site]);
 }
 
-static int by_place(const void *left, const void *right, void *graph)
+/* Adds an instruction and its calls to each inlined call around it. False on allocation failure. */
+static bool charge_inlined_calls(struct graph *graph, const struct bt_graph_insn *insn,
+				 const struct bt_source_frames *frames)
 {
-	return bt_place_compare(place_of(graph, *(const uint32_t *)left),
-				place_of(graph, *(const uint32_t *)right));
-}
+	const uintptr_t binary = (uintptr_t)insn->place.binary;
 
-static bool write_body(struct graph *graph)
-{
-	struct job *job = graph->exporter->job;
-	uint32_t *order = calloc(graph->own.count + 1, sizeof(*order));
-	const struct arc *arcs = graph->arcs.all.items;
+	for (size_t i = 1; i < frames->count; i++) {
+		const struct bt_source_frame *frame = frames->frames[i];
+		uint64_t number = map_get(&graph->by_copy, binary, frame->copy);
+		struct inlined_call *call;
 
-	if (!order)
-		return false;
-	for (uint32_t i = 0; i < graph->own.count; i++)
-		order[i] = i;
-	qsort_r(order, graph->own.count, sizeof(*order), by_place, graph);
-	for (size_t i = 0, arc = 0; i < graph->own.count && job_goes_on(job); i++) {
-		const struct work *own = &graph->own.items[order[i]];
+		if (!number) {
+			/* The instruction may be in a cold part, which has a symbol of its own. */
+			const struct bt_place start =
+				bt_place_beside(insn->place, frames->frames[0]->start);
+			const struct owner caller = { container_of_place(&start),
+						      i > 1 ? frames->frames[i - 1] : NULL };
 
-		if (own->insns || own->cycles ||
-		    (arc < graph->arcs.all.count && arcs[arc].from == order[i]))
-			add_site(graph, order[i]);
-		for (; arc < graph->arcs.all.count && arcs[arc].from == order[i]; arc++)
-			add_arc(graph, arc);
-		output_pace(&job->output);
+			if (!vec_push(&graph->inlined_calls,
+				      (struct inlined_call){ caller, .frame = frame }) ||
+			    !map_put(&graph->by_copy, binary, frame->copy,
+				     number = graph->inlined_calls.count))
+				return false;
+		}
+		call = &graph->inlined_calls.items[number - 1];
+		if (!call->count || insn->place.link_address == frame->start) {
+			call->first = insn->place;
+			call->count = insn->own.insns;
+		}
+		bt_work_add(&call->total, &insn->own);
+		for (size_t j = 0; j < insn->edge_count; j++)
+			bt_work_add(&call->total, &insn->edges[j].total);
 	}
-	free(order);
-	text_add(graph->exporter->out, "\ntotals:");
-	add_events(graph, &graph->total);
-	return !graph->path.failed;
+	return true;
+}
+
+static bool add_insn(void *context, const struct bt_graph_insn *insn)
+{
+	struct graph *graph = context;
+	const struct bt_line line = bt_space_line(insn->place.space, insn->place.address);
+	struct bt_source_frames frames;
+	struct owner owner;
+
+	/* One symbol can lie inside another. */
+	if (insn->starts_run || !is_inside(&graph->container, &insn->place))
+		graph->container = container_of_place(&insn->place);
+	owner = owner_at(graph, &insn->place, &frames);
+	move_to(graph, &owner, &line);
+	add_position(graph, &insn->place, line.number);
+	add_events(graph, &insn->own);
+	for (size_t i = 0; i < insn->edge_count; i++)
+		add_edge(graph, insn, line.number, &insn->edges[i]);
+	output_pace(&graph->exporter->job->output);
+	return charge_inlined_calls(graph, insn, &frames) && job_goes_on(graph->exporter->job);
+}
+
+static void add_inlined_calls(struct graph *graph)
+{
+	vec_each(call, &graph->inlined_calls) {
+		/* Only a sample's first branch is in the copy, so no instruction was counted. */
+		if (!call->count)
+			continue;
+		move_to(graph, &call->caller, &call->frame->call);
+		add_callee(graph, &(struct owner){ call->caller.function, call->frame },
+			   &call->first, call->count);
+		add_position(graph, &call->first, call->frame->call.number);
+		add_events(graph, &call->total);
+		output_pace(&graph->exporter->job->output);
+	}
 }
 
 static const char sampled[] =
 	"counts are of the sampled runs, and a call's cost includes only the part within its sample";
+
+static const char inlined_counts[] =
+	"the count of an inlined call is that of the first instruction of its copy";
 
 static void write_header(const struct graph *graph, const struct bt_summary *summary)
 {
@@ -324,6 +265,8 @@ static void write_header(const struct graph *graph, const struct bt_summary *sum
 		text_printf(out, "desc: Sampled: %s\n", sampled);
 	if (summary->synthetic)
 		text_add(out, "desc: Synthetic: cycles and prediction are made up, not measured\n");
+	if (graph->names.with_inlined)
+		text_printf(out, "desc: Inlined: %s\n", inlined_counts);
 	if (graph->exporter->gaps)
 		text_printf(out, "desc: Gaps: %" PRIu64 ", in which nothing is counted\n",
 			    graph->exporter->gaps);
@@ -337,25 +280,45 @@ static void write_header(const struct graph *graph, const struct bt_summary *sum
 	add_events(graph, &graph->total);
 }
 
+static bool write_graph(struct exporter *exporter, const struct bt_callgraph *callgraph)
+{
+	const struct bt_counts *counts = bt_callgraph_counts(callgraph);
+	const struct job *job = exporter->job;
+	struct graph graph = { exporter,
+			       { exporter->out, .with_inlined = job->request->inlined },
+			       .total = { counts->insns, .cycles = counts->cycles } };
+	bool ok;
+
+	for (size_t i = 0; job->summary->has_prediction && i < counts->branch_count; i++)
+		graph.total.mispredicts += counts->branches[i].mispredicted;
+	exporter->gaps = counts->gaps;
+	write_header(&graph, job->summary);
+	ok = bt_callgraph_visit(callgraph, add_insn, &graph) || !job_goes_on(job);
+	add_inlined_calls(&graph);
+	text_add(exporter->out, "\ntotals:");
+	add_events(&graph, &graph.total);
+	callgrind_names_free(&graph.names);
+	vec_free(&graph.inlined_calls);
+	map_free(&graph.by_copy);
+	return check_allocation(exporter, ok);
+}
+
 bool write_callgrind(struct exporter *exporter)
 {
 	const struct job *job = exporter->job;
-	struct bt_profile *profile = export_needs_runs(exporter) ? export_profile(exporter) : NULL;
-	struct graph graph = { .exporter = exporter };
-	bool ok = profile && (bt_profile_counts(profile)->insns || export_fail_empty(exporter)) &&
-		  check_allocation(exporter, add_counts(&graph, bt_profile_counts(profile)));
+	const struct bt_walk walk = job_walk_options(exporter->job);
+	struct bt_callgraph *callgraph =
+		export_needs_runs(exporter)
+			? bt_callgraph_new(job->recording, &walk, &exporter->error)
+			: NULL;
+	const bool ok = callgraph &&
+			(bt_callgraph_counts(callgraph)->insns || export_fail_empty(exporter)) &&
+			write_graph(exporter, callgraph);
 
-	bt_profile_free(profile);
-	ok = ok && export_calltree(exporter, add_calls, &graph);
-	if (ok)
-		write_header(&graph, job->summary);
-	ok = ok && check_allocation(exporter, write_body(&graph));
+	bt_callgraph_free(callgraph);
 	if (ok && export_flush(exporter) && job->summary->source == BT_SOURCE_LBR)
 		host_tell(job->host, "%s.", sampled);
-	arcs_free(&graph.arcs);
-	free(graph.callees);
-	vec_free(&graph.own);
-	map_free(&graph.numbers);
-	text_free(&graph.path);
+	if (ok && job_goes_on(job) && job->request->inlined)
+		host_tell(job->host, "%s.", inlined_counts);
 	return ok;
 }

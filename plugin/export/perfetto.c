@@ -169,7 +169,7 @@ static bool begin_slices(void *context, struct bt_calling_thread *thread)
 					       clock_at(timeline, &call->before, call->time));
 
 		text_add(out, ",\"cat\":\"");
-		text_add(out, category(call->entered_by));
+		text_add(out, call->inlined ? "inlined" : category(call->entered_by));
 		text_add(out, "\",\"name\":");
 		text_add_json_string(out, slice_name(timeline, &call->function));
 		text_add(out, "}");
@@ -332,6 +332,7 @@ bool write_perfetto(struct exporter *exporter)
 		.interrupt = interrupt,
 		.finish = finish,
 		.context = &timeline,
+		.with_inlined = job->request->inlined,
 	};
 	bool ok = check_allocation(exporter, per_thread_init(&timeline.tracks, job->summary)) &&
 		  choose_clock(&timeline, job) && init_tracks(&timeline);

@@ -70,13 +70,6 @@ uint32_t sites_add(struct sites *sites, const struct bt_space *space, uint64_t a
 									      : NO_SITE;
 }
 
-uint64_t address_after(const struct bt_space *space, uint64_t address, bool is_32bit)
-{
-	struct bt_insn insn;
-
-	return address + (bt_space_insn(space, address, is_32bit, &insn) ? insn.size : 1);
-}
-
 void sites_free(struct sites *sites)
 {
 	vec_each(routine, &sites->routines)

@@ -66,12 +66,6 @@ static inline const struct routine *routine_at(const struct sites *sites, uint32
  */
 const char *whole_name(struct text *scratch, const struct bt_function *function);
 
-/*
- * Returns the address of the next instruction. Bytes that do not decode count as one instruction
- * each.
- */
-uint64_t address_after(const struct bt_space *space, uint64_t address, bool is_32bit);
-
 void sites_free(struct sites *sites);
 
 #endif

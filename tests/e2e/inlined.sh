@@ -109,6 +109,35 @@ test_stacks_can_have_inlined_frames() {
 	expect_status 2 "$BTPLUG" export --format bolt --inline
 }
 
+# callgrind_cost INCLUSIVE FUNC: what callgrind_annotate reads from ./callgrind.
+callgrind_cost() {
+	callgrind_annotate --threshold=100 --show-percs=no --auto=no --inclusive="$1" callgrind 2>warnings |
+		tr -d , | awk -v name="inlined.c:$2( |$)" '$0 ~ name { print $1 }' | sort -u
+	expect_no_match warnings .
+}
+
+test_callgrind_can_have_inlined_functions() {
+	local name
+	record_inlined
+	"$BTPLUG" export --format callgrind --inline -o callgrind
+	for name in tally twice many; do
+		expect_eq "$(callgrind_cost no $name) $(callgrind_cost yes $name)" \
+			"$(fields insns,total_insns functions --children --inline --symbols $name | xargs)"
+	done
+	expect_match callgrind "^totals: $(fields instructions info)\$"
+}
+
+test_perfetto_can_have_inlined_slices() {
+	record_inlined
+	"$BTPLUG" export --format perfetto --inline -o timeline
+	# Prints the callers of leaf, and then the instructions in all slices of tally.
+	awk -F '"' '$4 == "B" { stack[++depth] = $(NF - 1); if (stack[depth] == "leaf") print stack[depth - 1] }
+		$4 == "E" && stack[depth--] == "tally" { insns += substr($NF, 2) }
+		END { print insns, depth }' timeline | uniq -c >found
+	expect_eq "$(xargs <found)" "505 tally 1 main 1 $(fields total_insns functions --children --inline --symbols tally) 0"
+	expect_match timeline '"cat":"inlined","name":"twice"'
+}
+
 test_library_code_is_charged_to_the_users_line() {
 	local line
 	compile templates -O2

@@ -27,6 +27,7 @@ struct run_counter_options {
 	void *context;
 	bool has_cycles;
 	bool has_durations;
+	bool lists_calls;     /* see OUTPUT_PACKED_CALL_COSTS */
 	bool ignores_targets; /* every run's `to` is 0, so fewer runs are distinct */
 	uint32_t counter_limit;
 	size_t run_limit; /* the most distinct runs to hold at once */

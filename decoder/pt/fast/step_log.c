@@ -243,14 +243,15 @@ static size_t choose_cost_runs(const struct expanded_runs *expanded, uint16_t *c
 	return count;
 }
 
-static bool list_cost_runs(const struct expanded_runs *expanded, struct item_builder *builder)
+static bool list_cost_runs(const struct expanded_runs *expanded, struct item_builder *builder,
+			   uint16_t own_flags)
 {
 	uint16_t chosen[STEP_LOG_RUNS + 1];
 	uint32_t ends[1 + STEP_LOG_RUNS + 1];
 	const size_t count = choose_cost_runs(expanded, chosen, ends + 1);
 	struct decoded_segment *out = builder->out;
 	struct bt_item *items = builder_room(builder, count);
-	const uint16_t flags = builder->flags | BT_HAS_TO;
+	const uint16_t flags = builder->flags | BT_HAS_TO | own_flags;
 	uint8_t *arena = expanded->arena;
 
 	if (!items || !decoded_reserve(out, &out->stamps, expanded->stamp_count))
@@ -280,7 +281,7 @@ static bool list_cost_runs(const struct expanded_runs *expanded, struct item_bui
 }
 
 static bool list(struct step_log *log, struct item_builder *builder, uint8_t *arena, cache_ref end,
-		 bool lost)
+		 bool lost, bool is_packed)
 {
 	uint16_t first_runs[STEP_LOG_CAPACITY];
 	struct cycle_split split;
@@ -293,8 +294,8 @@ static bool list(struct step_log *log, struct item_builder *builder, uint8_t *ar
 	if (!log->needs_times)
 		log->time = clock_time(&builder->clock);
 	expand_times(log, &expanded, first_runs);
-	if (!lost && log->output == OUTPUT_CALL_COSTS && expanded.count)
-		return list_cost_runs(&expanded, builder);
+	if (!lost && (log->output == OUTPUT_CALL_COSTS || is_packed) && expanded.count)
+		return list_cost_runs(&expanded, builder, is_packed ? ITEM_IS_PACKED : 0);
 	if (!lost && apportions(log, builder) &&
 	    cycle_split_find(&split, &expanded, builder->trace->has_cycles, log->needs_times))
 		return list_around_packed(&expanded, builder, &split);
@@ -387,9 +388,11 @@ bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t 
 	if (is_inner && log->output == OUTPUT_CALLS)
 		ok = filter(log, builder, arena);
 	else if (is_inner && (!cycles || log->output == OUTPUT_TOTALS))
-		ok = add_up(log, builder->out, cycles);
+		ok = add_up(log, builder->out, cycles) &&
+		     (log->output != OUTPUT_PACKED_CALL_COSTS ||
+		      list(log, builder, arena, end, false, true));
 	else
-		ok = list(log, builder, arena, end, lost);
+		ok = list(log, builder, arena, end, lost, false);
 	step_log_reopen(log, builder);
 	return ok;
 }

@@ -32,7 +32,27 @@ enum decode_output {
 	 * then includes its instructions, so every function and call gets its exact cost.
 	 */
 	OUTPUT_CALL_COSTS,
+	/*
+	 * For a trace without cycles: packed runs, and for the same runs also the items of
+	 * OUTPUT_CALL_COSTS, which have the flag ITEM_IS_PACKED.
+	 */
+	OUTPUT_PACKED_CALL_COSTS,
 };
+
+static inline bool output_has_call_costs(enum decode_output output)
+{
+	return output == OUTPUT_CALL_COSTS || output == OUTPUT_PACKED_CALL_COSTS;
+}
+
+/* A private bit of bt_item.flags. A settler uses the same bit, but only in a run with cycles. */
+enum {
+	ITEM_IS_PACKED = 1 << 14
+};
+
+static inline bool item_is_packed(const struct bt_item *item)
+{
+	return (item->flags & (ITEM_IS_PACKED | BT_HAS_CYCLES)) == ITEM_IS_PACKED;
+}
 
 /*
  * A private value of bt_item.type, far from the public ones. With OUTPUT_TIMED_RUNS, such an item
