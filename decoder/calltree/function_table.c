@@ -2,7 +2,7 @@
 
 #include "decoder/image/branch_class.h"
 
-static bool is_stub_name(const char *name)
+bool is_stub_name(const char *name)
 {
 	/* The dynamic linker's resolver is entered from the PLT, and jumps on to the real callee.
 	 */

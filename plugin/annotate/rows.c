@@ -1,7 +1,6 @@
 #include "plugin/annotate/rows.h"
 
-#include "plugin/annotate/library_code.h"
-
+#include <btplug/library_code.h>
 #include <support/prorate.h>
 #include <support/util.h>
 
@@ -22,7 +21,7 @@ static struct annotated_row row_of(const struct annotated_function *annotated,
 
 	row.charged = row.line;
 	if (annotated->charges_library && row.copy != BT_NO_COPY)
-		row.library_function = charge_library_code(
+		row.library_function = bt_charge_library_code(
 			&insn->place,
 			annotated->copies
 				? bt_copies_list(annotated->copies, &count)[row.copy].inlined
