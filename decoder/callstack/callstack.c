@@ -6,6 +6,8 @@
 
 #include "decoder/callstack/stack_state.h"
 #include "decoder/image/insn.h"
+#include "decoder/image/ocaml_exceptions.h"
+#include "decoder/image/retpoline.h"
 
 #include <btplug/perfdata.h>
 #include <support/util.h>
@@ -13,12 +15,13 @@
 enum {
 	MAX_TAIL_CALLS = 16, /* in a row; a threaded interpreter makes them without end */
 	MAX_PARKED = 256,
-	SWITCH_DEPTH = 4, /* how many frames of a switch routine coroutines can have in common */
-	RETPOLINE_SIZE = 32,
-	NOT_FOUND = 0, /* as a number of frames to keep */
+	SWITCH_DEPTH = 4,    /* how many frames of a switch routine coroutines can have in common */
+	MORESTACK_DEPTH = 6, /* from the frame of morestack to that of gogo, with their wrappers */
+	NOT_FOUND = 0,       /* as a number of frames to keep */
 };
 
-#define UNNUMBERED UINT64_MAX /* the serial of a frame that the current item has made */
+#define UNNUMBERED UINT64_MAX    /* the serial of a frame that the current item has made */
+#define SWAPS_CONTEXT UINT64_MAX /* in `setjmp_site`: the frame returns on another stack */
 
 /* If `edges` is NULL, the stack gets a cache of its own. */
 static struct bt_callstack *new_stack(struct edge_cache *edges)
@@ -188,24 +191,6 @@ static enum bt_transfer keep(struct stack *stack, size_t count, enum bt_transfer
 	return how;
 }
 
-static bool switch_back(struct bt_callstack *stack, uint64_t address)
-{
-	for (size_t i = 0; i < stack->state.parked.count; i++) {
-		struct stack *parked = &stack->state.parked.items[i];
-		const struct stack found = *parked;
-		const size_t kept = find_return(parked, address, SWITCH_DEPTH);
-
-		if (kept == NOT_FOUND)
-			continue;
-		memmove(parked, parked + 1, (stack->state.parked.count - i - 1) * sizeof(*parked));
-		*vec_last(&stack->state.parked) = stack->state.now;
-		stack->state.now = found;
-		stack->state.now.frames.count = kept;
-		return true;
-	}
-	return false;
-}
-
 static enum bt_transfer switch_to_new(struct bt_callstack *stack, uint64_t address)
 {
 	struct stack fresh = { 0 };
@@ -225,6 +210,53 @@ static enum bt_transfer switch_to_new(struct bt_callstack *stack, uint64_t addre
 	return start(stack, address);
 }
 
+static bool have_same_callers(const struct stack *a, size_t count, const struct stack *b,
+			      size_t other_count)
+{
+	if (count != other_count)
+		return false;
+	while (--count)
+		if (a->frames.items[count].public.call_site !=
+		    b->frames.items[count].public.call_site)
+			return false;
+	return true;
+}
+
+struct resumption {
+	struct stack *parked; /* NULL if there is none, or if the choice is ambiguous */
+	size_t kept;
+	bool is_ambiguous; /* several stacks could go on, and their callers differ */
+};
+
+/* Finds the oldest parked stack that returns to an address. */
+static struct resumption find_parked(const struct stack_state *state, uint64_t address)
+{
+	struct resumption found = { 0 };
+
+	vec_each(parked, &state->parked) {
+		const size_t kept = find_return(parked, address, SWITCH_DEPTH);
+
+		if (kept == NOT_FOUND)
+			continue;
+		if (!found.parked)
+			found = (struct resumption){ parked, .kept = kept };
+		else if (!have_same_callers(found.parked, found.kept, parked, kept))
+			return (struct resumption){ .is_ambiguous = true };
+	}
+	return found;
+}
+
+static enum bt_transfer switch_back(struct stack_state *state, struct resumption found)
+{
+	const struct stack resumed = *found.parked;
+
+	memmove(found.parked, found.parked + 1,
+		(size_t)(vec_last(&state->parked) - found.parked) * sizeof(resumed));
+	*vec_last(&state->parked) = state->now;
+	state->now = resumed;
+	return keep(&state->now, found.kept, BT_TRANSFER_SWITCH);
+}
+
 static enum bt_transfer tail_call(struct bt_callstack *stack, const struct bt_item *item)
 {
 	struct stack *now = &stack->state.now;
@@ -239,13 +271,91 @@ static enum bt_transfer tail_call(struct bt_callstack *stack, const struct bt_it
 	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from, return_address);
 }
 
+/* All jumps share a few thunks, so one that is on the stack already is no sign of a cycle. */
+static enum bt_transfer enter_thunk(struct bt_callstack *stack, const struct bt_item *item)
+{
+	const struct stack *now = &stack->state.now;
+
+	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from,
+		    now->frames.items[innermost_called(now)].public.return_address);
+}
+
+/* The exception goes to the innermost activation that is in the body of the handler's `try`. */
+static enum bt_transfer raise_to_handler(struct bt_callstack *stack, const struct bt_space *space,
+					 const struct bt_item *item, uint32_t try_size)
+{
+	const struct ocaml_try try = { item->to - try_size, item->to };
+	struct stack *now = &stack->state.now;
+
+	if (try_size && ocaml_try_covers(space, try, item->from))
+		return BT_TRANSFER_NONE;
+	for (size_t index = now->frames.count; --index;) {
+		const struct frame *callee = &now->frames.items[index];
+
+		if (!is_tail(callee) &&
+		    (try_size ? ocaml_try_covers(space, try, callee->public.call_site)
+			      : is_in_caller(space, callee, item->to)))
+			return keep(now, index, BT_TRANSFER_UNWIND);
+	}
+	return start(stack, item->to);
+}
+
+/* Returns how many frames remain after Go's recover, if only one activation can be meant. */
+static size_t find_recovery(const struct stack *stack, const struct bt_space *space,
+			    uint64_t address)
+{
+	const uint64_t call_site = stack->frames.items[innermost_called(stack)].public.call_site;
+	const char *caller = space_function(space, call_site).name;
+	size_t found = NOT_FOUND;
+
+	if (!caller || strcmp(caller, "runtime.recovery"))
+		return NOT_FOUND;
+	for (size_t index = stack->frames.count; --index;) {
+		if (is_tail(&stack->frames.items[index]) ||
+		    !is_in_caller(space, &stack->frames.items[index], address))
+			continue;
+		if (found != NOT_FOUND)
+			return NOT_FOUND;
+		found = index;
+	}
+	return found;
+}
+
+/*
+ * Goroutines all wait at the same few places, and move between threads, so a history cannot tell
+ * which one goes on. Its callers are unknown, unless the scheduler had no part in the jump.
+ */
+static enum bt_transfer resume_goroutine(struct bt_callstack *stack, const struct bt_space *space,
+					 const struct bt_item *item, enum idiom idiom)
+{
+	struct stack *now = &stack->state.now;
+	size_t kept =
+		idiom == IDIOM_GO_RESTART ? find_return(now, item->to, MORESTACK_DEPTH) : NOT_FOUND;
+
+	if (kept == NOT_FOUND)
+		kept = find_recovery(now, space, item->to);
+	return kept != NOT_FOUND ? keep(now, kept, BT_TRANSFER_UNWIND) : start(stack, item->to);
+}
+
 static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *space,
 			     const struct bt_item *item, bool direct)
 {
-	const enum edge edge = edge_of(stack->edges, space, item->from, item->to);
+	const struct known_edge known = edge_of(stack->edges, space, item);
+	const enum edge edge = known.edge;
 	struct stack *now = &stack->state.now;
+	struct resumption resumption;
 	size_t kept;
 
+	if (unlikely(known.idiom)) {
+		if (known.idiom == IDIOM_OCAML_RAISE)
+			return raise_to_handler(stack, space, item, known.distance);
+		if (known.idiom == IDIOM_GO_RESUME || known.idiom == IDIOM_GO_RESTART)
+			return resume_goroutine(stack, space, item, known.idiom);
+		if (known.idiom == IDIOM_THUNK_ENTRY)
+			return enter_thunk(stack, item);
+		if (known.idiom == IDIOM_SWAPCONTEXT)
+			now->frames.items[innermost_called(now)].setjmp_site = SWAPS_CONTEXT;
+	}
 	if (edge == EDGE_LOCAL)
 		return BT_TRANSFER_NONE;
 	if (edge == EDGE_SETJMP && innermost_called(now)) {
@@ -262,47 +372,59 @@ static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *
 		return keep(now, now->frames.count - 1, BT_TRANSFER_RETURN);
 	if (direct)
 		return BT_TRANSFER_NONE;
-	if (switch_back(stack, item->to))
-		return BT_TRANSFER_SWITCH;
+	resumption = find_parked(&stack->state, item->to);
+	if (resumption.parked)
+		return switch_back(&stack->state, resumption);
+	if (resumption.is_ambiguous)
+		return switch_to_new(stack, item->to);
+	/* Code that is hardened against load value injection returns with pop and jmp. */
+	kept = innermost_called(now);
+	if (kept && now->frames.items[kept].public.return_address == item->to)
+		return keep(now, kept, BT_TRANSFER_RETURN);
 	kept = find_landing(now, space, item->to);
 	if (kept != NOT_FOUND)
 		return keep(now, kept, BT_TRANSFER_UNWIND);
 	return edge == EDGE_FOREIGN ? switch_to_new(stack, item->to) : BT_TRANSFER_NONE;
 }
 
-/* A retpoline calls a few bytes ahead, changes the return address, and returns. */
-static bool is_retpoline(const struct frame *frame, const struct bt_item *ret)
+/* Pushes the frame of a call that returns to `next`. */
+static inline enum bt_transfer push_call(struct bt_callstack *stack, enum edge edge, uint64_t entry,
+					 uint64_t call_site, uint64_t next)
 {
-	return frame->public.entered_by == BT_TRANSFER_CALL &&
-	       ret->from - frame->public.call_site < RETPOLINE_SIZE &&
-	       ret->from - frame->public.entry <= 5;
+	if (edge == EDGE_SETJMP)
+		vec_last(&stack->state.now.frames)->setjmp_site = next;
+	return push(stack, BT_TRANSFER_CALL, entry, call_site, next);
 }
 
 static enum bt_transfer stray_return(struct bt_callstack *stack, const struct bt_space *space,
 				     const struct bt_item *item, size_t called)
 {
+	const struct known_edge known = edge_of(stack->edges, space, item);
 	struct stack *now = &stack->state.now;
-	enum edge edge;
+	const bool swaps = now->frames.items[called].setjmp_site == SWAPS_CONTEXT;
+	struct resumption resumption;
 	size_t kept;
 
+	if (known.idiom == IDIOM_RETPOLINE_CALL)
+		return push_call(stack, known.edge, item->to, item->from + known.distance,
+				 item->from + known.distance + RETPOLINE_CALL_SIZE);
+	if (known.idiom == IDIOM_RETPOLINE_JUMP || known.idiom == IDIOM_OCAML_RAISE)
+		return jump(stack, space, item, false);
 	/* A handler returns to the restorer, which is still inside the signal's frame. */
 	if (now->frames.items[called].public.entered_by == BT_TRANSFER_SIGNAL)
 		return keep(now, called + 1, BT_TRANSFER_NONE);
-	if (called && is_retpoline(&now->frames.items[called], item)) {
-		now->frames.count = called;
-		kept = find_return(now, item->to, now->frames.count - innermost_called(now));
-		return kept != NOT_FOUND ? keep(now, kept, BT_TRANSFER_RETURN)
-					 : jump(stack, space, item, false);
-	}
-	if (switch_back(stack, item->to))
-		return BT_TRANSFER_SWITCH;
-	edge = edge_of(stack->edges, space, item->from, item->to);
-	if (edge == EDGE_ENTRY)
+	/* To jump through memory, GCC can push the target and use the code of a return thunk. */
+	if (known.idiom == IDIOM_RETPOLINE_RETURN && known.edge == EDGE_ENTRY)
+		return jump(stack, space, item, false);
+	resumption = find_parked(&stack->state, item->to);
+	if (resumption.parked)
+		return switch_back(&stack->state, resumption);
+	if (known.edge == EDGE_ENTRY || swaps)
 		return switch_to_new(stack, item->to);
 	if (!called)
 		return return_outside(now, item->to);
-	kept = find_return(now, item->to, SIZE_MAX);
-	if (kept == NOT_FOUND)
+	kept = resumption.is_ambiguous ? NOT_FOUND : find_return(now, item->to, SIZE_MAX);
+	if (kept == NOT_FOUND && !resumption.is_ambiguous)
 		kept = find_landing(now, space, item->to);
 	return kept != NOT_FOUND ? keep(now, kept, BT_TRANSFER_UNWIND)
 				 : switch_to_new(stack, item->to);
@@ -313,12 +435,21 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 {
 	const uint64_t next =
 		item->size || item->kind == BT_KIND_INTERRUPT ? item->from + item->size : 0;
+	struct known_edge known;
 
 	if (item->kind == BT_KIND_CALL && item->to == next)
 		return BT_TRANSFER_NONE;
-	if (edge_of(stack->edges, space, item->from, item->to) == EDGE_SETJMP)
-		vec_last(&stack->state.now.frames)->setjmp_site = next;
-	return push(stack, BT_TRANSFER_CALL, item->to, item->from, next);
+	known = edge_of(stack->edges, space, item);
+	if (likely(!known.idiom))
+		return push_call(stack, known.edge, item->to, item->from, next);
+	if (known.idiom == IDIOM_RETPOLINE_STEP)
+		return BT_TRANSFER_NONE;
+	if (known.idiom == IDIOM_GO_SCHEDULE)
+		return start(stack, item->to);
+	push_call(stack, known.edge, item->to, item->from, next);
+	if (known.idiom == IDIOM_SWAPCONTEXT)
+		vec_last(&stack->state.now.frames)->setjmp_site = SWAPS_CONTEXT;
+	return BT_TRANSFER_CALL;
 }
 
 static inline void enter_run(struct bt_callstack *stack, const struct bt_item *run)
@@ -359,7 +490,8 @@ static enum bt_transfer apply_run(struct bt_callstack *stack, const struct bt_sp
 	case BT_KIND_RET:
 	case BT_KIND_SYSRET:
 		called = innermost_called(&stack->state.now);
-		if (likely(called && returns_to(&stack->state.now.frames.items[called], item->to)))
+		if (likely(called && returns_to(&stack->state.now.frames.items[called], item->to) &&
+			   stack->state.now.frames.items[called].setjmp_site != SWAPS_CONTEXT))
 			return keep(&stack->state.now, called, BT_TRANSFER_RETURN);
 		return stray_return(stack, space, item, called);
 	case BT_KIND_UNKNOWN:
@@ -474,7 +606,7 @@ static bool stays_local(struct bt_callstack *stack, const struct bt_space *space
 {
 	return (item->kind == BT_KIND_COND || item->kind == BT_KIND_JUMP) && !item->reason &&
 	       bt_item_has(item, BT_HAS_TO) && stack->state.now.frames.count &&
-	       edge_of(stack->edges, space, item->from, item->to) == EDGE_LOCAL;
+	       edge_of(stack->edges, space, item).edge == EDGE_LOCAL;
 }
 
 int64_t callstack_apply_batch(struct bt_callstack *stack, const struct bt_batch *batch)

@@ -2,7 +2,9 @@
 #ifndef DECODER_CALLSTACK_EDGE_CACHE_H
 #define DECODER_CALLSTACK_EDGE_CACHE_H
 
-#include "decoder/image/branch_class.h"
+#include "decoder/callstack/idiom.h"
+
+#include <support/util.h>
 
 enum {
 	EDGE_CACHE_SIZE = 2048
@@ -14,18 +16,20 @@ struct edge_cache {
 		const struct bt_space *space;
 		uint64_t from;
 		uint64_t to;
-		enum edge edge;
+		struct known_edge known;
 	} slots[EDGE_CACHE_SIZE];
 };
 
-static inline enum edge edge_of(struct edge_cache *cache, const struct bt_space *space,
-				uint64_t from, uint64_t to)
+static inline struct known_edge edge_of(struct edge_cache *cache, const struct bt_space *space,
+					const struct bt_item *branch)
 {
-	struct cached_edge *slot = &cache->slots[hash_pair(from, to) % EDGE_CACHE_SIZE];
+	struct cached_edge *slot =
+		&cache->slots[hash_pair(branch->from, branch->to) % EDGE_CACHE_SIZE];
 
-	if (slot->from != from || slot->to != to || slot->space != space)
-		*slot = (struct cached_edge){ space, from, to, edge_classify(space, from, to) };
-	return slot->edge;
+	if (unlikely(slot->from != branch->from || slot->to != branch->to || slot->space != space))
+		*slot = (struct cached_edge){ space, branch->from, branch->to,
+					      edge_examine(space, branch) };
+	return slot->known;
 }
 
 #endif

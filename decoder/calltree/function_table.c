@@ -2,6 +2,8 @@
 
 #include "decoder/image/branch_class.h"
 
+#include <support/thunk_names.h>
+
 bool is_stub_name(const char *name)
 {
 	/* The dynamic linker's resolver is entered from the PLT, and jumps on to the real callee.
@@ -9,9 +11,6 @@ bool is_stub_name(const char *name)
 	static const char *const prefixes[] = {
 		".plt",
 		"_dl_runtime_resolve",
-		"__x86_indirect_thunk",
-		"__x86_return_thunk",
-		"__llvm_retpoline_",
 		"non-virtual thunk to ",
 		"virtual thunk to ",
 		"covariant return thunk to ",
@@ -21,7 +20,7 @@ bool is_stub_name(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (starts_with(name, prefixes[i]))
 			return true;
-	return at_sign && !strcmp(at_sign, "@plt");
+	return is_branch_thunk_name(name) || (at_sign && !strcmp(at_sign, "@plt"));
 }
 
 uint64_t function_table_add(struct function_table *table, const struct bt_space *space,

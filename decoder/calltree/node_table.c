@@ -1,6 +1,6 @@
 #include "decoder/calltree/node_table.h"
 
-#include "decoder/image/branch_class.h"
+#include "decoder/callstack/idiom.h"
 
 #include <support/huge_pages.h>
 
@@ -78,12 +78,16 @@ uint32_t node_table_add(struct node_table *table, struct node_key key)
 					      !rehash(table, 2 * (table->mask + 1))))
 		return ROOT_NODE;
 	function = &table->functions.all.items[at.function].function;
-	if (!append(table, (struct node){ key.from, key.to, .space = space, .parent = key.parent,
-					  .function = at.function, .offset = at.offset,
-					  .size = (uint32_t)MIN(function->size, UINT32_MAX),
-					  .entered_by = key.entered_by,
-					  .repeats_parent = key.repeats_parent,
-					  .may_be_setjmp = is_setjmp_name(function->name) }))
+	if (!append(table,
+		    (struct node){
+			    key.from, key.to, .space = space, .parent = key.parent,
+			    .function = at.function, .offset = at.offset,
+			    .size = idiom_affects_function(space, key.to - at.offset, function)
+					    ? 0
+					    : (uint32_t)MIN(function->size, UINT32_MAX),
+			    .entered_by = key.entered_by, .repeats_parent = key.repeats_parent,
+			    .may_be_setjmp =
+				    idiom_affects_call(space, key.from, key.to, function) }))
 		return ROOT_NODE;
 	insert(table, (uint32_t)table->nodes.count - 1);
 	return (uint32_t)table->nodes.count - 1;

@@ -18,6 +18,7 @@ struct run_location {
 	uint32_t edge;  /* the edge that its branch takes, or NONE */
 	bool leaves;
 	bool is_inner;
+	bool enters_thunk;
 	uint64_t bias;
 };
 
@@ -51,11 +52,16 @@ struct cfg_walker {
 static void locate_branch(struct run_location *location, const struct cfg *graph,
 			  const struct bt_item *run)
 {
-	const uint32_t target = is_jump(run->kind) && bt_item_has(run, BT_HAS_TO)
+	const struct cfg_insn *insn = &graph->insns.items[location->last];
+	const bool has_branched = run->kind == insn->written_kind;
+	const enum bt_kind kind = has_branched ? insn->kind : run->kind;
+	const uint32_t target = is_jump(kind) && bt_item_has(run, BT_HAS_TO)
 					? cfg_insn_at(graph, run->to - location->bias)
 					: NONE;
 
-	location->leaves = run->kind == BT_KIND_RET || (is_jump(run->kind) && target == NONE);
+	location->enters_thunk = has_branched && cfg_jumps_through_thunk(insn);
+	location->leaves =
+		kind == BT_KIND_RET || (is_jump(kind) && target == NONE && !location->enters_thunk);
 	if (target != NONE)
 		location->edge = cfg_edge(graph, graph->insns.items[location->last].node,
 					  graph->insns.items[target].node);
@@ -99,8 +105,8 @@ static struct run_location locate_run(const struct cfg_walker *walker, const str
 		location.graph = (uint32_t)number - 1;
 	if (location.last != NONE)
 		locate_branch(&location, graph, run);
-	location.is_inner =
-		location.edge != NONE && edge_classify(space, run->from, run->to) == EDGE_LOCAL;
+	location.is_inner = location.edge != NONE && is_jump(run->kind) &&
+			    edge_classify(space, run->from, run->to) == EDGE_LOCAL;
 	return location;
 }
 
@@ -171,13 +177,15 @@ static bool find_activation(const struct cfg_walker *walker, struct thread_state
 	struct activation *known = thread->activations.count ? innermost(thread) : NULL;
 
 	if (joins && known && known->depth == thread->at.depth && known->graph == graph) {
+		const bool has_jumped = known->is_in_thunk;
 		uint32_t edge;
 
-		if (known->node == node)
+		known->is_in_thunk = false;
+		if (known->node == node && !has_jumped)
 			return true;
 		/*
 		 * Execution returns to another node if the call was the last instruction of its
-		 * node, or if the callee threw an exception.
+		 * node, or if the callee threw an exception. A thunk can jump to any node.
 		 */
 		edge = cfg_edge(graph, known->node, node);
 		if (edge != NONE)
@@ -220,6 +228,7 @@ static bool follow_run(const struct cfg_walker *walker, struct thread_state *thr
 	}
 	if (location->edge != NONE)
 		return cross(walker, activation, location->edge, false);
+	activation->is_in_thunk = location->enters_thunk;
 	if (location->leaves || run->kind == BT_KIND_ABORT)
 		return end_innermost(walker, thread, location->leaves);
 	return true;
@@ -264,6 +273,14 @@ static bool take_run(struct cfg_walker *walker, struct thread_state *thread,
 	return follow_run(walker, thread, run, location);
 }
 
+/* Ends the activation whose jump through a thunk has turned out to be a tail call. */
+static bool end_thunk_jump(const struct cfg_walker *walker, struct thread_state *thread)
+{
+	return !thread->activations.count || !vec_last(&thread->activations)->is_in_thunk ||
+	       vec_last(&thread->activations)->depth != thread->at.depth - 1 ||
+	       end_innermost(walker, thread, true);
+}
+
 static bool take_item(struct cfg_walker *walker, struct thread_state *thread,
 		      const struct bt_batch *batch, const struct bt_item *item)
 {
@@ -287,6 +304,9 @@ static bool take_item(struct cfg_walker *walker, struct thread_state *thread,
 	transfer = bt_callstack_apply(thread->stack, batch->space, item);
 	if (transfer == BT_TRANSFER_NONE && thread->at.epoch)
 		return true;
+	if (unlikely(transfer == BT_TRANSFER_TAIL_CALL) && item->kind == BT_KIND_RET &&
+	    !end_thunk_jump(walker, thread))
+		return false;
 	thread->at = bt_callstack_depth(thread->stack);
 	if (breaks && !is_run)
 		thread->at = (struct bt_depth){ 0 };
@@ -328,12 +348,10 @@ static bool index_parts(struct cfg_walker *walker, size_t graph_count)
 		const struct cfg *graph = &walker->graphs[i];
 		const uintptr_t binary = (uintptr_t)graph->function.entry.binary;
 
-		if (!map_put(&walker->graph_by_part, binary, graph->function.entry.link_address,
-			     i + 1) ||
-		    (graph->hot_count < graph->insns.count &&
-		     !map_put(&walker->graph_by_part, binary,
-			      graph->insns.items[graph->hot_count].address, i + 1)))
-			return false;
+		vec_each(insn, &graph->insns)
+			if (insn->starts_part &&
+			    !map_put(&walker->graph_by_part, binary, insn->address, i + 1))
+				return false;
 	}
 	return true;
 }

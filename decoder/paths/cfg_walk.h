@@ -27,7 +27,8 @@ struct activation {
 	int64_t depth;
 	void *state; /* the visitor's data, whose address may change after a callback returns */
 	size_t state_offset;
-	uint64_t insns; /* the thread's instructions so far; valid like `ordinal` */
+	uint64_t insns;   /* the thread's instructions so far; valid like `ordinal` */
+	bool is_in_thunk; /* it has jumped to a retpoline, whose target is still to come */
 };
 
 /* The part of a run that lies in one node. */

@@ -1,5 +1,6 @@
 /* Counts the entries, trips and cost of each loop, as a visitor of cfg_walk. */
 #include "decoder/base/histogram.h"
+#include "decoder/image/branch_class.h"
 #include "decoder/paths/cfg_walk.h"
 
 #include <btplug/functions.h>
@@ -71,22 +72,24 @@ static void enter(const struct loop_pass *pass, const struct activation *activat
 	*passes_of(activation, loop) = 1;
 	*entered_at(activation, loop) = activation->ordinal;
 	counts->entries++;
-	counts->iterations++;
+	counts->iterations += !activation->graph->loops.items[loop].dispatches;
 }
 
 static bool leave(struct loop_pass *pass, const struct activation *activation, uint32_t loop)
 {
 	const struct cfg *graph = activation->graph;
-	const uint32_t head = graph->loops.items[loop].head;
-	const bool only_tested = activation->node == head && graph->loops.items[loop].tests_first;
+	const struct cfg_loop *own = &graph->loops.items[loop];
+	const bool only_tested = activation->node == own->head && own->tests_first;
 	const uint64_t passes = *passes_of(activation, loop);
+	/* The first trip of a dispatch loop begins with its first dispatch, and not on entry. */
+	const uint64_t trips = passes - (only_tested || own->dispatches);
 	const size_t index = index_of(pass, activation, loop);
 	struct bt_loop *counts = &pass->loops->all.items[index];
 
 	counts->iterations -= only_tested && counts->iterations;
 	if (passes && pass->longest)
-		keep_if_longest(pass, activation, loop, passes - only_tested);
-	return !passes || histogram_add(&pass->trips, index, passes - only_tested, 1);
+		keep_if_longest(pass, activation, loop, trips);
+	return !passes || histogram_add(&pass->trips, index, trips, 1);
 }
 
 /*
@@ -121,7 +124,8 @@ static bool begin(void *context, struct activation *activation, enum entry_kind 
 		return true;
 	if (entry_kind == ENTERED_AT_FUNCTION)
 		enter(pass, activation, loop);
-	else if (activation->graph->loops.items[loop].head == activation->node)
+	else if (activation->graph->loops.items[loop].head == activation->node &&
+		 !activation->graph->loops.items[loop].dispatches)
 		pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
 	return true;
 }
@@ -149,6 +153,13 @@ static void split_run(const struct loop_pass *pass, const struct activation *act
 		pass->loops->all.items[index_of(pass, activation, loop)].cost.estimated++;
 }
 
+static void count_trip(const struct loop_pass *pass, const struct activation *activation,
+		       uint32_t loop)
+{
+	*passes_of(activation, loop) += *passes_of(activation, loop) > 0;
+	pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
+}
+
 static bool cross(void *context, struct activation *activation, uint32_t index, bool in_run)
 {
 	const struct bt_edge *edge = &activation->graph->edges.items[index];
@@ -160,12 +171,15 @@ static bool cross(void *context, struct activation *activation, uint32_t index, 
 		split_run(pass, activation, left);
 		split_run(pass, activation, loop);
 	}
-	if (!move(pass, activation, loop))
-		return false;
-	if (edge->is_back) {
-		*passes_of(activation, loop) += *passes_of(activation, loop) > 0;
-		pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
+	/* The dispatch loop is the last one. The dispatch that leaves it is a trip too. */
+	if (unlikely(cfg_edge_dispatches(activation->graph, edge))) {
+		count_trip(pass, activation, (uint32_t)activation->graph->loops.count - 1);
+		return move(pass, activation, loop);
 	}
+	if (loop != left && !move(pass, activation, loop))
+		return false;
+	if (edge->is_back && !activation->graph->nodes.items[edge->from].restarts)
+		count_trip(pass, activation, loop);
 	return true;
 }
 
@@ -212,7 +226,8 @@ static bool add_graphs(struct loop_pass *pass, const struct bt_profile *profile,
 	for (size_t i = 0; ok && i < count; i++) {
 		const struct bt_function *function = &rows[i].function;
 
-		if (function->size && !(function->name && strstr(function->name, ".cold")))
+		/* A part is in its function's graph, unless it is called like a function. */
+		if (function->size && (rows[i].calls || !is_part_name(function->name)))
 			ok = add_graph(pass, function, bt_profile_counts(profile)) ||
 			     bt_fail_no_memory(error);
 	}

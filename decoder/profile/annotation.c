@@ -87,7 +87,7 @@ static void annotate(const struct annotator *annotator)
 	vec_each(own, &graph->insns)
 		*insn++ =
 			(struct bt_annotated){ bt_place_beside(graph->function.entry, own->address),
-					       own->kind, own->target,
+					       own->written_kind, own->target,
 					       .is_target = own->is_target };
 	cut_blocks(annotator);
 	for (size_t i = 0; i < counts->block_count; i++)

@@ -1,65 +1,10 @@
 #include "decoder/profile/cfg.h"
 
-#include "decoder/image/branch_class.h"
-#include "decoder/image/insn.h"
+#include "decoder/profile/cfg_code.h"
 #include "decoder/profile/loop_nest.h"
 #include "decoder/profile/profile.h"
 
 #include <support/util.h>
-
-enum {
-	MAX_FUNCTION_SIZE = 16 << 20 /* a symbol can claim any size */
-};
-
-static struct bt_place place_of(const struct cfg *graph, uint64_t address)
-{
-	return bt_place_beside(graph->function.entry, address);
-}
-
-static bool add_part(struct cfg *graph, const struct bt_function *part)
-{
-	const struct bt_place entry = part->entry;
-
-	for (uint64_t offset = 0; offset < MIN(part->size, MAX_FUNCTION_SIZE);) {
-		const struct bt_insn insn =
-			insn_or_byte(entry.space, entry.address + offset, part->is_32bit);
-
-		if (!vec_push(&graph->insns,
-			      (struct cfg_insn){
-				      .address = entry.link_address + offset,
-				      .target = insn.target ? insn.target - entry.address +
-								      entry.link_address
-							    : 0,
-				      .size = insn.size,
-				      .kind = (uint8_t)insn.kind,
-			      }))
-			return false;
-		offset += insn.size;
-	}
-	return true;
-}
-
-/*
- * Adds the function's cold part, if it has one. The part is found by following a jump to it,
- * because two static functions can have cold parts with the same name.
- */
-static bool read_cold_part(struct cfg *graph)
-{
-	const struct bt_place entry = graph->function.entry;
-	struct bt_function cold;
-
-	graph->hot_count = graph->insns.count;
-	vec_each(insn, &graph->insns) {
-		const uint64_t target = place_of(graph, insn->target).address;
-
-		if (is_jump(insn->kind) && insn->target &&
-		    target - entry.address >= graph->function.size &&
-		    in_same_function(entry.space, entry.address, target) &&
-		    bt_function_at(entry.space, target, &cold))
-			return add_part(graph, &cold);
-	}
-	return true;
-}
 
 uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address)
 {
@@ -77,41 +22,6 @@ uint32_t cfg_insn_at(const struct cfg *graph, uint64_t address)
 		       : NONE;
 }
 
-/* The edge joins two instructions here. cut_nodes converts them to nodes. */
-static bool add_jump(struct cfg *graph, uint32_t from, uint64_t address)
-{
-	const uint32_t to = cfg_insn_at(graph, address);
-
-	if (to == NONE)
-		return true;
-	graph->insns.items[to].is_target = true;
-	return vec_push(&graph->edges, (struct bt_edge){ .from = from, .to = to });
-}
-
-static bool add_jumps(struct cfg *graph, uint32_t index, const struct bt_counts *counts)
-{
-	const struct cfg_insn *insn = &graph->insns.items[index];
-	const struct bt_place place = place_of(graph, insn->address);
-
-	if (is_call(insn->kind)) {
-		const uint64_t pad = space_landing_pad(place.space, place.address + insn->size);
-
-		return !pad || add_jump(graph, index, pad - place.address + insn->address);
-	}
-	if (insn->kind != BT_KIND_IND_JUMP)
-		return !is_jump(insn->kind) || add_jump(graph, index, insn->target);
-	for (size_t i = first_branch_from(counts, place);
-	     i < counts->branch_count && !bt_place_compare(&counts->branches[i].from, &place);
-	     i++) {
-		const struct bt_branch *branch = &counts->branches[i];
-
-		if (branch->count && branch->to.binary == place.binary &&
-		    !add_jump(graph, index, branch->to.link_address))
-			return false;
-	}
-	return true;
-}
-
 static bool ends_node(enum bt_kind kind)
 {
 	return is_jump(kind) || kind == BT_KIND_RET;
@@ -122,7 +32,7 @@ static bool cut_nodes(struct cfg *graph)
 	for (uint32_t i = 0; i < graph->insns.count; i++) {
 		struct cfg_insn *insn = &graph->insns.items[i];
 
-		if ((!graph->nodes.count || i == graph->hot_count || insn->is_target ||
+		if ((!graph->nodes.count || insn->starts_part || insn->is_target ||
 		     ends_node(insn[-1].kind)) &&
 		    !vec_push(&graph->nodes, (struct cfg_node){ .first = i, .loop = NONE }))
 			return false;
@@ -147,14 +57,14 @@ static bool falls_through(const struct cfg *graph, const struct cfg_node *node,
 	const uint32_t past = node->first + node->count;
 	const enum bt_kind kind = graph->insns.items[past - 1].kind;
 
-	if (past == graph->hot_count || past == graph->insns.count)
+	if (graph->insns.items[past - 1].never_falls_through)
 		return false;
 	if (ends_node(kind))
 		return kind == BT_KIND_COND;
 	for (uint32_t i = past; i-- > node->first;) {
 		if (is_call(graph->insns.items[i].kind)) {
-			const struct bt_place after =
-				place_of(graph, graph->insns.items[i + 1].address);
+			const struct bt_place after = bt_place_beside(
+				graph->function.entry, graph->insns.items[i + 1].address);
 			const size_t block = first_block_from(counts, after);
 
 			return block < counts->block_count &&
@@ -200,22 +110,39 @@ uint32_t cfg_edge(const struct cfg *graph, uint32_t from, uint32_t to)
 	return NONE;
 }
 
+static bool calls_morestack(const struct cfg *graph, const struct cfg_insn *insn)
+{
+	const struct bt_place callee = bt_place_beside(graph->function.entry, insn->target);
+	struct bt_function function;
+
+	return insn->kind == BT_KIND_CALL &&
+	       bt_function_at(callee.space, callee.address, &function) && function.name &&
+	       starts_with(function.name, "runtime.morestack");
+}
+
+static void mark_restarts(struct cfg *graph)
+{
+	vec_each(edge, &graph->edges) {
+		struct cfg_node *node = &graph->nodes.items[edge->from];
+
+		for (uint32_t i = 0; !edge->to && i < node->count; i++)
+			node->restarts |=
+				calls_morestack(graph, &graph->insns.items[node->first + i]);
+	}
+}
+
 bool cfg_build(struct cfg *graph, const struct bt_function *function,
 	       const struct bt_counts *counts)
 {
 	*graph = (struct cfg){ .function = *function };
-	if (!add_part(graph, function) || !read_cold_part(graph))
-		return false;
-	for (uint32_t i = 0; i < graph->insns.count; i++)
-		if (!add_jumps(graph, i, counts))
-			return false;
-	if (!cut_nodes(graph))
+	if (!cfg_read_code(graph, counts) || !cut_nodes(graph))
 		return false;
 	for (uint32_t i = 0; i < graph->nodes.count; i++)
 		if (falls_through(graph, &graph->nodes.items[i], counts) &&
 		    !vec_push(&graph->edges, (struct bt_edge){ .from = i, .to = i + 1 }))
 			return false;
 	index_edges(graph);
+	mark_restarts(graph);
 	/* The loops view keeps the graphs of a whole program in memory at once. */
 	vec_trim(&graph->insns);
 	vec_trim(&graph->nodes);

@@ -2,6 +2,7 @@
 #include "decoder/base/key_table.h"
 #include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
+#include "decoder/image/retpoline.h"
 #include "decoder/profile/cfg.h"
 #include "decoder/profile/profile_walk.h"
 
@@ -96,7 +97,7 @@ static bool add_block(struct bt_functions *functions, const struct bt_block *blo
 
 /*
  * Counts calls if `target` is the entry of a function. `source` is NULL except for a jump, which is
- * a tail call only if it comes from outside the function and its cold part.
+ * a tail call only if it comes from outside the function and its parts.
  */
 static bool add_calls(struct bt_functions *functions, const struct bt_place *target,
 		      const struct bt_place *source, uint64_t count)
@@ -114,6 +115,14 @@ static bool add_calls(struct bt_functions *functions, const struct bt_place *tar
 	return row;
 }
 
+/* The `ret` of a retpoline stands for a jump or a call. */
+static enum bt_kind flow_kind(const struct bt_branch *branch)
+{
+	return branch->kind == BT_KIND_RET
+		       ? retpoline_ending_at(branch->from.space, branch->from.address).kind
+		       : branch->kind;
+}
+
 static bool add_all(struct bt_functions *functions, const struct bt_counts *counts, bool inlined)
 {
 	bool ok = true;
@@ -122,10 +131,11 @@ static bool add_all(struct bt_functions *functions, const struct bt_counts *coun
 		ok = add_block(functions, &counts->blocks[i], inlined);
 	for (size_t i = 0; ok && i < counts->branch_count; i++) {
 		const struct bt_branch *branch = &counts->branches[i];
+		const enum bt_kind kind = flow_kind(branch);
 
-		if (is_call(branch->kind) || is_jump(branch->kind))
-			ok = add_calls(functions, &branch->to,
-				       is_jump(branch->kind) ? &branch->from : NULL, branch->count);
+		if (is_call(kind) || is_jump(kind))
+			ok = add_calls(functions, &branch->to, is_jump(kind) ? &branch->from : NULL,
+				       branch->count);
 	}
 	for (size_t i = 0; ok && i < counts->spot_count; i++)
 		ok = add_calls(functions, &counts->spots[i].place, NULL, counts->spots[i].signals);

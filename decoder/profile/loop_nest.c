@@ -1,6 +1,7 @@
 #include "decoder/profile/loop_nest.h"
 
 #include "decoder/image/insn.h"
+#include "decoder/profile/dispatch.h"
 
 #include <support/util.h>
 
@@ -12,7 +13,9 @@ struct dfs_mark {
 	 */
 	uint32_t left;
 	uint32_t edges_done;
-	uint32_t first_in; /* the head of the list of incoming edges */
+	uint32_t first_in;     /* the head of the list of incoming edges */
+	bool follows_dispatch; /* a target of a dispatch leads here */
+	bool leads_to_dispatch;
 };
 
 struct search {
@@ -46,7 +49,9 @@ static void search_from(struct search *search, uint32_t root)
 			continue;
 		}
 		edge = &search->graph->edges.items[node->first_edge + mark->edges_done++];
-		if (search->marks[edge->to].entered)
+		if (cfg_edge_dispatches(search->graph, edge))
+			edge->is_back = true;
+		else if (search->marks[edge->to].entered)
 			edge->is_back = !search->marks[edge->to].left;
 		else
 			enter(search, edge->to, &depth);
@@ -98,7 +103,8 @@ static bool is_head(const struct search *search, uint32_t node)
 {
 	for (uint32_t edge = search->marks[node].first_in; edge != NONE;
 	     edge = search->next_in[edge])
-		if (search->graph->edges.items[edge].is_back)
+		if (search->graph->edges.items[edge].is_back &&
+		    !search->graph->nodes.items[search->graph->edges.items[edge].from].restarts)
 			return true;
 	return false;
 }
@@ -160,7 +166,7 @@ static void find_tests(struct cfg *graph)
 		const uint32_t index = graph->nodes.items[edge->from].loop;
 		struct cfg_loop *loop = index == NONE ? NULL : &graph->loops.items[index];
 
-		if (!loop || is_inside(graph, edge->to, index) ||
+		if (!loop || loop->dispatches || is_inside(graph, edge->to, index) ||
 		    cfg_last_insn(graph, edge->from)->kind != BT_KIND_COND)
 			continue;
 		if (loop->test == NONE || cfg_edge(graph, edge->from, loop->head) != NONE ||
@@ -169,18 +175,93 @@ static void find_tests(struct cfg *graph)
 	}
 }
 
-static bool find_loops(struct search *search)
+static void mark_after_dispatch(const struct search *search)
+{
+	const struct cfg *graph = search->graph;
+	size_t depth = 0;
+
+	vec_each(edge, &graph->edges)
+		if (cfg_edge_dispatches(graph, edge) && !search->marks[edge->to].follows_dispatch)
+			search->marks[search->stack[depth++] = edge->to].follows_dispatch = true;
+	while (depth) {
+		const struct cfg_node *node = &graph->nodes.items[search->stack[--depth]];
+
+		for (uint32_t i = node->first_edge; i < node->first_edge + node->edge_count; i++) {
+			const uint32_t to = graph->edges.items[i].to;
+
+			if (!search->marks[to].follows_dispatch)
+				search->marks[search->stack[depth++] = to].follows_dispatch = true;
+		}
+	}
+}
+
+/* The body is the dispatching nodes, and whatever lies on a way from one dispatch to the next. */
+static bool add_dispatch_loop(const struct search *search)
+{
+	struct cfg *graph = search->graph;
+	size_t depth = 0;
+
+	mark_after_dispatch(search);
+	for (uint32_t i = 0; i < search->clock; i++)
+		if (graph->nodes.items[search->order[i]].dispatches)
+			search->marks[search->stack[depth++] = search->order[i]].leads_to_dispatch =
+				true;
+	if (!vec_push(&graph->loops, (struct cfg_loop){ search->stack[0], NONE, search->stack[0],
+							.dispatches = true }))
+		return false;
+	while (depth) {
+		const uint32_t node = search->stack[--depth];
+
+		add_to_newest_loop(graph, node);
+		for (uint32_t edge = search->marks[node].first_in; edge != NONE;
+		     edge = search->next_in[edge]) {
+			const uint32_t source = graph->edges.items[edge].from;
+			struct dfs_mark *mark = &search->marks[source];
+
+			if (mark->follows_dispatch && !mark->leads_to_dispatch) {
+				mark->leads_to_dispatch = true;
+				search->stack[depth++] = source;
+			}
+		}
+	}
+	return true;
+}
+
+/* Numbers the nodes, and finds the back edges. The search does not follow a dispatch. */
+static void search_all(struct search *search)
 {
 	struct cfg *graph = search->graph;
 
-	for (uint32_t i = 0; i < graph->nodes.count; i++) {
-		search->marks[i].first_in = NONE;
+	search->clock = 0;
+	for (uint32_t i = 0; i < graph->nodes.count; i++)
+		search->marks[i] = (struct dfs_mark){ .first_in = NONE };
+	vec_each(edge, &graph->edges)
+		edge->is_back = false;
+	if (graph->nodes.count)
+		search_from(search, 0);
+	vec_each(edge, &graph->edges)
+		if (cfg_edge_dispatches(graph, edge) && !search->marks[edge->to].entered)
+			search_from(search, edge->to);
+	for (uint32_t i = 0; i < graph->nodes.count; i++)
 		if (!search->marks[i].entered)
 			search_from(search, i);
-	}
+}
+
+static bool find_loops(struct search *search)
+{
+	struct cfg *graph = search->graph;
+	bool has_dispatch;
+
+	search_all(search);
+	if (!dispatch_mark(graph, &has_dispatch))
+		return false;
+	if (has_dispatch)
+		search_all(search);
 	for (uint32_t i = 0; i < graph->edges.count; i++) {
 		struct dfs_mark *target = &search->marks[graph->edges.items[i].to];
 
+		if (cfg_edge_dispatches(graph, &graph->edges.items[i]))
+			continue;
 		search->next_in[i] = target->first_in;
 		target->first_in = i;
 	}
@@ -192,11 +273,14 @@ static bool find_loops(struct search *search)
 			return false;
 		gather_body(search, search->order[i]);
 	}
+	if (has_dispatch && !add_dispatch_loop(search))
+		return false;
 	for (size_t i = graph->loops.count; i--;) {
 		struct cfg_loop *loop = &graph->loops.items[i];
 
 		loop->depth = loop->parent == NONE ? 0 : graph->loops.items[loop->parent].depth + 1;
-		loop->tests_first = !head_is_whole_body(graph, loop->head);
+		loop->tests_first = !head_is_whole_body(graph, loop->head) &&
+				    cfg_last_insn(graph, loop->head)->kind != BT_KIND_IND_JUMP;
 		graph->max_loop_depth = MAX(graph->max_loop_depth, loop->depth + 1);
 	}
 	find_tests(graph);

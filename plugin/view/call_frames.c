@@ -1,5 +1,6 @@
 #include "plugin/view/call_frames.h"
 
+#include <support/thunk_names.h>
 #include <support/util.h>
 
 bool frames_at(struct bt_index *index, struct bt_position position, struct frames *frames)
@@ -38,7 +39,7 @@ bool frames_is_stub(const struct frames *frames, size_t index)
 
 	if (frames->is_real)
 		return frame_at(frames, index - 1)->entered_by == BT_TRANSFER_TAIL_CALL;
-	return (at && !strcmp(at, "@plt")) || !strcmp(name, ".plt") ||
+	return (at && !strcmp(at, "@plt")) || !strcmp(name, ".plt") || is_branch_thunk_name(name) ||
 	       (frame_at(frames, index - 1)->entered_by == BT_TRANSFER_TAIL_CALL &&
 		!strcmp(tail_caller(frames, index), ".plt"));
 }
