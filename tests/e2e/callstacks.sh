@@ -40,7 +40,7 @@ test_the_tree_marks_how_each_function_was_entered() {
 	expect_match calls '^unwind jump_from '
 	expect_match calls '^unwind throw_from'
 	expect_match calls '^signal on_signal '
-	expect_match calls '^switch coroutine '
+	expect_match calls '^switch hand_over '
 	expect_match calls '^call std::runtime_error::runtime_error@plt '
 	# 400 tail calls in a circle, and 600 switches of stack, go no deeper than one round.
 	expect_eq "$(awk '$2 == "even" { print $3 }' calls | sort -u | wc -l)" 1 "depths of even"
