@@ -18,7 +18,7 @@ check() {
 		awk '{ sum += $1 } END { printf "%.0f", sum }')" "$(<"$data.cycles")"
 }
 
-# compare WORKLOAD TARGET
+# compare WORKLOAD INFO_TARGET BLOCKS_TARGET
 compare() {
 	wanted counts "$1" || return 0
 	use "$1"
@@ -26,11 +26,17 @@ compare() {
 	heading "counts $1: $title"
 	peer "libipt's block decoder, cached" "$RUNS" "$LIBIPT" count "$data"
 	row faster 'info -j 1' "$2" "$BTPLUG" info -j 1 -i "$data"
-	row faster 'blocks -j 1' "$2" "$BTPLUG" blocks -j 1 -i "$data"
+	row faster 'blocks -j 1' "$3" "$BTPLUG" blocks -j 1 -i "$data"
 	race
 }
 
-compare grep 30
-compare gzip 30
-compare cc1 8
-compare cycles 8
+compare perl-filtered 20 ''
+compare grep-filtered '' ''
+compare cc1-filtered '' ''
+compare perl-default 20 20
+compare grep-default 20 20
+compare cc1-default 10 10
+compare grep 30 30
+compare gzip 30 30
+compare perl '' ''
+compare cc1 8 8

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The benchmark's recordings, each made when it is first needed. To add one, define
-# make_NAME FILE, which also prints what the recording is.
+# make_NAME FILE, which also prints what the recording is. NAME-default and NAME-filtered are
+# the same flow in the packets that hardware would have written.
 
 # shellcheck source=lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
@@ -17,7 +18,10 @@ use() {
 	if [ ! -s "$file.title" ]; then
 		mkdir -p "$RECORDINGS"
 		rm -f "$file"
-		said=$("make_$1" "$file")
+		case $1 in
+		*-*) said=$(make_shaped "${1#*-}" "${1%-*}" "$file") ;;
+		*) said=$("make_$1" "$file") ;;
+		esac
 		echo "$said; $((($(stat -c %s "$file") + 500000) / 1000000)) MB" >"$file.title"
 	fi
 	data=$file
@@ -81,10 +85,13 @@ make_perl() {
 	echo "perl with hashes, regular expressions and recursion: $insns instructions"
 }
 
-make_cycles() {
-	use grep
-	quietly "$DERIVE" timing "$data" "$1" >"$1.cycles"
-	echo 'the grep trace with synthetic timing, a CYC before every packet and an MTC each 256 cycles'
+# make_shaped SHAPE WORKLOAD FILE
+make_shaped() {
+	use "$2"
+	quietly "$DERIVE" "$1" "$data" "$3" >"$3.cycles"
+	[ -s "$3.cycles" ] || rm "$3.cycles"
+	echo "the $2 trace in hardware's $1 shape: $(fields instructions,pauses info -i "$3" |
+		awk '{ print $1, "instructions,", $2, "pauses" }')"
 }
 
 # repeat_to BYTES IN OUT: prints how often that takes.

@@ -2,14 +2,15 @@
  * derive repeat TIMES IN OUT   writes a trace, or samples, so many times over, each time later
  * derive timing IN OUT         lays MADE-UP timing over a trace, and prints the sum of its cycles
  *                              while tracing was on. OUT says that they are synthetic.
+ * derive default IN OUT        writes the same flow as hardware would, with such timing
+ * derive filtered IN OUT       writes the program's own flow as hardware would behind an address
+ * filter
  *
  * IN has one event and one thread, and comes from the software recorder or from make_lbr.
- * The timing is as dense as a processor's can be: a CYC before every packet of control flow,
- * and an MTC each 256 cycles.
  */
+#include "tests/fixture/hardware_shape.h"
 #include "tests/fixture/must.h"
 #include "tests/fixture/perf_reader.h"
-#include "tests/fixture/random.h"
 
 #include <btplug/writer.h>
 #include <support/util.h>
@@ -22,19 +23,22 @@
 
 enum {
 	CHUNK_SIZE = 1 << 20,
-	LONGEST_PACKET = 16,
 	CONFIG_CYC = 1 << 1,
 	CONFIG_MTC = 1 << 9,
+	CONFIG_TSC = 1 << 10,
+	CONFIG_NORETCOMP = 1 << 11,
 	CONFIG_MTC_PERIOD_SHIFT = 14,
-	MTC_PERIOD = 3,
-	TSC_PER_CTC = 32,
-	TSC_PER_MTC = TSC_PER_CTC << MTC_PERIOD,
-	CLOCK_RATIO = 26, /* of the core and of the TSC: a cycle is a tick */
-	STALL_RATE = 200,
-	STALL = 120,
 };
 
 #define REPEAT_INTERVAL UINT64_C(1000000000000) /* nanoseconds: longer than any recording */
+
+enum mode {
+	MODE_REPEAT,
+	MODE_TIMING,
+	MODE_DEFAULT,
+	MODE_FILTERED,
+	MODE_COUNT,
+};
 
 typedef VEC(uint8_t) byte_list;
 
@@ -42,12 +46,17 @@ struct derivation {
 	struct perf_reader reader;
 	struct bt_writer *writer;
 	struct bt_error error;
-	bool adds_timing;
+	enum mode mode;
 	struct perf_event_attr attr;
 	struct bt_perf_auxtrace auxtrace; /* the first, and then the next to write */
 	byte_list trace;
 	VEC(struct read_record) samples;
 };
+
+static bool adds_timing(const struct derivation *job)
+{
+	return job->mode == MODE_TIMING || job->mode == MODE_DEFAULT;
+}
 
 static void append(byte_list *list, const void *bytes, size_t size)
 {
@@ -69,8 +78,11 @@ static void copy_event(struct derivation *job)
 	BYTES_READ(&entry, section);
 	ids = perf_reader_section(&job->reader, section);
 	BYTES_READ(&ids, id);
-	if (job->adds_timing)
-		job->attr.config |= CONFIG_CYC | CONFIG_MTC | MTC_PERIOD << CONFIG_MTC_PERIOD_SHIFT;
+	if (adds_timing(job))
+		job->attr.config |=
+			CONFIG_CYC | CONFIG_MTC | TIMED_MTC_PERIOD << CONFIG_MTC_PERIOD_SHIFT;
+	if (job->mode == MODE_FILTERED)
+		job->attr.config ^= CONFIG_TSC | CONFIG_NORETCOMP;
 	MUST(bt_writer_add_event(job->writer, &job->attr, &id, 1,
 				 job->attr.type == PERF_TYPE_HARDWARE ? "cycles" : "intel_pt//u",
 				 &job->error));
@@ -90,7 +102,7 @@ static void copy_features(struct derivation *job)
 			continue;
 		BYTES_READ(&sections, section);
 		data = perf_reader_section(&job->reader, section);
-		if (feature == BT_PERF_FEATURE_CPUDESC && job->adds_timing)
+		if (feature == BT_PERF_FEATURE_CPUDESC && adds_timing(job))
 			MUST(bt_writer_add_string(
 				job->writer, feature,
 				BT_PERF_SYNTHETIC_CPUDESC " over real control flow", &job->error));
@@ -116,9 +128,9 @@ static void write_timed_info(struct derivation *job, const struct read_record *r
 
 	MUST(record->body.size == sizeof(body));
 	memcpy(&body, record->body.data, sizeof(body));
-	body.values[BT_PERF_PT_TSC_CTC_N] = TSC_PER_CTC;
+	body.values[BT_PERF_PT_TSC_CTC_N] = TIMED_TSC_PER_CTC;
 	body.values[BT_PERF_PT_TSC_CTC_D] = 1;
-	body.values[BT_PERF_PT_MAX_NONTURBO_RATIO] = CLOCK_RATIO;
+	body.values[BT_PERF_PT_MAX_NONTURBO_RATIO] = TIMED_CLOCK_RATIO;
 	write_record(job, record, &body);
 }
 
@@ -142,7 +154,7 @@ static void copy_records(struct derivation *job)
 			gather_trace(job, record);
 		else if (record.header.type == PERF_RECORD_SAMPLE)
 			MUST(vec_push(&job->samples, record));
-		else if (record.header.type == BT_PERF_RECORD_AUXTRACE_INFO && job->adds_timing)
+		else if (record.header.type == BT_PERF_RECORD_AUXTRACE_INFO && adds_timing(job))
 			write_timed_info(job, &record);
 		else if (record.header.type != PERF_RECORD_EXIT)
 			write_record(job, &record, record.body.data);
@@ -228,43 +240,9 @@ static void repeat_samples(struct derivation *job, unsigned long times)
 }
 
 struct timing {
-	byte_list out;
-	uint8_t encoded[LONGEST_PACKET];
-	struct pt_encoder *encoder;
-	struct random random;
-	uint64_t now;
-	uint64_t cycles; /* while tracing was on */
+	struct timed_packets *packets;
 	bool in_psb;
 };
-
-static void add(struct timing *timing, struct pt_packet packet)
-{
-	MUST(pt_enc_sync_set(timing->encoder, 0) == 0);
-
-	const int size = pt_enc_next(timing->encoder, &packet);
-
-	MUST(size > 0);
-	append(&timing->out, timing->encoded, (size_t)size);
-}
-
-static void pass_time(struct timing *timing, unsigned branches)
-{
-	const uint64_t cycles = branches + random_below(&timing->random, UINT64_C(3) * branches) +
-				(random_below(&timing->random, STALL_RATE) ? 0 : STALL);
-	const uint64_t tick = (timing->now / TSC_PER_MTC + 1) * TSC_PER_MTC;
-	uint64_t left = cycles;
-
-	if (timing->now + cycles > tick) {
-		left -= tick - timing->now;
-		add(timing, (struct pt_packet){ ppt_cyc, .payload.cyc.value = tick - timing->now });
-	}
-	if (timing->now + cycles >= tick)
-		add(timing, (struct pt_packet){ ppt_mtc,
-						.payload.mtc.ctc = (uint8_t)(tick / TSC_PER_MTC) });
-	add(timing, (struct pt_packet){ ppt_cyc, .payload.cyc.value = left });
-	timing->now += cycles;
-	timing->cycles += cycles;
-}
 
 static void time_packet(void *context, const struct pt_packet *packet, uint8_t *bytes)
 {
@@ -272,44 +250,50 @@ static void time_packet(void *context, const struct pt_packet *packet, uint8_t *
 	const enum pt_packet_type type = packet->type;
 
 	if (type == ppt_tnt_8)
-		pass_time(timing, packet->payload.tnt.bit_size);
+		timed_branches(timing->packets, packet->payload.tnt.bit_size);
 	else if (type == ppt_tip || type == ppt_tip_pgd)
-		pass_time(timing, 1);
-	append(&timing->out, bytes, packet->size);
+		timed_branches(timing->packets, 1);
+	ptb_bytes(&timing->packets->out, bytes, packet->size);
 	timing->in_psb = type == ppt_psb || (timing->in_psb && type != ppt_psbend);
-	if (type != ppt_tsc)
-		return;
-	timing->now = packet->payload.tsc.tsc;
-	add(timing,
-	    (struct pt_packet){ ppt_tma, .payload.tma = { (uint16_t)(timing->now / TSC_PER_CTC),
-							  timing->now % TSC_PER_CTC } });
-	if (timing->in_psb)
-		add(timing, (struct pt_packet){ ppt_cbr, .payload.cbr.ratio = CLOCK_RATIO });
+	if (type == ppt_tsc)
+		timed_after_tsc(timing->packets, packet->payload.tsc.tsc, timing->in_psb);
 }
 
-static void add_timing(struct derivation *job)
+static void rewrite_trace(struct derivation *job, const char *path)
 {
-	struct timing timing = { 0 };
-	const struct pt_config config = { .size = sizeof(config),
-					  .begin = timing.encoded,
-					  .end = timing.encoded + sizeof(timing.encoded) };
+	struct timed_packets packets = { 0 };
 
-	MUST((timing.encoder = pt_alloc_encoder(&config)));
-	each_packet(&job->trace, time_packet, &timing);
-	write_trace(job, &timing.out);
-	printf("%" PRIu64 "\n", timing.cycles);
-	pt_free_encoder(timing.encoder);
-	vec_free(&timing.out);
+	if (job->mode == MODE_TIMING)
+		each_packet(&job->trace, time_packet, &(struct timing){ .packets = &packets });
+	else
+		write_in_shape(path, job->mode == MODE_DEFAULT ? SHAPE_DEFAULT : SHAPE_FILTERED,
+			       &packets);
+	job->trace.count = 0;
+	append(&job->trace, packets.out.bytes.items, packets.out.bytes.count);
+	write_trace(job, &job->trace);
+	if (adds_timing(job))
+		printf("%" PRIu64 "\n", packets.cycles);
+	ptb_free(&packets.out);
+}
+
+static enum mode mode_named(const char *name)
+{
+	static const char *const names[] = { "repeat", "timing", "default", "filtered" };
+	enum mode mode = MODE_REPEAT;
+
+	while (mode < MODE_COUNT && strcmp(name, names[mode]) != 0)
+		mode++;
+	return mode;
 }
 
 int main(int argc, char **argv)
 {
-	const unsigned long times =
-		argc == 5 && !strcmp(argv[1], "repeat") ? strtoul(argv[2], NULL, 10) : 0;
-	struct derivation job = { .adds_timing = argc == 4 && !strcmp(argv[1], "timing") };
+	struct derivation job = { .mode = mode_named(argc > 1 ? argv[1] : "") };
+	const unsigned long times = argc == 5 ? strtoul(argv[2], NULL, 10) : 0;
 
-	if (!times && !job.adds_timing)
-		errx(2, "usage: derive repeat TIMES IN OUT, or derive timing IN OUT");
+	if (job.mode == MODE_REPEAT ? !times : job.mode == MODE_COUNT || argc != 4)
+		errx(2,
+		     "usage: derive repeat TIMES IN OUT, or derive timing|default|filtered IN OUT");
 	job.reader = perf_reader_open(argv[argc - 2]);
 
 	AUTO_CLOSE const int fd = open(argv[argc - 1], O_RDWR | O_CREAT | O_TRUNC, 0644);
@@ -322,10 +306,10 @@ int main(int argc, char **argv)
 	copy_records(&job);
 	if (!job.trace.count)
 		repeat_samples(&job, times);
-	else if (job.adds_timing)
-		add_timing(&job);
-	else
+	else if (job.mode == MODE_REPEAT)
 		repeat_trace(&job, times);
+	else
+		rewrite_trace(&job, argv[argc - 2]);
 	if (!bt_writer_finish(job.writer, &job.error))
 		errx(1, "%s", job.error.message);
 	bt_writer_free(job.writer);
