@@ -114,7 +114,7 @@ test_what_does_not_add_up_is_refused() {
 	expect_status 1 "$BTPLUG" functions -i trace.data -i absent.data
 	expect_match err absent.data
 	expect_status 1 "$BTPLUG" functions -i trace.data -i trace.data --time 10%/1
-	expect_match err 'needs a single recording'
+	expect_match err 'needs one recording'
 
 	echo 'thread 1 1 0 idle' | "$TOOLS/make_lbr" none.data
 	expect_eq "$(fields sym,count functions -i none.data -i trace.data 2>err | of classify)" 64000

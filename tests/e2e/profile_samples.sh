@@ -122,7 +122,7 @@ test_the_corpus_call_stacks_say_what_a_count_is() {
 	corpus_set lbr-call-stack
 	expect_status 0 "$BTPLUG" functions "${input[@]}"
 	expect_match out '^Count +Binary +Symbol$'
-	expect_match err 'a call counts in every sample'
+	expect_match err 'a call is counted once for every sample'
 }
 
 test_the_corpus_pt_cycles_are_all_accounted_for() {
