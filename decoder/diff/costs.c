@@ -3,6 +3,7 @@
 #include "decoder/profile/cost.h"
 
 #include <btplug/functions.h>
+#include <btplug/library_code.h>
 #include <support/util.h>
 
 /* The row that an instruction belongs to. A key of 0 means that it belongs to none. */
@@ -12,6 +13,7 @@ struct owner {
 	bool has_entry;
 	bool is_inlined;
 	struct bt_place place;
+	struct bt_line line;
 };
 
 struct tally {
@@ -21,6 +23,7 @@ struct tally {
 	struct owner (*owner_at)(const struct tally *tally, const struct bt_place *place);
 	struct map called;  /* by function: the set of the functions that ran out of line */
 	const char *wanted; /* by line: the function's name */
+	bool seeks_inlined; /* by line: in all binaries, and not only in those that were rebuilt */
 
 	enum bt_side side;
 	const struct diff_run *run;
@@ -36,7 +39,9 @@ static void turn_to(struct tally *tally, enum bt_side side)
 static struct bt_diff_cost *cost_of(struct tally *tally, const struct owner *owner)
 {
 	const uint64_t known = map_get(tally->by_key, owner->key, 0);
-	struct bt_diff_row row = { .has_entry = owner->has_entry, .place = owner->place };
+	struct bt_diff_row row = { .has_entry = owner->has_entry,
+				   .place = owner->place,
+				   .line = owner->line };
 
 	if (known)
 		return &tally->rows->items[known - 1].costs[tally->side];
@@ -82,19 +87,28 @@ static bool has_name(const char *name, const char *wanted)
 	return false;
 }
 
+/* A library function that is asked for by name keeps its own lines. */
 static struct owner line_at(const struct tally *tally, const struct bt_place *place)
 {
-	const char *name = function_of(place).name;
-	uint64_t line;
+	struct bt_source_frames frames;
+	struct owner owner = { .name = function_of(place).name,
+			       .place = *place,
+			       .line = bt_charged_frames(place, &frames) };
 
-	if (!has_name(name, tally->wanted)) {
-		name = bt_space_inlined(place->space, place->address);
-		if (!has_name(name, tally->wanted))
+	if (!has_name(owner.name, tally->wanted))
+		owner.name = frames.count > 1 ? frames.frames[frames.count - 1]->name : NULL;
+	if (has_name(owner.name, tally->wanted)) {
+		owner.key = charged_line_key(tally->run, place);
+	} else {
+		owner.name = bt_space_inlined(place->space, place->address);
+		if (!has_name(owner.name, tally->wanted))
 			return (struct owner){ 0 };
+		owner.key = line_key(tally->run, place);
+		owner.line = bt_space_line(place->space, place->address);
 	}
-	line = line_key(tally->run, place);
-	return (struct owner){ line ? line : name_key(tally->run, place, name), name,
-			       .place = *place };
+	if (!owner.key)
+		owner.key = name_key(tally->run, place, owner.name);
+	return owner;
 }
 
 /* `executions` gets the count of each instruction if it is not NULL. */
@@ -198,9 +212,7 @@ static bool add_lines(struct tally *tally)
 	for (size_t i = 0; ok && i < counts->block_count; i++) {
 		const struct bt_block *block = &counts->blocks[i];
 
-		/* Only another build can have inlined the function, and finding that out is slow.
-		 */
-		if (is_rebuilt(tally->run, &block->start) ||
+		if (tally->seeks_inlined || is_rebuilt(tally->run, &block->start) ||
 		    has_name(function_of(&block->start).name, tally->wanted))
 			ok = add_block(tally, block, &executions);
 	}
@@ -247,6 +259,9 @@ bool bt_diff_lines(struct bt_diff *diff, const char *function, struct bt_diff_ro
 
 	diff->lines.count = 0;
 	ok = align_lines(diff) && for_both_sides(&tally, add_lines);
+	/* Looking for inlined copies everywhere is slow. */
+	tally.seeks_inlined = !diff->lines.count;
+	ok = ok && (!tally.seeks_inlined || for_both_sides(&tally, add_lines));
 	map_free(&numbers);
 	return finish(&tally, ok, rows, error);
 }

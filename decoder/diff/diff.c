@@ -1,6 +1,8 @@
 /* Creates a comparison, and gives functions their keys. */
 #include "decoder/diff/diff.h"
 
+#include "decoder/calltree/function_table.h"
+
 #include <support/util.h>
 
 static bool add_run(struct bt_diff *diff, const struct bt_diff_run *input, struct bt_error *error)
@@ -116,6 +118,7 @@ bool is_split_part(const char *name)
 bool name_row(struct bt_diff *diff, enum bt_side side, const char *name, struct bt_diff_row *row)
 {
 	row->is_of_old_build = side == BT_OLD && is_rebuilt(run_of_side(diff, side), &row->place);
+	row->is_stub = name && is_stub_name(name);
 	return !name ||
 	       (row->name = arena_printf(&diff->names, "%.*s", (int)plain_name_length(name), name));
 }

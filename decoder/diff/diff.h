@@ -121,4 +121,7 @@ bool align_lines(struct bt_diff *diff);
 /* Returns the key of a place's source line, or 0 if the line is unknown. Needs align_lines. */
 uint64_t line_key(const struct diff_run *run, const struct bt_place *place);
 
+/* The same for the line that a place is charged to: see bt_charged_frames. */
+uint64_t charged_line_key(const struct diff_run *run, const struct bt_place *place);
+
 #endif

@@ -8,7 +8,9 @@
  */
 #include "decoder/base/key_table.h"
 #include "decoder/callstack/callstack.h"
+#include "decoder/calltree/function_table.h"
 #include "decoder/diff/decisions.h"
+#include "decoder/diff/sequel.h"
 #include "decoder/history/walk.h"
 
 #include <btplug/modules.h>
@@ -45,6 +47,7 @@ struct flow_thread {
 	bool is_alone;
 	uint32_t row; /* while alone: the decision that the thread parted at */
 	struct bt_depth parted_at;
+	VEC(struct sequel_search) searches; /* for the rows that it has just added */
 };
 
 struct row {
@@ -226,6 +229,24 @@ static bool is_start_code(const struct bt_place *place)
 	return bt_module_at(place, &module) && function_of(place).entry.address == module.entry;
 }
 
+static bool is_named(const struct bt_space *space, const struct bt_frame *callee, const char *name)
+{
+	const char *caller = callee ? bt_space_locate(space, callee->call_site).symbol : NULL;
+
+	return caller && !strcmp(caller, name);
+}
+
+/* The resolver may have no symbol, but it is what ".plt" jumps to. */
+static bool is_called_by_stub(const struct bt_callstack *stack, size_t index,
+			      const struct bt_place *site)
+{
+	const char *name = function_of(site).name;
+
+	return bt_is_in_plt(site) || (name && is_stub_name(name)) ||
+	       (bt_callstack_frame(stack, index)->entered_by == BT_TRANSFER_TAIL_CALL &&
+		is_named(site->space, bt_callstack_frame(stack, index + 1), ".plt"));
+}
+
 static void read_callers(struct bt_decision *decision, const struct bt_callstack *stack,
 			 const struct bt_space *space)
 {
@@ -234,7 +255,7 @@ static void read_callers(struct bt_decision *decision, const struct bt_callstack
 	for (size_t i = 0; (frame = bt_callstack_frame(stack, i)) && frame->call_site; i++) {
 		const struct bt_place site = bt_place_at(space, frame->call_site);
 
-		if (bt_is_in_plt(&site))
+		if (is_called_by_stub(stack, i, &site))
 			continue;
 		decision->has_more_callers = decision->caller_count == BT_MAX_DECISION_CALLERS;
 		if (decision->has_more_callers)
@@ -249,6 +270,7 @@ static bool add_row(struct side_walk *walk, const struct bt_batch *batch,
 		    const struct run_branch *branch)
 {
 	struct candidate *candidate = &walk->candidates.items[branch->candidate];
+	struct flow_thread *thread = per_thread_at(&walk->threads, batch->thread);
 	struct flow *flow = walk->flow;
 	struct row row = { .site = candidate->site,
 			   .progress = walk->common.count,
@@ -271,9 +293,10 @@ static bool add_row(struct side_walk *walk, const struct bt_batch *batch,
 	};
 	row.decision.is_sequel_called =
 		find_sequel(walk->run, &candidate->use, &row.decision.sequel) == SEQUEL_FUNCTION;
-	read_callers(&row.decision, per_thread_at(&walk->threads, batch->thread)->stack,
-		     batch->space);
-	if (!vec_push(&flow->rows, row))
+	read_callers(&row.decision, thread->stack, batch->space);
+	if (!vec_push(&flow->rows, row) ||
+	    !vec_push(&thread->searches,
+		      (struct sequel_search){ row.number, .skipped = branch->step + 1 }))
 		return false;
 	candidate->row = (uint32_t)row.number;
 	return true;
@@ -348,9 +371,21 @@ static void skip_to_item(struct flow_thread *thread, const struct bt_batch *batc
 
 	if (number > thread->next_item) {
 		thread->is_alone = false;
+		thread->searches.count = 0;
 		bt_callstack_apply(thread->stack, batch->space, &gap);
 	}
 	thread->next_item = number + 1;
+}
+
+static void follow_sequels(const struct side_walk *walk, struct flow_thread *thread)
+{
+	size_t kept = 0;
+
+	vec_each(search, &thread->searches)
+		if (sequel_follow(search, &walk->flow->rows.items[search->row].decision,
+				  walk->space, walk->item))
+			thread->searches.items[kept++] = *search;
+	thread->searches.count = kept;
 }
 
 static bool pass_batch(struct side_walk *walk, const struct bt_batch *batch)
@@ -370,6 +405,7 @@ static bool pass_batch(struct side_walk *walk, const struct bt_batch *batch)
 		if (item->type == BT_ITEM_RUN && bt_item_has(item, BT_HAS_START) &&
 		    !pass_run(walk, batch, thread, item))
 			return false;
+		follow_sequels(walk, thread);
 		walk->insns_since += item->insns;
 		bt_callstack_apply(thread->stack, batch->space, item);
 	}
@@ -418,8 +454,10 @@ static bool walk_side(struct flow *flow, enum bt_side side, struct bt_error *err
 	vec_each(candidate, &walk.candidates)
 		if (candidate->row == NONE && candidate->first_under != NONE)
 			flow->rows.items[candidate->first_under].decision.folded_decisions++;
-	vec_each(thread, &walk.threads)
+	vec_each(thread, &walk.threads) {
 		bt_callstack_free(thread->stack);
+		vec_free(&thread->searches);
+	}
 	vec_free(&walk.threads);
 	key_table_free(&walk.run_keys);
 	vec_free(&walk.runs);

@@ -6,6 +6,7 @@
  */
 #include "decoder/diff/diff.h"
 
+#include <btplug/library_code.h>
 #include <support/util.h>
 
 enum {
@@ -20,6 +21,7 @@ struct source_line {
 	uint64_t scope; /* the key of the innermost function, inlined or not, and of the file */
 	int64_t number;
 	uint64_t code; /* a hash of its instructions' first bytes, which hold no addresses */
+	bool has_code; /* of its own, and not only that of library code which it calls */
 };
 
 typedef VEC(struct source_line) source_lines;
@@ -37,22 +39,42 @@ struct alignment {
 	size_t score;
 };
 
-static bool source_line_at(const struct diff_run *run, const struct bt_place *place,
-			   struct source_line *found)
+/* `inlined` names the inlined function that has the line, if any. */
+static bool scope_line(const struct diff_run *run, const struct bt_place *place,
+		       struct bt_line line, const char *inlined, struct source_line *found)
 {
-	const struct bt_line line = bt_space_line(place->space, place->address);
-	const char *name;
+	const char *name = inlined ? inlined : function_of(place).name;
 
 	if (!line.file || !line.number)
 		return false;
-	name = bt_space_inlined(place->space, place->address);
-	if (!name)
-		name = function_of(place).name;
 	*found = (struct source_line){
 		mix(name_key(run, place, name ? name : ""), hash_text(base_name(line.file))),
 		.number = line.number,
 	};
 	return true;
+}
+
+static bool source_line_at(const struct diff_run *run, const struct bt_place *place,
+			   struct source_line *found)
+{
+	const struct bt_line line = bt_space_line(place->space, place->address);
+
+	return line.file &&
+	       scope_line(run, place, line, bt_space_inlined(place->space, place->address), found);
+}
+
+/* Returns false unless the place is in inlined library code. */
+static bool calling_line_at(const struct diff_run *run, const struct bt_place *place,
+			    struct source_line *found)
+{
+	struct bt_line line = bt_space_line(place->space, place->address);
+	struct bt_source_frames frames;
+
+	if (!bt_charge_library_code(place, NULL, &line))
+		return false;
+	bt_charged_frames(place, &frames);
+	return scope_line(run, place, line,
+			  frames.count > 1 ? frames.frames[frames.count - 1]->name : NULL, found);
 }
 
 static uint64_t key_of(const struct diff_run *run, const struct source_line *line)
@@ -69,11 +91,31 @@ uint64_t line_key(const struct diff_run *run, const struct bt_place *place)
 	return source_line_at(run, place, &line) ? key_of(run, &line) : 0;
 }
 
+uint64_t charged_line_key(const struct diff_run *run, const struct bt_place *place)
+{
+	struct source_line line;
+
+	return calling_line_at(run, place, &line) ? key_of(run, &line) : line_key(run, place);
+}
+
 static int by_scope_and_number(const void *left, const void *right)
 {
 	const struct source_line *a = left, *b = right;
 
 	return a->scope != b->scope ? COMPARE(a->scope, b->scope) : COMPARE(a->number, b->number);
+}
+
+/* Returns the listed line that equals `line`, or NULL on allocation failure. */
+static struct source_line *listed(source_lines *lines, struct map *seen, struct source_line line)
+{
+	const uint64_t known = map_get(seen, line.scope, (uint64_t)line.number);
+
+	if (known)
+		return &lines->items[known - 1];
+	return vec_push(lines, line) &&
+			       map_put(seen, line.scope, (uint64_t)line.number, lines->count)
+		       ? vec_last(lines)
+		       : NULL;
 }
 
 /* Lines that did not run are included, so that the alignment does not depend on the input. */
@@ -83,19 +125,18 @@ static bool add_function(const struct diff_run *run, const struct bt_function *f
 	for (struct bt_place at = function->entry;
 	     at.link_address - function->entry.link_address < function->size;
 	     at = place_after(at, insn_at(&at, function->is_32bit))) {
-		struct source_line line;
-		uint64_t known;
+		struct source_line line, *own;
 		uint8_t opcode = 0;
 
+		if (calling_line_at(run, &at, &line) && !listed(lines, seen, line))
+			return false;
 		if (!source_line_at(run, &at, &line))
 			continue;
-		known = map_get(seen, line.scope, (uint64_t)line.number);
-		if (!known &&
-		    !(vec_push(lines, line) &&
-		      map_put(seen, line.scope, (uint64_t)line.number, known = lines->count)))
+		if (!(own = listed(lines, seen, line)))
 			return false;
 		insn_fetch(at.space, at.address, &opcode, 1);
-		lines->items[known - 1].code = mix(lines->items[known - 1].code, opcode);
+		own->code = mix(own->code, opcode);
+		own->has_code = true;
 	}
 	return true;
 }
@@ -198,7 +239,7 @@ static bool renumber(struct diff_run *run, const source_lines *lines, const sour
 static bool note_compiled(struct diff_run *run, const source_lines *lines)
 {
 	vec_each(line, lines)
-		if (!set_add(&run->compiled, key_of(run, line)))
+		if (line->has_code && !set_add(&run->compiled, key_of(run, line)))
 			return false;
 	return true;
 }

@@ -5,6 +5,7 @@
 
 struct merger {
 	struct bt_diff *diff;
+	bool with_inlined;
 	enum bt_side side;
 	struct map by_parent_and_key; /* to a node's index */
 	VEC(uint32_t) merged;         /* the merged node of each node of a call tree */
@@ -76,7 +77,8 @@ static bool merge_part(void *context, const struct bt_calltree *tree)
 static bool merge_side(struct merger *merger, enum bt_side side, struct bt_error *error)
 {
 	const struct bt_diff_run *input = &run_of_side(merger->diff, side)->input;
-	const struct bt_calltree_options options = { merge_part, .context = merger };
+	const struct bt_calltree_options options = { merge_part, .context = merger,
+						     .with_inlined = merger->with_inlined };
 	struct bt_calltree *tree;
 
 	merger->side = side;
@@ -101,9 +103,10 @@ static void add_up_totals(const struct bt_diff *diff)
 	}
 }
 
-bool bt_diff_stacks(struct bt_diff *diff, struct bt_diff_nodes *nodes, struct bt_error *error)
+bool bt_diff_stacks(struct bt_diff *diff, bool with_inlined, struct bt_diff_nodes *nodes,
+		    struct bt_error *error)
 {
-	struct merger merger = { .diff = diff };
+	struct merger merger = { .diff = diff, .with_inlined = with_inlined };
 	bool ok;
 
 	diff->nodes.count = diff->node_keys.count = 0;
@@ -194,7 +197,7 @@ bool bt_diff_functions_with_callees(struct bt_diff *diff, struct bt_diff_rows *o
 	struct inclusive *all;
 
 	diff->totals.count = 0;
-	if (!bt_diff_functions(diff, own, error) || !bt_diff_stacks(diff, &nodes, error))
+	if (!bt_diff_functions(diff, own, error) || !bt_diff_stacks(diff, false, &nodes, error))
 		return false;
 	if (!vec_reserve(&diff->totals, own->count) ||
 	    !(all = calloc(own->count + 1, sizeof(*all))))

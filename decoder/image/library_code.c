@@ -26,10 +26,12 @@ static bool is_in_library(const struct bt_line *line)
 static void drop_library_frames(struct bt_source_frames *frames,
 				const struct bt_source_frame *within, struct bt_line *line)
 {
-	for (; frames->count > 1 && is_in_library(line); frames->count--) {
+	for (; frames->count > 1; frames->count--) {
 		const struct bt_source_frame *innermost = frames->frames[frames->count - 1];
 
-		if (innermost == within || !innermost->call.file)
+		/* A compiler gives no line to an instruction that it has merged from several. */
+		if (innermost == within || !innermost->call.file ||
+		    !is_in_library(line->file ? line : &innermost->declared))
 			return;
 		*line = innermost->call;
 	}
@@ -41,7 +43,7 @@ const char *bt_charge_library_code(const struct bt_place *place,
 	struct bt_source_frames frames;
 	size_t count;
 
-	if (!is_in_library(line))
+	if (line->file && !is_in_library(line))
 		return NULL;
 	bt_space_source_frames(place->space, place->address, &frames);
 	count = frames.count;

@@ -56,6 +56,8 @@ struct bt_diff_row {
 	bool has_entry;        /* `place` is the entry of the function */
 	struct bt_place place; /* some of the code; in the new run, if the code ran there */
 	bool is_of_old_build;  /* `place` is in a build whose source files may have changed since */
+	bool is_stub;          /* as in a bt_call_function (calltree.h) */
+	struct bt_line line;   /* only from bt_diff_lines */
 	struct bt_diff_cost costs[BT_SIDE_COUNT];
 };
 
@@ -73,7 +75,7 @@ bool bt_diff_functions(struct bt_diff *diff, struct bt_diff_rows *rows, struct b
 
 /*
  * Lists the source lines of the functions that have this name, with or without a C++ scope, and of
- * their clones. A row's line is that of its `place`.
+ * their clones. Inlined library code counts for the line that called it.
  */
 bool bt_diff_lines(struct bt_diff *diff, const char *function, struct bt_diff_rows *rows,
 		   struct bt_error *error);
@@ -95,8 +97,9 @@ struct bt_diff_nodes {
 	size_t count;
 };
 
-/* Merges the call trees of the first old run and of the new run. */
-bool bt_diff_stacks(struct bt_diff *diff, struct bt_diff_nodes *nodes, struct bt_error *error);
+/* Merges the call trees of the first old run and of the new run. See bt_calltree_options. */
+bool bt_diff_stacks(struct bt_diff *diff, bool with_inlined, struct bt_diff_nodes *nodes,
+		    struct bt_error *error);
 
 /*
  * Lists the rows of bt_diff_functions in `own`, and the same functions with their callees in
@@ -128,7 +131,9 @@ struct bt_decision {
 	bool is_in_runtime;
 	struct bt_place branch;
 	struct bt_place next;
-	/* The next source line, or the function that the branch's line goes on to call, or `next`.
+	/*
+	 * The next source line, or the function that the branch's line goes on to call, or `next`.
+	 * Inlined library code counts as the line that called it: see library_code.h.
 	 */
 	struct bt_place sequel;
 	bool is_sequel_called;

@@ -102,7 +102,7 @@ static uint64_t distance(uint64_t a, uint64_t b)
 	return a > b ? a - b : b - a;
 }
 
-/* Among changes of one size, growth comes first. */
+/* Among changes of one size, growth comes first, and then a callee before its wrappers. */
 static int largest_first(const void *left, const void *right)
 {
 	const struct change *a = left, *b = right;
@@ -111,7 +111,8 @@ static int largest_first(const void *left, const void *right)
 		return COMPARE(b->size, a->size);
 	if ((a->new.insns > a->old.insns) != (b->new.insns > b->old.insns))
 		return a->new.insns > a->old.insns ? -1 : 1;
-	return COMPARE(a->row, b->row);
+	return a->new.insns != b->new.insns ? COMPARE(a->new.insns, b->new.insns)
+					    : COMPARE(a->row, b->row);
 }
 
 static bool has_changed(const struct basis *basis, const struct change *change)

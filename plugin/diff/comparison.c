@@ -24,8 +24,11 @@ static bool open_old(struct comparison *comparison, const char *path)
 	tell_warnings(job->host, recording);
 	old = &comparison->olds.items[comparison->olds.count++];
 	old->recording = recording;
-	if (job_init(&old->job, job->host, job->request, recording) != STATUS_OK ||
-	    old->job.stopped)
+	if (job_init(&old->job, job->host, job->request, recording) != STATUS_OK) {
+		host_tell(job->host, "that is in the old recording, %s.", path);
+		return false;
+	}
+	if (old->job.stopped)
 		return false;
 	old->job.adds_up_cycles = job->adds_up_cycles;
 	if (old->job.summary->source != BT_SOURCE_NONE)
@@ -63,7 +66,25 @@ bool comparison_open_part(struct comparison *comparison, struct job *job, const 
 	return true;
 }
 
-/* An empty side would make everything on the other side look like a difference. */
+/* Returns whether an empty side only means that the function of --under never ran there. */
+static bool is_function_unused(const struct comparison *comparison, size_t run)
+{
+	const struct job *job = job_of_run(comparison, run);
+	const struct request *request = job->request;
+	struct request without = *request;
+	struct job unlimited = *job;
+
+	without.under = NULL;
+	unlimited.request = &without;
+	/* A check must not pass because the new run has stopped calling the function. */
+	return request->under && !job_selects(&unlimited) && !request->flow &&
+	       !(run == BT_NEW && request->has_growth_limit) &&
+	       job->summary->source == BT_SOURCE_PT &&
+	       !bt_diff_counts(comparison->diff, run)->gaps &&
+	       bt_diff_counts(comparison->diff, run == BT_NEW ? BT_OLD : BT_NEW)->block_count;
+}
+
+/* Any other empty side would make everything on the other side look like a difference. */
 static bool has_blocks(const struct comparison *comparison)
 {
 	for (size_t i = 0; i <= comparison->olds.count; i++) {
@@ -71,7 +92,12 @@ static bool has_blocks(const struct comparison *comparison)
 
 		if (bt_diff_counts(comparison->diff, i)->block_count)
 			continue;
-		host_tell(job->host, "%s has nothing to compare: %s.", job->summary->path,
+		if (is_function_unused(comparison, i)) {
+			host_tell(job->host, "%s did not run in %s.", job->request->under,
+				  job->summary->path);
+			continue;
+		}
+		host_tell(job->host, "there is nothing to compare in %s: %s.", job->summary->path,
 			  why_no_blocks(job));
 		job_tell_missing(job);
 		return false;

@@ -41,15 +41,15 @@ static const struct column columns[COST_COLUMNS] = {
 	[COST_NEW_COUNT] = { "new_count", "New count", COLUMN_NUMBER, 0 },
 	[COST_OLD_INSNS] = { "old_insns", "Old insns", COLUMN_NUMBER, 0 },
 	[COST_NEW_INSNS] = { "new_insns", "New insns", COLUMN_NUMBER, 0 },
-	[COST_DELTA_INSNS] = { "delta_insns", "Insns", COLUMN_NUMBER, 0 },
+	[COST_DELTA_INSNS] = { "delta_insns", "Insns +/-", COLUMN_NUMBER, 0 },
 	[COST_OLD_PER_CALL] = { "old_per_call", "Old each", COLUMN_NUMBER, 0 },
 	[COST_NEW_PER_CALL] = { "new_per_call", "New each", COLUMN_NUMBER, 0 },
 	[COST_OLD_CYCLES] = { "old_cycles", "Old cycles", COLUMN_NUMBER, 0 },
 	[COST_NEW_CYCLES] = { "new_cycles", "New cycles", COLUMN_NUMBER, 0 },
-	[COST_DELTA_CYCLES] = { "delta_cycles", "Cycles", COLUMN_NUMBER, 0 },
+	[COST_DELTA_CYCLES] = { "delta_cycles", "Cycles +/-", COLUMN_NUMBER, 0 },
 	[COST_OLD_MISPREDICTS] = { "old_mispredicts", "Old mispred", COLUMN_NUMBER, 0 },
 	[COST_NEW_MISPREDICTS] = { "new_mispredicts", "New mispred", COLUMN_NUMBER, 0 },
-	[COST_DELTA_MISPREDICTS] = { "delta_mispredicts", "Mispred", COLUMN_NUMBER, 0 },
+	[COST_DELTA_MISPREDICTS] = { "delta_mispredicts", "Mispred +/-", COLUMN_NUMBER, 0 },
 	[COST_CHANGE] = { "change", "Change", COLUMN_TEXT, 0 },
 	[COST_SOURCE] = { "source", "Source", COLUMN_TEXT, 0 },
 	[COST_TEXT] = { "text", "Text", COLUMN_REMARK, 0 },
@@ -96,7 +96,9 @@ static void set_name(struct cost_table *costs, const struct bt_diff_row *row)
 
 static void set_source(struct cost_table *costs, const struct bt_diff_row *row)
 {
-	const struct bt_line line = bt_space_line(row->place.space, row->place.address);
+	const struct bt_line line = costs->is_of_lines
+					    ? row->line
+					    : bt_space_line(row->place.space, row->place.address);
 	const char *text = line.file && !row->is_of_old_build && costs->is_of_lines
 				   ? source_text(&costs->sources, &line)
 				   : NULL;
@@ -200,6 +202,27 @@ static void tell_totals(const struct cost_table *costs)
 	host_tell(host, "the total went from %s.", text_string(&text));
 }
 
+/* A name can fit several functions, such as overloads or the instances of a template. */
+static void tell_of_lines(struct job *job, const struct bt_diff_rows *rows)
+{
+	uint64_t totals[BT_SIDE_COUNT] = { 0 };
+	SCRATCH_TEXT(text, &job->output.text);
+	struct map names = { 0 };
+
+	vec_each(row, rows) {
+		totals[BT_OLD] += row->costs[BT_OLD].insns;
+		totals[BT_NEW] += row->costs[BT_NEW].insns;
+		text.failed |= !map_put(&names, hash_text(row->name), 0, 1);
+	}
+	if (names.count > 1)
+		host_tell(job->host,
+			  "these are the lines of %zu functions; --fields +sym names them.",
+			  names.count);
+	text_add_growth(&text, totals[BT_OLD], totals[BT_NEW], "instructions");
+	host_tell(job->host, "all the lines together went from %s.", text_string(&text));
+	map_free(&names);
+}
+
 static bool list_rows(const struct comparison *comparison, struct bt_diff_rows *rows)
 {
 	const char *function = comparison->job->request->argument;
@@ -230,7 +253,8 @@ static bool show(struct cost_table *costs, const struct comparison *comparison)
 		return false;
 	job->output.text.failed |= !changes_list(&changes, &costs->basis, &rows);
 	vec_each(change, &changes)
-		if (dso_passes(job->request, change->row->place.binary) &&
+		if (!repeats_callee(job->request, change->row) &&
+		    dso_passes(job->request, change->row->place.binary) &&
 		    symbol_passes(job->request, change->row->name))
 			changes.items[count++] = *change;
 	shown = rows_to_show(job, count, TABLE_ROWS);
@@ -243,6 +267,12 @@ static bool show(struct cost_table *costs, const struct comparison *comparison)
 			tell_rows_left_out(job, count, shown);
 		if (costs->basis.is_sampled || (costs->for_people && !costs->is_of_lines))
 			tell_totals(costs);
+		else if (costs->for_people)
+			tell_of_lines(job, &rows);
+		if (job->request->has_growth_limit && filters_rows(job->request))
+			host_tell(
+				job->host,
+				"--dso and --symbols only choose rows; --fail-above judges the total, or with --under that of a function.");
 	}
 	vec_free(&changes);
 	return true;

@@ -157,8 +157,7 @@ enum status view_explain(struct job *job, row_positions *positions)
 	if (job->summary->source != BT_SOURCE_PT) {
 		host_tell(
 			job->host,
-			"--explain needs a trace, and %s has samples; record with Intel PT or btplug record --software",
-			job->summary->path);
+			"--explain needs a trace, not samples; record with Intel PT or btplug record --software");
 		return STATUS_UNUSABLE;
 	}
 	status = find_call_pair(job, kind->field, &pair);

@@ -198,7 +198,7 @@ bool show_extra_costs(const struct comparison *comparison, enum field measure, c
 					       by_total ? in_total : in_own,
 					       by_total ? in_own : in_total };
 
-		if (in_own || in_total)
+		if ((in_own || in_total) && !repeats_callee(job->request, row.own))
 			job->output.text.failed |= !vec_push(&rows, row);
 	}
 	vec_sort(&rows, by_rank);

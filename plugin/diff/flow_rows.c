@@ -4,6 +4,7 @@
 #include "plugin/view/place_text.h"
 #include "plugin/view/source_text.h"
 
+#include <btplug/library_code.h>
 #include <support/util.h>
 
 enum {
@@ -28,6 +29,7 @@ enum flow_column {
 	FLOW_TID,
 	FLOW_SCOPE,
 	FLOW_TEXT,
+	FLOW_LIBRARY,
 	FLOW_CALL, /* --explain has this instead of FLOW_ONLY */
 	FLOW_COLUMNS
 };
@@ -48,6 +50,7 @@ static const struct column columns[FLOW_COLUMNS] = {
 	[FLOW_TID] = { "tid", "TID", COLUMN_NUMBER, 0 },
 	[FLOW_SCOPE] = { "scope", "Scope", COLUMN_TEXT, 0 },
 	[FLOW_TEXT] = { "text", "Text", COLUMN_REMARK, 0 },
+	[FLOW_LIBRARY] = { "library", "In library code", COLUMN_TEXT, 0 },
 	[FLOW_CALL] = { "call", "Call", COLUMN_NUMBER, 0 },
 };
 
@@ -60,24 +63,81 @@ struct flow_table {
 	struct text scratch;
 };
 
-/* Appends the innermost function, or else the binary and the address. */
-static void add_function(struct text *text, const struct bt_place *place, bool for_people)
+/* A place as the user's source has it: without the library code that was inlined there. */
+struct source_place {
+	const struct bt_place *place;
+	struct bt_source_frames frames;
+	struct bt_line line;
+};
+
+static void read_source_place(struct source_place *at, const struct bt_place *place)
 {
-	struct bt_location location = bt_space_locate(place->space, place->address);
-	const char *inlined = bt_space_inlined(place->space, place->address);
-	const char *name = inlined ? inlined : location.symbol;
+	at->place = place;
+	at->line = bt_charged_frames(place, &at->frames);
+}
+
+/* Moves to the call that was inlined. Returns false if the place is in no inlined function. */
+static bool leave_inlined(struct source_place *at)
+{
+	if (at->frames.count < 2)
+		return false;
+	at->line = at->frames.frames[--at->frames.count]->call;
+	return true;
+}
+
+static struct bt_line charged_line(const struct bt_place *place)
+{
+	struct bt_source_frames frames;
+
+	return bt_charged_frames(place, &frames);
+}
+
+static const char *inlined_name(const struct source_place *at)
+{
+	return at->frames.count > 1 ? at->frames.frames[at->frames.count - 1]->name : NULL;
+}
+
+/* Appends the function that has the line, or else the binary and the address. */
+static void add_function(struct text *text, const struct source_place *at, bool for_people)
+{
+	const struct bt_location location = bt_space_locate(at->place->space, at->place->address);
+	const char *name = inlined_name(at) ? inlined_name(at) : location.symbol;
 
 	if (!name)
-		text_add_place(text, &location, place->address);
+		text_add_place(text, &location, at->place->address);
 	else
 		(for_people ? text_add_brief_name : text_add)(text, name);
+}
+
+static void add_line_in_brackets(struct text *text, const struct bt_line *line)
+{
+	if (!line->file)
+		return;
+	text_add(text, " (");
+	text_add_line(text, line);
+	text_add(text, ")");
+}
+
+/* Returns the inlined library function that has the branch, with its line, or "". */
+static const char *library_text(struct flow_table *flow, const struct bt_place *branch)
+{
+	const struct bt_line line = bt_space_line(branch->space, branch->address);
+	struct bt_line charged = line;
+	const char *name = bt_charge_library_code(branch, NULL, &charged);
+
+	text_clear(&flow->scratch);
+	if (name) {
+		(flow->for_people ? text_add_brief_name : text_add)(&flow->scratch, name);
+		add_line_in_brackets(&flow->scratch, &line);
+	}
+	return text_string(&flow->scratch);
 }
 
 static void add_sequel(struct text *text, const struct bt_decision *decision, bool for_people)
 {
 	const struct bt_place *from = &decision->branch, *to = &decision->sequel;
-	const struct bt_line line = bt_space_line(to->space, to->address);
-	const struct bt_line own = bt_space_line(from->space, from->address);
+	const struct bt_line line = charged_line(to);
+	const struct bt_line own = charged_line(from);
 	const struct bt_location location = bt_space_locate(to->space, to->address);
 
 	if (decision->is_sequel_called && location.symbol)
@@ -101,38 +161,48 @@ static const char *decision_text(struct flow_table *flow, const struct bt_decisi
 
 static const char *source_line_text(struct flow_table *flow, const struct bt_decision *decision)
 {
-	const struct bt_line line = bt_space_line(decision->branch.space, decision->branch.address);
+	const struct bt_line line = charged_line(&decision->branch);
 	const char *text =
 		line.file && !decision->is_of_old_build ? source_text(&flow->sources, &line) : NULL;
 
 	return text ? text + strspn(text, " ") : NULL;
 }
 
-/* A caller is named by its symbol, because its line may be in a function that was inlined. */
-static void add_caller(struct text *text, const struct bt_place *site, bool for_people)
+static void append_to_stack(struct flow_table *flow, const struct source_place *caller)
 {
-	const struct bt_location location = bt_space_locate(site->space, site->address);
-	const struct bt_line line = bt_space_line(site->space, site->address);
+	text_clear(&flow->scratch);
+	add_function(&flow->scratch, caller, flow->for_people);
+	add_line_in_brackets(&flow->scratch, &caller->line);
+	table_append(&flow->table, FLOW_STACK, text_string(&flow->scratch));
+}
 
-	if (location.symbol)
-		(for_people ? text_add_brief_name : text_add)(text, location.symbol);
-	else
-		text_add_place(text, &location, site->address);
-	if (line.file) {
-		text_add(text, " (");
-		text_add_line(text, &line);
-		text_add(text, ")");
+static void append_to_detail(struct flow_table *flow, const struct source_place *caller)
+{
+	text_add(&flow->scratch, flow->scratch.bytes.count ? " < " : "called from ");
+	add_function(&flow->scratch, caller, true);
+	add_line_in_brackets(&flow->scratch, &caller->line);
+}
+
+/* Passes the decision's first `count` call sites, and the inlined calls among them. */
+static void list_callers(struct flow_table *flow, const struct bt_decision *decision, size_t count,
+			 void (*append)(struct flow_table *flow, const struct source_place *caller))
+{
+	struct source_place at;
+
+	for (size_t i = 0; i <= count; i++) {
+		read_source_place(&at, i ? &decision->callers[i - 1] : &decision->branch);
+		if (i)
+			append(flow, &at);
+		while (leave_inlined(&at))
+			append(flow, &at);
 	}
 }
 
 static void set_stack(struct flow_table *flow, const struct bt_decision *decision)
 {
-	for (size_t i = 0; table_wants(&flow->table, FLOW_STACK) && i < decision->caller_count;
-	     i++) {
-		text_clear(&flow->scratch);
-		add_caller(&flow->scratch, &decision->callers[i], flow->for_people);
-		table_append(&flow->table, FLOW_STACK, text_string(&flow->scratch));
-	}
+	if (!table_wants(&flow->table, FLOW_STACK))
+		return;
+	list_callers(flow, decision, decision->caller_count, append_to_stack);
 	if (decision->has_more_callers)
 		table_append(&flow->table, FLOW_STACK, "...");
 }
@@ -141,21 +211,22 @@ static void print_row(struct flow_table *flow, const struct bt_decision *decisio
 {
 	const struct bt_place *branch = &decision->branch;
 	const struct bt_location location = bt_space_locate(branch->space, branch->address);
-	const struct bt_line line = bt_space_line(branch->space, branch->address);
 	struct table *table = &flow->table;
+	struct source_place at;
 
+	read_source_place(&at, branch);
 	table_number(table, FLOW_NUMBER, number);
 	table_text(table, FLOW_ONLY, decision->only == BT_NEW ? "new" : "old");
 	if (table_wants(table, FLOW_CALL))
 		table_number(table, FLOW_CALL, call_of_side(flow->comparison, decision->only));
 	text_clear(&flow->scratch);
-	if (line.file)
-		(flow->for_people ? text_add_line : text_add_line_field)(&flow->scratch, &line);
+	if (at.line.file)
+		(flow->for_people ? text_add_line : text_add_line_field)(&flow->scratch, &at.line);
 	else if (flow->for_people && location.symbol)
 		text_add_place(&flow->scratch, &location, branch->address);
 	table_text(table, FLOW_SOURCE, text_string(&flow->scratch));
 	text_clear(&flow->scratch);
-	add_function(&flow->scratch, branch, flow->for_people);
+	add_function(&flow->scratch, &at, flow->for_people);
 	table_text(table, FLOW_SYM, text_string(&flow->scratch));
 	table_text(table, FLOW_DECISION, decision_text(flow, decision));
 	set_value(table, FLOW_COUNT, count_value(decision->count));
@@ -171,6 +242,7 @@ static void print_row(struct flow_table *flow, const struct bt_decision *decisio
 	table_text(table, FLOW_SCOPE, decision->is_in_runtime ? "runtime" : "program");
 	if (table_wants(table, FLOW_TEXT))
 		table_text(table, FLOW_TEXT, source_line_text(flow, decision));
+	table_text(table, FLOW_LIBRARY, library_text(flow, branch));
 	table_end_row(table);
 }
 
@@ -187,16 +259,17 @@ static void print_detail(struct flow_table *flow, const char *detail)
 static void print_details(struct flow_table *flow, const struct bt_decision *decision)
 {
 	const char *text = source_line_text(flow, decision);
-	const size_t count = decision->own_caller_count;
+	SCRATCH_TEXT(library, &flow->scratch);
 
 	if (text && *text)
 		print_detail(flow, text);
-	text_clear(&flow->scratch);
-	for (size_t i = 0; i < count; i++) {
-		text_add(&flow->scratch, i ? " < " : "called from ");
-		add_caller(&flow->scratch, &decision->callers[i], true);
+	if (*library_text(flow, &decision->branch)) {
+		text_printf(&library, "the branch is in %s", text_string(&flow->scratch));
+		print_detail(flow, text_string(&library));
 	}
-	if (count)
+	text_clear(&flow->scratch);
+	list_callers(flow, decision, decision->own_caller_count, append_to_detail);
+	if (flow->scratch.bytes.count)
 		print_detail(flow, text_string(&flow->scratch));
 }
 
@@ -286,18 +359,22 @@ static void tell_of_rows(const struct job *job, const struct bt_decisions *decis
 	if (decisions->count)
 		tell_rows_left_out(job, count, shown);
 	if (shown && job->request->format == FORMAT_TABLE && !job->request->fields)
-		host_tell(job->host,
-			  "Folded is the instructions that only that %s ran after the decision.",
-			  side);
+		host_tell(
+			job->host,
+			"Folded is the instructions from the decision until that %s was back on a common path, callees included.",
+			side);
 }
 
 static bool passes_filters(const struct request *request, const struct bt_place *branch)
 {
 	const char *inlined = bt_space_inlined(branch->space, branch->address);
+	struct source_place at;
 
+	read_source_place(&at, branch);
 	return dso_passes(request, branch->binary) &&
 	       (symbol_passes(request, bt_space_locate(branch->space, branch->address).symbol) ||
-		(inlined && symbol_passes(request, inlined)));
+		(inlined && symbol_passes(request, inlined)) ||
+		(inlined_name(&at) && symbol_passes(request, inlined_name(&at))));
 }
 
 /* A slow call is better explained by what a decision led to than by when it came. */

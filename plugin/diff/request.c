@@ -4,6 +4,8 @@
 
 #include <support/util.h>
 
+#include <unistd.h>
+
 /* A program is often named after one of its functions, but a recording is never executable. */
 static bool names_recording(const char *word)
 {
@@ -33,6 +35,12 @@ bool diff_sort_operands(struct request *request, bool host_has_recording, struct
 	request->old_inputs.count = kept;
 	if (!host_has_recording && !request->input && kept > 1)
 		request->input = request->old_inputs.items[--request->old_inputs.count];
+	if (!host_has_recording && !request->input && request->argument &&
+	    access("perf.data", F_OK))
+		return bt_fail(
+			error,
+			"there is no recording '%s', nor a perf.data to look for such a function in",
+			request->argument);
 	/* perf record keeps the previous recording under this name, and perf diff reads it too. */
 	return kept || vec_push(&request->old_inputs, "perf.data.old") || bt_fail_no_memory(error);
 }

@@ -42,6 +42,12 @@ static inline void set_value(struct table *table, unsigned column, struct value 
 		text_add_value(table_cell(table, column), &value, table->format == FORMAT_TABLE);
 }
 
+/* With its callees, a PLT stub or a thunk has just the cost of the function that it leads to. */
+static inline bool repeats_callee(const struct request *request, const struct bt_diff_row *row)
+{
+	return request->children && row->is_stub;
+}
+
 /* Applies -n, --all or a table's default limit to `count` rows. */
 static inline size_t rows_to_show(const struct job *job, size_t count, size_t table_rows)
 {

@@ -17,7 +17,8 @@ static bool compare(struct diff_stacks *stacks)
 	if (comparison_open(&stacks->comparison, exporter->job) &&
 	    comparison_profile(&stacks->comparison) &&
 	    basis_read(&stacks->basis, &stacks->comparison))
-		return bt_diff_stacks(stacks->comparison.diff, &stacks->nodes, &exporter->error);
+		return bt_diff_stacks(stacks->comparison.diff, exporter->job->request->inlined,
+				      &stacks->nodes, &exporter->error);
 	/* The cause has been reported already. */
 	return bt_fail(&exporter->error, "the export was not finished");
 }
@@ -42,51 +43,75 @@ static void add_frame(struct diff_stacks *stacks, uint32_t node, const char *sep
 	text_add(stacks->exporter->out, separator);
 }
 
-/* The innermost caller of a node that --depth keeps, and the depth of that caller. */
-struct kept_caller {
-	uint32_t node;
-	uint32_t depth;
+/* What becomes of a node under --depth. */
+struct kept_node {
+	uint32_t caller; /* the innermost caller that is kept */
+	uint32_t depth;  /* of that caller */
+	/* With those of later nodes whose lines would read the same. */
+	uint64_t weights[BT_SIDE_COUNT];
 };
 
-static void write_line(struct diff_stacks *stacks, uint32_t number, struct kept_caller caller,
+static void write_line(struct diff_stacks *stacks, uint32_t number, const struct kept_node *kept,
 		       uint32_t *frames)
 {
-	const struct bt_diff_node *nodes = stacks->nodes.items;
-	const uint64_t old = diff_weight(stacks, nodes[number].function.costs, BT_OLD);
-	const uint64_t new = diff_weight(stacks, nodes[number].function.costs, BT_NEW);
 	struct text *out = stacks->exporter->out;
 
-	if (!old && !new)
-		return;
-	for (uint32_t i = caller.depth, at = caller.node; i; at = nodes[at].parent)
+	for (uint32_t i = kept->depth, at = kept->caller; i; at = stacks->nodes.items[at].parent)
 		frames[--i] = at;
-	for (uint32_t i = 0; i < caller.depth; i++)
+	for (uint32_t i = 0; i < kept->depth; i++)
 		add_frame(stacks, frames[i], ";");
 	add_frame(stacks, number, " ");
-	text_add_decimal(out, old);
+	text_add_decimal(out, kept->weights[BT_OLD]);
 	text_add(out, " ");
-	text_add_decimal(out, new);
+	text_add_decimal(out, kept->weights[BT_NEW]);
 	text_add(out, "\n");
 	output_pace(&stacks->exporter->job->output);
 }
 
+/* Returns false on allocation failure. */
+static bool keep_nodes(struct diff_stacks *stacks, struct kept_node *kept)
+{
+	const struct request *request = stacks->exporter->job->request;
+	const uint32_t max_depth = request->depth ? request->depth : DEFAULT_DEPTH;
+	struct map leaves = {
+		0
+	}; /* from a caller at the limit and a name to the first such node */
+	bool ok = true;
+
+	for (uint32_t i = 1; ok && i < stacks->nodes.count; i++) {
+		const struct bt_diff_node *node = &stacks->nodes.items[i];
+		const struct kept_node *parent = &kept[node->parent];
+		const bool keeps_parent = node->parent && parent->depth < max_depth;
+		uint64_t first = 0;
+
+		kept[i].caller = keeps_parent ? node->parent : parent->caller;
+		kept[i].depth = parent->depth + keeps_parent;
+		if (kept[i].depth == max_depth) {
+			const uint64_t name =
+				hash_text(row_name(&stacks->scratch, &node->function));
+
+			first = map_get(&leaves, kept[i].caller, name);
+			ok = first || map_put(&leaves, kept[i].caller, name, i);
+		}
+		for (enum bt_side side = 0; side < BT_SIDE_COUNT; side++)
+			kept[first ? first : i].weights[side] +=
+				diff_weight(stacks, node->function.costs, side);
+	}
+	map_free(&leaves);
+	return ok;
+}
+
 static bool write_lines(struct diff_stacks *stacks)
 {
-	const struct job *job = stacks->exporter->job;
-	const uint32_t max_depth = job->request->depth ? job->request->depth : DEFAULT_DEPTH;
-	struct kept_caller *callers = calloc(stacks->nodes.count, sizeof(*callers));
+	struct kept_node *kept = calloc(stacks->nodes.count, sizeof(*kept));
 	uint32_t *frames = calloc(stacks->nodes.count, sizeof(*frames));
-	const bool ok = callers && frames;
+	const bool ok = kept && frames && keep_nodes(stacks, kept);
 
-	for (uint32_t i = 1; ok && i < stacks->nodes.count && job_goes_on(job); i++) {
-		const uint32_t parent = stacks->nodes.items[i].parent;
-
-		callers[i] = callers[parent];
-		if (parent && callers[i].depth < max_depth)
-			callers[i] = (struct kept_caller){ parent, callers[i].depth + 1 };
-		write_line(stacks, i, callers[i], frames);
-	}
-	free(callers);
+	for (uint32_t i = 1; ok && i < stacks->nodes.count && job_goes_on(stacks->exporter->job);
+	     i++)
+		if (kept[i].weights[BT_OLD] || kept[i].weights[BT_NEW])
+			write_line(stacks, i, &kept[i], frames);
+	free(kept);
 	free(frames);
 	return check_allocation(stacks->exporter, ok);
 }

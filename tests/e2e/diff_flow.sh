@@ -45,6 +45,33 @@ test_a_row_has_its_callers_and_what_was_folded() {
 	expect_match rows "^$(line_with downstream)\$"
 }
 
+test_inlined_library_code_is_charged_to_the_line_that_called_it() {
+	local COMPARED=$ROOT/tests/programs/compared_library.cc
+	compile compared_library -O2 -Wl,-z,lazy
+	record_as old ./compared_library
+	record_as new ./compared_library grow
+	"$BTPLUG" diff --flow old.data new.data --format json --symbols keep -n 1 >row
+	expect_eq "$(jq -r '"\(.only) \(.source) \(.sym)"' row)" "new $(line_with push) keep"
+	jq -r '.library, .stack[]' row >shown
+	expect_match shown 'push_back \(stl_vector.h:[0-9]+\)$'
+	expect_eq "$(sed -n 2p shown)" "compare ($(line_with keep))"
+	expect_match shown "^main \\($(line_with sort)\\)"
+	expect_no_match shown '_dl_runtime_resolve|@plt'
+	# The cost of those lines is the caller's too, also in a function that was only inlined.
+	fields source diff compare old.data new.data >lines
+	expect_match lines "^$(line_with push)\$"
+	expect_no_match lines '\.h:'
+	expect_eq "$(fields source diff keep old.data new.data -n 1)" "$(line_with push)"
+}
+
+test_a_decision_names_the_line_that_came_next() {
+	printf '%s\n' 'volatile int n;' 'int main(int argc, char **argv) {' 'if (argc > 1 && !n)' 'n++;' 'return 0; }' >both.c
+	gcc -g -o both both.c
+	record_as old ./both
+	record_as new ./both x
+	expect_eq "$(own_decisions only,decision old.data new.data | xargs)" 'new not taken, to both.c:4 old taken, to both.c:5'
+}
+
 test_several_passing_runs_cancel_noise() {
 	build program -O0
 	record_as idle ./program 0 2 0
