@@ -4,6 +4,12 @@
 #include "plugin/view/notices.h"
 #include "plugin/view/suggest.h"
 
+#include <inttypes.h>
+
+enum {
+	BUSIER_FACTOR = 10
+};
+
 struct candidate {
 	const char *binary;
 	struct bt_module module;
@@ -105,6 +111,28 @@ static const char *choose_binary(struct exporter *exporter, const struct bt_coun
 	return NULL;
 }
 
+/* A program can be a mere launcher of a library, as python3 often is. */
+static void tell_of_busier(const struct job *job, const struct bt_counts *counts,
+			   const char *chosen)
+{
+	struct candidate own = { 0 }, busiest = { 0 };
+
+	for (size_t i = 0; i < counts->branch_count;) {
+		const struct candidate next = next_candidate(counts, &i);
+
+		if (next.binary == chosen)
+			own = next;
+		if (next.binary && next.branches > busiest.branches)
+			busiest = next;
+	}
+	if (busiest.branches / BUSIER_FACTOR > own.branches)
+		host_tell(job->host,
+			  "that program took only %" PRIu64 " of the %" PRIu64
+			  " branches; %s took %" PRIu64 ".",
+			  own.branches, counts->retired, base_name(busiest.binary),
+			  busiest.branches);
+}
+
 static bool write_profile(struct exporter *exporter, const struct bt_counts *counts,
 			  one_binary_writer *write)
 {
@@ -118,9 +146,12 @@ static bool write_profile(struct exporter *exporter, const struct bt_counts *cou
 	ok = chosen.binary &&
 	     check_allocation(exporter, arcs_read(&chosen.arcs, &exporter->sites, counts)) &&
 	     write(exporter, &chosen);
-	if (ok && export_flush(exporter))
+	if (ok && export_flush(exporter)) {
 		host_tell(job->host, "this is the profile of %s%s.", chosen.binary,
 			  job->request->binary ? "" : "; --binary chooses another");
+		if (!job->request->binary)
+			tell_of_busier(job, counts, chosen.binary);
+	}
 	arcs_free(&chosen.arcs);
 	return ok;
 }

@@ -141,6 +141,7 @@ test_differential_flame_graphs() {
 		"$("$BTPLUG" export --format folded -i new.data | awk '{ sum += $NF } END { print sum }')"
 	"$BTPLUG" export --format folded -i new.data --diff old.data --depth 1 >stacks
 	expect_match stacks '^[^;]*;checksum '
+	expect_eq "$(sed 's/ [0-9]* [0-9]*$//' stacks | grep ';' | sort | uniq -d)" ''
 	"$BTPLUG" export --format html -i new.data --diff old.data >red
 	expect_match red 'hsl\(0,[^>]*>checksum<'
 	expect_eq "$(grep -c '^<div class=flame>' red)" 2
@@ -151,15 +152,43 @@ test_differential_flame_graphs() {
 	expect_status 2 "$BTPLUG" export --format callgrind -i new.data --diff old.data
 }
 
+test_a_differential_flame_graph_can_show_inlined_calls() {
+	build program -O1 -DINLINED
+	record_as old ./program 2 2 0
+	record_as new ./program 2 4 0
+	"$BTPLUG" export --format folded -i new.data --diff old.data >plain
+	expect_no_match plain ';lookup '
+	"$BTPLUG" export --format folded -i new.data --diff old.data --inline >stacks
+	expect_eq "$(awk '/;main;lookup / { print $NF / $(NF - 1) }' stacks)" 2
+}
+
+test_under_a_function_that_only_one_side_ran() {
+	build program -O0
+	record_as passed ./program 2 2 0
+	record_as failed ./program 2 2 3
+	expect_eq "$(fields change diff passed.data failed.data --under complain | sort -u)" new
+	expect_eq "$(fields change diff failed.data passed.data --under complain | sort -u)" gone
+	expect_status 3 "$BTPLUG" diff passed.data failed.data --under complain --fail-above 5
+	expect_match err 'complain did not run in passed.data'
+	expect_status 1 "$BTPLUG" diff failed.data passed.data --under complain --fail-above 5
+	fields sym diff passed.data failed.data --children >totals
+	expect_match totals '^complain$'
+	expect_no_match totals '@plt|_dl_runtime_resolve'
+}
+
 test_bad_requests_are_refused() {
 	record_regression -O0
+	expect_status 2 "$BTPLUG" diff old.data nwe
+	expect_match err "no recording 'nwe'"
+	expect_status 1 "$BTPLUG" diff old.data new.data --under after:checksum
+	expect_match err 'in the old recording, old.data'
 	expect_status 1 "$BTPLUG" diff missing.data new.data
 	expect_match err missing.data
 	expect_status 1 "$BTPLUG" diff checksun old.data new.data
 	expect_match err 'no function of that name'
 	expect_status 1 "$BTPLUG" diff old.data new.data --sort cycles
 	expect_status 1 "$BTPLUG" diff old.data new.data --comm after
-	expect_match err 'old.data has nothing to compare'
+	expect_match err 'nothing to compare in old.data'
 	expect_status 2 "$BTPLUG" diff old.data old.data new.data
 	expect_status 2 "$BTPLUG" diff old.data new.data --unfold
 	expect_status 2 "$BTPLUG" diff old.data new.data --flow --fail-above 1

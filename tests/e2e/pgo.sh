@@ -41,6 +41,17 @@ test_llvm_profgen_gets_exact_line_counts() {
 	done
 }
 
+test_a_launcher_is_told_from_its_library() {
+	gcc -g -shared -fPIC -Dmain=run -o libbranchy.so "$ROOT/examples/branchy.c"
+	echo 'int run(void); int main(void) { return run(); }' >main.c
+	gcc -o launcher main.c ./libbranchy.so
+	software_record ./launcher
+	expect_status 0 "$BTPLUG" export --format llvm
+	expect_match err 'that program took only [0-9]+ of the [0-9]+ branches; libbranchy.so took'
+	expect_status 0 "$BTPLUG" export --format llvm --binary libbranchy.so
+	expect_no_match err 'took only'
+}
+
 test_llvm_profgen_reads_branch_stacks_with_their_mappings() {
 	find_profgen
 	record_branchy_with -pie

@@ -137,7 +137,9 @@ static void add_row(struct page *page, const struct change *change)
 {
 	const uint64_t old = measure_of(&change->old, page->stacks->basis.measure);
 	const uint64_t new = measure_of(&change->new, page->stacks->basis.measure);
-	struct text *out = page->report.out;
+	struct text *out = page->report.out, *scratch = &page->stacks->scratch;
+	SCRATCH_TEXT(shown, out);
+	const char *name;
 
 	text_add(out, "<tr><td class=n>");
 	text_add_difference(out, old, new, true);
@@ -149,7 +151,11 @@ static void add_row(struct page *page, const struct change *change)
 	text_add(out, "<td class=t>");
 	report_value(&page->report, text_value(change_text(change, false)));
 	text_add(out, "</td><td class=t>");
-	report_text(&page->report, row_name(&page->stacks->scratch, change->row));
+	report_value(&page->report, place_value(scratch, &change->row->place, FIELD_DSO, true));
+	text_add(out, "</td><td class=t>");
+	name = row_name(scratch, change->row);
+	short_names_print(&page->report.names, name, REPORT_NAME_WIDTH, &shown);
+	report_name(&page->report, text_string(&shown), name);
 	text_add(out, "</td></tr>\n");
 }
 
@@ -164,17 +170,22 @@ static bool add_table(struct page *page)
 		bt_diff_functions(page->stacks->comparison.diff, &rows, &exporter->error) &&
 		check_allocation(exporter, changes_list(&changes, &page->stacks->basis, &rows));
 
-	text_printf(
-		exporter->out,
-		"<h2 id=functions>Largest changes</h2>\n<p>A function's %s do not include its "
-		"callees.</p>\n<div class=scroll><table><thead><tr><th class=n>Difference</th>"
-		"<th class=n>Old</th><th class=n>New</th><th class=n>Old calls</th>"
-		"<th class=n>New calls</th><th class=t>Change</th><th class=t>Function</th></tr>"
-		"</thead><tbody>\n",
-		diff_unit(page->stacks));
+	text_printf(exporter->out,
+		    "<h2 id=functions>Largest changes</h2>\n<p>A function's %s do not include its "
+		    "callees.</p>\n<div class=scroll><table><thead><tr><th class=n>Difference</th>"
+		    "<th class=n>Old</th><th class=n>New</th><th class=n>Old calls</th>"
+		    "<th class=n>New calls</th><th class=t>Change</th><th class=t>Binary</th>"
+		    "<th class=t>Function</th></tr></thead><tbody>\n",
+		    diff_unit(page->stacks));
+	for (size_t i = 0; i < changes.count && i < limit; i++)
+		short_names_add(&page->report.names,
+				row_name(&page->stacks->scratch, changes.items[i].row));
+	short_names_fit(&page->report.names, REPORT_NAME_WIDTH);
 	for (size_t i = 0; i < changes.count && i < limit; i++)
 		add_row(page, &changes.items[i]);
 	text_add(exporter->out, "</tbody></table></div>\n");
+	exporter->out->failed |= page->report.names.failed;
+	short_names_free(&page->report.names);
 	vec_free(&changes);
 	return ok;
 }
