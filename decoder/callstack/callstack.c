@@ -13,7 +13,7 @@
 #include <support/util.h>
 
 enum {
-	MAX_TAIL_CALLS = 16, /* in a row; a threaded interpreter makes them without end */
+	MAX_TAIL_CALLS = 32, /* in a row; a threaded interpreter makes them without end */
 	MAX_PARKED = 256,
 	SWITCH_DEPTH = 4,    /* how many frames of a switch routine coroutines can have in common */
 	MORESTACK_DEPTH = 6, /* from the frame of morestack to that of gogo, with their wrappers */
@@ -257,18 +257,54 @@ static enum bt_transfer switch_back(struct stack_state *state, struct resumption
 	return keep(&state->now, found.kept, BT_TRANSFER_SWITCH);
 }
 
+/*
+ * Returns how many frames remain if a tail call to `entry` completes the second of two equal
+ * rounds, as the last call in A B A B does. To drop that round takes no function off the stack. One
+ * function that comes twice is no cycle: it may be a dispatcher, or the dynamic linker's resolver.
+ */
+static size_t find_repeated_round(const struct stack *stack, size_t called, uint64_t entry)
+{
+	const struct frame *frames = stack->frames.items;
+	const size_t count = stack->frames.count;
+
+	for (size_t round = 1; called + 2 * round <= count + 1; round++) {
+		size_t same = 1;
+
+		if (frames[count - round].public.entry != entry)
+			continue;
+		while (same < round && frames[count - same].public.entry ==
+					       frames[count - round - same].public.entry)
+			same++;
+		if (same == round)
+			return count - round + 1;
+	}
+	return NOT_FOUND;
+}
+
+static size_t find_entered(const struct stack *stack, size_t called, uint64_t entry)
+{
+	for (size_t index = called; index < stack->frames.count; index++)
+		if (stack->frames.items[index].public.entry == entry)
+			return index + 1;
+	return NOT_FOUND;
+}
+
 static enum bt_transfer tail_call(struct bt_callstack *stack, const struct bt_item *item)
 {
 	struct stack *now = &stack->state.now;
 	const size_t called = innermost_called(now);
-	const uint64_t return_address = now->frames.items[called].public.return_address;
+	const struct bt_frame first = now->frames.items[called].public;
+	size_t kept;
 
-	/* Functions that tail-call each other in a cycle reuse their frames. */
-	for (size_t index = called; index < now->frames.count; index++)
-		if (now->frames.items[index].public.entry == item->to)
-			return keep(now, index + 1, BT_TRANSFER_TAIL_CALL);
+	if (now->frames.count > called + MAX_TAIL_CALLS)
+		now->endless_chain = first.serial + 1;
+	/* An endless chain need not repeat itself, so there any function reuses its frame. */
+	kept = now->endless_chain == first.serial + 1 ? find_entered(now, called, item->to)
+						      : find_repeated_round(now, called, item->to);
+	if (kept != NOT_FOUND)
+		return keep(now, kept, BT_TRANSFER_TAIL_CALL);
 	now->frames.count = MIN(now->frames.count, called + MAX_TAIL_CALLS);
-	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from, return_address);
+	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from, first.return_address);
 }
 
 /* All jumps share a few thunks, so one that is on the stack already is no sign of a cycle. */

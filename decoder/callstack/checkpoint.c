@@ -20,6 +20,7 @@ static bool copy_stack(struct stack *to, const struct stack *from)
 	to->frames.count = from->frames.count;
 	to->base = from->base;
 	to->epoch = from->epoch;
+	to->endless_chain = from->endless_chain;
 	return true;
 }
 

@@ -67,6 +67,23 @@ test_a_plt_stub_belongs_to_what_it_calls() {
 	expect_eq "$(fields sym,count callers "$(cut -d ' ' -f 1 actual)" | of parses)" 7
 }
 
+# Both calls of the library are bound lazily, so that chain passes the resolver twice.
+test_a_chain_of_tail_calls_may_pass_one_function_twice() {
+	local name
+	gcc -O2 -g -shared -fPIC -DLIBRARY -Wl,-z,lazy -o libchains.so "$ROOT/tests/programs/tail_chains.c"
+	gcc -O2 -g -Wl,-z,lazy,-rpath,"$PWD" -o chains "$ROOT/tests/programs/tail_chains.c" libchains.so
+	software_record ./chains
+	expect_eq "$(rows sym,count callers heavy)" 'api 1'
+	expect_eq "$(rows sym,count callees first)" 'dispatch 10'
+	expect_eq "$(total_of api)" $(($(fields sym,insns functions | of api) + $(fields insns callees api)))
+	expect_eq "$(fields sym functions --under first | sort | xargs)" 'dispatch first last second'
+	for name in api first second; do
+		expect_eq "$(fields insns calls $name | sum)" "$(total_of $name)" "$name"
+	done
+	# 2,000 tail calls that repeat no round for long.
+	expect_eq "$(fields depth history --calls --under state_a | sort -n | tail -n 1)" 32
+}
+
 test_inclusive_costs_are_those_of_callgrind() {
 	local name
 	record_calls

@@ -42,8 +42,8 @@ test_the_tree_marks_how_each_function_was_entered() {
 	expect_match calls '^signal on_signal '
 	expect_match calls '^switch hand_over '
 	expect_match calls '^call std::runtime_error::runtime_error@plt '
-	# 400 tail calls in a circle, and 600 switches of stack, go no deeper than one round.
-	expect_eq "$(awk '$2 == "even" { print $3 }' calls | sort -u | wc -l)" 1 "depths of even"
+	# 400 tail calls in a circle, and 600 switches of stack, go no deeper than two rounds.
+	expect_eq "$(awk '$2 ~ /^(even|odd)$/ { print $3 }' calls | sort -u | wc -l)" 3 "depths of even and odd"
 	expect_eq "$(awk '$1 == "call" && $2 == "hand_over" { print $3 }' calls | sort -u | wc -l)" 2 "depths of hand_over"
 }
 
