@@ -2,6 +2,8 @@
 
 #include <support/util.h>
 
+#include <elfutils/libdwelf.h>
+
 enum part {
 	PART_FILE = 1 << 0,
 	PART_DEBUG = 1 << 1,
@@ -57,11 +59,14 @@ const char *binary_store_stale_file(const struct binary_store *store)
 {
 	vec_each(each, &store->all) {
 		const struct binary *binary = *each;
+		const char *companion;
 
 		if (file_was_overwritten(&binary->file.file, binary->status.path))
 			return binary->status.path;
 		if (file_was_overwritten(&binary->debug.file, binary->debug_path))
 			return binary->debug_path;
+		if ((companion = dwarf_store_stale_file(&binary->lines.store)))
+			return companion;
 	}
 	return NULL;
 }
@@ -215,6 +220,21 @@ static void find_debug_file(struct binary *binary)
 	}
 }
 
+static void load_lines(struct binary *binary)
+{
+	GElf_Word checksum;
+
+	binary->lines.store = (struct dwarf_store){
+		.finder = &binary->store->finder,
+		.neighbours = { binary->debug_path, binary->status.path,
+				binary->status.recorded_path },
+	};
+	lines_load(&binary->lines, binary->debug.elf ? &binary->debug : &binary->file);
+	if (binary->file.elf && !binary->debug.elf && !binary->lines.dwarf)
+		binary->status.missing_debug_file =
+			dwelf_elf_gnu_debuglink(binary->file.elf, &checksum);
+}
+
 static void load(struct binary *binary, enum part part)
 {
 	switch (part) {
@@ -234,7 +254,7 @@ static void load(struct binary *binary, enum part part)
 		symbols_mark_overloads(&binary->symbols);
 		break;
 	case PART_LINES:
-		lines_load(&binary->lines, binary->debug.elf ? &binary->debug : &binary->file);
+		load_lines(binary);
 		break;
 	case PART_EH_FRAME:
 		if (!eh_frame_load(&binary->functions, &binary->file))
@@ -243,11 +263,13 @@ static void load(struct binary *binary, enum part part)
 	}
 }
 
-/* Passes the allocation failures of a binary's parts on to the store. The lock must be held. */
+/* Passes the failures of a binary's parts on to its status and the store. The lock must be held. */
 static void note_failures(struct binary *binary)
 {
-	if (unlikely(binary->symbols.out_of_memory || binary->lines.out_of_memory))
+	if (unlikely(binary->symbols.out_of_memory || binary->lines.store.out_of_memory))
 		binary->store->out_of_memory = true;
+	if (unlikely(binary->lines.store.fault))
+		binary->status.debug_fault = binary->lines.store.fault;
 }
 
 static void unlock_store(struct binary *binary)

@@ -118,16 +118,19 @@ bool elf_file_has_code(const struct elf_file *file)
 	return false;
 }
 
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+const char *elf_section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t names;
 
-	if (!file->elf || elf_getshdrstrndx(file->elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *found = gelf_getshdr(section, header)
-					    ? elf_strptr(file->elf, names, header->sh_name)
-					    : NULL;
+	return !elf_getshdrstrndx(file->elf, &names) && gelf_getshdr(section, header)
+		       ? elf_strptr(file->elf, names, header->sh_name)
+		       : NULL;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; file->elf && (section = elf_nextscn(file->elf, section));) {
+		const char *found = elf_section_name(file, section, header);
 
 		if (found && !strcmp(found, name))
 			return section;

@@ -53,6 +53,9 @@ void elf_file_close(struct elf_file *file);
 /* Returns false for a debug file, which has the headers of code sections but not their bytes. */
 bool elf_file_has_code(const struct elf_file *file);
 
+/* Returns a section's name and copies its header. Returns NULL if either is damaged. */
+const char *elf_section_name(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header);
+
 /* Finds a section by name and copies its header. Returns NULL if there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 

@@ -27,6 +27,7 @@ struct search {
 	struct bt_error *problem;        /* why the first refused file was refused */
 	const GElf_Word *checksum;       /* identifies a debug file if there is no build id */
 	const struct file_range *mapped; /* checks a binary if there is no build id */
+	const struct companion *companion;
 };
 
 static void note_error(struct finder *finder, const struct bt_error *error)
@@ -97,6 +98,8 @@ static bool suits(const struct search *search, const char *path)
 	}
 	if (search->checksum && crc32_z(0, file->file.data, file->file.size) != *search->checksum)
 		return false;
+	if (search->companion)
+		return search->companion->take(search->companion->context, file);
 	return search->section ? elf_file_section(file, search->section, &header) != NULL
 			       : elf_file_has_code(file);
 }
@@ -105,6 +108,7 @@ __attribute__((format(printf, 2, 3))) static void try(struct search *search, con
 						      ...)
 {
 	char path[PATH_MAX];
+	const char *copy;
 	va_list arguments;
 
 	if (search->found)
@@ -114,8 +118,10 @@ __attribute__((format(printf, 2, 3))) static void try(struct search *search, con
 	va_end(arguments);
 	if (!open_candidate(search->finder, search->file, path))
 		return;
-	if (suits(search, path))
-		search->found = copy_path(search->finder, path);
+	/* The path is copied first, since a companion that has been taken must stay open. */
+	copy = copy_path(search->finder, path);
+	if (copy && suits(search, path))
+		search->found = copy;
 	if (!search->found)
 		elf_file_close(search->file);
 }
@@ -318,8 +324,8 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 			const struct file_range *mapped, struct elf_file *file,
 			struct bt_error *problem)
 {
-	struct search search = { finder, id,      NULL, file,
-				 NULL,   problem, NULL, id->size ? NULL : mapped };
+	struct search search = { finder, id, .file = file, .problem = problem,
+				 .mapped = id->size ? NULL : mapped };
 	const struct build_id unpadded = build_id_unpadded(id);
 	const bool is_file = finder_names_file(path);
 	const char *mark = strstr(path, " (deleted)");
@@ -367,7 +373,7 @@ const char *finder_open_debug(struct finder *finder, const struct elf_file *bina
 			      const char *path, const char *section, struct elf_file *debug)
 {
 	struct bt_error ignored = { "" };
-	struct search search = { finder, &binary->id, section, debug, NULL, &ignored, NULL, NULL };
+	struct search search = { finder, &binary->id, section, debug, .problem = &ignored };
 	const int folder = (int)(base_name(path) - path);
 	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
@@ -382,6 +388,46 @@ const char *finder_open_debug(struct finder *finder, const struct elf_file *bina
 	try_perf_cache(&search, "debug");
 	try_debuginfod_cache(&search, "debuginfo");
 	try_under_symfs(&search, link);
+	try_download(&search, DOWNLOAD_DEBUG_FILE);
+	return search.found;
+}
+
+static void try_beside(struct search *search, const char *neighbour)
+{
+	const char *name = search->companion->name, *folder = search->companion->folder;
+	const int length = (int)(base_name(neighbour) - neighbour);
+
+	if (*name != '/' && folder && *folder != '/')
+		try(search, "%.*s%s/%s", length, neighbour, folder, name);
+	if (*name != '/' && name != base_name(name))
+		try(search, "%.*s%s", length, neighbour, name);
+	try(search, "%.*s%s", length, neighbour, base_name(name));
+}
+
+const char *finder_open_companion(struct finder *finder, const struct companion *companion,
+				  struct elf_file *file)
+{
+	struct bt_error ignored = { "" };
+	struct search search = { finder, &companion->id, .file = file, .problem = &ignored,
+				 .companion = companion };
+	char resolved[PATH_MAX];
+
+	if (*companion->name == '/')
+		try(&search, "%s", companion->name);
+	else if (companion->folder)
+		try(&search, "%s/%s", companion->folder, companion->name);
+	for (size_t i = 0; i < MAX_NEIGHBOURS && !search.found; i++) {
+		const char *neighbour = companion->neighbours[i];
+
+		if (neighbour)
+			try_beside(&search, neighbour);
+		/* A debug file is often found by a link in .build-id, far from its companions. */
+		if (neighbour && realpath(neighbour, resolved) && strcmp(resolved, neighbour) != 0)
+			try_beside(&search, resolved);
+	}
+	try_debug_package(&search);
+	try_debuginfod_cache(&search, "debuginfo");
+	try_under_symfs(&search, base_name(companion->name));
 	try_download(&search, DOWNLOAD_DEBUG_FILE);
 	return search.found;
 }

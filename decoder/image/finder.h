@@ -57,6 +57,26 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
 			      const char *path, const char *section, struct elf_file *debug);
 
+enum {
+	MAX_NEIGHBOURS = 3
+};
+
+/* A file that debug information refers to by name: a .dwo, .dwp or dwz file. */
+struct companion {
+	const char *name;
+	const char *folder; /* that a relative name starts from, if not a neighbour's; or NULL */
+	struct build_id id; /* that the file must have; size 0 if there is none */
+	/* The paths of the debug file and of the binary, as found and as recorded, or NULLs. */
+	const char *const *neighbours;
+	/* Returns true to accept a file, which then stays open. */
+	bool (*take)(void *context, const struct elf_file *file);
+	void *context;
+};
+
+/* Opens a companion file. Returns its path or NULL. */
+const char *finder_open_companion(struct finder *finder, const struct companion *companion,
+				  struct elf_file *file);
+
 /* Returns the build id of this process's vDSO. Its size is 0 if there is none. */
 struct build_id finder_own_vdso_id(struct finder *finder);
 

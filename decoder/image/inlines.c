@@ -1,5 +1,7 @@
 #include "decoder/image/inlines.h"
 
+#include "decoder/image/dwz.h"
+
 #include <support/util.h>
 
 #include <dwarf.h>
@@ -29,46 +31,75 @@ struct scope_range {
 struct unit_scopes {
 	VEC(struct scope) scopes;       /* each after its caller */
 	VEC(struct scope_range) ranges; /* by start, then from the outside in */
-	bool out_of_memory;
+	Dwarf_Die die;                  /* in the binary; for split DWARF, the skeleton */
+	Dwarf_CU *split;                /* the split unit, which has the scopes; else NULL */
 };
 
-/* Returns the index of the new scope, or NO_INDEX if the entry has no code. */
-static uint32_t add_scope(struct unit_scopes *unit, Dwarf_Die *die, uint32_t caller)
-{
-	const uint32_t index = (uint32_t)unit->scopes.count;
-	Dwarf_Addr base, start, end;
+struct unit_reader {
+	struct dwarf_store *store;
+	struct unit_scopes *unit;
+	struct split_unit split;
+	struct scope scope; /* whose ranges are being read */
+	uint32_t index;     /* that the scope gets if it has code */
+};
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		if (!start || start >= end)
-			continue;
-		if ((index == unit->scopes.count &&
-		     !vec_push(&unit->scopes, (struct scope){ .die = dwarf_dieoffset(die),
-							      .start = start,
-							      .caller = caller })) ||
-		    !vec_push(&unit->ranges, (struct scope_range){ start, end, index, NO_INDEX }))
-			unit->out_of_memory = true;
-	}
-	return index < unit->scopes.count ? index : NO_INDEX;
+static void add_range(void *context, uint64_t start, uint64_t end)
+{
+	struct unit_reader *reader = context;
+	struct unit_scopes *unit = reader->unit;
+
+	if (!start || start >= end)
+		return;
+	reader->scope.start = start;
+	if ((reader->index == unit->scopes.count && !vec_push(&unit->scopes, reader->scope)) ||
+	    !vec_push(&unit->ranges, (struct scope_range){ start, end, reader->index, NO_INDEX }))
+		reader->store->out_of_memory = true;
 }
 
-static void add_children(struct unit_scopes *unit, Dwarf_Die *parent, uint32_t caller,
+/* Returns false if the entry's ranges are damaged. */
+static bool add_ranges(struct unit_reader *reader, Dwarf_Die *die)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	if (reader->unit->split)
+		return split_unit_ranges(&reader->split, die, add_range, reader);
+	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+		add_range(reader, start, end);
+	return !at;
+}
+
+/* Returns the index of the new scope, or NO_INDEX if the entry has no code. */
+static uint32_t add_scope(struct unit_reader *reader, Dwarf_Die *die, uint32_t caller)
+{
+	reader->scope = (struct scope){ .die = dwarf_dieoffset(die), .caller = caller };
+	reader->index = (uint32_t)reader->unit->scopes.count;
+	if (!add_ranges(reader, die))
+		dwarf_store_libdw_failed(reader->store);
+	return reader->index < reader->unit->scopes.count ? reader->index : NO_INDEX;
+}
+
+static void add_children(struct unit_reader *reader, Dwarf_Die *parent, uint32_t caller,
 			 unsigned depth)
 {
 	Dwarf_Die die;
+	int status;
 
-	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+	if (depth == MAX_NESTING)
 		return;
-	do {
+	for (status = dwarf_child(parent, &die); !status; status = dwarf_siblingof(&die, &die)) {
 		const int tag = dwarf_tag(&die);
 		uint32_t own = NO_INDEX;
 
 		if (tag == DW_TAG_subprogram)
-			own = add_scope(unit, &die, NO_INDEX);
+			own = add_scope(reader, &die, NO_INDEX);
 		else if (tag == DW_TAG_inlined_subroutine && caller != NO_INDEX)
-			own = add_scope(unit, &die, caller);
-		add_children(unit, &die, own != NO_INDEX || tag == DW_TAG_subprogram ? own : caller,
-			     depth + 1);
-	} while (!dwarf_siblingof(&die, &die));
+			own = add_scope(reader, &die, caller);
+		add_children(reader, &die,
+			     own != NO_INDEX || tag == DW_TAG_subprogram ? own : caller, depth + 1);
+	}
+	if (status < 0)
+		dwarf_store_libdw_failed(reader->store);
 }
 
 static int by_start(const void *left, const void *right)
@@ -86,41 +117,50 @@ static uint32_t range_past(const struct unit_scopes *unit, uint32_t index, uint6
 	return index;
 }
 
-static struct unit_scopes *scopes_of(struct inlines *inlines, Dwarf_Die *die)
+static struct unit_scopes *scopes_of(struct inlines *inlines, struct lines *lines, Dwarf_Die *die)
 {
 	const uint64_t number = map_get(&inlines->by_offset, dwarf_dieoffset(die), 0);
+	struct unit_reader reader = { .store = &lines->store };
 	struct unit_scopes *unit;
 
 	if (number)
 		return &inlines->units.items[number - 1];
-	if (!vec_push(&inlines->units, (struct unit_scopes){ 0 }) ||
+	if (!vec_push(&inlines->units, (struct unit_scopes){ .die = *die }) ||
 	    !map_put(&inlines->by_offset, dwarf_dieoffset(die), 0, inlines->units.count))
 		return NULL;
-	unit = vec_last(&inlines->units);
-	add_children(unit, die, NO_INDEX, 0);
+	unit = reader.unit = vec_last(&inlines->units);
+	if (split_unit_open(&reader.split, &lines->store, &inlines->package, &lines->sections, die))
+		unit->split = reader.split.die.cu;
+	add_children(&reader, unit->split ? &reader.split.die : die, NO_INDEX, 0);
 	vec_sort(&unit->ranges, by_start);
 	for (uint32_t i = 1; i < unit->ranges.count; i++)
 		unit->ranges.items[i].outer = range_past(unit, i - 1, unit->ranges.items[i].end);
 	return unit;
 }
 
-/* The file's number is one of the unit that holds the attribute, which may not be the entry's. */
-static struct bt_line line_of(Dwarf_Die *die, unsigned file_name, unsigned line_name)
+/*
+ * The file's number is one of the unit that holds the attribute, which may not be the entry's. A
+ * split unit uses its skeleton's files.
+ */
+static struct bt_line line_of(struct lines *lines, const struct unit_scopes *unit, Dwarf_Die *die,
+			      unsigned file_name, unsigned line_name)
 {
 	Dwarf_Attribute file, other;
+	Dwarf_Die owner = unit->die;
 	Dwarf_Word index, number;
-	Dwarf_Files *files;
-	Dwarf_Die unit;
-	size_t count;
+	struct line_table table;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, line_name, &other), &number))
+	if (dwarf_formudata(dwz_inherited_attribute(die, line_name, &other), &number))
 		return (struct bt_line){ 0 };
-	if (!number || dwarf_formudata(dwarf_attr_integrate(die, file_name, &file), &index) ||
-	    !dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
+	if (!number || dwarf_formudata(dwz_inherited_attribute(die, file_name, &file), &index) ||
+	    (file.cu != unit->split &&
+	     (unit->split || !dwarf_cu_die(file.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL))))
 		return (struct bt_line){ .number = (uint32_t)number };
-	return (struct bt_line){ dwarf_filesrc(files, index, NULL, NULL), (uint32_t)number,
-				 dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &other)) };
+	table = lines_table(lines, &owner);
+	if (index >= table.file_count)
+		return (struct bt_line){ .number = (uint32_t)number };
+	return (struct bt_line){ dwarf_filesrc(table.files, index, NULL, NULL), (uint32_t)number,
+				 dwarf_formstring(dwarf_attr(&owner, DW_AT_comp_dir, &other)) };
 }
 
 static const char *demangled(struct inlines *inlines, const char *linkage_name)
@@ -137,22 +177,28 @@ static const char *demangled(struct inlines *inlines, const char *linkage_name)
 }
 
 /* Returns false on allocation failure. */
-static bool describe(struct inlines *inlines, Dwarf *dwarf, struct scope *scope)
+static bool describe(struct inlines *inlines, struct lines *lines, const struct unit_scopes *unit,
+		     struct scope *scope)
 {
+	Dwarf_Die die = unit->die;
 	struct bt_source_frame *frame = arena_alloc(&inlines->frames, sizeof(*frame));
 	const char *linkage_name = NULL;
 	Dwarf_Attribute attribute;
-	Dwarf_Die die;
 
 	if (!frame)
 		return false;
 	*frame = (struct bt_source_frame){ .copy = scope->die, .start = scope->start };
-	if (dwarf_offdie(dwarf, scope->die, &die)) {
-		scope->plain_name = dwarf_diename(&die);
+	/* The offsets in a split unit begin at 0 again. */
+	if (unit->split)
+		frame->copy ^= UINT64_C(1) << 63 | dwarf_dieoffset(&die) << 32;
+	if (dwarf_offdie(unit->split ? dwarf_cu_getdwarf(unit->split) : lines->dwarf, scope->die,
+			 &die)) {
+		scope->plain_name =
+			dwarf_formstring(dwz_inherited_attribute(&die, DW_AT_name, &attribute));
 		linkage_name = dwarf_formstring(
-			dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
-		frame->declared = line_of(&die, DW_AT_decl_file, DW_AT_decl_line);
-		frame->call = line_of(&die, DW_AT_call_file, DW_AT_call_line);
+			dwz_inherited_attribute(&die, DW_AT_linkage_name, &attribute));
+		frame->declared = line_of(lines, unit, &die, DW_AT_decl_file, DW_AT_decl_line);
+		frame->call = line_of(lines, unit, &die, DW_AT_call_file, DW_AT_call_line);
 	}
 	/* In C, a linkage name is an alias for the assembler, such as glibc's __GI_malloc. */
 	if (linkage_name && !starts_with(linkage_name, "_Z") && !starts_with(linkage_name, "_R"))
@@ -171,20 +217,21 @@ static bool describe(struct inlines *inlines, Dwarf *dwarf, struct scope *scope)
 
 struct inline_query {
 	struct inlines *inlines;
+	struct lines *lines;
 	uint64_t address;
 	struct bt_source_frames *frames;
 	const char *innermost;
 };
 
 /* Returns false on allocation failure. */
-static bool list_frames(struct inline_query *query, Dwarf *dwarf, const struct unit_scopes *unit,
+static bool list_frames(struct inline_query *query, const struct unit_scopes *unit,
 			uint32_t innermost)
 {
 	struct scope *scopes = unit->scopes.items;
 	size_t depth = 0, count;
 
 	for (uint32_t i = innermost; i != NO_INDEX; i = scopes[i].caller, depth++)
-		if (!scopes[i].frame && !describe(query->inlines, dwarf, &scopes[i]))
+		if (!scopes[i].frame && !describe(query->inlines, query->lines, unit, &scopes[i]))
 			return false;
 	count = MIN(depth, BT_MAX_SOURCE_FRAMES);
 	for (uint32_t i = innermost; i != NO_INDEX; i = scopes[i].caller)
@@ -195,36 +242,36 @@ static bool list_frames(struct inline_query *query, Dwarf *dwarf, const struct u
 	return true;
 }
 
-static void find_frames(struct lines *lines, void *context)
+static void find_frames(void *context)
 {
 	struct inline_query *query = context;
+	struct lines *lines = query->lines;
 	const struct unit_scopes *unit;
 	uint32_t range;
 	Dwarf_Die die;
 
 	if (!lines_unit(lines, query->address, &die))
 		return;
-	unit = scopes_of(query->inlines, &die);
-	if (!unit || unit->out_of_memory) {
-		lines->out_of_memory = true;
+	unit = scopes_of(query->inlines, lines, &die);
+	if (!unit || lines->store.out_of_memory) {
+		lines->store.out_of_memory = true;
 		return;
 	}
 	/* Scopes nest, so the last to begin that still covers the address is the innermost. */
 	range = range_past(unit, (uint32_t)vec_rank(&unit->ranges, start, query->address) - 1,
 			   query->address);
-	if (range != NO_INDEX &&
-	    !list_frames(query, lines->dwarf, unit, unit->ranges.items[range].scope))
-		lines->out_of_memory = true;
+	if (range != NO_INDEX && !list_frames(query, unit, unit->ranges.items[range].scope))
+		lines->store.out_of_memory = true;
 }
 
 const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address,
 			 struct bt_source_frames *frames)
 {
-	struct inline_query query = { inlines, address, frames, NULL };
+	struct inline_query query = { inlines, lines, address, frames, NULL };
 
 	frames->count = 0;
 	if (lines->dwarf)
-		lines_call_libdw(lines, find_frames, &query);
+		dwarf_store_call(&lines->store, find_frames, &query);
 	return query.innermost;
 }
 

@@ -3,6 +3,7 @@
 #define DECODER_IMAGE_INLINES_H
 
 #include "decoder/image/lines.h"
+#include "decoder/image/split_dwarf.h"
 #include "decoder/image/symbols.h"
 
 #include <btplug/inlines.h>
@@ -12,6 +13,7 @@
 struct inlines {
 	VEC(struct unit_scopes) units;
 	struct map by_offset;
+	struct dwarf_package package;
 	struct arena frames;
 	struct symbols demangled; /* has no symbols, and only stores names */
 	struct map names;         /* the demangled name of each linkage name */

@@ -1,66 +1,10 @@
 #include "decoder/image/lines.h"
 
+#include "decoder/image/dwz.h"
+
 #include <support/util.h>
 
 #include <dwarf.h>
-#include <errno.h>
-#include <setjmp.h>
-
-/* libdw's handler takes no argument, and runs on the thread that called libdw. */
-static _Thread_local jmp_buf *on_out_of_memory;
-
-/* The handler must not return, and libdw's default handler would exit the debugger. */
-__attribute__((noreturn)) static void leave_libdw(void)
-{
-	longjmp(*on_out_of_memory, 1);
-}
-
-void lines_call_libdw(struct lines *lines, void (*work)(struct lines *lines, void *context),
-		      void *context)
-{
-	jmp_buf escape;
-
-	if (lines->out_of_memory)
-		return;
-	on_out_of_memory = &escape;
-	dwarf_errno(); /* Clears an earlier error. */
-	if (setjmp(escape))
-		lines->out_of_memory = lines->is_abandoned = true;
-	else
-		work(lines, context);
-	on_out_of_memory = NULL;
-	lines->out_of_memory |= dwarf_errno() == LIBDW_NO_MEMORY;
-}
-
-/*
- * libdw silently skips a section that it fails to decompress, so the sections are decompressed
- * here first. Returns false on allocation failure, which for zlib only errno tells from damage.
- */
-static bool decompress_sections(Elf *elf)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
-			continue;
-		errno = 0;
-		if (elf_compress(section, 0, 0) < 0 && errno == ENOMEM)
-			return false;
-	}
-	return true;
-}
-
-static void begin_dwarf(struct lines *lines, Elf *elf)
-{
-
-	lines->out_of_memory = !decompress_sections(elf);
-	if (lines->out_of_memory)
-		return;
-	lines->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	lines->out_of_memory = libelf_ran_out_of_memory();
-	if (lines->dwarf)
-		dwarf_new_oom_handler(lines->dwarf, leave_libdw);
-}
 
 static int by_start(const void *left, const void *right)
 {
@@ -69,32 +13,53 @@ static int by_start(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->unit, a->unit);
 }
 
-/* libdw's own index needs .debug_aranges, which clang does not write. */
-static void index_units(struct lines *lines, void *elf)
+static void index_unit(struct lines *lines, Dwarf_Die *unit)
 {
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	/* The linker leaves the code that it discarded at address 0. */
+	while ((at = dwarf_ranges(unit, at, &base, &start, &end)) > 0)
+		if (start && start < end &&
+		    !vec_push(&lines->ranges,
+			      (struct unit_range){ start, end, dwarf_dieoffset(unit) }))
+			lines->store.out_of_memory = true;
+	if (at < 0 || dwarf_tag(unit) == DW_TAG_invalid)
+		dwarf_store_libdw_failed(&lines->store);
+}
+
+struct loading {
+	struct lines *lines;
+	const struct elf_file *file;
+};
+
+/* libdw's own index needs .debug_aranges, which clang does not write. */
+static void index_units(void *context)
+{
+	const struct loading *loading = context;
+	struct lines *lines = loading->lines;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
+	int status;
 
-	begin_dwarf(lines, elf);
-	while (lines->dwarf &&
-	       !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
-		Dwarf_Addr base, start, end;
-
-		/* The linker leaves the code that it discarded at address 0. */
-		for (ptrdiff_t at = 0;
-		     die.addr && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
-			if (start && start < end &&
-			    !vec_push(&lines->ranges,
-				      (struct unit_range){ start, end, dwarf_dieoffset(&die) }))
-				lines->out_of_memory = true;
-	}
+	lines->sections = dwarf_store_sections(&lines->store, loading->file, "");
+	if (lines->sections.of[DEBUG_INFO].left)
+		lines->dwarf = dwarf_store_begin(&lines->store, &lines->sections);
+	if (!lines->dwarf)
+		return;
+	dwz_attach(&lines->store, loading->file, lines->dwarf);
+	while (!(status = dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)))
+		if (die.addr)
+			index_unit(lines, &die);
+	if (status < 0)
+		dwarf_store_libdw_failed(&lines->store);
 	vec_sort(&lines->ranges, by_start);
 }
 
 void lines_load(struct lines *lines, const struct elf_file *file)
 {
 	if (file->elf)
-		lines_call_libdw(lines, index_units, file->elf);
+		dwarf_store_call(&lines->store, index_units, &(struct loading){ lines, file });
 }
 
 bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit)
@@ -105,12 +70,74 @@ bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit)
 	return range && address < range->end && dwarf_offdie(lines->dwarf, range->unit, unit);
 }
 
+/* Returns false if libdw fails. */
+static bool read_table(Dwarf_Die *unit, struct line_table *table)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_CU *hint = NULL;
+	Dwarf_Word offset;
+	uint8_t type;
+
+	if (!dwarf_attr(unit, DW_AT_stmt_list, &attribute))
+		return true;
+	/* libdw takes a DWARF 4 skeleton with children for a split unit, which has no lines. */
+	if (!dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) &&
+	    type == DW_UT_split_compile)
+		return !dwarf_formudata(&attribute, &offset) &&
+		       !dwarf_next_lines(dwarf_cu_getdwarf(unit->cu), offset, &offset, &hint,
+					 &table->files, &table->file_count, &table->rows,
+					 &table->row_count);
+	return !dwarf_getsrclines(unit, &table->rows, &table->row_count) &&
+	       !dwarf_getsrcfiles(unit, &table->files, &table->file_count);
+}
+
+struct line_table lines_table(struct lines *lines, Dwarf_Die *unit)
+{
+	struct line_table *table =
+		(struct line_table *)map_get(&lines->tables, (uintptr_t)unit->addr, 0);
+
+	if (table)
+		return *table;
+	table = arena_alloc(&lines->store.arena, sizeof(*table));
+	if (!table || !map_put(&lines->tables, (uintptr_t)unit->addr, 0, (uintptr_t)table)) {
+		lines->store.out_of_memory = true;
+		return (struct line_table){ 0 };
+	}
+	if (!read_table(unit, table)) {
+		*table = (struct line_table){ 0 };
+		dwarf_store_libdw_failed(&lines->store);
+	}
+	return *table;
+}
+
+/* Returns the last row at or before an address, or NULL if that ends a sequence. */
+static Dwarf_Line *row_at(struct line_table table, uint64_t address)
+{
+	size_t low = 0, high = table.row_count;
+	Dwarf_Line *row;
+	bool is_end;
+
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+		Dwarf_Addr own = 0;
+
+		dwarf_lineaddr(dwarf_onesrcline(table.rows, middle), &own);
+		if (own <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	row = low ? dwarf_onesrcline(table.rows, low - 1) : NULL;
+	return !dwarf_lineendsequence(row, &is_end) && !is_end ? row : NULL;
+}
+
 struct line_query {
+	struct lines *lines;
 	uint64_t address;
 	struct bt_line found;
 };
 
-static void find_line(struct lines *lines, void *context)
+static void find_line(void *context)
 {
 	struct line_query *query = context;
 	Dwarf_Attribute directory;
@@ -118,9 +145,9 @@ static void find_line(struct lines *lines, void *context)
 	Dwarf_Die die;
 	int number;
 
-	if (!lines_unit(lines, query->address, &die))
+	if (!lines_unit(query->lines, query->address, &die))
 		return;
-	line = dwarf_getsrc_die(&die, query->address);
+	line = row_at(lines_table(query->lines, &die), query->address);
 	if (!line || dwarf_lineno(line, &number) || number <= 0)
 		return;
 	query->found =
@@ -130,10 +157,10 @@ static void find_line(struct lines *lines, void *context)
 
 struct bt_line lines_find(struct lines *lines, uint64_t address)
 {
-	struct line_query query = { .address = address };
+	struct line_query query = { lines, .address = address };
 
 	if (lines->dwarf)
-		lines_call_libdw(lines, find_line, &query);
+		dwarf_store_call(&lines->store, find_line, &query);
 	return query.found;
 }
 
@@ -158,33 +185,31 @@ static bool begins_statement(Dwarf_Line *line, const char *file, uint64_t number
 }
 
 struct statement_query {
+	struct lines *lines;
 	const char *file;
 	uint64_t number;
 	address_list *addresses;
 };
 
-static void find_statements(struct lines *lines, void *context)
+static void find_statements(void *context)
 {
 	const struct statement_query *query = context;
+	struct lines *lines = query->lines;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
 	while (lines->dwarf &&
 	       !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
-		Dwarf_Lines *table;
+		const struct line_table table =
+			die.addr ? lines_table(lines, &die) : (struct line_table){ 0 };
 		Dwarf_Addr address;
-		size_t count;
 
-		if (!die.addr || dwarf_getsrclines(&die, &table, &count)) {
-			lines->out_of_memory |= dwarf_errno() == LIBDW_NO_MEMORY;
-			continue;
-		}
-		for (size_t i = 0; i < count; i++) {
-			Dwarf_Line *line = dwarf_onesrcline(table, i);
+		for (size_t i = 0; i < table.row_count; i++) {
+			Dwarf_Line *line = dwarf_onesrcline(table.rows, i);
 
 			if (begins_statement(line, query->file, query->number) &&
 			    !dwarf_lineaddr(line, &address) && !vec_push(query->addresses, address))
-				lines->out_of_memory = true;
+				lines->store.out_of_memory = true;
 		}
 	}
 }
@@ -192,13 +217,13 @@ static void find_statements(struct lines *lines, void *context)
 void lines_statements(struct lines *lines, const char *file, uint64_t number,
 		      address_list *addresses)
 {
-	lines_call_libdw(lines, find_statements,
-			 &(struct statement_query){ file, number, addresses });
+	dwarf_store_call(&lines->store, find_statements,
+			 &(struct statement_query){ lines, file, number, addresses });
 }
 
 void lines_free(struct lines *lines)
 {
-	if (!lines->is_abandoned)
-		dwarf_end(lines->dwarf);
+	dwarf_store_free(&lines->store);
+	map_free(&lines->tables);
 	vec_free(&lines->ranges);
 }

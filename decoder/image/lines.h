@@ -2,39 +2,39 @@
 #ifndef DECODER_IMAGE_LINES_H
 #define DECODER_IMAGE_LINES_H
 
-#include "decoder/image/elf_file.h"
+#include "decoder/image/dwarf_store.h"
 
 #include <btplug/code.h>
+#include <support/map.h>
 
-#include <elfutils/libdw.h>
-
-enum {
-	LIBDW_NO_MEMORY = 10 /* DWARF_E_NOMEM, which libdw's public header does not name */
+struct line_table {
+	Dwarf_Lines *rows;
+	size_t row_count;
+	Dwarf_Files *files;
+	size_t file_count;
 };
 
 struct lines {
-	Dwarf *dwarf;
+	struct dwarf_store store;
+	struct debug_sections sections;
+	Dwarf *dwarf; /* NULL without debug information */
 	VEC(struct unit_range {
 		uint64_t start;
 		uint64_t end;
 		Dwarf_Off unit;
 	}) ranges;
-	bool out_of_memory; /* lines may be missing, and libdw is not called again */
-	bool is_abandoned;  /* libdw was left in mid-call, so `dwarf` is not safe to free */
+	struct map tables; /* the address of a unit's entry to its struct line_table */
 };
 
-/*
- * Runs `work`, which may call libdw on lines->dwarf, unless memory has run out before. If libdw
- * cannot allocate, this sets `out_of_memory`, and `work` may be cut short by a longjmp.
- */
-void lines_call_libdw(struct lines *lines, void (*work)(struct lines *lines, void *context),
-		      void *context);
-
+/* Reads the units of a file. `lines->store` must have been set up. */
 void lines_load(struct lines *lines, const struct elf_file *file);
 struct bt_line lines_find(struct lines *lines, uint64_t address);
 
-/* Finds the compilation unit that has code at an address. Call it under lines_call_libdw. */
+/* Finds the compilation unit that has code at an address. Call it under dwarf_store_call. */
 bool lines_unit(const struct lines *lines, uint64_t address, Dwarf_Die *unit);
+
+/* Returns a unit's line table, which is empty if it has none. Call it under dwarf_store_call. */
+struct line_table lines_table(struct lines *lines, Dwarf_Die *unit);
 
 /* Returns true if `tail` is the whole path, or its last components. */
 bool path_ends_with(const char *path, const char *tail);

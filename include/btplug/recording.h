@@ -185,6 +185,10 @@ struct bt_binary_status {
 	const char *problem;       /* why it is missing */
 	bool is_file;              /* if it is missing, a copy under symfs would supply it */
 	const char *debug_problem; /* why no debug file could be fetched for it, or NULL */
+	/* Why debug information that it has could not be read, wholly or in part; or NULL. */
+	const char *debug_fault;
+	/* The name in its .gnu_debuglink, if lines were needed and that file was not found. */
+	const char *missing_debug_file;
 };
 
 /*

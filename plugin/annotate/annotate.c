@@ -2,6 +2,7 @@
 #include "plugin/annotate/rows.h"
 #include "plugin/annotate/views.h"
 #include "plugin/rankings/copy_text.h"
+#include "plugin/view/notices.h"
 
 /*
  * Returns an instruction's text. A branch target is shown as a link-time address, like the
@@ -137,8 +138,8 @@ static void print(struct annotated_function *annotated, struct ranking *ranking)
 	else if (why_no_runs(job))
 		host_tell(job->host, "no counts: %s.", why_no_runs(job));
 	else if (annotated->by_line && !first->line.file)
-		host_tell(job->host, "%s has no line information; compile it with -g.",
-			  job->request->argument);
+		host_tell(job->host, "%s has no line information; %s.", job->request->argument,
+			  no_lines_advice(job->recording, annotated->function.entry.binary));
 	else if (ranking->for_people && first->line.file &&
 		 !source_text(&annotated->sources, &first->line))
 		host_tell(job->host,

@@ -55,9 +55,9 @@ void listing_tell_notes(const struct listing *listing)
 		tell_left_out(job);
 	else if (listing->lister == &line_lister && table_wants(&listing->table, COL_SOURCE) &&
 		 !listing->saw_source)
-		host_tell(
-			job->host,
-			"this code has no line information, so a row is a function; compile with -g.");
+		host_tell(job->host,
+			  "this code has no line information, so a row is a function; %s.",
+			  no_lines_advice(job->recording, NULL));
 	if (listing->rows && job->summary->software && table_wants(&listing->table, COL_TIME))
 		host_note(
 			job->host,

@@ -1,5 +1,7 @@
 #include "plugin/view/notices.h"
 
+#include <support/util.h>
+
 enum {
 	MAX_MISSING_NAMED = 3
 };
@@ -12,6 +14,40 @@ const char *symfs_advice(const struct bt_recording *recording)
 		if (binary.state == BT_BINARY_MISSING && binary.is_file)
 			return "Put the recorded files in a folder and pass --symfs FOLDER.";
 	return NULL;
+}
+
+const char *no_lines_advice(const struct bt_recording *recording, const char *binary)
+{
+	const char *advice = "compile it with -g";
+	struct bt_binary_status status;
+
+	for (size_t i = 0; bt_recording_binary(recording, i, &status); i++) {
+		/* A place's binary may have "#" and a build id after its path. */
+		if (binary && (!starts_with(binary, status.recorded_path) ||
+			       !strchr("#", binary[strlen(status.recorded_path)])))
+			continue;
+		if (status.debug_fault)
+			return "its debug information cannot be read";
+		if (status.missing_debug_file)
+			advice =
+				binary ? "the debug file that its .gnu_debuglink names is missing, or is of another build"
+				       : "compile it with -g, or install its debug file";
+	}
+	return advice;
+}
+
+static void tell_debug_faults(const struct job *job)
+{
+	struct bt_binary_status binary;
+	size_t faults = 0;
+
+	for (size_t i = 0; bt_recording_binary(job->recording, i, &binary); i++)
+		if (binary.debug_fault && faults++ < MAX_MISSING_NAMED)
+			host_tell(job->host, "cannot read all the debug information of %s: %s.",
+				  binary.recorded_path, binary.debug_fault);
+	if (faults > MAX_MISSING_NAMED)
+		host_tell(job->host, "cannot read all the debug information of %zu more binaries.",
+			  faults - MAX_MISSING_NAMED);
 }
 
 void job_tell_missing(const struct job *job)
@@ -36,6 +72,7 @@ void job_tell_missing(const struct job *job)
 			break;
 		}
 	}
+	tell_debug_faults(job);
 }
 
 void tell_hybrid(const struct job *job)

@@ -13,8 +13,14 @@
  */
 const char *symfs_advice(const struct bt_recording *recording);
 
-/* Names the binaries that were needed and not found, if any. */
+/* Names the binaries that were needed and not found, or whose debug information is unreadable. */
 void job_tell_missing(const struct job *job);
+
+/*
+ * Returns why a binary has no line information, or what to do about it, as the end of a sentence.
+ * `binary` is a place's, or NULL for the recording as a whole.
+ */
+const char *no_lines_advice(const struct bt_recording *recording, const char *binary);
 
 /* On a hybrid CPU, reports which kind of core a profile's cycles come from. */
 void tell_hybrid(const struct job *job);
