@@ -230,7 +230,8 @@ static void leave_generation(struct decode_cache *cache)
 static void forget_generation(struct decode_cache *cache)
 {
 	pages_free(cache->recent_steps, recent_bytes());
-	*cache = (struct decode_cache){ cache->shared, cache->filter_walk, .insns = cache->insns };
+	*cache = (struct decode_cache){ cache->shared, cache->filter_walk, cache->filters_for_costs,
+					.insns = cache->insns };
 }
 
 static bool enter_generation(struct decode_cache *cache)

@@ -1,6 +1,7 @@
 #include "decoder/pt/fast/step_log.h"
 
 #include "decoder/pt/fast/cycle_split.h"
+#include "decoder/pt/fast/kept_runs.h"
 
 enum {
 	COPIED_RUNS = 6, /* always copied, since a loop of the exact length would be mispredicted */
@@ -280,6 +281,21 @@ static bool list_cost_runs(const struct expanded_runs *expanded, struct item_bui
 	return true;
 }
 
+/* If all runs of the log have one time and no cycles, sets `time` to that and returns true. */
+static bool take_only_time(struct step_log *log)
+{
+	uint64_t time = log->time;
+
+	for (const struct timing_mark *mark = log->marks; mark < log->marks + log->mark_count;
+	     mark++) {
+		if (mark->cycles || (mark->step && mark->time != time))
+			return false;
+		time = mark->time;
+	}
+	log->time = time;
+	return true;
+}
+
 static bool list(struct step_log *log, struct item_builder *builder, uint8_t *arena, cache_ref end,
 		 bool lost, bool is_packed)
 {
@@ -287,6 +303,8 @@ static bool list(struct step_log *log, struct item_builder *builder, uint8_t *ar
 	struct cycle_split split;
 	struct expanded_runs expanded;
 
+	if (!lost && (log->output == OUTPUT_CALL_COSTS || is_packed) && take_only_time(log))
+		return list_kept_runs(log, builder, arena, is_packed ? ITEM_IS_PACKED : 0);
 	expanded.arena = arena;
 	expand_runs(log, &expanded, first_runs);
 	expanded.nodes[expanded.count] = end;
@@ -386,7 +404,8 @@ bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t 
 	if (!log->count)
 		return true;
 	if (is_inner && log->output == OUTPUT_CALLS)
-		ok = filter(log, builder, arena);
+		ok = take_only_time(log) ? list_kept_runs(log, builder, arena, 0)
+					 : filter(log, builder, arena);
 	else if (is_inner && (!cycles || log->output == OUTPUT_TOTALS))
 		ok = add_up(log, builder->out, cycles) &&
 		     (log->output != OUTPUT_PACKED_CALL_COSTS ||

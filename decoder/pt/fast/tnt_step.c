@@ -96,17 +96,40 @@ static struct block_node *pass(struct step_builder *builder, struct block_node *
 	return has_bit ? end_at(builder, node, STEP_DEFERRED) : pass_by_tip(builder, node);
 }
 
+static struct step_summary summarize(const struct step_runs *step_runs, uint8_t *arena)
+{
+	struct step_summary summary = { 0 };
+	uint64_t insns = 0;
+
+	for (size_t i = 0; i < step_runs->count; i++) {
+		const struct block_node *node = node_at(arena, step_runs->nodes[i]);
+
+		insns += node->insns;
+		if (insns > UINT8_MAX || (!node->is_filtered_out && summary.count == SUMMARY_RUNS))
+			return (struct step_summary){ .count = SUMMARY_RUNS + 1 };
+		if (node->is_filtered_out)
+			continue;
+		summary.runs[summary.count] = step_kept_run(step_runs, i);
+		summary.ends[summary.count++] = (uint8_t)insns;
+	}
+	summary.insns = (uint8_t)insns;
+	return summary;
+}
+
 static bool store_runs(struct step_builder *builder)
 {
 	struct tnt_step *step = &builder->step;
 	const size_t words = builder->run_count + 1 + (size_t)MAX(step->pushes - NEAR_SITES, 0);
 	const size_t size = sizeof(struct step_runs) + words * sizeof(cache_ref);
+	const bool filters = builder->cache->filter_walk || builder->cache->filters_for_costs;
+	const cache_ref before = filters ? sizeof(struct step_summary) : 0;
 	struct step_runs *step_runs;
 
-	step->runs =
-		cache_alloc(builder->cache, (size + CACHE_GRAIN - 1) / CACHE_GRAIN * CACHE_GRAIN);
+	step->runs = cache_alloc(builder->cache,
+				 before + (size + CACHE_GRAIN - 1) / CACHE_GRAIN * CACHE_GRAIN);
 	if (!step->runs)
 		return false;
+	step->runs += before;
 	step_runs = (struct step_runs *)(builder->cache->arena + step->runs);
 	step_runs->count = builder->run_count;
 	step_runs->fixed_count =
@@ -126,6 +149,9 @@ static bool store_runs(struct step_builder *builder)
 		else
 			step_runs->nodes[step_runs_site(step_runs, i)] = site;
 	}
+	if (filters)
+		((struct step_summary *)step_runs)[-1] =
+			summarize(step_runs, builder->cache->arena);
 	return true;
 }
 

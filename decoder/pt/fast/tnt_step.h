@@ -13,6 +13,7 @@ enum {
 	MAX_STEP_RUNS = 48,
 	NEAR_SITES = 2,
 	WORK_INSNS_SHIFT = 16,
+	SUMMARY_RUNS = 3,
 };
 
 /* How a step ends. The order matters: those up to STEP_TIP_FAR have used a bit or a TIP. */
@@ -60,6 +61,22 @@ struct step_runs {
 	cache_ref nodes[];
 };
 
+struct kept_run {
+	cache_ref node;
+	cache_ref target; /* the node that its branch leads to; 0 if that varies */
+};
+
+/*
+ * The runs of a step that are not filtered out. In a cache that filters, this lies just before the
+ * step's struct step_runs.
+ */
+struct __attribute__((aligned(CACHE_GRAIN))) step_summary {
+	struct kept_run runs[SUMMARY_RUNS];
+	uint8_t ends[SUMMARY_RUNS]; /* the step's instructions up to the end of each */
+	uint8_t insns;
+	uint8_t count; /* above SUMMARY_RUNS if the step does not fit */
+};
+
 /* Whether a step pushes nothing and uses all its bits, tested with one comparison. */
 static inline bool step_is_plain(const struct tnt_step *step)
 {
@@ -81,6 +98,18 @@ static inline size_t step_runs_site(const struct step_runs *step_runs, unsigned 
 static inline const struct step_runs *step_runs_at(const uint8_t *arena, cache_ref ref)
 {
 	return (const struct step_runs *)(arena + ref);
+}
+
+static inline const struct step_summary *step_summary_at(const uint8_t *arena, cache_ref ref)
+{
+	return (const struct step_summary *)(arena + ref) - 1;
+}
+
+static inline struct kept_run step_kept_run(const struct step_runs *step_runs, size_t index)
+{
+	return (struct kept_run){ step_runs->nodes[index], index < step_runs->fixed_count
+								   ? step_runs->nodes[index + 1]
+								   : 0 };
 }
 
 const struct tnt_step *step_fetch(struct decode_cache *cache, uint32_t node, unsigned tnt);
