@@ -471,11 +471,12 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 {
 	const uint64_t next =
 		item->size || item->kind == BT_KIND_INTERRUPT ? item->from + item->size : 0;
-	struct known_edge known;
+	const struct known_edge known = edge_of(stack->edges, space, item);
 
-	if (item->kind == BT_KIND_CALL && item->to == next)
+	/* A call of the next instruction only reads the PC, unless another function begins there.
+	 */
+	if (item->kind == BT_KIND_CALL && item->to == next && known.edge != EDGE_ENTRY)
 		return BT_TRANSFER_NONE;
-	known = edge_of(stack->edges, space, item);
 	if (likely(!known.idiom))
 		return push_call(stack, known.edge, item->to, item->from, next);
 	if (known.idiom == IDIOM_RETPOLINE_STEP)

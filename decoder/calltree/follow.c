@@ -381,7 +381,7 @@ static inline bool take_call(const struct cursor *at, const struct bt_item *call
 							       .entered_by = BT_TRANSFER_CALL });
 	uint64_t serial;
 
-	if (unlikely(at->table->nodes.items[node].may_be_setjmp ||
+	if (unlikely(at->table->nodes.items[node].is_special_call ||
 		     !callstack_plain_call(thread->stack, call, &serial)))
 		return take_transfer(at, call);
 	thread->stack_size++;

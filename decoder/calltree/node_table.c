@@ -86,7 +86,7 @@ uint32_t node_table_add(struct node_table *table, struct node_key key)
 					    ? 0
 					    : (uint32_t)MIN(function->size, UINT32_MAX),
 			    .entered_by = key.entered_by, .repeats_parent = key.repeats_parent,
-			    .may_be_setjmp =
+			    .is_special_call =
 				    idiom_affects_call(space, key.from, key.to, function) }))
 		return ROOT_NODE;
 	insert(table, (uint32_t)table->nodes.count - 1);

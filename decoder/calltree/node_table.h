@@ -37,7 +37,7 @@ struct node {
 	uint32_t comm;   /* in a thread's node, an index of `comms` */
 	uint8_t entered_by;
 	bool repeats_parent;
-	bool may_be_setjmp; /* a call of it needs more than a push on the call stack */
+	bool is_special_call; /* a call of it needs more than a push on the call stack */
 };
 
 struct node_table {

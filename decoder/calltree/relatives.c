@@ -2,6 +2,7 @@
 
 #include <support/map.h>
 #include <support/prorate.h>
+#include <support/thunk_names.h>
 #include <support/util.h>
 #include <support/vec.h>
 
@@ -207,6 +208,10 @@ static bool add_callee(struct bt_relatives *relatives, uint32_t number,
 		rows[number] = above;
 		return true;
 	}
+	/* A thunk that the function only returns or jumps through is no callee. */
+	if (is_stub(relatives, node->function) && node->entered_by == BT_TRANSFER_TAIL_CALL &&
+	    is_branch_thunk_name(relatives->functions[node->function].function.name))
+		return true;
 	call = fold_stubs(relatives, node);
 	above = child_row(relatives, above, node->function);
 	if (above == NO_ROW)

@@ -1,6 +1,8 @@
 /* Creates a comparison, and gives functions their keys. */
 #include "decoder/diff/diff.h"
 
+#include "decoder/image/branch_class.h"
+
 #include "decoder/calltree/function_table.h"
 
 #include <support/util.h>
@@ -65,9 +67,9 @@ const struct bt_counts *bt_diff_counts(const struct bt_diff *diff, size_t run)
 /* Only known suffixes are cut, because the names of Go's functions have dots of their own. */
 size_t plain_name_length(const char *name)
 {
-	static const char *const suffixes[] = { "isra",       "constprop", "part",
-						"cold",       "lto_priv",  "llvm",
-						"localalias", "__uniq",    "specialized" };
+	static const char *const suffixes[] = { "isra",        "constprop", "part",       "cold",
+						"lto_priv",    "llvm",      "localalias", "__uniq",
+						"specialized", "__part",    "warm",       "eh" };
 
 	for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
 		const size_t length = strcspn(dot + 1, ".]");
@@ -112,7 +114,7 @@ bool is_split_part(const char *name)
 {
 	const char *suffix = name ? name + plain_name_length(name) : "";
 
-	return strstr(suffix, ".part") || strstr(suffix, ".cold");
+	return strstr(suffix, ".part") || is_part_name(name);
 }
 
 bool name_row(struct bt_diff *diff, enum bt_side side, const char *name, struct bt_diff_row *row)

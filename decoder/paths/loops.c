@@ -209,7 +209,8 @@ static bool add_graph(struct loop_pass *pass, const struct bt_function *function
 		     vec_push(&pass->loops->all,
 			      (struct bt_loop){ bt_place_beside(function->entry, head),
 						.depth = loop->depth + 1,
-						.test = bt_place_beside(function->entry, test) });
+						.test = bt_place_beside(function->entry, test),
+						.function = *function });
 	}
 	return ok;
 }

@@ -8,12 +8,6 @@
 
 #include <support/util.h>
 
-/* These stand for a table whose address the jump's basic block does not show. */
-enum {
-	TABLE_OF_POINTERS, /* as for a computed goto */
-	TABLE_OF_OFFSETS,  /* as for a switch in position-independent code */
-};
-
 enum {
 	OPCODE_ADD_TO = 0x01,
 	OPCODE_ADD_FROM = 0x03,
@@ -33,10 +27,25 @@ struct operands {
 	uint64_t address; /* of a memory operand that has no base; else 0 */
 };
 
+/* Where a jump takes its target from, as far as its basic block shows that. */
+struct table {
+	uint64_t address; /* 0 if unknown */
+	bool has_offsets; /* as for a switch in position-independent code; else it has pointers */
+	uint8_t base;     /* with offsets: the register that holds the table's address */
+};
+
+/* What jumps can have in common. */
+enum trait {
+	SAME_TABLE, /* all tables of pointers whose address is unknown count as one */
+	SAME_BASE,
+	SAME_TARGET_BY_POINTER,
+	SAME_TARGET_BY_OFFSET,
+};
+
 struct indirect_jump {
 	uint32_t node;
 	uint32_t group; /* a jump of the same group; the group's first jump names itself */
-	uint64_t table;
+	struct table table;
 	/* These sums are kept in the group's first jump. */
 	uint32_t jumps;
 	uint32_t edges;
@@ -89,26 +98,35 @@ static struct operands find_source(const struct cfg *graph, const struct cfg_ins
 	return (struct operands){ 0 };
 }
 
-/* Returns the address of the table from which a node's jump takes its target, or its kind. */
-static uint64_t table_of(const struct cfg *graph, uint32_t node)
+/* Returns the address that a node puts into a register before an instruction, or 0. */
+static uint64_t address_in(const struct cfg *graph, const struct cfg_insn *insn, uint8_t reg)
+{
+	const struct operands source = find_source(graph, &insn, reg);
+
+	return source.opcode == OPCODE_LEA ? source.address : 0;
+}
+
+static struct table table_of(const struct cfg *graph, uint32_t node)
 {
 	const struct cfg_insn *insn = cfg_last_insn(graph, node);
 	struct operands load;
 
 	/* Compilers make no jump table for a switch when they use retpolines. */
 	if (insn->written_kind != BT_KIND_IND_JUMP)
-		return TABLE_OF_POINTERS;
+		return (struct table){ 0 };
 	load = operands_of(graph, insn);
 	if (!load.in_memory)
 		load = find_source(graph, &insn, load.base);
-	if (load.opcode == OPCODE_ADD_TO || load.opcode == OPCODE_ADD_FROM)
-		return TABLE_OF_OFFSETS;
+	if (load.opcode == OPCODE_ADD_TO || load.opcode == OPCODE_ADD_FROM) {
+		const uint8_t base = load.opcode == OPCODE_ADD_TO ? load.reg : load.base;
+
+		return (struct table){ address_in(graph, insn, base), true, base };
+	}
 	if (!load.is_indexed)
-		return TABLE_OF_POINTERS;
-	if (load.base == NO_REGISTER)
-		return load.address;
-	load = find_source(graph, &insn, load.base);
-	return load.opcode == OPCODE_LEA ? load.address : TABLE_OF_POINTERS;
+		return (struct table){ 0 };
+	return (struct table){ .address = load.base == NO_REGISTER
+						  ? load.address
+						  : address_in(graph, insn, load.base) };
 }
 
 static struct indirect_jump *group_of(const indirect_jumps *jumps, struct indirect_jump *jump)
@@ -121,40 +139,57 @@ static struct indirect_jump *group_of(const indirect_jumps *jumps, struct indire
 	return first;
 }
 
-/* Puts a jump into one group with the first jump that had a key. */
+/* Puts a jump into one group with the first jump that had a trait. */
 static bool join_by(const indirect_jumps *jumps, struct map *firsts, struct indirect_jump *jump,
-		    uint64_t table, uint64_t target)
+		    enum trait trait, uint64_t value)
 {
-	const uint64_t number = map_get(firsts, table, target);
+	const uint64_t number = map_get(firsts, trait, value);
 	struct indirect_jump *own, *other;
 
 	if (!number)
-		return map_put(firsts, table, target, (uint64_t)(jump - jumps->items) + 1);
+		return map_put(firsts, trait, value, (uint64_t)(jump - jumps->items) + 1);
 	own = group_of(jumps, jump);
 	other = group_of(jumps, &jumps->items[number - 1]);
 	own->group = other->group = MIN(own->group, other->group);
 	return true;
 }
 
-/* Jumps are grouped by their table, and by a target that they share through tables of one kind. */
+static bool join_by_targets(const struct cfg *graph, const indirect_jumps *jumps,
+			    struct map *firsts, struct indirect_jump *jump)
+{
+	const struct cfg_node *node = &graph->nodes.items[jump->node];
+	const enum trait trait =
+		jump->table.has_offsets ? SAME_TARGET_BY_OFFSET : SAME_TARGET_BY_POINTER;
+
+	for (uint32_t i = node->first_edge; i < node->first_edge + node->edge_count; i++) {
+		const uint32_t to = graph->edges.items[i].to;
+
+		if (graph->insns.items[graph->nodes.items[to].first].is_indirect_target &&
+		    !join_by(jumps, firsts, jump, trait, to))
+			return false;
+	}
+	return true;
+}
+
 static bool make_groups(const struct cfg *graph, const indirect_jumps *jumps)
 {
 	struct map firsts = { 0 };
+	uint32_t kept_bases = 0; /* the registers that hold a table from one block to another */
 	bool ok = true;
 
 	vec_each(jump, jumps) {
-		const struct cfg_node *node = &graph->nodes.items[jump->node];
-		bool has_offsets;
-
 		jump->table = table_of(graph, jump->node);
-		has_offsets = jump->table == TABLE_OF_OFFSETS;
-		ok = ok && (has_offsets || join_by(jumps, &firsts, jump, jump->table, NONE));
-		for (uint32_t i = node->first_edge; i < node->first_edge + node->edge_count; i++) {
-			const uint32_t to = graph->edges.items[i].to;
+		if (jump->table.has_offsets && !jump->table.address)
+			kept_bases |= 1U << jump->table.base;
+	}
+	vec_each(jump, jumps) {
+		const struct table table = jump->table;
 
-			if (graph->insns.items[graph->nodes.items[to].first].is_indirect_target)
-				ok = ok && join_by(jumps, &firsts, jump, has_offsets, to);
-		}
+		if (table.address || !table.has_offsets)
+			ok = ok && join_by(jumps, &firsts, jump, SAME_TABLE, table.address);
+		if (table.has_offsets && kept_bases >> table.base & 1)
+			ok = ok && join_by(jumps, &firsts, jump, SAME_BASE, table.base);
+		ok = ok && join_by_targets(graph, jumps, &firsts, jump);
 	}
 	map_free(&firsts);
 	return ok;
@@ -202,8 +237,8 @@ bool dispatch_mark(struct cfg *graph, bool *is_found)
 	for (size_t i = 0; chosen && i < jumps.count; i++)
 		graph->nodes.items[jumps.items[i].node].dispatches =
 			group_of(&jumps, &jumps.items[i]) == chosen ||
-			(jumps.items[i].table == TABLE_OF_POINTERS &&
-			 chosen->table != TABLE_OF_OFFSETS);
+			(!jumps.items[i].table.address && !jumps.items[i].table.has_offsets &&
+			 !chosen->table.has_offsets);
 	vec_free(&jumps);
 	return ok;
 }

@@ -1,6 +1,7 @@
 /*
  * The loops that ran, with their trip counts. A trip is a pass through a loop's head. A last pass
- * that only tests the condition at the head and then leaves is not a trip.
+ * that only tests the condition at the head and then leaves is not a trip. In a threaded
+ * interpreter, whose handlers jump to each other, a trip is one such jump.
  *
  * A struct bt_walk is used as described in profile.h.
  */
@@ -43,6 +44,9 @@ struct bt_loop {
 	 * branch. Its source line is shown as the loop's line.
 	 */
 	struct bt_place test;
+	/* The function of the loop, also when the head lies in a part that was split off from it.
+	 */
+	struct bt_function function;
 };
 
 struct bt_loops;

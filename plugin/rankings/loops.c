@@ -55,6 +55,16 @@ static struct value trips_value(struct ranking *ranking, const struct bt_loop *l
 	}
 }
 
+/* A loop whose head was split off is named by its function, without an offset. */
+static const struct bt_place *named_place(const struct bt_loop *loop)
+{
+	const struct bt_function *function = &loop->function;
+
+	return loop->head.link_address - function->entry.link_address < function->size
+		       ? &loop->head
+		       : &function->entry;
+}
+
 static struct value cell(struct ranking *ranking, size_t row, enum field field)
 {
 	const struct profile_view *view = ranking->data;
@@ -64,8 +74,10 @@ static struct value cell(struct ranking *ranking, size_t row, enum field field)
 	case FIELD_PERCENT:
 		return weight_value(view->counts, &loop->cost, loop->insns);
 	case FIELD_DSO:
-	case FIELD_SYM:
 		return place_value(&ranking->scratch, &loop->head, field, ranking->for_people);
+	case FIELD_SYM:
+		return place_value(&ranking->scratch, named_place(loop), field,
+				   ranking->for_people);
 	case FIELD_SOURCE:
 		return place_value(&ranking->scratch, &loop->test, field, ranking->for_people);
 	case FIELD_START:
