@@ -77,7 +77,7 @@ static bool is_function_unused(const struct comparison *comparison, size_t run)
 	without.under = NULL;
 	unlimited.request = &without;
 	/* A check must not pass because the new run has stopped calling the function. */
-	return request->under && !job_selects(&unlimited) && !request->flow &&
+	return request->under && !request->call && !job_selects(&unlimited) && !request->flow &&
 	       !(run == BT_NEW && request->has_growth_limit) &&
 	       job->summary->source == BT_SOURCE_PT &&
 	       !bt_diff_counts(comparison->diff, run)->gaps &&

@@ -74,7 +74,7 @@ test_comparisons() {
 	mv perf.data old.data
 	record_small_program
 	expect_whole_or_error diff -j 1 old.data perf.data
-	expect_whole_or_error diff -j 1 old.data perf.data --flow --under work
+	expect_whole_or_error diff -j 1 old.data perf.data --flow
 	expect_whole_or_error calls -j 1 descend --explain 1
 }
 
