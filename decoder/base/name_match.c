@@ -34,23 +34,50 @@ static const char *after_scope(const char *at)
 	return NULL;
 }
 
-/* Returns whether a wanted group is empty, or has words between ".." that the name's group has. */
+static bool is_word_character(char character)
+{
+	return isalnum((unsigned char)character) || character == '_';
+}
+
+/* Returns the first place inside a group that has some text as whole words, or NULL. */
+static const char *find_words(const char *at, const char *end, const char *words, size_t size)
+{
+	for (; (at = memmem(at, (size_t)(end - at), words, size)); at++)
+		if (!(is_word_character(*words) && is_word_character(at[-1])) &&
+		    !(is_word_character(words[size - 1]) && is_word_character(at[size])))
+			return at;
+	return NULL;
+}
+
+static bool has_only_scopes(const char *at, const char *end)
+{
+	while (at && at < end)
+		at = after_scope(at);
+	return at == end;
+}
+
+/*
+ * Returns whether a wanted group is empty, or has words between ".." that the name's group has.
+ * Words before the first ".." must begin the group, but for their scopes.
+ */
 static bool abbreviates_group(const char *wanted, const char *wanted_end, const char *name,
 			      const char *name_end)
 {
-	const char *const last = wanted_end - 1;
+	const char *const first = wanted + 1, *const last = wanted_end - 1;
 
-	if (++wanted < last && !memmem(wanted, (size_t)(last - wanted), "..", 2))
+	if (first < last && !memmem(first, (size_t)(last - first), "..", 2))
 		return false;
-	while (name && wanted < last) {
+	for (wanted = first, name++; wanted < last;) {
 		const char *gap = memmem(wanted, (size_t)(last - wanted), "..", 2);
 		const size_t size = (size_t)((gap ? gap : last) - wanted);
+		const char *found = size ? find_words(name, name_end, wanted, size) : name;
 
-		name = memmem(name, (size_t)(name_end - name), wanted, size);
-		name = name ? name + size : NULL;
+		if (!found || (wanted == first && !has_only_scopes(name, found)))
+			return false;
+		name = found + size;
 		wanted += size + (gap ? 2 : 0);
 	}
-	return name;
+	return true;
 }
 
 /* Returns the end of the Rust group "<Type as Trait>" whose type ends at `at`, or NULL. */

@@ -1,5 +1,6 @@
 #include "plugin/calls/call_costs.h"
 
+#include "plugin/rankings/column_fit.h"
 #include "plugin/view/notices.h"
 
 #include <btplug/settle.h>
@@ -82,7 +83,7 @@ struct value function_cell(struct ranking *ranking, const struct bt_function *fu
 		return function->size ? address_value(function->entry.link_address) : NO_VALUE;
 	/* The symbol at an inlined function's address is that of the function around it. */
 	if (field == FIELD_SYM && function->size && function->name)
-		return text_value(function->name);
+		return distinct_name_value(ranking, function);
 	if (function->size || field == FIELD_DSO)
 		return place_value(&ranking->scratch, &function->entry, field, ranking->for_people);
 	return text_value(field == FIELD_SYM && ranking->for_people ? "[unknown]" : NULL);

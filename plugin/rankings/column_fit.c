@@ -1,9 +1,11 @@
 #include "plugin/rankings/column_fit.h"
 
+#include <btplug/overloads.h>
 #include <support/util.h>
 
 enum {
-	LEAST_NAME_WIDTH = 18 /* a kernel address stays whole */
+	LEAST_NAME_WIDTH = 18, /* a kernel address stays whole */
+	LEAST_BINARY_WIDTH = 10,
 };
 
 bool holds_names(enum field field)
@@ -42,6 +44,46 @@ void narrow_column(struct ranking *ranking, enum field field, size_t width, size
 	short_names_fit(names, width);
 }
 
+/* Appends "libstdc++" for libstdc++.so.6.0.30, if the whole name does not fit. */
+static void add_binary_name(struct text *text, const char *name, size_t width)
+{
+	const char *suffix = strlen(name) > width ? strstr(name, ".so") : NULL;
+	SCRATCH_TEXT(stem, text);
+
+	/* The end of "PATH#BUILD" tells builds apart. */
+	text_add_bytes(&stem, name,
+		       suffix && !strchr(suffix, '#') ? (size_t)(suffix - name) : strlen(name));
+	text_add_short_name(text, text_string(&stem), width);
+}
+
+struct value distinct_name_value(const struct ranking *ranking, const struct bt_function *function)
+{
+	const struct bt_place *entry = &function->entry;
+	const char *overload = map_get(&ranking->name_counts, hash_text(function->name), 0) > 1
+				       ? bt_space_overload(entry->space, entry->address)
+				       : NULL;
+
+	/* The symbol at an inlined function's address is that of the function around it. */
+	return text_value(overload && starts_with(overload, function->name) ? overload
+									    : function->name);
+}
+
+static void count_names(struct ranking *ranking)
+{
+	struct map counts = { 0 };
+
+	vec_each(row, &ranking->shown) {
+		const struct value name = ranking_plain_cell(ranking, *row, FIELD_SYM);
+		const uint64_t hash =
+			name.type == VALUE_TEXT ? hash_text(name.text + strspn(name.text, " ")) : 0;
+
+		ranking->scratch.failed |=
+			!map_put(&counts, hash, 0, map_get(&counts, hash, 0) + 1);
+	}
+	map_free(&ranking->name_counts);
+	ranking->name_counts = counts;
+}
+
 struct value short_name_value(struct ranking *ranking, enum field field, const char *name)
 {
 	const struct short_names *names = names_of(ranking, field);
@@ -51,7 +93,7 @@ struct value short_name_value(struct ranking *ranking, enum field field, const c
 	if (names)
 		short_names_print(names, name, width, &ranking->short_name);
 	else
-		text_add_short_name(&ranking->short_name, name, width);
+		add_binary_name(&ranking->short_name, name, width);
 	return text_value(text_string(&ranking->short_name));
 }
 
@@ -83,15 +125,23 @@ static bool can_narrow(const struct ranking *ranking, enum field field)
 	return holds_names(field) || (field == FIELD_PATH && ranking->has_own_layout);
 }
 
-/* Returns the width of a row if every column that can be narrowed has at most `most` columns. */
+/* Returns the width of the column at an index, if names have `most` columns and binaries half. */
+static size_t narrowed_width(const struct ranking *ranking, const size_t *widths, size_t index,
+			     size_t most)
+{
+	const enum field field = ranking->chosen.ids[index];
+
+	if (field == FIELD_DSO)
+		most = MAX(most / 2, LEAST_BINARY_WIDTH);
+	return can_narrow(ranking, field) ? MIN(widths[index], most) : widths[index];
+}
+
 static size_t row_width(const struct ranking *ranking, const size_t *widths, size_t most)
 {
 	size_t total = 0;
 
 	for (size_t i = 0; i < ranking->chosen.count; i++)
-		total += (i ? COLUMN_GAP : 0) + (can_narrow(ranking, ranking->chosen.ids[i])
-							 ? MIN(widths[i], most)
-							 : widths[i]);
+		total += (i ? COLUMN_GAP : 0) + narrowed_width(ranking, widths, i, most);
 	return total;
 }
 
@@ -105,6 +155,8 @@ void fit_columns(struct ranking *ranking)
 		const uint8_t field = chosen->ids[i];
 		size_t width;
 
+		if (field == FIELD_SYM)
+			count_names(ranking);
 		if (holds_names(field))
 			narrow_column(ranking, field, SIZE_MAX, 0, ranking->shown.count);
 		width = widest_cell(ranking, field);
@@ -116,7 +168,10 @@ void fit_columns(struct ranking *ranking)
 	chosen->count = kept;
 	while (most > LEAST_NAME_WIDTH && row_width(ranking, widths, most) > page)
 		most--;
-	for (size_t i = 0; i < chosen->count; i++)
-		if (can_narrow(ranking, chosen->ids[i]) && widths[i] > most)
-			narrow_column(ranking, chosen->ids[i], most, 0, ranking->shown.count);
+	for (size_t i = 0; i < chosen->count; i++) {
+		const size_t width = narrowed_width(ranking, widths, i, most);
+
+		if (width < widths[i])
+			narrow_column(ranking, chosen->ids[i], width, 0, ranking->shown.count);
+	}
 }

@@ -1,4 +1,5 @@
 /* The functions view: the calls, instructions and cycles of each function, without callees. */
+#include "plugin/rankings/column_fit.h"
 #include "plugin/rankings/profile_view.h"
 #include "plugin/rankings/views.h"
 #include "plugin/view/place_text.h"
@@ -9,6 +10,8 @@ static struct value name_value(struct ranking *ranking, const struct bt_function
 {
 	if (!function->size)
 		return text_value(ranking->for_people ? "[unknown]" : NULL);
+	if (function->name)
+		return distinct_name_value(ranking, function);
 	return function_value(&ranking->scratch, &function->entry, ranking->for_people);
 }
 

@@ -246,5 +246,6 @@ void ranking_end(struct ranking *ranking, bool complete)
 	text_free(&ranking->short_name);
 	for (size_t i = 0; i < ARRAY_SIZE(ranking->names); i++)
 		short_names_free(&ranking->names[i]);
+	map_free(&ranking->name_counts);
 	vec_free(&ranking->shown);
 }

@@ -48,6 +48,7 @@ struct ranking {
 	/* For each column from FIELD_SYM to FIELD_SOURCE, the names in its visible rows. */
 	struct short_names names[FIELD_SOURCE - FIELD_SYM + 1];
 	struct text short_name; /* the latest shortened cell */
+	struct map name_counts; /* by the hash of a symbol, how many rows of a table have it */
 	struct sort_key {
 		uint8_t field;
 		bool ascends;

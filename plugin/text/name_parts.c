@@ -84,10 +84,13 @@ static bool open_level(struct splitter *splitter)
 	const bool is_impl = *at == '<' && outer->component == splitter->parts->count &&
 			     (at - splitter->name < 2 || !starts_with(at - 2, "::") ||
 			      starts_with(at, "<impl "));
+	/* Without its parameters, a function type in an argument list would read as another type.
+	 */
+	const bool nests = !is_impl && (*at == '<' || !outer->arguments);
 
 	splitter->levels[++splitter->depth] =
 		(struct level){ *at == '<' ? '>' : ')', is_impl, outer->in_trait,
-				outer->arguments + !is_impl, splitter->parts->count + 1 };
+				outer->arguments + nests, splitter->parts->count + 1 };
 	return take(splitter, 1, stage_of(outer), false);
 }
 

@@ -81,13 +81,16 @@ static const char *last_characters(const char *string, size_t width)
 }
 
 /* Cuts out the middle, because a name's start and its end both help to recognise it. */
-static void cut(struct short_name *name, size_t width)
+static void cut(struct short_name *name, bool is_file, size_t width)
 {
 	const char *uncut = text_string(&name->uncut);
 	const size_t head = (width - strlen(cut_mark)) / 3 + strlen(cut_mark);
 
 	if (width_of(&name->uncut) <= width) {
 		text_add(&name->shown, uncut);
+	} else if (!is_file && name->difference_count && name->focus + strlen(cut_mark) < width) {
+		/* The word that was kept to tell this name apart may be in its middle. */
+		text_add_clipped(&name->shown, uncut, width);
 	} else if (name->focus > FOCUS_CONTEXT && name->focus <= strlen(uncut)) {
 		for (uncut += name->focus - FOCUS_CONTEXT; !text_width(uncut, 1);)
 			uncut++;
@@ -120,6 +123,30 @@ static size_t word_at(const name_parts *parts, size_t offset, const bool *is_kep
 	return word;
 }
 
+static int nesting_change(const char *whole, const struct name_part *part)
+{
+	const char first = whole[part->start];
+
+	return part->is_word ? 0 : (first == '<' || first == '(') - (first == '>' || first == ')');
+}
+
+/* An argument says nothing without its template, so keeps "vector<" and ">::" around "int". */
+static void keep_template(const char *whole, const name_parts *parts, size_t word, bool *is_kept)
+{
+	size_t opener = 0;
+	int depth = 0;
+
+	for (size_t i = 0; i < parts->count && (depth || i < word); i++) {
+		opener = depth ? opener : i;
+		depth += nesting_change(whole, &parts->items[i]);
+		if (depth || i < word)
+			continue;
+		is_kept[opener - (opener > 0)] = is_kept[opener] = is_kept[i] = true;
+		if (i + 1 < parts->count && whole[parts->items[i + 1].start] == ':')
+			is_kept[i + 1] = true;
+	}
+}
+
 static void add_parts(struct short_name *name, const name_parts *parts, const bool *is_kept,
 		      int stage)
 {
@@ -131,13 +158,13 @@ static void add_parts(struct short_name *name, const name_parts *parts, const bo
 		const bool is_exception = part->stage <= stage && is_kept[i];
 
 		if (part->stage <= stage && !is_exception) {
-			has_gap = true;
+			has_gap |= after_kept || part->stage != STAGE_ARGUMENT_SCOPES;
 			continue;
 		}
 		if (has_gap && (after_kept || (is_exception && name->uncut.bytes.count)))
 			text_add(&name->uncut, gap_mark);
 		text_add_bytes(&name->uncut, name->whole + part->start, part->size);
-		after_kept = is_exception;
+		after_kept = is_exception && name->whole[part->start] != '<';
 		has_gap = false;
 	}
 }
@@ -148,8 +175,12 @@ static void leave_out_parts(struct short_name *name, size_t width)
 	bool *is_kept = name_split(name->whole, &parts) ? calloc(parts.count, sizeof(bool)) : NULL;
 
 	name->uncut.failed |= !is_kept;
-	for (size_t i = 0; is_kept && i < name->difference_count; i++)
-		is_kept[word_at(&parts, name->differences[i], is_kept)] = true;
+	for (size_t i = 0; is_kept && i < name->difference_count; i++) {
+		const size_t word = word_at(&parts, name->differences[i], is_kept);
+
+		is_kept[word] = true;
+		keep_template(name->whole, &parts, word, is_kept);
+	}
 	for (int stage = STAGE_WHOLE + 1;
 	     is_kept && stage < STAGE_NEVER && width_of(&name->uncut) > width; stage++)
 		add_parts(name, &parts, is_kept, stage);
@@ -187,7 +218,7 @@ static void shorten(struct short_name *name, bool is_file, size_t width)
 	text_add(&name->uncut, start);
 	if (!is_file && width_of(&name->uncut) > width)
 		leave_out_parts(name, width);
-	cut(name, width);
+	cut(name, is_file, width);
 	name->shown.failed |= name->uncut.failed;
 }
 

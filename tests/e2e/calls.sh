@@ -84,6 +84,24 @@ test_a_chain_of_tail_calls_may_pass_one_function_twice() {
 	expect_eq "$(fields depth history --calls --under state_a | sort -n | tail -n 1)" 32
 }
 
+record_lookups() {
+	if [ ! -e "$SHARED/lookups.data" ]; then
+		(cd "$SHARED" && compile lookups -O2 -Wl,-z,lazy && software_record ./lookups && mv perf.data lookups.data)
+	fi
+	ln -s "$SHARED/lookups.data" perf.data
+}
+
+test_a_narrow_table_fits_and_tells_overloads_apart() {
+	record_lookups
+	COLUMNS=80 "$BTPLUG" callers malloc --depth 3 >table
+	expect_match table ' libstdc\+\+ +operator new '
+	expect_no_match table '.{81}'
+	"$BTPLUG" callees main >table
+	expect_match table ' 3 .* parse\(int\) '
+	expect_match table ' 5 .* parse\(char const\*\) '
+	expect_eq "$(fields sym callees main | grep -cx parse)" 2
+}
+
 test_inclusive_costs_are_those_of_callgrind() {
 	local name
 	record_calls

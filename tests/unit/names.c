@@ -78,6 +78,8 @@ TEST(names, operators_lambdas_and_offsets_stay)
 	expect_found("app::run(int, char**)::{lambda(int)#1}::operator()", 32,
 		     "run()::{lambda()#1}::operator()");
 	expect_found("(anonymous namespace)::Parser::next", 20, "Parser::next");
+	expect_found("std::Handler<int (app::Req const&), int (*)(app::Req const&)>::invoke", 40,
+		     "std::Handler<>::invoke");
 	expect_found("std::to_string[abi:cxx11]", 20, "std::to_string");
 	expect_short("github.com/user/server.(*Conn).read", 22, "server.(*Conn).read");
 	expect_short("    " STRING "::append+0x1f", 32, "    basic_string<>::append+0x1f");
@@ -93,6 +95,10 @@ TEST(names, a_column_keeps_what_tells_names_apart)
 	COLUMN(false, 28, "Map<" STRING ", a::X, true>::get", "Map<..X..true>::get",
 	       "Map<" STRING ", a::X, false>::get", "Map<..X..false>::get",
 	       "Map<" STRING ", b::Y, true>::get", "Map<..Y..>::get");
+	COLUMN(false, 22, "std::vector<int, A<int> >::push_back", "vector<int..>::push...",
+	       "std::vector<long, A<long> >::push_back", "vector<long..>::pus...");
+	COLUMN(false, 28, "app::Cache<" STRING ", int>::get", "Cache<basic_string..>::get",
+	       "app::Cache<int, " STRING " >::get", "app::Cache<int..>::get");
 	COLUMN(false, 20, "client::detail::Socket::close", "client..close",
 	       "server::detail::Socket::close", "server..close");
 	COLUMN(false, 16, "handle_request_of_kind_alpha_without_a_lock", "...nd_alpha_w...",
@@ -115,6 +121,9 @@ TEST(names, a_short_form_names_only_its_function)
 	EXPECT_EQ(name_matches("Hasher::write", HASHER), true);
 	EXPECT_EQ(name_matches("vector<long..>::insert", "std::vector<int, A<int> >::insert"),
 		  false);
+	EXPECT_EQ(name_matches("Cache<basic_string..>::get", "Cache<" STRING ", int>::get"), true);
+	EXPECT_EQ(name_matches("Cache<int..>::get", "Cache<" STRING ", int>::get"), false);
+	EXPECT_EQ(name_matches("Cache<..int>::get", "Cache<char, Point>::get"), false);
 	EXPECT_EQ(name_matches("vector", "std::vector<int>::insert"), false);
 	EXPECT_EQ(name_matches("vector", "sort<std::vector<int> >"), false);
 	EXPECT_EQ(name_matches("Hasher", HASHER), false);
