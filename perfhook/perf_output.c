@@ -28,7 +28,8 @@ static const struct field_pair {
 struct wishes {
 	char signs[ARRAY_SIZE(field_pairs)]; /* '=' for a plain name, '+', '-', or 0 */
 	bool has_plain;
-	bool has_any;
+	bool has_ip;
+	bool has_other;           /* than ip */
 	enum format stack_format; /* FORMAT_TABLE unless a branch stack is wanted */
 };
 
@@ -60,7 +61,9 @@ static bool add_wish(struct wishes *wishes, const char *name, size_t size,
 		    counterpart(&field_pairs[i], request)) {
 			wishes->signs[i] = sign;
 			wishes->has_plain |= sign == '=';
-			return wishes->has_any = true;
+			wishes->has_ip |= sign != '-' && is_word(name, size, "ip");
+			wishes->has_other |= !is_word(name, size, "ip");
+			return true;
 		}
 	}
 	/* A field that history lacks needs no removing. */
@@ -129,13 +132,14 @@ static bool apply_fields(const struct perf_options *options, const struct view *
 		if (!read_wishes(&wishes, options->field_lists[i], request, error))
 			return false;
 	if (wishes.stack_format) {
-		const bool is_alone = !wishes.has_any && request->mode == HISTORY_BRANCHES &&
+		const bool is_alone = !wishes.has_other && request->mode == HISTORY_BRANCHES &&
 				      request->format == FORMAT_TABLE;
 
 		request->format = wishes.stack_format;
+		request->fields = wishes.has_ip ? "ip" : NULL;
 		return is_alone ||
 		       bt_fail(error,
-			       "-F brstack and brstacksym print only the stacks; give no other field, format or kind of row with them");
+			       "-F brstack and brstacksym print only the stacks and ip; give no other field, format or kind of row with them");
 	}
 	add_fields(fields, &wishes, request);
 	request->fields = fields->bytes.count ? text_string(fields) : NULL;

@@ -102,13 +102,14 @@ static void begin_line(struct listing *listing, const struct bt_space *space,
 {
 	struct state *state = listing->state;
 	struct text *out = &listing->job->output.text;
+	const struct request *request = listing->job->request;
 
-	if (!listing->job->request->perfscript)
-		return;
-	if (space != state->described)
+	if (request->perfscript && space != state->described)
 		add_mappings(out, space, thread);
 	state->described = space;
-	text_printf(out, " %16" PRIx64, ip);
+	/* The only field that goes with a stack is ip. */
+	if (request->perfscript || request->fields)
+		text_printf(out, " %16" PRIx64, ip);
 }
 
 static void end_line(struct listing *listing)

@@ -143,10 +143,11 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 	const bool as_stacks = request->format >= FORMAT_BRSTACK;
 
 	*status = STATUS_USAGE;
-	if (as_stacks && (request->mode != HISTORY_BRANCHES || request->fields)) {
+	if (as_stacks && (request->mode != HISTORY_BRANCHES ||
+			  (request->fields && strcmp(request->fields, "ip") != 0))) {
 		host_tell(
 			job->host,
-			"--format brstack and brstacksym list branches in fixed fields; leave out --fields, --insns, --lines, --calls and -q");
+			"--format brstack and brstacksym list branches in fixed fields; leave out --insns, --lines, --calls, -q, and any --fields but ip");
 	} else if (!as_stacks &&
 		   (request->period || (request->depth && request->mode != HISTORY_CALLS))) {
 		host_tell(

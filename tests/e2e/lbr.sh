@@ -60,6 +60,9 @@ test_the_hook_gives_an_old_perf_the_spec_field() {
 	expect_same own expected
 	host perf script --dlfilter="$BUILD/btplug.so" -F brstack --comms steps,worker >fed
 	expect_same fed expected
+	"$BTPLUG" history --format brstack --perfscript | grep -v PERF_RECORD >expected
+	host perf script --dlfilter="$BUILD/btplug.so" -F ip,brstack >own
+	expect_same own expected
 }
 
 test_fed_by_perf_the_rows_are_the_same() {

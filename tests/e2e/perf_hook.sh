@@ -90,7 +90,7 @@ test_perfs_output_options_are_refused_where_they_cannot_apply() {
 	expect_match err "field 'iregs' is not in these rows; -F takes comm, pid"
 	expect_status 2 hook -F ip --dlarg functions
 	expect_status 2 hook -F ip --dlarg '--fields to'
-	expect_status 2 hook -F ip,brstack
+	expect_status 2 hook -F pid,brstack
 	expect_status 2 hook --insn-trace --dlarg blocks
 	expect_status 2 hook --insn-trace --comms steps
 	expect_match err 'select in --dlarg'
