@@ -194,6 +194,22 @@ static bool follow_all(struct call_walker *walker)
 	return ok;
 }
 
+/* Returns false on allocation failure. */
+static bool prepare(struct call_walker *walker)
+{
+	const struct bt_call_listener *listener = walker->listener;
+
+	walker->counter = (struct call_counter){ .function = listener ? listener->only : NULL };
+	walker->needs_each_run =
+		listener ? listener->with_inlined : walker->options && walker->options->visit_run;
+	walker->reports_transfers = listener && listener->transfer;
+	walker->reports_calls =
+		listener && (listener->enter || listener->leave || !listener->transfer);
+	walker->model_stack = bt_callstack_new();
+	return walker->model_stack &&
+	       per_thread_init(&walker->threads, bt_recording_summary(walker->recording));
+}
+
 bool call_walker_run(struct call_walker *walker)
 {
 	const struct bt_summary *summary = bt_recording_summary(walker->recording);
@@ -203,18 +219,13 @@ bool call_walker_run(struct call_walker *walker)
 		!walker->listener && !(walker->options && walker->options->visit_run);
 	bool ok;
 
-	walker->counter = (struct call_counter){ .function = only };
-	walker->needs_each_run = walker->listener ? walker->listener->with_inlined
-						  : walker->options && walker->options->visit_run;
 	walker->has_durations = bt_has_durations(summary);
 	walker->needs_settler =
 		summary->source == BT_SOURCE_PT && (summary->has_cycles || walker->has_durations);
 	walker->numbers_ahead = only && walker->needs_settler && summary->thread_count > 1;
 	/* An outer caller has no number, so a listener to one function's calls can do without. */
 	walker->knows_callers = summary->source == BT_SOURCE_LBR || only;
-	walker->model_stack = bt_callstack_new();
-	ok = walker->model_stack && per_thread_init(&walker->threads, summary) &&
-	     (walker->knows_callers || can_restart || find_callers(walker)) &&
+	ok = prepare(walker) && (walker->knows_callers || can_restart || find_callers(walker)) &&
 	     (follow_all(walker) || (walker->must_restart && follow_all(walker)));
 	return ok || (!walker->has_failed && bt_fail_no_memory(walker->error));
 }
@@ -263,4 +274,37 @@ bool bt_calls_walk(const struct bt_recording *recording, const struct bt_walk *w
 
 	call_walker_free(&walker);
 	return ok;
+}
+
+struct bt_call_follower {
+	struct call_walker walker;
+};
+
+struct bt_call_follower *bt_call_follower_new(const struct bt_recording *recording,
+					      const struct bt_call_listener *listener)
+{
+	struct bt_call_follower *follower = calloc(1, sizeof(*follower));
+	const struct bt_summary *summary = bt_recording_summary(recording);
+
+	if (!follower)
+		return NULL;
+	follower->walker = (struct call_walker){ recording, .listener = listener };
+	if (prepare(&follower->walker) &&
+	    node_table_init(&follower->walker.table,
+			    summary->has_cycles || summary->has_prediction))
+		return follower;
+	bt_call_follower_free(follower);
+	return NULL;
+}
+
+void bt_call_follower_free(struct bt_call_follower *follower)
+{
+	if (follower)
+		call_walker_free(&follower->walker);
+	free(follower);
+}
+
+bool bt_call_follower_add(struct bt_call_follower *follower, const struct bt_batch *batch)
+{
+	return follow_batch(&follower->walker, batch);
 }

@@ -59,6 +59,8 @@ struct call_walker {
 	struct bt_settler *settler;
 	struct inlined_runs inlined_runs; /* with bt_call_listener.with_inlined */
 	bool needs_each_run;
+	bool reports_calls;     /* the listener wants to hear of open calls */
+	bool reports_transfers; /* it has a `transfer` callback */
 	bool has_durations;
 	bool needs_settler; /* to share out cycles or time */
 	bool numbers_ahead; /* calls are numbered before the settler can reorder the threads */

@@ -85,6 +85,18 @@ static bool report_exit(const struct cursor *at, bool has_ended)
 	return ok;
 }
 
+static inline bool report_transfer(const struct cursor *at, const struct bt_item *item,
+				   enum bt_transfer transfer, bool is_before_branch)
+{
+	const struct bt_call_listener *listener = at->walker->listener;
+
+	return !at->walker->reports_transfers || transfer == BT_TRANSFER_NONE ||
+	       transfer == BT_TRANSFER_RETURN ||
+	       listener->transfer(listener->context, &at->thread->public,
+				  &(struct bt_call_event){ item, transfer, is_before_branch,
+							   bt_callstack_depth(at->thread->stack) });
+}
+
 static inline bool leave_to(const struct cursor *at, size_t kept, bool has_ended)
 {
 	for (struct calling_thread *thread = at->thread; thread->frames.count > kept;)
@@ -122,7 +134,7 @@ static inline bool enter(const struct cursor *at, uint64_t frame_id, uint32_t id
 	frame->is_reported = false;
 	place_frame(frame, node, id);
 	node->calls += transfer_is_call(how);
-	return !at->walker->listener || report_entry(at, how);
+	return !at->walker->reports_calls || report_entry(at, how);
 }
 
 static uint64_t outer_caller_id(uint64_t epoch, int64_t depth)
@@ -302,7 +314,8 @@ static bool take_run(const struct cursor *at, const struct bt_item *run)
 	if (!thread->stack_size || bt_item_breaks_flow(run)) {
 		callstack_enter_run(thread->stack, run);
 		note_time(thread, run);
-		if (!match_stack(at, run, BT_TRANSFER_START))
+		if (!match_stack(at, run, BT_TRANSFER_START) ||
+		    !report_transfer(at, run, BT_TRANSFER_START, true))
 			return false;
 	}
 	if (!bt_item_has(run, BT_HAS_START)) {
@@ -337,11 +350,40 @@ static bool take_pause(const struct cursor *at, const struct bt_item *pause)
 	return true;
 }
 
+/* Returns the new frame if all that has happened to the stack is one more tail call, else NULL. */
+static const struct bt_frame *added_tail_call(const struct calling_thread *thread)
+{
+	const struct stack *stack = &thread->stack->state.now;
+	const struct frame *top;
+
+	if (stack->frames.count != thread->stack_size + 1 || !thread->stack_size ||
+	    !thread->frames.count)
+		return NULL;
+	top = vec_last(&stack->frames);
+	return is_tail(top) && top[-1].public.serial == vec_last(&thread->frames)->id ? &top->public
+										      : NULL;
+}
+
+/* Every call through a PLT ends in a tail call, so this is worth a shorter way than match_stack. */
+static bool enter_tail_call(const struct cursor *at, const struct bt_frame *frame)
+{
+	const uint32_t parent = parent_at(at, at->thread->frames.count);
+
+	at->thread->stack_size++;
+	return enter(at, frame->serial,
+		     node_table_child(at->table,
+				      (struct node_key){ frame->call_site, frame->entry, parent,
+							 .entered_by = BT_TRANSFER_TAIL_CALL }),
+		     BT_TRANSFER_TAIL_CALL);
+}
+
 /* Applies an item whose work has been charged. */
 static bool take_transfer(const struct cursor *at, const struct bt_item *item)
 {
 	struct calling_thread *thread = at->thread;
 	const enum bt_transfer transfer = bt_callstack_apply(thread->stack, at->batch->space, item);
+	const struct bt_frame *tail_call =
+		transfer == BT_TRANSFER_TAIL_CALL ? added_tail_call(thread) : NULL;
 
 	if (unlikely(bt_item_has(item, BT_SELECTION_EDGE)) && item->type == BT_ITEM_RUN) {
 		callstack_forget(thread->stack);
@@ -351,7 +393,8 @@ static bool take_transfer(const struct cursor *at, const struct bt_item *item)
 	at->walker->lacks_callers |= transfer == BT_TRANSFER_OUTER_RETURN;
 	return (transfer == BT_TRANSFER_NONE &&
 		bt_callstack_size(thread->stack) == thread->stack_size) ||
-	       match_stack(at, item, transfer);
+	       ((tail_call ? enter_tail_call(at, tail_call) : match_stack(at, item, transfer)) &&
+		report_transfer(at, item, transfer, false));
 }
 
 static bool take_item(const struct cursor *at, const struct bt_item *item)
@@ -385,7 +428,8 @@ static inline bool take_call(const struct cursor *at, const struct bt_item *call
 		     !callstack_plain_call(thread->stack, call, &serial)))
 		return take_transfer(at, call);
 	thread->stack_size++;
-	return enter(at, serial, node, BT_TRANSFER_CALL);
+	return enter(at, serial, node, BT_TRANSFER_CALL) &&
+	       report_transfer(at, call, BT_TRANSFER_CALL, false);
 }
 
 static inline bool take_return(const struct cursor *at, const struct bt_item *ret)

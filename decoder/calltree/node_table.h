@@ -67,7 +67,8 @@ static inline uint32_t node_key_hash(struct node_key key)
 }
 
 /* Finds or adds a node. */
-static inline uint32_t node_table_child(struct node_table *table, struct node_key key)
+static inline __attribute__((always_inline)) uint32_t node_table_child(struct node_table *table,
+								       struct node_key key)
 {
 	const uint32_t hash = node_key_hash(key);
 
@@ -79,8 +80,11 @@ static inline uint32_t node_table_child(struct node_table *table, struct node_ke
 			   node->parent == key.parent && node->entered_by == key.entered_by &&
 			   node->repeats_parent == key.repeats_parent))
 			return slot.node;
+		/* Passing `key` itself would keep it in memory, and reading it back stalls. */
 		if (slot.node == ROOT_NODE)
-			return node_table_add(table, key);
+			return node_table_add(table, (struct node_key){ key.from, key.to,
+									key.parent, key.entered_by,
+									key.repeats_parent });
 	}
 }
 

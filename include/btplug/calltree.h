@@ -177,6 +177,16 @@ struct bt_calling_thread {
 	uint64_t time; /* in nanoseconds; never decreases; 0 until known */
 };
 
+/* A change of a thread's call stack. */
+struct bt_call_event {
+	const struct bt_item *item;
+	enum bt_transfer transfer;
+	/* The stack began before the item's branch, because the item is a run that joins nothing.
+	 */
+	bool is_before_branch;
+	struct bt_depth depth; /* of the innermost frame afterwards */
+};
+
 /* Each callback may be NULL, and returns false on allocation failure. */
 struct bt_call_listener {
 	/*
@@ -199,11 +209,32 @@ struct bt_call_listener {
 	 * makes the walk much slower, and cannot be used with `only`.
 	 */
 	bool with_inlined;
+	/*
+	 * Gets every transfer but a plain return, after any calls have been left and entered. If
+	 * this is set, and neither `enter` nor `leave` is, `thread->calls` stays empty.
+	 */
+	bool (*transfer)(void *context, const struct bt_calling_thread *thread,
+			 const struct bt_call_event *event);
 };
 
 /* Each thread's calls are reported in order, but the order between threads may differ. */
 bool bt_calls_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 		   const struct bt_call_listener *listener, struct bt_error *error);
+
+struct bt_call_follower;
+
+/*
+ * Reports to a listener as bt_calls_walk does, but from batches that the caller supplies, which may
+ * have BT_DETAIL_CALLS unless the listener needs the work done. A follower cannot look ahead, so an
+ * outer caller is entered only when a return reveals it, and cycles and time are not shared out.
+ * It does not call `finish`. Returns NULL on allocation failure.
+ */
+struct bt_call_follower *bt_call_follower_new(const struct bt_recording *recording,
+					      const struct bt_call_listener *listener);
+void bt_call_follower_free(struct bt_call_follower *follower);
+
+/* Returns false if a callback did, or on allocation failure. */
+bool bt_call_follower_add(struct bt_call_follower *follower, const struct bt_batch *batch);
 
 /* Where one call lies in its thread's history. Items are numbered as in struct bt_position. */
 struct bt_call_span {

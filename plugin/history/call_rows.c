@@ -1,11 +1,14 @@
 /*
  * history --calls: a row each time a function is entered other than by a plain return. A history
  * can return to callers that were entered before it began, so a first pass finds the outermost
- * depth of each stack, from which the indentation is measured.
+ * depth of each stack, from which the indentation is measured. That pass also prints, for as long
+ * as every stack has begun at a program's entry point.
  */
 #include "plugin/history/listing.h"
 
-#include <btplug/callstack.h>
+#include <btplug/calltree.h>
+#include <btplug/modules.h>
+#include <support/per_thread.h>
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -15,7 +18,6 @@ enum {
 };
 
 struct thread_calls {
-	struct bt_callstack *stack;
 	VEC(int64_t) outermost; /* the least depth reached in each epoch (see struct bt_depth) */
 	int hidden_frames;
 };
@@ -28,8 +30,9 @@ struct call_row {
 };
 
 struct state {
-	struct thread_calls *threads;
-	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
+	PER_THREAD(struct thread_calls) threads;
+	struct bt_call_listener listener;
+	struct bt_call_follower *follower; /* of the current pass */
 	uint64_t max_depth;
 	/* Rows are written in groups, which takes half the time of writing them singly. */
 	struct call_row rows[MAX_REPEATED];
@@ -116,113 +119,119 @@ static void flush_pending_rows(struct listing *listing, struct state *state)
 	state->pending_count = 0;
 }
 
-static inline __attribute__((always_inline)) void add_row(struct listing *listing,
-							  struct thread_calls *thread,
-							  struct call_row row, struct bt_depth at)
+/* A program's entry point has no caller, so the depth of its stack is certain. */
+static bool is_entry_point(const struct bt_space *space, uint64_t address)
 {
-	struct state *state = listing->state;
+	const struct bt_place place = bt_place_at(space, address);
+	struct bt_module module;
 
-	while (unlikely(thread->outermost.count <= at.epoch)) {
-		if (!vec_push(&thread->outermost, 0)) {
-			listing_fail(listing);
-			return;
-		}
-	}
-	thread->outermost.items[at.epoch] = MIN(thread->outermost.items[at.epoch], at.depth);
-	row.depth = (uint64_t)(at.depth - thread->outermost.items[at.epoch]);
-	if (row.depth >= state->max_depth)
-		return;
+	return bt_module_at(&place, &module) && module.entry == address;
+}
+
+static void defer_rows(struct listing *listing, struct state *state)
+{
+	flush_pending_rows(listing, state);
+	listing_defer(listing);
+}
+
+/* Returns whether the start of a stack has a row. */
+static bool begin_stack(struct listing *listing, struct thread_calls *thread,
+			const struct bt_call_event *event)
+{
+	/* With --under, the caller of each selected call has a frame but no row. */
+	const bool is_hidden =
+		!event->is_before_branch && bt_item_has(event->item, BT_SELECTION_EDGE);
+
+	if (listing->is_first_pass && !listing->only_counts &&
+	    (event->is_before_branch || !is_entry_point(listing->batch->space, event->item->to)))
+		defer_rows(listing, listing->state);
+	thread->hidden_frames = is_hidden;
+	/* In a trace, a stack begins at a run only where a selection cuts the history. */
+	return event->is_before_branch ? listing->batch->sample != NULL : !is_hidden;
+}
+
+static bool add_row(void *context, const struct bt_calling_thread *caller,
+		    const struct bt_call_event *event)
+{
+	struct listing *listing = context;
+	struct state *state = listing->state;
+	struct thread_calls *thread = per_thread_at(&state->threads, caller->thread);
+	const struct bt_item *item = event->item;
+	struct call_row *row;
+	uint64_t level;
+	int64_t depth, *outermost;
+
+	if (unlikely(event->transfer == BT_TRANSFER_START) && !begin_stack(listing, thread, event))
+		return true;
+	while (unlikely(thread->outermost.count <= event->depth.epoch))
+		if (!vec_push(&thread->outermost, 0))
+			return false;
+	depth = event->depth.depth - thread->hidden_frames;
+	outermost = &thread->outermost.items[event->depth.epoch];
+	*outermost = MIN(*outermost, depth);
+	level = (uint64_t)(depth - *outermost);
+	if (level >= state->max_depth)
+		return true;
 	if (listing->only_counts) {
 		listing->rows++;
-		return;
+		return true;
 	}
-	state->rows[state->pending_count] = row;
+	row = &state->rows[state->pending_count];
+	*row = (struct call_row){ item, event->is_before_branch ? item->from : item->to, level,
+				  event->transfer };
 	state->keys[state->pending_count] =
-		listing_key(listing, row.address, is_call(&row) ? row.item->from : 0, row.depth,
-			    row.transfer << 1 | is_wild_branch(&row));
+		listing_key(listing, row->address, is_call(row) ? item->from : 0, level,
+			    row->transfer << 1 | is_wild_branch(row));
 	if (++state->pending_count == MAX_REPEATED)
 		flush_pending_rows(listing, state);
+	return true;
+}
+
+/* A marker is no row, so a later pass could not tell that an earlier one has shown it. */
+static bool add_marker(void *context, struct bt_calling_thread *thread,
+		       const struct bt_batch *batch, const struct bt_item *item)
+{
+	struct listing *listing = context;
+
+	(void)thread;
+	(void)batch;
+	defer_rows(listing, listing->state);
+	listing_show_marker(listing, item);
+	return true;
 }
 
 static void list_calls(struct listing *listing, const struct bt_batch *batch)
 {
 	struct state *state = listing->state;
-	struct thread_calls *thread = state->threads ? &state->threads[batch->thread->index] : NULL;
-	struct bt_callstack *stack;
 
-	if (!thread || !state->model_stack ||
-	    (!thread->stack && !(thread->stack = bt_callstack_new_sharing(state->model_stack)))) {
-		listing_fail(listing);
-		return;
-	}
-	stack = thread->stack;
-	for (const struct bt_item *item = batch->items; item < batch->items + batch->count;
-	     item++) {
-		/*
-		 * Only in an LBR sample can a call stack begin at a run, with no pause before it to
-		 * give the "start" row.
-		 */
-		const uint64_t epoch = batch->sample ? bt_callstack_depth(stack).epoch : 0;
-		const enum bt_transfer transfer = bt_callstack_apply(stack, batch->space, item);
-		struct bt_depth at;
-
-		if (item->type != BT_ITEM_RUN) {
-			flush_pending_rows(listing, state);
-			listing_show_marker(listing, item);
-		}
-		if (batch->sample &&
-		    bt_callstack_depth(stack).epoch > epoch + (transfer == BT_TRANSFER_START))
-			add_row(listing, thread,
-				(struct call_row){ item, item->from,
-						   .transfer = BT_TRANSFER_START },
-				(struct bt_depth){ 0, epoch + 1 });
-		if (!transfers[transfer].kind)
-			continue;
-		/* With --under, the caller of each selected call has a frame but no row. */
-		if (transfer == BT_TRANSFER_START)
-			thread->hidden_frames = bt_item_has(item, BT_SELECTION_EDGE);
-		at = bt_callstack_depth(stack);
-		at.depth -= thread->hidden_frames;
-		if (!bt_item_has(item, BT_SELECTION_EDGE))
-			add_row(listing, thread,
-				(struct call_row){ item, item->to, .transfer = transfer }, at);
-	}
-	if (bt_callstack_failed(stack))
+	if (!state->follower || !bt_call_follower_add(state->follower, batch))
 		listing_fail(listing);
 	flush_pending_rows(listing, state);
 }
 
-static void forget_stacks(struct listing *listing)
-{
-	const struct state *state = listing->state;
-
-	for (uint32_t i = 0; state->threads && i < listing->job->summary->thread_count; i++) {
-		bt_callstack_free(state->threads[i].stack);
-		state->threads[i].stack = NULL;
-	}
-}
-
 static void begin_pass(struct listing *listing)
 {
+	const struct job *job = listing->job;
 	struct state *state = listing->state;
 
-	forget_stacks(listing);
-	if (state->threads)
-		return;
-	state->threads = calloc(listing->job->summary->thread_count + 1, sizeof(*state->threads));
-	state->model_stack = bt_callstack_new();
-	state->max_depth = listing->job->request->depth ? listing->job->request->depth : UINT64_MAX;
+	bt_call_follower_free(state->follower);
+	state->listener = (struct bt_call_listener){ .interrupt = add_marker,
+						     .context = listing,
+						     .transfer = add_row };
+	state->max_depth = job->request->depth ? job->request->depth : UINT64_MAX;
+	state->follower = state->threads.items || per_thread_init(&state->threads, job->summary)
+				  ? bt_call_follower_new(job->recording, &state->listener)
+				  : NULL;
 }
 
 static void release(struct listing *listing)
 {
-	const struct state *state = listing->state;
+	struct state *state = listing->state;
 
-	forget_stacks(listing);
-	for (uint32_t i = 0; state->threads && i < listing->job->summary->thread_count; i++)
-		vec_free(&state->threads[i].outermost);
-	free(state->threads);
-	bt_callstack_free(state->model_stack);
+	bt_call_follower_free(state->follower);
+	vec_each(thread, &state->threads)
+		vec_free(&thread->outermost);
+	vec_free(&state->threads);
 }
 
 const struct lister call_lister = {
@@ -233,7 +242,6 @@ const struct lister call_lister = {
 	.extra_fields = (const uint8_t[]){ COL_DSO, COL_TREE, COL_END },
 	.detail = BT_DETAIL_CALLS,
 	.needs_whole_history = true,
-	.needs_first_pass = true,
 	.state_size = sizeof(struct state),
 	.begin_pass = begin_pass,
 	.list = list_calls,

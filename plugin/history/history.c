@@ -93,6 +93,7 @@ static enum bt_walk_end pass(struct passes *passes, uint64_t window, uint64_t fi
 			    : job_walk(listing->job, lister->detail, window, list_batch, passes);
 	if (lister->end_pass && end >= BT_WALK_WINDOW)
 		lister->end_pass(listing);
+	listing->is_first_pass = false;
 	return end;
 }
 
@@ -109,9 +110,12 @@ static enum bt_walk_end list(struct passes *passes, uint64_t limit)
 	uint64_t window = needs_whole_history ? 0 : FIRST_WINDOW;
 	enum bt_walk_end end;
 
-	if (limit == UINT64_MAX && !listing->lister->needs_first_pass &&
-	    !table_wants(&listing->table, COL_NUMBER))
-		return pass(passes, 0, 0);
+	if (limit == UINT64_MAX && !table_wants(&listing->table, COL_NUMBER)) {
+		end = pass(passes, 0, 0);
+		return end >= BT_WALK_WINDOW && listing->only_counts
+			       ? pass(passes, 0, listing->deferred)
+			       : end;
+	}
 	while ((end = pass(passes, window, UINT64_MAX)) == BT_WALK_WINDOW &&
 	       listing->rows - passes->exact_from <= limit + skipped)
 		window *= WINDOW_GROWTH;
@@ -206,6 +210,7 @@ enum status view_history_in(struct job *job, struct history_scope *scope)
 	struct passes passes = {
 		.listing = { .job = job,
 			     .lister = choose_lister(job, &status),
+			     .is_first_pass = true,
 			     .past = UINT64_MAX },
 		.scope = scope,
 	};

@@ -55,6 +55,8 @@ struct listing {
 	struct map verdicts; /* caches the filters that each address passes */
 
 	bool only_counts;
+	bool is_first_pass;
+	uint64_t deferred;   /* the row at which listing_defer stopped the printing */
 	uint64_t rows;       /* counted so far in this pass */
 	uint64_t first;      /* the first row to print */
 	uint64_t past;       /* the row after the last row to print */
@@ -84,7 +86,6 @@ struct lister {
 	const uint8_t *extra_fields;  /* available through --fields */
 	enum bt_detail detail;
 	bool needs_whole_history; /* the last rows depend on all the history before them */
-	bool needs_first_pass;    /* a counting pass is needed even to print all rows */
 	size_t state_size;        /* the state is zero-initialized */
 
 	/* All but `list` may be NULL. */
@@ -106,6 +107,19 @@ void listing_enter(struct listing *listing, const struct bt_batch *batch);
 static inline void listing_fail(struct listing *listing)
 {
 	listing->job->output.text.failed = true;
+}
+
+/*
+ * A lister calls this when its next row depends on later history. If this is the first pass, the
+ * rest of it only counts, and another pass prints from that row on.
+ */
+static inline void listing_defer(struct listing *listing)
+{
+	if (!listing->is_first_pass || listing->only_counts)
+		return;
+	listing->deferred = listing->rows;
+	listing->first = UINT64_MAX;
+	listing->only_counts = true;
 }
 
 /* Sets the time and row number cells for an item's row. */

@@ -12,7 +12,7 @@ struct chosen_runs {
 
 /* How far the steps have been read. It is passed by value, so that it stays in registers. */
 struct progress {
-	uint32_t count;
+	size_t count;
 	uint32_t insns;
 };
 
