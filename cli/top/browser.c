@@ -18,7 +18,8 @@ struct browser {
 	bool wants_update;
 	bool needs_redraw;
 	bool quits;
-	int typed_ahead; /* a key that was read during long work */
+	enum page_kind came_from; /* the callers or callees that Enter left, to which q goes back */
+	int typed_ahead;          /* a key that was read during long work */
 	uint64_t work_began;
 };
 
@@ -183,6 +184,17 @@ static void press_in_list(struct browser *browser, int key)
 		list_press(&frame->lists[frame->tab], frame->rankings, key);
 }
 
+static void go_back(struct browser *browser)
+{
+	struct page *page = &browser->frame.page;
+
+	if (browser->came_from && page->kind < PAGE_CALLERS)
+		page_open(page, browser->came_from);
+	else
+		page->kind = PAGE_NONE;
+	browser->came_from = PAGE_NONE;
+}
+
 static void press(struct browser *browser, int key)
 {
 	struct frame *frame = &browser->frame;
@@ -203,11 +215,12 @@ static void press(struct browser *browser, int key)
 	} else if (!frame->page.kind) {
 		press_in_list(browser, key);
 	} else if (key == 'q' || key == PRESS_ESCAPE || key == PRESS_BACKSPACE) {
-		frame->page.kind = PAGE_NONE;
+		go_back(browser);
 	} else if (frame->page.kind <= PAGE_CALLEES && (key == 'c' || key == 'e')) {
 		page_open(&frame->page, key == 'c' ? PAGE_CALLERS : PAGE_CALLEES);
 	} else if (frame->page.kind >= PAGE_CALLERS && frame->page.kind <= PAGE_CALLEES &&
 		   key == PRESS_ENTER) {
+		browser->came_from = frame->page.kind;
 		page_open(&frame->page, PAGE_INSNS);
 	} else {
 		page_press(&frame->page, key);

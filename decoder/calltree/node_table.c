@@ -1,6 +1,7 @@
 #include "decoder/calltree/node_table.h"
 
 #include "decoder/callstack/idiom.h"
+#include "decoder/image/dynamic_linking.h"
 
 #include <support/huge_pages.h>
 
@@ -78,6 +79,9 @@ uint32_t node_table_add(struct node_table *table, struct node_key key)
 					      !rehash(table, 2 * (table->mask + 1))))
 		return ROOT_NODE;
 	function = &table->functions.all.items[at.function].function;
+	if (key.entered_by == BT_TRANSFER_TAIL_CALL && !function->name && function->size &&
+	    enters_lazy_resolver(space, key.from, key.to))
+		table->functions.all.items[at.function].is_stub = true;
 	if (!append(table,
 		    (struct node){
 			    key.from, key.to, .space = space, .parent = key.parent,

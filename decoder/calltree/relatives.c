@@ -153,6 +153,7 @@ static bool note_site(struct bt_relatives *relatives, uint32_t row, const struct
 		relatives->states.items[row].site_weight = weight;
 		relatives->rows.items[row].space = call->space;
 		relatives->rows.items[row].call_site = call->call_site;
+		relatives->rows.items[row].inlined_site = call->inlined;
 	}
 	return map_put(&relatives->site_weights, row, call->call_site, weight);
 }

@@ -3,6 +3,7 @@
 #include "plugin/rankings/column_fit.h"
 #include "plugin/view/notices.h"
 
+#include <btplug/library_code.h>
 #include <btplug/settle.h>
 
 bool check_call_stacks(const struct job *job)
@@ -87,6 +88,15 @@ struct value function_cell(struct ranking *ranking, const struct bt_function *fu
 	if (function->size || field == FIELD_DSO)
 		return place_value(&ranking->scratch, &function->entry, field, ranking->for_people);
 	return text_value(field == FIELD_SYM && ranking->for_people ? "[unknown]" : NULL);
+}
+
+struct value call_site_cell(struct ranking *ranking, const struct bt_space *space, uint64_t address)
+{
+	const struct bt_place site = bt_place_at(space, address);
+	struct bt_line line = bt_space_line(space, address);
+
+	bt_charge_library_code(&site, NULL, &line);
+	return line_value(&ranking->scratch, &line, ranking->for_people);
 }
 
 void tell_of_tree(const struct ranking *ranking, const struct bt_calltree_counts *counts)

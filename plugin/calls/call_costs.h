@@ -37,6 +37,10 @@ struct value work_value(const struct job *job, const struct bt_work *work,
 struct value function_cell(struct ranking *ranking, const struct bt_function *function,
 			   enum field field);
 
+/* Returns the line of a call instruction. Inlined library code has the line that called it. */
+struct value call_site_cell(struct ranking *ranking, const struct bt_space *space,
+			    uint64_t address);
+
 /* Says what the percentages refer to, what samples cannot show, and whether there were gaps. */
 void tell_of_tree(const struct ranking *ranking, const struct bt_calltree_counts *counts);
 

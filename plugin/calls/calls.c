@@ -116,9 +116,7 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 			       ? function_cell(ranking, &caller, FIELD_SYM)
 			       : NO_VALUE;
 	case FIELD_SOURCE:
-		caller.entry = bt_place_at(call->space, call->call_site);
-		return call->call_site ? place_value(&ranking->scratch, &caller.entry, field,
-						     ranking->for_people)
+		return call->call_site ? call_site_cell(ranking, call->space, call->call_site)
 				       : NO_VALUE;
 	default:
 		return work_value(ranking->job, &call->work, &call->work, field);
@@ -211,6 +209,8 @@ static void tell_notes(const struct calls_view *view)
 		host_tell(
 			job->host,
 			"these are sampled runs: only a call that fits into one sample has its whole cost.");
+	if (job->host->is_debugger && view->ranking.for_people && view->ranking.shown.count)
+		host_note(job->host, "btrace-goto call FUNC N goes to the end of call N.");
 	tell_gaps(job, view->gaps);
 	if (job->summary->source == BT_SOURCE_PT && (view->gaps || !view->count))
 		job_tell_missing(job);

@@ -20,7 +20,7 @@ bool function_totals_count(struct function_totals *totals, struct job *job, stru
 	for (uint32_t i = 0; i < counts->function_count; i++) {
 		const struct bt_call_function *own = &counts->functions[i];
 
-		if (weight_of(&own->total, &counts->total) &&
+		if (!own->is_stub && weight_of(&own->total, &counts->total) &&
 		    !map_put(&totals->by_entry, (uintptr_t)own->function.entry.binary,
 			     key_of(&own->function), i + 1))
 			return bt_fail_no_memory(error);

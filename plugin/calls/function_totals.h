@@ -13,7 +13,7 @@ struct function_totals {
 /* Walks the job's history. Succeeds without a tree if the recording cannot give totals. */
 bool function_totals_count(struct function_totals *totals, struct job *job, struct bt_error *error);
 
-/* Returns a function's share of the whole, with its callees. */
+/* Returns a function's share of the whole, with its callees. A stub has none. */
 struct value function_total_percent(const struct function_totals *totals, const struct job *job,
 				    const struct bt_function *function);
 

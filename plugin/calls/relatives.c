@@ -1,6 +1,7 @@
 /* The callers and callees views: a row for each function, or with --depth a tree of them. */
 #include "plugin/calls/call_costs.h"
 #include "plugin/calls/views.h"
+#include "plugin/rankings/row_filter.h"
 #include "plugin/view/notices.h"
 
 #include <btplug/relatives.h>
@@ -17,6 +18,7 @@ struct relatives_view {
 	const struct bt_relative *all;
 	const struct bt_work *whole;
 	bool is_tree;
+	bool with_inlined;
 	VEC(uint32_t) rows; /* indexes of `all` */
 	struct text indented;
 };
@@ -37,11 +39,23 @@ static struct value name_cell(struct relatives_view *view, const struct bt_relat
 	return text_value(text_string(&view->indented));
 }
 
+/* The line must be in the caller, which in a tree with inlined calls can be library code. */
+static struct value source_cell(struct relatives_view *view, const struct bt_relative *row)
+{
+	struct ranking *ranking = &view->ranking;
+	struct bt_line line;
+
+	if (!view->with_inlined)
+		return call_site_cell(ranking, row->space, row->call_site);
+	line = row->inlined_site ? row->inlined_site->call
+				 : bt_space_line(row->space, row->call_site);
+	return line_value(&ranking->scratch, &line, ranking->for_people);
+}
+
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
 {
 	struct relatives_view *view = ranking->data;
 	const struct bt_relative *row = &view->all[view->rows.items[index]];
-	struct bt_place site;
 
 	switch (field) {
 	case FIELD_SYM:
@@ -50,10 +64,7 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 	case FIELD_START:
 		return function_cell(ranking, &row->function, field);
 	case FIELD_SOURCE:
-		if (!row->space)
-			return NO_VALUE;
-		site = bt_place_at(row->space, row->call_site);
-		return place_value(&ranking->scratch, &site, field, ranking->for_people);
+		return row->space ? source_cell(view, row) : NO_VALUE;
 	case FIELD_COUNT:
 		return count_if(!row->has_inlined && !has_call_stacks(ranking->job->summary),
 				row->calls);
@@ -100,13 +111,17 @@ struct links {
 static bool order_as_tree(struct relatives_view *view, size_t limit)
 {
 	struct links *links = calloc(view->rows.count + 1, sizeof(*links));
+	size_t kept = 0;
 
 	if (!links)
 		return false;
 	if (view->rows.count)
 		qsort_r(view->rows.items, view->rows.count, sizeof(uint32_t), costliest_first,
 			view);
-	for (size_t i = MIN(view->rows.count, limit); i--;) {
+	/* A row that the filters will hide is needed to reach its children. */
+	for (; kept < view->rows.count && limit; kept++)
+		limit -= row_passes_filters(&view->ranking, kept);
+	for (size_t i = kept; i--;) {
 		const uint32_t row = view->rows.items[i];
 		struct links *parent = &links[view->all[row].parent];
 
@@ -158,6 +173,7 @@ static bool show(struct relatives_view *view, const struct bt_calltree_counts *c
 
 	view->all = bt_relatives_list(view->relatives, &count);
 	view->whole = &counts->total;
+	ranking->data = view;
 	for (uint32_t i = 1; i < count; i++)
 		if (!vec_push(&view->rows, i))
 			return false;
@@ -165,7 +181,6 @@ static bool show(struct relatives_view *view, const struct bt_calltree_counts *c
 						  : ranking->for_people ? TREE_ROWS
 									: SIZE_MAX))
 		return false;
-	ranking->data = view;
 	ranking->row_count = view->rows.count;
 	ranking_print(ranking);
 	if (view->is_tree && !request->min_percent)
@@ -246,7 +261,7 @@ static enum status view_relatives(struct job *job, enum bt_relation relation)
 	struct focus focus = { 0 };
 	struct bt_error error;
 	enum status status;
-	bool ok, with_inlined;
+	bool ok;
 
 	if (view.is_tree && request->sort) {
 		host_tell(job->host, "a tree is in order of cost, so --sort needs --depth 1");
@@ -259,15 +274,15 @@ static enum status view_relatives(struct job *job, enum bt_relation relation)
 	status = find_focus(job, &focus);
 	if (status != STATUS_OK || job->stopped)
 		return status;
-	with_inlined = request->inlined || focus.has_copies;
+	view.with_inlined = request->inlined || focus.has_copies;
 	view.relatives = bt_relatives_new(&focus.function, relation, MAX(request->depth, 1));
-	if (view.relatives && with_inlined)
+	if (view.relatives && view.with_inlined)
 		bt_relatives_set_source(view.relatives, focus.source);
 	if (view.relatives)
 		tree = bt_calltree_new(
 			job->recording, &walk,
 			&(struct bt_calltree_options){ add_part, .context = view.relatives,
-						       .with_inlined = with_inlined },
+						       .with_inlined = view.with_inlined },
 			&error);
 	else
 		bt_fail_no_memory(&error);

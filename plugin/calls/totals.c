@@ -57,11 +57,14 @@ static const struct ranking_shape shape = {
 static bool show(struct ranking *ranking, const struct bt_calltree_counts *counts)
 {
 	struct totals_view view = { .counts = counts };
+	/* A stub's total is that of its callee again, and the resolver's is often the whole run. */
+	const bool shows_stubs = !ranking->for_people || ranking->job->request->symbols.count;
 	bool ok = true;
 
 	for (const struct bt_call_function *function = counts->functions;
 	     ok && function < counts->functions + counts->function_count; function++)
-		if (function->calls || function->total.insns || function->total.samples)
+		if ((function->calls || function->total.insns || function->total.samples) &&
+		    (shows_stubs || !function->is_stub))
 			ok = vec_push(&view.rows, function);
 	ranking->data = &view;
 	ranking->row_count = view.rows.count;

@@ -102,6 +102,44 @@ test_a_narrow_table_fits_and_tells_overloads_apart() {
 	expect_eq "$(fields sym callees main | grep -cx parse)" 2
 }
 
+lookups_line() {
+	echo "lookups.cc:$(grep -n "$1" "$ROOT/tests/programs/lookups.cc" | cut -d : -f 1)"
+}
+
+test_source_is_the_line_of_the_call_in_the_users_code() {
+	record_lookups
+	expect_eq "$(fields source callers _M_realloc_insert)" "$(lookups_line grows)"
+	expect_eq "$(fields source calls _M_realloc_insert | sort -u)" "$(lookups_line grows)"
+	expect_eq "$(fields source callees main --inline -S push_back)" "$(lookups_line grows)"
+	expect_eq "$(fields source callers score)" "$(lookups_line scores)"
+}
+
+test_a_trees_limit_counts_the_rows_that_pass_the_filters() {
+	record_lookups
+	expect_eq "$(fields dso callers malloc --depth 4 --dso lookups -n 2 | grep -c '/lookups$')" 2
+}
+
+test_stubs_have_no_rows_in_a_table_of_totals() {
+	record_lookups
+	"$BTPLUG" functions --children --all >table
+	expect_match table ' main$'
+	expect_no_match table '@plt|_dl_runtime_resolve'
+	"$BTPLUG" functions --children -S memcmp@plt >table
+	expect_match table ' 5 .* memcmp@plt$'
+}
+
+# Without its build id and debug link, a copy of the dynamic linker has no symbol for its resolver.
+test_a_resolver_without_a_symbol_is_folded() {
+	objcopy -S -R .note.gnu.build-id -R .gnu_debuglink /lib64/ld-linux-x86-64.so.2 ld-bare.so
+	compile known_calls -O2 -pthread -Wl,-z,lazy,--dynamic-linker="$PWD/ld-bare.so"
+	software_record ./known_calls
+	fields sym functions >all
+	expect_no_match all _dl_runtime_resolve
+	fields sym,count callees parses >actual
+	expect_eq "$(wc -l <actual)" 1 rows
+	expect_match actual '^[_a-zA-Z]*strto[lq] 7$'
+}
+
 test_inclusive_costs_are_those_of_callgrind() {
 	local name
 	record_calls

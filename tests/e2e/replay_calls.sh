@@ -25,7 +25,8 @@ test_goto_call_stops_at_the_return() {
 	expect_eq "$(last_line_of_key_of 'btrace-goto call handle 618' 'x/i $pc')" 27
 	expect_match out '^End of call 618 of handle\.$'
 	expect_match out '<handle\+[0-9]+>:.ret'
-	in_gdb btrace-load 'btrace-goto call handle 1001' 'btrace-goto call handle 0' 'btrace-goto call exit 1' >out 2>&1
+	in_gdb btrace-load 'btrace-calls handle' 'btrace-goto call handle 1001' 'btrace-goto call handle 0' 'btrace-goto call exit 1' >out 2>&1
+	expect_match out 'btrace-goto call FUNC N goes to'
 	expect_match out 'btplug: .*1,?000'
 	expect_match out 'call FUNC N or loop LOCATION'
 	expect_match out 'whose end is not in the history'

@@ -122,6 +122,10 @@ test_totals_callers_and_callees() {
 	shows ' 2,000 .* main +branchy.c:'
 	press Enter
 	shows '^scan in branchy'
+	press q
+	shows '^Callers of scan '
+	press q
+	shows '^Functions '
 }
 
 test_a_saved_recording_has_the_figures_of_the_views() {
