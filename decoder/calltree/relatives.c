@@ -211,6 +211,7 @@ static bool add_callee(struct bt_relatives *relatives, uint32_t number,
 	}
 	/* A thunk that the function only returns or jumps through is no callee. */
 	if (is_stub(relatives, node->function) && node->entered_by == BT_TRANSFER_TAIL_CALL &&
+	    relatives->functions[node->function].function.name &&
 	    is_branch_thunk_name(relatives->functions[node->function].function.name))
 		return true;
 	call = fold_stubs(relatives, node);
