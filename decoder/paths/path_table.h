@@ -6,8 +6,8 @@
 #ifndef DECODER_PATHS_PATH_TABLE_H
 #define DECODER_PATHS_PATH_TABLE_H
 
-#include "decoder/base/trie.h"
 #include "decoder/paths/cfg_walk.h"
+#include "decoder/paths/path_trie.h"
 
 /* A path in progress. */
 struct open_path {
@@ -32,7 +32,7 @@ struct bt_paths {
 	const struct bt_recording *recording;
 	struct cfg graph;                /* for a whole function */
 	struct copy_graphs *copy_graphs; /* for copies, and otherwise NULL */
-	struct trie prefixes;
+	struct path_trie prefixes;
 	VEC(struct found_path) found;
 	struct map found_by_end;
 	VEC(struct bt_node) nodes;
@@ -55,10 +55,13 @@ struct path_pass {
 	bool has_costs;
 };
 
-/* These return false on allocation failure, and path_finish also if the visitor stops. */
+/*
+ * These return false if an allocation fails or the trie is full, and path_finish also if the
+ * visitor stops.
+ */
 static inline bool path_extend(struct bt_paths *paths, struct open_path *open_path, uint32_t node)
 {
-	open_path->prefix = trie_extend(&paths->prefixes, open_path->prefix, node);
+	open_path->prefix = path_trie_extend(&paths->prefixes, open_path->prefix, node);
 	return open_path->prefix;
 }
 

@@ -48,10 +48,17 @@ static bool count_path(struct bt_paths *paths, const struct open_path *open_path
 		       struct path_end end)
 {
 	const uint64_t end_key = (uint64_t)end.falls_out << 32 | end.loops_to;
-	uint64_t number = map_get(&paths->found_by_end, open_path->prefix, end_key);
+	uint64_t number;
 
+	if (open_path->prefix & PATH_LEFT_OUT) {
+		paths->ranking.complete++;
+		paths->ranking.left_out++;
+		return true;
+	}
+	number = map_get(&paths->found_by_end, open_path->prefix, end_key);
 	if (!number &&
-	    (!vec_push(&paths->found, (struct found_path){ .path.loops_to = end.loops_to,
+	    (!path_trie_charge(&paths->prefixes, open_path->prefix) ||
+	     !vec_push(&paths->found, (struct found_path){ .path.loops_to = end.loops_to,
 							   .path.falls_out = end.falls_out,
 							   .prefix = open_path->prefix }) ||
 	     !map_put(&paths->found_by_end, open_path->prefix, end_key,
@@ -155,8 +162,8 @@ static bool trace_edge(const struct bt_paths *paths, const struct bt_edge *edge,
 	const uint64_t found =
 		edge->is_back ? map_get(&paths->found_by_end, transition->next_prefix, edge->to)
 			      : 0;
-	const uint64_t next =
-		trie_find(&paths->prefixes, edge->is_back ? 0 : transition->next_prefix, edge->to);
+	const uint64_t next = trie_find(&paths->prefixes.trie,
+					edge->is_back ? 0 : transition->next_prefix, edge->to);
 
 	if (!next || (edge->is_back && (!found || *finished)) || (next | found) > UINT32_MAX)
 		return false;
@@ -284,6 +291,29 @@ static bool run_pass(struct path_pass *pass, const struct bt_walk *walk, struct 
 	return (pass->paths->copy_graphs ? copy_paths_walk : walk_function)(pass, walk, error);
 }
 
+struct counting {
+	struct bt_paths *paths;
+	const struct bt_walk *walk;
+};
+
+static bool count_from_zero(void *context, struct bt_error *error)
+{
+	const struct counting *counting = context;
+	struct bt_paths *paths = counting->paths;
+	struct bt_path_ranking *ranking = &paths->ranking;
+
+	ranking->complete = ranking->too_long = ranking->unfinished = ranking->left_out = 0;
+	vec_free(&paths->found);
+	map_free(&paths->found_by_end);
+	vec_each(node, &paths->nodes)
+		node->count = 0;
+	vec_each(edge, &paths->graph.edges)
+		edge->count = 0;
+	vec_each(edge, &paths->edges)
+		edge->count = 0;
+	return run_pass(&(struct path_pass){ .paths = paths }, counting->walk, error);
+}
+
 static bool list_nodes(struct bt_paths *paths)
 {
 	const struct cfg *graph = &paths->graph;
@@ -323,11 +353,26 @@ static void list_path_nodes(struct bt_paths *paths, struct found_path *found)
 	uint32_t *nodes = paths->steps.items + paths->steps.count;
 
 	found->path.nodes = nodes;
-	found->path.node_count = trie_length(&paths->prefixes, found->prefix);
+	found->path.node_count = trie_length(&paths->prefixes.trie, found->prefix);
 	paths->steps.count += found->path.node_count;
-	trie_sequence(&paths->prefixes, found->prefix, nodes);
+	trie_sequence(&paths->prefixes.trie, found->prefix, nodes);
 	for (size_t i = 0; i < found->path.node_count; i++)
 		found->path.insns += paths->nodes.items[nodes[i]].insns;
+}
+
+static void drop_rare_paths(struct bt_paths *paths)
+{
+	size_t kept = 0;
+
+	paths->ranking.least_count = paths->prefixes.least_count;
+	vec_each(found, &paths->found) {
+		if (found->path.count >= paths->ranking.least_count)
+			paths->found.items[kept++] = *found;
+		else
+			paths->ranking.left_out += found->path.count;
+	}
+	paths->found.count = kept;
+	map_free(&paths->found_by_end);
 }
 
 static bool publish(struct bt_paths *paths)
@@ -335,8 +380,9 @@ static bool publish(struct bt_paths *paths)
 	struct bt_path_ranking *ranking = &paths->ranking;
 	size_t step_count = 1;
 
+	drop_rare_paths(paths);
 	vec_each(found, &paths->found)
-		step_count += trie_length(&paths->prefixes, found->prefix);
+		step_count += trie_length(&paths->prefixes.trie, found->prefix);
 	if (!vec_reserve(&paths->steps, step_count))
 		return false;
 	vec_each(found, &paths->found)
@@ -375,7 +421,8 @@ static struct bt_paths *count_paths(const struct bt_recording *recording,
 			    : cfg_build(&paths->graph, function, counts) && list_nodes(paths);
 	}
 	if ((ok || bt_fail_no_memory(error)) &&
-	    run_pass(&(struct path_pass){ .paths = paths }, walk, error) &&
+	    path_trie_count(&paths->prefixes, count_from_zero, &(struct counting){ paths, walk },
+			    error) &&
 	    (publish(paths) || bt_fail_no_memory(error)))
 		return paths;
 	bt_paths_free(paths);
@@ -412,7 +459,7 @@ void bt_paths_free(struct bt_paths *paths)
 		return;
 	cfg_free(&paths->graph);
 	copy_graphs_free(paths->copy_graphs);
-	trie_free(&paths->prefixes);
+	path_trie_free(&paths->prefixes);
 	vec_free(&paths->found);
 	map_free(&paths->found_by_end);
 	vec_free(&paths->nodes);

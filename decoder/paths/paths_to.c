@@ -3,7 +3,7 @@
  * branches, and at each arrival they are looked up as a sequence in a trie.
  */
 #include "decoder/base/key_table.h"
-#include "decoder/base/trie.h"
+#include "decoder/paths/path_trie.h"
 #include "decoder/profile/profile_walk.h"
 
 #include <btplug/approaches.h>
@@ -42,11 +42,13 @@ struct approach_pass {
 	struct bt_approaches *approaches;
 	const struct bt_places *goal;
 	uint32_t length;
+	const struct bt_recording *recording;
+	const struct bt_walk *walk;
 	PER_THREAD(struct approach_thread) threads;
 	struct key_table run_keys;
 	VEC(struct known_run) runs;
 	struct key_table step_keys;
-	struct trie sequences;
+	struct path_trie sequences;
 	struct key_table found_keys;
 	VEC(struct found_approach) found;
 	bool out_of_memory;
@@ -97,12 +99,17 @@ static bool count_approach(struct approach_pass *pass, uint64_t sequence,
 			   const struct run_cost *sum)
 {
 	const struct key key = { { sequence } };
-	struct found_approach *found = keyed_item(&pass->found_keys, &pass->found, key,
-						  (struct found_approach){ .sequence = sequence });
+	struct found_approach *found;
 
-	if (!found)
-		return false;
 	pass->approaches->ranking.complete++;
+	if (sequence & PATH_LEFT_OUT) {
+		pass->approaches->ranking.left_out++;
+		return true;
+	}
+	found = keyed_item(&pass->found_keys, &pass->found, key,
+			   (struct found_approach){ .sequence = sequence });
+	if (!found || (!found->approach.count && !path_trie_charge(&pass->sequences, sequence)))
+		return false;
 	found->approach.count++;
 	found->approach.mispredicted += sum->mispredicted;
 	cost_add_execution(&found->approach.cost, sum);
@@ -121,7 +128,7 @@ static bool count_arrival(struct approach_pass *pass, const struct recent_branch
 	for (uint32_t age = pass->length; age; age--) {
 		const struct recent_step *entry = recent_branches_at(recent, sizeof(*entry), age);
 
-		sequence = trie_extend(&pass->sequences, sequence, entry->step);
+		sequence = path_trie_extend(&pass->sequences, sequence, entry->step);
 		if (!sequence)
 			return false;
 		sum.cycles += entry->run_cost.cycles;
@@ -184,6 +191,27 @@ static bool count_last_arrivals(struct approach_pass *pass)
 	return true;
 }
 
+static void forget_counts(struct approach_pass *pass)
+{
+	vec_each(thread, &pass->threads)
+		recent_branches_free(&thread->recent);
+	vec_free(&pass->threads);
+	key_table_free(&pass->found_keys);
+	vec_free(&pass->found);
+}
+
+static bool count_from_zero(void *context, struct bt_error *error)
+{
+	struct approach_pass *pass = context;
+
+	forget_counts(pass);
+	pass->approaches->ranking = (struct bt_approach_ranking){ 0 };
+	if (!per_thread_init(&pass->threads, bt_recording_summary(pass->recording)))
+		return bt_fail_no_memory(error);
+	return profile_walk(pass->recording, pass->walk, take_batch, pass, error) &&
+	       (count_last_arrivals(pass) || bt_fail_no_memory(error));
+}
+
 static int by_count(const void *left, const void *right)
 {
 	const struct bt_approach *a = left, *b = right;
@@ -201,12 +229,17 @@ static bool publish(const struct approach_pass *pass)
 		uint32_t *steps =
 			approaches->step_lists.items + approaches->ranked.count * pass->length;
 
-		trie_sequence(&pass->sequences, found->sequence, steps);
+		if (found->approach.count < pass->sequences.least_count) {
+			approaches->ranking.left_out += found->approach.count;
+			continue;
+		}
+		trie_sequence(&pass->sequences.trie, found->sequence, steps);
 		found->approach.steps = steps;
 		if (!vec_push(&approaches->ranked, found->approach))
 			return false;
 	}
 	vec_sort(&approaches->ranked, by_count);
+	approaches->ranking.least_count = pass->sequences.least_count;
 	approaches->ranking.steps = approaches->steps.items;
 	approaches->ranking.approaches = approaches->ranked.items;
 	approaches->ranking.approach_count = approaches->ranked.count;
@@ -217,26 +250,22 @@ struct bt_approaches *bt_approaches_new(const struct bt_recording *recording,
 					const struct bt_walk *walk, const struct bt_places *goal,
 					uint32_t length, struct bt_error *error)
 {
-	struct approach_pass pass = { calloc(1, sizeof(*pass.approaches)), goal, .length = length };
+	struct approach_pass pass = { calloc(1, sizeof(*pass.approaches)), goal, length, recording,
+				      .walk = walk };
 	bool ok = false;
 
 	if (!length || length > BT_MAX_APPROACH)
 		bt_fail(error, "a sequence has from 1 to %d branches", BT_MAX_APPROACH);
-	else if (!pass.approaches ||
-		 !per_thread_init(&pass.threads, bt_recording_summary(recording)))
+	else if (!pass.approaches)
 		bt_fail_no_memory(error);
 	else
-		ok = profile_walk(recording, walk, take_batch, &pass, error) &&
-		     ((count_last_arrivals(&pass) && publish(&pass)) || bt_fail_no_memory(error));
-	vec_each(thread, &pass.threads)
-		recent_branches_free(&thread->recent);
-	vec_free(&pass.threads);
+		ok = path_trie_count(&pass.sequences, count_from_zero, &pass, error) &&
+		     (publish(&pass) || bt_fail_no_memory(error));
+	forget_counts(&pass);
 	key_table_free(&pass.run_keys);
 	vec_free(&pass.runs);
 	key_table_free(&pass.step_keys);
-	trie_free(&pass.sequences);
-	key_table_free(&pass.found_keys);
-	vec_free(&pass.found);
+	path_trie_free(&pass.sequences);
 	if (ok)
 		return pass.approaches;
 	bt_approaches_free(pass.approaches);

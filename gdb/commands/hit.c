@@ -316,7 +316,14 @@ static bool print_path_frequency(struct hit *hit, struct history *history,
 	const struct path_counts *paths = breakpoint_stats_paths(
 		&history->stats, history->recording, &walk, place, hit->length, error);
 
-	if (paths && paths->total) {
+	if (paths && paths->least_count && !path_counts_get(paths, hit->path)) {
+		text_add(&hit->line, "  One of very many ways in: fewer than ");
+		text_add_grouped(&hit->line, paths->least_count);
+		text_add(&hit->line, " of ");
+		text_add_grouped(&hit->line, paths->total);
+		text_add(&hit->line, " arrivals there.");
+		print_line(hit->call, &hit->line);
+	} else if (paths && paths->total) {
 		text_add(&hit->line, "  ");
 		add_frequency(&hit->line,
 			      (struct frequency){ path_counts_get(paths, hit->path), paths->most,

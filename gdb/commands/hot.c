@@ -161,6 +161,12 @@ static enum status go_to_path(const struct call *call, struct bt_paths *paths, s
 
 	if (!chooser.candidates || !chooser.limits)
 		host_tell(call->host, "out of memory");
+	else if (rank > ranking->path_count && ranking->left_out)
+		host_tell(
+			call->host,
+			"there is no path %zu: %s has too many paths to keep, and only %zu ran at least %" PRIu64
+			" times",
+			rank, call->operands[0], ranking->path_count, ranking->least_count);
 	else if (!ranking->path_count)
 		host_tell(call->host, "the history holds no complete path through %s",
 			  call->operands[0]);

@@ -45,6 +45,8 @@ static bool add_paths(struct path_counts *paths, const struct bt_approach_rankin
 		}
 		ok = path_counts_add(paths, path, ranking->approaches[i].count);
 	}
+	paths->total += ranking->left_out;
+	paths->least_count = ranking->least_count;
 	return ok;
 }
 

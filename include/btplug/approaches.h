@@ -44,9 +44,16 @@ struct bt_approach_ranking {
 	const struct bt_approach_step *steps;
 	const struct bt_approach *approaches; /* the most frequent first */
 	size_t approach_count;
-	uint64_t complete; /* the sum of the counts of all approaches */
+	uint64_t complete; /* the sum of the counts of all approaches, and `left_out` */
 	uint64_t too_long; /* arrivals that too few recorded branches precede */
 	uint64_t gaps;     /* the number of gaps in the history */
+	/*
+	 * If there are too many distinct approaches to keep in memory, `approaches` has exactly
+	 * those that occurred at least `least_count` times, and `left_out` adds up the counts of
+	 * the others. Otherwise both are 0.
+	 */
+	uint64_t least_count;
+	uint64_t left_out;
 };
 
 struct bt_approaches;

@@ -65,17 +65,24 @@ struct bt_path_ranking {
 	size_t path_count;
 
 	bool ran;            /* some code of the function is in the history */
-	uint64_t complete;   /* the sum of the counts of all paths */
+	uint64_t complete;   /* the sum of the counts of all paths, and `left_out` */
 	uint64_t too_long;   /* paths that began before their sample or a gap */
 	uint64_t unfinished; /* paths whose end is not in the history */
 	uint64_t gaps;       /* in the whole history, not only this function */
 	/* NULL unless the paths are those of copies. `function` then contains the first copy. */
 	const struct bt_copies *copies;
+	/*
+	 * If there are too many distinct paths to keep in memory, `paths` has exactly those that
+	 * ran at least `least_count` times, and `left_out` adds up the counts of the others.
+	 * Otherwise both are 0. The counts of nodes and edges cover all paths.
+	 */
+	uint64_t least_count;
+	uint64_t left_out;
 };
 
 struct bt_paths;
 
-/* Walks the history twice. Returns NULL on failure. */
+/* Walks the history twice, or more if paths have to be left out. Returns NULL on failure. */
 struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_function *function, struct bt_error *error);
 /*

@@ -67,6 +67,32 @@ void tell_too_long(struct job *job, uint64_t complete, uint64_t too_long, const 
 			: "began before a gap or the history, or by a longjmp or a jump from outside");
 }
 
+void text_add_left_out(struct text *text, uint64_t complete, uint64_t left_out,
+		       uint64_t least_count)
+{
+	const struct value share = percent_value(left_out, complete);
+
+	text_add(text, "Paths that ran fewer than ");
+	text_add_grouped(text, least_count);
+	text_add(text, " times are too many to keep, and are left out: ");
+	text_add_grouped(text, left_out);
+	text_add(text, " of ");
+	text_add_grouped(text, complete);
+	text_add(text, " executions (");
+	text_add_value(text, &share, true);
+	text_add(text, "%). The counts of the others are exact.");
+}
+
+void tell_left_out(struct job *job, uint64_t complete, uint64_t left_out, uint64_t least_count)
+{
+	SCRATCH_TEXT(text, &job->output.text);
+
+	if (!left_out || !job_goes_on(job))
+		return;
+	text_add_left_out(&text, complete, left_out, least_count);
+	host_tell(job->host, "%s", text_string(&text));
+}
+
 const path_steps *path_steps_of(struct ranking *ranking, size_t row)
 {
 	struct path_rows *rows = ranking->data;
@@ -237,9 +263,10 @@ static void tell_notes(struct job *job, const struct bt_path_ranking *found)
 		tell_never_ran(job, job->request->argument);
 		return;
 	}
-	if (!found->path_count)
+	if (!found->complete)
 		host_tell(job->host, "%s ran, but no path through it was seen from start to end.",
 			  job->request->argument);
+	tell_left_out(job, found->complete, found->left_out, found->least_count);
 	tell_too_long(job, found->complete, found->too_long, "paths");
 	if (found->unfinished && job->summary->source != BT_SOURCE_LBR)
 		host_tell(job->host,

@@ -40,6 +40,13 @@ void print_paths(struct ranking *ranking, void (*list)(struct ranking *ranking, 
  */
 void tell_too_long(struct job *job, uint64_t complete, uint64_t too_long, const char *what);
 
+/* Appends a sentence that says which paths did not fit in memory, and what share they have. */
+void text_add_left_out(struct text *text, uint64_t complete, uint64_t left_out,
+		       uint64_t least_count);
+
+/* Tells the user the same, if any paths were left out. */
+void tell_left_out(struct job *job, uint64_t complete, uint64_t left_out, uint64_t least_count);
+
 enum status view_paths_to(struct job *job);
 
 #endif

@@ -277,11 +277,17 @@ static void add_paths(struct report *report, const struct bt_path_ranking *found
 	ranking.room[FIELD_PATH] = PAGE_WIDTH;
 	if (ranking.cut)
 		text_printf(report->out, "The most frequent of %zu. ", found->path_count);
-	text_add(
-		report->out,
-		found->path_count
-			? "After a line's number, T is a branch taken, N one not taken and * an indirect jump."
-			: "None was seen from start to end.");
+	if (found->left_out) {
+		text_add_left_out(report->out, found->complete, found->left_out,
+				  found->least_count);
+		text_add(report->out, " ");
+	}
+	if (found->path_count)
+		text_add(
+			report->out,
+			"After a line's number, T is a branch taken, N one not taken and * an indirect jump.");
+	else if (!found->left_out)
+		text_add(report->out, "None was seen from start to end.");
 	if (found->path_count && found->too_long) {
 		text_add(report->out, " Another ");
 		report_value(report,
