@@ -115,6 +115,17 @@ static bool add_members(struct bt_recording *merged, const char *const *paths, s
 	return ok;
 }
 
+static bool share_spaces(struct bt_recording *merged, struct bt_error *error)
+{
+	struct interner interner = { 0 };
+	bool ok = true;
+
+	vec_each(member, &merged->members)
+		ok = ok && timeline_intern(&(*member)->timeline, &interner);
+	interner_free(&interner);
+	return ok || bt_fail_no_memory(error);
+}
+
 static bool finish(struct bt_recording *merged, size_t count, struct bt_error *error)
 {
 	struct bt_summary *summary = &merged->summary;
@@ -155,7 +166,8 @@ struct bt_recording *bt_recording_merge(const char *const *paths, size_t count,
 					       .lacks_branches = true,
 					       .many_threads = true };
 	if ((merged->binaries || bt_fail_no_memory(error)) &&
-	    add_members(merged, paths, count, own, error) && finish(merged, count, error))
+	    add_members(merged, paths, count, own, error) && share_spaces(merged, error) &&
+	    finish(merged, count, error))
 		return merged;
 	bt_recording_close(merged);
 	return NULL;

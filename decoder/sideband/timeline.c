@@ -176,12 +176,51 @@ void timeline_switch(struct timeline *timeline, uint64_t sideband_time, int32_t 
 	timeline_mention(timeline, who);
 }
 
+static bool intern_names(const struct timeline *timeline, struct interner *interner)
+{
+	vec_each(thread, &timeline->threads)
+		vec_each(name, &(*thread)->names)
+			if (!(name->comm = intern_name(interner, name->comm)))
+				return false;
+	return true;
+}
+
+static bool intern_spaces(const struct timeline *timeline, struct interner *interner)
+{
+	struct map replacements = { 0 };
+	bool ok = true;
+
+	vec_each(space, &timeline->spaces) {
+		const struct bt_space *equal = ok ? intern_space(interner, *space) : NULL;
+
+		ok = equal && map_put(&replacements, (uintptr_t)*space, 0, (uintptr_t)equal);
+	}
+	if (ok)
+		vec_each(process, &timeline->generations.processes)
+			vec_each(generation, &(*process)->generations)
+				generation->space = (struct bt_space *)map_get(
+					&replacements, (uintptr_t)generation->space, 0);
+	map_free(&replacements);
+	return ok;
+}
+
+bool timeline_intern(struct timeline *timeline, struct interner *interner)
+{
+	return intern_names(timeline, interner) && intern_spaces(timeline, interner);
+}
+
 bool timeline_finish(struct timeline *timeline, struct bt_error *error)
 {
+	struct interner interner = { 0 };
+	bool ok;
+
 	if (timeline->out_of_memory)
 		return bt_fail_no_memory(error);
-	return space_generations_build(&timeline->generations, &timeline->shared, &timeline->spaces,
-				       error);
+	ok = space_generations_build(&timeline->generations, &timeline->shared, &timeline->spaces,
+				     error) &&
+	     (timeline_intern(timeline, &interner) || bt_fail_no_memory(error));
+	interner_free(&interner);
+	return ok;
 }
 
 void timeline_free(struct timeline *timeline)

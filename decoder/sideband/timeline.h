@@ -9,6 +9,7 @@
 #ifndef DECODER_SIDEBAND_TIMELINE_H
 #define DECODER_SIDEBAND_TIMELINE_H
 
+#include "decoder/sideband/interning.h"
 #include "decoder/sideband/space_generations.h"
 
 #include <btplug/history.h>
@@ -53,6 +54,12 @@ bool timeline_check_allocation(struct timeline *timeline, bool allocated);
  * allocation has failed or the spaces pass the limit on mappings.
  */
 bool timeline_finish(struct timeline *timeline, struct bt_error *error);
+
+/*
+ * Makes a finished timeline use the spaces and names that `interner` has from other timelines,
+ * which must live as long as this one. Returns false on allocation failure.
+ */
+bool timeline_intern(struct timeline *timeline, struct interner *interner);
 void timeline_free(struct timeline *timeline);
 
 struct context {
