@@ -4,6 +4,7 @@
 enum {
 	CHUNK_SAMPLES = 256,
 	ITEMS_PER_SAVED_FRAME = 32, /* bounds what deep recursion adds to the index */
+	OPEN_FILTERS = 256,
 };
 
 struct builder {
@@ -15,7 +16,32 @@ struct builder {
 		uint64_t saved_at;
 		uint64_t rows;
 	} * threads;
+	/* A ring of the latest chunks. Only their filters may still have the full size. */
+	struct open_filter {
+		const struct thread_chunks *history; /* NULL if this entry is unused */
+		size_t chunk;
+	} open_filters[OPEN_FILTERS];
+	size_t chunk_count;
 };
+
+/*
+ * Shrinks a chunk's filter unless that was done when the thread's next chunk began. If the chunk is
+ * continued after all, the filter stays correct, and only gives more false positives.
+ */
+static void close_filter(const struct open_filter *open)
+{
+	if (open->history && open->chunk + 1 == open->history->chunks.count)
+		bloom_filter_shrink(&vec_last(&open->history->chunks)->executed);
+}
+
+static bool open_filter(struct builder *builder, const struct thread_chunks *history)
+{
+	struct open_filter *oldest = &builder->open_filters[builder->chunk_count++ % OPEN_FILTERS];
+
+	close_filter(oldest);
+	*oldest = (struct open_filter){ history, history->chunks.count - 1 };
+	return bloom_filter_init(&vec_last(&history->chunks)->executed);
+}
 
 static bool continues(const struct chunk *chunk, const struct resume_point *next, bool is_sample)
 {
@@ -34,7 +60,7 @@ static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
 	history->thread = batch->thread;
 	if (history->chunks.count)
 		bloom_filter_shrink(&vec_last(&history->chunks)->executed);
-	else if (!(progress->stack = bt_callstack_new()))
+	else if (!(progress->stack = bt_callstack_new_sharing(builder->index->stack)))
 		return false;
 	if (!vec_push(&history->chunks, (struct chunk){ .resume_point = builder->resume_point,
 							.first = history->items,
@@ -51,7 +77,7 @@ static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
 		if (!(chunk->stack = callstack_save(progress->stack)))
 			return false;
 	}
-	return bloom_filter_init(&chunk->executed);
+	return open_filter(builder, history);
 }
 
 static void summarise(struct chunk *chunk, struct thread_progress *progress,
@@ -125,11 +151,10 @@ static bool build(struct bt_index *index, const struct bt_walk *options, struct 
 		index->recording, &walk,
 		(struct walk_request){ WALK_RESUME_POINTS, .resume_point = &builder.resume_point },
 		error);
-	for (uint32_t i = 0; i < thread_count; i++) {
-		if (end == BT_WALK_WHOLE && index->threads[i].chunks.count)
-			bloom_filter_shrink(&vec_last(&index->threads[i].chunks)->executed);
+	for (size_t i = 0; end == BT_WALK_WHOLE && i < OPEN_FILTERS; i++)
+		close_filter(&builder.open_filters[i]);
+	for (uint32_t i = 0; i < thread_count; i++)
 		bt_callstack_free(builder.threads[i].stack);
-	}
 	free(builder.threads);
 	if (end == BT_WALK_STOPPED)
 		return index->failed ? bt_fail_no_memory(error) : bt_fail_cancelled(error);
