@@ -45,7 +45,10 @@ static inline size_t row_cache_first_slot(const struct row_cache *cache, const s
 {
 	const uint64_t *words = key->words;
 
-	return hash_pair(words[0] + (words[3] << 17), words[1] + (words[2] << 13)) & cache->mask;
+	/* The upper half of the last word tells threads apart, and the shift alone would lose it.
+	 */
+	return hash_pair(words[0] + words[3] + (words[3] << 17), words[1] + (words[2] << 13)) &
+	       cache->mask;
 }
 
 /* Returns the slot that holds the key, or the free slot where the key belongs. */
