@@ -65,7 +65,7 @@ static bool take_fed_item(struct sample_walk *walk, const struct perf_sample *pa
 			  struct slice_part part)
 {
 	const struct last_seen *last_seen =
-		&walk->walker->threads[part.context.thread->index].last_seen;
+		&walked_thread_of(walk->walker, part.context.thread)->last_seen;
 	struct bt_item item = { .from = parsed->ip,
 				.to = parsed->address,
 				.time = parsed->origin.time };

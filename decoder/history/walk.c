@@ -5,7 +5,7 @@
 
 static bool hand_over(struct walker *walker, const struct bt_batch *batch)
 {
-	struct walked_thread *thread = &walker->threads[batch->thread->index];
+	struct walked_thread *thread = walked_thread_of(walker, batch->thread);
 
 	if (walker->request.output != WALK_TOTALS)
 		return walker->walk->visit(walker->walk->context, batch);
@@ -44,8 +44,8 @@ static bool deliver_filtered(struct walker *walker, struct bt_batch batch)
 
 	if (!filter || !selection_has_thread(&walker->walk->selection, batch.thread))
 		return deliver_selected(walker, batch);
-	walker->out_of_memory |=
-		!call_filter_apply(filter, &walker->threads[batch.thread->index].filtered, &batch);
+	walker->out_of_memory |= !call_filter_apply(
+		filter, &walked_thread_of(walker, batch.thread)->filtered, &batch);
 	if (walker->out_of_memory || !deliver_selected(walker, batch))
 		return false;
 	walker->is_finished = filter->is_done;
@@ -55,7 +55,7 @@ static bool deliver_filtered(struct walker *walker, struct bt_batch batch)
 /* A filter adds, drops and changes items, so it is given them one at a time. */
 static bool deliver_with_origins(struct walker *walker, struct bt_batch batch)
 {
-	struct walked_thread *thread = &walker->threads[batch.thread->index];
+	struct walked_thread *thread = walked_thread_of(walker, batch.thread);
 	const struct bt_item *end = batch.items + batch.count;
 	const bool is_filtered = walker->request.filter;
 
@@ -145,7 +145,7 @@ static void mark_fatal_signal(const struct walker *walker, struct slice_part *pa
 bool walker_take_part(void *context, struct slice_part *part)
 {
 	struct walker *walker = context;
-	struct walked_thread *thread = &walker->threads[part->context.thread->index];
+	struct walked_thread *thread = walked_thread_of(walker, part->context.thread);
 	const struct bt_batch batch = {
 		.thread = part->context.thread,
 		.comm = part->context.comm,
@@ -288,26 +288,21 @@ enum bt_walk_end walk_again(const struct bt_recording *recording, const struct b
 			    const struct bt_thread *thread, const struct resume_point *resume_point,
 			    struct pt_redecoder *redecoder)
 {
+	struct walked_thread state = { .last_seen = resume_point->last_seen };
 	struct walker walker = { .recording = recording,
 				 .walk = walk,
 				 .request = { WALK_ONE_THREAD, .thread = thread },
+				 .threads = &state,
 				 .may_have_holes = resume_point->may_have_holes };
 	const struct merge_request merge = { .walk = walk,
 					     .visit = walker_take_part,
 					     .context = &walker };
 	struct bt_error error;
-	enum bt_walk_end end;
 
-	if (!add_threads(&walker, &error))
-		return BT_WALK_FAILED;
-	walker.threads[thread->index].last_seen = resume_point->last_seen;
 	if (recording->summary.source == BT_SOURCE_PT)
-		end = pt_redecode(redecoder, &recording->trace, &resume_point->segment,
-				  resume_point->first, resume_point->end, &merge);
-	else
-		end = walk_samples(&walker, resume_point->first, resume_point->end, &error);
-	free(walker.threads);
-	return end;
+		return pt_redecode(redecoder, &recording->trace, &resume_point->segment,
+				   resume_point->first, resume_point->end, &merge);
+	return walk_samples(&walker, resume_point->first, resume_point->end, &error);
 }
 
 enum bt_walk_end walk_recording(const struct bt_recording *recording, const struct bt_walk *walk,

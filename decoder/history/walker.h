@@ -25,12 +25,19 @@ struct walker {
 		bool counted;        /* it is included in bt_totals.threads */
 		uint64_t item_count; /* with WALK_ORIGINS: its items so far, selected or not */
 		struct filtered_thread filtered;
-	} * threads;
+	} * threads; /* see walked_thread_of */
 };
 
 static inline bool walker_wants_thread(const struct walker *walker, const struct bt_thread *thread)
 {
 	return walker->request.output != WALK_ONE_THREAD || thread == walker->request.thread;
+}
+
+/* With WALK_ONE_THREAD there is only the state of that thread, which the caller must ask for. */
+static inline struct walked_thread *walked_thread_of(const struct walker *walker,
+						     const struct bt_thread *thread)
+{
+	return &walker->threads[walker->request.output == WALK_ONE_THREAD ? 0 : thread->index];
 }
 
 /* Takes items whose pauses are not yet classified. Returns false if the walk is to end. */

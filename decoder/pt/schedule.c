@@ -68,10 +68,15 @@ static void place_window(struct schedule *schedule, uint64_t window)
 	vec_free(&latest);
 }
 
+static struct schedule_stream *state_of(const struct schedule *schedule, uint32_t number)
+{
+	return &schedule->streams[number - schedule->first_stream];
+}
+
 static bool read_upcoming(struct schedule *schedule, uint32_t number)
 {
 	const struct pt_stream *stream = &schedule->trace->streams.items[number];
-	struct schedule_stream *state = &schedule->streams[number];
+	struct schedule_stream *state = state_of(schedule, number);
 
 	state->upcoming = (struct pt_segment){ 0 };
 	if (!segment_seek(stream, &state->position, &schedule->skipped_bytes))
@@ -85,27 +90,29 @@ static bool read_upcoming(struct schedule *schedule, uint32_t number)
 	return !schedule->out_of_memory;
 }
 
-static bool begin_schedule(struct schedule *schedule, const struct pt_trace *trace)
+static bool begin_schedule(struct schedule *schedule, const struct pt_trace *trace, uint32_t first,
+			   size_t count)
 {
-	*schedule = (struct schedule){
-		.trace = trace, .streams = calloc(trace->streams.count, sizeof(*schedule->streams))
-	};
+	*schedule = (struct schedule){ .trace = trace,
+				       .streams = calloc(count, sizeof(*schedule->streams)),
+				       .first_stream = first,
+				       .stream_count = count };
 	return schedule->streams != NULL;
 }
 
 bool schedule_init_at(struct schedule *schedule, const struct pt_trace *trace, uint32_t stream,
 		      struct pt_position position)
 {
-	if (!begin_schedule(schedule, trace))
+	if (!begin_schedule(schedule, trace, stream, 1))
 		return false;
-	schedule->streams[stream].position = position;
+	state_of(schedule, stream)->position = position;
 	return read_upcoming(schedule, stream);
 }
 
 bool schedule_init(struct schedule *schedule, const struct pt_trace *trace,
 		   const struct bt_selection *selection, uint64_t window)
 {
-	if (!begin_schedule(schedule, trace))
+	if (!begin_schedule(schedule, trace, 0, trace->streams.count))
 		return false;
 	for (size_t i = 0; i < trace->streams.count; i++)
 		schedule->streams[i].wanted = is_wanted(trace, &trace->streams.items[i], selection);
@@ -119,7 +126,7 @@ bool schedule_init(struct schedule *schedule, const struct pt_trace *trace,
 
 void schedule_free(struct schedule *schedule)
 {
-	for (size_t i = 0; schedule->streams && i < schedule->trace->streams.count; i++)
+	for (size_t i = 0; schedule->streams && i < schedule->stream_count; i++)
 		segment_release(&schedule->streams[i].upcoming);
 	free(schedule->streams);
 	vec_free(&schedule->waiting);
@@ -132,9 +139,9 @@ bool schedule_next(struct schedule *schedule, struct pt_segment *segment, struct
 	if (!schedule->waiting.count || schedule->out_of_memory)
 		return false;
 	*start = heap_pop(&schedule->waiting);
-	upcoming = &schedule->streams[start->id].upcoming;
+	upcoming = &state_of(schedule, start->id)->upcoming;
 	*segment = *upcoming;
-	schedule->given_at = schedule->streams[start->id].upcoming_at;
+	schedule->given_at = state_of(schedule, start->id)->upcoming_at;
 	if (read_upcoming(schedule, start->id) && !segment->lost_after) {
 		segment->followed = upcoming->header.end == PACKET_PSBEND;
 		segment->next = upcoming->header;

@@ -15,6 +15,8 @@ struct schedule {
 		struct pt_position upcoming_at;
 		uint64_t time;
 	} * streams;
+	uint32_t first_stream; /* the number of streams[0]; 0 unless only one stream is scheduled */
+	size_t stream_count;
 	heap_t waiting;
 	bool cut;
 	uint64_t whole_from; /* from this time on, the window misses nothing */
