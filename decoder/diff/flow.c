@@ -75,6 +75,7 @@ struct side_walk {
 	enum bt_side side;
 	const struct diff_run *run;
 	PER_THREAD(struct flow_thread) threads;
+	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
 	struct key_table run_keys;
 	VEC(struct distinct_run) runs;
 	VEC(struct run_branch) branches;
@@ -392,7 +393,7 @@ static bool pass_batch(struct side_walk *walk, const struct bt_batch *batch)
 {
 	struct flow_thread *thread = per_thread_at(&walk->threads, batch->thread);
 
-	if (!thread->stack && !(thread->stack = bt_callstack_new()))
+	if (!thread->stack && !(thread->stack = bt_callstack_new_sharing(walk->model_stack)))
 		return false;
 	walk->thread = batch->thread->index;
 	walk->space = batch->space;
@@ -437,7 +438,9 @@ static bool walk_history(struct side_walk *walk, struct bt_error *error)
 					 .context = walk };
 	enum bt_walk_end end;
 
-	if (!per_thread_init(&walk->threads, bt_recording_summary(input->recording)))
+	walk->model_stack = bt_callstack_new();
+	if (!walk->model_stack ||
+	    !per_thread_init(&walk->threads, bt_recording_summary(input->recording)))
 		return bt_fail_no_memory(error);
 	end = walk_recording(input->recording, &options,
 			     (struct walk_request){ WALK_ORIGINS, .origin = &walk->origin }, error);
@@ -459,6 +462,7 @@ static bool walk_side(struct flow *flow, enum bt_side side, struct bt_error *err
 		vec_free(&thread->searches);
 	}
 	vec_free(&walk.threads);
+	bt_callstack_free(walk.model_stack);
 	key_table_free(&walk.run_keys);
 	vec_free(&walk.runs);
 	vec_free(&walk.branches);

@@ -167,7 +167,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 	struct approach_pass *pass = context;
 	struct approach_thread *thread = per_thread_at(&pass->threads, batch->thread);
 	struct recent_branches *recent = &thread->recent;
-	bool ok = recent_branches_prepare(recent, sizeof(struct recent_step));
+	bool ok = recent_branches_prepare(recent, sizeof(struct recent_step), pass->length);
 
 	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
 	     item++) {

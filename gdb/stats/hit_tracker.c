@@ -128,7 +128,8 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 
 	if (ok && !thread)
 		thread = vec_last(&tracker->threads);
-	ok = ok && recent_branches_prepare(&thread->recent, sizeof(struct taken_branch));
+	ok = ok &&
+	     recent_branches_prepare(&thread->recent, sizeof(struct taken_branch), tracker->length);
 	for (const struct bt_item *item = batch->items; ok && item < batch->items + batch->count;
 	     item++) {
 		if (thread->has_open)

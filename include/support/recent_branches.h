@@ -19,8 +19,6 @@
 
 enum {
 	MAX_RECENT_BRANCHES = BT_MAX_APPROACH,
-	/* A ring also holds the pending entry, and a power of two makes indexing cheap. */
-	RECENT_RING_SLOTS = 2 * MAX_RECENT_BRANCHES,
 	/* A handler that leaves by longjmp never returns, so the nesting needs a limit. */
 	MAX_RECENT_RINGS = 8,
 };
@@ -29,9 +27,10 @@ struct recent_branches {
 	VEC(char) rings;
 	uint64_t counts[MAX_RECENT_RINGS]; /* the branches that were ever added to each ring */
 	uint32_t ring;                     /* the one in use: the number of open signal handlers */
+	uint32_t slots; /* in each ring; a power of two, which makes indexing cheap */
 };
 
-/* Returns the number of branches since the last break. Only MAX_RECENT_BRANCHES are kept. */
+/* Returns the number of branches since the last break. Only the latest are kept. */
 static inline uint64_t recent_branches_count(const struct recent_branches *recent)
 {
 	return recent->counts[recent->ring];
@@ -41,9 +40,9 @@ static inline uint64_t recent_branches_count(const struct recent_branches *recen
 static inline void *recent_branches_at(const struct recent_branches *recent, size_t size,
 				       uint32_t age)
 {
-	const size_t slot = (recent_branches_count(recent) - age) % RECENT_RING_SLOTS;
+	const size_t slot = (recent_branches_count(recent) - age) & (recent->slots - 1);
 
-	return recent->rings.items + ((size_t)recent->ring * RECENT_RING_SLOTS + slot) * size;
+	return recent->rings.items + ((size_t)recent->ring * recent->slots + slot) * size;
 }
 
 /* Returns the entry of the next branch, for the user to fill in. It starts as zeroes. */
@@ -72,12 +71,19 @@ static inline void recent_branches_forget(struct recent_branches *recent, size_t
 	recent_branches_restart(recent, size);
 }
 
-/* Allocates the first ring, unless that is done. Returns false on allocation failure. */
-static inline bool recent_branches_prepare(struct recent_branches *recent, size_t size)
+/*
+ * Allocates the first ring, to keep `length` branches, unless that is done. Returns false on
+ * allocation failure.
+ */
+static inline bool recent_branches_prepare(struct recent_branches *recent, size_t size,
+					   uint32_t length)
 {
 	if (recent->rings.capacity)
 		return true;
-	if (!vec_reserve(&recent->rings, RECENT_RING_SLOTS * size))
+	/* A ring also holds the pending entry. */
+	for (recent->slots = 1; recent->slots <= length;)
+		recent->slots *= 2;
+	if (!vec_reserve(&recent->rings, recent->slots * size))
 		return false;
 	recent_branches_forget(recent, size);
 	return true;
@@ -88,8 +94,8 @@ static inline bool recent_branches_interrupt(struct recent_branches *recent, siz
 					     const struct bt_item *item)
 {
 	if (item->kind == BT_KIND_SIGNAL && recent->ring + 1 < MAX_RECENT_RINGS) {
-		recent->rings.count = ((size_t)recent->ring + 1) * RECENT_RING_SLOTS * size;
-		if (!vec_reserve(&recent->rings, RECENT_RING_SLOTS * size))
+		recent->rings.count = ((size_t)recent->ring + 1) * recent->slots * size;
+		if (!vec_reserve(&recent->rings, recent->slots * size))
 			return false;
 		recent->ring++;
 		recent_branches_restart(recent, size);
