@@ -77,6 +77,16 @@ TEST(table, names_stay_text)
 		"{\"count\":null,\"name\":null,\"address\":null}\n");
 }
 
+TEST(table, a_name_in_tsv_does_not_begin_like_a_formula_or_a_quoted_field)
+{
+	for (const char *first = "=+-@\"'"; *first; first++) {
+		AUTO_FREE struct text rows = { 0 };
+
+		text_printf(&rows, "count\tname\taddress\n1234567\t\\x%02x1%c\t0xffffffffffffffff\n-\t-\t-\n", *first, *first);
+		expect_rows(FORMAT_TSV, (char[]){ *first, '1', *first, '\0' }, text_string(&rows));
+	}
+}
+
 static const char *write_many(struct page *page, enum format format, bool keeping,
 			      uint64_t *repeats)
 {
