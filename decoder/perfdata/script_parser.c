@@ -6,6 +6,7 @@
 
 enum {
 	IP_WIDTH = 16, /* perf pads an address to this width, and ids to less */
+	LEAST_ID_WIDTH = 5,
 };
 
 static const char digits[] = "0123456789", hex_digits[] = "0123456789abcdefABCDEF";
@@ -173,15 +174,21 @@ static void take_columns(char *text, struct script_columns *columns)
 	bool past_ids = false;
 
 	for (char *word = first, *end = text; *word; word = end + strspn(end, " \t")) {
-		const char *before = end;
+		const char *before = end, *event = columns->event;
 		char *at = word;
 		int32_t cpu;
 
 		end = word + strcspn(word, " \t");
+		/* The event is the last column before the ip. A comm can end in a colon too. */
+		columns->event = NULL;
 		if (skip(&at, "[") && take_id(&at, &cpu) && skip(&at, "]") && at == end) {
 			columns->origin.cpu = cpu;
 			past_ids = true;
-		} else if (take_time(word, &columns->origin.time) || end[-1] == ':') {
+		} else if (take_time(word, &columns->origin.time)) {
+			past_ids = true;
+		} else if (end[-1] == ':') {
+			columns->event = word;
+			columns->event_length = (size_t)(end - 1 - word);
 			past_ids = true;
 		} else if (word + strspn(word, hex_digits) == end && end - before >= IP_WIDTH &&
 			   (word != first || !*end || !ids)) {
@@ -189,6 +196,7 @@ static void take_columns(char *text, struct script_columns *columns)
 			if (word == first &&
 			    take_ids(end + strspn(end, " \t"), &(struct perf_origin){ 0 }))
 				continue;
+			columns->event = event;
 			columns->has_ip = take_number(&at, 16, &columns->ip);
 			break;
 		} else if (!past_ids && take_ids(word, &columns->origin)) {
@@ -250,6 +258,16 @@ static void take_record(char *at, struct script_line *line)
 		line->type = SCRIPT_FORK;
 }
 
+/* perf pads an id or a period on its left, and puts a blank after it. A count stands bare. */
+static bool take_count(char *text, uint64_t *count)
+{
+	const size_t length = strspn(text, digits);
+
+	return (!text[length] ||
+		(length < LEAST_ID_WIDTH && !text[length + strspn(text + length, " \t")])) &&
+	       take_number(&text, 10, count);
+}
+
 bool script_parse_line(char *text, struct script_line *line)
 {
 	char *const first = text + strspn(text, " \t");
@@ -261,6 +279,10 @@ bool script_parse_line(char *text, struct script_line *line)
 	line->entries.count = 0;
 	if (!*first || *first == '#')
 		return true;
+	if (take_count(text, &line->count)) {
+		line->type = SCRIPT_COUNT;
+		return true;
+	}
 	if (record) {
 		take_record(record + strlen("PERF_RECORD_"), line);
 		return true;

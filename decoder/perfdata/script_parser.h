@@ -16,6 +16,8 @@ enum {
 struct script_columns {
 	struct perf_origin origin; /* the pid is unknown unless it came with the tid */
 	const char *comm;          /* or NULL */
+	const char *event;         /* not terminated; or NULL */
+	size_t event_length;
 	bool has_ip;
 	uint64_t ip;
 };
@@ -27,12 +29,14 @@ enum script_line_type {
 	SCRIPT_STACK,
 	SCRIPT_MMAP,
 	SCRIPT_FORK,
+	SCRIPT_COUNT, /* how often the next sample occurred, in llvm-profgen's aggregated text */
 };
 
 struct script_line {
 	enum script_line_type type;
 	bool damaged; /* a damaged stack keeps the entries before the damage */
 	struct script_columns columns;
+	uint64_t count;
 	struct perf_mmap mmap;
 	struct bt_thread child;
 	struct bt_thread parent;

@@ -6,10 +6,13 @@
 #include <support/util.h>
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
 	MAX_LINE = 1 << 20,
 	COMM_SIZE = 64,
+	EVENT_SIZE = 64,
+	MAX_REPEATED_ENTRIES = 1 << 24,
 };
 
 struct script_reader {
@@ -17,6 +20,11 @@ struct script_reader {
 	struct script_line line;
 	struct script_columns heading; /* of a sample whose stack comes after its call chain */
 	char heading_comm[COMM_SIZE];
+	char event[EVENT_SIZE];     /* of the sample that is being read; empty if unknown */
+	char events[2][EVENT_SIZE]; /* the first two that had branch stacks */
+	uint64_t count;             /* how often the sample that is being read occurred */
+	uint64_t repeated_entries;
+	uint64_t line_past_limit; /* whose stack would be repeated too often; 0 if none */
 	struct map pids;  /* tid to pid + 1 */
 	struct map comms; /* tid to the hash of its comm */
 	bool out_of_memory;
@@ -74,16 +82,45 @@ static void add_stack(struct script_reader *reader, struct script_columns column
 		map_put(&reader->comms, (uint32_t)origin.tid, 0, hash_text(columns.comm) | 1);
 		bt_feed_comm(reader->feed, &origin, columns.comm);
 	}
-	bt_feed_stack(reader->feed, &origin, &sample, &event);
-	reader->stacks++;
+	for (uint64_t i = 0; i < reader->count; i++)
+		bt_feed_stack(reader->feed, &origin, &sample, &event);
+	reader->stacks += reader->count;
 }
 
-static void add_line(struct script_reader *reader)
+static void note_event(struct script_reader *reader)
+{
+	char *const free_place = reader->events[*reader->events[0] != '\0'];
+
+	if (!*free_place && strcmp(reader->event, reader->events[0]) != 0)
+		memcpy(free_place, reader->event, EVENT_SIZE);
+}
+
+static void add_sample(struct script_reader *reader, uint64_t line_number)
+{
+	const struct script_columns *columns = &reader->line.columns;
+	const uint64_t repeats = reader->count ? reader->count - 1 : 0;
+
+	reader->repeated_entries +=
+		MIN(repeats, MAX_REPEATED_ENTRIES + 1) * reader->line.entries.count;
+	if (reader->repeated_entries > MAX_REPEATED_ENTRIES) {
+		reader->line_past_limit = line_number;
+		return;
+	}
+	note_event(reader);
+	add_stack(reader, columns->has_ip || columns->origin.tid != BT_NO_ID ? *columns
+									     : reader->heading);
+}
+
+static void add_line(struct script_reader *reader, uint64_t number)
 {
 	const struct script_line *line = &reader->line;
 	const struct script_columns *columns = &line->columns;
 	struct script_columns *heading = &reader->heading;
 
+	if (line->type == SCRIPT_HEADING || (line->type == SCRIPT_STACK && columns->event))
+		snprintf(reader->event, EVENT_SIZE, "%.*s",
+			 columns->event ? (int)columns->event_length : 0,
+			 columns->event ? columns->event : "");
 	switch (line->type) {
 	case SCRIPT_HEADING:
 		*heading = *columns;
@@ -98,10 +135,14 @@ static void add_line(struct script_reader *reader)
 		break;
 	case SCRIPT_STACK:
 		if (line->entries.count)
-			add_stack(reader, columns->has_ip || columns->origin.tid != BT_NO_ID
-						  ? *columns
-						  : *heading);
+			add_sample(reader, number);
 		*heading = no_columns;
+		*reader->event = '\0';
+		reader->count = 1;
+		break;
+	case SCRIPT_COUNT:
+		*heading = no_columns;
+		reader->count = line->count;
 		break;
 	case SCRIPT_MMAP:
 		add_mapping(reader, &line->mmap);
@@ -111,6 +152,7 @@ static void add_line(struct script_reader *reader)
 		bt_feed_fork(reader->feed, line->child, line->parent);
 		break;
 	case SCRIPT_OTHER:
+		*reader->event = '\0';
 		*heading = no_columns;
 		break;
 	}
@@ -133,14 +175,14 @@ static bool read_lines(struct script_reader *reader, struct reader text)
 
 	if (text.left >= 3 && !memcmp(text.at, "\xef\xbb\xbf", 3))
 		read_bytes(&text, 3);
-	for (uint64_t number = 1; ok && text.left; number++) {
+	for (uint64_t number = 1; ok && text.left && !reader->line_past_limit; number++) {
 		const size_t size = line_size(text);
 
 		*(char *)mempcpy(copy, text.at, MIN(size, MAX_LINE)) = '\0';
 		read_bytes(&text, size);
 		copy[strcspn(copy, "\r\n")] = '\0';
 		ok = script_parse_line(copy, &reader->line);
-		add_line(reader);
+		add_line(reader, number);
 		if ((reader->line.damaged || size > MAX_LINE) && !reader->damaged_lines++) {
 			reader->first_damaged = number;
 			reader->first_damage = size > MAX_LINE ? "longer than the limit of 1 MiB"
@@ -164,7 +206,7 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 					   struct bt_error *error)
 {
 	struct script_reader reader = { .feed = bt_feed_new(error),
-					.heading = no_columns,
+					.heading = no_columns, .count = 1,
 					.last_mapper = BT_NO_ID };
 	const bool read = reader.feed && read_lines(&reader, text);
 	struct bt_open_options named = *options;
@@ -183,9 +225,17 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 		     "line %" PRIu64 " is %s, and the rest of it is left out (%" PRIu64
 		     " such in all)",
 		     reader.first_damaged, reader.first_damage, reader.damaged_lines);
+	if (*reader.events[1])
+		warn(&recording->warnings,
+		     "it mixes the events %s and %s, whose samples are added up; perf script --per-event-dump separates them",
+		     reader.events[0], reader.events[1]);
 	recording->summary.warning_count = recording->warnings.count;
 	if (!read)
 		bt_fail_no_memory(error);
+	else if (reader.line_past_limit)
+		bt_fail(error,
+			"%s: at line %" PRIu64 ", its repeat counts pass the limit of 16,777,216 entries; use the perf.data, or text that is not aggregated",
+			name, reader.line_past_limit);
 	else if (!reader.stacks)
 		bt_fail(error,
 			"%s: is text without a branch stack; print them with perf script -F ip,brstack --show-mmap-events",

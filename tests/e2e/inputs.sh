@@ -59,6 +59,27 @@ test_text_with_six_to_eight_fields_and_call_chains() {
 	expect_eq "$(fields comm,tid,cpu,time history -i text -n 1)" "prog 12 3 5.250000000"
 }
 
+test_text_of_two_events_says_so() {
+	local stack='0x10/0x20/P/-/-/1' first
+	for first in "prog 12 5.25: 100 cycles:u: $stack" "  cycles:u:  $stack" \
+		$'prog 12 5.25: cycles:u: \n\t          401000 main (/prog)\n '$stack; do
+		printf '%s\n' "$first" "sshd: root 12 5.5: 100 cycles:u:            401000 $stack" "sshd: 12 $stack" >text
+		expect_eq "$(fields warnings info -i text)" - "warnings for one event"
+		echo "prog 12 5.75: 7 branch-misses:u: $stack" >>text
+		expect_status 0 "$BTPLUG" history -i text
+		expect_match err 'mixes the events cycles:u and branch-misses:u'
+	done
+}
+
+test_the_repeat_counts_of_aggregated_text_are_honoured() {
+	printf '%s\n' 3 $'\t          4005dc' $'\t          400634' ' 0x10/0x20/P/-/-/1' '' '40 ' '' '          4005dc 0x30/0x40/P/-/-/1' \
+		' 0x50/0x60/P/-/-/1' '' '12345 ' $'\t          4005dc' ' 0x50/0x60/P/-/-/1' >text
+	expect_eq "$(fields from,count branches -i text | xargs)" '0x30 40 0x10 3 0x50 2'
+	printf '%s\n' 99999999999999999999 ' 0x10/0x20/P/-/-/1' >text
+	expect_status 1 "$BTPLUG" branches -i text
+	expect_match err 'at line 2, its repeat counts pass the limit'
+}
+
 test_a_cycle_column_that_is_constant_is_left_out() {
 	local cycles
 	for cycles in 1 2; do
