@@ -83,6 +83,8 @@ void symbols_normalize(struct symbols *symbols)
 	vec_sort(&symbols->all, by_address_then_preference);
 	vec_each(symbol, &symbols->all) {
 		if (last && symbol->start < last->end) {
+			if (symbol->start == last->start && !vec_push(&symbols->aliases, *symbol))
+				symbols->out_of_memory = true;
 			if (symbol->start == last->start || (last->sized && !symbol->sized))
 				continue;
 			if (last->sized)
@@ -129,6 +131,7 @@ void symbols_load(struct symbols *symbols, const struct elf_file *binary,
 void symbols_free(struct symbols *symbols)
 {
 	vec_free(&symbols->all);
+	vec_free(&symbols->aliases);
 	arena_free(&symbols->names);
 	mini_debug_close(&symbols->mini);
 }

@@ -19,6 +19,7 @@ struct symbol {
 
 struct symbols {
 	VEC(struct symbol) all;
+	VEC(struct symbol) aliases; /* the other names for the starts of those symbols */
 	struct arena names;
 	struct mini_debug mini; /* raw names may point into this */
 	bool out_of_memory;     /* a symbol or a demangled name may be missing; never cleared */
@@ -32,7 +33,7 @@ void symbols_free(struct symbols *symbols);
 /* Appends a symbol, or sets `out_of_memory`. Call symbols_normalize after the last one. */
 void symbols_add(struct symbols *symbols, struct symbol symbol);
 
-/* Sorts the symbols, drops aliases and labels inside functions, and removes overlaps. */
+/* Sorts the symbols, sets aliases aside, drops labels inside functions, and removes overlaps. */
 void symbols_normalize(struct symbols *symbols);
 
 /* Returns the symbol that covers an address, or NULL. */

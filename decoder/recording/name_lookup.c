@@ -39,6 +39,7 @@ struct search {
 	struct bt_places *found;
 	bool has_more; /* there are more places than `found` can hold */
 	enum match quality;
+	enum match quality_without_aliases;
 	struct near {
 		const char *name;
 		size_t distance;
@@ -166,26 +167,47 @@ static enum match match_signature(const char *wanted, const char *signature)
 	return MATCH_NONE;
 }
 
-static void search_names(struct search *search)
+static bool has_found_in(const struct search *search, const char *binary)
 {
-	struct binary *binary = search->mapping->binary;
-	const struct symbols *symbols = binary_named_symbols(binary);
-	const bool has_parameters = strchr(search->parts.name, '(');
+	for (size_t i = 0; i < search->found->count; i++)
+		if (search->found->items[i].binary == binary)
+			return true;
+	return false;
+}
 
-	vec_each(symbol, &symbols->all) {
-		struct bt_place place;
-		enum match quality;
+static void try_symbol(struct search *search, struct symbol *symbol, bool is_alias)
+{
+	enum match quality;
+	struct bt_place place;
 
-		if (!symbol->name)
-			continue;
-		quality = match_name(search->parts.name, symbol);
-		if (!quality && has_parameters)
-			quality = match_signature(search->parts.name,
-						  binary_signature(binary, symbol));
-		if (quality && place_in_mapping(search, symbol->start, &place))
-			add_place(search, place, quality);
-		note_if_near(search, symbol->name);
-	}
+	if (!symbol->name)
+		return;
+	quality = match_name(search->parts.name, symbol);
+	if (!quality && strchr(search->parts.name, '('))
+		quality = match_signature(search->parts.name,
+					  binary_signature(search->mapping->binary, symbol));
+	/* A library's obscure alias must not make the name of a program's function ambiguous. */
+	if (quality && place_in_mapping(search, symbol->start, &place) &&
+	    (!is_alias || quality > search->quality_without_aliases ||
+	     has_found_in(search, place.binary)))
+		add_place(search, place, quality);
+	note_if_near(search, symbol->name);
+}
+
+static void search_symbols(struct search *search)
+{
+	const struct symbols *symbols = binary_named_symbols(search->mapping->binary);
+
+	vec_each(symbol, &symbols->all)
+		try_symbol(search, symbol, false);
+}
+
+static void search_aliases(struct search *search)
+{
+	const struct symbols *symbols = binary_named_symbols(search->mapping->binary);
+
+	vec_each(symbol, &symbols->aliases)
+		try_symbol(search, symbol, true);
 }
 
 static void search_address(struct search *search)
@@ -264,13 +286,19 @@ static void search_all(struct search *search, const struct bt_recording *recordi
 	const struct bt_recording *member;
 	struct map seen = { 0 };
 
-	search->found->count = 0;
 	for (size_t i = 0; (member = bt_recording_member(recording, i)); i++) {
 		search_space(search, &member->timeline.shared, &seen, look);
 		vec_each(space, &member->timeline.spaces)
 			search_space(search, *space, &seen, look);
 	}
 	map_free(&seen);
+}
+
+static void search_names(struct search *search, const struct bt_recording *recording)
+{
+	search_all(search, recording, search_symbols);
+	search->quality_without_aliases = search->quality;
+	search_all(search, recording, search_aliases);
 }
 
 /* History shows run-time addresses, so a user may well give one. */
@@ -335,7 +363,7 @@ static bool find_one(struct search *search, const struct bt_recording *recording
 		if (!search->found->count)
 			return bt_fail(error, "no recorded binary has code at %s", search->whole);
 	} else if (*search->parts.name) {
-		search_all(search, recording, search_names);
+		search_names(search, recording);
 	}
 	if (!search->found->count)
 		return fail_unknown(search, error);
@@ -403,7 +431,8 @@ bool bt_functions_find_all(const struct bt_recording *recording, const char *nam
 	struct search search = { .whole = name, .found = entries };
 
 	function_name_split(&search.parts, name);
-	search_all(&search, recording, search_names);
+	entries->count = 0;
+	search_names(&search, recording);
 	return bt_recording_check(recording, error);
 }
 

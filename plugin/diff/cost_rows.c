@@ -254,8 +254,8 @@ static bool show(struct cost_table *costs, const struct comparison *comparison)
 	job->output.text.failed |= !changes_list(&changes, &costs->basis, &rows);
 	vec_each(change, &changes)
 		if (!repeats_callee(job->request, change->row) &&
-		    dso_passes(job->request, change->row->place.binary) &&
-		    symbol_passes(job->request, change->row->name))
+		    dso_passes(job, change->row->place.binary) &&
+		    symbol_passes(job, change->row->name))
 			changes.items[count++] = *change;
 	shown = rows_to_show(job, count, TABLE_ROWS);
 	print_rows(costs, changes.items, shown);

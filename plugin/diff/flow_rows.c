@@ -365,16 +365,16 @@ static void tell_of_rows(const struct job *job, const struct bt_decisions *decis
 			side);
 }
 
-static bool passes_filters(const struct request *request, const struct bt_place *branch)
+static bool passes_filters(const struct job *job, const struct bt_place *branch)
 {
 	const char *inlined = bt_space_inlined(branch->space, branch->address);
 	struct source_place at;
 
 	read_source_place(&at, branch);
-	return dso_passes(request, branch->binary) &&
-	       (symbol_passes(request, bt_space_locate(branch->space, branch->address).symbol) ||
-		(inlined && symbol_passes(request, inlined)) ||
-		(inlined_name(&at) && symbol_passes(request, inlined_name(&at))));
+	return dso_passes(job, branch->binary) &&
+	       (symbol_passes(job, bt_space_locate(branch->space, branch->address).symbol) ||
+		(inlined && symbol_passes(job, inlined)) ||
+		(inlined_name(&at) && symbol_passes(job, inlined_name(&at))));
 }
 
 /* A slow call is better explained by what a decision led to than by when it came. */
@@ -401,7 +401,7 @@ bool show_decisions(const struct comparison *comparison, const struct column_cho
 	if (!bt_diff_flow(comparison->diff, job->request->unfold, &decisions, &error))
 		return comparison_fail(comparison, &error);
 	vec_each(decision, &decisions)
-		if (!filters_rows(job->request) || passes_filters(job->request, &decision->branch))
+		if (!filters_rows(job->request) || passes_filters(job, &decision->branch))
 			job->output.text.failed |= !vec_push(&rows, *decision);
 	if (job->request->explain)
 		vec_sort(&rows, costliest_first);

@@ -158,9 +158,8 @@ static uint64_t verdict_at(struct listing *listing, uint64_t address)
 	if (verdict)
 		return verdict;
 	location = bt_space_locate(space, address);
-	verdict = IS_JUDGED |
-		  (dso_passes(listing->job->request, location.binary) ? PASSES_DSO : 0) |
-		  (symbol_passes(listing->job->request, location.symbol) ? PASSES_SYMBOLS : 0);
+	verdict = IS_JUDGED | (dso_passes(listing->job, location.binary) ? PASSES_DSO : 0) |
+		  (symbol_passes(listing->job, location.symbol) ? PASSES_SYMBOLS : 0);
 	/* The map is only a cache, so a failure to store is harmless. */
 	map_put(&listing->verdicts, address, (uintptr_t)space, verdict);
 	return verdict;

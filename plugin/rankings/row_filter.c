@@ -12,19 +12,17 @@ static bool has_field(const uint8_t *list, enum field field)
 }
 
 static bool any_cell_passes(struct ranking *ranking, size_t row, const uint8_t *candidates,
-			    bool (*passes)(const struct request *request, const char *name))
+			    bool (*passes)(const struct job *job, const char *name))
 {
-	const struct request *request = ranking->job->request;
-
 	/* Without a filter, even a row that has no name passes. */
-	if (passes(request, NULL))
+	if (passes(ranking->job, NULL))
 		return true;
 	for (const uint8_t *field = candidates; *field != FIELD_NONE; field++) {
 		const struct value value = has_field(ranking->shape->fields, *field)
 						   ? ranking_plain_cell(ranking, row, *field)
 						   : NO_VALUE;
 
-		if (value.type == VALUE_TEXT && passes(request, value.text))
+		if (value.type == VALUE_TEXT && passes(ranking->job, value.text))
 			return true;
 	}
 	return false;

@@ -2,6 +2,7 @@
 
 #include "plugin/view/fields.h"
 #include "plugin/view/function_copies.h"
+#include "plugin/view/name_filter.h"
 #include "plugin/view/recording_bounds.h"
 
 #include <support/util.h>
@@ -100,7 +101,7 @@ enum status job_init(struct job *job, const struct host *host, const struct requ
 		host_tell(host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
-	if (resolve_under(job, &error) || job->stopped)
+	if ((resolve_aliases(job, &error) && resolve_under(job, &error)) || job->stopped)
 		return STATUS_OK;
 	host_tell(host, "%s", error.message);
 	return bt_error_code_of(&error) == BT_ERROR_BAD_DATA ? STATUS_USAGE : STATUS_UNUSABLE;
@@ -120,6 +121,7 @@ enum status job_finish(struct job *job, enum status status)
 	}
 	text_free(&job->output.text);
 	vec_free(&job->times);
+	vec_free(&job->aliased);
 	bt_copies_free(job->copies);
 	return status;
 }

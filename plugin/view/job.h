@@ -16,6 +16,7 @@ struct job {
 	const struct bt_summary *summary;
 	struct output output;
 	VEC(struct bt_time_range) times;
+	name_list aliased; /* the functions, as rows name them, that --symbols gave by an alias */
 	struct bt_function under; /* valid if the request has --under */
 	struct bt_copies *copies; /* of `under`; NULL if its symbol is its only copy */
 	bool (*visit)(void *context, const struct bt_batch *batch);

@@ -34,16 +34,38 @@ bool take_names(const struct option_use *use)
 	}
 }
 
-bool dso_passes(const struct request *request, const char *path)
+bool resolve_aliases(struct job *job, struct bt_error *error)
 {
+	struct bt_places entries;
+
+	vec_each(wanted, &job->request->symbols) {
+		if (!bt_functions_find_all(job->recording, *wanted, &entries, error))
+			return false;
+		for (const struct bt_place *at = entries.items; at < entries.items + entries.count;
+		     at++) {
+			const char *shown = bt_space_locate(at->space, at->address).symbol;
+
+			if (shown && !name_matches(*wanted, shown) &&
+			    !vec_push(&job->aliased, shown))
+				return bt_fail_no_memory(error);
+		}
+	}
+	return true;
+}
+
+bool dso_passes(const struct job *job, const char *path)
+{
+	const struct request *request = job->request;
+
 	vec_each(wanted, &request->dsos)
 		if (path && (!strcmp(*wanted, path) || !strcmp(*wanted, base_name(path))))
 			return true;
 	return !request->dsos.count;
 }
 
-bool symbol_passes(const struct request *request, const char *symbol)
+bool symbol_passes(const struct job *job, const char *symbol)
 {
+	const struct request *request = job->request;
 	const char *offset = symbol && request->symbols.count ? strrchr(symbol, '+') : NULL;
 	char stem[MAX_SYMBOL];
 
@@ -53,6 +75,9 @@ bool symbol_passes(const struct request *request, const char *symbol)
 	}
 	vec_each(wanted, &request->symbols)
 		if (symbol && name_matches(*wanted, symbol))
+			return true;
+	vec_each(shown, &job->aliased)
+		if (symbol && !strcmp(*shown, symbol))
 			return true;
 	return !request->symbols.count;
 }

@@ -2,7 +2,7 @@
 #ifndef PLUGIN_VIEW_NAME_FILTER_H
 #define PLUGIN_VIEW_NAME_FILTER_H
 
-#include "plugin/view/options.h"
+#include "plugin/view/job.h"
 
 /* Parses an option's value into a name_list. A comma inside brackets is part of a name. */
 bool take_names(const struct option_use *use);
@@ -12,11 +12,14 @@ static inline bool filters_rows(const struct request *request)
 	return request->dsos.count || request->symbols.count;
 }
 
+/* Fills in job->aliased. */
+bool resolve_aliases(struct job *job, struct bt_error *error);
+
 /*
  * These return true if the option was not given, or if it lists the name. A name may be NULL if it
  * is unknown. A symbol may end in an offset.
  */
-bool dso_passes(const struct request *request, const char *path);
-bool symbol_passes(const struct request *request, const char *symbol);
+bool dso_passes(const struct job *job, const char *path);
+bool symbol_passes(const struct job *job, const char *symbol);
 
 #endif

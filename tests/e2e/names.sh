@@ -71,6 +71,31 @@ test_filters_choose_rows_and_keep_percentages() {
 	expect_status 2 "$BTPLUG" functions --symbols main,
 }
 
+test_every_name_of_an_address_names_its_function() {
+	local name
+	cat >named.c <<-'END'
+		volatile int sink;
+		void work(int number) { sink += number; }
+		void folded(int number) { sink += number; }
+		void nickname(int) __attribute__((alias("work")));
+		void gsignal(void) { sink = 0; } /* the C library has an alias of this name */
+		int main(void) { work(1); folded(2); nickname(3); gsignal(); }
+	END
+	gcc -g -ffunction-sections -fuse-ld=gold -Wl,--icf=all named.c -o named
+	expect_eq "$(address_of folded named)" "$(address_of work named)" "the address of the folded function"
+	software_record ./named
+	for name in work folded nickname named:nickname; do
+		expect_eq "$(fields count annotate $name -n 1)" 3 "the count of $name"
+		expect_eq "$(fields count paths $name)" 3 "the paths of $name"
+		expect_eq "$(fields insns calls $name | wc -l)" 3 "the calls of $name"
+	done
+	expect_eq "$(fields count functions --symbols nickname)" 3
+	expect_eq "$(fields kind history --symbols nickname | xargs)" 'call ret call ret call ret'
+	expect_eq "$(fields count annotate gsignal -n 1)" 1
+	expect_status 2 "$BTPLUG" annotate nicknam
+	expect_match err 'near matches: nickname'
+}
+
 test_fields_can_be_added_and_removed() {
 	compile steps
 	software_record ./steps
