@@ -5,7 +5,8 @@
 #include "capture/recorder/valgrind.h"
 
 enum {
-	MAX_NOTES = 64 /* in one segment */
+	MAX_NOTES = 64,         /* in one segment */
+	MAX_DESCRIPTORS = 1024, /* that are searched for a memfd */
 };
 
 static void read_notes(Int fd, const Elf64_Phdr *segment, struct file_build_id *id)
@@ -31,9 +32,26 @@ static void read_notes(Int fd, const Elf64_Phdr *segment, struct file_build_id *
 	}
 }
 
+/* A memfd has no path, but the program has it open while mapping it. Returns -1 on failure. */
+static Int open_file(const char *path, uint64_t inode)
+{
+	struct vg_stat status;
+
+	if (!VG_STREQN(sizeof("/memfd:") - 1, path, "/memfd:"))
+		return VG_(fd_open)(path, VKI_O_RDONLY | VKI_O_NONBLOCK, 0);
+	for (Int fd = 0; fd < MAX_DESCRIPTORS; fd++) {
+		if (!VG_(fstat)(fd, &status) && status.ino == inode && !status.nlink) {
+			const SysRes copy = VG_(dup)(fd);
+
+			return sr_isError(copy) ? -1 : (Int)sr_Res(copy);
+		}
+	}
+	return -1;
+}
+
 struct file_build_id build_id_read(const char *path, uint64_t inode)
 {
-	const Int fd = VG_(fd_open)(path, VKI_O_RDONLY | VKI_O_NONBLOCK, 0);
+	const Int fd = open_file(path, inode);
 	struct file_build_id id = { 0 };
 	struct vg_stat status;
 	Elf64_Ehdr header;

@@ -3,6 +3,7 @@
 #include "capture/recorder/build_id.h"
 #include "capture/recorder/flight.h"
 #include "capture/recorder/spool.h"
+#include "capture/recorder/text_copies.h"
 #include "capture/recorder/threads.h"
 #include "capture/recorder/valgrind.h"
 
@@ -26,9 +27,8 @@ bool mappings_is_in_file(uint64_t address)
 }
 
 /* The segment is passed by value, since Valgrind moves its own whenever the spool maps memory. */
-static void report_part(NSegment segment, Addr start, Addr end)
+static void report_part(NSegment segment, const char *name, Addr start, Addr end)
 {
-	const char *name = VG_(am_get_filename)(&segment);
 	struct spool_entry entry;
 
 	threads_pause();
@@ -48,6 +48,21 @@ static void report_part(NSegment segment, Addr start, Addr end)
 		flight_note_file();
 }
 
+/* Reports the code from `start` on that has one origin. Returns where that ends, at most at `end`.
+ */
+static Addr report_code(NSegment segment, Addr start, Addr end)
+{
+	const char *name = VG_(am_get_filename)(&segment);
+	const struct text_origin *origin = NULL;
+
+	if (name)
+		text_copies_note(&segment, name, start, end);
+	else if (segment.kind == SkAnonC && segment.hasR && !segment.hasW)
+		origin = text_copies_find(start, &end);
+	report_part(origin ? origin->segment : segment, origin ? origin->name : name, start, end);
+	return end;
+}
+
 static void report(Addr start, SizeT size)
 {
 	for (Addr end = VG_PGROUNDUP(start + size); start < end;) {
@@ -57,17 +72,15 @@ static void report(Addr start, SizeT size)
 		if (!segment)
 			return;
 		part_end = VG_MIN(end, segment->end + 1);
-		if (segment->hasX)
-			report_part(*segment, start, part_end);
-		start = part_end;
+		start = segment->hasX ? report_code(*segment, start, part_end) : part_end;
 	}
 }
 
 void mappings_hide(uint64_t start, uint64_t size)
 {
-	const NSegment anonymous = { .hasR = True, .fnIdx = -1 };
+	const NSegment anonymous = { .hasR = True };
 
-	report_part(anonymous, start, start + size);
+	report_part(anonymous, NULL, start, start + size);
 }
 
 /* Valgrind adds an executable heap and a page of its own file, which the program never runs. */

@@ -102,6 +102,13 @@ bool file_map_input(struct mapped_file *file, const char *path, input_test *plau
 	return file_map(file, path, error);
 }
 
+void file_drop_start(struct mapped_file *file, size_t offset)
+{
+	munmap(file->data, offset);
+	file->data += offset;
+	file->size -= offset;
+}
+
 void file_unmap(struct mapped_file *file)
 {
 	if (file->data)

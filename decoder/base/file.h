@@ -34,6 +34,9 @@ typedef bool input_test(const uint8_t *bytes, size_t size);
  */
 bool file_map_input(struct mapped_file *file, const char *path, input_test *plausible,
 		    struct bt_error *error);
+
+/* Unmaps the bytes before `offset`, a multiple of the page size that lies inside the file. */
+void file_drop_start(struct mapped_file *file, size_t offset);
 void file_unmap(struct mapped_file *file);
 
 /* Returns true if `path` still names the mapped file, and the file was written after mapping. */

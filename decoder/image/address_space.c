@@ -9,7 +9,7 @@ static size_t first_after(const struct bt_space *space, uint64_t address)
 	return vec_rank(&space->mappings, end, address);
 }
 
-static bool same_bytes(const struct mapping *a, const struct mapping *b)
+bool mappings_agree(const struct mapping *a, const struct mapping *b)
 {
 	if (a->binary != b->binary)
 		return false;
@@ -21,7 +21,7 @@ bool space_conflicts(const struct bt_space *space, const struct mapping *mapping
 	for (size_t i = first_after(space, mapping->start);
 	     i < space->mappings.count && space->mappings.items[i].start < mapping->end; i++)
 		if (!space->mappings.items[i].is_anonymous &&
-		    !same_bytes(&space->mappings.items[i], mapping))
+		    !mappings_agree(&space->mappings.items[i], mapping))
 			return true;
 	return false;
 }
@@ -58,7 +58,7 @@ bool space_map_elf(struct bt_space *space, struct binary *binary, uint64_t bias)
 	vec_each(segment, &binary->file.segments) {
 		const struct mapping mapping = { segment->address + bias,
 						 segment->address + bias + segment->size,
-						 segment->offset, binary, false };
+						 segment->offset, .binary = binary };
 
 		if (segment->executable && mapping.start < mapping.end &&
 		    !space_map(space, mapping))

@@ -14,6 +14,7 @@ struct mapping {
 	uint64_t offset;
 	struct binary *binary;
 	bool is_anonymous; /* no file backs it, so mapping over it is not a conflict */
+	bool may_be_copy;  /* it is memory that may hold a copy of the text at its address */
 };
 
 struct bt_space {
@@ -22,6 +23,9 @@ struct bt_space {
 	const struct bt_space *shared;
 	struct reader initial_stacks; /* in the shared space: BT_PERF_FEATURE_STACKS */
 };
+
+/* Returns true if both map the same file, with the same distance from offset to address. */
+bool mappings_agree(const struct mapping *a, const struct mapping *b);
 
 /* Returns true if the mapping would change the code at an address that is already mapped. */
 bool space_conflicts(const struct bt_space *space, const struct mapping *mapping);

@@ -49,6 +49,7 @@ void binary_store_release(struct binary_store *store)
 	}
 	vec_free(&store->all);
 	map_free(&store->by_name);
+	map_free(&store->members);
 	finder_free(&store->finder);
 	arena_free(&store->arena);
 	pthread_mutex_destroy(&store->lock);
@@ -87,7 +88,7 @@ bool binary_store_try_open(struct binary_store *store, struct elf_file *file, co
 	return false;
 }
 
-static struct binary *add_binary(struct binary_store *store, const char *path)
+struct binary *binary_store_add(struct binary_store *store, const char *path)
 {
 	struct binary *binary = arena_alloc(&store->arena, sizeof(*binary));
 
@@ -108,7 +109,7 @@ struct binary *binary_store_intern(struct binary_store *store, const char *path,
 		struct binary *binary = (struct binary *)map_get(&store->by_name, hash, alias);
 
 		if (!binary) {
-			binary = add_binary(store, path);
+			binary = binary_store_add(store, path);
 			if (!binary || !map_put(&store->by_name, hash, alias, (uintptr_t)binary))
 				return NULL;
 			binary->id = *id;
@@ -119,10 +120,18 @@ struct binary *binary_store_intern(struct binary_store *store, const char *path,
 	}
 }
 
+void binary_give_file(struct binary *binary, const struct elf_file *file, const char *path)
+{
+	binary->file = *file;
+	binary->status.state = BT_BINARY_FOUND;
+	binary->status.path = path;
+	binary->loaded = PART_FILE;
+}
+
 struct binary *binary_store_open(struct binary_store *store, const char *path, bool is_elf,
 				 struct bt_error *error)
 {
-	struct binary *binary = add_binary(store, path);
+	struct binary *binary = binary_store_add(store, path);
 
 	if (!binary) {
 		bt_fail_no_memory(error);
@@ -131,9 +140,7 @@ struct binary *binary_store_open(struct binary_store *store, const char *path, b
 	if (is_elf ? !elf_file_open(&binary->file, path, error)
 		   : !file_map(&binary->file.file, path, error))
 		return NULL;
-	binary->status.state = BT_BINARY_FOUND;
-	binary->status.path = binary->status.recorded_path;
-	binary->loaded = PART_FILE;
+	binary_give_file(binary, &binary->file, binary->status.recorded_path);
 	return binary;
 }
 
@@ -387,6 +394,8 @@ const struct symbols *binary_named_symbols(struct binary *binary)
 	binary = ensure_symbols(binary);
 	pthread_mutex_lock(&binary->store->lock);
 	vec_each(symbol, &binary->symbols.all)
+		symbol_name(&binary->symbols, symbol);
+	vec_each(symbol, &binary->symbols.aliases)
 		symbol_name(&binary->symbols, symbol);
 	unlock_store(binary);
 	return &binary->symbols;

@@ -22,6 +22,8 @@ struct binary {
 	struct build_id id;
 	struct file_range mapped; /* the range that the recording first mapped; size 0 if unknown */
 	uint64_t inode;           /* the latest that the recording gave; 0 if unknown */
+	uint64_t member_offset;   /* where it lies inside an archive; 0 for a whole file */
+	bool was_probed;          /* archive_resolve has looked at it */
 	struct symbol_map names;  /* if set, used in place of the ELF symbol table */
 	struct bt_binary_status status;
 	atomic_uint loaded; /* a bit for each loaded enum part */
@@ -52,6 +54,7 @@ struct binary_store {
 	struct arena arena;
 	VEC(struct binary *) all;
 	struct map by_name;
+	struct map members; /* an archive and an offset to the binary that is stored there */
 };
 
 /* Returns NULL on allocation failure. */
@@ -73,6 +76,13 @@ bool binary_store_try_open(struct binary_store *store, struct elf_file *file, co
 /* Finds or adds the binary with this path and build id. Returns NULL on allocation failure. */
 struct binary *binary_store_intern(struct binary_store *store, const char *path,
 				   const struct build_id *id);
+
+/* Adds a binary that binary_store_intern will not find. Returns NULL on allocation failure. */
+struct binary *binary_store_add(struct binary_store *store, const char *path);
+
+/* Hands a binary its open file, so that no search is made. Call it only while opening a recording.
+ */
+void binary_give_file(struct binary *binary, const struct elf_file *file, const char *path);
 
 /* Adds a file that the user named. It is opened at once, and is not searched for elsewhere. */
 struct binary *binary_store_open(struct binary_store *store, const char *path, bool is_elf,
@@ -119,7 +129,7 @@ void binary_statements(struct binary *binary, const char *file, uint64_t line,
 		       address_list *addresses);
 const struct eh_function *binary_eh_function(struct binary *binary, uint64_t link_address);
 
-/* Returns all symbols with their names demangled. The names do not change afterwards. */
+/* Returns all symbols and aliases, demangled. The names do not change afterwards. */
 const struct symbols *binary_named_symbols(struct binary *binary);
 
 /* Returns the name with parameters of a symbol from binary_named_symbols. */

@@ -72,15 +72,23 @@ static bool read_section_headers(const struct elf_file *file)
 
 bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *error)
 {
+	return elf_file_open_at(file, path, 0, error);
+}
+
+bool elf_file_open_at(struct elf_file *file, const char *path, uint64_t offset,
+		      struct bt_error *error)
+{
 	const void *id = NULL;
 	ssize_t id_size;
 
 	*file = (struct elf_file){ 0 };
 	if (!file_map(&file->file, path, error))
 		return false;
+	if (offset && offset < file->file.size)
+		file_drop_start(&file->file, offset);
 	elf_version(EV_CURRENT);
 	elf_errno(); /* Clears an earlier error. */
-	if (file->file.size > SELFMAG && !memcmp(file->file.data, ELFMAG, SELFMAG))
+	if (starts_as_elf(file_reader(&file->file)))
 		file->elf = elf_memory((char *)file->file.data, file->file.size);
 	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF) {
 		const bool out_of_memory = libelf_ran_out_of_memory();
@@ -104,6 +112,21 @@ void elf_file_close(struct elf_file *file)
 	file_unmap(&file->file);
 	vec_free(&file->segments);
 	*file = (struct elf_file){ 0 };
+}
+
+bool elf_file_could_map(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	const uint64_t mask = ELF_PAGE_SIZE - 1;
+
+	vec_each(segment, &file->segments) {
+		const uint64_t first = segment->offset & ~mask,
+			       past = (segment->offset + segment->size + mask) & ~mask;
+
+		if (segment->executable && offset >= first && offset < past &&
+		    (offset == first || size <= past - offset))
+			return true;
+	}
+	return !size || !offset;
 }
 
 bool elf_file_has_code(const struct elf_file *file)

@@ -27,7 +27,8 @@ struct build_id_text build_id_text(const struct build_id *id);
 struct build_id build_id_unpadded(const struct build_id *id);
 
 enum {
-	LIBELF_NO_MEMORY = 8 /* ELF_E_NOMEM, which libelf's public header does not name */
+	ELF_PAGE_SIZE = 4096,
+	LIBELF_NO_MEMORY = 8, /* ELF_E_NOMEM, which libelf's public header does not name */
 };
 
 struct elf_segment {
@@ -47,8 +48,23 @@ struct elf_file {
 /* Returns whether this thread's last libelf error was a failed allocation, and clears the error. */
 bool libelf_ran_out_of_memory(void);
 
+static inline bool starts_as_elf(struct reader bytes)
+{
+	return bytes.left >= SELFMAG && !memcmp(bytes.at, ELFMAG, SELFMAG);
+}
+
 bool elf_file_open(struct elf_file *file, const char *path, struct bt_error *error);
+
+/* Opens an ELF file that is stored inside another file, at a multiple of the page size. */
+bool elf_file_open_at(struct elf_file *file, const char *path, uint64_t offset,
+		      struct bt_error *error);
 void elf_file_close(struct elf_file *file);
+
+/*
+ * Returns true if a loader could have mapped this range of the file as code. A loader maps from the
+ * start of a segment or of the file, and mprotect can split a segment.
+ */
+bool elf_file_could_map(const struct elf_file *file, uint64_t offset, uint64_t size);
 
 /* Returns false for a debug file, which has the headers of code sections but not their bytes. */
 bool elf_file_has_code(const struct elf_file *file);

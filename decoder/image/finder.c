@@ -11,10 +11,9 @@
 #include <sys/auxv.h>
 #include <zlib.h>
 
-#define PAGE_MASK UINT64_C(4095)
-
 enum {
-	MAX_LISTED_FILES = 200000
+	MAX_LISTED_FILES = 200000,
+	TEXT_TEST_SIZE = 1024,
 };
 
 struct search {
@@ -60,23 +59,6 @@ static bool open_candidate(struct finder *finder, struct elf_file *file, const c
 	return false;
 }
 
-/*
- * Returns true if a loader could have mapped `range` of this file as code. A loader maps from the
- * start of a segment or of the file, and mprotect can split a segment.
- */
-static bool could_be_mapped(const struct elf_file *file, const struct file_range *range)
-{
-	vec_each(segment, &file->segments) {
-		const uint64_t first = segment->offset & ~PAGE_MASK,
-			       past = (segment->offset + segment->size + PAGE_MASK) & ~PAGE_MASK;
-
-		if (segment->executable && range->offset >= first && range->offset < past &&
-		    (range->offset == first || range->size <= past - range->offset))
-			return true;
-	}
-	return !range->size || !range->offset;
-}
-
 static bool suits(const struct search *search, const char *path)
 {
 	const struct elf_file *file = search->file;
@@ -89,7 +71,8 @@ static bool suits(const struct search *search, const char *path)
 				build_id_text(search->id).hex);
 		return false;
 	}
-	if (search->mapped && !could_be_mapped(file, search->mapped)) {
+	if (search->mapped &&
+	    !elf_file_could_map(file, search->mapped->offset, search->mapped->size)) {
 		if (!*search->problem->message)
 			bt_fail(search->problem,
 				"%s is another build: its code is not where the recording mapped it",
@@ -176,6 +159,15 @@ static const struct build_id *listed_id(struct finder *finder, struct listed_fil
 	return &listed->id;
 }
 
+/* A copy of the memfd "memfd:NAME" may be called either that or NAME. */
+static bool has_name(const struct listed_file *listed, const char *name)
+{
+	const char *own = base_name(listed->path);
+
+	return !strcmp(own, name) ||
+	       (starts_with(name, "memfd:") && !strcmp(own, name + strlen("memfd:")));
+}
+
 /* Tries files by name first. That is cheap, and a wrong build id is still refused. */
 static void try_under_symfs(struct search *search, const char *name)
 {
@@ -186,7 +178,7 @@ static void try_under_symfs(struct search *search, const char *name)
 	if (!finder->listed)
 		list_symfs(finder);
 	vec_each(listed, &finder->files)
-		if (name && !strcmp(base_name(listed->path), name))
+		if (name && has_name(listed, name))
 			try(search, "%s", listed->path);
 	vec_each(listed, &finder->files)
 		if (!search->found && search->id->size &&
@@ -320,6 +312,15 @@ static void try_own_vdso(struct search *search)
 			"it belongs to another kernel, and is not in perf's build-id cache");
 }
 
+/* Copies a path without the kernel's mark for a deleted file. Returns whether it had the mark. */
+static bool strip_deleted(const char *path, char undeleted[PATH_MAX])
+{
+	const char *mark = strstr(path, " (deleted)");
+
+	snprintf(undeleted, PATH_MAX, "%.*s", mark ? (int)(mark - path) : PATH_MAX - 1, path);
+	return mark;
+}
+
 const char *finder_open(struct finder *finder, const char *path, const struct build_id *id,
 			const struct file_range *mapped, struct elf_file *file,
 			struct bt_error *problem)
@@ -328,13 +329,10 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 				 .mapped = id->size ? NULL : mapped };
 	const struct build_id unpadded = build_id_unpadded(id);
 	const bool is_file = finder_names_file(path);
-	const char *mark = strstr(path, " (deleted)");
 	char undeleted[PATH_MAX];
+	const bool is_deleted = strip_deleted(path, undeleted);
 
 	*problem->message = '\0';
-	/* Only a build id can tell a deleted file from a new file at the same path. */
-	snprintf(undeleted, sizeof(undeleted), "%.*s", mark ? (int)(mark - path) : PATH_MAX - 1,
-		 path);
 	if (finder->symfs && is_file)
 		try(&search, "%s/%s", finder->symfs, undeleted + (*path == '/'));
 	try_under_symfs(&search, is_file ? base_name(undeleted) : NULL);
@@ -342,7 +340,7 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 	 * With a symfs or a deleted file, the recorded path is trusted only if a build id confirms
 	 * it.
 	 */
-	if (is_file && (id->size || (!finder->symfs && !mark)))
+	if (is_file && (id->size || (!finder->symfs && !is_deleted)))
 		try(&search, "%s", undeleted);
 	try_perf_cache(&search, strcmp(path, "[vdso]") ? "elf" : "vdso");
 	/* Only old perf's own cache uses the padded id in its paths. */
@@ -367,6 +365,65 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 	if (!search.found && id->size && *finder->downloader.failure.message)
 		bt_fail(problem, "%s; %s", problem->message, finder->downloader.failure.message);
 	return search.found;
+}
+
+/* A script or a text can have taken the place of a binary. */
+static bool could_be_code(const struct mapped_file *file, uint64_t offset)
+{
+	const struct reader bytes = file_reader(file);
+
+	if (offset >= bytes.left || starts_as_elf(bytes))
+		return false;
+	for (size_t i = offset; i < MIN(bytes.left, offset + TEXT_TEST_SIZE); i++)
+		if (!bytes.at[i] || bytes.at[i] > 0x7f)
+			return true;
+	return false;
+}
+
+/* Returns the only file under symfs that has a name, or NULL. */
+static const char *only_file_named(struct finder *finder, const char *name)
+{
+	const char *found = NULL;
+
+	if (!finder->listed)
+		list_symfs(finder);
+	vec_each(listed, &finder->files) {
+		if (!has_name(listed, name))
+			continue;
+		if (found)
+			return NULL;
+		found = listed->path;
+	}
+	return found;
+}
+
+const char *finder_open_other(struct finder *finder, const char *path, uint64_t inode,
+			      uint64_t offset, struct mapped_file *file)
+{
+	char undeleted[PATH_MAX], under_symfs[2 * PATH_MAX];
+	const char *candidate = strip_deleted(path, undeleted) ? NULL : path;
+	struct bt_error error;
+
+	if (finder->symfs) {
+		snprintf(under_symfs, sizeof(under_symfs), "%s/%s", finder->symfs,
+			 undeleted + (*path == '/'));
+		candidate = is_regular_file(under_symfs)
+				    ? under_symfs
+				    : only_file_named(finder, base_name(undeleted));
+	}
+	if (!candidate)
+		return NULL;
+	if (!file_map(file, candidate, &error)) {
+		note_error(finder, &error);
+		return NULL;
+	}
+	candidate = (finder->symfs || !inode || inode == file->status.st_ino) &&
+				    could_be_code(file, offset)
+			    ? copy_path(finder, candidate)
+			    : NULL;
+	if (!candidate)
+		file_unmap(file);
+	return candidate;
 }
 
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,

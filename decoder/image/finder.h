@@ -52,6 +52,14 @@ const char *finder_open(struct finder *finder, const char *path, const struct bu
 			struct bt_error *problem);
 
 /*
+ * Opens a file that is not ELF, from which code was mapped at `offset`. Such a file has no build
+ * id, so outside symfs it must have the recorded `inode`, unless that is 0. Returns its path or
+ * NULL.
+ */
+const char *finder_open_other(struct finder *finder, const char *path, uint64_t inode,
+			      uint64_t offset, struct mapped_file *file);
+
+/*
  * Opens a debug file that has `section`, for the binary found at `path`. Returns its path or NULL.
  */
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,

@@ -94,9 +94,13 @@ bool bt_space_next_module(const struct bt_space *space, size_t *cursor, struct b
 {
 	for (const struct mapping *mapping; (mapping = mapping_at(space, (*cursor)++));) {
 		uint64_t bias;
-		/* Replay never steps through the kernel, so its modules are not searched for. */
-		const struct elf_file *file =
-			mapping->start >> 63 ? NULL : loaded_file(mapping, &bias);
+		/*
+		 * Replay never steps through the kernel, so its modules are not searched for. A
+		 * member of an archive has no path that a debugger could open.
+		 */
+		const struct elf_file *file = mapping->start >> 63 || mapping->binary->member_offset
+						      ? NULL
+						      : loaded_file(mapping, &bias);
 
 		if (file && !repeats_earlier(space, *cursor - 1, bias)) {
 			*module = (struct bt_module){ .path = mapping->binary->status.path,
@@ -130,7 +134,8 @@ bool bt_space_mapping(const struct bt_space *space, size_t index, struct bt_mapp
 
 	if (found)
 		*mapping = (struct bt_mapping){ found->binary->status.recorded_path, found->start,
-						found->end, found->offset };
+						found->end,
+						found->offset + found->binary->member_offset };
 	return found;
 }
 

@@ -35,8 +35,8 @@ static bool add_code(struct bt_recording *recording, const struct bt_code_file *
 
 	if (!binary)
 		return false;
-	whole = (struct mapping){ code->address, code->address + binary->file.file.size, 0, binary,
-				  false };
+	whole = (struct mapping){ code->address, code->address + binary->file.file.size, 0,
+				  .binary = binary };
 	if (code->is_elf ? !elf_file_has_code(&binary->file) : whole.start >= whole.end)
 		return bt_fail(error, "%s: holds no code", code->path);
 	if (code->is_elf ? map_elf(&recording->timeline, binary, code)
@@ -136,6 +136,10 @@ static bool read_recording(struct bt_recording *recording, const struct bt_open_
 	if (!timeline_finish(&recording->timeline, error))
 		return bt_fail_as(error, bt_error_code_of(error), "%s: %s", summary->path,
 				  error->message);
+	if (recording->timeline.generations.copied)
+		warn(&recording->warnings,
+		     "anonymous memory replaced text of %.100s, and is assumed to hold a copy of it, as after a move to huge pages",
+		     base_name(recording->timeline.generations.copied->status.recorded_path));
 	recording->timeline.shared.initial_stacks =
 		recording->container.header.recorded.initial_stacks;
 	summary->cpu = options->cpu.family ? options->cpu

@@ -241,6 +241,7 @@ static void apply_sideband(struct scan *scan)
 	sideband->timeline = &recording->timeline;
 	sideband->warnings = &recording->warnings;
 	sideband->maps_pages = recording->summary.container == BT_CONTAINER_FEED;
+	sideband->reports_copies = recording->summary.software || recording->summary.synthetic;
 	sideband->jit_clock = (struct jit_clock){
 		.is_monotonic = scan->has_times &&
 				(recording->summary.software ||

@@ -25,8 +25,8 @@ struct script_reader {
 	uint64_t count;             /* how often the sample that is being read occurred */
 	uint64_t repeated_entries;
 	uint64_t line_past_limit; /* whose stack would be repeated too often; 0 if none */
-	struct map pids;  /* tid to pid + 1 */
-	struct map comms; /* tid to the hash of its comm */
+	struct map pids;          /* tid to pid + 1 */
+	struct map comms;         /* tid to the hash of its comm */
 	bool out_of_memory;
 	int32_t last_mapper;
 	uint64_t stacks;
@@ -107,8 +107,8 @@ static void add_sample(struct script_reader *reader, uint64_t line_number)
 		return;
 	}
 	note_event(reader);
-	add_stack(reader, columns->has_ip || columns->origin.tid != BT_NO_ID ? *columns
-									     : reader->heading);
+	add_stack(reader,
+		  columns->has_ip || columns->origin.tid != BT_NO_ID ? *columns : reader->heading);
 }
 
 static void add_line(struct script_reader *reader, uint64_t number)
@@ -206,7 +206,8 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 					   struct bt_error *error)
 {
 	struct script_reader reader = { .feed = bt_feed_new(error),
-					.heading = no_columns, .count = 1,
+					.heading = no_columns,
+					.count = 1,
 					.last_mapper = BT_NO_ID };
 	const bool read = reader.feed && read_lines(&reader, text);
 	struct bt_open_options named = *options;
@@ -234,7 +235,8 @@ struct bt_recording *recording_from_script(struct reader text, const char *name,
 		bt_fail_no_memory(error);
 	else if (reader.line_past_limit)
 		bt_fail(error,
-			"%s: at line %" PRIu64 ", its repeat counts pass the limit of 16,777,216 entries; use the perf.data, or text that is not aggregated",
+			"%s: at line %" PRIu64
+			", its repeat counts pass the limit of 16,777,216 entries; use the perf.data, or text that is not aggregated",
 			name, reader.line_past_limit);
 	else if (!reader.stacks)
 		bt_fail(error,

@@ -69,7 +69,7 @@ bool jit_read_dump(jit_mappings *mappings, struct binary_store *binaries,
 			      (struct jit_mapping){ MAX(time, sideband_time),
 						    { .pid = mmap->pid, .tid = mmap->tid },
 						    { code.address, code.address + code.size,
-						      code.offset, binary, false } }) ||
+						      code.offset, .binary = binary } }) ||
 		     bt_fail_no_memory(problem);
 	}
 	ok = ok && (!dump.out_of_memory || bt_fail_no_memory(problem));

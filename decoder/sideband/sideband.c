@@ -1,5 +1,8 @@
 #include "decoder/sideband/sideband.h"
 
+#include "decoder/image/archive.h"
+#include "decoder/sideband/copied_text.h"
+
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -104,7 +107,9 @@ static struct mapping mapping_of(const struct sideband *sideband, struct perf_mm
 	const char *anchor = starts_with(mmap.path, kernel) ? mmap.path + strlen(kernel) : NULL;
 	struct mapping mapping = { mmap.address,
 				   mmap.address + MIN(mmap.size, UINT64_MAX - mmap.address),
-				   mmap.offset, .is_anonymous = finder_names_memory(mmap.path) };
+				   mmap.offset, .is_anonymous = finder_names_memory(mmap.path),
+				   .may_be_copy = !sideband->reports_copies &&
+						  may_hold_copied_text(mmap.path) };
 
 	if (anchor)
 		mmap.path = kernel;
@@ -167,7 +172,8 @@ static bool apply_mmap(const struct sideband_record *record, struct sideband *si
 		return true;
 	if (mapping.binary)
 		notice_replacement(sideband, mapping.binary, &mmap);
-	if (!mapping.binary)
+	if (!mapping.binary || (mmap.pid != BT_NO_ID && !mapping.may_be_copy &&
+				!archive_resolve(&mapping, mmap.inode)))
 		timeline_check_allocation(sideband->timeline, false);
 	else if (mapping.start < mapping.end)
 		timeline_map(sideband->timeline, record->sideband_time,

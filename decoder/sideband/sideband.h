@@ -18,6 +18,8 @@ struct sideband {
 	struct jit_clock jit_clock;
 	/* Mappings are single pages, as in a feed, and do not show a file's layout. */
 	bool maps_pages;
+	/* The software recorder compares memory with the file, and reports a copy as that file. */
+	bool reports_copies;
 	jit_mappings jit; /* sorted by time from `next_jit` on; those are not applied yet */
 	size_t next_jit;
 	struct map jit_processes; /* the pids that have a jitdump */

@@ -1,5 +1,7 @@
 #include "decoder/sideband/space_generations.h"
 
+#include "decoder/sideband/copied_text.h"
+
 #include <support/util.h>
 
 enum {
@@ -119,17 +121,53 @@ static bool begin_generation_from_last(struct build *build, struct process *proc
 	return true;
 }
 
-static bool apply_map(struct build *build, const struct change *change)
+static bool map(struct build *build, const struct change *change, struct mapping mapping)
 {
 	struct process *process = change->process;
 	const struct space_generation *generation = vec_last(&process->generations);
 
 	if ((process->borrows_space || (generation->sideband_time != change->sideband_time &&
-					space_conflicts(generation->space, &change->mapping))) &&
+					space_conflicts(generation->space, &mapping))) &&
 	    !begin_generation_from_last(build, process, change->sideband_time))
 		return false;
 	return latest_space(process)->is_dropped ||
-	       space_map(&latest_space(process)->space, change->mapping);
+	       space_map(&latest_space(process)->space, mapping);
+}
+
+static bool fill_hole_at(struct build *build, const struct change *change, uint64_t boundary)
+{
+	struct mapping text;
+
+	if (!copied_text_beside(&latest_space(change->process)->space, boundary, &text))
+		return true;
+	build->generations->copied = text.binary;
+	return map(build, change, text);
+}
+
+/* Leaves the text of a file mapped where the new mapping is taken for a copy of it. */
+static bool apply_map(struct build *build, const struct change *change)
+{
+	const struct mapping *whole = &change->mapping;
+	struct process *process = change->process;
+	struct mapping rest = *whole, text;
+
+	if (!process->executable && finder_names_file(whole->binary->status.recorded_path))
+		process->executable = whole->binary;
+	while (rest.start < rest.end &&
+	       copied_text_within(&latest_space(process)->space, process->executable, whole,
+				  rest.start, &text)) {
+		struct mapping before = rest;
+
+		before.end = text.start;
+		if (before.start < before.end && !map(build, change, before))
+			return false;
+		build->generations->copied = text.binary;
+		rest.offset += text.end - rest.start;
+		rest.start = text.end;
+	}
+	return rest.start == rest.end ||
+	       (map(build, change, rest) && fill_hole_at(build, change, rest.start) &&
+		fill_hole_at(build, change, rest.end));
 }
 
 static bool apply(struct build *build, const struct change *change)
@@ -138,6 +176,7 @@ static bool apply(struct build *build, const struct change *change)
 
 	if (change->type == CHANGE_MAP)
 		return apply_map(build, change);
+	process->executable = change->parent ? change->parent->executable : NULL;
 	if (!change->parent)
 		return begin_empty_generation(build, process, change->sideband_time,
 					      build->programs++);

@@ -20,6 +20,7 @@ struct process {
 	VEC(struct space_generation) generations; /* once built, never empty */
 	/* It shares its parent's space until it maps something. */
 	bool borrows_space;
+	const struct binary *executable; /* the first file that it mapped since its exec */
 };
 
 typedef VEC(struct bt_space *) space_list;
@@ -29,6 +30,7 @@ struct space_generations {
 	struct arena arena;
 	VEC(struct process *) processes;
 	VEC(struct change) changes;
+	const struct binary *copied; /* one whose text anonymous memory is taken to hold, or NULL */
 };
 
 /*

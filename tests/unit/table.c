@@ -82,7 +82,10 @@ TEST(table, a_name_in_tsv_does_not_begin_like_a_formula_or_a_quoted_field)
 	for (const char *first = "=+-@\"'"; *first; first++) {
 		AUTO_FREE struct text rows = { 0 };
 
-		text_printf(&rows, "count\tname\taddress\n1234567\t\\x%02x1%c\t0xffffffffffffffff\n-\t-\t-\n", *first, *first);
+		text_printf(
+			&rows,
+			"count\tname\taddress\n1234567\t\\x%02x1%c\t0xffffffffffffffff\n-\t-\t-\n",
+			*first, *first);
 		expect_rows(FORMAT_TSV, (char[]){ *first, '1', *first, '\0' }, text_string(&rows));
 	}
 }
