@@ -5,12 +5,18 @@
 
 #include <btplug/dump.h>
 
+/* IP compression and a block of PEBS packets continue from one record of a stream to the next. */
+enum carried {
+	CARRIED_IP,
+	CARRIED_CONTEXT,
+};
+
 struct dump {
 	const struct bt_recording *recording;
 	bool (*visit)(void *context, const struct bt_dump_row *row);
 	void *context;
 	char detail[DESCRIPTION_SIZE];
-	struct map last_ips; /* by stream, since IP compression continues across records */
+	struct map carried; /* by stream and enum carried */
 };
 
 static bool visit_row(struct dump *dump, enum bt_dump_layer layer, uint64_t offset, uint64_t size,
@@ -24,9 +30,11 @@ static bool visit_row(struct dump *dump, enum bt_dump_layer layer, uint64_t offs
 /* Padding is one row, and so is whatever lies between a bad packet and the next PSB. */
 static bool dump_packets(struct dump *dump, struct reader bytes, uint64_t offset, uint32_t stream)
 {
-	struct packet_stream packets = { bytes.at, bytes.at + bytes.left,
-					 map_get(&dump->last_ips, stream, 0) };
+	struct packet_stream packets =
+		trace_packets(&dump->recording->trace, bytes.at, bytes.at + bytes.left);
 
+	packets.last_ip = map_get(&dump->carried, stream, CARRIED_IP);
+	packets.context = (uint8_t)(map_get(&dump->carried, stream, CARRIED_CONTEXT) >> 1);
 	while (packets.at < packets.end) {
 		const uint8_t *begin = packets.at;
 		const struct packet packet = packet_next(&packets);
@@ -41,7 +49,8 @@ static bool dump_packets(struct dump *dump, struct reader bytes, uint64_t offset
 			return false;
 	}
 	/* A map cannot hold 0. Setting bit 0 is harmless, since every IP replaces the low bits. */
-	if (map_put(&dump->last_ips, stream, 0, packets.last_ip | 1))
+	if (map_put(&dump->carried, stream, CARRIED_IP, packets.last_ip | 1) &&
+	    map_put(&dump->carried, stream, CARRIED_CONTEXT, 2U * packets.context + 1))
 		return true;
 	dump->recording->binaries->out_of_memory = true;
 	return false;
@@ -102,5 +111,5 @@ void bt_recording_dump(const struct bt_recording *recording,
 						     record.body.left,
 					     stream_of(&record));
 	}
-	map_free(&dump.last_ips);
+	map_free(&dump.carried);
 }

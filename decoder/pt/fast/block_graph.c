@@ -55,7 +55,7 @@ void graph_scan_new(struct decode_cache *cache, struct block_node *node)
 	uint8_t state = NODE_UNSCANNED;
 
 	if (!atomic_compare_exchange_strong(&node->state, &state, NODE_SCANNING)) {
-		while (node->state != NODE_SCANNED)
+		while (node->state < NODE_SCANNED)
 			sched_yield();
 		return;
 	}
@@ -66,6 +66,38 @@ void graph_scan_new(struct decode_cache *cache, struct block_node *node)
 	node->size = block.branch.size;
 	node->target = block.branch.target;
 	atomic_store_explicit(&node->state, NODE_SCANNED, memory_order_release);
+}
+
+bool graph_insn_is(const struct block_node *node, uint64_t address, enum x86_system_insn insn)
+{
+	uint8_t bytes[MAX_INSN_SIZE];
+	const size_t size = insn_fetch(code_key_space(node->code), address, bytes, sizeof(bytes));
+
+	return x86_system_insn(reader_of(bytes, size), node->code & 1) == insn;
+}
+
+/* Every system call asks this, so a node remembers that it has none. */
+struct block graph_find_cr3_write(struct block_node *node, unsigned *skip)
+{
+	struct block part = { .last = node->block };
+	bool keeps_cr3 = true;
+
+	if (atomic_load_explicit(&node->state, memory_order_relaxed) == NODE_KEEPS_CR3)
+		return (struct block){ 0 };
+	while (part.last < node->last) {
+		const bool writes = graph_insn_is(node, part.last, X86_MOV_TO_CR3);
+
+		part.last +=
+			insn_or_byte(code_key_space(node->code), part.last, node->code & 1).size;
+		part.insns++;
+		if (writes && !*skip)
+			return part;
+		*skip -= writes;
+		keeps_cr3 &= !writes;
+	}
+	if (keeps_cr3)
+		atomic_store_explicit(&node->state, NODE_KEEPS_CR3, memory_order_release);
+	return (struct block){ 0 };
 }
 
 static struct block_node *link_to(const struct decode_cache *cache, _Atomic cache_ref *link,

@@ -9,6 +9,7 @@
 #ifndef DECODER_PT_FAST_BLOCK_GRAPH_H
 #define DECODER_PT_FAST_BLOCK_GRAPH_H
 
+#include "decoder/image/insn.h"
 #include "decoder/pt/fast/decode_cache.h"
 
 #include <btplug/history.h>
@@ -31,6 +32,7 @@ enum node_state {
 	NODE_UNSCANNED,
 	NODE_SCANNING,
 	NODE_SCANNED,
+	NODE_KEEPS_CR3, /* scanned, and later found to have no mov to CR3 */
 };
 
 struct block_node {
@@ -96,9 +98,18 @@ void graph_scan_new(struct decode_cache *cache, struct block_node *node);
 
 static inline void graph_scan(struct decode_cache *cache, struct block_node *node)
 {
-	if (atomic_load_explicit(&node->state, memory_order_acquire) != NODE_SCANNED)
+	if (atomic_load_explicit(&node->state, memory_order_acquire) < NODE_SCANNED)
 		graph_scan_new(cache, node);
 }
+
+/* Whether the instruction at an address of a node's code is the given privileged one. */
+bool graph_insn_is(const struct block_node *node, uint64_t address, enum x86_system_insn insn);
+
+/*
+ * Looks in a scanned node's block for a mov to CR3, after passing `*skip` of them, which it counts
+ * down. Returns the block up to and including it, which has no instructions if there is none.
+ */
+struct block graph_find_cr3_write(struct block_node *node, unsigned *skip);
 
 /* A call to the very next instruction only reads the PC, and PT keeps no return for it. */
 static inline bool node_pushes(const struct block_node *node)

@@ -36,6 +36,7 @@ enum outcome fast_land(struct fast_decoder *fast, uint64_t address)
 
 	builder_set_flag(&fast->builder, BT_32BIT, fast->next_is_32bit);
 	fast->code = code;
+	fast->unbound_pips = 0;
 	fast->node = head ? node_at(fast->cache->arena, head) : NULL;
 	return head ? OUTCOME_OK : OUTCOME_NO_MEMORY;
 }
@@ -280,7 +281,7 @@ static enum outcome follow_target_packet(struct fast_decoder *fast, enum timing 
 	const enum outcome outcome = follow_tip(fast, target, timing);
 
 	if (unlikely(outcome != OUTCOME_OK))
-		*event = (struct packet){ PACKET_TIP, 0, true, target };
+		*event = (struct packet){ .type = PACKET_TIP, .has_ip = true, .value = target };
 	return outcome;
 }
 
@@ -295,8 +296,10 @@ static enum outcome follow_packets(struct fast_decoder *fast, struct packet *eve
 		if (packet.type == PACKET_TNT && packet.value == TNT_EMPTY)
 			continue;
 		if (packet.type == PACKET_TNT) {
+			fast->unbound_pips = 0;
 			outcome = follow_tnt(fast, packet.value, timing);
 		} else if (packet.type == PACKET_TIP && packet.has_ip) {
+			fast->unbound_pips = 0;
 			outcome = follow_target_packet(fast, timing, event);
 		} else {
 			*event = packet;

@@ -17,7 +17,6 @@ struct segment_decoder {
 	struct fast_task *task;
 	struct packet packet; /* the last that was read */
 	bool lost;            /* tracing is on, but we cannot follow it */
-	bool skips_fup;       /* the next FUP belongs to a packet that is not about control flow */
 	bool ends_enabled;
 	bool aborting; /* the next FUP is where a transaction was aborted */
 	bool has_lost_returns;
@@ -109,24 +108,40 @@ static enum outcome walk_to(struct fast_decoder *fast, uint64_t address, enum bt
 			if (part.last == address)
 				return OUTCOME_OK;
 		}
+		if (fast->unbound_pips)
+			graph_find_cr3_write(fast->node, &fast->unbound_pips);
 	}
 	return outcome;
 }
 
 /*
- * Without an address, tracing went off at a far branch; with one, at the branch that goes
- * there. SKL014: a direct branch out of a filtered range may give no address either.
+ * A TIP.PGD takes the place of the next branch's packet, or belongs to a direct branch that goes to
+ * its address. SKL014: a direct branch out of a filtered range may give no address.
  */
 static bool turns_tracing_off(const struct fast_decoder *fast, const struct packet *packet)
 {
 	const struct block_node *node = fast->node;
 
 	if (!node_is_direct(node))
-		return node->kind > BT_KIND_RET ||
-		       (packet->has_ip && node->kind != BT_KIND_UNKNOWN);
+		return node->kind != BT_KIND_UNKNOWN;
 	return packet->has_ip ? node->target == packet->value
 			      : filters_exclude(&fast->builder.trace->filters,
 						code_key_space(node->code), node->target);
+}
+
+/*
+ * With a filter on CR3, a mov to it turns tracing off, and then gives no PIP. Returns true and
+ * fills in the run if the current block has such a mov.
+ */
+static bool leaves_address_space(struct fast_decoder *fast, struct bt_item *run)
+{
+	const struct block_node *node = fast->node;
+	const struct block part = graph_find_cr3_write(fast->node, &fast->unbound_pips);
+
+	if (part.insns)
+		*run = builder_run(&fast->builder, node->start, part.last,
+				   node->insns_before + part.insns, BT_KIND_END, 0);
+	return part.insns;
 }
 
 static enum outcome disable(struct segment_decoder *decoder, const struct packet *packet)
@@ -136,7 +151,13 @@ static enum outcome disable(struct segment_decoder *decoder, const struct packet
 
 	for (struct loop_detector detector = { 0 }; outcome == OUTCOME_OK;
 	     outcome = pass_direct(fast, &detector)) {
+		struct bt_item run;
+
 		graph_scan(fast->cache, fast->node);
+		if (!packet->has_ip && leaves_address_space(fast, &run)) {
+			fast->node = NULL;
+			return add_last_run(decoder, run);
+		}
 		if (turns_tracing_off(fast, packet)) {
 			outcome = add_last_run(decoder, whole_run(fast));
 			if (outcome == OUTCOME_OK && packet->has_ip)
@@ -167,47 +188,81 @@ static enum outcome resume(struct segment_decoder *decoder, uint64_t address)
 	return OUTCOME_OK;
 }
 
+static bool has_code_at(const struct segment_decoder *decoder, const struct packet *packet)
+{
+	return packet->has_ip &&
+	       space_code(decoder->fast.builder.context.space, packet->value).left;
+}
+
+/* A bound FUP says where execution stands, so it is also a way back from missing code. */
+static enum outcome reach_bound_fup(struct segment_decoder *decoder, const struct packet *fup)
+{
+	struct bt_item so_far;
+
+	if (decoder->fast.node && fup->has_ip)
+		return walk_to(&decoder->fast, fup->value, BT_KIND_END, &so_far);
+	if (decoder->lost && decoder->trusts_tips && has_code_at(decoder, fup))
+		return resume(decoder, fup->value);
+	return OUTCOME_OK;
+}
+
+/* Reads and reaches the FUP that a packet has announced. After an error it can be read again. */
+static enum outcome read_bound_fup(struct segment_decoder *decoder, struct packet *fup)
+{
+	struct item_builder *builder = &decoder->fast.builder;
+	const struct packet_stream before = builder->packets;
+	enum outcome outcome;
+
+	*fup = builder_next_packet(builder);
+	if (fup->type == PACKET_OVF && !decoder->lost)
+		return OUTCOME_OVERFLOW;
+	if (fup->type == PACKET_FUP)
+		outcome = reach_bound_fup(decoder, fup);
+	else
+		outcome = fup->type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
+	if (outcome != OUTCOME_OK)
+		builder->packets = before;
+	return outcome;
+}
+
 /* Transactions are left to libipt, unless it has already failed on this segment or would fail. */
 static enum outcome note_transaction(struct segment_decoder *decoder, uint64_t mode)
 {
 	struct fast_decoder *fast = &decoder->fast;
 	enum outcome outcome = OUTCOME_OK;
+	struct packet fup;
 
 	if (!fast->options.lenient && (mode || fast->node))
 		return OUTCOME_BAD_PACKET;
 	/* The settler decides whether a run is rolled back, so it needs the run as an item. */
 	if (mode && fast->options.output != OUTPUT_TOTALS)
 		fast->options.output = OUTPUT_ITEMS;
-	decoder->aborting = fast->node && mode & MODE_TSX_ABORT;
-	decoder->skips_fup = decoder->lost && !(mode & MODE_TSX_ABORT);
+	decoder->aborting = (fast->node || decoder->lost) && mode & MODE_TSX_ABORT;
 	if (decoder->aborting)
 		return OUTCOME_OK;
 	/* While tracing is on, a FUP says where the change takes effect. */
-	if (fast->node) {
-		const struct packet fup = builder_next_packet(&fast->builder);
-		struct bt_item so_far;
-
-		if (fup.type != PACKET_FUP)
-			return fup.type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
-		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
-	}
-	builder_set_flag(&fast->builder, BT_IN_TRANSACTION, mode & MODE_TSX_INSIDE);
+	if (fast->node)
+		outcome = read_bound_fup(decoder, &fup);
+	if (outcome == OUTCOME_OK)
+		builder_set_flag(&fast->builder, BT_IN_TRANSACTION, mode & MODE_TSX_INSIDE);
 	return outcome;
 }
 
 static enum outcome note_ptwrite(struct segment_decoder *decoder, const struct packet *packet)
 {
 	struct fast_decoder *fast = &decoder->fast;
-	const struct packet fup = packet->has_ip ? builder_next_packet(&fast->builder)
-						 : (struct packet){ .type = PACKET_FUP };
+	struct packet fup = { .type = PACKET_FUP };
 	enum outcome outcome = OUTCOME_OK;
-	struct bt_item so_far;
 
-	if (fup.type != PACKET_FUP)
-		return fup.type == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
-	if (fast->node && fup.has_ip)
-		outcome = walk_to(fast, fup.value, BT_KIND_END, &so_far);
-	if (outcome == OUTCOME_OK && !decoder->lost)
+	if (packet->has_ip) {
+		outcome = read_bound_fup(decoder, &fup);
+	} else if (fast->node) {
+		/* If the last branch led into missing code, the gap comes first. */
+		graph_scan(fast->cache, fast->node);
+		if (fast->node->kind == BT_KIND_UNKNOWN && fast->node->last == fast->node->block)
+			outcome = OUTCOME_BAD_CODE;
+	}
+	if (outcome == OUTCOME_OK)
 		builder_ptwrite(&fast->builder, packet->value, fup.has_ip ? &fup.value : NULL,
 				!fast->node);
 	return outcome;
@@ -226,17 +281,20 @@ static enum outcome note_status(struct segment_decoder *decoder, const struct pa
 		return note_transaction(decoder, packet->value);
 	case PACKET_PTW:
 		return note_ptwrite(decoder, packet);
-	case PACKET_EXSTOP:
-		decoder->skips_fup = packet->has_ip;
-		return OUTCOME_OK;
-	case PACKET_PAD:
+	case PACKET_FUP:
+		return packet->is_bound ? OUTCOME_OK : OUTCOME_BAD_PACKET;
 	case PACKET_PIP:
+		decoder->fast.unbound_pips++;
+		return OUTCOME_OK;
+	case PACKET_STOP:
+		return decoder->fast.node ? OUTCOME_BAD_PACKET : OUTCOME_OK;
+	case PACKET_PAD:
+	case PACKET_EXSTOP:
 	case PACKET_VMCS:
 	case PACKET_MNT:
 	case PACKET_MWAIT:
 	case PACKET_PWRE:
 	case PACKET_PWRX:
-	case PACKET_EVD:
 		return OUTCOME_OK;
 	case PACKET_END:
 		return OUTCOME_END;
@@ -245,6 +303,16 @@ static enum outcome note_status(struct segment_decoder *decoder, const struct pa
 	default:
 		return OUTCOME_BAD_PACKET;
 	}
+}
+
+/* SKD022: a VM entry that turns tracing off has a FUP, as if an interrupt had come before it. */
+static bool is_at_vm_entry(const struct segment_decoder *decoder, uint64_t address)
+{
+	const struct block_node *node = decoder->fast.node;
+
+	return node->kind == BT_KIND_SYSRET && node->last == address && !decoder->aborting &&
+	       decoder->fast.builder.trace->errata.skd022 &&
+	       graph_insn_is(node, address, X86_VM_ENTRY);
 }
 
 /* A FUP says where an interrupt struck, and the packet after it where that led. */
@@ -270,8 +338,11 @@ static enum outcome interrupt(struct segment_decoder *decoder, uint64_t address)
 		fast->builder.packets = before;
 		return outcome;
 	}
+	if (packet.type == PACKET_TIP_PGD && is_at_vm_entry(decoder, address))
+		run = whole_run(fast);
+	else
+		builder_check_for_loop(&fast->builder, &run);
 	fast->node = NULL;
-	builder_check_for_loop(&fast->builder, &run);
 	if (decoder->aborting) {
 		run.flags |= BT_ABORTED;
 		note_transaction(decoder, 0);
@@ -289,42 +360,69 @@ static enum outcome event_while_on(struct segment_decoder *decoder, const struct
 {
 	if (packet->type == PACKET_TIP_PGD)
 		return disable(decoder, packet);
+	if (packet->is_bound)
+		return reach_bound_fup(decoder, packet);
 	if (packet->type == PACKET_FUP && packet->has_ip)
 		return interrupt(decoder, packet->value);
 	return note_status(decoder, packet);
 }
 
+static enum outcome fup_while_lost(struct segment_decoder *decoder, const struct packet *fup)
+{
+	enum outcome outcome;
+
+	if (fup->is_bound)
+		return reach_bound_fup(decoder, fup);
+	if (decoder->overflowed && fup->has_ip)
+		return resume(decoder, fup->value);
+	/* After an abort in missing code, the handler runs outside the transaction. */
+	if (!has_code_at(decoder, fup))
+		return decoder->aborting ? note_transaction(decoder, 0) : OUTCOME_OK;
+	/* Where an interrupt struck is certain, and may be the crash that a user is after. */
+	outcome = resume(decoder, fup->value);
+	return outcome == OUTCOME_OK && decoder->fast.node ? interrupt(decoder, fup->value)
+							   : outcome;
+}
+
+static enum outcome guess_at_tip(struct segment_decoder *decoder, const struct packet *tip)
+{
+	const struct decoded_segment *out = decoder->fast.builder.out;
+
+	if (!decoder->trusts_tips || decoder->fast.defers_tips || !has_code_at(decoder, tip))
+		return OUTCOME_OK;
+	decoder->guessing = true;
+	decoder->before_guess =
+		(struct output_size){ out->items.count, out->slices.count, out->stamps.count };
+	return resume(decoder, tip->value);
+}
+
 static enum outcome packet_while_lost(struct segment_decoder *decoder, const struct packet *packet)
 {
-	struct fast_decoder *fast = &decoder->fast;
-	const struct decoded_segment *out = fast->builder.out;
-
-	fast->builder.cycles = 0;
-	if (packet->type == PACKET_TIP_PGD)
+	decoder->fast.builder.cycles = 0;
+	switch (packet->type) {
+	case PACKET_TIP_PGD: /* after an OVF this is erratum APL11, and tracing is off just the same
+			      */
 		decoder->lost = false;
-	if (packet->has_ip &&
-	    (packet->type == PACKET_TIP_PGE || (packet->type == PACKET_FUP && decoder->overflowed)))
-		return resume(decoder, packet->value);
-	/* Where an interrupt struck is certain, and may be the crash that a user is after. */
-	if (packet->type == PACKET_FUP && packet->has_ip &&
-	    space_code(fast->builder.context.space, packet->value).left) {
-		const enum outcome outcome = resume(decoder, packet->value);
-
-		return outcome == OUTCOME_OK && fast->node ? interrupt(decoder, packet->value)
-							   : outcome;
+		return OUTCOME_OK;
+	case PACKET_TIP_PGE:
+		return packet->has_ip ? resume(decoder, packet->value) : OUTCOME_OK;
+	case PACKET_FUP:
+		return fup_while_lost(decoder, packet);
+	case PACKET_TIP:
+		return guess_at_tip(decoder, packet);
+	case PACKET_OVF:
+		return OUTCOME_OVERFLOW;
+	case PACKET_MODE_EXEC:
+	case PACKET_MODE_TSX:
+	case PACKET_PTW:
+		return note_status(decoder, packet) == OUTCOME_NO_MEMORY ? OUTCOME_NO_MEMORY
+									 : OUTCOME_OK;
+	case PACKET_END:
+	case PACKET_INVALID:
+		return OUTCOME_END;
+	default:
+		return OUTCOME_OK;
 	}
-	if (packet->type == PACKET_TIP && packet->has_ip && decoder->trusts_tips &&
-	    !fast->defers_tips && space_code(fast->builder.context.space, packet->value).left) {
-		decoder->guessing = true;
-		decoder->before_guess = (struct output_size){ out->items.count, out->slices.count,
-							      out->stamps.count };
-		return resume(decoder, packet->value);
-	}
-	if (packet->type == PACKET_MODE_EXEC || packet->type == PACKET_MODE_TSX ||
-	    packet->type == PACKET_PTW || packet->type == PACKET_EXSTOP)
-		note_status(decoder, packet);
-	return packet->type == PACKET_END || packet->type == PACKET_INVALID ? OUTCOME_END
-									    : OUTCOME_OK;
 }
 
 /*
@@ -445,11 +543,13 @@ static bool make_gap(struct segment_decoder *decoder, enum outcome outcome)
 		decoder->missing_code = where;
 	if (reason == BT_GAP_OVERFLOW)
 		builder_set_flag(&fast->builder, BT_IN_TRANSACTION, false);
-	decoder->trusts_tips = reason == BT_GAP_NO_CODE || decoder->guessing;
+	decoder->trusts_tips =
+		reason == BT_GAP_NO_CODE || (decoder->guessing && reason != BT_GAP_OVERFLOW);
 	decoder->system_call = NULL;
 	decoder->overflowed = reason == BT_GAP_OVERFLOW;
 	decoder->lost = true;
-	decoder->guessing = decoder->aborting = decoder->skips_fup = false;
+	decoder->guessing = false;
+	decoder->aborting &= decoder->packet.type == PACKET_FUP && !decoder->overflowed;
 	decoder->has_lost_returns = decoder->missing_code || reason == BT_GAP_NO_CODE;
 	fast->return_count = 0;
 	return true;
@@ -461,6 +561,13 @@ static enum outcome read_header(struct segment_decoder *decoder)
 	const struct psb_header *header = &builder->segment->header;
 	enum outcome outcome = OUTCOME_OK;
 
+	if (header->end == PACKET_OVF) {
+		for (struct packet packet;
+		     (packet = builder_next_packet(builder)).type != PACKET_OVF;)
+			if (packet.type == PACKET_MODE_EXEC)
+				note_status(decoder, &packet);
+		return OUTCOME_OVERFLOW;
+	}
 	if (header->end != PACKET_PSBEND)
 		return header->end == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
 	for (struct packet packet; (packet = builder_next_packet(builder)).type != PACKET_PSBEND;)
@@ -479,10 +586,6 @@ static enum outcome advance(struct segment_decoder *decoder, struct packet *pack
 		*packet = builder_next_packet(&fast->builder);
 	else if ((outcome = fast_follow_branches(fast, packet)) != OUTCOME_OK)
 		return outcome;
-	if (packet->type == PACKET_FUP && decoder->skips_fup) {
-		decoder->skips_fup = false;
-		return OUTCOME_OK;
-	}
 	if (fast->node)
 		return event_while_on(decoder, packet);
 	return decoder->lost ? packet_while_lost(decoder, packet)
@@ -571,8 +674,9 @@ bool fast_continue(struct fast_decoder *fast)
 			decoder->task->unusual = reason_for(decoder, outcome);
 			return false;
 		} else {
-			/* The packet that showed the error may also say where to resume. */
-			outcome = packet_while_lost(decoder, packet);
+			/* The packet that showed an error may also say where to resume. */
+			outcome = decoder->overflowed ? OUTCOME_OK
+						      : packet_while_lost(decoder, packet);
 			packet->type = PACKET_PAD;
 		}
 	}

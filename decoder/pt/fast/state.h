@@ -47,6 +47,9 @@ struct fast_decoder {
 	bool has_lost_target; /* `key` is the last run, whose target is unknown */
 	bool next_is_32bit;
 	bool defers_tips; /* this segment has shown a TIP after the TNT bits that follow it */
+	/* PIP packets since the last branch packet. Each belongs to a mov to CR3 or a far branch.
+	 */
+	unsigned unbound_pips;
 	/* Covers the direct branches that one packet has led through. */
 	struct loop_detector detector;
 	const uint8_t *detector_packet;

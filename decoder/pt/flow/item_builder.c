@@ -1,6 +1,7 @@
 #include "decoder/pt/flow/item_builder.h"
 
 #include "decoder/image/insn.h"
+#include "decoder/pt/packet/calibration.h"
 
 #include <support/util.h>
 
@@ -35,10 +36,12 @@ void builder_begin(struct item_builder *builder, const struct pt_trace *trace,
 		.trace = trace,
 		.segment = segment,
 		.out = out,
-		.packets = { segment->begin, segment->end, 0 },
+		.packets = trace_packets(trace, segment->begin, segment->end),
 		.clock = { .config = &trace->clock,
 			   .reference = segment->reference,
-			   .limit = segment->followed ? segment->next.time : BT_NO_TIME },
+			   .limit = segment->followed ? segment->next.time : BT_NO_TIME,
+			   .tsc_per_cycle = trace->clock.tsc_per_cycle,
+			   .needs_calibration = trace->has_cycles && trace->clock.converts },
 	};
 }
 
@@ -71,6 +74,15 @@ void decoded_free(struct decoded_segment *decoded)
 	vec_free(&decoded->stamps);
 }
 
+static void calibrate(struct item_builder *builder)
+{
+	const struct pt_segment *segment = builder->segment;
+	const bool runs_on =
+		segment->followed && segment->next.enabled && segment->next.time != BT_NO_TIME;
+
+	clock_calibrate(&builder->clock, builder->packets, runs_on ? &segment->next.tsc : NULL);
+}
+
 struct packet builder_next_packet(struct item_builder *builder)
 {
 	for (builder->timed = false;;) {
@@ -82,8 +94,11 @@ struct packet builder_next_packet(struct item_builder *builder)
 		packet = packet_next(&builder->packets);
 		if (packet.type == PACKET_CYC)
 			builder_add_cycles(builder, packet.value);
-		else if (!clock_apply(&builder->clock, &packet))
+		else if (!clock_apply(&builder->clock, &packet) && !packet_is_skipped(packet.type))
 			return packet;
+		else if (unlikely(builder->clock.needs_calibration) &&
+			 clock_is_set_by(&builder->clock, &packet))
+			calibrate(builder);
 		builder->timed = packet.type == PACKET_CYC;
 	}
 }

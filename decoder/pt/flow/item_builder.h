@@ -179,7 +179,10 @@ void decoded_free(struct decoded_segment *decoded);
 /* Releases the payload early. The packed runs must not be read afterwards. */
 void decoded_release_payload(struct decoded_segment *decoded);
 
-/* Returns the next packet that is neither padding nor timing. Timing packets update the clock. */
+/*
+ * Returns the next packet that is not padding, timing, or of a type that decoding skips. Timing
+ * packets update the clock.
+ */
 struct packet builder_next_packet(struct item_builder *builder);
 
 /* Returns room for `count` more items, or NULL if allocation fails or the segment has too many. */

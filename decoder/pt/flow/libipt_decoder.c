@@ -2,22 +2,24 @@
 #include "decoder/pt/flow/libipt_decoder.h"
 
 #include "decoder/image/insn.h"
+#include "decoder/pt/flow/libipt_input.h"
 #include "decoder/pt/flow/libipt_timing.h"
 
 enum {
-	FLOW_PACKETS = 1 << PACKET_TNT | 1 << PACKET_TIP | 1 << PACKET_TIP_PGE |
-		       1 << PACKET_TIP_PGD | 1 << PACKET_OVF,
+	IP_OR_OVERFLOW =
+		1 << PACKET_TIP | 1 << PACKET_TIP_PGE | 1 << PACKET_TIP_PGD | 1 << PACKET_OVF,
 };
 
 struct libipt_decoder {
 	struct item_builder builder;
 	struct timing_reader timing;
 	struct pt_insn_decoder *decoder;
+	struct libipt_input input;
 	struct insn_cache *insns;
 	enum pt_exec_mode mode;
 	bool enabled;
 	bool aborting;
-	bool damaged; /* an invalid packet follows the bytes that libipt is given */
+	bool has_pip; /* the last instruction gave a PIP */
 	/*
 	 * The run in progress. While its size is 0, `from` is the next instruction. Otherwise
 	 * `from` is a branch whose outcome is not yet known.
@@ -125,6 +127,7 @@ static void add_instruction(struct libipt_decoder *state, const struct pt_insn *
 	run->flags = (uint16_t)((run->flags & ~BT_IN_TRANSACTION) |
 				(insn->speculative ? BT_IN_TRANSACTION : 0));
 	run->insns++;
+	state->has_pip = false;
 	run->from = insn->ip + insn->size;
 	if (insn->iclass == ptic_other || insn->iclass == ptic_ptwrite)
 		return;
@@ -209,7 +212,18 @@ static void handle_event(struct libipt_decoder *state, const struct pt_event *ev
 		timing_reader_skip_to(&state->timing, 1U << PACKET_TIP_PGE);
 		resume(state, event->variant.enabled.ip);
 		break;
+	case ptev_paging:
+		state->has_pip = !event->status_update;
+		break;
 	case ptev_disabled:
+		/*
+		 * A mov to CR3 that gives a PIP leaves tracing on, but libipt ends the trace there.
+		 * A kernel that isolates its page tables has such a mov before each sysret.
+		 */
+		if (state->has_pip && !state->run.size) {
+			state->failure = BT_GAP_MISMATCH;
+			break;
+		}
 		end_run(state, PACKET_TIP_PGD, NULL);
 		if (!event->ip_suppressed)
 			builder_note_exit(&state->builder, event->variant.disabled.ip);
@@ -261,7 +275,7 @@ static bool is_finished(struct libipt_decoder *state)
 	const struct pt_segment *segment = state->builder.segment;
 
 	resolve_branch(state, NULL);
-	if (!state->enabled || !segment->followed || state->damaged)
+	if (!state->enabled || !segment->followed || state->input.damaged)
 		return true;
 	if (!segment->next.enabled)
 		state->failure = BT_GAP_MISMATCH;
@@ -308,36 +322,10 @@ static void follow_instructions(struct libipt_decoder *state, int status)
 	/* The data may end before a deferred TIP; it is a mismatch only if packets are left over.
 	 */
 	if (status < 0 && !state->failure &&
-	    (pt_errcode(status) != pte_eos || state->builder.segment->followed ||
-	     timing_reader_skip_to(&state->timing, FLOW_PACKETS & ~(1U << PACKET_TNT)).size))
+	    (pt_errcode(status) != pte_eos ||
+	     (state->enabled && state->builder.segment->followed) ||
+	     timing_reader_skip_to(&state->timing, IP_OR_OVERFLOW).size))
 		state->failure = reason_for(status);
-}
-
-/*
- * libipt reads ahead, and fails the event before a packet that is damaged, truncated, or half of a
- * pair. So it is given only the bytes up to the last packet that is complete by itself.
- */
-static const uint8_t *usable_end(const struct item_builder *builder, bool *damaged)
-{
-	struct packet_stream packets = builder->packets;
-	const uint8_t *end = packets.at + PSB_SIZE;
-	bool fup_stands_alone = false;
-	struct packet packet;
-
-	while ((packet = packet_next(&packets)).size) {
-		if (FLOW_PACKETS >> packet.type & 1 || packet.type == PACKET_PSBEND ||
-		    (packet.type == PACKET_PTW && !packet.has_ip) ||
-		    (packet.type == PACKET_FUP && fup_stands_alone))
-			end = packets.at;
-		if (packet.type == PACKET_OVF || packet.type == PACKET_MODE_TSX ||
-		    packet.type == PACKET_PTW || end == packets.at)
-			fup_stands_alone = packet.type == PACKET_OVF || packet.type == PACKET_PTW ||
-					   (packet.type == PACKET_MODE_TSX &&
-					    !(packet.value & MODE_TSX_ABORT));
-	}
-	/* Under this erratum a stray byte follows TMA, and libipt knows to skip it. */
-	*damaged = packet.type == PACKET_INVALID && !builder->trace->errata.skz84;
-	return packet.type == PACKET_INVALID && !*damaged ? packets.end : end;
 }
 
 static int start(struct libipt_decoder *state)
@@ -346,11 +334,14 @@ static int start(struct libipt_decoder *state)
 	struct pt_config config;
 
 	pt_config_init(&config);
-	config.begin = (uint8_t *)segment->begin;
-	config.end = (uint8_t *)usable_end(&state->builder, &state->damaged);
 	config.cpu = state->builder.trace->cpu;
 	config.errata = state->builder.trace->errata;
-	state->decoder = pt_insn_alloc_decoder(&config);
+	config.errata.bdm70 = false; /* its input has no stray FUP */
+	if (libipt_input_prepare(&state->input, state->builder.trace, segment)) {
+		config.begin = state->input.begin;
+		config.end = state->input.end;
+		state->decoder = pt_insn_alloc_decoder(&config);
+	}
 	if (!state->decoder) {
 		state->builder.out->out_of_memory = true;
 		return -pte_nomem;
@@ -377,9 +368,10 @@ enum bt_reason decode_with_libipt(struct insn_cache *insns, const struct pt_trac
 	builder_begin(&state.builder, trace, segment, out);
 	follow_instructions(&state, start(&state));
 	pt_insn_free_decoder(state.decoder);
+	free(state.input.begin);
 	if (!state.failure)
 		timing_reader_skip_to(&state.timing, 0);
-	if (!state.failure && state.damaged)
+	if (!state.failure && state.input.damaged)
 		state.failure = BT_GAP_BAD_PACKET;
 	enabled = state.enabled || state.failure;
 	if (out->ends_open && !state.run.insns)

@@ -31,7 +31,7 @@ void decode_addresses(const struct pt_trace *trace, const struct pt_segment *seg
 	do {
 		const uint8_t *at = builder.packets.at;
 
-		while (at < builder.packets.end && is_short_tnt(*at))
+		while (!builder.packets.context && at < builder.packets.end && is_short_tnt(*at))
 			at++;
 		builder.packets.at = at;
 		packet = builder_next_packet(&builder);

@@ -48,6 +48,16 @@ static bool continue_run(const struct stitcher *stitcher, struct decoded_segment
 	return true;
 }
 
+/* A run also ends without a branch where a mov to CR3 turns tracing off, but that one is whole. */
+static bool is_cut_short(const struct decoded_segment *segment, size_t index)
+{
+	const struct bt_item *run = &segment->items.items[index];
+
+	return run->kind == BT_KIND_END &&
+	       (index + 1 < segment->items.count ? run[1].type == BT_ITEM_GAP
+						 : segment->ends_enabled);
+}
+
 /* Cycles from before the PSB belong to the first interval that ends after it. */
 static void carry_cycles(struct stitcher *stitcher, struct decoded_segment *segment, size_t first)
 {
@@ -61,7 +71,7 @@ static void carry_cycles(struct stitcher *stitcher, struct decoded_segment *segm
 			stitcher->spare_cycles = 0;
 		} else if (paused || bt_item_has(item, BT_HAS_CYCLES) ||
 			   !bt_item_has(item, BT_HAS_TO)) {
-			if (item->kind == BT_KIND_END && !bt_item_has(item, BT_HAS_CYCLES))
+			if (is_cut_short(segment, i) && !bt_item_has(item, BT_HAS_CYCLES))
 				continue;
 			item->flags |= BT_HAS_CYCLES;
 			item->cycles += stitcher->spare_cycles;

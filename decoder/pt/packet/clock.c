@@ -51,12 +51,13 @@ bool clock_apply(struct clock *clock, const struct packet *packet)
 		clock->ctc_mask = TMA_CTC_MASK;
 		return true;
 	case PACKET_CBR:
+		if (!packet->value || !clock->config->nominal_ratio)
+			return true;
 		clock->tsc = clock_tsc(clock);
 		clock->cycles = 0;
 		clock->tsc_per_cycle =
-			packet->value ? (uint32_t)(((uint64_t)clock->config->nominal_ratio << 16) /
-						   packet->value)
-				      : 0;
+			(uint32_t)(((uint64_t)clock->config->nominal_ratio << 16) / packet->value);
+		clock->needs_calibration = false;
 		return true;
 	default:
 		return false;

@@ -1,7 +1,7 @@
 /*
  * Tracks the time from a trace's timing packets. TSC sets the clock, MTC advances it in steps of
- * the crystal clock, and CYC with CBR estimates the time between those. The clock never runs
- * backwards.
+ * the crystal clock, and CYC with CBR estimates the time between those. Without CBR, calibration.h
+ * finds the rate. The clock never runs backwards.
  */
 #ifndef DECODER_PT_PACKET_CLOCK_H
 #define DECODER_PT_PACKET_CLOCK_H
@@ -18,6 +18,7 @@ struct clock_config {
 	uint8_t mtc_shift;
 	uint8_t nominal_ratio;
 	uint32_t tsc_per_ctc[2]; /* numerator and denominator */
+	uint32_t tsc_per_cycle;  /* until a CBR packet or calibration gives a better value */
 };
 
 struct clock {
@@ -33,10 +34,18 @@ struct clock {
 	uint32_t ctc;
 	uint32_t ctc_mask; /* the bits of `ctc` that are known; 0 before a TMA */
 	uint64_t latest;
+	bool needs_calibration; /* cycles give the time, and no CBR packet has given their rate */
 };
 
 /* Applies a TSC, TMA, MTC or CBR packet, and returns false for any other. The caller adds CYC. */
 bool clock_apply(struct clock *clock, const struct packet *packet);
+
+/* Whether a packet states the time. An MTC does so only after a TMA. */
+static inline bool clock_is_set_by(const struct clock *clock, const struct packet *packet)
+{
+	return packet->type == PACKET_TSC ||
+	       (packet->type == PACKET_MTC && clock->ctc_mask && clock->config->tsc_per_ctc[1]);
+}
 
 /* Estimates the current TSC value from the last timing packet and the cycles since. */
 static inline uint64_t clock_tsc(const struct clock *clock)

@@ -2,6 +2,14 @@
 
 #include <support/util.h>
 
+#define TMA_RESERVED UINT64_C(0xfe00ff0000)
+
+enum {
+	BBP_ITEMS_OF_4 = 0x80,
+	TRIG_HAS_COUNT = 0x40,
+	TRIG_HAS_IP = 0x80,
+};
+
 static const struct packet end_of_data = { .type = PACKET_END };
 static const struct packet invalid = { .type = PACKET_INVALID };
 
@@ -43,9 +51,13 @@ static struct packet read_address(struct packet_stream *stream, enum packet_type
 
 static struct packet read_cyc(const struct packet_stream *stream)
 {
-	struct packet packet = { PACKET_CYC, 1, false, *stream->at >> 3 };
+	struct packet packet = { .type = PACKET_CYC, .size = 1, .value = *stream->at >> 3 };
 	bool more = *stream->at & 4;
 
+	/* SKD007: an OVF may take the place of all but the first byte. */
+	if (more && stream->skd007 && stream->end - stream->at > 2 && stream->at[1] == 0x02 &&
+	    stream->at[2] == 0xf3)
+		return packet;
 	for (unsigned shift = 5; more; shift += 7) {
 		if (stream->at + packet.size == stream->end)
 			return end_of_data;
@@ -81,6 +93,24 @@ static struct packet read_psb(struct packet_stream *stream)
 	return packet;
 }
 
+/* SKZ84: in a guest with its own TSC, a TMA is corrupt and a stray byte follows it. */
+static struct packet read_tma(const struct packet_stream *stream)
+{
+	const struct packet packet = sized(stream, PACKET_TMA, 2, 7);
+
+	if (!(packet.value & TMA_RESERVED))
+		return packet;
+	return stream->skz84 ? sized(stream, PACKET_CORRUPT_TMA, 2, 8) : invalid;
+}
+
+static struct packet read_trig(const struct packet_stream *stream)
+{
+	const uint8_t flags = stream->end - stream->at > 1 ? stream->at[1] : 0;
+
+	return with_ip(sized(stream, PACKET_TRIG, 1, flags & TRIG_HAS_COUNT ? 5 : 3),
+		       flags & TRIG_HAS_IP);
+}
+
 static struct packet read_extended(struct packet_stream *stream)
 {
 	struct packet packet;
@@ -105,6 +135,9 @@ static struct packet read_extended(struct packet_stream *stream)
 		return sized(stream, PACKET_PWRE, 2, 4);
 	case 0x23:
 		return sized(stream, PACKET_PSBEND, 2, 2);
+	case 0x33:
+	case 0xb3:
+		return with_ip(sized(stream, PACKET_BEP, 2, 2), stream->at[1] & 0x80);
 	case 0x43:
 		return sized(stream, PACKET_PIP, 2, 8);
 	case 0x53:
@@ -112,8 +145,10 @@ static struct packet read_extended(struct packet_stream *stream)
 	case 0x62:
 	case 0xe2:
 		return with_ip(sized(stream, PACKET_EXSTOP, 2, 2), stream->at[1] & 0x80);
+	case 0x63:
+		return sized(stream, PACKET_BBP, 2, 3);
 	case 0x73:
-		return sized(stream, PACKET_TMA, 2, 7);
+		return read_tma(stream);
 	case 0x82:
 		return read_psb(stream);
 	case 0x83:
@@ -141,7 +176,7 @@ static struct packet read_packet(struct packet_stream *stream)
 	const uint8_t byte = *stream->at;
 
 	if (is_short_tnt(byte))
-		return (struct packet){ PACKET_TNT, 1, false, byte >> 1 };
+		return (struct packet){ .type = PACKET_TNT, .size = 1, .value = byte >> 1 };
 	if (is_cyc(byte))
 		return read_cyc(stream);
 	switch (byte) {
@@ -155,6 +190,8 @@ static struct packet read_packet(struct packet_stream *stream)
 		return sized(stream, PACKET_MTC, 1, 2);
 	case 0x99:
 		return read_mode(stream);
+	case 0xd9:
+		return read_trig(stream);
 	default:
 		break;
 	}
@@ -172,10 +209,67 @@ static struct packet read_packet(struct packet_stream *stream)
 	}
 }
 
+static unsigned context_after(const struct packet *packet, unsigned context)
+{
+	const unsigned outside_block = context & (BINDS_FUP | AWAITS_POSITION);
+	const unsigned announced = packet->has_ip ? BINDS_FUP : 0;
+
+	switch (packet->type) {
+	case PACKET_TNT:
+	case PACKET_TIP:
+	case PACKET_TIP_PGE:
+	case PACKET_TIP_PGD:
+	case PACKET_PSBEND:
+		return 0;
+	case PACKET_PSB:
+	case PACKET_OVF:
+		return AWAITS_POSITION;
+	case PACKET_FUP:
+		return context & ~outside_block;
+	case PACKET_MODE_TSX:
+	case PACKET_MODE_EXEC:
+		if (packet->type == PACKET_MODE_TSX && packet->value & MODE_TSX_ABORT)
+			return context & AWAITS_POSITION;
+		return context & AWAITS_POSITION ? outside_block : BINDS_FUP;
+	case PACKET_CFE: /* without the IP bit, it may describe the interrupt of the next FUP */
+		return (context & AWAITS_POSITION) | announced;
+	case PACKET_PTW:
+	case PACKET_BEP:
+		return outside_block | announced;
+	case PACKET_EXSTOP:
+	case PACKET_TRIG:
+		return context | announced;
+	case PACKET_BBP:
+		return outside_block |
+		       (packet->value & BBP_ITEMS_OF_4 ? IN_BLOCK_OF_4 : IN_BLOCK_OF_8);
+	case PACKET_STOP:
+	case PACKET_PIP:
+	case PACKET_VMCS:
+	case PACKET_MWAIT:
+	case PACKET_EVD:
+		return outside_block;
+	default:
+		return context;
+	}
+}
+
 struct packet packet_next(struct packet_stream *stream)
 {
-	const struct packet packet = stream->at < stream->end ? read_packet(stream) : end_of_data;
+	const unsigned context = stream->context;
+	struct packet packet;
 
+	if (stream->at >= stream->end)
+		return end_of_data;
+	if (unlikely(context & (IN_BLOCK_OF_4 | IN_BLOCK_OF_8)) && (*stream->at & 7) == 4)
+		packet = sized(stream, PACKET_BIP, 1, context & IN_BLOCK_OF_4 ? 5 : 9);
+	else
+		packet = read_packet(stream);
+	/* The commonest packets begin no context. */
+	if (context ||
+	    (packet.type > PACKET_FUP && packet.type != PACKET_CYC && packet.type != PACKET_MTC)) {
+		packet.is_bound = packet.type == PACKET_FUP && context & BINDS_FUP;
+		stream->context = (uint8_t)context_after(&packet, context);
+	}
 	stream->at += packet.size;
 	return packet;
 }
@@ -212,6 +306,11 @@ const char *packet_name(enum packet_type type)
 		[PACKET_PWRX] = "PWRX",
 		[PACKET_CFE] = "CFE",
 		[PACKET_EVD] = "EVD",
+		[PACKET_TRIG] = "TRIG",
+		[PACKET_BBP] = "BBP",
+		[PACKET_BIP] = "BIP",
+		[PACKET_BEP] = "BEP",
+		[PACKET_CORRUPT_TMA] = "TMA",
 	};
 
 	return names[type];

@@ -37,8 +37,14 @@ enum packet_type {
 	PACKET_MWAIT,
 	PACKET_PWRE,
 	PACKET_PWRX,
+	/* Decoding skips the rest: event trace, trigger tracing, PEBS, and a TMA under SKZ84. */
 	PACKET_CFE,
 	PACKET_EVD,
+	PACKET_TRIG,
+	PACKET_BBP,
+	PACKET_BIP,
+	PACKET_BEP,
+	PACKET_CORRUPT_TMA,
 };
 
 enum {
@@ -54,20 +60,45 @@ enum {
 struct packet {
 	enum packet_type type;
 	uint8_t size;
-	bool has_ip;    /* TIP and FUP: states an address. PTW, EXSTOP, CFE: a FUP follows */
+	bool has_ip;    /* TIP and FUP: states an address. Others: a bound FUP follows */
+	bool is_bound;  /* a FUP that only gives the address of an earlier packet, and is no
+			   interrupt */
 	uint64_t value; /* an address is whole, not compressed */
+};
+
+/* What earlier packets mean for those that follow. */
+enum packet_context {
+	IN_BLOCK_OF_4 = 1 << 0, /* after BBP, some TNT headers begin a BIP of this many bytes */
+	IN_BLOCK_OF_8 = 1 << 1,
+	BINDS_FUP = 1 << 2,
+	AWAITS_POSITION = 1 << 3, /* after PSB or OVF, a FUP says where execution stands */
 };
 
 struct packet_stream {
 	const uint8_t *at;
 	const uint8_t *end;
 	uint64_t last_ip;
+	uint8_t context; /* enum packet_context; a TNT or TIP clears it */
+	/* The errata that change the size of a packet. */
+	bool skd007;
+	bool skz84;
 };
 
 /* Reads the next packet. The stream does not advance at PACKET_END or PACKET_INVALID. */
 struct packet packet_next(struct packet_stream *stream);
 
 const char *packet_name(enum packet_type type);
+
+static inline bool packet_is_skipped(enum packet_type type)
+{
+	return type >= PACKET_CFE;
+}
+
+/* Whether a packet tells of a branch, or of tracing going on or off. */
+static inline bool packet_is_flow(enum packet_type type)
+{
+	return (type >= PACKET_TNT && type <= PACKET_TIP_PGD) || type == PACKET_OVF;
+}
 
 static inline bool is_short_tnt(uint8_t byte)
 {

@@ -37,6 +37,9 @@ void describe_packet(const struct packet *packet, char *text, size_t size)
 		snprintf(text, size, "ctc=0x%" PRIx64 " fc=0x%" PRIx64, value & 0xffff,
 			 value >> 24 & 0x1ff);
 		break;
+	case PACKET_CORRUPT_TMA:
+		snprintf(text, size, "corrupt, with a stray byte (erratum SKZ84)");
+		break;
 	case PACKET_PIP:
 		snprintf(text, size, "cr3=0x%" PRIx64 "%s", value >> 1 << 5,
 			 value & 1 ? " guest" : "");
@@ -46,7 +49,8 @@ void describe_packet(const struct packet *packet, char *text, size_t size)
 		snprintf(text, size, "%" PRIu64, value);
 		break;
 	default:
-		if (packet->type >= PACKET_TSC && packet->type != PACKET_EXSTOP)
+		if (packet->type >= PACKET_TSC && packet->type != PACKET_EXSTOP &&
+		    packet->type != PACKET_BEP)
 			snprintf(text, size, "0x%" PRIx64, value);
 		break;
 	}

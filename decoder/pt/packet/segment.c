@@ -36,46 +36,54 @@ bool segment_seek_back(const struct pt_stream *stream, struct pt_position *posit
 	return false;
 }
 
-static bool only_states_status(enum packet_type type)
+static bool only_states_status(const struct packet *packet)
 {
+	const enum packet_type type = packet->type;
+
 	return type == PACKET_PAD || type == PACKET_MODE_EXEC || type == PACKET_MODE_TSX ||
 	       type == PACKET_PIP || type == PACKET_VMCS || type == PACKET_MNT ||
-	       (type >= PACKET_TSC && type <= PACKET_CBR);
+	       (type >= PACKET_TSC && type <= PACKET_CBR) || packet_is_skipped(type) ||
+	       packet->is_bound;
 }
 
 /* BDM70: a PSB+ just before tracing comes on has a FUP, as if it were on already. */
 static bool enable_follows(struct packet_stream packets)
 {
-	enum packet_type type;
+	struct packet packet;
 
-	while (only_states_status(type = packet_next(&packets).type))
-		continue;
-	return type == PACKET_TIP_PGE;
+	do
+		packet = packet_next(&packets);
+	while (only_states_status(&packet) ||
+	       (packet.type >= PACKET_EXSTOP && packet.type <= PACKET_PWRX));
+	return packet.type == PACKET_TIP_PGE;
 }
 
 static struct psb_header read_header(const struct pt_trace *trace, const struct pt_segment *segment)
 {
-	struct packet_stream packets = { segment->begin + PSB_SIZE, segment->end, 0 };
+	struct packet_stream packets = trace_packets(trace, segment->begin, segment->end);
 	struct clock clock = { .config = &trace->clock,
 			       .reference = segment->reference,
 			       .limit = BT_NO_TIME };
 	struct psb_header header = { .time = BT_NO_TIME };
 	struct packet packet;
 
+	packet_next(&packets); /* the PSB */
 	do {
 		packet = packet_next(&packets);
-		if (packet.type == PACKET_TSC && clock_apply(&clock, &packet))
+		if (packet.type == PACKET_TSC && clock_apply(&clock, &packet)) {
 			header.time = clock_time(&clock);
+			header.tsc = clock.tsc;
+		}
 		if (packet.type == PACKET_MODE_TSX)
 			header.in_transaction = packet.value & MODE_TSX_INSIDE;
-		if (packet.type == PACKET_FUP) {
+		if (packet.type == PACKET_FUP && !packet.is_bound) {
 			header.states_ip = packet.has_ip;
 			header.ip = packet.value;
 		}
-	} while (only_states_status(packet.type) || packet.type == PACKET_FUP);
+	} while (only_states_status(&packet) || packet.type == PACKET_FUP);
 	header.end = packet.type;
 	header.size = (size_t)(packets.at - segment->begin);
-	header.enabled = header.states_ip && !(trace->errata.bdm70 && enable_follows(packets));
+	header.enabled = header.states_ip && !enable_follows(packets);
 	return header;
 }
 

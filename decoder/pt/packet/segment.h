@@ -16,6 +16,7 @@ struct psb_header {
 	bool enabled; /* tracing is on; under erratum BDM70, an address does not imply that */
 	uint64_t ip;
 	uint64_t time;
+	uint64_t tsc; /* valid if `time` is */
 	bool in_transaction;
 };
 

@@ -1,5 +1,8 @@
 #include "decoder/pt/packet/trace.h"
 
+#include "decoder/pt/packet/calibration.h"
+#include "decoder/pt/packet/errata.h"
+
 #include <support/util.h>
 
 enum {
@@ -240,26 +243,46 @@ bool trace_settle(struct pt_trace *trace)
 
 bool trace_set_raw(struct pt_trace *trace, struct reader packets)
 {
-	const uint8_t *end = packets.at + packets.left;
-	const uint8_t *psb = psb_find(packets.at, end);
-	struct packet_stream probe = { psb, psb ? psb + MIN(end - psb, CYC_PROBE_SIZE) : NULL, 0 };
-
-	for (struct packet packet; psb && (packet = packet_next(&probe)).size;)
-		trace->has_cycles |= packet.type == PACKET_CYC;
 	return add_extent(trace, 0, (struct pt_stream){ .cpu = BT_NO_ID, .tid = BT_NO_ID },
 			  (struct pt_extent){ .data = packets.at, .size = packets.left });
+}
+
+/* Returns the first packets of a stream, from its first PSB. */
+static struct packet_stream first_packets(const struct pt_trace *trace,
+					  const struct pt_stream *stream)
+{
+	vec_each(extent, &stream->extents) {
+		const uint8_t *end = extent->data + extent->size,
+			      *psb = psb_find(extent->data, end);
+
+		if (psb)
+			return trace_packets(trace, psb, psb + MIN(end - psb, CYC_PROBE_SIZE));
+	}
+	return trace_packets(trace, NULL, NULL);
+}
+
+/* Bare packets do not say whether they have cycles, and a trace without CBR not how long one takes.
+ */
+static void probe_cycles(struct pt_trace *trace)
+{
+	struct packet_stream packets;
+
+	if (!trace->streams.count ||
+	    (trace->described && !(trace->has_cycles && trace->clock.converts)))
+		return;
+	packets = first_packets(trace, trace->streams.items);
+	if (trace->described)
+		trace->clock.tsc_per_cycle = first_tsc_per_cycle(&trace->clock, packets);
+	for (struct packet packet; !trace->has_cycles && (packet = packet_next(&packets)).size;)
+		trace->has_cycles = packet.type == PACKET_CYC;
 }
 
 void trace_set_cpu(struct pt_trace *trace, struct bt_cpu_model model)
 {
 	trace->cpu = (struct pt_cpu){ model.family ? pcv_intel : pcv_unknown, model.family,
 				      model.model, model.stepping };
-	pt_cpu_errata(&trace->errata, &trace->cpu);
-	/*
-	 * BDM70's packet sequence has no other meaning, and processors newer than libipt's table
-	 * show it too.
-	 */
-	trace->errata.bdm70 |= trace->described;
+	trace->errata = errata_of(&trace->cpu);
+	probe_cycles(trace);
 }
 
 void trace_free(struct pt_trace *trace)

@@ -65,8 +65,20 @@ bool trace_settle(struct pt_trace *trace);
 
 /* Makes the trace one stream of bare packets. */
 bool trace_set_raw(struct pt_trace *trace, struct reader packets);
+
+/* Call this once the trace is complete. It chooses the errata, which are needed to read packets. */
 void trace_set_cpu(struct pt_trace *trace, struct bt_cpu_model model);
 void trace_free(struct pt_trace *trace);
+
+/* Returns a reader for some of the trace's bytes. */
+static inline struct packet_stream trace_packets(const struct pt_trace *trace, const uint8_t *begin,
+						 const uint8_t *end)
+{
+	return (struct packet_stream){ .at = begin,
+				       .end = end,
+				       .skd007 = trace->errata.skd007,
+				       .skz84 = trace->errata.skz84 };
+}
 
 /*
  * Returns the thread and address space that a stream is running at a time. `address`, if not NULL,
