@@ -114,7 +114,7 @@ test_pt_raw_cycles() {
 test_pt_raw_errata() {
 	corpus_file pt-raw-errata
 	input=(--pt "$file/pt.bin" --elf "$file/a.out")
-	expect_info instructions 0
+	expect_info instructions,gaps "21 0"
 	input+=(--cpu-model 6/79/1)
 	expect_info instructions,gaps "21 0"
 }

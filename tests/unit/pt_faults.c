@@ -27,11 +27,62 @@ TEST(pt_faults, bdm70_psb_fup_tip_pge)
 		       broadwell);
 }
 
-TEST(pt_faults, bdm70_is_a_gap_without_the_cpu_model)
+TEST(pt_faults, bdm70_is_assumed_of_any_processor)
 {
-	struct pt_builder pt = psb_fup_then_tip_pge();
+	static const struct bt_cpu_model cpus[] = { { 0 }, { 6, 0xb7, 1 }, { 30, 1, 0 } };
 
-	EXPECT_HISTORY(&pt, "start >1000; " LEFT_LOOP "; resume >1005; gap bad_packet", LOOP);
+	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
+		struct pt_builder pt = psb_fup_then_tip_pge();
+
+		EXPECT_HISTORY(&pt,
+			       "start >1000; " LEFT_LOOP "; resume >1005; 1005+1 interrupt 1006",
+			       LOOP, cpus[i]);
+	}
+}
+
+/* SKD022: a VM entry that turns tracing off has a FUP before its TIP.PGD. */
+TEST(pt_faults, skd022_fup_at_a_vm_entry)
+{
+	static const struct {
+		struct bt_cpu_model cpu;
+		const char *expected;
+	} cases[] = {
+		{ { 6, 0x5e, 3 }, "start >1000; 1000+2 sysret 1001" },
+		{ { 6, 0xbd, 1 }, "start >1000; 1000+2 sysret 1001" },
+		{ { 30, 1, 0 }, "start >1000; 1000+2 sysret 1001" },
+		{ { 6, 0xaf, 0 }, "start >1000; 1000+1 interrupt 1001" },
+		{ { 0 }, "start >1000; 1000+1 interrupt 1001" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct pt_builder pt = psb_at(0x1000);
+
+		ptb_disable_at(&pt, 0x1001);
+		EXPECT_HISTORY(&pt, cases[i].expected, CODE(NOP "\x0f\x01\xc2"), cases[i].cpu);
+	}
+}
+
+TEST(pt_faults, skz84_corrupt_tma_in_psb_and_after_it)
+{
+	struct pt_builder pt = { 0 };
+
+	ptb_bare(&pt, ppt_psb);
+	ptb_corrupt_tma(&pt, 0x02);
+	ptb_mode_exec(&pt, ptem_64bit);
+	ptb_ip(&pt, ppt_fup, 0x1000);
+	ptb_bare(&pt, ppt_psbend);
+	ptb_corrupt_tma(&pt, 0x06);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, "start >1000; " LEFT_LOOP, LOOP, { 6, 0xcf, 2 });
+}
+
+TEST(pt_faults, corrupt_tma_is_damage_on_a_processor_without_skz84)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_corrupt_tma(&pt, 0x06);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, "start >1000; gap bad_packet", LOOP, skylake);
 }
 
 static struct pt_builder overflow_in_loop(void)
@@ -73,6 +124,38 @@ TEST(pt_faults, apl11_ovf_tip_pgd)
 	ptb_enable(&pt, 0x1000);
 	leave_loop(&pt);
 	EXPECT_HISTORY(&pt, AROUND_OVERFLOW, LOOP, apollo_lake);
+}
+
+/* Missing code keeps the segment on the fast path. */
+TEST(pt_faults, apl11_on_a_newer_processor_with_either_decoder)
+{
+	struct pt_builder pt = overflow_in_loop();
+
+	ptb_bare(&pt, ppt_tip_pgd);
+	ptb_enable(&pt, 0x1000);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, AROUND_OVERFLOW, LOOP, { 6, 0xaa, 4 });
+
+	pt = psb_at(0x5000);
+	ptb_bare(&pt, ppt_ovf);
+	ptb_bare(&pt, ppt_tip_pgd);
+	ptb_enable(&pt, 0x1000);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, "gap no_code; gap overflow; start >1000; " LEFT_LOOP, LOOP,
+		       { 6, 0xaa, 4 }, .fast_only = true);
+}
+
+/* SKD007: an OVF may follow the first byte of a longer CYC. */
+TEST(pt_faults, skd007_ovf_inside_cyc)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_tnt(&pt, "N");
+	ptb_bytes(&pt, "\x07", 1);
+	ptb_bare(&pt, ppt_ovf);
+	ptb_ip(&pt, ppt_fup, 0x1000);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, AROUND_OVERFLOW, LOOP, skylake);
 }
 
 /* APL12: a FUP may follow an OVF though tracing is off. */
@@ -131,13 +214,13 @@ TEST(pt_faults, ovf_then_half_a_packet)
 	EXPECT_HISTORY(&pt, "start >1000; 1000+2 end 1003; gap overflow", LOOP);
 }
 
-/* The jump at 1006 has no TIP, so the TIP.PGD cannot be reached. */
+/* The conditional at 1001 has no TNT bit, so the TIP cannot be reached. */
 TEST(pt_faults, mismatch_before_the_last_packet_is_a_gap)
 {
-	struct pt_builder pt = psb_at(0x1006);
+	struct pt_builder pt = psb_at(0x1001);
 
-	ptb_bare(&pt, ppt_tip_pgd);
-	EXPECT_HISTORY(&pt, "start >1006; gap mismatch", LOOP);
+	ptb_ip(&pt, ppt_tip, 0x1000);
+	EXPECT_HISTORY(&pt, "start >1001; gap mismatch", LOOP);
 }
 
 /* A PSB is 02 82 eight times over, so it is the last eight of a longer series. */

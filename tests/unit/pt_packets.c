@@ -1,6 +1,8 @@
 /* Control flow from short packet sequences. */
 #include "tests/unit/sequence.h"
 
+#include <support/util.h>
+
 TEST(pt_packets, tip_pgd_then_tip_pge_is_a_pause)
 {
 	struct pt_builder pt = psb_at(0x1000);
@@ -158,6 +160,111 @@ TEST(pt_packets, power_events_leave_the_flow_as_it_is)
 	ptb_packet(&pt, (struct pt_packet){ .type = ppt_pwrx });
 	leave_loop(&pt);
 	EXPECT_HISTORY(&pt, "start >1000; " LEFT_LOOP, LOOP);
+}
+
+/* Each FUP is the base of the next address, which is compressed. */
+static void write_newer_packets(struct pt_builder *pt)
+{
+	ptb_trig(pt, false, false);
+	ptb_trig(pt, true, true);
+	ptb_ip(pt, ppt_fup, 0x1000);
+	ptb_pebs_block(pt, 4);
+	ptb_value(pt, ppt_mtc, 1);
+	ptb_pebs_block(pt, 8);
+	ptb_pebs_end(pt, true);
+	ptb_ip(pt, ppt_fup, 0x1000);
+	ptb_interrupt_flag(pt, true);
+	ptb_ip(pt, ppt_fup, 0x1001);
+	ptb_evd(pt, 0x0606060606060606);
+	ptb_cfe(pt, 2, true);
+	ptb_ip(pt, ppt_fup, 0x1001);
+}
+
+TEST(pt_packets, trig_pebs_and_event_trace_leave_the_flow_as_it_is)
+{
+	struct pt_builder pt = { 0 };
+
+	ptb_psb_off(&pt);
+	write_newer_packets(&pt);
+	ptb_enable(&pt, 0x1000);
+	write_newer_packets(&pt);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, "start >1000; " LEFT_LOOP, LOOP);
+}
+
+TEST(pt_packets, ovf_ends_a_pebs_block)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_pebs_block(&pt, 8);
+	ptb_bare(&pt, ppt_ovf);
+	ptb_ip(&pt, ppt_fup, 0x1000);
+	leave_loop(&pt);
+	EXPECT_HISTORY(&pt, "start >1000; gap overflow; start >1000; " LEFT_LOOP, LOOP);
+}
+
+TEST(pt_packets, cfe_without_the_ip_bit_leaves_the_fup_to_its_interrupt)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_cfe(&pt, 1, false);
+	ptb_ip(&pt, ppt_fup, 0x1001);
+	ptb_interrupt_flag(&pt, false);
+	ptb_ip(&pt, ppt_tip, 0x1003);
+	ptb_bare(&pt, ppt_tip_pgd);
+	EXPECT_HISTORY(&pt, "start >1000; 1000+1 interrupt 1001>1003; 1003+1 syscall 1003", LOOP);
+}
+
+TEST(pt_packets, quick_mode_does_not_take_a_bip_for_a_tnt)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_pebs_block(&pt, 4);
+	ptb_bare(&pt, ppt_exstop);
+	ptb_bytes(&pt, "\x04\x2d\x34\x12\x00", 5); /* a BIP whose payload looks like a TIP */
+	ptb_pebs_end(&pt, false);
+	ptb_ip(&pt, ppt_tip, 0x1005);
+	EXPECT_HISTORY(&pt, "at 1000; at 1005", LOOP, .detail = BT_DETAIL_PACKETS);
+}
+
+/* A mov to CR3 that leaves tracing on has a PIP. */
+TEST(pt_packets, tip_pgd_belongs_to_the_first_mov_to_cr3_without_a_pip)
+{
+	static const char *const expected[] = {
+		"start >1000; 1000+2 end 1004",
+		"start >1000; 1000+3 jump 1004>1006; 1006+1 end 1009",
+		"start >1000; 1000+3 jump 1004>1006; 1006+2 syscall 1009",
+	};
+
+	/* With an OVF, libipt is tried first. */
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(expected); i++) {
+		const size_t pips = i / 2;
+		struct pt_builder pt = psb_at(0x1000);
+		char text[128];
+
+		for (size_t k = 0; k < pips; k++)
+			ptb_value(&pt, ppt_pip, 0x8000);
+		ptb_bare(&pt, ppt_tip_pgd);
+		if (i % 2)
+			ptb_bare(&pt, ppt_ovf);
+		snprintf(text, sizeof(text), "%s%s", expected[pips], i % 2 ? "; gap overflow" : "");
+		EXPECT_HISTORY(&pt, text, CODE(NOP "\x0f\x22\xd8" JMP("\0") "\x0f\x22\xd8" SYSCALL),
+			       .fast_only = pips > 0);
+	}
+}
+
+TEST(pt_packets, tip_pgd_without_an_address_belongs_to_any_branch_that_needs_a_packet)
+{
+	struct pt_builder pt = psb_at(0x1000);
+
+	ptb_bare(&pt, ppt_tip_pgd);
+	ptb_enable(&pt, 0x1002);
+	ptb_bare(&pt, ppt_tip_pgd);
+	ptb_bare(&pt, ppt_ovf); /* libipt is tried, and the fast path takes over again */
+	EXPECT_HISTORY(
+		&pt,
+		"start >1000; 1000+2 ret 1001; resume >1002; 1002+1 ind_jump 1002; gap overflow",
+		CODE(NOP RET JMP_RAX), .fast_only = true);
 }
 
 /* With an address filter, tracing goes off at the branch that leaves the range. */

@@ -119,7 +119,7 @@ static void begin_trial(struct trial *trial, uint64_t seed, unsigned steps)
 	*trial = (struct trial){ .seed = seed, .variant = "one job" };
 	simulation_run(&trial->sim, seed, steps);
 	trial->input = simulation_input(&trial->sim);
-	if (seed % 3 == 0)
+	if (seed % 3 == 0 && !trial->input.cpu.family)
 		trial->input.cpu = kaby_lake;
 	raw_trace_open(&trial->trace, &trial->input);
 	walk_whole(trial, (struct bt_walk){ .jobs = 1 }, &trial->items);
@@ -173,9 +173,13 @@ static void add_address(void *context, uint64_t ip)
 static void decode_with_libipt(struct trial *trial, insn_list *insns)
 {
 	uint8_t *packets = trial->sim.tracer.out.bytes.items;
-	const struct pt_config config = { .size = sizeof(config),
-					  .begin = packets,
-					  .end = packets + trial->input.size };
+	const bool errata = trial->sim.tracer.features.errata;
+	const struct pt_config config = {
+		.size = sizeof(config),
+		.begin = packets,
+		.end = packets + trial->input.size,
+		.errata = { .bdm70 = errata, .skd022 = errata, .apl11 = errata, .skz84 = errata },
+	};
 	struct pt_image *image = pt_image_alloc(NULL);
 	uint64_t offset = 0;
 
@@ -211,6 +215,9 @@ static void check_against_libipt(struct trial *trial)
 {
 	insn_list libipt = { 0 }, walked = { 0 };
 
+	/* The installed libipt may not read these; the simulator's own record checks them. */
+	if (trial->sim.tracer.features.newer_packets)
+		return;
 	NAME_VARIANT(trial, "libipt against the simulator");
 	decode_with_libipt(trial, &libipt);
 	check_insns(trial, &libipt, &trial->sim.truth.insns);
