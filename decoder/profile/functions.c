@@ -17,7 +17,8 @@ struct bt_functions {
 /* The function, and the inlined function if any, that contains an instruction. */
 struct owner {
 	struct bt_function function;
-	const char *inlined;
+	const char *inlined; /* with its scopes */
+	uint64_t address;    /* of one of the inlined instructions, in the space of `function` */
 };
 
 static struct bt_function function_at(const struct bt_place *place)
@@ -36,6 +37,16 @@ static const char *innermost_inlined(const struct bt_place *place)
 	return frames.count > 1 ? frames.frames[frames.count - 1]->name : NULL;
 }
 
+static struct bt_function_cost empty_row(const struct owner *owner)
+{
+	const char *plain = owner->inlined
+				    ? bt_space_inlined(owner->function.entry.space, owner->address)
+				    : NULL;
+
+	return (struct bt_function_cost){ owner->function, plain ? plain : owner->inlined,
+					  .scoped_inlined = owner->inlined };
+}
+
 static struct bt_function_cost *row_of(struct bt_functions *functions, const struct owner *owner)
 {
 	const struct bt_function *function = &owner->function;
@@ -44,8 +55,7 @@ static struct bt_function_cost *row_of(struct bt_functions *functions, const str
 				   function->size,
 				   owner->inlined ? hash_text(owner->inlined) : 0 } };
 
-	return keyed_item(&functions->keys, &functions->rows, key,
-			  (struct bt_function_cost){ *function, .inlined = owner->inlined });
+	return keyed_item(&functions->keys, &functions->rows, key, empty_row(owner));
 }
 
 static bool credit(struct bt_functions *functions, const struct owner *owner,
@@ -70,14 +80,15 @@ static bool holds(const struct bt_function *function, const struct bt_place *pla
 static bool add_block(struct bt_functions *functions, const struct bt_block *block, bool inlined)
 {
 	struct bt_place place = block->start;
-	struct owner owner = { function_at(&place), NULL };
+	struct owner owner = { .function = function_at(&place) };
 	const bool is_whole = !inlined && holds(&owner.function, &block->end);
 	uint32_t done = 0;
 
 	for (uint32_t i = 0; !is_whole && i < block->insns; i++) {
 		const struct owner now = { holds(&owner.function, &place) ? owner.function
 									  : function_at(&place),
-					   inlined ? innermost_inlined(&place) : NULL };
+					   inlined ? innermost_inlined(&place) : NULL,
+					   place.address };
 
 		if (i &&
 		    (now.inlined != owner.inlined || ((now.function.size || owner.function.size) &&
@@ -102,7 +113,7 @@ static bool add_block(struct bt_functions *functions, const struct bt_block *blo
 static bool add_calls(struct bt_functions *functions, const struct bt_place *target,
 		      const struct bt_place *source, uint64_t count)
 {
-	const struct owner owner = { function_at(target), NULL };
+	const struct owner owner = { .function = function_at(target) };
 	struct bt_function_cost *row;
 
 	if (!count || !owner.function.size || bt_place_compare(&owner.function.entry, target) ||

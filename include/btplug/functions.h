@@ -22,6 +22,7 @@ struct bt_function_cost {
 	uint64_t calls;
 	uint64_t insns;
 	struct bt_cost cost;
+	const char *scoped_inlined; /* `inlined` with its scopes, as in struct bt_source_frame */
 };
 
 struct bt_functions;

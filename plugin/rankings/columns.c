@@ -20,6 +20,7 @@ const struct column fields[FIELD_NONE] = {
 	[FIELD_TO] = { "to", "To address", COLUMN_TEXT, 0 },
 	[FIELD_IP] = { "ip", "Address", COLUMN_TEXT, 0 },
 	[FIELD_SYM] = { "sym", "Symbol", COLUMN_TEXT, 0 },
+	[FIELD_SCOPED_SYM] = { "scoped_sym", "Symbol", COLUMN_TEXT, 0 },
 	[FIELD_FROM_SYM] = { "from_sym", "From", COLUMN_TEXT, 0 },
 	[FIELD_TO_SYM] = { "to_sym", "To", COLUMN_TEXT, 0 },
 	[FIELD_CALLER] = { "caller", "Caller", COLUMN_TEXT, 0 },

@@ -40,7 +40,11 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 					     ranking->for_people)
 			       : NO_VALUE;
 	case FIELD_SYM:
-		return row->inlined ? inlined_value(ranking, row->inlined)
+	case FIELD_SCOPED_SYM:
+		/* Scripts rely on the plain name that TSV and JSON have for sym. */
+		if (row->inlined && field == FIELD_SYM && !ranking->for_people)
+			return text_value(row->inlined);
+		return row->inlined ? inlined_value(ranking, row->scoped_inlined)
 				    : name_value(ranking, &row->function);
 	case FIELD_INLINED_IN:
 		return row->inlined ? name_value(ranking, &row->function) : NO_VALUE;
@@ -62,7 +66,7 @@ const struct ranking_shape function_shape = {
 	.fields = (const uint8_t[]){ FIELD_DSO, FIELD_SYM, FIELD_COUNT, FIELD_INSNS, FIELD_CYCLES,
 				     FIELD_IPC, FIELD_PERCENT, FIELD_START, FIELD_INLINED_IN,
 				     FIELD_ESTIMATED, FIELD_SATURATED, FIELD_NS, FIELD_NONE },
-	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NONE },
+	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_SCOPED_SYM, FIELD_NONE },
 	.table_rows = 20,
 	.untimed_order = FIELD_INSNS,
 	.cell = cell,

@@ -18,9 +18,11 @@ static bool any_cell_passes(struct ranking *ranking, size_t row, const uint8_t *
 	if (passes(ranking->job, NULL))
 		return true;
 	for (const uint8_t *field = candidates; *field != FIELD_NONE; field++) {
-		const struct value value = has_field(ranking->shape->fields, *field)
-						   ? ranking_plain_cell(ranking, row, *field)
-						   : NO_VALUE;
+		const struct value value =
+			has_field(ranking->shape->fields, *field) ||
+					has_field(ranking->shape->extra_fields, *field)
+				? ranking_plain_cell(ranking, row, *field)
+				: NO_VALUE;
 
 		if (value.type == VALUE_TEXT && passes(ranking->job, value.text))
 			return true;
@@ -31,7 +33,8 @@ static bool any_cell_passes(struct ranking *ranking, size_t row, const uint8_t *
 bool row_passes_filters(struct ranking *ranking, size_t row)
 {
 	static const uint8_t binaries[] = { FIELD_DSO, FIELD_TO_DSO, FIELD_NONE };
-	static const uint8_t symbols[] = { FIELD_SYM, FIELD_FROM_SYM, FIELD_TO_SYM, FIELD_NONE };
+	static const uint8_t symbols[] = { FIELD_SYM, FIELD_SCOPED_SYM, FIELD_FROM_SYM,
+					   FIELD_TO_SYM, FIELD_NONE };
 	const bool for_people = ranking->for_people;
 	bool passes;
 
