@@ -184,10 +184,13 @@ static bool describe(struct inlines *inlines, struct lines *lines, const struct 
 	struct bt_source_frame *frame = arena_alloc(&inlines->frames, sizeof(*frame));
 	const char *linkage_name = NULL;
 	Dwarf_Attribute attribute;
+	Dwarf_Addr entry;
 
 	if (!frame)
 		return false;
-	*frame = (struct bt_source_frame){ .copy = scope->die, .start = scope->start };
+	*frame = (struct bt_source_frame){ .copy = scope->die,
+					   .start = scope->start,
+					   .entry = scope->start };
 	/* The offsets in a split unit begin at 0 again. */
 	if (unit->split)
 		frame->copy ^= UINT64_C(1) << 63 | dwarf_dieoffset(&die) << 32;
@@ -199,6 +202,10 @@ static bool describe(struct inlines *inlines, struct lines *lines, const struct 
 			dwz_inherited_attribute(&die, DW_AT_linkage_name, &attribute));
 		frame->declared = line_of(lines, unit, &die, DW_AT_decl_file, DW_AT_decl_line);
 		frame->call = line_of(lines, unit, &die, DW_AT_call_file, DW_AT_call_line);
+		/* libdw cannot read the addresses of a split unit. */
+		if (!unit->split && dwarf_hasattr(&die, DW_AT_entry_pc) &&
+		    !dwarf_entrypc(&die, &entry) && entry)
+			frame->entry = entry;
 	}
 	/* In C, a linkage name is an alias for the assembler, such as glibc's __GI_malloc. */
 	if (linkage_name && !starts_with(linkage_name, "_Z") && !starts_with(linkage_name, "_R"))

@@ -19,6 +19,8 @@ struct bt_source_frame {
 	uint64_t function;       /* the same for all copies of the function in a binary */
 	uint64_t copy;           /* unique within a binary */
 	uint64_t start;          /* the link-time address of the copy's first range of code */
+	/* Likewise, of its first instruction to run; `start` unless the compiler says otherwise. */
+	uint64_t entry;
 };
 
 #define BT_MAX_SOURCE_FRAMES 256

@@ -200,7 +200,7 @@ static bool charge_inlined_calls(struct graph *graph, const struct bt_graph_insn
 				return false;
 		}
 		call = &graph->inlined_calls.items[number - 1];
-		if (!call->count || insn->place.link_address == frame->start) {
+		if (!call->count || insn->place.link_address == frame->entry) {
 			call->first = insn->place;
 			call->count = insn->own.insns;
 		}

@@ -1,10 +1,13 @@
 /* The view `paths --to LOCATION`, which ranks the branch sequences that lead to a place. */
 #include "plugin/paths/paths.h"
 
+#include "plugin/view/function_copies.h"
 #include "plugin/view/place_text.h"
 
 #include <btplug/approaches.h>
 #include <support/util.h>
+
+#include <ctype.h>
 
 enum {
 	DEFAULT_LENGTH = 4,
@@ -180,6 +183,55 @@ static void print(struct ranking *ranking, struct approach_rows *rows)
 	text_free(&rows->name);
 }
 
+static bool list_entries(const struct bt_copies *copies, const char *name, struct bt_places *goal,
+			 struct bt_error *error)
+{
+	size_t count;
+	const struct bt_copy *all = bt_copies_list(copies, &count);
+
+	if (count > BT_MAX_PLACES)
+		return bt_fail(error, "%s is in more than %d places; give an address", name,
+			       BT_MAX_PLACES);
+	goal->count = 0;
+	for (const struct bt_copy *copy = all; copy < all + count; copy++) {
+		const struct bt_function *container = &copy->container;
+
+		/* GCC's NAME.part.N is the rest of a function, whose head is another copy. */
+		if (copy->inlined)
+			goal->items[goal->count++] =
+				bt_place_beside(container->entry, copy->inlined->entry);
+		else if (count == 1 || !container->name || !strstr(container->name, ".part."))
+			goal->items[goal->count++] = container->entry;
+	}
+	return true;
+}
+
+/* An address, FILE:LINE and FUNC+OFFSET all end in a number. */
+static bool ends_in_number(const char *location)
+{
+	const char *last = location + strlen(location);
+
+	while (last > location && !strchr(":+@", last[-1]))
+		last--;
+	return isdigit((unsigned char)*last);
+}
+
+/* A function is reached at the first instruction of any of its copies. */
+static bool find_goal(struct job *job, struct bt_places *goal, struct bt_error *error)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	const char *location = job->request->to;
+	struct bt_copies *copies;
+	bool ok;
+
+	if (ends_in_number(location))
+		return bt_places_find(job->recording, location, goal, error);
+	copies = find_copies(job->recording, &walk, location, error);
+	ok = copies && list_entries(copies, location, goal, error);
+	bt_copies_free(copies);
+	return ok;
+}
+
 enum status view_paths_to(struct job *job)
 {
 	const struct bt_walk walk = job_walk_options(job);
@@ -192,8 +244,8 @@ enum status view_paths_to(struct job *job)
 
 	if (!ranking_begin(&ranking, job, &shape))
 		return STATUS_USAGE;
-	if (!bt_places_find(job->recording, job->request->to, &goal, &error))
-		return tell_not_found(job, &error);
+	if (!find_goal(job, &goal, &error))
+		return job->stopped ? STATUS_OK : tell_not_found(job, &error);
 	approaches = bt_approaches_new(job->recording, &walk, &goal, rows.length, &error);
 	if (!approaches)
 		return status_after_failure(job, &error);

@@ -96,6 +96,12 @@ test_only_a_symbol_has_numbered_calls() {
 	expect_eq "$(fields sym functions --under twice --call 1)" twice
 }
 
+test_paths_lead_to_each_copy() {
+	record_inlined
+	expect_eq "$(fields count paths --to tally --depth 1 | sum)" 1010
+	expect_eq "$(fields count paths --to twice --depth 1 | sum)" 1011
+}
+
 test_stacks_can_have_inlined_frames() {
 	record_inlined
 	"$BTPLUG" export --format folded >plain
@@ -124,6 +130,8 @@ test_callgrind_can_have_inlined_functions() {
 		expect_eq "$(callgrind_cost no $name) $(callgrind_cost yes $name)" \
 			"$(fields insns,total_insns functions --children --inline --symbols $name | xargs)"
 	done
+	expect_eq "$(callgrind_annotate --threshold=100 --tree=caller --auto=no callgrind | grep -B2 '\*.*:tally' |
+		grep -oE '(few|many) \([0-9,]+x' | sort -u | xargs)" 'few (10x many (1,000x'
 	expect_match callgrind "^totals: $(fields instructions info)\$"
 }
 
@@ -136,6 +144,14 @@ test_perfetto_can_have_inlined_slices() {
 		END { print insns, depth }' timeline | uniq -c >found
 	expect_eq "$(xargs <found)" "505 tally 1 main 1 $(fields total_insns functions --children --inline --symbols tally) 0"
 	expect_match timeline '"cat":"inlined","name":"twice"'
+}
+
+test_an_inlined_row_keeps_its_plain_name_for_scripts() {
+	compile templates -O2
+	software_record ./templates
+	fields sym,scoped_sym functions --inline --symbols basic_string::size | sort -u >names
+	expect_match names '^size std::.*basic_string<.*::size$'
+	expect_eq "$(wc -l <names)" 1
 }
 
 test_library_code_is_charged_to_the_users_line() {
