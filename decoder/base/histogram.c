@@ -29,6 +29,34 @@ bool histogram_sort(const struct map *histogram, histogram_bins *bins)
 	return true;
 }
 
+/* A counting sort by group leaves only each group's few bins to be compared. */
+bool histogram_sort_groups(const struct map *histogram, const size_t *groups, size_t group_count,
+			   histogram_bins *bins)
+{
+	const struct map_slot *slots = histogram->slots;
+	size_t *starts = calloc(group_count + 1, sizeof(*starts));
+
+	if (!starts || !vec_reserve(bins, histogram->count + 1)) {
+		free(starts);
+		return false;
+	}
+	for (size_t i = 0; slots && i <= histogram->mask; i++)
+		if (slots[i].value)
+			starts[groups[slots[i].a]]++;
+	for (size_t i = 0; i < group_count; i++)
+		starts[i + 1] += starts[i];
+	for (size_t i = 0; slots && i <= histogram->mask; i++)
+		if (slots[i].value)
+			bins->items[--starts[groups[slots[i].a]]] =
+				(struct map_slot){ groups[slots[i].a], slots[i].b, slots[i].value };
+	for (size_t i = 0; i < group_count; i++)
+		qsort(bins->items + starts[i], starts[i + 1] - starts[i], sizeof(*bins->items),
+		      by_owner_then_value);
+	bins->count = starts[group_count];
+	free(starts);
+	return true;
+}
+
 static double value_at(const struct map_slot *bin, uint64_t rank)
 {
 	for (; rank >= bin->value; bin++)

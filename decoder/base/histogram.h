@@ -32,6 +32,13 @@ typedef VEC(struct map_slot) histogram_bins;
 /* Lists the bins, sorted by owner and then by value. Returns false on allocation failure. */
 bool histogram_sort(const struct map *histogram, histogram_bins *bins);
 
+/*
+ * Like histogram_sort, but a bin's owner becomes `groups[owner]`, which is below `group_count`. A
+ * group may then have several bins with one value.
+ */
+bool histogram_sort_groups(const struct map *histogram, const size_t *groups, size_t group_count,
+			   histogram_bins *bins);
+
 /* A summary of one owner's bins. */
 struct spread {
 	size_t bin_count;

@@ -203,10 +203,9 @@ static bool merge_all(struct merger *merger, struct merge_rule rule)
 
 static bool find_medians(const struct merger *merger, const struct map *by_entry)
 {
-	struct map by_block = { 0 };
 	histogram_bins bins = { 0 };
-	const bool ok = histogram_regroup(by_entry, merger->block_of, &by_block) &&
-			histogram_sort(&by_block, &bins);
+	const bool ok = histogram_sort_groups(by_entry, merger->block_of,
+					      MAX(merger->profile->blocks.count, 1), &bins);
 
 	for (size_t i = 0; ok && merger->profile->blocks.count && i < bins.count;) {
 		struct bt_block *block = &merger->profile->blocks.items[bins.items[i].a];
@@ -216,7 +215,6 @@ static bool find_medians(const struct merger *merger, const struct map *by_entry
 		block->median_cycles = spread.median;
 	}
 	vec_free(&bins);
-	map_free(&by_block);
 	return ok;
 }
 
