@@ -27,7 +27,7 @@ void decode_segments(struct decode_cache *cache, const struct pt_trace *trace,
 		     const struct bt_walk *walk, enum decode_output output,
 		     const struct pt_segment *segments, struct decoded_segment *outs, size_t count)
 {
-	struct fast_task tasks[MAX_LANES];
+	struct fast_task tasks[MAX_TASKS];
 	size_t task_count = 0;
 
 	if (output == OUTPUT_CALLS)

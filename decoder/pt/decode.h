@@ -5,7 +5,7 @@
 #include "decoder/pt/fast/fast_decoder.h"
 
 /*
- * Decodes up to MAX_LANES segments, each into the element of `outs` with the same index. An
+ * Decodes up to MAX_TASKS segments, each into the element of `outs` with the same index. An
  * allocation failure sets that element's `out_of_memory`.
  */
 void decode_segments(struct decode_cache *cache, const struct pt_trace *trace,

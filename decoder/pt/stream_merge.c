@@ -17,6 +17,8 @@ enum {
 	LISTING_BYTES = 96 << 10,
 	COUNTING_BYTES = 2 << 20,
 	JOB_BYTES = 256 << 10, /* a job with this much trace takes no further segment */
+	/* Below this, a job takes more segments than there are lanes, to be worth handing over. */
+	SMALL_JOB_BYTES = 48 << 10,
 };
 
 /* Segments that one thread decodes together. */
@@ -24,10 +26,10 @@ struct decode_job {
 	size_t count;
 	size_t taken;
 	uint64_t bytes;
-	struct pt_segment segments[MAX_LANES];
-	struct decoded_segment outs[MAX_LANES];
-	struct pt_position positions[MAX_LANES];
-	struct heap_entry starts[MAX_LANES];
+	struct pt_segment segments[MAX_TASKS];
+	struct decoded_segment outs[MAX_TASKS];
+	struct pt_position positions[MAX_TASKS];
+	struct heap_entry starts[MAX_TASKS];
 };
 
 /* How far a stream has been handed out. */
@@ -48,7 +50,7 @@ struct merger {
 	struct pool *pool;
 	unsigned workers;
 	size_t slots;
-	size_t lanes; /* the most segments in a job */
+	size_t job_size; /* the most segments in a job */
 	size_t submitted;
 	size_t jobs_ahead;
 	uint64_t bytes_ahead;
@@ -76,11 +78,13 @@ static void decode(void *context, unsigned worker, size_t slot)
 static bool fill_job(struct merger *merger, struct decode_job *job)
 {
 	const size_t grown = 1 + 2 * merger->submitted++ / merger->slots;
-	const size_t most = MIN(grown, merger->lanes);
+	const size_t most = MIN(grown, merger->job_size);
 	const uint64_t before = merger->schedule.scheduled_bytes;
 
 	for (job->count = job->taken = 0;
-	     job->count < most && merger->schedule.scheduled_bytes - before < JOB_BYTES &&
+	     job->count < most &&
+	     merger->schedule.scheduled_bytes - before <
+		     (job->count < MAX_LANES ? JOB_BYTES : SMALL_JOB_BYTES) &&
 	     schedule_next(&merger->schedule, &job->segments[job->count], &job->starts[job->count]);
 	     job->count++) {
 		job->positions[job->count] = merger->schedule.given_at;
@@ -150,7 +154,7 @@ static void requeue(struct merger *merger, uint32_t number)
 		return;
 	}
 	decoded_clear(&cursor->current);
-	if (merger->spares.count >= merger->slots * merger->lanes ||
+	if (merger->spares.count >= merger->slots * merger->job_size ||
 	    !vec_push(&merger->spares, cursor->current))
 		decoded_free(&cursor->current);
 	cursor->current = (struct decoded_segment){ 0 };
@@ -336,7 +340,7 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_reque
 	merger.slots = MIN(merger.slots, MAX_SLOTS);
 	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
 	/* Interleaving would not help a listing, which waits on writing items, not on the cache. */
-	merger.lanes = lists ? 1 : MAX_LANES;
+	merger.job_size = lists ? 1 : MAX_TASKS;
 	merger.caches = calloc(merger.workers, sizeof(*merger.caches));
 	merger.jobs = calloc(merger.slots, sizeof(*merger.jobs));
 	merger.cursors = calloc(trace->streams.count, sizeof(*merger.cursors));

@@ -40,6 +40,27 @@ test_cycles_and_time_are_shared_out_alike() {
 	expect_as_from_items blocks --fields start,end,ns
 }
 
+test_traces_as_hardware_writes_them() {
+	local insns
+	generate_text_tree text 50
+	software_record grep -rI pudding text
+	mv perf.data plain.data
+	insns=$(fields instructions info -i plain.data)
+	"$TOOLS/derive" default plain.data perf.data >cycles
+	expect_eq "$(fields instructions,cycles,gaps info)" "$insns $(<cycles) 0"
+	expect_eq "$("$TOOLS/libipt_decode" count perf.data)" "$insns"
+	expect_views_as_from_items
+	expect_all_fast
+
+	# This shape has no times to select by, so the rows of history stand for the items.
+	"$TOOLS/derive" filtered plain.data perf.data
+	expect_eq "$(fields instructions,branches,pauses info)" "$(fields from,to,kind,insns history --all |
+		awk '{ insns += $4; branches += $1 != "-" && $2 != "-"; pauses += $3 == "resume" }
+			END { print insns, branches, pauses }')"
+	expect_eq "$("$TOOLS/libipt_decode" count perf.data)" "$(fields instructions info)"
+	expect_all_fast
+}
+
 # A ranking uses cached path transitions, whereas a visit of one path follows every run.
 test_paths_are_ranked_as_they_occur() {
 	local hottest rank

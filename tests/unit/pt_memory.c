@@ -24,7 +24,8 @@ TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)
 	REQUIRE(schedule_init(&schedule, &trace.recording->trace, &(struct bt_selection){ 0 }, 0) &&
 		schedule_next(&schedule, &segment, &(struct heap_entry){ 0 }) &&
 		cache_prepare(&cache));
-	REQUIRE((fast = fast_new(&cache, schedule.trace, &task)));
+	REQUIRE((fast = fast_in_lane(&cache, 0)));
+	fast_begin(fast, &cache, schedule.trace, &task);
 	/* Poison the log, so that reading a step that was never taken goes outside the arena. */
 	memset(fast->log.steps, 0xc0, sizeof(fast->log.steps));
 	REQUIRE(fast_continue(fast) && fast_continue(fast));
@@ -32,7 +33,6 @@ TEST(pt_memory, a_timed_step_that_cannot_be_made_ends_the_segment)
 		continue;
 	EXPECT_EQ(fast_continue(fast), false);
 	EXPECT_EQ(out.out_of_memory, true);
-	fast_free(fast);
 	decoded_free(&out);
 	cache_free(&cache);
 	segment_release(&segment);

@@ -1,4 +1,6 @@
 /* Follows the branch and timing packets that the hot loop does not take. */
+#include "decoder/pt/fast/quick_packets.h"
+#include "decoder/pt/fast/recent_targets.h"
 #include "decoder/pt/fast/state.h"
 
 /* Which timing packets may have come before a packet. */
@@ -134,17 +136,9 @@ static inline enum outcome follow_edge(struct fast_decoder *fast, uint32_t targe
 
 static inline enum outcome follow_edge_to_address(struct fast_decoder *fast, uint64_t address)
 {
-	struct decode_cache *cache = fast->cache;
-	struct recent_target *recent = cache_recent_target(cache, address);
+	const uint32_t target = target_find(fast->cache, fast->code, address);
 
-	if (unlikely(recent->address != address || recent->code != fast->code)) {
-		const cache_ref head = graph_head(cache, fast->code, address);
-
-		if (unlikely(!head))
-			return lose_target(fast, OUTCOME_NO_MEMORY);
-		*recent = (struct recent_target){ address, fast->code, cache_key(head, 0) };
-	}
-	return follow_edge(fast, recent->node);
+	return likely(target) ? follow_edge(fast, target) : lose_target(fast, OUTCOME_NO_MEMORY);
 }
 
 static enum outcome follow_return(struct fast_decoder *fast)
@@ -314,8 +308,8 @@ static void begin(struct fast_decoder *fast)
 	fast->follows_branches = true;
 	fast->has_lost_target = false;
 	fast->key = cache_key(node_ref(fast->cache, fast->node), 0);
-	/* A segment has at least its PSB. */
-	fast->last_quick = fast->builder.packets.end - LONGEST_QUICK_PACKETS;
+	/* A segment has at least its PSB and PSBEND. */
+	fast->last_quick = fast->builder.packets.end - QUICK_BYTES;
 	step_log_begin(&fast->log, &fast->builder, fast->options.output);
 }
 

@@ -230,8 +230,10 @@ static void leave_generation(struct decode_cache *cache)
 static void forget_generation(struct decode_cache *cache)
 {
 	pages_free(cache->recent_steps, recent_bytes());
-	*cache = (struct decode_cache){ cache->shared, cache->filter_walk, cache->filters_for_costs,
-					.insns = cache->insns };
+	cache->recent_steps = NULL;
+	cache->allowance = 0;
+	memset(cache->chunks, 0, sizeof(cache->chunks));
+	memset(cache->targets, 0, sizeof(cache->targets));
 }
 
 static bool enter_generation(struct decode_cache *cache)
@@ -273,8 +275,11 @@ void cache_detach(struct decode_cache *cache)
 void cache_free(struct decode_cache *cache)
 {
 	leave_generation(cache);
-	forget_generation(cache);
+	pages_free(cache->recent_steps, recent_bytes());
 	insn_cache_free(&cache->insns);
+	for (size_t i = 0; i < MAX_LANES; i++)
+		free(cache->lanes[i]);
+	*cache = (struct decode_cache){ 0 };
 }
 
 static bool take_chunk(struct cache_generation *generation, struct cache_chunk *chunk)

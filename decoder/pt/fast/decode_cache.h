@@ -28,6 +28,7 @@ enum {
 	CACHE_TAG_BITS = 7,
 	CACHE_PROBE_STRIDE = 2 * 101,
 	CACHE_RECENT_BITS = 14,
+	MAX_LANES = 4, /* the most segments that one thread decodes in turns */
 };
 
 /*
@@ -71,6 +72,7 @@ struct cache_slot {
 };
 
 struct cache_generation;
+struct segment_decoder;
 
 /* Where the threads of a walk find the newest generation. */
 struct shared_cache {
@@ -97,14 +99,16 @@ struct decode_cache {
 		cache_ref end;
 	} chunks[2];
 	struct insn_cache insns;
+	/* Kept for the next segments, since freeing one can make the heap shrink. */
+	struct segment_decoder *lanes[MAX_LANES];
 	/* Copies of recently used steps, few enough to fit the processor's cache and TLB. */
 	struct cache_slot *recent_steps;
-	/* The keys of recent TIP targets, few enough to fit the L1 cache. */
+	/* The keys of recent TIP targets. */
 	struct recent_target {
 		uint64_t address;
 		uintptr_t code;
 		uint32_t node;
-	} targets[1024];
+	} targets[4096];
 };
 
 /*
@@ -125,7 +129,7 @@ static inline struct cache_slot *cache_recent_step(struct cache_slot *recent_ste
 static inline struct recent_target *cache_recent_target(struct decode_cache *cache,
 							uint64_t address)
 {
-	return &cache->targets[(address ^ address >> 10) % ARRAY_SIZE(cache->targets)];
+	return &cache->targets[(address ^ address >> 12) % ARRAY_SIZE(cache->targets)];
 }
 
 /* A cap of 0 selects the default. */

@@ -618,25 +618,25 @@ static struct segment_decoder *decoder_of(struct fast_decoder *fast)
 	return (struct segment_decoder *)((char *)fast - offsetof(struct segment_decoder, fast));
 }
 
-struct fast_decoder *fast_new(struct decode_cache *cache, const struct pt_trace *trace,
-			      struct fast_task *task)
+struct fast_decoder *fast_in_lane(struct decode_cache *cache, size_t lane)
 {
-	struct segment_decoder *decoder = malloc(sizeof(*decoder));
+	if (!cache->lanes[lane])
+		cache->lanes[lane] = malloc(sizeof(*cache->lanes[lane]));
+	return cache->lanes[lane] ? &cache->lanes[lane]->fast : NULL;
+}
 
-	if (!decoder)
-		return NULL;
+void fast_begin(struct fast_decoder *fast, struct decode_cache *cache, const struct pt_trace *trace,
+		struct fast_task *task)
+{
+	struct segment_decoder *decoder = decoder_of(fast);
+
+	task->unusual = BT_REASON_NONE;
 	memset(decoder, 0, offsetof(struct segment_decoder, fast.log));
 	decoder->task = task;
 	decoder->packet.type = PACKET_PAD;
 	decoder->fast.cache = cache;
 	decoder->fast.options = task->options;
 	builder_begin(&decoder->fast.builder, trace, task->segment, task->out);
-	return &decoder->fast;
-}
-
-void fast_free(struct fast_decoder *fast)
-{
-	free(decoder_of(fast));
 }
 
 static void release_generation(void *generation)

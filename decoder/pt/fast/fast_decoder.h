@@ -10,7 +10,7 @@
 #include "decoder/pt/flow/item_builder.h"
 
 enum {
-	MAX_LANES = 4 /* the most segments that one thread decodes in turns */
+	MAX_TASKS = 24, /* the most segments in one job */
 };
 
 struct fast_options {
@@ -30,7 +30,7 @@ struct fast_task {
 };
 
 /*
- * Decodes up to MAX_LANES tasks; several together are faster than one after another. A task
+ * Decodes some tasks; several together are faster than one after another. A task
  * becomes lenient where code is missing, because libipt would lose the rest of the segment there.
  */
 void decode_fast(struct decode_cache *cache, const struct pt_trace *trace, struct fast_task *tasks,

@@ -20,37 +20,57 @@ static bool take_turn(struct fast_decoder *fast)
 	return true;
 }
 
-/* The lanes that are still at work come first. */
-static void take_turns(struct fast_decoder **lanes, size_t count)
+struct task_queue {
+	struct decode_cache *cache;
+	const struct pt_trace *trace;
+	struct fast_task *next;
+	struct fast_task *past;
+};
+
+/* Gives a lane tasks until one needs the hot loop. Returns false if there are no more. */
+static bool take_task(struct task_queue *queue, struct fast_decoder *lane)
 {
-	for (size_t i = 0; count; i = i + 1 < count ? i + 1 : 0) {
-		if (likely(take_turn(lanes[i])))
-			continue;
-		fast_free(lanes[i]);
-		lanes[i] = lanes[--count];
+	while (queue->next < queue->past) {
+		fast_begin(lane, queue->cache, queue->trace, queue->next++);
+		if (fast_continue(lane))
+			return true;
 	}
+	return false;
+}
+
+static void fail_tasks(struct task_queue *queue)
+{
+	for (; queue->next < queue->past; queue->next++) {
+		queue->next->unusual = BT_REASON_NONE;
+		decoded_clear(queue->next->out);
+		queue->next->out->out_of_memory = true;
+	}
+}
+
+/* Returns how many lanes are at work. */
+static size_t start_lanes(struct task_queue *queue, struct fast_decoder **lanes)
+{
+	size_t count = 0;
+
+	while (count < MAX_LANES && queue->next < queue->past) {
+		if (!(lanes[count] = fast_in_lane(queue->cache, count)))
+			fail_tasks(queue);
+		count += take_task(queue, lanes[count]);
+	}
+	return count;
 }
 
 void decode_fast(struct decode_cache *cache, const struct pt_trace *trace, struct fast_task *tasks,
 		 size_t count)
 {
-	const bool has_cache = cache_prepare(cache);
+	struct task_queue queue = { cache, trace, tasks, tasks + count };
 	struct fast_decoder *lanes[MAX_LANES];
-	size_t lane_count = 0;
 
-	for (struct fast_task *task = tasks; task < tasks + count; task++) {
-		struct fast_decoder *fast = has_cache ? fast_new(cache, trace, task) : NULL;
-
-		task->unusual = BT_REASON_NONE;
-		if (!fast) {
-			decoded_clear(task->out);
-			task->out->out_of_memory = true;
-		} else if (fast_continue(fast)) {
-			lanes[lane_count++] = fast;
-		} else {
-			fast_free(fast);
-		}
-	}
-	take_turns(lanes, lane_count);
+	if (!cache_prepare(cache))
+		fail_tasks(&queue);
+	/* The lanes that are still at work come first. */
+	for (size_t i = 0, busy = start_lanes(&queue, lanes); busy; i = i + 1 < busy ? i + 1 : 0)
+		if (unlikely(!take_turn(lanes[i])) && !take_task(&queue, lanes[i]))
+			lanes[i] = lanes[--busy];
 	cache_detach(cache);
 }

@@ -9,10 +9,6 @@
 #include "decoder/pt/fast/fast_decoder.h"
 #include "decoder/pt/fast/step_log.h"
 
-enum {
-	LONGEST_QUICK_PACKETS = 11 /* a CYC of two bytes, and a TIP */
-};
-
 enum outcome {
 	OUTCOME_OK,
 	OUTCOME_WAITS,      /* the hot loop is to take the next step */
@@ -47,8 +43,7 @@ struct fast_decoder {
 	bool has_lost_target; /* `key` is the last run, whose target is unknown */
 	bool next_is_32bit;
 	bool defers_tips; /* this segment has shown a TIP after the TNT bits that follow it */
-	/* PIP packets since the last branch packet. Each belongs to a mov to CR3 or a far branch.
-	 */
+	/* PIPs since the last branch packet. Each belongs to a mov to CR3 or a far branch. */
 	unsigned unbound_pips;
 	/* Covers the direct branches that one packet has led through. */
 	struct loop_detector detector;
@@ -73,18 +68,13 @@ void fast_push_return(struct fast_decoder *fast, uint32_t site);
  */
 bool fast_hot_loop(struct fast_decoder *fast);
 
-static inline bool is_quick_tip(uint8_t byte)
-{
-	return is_tip(byte) && ip_size(byte);
-}
-
 /* The rest is in events.c, where a struct fast_decoder is part of a segment's decoder. */
 
-/* Returns NULL on allocation failure. */
-struct fast_decoder *fast_new(struct decode_cache *cache, const struct pt_trace *trace,
-			      struct fast_task *task);
+/* Returns the decoder that a cache keeps for a lane, or NULL on allocation failure. */
+struct fast_decoder *fast_in_lane(struct decode_cache *cache, size_t lane);
 
-void fast_free(struct fast_decoder *fast);
+void fast_begin(struct fast_decoder *fast, struct decode_cache *cache, const struct pt_trace *trace,
+		struct fast_task *task);
 
 /* Decodes until the hot loop can take over. Returns false when the task is done. */
 bool fast_continue(struct fast_decoder *fast);

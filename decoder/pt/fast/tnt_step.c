@@ -68,6 +68,11 @@ static struct block_node *pass_by_tip(struct step_builder *builder, struct block
 	note_timed_branch(builder, node);
 	if (!close_run(builder, node))
 		return NULL;
+	/* An uncompressed return pops, and the call may be in this very step. */
+	if (node->kind == BT_KIND_RET && builder->step.pushes) {
+		builder->step.pushes--;
+		return end_at(builder, node, STEP_TIP);
+	}
 	return end_at(builder, node,
 		      node->kind < BT_KIND_RET    ? STEP_TIP
 		      : node->kind == BT_KIND_RET ? STEP_TIP_RETURN
@@ -157,7 +162,7 @@ static bool store_runs(struct step_builder *builder)
 
 static int8_t rise_of(const struct tnt_step *step)
 {
-	if ((step->end == STEP_RETURN || step->end == STEP_TIP_RETURN) && !step->pushes)
+	if (step->end == STEP_RETURN || step->end == STEP_TIP_RETURN)
 		return -1;
 	if ((step->end == STEP_DONE || step->end == STEP_TIP) && step->pushes <= NEAR_SITES)
 		return (int8_t)step->pushes;

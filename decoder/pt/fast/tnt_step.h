@@ -20,8 +20,8 @@ enum {
 enum step_end {
 	STEP_DONE,       /* at `node`, with no bits left */
 	STEP_RETURN,     /* `node` is a compressed return, to a call from before the step */
-	STEP_TIP,        /* `node` is a near jump or call, whose target is in a TIP */
-	STEP_TIP_RETURN, /* likewise, a return */
+	STEP_TIP,        /* `node` is a near branch, whose target is in a TIP */
+	STEP_TIP_RETURN, /* likewise, a return to a call from before the step */
 	STEP_TIP_FAR,    /* likewise, any other branch */
 	STEP_DEFERRED,   /* at `node`, which needs a TIP, although there are bits left */
 	STEP_LONG,       /* at `node`, after as many direct branches as a step holds */
