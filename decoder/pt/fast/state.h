@@ -1,7 +1,8 @@
 /*
  * The state that the parts of the fast path share. From the inside out: hot_loop.c takes the
  * commonest packets; branches.c follows the other branch and timing packets; events.c handles the
- * events between branches; and interleave.c lets several segments take turns.
+ * events between branches, and recovery.c the errors; segment_decoder.c takes a segment from start
+ * to end; and interleave.c lets several segments take turns.
  */
 #ifndef DECODER_PT_FAST_STATE_H
 #define DECODER_PT_FAST_STATE_H
@@ -68,7 +69,7 @@ void fast_push_return(struct fast_decoder *fast, uint32_t site);
  */
 bool fast_hot_loop(struct fast_decoder *fast);
 
-/* The rest is in events.c, where a struct fast_decoder is part of a segment's decoder. */
+/* The rest is in segment_decoder.c, where a struct fast_decoder is part of a segment's decoder. */
 
 /* Returns the decoder that a cache keeps for a lane, or NULL on allocation failure. */
 struct fast_decoder *fast_in_lane(struct decode_cache *cache, size_t lane);
