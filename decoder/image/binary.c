@@ -426,8 +426,9 @@ const char *binary_inlined(struct binary *binary, uint64_t link_address,
 {
 	const char *name;
 
-	binary = lock_lines(binary);
-	name = inlines_find(&binary->inlines, &binary->lines, link_address, frames);
+	binary = lock_lines(ensure_symbols(binary));
+	name = inlines_find(&binary->inlines, &binary->lines, &binary->symbols, link_address,
+			    frames);
 	unlock_store(binary);
 	return name;
 }

@@ -1,5 +1,6 @@
 #include "decoder/image/inlines.h"
 
+#include "decoder/image/branch_class.h"
 #include "decoder/image/dwz.h"
 
 #include <support/util.h>
@@ -225,10 +226,32 @@ static bool describe(struct inlines *inlines, struct lines *lines, const struct 
 struct inline_query {
 	struct inlines *inlines;
 	struct lines *lines;
+	const struct symbols *symbols;
 	uint64_t address;
 	struct bt_source_frames *frames;
 	const char *innermost;
 };
+
+static bool is_in_part(const struct symbols *symbols, uint64_t address)
+{
+	const struct symbol *symbol = symbols_find(symbols, address);
+
+	return symbol && is_part_name(symbol->raw_name);
+}
+
+/* clang lists a function's own range after those of its parts, and only the symbols tell which it
+ * is. */
+static void start_outside_parts(const struct symbols *symbols, const struct unit_scopes *unit,
+				uint32_t index)
+{
+	struct scope *scope = &unit->scopes.items[index];
+
+	if (scope->caller != NO_INDEX || !is_in_part(symbols, scope->start))
+		return;
+	vec_each(range, &unit->ranges)
+		if (range->scope == index && !is_in_part(symbols, range->start))
+			scope->start = range->start;
+}
 
 /* Returns false on allocation failure. */
 static bool list_frames(struct inline_query *query, const struct unit_scopes *unit,
@@ -237,9 +260,13 @@ static bool list_frames(struct inline_query *query, const struct unit_scopes *un
 	struct scope *scopes = unit->scopes.items;
 	size_t depth = 0, count;
 
-	for (uint32_t i = innermost; i != NO_INDEX; i = scopes[i].caller, depth++)
-		if (!scopes[i].frame && !describe(query->inlines, query->lines, unit, &scopes[i]))
+	for (uint32_t i = innermost; i != NO_INDEX; i = scopes[i].caller, depth++) {
+		if (scopes[i].frame)
+			continue;
+		start_outside_parts(query->symbols, unit, i);
+		if (!describe(query->inlines, query->lines, unit, &scopes[i]))
 			return false;
+	}
 	count = MIN(depth, BT_MAX_SOURCE_FRAMES);
 	for (uint32_t i = innermost; i != NO_INDEX; i = scopes[i].caller)
 		if (--depth < count)
@@ -271,10 +298,11 @@ static void find_frames(void *context)
 		lines->store.out_of_memory = true;
 }
 
-const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address,
+const char *inlines_find(struct inlines *inlines, struct lines *lines,
+			 const struct symbols *symbols, uint64_t address,
 			 struct bt_source_frames *frames)
 {
-	struct inline_query query = { inlines, lines, address, frames, NULL };
+	struct inline_query query = { inlines, lines, symbols, address, frames, NULL };
 
 	frames->count = 0;
 	if (lines->dwarf)

@@ -23,7 +23,8 @@ struct inlines {
  * Fills in `frames`. Returns the name, without scopes, of the innermost function inlined at the
  * address, or NULL if there is none.
  */
-const char *inlines_find(struct inlines *inlines, struct lines *lines, uint64_t address,
+const char *inlines_find(struct inlines *inlines, struct lines *lines,
+			 const struct symbols *symbols, uint64_t address,
 			 struct bt_source_frames *frames);
 void inlines_free(struct inlines *inlines);
 

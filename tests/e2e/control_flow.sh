@@ -20,9 +20,9 @@ path_counts() {
 	fields count paths "$1" 2>/dev/null | xargs
 }
 
-# expect_indirect_calls FLAGS...
+# expect_indirect_calls FLAGS...: builds with $COMPILER, or else with gcc.
 expect_indirect_calls() {
-	compile indirect -O2 -fcf-protection=none "$@"
+	"${COMPILER:-gcc}" -g -O2 -fcf-protection=none -o indirect "$ROOT/tests/programs/indirect.c" "$@"
 	software_record ./indirect
 	expect_eq "$(fields sym,count functions --all | grep '^target ')" 'target 122'
 	expect_eq "$(fields sym,count callers target | xargs)" 'call_in_loop 100 threaded 12 tail_call 10'
@@ -48,6 +48,11 @@ test_retpolines_and_return_thunks_out_of_line() {
 
 test_retpolines_and_return_thunks_inline() {
 	expect_indirect_calls -mindirect-branch=thunk-inline -mfunction-return=thunk-inline
+}
+
+test_basic_block_sections_from_clang() {
+	COMPILER=$(command -v clang || command -v clang-14) || skip "no clang"
+	expect_indirect_calls -fbasic-block-sections=all
 }
 
 test_a_dispatch_loop_is_one_loop_with_a_trip_for_each_opcode() {
