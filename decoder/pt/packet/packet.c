@@ -5,6 +5,7 @@
 #define TMA_RESERVED UINT64_C(0xfe00ff0000)
 
 enum {
+	IN_BLOCK = IN_BLOCK_OF_4 | IN_BLOCK_OF_8,
 	BBP_ITEMS_OF_4 = 0x80,
 	TRIG_HAS_COUNT = 0x40,
 	TRIG_HAS_IP = 0x80,
@@ -33,19 +34,6 @@ static struct packet sized(const struct packet_stream *stream, enum packet_type 
 static struct packet with_ip(struct packet packet, bool has_ip)
 {
 	packet.has_ip = has_ip && packet.type != PACKET_END;
-	return packet;
-}
-
-static struct packet read_address(struct packet_stream *stream, enum packet_type type)
-{
-	const uint8_t header = *stream->at;
-	struct packet packet =
-		with_ip(sized(stream, type, 1, 1 + ip_size(header)), ip_size(header));
-
-	if (header >> 5 && !ip_size(header))
-		return invalid;
-	if (packet.has_ip)
-		packet.value = stream->last_ip = ip_expand(header, packet.value, stream->last_ip);
 	return packet;
 }
 
@@ -171,61 +159,18 @@ static struct packet read_extended(struct packet_stream *stream)
 	}
 }
 
-static struct packet read_packet(struct packet_stream *stream)
-{
-	const uint8_t byte = *stream->at;
-
-	if (is_short_tnt(byte))
-		return (struct packet){ .type = PACKET_TNT, .size = 1, .value = byte >> 1 };
-	if (is_cyc(byte))
-		return read_cyc(stream);
-	switch (byte) {
-	case 0x00:
-		return (struct packet){ .type = PACKET_PAD, .size = 1 };
-	case 0x02:
-		return read_extended(stream);
-	case 0x19:
-		return sized(stream, PACKET_TSC, 1, 8);
-	case 0x59:
-		return sized(stream, PACKET_MTC, 1, 2);
-	case 0x99:
-		return read_mode(stream);
-	case 0xd9:
-		return read_trig(stream);
-	default:
-		break;
-	}
-	switch (byte & 0x1f) {
-	case 0x01:
-		return read_address(stream, PACKET_TIP_PGD);
-	case 0x0d:
-		return read_address(stream, PACKET_TIP);
-	case 0x11:
-		return read_address(stream, PACKET_TIP_PGE);
-	case 0x1d:
-		return read_address(stream, PACKET_FUP);
-	default:
-		return invalid;
-	}
-}
-
 static unsigned context_after(const struct packet *packet, unsigned context)
 {
-	const unsigned outside_block = context & (BINDS_FUP | AWAITS_POSITION);
+	const unsigned outside_block = context & ~(unsigned)IN_BLOCK;
 	const unsigned announced = packet->has_ip ? BINDS_FUP : 0;
 
 	switch (packet->type) {
 	case PACKET_TNT:
-	case PACKET_TIP:
-	case PACKET_TIP_PGE:
-	case PACKET_TIP_PGD:
 	case PACKET_PSBEND:
 		return 0;
 	case PACKET_PSB:
 	case PACKET_OVF:
 		return AWAITS_POSITION;
-	case PACKET_FUP:
-		return context & ~outside_block;
 	case PACKET_MODE_TSX:
 	case PACKET_MODE_EXEC:
 		if (packet->type == PACKET_MODE_TSX && packet->value & MODE_TSX_ABORT)
@@ -253,25 +198,90 @@ static unsigned context_after(const struct packet *packet, unsigned context)
 	}
 }
 
+static struct packet advance(struct packet_stream *stream, struct packet packet)
+{
+	stream->at += packet.size;
+	return packet;
+}
+
+static struct packet advance_in_context(struct packet_stream *stream, struct packet packet)
+{
+	stream->context = (uint8_t)context_after(&packet, stream->context);
+	return advance(stream, packet);
+}
+
+static struct packet take_address(struct packet_stream *stream, enum packet_type type)
+{
+	const uint8_t header = *stream->at, context = stream->context;
+	const unsigned size = ip_size(header);
+	const struct packet payload = sized(stream, type, 1, 1 + size);
+
+	if (header >> 5 && !size)
+		return invalid;
+	if (!payload.size)
+		return end_of_data;
+	if (size)
+		stream->last_ip = ip_expand(header, payload.value, stream->last_ip);
+	stream->context = type == PACKET_FUP ? context & IN_BLOCK : 0;
+	return advance(stream,
+		       (struct packet){ .type = type,
+					.size = payload.size,
+					.has_ip = size,
+					.is_bound = type == PACKET_FUP && context & BINDS_FUP,
+					.value = size ? stream->last_ip : 0 });
+}
+
+/* This is kept out of packet_next, which then needs to save no registers. */
+__attribute__((noinline)) static struct packet take_other(struct packet_stream *stream,
+							  uint8_t byte)
+{
+	switch (byte) {
+	case 0x00:
+		return advance(stream, (struct packet){ .type = PACKET_PAD, .size = 1 });
+	case 0x02:
+		return advance_in_context(stream, read_extended(stream));
+	case 0x19:
+		return advance(stream, sized(stream, PACKET_TSC, 1, 8));
+	case 0x59:
+		return advance(stream, sized(stream, PACKET_MTC, 1, 2));
+	case 0x99:
+		return advance_in_context(stream, read_mode(stream));
+	case 0xd9:
+		return advance_in_context(stream, read_trig(stream));
+	default:
+		return invalid;
+	}
+}
+
 struct packet packet_next(struct packet_stream *stream)
 {
-	const unsigned context = stream->context;
-	struct packet packet;
+	uint8_t byte;
 
 	if (stream->at >= stream->end)
 		return end_of_data;
-	if (unlikely(context & (IN_BLOCK_OF_4 | IN_BLOCK_OF_8)) && (*stream->at & 7) == 4)
-		packet = sized(stream, PACKET_BIP, 1, context & IN_BLOCK_OF_4 ? 5 : 9);
-	else
-		packet = read_packet(stream);
-	/* The commonest packets begin no context. */
-	if (context ||
-	    (packet.type > PACKET_FUP && packet.type != PACKET_CYC && packet.type != PACKET_MTC)) {
-		packet.is_bound = packet.type == PACKET_FUP && context & BINDS_FUP;
-		stream->context = (uint8_t)context_after(&packet, context);
+	byte = *stream->at;
+	if (is_short_tnt(byte)) {
+		if (unlikely(stream->context & IN_BLOCK) && (byte & 7) == 4)
+			return advance(stream, sized(stream, PACKET_BIP, 1,
+						     stream->context & IN_BLOCK_OF_4 ? 5 : 9));
+		stream->context = 0;
+		return advance(stream, (struct packet){
+					       .type = PACKET_TNT, .size = 1, .value = byte >> 1 });
 	}
-	stream->at += packet.size;
-	return packet;
+	if (is_cyc(byte))
+		return advance(stream, read_cyc(stream));
+	switch (byte & 0x1f) {
+	case 0x01:
+		return take_address(stream, PACKET_TIP_PGD);
+	case 0x0d:
+		return take_address(stream, PACKET_TIP);
+	case 0x11:
+		return take_address(stream, PACKET_TIP_PGE);
+	case 0x1d:
+		return take_address(stream, PACKET_FUP);
+	default:
+		return take_other(stream, byte);
+	}
 }
 
 const char *packet_name(enum packet_type type)
