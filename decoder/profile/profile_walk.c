@@ -50,7 +50,7 @@ static bool share_batch(void *context, const struct bt_batch *batch)
 		if (part.count && !bt_settler_add(walker->settler, &part))
 			return false;
 		while (item < end && item_is_packed(item))
-			item++;
+			item += MIN(1 + (ptrdiff_t)item->cycle_tail, end - item);
 	}
 	return true;
 }

@@ -47,6 +47,7 @@ test_profiles() {
 	record_small_program
 	expect_whole_or_error functions -j 1 --inline
 	expect_whole_or_error functions -j 1 --children --under work
+	expect_whole_or_error info -j 1 --under add
 	expect_whole_or_error callers -j 1 descend --depth 3
 	expect_whole_or_error callees -j 1 work
 	expect_whole_or_error calls -j 1 descend
@@ -64,6 +65,8 @@ test_exports() {
 	for format in folded callgrind perfetto html; do
 		expect_whole_or_error export -j 1 --format "$format"
 	done
+	expect_whole_or_error export -j 1 --format callgrind --inline
+	expect_whole_or_error export -j 1 --format perfetto --inline
 	expect_whole_or_error export -j 1 --format bolt --binary freestanding
 }
 

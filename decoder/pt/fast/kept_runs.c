@@ -101,6 +101,8 @@ bool list_kept_runs(const struct step_log *log, struct item_builder *builder, ui
 		if (has_costs)
 			items[i].insns = chosen.ends[i + 1] - chosen.ends[i];
 	}
+	if (count && item_is_packed(items))
+		items->cycle_tail = (uint32_t)count - 1;
 	builder->out->items.count += count;
 	return true;
 }

@@ -49,6 +49,7 @@ enum {
 	ITEM_IS_PACKED = 1 << 14
 };
 
+/* Such an item's `cycle_tail` is a number of further packed items that follow it, or 0. */
 static inline bool item_is_packed(const struct bt_item *item)
 {
 	return (item->flags & (ITEM_IS_PACKED | BT_HAS_CYCLES)) == ITEM_IS_PACKED;
