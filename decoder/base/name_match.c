@@ -110,7 +110,7 @@ static bool match_rest(const char *wanted, const char *name, unsigned *tries)
 			name = after_impl(name);
 		} else if (!*wanted || *wanted != *name) {
 			return !*wanted && (!*name || *name == '.');
-		} else if (strchr("< ", *wanted)) {
+		} else if (strchr("<( ", *wanted)) {
 			return match_path(wanted + 1, name + 1, tries);
 		} else {
 			wanted++;

@@ -36,6 +36,7 @@ static void add_symbol(struct symbols *symbols, Elf *elf, size_t strings, const 
 							   : home.sh_addr + home.sh_size,
 				     .raw_name = name,
 				     .sized = entry->st_size != 0,
+				     .is_ifunc = GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
 				     .binding = GELF_ST_BIND(entry->st_info),
 			     });
 }

@@ -13,6 +13,7 @@ struct symbol {
 	const char *signature; /* see symbol_signature */
 	bool sized;            /* if false, the symbol extends to the next */
 	bool is_plt;
+	bool is_ifunc;      /* the code is a resolver, which returns the implementation to use */
 	bool is_overloaded; /* see symbols_mark_overloads */
 	uint8_t binding;
 };

@@ -5,13 +5,15 @@
 #include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
 #include "decoder/image/lines.h"
-#include "decoder/profile/profile.h"
+#include "decoder/profile/symbol_choice.h"
 #include "decoder/recording/name_lookup.h"
 
-#include <btplug/inlines.h>
+#include <btplug/function_choice.h>
 #include <support/map.h>
 #include <support/name_match.h>
 #include <support/util.h>
+
+#include <inttypes.h>
 
 enum {
 	MAX_LISTED = 6
@@ -36,8 +38,10 @@ struct copy_search {
 	const struct bt_counts *counts;
 	struct function_name name;
 	VEC(struct candidate) candidates;
-	bool is_exact; /* the candidates have exactly the wanted name */
-	struct map seen;
+	bool is_exact;   /* the candidates have exactly the wanted name */
+	struct map seen; /* by inlined function and binary, its instructions plus 1 */
+	struct symbol_choice symbols;
+	struct bt_choice *choice;
 };
 
 typedef bool insn_visitor(struct copy_search *search, const struct bt_place *place,
@@ -182,16 +186,30 @@ static bool consider(struct copy_search *search, struct candidate candidate)
 static bool find_candidates(struct copy_search *search, const struct bt_place *place,
 			    const struct bt_source_frames *frames, uint64_t count)
 {
-	(void)count;
 	for (size_t i = 1; i < frames->count; i++) {
 		const struct bt_source_frame *frame = frames->frames[i];
+		const uint64_t seen =
+			map_get(&search->seen, frame->function, (uintptr_t)place->binary);
 
-		if (!map_get(&search->seen, frame->function, (uintptr_t)place->binary) &&
-		    (!map_put(&search->seen, frame->function, (uintptr_t)place->binary, 1) ||
-		     !consider(search, (struct candidate){ place->binary, frame })))
+		if (!map_put(&search->seen, frame->function, (uintptr_t)place->binary,
+			     MAX(seen, 1) + count) ||
+		    (!seen && !consider(search, (struct candidate){ place->binary, frame })))
 			return false;
 	}
 	return true;
+}
+
+/* Adds to the list of an ambiguous name, which keeps the busiest candidates. */
+static void offer(struct bt_choice *choice, struct bt_candidate candidate)
+{
+	size_t at = MIN(choice->candidate_count, BT_MAX_CANDIDATES);
+
+	choice->candidate_count++;
+	for (; at && choice->candidates[at - 1].insns < candidate.insns; at--)
+		if (at < BT_MAX_CANDIDATES)
+			choice->candidates[at] = choice->candidates[at - 1];
+	if (at < BT_MAX_CANDIDATES)
+		choice->candidates[at] = candidate;
 }
 
 static const char *file_of(const struct candidate *candidate)
@@ -218,6 +236,14 @@ static bool fail_ambiguous(const struct copy_search *search, const char *name,
 {
 	const struct candidate *all = search->candidates.items;
 
+	vec_each(candidate, &search->candidates)
+		offer(search->choice,
+		      (struct bt_candidate){ candidate->frame->name,
+					     { .binary = candidate->binary },
+					     candidate->frame->declared,
+					     map_get(&search->seen, candidate->frame->function,
+						     (uintptr_t)candidate->binary) -
+						     1 });
 	bt_fail(error, "'%s' is ambiguous; these inlined functions ran", name);
 	for (size_t i = 0; i < MIN(search->candidates.count, MAX_LISTED); i++)
 		bt_fail(error, "%s%s %s:%.120s (in %s)", error->message, i ? "," : ":",
@@ -243,36 +269,79 @@ static bool want_inlined(struct copy_search *search, const char *name, struct bt
 	return !search->candidates.count || collect_copies(search) || bt_fail_no_memory(error);
 }
 
-static bool has_run(const struct bt_counts *counts, const struct bt_places *entries)
+static bool take_symbol(struct bt_copies *copies, const struct bt_place *entry,
+			struct bt_error *error)
 {
-	for (size_t i = 0; i < entries->count; i++) {
-		const struct bt_place *entry = &entries->items[i];
-		const size_t first = first_block_from(counts, *entry);
-		const struct bt_place *start =
-			first < counts->block_count ? &counts->blocks[first].start : NULL;
+	struct bt_copy copy = { 0 };
 
-		if (start && start->binary == entry->binary &&
-		    in_same_function(entry->space, entry->address,
-				     bt_place_beside(*entry, start->link_address).address))
-			return true;
-	}
-	return false;
+	map_free(&copies->functions);
+	bt_function_at(entry->space, entry->address, &copy.container);
+	return vec_push(&copies->all, copy) || bt_fail_no_memory(error);
 }
 
-/* Looks for the copies of the name's symbols, and if none ran, for inlined functions of the name.
+static void offer_symbols(const struct copy_search *search)
+{
+	vec_each(symbol, &search->symbols.best) {
+		const struct bt_source_frame *frame = outermost_frame(&symbol->entry);
+
+		/* The line of a function's first instruction can be that of inlined code. */
+		symbol->declared =
+			frame && frame->declared.file
+				? frame->declared
+				: bt_space_line(symbol->entry.space, symbol->entry.address);
+		offer(search->choice, *symbol);
+	}
+}
+
+/* Several symbols that ran are no ambiguity if they are clones of one function. */
+static bool want_symbols_that_ran(struct copy_search *search, const char *name,
+				  struct bt_error *error)
+{
+	const candidate_list *best = &search->symbols.best;
+	struct bt_places entries = { .count = MIN(best->count, BT_MAX_PLACES) };
+
+	for (size_t i = 0; i < entries.count; i++)
+		entries.items[i] = best->items[i].entry;
+	map_free(&search->copies->functions);
+	if (!want_symbols(search, &entries))
+		return bt_fail_no_memory(error);
+	if (search->copies->all.count)
+		return true;
+	if (best->count == 1)
+		return take_symbol(search->copies, entries.items, error);
+	offer_symbols(search);
+	return bt_fail(
+		error, "'%s' is ambiguous; %zu functions of that name ran, such as %s:0x%" PRIx64,
+		name, best->count, base_name(entries.items->binary), entries.items->link_address);
+}
+
+/*
+ * Takes the first of these that ran: copies of the symbols that fit the name best, any symbols that
+ * fit it, and inlined functions of the name.
  */
 static bool search_copies(struct copy_search *search, const struct bt_recording *recording,
 			  const char *name, struct bt_error *error)
 {
-	struct bt_places symbols;
+	const struct symbol_choice *chosen = &search->symbols;
+	struct bt_places named;
 
-	if (!bt_functions_find_all(recording, name, &symbols, error))
+	if (!bt_functions_find_all(recording, name, &named, error))
 		return false;
-	if (symbols.count && !want_symbols(search, &symbols))
+	if (!named.count)
+		return want_inlined(search, name, error);
+	if (!symbols_choose(recording, search->counts, name, &search->symbols) ||
+	    (bt_place_compare(named.items, &chosen->resolver.entry) &&
+	     !want_symbols(search, &named)))
 		return bt_fail_no_memory(error);
-	if (search->copies->all.count || has_run(search->counts, &symbols))
+	if (search->copies->all.count)
 		return true;
-	return want_inlined(search, name, error);
+	search->choice->reason =
+		chosen->is_implementation ? BT_CHOICE_IMPLEMENTATION : BT_CHOICE_RAN;
+	if (!chosen->has_run)
+		return want_inlined(search, name, error);
+	if (named.count == 1 && !bt_place_compare(named.items, &chosen->best.items->entry))
+		search->choice->reason = BT_CHOICE_BY_NAME;
+	return want_symbols_that_ran(search, name, error);
 }
 
 static bool find(struct copy_search *search, const struct bt_recording *recording, const char *name,
@@ -293,30 +362,46 @@ static bool find(struct copy_search *search, const struct bt_recording *recordin
 		return false;
 	if (copies->all.count)
 		return true;
-	map_free(&copies->functions);
-	if (has_symbol)
-		return vec_push(&copies->all, (struct bt_copy){ .container = symbol }) ||
-		       bt_fail_no_memory(error);
+	if (has_symbol) {
+		search->choice->reason =
+			bt_place_compare(&symbol.entry, &search->symbols.resolver.entry)
+				? BT_CHOICE_BY_NAME
+				: BT_CHOICE_RESOLVER;
+		return take_symbol(copies, &symbol.entry, error);
+	}
+	offer_symbols(search);
 	*error = lookup_error;
 	return false;
+}
+
+struct bt_copies *bt_copies_choose(const struct bt_recording *recording,
+				   const struct bt_profile *profile, const char *name,
+				   struct bt_choice *choice, struct bt_error *error)
+{
+	struct copy_search search = { .copies = calloc(1, sizeof(*search.copies)),
+				      .counts = bt_profile_counts(profile),
+				      .choice = choice };
+	bool ok;
+
+	*choice = (struct bt_choice){ .reason = BT_CHOICE_BY_NAME };
+	function_name_split(&search.name, name);
+	ok = search.copies ? find(&search, recording, name, error) : bt_fail_no_memory(error);
+	vec_free(&search.candidates);
+	vec_free(&search.symbols.best);
+	map_free(&search.seen);
+	if (ok)
+		return search.copies;
+	bt_copies_free(search.copies);
+	return NULL;
 }
 
 struct bt_copies *bt_copies_find(const struct bt_recording *recording,
 				 const struct bt_profile *profile, const char *name,
 				 struct bt_error *error)
 {
-	struct copy_search search = { .copies = calloc(1, sizeof(*search.copies)),
-				      .counts = bt_profile_counts(profile) };
-	bool ok;
+	struct bt_choice choice;
 
-	function_name_split(&search.name, name);
-	ok = search.copies ? find(&search, recording, name, error) : bt_fail_no_memory(error);
-	vec_free(&search.candidates);
-	map_free(&search.seen);
-	if (ok)
-		return search.copies;
-	bt_copies_free(search.copies);
-	return NULL;
+	return bt_copies_choose(recording, profile, name, &choice, error);
 }
 
 void bt_copies_free(struct bt_copies *copies)

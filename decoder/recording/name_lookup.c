@@ -36,6 +36,9 @@ struct search {
 	const struct bt_space *space;
 	const struct mapping *mapping;
 
+	match_visitor *visit; /* if set, gets the symbols in place of `found` */
+	void *context;
+
 	struct bt_places *found;
 	bool has_more; /* there are more places than `found` can hold */
 	enum match quality;
@@ -49,10 +52,12 @@ struct search {
 void function_name_split(struct function_name *parts, const char *text)
 {
 	const char *colon = strchr(text, ':');
-	const bool has_file = colon && colon != text && colon[1] != ':';
+	/* A table shows a function that has no symbol as "BINARY@0xADDRESS". */
+	const char *const mark = colon ? colon : strstr(text, "@0x");
+	const bool has_file = mark && mark != text && mark[1] != ':';
 
-	snprintf(parts->file, MAX_NAME, "%.*s", has_file ? (int)(colon - text) : 0, text);
-	snprintf(parts->name, MAX_NAME, "%s", has_file ? colon + 1 : text);
+	snprintf(parts->file, MAX_NAME, "%.*s", has_file ? (int)(mark - text) : 0, text);
+	snprintf(parts->name, MAX_NAME, "%s", has_file ? mark + 1 : text);
 }
 
 static bool read_number(const char *text, uint64_t *number)
@@ -164,7 +169,10 @@ static enum match match_signature(const char *wanted, const char *signature)
 	for (const char *at = signature; at; at = strstr(at, "::"), at = at ? at + 2 : NULL)
 		if (same_but_for_spaces(at, wanted))
 			return at == signature ? MATCH_EXACT : MATCH_LOOSE;
-	return MATCH_NONE;
+	/* Only a shortened form may leave parameters out, or "f()" would fit every overload. */
+	return (strstr(wanted, "<>") || strstr(wanted, "..")) && name_matches(wanted, signature)
+		       ? MATCH_LOOSE
+		       : MATCH_NONE;
 }
 
 static bool has_found_in(const struct search *search, const char *binary)
@@ -186,6 +194,14 @@ static void try_symbol(struct search *search, struct symbol *symbol, bool is_ali
 	if (!quality && strchr(search->parts.name, '('))
 		quality = match_signature(search->parts.name,
 					  binary_signature(search->mapping->binary, symbol));
+	if (search->visit) {
+		if (quality && place_in_mapping(search, symbol->start, &place) &&
+		    is_in_file(search, &place))
+			search->visit(search->context,
+				      &(struct symbol_match){ place, quality == MATCH_EXACT,
+							      is_alias, symbol->is_ifunc });
+		return;
+	}
 	/* A library's obscure alias must not make the name of a program's function ambiguous. */
 	if (quality && place_in_mapping(search, symbol->start, &place) &&
 	    (!is_alias || quality > search->quality_without_aliases ||
@@ -434,6 +450,15 @@ bool bt_functions_find_all(const struct bt_recording *recording, const char *nam
 	entries->count = 0;
 	search_names(&search, recording);
 	return bt_recording_check(recording, error);
+}
+
+void symbols_visit_matches(const struct bt_recording *recording, const char *name,
+			   match_visitor *visit, void *context)
+{
+	struct search search = { .whole = name, .visit = visit, .context = context };
+
+	function_name_split(&search.parts, name);
+	search_names(&search, recording);
 }
 
 bool bt_places_find(const struct bt_recording *recording, const char *location,

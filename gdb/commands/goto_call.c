@@ -34,7 +34,7 @@ enum status go_to_call(const struct call *call, const char *name, uint64_t numbe
 	struct bt_position position;
 	struct bt_call_span span;
 
-	if (!find_called_function(recording, &walk, name, &function, &error) ||
+	if (!find_called_function(call->host, recording, &walk, name, &function, &error) ||
 	    !bt_call_find(recording, &walk, &function, number, &span, &error) ||
 	    !bt_index_place_at_branch(call->histories->index, span.thread.index, span.last_item,
 				      &position))

@@ -2,6 +2,7 @@
 #include "plugin/annotate/rows.h"
 #include "plugin/annotate/views.h"
 #include "plugin/rankings/copy_text.h"
+#include "plugin/view/function_copies.h"
 #include "plugin/view/notices.h"
 
 /*
@@ -157,8 +158,8 @@ static bool show(struct profile_view *view, struct bt_error *error)
 {
 	struct annotated_function *annotated = view->context;
 	const struct job *job = view->ranking.job;
-	struct bt_copies *copies =
-		bt_copies_find(job->recording, view->profile, job->request->argument, error);
+	struct bt_copies *copies = copies_in_profile(job->host, job->recording, view->profile,
+						     job->request->argument, error);
 	const struct bt_copy *first;
 	size_t count;
 	bool ok;

@@ -252,7 +252,7 @@ static bool count_other_copies(struct calls_view *view, const struct bt_function
 	bt_space_source_frames(function->entry.space, function->entry.address, &frames);
 	if (view->count && !frames.count)
 		return true;
-	copies = find_copies(job->recording, &walk, job->request->argument, error);
+	copies = find_copies(NULL, job->recording, &walk, job->request->argument, error);
 	/* The name may also fit several inlined functions, which says nothing about the symbol. */
 	if (!copies)
 		return bt_error_code_of(error) == BT_ERROR_BAD_DATA;
@@ -283,7 +283,8 @@ enum status view_calls(struct job *job)
 		host_tell(job->host, "the cost of a call is unknown: %s.", why_no_runs(job));
 		return STATUS_UNUSABLE;
 	}
-	if (!find_called_function(job->recording, &walk, request->argument, &function, &error))
+	if (!find_called_function(job->host, job->recording, &walk, request->argument, &function,
+				  &error))
 		return job->stopped ? STATUS_OK : tell_not_found(job, &error);
 	ok = bt_calls_walk(job->recording, &walk, &listener, &error) &&
 	     count_other_copies(&view, &function, &error);

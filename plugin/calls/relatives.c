@@ -2,6 +2,7 @@
 #include "plugin/calls/call_costs.h"
 #include "plugin/calls/views.h"
 #include "plugin/rankings/row_filter.h"
+#include "plugin/view/function_copies.h"
 #include "plugin/view/notices.h"
 
 #include <btplug/relatives.h>
@@ -228,9 +229,9 @@ static enum status find_focus(struct job *job, struct focus *focus)
 	struct bt_error error;
 	struct bt_profile *profile = bt_profile_new_without(
 		job->recording, &walk, BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, &error);
-	struct bt_copies *copies =
-		profile ? bt_copies_find(job->recording, profile, job->request->argument, &error)
-			: NULL;
+	struct bt_copies *copies = profile ? copies_in_profile(job->host, job->recording, profile,
+							       job->request->argument, &error)
+					   : NULL;
 	const enum status status = copies    ? check_one_instance(job, copies)
 				   : profile ? tell_not_found(job, &error)
 					     : status_after_failure(job, &error);

@@ -80,7 +80,8 @@ enum status find_call_pair(struct job *job, enum field measure, struct call_pair
 	bool ok;
 
 	*pair = (struct call_pair){ 0 };
-	if (!find_called_function(job->recording, &walk, job->request->argument, &function, &error))
+	if (!find_called_function(job->host, job->recording, &walk, job->request->argument,
+				  &function, &error))
 		return job->stopped ? STATUS_OK : tell_not_found(job, &error);
 	ok = bt_calls_walk(job->recording, &walk, &listener, &error) &&
 	     choose_typical(&search, &error);

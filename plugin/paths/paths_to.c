@@ -226,7 +226,7 @@ static bool find_goal(struct job *job, struct bt_places *goal, struct bt_error *
 
 	if (ends_in_number(location))
 		return bt_places_find(job->recording, location, goal, error);
-	copies = find_copies(job->recording, &walk, location, error);
+	copies = find_copies(job->host, job->recording, &walk, location, error);
 	ok = copies && list_entries(copies, location, goal, error);
 	bt_copies_free(copies);
 	return ok;

@@ -1,7 +1,140 @@
 #include "plugin/view/function_copies.h"
 
-struct bt_copies *find_copies(const struct bt_recording *recording, const struct bt_walk *walk,
-			      const char *name, struct bt_error *error)
+#include "plugin/view/place_text.h"
+
+#include <btplug/function_choice.h>
+#include <btplug/overloads.h>
+#include <support/util.h>
+
+#include <inttypes.h>
+
+enum {
+	LISTED_NAME_WIDTH = 60
+};
+
+static const char *name_of(const struct bt_candidate *candidate)
+{
+	const struct bt_place *entry = &candidate->entry;
+	const char *overload =
+		entry->space ? bt_space_overload(entry->space, entry->address) : NULL;
+
+	return overload ? overload : candidate->name ? candidate->name : "no symbol";
+}
+
+/* Begins with a FUNC that names the candidate alone. */
+static void add_candidate(struct text *line, const struct bt_candidate *candidate,
+			  const struct short_names *names)
+{
+	const struct bt_place *entry = &candidate->entry;
+	const char *file = candidate->declared.file;
+
+	if (entry->space)
+		text_printf(line, "%s:0x%" PRIx64 "  ", base_name(entry->binary),
+			    entry->link_address);
+	else
+		text_printf(line, "%s:", base_name(file ? file : entry->binary));
+	short_names_print(names, name_of(candidate), LISTED_NAME_WIDTH, line);
+	if (file) {
+		text_add(line, "  at ");
+		text_add_line(line, &candidate->declared);
+	}
+	if (candidate->insns) {
+		text_add(line, "  (");
+		text_add_grouped(line, candidate->insns);
+		text_add(line, " instructions)");
+	}
+}
+
+static void list_candidates(const struct host *host, const char *name,
+			    const struct bt_choice *choice, struct bt_error *error)
+{
+	const struct bt_candidate *all = choice->candidates;
+	const size_t count = MIN(choice->candidate_count, BT_MAX_CANDIDATES);
+	struct short_names names = { 0 };
+	struct text line = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		short_names_add(&names, name_of(&all[i]));
+	short_names_fit(&names, LISTED_NAME_WIDTH);
+	host_tell(host, "'%s' fits %zu %s:", name, choice->candidate_count,
+		  !all->entry.space ? "inlined functions that ran"
+		  : all->insns      ? "functions that ran"
+				    : "functions, none of which was seen to run");
+	for (size_t i = 0; i < count && !line.failed; i++) {
+		text_clear(&line);
+		add_candidate(&line, &all[i], &names);
+		if (!line.failed)
+			host_tell(host, "  %s", text_string(&line));
+	}
+	if (count < choice->candidate_count)
+		host_tell(host, "  and %zu more", choice->candidate_count - count);
+	if (line.failed)
+		bt_fail_no_memory(error);
+	else
+		bt_fail(error, "'%s' is ambiguous; name one as its line above begins", name);
+	short_names_free(&names);
+	text_free(&line);
+}
+
+static bool tell_choice(const struct host *host, const char *name, enum bt_choice_reason reason,
+			const struct bt_copies *copies)
+{
+	size_t count;
+	const struct bt_copy *copy = bt_copies_list(copies, &count);
+	const struct bt_place *entry = &copy->container.entry;
+	const struct bt_candidate symbol = { copy->container.name, .entry = *entry };
+	struct text chosen = { 0 };
+	bool ok;
+
+	text_add_short_name(&chosen, copy->inlined ? copy->inlined->name : name_of(&symbol),
+			    LISTED_NAME_WIDTH);
+	if (copy->inlined)
+		text_printf(&chosen, " (inlined in %s)", base_name(entry->binary));
+	else
+		text_printf(&chosen, " (%s:0x%" PRIx64 ")", base_name(entry->binary),
+			    entry->link_address);
+	ok = !chosen.failed;
+	if (ok)
+		host_tell(host, "'%s' here means %s, %s.", name, text_string(&chosen),
+			  reason == BT_CHOICE_RAN ? "the best match among the functions that ran"
+			  : reason == BT_CHOICE_IMPLEMENTATION
+				  ? "the implementation of that ifunc that ran"
+				  : "the resolver of an ifunc; no implementation was seen to run");
+	text_free(&chosen);
+	return ok;
+}
+
+static struct bt_copies *choose_copies(const struct host *host,
+				       const struct bt_recording *recording,
+				       const struct bt_profile *profile, const char *name,
+				       struct bt_choice *choice, struct bt_error *error)
+{
+	struct bt_copies *copies = bt_copies_choose(recording, profile, name, choice, error);
+
+	if (host && !copies && choice->candidate_count &&
+	    bt_error_code_of(error) == BT_ERROR_BAD_DATA)
+		list_candidates(host, name, choice, error);
+	if (!host || !copies || choice->reason == BT_CHOICE_BY_NAME ||
+	    tell_choice(host, name, choice->reason, copies))
+		return copies;
+	bt_copies_free(copies);
+	bt_fail_no_memory(error);
+	return NULL;
+}
+
+struct bt_copies *copies_in_profile(const struct host *host, const struct bt_recording *recording,
+				    const struct bt_profile *profile, const char *name,
+				    struct bt_error *error)
+{
+	struct bt_choice choice;
+
+	return choose_copies(host, recording, profile, name, &choice, error);
+}
+
+static struct bt_copies *choose_in_recording(const struct host *host,
+					     const struct bt_recording *recording,
+					     const struct bt_walk *walk, const char *name,
+					     struct bt_choice *choice, struct bt_error *error)
 {
 	struct bt_walk whole = *walk;
 	struct bt_profile *profile;
@@ -10,9 +143,17 @@ struct bt_copies *find_copies(const struct bt_recording *recording, const struct
 	whole.selection = (struct bt_selection){ 0 };
 	profile = bt_profile_new_without(recording, &whole,
 					 BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, error);
-	copies = profile ? bt_copies_find(recording, profile, name, error) : NULL;
+	copies = profile ? choose_copies(host, recording, profile, name, choice, error) : NULL;
 	bt_profile_free(profile);
 	return copies;
+}
+
+struct bt_copies *find_copies(const struct host *host, const struct bt_recording *recording,
+			      const struct bt_walk *walk, const char *name, struct bt_error *error)
+{
+	struct bt_choice choice;
+
+	return choose_in_recording(host, recording, walk, name, &choice, error);
 }
 
 bool is_one_symbol(const struct bt_copies *copies)
@@ -22,28 +163,41 @@ bool is_one_symbol(const struct bt_copies *copies)
 	return !bt_copies_list(copies, &count)->inlined && count == 1;
 }
 
-bool find_called_function(const struct bt_recording *recording, const struct bt_walk *walk,
-			  const char *name, struct bt_function *function, struct bt_error *error)
+static bool take_busiest_symbol(const struct bt_copies *copies, const char *name,
+				struct bt_function *function, struct bt_error *error)
 {
-	const struct bt_copy *all;
-	struct bt_copies *copies;
-	size_t count, inlined = 0;
+	size_t count;
+	const struct bt_copy *all = bt_copies_list(copies, &count);
 
-	if (bt_function_find(recording, name, function, error))
+	for (size_t i = 0; i < count; i++) {
+		if (!all[i].inlined) {
+			*function = all[i].container;
+			return true;
+		}
+	}
+	return bt_fail(
+		error,
+		"'%.200s' ran only inlined, and a trace does not show where an inlined call begins or ends. "
+		"Take the calls of a function that contains it, such as %.200s; or see all its copies with paths, callers, or --under without --call",
+		name, all->container.name ? all->container.name : "its caller");
+}
+
+bool find_called_function(const struct host *host, const struct bt_recording *recording,
+			  const struct bt_walk *walk, const char *name,
+			  struct bt_function *function, struct bt_error *error)
+{
+	const bool has_symbol = bt_function_find(recording, name, function, error);
+	struct bt_choice choice;
+	struct bt_copies *copies;
+	bool ok;
+
+	if (has_symbol && !bt_name_needs_choice(recording, name))
 		return true;
-	if (bt_error_code_of(error) != BT_ERROR_BAD_DATA ||
-	    !(copies = find_copies(recording, walk, name, error)))
+	if ((!has_symbol && bt_error_code_of(error) != BT_ERROR_BAD_DATA) ||
+	    !(copies = choose_in_recording(host, recording, walk, name, &choice, error)))
 		return false;
-	all = bt_copies_list(copies, &count);
-	while (inlined < count && all[inlined].inlined)
-		inlined++;
-	if (inlined == count)
-		bt_fail(error,
-			"'%.200s' ran only inlined, and a trace does not show where an inlined call begins or ends. "
-			"Take the calls of a function that contains it, such as %.200s; or see all its copies with paths, callers, or --under without --call",
-			name, all->container.name ? all->container.name : "its caller");
-	else
-		bt_function_find(recording, name, function, error);
+	ok = (has_symbol && choice.reason == BT_CHOICE_BY_NAME) ||
+	     take_busiest_symbol(copies, name, function, error);
 	bt_copies_free(copies);
-	return false;
+	return ok;
 }

@@ -77,9 +77,9 @@ static bool resolve_under(struct job *job, struct bt_error *error)
 	if (!request->under)
 		return !request->call || bt_fail(error, "--call needs --under FUNC");
 	if (request->call)
-		return find_called_function(job->recording, &walk, request->under, &job->under,
-					    error);
-	job->copies = find_copies(job->recording, &walk, request->under, error);
+		return find_called_function(job->host, job->recording, &walk, request->under,
+					    &job->under, error);
+	job->copies = find_copies(job->host, job->recording, &walk, request->under, error);
 	if (!job->copies)
 		return false;
 	job->under = bt_copies_list(job->copies, &count)->container;

@@ -140,6 +140,35 @@ test_a_resolver_without_a_symbol_is_folded() {
 	expect_match actual '^[_a-zA-Z]*strto[lq] 7$'
 }
 
+test_a_name_means_what_ran_in_every_view() {
+	local view
+	record_lookups
+	for view in callers callees calls annotate 'paths --to' 'functions --under'; do
+		# shellcheck disable=SC2086
+		expect_status 0 "$BTPLUG" $view clone
+		expect_match err "'clone' here means Shape::clone \(lookups:0x"
+		# shellcheck disable=SC2086
+		expect_status 2 "$BTPLUG" $view parse
+		expect_match err "'parse' fits 2 functions that ran"
+		expect_match err "  lookups:0x[0-9a-f]+  parse\(int\)  at $(lookups_line 'parse(int')  \([0-9]+ instructions\)\$"
+	done
+	expect_eq "$(rows sym,count callers "$(sed -nE 's/.*(lookups):(0x[0-9a-f]+)  parse\(int.*/\1@\2/p' err)")" 'main 3'
+	expect_eq "$(rows sym,count callers scale)" 'main 7'
+	expect_eq "$(fields call calls clone | wc -l)" 7
+	expect_status 0 "$BTPLUG" callers main
+	expect_no_match err 'here means'
+}
+
+test_the_name_of_an_ifunc_means_the_implementation_that_ran() {
+	record_lookups
+	expect_eq "$(fields sym,count callers memcmp | of parse)" 5
+	expect_eq "$(fields caller calls memcmp | grep -cx parse)" 5
+	expect_status 0 "$BTPLUG" functions --under memcmp
+	expect_match err "'memcmp' here means .*, the implementation of that ifunc that ran"
+	expect_status 0 "$BTPLUG" callers wcsnlen
+	expect_match err 'the resolver of an ifunc; no implementation was seen to run'
+}
+
 test_inclusive_costs_are_those_of_callgrind() {
 	local name
 	record_calls

@@ -123,7 +123,9 @@ test_overloads_stay_apart() {
 	expect_eq "$(fields sym functions | grep -cx n::f)" 2
 	expect_eq "$(fields source annotate --lines 'f(int,char)')" both.cc:1
 	expect_eq "$(fields source annotate --lines 'n::g(int)')" both.cc:2
-	expect_refusal 2 'ambiguous.*n::f\(int, char\).*n::f\(double\)' annotate f
+	expect_refusal 2 ambiguous annotate f
+	expect_match err ' n::f\(int, char\) '
+	expect_match err ' n::f\(double\) '
 }
 
 test_a_refusal_names_the_true_cause() {

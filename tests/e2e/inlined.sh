@@ -172,7 +172,8 @@ test_library_code_is_charged_to_the_users_line() {
 	expect_match sources '^basic_string\.h:'
 	expect_status 2 "$BTPLUG" annotate total_size --inline
 	expect_status 2 "$BTPLUG" annotate size
-	expect_match err 'ambiguous; these inlined functions ran: .*stl_vector.h:'
+	expect_match err 'fits [0-9]+ inlined functions that ran'
+	expect_match err '  stl_vector.h:.*::size  at '
 	fields count annotate 'vector<..basic_string..>::size' | sum >total
 	expect_no_match total '^0$'
 	expect_status 2 "$BTPLUG" callers 'map::operator[]'

@@ -164,9 +164,9 @@ test_a_function_is_found_or_explained() {
 	software_record ./twins
 	expect_status 2 "$BTPLUG" annotate twim
 	expect_match err "no function 'twim'.*near matches: twin"
-	expect_status 2 "$BTPLUG" paths twin
-	expect_match err 'ambiguous.*twins:0x[0-9a-f]+ \(twin in one.c:1\), twins:0x[0-9a-f]+ \(twin in two.c:1\)'
-	expect_eq "$(fields count paths "$(grep -oE 'twins:0x[0-9a-f]+' err | head -n 1)")" 1
+	expect_status 2 "$BTPLUG" annotate twin
+	expect_match err 'twins:0x[0-9a-f]+  twin  at two.c:1'
+	expect_eq "$(fields count paths "$(grep 'twin  at one.c:1' err | grep -oE 'twins:0x[0-9a-f]+')")" 1
 	expect_eq "$(fields count paths two.c:twin)" 2
 	for words in 'annotate qsort' 'paths qsort' 'paths --to qsort'; do
 		# shellcheck disable=SC2086

@@ -58,7 +58,8 @@ test_builds_at_one_path_stay_apart() {
 	expect_eq "$(fields sym,dso,count functions "$@" | of classify)" \
 		"$PWD/branchy#22222222 128000 $PWD/branchy#11111111 64000"
 	expect_status 2 "$BTPLUG" annotate classify "$@"
-	expect_match err 'ambiguous.* branchy#11111111:0x.* branchy#22222222:0x'
+	expect_match err ' branchy#11111111:0x'
+	expect_match err ' branchy#22222222:0x'
 	expect_eq "$(fields count annotate 'branchy#11111111:classify' "$@" | head -n 1)" 64000
 }
 

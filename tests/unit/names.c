@@ -124,6 +124,7 @@ TEST(names, a_short_form_names_only_its_function)
 	EXPECT_EQ(name_matches("Cache<basic_string..>::get", "Cache<" STRING ", int>::get"), true);
 	EXPECT_EQ(name_matches("Cache<int..>::get", "Cache<" STRING ", int>::get"), false);
 	EXPECT_EQ(name_matches("Cache<..int>::get", "Cache<char, Point>::get"), false);
+	EXPECT_EQ(name_matches("f(basic_string<> const&)", "app::f(" STRING " const&)"), true);
 	EXPECT_EQ(name_matches("vector", "std::vector<int>::insert"), false);
 	EXPECT_EQ(name_matches("vector", "sort<std::vector<int> >"), false);
 	EXPECT_EQ(name_matches("Hasher", HASHER), false);
