@@ -450,7 +450,8 @@ static enum bt_transfer stray_return(struct bt_callstack *stack, const struct bt
 	if (now->frames.items[called].public.entered_by == BT_TRANSFER_SIGNAL)
 		return keep(now, called + 1, BT_TRANSFER_NONE);
 	/* To jump through memory, GCC can push the target and use the code of a return thunk. */
-	if (known.idiom == IDIOM_RETPOLINE_RETURN && known.edge == EDGE_ENTRY)
+	if (known.idiom == IDIOM_RETPOLINE_RETURN &&
+	    (known.edge == EDGE_ENTRY || known.edge == EDGE_SETJMP))
 		return jump(stack, space, item, false);
 	resumption = find_parked(&stack->state, item->to);
 	if (resumption.parked)
