@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/terminal/pager.h"
 #include "plugin/commands.h"
+#include "plugin/view/truncation.h"
 
 #include <btplug/version.h>
 
@@ -16,6 +17,7 @@ static enum status run_view(const struct view *view, char **words, size_t count)
 	struct pager pager;
 	enum status status;
 
+	truncation_guard_begin(NULL);
 	pager_init(&pager);
 	if (view_prepare(view, &pager.host, OPTIONS_INPUT, words, count, &request, &status))
 		status = view_run_requested(view, &pager.host, &request);

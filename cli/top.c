@@ -2,6 +2,7 @@
 
 #include "cli/terminal/pager.h"
 #include "cli/top/browser.h"
+#include "plugin/view/truncation.h"
 
 #include <support/util.h>
 
@@ -110,6 +111,7 @@ static int run(int argc, char **argv)
 	struct bt_error error;
 	int status;
 
+	truncation_guard_begin(NULL);
 	console_init(&console, SHELL_PREFIX);
 	if (!parse(&source, argv + 1, (size_t)argc - 1, &error))
 		status = subcommand_fail_parse(&top_subcommand, &error);

@@ -7,6 +7,7 @@
 #include "gdb/bridge/reply.h"
 #include "gdb/dispatch.h"
 #include "gdb/replay/unwinder.h"
+#include "plugin/view/truncation.h"
 
 #include <support/util.h>
 
@@ -15,11 +16,14 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 enum {
 	DEFINITIONS_FD = 1000 /* btplug.gdb sources this descriptor */
 };
+
+#define THREAD_NAME "btplug"
 
 struct module {
 	struct jit_reader reader;
@@ -30,16 +34,26 @@ struct module {
 	bool holds_definitions;
 };
 
+static enum status run_command(struct session *session, struct reply *reply)
+{
+	const struct host *host = session_call(session, reply).host;
+
+	/* A replay reads the recording between commands. That does not make this command fail. */
+	truncation_check(host, NULL, STATUS_OK);
+	return truncation_check(host, NULL, dispatch_command(session, reply));
+}
+
 static void *serve(void *context)
 {
 	struct module *module = context;
 
+	prctl(PR_SET_NAME, THREAD_NAME);
 	for (enum message message = channel_receive(&module->channel); message != MESSAGE_CLOSE;) {
 		struct reply reply;
 
 		reply_begin(&reply, &module->channel);
 		message = reply_end(&reply, message == MESSAGE_COMMAND
-						    ? dispatch_command(&module->session, &reply)
+						    ? run_command(&module->session, &reply)
 						    : STATUS_OK);
 	}
 	return NULL;
@@ -75,12 +89,14 @@ static bool publish_definitions(struct module *module)
 	return module->holds_definitions;
 }
 
-/* The thread blocks all signals, so that GDB's own thread receives them. */
+/* The thread blocks all signals but its own SIGBUS, so that GDB's thread receives them. */
 static bool start_thread(struct module *module)
 {
 	sigset_t all, before;
 
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS);
+	truncation_guard_begin(THREAD_NAME);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	errno = pthread_create(&module->thread, NULL, serve, module);
 	module->serving = !errno;
@@ -107,6 +123,7 @@ static void destroy(struct jit_reader *reader)
 		close(DEFINITIONS_FD);
 	session_free(&module->session);
 	channel_close(&module->channel);
+	truncation_guard_end();
 }
 
 /*

@@ -6,6 +6,7 @@
 #include "perfhook/perf_output.h"
 #include "perfhook/sample_feed.h"
 #include "plugin/commands.h"
+#include "plugin/view/truncation.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -106,6 +107,7 @@ int start(void **data, void *perf)
 	}
 	if (decodes) {
 		request->input = request->input ? request->input : options.input;
+		truncation_guard_begin(NULL);
 		finish(view_run_requested(hook.view, &hook.console.host, request));
 	}
 	if (!perf_dlfilter_fns.locate || !perf_dlfilter_fns.locate_ip || !perf_dlfilter_fns.attr)
@@ -152,6 +154,7 @@ int stop(void *data, void *perf)
 	if (!hook.samples.feed)
 		return 0;
 	fflush(stdout);
+	truncation_guard_begin(NULL);
 	recording = bt_feed_finish(hook.samples.feed, &options, &error);
 	if (recording)
 		status = view_run(hook.view, &hook.console.host, &hook.request, recording);
@@ -160,6 +163,7 @@ int stop(void *data, void *perf)
 	if (recording && bt_recording_summary(recording)->source == BT_SOURCE_SAMPLES)
 		tell_what_perf_left_out(recording);
 	bt_recording_close(recording);
+	truncation_guard_end();
 	sample_feed_free(&hook.samples);
 	request_free(&hook.request);
 	text_free(&hook.fields);

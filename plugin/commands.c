@@ -10,6 +10,7 @@
 #include "plugin/paths/views.h"
 #include "plugin/rankings/views.h"
 #include "plugin/view/notices.h"
+#include "plugin/view/truncation.h"
 
 #include <support/util.h>
 
@@ -348,8 +349,8 @@ struct bt_recording *open_requested(const struct host *host, const struct reques
 	return recording;
 }
 
-enum status view_run(const struct view *view, const struct host *host,
-		     const struct request *request, const struct bt_recording *recording)
+static enum status run_job(const struct view *view, const struct host *host,
+			   const struct request *request, const struct bt_recording *recording)
 {
 	struct job job;
 	struct bt_error error;
@@ -379,12 +380,27 @@ enum status view_run(const struct view *view, const struct host *host,
 	return job_finish(&job, status);
 }
 
+enum status view_run(const struct view *view, const struct host *host,
+		     const struct request *request, const struct bt_recording *recording)
+{
+	const bool was_stale = bt_recording_stale_file(recording);
+	const enum status status = run_job(view, host, request, recording);
+	const char *changed = was_stale ? NULL : bt_recording_stale_file(recording);
+
+	/* This is no error, since a recording or a jitdump that is still being written only grows.
+	 */
+	if (changed && !truncation_is_pending())
+		host_tell(host, "%s changed while it was being read, so the output may be wrong.",
+			  changed);
+	return truncation_check(host, recording, status);
+}
+
 enum status view_run_requested(const struct view *view, const struct host *host,
 			       const struct request *request)
 {
 	struct bt_recording *recording = open_requested(host, request);
-	const enum status status =
-		recording ? view_run(view, host, request, recording) : STATUS_UNUSABLE;
+	const enum status status = recording ? view_run(view, host, request, recording)
+					     : truncation_check(host, NULL, STATUS_UNUSABLE);
 
 	bt_recording_close(recording);
 	return status;

@@ -1,6 +1,7 @@
 #include "cli/top/rankings.h"
 
 #include "plugin/calls/function_totals.h"
+#include "plugin/view/truncation.h"
 
 #include <btplug/functions.h>
 #include <support/map.h>
@@ -176,14 +177,16 @@ struct top_rankings *top_rankings_new(const struct host *host, const struct requ
 	if (job_init(&rankings->job, host, &rankings->request, recording) == STATUS_OK &&
 	    !rankings->job.stopped) {
 		rankings->job.adds_up_cycles = true;
-		if (count(rankings, &error)) {
+		if (count(rankings, &error) && !truncation_is_pending()) {
 			for (enum tab tab = 0; tab < TAB_COUNT; tab++)
 				begin_ranking(rankings, tab, &rankings->tabs[tab]);
 			tell_notes(rankings);
 			return rankings;
 		}
-		status_after_failure(&rankings->job, &error);
+		if (!truncation_is_pending())
+			status_after_failure(&rankings->job, &error);
 	}
+	truncation_check(host, recording, STATUS_UNUSABLE);
 	top_rankings_free(rankings);
 	return NULL;
 }

@@ -2,6 +2,8 @@
 # Input that cannot be used, usage errors, and output that cannot be written.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=../gdb.sh
+. "$(dirname "$0")/../gdb.sh"
 
 expect_one_message() {
 	expect_status "$1" "$BTPLUG" "${@:3}"
@@ -68,6 +70,28 @@ test_a_full_disk_is_reported_and_a_closed_pipe_is_not() {
 	expect_match err 'cannot write the output: No space'
 	(trap '' PIPE && "$BTPLUG" history --insns 2>err | head -n 1 >/dev/null)
 	expect_no_match err .
+}
+
+# A listing waits while its pipe is full, so the file is cut in the middle of the command.
+test_a_file_that_is_truncated_during_a_command_is_an_error() {
+	local file status
+	echo 'volatile int sum; int main(int n) { for (int i = 0; i < n * n * 60000; i++) if (i % 3) sum++; }' >loop.c
+	gcc -g loop.c -o loop
+	software_record ./loop four times longer
+	mkdir whole
+	cp perf.data loop whole
+	for file in perf.data "$PWD/loop"; do
+		status=0
+		timeout 60 "$BTPLUG" history -j 1 2>err | { grep -q '^main' && : >"$file" && cat; } >/dev/null || status=$?
+		expect_eq $status 1 "the status after $file was cut"
+		expect_match err "$file was truncated while it was being read"
+		cp whole/* .
+	done
+	software_record ./loop
+	in_gdb btrace-load 'pipe btrace-history --all -j 1 | head -c 1 >/dev/null; : >perf.data; tail -n 3' \
+		'btrace-load whole/perf.data' 'btrace-history -n 1' >out 2>&1
+	expect_match out 'perf.data was truncated while it was being read'
+	expect_match out ' syscall '
 }
 
 run_tests

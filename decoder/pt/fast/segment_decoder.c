@@ -66,14 +66,16 @@ static enum outcome read_header(struct segment_decoder *decoder)
 
 	if (header->end == PACKET_OVF) {
 		for (struct packet packet;
-		     (packet = builder_next_packet(builder)).type != PACKET_OVF;)
+		     (packet = builder_next_packet(builder)).size && packet.type != PACKET_OVF;)
 			if (packet.type == PACKET_MODE_EXEC)
 				fast_note_status(decoder, &packet);
 		return OUTCOME_OVERFLOW;
 	}
 	if (header->end != PACKET_PSBEND)
 		return header->end == PACKET_END ? OUTCOME_END : OUTCOME_BAD_PACKET;
-	for (struct packet packet; (packet = builder_next_packet(builder)).type != PACKET_PSBEND;)
+	/* The file may have been truncated since the header was first read. */
+	for (struct packet packet;
+	     (packet = builder_next_packet(builder)).size && packet.type != PACKET_PSBEND;)
 		if (packet.type != PACKET_PSB && packet.type != PACKET_FUP && outcome == OUTCOME_OK)
 			outcome = fast_note_status(decoder, &packet);
 	return outcome == OUTCOME_OK && header->enabled ? fast_resume(decoder, header->ip)

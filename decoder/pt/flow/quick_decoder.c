@@ -21,8 +21,9 @@ void decode_addresses(const struct pt_trace *trace, const struct pt_segment *seg
 	builder_begin(&builder, trace, segment, out);
 	if (segment->header.end == PACKET_PSBEND) {
 		/* The time may come after the address. */
-		while (builder_next_packet(&builder).type != PACKET_PSBEND)
-			continue;
+		do
+			packet = builder_next_packet(&builder);
+		while (packet.size && packet.type != PACKET_PSBEND);
 		if (segment->header.states_ip)
 			add_address(&builder, segment->header.ip, true);
 	}
