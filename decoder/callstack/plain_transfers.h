@@ -30,19 +30,26 @@ static inline bool callstack_plain_call(struct bt_callstack *stack, const struct
 
 /*
  * Applies a return to the innermost call, and returns how many frames it left. Returns 0, having
- * done nothing, for any other return.
+ * done nothing, for any other return, and for one of a function that has saved or swapped a
+ * context.
  */
 static inline size_t callstack_plain_return(struct bt_callstack *stack, const struct bt_item *ret)
 {
 	struct stack *now = &stack->state.now;
 	const size_t count = now->frames.count, called = innermost_called(now);
 
-	if (unlikely(!called || !ret->to ||
+	if (unlikely(!called || !ret->to || now->frames.items[called].setjmp_site ||
 		     now->frames.items[called].public.return_address != ret->to))
 		return 0;
 	now->frames.count = called;
 	stack->state.items++;
 	return count - called;
+}
+
+/* Returns the depth that bt_callstack_depth gives. */
+static inline int64_t callstack_plain_depth(const struct bt_callstack *stack)
+{
+	return stack->state.now.base + (int64_t)stack->state.now.frames.count - 1;
 }
 
 /* Applies a jump inside a function. */

@@ -1,25 +1,12 @@
 #include "decoder/paths/cfg_walk.h"
 
-#include "decoder/base/key_table.h"
-#include "decoder/image/branch_class.h"
+#include "decoder/callstack/plain_transfers.h"
+#include "decoder/paths/run_locations.h"
 
-#include <btplug/callstack.h>
 #include <support/per_thread.h>
 
 enum {
-	OUTSIDE_SLOTS = 1024
-};
-
-/* Where a run lies in a graph. It is computed once for each distinct run. */
-struct run_location {
-	uint32_t graph; /* NONE if the run is in none of the graphs */
-	uint32_t first; /* the index of its first instruction */
-	uint32_t last;  /* that of its last, or NONE if past the function's end */
-	uint32_t edge;  /* the edge that its branch takes, or NONE */
-	bool leaves;
-	bool is_inner;
-	bool enters_thunk;
-	uint64_t bias;
+	ITEMS_AT_ONCE = 128
 };
 
 struct thread_state {
@@ -34,81 +21,10 @@ struct thread_state {
 struct cfg_walker {
 	const struct cfg *graphs;
 	const struct cfg_visitor *visitor;
-	struct map graph_by_part;
-	struct key_table keys;
-	VEC(struct run_location) locations;
+	struct run_locations locations;
 	PER_THREAD(struct thread_state) threads;
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
-	/*
-	 * A cache of start addresses that are in none of the graphs. It saves most runs the lookup
-	 * in `keys`.
-	 */
-	struct outside {
-		const struct bt_space *space;
-		uint64_t start;
-	} outside[OUTSIDE_SLOTS];
 };
-
-static void locate_branch(struct run_location *location, const struct cfg *graph,
-			  const struct bt_item *run)
-{
-	const struct cfg_insn *insn = &graph->insns.items[location->last];
-	const bool has_branched = run->kind == insn->written_kind;
-	const enum bt_kind kind = has_branched ? insn->kind : run->kind;
-	const uint32_t target = is_jump(kind) && bt_item_has(run, BT_HAS_TO)
-					? cfg_insn_at(graph, run->to - location->bias)
-					: NONE;
-
-	location->enters_thunk = has_branched && cfg_jumps_through_thunk(insn);
-	location->leaves =
-		kind == BT_KIND_RET || (is_jump(kind) && target == NONE && !location->enters_thunk);
-	if (target != NONE)
-		location->edge = cfg_edge(graph, graph->insns.items[location->last].node,
-					  graph->insns.items[target].node);
-}
-
-/* Returns the index plus 1 of the graph that contains an address, or 0 if none does. */
-static uint64_t graph_at(const struct cfg_walker *walker, const struct bt_space *space,
-			 uint64_t address, struct bt_function *part)
-{
-	return bt_function_at(space, address, part)
-		       ? map_get(&walker->graph_by_part, (uintptr_t)part->entry.binary,
-				 part->entry.link_address)
-		       : 0;
-}
-
-static bool keeps_run(void *context, const struct bt_space *space, uint64_t start)
-{
-	struct bt_function part;
-
-	return graph_at(context, space, start, &part);
-}
-
-static struct run_location locate_run(const struct cfg_walker *walker, const struct bt_space *space,
-				      const struct bt_item *run)
-{
-	const uint64_t start = bt_item_has(run, BT_HAS_START) ? run->start : run->from;
-	struct run_location location = { .graph = NONE, .edge = NONE };
-	struct bt_function part;
-	const uint64_t number = graph_at(walker, space, start, &part);
-	const struct cfg *graph;
-
-	if (!number)
-		return location;
-	graph = &walker->graphs[number - 1];
-	location.bias = part.entry.address - part.entry.link_address;
-	location.first = cfg_insn_at(graph, start - location.bias);
-	location.last = run->from - part.entry.address < part.size && run->from >= start
-				? cfg_insn_at(graph, run->from - location.bias)
-				: NONE;
-	if (location.first != NONE)
-		location.graph = (uint32_t)number - 1;
-	if (location.last != NONE)
-		locate_branch(&location, graph, run);
-	location.is_inner = location.edge != NONE && is_jump(run->kind) &&
-			    edge_classify(space, run->from, run->to) == EDGE_LOCAL;
-	return location;
-}
 
 static struct activation *innermost(struct thread_state *thread)
 {
@@ -138,139 +54,138 @@ static inline bool abandon_from(const struct cfg_walker *walker, struct thread_s
 }
 
 static bool begin(const struct cfg_walker *walker, struct thread_state *thread,
-		  struct activation activation, enum entry_kind entry_kind)
+		  const struct bt_batch *batch, const struct bt_item *run,
+		  const struct run_location *location)
 {
-	const size_t size = walker->visitor->state_size(activation.graph);
+	const struct cfg *graph = &walker->graphs[location->graph];
+	const size_t size = walker->visitor->state_size(graph);
 
-	activation.state_offset = thread->states.count;
-	if (!vec_reserve(&thread->states, size + 1) || !vec_push(&thread->activations, activation))
+	if (!abandon_from(walker, thread, thread->at.depth) ||
+	    !vec_reserve(&thread->states, size + 1) || !vec_reserve(&thread->activations, 1))
 		return false;
+	thread->activations.items[thread->activations.count++] =
+		(struct activation){ graph,
+				     location->graph,
+				     location->first_node,
+				     batch->thread,
+				     location->bias,
+				     thread->ordinal,
+				     run->time,
+				     .depth = thread->at.depth,
+				     .state_offset = thread->states.count,
+				     .insns = thread->insns };
 	memset(thread->states.items + thread->states.count, 0, size * sizeof(uint64_t));
 	thread->states.count += size;
-	return walker->visitor->begin(walker->visitor->context, innermost(thread), entry_kind);
+	return walker->visitor->begin(walker->visitor->context, innermost(thread),
+				      location->entry_kind);
 }
 
-static bool cross(const struct cfg_walker *walker, struct activation *activation, uint32_t edge,
-		  bool in_run)
+/* Returns the activation of the innermost frame, or NULL if it has none. */
+static inline struct activation *current(struct thread_state *thread)
 {
-	const bool ok = walker->visitor->cross(walker->visitor->context, activation, edge, in_run);
-
-	activation->node = activation->graph->edges.items[edge].to;
-	return ok;
+	return thread->activations.count &&
+			       vec_last(&thread->activations)->depth == thread->at.depth
+		       ? innermost(thread)
+		       : NULL;
 }
 
 /*
  * Finds or begins the activation that a run belongs to. Afterwards that activation is the
  * innermost, and is at the node where the run starts.
  */
-static bool find_activation(const struct cfg_walker *walker, struct thread_state *thread,
-			    const struct bt_batch *batch, const struct bt_item *run,
-			    const struct run_location *location)
+static inline bool find_activation(const struct cfg_walker *walker, struct thread_state *thread,
+				   const struct bt_batch *batch, const struct bt_item *run,
+				   const struct run_location *location)
 {
-	const struct cfg *graph = &walker->graphs[location->graph];
-	const uint32_t node = graph->insns.items[location->first].node;
-	const bool joins = bt_item_has(run, BT_HAS_START);
-	const enum entry_kind entry_kind =
-		!joins || location->first != graph->nodes.items[node].first ? ENTERED_INSIDE_NODE
-		: node                                                      ? ENTERED_AT_NODE
-									    : ENTERED_AT_FUNCTION;
-	struct activation *known = thread->activations.count ? innermost(thread) : NULL;
+	struct activation *known = current(thread);
 
-	if (joins && known && known->depth == thread->at.depth && known->graph == graph) {
+	if (known && known->graph_index == location->graph && bt_item_has(run, BT_HAS_START)) {
 		const bool has_jumped = known->is_in_thunk;
 		uint32_t edge;
 
 		known->is_in_thunk = false;
-		if (known->node == node && !has_jumped)
+		if (likely(known->node == location->first_node && !has_jumped))
 			return true;
 		/*
 		 * Execution returns to another node if the call was the last instruction of its
 		 * node, or if the callee threw an exception. A thunk can jump to any node.
 		 */
-		edge = cfg_edge(graph, known->node, node);
-		if (edge != NONE)
-			return cross(walker, known, edge, false);
+		edge = cfg_edge(known->graph, known->node, location->first_node);
+		if (edge != NONE) {
+			const bool ok = walker->visitor->cross(walker->visitor->context, known,
+							       edge, false);
+
+			known->node = location->first_node;
+			return ok;
+		}
 	}
-	return abandon_from(walker, thread, thread->at.depth) &&
-	       begin(walker, thread,
-		     (struct activation){ graph, location->graph, node, batch->thread,
-					  location->bias, thread->ordinal, run->time,
-					  .depth = thread->at.depth, .insns = thread->insns },
-		     entry_kind);
+	return begin(walker, thread, batch, run, location);
+}
+
+static inline bool follow_piece(const struct cfg_visitor *visitor,
+				const struct thread_state *thread, struct activation *activation,
+				struct block_part *part, const struct run_piece *piece, bool in_run)
+{
+	part->before += part->insns;
+	part->insns = piece->insns;
+	activation->node = piece->node;
+	if (visitor->needs_ordinals && (part->insns || !part->run->insns)) {
+		activation->ordinal = thread->ordinal;
+		activation->time = part->run->time;
+		activation->insns = thread->insns + part->before + part->insns;
+	}
+	if (visitor->execute)
+		visitor->execute(visitor->context, activation, part);
+	return piece->edge == NONE ||
+	       visitor->cross(visitor->context, activation, piece->edge, in_run);
 }
 
 static bool follow_run(const struct cfg_walker *walker, struct thread_state *thread,
-		       const struct bt_item *run, const struct run_location *location)
+		       const struct bt_batch *batch, const struct bt_item *run,
+		       struct run_location *location)
 {
-	struct activation *activation = innermost(thread);
-	const struct cfg *graph = activation->graph;
-	struct block_part piece = { .run = run };
+	const struct cfg_visitor *visitor = walker->visitor;
+	struct block_part part = { .run = run };
+	struct activation *activation;
 
-	for (uint32_t at = location->first;;) {
-		const struct cfg_node *node = &graph->nodes.items[activation->node];
-		const uint32_t past = node->first + node->count, left = run->insns - piece.before;
-
-		piece.insns = location->last < past ? left : MIN(past - at, left);
-		if (piece.insns || !run->insns) {
-			activation->ordinal = thread->ordinal;
-			activation->time = run->time;
-			activation->insns = thread->insns + piece.before + piece.insns;
-		}
-		walker->visitor->execute(walker->visitor->context, activation, &piece);
-		if (location->last < past)
-			break;
-		if (node->fall_through == NONE)
-			return end_innermost(walker, thread, false);
-		if (!cross(walker, activation, node->fall_through, true))
-			return false;
-		piece.before += piece.insns;
-		at = past;
-	}
-	if (location->edge != NONE)
-		return cross(walker, activation, location->edge, false);
-	activation->is_in_thunk = location->enters_thunk;
-	if (location->leaves || run->kind == BT_KIND_ABORT)
-		return end_innermost(walker, thread, location->leaves);
-	return true;
-}
-
-static struct outside *outside_slot(struct cfg_walker *walker, uint64_t start)
-{
-	return &walker->outside[(start ^ start >> 10) % OUTSIDE_SLOTS];
-}
-
-static bool is_outside(struct cfg_walker *walker, const struct bt_space *space,
-		       const struct bt_item *run)
-{
-	const struct outside *known = outside_slot(walker, run->start);
-
-	return known->start == run->start && known->space == space;
-}
-
-static bool take_run(struct cfg_walker *walker, struct thread_state *thread,
-		     const struct bt_batch *batch, const struct bt_item *run)
-{
-	const struct key key = { { run->start, run->from, run->to,
-				   (uintptr_t)batch->space << 8 | run->kind } };
-	const struct run_location *location = keyed_item(&walker->keys, &walker->locations, key,
-							 locate_run(walker, batch->space, run));
-
-	if (unlikely(!location))
-		return false;
-	if (location->graph == NONE) {
-		/* An unknown start address is 0, and must not be cached. */
-		if (run->start)
-			*outside_slot(walker, run->start) =
-				(struct outside){ batch->space, run->start };
-		return true;
-	}
 	if (!find_activation(walker, thread, batch, run, location))
 		return false;
-	if (location->is_inner && walker->visitor->cache_transition)
-		walker->visitor->cache_transition(
-			walker->visitor->context, innermost(thread),
-			&(struct inner_run){ batch->space, run, location->first, location->edge });
-	return follow_run(walker, thread, run, location);
+	location->count++;
+	activation = vec_last(&thread->activations);
+	if (visitor->cache_transition && location->is_inner)
+		visitor->cache_transition(visitor->context, activation,
+					  &(struct inner_run){ batch->space, run,
+							       location->first_insn,
+							       location->last.edge });
+	for (uint32_t i = 0; i < location->leading_count; i++)
+		if (!follow_piece(visitor, thread, activation, &part,
+				  &walker->locations.leading.items[location->first_leading + i],
+				  true))
+			return false;
+	if (!follow_piece(visitor, thread, activation, &part, &location->last, false))
+		return false;
+	activation->node = location->next_node;
+	activation->is_in_thunk = location->end == RUN_ENTERS_THUNK;
+	return location->end < RUN_LEAVES ||
+	       end_innermost(walker, thread, location->end == RUN_LEAVES);
+}
+
+/* Returns false, having done nothing, if the run needs bt_callstack_apply. */
+static inline bool transfer_plainly(struct thread_state *thread, const struct bt_item *run,
+				    enum stack_effect effect)
+{
+	uint64_t serial;
+
+	if (effect == EFFECT_LOCAL_JUMP) {
+		callstack_local_jump(thread->stack);
+		return true;
+	}
+	if (effect == EFFECT_CALL
+		    ? !callstack_plain_call(thread->stack, run, &serial)
+		    : effect != EFFECT_RETURN || !callstack_plain_return(thread->stack, run))
+		return false;
+	thread->at.depth = callstack_plain_depth(thread->stack);
+	return true;
 }
 
 /* Ends the activation whose jump through a thunk has turned out to be a tail call. */
@@ -281,13 +196,37 @@ static bool end_thunk_jump(const struct cfg_walker *walker, struct thread_state 
 	       end_innermost(walker, thread, true);
 }
 
-static bool take_item(struct cfg_walker *walker, struct thread_state *thread,
-		      const struct bt_batch *batch, const struct bt_item *item)
+/* Applies any item to the call stack, and ends the activations that it leaves behind. */
+static bool transfer(const struct cfg_walker *walker, struct thread_state *thread,
+		     const struct bt_space *space, const struct bt_item *item, bool breaks)
+{
+	const uint64_t epoch = thread->at.epoch;
+	const enum bt_transfer how = bt_callstack_apply(thread->stack, space, item);
+
+	if (how == BT_TRANSFER_NONE && epoch)
+		return true;
+	if (unlikely(how == BT_TRANSFER_TAIL_CALL) && item->kind == BT_KIND_RET &&
+	    !end_thunk_jump(walker, thread))
+		return false;
+	thread->at = bt_callstack_depth(thread->stack);
+	if (breaks && item->type != BT_ITEM_RUN)
+		thread->at = (struct bt_depth){ 0 };
+	if (how == BT_TRANSFER_START || (epoch && thread->at.epoch != epoch))
+		return abandon_from(walker, thread, INT64_MIN);
+	/* If longjmp has left a loop, no later run may show that. */
+	if (unlikely(how == BT_TRANSFER_UNWIND) && walker->visitor->only_loops &&
+	    !run_locations_may_need(&walker->locations, space, item->to))
+		return abandon_from(walker, thread, thread->at.depth);
+	return abandon_from(walker, thread, thread->at.depth + 1);
+}
+
+static inline bool take_item(struct cfg_walker *walker, struct thread_state *thread,
+			     const struct bt_batch *batch, const struct bt_item *item,
+			     uint32_t index)
 {
 	const bool is_run = item->type == BT_ITEM_RUN;
 	const bool breaks = is_run ? bt_item_breaks_flow(item) : item->type != BT_ITEM_PAUSE;
-	const uint64_t epoch = thread->at.epoch;
-	enum bt_transfer transfer;
+	struct run_location *location;
 
 	if (unlikely(!bt_item_is_retired(item)))
 		return true;
@@ -297,22 +236,16 @@ static bool take_item(struct cfg_walker *walker, struct thread_state *thread,
 		/* The call stack is about to restart, so the next activation is at depth 0. */
 		thread->at = (struct bt_depth){ 0 };
 	}
-	if (is_run && !is_outside(walker, batch->space, item) &&
-	    !take_run(walker, thread, batch, item))
+	if (unlikely(!is_run))
+		return transfer(walker, thread, batch->space, item, breaks);
+	location = &walker->locations.all.items[index];
+	if (location->graph != NONE && (!location->is_beside_loops || current(thread)) &&
+	    !follow_run(walker, thread, batch, item, location))
 		return false;
-	thread->insns += is_run ? item->insns : 0;
-	transfer = bt_callstack_apply(thread->stack, batch->space, item);
-	if (transfer == BT_TRANSFER_NONE && thread->at.epoch)
-		return true;
-	if (unlikely(transfer == BT_TRANSFER_TAIL_CALL) && item->kind == BT_KIND_RET &&
-	    !end_thunk_jump(walker, thread))
-		return false;
-	thread->at = bt_callstack_depth(thread->stack);
-	if (breaks && !is_run)
-		thread->at = (struct bt_depth){ 0 };
-	if (transfer == BT_TRANSFER_START || (!breaks && epoch && thread->at.epoch != epoch))
-		return abandon_from(walker, thread, INT64_MIN);
-	return abandon_from(walker, thread, thread->at.depth + 1);
+	thread->insns += item->insns;
+	return likely(thread->at.epoch && transfer_plainly(thread, item, location->effect))
+		       ? abandon_from(walker, thread, thread->at.depth + 1)
+		       : transfer(walker, thread, batch->space, item, breaks);
 }
 
 static size_t take_cached(const struct cfg_walker *walker, struct thread_state *thread,
@@ -334,26 +267,43 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 
 	if (!thread->stack && !(thread->stack = bt_callstack_new_sharing(walker->model_stack)))
 		return false;
-	for (size_t i = 0; i < batch->count; i++, thread->ordinal++) {
-		if (!take_item(walker, thread, batch, &batch->items[i]))
+	for (size_t at = 0; at < batch->count;) {
+		/* Items that the visitor's cache takes need no location. */
+		const size_t count =
+			walker->visitor->take_cached ? 1 : MIN(batch->count - at, ITEMS_AT_ONCE);
+		const struct bt_item *items = batch->items + at;
+		uint32_t indexes[ITEMS_AT_ONCE];
+
+		if (!run_locations_find(&walker->locations, batch->space, items, count, indexes))
 			return false;
-		i += take_cached(walker, thread, batch, i + 1);
+		for (size_t i = 0; i < count; i++, thread->ordinal++)
+			if (!take_item(walker, thread, batch, &items[i], indexes[i]))
+				return false;
+		at += count;
+		at += take_cached(walker, thread, batch, at);
 	}
 	return !bt_callstack_failed(thread->stack);
 }
 
-static bool index_parts(struct cfg_walker *walker, size_t graph_count)
+static void add_insns(const struct cfg_visitor *visitor, const struct run_locations *locations)
 {
-	for (size_t i = 0; i < graph_count; i++) {
-		const struct cfg *graph = &walker->graphs[i];
-		const uintptr_t binary = (uintptr_t)graph->function.entry.binary;
+	vec_each(location, &locations->all) {
+		for (uint32_t i = 0; location->count && i <= location->leading_count; i++) {
+			const struct run_piece *piece =
+				i < location->leading_count
+					? &locations->leading.items[location->first_leading + i]
+					: &location->last;
 
-		vec_each(insn, &graph->insns)
-			if (insn->starts_part &&
-			    !map_put(&walker->graph_by_part, binary, insn->address, i + 1))
-				return false;
+			visitor->add_insns(visitor->context, location->graph, piece->node,
+					   piece->insns * location->count);
+		}
 	}
-	return true;
+}
+
+static bool keeps_run(void *context, const struct bt_space *space, uint64_t start)
+{
+	return run_locations_may_need(&((const struct cfg_walker *)context)->locations, space,
+				      start);
 }
 
 bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
@@ -368,7 +318,7 @@ bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 	bool ok =
 		walker.model_stack &&
 				per_thread_init(&walker.threads, bt_recording_summary(recording)) &&
-				index_parts(&walker, graph_count)
+				run_locations_init(&walker.locations, graphs, graph_count, visitor)
 			? profile_walk_with(recording, walk, take_batch, &walker, options, error)
 			: bt_fail_no_memory(error);
 
@@ -378,10 +328,10 @@ bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 		vec_free(&thread->activations);
 		vec_free(&thread->states);
 	}
+	if (ok && visitor->add_insns)
+		add_insns(visitor, &walker.locations);
 	vec_free(&walker.threads);
 	bt_callstack_free(walker.model_stack);
-	map_free(&walker.graph_by_part);
-	key_table_free(&walker.keys);
-	vec_free(&walker.locations);
+	run_locations_free(&walker.locations);
 	return ok;
 }

@@ -61,6 +61,10 @@ struct cfg_visitor {
 	 * gap or a return.
 	 */
 	bool (*begin)(void *context, struct activation *activation, enum entry_kind entry_kind);
+	/*
+	 * May be NULL with `only_loops`. `cross` then gets only the edges that enter a loop, leave
+	 * one or begin a trip, and the parts that other edges join count as one, at its last node.
+	 */
 	void (*execute)(void *context, struct activation *activation,
 			const struct block_part *part);
 	/*
@@ -87,6 +91,17 @@ struct cfg_visitor {
 	size_t (*take_cached)(void *context, struct activation *activation,
 			      const struct bt_space *space, const struct bt_item *items,
 			      size_t count);
+
+	/*
+	 * The visitor needs only what happens in loops. An activation may then be ended outside
+	 * them, as if the history had lost track of it, and begin again before the next loop.
+	 */
+	bool only_loops;
+	/*
+	 * Optional. After the walk, gets the instructions of each part that `execute` got or would
+	 * have got, summed over the part's executions.
+	 */
+	void (*add_insns)(void *context, uint32_t graph_index, uint32_t node, uint64_t insns);
 };
 
 /* Returns false if the walk failed or was cancelled, or if a callback returned false. */

@@ -2,6 +2,7 @@
 #include "decoder/base/histogram.h"
 #include "decoder/image/branch_class.h"
 #include "decoder/paths/cfg_walk.h"
+#include "decoder/x86/insn_cache.h"
 
 #include <btplug/functions.h>
 #include <btplug/loops.h>
@@ -22,6 +23,8 @@ struct loop_pass {
 	VEC(struct cfg) graphs;
 	VEC(size_t) first_loop; /* for each graph, the index of its first loop */
 	struct map trips;
+	struct insn_cache insn_cache;
+	bool has_costs;
 
 	/* These are used only in a search for the longest entry. */
 	struct bt_loop_entry *longest;
@@ -135,14 +138,21 @@ static void execute(void *context, struct activation *activation, const struct b
 	const struct loop_pass *pass = context;
 	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
 	struct run_cost run_cost = { 0 };
-	struct bt_loop *counts;
 
 	if (loop == NONE || !bt_item_has(piece->run, BT_HAS_START))
 		return;
-	counts = &pass->loops->all.items[index_of(pass, activation, loop)];
-	counts->insns += piece->insns;
 	run_cost_add(&run_cost, piece->run, piece->before, piece->insns);
-	cost_add_execution(&counts->cost, &run_cost);
+	cost_add_execution(&pass->loops->all.items[index_of(pass, activation, loop)].cost,
+			   &run_cost);
+}
+
+static void add_insns(void *context, uint32_t graph_index, uint32_t node, uint64_t insns)
+{
+	const struct loop_pass *pass = context;
+	const uint32_t loop = pass->graphs.items[graph_index].nodes.items[node].loop;
+
+	if (loop != NONE)
+		pass->loops->all.items[pass->first_loop.items[graph_index] + loop].insns += insns;
 }
 
 /* A run that lies only partly in a loop has its cost divided, so the loop's cost is an estimate. */
@@ -167,7 +177,7 @@ static bool cross(void *context, struct activation *activation, uint32_t index, 
 	const uint32_t left = activation->graph->nodes.items[edge->from].loop;
 	struct loop_pass *pass = context;
 
-	if (in_run && loop != left) {
+	if (pass->has_costs && in_run && loop != left) {
 		split_run(pass, activation, left);
 		split_run(pass, activation, loop);
 	}
@@ -192,7 +202,7 @@ static bool add_graph(struct loop_pass *pass, const struct bt_function *function
 		      const struct bt_counts *counts)
 {
 	struct cfg graph;
-	bool ok = cfg_build(&graph, function, counts);
+	bool ok = cfg_build_cached(&graph, function, counts, &pass->insn_cache);
 
 	if (!ok || !graph.loops.count || !(ok = vec_push(&pass->graphs, graph))) {
 		cfg_free(&graph);
@@ -291,16 +301,25 @@ static void drop_idle(struct bt_loops *loops)
 	loops->all.count = kept;
 }
 
+static bool has_costs(const struct bt_recording *recording)
+{
+	const struct bt_summary *summary = bt_recording_summary(recording);
+
+	return summary->has_cycles || bt_has_durations(summary);
+}
+
 static bool count_loops(struct loop_pass *pass, const struct bt_recording *recording,
 			const struct bt_walk *walk, struct bt_error *error)
 {
 	const struct cfg_visitor visitor = { state_size,
 					     begin,
-					     execute,
+					     pass->has_costs ? execute : NULL,
 					     cross,
 					     end,
 					     .context = pass,
-					     .needs_ordinals = pass->longest != NULL };
+					     .needs_ordinals = pass->longest != NULL,
+					     .only_loops = true,
+					     .add_insns = add_insns };
 
 	if (!pass->loops->all.count)
 		return true;
@@ -320,6 +339,7 @@ static void free_pass(struct loop_pass *pass)
 	vec_free(&pass->graphs);
 	vec_free(&pass->first_loop);
 	map_free(&pass->trips);
+	insn_cache_free(&pass->insn_cache);
 	map_free(&pass->wanted);
 }
 
@@ -382,7 +402,8 @@ bool bt_loop_find_longest(const struct bt_recording *recording, const struct bt_
 struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_profile *profile, struct bt_error *error)
 {
-	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)) };
+	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)),
+				  .has_costs = has_costs(recording) };
 	const bool ok = pass.loops ? add_graphs(&pass, profile, error) &&
 					     count_loops(&pass, recording, walk, error)
 				   : bt_fail_no_memory(error);

@@ -275,7 +275,7 @@ static bool walk_function(struct path_pass *pass, const struct bt_walk *walk,
 					     pass,
 					     pass->wanted != NULL,
 					     cache ? cache_transition : NULL,
-					     cache ? take_cached : NULL };
+					     .take_cached = cache ? take_cached : NULL };
 	const bool ok =
 		cfg_walk(pass->paths->recording, walk, &pass->paths->graph, 1, &visitor, error);
 

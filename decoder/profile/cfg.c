@@ -131,11 +131,26 @@ static void mark_restarts(struct cfg *graph)
 	}
 }
 
+static void mark_loop_exits(struct cfg *graph)
+{
+	struct cfg_node *nodes = graph->nodes.items;
+
+	vec_each(edge, &graph->edges)
+		nodes[edge->to].follows_loop |=
+			nodes[edge->from].loop != NONE && nodes[edge->to].loop == NONE;
+}
+
 bool cfg_build(struct cfg *graph, const struct bt_function *function,
 	       const struct bt_counts *counts)
 {
+	return cfg_build_cached(graph, function, counts, NULL);
+}
+
+bool cfg_build_cached(struct cfg *graph, const struct bt_function *function,
+		      const struct bt_counts *counts, struct insn_cache *insn_cache)
+{
 	*graph = (struct cfg){ .function = *function };
-	if (!cfg_read_code(graph, counts) || !cut_nodes(graph))
+	if (!cfg_read_code(graph, counts, insn_cache) || !cut_nodes(graph))
 		return false;
 	for (uint32_t i = 0; i < graph->nodes.count; i++)
 		if (falls_through(graph, &graph->nodes.items[i], counts) &&
@@ -147,7 +162,10 @@ bool cfg_build(struct cfg *graph, const struct bt_function *function,
 	vec_trim(&graph->insns);
 	vec_trim(&graph->nodes);
 	vec_trim(&graph->edges);
-	return loop_nest_find(graph);
+	if (!loop_nest_find(graph))
+		return false;
+	mark_loop_exits(graph);
+	return true;
 }
 
 void cfg_free(struct cfg *graph)

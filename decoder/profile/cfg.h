@@ -12,6 +12,8 @@
 
 #define NONE UINT32_MAX
 
+struct insn_cache;
+
 struct cfg_insn {
 	uint64_t address;
 	uint64_t target; /* of a direct branch */
@@ -39,6 +41,7 @@ struct cfg_node {
 	uint32_t fall_through; /* the edge into the next node, or NONE */
 	bool dispatches;       /* it ends in one of the indirect jumps of a dispatch loop */
 	bool restarts;         /* it jumps to the entry after Go's morestack, which is no loop */
+	bool follows_loop;     /* it is in no loop, and an edge from a loop leads to it */
 };
 
 struct cfg_loop {
@@ -64,6 +67,9 @@ struct cfg {
 /* Returns false on allocation failure. The caller must free the graph even then. */
 bool cfg_build(struct cfg *graph, const struct bt_function *function,
 	       const struct bt_counts *counts);
+/* Like cfg_build, but faster when many graphs are built with one cache. */
+bool cfg_build_cached(struct cfg *graph, const struct bt_function *function,
+		      const struct bt_counts *counts, struct insn_cache *insn_cache);
 void cfg_free(struct cfg *graph);
 
 /* Returns the index of the instruction that covers an address, or NONE. */

@@ -22,6 +22,7 @@ struct jump {
 struct code_reader {
 	struct cfg *graph;
 	const struct bt_counts *counts;
+	struct insn_cache *insn_cache; /* or NULL */
 	VEC(struct jump) jumps;
 	struct map parts;       /* those that have been read, by their start */
 	VEC(uint64_t) handlers; /* of each OCaml `try` around the instruction, outermost first */
@@ -37,14 +38,15 @@ static uint64_t link_address_of(const struct cfg *graph, uint64_t address)
 	return address - graph->function.entry.address + graph->function.entry.link_address;
 }
 
-static bool add_part(struct cfg *graph, const struct bt_function *part)
+static bool add_part(const struct code_reader *reader, const struct bt_function *part)
 {
+	struct cfg *graph = reader->graph;
 	const struct bt_place entry = part->entry;
 	const uint64_t size = MIN(part->size, MAX_FUNCTION_SIZE);
 
 	for (uint64_t offset = 0; offset < size;) {
-		const struct bt_insn insn =
-			insn_or_byte(entry.space, entry.address + offset, part->is_32bit);
+		const struct bt_insn insn = insn_or_byte_cached(
+			reader->insn_cache, entry.space, entry.address + offset, part->is_32bit);
 
 		if (!vec_push(
 			    &graph->insns,
@@ -86,7 +88,8 @@ static bool add_jump(struct code_reader *reader, struct jump jump)
 		return true;
 	return vec_push(&reader->jumps, jump) &&
 	       (map_get(&reader->parts, part.entry.link_address, 0) ||
-		(map_put(&reader->parts, part.entry.link_address, 0, 1) && add_part(graph, &part)));
+		(map_put(&reader->parts, part.entry.link_address, 0, 1) &&
+		 add_part(reader, &part)));
 }
 
 static bool add_direct_jump(struct code_reader *reader, uint64_t from, uint64_t to)
@@ -247,10 +250,10 @@ static bool add_edge(struct cfg *graph, const struct jump *jump)
 	return vec_push(&graph->edges, (struct bt_edge){ .from = from, .to = to });
 }
 
-bool cfg_read_code(struct cfg *graph, const struct bt_counts *counts)
+bool cfg_read_code(struct cfg *graph, const struct bt_counts *counts, struct insn_cache *insn_cache)
 {
-	struct code_reader reader = { graph, .counts = counts };
-	bool ok = add_part(graph, &graph->function);
+	struct code_reader reader = { graph, counts, .insn_cache = insn_cache };
+	bool ok = add_part(&reader, &graph->function);
 
 	graph->hot_count = graph->insns.count;
 	for (size_t i = 0; ok && i < graph->insns.count; i++)

@@ -8,6 +8,7 @@
  * Fills in a graph's instructions, and adds an edge for each jump and each way to an exception
  * handler. These edges join instructions, not yet nodes. Returns false on allocation failure.
  */
-bool cfg_read_code(struct cfg *graph, const struct bt_counts *counts);
+bool cfg_read_code(struct cfg *graph, const struct bt_counts *counts,
+		   struct insn_cache *insn_cache);
 
 #endif
