@@ -36,11 +36,19 @@ compare_with_info() {
 	row within 'export --format callgrind' 5 "$BTPLUG" export --format callgrind -j 1 -i "$data"
 }
 
+# compare_loops: beside the peer of compare_with_info. A selection by time leaves out no run.
+compare_loops() {
+	same loops "$(fields start,count,iterations,insns,trips loops -i "$data" | cksum)" \
+		"$(fields start,count,iterations,insns,trips loops --time 0.000000001, -i "$data" | cksum)"
+	row within loops 6 "$BTPLUG" loops -j 1 -i "$data"
+}
+
 for workload in cc1 perl; do
 	wanted calls $workload || continue
 	use $workload
 	heading "calls $workload: $title"
 	compare_with_info
+	compare_loops
 	race
 done
 

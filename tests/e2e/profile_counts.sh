@@ -95,6 +95,32 @@ test_a_cold_part_and_an_exception_stay_on_the_path() {
 	expect_eq "$(fields sym,count functions | of risky.cold)" 0 "a jump to a cold part is no call"
 }
 
+test_loops_that_are_left_or_entered_between_two_runs() {
+	local level
+	cat >exits.cc <<-'END'
+		#include <setjmp.h>
+		#define APART extern "C" __attribute__((noipa))
+		static volatile int sink, five = 5;
+		static jmp_buf escape;
+		APART void leap(bool now) { if (now) longjmp(escape, 1); }
+		APART void fail(bool now) { if (now) throw 1; }
+		APART void jumped_out(int at) { if (!setjmp(escape)) { int i = 0; do leap(i == at); while (++i < five); } if (at) sink++; }
+		APART void thrown_out(int at) { try { int i = 0; do { if (i) fail(i == at); } while (++i < five); } catch (int) { if (at) sink++; } }
+		APART void after_call() { int i = 0; leap(false); do sink++; while (++i < five); }
+		APART void recursive(int depth) { int i = 0; do { if (depth) recursive(depth - 1); } while (++i < five - depth); }
+		int main() { jumped_out(2); jumped_out(9); thrown_out(2); thrown_out(9); after_call(); recursive(1); }
+	END
+	for level in -O0 -Og; do
+		g++ $level -o exits exits.cc
+		software_record ./exits
+		fields sym,count,iterations,trips loops >rows
+		expect_eq "$(of jumped_out <rows)" "2 8 5:1" "longjmp takes no edge, so that entry has no trip count"
+		expect_eq "$(of thrown_out <rows)" "2 8 3:1; 5:1"
+		expect_eq "$(of after_call <rows)" "1 5 5:1"
+		expect_eq "$(of recursive <rows)" "5 24 4:1; 5:4"
+	done
+}
+
 test_code_without_a_line_goes_with_its_neighbours() {
 	command -v clang >/dev/null || skip "no clang"
 	clang -g -O0 -o known_counts "$ROOT/tests/programs/known_counts.c"
