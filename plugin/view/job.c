@@ -4,6 +4,7 @@
 #include "plugin/view/function_copies.h"
 #include "plugin/view/name_filter.h"
 #include "plugin/view/recording_bounds.h"
+#include "plugin/view/truncation.h"
 
 #include <support/util.h>
 
@@ -135,7 +136,9 @@ static bool pass_batch(void *context, const struct bt_batch *batch)
 
 bool job_progress(struct job *job, uint64_t done, uint64_t total)
 {
-	job->stopped = job->host->progress && !job->host->progress(job->host->context, done, total);
+	job->stopped =
+		truncation_is_pending() ||
+		(job->host->progress && !job->host->progress(job->host->context, done, total));
 	return !job->stopped;
 }
 
