@@ -5,7 +5,11 @@
 #include "capture/software/spool_to_perf.h"
 
 enum {
-	OVERLAP = 3 * SPOOL_DEBUGGER_PSB_PERIOD /* enough for one whole segment */
+	/*
+	 * In bytes, for the run that was open when the reader stopped, and the provisional end
+	 * after it. A tail adds a whole segment before these.
+	 */
+	OVERLAP = 192
 };
 
 /* The old rings count against lockable memory, and PT allows only one tracer of a thread. */

@@ -90,7 +90,7 @@ void threads_flush_for_stop(void)
 		return;
 	encode_events();
 	/*
-	 * A copy of the encoder writes a provisional end, so that a stop leaves no mark in the
+	 * A copy of the encoder writes a provisional end, so that a stop leaves no item in the
 	 * history.
 	 */
 	ending = thread->encoder;
@@ -98,6 +98,7 @@ void threads_flush_for_stop(void)
 	encoder_interrupt(&ending, thread->stop_ip);
 	spool_stream_commit(&thread->stream);
 	thread->stream.sink = sink;
+	encoder_note_stop(&thread->encoder);
 }
 
 bool threads_is_in_call(void)

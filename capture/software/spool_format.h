@@ -30,7 +30,7 @@ enum {
 	SPOOL_PAGE = 4096,
 	SPOOL_MAX_CHUNK = 1 << 20,
 	SPOOL_PSB_PERIOD = 16 << 10,
-	SPOOL_DEBUGGER_PSB_PERIOD = 4 << 10, /* each stop decodes the last segment */
+	SPOOL_DEBUGGER_PSB_PERIOD = 2 << 10, /* each stop decodes the last two segments */
 };
 
 /* The sizes of the undo log of each process. */

@@ -216,20 +216,20 @@ static bool find_tails(struct converter *converter, struct spool_tail *tail)
 		const struct spool_entry *entry = converter->spool->entries[i];
 		const uint64_t later = map_get(&taken, entry->task.tid, 0);
 		const uint8_t *packets;
-		uint64_t size;
+		uint64_t size, start;
 
 		if (entry->kind != SPOOL_CHUNK || later >= wanted ||
 		    !(packets = spool_packets(converter->spool, entry, &size)) || !size)
 			continue;
-		ok = map_put(&taken, entry->task.tid, 0, later + size);
-		if (later + size < wanted)
+		start = last_psb(packets, later + size - MIN(later + size, wanted + PSB_SIZE));
+		/* From the start of a chunk, the tail goes on into the chunk before. */
+		ok = map_put(&taken, entry->task.tid, 0,
+			     start ? wanted : MIN(later + size, wanted - 1));
+		if (!start)
 			continue;
 		tail->is_whole = false;
 		ok = ok && map_put(&converter->starts, entry->task.tid, 0,
-				   entry->chunk_offset +
-					   last_psb(packets,
-						    later + size - wanted -
-							    MIN(later + size - wanted, PSB_SIZE)));
+				   entry->chunk_offset + last_psb(packets, start - 1));
 	}
 	map_free(&taken);
 	return ok;

@@ -6,8 +6,12 @@
 
 /* Selects only the end of each thread's trace. */
 struct spool_tail {
-	uint64_t bytes; /* the least to keep of each thread; 0 keeps all */
-	bool is_whole;  /* set to true if nothing was left out */
+	/*
+	 * The least to keep of each thread; 0 keeps all. The whole segment before those bytes is
+	 * kept too, since the first items of a trace depend on where it begins.
+	 */
+	uint64_t bytes;
+	bool is_whole; /* set to true if nothing was left out */
 	bool omits_values;
 };
 

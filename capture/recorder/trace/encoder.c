@@ -98,6 +98,13 @@ static inline void prepare_next(struct encoder *encoder, uint64_t ip)
 		put_psb(encoder, ip);
 }
 
+void encoder_note_stop(struct encoder *encoder)
+{
+	encoder->until_psb -= SHORTEST_SEGMENT / STOPS_PER_SEGMENT;
+	if (encoder->sink->psb_period - encoder->until_psb >= SHORTEST_SEGMENT)
+		encoder->until_psb = 0;
+}
+
 static void pause(struct encoder *encoder)
 {
 	flush_outcomes(encoder);

@@ -14,6 +14,8 @@
 enum {
 	SINK_MIN_ROOM = 128,
 	RETURN_STACK_DEPTH = 64,
+	SHORTEST_SEGMENT = 256, /* in bytes; a PSB+ takes about 35 */
+	STOPS_PER_SEGMENT = 8,
 };
 
 /* A buffer for packets. Between calls of the encoder, and in refill, `next` ends a packet. */
@@ -46,6 +48,12 @@ void encoder_resume(struct encoder *encoder, uint64_t ip);
 
 /* Pauses tracing before the instruction at `ip`. Does nothing if already paused. */
 void encoder_interrupt(struct encoder *encoder, uint64_t ip);
+
+/*
+ * Notes a stop in the debugger, which decodes the last segments at each hit of a breakpoint. To
+ * keep those short, a PSB follows the next packet, unless the segment has few bytes and few stops.
+ */
+void encoder_note_stop(struct encoder *encoder);
 
 /* Encodes `count` words in the format of events.h. System calls and traps pause tracing. */
 void encoder_run(struct encoder *encoder, const uint64_t *events, size_t count);
