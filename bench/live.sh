@@ -73,6 +73,19 @@ history_at_a_stop() {
 	within 'after a billion' "$(lap_median billion)" 1.2
 }
 
+breakpoint_hits() {
+	heading "live hits: 1,000 hits of a breakpoint that continues"
+	{
+		printf '%s\n' "file $PROGRAM" 'tbreak count' "btrace-run --software 10" 'break visit' commands continue end
+		lap plain continue
+		printf '%s\n' delete 'tbreak count' "btrace-run --software 10" 'btrace-break --continue visit'
+		lap annotated continue
+	} >"$WORK/script"
+	run_laps "$WORK/script" " of 1,000 arrivals so far"
+	peer_took 'break, with continue' "$RUNS" "$(lap_median plain)"
+	within 'btrace-break --continue' "$(lap_median annotated)" 3
+}
+
 quietly gcc -g -Wl,-z,now -o "$PROGRAM" "$ROOT/tests/programs/live.c"
 ! wanted live full || against_record_full
 if wanted live valgrind; then
@@ -82,3 +95,4 @@ if wanted live valgrind; then
 	against_valgrind gzip -c "$WORK/text"
 fi
 ! wanted live stop || history_at_a_stop
+! wanted live hits || breakpoint_hits

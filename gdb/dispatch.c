@@ -48,9 +48,9 @@ static void define(const struct channel *channel, const struct command *command,
 		text_printf(&last_lines, "if $_btplug_goes_on\n%send\n", command->then);
 	channel_script_command(
 		channel,
-		&(struct script_command){ command->name,
-					  command->help && !command->repeats ? "dont-repeat\n" : "",
-					  command->input, text_string(&last_lines) },
+		&(struct script_command){
+			command->name, command->help && !command->repeats ? "dont-repeat\n" : "",
+			command->input, text_string(&last_lines), command->needs_stop },
 		script);
 	script->failed |= last_lines.failed;
 	text_printf(script, "document %s\n%send\n", command->name,

@@ -30,10 +30,11 @@ bool channel_open(struct channel *channel)
 		.previous_reader = -1,
 		.reply = memfd_create("btplug-reply", MFD_CLOEXEC),
 		.followup_script = memfd_create("btplug-followup", MFD_CLOEXEC),
+		.stop = memfd_create("btplug-stop", MFD_CLOEXEC),
 	};
 	channel->done = fcntl(channel->fifos[0], F_DUPFD_CLOEXEC, 0);
 	return channel->request >= 0 && channel->reply >= 0 && channel->followup_script >= 0 &&
-	       channel->done >= 0 && channel->fifos[1] >= 0 &&
+	       channel->stop >= 0 && channel->done >= 0 && channel->fifos[1] >= 0 &&
 	       !pipe2(channel->wake, O_CLOEXEC | O_NONBLOCK);
 }
 
@@ -43,7 +44,7 @@ void channel_close(struct channel *channel)
 			    channel->wake[1],         channel->done,
 			    channel->fifos[0],        channel->fifos[1],
 			    channel->previous_reader, channel->reply,
-			    channel->followup_script };
+			    channel->followup_script, channel->stop };
 
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		close_descriptor(&fds[i]);
@@ -77,10 +78,24 @@ void channel_script_support(const struct channel *channel, struct text *script)
 		    "set $_btplug_command = (long long) 0\n"
 		    "set $_btplug_serial = $_btplug_command\n"
 		    "set $_btplug_zero = 0\n"
+		    "set $_btplug_wide_zero = (long long) 0\n"
 		    "set $_btplug_byte = (char) 0\n",
 		    SERIALS_PER_COMMAND, VERDICT_PENDING, VERDICT_PENDING, channel->wake[1],
 		    channel->done, channel->reply, VERDICT_FAILED, VERDICT_FOLLOWUP,
 		    channel->followup_script);
+}
+
+/* Writes a struct selected_stop. Adding the wide zero makes a number 64 bits long. */
+static void add_stop(const struct channel *channel, const char *as_c, struct text *script)
+{
+	text_printf(
+		script,
+		"%sdump binary value /proc/self/fd/%d $_btplug_wide_zero + $_gthread\n"
+		"if $_gthread\n"
+		"%sappend binary value /proc/self/fd/%d $_btplug_wide_zero + $_inferior - $_btplug_inferior\n"
+		"%sappend binary value /proc/self/fd/%d $pc\n"
+		"end\n",
+		as_c, channel->stop, as_c, channel->stop, as_c, channel->stop);
 }
 
 /*
@@ -88,13 +103,16 @@ void channel_script_support(const struct channel *channel, struct text *script)
  * echo print there too, so each argument is put between two marks. GDB replaces $argc with decimal
  * digits, and the ".0" keeps them decimal in any input radix.
  */
-static void add_body(const struct channel *channel, const char *name, const char *input,
+static void add_body(const struct channel *channel, const struct script_command *command,
 		     const char *as_c, struct text *script)
 {
 	text_printf(script, "%sdump binary value /proc/self/fd/%d $_btplug_name_%" PRIx64 "\n",
-		    as_c, channel->request, hash_text(name));
-	if (input)
-		text_printf(script, "pipe %s | cat >>/proc/$PPID/fd/%d\n", input, channel->request);
+		    as_c, channel->request, hash_text(command->name));
+	if (command->sends_stop)
+		add_stop(channel, as_c, script);
+	if (command->input)
+		text_printf(script, "pipe %s | cat >>/proc/$PPID/fd/%d\n", command->input,
+			    channel->request);
 	text_printf(
 		script,
 		"%sset $_btplug_word = 0x0\n"
@@ -114,9 +132,9 @@ void channel_script_command(const struct channel *channel, const struct script_c
 
 	text_printf(script, "set $_btplug_name_%" PRIx64 " = \"%s\"\n", hash_text(name), name);
 	text_printf(script, "define %s\n%sif $_btplug_zero = 0\n", name, command->first_lines);
-	add_body(channel, name, command->input, "with language c -- ", script);
+	add_body(channel, command, "with language c -- ", script);
 	text_add(script, "else\n");
-	add_body(channel, name, command->input, "", script);
+	add_body(channel, command, "", script);
 	text_printf(script, "end\n%send\n", command->last_lines);
 }
 
@@ -284,6 +302,14 @@ uint64_t channel_read_value(const struct channel *channel)
 	uint64_t value = 0;
 
 	return pread(channel->request, &value, sizeof(value), 0) > 0 ? value : 0;
+}
+
+struct selected_stop channel_read_stop(const struct channel *channel)
+{
+	struct selected_stop stop = { 0 };
+
+	return pread(channel->stop, &stop, sizeof(stop), 0) > 0 ? stop
+								: (struct selected_stop){ 0 };
 }
 
 static bool publish_reply(const struct channel *channel, const char *script, enum verdict verdict)

@@ -58,6 +58,7 @@ struct channel {
 	unsigned turn;
 	int reply;
 	int followup_script;
+	int stop;        /* see channel_read_stop */
 	uint64_t serial; /* of the message that is being served */
 };
 
@@ -70,6 +71,7 @@ struct script_command {
 	const char *first_lines;
 	const char *input; /* a GDB command whose output is sent along, or NULL */
 	const char *last_lines;
+	bool sends_stop; /* see channel_read_stop */
 };
 
 /*
@@ -97,6 +99,18 @@ enum message channel_receive(struct channel *channel);
 
 /* Reads the command's name, a NUL, and one argument per line or else the output of `input`. */
 void channel_read_request(const struct channel *channel, struct text *request);
+
+struct selected_stop {
+	uint64_t thread; /* GDB's global number of the selected thread, or 0 if there is none */
+	uint64_t is_outside_replay;
+	uint64_t pc;
+};
+
+/*
+ * Returns what a command with `sends_stop` has sent along with its request. That is much quicker
+ * than asking, since GDB makes system calls for each byte of a reply.
+ */
+struct selected_stop channel_read_stop(const struct channel *channel);
 
 /* Tells GDB's script what to do after it has run a reply. */
 enum verdict {

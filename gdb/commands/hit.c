@@ -377,13 +377,13 @@ static struct history *choose_profile(const struct call *call, enum outcome outc
 }
 
 /* Never fails the command, because GDB would then skip the breakpoint's other commands. */
-static void annotate(struct hit *hit)
+static void annotate(struct hit *hit, const struct selected_stop *stop)
 {
 	const struct call *call = hit->call;
 	const struct debuggee *debuggee = call->recorder->live.debuggee;
 	const bool is_recorded = call->recorder->is_recording &&
 				 !(debuggee && debuggee->spool.header->stop_is_in_call);
-	const int32_t tid = is_recorded ? histories_live_thread(call) : BT_NO_ID;
+	const int32_t tid = is_recorded ? histories_stopped_thread(call, stop) : BT_NO_ID;
 	const enum outcome outcome = tid == BT_NO_ID ? OUTCOME_NOTHING : print_live(hit, tid);
 	struct history *profile = outcome == OUTCOME_FAILED ? NULL : choose_profile(call, outcome);
 
@@ -402,19 +402,18 @@ static const struct option_spec options[] = {
 
 static enum status run_hit(struct call *call)
 {
-	struct hit hit = { .call = call, .length = DEFAULT_PATH_BRANCHES };
+	const struct selected_stop stop = channel_read_stop(call->reply->channel);
+	struct hit hit = { .call = call, .address = stop.pc, .length = DEFAULT_PATH_BRANCHES };
 
 	if (!call_parse_options(call, options, &hit, 0))
 		return STATUS_USAGE;
 	if (call->operand_count)
 		return call_usage_error(call, "btrace-hit takes no arguments other than -n N");
-	if (!query_value(call, "$_thread")) {
+	if (!stop.thread) {
 		host_tell(call->host, "the program is not running");
 		return STATUS_UNUSABLE;
 	}
-	hit.address = query_value(call, "$pc");
-	if (!reply_is_cancelled(call->reply))
-		annotate(&hit);
+	annotate(&hit, &stop);
 	text_free(&hit.line);
 	return STATUS_OK;
 }
@@ -424,5 +423,6 @@ const struct command hit_command = {
 	.help = "Say how the program got to where it is stopped, and how usual that is.\n"
 		"Usage: btrace-hit [-n N]\n\n"
 		"This is the line that btrace-break puts in a breakpoint's commands. N is the number of\n"
-		"branches that are shown, and that make up a way in.\n"
+		"branches that are shown, and that make up a way in.\n",
+	.needs_stop = true
 };

@@ -11,41 +11,6 @@
 
 #include <inttypes.h>
 
-/*
- * A thread's best occurrence so far. Threads are compared afterwards, since that needs the index.
- */
-struct candidate {
-	bool is_set;
-	struct bt_occurrence occurrence;
-};
-
-struct chooser {
-	bool slowest;
-	bool by_cycles; /* otherwise the slowest is the one with the most instructions */
-	struct candidate *candidates; /* indexed by thread */
-	uint64_t *limits;             /* for each thread, the first item that is too late */
-};
-
-static uint64_t cost_of(const struct chooser *chooser, const struct bt_occurrence *occurrence)
-{
-	return chooser->by_cycles ? occurrence->cycles : occurrence->total_insns;
-}
-
-static bool consider(void *context, const struct bt_occurrence *found)
-{
-	struct chooser *chooser = context;
-	const uint32_t thread = found->thread->index;
-	struct candidate *best = &chooser->candidates[thread];
-
-	if (chooser->slowest
-		    ? (found->has_cycles || !chooser->by_cycles) &&
-			      (!best->is_set ||
-			       cost_of(chooser, found) >= cost_of(chooser, &best->occurrence))
-		    : found->ordinal < chooser->limits[thread])
-		*best = (struct candidate){ true, *found };
-	return true;
-}
-
 /* A path can end inside a run, at a branch that was not taken. */
 static bool place_at(struct bt_index *index, const struct bt_occurrence *occurrence,
 		     struct bt_position *position)
@@ -63,36 +28,41 @@ static bool place_at(struct bt_index *index, const struct bt_occurrence *occurre
 }
 
 /* In a replay, only occurrences that ended before the current position count. */
-static void set_limits(const struct call *call, uint64_t *limits, uint32_t threads)
+static void set_limits(const struct call *call, struct occurrences *occurrences)
 {
-	for (uint32_t i = 0; i < threads; i++) {
+	for (uint32_t i = 0; i < occurrences->threads.count; i++) {
+		uint64_t *limit = &occurrences->threads.items[i].limit;
 		struct bt_position at, own;
 
-		limits[i] = UINT64_MAX;
+		*limit = UINT64_MAX;
 		if (!replay_is_active(call->replay) || !bt_index_thread(call->histories->index, i))
 			continue;
 		at = replay_selected_position(call->replay);
 		own = replay_concurrent_position(call->histories->index, i, at);
 		if (own.thread == i)
-			limits[i] =
+			*limit =
 				own.item + (bt_index_point(call->histories->index, own).past_run ||
 					    compare_positions(call->histories->index, own, at) < 0);
 	}
 }
 
-static const struct bt_occurrence *pick(struct bt_index *index, const struct chooser *chooser,
-					uint32_t threads, struct bt_position *position)
+/* Chooses among the best occurrences of the threads, which only the index can put in order. */
+static const struct bt_occurrence *pick(struct bt_index *index,
+					const struct occurrences *occurrences, bool slowest,
+					struct bt_position *position)
 {
 	const struct bt_occurrence *best = NULL;
 
-	for (uint32_t i = 0; i < threads; i++) {
-		const struct bt_occurrence *each = &chooser->candidates[i].occurrence;
+	vec_each(thread, &occurrences->threads) {
+		const struct candidate *candidate = slowest ? &thread->slowest : &thread->latest;
+		const struct bt_occurrence *each = &candidate->occurrence;
 		struct bt_position place;
 
-		if (!chooser->candidates[i].is_set || !place_at(index, each, &place))
+		if (!candidate->is_set || !place_at(index, each, &place))
 			continue;
-		if (!best || (chooser->slowest ? cost_of(chooser, each) > cost_of(chooser, best)
-					       : compare_positions(index, place, *position) > 0)) {
+		if (!best || (slowest ? occurrence_cost(occurrences, each) >
+						occurrence_cost(occurrences, best)
+				      : compare_positions(index, place, *position) > 0)) {
 			best = each;
 			*position = place;
 		}
@@ -121,45 +91,41 @@ static void announce(const struct call *call, const struct bt_path_ranking *rank
 	call->host->write(call->host->context, line.bytes.items, line.bytes.count);
 }
 
-static enum status go_to_occurrence(const struct call *call, struct bt_paths *paths, size_t rank,
-				    struct chooser *chooser)
+static enum status go_to_occurrence(const struct call *call, const struct bt_path_ranking *ranking,
+				    size_t rank, bool slowest)
 {
-	const uint32_t threads = bt_recording_summary(call->histories->shown)->thread_count;
+	struct occurrences *occurrences = &call->histories->occurrences;
 	const struct bt_walk walk = call_walk(call);
 	const struct bt_occurrence *chosen;
 	struct bt_position position;
 	struct bt_error error = { "interrupted" };
 
-	set_limits(call, chooser->limits, threads);
-	if (bt_paths_visit(paths, &walk, rank - 1, consider, chooser, &error) != BT_WALK_WHOLE) {
+	set_limits(call, occurrences);
+	if (!occurrences_find(occurrences, &call->histories->results, rank - 1, !slowest, &walk,
+			      &error)) {
 		host_tell(call->host, "%s", error.message);
 		return STATUS_UNUSABLE;
 	}
-	chosen = pick(call->histories->index, chooser, threads, &position);
+	chosen = pick(call->histories->index, occurrences, slowest, &position);
 	if (!chosen) {
 		host_tell(
 			call->host, "%s",
-			chooser->slowest
-				? "no occurrence of that path can be entered"
+			slowest ? "no occurrence of that path can be entered"
 				: "that path does not occur before this place; run btrace-goto end and try again");
 		return STATUS_UNUSABLE;
 	}
-	announce(call, bt_paths_ranking(paths), rank, chosen, chooser->slowest);
+	announce(call, ranking, rank, chosen, slowest);
 	return replay_goto(call, position);
 }
 
-static enum status go_to_path(const struct call *call, struct bt_paths *paths, size_t rank,
+static enum status go_to_path(const struct call *call, const struct bt_paths *paths, size_t rank,
 			      bool slowest)
 {
 	const uint32_t threads = bt_recording_summary(call->histories->shown)->thread_count;
 	const struct bt_path_ranking *ranking = bt_paths_ranking(paths);
-	struct chooser chooser = {
-		slowest, rank <= ranking->path_count && ranking->paths[rank - 1].cost.timed,
-		calloc(threads + 1, sizeof(struct candidate)), calloc(threads + 1, sizeof(uint64_t))
-	};
 	enum status status = STATUS_UNUSABLE;
 
-	if (!chooser.candidates || !chooser.limits)
+	if (!occurrences_prepare(&call->histories->occurrences, threads))
 		host_tell(call->host, "out of memory");
 	else if (rank > ranking->path_count && ranking->left_out)
 		host_tell(
@@ -174,9 +140,7 @@ static enum status go_to_path(const struct call *call, struct bt_paths *paths, s
 		host_tell(call->host, "there is no path %zu: btrace-paths lists only %zu for %s",
 			  rank, ranking->path_count, call->operands[0]);
 	else
-		status = go_to_occurrence(call, paths, rank, &chooser);
-	free(chooser.candidates);
-	free(chooser.limits);
+		status = go_to_occurrence(call, ranking, rank, slowest);
 	return status;
 }
 
@@ -195,11 +159,8 @@ static enum status run_hot(struct call *call)
 	struct hot_settings settings = { 0 };
 	const struct bt_recording *recording = call->histories->shown;
 	const struct bt_walk walk = call_walk(call);
-	struct bt_profile *profile;
-	struct bt_copies *copies = NULL;
-	struct bt_paths *paths = NULL;
+	struct results *results = &call->histories->results;
 	struct bt_error error;
-	enum status status = STATUS_UNUSABLE;
 	uint64_t rank = 1;
 
 	if (!call_parse_options(call, options, &settings, OPTIONS_PASS_SINGLE_DASH))
@@ -210,16 +171,12 @@ static enum status run_hot(struct call *call)
 			call, "give a function, and optionally a path's rank, which starts at 1");
 	if (!histories_index(call))
 		return STATUS_UNUSABLE;
-	if ((profile = bt_profile_new_without(recording, &walk, BT_WITHOUT_DURATIONS, &error)) &&
-	    (copies = bt_copies_find(recording, profile, call->operands[0], &error)) &&
-	    (paths = bt_paths_of_copies(recording, &walk, profile, copies, &error)))
-		status = go_to_path(call, paths, rank, settings.slowest);
-	else
-		host_tell(call->host, "%s", error.message);
-	bt_paths_free(paths);
-	bt_copies_free(copies);
-	bt_profile_free(profile);
-	return status;
+	if (results_profile(results, recording, &walk, BT_WITHOUT_DURATIONS, &error) &&
+	    results_copies(results, call->operands[0], &error) &&
+	    results_paths(results, &walk, &error))
+		return go_to_path(call, results->paths, rank, settings.slowest);
+	host_tell(call->host, "%s", error.message);
+	return STATUS_UNUSABLE;
 }
 
 const struct command hot_command = {

@@ -38,6 +38,7 @@ struct command {
 	bool repeats;          /* whether Enter runs the command again */
 	bool needs_recording;  /* whether to call histories_prepare before `run` */
 	bool passes_arguments; /* its arguments, even --help, belong to the debugged program */
+	bool needs_stop;       /* whether `run` calls channel_read_stop */
 	/*
 	 * Script lines that GDB runs after `run`, if `run` called call_pass_on. They are part of
 	 * the command's definition, so GDB reports their errors as if the user had typed them.

@@ -19,6 +19,8 @@ static void show(const struct call *call, struct bt_recording *recording)
 	stub_reset(&call->replay->stub);
 	bt_index_free(call->histories->index);
 	call->histories->index = NULL;
+	occurrences_free(&call->histories->occurrences);
+	results_free(&call->histories->results);
 	call->histories->index_version++;
 	call->histories->shown = recording;
 }
@@ -98,6 +100,7 @@ void histories_restart_live(const struct call *call)
 {
 	drop_snapshots(call);
 	hit_trackers_free(&call->recorder->hit_trackers);
+	map_free(&call->recorder->tids);
 	call->histories->shows_live = call->recorder->live.pid != 0;
 	call->listing->tid = BT_NO_ID;
 }
@@ -239,6 +242,21 @@ int32_t histories_live_thread(const struct call *call)
 		       : BT_NO_ID;
 }
 
+int32_t histories_stopped_thread(const struct call *call, const struct selected_stop *stop)
+{
+	struct map *tids = &call->recorder->tids;
+	int32_t tid = (int32_t)map_get(tids, stop->thread, 0);
+
+	if (!stop->is_outside_replay)
+		return BT_NO_ID;
+	if (tid && is_recorded(call->recorder, proc_status_id(tid, "Tgid")))
+		return tid;
+	tid = histories_live_thread(call);
+	if (tid != BT_NO_ID && !map_put(tids, stop->thread, 0, (uint32_t)tid))
+		call->reply->script.failed = true;
+	return tid;
+}
+
 int32_t histories_live_process(const struct call *call)
 {
 	const int32_t tid = histories_live_thread(call);
@@ -262,6 +280,8 @@ static void free_history(struct history *history)
 void histories_free(struct histories *histories)
 {
 	bt_index_free(histories->index);
+	occurrences_free(&histories->occurrences);
+	results_free(&histories->results);
 	free_history(&histories->snapshot);
 	bt_recording_close(histories->tail);
 	free_history(&histories->loaded);

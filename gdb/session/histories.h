@@ -10,6 +10,7 @@
 
 #include "gdb/session/call.h"
 #include "gdb/stats/breakpoint_stats.h"
+#include "gdb/stats/occurrences.h"
 
 #include <btplug/index.h>
 
@@ -25,9 +26,11 @@ struct histories {
 	uint64_t snapshot_version; /* live_version at the time of the snapshot */
 	struct bt_recording *tail; /* a snapshot of only the end of the live history */
 	bool shows_live;
-	struct bt_recording *shown; /* that of `loaded` or of `snapshot`, or NULL */
-	struct bt_index *index;     /* of `shown`; NULL until histories_index builds it */
-	uint64_t index_version;     /* changes whenever the index is dropped */
+	struct bt_recording *shown;     /* that of `loaded` or of `snapshot`, or NULL */
+	struct bt_index *index;         /* of `shown`; NULL until histories_index builds it */
+	uint64_t index_version;         /* changes whenever the index is dropped */
+	struct results results;         /* of `shown` */
+	struct occurrences occurrences; /* of a path in `results` */
 };
 
 /*
@@ -77,6 +80,9 @@ void histories_hold_files(const struct call *call, const char *target);
 /* These return the tid and the pid of GDB's selected thread if it is recorded, else BT_NO_ID. */
 int32_t histories_live_thread(const struct call *call);
 int32_t histories_live_process(const struct call *call);
+
+/* Like histories_live_thread, but asks GDB only about a thread that it has not seen before. */
+int32_t histories_stopped_thread(const struct call *call, const struct selected_stop *stop);
 
 /* Prints a note if the live history is shown and its beginning has left the buffer. */
 void histories_tell_dropped(const struct call *call);

@@ -14,6 +14,7 @@ struct recording_state {
 	struct live live;
 	struct proxy *proxy;              /* of the last run under the software recorder, or NULL */
 	struct hit_trackers hit_trackers; /* for the annotated breakpoints in that history */
+	struct map tids;                  /* of recorded threads, by GDB's global thread number */
 	bool is_recording;     /* false before the first recording and after btrace-stop */
 	uint64_t buffer_bytes; /* for the next recording; 0 for the default */
 	uint64_t value_bytes;  /* likewise, for the log of values */

@@ -35,7 +35,8 @@ static void serve_tracer(void *context)
 
 void session_init(struct session *session, struct channel *channel)
 {
-	*session = (struct session){ .replay.fake_frames_fd = -1 };
+	*session =
+		(struct session){ .replay.fake_frames_fd = -1, .histories.results.is_kept = true };
 	rsp_init(&session->replay.stub.rsp);
 	channel->sources[0] = (struct poll_source){ stub_descriptor, serve_stub, session };
 	channel->sources[1] =
@@ -58,6 +59,7 @@ void session_free(struct session *session)
 	proxy_free(session->recorder.proxy);
 	live_free(&session->recorder.live);
 	hit_trackers_free(&session->recorder.hit_trackers);
+	map_free(&session->recorder.tids);
 	histories_free(&session->histories);
 	vec_free(&session->annotations.list);
 	text_free(&session->listing.words);
@@ -68,6 +70,7 @@ void session_free(struct session *session)
 struct call session_call(struct session *session, struct reply *reply)
 {
 	reply->host.shown_notes = &session->shown_notes;
+	reply->host.results = &session->histories.results;
 	return (struct call){ .reply = reply,
 			      .host = &reply->host,
 			      .name = "",

@@ -2,6 +2,10 @@
 
 #include <support/util.h>
 
+enum {
+	SHORT_TRACE = 64 << 10
+};
+
 struct update {
 	struct hit_tracker *tracker;
 	const struct bt_walk *walk;
@@ -169,7 +173,10 @@ bool hit_tracker_update(struct hit_tracker *tracker, const struct bt_recording *
 			const struct bt_walk *walk, struct bt_error *error)
 {
 	struct update update = { tracker, walk, false };
-	const struct bt_walk own = { .visit = take_batch,
+	/* Starting threads would take longer than decoding a few segments. */
+	const bool is_short = bt_recording_summary(recording)->trace_bytes < SHORT_TRACE;
+	const struct bt_walk own = { .jobs = is_short ? 1 : 0,
+				     .visit = take_batch,
 				     .progress = pass_progress,
 				     .context = &update };
 	enum bt_walk_end end;

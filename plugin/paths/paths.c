@@ -275,12 +275,11 @@ static void tell_notes(struct job *job, const struct bt_path_ranking *found)
 			  found->unfinished);
 }
 
-static enum status rank_paths(struct job *job, struct ranking *ranking,
-			      const struct bt_profile *profile, const struct bt_copies *copies)
+static enum status rank_paths(struct job *job, struct ranking *ranking, struct results *results)
 {
 	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
-	struct bt_paths *paths = bt_paths_of_copies(job->recording, &walk, profile, copies, &error);
+	const struct bt_paths *paths = results_paths(results, &walk, &error);
 	const struct bt_path_ranking *found = paths ? bt_paths_ranking(paths) : NULL;
 	bool ok = found;
 
@@ -294,7 +293,6 @@ static enum status rank_paths(struct job *job, struct ranking *ranking,
 		tell_gaps(job, found->gaps);
 	}
 	ranking_end(ranking, ok);
-	bt_paths_free(paths);
 	return ok ? STATUS_OK : status_after_failure(job, &error);
 }
 
@@ -302,17 +300,16 @@ static enum status find_and_rank(struct job *job, struct ranking *ranking)
 {
 	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
-	struct bt_profile *profile =
-		bt_profile_new_without(job->recording, &walk, BT_WITHOUT_DURATIONS, &error);
-	struct bt_copies *copies =
-		profile ? bt_copies_find(job->recording, profile, job->request->argument, &error)
-			: NULL;
-	const enum status status = copies    ? rank_paths(job, ranking, profile, copies)
+	struct results own = { 0 }, *results = job->host->results ? job->host->results : &own;
+	const struct bt_profile *profile =
+		results_profile(results, job->recording, &walk, BT_WITHOUT_DURATIONS, &error);
+	const struct bt_copies *copies =
+		profile ? results_copies(results, job->request->argument, &error) : NULL;
+	const enum status status = copies    ? rank_paths(job, ranking, results)
 				   : profile ? tell_not_found(job, &error)
 					     : status_after_failure(job, &error);
 
-	bt_copies_free(copies);
-	bt_profile_free(profile);
+	results_free(&own);
 	return status;
 }
 

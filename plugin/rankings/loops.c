@@ -124,7 +124,7 @@ static bool show(struct profile_view *view, struct bt_error *error)
 	struct ranking *ranking = &view->ranking;
 	struct job *job = ranking->job;
 	const struct bt_walk walk = job_walk_options(job);
-	struct bt_loops *loops = bt_loops_new(job->recording, &walk, view->profile, error);
+	const struct bt_loops *loops = results_loops(view->results, &walk, error);
 
 	if (!loops)
 		return false;
@@ -135,7 +135,6 @@ static bool show(struct profile_view *view, struct bt_error *error)
 		host_tell(
 			job->host,
 			"trips are known only for loops that fit in one sample, so low trip counts are favoured.");
-	bt_loops_free(loops);
 	return true;
 }
 

@@ -32,15 +32,17 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 			 void *context)
 {
 	const struct bt_walk walk = job_walk_options(job);
-	struct profile_view view = { .context = context };
+	struct results own = { 0 };
+	struct profile_view view = { .results = job->host->results ? job->host->results : &own,
+				     .context = context };
 	struct bt_error error;
 	bool ok;
 
 	if (!ranking_begin(&view.ranking, job, shape))
 		return STATUS_USAGE;
 	view.ranking.data = &view;
-	view.profile =
-		bt_profile_new_without(job->recording, &walk, omissions_for(&view.ranking), &error);
+	view.profile = results_profile(view.results, job->recording, &walk,
+				       omissions_for(&view.ranking), &error);
 	view.counts = view.profile ? bt_profile_counts(view.profile) : NULL;
 	ok = view.profile && show(&view, &error);
 	if (ok)
@@ -51,7 +53,7 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 			job->host,
 			"these are call stacks: a call is counted once for every sample whose stack contains it.");
 	ranking_end(&view.ranking, ok);
-	bt_profile_free(view.profile);
+	results_free(&own);
 	if (view.lacks_function)
 		return tell_not_found(job, &error);
 	return ok ? STATUS_OK : status_after_failure(job, &error);

@@ -3,11 +3,13 @@
 #define PLUGIN_RANKINGS_PROFILE_VIEW_H
 
 #include "plugin/rankings/ranking.h"
+#include "plugin/view/results.h"
 
 #include <btplug/modules.h>
 
 struct profile_view {
 	struct ranking ranking;
+	struct results *results; /* owns the profile */
 	struct bt_profile *profile;
 	const struct bt_counts *counts;
 	const void *rows; /* this and `context` belong to the view */

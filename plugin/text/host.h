@@ -20,6 +20,8 @@ enum status {
 	STATUS_GROWN, /* diff --fail-above found too much growth */
 };
 
+struct results;
+
 struct host {
 	/*
 	 * Writes results. Returns false to stop the view, because the reader has gone or the host
@@ -38,6 +40,7 @@ struct host {
 	size_t width;       /* the columns of the screen, or 0 if results do not go to one */
 	/* What host_note has shown, in a host that runs many views; else NULL. */
 	struct map *shown_notes;
+	struct results *results; /* likewise, what earlier views have computed */
 };
 
 enum {

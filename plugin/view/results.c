@@ -1,0 +1,135 @@
+#include "plugin/view/results.h"
+
+#include <btplug/settle.h>
+
+static void free_paths(struct results *results)
+{
+	bt_paths_free(results->paths);
+	bt_copies_free(results->copies);
+	text_free(&results->function);
+	results->function = (struct text){ 0 };
+	results->paths = NULL;
+	results->copies = NULL;
+}
+
+void results_free(struct results *results)
+{
+	free_paths(results);
+	bt_loops_free(results->loops);
+	bt_profile_free(results->profile);
+	text_free(&results->selection);
+	*results = (struct results){ .is_kept = results->is_kept,
+				     .paths_version = results->paths_version };
+}
+
+static void add_number(struct text *key, uint64_t number)
+{
+	text_add_bytes(key, (const char *)&number, sizeof(number));
+}
+
+static void add_array(struct text *key, const void *items, size_t size)
+{
+	add_number(key, size);
+	text_add_bytes(key, items, size);
+}
+
+static void add_string(struct text *key, const char *string)
+{
+	add_array(key, string, string ? strlen(string) + 1 : 0);
+}
+
+static void add_function(struct text *key, const struct bt_function *function)
+{
+	add_number(key, (uintptr_t)function->entry.binary);
+	add_number(key, function->entry.link_address);
+}
+
+static void add_selection(struct text *key, const struct bt_selection *selection,
+			  const struct bt_summary *summary)
+{
+	add_array(key, selection->pids, selection->pid_count * sizeof(*selection->pids));
+	add_array(key, selection->tids, selection->tid_count * sizeof(*selection->tids));
+	add_array(key, selection->cpus, selection->cpu_count * sizeof(*selection->cpus));
+	add_array(key, selection->times, selection->time_count * sizeof(*selection->times));
+	add_number(key, selection->comm_count);
+	for (size_t i = 0; i < selection->comm_count; i++)
+		add_string(key, selection->comms[i]);
+	add_string(key, selection->core);
+	add_number(key, selection->times_one_core && summary->core_count);
+	if (!selection->under)
+		return;
+	add_function(key, selection->under);
+	add_number(key, selection->call);
+	for (size_t i = 0; i < selection->copy_count; i++) {
+		add_function(key, &selection->copies[i].container);
+		add_number(key, (uintptr_t)selection->copies[i].inlined);
+	}
+}
+
+static bool is_same_key(const struct text *a, const struct text *b)
+{
+	return !a->failed && !b->failed && a->bytes.count == b->bytes.count &&
+	       !memcmp(a->bytes.items, b->bytes.items, a->bytes.count);
+}
+
+struct bt_profile *results_profile(struct results *results, const struct bt_recording *recording,
+				   const struct bt_walk *walk, unsigned omissions,
+				   struct bt_error *error)
+{
+	const struct bt_summary *summary = bt_recording_summary(recording);
+	struct text selection = { 0 };
+
+	if (results->is_kept)
+		omissions &= ~(unsigned)BT_WITHOUT_BRANCHES;
+	if (!bt_has_durations(summary))
+		omissions |= BT_WITHOUT_DURATIONS;
+	add_selection(&selection, &walk->selection, summary);
+	if (results->profile && results->recording == recording &&
+	    !(results->omissions & ~omissions) && is_same_key(&results->selection, &selection)) {
+		text_free(&selection);
+		return results->profile;
+	}
+	results_free(results);
+	results->recording = recording;
+	results->selection = selection;
+	results->omissions = omissions;
+	if (selection.failed)
+		bt_fail_no_memory(error);
+	else
+		results->profile = bt_profile_new_without(recording, walk, omissions, error);
+	return results->profile;
+}
+
+const struct bt_copies *results_copies(struct results *results, const char *function,
+				       struct bt_error *error)
+{
+	if (results->copies && !strcmp(text_string(&results->function), function))
+		return results->copies;
+	free_paths(results);
+	text_add(&results->function, function);
+	if (results->function.failed)
+		bt_fail_no_memory(error);
+	else
+		results->copies =
+			bt_copies_find(results->recording, results->profile, function, error);
+	return results->copies;
+}
+
+struct bt_paths *results_paths(struct results *results, const struct bt_walk *walk,
+			       struct bt_error *error)
+{
+	if (!results->paths) {
+		results->paths_version++;
+		results->paths = bt_paths_of_copies(results->recording, walk, results->profile,
+						    results->copies, error);
+	}
+	return results->paths;
+}
+
+const struct bt_loops *results_loops(struct results *results, const struct bt_walk *walk,
+				     struct bt_error *error)
+{
+	if (!results->loops)
+		results->loops = bt_loops_new(results->recording, walk, results->profile, error);
+	return results->loops;
+}

@@ -1,0 +1,45 @@
+/*
+ * Holds the latest profile, and the loops and paths that were counted with it. A host that runs
+ * many views keeps one of these, so that a later view of the same history need not decode it again.
+ */
+#ifndef PLUGIN_VIEW_RESULTS_H
+#define PLUGIN_VIEW_RESULTS_H
+
+#include "plugin/text/text.h"
+
+#include <btplug/loops.h>
+#include <btplug/paths.h>
+
+/* Zero-initialize it. Call results_free before its recording is closed or is given more files. */
+struct results {
+	bool is_kept; /* it outlives the view, so its profile should suit other views too */
+	const struct bt_recording *recording;
+	struct text selection; /* what the profile's walk selected, as bytes to compare */
+	unsigned omissions;    /* enum bt_profile_omission */
+	struct bt_profile *profile;
+	struct bt_loops *loops;
+	struct text function; /* the name that `copies` were found by */
+	struct bt_copies *copies;
+	struct bt_paths *paths;
+	uint64_t paths_version; /* changes whenever paths are counted */
+};
+
+/*
+ * These return a result that `results` owns, or NULL on failure. Each builds on what the one before
+ * it returned last, and must be given the same walk; the loops need only the profile. A result is
+ * valid until it, or one that it builds on, is asked for with other arguments.
+ */
+struct bt_profile *results_profile(struct results *results, const struct bt_recording *recording,
+				   const struct bt_walk *walk, unsigned omissions,
+				   struct bt_error *error);
+const struct bt_copies *results_copies(struct results *results, const char *function,
+				       struct bt_error *error);
+struct bt_paths *results_paths(struct results *results, const struct bt_walk *walk,
+			       struct bt_error *error);
+const struct bt_loops *results_loops(struct results *results, const struct bt_walk *walk,
+				     struct bt_error *error);
+
+/* Frees all results, and leaves the struct ready for use. */
+void results_free(struct results *results);
+
+#endif
