@@ -174,6 +174,7 @@ static void print(struct ranking *ranking, struct approach_rows *rows)
 	ranking->data = rows;
 	ranking->row_count = rows->found->approach_count;
 	print_paths(ranking, list_approach);
+	tell_left_out(job, rows->found->complete, rows->found->left_out, rows->found->least_count);
 	if (!rows->found->complete && !rows->found->too_long)
 		tell_never_ran(job, job->request->to);
 	else if (job_goes_on(job))
