@@ -216,7 +216,8 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 	struct merge_request merge = { .walk = &decoded,
 				       .output = OUTPUT_ITEMS,
 				       .visit = walker_take_part,
-				       .context = walker };
+				       .context = walker,
+				       .cache = request->cache };
 
 	if (request->output == WALK_ORIGINS) {
 		/* A thread's items are numbered over all the CPUs that it ran on. */

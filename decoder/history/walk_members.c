@@ -1,6 +1,7 @@
 /*
  * Walks a merged recording, one member after another. The members' threads are renumbered so that
- * their indexes stay unique, and their progress is reported on one scale.
+ * their indexes stay unique, their progress is reported on one scale, and they share one decode
+ * cache.
  */
 #include "decoder/history/walker.h"
 
@@ -58,8 +59,11 @@ enum bt_walk_end walk_members(const struct bt_recording *merged, const struct bt
 {
 	struct member_walk at = { merged, walk, 0, 0 };
 	struct bt_walk own = *walk;
+	struct shared_cache cache;
 	enum bt_walk_end end = BT_WALK_WHOLE;
 
+	shared_cache_init(&cache, 0);
+	request.cache = &cache;
 	own.window = 0;
 	own.visit = pass_batch;
 	own.progress = walk->progress ? pass_progress : NULL;
@@ -76,5 +80,6 @@ enum bt_walk_end walk_members(const struct bt_recording *merged, const struct bt
 			add_totals(request.totals, &part);
 		at.first_thread += member->summary.thread_count;
 	}
+	shared_cache_free(&cache);
 	return end;
 }

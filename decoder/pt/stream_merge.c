@@ -69,7 +69,8 @@ static void decode(void *context, unsigned worker, size_t slot)
 	struct merger *merger = context;
 	struct decode_job *job = &merger->jobs[slot];
 
-	merger->caches[worker].shared = &merger->shared;
+	merger->caches[worker].shared =
+		merger->merge->cache ? merger->merge->cache : &merger->shared;
 	decode_segments(&merger->caches[worker], merger->trace, merger->merge->walk,
 			merger->merge->output, job->segments, job->outs, job->count);
 }

@@ -44,6 +44,8 @@ struct merge_request {
 	void *context;
 	struct bt_totals *totals; /* if not NULL, receives the statistics of segments */
 	size_t cache_cap;         /* the decode cache's limit in bytes; 0 selects the default */
+	/* A cache from earlier walks with the same filter, or NULL for a new one. */
+	struct shared_cache *cache;
 };
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_request *merge,

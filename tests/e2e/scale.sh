@@ -2,6 +2,8 @@
 # Memory follows the code that ran and what is alive at once, not how often something happened.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
+# shellcheck source=../replay.sh
+. "$ROOT/tests/replay.sh"
 
 # record_scale WHAT COUNT: into ./perf.data.
 record_scale() {
@@ -24,6 +26,8 @@ test_rare_paths_are_left_out_and_frequent_ones_are_exact() {
 	expect_peak 200 paths branch_on_bits -j 2 --format tsv --fields count,percent
 	expect_eq "$(tail -n +2 out | xargs)" '4000 9.01 400 0.90'
 	expect_match err "$note"
+	expect_peak 200 paths --to "scale.c:$(grep -n 'i % 10 ==' "$ROOT/tests/programs/scale.c" | cut -d : -f 1)" --depth 64 -j 2
+	expect_match err 'fewer than [0-9]+ times .* left out: [0-9,]+ of [0-9,]+ executions'
 }
 
 test_reloaded_libraries_are_decoded_once() {
@@ -34,12 +38,57 @@ test_reloaded_libraries_are_decoded_once() {
 	expect_eq "$(tail -n +2 out | sed 's|.*/||' | sort | xargs)" 'even.so 251 odd.so 250'
 }
 
+test_merged_recordings_share_their_code_and_still_add_up() {
+	local inputs=() one
+	record_scale paths 100
+	one=$(fields insns functions --symbols branch_on_bits 2>err)
+	while ((${#inputs[@]} < 2 * 200)); do
+		inputs+=(-i perf.data)
+	done
+	expect_peak 48 functions "${inputs[@]}" -j 2 --symbols branch_on_bits --format tsv --fields count,insns
+	expect_eq "$(tail -n +2 out | xargs)" "$((200 * 111)) $((200 * one))"
+}
+
 test_ended_threads_hold_no_caches() {
 	record_scale threads 2000
 	expect_peak 100 backtrace
 	expect_match out 'exit'
 	expect_peak 64 export -j 2 --format folded
 	expect_match out ';thread_main '
+}
+
+test_rankings_in_one_session_equal_those_of_fresh_commands() {
+	local view views=(blocks branches 'blocks --time 0%-50%' functions loops 'loops --under take_paths' loops
+		'paths take_paths' 'paths branch_on_bits' 'paths branch_on_bits --time 0%-50%' 'annotate take_paths') commands=()
+	record_scale paths 20 && mv perf.data other.data
+	record_scale paths 300
+	for view in "${views[@]}"; do
+		commands+=("btrace-$view --format tsv")
+		# shellcheck disable=SC2086 # a view and its options
+		"$BTPLUG" $view --format tsv
+	done >expected 2>err
+	"$BTPLUG" blocks -i other.data --format tsv >>expected 2>err
+	replay "${commands[@]}" 'btrace-load other.data' 'btrace-blocks --format tsv'
+	grep -F $'\t' out >actual
+	expect_same actual expected
+}
+
+# The loop of count has a path that runs 69,300 times, which is more than btrace-hot remembers.
+test_hot_goes_to_the_same_places_whatever_it_remembers() {
+	local row where='btrace-history -n 1' remembering=() fresh=()
+	compile live -O0 -pthread
+	software_record ./live 700
+	for row in -1000 -340000 -100; do
+		remembering+=("$where" "btrace-goto $row" 'btrace-hot count' 'btrace-hot count' "echo at\\n" "$where")
+		# The paths of another function replace what it remembers.
+		fresh+=("$where" "btrace-goto $row" 'btrace-paths usual' 'btrace-hot count' 'btrace-paths usual' 'btrace-hot count' "echo at\\n" "$where")
+	done
+	replay "${fresh[@]}"
+	grep -A 3 -x at out | grep '=>' >expected
+	replay "${remembering[@]}"
+	grep -A 3 -x at out | grep '=>' >actual
+	expect_same actual expected
+	expect_eq "$(sort -u actual | wc -l)" 3 'distinct places'
 }
 
 run_tests
