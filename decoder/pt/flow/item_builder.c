@@ -199,7 +199,8 @@ void builder_check_context(struct item_builder *builder, uint64_t address, bool 
 	if (now.thread != before.thread && !far)
 		return;
 	builder->context = now;
-	if (now.thread != before.thread || now.space != before.space)
+	if (now.thread != before.thread || now.space != before.space ||
+	    now.program != before.program)
 		begin_slice(builder);
 	if (now.thread != before.thread)
 		builder_add(builder, pause_at(builder, address));
