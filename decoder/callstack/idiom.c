@@ -7,10 +7,6 @@
 #include <support/util.h>
 
 enum {
-	OPCODE_REX_B = 0x41,
-	OPCODE_RET = 0xc3,
-	OPCODE_CALL = 0xe8,
-	OPCODE_INDIRECT = 0xff,
 	MAX_RELOAD_SIZE =
 		256, /* of the code that restores a function's arguments after morestack */
 };
@@ -62,34 +58,34 @@ static enum idiom idiom_of_return(const struct bt_space *space, uint64_t from, u
 	}
 }
 
-/* The code decides, and not the item's kind: an interrupt can have the same two addresses. */
-static enum idiom find_idiom(const struct bt_space *space, uint64_t from, uint64_t to,
-			     struct known_edge *known)
+static enum idiom find_idiom(const struct bt_space *space, const struct bt_item *branch,
+			     const struct function *target, struct known_edge *known)
 {
-	uint8_t opcode = 0;
+	const uint64_t from = branch->from, to = branch->to;
 
-	insn_fetch(space, from, &opcode, 1);
-	if (opcode == OPCODE_RET)
+	if (branch->kind == BT_KIND_RET)
 		return idiom_of_return(space, from, &known->distance);
-	if (opcode == OPCODE_REX_B && ocaml_raises_at(space, from))
+	if (branch->kind == BT_KIND_IND_JUMP && ocaml_raises_at(space, from))
 		return IDIOM_OCAML_RAISE;
-	if (opcode == OPCODE_CALL && retpoline_has_call(space, from, to))
-		return IDIOM_RETPOLINE_STEP;
-	if (opcode == OPCODE_INDIRECT && is_gogo_jump(space, from))
+	if (branch->kind == BT_KIND_IND_JUMP && is_gogo_jump(space, from))
 		return restarts_function(space, to) ? IDIOM_GO_RESTART : IDIOM_GO_RESUME;
+	if (branch->kind == BT_KIND_CALL && retpoline_has_call(space, from, to))
+		return IDIOM_RETPOLINE_STEP;
 	if (known->edge != EDGE_ENTRY)
 		return IDIOM_NONE;
-	if (opcode != OPCODE_CALL && retpoline_starting_at(space, to).kind)
+	if ((branch->kind == BT_KIND_JUMP || branch->kind == BT_KIND_COND) &&
+	    retpoline_starting_at(space, to).kind)
 		return IDIOM_THUNK_ENTRY;
-	return idiom_of_callee(space_function(space, to).name);
+	return idiom_of_callee(target->name);
 }
 
 struct known_edge edge_examine(const struct bt_space *space, const struct bt_item *branch)
 {
-	struct known_edge known = { .edge = (uint8_t)edge_classify(space, branch->from,
-								   branch->to) };
+	const struct function target = space_function(space, branch->to);
+	struct known_edge known = { .edge = (uint8_t)edge_classify_to(space, branch->from,
+								      branch->to, &target) };
 
-	known.idiom = (uint8_t)find_idiom(space, branch->from, branch->to, &known);
+	known.idiom = (uint8_t)find_idiom(space, branch, &target, &known);
 	if (known.idiom == IDIOM_OCAML_RAISE) {
 		const uint64_t start = ocaml_try_start(space, branch->to);
 

@@ -82,23 +82,39 @@ bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b)
 	return is_same_function(&first, &second);
 }
 
+static bool unwinds(const struct function *function)
+{
+	return has_word(function, "longjmp") || has_word(function, "_Unwind_");
+}
+
+enum edge edge_classify_to(const struct bt_space *space, uint64_t from, uint64_t to,
+			   const struct function *target)
+{
+	struct function source;
+	const struct mapping *here;
+
+	if (from - target->start < target->end - target->start)
+		return EDGE_LOCAL;
+	source = space_function(space, from);
+	/* ".plt" is the stub through which every entry reaches the dynamic linker. */
+	if (is_same_function(&source, target) || (target->name && !strcmp(target->name, ".plt")))
+		return EDGE_LOCAL;
+	if (target->start == target->end)
+		return unwinds(&source) ? EDGE_FOREIGN : EDGE_LOCAL;
+	if (target->start == to && !is_part_name(target->name))
+		return is_setjmp_name(target->name) ? EDGE_SETJMP : EDGE_ENTRY;
+	if ((source.name && target->name) || unwinds(&source))
+		return EDGE_FOREIGN;
+	here = space_mapping(space, from);
+	return here && here->binary == space_mapping(space, to)->binary ? EDGE_INTERIOR
+									: EDGE_FOREIGN;
+}
+
 enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to)
 {
-	const struct function source = space_function(space, from),
-			      target = space_function(space, to);
-	const bool unwinds = has_word(&source, "longjmp") || has_word(&source, "_Unwind_");
-	const struct mapping *here = space_mapping(space, from), *there = space_mapping(space, to);
+	const struct function target = space_function(space, to);
 
-	/* ".plt" is the stub through which every entry reaches the dynamic linker. */
-	if (is_same_function(&source, &target) || (target.name && !strcmp(target.name, ".plt")))
-		return EDGE_LOCAL;
-	if (target.start == target.end)
-		return unwinds ? EDGE_FOREIGN : EDGE_LOCAL;
-	if (target.start == to && !is_part_name(target.name))
-		return is_setjmp_name(target.name) ? EDGE_SETJMP : EDGE_ENTRY;
-	return unwinds || (source.name && target.name) || !here || here->binary != there->binary
-		       ? EDGE_FOREIGN
-		       : EDGE_INTERIOR;
+	return edge_classify_to(space, from, to, &target);
 }
 
 static bool follows(const struct bt_space *space, uint64_t address, const char *code, size_t size)

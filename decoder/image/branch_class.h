@@ -16,6 +16,10 @@ enum edge {
 
 enum edge edge_classify(const struct bt_space *space, uint64_t from, uint64_t to);
 
+/* The same, for a caller that has looked up the function at `to`. */
+enum edge edge_classify_to(const struct bt_space *space, uint64_t from, uint64_t to,
+			   const struct function *target);
+
 /* Returns true if both addresses are in one known function, counting its parts. */
 bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b);
 
