@@ -307,6 +307,15 @@ static enum bt_transfer tail_call(struct bt_callstack *stack, const struct bt_it
 	return push(stack, BT_TRANSFER_TAIL_CALL, item->to, item->from, first.return_address);
 }
 
+/* Pushes the frame of a call that returns to `next`. */
+static inline enum bt_transfer push_call(struct bt_callstack *stack, enum edge edge, uint64_t entry,
+					 uint64_t call_site, uint64_t next)
+{
+	if (edge == EDGE_SETJMP)
+		vec_last(&stack->state.now.frames)->setjmp_site = next;
+	return push(stack, BT_TRANSFER_CALL, entry, call_site, next);
+}
+
 /* All jumps share a few thunks, so one that is on the stack already is no sign of a cycle. */
 static enum bt_transfer enter_thunk(struct bt_callstack *stack, const struct bt_item *item)
 {
@@ -387,6 +396,9 @@ static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *
 			return raise_to_handler(stack, space, item, known.distance);
 		if (known.idiom == IDIOM_GO_RESUME || known.idiom == IDIOM_GO_RESTART)
 			return resume_goroutine(stack, space, item, known.idiom);
+		if (known.idiom == IDIOM_RETPOLINE_CALL)
+			return push_call(stack, edge, item->to, item->from + known.distance,
+					 item->from + known.distance + RETPOLINE_CALL_SIZE);
 		if (known.idiom == IDIOM_THUNK_ENTRY)
 			return enter_thunk(stack, item);
 		if (known.idiom == IDIOM_SWAPCONTEXT)
@@ -423,15 +435,6 @@ static enum bt_transfer jump(struct bt_callstack *stack, const struct bt_space *
 	return edge == EDGE_FOREIGN ? switch_to_new(stack, item->to) : BT_TRANSFER_NONE;
 }
 
-/* Pushes the frame of a call that returns to `next`. */
-static inline enum bt_transfer push_call(struct bt_callstack *stack, enum edge edge, uint64_t entry,
-					 uint64_t call_site, uint64_t next)
-{
-	if (edge == EDGE_SETJMP)
-		vec_last(&stack->state.now.frames)->setjmp_site = next;
-	return push(stack, BT_TRANSFER_CALL, entry, call_site, next);
-}
-
 static enum bt_transfer stray_return(struct bt_callstack *stack, const struct bt_space *space,
 				     const struct bt_item *item, size_t called)
 {
@@ -441,10 +444,8 @@ static enum bt_transfer stray_return(struct bt_callstack *stack, const struct bt
 	struct resumption resumption;
 	size_t kept;
 
-	if (known.idiom == IDIOM_RETPOLINE_CALL)
-		return push_call(stack, known.edge, item->to, item->from + known.distance,
-				 item->from + known.distance + RETPOLINE_CALL_SIZE);
-	if (known.idiom == IDIOM_RETPOLINE_JUMP || known.idiom == IDIOM_OCAML_RAISE)
+	if (known.idiom == IDIOM_RETPOLINE_CALL || known.idiom == IDIOM_RETPOLINE_JUMP ||
+	    known.idiom == IDIOM_OCAML_RAISE)
 		return jump(stack, space, item, false);
 	/* A handler returns to the restorer, which is still inside the signal's frame. */
 	if (now->frames.items[called].public.entered_by == BT_TRANSFER_SIGNAL)

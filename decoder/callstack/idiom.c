@@ -74,8 +74,12 @@ static enum idiom find_idiom(const struct bt_space *space, const struct bt_item 
 	if (known->edge != EDGE_ENTRY)
 		return IDIOM_NONE;
 	if ((branch->kind == BT_KIND_JUMP || branch->kind == BT_KIND_COND) &&
-	    retpoline_starting_at(space, to).kind)
-		return IDIOM_THUNK_ENTRY;
+	    retpoline_starting_at(space, to).kind) {
+		const uint64_t outer_call = retpoline_call_around(space, from);
+
+		known->distance = outer_call ? (uint32_t)(outer_call - from) : 0;
+		return outer_call ? IDIOM_RETPOLINE_CALL : IDIOM_THUNK_ENTRY;
+	}
 	return idiom_of_callee(target->name);
 }
 

@@ -16,7 +16,7 @@ enum idiom {
 	IDIOM_THUNK_ENTRY,    /* a jump to a retpoline or a return thunk that is out of line */
 	IDIOM_RETPOLINE_STEP, /* an inner or outer call */
 	IDIOM_RETPOLINE_JUMP, /* this and the next two are a retpoline's `ret` */
-	IDIOM_RETPOLINE_CALL,
+	IDIOM_RETPOLINE_CALL, /* or the jump to a thunk inside an outer call */
 	IDIOM_RETPOLINE_RETURN,
 
 	IDIOM_SWAPCONTEXT, /* to the start of swapcontext, which returns on another stack */
@@ -31,7 +31,7 @@ struct known_edge {
 	uint8_t edge;  /* enum edge */
 	uint8_t idiom; /* enum idiom */
 	/*
-	 * For IDIOM_RETPOLINE_CALL, from the `ret` to the outer call. For IDIOM_OCAML_RAISE, from
+	 * For IDIOM_RETPOLINE_CALL, from the branch to the outer call. For IDIOM_OCAML_RAISE, from
 	 * the start of the `try` to the target, or 0 if that start is unknown.
 	 */
 	uint32_t distance;

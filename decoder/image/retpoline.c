@@ -7,6 +7,7 @@ enum {
 	OPCODE_RET = 0xc3,
 	OPCODE_INT3 = 0xcc,
 	OPCODE_CALL = 0xe8,
+	OPCODE_JUMP = 0xe9,
 	OPCODE_SHORT_JUMP = 0xeb,
 	MAX_RETPOLINE_SIZE = 40,
 };
@@ -40,14 +41,13 @@ static struct retpoline ending_from(const struct bt_space *space, uint64_t addre
 	return (struct retpoline){ 0 };
 }
 
-/* Returns the target of a direct call at an address, or 0 if there is no such call. */
-static uint64_t call_target(const struct bt_space *space, uint64_t address)
+/* Returns the target of the five-byte call or jump at an address, or 0 if the opcode is another. */
+static uint64_t target_of(const struct bt_space *space, uint64_t address, uint8_t opcode)
 {
 	uint8_t code[RETPOLINE_CALL_SIZE];
 	int32_t distance;
 
-	if (insn_fetch(space, address, code, sizeof(code)) != sizeof(code) ||
-	    code[0] != OPCODE_CALL)
+	if (insn_fetch(space, address, code, sizeof(code)) != sizeof(code) || code[0] != opcode)
 		return 0;
 	memcpy(&distance, code + 1, sizeof(distance));
 	return address + sizeof(code) + (uint64_t)distance;
@@ -63,6 +63,16 @@ static bool has_shape_of_outer_call(const struct bt_space *space, uint64_t from,
 	       jump[0] == OPCODE_SHORT_JUMP && jump[1] == from - to;
 }
 
+/* Returns the outer call that follows a branch, or 0. -mharden-sls puts an int3 between them. */
+static uint64_t outer_call_at(const struct bt_space *space, uint64_t next)
+{
+	uint8_t opcode = 0;
+
+	insn_fetch(space, next, &opcode, 1);
+	next += opcode == OPCODE_INT3;
+	return has_shape_of_outer_call(space, next, target_of(space, next, OPCODE_CALL)) ? next : 0;
+}
+
 /* An ordinary function can end in the same lea, but not after the loop that traps speculation. */
 static bool follows_trap(const uint8_t *code)
 {
@@ -76,9 +86,8 @@ struct retpoline retpoline_ending_at(const struct bt_space *space, uint64_t ret)
 	enum {
 		BEFORE = 7
 	};
-	uint8_t code[BEFORE + 2] = { 0 };
+	uint8_t code[BEFORE + 1] = { 0 };
 	struct retpoline found = { .ret = ret };
-	uint64_t next;
 
 	insn_fetch(space, ret - BEFORE, code, sizeof(code));
 	if (replaces_return_address(code + BEFORE - 3))
@@ -87,32 +96,49 @@ struct retpoline retpoline_ending_at(const struct bt_space *space, uint64_t ret)
 		found.kind = BT_KIND_RET;
 	else
 		return found;
-	/* -mharden-sls puts an int3 after each ret. */
-	next = ret + 1 + (code[BEFORE + 1] == OPCODE_INT3);
-	if (has_shape_of_outer_call(space, next, call_target(space, next)))
-		return (struct retpoline){ BT_KIND_IND_CALL, ret, next };
+	found.outer_call = outer_call_at(space, ret + 1);
+	found.kind = found.outer_call ? BT_KIND_IND_CALL : found.kind;
 	return found;
+}
+
+static bool is_in_function(const struct bt_space *space, uint64_t address, const char *name)
+{
+	const char *own = space_function(space, address).name;
+
+	return own && !strcmp(own, name);
+}
+
+struct retpoline retpoline_starting_at(const struct bt_space *space, uint64_t start)
+{
+	const uint64_t target = target_of(space, start, OPCODE_CALL);
+	struct retpoline found = target ? ending_from(space, target) : (struct retpoline){ 0 };
+
+	if (found.kind == BT_KIND_RET && is_in_function(space, start, "__x86_indirect_thunk"))
+		found.kind = BT_KIND_IND_JUMP;
+	/* A thunk that the program supplies itself, as Linux does, can have any code. */
+	else if (!found.kind && is_in_function(space, start, "__x86_return_thunk"))
+		found.kind = BT_KIND_RET;
+	return found;
+}
+
+uint64_t retpoline_call_around(const struct bt_space *space, uint64_t jump)
+{
+	const uint64_t thunk = target_of(space, jump, OPCODE_JUMP);
+
+	return thunk && retpoline_starting_at(space, thunk).kind
+		       ? outer_call_at(space, jump + RETPOLINE_CALL_SIZE)
+		       : 0;
 }
 
 bool retpoline_has_call(const struct bt_space *space, uint64_t from, uint64_t to)
 {
 	if (ending_from(space, to).kind)
 		return true;
-	return has_shape_of_outer_call(space, from, to) &&
-	       (retpoline_ending_at(space, from - 1).outer_call == from ||
-		retpoline_ending_at(space, from - 2).outer_call == from);
-}
-
-struct retpoline retpoline_starting_at(const struct bt_space *space, uint64_t start)
-{
-	const uint64_t target = call_target(space, start);
-	const char *name;
-
-	if (target)
-		return ending_from(space, target);
-	/* A thunk that the program supplies itself, as Linux does, can have any code. */
-	name = space_function(space, start).name;
-	return (struct retpoline){ .kind = name && !strcmp(name, "__x86_return_thunk")
-						   ? BT_KIND_RET
-						   : BT_KIND_UNKNOWN };
+	if (!has_shape_of_outer_call(space, from, to))
+		return false;
+	for (uint64_t padding = 0; padding < 2; padding++)
+		if (retpoline_ending_at(space, from - padding - 1).outer_call == from ||
+		    retpoline_call_around(space, from - padding - RETPOLINE_CALL_SIZE) == from)
+			return true;
+	return false;
 }

@@ -8,6 +8,9 @@
  * GCC's inline form of call *%rax is the first of these, with an outer call around it:
  *
  *	jmp 3f; 2: RETPOLINE; 3: call 2b
+ *
+ * To branch through memory, as with -fno-plt, GCC pushes the target and runs the second of them,
+ * inline or as __x86_indirect_thunk. A call then has an outer call in either case.
  */
 #ifndef DECODER_IMAGE_RETPOLINE_H
 #define DECODER_IMAGE_RETPOLINE_H
@@ -33,5 +36,8 @@ struct retpoline retpoline_ending_at(const struct bt_space *space, uint64_t ret)
 
 /* Returns the retpoline that begins at an address, as a thunk does. */
 struct retpoline retpoline_starting_at(const struct bt_space *space, uint64_t start);
+
+/* Returns the outer call around the jump to a thunk at an address, or 0 if there is none. */
+uint64_t retpoline_call_around(const struct bt_space *space, uint64_t jump);
 
 #endif

@@ -160,21 +160,29 @@ static bool follow_call(struct code_reader *reader, struct cfg_insn *insn)
 	return add_direct_jump(reader, insn->address, insn->target);
 }
 
+/* Makes a call of the last branch inside an outer call. It returns to after the outer call. */
+static bool follow_outer_call(struct code_reader *reader, struct cfg_insn *insn,
+			      uint64_t outer_call)
+{
+	const uint64_t from = insn->address;
+	const uint64_t after = link_address_of(reader->graph, outer_call) + RETPOLINE_CALL_SIZE;
+
+	insn->kind = BT_KIND_IND_CALL;
+	insn->never_falls_through = true;
+	return add_direct_jump(reader, from, after) && add_handler(reader, from, after);
+}
+
 static bool follow_return(struct code_reader *reader, struct cfg_insn *insn)
 {
 	const struct bt_place place = place_of(reader->graph, insn->address);
 	const struct retpoline retpoline = retpoline_ending_at(place.space, place.address);
-	const uint64_t from = insn->address;
-	const uint64_t after =
-		link_address_of(reader->graph, retpoline.outer_call) + RETPOLINE_CALL_SIZE;
 
-	if (retpoline.kind != BT_KIND_IND_JUMP && retpoline.kind != BT_KIND_IND_CALL)
+	if (retpoline.kind == BT_KIND_IND_CALL)
+		return follow_outer_call(reader, insn, retpoline.outer_call);
+	if (retpoline.kind != BT_KIND_IND_JUMP)
 		return true;
-	insn->kind = (uint8_t)retpoline.kind;
-	insn->never_falls_through = true;
-	if (retpoline.kind == BT_KIND_IND_JUMP)
-		return add_indirect_jumps(reader, from, from);
-	return add_direct_jump(reader, from, after) && add_handler(reader, from, after);
+	insn->kind = BT_KIND_IND_JUMP;
+	return add_indirect_jumps(reader, insn->address, insn->address);
 }
 
 static bool follow_jump(struct code_reader *reader, struct cfg_insn *insn)
@@ -184,11 +192,16 @@ static bool follow_jump(struct code_reader *reader, struct cfg_insn *insn)
 		is_in_hot_part(reader->graph, insn->target)
 			? (struct retpoline){ 0 }
 			: retpoline_starting_at(target.space, target.address);
+	uint64_t outer_call;
 
 	/* A part can begin with an inline retpoline. */
 	if (!thunk.kind ||
 	    in_same_function(target.space, reader->graph->function.entry.address, target.address))
 		return add_direct_jump(reader, insn->address, insn->target);
+	outer_call =
+		retpoline_call_around(target.space, place_of(reader->graph, insn->address).address);
+	if (outer_call)
+		return follow_outer_call(reader, insn, outer_call);
 	insn->kind = (uint8_t)thunk.kind;
 	return thunk.kind == BT_KIND_RET ||
 	       add_indirect_jumps(reader, insn->address, link_address_of(reader->graph, thunk.ret));

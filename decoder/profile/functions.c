@@ -126,12 +126,18 @@ static bool add_calls(struct bt_functions *functions, const struct bt_place *tar
 	return row;
 }
 
-/* The `ret` of a retpoline stands for a jump or a call. */
+/*
+ * The `ret` of a retpoline stands for a jump or a call. So does that of a return thunk if it leads
+ * to a function's entry, since GCC uses the same code with a target that it has pushed.
+ */
 static enum bt_kind flow_kind(const struct bt_branch *branch)
 {
-	return branch->kind == BT_KIND_RET
-		       ? retpoline_ending_at(branch->from.space, branch->from.address).kind
-		       : branch->kind;
+	enum bt_kind kind;
+
+	if (branch->kind != BT_KIND_RET)
+		return branch->kind;
+	kind = retpoline_ending_at(branch->from.space, branch->from.address).kind;
+	return kind == BT_KIND_RET ? BT_KIND_IND_JUMP : kind;
 }
 
 static bool add_all(struct bt_functions *functions, const struct bt_counts *counts, bool inlined)

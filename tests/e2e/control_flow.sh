@@ -50,6 +50,24 @@ test_retpolines_and_return_thunks_inline() {
 	expect_indirect_calls -mindirect-branch=thunk-inline -mfunction-return=thunk-inline
 }
 
+# GCC then pushes the target, and uses the code of a return thunk.
+test_retpolines_through_the_got() {
+	local form
+	cat >library_calls.c <<-'END'
+		#include <stdlib.h>
+		volatile int count = 100;
+		int main(void) { int left = count; do srand(left); while (--left); return 0; }
+	END
+	for form in thunk thunk-inline; do
+		gcc -O2 -fno-plt -fcf-protection=none -mindirect-branch=$form -o library_calls library_calls.c
+		software_record ./library_calls
+		expect_eq "$(fields sym,count functions --all | awk '/^srand(om)? / { print $2 }')" 100 "calls with $form"
+		expect_eq "$(fields count callees main | xargs)" 100 "callees with $form"
+		expect_eq "$(loops_of main)" 'main 1 100'
+		expect_eq "$(path_counts main)" '98 1 1'
+	done
+}
+
 test_basic_block_sections_from_clang() {
 	COMPILER=$(command -v clang || command -v clang-14) || skip "no clang"
 	expect_indirect_calls -fbasic-block-sections=all
