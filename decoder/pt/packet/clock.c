@@ -35,7 +35,7 @@ static void advance(struct clock *clock, uint32_t mtc)
 	clock->cycles = 0;
 }
 
-bool clock_apply(struct clock *clock, const struct packet *packet)
+bool clock_apply_timing(struct clock *clock, const struct packet *packet)
 {
 	switch (packet->type) {
 	case PACKET_MTC:

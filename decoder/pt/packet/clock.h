@@ -37,8 +37,16 @@ struct clock {
 	bool needs_calibration; /* cycles give the time, and no CBR packet has given their rate */
 };
 
-/* Applies a TSC, TMA, MTC or CBR packet, and returns false for any other. The caller adds CYC. */
-bool clock_apply(struct clock *clock, const struct packet *packet);
+bool clock_apply_timing(struct clock *clock, const struct packet *packet);
+
+/*
+ * Applies a TSC, TMA, MTC or CBR packet, and returns false for any other. The caller adds CYC. Most
+ * packets are about branches, and need no call.
+ */
+static inline bool clock_apply(struct clock *clock, const struct packet *packet)
+{
+	return packet->type >= PACKET_TSC && clock_apply_timing(clock, packet);
+}
 
 /* Whether a packet states the time. An MTC does so only after a TMA. */
 static inline bool clock_is_set_by(const struct clock *clock, const struct packet *packet)

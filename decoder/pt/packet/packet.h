@@ -140,7 +140,7 @@ static inline unsigned ip_size(uint8_t header)
 /* Decompresses an address. Any bytes of `payload` beyond the packet's size are ignored. */
 static inline uint64_t ip_expand(uint8_t header, uint64_t payload, uint64_t last_ip)
 {
-	const uint64_t mask = UINT64_MAX >> (64 - 8 * ip_size(header));
+	const uint64_t mask = UINT64_MAX >> (64 - 8 * ip_size(header)) % 64;
 
 	if (header >> 5 == 3)
 		last_ip = payload >> 47 & 1 ? UINT64_MAX : 0;
