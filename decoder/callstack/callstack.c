@@ -353,7 +353,7 @@ static size_t find_recovery(const struct stack *stack, const struct bt_space *sp
 	const char *caller = space_function(space, call_site).name;
 	size_t found = NOT_FOUND;
 
-	if (!caller || strcmp(caller, "runtime.recovery"))
+	if (!caller || strcmp(caller, "runtime.recovery") != 0)
 		return NOT_FOUND;
 	for (size_t index = stack->frames.count; --index;) {
 		if (is_tail(&stack->frames.items[index]) ||

@@ -172,7 +172,7 @@ static enum status run_hot(struct call *call)
 	if (!histories_index(call))
 		return STATUS_UNUSABLE;
 	if (results_profile(results, recording, &walk, BT_WITHOUT_DURATIONS, &error) &&
-	    results_copies(results, call->operands[0], &error) &&
+	    results_copies(results, call->host, call->operands[0], &error) &&
 	    results_paths(results, &walk, &error))
 		return go_to_path(call, results->paths, rank, settings.slowest);
 	host_tell(call->host, "%s", error.message);

@@ -304,7 +304,7 @@ static enum status find_and_rank(struct job *job, struct ranking *ranking)
 	const struct bt_profile *profile =
 		results_profile(results, job->recording, &walk, BT_WITHOUT_DURATIONS, &error);
 	const struct bt_copies *copies =
-		profile ? results_copies(results, job->request->argument, &error) : NULL;
+		profile ? results_copies(results, job->host, job->request->argument, &error) : NULL;
 	const enum status status = copies    ? rank_paths(job, ranking, results)
 				   : profile ? tell_not_found(job, &error)
 					     : status_after_failure(job, &error);

@@ -150,7 +150,7 @@ void fit_columns(struct ranking *ranking)
 {
 	struct column_choice *chosen = &ranking->chosen;
 	const size_t page = host_width(ranking->job->host);
-	size_t widths[MAX_COLUMNS], most = MAX(page, LEAST_NAME_WIDTH), kept = 0;
+	size_t widths[MAX_COLUMNS] = { 0 }, most = MAX(page, LEAST_NAME_WIDTH), kept = 0;
 
 	for (size_t i = 0; i < chosen->count; i++) {
 		const uint8_t field = chosen->ids[i];

@@ -1,5 +1,7 @@
 #include "plugin/view/results.h"
 
+#include "plugin/view/function_copies.h"
+
 #include <btplug/settle.h>
 
 static void free_paths(struct results *results)
@@ -100,8 +102,8 @@ struct bt_profile *results_profile(struct results *results, const struct bt_reco
 	return results->profile;
 }
 
-const struct bt_copies *results_copies(struct results *results, const char *function,
-				       struct bt_error *error)
+const struct bt_copies *results_copies(struct results *results, const struct host *host,
+				       const char *function, struct bt_error *error)
 {
 	if (results->copies && !strcmp(text_string(&results->function), function))
 		return results->copies;
@@ -110,8 +112,8 @@ const struct bt_copies *results_copies(struct results *results, const char *func
 	if (results->function.failed)
 		bt_fail_no_memory(error);
 	else
-		results->copies =
-			bt_copies_find(results->recording, results->profile, function, error);
+		results->copies = copies_in_profile(host, results->recording, results->profile,
+						    function, error);
 	return results->copies;
 }
 

@@ -5,6 +5,7 @@
 #ifndef PLUGIN_VIEW_RESULTS_H
 #define PLUGIN_VIEW_RESULTS_H
 
+#include "plugin/text/host.h"
 #include "plugin/text/text.h"
 
 #include <btplug/loops.h>
@@ -32,8 +33,8 @@ struct results {
 struct bt_profile *results_profile(struct results *results, const struct bt_recording *recording,
 				   const struct bt_walk *walk, unsigned omissions,
 				   struct bt_error *error);
-const struct bt_copies *results_copies(struct results *results, const char *function,
-				       struct bt_error *error);
+const struct bt_copies *results_copies(struct results *results, const struct host *host,
+				       const char *function, struct bt_error *error);
 struct bt_paths *results_paths(struct results *results, const struct bt_walk *walk,
 			       struct bt_error *error);
 const struct bt_loops *results_loops(struct results *results, const struct bt_walk *walk,

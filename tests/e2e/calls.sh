@@ -143,7 +143,7 @@ test_a_resolver_without_a_symbol_is_folded() {
 test_a_name_means_what_ran_in_every_view() {
 	local view
 	record_lookups
-	for view in callers callees calls annotate 'paths --to' 'functions --under'; do
+	for view in callers callees calls annotate paths 'paths --to' 'functions --under'; do
 		# shellcheck disable=SC2086
 		expect_status 0 "$BTPLUG" $view clone
 		expect_match err "'clone' here means Shape::clone \(lookups:0x"
