@@ -247,8 +247,8 @@ static size_t choose_cost_runs(const struct expanded_runs *expanded, uint16_t *c
 static bool list_cost_runs(const struct expanded_runs *expanded, struct item_builder *builder,
 			   uint16_t own_flags)
 {
-	uint16_t chosen[STEP_LOG_RUNS + 1];
-	uint32_t ends[1 + STEP_LOG_RUNS + 1];
+	uint16_t chosen[STEP_LOG_RUNS + 1] = { 0 };
+	uint32_t ends[1 + STEP_LOG_RUNS + 1] = { 0 };
 	const size_t count = choose_cost_runs(expanded, chosen, ends + 1);
 	struct decoded_segment *out = builder->out;
 	struct bt_item *items = builder_room(builder, count);
@@ -257,7 +257,6 @@ static bool list_cost_runs(const struct expanded_runs *expanded, struct item_bui
 
 	if (!items || !decoded_reserve(out, &out->stamps, expanded->stamp_count))
 		return false;
-	ends[0] = 0;
 	for (size_t i = 0; i < count; i++) {
 		__builtin_prefetch(items + i + ITEMS_AHEAD, 1);
 		node_to_run(node_at(arena, expanded->nodes[chosen[i]]),
