@@ -33,8 +33,8 @@ static uint64_t pushed_handler(const uint8_t *code, size_t size, uint64_t addres
 {
 	int32_t distance;
 
-	if (size < OCAML_TRY_INSN_SIZE + 2 || memcmp(code, "\x4c\x8d\x1d", 3) ||
-	    memcmp(code + OCAML_TRY_INSN_SIZE, "\x41\x53", 2))
+	if (size < OCAML_TRY_INSN_SIZE + 2 || memcmp(code, "\x4c\x8d\x1d", 3) != 0 ||
+	    memcmp(code + OCAML_TRY_INSN_SIZE, "\x41\x53", 2) != 0)
 		return 0;
 	memcpy(&distance, code + 3, sizeof(distance));
 	return distance > 0 ? address + OCAML_TRY_INSN_SIZE + (uint64_t)distance : 0;
