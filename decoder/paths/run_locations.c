@@ -4,7 +4,8 @@
 
 enum {
 	FIRST_SLOTS = 1024,
-	SLOTS_PER_RUN = 8, /* at least, since a second probe is usually mispredicted */
+	PREFETCH_THRESHOLD = 4096, /* fewer locations than this stay in the processor's cache */
+	SLOTS_PER_RUN = 8,         /* at least, since a second probe is usually mispredicted */
 };
 
 bool run_locations_init(struct run_locations *locations, const struct cfg *graphs,
@@ -320,6 +321,12 @@ bool run_locations_find(struct run_locations *locations, const struct bt_space *
 	for (size_t i = 0; i < count; i++)
 		indexes[i] =
 			slots[run_hash(space, items[i].start, items[i].from, items[i].to) & mask];
+	for (size_t i = 0; locations->all.count > PREFETCH_THRESHOLD && i < count; i++) {
+		const struct run_location *guess = &locations->all.items[MAX(indexes[i], 1) - 1];
+
+		__builtin_prefetch(guess);
+		__builtin_prefetch(&guess->count);
+	}
 	for (size_t i = 0; i < count; i++) {
 		uint32_t number = indexes[i];
 
