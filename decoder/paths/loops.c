@@ -366,7 +366,7 @@ static bool want_loops_at(struct loop_pass *pass, const struct bt_place *place,
 	at = graph_of(pass, &function);
 	if (at == pass->graphs.count && !add_graph(pass, &function, counts))
 		return false;
-	if (at == pass->graphs.count)
+	if (at >= pass->graphs.count)
 		return true;
 	graph = &pass->graphs.items[at];
 	insn = cfg_insn_at(graph, place->link_address);

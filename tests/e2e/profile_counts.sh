@@ -104,7 +104,7 @@ test_loops_that_are_left_or_entered_between_two_runs() {
 		static jmp_buf escape;
 		APART void leap(bool now) { if (now) longjmp(escape, 1); }
 		APART void fail(bool now) { if (now) throw 1; }
-		APART void jumped_out(int at) { if (!setjmp(escape)) { int i = 0; do leap(i == at); while (++i < five); } if (at) sink++; }
+		APART void jumped_out(int at) { if (setjmp(escape)) sink++; else { int i = 0; do leap(i == at); while (++i < five); } if (at) sink++; }
 		APART void thrown_out(int at) { try { int i = 0; do { if (i) fail(i == at); } while (++i < five); } catch (int) { if (at) sink++; } }
 		APART void after_call() { int i = 0; leap(false); do sink++; while (++i < five); }
 		APART void recursive(int depth) { int i = 0; do { if (depth) recursive(depth - 1); } while (++i < five - depth); }
