@@ -384,8 +384,10 @@ bool bt_loop_find_longest(const struct bt_recording *recording, const struct bt_
 	struct bt_profile *profile =
 		bt_profile_new_without(recording, walk, BT_WITHOUT_DURATIONS, error);
 	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)), .longest = longest };
-	bool ok = profile && (pass.loops || bt_fail_no_memory(error));
+	bool ok = profile && pass.loops;
 
+	if (profile && !pass.loops)
+		bt_fail_no_memory(error);
 	for (size_t i = 0; ok && i < places->count; i++)
 		ok = want_loops_at(&pass, &places->items[i], bt_profile_counts(profile)) ||
 		     bt_fail_no_memory(error);
