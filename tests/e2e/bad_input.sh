@@ -88,7 +88,7 @@ test_a_file_that_is_truncated_during_a_command_is_an_error() {
 		cp whole/* .
 	done
 	software_record ./loop
-	in_gdb btrace-load 'pipe btrace-history --all -j 1 | head -c 1 >/dev/null; : >perf.data; tail -n 3' \
+	in_gdb btrace-load 'pipe btrace-history --all -j 1 --fields kind,insns | head -c 1 >/dev/null; : >perf.data; tail -n 3' \
 		'btrace-load whole/perf.data' 'btrace-history -n 1' >out 2>&1
 	expect_match out 'perf.data was truncated while it was being read'
 	expect_match out ' syscall '
