@@ -410,16 +410,18 @@ static struct bt_paths *count_paths(const struct bt_recording *recording,
 				    const struct bt_copies *copies, struct bt_error *error)
 {
 	struct bt_paths *paths = calloc(1, sizeof(*paths));
-	bool ok = paths;
+	bool ok;
 
-	if (ok) {
-		paths->recording = recording;
-		paths->ranking = (struct bt_path_ranking){ .function = *function,
-							   .gaps = counts->gaps,
-							   .copies = copies };
-		ok = copies ? copy_paths_prepare(paths, copies, counts)
-			    : cfg_build(&paths->graph, function, counts) && list_nodes(paths);
+	if (!paths) {
+		bt_fail_no_memory(error);
+		return NULL;
 	}
+	paths->recording = recording;
+	paths->ranking = (struct bt_path_ranking){ .function = *function,
+						   .gaps = counts->gaps,
+						   .copies = copies };
+	ok = copies ? copy_paths_prepare(paths, copies, counts)
+		    : cfg_build(&paths->graph, function, counts) && list_nodes(paths);
 	if ((ok || bt_fail_no_memory(error)) &&
 	    path_trie_count(&paths->prefixes, count_from_zero, &(struct counting){ paths, walk },
 			    error) &&
