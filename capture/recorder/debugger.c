@@ -6,6 +6,7 @@
 #include "capture/recorder/link.h"
 #include "capture/recorder/patches.h"
 #include "capture/recorder/spool.h"
+#include "capture/recorder/steps.h"
 #include "capture/recorder/threads.h"
 #include "capture/recorder/values.h"
 #include "capture/recorder/watch.h"
@@ -163,6 +164,7 @@ void __wrap_server_main(void)
 	__real_server_main();
 	if (is_signal_in_history)
 		endings_note_resume();
+	steps_resume();
 	values_debugger_resumes();
 	threads_follow_debugger();
 	if (is_watching == watch_is_needed())
@@ -225,5 +227,5 @@ Bool __wrap_vgPlain_translate(ThreadId id, Addr address, Bool debugging, Int ver
  */
 IRSB *debugger_instrument(IRSB *block)
 {
-	return is_exact ? watch_instrument(block) : block;
+	return is_exact ? steps_instrument(watch_instrument(block)) : block;
 }

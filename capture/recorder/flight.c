@@ -108,22 +108,14 @@ static void on_trigger(Addr stack_pointer, Addr loop_stack_pointer)
 	flight_request(0);
 }
 
-static IRExpr *temporary(IRSB *out, IRExpr *value)
-{
-	const IRTemp name = newIRTemp(out->tyenv, typeOfIRExpr(out->tyenv, value));
-
-	addStmtToIRSB(out, IRStmt_WrTmp(name, value));
-	return IRExpr_RdTmp(name);
-}
-
 void flight_instrument_inner_jump(IRSB *out, Addr entry, IRExpr *destination)
 {
 	IRExpr *loops =
-		temporary(out, IRExpr_Binop(Iop_CmpEQ64, destination, mkIRExpr_HWord(entry)));
-	IRExpr *sp = temporary(out, IRExpr_Get(STACK_POINTER, Ity_I64));
+		ir_temporary(out, IRExpr_Binop(Iop_CmpEQ64, destination, mkIRExpr_HWord(entry)));
+	IRExpr *sp = ir_temporary(out, IRExpr_Get(STACK_POINTER, Ity_I64));
 
 	addStmtToIRSB(out, IRStmt_Put(LOOP_STACK_POINTER,
-				      temporary(out, IRExpr_ITE(loops, sp, mkIRExpr_HWord(0)))));
+				      ir_temporary(out, IRExpr_ITE(loops, sp, mkIRExpr_HWord(0)))));
 }
 
 void flight_instrument_trigger(IRSB *out, Addr address)
@@ -132,8 +124,8 @@ void flight_instrument_trigger(IRSB *out, Addr address)
 
 	if (!flight_is_trigger(address))
 		return;
-	arguments = mkIRExprVec_2(temporary(out, IRExpr_Get(STACK_POINTER, Ity_I64)),
-				  temporary(out, IRExpr_Get(LOOP_STACK_POINTER, Ity_I64)));
+	arguments = mkIRExprVec_2(ir_temporary(out, IRExpr_Get(STACK_POINTER, Ity_I64)),
+				  ir_temporary(out, IRExpr_Get(LOOP_STACK_POINTER, Ity_I64)));
 	addStmtToIRSB(out, IRStmt_Put(LOOP_STACK_POINTER, mkIRExpr_HWord(0)));
 	addStmtToIRSB(out, IRStmt_Put(out->offsIP, mkIRExpr_HWord(address)));
 	addStmtToIRSB(out, IRStmt_Dirty(unsafeIRDirty_0_N(

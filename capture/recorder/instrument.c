@@ -76,23 +76,15 @@ static bool is_constant(const IRExpr *expression, uint64_t value)
 }
 
 /* The IR must stay flat: every operand is a constant or a temporary. */
-static IRExpr *temporary(IRSB *out, IRExpr *value)
-{
-	IRTemp name = newIRTemp(out->tyenv, Ity_I64);
-
-	addStmtToIRSB(out, IRStmt_WrTmp(name, value));
-	return IRExpr_RdTmp(name);
-}
-
 static IRExpr *store_word(IRSB *out, IRExpr *place, IRExpr *word)
 {
 	addStmtToIRSB(out, IRStmt_Store(Iend_LE, place, word));
-	return temporary(out, IRExpr_Binop(Iop_Add64, place, constant(sizeof(uint64_t))));
+	return ir_temporary(out, IRExpr_Binop(Iop_Add64, place, constant(sizeof(uint64_t))));
 }
 
 static void log_words_of(IRSB *out, IRExpr *word, IRExpr *destination)
 {
-	IRExpr *end = temporary(out, IRExpr_Load(Iend_LE, Ity_I64, constant((Addr)&log_end)));
+	IRExpr *end = ir_temporary(out, IRExpr_Load(Iend_LE, Ity_I64, constant((Addr)&log_end)));
 
 	end = store_word(out, end, word);
 	if (destination)
@@ -121,8 +113,8 @@ static void log_conditional(IRSB *out, const struct insn *insn, const IRStmt *si
 	IRExpr *word = outcome(insn, insn->next->Iex.Const.con);
 
 	if (side_exit)
-		word = temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
-						 outcome(insn, side_exit->Ist.Exit.dst), word));
+		word = ir_temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
+						    outcome(insn, side_exit->Ist.Exit.dst), word));
 	log_words_of(out, word, NULL);
 }
 
@@ -146,13 +138,13 @@ static void log_stack_change(IRSB *out, const struct insn *insn)
 
 	if (!is_call && insn->class != INSN_RETURN && insn->class != INSN_INDIRECT_JUMP)
 		return;
-	sp = temporary(out, IRExpr_Get(offsetof(VexGuestAMD64State, guest_RSP), Ity_I64));
+	sp = ir_temporary(out, IRExpr_Get(offsetof(VexGuestAMD64State, guest_RSP), Ity_I64));
 	if (is_call)
 		log_event(out, EVENT_STACK_CALL,
 			  spool_call(insn->address, (uint8_t)(insn->end - insn->address)), sp);
 	else if (insn->class == INSN_RETURN)
 		log_event(out, EVENT_STACK_RETURN, 0,
-			  temporary(out, IRExpr_Binop(Iop_Sub64, sp, constant(sizeof(Addr)))));
+			  ir_temporary(out, IRExpr_Binop(Iop_Sub64, sp, constant(sizeof(Addr)))));
 	else
 		log_event(out, EVENT_STACK_JUMP, 0, sp);
 }
@@ -221,7 +213,7 @@ static void pin_division(IRSB *out, const struct insn *insn, IRStmt *division)
 	addStmtToIRSB(out, IRStmt_Put(out->offsIP, constant(insn->address)));
 	addStmtToIRSB(out, division);
 	if (typeOfIRExpr(out->tyenv, result) == Ity_I128)
-		result = temporary(out, IRExpr_Unop(Iop_128to64, result));
+		result = ir_temporary(out, IRExpr_Unop(Iop_128to64, result));
 	addStmtToIRSB(out, IRStmt_Store(Iend_LE, constant((Addr)&quotient), result));
 }
 
@@ -229,8 +221,8 @@ static IRExpr *destination_of(IRSB *out, const struct insn *insn, const IRStmt *
 {
 	if (!side_exit)
 		return insn->next;
-	return temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
-					 IRExpr_Const(side_exit->Ist.Exit.dst), insn->next));
+	return ir_temporary(out, IRExpr_ITE(side_exit->Ist.Exit.guard,
+					    IRExpr_Const(side_exit->Ist.Exit.dst), insn->next));
 }
 
 /* The end of a patch and a jump inside a trigger function both need to know where control goes. */

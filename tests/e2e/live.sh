@@ -19,6 +19,22 @@ test_history_reaches_the_very_instruction_of_each_stop() {
 	expect_eq "$(grep -A 1 '^from$' out | grep ^0x)" "$(sed -n 's/^pc //p' out)"
 }
 
+# At a later hit, the code after the breakpoint has already been translated without checks.
+test_steps_stop_where_they_do_natively_at_every_hit() {
+	local steps=() i start
+	compile live -O1
+	for ((i = 0; i < 12; i++)); do
+		steps+=(stepi 'info symbol $pc')
+	done
+	for start in run "$RUN"; do
+		debug 'break visit' "$start 1" continue continue "${steps[@]}" continue continue "${steps[@]}" \
+			continue next 'info symbol $pc' delete step 'info symbol $pc'
+		grep -o '^[a-z]*\( + [0-9]*\)\? in section' out >"places of ${start%% *}"
+	done
+	expect_eq "$(wc -l <'places of run')" 26
+	expect_same 'places of btrace-run' 'places of run'
+}
+
 test_stops_and_calls_from_gdb_leave_the_history_as_it_would_be() {
 	local list='btrace-functions --format tsv --fields sym,count,insns'
 	compile live
