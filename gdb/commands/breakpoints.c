@@ -72,7 +72,8 @@ static void put_value(struct table *table, enum cell_id column, struct value val
 		text_add_value(cell, &value, table->format == FORMAT_TABLE);
 }
 
-static void put_figures(struct table *table, const struct location_stats *spot)
+static void put_figures(struct table *table, const struct bt_recording *recording,
+			const struct location_stats *spot)
 {
 	AUTO_FREE struct text callers = { 0 };
 	char *rest;
@@ -85,7 +86,7 @@ static void put_figures(struct table *table, const struct location_stats *spot)
 	put_value(table, CELL_TAKEN, spot->taken);
 	put_value(table, CELL_MISPRED, spot->mispred);
 	put_value(table, CELL_WRONG_PATH, spot->wrong_path);
-	text_add_callers(&callers, spot, MAIN_CALLERS);
+	text_add_callers(&callers, recording, spot, MAIN_CALLERS);
 	table->output->text.failed |= callers.failed;
 	rest = *text_string(&callers) ? callers.bytes.items : NULL;
 	for (const char *caller; (caller = strsep(&rest, "\n")) && *caller;)
@@ -108,6 +109,7 @@ static void put_where(struct table *table, const char *what)
 static bool put_row(struct lister *lister, struct breakpoint *breakpoint,
 		    struct breakpoint_location *location, struct bt_error *error)
 {
+	const struct bt_walk walk = job_walk_options(lister->job);
 	struct table *table = &lister->table;
 	AUTO_FREE struct text number = { 0 };
 	struct location_stats spot = { 0 };
@@ -125,14 +127,14 @@ static bool put_row(struct lister *lister, struct breakpoint *breakpoint,
 	if (location &&
 	    target_counterpart(lister->job->recording, text_string(&lister->call->target),
 			       location->address, &place))
-		ok = breakpoint_stats_at(&lister->call->history->stats, lister->job->summary,
-					 &place, &spot, error);
+		ok = breakpoint_stats_at(&lister->call->history->stats, &walk, &place, &spot,
+					 error);
 	else
 		lister->unmatched += location != NULL;
 	if (location && location->address == lister->call->arrival &&
 	    spot.count.type == VALUE_COUNT)
 		spot.count.count++;
-	put_figures(table, &spot);
+	put_figures(table, lister->job->recording, &spot);
 	table_end_row(table);
 	vec_free(&spot.sites);
 	return ok;

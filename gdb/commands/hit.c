@@ -40,10 +40,14 @@ static void add_frequency(struct text *line, struct frequency frequency, const c
 	const struct value share = percent_value(frequency.count, frequency.total);
 	const bool is_rare = frequency.count * RARE_ONE_IN <= frequency.total &&
 			     frequency.count * RARE_FACTOR <= frequency.most;
+	/* No way has been taken twice, so none is usual. */
+	const bool is_one_of_a_kind =
+		frequency.count == 1 && frequency.most <= 1 && frequency.total > 1;
 
-	text_add(line, frequency.count >= frequency.most ? "The usual way in: "
-		       : is_rare                         ? "A rare way in: "
-							 : "A less usual way in: ");
+	text_add(line, is_one_of_a_kind                    ? "One of the ways in: "
+		       : frequency.count >= frequency.most ? "The usual way in: "
+		       : is_rare                           ? "A rare way in: "
+							   : "A less usual way in: ");
 	text_add_grouped(line, frequency.count);
 	text_add(line, " of ");
 	text_add_grouped(line, frequency.total);
@@ -353,7 +357,7 @@ static bool print_profile(struct hit *hit, struct history *history)
 		return print_line(hit->call, &hit->line);
 	}
 	ok = breakpoint_stats_prepare(&history->stats, history->recording, &walk, &error) &&
-	     breakpoint_stats_at(&history->stats, summary, &place, &spot, &error);
+	     breakpoint_stats_at(&history->stats, &walk, &place, &spot, &error);
 	if (ok)
 		print_stats(hit, summary, &spot);
 	if (ok && hit->has_path)

@@ -4,6 +4,9 @@
 
 #include <btplug/annotation.h>
 #include <btplug/approaches.h>
+#include <btplug/calltree.h>
+#include <support/part_names.h>
+#include <support/thunk_names.h>
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -14,6 +17,7 @@ bool breakpoint_stats_prepare(struct breakpoint_stats *stats, const struct bt_re
 	struct bt_walk one_core = *walk;
 
 	one_core.selection.times_one_core = true;
+	stats->recording = recording;
 	if (!stats->profile)
 		stats->profile = bt_profile_new(recording, &one_core, error);
 	return stats->profile != NULL;
@@ -24,6 +28,9 @@ void breakpoint_stats_free(struct breakpoint_stats *stats)
 	vec_each(known, &stats->paths)
 		map_free(&known->paths.counts);
 	vec_free(&stats->paths);
+	vec_each(known, &stats->sites)
+		vec_free(&known->sites);
+	vec_free(&stats->sites);
 	bt_profile_free(stats->profile);
 	stats->profile = NULL;
 }
@@ -128,18 +135,22 @@ static bool enters(const struct bt_branch *branch, const struct bt_function *fun
 	       (is_call || (!is_inside && branch->kind != BT_KIND_RET));
 }
 
-static bool add_site(struct location_stats *spot, const struct bt_branch *branch)
+static bool add_site(call_site_list *sites, struct bt_place from, enum bt_kind kind, uint64_t count)
 {
-	vec_each(site, &spot->sites) {
-		if (!bt_place_compare(&site->place, &branch->from)) {
-			site->count += branch->count;
+	vec_each(site, sites) {
+		if (!bt_place_compare(&site->place, &from)) {
+			site->count += count;
 			return true;
 		}
 	}
-	return vec_push(&spot->sites,
-			(struct call_site){ branch->from, branch->count,
-					    branch->kind != BT_KIND_CALL &&
-						    branch->kind != BT_KIND_IND_CALL });
+	return vec_push(sites,
+			(struct call_site){ from, count,
+					    kind != BT_KIND_CALL && kind != BT_KIND_IND_CALL });
+}
+
+static bool add_branch(struct location_stats *spot, const struct bt_branch *branch)
+{
+	return add_site(&spot->sites, branch->from, branch->kind, branch->count);
 }
 
 static bool is_in_stub(const struct bt_place *place, struct bt_function *stub)
@@ -154,7 +165,7 @@ static bool add_sites_of_stub(struct location_stats *spot, const struct bt_count
 	bool ok = true;
 
 	for (size_t i = 0; ok && i < counts->branch_count; i++)
-		ok = !enters(&counts->branches[i], stub) || add_site(spot, &counts->branches[i]);
+		ok = !enters(&counts->branches[i], stub) || add_branch(spot, &counts->branches[i]);
 	return ok;
 }
 
@@ -171,7 +182,7 @@ static bool add_sites(struct location_stats *spot, const struct bt_counts *count
 		if (!enters(branch, function))
 			continue;
 		if (!is_in_stub(&branch->from, &stub)) {
-			ok = add_site(spot, branch);
+			ok = add_branch(spot, branch);
 		} else if (!last_stub || bt_place_compare(last_stub, &branch->from)) {
 			/* The profile lists a branch once for each thread name that took it. */
 			last_stub = &branch->from;
@@ -181,10 +192,67 @@ static bool add_sites(struct location_stats *spot, const struct bt_counts *count
 	return ok;
 }
 
-bool breakpoint_stats_at(const struct breakpoint_stats *stats, const struct bt_summary *summary,
+/* A retpoline ends in a return to its target. Other thunks are known by their names. */
+static bool is_entered_by_thunk(const struct bt_counts *counts, const struct bt_function *function)
+{
+	for (size_t i = 0; i < counts->branch_count; i++) {
+		const struct bt_branch *branch = &counts->branches[i];
+		const char *source;
+
+		if (bt_place_compare(&branch->to, &function->entry))
+			continue;
+		source = bt_space_locate(branch->from.space, branch->from.address).symbol;
+		if (branch->kind == BT_KIND_RET || (source && is_branch_thunk_name(source)))
+			return true;
+	}
+	return false;
+}
+
+static bool note_call(void *sites, struct bt_calling_thread *thread)
+{
+	const struct bt_open_call *call = &thread->calls[thread->call_count - 1];
+	struct bt_insn insn;
+
+	if (!call->number || call->entered_by == BT_TRANSFER_SIGNAL || !call->space ||
+	    !bt_space_insn(call->space, call->call_site, call->function.is_32bit, &insn))
+		return true;
+	return add_site(sites, bt_place_at(call->space, call->call_site), insn.kind, 1);
+}
+
+/* All indirect calls share a few thunks, so only call stacks tell whose calls reached a function.
+ */
+static bool add_sites_from_stacks(struct location_stats *spot, struct breakpoint_stats *stats,
+				  const struct bt_walk *walk, const struct bt_function *function,
+				  struct bt_error *error)
+{
+	size_t at = 0;
+
+	while (at < stats->sites.count &&
+	       bt_place_compare(&stats->sites.items[at].entry, &function->entry))
+		at++;
+	if (at == stats->sites.count) {
+		struct known_sites made = { .entry = function->entry };
+		const struct bt_call_listener listener = { .only = function,
+							   .enter = note_call,
+							   .context = &made.sites };
+
+		if (!bt_calls_walk(stats->recording, walk, &listener, error) ||
+		    !(vec_push(&stats->sites, made) || bt_fail_no_memory(error))) {
+			vec_free(&made.sites);
+			return false;
+		}
+	}
+	vec_each(site, &stats->sites.items[at].sites)
+		if (!vec_push(&spot->sites, *site))
+			return bt_fail_no_memory(error);
+	return true;
+}
+
+bool breakpoint_stats_at(struct breakpoint_stats *stats, const struct bt_walk *walk,
 			 const struct bt_place *place, struct location_stats *spot,
 			 struct bt_error *error)
 {
+	const struct bt_summary *summary = bt_recording_summary(stats->recording);
 	const struct bt_counts *counts = bt_profile_counts(stats->profile);
 	struct bt_annotation *annotation;
 	struct bt_function function;
@@ -199,6 +267,8 @@ bool breakpoint_stats_at(const struct breakpoint_stats *stats, const struct bt_s
 	if (counts->block_count)
 		add_function(spot, counts, summary, annotation, place->link_address);
 	bt_annotation_free(annotation);
+	if (counts->block_count && is_entered_by_thunk(counts, &function))
+		return add_sites_from_stacks(spot, stats, walk, &function, error);
 	return add_sites(spot, counts, &function) || bt_fail_no_memory(error);
 }
 
@@ -215,23 +285,41 @@ static int by_count(const void *left, const void *right)
 				    : bt_place_compare(&a->entry, &b->entry);
 }
 
-void text_add_callers(struct text *text, const struct location_stats *spot, size_t most)
+/* Returns the entry of the function that has a place, in itself or in one of its parts. */
+static struct bt_place entry_of_caller(const struct bt_recording *recording, struct bt_place place,
+				       struct text *scratch)
+{
+	struct bt_function function, whole;
+	struct bt_error ignored;
+	size_t length;
+
+	if (!bt_function_at(place.space, place.address, &function))
+		return place;
+	length = function.name ? whole_name_length(function.name, strlen(function.name)) : 0;
+	if (!length || !function.name[length])
+		return function.entry;
+	text_clear(scratch);
+	text_printf(scratch, "%s:%.*s", base_name(place.binary), (int)length, function.name);
+	if (!bt_function_find(recording, text_string(scratch), &whole, &ignored) || !whole.name ||
+	    strlen(whole.name) != length)
+		return function.entry;
+	return whole.entry;
+}
+
+void text_add_callers(struct text *text, const struct bt_recording *recording,
+		      const struct location_stats *spot, size_t most)
 {
 	VEC(struct caller_share) callers = { 0 };
 	SCRATCH_TEXT(scratch, text);
 	uint64_t total = 0;
 
 	vec_each(site, &spot->sites) {
-		struct bt_function function = { .entry = site->place };
+		const struct bt_place entry = entry_of_caller(recording, site->place, &scratch);
 		size_t at = 0;
 
-		if (!bt_function_at(site->place.space, site->place.address, &function))
-			function.entry = site->place;
-		while (at < callers.count &&
-		       bt_place_compare(&callers.items[at].entry, &function.entry))
+		while (at < callers.count && bt_place_compare(&callers.items[at].entry, &entry))
 			at++;
-		if (at < callers.count ||
-		    vec_push(&callers, (struct caller_share){ function.entry, 0 }))
+		if (at < callers.count || vec_push(&callers, (struct caller_share){ entry, 0 }))
 			callers.items[at].count += site->count;
 		else
 			text->failed = true;

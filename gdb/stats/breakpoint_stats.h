@@ -7,9 +7,22 @@
 
 #include <btplug/profile.h>
 
+struct call_site {
+	struct bt_place place;
+	uint64_t count;
+	bool is_jump;
+};
+
+typedef VEC(struct call_site) call_site_list;
+
 /* Caches the results for one recording. Zero-initialize it. */
 struct breakpoint_stats {
+	const struct bt_recording *recording;
 	struct bt_profile *profile;
+	VEC(struct known_sites {
+		struct bt_place entry;
+		call_site_list sites;
+	}) sites;
 	VEC(struct known_paths {
 		struct bt_place place;
 		uint32_t length;
@@ -32,12 +45,6 @@ const struct path_counts *breakpoint_stats_paths(struct breakpoint_stats *stats,
 						 const struct bt_place *place, uint32_t length,
 						 struct bt_error *error);
 
-struct call_site {
-	struct bt_place place;
-	uint64_t count;
-	bool is_jump;
-};
-
 /*
  * `count` is for the instruction itself. The other values are for its function, its basic block, or
  * the branch that ends the block.
@@ -51,21 +58,20 @@ struct location_stats {
 	struct value taken;
 	struct value mispred;
 	struct value wrong_path;
-	/*
-	 * The branches that enter the function, looking through PLT stubs. The caller frees this.
-	 */
-	VEC(struct call_site) sites;
+	/* The branches that enter the function, through any stub or thunk. The caller frees it. */
+	call_site_list sites;
 };
 
 /*
  * A value that the recording lacks is unknown. All values are unknown if the place is in no known
- * function. Returns false on allocation failure.
+ * function. Returns false on failure.
  */
-bool breakpoint_stats_at(const struct breakpoint_stats *stats, const struct bt_summary *summary,
+bool breakpoint_stats_at(struct breakpoint_stats *stats, const struct bt_walk *walk,
 			 const struct bt_place *place, struct location_stats *spot,
 			 struct bt_error *error);
 
 /* Adds a line, such as "main 75%", for each of the `most` most frequent callers. */
-void text_add_callers(struct text *text, const struct location_stats *spot, size_t most);
+void text_add_callers(struct text *text, const struct bt_recording *recording,
+		      const struct location_stats *spot, size_t most);
 
 #endif

@@ -155,6 +155,27 @@ test_the_list_has_the_known_counts() {
 	expect_match out '^Num +Where +Hits +Count +Block% +Func% +Taken% +Callers$'
 }
 
+test_the_callers_of_a_breakpoint_are_found_through_retpolines_and_parts() {
+	local form list='btrace-breakpoints --format tsv --fields count,callers'
+	for form in thunk thunk-inline; do
+		compile indirect -O2 -fcf-protection=none -mindirect-branch=$form -mfunction-return=$form
+		software_record ./indirect
+		PROGRAM=indirect debug 'btrace-load perf.data' 'break target' "$list"
+		expect_match out '^122.call_in_loop 82%; threaded 10%; tail_call 8%$'
+	done
+	gcc -o shapes "$ROOT/tests/programs/shapes.S"
+	software_record ./shapes
+	PROGRAM=shapes debug 'btrace-load perf.data' 'break leaf' "$list"
+	expect_match out '[^.]split [0-9]+%'
+}
+
+test_a_way_that_was_never_taken_before_is_not_usual() {
+	echo 'void goal(void) {} int main(void) { goal(); goal(); }' >twice.c
+	gcc -g -o twice twice.c
+	PROGRAM=twice debug 'btrace-break --continue goal' "$RUN"
+	expect_eq "$(lines_of 'ways? in')" 'One of the ways in: 1 of 2 arrivals so far (50.00%).'
+}
+
 # The profile has another path and load address than the run, which records nothing.
 test_an_lbr_profile_from_elsewhere_annotates_an_ordinary_run() {
 	local fields=count,cycles_mean,ipc,taken,mispred,wrong_path place
