@@ -3,6 +3,7 @@
  * information of a large program would take far longer than the profile did.
  */
 #include "decoder/image/branch_class.h"
+#include "decoder/image/dynamic_linking.h"
 #include "decoder/image/insn.h"
 #include "decoder/image/lines.h"
 #include "decoder/profile/symbol_choice.h"
@@ -11,9 +12,11 @@
 #include <btplug/function_choice.h>
 #include <support/map.h>
 #include <support/name_match.h>
+#include <support/part_names.h>
 #include <support/util.h>
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
 	MAX_LISTED = 6
@@ -310,9 +313,17 @@ static bool want_symbols_that_ran(struct copy_search *search, const char *name,
 	if (best->count == 1)
 		return take_symbol(search->copies, entries.items, error);
 	offer_symbols(search);
-	return bt_fail(
-		error, "'%s' is ambiguous; %zu functions of that name ran, such as %s:0x%" PRIx64,
-		name, best->count, base_name(entries.items->binary), entries.items->link_address);
+	return bt_fail(error,
+		       "'%s' is ambiguous; %zu functions of that name ran, such as %s:0x%" PRIx64,
+		       name, best->count, base_name(best->items->entry.binary),
+		       best->items->entry.link_address);
+}
+
+/* The dynamic linker's own copy of bcmp can fit the name better than the C library's alias does. */
+static bool is_private_copy(const struct bt_place *named, const struct symbol_choice *chosen)
+{
+	return chosen->has_run && is_dynamic_linker(named->binary) &&
+	       !is_dynamic_linker(chosen->best.items->entry.binary);
 }
 
 /*
@@ -331,7 +342,7 @@ static bool search_copies(struct copy_search *search, const struct bt_recording 
 		return want_inlined(search, name, error);
 	if (!symbols_choose(recording, search->counts, name, &search->symbols) ||
 	    (bt_place_compare(named.items, &chosen->resolver.entry) &&
-	     !want_symbols(search, &named)))
+	     !is_private_copy(named.items, chosen) && !want_symbols(search, &named)))
 		return bt_fail_no_memory(error);
 	if (search->copies->all.count)
 		return true;
@@ -374,6 +385,58 @@ static bool find(struct copy_search *search, const struct bt_recording *recordin
 	return false;
 }
 
+struct alias_test {
+	const struct bt_place *entry;
+	bool fits_alias;
+	bool fits_own_name;
+};
+
+static void note_alias(void *context, const struct symbol_match *match)
+{
+	struct alias_test *test = context;
+
+	if (bt_place_compare(&match->entry, test->entry))
+		return;
+	test->fits_alias |= match->is_alias;
+	test->fits_own_name |= !match->is_alias;
+}
+
+static bool is_alias_of(const struct bt_recording *recording, const char *name,
+			const struct bt_copy *copy)
+{
+	struct alias_test test = { .entry = &copy->container.entry };
+
+	if (copy->inlined || !copy->container.name || name_matches(name, copy->container.name))
+		return false;
+	symbols_visit_matches(recording, name, note_alias, &test);
+	return test.fits_alias && !test.fits_own_name;
+}
+
+/* Returns false unless a name is that of a part, and both the part and its function have symbols.
+ */
+static bool name_whole_function(const struct bt_recording *recording, const char *name,
+				char whole[MAX_NAME])
+{
+	struct bt_places found;
+	struct bt_place part;
+	struct bt_error ignored;
+
+	if (!is_part_name(name) || !bt_functions_find_all(recording, name, &found, &ignored) ||
+	    !found.count)
+		return false;
+	part = found.items[0];
+	snprintf(whole, MAX_NAME, "%.*s", (int)whole_name_length(name, strlen(name)), name);
+	if (!bt_functions_find_all(recording, whole, &found, &ignored))
+		return false;
+	/* Go's main.cold is a function, and no part of anything that "main" fits. */
+	for (const struct bt_place *at = found.items; at < found.items + found.count; at++)
+		if (at->binary == part.binary &&
+		    in_same_function(part.space, part.address,
+				     bt_place_beside(part, at->link_address).address))
+			return true;
+	return false;
+}
+
 struct bt_copies *bt_copies_choose(const struct bt_recording *recording,
 				   const struct bt_profile *profile, const char *name,
 				   struct bt_choice *choice, struct bt_error *error)
@@ -381,11 +444,23 @@ struct bt_copies *bt_copies_choose(const struct bt_recording *recording,
 	struct copy_search search = { .copies = calloc(1, sizeof(*search.copies)),
 				      .counts = bt_profile_counts(profile),
 				      .choice = choice };
+	char whole[MAX_NAME];
+	const bool is_part = name_whole_function(recording, name, whole);
 	bool ok;
 
+	name = is_part ? whole : name;
 	*choice = (struct bt_choice){ .reason = BT_CHOICE_BY_NAME };
 	function_name_split(&search.name, name);
-	ok = search.copies ? find(&search, recording, name, error) : bt_fail_no_memory(error);
+	if (!search.copies) {
+		bt_fail_no_memory(error);
+		return NULL;
+	}
+	ok = find(&search, recording, name, error);
+	if (ok && is_part)
+		choice->reason = BT_CHOICE_WHOLE;
+	else if (ok && choice->reason == BT_CHOICE_BY_NAME &&
+		 is_alias_of(recording, name, search.copies->all.items))
+		choice->reason = BT_CHOICE_ALIAS;
 	vec_free(&search.candidates);
 	vec_free(&search.symbols.best);
 	map_free(&search.seen);

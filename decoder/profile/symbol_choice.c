@@ -1,5 +1,6 @@
 #include "decoder/profile/symbol_choice.h"
 
+#include "decoder/image/branch_class.h"
 #include "decoder/image/dynamic_linking.h"
 #include "decoder/profile/profile.h"
 #include "decoder/recording/name_lookup.h"
@@ -122,5 +123,5 @@ bool bt_name_needs_choice(const struct bt_recording *recording, const char *name
 	struct match_census census = { 0 };
 
 	symbols_visit_matches(recording, name, note_match, &census);
-	return census.needs_choice;
+	return census.needs_choice || is_part_name(name);
 }

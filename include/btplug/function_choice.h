@@ -13,6 +13,8 @@ enum bt_choice_reason {
 	BT_CHOICE_RAN,            /* the other functions that fit did not run, or fit less well */
 	BT_CHOICE_IMPLEMENTATION, /* the name is an ifunc's, and this implementation ran */
 	BT_CHOICE_RESOLVER, /* the name is an ifunc's, and no implementation was seen to run */
+	BT_CHOICE_WHOLE,    /* the name is that of a part of this function, such as f.cold */
+	BT_CHOICE_ALIAS,    /* the function is shown under another name that has the same address */
 };
 
 struct bt_candidate {
@@ -37,7 +39,7 @@ struct bt_copies *bt_copies_choose(const struct bt_recording *recording,
 				   const struct bt_profile *profile, const char *name,
 				   struct bt_choice *choice, struct bt_error *error);
 
-/* Returns true if a name fits several symbols, even loosely, or is that of an ifunc. */
+/* Returns true if a name fits several symbols, even loosely, or is an ifunc's or a part's. */
 bool bt_name_needs_choice(const struct bt_recording *recording, const char *name);
 
 #ifdef __cplusplus

@@ -5,6 +5,7 @@
 #include "plugin/view/place_text.h"
 
 #include <btplug/approaches.h>
+#include <support/part_names.h>
 #include <support/util.h>
 
 #include <ctype.h>
@@ -175,6 +176,8 @@ static void print(struct ranking *ranking, struct approach_rows *rows)
 	ranking->row_count = rows->found->approach_count;
 	print_paths(ranking, list_approach);
 	tell_left_out(job, rows->found->complete, rows->found->left_out, rows->found->least_count);
+	if (rows->found->left_out && job_goes_on(job))
+		host_tell(job->host, "A smaller --depth makes fewer paths.");
 	if (!rows->found->complete && !rows->found->too_long)
 		tell_never_ran(job, job->request->to);
 	else if (job_goes_on(job))
@@ -217,7 +220,7 @@ static bool ends_in_number(const char *location)
 	return isdigit((unsigned char)*last);
 }
 
-/* A function is reached at the first instruction of any of its copies. */
+/* A function is reached at the first instruction of any of its copies, and a part at its own. */
 static bool find_goal(struct job *job, struct bt_places *goal, struct bt_error *error)
 {
 	const struct bt_walk walk = job_walk_options(job);
@@ -225,7 +228,7 @@ static bool find_goal(struct job *job, struct bt_places *goal, struct bt_error *
 	struct bt_copies *copies;
 	bool ok;
 
-	if (ends_in_number(location))
+	if (ends_in_number(location) || location[whole_name_length(location, strlen(location))])
 		return bt_places_find(job->recording, location, goal, error);
 	copies = find_copies(job->host, job->recording, &walk, location, error);
 	ok = copies && list_entries(copies, location, goal, error);

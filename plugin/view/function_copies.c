@@ -79,6 +79,14 @@ static void list_candidates(const struct host *host, const char *name,
 static bool tell_choice(const struct host *host, const char *name, enum bt_choice_reason reason,
 			const struct bt_copies *copies)
 {
+	static const char *const reasons[] = {
+		[BT_CHOICE_RAN] = "the best match among the functions that ran",
+		[BT_CHOICE_IMPLEMENTATION] = "the implementation of that ifunc that ran",
+		[BT_CHOICE_RESOLVER] =
+			"the resolver of an ifunc; no implementation was seen to run",
+		[BT_CHOICE_WHOLE] = "the function that it is a part of",
+		[BT_CHOICE_ALIAS] = "which has the same address; the counts cover both names",
+	};
 	size_t count;
 	const struct bt_copy *copy = bt_copies_list(copies, &count);
 	const struct bt_place *entry = &copy->container.entry;
@@ -96,10 +104,7 @@ static bool tell_choice(const struct host *host, const char *name, enum bt_choic
 	ok = !chosen.failed;
 	if (ok)
 		host_tell(host, "'%s' here means %s, %s.", name, text_string(&chosen),
-			  reason == BT_CHOICE_RAN ? "the best match among the functions that ran"
-			  : reason == BT_CHOICE_IMPLEMENTATION
-				  ? "the implementation of that ifunc that ran"
-				  : "the resolver of an ifunc; no implementation was seen to run");
+			  reasons[reason]);
 	text_free(&chosen);
 	return ok;
 }

@@ -169,6 +169,26 @@ test_the_name_of_an_ifunc_means_the_implementation_that_ran() {
 	expect_match err 'the resolver of an ifunc; no implementation was seen to run'
 }
 
+test_an_alias_means_the_public_function_and_says_what_it_shares() {
+	cat >aliases.c <<-'END'
+		#include <strings.h>
+		void body(void) {}
+		void other(void) __attribute__((weak, alias("body")));
+		int main(int count, char **words) {
+			body();
+			other();
+			return bcmp(*words, *words, count) || !index(*words, 'a');
+		}
+	END
+	gcc -g -fno-builtin -o aliases aliases.c
+	software_record ./aliases
+	expect_eq "$(fields sym,count callers bcmp | of main) $(fields sym,count callers index | of main)" '1 1'
+	expect_status 0 "$BTPLUG" callers other
+	expect_match err "'other' here means body .*the counts cover both names"
+	expect_status 0 "$BTPLUG" callers body
+	expect_no_match err 'here means'
+}
+
 test_inclusive_costs_are_those_of_callgrind() {
 	local name
 	record_calls
