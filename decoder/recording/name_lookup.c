@@ -279,6 +279,13 @@ static void search_line(struct search *search)
 	vec_free(&addresses);
 }
 
+/* To ask for the file of anonymous memory would report it as missing, even if it never ran. */
+static bool is_bare_memory(const struct binary *binary)
+{
+	return !binary->id.size && binary->status.state != BT_BINARY_FOUND &&
+	       finder_names_memory(binary->status.recorded_path);
+}
+
 static void search_space(struct search *search, const struct bt_space *space, struct map *seen,
 			 void (*look)(struct search *search))
 {
@@ -291,7 +298,7 @@ static void search_space(struct search *search, const struct bt_space *space, st
 		if (map_get(seen, binary, mapping->offset) >= mapping->end - mapping->start)
 			continue;
 		map_put(seen, binary, mapping->offset, mapping->end - mapping->start);
-		if (binary_file(mapping->binary))
+		if (!is_bare_memory(mapping->binary) && binary_file(mapping->binary))
 			look(search);
 	}
 }

@@ -25,6 +25,8 @@ test_the_recorder_tells_a_copy_of_text_from_other_code() {
 	for how in remap refill; do
 		record $how
 		expect_eq "$(calls_of leaf) $(fields gaps info)" "20 0" "calls and gaps for $how"
+		expect_status 0 "$BTPLUG" functions --symbols leaf
+		expect_no_match err 'no code for'
 	done
 	record alter
 	expect_eq "$(calls_of leaf) $(fields gaps info)" "10 10" "calls and gaps for a changed copy"
