@@ -64,7 +64,7 @@ void dwz_attach(struct dwarf_store *store, const struct elf_file *file, Dwarf *d
 	if (dwarf_store_open(store, companion))
 		dwarf_setalt(dwarf, dwarf_store_begin(store, &search.sections));
 	else
-		dwarf_store_fault(store, "its dwz file %s is missing, or is of another build",
+		dwarf_store_fault(store, "its dwz file %s is missing, damaged or of another build",
 				  search.link.name);
 }
 

@@ -216,7 +216,7 @@ bool split_unit_open(struct split_unit *unit, struct dwarf_store *store,
 	if (!take_from_package(&search, package) && !dwarf_store_open(store, dwo)) {
 		dwarf_store_fault(
 			store,
-			"%s is missing, or is of another build, and no .dwp file has it; inlined functions are not shown",
+			"%s is missing, damaged or of another build, and no .dwp file has it; inlined functions are not shown",
 			dwo.name);
 		return false;
 	}

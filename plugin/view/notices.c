@@ -30,7 +30,7 @@ const char *no_lines_advice(const struct bt_recording *recording, const char *bi
 			return "its debug information cannot be read";
 		if (status.missing_debug_file)
 			advice =
-				binary ? "the debug file that its .gnu_debuglink names is missing, or is of another build"
+				binary ? "the debug file that its .gnu_debuglink names is missing, damaged or of another build"
 				       : "compile it with -g, or install its debug file";
 	}
 	return advice;

@@ -86,7 +86,7 @@ test_dwo_files_are_found_under_symfs_and_must_be_of_the_build() {
 	expect_fault 'second.dwo is missing'
 	expect_eq "$(fields source annotate second -n 1)" "$(awk '$1 == "second" { print $2; exit }' plain)" "the skeleton's line"
 	cp first.dwo second.dwo
-	expect_fault 'second.dwo is missing, or is of another build'
+	expect_fault 'second.dwo is missing, damaged or of another build'
 	expect_as_plain --symfs moved
 }
 
