@@ -358,6 +358,9 @@ static void list_path_nodes(struct bt_paths *paths, struct found_path *found)
 	trie_sequence(&paths->prefixes.trie, found->prefix, nodes);
 	for (size_t i = 0; i < found->path.node_count; i++)
 		found->path.insns += paths->nodes.items[nodes[i]].insns;
+	/* The nodes of copies are not those of the graph. */
+	found->path.restarts = !paths->ranking.copies && found->path.loops_to == 0 &&
+			       paths->graph.nodes.items[nodes[found->path.node_count - 1]].restarts;
 }
 
 static void drop_rare_paths(struct bt_paths *paths)

@@ -53,6 +53,7 @@ struct bt_path {
 	uint64_t mispredicted; /* the sum over all occurrences */
 	struct bt_cost cost;
 	bool falls_out; /* the path leaves an inlined copy by a branch that was not taken */
+	bool restarts;  /* the back edge leads to the entry after Go's morestack, and is no loop */
 };
 
 struct bt_path_ranking {

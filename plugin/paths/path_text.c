@@ -97,7 +97,7 @@ const struct bt_copy *path_copy(const struct bt_path_ranking *ranking, uint32_t 
 const char *path_ending(const struct bt_path_ranking *ranking, const struct bt_path *path)
 {
 	if (path->loops_to != BT_NO_NODE)
-		return "loop";
+		return path->restarts ? "restart" : "loop";
 	if (path_copy(ranking, path->nodes[0]) && path_copy(ranking, path->nodes[0])->inlined)
 		return "end";
 	return ranking->nodes[path->nodes[path->node_count - 1]].kind == BT_KIND_RET ? "return"

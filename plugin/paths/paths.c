@@ -64,7 +64,7 @@ void tell_too_long(struct job *job, uint64_t complete, uint64_t too_long, const 
 		job->host, "%s%%) %s.", text_string(&text),
 		job->summary->source == BT_SOURCE_LBR
 			? "were too long to see in one sample"
-			: "began before a gap or the history, or by a longjmp or a jump from outside");
+			: "began before the history, a gap or a switch of coroutine or goroutine, or by a longjmp or a jump from outside");
 }
 
 void text_add_left_out(struct text *text, uint64_t complete, uint64_t left_out,
@@ -80,7 +80,7 @@ void text_add_left_out(struct text *text, uint64_t complete, uint64_t left_out,
 	text_add_grouped(text, complete);
 	text_add(text, " executions (");
 	text_add_value(text, &share, true);
-	text_add(text, "%). The counts of the others are exact.");
+	text_add(text, left_out < complete ? "%). The counts of the others are exact." : "%).");
 }
 
 void tell_left_out(struct job *job, uint64_t complete, uint64_t left_out, uint64_t least_count)
@@ -269,10 +269,11 @@ static void tell_notes(struct job *job, const struct bt_path_ranking *found)
 	tell_left_out(job, found->complete, found->left_out, found->least_count);
 	tell_too_long(job, found->complete, found->too_long, "paths");
 	if (found->unfinished && job->summary->source != BT_SOURCE_LBR)
-		host_tell(job->host,
-			  "paths that an exit, a longjmp, an exception or a gap cut short: %" PRIu64
-			  ".",
-			  found->unfinished);
+		host_tell(
+			job->host,
+			"paths that an exit, a longjmp, an exception, a gap, or a switch of coroutine or goroutine cut short: %" PRIu64
+			".",
+			found->unfinished);
 }
 
 static enum status rank_paths(struct job *job, struct ranking *ranking, struct results *results)

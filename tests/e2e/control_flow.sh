@@ -104,6 +104,26 @@ test_the_parts_of_a_function_are_that_function() {
 		'split 1 split.__part.1 0 split.__part.2 0 split.cold.0 0 split.warm 0'
 }
 
+test_the_name_of_a_part_means_its_function() {
+	local view
+	record_shapes
+	for view in callers callees calls annotate paths 'functions --under'; do
+		# shellcheck disable=SC2086
+		"$BTPLUG" $view split --format tsv >whole 2>/dev/null
+		# shellcheck disable=SC2086
+		expect_status 0 "$BTPLUG" $view split.cold.0 --format tsv
+		expect_same whole out
+		expect_match err "'split.cold.0' here means split .*the function that it is a part of"
+	done
+}
+
+test_stack_growth_ends_a_path_with_a_restart() {
+	record_shapes
+	expect_eq "$(fields path paths main.grow | awk '{ print $NF }' | sort | xargs)" 'restart return'
+	expect_status 0 "$BTPLUG" paths main.first
+	expect_match err 'a switch of coroutine or goroutine cut short: 1'
+}
+
 test_an_ocaml_exception_goes_to_the_activation_with_its_try() {
 	record_shapes
 	expect_eq "$(loops_of caml)" 'camlP__catch_in_loop 1 10|camlP__check_in_loop 1 10'
