@@ -28,6 +28,7 @@ test_rare_paths_are_left_out_and_frequent_ones_are_exact() {
 	expect_match err "$note"
 	expect_peak 200 paths --to "scale.c:$(grep -n 'i % 10 ==' "$ROOT/tests/programs/scale.c" | cut -d : -f 1)" --depth 64 -j 2
 	expect_match err 'fewer than [0-9]+ times .* left out: [0-9,]+ of [0-9,]+ executions'
+	expect_match err 'A smaller --depth'
 }
 
 test_reloaded_libraries_are_decoded_once() {
