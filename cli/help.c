@@ -60,7 +60,7 @@ static const struct option_spec options[] = {
 static int run(int argc, char **argv)
 {
 	struct help_settings settings = { 0 };
-	struct option_parser parser = { .tables = { { options, &settings } } };
+	struct option_parser parser = { .tables = { { options, .settings = &settings } } };
 	AUTO_FREE struct text text = { 0 };
 	struct bt_error error;
 	const char *word;
@@ -93,6 +93,6 @@ const struct subcommand help_subcommand = {
 	.summary = "List the commands, or explain one.",
 	.details = "btplug COMMAND --help explains a command too.\n",
 	.example = "history",
-	.options = { { options } },
+	.options = { { .options = options } },
 	.run = run,
 };

@@ -81,7 +81,7 @@ static const struct option_spec options[] = {
 static bool parse(char **words, size_t count, struct record_settings *settings,
 		  struct bt_error *error)
 {
-	struct option_parser parser = { .tables = { { options, settings } },
+	struct option_parser parser = { .tables = { { options, .settings = settings } },
 					.style = OPTIONS_COME_FIRST | OPTIONS_LIKE_GETOPT };
 
 	if (!options_parse(&parser, words, count, error))
@@ -233,6 +233,6 @@ const struct subcommand record_subcommand = {
 		"them, and the software recorder otherwise. Exits with COMMAND's status. With --buffer or\n"
 		"--trigger it is a flight recorder, which can run for hours and keeps only the latest history.\n",
 	.example = "-o sort.data -- sort words.txt",
-	.options = { { options } },
+	.options = { { .options = options } },
 	.run = record_command,
 };

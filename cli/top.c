@@ -133,6 +133,6 @@ const struct subcommand top_subcommand = {
 		"the keys and q quits. It updates live from a process, or from a pipe, as in:\n"
 		"perf record -b -o - -- COMMAND | btplug top -i -\n",
 	.example = "-p 1234",
-	.options = { { options }, { view_options, .groups = SHARED_OPTIONS } },
+	.options = { { .options = options }, { view_options, .groups = SHARED_OPTIONS } },
 	.run = run,
 };

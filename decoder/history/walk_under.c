@@ -12,7 +12,8 @@ static enum bt_walk_end walk_filtered(const struct bt_recording *recording,
 {
 	const struct bt_selection *selection = &walk->selection;
 	struct call_filter filter = { selection, .counter.function = selection->under,
-				      .code = { selection->copies, selection->copy_count } };
+				      .code = { selection->copies,
+						.count = selection->copy_count } };
 	struct bt_walk whole = *walk;
 	enum bt_walk_end end;
 

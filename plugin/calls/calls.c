@@ -147,7 +147,8 @@ static bool choose_measure(struct calls_view *view)
 
 	view->measure = default_measure(job->summary);
 	if (!ranking->key_count)
-		ranking->keys[ranking->key_count++] = (struct sort_key){ view->measure, false };
+		ranking->keys[ranking->key_count++] =
+			(struct sort_key){ (uint8_t)view->measure, false };
 	first = ranking->keys[0].field;
 	if (is_measure(first))
 		view->measure = first;

@@ -184,7 +184,7 @@ static bool show(struct relatives_view *view, const struct bt_calltree_counts *c
 		return false;
 	ranking->row_count = view->rows.count;
 	ranking_print(ranking);
-	if (view->is_tree && !request->min_percent)
+	if (view->is_tree && request->min_percent == 0)
 		ranking->cut = count - 1 - view->rows.count;
 	tell_of_function(view);
 	tell_of_tree(ranking, counts);

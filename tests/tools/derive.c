@@ -268,6 +268,7 @@ static void rewrite_trace(struct derivation *job, const char *path)
 	else
 		write_in_shape(path, job->mode == MODE_DEFAULT ? SHAPE_DEFAULT : SHAPE_FILTERED,
 			       &packets);
+	MUST(packets.out.bytes.items);
 	job->trace.count = 0;
 	append(&job->trace, packets.out.bytes.items, packets.out.bytes.count);
 	write_trace(job, &job->trace);
