@@ -7,8 +7,8 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 .PHONY: check test test-install test-programs sanitize
 
 # One fixture drives the stub.
-$(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/bridge/anon_file.c plugin/text/text.c \
-		plugin/view/call_frames.c plugin/view/place_text.c)
+$(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/bridge/anon_file.c \
+		$(wildcard plugin/text/*.c) plugin/view/call_frames.c plugin/view/place_text.c)
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcs $@ $^

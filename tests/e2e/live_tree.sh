@@ -80,7 +80,9 @@ test_a_new_run_ends_all_processes_of_the_last() {
 
 test_a_run_can_follow_one_that_ended_in_a_child() {
 	compile family
-	expect_as_run 'set follow-fork-mode child' 'break in_child' 'RUN fork' continue 'RUN fork' 'print amount' continue
+	# The child's inferior has GDB's own environment, with the sanitizer if that is preloaded.
+	expect_as_run 'set follow-fork-mode child' 'break in_child' 'RUN fork' continue \
+		'unset environment LD_PRELOAD' 'RUN fork' 'print amount' continue
 }
 
 test_a_process_may_be_killed_at_a_breakpoint() {
