@@ -138,6 +138,7 @@ test_children_are_recorded_and_btplug_is_not() {
 test_a_crash_leaves_the_programs_core_file() {
 	[ "$(cat /proc/sys/kernel/core_pattern)" = core ] || skip 'core files go elsewhere'
 	ulimit -c unlimited || skip 'core files are forbidden'
+	export ASAN_OPTIONS=disable_coredump=0 # or a sanitized btplug passes on a limit of 0
 	use_perf "${PT[@]}"
 	expect_status 139 "$BTPLUG" record -- "$TRACED" crash
 	expect_match err 'ended by signal 11.*shows'
