@@ -36,7 +36,7 @@ WARNINGS := -Wall -Wextra
 STRICT := -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread
-LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -lz -llzma -liberty
+LIBS := -lipt -ldw -lelf -lcapstone -lZydis -lzstd -ldeflate -lz -llzma -liberty
 
 sources_in = $(wildcard $(foreach top,$(1),$(top)/*.c $(top)/*/*.c $(top)/*/*/*.c))
 CORE_SOURCES := $(call sources_in,decoder)

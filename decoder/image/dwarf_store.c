@@ -1,8 +1,10 @@
 #include "decoder/image/dwarf_store.h"
 
+#include <support/huge_pages.h>
 #include <support/util.h>
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,6 +14,7 @@
 enum {
 	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
 	MAX_ZSTD_RATIO = 1 << 15, /* a block of 128 KiB takes at least 4 bytes */
+	MAX_ZLIB_RATIO = 1032,    /* a match of 258 bytes takes at least 2 bits */
 	MAX_SECTION_NAME = 32,
 };
 
@@ -86,42 +89,73 @@ static struct reader raw_contents(struct dwarf_store *store, Elf_Scn *section)
 				   : (struct reader){ .failed = true };
 }
 
-static struct reader decompress_zstd(struct dwarf_store *store, const struct elf_file *file,
-				     Elf_Scn *section, uint64_t size)
+/* These two return whether `packed` gave exactly `size` bytes. */
+static bool unpack_zstd(struct dwarf_store *store, struct reader packed, void *buffer, size_t size)
 {
-	struct reader packed = raw_contents(store, section);
-	size_t result;
-	void *buffer;
+	const size_t result = ZSTD_decompress(buffer, size, packed.at, packed.left);
 
-	if (!read_bytes(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT)) || !size ||
-	    size / MAX_ZSTD_RATIO > packed.left)
-		return (struct reader){ .failed = true };
-	buffer = malloc(size);
-	if (!buffer || !vec_push(&store->buffers, buffer)) {
-		free(buffer);
-		store->out_of_memory = true;
-		return (struct reader){ .failed = true };
-	}
-	result = ZSTD_decompress(buffer, size, packed.at, packed.left);
 	store->out_of_memory |= ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation;
-	return result == size ? reader_of(buffer, size) : (struct reader){ .failed = true };
+	return result == size;
 }
 
-/* libelf knows zstd from version 0.189 on, and only if it was built with it. */
+static bool unpack_zlib(struct dwarf_store *store, struct reader packed, void *buffer, size_t size)
+{
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	const bool ok = decompressor &&
+			libdeflate_zlib_decompress(decompressor, packed.at, packed.left, buffer,
+						   size, NULL) == LIBDEFLATE_SUCCESS;
+
+	store->out_of_memory |= !decompressor;
+	libdeflate_free_decompressor(decompressor);
+	return ok;
+}
+
+/* Returns false, having done nothing, for a section that is left to libelf or that is damaged. */
+static bool unpack(struct dwarf_store *store, const struct elf_file *file, Elf_Scn *section,
+		   struct reader *contents)
+{
+	struct reader packed = raw_contents(store, section);
+	GElf_Chdr header;
+	void *buffer;
+	bool is_zstd;
+
+	if (!gelf_getchdr(section, &header) || !header.ch_size ||
+	    !read_bytes(&packed, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT)))
+		return false;
+	is_zstd = header.ch_type == COMPRESSED_WITH_ZSTD;
+	if ((!is_zstd && header.ch_type != ELFCOMPRESS_ZLIB) ||
+	    header.ch_size / (is_zstd ? MAX_ZSTD_RATIO : MAX_ZLIB_RATIO) > packed.left)
+		return false;
+	buffer = vec_reserve(&store->buffers, 1) ? malloc(header.ch_size) : NULL;
+	store->out_of_memory |= !buffer;
+	pages_prefer_huge(buffer, header.ch_size);
+	if (!buffer ||
+	    !(is_zstd ? unpack_zstd : unpack_zlib)(store, packed, buffer, header.ch_size)) {
+		free(buffer);
+		return false;
+	}
+	store->buffers.items[store->buffers.count++] = buffer;
+	*contents = reader_of(buffer, header.ch_size);
+	return true;
+}
+
+/*
+ * libdeflate is faster than libelf's zlib, and libelf knows zstd only from version 0.189 on. That
+ * leaves libelf with GNU's form, and with sections that hold several zlib streams.
+ */
 static struct reader decompress(struct dwarf_store *store, const struct elf_file *file,
 				Elf_Scn *section, bool is_gnu_style)
 {
-	GElf_Chdr header;
+	struct reader contents = { .failed = true };
 
+	if ((!is_gnu_style && unpack(store, file, section, &contents)) || store->out_of_memory)
+		return contents;
 	errno = 0;
 	if ((is_gnu_style ? elf_compress_gnu : elf_compress)(section, 0, 0) >= 0)
 		return raw_contents(store, section);
 	/* With zlib, only errno tells a failed allocation from damage. */
 	store->out_of_memory |= errno == ENOMEM;
-	if (!is_gnu_style && gelf_getchdr(section, &header) &&
-	    header.ch_type == COMPRESSED_WITH_ZSTD)
-		return decompress_zstd(store, file, section, header.ch_size);
-	return (struct reader){ .failed = true };
+	return contents;
 }
 
 struct reader dwarf_store_section(struct dwarf_store *store, const struct elf_file *file,
