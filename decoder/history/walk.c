@@ -102,8 +102,23 @@ static bool deliver_unexplained_gap(struct walker *walker, struct bt_batch batch
 	return walker_deliver(walker, batch);
 }
 
+static bool deliver_prepared(struct walker *walker, struct bt_batch batch,
+			     struct prepared_segment prepared)
+{
+	struct segment_hook *hook = walker->request.hook;
+	bool goes_on;
+
+	if (!hook)
+		return walker_deliver(walker, batch);
+	hook->current = prepared;
+	goes_on = walker_deliver(walker, batch);
+	hook->current.data = NULL;
+	return goes_on;
+}
+
 static void forget_cycles(struct slice_part *part)
 {
+	part->prepared.data = NULL;
 	for (struct bt_item *item = part->items; item < part->items + part->count; item++) {
 		item->flags &= (uint16_t)~BT_HAS_CYCLES;
 		item->cycles = item->cycle_insns = item->cycle_tail = 0;
@@ -182,7 +197,7 @@ bool walker_take_part(void *context, struct slice_part *part)
 	walker->may_have_holes |= part->cpu != BT_NO_ID && last->type == BT_ITEM_GAP &&
 				  last->reason != BT_GAP_NO_CODE;
 	return repeats || ((explained || deliver_unexplained_gap(walker, batch)) &&
-			   walker_deliver(walker, batch));
+			   deliver_prepared(walker, batch, part->prepared));
 }
 
 static bool add_threads(struct walker *walker, struct bt_error *error)
@@ -242,6 +257,8 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 	/* Runs that are only counted would bypass the filter. */
 	if (request->filter && merge.output != OUTPUT_CALLS && merge.output != OUTPUT_CALL_COSTS)
 		merge.output = OUTPUT_ITEMS;
+	if (!request->filter && !walker->walk->selection.time_count)
+		merge.hook = request->hook;
 	return pt_merge(&walker->recording->trace, &merge, error);
 }
 

@@ -6,7 +6,6 @@
 #include "decoder/pt/schedule.h"
 
 enum {
-	MAX_WORKERS = 64,
 	SLOTS_PER_WORKER = 4,
 	MAX_SLOTS = 64,
 	FEWEST_AHEAD = 3, /* this many jobs may be ahead, however large they are */
@@ -39,6 +38,7 @@ struct stream_cursor {
 	struct pt_resume_point resume_point;
 	bool active; /* has items left, and so is in the heap */
 	bool early;
+	bool has_prepended_run; /* stitching has put one before the items that the hook saw */
 	size_t slice;
 	size_t item;
 };
@@ -68,11 +68,22 @@ static void decode(void *context, unsigned worker, size_t slot)
 {
 	struct merger *merger = context;
 	struct decode_job *job = &merger->jobs[slot];
+	const struct segment_hook *hook = merger->merge->hook;
 
 	merger->caches[worker].shared =
 		merger->merge->cache ? merger->merge->cache : &merger->shared;
 	decode_segments(&merger->caches[worker], merger->trace, merger->merge->walk,
 			merger->merge->output, job->segments, job->outs, job->count);
+	for (struct decoded_segment *out = job->outs; hook && out < job->outs + job->count; out++)
+		out->out_of_memory = out->out_of_memory ||
+				     !hook->prepare(hook->context, worker, out, &out->prepared);
+}
+
+static void free_segment(const struct merger *merger, struct decoded_segment *segment)
+{
+	if (segment->prepared)
+		merger->merge->hook->release(segment->prepared);
+	decoded_free(segment);
 }
 
 /* The first jobs are small, in case the walk is short. Returns false if there is no more trace. */
@@ -157,7 +168,7 @@ static void requeue(struct merger *merger, uint32_t number)
 	decoded_clear(&cursor->current);
 	if (merger->spares.count >= merger->slots * merger->job_size ||
 	    !vec_push(&merger->spares, cursor->current))
-		decoded_free(&cursor->current);
+		free_segment(merger, &cursor->current);
 	cursor->current = (struct decoded_segment){ 0 };
 }
 
@@ -216,6 +227,7 @@ static void take_segment(struct merger *merger, struct decode_job *job)
 		merger->end = BT_WALK_FAILED;
 		return;
 	}
+	cursor->has_prepended_run = cursor->current.slices.count > job->outs[index].slices.count;
 	deliver_packed_runs(merger, number);
 	cursor->slice = 0;
 	cursor->item = cursor->current.slices.count ? cursor->current.slices.items[0].first : 0;
@@ -235,6 +247,7 @@ static void deliver_next(struct merger *merger, struct heap_entry limit)
 	const struct decoded_segment *current = &cursor->current;
 	struct slice *slice = &current->slices.items[cursor->slice];
 	const size_t end = slice_end(current, slice);
+	const struct segment_hook *hook = merger->merge->hook;
 	struct slice_part part = {
 		.context = slice->context,
 		.cpu = merger->trace->streams.items[number].cpu,
@@ -247,9 +260,13 @@ static void deliver_next(struct merger *merger, struct heap_entry limit)
 					      : merger->schedule.streams[number].cut,
 	};
 
+	if (part.count && cursor->item >= cursor->has_prepended_run)
+		part.prepared = (struct prepared_segment){
+			current->prepared, current->items.items + cursor->has_prepended_run
+		};
 	if (merger->active.count && heap_before(merger->active.items[0], limit))
 		limit = merger->active.items[0];
-	if (part.count &&
+	if (part.count && !(hook && hook->keeps_slices_whole) &&
 	    !heap_before((struct heap_entry){ order_of(&part.items[part.count - 1]), number },
 			 limit))
 		for (part.count = 1;
@@ -299,13 +316,13 @@ static void merger_free(struct merger *merger)
 		for (struct decode_job *job = &merger->jobs[i]; job->taken < job->count;
 		     job->taken++) {
 			segment_release(&job->segments[job->taken]);
-			decoded_free(&job->outs[job->taken]);
+			free_segment(merger, &job->outs[job->taken]);
 		}
 	}
 	for (size_t i = 0; merger->cursors && i < merger->trace->streams.count; i++)
-		decoded_free(&merger->cursors[i].current);
+		free_segment(merger, &merger->cursors[i].current);
 	vec_each(spare, &merger->spares)
-		decoded_free(spare);
+		free_segment(merger, spare);
 	vec_free(&merger->spares);
 	vec_free(&merger->active);
 	free(merger->cursors);
@@ -334,7 +351,7 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_reque
 			   output_has_call_costs(merge->output);
 	struct merger merger = { .trace = trace,
 				 .merge = merge,
-				 .workers = MIN(wanted, MAX_WORKERS) };
+				 .workers = MIN(wanted, MAX_DECODING_THREADS) };
 
 	shared_cache_init(&merger.shared, merge->cache_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;

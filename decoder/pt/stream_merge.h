@@ -7,6 +7,7 @@
 
 #include "decoder/pt/fast/packed_runs.h"
 #include "decoder/pt/flow/stitch.h"
+#include "decoder/pt/segment_hook.h"
 
 /* The state that is needed to decode a segment again into the same items. */
 struct pt_resume_point {
@@ -33,6 +34,7 @@ struct slice_part {
 	size_t first;                               /* among its segment's items */
 	struct unlisted_totals unlisted;
 	struct packed_runs packed;
+	struct prepared_segment prepared;
 	bool cut;   /* the window left out earlier trace that could hold this thread */
 	bool early; /* it begins before the window is whole, or before its cycles have a start */
 };
@@ -46,6 +48,7 @@ struct merge_request {
 	size_t cache_cap;         /* the decode cache's limit in bytes; 0 selects the default */
 	/* A cache from earlier walks with the same filter, or NULL for a new one. */
 	struct shared_cache *cache;
+	const struct segment_hook *hook; /* or NULL */
 };
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_request *merge,

@@ -20,6 +20,7 @@ void decoded_clear(struct decoded_segment *decoded)
 {
 	decoded_release_payload(decoded);
 	*decoded = (struct decoded_segment){ .lists_ptwrites = decoded->lists_ptwrites,
+					     .prepared = decoded->prepared,
 					     .items = decoded->items,
 					     .slices = decoded->slices,
 					     .stamps = decoded->stamps,

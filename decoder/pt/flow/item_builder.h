@@ -106,6 +106,7 @@ struct segment_payload {
 
 struct decoded_segment {
 	bool lists_ptwrites; /* an input, which the caller sets */
+	void *prepared;      /* belongs to a segment hook, and is kept like the buffers */
 	VEC(struct bt_item) items;
 	VEC(struct slice) slices;
 	VEC(struct cycle_stamp) stamps;
