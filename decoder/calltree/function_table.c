@@ -4,25 +4,6 @@
 
 #include <support/thunk_names.h>
 
-bool is_stub_name(const char *name)
-{
-	/* The dynamic linker's resolver is entered from the PLT, and jumps on to the real callee.
-	 */
-	static const char *const prefixes[] = {
-		".plt",
-		"_dl_runtime_resolve",
-		"non-virtual thunk to ",
-		"virtual thunk to ",
-		"covariant return thunk to ",
-	};
-	const char *at_sign = strrchr(name, '@');
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(name, prefixes[i]))
-			return true;
-	return is_branch_thunk_name(name) || (at_sign && !strcmp(at_sign, "@plt"));
-}
-
 uint64_t function_table_add(struct function_table *table, const struct bt_space *space,
 			    uint64_t address)
 {

@@ -41,7 +41,4 @@ bool function_table_same(const struct function_table *table, uint32_t a, uint32_
 
 void function_table_free(struct function_table *table);
 
-/* Returns true for a PLT entry, the resolver or a thunk, which only pass a call on. */
-bool is_stub_name(const char *name);
-
 #endif

@@ -3,8 +3,7 @@
 
 #include "decoder/image/branch_class.h"
 
-#include "decoder/calltree/function_table.h"
-
+#include <support/thunk_names.h>
 #include <support/util.h>
 
 static bool add_run(struct bt_diff *diff, const struct bt_diff_run *input, struct bt_error *error)

@@ -8,13 +8,13 @@
  */
 #include "decoder/base/key_table.h"
 #include "decoder/callstack/callstack.h"
-#include "decoder/calltree/function_table.h"
 #include "decoder/diff/decisions.h"
 #include "decoder/diff/sequel.h"
 #include "decoder/history/walk.h"
 
 #include <btplug/modules.h>
 #include <support/per_thread.h>
+#include <support/thunk_names.h>
 
 #define NONE UINT32_MAX
 

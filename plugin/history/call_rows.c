@@ -5,6 +5,7 @@
  * as every stack has begun at a program's entry point.
  */
 #include "plugin/history/listing.h"
+#include "plugin/history/stub_levels.h"
 
 #include <btplug/calltree.h>
 #include <btplug/modules.h>
@@ -20,6 +21,7 @@ enum {
 struct thread_calls {
 	VEC(int64_t) outermost; /* the least depth reached in each epoch (see struct bt_depth) */
 	int hidden_frames;
+	stub_levels levels; /* only with --depth */
 };
 
 struct call_row {
@@ -33,7 +35,8 @@ struct state {
 	PER_THREAD(struct thread_calls) threads;
 	struct bt_call_listener listener;
 	struct bt_call_follower *follower; /* of the current pass */
-	uint64_t max_depth;
+	uint64_t max_depth;                /* 0 without --depth */
+	struct map stubs;                  /* for stub_levels_enter */
 	/* Rows are written in groups, which takes half the time of writing them singly. */
 	struct call_row rows[MAX_REPEATED];
 	struct row_key keys[MAX_REPEATED];
@@ -150,6 +153,23 @@ static bool begin_stack(struct listing *listing, struct thread_calls *thread,
 	return event->is_before_branch ? listing->batch->sample != NULL : !is_hidden;
 }
 
+/* Returns whether --depth, --dso and --symbols keep a row. */
+static bool keeps_row(struct listing *listing, struct thread_calls *thread,
+		      const struct call_row *row)
+{
+	struct state *state = listing->state;
+	uint64_t level = 0;
+
+	if (state->max_depth &&
+	    !stub_levels_enter(&thread->levels, &state->stubs, listing->batch->space, row->transfer,
+			       row->address, row->depth, &level))
+		listing_fail(listing);
+	return (!state->max_depth || level < state->max_depth) &&
+	       (!listing->filters ||
+		listing_passes_filters(listing, is_call(row) ? row->item->from : row->address,
+				       row->address));
+}
+
 static bool add_row(void *context, const struct bt_calling_thread *caller,
 		    const struct bt_call_event *event)
 {
@@ -170,15 +190,15 @@ static bool add_row(void *context, const struct bt_calling_thread *caller,
 	outermost = &thread->outermost.items[event->depth.epoch];
 	*outermost = MIN(*outermost, depth);
 	level = (uint64_t)(depth - *outermost);
-	if (level >= state->max_depth)
+	row = &state->rows[state->pending_count];
+	*row = (struct call_row){ item, event->is_before_branch ? item->from : item->to, level,
+				  event->transfer };
+	if (unlikely(state->max_depth || listing->filters) && !keeps_row(listing, thread, row))
 		return true;
 	if (listing->only_counts) {
 		listing->rows++;
 		return true;
 	}
-	row = &state->rows[state->pending_count];
-	*row = (struct call_row){ item, event->is_before_branch ? item->from : item->to, level,
-				  event->transfer };
 	state->keys[state->pending_count] =
 		listing_key(listing, row->address, is_call(row) ? item->from : 0, level,
 			    row->transfer << 1 | is_wild_branch(row));
@@ -218,7 +238,7 @@ static void begin_pass(struct listing *listing)
 	state->listener = (struct bt_call_listener){ .interrupt = add_marker,
 						     .context = listing,
 						     .transfer = add_row };
-	state->max_depth = job->request->depth ? job->request->depth : UINT64_MAX;
+	state->max_depth = job->request->depth;
 	state->follower = state->threads.items || per_thread_init(&state->threads, job->summary)
 				  ? bt_call_follower_new(job->recording, &state->listener)
 				  : NULL;
@@ -229,9 +249,12 @@ static void release(struct listing *listing)
 	struct state *state = listing->state;
 
 	bt_call_follower_free(state->follower);
-	vec_each(thread, &state->threads)
+	vec_each(thread, &state->threads) {
 		vec_free(&thread->outermost);
+		vec_free(&thread->levels);
+	}
 	vec_free(&state->threads);
+	map_free(&state->stubs);
 }
 
 const struct lister call_lister = {

@@ -160,9 +160,8 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 	} else if (as_stacks && request->under && job->summary->source == BT_SOURCE_LBR) {
 		host_tell(job->host,
 			  "a recorded branch stack is shown whole, so --under does not apply");
-	} else if (filters_rows(request) && (as_stacks || request->mode == HISTORY_CALLS)) {
-		host_tell(job->host,
-			  "--dso and --symbols do not go with --calls or with branch stacks");
+	} else if (filters_rows(request) && as_stacks) {
+		host_tell(job->host, "--dso and --symbols do not go with branch stacks");
 	} else if (request->perfscript && request->format != FORMAT_BRSTACK) {
 		host_tell(job->host, "--perfscript goes with --format brstack");
 	} else if (job->summary->source != BT_SOURCE_PT &&

@@ -280,16 +280,38 @@ test_leaving_runs_out_changes_no_cycles_or_time() {
 test_history_and_perfetto_leave_out_deep_and_short_calls() {
 	local slow
 	record_calls
-	fields depth,sym history --calls | awk '$1 < 5' >expected
-	fields depth,sym history --calls --depth 5 >actual
+	fields depth,sym history --calls --under main | awk '$1 < 2' >expected
+	fields depth,sym history --calls --under main --depth 2 >actual
 	expect_same actual expected
-	expect_eq "$(fields depth,sym history --calls --depth 5 -n 3)" "$(tail -n 3 expected)"
+	expect_eq "$(fields depth,sym history --calls --under main --depth 2 -n 3)" "$(tail -n 3 expected)"
 	slow=$(fields insns calls handle -n 1)
 	export_as perfetto --under handle --min-duration 1us
 	expect_eq "$(jq -r '.traceEvents[] | select(.ph != "M") | .name // .ph' perfetto | xargs)" 'handle work E E'
 	expect_eq "$(jq '[.traceEvents[] | select(.ph != "M").ts] | (last - first) * 1000 | round' perfetto)" "$slow"
 	expect_status 1 "$BTPLUG" export --format perfetto --min-duration 10s
 	expect_status 2 "$BTPLUG" export --format folded --min-duration 1ms
+}
+
+record_library_call() {
+	echo 'int getpid(void); void ask(void) { getpid(); } int main(void) { ask(); ask(); return 0; }' >asks.c
+	gcc -g -o asks asks.c -Wl,-z,lazy
+	software_record ./asks
+}
+
+test_stubs_use_up_no_level_of_a_history() {
+	record_library_call
+	expect_eq "$(fields depth,sym history --calls --under main --depth 2 | xargs)" '0 main 1 ask 1 ask'
+	fields depth,sym history --calls --under main --depth 3 | sed -E 's/resolve.*/resolve/; s/_*getpid/getpid/' >actual
+	expect_eq "$(xargs <actual)" \
+		'0 main 1 ask 2 getpid@plt 3 _dl_runtime_resolve 4 getpid 1 ask 2 getpid@plt 3 getpid'
+}
+
+test_symbols_and_dso_keep_the_calls_of_and_by_a_function() {
+	record_library_call
+	expect_eq "$(fields sym history --calls -S ask | xargs)" 'ask getpid@plt ask getpid@plt'
+	expect_eq "$(fields depth,sym history --calls -S ask --under main --depth 2 | xargs)" '1 ask 1 ask'
+	expect_eq "$(fields sym history --calls -S ask -n 3 | xargs)" 'getpid@plt ask getpid@plt'
+	expect_eq "$(fields depth history --calls --dso libc.so.6 --under ask --call 2)" 2
 }
 
 test_samples_give_what_they_can_and_say_so() {
