@@ -17,26 +17,61 @@ void text_add_folded_name(struct text *out, const char *name)
 			out->bytes.items[i] = ':';
 }
 
+/* The names of the last stack, most of which the next stack shares. */
+struct last_line {
+	struct text text;
+	VEC(struct line_level {
+		uint32_t node;
+		size_t end; /* of its name in `text` */
+	}) levels;
+	VEC(uint32_t) missing; /* nodes that are yet to be added, the innermost first */
+};
+
+/* Returns false on allocation failure. */
+static bool move_line(struct last_line *line, const struct stack_node *nodes, uint32_t node)
+{
+	/* A parent has a lower number than its child. */
+	for (;; node = nodes[node].parent) {
+		while (line->levels.count && vec_last(&line->levels)->node > node)
+			line->levels.count--;
+		if (!node || (line->levels.count && vec_last(&line->levels)->node == node))
+			break;
+		if (!vec_push(&line->missing, node))
+			return false;
+	}
+	line->text.bytes.count = node ? vec_last(&line->levels)->end : 0;
+	while (line->missing.count) {
+		node = line->missing.items[--line->missing.count];
+		text_add(&line->text, line->levels.count ? ";" : "");
+		text_add_folded_name(&line->text, nodes[node].name);
+		if (!vec_push(&line->levels, (struct line_level){ node, line->text.bytes.count }))
+			return false;
+	}
+	return !line->text.failed;
+}
+
 static void write_lines(struct stacks *stacks)
 {
 	struct job *job = stacks->exporter->job;
 	struct text *out = stacks->exporter->out;
-	VEC(const char *) names = { 0 };
+	struct last_line line = { 0 };
 
-	for (size_t i = 1; i < stacks->nodes.count && job_goes_on(job); i++) {
+	for (uint32_t i = 1; i < stacks->nodes.count && job_goes_on(job); i++) {
 		if (!stacks->nodes.items[i].weight)
 			continue;
-		for (size_t node = i; node; node = stacks->nodes.items[node].parent)
-			out->failed |= !vec_push(&names, stacks->nodes.items[node].name);
-		while (names.count) {
-			text_add_folded_name(out, names.items[--names.count]);
-			text_add(out, names.count ? ";" : " ");
+		if (!move_line(&line, stacks->nodes.items, i)) {
+			out->failed = true;
+			break;
 		}
+		text_add_bytes(out, line.text.bytes.items, line.text.bytes.count);
+		text_add(out, " ");
 		text_add_decimal(out, stacks->nodes.items[i].weight);
 		text_add(out, "\n");
 		output_pace(&job->output);
 	}
-	vec_free(&names);
+	text_free(&line.text);
+	vec_free(&line.levels);
+	vec_free(&line.missing);
 }
 
 static void tell_meaning(const struct stacks *stacks, const struct job *job)
