@@ -9,6 +9,21 @@
 
 #include <support/util.h>
 
+enum {
+	MAX_PLAIN_TAIL_CALLS = 16 /* in a row; well below where jumps.c takes a chain for endless */
+};
+
+/* A call of the next instruction may only read the PC. */
+static inline bool is_plain_call(const struct bt_item *call)
+{
+	return call->size && call->to != call->from + call->size;
+}
+
+static inline bool is_plain_entry_edge(struct known_edge known)
+{
+	return known.edge == EDGE_ENTRY && !known.idiom;
+}
+
 /*
  * Applies a call of anything but setjmp, and gives the serial of its frame. Returns false, having
  * done nothing, if the call is unusual or the stack must grow first.
@@ -19,12 +34,40 @@ static inline bool callstack_plain_call(struct bt_callstack *stack, const struct
 	struct stack *now = &stack->state.now;
 	const uint64_t next = call->from + call->size;
 
-	if (unlikely(now->frames.count >= MIN(now->frames.capacity, MAX_FRAMES) || !call->size ||
-		     call->to == next))
+	if (unlikely(now->frames.count >= MIN(now->frames.capacity, MAX_FRAMES) ||
+		     !is_plain_call(call)))
 		return false;
 	*serial = 2 * stack->state.items++ + 1;
 	now->frames.items[now->frames.count++] =
 		(struct frame){ { BT_TRANSFER_CALL, call->to, call->from, next, *serial }, 0 };
+	return true;
+}
+
+/*
+ * Likewise applies a jump to the start of another function. Returns false, having done nothing, for
+ * any other jump, and for one that may be part of a cycle of tail calls.
+ */
+static inline bool callstack_plain_tail_call(struct bt_callstack *stack,
+					     const struct bt_space *space,
+					     const struct bt_item *jump, uint64_t *serial)
+{
+	const struct known_edge known = edge_of(stack->edges, space, jump);
+	struct stack *now = &stack->state.now;
+	const size_t count = now->frames.count, called = innermost_called(now);
+	struct frame *frames = now->frames.items;
+
+	if (unlikely(!is_plain_entry_edge(known) ||
+		     count >= MIN(now->frames.capacity, MAX_FRAMES) ||
+		     count - called > MAX_PLAIN_TAIL_CALLS))
+		return false;
+	for (size_t i = called; i < count; i++)
+		if (frames[i].public.entry == jump->to)
+			return false;
+	*serial = 2 * stack->state.items++ + 1;
+	frames[now->frames.count++] =
+		(struct frame){ { BT_TRANSFER_TAIL_CALL, jump->to, jump->from,
+				  frames[called].public.return_address, *serial },
+				0 };
 	return true;
 }
 

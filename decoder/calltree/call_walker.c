@@ -18,7 +18,8 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 
 /* Returns whether the pass reached the end. */
 static bool run_pass(struct call_walker *walker,
-		     bool (*visit)(void *context, const struct bt_batch *batch))
+		     bool (*visit)(void *context, const struct bt_batch *batch),
+		     struct segment_hook *hook)
 {
 	const struct bt_walk walk = { .selection = walker->walk->selection,
 				      .jobs = walker->walk->jobs,
@@ -29,7 +30,8 @@ static bool run_pass(struct call_walker *walker,
 	const enum bt_walk_end end = walk_recording(
 		walker->recording, &walk,
 		(struct walk_request){ .output = walker->needs_each_run ? WALK_BATCHES
-									: WALK_CALL_COSTS },
+									: WALK_CALL_COSTS,
+				       .hook = hook },
 		walker->error);
 
 	walker->has_failed |= end == BT_WALK_FAILED;
@@ -56,7 +58,7 @@ static bool find_callers_in(void *context, const struct bt_batch *batch)
 /* Sets `must_restart` if there are outer callers. */
 static bool find_callers(struct call_walker *walker)
 {
-	const bool ok = run_pass(walker, find_callers_in);
+	const bool ok = run_pass(walker, find_callers_in, NULL);
 
 	walker->knows_callers = true;
 	vec_each(thread, &walker->threads) {
@@ -93,20 +95,42 @@ static bool add_batch(struct call_walker *walker, const struct bt_batch *batch)
 	       follow_batch(walker, batch);
 }
 
-static bool take_settled_batch(void *context, const struct bt_batch *batch)
+/* Returns false on failure, and if the pass must restart. */
+static bool end_batch(struct call_walker *walker)
 {
-	struct call_walker *walker = context;
-	bool is_full;
+	const bool is_full = walker->spill && walker->table.nodes.count >= walker->max_nodes;
 
-	if (!add_batch(walker, batch))
-		return false;
-	is_full = walker->spill && walker->table.nodes.count >= walker->max_nodes;
 	/* A part cannot be taken back, so no caller may turn up after the first has been passed on.
 	 */
 	if (!walker->knows_callers && (is_full || walker->lacks_callers) &&
 	    (!find_callers(walker) || walker->must_restart))
 		return false;
 	return !is_full || walker->spill(walker);
+}
+
+static bool take_settled_batch(void *context, const struct bt_batch *batch)
+{
+	return add_batch(context, batch) && end_batch(context);
+}
+
+/* The settler gets only the two ends of the batch, and the middle is followed between them. */
+static bool take_settled_middle(struct call_walker *walker, const struct bt_batch *batch,
+				struct prepared_batch prepared)
+{
+	const struct settled_middle *middle = &prepared.slice->middle;
+	const struct bt_item *settled = prepared.calls->settled.items;
+	struct bt_batch part = *batch;
+
+	part.items = settled + middle->first;
+	part.count = middle->past - middle->first;
+	if (!settler_skip(walker->settler, batch, prepared.first, settled, middle) ||
+	    !follow_grafting(walker, &part, middle->first, &prepared.calls->subtrees,
+			     prepared.slice) ||
+	    !end_batch(walker))
+		return false;
+	part.items = batch->items + (middle->end - prepared.first);
+	part.count = (size_t)(batch->items + batch->count - part.items);
+	return !part.count || bt_settler_add(walker->settler, &part);
 }
 
 static bool number_calls(struct call_walker *walker, const struct bt_batch *batch)
@@ -126,7 +150,14 @@ static bool number_calls(struct call_walker *walker, const struct bt_batch *batc
 static bool take_batch(void *context, const struct bt_batch *batch)
 {
 	struct call_walker *walker = context;
+	const struct prepared_batch prepared = preparer_find(&walker->preparer, batch);
 
+	if (prepared.slice && !walker->needs_settler)
+		return follow_grafting(walker, batch, prepared.first, &prepared.calls->subtrees,
+				       prepared.slice) &&
+		       end_batch(walker);
+	if (prepared.slice && settler_can_skip(walker->settler, batch))
+		return take_settled_middle(walker, batch, prepared);
 	if (!walker->needs_settler)
 		return take_settled_batch(walker, batch);
 	return (!walker->numbers_ahead || number_calls(walker, batch)) &&
@@ -147,11 +178,15 @@ static bool take_source_batch(void *context, const struct bt_batch *batch)
 static bool follow_history(struct call_walker *walker)
 {
 	const struct history_source *source = walker->source;
+	/* A listener hears of each call, so only a tree can be built from subtrees. */
+	struct segment_hook *hook = walker->listener || walker->needs_each_run
+					    ? NULL
+					    : preparer_hook(&walker->preparer);
 	bool is_whole;
 
 	if (!source)
-		return run_pass(walker, take_batch);
-	if (!source->walk(source->context, take_source_batch, walker, walker->error)) {
+		return run_pass(walker, take_batch, hook);
+	if (!source->walk(source->context, take_source_batch, walker, hook, walker->error)) {
 		walker->has_failed = true;
 		walker->must_restart = false;
 		return false;
@@ -180,6 +215,10 @@ static bool follow_all(struct call_walker *walker)
 	bool ok;
 
 	node_table_free(&walker->table);
+	walker->preparer.summary = summary;
+	walker->preparer.selection = &walker->walk->selection;
+	walker->preparer.settles = walker->needs_settler;
+	walker->preparer.has_work = has_work;
 	walker->gaps = 0;
 	walker->must_restart = false;
 	walker->settler =
@@ -260,6 +299,7 @@ void call_walker_free(struct call_walker *walker)
 	}
 	vec_free(&walker->threads);
 	bt_callstack_free(walker->model_stack);
+	preparer_free(&walker->preparer);
 	node_table_free(&walker->table);
 	inlined_runs_free(&walker->inlined_runs);
 }

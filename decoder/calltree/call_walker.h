@@ -11,6 +11,7 @@
 #include "decoder/calltree/inlined_calls.h"
 #include "decoder/calltree/node_table.h"
 #include "decoder/calltree/outer_callers.h"
+#include "decoder/calltree/preparer.h"
 
 #include <btplug/settle.h>
 #include <support/per_thread.h>
@@ -57,6 +58,7 @@ struct call_walker {
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
 	struct call_counter counter;      /* with bt_call_listener.only */
 	struct bt_settler *settler;
+	struct preparer preparer;
 	struct inlined_runs inlined_runs; /* with bt_call_listener.with_inlined */
 	bool needs_each_run;
 	bool reports_calls;     /* the listener wants to hear of open calls */
@@ -92,6 +94,13 @@ static inline struct bt_work work_take_share(struct bt_work *left, uint64_t insn
 /* In follow.c. These return false on allocation failure. */
 bool follow_batch(struct call_walker *walker, const struct bt_batch *batch);
 bool follow_to_end(struct call_walker *walker, struct calling_thread *thread);
+
+/*
+ * In graft.c: like follow_batch, for a batch that contains all the subtrees of a slice. Its first
+ * item has the index `batch_first` in the segment.
+ */
+bool follow_grafting(struct call_walker *walker, const struct bt_batch *batch, size_t batch_first,
+		     const struct subtrees *subtrees, const struct prepared_slice *slice);
 
 /* In sampled_stacks.c: adds the call stack of one sample. Returns false on allocation failure. */
 bool add_sampled_stack(struct node_table *table, const struct bt_batch *batch);

@@ -4,14 +4,16 @@
 
 #include <btplug/calltree.h>
 
+struct segment_hook;
+
 struct history_source {
 	/*
 	 * Walks the whole selection, with at least the runs of WALK_CALL_COSTS. After `visit` has
-	 * returned false, the walk goes on without it. Returns false, with the error set, on
-	 * failure.
+	 * returned false, the walk goes on without it. `hook` goes into the walk's request. Returns
+	 * false, with the error set, on failure.
 	 */
 	bool (*walk)(void *context, bool (*visit)(void *context, const struct bt_batch *batch),
-		     void *visit_context, struct bt_error *error);
+		     void *visit_context, struct segment_hook *hook, struct bt_error *error);
 	void *context;
 };
 

@@ -7,6 +7,7 @@
 
 #include "decoder/callstack/callstack.h"
 #include "decoder/callstack/plain_transfers.h"
+#include "decoder/calltree/run_work.h"
 #include "decoder/image/insn.h"
 
 /* What follow_batch works on. */
@@ -222,16 +223,6 @@ static bool match_stack(const struct cursor *at, const struct bt_item *item,
 	return ok;
 }
 
-static inline struct bt_work work_of(const struct bt_item *run)
-{
-	return (struct bt_work){ run->insns, run->cycles,
-				 /* A branch stack gives a run's cycles, but no `cycle_insns`. */
-				 run->cycle_insns ? run->cycle_insns
-				 : run->cycles    ? run->insns
-						  : 0,
-				 run->duration, .mispredicts = bt_item_has(run, BT_MISPREDICTED) };
-}
-
 static void charge(const struct cursor *at, uint32_t node, const struct bt_work *work)
 {
 	at->table->nodes.items[node].insns += work->insns;
@@ -307,7 +298,7 @@ static bool take_run(const struct cursor *at, const struct bt_item *run)
 {
 	const struct bt_calltree_options *options = at->walker->options;
 	struct calling_thread *thread = at->thread;
-	const struct bt_work work = work_of(run);
+	const struct bt_work work = work_of_run(run);
 	uint32_t node;
 
 	/* A run of a branch stack can both begin a call stack and leave its first frame. */
@@ -350,40 +341,11 @@ static bool take_pause(const struct cursor *at, const struct bt_item *pause)
 	return true;
 }
 
-/* Returns the new frame if all that has happened to the stack is one more tail call, else NULL. */
-static const struct bt_frame *added_tail_call(const struct calling_thread *thread)
-{
-	const struct stack *stack = &thread->stack->state.now;
-	const struct frame *top;
-
-	if (stack->frames.count != thread->stack_size + 1 || !thread->stack_size ||
-	    !thread->frames.count)
-		return NULL;
-	top = vec_last(&stack->frames);
-	return is_tail(top) && top[-1].public.serial == vec_last(&thread->frames)->id ? &top->public
-										      : NULL;
-}
-
-/* Every call through a PLT ends in a tail call, so this is worth a shorter way than match_stack. */
-static bool enter_tail_call(const struct cursor *at, const struct bt_frame *frame)
-{
-	const uint32_t parent = parent_at(at, at->thread->frames.count);
-
-	at->thread->stack_size++;
-	return enter(at, frame->serial,
-		     node_table_child(at->table,
-				      (struct node_key){ frame->call_site, frame->entry, parent,
-							 .entered_by = BT_TRANSFER_TAIL_CALL }),
-		     BT_TRANSFER_TAIL_CALL);
-}
-
 /* Applies an item whose work has been charged. */
 static bool take_transfer(const struct cursor *at, const struct bt_item *item)
 {
 	struct calling_thread *thread = at->thread;
 	const enum bt_transfer transfer = bt_callstack_apply(thread->stack, at->batch->space, item);
-	const struct bt_frame *tail_call =
-		transfer == BT_TRANSFER_TAIL_CALL ? added_tail_call(thread) : NULL;
 
 	if (unlikely(bt_item_has(item, BT_SELECTION_EDGE)) && item->type == BT_ITEM_RUN) {
 		callstack_forget(thread->stack);
@@ -393,8 +355,7 @@ static bool take_transfer(const struct cursor *at, const struct bt_item *item)
 	at->walker->lacks_callers |= transfer == BT_TRANSFER_OUTER_RETURN;
 	return (transfer == BT_TRANSFER_NONE &&
 		bt_callstack_size(thread->stack) == thread->stack_size) ||
-	       ((tail_call ? enter_tail_call(at, tail_call) : match_stack(at, item, transfer)) &&
-		report_transfer(at, item, transfer, false));
+	       (match_stack(at, item, transfer) && report_transfer(at, item, transfer, false));
 }
 
 static bool take_item(const struct cursor *at, const struct bt_item *item)
@@ -432,6 +393,25 @@ static inline bool take_call(const struct cursor *at, const struct bt_item *call
 	       report_transfer(at, call, BT_TRANSFER_CALL, false);
 }
 
+/* Every call through a PLT ends in a tail call, so this is worth a shorter way than match_stack. */
+static inline bool take_tail_call(const struct cursor *at, const struct bt_item *jump)
+{
+	struct calling_thread *thread = at->thread;
+	uint64_t serial;
+
+	if (unlikely(!is_jump(jump) ||
+		     !callstack_plain_tail_call(thread->stack, at->batch->space, jump, &serial)))
+		return take_transfer(at, jump);
+	thread->stack_size++;
+	return enter(at, serial,
+		     node_table_child(at->table,
+				      (struct node_key){ jump->from, jump->to,
+							 parent_at(at, thread->frames.count),
+							 .entered_by = BT_TRANSFER_TAIL_CALL }),
+		     BT_TRANSFER_TAIL_CALL) &&
+	       report_transfer(at, jump, BT_TRANSFER_TAIL_CALL, false);
+}
+
 static inline bool take_return(const struct cursor *at, const struct bt_item *ret)
 {
 	struct calling_thread *thread = at->thread;
@@ -441,15 +421,6 @@ static inline bool take_return(const struct cursor *at, const struct bt_item *re
 		return take_transfer(at, ret);
 	thread->stack_size -= left;
 	return leave_to(at, thread->frames.count - left, true);
-}
-
-/* Whether a run is whole, retired, and lies in the function of a frame. */
-static inline bool is_plain_run(const struct bt_item *item, const struct open_frame *frame)
-{
-	return (item->type == BT_ITEM_RUN) & bt_item_has(item, BT_HAS_START | BT_HAS_TO) &
-	       !item->reason & (item->speculation != BT_SPEC_WRONG_PATH) &
-	       (item->start - frame->start < frame->size) &
-	       (item->from - frame->start < frame->size);
 }
 
 /* Returns the first item that it did not take, or NULL on allocation failure. */
@@ -462,10 +433,10 @@ static const struct bt_item *take_plain_runs(const struct cursor *at, const stru
 	for (bool ok = true; item < end && thread->frames.count; item++) {
 		const struct open_frame *frame = vec_last(&thread->frames);
 
-		if (unlikely(!is_plain_run(item, frame)))
+		if (unlikely(!is_plain_run(item, frame->start, frame->size)))
 			break;
 		if (has_work) {
-			const struct bt_work work = work_of(item);
+			const struct bt_work work = work_of_run(item);
 
 			charge(at, frame->node, &work);
 		} else {
@@ -480,7 +451,7 @@ static const struct bt_item *take_plain_runs(const struct cursor *at, const stru
 		else if (item->kind <= BT_KIND_IND_JUMP && item->to - frame->start < frame->size)
 			callstack_local_jump(thread->stack);
 		else
-			ok = take_transfer(at, item);
+			ok = take_tail_call(at, item);
 		if (unlikely(!ok))
 			return NULL;
 	}

@@ -7,14 +7,13 @@
 
 enum {
 	FIRST_SLOTS = 1024,
+	NODES_AHEAD = 16,   /* the prefetch distance */
 	SLOTS_PER_NODE = 4, /* at least; a collision costs a mispredicted branch */
 };
 
 static void insert(struct node_table *table, uint32_t id)
 {
-	const struct node *node = &table->nodes.items[id];
-	const uint32_t hash =
-		node_key_hash((struct node_key){ node->from, node->to, .parent = node->parent });
+	const uint32_t hash = table->nodes.items[id].hash;
 	size_t i = hash;
 
 	while (table->slots[i & table->mask].node != ROOT_NODE)
@@ -32,9 +31,13 @@ static bool rehash(struct node_table *table, size_t slot_count)
 	free(table->slots);
 	table->slots = slots;
 	table->mask = slot_count - 1;
-	for (uint32_t id = 1; id < table->nodes.count; id++)
+	for (uint32_t id = 1; id < table->nodes.count; id++) {
+		if (id + NODES_AHEAD < table->nodes.count)
+			__builtin_prefetch(
+				&slots[table->nodes.items[id + NODES_AHEAD].hash & table->mask]);
 		if (table->nodes.items[id].parent != ROOT_NODE)
 			insert(table, id);
+	}
 	return true;
 }
 
@@ -69,7 +72,7 @@ uint32_t node_table_thread(struct node_table *table, const char *comm, const str
 	return (uint32_t)table->nodes.count - 1;
 }
 
-uint32_t node_table_add(struct node_table *table, struct node_key key)
+uint32_t node_table_add_plain(struct node_table *table, struct node_key key, uint32_t size)
 {
 	const struct bt_space *space = table->nodes.items[key.parent].space;
 	const struct function_offset at = function_table_find(&table->functions, space, key.to);
@@ -83,18 +86,37 @@ uint32_t node_table_add(struct node_table *table, struct node_key key)
 	    enters_lazy_resolver(space, key.from, key.to))
 		table->functions.all.items[at.function].is_stub = true;
 	if (!append(table,
-		    (struct node){
-			    key.from, key.to, .space = space, .parent = key.parent,
-			    .function = at.function, .offset = at.offset,
-			    .size = idiom_affects_function(space, key.to - at.offset, function)
-					    ? 0
-					    : (uint32_t)MIN(function->size, UINT32_MAX),
-			    .entered_by = key.entered_by, .repeats_parent = key.repeats_parent,
-			    .is_special_call =
-				    idiom_affects_call(space, key.from, key.to, function) }))
+		    (struct node){ key.from, key.to, .space = space, .parent = key.parent,
+				   .function = at.function, .offset = at.offset, .size = size,
+				   .hash = node_hash(table->nodes.items[key.parent].hash, key.from,
+						     key.to),
+				   .entered_by = key.entered_by,
+				   .repeats_parent = key.repeats_parent }))
 		return ROOT_NODE;
 	insert(table, (uint32_t)table->nodes.count - 1);
 	return (uint32_t)table->nodes.count - 1;
+}
+
+uint32_t plain_size(const struct bt_space *space, uint64_t start,
+		    const struct bt_function *function)
+{
+	return idiom_affects_function(space, start, function)
+		       ? 0
+		       : (uint32_t)MIN(function->size, UINT32_MAX);
+}
+
+uint32_t node_table_add(struct node_table *table, struct node_key key)
+{
+	const uint32_t id = node_table_add_plain(table, key, 0);
+	struct node *node = &table->nodes.items[id];
+	const struct bt_function *function;
+
+	if (id == ROOT_NODE)
+		return ROOT_NODE;
+	function = &table->functions.all.items[node->function].function;
+	node->size = plain_size(node->space, key.to - node->offset, function);
+	node->is_special_call = idiom_affects_call(node->space, key.from, key.to, function);
+	return id;
 }
 
 bool node_table_keep(struct node_table *table, uint32_t *new_ids)

@@ -33,8 +33,12 @@ struct node {
 	uint32_t parent;
 	uint32_t function;
 	uint32_t offset; /* of `to` in the function */
-	uint32_t size;   /* of the function */
-	uint32_t comm;   /* in a thread's node, an index of `comms` */
+	uint32_t size;   /* of the function, from plain_size */
+	union {
+		uint32_t hash; /* from node_hash */
+		uint32_t comm; /* in a thread's node, an index of `comms`, which serves as its hash
+				*/
+	};
 	uint8_t entered_by;
 	bool repeats_parent;
 	bool is_special_call; /* a call of it needs more than a push on the call stack */
@@ -60,18 +64,29 @@ bool node_table_init(struct node_table *table, bool has_work);
 uint32_t node_table_thread(struct node_table *table, const char *comm,
 			   const struct bt_space *space);
 uint32_t node_table_add(struct node_table *table, struct node_key key);
+/* For a call that is known not to be special, of a function whose plain_size is known. */
+uint32_t node_table_add_plain(struct node_table *table, struct node_key key, uint32_t size);
 
-static inline uint32_t node_key_hash(struct node_key key)
+/* Returns the size of the function at `start`, or 0 if the call stack must see all of its runs. */
+uint32_t plain_size(const struct bt_space *space, uint64_t start,
+		    const struct bt_function *function);
+
+/*
+ * The hash depends on the parent's hash and not on its id. So those of a whole subtree are known
+ * before any is looked up, and the lookups can be prefetched.
+ */
+static inline uint32_t node_hash(uint32_t parent_hash, uint64_t from, uint64_t to)
 {
-	return (uint32_t)hash_pair(key.from + ((uint64_t)key.parent << 32), key.to);
+	/* This is one-to-one in the parent's hash, so a deep recursion does not repeat hashes. */
+	const uint32_t mixed = (parent_hash + (uint32_t)hash_pair(from, to)) * 0x9e3779b1U;
+
+	return mixed ^ mixed >> 15;
 }
 
-/* Finds or adds a node. */
-static inline __attribute__((always_inline)) uint32_t node_table_child(struct node_table *table,
-								       struct node_key key)
+/* Returns ROOT_NODE if there is no such node. */
+static inline __attribute__((always_inline)) uint32_t
+node_table_find(const struct node_table *table, struct node_key key, uint32_t hash)
 {
-	const uint32_t hash = node_key_hash(key);
-
 	for (size_t i = hash;; i++) {
 		const struct node_slot slot = table->slots[i & table->mask];
 		const struct node *node = &table->nodes.items[slot.node];
@@ -80,12 +95,24 @@ static inline __attribute__((always_inline)) uint32_t node_table_child(struct no
 			   node->parent == key.parent && node->entered_by == key.entered_by &&
 			   node->repeats_parent == key.repeats_parent))
 			return slot.node;
-		/* Passing `key` itself would keep it in memory, and reading it back stalls. */
 		if (slot.node == ROOT_NODE)
-			return node_table_add(table, (struct node_key){ key.from, key.to,
-									key.parent, key.entered_by,
-									key.repeats_parent });
+			return ROOT_NODE;
 	}
+}
+
+/* Finds or adds a node. */
+static inline __attribute__((always_inline)) uint32_t node_table_child(struct node_table *table,
+								       struct node_key key)
+{
+	const uint32_t id = node_table_find(
+		table, key, node_hash(table->nodes.items[key.parent].hash, key.from, key.to));
+
+	/* Passing `key` itself would keep it in memory, and reading it back stalls. */
+	return likely(id != ROOT_NODE)
+		       ? id
+		       : node_table_add(table,
+					(struct node_key){ key.from, key.to, key.parent,
+							   key.entered_by, key.repeats_parent });
 }
 
 /*

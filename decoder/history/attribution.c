@@ -3,7 +3,8 @@
  * the end of any transaction, then gives each run its share of the cycles and the time.
  */
 
-#include <btplug/settle.h>
+#include "decoder/history/attribution.h"
+
 #include <support/prorate.h>
 #include <support/util.h>
 #include <support/vec.h>
@@ -16,18 +17,11 @@ enum {
 	MAX_HELD = 1 << 20
 };
 
-/* The runs from the last timing packet up to now. */
-struct interval {
-	size_t first;     /* the index of its first item */
-	uint32_t skipped; /* that item's instructions that precede the interval */
-	uint64_t insns;
-};
-
 struct held_items {
 	VEC(struct bt_item) items;
 	VEC(struct bt_batch) batches; /* whose counts divide the items */
-	struct interval cycles;
-	struct interval time;
+	struct timing_interval cycles;
+	struct timing_interval time;
 	uint64_t clock;
 	bool has_clock;
 	size_t undecided; /* the first item of the open transaction */
@@ -71,9 +65,9 @@ void bt_settler_free(struct bt_settler *settler)
 	free(settler);
 }
 
-static void open_at(struct interval *interval, size_t index)
+static void open_at(struct timing_interval *interval, size_t index)
 {
-	*interval = (struct interval){ .first = index };
+	*interval = (struct timing_interval){ .first = index };
 }
 
 /*
@@ -100,7 +94,7 @@ static void take_time(struct bt_item *run, uint64_t share, uint32_t part, bool a
 }
 
 /* Ends an interval `tail` instructions before the end of the run `last`, and opens the next. */
-static inline void spread(struct bt_item *items, struct interval *interval, size_t last,
+static inline void spread(struct bt_item *items, struct timing_interval *interval, size_t last,
 			  uint32_t tail, uint64_t amount, share_taker *take)
 {
 	const uint64_t insns = interval->insns - tail;
@@ -116,11 +110,11 @@ static inline void spread(struct bt_item *items, struct interval *interval, size
 			     part == insns && part == items[i].insns);
 		done += part;
 	}
-	*interval = tail ? (struct interval){ last, items[last].insns - tail, tail }
-			 : (struct interval){ .first = last + 1 };
+	*interval = tail ? (struct timing_interval){ last, items[last].insns - tail, tail }
+			 : (struct timing_interval){ .first = last + 1 };
 }
 
-static void apportion_cycles(struct held_items *held, size_t index)
+static inline void apportion_cycles(struct held_items *held, size_t index)
 {
 	struct bt_item *run = &held->items.items[index];
 	const struct bt_item stamp = *run;
@@ -137,7 +131,7 @@ static void apportion_cycles(struct held_items *held, size_t index)
 }
 
 /* The time that leads up to a pause was spent outside tracing, so no run gets it. */
-static void apportion_time(struct held_items *held, size_t index)
+static inline void apportion_time(struct held_items *held, size_t index)
 {
 	const struct bt_item *item = &held->items.items[index];
 	const bool has_time = item->time != BT_NO_TIME && item->type != BT_ITEM_GAP;
@@ -211,6 +205,19 @@ static bool has_transaction(const struct bt_batch *batch)
 	return flags & (BT_IN_TRANSACTION | BT_ABORTED);
 }
 
+static inline void apportion(struct held_items *held, size_t index, bool shares_cycles,
+			     bool shares_time)
+{
+	if (shares_cycles && held->items.items[index].type == BT_ITEM_RUN)
+		apportion_cycles(held, index);
+	else
+		open_at(&held->cycles, index + 1);
+	if (shares_time)
+		apportion_time(held, index);
+	else
+		open_at(&held->time, index + 1);
+}
+
 bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch)
 {
 	struct held_items *held = &settler->threads[batch->thread->index];
@@ -224,14 +231,7 @@ bool bt_settler_add(struct bt_settler *settler, const struct bt_batch *batch)
 	memcpy(held->items.items + first, batch->items, batch->count * sizeof(*batch->items));
 	held->items.count += batch->count;
 	for (size_t i = first; i < held->items.count; i++) {
-		if (settler->shares_cycles && held->items.items[i].type == BT_ITEM_RUN)
-			apportion_cycles(held, i);
-		else
-			open_at(&held->cycles, i + 1);
-		if (settler->shares_time)
-			apportion_time(held, i);
-		else
-			open_at(&held->time, i + 1);
+		apportion(held, i, settler->shares_cycles, settler->shares_time);
 		follow_transaction(held, i);
 	}
 	if (batch->sample || batch->provisional || held->items.count > MAX_HELD)
@@ -245,5 +245,74 @@ bool bt_settler_flush(struct bt_settler *settler)
 	for (uint32_t i = 0; i < settler->thread_count; i++)
 		if (!release_all(settler, &settler->threads[i]))
 			return false;
+	return true;
+}
+
+bool settle_middle(const struct bt_summary *summary, const struct bt_item *items, size_t first,
+		   size_t end, struct bt_item *settled, struct settled_middle *middle)
+{
+	const bool shares_cycles = summary->has_cycles, shares_time = bt_has_durations(summary);
+	struct held_items held = { .items.items = settled,
+				   .cycles.first = first,
+				   .time.first = first };
+	/* The items after the first interval of each kind, or 0 until that has ended. */
+	size_t cycles_known = 0, time_known = 0, i = first;
+	unsigned flags = 0;
+
+	*middle = (struct settled_middle){ .end = end };
+	for (; i < end && !middle->head_end; i++) {
+		settled[i] = items[i];
+		flags |= items[i].flags;
+		apportion(&held, i, shares_cycles, shares_time);
+		if (!cycles_known && (!shares_cycles || bt_item_has(&items[i], BT_HAS_CYCLES)))
+			cycles_known = i + 1;
+		if (!time_known && i > first && held.time.first > i)
+			time_known = i + 1;
+		middle->first = MIN(held.cycles.first, held.time.first);
+		if (cycles_known && time_known && middle->first >= MAX(cycles_known, time_known))
+			middle->head_end = i + 1;
+	}
+	for (; i < end; i++) {
+		settled[i] = items[i];
+		flags |= items[i].flags;
+		apportion(&held, i, shares_cycles, shares_time);
+	}
+	middle->past = MIN(held.cycles.first, held.time.first);
+	middle->cycles = held.cycles;
+	middle->time = held.time;
+	middle->clock = held.clock;
+	middle->has_clock = held.has_clock;
+	return middle->head_end && middle->first < middle->past &&
+	       !(flags & (BT_IN_TRANSACTION | BT_ABORTED));
+}
+
+bool settler_can_skip(const struct bt_settler *settler, const struct bt_batch *batch)
+{
+	return !batch->provisional &&
+	       settler->threads[batch->thread->index].items.count + batch->count <= MAX_HELD;
+}
+
+bool settler_skip(struct bt_settler *settler, const struct bt_batch *batch, size_t batch_first,
+		  const struct bt_item *settled, const struct settled_middle *middle)
+{
+	struct held_items *held = &settler->threads[batch->thread->index];
+	struct bt_batch part = *batch;
+
+	part.count = middle->head_end - batch_first;
+	if (!bt_settler_add(settler, &part))
+		return false;
+	held->items.count = held->batches.count = 0;
+	part.count = middle->end - middle->past;
+	if (!vec_reserve(&held->items, part.count) ||
+	    (part.count && !vec_push(&held->batches, part)))
+		return false;
+	memcpy(held->items.items, settled + middle->past, part.count * sizeof(*settled));
+	held->items.count = held->undecided = part.count;
+	held->cycles = middle->cycles;
+	held->cycles.first -= middle->past;
+	held->time = middle->time;
+	held->time.first -= middle->past;
+	held->clock = middle->clock;
+	held->has_clock = middle->has_clock;
 	return true;
 }

@@ -9,7 +9,6 @@ enum {
 	OPCODE_CALL = 0xe8,
 	OPCODE_JUMP = 0xe9,
 	OPCODE_SHORT_JUMP = 0xeb,
-	MAX_RETPOLINE_SIZE = 40,
 };
 
 /* Matches mov %reg,(%rsp); ret, after any REX prefix. */

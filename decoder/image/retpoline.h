@@ -18,6 +18,7 @@
 #include "decoder/image/address_space.h"
 
 enum {
+	MAX_RETPOLINE_SIZE = 40,
 	RETPOLINE_CALL_SIZE = 5
 };
 

@@ -47,12 +47,13 @@ struct sweep {
 };
 
 static bool count_runs(void *context, bool (*visit)(void *context, const struct bt_batch *batch),
-		       void *visit_context, struct bt_error *error)
+		       void *visit_context, struct segment_hook *hook, struct bt_error *error)
 {
 	struct bt_callgraph *graph = context;
 	struct run_counts counts = { .omissions = BT_WITHOUT_DURATIONS,
 				     .visit_calls = visit,
-				     .calls_context = visit_context };
+				     .calls_context = visit_context,
+				     .calls_hook = hook };
 
 	graph->profile = profile_collect(&counts, graph->recording, graph->walk, error);
 	return graph->profile;
@@ -109,7 +110,7 @@ static bool build(struct bt_callgraph *graph, struct bt_error *error)
 	const bool decodes_once = !bt_recording_summary(graph->recording)->has_cycles;
 	struct bt_calltree *tree;
 
-	if (!decodes_once && !count_runs(graph, NULL, NULL, error))
+	if (!decodes_once && !count_runs(graph, NULL, NULL, NULL, error))
 		return false;
 	tree = calltree_new_from(graph->recording, graph->walk, &options,
 				 decodes_once ? &source : NULL, error);

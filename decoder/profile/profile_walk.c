@@ -65,13 +65,15 @@ static bool report_progress(void *context, uint64_t done, uint64_t total)
 
 static enum bt_walk_end walk_counting(const struct bt_recording *recording,
 				      const struct bt_walk *walk,
-				      struct run_counter_options options, struct bt_error *error)
+				      struct run_counter_options options, struct segment_hook *hook,
+				      struct bt_error *error)
 {
 	struct run_counter *run_counter = run_counter_new(&options);
 	const enum bt_walk_end end =
 		run_counter ? walk_recording(recording, walk,
 					     (struct walk_request){ WALK_RUN_COUNTS,
-								    .run_counter = run_counter },
+								    .run_counter = run_counter,
+								    .hook = hook },
 					     error)
 			    : BT_WALK_STOPPED;
 	const bool whole = end == BT_WALK_WHOLE && run_counter_flush(run_counter);
@@ -135,7 +137,7 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 	walker.settler = bt_settler_new(&summary, &settling);
 	if (!walker.settler)
 		return bt_fail_no_memory(error);
-	end = options.count ? walk_counting(recording, &own, counting, error)
+	end = options.count ? walk_counting(recording, &own, counting, options.calls_hook, error)
 			    : bt_history_walk(recording, &own, error);
 	whole = end == BT_WALK_WHOLE && bt_settler_flush(walker.settler);
 	bt_settler_free(walker.settler);

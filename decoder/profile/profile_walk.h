@@ -33,6 +33,7 @@ struct profile_walk_options {
 	 */
 	bool (*visit_calls)(void *context, const struct bt_batch *batch);
 	void *calls_context;
+	struct segment_hook *calls_hook; /* prepares the batches of `visit_calls`; may be NULL */
 };
 
 bool profile_walk_with(const struct bt_recording *recording, const struct bt_walk *walk,

@@ -274,7 +274,8 @@ bool run_counts_collect(struct run_counts *counts, const struct bt_recording *re
 		(struct profile_walk_options){ .count = count_repeated_run,
 					       .omissions = counts->omissions,
 					       .visit_calls = counts->visit_calls,
-					       .calls_context = counts->calls_context },
+					       .calls_context = counts->calls_context,
+					       .calls_hook = counts->calls_hook },
 		error);
 	vec_each(thread, &counter.threads) {
 		ok = ok && (close_all(counts, thread) || bt_fail_no_memory(error));

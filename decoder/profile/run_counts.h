@@ -31,6 +31,7 @@ struct run_counts {
 	/* As in struct profile_walk_options. */
 	bool (*visit_calls)(void *context, const struct bt_batch *batch);
 	void *calls_context;
+	struct segment_hook *calls_hook;
 	VEC(struct run_count) all;
 	size_t unkeyed;        /* the leading entries that were compacted */
 	struct key_table keys; /* finds the entries after those */

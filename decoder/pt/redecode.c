@@ -22,7 +22,7 @@ static bool decode_resume_point(struct pt_redecoder *redecoder, const struct pt_
 		segment_release(&segment);
 	schedule_free(&schedule);
 	return whole && !redecoder->decoded.out_of_memory &&
-	       stitch(&stitcher, &redecoder->decoded, trace->has_cycles);
+	       stitch(&stitcher, &redecoder->decoded, trace->has_cycles, true);
 }
 
 enum bt_walk_end pt_redecode(struct pt_redecoder *redecoder, const struct pt_trace *trace,

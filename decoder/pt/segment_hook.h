@@ -34,6 +34,8 @@ struct segment_hook {
 	void *context;
 	/* Slices are ordered by their first items, and are not divided to merge streams by time. */
 	bool keeps_slices_whole;
+	bool ignores_cycle_insns; /* they need not be set, which saves a serial pass over the items
+				   */
 	struct prepared_segment current; /* the walk sets this before each batch */
 };
 

@@ -199,6 +199,7 @@ static void deliver_packed_runs(struct merger *merger, uint32_t number)
 static void take_segment(struct merger *merger, struct decode_job *job)
 {
 	const struct bt_walk *walk = merger->merge->walk;
+	const struct segment_hook *hook = merger->merge->hook;
 	const size_t index = job->taken++;
 	const uint32_t number = job->starts[index].id;
 	struct stream_cursor *cursor = &merger->cursors[number];
@@ -223,7 +224,8 @@ static void take_segment(struct merger *merger, struct decode_job *job)
 	cursor->early = merger->schedule.streams[number].cut && merger->trace->has_cycles &&
 			!cursor->stitcher.has_stamp && !detail_is_quick(walk->detail);
 	if (cursor->current.out_of_memory ||
-	    !stitch(&cursor->stitcher, &cursor->current, merger->trace->has_cycles)) {
+	    !stitch(&cursor->stitcher, &cursor->current, merger->trace->has_cycles,
+		    !hook || !hook->ignores_cycle_insns)) {
 		merger->end = BT_WALK_FAILED;
 		return;
 	}

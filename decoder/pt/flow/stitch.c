@@ -107,7 +107,8 @@ static void measure_intervals(struct stitcher *stitcher, struct decoded_segment 
 	}
 }
 
-bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has_cycles)
+bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has_cycles,
+	    bool sets_cycle_insns)
 {
 	const size_t own_first = segment->starts_enabled && stitcher->holds_run;
 
@@ -120,7 +121,7 @@ bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has
 		stitcher->run = segment->items.items[--segment->items.count];
 		stitcher->context = vec_last(&segment->slices)->context;
 	}
-	if (has_cycles && segment->slices.count)
+	if (has_cycles && sets_cycle_insns && segment->slices.count)
 		measure_intervals(stitcher, segment, segment->slices.items[0].first);
 	return true;
 }

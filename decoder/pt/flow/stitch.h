@@ -19,7 +19,11 @@ struct stitcher {
 	uint64_t insns_since_stamp;
 };
 
-/* Stitches a segment to the one before. Returns false on allocation failure. */
-bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has_cycles);
+/*
+ * Stitches a segment to the one before. `sets_cycle_insns` matters only with cycles. Returns false
+ * on allocation failure.
+ */
+bool stitch(struct stitcher *stitcher, struct decoded_segment *segment, bool has_cycles,
+	    bool sets_cycle_insns);
 
 #endif
