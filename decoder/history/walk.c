@@ -138,8 +138,8 @@ static bool count_unlisted(struct walker *walker, const struct slice_part *part,
 		request->totals->cycles += part->unlisted.cycles;
 	} else if (request->output == WALK_RUN_COUNTS && part->packed.size &&
 		   selection_has_batch(&walker->walk->selection, batch)) {
-		walker->out_of_memory |=
-			!run_counter_add(request->run_counter, &part->packed, batch->comm);
+		walker->out_of_memory |= !run_counter_add(request->run_counter, &part->packed,
+							  batch->space, batch->comm);
 	}
 	return !walker->out_of_memory;
 }

@@ -1,12 +1,11 @@
 /* PT inside a perf.data: streams, their breaks, threads and time. */
+#include "tests/fixture/code_file.h"
 #include "tests/fixture/must.h"
 #include "tests/fixture/walked.h"
 #include "tests/unit/unit.h"
 
 #include <support/util.h>
 
-#include <elf.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 /* 1000 nop; 1001 je 1000; 1003 syscall; 1005 nop; 1006 mov $15,%eax; 100b syscall */
@@ -143,39 +142,23 @@ static bool note_time(void *context, const struct bt_batch *batch)
 }
 
 /* An unnamed ELF file: at 0x1000 it has `je; jmp *%rax`, and at 0x2000 the same after a nop. */
-static int two_versions(void)
+static struct code_file two_versions(void)
 {
-	const struct {
-		Elf64_Ehdr file;
-		Elf64_Phdr code;
-	} headers = { { .e_ident = ELFMAG "\2\1\1",
-			.e_type = ET_DYN,
-			.e_machine = EM_X86_64,
-			.e_version = EV_CURRENT,
-			.e_phoff = sizeof(Elf64_Ehdr),
-			.e_ehsize = sizeof(Elf64_Ehdr),
-			.e_phentsize = sizeof(Elf64_Phdr),
-			.e_phnum = 1 },
-		      { PT_LOAD, PF_R | PF_X, .p_filesz = 0x2005, .p_memsz = 0x2005 } };
-	const int fd = memfd_create("versions", 0);
+	char bytes[0x1005] = "\x74\0\xff\xe0";
 
-	MUST(write(fd, &headers, sizeof(headers)) == sizeof(headers) &&
-	     pwrite(fd, "\x74\0\xff\xe0", 4, 0x1000) == 4 &&
-	     pwrite(fd, "\x90\x74\0\xff\xe0", 5, 0x2000) == 5);
-	return fd;
+	memcpy(bytes + 0x1000, (const uint8_t[]){ 0x90, 0x74, 0, 0xff, 0xe0 }, 5);
+	return code_file_of(bytes, sizeof(bytes));
 }
 
 TEST(pt_streams, a_tip_to_a_known_address_leads_into_the_code_that_is_mapped_by_then)
 {
-	const int fd = two_versions();
+	const struct code_file versions = two_versions();
 	struct scene scene;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	begin(&scene, false, false);
-	pb_mmap(&scene.file, 0x5000, 0x1000, 0x1000, path);
+	pb_mmap(&scene.file, 0x5000, 0x1000, 0x1000, versions.path);
 	scene.file.time = 100;
-	pb_mmap(&scene.file, 0x5000, 0x1000, 0x2000, path);
+	pb_mmap(&scene.file, 0x5000, 0x1000, 0x2000, versions.path);
 	psb(&scene, 10);
 	ptb_enable(&scene.pt, 0x5000);
 	for (int round = 0; round < 3; round++) {
@@ -191,7 +174,7 @@ TEST(pt_streams, a_tip_to_a_known_address_leads_into_the_code_that_is_mapped_by_
 		    "100/a: start >5000; 5000+2 ind_jump 5002>5000; 5000+2 ind_jump 5002>5000; "
 		    "5000+3 ind_jump 5003>5000; 5000+1 interrupt 5001");
 	end(&scene);
-	close(fd);
+	close(versions.fd);
 }
 
 /* TMA says that TSC 5000 was 4 ticks after crystal tick 0x7f3. MTC 0x01 is crystal tick 0x808. */

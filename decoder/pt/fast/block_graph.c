@@ -7,6 +7,7 @@
 _Static_assert(sizeof(struct block_node) == CACHE_LINE, "a node is one cache line");
 _Static_assert(sizeof(struct run_head) == sizeof((struct cache_slot){ 0 }.value),
 	       "it fills a slot");
+_Static_assert(offsetof(struct shared_text, space) == 0, "a text begins with its space");
 
 /* `before` is the node that falls through into this block, or NULL if the block starts a run. */
 static cache_ref new_node(struct decode_cache *cache, code_key code, uint64_t block,
@@ -18,8 +19,9 @@ static cache_ref new_node(struct decode_cache *cache, code_key code, uint64_t bl
 	if (!ref)
 		return 0;
 	node->code = code;
-	node->block = block;
+	node->text = code_key_text(code) ? code_key_text(code)->number : 0;
 	node->start = before ? before->start : block;
+	node->block_offset = (uint32_t)(block - node->start);
 	node->insns_before = before ? before->insns : 0;
 	node->system_call = before && before->kind == BT_KIND_SYSCALL ? node_ref(cache, before) : 0;
 	return ref;
@@ -40,6 +42,9 @@ static bool is_filtered_out(const struct decode_cache *cache, const struct block
 
 	if (block->branch.kind != BT_KIND_COND && block->branch.kind != BT_KIND_JUMP)
 		return false;
+	/* A shared text cannot tell which function lies outside it. */
+	if (node->text && !space_mapping(space, block->branch.target))
+		return false;
 	if (cache->filters_for_costs)
 		return jumps_within_function(space, node->start, block->last, block->branch.target);
 	return walk && edge_classify(space, block->last, block->branch.target) == EDGE_LOCAL &&
@@ -49,8 +54,9 @@ static bool is_filtered_out(const struct decode_cache *cache, const struct block
 /* If several threads scan a node at once, one writes the result and the others wait for it. */
 void graph_scan_new(struct decode_cache *cache, struct block_node *node)
 {
-	const struct block block = block_scan_cached(&cache->insns, code_key_space(node->code),
-						     node->block, UINT64_MAX, node->code & 1);
+	const struct block block =
+		block_scan_cached(&cache->insns, code_key_space(node->code), node_block(node),
+				  UINT64_MAX, code_key_is_32bit(node->code));
 	const bool filtered_out = is_filtered_out(cache, node, &block);
 	uint8_t state = NODE_UNSCANNED;
 
@@ -73,13 +79,13 @@ bool graph_insn_is(const struct block_node *node, uint64_t address, enum x86_sys
 	uint8_t bytes[MAX_INSN_SIZE];
 	const size_t size = insn_fetch(code_key_space(node->code), address, bytes, sizeof(bytes));
 
-	return x86_system_insn(reader_of(bytes, size), node->code & 1) == insn;
+	return x86_system_insn(reader_of(bytes, size), code_key_is_32bit(node->code)) == insn;
 }
 
 /* Every system call asks this, so a node remembers that it has none. */
 struct block graph_find_cr3_write(struct block_node *node, unsigned *skip)
 {
-	struct block part = { .last = node->block };
+	struct block part = { .last = node_block(node) };
 	bool keeps_cr3 = true;
 
 	if (atomic_load_explicit(&node->state, memory_order_relaxed) == NODE_KEEPS_CR3)
@@ -87,8 +93,9 @@ struct block graph_find_cr3_write(struct block_node *node, unsigned *skip)
 	while (part.last < node->last) {
 		const bool writes = graph_insn_is(node, part.last, X86_MOV_TO_CR3);
 
-		part.last +=
-			insn_or_byte(code_key_space(node->code), part.last, node->code & 1).size;
+		part.last += insn_or_byte(code_key_space(node->code), part.last,
+					  code_key_is_32bit(node->code))
+				     .size;
 		part.insns++;
 		if (writes && !*skip)
 			return part;

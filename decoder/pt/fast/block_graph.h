@@ -5,6 +5,9 @@
  * fall into is therefore two nodes; in return, a node whose branch is taken is a complete run, and
  * decoding carries no other state. A node is not disassembled (scanned) until it is reached, since
  * a return address may never be used.
+ *
+ * A node's addresses are those of its code, which may be a shared text. Its direct branches lead to
+ * nodes of the same code.
  */
 #ifndef DECODER_PT_FAST_BLOCK_GRAPH_H
 #define DECODER_PT_FAST_BLOCK_GRAPH_H
@@ -15,17 +18,38 @@
 #include <btplug/history.h>
 #include <support/map.h>
 
-/* An address space and the processor's mode, in one word. */
+/* An address space or a shared text, and the processor's mode, in one word. */
 typedef uintptr_t code_key;
+
+enum {
+	CODE_IS_32BIT = 1 << 0,
+	CODE_IS_TEXT = 1 << 1,
+};
 
 static inline code_key code_key_of(const struct bt_space *space, bool is_32bit)
 {
 	return (uintptr_t)space | is_32bit;
 }
 
+static inline code_key code_key_of_text(const struct shared_text *text, bool is_32bit)
+{
+	return code_key_of(&text->space, is_32bit) | CODE_IS_TEXT;
+}
+
+static inline bool code_key_is_32bit(code_key code)
+{
+	return code & CODE_IS_32BIT;
+}
+
 static inline const struct bt_space *code_key_space(code_key code)
 {
-	return (const struct bt_space *)(code & ~(uintptr_t)1);
+	return (const struct bt_space *)(code & ~(uintptr_t)(CODE_IS_32BIT | CODE_IS_TEXT));
+}
+
+/* Returns NULL if the code is not shared. A text begins with its space. */
+static inline struct shared_text *code_key_text(code_key code)
+{
+	return code & CODE_IS_TEXT ? (struct shared_text *)code_key_space(code) : NULL;
 }
 
 enum node_state {
@@ -47,7 +71,8 @@ struct block_node {
 	_Atomic cache_ref taken; /* a direct branch's target */
 	_Atomic cache_ref after; /* a call's return site; else the next block of the same run */
 	uint64_t target;
-	uint64_t block;
+	uint32_t block_offset; /* from `start` */
+	uint16_t text;         /* the number of its shared text, or 0 */
 	uint32_t insns_before; /* of the run, before the block */
 	cache_ref system_call; /* the previous node of the run, if it ends in a system call */
 };
@@ -55,6 +80,11 @@ struct block_node {
 static inline struct block_node *node_at(uint8_t *arena, cache_ref ref)
 {
 	return (struct block_node *)(arena + ref);
+}
+
+static inline uint64_t node_block(const struct block_node *node)
+{
+	return node->start + node->block_offset;
 }
 
 static inline cache_ref node_ref(const struct decode_cache *cache, const struct block_node *node)
@@ -124,13 +154,13 @@ static inline bool node_is_direct(const struct block_node *node)
 }
 
 /*
- * Fills in the run that ends at a node's branch; `to` is 0 unless the flags have BT_HAS_TO. It
+ * Fills in the run that ends at a node's branch, with `shift` added to the node's addresses. It
  * writes member by member, since copying a struct that has just been built stalls the processor.
  */
-static inline void node_to_run(const struct block_node *node, uint64_t to, uint16_t flags,
-			       struct bt_item *run)
+static inline void node_to_run(const struct block_node *node, uint64_t shift, uint64_t to,
+			       uint16_t flags, struct bt_item *run)
 {
-	const uint64_t start = node->start, last = node->last;
+	const uint64_t start = node->start + shift, last = node->last + shift;
 	const uint32_t insns = node->insns;
 	const uint8_t kind = node->kind, size = node->size;
 
@@ -144,6 +174,13 @@ static inline void node_to_run(const struct block_node *node, uint64_t to, uint1
 	run->type = BT_ITEM_RUN;
 	run->kind = kind;
 	run->size = size;
+}
+
+/* Likewise for a run that leads to the node `to`, in the space that has these shifts. */
+static inline void edge_to_run(const struct block_node *node, const struct block_node *to,
+			       const uint64_t *shifts, uint16_t flags, struct bt_item *run)
+{
+	node_to_run(node, shifts[node->text], to->start + shifts[to->text], flags, run);
 }
 
 #endif

@@ -15,31 +15,37 @@ static struct block_node *node_of(const struct fast_decoder *fast, uint32_t key)
 	return node_at(fast->cache->arena, cache_key_ref(key));
 }
 
-static bool move_returns(struct fast_decoder *fast, code_key code)
+/* A return goes to an address, whatever code is there by then, so the return sites move along. */
+static bool enter_code(struct fast_decoder *fast, code_key code)
 {
-	for (unsigned i = 1; i <= fast->return_count; i++) {
-		const cache_ref site =
-			graph_head(fast->cache, code, node_of(fast, fast->returns[i])->start);
+	uint64_t sites[ARRAY_SIZE(fast->returns)];
+	const unsigned count = fast->return_count;
 
-		if (!site)
-			return false;
-		fast->returns[i] = cache_key(site, 0);
+	for (unsigned i = 1; i <= count; i++) {
+		const struct block_node *site = node_of(fast, fast->returns[i]);
+
+		sites[i] = site->start + fast_shift(fast, site);
 	}
+	fast->code = code;
+	if (!relocation_enter(&fast->relocation, cache_generation_texts(fast->cache->generation),
+			      code_key_space(code)))
+		return false;
+	for (unsigned i = 1; i <= count; i++)
+		if (!(fast->returns[i] = target_find(fast, sites[i])))
+			return false;
 	return true;
 }
 
 enum outcome fast_land(struct fast_decoder *fast, uint64_t address)
 {
 	const code_key code = code_key_of(fast->builder.context.space, fast->next_is_32bit);
-	/* A return goes to an address, whatever code is there by then. */
-	const cache_ref head = code == fast->code || move_returns(fast, code)
-				       ? graph_head(fast->cache, code, address)
-				       : 0;
+	const uint32_t head = (code && code == fast->code) || enter_code(fast, code)
+				      ? target_fetch(fast, address)
+				      : 0;
 
 	builder_set_flag(&fast->builder, BT_32BIT, fast->next_is_32bit);
-	fast->code = code;
 	fast->unbound_pips = 0;
-	fast->node = head ? node_at(fast->cache->arena, head) : NULL;
+	fast->node = head ? node_of(fast, head) : NULL;
 	return head ? OUTCOME_OK : OUTCOME_NO_MEMORY;
 }
 
@@ -136,7 +142,7 @@ static inline enum outcome follow_edge(struct fast_decoder *fast, uint32_t targe
 
 static inline enum outcome follow_edge_to_address(struct fast_decoder *fast, uint64_t address)
 {
-	const uint32_t target = target_find(fast->cache, fast->code, address);
+	const uint32_t target = target_find(fast, address);
 
 	return likely(target) ? follow_edge(fast, target) : lose_target(fast, OUTCOME_NO_MEMORY);
 }
@@ -170,7 +176,7 @@ static inline enum outcome follow_target(struct fast_decoder *fast, uint64_t tar
 	fast->return_count -= (end == STEP_TIP_RETURN) & (fast->return_count > 0);
 	if (unlikely(outcome != OUTCOME_OK) ||
 	    likely(!builder_context_expired(&fast->builder) &&
-		   !(far && fast->next_is_32bit != (fast->code & 1))))
+		   !(far && fast->next_is_32bit != code_key_is_32bit(fast->code))))
 		return outcome;
 	return follow_into_context(fast, target, far);
 }
@@ -310,7 +316,7 @@ static void begin(struct fast_decoder *fast)
 	fast->key = cache_key(node_ref(fast->cache, fast->node), 0);
 	/* A segment has at least its PSB and PSBEND. */
 	fast->last_quick = fast->builder.packets.end - QUICK_BYTES;
-	step_log_begin(&fast->log, &fast->builder, fast->options.output);
+	step_log_begin(&fast->log, &fast->builder, fast->options.output, fast->relocation.shifts);
 }
 
 static enum outcome end(struct fast_decoder *fast, enum outcome outcome)

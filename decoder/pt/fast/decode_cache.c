@@ -33,6 +33,7 @@ struct cache_generation {
 	atomic_size_t users;
 	uint8_t *arena;
 	size_t size;
+	struct text_table texts;
 	pthread_mutex_t lock; /* guards the members below, and the tables' `users` */
 	size_t used;
 	size_t entries; /* includes the allowances that threads have not yet used */
@@ -122,6 +123,7 @@ static struct cache_generation *generation_new(void)
 	if (!generation)
 		return NULL;
 	pthread_mutex_init(&generation->lock, NULL);
+	text_table_init(&generation->texts);
 	generation->users = 1;
 	generation->used = CACHE_LINE;
 	generation->size = LARGEST_ARENA;
@@ -147,6 +149,7 @@ void cache_generation_release(struct cache_generation *generation)
 		return;
 	table_release(generation->table);
 	pages_free(generation->arena, generation->size);
+	text_table_free(&generation->texts);
 	pthread_mutex_destroy(&generation->lock);
 	free(generation);
 }
@@ -154,6 +157,11 @@ void cache_generation_release(struct cache_generation *generation)
 uint8_t *cache_generation_arena(const struct cache_generation *generation)
 {
 	return generation->arena;
+}
+
+struct text_table *cache_generation_texts(struct cache_generation *generation)
+{
+	return &generation->texts;
 }
 
 size_t cache_generation_size(const struct cache_generation *generation)
@@ -227,13 +235,27 @@ static void leave_generation(struct decode_cache *cache)
 	cache->table = NULL;
 }
 
+void cache_forget_targets(struct decode_cache *cache)
+{
+	memset(cache->targets, 0, sizeof(cache->targets));
+}
+
+static void free_lanes(struct decode_cache *cache)
+{
+	for (size_t i = 0; i < MAX_LANES; i++)
+		free(cache->lanes[i]);
+	memset(cache->lanes, 0, sizeof(cache->lanes));
+}
+
+/* A lane keeps the layout of its last address space, which belongs to the generation. */
 static void forget_generation(struct decode_cache *cache)
 {
 	pages_free(cache->recent_steps, recent_bytes());
 	cache->recent_steps = NULL;
 	cache->allowance = 0;
 	memset(cache->chunks, 0, sizeof(cache->chunks));
-	memset(cache->targets, 0, sizeof(cache->targets));
+	cache_forget_targets(cache);
+	free_lanes(cache);
 }
 
 static bool enter_generation(struct decode_cache *cache)
@@ -277,8 +299,7 @@ void cache_free(struct decode_cache *cache)
 	leave_generation(cache);
 	pages_free(cache->recent_steps, recent_bytes());
 	insn_cache_free(&cache->insns);
-	for (size_t i = 0; i < MAX_LANES; i++)
-		free(cache->lanes[i]);
+	free_lanes(cache);
 	*cache = (struct decode_cache){ 0 };
 }
 

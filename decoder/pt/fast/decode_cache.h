@@ -12,6 +12,7 @@
 #define DECODER_PT_FAST_DECODE_CACHE_H
 
 #include "decoder/image/insn.h"
+#include "decoder/pt/fast/shared_text.h"
 
 #include <btplug/history.h>
 #include <support/util.h>
@@ -146,6 +147,9 @@ void cache_free(struct decode_cache *cache);
 /* Releases a shared generation until cache_prepare, so that an idle thread keeps none alive. */
 void cache_detach(struct decode_cache *cache);
 
+/* Makes this thread look up the targets of TIPs again, after a shared text was withdrawn. */
+void cache_forget_targets(struct decode_cache *cache);
+
 /* Allocates zeroed bytes, aligned if `size` is CACHE_LINE. Returns 0 on allocation failure. */
 cache_ref cache_alloc(struct decode_cache *cache, size_t size);
 
@@ -181,8 +185,9 @@ static inline void cache_prefetch(const struct decode_cache *cache, uint32_t key
 struct cache_generation *cache_generation_hold(struct cache_generation *generation);
 void cache_generation_release(struct cache_generation *generation); /* accepts NULL */
 uint8_t *cache_generation_arena(const struct cache_generation *generation);
-size_t
+struct text_table *cache_generation_texts(struct cache_generation *generation);
+
 /* Every reference is below this. */
-cache_generation_size(const struct cache_generation *generation);
+size_t cache_generation_size(const struct cache_generation *generation);
 
 #endif

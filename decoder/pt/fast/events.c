@@ -10,9 +10,20 @@ enum outcome fast_add_item(struct fast_decoder *fast, struct bt_item item)
 struct bt_item fast_whole_run(const struct fast_decoder *fast)
 {
 	const struct block_node *node = fast->node;
+	const uint64_t shift = fast_shift(fast, node);
 
-	return builder_run(&fast->builder, node->start, node->last, node->insns, node->kind,
-			   node->size);
+	return builder_run(&fast->builder, node->start + shift, node->last + shift, node->insns,
+			   node->kind, node->size);
+}
+
+struct bt_item fast_part_of_run(const struct fast_decoder *fast, struct block part,
+				enum bt_kind kind)
+{
+	const struct block_node *node = fast->node;
+	const uint64_t shift = fast_shift(fast, node);
+
+	return builder_run(&fast->builder, node->start + shift, part.last + shift,
+			   node->insns_before + part.insns, kind, 0);
 }
 
 /* Adds a run that an event has ended, which also ends the interval of any waiting cycles. */
@@ -47,7 +58,7 @@ static enum outcome pass_direct(struct fast_decoder *fast, struct loop_detector 
 	if (!target || (node_pushes(node) && !push_return(fast, node)))
 		return OUTCOME_NO_MEMORY;
 	fast->node = target;
-	run.to = node->target;
+	run.to = node->target + fast_shift(fast, node);
 	run.flags |= BT_HAS_TO;
 	return fast_add_item(fast, run);
 }
@@ -60,16 +71,16 @@ enum outcome fast_walk_to(struct fast_decoder *fast, uint64_t address, enum bt_k
 	for (struct loop_detector detector = { 0 }; outcome == OUTCOME_OK;
 	     outcome = pass_direct(fast, &detector)) {
 		const struct block_node *node = fast->node;
+		const uint64_t end = address - fast_shift(fast, node);
 
 		graph_scan(fast->cache, fast->node);
-		if (address >= node->block && address <= node->last) {
-			const struct block part =
-				block_scan_cached(&fast->cache->insns, code_key_space(node->code),
-						  node->block, address, node->code & 1);
+		if (end >= node_block(node) && end <= node->last) {
+			const struct block part = block_scan_cached(
+				&fast->cache->insns, code_key_space(node->code), node_block(node),
+				end, code_key_is_32bit(node->code));
 
-			*run = builder_run(&fast->builder, node->start, address,
-					   node->insns_before + part.insns, kind, 0);
-			if (part.last == address)
+			*run = fast_part_of_run(fast, part, kind);
+			if (part.last == end)
 				return OUTCOME_OK;
 		}
 		if (fast->unbound_pips)
@@ -85,12 +96,13 @@ enum outcome fast_walk_to(struct fast_decoder *fast, uint64_t address, enum bt_k
 static bool turns_tracing_off(const struct fast_decoder *fast, const struct packet *packet)
 {
 	const struct block_node *node = fast->node;
+	const uint64_t target = node->target + fast_shift(fast, node);
 
 	if (!node_is_direct(node))
 		return node->kind != BT_KIND_UNKNOWN;
-	return packet->has_ip ? node->target == packet->value
+	return packet->has_ip ? target == packet->value
 			      : filters_exclude(&fast->builder.trace->filters,
-						code_key_space(node->code), node->target);
+						code_key_space(fast->code), target);
 }
 
 /*
@@ -99,12 +111,10 @@ static bool turns_tracing_off(const struct fast_decoder *fast, const struct pack
  */
 static bool leaves_address_space(struct fast_decoder *fast, struct bt_item *run)
 {
-	const struct block_node *node = fast->node;
 	const struct block part = graph_find_cr3_write(fast->node, &fast->unbound_pips);
 
 	if (part.insns)
-		*run = builder_run(&fast->builder, node->start, part.last,
-				   node->insns_before + part.insns, BT_KIND_END, 0);
+		*run = fast_part_of_run(fast, part, BT_KIND_END);
 	return part.insns;
 }
 
@@ -221,7 +231,8 @@ static enum outcome note_ptwrite(struct segment_decoder *decoder, const struct p
 	} else if (fast->node) {
 		/* If the last branch led into missing code, the gap comes first. */
 		graph_scan(fast->cache, fast->node);
-		if (fast->node->kind == BT_KIND_UNKNOWN && fast->node->last == fast->node->block)
+		if (fast->node->kind == BT_KIND_UNKNOWN &&
+		    fast->node->last == node_block(fast->node))
 			outcome = OUTCOME_BAD_CODE;
 	}
 	if (outcome == OUTCOME_OK)
@@ -271,9 +282,10 @@ static bool is_at_vm_entry(const struct segment_decoder *decoder, uint64_t addre
 {
 	const struct block_node *node = decoder->fast.node;
 
-	return node->kind == BT_KIND_SYSRET && node->last == address && !decoder->aborting &&
+	return node->kind == BT_KIND_SYSRET &&
+	       node->last + fast_shift(&decoder->fast, node) == address && !decoder->aborting &&
 	       decoder->fast.builder.trace->errata.skd022 &&
-	       graph_insn_is(node, address, X86_VM_ENTRY);
+	       graph_insn_is(node, node->last, X86_VM_ENTRY);
 }
 
 enum outcome fast_interrupt(struct segment_decoder *decoder, uint64_t address)

@@ -37,6 +37,10 @@ enum outcome fast_add_item(struct fast_decoder *fast, struct bt_item item);
 
 struct bt_item fast_whole_run(const struct fast_decoder *fast);
 
+/* Returns the current run as far as a part of its last block. */
+struct bt_item fast_part_of_run(const struct fast_decoder *fast, struct block part,
+				enum bt_kind kind);
+
 /* Follows direct branches to an address, and fills in the run that stops before it. */
 enum outcome fast_walk_to(struct fast_decoder *fast, uint64_t address, enum bt_kind kind,
 			  struct bt_item *run);

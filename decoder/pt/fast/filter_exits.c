@@ -22,7 +22,7 @@ static bool only_adds_up(const struct fast_decoder *fast)
 
 	return fast->log.output == OUTPUT_TOTALS && fast->log.room == STEP_LOG_CAPACITY &&
 	       !fast->options.lenient && !builder->trace->has_cycles && !builder->cycles &&
-	       fast->next_is_32bit == (fast->code & 1);
+	       fast->next_is_32bit == code_key_is_32bit(fast->code);
 }
 
 static bool find_exit(struct decode_cache *cache, struct block_node *node, uint64_t target,
@@ -59,6 +59,7 @@ uint32_t fast_pass_filter_exit(struct fast_decoder *fast, uint32_t key, const ui
 	struct last_runs runs = { 0 };
 	struct unlisted_totals *totals;
 	uint64_t target, entry;
+	struct block_node *node = node_at(fast->cache->arena, cache_key_ref(key));
 	uint32_t entry_key;
 
 	if (!ip_size(*at) || builder->packets.end - at < LONGEST_PAUSE || !only_adds_up(fast))
@@ -68,9 +69,9 @@ uint32_t fast_pass_filter_exit(struct fast_decoder *fast, uint32_t key, const ui
 	if (!target || !is_tip_pge(*at) || !ip_size(*at) || builder_context_expired(builder))
 		return 0;
 	entry = ip_read(at, target);
-	entry_key = target_find(fast->cache, fast->code, entry);
+	entry_key = target_find(fast, entry);
 	if (!entry_key || !has_code(fast->cache, entry_key) ||
-	    !find_exit(fast->cache, node_at(fast->cache->arena, cache_key_ref(key)), target, &runs))
+	    !find_exit(fast->cache, node, target - fast_shift(fast, node), &runs))
 		return 0;
 	for (unsigned i = 0; i < runs.pushes; i++)
 		fast_push_return(fast, runs.sites[i]);

@@ -29,7 +29,7 @@ INLINE bool read_tip(struct loop_state *loop)
 	if (unlikely(!is_quick_tip(*at) || builder_context_expired(&fast->builder)))
 		return false;
 	address = ip_read(at, fast->builder.packets.last_ip);
-	if (unlikely(!(target = target_find(fast->cache, fast->code, address))))
+	if (unlikely(!(target = target_find(fast, address))))
 		return false;
 	fast->builder.packets.last_ip = address;
 	fast->returns[fast->return_count + 1] = target;

@@ -75,7 +75,7 @@ bool list_kept_runs(const struct step_log *log, struct item_builder *builder, ui
 {
 	const bool has_costs = output_has_call_costs(log->output);
 	const size_t last_edge = STEP_LOG_CAPACITY - 1;
-	const uint64_t time = log->time;
+	const uint64_t time = log->time, *shifts = log->shifts;
 	struct chosen_runs chosen;
 	const size_t count = has_costs ? choose_with_costs(&chosen, log, arena)
 				       : choose(&chosen, (struct progress){ 0 }, arena, log->steps,
@@ -93,8 +93,8 @@ bool list_kept_runs(const struct step_log *log, struct item_builder *builder, ui
 
 		__builtin_prefetch(items + i + ITEMS_AHEAD, 1);
 		/* A branch on whether the target varies would often be mispredicted. */
-		node_to_run(node_at(arena, run.node),
-			    node_at(arena, run.target | (logged & -(cache_ref)!run.target))->start,
+		edge_to_run(node_at(arena, run.node),
+			    node_at(arena, run.target | (logged & -(cache_ref)!run.target)), shifts,
 			    flags, &items[i]);
 		edge += !run.target;
 		items[i].time = time;

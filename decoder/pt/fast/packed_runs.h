@@ -17,7 +17,7 @@ enum packed_part {
 };
 
 struct __attribute__((may_alias)) packed_header {
-	uint16_t part; /* enum brief_part */
+	uint16_t part; /* enum packed_part */
 	uint16_t count;
 };
 

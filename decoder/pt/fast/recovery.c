@@ -66,8 +66,9 @@ void fast_add_proven_part(struct fast_decoder *fast)
 		fast->node = node_at(fast->cache->arena, node->system_call);
 		builder_add(&fast->builder, fast_whole_run(fast));
 	} else if (node && node->insns_before)
-		builder_add(&fast->builder, builder_run(&fast->builder, node->start, node->block,
-							node->insns_before, BT_KIND_END, 0));
+		builder_add(&fast->builder,
+			    fast_part_of_run(fast, (struct block){ .last = node_block(node) },
+					     BT_KIND_END));
 	fast->node = NULL;
 }
 
@@ -97,7 +98,8 @@ bool fast_make_gap(struct segment_decoder *decoder, enum outcome outcome)
 	struct fast_decoder *fast = &decoder->fast;
 	struct decoded_segment *out = fast->builder.out;
 	const enum bt_reason reason = fast_reason_for(decoder, outcome);
-	const uint64_t where = fast->node ? fast->node->last : decoder->missing_code;
+	const uint64_t where = fast->node ? fast->node->last + fast_shift(fast, fast->node)
+					  : decoder->missing_code;
 	const bool placed =
 		reason == BT_GAP_NO_CODE || (reason == BT_GAP_MISMATCH && fast->node && where);
 

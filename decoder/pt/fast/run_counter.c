@@ -2,6 +2,7 @@
 
 #include "decoder/base/index_sort.h"
 #include "decoder/pt/fast/packed_runs.h"
+#include "decoder/pt/fast/run_places.h"
 #include "decoder/pt/fast/tnt_step.h"
 
 #include <btplug/settle.h>
@@ -34,6 +35,7 @@ struct run_counter {
 	struct run_counter_options options;
 	struct cache_generation *generation; /* held; references point into its arena */
 	uint8_t *arena;
+	struct run_places places;
 	/*
 	 * One for each CACHE_GRAIN of the arena: a comm's number in the upper half and a count in
 	 * the lower. An unused counter is 0.
@@ -113,6 +115,7 @@ static void leave_generation(struct run_counter *run_counter)
 {
 	if (run_counter->generation)
 		pages_free(run_counter->counters, counters_size(run_counter->generation));
+	run_places_free(&run_counter->places);
 	cache_generation_release(run_counter->generation);
 	run_counter->generation = NULL;
 }
@@ -139,16 +142,21 @@ static void hand_out(struct run_counter *run_counter, const struct counted_edge 
 {
 	const struct run_counter_options *options = &run_counter->options;
 	const struct block_node *node = node_at(run_counter->arena, (cache_ref)slot->edge);
+	const struct block_node *to = node_at(run_counter->arena, (cache_ref)(slot->edge >> 32));
+	const struct run_place *place = run_places_find(&run_counter->places, node, to);
 	const uint32_t cycles = (uint32_t)slot->detail;
 	struct counted_run counted;
 	struct bt_item *run = &counted.run;
 
-	counted.space = code_key_space(node->code);
+	run_counter->failed |= !place;
+	if (!place)
+		return;
+	counted.space = place->space;
 	counted.comm = run_counter->comms.items[comm_of(slot->detail) - 1];
 	counted.count = slot->count;
 	counted.nanoseconds = slot->nanoseconds;
-	node_to_run(node, node_at(run_counter->arena, (cache_ref)(slot->edge >> 32))->start,
-		    node->code & 1 ? BT_HAS_TO | BT_32BIT : BT_HAS_TO, run);
+	node_to_run(node, place->from_shift, to->start + place->to_shift,
+		    code_key_is_32bit(node->code) ? BT_HAS_TO | BT_32BIT : BT_HAS_TO, run);
 	if (cycles != UNTIMED && options->has_cycles) {
 		run->flags |= cycles & TIMED_ESTIMATE ? BT_HAS_CYCLES | BT_CYCLES_ESTIMATED
 						      : BT_HAS_CYCLES;
@@ -409,12 +417,15 @@ static const void *count_part(struct run_counter *run_counter, const struct pack
 }
 
 bool run_counter_add(struct run_counter *run_counter, const struct packed_runs *packed,
-		     const char *comm)
+		     const struct bt_space *space, const char *comm)
 {
 	const uint32_t number = comm_number(run_counter, comm);
 
-	if (!number || (packed->generation != run_counter->generation &&
-			!enter_generation(run_counter, packed->generation)))
+	if (!number ||
+	    (packed->generation != run_counter->generation &&
+	     !enter_generation(run_counter, packed->generation)) ||
+	    !run_places_add_space(&run_counter->places, cache_generation_texts(packed->generation),
+				  space))
 		return false;
 	for (const void *part = packed->words; part != packed->words + packed->size;)
 		part = count_part(run_counter, part, number);

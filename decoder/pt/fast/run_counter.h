@@ -10,7 +10,7 @@
 
 /* Executions of a run that are identical except for their durations. */
 struct counted_run {
-	const struct bt_space *space;
+	const struct bt_space *space; /* one of the counted spaces that have this code */
 	const char *comm;
 	struct bt_item run; /* with its share of the cycles, and a duration of 0 */
 	uint64_t count;
@@ -44,7 +44,7 @@ const struct run_counter_options *run_counter_options(const struct run_counter *
 
 /* These return false on allocation failure. */
 bool run_counter_add(struct run_counter *run_counter, const struct packed_runs *packed,
-		     const char *comm);
+		     const struct bt_space *space, const char *comm);
 bool run_counter_flush(struct run_counter *run_counter); /* gives every count to `take` */
 
 #endif

@@ -29,8 +29,9 @@ static bool passes_system_call(struct fast_decoder *fast, struct block_node *cal
 	struct block_node *rest;
 
 	if (!joins_across_pauses(fast) || out->out_of_memory ||
-	    address != call->last + call->size || fast->next_is_32bit != (call->code & 1) ||
-	    packets->at == packets->end || !(is_short_tnt(*packets->at) || is_tip(*packets->at)) ||
+	    address != call->last + call->size + fast_shift(fast, call) ||
+	    fast->next_is_32bit != code_key_is_32bit(call->code) || packets->at == packets->end ||
+	    !(is_short_tnt(*packets->at) || is_tip(*packets->at)) ||
 	    (!call->after && is_sigreturn(builder->context.space, vec_last(&out->items))) ||
 	    !builder_context_is_unchanged(builder, address) ||
 	    !(rest = graph_after(fast->cache, call)))
@@ -127,7 +128,7 @@ static struct segment_decoder *decoder_of(struct fast_decoder *fast)
 struct fast_decoder *fast_in_lane(struct decode_cache *cache, size_t lane)
 {
 	if (!cache->lanes[lane])
-		cache->lanes[lane] = malloc(sizeof(*cache->lanes[lane]));
+		cache->lanes[lane] = calloc(1, sizeof(*cache->lanes[lane]));
 	return cache->lanes[lane] ? &cache->lanes[lane]->fast : NULL;
 }
 
@@ -163,6 +164,20 @@ static void finish(struct segment_decoder *decoder, enum outcome outcome)
 	builder_finish(&decoder->fast.builder, decoder->ends_enabled);
 }
 
+/* Starts the segment again if it left a shared text by a direct branch, and returns whether it did.
+ */
+static bool restarts_unshared(struct segment_decoder *decoder, enum outcome outcome)
+{
+	struct fast_decoder *fast = &decoder->fast;
+
+	if (outcome != OUTCOME_BAD_CODE || !fast->node->text)
+		return false;
+	code_key_text(fast->node->code)->is_withdrawn = true;
+	cache_forget_targets(fast->cache);
+	fast_begin(fast, fast->cache, fast->builder.trace, decoder->task);
+	return true;
+}
+
 bool fast_continue(struct fast_decoder *fast)
 {
 	struct segment_decoder *decoder = decoder_of(fast);
@@ -176,6 +191,8 @@ bool fast_continue(struct fast_decoder *fast)
 		} else if (outcome == OUTCOME_END &&
 			   (outcome = reach_next_psb(decoder)) == OUTCOME_OK) {
 			break;
+		} else if (restarts_unshared(decoder, outcome)) {
+			outcome = read_header(decoder);
 		} else if (!fast_make_gap(decoder, outcome)) {
 			decoder->task->unusual = fast_reason_for(decoder, outcome);
 			return false;

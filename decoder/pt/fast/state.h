@@ -39,7 +39,7 @@ struct fast_decoder {
 	struct fast_options options;
 	struct block_node
 		*node; /* the current node at other times; NULL while tracing is off or lost */
-	code_key code;
+	code_key code; /* of the address space, and never of a shared text */
 	bool follows_branches;
 	bool has_lost_target; /* `key` is the last run, whose target is unknown */
 	bool next_is_32bit;
@@ -49,8 +49,16 @@ struct fast_decoder {
 	/* Covers the direct branches that one packet has led through. */
 	struct loop_detector detector;
 	const uint8_t *detector_packet;
-	struct step_log log; /* last, as it needs no clearing */
+	/* The rest is not cleared between segments. */
+	struct step_log log;
+	struct relocation relocation;
 };
+
+/* Returns what to add to a node's addresses, to get those of the decoder's address space. */
+static inline uint64_t fast_shift(const struct fast_decoder *fast, const struct block_node *node)
+{
+	return fast->relocation.shifts[node->text];
+}
 
 /*
  * Follows packets up to one that is not about branches or time, and returns that one in `event`.

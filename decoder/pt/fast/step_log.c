@@ -46,8 +46,9 @@ void step_log_reopen(struct step_log *log, const struct item_builder *builder)
 }
 
 void step_log_begin(struct step_log *log, const struct item_builder *builder,
-		    enum decode_output output)
+		    enum decode_output output, const uint64_t *shifts)
 {
+	log->shifts = shifts;
 	log->output = output;
 	log->needs_times = output != OUTPUT_TOTALS && output != OUTPUT_PACKED_RUNS;
 	log->time = BT_NO_TIME;
@@ -148,8 +149,8 @@ static bool list_runs(const struct expanded_runs *expanded, struct item_builder 
 		return false;
 	for (size_t i = first; i < first + count; i++, item++) {
 		__builtin_prefetch(item + ITEMS_AHEAD, 1);
-		node_to_run(node_at(arena, expanded->nodes[i]),
-			    node_at(arena, expanded->nodes[i + 1])->start, flags, item);
+		edge_to_run(node_at(arena, expanded->nodes[i]),
+			    node_at(arena, expanded->nodes[i + 1]), expanded->shifts, flags, item);
 		item->time = expanded_time(expanded, i);
 	}
 	for (size_t i = expanded_stamps_before(expanded, first);
@@ -259,8 +260,8 @@ static bool list_cost_runs(const struct expanded_runs *expanded, struct item_bui
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		__builtin_prefetch(items + i + ITEMS_AHEAD, 1);
-		node_to_run(node_at(arena, expanded->nodes[chosen[i]]),
-			    node_at(arena, expanded->nodes[chosen[i] + 1])->start, flags,
+		edge_to_run(node_at(arena, expanded->nodes[chosen[i]]),
+			    node_at(arena, expanded->nodes[chosen[i] + 1]), expanded->shifts, flags,
 			    &items[i]);
 		items[i].insns = ends[i + 1] - ends[i];
 		items[i].time = expanded_time(expanded, chosen[i]);
@@ -305,6 +306,7 @@ static bool list(struct step_log *log, struct item_builder *builder, uint8_t *ar
 	if (!lost && (log->output == OUTPUT_CALL_COSTS || is_packed) && take_only_time(log))
 		return list_kept_runs(log, builder, arena, is_packed ? ITEM_IS_PACKED : 0);
 	expanded.arena = arena;
+	expanded.shifts = log->shifts;
 	expand_runs(log, &expanded, first_runs);
 	expanded.nodes[expanded.count] = end;
 	expand_stamps(log, &expanded, first_runs);
@@ -326,8 +328,8 @@ static bool list(struct step_log *log, struct item_builder *builder, uint8_t *ar
 }
 
 /* Lists a step's runs that are not filtered out. `*edge` is the log's next unused edge. */
-static struct bt_item *filter_step(const struct step_runs *step_runs, uint8_t *arena,
-				   const struct run_edge **edge, uint16_t flags, uint64_t time,
+static struct bt_item *filter_step(const struct step_log *log, const struct step_runs *step_runs,
+				   uint8_t *arena, const struct run_edge **edge, uint16_t flags,
 				   struct bt_item *item)
 {
 	for (size_t i = 0; i < step_runs->count; i++) {
@@ -335,13 +337,12 @@ static struct bt_item *filter_step(const struct step_runs *step_runs, uint8_t *a
 
 		if (node->is_filtered_out)
 			continue;
-		node_to_run(node,
+		edge_to_run(node,
 			    node_at(arena, i < step_runs->fixed_count
 						   ? step_runs->nodes[i + 1]
-						   : cache_key_ref((*edge)++->to))
-				    ->start,
-			    flags, item);
-		item++->time = time;
+						   : cache_key_ref((*edge)++->to)),
+			    log->shifts, flags, item);
+		item++->time = log->time;
 	}
 	return item;
 }
@@ -363,8 +364,8 @@ static bool filter(struct step_log *log, struct item_builder *builder, uint8_t *
 	for (const uint16_t *step = kept; step < kept + count; step++) {
 		for (; mark < past && mark->step <= *step; mark++)
 			log->time = mark->time;
-		item = filter_step(step_runs_at(arena, log->steps[*step]), arena, &edge,
-				   builder->flags | BT_HAS_TO, log->time, item);
+		item = filter_step(log, step_runs_at(arena, log->steps[*step]), arena, &edge,
+				   builder->flags | BT_HAS_TO, item);
 	}
 	if (log->mark_count)
 		log->time = past[-1].time;

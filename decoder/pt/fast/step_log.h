@@ -24,9 +24,10 @@ struct timing_mark {
 
 struct step_log {
 	enum decode_output output;
-	bool needs_times; /* otherwise the marks' times are not set */
-	uint64_t time;    /* before the first mark */
-	uint16_t room;    /* the log is full at this many steps plus runs */
+	const uint64_t *shifts; /* of the shared texts, as in struct relocation */
+	bool needs_times;       /* otherwise the marks' times are not set */
+	uint64_t time;          /* before the first mark */
+	uint16_t room;          /* the log is full at this many steps plus runs */
 	size_t count;
 	size_t edge_count;
 	size_t mark_count;
@@ -40,7 +41,7 @@ struct step_log {
 };
 
 void step_log_begin(struct step_log *log, const struct item_builder *builder,
-		    enum decode_output output);
+		    enum decode_output output, const uint64_t *shifts);
 
 /* The hot loop keeps `work` and `count` in registers, so the next two functions take them. */
 
@@ -92,6 +93,7 @@ bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t 
 /* The steps of a log, expanded into their runs. */
 struct expanded_runs {
 	uint8_t *arena;
+	const uint64_t *shifts;
 	size_t count;
 	cache_ref nodes[STEP_LOG_RUNS + MAX_STEP_RUNS]; /* the runs, then the node they lead to */
 	bool time_varies;                               /* otherwise only times[0] is set */
