@@ -65,21 +65,12 @@ struct block block_scan_cached(struct insn_cache *cache, const struct bt_space *
 	return block;
 }
 
-struct bt_insn insn_or_byte_cached(struct insn_cache *cache, const struct bt_space *space,
-				   uint64_t address, bool is_32bit)
-{
-	const struct reader code = space_code(space, address);
-	struct bt_insn insn;
-	const bool is_valid = cache && code.left >= MAX_INSN_SIZE
-				      ? x86_decode_cached(cache, code, address, is_32bit, &insn)
-				      : decode(NULL, space, code, address, is_32bit, &insn);
-
-	return is_valid ? insn : (struct bt_insn){ .size = 1 };
-}
-
 struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit)
 {
-	return insn_or_byte_cached(NULL, space, address, is_32bit);
+	struct bt_insn insn;
+
+	return bt_space_insn(space, address, is_32bit, &insn) ? insn
+							      : (struct bt_insn){ .size = 1 };
 }
 
 struct block block_scan(const struct bt_space *space, uint64_t address, uint64_t limit,

@@ -13,10 +13,6 @@ size_t insn_fetch(const struct bt_space *space, uint64_t address, uint8_t *bytes
 /* Returns the instruction at an address, or a one-byte non-branch if nothing decodes there. */
 struct bt_insn insn_or_byte(const struct bt_space *space, uint64_t address, bool is_32bit);
 
-/* Like insn_or_byte, but uses a cache, which is faster when much code is read. */
-struct bt_insn insn_or_byte_cached(struct insn_cache *cache, const struct bt_space *space,
-				   uint64_t address, bool is_32bit);
-
 /* Returns the address of the instruction after the one at `address`, within a run. */
 static inline uint64_t next_address(const struct bt_space *space, const struct bt_item *run,
 				    uint64_t address)

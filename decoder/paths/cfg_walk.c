@@ -1,17 +1,16 @@
 #include "decoder/paths/cfg_walk.h"
 
-#include "decoder/callstack/plain_transfers.h"
-#include "decoder/paths/run_locations.h"
+#include "decoder/paths/call_depth.h"
 
 #include <support/per_thread.h>
 
-enum {
-	ITEMS_AT_ONCE = 128
+struct located_run {
+	struct known_run known;
+	struct run_location location;
 };
 
 struct thread_state {
-	struct bt_callstack *stack;
-	struct bt_depth at;
+	struct call_depth depth;
 	uint64_t ordinal;
 	uint64_t insns;                     /* before the current item */
 	VEC(struct activation) activations; /* the innermost last */
@@ -21,7 +20,8 @@ struct thread_state {
 struct cfg_walker {
 	const struct cfg *graphs;
 	const struct cfg_visitor *visitor;
-	struct run_locations locations;
+	struct run_locator locator;
+	struct run_table runs; /* of struct located_run */
 	PER_THREAD(struct thread_state) threads;
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
 };
@@ -60,7 +60,7 @@ static bool begin(const struct cfg_walker *walker, struct thread_state *thread,
 	const struct cfg *graph = &walker->graphs[location->graph];
 	const size_t size = walker->visitor->state_size(graph);
 
-	if (!abandon_from(walker, thread, thread->at.depth) ||
+	if (!abandon_from(walker, thread, thread->depth.at.depth) ||
 	    !vec_reserve(&thread->states, size + 1) || !vec_reserve(&thread->activations, 1))
 		return false;
 	thread->activations.items[thread->activations.count++] =
@@ -71,7 +71,7 @@ static bool begin(const struct cfg_walker *walker, struct thread_state *thread,
 				     location->bias,
 				     thread->ordinal,
 				     run->time,
-				     .depth = thread->at.depth,
+				     .depth = thread->depth.at.depth,
 				     .state_offset = thread->states.count,
 				     .insns = thread->insns };
 	memset(thread->states.items + thread->states.count, 0, size * sizeof(uint64_t));
@@ -84,7 +84,7 @@ static bool begin(const struct cfg_walker *walker, struct thread_state *thread,
 static inline struct activation *current(struct thread_state *thread)
 {
 	return thread->activations.count &&
-			       vec_last(&thread->activations)->depth == thread->at.depth
+			       vec_last(&thread->activations)->depth == thread->depth.at.depth
 		       ? innermost(thread)
 		       : NULL;
 }
@@ -134,118 +134,77 @@ static inline bool follow_piece(const struct cfg_visitor *visitor,
 		activation->time = part->run->time;
 		activation->insns = thread->insns + part->before + part->insns;
 	}
-	if (visitor->execute)
-		visitor->execute(visitor->context, activation, part);
+	visitor->execute(visitor->context, activation, part);
 	return piece->edge == NONE ||
 	       visitor->cross(visitor->context, activation, piece->edge, in_run);
 }
 
 static bool follow_run(const struct cfg_walker *walker, struct thread_state *thread,
 		       const struct bt_batch *batch, const struct bt_item *run,
-		       struct run_location *location)
+		       const struct located_run *located)
 {
+	const struct run_location *location = &located->location;
+	const struct run_piece *piece = &walker->locator.pieces.items[location->first_piece];
+	const struct run_piece *last = piece + location->piece_count - 1;
 	const struct cfg_visitor *visitor = walker->visitor;
 	struct block_part part = { .run = run };
 	struct activation *activation;
 
 	if (!find_activation(walker, thread, batch, run, location))
 		return false;
-	location->count++;
 	activation = vec_last(&thread->activations);
-	if (visitor->cache_transition && location->is_inner)
-		visitor->cache_transition(visitor->context, activation,
-					  &(struct inner_run){ batch->space, run,
-							       location->first_insn,
-							       location->last.edge });
-	for (uint32_t i = 0; i < location->leading_count; i++)
-		if (!follow_piece(visitor, thread, activation, &part,
-				  &walker->locations.leading.items[location->first_leading + i],
-				  true))
+	if (visitor->cache_transition && last->edge != NONE &&
+	    located->known.effect == EFFECT_LOCAL_JUMP)
+		visitor->cache_transition(
+			visitor->context, activation,
+			&(struct inner_run){ batch->space, run, location->first_insn, last->edge });
+	for (; piece <= last; piece++)
+		if (!follow_piece(visitor, thread, activation, &part, piece, piece < last))
 			return false;
-	if (!follow_piece(visitor, thread, activation, &part, &location->last, false))
-		return false;
 	activation->node = location->next_node;
 	activation->is_in_thunk = location->end == RUN_ENTERS_THUNK;
 	return location->end < RUN_LEAVES ||
 	       end_innermost(walker, thread, location->end == RUN_LEAVES);
 }
 
-/* Returns false, having done nothing, if the run needs bt_callstack_apply. */
-static inline bool transfer_plainly(struct thread_state *thread, const struct bt_item *run,
-				    enum stack_effect effect)
-{
-	uint64_t serial;
-
-	if (effect == EFFECT_LOCAL_JUMP) {
-		callstack_local_jump(thread->stack);
-		return true;
-	}
-	if (effect == EFFECT_CALL
-		    ? !callstack_plain_call(thread->stack, run, &serial)
-		    : effect != EFFECT_RETURN || !callstack_plain_return(thread->stack, run))
-		return false;
-	thread->at.depth = callstack_plain_depth(thread->stack);
-	return true;
-}
-
-/* Ends the activation whose jump through a thunk has turned out to be a tail call. */
-static bool end_thunk_jump(const struct cfg_walker *walker, struct thread_state *thread)
-{
-	return !thread->activations.count || !vec_last(&thread->activations)->is_in_thunk ||
-	       vec_last(&thread->activations)->depth != thread->at.depth - 1 ||
-	       end_innermost(walker, thread, true);
-}
-
 /* Applies any item to the call stack, and ends the activations that it leaves behind. */
 static bool transfer(const struct cfg_walker *walker, struct thread_state *thread,
-		     const struct bt_space *space, const struct bt_item *item, bool breaks)
+		     const struct bt_space *space, const struct bt_item *item)
 {
-	const uint64_t epoch = thread->at.epoch;
-	const enum bt_transfer how = bt_callstack_apply(thread->stack, space, item);
+	const struct depth_change change = call_depth_apply(&thread->depth, space, item);
 
-	if (how == BT_TRANSFER_NONE && epoch)
-		return true;
-	if (unlikely(how == BT_TRANSFER_TAIL_CALL) && item->kind == BT_KIND_RET &&
-	    !end_thunk_jump(walker, thread))
+	if (thread->activations.count && vec_last(&thread->activations)->is_in_thunk &&
+	    vec_last(&thread->activations)->depth == change.thunk_caller &&
+	    !end_innermost(walker, thread, true))
 		return false;
-	thread->at = bt_callstack_depth(thread->stack);
-	if (breaks && item->type != BT_ITEM_RUN)
-		thread->at = (struct bt_depth){ 0 };
-	if (how == BT_TRANSFER_START || (epoch && thread->at.epoch != epoch))
-		return abandon_from(walker, thread, INT64_MIN);
-	/* If longjmp has left a loop, no later run may show that. */
-	if (unlikely(how == BT_TRANSFER_UNWIND) && walker->visitor->only_loops &&
-	    !run_locations_may_need(&walker->locations, space, item->to))
-		return abandon_from(walker, thread, thread->at.depth);
-	return abandon_from(walker, thread, thread->at.depth + 1);
+	return abandon_from(walker, thread, change.ended_from);
 }
 
 static inline bool take_item(struct cfg_walker *walker, struct thread_state *thread,
-			     const struct bt_batch *batch, const struct bt_item *item,
-			     uint32_t index)
+			     const struct bt_batch *batch, const struct bt_item *item)
 {
-	const bool is_run = item->type == BT_ITEM_RUN;
-	const bool breaks = is_run ? bt_item_breaks_flow(item) : item->type != BT_ITEM_PAUSE;
-	struct run_location *location;
+	const struct located_run *located;
+	uint32_t index;
 
 	if (unlikely(!bt_item_is_retired(item)))
 		return true;
-	if (unlikely(breaks)) {
-		if (!abandon_from(walker, thread, INT64_MIN))
+	if (unlikely(item_ends_invocations(item))) {
+		if (!abandon_from(walker, thread, EVERY_DEPTH))
 			return false;
 		/* The call stack is about to restart, so the next activation is at depth 0. */
-		thread->at = (struct bt_depth){ 0 };
+		thread->depth.at = (struct bt_depth){ 0 };
 	}
-	if (unlikely(!is_run))
-		return transfer(walker, thread, batch->space, item, breaks);
-	location = &walker->locations.all.items[index];
-	if (location->graph != NONE && (!location->is_beside_loops || current(thread)) &&
-	    !follow_run(walker, thread, batch, item, location))
+	if (unlikely(item->type != BT_ITEM_RUN))
+		return transfer(walker, thread, batch->space, item);
+	index = run_table_find(&walker->runs, batch->space, item);
+	located = run_table_record(&walker->runs, index);
+	if (!index ||
+	    (located->location.graph != NONE && !follow_run(walker, thread, batch, item, located)))
 		return false;
 	thread->insns += item->insns;
-	return likely(thread->at.epoch && transfer_plainly(thread, item, location->effect))
-		       ? abandon_from(walker, thread, thread->at.depth + 1)
-		       : transfer(walker, thread, batch->space, item, breaks);
+	return likely(call_depth_apply_plainly(&thread->depth, item, located->known.effect))
+		       ? abandon_from(walker, thread, thread->depth.at.depth + 1)
+		       : transfer(walker, thread, batch->space, item);
 }
 
 static size_t take_cached(const struct cfg_walker *walker, struct thread_state *thread,
@@ -253,8 +212,8 @@ static size_t take_cached(const struct cfg_walker *walker, struct thread_state *
 {
 	const struct cfg_visitor *visitor = walker->visitor;
 
-	if (!visitor->take_cached || !thread->activations.count || !thread->at.epoch ||
-	    vec_last(&thread->activations)->depth != thread->at.depth)
+	if (!visitor->take_cached || !thread->activations.count || !thread->depth.at.epoch ||
+	    vec_last(&thread->activations)->depth != thread->depth.at.depth)
 		return 0;
 	return visitor->take_cached(visitor->context, innermost(thread), batch->space,
 				    batch->items + first, batch->count - first);
@@ -265,45 +224,28 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 	struct cfg_walker *walker = context;
 	struct thread_state *thread = per_thread_at(&walker->threads, batch->thread);
 
-	if (!thread->stack && !(thread->stack = bt_callstack_new_sharing(walker->model_stack)))
+	if (!thread->depth.stack &&
+	    !(thread->depth.stack = bt_callstack_new_sharing(walker->model_stack)))
 		return false;
-	for (size_t at = 0; at < batch->count;) {
-		/* Items that the visitor's cache takes need no location. */
-		const size_t count =
-			walker->visitor->take_cached ? 1 : MIN(batch->count - at, ITEMS_AT_ONCE);
-		const struct bt_item *items = batch->items + at;
-		uint32_t indexes[ITEMS_AT_ONCE];
-
-		if (!run_locations_find(&walker->locations, batch->space, items, count, indexes))
+	for (size_t at = 0; at < batch->count; at += take_cached(walker, thread, batch, at)) {
+		if (!take_item(walker, thread, batch, &batch->items[at++]))
 			return false;
-		for (size_t i = 0; i < count; i++, thread->ordinal++)
-			if (!take_item(walker, thread, batch, &items[i], indexes[i]))
-				return false;
-		at += count;
-		at += take_cached(walker, thread, batch, at);
+		thread->ordinal++;
 	}
-	return !bt_callstack_failed(thread->stack);
+	return !bt_callstack_failed(thread->depth.stack);
 }
 
-static void add_insns(const struct cfg_visitor *visitor, const struct run_locations *locations)
+static bool describe(void *context, struct known_run *record, const struct bt_item *run)
 {
-	vec_each(location, &locations->all) {
-		for (uint32_t i = 0; location->count && i <= location->leading_count; i++) {
-			const struct run_piece *piece =
-				i < location->leading_count
-					? &locations->leading.items[location->first_leading + i]
-					: &location->last;
-
-			visitor->add_insns(visitor->context, location->graph, piece->node,
-					   piece->insns * location->count);
-		}
-	}
+	return run_locate(context, record->space, run, &((struct located_run *)record)->location);
 }
 
 static bool keeps_run(void *context, const struct bt_space *space, uint64_t start)
 {
-	return run_locations_may_need(&((const struct cfg_walker *)context)->locations, space,
-				      start);
+	uint32_t insn;
+
+	return run_locator_find(&((const struct cfg_walker *)context)->locator, space, start,
+				&insn);
 }
 
 bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
@@ -311,6 +253,8 @@ bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 	      struct bt_error *error)
 {
 	struct cfg_walker walker = { graphs, .visitor = visitor,
+				     .runs = { sizeof(struct located_run), describe,
+					       .context = &walker.locator },
 				     .model_stack = bt_callstack_new() };
 	const struct profile_walk_options options = { .keeps_run = visitor->needs_ordinals
 									   ? NULL
@@ -318,20 +262,20 @@ bool cfg_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 	bool ok =
 		walker.model_stack &&
 				per_thread_init(&walker.threads, bt_recording_summary(recording)) &&
-				run_locations_init(&walker.locations, graphs, graph_count, visitor)
+				run_table_init(&walker.runs) &&
+				run_locator_init(&walker.locator, graphs, graph_count)
 			? profile_walk_with(recording, walk, take_batch, &walker, options, error)
 			: bt_fail_no_memory(error);
 
 	vec_each(thread, &walker.threads) {
-		ok = ok && (abandon_from(&walker, thread, INT64_MIN) || bt_fail_no_memory(error));
-		bt_callstack_free(thread->stack);
+		ok = ok && (abandon_from(&walker, thread, EVERY_DEPTH) || bt_fail_no_memory(error));
+		bt_callstack_free(thread->depth.stack);
 		vec_free(&thread->activations);
 		vec_free(&thread->states);
 	}
-	if (ok && visitor->add_insns)
-		add_insns(visitor, &walker.locations);
 	vec_free(&walker.threads);
 	bt_callstack_free(walker.model_stack);
-	run_locations_free(&walker.locations);
+	run_table_free(&walker.runs);
+	run_locator_free(&walker.locator);
 	return ok;
 }

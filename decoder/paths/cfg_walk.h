@@ -1,6 +1,6 @@
 /*
  * Replays the history on the control-flow graphs of some functions, and reports each node and edge
- * to a visitor. The paths and loops views are built on it.
+ * to a visitor. The paths view is built on it.
  *
  * An activation is one invocation of a function. It lasts across calls, pauses and signal handlers,
  * and the depth of the call stack tells recursive activations apart. This walker follows execution
@@ -9,7 +9,7 @@
 #ifndef DECODER_PATHS_CFG_WALK_H
 #define DECODER_PATHS_CFG_WALK_H
 
-#include "decoder/profile/cfg.h"
+#include "decoder/paths/run_locations.h"
 #include "decoder/profile/profile_walk.h"
 
 struct activation {
@@ -38,12 +38,6 @@ struct block_part {
 	uint32_t insns;
 };
 
-enum entry_kind {
-	ENTERED_AT_FUNCTION,
-	ENTERED_AT_NODE, /* at the start of any other node */
-	ENTERED_INSIDE_NODE,
-};
-
 /* A run that ends in a jump inside its function, and so cannot change the call stack. */
 struct inner_run {
 	const struct bt_space *space;
@@ -61,10 +55,6 @@ struct cfg_visitor {
 	 * gap or a return.
 	 */
 	bool (*begin)(void *context, struct activation *activation, enum entry_kind entry_kind);
-	/*
-	 * May be NULL with `only_loops`. `cross` then gets only the edges that enter a loop, leave
-	 * one or begin a trip, and the parts that other edges join count as one, at its last node.
-	 */
 	void (*execute)(void *context, struct activation *activation,
 			const struct block_part *part);
 	/*
@@ -91,17 +81,6 @@ struct cfg_visitor {
 	size_t (*take_cached)(void *context, struct activation *activation,
 			      const struct bt_space *space, const struct bt_item *items,
 			      size_t count);
-
-	/*
-	 * The visitor needs only what happens in loops. An activation may then be ended outside
-	 * them, as if the history had lost track of it, and begin again before the next loop.
-	 */
-	bool only_loops;
-	/*
-	 * Optional. After the walk, gets the instructions of each part that `execute` got or would
-	 * have got, summed over the part's executions.
-	 */
-	void (*add_insns)(void *context, uint32_t graph_index, uint32_t node, uint64_t insns);
 };
 
 /* Returns false if the walk failed or was cancelled, or if a callback returned false. */

@@ -1,11 +1,13 @@
-/* Counts the entries, trips and cost of each loop, as a visitor of cfg_walk. */
+/* Finds the loops of the functions that ran, and sums up what loop_walk.c counts for them. */
 #include "decoder/base/histogram.h"
 #include "decoder/image/branch_class.h"
-#include "decoder/paths/cfg_walk.h"
+#include "decoder/paths/loop_walk.h"
+#include "decoder/profile/profile.h"
 #include "decoder/x86/insn_cache.h"
 
 #include <btplug/functions.h>
 #include <btplug/loops.h>
+#include <btplug/settle.h>
 #include <support/util.h>
 
 struct bt_loops {
@@ -13,11 +15,6 @@ struct bt_loops {
 	VEC(struct bt_trips) trips;
 };
 
-/*
- * The state of an activation is an array indexed by loop depth. It holds the number of passes
- * through the head of each loop that is running, or 0 if the loop's entry was not seen. A second
- * such array holds the `ordinal` at which each loop was entered.
- */
 struct loop_pass {
 	struct bt_loops *loops;
 	VEC(struct cfg) graphs;
@@ -25,186 +22,45 @@ struct loop_pass {
 	struct map trips;
 	struct insn_cache insn_cache;
 	bool has_costs;
-
-	/* These are used only in a search for the longest entry. */
-	struct bt_loop_entry *longest;
-	struct map wanted; /* by the index of a loop */
-	bool has_longest;
+	struct longest_entry *longest; /* or NULL */
 };
 
-static size_t state_size(const struct cfg *graph)
+/* Returns whether a block of the profile that starts in a part of a graph reaches into a loop. */
+static bool part_ran_loop(const struct cfg *graph, const struct cfg_insn *part,
+			  const struct bt_counts *counts)
 {
-	return 2 * (size_t)graph->max_loop_depth;
-}
+	const struct bt_place start = bt_place_beside(graph->function.entry, part->address);
 
-static size_t index_of(const struct loop_pass *pass, const struct activation *activation,
-		       uint32_t loop)
-{
-	return pass->first_loop.items[activation->graph_index] + loop;
-}
+	for (size_t i = first_block_from(counts, start); i < counts->block_count; i++) {
+		const struct bt_block *block = &counts->blocks[i];
+		const size_t first = cfg_insn_at(graph, block->start.link_address);
 
-static uint64_t *passes_of(const struct activation *activation, uint32_t loop)
-{
-	return (uint64_t *)activation->state + activation->graph->loops.items[loop].depth;
-}
-
-static uint64_t *entered_at(const struct activation *activation, uint32_t loop)
-{
-	return passes_of(activation, loop) + activation->graph->max_loop_depth;
-}
-
-static void keep_if_longest(struct loop_pass *pass, const struct activation *activation,
-			    uint32_t loop, uint64_t trips)
-{
-	const size_t index = index_of(pass, activation, loop);
-	const struct bt_place head = pass->loops->all.items[index].head;
-
-	if (!map_get(&pass->wanted, index, 0) ||
-	    (pass->has_longest && trips <= pass->longest->trips))
-		return;
-	*pass->longest = (struct bt_loop_entry){ head, trips, activation->thread->index,
-						 *entered_at(activation, loop),
-						 head.link_address + activation->bias };
-	pass->has_longest = true;
-}
-
-static void enter(const struct loop_pass *pass, const struct activation *activation, uint32_t loop)
-{
-	struct bt_loop *counts = &pass->loops->all.items[index_of(pass, activation, loop)];
-
-	*passes_of(activation, loop) = 1;
-	*entered_at(activation, loop) = activation->ordinal;
-	counts->entries++;
-	counts->iterations += !activation->graph->loops.items[loop].dispatches;
-}
-
-static bool leave(struct loop_pass *pass, const struct activation *activation, uint32_t loop)
-{
-	const struct cfg *graph = activation->graph;
-	const struct cfg_loop *own = &graph->loops.items[loop];
-	const bool only_tested = activation->node == own->head && own->tests_first;
-	const uint64_t passes = *passes_of(activation, loop);
-	/* The first trip of a dispatch loop begins with its first dispatch, and not on entry. */
-	const uint64_t trips = passes - (only_tested || own->dispatches);
-	const size_t index = index_of(pass, activation, loop);
-	struct bt_loop *counts = &pass->loops->all.items[index];
-
-	counts->iterations -= only_tested && counts->iterations;
-	if (passes && pass->longest)
-		keep_if_longest(pass, activation, loop, trips);
-	return !passes || histogram_add(&pass->trips, index, trips, 1);
-}
-
-/*
- * Leaves and enters loops until `to` is the innermost. Inner loops have lower indexes than outer
- * ones.
- */
-static bool move(struct loop_pass *pass, const struct activation *activation, uint32_t to)
-{
-	const struct cfg *graph = activation->graph;
-	uint32_t common = graph->nodes.items[activation->node].loop;
-
-	for (uint32_t outer = to; common != outer;) {
-		if (outer < common) {
-			outer = graph->loops.items[outer].parent;
-			continue;
-		}
-		if (!leave(pass, activation, common))
+		if (block->start.binary != start.binary || first == NONE)
 			return false;
-		common = graph->loops.items[common].parent;
+		for (size_t at = first; at < MIN(first + block->insns, graph->insns.count); at++)
+			if (graph->nodes.items[graph->insns.items[at].node].loop != NONE)
+				return true;
 	}
-	for (; to != common; to = graph->loops.items[to].parent)
-		enter(pass, activation, to);
-	return true;
+	return false;
 }
 
-static bool begin(void *context, struct activation *activation, enum entry_kind entry_kind)
+static bool ran_loop(const struct cfg *graph, const struct bt_counts *counts)
 {
-	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
-	const struct loop_pass *pass = context;
-
-	if (loop == NONE || entry_kind == ENTERED_INSIDE_NODE)
-		return true;
-	if (entry_kind == ENTERED_AT_FUNCTION)
-		enter(pass, activation, loop);
-	else if (activation->graph->loops.items[loop].head == activation->node &&
-		 !activation->graph->loops.items[loop].dispatches)
-		pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
-	return true;
+	vec_each(insn, &graph->insns)
+		if (insn->starts_part && part_ran_loop(graph, insn, counts))
+			return true;
+	return false;
 }
 
-static void execute(void *context, struct activation *activation, const struct block_part *piece)
-{
-	const struct loop_pass *pass = context;
-	const uint32_t loop = activation->graph->nodes.items[activation->node].loop;
-	struct run_cost run_cost = { 0 };
-
-	if (loop == NONE || !bt_item_has(piece->run, BT_HAS_START))
-		return;
-	run_cost_add(&run_cost, piece->run, piece->before, piece->insns);
-	cost_add_execution(&pass->loops->all.items[index_of(pass, activation, loop)].cost,
-			   &run_cost);
-}
-
-static void add_insns(void *context, uint32_t graph_index, uint32_t node, uint64_t insns)
-{
-	const struct loop_pass *pass = context;
-	const uint32_t loop = pass->graphs.items[graph_index].nodes.items[node].loop;
-
-	if (loop != NONE)
-		pass->loops->all.items[pass->first_loop.items[graph_index] + loop].insns += insns;
-}
-
-/* A run that lies only partly in a loop has its cost divided, so the loop's cost is an estimate. */
-static void split_run(const struct loop_pass *pass, const struct activation *activation,
-		      uint32_t loop)
-{
-	if (loop != NONE)
-		pass->loops->all.items[index_of(pass, activation, loop)].cost.estimated++;
-}
-
-static void count_trip(const struct loop_pass *pass, const struct activation *activation,
-		       uint32_t loop)
-{
-	*passes_of(activation, loop) += *passes_of(activation, loop) > 0;
-	pass->loops->all.items[index_of(pass, activation, loop)].iterations++;
-}
-
-static bool cross(void *context, struct activation *activation, uint32_t index, bool in_run)
-{
-	const struct bt_edge *edge = &activation->graph->edges.items[index];
-	const uint32_t loop = activation->graph->nodes.items[edge->to].loop;
-	const uint32_t left = activation->graph->nodes.items[edge->from].loop;
-	struct loop_pass *pass = context;
-
-	if (pass->has_costs && in_run && loop != left) {
-		split_run(pass, activation, left);
-		split_run(pass, activation, loop);
-	}
-	/* The dispatch loop is the last one. The dispatch that leaves it is a trip too. */
-	if (unlikely(cfg_edge_dispatches(activation->graph, edge))) {
-		count_trip(pass, activation, (uint32_t)activation->graph->loops.count - 1);
-		return move(pass, activation, loop);
-	}
-	if (loop != left && !move(pass, activation, loop))
-		return false;
-	if (edge->is_back && !activation->graph->nodes.items[edge->from].restarts)
-		count_trip(pass, activation, loop);
-	return true;
-}
-
-static bool end(void *context, struct activation *activation, bool seen)
-{
-	return !seen || move(context, activation, NONE);
-}
-
+/* A search for the longest entry also keeps a graph whose loops did not run, to say so. */
 static bool add_graph(struct loop_pass *pass, const struct bt_function *function,
 		      const struct bt_counts *counts)
 {
 	struct cfg graph;
 	bool ok = cfg_build_cached(&graph, function, counts, &pass->insn_cache);
 
-	if (!ok || !graph.loops.count || !(ok = vec_push(&pass->graphs, graph))) {
+	if (!ok || !graph.loops.count || (!pass->longest && !ran_loop(&graph, counts)) ||
+	    !(ok = vec_push(&pass->graphs, graph))) {
 		cfg_free(&graph);
 		return ok;
 	}
@@ -311,19 +167,18 @@ static bool has_costs(const struct bt_recording *recording)
 static bool count_loops(struct loop_pass *pass, const struct bt_recording *recording,
 			const struct bt_walk *walk, struct bt_error *error)
 {
-	const struct cfg_visitor visitor = { state_size,
-					     begin,
-					     pass->has_costs ? execute : NULL,
-					     cross,
-					     end,
-					     .context = pass,
-					     .needs_ordinals = pass->longest != NULL,
-					     .only_loops = true,
-					     .add_insns = add_insns };
+	const struct loop_walk request = { .graphs = pass->graphs.items,
+					   .graph_count = pass->graphs.count,
+					   .first_loops = pass->first_loop.items,
+					   .has_costs = pass->has_costs,
+					   .loops = pass->loops->all.items,
+					   .loop_count = pass->loops->all.count,
+					   .trips = &pass->trips,
+					   .longest = pass->longest };
 
 	if (!pass->loops->all.count)
 		return true;
-	if (!cfg_walk(recording, walk, pass->graphs.items, pass->graphs.count, &visitor, error))
+	if (!loop_walk(recording, walk, &request, error))
 		return false;
 	if (!add_trips(pass))
 		return bt_fail_no_memory(error);
@@ -340,7 +195,6 @@ static void free_pass(struct loop_pass *pass)
 	vec_free(&pass->first_loop);
 	map_free(&pass->trips);
 	insn_cache_free(&pass->insn_cache);
-	map_free(&pass->wanted);
 }
 
 static size_t graph_of(const struct loop_pass *pass, const struct bt_function *function)
@@ -372,7 +226,7 @@ static bool want_loops_at(struct loop_pass *pass, const struct bt_place *place,
 	insn = cfg_insn_at(graph, place->link_address);
 	for (uint32_t loop = 0; insn != NONE && loop < graph->loops.count; loop++)
 		if ((!insn || loop == graph->nodes.items[graph->insns.items[insn].node].loop) &&
-		    !map_put(&pass->wanted, pass->first_loop.items[at] + loop, 0, 1))
+		    !map_put(&pass->longest->wanted, pass->first_loop.items[at] + loop, 0, 1))
 			return false;
 	return true;
 }
@@ -383,7 +237,8 @@ bool bt_loop_find_longest(const struct bt_recording *recording, const struct bt_
 {
 	struct bt_profile *profile =
 		bt_profile_new_without(recording, walk, BT_WITHOUT_DURATIONS, error);
-	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)), .longest = longest };
+	struct longest_entry search = { 0 };
+	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)), .longest = &search };
 	bool ok = profile && pass.loops;
 
 	if (profile && !pass.loops)
@@ -391,30 +246,49 @@ bool bt_loop_find_longest(const struct bt_recording *recording, const struct bt_
 	for (size_t i = 0; ok && i < places->count; i++)
 		ok = want_loops_at(&pass, &places->items[i], bt_profile_counts(profile)) ||
 		     bt_fail_no_memory(error);
-	ok = ok && (pass.wanted.count || bt_fail(error, "there is no loop at that place")) &&
+	ok = ok && (search.wanted.count || bt_fail(error, "there is no loop at that place")) &&
 	     count_loops(&pass, recording, walk, error) &&
-	     (pass.has_longest ||
+	     (search.is_found ||
 	      bt_fail(error, "the history does not show that loop from an entry to its exit"));
+	if (ok)
+		*longest = search.entry;
+	map_free(&search.wanted);
 	free_pass(&pass);
 	bt_loops_free(pass.loops);
 	bt_profile_free(profile);
 	return ok;
 }
 
-struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct bt_walk *walk,
-			      const struct bt_profile *profile, struct bt_error *error)
+/* `to_empty` is the profile, or NULL. */
+static struct bt_loops *new_loops(const struct bt_recording *recording, const struct bt_walk *walk,
+				  const struct bt_profile *profile, struct bt_profile *to_empty,
+				  struct bt_error *error)
 {
 	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)),
 				  .has_costs = has_costs(recording) };
-	const bool ok = pass.loops ? add_graphs(&pass, profile, error) &&
-					     count_loops(&pass, recording, walk, error)
-				   : bt_fail_no_memory(error);
+	bool ok = pass.loops ? add_graphs(&pass, profile, error) : bt_fail_no_memory(error);
 
+	if (to_empty && pass.graphs.count)
+		profile_empty_lists(to_empty);
+	ok = ok && count_loops(&pass, recording, walk, error);
 	free_pass(&pass);
 	if (ok)
 		return pass.loops;
 	bt_loops_free(pass.loops);
 	return NULL;
+}
+
+struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct bt_walk *walk,
+			      const struct bt_profile *profile, struct bt_error *error)
+{
+	return new_loops(recording, walk, profile, NULL, error);
+}
+
+struct bt_loops *bt_loops_new_emptying(const struct bt_recording *recording,
+				       const struct bt_walk *walk, struct bt_profile *profile,
+				       struct bt_error *error)
+{
+	return new_loops(recording, walk, profile, profile, error);
 }
 
 void bt_loops_free(struct bt_loops *loops)

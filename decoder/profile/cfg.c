@@ -74,30 +74,54 @@ static bool falls_through(const struct cfg *graph, const struct cfg_node *node,
 	return true;
 }
 
-static int by_ends(const void *left, const void *right)
+static int by_target(const void *left, const void *right)
 {
-	const struct bt_edge *a = left, *b = right;
-
-	return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->to, b->to);
+	return COMPARE(((const struct bt_edge *)left)->to, ((const struct bt_edge *)right)->to);
 }
 
-static void index_edges(struct cfg *graph)
+/* Appends a node's edges to the graph's, by target and without duplicates. */
+static void keep_edges(struct cfg *graph, struct cfg_node *node, struct bt_edge *edges,
+		       size_t count)
 {
-	uint32_t kept = 0;
+	const size_t first = graph->edges.count;
 
-	vec_sort(&graph->edges, by_ends);
-	vec_each(edge, &graph->edges) {
-		struct cfg_node *source = &graph->nodes.items[edge->from];
+	if (count > 2) {
+		qsort(edges, count, sizeof(*edges), by_target);
+	} else if (count == 2 && edges[0].to > edges[1].to) {
+		const uint32_t higher = edges[0].to;
 
-		if (kept && !by_ends(edge, &graph->edges.items[kept - 1]))
-			continue;
-		if (!source->edge_count++)
-			source->first_edge = kept;
-		graph->edges.items[kept++] = *edge;
+		edges[0].to = edges[1].to;
+		edges[1].to = higher;
 	}
-	graph->edges.count = kept;
-	for (uint32_t i = 0; i < graph->nodes.count; i++)
-		graph->nodes.items[i].fall_through = cfg_edge(graph, i, i + 1);
+	for (size_t i = 0; i < count; i++)
+		if (!i || edges[i].to != edges[i - 1].to)
+			graph->edges.items[graph->edges.count++] = edges[i];
+	node->first_edge = (uint32_t)first;
+	node->edge_count = (uint32_t)(graph->edges.count - first);
+}
+
+/* Sorts the edges by source with a counting sort, and gives each node its own. */
+static bool index_edges(struct cfg *graph)
+{
+	struct bt_edge *sorted = malloc((graph->edges.count + 1) * sizeof(*sorted));
+	struct cfg_node *nodes = graph->nodes.items;
+	uint32_t past = 0;
+
+	if (!sorted)
+		return false;
+	vec_each(edge, &graph->edges)
+		nodes[edge->from].edge_count++;
+	vec_each(node, &graph->nodes)
+		node->first_edge = past += node->edge_count;
+	vec_each(edge, &graph->edges)
+		sorted[--nodes[edge->from].first_edge] = *edge;
+	graph->edges.count = 0;
+	for (uint32_t i = 0; i < graph->nodes.count; i++) {
+		keep_edges(graph, &nodes[i], sorted + nodes[i].first_edge, nodes[i].edge_count);
+		nodes[i].fall_through = cfg_edge(graph, i, i + 1);
+	}
+	free(sorted);
+	return true;
 }
 
 uint32_t cfg_edge(const struct cfg *graph, uint32_t from, uint32_t to)
@@ -156,7 +180,8 @@ bool cfg_build_cached(struct cfg *graph, const struct bt_function *function,
 		if (falls_through(graph, &graph->nodes.items[i], counts) &&
 		    !vec_push(&graph->edges, (struct bt_edge){ .from = i, .to = i + 1 }))
 			return false;
-	index_edges(graph);
+	if (!index_edges(graph))
+		return false;
 	mark_restarts(graph);
 	/* The loops view keeps the graphs of a whole program in memory at once. */
 	vec_trim(&graph->insns);

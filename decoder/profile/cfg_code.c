@@ -43,11 +43,16 @@ static bool add_part(const struct code_reader *reader, const struct bt_function 
 	struct cfg *graph = reader->graph;
 	const struct bt_place entry = part->entry;
 	const uint64_t size = MIN(part->size, MAX_FUNCTION_SIZE);
+	const struct reader code = space_code(entry.space, entry.address);
 
 	for (uint64_t offset = 0; offset < size;) {
-		const struct bt_insn insn = insn_or_byte_cached(
-			reader->insn_cache, entry.space, entry.address + offset, part->is_32bit);
+		struct bt_insn insn;
 
+		if (!reader->insn_cache || code.left < offset + MAX_INSN_SIZE ||
+		    !x86_decode_cached(reader->insn_cache,
+				       reader_of(code.at + offset, code.left - offset),
+				       entry.address + offset, part->is_32bit, &insn))
+			insn = insn_or_byte(entry.space, entry.address + offset, part->is_32bit);
 		if (!vec_push(
 			    &graph->insns,
 			    (struct cfg_insn){
@@ -127,14 +132,16 @@ static uint64_t ocaml_handler(const struct code_reader *reader)
 
 static bool track_ocaml_try(struct code_reader *reader, const struct cfg_insn *insn)
 {
-	const struct bt_place place = place_of(reader->graph, insn->address);
+	struct bt_place place;
 	uint64_t handler;
 
 	while (reader->handlers.count &&
 	       (insn->starts_part || ocaml_handler(reader) <= insn->address))
 		reader->handlers.count--;
-	handler = insn->size == OCAML_TRY_INSN_SIZE ? ocaml_handler_of(place.space, place.address)
-						    : 0;
+	if (insn->size != OCAML_TRY_INSN_SIZE)
+		return true;
+	place = place_of(reader->graph, insn->address);
+	handler = ocaml_handler_of(place.space, place.address);
 	return !handler || vec_push(&reader->handlers, link_address_of(reader->graph, handler));
 }
 

@@ -301,13 +301,23 @@ struct bt_profile *profile_collect(struct run_counts *counts, const struct bt_re
 	return profile;
 }
 
-void bt_profile_free(struct bt_profile *profile)
+void profile_empty_lists(struct bt_profile *profile)
 {
-	if (!profile)
-		return;
+	struct bt_counts *counts = &profile->counts;
+
 	vec_free(&profile->blocks);
 	vec_free(&profile->branches);
 	vec_free(&profile->spots);
+	counts->blocks = NULL;
+	counts->branches = NULL;
+	counts->spots = NULL;
+	counts->block_count = counts->branch_count = counts->spot_count = 0;
+}
+
+void bt_profile_free(struct bt_profile *profile)
+{
+	if (profile)
+		profile_empty_lists(profile);
 	free(profile);
 }
 

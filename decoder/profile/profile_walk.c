@@ -35,6 +35,14 @@ static bool attribute_batch(void *context, const struct bt_batch *batch)
 	return bt_settler_add(((struct profile_walker *)context)->settler, batch);
 }
 
+/* Without cycles or durations, a settler would only mark the runs that were rolled back. */
+static bool pass_batch(void *context, const struct bt_batch *batch)
+{
+	const struct profile_walker *walker = context;
+
+	return walker->visit(walker->context, batch);
+}
+
 static bool share_batch(void *context, const struct bt_batch *batch)
 {
 	struct profile_walker *walker = context;
@@ -126,7 +134,9 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 				     .selection = walk->selection,
 				     .jobs = walk->jobs,
 				     .libipt_only = walk->libipt_only,
-				     .visit = options.visit_calls ? share_batch : attribute_batch,
+				     .visit = options.visit_calls ? share_batch
+					      : filters           ? pass_batch
+								  : attribute_batch,
 				     .progress = walk->progress ? report_progress : NULL,
 				     .context = &walker,
 				     .keeps_run = options.keeps_run,

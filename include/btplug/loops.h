@@ -56,6 +56,13 @@ struct bt_loops;
  */
 struct bt_loops *bt_loops_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_profile *profile, struct bt_error *error);
+/*
+ * Like bt_loops_new, in less memory. It may empty the profile's lists of blocks, branches and spots
+ * before the walk, so that only the profile's totals are left.
+ */
+struct bt_loops *bt_loops_new_emptying(const struct bt_recording *recording,
+				       const struct bt_walk *walk, struct bt_profile *profile,
+				       struct bt_error *error);
 void bt_loops_free(struct bt_loops *loops);
 const struct bt_loop *bt_loops_list(const struct bt_loops *loops, size_t *count);
 

@@ -85,13 +85,14 @@ void tell_of_runs(const struct profile_view *view, const char *why_empty)
 {
 	const struct bt_counts *counts = view->counts;
 	const struct job *job = view->ranking.job;
+	const bool has_runs = counts->block_count || counts->insns; /* see results_loops */
 	SCRATCH_TEXT(total, &view->ranking.job->output.text);
 
 	if (!job_goes_on(job))
 		return;
-	if (!counts->block_count)
+	if (!has_runs)
 		why_empty = why_no_blocks(job);
-	if (!counts->block_count || !view->ranking.row_count) {
+	if (!has_runs || !view->ranking.row_count) {
 		host_tell(job->host, "no rows: %s.", why_empty);
 		return;
 	}

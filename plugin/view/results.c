@@ -132,6 +132,9 @@ const struct bt_loops *results_loops(struct results *results, const struct bt_wa
 				     struct bt_error *error)
 {
 	if (!results->loops)
-		results->loops = bt_loops_new(results->recording, walk, results->profile, error);
+		results->loops = results->is_kept ? bt_loops_new(results->recording, walk,
+								 results->profile, error)
+						  : bt_loops_new_emptying(results->recording, walk,
+									  results->profile, error);
 	return results->loops;
 }

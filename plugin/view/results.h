@@ -37,6 +37,7 @@ const struct bt_copies *results_copies(struct results *results, const struct hos
 				       const char *function, struct bt_error *error);
 struct bt_paths *results_paths(struct results *results, const struct bt_walk *walk,
 			       struct bt_error *error);
+/* Unless `is_kept` is set, this may leave the profile with only its totals. */
 const struct bt_loops *results_loops(struct results *results, const struct bt_walk *walk,
 				     struct bt_error *error);
 
