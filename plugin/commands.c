@@ -61,7 +61,8 @@ static const struct view views[] = {
 			"The chain is that of a thread that crashed, or else of the thread that ran last. In GDB it is\n"
 			"taken at the position in a replay, or at the live thread's stop. If a return, call or jump\n"
 			"went to a bad address, it names that branch and gives the chain from before it. Functions\n"
-			"that made tail calls are listed too. Of a deep chain only both ends are shown without --all.\n",
+			"that made tail calls are listed too. Of a deep chain only both ends are shown without --all.\n"
+			"With --under, the chain is that at the last instruction that ran inside FUNC.\n",
 		.example = "--pid 4242",
 		.options = OPTIONS_THREAD | OPTIONS_OUTPUT | OPTIONS_LIMIT,
 		.needs_branches = true,

@@ -1,6 +1,6 @@
 #include "decoder/callstack/call_filter.h"
 
-#include "decoder/callstack/callstack.h"
+#include "decoder/callstack/copy_call_filter.h"
 #include "decoder/sideband/selection.h"
 
 #include <support/util.h>
@@ -81,55 +81,6 @@ static bool emit(struct call_filter *filter, struct bt_item item)
 	return vec_push(&filter->items, item);
 }
 
-/* Emits the pause that begins a stretch of selected history. */
-static bool emit_start(struct call_filter *filter, const struct bt_item *cause, uint64_t address,
-		       uint16_t flags)
-{
-	return emit(filter,
-		    (struct bt_item){ .to = address,
-				      .time = cause->time,
-				      .flags = flags | BT_HAS_TO | (cause->flags & BT_32BIT),
-				      .type = BT_ITEM_PAUSE,
-				      .kind = BT_KIND_START });
-}
-
-/* The call is selected as a branch, but not the caller's instructions that led up to it. */
-static bool emit_call(struct call_filter *filter, const struct filtered_thread *thread,
-		      const struct bt_item *item)
-{
-	const uint16_t kept = BT_HAS_FROM | BT_HAS_TO | BT_32BIT | BT_IN_TRANSACTION;
-	struct bt_item call = { .from = item->from,
-				.to = item->to,
-				.time = item->time,
-				.flags = item->flags & kept,
-				.type = item->type,
-				.kind = item->kind,
-				.size = item->size };
-
-	/* A retpoline calls by returning, and so does a handler when another signal is waiting. */
-	if (call.kind == BT_KIND_RET)
-		call.kind = BT_KIND_IND_JUMP;
-	else if (call.kind == BT_KIND_SIGRETURN)
-		call.kind = BT_KIND_SIGNAL;
-	return emit_start(filter, item, bt_callstack_frame(thread->stack, 0)->call_site,
-			  BT_SELECTION_EDGE) &&
-	       emit(filter, call);
-}
-
-/* The run that leaves the function loses its target, as at the edge of an address filter. */
-static bool emit_exit(struct call_filter *filter, struct bt_item item, enum bt_transfer transfer)
-{
-	if (item.type == BT_ITEM_GAP)
-		return emit(filter, item);
-	if (item.type != BT_ITEM_RUN)
-		return true;
-	item.to = 0;
-	item.flags &= (uint16_t)~BT_HAS_TO;
-	if (transfer != BT_TRANSFER_START && transfer != BT_TRANSFER_SWITCH)
-		item.flags |= BT_SELECTION_EDGE;
-	return emit(filter, item);
-}
-
 /* Resumes the selection if a stack that begins or comes back has the function on it. */
 static bool look_for_frame(struct call_filter *filter, struct filtered_thread *thread,
 			   const struct bt_space *space, const struct bt_item *item,
@@ -144,7 +95,7 @@ static bool look_for_frame(struct call_filter *filter, struct filtered_thread *t
 			   : is_in_function(filter, space, frame->entry) ||
 				     is_in_copy(filter, space, frame->call_site)) {
 			go_inside(thread, index);
-			return emit_start(filter, item, address, 0);
+			return select_start(&filter->items, item, address, 0);
 		}
 	}
 	return true;
@@ -160,7 +111,8 @@ static bool emit_parts(struct call_filter *filter, struct filtered_thread *threa
 	if (!bt_item_has(run, BT_HAS_START)) {
 		thread->is_in_copy = is_in_copy(filter, space, run->from);
 		return !thread->is_in_copy ||
-		       ((goes_on || emit_start(filter, run, run->from, 0)) && emit(filter, *run));
+		       ((goes_on || select_start(&filter->items, run, run->from, 0)) &&
+			emit(filter, *run));
 	}
 	if (!run->insns)
 		return !goes_on || emit(filter, *run);
@@ -169,7 +121,8 @@ static bool emit_parts(struct call_filter *filter, struct filtered_thread *threa
 	for (size_t i = parts.first; i < parts.first + parts.count; i++) {
 		const struct run_part *part = &filter->code.parts.items[i];
 
-		if (((part->before || !goes_on) && !emit_start(filter, run, part->start, 0)) ||
+		if (((part->before || !goes_on) &&
+		     !select_start(&filter->items, run, part->start, 0)) ||
 		    !emit(filter, run_part_item(run, part)))
 			return false;
 		thread->is_in_copy = part->before + part->insns == run->insns;
@@ -200,7 +153,8 @@ static bool filter_by_copies(struct call_filter *filter, struct filtered_thread 
 	} else if (transfer != BT_TRANSFER_NONE) {
 		/* The stack of the selected history has no frame for this branch to go back to. */
 		thread->is_in_copy = false;
-		return emit_exit(filter, filter->items.items[--filter->items.count], transfer);
+		return select_exit(&filter->items, filter->items.items[--filter->items.count],
+				   transfer);
 	} else if (item->type == BT_ITEM_GAP || (is_run && bt_item_has(item, BT_HAS_TO))) {
 		thread->is_in_copy = is_run && is_in_copy(filter, space, item->to);
 	}
@@ -217,7 +171,7 @@ static bool leave_frame(struct call_filter *filter, struct filtered_thread *thre
 		bt_callstack_depth(thread->stack).depth == thread->at.depth - 1;
 
 	thread->is_in_copy = returns_to_copy && is_in_copy(filter, space, item->to);
-	return returns_to_copy ? emit(filter, *item) : emit_exit(filter, *item, transfer);
+	return returns_to_copy ? emit(filter, *item) : select_exit(&filter->items, *item, transfer);
 }
 
 static bool filter_item(struct call_filter *filter, struct filtered_thread *thread,
@@ -268,7 +222,16 @@ static bool filter_item(struct call_filter *filter, struct filtered_thread *thre
 		return true;
 	go_inside(thread, 0);
 	filter->span = (struct bt_call_span){ *batch->thread, index, .last_item = index };
-	return emit_call(filter, thread, item);
+	return select_call(&filter->items, thread->stack, item);
+}
+
+static bool filter_copy_call(struct call_filter *filter, const struct bt_batch *batch)
+{
+	const bool ok = copy_call_filter_apply(filter->copy_call, batch, &filter->items);
+
+	filter->is_done = filter->copy_call->is_done;
+	filter->span.has_ended = filter->copy_call->has_ended;
+	return ok;
 }
 
 bool call_filter_apply(struct call_filter *filter, struct filtered_thread *thread,
@@ -282,7 +245,9 @@ bool call_filter_apply(struct call_filter *filter, struct filtered_thread *threa
 	filter->items.count = 0;
 	if (has_marker && !emit(filter, *batch->items))
 		return false;
-	for (size_t i = 0; i < batch->count && !filter->is_done; i++)
+	if (filter->copy_call && !filter_copy_call(filter, batch))
+		return false;
+	for (size_t i = 0; !filter->copy_call && i < batch->count && !filter->is_done; i++)
 		if (!filter_item(filter, thread, batch, &batch->items[i]))
 			return false;
 	batch->items = filter->items.items;

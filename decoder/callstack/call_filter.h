@@ -5,15 +5,12 @@
 #ifndef DECODER_CALLSTACK_CALL_FILTER_H
 #define DECODER_CALLSTACK_CALL_FILTER_H
 
+#include "decoder/callstack/callstack.h"
 #include "decoder/callstack/copy_code.h"
+#include "decoder/callstack/selected_items.h"
 
 #include <btplug/calltree.h>
 #include <support/vec.h>
-
-static inline bool transfer_is_call(enum bt_transfer transfer)
-{
-	return transfer >= BT_TRANSFER_CALL && transfer <= BT_TRANSFER_SIGNAL;
-}
 
 /* Set `function`, and zero the rest. */
 struct call_counter {
@@ -47,7 +44,9 @@ struct call_filter {
 	struct call_counter counter;
 	struct copy_code code;            /* of the selection's copies, if it has any */
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
-	VEC(struct bt_item) items;        /* the output */
+	selected_items items;             /* the output */
+	/* If the selection names one call of its copies, this does the filtering; else NULL. */
+	struct copy_call_filter *copy_call;
 
 	/* These describe the call that the selection names, as far as it has been seen. */
 	struct bt_call_span span;

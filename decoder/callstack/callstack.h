@@ -4,6 +4,11 @@
 
 #include <btplug/callstack.h>
 
+static inline bool transfer_is_call(enum bt_transfer transfer)
+{
+	return transfer >= BT_TRANSFER_CALL && transfer <= BT_TRANSFER_SIGNAL;
+}
+
 /*
  * Applies every item of a batch. Returns the least depth that any of them changed the stack to, or
  * INT64_MAX if none changed it. The caller must check bt_callstack_failed.

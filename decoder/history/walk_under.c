@@ -1,33 +1,59 @@
 /* Walks only the calls of one function, and finds where one of them lies. */
 #include "decoder/history/walker.h"
 
+#include "decoder/history/copy_calls.h"
 #include "decoder/pt/flow/quick_decoder.h"
 
 #include <inttypes.h>
 
-/* Fails if the selection names a call that the history does not have. */
-static enum bt_walk_end walk_filtered(const struct bt_recording *recording,
-				      const struct bt_walk *walk, struct walk_request request,
-				      struct bt_call_span *span, struct bt_error *error)
+static enum bt_walk_end fail_no_call(const struct bt_selection *selection, uint64_t count,
+				     struct bt_error *error)
+{
+	const char *name = selection->copy_count && selection->copies->inlined
+				   ? selection->copies->inlined->name
+				   : selection->under->name;
+
+	bt_fail(error, "there is no call %" PRIu64 " of %s; the history has %" PRIu64,
+		selection->call, name ? name : "the function", count);
+	return BT_WALK_FAILED;
+}
+
+enum bt_walk_end walk_filtered(const struct bt_recording *recording, const struct bt_walk *walk,
+			       struct walk_request request, struct bt_call_span *span,
+			       struct bt_error *error)
 {
 	const struct bt_selection *selection = &walk->selection;
 	struct call_filter filter = { selection, .counter.function = selection->under,
 				      .code = { selection->copies,
 						.count = selection->copy_count } };
+	struct copy_call_filter copy_call = { selection, .wanted.number = selection->call };
 	struct bt_walk whole = *walk;
 	enum bt_walk_end end;
+	uint64_t count = 0;
 
+	*span = filter.span;
+	if (selection->copy_count && selection->call) {
+		if (recording->summary.thread_count > 1 &&
+		    !copy_call_find_name(recording, walk, &copy_call.wanted, &count, error))
+			return bt_error_code_of(error) == BT_ERROR_CANCELLED ? BT_WALK_STOPPED
+									     : BT_WALK_FAILED;
+		if (!copy_call.wanted.number)
+			return fail_no_call(selection, count, error);
+		copy_call_filter_init(&copy_call, &filter.code);
+		filter.copy_call = &copy_call;
+	}
 	whole.window = 0;
 	request.filter = &filter;
 	end = walk_recording(recording, &whole, request, error);
 	*span = filter.span;
+	count = !filter.copy_call  ? filter.counter.count
+		: copy_call.thread ? selection->call
+				   : copy_call.count;
+	copy_call_filter_free(&copy_call);
 	call_filter_free(&filter);
-	if (end != BT_WALK_WHOLE || filter.counter.count >= selection->call)
-		return end;
-	bt_fail(error, "there is no call %" PRIu64 " of %s; the history has %" PRIu64,
-		selection->call, selection->under->name ? selection->under->name : "the function",
-		filter.counter.count);
-	return BT_WALK_FAILED;
+	return end != BT_WALK_WHOLE || count >= selection->call
+		       ? end
+		       : fail_no_call(selection, count, error);
 }
 
 enum bt_walk_end walk_under(const struct bt_recording *recording, const struct bt_walk *walk,
@@ -38,8 +64,6 @@ enum bt_walk_end walk_under(const struct bt_recording *recording, const struct b
 	if (detail_is_quick(walk->detail))
 		bt_fail(error,
 			"the quick modes show no calls, so they cannot be limited to a function");
-	else if (walk->selection.copy_count && walk->selection.call)
-		bt_fail(error, "only the calls of one symbol are numbered");
 	else
 		return walk_filtered(recording, walk, request, &span, error);
 	return BT_WALK_FAILED;

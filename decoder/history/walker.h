@@ -55,6 +55,11 @@ enum bt_walk_end walk_samples(struct walker *walker, size_t first, size_t end,
 enum bt_walk_end walk_members(const struct bt_recording *merged, const struct bt_walk *walk,
 			      struct walk_request request, struct bt_error *error);
 
+/* Like walk_under, and describes the call that the selection names. Fails if there is none. */
+enum bt_walk_end walk_filtered(const struct bt_recording *recording, const struct bt_walk *walk,
+			       struct walk_request request, struct bt_call_span *span,
+			       struct bt_error *error);
+
 /* Calls walk_recording with a filter for bt_selection.under. */
 enum bt_walk_end walk_under(const struct bt_recording *recording, const struct bt_walk *walk,
 			    struct walk_request request, struct bt_error *error);

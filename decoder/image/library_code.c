@@ -59,3 +59,15 @@ struct bt_line bt_charged_frames(const struct bt_place *place, struct bt_source_
 	drop_library_frames(frames, NULL, &line);
 	return line;
 }
+
+struct bt_line bt_charged_call(const struct bt_place *place, const struct bt_source_frame *copy)
+{
+	struct bt_line line = copy->call;
+	struct bt_source_frames frames;
+
+	bt_space_source_frames(place->space, place->address, &frames);
+	while (frames.count && frames.frames[--frames.count] != copy)
+		;
+	drop_library_frames(&frames, NULL, &line);
+	return line;
+}

@@ -7,6 +7,7 @@
 
 #include <btplug/calltree.h>
 #include <btplug/loops.h>
+#include <btplug/selection_end.h>
 
 #include <inttypes.h>
 
@@ -24,25 +25,66 @@ static enum status announce_and_go(const struct call *call, struct text *line,
 	return replay_goto(call, position);
 }
 
-enum status go_to_call(const struct call *call, const char *name, uint64_t number)
+static bool find_symbol_call(const struct call *call, const struct bt_walk *walk,
+			     struct bt_selection_end *end, struct bt_error *error)
 {
-	const struct bt_recording *recording = call->histories->shown;
-	const struct bt_walk walk = call_walk(call);
-	struct bt_error error = { "that call has no instruction in the history" };
-	AUTO_FREE struct text line = { 0 };
-	struct bt_function function;
-	struct bt_position position;
 	struct bt_call_span span;
 
-	if (!find_called_function(call->host, recording, &walk, name, &function, &error) ||
-	    !bt_call_find(recording, &walk, &function, number, &span, &error) ||
-	    !bt_index_place_at_branch(call->histories->index, span.thread.index, span.last_item,
-				      &position))
+	if (!bt_call_find(call->histories->shown, walk, walk->selection.under, walk->selection.call,
+			  &span, error))
+		return false;
+	*end = (struct bt_selection_end){
+		true, span.has_ended, true, { span.thread.index, 0, span.last_item }
+	};
+	return true;
+}
+
+static bool find_copy_call(const struct call *call, const struct bt_walk *walk,
+			   struct bt_selection_end *end, struct bt_error *error)
+{
+	const struct bt_recording *recording = call->histories->shown;
+	const uint32_t count = bt_recording_summary(recording)->thread_count;
+	struct bt_selection_end *ends = calloc((size_t)count + 1, sizeof(*ends));
+	bool ok;
+
+	if (!ends)
+		return bt_fail_no_memory(error);
+	ok = bt_selection_ends(recording, walk, ends, error);
+	for (uint32_t i = 0; ok && i < count; i++)
+		if (ends[i].exists)
+			*end = ends[i];
+	free(ends);
+	return ok;
+}
+
+enum status go_to_call(const struct call *call, const char *name, uint64_t number)
+{
+	struct bt_walk walk = call_walk(call);
+	struct bt_error error;
+	AUTO_FREE struct text line = { 0 };
+	struct bt_selection_end end = { 0 };
+	struct bt_function function;
+	struct bt_position position;
+	struct bt_copies *copies;
+	bool ok;
+
+	if (!find_called_function(call->host, call->histories->shown, &walk, name, &function,
+				  &copies, &error))
+		return fail(call, &error);
+	walk.selection.under = &function;
+	walk.selection.call = number;
+	if (copies)
+		walk.selection.copies = bt_copies_list(copies, &walk.selection.copy_count);
+	ok = (copies ? find_copy_call : find_symbol_call)(call, &walk, &end, &error) &&
+	     (bt_selection_end_place(call->histories->index, &end, &position) ||
+	      bt_fail(&error, "that call has no instruction in the history"));
+	bt_copies_free(copies);
+	if (!ok)
 		return fail(call, &error);
 	text_printf(&line, "%s of call %" PRIu64 " of ",
-		    span.has_ended ? "End" : "The last known place", number);
+		    end.has_ended ? "End" : "The last known place", number);
 	text_add_printable(&line, name);
-	text_add(&line, span.has_ended ? ".\n" : ", whose end is not in the history.\n");
+	text_add(&line, end.has_ended ? ".\n" : ", whose end is not in the history.\n");
 	return announce_and_go(call, &line, position);
 }
 

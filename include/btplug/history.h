@@ -220,10 +220,11 @@ struct bt_selection {
 	const struct bt_function *under;
 	uint64_t call; /* if not 0, only this call of `under`: see bt_call_listener.only */
 	/*
-	 * If there are any, these are all copies of `under`, from bt_copies_list, and `call` must
-	 * be 0. An inlined copy has no call, so each stretch of its instructions begins with a
-	 * pause of BT_KIND_START, and a run that goes on outside the copy is cut with BT_KIND_END.
-	 * The cycles and the time are then already shared out among the runs, as by a settler.
+	 * If there are any, these are all copies of `under`, from bt_copies_list, and `call` is
+	 * a number as in copy_calls.h. An inlined copy has no call instruction, so each stretch of
+	 * its instructions begins with a pause of BT_KIND_START, and a run that goes on outside the
+	 * copy is cut with BT_KIND_END. The cycles and the time are then already shared out among
+	 * the runs, as by a settler.
 	 */
 	const struct bt_copy *copies;
 	size_t copy_count;

@@ -23,6 +23,12 @@ const char *bt_charge_library_code(const struct bt_place *place,
  */
 struct bt_line bt_charged_frames(const struct bt_place *place, struct bt_source_frames *frames);
 
+/*
+ * Returns the line of an inlined call, or if that is library code, of the innermost call outside a
+ * library. `place` is in the copy.
+ */
+struct bt_line bt_charged_call(const struct bt_place *place, const struct bt_source_frame *copy);
+
 #ifdef __cplusplus
 }
 #endif

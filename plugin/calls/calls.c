@@ -1,10 +1,11 @@
 /* The calls view: the distribution of the cost of one function's calls, and the costliest calls. */
 #include "plugin/calls/call_costs.h"
 #include "plugin/calls/distribution.h"
+#include "plugin/calls/numbered_calls.h"
 #include "plugin/calls/views.h"
-#include "plugin/view/function_copies.h"
 #include "plugin/view/notices.h"
 
+#include <btplug/library_code.h>
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -20,6 +21,7 @@ struct call {
 	struct bt_work work;
 	const struct bt_space *space;
 	uint64_t call_site;
+	const struct bt_source_frame *inlined;
 	int32_t tid;
 	bool has_ended;
 };
@@ -29,9 +31,7 @@ struct calls_view {
 	enum field measure; /* the cost that the distribution shows */
 	uint64_t limit;
 	struct distribution costs; /* of the calls that ended */
-	uint64_t count;
-	uint64_t gaps;
-	size_t other_copies;   /* inlined copies and clones that ran, whose calls are not listed */
+	struct numbered_calls all;
 	VEC(struct call) best; /* holds at most twice the limit */
 	bool is_trimmed;       /* then the first `limit` calls are sorted */
 };
@@ -61,22 +61,19 @@ static void trim(struct calls_view *view)
 	view->is_trimmed = true;
 }
 
-static bool leave(void *context, struct bt_calling_thread *thread, bool has_ended)
+static bool leave(void *context, const struct bt_copy_call *left)
 {
 	struct calls_view *view = context;
-	const struct bt_open_call *open = &thread->calls[thread->call_count - 1];
 	const struct sort_key *key = view->ranking.keys;
-	struct call call = { open->number,
-			     .work = bt_work_since(&thread->done, &open->before),
-			     .space = open->space,
-			     .call_site = open->call_site,
-			     .tid = thread->thread->tid,
-			     .has_ended = has_ended };
+	struct call call = { left->number,
+			     .work = left->work,
+			     .space = left->space,
+			     .call_site = left->call_site,
+			     .inlined = left->inlined,
+			     .tid = left->thread->tid,
+			     .has_ended = left->has_ended };
 
-	if (!call.number)
-		return true;
-	view->count++;
-	if (has_ended && !distribution_add(&view->costs, measured(&call, view->measure)))
+	if (call.has_ended && !distribution_add(&view->costs, measured(&call, view->measure)))
 		return false;
 	call.rank = key->ascends ? ~measured(&call, key->field) : measured(&call, key->field);
 	if (!view->limit ||
@@ -89,13 +86,13 @@ static bool leave(void *context, struct bt_calling_thread *thread, bool has_ende
 	return true;
 }
 
-static bool count_gap(void *context, struct bt_calling_thread *thread, const struct bt_batch *batch,
-		      const struct bt_item *item)
+/* As for a real call, inlined library code has the line that used the library. */
+static struct value inlined_site_cell(struct ranking *ranking, const struct call *call)
 {
-	(void)thread;
-	(void)batch;
-	((struct calls_view *)context)->gaps += item->type == BT_ITEM_GAP;
-	return true;
+	const struct bt_place place = bt_place_at(call->space, call->call_site);
+	const struct bt_line line = bt_charged_call(&place, call->inlined);
+
+	return line_value(&ranking->scratch, &line, ranking->for_people);
 }
 
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
@@ -116,6 +113,8 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 			       ? function_cell(ranking, &caller, FIELD_SYM)
 			       : NO_VALUE;
 	case FIELD_SOURCE:
+		if (call->inlined)
+			return inlined_site_cell(ranking, call);
 		return call->call_site ? call_site_cell(ranking, call->space, call->call_site)
 				       : NO_VALUE;
 	default:
@@ -182,38 +181,38 @@ static void write_distribution(const struct calls_view *view)
 static void tell_notes(const struct calls_view *view)
 {
 	struct job *job = view->ranking.job;
-	const uint64_t unfinished = view->count - view->costs.count;
+	const uint64_t unfinished = view->all.count - view->costs.count;
 
 	output_flush(&job->output);
 	if (!job_goes_on(job))
 		return;
-	if (!view->count)
+	if (!view->all.count)
 		host_tell(job->host, "no rows: the %s shows no call of %s.",
 			  job_selects(job) ? "selected history" : "recording",
 			  job->request->argument);
-	if (view->other_copies)
+	if (view->all.inlined_count && view->ranking.for_people)
 		host_tell(
 			job->host,
-			"these are the calls of one symbol, without the %zu inlined or cloned %s of %s that ran; %scallers and --under cover all copies.",
-			view->other_copies, view->other_copies == 1 ? "copy" : "copies",
-			job->request->argument, job->host->prefix);
+			"%" PRIu64 " of the %" PRIu64
+			" calls were inlined, so their bounds are inferred from the branches around them.",
+			view->all.inlined_count, view->all.count);
 	if (unfinished && view->ranking.for_people)
 		host_tell(job->host,
 			  "the history does not show the end of %" PRIu64 " of the %" PRIu64
 			  " calls; the distribution leaves them out.",
-			  unfinished, view->count);
-	if (!view->ranking.for_people && !job->request->has_limit && view->count > view->limit)
+			  unfinished, view->all.count);
+	if (!view->ranking.for_people && !job->request->has_limit && view->all.count > view->limit)
 		host_tell(job->host,
 			  "the first %" PRIu64 " of %" PRIu64 " rows; -n N or --all shows more.",
-			  view->limit, view->count);
-	if (view->count && job->summary->source == BT_SOURCE_LBR)
+			  view->limit, view->all.count);
+	if (view->all.count && job->summary->source == BT_SOURCE_LBR)
 		host_tell(
 			job->host,
 			"these are sampled runs: only a call that fits into one sample has its whole cost.");
 	if (job->host->is_debugger && view->ranking.for_people && view->ranking.shown.count)
 		host_note(job->host, "btrace-goto call FUNC N goes to the end of call N.");
-	tell_gaps(job, view->gaps);
-	if (job->summary->source == BT_SOURCE_PT && (view->gaps || !view->count))
+	tell_gaps(job, view->all.gaps);
+	if (job->summary->source == BT_SOURCE_PT && (view->all.gaps || !view->all.count))
 		job_tell_missing(job);
 }
 
@@ -232,50 +231,17 @@ static void show(struct calls_view *view)
 	ranking->data = view;
 	ranking->row_count = view->best.count;
 	ranking_print(ranking);
-	ranking->cut = view->count - view->best.count;
+	ranking->cut = view->all.count - view->best.count;
 	tell_notes(view);
-}
-
-/* Only debug information tells of other copies, so without it no pass is spent on them. */
-static bool count_other_copies(struct calls_view *view, const struct bt_function *function,
-			       struct bt_error *error)
-{
-	struct job *job = view->ranking.job;
-	const struct bt_walk walk = job_walk_options(job);
-	struct bt_source_frames frames;
-	const struct bt_copy *all;
-	struct bt_copies *copies;
-	size_t count;
-
-	/* An address names one symbol alone. */
-	if (strstr(job->request->argument, "0x"))
-		return true;
-	bt_space_source_frames(function->entry.space, function->entry.address, &frames);
-	if (view->count && !frames.count)
-		return true;
-	copies = find_copies(NULL, job->recording, &walk, job->request->argument, error);
-	/* The name may also fit several inlined functions, which says nothing about the symbol. */
-	if (!copies)
-		return bt_error_code_of(error) == BT_ERROR_BAD_DATA;
-	all = bt_copies_list(copies, &count);
-	for (size_t i = 0; i < count; i++)
-		view->other_copies += all[i].inlined ||
-				      bt_place_compare(&all[i].container.entry, &function->entry);
-	bt_copies_free(copies);
-	return true;
 }
 
 enum status view_calls(struct job *job)
 {
 	const struct request *request = job->request;
-	const struct bt_walk walk = job_walk_options(job);
 	struct calls_view view = { .limit = request->has_limit                ? request->limit
 					    : request->format == FORMAT_TABLE ? TABLE_ROWS
 									      : DATA_ROWS };
-	struct bt_function function;
-	const struct bt_call_listener listener = { &function, .leave = leave,
-						   .interrupt = count_gap, .context = &view };
-	struct bt_error error;
+	enum status status;
 	bool ok;
 
 	if (!ranking_begin(&view.ranking, job, &shape) || !choose_measure(&view))
@@ -284,15 +250,13 @@ enum status view_calls(struct job *job)
 		host_tell(job->host, "the cost of a call is unknown: %s.", why_no_runs(job));
 		return STATUS_UNUSABLE;
 	}
-	if (!find_called_function(job->host, job->recording, &walk, request->argument, &function,
-				  &error))
-		return job->stopped ? STATUS_OK : tell_not_found(job, &error);
-	ok = bt_calls_walk(job->recording, &walk, &listener, &error) &&
-	     count_other_copies(&view, &function, &error);
+	view.all = (struct numbered_calls){ leave, .context = &view };
+	status = numbered_calls_walk(job, &view.all);
+	ok = status == STATUS_OK && !job->stopped;
 	if (ok)
 		show(&view);
 	ranking_end(&view.ranking, ok);
 	distribution_free(&view.costs);
 	vec_free(&view.best);
-	return ok ? STATUS_OK : status_after_failure(job, &error);
+	return status;
 }

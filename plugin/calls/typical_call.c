@@ -1,7 +1,7 @@
 #include "plugin/calls/typical_call.h"
 
 #include "plugin/calls/distribution.h"
-#include "plugin/view/function_copies.h"
+#include "plugin/calls/numbered_calls.h"
 
 #include <support/util.h>
 
@@ -11,7 +11,7 @@ struct search {
 	const struct request *request;
 	enum field measure;
 	struct call_pair *pair;
-	uint64_t count;
+	struct numbered_calls all;
 	struct distribution costs;          /* each labelled with an index of `examples` plus 1 */
 	VEC(struct numbered_call) examples; /* the first call to end with each cost */
 };
@@ -26,22 +26,16 @@ static bool add_other(struct search *search, const struct numbered_call *call)
 	       distribution_add_labelled(&search->costs, cost, search->examples.count);
 }
 
-static bool leave(void *context, struct bt_calling_thread *thread, bool has_ended)
+static bool leave(void *context, const struct bt_copy_call *left)
 {
 	struct search *search = context;
-	const struct bt_open_call *open = &thread->calls[thread->call_count - 1];
-	const struct numbered_call call = { open->number,
-					    bt_work_since(&thread->done, &open->before),
-					    has_ended };
+	const struct numbered_call call = { left->number, left->work, left->has_ended };
 
-	if (!call.number)
-		return true;
-	search->count++;
 	if (call.number == search->request->explain)
 		search->pair->explained = call;
 	else if (call.number == search->request->against)
 		search->pair->typical = call;
-	else if (has_ended && !search->request->against)
+	else if (call.has_ended && !search->request->against)
 		return add_other(search, &call);
 	return true;
 }
@@ -52,10 +46,10 @@ static bool choose_typical(const struct search *search, struct bt_error *error)
 	const uint64_t last = MAX(request->explain, request->against);
 	uint64_t median;
 
-	if (search->count < last)
+	if (search->all.count < last)
 		return bt_fail(error,
 			       "there is no call %" PRIu64 " of %s; the history has %" PRIu64, last,
-			       request->argument, search->count);
+			       request->argument, search->all.count);
 	if (request->against)
 		return true;
 	if (!search->costs.count)
@@ -72,20 +66,16 @@ static bool choose_typical(const struct search *search, struct bt_error *error)
 
 enum status find_call_pair(struct job *job, enum field measure, struct call_pair *pair)
 {
-	const struct bt_walk walk = job_walk_options(job);
 	struct search search = { job->request, measure, .pair = pair };
-	struct bt_function function;
-	const struct bt_call_listener listener = { &function, .leave = leave, .context = &search };
 	struct bt_error error;
-	bool ok;
+	enum status status;
 
 	*pair = (struct call_pair){ 0 };
-	if (!find_called_function(job->host, job->recording, &walk, job->request->argument,
-				  &function, &error))
-		return job->stopped ? STATUS_OK : tell_not_found(job, &error);
-	ok = bt_calls_walk(job->recording, &walk, &listener, &error) &&
-	     choose_typical(&search, &error);
+	search.all = (struct numbered_calls){ leave, .context = &search };
+	status = numbered_calls_walk(job, &search.all);
+	if (status == STATUS_OK && !job->stopped && !choose_typical(&search, &error))
+		status = status_after_failure(job, &error);
 	distribution_free(&search.costs);
 	vec_free(&search.examples);
-	return ok ? STATUS_OK : status_after_failure(job, &error);
+	return status;
 }

@@ -4,6 +4,7 @@
 #include "plugin/view/place_text.h"
 #include "plugin/view/process_text.h"
 
+#include <btplug/selection_end.h>
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -156,8 +157,8 @@ static void tell_caveats(const struct job *job, const struct backtrace_scope *sc
 		host_tell(
 			job->host,
 			"the history ends in a loop or recursion of direct branches, and PT does not say how often it ran.");
-	else if (!has_fault && !scope->is_replayed && run.kind == BT_KIND_END &&
-		 at.item + 1 < bt_index_items(scope->index, at.thread))
+	else if (!has_fault && !scope->is_replayed && !scope->is_earlier &&
+		 run.kind == BT_KIND_END && at.item + 1 < bt_index_items(scope->index, at.thread))
 		host_tell(
 			job->host,
 			"the history ends in a gap, so this is the call stack from before the gap; %sinfo says why.",
@@ -225,7 +226,9 @@ static const struct bt_process *killed_at(const struct job *job, struct bt_index
 	return bt_recording_killed_process(job->recording, bt_index_thread(index, end.thread)->tid);
 }
 
-bool backtrace_choose_end(struct job *job, struct backtrace_scope *scope)
+/* With --under, `selected` has the end of each thread's selected history; else it is NULL. */
+static bool choose_end(struct job *job, const struct bt_selection_end *selected,
+		       struct backtrace_scope *scope)
 {
 	struct bt_index *index = scope->index;
 	bool is_found = false, has_crashed = false;
@@ -235,24 +238,32 @@ bool backtrace_choose_end(struct job *job, struct backtrace_scope *scope)
 		const struct bt_process *killed;
 		struct bt_position end;
 		uint64_t order;
-		bool crashed;
+		bool crashed, is_earlier;
 
 		if (!bt_index_thread(index, i) ||
 		    !bt_index_place(index, i, UINT64_MAX, BT_BACKWARD, &end) ||
-		    !is_selected(job->request, index, end))
+		    !(selected ? selected[i].exists : is_selected(job->request, index, end)))
 			continue;
-		killed = killed_at(job, index, end);
+		is_earlier = selected &&
+			     (selected[i].position.item < end.item || !selected[i].closes_run);
+		if (is_earlier && !bt_selection_end_place(index, &selected[i], &end))
+			continue;
+		killed = is_earlier ? NULL : killed_at(job, index, end);
 		crashed = killed && bt_signal_is_crash(killed->facts.code);
 		order = bt_index_key(index, i, end.item, BT_KEY_ORDER);
 		if (is_found && (crashed != has_crashed ? has_crashed : order <= latest))
 			continue;
 		scope->position = end;
 		scope->crash = crashed ? CRASH_YES : CRASH_UNKNOWN;
+		scope->is_earlier = is_earlier;
 		is_found = true;
 		has_crashed = crashed;
 		latest = order;
 	}
-	if (!is_found && job_selects(job))
+	if (!is_found && selected)
+		host_tell(job->host, "the selected history has nothing inside %s",
+			  job->request->under);
+	else if (!is_found && job_selects(job))
 		host_tell(job->host, "the recording has no history of that %s",
 			  job->request->pids.count ? "process" : "thread");
 	else if (!is_found)
@@ -262,12 +273,31 @@ bool backtrace_choose_end(struct job *job, struct backtrace_scope *scope)
 	return is_found;
 }
 
+bool backtrace_choose_end(struct job *job, struct backtrace_scope *scope)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct bt_selection_end *selected;
+	struct bt_error error;
+	bool ok;
+
+	if (!job->request->under)
+		return choose_end(job, NULL, scope);
+	selected = calloc((size_t)job->summary->thread_count + 1, sizeof(*selected));
+	ok = selected ? bt_selection_ends(job->recording, &walk, selected, &error)
+		      : bt_fail_no_memory(&error);
+	if (!ok && !job->stopped)
+		host_tell(job->host, "%s", error.message);
+	ok = ok && choose_end(job, selected, scope);
+	free(selected);
+	return ok;
+}
+
 static void tell_process(struct job *job, const struct backtrace_scope *scope)
 {
 	const struct bt_process *killed = killed_at(job, scope->index, scope->position);
 	AUTO_FREE struct text text = { 0 };
 
-	if (!killed)
+	if (!killed || scope->is_earlier)
 		return;
 	text_add_process(&text, killed);
 	host_tell(job->host, "process %s", output_string(&job->output, &text));

@@ -12,6 +12,7 @@ struct backtrace_scope {
 	enum crash crash;
 	bool is_live;
 	bool is_replayed; /* the user has chosen the position */
+	bool is_earlier;  /* --under has chosen a position before the thread's end */
 };
 
 /*

@@ -7,7 +7,7 @@
 #include "plugin/history/listing.h"
 #include "plugin/history/stub_levels.h"
 
-#include <btplug/calltree.h>
+#include <btplug/copy_calls.h>
 #include <btplug/modules.h>
 #include <support/per_thread.h>
 #include <support/util.h>
@@ -34,19 +34,22 @@ struct call_row {
 struct state {
 	PER_THREAD(struct thread_calls) threads;
 	struct bt_call_listener listener;
-	struct bt_call_follower *follower; /* of the current pass */
-	uint64_t max_depth;                /* 0 without --depth */
-	struct map stubs;                  /* for stub_levels_enter */
+	struct bt_call_follower *follower;          /* of the current pass */
+	struct bt_inline_follower *inline_follower; /* in its place, with --inline */
+	uint64_t max_depth;                         /* 0 without --depth */
+	struct map stubs;                           /* for stub_levels_enter */
 	/* Rows are written in groups, which takes half the time of writing them singly. */
 	struct call_row rows[MAX_REPEATED];
 	struct row_key keys[MAX_REPEATED];
 	size_t pending_count;
 };
 
-static const struct {
+struct row_kind {
 	const char *kind;
 	const char *remark;
-} transfers[] = {
+};
+
+static const struct row_kind transfers[] = {
 	[BT_TRANSFER_START] = { "start", "  (history starts here)" },
 	[BT_TRANSFER_CALL] = { "call", "" },
 	[BT_TRANSFER_TAIL_CALL] = { "tail_call", "  (tail call)" },
@@ -56,11 +59,20 @@ static const struct {
 	[BT_TRANSFER_SWITCH] = { "switch", "  (switched back to)" },
 };
 
-static void set_names(struct listing *listing, const char *remark, uint64_t address, uint64_t depth)
+static const struct row_kind inline_entries[] = {
+	[BT_INLINE_CALLED] = { "inlined", "  (inlined)" },
+	[BT_INLINE_STARTED] = { "inlined_start", "  (inlined, history starts here)" },
+	[BT_INLINE_CONTINUED] = { "inlined_continued", "  (inlined, continued)" },
+};
+
+/* `name` is that of an inlined function, or else NULL. */
+static void set_names(struct listing *listing, const char *name, const char *remark,
+		      uint64_t address, uint64_t depth)
 {
-	const struct bt_location location = bt_space_locate(listing->batch->space, address);
+	struct bt_location location = bt_space_locate(listing->batch->space, address);
 	struct text *tree = &listing->scratch;
 
+	location.symbol = name ? name : location.symbol;
 	table_address(&listing->table, COL_IP, address);
 	table_text(&listing->table, COL_SYM, location.symbol);
 	table_text(&listing->table, COL_DSO, location.binary);
@@ -96,7 +108,7 @@ static void write_row(struct listing *listing, const struct call_row *row,
 	if (is_call(row))
 		listing_place(listing, row->item->from, COL_FROM, COL_FROM_SYM, COL_FROM_DSO);
 	listing_source(listing, is_call(row) ? row->item->from : row->address);
-	set_names(listing,
+	set_names(listing, NULL,
 		  is_wild_branch(row) ? "  (on another stack, or gone astray)"
 				      : transfers[row->transfer].remark,
 		  row->address, row->depth);
@@ -153,21 +165,51 @@ static bool begin_stack(struct listing *listing, struct thread_calls *thread,
 	return event->is_before_branch ? listing->batch->sample != NULL : !is_hidden;
 }
 
-/* Returns whether --depth, --dso and --symbols keep a row. */
-static bool keeps_row(struct listing *listing, struct thread_calls *thread,
-		      const struct call_row *row)
+static bool is_within_depth(struct listing *listing, struct thread_calls *thread,
+			    const struct call_row *row)
 {
 	struct state *state = listing->state;
 	uint64_t level = 0;
 
-	if (state->max_depth &&
-	    !stub_levels_enter(&thread->levels, &state->stubs, listing->batch->space, row->transfer,
+	if (!stub_levels_enter(&thread->levels, &state->stubs, listing->batch->space, row->transfer,
 			       row->address, row->depth, &level))
 		listing_fail(listing);
-	return (!state->max_depth || level < state->max_depth) &&
-	       (!listing->filters ||
-		listing_passes_filters(listing, is_call(row) ? row->item->from : row->address,
-				       row->address));
+	return level < state->max_depth;
+}
+
+static bool passes_filters(struct listing *listing, const struct call_row *row)
+{
+	return listing_passes_filters(listing, is_call(row) ? row->item->from : row->address,
+				      row->address);
+}
+
+/* Returns false if a transfer has no row, or on allocation failure, which it records. */
+static inline bool make_row(struct listing *listing, struct thread_calls *thread,
+			    const struct bt_call_event *event, struct call_row *row)
+{
+	const struct bt_item *item = event->item;
+	int64_t depth, *outermost;
+
+	if (unlikely(event->transfer == BT_TRANSFER_START) && !begin_stack(listing, thread, event))
+		return false;
+	while (unlikely(thread->outermost.count <= event->depth.epoch)) {
+		if (!vec_push(&thread->outermost, 0)) {
+			listing_fail(listing);
+			return false;
+		}
+	}
+	depth = event->depth.depth - thread->hidden_frames;
+	outermost = &thread->outermost.items[event->depth.epoch];
+	*outermost = MIN(*outermost, depth);
+	*row = (struct call_row){ item, event->is_before_branch ? item->from : item->to,
+				  (uint64_t)(depth - *outermost), event->transfer };
+	return true;
+}
+
+static inline struct row_key key_of(const struct listing *listing, const struct call_row *row)
+{
+	return listing_key(listing, row->address, is_call(row) ? row->item->from : 0, row->depth,
+			   row->transfer << 1 | is_wild_branch(row));
 }
 
 static bool add_row(void *context, const struct bt_calling_thread *caller,
@@ -176,48 +218,94 @@ static bool add_row(void *context, const struct bt_calling_thread *caller,
 	struct listing *listing = context;
 	struct state *state = listing->state;
 	struct thread_calls *thread = per_thread_at(&state->threads, caller->thread);
-	const struct bt_item *item = event->item;
-	struct call_row *row;
-	uint64_t level;
-	int64_t depth, *outermost;
+	struct call_row row;
 
-	if (unlikely(event->transfer == BT_TRANSFER_START) && !begin_stack(listing, thread, event))
-		return true;
-	while (unlikely(thread->outermost.count <= event->depth.epoch))
-		if (!vec_push(&thread->outermost, 0))
-			return false;
-	depth = event->depth.depth - thread->hidden_frames;
-	outermost = &thread->outermost.items[event->depth.epoch];
-	*outermost = MIN(*outermost, depth);
-	level = (uint64_t)(depth - *outermost);
-	row = &state->rows[state->pending_count];
-	*row = (struct call_row){ item, event->is_before_branch ? item->from : item->to, level,
-				  event->transfer };
-	if (unlikely(state->max_depth || listing->filters) && !keeps_row(listing, thread, row))
+	if (!make_row(listing, thread, event, &row) ||
+	    (state->max_depth && !is_within_depth(listing, thread, &row)) ||
+	    (listing->filters && !passes_filters(listing, &row)))
 		return true;
 	if (listing->only_counts) {
 		listing->rows++;
 		return true;
 	}
-	state->keys[state->pending_count] =
-		listing_key(listing, row->address, is_call(row) ? item->from : 0, level,
-			    row->transfer << 1 | is_wild_branch(row));
+	state->rows[state->pending_count] = row;
+	state->keys[state->pending_count] = key_of(listing, &row);
 	if (++state->pending_count == MAX_REPEATED)
 		flush_pending_rows(listing, state);
 	return true;
 }
 
+static void write_inlined_row(struct listing *listing, const struct call_row *row,
+			      const struct bt_inline_event *event)
+{
+	/* The kinds of inlined row follow those of the transfers. */
+	const struct row_key key =
+		listing_key(listing, row->address, (uintptr_t)event->inlined, row->depth,
+			    2 * (uint32_t)ARRAY_SIZE(transfers) + event->entry);
+	struct table *table = &listing->table;
+
+	if (!listing_takes_row(listing, row->item) || table_repeat(table, &key))
+		return;
+	table_text(table, COL_FROM_SYM,
+		   event->caller ? event->caller->name
+				 : bt_space_locate(listing->batch->space, row->address).symbol);
+	listing_line(listing, event->inlined->call);
+	set_names(listing, event->inlined->name, inline_entries[event->entry].remark, row->address,
+		  row->depth);
+	table_number(table, COL_DEPTH, row->depth);
+	table_text(table, COL_KIND, inline_entries[event->entry].kind);
+	listing_end_row(listing, &key);
+}
+
+/* An end of a call that is in inlined code goes by the name of the inlined function. */
+static bool passes_filters_inlined(struct listing *listing, const struct call_row *row,
+				   const struct bt_inline_event *event)
+{
+	const uint64_t from = is_call(row) && !event->inlined ? row->item->from : row->address;
+
+	return listing_passes_names(listing, from, event->caller ? event->caller->name : NULL,
+				    row->address, event->inlined ? event->inlined->name : NULL);
+}
+
+static bool add_row_among_inlined(void *context, const struct bt_inline_event *event)
+{
+	struct listing *listing = context;
+	struct state *state = listing->state;
+	struct thread_calls *thread = per_thread_at(&state->threads, listing->batch->thread);
+	struct call_row row;
+	struct row_key key;
+
+	if (!make_row(listing, thread, &event->call, &row))
+		return true;
+	row.depth += event->inlined_depth;
+	row.address = event->inlined ? event->address : row.address;
+	if ((state->max_depth && !is_within_depth(listing, thread, &row)) ||
+	    (listing->filters && !passes_filters_inlined(listing, &row, event)))
+		return true;
+	key = key_of(listing, &row);
+	if (event->inlined)
+		write_inlined_row(listing, &row, event);
+	else
+		write_row(listing, &row, &key);
+	return true;
+}
+
 /* A marker is no row, so a later pass could not tell that an earlier one has shown it. */
-static bool add_marker(void *context, struct bt_calling_thread *thread,
-		       const struct bt_batch *batch, const struct bt_item *item)
+static bool show_marker(void *context, const struct bt_item *item)
 {
 	struct listing *listing = context;
 
-	(void)thread;
-	(void)batch;
 	defer_rows(listing, listing->state);
 	listing_show_marker(listing, item);
 	return true;
+}
+
+static bool add_marker(void *context, struct bt_calling_thread *thread,
+		       const struct bt_batch *batch, const struct bt_item *item)
+{
+	(void)thread;
+	(void)batch;
+	return show_marker(context, item);
 }
 
 static void list_calls(struct listing *listing, const struct bt_batch *batch)
@@ -244,11 +332,34 @@ static void begin_pass(struct listing *listing)
 				  : NULL;
 }
 
+static void list_inlined_calls(struct listing *listing, const struct bt_batch *batch)
+{
+	const struct state *state = listing->state;
+
+	if (!state->inline_follower || !bt_inline_follower_add(state->inline_follower, batch))
+		listing_fail(listing);
+}
+
+static void begin_inlined_pass(struct listing *listing)
+{
+	const struct bt_inline_listener listener = { add_row_among_inlined, show_marker, listing };
+	const struct job *job = listing->job;
+	struct state *state = listing->state;
+
+	bt_inline_follower_free(state->inline_follower);
+	state->max_depth = job->request->depth;
+	state->inline_follower =
+		state->threads.items || per_thread_init(&state->threads, job->summary)
+			? bt_inline_follower_new(&listener)
+			: NULL;
+}
+
 static void release(struct listing *listing)
 {
 	struct state *state = listing->state;
 
 	bt_call_follower_free(state->follower);
+	bt_inline_follower_free(state->inline_follower);
 	vec_each(thread, &state->threads) {
 		vec_free(&thread->outermost);
 		vec_free(&thread->levels);
@@ -257,16 +368,32 @@ static void release(struct listing *listing)
 	map_free(&state->stubs);
 }
 
+static const uint8_t table_columns[] = { COL_NUMBER, COL_TID, COL_SOURCE, COL_TREE, COL_END };
+static const uint8_t fields[] = { COL_TID,    COL_DEPTH,  COL_SYM,      COL_KIND,
+				  COL_IP,     COL_FROM,   COL_FROM_SYM, COL_TIME,
+				  COL_SOURCE, COL_SAMPLE, COL_NOTE,     COL_END };
+static const uint8_t extra_fields[] = { COL_DSO, COL_TREE, COL_END };
+
 const struct lister call_lister = {
-	.table_columns = (const uint8_t[]){ COL_NUMBER, COL_TID, COL_SOURCE, COL_TREE, COL_END },
-	.fields = (const uint8_t[]){ COL_TID, COL_DEPTH, COL_SYM, COL_KIND, COL_IP, COL_FROM,
-				     COL_FROM_SYM, COL_TIME, COL_SOURCE, COL_SAMPLE, COL_NOTE,
-				     COL_END },
-	.extra_fields = (const uint8_t[]){ COL_DSO, COL_TREE, COL_END },
+	table_columns,
+	fields,
+	extra_fields,
 	.detail = BT_DETAIL_CALLS,
 	.needs_whole_history = true,
 	.state_size = sizeof(struct state),
 	.begin_pass = begin_pass,
 	.list = list_calls,
+	.release = release,
+};
+
+const struct lister inlined_call_lister = {
+	table_columns,
+	fields,
+	extra_fields,
+	.detail = BT_DETAIL_FULL,
+	.needs_whole_history = true,
+	.state_size = sizeof(struct state),
+	.begin_pass = begin_inlined_pass,
+	.list = list_inlined_calls,
 	.release = release,
 };

@@ -120,7 +120,7 @@ static enum bt_walk_end list(struct passes *passes, uint64_t limit)
 	       listing->rows - passes->exact_from <= limit + skipped)
 		window *= WINDOW_GROWTH;
 	/* A row's depth, and so whether --depth leaves it out, is known only after a pass. */
-	if (end >= BT_WALK_WINDOW && listing->lister == &call_lister &&
+	if (end >= BT_WALK_WINDOW && listing->job->request->mode == HISTORY_CALLS &&
 	    listing->job->request->depth)
 		end = pass(passes, window, UINT64_MAX);
 	if (end < BT_WALK_WINDOW)
@@ -162,6 +162,8 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 			  "a recorded branch stack is shown whole, so --under does not apply");
 	} else if (filters_rows(request) && as_stacks) {
 		host_tell(job->host, "--dso and --symbols do not go with branch stacks");
+	} else if (request->inlined && request->mode != HISTORY_CALLS) {
+		host_tell(job->host, "--inline goes with --calls");
 	} else if (request->perfscript && request->format != FORMAT_BRSTACK) {
 		host_tell(job->host, "--perfscript goes with --format brstack");
 	} else if (job->summary->source != BT_SOURCE_PT &&
@@ -170,7 +172,9 @@ static const struct lister *choose_lister(const struct job *job, enum status *st
 			  job->summary->path);
 		*status = STATUS_UNUSABLE;
 	} else {
-		return as_stacks ? &brstack_lister : listers[request->mode];
+		return as_stacks          ? &brstack_lister
+		       : request->inlined ? &inlined_call_lister
+					  : listers[request->mode];
 	}
 	return NULL;
 }
@@ -181,7 +185,7 @@ static void number_in_scope(struct listing *listing, const struct history_scope 
 	const uint32_t thread = scope->position.thread;
 	const uint64_t last = bt_index_items(scope->index, thread) - 1;
 
-	listing->marks_last = listing->lister != &call_lister;
+	listing->marks_last = listing->job->request->mode != HISTORY_CALLS;
 	if (listing->lister == &branch_lister)
 		listing->rows_after =
 			bt_index_key(scope->index, thread, last, BT_KEY_ROW) -

@@ -171,6 +171,28 @@ bool listing_passes_filters(struct listing *listing, uint64_t from, uint64_t to)
 	       (IS_JUDGED | PASSES_DSO | PASSES_SYMBOLS);
 }
 
+/* A name's verdict is cached under its pointer, with no address space. */
+static uint64_t verdict_of_name(struct listing *listing, uint64_t address, const char *name)
+{
+	uint64_t verdict;
+
+	if (!name)
+		return verdict_at(listing, address);
+	verdict = map_get(&listing->verdicts, (uintptr_t)name, UINT64_MAX);
+	if (!verdict) {
+		verdict = IS_JUDGED | (symbol_passes(listing->job, name) ? PASSES_SYMBOLS : 0);
+		map_put(&listing->verdicts, (uintptr_t)name, UINT64_MAX, verdict);
+	}
+	return verdict | (verdict_at(listing, address) & PASSES_DSO);
+}
+
+bool listing_passes_names(struct listing *listing, uint64_t from, const char *from_name,
+			  uint64_t to, const char *to_name)
+{
+	return (verdict_of_name(listing, from, from_name) |
+		verdict_of_name(listing, to, to_name)) == (IS_JUDGED | PASSES_DSO | PASSES_SYMBOLS);
+}
+
 static void set_time(struct listing *listing, uint64_t time)
 {
 	struct text *cell = time == listing->time ? NULL : table_cell(&listing->table, COL_TIME);
@@ -242,19 +264,20 @@ void listing_place(struct listing *listing, uint64_t address, unsigned address_c
 	table_text(table, binary_column, location.binary);
 }
 
-void listing_source(struct listing *listing, uint64_t address)
+void listing_line(struct listing *listing, struct bt_line line)
 {
-	struct bt_line line;
-
-	if (!table_wants(&listing->table, COL_SOURCE))
-		return;
-	line = bt_space_line(listing->batch->space, address);
 	listing->saw_source |= line.file != NULL;
 	text_clear(&listing->scratch);
 	(listing->table.format == FORMAT_TABLE ? text_add_line
 					       : text_add_line_field)(&listing->scratch, &line);
 	table_text(&listing->table, COL_SOURCE,
 		   output_string(&listing->job->output, &listing->scratch));
+}
+
+void listing_source(struct listing *listing, uint64_t address)
+{
+	if (table_wants(&listing->table, COL_SOURCE))
+		listing_line(listing, bt_space_line(listing->batch->space, address));
 }
 
 static void remark(struct listing *listing, struct text *text)

@@ -95,8 +95,8 @@ struct lister {
 	void (*release)(struct listing *listing);
 };
 
-extern const struct lister branch_lister, insn_lister, line_lister, call_lister, packet_lister,
-	psb_lister, brstack_lister;
+extern const struct lister branch_lister, insn_lister, line_lister, call_lister,
+	inlined_call_lister, packet_lister, psb_lister, brstack_lister;
 
 /* Chooses the columns and begins the table. Returns false after reporting an error. */
 bool listing_begin(struct listing *listing);
@@ -130,6 +130,9 @@ void listing_set_varying(struct listing *listing, const struct bt_item *item);
  * it only if `filters` is set.
  */
 bool listing_passes_filters(struct listing *listing, uint64_t from, uint64_t to);
+/* Likewise, but a name that is not NULL takes the place of the symbol at its address. */
+bool listing_passes_names(struct listing *listing, uint64_t from, const char *from_name,
+			  uint64_t to, const char *to_name);
 
 /* Counts a row, and returns whether it is to be printed. */
 static inline bool listing_takes_row(struct listing *listing, const struct bt_item *item)
@@ -188,6 +191,9 @@ void listing_end_row(struct listing *listing, const struct row_key *key);
 /* Sets the cells of an address, its symbol and its binary. */
 void listing_place(struct listing *listing, uint64_t address, unsigned address_column,
 		   unsigned symbol_column, unsigned binary_column);
+
+/* These set the source cell, to a line or to that of an address. */
+void listing_line(struct listing *listing, struct bt_line line);
 void listing_source(struct listing *listing, uint64_t address);
 
 /*

@@ -136,10 +136,8 @@ struct bt_copies *copies_in_profile(const struct host *host, const struct bt_rec
 	return choose_copies(host, recording, profile, name, &choice, error);
 }
 
-static struct bt_copies *choose_in_recording(const struct host *host,
-					     const struct bt_recording *recording,
-					     const struct bt_walk *walk, const char *name,
-					     struct bt_choice *choice, struct bt_error *error)
+struct bt_copies *find_copies(const struct host *host, const struct bt_recording *recording,
+			      const struct bt_walk *walk, const char *name, struct bt_error *error)
 {
 	struct bt_walk whole = *walk;
 	struct bt_profile *profile;
@@ -148,17 +146,9 @@ static struct bt_copies *choose_in_recording(const struct host *host,
 	whole.selection = (struct bt_selection){ 0 };
 	profile = bt_profile_new_without(recording, &whole,
 					 BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, error);
-	copies = profile ? choose_copies(host, recording, profile, name, choice, error) : NULL;
+	copies = profile ? copies_in_profile(host, recording, profile, name, error) : NULL;
 	bt_profile_free(profile);
 	return copies;
-}
-
-struct bt_copies *find_copies(const struct host *host, const struct bt_recording *recording,
-			      const struct bt_walk *walk, const char *name, struct bt_error *error)
-{
-	struct bt_choice choice;
-
-	return choose_in_recording(host, recording, walk, name, &choice, error);
 }
 
 bool is_one_symbol(const struct bt_copies *copies)
@@ -168,41 +158,34 @@ bool is_one_symbol(const struct bt_copies *copies)
 	return !bt_copies_list(copies, &count)->inlined && count == 1;
 }
 
-static bool take_busiest_symbol(const struct bt_copies *copies, const char *name,
-				struct bt_function *function, struct bt_error *error)
+static bool has_debug_info(const struct bt_function *function)
 {
-	size_t count;
-	const struct bt_copy *all = bt_copies_list(copies, &count);
+	struct bt_source_frames frames;
 
-	for (size_t i = 0; i < count; i++) {
-		if (!all[i].inlined) {
-			*function = all[i].container;
-			return true;
-		}
-	}
-	return bt_fail(
-		error,
-		"'%.200s' ran only inlined, and a trace does not show where an inlined call begins or ends. "
-		"Take the calls of a function that contains it, such as %.200s; or see all its copies with paths, callers, or --under without --call",
-		name, all->container.name ? all->container.name : "its caller");
+	bt_space_source_frames(function->entry.space, function->entry.address, &frames);
+	return frames.count;
 }
 
 bool find_called_function(const struct host *host, const struct bt_recording *recording,
 			  const struct bt_walk *walk, const char *name,
-			  struct bt_function *function, struct bt_error *error)
+			  struct bt_function *function, struct bt_copies **copies,
+			  struct bt_error *error)
 {
 	const bool has_symbol = bt_function_find(recording, name, function, error);
-	struct bt_choice choice;
-	struct bt_copies *copies;
-	bool ok;
+	size_t count;
 
-	if (has_symbol && !bt_name_needs_choice(recording, name))
+	*copies = NULL;
+	/* Only debug information tells of other copies, so without it no pass is spent on them. */
+	if (has_symbol && !bt_name_needs_choice(recording, name) &&
+	    (strstr(name, "0x") || !has_debug_info(function)))
 		return true;
 	if ((!has_symbol && bt_error_code_of(error) != BT_ERROR_BAD_DATA) ||
-	    !(copies = choose_in_recording(host, recording, walk, name, &choice, error)))
+	    !(*copies = find_copies(host, recording, walk, name, error)))
 		return false;
-	ok = (has_symbol && choice.reason == BT_CHOICE_BY_NAME) ||
-	     take_busiest_symbol(copies, name, function, error);
-	bt_copies_free(copies);
-	return ok;
+	*function = bt_copies_list(*copies, &count)->container;
+	if (is_one_symbol(*copies)) {
+		bt_copies_free(*copies);
+		*copies = NULL;
+	}
+	return true;
 }

@@ -25,11 +25,12 @@ struct bt_copies *find_copies(const struct host *host, const struct bt_recording
 bool is_one_symbol(const struct bt_copies *copies);
 
 /*
- * Finds the one symbol whose calls are to be numbered, the busiest among clones. If the function
- * ran only inlined, the error says so, and what to do instead.
+ * Finds the function whose calls are to be numbered. `*copies` is NULL if it is one symbol.
+ * Otherwise the caller must free it, and `function` is what contains the busiest copy.
  */
 bool find_called_function(const struct host *host, const struct bt_recording *recording,
 			  const struct bt_walk *walk, const char *name,
-			  struct bt_function *function, struct bt_error *error);
+			  struct bt_function *function, struct bt_copies **copies,
+			  struct bt_error *error);
 
 #endif

@@ -79,7 +79,7 @@ static bool resolve_under(struct job *job, struct bt_error *error)
 		return !request->call || bt_fail(error, "--call needs --under FUNC");
 	if (request->call)
 		return find_called_function(job->host, job->recording, &walk, request->under,
-					    &job->under, error);
+					    &job->under, &job->copies, error);
 	job->copies = find_copies(job->host, job->recording, &walk, request->under, error);
 	if (!job->copies)
 		return false;

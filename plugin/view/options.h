@@ -29,7 +29,7 @@ enum option_group {
 	 * recording.
 	 */
 	OPTIONS_NO_ARGUMENT = 1 << 11,
-	OPTIONS_THREAD = 1 << 20, /* the part of OPTIONS_SELECT that names threads */
+	OPTIONS_THREAD = 1 << 20, /* the part of OPTIONS_SELECT that names threads and calls */
 	OPTIONS_ROW_FILTER = 1 << 22,
 	OPTIONS_SOURCE = 1 << 21, /* for a command that shows the text of source lines */
 	OPTIONS_RELATIVES = 1 << 16,

@@ -84,18 +84,6 @@ test_under_gives_a_copy_its_share_of_the_cycles() {
 	expect_eq "$(paste whole selected | awk '{ print ($1 > 0 && $2 > 0.9 * $1 && $2 < 1.1 * $1) }')" 1
 }
 
-test_only_a_symbol_has_numbered_calls() {
-	record_inlined
-	expect_status 2 "$BTPLUG" calls tally
-	expect_match err "'tally' ran only inlined.* such as many;"
-	expect_status 2 "$BTPLUG" functions --under tally --call 1
-	expect_match err "'tally' ran only inlined"
-	expect_status 0 "$BTPLUG" calls twice
-	expect_match out ' 1 call of twice'
-	expect_match err 'without the 2 inlined or cloned copies of twice'
-	expect_eq "$(fields sym functions --under twice --call 1)" twice
-}
-
 test_paths_lead_to_each_copy() {
 	record_inlined
 	expect_eq "$(fields count paths --to tally --depth 1 | sum)" 1010

@@ -40,6 +40,7 @@ test_listings() {
 	expect_whole_or_error history -j 1 --insns
 	expect_whole_or_error history -j 1 --lines
 	expect_whole_or_error history -j 1 --calls
+	expect_whole_or_error history -j 1 --calls --inline --depth 3
 	expect_whole_or_error dump
 }
 
@@ -51,6 +52,8 @@ test_profiles() {
 	expect_whole_or_error callers -j 1 descend --depth 3
 	expect_whole_or_error callees -j 1 work
 	expect_whole_or_error calls -j 1 descend
+	expect_whole_or_error calls -j 1 add
+	expect_whole_or_error backtrace --under add --call 2
 	expect_whole_or_error branches -j 1 --format json
 	expect_whole_or_error blocks -j 1 -i perf.data -i perf.data
 	expect_whole_or_error loops -j 1
