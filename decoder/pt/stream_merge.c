@@ -14,6 +14,7 @@ enum {
 	 * about 10 bytes of packed runs.
 	 */
 	LISTING_BYTES = 96 << 10,
+	PREPARING_BYTES = 384 << 10, /* a hook leaves the visitor less work, so more threads help */
 	COUNTING_BYTES = 2 << 20,
 	JOB_BYTES = 256 << 10, /* a job with this much trace takes no further segment */
 	/* Below this, a job takes more segments than there are lanes, to be worth handing over. */
@@ -359,6 +360,8 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_reque
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
 	merger.slots = MIN(merger.slots, MAX_SLOTS);
 	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
+	if (merge->hook && output_has_call_costs(merge->output))
+		merger.most_bytes_ahead = PREPARING_BYTES;
 	/* Interleaving would not help a listing, which waits on writing items, not on the cache. */
 	merger.job_size = lists ? 1 : MAX_TASKS;
 	merger.caches = calloc(merger.workers, sizeof(*merger.caches));
