@@ -218,6 +218,7 @@ static bool follow_all(struct call_walker *walker)
 	walker->preparer.summary = summary;
 	walker->preparer.selection = &walker->walk->selection;
 	walker->preparer.settles = walker->needs_settler;
+	walker->preparer.flattens = walker->flattens;
 	walker->preparer.has_work = has_work;
 	walker->gaps = 0;
 	walker->must_restart = false;

@@ -49,6 +49,7 @@ struct call_walker {
 	const struct bt_call_listener *listener;
 	const struct bt_calltree_options *options;
 	const struct history_source *source; /* if not NULL, makes the next pass that follows */
+	bool flattens;                       /* see calltree_new_flattened */
 	/* Called between batches when the table has `max_nodes`; may raise that limit. */
 	bool (*spill)(struct call_walker *walker);
 	size_t max_nodes;

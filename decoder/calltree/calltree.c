@@ -176,18 +176,11 @@ static bool spill(struct call_walker *walker)
 	return true;
 }
 
-struct bt_calltree *bt_calltree_new(const struct bt_recording *recording,
+static struct bt_calltree *new_tree(const struct bt_recording *recording,
 				    const struct bt_walk *walk,
 				    const struct bt_calltree_options *options,
+				    const struct history_source *source, bool flattens,
 				    struct bt_error *error)
-{
-	return calltree_new_from(recording, walk, options, NULL, error);
-}
-
-struct bt_calltree *calltree_new_from(const struct bt_recording *recording,
-				      const struct bt_walk *walk,
-				      const struct bt_calltree_options *options,
-				      const struct history_source *source, struct bt_error *error)
 {
 	struct bt_calltree *tree = calloc(1, sizeof(*tree));
 	struct bt_calltree_options for_inlined = { .visit_run = inline_tree_add_run };
@@ -205,12 +198,30 @@ struct bt_calltree *calltree_new_from(const struct bt_recording *recording,
 				      .options = options && options->with_inlined ? &for_inlined
 										  : options,
 				      .source = source,
+				      .flattens = flattens,
 				      .spill = spill,
 				      .max_nodes = MAX_NODES };
 	if (call_walker_run(&tree->walker) && (finish_part(tree) || bt_fail_no_memory(error)))
 		return tree;
 	bt_calltree_free(tree);
 	return NULL;
+}
+
+struct bt_calltree *bt_calltree_new(const struct bt_recording *recording,
+				    const struct bt_walk *walk,
+				    const struct bt_calltree_options *options,
+				    struct bt_error *error)
+{
+	return new_tree(recording, walk, options, NULL, false, error);
+}
+
+struct bt_calltree *calltree_new_flattened(const struct bt_recording *recording,
+					   const struct bt_walk *walk,
+					   const struct bt_calltree_options *options,
+					   const struct history_source *source,
+					   struct bt_error *error)
+{
+	return new_tree(recording, walk, options, source, true, error);
 }
 
 void bt_calltree_free(struct bt_calltree *tree)

@@ -1,4 +1,4 @@
-/* Builds a call tree from a walk that another part of the core makes, which saves a decoding. */
+/* The call tree for a call graph, from the walk that makes its profile, which saves a decoding. */
 #ifndef DECODER_CALLTREE_CALLTREE_H
 #define DECODER_CALLTREE_CALLTREE_H
 
@@ -18,12 +18,14 @@ struct history_source {
 };
 
 /*
- * Like bt_calltree_new, but calls `source` exactly once, in place of its first pass. Any other
- * passes are its own. The options must not need each run.
+ * Builds a tree that is right in only one thing: the sum of `total` over the nodes that have the
+ * same space, call site and entry. That takes far fewer nodes. The options must not need each run.
+ * If `source` is not NULL, it is called exactly once, in place of the first pass.
  */
-struct bt_calltree *calltree_new_from(const struct bt_recording *recording,
-				      const struct bt_walk *walk,
-				      const struct bt_calltree_options *options,
-				      const struct history_source *source, struct bt_error *error);
+struct bt_calltree *calltree_new_flattened(const struct bt_recording *recording,
+					   const struct bt_walk *walk,
+					   const struct bt_calltree_options *options,
+					   const struct history_source *source,
+					   struct bt_error *error);
 
 #endif

@@ -20,8 +20,12 @@ static bool fits(const struct calling_thread *thread, const struct subtree_node 
 	       depth + MAX_SUBTREE_DEPTH < MAX_FRAMES;
 }
 
-/* The slot for `next` has been prefetched by now, and leads to its node. */
-static inline void prefetch(const struct node_table *table, uint32_t next, uint32_t later)
+/*
+ * The slot for `next` has been prefetched by now, and leads to its node. Unless this is inlined at
+ * once, GCC finds that it has no effect, and drops the call.
+ */
+static inline __attribute__((always_inline)) void prefetch(const struct node_table *table,
+							   uint32_t next, uint32_t later)
 {
 	const uint32_t id = table->slots[next & table->mask].node;
 
@@ -31,19 +35,19 @@ static inline void prefetch(const struct node_table *table, uint32_t next, uint3
 		__builtin_prefetch(&table->work.items[id], 1);
 }
 
-/* Given the first of `ids`, sets the rest: the node in the table for each node of the subtree. */
+/* Sets `ids` to the table's node for each node. Those for 0 and THREAD_AS_PARENT are given. */
 static bool add_nodes(struct node_table *table, const struct subtree_node *nodes, uint32_t count,
 		      uint32_t *ids)
 {
-	uint32_t hashes[MAX_SUBTREE_NODES + 2 * NODES_AHEAD];
+	uint32_t hashes[THREAD_AS_PARENT + 1];
 
 	hashes[0] = table->nodes.items[ids[0]].hash;
+	hashes[THREAD_AS_PARENT] = table->nodes.items[ids[THREAD_AS_PARENT]].hash;
 	for (uint32_t i = 1; i < count; i++) {
 		hashes[i] = node_hash(hashes[nodes[i].parent], nodes[i].from, nodes[i].to);
 		if (i <= 2 * NODES_AHEAD)
 			__builtin_prefetch(&table->slots[hashes[i] & table->mask]);
 	}
-	memset(&hashes[count], 0, sizeof(*hashes) * 2 * NODES_AHEAD);
 	table->nodes.items[ids[0]].insns += nodes[0].insns;
 	for (uint32_t i = 1; i < count; i++) {
 		const struct subtree_node *node = &nodes[i];
@@ -51,7 +55,8 @@ static bool add_nodes(struct node_table *table, const struct subtree_node *nodes
 					      .entered_by = node->entered_by };
 		uint32_t id;
 
-		prefetch(table, hashes[i + NODES_AHEAD], hashes[i + 2 * NODES_AHEAD]);
+		prefetch(table, hashes[MIN(i + NODES_AHEAD, count - 1)],
+			 hashes[MIN(i + 2 * NODES_AHEAD, count - 1)]);
 		id = node_table_find(table, key, hashes[i]);
 		if (id == ROOT_NODE &&
 		    (id = node_table_add_plain(table, key, node->size)) == ROOT_NODE)
@@ -91,19 +96,17 @@ static bool graft(struct call_walker *walker, struct calling_thread *thread,
 		  const struct subtrees *subtrees, const struct subtree *subtree)
 {
 	struct node_table *table = &walker->table;
-	uint32_t ids[MAX_SUBTREE_NODES];
+	uint32_t ids[THREAD_AS_PARENT + 1];
 
 	ids[0] = vec_last(&thread->frames)->node;
+	ids[THREAD_AS_PARENT] = thread->node;
 	if (!add_nodes(table, &subtrees->nodes.items[subtree->first_node], subtree->node_count,
 		       ids))
 		return false;
-	for (uint32_t i = 0; table->has_work && i < subtree->node_count; i++) {
-		const struct bt_work *work = &subtrees->work.items[subtree->first_node + i];
-
-		bt_work_add(&table->work.items[ids[i]], work);
-		thread->public.time += work->nanoseconds;
-	}
-	thread->public.time = MAX(thread->public.time, subtree->time);
+	for (uint32_t i = 0; table->has_work && i < subtree->node_count; i++)
+		bt_work_add(&table->work.items[ids[i]],
+			    &subtrees->work.items[subtree->first_node + i]);
+	thread->public.time = MAX(thread->public.time + subtree->nanoseconds, subtree->time);
 	return open_frames(thread, subtrees, subtree, ids);
 }
 

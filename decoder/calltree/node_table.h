@@ -78,9 +78,7 @@ uint32_t plain_size(const struct bt_space *space, uint64_t start,
 static inline uint32_t node_hash(uint32_t parent_hash, uint64_t from, uint64_t to)
 {
 	/* This is one-to-one in the parent's hash, so a deep recursion does not repeat hashes. */
-	const uint32_t mixed = (parent_hash + (uint32_t)hash_pair(from, to)) * 0x9e3779b1U;
-
-	return mixed ^ mixed >> 15;
+	return (parent_hash << 7 | parent_hash >> 25) + (uint32_t)hash_pair(from, to);
 }
 
 /* Returns ROOT_NODE if there is no such node. */

@@ -3,7 +3,8 @@
 #include "decoder/sideband/selection.h"
 
 enum {
-	MIN_SLICE_ITEMS = 4 * MIN_SUBTREE_ITEMS
+	/* In fewer, calls rarely repeat, so grafting would be as much work as following. */
+	MIN_SLICE_ITEMS = 256
 };
 
 static bool prepare_slice(const struct preparer *preparer, struct subtree_builder *builder,
@@ -39,7 +40,8 @@ static bool prepare(void *context, unsigned worker, const struct decoded_segment
 	struct prepared_calls *calls = *prepared ? *prepared : calloc(1, sizeof(*calls));
 
 	*prepared = calls;
-	if (!calls || (!*builder && !(*builder = subtree_builder_new(preparer->has_work))))
+	if (!calls || (!*builder &&
+		       !(*builder = subtree_builder_new(preparer->has_work, preparer->flattens))))
 		return false;
 	calls->slices.count = 0;
 	subtrees_clear(&calls->subtrees);

@@ -27,6 +27,7 @@ struct preparer {
 	const struct bt_summary *summary;
 	const struct bt_selection *selection;
 	bool settles;
+	bool flattens;
 	bool has_work;
 	struct subtree_builder *builders[MAX_DECODING_THREADS];
 };

@@ -34,6 +34,7 @@ struct local_frame {
 
 struct subtree_builder {
 	bool has_work;
+	bool flattens;
 	/*
 	 * A slot holds a node's number plus `base`. Each subtree has a higher base than any slot's
 	 * value, so that it begins with an empty table.
@@ -57,12 +58,14 @@ struct growing {
 	uint64_t time;
 };
 
-struct subtree_builder *subtree_builder_new(bool has_work)
+struct subtree_builder *subtree_builder_new(bool has_work, bool flattens)
 {
 	struct subtree_builder *builder = calloc(1, sizeof(*builder));
 
-	if (builder)
-		builder->has_work = has_work;
+	if (!builder)
+		return NULL;
+	builder->has_work = has_work;
+	builder->flattens = flattens;
 	return builder;
 }
 
@@ -245,17 +248,41 @@ static bool begin_subtree(struct growing *tree, struct subtrees *subtrees,
 	return true;
 }
 
+/* A child has a higher number than its parent, so the open frames' nodes are met in their order. */
+static void flatten(const struct growing *tree)
+{
+	const struct local_frame *open = tree->top;
+
+	for (uint32_t number = tree->node_count; --number;) {
+		struct subtree_node *node = &tree->nodes[number];
+
+		if (number == open->node) {
+			open--;
+			continue;
+		}
+		tree->nodes[node->parent].insns += node->insns;
+		if (tree->work)
+			bt_work_add(&tree->work[node->parent], &tree->work[number]);
+		node->parent = THREAD_AS_PARENT;
+	}
+}
+
 /* Returns false on allocation failure. */
 static bool keep_subtree(const struct growing *tree, struct subtrees *subtrees,
 			 const struct bt_item *items, size_t first, size_t end)
 {
 	const struct local_frame *frames = tree->builder->frames;
+	uint64_t nanoseconds = 0;
 
+	for (uint32_t i = 0; tree->work && i < tree->node_count; i++)
+		nanoseconds += tree->work[i].nanoseconds;
+	if (tree->builder->flattens)
+		flatten(tree);
 	if (!vec_push(&subtrees->all,
 		      (struct subtree){ (uint32_t)first, (uint32_t)(end - first),
 					(uint32_t)subtrees->nodes.count, tree->node_count,
 					(uint32_t)subtrees->frames.count,
-					(uint32_t)(tree->top - frames), tree->time }))
+					(uint32_t)(tree->top - frames), nanoseconds, tree->time }))
 		return false;
 	subtrees->nodes.count += tree->node_count;
 	subtrees->work.count += tree->work ? tree->node_count : 0;

@@ -13,6 +13,7 @@ enum {
 	MIN_SUBTREE_ITEMS = 8, /* fewer are followed as quickly as they are grafted */
 	MAX_SUBTREE_NODES = 1 << 13,
 	MAX_SUBTREE_DEPTH = 1 << 10,
+	THREAD_AS_PARENT = MAX_SUBTREE_NODES, /* in subtree_node.parent: the node of the thread */
 };
 
 /* A subtree's nodes are numbered in order of first entry. Node 0 is the frame that it begins in. */
@@ -42,8 +43,9 @@ struct subtree {
 	uint32_t node_count;
 	uint32_t first_frame;
 	uint32_t frame_count;
-	uint64_t
-		time; /* with work: bt_calling_thread.time at the end, had it been 0 at the start */
+	/* These two are set only with work. */
+	uint64_t nanoseconds;
+	uint64_t time; /* bt_calling_thread.time at the end, had it been 0 at the start */
 };
 
 /* Those of one segment. Zero-initialize to get none. */
@@ -57,8 +59,12 @@ struct subtrees {
 /* Has the tables of one decoding thread. */
 struct subtree_builder;
 
-/* Without `has_work`, only instructions are counted. Returns NULL on allocation failure. */
-struct subtree_builder *subtree_builder_new(bool has_work);
+/*
+ * Without `has_work`, only instructions are counted. With `flattens`, a node that is not open at
+ * the end becomes a child of the thread, and its work with that of its callees also counts as its
+ * former parent's own. Returns NULL on allocation failure.
+ */
+struct subtree_builder *subtree_builder_new(bool has_work, bool flattens);
 void subtree_builder_free(struct subtree_builder *builder);
 
 /*

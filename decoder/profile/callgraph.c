@@ -112,8 +112,8 @@ static bool build(struct bt_callgraph *graph, struct bt_error *error)
 
 	if (!decodes_once && !count_runs(graph, NULL, NULL, NULL, error))
 		return false;
-	tree = calltree_new_from(graph->recording, graph->walk, &options,
-				 decodes_once ? &source : NULL, error);
+	tree = calltree_new_flattened(graph->recording, graph->walk, &options,
+				      decodes_once ? &source : NULL, error);
 	if (!tree)
 		return false;
 	bt_calltree_free(tree);

@@ -59,6 +59,7 @@ test_cycles_and_time_of_a_hardware_trace() {
 	mv perf.data plain.data
 	"$TOOLS/derive" default plain.data perf.data >cycles
 	expect_agreement export --format folded --depth 50 --weight cycles
+	expect_agreement export --format callgrind
 	expect_agreement functions --children --format tsv --all -i perf.data -i perf.data
 }
 
