@@ -177,6 +177,23 @@ static const char *demangled(struct inlines *inlines, const char *linkage_name)
 	return name;
 }
 
+/*
+ * A function that is defined in a unit's main file has no copies in other units, except with
+ * link-time optimisation. GCC gives every copy an abstract origin if there are several, and in such
+ * a build always; other compilers do that only within a unit.
+ */
+static bool is_only_copy(const struct unit_scopes *unit, Dwarf_Die *die, const char *declared_in)
+{
+	Dwarf_Die unit_die = unit->die;
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(&unit_die, DW_AT_producer, &attribute));
+	const char *main_file = dwarf_formstring(dwarf_attr(&unit_die, DW_AT_name, &attribute));
+
+	return producer && main_file && declared_in && starts_with(producer, "GNU C") &&
+	       !dwarf_hasattr(die, DW_AT_abstract_origin) &&
+	       !strcmp(base_name(main_file), base_name(declared_in));
+}
+
 /* Returns false on allocation failure. */
 static bool describe(struct inlines *inlines, struct lines *lines, const struct unit_scopes *unit,
 		     struct scope *scope)
@@ -203,6 +220,8 @@ static bool describe(struct inlines *inlines, struct lines *lines, const struct 
 			dwz_inherited_attribute(&die, DW_AT_linkage_name, &attribute));
 		frame->declared = line_of(lines, unit, &die, DW_AT_decl_file, DW_AT_decl_line);
 		frame->call = line_of(lines, unit, &die, DW_AT_call_file, DW_AT_call_line);
+		frame->is_only_copy =
+			scope->caller == NO_INDEX && is_only_copy(unit, &die, frame->declared.file);
 		/* libdw cannot read the addresses of a split unit. */
 		if (!unit->split && dwarf_hasattr(&die, DW_AT_entry_pc) &&
 		    !dwarf_entrypc(&die, &entry) && entry)

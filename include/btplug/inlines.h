@@ -21,6 +21,7 @@ struct bt_source_frame {
 	uint64_t start;          /* the link-time address of the copy's first range of code */
 	/* Likewise, of its first instruction to run; `start` unless the compiler says otherwise. */
 	uint64_t entry;
+	bool is_only_copy; /* true only if the debug information rules out any other copy */
 };
 
 #define BT_MAX_SOURCE_FRAMES 256

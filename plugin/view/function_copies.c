@@ -158,12 +158,13 @@ bool is_one_symbol(const struct bt_copies *copies)
 	return !bt_copies_list(copies, &count)->inlined && count == 1;
 }
 
-static bool has_debug_info(const struct bt_function *function)
+/* Only debug information tells of other copies. */
+static bool may_have_copies(const struct bt_function *function)
 {
 	struct bt_source_frames frames;
 
 	bt_space_source_frames(function->entry.space, function->entry.address, &frames);
-	return frames.count;
+	return frames.count && !frames.frames[0]->is_only_copy;
 }
 
 bool find_called_function(const struct host *host, const struct bt_recording *recording,
@@ -175,9 +176,9 @@ bool find_called_function(const struct host *host, const struct bt_recording *re
 	size_t count;
 
 	*copies = NULL;
-	/* Only debug information tells of other copies, so without it no pass is spent on them. */
+	/* Finding the copies takes a pass over the whole history. */
 	if (has_symbol && !bt_name_needs_choice(recording, name) &&
-	    (strstr(name, "0x") || !has_debug_info(function)))
+	    (strstr(name, "0x") || !may_have_copies(function)))
 		return true;
 	if ((!has_symbol && bt_error_code_of(error) != BT_ERROR_BAD_DATA) ||
 	    !(*copies = find_copies(host, recording, walk, name, error)))

@@ -116,6 +116,21 @@ test_a_function_that_gcc_splits_has_each_call_once() {
 	expect_eq "$(fields caller calls report --all | uniq -c | xargs)" '10 main'
 }
 
+test_copies_in_other_units_are_numbered() {
+	local flags
+	echo 'inline __attribute__((always_inline)) void bump(void) { extern volatile int sink; sink++; }' >bump.h
+	echo '#include "bump.h"' | tee symbol.c >main.c
+	echo 'void bump(void); volatile int sink; void (*volatile pointer)(void) = bump;' >>symbol.c
+	echo 'extern void (*volatile pointer)(void); int main(void) { bump(); pointer(); bump(); }' >>main.c
+	for flags in -O1 '-O1 -flto'; do
+		# shellcheck disable=SC2086
+		gcc -g $flags -static -o units symbol.c main.c
+		software_record ./units
+		expect_eq "$(fields call calls bump --sort call | xargs)" '1 2 3' "$flags"
+		expect_eq "$(fields sym functions --under bump --call 2)" bump "$flags"
+	done
+}
+
 test_goto_stops_at_the_last_instruction_of_a_call() {
 	local last
 	record_blurred
