@@ -62,6 +62,16 @@ test_profiles() {
 	expect_whole_or_error paths -j 1 --to descend
 }
 
+# Only a longer run gives the decoding threads subtrees to build.
+test_call_trees_from_subtrees() {
+	sed 's/i < 40/i < 1000/' "$ROOT/tests/programs/freestanding.c" >longer.c
+	gcc -g -O1 -static -nostdlib -o longer longer.c
+	software_record ./longer
+	"$TOOLS/derive" timing perf.data timed.data >cycles
+	expect_whole_or_error export -j 1 --format folded
+	expect_whole_or_error export -j 1 --format folded -i timed.data
+}
+
 test_exports() {
 	local format
 	record_small_program

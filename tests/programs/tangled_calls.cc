@@ -25,12 +25,8 @@ static unsigned draw(unsigned limit)
 
 KEPT unsigned fib(unsigned n)
 {
-	if (n < 2)
-		return n;
-	const unsigned sum = fib(n - 1) + fib(n - 2);
-
-	sink = sum;
-	return sum;
+	sink = n < 2 ? n : fib(n - 1) + fib(n - 2);
+	return sink;
 }
 
 KEPT unsigned odd(unsigned n);
