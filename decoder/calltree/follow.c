@@ -90,12 +90,16 @@ static inline bool report_transfer(const struct cursor *at, const struct bt_item
 				   enum bt_transfer transfer, bool is_before_branch)
 {
 	const struct bt_call_listener *listener = at->walker->listener;
+	const struct bt_callstack *stack = at->thread->stack;
 
 	return !at->walker->reports_transfers || transfer == BT_TRANSFER_NONE ||
 	       transfer == BT_TRANSFER_RETURN ||
 	       listener->transfer(listener->context, &at->thread->public,
-				  &(struct bt_call_event){ item, transfer, is_before_branch,
-							   bt_callstack_depth(at->thread->stack) });
+				  &(struct bt_call_event){ item,
+							   transfer,
+							   is_before_branch,
+							   { callstack_plain_depth(stack),
+							     stack->state.now.epoch } });
 }
 
 static inline bool leave_to(const struct cursor *at, size_t kept, bool has_ended)

@@ -184,8 +184,10 @@ static bool passes_filters(struct listing *listing, const struct call_row *row)
 }
 
 /* Returns false if a transfer has no row, or on allocation failure, which it records. */
-static inline bool make_row(struct listing *listing, struct thread_calls *thread,
-			    const struct bt_call_event *event, struct call_row *row)
+static inline __attribute__((always_inline)) bool make_row(struct listing *listing,
+							   struct thread_calls *thread,
+							   const struct bt_call_event *event,
+							   struct call_row *row)
 {
 	const struct bt_item *item = event->item;
 	int64_t depth, *outermost;
@@ -218,18 +220,18 @@ static bool add_row(void *context, const struct bt_calling_thread *caller,
 	struct listing *listing = context;
 	struct state *state = listing->state;
 	struct thread_calls *thread = per_thread_at(&state->threads, caller->thread);
-	struct call_row row;
+	/* Making the row elsewhere and copying it would stall, and double the time spent here. */
+	struct call_row *row = &state->rows[state->pending_count];
 
-	if (!make_row(listing, thread, event, &row) ||
-	    (state->max_depth && !is_within_depth(listing, thread, &row)) ||
-	    (listing->filters && !passes_filters(listing, &row)))
+	if (!make_row(listing, thread, event, row) ||
+	    (state->max_depth && !is_within_depth(listing, thread, row)) ||
+	    (listing->filters && !passes_filters(listing, row)))
 		return true;
 	if (listing->only_counts) {
 		listing->rows++;
 		return true;
 	}
-	state->rows[state->pending_count] = row;
-	state->keys[state->pending_count] = key_of(listing, &row);
+	state->keys[state->pending_count] = key_of(listing, row);
 	if (++state->pending_count == MAX_REPEATED)
 		flush_pending_rows(listing, state);
 	return true;
