@@ -80,6 +80,14 @@ static void decode(void *context, unsigned worker, size_t slot)
 				     !hook->prepare(hook->context, worker, out, &out->prepared);
 }
 
+static void finish_hook(const struct merger *merger)
+{
+	const struct segment_hook *hook = merger->merge->hook;
+
+	if (hook && hook->finish)
+		hook->finish(hook->context);
+}
+
 static void free_segment(const struct merger *merger, struct decoded_segment *segment)
 {
 	if (segment->prepared)
@@ -166,6 +174,7 @@ static void requeue(struct merger *merger, uint32_t number)
 			merger->end = BT_WALK_FAILED;
 		return;
 	}
+	finish_hook(merger);
 	decoded_clear(&cursor->current);
 	if (merger->spares.count >= merger->slots * merger->job_size ||
 	    !vec_push(&merger->spares, cursor->current))
@@ -313,6 +322,7 @@ static void run(struct merger *merger)
 static void merger_free(struct merger *merger)
 {
 	pool_free(merger->pool);
+	finish_hook(merger);
 	for (size_t i = 0; merger->caches && i < merger->workers; i++)
 		cache_free(&merger->caches[i]);
 	for (size_t i = 0; merger->jobs && i < merger->slots; i++) {

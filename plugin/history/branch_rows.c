@@ -1,10 +1,16 @@
 /* The default rows of history: a row for each run, and for each pause in tracing. */
 #include "plugin/history/attributed_rows.h"
+#include "plugin/history/prepared_rows.h"
 #include "plugin/view/process_text.h"
 
 #include <support/util.h>
 
 #include <inttypes.h>
+
+struct branch_rows {
+	struct attributed_rows attributed;
+	struct prepared_rows prepared;
+};
 
 static void set_cycles(struct table *table, const struct bt_item *item)
 {
@@ -125,14 +131,6 @@ static void list_ptwrite(struct listing *listing, const struct bt_item *item)
 	listing_end_row(listing, NULL);
 }
 
-static inline void set_key(struct row_key *key, const struct listing *listing,
-			   const struct bt_item *item)
-{
-	*key = listing_key(listing, item->start, item->from, item->to,
-			   item->flags | (uint32_t)item->kind << 16 | (uint32_t)item->reason << 24 |
-				   (uint32_t)item->speculation << 30);
-}
-
 static void list_item(struct listing *listing, const struct bt_item *item)
 {
 	struct row_key key;
@@ -148,7 +146,7 @@ static void list_item(struct listing *listing, const struct bt_item *item)
 				     bt_item_has(item, BT_HAS_TO) ? item->to : item->from)) ||
 	    !listing_takes_row(listing, item))
 		return;
-	set_key(&key, listing, item);
+	key = branch_row_key(listing->context, item);
 	if (listing->job->summary->has_cycles)
 		set_cycles(&listing->table, item);
 	if (table_repeat(&listing->table, &key))
@@ -175,7 +173,7 @@ static size_t repeat_runs(struct listing *listing, const struct bt_item *items, 
 				listing_keeps_cells(listing, item);
 		     alike++) {
 			__builtin_prefetch(item + 2 * (size_t)MAX_REPEATED);
-			set_key(&keys[alike], listing, item++);
+			keys[alike] = branch_row_key(listing->context, item++);
 		}
 		done += repeated = listing_repeat(listing, keys, alike);
 	} while (repeated == MAX_REPEATED);
@@ -192,10 +190,32 @@ static void list_branches(struct listing *listing, const struct bt_batch *batch)
 	}
 }
 
+static struct prepared_rows *prepared_rows_of(const struct listing *listing)
+{
+	return &((struct branch_rows *)listing->state)->prepared;
+}
+
 static void begin_pass(struct listing *listing)
 {
 	listing->job->wants_ptwrites = true;
 	attributed_rows_begin(listing, false, list_branches);
+	prepared_rows_begin(prepared_rows_of(listing), listing);
+}
+
+static void list(struct listing *listing, const struct bt_batch *batch)
+{
+	struct prepared_rows *prepared = prepared_rows_of(listing);
+
+	if (prepared->listing)
+		prepared_rows_list(prepared, batch, attributed_rows_list);
+	else
+		attributed_rows_list(listing, batch);
+}
+
+static void release(struct listing *listing)
+{
+	prepared_rows_end(prepared_rows_of(listing));
+	attributed_rows_release(listing);
 }
 
 const struct lister branch_lister = {
@@ -207,9 +227,9 @@ const struct lister branch_lister = {
 				     COL_SOURCE, COL_TX, COL_SAMPLE, COL_NOTE, COL_END },
 	.extra_fields =
 		(const uint8_t[]){ COL_START, COL_FROM_DSO, COL_TO_DSO, COL_CYCLE_INSNS, COL_END },
-	.state_size = sizeof(struct attributed_rows),
+	.state_size = sizeof(struct branch_rows),
 	.begin_pass = begin_pass,
-	.list = attributed_rows_list,
+	.list = list,
 	.end_pass = attributed_rows_end,
-	.release = attributed_rows_release,
+	.release = release,
 };

@@ -9,7 +9,8 @@
 #include "plugin/text/text.h"
 
 enum {
-	OUTPUT_CHUNK_SIZE = 128 << 10
+	OUTPUT_CHUNK_SIZE = 128 << 10,
+	OUTPUT_DIRECT_SIZE = 64 << 10, /* from this size on, a copy costs more than a write */
 };
 
 struct output {
@@ -45,6 +46,19 @@ static inline void output_pace(struct output *output)
 {
 	if (output->text.bytes.count >= OUTPUT_CHUNK_SIZE)
 		output_flush(output);
+}
+
+/* Adds whole lines. */
+static inline void output_write(struct output *output, const char *bytes, size_t size)
+{
+	if (size < OUTPUT_DIRECT_SIZE) {
+		text_add_bytes(&output->text, bytes, size);
+		output_pace(output);
+		return;
+	}
+	output_flush(output);
+	if (output_is_open(output))
+		output->closed = !output->host->write(output->host->context, bytes, size);
 }
 
 #endif

@@ -9,9 +9,13 @@ enum {
 	MAX_TEXT = 48 << 20,
 };
 
-static struct cached_row *slot_for(const struct row_cache *cache, const struct cached_row *row)
+static struct cached_row *free_slot_for(const struct row_cache *cache, const struct cached_row *row)
 {
-	return row_cache_slot(cache, &row->key);
+	size_t i = row_cache_first_slot(cache, &row->key);
+
+	while (cache->slots[i & cache->mask].size)
+		i++;
+	return &cache->slots[i & cache->mask];
 }
 
 /* A small table is kept sparse, because collisions cost more than the memory does. */
@@ -20,24 +24,47 @@ static bool is_crowded(const struct row_cache *cache)
 	return cache->count * (cache->mask < SPARSE_SIZE ? 8 : 2) > cache->mask;
 }
 
+static bool is_full(const struct row_cache *cache)
+{
+	return cache->count >= MAX_ROWS || cache->text.bytes.count >= MAX_TEXT;
+}
+
+static bool make_room(struct row_cache *cache, size_t size)
+{
+	bool ok;
+
+	if (cache->slots && !is_full(cache) && !is_crowded(cache) &&
+	    cache->text.bytes.count + size < cache->text.bytes.capacity)
+		return true;
+	if (cache->lock)
+		pthread_rwlock_wrlock(cache->lock);
+	if (is_full(cache))
+		row_cache_free(cache);
+	ok = ((cache->slots && !is_crowded(cache)) ||
+	      slots_grow(cache, FIRST_SIZE, size, free_slot_for)) &&
+	     text_room(&cache->text, size);
+	if (cache->lock)
+		pthread_rwlock_unlock(cache->lock);
+	return ok;
+}
+
 const struct cached_row *row_cache_add(struct row_cache *cache, struct cached_row row,
 				       const struct text *text)
 {
+	const size_t size = text->bytes.count;
 	struct cached_row *slot;
 
-	if (cache->count >= MAX_ROWS || cache->text.bytes.count >= MAX_TEXT)
-		row_cache_free(cache);
-	if (text->bytes.count > UINT16_MAX ||
-	    ((!cache->slots || is_crowded(cache)) &&
-	     !slots_grow(cache, FIRST_SIZE, size, slot_for)) ||
-	    !text_room(&cache->text, text->bytes.count + COPY_STRIDE))
+	if (size > UINT16_MAX || !make_room(cache, size + COPY_STRIDE))
 		return NULL;
-	row.offset = (uint32_t)cache->text.bytes.count;
-	row.size = (uint16_t)text->bytes.count;
-	text_add_bytes(&cache->text, text->bytes.items, row.size);
-	slot = row_cache_slot(cache, &row.key);
-	cache->count += !slot->size;
-	*slot = row;
+	slot = free_slot_for(cache, &row);
+	slot->key = row.key;
+	slot->offset = (uint32_t)cache->text.bytes.count;
+	slot->hole_count = row.hole_count;
+	memcpy(slot->hole_columns, row.hole_columns, sizeof(row.hole_columns));
+	memcpy(slot->hole_offsets, row.hole_offsets, sizeof(row.hole_offsets));
+	text_add_bytes(&cache->text, text->bytes.items, size);
+	__atomic_store_n(&slot->size, (uint16_t)size, __ATOMIC_RELEASE);
+	cache->count++;
 	return slot;
 }
 
@@ -45,5 +72,5 @@ void row_cache_free(struct row_cache *cache)
 {
 	free(cache->slots);
 	text_free(&cache->text);
-	*cache = (struct row_cache){ 0 };
+	*cache = (struct row_cache){ .lock = cache->lock };
 }

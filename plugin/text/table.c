@@ -6,7 +6,8 @@ enum {
 	SIZING_ROWS = 1000,
 	MAX_WIDTH = 48, /* a longer cell is rare, and should not widen every row */
 	GUTTER = 2,
-	PREFETCH_THRESHOLD = 8192, /* more cached rows than this outgrow the processor's cache */
+	PREFETCH_THRESHOLD = 1 << 15, /* a cache with more slots outgrows the processor's cache */
+	PREFETCH_BYTES = 4096,        /* how far ahead a large buffer is fetched for writing */
 	HELD_ROW = 'r',
 	HELD_REMARK = 'm',
 	HELD_DETAIL = 'd',
@@ -322,14 +323,16 @@ INLINE char *copy(char *to, const char *from, size_t size, size_t stride)
 	return to + size;
 }
 
-INLINE char *copy_row(const struct table *table, const char *texts, const struct cached_row *row,
-		      char *at)
+/* `varying` is the cell for every hole, or NULL if each column has its own. */
+INLINE char *copy_row(const struct table *table, const struct text *varying, const char *texts,
+		      const struct cached_row *row, char *at)
 {
 	const char *text = texts + row->offset;
 	size_t done = 0;
 
 	for (size_t i = 0; i < row->hole_count; done = row->hole_offsets[i++]) {
-		const struct text *cell = &table->cells[row->hole_columns[i]].finished;
+		const struct text *cell =
+			varying ? varying : &table->cells[row->hole_columns[i]].finished;
 
 		at = copy(at, text + done, row->hole_offsets[i] - done, COPY_STRIDE);
 		at = copy(at, cell->bytes.items, cell->bytes.count, sizeof(simd_block));
@@ -337,36 +340,55 @@ INLINE char *copy_row(const struct table *table, const char *texts, const struct
 	return copy(at, text + done, row->size - done, COPY_STRIDE);
 }
 
+struct found_rows {
+	const struct cached_row *rows[MAX_REPEATED];
+	size_t count;
+	size_t size; /* without their varying cells */
+};
+
 /*
- * Prefetches, looks up and copies in separate loops, so that the cache misses of several rows
- * overlap.
+ * Rows are prefetched, looked up and copied in separate loops, so that the cache misses of several
+ * rows overlap.
  */
+INLINE void find_rows(const struct table *table, const struct row_key *keys, size_t count,
+		      struct found_rows *found)
+{
+	const struct row_cache cache = { table->cache.slots, .mask = table->cache.mask };
+	const char *texts = table->cache.text.bytes.items;
+	size_t done = 0, size = 0;
+
+	for (size_t i = 0; cache.mask > PREFETCH_THRESHOLD && i < count; i++)
+		__builtin_prefetch(&cache.slots[row_cache_first_slot(&cache, &keys[i])]);
+	for (; cache.slots && done < count &&
+	       (found->rows[done] = row_cache_find(&cache, &keys[done]));
+	     done++) {
+		__builtin_prefetch(texts + found->rows[done]->offset);
+		size += found->rows[done]->size;
+	}
+	found->count = done;
+	found->size = size;
+}
+
 INLINE size_t repeat_rows(struct table *table, const struct row_key *keys, size_t count)
 {
-	const struct row_cache cache = table->cache;
-	const struct cached_row *rows[MAX_REPEATED];
+	const char *texts = table->cache.text.bytes.items;
 	struct text *out = &table->output->text;
-	size_t found = 0, size = 0;
+	struct found_rows found;
 	char *at;
 
-	for (size_t i = 0; cache.count > PREFETCH_THRESHOLD && i < count; i++)
-		__builtin_prefetch(&cache.slots[row_cache_first_slot(&cache, &keys[i])]);
-	for (; found < count && (rows[found] = row_cache_find(&cache, &keys[found])); found++) {
-		__builtin_prefetch(cache.text.bytes.items + rows[found]->offset);
-		size += rows[found]->size;
-	}
-	if (unlikely(!found))
+	find_rows(table, keys, count, &found);
+	if (unlikely(!found.count))
 		return 0;
 	if (unlikely(table->stale))
 		finish_varying_cells(table);
-	at = text_room(out, size + found * table->varying_size + COPY_STRIDE);
+	at = text_room(out, found.size + found.count * table->varying_size + COPY_STRIDE);
 	if (unlikely(!at || out->failed))
-		return found;
-	for (size_t i = 0; i < found; i++)
-		at = copy_row(table, cache.text.bytes.items, rows[i], at);
+		return found.count;
+	for (size_t i = 0, rows = found.count; i < rows; i++)
+		at = copy_row(table, NULL, texts, found.rows[i], at);
 	out->bytes.count = (size_t)(at - out->bytes.items);
 	output_pace(table->output);
-	return found;
+	return found.count;
 }
 
 __attribute__((target("avx2"))) static size_t
@@ -379,6 +401,56 @@ size_t table_repeat_rows(struct table *table, const struct row_key *keys, size_t
 {
 	return __builtin_cpu_supports("avx2") ? repeat_rows_with_avx2(table, keys, count)
 					      : repeat_rows(table, keys, count);
+}
+
+void table_finish_cell(const struct table *table, unsigned column, const struct text *value,
+		       struct text *cell)
+{
+	size_t position = 0;
+
+	while (table->chosen.ids[position] != column)
+		position++;
+	text_clear(cell);
+	finish_cell(table, position, value->bytes.items, value->bytes.count, cell);
+	cell->failed |= !text_room(cell, sizeof(simd_block)) || value->failed;
+}
+
+INLINE size_t copy_rows(const struct table *table, const struct row_key *keys, size_t count,
+			const struct row_copies *copies)
+{
+	const struct row_copies own = *copies;
+	const char *texts = table->cache.text.bytes.items;
+	struct found_rows found;
+	char *at, *first;
+
+	find_rows(table, keys, count, &found);
+	at = text_room(own.text, found.size + found.count * own.varying->bytes.count + COPY_STRIDE);
+	if (unlikely(!at || own.varying->failed))
+		return 0;
+	first = own.text->bytes.items;
+	for (size_t i = 0, rows = found.count; i < rows; i++) {
+		__builtin_prefetch(at + PREFETCH_BYTES, 1);
+		__builtin_prefetch(at + PREFETCH_BYTES + COPY_STRIDE / 2, 1);
+		own.starts[i] = (uint32_t)(at - first);
+		at = copy_row(table, own.varying, texts, found.rows[i], at);
+	}
+	own.text->bytes.count = (size_t)(at - first);
+	return found.count;
+}
+
+__attribute__((target("avx2"))) static size_t copy_rows_with_avx2(const struct table *table,
+								  const struct row_key *keys,
+								  size_t count,
+								  const struct row_copies *copies)
+{
+	return copy_rows(table, keys, count, copies);
+}
+
+size_t table_copy_rows(const struct table *table, const struct row_key *keys, size_t count,
+		       const struct row_copies *copies)
+{
+	return __builtin_cpu_supports("avx2") ? copy_rows_with_avx2(table, keys, count, copies)
+					      : copy_rows(table, keys, count, copies);
 }
 
 static void add_remark(struct table *table, char type, const char *remark)

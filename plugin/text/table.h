@@ -108,6 +108,7 @@ void table_number(struct table *table, unsigned column, uint64_t number);
 struct text *table_cell(struct table *table, unsigned column);
 
 void table_end_row(struct table *table);
+/* The key must not be cached yet. */
 void table_end_cached_row(struct table *table, const struct row_key *key);
 
 /*
@@ -120,6 +121,25 @@ static inline bool table_repeat(struct table *table, const struct row_key *key)
 {
 	return table_repeat_rows(table, key, 1);
 }
+
+/*
+ * The next two functions let other threads copy cached rows; see row_cache.h for the lock. The
+ * cache must have slots, and the table at most one varying column.
+ */
+
+/* Makes the cell of a value that needs no escaping, with its separator and padding. */
+void table_finish_cell(const struct table *table, unsigned column, const struct text *value,
+		       struct text *cell);
+
+struct row_copies {
+	struct text *text;          /* receives the rows */
+	const struct text *varying; /* the finished cell of the varying column */
+	uint32_t *starts;           /* receives each row's offset in `text` */
+};
+
+/* Like table_repeat_rows, but changes nothing in the table. */
+size_t table_copy_rows(const struct table *table, const struct row_key *keys, size_t count,
+		       const struct row_copies *copies);
 
 /* Writes a line of text across an aligned table. Discards the cells that were set. */
 void table_remark(struct table *table, const char *remark);

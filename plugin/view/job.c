@@ -187,7 +187,11 @@ enum bt_walk_end job_walk(struct job *job, enum bt_detail detail, uint64_t windo
 	walk.window = window;
 	job->visit = visit;
 	job->visit_context = context;
-	return report_failure(job, bt_history_walk(job->recording, &walk, &error), &error);
+	return report_failure(job,
+			      job->preparer ? bt_history_walk_prepared(job->recording, &walk,
+								       job->preparer, &error)
+					    : bt_history_walk(job->recording, &walk, &error),
+			      &error);
 }
 
 enum bt_walk_end job_count(struct job *job, struct bt_totals *totals)

@@ -8,6 +8,7 @@
 #include "plugin/view/options.h"
 
 #include <btplug/inlines.h>
+#include <btplug/prepare.h>
 
 struct job {
 	const struct host *host;
@@ -21,7 +22,8 @@ struct job {
 	struct bt_copies *copies; /* of `under`; NULL if its symbol is its only copy */
 	bool (*visit)(void *context, const struct bt_batch *batch);
 	void *visit_context;
-	bool adds_up_cycles; /* see bt_selection.times_one_core */
+	struct bt_preparer *preparer; /* for job_walk, or NULL */
+	bool adds_up_cycles;          /* see bt_selection.times_one_core */
 	bool wants_ptwrites;
 	bool stopped; /* the host cancelled the job, so no more messages are wanted */
 };

@@ -21,6 +21,7 @@ expect_views_as_from_items() {
 	expect_as_from_items functions
 	expect_as_from_items loops
 	expect_as_from_items history --calls
+	expect_as_from_items history
 }
 
 test_system_calls_and_large_code() {
@@ -74,6 +75,22 @@ test_paths_are_ranked_as_they_occur() {
 	done >theirs
 	fields count,cycles paths "$hottest" -n 6 >ours
 	expect_same ours theirs
+}
+
+# With several threads, those that decode also write the rows that were seen before.
+expect_rows_as_on_one_thread() {
+	"$BTPLUG" history "$@" -j 1 >theirs 2>messages
+	"$BTPLUG" history "$@" -j 3 >ours 2>messages
+	expect_same ours theirs
+}
+
+test_rows_are_written_on_the_decoding_threads() {
+	generate_text_tree text 50
+	software_record grep -rI pudding text
+	expect_rows_as_on_one_thread
+	expect_rows_as_on_one_thread --format json --fields tid,from,time,kind
+	"$TOOLS/derive" filtered perf.data filtered.data
+	expect_rows_as_on_one_thread -i filtered.data
 }
 
 test_signals() {
