@@ -260,7 +260,9 @@ static bool choose_end(struct job *job, const struct bt_selection_end *selected,
 		has_crashed = crashed;
 		latest = order;
 	}
-	if (!is_found && selected)
+	if (!is_found && bt_index_failed(index))
+		job->output.text.failed = true;
+	else if (!is_found && selected)
 		host_tell(job->host, "the selected history has nothing inside %s",
 			  job->request->under);
 	else if (!is_found && job_selects(job))

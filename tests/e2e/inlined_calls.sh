@@ -91,6 +91,20 @@ test_calls_have_their_share_of_the_cycles() {
 	expect_calls_selected tally 3 -i timed.data
 }
 
+test_samples_show_the_inlined_calls_that_fit_into_them() {
+	local call
+	record_simple
+	"$ROOT/examples/synthesize" perf.data samples.data
+	fields call,insns,note calls tally --all -i samples.data | grep -v unfinished >finished
+	expect_eq "$(cut -d ' ' -f 2 finished | sort -nu | xargs)" "$(fields insns calls tally --all | sort -nu | xargs)"
+	call=$(sort -k 2,2nr -k 1,1n finished | sed -n '1s/ .*//p')
+	expect_eq "$(fields instructions info --under tally --call "$call" -i samples.data)" "$(fields insns calls tally -n 1)"
+	expect_eq "$(fields sym backtrace --under tally --call "$call" -n 1 -i samples.data)" \
+		"$(fields call,caller calls tally --all -i samples.data | sed -n "s/^$call //p")"
+	expect_eq "$(fields sym,kind history --calls --inline -i samples.data | grep -c '^tally.inlined$')" \
+		"$(fields call calls tally --all -i samples.data | wc -l)"
+}
+
 test_inlined_and_real_calls_are_numbered_together() {
 	record_simple
 	expect_eq "$(fields caller calls twice --sort call --all | uniq -c | xargs)" '10 few 1000 many 1 main'
@@ -164,11 +178,10 @@ test_history_goes_back_to_an_interleaved_call() {
 	record_blurred
 	expect_eq "$(fields depth,sym,kind history --calls --inline --under reorder | xargs)" \
 		'0 reorder call 1 postponed inlined 1 overtaking inlined 1 postponed inlined_continued 2 squared call'
-	# Every row lies one level under the row of the function that called it.
+	# Every inlined row lies one level under the row of the function that called it.
 	fields depth,sym,from_sym,kind history --calls --inline --under main |
-		awk -F '\t' '{ name[$1] = $2; sub(/\+.*/, "", $3) }
-			$4 ~ /^inlined/ && name[$1 - 1] != $3 { print }' >misplaced
-	expect_eq "$(<misplaced)" ''
+		awk '{ name[$1] = $2 } $NF ~ /^inlined/ { print name[$1 - 1] == $3 }' >placed
+	expect_eq "$(sort -u placed)" 1
 }
 
 test_backtrace_is_taken_at_the_end_of_the_selection() {

@@ -56,7 +56,7 @@ CALLED void skip_words(const char *at)
 }
 
 /* 20 calls. The only branch of the caller's loop belongs to this function. */
-INLINED int count_down(volatile unsigned *left)
+INLINED unsigned count_down(volatile unsigned *left)
 {
 	return --*left;
 }
