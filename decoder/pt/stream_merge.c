@@ -8,13 +8,14 @@
 enum {
 	SLOTS_PER_WORKER = 4,
 	MAX_SLOTS = 64,
-	FEWEST_AHEAD = 3, /* this many jobs may be ahead, however large they are */
+	MAX_CALL_TREE_WORKERS = 16, /* each has its own tables, and more would wait for grafting */
+	FEWEST_AHEAD = 3,           /* this many jobs may be ahead, however large they are */
 	/*
 	 * How much trace may be decoded ahead. A byte of trace becomes over 100 bytes of items, or
 	 * about 10 bytes of packed runs.
 	 */
 	LISTING_BYTES = 96 << 10,
-	PREPARING_BYTES = 384 << 10, /* a hook leaves the visitor less work, so more threads help */
+	CALL_TREE_BYTES = 384 << 10, /* its hook leaves the visitor little, so more threads help */
 	COUNTING_BYTES = 2 << 20,
 	JOB_BYTES = 256 << 10, /* a job with this much trace takes no further segment */
 	/* Below this, a job takes more segments than there are lanes, to be worth handing over. */
@@ -90,7 +91,7 @@ static void finish_hook(const struct merger *merger)
 
 static void free_segment(const struct merger *merger, struct decoded_segment *segment)
 {
-	if (segment->prepared)
+	if (merger->merge->hook && segment->prepared)
 		merger->merge->hook->release(segment->prepared);
 	decoded_free(segment);
 }
@@ -362,16 +363,16 @@ enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_reque
 								     : available_cores();
 	const bool lists = merge->output == OUTPUT_ITEMS || merge->output == OUTPUT_CALLS ||
 			   output_has_call_costs(merge->output);
-	struct merger merger = { .trace = trace,
-				 .merge = merge,
-				 .workers = MIN(wanted, MAX_DECODING_THREADS) };
+	const bool builds_tree = merge->hook && output_has_call_costs(merge->output);
+	const unsigned most = builds_tree ? MAX_CALL_TREE_WORKERS : MAX_DECODING_THREADS;
+	struct merger merger = { .trace = trace, .merge = merge, .workers = MIN(wanted, most) };
 
 	shared_cache_init(&merger.shared, merge->cache_cap);
 	merger.slots = merger.workers == 1 ? 1 : (size_t)merger.workers * SLOTS_PER_WORKER;
 	merger.slots = MIN(merger.slots, MAX_SLOTS);
-	merger.most_bytes_ahead = lists ? LISTING_BYTES : COUNTING_BYTES;
-	if (merge->hook && output_has_call_costs(merge->output))
-		merger.most_bytes_ahead = PREPARING_BYTES;
+	merger.most_bytes_ahead = builds_tree ? CALL_TREE_BYTES
+				  : lists     ? LISTING_BYTES
+					      : COUNTING_BYTES;
 	/* Interleaving would not help a listing, which waits on writing items, not on the cache. */
 	merger.job_size = lists ? 1 : MAX_TASKS;
 	merger.caches = calloc(merger.workers, sizeof(*merger.caches));
