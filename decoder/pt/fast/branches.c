@@ -1,7 +1,7 @@
 /* Follows the branch and timing packets that the hot loop does not take. */
-#include "decoder/pt/fast/quick_packets.h"
 #include "decoder/pt/fast/recent_targets.h"
 #include "decoder/pt/fast/state.h"
+#include "decoder/pt/packet/quick_packets.h"
 
 /* Which timing packets may have come before a packet. */
 enum timing {
@@ -30,6 +30,7 @@ static bool enter_code(struct fast_decoder *fast, code_key code)
 	if (!relocation_enter(&fast->relocation, cache_generation_texts(fast->cache->generation),
 			      code_key_space(code)))
 		return false;
+	fast->code_number = fast->relocation.layout->number * 2 + code_key_is_32bit(code);
 	for (unsigned i = 1; i <= count; i++)
 		if (!(fast->returns[i] = target_find(fast, sites[i])))
 			return false;
@@ -39,8 +40,8 @@ static bool enter_code(struct fast_decoder *fast, code_key code)
 enum outcome fast_land(struct fast_decoder *fast, uint64_t address)
 {
 	const code_key code = code_key_of(fast->builder.context.space, fast->next_is_32bit);
-	const uint32_t head = (code && code == fast->code) || enter_code(fast, code)
-				      ? target_fetch(fast, address)
+	const uint32_t head = (fast->code_number && code == fast->code) || enter_code(fast, code)
+				      ? target_find(fast, address)
 				      : 0;
 
 	builder_set_flag(&fast->builder, BT_32BIT, fast->next_is_32bit);
@@ -90,8 +91,10 @@ static inline bool prepare_step(struct fast_decoder *fast, enum timing timing)
 {
 	if (unlikely(step_log_is_full(&fast->log, fast->log.work)) && !flush_log(fast))
 		return false;
+	if (timing == CYCLE_TIMED)
+		step_log_take_cycles(&fast->log, fast->log.count, &fast->builder, 0);
 	if (timing != UNTIMED)
-		step_log_mark(&fast->log, fast->log.count, &fast->builder, timing == CYCLE_TIMED);
+		step_log_note_time(&fast->log, fast->log.count, &fast->builder);
 	return true;
 }
 

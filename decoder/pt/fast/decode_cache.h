@@ -107,7 +107,7 @@ struct decode_cache {
 	/* The keys of recent TIP targets. */
 	struct recent_target {
 		uint64_t address;
-		uintptr_t code;
+		uint32_t code_number;
 		uint32_t node;
 	} targets[4096];
 };

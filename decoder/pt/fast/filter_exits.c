@@ -1,7 +1,7 @@
 #include "decoder/pt/fast/filter_exits.h"
 
-#include "decoder/pt/fast/quick_packets.h"
 #include "decoder/pt/fast/recent_targets.h"
+#include "decoder/pt/packet/quick_packets.h"
 
 enum {
 	LONGEST_PAUSE = 9 + 2 * QUICK_PADDING + 9, /* a TIP.PGD, padding and a TIP.PGE */
@@ -53,26 +53,27 @@ static bool has_code(struct decode_cache *cache, uint32_t key)
 	return node->kind != BT_KIND_UNKNOWN;
 }
 
-uint32_t fast_pass_filter_exit(struct fast_decoder *fast, uint32_t key, const uint8_t *at)
+bool fast_pass_filter_exit(struct fast_decoder *fast)
 {
 	struct item_builder *builder = &fast->builder;
+	const uint8_t *at = builder->packets.at;
 	struct last_runs runs = { 0 };
 	struct unlisted_totals *totals;
 	uint64_t target, entry;
-	struct block_node *node = node_at(fast->cache->arena, cache_key_ref(key));
+	struct block_node *node = node_at(fast->cache->arena, cache_key_ref(fast->key));
 	uint32_t entry_key;
 
 	if (!ip_size(*at) || builder->packets.end - at < LONGEST_PAUSE || !only_adds_up(fast))
-		return 0;
+		return false;
 	target = ip_read(at, builder->packets.last_ip);
 	at = skip_quick_padding(skip_quick_padding(at + 1 + ip_size(*at)));
 	if (!target || !is_tip_pge(*at) || !ip_size(*at) || builder_context_expired(builder))
-		return 0;
+		return false;
 	entry = ip_read(at, target);
 	entry_key = target_find(fast, entry);
 	if (!entry_key || !has_code(fast->cache, entry_key) ||
 	    !find_exit(fast->cache, node, target - fast_shift(fast, node), &runs))
-		return 0;
+		return false;
 	for (unsigned i = 0; i < runs.pushes; i++)
 		fast_push_return(fast, runs.sites[i]);
 	totals = &vec_last(&builder->out->slices)->unlisted;
@@ -81,5 +82,6 @@ uint32_t fast_pass_filter_exit(struct fast_decoder *fast, uint32_t key, const ui
 	totals->pauses++;
 	builder->packets.last_ip = entry;
 	builder->packets.at = at + 1 + ip_size(*at);
-	return entry_key;
+	fast->key = entry_key;
+	return true;
 }

@@ -9,10 +9,9 @@
 #include "decoder/pt/fast/state.h"
 
 /*
- * Passes a TIP.PGD at `at` and the TIP.PGE after it, from the node with the given key. Returns the
- * key of the node where tracing came on, and moves the decoder's packets past the two. Returns 0,
- * having changed nothing, if events.c must handle them.
+ * Passes the TIP.PGD at the decoder's position and the TIP.PGE after it, and sets the decoder's key
+ * to where tracing came on. Returns false, having changed nothing, if events.c must handle them.
  */
-uint32_t fast_pass_filter_exit(struct fast_decoder *fast, uint32_t key, const uint8_t *at);
+bool fast_pass_filter_exit(struct fast_decoder *fast);
 
 #endif

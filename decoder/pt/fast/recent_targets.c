@@ -18,6 +18,6 @@ uint32_t target_fetch(struct fast_decoder *fast, uint64_t address)
 
 	if (key)
 		*cache_recent_target(cache, address) =
-			(struct recent_target){ address, fast->code, key };
+			(struct recent_target){ address, fast->code_number, key };
 	return key;
 }

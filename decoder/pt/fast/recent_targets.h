@@ -14,7 +14,7 @@ static inline uint32_t target_find(struct fast_decoder *fast, uint64_t address)
 {
 	const struct recent_target *recent = cache_recent_target(fast->cache, address);
 
-	return likely(recent->address == address && recent->code == fast->code)
+	return likely(recent->address == address && recent->code_number == fast->code_number)
 		       ? recent->node
 		       : target_fetch(fast, address);
 }

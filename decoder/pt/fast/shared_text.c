@@ -99,6 +99,7 @@ static const struct space_layout *make_layout(struct text_table *table,
 		return NULL;
 	table->layouts.items[table->layouts.count++] = layout;
 	layout->space = space;
+	layout->number = (uint32_t)table->layouts.count;
 	if (!space)
 		return map_put(&table->by_space, 0, 0, (uintptr_t)layout) ? layout : NULL;
 	if (!add_fallback(table, layout))

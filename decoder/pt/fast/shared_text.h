@@ -39,6 +39,7 @@ struct text_use {
 /* Where one address space has its texts. It is constant, and has each text at most once. */
 struct space_layout {
 	const struct bt_space *space;
+	uint32_t number;              /* from 1 */
 	struct shared_text *fallback; /* or NULL */
 	VEC(struct text_use) uses;    /* sorted by address */
 };

@@ -29,6 +29,7 @@ struct fast_decoder {
 	 * that have been read but not yet followed, TNT_EMPTY for a TIP, or 0.
 	 */
 	uint32_t key;
+	uint32_t waiting_target; /* the key of that TIP's target, if the hot loop is to follow it */
 
 	const uint8_t *last_quick; /* packets that begin here or before need no bounds check */
 	unsigned return_count;
@@ -39,7 +40,8 @@ struct fast_decoder {
 	struct fast_options options;
 	struct block_node
 		*node; /* the current node at other times; NULL while tracing is off or lost */
-	code_key code; /* of the address space, and never of a shared text */
+	uint32_t code_number; /* stands for `code` among the recent targets; never 0 */
+	code_key code;        /* of the address space, and never of a shared text */
 	bool follows_branches;
 	bool has_lost_target; /* `key` is the last run, whose target is unknown */
 	bool next_is_32bit;

@@ -40,8 +40,10 @@ void step_log_reopen(struct step_log *log, const struct item_builder *builder)
 {
 	const bool needs_listed_start = summarizes(log, builder) && !has_listed_start(builder);
 
+	if (log->cycle_sum)
+		memset(log->cycles, 0, (log->count + 1) * sizeof(*log->cycles));
 	log->count = log->edge_count = log->mark_count = 0;
-	log->work = 0;
+	log->work = log->cycle_sum = 0;
 	log->room = needs_listed_start ? 1 : STEP_LOG_CAPACITY;
 }
 
@@ -57,13 +59,12 @@ void step_log_begin(struct step_log *log, const struct item_builder *builder,
 
 bool step_log_return_cycles(struct step_log *log, struct item_builder *builder)
 {
-	struct timing_mark *mark = log->mark_count ? &log->marks[log->mark_count - 1] : NULL;
+	const uint64_t cycles = log->cycles[log->count];
 
-	if (!mark || mark->step != log->count || !mark->cycles)
-		return false;
-	builder->cycles += mark->cycles;
-	mark->cycles = 0;
-	return true;
+	builder->cycles += cycles;
+	log->cycle_sum -= cycles;
+	log->cycles[log->count] = 0;
+	return cycles;
 }
 
 static size_t run_count(const struct step_log *log)
@@ -95,15 +96,13 @@ static void expand_stamps(const struct step_log *log, struct expanded_runs *expa
 {
 	struct cycle_stamp *stamp = expanded->stamps;
 
-	for (size_t i = 0, marks = log->mark_count; i < marks; i++) {
-		const struct timing_mark *mark = &log->marks[i];
-		const struct step_runs *step_runs =
-			step_runs_at(expanded->arena, log->steps[mark->step]);
+	for (size_t i = 0, steps = log->cycle_sum ? log->count : 0; i < steps; i++) {
+		const struct step_runs *step_runs = step_runs_at(expanded->arena, log->steps[i]);
+		const uint64_t cycles = log->cycles[i];
 
-		*stamp = (struct cycle_stamp){ (size_t)first_runs[mark->step] +
-						       step_runs->runs_before_timed,
-					       step_runs->insns_to_timed, mark->cycles };
-		stamp += mark->cycles != 0;
+		*stamp = (struct cycle_stamp){ (size_t)first_runs[i] + step_runs->runs_before_timed,
+					       step_runs->insns_to_timed, cycles };
+		stamp += cycles != 0;
 	}
 	expanded->stamp_count = (size_t)(stamp - expanded->stamps);
 }
@@ -111,7 +110,7 @@ static void expand_stamps(const struct step_log *log, struct expanded_runs *expa
 static void expand_times(struct step_log *log, struct expanded_runs *expanded,
 			 const uint16_t *first_runs)
 {
-	const size_t marks = log->needs_times ? log->mark_count : 0, runs = expanded->count;
+	const size_t marks = log->mark_count, runs = expanded->count;
 	const uint64_t before = log->time;
 	uint16_t marks_before[STEP_LOG_RUNS + 1];
 
@@ -286,9 +285,11 @@ static bool take_only_time(struct step_log *log)
 {
 	uint64_t time = log->time;
 
-	for (const struct timing_mark *mark = log->marks; mark < log->marks + log->mark_count;
+	if (log->cycle_sum)
+		return false;
+	for (const struct time_mark *mark = log->marks; mark < log->marks + log->mark_count;
 	     mark++) {
-		if (mark->cycles || (mark->step && mark->time != time))
+		if (mark->step && mark->time != time)
 			return false;
 		time = mark->time;
 	}
@@ -349,7 +350,7 @@ static struct bt_item *filter_step(const struct step_log *log, const struct step
 
 static bool filter(struct step_log *log, struct item_builder *builder, uint8_t *arena)
 {
-	const struct timing_mark *mark = log->marks, *past = mark + log->mark_count;
+	const struct time_mark *mark = log->marks, *past = mark + log->mark_count;
 	struct bt_item *item = builder_room(builder, run_count(log) + 1);
 	const struct run_edge *edge = log->edges;
 	uint16_t kept[STEP_LOG_CAPACITY] = { 0 };
@@ -373,22 +374,13 @@ static bool filter(struct step_log *log, struct item_builder *builder, uint8_t *
 	return true;
 }
 
-static uint64_t sum_cycles(const struct step_log *log)
-{
-	uint64_t cycles = 0;
-
-	for (size_t i = 0; i < log->mark_count; i++)
-		cycles += log->marks[i].cycles;
-	return cycles;
-}
-
-static bool add_up(const struct step_log *log, struct decoded_segment *out, uint64_t cycles)
+static bool add_up(const struct step_log *log, struct decoded_segment *out)
 {
 	struct unlisted_totals *unlisted = &vec_last(&out->slices)->unlisted;
 
 	unlisted->insns += log->work >> WORK_INSNS_SHIFT;
 	unlisted->branches += run_count(log);
-	unlisted->cycles += cycles;
+	unlisted->cycles += log->cycle_sum;
 	return log->output == OUTPUT_TOTALS ||
 	       (append_packed(out, PACKED_STEPS, log->steps, log->count, sizeof(*log->steps)) &&
 		append_packed(out, PACKED_EDGES, log->edges, log->edge_count, sizeof(*log->edges)));
@@ -398,7 +390,6 @@ bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t 
 		    cache_ref end, bool lost)
 {
 	const bool is_inner = summarizes(log, builder) && log->room == STEP_LOG_CAPACITY && !lost;
-	const uint64_t cycles = is_inner ? sum_cycles(log) : 0;
 	bool ok;
 
 	if (!log->count)
@@ -406,10 +397,9 @@ bool step_log_flush(struct step_log *log, struct item_builder *builder, uint8_t 
 	if (is_inner && log->output == OUTPUT_CALLS)
 		ok = take_only_time(log) ? list_kept_runs(log, builder, arena, 0)
 					 : filter(log, builder, arena);
-	else if (is_inner && (!cycles || log->output == OUTPUT_TOTALS))
-		ok = add_up(log, builder->out, cycles) &&
-		     (log->output != OUTPUT_PACKED_CALL_COSTS ||
-		      list(log, builder, arena, end, false, true));
+	else if (is_inner && (!log->cycle_sum || log->output == OUTPUT_TOTALS))
+		ok = add_up(log, builder->out) && (log->output != OUTPUT_PACKED_CALL_COSTS ||
+						   list(log, builder, arena, end, false, true));
 	else
 		ok = list(log, builder, arena, end, lost, false);
 	step_log_reopen(log, builder);

@@ -15,17 +15,16 @@ enum {
 	STEP_LOG_RUNS = STEP_LOG_CAPACITY + MAX_STEP_RUNS,
 };
 
-/* Records the timing packets that came before a step. */
-struct timing_mark {
+/* The time from a step on. */
+struct time_mark {
 	size_t step;
-	uint64_t cycles; /* up to the step's timed branch; 0 unless a CYC timed it */
-	uint64_t time;   /* from this step on */
+	uint64_t time;
 };
 
 struct step_log {
 	enum decode_output output;
 	const uint64_t *shifts; /* of the shared texts, as in struct relocation */
-	bool needs_times;       /* otherwise the marks' times are not set */
+	bool needs_times;       /* otherwise it has no marks */
 	uint64_t time;          /* before the first mark */
 	uint16_t room;          /* the log is full at this many steps plus runs */
 	size_t count;
@@ -37,32 +36,38 @@ struct step_log {
 	/* The source and target, as keys, of each run that ends in an indirect branch or a return.
 	 */
 	struct run_edge edges[STEP_LOG_CAPACITY];
-	struct timing_mark marks[STEP_LOG_CAPACITY];
+	struct time_mark marks[STEP_LOG_CAPACITY + 1];
+	uint64_t cycle_sum;
+	/* By step: the cycles up to its timed branch, or 0 unless a CYC timed it. */
+	uint64_t cycles[STEP_LOG_CAPACITY + 1];
 };
 
 void step_log_begin(struct step_log *log, const struct item_builder *builder,
 		    enum decode_output output, const uint64_t *shifts);
 
-/* The hot loop keeps `work` and `count` in registers, so the next two functions take them. */
+/* The hot loop keeps `work` and `count` in registers, so the next three functions take them. */
 
 static inline bool step_log_is_full(const struct step_log *log, uint64_t work)
 {
 	return (uint16_t)work >= log->room;
 }
 
-/* Adds a timing mark before a step. With `takes_cycles`, the mark takes the builder's pending
- * cycles. */
-static inline void step_log_mark(struct step_log *log, size_t step, struct item_builder *builder,
-				 bool takes_cycles)
+/* Gives the coming step the builder's pending cycles, and `more` that it does not have yet. */
+static inline void step_log_take_cycles(struct step_log *log, size_t step,
+					struct item_builder *builder, uint64_t more)
 {
-	struct timing_mark *mark = &log->marks[log->mark_count++];
+	log->cycle_sum += log->cycles[step] = builder->cycles + more;
+	builder->cycles = 0;
+}
 
-	mark->step = step;
-	mark->cycles = takes_cycles ? builder->cycles : 0;
-	if (takes_cycles)
-		builder->cycles = 0;
-	if (log->needs_times)
-		mark->time = clock_time(&builder->clock);
+/* Notes the time of the coming step, in place of any that it has. */
+static inline void step_log_note_time(struct step_log *log, size_t step,
+				      struct item_builder *builder)
+{
+	if (!log->needs_times)
+		return;
+	log->mark_count += !log->mark_count || log->marks[log->mark_count - 1].step != step;
+	log->marks[log->mark_count - 1] = (struct time_mark){ step, clock_time(&builder->clock) };
 }
 
 static inline void step_log_add_edge(struct step_log *log, uint32_t from, uint32_t to)

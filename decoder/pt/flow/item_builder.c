@@ -2,6 +2,7 @@
 
 #include "decoder/image/insn.h"
 #include "decoder/pt/packet/calibration.h"
+#include "decoder/pt/packet/quick_packets.h"
 
 #include <support/util.h>
 
@@ -84,6 +85,27 @@ static void calibrate(struct item_builder *builder)
 	clock_calibrate(&builder->clock, builder->packets, runs_on ? &segment->next.tsc : NULL);
 }
 
+bool builder_pass_mtcs(struct item_builder *builder)
+{
+	const uint8_t *at = builder->packets.at;
+	bool has_mtc = false;
+
+	while (builder->packets.end - at >= QUICK_PADDING + QUICK_BYTES) {
+		unsigned cycles;
+		const uint8_t *after_cyc = read_quick_cyc(at = skip_quick_padding(at), &cycles);
+		const uint8_t *mtc = after_cyc ? skip_quick_padding(after_cyc) : at;
+
+		if (*mtc != MTC_HEADER || builder->clock.needs_calibration)
+			break;
+		builder_add_cycles(builder, after_cyc ? cycles : 0);
+		clock_apply_mtc(&builder->clock, mtc[1]);
+		at = mtc + MTC_SIZE;
+		has_mtc = true;
+	}
+	builder->packets.at = at;
+	return has_mtc;
+}
+
 struct packet builder_next_packet(struct item_builder *builder)
 {
 	for (builder->timed = false;;) {
@@ -100,6 +122,9 @@ struct packet builder_next_packet(struct item_builder *builder)
 		else if (unlikely(builder->clock.needs_calibration) &&
 			 clock_is_set_by(&builder->clock, &packet))
 			calibrate(builder);
+		/* A pause has many of these in a row. */
+		if (packet.type == PACKET_MTC)
+			builder_pass_mtcs(builder);
 		builder->timed = packet.type == PACKET_CYC;
 	}
 }

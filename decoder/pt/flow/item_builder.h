@@ -187,6 +187,9 @@ void decoded_release_payload(struct decoded_segment *decoded);
  */
 struct packet builder_next_packet(struct item_builder *builder);
 
+/* Passes any padding, and MTC packets with the CYC before each. Returns whether it met an MTC. */
+bool builder_pass_mtcs(struct item_builder *builder);
+
 /* Returns room for `count` more items, or NULL if allocation fails or the segment has too many. */
 struct bt_item *builder_room(struct item_builder *builder, size_t count);
 bool builder_add(struct item_builder *builder, struct bt_item item);
@@ -203,9 +206,14 @@ bool builder_context_is_unchanged(struct item_builder *builder, uint64_t address
  */
 bool builder_resume(struct item_builder *builder, uint64_t address);
 
+static inline bool builder_context_can_expire(const struct item_builder *builder)
+{
+	return builder->context.until != LAST_SIDEBAND_TIME;
+}
+
 static inline bool builder_context_expired(struct item_builder *builder)
 {
-	return builder->context.until != LAST_SIDEBAND_TIME &&
+	return builder_context_can_expire(builder) &&
 	       clock_time(&builder->clock) >= builder->context.until;
 }
 

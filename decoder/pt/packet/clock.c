@@ -19,27 +19,11 @@ static void set_tsc(struct clock *clock, uint64_t low)
 	clock->ctc_mask = 0;
 }
 
-static void advance(struct clock *clock, uint32_t mtc)
-{
-	const struct clock_config *config = clock->config;
-	const uint32_t mask = (0x100U << config->mtc_shift) - 1;
-	const uint32_t ctc = mtc << config->mtc_shift;
-
-	if (!clock->ctc_mask || !config->tsc_per_ctc[1])
-		return;
-	clock->ticks += (ctc - clock->ctc) & clock->ctc_mask & mask;
-	clock->ctc = ctc;
-	clock->ctc_mask = mask;
-	clock->tsc =
-		clock->aligned_tsc + clock->ticks * config->tsc_per_ctc[0] / config->tsc_per_ctc[1];
-	clock->cycles = 0;
-}
-
 bool clock_apply_timing(struct clock *clock, const struct packet *packet)
 {
 	switch (packet->type) {
 	case PACKET_MTC:
-		advance(clock, (uint32_t)packet->value);
+		clock_apply_mtc(clock, (uint8_t)packet->value);
 		return true;
 	case PACKET_TSC:
 		set_tsc(clock, packet->value);

@@ -37,6 +37,22 @@ struct clock {
 	bool needs_calibration; /* cycles give the time, and no CBR packet has given their rate */
 };
 
+static inline void clock_apply_mtc(struct clock *clock, uint8_t mtc)
+{
+	const struct clock_config *config = clock->config;
+	const uint32_t mask = (0x100U << config->mtc_shift) - 1;
+	const uint32_t ctc = (uint32_t)mtc << config->mtc_shift;
+
+	if (!clock->ctc_mask || !config->tsc_per_ctc[1])
+		return;
+	clock->ticks += (ctc - clock->ctc) & clock->ctc_mask & mask;
+	clock->ctc = ctc;
+	clock->ctc_mask = mask;
+	clock->tsc =
+		clock->aligned_tsc + clock->ticks * config->tsc_per_ctc[0] / config->tsc_per_ctc[1];
+	clock->cycles = 0;
+}
+
 bool clock_apply_timing(struct clock *clock, const struct packet *packet);
 
 /*

@@ -134,26 +134,29 @@ static inline uint64_t tnt_take(uint64_t *tnt, unsigned count)
 /* Returns the address size that an IP packet's header states; 0 if it has none or is reserved. */
 static inline unsigned ip_size(uint8_t header)
 {
-	return 0x08066420U >> 4 * (header >> 5) & 0xf;
+	return 0x08066420U >> (header >> 3 & 0x1c) & 0xf;
 }
 
 /* Decompresses an address. Any bytes of `payload` beyond the packet's size are ignored. */
 static inline uint64_t ip_expand(uint8_t header, uint64_t payload, uint64_t last_ip)
 {
-	const uint64_t mask = UINT64_MAX >> (64 - 8 * ip_size(header)) % 64;
+	/* By the form of the address: the bits that it takes from the last address. */
+	static const uint64_t kept[8] = {
+		[1] = UINT64_MAX << 16,
+		[2] = UINT64_MAX << 32,
+		[4] = UINT64_MAX << 48,
+	};
+	const unsigned form = header >> 5;
 
-	if (header >> 5 == 3)
-		last_ip = payload >> 47 & 1 ? UINT64_MAX : 0;
-	return (last_ip & ~mask) | (payload & mask);
+	if (form == 3)
+		return (uint64_t)((int64_t)(payload << 16) >> 16);
+	return payload ^ ((payload ^ last_ip) & kept[form]);
 }
 
 /* Reads a packet's address. It must have one, and eight bytes after its header must be readable. */
 static inline uint64_t ip_read(const uint8_t *packet, uint64_t last_ip)
 {
-	uint64_t payload;
-
-	memcpy(&payload, packet + 1, sizeof(payload));
-	return ip_expand(*packet, payload, last_ip);
+	return ip_expand(*packet, word_at(packet + 1), last_ip);
 }
 
 #endif

@@ -2,8 +2,8 @@
  * Reads the commonest packets without bounds checks, for the hot loop. The caller makes sure that
  * QUICK_BYTES can be read.
  */
-#ifndef DECODER_PT_FAST_QUICK_PACKETS_H
-#define DECODER_PT_FAST_QUICK_PACKETS_H
+#ifndef DECODER_PT_PACKET_QUICK_PACKETS_H
+#define DECODER_PT_PACKET_QUICK_PACKETS_H
 
 #include "decoder/pt/packet/packet.h"
 
@@ -14,13 +14,18 @@ enum {
 	MTC_SIZE = 2,
 };
 
+static inline unsigned quick_padding_bits(uint64_t word)
+{
+	return (unsigned)__builtin_ctzll(word | UINT64_C(1) << 8 * QUICK_PADDING) & ~7U;
+}
+
 /*
  * Skips up to QUICK_PADDING bytes. Processors pad so that no packet spans two words, which a branch
  * predictor cannot foresee, so this has no branch.
  */
 static inline const uint8_t *skip_quick_padding(const uint8_t *at)
 {
-	return at + (unsigned)__builtin_ctzll(word_at(at) | UINT64_C(1) << 8 * QUICK_PADDING) / 8;
+	return at + quick_padding_bits(word_at(at)) / 8;
 }
 
 static inline bool is_quick_tip(uint8_t byte)
