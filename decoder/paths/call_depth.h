@@ -29,24 +29,33 @@ static inline bool item_ends_invocations(const struct bt_item *item)
 	return item->type == BT_ITEM_RUN ? bt_item_breaks_flow(item) : item->type != BT_ITEM_PAUSE;
 }
 
+/* Pushes the frame of a call or a tail call. Returns false, having done nothing, for other runs. */
+static inline bool push_plainly(struct bt_callstack *stack, const struct known_run *known,
+				const struct bt_item *run)
+{
+	uint64_t serial;
+
+	if (known->effect == EFFECT_CALL)
+		return callstack_plain_call(stack, run, &serial);
+	return known->effect == EFFECT_TAIL_CALL &&
+	       callstack_plain_tail_call(stack, known->space, run, &serial);
+}
+
 /*
  * Applies a run, which ends the invocations deeper than the new depth. Returns false, having done
  * nothing, if the run needs call_depth_apply.
  */
 static inline bool call_depth_apply_plainly(struct call_depth *depth, const struct bt_item *run,
-					    enum stack_effect effect)
+					    const struct known_run *known)
 {
-	uint64_t serial;
-
 	if (unlikely(!depth->at.epoch))
 		return false;
-	if (effect == EFFECT_LOCAL_JUMP) {
+	if (known->effect == EFFECT_LOCAL_JUMP) {
 		callstack_local_jump(depth->stack);
 		return true;
 	}
-	if (effect == EFFECT_CALL
-		    ? !callstack_plain_call(depth->stack, run, &serial)
-		    : effect != EFFECT_RETURN || !callstack_plain_return(depth->stack, run))
+	if (known->effect == EFFECT_RETURN ? !callstack_plain_return(depth->stack, run)
+					   : !push_plainly(depth->stack, known, run))
 		return false;
 	depth->at.depth = callstack_plain_depth(depth->stack);
 	return true;

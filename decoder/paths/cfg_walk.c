@@ -202,7 +202,7 @@ static inline bool take_item(struct cfg_walker *walker, struct thread_state *thr
 	    (located->location.graph != NONE && !follow_run(walker, thread, batch, item, located)))
 		return false;
 	thread->insns += item->insns;
-	return likely(call_depth_apply_plainly(&thread->depth, item, located->known.effect))
+	return likely(call_depth_apply_plainly(&thread->depth, item, &located->known))
 		       ? abandon_from(walker, thread, thread->depth.at.depth + 1)
 		       : transfer(walker, thread, batch->space, item);
 }
@@ -228,6 +228,7 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 	    !(thread->depth.stack = bt_callstack_new_sharing(walker->model_stack)))
 		return false;
 	for (size_t at = 0; at < batch->count; at += take_cached(walker, thread, batch, at)) {
+		__builtin_prefetch(&batch->items[at] + ITEMS_AHEAD);
 		if (!take_item(walker, thread, batch, &batch->items[at++]))
 			return false;
 		thread->ordinal++;

@@ -12,6 +12,10 @@
 #include "decoder/paths/run_locations.h"
 #include "decoder/profile/profile_walk.h"
 
+enum {
+	ITEMS_AHEAD = 32 /* the prefetch distance; another core wrote the items */
+};
+
 struct activation {
 	const struct cfg *graph;
 	uint32_t graph_index;

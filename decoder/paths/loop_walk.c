@@ -233,7 +233,7 @@ static bool take_item(struct loop_walker *walker, struct thread_state *thread,
 		return false;
 	if (walker->request.has_costs)
 		add_costs(walker, item, index);
-	return call_depth_apply_plainly(&thread->depth, item, run->known.effect)
+	return call_depth_apply_plainly(&thread->depth, item, &run->known)
 		       ? abandon_from(walker, thread, thread->depth.at.depth + 1)
 		       : transfer(walker, thread, space, item);
 }
@@ -278,7 +278,6 @@ static bool take_usual_runs(struct loop_walker *walker, struct thread_state *thr
 	while (item < end) {
 		const struct bt_item *taken = item;
 		struct loop_run *run = &runs[*guess];
-		uint64_t serial;
 
 		if (unlikely(item->type | item->reason | item->speculation) ||
 		    unlikely(!known_run_matches(&run->known, space, item)) ||
@@ -292,8 +291,7 @@ static bool take_usual_runs(struct loop_walker *walker, struct thread_state *thr
 			return false;
 		if (run->known.effect == EFFECT_LOCAL_JUMP) {
 			callstack_local_jump(stack);
-		} else if (run->known.effect == EFFECT_CALL && likely(last < full) &&
-			   callstack_plain_call(stack, taken, &serial)) {
+		} else if (likely(last < full) && push_plainly(stack, &run->known, taken)) {
 			push_current(&last, current);
 			current = (struct invocation){ .depth = callstack_plain_depth(stack) };
 		} else if (run->known.effect == EFFECT_RETURN && likely(!current.position) &&

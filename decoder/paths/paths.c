@@ -247,6 +247,7 @@ static size_t take_cached(void *context, struct activation *activation,
 	for (struct path_transition *known;
 	     done < count && (known = path_cache_find(pass->cache, space, prefix, &items[done]));
 	     done++) {
+		__builtin_prefetch(&items[done] + ITEMS_AHEAD);
 		if (pass->has_costs)
 			add_transition_cost(pass->paths, &run_cost, known, &items[done]);
 		known->count++;

@@ -79,6 +79,8 @@ static enum stack_effect effect_of(const struct bt_space *space, const struct bt
 		return EFFECT_OTHER;
 	if (is_call(run->kind))
 		return EFFECT_CALL;
+	if (known.edge == EDGE_ENTRY)
+		return EFFECT_TAIL_CALL;
 	return known.edge == EDGE_LOCAL ? EFFECT_LOCAL_JUMP : EFFECT_OTHER;
 }
 

@@ -15,6 +15,7 @@ enum stack_effect {
 	EFFECT_LOCAL_JUMP,
 	EFFECT_CALL,
 	EFFECT_RETURN,
+	EFFECT_TAIL_CALL,
 };
 
 /* All members but `effect` are the key. */
