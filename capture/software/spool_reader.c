@@ -75,7 +75,8 @@ static bool view_file(int fd, struct spool_view *view, struct bt_error *error)
 
 	if (fstat(fd, &status) != 0)
 		return spool_failed(errno, error);
-	if (status.st_size == 0)
+	/* A shared mapping already shows what has been written within its size. */
+	if (status.st_size == 0 || (size_t)status.st_size == view->size)
 		return true;
 	data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
 	if (data == MAP_FAILED)

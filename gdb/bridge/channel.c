@@ -51,12 +51,36 @@ void channel_close(struct channel *channel)
 }
 
 /*
+ * A reply begins with "_btplug-is COMMAND MESSAGE STEP VERDICT", which sets $_btplug_is if the
+ * reply answers the current message, and then advances the serial number. GDB makes three system
+ * calls for each byte of a reply, so this is a command with a short name, and not part of each
+ * reply.
+ */
+static void define_reply_check(struct text *script)
+{
+	text_printf(script,
+		    "define _btplug-is\n"
+		    "  if $_btplug_serial == 0x$arg0 * $_btplug_serials + 0x$arg1\n"
+		    "    set $_btplug_serial = $_btplug_serial + 0x$arg2\n"
+		    "    set $_btplug_verdict = 0x$arg3\n"
+		    "    set $_btplug_is = 0x1\n"
+		    "  else\n"
+		    "    set $_btplug_is = 0x0\n"
+		    "  end\n"
+		    "end\n"
+		    "document _btplug-is\n" INTERNAL_HELP "end\n"
+		    "set $_btplug_serials = (long long) 0x%x\n",
+		    SERIALS_PER_COMMAND);
+}
+
+/*
  * GDB evaluates expressions in the frame's language, and warns whenever the language changes. So
  * the scripts use only syntax that C, C++, Rust and Fortran share, and values that need C are kept
  * in convenience variables. Numbers are in hexadecimal, so that the input radix does not matter.
  */
 void channel_script_support(const struct channel *channel, struct text *script)
 {
+	define_reply_check(script);
 	text_printf(script,
 		    "define _btplug-exchange\n"
 		    "  set $_btplug_command = $_btplug_command + 0x%x\n"
@@ -67,9 +91,9 @@ void channel_script_support(const struct channel *channel, struct text *script)
 		    "    append binary value /proc/self/fd/%d $_btplug_byte\n"
 		    "    source /proc/self/fd/%d\n"
 		    "  end\n"
-		    "  if $_btplug_verdict == 0x%x\n"
-		    "    " FAILING_COMMAND "  end\n"
-		    "  if $_btplug_verdict == 0x%x\n"
+		    "  if $_btplug_verdict\n"
+		    "    if $_btplug_verdict == 0x%x\n"
+		    "      " FAILING_COMMAND "    end\n"
 		    "    with confirm off -- source /proc/self/fd/%d\n"
 		    "    set $_btplug_verdict = 0x0\n"
 		    "  end\n"
@@ -81,8 +105,7 @@ void channel_script_support(const struct channel *channel, struct text *script)
 		    "set $_btplug_wide_zero = (long long) 0\n"
 		    "set $_btplug_byte = (char) 0\n",
 		    SERIALS_PER_COMMAND, VERDICT_PENDING, VERDICT_PENDING, channel->wake[1],
-		    channel->done, channel->reply, VERDICT_FAILED, VERDICT_FOLLOWUP,
-		    channel->followup_script);
+		    channel->done, channel->reply, VERDICT_FAILED, channel->followup_script);
 }
 
 /* Writes a struct selected_stop. Adding the wide zero makes a number 64 bits long. */
@@ -115,11 +138,12 @@ static void add_body(const struct channel *channel, const struct script_command 
 			    channel->request);
 	text_printf(
 		script,
+		"if $argc.0\n"
 		"%sset $_btplug_word = 0x0\n"
 		"while $_btplug_word < $argc.0\n"
 		"%seval \"pipe -d @@@ echo \\\\%03o$arg%%d\\\\%03o @@@ cat >>/proc/$PPID/fd/%d\", $_btplug_word\n"
 		"%sset $_btplug_word = $_btplug_word + 0x1\n"
-		"end\n"
+		"end\nend\n"
 		"%s_btplug-exchange\n",
 		as_c, as_c, ARGUMENT_START, ARGUMENT_END, channel->request, as_c, as_c);
 }
@@ -316,14 +340,11 @@ static bool publish_reply(const struct channel *channel, const char *script, enu
 {
 	AUTO_FREE struct text reply = { 0 };
 
-	text_printf(&reply,
-		    "if $_btplug_serial - $_btplug_command == 0x%" PRIx64 "\n"
-		    "if $_btplug_command / 0x%x == 0x%" PRIx64 "\n"
-		    "set $_btplug_serial = $_btplug_serial + 0x%x\nset $_btplug_verdict = 0x%x\n",
-		    channel->serial % SERIALS_PER_COMMAND, SERIALS_PER_COMMAND,
-		    channel->serial / SERIALS_PER_COMMAND, channel->serial & 1 ? 2 : 1, verdict);
+	text_printf(&reply, "_btplug-is %" PRIx64 " %" PRIx64 " %x %x\nif $_btplug_is\n",
+		    channel->serial / SERIALS_PER_COMMAND, channel->serial % SERIALS_PER_COMMAND,
+		    channel->serial & 1 ? 2 : 1, verdict);
 	text_add(&reply, script);
-	text_add(&reply, "end\nend\n");
+	text_add(&reply, "end\n");
 	return anon_file_replace(channel->reply, &reply);
 }
 

@@ -25,6 +25,39 @@ static void add_echo(struct text *script, const char *line, size_t size)
 	text_add(script, "\n");
 }
 
+/* GDB's printf has no octal escapes, so it cannot hide a $ or take any byte. */
+static bool suits_printf(const char *line, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (line[i] == '$' || line[i] > '~' ||
+		    (line[i] < ' ' && line[i] != '\n' && line[i] != '\t'))
+			return false;
+	return true;
+}
+
+/* Extends the script's last command, if that is a printf of output. */
+static void add_printf(struct reply *reply, const char *line, size_t size)
+{
+	static const char special[] = "\n\t\\\"%", end[] = "\"\n";
+	static const char *const escapes[] = { "\\n", "\\t", "\\\\", "\\\"", "%%" };
+	struct text *script = &reply->script;
+
+	if (reply->printf_end && reply->printf_end == script->bytes.count && !script->failed)
+		script->bytes.count -= strlen(end);
+	else
+		text_add(script, "printf \"");
+	for (size_t i = 0; i < size; i++) {
+		const char *found = strchr(special, line[i]);
+
+		if (found)
+			text_add(script, escapes[found - special]);
+		else
+			text_add_bytes(script, &line[i], 1);
+	}
+	text_add(script, end);
+	reply->printf_end = script->bytes.count;
+}
+
 static bool send_chunk(struct reply *reply, enum verdict verdict)
 {
 	if (reply->script.bytes.count || verdict != VERDICT_PENDING)
@@ -32,6 +65,7 @@ static bool send_chunk(struct reply *reply, enum verdict verdict)
 	if (reply->next == MESSAGE_MORE)
 		reply->next = channel_reply(reply->channel, &reply->script, verdict);
 	text_clear(&reply->script);
+	reply->printf_end = 0;
 	reply->due = milliseconds_now() + CHUNK_MS;
 	return reply->next == MESSAGE_MORE;
 }
@@ -49,7 +83,10 @@ static bool write_lines(void *context, const char *bytes, size_t size)
 		const char *end = memchr(bytes, '\n', size);
 		const size_t length = end ? (size_t)(end - bytes) + 1 : size;
 
-		add_echo(&reply->script, bytes, length);
+		if (suits_printf(bytes, length))
+			add_printf(reply, bytes, length);
+		else
+			add_echo(&reply->script, bytes, length);
 		bytes += length;
 		size -= length;
 		if (reply->script.bytes.count >= CHUNK_SIZE)

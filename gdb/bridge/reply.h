@@ -1,6 +1,7 @@
 /*
  * The reply to one command, and the struct host through which views print in GDB. Output becomes
- * echo commands, which go through GDB's pager and reach MI.
+ * printf commands, which go through GDB's pager and reach MI. The rare line that printf cannot take
+ * goes through echo, which makes a system call for each byte.
  *
  * The reply is sent in chunks. Long work sends empty chunks, because GDB only notices Ctrl-C
  * between two of them. A cancelled command ends when it next sends a chunk.
@@ -17,6 +18,7 @@ struct reply {
 	struct channel *channel;
 	/* GDB commands for the next chunk. */
 	struct text script;
+	size_t printf_end; /* the script's size after its last printf of output, or 0 */
 	struct text
 		/*
 		 * GDB commands to run if the command succeeds. They are not escaped, so they must
