@@ -8,7 +8,8 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 
 # One fixture drives the stub.
 $(FIXTURES): $(call objects,$(FIXTURE_SOURCES) $(wildcard gdb/replay/*.c) gdb/bridge/anon_file.c \
-		$(wildcard plugin/text/*.c) plugin/view/call_frames.c plugin/view/place_text.c)
+		$(wildcard plugin/text/*.c) plugin/view/call_frames.c plugin/view/place_text.c \
+		plugin/view/truncation.c)
 	@mkdir -p $(@D)
 	@rm -f $@
 	@$(AR) rcs $@ $^

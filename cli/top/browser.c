@@ -1,6 +1,7 @@
 #include "cli/top/browser.h"
 
 #include "cli/top/frame.h"
+#include "plugin/view/truncation.h"
 
 #include <support/util.h>
 
@@ -21,6 +22,7 @@ struct browser {
 	enum page_kind came_from; /* the callers or callees that Enter left, to which q goes back */
 	int typed_ahead;          /* a key that was read during long work */
 	uint64_t work_began;
+	unsigned truncations; /* truncation_count when it was last looked at */
 };
 
 /* Shows the progress of decoding, and returns false if the user asks to stop. */
@@ -80,6 +82,10 @@ static bool is_stale(struct browser *browser)
 	struct data_source *source = browser->frame.source;
 	const char *path = source->recording ? bt_recording_stale_file(source->recording) : NULL;
 
+	/* A file that was renamed first shows its truncation only when it is read. */
+	if (!path && source->recording && browser->truncations != truncation_count())
+		path = "The recording or a binary";
+	browser->truncations = truncation_count();
 	if (path && !source->live) {
 		drop_rankings(browser);
 		host_tell(&source->open_notes.host, "%s has been overwritten; start top again.",

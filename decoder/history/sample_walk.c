@@ -107,7 +107,8 @@ static bool take_sample(struct sample_walk *walk, size_t index, bool cut)
 	sample_parse(attr, reader_of(ref->body, ref->size), &parsed);
 	context =
 		timeline_context(&recording->timeline, parsed.origin.tid, ref->sideband_time, NULL);
-	if (!walker_wants_thread(walk->walker, context.thread))
+	/* Every thread was known when the file was opened, but the file may have changed since. */
+	if (!context.thread || !walker_wants_thread(walk->walker, context.thread))
 		return true;
 	if (walk->walker->request.output == WALK_RESUME_POINTS) {
 		walk->walker->request.resume_point->first = index;

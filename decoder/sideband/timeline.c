@@ -261,6 +261,8 @@ struct context timeline_context(const struct timeline *timeline, int32_t tid,
 	const struct space_generation *generation;
 	size_t names;
 
+	if (!thread)
+		return (struct context){ 0 };
 	while (thread->born > sideband_time && thread->predecessor)
 		thread = thread->predecessor;
 	generation = generation_at(thread->process, sideband_time, address);

@@ -55,7 +55,7 @@ static void add_printf(struct reply *reply, const char *line, size_t size)
 			text_add_bytes(script, &line[i], 1);
 	}
 	text_add(script, end);
-	reply->printf_end = script->bytes.count;
+	reply->printf_end = reply->joins_lines ? script->bytes.count : 0;
 }
 
 static bool send_chunk(struct reply *reply, enum verdict verdict)

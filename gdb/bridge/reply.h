@@ -18,6 +18,7 @@ struct reply {
 	struct channel *channel;
 	/* GDB commands for the next chunk. */
 	struct text script;
+	bool joins_lines;  /* one printf may have several lines, which MI would make one record */
 	size_t printf_end; /* the script's size after its last printf of output, or 0 */
 	struct text
 		/*

@@ -26,6 +26,8 @@ static enum status before_motion(struct call *call)
 
 	if (!replay_is_active(call->replay) || motion > MOTION_FINISH)
 		return STATUS_OK;
+	if (stub_tell_if_stale(&call->replay->stub, call->host))
+		return STATUS_UNUSABLE;
 	pending->motion = (enum motion)motion;
 	pending->has_begun_line = false;
 	if (pending->jumps)

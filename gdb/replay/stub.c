@@ -3,6 +3,7 @@
 #include "gdb/replay/forks.h"
 #include "gdb/replay/moments.h"
 #include "gdb/replay/stop_reply.h"
+#include "plugin/view/truncation.h"
 
 #include <support/util.h>
 
@@ -55,6 +56,38 @@ static void tell(struct stub *stub, const struct text *message)
 	rsp_send(&stub->rsp, &packet);
 }
 
+static void tell_line(void *stub, const char *line)
+{
+	AUTO_FREE struct text message = { 0 };
+
+	text_add(&message, line + strlen(TELL_PREFIX));
+	tell(stub, &message);
+}
+
+bool stub_tell_if_stale(const struct stub *stub, const struct host *host)
+{
+	const char *path = stub->recording ? bt_recording_stale_file(stub->recording) : NULL;
+
+	if (path)
+		host_tell(host,
+			  "%s has been overwritten since it was read, so the replay cannot go on.",
+			  path);
+	return path != NULL;
+}
+
+/*
+ * Says why and disconnects, rather than report a stop that may be wrong, if a file has been
+ * truncated or overwritten. Call this only while GDB waits for a stop.
+ */
+static void check_files(struct stub *stub)
+{
+	const struct host host = { .tell = tell_line, .context = stub };
+
+	if (truncation_check(&host, stub->recording, STATUS_OK) != STATUS_OK ||
+	    stub_tell_if_stale(stub, &host))
+		rsp_hang_up(&stub->rsp);
+}
+
 /* A search that finds nothing in shared memory must not read as "nothing wrote there". */
 static void warn_of_unknown_memory(struct stub *stub)
 {
@@ -94,7 +127,7 @@ static bool poll_for_interrupt(void *context, uint64_t done, uint64_t total)
 	(void)done, (void)total;
 	if (stub_is_connected(stub))
 		rsp_receive(&stub->rsp);
-	return stub_is_connected(stub) && !stub->rsp.interrupted;
+	return stub_is_connected(stub) && !stub->rsp.interrupted && !truncation_is_pending();
 }
 
 /*
@@ -150,6 +183,7 @@ static void resume(struct stub *stub, enum bt_direction direction, bool steps, s
 	if (stub->ends_at_live_process && !jumps && direction == BT_FORWARD &&
 	    !replay->forks.count && is_at_end(replay, &stop))
 		stop.reason = STOP_AT_LIVE_PROCESS;
+	check_files(stub);
 	tell_why(stub, &stop, direction);
 	stop_reply_add(reply, &stop, direction);
 }
@@ -497,12 +531,35 @@ static const struct {
 	{ "P", NULL, "E01" },
 };
 
+/*
+ * Refuses a packet whose answer would come from an overwritten file. GDB prints a message only
+ * while it waits for a stop, so the connection lasts until then.
+ */
+static bool refuse_stale(struct stub *stub, const char *packet, struct text *reply)
+{
+	static const char *const reads[] = { "m", "g", "Z2,", "qThreadExtraInfo,", "qGetTLSAddr:" };
+
+	if (strspn(packet, "bsScC")) {
+		check_files(stub);
+		rsp_hang_up(&stub->rsp);
+		return true;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(reads); i++)
+		if (starts_with(packet, reads[i]))
+			text_add(reply, "E01");
+	return reply->bytes.count > 0;
+}
+
 static void answer(struct stub *stub, const char *packet)
 {
 	AUTO_FREE struct text reply = { 0 };
 
 	if (*packet == 'k') {
 		rsp_hang_up(&stub->rsp);
+		return;
+	}
+	if (stub->is_stale && refuse_stale(stub, packet, &reply)) {
+		rsp_send(&stub->rsp, &reply);
 		return;
 	}
 	moments_check_values(&stub->replay);
@@ -524,7 +581,7 @@ static void start_connection(struct stub *stub)
 	stub->replay = stub->next;
 	stub->next = (struct replay){ 0 };
 	stub->resumed = 0;
-	stub->has_warned_of_memory = false;
+	stub->has_warned_of_memory = stub->is_stale = false;
 	for (size_t i = 0; stub->is_beside_proxy && i < stub->replay.threads.count; i++) {
 		struct replay_thread *thread = &stub->replay.threads.items[i];
 

@@ -9,10 +9,13 @@
 #include "gdb/replay/replay.h"
 #include "gdb/replay/rsp.h"
 #include "gdb/replay/tls.h"
+#include "plugin/text/host.h"
 
 struct stub {
 	struct rsp_connection rsp;
 	struct replay replay;
+	const struct bt_recording *recording; /* that both replays read; the caller sets this */
+	bool is_stale;             /* one of its files has been overwritten; the caller sets this */
 	struct replay next;        /* replaces `replay` when GDB next connects */
 	uint32_t resumed;          /* the thread that GDB selected with Hc, or 0 */
 	size_t listed;             /* how many threads qfThreadInfo and qsThreadInfo have listed */
@@ -35,6 +38,10 @@ static inline bool stub_is_connected(const struct stub *stub)
 
 /* Accepts a connection, or answers the packets that have arrived. Never waits for input. */
 void stub_serve(struct stub *stub);
+
+/* Says which file has been overwritten, and returns true, if the replay cannot go on for that
+ * reason. */
+bool stub_tell_if_stale(const struct stub *stub, const struct host *host);
 
 /* Disconnects GDB and frees both replays. */
 void stub_reset(struct stub *stub);

@@ -6,6 +6,7 @@
 #include "gdb/session/query.h"
 #include "gdb/session/recording_state.h"
 #include "gdb/session/replay_state.h"
+#include "plugin/view/truncation.h"
 
 #include <support/util.h>
 
@@ -23,6 +24,7 @@ static void show(const struct call *call, struct bt_recording *recording)
 	results_free(&call->histories->results);
 	call->histories->index_version++;
 	call->histories->shown = recording;
+	call->replay->stub.recording = recording;
 }
 
 void histories_offer_files(const struct call *call, struct history *history, const char *target)
@@ -60,6 +62,7 @@ void histories_load(const struct call *call, struct bt_recording *recording)
 {
 	bt_recording_close(call->histories->incoming);
 	call->histories->incoming = recording;
+	call->histories->truncations = truncation_count();
 	call->histories->shows_live = false;
 	if (!replay_is_active(call->replay))
 		adopt_incoming(call);
@@ -78,6 +81,12 @@ struct history *histories_loaded(const struct call *call)
 		host_tell(call->host,
 			  "%s has been overwritten since it was read; run btrace-load again",
 			  stale);
+		replace(call, &call->histories->loaded, NULL);
+	} else if (call->histories->loaded.recording &&
+		   call->histories->truncations != truncation_count()) {
+		host_tell(
+			call->host,
+			"a file has been truncated since the recording was loaded; run btrace-load again");
 		replace(call, &call->histories->loaded, NULL);
 	} else if (call->histories->loaded.recording &&
 		   !bt_recording_check(call->histories->loaded.recording, &error)) {

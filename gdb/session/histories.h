@@ -22,6 +22,7 @@ struct history {
 struct histories {
 	struct history loaded;
 	struct bt_recording *incoming; /* replaces `loaded` once GDB has left the replay */
+	unsigned truncations;          /* truncation_count at the last btrace-load */
 	struct history snapshot;
 	uint64_t snapshot_version; /* live_version at the time of the snapshot */
 	struct bt_recording *tail; /* a snapshot of only the end of the live history */

@@ -1,5 +1,7 @@
 #include "gdb/session/session.h"
 
+#include "gdb/session/machine_interface.h"
+
 #include <support/util.h>
 
 static int stub_descriptor(void *context)
@@ -7,7 +9,7 @@ static int stub_descriptor(void *context)
 	return rsp_descriptor(&((const struct session *)context)->replay.stub.rsp);
 }
 
-/* Disconnects GDB rather than read an overwritten file. The next command reports the cause. */
+/* Keeps the stub from reading an overwritten file. */
 static void serve_stub(void *context)
 {
 	struct session *session = context;
@@ -16,7 +18,7 @@ static void serve_stub(void *context)
 	if (now >= session->next_stale_check && replay_is_active(&session->replay)) {
 		session->next_stale_check = now + 1;
 		if (bt_recording_stale_file(session->histories.shown))
-			rsp_hang_up(&session->replay.stub.rsp);
+			session->replay.stub.is_stale = true;
 	}
 	stub_serve(&session->replay.stub);
 }
@@ -37,6 +39,7 @@ void session_init(struct session *session, struct channel *channel)
 {
 	*session =
 		(struct session){ .replay.fake_frames_fd = -1, .histories.results.is_kept = true };
+	session->uses_mi = uses_machine_interface();
 	rsp_init(&session->replay.stub.rsp);
 	channel->sources[0] = (struct poll_source){ stub_descriptor, serve_stub, session };
 	channel->sources[1] =
@@ -69,6 +72,7 @@ void session_free(struct session *session)
 
 struct call session_call(struct session *session, struct reply *reply)
 {
+	reply->joins_lines = !session->uses_mi;
 	reply->host.shown_notes = &session->shown_notes;
 	reply->host.results = &session->histories.results;
 	return (struct call){ .reply = reply,

@@ -19,6 +19,7 @@ struct session {
 	struct last_listing listing;
 	struct map shown_notes;
 	bool has_hooks;
+	bool uses_mi;
 	uint64_t next_stale_check; /* when to look for overwritten files again, in milliseconds */
 };
 

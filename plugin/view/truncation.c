@@ -16,6 +16,7 @@ static struct {
 	struct sigaction previous;
 	const char *thread_name;
 	atomic_bool is_pending;
+	atomic_uint count;
 } guard;
 
 static bool is_guarded_thread(void)
@@ -38,6 +39,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 
 	(void)context;
 	if (info->si_code == BUS_ADRERR && is_guarded_thread() && map_zeros(info->si_addr)) {
+		guard.count++;
 		guard.is_pending = true;
 	} else {
 		/* The signal stays blocked until this handler returns. */
@@ -66,6 +68,11 @@ void truncation_guard_end(void)
 bool truncation_is_pending(void)
 {
 	return guard.is_pending;
+}
+
+unsigned truncation_count(void)
+{
+	return guard.count;
 }
 
 enum status truncation_check(const struct host *host, const struct bt_recording *recording,

@@ -21,6 +21,12 @@ void truncation_guard_end(void);
 bool truncation_is_pending(void);
 
 /*
+ * Returns a number that changes whenever zeros are read. The zeros stay mapped, so a host that
+ * keeps a recording open must close it then.
+ */
+unsigned truncation_count(void);
+
+/*
  * Returns `status`, or STATUS_UNUSABLE after reporting that zeros have been read. `recording` names
  * the file, and may be NULL.
  */

@@ -72,25 +72,50 @@ test_a_full_disk_is_reported_and_a_closed_pipe_is_not() {
 	expect_no_match err .
 }
 
-# A listing waits while its pipe is full, so the file is cut in the middle of the command.
-test_a_file_that_is_truncated_during_a_command_is_an_error() {
-	local file status
+record_long_loop() {
 	echo 'volatile int sum; int main(int n) { for (int i = 0; i < n * n * 60000; i++) if (i % 3) sum++; }' >loop.c
 	gcc -g loop.c -o loop
 	software_record ./loop four times longer
 	mkdir whole
 	cp perf.data loop whole
+}
+
+# expect_truncation_fails COMMAND...: a listing waits while its pipe is full, so each file is cut in the middle of it.
+expect_truncation_fails() {
+	local file status
 	for file in perf.data "$PWD/loop"; do
 		status=0
-		timeout 60 "$BTPLUG" history -j 1 2>err | { grep -q '^main' && : >"$file" && cat; } >/dev/null || status=$?
+		"$@" 2>err | { grep -q '^main' && : >"$file" && cat; } >/dev/null || status=$?
 		expect_eq $status 1 "the status after $file was cut"
 		expect_match err "$file was truncated while it was being read"
 		cp whole/* .
 	done
+}
+
+test_a_file_that_is_truncated_during_a_command_is_an_error() {
+	record_long_loop
+	expect_truncation_fails timeout 60 "$BTPLUG" history -j 1
 	software_record ./loop
 	in_gdb btrace-load 'pipe btrace-history --all -j 1 --fields kind,insns | head -c 1 >/dev/null; : >perf.data; tail -n 3' \
 		'btrace-load whole/perf.data' 'btrace-history -n 1' >out 2>&1
 	expect_match out 'perf.data was truncated while it was being read'
+	expect_match out ' syscall '
+}
+
+test_truncation_is_an_error_in_the_perf_hook() {
+	record_long_loop
+	expect_truncation_fails host timeout 60 perf script --dlfilter="$BUILD/btplug.so" --dlarg 'history -j 1'
+}
+
+# Nothing shows that a renamed file has been cut until it is read, so this happens in the middle of a search.
+test_truncation_ends_a_replay_and_says_why_at_once() {
+	record_long_loop
+	in_gdb btrace-load btrace-replay 'break main' 'shell mv perf.data moved; : >moved' reverse-continue 'echo afterwards\n' \
+		btrace-info 'btrace-load whole/perf.data' 'btrace-history -n 1' >out 2>&1
+	sed '/^afterwards/q' out >at-once
+	expect_match at-once 'was truncated while it was being read'
+	expect_no_match out '^(Breakpoint 1, |Instructions)'
+	expect_match out 'has been truncated since the recording was loaded'
 	expect_match out ' syscall '
 }
 

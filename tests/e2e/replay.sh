@@ -213,11 +213,16 @@ test_another_program_of_the_users_is_left_alone() {
 }
 
 test_a_recording_overwritten_in_place_is_not_read() {
+	local command
 	record_program stepping
 	cp perf.data copy
-	replay btrace-replay 'shell : >perf.data; sleep 0.1' reverse-continue btrace-history 'btrace-load copy' 'btrace-hot leaf' bt
-	expect_match out 'perf.data has been overwritten'
-	expect_eq "$(backtraces)" 'leaf hand_over awkward main'
+	for command in reverse-continue reverse-stepi 'interpreter-exec mi "-exec-continue --reverse"'; do
+		cp copy perf.data
+		replay btrace-replay 'shell : >perf.data; sleep 0.1' "$command" btrace-history 'btrace-load copy' 'btrace-hot leaf' bt
+		expect_match out 'perf.data has been overwritten .* the replay cannot go on'
+		expect_match out 'perf.data has been overwritten .* run btrace-load again'
+		expect_eq "$(backtraces)" 'leaf hand_over awkward main'
+	done
 }
 
 test_a_live_process_is_left_alone() {

@@ -345,6 +345,23 @@ test_an_overwritten_recording_is_let_go() {
 	expect_left 0
 }
 
+# Nothing shows that a renamed file has been cut until it is read, so this happens while a page is made.
+test_a_recording_that_is_truncated_while_it_is_read_is_let_go() {
+	make_small_stream
+	start 'btplug top -i ten.data'
+	shows twice
+	mv ten.data moved
+	: >moved
+	press Enter
+	shows 'was truncated while it was being read'
+	expect_no_match screen 'never ran|no samples'
+	press q
+	shows 'start top again'
+	expect_no_match screen twice
+	press q
+	expect_left 0
+}
+
 release() {
 	wait_until [ -e waiting ]
 	rm waiting
