@@ -68,34 +68,42 @@ void histories_load(const struct call *call, struct bt_recording *recording)
 		adopt_incoming(call);
 }
 
-struct history *histories_loaded(const struct call *call)
+/* Says why, and returns true, if the loaded recording must not be read any more. */
+static bool tell_if_unusable(const struct call *call, struct bt_recording *recording)
 {
+	const char *stale = bt_recording_stale_file(recording);
 	struct bt_error error;
-	const char *stale;
 
-	adopt_incoming(call);
-	stale = call->histories->loaded.recording
-			? bt_recording_stale_file(call->histories->loaded.recording)
-			: NULL;
-	if (stale) {
+	if (stale)
 		host_tell(call->host,
 			  "%s has been overwritten since it was read; run btrace-load again",
 			  stale);
-		replace(call, &call->histories->loaded, NULL);
-	} else if (call->histories->loaded.recording &&
-		   call->histories->truncations != truncation_count()) {
+	else if (call->histories->truncations != truncation_count())
 		host_tell(
 			call->host,
 			"a file has been truncated since the recording was loaded; run btrace-load again");
-		replace(call, &call->histories->loaded, NULL);
-	} else if (call->histories->loaded.recording &&
-		   !bt_recording_check(call->histories->loaded.recording, &error)) {
+	else if (!bt_recording_check(recording, &error))
 		host_tell(
 			call->host,
 			"memory ran out while the recording's binaries were read; run btrace-load again");
-		replace(call, &call->histories->loaded, NULL);
-	}
-	return call->histories->loaded.recording ? &call->histories->loaded : NULL;
+	else
+		return false;
+	return true;
+}
+
+struct history *histories_loaded(const struct call *call)
+{
+	struct history *loaded = &call->histories->loaded;
+
+	adopt_incoming(call);
+	if (!loaded->recording || !tell_if_unusable(call, loaded->recording))
+		return loaded->recording ? loaded : NULL;
+	/* If the stub hung up now, GDB would notice only in a later command, which would fail. */
+	if (replay_is_active(call->replay) && loaded->recording == call->histories->shown)
+		call->replay->stub.is_stale = true;
+	else
+		replace(call, loaded, NULL);
+	return NULL;
 }
 
 static void drop_snapshots(const struct call *call)
