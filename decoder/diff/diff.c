@@ -1,8 +1,7 @@
 /* Creates a comparison, and gives functions their keys. */
 #include "decoder/diff/diff.h"
 
-#include "decoder/image/branch_class.h"
-
+#include <support/part_names.h>
 #include <support/thunk_names.h>
 #include <support/util.h>
 

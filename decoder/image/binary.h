@@ -6,10 +6,10 @@
 #ifndef DECODER_IMAGE_BINARY_H
 #define DECODER_IMAGE_BINARY_H
 
-#include "decoder/image/eh_frame.h"
-#include "decoder/image/finder.h"
-#include "decoder/image/inlines.h"
-#include "decoder/image/symbol_map.h"
+#include "decoder/image/dwarf/inlines.h"
+#include "decoder/image/files/finder.h"
+#include "decoder/image/symbols/eh_frame.h"
+#include "decoder/image/symbols/symbol_map.h"
 
 #include <btplug/recording.h>
 #include <support/map.h>

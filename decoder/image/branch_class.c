@@ -10,11 +10,6 @@ static bool has_word(const struct function *function, const char *word)
 	return function->name && strstr(function->name, word);
 }
 
-bool is_part_name(const char *name)
-{
-	return name && whole_name_length(name, strlen(name)) != strlen(name);
-}
-
 bool names_are_parts_of_one(const char *a, const char *b)
 {
 	size_t length;

@@ -23,13 +23,6 @@ enum edge edge_classify_to(const struct bt_space *space, uint64_t from, uint64_t
 /* Returns true if both addresses are in one known function, counting its parts. */
 bool in_same_function(const struct bt_space *space, uint64_t a, uint64_t b);
 
-/*
- * Returns true for the name of code that was moved out of a function, and that the function jumps
- * to: f.cold from GCC, f.__part.1 and f.eh from clang's basic-block sections, and f.cold.0 and
- * f.warm from BOLT. GCC's f.part.0 is a function of its own. The name may be NULL.
- */
-bool is_part_name(const char *name);
-
 /* Returns true if the names are those of a function and its part, or of two of its parts. */
 bool names_are_parts_of_one(const char *a, const char *b);
 

@@ -1,6 +1,6 @@
 /*
  * Recognizes retpolines and return thunks by their code, so that inline and stripped ones count
- *too. Each has an inner call, whose return address it then replaces or drops:
+ * too. Each has an inner call, whose return address it then replaces or drops:
  *
  *	call 1f; pause; lfence; jmp .-5; 1: mov %rax,(%rsp); ret	is jmp *%rax
  *	call 1f; pause; lfence; jmp .-5; 1: lea 8(%rsp),%rsp; ret	is ret

@@ -1,6 +1,5 @@
 /* Finds the loops of the functions that ran, and sums up what loop_walk.c counts for them. */
 #include "decoder/base/histogram.h"
-#include "decoder/image/branch_class.h"
 #include "decoder/paths/loop_walk.h"
 #include "decoder/profile/profile.h"
 #include "decoder/x86/insn_cache.h"
@@ -8,6 +7,7 @@
 #include <btplug/functions.h>
 #include <btplug/loops.h>
 #include <btplug/settle.h>
+#include <support/part_names.h>
 #include <support/util.h>
 
 struct bt_loops {

@@ -5,7 +5,7 @@
 #define DECODER_PERFDATA_RECORD_H
 
 #include "decoder/base/reader.h"
-#include "decoder/image/elf_file.h"
+#include "decoder/image/files/elf_file.h"
 
 #include <btplug/history.h>
 

@@ -3,9 +3,9 @@
  * information of a large program would take far longer than the profile did.
  */
 #include "decoder/image/branch_class.h"
+#include "decoder/image/dwarf/lines.h"
 #include "decoder/image/dynamic_linking.h"
 #include "decoder/image/insn.h"
-#include "decoder/image/lines.h"
 #include "decoder/profile/symbol_choice.h"
 #include "decoder/recording/name_lookup.h"
 

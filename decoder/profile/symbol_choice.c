@@ -1,10 +1,10 @@
 #include "decoder/profile/symbol_choice.h"
 
-#include "decoder/image/branch_class.h"
 #include "decoder/image/dynamic_linking.h"
 #include "decoder/profile/profile.h"
 #include "decoder/recording/name_lookup.h"
 
+#include <support/part_names.h>
 #include <support/util.h>
 
 /* A symbol's rank is the sum of what is true of it. */

@@ -1,7 +1,6 @@
 /* Finds functions and places by the names that a user gives them. */
 #include "decoder/recording/name_lookup.h"
 
-#include "decoder/image/branch_class.h"
 #include "decoder/image/insn.h"
 #include "decoder/recording/recording.h"
 
@@ -9,6 +8,7 @@
 #include <btplug/place.h>
 #include <btplug/profile.h>
 #include <support/name_match.h>
+#include <support/part_names.h>
 #include <support/spelling.h>
 #include <support/util.h>
 

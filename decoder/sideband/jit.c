@@ -1,6 +1,6 @@
 #include "decoder/sideband/jit.h"
 
-#include "decoder/image/jitdump.h"
+#include "decoder/image/symbols/jitdump.h"
 
 #include <support/util.h>
 

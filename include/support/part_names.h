@@ -32,4 +32,14 @@ static inline size_t whole_name_length(const char *name, size_t length)
 	return length;
 }
 
+/*
+ * Returns true for the name of code that was moved out of a function, and that the function jumps
+ * to: f.cold from GCC, f.__part.1 and f.eh from clang's basic-block sections, and f.cold.0 and
+ * f.warm from BOLT. GCC's f.part.0 is a function of its own. The name may be NULL.
+ */
+static inline bool is_part_name(const char *name)
+{
+	return name && whole_name_length(name, strlen(name)) != strlen(name);
+}
+
 #endif

@@ -1,5 +1,5 @@
 /* The timeouts of a download, on a simulated clock. */
-#include "decoder/image/download_timeout.h"
+#include "decoder/image/files/download_timeout.h"
 #include "tests/unit/unit.h"
 
 #include <support/util.h>

@@ -1,4 +1,4 @@
-#include "decoder/image/jitdump.h"
+#include "decoder/image/symbols/jitdump.h"
 
 enum {
 	MAGIC = 0x4a695444,

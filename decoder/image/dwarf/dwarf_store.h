@@ -4,10 +4,10 @@
  * section that it cannot decompress without saying so, and open other files by itself, unchecked
  * and without regard to --symfs.
  */
-#ifndef DECODER_IMAGE_DWARF_STORE_H
-#define DECODER_IMAGE_DWARF_STORE_H
+#ifndef DECODER_IMAGE_DWARF_DWARF_STORE_H
+#define DECODER_IMAGE_DWARF_DWARF_STORE_H
 
-#include "decoder/image/finder.h"
+#include "decoder/image/files/finder.h"
 
 #include <elfutils/libdw.h>
 

@@ -3,10 +3,10 @@
  * libdebuginfod is installed. This code runs inside a debugger, so every wait has a timeout, and
  * after one failure no server is asked again.
  */
-#ifndef DECODER_IMAGE_DEBUGINFOD_H
-#define DECODER_IMAGE_DEBUGINFOD_H
+#ifndef DECODER_IMAGE_FILES_DEBUGINFOD_H
+#define DECODER_IMAGE_FILES_DEBUGINFOD_H
 
-#include "decoder/image/elf_file.h"
+#include "decoder/image/files/elf_file.h"
 
 struct downloader {
 	struct bt_error failure; /* the failure that ended all downloads; empty until then */

@@ -1,10 +1,10 @@
 /* Finds inlined functions by link-time address. Each compilation unit is read on first use. */
-#ifndef DECODER_IMAGE_INLINES_H
-#define DECODER_IMAGE_INLINES_H
+#ifndef DECODER_IMAGE_DWARF_INLINES_H
+#define DECODER_IMAGE_DWARF_INLINES_H
 
-#include "decoder/image/lines.h"
-#include "decoder/image/split_dwarf.h"
-#include "decoder/image/symbols.h"
+#include "decoder/image/dwarf/lines.h"
+#include "decoder/image/dwarf/split_dwarf.h"
+#include "decoder/image/symbols/symbols.h"
 
 #include <btplug/inlines.h>
 #include <support/map.h>

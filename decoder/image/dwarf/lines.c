@@ -1,6 +1,6 @@
-#include "decoder/image/lines.h"
+#include "decoder/image/dwarf/lines.h"
 
-#include "decoder/image/dwz.h"
+#include "decoder/image/dwarf/dwz.h"
 
 #include <support/util.h>
 

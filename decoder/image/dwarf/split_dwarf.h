@@ -4,10 +4,10 @@
  * package of all those files. libdw reads the entries, but cannot be told which skeleton they
  * belong to, so their addresses are resolved here.
  */
-#ifndef DECODER_IMAGE_SPLIT_DWARF_H
-#define DECODER_IMAGE_SPLIT_DWARF_H
+#ifndef DECODER_IMAGE_DWARF_SPLIT_DWARF_H
+#define DECODER_IMAGE_DWARF_SPLIT_DWARF_H
 
-#include "decoder/image/dwarf_store.h"
+#include "decoder/image/dwarf/dwarf_store.h"
 
 /* A binary's .dwp file, which is searched for on first use. Zero-initialize it. */
 struct dwarf_package {

@@ -1,6 +1,6 @@
 /* An ELF file mapped into memory, with its build id and loadable segments. */
-#ifndef DECODER_IMAGE_ELF_FILE_H
-#define DECODER_IMAGE_ELF_FILE_H
+#ifndef DECODER_IMAGE_FILES_ELF_FILE_H
+#define DECODER_IMAGE_FILES_ELF_FILE_H
 
 #include "decoder/base/file.h"
 

@@ -1,4 +1,4 @@
-#include "decoder/image/eh_frame.h"
+#include "decoder/image/symbols/eh_frame.h"
 
 #include <support/map.h>
 #include <support/util.h>

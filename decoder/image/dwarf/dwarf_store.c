@@ -1,4 +1,4 @@
-#include "decoder/image/dwarf_store.h"
+#include "decoder/image/dwarf/dwarf_store.h"
 
 #include <support/huge_pages.h>
 #include <support/util.h>

@@ -1,6 +1,6 @@
-#include "decoder/image/debuginfod.h"
+#include "decoder/image/files/debuginfod.h"
 
-#include "decoder/image/download_timeout.h"
+#include "decoder/image/files/download_timeout.h"
 
 #include <support/util.h>
 

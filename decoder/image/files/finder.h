@@ -1,11 +1,11 @@
 /*
  * Finds the files that a recording names on this machine. docs/formats.md gives the search order.
  */
-#ifndef DECODER_IMAGE_FINDER_H
-#define DECODER_IMAGE_FINDER_H
+#ifndef DECODER_IMAGE_FILES_FINDER_H
+#define DECODER_IMAGE_FILES_FINDER_H
 
 #include "decoder/base/arena.h"
-#include "decoder/image/debuginfod.h"
+#include "decoder/image/files/debuginfod.h"
 
 #include <stdatomic.h>
 

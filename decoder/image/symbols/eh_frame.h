@@ -2,10 +2,10 @@
  * Reads function bounds and landing pads from a binary's exception tables, by link-time address.
  * `strip` keeps these tables, so they give the bounds of functions that have no symbol.
  */
-#ifndef DECODER_IMAGE_EH_FRAME_H
-#define DECODER_IMAGE_EH_FRAME_H
+#ifndef DECODER_IMAGE_SYMBOLS_EH_FRAME_H
+#define DECODER_IMAGE_SYMBOLS_EH_FRAME_H
 
-#include "decoder/image/elf_file.h"
+#include "decoder/image/files/elf_file.h"
 
 struct eh_function {
 	uint64_t start;

@@ -1,9 +1,9 @@
 /* A binary's code symbols, sorted by link-time address. No two symbols overlap. */
-#ifndef DECODER_IMAGE_SYMBOLS_H
-#define DECODER_IMAGE_SYMBOLS_H
+#ifndef DECODER_IMAGE_SYMBOLS_SYMBOLS_H
+#define DECODER_IMAGE_SYMBOLS_SYMBOLS_H
 
 #include "decoder/base/arena.h"
-#include "decoder/image/mini_debug.h"
+#include "decoder/image/symbols/mini_debug.h"
 
 struct symbol {
 	uint64_t start;

@@ -1,6 +1,6 @@
 /* Reads jit-PID.dump, the file in which a JIT compiler saves its generated code for perf. */
-#ifndef DECODER_IMAGE_JITDUMP_H
-#define DECODER_IMAGE_JITDUMP_H
+#ifndef DECODER_IMAGE_SYMBOLS_JITDUMP_H
+#define DECODER_IMAGE_SYMBOLS_JITDUMP_H
 
 #include "decoder/base/reader.h"
 

@@ -1,4 +1,4 @@
-#include "decoder/image/mini_debug.h"
+#include "decoder/image/symbols/mini_debug.h"
 
 #include <lzma.h>
 

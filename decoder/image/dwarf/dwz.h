@@ -1,8 +1,8 @@
 /* The supplementary file, to which dwz moves the debug information that several binaries share. */
-#ifndef DECODER_IMAGE_DWZ_H
-#define DECODER_IMAGE_DWZ_H
+#ifndef DECODER_IMAGE_DWARF_DWZ_H
+#define DECODER_IMAGE_DWARF_DWZ_H
 
-#include "decoder/image/dwarf_store.h"
+#include "decoder/image/dwarf/dwarf_store.h"
 
 /*
  * If `file` links to a supplementary file, finds that and attaches it to `dwarf`, or notes a fault.

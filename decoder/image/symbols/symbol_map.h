@@ -1,8 +1,8 @@
 /* Loads symbols for code that has no ELF file: from kallsyms, a perf map or a jitdump. */
-#ifndef DECODER_IMAGE_SYMBOL_MAP_H
-#define DECODER_IMAGE_SYMBOL_MAP_H
+#ifndef DECODER_IMAGE_SYMBOLS_SYMBOL_MAP_H
+#define DECODER_IMAGE_SYMBOLS_SYMBOL_MAP_H
 
-#include "decoder/image/symbols.h"
+#include "decoder/image/symbols/symbols.h"
 
 enum symbol_map_format {
 	SYMBOL_MAP_NONE,

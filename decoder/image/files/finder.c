@@ -1,4 +1,4 @@
-#include "decoder/image/finder.h"
+#include "decoder/image/files/finder.h"
 
 #include <support/util.h>
 

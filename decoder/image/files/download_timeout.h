@@ -1,6 +1,6 @@
 /* Decides when to abandon a download. Times are in seconds on a monotonic clock. */
-#ifndef DECODER_IMAGE_DOWNLOAD_TIMEOUT_H
-#define DECODER_IMAGE_DOWNLOAD_TIMEOUT_H
+#ifndef DECODER_IMAGE_FILES_DOWNLOAD_TIMEOUT_H
+#define DECODER_IMAGE_FILES_DOWNLOAD_TIMEOUT_H
 
 #include <stdint.h>
 

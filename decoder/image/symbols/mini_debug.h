@@ -2,10 +2,10 @@
  * Reads MiniDebugInfo. Fedora and related systems strip their binaries, but keep in .gnu_debugdata
  * an xz-compressed ELF file with the function symbols that .dynsym lacks.
  */
-#ifndef DECODER_IMAGE_MINI_DEBUG_H
-#define DECODER_IMAGE_MINI_DEBUG_H
+#ifndef DECODER_IMAGE_SYMBOLS_MINI_DEBUG_H
+#define DECODER_IMAGE_SYMBOLS_MINI_DEBUG_H
 
-#include "decoder/image/elf_file.h"
+#include "decoder/image/files/elf_file.h"
 
 struct mini_debug {
 	VEC(uint8_t) bytes;

@@ -1,4 +1,4 @@
-#include "decoder/image/split_dwarf.h"
+#include "decoder/image/dwarf/split_dwarf.h"
 
 #include <support/util.h>
 

@@ -1,6 +1,6 @@
-#include "decoder/image/symbol_map.h"
+#include "decoder/image/symbols/symbol_map.h"
 
-#include "decoder/image/jitdump.h"
+#include "decoder/image/symbols/jitdump.h"
 
 #include <support/util.h>
 

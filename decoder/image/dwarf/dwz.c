@@ -1,4 +1,4 @@
-#include "decoder/image/dwz.h"
+#include "decoder/image/dwarf/dwz.h"
 
 #include <dwarf.h>
 

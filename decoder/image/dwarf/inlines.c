@@ -1,8 +1,8 @@
-#include "decoder/image/inlines.h"
+#include "decoder/image/dwarf/inlines.h"
 
-#include "decoder/image/branch_class.h"
-#include "decoder/image/dwz.h"
+#include "decoder/image/dwarf/dwz.h"
 
+#include <support/part_names.h>
 #include <support/util.h>
 
 #include <dwarf.h>

@@ -1,8 +1,8 @@
 /* Finds source lines by link-time address. libdw reads lazily, so callers must hold a lock. */
-#ifndef DECODER_IMAGE_LINES_H
-#define DECODER_IMAGE_LINES_H
+#ifndef DECODER_IMAGE_DWARF_LINES_H
+#define DECODER_IMAGE_DWARF_LINES_H
 
-#include "decoder/image/dwarf_store.h"
+#include "decoder/image/dwarf/dwarf_store.h"
 
 #include <btplug/code.h>
 #include <support/map.h>

@@ -2,10 +2,10 @@
  * Names PLT entries, which have no symbols. Each entry is named after the relocation of the GOT
  * slot that it jumps through, a method that works for every linker's layout.
  */
-#ifndef DECODER_IMAGE_PLT_H
-#define DECODER_IMAGE_PLT_H
+#ifndef DECODER_IMAGE_SYMBOLS_PLT_H
+#define DECODER_IMAGE_SYMBOLS_PLT_H
 
-#include "decoder/image/elf_file.h"
+#include "decoder/image/files/elf_file.h"
 
 struct plt_entry {
 	uint64_t start;

@@ -1,4 +1,4 @@
-#include "decoder/image/download_timeout.h"
+#include "decoder/image/files/download_timeout.h"
 
 enum {
 	MAX_SILENT_SECONDS = 5,

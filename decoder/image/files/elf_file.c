@@ -1,4 +1,4 @@
-#include "decoder/image/elf_file.h"
+#include "decoder/image/files/elf_file.h"
 
 #include <support/util.h>
 

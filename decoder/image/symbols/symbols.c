@@ -1,6 +1,6 @@
-#include "decoder/image/symbols.h"
+#include "decoder/image/symbols/symbols.h"
 
-#include "decoder/image/plt.h"
+#include "decoder/image/symbols/plt.h"
 
 #include <support/map.h>
 #include <support/util.h>

@@ -1,4 +1,4 @@
-#include "decoder/image/plt.h"
+#include "decoder/image/symbols/plt.h"
 
 #include "decoder/x86/plt_stub.h"
 
