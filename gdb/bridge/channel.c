@@ -124,7 +124,8 @@ static void add_stop(const struct channel *channel, const char *as_c, struct tex
 /*
  * Arguments go through echo, which keeps their quotes; an expression would not. A user's hooks of
  * echo print there too, so each argument is put between two marks. GDB replaces $argc with decimal
- * digits, and the ".0" keeps them decimal in any input radix.
+ * digits, and the ".0" keeps them decimal in any input radix. $_btplug_word ends as the number of
+ * arguments, which call_pass_on reads.
  */
 static void add_body(const struct channel *channel, const struct script_command *command,
 		     const char *as_c, struct text *script)
@@ -138,12 +139,11 @@ static void add_body(const struct channel *channel, const struct script_command 
 			    channel->request);
 	text_printf(
 		script,
-		"if $argc.0\n"
 		"%sset $_btplug_word = 0x0\n"
 		"while $_btplug_word < $argc.0\n"
 		"%seval \"pipe -d @@@ echo \\\\%03o$arg%%d\\\\%03o @@@ cat >>/proc/$PPID/fd/%d\", $_btplug_word\n"
 		"%sset $_btplug_word = $_btplug_word + 0x1\n"
-		"end\nend\n"
+		"end\n"
 		"%s_btplug-exchange\n",
 		as_c, as_c, ARGUMENT_START, ARGUMENT_END, channel->request, as_c, as_c);
 }

@@ -232,6 +232,13 @@ test_options_end_where_the_words_for_gdb_or_the_program_begin() {
 	expect_match out 'started is "-- 1"'
 }
 
+test_a_run_without_arguments_takes_none_from_an_earlier_command() {
+	compile live
+	debug 'set args 1' 'btrace-break --continue seldom' btrace-run 'show args'
+	expect_match out 'exited normally'
+	expect_match out 'started is "1"'
+}
+
 test_bad_arguments_say_why_and_change_nothing() {
 	compile live
 	debug btrace-breakpoints 'btrace-break --on' 'break main' 'btrace-break nowhere' 'btrace-break visit if (' 'btrace-break -n 0 visit' \
