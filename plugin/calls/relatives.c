@@ -227,8 +227,10 @@ static enum status find_focus(struct job *job, struct focus *focus)
 {
 	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
-	struct bt_profile *profile = bt_profile_new_without(
-		job->recording, &walk, BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, &error);
+	struct results own = { 0 };
+	const struct bt_profile *profile =
+		results_profile(results_of(job->host, &own), job->recording, &walk,
+				BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, &error);
 	struct bt_copies *copies = profile ? copies_in_profile(job->host, job->recording, profile,
 							       job->request->argument, &error)
 					   : NULL;
@@ -249,7 +251,7 @@ static enum status find_focus(struct job *job, struct focus *focus)
 					 count > 1 || first->inlined };
 	}
 	bt_copies_free(copies);
-	bt_profile_free(profile);
+	results_free(&own);
 	return status;
 }
 
@@ -258,7 +260,8 @@ static enum status view_relatives(struct job *job, enum bt_relation relation)
 	const struct request *request = job->request;
 	const struct bt_walk walk = job_walk_options(job);
 	struct relatives_view view = { .is_tree = request->depth > 1 };
-	struct bt_calltree *tree = NULL;
+	struct results own = { 0 };
+	const struct bt_calltree *tree = NULL;
 	struct focus focus = { 0 };
 	struct bt_error error;
 	enum status status;
@@ -280,8 +283,8 @@ static enum status view_relatives(struct job *job, enum bt_relation relation)
 	if (view.relatives && view.with_inlined)
 		bt_relatives_set_source(view.relatives, focus.source);
 	if (view.relatives)
-		tree = bt_calltree_new(
-			job->recording, &walk,
+		tree = results_call_tree(
+			results_of(job->host, &own), job->recording, &walk,
 			&(struct bt_calltree_options){ add_part, .context = view.relatives,
 						       .with_inlined = view.with_inlined },
 			&error);
@@ -289,7 +292,7 @@ static enum status view_relatives(struct job *job, enum bt_relation relation)
 		bt_fail_no_memory(&error);
 	ok = tree && (show(&view, bt_calltree_counts(tree)) || bt_fail_no_memory(&error));
 	ranking_end(&view.ranking, ok);
-	bt_calltree_free(tree);
+	results_free(&own);
 	bt_relatives_free(view.relatives);
 	vec_free(&view.rows);
 	text_free(&view.indented);

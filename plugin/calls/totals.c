@@ -84,7 +84,8 @@ static bool show(struct ranking *ranking, const struct bt_calltree_counts *count
 enum status view_function_totals(struct job *job)
 {
 	const struct bt_walk walk = job_walk_options(job);
-	struct bt_calltree *tree;
+	struct results own = { 0 };
+	const struct bt_calltree *tree;
 	struct ranking ranking;
 	struct bt_error error;
 	bool ok;
@@ -93,11 +94,11 @@ enum status view_function_totals(struct job *job)
 		return STATUS_USAGE;
 	if (!check_call_stacks(job))
 		return STATUS_UNUSABLE;
-	tree = bt_calltree_new(
-		job->recording, &walk,
+	tree = results_call_tree(
+		results_of(job->host, &own), job->recording, &walk,
 		&(struct bt_calltree_options){ .with_inlined = job->request->inlined }, &error);
 	ok = tree && (show(&ranking, bt_calltree_counts(tree)) || bt_fail_no_memory(&error));
 	ranking_end(&ranking, ok);
-	bt_calltree_free(tree);
+	results_free(&own);
 	return ok ? STATUS_OK : status_after_failure(job, &error);
 }

@@ -33,8 +33,7 @@ enum status show_profile(struct job *job, const struct ranking_shape *shape,
 {
 	const struct bt_walk walk = job_walk_options(job);
 	struct results own = { 0 };
-	struct profile_view view = { .results = job->host->results ? job->host->results : &own,
-				     .context = context };
+	struct profile_view view = { .results = results_of(job->host, &own), .context = context };
 	struct bt_error error;
 	bool ok;
 

@@ -14,11 +14,19 @@ static void free_paths(struct results *results)
 	results->copies = NULL;
 }
 
-void results_free(struct results *results)
+static void free_profile(struct results *results)
 {
 	free_paths(results);
 	bt_loops_free(results->loops);
 	bt_profile_free(results->profile);
+	results->loops = NULL;
+	results->profile = NULL;
+}
+
+void results_free(struct results *results)
+{
+	free_profile(results);
+	bt_calltree_free(results->tree);
 	text_free(&results->selection);
 	*results = (struct results){ .is_kept = results->is_kept,
 				     .paths_version = results->paths_version };
@@ -74,31 +82,38 @@ static bool is_same_key(const struct text *a, const struct text *b)
 	       !memcmp(a->bytes.items, b->bytes.items, a->bytes.count);
 }
 
-struct bt_profile *results_profile(struct results *results, const struct bt_recording *recording,
-				   const struct bt_walk *walk, unsigned omissions,
-				   struct bt_error *error)
+/* Frees the results unless they are of the history that the walk selects. */
+static bool select_history(struct results *results, const struct bt_recording *recording,
+			   const struct bt_walk *walk, struct bt_error *error)
 {
-	const struct bt_summary *summary = bt_recording_summary(recording);
 	struct text selection = { 0 };
 
-	if (results->is_kept)
-		omissions &= ~(unsigned)BT_WITHOUT_BRANCHES;
-	if (!bt_has_durations(summary))
-		omissions |= BT_WITHOUT_DURATIONS;
-	add_selection(&selection, &walk->selection, summary);
-	if (results->profile && results->recording == recording &&
-	    !(results->omissions & ~omissions) && is_same_key(&results->selection, &selection)) {
+	add_selection(&selection, &walk->selection, bt_recording_summary(recording));
+	if (results->recording == recording && is_same_key(&results->selection, &selection)) {
 		text_free(&selection);
-		return results->profile;
+		return true;
 	}
 	results_free(results);
 	results->recording = recording;
 	results->selection = selection;
-	results->omissions = omissions;
-	if (selection.failed)
-		bt_fail_no_memory(error);
-	else
+	return !selection.failed || bt_fail_no_memory(error);
+}
+
+struct bt_profile *results_profile(struct results *results, const struct bt_recording *recording,
+				   const struct bt_walk *walk, unsigned omissions,
+				   struct bt_error *error)
+{
+	if (!select_history(results, recording, walk, error))
+		return NULL;
+	if (results->is_kept)
+		omissions &= ~(unsigned)BT_WITHOUT_BRANCHES;
+	if (!bt_has_durations(bt_recording_summary(recording)))
+		omissions |= BT_WITHOUT_DURATIONS;
+	if (!results->profile || (results->omissions & ~omissions)) {
+		free_profile(results);
+		results->omissions = omissions;
 		results->profile = bt_profile_new_without(recording, walk, omissions, error);
+	}
 	return results->profile;
 }
 
@@ -137,4 +152,31 @@ const struct bt_loops *results_loops(struct results *results, const struct bt_wa
 						  : bt_loops_new_emptying(results->recording, walk,
 									  results->profile, error);
 	return results->loops;
+}
+
+/* A tree keeps the nodes of only its last part, but the function totals of all parts. */
+static bool can_reuse_tree(const struct results *results, const struct bt_calltree_options *options)
+{
+	return results->tree && results->tree_has_inlined == options->with_inlined &&
+	       !options->visit_run &&
+	       (!options->visit_part || bt_calltree_counts(results->tree)->part_count == 1);
+}
+
+const struct bt_calltree *results_call_tree(struct results *results,
+					    const struct bt_recording *recording,
+					    const struct bt_walk *walk,
+					    const struct bt_calltree_options *options,
+					    struct bt_error *error)
+{
+	if (!select_history(results, recording, walk, error))
+		return NULL;
+	if (!can_reuse_tree(results, options)) {
+		bt_calltree_free(results->tree);
+		results->tree = bt_calltree_new(recording, walk, options, error);
+		results->tree_has_inlined = options->with_inlined;
+	} else if (options->visit_part && !options->visit_part(options->context, results->tree)) {
+		bt_fail_no_memory(error);
+		return NULL;
+	}
+	return results->tree;
 }

@@ -1,6 +1,7 @@
 /*
- * Holds the latest profile, and the loops and paths that were counted with it. A host that runs
- * many views keeps one of these, so that a later view of the same history need not decode it again.
+ * Holds what was last computed from one selection of a history: a profile with its loops and paths,
+ * and a call tree. A host that runs many views keeps one of these, so that a later view of the same
+ * history need not decode it again.
  */
 #ifndef PLUGIN_VIEW_RESULTS_H
 #define PLUGIN_VIEW_RESULTS_H
@@ -8,6 +9,7 @@
 #include "plugin/text/host.h"
 #include "plugin/text/text.h"
 
+#include <btplug/calltree.h>
 #include <btplug/loops.h>
 #include <btplug/paths.h>
 
@@ -15,7 +17,7 @@
 struct results {
 	bool is_kept; /* it outlives the view, so its profile should suit other views too */
 	const struct bt_recording *recording;
-	struct text selection; /* what the profile's walk selected, as bytes to compare */
+	struct text selection; /* what the walks selected, as bytes to compare */
 	unsigned omissions;    /* enum bt_profile_omission */
 	struct bt_profile *profile;
 	struct bt_loops *loops;
@@ -23,6 +25,8 @@ struct results {
 	struct bt_copies *copies;
 	struct bt_paths *paths;
 	uint64_t paths_version; /* changes whenever paths are counted */
+	struct bt_calltree *tree;
+	bool tree_has_inlined;
 };
 
 /*
@@ -40,6 +44,22 @@ struct bt_paths *results_paths(struct results *results, const struct bt_walk *wa
 /* Unless `is_kept` is set, this may leave the profile with only its totals. */
 const struct bt_loops *results_loops(struct results *results, const struct bt_walk *walk,
 				     struct bt_error *error);
+
+/*
+ * Like bt_calltree_new, but `results` owns the tree. It is valid until the next call of this
+ * function, or until a result is asked for with another selection.
+ */
+const struct bt_calltree *results_call_tree(struct results *results,
+					    const struct bt_recording *recording,
+					    const struct bt_walk *walk,
+					    const struct bt_calltree_options *options,
+					    struct bt_error *error);
+
+/* Returns the host's results, or else `own`, which the caller must free in either case. */
+static inline struct results *results_of(const struct host *host, struct results *own)
+{
+	return host->results ? host->results : own;
+}
 
 /* Frees all results, and leaves the struct ready for use. */
 void results_free(struct results *results);

@@ -60,7 +60,9 @@ test_ended_threads_hold_no_caches() {
 
 test_rankings_in_one_session_equal_those_of_fresh_commands() {
 	local view views=(blocks branches 'blocks --time 0%-50%' functions loops 'loops --under take_paths' loops
-		'paths take_paths' 'paths branch_on_bits' 'paths branch_on_bits --time 0%-50%' 'annotate take_paths') commands=()
+		'paths take_paths' 'paths branch_on_bits' 'paths branch_on_bits --time 0%-50%' 'annotate take_paths'
+		'functions --children' 'callers branch_on_bits' 'callees take_paths --depth 2' 'callees take_paths --inline'
+		'functions --children --inline' 'functions --children --time 0%-50%' 'callers branch_on_bits' blocks) commands=()
 	record_scale paths 20 && mv perf.data other.data
 	record_scale paths 300
 	for view in "${views[@]}"; do
