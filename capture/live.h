@@ -23,7 +23,8 @@ bool live_trace(struct live *live, const struct tracer_options *options, struct 
 bool live_launch(struct live *live, const struct debuggee_options *options, struct bt_error *error);
 void live_free(struct live *live);
 
-/* Returns true if the hardware can be used. Stops a recording in hardware, and keeps its history.
+/*
+ * Returns true if the hardware can be used. Stops a recording in hardware, and keeps its history.
  */
 bool live_probe(struct live *live, struct bt_error *why_not);
 

@@ -388,7 +388,8 @@ enum status view_run(const struct view *view, const struct host *host,
 	const enum status status = run_job(view, host, request, recording);
 	const char *changed = was_stale ? NULL : bt_recording_stale_file(recording);
 
-	/* This is no error, since a recording or a jitdump that is still being written only grows.
+	/*
+	 * This is no error, since a recording or a jitdump that is still being written only grows.
 	 */
 	if (changed && !truncation_is_pending())
 		host_tell(host, "%s changed while it was being read, so the output may be wrong.",

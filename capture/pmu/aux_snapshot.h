@@ -14,7 +14,8 @@ struct breakpoint_hit {
 	uint64_t time;
 	uint64_t ip;
 	int cpu;
-	/* The times of the latest hits at that address on that CPU, in order; `time` is the last.
+	/*
+	 * The times of the latest hits at that address on that CPU, in order; `time` is the last.
 	 */
 	const uint64_t *times;
 	size_t time_count;

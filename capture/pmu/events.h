@@ -40,7 +40,8 @@ enum pmu_outcome {
 	PMU_REFUSED,
 };
 
-/* Fill in the members before `cpus` and zero the rest first. Call pmu_events_close even on failure.
+/*
+ * Fill in the members before `cpus` and zero the rest first. Call pmu_events_close even on failure.
  */
 bool pmu_events_init(struct pmu_events *events, struct bt_error *error);
 void pmu_events_close(struct pmu_events *events);

@@ -80,7 +80,8 @@ bool pmu_has_capability(unsigned number);
 /* Returns how many bytes of rings this user may lock for each CPU; UINT64_MAX for no limit. */
 uint64_t pmu_lockable_per_cpu(void);
 
-/* Returns the size of ring at which the rings of all CPUs take an eighth of the machine's memory.
+/*
+ * Returns the size of ring at which the rings of all CPUs take an eighth of the machine's memory.
  */
 uint64_t pmu_memory_per_cpu(void);
 

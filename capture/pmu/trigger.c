@@ -159,7 +159,8 @@ static bool note_mapping(struct trigger *trigger, const struct pmu_mapping_recor
 	return ok;
 }
 
-/* A child inherits its parent's breakpoints, except those that were set after it had been forked.
+/*
+ * A child inherits its parent's breakpoints, except those that were set after it had been forked.
  */
 static bool note_fork(struct trigger *trigger, const struct pmu_task_record *fork,
 		      struct bt_error *error)

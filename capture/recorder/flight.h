@@ -12,7 +12,8 @@ bool flight_is_on(void);
 /* Has btplug read the journal, and waits until at most `backlog` requests are unanswered. */
 void flight_request(uint32_t backlog);
 
-/* Call this after reporting a file's mapping. Waits until btplug has searched it for the trigger.
+/*
+ * Call this after reporting a file's mapping. Waits until btplug has searched it for the trigger.
  */
 void flight_note_file(void);
 

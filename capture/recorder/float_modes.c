@@ -4,7 +4,8 @@
 const HChar *__real_LibVEX_EmNote_string(VexEmNote note);
 const HChar *__wrap_LibVEX_EmNote_string(VexEmNote note);
 
-/* The x87 precision is left out: programs lower it to that of double, which Valgrind uses anyway.
+/*
+ * The x87 precision is left out: programs lower it to that of double, which Valgrind uses anyway.
  */
 static const char *mode_of(VexEmNote note)
 {

@@ -8,7 +8,8 @@
 
 #include "capture/recorder/valgrind.h"
 
-/* Call this as each stop begins. Returns whether the debugger's request is the stop's only cause.
+/*
+ * Call this as each stop begins. Returns whether the debugger's request is the stop's only cause.
  */
 bool halt_begin_stop(void);
 

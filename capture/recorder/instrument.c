@@ -12,7 +12,8 @@
 
 enum {
 	BLOCKS_PER_SLICE = 100000, /* Valgrind's scheduling quantum */
-	/* Only a block's last instruction logs several words. Few of these pages are ever touched.
+	/*
+	 * Only a block's last instruction logs several words. Few of these pages are ever touched.
 	 */
 	LOG_WORDS = BLOCKS_PER_SLICE * (INSNS_PER_BLOCK + 8),
 };

@@ -89,7 +89,8 @@ static void send_message(struct link_header header, const void *body, SizeT size
 	system_call(__NR_sendmsg, (UWord)link_fd, (UWord)&message, SEND_WITHOUT_SIGPIPE, 0);
 }
 
-/* Waits for a message other than LINK_HALT. Returns its body's size, or -1 if the link is closed.
+/*
+ * Waits for a message other than LINK_HALT. Returns its body's size, or -1 if the link is closed.
  */
 static Int receive_message(char *body, SizeT room)
 {

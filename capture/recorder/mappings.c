@@ -48,7 +48,8 @@ static void report_part(NSegment segment, const char *name, Addr start, Addr end
 		flight_note_file();
 }
 
-/* Reports the code from `start` on that has one origin. Returns where that ends, at most at `end`.
+/*
+ * Reports the code from `start` on that has one origin. Returns where that ends, at most at `end`.
  */
 static Addr report_code(NSegment segment, Addr start, Addr end)
 {

@@ -216,7 +216,8 @@ static bool put_extent(void *context, uint64_t address, const void *bytes, uint6
 					     bytes ? (uint32_t)size : 0 };
 	const uint64_t offset = output->offset + output->size;
 
-	/* What was swapped in or out since the image was measured may not fit, and stays unknown.
+	/*
+	 * What was swapped in or out since the image was measured may not fit, and stays unknown.
 	 */
 	if (output->size + sizeof(extent) + extent.data_size > output->capacity)
 		return true;

@@ -29,7 +29,8 @@ void values_thread_ends(ThreadId id);
 /* Begins a new log in the child of a fork. */
 void values_forked(ThreadId id);
 
-/* The debugger can read the log between these calls. The trace must be complete before the first.
+/*
+ * The debugger can read the log between these calls. The trace must be complete before the first.
  */
 void values_debugger_stops(void);
 void values_debugger_resumes(void);

@@ -17,8 +17,8 @@
 struct flight_server {
 	struct capture *capture;
 	struct flight_buffer buffer;
-	struct map
-		searched; /* a file's device and inode to a hash of the build that was searched */
+	/* A file's device and inode to a hash of the build that was searched. */
+	struct map searched;
 	uint32_t site_count;
 	pthread_t thread;
 	atomic_bool wants_snapshot;

@@ -177,7 +177,8 @@ static inline uint64_t spool_call(uint64_t address, uint8_t size)
 	return address << 8 | size;
 }
 
-/* In place of a name, a flight recorder's chunk has the calls open at its start, outermost first.
+/*
+ * In place of a name, a flight recorder's chunk has the calls open at its start, outermost first.
  */
 static inline const uint64_t *spool_frames(const struct spool_entry *entry)
 {

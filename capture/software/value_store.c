@@ -17,7 +17,8 @@ enum {
 	COMPRESSION_LEVEL = 1
 };
 
-/* An image in a mapping of its own, since the spool maps its files anew whenever it is collected.
+/*
+ * An image in a mapping of its own, since the spool maps its files anew whenever it is collected.
  */
 struct mapped_image {
 	void *data;

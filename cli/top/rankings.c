@@ -13,12 +13,8 @@ struct prediction {
 };
 
 struct top_rankings {
-	struct profile_view
-		/*
-		 * Must come first, because the views' cell functions cast ranking.data to this
-		 * type.
-		 */
-		profiled;
+	/* Must come first, because the views' cell functions cast ranking.data to this type. */
+	struct profile_view profiled;
 	struct request request; /* a shallow copy */
 	struct job job;
 	struct bt_functions *functions;

@@ -83,7 +83,8 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 		item->size || item->kind == BT_KIND_INTERRUPT ? item->from + item->size : 0;
 	const struct known_edge known = edge_of(stack->edges, space, item);
 
-	/* A call of the next instruction only reads the PC, unless another function begins there.
+	/*
+	 * A call of the next instruction only reads the PC, unless another function begins there.
 	 */
 	if (item->kind == BT_KIND_CALL && item->to == next && known.edge != EDGE_ENTRY)
 		return BT_TRANSFER_NONE;

@@ -19,7 +19,8 @@ struct stack {
 	VEC(struct frame) frames; /* outermost first */
 	int64_t base;             /* the depth of the outermost */
 	uint64_t epoch;
-	/* 1 plus the serial of the latest call whose chain of tail calls reached the limit, or 0.
+	/*
+	 * 1 plus the serial of the latest call whose chain of tail calls reached the limit, or 0.
 	 */
 	uint64_t endless_chain;
 };

@@ -100,7 +100,8 @@ static bool end_batch(struct call_walker *walker)
 {
 	const bool is_full = walker->spill && walker->table.nodes.count >= walker->max_nodes;
 
-	/* A part cannot be taken back, so no caller may turn up after the first has been passed on.
+	/*
+	 * A part cannot be taken back, so no caller may turn up after the first has been passed on.
 	 */
 	if (!walker->knows_callers && (is_full || walker->lacks_callers) &&
 	    (!find_callers(walker) || walker->must_restart))

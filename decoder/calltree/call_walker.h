@@ -35,7 +35,8 @@ struct calling_thread {
 	VEC(struct bt_open_call) calls; /* holds `public.calls` */
 	outer_callers callers;
 	struct bt_callstack *stack_ahead; /* sees items before `stack` does */
-	/* The numbers of calls that `stack_ahead` has seen; those from `next_number` on are unused.
+	/*
+	 * The numbers of calls that `stack_ahead` has seen; those from `next_number` on are unused.
 	 */
 	VEC(uint64_t) numbers;
 	size_t next_number;

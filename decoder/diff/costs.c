@@ -162,11 +162,13 @@ static bool add_function(struct tally *tally, const struct bt_function_cost *fun
 
 	if (!cost || !set_add(&tally->called, owner.key))
 		return false;
-	/* Entries of a part exceed those of the function only if the function's head was inlined.
+	/*
+	 * Entries of a part exceed those of the function only if the function's head was inlined.
 	 */
 	cost->count = is_split_part(owner.name) ? MAX(cost->count, function->calls)
 						: cost->count + function->calls;
-	/* The costs in a rebuilt binary depend on what the other run called, and are added later.
+	/*
+	 * The costs in a rebuilt binary depend on what the other run called, and are added later.
 	 */
 	if (!is_rebuilt(tally->run, &owner.place)) {
 		cost->insns += function->insns;

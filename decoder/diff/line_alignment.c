@@ -12,7 +12,8 @@
 enum {
 	/* The score of a matched line. The same code adds 1, to settle ties. */
 	MATCH = 8,
-	/* Optimisation alone can remove a function's last line, which must not look like an edit.
+	/*
+	 * Optimisation alone can remove a function's last line, which must not look like an edit.
 	 */
 	MIN_GAIN_OF_EDIT = 2 * MATCH,
 };
@@ -206,7 +207,8 @@ static struct alignment align_scope(const struct scope_lines *old, const struct 
 	const struct alignment moved = best_split(old, new, head, head);
 	const struct alignment edited = best_split(old, new, head, tail);
 	const struct alignment whole = moved.score > unmoved.score ? moved : unmoved;
-	/* A small gain is enough if nearly all lines have kept their code, as after a plain edit.
+	/*
+	 * A small gain is enough if nearly all lines have kept their code, as after a plain edit.
 	 */
 	const bool fits_closely = edited.score + 1 >= (MATCH + 1) * MIN(old->count, new->count);
 

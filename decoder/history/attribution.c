@@ -86,7 +86,8 @@ static void take_time(struct bt_item *run, uint64_t share, uint32_t part, bool a
 {
 	(void)part;
 	(void)alone;
-	/* With bt_selection.copies, the time was shared out while the other runs were still there.
+	/*
+	 * With bt_selection.copies, the time was shared out while the other runs were still there.
 	 */
 	if (!bt_item_has(run, BT_HAS_DURATION))
 		run->duration = (uint32_t)MIN(share, UINT32_MAX);

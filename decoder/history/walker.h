@@ -43,7 +43,8 @@ static inline struct walked_thread *walked_thread_of(const struct walker *walker
 /* Takes items whose pauses are not yet classified. Returns false if the walk is to end. */
 bool walker_take_part(void *context, struct slice_part *part);
 
-/* Applies the selection to a finished batch and delivers it. Returns false if the walk is to end.
+/*
+ * Applies the selection to a finished batch and delivers it. Returns false if the walk is to end.
  */
 bool walker_deliver(struct walker *walker, struct bt_batch batch);
 

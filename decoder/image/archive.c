@@ -21,7 +21,8 @@ static bool find_header(const struct mapped_file *file, uint64_t offset, uint64_
 	return false;
 }
 
-/* Returns the member at an offset, or the archive if that is no ELF file, or NULL without memory.
+/*
+ * Returns the member at an offset, or the archive if that is no ELF file, or NULL without memory.
  */
 static struct binary *member_at(struct binary *archive, uint64_t start)
 {

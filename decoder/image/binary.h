@@ -80,7 +80,8 @@ struct binary *binary_store_intern(struct binary_store *store, const char *path,
 /* Adds a binary that binary_store_intern will not find. Returns NULL on allocation failure. */
 struct binary *binary_store_add(struct binary_store *store, const char *path);
 
-/* Hands a binary its open file, so that no search is made. Call it only while opening a recording.
+/*
+ * Hands a binary its open file, so that no search is made. Call it only while opening a recording.
  */
 void binary_give_file(struct binary *binary, const struct elf_file *file, const char *path);
 

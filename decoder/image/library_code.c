@@ -1,7 +1,8 @@
 #include <btplug/library_code.h>
 #include <support/util.h>
 
-/* Debug information does not mark system headers, so a library is known by where it is installed.
+/*
+ * Debug information does not mark system headers, so a library is known by where it is installed.
  */
 static bool is_in_library(const struct bt_line *line)
 {

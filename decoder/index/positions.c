@@ -174,7 +174,8 @@ bool bt_index_last_branch(struct bt_index *index, struct bt_position position,
 	return false;
 }
 
-/* The call is the parent's last run up to the time of the fork, since the fork is inside the call.
+/*
+ * The call is the parent's last run up to the time of the fork, since the fork is inside the call.
  */
 bool bt_index_place_at_fork(struct bt_index *index, uint32_t thread, struct bt_position *position)
 {

@@ -5,7 +5,8 @@
 /* Which copies the code of one containing function belongs to. */
 struct container {
 	VEC(uint32_t) copy_of_insn;
-	/* The ranking's nodes in basic block i are those from first_node[i] to first_node[i + 1].
+	/*
+	 * The ranking's nodes in basic block i are those from first_node[i] to first_node[i + 1].
 	 */
 	VEC(uint32_t) first_node;
 };

@@ -106,7 +106,8 @@ static void add_edge(struct event_writer *writer, const struct cfg *graph, uint3
 	const uint32_t loop = loop_of(graph, edge->to);
 	const bool dispatches = cfg_edge_dispatches(graph, edge);
 
-	/* The dispatch loop is the last and outermost. The dispatch that leaves it is a trip too.
+	/*
+	 * The dispatch loop is the last and outermost. The dispatch that leaves it is a trip too.
 	 */
 	if (dispatches)
 		add_event(writer, graph,

@@ -9,7 +9,8 @@ enum {
 	PREFIXES_PER_PATH = 4, /* a path's totals take as much memory as this many prefixes */
 	SYMBOLS_PER_PREFIX = 16,
 	ESTIMATES_PER_PREFIX = 4,
-	/* Estimates admit this fraction of the limit, which leaves room for collisions and paths.
+	/*
+	 * Estimates admit this fraction of the limit, which leaves room for collisions and paths.
 	 */
 	ADMITTED_ONE_IN = 4,
 };

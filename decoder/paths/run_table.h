@@ -32,7 +32,8 @@ struct known_run {
 /* Set the first three members, zero the others, and then call run_table_init. */
 struct run_table {
 	size_t record_size;
-	/* Fills in the rest of a new record, which is zeroed. Returns false on allocation failure.
+	/*
+	 * Fills in the rest of a new record, which is zeroed. Returns false on allocation failure.
 	 */
 	bool (*describe)(void *context, struct known_run *record, const struct bt_item *run);
 	void *context;

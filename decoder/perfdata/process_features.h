@@ -11,8 +11,8 @@
 /* Zero-initialize to get an empty one. The strings and the reader point into the file. */
 struct process_features {
 	VEC(struct bt_process) processes;
-	struct map
-		killed_by_tid; /* the thread that took a fatal signal, to its process's index + 1 */
+	/* The thread that took a fatal signal, to its process's index + 1. */
+	struct map killed_by_tid;
 	struct reader initial_stacks;
 };
 

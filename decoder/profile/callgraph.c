@@ -13,8 +13,8 @@ struct bt_callgraph {
 	const struct bt_recording *recording;
 	const struct bt_walk *walk;
 	struct bt_profile *profile;
-	struct key_table
-		address_keys; /* by space and run-time addresses, which are quick to find */
+	/* By space and run-time addresses, which are quick to find. */
+	struct key_table address_keys;
 	VEC(struct call_total) by_address;
 	struct key_table place_keys;
 	VEC(struct bt_work) by_place;

@@ -412,7 +412,8 @@ static bool is_alias_of(const struct bt_recording *recording, const char *name,
 	return test.fits_alias && !test.fits_own_name;
 }
 
-/* Returns false unless a name is that of a part, and both the part and its function have symbols.
+/*
+ * Returns false unless a name is that of a part, and both the part and its function have symbols.
  */
 static bool name_whole_function(const struct bt_recording *recording, const char *name,
 				char whole[MAX_NAME])

@@ -38,7 +38,8 @@ static bool is_inside_one_file(const struct bt_space *space, const struct mappin
 	return first && last && mappings_agree(first, last);
 }
 
-/* An executable cannot be unloaded. For a library, the memory must be huge pages inside its text.
+/*
+ * An executable cannot be unloaded. For a library, the memory must be huge pages inside its text.
  */
 bool copied_text_within(const struct bt_space *space, const struct binary *program,
 			const struct mapping *memory, uint64_t from, struct mapping *text)

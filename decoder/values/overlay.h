@@ -30,8 +30,8 @@ struct overlay_page {
 	};
 	struct line_state {
 		uint64_t known; /* a bit for each byte */
-		uint64_t
-			copy; /* the number of the line's latest copy, among all copies ever made */
+		/* The number of the line's latest copy, among all copies ever made. */
+		uint64_t copy;
 	} lines[PAGE_LINES];
 	uint64_t shared_lines; /* these are unknown, whatever the program stores in them */
 	uint64_t address;

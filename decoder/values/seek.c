@@ -5,7 +5,8 @@
 #include "decoder/values/tie.h"
 
 enum {
-	/* A trap leaves the IP past its instruction, and a restart takes it back before a syscall.
+	/*
+	 * A trap leaves the IP past its instruction, and a restart takes it back before a syscall.
 	 */
 	MAX_IP_ADJUSTMENT = 2
 };
@@ -96,7 +97,8 @@ static bool seek_oldest_in(struct bt_values *values, struct log_place place,
 	if (!edge || place.tick < stint->end_tick)
 		return false;
 	if (!tie_find_position(values, place, position)) {
-		/* The edge lies in a gap, so the oldest position is the first one after the gaps.
+		/*
+		 * The edge lies in a gap, so the oldest position is the first one after the gaps.
 		 */
 		if (!stint->tie || !stint->tie->spans.count)
 			return false;
@@ -140,7 +142,8 @@ bool bt_values_seek_oldest(struct bt_values *values, uint32_t thread, struct bt_
 	return is_found && !values->failure;
 }
 
-/* Where a tid is used again, a stint belongs to the first of its threads that ends after it began.
+/*
+ * Where a tid is used again, a stint belongs to the first of its threads that ends after it began.
  */
 static bool is_other_incarnation(struct bt_index *index, const struct bt_thread *thread,
 				 uint64_t stint)

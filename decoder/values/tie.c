@@ -88,7 +88,8 @@ uint32_t tie_thread(struct bt_values *values, struct log_place place)
 	return tie ? tie->thread : BT_ANY_THREAD;
 }
 
-/* After a gap, goes on with the items that precede the stint's first gap, if they can be counted.
+/*
+ * After a gap, goes on with the items that precede the stint's first gap, if they can be counted.
  */
 static bool count_from_start(struct bt_values *values, struct log_place place,
 			     struct stint_tie *tie)

@@ -191,7 +191,8 @@ static void read_ranges(const struct searcher *searcher, bool is_after)
 	}
 }
 
-/* Chooses the range to report, from `first` on. Returns false if the write is not to be reported.
+/*
+ * Chooses the range to report, from `first` on. Returns false if the write is not to be reported.
  */
 static bool choose_range(const struct searcher *searcher, size_t first, struct bt_write *write)
 {
@@ -215,7 +216,8 @@ static bool choose_range(const struct searcher *searcher, size_t first, struct b
 	return false;
 }
 
-/* A position past the last instruction of a stint has the state at which the thread was diverted.
+/*
+ * A position past the last instruction of a stint has the state at which the thread was diverted.
  */
 static void place_write(struct bt_values *values, const struct step *step, struct bt_write *write)
 {

@@ -43,12 +43,10 @@ struct poll_source {
 };
 
 struct channel {
-	struct poll_source
-		/*
-		 * The owner sets both. The first is served before any message, because GDB talks
-		 * to it too.
-		 */
-		sources[2];
+	/*
+	 * The owner sets both. The first is served before any message, because GDB talks to it too.
+	 */
+	struct poll_source sources[2];
 	int request;
 	int wake[2];
 	int done;     /* a duplicate of fifos[turn], which GDB opens next */

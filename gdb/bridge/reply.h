@@ -20,12 +20,11 @@ struct reply {
 	struct text script;
 	bool joins_lines;  /* one printf may have several lines, which MI would make one record */
 	size_t printf_end; /* the script's size after its last printf of output, or 0 */
-	struct text
-		/*
-		 * GDB commands to run if the command succeeds. They are not escaped, so they must
-		 * not contain names from a recording.
-		 */
-		followup_script;
+	/*
+	 * GDB commands to run if the command succeeds. They are not escaped, so they must not
+	 * contain names from a recording.
+	 */
+	struct text followup_script;
 	uint64_t due;      /* when the next chunk is due, in milliseconds */
 	enum message next; /* MESSAGE_MORE until GDB cancels or ends the command */
 };

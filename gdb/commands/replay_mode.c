@@ -370,7 +370,8 @@ static enum status remove_spare(struct call *call)
 
 const struct command remove_spare_hook = { .name = "_btplug-tidy", .run = remove_spare };
 
-/* Lists the threads as "info threads" does the live ones, so that GDB numbers them in that order.
+/*
+ * Lists the threads as "info threads" does the live ones, so that GDB numbers them in that order.
  */
 static void keep_thread_order(const struct call *call)
 {

@@ -50,7 +50,8 @@ static void forward(const struct request *request, struct text *reply)
 	unescape(reply);
 }
 
-/* Forwards a packet whose name is followed by a thread id. Returns that thread's process or NULL.
+/*
+ * Forwards a packet whose name is followed by a thread id. Returns that thread's process or NULL.
  */
 static struct live_process *ask_about_thread(const struct request *request, struct text *reply)
 {

@@ -10,7 +10,8 @@
 
 #define REVERSAL_SIGNAL "2c" /* SIGPRIO in GDB's numbering, which Linux does not have */
 
-/* Waits for the first stop of a new process, and adds the process to the tree. Returns it or NULL.
+/*
+ * Waits for the first stop of a new process, and adds the process to the tree. Returns it or NULL.
  */
 struct live_process *run_control_adopt(struct process_tree *tree, int link);
 

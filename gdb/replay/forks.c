@@ -2,7 +2,8 @@
 
 #include "gdb/replay/moments.h"
 
-/* Gives the replay the threads of the process at a position. Returns false on allocation failure.
+/*
+ * Gives the replay the threads of the process at a position. Returns false on allocation failure.
  */
 static bool change_process(struct replay *replay, const struct replay_thread *crossing,
 			   struct bt_position position)
@@ -73,7 +74,8 @@ static bool enter_parent(struct replay *replay, const struct resume_request *req
 	return true;
 }
 
-/* Returns the thread that is yet to make the last crossed fork, or NULL. A jump may have passed it.
+/*
+ * Returns the thread that is yet to make the last crossed fork, or NULL. A jump may have passed it.
  */
 static struct replay_thread *forking_thread(struct replay *replay)
 {

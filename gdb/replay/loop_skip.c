@@ -8,7 +8,8 @@ enum {
 	MAX_TRIP_STEPS = 4096,
 	/* GDB passes a longer trip, which spends its time in calls, faster than this file can. */
 	MAX_TRIP_ITEMS = 10000,
-	/* A skip's length in items grows by a factor, and shrinks by it if values forbid the skip.
+	/*
+	 * A skip's length in items grows by a factor, and shrinks by it if values forbid the skip.
 	 */
 	MIN_REACH = 64,
 	MAX_REACH = 1 << 21,
@@ -193,7 +194,8 @@ void skip_loop_trips(struct replay *replay, const struct resume_request *request
 		    step->position.thread == now.position.thread)
 			break;
 	}
-	/* GDB removes a breakpoint to step off it, and the runs that hold it must not be skipped.
+	/*
+	 * GDB removes a breakpoint to step off it, and the runs that hold it must not be skipped.
 	 */
 	if (!first || pending->has_removed_breakpoint) {
 		loop->steps.count %= MAX_TRIP_STEPS;

@@ -38,7 +38,8 @@ static const struct register_row {
 	size_t size;
 	const char *type;
 	size_t offset; /* in struct bt_registers */
-	/* For several registers, their distance there. For one, its size there, which may be less.
+	/*
+	 * For several registers, their distance there. For one, its size there, which may be less.
 	 */
 	size_t stride;
 	const char *group;

@@ -21,7 +21,8 @@ struct last_listing {
 	const char *positions_command;
 	const char *why_no_position; /* completes "that row" */
 	uint64_t index_version;      /* that of the histories at that time */
-	/* In the order of the rows' numbers. The thread is BT_ANY_THREAD if a row has no position.
+	/*
+	 * In the order of the rows' numbers. The thread is BT_ANY_THREAD if a row has no position.
 	 */
 	VEC(struct bt_position) positions;
 };

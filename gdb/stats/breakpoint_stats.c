@@ -219,7 +219,8 @@ static bool note_call(void *sites, struct bt_calling_thread *thread)
 	return add_site(sites, bt_place_at(call->space, call->call_site), insn.kind, 1);
 }
 
-/* All indirect calls share a few thunks, so only call stacks tell whose calls reached a function.
+/*
+ * All indirect calls share a few thunks, so only call stacks tell whose calls reached a function.
  */
 static bool add_sites_from_stacks(struct location_stats *spot, struct breakpoint_stats *stats,
 				  const struct bt_walk *walk, const struct bt_function *function,

@@ -17,7 +17,8 @@ struct path_counts {
 	struct map counts;
 	uint64_t total;
 	uint64_t most; /* the count of the most frequent path */
-	/* If not 0, `total` also covers paths that were taken fewer times and are not in `counts`.
+	/*
+	 * If not 0, `total` also covers paths that were taken fewer times and are not in `counts`.
 	 */
 	uint64_t least_count;
 };

@@ -23,7 +23,8 @@ struct bt_graph_edge {
 
 struct bt_graph_insn {
 	struct bt_place place;
-	/* Only `insns`, `cycles` and `mispredicts`. A run's instructions share its cycles evenly.
+	/*
+	 * Only `insns`, `cycles` and `mispredicts`. A run's instructions share its cycles evenly.
 	 */
 	struct bt_work own;
 	bool starts_run;

@@ -68,9 +68,10 @@ struct bt_call_function {
 	struct bt_work total; /* includes callees; a recursive function's work counts once */
 
 	/* These two are set only with bt_calltree_options.with_inlined. */
-	const struct bt_source_frame
-		*source; /* one of its copies; NULL without debug information */
-	/* No copy is a symbol, so `function` has only a name and an address in one of the copies.
+	/* One of its copies; NULL without debug information. */
+	const struct bt_source_frame *source;
+	/*
+	 * No copy is a symbol, so `function` has only a name and an address in one of the copies.
 	 */
 	bool is_only_inlined;
 };
@@ -91,7 +92,8 @@ struct bt_call_node {
 	 * example after falling through into it.
 	 */
 	enum bt_transfer entered_by;
-	/* A cycle of tail calls came back to the parent's function, and reused the parent's frame.
+	/*
+	 * A cycle of tail calls came back to the parent's function, and reused the parent's frame.
 	 */
 	bool repeats_parent;
 	const char *comm; /* only in a thread's node; NULL if unknown */
@@ -181,7 +183,8 @@ struct bt_calling_thread {
 struct bt_call_event {
 	const struct bt_item *item;
 	enum bt_transfer transfer;
-	/* The stack began before the item's branch, because the item is a run that joins nothing.
+	/*
+	 * The stack began before the item's branch, because the item is a run that joins nothing.
 	 */
 	bool is_before_branch;
 	struct bt_depth depth; /* of the innermost frame afterwards */

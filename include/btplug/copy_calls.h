@@ -47,7 +47,8 @@ bool bt_copy_calls_walk(const struct bt_recording *recording, const struct bt_wa
 enum bt_inline_entry {
 	BT_INLINE_CALLED,
 	BT_INLINE_STARTED, /* the history of its frame begins inside the copy */
-	/* It has been reported already, but other calls have come between it and its next callee.
+	/*
+	 * It has been reported already, but other calls have come between it and its next callee.
 	 */
 	BT_INLINE_CONTINUED,
 };

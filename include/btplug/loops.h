@@ -44,7 +44,8 @@ struct bt_loop {
 	 * branch. Its source line is shown as the loop's line.
 	 */
 	struct bt_place test;
-	/* The function of the loop, also when the head lies in a part that was split off from it.
+	/*
+	 * The function of the loop, also when the head lies in a part that was split off from it.
 	 */
 	struct bt_function function;
 };

@@ -74,7 +74,8 @@ enum bt_perf_feature {
 	BT_PERF_FEATURE_HYBRID_TOPOLOGY = 30,
 	BT_PERF_FEATURE_PMU_CAPS = 31,
 
-	/* btplug's own, which the file header does not list: see struct bt_perf_private_features.
+	/*
+	 * btplug's own, which the file header does not list: see struct bt_perf_private_features.
 	 */
 	BT_PERF_FIRST_PRIVATE_FEATURE = 248,
 	BT_PERF_FEATURE_STACKS = 250,

@@ -29,7 +29,8 @@ const struct bt_process *bt_recording_process(const struct bt_recording *recordi
 const struct bt_process *bt_recording_killed_process(const struct bt_recording *recording,
 						     int32_t tid);
 
-/* Whether a signal means a fault or an abort, and not a request to end such as SIGPIPE or SIGTERM.
+/*
+ * Whether a signal means a fault or an abort, and not a request to end such as SIGPIPE or SIGTERM.
  */
 bool bt_signal_is_crash(int signal);
 

@@ -32,7 +32,8 @@ struct bt_relative {
 	const struct bt_space *space;
 	uint64_t call_site;
 	bool has_inlined; /* some of the calls were inlined, and so are missing from `calls` */
-	/* Not NULL if the costliest call was inlined. `call_site` is then somewhere in this copy.
+	/*
+	 * Not NULL if the costliest call was inlined. `call_site` is then somewhere in this copy.
 	 */
 	const struct bt_source_frame *inlined_site;
 };

@@ -74,7 +74,8 @@ static inline void record_builder_put_string(struct record_builder *builder, con
 	record_builder_put_padded(builder, text, length, (length / 8 + 1) * 8);
 }
 
-/* Appends the build id of an MMAP2 record, at most BT_PERF_BUILD_ID_MAX bytes, and sets its flag.
+/*
+ * Appends the build id of an MMAP2 record, at most BT_PERF_BUILD_ID_MAX bytes, and sets its flag.
  */
 static inline void record_builder_put_build_id(struct record_builder *builder, const uint8_t *bytes,
 					       uint8_t size)

@@ -20,7 +20,8 @@ static inline bool is_branch_thunk_name(const char *name)
 /* Returns true for a PLT entry, the resolver or a thunk, which only pass a call on. */
 static inline bool is_stub_name(const char *name)
 {
-	/* The dynamic linker's resolver is entered from the PLT, and jumps on to the real callee.
+	/*
+	 * The dynamic linker's resolver is entered from the PLT, and jumps on to the real callee.
 	 */
 	static const char *const prefixes[] = {
 		".plt",

@@ -19,7 +19,8 @@ struct annotated_row {
 	struct bt_line line;
 	/* The line that the row is listed under. It differs from `line` only in a detail. */
 	struct bt_line charged;
-	/* In a detail, which is library code under the line that it was charged to: its function.
+	/*
+	 * In a detail, which is library code under the line that it was charged to: its function.
 	 */
 	const char *library_function;
 	uint32_t copy;    /* an index of bt_copies_list */

@@ -124,7 +124,8 @@ static enum status run_writer(struct relay *relay, export_writer *write)
 	struct job *job = exporter->job;
 	bool ok = write(exporter);
 
-	/* A failed allocation looks like missing code or names, and such a file must not be kept.
+	/*
+	 * A failed allocation looks like missing code or names, and such a file must not be kept.
 	 */
 	ok = bt_recording_check(job->recording, &exporter->error) && ok;
 	text_clear(&job->output.text);

@@ -4,7 +4,8 @@
 
 #include "plugin/rankings/ranking.h"
 
-/* Returns whether a row passes both filters. A branch passes a filter if either of its ends does.
+/*
+ * Returns whether a row passes both filters. A branch passes a filter if either of its ends does.
  */
 bool row_passes_filters(struct ranking *ranking, size_t row);
 

@@ -84,7 +84,8 @@ static bool open_level(struct splitter *splitter)
 	const bool is_impl = *at == '<' && outer->component == splitter->parts->count &&
 			     (at - splitter->name < 2 || !starts_with(at - 2, "::") ||
 			      starts_with(at, "<impl "));
-	/* Without its parameters, a function type in an argument list would read as another type.
+	/*
+	 * Without its parameters, a function type in an argument list would read as another type.
 	 */
 	const bool nests = !is_impl && (*at == '<' || !outer->arguments);
 

@@ -31,7 +31,8 @@ struct name_part {
 
 typedef VEC(struct name_part) name_parts;
 
-/* Appends the parts of a name, which together are the whole. Returns false on allocation failure.
+/*
+ * Appends the parts of a name, which together are the whole. Returns false on allocation failure.
  */
 bool name_split(const char *name, name_parts *parts);
 

@@ -51,7 +51,8 @@ static inline size_t row_cache_first_slot(const struct row_cache *cache, const s
 {
 	const uint64_t *words = key->words;
 
-	/* The upper half of the last word tells threads apart, and the shift alone would lose it.
+	/*
+	 * The upper half of the last word tells threads apart, and the shift alone would lose it.
 	 */
 	return hash_pair(words[0] + words[3] + (words[3] << 17), words[1] + (words[2] << 13)) &
 	       cache->mask;

@@ -171,7 +171,8 @@ struct text *table_cell(struct table *table, unsigned column)
 
 static void add_escaped(const struct table *table, struct text *cell, const char *text)
 {
-	/* A spreadsheet would evaluate such a cell, and a CSV reader would look for the next quote.
+	/*
+	 * A spreadsheet would evaluate such a cell, and a CSV reader would look for the next quote.
 	 */
 	if (table->format == FORMAT_TSV && !cell->bytes.count && *text &&
 	    strchr("=+-@\"'", *text) && strcmp(text, "-") != 0)

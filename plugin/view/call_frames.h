@@ -25,8 +25,8 @@ struct caller {
 	size_t callee; /* the frame that it called: the given frame, or a stub before it */
 	/* BT_TRANSFER_NONE if the caller is unknown. Otherwise the caller's index is callee + 1. */
 	enum bt_transfer how;
-	uint64_t
-		pc; /* the return address, one inside a tail call, or the interrupted instruction */
+	/* The return address, one inside a tail call, or the interrupted instruction. */
+	uint64_t pc;
 };
 
 struct caller frames_find_caller(const struct frames *frames, size_t index);

@@ -112,7 +112,8 @@ enum {
 struct option_parser {
 	struct option_table tables[MAX_OPTION_TABLES];
 	unsigned style; /* bits of enum option_style */
-	/* If set, this function is called for each operand, with the last option before it or NULL.
+	/*
+	 * If set, this function is called for each operand, with the last option before it or NULL.
 	 */
 	bool (*take_operand)(void *context, const char *word, const struct option_spec *previous,
 			     struct bt_error *error);

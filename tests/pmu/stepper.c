@@ -189,7 +189,8 @@ static bool resume(enum __ptrace_request what, pid_t tid, long signal, long *res
 	if (is_traced) {
 		thread->runs_free = what != PTRACE_SINGLESTEP;
 		thread->stops_at_calls = what == PTRACE_SYSCALL;
-		/* The thread stays under ptrace, and is stepped whenever its parent calls waitpid.
+		/*
+		 * The thread stays under ptrace, and is stepped whenever its parent calls waitpid.
 		 */
 		thread->is_detached = what == PTRACE_DETACH;
 		if (thread->is_detached)

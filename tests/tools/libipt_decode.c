@@ -160,7 +160,8 @@ int main(int argc, char **argv)
 	struct process process = { pt_iscache_alloc(NULL), .image = pt_image_alloc(NULL) };
 	uint64_t insns = 0;
 
-	/* By default a section is unmapped, and loses its block cache, whenever control leaves it.
+	/*
+	 * By default a section is unmapped, and loses its block cache, whenever control leaves it.
 	 */
 	MUST(process.image && pt_iscache_set_limit(process.sections, UINT64_MAX) == 0);
 	read_process(&process, argv[2]);

@@ -1,4 +1,5 @@
-/* silent_server: prints a port of the loopback, then the requests that come to it. It answers none.
+/*
+ * silent_server: prints a port of the loopback, then the requests that come to it. It answers none.
  */
 #include "tests/fixture/must.h"
 

@@ -1,4 +1,5 @@
-/* Tests the median of a distribution, and the labels by which --explain finds a call of that cost.
+/*
+ * Tests the median of a distribution, and the labels by which --explain finds a call of that cost.
  */
 #include "plugin/calls/distribution.h"
 #include "tests/unit/unit.h"

@@ -33,7 +33,8 @@ static void store(struct perf_builder *file, struct pt_builder *pt)
 	*pt = (struct pt_builder){ 0 };
 }
 
-/* The first process only starts, so the shared texts have its addresses and not the simulation's.
+/*
+ * The first process only starts, so the shared texts have its addresses and not the simulation's.
  */
 static void write_simulation(struct perf_builder *file, const struct simulation *sim,
 			     const struct code_file *codes)

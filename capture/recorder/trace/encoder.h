@@ -25,7 +25,8 @@ struct sink {
 	void (*refill)(struct sink *sink); /* makes room for at least SINK_MIN_ROOM bytes */
 	uint64_t (*now)(void);             /* for TSC packets */
 	ptrdiff_t psb_period;              /* in bytes */
-	/* Takes the events for the shadow stack, in step with the packets. NULL if there are none.
+	/*
+	 * Takes the events for the shadow stack, in step with the packets. NULL if there are none.
 	 */
 	void (*follow_stack)(struct sink *sink, enum event_kind kind, uint64_t call, uint64_t sp);
 };

@@ -34,7 +34,8 @@ void shadow_stack_call(struct shadow_stack *stack, uint64_t call, uint64_t sp)
 	push(frames, (struct shadow_frame){ call, sp });
 }
 
-/* If one of the innermost `depth` frames has its return address at `sp`, pops down to its caller.
+/*
+ * If one of the innermost `depth` frames has its return address at `sp`, pops down to its caller.
  */
 static bool pop_to(struct shadow_frames *frames, uint64_t sp, size_t depth)
 {

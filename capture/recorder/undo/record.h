@@ -27,7 +27,8 @@ IRExpr *record_temporary(struct record *record, IRExpr *value);
 /* Adds an operation. Its data is the first `op.data_size` bytes of `value` and then `suffix`. */
 void record_add(struct record *record, struct value_op op, IRExpr *value, IRExpr *suffix);
 
-/* Call this before a statement that can fault, so that the record is then cut in the right place.
+/*
+ * Call this before a statement that can fault, so that the record is then cut in the right place.
  */
 void record_before_fault(struct record *record);
 

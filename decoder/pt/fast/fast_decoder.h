@@ -15,7 +15,8 @@ enum {
 
 struct fast_options {
 	enum decode_output output;
-	/* On a decode error, add a gap and continue at the next known address instead of giving up.
+	/*
+	 * On a decode error, add a gap and continue at the next known address instead of giving up.
 	 */
 	bool lenient;
 };

@@ -164,7 +164,8 @@ static void finish(struct segment_decoder *decoder, enum outcome outcome)
 	builder_finish(&decoder->fast.builder, decoder->ends_enabled);
 }
 
-/* Starts the segment again if it left a shared text by a direct branch, and returns whether it did.
+/*
+ * Starts the segment again if it left a shared text by a direct branch, and returns whether it did.
  */
 static bool restarts_unshared(struct segment_decoder *decoder, enum outcome outcome)
 {

@@ -72,7 +72,8 @@ struct relocation {
 	uint64_t shifts[MAX_TEXTS]; /* by a text's number */
 };
 
-/* Switches a zero-initialized or used relocation to a space. Returns false on allocation failure.
+/*
+ * Switches a zero-initialized or used relocation to a space. Returns false on allocation failure.
  */
 bool relocation_enter(struct relocation *relocation, struct text_table *table,
 		      const struct bt_space *space);

@@ -38,8 +38,8 @@ struct fast_decoder {
 	struct item_builder builder;
 	struct decode_cache *cache;
 	struct fast_options options;
-	struct block_node
-		*node; /* the current node at other times; NULL while tracing is off or lost */
+	/* The current node at other times; NULL while tracing is off or lost. */
+	struct block_node *node;
 	uint32_t code_number; /* stands for `code` among the recent targets; never 0 */
 	code_key code;        /* of the address space, and never of a shared text */
 	bool follows_branches;

@@ -33,7 +33,8 @@ struct step_log {
 	/* Two sums in one: steps plus runs in the low 16 bits, and instructions above them. */
 	uint64_t work;
 	cache_ref steps[STEP_LOG_CAPACITY];
-	/* The source and target, as keys, of each run that ends in an indirect branch or a return.
+	/*
+	 * The source and target, as keys, of each run that ends in an indirect branch or a return.
 	 */
 	struct run_edge edges[STEP_LOG_CAPACITY];
 	struct time_mark marks[STEP_LOG_CAPACITY + 1];

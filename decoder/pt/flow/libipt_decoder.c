@@ -319,7 +319,8 @@ static void follow_instructions(struct libipt_decoder *state, int status)
 		}
 	}
 	resolve_branch(state, NULL);
-	/* The data may end before a deferred TIP; it is a mismatch only if packets are left over.
+	/*
+	 * The data may end before a deferred TIP; it is a mismatch only if packets are left over.
 	 */
 	if (status < 0 && !state->failure &&
 	    (pt_errcode(status) != pte_eos ||

@@ -13,7 +13,8 @@ void clock_calibrate(struct clock *clock, struct packet_stream packets, const ui
 {
 	struct clock ahead = *clock;
 	uint64_t cycles = 0;
-	/* A TSC packet also follows a sleep or a context switch, in which no cycles were counted.
+	/*
+	 * A TSC packet also follows a sleep or a context switch, in which no cycles were counted.
 	 */
 	bool may_have_stopped = false;
 	struct packet packet;

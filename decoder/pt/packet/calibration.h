@@ -13,7 +13,8 @@
  */
 void clock_calibrate(struct clock *clock, struct packet_stream packets, const uint64_t *end_tsc);
 
-/* Returns the first rate that can be measured, as in struct clock, or 0 if none is needed or found.
+/*
+ * Returns the first rate that can be measured, as in struct clock, or 0 if none is needed or found.
  */
 uint32_t first_tsc_per_cycle(const struct clock_config *config, struct packet_stream packets);
 

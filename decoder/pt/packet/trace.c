@@ -261,7 +261,8 @@ static struct packet_stream first_packets(const struct pt_trace *trace,
 	return trace_packets(trace, NULL, NULL);
 }
 
-/* Bare packets do not say whether they have cycles, and a trace without CBR not how long one takes.
+/*
+ * Bare packets do not say whether they have cycles, and a trace without CBR not how long one takes.
  */
 static void probe_cycles(struct pt_trace *trace)
 {
