@@ -82,7 +82,10 @@ static bool is_stale(struct browser *browser)
 	struct data_source *source = browser->frame.source;
 	const char *path = source->recording ? bt_recording_stale_file(source->recording) : NULL;
 
-	/* A file that was renamed first shows its truncation only when it is read. */
+	/*
+	 * A file that was renamed and then truncated is noticed only by a read, and not by its
+	 * path.
+	 */
 	if (!path && source->recording && browser->truncations != truncation_count())
 		path = "The recording or a binary";
 	browser->truncations = truncation_count();

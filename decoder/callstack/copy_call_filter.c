@@ -35,7 +35,7 @@ static bool is_open(const struct copy_call_filter *filter, const struct tracked_
 	       thread->calls.items[filter->call_index].is_open;
 }
 
-/* Returns whether the thread is in a frame that belongs to the wanted call as a whole. */
+/* Returns whether all the code of the innermost frame belongs to the wanted call. */
 static bool is_inside(const struct copy_call_filter *filter, const struct tracked_thread *thread)
 {
 	return is_open(filter, thread) &&
@@ -83,7 +83,10 @@ static bool emit_part(struct copy_call_filter *filter, const struct bt_item *run
 	return vec_push(out, has_start ? run_part_item(run, part) : *run);
 }
 
-/* Filters an item of the frame that contains the inlined call, or of any other that is outside. */
+/*
+ * Filters an item whose frame is not wholly inside the wanted call. Only the parts of a run that
+ * lie in the inlined copy are let through.
+ */
 static bool emit_own_code(struct copy_call_filter *filter, const struct bt_item *item,
 			  selected_items *out)
 {

@@ -6,10 +6,10 @@
 #include "decoder/callstack/selected_items.h"
 
 /*
- * Walks differ in the order in which they pass on the items of different threads. So a call is
- * named by its place among those of its thread.
+ * Identifies a call by its thread and its number in that thread. The number over all threads would
+ * not do, because walks differ in how they interleave threads.
  */
-struct copy_call_name {
+struct copy_call_id {
 	bool has_tid; /* false if the recording has only one thread */
 	int32_t tid;
 	uint64_t number;
@@ -18,7 +18,7 @@ struct copy_call_name {
 /* Set `selection` and `wanted`, zero the rest, and call copy_call_filter_init. */
 struct copy_call_filter {
 	const struct bt_selection *selection;
-	struct copy_call_name wanted;
+	struct copy_call_id wanted;
 	struct inline_tracker tracker;
 	uint64_t count; /* of the calls so far */
 
@@ -33,8 +33,8 @@ struct copy_call_filter {
 
 	/* These describe the current item. */
 	enum bt_transfer transfer;
-	VEC(struct run_part) parts; /* that are in the inlined call */
-	selected_items ptwrites;    /* that came before it */
+	VEC(struct run_part) parts; /* its parts that are in the inlined call */
+	selected_items ptwrites;    /* the PTWRITE items that came just before it */
 };
 
 void copy_call_filter_init(struct copy_call_filter *filter, struct copy_code *code);

@@ -33,7 +33,10 @@ static const struct bt_source_frame *innermost_of(const struct tracked_thread *t
 	return count > frame->first_open ? open_call_at(thread, count - 1)->inlined : NULL;
 }
 
-/* Reports a frame's open calls that the last row is not in. `begun` is the new one, or NULL. */
+/*
+ * Reports each of a frame's open inlined calls that does not enclose the previous row. `begun` is
+ * the call that has just begun, or NULL.
+ */
 static bool report_open_calls(struct bt_inline_follower *follower,
 			      const struct tracked_thread *thread,
 			      const struct tracked_frame *frame, const struct tracked_call *begun)

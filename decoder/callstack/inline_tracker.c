@@ -4,7 +4,7 @@
 
 #include <support/thunk_names.h>
 
-/* What inline_tracker_take works on. */
+/* The thread and address space of the item that is being applied. */
 struct cursor {
 	struct inline_tracker *tracker;
 	struct tracked_thread *thread;
@@ -39,7 +39,7 @@ static bool end_call(const struct cursor *at, struct tracked_call *call, bool ha
 	       hooks->end(hooks->context, at->thread, call, has_ended);
 }
 
-/* Leaves the frames from a depth on. */
+/* Pops the frames at `depth` and deeper, and ends their calls. */
 static bool leave_frames(const struct cursor *at, int64_t depth, bool has_ended)
 {
 	struct tracked_thread *thread = at->thread;
@@ -168,7 +168,10 @@ static inline void close_calls(struct tracked_thread *thread, size_t kept)
 	}
 }
 
-/* This is the definition of an inlined call. The block ran before at `last_run`. */
+/*
+ * Applies the rule in <btplug/copy_calls.h> for where an inlined call begins. `last_run` is the
+ * clock at the previous execution of the block.
+ */
 static bool begins_next_call(const struct tracked_call *call, const struct inlined_block *block,
 			     uint64_t last_run, bool comes_from_outside)
 {

@@ -32,8 +32,9 @@ struct tracked_call {
 	/* These are only for an inlined call. */
 	uint64_t opened_at;            /* the address at which it was last opened */
 	uint64_t first_block;          /* see inlined_block.last */
-	struct block_counts closed_at; /* its frame's, when it was last closed */
-	uint64_t after_branching; /* the clock when it was last opened after others had branched */
+	struct block_counts closed_at; /* its frame's counts when it was last closed */
+	/* The thread's clock when the call was last opened after code outside it had branched. */
+	uint64_t after_branching;
 };
 
 struct tracked_frame {
@@ -41,7 +42,8 @@ struct tracked_frame {
 	size_t first_call; /* its real call in tracked_thread.calls; the inlined calls follow */
 	size_t first_open; /* its first element of tracked_thread.open */
 	struct block_counts blocks;
-	bool is_joined_late; /* the history has yet to show its first block, and missed its entry */
+	/* The history missed the frame's entry, and has not yet shown a block of it. */
+	bool is_joined_late;
 };
 
 struct tracked_thread {

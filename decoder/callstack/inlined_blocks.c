@@ -42,7 +42,10 @@ static bool add_block(struct inlined_blocks *blocks, uint64_t address, uint32_t 
 	return vec_push(&blocks->all, block);
 }
 
-/* An interrupt can cut a run anywhere, which must not make another block of the same code. */
+/*
+ * Extends `block->last` to the real end of a block that an interrupt has cut short, so that the
+ * same code is always the same block.
+ */
 static void find_last(const struct inlined_blocks *blocks, const struct bt_space *space,
 		      bool is_32bit, const struct bt_source_frame *innermost,
 		      struct inlined_block *block)

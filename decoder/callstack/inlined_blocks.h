@@ -20,7 +20,7 @@ struct inlined_block {
 
 /* Set `code` or leave it NULL, and zero the rest. */
 struct inlined_blocks {
-	struct copy_code *code; /* if not NULL, no inlined calls count but its copies */
+	struct copy_code *code; /* if not NULL, only its inlined copies count */
 	bool failed;            /* an allocation has failed */
 	struct key_table run_keys;
 	VEC(struct run_parts) runs;

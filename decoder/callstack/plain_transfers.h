@@ -10,7 +10,11 @@
 #include <support/util.h>
 
 enum {
-	MAX_PLAIN_TAIL_CALLS = 16 /* in a row; well below where jumps.c takes a chain for endless */
+	/*
+	 * The most tail calls in a row. This is well below the length at which jumps.c treats a
+	 * chain of them as endless.
+	 */
+	MAX_PLAIN_TAIL_CALLS = 16
 };
 
 /* A call of the next instruction may only read the PC. */

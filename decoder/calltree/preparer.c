@@ -3,7 +3,9 @@
 #include "decoder/sideband/selection.h"
 
 enum {
-	/* In fewer, calls rarely repeat, so grafting would be as much work as following. */
+	/*
+	 * In a shorter slice, calls rarely repeat, so grafting would be as much work as following.
+	 */
 	MIN_SLICE_ITEMS = 256
 };
 

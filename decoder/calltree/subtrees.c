@@ -1,6 +1,6 @@
 /*
- * Takes the runs that take_plain_runs in follow.c takes without asking the call stack. Any other
- * item ends the subtree, and the next subtree begins after it.
+ * Builds subtrees from plain runs: those that take_plain_runs in follow.c can follow without
+ * searching the call stack. Any other item ends the subtree, and the next subtree begins after it.
  */
 #include "decoder/calltree/subtrees.h"
 

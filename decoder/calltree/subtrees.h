@@ -48,7 +48,7 @@ struct subtree {
 	uint64_t time; /* bt_calling_thread.time at the end, had it been 0 at the start */
 };
 
-/* Those of one segment. Zero-initialize to get none. */
+/* The subtrees of one segment. Zero-initialize to get none. */
 struct subtrees {
 	VEC(struct subtree) all;
 	VEC(struct subtree_node) nodes;

@@ -256,7 +256,9 @@ bool settle_middle(const struct bt_summary *summary, const struct bt_item *items
 	struct held_items held = { .items.items = settled,
 				   .cycles.first = first,
 				   .time.first = first };
-	/* The items after the first interval of each kind, or 0 until that has ended. */
+	/*
+	 * The index just after the first complete interval of cycles and of time, or 0 until then.
+	 */
 	size_t cycles_known = 0, time_known = 0, i = first;
 	unsigned flags = 0;
 

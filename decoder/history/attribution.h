@@ -15,13 +15,20 @@ struct timing_interval {
 	uint64_t insns;
 };
 
-/* The members are indexes of a segment's items. */
+/* The part of a slice that a decoding thread has settled. Indexes are of the segment's items. */
 struct settled_middle {
 	/* The items from `first` up to `past` are settled, apart from BT_CYCLES_ESTIMATED. */
 	size_t first;
 	size_t past;
-	size_t head_end; /* a settler has passed on all before `first` once it is given this much */
-	/* A settler's state after the item before `end`, when it holds the items from `past` on. */
+	/*
+	 * Once a settler has been given the items before this index, it has passed on all those
+	 * before `first`.
+	 */
+	size_t head_end;
+	/*
+	 * The rest is a settler's state once it has been given the items before `end`. It then
+	 * still holds those from `past` on.
+	 */
 	size_t end;
 	struct timing_interval cycles;
 	struct timing_interval time;

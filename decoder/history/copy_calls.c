@@ -15,7 +15,7 @@ struct numbering {
 	/* These are for a search, which stops at the wanted call. */
 	uint64_t wanted;
 	struct map counts_by_tid;
-	struct copy_call_name found;
+	struct copy_call_id found;
 };
 
 static bool begin(void *context, struct tracked_thread *thread, struct tracked_call *call)
@@ -32,7 +32,7 @@ static bool begin(void *context, struct tracked_thread *thread, struct tracked_c
 	own_count = map_get(&numbering->counts_by_tid, (uint32_t)tid, 0) + 1;
 	if (call->number != numbering->wanted)
 		return map_put(&numbering->counts_by_tid, (uint32_t)tid, 0, own_count);
-	numbering->found = (struct copy_call_name){ true, tid, own_count };
+	numbering->found = (struct copy_call_id){ true, tid, own_count };
 	return false;
 }
 
@@ -128,8 +128,8 @@ bool bt_copy_calls_walk(const struct bt_recording *recording, const struct bt_wa
 	return ok;
 }
 
-bool copy_call_find_name(const struct bt_recording *recording, const struct bt_walk *walk,
-			 struct copy_call_name *name, uint64_t *count, struct bt_error *error)
+bool copy_call_find_id(const struct bt_recording *recording, const struct bt_walk *walk,
+		       struct copy_call_id *id, uint64_t *count, struct bt_error *error)
 {
 	const struct bt_copy_listener listener = { walk->selection.copies,
 						   .copy_count = walk->selection.copy_count };
@@ -139,7 +139,7 @@ bool copy_call_find_name(const struct bt_recording *recording, const struct bt_w
 
 	whole.selection.under = NULL;
 	ok = number_calls(recording, &numbering, error);
-	*name = numbering.found;
+	*id = numbering.found;
 	*count = numbering.count;
 	return ok;
 }

@@ -6,9 +6,9 @@
 
 /*
  * Finds the thread of the call that a walk's selection names, and its number there. If there is no
- * such call, `name->number` is 0, and `count` is how many calls there are.
+ * such call, `id->number` is 0, and `count` is how many calls there are.
  */
-bool copy_call_find_name(const struct bt_recording *recording, const struct bt_walk *walk,
-			 struct copy_call_name *name, uint64_t *count, struct bt_error *error);
+bool copy_call_find_id(const struct bt_recording *recording, const struct bt_walk *walk,
+		       struct copy_call_id *id, uint64_t *count, struct bt_error *error);
 
 #endif

@@ -34,7 +34,7 @@ enum bt_walk_end walk_filtered(const struct bt_recording *recording, const struc
 	*span = filter.span;
 	if (selection->copy_count && selection->call) {
 		if (recording->summary.thread_count > 1 &&
-		    !copy_call_find_name(recording, walk, &copy_call.wanted, &count, error))
+		    !copy_call_find_id(recording, walk, &copy_call.wanted, &count, error))
 			return bt_error_code_of(error) == BT_ERROR_CANCELLED ? BT_WALK_STOPPED
 									     : BT_WALK_FAILED;
 		if (!copy_call.wanted.number)

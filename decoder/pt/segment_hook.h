@@ -34,7 +34,7 @@ struct segment_hook {
 	void *context;
 	/* Slices are ordered by their first items, and are not divided to merge streams by time. */
 	bool keeps_slices_whole;
-	/* The visitor does not need them set, which saves a serial pass over the items. */
+	/* The visitor does not need `cycle_insns`, which saves a serial pass over the items. */
 	bool ignores_cycle_insns;
 	/* If not NULL, runs on the visitor's thread before a result is used again or released. */
 	void (*finish)(void *context);

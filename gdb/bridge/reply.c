@@ -25,7 +25,10 @@ static void add_echo(struct text *script, const char *line, size_t size)
 	text_add(script, "\n");
 }
 
-/* GDB's printf has no octal escapes, so it cannot hide a $ or take any byte. */
+/*
+ * GDB's printf has no octal escapes. A $ could be expanded as $arg0, and other bytes could be
+ * misread, so such lines need echo.
+ */
 static bool suits_printf(const char *line, size_t size)
 {
 	for (size_t i = 0; i < size; i++)

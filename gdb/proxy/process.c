@@ -88,7 +88,8 @@ bool live_process_receive(struct live_process *process, struct link_message *mes
 	message->fd = -1;
 	text_clear(&message->body);
 	/*
-	 * A process that dies with a message unread causes one ECONNRESET, before its last words.
+	 * A process that dies with a message unread causes one ECONNRESET. Its final messages can
+	 * still be read after that.
 	 */
 	while (wait_for_link(process, -1) &&
 	       (size = recvmsg(process->link, &envelope, MSG_CMSG_CLOEXEC)) < 0 &&

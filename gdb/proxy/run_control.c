@@ -145,7 +145,7 @@ static void read_message(struct process_tree *tree, struct live_process *process
 	struct link_message message = { 0 };
 
 	if (!live_process_receive(process, &message)) {
-		/* Only SIGKILL ends a recorder without a word, unless it cannot even start. */
+		/* A recorder that has started reports its own end, unless SIGKILL ends it. */
 		if (process->state == PROCESS_EXECUTING)
 			text_printf(&process->note,
 				    "the recorder could not start the new program of process %d.",
@@ -317,7 +317,7 @@ static void report_event(struct process_tree *tree, struct live_process *process
 		child->is_known = true;
 	if (process->state == PROCESS_GONE)
 		tree_remove(tree, process);
-	/* How a lost process ends is unknown, so GDB is told of no end if it needs none. */
+	/* The exit status of a lost process is unknown, so hang up rather than invent one. */
 	if (is_lost && !tree->processes.count)
 		rsp_hang_up(&tree->rsp);
 }
@@ -333,8 +333,8 @@ static void mark_kept_traps(const struct process_tree *tree)
 }
 
 /*
- * A Ctrl-C that coincides with an event stays pending, because GDB may resume without a word, as it
- * does when a condition is false. Only a process that is to get a signal runs before that stop.
+ * A Ctrl-C that coincides with an event stays pending, because GDB may resume silently, as it does
+ * when a condition is false. Only a process that is to get a signal runs before that stop.
  */
 void run_control_resume(struct process_tree *tree, const char *actions, struct text *reply)
 {

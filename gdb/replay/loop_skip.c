@@ -113,7 +113,10 @@ static int depth_change(const struct bt_item *item)
 	       (item->kind == BT_KIND_RET);
 }
 
-/* Returns the farthest repetition of a position that only passed runs lead to. */
+/*
+ * Returns the farthest repetition of a position that can be reached through runs that GDB has
+ * already stepped through.
+ */
 static struct bt_position last_repetition(const struct replay *replay, struct bt_position from,
 					  enum bt_direction direction)
 {

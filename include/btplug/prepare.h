@@ -27,13 +27,20 @@ struct bt_decoded_items {
 };
 
 struct bt_preparer {
-	/* The size of what is prepared for a segment. That starts as zeroes, and is used again. */
+	/*
+	 * The size of a segment's `prepared` data. The data starts as zeroes, and is reused for
+	 * later segments.
+	 */
 	size_t size;
 	/* These two run on any thread. `prepare` returns false on allocation failure. */
 	void (*begin_segment)(void *prepared);
 	bool (*prepare)(void *context, const struct bt_decoded_items *decoded, void *prepared);
-	void (*release)(void *prepared); /* frees what it points to, but not itself */
-	/* Runs on the visitor's thread. What earlier batches came with is not valid afterwards. */
+	/* frees what `prepared` points to, but not `prepared` itself */
+	void (*release)(void *prepared);
+	/*
+	 * Runs on the visitor's thread. Afterwards, the prepared data of earlier batches is
+	 * invalid.
+	 */
 	void (*finish)(void *context);
 	void *context;
 

@@ -240,7 +240,7 @@ enum status view_history_in(struct job *job, struct history_scope *scope)
 		listing->lister->release(listing);
 	free(listing->state);
 	map_free(&listing->contexts);
-	map_free(&listing->verdicts);
+	map_free(&listing->filter_bits);
 	text_free(&listing->scratch);
 	return end == BT_WALK_FAILED ? STATUS_UNUSABLE : STATUS_OK;
 }

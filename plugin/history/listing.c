@@ -143,54 +143,55 @@ void listing_enter(struct listing *listing, const struct bt_batch *batch)
 		table_number(&listing->table, COL_SAMPLE, batch->sample->number);
 }
 
-enum verdict {
+enum filter_bit {
 	PASSES_DSO = 1 << 0,
 	PASSES_SYMBOLS = 1 << 1,
-	IS_JUDGED = 1 << 2,
+	IS_CACHED = 1 << 2,
 };
 
-static uint64_t verdict_at(struct listing *listing, uint64_t address)
+static uint64_t filter_bits_at(struct listing *listing, uint64_t address)
 {
 	const struct bt_space *space = listing->batch->space;
-	uint64_t verdict = map_get(&listing->verdicts, address, (uintptr_t)space);
+	uint64_t bits = map_get(&listing->filter_bits, address, (uintptr_t)space);
 	struct bt_location location;
 
-	if (verdict)
-		return verdict;
+	if (bits)
+		return bits;
 	location = bt_space_locate(space, address);
-	verdict = IS_JUDGED | (dso_passes(listing->job, location.binary) ? PASSES_DSO : 0) |
-		  (symbol_passes(listing->job, location.symbol) ? PASSES_SYMBOLS : 0);
+	bits = IS_CACHED | (dso_passes(listing->job, location.binary) ? PASSES_DSO : 0) |
+	       (symbol_passes(listing->job, location.symbol) ? PASSES_SYMBOLS : 0);
 	/* The map is only a cache, so a failure to store is harmless. */
-	map_put(&listing->verdicts, address, (uintptr_t)space, verdict);
-	return verdict;
+	map_put(&listing->filter_bits, address, (uintptr_t)space, bits);
+	return bits;
 }
 
 bool listing_passes_filters(struct listing *listing, uint64_t from, uint64_t to)
 {
-	return (verdict_at(listing, from) | verdict_at(listing, to)) ==
-	       (IS_JUDGED | PASSES_DSO | PASSES_SYMBOLS);
+	return (filter_bits_at(listing, from) | filter_bits_at(listing, to)) ==
+	       (IS_CACHED | PASSES_DSO | PASSES_SYMBOLS);
 }
 
-/* A name's verdict is cached under its pointer, with no address space. */
-static uint64_t verdict_of_name(struct listing *listing, uint64_t address, const char *name)
+/* The result for a name is cached by the name's pointer, with UINT64_MAX as the address. */
+static uint64_t filter_bits_of_name(struct listing *listing, uint64_t address, const char *name)
 {
-	uint64_t verdict;
+	uint64_t bits;
 
 	if (!name)
-		return verdict_at(listing, address);
-	verdict = map_get(&listing->verdicts, (uintptr_t)name, UINT64_MAX);
-	if (!verdict) {
-		verdict = IS_JUDGED | (symbol_passes(listing->job, name) ? PASSES_SYMBOLS : 0);
-		map_put(&listing->verdicts, (uintptr_t)name, UINT64_MAX, verdict);
+		return filter_bits_at(listing, address);
+	bits = map_get(&listing->filter_bits, (uintptr_t)name, UINT64_MAX);
+	if (!bits) {
+		bits = IS_CACHED | (symbol_passes(listing->job, name) ? PASSES_SYMBOLS : 0);
+		map_put(&listing->filter_bits, (uintptr_t)name, UINT64_MAX, bits);
 	}
-	return verdict | (verdict_at(listing, address) & PASSES_DSO);
+	return bits | (filter_bits_at(listing, address) & PASSES_DSO);
 }
 
 bool listing_passes_names(struct listing *listing, uint64_t from, const char *from_name,
 			  uint64_t to, const char *to_name)
 {
-	return (verdict_of_name(listing, from, from_name) |
-		verdict_of_name(listing, to, to_name)) == (IS_JUDGED | PASSES_DSO | PASSES_SYMBOLS);
+	return (filter_bits_of_name(listing, from, from_name) |
+		filter_bits_of_name(listing, to, to_name)) ==
+	       (IS_CACHED | PASSES_DSO | PASSES_SYMBOLS);
 }
 
 static void set_time(struct listing *listing, uint64_t time)

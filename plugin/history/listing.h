@@ -51,8 +51,8 @@ struct listing {
 	struct table table;
 	struct text scratch;
 
-	bool filters;        /* --dso or --symbols was given */
-	struct map verdicts; /* caches the filters that each address passes */
+	bool filters;           /* --dso or --symbols was given */
+	struct map filter_bits; /* caches the filters that each address passes */
 
 	bool only_counts;
 	bool is_first_pass;

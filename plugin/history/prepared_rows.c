@@ -3,7 +3,10 @@
 #include <support/util.h>
 
 enum {
-	/* For the text of all segments at once. Rows beyond it are left to the listing's thread. */
+	/*
+	 * The most prepared text of all segments together. The listing's thread makes any further
+	 * rows.
+	 */
 	MAX_TEXT = 32 << 20,
 	ALLOWANCE_STEP = 64 << 10,
 	/* Whether a run in a transaction was rolled back is known only later. */
@@ -19,7 +22,8 @@ struct span {
 
 struct segment_rows {
 	struct text text;
-	size_t allowance;         /* for `text`, which may pass it by MAX_REPEATED rows */
+	/* The share of MAX_TEXT that `text` may use. It may exceed that by MAX_REPEATED rows. */
+	size_t allowance;
 	atomic_size_t *text_size; /* of the struct prepared_rows, or NULL before the first use */
 	VEC(uint32_t) starts;     /* the offset of each row in `text` */
 	VEC(struct span) spans;
@@ -82,7 +86,7 @@ static struct row_key pause_key(uint64_t context, struct bt_item pause)
 	return branch_row_key(context, &pause);
 }
 
-/* Returns whether an item has turned out as a decoding thread took it to be. */
+/* Returns false if an item has changed since its row was prepared, so that the row is wrong. */
 static bool is_as_prepared(const struct bt_item *item)
 {
 	return item->type == BT_ITEM_PAUSE ? item->kind == BT_KIND_RESUME

@@ -21,8 +21,8 @@ void truncation_guard_end(void);
 bool truncation_is_pending(void);
 
 /*
- * Returns a number that changes whenever zeros are read. The zeros stay mapped, so a host that
- * keeps a recording open must close it then.
+ * Returns a number that changes whenever a page of a truncated file is replaced with zeros. The
+ * zeros stay mapped, so a host that keeps a recording open must then close it.
  */
 unsigned truncation_count(void);
 

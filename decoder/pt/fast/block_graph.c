@@ -42,7 +42,10 @@ static bool is_filtered_out(const struct decode_cache *cache, const struct block
 
 	if (block->branch.kind != BT_KIND_COND && block->branch.kind != BT_KIND_JUMP)
 		return false;
-	/* A shared text cannot tell which function lies outside it. */
+	/*
+	 * The function at a target outside a shared text is unknown, since it differs between
+	 * spaces.
+	 */
 	if (node->text && !space_mapping(space, block->branch.target))
 		return false;
 	if (cache->filters_for_costs)

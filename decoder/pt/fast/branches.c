@@ -15,7 +15,10 @@ static struct block_node *node_of(const struct fast_decoder *fast, uint32_t key)
 	return node_at(fast->cache->arena, cache_key_ref(key));
 }
 
-/* A return goes to an address, whatever code is there by then, so the return sites move along. */
+/*
+ * Switches to the code of another address space. A return goes to an address, whatever code is
+ * there by then, so the return stack is translated to nodes of the new code.
+ */
 static bool enter_code(struct fast_decoder *fast, code_key code)
 {
 	uint64_t sites[ARRAY_SIZE(fast->returns)];

@@ -54,7 +54,7 @@ INLINE void add_edge(struct loop_state *loop, uint32_t target)
 	loop->node = target;
 }
 
-/* Whether a step pushes is hard to predict, so its first sites are copied whether or not. */
+/* Whether a step pushes return sites is hard to predict, so they are always copied. */
 INLINE void move_returns(struct fast_decoder *fast, const struct tnt_step *step, unsigned count)
 {
 	memcpy(&fast->returns[fast->return_count + 1], step->sites, sizeof(step->sites));
