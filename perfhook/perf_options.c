@@ -30,6 +30,8 @@ static const struct known_option {
 	{ "symbols", 'S', true, MEANS_SYMBOLS },
 	{ "dsos", 0, true, MEANS_DSOS },
 	{ "insn-trace", 0, false, MEANS_INSN_TRACE },
+	{ "xed", 0, false,
+	  MEANS_NOTHING }, /* perf pipes the output through xed, which passes it on */
 	{ "dlfilter", 0, true, MEANS_NOTHING },
 	{ "dlarg", 0, true, MEANS_NOTHING },
 	{ "vmlinux", 'k', true, MEANS_VMLINUX },
@@ -112,6 +114,8 @@ struct perf_options perf_options_parse(const word_list *words)
 		const struct known_option *option = find(words->items[i], &value);
 
 		options.affects_samples |= !option;
+		if (!option && !options.unknown)
+			options.unknown = words->items[i];
 		options.chooses_itrace |= starts_with(words->items[i], "--itrace");
 		options.traces_insns |= option && option->meaning == MEANS_INSN_TRACE;
 		if (option && option->takes_value && !value && i + 1 < words->count)

@@ -26,6 +26,7 @@ struct perf_options {
 	bool traces_insns;
 	/* An option selects or synthesizes samples, or is unknown and so might do that. */
 	bool affects_samples;
+	const char *unknown; /* the first such option, or NULL */
 	bool chooses_itrace; /* --itrace was given; without it, perf delivers only calls */
 };
 

@@ -146,17 +146,20 @@ static bool apply_fields(const struct perf_options *options, const struct view *
 	return !fields->failed || bt_fail_no_memory(error);
 }
 
-static bool apply_insn_trace(const struct view *view, bool hook_decodes, struct request *request,
-			     struct bt_error *error)
+static bool apply_insn_trace(const struct perf_options *options, const struct view *view,
+			     bool hook_decodes, struct request *request, struct bt_error *error)
 {
 	if (!view->has_brstack || (request->mode && request->mode != HISTORY_INSNS))
 		return bt_fail(
 			error,
 			"--insn-trace means history --insns, and --dlarg asks for other rows");
 	request->mode = HISTORY_INSNS;
-	return hook_decodes ||
-	       bt_fail(error,
-		       "--insn-trace needs a recording in a file, and none of perf's options that select samples; select in --dlarg instead");
+	if (!hook_decodes && options->unknown)
+		return bt_fail(
+			error,
+			"--insn-trace needs the hook to decode, but %s leaves that to perf; select in --dlarg instead",
+			options->unknown);
+	return hook_decodes || bt_fail(error, "--insn-trace needs a recording in a file");
 }
 
 static bool apply_filter(const char *option, char *list, const struct view *view, name_list *names,
@@ -178,7 +181,7 @@ bool perf_output_apply(const struct perf_options *options, const struct view *vi
 {
 	if (options->has_too_many_field_lists)
 		return bt_fail(error, "-F can be given at most %d times", MAX_FIELD_LISTS);
-	if (options->traces_insns && !apply_insn_trace(view, hook_decodes, request, error))
+	if (options->traces_insns && !apply_insn_trace(options, view, hook_decodes, request, error))
 		return false;
 	if (options->field_list_count && !apply_fields(options, view, request, fields, error))
 		return false;

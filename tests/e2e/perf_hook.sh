@@ -78,6 +78,9 @@ test_perfs_output_options_are_honoured() {
 	same_as_view 'history --fields from_sym,to,to_sym' -F hw:addr,sym
 	same_as_view 'history --fields +time,-kind' -F +time -F -flags,-period
 	same_as_view 'history --insns' --insn-trace
+	printf '#!/bin/sh\ncat\n' >xed
+	chmod +x xed
+	PATH=$PWD:$PATH same_as_view 'history --insns' --insn-trace --xed
 	same_as_view 'history --insns --symbols twice --fields ip,source' --insn-trace -S twice -F ip,srcline
 	same_as_view 'history --symbols twice,main' --symbols twice,main
 	same_as_view 'functions --dso steps' --dsos steps --dlarg functions
@@ -93,7 +96,7 @@ test_perfs_output_options_are_refused_where_they_cannot_apply() {
 	expect_status 2 hook -F pid,brstack
 	expect_status 2 hook --insn-trace --dlarg blocks
 	expect_status 2 hook --insn-trace --comms steps
-	expect_match err 'select in --dlarg'
+	expect_match err 'but --comms leaves that to perf; select in --dlarg'
 	expect_status 2 hook --symbols main --dlarg info
 	expect_match err "info has no rows for perf's --symbols"
 }
