@@ -133,8 +133,9 @@ static void add_source(struct page *page, size_t row, size_t column)
 	const char *text;
 
 	text_add_spaces(page->out, indent);
+	text = cell_text(page, row, FIELD_SOURCE);
 	text_printf(page->out, "%-*s  ", (int)(page->line_width - indent),
-		    cell_text(page, row, FIELD_SOURCE));
+		    *text ? text : "[no line]");
 	if (function) {
 		text_add_printable(&name, function);
 		text_add_spaces(page->out, indent);

@@ -5,10 +5,7 @@
 #include "plugin/view/place_text.h"
 
 #include <btplug/approaches.h>
-#include <support/part_names.h>
 #include <support/util.h>
-
-#include <ctype.h>
 
 enum {
 	DEFAULT_LENGTH = 4,
@@ -210,16 +207,6 @@ static bool list_entries(const struct bt_copies *copies, const char *name, struc
 	return true;
 }
 
-/* An address, FILE:LINE and FUNC+OFFSET all end in a number. */
-static bool ends_in_number(const char *location)
-{
-	const char *last = location + strlen(location);
-
-	while (last > location && !strchr(":+@", last[-1]))
-		last--;
-	return isdigit((unsigned char)*last);
-}
-
 /* A function is reached at the first instruction of any of its copies, and a part at its own. */
 static bool find_goal(struct job *job, struct bt_places *goal, struct bt_error *error)
 {
@@ -228,7 +215,7 @@ static bool find_goal(struct job *job, struct bt_places *goal, struct bt_error *
 	struct bt_copies *copies;
 	bool ok;
 
-	if (ends_in_number(location) || location[whole_name_length(location, strlen(location))])
+	if (!names_function(location))
 		return bt_places_find(job->recording, location, goal, error);
 	copies = find_copies(job->host, job->recording, &walk, location, error);
 	ok = copies && list_entries(copies, location, goal, error);

@@ -102,7 +102,7 @@ static bool is_dispensable(enum field field)
 {
 	return field == FIELD_SOURCE || field == FIELD_INLINED_IN || field == FIELD_KIND ||
 	       field == FIELD_PERCENT || field == FIELD_INSNS || field == FIELD_TOTAL_PERCENT ||
-	       field == FIELD_TOTAL_INSNS;
+	       field == FIELD_TOTAL_INSNS || field == FIELD_COUNT;
 }
 
 static size_t widest_cell(struct ranking *ranking, enum field field)

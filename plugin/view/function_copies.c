@@ -4,8 +4,10 @@
 
 #include <btplug/function_choice.h>
 #include <btplug/overloads.h>
+#include <support/part_names.h>
 #include <support/util.h>
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum {
@@ -21,9 +23,45 @@ static const char *name_of(const struct bt_candidate *candidate)
 	return overload ? overload : candidate->name ? candidate->name : "no symbol";
 }
 
+/* Returns the FILE of FILE:FUNC for an inlined function. Two binaries can have inlined one header.
+ */
+static const char *file_to_name(const struct bt_choice *choice,
+				const struct bt_candidate *candidate)
+{
+	const char *file = candidate->declared.file;
+
+	for (size_t i = 0; file && i < MIN(choice->candidate_count, BT_MAX_CANDIDATES); i++) {
+		const struct bt_candidate *other = &choice->candidates[i];
+
+		if (other->entry.binary != candidate->entry.binary && other->declared.file &&
+		    !strcmp(base_name(other->declared.file), base_name(file)))
+			file = NULL;
+	}
+	return base_name(file ? file : candidate->entry.binary);
+}
+
+/*
+ * Returns the shortest of the candidates' names that has parameters, or NULL. Unlike an address,
+ * such a name also holds in another build, as diff needs.
+ */
+static const char *shortest_overload(const struct bt_choice *choice)
+{
+	const char *shortest = NULL;
+
+	for (size_t i = 0; i < MIN(choice->candidate_count, BT_MAX_CANDIDATES); i++) {
+		const struct bt_place *entry = &choice->candidates[i].entry;
+		const char *name =
+			entry->space ? bt_space_overload(entry->space, entry->address) : NULL;
+
+		if (name && (!shortest || strlen(name) < strlen(shortest)))
+			shortest = name;
+	}
+	return shortest;
+}
+
 /* Begins with a FUNC that names the candidate alone. */
-static void add_candidate(struct text *line, const struct bt_candidate *candidate,
-			  const struct short_names *names)
+static void add_candidate(struct text *line, const struct bt_choice *choice,
+			  const struct bt_candidate *candidate, const struct short_names *names)
 {
 	const struct bt_place *entry = &candidate->entry;
 	const char *file = candidate->declared.file;
@@ -32,7 +70,7 @@ static void add_candidate(struct text *line, const struct bt_candidate *candidat
 		text_printf(line, "%s:0x%" PRIx64 "  ", base_name(entry->binary),
 			    entry->link_address);
 	else
-		text_printf(line, "%s:", base_name(file ? file : entry->binary));
+		text_printf(line, "%s:", file_to_name(choice, candidate));
 	short_names_print(names, name_of(candidate), LISTED_NAME_WIDTH, line);
 	if (file) {
 		text_add(line, "  at ");
@@ -50,6 +88,7 @@ static void list_candidates(const struct host *host, const char *name,
 {
 	const struct bt_candidate *all = choice->candidates;
 	const size_t count = MIN(choice->candidate_count, BT_MAX_CANDIDATES);
+	const char *overload = shortest_overload(choice);
 	struct short_names names = { 0 };
 	struct text line = { 0 };
 
@@ -62,14 +101,22 @@ static void list_candidates(const struct host *host, const char *name,
 				    : "functions, none of which was seen to run");
 	for (size_t i = 0; i < count && !line.failed; i++) {
 		text_clear(&line);
-		add_candidate(&line, &all[i], &names);
+		add_candidate(&line, choice, &all[i], &names);
 		if (!line.failed)
 			host_tell(host, "  %s", text_string(&line));
 	}
 	if (count < choice->candidate_count)
 		host_tell(host, "  and %zu more", choice->candidate_count - count);
+	if (overload && !line.failed) {
+		text_clear(&line);
+		short_names_print(&names, overload, LISTED_NAME_WIDTH, &line);
+	}
 	if (line.failed)
 		bt_fail_no_memory(error);
+	else if (overload)
+		bt_fail(error,
+			"'%s' is ambiguous; give the parameters, as in '%s', or an address, which holds only for this build",
+			name, text_string(&line));
 	else
 		bt_fail(error, "'%s' is ambiguous; name one as its line above begins", name);
 	short_names_free(&names);
@@ -189,4 +236,19 @@ bool find_called_function(const struct host *host, const struct bt_recording *re
 		*copies = NULL;
 	}
 	return true;
+}
+
+/* An address, FILE:LINE and FUNC+OFFSET all end in a number. */
+static bool ends_in_number(const char *location)
+{
+	const char *last = location + strlen(location);
+
+	while (last > location && !strchr(":+@", last[-1]))
+		last--;
+	return isdigit((unsigned char)*last);
+}
+
+bool names_function(const char *location)
+{
+	return !ends_in_number(location) && !is_part_name(location);
 }

@@ -33,4 +33,7 @@ bool find_called_function(const struct host *host, const struct bt_recording *re
 			  struct bt_function *function, struct bt_copies **copies,
 			  struct bt_error *error);
 
+/* Returns whether a LOCATION is a FUNC, and not an address, a line, an offset or a part. */
+bool names_function(const char *location);
+
 #endif

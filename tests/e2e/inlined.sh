@@ -168,4 +168,34 @@ test_library_code_is_charged_to_the_users_line() {
 	expect_match err 'names several inlined functions'
 }
 
+test_a_table_has_no_column_of_unknown_counts() {
+	record_inlined
+	"$BTPLUG" callers tally >table
+	expect_match table '^Percent +Insns '
+	"$BTPLUG" callers twice >table
+	expect_match table '^Percent +Count +Insns '
+}
+
+test_a_header_that_two_binaries_inlined_is_named_by_binary() {
+	local name
+	echo 'static inline __attribute__((always_inline)) void bump(volatile int *n) { ++*n; }' >bump.h
+	echo 'void in_library(int *n) { bump(n); bump(n); }' >library.c
+	echo 'void in_library(int *n); int main(void) { int n = 0; bump(&n); in_library(&n); return 0; }' >main.c
+	gcc -g -O1 -include bump.h -shared -fPIC -o library.so library.c
+	gcc -g -O1 -include bump.h -o main main.c "$PWD/library.so"
+	software_record ./main
+	expect_status 2 "$BTPLUG" callers bump
+	sed -nE 's/^btplug:   ([^ ]+) .*/\1/p' err >names
+	expect_eq "$(while read -r name; do fields sym callers "$name"; done <names | xargs)" 'in_library main'
+}
+
+test_code_without_a_line_is_labelled() {
+	printf '%s\n' '.file 1 "bare.c"' '.globl main' '.type main, @function' 'main:' 'nop' '.loc 1 1' 'xor %eax, %eax' ret \
+		'.size main, . - main' '.section .note.GNU-stack' >bare.s
+	gcc -Wa,--gdwarf-4 -o bare bare.s
+	software_record ./bare
+	"$BTPLUG" annotate main --lines >table
+	expect_match table ' 1 +\[no line\]$'
+}
+
 run_tests
