@@ -61,11 +61,12 @@ static bool report_entry(const struct cursor *at, enum bt_transfer how)
 		return true;
 	while (outer > thread->frames.items && is_stub(at, outer - 1))
 		outer--;
+	/* Every member is given, or GCC would first clear the whole with a slow rep stos. */
 	if (!vec_push(&thread->calls,
-		      (struct bt_open_call){ *function, how, thread->space,
-					     node_of(at, outer)->from,
-					     is_numbered ? next_call_number(at) : 0,
-					     thread->public.done, .time = thread->public.time }))
+		      (struct bt_open_call){
+			      *function, how, thread->space, node_of(at, outer)->from,
+			      is_numbered ? next_call_number(at) : 0, thread->public.done,
+			      .time = thread->public.time, .mark = 0, .inlined = NULL }))
 		return false;
 	frame->is_reported = true;
 	thread->public.calls = thread->calls.items;

@@ -109,7 +109,7 @@ void tell_of_tree(const struct ranking *ranking, const struct bt_calltree_counts
 	if (!job_goes_on(job))
 		return;
 	text_add_grouped(&total, weight_of(whole, whole));
-	if (ranking->for_people && weight_of(whole, whole))
+	if (ranking->for_people && ranking->shown.count && weight_of(whole, whole))
 		host_tell(job->host, "percentages are of %s %s.", text_string(&total),
 			  whole->samples  ? "samples"
 			  : whole->cycles ? "cycles"

@@ -6,6 +6,7 @@
 #include "plugin/view/notices.h"
 
 #include <btplug/library_code.h>
+#include <support/part_names.h>
 #include <support/util.h>
 
 #include <inttypes.h>
@@ -42,7 +43,7 @@ static bool is_measure(enum field field)
 	       field == FIELD_OFF_NS;
 }
 
-static uint64_t measured(const struct call *call, enum field field)
+static uint64_t measured(const struct bt_copy_call *call, enum field field)
 {
 	return field == FIELD_CALL ? call->number : work_measure(&call->work, field);
 }
@@ -61,25 +62,30 @@ static void trim(struct calls_view *view)
 	view->is_trimmed = true;
 }
 
+/* Most calls fail this test, so it comes before anything is copied. */
+static bool is_among_best(const struct calls_view *view, uint64_t rank, uint64_t number)
+{
+	const struct call *last;
+
+	if (!view->limit || !view->is_trimmed)
+		return view->limit;
+	last = &view->best.items[view->limit - 1];
+	return rank != last->rank ? rank > last->rank : number < last->number;
+}
+
 static bool leave(void *context, const struct bt_copy_call *left)
 {
 	struct calls_view *view = context;
 	const struct sort_key *key = view->ranking.keys;
-	struct call call = { left->number,
-			     .work = left->work,
-			     .space = left->space,
-			     .call_site = left->call_site,
-			     .inlined = left->inlined,
-			     .tid = left->thread->tid,
-			     .has_ended = left->has_ended };
+	const uint64_t value = measured(left, key->field), rank = key->ascends ? ~value : value;
 
-	if (call.has_ended && !distribution_add(&view->costs, measured(&call, view->measure)))
+	if (left->has_ended && !distribution_add(&view->costs, measured(left, view->measure)))
 		return false;
-	call.rank = key->ascends ? ~measured(&call, key->field) : measured(&call, key->field);
-	if (!view->limit ||
-	    (view->is_trimmed && by_rank(&call, &view->best.items[view->limit - 1]) > 0))
+	if (!is_among_best(view, rank, left->number))
 		return true;
-	if (!vec_push(&view->best, call))
+	if (!vec_push(&view->best,
+		      (struct call){ left->number, rank, left->work, left->space, left->call_site,
+				     left->inlined, left->thread->tid, left->has_ended }))
 		return false;
 	if (view->best.count / 2 >= view->limit)
 		trim(view);
@@ -95,11 +101,25 @@ static struct value inlined_site_cell(struct ranking *ranking, const struct call
 	return line_value(&ranking->scratch, &line, ranking->for_people);
 }
 
+/* A call from a part such as f.cold is a call from f. */
+static struct value caller_cell(struct ranking *ranking, const struct call *call)
+{
+	struct bt_function caller;
+
+	if (!call->call_site || !bt_function_at(call->space, call->call_site, &caller))
+		return NO_VALUE;
+	if (!is_part_name(caller.name))
+		return function_cell(ranking, &caller, FIELD_SYM);
+	text_clear(&ranking->scratch);
+	text_add_bytes(&ranking->scratch, caller.name,
+		       whole_name_length(caller.name, strlen(caller.name)));
+	return text_value(text_string(&ranking->scratch));
+}
+
 static struct value cell(struct ranking *ranking, size_t index, enum field field)
 {
 	const struct calls_view *view = ranking->data;
 	const struct call *call = &view->best.items[index];
-	struct bt_function caller = { 0 };
 
 	switch (field) {
 	case FIELD_CALL:
@@ -109,9 +129,7 @@ static struct value cell(struct ranking *ranking, size_t index, enum field field
 	case FIELD_NOTE:
 		return text_value(call->has_ended ? NULL : "unfinished");
 	case FIELD_CALLER:
-		return call->call_site && bt_function_at(call->space, call->call_site, &caller)
-			       ? function_cell(ranking, &caller, FIELD_SYM)
-			       : NO_VALUE;
+		return caller_cell(ranking, call);
 	case FIELD_SOURCE:
 		if (call->inlined)
 			return inlined_site_cell(ranking, call);
@@ -178,6 +196,37 @@ static void write_distribution(const struct calls_view *view)
 	text_add(out, "\n");
 }
 
+/* Tells a reader of a table something about "3 of the 1,000 calls". */
+static void tell_of_some(const struct calls_view *view, const char *before, uint64_t count,
+			 const char *after)
+{
+	struct job *job = view->ranking.job;
+	SCRATCH_TEXT(some, &job->output.text);
+
+	if (!count || !view->ranking.for_people)
+		return;
+	text_add_grouped(&some, count);
+	text_add(&some, " of the ");
+	text_add_grouped(&some, view->all.count);
+	host_tell(job->host, "%s%s calls%s", before, text_string(&some), after);
+}
+
+/* A number that is used with another selection silently means another call. */
+static void tell_use_of_numbers(const struct job *job)
+{
+	if (job->request->under)
+		host_tell(
+			job->host,
+			"these numbers count only the calls inside %s; to select a call, take its number from a list without --under.",
+			job->request->under);
+	else if (job_selects(job))
+		host_tell(
+			job->host,
+			"these numbers count only the selected calls, so give --call the same selection.");
+	if (job->host->is_debugger && !job->request->under)
+		host_note(job->host, "btrace-goto call FUNC N goes to the end of call N.");
+}
+
 static void tell_notes(const struct calls_view *view)
 {
 	struct job *job = view->ranking.job;
@@ -190,17 +239,10 @@ static void tell_notes(const struct calls_view *view)
 		host_tell(job->host, "no rows: the %s shows no call of %s.",
 			  job_selects(job) ? "selected history" : "recording",
 			  job->request->argument);
-	if (view->all.inlined_count && view->ranking.for_people)
-		host_tell(
-			job->host,
-			"%" PRIu64 " of the %" PRIu64
-			" calls were inlined, so their bounds are inferred from the branches around them.",
-			view->all.inlined_count, view->all.count);
-	if (unfinished && view->ranking.for_people)
-		host_tell(job->host,
-			  "the history does not show the end of %" PRIu64 " of the %" PRIu64
-			  " calls; the distribution leaves them out.",
-			  unfinished, view->all.count);
+	tell_of_some(view, "", view->all.inlined_count,
+		     " were inlined, so their bounds are inferred from the branches around them.");
+	tell_of_some(view, "the history does not show the end of ", unfinished,
+		     "; the distribution leaves them out.");
 	if (!view->ranking.for_people && !job->request->has_limit && view->all.count > view->limit)
 		host_tell(job->host,
 			  "the first %" PRIu64 " of %" PRIu64 " rows; -n N or --all shows more.",
@@ -209,8 +251,8 @@ static void tell_notes(const struct calls_view *view)
 		host_tell(
 			job->host,
 			"these are sampled runs: only a call that fits into one sample has its whole cost.");
-	if (job->host->is_debugger && view->ranking.for_people && view->ranking.shown.count)
-		host_note(job->host, "btrace-goto call FUNC N goes to the end of call N.");
+	if (view->ranking.for_people && view->ranking.shown.count)
+		tell_use_of_numbers(job);
 	tell_gaps(job, view->all.gaps);
 	if (job->summary->source == BT_SOURCE_PT && (view->all.gaps || !view->all.count))
 		job_tell_missing(job);

@@ -161,8 +161,11 @@ static void tell_of_function(struct relatives_view *view)
 		host_tell(job->host, "no rows: %s called nothing.", job->request->argument);
 	else if (view->ranking.for_people && whole && !self->has_inlined &&
 		 !has_call_stacks(job->summary))
-		host_tell(job->host, "%s has %s call%s, and %.1f%% with its callees.",
-			  job->request->argument, text_string(&calls), self->calls == 1 ? "" : "s",
+		host_tell(job->host, "%s has %s %s, and %.1f%% with its callees.",
+			  job->request->argument, self->calls ? text_string(&calls) : "no",
+			  !self->calls       ? "call in the history"
+			  : self->calls == 1 ? "call"
+					     : "calls",
 			  100.0 * (double)weight_of(&self->work, view->whole) / (double)whole);
 }
 

@@ -54,6 +54,14 @@ static const struct ranking_shape shape = {
 	.cell = cell,
 };
 
+/* The calls of code in no known function are not shown, so a table would have only zeros for them.
+ */
+static bool has_row(const struct ranking *ranking, const struct bt_call_function *function)
+{
+	return function->total.insns || function->total.samples ||
+	       (function->calls && (function->function.size || !ranking->for_people));
+}
+
 static bool show(struct ranking *ranking, const struct bt_calltree_counts *counts)
 {
 	struct totals_view view = { .counts = counts };
@@ -63,8 +71,7 @@ static bool show(struct ranking *ranking, const struct bt_calltree_counts *count
 
 	for (const struct bt_call_function *function = counts->functions;
 	     ok && function < counts->functions + counts->function_count; function++)
-		if ((function->calls || function->total.insns || function->total.samples) &&
-		    (shows_stubs || !function->is_stub))
+		if (has_row(ranking, function) && (shows_stubs || !function->is_stub))
 			ok = vec_push(&view.rows, function);
 	ranking->data = &view;
 	ranking->row_count = view.rows.count;

@@ -77,6 +77,10 @@ static bool resolve_under(struct job *job, struct bt_error *error)
 
 	if (!request->under)
 		return !request->call || bt_fail(error, "--call needs --under FUNC");
+	if (request->call && job->summary->source == BT_SOURCE_LBR &&
+	    job->summary->stack_mode == BT_STACK_CALL_STACK)
+		return bt_fail(error,
+			       "sampled call stacks do not count calls, so --call does not apply");
 	if (request->call)
 		return find_called_function(job->host, job->recording, &walk, request->under,
 					    &job->under, &job->copies, error);
@@ -202,10 +206,8 @@ enum bt_walk_end job_count(struct job *job, struct bt_totals *totals)
 	return report_failure(job, bt_history_count(job->recording, &walk, totals, &error), &error);
 }
 
-bool job_selects(const struct job *job)
+bool request_selects(const struct request *request)
 {
-	const struct request *request = job->request;
-
 	return request->pids.count || request->tids.count || request->cpus.count ||
 	       request->comms.count || request->times.count || request->core || request->under;
 }

@@ -70,7 +70,12 @@ struct bt_walk job_walk_options(struct job *job);
 bool job_progress(struct job *job, uint64_t done, uint64_t total);
 
 /* Returns whether any option narrows the history, as --tid and --time do. */
-bool job_selects(const struct job *job);
+bool request_selects(const struct request *request);
+
+static inline bool job_selects(const struct job *job)
+{
+	return request_selects(job->request);
+}
 
 /*
  * Replaces `chosen` with the columns of --fields, if it was given. Returns false after reporting an

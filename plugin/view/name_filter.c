@@ -53,12 +53,21 @@ bool resolve_aliases(struct job *job, struct bt_error *error)
 	return true;
 }
 
+/* A narrow table shows libstdc++.so.6 as libstdc++, so that name must work too. */
+static bool names_binary(const char *wanted, const char *path)
+{
+	const char *name = base_name(path), *suffix = strstr(name, ".so");
+
+	return !strcmp(wanted, path) || !strcmp(wanted, name) ||
+	       (suffix && strlen(wanted) == (size_t)(suffix - name) && starts_with(name, wanted));
+}
+
 bool dso_passes(const struct job *job, const char *path)
 {
 	const struct request *request = job->request;
 
 	vec_each(wanted, &request->dsos)
-		if (path && (!strcmp(*wanted, path) || !strcmp(*wanted, base_name(path))))
+		if (path && names_binary(*wanted, path))
 			return true;
 	return !request->dsos.count;
 }

@@ -327,4 +327,54 @@ test_samples_give_what_they_can_and_say_so() {
 	expect_match err 'fits into one sample'
 }
 
+test_a_call_from_a_cold_part_is_a_call_from_its_function() {
+	record_calls
+	fields sym functions >all
+	expect_match all '^thrower\.cold$'
+	expect_eq "$(fields caller calls __cxa_throw | sort -u)" thrower
+}
+
+test_a_list_of_selected_calls_says_what_its_numbers_count() {
+	record_calls
+	expect_status 0 "$BTPLUG" calls task
+	expect_no_match err 'these numbers'
+	expect_status 0 "$BTPLUG" calls task --tid "$(fields tid calls task -n 1)"
+	expect_match err 'give --call the same selection'
+	expect_status 0 "$BTPLUG" calls work --under task
+	expect_match err 'only the calls inside task'
+}
+
+test_an_overloaded_name_gets_a_hint_that_holds_in_another_build() {
+	record_lookups
+	mv perf.data old.data
+	compile lookups -O1
+	software_record ./lookups
+	expect_status 2 "$BTPLUG" diff old.data perf.data --under parse
+	expect_match err "give the parameters, as in 'parse\(int\)'"
+	expect_status 0 "$BTPLUG" diff old.data perf.data --under 'parse(int)'
+}
+
+test_dso_takes_the_name_that_a_narrow_table_shows() {
+	record_lookups
+	expect_eq "$(fields sym callers malloc --dso libstdc++ | grep -c '^operator new$')" 1
+	expect_eq "$(fields dso functions --dso libc | sed 's,.*/,,' | sort -u)" libc.so.6
+	expect_eq "$(fields dso functions --dso lib)" ''
+}
+
+test_sampled_call_stacks_have_no_counts_and_no_numbers() {
+	corpus_set lbr-call-stack
+	expect_status 0 "$BTPLUG" callees main "${input[@]}"
+	expect_match out '^Percent +Binary'
+	expect_status 2 "$BTPLUG" functions --under main --call 1 "${input[@]}"
+	expect_match err 'do not count calls'
+}
+
+test_code_of_which_samples_show_no_work_has_no_row() {
+	corpus_set lbr-attr136
+	expect_status 0 "$BTPLUG" functions --children "${input[@]}"
+	expect_no_match out unknown
+	expect_status 0 "$BTPLUG" callees main "${input[@]}"
+	expect_match err 'main has no call in the history'
+}
+
 run_tests

@@ -112,7 +112,7 @@ test_inlined_and_real_calls_are_numbered_together() {
 	expect_eq "$(fields sym functions --under twice --call 1010)" many
 	expect_eq "$(fields call,caller calls "inlined:$(address_of twice "$PROGRAM")" | xargs)" '1 main'
 	expect_status 0 "$BTPLUG" calls twice
-	expect_match err '1010 of the 1011 calls were inlined'
+	expect_match err '1,010 of the 1,011 calls were inlined'
 	expect_status 1 "$BTPLUG" info --under tally --call 1011
 	expect_match err 'there is no call 1011 of tally; the history has 1010'
 }
