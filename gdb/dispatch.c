@@ -119,6 +119,25 @@ static enum status run_view(struct call *call, const struct view *view)
 	return status;
 }
 
+/* Parsing changes the words, so those that btrace-goto call will need are copied first. */
+static enum status run_calls(struct call *call, const struct view *view)
+{
+	word_list typed = { 0 };
+	enum status status = STATUS_UNUSABLE;
+
+	if (words_add_all(&typed, &call->words))
+		status = run_view(call, view);
+	else
+		host_tell(call->host, "out of memory");
+	if (status == STATUS_OK) {
+		words_free(&call->listing->calls_words);
+		call->listing->calls_words = typed;
+	} else {
+		words_free(&typed);
+	}
+	return status;
+}
+
 /* Help is looked for before the options are parsed, so that it needs no recording. */
 static bool asks_for_help(const word_list *words)
 {
@@ -148,6 +167,8 @@ static enum status run_named(struct call *call)
 		return command->needs_recording && !histories_prepare(call) ? STATUS_UNUSABLE
 									    : command->run(call);
 	}
+	if (view && !strcmp(view->name, "calls") && !asks_for_help(&call->words))
+		return run_calls(call, view);
 	return view ? run_view(call, view) : load_run(call);
 }
 

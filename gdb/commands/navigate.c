@@ -330,9 +330,12 @@ static enum status run_goto(struct call *call)
 	if (count == 2 && !strcmp(words[0], "sample") &&
 	    parse_number(words[1], 1, UINT64_MAX, &number))
 		return go_to_sample(call, number);
-	if (count == 3 && !strcmp(words[0], "call") &&
-	    parse_number(words[2], 1, UINT64_MAX, &number))
-		return go_to_call(call, words[1], number);
+	if (count && !strcmp(words[0], "call"))
+		return count == 3 && parse_number(words[2], 1, UINT64_MAX, &number)
+			       ? go_to_call(call, words[1], number)
+			       : call_usage_error(
+					 call,
+					 "say call FUNC N, with a number from btrace-calls FUNC; quote a name that has spaces");
 	if (count == 2 && !strcmp(words[0], "loop"))
 		return go_to_longest_loop(call, words[1]);
 	if (count == 2 && !strcmp(words[0], "time"))
@@ -367,8 +370,9 @@ const struct command goto_command = {
 	"without its minus sign; the replay stops at that branch or write.\n"
 	"A time is looked for in the selected thread.\n"
 	"A sample of an LBR recording is entered at its end.\n\n"
-	"call goes to the return of that call in btrace-calls FUNC, to step it backwards. loop goes\n"
-	"to the entry at which a loop made the most trips. LOCATION is a place in the loop, such as\n"
-	"the one that btrace-loops shows, or a function for all of its loops.\n\nExample: btrace-goto -12\n",
+	"call goes to the return of that call in btrace-calls FUNC, to step it backwards. If the last\n"
+	"btrace-calls was of FUNC, its --tid, --time and the like apply.\n\n"
+	"loop goes to the entry at which a loop made the most trips. LOCATION is a place in the loop,\n"
+	"such as the one that btrace-loops shows, or a function for all of its loops.\n\nExample: btrace-goto -12\n",
 	.needs_recording = true
 };

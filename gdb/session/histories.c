@@ -55,7 +55,7 @@ static void adopt_incoming(const struct call *call)
 		return;
 	replace(call, &call->histories->loaded, call->histories->incoming);
 	call->histories->incoming = NULL;
-	call->listing->tid = BT_NO_ID;
+	listing_forget_selection(call->listing);
 }
 
 void histories_load(const struct call *call, struct bt_recording *recording)
@@ -119,7 +119,7 @@ void histories_restart_live(const struct call *call)
 	hit_trackers_free(&call->recorder->hit_trackers);
 	map_free(&call->recorder->tids);
 	call->histories->shows_live = call->recorder->live.pid != 0;
-	call->listing->tid = BT_NO_ID;
+	listing_forget_selection(call->listing);
 }
 
 /* Returns an earlier snapshot whose binaries the next can share, so that each is read only once. */

@@ -6,6 +6,7 @@
 #define GDB_SESSION_LAST_LISTING_H
 
 #include "plugin/text/text.h"
+#include "plugin/view/split_words.h"
 
 #include <btplug/index.h>
 
@@ -25,7 +26,18 @@ struct last_listing {
 	 * In the order of the rows' numbers. The thread is BT_ANY_THREAD if a row has no position.
 	 */
 	VEC(struct bt_position) positions;
+
+	/* The arguments of the last btrace-calls, whose selection decided the numbers of its calls.
+	 */
+	word_list calls_words;
 };
+
+/* Forgets the threads and selections of listings, when another history is shown. */
+static inline void listing_forget_selection(struct last_listing *listing)
+{
+	listing->tid = BT_NO_ID;
+	words_free(&listing->calls_words);
+}
 
 static inline void listing_begin_positions(struct last_listing *listing, const char *command,
 					   const char *why_no_position, uint64_t index_version)

@@ -68,6 +68,7 @@ void session_free(struct session *session)
 	text_free(&session->listing.words);
 	map_free(&session->shown_notes);
 	vec_free(&session->listing.positions);
+	words_free(&session->listing.calls_words);
 }
 
 struct call session_call(struct session *session, struct reply *reply)

@@ -50,6 +50,14 @@ bool words_split(word_list *words, const char *line)
 	return ok;
 }
 
+bool words_add_all(word_list *words, const word_list *more)
+{
+	vec_each(word, more)
+		if (!words_add(words, *word))
+			return false;
+	return true;
+}
+
 void words_free(word_list *words)
 {
 	vec_each(word, words)

@@ -10,9 +10,10 @@
 /* The list owns its strings. Zero-initialize to get an empty one. */
 typedef VEC(char *) word_list;
 
-/* Both functions append to the list, and return false on allocation failure. */
+/* These functions append to the list, and return false on allocation failure. */
 bool words_split(word_list *words, const char *line);
 bool words_add(word_list *words, const char *word);
+bool words_add_all(word_list *words, const word_list *more);
 void words_free(word_list *words);
 
 #endif

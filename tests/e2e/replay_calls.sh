@@ -28,7 +28,7 @@ test_goto_call_stops_at_the_return() {
 	in_gdb btrace-load 'btrace-calls handle' 'btrace-goto call handle 1001' 'btrace-goto call handle 0' 'btrace-goto call exit 1' >out 2>&1
 	expect_match out 'btrace-goto call FUNC N goes to'
 	expect_match out 'btplug: .*1,?000'
-	expect_match out 'call FUNC N or loop LOCATION'
+	expect_match out 'say call FUNC N, with a number from btrace-calls FUNC'
 	expect_match out 'whose end is not in the history'
 }
 
@@ -49,6 +49,50 @@ test_the_slowest_path_has_the_most_instructions() {
 	record_requests
 	expect_eq "$(last_line_of_key_of 'btrace-hot handle --slowest')" 27
 	expect_match out 'this time in [0-9]{5} instructions, callees included'
+}
+
+# Prints the thread in which the commands end.
+thread_after() {
+	in_gdb btrace-load "$@" thread >out 2>&1
+	sed -nE 's/^\[Current thread is .*Thread ([0-9]+).*/\1/p' out
+}
+
+test_goto_call_takes_the_numbers_of_the_last_list() {
+	local first last
+	compile known_calls -O2 -pthread -static
+	software_record ./known_calls
+	PROGRAM=./known_calls
+	first=$(fields tid calls task --sort call -n 1)
+	last=$(fields tid calls task --sort call | grep -vx "$first" | tail -n 1)
+	expect_eq "$(thread_after "btrace-calls task --tid $last" 'btrace-goto call task 1')" "$last"
+	expect_match out '^End of call 1 of task in the selection of the last btrace-calls\.$'
+	expect_eq "$(thread_after "btrace-calls known_calls:task --tid $last" 'btrace-goto call task 1')" "$last"
+	expect_eq "$(thread_after "btrace-calls work --tid $last" 'btrace-goto call task 1')" "$first"
+	expect_eq "$(thread_after "btrace-calls task --tid $last" 'btrace-calls task' 'btrace-goto call task 1')" "$first"
+	expect_eq "$(thread_after "btrace-calls task --tid $last" btrace-load 'btrace-goto call task 1')" "$first"
+	in_gdb btrace-load 'btrace-calls work --under task' 'btrace-goto call work 1' >out 2>&1 || true
+	expect_match out 'numbered only the calls inside task'
+	expect_no_match out 'End of call'
+}
+
+test_goto_call_counts_within_a_time() {
+	local since number
+	record_requests
+	mv perf.data original
+	"$TOOLS/derive" timing original perf.data >cycles
+	since=$(fields time history --calls --symbols find_slot | sed -n 300p),
+	number=$(fields call calls handle --time "$since" --sort insns -n 1)
+	[ "$number" -lt 618 ] || fail 'the time does not change the numbers'
+	expect_eq "$(last_line_of_key_of "btrace-calls handle --time $since" "btrace-goto call handle $number")" 27
+}
+
+test_goto_loop_searches_all_copies_of_an_inlined_function() {
+	compile inlined_loops -O1
+	software_record ./inlined_loops
+	PROGRAM=./inlined_loops
+	in_gdb btrace-load 'btrace-goto loop count_down' 'btrace-goto loop store' >out 2>&1 || true
+	expect_match out '^Entry of the loop at rarely\+0x[0-9a-f]+, which now makes 70 trips\.$'
+	expect_match out 'no loop ran in any copy of that function'
 }
 
 run_tests
