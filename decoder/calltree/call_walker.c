@@ -274,7 +274,6 @@ bool call_walker_run(struct call_walker *walker)
 bool call_walker_drop_nodes(struct call_walker *walker)
 {
 	uint32_t *new_ids = calloc(walker->table.nodes.count, sizeof(*new_ids));
-	bool ok;
 
 	if (!new_ids)
 		return false;
@@ -283,14 +282,14 @@ bool call_walker_drop_nodes(struct call_walker *walker)
 		vec_each(frame, &thread->frames)
 			new_ids[frame->node] = true;
 	}
-	ok = node_table_keep(&walker->table, new_ids);
+	node_table_keep(&walker->table, new_ids);
 	vec_each(thread, &walker->threads) {
 		thread->node = new_ids[thread->node];
 		vec_each(frame, &thread->frames)
 			frame->node = new_ids[frame->node];
 	}
 	free(new_ids);
-	return ok;
+	return true;
 }
 
 void call_walker_free(struct call_walker *walker)

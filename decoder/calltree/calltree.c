@@ -6,7 +6,8 @@
 #include "decoder/calltree/inline_tree.h"
 
 enum {
-	MAX_NODES = 1 << 20
+	/* The batch that fills the table should not make it grow to the next power of two. */
+	MAX_NODES = (1 << 20) - (1 << 16)
 };
 
 /* A node at its place in the preorder. */

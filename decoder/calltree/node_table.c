@@ -21,6 +21,17 @@ static void insert(struct node_table *table, uint32_t id)
 	table->slots[i & table->mask] = (struct node_slot){ hash, id };
 }
 
+static void insert_all(struct node_table *table)
+{
+	for (uint32_t id = 1; id < table->nodes.count; id++) {
+		if (id + NODES_AHEAD < table->nodes.count)
+			__builtin_prefetch(&table->slots[table->nodes.items[id + NODES_AHEAD].hash &
+							 table->mask]);
+		if (table->nodes.items[id].parent != ROOT_NODE)
+			insert(table, id);
+	}
+}
+
 static bool rehash(struct node_table *table, size_t slot_count)
 {
 	struct node_slot *slots = calloc(slot_count, sizeof(*slots));
@@ -31,13 +42,7 @@ static bool rehash(struct node_table *table, size_t slot_count)
 	free(table->slots);
 	table->slots = slots;
 	table->mask = slot_count - 1;
-	for (uint32_t id = 1; id < table->nodes.count; id++) {
-		if (id + NODES_AHEAD < table->nodes.count)
-			__builtin_prefetch(
-				&slots[table->nodes.items[id + NODES_AHEAD].hash & table->mask]);
-		if (table->nodes.items[id].parent != ROOT_NODE)
-			insert(table, id);
-	}
+	insert_all(table);
 	return true;
 }
 
@@ -119,7 +124,7 @@ uint32_t node_table_add(struct node_table *table, struct node_key key)
 	return id;
 }
 
-bool node_table_keep(struct node_table *table, uint32_t *new_ids)
+void node_table_keep(struct node_table *table, uint32_t *new_ids)
 {
 	struct node *nodes = table->nodes.items;
 	uint32_t count = 1;
@@ -144,7 +149,8 @@ bool node_table_keep(struct node_table *table, uint32_t *new_ids)
 		table->work.count = count;
 		memset(table->work.items, 0, count * sizeof(*table->work.items));
 	}
-	return rehash(table, table->mask + 1);
+	memset(table->slots, 0, (table->mask + 1) * sizeof(*table->slots));
+	insert_all(table);
 }
 
 void node_table_free(struct node_table *table)

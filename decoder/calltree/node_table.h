@@ -115,9 +115,9 @@ static inline __attribute__((always_inline)) uint32_t node_table_child(struct no
 
 /*
  * Zeroes all counts, and drops the nodes whose `new_ids` are 0 unless they have a descendant that
- * stays. Sets `new_ids` for the nodes that stay. Returns false on allocation failure.
+ * stays. Sets `new_ids` for the nodes that stay.
  */
-bool node_table_keep(struct node_table *table, uint32_t *new_ids);
+void node_table_keep(struct node_table *table, uint32_t *new_ids);
 
 void node_table_free(struct node_table *table);
 
