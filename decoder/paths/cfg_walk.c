@@ -227,6 +227,10 @@ static bool take_batch(void *context, const struct bt_batch *batch)
 	if (!thread->depth.stack &&
 	    !(thread->depth.stack = bt_callstack_new_sharing(walker->model_stack)))
 		return false;
+	if (run_table_is_full(&walker->runs)) {
+		run_table_clear(&walker->runs, 1);
+		walker->locator.pieces.count = 0;
+	}
 	for (size_t at = 0; at < batch->count; at += take_cached(walker, thread, batch, at)) {
 		__builtin_prefetch(&batch->items[at] + ITEMS_AHEAD);
 		if (!take_item(walker, thread, batch, &batch->items[at++]))

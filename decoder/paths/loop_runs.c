@@ -356,6 +356,25 @@ bool loop_runs_init(struct loop_runs *runs)
 	       run_locator_init(&runs->locator, runs->graphs, runs->graph_count);
 }
 
+void loop_runs_clear(struct loop_runs *runs, uint32_t *new_indexes)
+{
+	uint32_t kept = 1;
+
+	new_indexes[0] = 0;
+	for (size_t index = 1; index < runs->details.count; index++) {
+		if (!new_indexes[index])
+			continue;
+		runs->details.items[kept] = runs->details.items[index];
+		runs->details.items[kept].part_count = 0;
+		new_indexes[index] = kept++;
+	}
+	run_table_clear(&runs->table, kept);
+	runs->details.count = kept;
+	runs->events.count = 1;
+	runs->parts.count = 0;
+	map_free(&runs->lists);
+}
+
 void loop_runs_free(struct loop_runs *runs)
 {
 	vec_free(&runs->first_nodes);

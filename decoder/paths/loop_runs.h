@@ -90,6 +90,12 @@ struct loop_runs {
 bool loop_runs_init(struct loop_runs *runs);
 void loop_runs_free(struct loop_runs *runs);
 
+/*
+ * Drops all runs. Those whose `new_indexes` are not 0 can still be named as the latest run of an
+ * invocation, by the indexes that this sets there.
+ */
+void loop_runs_clear(struct loop_runs *runs, uint32_t *new_indexes);
+
 /* Returns whether a run that starts here may have an event. Any thread may call it. */
 bool loop_runs_may_matter(const struct loop_runs *runs, const struct bt_space *space,
 			  uint64_t start);

@@ -343,20 +343,6 @@ static bool begin_thread(const struct loop_walker *walker, struct thread_state *
 	       vec_push(&thread->invocations, (struct invocation){ .depth = EVERY_DEPTH });
 }
 
-static bool take_batch(void *context, const struct bt_batch *batch)
-{
-	struct loop_walker *walker = context;
-	struct thread_state *thread = per_thread_at(&walker->threads, batch->thread);
-
-	if (!thread->depth.stack && !begin_thread(walker, thread, batch->thread->index))
-		return false;
-	for (size_t at = 0; at < batch->count; at += ITEMS_AT_ONCE)
-		if (!take_items(walker, thread, batch->space, batch->items + at,
-				MIN(batch->count - at, ITEMS_AT_ONCE)))
-			return false;
-	return !bt_callstack_failed(thread->depth.stack);
-}
-
 /* A run that lies only partly in a loop has its cost divided, so the loop's cost is an estimate. */
 static void add_up_runs(const struct loop_walker *walker)
 {
@@ -374,6 +360,40 @@ static void add_up_runs(const struct loop_walker *walker)
 				loop->cost.estimated += part->splits * run->count;
 		}
 	}
+}
+
+static bool clear_runs(struct loop_walker *walker)
+{
+	uint32_t *new_indexes = calloc(walker->runs.table.count, sizeof(*new_indexes));
+
+	if (!new_indexes)
+		return false;
+	add_up_runs(walker);
+	vec_each(thread, &walker->threads)
+		vec_each(invocation, &thread->invocations)
+			new_indexes[invocation->run] = true;
+	loop_runs_clear(&walker->runs, new_indexes);
+	vec_each(thread, &walker->threads)
+		vec_each(invocation, &thread->invocations)
+			invocation->run = new_indexes[invocation->run];
+	free(new_indexes);
+	return true;
+}
+
+static bool take_batch(void *context, const struct bt_batch *batch)
+{
+	struct loop_walker *walker = context;
+	struct thread_state *thread = per_thread_at(&walker->threads, batch->thread);
+
+	if (!thread->depth.stack && !begin_thread(walker, thread, batch->thread->index))
+		return false;
+	if (run_table_is_full(&walker->runs.table) && !clear_runs(walker))
+		return false;
+	for (size_t at = 0; at < batch->count; at += ITEMS_AT_ONCE)
+		if (!take_items(walker, thread, batch->space, batch->items + at,
+				MIN(batch->count - at, ITEMS_AT_ONCE)))
+			return false;
+	return !bt_callstack_failed(thread->depth.stack);
 }
 
 static bool add_up_counters(const struct loop_walker *walker)

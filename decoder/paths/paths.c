@@ -440,12 +440,18 @@ struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct
 {
 	struct bt_profile *profile =
 		bt_profile_new_without(recording, walk, BT_WITHOUT_DURATIONS, error);
-	struct bt_paths *paths = profile ? count_paths(recording, walk, bt_profile_counts(profile),
-						       function, NULL, error)
-					 : NULL;
+	struct bt_paths *paths =
+		profile ? bt_paths_of_function(recording, walk, profile, function, error) : NULL;
 
 	bt_profile_free(profile);
 	return paths;
+}
+
+struct bt_paths *bt_paths_of_function(const struct bt_recording *recording,
+				      const struct bt_walk *walk, const struct bt_profile *profile,
+				      const struct bt_function *function, struct bt_error *error)
+{
+	return count_paths(recording, walk, bt_profile_counts(profile), function, NULL, error);
 }
 
 struct bt_paths *bt_paths_of_copies(const struct bt_recording *recording,

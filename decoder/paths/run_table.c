@@ -44,7 +44,7 @@ static bool resize(struct run_table *table, size_t capacity)
 		memcpy(grown.records, table->records, table->count * table->record_size);
 	free_pages(table);
 	*table = grown;
-	for (size_t i = 1; i < table->count; i++)
+	for (size_t i = table->reserved; i < table->count; i++)
 		place(table, i);
 	return true;
 }
@@ -53,9 +53,17 @@ bool run_table_init(struct run_table *table)
 {
 	if (!resize(table, FIRST_CAPACITY))
 		return false;
-	*(struct known_run *)table->records = (struct known_run){ .kind = UINT8_MAX };
-	table->count = 1;
+	run_table_clear(table, 1);
 	return true;
+}
+
+void run_table_clear(struct run_table *table, size_t reserved)
+{
+	memset(table->records, 0, table->count * table->record_size);
+	memset(table->slots, 0, (table->mask + 1) * sizeof(*table->slots));
+	for (size_t i = 0; i < reserved; i++)
+		((struct known_run *)run_table_record(table, i))->kind = UINT8_MAX;
+	table->count = table->reserved = reserved;
 }
 
 void run_table_free(struct run_table *table)

@@ -9,6 +9,10 @@
 #include <support/map.h>
 #include <support/util.h>
 
+enum {
+	MAX_KNOWN_RUNS = (1 << 18) - (1 << 15)
+};
+
 /* The effects that decoder/callstack/plain_transfers.h can apply. */
 enum stack_effect {
 	EFFECT_OTHER,
@@ -40,6 +44,7 @@ struct run_table {
 
 	char *records; /* aligned to a cache line; record 0 matches no run */
 	size_t count;
+	size_t reserved;
 	size_t capacity;
 	uint32_t *slots; /* indexes of records */
 	size_t mask;
@@ -48,6 +53,18 @@ struct run_table {
 /* Returns false on allocation failure. The caller must free the table even then. */
 bool run_table_init(struct run_table *table);
 void run_table_free(struct run_table *table);
+
+/*
+ * Each address space has runs of its own, so a walk must empty the table between batches once it is
+ * full. The limit leaves room for a batch's runs below the next power of two.
+ */
+static inline bool run_table_is_full(const struct run_table *table)
+{
+	return table->count - table->reserved >= MAX_KNOWN_RUNS;
+}
+
+/* Drops all records. The indexes below `reserved`, at least 1, then match no run. */
+void run_table_clear(struct run_table *table, size_t reserved);
 
 /* A record is valid until the next run is added. */
 static inline void *run_table_record(const struct run_table *table, size_t index)

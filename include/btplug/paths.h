@@ -86,6 +86,10 @@ struct bt_paths;
 /* Walks the history twice, or more if paths have to be left out. Returns NULL on failure. */
 struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_function *function, struct bt_error *error);
+/* Saves the first of those walks. `walk` must be the one that made the profile. */
+struct bt_paths *bt_paths_of_function(const struct bt_recording *recording,
+				      const struct bt_walk *walk, const struct bt_profile *profile,
+				      const struct bt_function *function, struct bt_error *error);
 /*
  * Ranks the paths through all copies of a function together. A path through an inlined copy begins
  * and ends where execution enters and leaves the basic blocks that hold some of the copy's code.

@@ -39,6 +39,34 @@ test_reloaded_libraries_are_decoded_once() {
 	expect_eq "$(tail -n +2 out | sed 's|.*/||' | sort | xargs)" 'even.so 251 odd.so 250'
 }
 
+# Each library makes a new address space, so the table of runs fills and is emptied inside running loops.
+test_loops_are_exact_in_many_address_spaces() {
+	local i
+	echo 'void entry(void) {}' | gcc -shared -fPIC -x c - -o 0.so
+	for ((i = 1; i < 300; i++)); do cp 0.so $i.so; done
+	cat >many.c <<-END
+		#include <dlfcn.h>
+		#include <stdio.h>
+		volatile int never;
+		void branches(void) { for (int trip = 0; trip < 3; trip++) { $(printf 'if (never) never++; %.0s' {1..2000}) } }
+		int main(void) {
+			char name[20];
+			for (int i = 0; i < 300; i++) {
+				sprintf(name, "./%d.so", i);
+				void *library = dlopen(name, RTLD_NOW);
+				branches();
+				dlclose(library);
+			}
+		}
+	END
+	gcc many.c -o many
+	software_record ./many
+	expect_peak 200 loops -j 2 --dso many --format tsv --fields count,iterations
+	expect_eq "$(tail -n +2 out | xargs)" '300 900 1 300'
+	expect_peak 200 paths branches -j 2 --format tsv --fields count
+	expect_eq "$(tail -n +2 out | xargs)" '600 300 300'
+}
+
 test_merged_recordings_share_their_code_and_still_add_up() {
 	local inputs=() one
 	record_scale paths 100

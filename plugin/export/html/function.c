@@ -345,7 +345,8 @@ bool report_function(struct report *report, size_t index)
 		return false;
 	if (index >= report->with_paths)
 		return true;
-	paths = bt_paths_new(report->job->recording, &walk, function, &report->exporter->error);
+	paths = bt_paths_of_function(report->job->recording, &walk, report->profile, function,
+				     &report->exporter->error);
 	if (!paths)
 		return false;
 	add_paths(report, bt_paths_ranking(paths));
