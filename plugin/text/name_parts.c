@@ -54,14 +54,31 @@ static bool opens(const struct splitter *splitter, const char *at)
 			       (at == splitter->name || at[-1] != '.')));
 }
 
-/* Returns the size of an operator's name, whose brackets open and close nothing, or else 0. */
+/*
+ * Returns the size of an operator's name, whose brackets open and close nothing, or else 0. A "<"
+ * after any other sign opens the template arguments, as in "operator>><char>".
+ */
 static size_t operator_size(const char *at)
 {
-	const size_t size = strlen("operator");
+	size_t size = strlen("operator");
 
 	if (!starts_with(at, "operator"))
 		return starts_with(at, "->") ? 2 : 0;
-	return size + (starts_with(at + size, "()") ? 2 : strspn(at + size, "<>=-,/"));
+	if (starts_with(at + size, "()"))
+		return size + 2;
+	size += strspn(at + size, "<");
+	return size + strspn(at + size, ">=-,/");
+}
+
+/* Returns the size of a suffix such as ".isra.0" on a clone of a whole function, or else 0. */
+static size_t clone_suffix_size(const char *at)
+{
+	static const char *const kinds[] = { ".isra.", ".constprop.", ".lto_priv.", ".llvm." };
+
+	for (size_t i = 0; *at == '.' && i < ARRAY_SIZE(kinds); i++)
+		if (starts_with(at, kinds[i]))
+			return strlen(kinds[i]) + strspn(at + strlen(kinds[i]), "0123456789");
+	return 0;
 }
 
 static size_t word_size(const struct splitter *splitter)
@@ -73,7 +90,7 @@ static size_t word_size(const struct splitter *splitter)
 		at += starts_with(at, anonymous) ? strlen(anonymous) : MAX(operator_size(at), 1);
 	while (*at && *at != level->closer && *at != ',' && !opens(splitter, at) &&
 	       !separator_size(splitter, at) && !starts_with(at, "[abi:") &&
-	       !(level->is_impl && starts_with(at, as)));
+	       !clone_suffix_size(at) && !(level->is_impl && starts_with(at, as)));
 	return (size_t)(at - start);
 }
 
@@ -159,6 +176,9 @@ static bool take_part(struct splitter *splitter)
 		return take_separator(splitter, separator_size(splitter, at));
 	if (starts_with(at, "[abi:") && strchr(at, ']'))
 		return take(splitter, strcspn(at, "]") + 1, STAGE_ARGUMENT_SCOPES, true);
+	if (splitter->at && clone_suffix_size(at))
+		return take(splitter, clone_suffix_size(at),
+			    MIN(stage_of(level), STAGE_CLONE_SUFFIX), true);
 	if (level->is_impl && starts_with(at, as)) {
 		level->in_trait = true;
 		return take_break(splitter, strlen(as));

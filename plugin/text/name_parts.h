@@ -15,6 +15,7 @@ enum name_stage {
 	STAGE_ARGUMENT_SCOPES, /* scopes inside template arguments, and ABI tags */
 	STAGE_DEEP_ARGUMENTS,  /* followed by a stage for each shallower level of nesting */
 	STAGE_ARGUMENTS = STAGE_DEEP_ARGUMENTS + 3,
+	STAGE_CLONE_SUFFIX, /* such as ".isra.0" */
 	STAGE_IMPL_SCOPES,  /* scopes inside Rust's <Type as Trait> */
 	STAGE_OUTER_SCOPES, /* followed by a stage for each further scope, from the left */
 	STAGE_TRAIT = STAGE_OUTER_SCOPES + 8,

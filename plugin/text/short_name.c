@@ -9,7 +9,8 @@
 enum {
 	MAX_ROUNDS = 6, /* of telling names apart; each round can keep one more word or folder */
 	LEAST_WIDTH = 7,
-	FOCUS_CONTEXT = 3, /* the bytes shown before a difference in a name that had to be cut */
+	LEAST_SCOPE_WORD = 6, /* the bytes that stay of a word in a scope that had to be cut */
+	FOCUS_CONTEXT = 3,    /* the bytes shown before a difference in a name that had to be cut */
 };
 
 static const char cut_mark[] = "...", gap_mark[] = "..";
@@ -20,8 +21,9 @@ struct short_name {
 	/* The offsets in `whole` at which it differs from names that it was confused with. */
 	size_t differences[MAX_ROUNDS];
 	size_t difference_count;
-	size_t focus;      /* an offset in `uncut` that must stay visible, or 0 */
-	struct text uncut; /* the name without the parts that were left out */
+	size_t focus;       /* an offset in `uncut` that must stay visible, or 0 */
+	struct text uncut;  /* the name without the parts that were left out */
+	size_t scopes_size; /* the bytes of `uncut` that come before the function's own name */
 	struct text shown;
 
 	/* In the first name of a group that is shown alike: what the whole group has in common. */
@@ -70,6 +72,11 @@ static size_t width_of(const struct text *text)
 	return text_width(text->bytes.items, text->bytes.count);
 }
 
+static bool is_word_character(char character)
+{
+	return isalnum((unsigned char)character) || character == '_';
+}
+
 /* Returns where the last `width` characters of a string begin. */
 static const char *last_characters(const char *string, size_t width)
 {
@@ -80,6 +87,40 @@ static const char *last_characters(const char *string, size_t width)
 	return at;
 }
 
+/* Sets `cut` to the uncut name, with at most `most` bytes of each word in its scopes. */
+static void cut_scope_words(const struct short_name *name, size_t most, struct text *cut)
+{
+	const char *at = name->uncut.bytes.items, *const end = at + name->scopes_size;
+
+	text_clear(cut);
+	while (at < end) {
+		size_t size = 1;
+
+		while (at + size < end && is_word_character(*at) && is_word_character(at[size]))
+			size++;
+		const bool has_mark = starts_with(at + size, gap_mark);
+		const bool is_long = size > most + (has_mark ? 0 : strlen(gap_mark));
+
+		text_add_bytes(cut, at, is_long ? most : size);
+		text_add(cut, is_long && !has_mark ? gap_mark : "");
+		at += size;
+	}
+	text_add(cut, at);
+}
+
+/* Scopes that were kept to tell a name apart must not push out the function's own name. */
+static void cut_scopes(struct short_name *name, size_t width)
+{
+	AUTO_FREE struct text cut = { 0 };
+	size_t most = MAX(MIN(name->scopes_size, width), LEAST_SCOPE_WORD);
+
+	do
+		cut_scope_words(name, most, &cut);
+	while (width_of(&cut) > width && most-- > LEAST_SCOPE_WORD);
+	text_add_clipped(&name->shown, text_string(&cut), width);
+	name->shown.failed |= cut.failed;
+}
+
 /* Cuts out the middle, because a name's start and its end both help to recognise it. */
 static void cut(struct short_name *name, bool is_file, size_t width)
 {
@@ -88,6 +129,9 @@ static void cut(struct short_name *name, bool is_file, size_t width)
 
 	if (width_of(&name->uncut) <= width) {
 		text_add(&name->shown, uncut);
+	} else if (name->scopes_size && name->difference_count && !name->focus &&
+		   !name->uncut.failed) {
+		cut_scopes(name, width);
 	} else if (!is_file && name->difference_count && name->focus + strlen(cut_mark) < width) {
 		/* The word that was kept to tell this name apart may be in its middle. */
 		text_add_clipped(&name->shown, uncut, width);
@@ -150,7 +194,7 @@ static void keep_template(const char *whole, const name_parts *parts, size_t wor
 static void add_parts(struct short_name *name, const name_parts *parts, const bool *is_kept,
 		      int stage)
 {
-	bool has_gap = false, after_kept = false;
+	bool has_gap = false, after_kept = false, in_scopes = true;
 
 	text_clear(&name->uncut);
 	for (size_t i = 0; i < parts->count; i++) {
@@ -163,6 +207,9 @@ static void add_parts(struct short_name *name, const name_parts *parts, const bo
 		}
 		if (has_gap && (after_kept || (is_exception && name->uncut.bytes.count)))
 			text_add(&name->uncut, gap_mark);
+		if (in_scopes)
+			name->scopes_size = name->uncut.bytes.count;
+		in_scopes &= part->stage != STAGE_NEVER;
 		text_add_bytes(&name->uncut, name->whole + part->start, part->size);
 		after_kept = is_exception && name->whole[part->start] != '<';
 		has_gap = false;
@@ -215,6 +262,7 @@ static void shorten(struct short_name *name, bool is_file, size_t width)
 		start = with_folder(name->whole, start);
 	text_clear(&name->uncut);
 	text_clear(&name->shown);
+	name->scopes_size = 0;
 	text_add(&name->uncut, start);
 	if (!is_file && width_of(&name->uncut) > width)
 		leave_out_parts(name, width);

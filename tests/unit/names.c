@@ -73,6 +73,9 @@ TEST(names, rust_keeps_the_type_and_the_trait)
 TEST(names, operators_lambdas_and_offsets_stay)
 {
 	expect_found("std::operator<< <std::char_traits<char> >", 20, "std::operator<< <>");
+	expect_found("std::operator>><char, std::char_traits<char> >", 20, "std::operator>><>");
+	expect_found("std::operator==<char, std::char_traits<char> >", 14, "operator==<>");
+	expect_found("std::operator<=><char, std::char_traits<char> >", 14, "operator<=><>");
 	expect_found("std::less<std::pair<int, int> >::operator()", 20, "less<>::operator()");
 	expect_found("a::Pointer<a::LongName>::operator->", 22, "Pointer<>::operator->");
 	expect_found("app::run(int, char**)::{lambda(int)#1}::operator()", 32,
@@ -103,6 +106,26 @@ TEST(names, a_column_keeps_what_tells_names_apart)
 	       "server::detail::Socket::close", "server..close");
 	COLUMN(false, 16, "handle_request_of_kind_alpha_without_a_lock", "...nd_alpha_w...",
 	       "handle_request_of_kind_omega_without_a_lock", "...nd_omega_w...");
+}
+
+TEST(names, a_clone_loses_its_suffix_before_its_name)
+{
+	expect_found("std::__unguarded_linear_insert<int*>.isra.0", 27,
+		     "__unguarded_linear_insert<>");
+	expect_found("parse_arguments.constprop.0.isra.0", 18, "parse_arguments");
+	expect_short("parse_arguments.isra.0.cold", 20, "parse_arguments.cold");
+	COLUMN(false, 24, "app::parse_all.constprop.0", "parse_all.constprop.0",
+	       "app::parse_all.constprop.1", "parse_all.constprop.1");
+}
+
+TEST(names, scopes_that_tell_names_apart_leave_room_for_the_function)
+{
+	COLUMN(false, 27, "abi::__vmi_class_type_info::__do_dyncast", "__vmi_class_t..__do_dyncast",
+	       "abi::__si_class_type_info::__do_dyncast", "__si_class_ty..__do_dyncast");
+	COLUMN(false, 30, "std::vector<" STRING " >::emplace_back",
+	       "vector<basic_..>::emplace_back",
+	       "std::vector<int, std::allocator<int> >::emplace_back",
+	       "vector<int..>::emplace_back");
 }
 
 TEST(names, a_file_has_the_folders_that_it_needs)
