@@ -19,8 +19,7 @@ struct browser {
 	bool wants_update;
 	bool needs_redraw;
 	bool quits;
-	enum page_kind came_from; /* the callers or callees that Enter left, to which q goes back */
-	int typed_ahead;          /* a key that was read during long work */
+	int typed_ahead; /* a key that was read during long work */
 	uint64_t work_began;
 	unsigned truncations; /* truncation_count when it was last looked at */
 };
@@ -56,7 +55,8 @@ static void drop_rankings(struct browser *browser)
 
 	top_rankings_free(frame->rankings);
 	frame->rankings = NULL;
-	browser->has_tried_rankings = frame->page.is_filled = false;
+	browser->has_tried_rankings = false;
+	page_drop_recording(&frame->page);
 	capture_host_clear(&frame->ranking_notes);
 	rearrange(frame);
 }
@@ -123,16 +123,20 @@ static void prepare(struct browser *browser)
 	struct frame *frame = &browser->frame;
 	struct data_source *source = frame->source;
 	struct page *page = &frame->page;
+	const size_t width = (size_t)MAX(frame->screen->size().columns, PAGE_WIDTH);
 
-	if (!page->kind && !browser->has_tried_rankings)
+	if (!page->now.kind && !browser->has_tried_rankings)
 		make_rankings(browser);
-	if (!page->kind && frame->rankings)
+	if (!page->now.kind && frame->rankings)
 		list_arrange(&frame->lists[frame->tab], frame->rankings,
 			     text_string(&frame->filter));
-	if (!page->kind || page->is_filled)
+	/* The names of relatives are fitted again when the terminal is resized. */
+	if (lists_relatives(page->now.kind) && page->captured.host.width != width)
+		page->is_filled = false;
+	if (!page->now.kind || page->is_filled)
 		return;
-	page->captured.host.width = (size_t)MAX(frame->screen->size().columns, PAGE_WIDTH);
-	if (page->kind == PAGE_HELP)
+	page->captured.host.width = width;
+	if (page->now.kind == PAGE_HELP)
 		frame_fill_help(frame);
 	else if (data_source_has_history(source))
 		page_fill(page, &source->request, source->recording);
@@ -156,18 +160,31 @@ static void edit_filter(struct frame *frame, int key)
 	rearrange(frame);
 }
 
-static void open_function(struct frame *frame, enum page_kind kind)
+/* Returns the page that a key opens for the selected row, or PAGE_NONE. */
+static enum page_kind page_for_key(int key)
+{
+	return key == PRESS_ENTER ? PAGE_INSNS
+	       : key == 'c'       ? PAGE_CALLERS
+	       : key == 'e'       ? PAGE_CALLEES
+				  : PAGE_NONE;
+}
+
+/* `place` is NULL for a row that stands for no function. */
+static void open_function(struct frame *frame, enum page_kind kind, const struct bt_place *place,
+			  bool marks_place)
+{
+	if (!place || !page_open_function(&frame->page, kind, *place, marks_place))
+		frame->remark =
+			"No function is known there; i lists the binaries that are missing.";
+}
+
+static void open_listed_function(struct frame *frame, enum page_kind kind)
 {
 	struct bt_place place;
 
-	if (!frame->rankings ||
-	    !list_selected_place(&frame->lists[frame->tab], frame->rankings, &place))
-		return;
-	if (page_open_function(&frame->page, place, frame->tab == TAB_BRANCHES))
-		page_open(&frame->page, kind);
-	else
-		frame->remark =
-			"No function is known there; i lists the binaries that are missing.";
+	if (frame->rankings &&
+	    list_selected_place(&frame->lists[frame->tab], frame->rankings, &place))
+		open_function(frame, kind, &place, frame->tab == TAB_BRANCHES);
 }
 
 static void press_in_list(struct browser *browser, int key)
@@ -177,10 +194,8 @@ static void press_in_list(struct browser *browser, int key)
 	browser->has_chosen_tab |= key == PRESS_TAB || key == 'f' || key == 'b';
 	if (key == 'q')
 		browser->quits = true;
-	else if (key == PRESS_ENTER)
-		open_function(frame, PAGE_INSNS);
-	else if (key == 'c' || key == 'e')
-		open_function(frame, key == 'c' ? PAGE_CALLERS : PAGE_CALLEES);
+	else if (page_for_key(key))
+		open_listed_function(frame, page_for_key(key));
 	else if (key == PRESS_TAB)
 		frame->tab = frame->tab == TAB_FUNCTIONS ? TAB_BRANCHES : TAB_FUNCTIONS;
 	else if (key == 'f' || key == 'b')
@@ -193,15 +208,21 @@ static void press_in_list(struct browser *browser, int key)
 		list_press(&frame->lists[frame->tab], frame->rankings, key);
 }
 
-static void go_back(struct browser *browser)
+static void press_in_page(struct frame *frame, int key)
 {
-	struct page *page = &browser->frame.page;
+	struct page *page = &frame->page;
+	const enum page_kind wanted = page_for_key(key);
+	const struct bt_function *selected = page_selected(page);
 
-	if (browser->came_from && page->kind < PAGE_CALLERS)
-		page_open(page, browser->came_from);
+	if (key == 'q' || key == PRESS_ESCAPE || key == PRESS_BACKSPACE)
+		page_go_back(page);
+	else if (wanted && selected)
+		open_function(frame, wanted, selected->size ? &selected->entry : NULL, false);
+	else if (lists_relatives(wanted) && page->now.kind <= PAGE_CALLEES &&
+		 wanted != page->now.kind)
+		page_open(page, wanted);
 	else
-		page->kind = PAGE_NONE;
-	browser->came_from = PAGE_NONE;
+		page_press(page, key);
 }
 
 static void press(struct browser *browser, int key)
@@ -221,18 +242,10 @@ static void press(struct browser *browser, int key)
 		browser->wants_update = true;
 	} else if (key == '?' || key == 'h' || key == 'i') {
 		page_open(&frame->page, key == 'i' ? PAGE_INFO : PAGE_HELP);
-	} else if (!frame->page.kind) {
+	} else if (!frame->page.now.kind) {
 		press_in_list(browser, key);
-	} else if (key == 'q' || key == PRESS_ESCAPE || key == PRESS_BACKSPACE) {
-		go_back(browser);
-	} else if (frame->page.kind <= PAGE_CALLEES && (key == 'c' || key == 'e')) {
-		page_open(&frame->page, key == 'c' ? PAGE_CALLERS : PAGE_CALLEES);
-	} else if (frame->page.kind >= PAGE_CALLERS && frame->page.kind <= PAGE_CALLEES &&
-		   key == PRESS_ENTER) {
-		browser->came_from = frame->page.kind;
-		page_open(&frame->page, PAGE_INSNS);
 	} else {
-		page_press(&frame->page, key);
+		press_in_page(frame, key);
 	}
 }
 
@@ -244,7 +257,7 @@ static bool should_update(struct browser *browser)
 {
 	const struct frame *frame = &browser->frame;
 
-	return !frame->is_paused && frame->page.kind != PAGE_HELP &&
+	return !frame->is_paused && frame->page.now.kind != PAGE_HELP &&
 	       data_source_wants_update(frame->source);
 }
 
@@ -284,7 +297,7 @@ bool browse(struct data_source *source, const struct screen *screen)
 	bool failed;
 
 	capture_host_init(&frame->ranking_notes, callback);
-	capture_host_init(&frame->page.captured, callback);
+	page_init(&frame->page, callback);
 	for (enum tab tab = 0; tab < TAB_COUNT; tab++)
 		frame->lists[tab] = (struct list){ tab, .order.field = FIELD_NONE };
 	frame_draw(frame, false);

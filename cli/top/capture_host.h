@@ -5,6 +5,8 @@
 #include "plugin/text/host.h"
 #include "plugin/text/text.h"
 
+#include <btplug/place.h>
+
 /* Called during long work. The work is cancelled if the function returns false. */
 struct progress_callback {
 	bool (*progress)(void *context, uint64_t done, uint64_t total);
@@ -14,8 +16,9 @@ struct progress_callback {
 struct capture_host {
 	struct host host;
 	struct progress_callback callback;
-	struct text results; /* includes colour escapes */
-	struct text notes;   /* a line for each message, without "btplug: " */
+	struct text results;          /* includes colour escapes */
+	struct text notes;            /* a line for each message, without "btplug: " */
+	VEC(struct bt_function) rows; /* of a table of callers or callees */
 };
 
 /* The struct must not move after this call. */

@@ -22,7 +22,11 @@ static const char help[] =
 	"  Tab             instructions, source lines or paths\n"
 	"  n               the next hot row\n"
 	"  Left Right      scroll sideways\n"
-	"  Esc  q          back to the list\n"
+	"  Esc  q          back to the page before\n"
+	"Callers and callees\n"
+	"  Enter  c  e     annotate the selected function, or go on to its callers or callees\n"
+	"  Tab             callers or callees of the same function\n"
+	"  1 to 9          the levels of the tree\n"
 	"Anywhere\n"
 	"  Up Down k j, PgUp PgDn Space, Home End g G\n"
 	"  p               pause or resume a live view; the source is still read\n"
@@ -51,7 +55,7 @@ static void add_notes(struct frame *frame, struct text *notes)
 bool frame_failed(const struct frame *frame)
 {
 	return frame->failed || frame->filter.failed || frame->source->name.failed ||
-	       frame->page.function.failed || capture_host_failed(&frame->page.captured) ||
+	       frame->page.failed || capture_host_failed(&frame->page.captured) ||
 	       (frame->rankings && top_rankings_failed(frame->rankings));
 }
 
@@ -82,8 +86,8 @@ static const char *title_of(const struct frame *frame)
 					     [PAGE_INFO] = "Recording",
 					     [PAGE_HELP] = "Help" };
 
-	if (frame->page.kind)
-		return pages[frame->page.kind];
+	if (frame->page.now.kind)
+		return pages[frame->page.now.kind];
 	return frame->tab == TAB_FUNCTIONS ? "Functions" : "Branches";
 }
 
@@ -116,9 +120,9 @@ static void draw_title(struct frame *frame)
 	AUTO_FREE struct text title = { 0 };
 
 	text_printf(&title, "%s%s", state_of(frame), title_of(frame));
-	if (frame->page.kind == PAGE_CALLERS || frame->page.kind == PAGE_CALLEES)
-		text_add_text(&title, &frame->page.name);
-	if (!frame->page.kind && frame->rankings)
+	if (lists_relatives(frame->page.now.kind))
+		text_add_text(&title, &frame->page.now.name);
+	if (!frame->page.now.kind && frame->rankings)
 		add_position(frame, &title);
 	text_add(&title, " | ");
 	data_source_describe(frame->source, &title);
@@ -128,7 +132,7 @@ static void draw_title(struct frame *frame)
 
 static void add_keys(const struct frame *frame, struct text *line)
 {
-	const enum page_kind page = frame->page.kind;
+	const enum page_kind page = frame->page.now.kind;
 
 	text_add(line, page ? "? help  q back" : "? help  q quit");
 	if (!page)
@@ -141,7 +145,8 @@ static void add_keys(const struct frame *frame, struct text *line)
 						 : "instructions",
 			    page == PAGE_PATHS ? "" : "  n next hot row");
 	else if (page <= PAGE_CALLEES)
-		text_add(line, "  Enter annotate");
+		text_printf(line, "  Enter annotate  Tab %s  1-9 levels",
+			    page == PAGE_CALLERS ? "callees" : "callers");
 	if (frame->source->live)
 		text_add(line, frame->is_paused ? "  p resume  z reset" : "  p pause  z reset");
 	if (page <= PAGE_CALLEES)
@@ -198,7 +203,7 @@ void frame_draw(struct frame *frame, bool redraw)
 		viewport.top++;
 		viewport.rows -= 2;
 	}
-	if (frame->page.kind) {
+	if (frame->page.now.kind) {
 		page_draw(&frame->page, &viewport);
 	} else {
 		draw_notes(frame, &viewport);

@@ -12,6 +12,7 @@ enum {
 	ANNOTATION_HEAD = 3, /* annotate's title, a blank line and the column headings */
 	SIDE_STEP = 8,
 	RELATIVES_DEPTH = 3,
+	TREE_ROWS = 60,
 	MAX_INDENT = 4096,
 };
 
@@ -26,43 +27,138 @@ static const struct {
 	{ "\033[36m", STYLE_SOURCE },
 };
 
-void page_open(struct page *page, enum page_kind kind)
+void page_init(struct page *page, struct progress_callback callback)
 {
-	page->kind = kind;
-	page->is_filled = page->is_placed = false;
-	page->first = 0;
-	page->indent = 0;
+	*page = (struct page){ .now.depth = RELATIVES_DEPTH, .results.is_kept = true };
+	capture_host_init(&page->captured, callback);
+	page->captured.host.results = &page->results;
 }
 
-static void name_function(struct page *page, const struct bt_function *function)
+static void free_visit(struct visit *visit)
 {
-	SCRATCH_TEXT(whole, &page->function);
-	SCRATCH_TEXT(brief, &page->function);
+	text_free(&visit->function);
+	text_free(&visit->name);
+}
+
+/* Changes what the current visit shows, and starts at its top. */
+static void turn_to(struct page *page, enum page_kind kind)
+{
+	const struct visit *now = &page->now;
+
+	page->now =
+		(struct visit){ kind, now->function, now->name, now->branch, .depth = now->depth };
+	page->is_filled = false;
+}
+
+void page_open(struct page *page, enum page_kind kind)
+{
+	struct visit *now = &page->now;
+	const struct visit left = *now;
+
+	if (left.kind && left.kind < PAGE_INFO) {
+		if (!vec_push(&page->earlier, left)) {
+			page->failed = true;
+			return;
+		}
+		now->function = now->name = (struct text){ 0 };
+		text_add_text(&now->function, &left.function);
+		text_add_text(&now->name, &left.name);
+		page->failed |= now->function.failed || now->name.failed;
+	}
+	turn_to(page, kind);
+}
+
+void page_go_back(struct page *page)
+{
+	if (!page->earlier.count) {
+		turn_to(page, PAGE_NONE);
+		return;
+	}
+	free_visit(&page->now);
+	page->now = page->earlier.items[--page->earlier.count];
+	page->is_filled = false;
+}
+
+static void name_function(struct visit *visit, const struct bt_function *function)
+{
+	SCRATCH_TEXT(whole, &visit->name);
+	SCRATCH_TEXT(brief, &visit->name);
 
 	symbol_value(&whole, &function->entry, true);
 	text_add_brief_name(&brief, text_string(&whole));
-	text_clear(&page->name);
-	text_add_printable(&page->name, text_string(&brief));
-	page->function.failed |= page->name.failed;
+	text_clear(&visit->name);
+	text_add_printable(&visit->name, text_string(&brief));
 }
 
-bool page_open_function(struct page *page, struct bt_place place, bool marks_place)
+bool page_open_function(struct page *page, enum page_kind kind, struct bt_place place,
+			bool marks_place)
 {
+	struct visit *now = &page->now;
 	struct bt_function function;
 	const char *file;
 
 	if (!bt_function_at(place.space, place.address, &function))
 		return false;
+	page_open(page, kind);
 	/* In FILE:FUNC, a colon in the path would be taken for the separator. */
 	file = strchr(place.binary, ':') ? base_name(place.binary) : place.binary;
-	text_clear(&page->function);
+	text_clear(&now->function);
 	if (!strchr(file, ':'))
-		text_printf(&page->function, "%s:", file);
-	text_add_hex(&page->function, function.entry.link_address);
-	name_function(page, &function);
-	page->branch = marks_place ? place.link_address : 0;
-	page_open(page, PAGE_INSNS);
+		text_printf(&now->function, "%s:", file);
+	text_add_hex(&now->function, function.entry.link_address);
+	name_function(now, &function);
+	now->branch = marks_place ? place.link_address : 0;
+	page->failed |= now->function.failed || now->name.failed;
 	return true;
+}
+
+const struct bt_function *page_selected(const struct page *page)
+{
+	return page->now.selected < page->captured.rows.count
+		       ? &page->captured.rows.items[page->now.selected]
+		       : NULL;
+}
+
+static uint64_t id_of(const struct bt_function *function)
+{
+	const struct bt_place *entry = &function->entry;
+
+	return hash_pair(entry->binary ? hash_text(entry->binary) : 0, entry->link_address) | 1;
+}
+
+/* A live update can move the selected function to another row. */
+static void follow_selection(struct page *page)
+{
+	const size_t count = page->captured.rows.count;
+	struct visit *now = &page->now;
+
+	if (!count)
+		return;
+	now->selected = MIN(now->selected, count - 1);
+	for (size_t i = 0; i < count && id_of(page_selected(page)) != now->selected_id; i++)
+		if (id_of(&page->captured.rows.items[i]) == now->selected_id)
+			now->selected = i;
+}
+
+void page_drop_recording(struct page *page)
+{
+	results_free(&page->results);
+	page->captured.rows.count = 0;
+	page->is_filled = false;
+}
+
+/* A view's notes quote its operand, which is an address that the user never typed. */
+static void add_notes(struct page *page, struct text *text)
+{
+	const char *rest = text_string(&page->captured.notes);
+	const char *operand = text_string(&page->now.function);
+
+	for (const char *found; *operand && (found = strstr(rest, operand));
+	     rest = found + strlen(operand)) {
+		text_add_bytes(text, rest, (size_t)(found - rest));
+		text_add_text(text, &page->now.name);
+	}
+	text_add(text, rest);
 }
 
 static void cut_into_lines(struct page *page)
@@ -72,7 +168,7 @@ static void cut_into_lines(struct page *page)
 
 	if (results->bytes.count && page->captured.notes.bytes.count)
 		text_add(results, "\n");
-	text_add(results, text_string(&page->captured.notes));
+	add_notes(page, results);
 	text = text_string(results);
 	page->lines.count = 0;
 	for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1)
@@ -83,21 +179,31 @@ static void cut_into_lines(struct page *page)
 void page_fill(struct page *page, const struct request *request,
 	       const struct bt_recording *recording)
 {
-	const bool annotates = page->kind == PAGE_INSNS || page->kind == PAGE_LINES;
+	const enum page_kind kind = page->now.kind;
+	const bool annotates = kind == PAGE_INSNS || kind == PAGE_LINES;
 	static const char *const views[] = {
 		[PAGE_INSNS] = "annotate",  [PAGE_LINES] = "annotate",  [PAGE_PATHS] = "paths",
 		[PAGE_CALLERS] = "callers", [PAGE_CALLEES] = "callees", [PAGE_INFO] = "info"
 	};
 	struct request own = *request;
 
-	own.argument = page->kind == PAGE_INFO ? NULL : text_string(&page->function);
-	own.mode = page->kind == PAGE_LINES ? HISTORY_LINES : own.mode;
-	own.depth = page->kind == PAGE_CALLERS || page->kind == PAGE_CALLEES ? RELATIVES_DEPTH : 0;
+	own.argument = kind == PAGE_INFO ? NULL : text_string(&page->now.function);
+	own.mode = kind == PAGE_LINES ? HISTORY_LINES : own.mode;
+	if (lists_relatives(kind)) {
+		own.depth = page->now.depth;
+		own.has_limit = true;
+		own.limit = own.depth > 1 ? TREE_ROWS : UINT64_MAX;
+	}
 	capture_host_clear(&page->captured);
-	view_run(view_named(views[page->kind]), &page->captured.host, &own, recording);
+	view_run(view_named(views[kind]), &page->captured.host, &own, recording);
+	if (own.depth > 1 && page->captured.rows.count == TREE_ROWS)
+		host_tell(&page->captured.host,
+			  "these are the costliest %d rows; the key 1 lists the whole first level.",
+			  TREE_ROWS);
+	follow_selection(page);
 	page->pinned = annotates && strstr(text_string(&page->captured.results), "\n\n")
 			       ? ANNOTATION_HEAD
-			       : 0;
+			       : page->captured.rows.count > 0;
 	cut_into_lines(page);
 	page->pinned = MIN(page->pinned, page->lines.count);
 }
@@ -159,17 +265,19 @@ static size_t hottest_line(const struct page *page)
 }
 
 /*
- * Returns whether a line is the marked instruction. Its address stands between its figures and its
- * assembly.
+ * Returns whether a line is the selected relative or the marked instruction, whose address stands
+ * between its figures and its assembly.
  */
 static bool is_marked(const struct page *page, size_t index)
 {
 	const char *line = line_at(page, index);
 	char address[24];
-	const int size = snprintf(address, sizeof(address), " %" PRIx64 "  ", page->branch);
+	const int size = snprintf(address, sizeof(address), " %" PRIx64 "  ", page->now.branch);
 	const char *found = memmem(line, strcspn(line, "\n"), address, (size_t)size);
 
-	return page->kind == PAGE_INSNS && page->branch && found &&
+	if (page_selected(page))
+		return index == page->pinned + page->now.selected;
+	return page->now.kind == PAGE_INSNS && page->now.branch && found &&
 	       read_style(&line, STYLE_PLAIN) != STYLE_SOURCE && found[size] >= 'a';
 }
 
@@ -193,28 +301,63 @@ static size_t find_line(const struct page *page, size_t from,
 static void bring_into_sight(struct page *page, size_t line)
 {
 	if (line != SIZE_MAX)
-		page->first = line < page->rows * 2 / 3 ? 0 : line - page->rows / 3;
+		page->now.first = line < page->rows * 2 / 3 ? 0 : line - page->rows / 3;
 }
 
 static void show_next_hot_line(struct page *page)
 {
-	const size_t next = find_line(page, page->first + page->rows, is_hot);
+	const size_t next = find_line(page, page->now.first + page->rows, is_hot);
 
 	bring_into_sight(page, next != SIZE_MAX ? next : find_line(page, 0, is_hot));
 }
 
+/* Past the last row the page scrolls on, so that the notes below the table can be read. */
+static void move_selection(struct page *page, int key)
+{
+	const size_t last = page->captured.rows.count - 1;
+	struct visit *now = &page->now;
+
+	now->selected = scrolled(now->selected, last, page->rows, key);
+	now->selected_id = id_of(page_selected(page));
+	if (now->selected == last)
+		now->first = last_first(page);
+}
+
+static void keep_selection_in_sight(struct page *page)
+{
+	struct visit *now = &page->now;
+
+	now->first = MIN(now->first, now->selected);
+	if (now->selected >= now->first + page->rows)
+		now->first = now->selected + 1 - page->rows;
+}
+
+static void set_depth(struct page *page, uint32_t depth)
+{
+	page->now.depth = depth;
+	page->is_filled = false;
+}
+
 void page_press(struct page *page, int key)
 {
-	if (key == PRESS_TAB && page->kind <= PAGE_PATHS)
-		page_open(page, page->kind == PAGE_PATHS ? PAGE_INSNS : page->kind + 1);
+	const enum page_kind kind = page->now.kind;
+
+	if (key == PRESS_TAB && kind <= PAGE_PATHS)
+		turn_to(page, kind == PAGE_PATHS ? PAGE_INSNS : kind + 1);
+	else if (key == PRESS_TAB && lists_relatives(kind))
+		turn_to(page, kind == PAGE_CALLERS ? PAGE_CALLEES : PAGE_CALLERS);
+	else if (key >= '1' && key <= '9' && lists_relatives(kind))
+		set_depth(page, (uint32_t)(key - '0'));
 	else if (key == PRESS_LEFT)
-		page->indent = MAX(page->indent - SIDE_STEP, 0);
+		page->now.indent = MAX(page->now.indent - SIDE_STEP, 0);
 	else if (key == PRESS_RIGHT)
-		page->indent = MIN(page->indent + SIDE_STEP, MAX_INDENT);
+		page->now.indent = MIN(page->now.indent + SIDE_STEP, MAX_INDENT);
 	else if (key == 'n')
 		show_next_hot_line(page);
+	else if (page_selected(page))
+		move_selection(page, key);
 	else
-		page->first = scrolled(page->first, last_first(page), page->rows, key);
+		page->now.first = scrolled(page->now.first, last_first(page), page->rows, key);
 }
 
 static void draw_line(const struct page *page, const struct viewport *viewport, int row,
@@ -222,7 +365,7 @@ static void draw_line(const struct page *page, const struct viewport *viewport, 
 {
 	const char *text = line_at(page, index);
 	enum style style = STYLE_PLAIN;
-	int column = -page->indent;
+	int column = -page->now.indent;
 
 	if (fixed == STYLE_BAR)
 		viewport->screen->fill(viewport->top + row, 0, fixed);
@@ -244,21 +387,26 @@ void page_draw(struct page *page, const struct viewport *viewport)
 		if (*line_at(page, i) != '\n')
 			draw_line(page, viewport, row++, i, STYLE_STRONG);
 	page->rows = (size_t)(viewport->rows - row);
-	if (!page->is_placed)
-		bring_into_sight(page, page->kind == PAGE_INSNS && page->branch
+	if (!page->now.is_placed)
+		bring_into_sight(page, page->now.kind == PAGE_INSNS && page->now.branch
 					       ? find_line(page, 0, is_marked)
 					       : hottest_line(page));
-	page->is_placed = true;
-	page->first = MIN(page->first, last_first(page));
-	for (size_t i = page->pinned + page->first; i < page->lines.count && row < viewport->rows;
-	     i++)
+	page->now.is_placed = true;
+	page->now.first = MIN(page->now.first, last_first(page));
+	if (page_selected(page))
+		keep_selection_in_sight(page);
+	for (size_t i = page->pinned + page->now.first;
+	     i < page->lines.count && row < viewport->rows; i++)
 		draw_line(page, viewport, row++, i, is_marked(page, i) ? STYLE_BAR : STYLE_PLAIN);
 }
 
 void page_free(struct page *page)
 {
 	capture_host_free(&page->captured);
-	text_free(&page->function);
-	text_free(&page->name);
+	results_free(&page->results);
+	free_visit(&page->now);
+	vec_each(visit, &page->earlier)
+		free_visit(visit);
+	vec_free(&page->earlier);
 	vec_free(&page->lines);
 }

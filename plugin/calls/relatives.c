@@ -173,6 +173,7 @@ static bool show(struct relatives_view *view, const struct bt_calltree_counts *c
 {
 	struct ranking *ranking = &view->ranking;
 	const struct request *request = ranking->job->request;
+	const struct host *host = ranking->job->host;
 	size_t count;
 
 	view->all = bt_relatives_list(view->relatives, &count);
@@ -187,6 +188,9 @@ static bool show(struct relatives_view *view, const struct bt_calltree_counts *c
 		return false;
 	ranking->row_count = view->rows.count;
 	ranking_print(ranking);
+	if (host->take_row)
+		vec_each(row, &ranking->shown)
+			host->take_row(host->context, &view->all[view->rows.items[*row]].function);
 	if (view->is_tree && request->min_percent == 0)
 		ranking->cut = count - 1 - view->rows.count;
 	tell_of_function(view);

@@ -20,6 +20,7 @@ enum status {
 	STATUS_GROWN, /* diff --fail-above found too much growth */
 };
 
+struct bt_function;
 struct results;
 
 struct host {
@@ -41,6 +42,8 @@ struct host {
 	/* What host_note has shown, in a host that runs many views; else NULL. */
 	struct map *shown_notes;
 	struct results *results; /* likewise, what earlier views have computed */
+	/* Gets the function of each row of a table of callers or callees, in order. May be NULL. */
+	void (*take_row)(void *context, const struct bt_function *function);
 };
 
 enum {

@@ -117,13 +117,43 @@ test_totals_callers_and_callees() {
 	press / scan Enter e
 	shows '^Callees of scan '
 	shows ' 64,000 .* classify +branchy.c:'
-	press c
+	press Tab
 	shows '^Callers of scan '
 	shows ' 2,000 .* main +branchy.c:'
+	expect_match screen '^scan has 2,000 calls'
+	press q
+	shows '^Functions '
+}
+
+test_one_walks_from_caller_to_callee_and_back() {
+	local selected=$'\e\\[(0;)?7m.* '
+	use_branchy
+	start 'btplug top -i trace.data'
+	shows classify
+	press c
+	shows "${selected}scan +branchy.c:" -e
+	press Down
+	shows "${selected}main +branchy.c:" -e
+	press e
+	shows '^Callees of main '
+	expect_match screen ' classify '
+	press 1
+	wait_until eval '! screen_has " classify "'
 	press Enter
 	shows '^scan in branchy'
+	press '?'
+	shows '^Help'
 	press q
-	shows '^Callers of scan '
+	shows '^scan in branchy'
+	press q
+	shows '^Callees of main '
+	expect_no_match screen ' classify '
+	press q
+	shows '^Callers of classify '
+	shows "${selected}main +branchy.c:" -e
+	terminal resize-window -x 130 -y 6
+	press End
+	shows "${selected}__libc_start" -e
 	press q
 	shows '^Functions '
 }
