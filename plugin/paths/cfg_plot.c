@@ -20,6 +20,7 @@ static const char bold[] = ", style=bold, penwidth=3, color=\"#c0392b\"";
 struct plot {
 	const struct bt_path_ranking *found;
 	bool is_sampled;
+	bool charges_library;
 	struct text dot;
 	struct text line; /* one line of a label, before it is escaped */
 	path_steps steps;
@@ -120,7 +121,8 @@ static void add_node(struct plot *plot, uint32_t index)
 		end_label_line(plot, SIZE_MAX);
 	}
 	plot->steps.count = 0;
-	plot->dot.failed |= !path_steps_add_node(&plot->steps, plot->found, index);
+	plot->dot.failed |=
+		!path_steps_add_node(&plot->steps, plot->found, index, plot->charges_library);
 	for (size_t i = 0;
 	     i < MIN(plot->steps.count, MAX_LABEL_LINES + 1) && plot->steps.items[i].line.file;
 	     i++) {
@@ -268,6 +270,7 @@ bool plot_draw(struct job *job, const struct bt_path_ranking *found, struct plot
 	       bool as_svg, struct text *result, struct bt_error *error)
 {
 	struct plot plot = { found, .is_sampled = job->summary->source == BT_SOURCE_LBR,
+			     .charges_library = !job->request->inlined,
 			     .sources = source_files_for(job->request) };
 	bool ok = choose_nodes(&plot, limits);
 

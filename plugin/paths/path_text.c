@@ -2,6 +2,8 @@
 
 #include "plugin/view/place_text.h"
 
+#include <btplug/library_code.h>
+
 /*
  * Clang gives no line to code that it has merged or generated, so such code joins the neighbouring
  * step.
@@ -22,15 +24,19 @@ static bool add_insn(path_steps *steps, struct bt_place place, struct bt_line li
 	return true;
 }
 
-bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *ranking, uint32_t node)
+bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *ranking, uint32_t node,
+			 bool charges_library)
 {
 	const struct bt_node *own = &ranking->nodes[node];
+	const struct bt_copy *copy = path_copy(ranking, node);
 
 	for (uint64_t address = own->start; address < own->end;) {
 		const struct bt_place place = bt_place_beside(ranking->function.entry, address);
-		const struct bt_line line = bt_space_line(place.space, place.address);
+		struct bt_line line = bt_space_line(place.space, place.address);
 		struct bt_insn insn;
 
+		if (charges_library)
+			bt_charge_library_code(&place, copy ? copy->inlined : NULL, &line);
 		if ((!ranking->copies || bt_copies_at(ranking->copies, &place) == own->copy) &&
 		    !add_insn(steps, place, line, address == own->start))
 			return false;
@@ -59,10 +65,11 @@ static enum decision decide(const struct bt_path_ranking *ranking, const struct 
 }
 
 bool path_steps_add_path(path_steps *steps, const struct bt_path_ranking *ranking,
-			 const struct bt_path *path)
+			 const struct bt_path *path, bool charges_library)
 {
 	for (size_t i = 0; i < path->node_count; i++) {
-		if (!path_steps_add_node(steps, ranking, path->nodes[i]) || !steps->count)
+		if (!path_steps_add_node(steps, ranking, path->nodes[i], charges_library) ||
+		    !steps->count)
 			return false;
 		vec_last(steps)->decision = decide(ranking, path, i);
 	}
@@ -79,11 +86,17 @@ const char *decision_text(enum decision decision)
 void text_add_step(struct text *text, const struct path_step *step)
 {
 	const struct bt_location location = bt_space_locate(step->first.space, step->first.address);
+	const struct bt_line branch = bt_space_line(step->last.space, step->last.address);
 
 	if (step->line.file)
 		text_add_line(text, &step->line);
 	else
 		text_add_place(text, &location, step->first.address);
+	if (step->decision && branch.file && !same_line(&branch, &step->line)) {
+		text_add(text, " (");
+		text_add_line(text, &branch);
+		text_add(text, ")");
+	}
 }
 
 const struct bt_copy *path_copy(const struct bt_path_ranking *ranking, uint32_t node)

@@ -26,15 +26,22 @@ struct path_step {
 
 typedef VEC(struct path_step) path_steps;
 
-/* These append to `steps`, and return false on allocation failure. */
-bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *ranking, uint32_t node);
+/*
+ * These append to `steps`, and return false on allocation failure. With `charges_library`, inlined
+ * library code has the line that called it.
+ */
+bool path_steps_add_node(path_steps *steps, const struct bt_path_ranking *ranking, uint32_t node,
+			 bool charges_library);
 bool path_steps_add_path(path_steps *steps, const struct bt_path_ranking *ranking,
-			 const struct bt_path *path);
+			 const struct bt_path *path, bool charges_library);
 
 /* Returns "taken", "not taken" or "indirect", or "" for DECIDES_NOTHING. */
 const char *decision_text(enum decision decision);
 
-/* Adds "sort.c:31", or "main+0x1f" if the step has no line. */
+/*
+ * Adds "sort.c:31", or "main+0x1f" if the step has no line. A decision in library code that was
+ * charged to a line also has its own line, as in "sort.cc:31 (stl_vector.h:386)".
+ */
 void text_add_step(struct text *text, const struct path_step *step);
 
 /* Returns "return", "tail call" or "loop". */

@@ -99,7 +99,8 @@ const path_steps *path_steps_of(struct ranking *ranking, size_t row)
 
 	rows->steps.count = 0;
 	ranking->scratch.failed |=
-		!path_steps_add_path(&rows->steps, rows->found, &rows->found->paths[row]);
+		!path_steps_add_path(&rows->steps, rows->found, &rows->found->paths[row],
+				     ranking->for_people && !ranking->job->request->inlined);
 	text_clear(&ranking->scratch);
 	return &rows->steps;
 }
@@ -134,7 +135,7 @@ static struct value summary_value(struct ranking *ranking, size_t row)
 		before.number = step->line.number;
 		if (!step->line.file)
 			text_add_hex(&text, step->first.link_address);
-		else if (room || same_line(&before, &step->line))
+		else if (same_line(&before, &step->line))
 			text_add_decimal(&text, step->line.number);
 		else
 			add_line(ranking, &text, &step->line);
@@ -320,6 +321,8 @@ static const char *misuse(const struct request *request)
 		return "paths needs either a function or --to LOCATION";
 	if (request->depth && !request->to)
 		return "--depth goes with --to";
+	if (request->inlined && request->to)
+		return "--inline goes with a function, not with --to";
 	if (request->format >= FORMAT_DOT && (request->to || request->fields || request->sort))
 		return "a plot is of one function, and takes no --to, --fields or --sort";
 	if (request->output && request->format < FORMAT_DOT)

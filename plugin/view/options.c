@@ -216,6 +216,8 @@ const struct option_spec view_options[] = {
 	  MODE(HISTORY_LINES), .groups = OPTIONS_ANNOTATE },
 	{ "--inline", NULL, NULL, "with --lines: list inlined library code under the line that called it",
 	  FLAG(inlined), .groups = OPTIONS_ANNOTATE },
+	{ "--inline", NULL, NULL, "show the lines of inlined library code, not those that called it",
+	  FLAG(inlined), .groups = OPTIONS_PATHS },
 	{ "--syntax", "-M", "SYNTAX", "att (default) or intel",
 	  CHOICE(syntax, syntaxes), .groups = OPTIONS_ANNOTATE },
 

@@ -142,6 +142,22 @@ test_an_inlined_row_keeps_its_plain_name_for_scripts() {
 	expect_eq "$(wc -l <names)" 1
 }
 
+test_paths_show_the_users_lines_and_name_any_other_file() {
+	compile templates -O2
+	software_record ./templates
+	expect_status 0 "$BTPLUG" paths main
+	expect_no_match out '^  [a-z_]+\.h:'
+	expect_match out '^  templates\.cc:[0-9]+ \([a-z_]+\.h:[0-9]+\) +(not )?taken'
+	COLUMNS=80 expect_status 0 "$BTPLUG" paths main --inline
+	expect_match out '^ +1 .* [a-z_]+\.h:[0-9]+[TN] '
+	expect_match out '^  basic_string\.h:'
+	expect_status 0 "$BTPLUG" paths main --format dot
+	expect_no_match out '\.h:'
+	fields lines paths main >lines
+	expect_match lines 'basic_string\.h:'
+	expect_status 2 "$BTPLUG" paths --to main --inline
+}
+
 test_library_code_is_charged_to_the_users_line() {
 	local line
 	compile templates -O2
