@@ -72,6 +72,15 @@ static bool find_routines(struct stacks *stacks, const struct bt_calltree_counts
 	return true;
 }
 
+static bool add_weight(struct stacks *stacks, uint32_t node, uint64_t weight)
+{
+	if (node == NO_NODE)
+		return false;
+	stacks->nodes.items[node].weight += weight;
+	stacks->total += weight;
+	return true;
+}
+
 /* Finds the position of a function's node from its parent's, and adds the node's own weight. */
 static bool add_frame(struct stacks *stacks, const struct bt_call_node *node,
 		      struct stack_position *at)
@@ -88,11 +97,7 @@ static bool add_frame(struct stacks *stacks, const struct bt_call_node *node,
 	if (!weight)
 		return at->node != NO_NODE;
 	innermost = at->depth <= stacks->max_depth ? at->node : frame_child(stacks, outside, node);
-	if (innermost == NO_NODE || at->node == NO_NODE)
-		return false;
-	stacks->nodes.items[innermost].weight += weight;
-	stacks->total += weight;
-	return true;
+	return at->node != NO_NODE && add_weight(stacks, innermost, weight);
 }
 
 static bool add_part(void *context, const struct bt_calltree *tree)
@@ -122,7 +127,10 @@ static bool add_part(void *context, const struct bt_calltree *tree)
 				positions[node.repeats_parent
 						  ? bt_calltree_node(tree, node.parent).parent
 						  : node.parent];
-			if (!add_frame(stacks, &node, &positions[i]))
+			if (stacks->hides_stubs && counts->functions[node.function].is_stub
+				    ? !add_weight(stacks, positions[i].node,
+						  work_weight(&node.own, stacks->weight))
+				    : !add_frame(stacks, &node, &positions[i]))
 				return false;
 		}
 	}

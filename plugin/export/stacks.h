@@ -18,7 +18,7 @@ struct stack_position {
 };
 
 struct stacks {
-	/* The caller sets these four, and zeroes the rest. */
+	/* The caller sets these five, and zeroes the rest. */
 	struct exporter *exporter;
 	enum weight weight; /* ignored for sampled call stacks, which weigh 1 each */
 	/* Frames from this depth on, except the innermost, are merged into one. */
@@ -28,6 +28,7 @@ struct stacks {
 	 * NULL, a new stack is counted for its longest prefix that is in the tree.
 	 */
 	void (*spill)(struct stacks *stacks);
+	bool hides_stubs; /* a PLT stub or a thunk is no frame, and its weight is its caller's */
 
 	VEC(struct stack_node) nodes;
 	uint64_t total;

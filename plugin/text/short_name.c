@@ -305,6 +305,18 @@ void text_add_short_name(struct text *text, const char *name, size_t width)
 		print_alone(text, name, false, width);
 }
 
+void text_add_uncut_name(struct text *text, const char *name, size_t width)
+{
+	struct short_name own = { .whole = strdup(name) };
+
+	text_add(&own.uncut, name);
+	if (own.whole && width_of(&own.uncut) > width)
+		leave_out_parts(&own, width);
+	text->failed |= !own.whole || own.uncut.failed;
+	text_add_text(text, &own.uncut);
+	free_name(&own);
+}
+
 static uint64_t hash_stem(struct stem stem)
 {
 	uint64_t hash = 0;

@@ -17,6 +17,9 @@ enum {
 /* Appends a function's name in at most `width` columns. */
 void text_add_short_name(struct text *text, const char *name, size_t width);
 
+/* Likewise, but leaves a name too wide rather than cut it, for a display that clips its end. */
+void text_add_uncut_name(struct text *text, const char *name, size_t width);
+
 static inline void text_add_brief_name(struct text *text, const char *name)
 {
 	text_add_short_name(text, name, BRIEF_NAME_WIDTH);

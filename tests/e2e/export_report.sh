@@ -27,6 +27,19 @@ test_names_are_short_and_whole_on_hover() {
 	expect_match report.html '<a [^>]*title="application::storage::Table&lt;std::[^"]*, double&gt;::lookup: [0-9.]+%, [0-9,]+"[^>]*>[^<]{1,60}</a>'
 }
 
+test_a_narrow_box_begins_with_the_name_of_its_function() {
+	make_report
+	expect_match report.html '<a [^>]*title="application::storage::Table[^"]*"[^>]* data-medium="[^"]*Table&lt;&gt;::lookup">lookup</a>'
+}
+
+test_a_plt_stub_has_no_box() {
+	local total
+	make_report
+	expect_no_match report.html '<a style=[^>]*title="[^"]*@plt'
+	total=$(fields total_percent functions --children --symbols main -i "$SHARED/perf.data")
+	expect_match report.html "<a style=[^>]*title=\"main: $total%"
+}
+
 test_totals_are_those_of_the_functions_view() {
 	local total
 	make_report
@@ -37,7 +50,7 @@ test_totals_are_those_of_the_functions_view() {
 
 # The test's own script clicks and types, and writes what it then sees into the page's title.
 test_the_flame_graph_zooms_and_searches() {
-	local as_root=() share
+	local as_root=() share inside
 	command -v chromium >/dev/null || skip "no Chromium"
 	[ "$(id -u)" != 0 ] || as_root=(--no-sandbox)
 	make_report
@@ -55,13 +68,16 @@ test_the_flame_graph_zooms_and_searches() {
 		search.value = 'TOTAL_size';
 		search.dispatchEvent(new Event('input'));
 		seen.push(document.querySelectorAll('.match').length, document.querySelector('.tools span').textContent);
+		box('main').click();
+		seen.push(document.querySelector('.tools span').textContent.split(', ')[1]);
 		document.title = seen.join(' ');
 		</script>
 	EOF
 	timeout 200 chromium --headless "${as_root[@]}" --disable-gpu --no-first-run --disable-background-networking \
 		--disable-component-update --disable-sync --user-data-dir="$PWD/profile" --dump-dom "file://$PWD/page.html" >dom 2>browser.err
 	share=$(fields percent functions --symbols total_size -i "$SHARED/perf.data")
-	expect_match dom "<title>true 100 0 true true 1 Found in $share% of the graph</title>"
+	inside=$(fields percent functions --under main --symbols total_size -i "$SHARED/perf.data")
+	expect_match dom "<title>true 100 0 true true 1 Found in $share% of the graph and below the zoomed box in $inside% of it</title>"
 }
 
 run_tests

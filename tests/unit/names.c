@@ -128,6 +128,14 @@ TEST(names, scopes_that_tell_names_apart_leave_room_for_the_function)
 	       "vector<int..>::emplace_back");
 }
 
+TEST(names, an_uncut_name_may_stay_too_wide)
+{
+	AUTO_FREE struct text text = { 0 };
+
+	text_add_uncut_name(&text, "std::vector<" STRING " >::emplace_back", 0);
+	EXPECT_TEXT(text_string(&text), "emplace_back");
+}
+
 TEST(names, a_file_has_the_folders_that_it_needs)
 {
 	COLUMN(true, 36, "/rustc/core/src/fmt/mod.rs:12", "fmt/mod.rs:12",

@@ -85,8 +85,10 @@ static void add_section(struct flame *flame)
 	text_printf(
 		out,
 		"<h2 id=stacks>Call stacks</h2>\n<p>Callers are above their callees. A box's width "
-		"is the %s of that function and its callees.",
-		has_call_stacks(summary) ? "samples" : weight_unit(flame->stacks.weight));
+		"is the %s of that function and its callees. Boxes under 1/%d of the total are left out, "
+		"so a function that has many callers can have more in all than its boxes show.",
+		has_call_stacks(summary) ? "samples" : weight_unit(flame->stacks.weight),
+		NARROWEST);
 	if (summary->source == BT_SOURCE_LBR && !has_call_stacks(summary))
 		text_add(out, " A stack has only the callers that its sample shows.");
 	if (flame->report->job->request->inlined)
@@ -104,7 +106,7 @@ bool report_flame_graph(struct report *report)
 	struct flame flame = { report,
 			       .stacks = { report->exporter,
 					   report->counts->cycles ? WEIGHT_CYCLES : WEIGHT_INSNS,
-					   .max_depth = MAX_DEPTH } };
+					   .max_depth = MAX_DEPTH, .hides_stubs = true } };
 	const bool ok = stacks_count(&flame.stacks) &&
 			check_allocation(report->exporter,
 					 find_boxes(&flame) && list_children(&flame, 0, 0));

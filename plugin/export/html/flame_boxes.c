@@ -3,7 +3,7 @@
 enum {
 	GRAPH_COLUMNS = 180, /* about as many characters fit across the page */
 	ZOOMED_NAME_WIDTH = 60,
-	LEAST_LABEL_WIDTH = 32, /* the browser cuts off what does not fit */
+	MEDIUM_NAME_WIDTH = 28,
 };
 
 static void add_attribute(struct report *report, const char *name, const char *value)
@@ -13,17 +13,25 @@ static void add_attribute(struct report *report, const char *name, const char *v
 	text_add(report->out, "\"");
 }
 
-/* A narrow box has a shorter label, and the script swaps in the longer one when there is room. */
+/*
+ * A narrow box has a shorter label, whose end the browser clips. The script swaps in a longer
+ * label when there is room.
+ */
 static void add_label(struct report *report, const struct short_names *names,
 		      const struct flame_box *box, uint64_t total)
 {
 	const size_t room = (size_t)(GRAPH_COLUMNS * (double)box->weight / (double)total);
 	SCRATCH_TEXT(zoomed, report->out);
+	SCRATCH_TEXT(medium, report->out);
 	SCRATCH_TEXT(label, report->out);
 
 	short_names_print(names, box->name, ZOOMED_NAME_WIDTH, &zoomed);
-	if (zoomed.bytes.count > MAX(room, LEAST_LABEL_WIDTH))
-		text_add_short_name(&label, box->name, MAX(room, LEAST_LABEL_WIDTH));
+	if (zoomed.bytes.count > room)
+		text_add_uncut_name(&label, box->name, room);
+	if (label.bytes.count >= zoomed.bytes.count)
+		text_clear(&label);
+	if (label.bytes.count)
+		text_add_uncut_name(&medium, box->name, MEDIUM_NAME_WIDTH);
 	if (box->colour)
 		text_printf(report->out, "<a style=\"background:%s\"", box->colour);
 	else
@@ -42,6 +50,8 @@ static void add_label(struct report *report, const struct short_names *names,
 	text_add(report->out, "\"");
 	if (label.bytes.count)
 		add_attribute(report, "data-long", text_string(&zoomed));
+	if (medium.bytes.count > label.bytes.count && medium.bytes.count < zoomed.bytes.count)
+		add_attribute(report, "data-medium", text_string(&medium));
 	text_add(report->out, ">");
 	report_text(report, text_string(label.bytes.count ? &label : &zoomed));
 	text_add(report->out, "</a>");

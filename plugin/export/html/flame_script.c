@@ -5,7 +5,7 @@
  * The page allows no script but the one with this hash, because names come from untrusted files.
  * After a change to the script, tests/e2e/export_report.sh fails and prints the new hash.
  */
-static const char script_source[] = "'sha256-HFjL3/CwxNiTztrx0kPYxiZyDA7ygr8ztHlpxsq/SVg='";
+static const char script_source[] = "'sha256-dIIQnLBdEGyw41gekMU0xur6x9Tr1E4x0/291/KzRsM='";
 
 static const char script[] =
 	"\n"
@@ -24,7 +24,9 @@ static const char script[] =
 	"  const parts = label => label.title.match(/^(.*): [\\d.]+%, ([\\d,]+)/);\n"
 	"  const weight = label => +parts(label)[2].replaceAll(',', '');\n"
 	"  const total = [...top.children].reduce((sum, box) => sum + weight(box.firstChild), 0);\n"
+	"  let zoomed = top;\n"
 	"  const zoom = box => {\n"
+	"    zoomed = box;\n"
 	"    for (const old of graph.querySelectorAll('.open, .above')) old.className = '';\n"
 	"    for (let at = box; at != top; at = at.parentNode) {\n"
 	"      at.classList.add('open');\n"
@@ -34,13 +36,15 @@ static const char script[] =
 	"    const widths = long.map(label => label.clientWidth);\n"
 	"    long.forEach((label, i) => {\n"
 	"      label.dataset.short ?\?= label.textContent;\n"
-	"      const fits = widths[i] > 7 * label.dataset.long.length;\n"
-	"      label.textContent = fits ? label.dataset.long : label.dataset.short;\n"
+	"      const {long, medium, short} = label.dataset;\n"
+	"      label.textContent = [long, medium].find(name => widths[i] > 7 * name?.length) ?\? short;\n"
 	"    });\n"
 	"    reset.disabled = box == top;\n"
 	"    const section = box != top && box.firstChild.getAttribute('href');\n"
 	"    link.textContent = section ? 'Go to its code' : '';\n"
 	"    if (section) link.href = section;\n"
+	"    search.oninput();\n"
+	"    if (box != top) box.firstChild.scrollIntoView({block: 'nearest'});\n"
 	"  };\n"
 	"  graph.onclick = event => {\n"
 	"    if (event.target.tagName != 'A') return;\n"
@@ -58,7 +62,9 @@ static const char script[] =
 	"    const text = search.value.toLowerCase();\n"
 	"    for (const label of labels)\n"
 	"      label.classList.toggle('match', !!text && parts(label)[1].toLowerCase().includes(text));\n"
-	"    found.textContent = text && `Found in ${(100 * matched(top) / total).toFixed(2)}% of the graph`;\n"
+	"    const share = (box, all) => (100 * matched(box) / all).toFixed(2);\n"
+	"    found.textContent = text && `Found in ${share(top, total)}% of the graph` + (zoomed == top ? ''\n"
+	"      : `, and below the zoomed box in ${share(zoomed, weight(zoomed.firstChild))}% of it`);\n"
 	"  };\n"
 	"}\n";
 
