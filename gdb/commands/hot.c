@@ -127,6 +127,10 @@ static enum status go_to_path(const struct call *call, const struct bt_paths *pa
 
 	if (!occurrences_prepare(&call->histories->occurrences, threads))
 		host_tell(call->host, "out of memory");
+	else if (!ranking->path_count && ranking->left_out)
+		host_tell(call->host,
+			  "%s has too many paths to keep, and none ran at least %" PRIu64 " times",
+			  call->operands[0], ranking->least_count);
 	else if (rank > ranking->path_count && ranking->left_out)
 		host_tell(
 			call->host,
