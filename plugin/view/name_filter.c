@@ -1,6 +1,10 @@
 #include "plugin/view/name_filter.h"
 
+#include "plugin/view/function_copies.h"
+
+#include <btplug/function_choice.h>
 #include <support/name_match.h>
+#include <support/part_names.h>
 #include <support/util.h>
 
 enum {
@@ -34,12 +38,33 @@ bool take_names(const struct option_use *use)
 	}
 }
 
+/* The name of an ifunc also means the implementation that ran, which only a profile can tell. */
+static bool add_implementation(struct job *job, const char *wanted, struct bt_error *error)
+{
+	const struct bt_walk walk = job_walk_options(job);
+	struct bt_copies *copies;
+	const struct bt_copy *busiest;
+	const char *shown;
+	size_t count;
+
+	if (is_part_name(wanted) || !bt_name_needs_choice(job->recording, wanted))
+		return true;
+	if (!(copies = find_copies(NULL, job->recording, &walk, wanted, error)))
+		return bt_error_code_of(error) == BT_ERROR_BAD_DATA;
+	busiest = bt_copies_list(copies, &count);
+	shown = busiest->inlined ? NULL : busiest->container.name;
+	bt_copies_free(copies);
+	return !shown || name_matches(wanted, shown) || vec_push(&job->aliased, shown) ||
+	       bt_fail_no_memory(error);
+}
+
 bool resolve_aliases(struct job *job, struct bt_error *error)
 {
 	struct bt_places entries;
 
 	vec_each(wanted, &job->request->symbols) {
-		if (!bt_functions_find_all(job->recording, *wanted, &entries, error))
+		if (!add_implementation(job, *wanted, error) ||
+		    !bt_functions_find_all(job->recording, *wanted, &entries, error))
 			return false;
 		for (const struct bt_place *at = entries.items; at < entries.items + entries.count;
 		     at++) {

@@ -12,7 +12,7 @@ static inline bool filters_rows(const struct request *request)
 	return request->dsos.count || request->symbols.count;
 }
 
-/* Fills in job->aliased. */
+/* Fills in job->aliased, from aliases and ifuncs. A doubtful name takes a pass over the history. */
 bool resolve_aliases(struct job *job, struct bt_error *error);
 
 /*

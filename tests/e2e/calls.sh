@@ -161,6 +161,8 @@ test_a_name_means_what_ran_in_every_view() {
 
 test_the_name_of_an_ifunc_means_the_implementation_that_ran() {
 	record_lookups
+	fields sym,count functions --symbols memcmp >filtered
+	expect_match filtered '^__memcmp_[a-z0-9_]+ [0-9]+$'
 	expect_eq "$(fields sym,count callers memcmp | of parse)" 5
 	expect_eq "$(fields caller calls memcmp | grep -cx parse)" 5
 	expect_status 0 "$BTPLUG" functions --under memcmp
