@@ -6,11 +6,12 @@
 
 /* Zero-initialize before the first use. */
 struct function_totals {
-	struct bt_calltree *tree; /* NULL if the recording cannot give totals */
-	struct map by_entry;
+	struct bt_work whole;
+	VEC(struct bt_work) all;
+	struct map by_entry; /* gives an index of `all`, plus 1 */
 };
 
-/* Walks the job's history. Succeeds without a tree if the recording cannot give totals. */
+/* Walks the job's history. Succeeds with no totals if the recording cannot give them. */
 bool function_totals_count(struct function_totals *totals, struct job *job, struct bt_error *error);
 
 /* Returns a function's share of the whole, with its callees. A stub has none. */
