@@ -98,7 +98,7 @@ static bool add_batch(struct call_walker *walker, const struct bt_batch *batch)
 /* Returns false on failure, and if the pass must restart. */
 static bool end_batch(struct call_walker *walker)
 {
-	const bool is_full = walker->spill && walker->table.nodes.count >= walker->max_nodes;
+	const bool is_full = walker->is_full && walker->is_full(walker);
 
 	/*
 	 * A part cannot be taken back, so no caller may turn up after the first has been passed on.

@@ -51,9 +51,9 @@ struct call_walker {
 	const struct bt_calltree_options *options;
 	const struct history_source *source; /* if not NULL, makes the next pass that follows */
 	bool flattens;                       /* see calltree_new_flattened */
-	/* Called between batches when the table has `max_nodes`; may raise that limit. */
+	/* Between batches, `spill` ends the current part of a tree that `is_full`. */
+	bool (*is_full)(const struct call_walker *walker);
 	bool (*spill)(struct call_walker *walker);
-	size_t max_nodes;
 
 	struct node_table table;
 	PER_THREAD(struct calling_thread) threads;
@@ -107,7 +107,7 @@ bool follow_grafting(struct call_walker *walker, const struct bt_batch *batch, s
 /* In sampled_stacks.c: adds the call stack of one sample. Returns false on allocation failure. */
 bool add_sampled_stack(struct node_table *table, const struct bt_batch *batch);
 
-/* In call_walker.c. The caller sets the members up to `max_nodes`, and zeroes the rest. */
+/* In call_walker.c. The caller sets the members up to `spill`, and zeroes the rest. */
 bool call_walker_run(struct call_walker *walker);
 void call_walker_free(struct call_walker *walker);
 

@@ -7,7 +7,8 @@
 
 enum {
 	/* The batch that fills the table should not make it grow to the next power of two. */
-	MAX_NODES = (1 << 20) - (1 << 16)
+	MAX_NODES = (1 << 20) - (1 << 16),
+	MAX_NODES_TO_EXPAND = MAX_NODES / 16, /* a node of the inline tree is larger */
 };
 
 /* A node at its place in the preorder. */
@@ -20,11 +21,12 @@ struct ordered_node {
 };
 
 struct bt_calltree {
-	struct call_walker walker; /* first, so that spill can find the tree */
+	struct call_walker walker; /* first, so that its callbacks can find the tree */
 	struct bt_calltree_counts counts;
 	VEC(struct ordered_node) order;  /* has one more element than there are nodes */
 	VEC(struct bt_work) work_before; /* likewise, if the node table has work */
 	const struct bt_calltree_options *options;
+	size_t max_nodes;
 	struct inline_tree inlined;
 	bool shows_inlined; /* the caller sees `inlined` in place of the nodes above */
 };
@@ -168,12 +170,21 @@ static bool finish_part(struct bt_calltree *tree)
 	return !options || !options->visit_part || options->visit_part(options->context, tree);
 }
 
+static bool is_full(const struct call_walker *walker)
+{
+	const struct bt_calltree *tree = (const struct bt_calltree *)walker;
+
+	return walker->table.nodes.count >= tree->max_nodes || inline_tree_is_full(&tree->inlined);
+}
+
 static bool spill(struct call_walker *walker)
 {
-	if (!finish_part((struct bt_calltree *)walker) || !call_walker_drop_nodes(walker))
+	struct bt_calltree *tree = (struct bt_calltree *)walker;
+
+	if (!finish_part(tree) || !call_walker_drop_nodes(walker))
 		return false;
 	/* Very deep stacks alone could fill the table. */
-	walker->max_nodes = MAX(MAX_NODES, 2 * walker->table.nodes.count);
+	tree->max_nodes = MAX(tree->max_nodes, 2 * walker->table.nodes.count);
 	return true;
 }
 
@@ -192,6 +203,7 @@ static struct bt_calltree *new_tree(const struct bt_recording *recording,
 	}
 	for_inlined.context = &tree->inlined;
 	tree->options = options;
+	tree->max_nodes = options && options->with_inlined ? MAX_NODES_TO_EXPAND : MAX_NODES;
 	tree->walker =
 		(struct call_walker){ recording,
 				      walk,
@@ -200,8 +212,8 @@ static struct bt_calltree *new_tree(const struct bt_recording *recording,
 										  : options,
 				      .source = source,
 				      .flattens = flattens,
-				      .spill = spill,
-				      .max_nodes = MAX_NODES };
+				      .is_full = is_full,
+				      .spill = spill };
 	if (call_walker_run(&tree->walker) && (finish_part(tree) || bt_fail_no_memory(error)))
 		return tree;
 	bt_calltree_free(tree);

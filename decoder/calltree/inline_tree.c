@@ -1,19 +1,22 @@
 #include "decoder/calltree/inline_tree.h"
 
-#include "decoder/image/insn.h"
-
 #include <support/prorate.h>
 #include <support/util.h>
 
 #define NO_NODE UINT32_MAX /* stands for an allocation failure */
 
-/* All executions of one run in one node of the plain tree. */
+enum {
+	/* A part ends at either of these. Both leave room below the size at which a table grows. */
+	MAX_NODE_RUNS = (1 << 16) - (1 << 13),
+	MAX_DIVIDED_RUNS = (1 << 18) - (1 << 15),
+};
+
+/* All executions, in one node of the plain tree, of a run that has inlined code. */
 struct node_run {
 	const struct bt_space *space;
-	uint64_t start;
+	struct run_parts blocks;
 	uint32_t node_id;
 	uint32_t insns;
-	bool is_32bit;
 	struct bt_work work;
 };
 
@@ -31,20 +34,32 @@ bool inline_tree_add_run(void *context, uint32_t node_id, const struct bt_space 
 			 const struct bt_item *run)
 {
 	struct inline_tree *tree = context;
-	const struct key key = { { node_id, (uintptr_t)space, run->start, run->insns } };
 	const bool is_timed = bt_item_has(run, BT_HAS_CYCLES);
-	struct node_run *known;
+	struct run_parts blocks;
+	uint64_t number;
 
 	if (!bt_item_has(run, BT_HAS_START) || !run->insns)
 		return true;
-	known = keyed_item(&tree->run_keys, &tree->runs, key,
-			   ((struct node_run){ space, run->start, node_id, run->insns,
-					       .is_32bit = bt_item_has(run, BT_32BIT) }));
-	if (known)
-		bt_work_add(&known->work, &(struct bt_work){ run->insns, is_timed ? run->cycles : 0,
-							     is_timed ? run->cycle_insns : 0,
-							     .nanoseconds = run->duration });
-	return known;
+	blocks = inlined_blocks_of(&tree->blocks, space, run);
+	if (!blocks.count ||
+	    (blocks.count == 1 && !tree->blocks.all.items[blocks.first].frame_count))
+		return !tree->blocks.failed;
+	number = map_get(&tree->run_numbers, node_id, blocks.first);
+	if (!number &&
+	    !(vec_push(&tree->runs,
+		       (struct node_run){ space, blocks, node_id, .insns = run->insns }) &&
+	      map_put(&tree->run_numbers, node_id, blocks.first, number = tree->runs.count)))
+		return false;
+	bt_work_add(&tree->runs.items[number - 1].work,
+		    &(struct bt_work){ run->insns, is_timed ? run->cycles : 0,
+				       is_timed ? run->cycle_insns : 0,
+				       .nanoseconds = run->duration });
+	return true;
+}
+
+bool inline_tree_is_full(const struct inline_tree *tree)
+{
+	return tree->runs.count >= MAX_NODE_RUNS || tree->blocks.runs.count >= MAX_DIVIDED_RUNS;
 }
 
 /* Returns the index of a function, which is added if it is new, or BT_NO_FUNCTION on failure. */
@@ -168,35 +183,37 @@ static bool add_plain_node(struct expansion *expansion, uint32_t number)
 	return vec_push(&expansion->nodes, node);
 }
 
-static void move_share(uint64_t *from, uint64_t *to, uint64_t amount, uint32_t index,
+static void move_share(uint64_t *from, uint64_t *to, uint64_t amount, const struct run_part *part,
 		       uint32_t insns)
 {
-	const uint64_t share = share_of(amount, index, 1, insns);
+	const uint64_t share = MIN(share_of(amount, part->before, part->insns, insns), *from);
 
-	*to += MIN(share, *from);
-	*from -= MIN(share, *from);
+	*to += share;
+	*from -= share;
 }
 
 static bool divide_run(struct expansion *expansion, const struct node_run *run)
 {
+	const struct inlined_block *blocks = &expansion->tree->blocks.all.items[run->blocks.first];
 	const uint32_t node = expansion->by_id[run->node_id];
-	uint64_t address = run->start;
 
-	for (uint32_t i = 0; i < run->insns; i++) {
-		const uint32_t inner = descend(expansion, node, run->space, address);
+	for (size_t i = 0; i < run->blocks.count; i++) {
+		const struct run_part *part = &blocks[i].part;
+		const uint32_t inner = blocks[i].frame_count
+					       ? descend(expansion, node, run->space, part->start)
+					       : node;
 		struct bt_work *from = &expansion->nodes.items[node].own, *to;
 
 		if (inner == NO_NODE)
 			return false;
-		address += insn_or_byte(run->space, address, run->is_32bit).size;
 		if (inner == node)
 			continue;
 		to = &expansion->nodes.items[inner].own;
-		move_share(&from->insns, &to->insns, run->work.insns, i, run->insns);
-		move_share(&from->cycles, &to->cycles, run->work.cycles, i, run->insns);
-		move_share(&from->cycle_insns, &to->cycle_insns, run->work.cycle_insns, i,
+		move_share(&from->insns, &to->insns, run->work.insns, part, run->insns);
+		move_share(&from->cycles, &to->cycles, run->work.cycles, part, run->insns);
+		move_share(&from->cycle_insns, &to->cycle_insns, run->work.cycle_insns, part,
 			   run->insns);
-		move_share(&from->nanoseconds, &to->nanoseconds, run->work.nanoseconds, i,
+		move_share(&from->nanoseconds, &to->nanoseconds, run->work.nanoseconds, part,
 			   run->insns);
 	}
 	return true;
@@ -265,8 +282,11 @@ static bool add_function_totals(struct inline_tree *tree, const struct bt_calltr
 static void drop_runs(struct inline_tree *tree)
 {
 	vec_free(&tree->runs);
-	key_table_free(&tree->run_keys);
-	tree->run_keys = (struct key_table){ 0 };
+	map_free(&tree->run_numbers);
+	if (tree->blocks.runs.count >= MAX_DIVIDED_RUNS) {
+		inlined_blocks_free(&tree->blocks);
+		tree->blocks = (struct inlined_blocks){ 0 };
+	}
 }
 
 bool inline_tree_expand(struct inline_tree *tree, const struct bt_calltree *plain)
@@ -295,7 +315,9 @@ bool inline_tree_expand(struct inline_tree *tree, const struct bt_calltree *plai
 
 void inline_tree_free(struct inline_tree *tree)
 {
-	drop_runs(tree);
+	vec_free(&tree->runs);
+	map_free(&tree->run_numbers);
+	inlined_blocks_free(&tree->blocks);
 	vec_free(&tree->nodes);
 	vec_free(&tree->functions);
 	map_free(&tree->function_numbers);
