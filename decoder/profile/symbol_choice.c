@@ -104,24 +104,24 @@ bool symbols_choose(const struct bt_recording *recording, const struct bt_counts
 	return !chooser.failed;
 }
 
-struct match_census {
+struct found_matches {
 	struct bt_place first;
 	bool needs_choice;
 };
 
 static void note_match(void *context, const struct symbol_match *match)
 {
-	struct match_census *census = context;
+	struct found_matches *found = context;
 
-	if (!census->first.binary)
-		census->first = match->entry;
-	census->needs_choice |= match->is_ifunc || bt_place_compare(&census->first, &match->entry);
+	if (!found->first.binary)
+		found->first = match->entry;
+	found->needs_choice |= match->is_ifunc || bt_place_compare(&found->first, &match->entry);
 }
 
 bool bt_name_needs_choice(const struct bt_recording *recording, const char *name)
 {
-	struct match_census census = { 0 };
+	struct found_matches found = { 0 };
 
-	symbols_visit_matches(recording, name, note_match, &census);
-	return census.needs_choice || is_part_name(name);
+	symbols_visit_matches(recording, name, note_match, &found);
+	return found.needs_choice || is_part_name(name);
 }

@@ -1,7 +1,7 @@
 /*
- * Gives equal address spaces one pointer, and equal thread names too. The decode cache and the
- * tables of the views are keyed by those pointers, so their entries then serve every process,
- * period and merged recording that has the same code at the same addresses.
+ * Gives equal address spaces one pointer, and equal thread names too. The tables of the views are
+ * keyed by those pointers, so their entries then serve every process, period and merged recording
+ * that has the same code at the same addresses.
  */
 #ifndef DECODER_SIDEBAND_INTERNING_H
 #define DECODER_SIDEBAND_INTERNING_H
