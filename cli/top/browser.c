@@ -123,7 +123,9 @@ static void prepare(struct browser *browser)
 	struct frame *frame = &browser->frame;
 	struct data_source *source = frame->source;
 	struct page *page = &frame->page;
-	const size_t width = (size_t)MAX(frame->screen->size().columns, PAGE_WIDTH);
+	/* Code needs its room, and scrolls sideways on a narrow screen. */
+	const size_t width = (size_t)MAX(frame->screen->size().columns,
+					 lists_relatives(page->now.kind) ? 1 : PAGE_WIDTH);
 
 	if (!page->now.kind && !browser->has_tried_rankings)
 		make_rankings(browser);

@@ -153,8 +153,8 @@ test_paths_show_the_users_lines_and_name_any_other_file() {
 	expect_match out '^  basic_string\.h:'
 	expect_status 0 "$BTPLUG" paths main --format dot
 	expect_no_match out '\.h:'
-	fields lines paths main >lines
-	expect_match lines 'basic_string\.h:'
+	fields lines paths main >listed
+	expect_match listed 'basic_string\.h:'
 	expect_status 2 "$BTPLUG" paths --to main --inline
 }
 

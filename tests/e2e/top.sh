@@ -151,11 +151,29 @@ test_one_walks_from_caller_to_callee_and_back() {
 	press q
 	shows '^Callers of classify '
 	shows "${selected}main +branchy.c:" -e
-	terminal resize-window -x 130 -y 6
+	terminal resize-window -x 80 -y 6
 	press End
-	shows "${selected}__libc_start" -e
+	shows "${selected}libc.so.6 .*_main +(-|[^ ]+:[0-9]+)" -e
 	press q
 	shows '^Functions '
+}
+
+test_live_callers_are_updated() {
+	make_small_stream
+	start_on_pipe
+	send_head
+	send_samples 3
+	shows ' twice$'
+	press / twice Enter c
+	shows '^twice has 3 calls'
+	send_samples 4
+	shows '^twice has 7 calls'
+	press Enter
+	shows '^sum in steps'
+	send_samples 1
+	shows ' 8 samples'
+	press q
+	shows '^twice has 8 calls'
 }
 
 test_a_saved_recording_has_the_figures_of_the_views() {

@@ -25,7 +25,7 @@ struct report {
 	const struct bt_counts *counts;
 	VEC(struct bt_branch) branches;                /* added up over all thread names */
 	VEC(const struct bt_function_cost *) featured; /* with sections "#f1" and so on */
-	/* How many of those functions show their paths. Each needs two more walks. */
+	/* How many of those functions show their paths. Each needs another walk. */
 	size_t with_paths;
 	struct short_names names; /* of the functions that the report lists */
 	struct function_totals totals;
