@@ -22,6 +22,8 @@ struct bt_source_frame {
 	/* Likewise, of its first instruction to run; `start` unless the compiler says otherwise. */
 	uint64_t entry;
 	bool is_only_copy; /* true only if the debug information rules out any other copy */
+	/* Such as "<u64>", for an instance of a Rust generic whose `name` lacks them; or NULL. */
+	const char *type_arguments;
 };
 
 #define BT_MAX_SOURCE_FRAMES 256

@@ -1,5 +1,6 @@
 #include "plugin/rankings/column_fit.h"
 
+#include <btplug/inlines.h>
 #include <btplug/overloads.h>
 #include <support/util.h>
 
@@ -56,16 +57,34 @@ static void add_binary_name(struct text *text, const char *name, size_t width)
 	text_add_short_name(text, text_string(&stem), width);
 }
 
-struct value distinct_name_value(const struct ranking *ranking, const struct bt_function *function)
+/* Rust's symbols tell the instances of a generic function apart only by a hash. */
+static const char *type_arguments_of(const struct bt_function *function)
 {
-	const struct bt_place *entry = &function->entry;
-	const char *overload = map_get(&ranking->name_counts, hash_text(function->name), 0) > 1
-				       ? bt_space_overload(entry->space, entry->address)
-				       : NULL;
+	struct bt_source_frames frames;
 
+	bt_space_source_frames(function->entry.space, function->entry.address, &frames);
+	for (size_t i = 0; i < frames.count; i++)
+		if (!strcmp(frames.frames[i]->name, function->name))
+			return frames.frames[i]->type_arguments;
+	return NULL;
+}
+
+struct value distinct_name_value(struct ranking *ranking, const struct bt_function *function)
+{
+	const char *overload, *arguments;
+
+	if (map_get(&ranking->name_counts, hash_text(function->name), 0) <= 1)
+		return text_value(function->name);
+	overload = bt_space_overload(function->entry.space, function->entry.address);
 	/* The symbol at an inlined function's address is that of the function around it. */
-	return text_value(overload && starts_with(overload, function->name) ? overload
-									    : function->name);
+	if (overload && starts_with(overload, function->name))
+		return text_value(overload);
+	arguments = type_arguments_of(function);
+	if (!arguments)
+		return text_value(function->name);
+	text_clear(&ranking->scratch);
+	text_printf(&ranking->scratch, "%s%s", function->name, arguments);
+	return text_value(text_string(&ranking->scratch));
 }
 
 static void count_names(struct ranking *ranking)

@@ -20,8 +20,11 @@ bool holds_names(enum field field);
 void narrow_column(struct ranking *ranking, enum field field, size_t width, size_t first,
 		   size_t past);
 
-/* Returns the name of a named function, with parameters if a table has another row of that name. */
-struct value distinct_name_value(const struct ranking *ranking, const struct bt_function *function);
+/*
+ * Returns the name of a named function, with its parameters or type arguments if a table has
+ * another row of that name. The text is valid until the ranking's scratch text is used again.
+ */
+struct value distinct_name_value(struct ranking *ranking, const struct bt_function *function);
 
 /* Returns a name of a column as the table shows it. The text is valid until the next call. */
 struct value short_name_value(struct ranking *ranking, enum field field, const char *name);

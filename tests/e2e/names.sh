@@ -120,6 +120,19 @@ test_a_plot_is_pruned_to_its_hot_part() {
 	expect_match plot 'The hottest'
 }
 
+test_instances_of_a_rust_generic_show_their_type_arguments() {
+	rustc --version >/dev/null 2>&1 || skip "no rustc"
+	cat >generic.rs <<-'END'
+		fn twice<T: Copy>(value: T) -> (T, T) { (value, value) }
+		fn main() { twice(1u8); twice(2.5f64); twice(3.5f64); }
+	END
+	rustc -g generic.rs
+	software_record ./generic
+	expect_status 0 "$BTPLUG" functions --symbols twice
+	expect_match out ' 2 .* generic::twice<f64> '
+	expect_match out ' 1 .* generic::twice<u8> '
+}
+
 test_source_path_finds_moved_sources() {
 	local words
 	mkdir -p old/src decoy

@@ -198,7 +198,7 @@ static bool is_only_copy(const struct unit_scopes *unit, Dwarf_Die *die, const c
 static bool describe(struct inlines *inlines, struct lines *lines, const struct unit_scopes *unit,
 		     struct scope *scope)
 {
-	Dwarf_Die die = unit->die;
+	Dwarf_Die die = unit->die, unit_die = unit->die;
 	struct bt_source_frame *frame = arena_alloc(&inlines->frames, sizeof(*frame));
 	const char *linkage_name = NULL;
 	Dwarf_Attribute attribute;
@@ -233,6 +233,9 @@ static bool describe(struct inlines *inlines, struct lines *lines, const struct 
 	frame->name = linkage_name        ? demangled(inlines, linkage_name)
 		      : scope->plain_name ? scope->plain_name
 					  : "[unknown]";
+	if (scope->plain_name && linkage_name && starts_with(linkage_name, "_Z") &&
+	    dwarf_srclang(&unit_die) == DW_LANG_Rust)
+		frame->type_arguments = strchr(scope->plain_name, '<');
 	/* Units spell the path of one header differently, so only its base name is used. */
 	frame->function = hash_pair(
 		hash_text(linkage_name ? linkage_name : frame->name),
