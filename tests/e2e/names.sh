@@ -129,8 +129,8 @@ test_instances_of_a_rust_generic_show_their_type_arguments() {
 	rustc -g generic.rs
 	software_record ./generic
 	expect_status 0 "$BTPLUG" functions --symbols twice
-	expect_match out ' 2 .* generic::twice<f64> '
-	expect_match out ' 1 .* generic::twice<u8> '
+	expect_match out ' 2 .* generic::twice<f64>$'
+	expect_match out ' 1 .* generic::twice<u8>$'
 }
 
 test_source_path_finds_moved_sources() {
