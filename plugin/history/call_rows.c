@@ -183,14 +183,22 @@ static bool passes_filters(struct listing *listing, const struct call_row *row)
 				      row->address);
 }
 
+/* Returns the depth of a row below the outermost of its epoch, which the thread must know. */
+static inline uint64_t row_depth(struct thread_calls *thread, const struct bt_call_event *event)
+{
+	const int64_t depth = event->depth.depth - thread->hidden_frames;
+	int64_t *outermost = &thread->outermost.items[event->depth.epoch];
+
+	if (unlikely(depth < *outermost))
+		*outermost = depth;
+	return (uint64_t)(depth - *outermost);
+}
+
 /* Returns false if a transfer has no row, or on allocation failure, which it records. */
-static inline __attribute__((always_inline)) bool make_row(struct listing *listing,
-							   struct thread_calls *thread,
-							   const struct bt_call_event *event,
-							   struct call_row *row)
+static bool make_row(struct listing *listing, struct thread_calls *thread,
+		     const struct bt_call_event *event, struct call_row *row)
 {
 	const struct bt_item *item = event->item;
-	int64_t depth, *outermost;
 
 	if (unlikely(event->transfer == BT_TRANSFER_START) && !begin_stack(listing, thread, event))
 		return false;
@@ -200,11 +208,8 @@ static inline __attribute__((always_inline)) bool make_row(struct listing *listi
 			return false;
 		}
 	}
-	depth = event->depth.depth - thread->hidden_frames;
-	outermost = &thread->outermost.items[event->depth.epoch];
-	*outermost = MIN(*outermost, depth);
 	*row = (struct call_row){ item, event->is_before_branch ? item->from : item->to,
-				  (uint64_t)(depth - *outermost), event->transfer };
+				  row_depth(thread, event), event->transfer };
 	return true;
 }
 
@@ -214,26 +219,45 @@ static inline struct row_key key_of(const struct listing *listing, const struct 
 			   row->transfer << 1 | is_wild_branch(row));
 }
 
+static __attribute__((noinline)) bool
+add_any_row(struct listing *listing, struct thread_calls *thread, const struct bt_call_event *event)
+{
+	struct state *state = listing->state;
+	struct call_row row;
+
+	if (!make_row(listing, thread, event, &row) ||
+	    (state->max_depth && !is_within_depth(listing, thread, &row)) ||
+	    (listing->filters && !passes_filters(listing, &row)))
+		return true;
+	if (listing->only_counts) {
+		listing->rows++;
+		return true;
+	}
+	state->rows[state->pending_count] = row;
+	state->keys[state->pending_count] = key_of(listing, &row);
+	if (++state->pending_count == MAX_REPEATED)
+		flush_pending_rows(listing, state);
+	return true;
+}
+
+/* The usual row is that of a call, in a listing without filters. It needs no further call. */
 static bool add_row(void *context, const struct bt_calling_thread *caller,
 		    const struct bt_call_event *event)
 {
 	struct listing *listing = context;
 	struct state *state = listing->state;
 	struct thread_calls *thread = per_thread_at(&state->threads, caller->thread);
-	/* Making the row elsewhere and copying it would stall, and double the time spent here. */
-	struct call_row *row = &state->rows[state->pending_count];
+	const size_t index = state->pending_count;
+	struct call_row row = { event->item, event->item->to, .transfer = event->transfer };
 
-	if (!make_row(listing, thread, event, row) ||
-	    (state->max_depth && !is_within_depth(listing, thread, row)) ||
-	    (listing->filters && !passes_filters(listing, row)))
-		return true;
-	if (listing->only_counts) {
-		listing->rows++;
-		return true;
-	}
-	state->keys[state->pending_count] = key_of(listing, row);
-	if (++state->pending_count == MAX_REPEATED)
-		flush_pending_rows(listing, state);
+	if (unlikely(!is_call(&row) || event->is_before_branch || index == MAX_REPEATED - 1 ||
+		     event->depth.epoch >= thread->outermost.count || state->max_depth ||
+		     listing->filters || listing->only_counts))
+		return add_any_row(listing, thread, event);
+	row.depth = row_depth(thread, event);
+	state->rows[index] = row;
+	state->keys[index] = key_of(listing, &row);
+	state->pending_count++;
 	return true;
 }
 
