@@ -3,6 +3,7 @@
 #include "gdb/commands/replay_mode.h"
 #include "gdb/commands/watchpoints.h"
 #include "gdb/replay/moments.h"
+#include "gdb/replay/stub_resume.h"
 #include "gdb/session/query.h"
 #include "gdb/session/replay_state.h"
 #include "plugin/view/option_values.h"

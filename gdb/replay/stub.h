@@ -9,7 +9,6 @@
 #include "gdb/replay/replay.h"
 #include "gdb/replay/rsp.h"
 #include "gdb/replay/tls.h"
-#include "plugin/text/host.h"
 
 struct stub {
 	struct rsp_connection rsp;
@@ -38,10 +37,6 @@ static inline bool stub_is_connected(const struct stub *stub)
 
 /* Accepts a connection, or answers the packets that have arrived. Never waits for input. */
 void stub_serve(struct stub *stub);
-
-/* Says which file has been overwritten, and returns true, if the replay cannot go on for that
- * reason. */
-bool stub_tell_if_stale(const struct stub *stub, const struct host *host);
 
 /* Disconnects GDB and frees both replays. */
 void stub_reset(struct stub *stub);
