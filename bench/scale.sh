@@ -62,7 +62,7 @@ if wanted growth tenfold; then
 	compare_tenfold history
 	compare_tenfold history --calls
 fi
-for name in gigabyte cc1; do
+for name in gigabyte cc1 processes; do
 	wanted heap "$name" || continue
 	use "$name"
 	heading "heap $name: $title"
@@ -71,6 +71,8 @@ for name in gigabyte cc1; do
 	[ "$name" != gigabyte ] || continue
 	judge_heap history
 	judge_heap loops
+	judge_heap functions --children
+	[ "$name" = cc1 ] || continue
 	judge_heap blocks -j 64
 	judge_heap history -j 64
 	judge_heap loops -j 64

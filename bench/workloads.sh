@@ -9,6 +9,7 @@
 INSNS=${BENCH_INSNS:-200000000}
 FOLDER=${BENCH_FOLDER:-/usr/include}
 RECORDINGS=${BENCH_KEEP:-$WORK}
+CC1_SOURCE=decoder/base/pool.c
 DERIVE=$BUILD/tests/tools/derive
 [[ $INSNS =~ ^[1-9][0-9]*$ ]] || fail 'BENCH_INSNS takes a whole number above 0'
 
@@ -63,12 +64,28 @@ make_gzip() {
 	echo "gzip of 500 kB from $FOLDER, $size"
 }
 
+# prepare_cc1: sets `cc1` to the command.
+prepare_cc1() {
+	quietly gcc -E -D_GNU_SOURCE -I"$ROOT" -I"$ROOT/include" "$ROOT/$CC1_SOURCE" -o "$WORK/source.i"
+	cc1=("$(gcc -print-prog-name=cc1)" -quiet -O2 "$WORK/source.i" -o "$WORK/source.s")
+}
+
 make_cc1() {
-	local source=decoder/base/pool.c insns blocks
-	quietly gcc -E -D_GNU_SOURCE -I"$ROOT" -I"$ROOT/include" "$ROOT/$source" -o "$WORK/source.i"
-	insns=$(record "$1" "$(gcc -print-prog-name=cc1)" -quiet -O2 "$WORK/source.i" -o "$WORK/source.s")
+	local cc1 insns blocks
+	prepare_cc1
+	insns=$(record "$1" "${cc1[@]}")
 	blocks=$(fields count blocks -i "$1" | wc -l)
-	echo "cc1 -O2 $source: $insns instructions, $blocks blocks"
+	echo "cc1 -O2 $CC1_SOURCE: $insns instructions, $blocks blocks"
+}
+
+# The recorder does not randomize addresses, so a preloaded library makes each address space differ.
+make_processes() {
+	local cc1 insns
+	prepare_cc1
+	# shellcheck disable=SC2016 # for the recorded shell to expand
+	insns=$(record "$1" sh -c 'for name in z.so.1 zstd.so.1 lzma.so.5 deflate.so.0 elf.so.1 ipt.so.2; do
+		LD_PRELOAD=lib$name "$@"; done' sh "${cc1[@]}")
+	echo "six processes of cc1, each with its libraries at other addresses: $insns instructions"
 }
 
 make_perl() {
