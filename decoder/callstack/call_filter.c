@@ -86,19 +86,56 @@ static bool look_for_frame(struct call_filter *filter, struct filtered_thread *t
 			   const struct bt_space *space, const struct bt_item *item,
 			   uint64_t address)
 {
-	const uint64_t wanted = filter->selection->call;
-
+	if (filter->selection->call)
+		return true;
 	for (size_t index = bt_callstack_size(thread->stack); index--;) {
 		const struct bt_frame *frame = bt_callstack_frame(thread->stack, index);
 
-		if (wanted ? thread->serial && frame->serial == thread->serial
-			   : is_in_function(filter, space, frame->entry) ||
-				     is_in_copy(filter, space, frame->call_site)) {
+		if (is_in_function(filter, space, frame->entry) ||
+		    is_in_copy(filter, space, frame->call_site)) {
 			go_inside(thread, index);
 			return select_start(&filter->items, item, address, 0);
 		}
 	}
 	return true;
+}
+
+static bool is_span_thread(const struct call_filter *filter, const struct bt_batch *batch)
+{
+	return batch->thread->index == filter->span.thread.index;
+}
+
+/* Resumes the selection of one call if a switch goes back to the stack that has that call. */
+static bool resume_call(struct call_filter *filter, struct filtered_thread *thread,
+			const struct bt_batch *batch, const struct bt_item *item)
+{
+	const struct stack_switch *made = callstack_last_switch(thread->stack);
+
+	if (!made || !made->resumed || made->resumed != filter->suspension)
+		return true;
+	if (filter->suspended_index < made->dropped) {
+		filter->span.has_ended = is_span_thread(filter, batch);
+		filter->is_done = true;
+		return true;
+	}
+	if (filter->suspended_index - made->dropped >= bt_callstack_size(thread->stack))
+		return true;
+	go_inside(thread, filter->suspended_index - made->dropped);
+	return select_start(&filter->items, item, item->to, 0);
+}
+
+/* Notes how the selected call was left. `depth` is that of the stack before the item. */
+static void note_exit(struct call_filter *filter, const struct filtered_thread *thread,
+		      const struct bt_batch *batch, enum bt_transfer transfer, int64_t depth)
+{
+	const struct stack_switch *made = callstack_last_switch(thread->stack);
+	const bool has_ended = transfer != BT_TRANSFER_NONE && transfer != BT_TRANSFER_START &&
+			       transfer != BT_TRANSFER_SWITCH;
+
+	filter->suspension = made ? made->suspended : 0;
+	filter->suspended_index = (size_t)(depth - thread->at.depth);
+	filter->span.has_ended = has_ended && is_span_thread(filter, batch);
+	filter->is_done = filter->selection->call && has_ended;
 }
 
 /* Emits the parts of a run that are in a copy. `is_in_copy` then says if the last part ends it. */
@@ -179,6 +216,7 @@ static bool filter_item(struct call_filter *filter, struct filtered_thread *thre
 {
 	const struct bt_selection *selection = filter->selection;
 	const uint64_t index = callstack_item_count(thread->stack);
+	const int64_t depth = thread->is_inside ? bt_callstack_depth(thread->stack).depth : 0;
 	enum bt_transfer transfer;
 
 	if (item->type == BT_ITEM_RUN && bt_item_is_retired(item) &&
@@ -197,17 +235,18 @@ static bool filter_item(struct call_filter *filter, struct filtered_thread *thre
 			      ? emit(filter, *item)
 			      : leave_frame(filter, thread, batch->space, item, transfer)))
 			return false;
-		filter->span.last_item = item->type == BT_ITEM_RUN ? index : filter->span.last_item;
-		filter->span.has_ended = !thread->is_inside && transfer != BT_TRANSFER_NONE &&
-					 transfer != BT_TRANSFER_START &&
-					 transfer != BT_TRANSFER_SWITCH;
-		filter->is_done = selection->call && filter->span.has_ended;
+		if (item->type == BT_ITEM_RUN && is_span_thread(filter, batch))
+			filter->span.last_item = index;
+		if (!thread->is_inside)
+			note_exit(filter, thread, batch, transfer, depth);
 	} else if (filter->code.count &&
 		   !filter_by_copies(filter, thread, batch->space, item, transfer)) {
 		return false;
 	}
 	if (transfer == BT_TRANSFER_NONE)
 		return true;
+	if (transfer == BT_TRANSFER_SWITCH && selection->call)
+		return resume_call(filter, thread, batch, item);
 	if (!transfer_is_call(transfer))
 		return thread->is_inside || transfer == BT_TRANSFER_RETURN ||
 		       transfer == BT_TRANSFER_UNWIND ||
@@ -242,6 +281,7 @@ bool call_filter_apply(struct call_filter *filter, struct filtered_thread *threa
 	if ((!filter->model_stack && !(filter->model_stack = bt_callstack_new())) ||
 	    (!thread->stack && !(thread->stack = bt_callstack_new_sharing(filter->model_stack))))
 		return false;
+	callstack_use_goroutines(thread->stack, filter->goroutines, batch->thread);
 	filter->items.count = 0;
 	if (has_marker && !emit(filter, *batch->items))
 		return false;

@@ -42,15 +42,18 @@ struct filtered_thread {
 struct call_filter {
 	const struct bt_selection *selection;
 	struct call_counter counter;
-	struct copy_code code;            /* of the selection's copies, if it has any */
-	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
-	selected_items items;             /* the output */
+	struct copy_code code;               /* of the selection's copies, if it has any */
+	struct bt_callstack *model_stack;    /* has the cache that all the stacks share */
+	struct goroutine_source *goroutines; /* or NULL */
+	selected_items items;                /* the output */
 	/* If the selection names one call of its copies, this does the filtering; else NULL. */
 	struct copy_call_filter *copy_call;
 
 	/* These describe the call that the selection names, as far as it has been seen. */
 	struct bt_call_span span;
-	bool is_done; /* the rest of the history has nothing to select */
+	uint64_t suspension;    /* while it is suspended: see struct stack_switch */
+	size_t suspended_index; /* of its frame in that stack, from the innermost */
+	bool is_done;           /* the rest of the history has nothing to select */
 };
 
 /*

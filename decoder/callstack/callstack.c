@@ -5,21 +5,24 @@
 #include "decoder/callstack/callstack.h"
 
 #include "decoder/callstack/frames.h"
+#include "decoder/callstack/go_switch.h"
 #include "decoder/callstack/jumps.h"
 
 #include <btplug/perfdata.h>
 
-/* If `edges` is NULL, the stack gets a cache of its own. */
-static struct bt_callstack *new_stack(struct edge_cache *edges)
+/* If `model` is NULL, the stack gets a cache of its own. */
+static struct bt_callstack *new_stack(struct bt_callstack *model)
 {
-	struct bt_callstack *stack = calloc(1, sizeof(*stack) + (edges ? 0 : sizeof(*edges)));
+	struct bt_callstack *stack =
+		calloc(1, sizeof(*stack) + (model ? 0 : sizeof(struct edge_cache)));
 
 	/* With room for one frame, the stack stays safe to use after a failed allocation. */
 	if (!stack || !vec_reserve(&stack->state.now.frames, 1)) {
 		free(stack);
 		return NULL;
 	}
-	stack->edges = edges ? edges : stack->own_edges;
+	stack->model = model ? model->model : stack;
+	stack->edges = stack->model->own_edges;
 	return stack;
 }
 
@@ -30,7 +33,21 @@ struct bt_callstack *bt_callstack_new(void)
 
 struct bt_callstack *bt_callstack_new_sharing(struct bt_callstack *model)
 {
-	return new_stack(model->edges);
+	return new_stack(model);
+}
+
+void callstack_use_goroutines(struct bt_callstack *stack, struct goroutine_source *source,
+			      const struct bt_thread *thread)
+{
+	stack->goroutines = source;
+	stack->thread_index = thread->index;
+}
+
+const struct stack_switch *callstack_last_switch(const struct bt_callstack *stack)
+{
+	return stack->items_at_switch && stack->items_at_switch == stack->state.items
+		       ? &stack->last_switch
+		       : NULL;
 }
 
 void callstack_forget(struct bt_callstack *stack)
@@ -93,7 +110,7 @@ static enum bt_transfer call(struct bt_callstack *stack, const struct bt_space *
 	if (known.idiom == IDIOM_RETPOLINE_STEP)
 		return BT_TRANSFER_NONE;
 	if (known.idiom == IDIOM_GO_SCHEDULE)
-		return start(stack, item->to);
+		return switch_goroutine(stack, item->to);
 	push_call(stack, known.edge, item->to, item->from, next);
 	if (known.idiom == IDIOM_SWAPCONTEXT)
 		vec_last(&stack->state.now.frames)->setjmp_site = SWAPS_CONTEXT;

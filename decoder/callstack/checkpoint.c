@@ -21,6 +21,7 @@ static bool copy_stack(struct stack *to, const struct stack *from)
 	to->base = from->base;
 	to->epoch = from->epoch;
 	to->endless_chain = from->endless_chain;
+	to->suspension = from->suspension;
 	return true;
 }
 
@@ -29,6 +30,7 @@ static bool copy_state(struct stack_state *to, const struct stack_state *from)
 	forget_parked(to);
 	to->epochs = from->epochs;
 	to->paused_at = from->paused_at;
+	to->go_switches = from->go_switches;
 	to->items = from->items;
 	vec_each(parked, &from->parked)
 		if (!vec_push(&to->parked, (struct stack){ 0 }) ||

@@ -25,6 +25,14 @@ static inline enum bt_transfer start(struct bt_callstack *stack, uint64_t addres
 	return set_outermost(&stack->state.now, BT_TRANSFER_START, address);
 }
 
+/* Notes that the current item switches stacks, and returns the switch for the caller to fill in. */
+static inline struct stack_switch *begin_switch(struct bt_callstack *stack)
+{
+	stack->items_at_switch = stack->state.items + 1;
+	stack->last_switch = (struct stack_switch){ 0 };
+	return &stack->last_switch;
+}
+
 static inline enum bt_transfer return_outside(struct stack *stack, uint64_t address)
 {
 	stack->base--;

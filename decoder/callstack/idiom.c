@@ -41,6 +41,11 @@ static bool restarts_function(const struct bt_space *space, uint64_t address)
 	return branch.size && branch.kind == BT_KIND_JUMP && branch.target < address;
 }
 
+bool is_go_preemption(const char *name)
+{
+	return name && starts_with(name, "runtime.asyncPreempt");
+}
+
 static enum idiom idiom_of_return(const struct bt_space *space, uint64_t from, uint32_t *distance)
 {
 	const struct retpoline retpoline = retpoline_ending_at(space, from);
@@ -54,6 +59,8 @@ static enum idiom idiom_of_return(const struct bt_space *space, uint64_t from, u
 	case BT_KIND_RET:
 		return IDIOM_RETPOLINE_RETURN;
 	default:
+		if (is_go_preemption(space_function(space, from).name))
+			return IDIOM_GO_PREEMPTED;
 		return ocaml_raises_at(space, from) ? IDIOM_OCAML_RAISE : IDIOM_NONE;
 	}
 }

@@ -25,6 +25,8 @@ enum idiom {
 	IDIOM_GO_SCHEDULE, /* the call of the scheduler, by which a thread gives up its goroutine */
 	IDIOM_GO_RESUME,   /* the jump in gogo, to where any goroutine starts or goes on */
 	IDIOM_GO_RESTART,  /* that jump, to where a function goes on after morestack */
+	IDIOM_GO_PREEMPTED, /* the return from asyncPreempt, to where a signal stopped a goroutine
+			     */
 };
 
 struct known_edge {
@@ -36,6 +38,9 @@ struct known_edge {
 	 */
 	uint32_t distance;
 };
+
+/* Returns true for the functions that a signal makes a goroutine call. `name` may be NULL. */
+bool is_go_preemption(const char *name);
 
 struct known_edge edge_examine(const struct bt_space *space, const struct bt_item *branch);
 

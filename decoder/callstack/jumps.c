@@ -1,6 +1,7 @@
 #include "decoder/callstack/jumps.h"
 
 #include "decoder/callstack/frames.h"
+#include "decoder/callstack/go_switch.h"
 #include "decoder/image/ocaml_exceptions.h"
 #include "decoder/image/retpoline.h"
 
@@ -56,10 +57,20 @@ static size_t find_landing(const struct stack *stack, const struct bt_space *spa
 	return NOT_FOUND;
 }
 
+/* The ids of parked stacks lie above those of goroutines, which are the ids of turns. */
+static struct stack_switch *begin_parking(struct bt_callstack *stack)
+{
+	struct stack_switch *made = begin_switch(stack);
+
+	made->suspended = stack->state.now.suspension = UINT32_MAX + ++stack->model->parkings;
+	return made;
+}
+
 static enum bt_transfer switch_to_new(struct bt_callstack *stack, uint64_t address)
 {
 	struct stack fresh = { 0 };
 
+	begin_parking(stack);
 	if (stack->state.parked.count == MAX_PARKED) {
 		fresh = stack->state.parked.items[0];
 		memmove(stack->state.parked.items, stack->state.parked.items + 1,
@@ -93,8 +104,11 @@ struct resumption {
 	bool is_ambiguous; /* several stacks could go on, and their callers differ */
 };
 
-/* Finds the oldest parked stack that returns to an address. */
-static struct resumption find_parked(const struct stack_state *state, uint64_t address)
+/*
+ * Finds the oldest parked stack that returns to an address. If there are several, they lose the ids
+ * of their suspensions, since it is not known which of them are still waiting.
+ */
+static struct resumption find_parked(struct stack_state *state, uint64_t address)
 {
 	struct resumption found = { 0 };
 
@@ -103,18 +117,24 @@ static struct resumption find_parked(const struct stack_state *state, uint64_t a
 
 		if (kept == NOT_FOUND)
 			continue;
-		if (!found.parked)
+		if (!found.parked) {
 			found = (struct resumption){ parked, .kept = kept };
-		else if (!have_same_callers(found.parked, found.kept, parked, kept))
-			return (struct resumption){ .is_ambiguous = true };
+			continue;
+		}
+		found.parked->suspension = parked->suspension = 0;
+		found.is_ambiguous |= !have_same_callers(found.parked, found.kept, parked, kept);
 	}
-	return found;
+	return found.is_ambiguous ? (struct resumption){ .is_ambiguous = true } : found;
 }
 
-static enum bt_transfer switch_back(struct stack_state *state, struct resumption found)
+static enum bt_transfer switch_back(struct bt_callstack *stack, struct resumption found)
 {
+	struct stack_state *state = &stack->state;
 	const struct stack resumed = *found.parked;
+	struct stack_switch *made = begin_parking(stack);
 
+	made->resumed = resumed.suspension;
+	made->dropped = resumed.frames.count - found.kept;
 	memmove(found.parked, found.parked + 1,
 		(size_t)(vec_last(&state->parked) - found.parked) * sizeof(resumed));
 	*vec_last(&state->parked) = state->now;
@@ -222,10 +242,7 @@ static size_t find_recovery(const struct stack *stack, const struct bt_space *sp
 	return found;
 }
 
-/*
- * Goroutines all wait at the same few places, and move between threads, so a history cannot tell
- * which one goes on. Its callers are unknown, unless the scheduler had no part in the jump.
- */
+/* Stack growth and recovery from a panic go on in the same goroutine, without the scheduler. */
 static enum bt_transfer resume_goroutine(struct bt_callstack *stack, const struct bt_space *space,
 					 const struct bt_item *item, enum idiom idiom)
 {
@@ -235,7 +252,10 @@ static enum bt_transfer resume_goroutine(struct bt_callstack *stack, const struc
 
 	if (kept == NOT_FOUND)
 		kept = find_recovery(now, space, item->to);
-	return kept != NOT_FOUND ? keep(now, kept, BT_TRANSFER_UNWIND) : start(stack, item->to);
+	if (kept == NOT_FOUND)
+		return switch_goroutine(stack, item->to);
+	stack->state.go_switches++;
+	return keep(now, kept, BT_TRANSFER_UNWIND);
 }
 
 enum bt_transfer apply_jump(struct bt_callstack *stack, const struct bt_space *space,
@@ -278,7 +298,7 @@ enum bt_transfer apply_jump(struct bt_callstack *stack, const struct bt_space *s
 		return BT_TRANSFER_NONE;
 	resumption = find_parked(&stack->state, item->to);
 	if (resumption.parked)
-		return switch_back(&stack->state, resumption);
+		return switch_back(stack, resumption);
 	if (resumption.is_ambiguous)
 		return switch_to_new(stack, item->to);
 	/* Code that is hardened against load value injection returns with pop and jmp. */
@@ -303,6 +323,9 @@ enum bt_transfer apply_stray_return(struct bt_callstack *stack, const struct bt_
 	if (known.idiom == IDIOM_RETPOLINE_CALL || known.idiom == IDIOM_RETPOLINE_JUMP ||
 	    known.idiom == IDIOM_OCAML_RAISE)
 		return apply_jump(stack, space, item, false);
+	/* A goroutine can be preempted anywhere, even at the start of a function. */
+	if (known.idiom == IDIOM_GO_PREEMPTED && !called)
+		return return_outside(now, item->to);
 	/* A handler returns to the restorer, which is still inside the signal's frame. */
 	if (now->frames.items[called].public.entered_by == BT_TRANSFER_SIGNAL)
 		return keep(now, called + 1, BT_TRANSFER_NONE);
@@ -312,7 +335,7 @@ enum bt_transfer apply_stray_return(struct bt_callstack *stack, const struct bt_
 		return apply_jump(stack, space, item, false);
 	resumption = find_parked(&stack->state, item->to);
 	if (resumption.parked)
-		return switch_back(&stack->state, resumption);
+		return switch_back(stack, resumption);
 	if (known.edge == EDGE_ENTRY || swaps)
 		return switch_to_new(stack, item->to);
 	if (!called)

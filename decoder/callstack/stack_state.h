@@ -2,9 +2,8 @@
 #ifndef DECODER_CALLSTACK_STACK_STATE_H
 #define DECODER_CALLSTACK_STACK_STATE_H
 
+#include "decoder/callstack/callstack.h"
 #include "decoder/callstack/edge_cache.h"
-
-#include <btplug/callstack.h>
 
 enum {
 	MAX_FRAMES = 1 << 20 /* beyond this, the outer half is forgotten */
@@ -23,6 +22,7 @@ struct stack {
 	 * 1 plus the serial of the latest call whose chain of tail calls reached the limit, or 0.
 	 */
 	uint64_t endless_chain;
+	uint64_t suspension; /* while it is parked: see struct stack_switch */
 };
 
 struct stack_state {
@@ -30,13 +30,20 @@ struct stack_state {
 	VEC(struct stack) parked; /* stacks that the thread switched away from, oldest first */
 	uint64_t epochs;
 	uint64_t paused_at;
-	uint64_t items; /* how many have been applied */
+	uint64_t go_switches; /* the calls of Go's scheduler and the jumps in gogo */
+	uint64_t items;       /* how many have been applied */
 };
 
 struct bt_callstack {
 	struct stack_state state;
-	struct edge_cache *edges; /* `own_edges`, or those of another stack */
-	bool failed;              /* see bt_callstack_failed */
+	struct edge_cache *edges;            /* `own_edges`, or those of another stack */
+	bool failed;                         /* see bt_callstack_failed */
+	struct goroutine_source *goroutines; /* or NULL */
+	uint32_t thread_index;               /* for `goroutines` */
+	struct bt_callstack *model;          /* the stack that has `edges` */
+	uint64_t parkings;                   /* in a model: of all the stacks that share it */
+	struct stack_switch last_switch;
+	uint64_t items_at_switch; /* `state.items` after the item that made `last_switch` */
 	struct edge_cache own_edges[];
 };
 

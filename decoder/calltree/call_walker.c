@@ -38,20 +38,12 @@ static bool run_pass(struct call_walker *walker,
 	return end == BT_WALK_WHOLE;
 }
 
-/* Returns NULL on allocation failure. */
-static struct bt_callstack *stack_ahead(struct call_walker *walker, struct calling_thread *thread)
-{
-	if (!thread->stack_ahead)
-		thread->stack_ahead = bt_callstack_new_sharing(walker->model_stack);
-	return thread->stack_ahead;
-}
-
 static bool find_callers_in(void *context, const struct bt_batch *batch)
 {
 	struct call_walker *walker = context;
 	struct calling_thread *thread = per_thread_at(&walker->threads, batch->thread);
 
-	return stack_ahead(walker, thread) &&
+	return walker_stack(walker, &thread->stack_ahead, batch->thread) &&
 	       outer_callers_find(&thread->callers, thread->stack_ahead, batch);
 }
 
@@ -137,7 +129,7 @@ static bool take_settled_middle(struct call_walker *walker, const struct bt_batc
 static bool number_calls(struct call_walker *walker, const struct bt_batch *batch)
 {
 	struct calling_thread *thread = per_thread_at(&walker->threads, batch->thread);
-	struct bt_callstack *stack = stack_ahead(walker, thread);
+	struct bt_callstack *stack = walker_stack(walker, &thread->stack_ahead, batch->thread);
 
 	for (size_t i = 0; stack && i < batch->count; i++)
 		if (call_counter_matches(
@@ -232,7 +224,7 @@ static bool follow_all(struct call_walker *walker)
 		ok = ok && follow_to_end(walker, thread);
 		reset_thread(thread);
 	}
-	return ok;
+	return ok && call_parts_flush(&walker->parts, walker->listener);
 }
 
 /* Returns false on allocation failure. */
@@ -244,11 +236,17 @@ static bool prepare(struct call_walker *walker)
 	walker->needs_each_run =
 		listener ? listener->with_inlined : walker->options && walker->options->visit_run;
 	walker->reports_transfers = listener && listener->transfer;
-	walker->reports_calls =
-		listener && (listener->enter || listener->leave || !listener->transfer);
+	walker->reports_calls = listener && (listener->enter || listener->leave ||
+					     listener->leave_whole || !listener->transfer);
 	walker->model_stack = bt_callstack_new();
 	return walker->model_stack &&
 	       per_thread_init(&walker->threads, bt_recording_summary(walker->recording));
+}
+
+static bool selects_whole_threads(const struct bt_selection *selection)
+{
+	return !selection->cpu_count && !selection->comm_count && !selection->time_count &&
+	       !selection->core && !selection->under;
 }
 
 bool call_walker_run(struct call_walker *walker)
@@ -260,6 +258,9 @@ bool call_walker_run(struct call_walker *walker)
 		!walker->listener && !(walker->options && walker->options->visit_run);
 	bool ok;
 
+	if (selects_whole_threads(&walker->walk->selection))
+		walker->goroutines = goroutine_walk_init(&walker->goroutine_walk, walker->recording,
+							 walker->walk);
 	walker->has_durations = bt_has_durations(summary);
 	walker->needs_settler =
 		summary->source == BT_SOURCE_PT && (summary->has_cycles || walker->has_durations);
@@ -300,6 +301,8 @@ void call_walker_free(struct call_walker *walker)
 	}
 	vec_free(&walker->threads);
 	bt_callstack_free(walker->model_stack);
+	goroutine_walk_free(&walker->goroutine_walk);
+	call_parts_free(&walker->parts);
 	preparer_free(&walker->preparer);
 	node_table_free(&walker->table);
 	inlined_runs_free(&walker->inlined_runs);

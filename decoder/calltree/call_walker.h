@@ -7,11 +7,13 @@
 #define DECODER_CALLTREE_CALL_WALKER_H
 
 #include "decoder/callstack/call_filter.h"
+#include "decoder/calltree/call_parts.h"
 #include "decoder/calltree/calltree.h"
 #include "decoder/calltree/inlined_calls.h"
 #include "decoder/calltree/node_table.h"
 #include "decoder/calltree/outer_callers.h"
 #include "decoder/calltree/preparer.h"
+#include "decoder/history/goroutine_walk.h"
 
 #include <btplug/settle.h>
 #include <support/per_thread.h>
@@ -59,6 +61,9 @@ struct call_walker {
 	PER_THREAD(struct calling_thread) threads;
 	struct bt_callstack *model_stack; /* has the cache that all the stacks share */
 	struct call_counter counter;      /* with bt_call_listener.only */
+	struct goroutine_walk goroutine_walk;
+	struct goroutine_source *goroutines; /* NULL if the stacks do not see whole threads */
+	struct call_parts parts;             /* with bt_call_listener.leave_whole */
 	struct bt_settler *settler;
 	struct preparer preparer;
 	struct inlined_runs inlined_runs; /* with bt_call_listener.with_inlined */
@@ -93,6 +98,16 @@ static inline struct bt_work work_take_share(struct bt_work *left, uint64_t insn
 	return part;
 }
 
+/* Makes a thread's stack if it is NULL, and returns it. Returns NULL on allocation failure. */
+static inline struct bt_callstack *walker_stack(struct call_walker *walker,
+						struct bt_callstack **stack,
+						const struct bt_thread *thread)
+{
+	if (!*stack && (*stack = bt_callstack_new_sharing(walker->model_stack)))
+		callstack_use_goroutines(*stack, walker->goroutines, thread);
+	return *stack;
+}
+
 /* In follow.c. These return false on allocation failure. */
 bool follow_batch(struct call_walker *walker, const struct bt_batch *batch);
 bool follow_to_end(struct call_walker *walker, struct calling_thread *thread);
@@ -103,6 +118,17 @@ bool follow_to_end(struct call_walker *walker, struct calling_thread *thread);
  */
 bool follow_grafting(struct call_walker *walker, const struct bt_batch *batch, size_t batch_first,
 		     const struct subtrees *subtrees, const struct prepared_slice *slice);
+
+/*
+ * In whole_calls.c, for bt_call_listener.leave_whole. The first takes the innermost open call. The
+ * others take a switch, before and after the frames are made to match the stack. They return false
+ * if the listener did, or on allocation failure.
+ */
+bool whole_calls_leave(struct call_walker *walker, struct calling_thread *thread, bool has_ended);
+bool whole_calls_suspend(struct call_walker *walker, struct calling_thread *thread,
+			 const struct stack_switch *made);
+bool whole_calls_resume(struct call_walker *walker, struct calling_thread *thread,
+			const struct stack_switch *made);
 
 /* In sampled_stacks.c: adds the call stack of one sample. Returns false on allocation failure. */
 bool add_sampled_stack(struct node_table *table, const struct bt_batch *batch);

@@ -80,6 +80,7 @@ static bool report_exit(const struct cursor *at, bool has_ended)
 	struct calling_thread *thread = at->thread;
 	const bool ok =
 		(!listener->with_inlined || inlined_calls_leave(at->walker, thread, has_ended)) &&
+		(!listener->leave_whole || whole_calls_leave(at->walker, thread, has_ended)) &&
 		(!listener->leave ||
 		 listener->leave(listener->context, &thread->public, has_ended));
 
@@ -346,6 +347,19 @@ static bool take_pause(const struct cursor *at, const struct bt_item *pause)
 	return true;
 }
 
+/* Like match_stack, where the item may have suspended and resumed calls. */
+static bool match_switch(const struct cursor *at, const struct bt_item *item,
+			 enum bt_transfer transfer)
+{
+	const struct bt_call_listener *listener = at->walker->listener;
+	const struct stack_switch *made = callstack_last_switch(at->thread->stack);
+
+	if (!made || !listener || !listener->leave_whole)
+		return match_stack(at, item, transfer);
+	return whole_calls_suspend(at->walker, at->thread, made) &&
+	       match_stack(at, item, transfer) && whole_calls_resume(at->walker, at->thread, made);
+}
+
 /* Applies an item whose work has been charged. */
 static bool take_transfer(const struct cursor *at, const struct bt_item *item)
 {
@@ -360,7 +374,7 @@ static bool take_transfer(const struct cursor *at, const struct bt_item *item)
 	at->walker->lacks_callers |= transfer == BT_TRANSFER_OUTER_RETURN;
 	return (transfer == BT_TRANSFER_NONE &&
 		bt_callstack_size(thread->stack) == thread->stack_size) ||
-	       (match_stack(at, item, transfer) && report_transfer(at, item, transfer, false));
+	       (match_switch(at, item, transfer) && report_transfer(at, item, transfer, false));
 }
 
 static bool take_item(const struct cursor *at, const struct bt_item *item)
@@ -501,7 +515,7 @@ bool follow_batch(struct call_walker *walker, const struct bt_batch *batch)
 	const struct cursor at = { walker, &walker->table, thread, batch };
 	const struct bt_item *item = batch->items, *end = item + batch->count;
 
-	if (!thread->stack && !(thread->stack = bt_callstack_new_sharing(walker->model_stack)))
+	if (!walker_stack(walker, &thread->stack, batch->thread))
 		return false;
 	thread->public.thread = batch->thread;
 	if ((thread->node == ROOT_NODE || thread->public.comm != batch->comm ||

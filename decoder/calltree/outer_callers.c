@@ -2,7 +2,16 @@
 
 #include "decoder/callstack/callstack.h"
 
+#include <btplug/place.h>
 #include <support/util.h>
+
+/* A goroutine's function returns to runtime.goexit, which never called it. */
+static bool ends_goroutine(const struct bt_space *space, uint64_t address)
+{
+	const char *name = space ? bt_space_locate(space, address).symbol : NULL;
+
+	return name && (!strcmp(name, "runtime.goexit") || !strcmp(name, "runtime.goexit.abi0"));
+}
 
 bool outer_callers_find(outer_callers *callers, struct bt_callstack *stack,
 			const struct bt_batch *batch)
@@ -11,7 +20,8 @@ bool outer_callers_find(outer_callers *callers, struct bt_callstack *stack,
 	     item++) {
 		struct bt_depth at;
 
-		if (bt_callstack_apply(stack, batch->space, item) != BT_TRANSFER_OUTER_RETURN)
+		if (bt_callstack_apply(stack, batch->space, item) != BT_TRANSFER_OUTER_RETURN ||
+		    ends_goroutine(batch->space, item->to))
 			continue;
 		at = bt_callstack_depth(stack);
 		if (!vec_push(callers, (struct outer_caller){ at.epoch, at.depth, item->to }))

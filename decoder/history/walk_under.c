@@ -2,6 +2,7 @@
 #include "decoder/history/walker.h"
 
 #include "decoder/history/copy_calls.h"
+#include "decoder/history/goroutine_walk.h"
 #include "decoder/pt/flow/quick_decoder.h"
 
 #include <inttypes.h>
@@ -27,6 +28,7 @@ enum bt_walk_end walk_filtered(const struct bt_recording *recording, const struc
 				      .code = { selection->copies,
 						.count = selection->copy_count } };
 	struct copy_call_filter copy_call = { selection, .wanted.number = selection->call };
+	struct goroutine_walk goroutines;
 	struct bt_walk whole = *walk;
 	enum bt_walk_end end;
 	uint64_t count = 0;
@@ -42,6 +44,7 @@ enum bt_walk_end walk_filtered(const struct bt_recording *recording, const struc
 		copy_call_filter_init(&copy_call, &filter.code);
 		filter.copy_call = &copy_call;
 	}
+	filter.goroutines = goroutine_walk_init(&goroutines, recording, walk);
 	whole.window = 0;
 	request.filter = &filter;
 	end = walk_recording(recording, &whole, request, error);
@@ -51,6 +54,7 @@ enum bt_walk_end walk_filtered(const struct bt_recording *recording, const struc
 				   : copy_call.count;
 	copy_call_filter_free(&copy_call);
 	call_filter_free(&filter);
+	goroutine_walk_free(&goroutines);
 	return end != BT_WALK_WHOLE || count >= selection->call
 		       ? end
 		       : fail_no_call(selection, count, error);

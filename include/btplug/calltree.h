@@ -190,6 +190,18 @@ struct bt_call_event {
 	struct bt_depth depth; /* of the innermost frame afterwards */
 };
 
+/* A call with all its parts, if its coroutine or goroutine was suspended and resumed. */
+struct bt_whole_call {
+	uint64_t number;
+	const struct bt_thread *thread; /* that made the call */
+	const struct bt_space *space;   /* this and `call_site` are as in struct bt_open_call */
+	uint64_t call_site;
+	struct bt_work work; /* without what ran while the call was suspended */
+	bool has_ended;
+	bool was_resumed;
+	bool is_suspended; /* it has not ended, since no resumption is known to be this call's */
+};
+
 /* Each callback may be NULL, and returns false on allocation failure. */
 struct bt_call_listener {
 	/*
@@ -218,6 +230,12 @@ struct bt_call_listener {
 	 */
 	bool (*transfer)(void *context, const struct bt_calling_thread *thread,
 			 const struct bt_call_event *event);
+	/*
+	 * Gets each call that has a number once, whereas `enter` and `leave` get each of its parts.
+	 * This needs `only` and bt_calls_walk, and takes over the `number` and `mark` of open
+	 * calls.
+	 */
+	bool (*leave_whole)(void *context, const struct bt_whole_call *call);
 };
 
 /* Each thread's calls are reported in order, but the order between threads may differ. */
@@ -244,7 +262,7 @@ struct bt_call_span {
 	struct bt_thread thread;
 	uint64_t entry_item; /* the run that ends in the call, or the pause of a signal */
 	uint64_t last_item; /* the call's last run; its branch is the return, if the call has one */
-	bool has_ended;     /* false if the history lost track of the call, or ended first */
+	bool has_ended;     /* false if the call was not seen to end on this thread */
 };
 
 /*

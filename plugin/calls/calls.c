@@ -32,6 +32,7 @@ struct calls_view {
 	enum field measure; /* the cost that the distribution shows */
 	uint64_t limit;
 	struct distribution costs; /* of the calls that ended */
+	uint64_t unfinished_cost;  /* of the others, as far as the history shows it */
 	struct numbered_calls all;
 	VEC(struct call) best; /* holds at most twice the limit */
 	bool is_trimmed;       /* then the first `limit` calls are sorted */
@@ -81,6 +82,8 @@ static bool leave(void *context, const struct bt_copy_call *left)
 
 	if (left->has_ended && !distribution_add(&view->costs, measured(left, view->measure)))
 		return false;
+	if (!left->has_ended)
+		view->unfinished_cost += measured(left, view->measure);
 	if (!is_among_best(view, rank, left->number))
 		return true;
 	if (!vec_push(&view->best,
@@ -196,6 +199,41 @@ static void write_distribution(const struct calls_view *view)
 	text_add(out, "\n");
 }
 
+/* The slowest calls are the likeliest to be unfinished, so this is more than a note at the end. */
+static void add_unfinished(const struct calls_view *view, struct text *out)
+{
+	const uint64_t count = view->all.count - view->costs.count;
+
+	text_add_grouped(out, count);
+	text_add(out, " of the ");
+	text_add_grouped(out, view->all.count);
+	text_add(out,
+		 count == 1 ? " calls is unfinished, after " : " calls are unfinished, after ");
+	text_add_grouped(out, view->unfinished_cost);
+	text_add(out, view->measure == FIELD_CYCLES  ? " cycles"
+		      : view->measure == FIELD_INSNS ? " instructions"
+						     : " nanoseconds");
+	text_add(out, count == 1 ? "" : " in all");
+}
+
+static void write_unfinished(const struct calls_view *view)
+{
+	struct text *out = &view->ranking.job->output.text;
+
+	add_unfinished(view, out);
+	text_add(out,
+		 view->costs.count ? ". The distribution has only finished calls.\n\n" : ".\n\n");
+}
+
+static void tell_unfinished(const struct calls_view *view)
+{
+	struct job *job = view->ranking.job;
+	SCRATCH_TEXT(text, &job->output.text);
+
+	add_unfinished(view, &text);
+	host_tell(job->host, "%s.", text_string(&text));
+}
+
 /* Tells a reader of a table something about "3 of the 1,000 calls". */
 static void tell_of_some(const struct calls_view *view, const char *before, uint64_t count,
 			 const char *after)
@@ -230,7 +268,6 @@ static void tell_use_of_numbers(const struct job *job)
 static void tell_notes(const struct calls_view *view)
 {
 	struct job *job = view->ranking.job;
-	const uint64_t unfinished = view->all.count - view->costs.count;
 
 	output_flush(&job->output);
 	if (!job_goes_on(job))
@@ -241,8 +278,13 @@ static void tell_notes(const struct calls_view *view)
 			  job->request->argument);
 	tell_of_some(view, "", view->all.inlined_count,
 		     " were inlined, so their bounds are inferred from the branches around them.");
-	tell_of_some(view, "the history does not show the end of ", unfinished,
-		     "; the distribution leaves them out.");
+	tell_of_some(view, "", view->all.resumed_count,
+		     " were suspended and resumed; their cost leaves out what ran in between.");
+	tell_of_some(
+		view, "", view->all.suspended_count,
+		" were suspended, and the history shows no resumption that can only be theirs.");
+	if (!view->ranking.for_people && view->all.count > view->costs.count)
+		tell_unfinished(view);
 	if (!view->ranking.for_people && !job->request->has_limit && view->all.count > view->limit)
 		host_tell(job->host,
 			  "the first %" PRIu64 " of %" PRIu64 " rows; -n N or --all shows more.",
@@ -270,6 +312,8 @@ static void show(struct calls_view *view)
 		ranking_omit(ranking, FIELD_NOTE);
 	if (ranking->for_people && view->costs.count)
 		write_distribution(view);
+	if (ranking->for_people && view->all.count > view->costs.count)
+		write_unfinished(view);
 	ranking->data = view;
 	ranking->row_count = view->best.count;
 	ranking_print(ranking);

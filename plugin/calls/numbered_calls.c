@@ -15,15 +15,15 @@ static bool leave_copy(void *context, const struct bt_copy_call *call)
 	return calls->leave(calls->context, call);
 }
 
-static bool leave_symbol(void *context, struct bt_calling_thread *thread, bool has_ended)
+static bool leave_symbol(void *context, const struct bt_whole_call *call)
 {
-	const struct bt_open_call *open = &thread->calls[thread->call_count - 1];
+	struct numbered_calls *calls = context;
 
-	return !open->number ||
-	       leave_copy(context,
-			  &(struct bt_copy_call){
-				  open->number, thread->thread, NULL, open->space, open->call_site,
-				  bt_work_since(&thread->done, &open->before), has_ended });
+	calls->resumed_count += call->was_resumed && call->has_ended;
+	calls->suspended_count += call->is_suspended;
+	return leave_copy(calls,
+			  &(struct bt_copy_call){ call->number, call->thread, NULL, call->space,
+						  call->call_site, call->work, call->has_ended });
 }
 
 static bool count_gap(void *context, struct bt_calling_thread *thread, const struct bt_batch *batch,
@@ -72,7 +72,7 @@ enum status numbered_calls_walk(struct job *job, struct numbered_calls *calls)
 		listener.copies = bt_copies_list(copies, &listener.copy_count);
 		ok = bt_copy_calls_walk(job->recording, &walk, &listener, &calls->gaps, &error);
 	} else {
-		const struct bt_call_listener listener = { &function, .leave = leave_symbol,
+		const struct bt_call_listener listener = { &function, .leave_whole = leave_symbol,
 							   .interrupt = count_gap,
 							   .context = calls };
 

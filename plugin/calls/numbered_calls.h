@@ -11,7 +11,9 @@ struct numbered_calls {
 	bool (*leave)(void *context, const struct bt_copy_call *call);
 	void *context;
 	uint64_t count;
-	uint64_t inlined_count; /* of the calls */
+	uint64_t inlined_count;   /* of the calls */
+	uint64_t resumed_count;   /* of the calls that ended, those that had been suspended */
+	uint64_t suspended_count; /* of the others, those that were last seen to be suspended */
 	uint64_t gaps;
 };
 
