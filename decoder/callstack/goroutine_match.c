@@ -36,6 +36,7 @@ struct matcher {
 	struct frame_trie *stacks;
 	VEC(struct waiting) waiting; /* the oldest first */
 	struct map knowledge;        /* by pid */
+	stack_id panicking;          /* the stack of the last turn that ended in a recovery */
 	VEC(struct bt_frame) frames; /* scratch space, the innermost first */
 };
 
@@ -167,7 +168,30 @@ static bool suspend(struct matcher *matcher, uint32_t id)
 			note_frame(matcher, stack);
 		stack = push_noted(matcher, turn->kept_stack);
 	}
-	return add_waiting(matcher, (struct waiting){ turn->pid, stack, 1, id });
+	if (!turn->ends_in_recovery)
+		return add_waiting(matcher, (struct waiting){ turn->pid, stack, 1, id });
+	matcher->panicking = stack;
+	return true;
+}
+
+/* A call stack that was given the goroutine's frames makes the same choice in find_recovery. */
+static void recover(const struct matcher *matcher, struct turn *turn)
+{
+	stack_id found = NO_STACK;
+
+	for (stack_id stack = matcher->panicking; stack; stack = caller_of(matcher, stack)) {
+		const struct bt_frame *frame = frame_of(matcher, stack);
+
+		if (frame->entered_by == BT_TRANSFER_TAIL_CALL ||
+		    frame->call_site < turn->function_start ||
+		    frame->call_site >= turn->function_end)
+			continue;
+		if (found)
+			return;
+		found = caller_of(matcher, stack);
+	}
+	if (follow_returns(matcher, turn, &found))
+		turn->kept_stack = found;
 }
 
 static bool resume(struct matcher *matcher, struct turn *turn)
@@ -229,6 +253,9 @@ static bool begin_turn(struct matcher *matcher, struct turn *turn)
 		       resume(matcher, turn);
 	case TURN_PREEMPTED:
 		return resume(matcher, turn);
+	case TURN_RECOVERED:
+		recover(matcher, turn);
+		return true;
 	default:
 		return true;
 	}

@@ -32,14 +32,23 @@ static bool end_turn(struct turn_finder *finder, struct turning_thread *thread)
 			found->turns.count));
 }
 
-static enum turn_start how_started(const struct bt_space *space, uint64_t address, enum idiom idiom)
+static enum turn_start how_started(const struct function *function, uint64_t address,
+				   enum idiom idiom)
 {
-	const struct function function = space_function(space, address);
+	if (function->name && function->start == address)
+		return strcmp(function->name, "runtime.main") ? TURN_NEW : TURN_MAIN;
+	return idiom == IDIOM_GO_RESTART || is_go_preemption(function->name) ? TURN_PREEMPTED
+									     : TURN_WOKEN;
+}
 
-	if (function.name && function.start == address)
-		return strcmp(function.name, "runtime.main") ? TURN_NEW : TURN_MAIN;
-	return idiom == IDIOM_GO_RESTART || is_go_preemption(function.name) ? TURN_PREEMPTED
-									    : TURN_WOKEN;
+/* Returns whether gogo was called by runtime.recovery. */
+static bool is_recovering(const struct turning_thread *thread, const struct bt_space *space)
+{
+	size_t index = thread->frames.count - 1;
+
+	while (index && thread->frames.items[index].entered_by == BT_TRANSFER_TAIL_CALL)
+		index--;
+	return is_go_recovery(space_function(space, thread->frames.items[index].call_site).name);
 }
 
 /* Takes an item that has left the stack in `thread->frames` for the scheduler or a goroutine. */
@@ -47,8 +56,13 @@ static bool take_switch(struct turn_finder *finder, struct turning_thread *threa
 			const struct bt_batch *batch, const struct bt_item *item, enum idiom idiom)
 {
 	struct frame_trie *stacks = &finder->found->stacks;
+	const bool suspends = !thread->is_in_scheduler && thread->frames.count;
+	const bool recovers =
+		suspends && idiom != IDIOM_GO_SCHEDULE && is_recovering(thread, batch->space);
+	struct function function;
 
-	if (!thread->is_in_scheduler && thread->frames.count) {
+	if (suspends) {
+		thread->turn.ends_in_recovery = recovers;
 		thread->turn.pid = batch->thread->pid;
 		thread->turn.suspension = next_moment(finder, thread);
 		vec_each(frame, &thread->frames)
@@ -59,12 +73,17 @@ static bool take_switch(struct turn_finder *finder, struct turning_thread *threa
 		return false;
 	thread->is_in_scheduler = idiom == IDIOM_GO_SCHEDULE;
 	thread->first_switch = thread->stack->state.go_switches;
-	if (!thread->is_in_scheduler)
-		thread->turn =
-			(struct turn){ .start = next_moment(finder, thread),
-				       .address = item->to,
-				       .pid = batch->thread->pid,
-				       .started_by = how_started(batch->space, item->to, idiom) };
+	if (thread->is_in_scheduler)
+		return true;
+	function = space_function(batch->space, item->to);
+	thread->turn =
+		(struct turn){ .start = next_moment(finder, thread),
+			       .address = item->to,
+			       .function_start = function.start,
+			       .function_end = function.end,
+			       .pid = batch->thread->pid,
+			       .started_by = recovers ? TURN_RECOVERED
+						      : how_started(&function, item->to, idiom) };
 	return true;
 }
 

@@ -29,6 +29,7 @@ enum turn_start {
 	TURN_NEW,       /* another goroutine starts */
 	TURN_PREEMPTED, /* one goes on after it was preempted */
 	TURN_WOKEN,     /* one goes on after it blocked or yielded */
+	TURN_RECOVERED, /* that of the turn before goes on, having recovered from a panic */
 	TURN_GAP,       /* this is no turn, but a gap in the history */
 };
 
@@ -36,7 +37,10 @@ enum turn_start {
 struct turn {
 	struct moment start;
 	struct moment suspension;
-	uint64_t address; /* where it began */
+	uint64_t address;        /* where it began */
+	uint64_t function_start; /* with TURN_RECOVERED: of the function that recovers */
+	uint64_t function_end;
+	bool ends_in_recovery;
 	int32_t pid;
 	enum turn_start started_by;
 	size_t first_return; /* in goroutines.returns: the targets of its returns to older frames */

@@ -46,6 +46,11 @@ bool is_go_preemption(const char *name)
 	return name && starts_with(name, "runtime.asyncPreempt");
 }
 
+bool is_go_recovery(const char *name)
+{
+	return name && !strcmp(name, "runtime.recovery");
+}
+
 static enum idiom idiom_of_return(const struct bt_space *space, uint64_t from, uint32_t *distance)
 {
 	const struct retpoline retpoline = retpoline_ending_at(space, from);

@@ -42,6 +42,9 @@ struct known_edge {
 /* Returns true for the functions that a signal makes a goroutine call. `name` may be NULL. */
 bool is_go_preemption(const char *name);
 
+/* Returns true for the function that resumes a goroutine after a panic. `name` may be NULL. */
+bool is_go_recovery(const char *name);
+
 struct known_edge edge_examine(const struct bt_space *space, const struct bt_item *branch);
 
 /* Returns true if a call of a function needs more than callstack_plain_call does. */

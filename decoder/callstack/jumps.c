@@ -226,10 +226,9 @@ static size_t find_recovery(const struct stack *stack, const struct bt_space *sp
 			    uint64_t address)
 {
 	const uint64_t call_site = stack->frames.items[innermost_called(stack)].public.call_site;
-	const char *caller = space_function(space, call_site).name;
 	size_t found = NOT_FOUND;
 
-	if (!caller || strcmp(caller, "runtime.recovery") != 0)
+	if (!is_go_recovery(space_function(space, call_site).name))
 		return NOT_FOUND;
 	for (size_t index = stack->frames.count; --index;) {
 		if (is_tail(&stack->frames.items[index]) ||

@@ -14,7 +14,7 @@ expect_call_is_selected() {
 		"$(fields call,insns calls "$1" 2>/dev/null | awk -v call="$2" '$1 == call { print $2 }')" "call $2"
 }
 
-# spin_stacks: each folded stack from its main.* function to spin, with its instructions.
+# spin_stacks: each folded stack that ends in spin, with its instructions.
 spin_stacks() {
 	"$BTPLUG" export --format folded 2>/dev/null | sed -nE 's/^[^;]*;(.*);spin /\1 /p' | sort | paste -sd '|'
 }
@@ -79,6 +79,8 @@ test_go() {
 	expect_eq "$(fields call calls main.handle -n 1 2>/dev/null)" 7
 	expect_call_is_selected main.handle 7
 	expect_eq "$(fields sym,count callers main.handle)" 'main.main 20'
+	expect_eq "$("$BTPLUG" export --format folded 2>/dev/null | grep -F ';main.handle' | cut -d ';' -f 2,3 | sort -u)" \
+		'runtime.main;main.main'
 }
 
 run_tests

@@ -1,4 +1,5 @@
-// Each call of handle waits for another goroutine. The seventh also yields and grows its stack.
+// Each call of handle waits for another goroutine. The seventh also yields, grows its stack and
+// recovers from a panic.
 package main
 
 import "runtime"
@@ -17,10 +18,18 @@ func descend(depth int) int {
 }
 
 //go:noinline
+func survive() {
+	defer func() { recover() }()
+	runtime.Gosched()
+	panic("survived")
+}
+
+//go:noinline
 func handle(number int) int {
 	requests <- number
 	if number == 7 {
 		descend(2000)
+		survive()
 	}
 	return <-replies
 }
