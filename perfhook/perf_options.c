@@ -15,9 +15,10 @@ enum meaning {
 	MEANS_SYMBOLS,
 	MEANS_DSOS,
 	MEANS_INSN_TRACE,
+	MEANS_GRAPH_FUNCTION,
 };
 
-/* The options of perf script that the hook can honour without perf's samples. */
+/* The options of perf script that the hook can honour or refuse without perf's samples. */
 static const struct known_option {
 	const char *name;
 	char letter;
@@ -30,6 +31,7 @@ static const struct known_option {
 	{ "symbols", 'S', true, MEANS_SYMBOLS },
 	{ "dsos", 0, true, MEANS_DSOS },
 	{ "insn-trace", 0, false, MEANS_INSN_TRACE },
+	{ "graph-function", 0, true, MEANS_GRAPH_FUNCTION },
 	{ "xed", 0, false,
 	  MEANS_NOTHING }, /* perf pipes the output through xed, which passes it on */
 	{ "dlfilter", 0, true, MEANS_NOTHING },
@@ -136,6 +138,8 @@ struct perf_options perf_options_parse(const word_list *words)
 			options.symbols = value;
 		else if (option->meaning == MEANS_DSOS)
 			options.dsos = value;
+		else if (option->meaning == MEANS_GRAPH_FUNCTION)
+			options.graph_function = value;
 	}
 	return options;
 }

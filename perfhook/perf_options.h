@@ -23,6 +23,7 @@ struct perf_options {
 	bool has_too_many_field_lists;
 	char *symbols; /* the values of --symbols and --dsos, or NULL */
 	char *dsos;
+	const char *graph_function;
 	bool traces_insns;
 	/* An option selects or synthesizes samples, or is unknown and so might do that. */
 	bool affects_samples;

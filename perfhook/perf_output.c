@@ -181,6 +181,11 @@ bool perf_output_apply(const struct perf_options *options, const struct view *vi
 {
 	if (options->has_too_many_field_lists)
 		return bt_fail(error, "-F can be given at most %d times", MAX_FIELD_LISTS);
+	if (options->graph_function)
+		return bt_fail(
+			error,
+			"perf's --graph-function does not apply; give --under FUNC in --dlarg, as in --dlarg 'history --calls --under %s'",
+			options->graph_function);
 	if (options->traces_insns && !apply_insn_trace(options, view, hook_decodes, request, error))
 		return false;
 	if (options->field_list_count && !apply_fields(options, view, request, fields, error))

@@ -99,6 +99,8 @@ test_perfs_output_options_are_refused_where_they_cannot_apply() {
 	expect_match err 'but --comms leaves that to perf; select in --dlarg'
 	expect_status 2 hook --symbols main --dlarg info
 	expect_match err "info has no rows for perf's --symbols"
+	expect_status 2 hook --graph-function twice
+	expect_match err "history --calls --under twice'"
 }
 
 test_statuses() {
