@@ -2,12 +2,14 @@
  * Matches each turn of a goroutine with the stacks that are waiting. A stack fits if it returns to
  * where the turn began, and then to each caller that the turn revealed. If several fit, it is not
  * known which of them are still waiting, so all keep only the frames that they have in common.
+ * Where a turn has only one continuation, the returns of that tell more in the next round.
  */
 #include "decoder/callstack/goroutines.h"
 
 #include "decoder/callstack/frames.h"
 
 enum {
+	MAX_ROUNDS = 4,
 	MAX_WAITING = 1024, /* different stacks; beyond this, the oldest is forgotten */
 	SWITCH_DEPTH = 12,  /* from the frame of mcall or morestack to that of gogo */
 };
@@ -31,11 +33,14 @@ struct event {
 	bool is_suspension;
 };
 
+typedef VEC(struct event) event_list;
+
 struct matcher {
 	struct goroutines *all;
 	struct frame_trie *stacks;
 	VEC(struct waiting) waiting; /* the oldest first */
 	struct map knowledge;        /* by pid */
+	size_t ambiguous_count;      /* the turns of this round that several goroutines fit */
 	stack_id panicking;          /* the stack of the last turn that ended in a recovery */
 	VEC(struct bt_frame) frames; /* scratch space, the innermost first */
 };
@@ -64,21 +69,37 @@ static bool is_called_from(const struct matcher *matcher, stack_id stack, uint64
 }
 
 /*
- * Applies a turn's returns to a stack, and returns false if one goes elsewhere. The stack becomes
- * NO_STACK when its outermost frame returns, which may go anywhere.
+ * Applies a return to a stack, and returns false if it goes elsewhere. The stack becomes NO_STACK
+ * when its outermost frame returns, which may go anywhere.
  */
+static bool follow_return(const struct matcher *matcher, uint64_t address, stack_id *stack)
+{
+	stack_id called = *stack;
+
+	while (frame_of(matcher, called)->entered_by == BT_TRANSFER_TAIL_CALL &&
+	       caller_of(matcher, called))
+		called = caller_of(matcher, called);
+	*stack = caller_of(matcher, called);
+	return !*stack || is_called_from(matcher, called, address);
+}
+
 static bool follow_returns(const struct matcher *matcher, const struct turn *turn, stack_id *stack)
 {
-	for (size_t i = 0; i < turn->return_count && *stack; i++) {
-		while (frame_of(matcher, *stack)->entered_by == BT_TRANSFER_TAIL_CALL &&
-		       caller_of(matcher, *stack))
-			*stack = caller_of(matcher, *stack);
-		if (caller_of(matcher, *stack) &&
-		    !is_called_from(matcher, *stack,
-				    matcher->all->returns.items[turn->first_return + i]))
+	for (size_t i = 0; i < turn->return_count && *stack; i++)
+		if (!follow_return(matcher, matcher->all->returns.items[turn->first_return + i],
+				   stack))
 			return false;
-		*stack = caller_of(matcher, *stack);
-	}
+	return true;
+}
+
+static bool fits_returns(const struct matcher *matcher, const struct turn *turn, stack_id stack)
+{
+	if (!follow_returns(matcher, turn, &stack))
+		return false;
+	for (stack_id later = turn->later_returns; later && stack;
+	     later = caller_of(matcher, later))
+		if (!follow_return(matcher, frame_of(matcher, later)->entry, &stack))
+			return false;
 	return true;
 }
 
@@ -88,11 +109,10 @@ static struct fit fit_of(const struct matcher *matcher, const struct waiting *wa
 	stack_id stack = waiting->pid == turn->pid ? waiting->stack : NO_STACK;
 
 	for (uint32_t dropped = 1; stack && dropped <= SWITCH_DEPTH; dropped++) {
-		stack_id caller = caller_of(matcher, stack);
+		const stack_id caller = caller_of(matcher, stack);
 
 		if (caller && is_called_from(matcher, stack, turn->address))
-			return (struct fit){ follow_returns(matcher, turn, &caller) ? stack
-										    : NO_STACK,
+			return (struct fit){ fits_returns(matcher, turn, caller) ? stack : NO_STACK,
 					     dropped };
 		stack = caller;
 	}
@@ -220,6 +240,7 @@ static bool resume(struct matcher *matcher, struct turn *turn)
 		return true;
 	turn->first_stack = turn->kept_stack = caller_of(matcher, fitting.stack);
 	follow_returns(matcher, turn, &turn->kept_stack);
+	matcher->ambiguous_count += !fitting.turn;
 	/* A walk can hand a call over only to a turn that comes later in it. */
 	if (fitting.turn &&
 	    matcher->all->turns.items[fitting.turn - 1].suspension.order < turn->start.order) {
@@ -269,32 +290,98 @@ static int by_moment(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
 }
 
+static bool list_events(const struct goroutines *goroutines, event_list *events)
+{
+	for (uint32_t id = 1; id <= goroutines->turns.count; id++) {
+		const struct turn *turn = &goroutines->turns.items[id - 1];
+
+		if ((turn->start.order &&
+		     !vec_push(events, (struct event){ turn->start, id, false })) ||
+		    (turn->suspension.order &&
+		     !vec_push(events, (struct event){ turn->suspension, id, true })))
+			return false;
+	}
+	vec_sort(events, by_moment);
+	return true;
+}
+
+static bool has_room(const struct matcher *matcher)
+{
+	return matcher->stacks->frames.count < (size_t)2 * MAX_TRIE_FRAMES;
+}
+
+static bool match_round(struct matcher *matcher, const event_list *events)
+{
+	matcher->waiting.count = matcher->ambiguous_count = 0;
+	map_free(&matcher->knowledge);
+	vec_each(turn, &matcher->all->turns) {
+		turn->first_stack = turn->kept_stack = NO_STACK;
+		turn->previous = 0;
+		turn->is_continued = false;
+	}
+	for (size_t i = 0; i < events->count && has_room(matcher); i++) {
+		const struct event *event = &events->items[i];
+
+		if (!(event->is_suspension
+			      ? suspend(matcher, event->turn)
+			      : begin_turn(matcher, &matcher->all->turns.items[event->turn - 1])) ||
+		    matcher->stacks->failed)
+			return false;
+	}
+	return true;
+}
+
+/* Gives the turn before a turn those later returns that leave frames which are older than both. */
+static void pass_returns_back(struct matcher *matcher, const struct turn *turn)
+{
+	struct turn *previous = &matcher->all->turns.items[turn->previous - 1];
+	stack_id later = turn->later_returns;
+	size_t own_calls = 0, index = 0;
+
+	for (stack_id stack = previous->last_stack; caller_of(matcher, stack);
+	     stack = caller_of(matcher, stack))
+		own_calls += index++ >= turn->dropped &&
+			     frame_of(matcher, stack)->entered_by != BT_TRANSFER_TAIL_CALL;
+	for (size_t i = turn->return_count; i > own_calls; i--)
+		later = frame_trie_push(
+			matcher->stacks, later,
+			(struct bt_frame){
+				BT_TRANSFER_RETURN,
+				.entry = matcher->all->returns.items[turn->first_return + i - 1] });
+	for (; own_calls > turn->return_count && later; own_calls--)
+		later = caller_of(matcher, later);
+	previous->later_returns = later;
+}
+
+/* Returns whether there is room for another round. */
+static bool learn_later_returns(struct matcher *matcher, const event_list *events)
+{
+	for (size_t i = events->count; i-- && matcher->stacks->frames.count < MAX_TRIE_FRAMES;) {
+		const struct turn *turn = &matcher->all->turns.items[events->items[i].turn - 1];
+
+		if (!events->items[i].is_suspension && turn->previous)
+			pass_returns_back(matcher, turn);
+	}
+	return matcher->stacks->frames.count < MAX_TRIE_FRAMES && !matcher->stacks->failed;
+}
+
 bool goroutines_match(struct goroutines *goroutines)
 {
 	struct matcher matcher = { goroutines, .stacks = &goroutines->stacks };
-	VEC(struct event) events = { 0 };
-	bool ok = true;
+	event_list events = { 0 };
+	size_t ambiguous_before = SIZE_MAX;
+	bool ok = list_events(goroutines, &events) && match_round(&matcher, &events);
 
-	for (uint32_t id = 1; ok && id <= goroutines->turns.count; id++) {
-		const struct turn *turn = &goroutines->turns.items[id - 1];
-
-		ok = (!turn->start.order ||
-		      vec_push(&events, (struct event){ turn->start, id, false })) &&
-		     (!turn->suspension.order ||
-		      vec_push(&events, (struct event){ turn->suspension, id, true }));
-	}
-	vec_sort(&events, by_moment);
-	vec_each(event, &events) {
-		if (!ok || goroutines->stacks.frames.count >= (size_t)2 * MAX_TRIE_FRAMES)
-			break;
-		ok = (event->is_suspension
-			      ? suspend(&matcher, event->turn)
-			      : begin_turn(&matcher, &goroutines->turns.items[event->turn - 1])) &&
-		     !goroutines->stacks.failed;
+	for (int round = 1;
+	     ok && round < MAX_ROUNDS && matcher.ambiguous_count &&
+	     matcher.ambiguous_count < ambiguous_before && learn_later_returns(&matcher, &events);
+	     round++) {
+		ambiguous_before = matcher.ambiguous_count;
+		ok = match_round(&matcher, &events);
 	}
 	vec_free(&events);
 	vec_free(&matcher.waiting);
 	vec_free(&matcher.frames);
 	map_free(&matcher.knowledge);
-	return ok;
+	return ok && !goroutines->stacks.failed;
 }

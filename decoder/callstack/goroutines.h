@@ -53,6 +53,9 @@ struct turn {
 	uint32_t previous;    /* the id of the goroutine's turn before, if only one can be meant */
 	uint32_t dropped;     /* the frames of the switch routine, which `previous` ended with */
 	bool is_continued;    /* this is the `previous` of another turn */
+	/* The returns to older frames that the goroutine's later turns made, the first innermost.
+	 */
+	stack_id later_returns;
 };
 
 /* Zero-initialize. */

@@ -25,8 +25,10 @@ enum {
 	STACK_WORDS = 1024
 };
 
-static const int order[] = { MAIN, FIRST,      SECOND,     SECOND, THREAD, FIRST,
-			     TWIN, OTHER_TWIN, OTHER_TWIN, TWIN,   THREAD };
+/* When FIRST goes on, SECOND is waiting in the same place, and only FIRST's next turn returns. */
+static const int order[] = { MAIN,       FIRST,      SECOND, FIRST, THREAD,
+			     FIRST,      SECOND,     SECOND, TWIN,  OTHER_TWIN,
+			     OTHER_TWIN, OTHER_TWIN, TWIN,   TWIN,  THREAD };
 static struct goroutine all[GOROUTINES];
 static _Alignas(16) uint64_t stacks[GOROUTINES][STACK_WORDS];
 static int turns;
@@ -66,8 +68,10 @@ void gopark(void)
 void handle(int trips, bool waits)
 {
 	spin(trips);
-	if (waits)
+	if (waits) {
 		gopark();
+		gopark();
+	}
 	spin(trips);
 }
 
