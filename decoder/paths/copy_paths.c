@@ -20,6 +20,9 @@ struct copy_graphs {
 /* A compiler interleaves code, so a basic block can be on the paths of several copies at once. */
 struct block_state {
 	uint64_t executed; /* the instructions of the current basic block so far */
+	/* These serve bt_paths_visit. */
+	uint64_t insns;     /* the activation's `insns` after the last piece */
+	uint64_t last_copy; /* that of the last instruction, which made any call since */
 	/* One for each node of the block, and as many again to build those of the next block. */
 	struct open_path open[];
 };
@@ -152,6 +155,8 @@ static bool begin(void *context, struct activation *activation, enum entry_kind 
 	struct block_state *state = activation->state;
 	const struct node_span span = nodes_in(container_of(pass, activation), activation->node);
 
+	state->insns = activation->insns;
+	state->last_copy = NONE;
 	for (uint32_t i = 0; i < span.count; i++) {
 		enter_node(pass, span.first + i);
 		if (entry_kind == ENTERED_AT_FUNCTION &&
@@ -159,6 +164,15 @@ static bool begin(void *context, struct activation *activation, enum entry_kind 
 			return false;
 	}
 	return true;
+}
+
+/* Leaves instructions that ran on behalf of `last_copy` out of the paths of the other copies. */
+static void skip_in_others(const struct bt_paths *paths, struct node_span span,
+			   struct block_state *state, uint64_t insns)
+{
+	for (uint32_t i = 0; i < span.count; i++)
+		if (paths->nodes.items[span.first + i].copy != state->last_copy)
+			state->open[i].began += insns;
 }
 
 static void execute(void *context, struct activation *activation, const struct block_part *piece)
@@ -169,14 +183,25 @@ static void execute(void *context, struct activation *activation, const struct b
 	const struct cfg_node *block = &activation->graph->nodes.items[activation->node];
 	struct block_state *state = activation->state;
 
-	for (uint32_t i = 0;
-	     pass->has_costs && span.count && i < piece->insns && state->executed < block->count;
+	if (pass->wanted) {
+		skip_in_others(pass->paths, span, state,
+			       activation->insns - piece->insns - state->insns);
+		state->insns = activation->insns;
+		if (!span.count)
+			state->last_copy = NONE;
+	} else if (!pass->has_costs) {
+		return;
+	}
+	for (uint32_t i = 0; span.count && i < piece->insns && state->executed < block->count;
 	     i++) {
 		const uint32_t copy =
 			container->copy_of_insn.items[block->first + state->executed++];
 		const uint32_t at = position_of(pass->paths, span, copy);
 
-		if (at == NONE)
+		state->last_copy = copy;
+		if (pass->wanted)
+			skip_in_others(pass->paths, span, state, 1);
+		if (at == NONE || !pass->has_costs)
 			continue;
 		run_cost_add(&state->open[at].run_cost, piece->run, piece->before + i, 1);
 		state->open[at].run_cost.some |= BT_CYCLES_ESTIMATED;

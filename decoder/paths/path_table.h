@@ -13,7 +13,8 @@
 struct open_path {
 	uint64_t prefix; /* 0 if the path's beginning was not seen */
 	struct run_cost run_cost;
-	uint64_t began; /* the activation's `insns` at the start of the path */
+	/* The activation's `insns` at the start, plus those since that were not the path's own. */
+	uint64_t began;
 };
 
 /* How a path ends, as in struct bt_path. */
