@@ -18,6 +18,7 @@
 #include "gdb/commands/watchpoints.h"
 #include "gdb/commands/writes.h"
 #include "gdb/session/histories.h"
+#include "gdb/session/query.h"
 
 #include <support/util.h>
 
@@ -93,14 +94,48 @@ void dispatch_define_commands(const struct channel *channel, struct text *script
 	script->failed |= help.failed || name.failed;
 }
 
+/* A query costs a fork, which the commonest command can do without. */
+static bool may_show_source(const struct view *view, const struct request *request)
+{
+	return view->options & OPTIONS_SOURCE &&
+	       (!is_history(view) || request->mode != HISTORY_BRANCHES);
+}
+
+/*
+ * Adds the folders of GDB's `directory` command after those of --source-path, but not $cdir and
+ * $cwd. The request then points into `setting`. Returns false on allocation failure.
+ */
+static bool add_source_directories(const struct call *call, struct request *request,
+				   struct text *setting)
+{
+	char *rest;
+
+	query_output(call, "show directories", setting);
+	text_add_bytes(setting, "", 1);
+	if (setting->failed)
+		return false;
+	rest = setting->bytes.items;
+	for (char *folder; (folder = strsep(&rest, ":\n"));) {
+		folder += *folder == ' ';
+		if (*folder == '/' && !vec_push(&request->source_paths, folder))
+			return false;
+	}
+	return true;
+}
+
 static enum status run_view(struct call *call, const struct view *view)
 {
+	AUTO_FREE struct text directories = { 0 };
 	struct request request = { 0 };
 	enum status status;
 
 	if (view_prepare(view, call->host, 0, call->words.items, call->words.count, &request,
 			 &status)) {
-		if (is_history(view)) {
+		if (may_show_source(view, &request) &&
+		    !add_source_directories(call, &request, &directories)) {
+			host_tell(call->host, "out of memory");
+			status = STATUS_UNUSABLE;
+		} else if (is_history(view)) {
 			status = run_history(call, view, &request);
 		} else if (is_backtrace(view)) {
 			status = run_backtrace(call, view, &request);

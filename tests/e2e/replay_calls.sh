@@ -51,6 +51,36 @@ test_the_slowest_path_has_the_most_instructions() {
 	expect_match out 'this time in [0-9]{5} instructions, callees included'
 }
 
+# mixed is inlined into a loop, and the compiler puts the loop's own instructions among those of mixed.
+test_the_slowest_inlined_path_leaves_out_the_code_around_it() {
+	local insns
+	cat >mixed.c <<-'END'
+		volatile unsigned sink;
+		static inline __attribute__((always_inline)) unsigned mixed(unsigned n) { return (n * n) ^ (n >> 3); }
+		int main(int argc, char **argv) {
+			for (unsigned i = 0; i < 100u * argc; i++)
+				sink = mixed(i) + sink;
+		}
+	END
+	gcc -g -O2 -o mixed mixed.c
+	software_record ./mixed
+	insns=$(fields insns paths mixed -n 1)
+	PROGRAM=./mixed in_gdb btrace-load 'btrace-hot mixed --slowest' >out 2>&1
+	expect_match out "this time in $insns instructions"
+}
+
+test_views_find_sources_through_gdbs_directory() {
+	mkdir old
+	cp "$ROOT/examples/requests.c" old
+	gcc -g -o requests old/requests.c
+	software_record ./requests
+	mv old new
+	PROGRAM=./requests in_gdb btrace-load 'directory new' 'btrace-annotate key_of' 'btrace-calls handle -n 1' \
+		'btrace-export --format folded -o stacks' >out 2>&1
+	expect_match out 'return 0;'
+	expect_no_match out 'source-path|the command failed'
+}
+
 # Prints the thread in which the commands end.
 thread_after() {
 	in_gdb btrace-load "$@" thread >out 2>&1
