@@ -1,6 +1,7 @@
 #include "decoder/callstack/call_filter.h"
 
 #include "decoder/callstack/copy_call_filter.h"
+#include "decoder/callstack/plain_transfers.h"
 #include "decoder/sideband/selection.h"
 
 #include <support/util.h>
@@ -216,7 +217,7 @@ static bool filter_item(struct call_filter *filter, struct filtered_thread *thre
 {
 	const struct bt_selection *selection = filter->selection;
 	const uint64_t index = callstack_item_count(thread->stack);
-	const int64_t depth = thread->is_inside ? bt_callstack_depth(thread->stack).depth : 0;
+	const int64_t depth = callstack_plain_depth(thread->stack);
 	enum bt_transfer transfer;
 
 	if (item->type == BT_ITEM_RUN && bt_item_is_retired(item) &&

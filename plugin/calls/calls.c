@@ -280,9 +280,8 @@ static void tell_notes(const struct calls_view *view)
 		     " were inlined, so their bounds are inferred from the branches around them.");
 	tell_of_some(view, "", view->all.resumed_count,
 		     " were suspended and resumed; their cost leaves out what ran in between.");
-	tell_of_some(
-		view, "", view->all.suspended_count,
-		" were suspended, and the history shows no resumption that can only be theirs.");
+	tell_of_some(view, "", view->all.suspended_count,
+		     " were suspended, and no resumption could be matched with them for certain.");
 	if (!view->ranking.for_people && view->all.count > view->costs.count)
 		tell_unfinished(view);
 	if (!view->ranking.for_people && !job->request->has_limit && view->all.count > view->limit)

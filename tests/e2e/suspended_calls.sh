@@ -41,7 +41,7 @@ test_goroutines_with_the_same_stack_are_not_guessed() {
 	expect_status 0 "$BTPLUG" calls main.handle
 	expect_match out '^2 of the 5 calls are unfinished, after [0-9]+ instructions in all'
 	expect_match err '2 of the 5 calls were suspended and resumed'
-	expect_match err '2 of the 5 calls were suspended, and the history shows no resumption'
+	expect_match err '2 of the 5 calls were suspended, and no resumption could be matched'
 	expect_eq "$(spin_under main.handle --call 4)" 11
 	expect_status 0 "$BTPLUG" calls main.handle --format tsv
 	expect_match err '2 of the 5 calls are unfinished'
