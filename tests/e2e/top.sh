@@ -53,10 +53,15 @@ shows() {
 	wait_until screen_has "$@" || expect_match screen "$1"
 }
 
+# also_shows REGEX: of the same screen, which may have been captured before it was drawn whole.
+also_shows() {
+	grep -qE -- "$1" screen || shows "$1"
+}
+
 # expect_left STATUS: top has ended, and the terminal is as it was.
 expect_left() {
 	shows "status $1\$"
-	expect_match screen '^earlier text'
+	also_shows '^earlier text'
 	expect_no_match screen '\? help'
 	expect_same before after
 	expect_eq "$(terminal display -p '#{alternate_on} #{cursor_flag}')" "0 1"
@@ -120,7 +125,7 @@ test_totals_callers_and_callees() {
 	press Tab
 	shows '^Callers of scan '
 	shows ' 2,000 .* main +branchy.c:'
-	expect_match screen '^scan has 2,000 calls'
+	also_shows '^scan has 2,000 calls'
 	press q
 	shows '^Functions '
 }
@@ -136,7 +141,7 @@ test_one_walks_from_caller_to_callee_and_back() {
 	shows "${selected}main +branchy.c:" -e
 	press e
 	shows '^Callees of main '
-	expect_match screen ' classify '
+	also_shows ' classify '
 	press 1
 	wait_until eval '! screen_has " classify "'
 	press Enter
@@ -182,7 +187,7 @@ test_a_saved_recording_has_the_figures_of_the_views() {
 	missed=$(fields from_sym,mispredicts branches 2>/dev/null | awk '/^classify/ { sum += $2 } END { print sum }')
 	start 'btplug top'
 	shows "$(function_row) .* classify"
-	expect_match screen '^Functions 1/[0-9]+ by Percent \| synthetic timings'
+	also_shows '^Functions 1/[0-9]+ by Percent \| synthetic timings'
 	expect_eq "$(awk '$NF == "classify" { gsub(",", ""); print $7 }' screen)" "$missed" "mispredicts"
 	press Tab
 	shows "$(as_row percent,count,cycles_mean branches) .* $(as_row from_sym,to_sym branches)"
@@ -196,10 +201,10 @@ test_enter_annotates() {
 	shows classify
 	press Enter
 	shows "^$("$BTPLUG" annotate classify 2>/dev/null | sed -n 1p)"
-	expect_match screen 'Mispred%.*IPC.*Instruction'
+	also_shows 'Mispred%.*IPC.*Instruction'
 	press End
 	shows 'synthetic: made up'
-	expect_match screen 'Mispred%.*IPC.*Instruction'
+	also_shows 'Mispred%.*IPC.*Instruction'
 	press Tab
 	shows '[0-9] +branchy.c:[0-9]+ +letters\+\+'
 	press Tab
@@ -225,7 +230,7 @@ test_sorting_and_scrolling() {
 	expect_no_match screen classify
 	press End
 	shows '^Functions ([0-9]+)/\1 '
-	expect_match screen classify
+	also_shows classify
 	press Home NPage
 	shows '^Functions 1[0-9]/'
 	press b Right Right Right Right Right
@@ -240,13 +245,13 @@ test_any_size_will_do() {
 	use_branchy
 	start 'btplug top' 44 6
 	shows '^ *[0-9.]+ .* classify$'
-	expect_match screen '^Percent .*IPC.* Symbol'
+	also_shows '^Percent .*IPC.* Symbol'
 	expect_no_match screen Insns
 	terminal resize-window -x 1 -y 1
 	press Down Enter End Tab q Tab NPage
 	terminal resize-window -x 130 -y 20
 	shows '^Percent .*Mispredicts .* To$'
-	expect_match screen '^\? help'
+	also_shows '^\? help'
 }
 
 test_signals_leave_the_terminal_as_it_was() {
@@ -257,7 +262,7 @@ test_signals_leave_the_terminal_as_it_was() {
 	shows 'bytes of trace'
 	kill -TERM "$(cat pid)"
 	expect_left 143
-	expect_match screen 'first 0$'
+	also_shows 'first 0$'
 }
 
 test_colour_can_be_refused() {
@@ -280,7 +285,7 @@ test_names_stay_text() {
 		"$ret $ret/$((call + 5))/P/7 $call/$twice/M/1" | "$TOOLS/make_lbr" $'odd\e[2J.data'
 	start 'btplug top -i odd*'
 	shows 'a[^ ]+\[31m[^ ]+b[^ ]+日本'
-	expect_match screen 'odd[^ ]+\[2J.data'
+	also_shows 'odd[^ ]+\[2J.data'
 	press Enter
 	shows '\[31m.*日本 in steps'
 }
@@ -290,8 +295,8 @@ test_without_the_code_there_are_branches_but_no_ipc() {
 		"$TOOLS/make_lbr" perf.data
 	start 'btplug top'
 	shows '^Branches'
-	expect_match screen ' 7.0 +- +0.00 +0 +- +gone@0x20'
-	expect_match screen '^no code for /gone'
+	also_shows ' 7.0 +- +0.00 +0 +- +gone@0x20'
+	also_shows '^no code for /gone'
 	press Enter
 	shows '^No function is known there'
 }
@@ -305,7 +310,7 @@ test_a_stream_updates_and_adds_up_to_its_file() {
 	head -c "$half" stream >&3
 	head -c "$half" stream >half.data
 	shows "$(function_row -i half.data) .* classify"
-	expect_match screen '^LIVE'
+	also_shows '^LIVE'
 	press Enter
 	shows '^classify in branchy'
 	tail -c +$((half + 1)) stream >&3
@@ -313,7 +318,7 @@ test_a_stream_updates_and_adds_up_to_its_file() {
 	exec 3>&-
 	press q
 	shows '^ENDED +Functions'
-	expect_match screen "$(function_row) .* classify"
+	also_shows "$(function_row) .* classify"
 	press q
 	expect_left 0
 }
@@ -322,7 +327,7 @@ test_a_stream_of_pt_from_perf() {
 	use_branchy
 	start 'perf inject -i trace.data -o - | btplug top -i -'
 	shows '^ENDED.*bytes of trace'
-	expect_match screen "$(as_row percent,count,insns functions -i trace.data) .* classify"
+	also_shows "$(as_row percent,count,insns functions -i trace.data) .* classify"
 }
 
 test_pause_and_reset() {
@@ -344,7 +349,7 @@ test_pause_and_reset() {
 	shows 'waiting for history'
 	send_samples 3
 	shows ' 3 samples'
-	expect_match screen '^ *50.00 +3 .* 100.00 +3 +call .* twice'
+	also_shows '^ *50.00 +3 .* 100.00 +3 +call .* twice'
 	press C-c
 	expect_left 0
 }
@@ -357,7 +362,7 @@ test_old_history_leaves_the_window() {
 	shows 'waiting for history'
 	while send_samples 1; do sleep 0.05; done 2>/dev/null &
 	shows 'samples, last [0-9.]+ s'
-	expect_match screen ' twice'
+	also_shows ' twice'
 	press q
 	wait
 }
@@ -366,10 +371,10 @@ test_a_damaged_stream_keeps_what_came() {
 	make_small_stream
 	start '{ cat stream; head -c 64 /dev/zero; } | btplug top -i -'
 	shows '^ENDED.* 10 samples'
-	expect_match screen 'a record is damaged'
+	also_shows 'a record is damaged'
 	press q
 	expect_left 1
-	expect_match screen '^btplug: standard input: a record is damaged'
+	also_shows '^btplug: standard input: a record is damaged'
 }
 
 test_a_pipe_may_hold_a_whole_file_or_be_named() {
@@ -432,8 +437,8 @@ test_a_process_is_followed_in_pt_to_its_end() {
 	use_pmu pt
 	follow 3000 tick 500 thread
 	shows '^ENDED.*bytes of trace'
-	expect_match screen '^ *[0-9.~]+ +3,000 .* traced +tick$'
-	expect_match screen '^ *[0-9.~]+ +500 .* traced +tock$'
+	also_shows '^ *[0-9.~]+ +3,000 .* traced +tick$'
+	also_shows '^ *[0-9.~]+ +500 .* traced +tock$'
 	wait "$program"
 }
 
@@ -472,13 +477,13 @@ test_what_cannot_be_shown_says_why() {
 	start 'btplug top; btplug top -i none.data; true | btplug top -i -; head -c 16 stream | btplug top -i -
 		TERM=unheard-of btplug top -i ten.data; SYSFS_PATH=sys btplug top -p $$' 200
 	expect_left 1
-	expect_match screen '^btplug: perf.data: No such file'
-	expect_match screen '^btplug: none.data has no branch data'
-	expect_match screen '^btplug: standard input: is empty'
-	expect_match screen '^btplug: standard input: the stream ended before'
-	expect_match screen "TERM is 'unheard-of'"
-	expect_match screen 'neither Intel PT nor LBR'
-	expect_match screen 'btplug record -- COMMAND && btplug top'
+	also_shows '^btplug: perf.data: No such file'
+	also_shows '^btplug: none.data has no branch data'
+	also_shows '^btplug: standard input: is empty'
+	also_shows '^btplug: standard input: the stream ended before'
+	also_shows "TERM is 'unheard-of'"
+	also_shows 'neither Intel PT nor LBR'
+	also_shows 'btplug record -- COMMAND && btplug top'
 }
 
 test_wrong_calls() {
