@@ -434,9 +434,9 @@ bool loop_walk(const struct bt_recording *recording, const struct bt_walk *walk,
 		  per_thread_init(&walker.threads, bt_recording_summary(recording)) &&
 		  loop_runs_init(&walker.runs);
 
-	ok = ok ? profile_walk_with(recording, walk, take_batch, &walker, options, error)
-		: bt_fail_no_memory(error);
-	if (ok) {
+	if (!ok) {
+		bt_fail_no_memory(error);
+	} else if ((ok = profile_walk_with(recording, walk, take_batch, &walker, options, error))) {
 		add_up_runs(&walker);
 		ok = add_up_counters(&walker) || bt_fail_no_memory(error);
 	}

@@ -266,8 +266,13 @@ static struct bt_loops *new_loops(const struct bt_recording *recording, const st
 {
 	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)),
 				  .has_costs = has_costs(recording) };
-	bool ok = pass.loops ? add_graphs(&pass, profile, error) : bt_fail_no_memory(error);
+	bool ok;
 
+	if (!pass.loops) {
+		bt_fail_no_memory(error);
+		return NULL;
+	}
+	ok = add_graphs(&pass, profile, error);
 	if (to_empty && pass.graphs.count)
 		profile_empty_lists(to_empty);
 	ok = ok && count_loops(&pass, recording, walk, error);

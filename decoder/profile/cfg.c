@@ -103,7 +103,7 @@ static void keep_edges(struct cfg *graph, struct cfg_node *node, struct bt_edge 
 /* Sorts the edges by source with a counting sort, and gives each node its own. */
 static bool index_edges(struct cfg *graph)
 {
-	struct bt_edge *sorted = malloc((graph->edges.count + 1) * sizeof(*sorted));
+	struct bt_edge *sorted = calloc(graph->edges.count + 1, sizeof(*sorted));
 	struct cfg_node *nodes = graph->nodes.items;
 	uint32_t past = 0;
 

@@ -122,7 +122,7 @@ TEST(names, scopes_that_tell_names_apart_leave_room_for_the_function)
 {
 	COLUMN(false, 27, "abi::__vmi_class_type_info::__do_dyncast", "__vmi_class_t..__do_dyncast",
 	       "abi::__si_class_type_info::__do_dyncast", "__si_class_ty..__do_dyncast");
-	COLUMN(false, 30, "std::vector<" STRING " >::emplace_back",
+	COLUMN(false, 30, ("std::vector<" STRING " >::emplace_back"),
 	       "vector<basic_..>::emplace_back",
 	       "std::vector<int, std::allocator<int> >::emplace_back",
 	       "vector<int..>::emplace_back");

@@ -110,6 +110,7 @@ struct expanded_runs {
 
 static inline uint64_t expanded_time(const struct expanded_runs *expanded, size_t run)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): each run has a time. */
 	return expanded->times[expanded->time_varies ? run : 0];
 }
 
