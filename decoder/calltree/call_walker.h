@@ -113,6 +113,14 @@ bool follow_batch(struct call_walker *walker, const struct bt_batch *batch);
 bool follow_to_end(struct call_walker *walker, struct calling_thread *thread);
 
 /*
+ * In transfers.c: the hot loop for a listener that hears only of transfers. Returns the first item
+ * that it did not take, or NULL on allocation failure.
+ */
+const struct bt_item *take_plain_transfers(struct call_walker *walker,
+					   struct calling_thread *thread,
+					   const struct bt_item *item, const struct bt_item *end);
+
+/*
  * In graft.c: like follow_batch, for a batch that contains all the subtrees of a slice. Its first
  * item has the index `batch_first` in the segment.
  */

@@ -523,7 +523,10 @@ bool follow_batch(struct call_walker *walker, const struct bt_batch *batch)
 	    !move_frames(&at))
 		return false;
 	while (item < end) {
-		if (!walker->needs_each_run && !(item = take_plain_runs(&at, item, end)))
+		if (!walker->needs_each_run &&
+		    !(item = walker->reports_transfers && !walker->reports_calls
+				     ? take_plain_transfers(walker, thread, item, end)
+				     : take_plain_runs(&at, item, end)))
 			return false;
 		if (item < end && !take_item(&at, item++))
 			return false;

@@ -14,12 +14,17 @@ static inline struct bt_work work_of_run(const struct bt_item *run)
 				 run->duration, .mispredicts = bt_item_has(run, BT_MISPREDICTED) };
 }
 
+static inline bool is_whole_retired_run(const struct bt_item *item)
+{
+	return (item->type == BT_ITEM_RUN) & bt_item_has(item, BT_HAS_START | BT_HAS_TO) &
+	       !item->reason & (item->speculation != BT_SPEC_WRONG_PATH);
+}
+
 /* Whether a run is whole, retired, and lies in the function of `size` bytes at `start`. */
 static inline bool is_plain_run(const struct bt_item *item, uint64_t start, uint32_t size)
 {
-	return (item->type == BT_ITEM_RUN) & bt_item_has(item, BT_HAS_START | BT_HAS_TO) &
-	       !item->reason & (item->speculation != BT_SPEC_WRONG_PATH) &
-	       (item->start - start < size) & (item->from - start < size);
+	return is_whole_retired_run(item) & (item->start - start < size) &
+	       (item->from - start < size);
 }
 
 static inline bool is_jump(const struct bt_item *run)

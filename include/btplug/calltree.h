@@ -226,7 +226,8 @@ struct bt_call_listener {
 	bool with_inlined;
 	/*
 	 * Gets every transfer but a plain return, after any calls have been left and entered. If
-	 * this is set, and neither `enter` nor `leave` is, `thread->calls` stays empty.
+	 * this is set, and neither `enter` nor `leave` is, `thread->calls` stays empty, and the
+	 * thread's work and time are not valid.
 	 */
 	bool (*transfer)(void *context, const struct bt_calling_thread *thread,
 			 const struct bt_call_event *event);
