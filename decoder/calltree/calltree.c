@@ -6,8 +6,8 @@
 #include "decoder/calltree/inline_tree.h"
 
 enum {
-	/* The batch that fills the table should not make it grow to the next power of two. */
-	MAX_NODES = (1 << 20) - (1 << 16),
+	/* The batch that fills the table must not make it grow to the next power of two. */
+	MAX_NODES = 800000,
 	MAX_NODES_TO_EXPAND = MAX_NODES / 16, /* a node of the inline tree is larger */
 };
 
