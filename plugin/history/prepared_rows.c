@@ -133,20 +133,23 @@ static bool copy_rows(const struct table *table, uint64_t context,
 		return false;
 	if (shows_time)
 		set_time(table, rows, time);
-	for (size_t at = 0; at < decoded->count && has_room(rows);) {
+	for (size_t at = 0, group = MAX_REPEATED; at < decoded->count && has_room(rows);) {
 		struct row_key keys[MAX_REPEATED];
-		size_t count =
-			make_keys(context, shows_time, items + at, decoded->count - at, keys);
+		const size_t wanted = make_keys(context, shows_time, items + at,
+						MIN(decoded->count - at, group), keys);
+		size_t count;
 
 		if (shows_time && items[at].time != time)
 			set_time(table, rows, time = items[at].time);
 		count = table_copy_rows(
-			table, keys, count,
+			table, keys, wanted,
 			&(struct row_copies){ &rows->text, &rows->time,
 					      rows->starts.items + rows->starts.count });
 		if (count && !add_to_spans(rows, decoded->first + at, count))
 			return false;
-		at += MAX(count, 1);
+		at += count + (count < wanted || !count);
+		/* New rows come in clusters, and the keys after a new row are made in vain. */
+		group = count < wanted ? 2 : MIN(2 * group, MAX_REPEATED);
 	}
 	return !rows->text.failed && !rows->time.failed;
 }
