@@ -216,9 +216,11 @@ test_a_recording_overwritten_in_place_is_not_read() {
 	local command
 	record_program stepping
 	cp perf.data copy
+	# GDB reads its input while an MI command runs, and would quit at the end of the file.
+	mkfifo input
 	for command in reverse-continue reverse-stepi 'interpreter-exec mi "-exec-continue --reverse"'; do
 		cp copy perf.data
-		replay btrace-replay 'shell : >perf.data; sleep 0.1' "$command" btrace-history 'btrace-load copy' 'btrace-hot leaf' bt
+		replay btrace-replay 'shell : >perf.data; sleep 0.1' "$command" btrace-history 'btrace-load copy' 'btrace-hot leaf' bt <>input
 		expect_match out 'perf.data has been overwritten .* the replay cannot go on'
 		expect_match out 'perf.data has been overwritten .* run btrace-load again'
 		expect_eq "$(backtraces)" 'leaf hand_over awkward main'
