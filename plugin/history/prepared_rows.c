@@ -7,7 +7,7 @@ enum {
 	 * The most prepared text of all segments together. The listing's thread makes any further
 	 * rows.
 	 */
-	MAX_TEXT = 32 << 20,
+	MAX_TEXT = 16 << 20,
 	ALLOWANCE_STEP = 64 << 10,
 	/* Whether a run in a transaction was rolled back is known only later. */
 	TRANSACTION_FLAGS = BT_IN_TRANSACTION | BT_ABORTED,
