@@ -11,13 +11,26 @@ terminal() {
 	tmux -u -S socket -f /dev/null "$@"
 }
 
+# Provides $SHARED/bin/btplug, which runs the real one with tests/programs/marked_frames.c preloaded.
+wrap_btplug() {
+	mkdir -p "$SHARED/bin"
+	cd "$SHARED/bin"
+	compile marked_frames -D_GNU_SOURCE -shared -fPIC
+	cat >btplug <<-END
+		#!/bin/bash
+		LD_PRELOAD=\${LD_PRELOAD:-\$SANITIZER_RUNTIME}:${PWD@Q}/marked_frames exec ${BTPLUG@Q} "\$@"
+	END
+	chmod +x btplug
+}
+
 # start COMMAND [COLUMNS ROWS]: runs COMMAND in a terminal, which stays open and then shows the exit status.
 start() {
 	command -v tmux >/dev/null || skip "no tmux"
+	[ -x "$SHARED/bin/btplug" ] || (wrap_btplug)
 	trap 'terminal kill-server' EXIT
 	cat >session <<-END
 		trap : INT
-		PATH=$(printf %q "$BUILD"):\$PATH
+		PATH=$(printf %q "$SHARED/bin"):\$PATH
 		export LC_ALL=C.UTF-8
 		unset NO_COLOR
 		echo earlier text
@@ -44,24 +57,36 @@ wait_until() {
 	((tries >= 0))
 }
 
+# capture [OPTIONS of capture-pane]: copies the screen to ./screen, and fails unless top has drawn it
+# completely and at its present size. tmux reads no output between the commands of one call.
+capture() {
+	local complete is_complete='#{?alternate_on,#{==:#{pane_title},#{pane_width}x#{pane_height}},1}'
+	terminal display -p "$is_complete" ';' capture-pane -p "$@" | { read -r complete && cat >screen && ((complete)); }
+}
+
 screen_has() {
-	terminal capture-pane -p "${@:2}" >screen && grep -qE -- "$1" screen
+	capture "${@:2}" && grep -qE -- "$1" screen
 }
 
-# shows REGEX [OPTIONS of capture-pane]: waits until the screen matches, and leaves the screen in ./screen.
+screen_lacks() {
+	capture && ! grep -qE -- "$1" screen
+}
+
+# shows REGEX [OPTIONS of capture-pane]: waits until a complete screen matches, and leaves the screen in ./screen.
 shows() {
-	wait_until screen_has "$@" || expect_match screen "$1"
+	wait_until screen_has "$@" || fail "no complete screen matches: $1" "$(cat screen)"
 }
 
-# also_shows REGEX: of the same screen, which may have been captured before it was drawn whole.
-also_shows() {
-	grep -qE -- "$1" screen || shows "$1"
+# resize COLUMNS ROWS: waits until top has drawn itself at that size.
+resize() {
+	terminal resize-window -x "$1" -y "$2"
+	shows ''
 }
 
 # expect_left STATUS: top has ended, and the terminal is as it was.
 expect_left() {
 	shows "status $1\$"
-	also_shows '^earlier text'
+	expect_match screen '^earlier text'
 	expect_no_match screen '\? help'
 	expect_same before after
 	expect_eq "$(terminal display -p '#{alternate_on} #{cursor_flag}')" "0 1"
@@ -125,7 +150,7 @@ test_totals_callers_and_callees() {
 	press Tab
 	shows '^Callers of scan '
 	shows ' 2,000 .* main +branchy.c:'
-	also_shows '^scan has 2,000 calls'
+	expect_match screen '^scan has 2,000 calls'
 	press q
 	shows '^Functions '
 }
@@ -141,9 +166,9 @@ test_one_walks_from_caller_to_callee_and_back() {
 	shows "${selected}main +branchy.c:" -e
 	press e
 	shows '^Callees of main '
-	also_shows ' classify '
+	expect_match screen ' classify '
 	press 1
-	wait_until eval '! screen_has " classify "'
+	wait_until screen_lacks ' classify '
 	press Enter
 	shows '^scan in branchy'
 	press '?'
@@ -156,7 +181,7 @@ test_one_walks_from_caller_to_callee_and_back() {
 	press q
 	shows '^Callers of classify '
 	shows "${selected}main +branchy.c:" -e
-	terminal resize-window -x 80 -y 6
+	resize 80 6
 	press End
 	shows "${selected}libc.so.6 .*_main +(-|[^ ]+:[0-9]+)" -e
 	press q
@@ -187,7 +212,7 @@ test_a_saved_recording_has_the_figures_of_the_views() {
 	missed=$(fields from_sym,mispredicts branches 2>/dev/null | awk '/^classify/ { sum += $2 } END { print sum }')
 	start 'btplug top'
 	shows "$(function_row) .* classify"
-	also_shows '^Functions 1/[0-9]+ by Percent \| synthetic timings'
+	expect_match screen '^Functions 1/[0-9]+ by Percent \| synthetic timings'
 	expect_eq "$(awk '$NF == "classify" { gsub(",", ""); print $7 }' screen)" "$missed" "mispredicts"
 	press Tab
 	shows "$(as_row percent,count,cycles_mean branches) .* $(as_row from_sym,to_sym branches)"
@@ -201,10 +226,10 @@ test_enter_annotates() {
 	shows classify
 	press Enter
 	shows "^$("$BTPLUG" annotate classify 2>/dev/null | sed -n 1p)"
-	also_shows 'Mispred%.*IPC.*Instruction'
+	expect_match screen 'Mispred%.*IPC.*Instruction'
 	press End
 	shows 'synthetic: made up'
-	also_shows 'Mispred%.*IPC.*Instruction'
+	expect_match screen 'Mispred%.*IPC.*Instruction'
 	press Tab
 	shows '[0-9] +branchy.c:[0-9]+ +letters\+\+'
 	press Tab
@@ -230,7 +255,7 @@ test_sorting_and_scrolling() {
 	expect_no_match screen classify
 	press End
 	shows '^Functions ([0-9]+)/\1 '
-	also_shows classify
+	expect_match screen classify
 	press Home NPage
 	shows '^Functions 1[0-9]/'
 	press b Right Right Right Right Right
@@ -245,13 +270,13 @@ test_any_size_will_do() {
 	use_branchy
 	start 'btplug top' 44 6
 	shows '^ *[0-9.]+ .* classify$'
-	also_shows '^Percent .*IPC.* Symbol'
+	expect_match screen '^Percent .*IPC.* Symbol'
 	expect_no_match screen Insns
-	terminal resize-window -x 1 -y 1
+	resize 1 1
 	press Down Enter End Tab q Tab NPage
-	terminal resize-window -x 130 -y 20
+	resize 130 20
 	shows '^Percent .*Mispredicts .* To$'
-	also_shows '^\? help'
+	shows '^\? help'
 }
 
 test_signals_leave_the_terminal_as_it_was() {
@@ -262,7 +287,7 @@ test_signals_leave_the_terminal_as_it_was() {
 	shows 'bytes of trace'
 	kill -TERM "$(cat pid)"
 	expect_left 143
-	also_shows 'first 0$'
+	expect_match screen 'first 0$'
 }
 
 test_colour_can_be_refused() {
@@ -285,7 +310,7 @@ test_names_stay_text() {
 		"$ret $ret/$((call + 5))/P/7 $call/$twice/M/1" | "$TOOLS/make_lbr" $'odd\e[2J.data'
 	start 'btplug top -i odd*'
 	shows 'a[^ ]+\[31m[^ ]+b[^ ]+日本'
-	also_shows 'odd[^ ]+\[2J.data'
+	expect_match screen 'odd[^ ]+\[2J.data'
 	press Enter
 	shows '\[31m.*日本 in steps'
 }
@@ -295,8 +320,8 @@ test_without_the_code_there_are_branches_but_no_ipc() {
 		"$TOOLS/make_lbr" perf.data
 	start 'btplug top'
 	shows '^Branches'
-	also_shows ' 7.0 +- +0.00 +0 +- +gone@0x20'
-	also_shows '^no code for /gone'
+	expect_match screen ' 7.0 +- +0.00 +0 +- +gone@0x20'
+	expect_match screen '^no code for /gone'
 	press Enter
 	shows '^No function is known there'
 }
@@ -310,7 +335,7 @@ test_a_stream_updates_and_adds_up_to_its_file() {
 	head -c "$half" stream >&3
 	head -c "$half" stream >half.data
 	shows "$(function_row -i half.data) .* classify"
-	also_shows '^LIVE'
+	expect_match screen '^LIVE'
 	press Enter
 	shows '^classify in branchy'
 	tail -c +$((half + 1)) stream >&3
@@ -318,7 +343,7 @@ test_a_stream_updates_and_adds_up_to_its_file() {
 	exec 3>&-
 	press q
 	shows '^ENDED +Functions'
-	also_shows "$(function_row) .* classify"
+	expect_match screen "$(function_row) .* classify"
 	press q
 	expect_left 0
 }
@@ -327,7 +352,7 @@ test_a_stream_of_pt_from_perf() {
 	use_branchy
 	start 'perf inject -i trace.data -o - | btplug top -i -'
 	shows '^ENDED.*bytes of trace'
-	also_shows "$(as_row percent,count,insns functions -i trace.data) .* classify"
+	expect_match screen "$(as_row percent,count,insns functions -i trace.data) .* classify"
 }
 
 test_pause_and_reset() {
@@ -349,7 +374,7 @@ test_pause_and_reset() {
 	shows 'waiting for history'
 	send_samples 3
 	shows ' 3 samples'
-	also_shows '^ *50.00 +3 .* 100.00 +3 +call .* twice'
+	expect_match screen '^ *50.00 +3 .* 100.00 +3 +call .* twice'
 	press C-c
 	expect_left 0
 }
@@ -362,7 +387,7 @@ test_old_history_leaves_the_window() {
 	shows 'waiting for history'
 	while send_samples 1; do sleep 0.05; done 2>/dev/null &
 	shows 'samples, last [0-9.]+ s'
-	also_shows ' twice'
+	expect_match screen ' twice'
 	press q
 	wait
 }
@@ -371,10 +396,10 @@ test_a_damaged_stream_keeps_what_came() {
 	make_small_stream
 	start '{ cat stream; head -c 64 /dev/zero; } | btplug top -i -'
 	shows '^ENDED.* 10 samples'
-	also_shows 'a record is damaged'
+	expect_match screen 'a record is damaged'
 	press q
 	expect_left 1
-	also_shows '^btplug: standard input: a record is damaged'
+	expect_match screen '^btplug: standard input: a record is damaged'
 }
 
 test_a_pipe_may_hold_a_whole_file_or_be_named() {
@@ -437,8 +462,8 @@ test_a_process_is_followed_in_pt_to_its_end() {
 	use_pmu pt
 	follow 3000 tick 500 thread
 	shows '^ENDED.*bytes of trace'
-	also_shows '^ *[0-9.~]+ +3,000 .* traced +tick$'
-	also_shows '^ *[0-9.~]+ +500 .* traced +tock$'
+	expect_match screen '^ *[0-9.~]+ +3,000 .* traced +tick$'
+	expect_match screen '^ *[0-9.~]+ +500 .* traced +tock$'
 	wait "$program"
 }
 
@@ -477,13 +502,13 @@ test_what_cannot_be_shown_says_why() {
 	start 'btplug top; btplug top -i none.data; true | btplug top -i -; head -c 16 stream | btplug top -i -
 		TERM=unheard-of btplug top -i ten.data; SYSFS_PATH=sys btplug top -p $$' 200
 	expect_left 1
-	also_shows '^btplug: perf.data: No such file'
-	also_shows '^btplug: none.data has no branch data'
-	also_shows '^btplug: standard input: is empty'
-	also_shows '^btplug: standard input: the stream ended before'
-	also_shows "TERM is 'unheard-of'"
-	also_shows 'neither Intel PT nor LBR'
-	also_shows 'btplug record -- COMMAND && btplug top'
+	expect_match screen '^btplug: perf.data: No such file'
+	expect_match screen '^btplug: none.data has no branch data'
+	expect_match screen '^btplug: standard input: is empty'
+	expect_match screen '^btplug: standard input: the stream ended before'
+	expect_match screen "TERM is 'unheard-of'"
+	expect_match screen 'neither Intel PT nor LBR'
+	expect_match screen 'btplug record -- COMMAND && btplug top'
 }
 
 test_wrong_calls() {
