@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <immintrin.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -33,6 +34,7 @@ long *shared;
 __thread long own;
 static sigjmp_buf recovery;
 static int channel[2];
+static sem_t started;
 
 KEPT void stop_here(long tag)
 {
@@ -141,18 +143,25 @@ static void *wait_for_byte(void *argument)
 	char byte;
 
 	own = (long)argument;
+	sem_post(&started);
 	if (read(channel[0], &byte, 1) == 1)
 		stop_here(own);
 	return NULL;
 }
 
-/* The threads are alive together, and the last to start is the first to reach stop_here. */
+/*
+ * The threads are alive together, and the last to start is the first to reach stop_here. Valgrind
+ * does not tell GDB of a thread that has yet to run, so each start is awaited.
+ */
 static void crowd(void)
 {
 	pthread_t threads[3];
 
-	for (long i = 0; i < 2; i++)
+	sem_init(&started, 0, 0);
+	for (long i = 0; i < 2; i++) {
 		pthread_create(&threads[i], NULL, wait_for_byte, (void *)i);
+		sem_wait(&started);
+	}
 	pthread_create(&threads[2], NULL, work, (void *)2);
 	pthread_join(threads[2], NULL);
 }
