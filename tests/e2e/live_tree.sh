@@ -20,6 +20,7 @@ events() {
 expect_as_run() {
 	debug "${@/#RUN/run}"
 	events >native
+	rm -f said
 	debug "${@/#RUN/$RUN}"
 	events >recorded
 	expect_match native .
@@ -30,14 +31,15 @@ test_a_child_meets_signals_and_catchpoints_without_hanging() {
 	compile family
 	debug 'catch syscall getppid' 'catch signal SIGABRT SIGSEGV' 'break in_child' \
 		"$RUN fork 6" "$RUN fork 11" "$RUN fork 9" "$RUN fork"
-	expect_eq "$(lines_of '^child|point [0-9]+(,| \(call| \(signal )')" 'child signal 6|child signal 11|child signal 9|child status 11'
+	expect_no_match out 'point [0-9]+(,| \(call| \(signal )'
+	expect_eq "$(paste -sd '|' said)" 'child signal 6|child signal 11|child signal 9|child status 11'
 	expect_nothing_left
 }
 
 test_the_parent_is_followed_by_default() {
 	compile family
 	expect_as_run 'break in_child' 'break in_parent' 'catch fork' 'RUN fork' continue 'print marks' continue
-	expect_match out '^child status 11$'
+	expect_match said '^child status 11$'
 }
 
 test_a_followed_child_has_breakpoints_watchpoints_and_history() {
@@ -67,14 +69,14 @@ test_no_hit_is_lost_when_processes_run_together() {
 	compile family
 	debug 'set detach-on-fork off' 'set schedule-multiple on' 'break in_both' 'ignore 1 100' "$RUN race" 'inferior 1' continue 'info breakpoints'
 	expect_match out 'already hit 40 times'
-	expect_match out '^child status 20$'
+	expect_match said '^child status 20$'
 	expect_no_match out SIGTRAP
 }
 
 test_a_new_run_ends_all_processes_of_the_last() {
 	compile family
 	debug 'set detach-on-fork off' 'catch fork' "$RUN fork" stepi delete 'set detach-on-fork on' "$RUN fork"
-	expect_eq "$(grep -c ' killed]' out) $(lines_of '^child')" '2 child status 11'
+	expect_eq "$(grep -c ' killed]' out) $(<said)" '2 child status 11'
 	expect_nothing_left
 }
 
@@ -88,7 +90,7 @@ test_a_run_can_follow_one_that_ended_in_a_child() {
 test_a_process_may_be_killed_at_a_breakpoint() {
 	compile family
 	debug 'break in_parent' "$RUN fork" 'eval "shell kill -KILL %d", (int) getpid()' continue "$RUN fork" continue
-	expect_eq "$(lines_of '^child')" 'child status 11'
+	expect_eq "$(<said)" 'child status 11'
 }
 
 test_an_exec_is_followed_with_breakpoints_and_history() {
@@ -105,7 +107,7 @@ test_a_launcher_script_is_followed_to_its_program() {
 	printf '#!/bin/sh\nGIVEN=$(echo 11)\nexec "$@" "$GIVEN"\n' >launcher
 	chmod +x launcher
 	expect_as_run 'break in_parent' 'RUN exec ./launcher ./family fork' 'print marks' continue
-	expect_match out '^child signal 11$'
+	expect_match said '^child signal 11$'
 }
 
 test_a_spawned_child_is_followed_into_its_program() {
@@ -147,10 +149,10 @@ test_a_program_that_cannot_be_recorded_runs_on_natively() {
 	compile family
 	cp family privileged
 	chmod u+s privileged
-	debug "$RUN exec ./missing" "$RUN exec ./privileged fork" 'shell until grep -q ^child out; do sleep 0.1; done'
-	expect_match out '^exec failed: No such file'
+	debug "$RUN exec ./missing" "$RUN exec ./privileged fork" 'shell until grep -q ^child said; do sleep 0.1; done'
+	expect_match said '^exec failed: No such file'
 	expect_match out 'can follow process [0-9]+ into ./privileged, because it is setuid'
-	expect_match out '^child status 11$'
+	expect_match said '^child status 11$'
 }
 
 test_the_wrapper_and_the_shell_are_as_for_run() {
@@ -170,8 +172,9 @@ test_no_recorder_outlives_gdb() {
 	local ending
 	compile family
 	for ending in quit 'shell kill -KILL $PPID'; do
-		debug "$RUN daemon" 'shell until grep -q ^daemon out; do sleep 0.1; done' \
-			'shell kill -0 "$(sed -n "s/^daemon //p" out)" && echo alive' "$ending"
+		rm -f said
+		debug "$RUN daemon" 'shell until grep -q ^daemon said; do sleep 0.1; done' \
+			'shell kill -0 "$(sed -n "s/^daemon //p" said)" && echo alive' "$ending"
 		expect_match out '^alive$'
 		expect_nothing_left
 	done
@@ -184,16 +187,17 @@ test_ctrl_c_leaves_a_blocked_system_call_as_it_was() {
 	start_gdb -ex 'unset environment LD_PRELOAD' -ex 'handle SIGUSR1 nostop' ./family
 	for way in poll read sigwait; do
 		: >out
+		: >said
 		echo "$RUN block $way </dev/null" >&3
-		wait_for out 'blocking in [0-9]+'
-		pid=$(sed -n 's/.*blocking in //p' out)
+		wait_for said 'blocking in [0-9]+'
+		pid=$(sed -n 's/.*blocking in //p' said)
 		wait_for "/proc/$pid/stat" '\) S '
 		kill -INT "$gdb"
 		wait_for out 'received signal SIGINT'
 		echo continue >&3
 		if [ $way = sigwait ]; then kill -USR1 "$pid"; else echo -n x >gate; fi
 		wait_for out 'exited normally'
-		expect_match out "$way gave $([ $way = sigwait ] && echo 10 || echo 1)$"
+		expect_match said "$way gave $([ $way = sigwait ] && echo 10 || echo 1)$"
 	done
 }
 

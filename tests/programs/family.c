@@ -120,6 +120,9 @@ int main(int count, char **words)
 {
 	const char *mode = count > 1 ? words[1] : "";
 
+	/* GDB writes each of its lines in pieces, which a detached process would come between. */
+	if (!freopen("said", "a", stdout))
+		return 1;
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	if (!strcmp(mode, "fork"))
 		fork_once(count > 2 ? atoi(words[2]) : 0);
