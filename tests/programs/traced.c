@@ -40,11 +40,18 @@ static void repeat(void (*volatile function)(void))
 		function();
 }
 
-/* Says that it waits, and then does, for a writer to the FIFO ./go. */
+/* Says that it waits, and then does, until a writer has opened and closed the FIFO ./go. */
 static void await(void)
 {
+	char byte;
+	int go;
+
 	close(creat("waiting", 0600));
-	close(open("go", O_RDONLY));
+	go = open("go", O_RDONLY);
+	/* A writer that still had it open would end the next wait too. */
+	if (read(go, &byte, 1) != 0)
+		abort();
+	close(go);
 }
 
 static void *worker(void *waits)
