@@ -405,7 +405,8 @@ test_a_terminal_gives_input_ctrl_c_and_the_way_back() {
 	compile live
 	start_gdb_on_terminal 400 ./live
 	press "$RUN echo" Enter
-	see '^ready'
+	see '^ready in [0-9]+'
+	wait_for "/proc/$(sed -n 's/^ready in //p' screen)/stat" '\) S '
 	press C-c
 	see 'received signal SIGINT'
 	press 'btrace-history -n 1 --fields kind' Enter

@@ -20,7 +20,8 @@ chain() {
 
 test_info_lists_processes_and_their_ends() {
 	compile crash
-	record 3 sh -c './crash store; ./crash "two words"; sleep 1000 & sh -c "kill -9 $!"; wait; exit 3'
+	mkfifo ready
+	record 3 sh -c './crash store; ./crash "two words"; ./crash spin >ready & read pid <ready; sh -c "kill -9 $pid"; wait; exit 3'
 	processes >listed
 	expect_match listed '^`sh -c .*exit 3.`: exited with status 3$'
 	expect_match listed '^`./crash store`: killed by SIGSEGV \(Segmentation fault\)$'
@@ -124,7 +125,7 @@ test_wrapped_buffer_has_whole_call_stacks() {
 		wrapped "$how"
 		expect_eq "$(chain)" 'work inner outer main' "the chain for $how"
 	done
-	expect_match <(fields sym backtrace --tid "$(fields tid history | sort -nu | tail -n 1)") '^idle$'
+	expect_match <(fields sym backtrace --tid "$(fields pid,tid history | awk '$1 != $2 { tid = $2 } END { print tid }')") '^idle$'
 	wrapped signal
 	expect_match <(chain) '^work on_signal .*kill inner outer main$'
 	expect_decodable perf.data

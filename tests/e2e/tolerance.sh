@@ -113,14 +113,19 @@ test_a_file_left_by_a_killed_perf() {
 	local perf
 	perf record -q -e cpu-clock:u -o trial -- true || skip "perf cannot record here"
 	: >perf.data
-	perf record -q -e cpu-clock:u -F 1000 -m 1 -- timeout 60 sh -c 'while [ ! -e enough ]; do :; done' &
+	mkfifo gate
+	perf record -q -e cpu-clock:u -F 1000 -m 1 -- timeout 300 sh -c 'while [ ! -e enough ]; do :; done; read -r line <gate' &
 	perf=$!
 	while [ "$(stat -c %s perf.data 2>/dev/null || echo 0)" -lt 30000 ]; do
 		kill -0 "$perf"
 		sleep 0.05
 	done
-	kill -KILL "$perf"
+	# perf must be idle when it is killed, because it cannot read a file that ends inside a record.
 	touch enough
+	exec 3>gate
+	wait_for "/proc/$perf/stat" '\) S '
+	kill -KILL "$perf"
+	exec 3>&-
 	wait "$perf" || true
 	expect_eq "$(word_at 48 perf.data)" 0 'the size of the data, in the header'
 	expect_status 0 "$BTPLUG" info

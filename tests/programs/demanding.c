@@ -4,6 +4,7 @@
 #endif
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 static __thread int thread_local = 7;
+static sem_t started;
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static long descend(long depth)
@@ -50,6 +52,7 @@ static void print_names(const char *argv0)
 
 static void *sleep_forever(void *unused)
 {
+	sem_post(&started);
 	pause();
 	return unused;
 }
@@ -61,8 +64,9 @@ static void start_threads(long count)
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, 64 << 10);
-	while (count--)
-		pthread_create(&thread, &attributes, sleep_forever, NULL);
+	sem_init(&started, 0, 0);
+	while (count-- && !pthread_create(&thread, &attributes, sleep_forever, NULL))
+		sem_wait(&started);
 }
 
 static void spawn(char *path)

@@ -92,8 +92,8 @@ STEP void echo(int argc, char **argv)
 
 	for (int i = 2; i < argc; i++)
 		printf("argument <%s>\n", argv[i]);
-	printf("variable <%s>\nfolder <%s>\nready\n", getenv("GIVEN"),
-	       getcwd(folder, sizeof(folder)));
+	printf("variable <%s>\nfolder <%s>\nready in %d\n", getenv("GIVEN"),
+	       getcwd(folder, sizeof(folder)), getpid());
 	fflush(stdout);
 	if (fgets(line, sizeof(line), stdin))
 		printf("line %s", line);
