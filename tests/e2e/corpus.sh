@@ -121,7 +121,7 @@ test_pt_raw_errata() {
 
 # DAMAGED_COPIES is how many, of all the files together.
 test_damaged_copies_neither_crash_nor_hang() {
-	local files=() folder each seed status
+	local files=() folder each seed status seconds=10
 	corpus_file pt-kernel.data
 	for folder in $CORPUS; do
 		[[ $folder == /* ]] || folder=$ROOT/$folder
@@ -129,13 +129,15 @@ test_damaged_copies_neither_crash_nor_hang() {
 	done
 	# AddressSanitizer reserves far more than it uses.
 	[ -n "${SANITIZER_RUNTIME:-}" ] || ulimit -v $((2 << 20))
+	# The limit is on processor time, which the load of the machine does not use up.
+	[ -z "${SANITIZER_RUNTIME:-}" ] || seconds=100
 	for ((seed = 0; seed < ${DAMAGED_COPIES:-60}; seed++)); do
 		file=${files[seed % ${#files[@]}]}
 		"$TOOLS/damage" $seed "$file" >copy
 		for each in info history 'history --calls' blocks loops dump; do
 			status=0
 			# shellcheck disable=SC2086
-			timeout 10 "$BTPLUG" $each -i copy --symfs "${file%/*}" >/dev/null 2>err || status=$?
+			timeout 300 prlimit --cpu="$seconds" "$BTPLUG" $each -i copy --symfs "${file%/*}" >/dev/null 2>err || status=$?
 			((status <= 1)) || fail "$each, seed $seed, $file: status $status" "$(head err)"
 			expect_no_match err 'Sanitizer|runtime error|out of memory'
 		done
