@@ -182,7 +182,7 @@ test_an_lbr_profile_from_elsewhere_annotates_an_ordinary_run() {
 	compile live
 	software_record ./live 400
 	"$ROOT/examples/synthesize" perf.data lbr.data
-	place=$(objdump -d live --disassemble=count | awk '/\tjle/ { sub(":", ""); print "0x" $1; exit }')
+	place=$(objdump -d live --disassemble=count | awk '/\tjle/ && !seen++ { sub(":", ""); print "0x" $1 }')
 	fields ip,$fields annotate count -i lbr.data 2>/dev/null | sed -n "s/^$place //p" >expected
 	mkdir laptop
 	cp live laptop/

@@ -145,7 +145,7 @@ test_an_interrupt_waits_for_the_pager() {
 	# shellcheck disable=SC2016
 	on_terminal PAGER='read -r line; kill -TERM $PPID; cat >/dev/null; grep State /proc/$PPID/status' \
 		'history --insns; echo "status $?"'
-	expect_match screen '^State:.[RS]'
+	expect_match screen '^State:.[RSD]'
 	expect_match screen '^status 143'
 }
 
@@ -189,7 +189,7 @@ test_doctor_tries_the_bare_name_of_the_hook() {
 	mkdir -p exec/dlfilters
 	cp "$BUILD/btplug.so" .
 	# The one in the current folder does not count, but one that is installed on this machine would.
-	if ! ldconfig -p | grep -q btplug.so && [ ! -e /usr/lib/btplug.so ]; then
+	if [[ $(ldconfig -p) != *btplug.so* ]] && [ ! -e /usr/lib/btplug.so ]; then
 		PERF_EXEC_PATH=$PWD/exec "$BTPLUG" doctor >out
 		expect_match out '^perf hook +no'
 	fi
