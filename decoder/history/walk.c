@@ -232,7 +232,8 @@ static enum bt_walk_end walk_trace(struct walker *walker, struct bt_error *error
 				       .output = OUTPUT_ITEMS,
 				       .visit = walker_take_part,
 				       .context = walker,
-				       .cache = request->cache };
+				       .cache = request->cache,
+				       .keeps_by_place = request->keeps_by_place };
 
 	if (request->output == WALK_ORIGINS) {
 		/* A thread's items are numbered over all the CPUs that it ran on. */

@@ -68,9 +68,10 @@ struct walk_request {
 	};
 	/* Applies bt_selection.under. If this is NULL, walk_recording makes its own filter. */
 	struct call_filter *filter;
-	struct shared_cache *cache; /* that the members of a merged recording share, or NULL */
+	struct shared_cache *cache; /* shared with other walks of the same kind, or NULL */
 	/* If not NULL, is applied to a trace, unless `filter` or a selection by time cuts it up. */
 	struct segment_hook *hook;
+	bool keeps_by_place; /* as in struct merge_request */
 };
 
 /* WALK_RESUME_POINTS and WALK_ONE_THREAD fail on a merged recording. */

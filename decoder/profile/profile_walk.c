@@ -148,7 +148,10 @@ bool profile_walk_with(const struct bt_recording *recording, const struct bt_wal
 	if (!walker.settler)
 		return bt_fail_no_memory(error);
 	end = options.count ? walk_counting(recording, &own, counting, options.calls_hook, error)
-			    : bt_history_walk(recording, &own, error);
+			    : walk_recording(
+				      recording, &own,
+				      (struct walk_request){ WALK_BATCHES, .keeps_by_place = true },
+				      error);
 	whole = end == BT_WALK_WHOLE && bt_settler_flush(walker.settler);
 	bt_settler_free(walker.settler);
 	if (!whole && end != BT_WALK_FAILED)

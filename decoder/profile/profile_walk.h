@@ -22,7 +22,8 @@ struct profile_walk_options {
 	bool (*count)(void *context, const struct counted_run *counted);
 	/*
 	 * If this is set, `visit` needs only BT_DETAIL_CALLS and the runs for which it returns
-	 * true. It does not need BT_ROLLED_BACK.
+	 * true. It does not need BT_ROLLED_BACK. The answer must depend only on the binary and the
+	 * link-time address.
 	 */
 	bool (*keeps_run)(void *context, const struct bt_space *space, uint64_t start);
 	/* enum bt_profile_omission. Without branches, a counted run may have 0 for its target. */

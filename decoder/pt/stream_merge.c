@@ -75,6 +75,7 @@ static void decode(void *context, unsigned worker, size_t slot)
 
 	merger->caches[worker].shared =
 		merger->merge->cache ? merger->merge->cache : &merger->shared;
+	merger->caches[worker].keeps_by_place = merger->merge->keeps_by_place;
 	decode_segments(&merger->caches[worker], merger->trace, merger->merge->walk,
 			merger->merge->output, job->segments, job->outs, job->count);
 	for (struct decoded_segment *out = job->outs; hook && out < job->outs + job->count; out++)

@@ -49,6 +49,11 @@ struct merge_request {
 	/* A cache from earlier walks with the same filter, or NULL for a new one. */
 	struct shared_cache *cache;
 	const struct segment_hook *hook; /* or NULL */
+	/*
+	 * The walk's `keeps_run` looks only at the binary and the link-time address. It may then be
+	 * given the space of a shared text, so that processes can share their decoded code.
+	 */
+	bool keeps_by_place;
 };
 
 enum bt_walk_end pt_merge(const struct pt_trace *trace, const struct merge_request *merge,

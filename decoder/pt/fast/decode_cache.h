@@ -88,6 +88,7 @@ struct decode_cache {
 	struct shared_cache *shared;
 	const struct bt_walk *filter_walk; /* with BT_DETAIL_CALLS; the same in every thread */
 	bool filters_for_costs;            /* with OUTPUT_CALL_COSTS; likewise */
+	bool keeps_by_place;               /* as in struct merge_request; likewise */
 	struct cache_generation *generation;
 	uint64_t generation_number; /* as the shared cache numbers them */
 	uint8_t *arena;

@@ -1,9 +1,9 @@
 #include "decoder/pt/fast/recent_targets.h"
 
-/* A walk's `keeps_run` may answer differently for each space, and a node stores its answer. */
+/* A node stores the answer of a walk's `keeps_run`, which may differ for each space. */
 static bool may_share(const struct decode_cache *cache)
 {
-	return !cache->filter_walk || !cache->filter_walk->keeps_run;
+	return !cache->filter_walk || !cache->filter_walk->keeps_run || cache->keeps_by_place;
 }
 
 uint32_t target_fetch(struct fast_decoder *fast, uint64_t address)
