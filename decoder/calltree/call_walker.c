@@ -31,6 +31,7 @@ static bool run_pass(struct call_walker *walker,
 		walker->recording, &walk,
 		(struct walk_request){ .output = walker->needs_each_run ? WALK_BATCHES
 									: WALK_CALL_COSTS,
+				       .cache = &walker->cache,
 				       .hook = hook },
 		walker->error);
 
@@ -91,11 +92,10 @@ static bool add_batch(struct call_walker *walker, const struct bt_batch *batch)
 static bool end_batch(struct call_walker *walker)
 {
 	const bool is_full = walker->is_full && walker->is_full(walker);
+	const bool passes_part_on = is_full && walker->options && walker->options->visit_part;
 
-	/*
-	 * A part cannot be taken back, so no caller may turn up after the first has been passed on.
-	 */
-	if (!walker->knows_callers && (is_full || walker->lacks_callers) &&
+	/* A part cannot be taken back, so no caller may turn up after one has been passed on. */
+	if (!walker->knows_callers && (passes_part_on || walker->lacks_callers) &&
 	    (!find_callers(walker) || walker->must_restart))
 		return false;
 	return !is_full || walker->spill(walker);
@@ -213,7 +213,7 @@ static bool follow_all(struct call_walker *walker)
 	walker->preparer.settles = walker->needs_settler;
 	walker->preparer.flattens = walker->flattens;
 	walker->preparer.has_work = has_work;
-	walker->gaps = 0;
+	walker->gaps = walker->spills = 0;
 	walker->must_restart = false;
 	walker->settler =
 		bt_settler_new(summary, &(struct bt_settling){ true, take_settled_batch, walker });
@@ -267,8 +267,11 @@ bool call_walker_run(struct call_walker *walker)
 	walker->numbers_ahead = only && walker->needs_settler && summary->thread_count > 1;
 	/* An outer caller has no number, so a listener to one function's calls can do without. */
 	walker->knows_callers = summary->source == BT_SOURCE_LBR || only;
+	shared_cache_init(&walker->cache, 0);
 	ok = prepare(walker) && (walker->knows_callers || can_restart || find_callers(walker)) &&
 	     (follow_all(walker) || (walker->must_restart && follow_all(walker)));
+	shared_cache_free(&walker->cache);
+	preparer_free(&walker->preparer);
 	return ok || (!walker->has_failed && bt_fail_no_memory(walker->error));
 }
 
@@ -290,6 +293,7 @@ bool call_walker_drop_nodes(struct call_walker *walker)
 			frame->node = new_ids[frame->node];
 	}
 	free(new_ids);
+	walker->spills++;
 	return true;
 }
 
@@ -303,7 +307,6 @@ void call_walker_free(struct call_walker *walker)
 	bt_callstack_free(walker->model_stack);
 	goroutine_walk_free(&walker->goroutine_walk);
 	call_parts_free(&walker->parts);
-	preparer_free(&walker->preparer);
 	node_table_free(&walker->table);
 	inlined_runs_free(&walker->inlined_runs);
 }

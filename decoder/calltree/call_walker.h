@@ -14,6 +14,7 @@
 #include "decoder/calltree/outer_callers.h"
 #include "decoder/calltree/preparer.h"
 #include "decoder/history/goroutine_walk.h"
+#include "decoder/pt/fast/decode_cache.h"
 
 #include <btplug/settle.h>
 #include <support/per_thread.h>
@@ -64,6 +65,7 @@ struct call_walker {
 	struct goroutine_walk goroutine_walk;
 	struct goroutine_source *goroutines; /* NULL if the stacks do not see whole threads */
 	struct call_parts parts;             /* with bt_call_listener.leave_whole */
+	struct shared_cache cache; /* one pass can run inside another, and needs no second cache */
 	struct bt_settler *settler;
 	struct preparer preparer;
 	struct inlined_runs inlined_runs; /* with bt_call_listener.with_inlined */
@@ -78,6 +80,7 @@ struct call_walker {
 	bool must_restart;
 	bool has_failed; /* and `error` is set */
 	uint64_t gaps;
+	uint64_t spills; /* since the pass began */
 };
 
 static inline void thread_add_work(struct calling_thread *thread, const struct bt_work *work)

@@ -7,8 +7,8 @@
 
 enum {
 	/* The batch that fills the table must not make it grow to the next power of two. */
-	MAX_NODES = 800000,
-	MAX_NODES_TO_EXPAND = MAX_NODES / 16, /* a node of the inline tree is larger */
+	MAX_NODES = 500000,
+	MAX_NODES_TO_EXPAND = MAX_NODES / 10, /* a node of the inline tree is larger */
 };
 
 /* A node at its place in the preorder. */
@@ -26,7 +26,7 @@ struct bt_calltree {
 	VEC(struct ordered_node) order;  /* has one more element than there are nodes */
 	VEC(struct bt_work) work_before; /* likewise, if the node table has work */
 	const struct bt_calltree_options *options;
-	size_t max_nodes;
+	size_t open_nodes; /* those that the last part left to this one */
 	struct inline_tree inlined;
 	bool shows_inlined; /* the caller sees `inlined` in place of the nodes above */
 };
@@ -157,9 +157,12 @@ static bool finish_part(struct bt_calltree *tree)
 	tree->counts.functions = table->functions.all.items;
 	tree->counts.function_count = (uint32_t)table->functions.all.count;
 	tree->counts.node_count = (uint32_t)table->nodes.count;
-	tree->counts.part_count++;
+	tree->counts.part_count = tree->walker.spills + 1;
 	tree->counts.gaps = tree->walker.gaps;
 	work = work_between(tree, 0, tree->counts.node_count);
+	/* The pass may have started again. */
+	if (!tree->walker.spills)
+		tree->counts.total = (struct bt_work){ 0 };
 	bt_work_add(&tree->counts.total, &work);
 	if (options && options->with_inlined) {
 		tree->shows_inlined = false;
@@ -173,8 +176,12 @@ static bool finish_part(struct bt_calltree *tree)
 static bool is_full(const struct call_walker *walker)
 {
 	const struct bt_calltree *tree = (const struct bt_calltree *)walker;
+	const size_t most =
+		tree->options && tree->options->with_inlined ? MAX_NODES_TO_EXPAND : MAX_NODES;
 
-	return walker->table.nodes.count >= tree->max_nodes || inline_tree_is_full(&tree->inlined);
+	/* Very deep stacks alone could fill the table. */
+	return walker->table.nodes.count >= MAX(most, 2 * tree->open_nodes) ||
+	       inline_tree_is_full(&tree->inlined);
 }
 
 static bool spill(struct call_walker *walker)
@@ -183,8 +190,7 @@ static bool spill(struct call_walker *walker)
 
 	if (!finish_part(tree) || !call_walker_drop_nodes(walker))
 		return false;
-	/* Very deep stacks alone could fill the table. */
-	tree->max_nodes = MAX(tree->max_nodes, 2 * walker->table.nodes.count);
+	tree->open_nodes = walker->table.nodes.count;
 	return true;
 }
 
@@ -203,7 +209,6 @@ static struct bt_calltree *new_tree(const struct bt_recording *recording,
 	}
 	for_inlined.context = &tree->inlined;
 	tree->options = options;
-	tree->max_nodes = options && options->with_inlined ? MAX_NODES_TO_EXPAND : MAX_NODES;
 	tree->walker =
 		(struct call_walker){ recording,
 				      walk,
@@ -214,8 +219,12 @@ static struct bt_calltree *new_tree(const struct bt_recording *recording,
 				      .flattens = flattens,
 				      .is_full = is_full,
 				      .spill = spill };
-	if (call_walker_run(&tree->walker) && (finish_part(tree) || bt_fail_no_memory(error)))
-		return tree;
+	if (call_walker_run(&tree->walker)) {
+		node_table_seal(&tree->walker.table);
+		if (finish_part(tree))
+			return tree;
+		bt_fail_no_memory(error);
+	}
 	bt_calltree_free(tree);
 	return NULL;
 }

@@ -153,6 +153,12 @@ void node_table_keep(struct node_table *table, uint32_t *new_ids)
 	insert_all(table);
 }
 
+void node_table_seal(struct node_table *table)
+{
+	free(table->slots);
+	table->slots = NULL;
+}
+
 void node_table_free(struct node_table *table)
 {
 	function_table_free(&table->functions);

@@ -119,6 +119,9 @@ static inline __attribute__((always_inline)) uint32_t node_table_child(struct no
  */
 void node_table_keep(struct node_table *table, uint32_t *new_ids);
 
+/* Frees what is needed only to find or add a node. */
+void node_table_seal(struct node_table *table);
+
 void node_table_free(struct node_table *table);
 
 #endif

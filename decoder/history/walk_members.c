@@ -63,7 +63,8 @@ enum bt_walk_end walk_members(const struct bt_recording *merged, const struct bt
 	enum bt_walk_end end = BT_WALK_WHOLE;
 
 	shared_cache_init(&cache, 0);
-	request.cache = &cache;
+	if (!request.cache)
+		request.cache = &cache;
 	own.window = 0;
 	own.visit = pass_batch;
 	own.progress = walk->progress ? pass_progress : NULL;

@@ -112,8 +112,8 @@ struct bt_calltree;
 /* Zero is the default of every member. A callback returns false on allocation failure. */
 struct bt_calltree_options {
 	/*
-	 * To bound its memory, a tree of over 800,000 nodes, or of fewer `with_inlined`, is
-	 * built in parts, which add up. This gets each part, the last included.
+	 * To bound its memory, a tree of over 500,000 nodes, or of fewer
+	 * `with_inlined`, is built in parts, which add up. This gets each part, the last included.
 	 */
 	bool (*visit_part)(void *context, const struct bt_calltree *tree);
 	/*
