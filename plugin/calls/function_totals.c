@@ -6,8 +6,9 @@ static uint64_t key_of(const struct bt_function *function)
 	return function->size ? function->entry.link_address : UINT64_MAX;
 }
 
-static bool keep_totals(struct function_totals *totals, const struct bt_calltree_counts *counts)
+bool function_totals_set(struct function_totals *totals, const struct bt_calltree_counts *counts)
 {
+	function_totals_free(totals);
 	totals->whole = counts->total;
 	for (uint32_t i = 0; i < counts->function_count; i++) {
 		const struct bt_call_function *own = &counts->functions[i];
@@ -30,7 +31,8 @@ bool function_totals_count(struct function_totals *totals, struct job *job, stru
 	if (why_no_runs(job) && !has_call_stacks(job->summary))
 		return true;
 	tree = bt_calltree_new(job->recording, &walk, NULL, error);
-	ok = tree && (keep_totals(totals, bt_calltree_counts(tree)) || bt_fail_no_memory(error));
+	ok = tree &&
+	     (function_totals_set(totals, bt_calltree_counts(tree)) || bt_fail_no_memory(error));
 	bt_calltree_free(tree);
 	return ok;
 }

@@ -14,6 +14,9 @@ struct function_totals {
 /* Walks the job's history. Succeeds with no totals if the recording cannot give them. */
 bool function_totals_count(struct function_totals *totals, struct job *job, struct bt_error *error);
 
+/* Replaces the totals with those of a call tree. Returns false on allocation failure. */
+bool function_totals_set(struct function_totals *totals, const struct bt_calltree_counts *counts);
+
 /* Returns a function's share of the whole, with its callees. A stub has none. */
 struct value function_total_percent(const struct function_totals *totals, const struct job *job,
 				    const struct bt_function *function);

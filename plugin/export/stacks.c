@@ -1,27 +1,57 @@
 #include "plugin/export/stacks.h"
 
 enum {
-	MAX_NODES = 1 << 20
+	MAX_NODES = 1 << 20,
+	SPILLED_NODES = MAX_NODES / 4, /* the next part of the call tree must still fit */
+	FIRST_SLOTS = 1024,
 };
 
 #define NO_NODE UINT32_MAX /* stands for an allocation failure */
 
+/* Returns the slot that has this child, or else the free slot where it belongs. */
+static uint32_t *child_slot(const struct stacks *stacks, uint32_t parent, uint64_t name_hash)
+{
+	for (size_t i = hash_pair(parent, name_hash);; i++) {
+		uint32_t *slot = &stacks->children[i & stacks->mask];
+		const struct stack_node *node = &stacks->nodes.items[*slot];
+
+		if (!*slot || (node->parent == parent && node->name_hash == name_hash))
+			return slot;
+	}
+}
+
+static bool index_children(struct stacks *stacks, size_t slot_count)
+{
+	free(stacks->children);
+	stacks->children = calloc(slot_count, sizeof(*stacks->children));
+	stacks->mask = slot_count - 1;
+	for (uint32_t i = 1; stacks->children && i < stacks->nodes.count; i++)
+		*child_slot(stacks, stacks->nodes.items[i].parent,
+			    stacks->nodes.items[i].name_hash) = i;
+	return stacks->children;
+}
+
 static uint32_t child(struct stacks *stacks, uint32_t parent, const char *name, uint64_t hash,
 		      uint32_t routine)
 {
-	const uint64_t known =
-		parent == NO_NODE ? NO_NODE : map_get(&stacks->children, parent, hash);
+	const uint32_t added = (uint32_t)stacks->nodes.count;
+	uint32_t *slot;
 
-	if (likely(known))
-		return (uint32_t)known;
-	if (stacks->nodes.count >= MAX_NODES && !stacks->spill) {
+	if (parent == NO_NODE || !stacks->children)
+		return NO_NODE;
+	slot = child_slot(stacks, parent, hash);
+	if (likely(*slot))
+		return *slot;
+	if (added >= MAX_NODES && !stacks->spill) {
 		stacks->was_full = true;
 		return parent;
 	}
-	if (!vec_push(&stacks->nodes, (struct stack_node){ name, 0, parent, routine }) ||
-	    !map_put(&stacks->children, parent, hash, stacks->nodes.count - 1))
+	if (!vec_push(&stacks->nodes, (struct stack_node){ name, hash, 0, parent, routine }))
 		return NO_NODE;
-	return (uint32_t)stacks->nodes.count - 1;
+	*slot = added;
+	return added <= stacks->mask / 2 || index_children(stacks, 2 * (stacks->mask + 1))
+		       ? added
+		       : NO_NODE;
 }
 
 static uint32_t named_child(struct stacks *stacks, uint32_t parent, const char *name)
@@ -50,9 +80,9 @@ static uint32_t frame_child(struct stacks *stacks, uint32_t parent, const struct
 
 static bool begin_tree(struct stacks *stacks)
 {
-	map_free(&stacks->children);
 	stacks->nodes.count = 0;
-	return vec_push(&stacks->nodes, (struct stack_node){ "all", .routine = NO_SITE });
+	return vec_push(&stacks->nodes, (struct stack_node){ "all", .routine = NO_SITE }) &&
+	       index_children(stacks, FIRST_SLOTS);
 }
 
 static bool find_routines(struct stacks *stacks, const struct bt_calltree_counts *counts)
@@ -105,12 +135,13 @@ static bool add_part(void *context, const struct bt_calltree *tree)
 	const struct bt_calltree_counts *counts = bt_calltree_counts(tree);
 	struct stacks *stacks = context;
 
-	if (stacks->spill && stacks->nodes.count >= MAX_NODES / 2) {
+	if (stacks->spill && stacks->nodes.count >= SPILLED_NODES) {
 		stacks->spill(stacks);
 		if (!begin_tree(stacks))
 			return false;
 	}
-	if (!find_routines(stacks, counts) || !vec_reserve(&stacks->positions, counts->node_count))
+	if ((stacks->totals && !function_totals_set(stacks->totals, counts)) ||
+	    !find_routines(stacks, counts) || !vec_reserve(&stacks->positions, counts->node_count))
 		return false;
 	for (uint32_t i = 1; i < counts->node_count; i++) {
 		const struct bt_call_node node = bt_calltree_node(tree, i);
@@ -148,7 +179,7 @@ bool stacks_count(struct stacks *stacks)
 void stacks_free(struct stacks *stacks)
 {
 	vec_free(&stacks->nodes);
-	map_free(&stacks->children);
+	free(stacks->children);
 	vec_free(&stacks->positions);
 	vec_free(&stacks->routines);
 }

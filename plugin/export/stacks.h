@@ -2,11 +2,13 @@
 #ifndef PLUGIN_EXPORT_STACKS_H
 #define PLUGIN_EXPORT_STACKS_H
 
+#include "plugin/calls/function_totals.h"
 #include "plugin/export/export.h"
 
 /* Node 0 is the root, and its children are the threads' names. A parent precedes its children. */
 struct stack_node {
 	const char *name;
+	uint64_t name_hash;
 	uint64_t weight; /* without its children */
 	uint32_t parent;
 	uint32_t routine; /* NO_SITE if the node is not a function */
@@ -18,7 +20,7 @@ struct stack_position {
 };
 
 struct stacks {
-	/* The caller sets these five, and zeroes the rest. */
+	/* The caller sets these six, and zeroes the rest. */
 	struct exporter *exporter;
 	enum weight weight; /* ignored for sampled call stacks, which weigh 1 each */
 	/* Frames from this depth on, except the innermost, are merged into one. */
@@ -29,12 +31,16 @@ struct stacks {
 	 */
 	void (*spill)(struct stacks *stacks);
 	bool hides_stubs; /* a PLT stub or a thunk is no frame, and its weight is its caller's */
+	struct function_totals *totals; /* if not NULL, is set from the same call tree */
 
 	VEC(struct stack_node) nodes;
 	uint64_t total;
 	bool was_full;
 
-	struct map children;
+	/* A hash table of nodes by their parent and name. A `struct map` takes six times the
+	 * memory. */
+	uint32_t *children;
+	size_t mask;
 	/* Where each node of the call tree's current part lies in this tree. */
 	VEC(struct stack_position) positions;
 	VEC(uint32_t) routines; /* for each function of the call tree */

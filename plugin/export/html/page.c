@@ -315,7 +315,7 @@ static void add_branches(struct report *report, const char *heading, const char 
 
 static bool has_stacks(const struct report *report)
 {
-	return report->counts->insns || has_call_stacks(report->job->summary);
+	return report->stacks.total;
 }
 
 static void add_contents(struct report *report)
@@ -356,8 +356,8 @@ static bool add_body(struct report *report, struct ranking *functions)
 	add_functions(report, functions);
 	if (report->totals.by_entry.count)
 		add_totals(report, functions);
-	if (has_stacks(report) && !report_flame_graph(report))
-		return false;
+	if (has_stacks(report))
+		report_flame_graph(report);
 	add_branches(
 		report,
 		"<h2 id=branches>Hot branches</h2>\n<p>Percent is a share of all the branches that were "
@@ -365,6 +365,8 @@ static bool add_body(struct report *report, struct ranking *functions)
 		NULL);
 	if (report->job->summary->has_prediction)
 		add_branches(report, "<h3>Most often mispredicted</h3>\n", "mispredicts");
+	/* The paths of the functions need the memory. */
+	vec_free(&report->branches);
 	for (size_t i = 0; i < report->featured.count && job_goes_on(report->job); i++)
 		if (!report_function(report, i))
 			return false;
@@ -404,30 +406,35 @@ static bool add_report(struct report *report, const struct request *asked)
 	return ok;
 }
 
+static bool add_profile(struct report *report, const struct request *asked)
+{
+	if (!(report->profile = export_profile(report->exporter)))
+		return false;
+	report->counts = bt_profile_counts(report->profile);
+	report->with_paths = asked->has_limit || report->counts->retired < LONG_HISTORY
+				     ? SIZE_MAX
+				     : PATHS_IN_LONG_HISTORY;
+	return (report->counts->retired || report->counts->insns ||
+		export_fail_empty(report->exporter)) &&
+	       check_allocation(report->exporter, merge_branches(report));
+}
+
 bool write_html(struct exporter *exporter)
 {
 	struct job *job = exporter->job;
 	const struct request *asked = job->request;
-	struct report report = { exporter, job, exporter->out, *asked,
-				 .profile = export_profile(exporter) };
+	struct report report = { exporter, job, exporter->out, .request = *asked };
 	bool ok;
 
-	if (!report.profile)
-		return false;
-	report.counts = bt_profile_counts(report.profile);
-	report.with_paths = asked->has_limit || report.counts->retired < LONG_HISTORY
-				    ? SIZE_MAX
-				    : PATHS_IN_LONG_HISTORY;
 	job->request = &report.request;
-	ok = (report.counts->retired || report.counts->insns || export_fail_empty(exporter)) &&
-	     check_allocation(exporter, merge_branches(&report)) &&
-	     function_totals_count(&report.totals, job, &exporter->error) &&
+	ok = report_count_stacks(&report) && add_profile(&report, asked) &&
 	     add_report(&report, asked);
 	job->request = asked;
 	if (ok && export_flush(exporter) && report.lacks_graphviz)
 		host_tell(job->host, "the report lists paths but has no plots: %s.",
 			  report.graphviz_problem.message);
 	function_totals_free(&report.totals);
+	vec_free(&report.stacks.wide);
 	short_names_free(&report.names);
 	vec_free(&report.branches);
 	vec_free(&report.featured);

@@ -15,6 +15,21 @@ enum {
 	REPORT_NAME_WIDTH = 72
 };
 
+/* A call stack that is wide enough to be a box of the flame graph. */
+struct wide_stack {
+	const char *name; /* of its innermost frame */
+	uint64_t weight;  /* with its callees */
+	uint32_t depth;
+	uint32_t routine; /* NO_SITE if that frame is not a function */
+};
+
+struct report_stacks {
+	VEC(struct wide_stack) wide; /* in preorder */
+	enum weight weight;
+	uint64_t total;
+	bool was_full; /* as in struct stacks */
+};
+
 struct report {
 	struct exporter *exporter;
 	struct job *job;
@@ -29,6 +44,7 @@ struct report {
 	size_t with_paths;
 	struct short_names names; /* of the functions that the report lists */
 	struct function_totals totals;
+	struct report_stacks stacks;
 	bool lacks_graphviz;
 	struct bt_error graphviz_problem;
 };
@@ -71,7 +87,12 @@ void report_table(struct report *report, struct ranking *ranking,
 		  bool (*own_cell)(struct report *report, struct ranking *ranking, size_t row,
 				   enum field field));
 
-bool report_flame_graph(struct report *report);
+/*
+ * Sets the report's `stacks` and `totals`. It needs no profile, so that the call tree and the
+ * profile need not be in memory together.
+ */
+bool report_count_stacks(struct report *report);
+void report_flame_graph(struct report *report);
 
 /* Adds the section for one of `featured`: its source, assembly and paths. */
 bool report_function(struct report *report, size_t index);
