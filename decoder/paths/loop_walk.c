@@ -1,6 +1,5 @@
 #include "decoder/paths/loop_walk.h"
 
-#include "decoder/base/histogram.h"
 #include "decoder/paths/call_depth.h"
 #include "decoder/paths/loop_runs.h"
 #include "decoder/profile/profile_walk.h"
@@ -80,7 +79,7 @@ static inline bool leave(const struct loop_walker *walker, struct thread_state *
 							.item = left.entered_at },
 				event->loop);
 	if (trips >= FEW_TRIPS)
-		return histogram_add(walker->request.trips, event->loop, trips, 1);
+		return histogram_add(&walker->request.trips[event->loop], trips, 1);
 	counters->entries_by_trips[trips]++;
 	return true;
 }
@@ -405,7 +404,7 @@ static bool add_up_counters(const struct loop_walker *walker)
 		walker->request.loops[i].iterations = counters->iterations;
 		for (size_t trips = 0; trips < FEW_TRIPS; trips++)
 			if (counters->entries_by_trips[trips] &&
-			    !histogram_add(walker->request.trips, i, trips,
+			    !histogram_add(&walker->request.trips[i], trips,
 					   counters->entries_by_trips[trips]))
 				return false;
 	}

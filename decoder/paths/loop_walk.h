@@ -6,6 +6,7 @@
 #ifndef DECODER_PATHS_LOOP_WALK_H
 #define DECODER_PATHS_LOOP_WALK_H
 
+#include "decoder/base/histogram.h"
 #include "decoder/profile/cfg.h"
 
 #include <btplug/loops.h>
@@ -27,7 +28,7 @@ struct loop_walk {
 	/* These receive the results. A loop's instructions and cost leave out its inner loops. */
 	struct bt_loop *loops;
 	size_t loop_count;
-	struct map *trips;             /* a histogram for each loop */
+	histogram *trips;              /* one for each loop */
 	struct longest_entry *longest; /* or NULL */
 };
 

@@ -1,5 +1,4 @@
 /* Finds the loops of the functions that ran, and sums up what loop_walk.c counts for them. */
-#include "decoder/base/histogram.h"
 #include "decoder/paths/loop_walk.h"
 #include "decoder/profile/profile.h"
 #include "decoder/x86/insn_cache.h"
@@ -19,7 +18,6 @@ struct loop_pass {
 	struct bt_loops *loops;
 	VEC(struct cfg) graphs;
 	VEC(size_t) first_loop; /* for each graph, the index of its first loop */
-	struct map trips;
 	struct insn_cache insn_cache;
 	bool has_costs;
 	struct longest_entry *longest; /* or NULL */
@@ -119,30 +117,31 @@ static void add_inner_to_outer(const struct loop_pass *pass)
 	}
 }
 
-static bool add_trips(const struct loop_pass *pass)
+static bool add_trips(struct bt_loops *loops, const histogram *trips)
 {
-	struct bt_loops *loops = pass->loops;
-	histogram_bins bins = { 0 };
-	const bool ok =
-		histogram_sort(&pass->trips, &bins) && vec_reserve(&loops->trips, bins.count + 1);
+	size_t bin_count = 0;
 
-	for (size_t i = 0; ok && i < bins.count;) {
-		struct bt_loop *loop = &loops->all.items[bins.items[i].a];
-		const struct spread spread = histogram_spread(&bins, i);
+	for (size_t i = 0; i < loops->all.count; i++)
+		bin_count += trips[i].count;
+	if (!vec_reserve(&loops->trips, bin_count + 1))
+		return false;
+	for (size_t i = 0; i < loops->all.count; i++) {
+		struct bt_loop *loop = &loops->all.items[i];
 
-		loop->trips = &loops->trips.items[i];
-		loop->trips_count = spread.bin_count;
-		loop->complete = spread.total;
-		loop->median_trips = spread.median;
-		for (const size_t past = i + spread.bin_count; i < past; i++) {
-			loops->trips.items[i] =
-				(struct bt_trips){ bins.items[i].b, bins.items[i].value };
-			loop->mean_trips += (double)bins.items[i].b * (double)bins.items[i].value;
+		if (!trips[i].count)
+			continue;
+		loop->trips = &loops->trips.items[loops->trips.count];
+		loop->trips_count = trips[i].count;
+		loop->complete = histogram_total(&trips[i]);
+		loop->median_trips = histogram_median(&trips[i]);
+		vec_each(bin, &trips[i]) {
+			loops->trips.items[loops->trips.count++] =
+				(struct bt_trips){ bin->value, bin->count };
+			loop->mean_trips += (double)bin->value * (double)bin->count;
 		}
-		loop->mean_trips /= (double)spread.total;
+		loop->mean_trips /= (double)loop->complete;
 	}
-	vec_free(&bins);
-	return ok;
+	return true;
 }
 
 static void drop_idle(struct bt_loops *loops)
@@ -173,15 +172,18 @@ static bool count_loops(struct loop_pass *pass, const struct bt_recording *recor
 					   .has_costs = pass->has_costs,
 					   .loops = pass->loops->all.items,
 					   .loop_count = pass->loops->all.count,
-					   .trips = &pass->trips,
+					   .trips = calloc(pass->loops->all.count + 1,
+							   sizeof(histogram)),
 					   .longest = pass->longest };
+	bool ok = request.trips || bt_fail_no_memory(error);
 
-	if (!pass->loops->all.count)
-		return true;
-	if (!loop_walk(recording, walk, &request, error))
+	ok = ok && (!request.loop_count || loop_walk(recording, walk, &request, error)) &&
+	     (add_trips(pass->loops, request.trips) || bt_fail_no_memory(error));
+	for (size_t i = 0; request.trips && i < request.loop_count; i++)
+		vec_free(&request.trips[i]);
+	free(request.trips);
+	if (!ok)
 		return false;
-	if (!add_trips(pass))
-		return bt_fail_no_memory(error);
 	add_inner_to_outer(pass);
 	drop_idle(pass->loops);
 	return true;
@@ -193,7 +195,6 @@ static void free_pass(struct loop_pass *pass)
 		cfg_free(graph);
 	vec_free(&pass->graphs);
 	vec_free(&pass->first_loop);
-	map_free(&pass->trips);
 	insn_cache_free(&pass->insn_cache);
 }
 

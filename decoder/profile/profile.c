@@ -5,7 +5,6 @@
  */
 #include "decoder/profile/profile.h"
 
-#include "decoder/base/histogram.h"
 #include "decoder/image/insn.h"
 #include "decoder/profile/sort_by_place.h"
 
@@ -19,22 +18,22 @@ struct bt_profile {
 struct merger {
 	struct bt_profile *profile;
 	const struct run_counts *run_counts;
-	size_t *block_of; /* the index of each entry's block */
+	histogram cycles; /* of the last block */
 };
 
-static bool ends_in_branch(const struct bt_item *run)
+static bool ends_in_branch(const struct counted_item *run)
 {
 	return run->kind < BT_KIND_INTERRUPT;
 }
 
-static uint64_t last_executed(const struct bt_space *space, const struct bt_item *run)
+static uint64_t last_executed(const struct bt_space *space, const struct counted_item *run)
 {
 	uint64_t address = run->start;
 
 	if (ends_in_branch(run))
 		return run->from;
 	for (uint32_t i = 1; i < run->insns; i++)
-		address = next_address(space, run, address);
+		address += insn_or_byte(space, address, counted_item_has(run, BT_32BIT)).size;
 	return address;
 }
 
@@ -63,34 +62,44 @@ static bool is_same_place(const struct bt_place *a, const struct bt_place *b)
 static bool block_address(const struct run_count *entry, uint64_t *address)
 {
 	*address = entry->item.start;
-	return entry->item.type == BT_ITEM_RUN && bt_item_has(&entry->item, BT_HAS_START) &&
-	       (entry->item.insns || entry->cost.timed);
+	return entry->item.type == BT_ITEM_RUN && counted_item_has(&entry->item, BT_HAS_START) &&
+	       (entry->item.insns || (entry->timing && entry->timing->cost.timed));
+}
+
+static void finish_block(struct merger *merger)
+{
+	if (merger->cycles.count)
+		vec_last(&merger->profile->blocks)->median_cycles =
+			histogram_median(&merger->cycles);
+	merger->cycles.count = 0;
 }
 
 static bool merge_block(struct merger *merger, const struct placed_count *placed)
 {
 	struct bt_profile *profile = merger->profile;
 	const struct run_count *entry = placed->entry;
-	const struct bt_item *run = &entry->item;
+	const struct counted_item *run = &entry->item;
 	const struct bt_place end = end_of(entry);
 	struct bt_block *block = profile->blocks.count ? vec_last(&profile->blocks) : NULL;
 
 	if (!block || !is_same_place(&block->start, &placed->place) || block->insns != run->insns ||
 	    block->end.link_address != end.link_address) {
+		finish_block(merger);
 		if (!vec_push(&profile->blocks,
 			      (struct bt_block){ placed->place, end, run->insns,
-						 .is_32bit = bt_item_has(run, BT_32BIT) }))
+						 .is_32bit = counted_item_has(run, BT_32BIT) }))
 			return false;
 		block = vec_last(&profile->blocks);
 	}
-	merger->block_of[entry - merger->run_counts->all.items] = profile->blocks.count - 1;
 	block->count += entry->count;
 	block->taken += ends_in_branch(run) ? entry->count : 0;
-	block->aborted += entry->aborted;
-	bt_cost_add(&block->cost, &entry->cost);
+	block->aborted += entry->outcomes ? entry->outcomes->aborted : 0;
 	profile->counts.insns += entry->count * run->insns;
-	profile->counts.cycles += entry->cost.cycles;
-	return true;
+	if (!entry->timing)
+		return true;
+	bt_cost_add(&block->cost, &entry->timing->cost);
+	profile->counts.cycles += entry->timing->cost.cycles;
+	return histogram_add_all(&merger->cycles, &entry->timing->cycles);
 }
 
 static int compare_comms(const char *a, const char *b)
@@ -119,7 +128,19 @@ static bool branch_address(const struct run_count *entry, uint64_t *address)
 {
 	*address = entry->item.from;
 	return entry->item.type == BT_ITEM_RUN &&
-	       bt_item_has(&entry->item, BT_HAS_FROM | BT_HAS_TO);
+	       counted_item_has(&entry->item, BT_HAS_FROM | BT_HAS_TO);
+}
+
+static void add_outcomes(struct bt_branch *branch, const struct run_outcomes *outcomes)
+{
+	branch->aborted += outcomes->aborted;
+	branch->judged += outcomes->judged;
+	branch->mispredicted += outcomes->mispredicted;
+	branch->led_astray += outcomes->led_astray;
+	for (size_t i = 0; i < ARRAY_SIZE(branch->speculation); i++)
+		branch->speculation[i] += outcomes->speculation[i];
+	branch->speculation[BT_SPEC_UNKNOWN] -= outcomes->speculation[BT_NON_SPEC_CORRECT_PATH] +
+						outcomes->speculation[BT_SPEC_CORRECT_PATH];
 }
 
 static bool merge_branch(struct merger *merger, const struct placed_count *placed)
@@ -144,13 +165,11 @@ static bool merge_branch(struct merger *merger, const struct placed_count *place
 	    (branch->kind >= BT_KIND_INTERRUPT && entry->item.kind && ends_in_branch(&entry->item)))
 		branch->kind = entry->item.kind;
 	branch->count += entry->count;
-	branch->aborted += entry->aborted;
-	branch->judged += entry->judged;
-	branch->mispredicted += entry->mispredicted;
-	branch->led_astray += entry->led_astray;
-	for (size_t i = 0; i < ARRAY_SIZE(branch->speculation); i++)
-		branch->speculation[i] += entry->speculation[i];
-	bt_cost_add(&branch->cost, &entry->cost);
+	branch->speculation[BT_SPEC_UNKNOWN] += entry->count;
+	if (entry->outcomes)
+		add_outcomes(branch, entry->outcomes);
+	if (entry->timing)
+		bt_cost_add(&branch->cost, &entry->timing->cost);
 	profile->counts.retired += entry->count;
 	return true;
 }
@@ -201,23 +220,6 @@ static bool merge_all(struct merger *merger, struct merge_rule rule)
 	return ok;
 }
 
-static bool find_medians(const struct merger *merger, const struct map *by_entry)
-{
-	histogram_bins bins = { 0 };
-	const bool ok = histogram_sort_groups(by_entry, merger->block_of,
-					      MAX(merger->profile->blocks.count, 1), &bins);
-
-	for (size_t i = 0; ok && merger->profile->blocks.count && i < bins.count;) {
-		struct bt_block *block = &merger->profile->blocks.items[bins.items[i].a];
-		const struct spread spread = histogram_spread(&bins, i);
-
-		i += spread.bin_count;
-		block->median_cycles = spread.median;
-	}
-	vec_free(&bins);
-	return ok;
-}
-
 static bool have_one_source(const struct bt_branch *a, const struct bt_branch *b)
 {
 	return is_same_place(&a->from, &b->from) && !compare_comms(a->comm, b->comm);
@@ -240,7 +242,7 @@ static void publish(struct bt_profile *profile, const struct run_counts *run_cou
 	struct bt_counts *counts = &profile->counts;
 
 	vec_each(entry, &run_counts->all)
-		counts->aborted += entry->aborted;
+		counts->aborted += entry->outcomes ? entry->outcomes->aborted : 0;
 	count_sources(profile->branches.items, profile->branches.count);
 	counts->blocks = profile->blocks.items;
 	counts->block_count = profile->blocks.count;
@@ -255,19 +257,19 @@ static struct bt_profile *resolve(const struct run_counts *run_counts)
 {
 	const size_t count = run_counts->all.count;
 	struct bt_profile *profile = calloc(1, sizeof(*profile));
-	struct merger merger = { profile, run_counts, calloc(count + 1, sizeof(*merger.block_of)) };
+	struct merger merger = { profile, .run_counts = run_counts };
 	const bool ok =
-		profile && merger.block_of && vec_reserve(&profile->blocks, count) &&
-
+		profile && vec_reserve(&profile->blocks, count) &&
 		merge_all(&merger, (struct merge_rule){ block_address, by_length, merge_block }) &&
 		(run_counts->omissions & BT_WITHOUT_BRANCHES ||
 		 (vec_reserve(&profile->branches, count) &&
 		  merge_all(&merger, (struct merge_rule){ branch_address, by_comm_then_target,
 							  merge_branch }))) &&
-		merge_all(&merger, (struct merge_rule){ spot_address, NULL, merge_spot }) &&
-		find_medians(&merger, &run_counts->cycles);
+		merge_all(&merger, (struct merge_rule){ spot_address, NULL, merge_spot });
 
-	free(merger.block_of);
+	if (ok)
+		finish_block(&merger);
+	vec_free(&merger.cycles);
 	if (!ok) {
 		bt_profile_free(merger.profile);
 		return NULL;

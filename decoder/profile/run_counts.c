@@ -1,6 +1,5 @@
 #include "decoder/profile/run_counts.h"
 
-#include "decoder/base/histogram.h"
 #include "decoder/profile/compact.h"
 
 #include <support/per_thread.h>
@@ -42,14 +41,14 @@ static inline struct run_count *entry_of(struct run_counts *counts, const struct
 					 const struct bt_item *item)
 {
 	const struct key key = { { item->start, item->from, item->to,
-				   origin->number << 24 | item_shape(item) } };
+				   origin->number << 24 | item_shape(counted_item_of(item)) } };
 	const size_t number = key_table_find(&counts->keys, &key);
 
 	if (likely(number))
 		return &counts->all.items[counts->unkeyed + number - 1];
 	return vec_push(&counts->all, (struct run_count){ .space = origin->space,
 							  .comm = origin->comm,
-							  .item = *item }) &&
+							  .item = counted_item_of(item) }) &&
 			       key_table_add(&counts->keys, key)
 		       ? vec_last(&counts->all)
 		       : NULL;
@@ -64,28 +63,51 @@ static bool keep_compact(struct run_counts *counts)
 	return counts->keys.count < MAX(MAX_KEYED, counts->unkeyed) || run_counts_compact(counts);
 }
 
+static inline bool count_outcome(struct run_count *entry, const struct bt_item *run)
+{
+	struct run_outcomes *outcomes;
+
+	if (!run->speculation && !(run->flags & (BT_PREDICTED | BT_MISPREDICTED | BT_ROLLED_BACK)))
+		return true;
+	if (unlikely(!(outcomes = run_count_outcomes(entry))))
+		return false;
+	outcomes->speculation[run->speculation] += run->speculation != BT_SPEC_UNKNOWN;
+	if (unlikely(run->speculation == BT_SPEC_WRONG_PATH))
+		return true;
+	outcomes->judged += (run->flags & (BT_PREDICTED | BT_MISPREDICTED)) != 0;
+	outcomes->mispredicted += bt_item_has(run, BT_MISPREDICTED);
+	outcomes->aborted += bt_item_has(run, BT_ROLLED_BACK);
+	return true;
+}
+
+static inline bool is_timed(const struct bt_item *run)
+{
+	return run->flags & (BT_HAS_CYCLES | BT_HAS_DURATION);
+}
+
+static inline bool count_cycles(struct run_timing *timing, const struct bt_item *run,
+				uint64_t count)
+{
+	return !bt_item_has(run, BT_HAS_START | BT_HAS_CYCLES) ||
+	       histogram_add(&timing->cycles, run->cycles, count);
+}
+
 static inline struct run_count *
 count_run(struct run_counts *counts, const struct run_origin *origin, const struct bt_item *run)
 {
 	struct run_count *entry = entry_of(counts, origin, run);
 
-	if (unlikely(!entry))
+	if (unlikely(!entry || !count_outcome(entry, run)))
 		return NULL;
-	entry->speculation[run->speculation]++;
 	if (unlikely(run->speculation == BT_SPEC_WRONG_PATH))
 		return entry;
 	entry->count++;
-	if (!(run->flags &
-	      (BT_PREDICTED | BT_MISPREDICTED | BT_HAS_CYCLES | BT_HAS_DURATION | BT_ROLLED_BACK)))
+	if (!is_timed(run))
 		return entry;
-	entry->judged += (run->flags & (BT_PREDICTED | BT_MISPREDICTED)) != 0;
-	entry->mispredicted += bt_item_has(run, BT_MISPREDICTED);
-	entry->aborted += bt_item_has(run, BT_ROLLED_BACK);
-	cost_add_run(&entry->cost, run);
-	if (bt_item_has(run, BT_HAS_START | BT_HAS_CYCLES) &&
-	    !histogram_add(&counts->cycles, (uint64_t)(entry - counts->all.items), run->cycles, 1))
+	if (unlikely(!run_count_timing(entry)))
 		return NULL;
-	return entry;
+	cost_add_run(&entry->timing->cost, run);
+	return count_cycles(entry->timing, run, 1) ? entry : NULL;
 }
 
 /* Numbers each pair of address space and thread name. Returns false on allocation failure. */
@@ -113,11 +135,12 @@ static bool count_repeated_run(void *context, const struct counted_run *counted)
 	    !(entry = entry_of(counts, &origin, run)))
 		return false;
 	entry->count += counted->count;
-	entry->speculation[BT_SPEC_UNKNOWN] += counted->count;
-	cost_add_runs(&entry->cost, run, counted->count, counted->nanoseconds);
-	return !bt_item_has(run, BT_HAS_CYCLES) ||
-	       histogram_add(&counts->cycles, (uint64_t)(entry - counts->all.items), run->cycles,
-			     counted->count);
+	if (!is_timed(run))
+		return true;
+	if (!run_count_timing(entry))
+		return false;
+	cost_add_runs(&entry->timing->cost, run, counted->count, counted->nanoseconds);
+	return count_cycles(entry->timing, run, counted->count);
 }
 
 static bool close_run(struct run_counts *counts, struct open_run *open)
@@ -224,6 +247,15 @@ static bool take_other(struct run_counts *counts, struct thread_runs *thread,
 	}
 }
 
+static bool count_wrong_path(struct run_count *last_retired)
+{
+	struct run_outcomes *outcomes = run_count_outcomes(last_retired);
+
+	if (outcomes)
+		outcomes->led_astray++;
+	return outcomes;
+}
+
 static bool count_batch(void *context, const struct bt_batch *batch)
 {
 	struct counter *counter = context;
@@ -255,8 +287,9 @@ static bool count_batch(void *context, const struct bt_batch *batch)
 			return false;
 		if (likely(bt_item_is_retired(item)))
 			last_retired = (size_t)(entry - counts->all.items);
-		else if (last_retired != SIZE_MAX)
-			counts->all.items[last_retired].led_astray++;
+		else if (last_retired != SIZE_MAX &&
+			 !count_wrong_path(&counts->all.items[last_retired]))
+			return false;
 	}
 	return true;
 }
@@ -283,12 +316,13 @@ bool run_counts_collect(struct run_counts *counts, const struct bt_recording *re
 	}
 	vec_free(&counter.threads);
 	map_free(&counter.origins);
+	key_table_free(&counts->keys);
 	return ok;
 }
 
 void run_counts_free(struct run_counts *counts)
 {
+	vec_each(entry, &counts->all)
+		run_count_free(entry);
 	vec_free(&counts->all);
-	key_table_free(&counts->keys);
-	map_free(&counts->cycles);
 }
