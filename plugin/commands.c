@@ -10,6 +10,7 @@
 #include "plugin/paths/views.h"
 #include "plugin/rankings/views.h"
 #include "plugin/view/notices.h"
+#include "plugin/view/results.h"
 #include "plugin/view/truncation.h"
 
 #include <support/util.h>
@@ -145,6 +146,7 @@ static const struct view views[] = {
 		.example = "main -n 3",
 		.options = RANKING_OPTIONS | OPTIONS_CALLS | OPTIONS_SOURCE,
 		.needs_branches = true,
+		.needs_room = true,
 		.adds_up = true,
 		.check = explain_check_request,
 		.run = view_calls_or_explain,
@@ -205,6 +207,7 @@ static const struct view views[] = {
 		.options = OPTIONS_SELECT | OPTIONS_OUTPUT | OPTIONS_LIMIT | OPTIONS_DIFF |
 			   OPTIONS_ROW_FILTER | OPTIONS_SOURCE,
 		.needs_branches = true,
+		.needs_room = true,
 		.adds_up = true,
 		.check = diff_check_request,
 		.run = view_diff,
@@ -218,6 +221,7 @@ static const struct view views[] = {
 		.options = OPTIONS_SELECT | OPTIONS_EXPORT | OPTIONS_SOURCE,
 		.needs_branches = true,
 		.adds_up = true,
+		.needs_room = true,
 		.check = export_check_request,
 		.run = view_export,
 	},
@@ -367,6 +371,8 @@ static enum status run_job(const struct view *view, const struct host *host,
 		return job_finish(&job, status);
 	status = STATUS_UNUSABLE;
 	job.adds_up_cycles = view->adds_up;
+	if (view->needs_room && host->results)
+		results_free_large(host->results);
 	if (view->needs_branches && job.summary->source == BT_SOURCE_NONE)
 		tell_no_branches(host, job.summary);
 	else

@@ -1,8 +1,15 @@
 #include "plugin/view/results.h"
 
 #include "plugin/view/function_copies.h"
+#include "plugin/view/heap.h"
 
 #include <btplug/settle.h>
+
+/* A smaller result takes a few megabytes, and is kept whatever else is computed. */
+enum {
+	LARGE_PROFILE_BLOCKS = 20000,
+	LARGE_TREE_NODES = 50000,
+};
 
 static void free_paths(struct results *results)
 {
@@ -30,6 +37,37 @@ void results_free(struct results *results)
 	text_free(&results->selection);
 	*results = (struct results){ .is_kept = results->is_kept,
 				     .paths_version = results->paths_version };
+}
+
+static bool has_large_profile(const struct results *results)
+{
+	return results->profile &&
+	       bt_profile_counts(results->profile)->block_count >= LARGE_PROFILE_BLOCKS;
+}
+
+/* A pass over a large program needs most of the memory target, so a large tree must give way. */
+static void prepare_pass(struct results *results)
+{
+	const bool has_large_tree =
+		results->tree &&
+		(bt_calltree_counts(results->tree)->node_count >= LARGE_TREE_NODES ||
+		 bt_calltree_counts(results->tree)->part_count > 1);
+
+	if (has_large_tree) {
+		bt_calltree_free(results->tree);
+		results->tree = NULL;
+	}
+	if (has_large_tree || has_large_profile(results))
+		heap_trim();
+}
+
+void results_free_large(struct results *results)
+{
+	if (has_large_profile(results)) {
+		free_profile(results);
+		heap_trim();
+	}
+	prepare_pass(results);
 }
 
 static void add_number(struct text *key, uint64_t number)
@@ -110,6 +148,7 @@ struct bt_profile *results_profile(struct results *results, const struct bt_reco
 	if (!bt_has_durations(bt_recording_summary(recording)))
 		omissions |= BT_WITHOUT_DURATIONS;
 	if (!results->profile || (results->omissions & ~omissions)) {
+		results_free_large(results);
 		free_profile(results);
 		results->omissions = omissions;
 		results->profile = bt_profile_new_without(recording, walk, omissions, error);
@@ -136,6 +175,7 @@ struct bt_paths *results_paths(struct results *results, const struct bt_walk *wa
 			       struct bt_error *error)
 {
 	if (!results->paths) {
+		prepare_pass(results);
 		results->paths_version++;
 		results->paths = bt_paths_of_copies(results->recording, walk, results->profile,
 						    results->copies, error);
@@ -146,11 +186,13 @@ struct bt_paths *results_paths(struct results *results, const struct bt_walk *wa
 const struct bt_loops *results_loops(struct results *results, const struct bt_walk *walk,
 				     struct bt_error *error)
 {
-	if (!results->loops)
-		results->loops = results->is_kept ? bt_loops_new(results->recording, walk,
-								 results->profile, error)
-						  : bt_loops_new_emptying(results->recording, walk,
-									  results->profile, error);
+	if (results->loops)
+		return results->loops;
+	prepare_pass(results);
+	results->loops =
+		results->is_kept
+			? bt_loops_new(results->recording, walk, results->profile, error)
+			: bt_loops_new_emptying(results->recording, walk, results->profile, error);
 	return results->loops;
 }
 
@@ -171,6 +213,7 @@ const struct bt_calltree *results_call_tree(struct results *results,
 	if (!select_history(results, recording, walk, error))
 		return NULL;
 	if (!can_reuse_tree(results, options)) {
+		prepare_pass(results);
 		bt_calltree_free(results->tree);
 		results->tree = bt_calltree_new(recording, walk, options, error);
 		results->tree_has_inlined = options->with_inlined;

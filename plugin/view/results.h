@@ -47,7 +47,7 @@ const struct bt_loops *results_loops(struct results *results, const struct bt_wa
 
 /*
  * Like bt_calltree_new, but `results` owns the tree. It is valid until the next call of this
- * function, or until a result is asked for with another selection.
+ * function, or until another result has to be computed.
  */
 const struct bt_calltree *results_call_tree(struct results *results,
 					    const struct bt_recording *recording,
@@ -60,6 +60,9 @@ static inline struct results *results_of(const struct host *host, struct results
 {
 	return host->results ? host->results : own;
 }
+
+/* Makes room for a view that builds a profile or a call tree of its own. */
+void results_free_large(struct results *results);
 
 /* Frees all results, and leaves the struct ready for use. */
 void results_free(struct results *results);
