@@ -51,7 +51,7 @@ void bt_diff_free(struct bt_diff *diff)
 	vec_free(&diff->totals);
 	vec_free(&diff->lines);
 	vec_free(&diff->nodes);
-	vec_free(&diff->node_keys);
+	vec_free(&diff->stack_functions);
 	vec_free(&diff->decisions);
 	arena_free(&diff->names);
 	free(diff);
@@ -60,6 +60,17 @@ void bt_diff_free(struct bt_diff *diff)
 const struct bt_counts *bt_diff_counts(const struct bt_diff *diff, size_t run)
 {
 	return diff->runs.items[run].counts;
+}
+
+bool visit_call_tree(const struct diff_run *run, const struct bt_calltree_options *options,
+		     struct bt_error *error)
+{
+	struct bt_calltree *tree =
+		bt_calltree_new(run->input.recording, &run->input.walk, options, error);
+	const bool ok = tree;
+
+	bt_calltree_free(tree);
+	return ok;
 }
 
 /* Only known suffixes are cut, because the names of Go's functions have dots of their own. */

@@ -8,6 +8,7 @@
 #include "decoder/base/arena.h"
 #include "decoder/image/insn.h"
 
+#include <btplug/calltree.h>
 #include <btplug/diff.h>
 #include <support/map.h>
 #include <support/vec.h>
@@ -41,7 +42,7 @@ struct bt_diff {
 	diff_rows functions, totals, lines;
 	struct map function_numbers; /* from a function's key to its index in `functions` plus 1 */
 	VEC(struct bt_diff_node) nodes;
-	VEC(uint64_t) node_keys; /* the key of each node's function */
+	diff_rows stack_functions; /* of `nodes` */
 	VEC(struct bt_decision) decisions;
 };
 
@@ -82,6 +83,10 @@ static inline struct bt_insn insn_at(const struct bt_place *place, bool is_32bit
 {
 	return insn_or_byte(place->space, place->address, is_32bit);
 }
+
+/* Gives each part of a run's call tree to `options->visit_part`. */
+bool visit_call_tree(const struct diff_run *run, const struct bt_calltree_options *options,
+		     struct bt_error *error);
 
 /* Lists each run's binaries, and pairs them up. Returns false on allocation failure. */
 bool match_binaries(struct bt_diff *diff);

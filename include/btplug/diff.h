@@ -41,7 +41,7 @@ struct bt_diff_cost {
 	uint64_t insns;
 	uint64_t cycles;
 	uint64_t mispredicts;
-	/* As in a bt_work (calltree.h). Only the functions below that follow calls set these. */
+	/* As in a bt_work (calltree.h). Only bt_diff_functions_with_callees sets these. */
 	uint64_t nanoseconds;
 	uint64_t off_nanoseconds;
 	bool is_inlined; /* some of the cost is of inlined copies, which `count` does not cover */
@@ -80,21 +80,28 @@ bool bt_diff_functions(struct bt_diff *diff, struct bt_diff_rows *rows, struct b
 bool bt_diff_lines(struct bt_diff *diff, const char *function, struct bt_diff_rows *rows,
 		   struct bt_error *error);
 
+struct bt_stack_cost {
+	uint64_t insns;
+	uint64_t cycles;
+};
+
 /*
  * A call stack that either side had, with all threads added up. Node 0 is the root, and a node
  * comes after its parent. The links are indexes, and 0 means none.
  */
 struct bt_diff_node {
-	struct bt_diff_row function; /* the innermost; its costs are those with this stack */
-	struct bt_diff_cost totals[BT_SIDE_COUNT]; /* with callees */
+	uint32_t function; /* the innermost, as an index of bt_diff_nodes.functions */
 	uint32_t parent;
 	uint32_t first_child;
 	uint32_t next_sibling;
+	struct bt_stack_cost own[BT_SIDE_COUNT];
+	struct bt_stack_cost totals[BT_SIDE_COUNT]; /* with callees */
 };
 
 struct bt_diff_nodes {
 	const struct bt_diff_node *items;
 	size_t count;
+	const struct bt_diff_row *functions; /* only their names and places are set */
 };
 
 /* Merges the call trees of the first old run and of the new run. See bt_calltree_options. */

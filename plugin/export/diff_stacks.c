@@ -38,8 +38,7 @@ bool export_diff(struct exporter *exporter, bool (*write)(struct diff_stacks *st
 
 static void add_frame(struct diff_stacks *stacks, uint32_t node, const char *separator)
 {
-	text_add_folded_name(stacks->exporter->out,
-			     row_name(&stacks->scratch, &stacks->nodes.items[node].function));
+	text_add_folded_name(stacks->exporter->out, diff_node_name(stacks, node));
 	text_add(stacks->exporter->out, separator);
 }
 
@@ -87,15 +86,14 @@ static bool keep_nodes(struct diff_stacks *stacks, struct kept_node *kept)
 		kept[i].caller = keeps_parent ? node->parent : parent->caller;
 		kept[i].depth = parent->depth + keeps_parent;
 		if (kept[i].depth == max_depth) {
-			const uint64_t name =
-				hash_text(row_name(&stacks->scratch, &node->function));
+			const uint64_t name = hash_text(diff_node_name(stacks, i));
 
 			first = map_get(&leaves, kept[i].caller, name);
 			ok = first || map_put(&leaves, kept[i].caller, name, i);
 		}
 		for (enum bt_side side = 0; side < BT_SIDE_COUNT; side++)
 			kept[first ? first : i].weights[side] +=
-				diff_weight(stacks, node->function.costs, side);
+				diff_weight(stacks, node->own, side);
 	}
 	map_free(&leaves);
 	return ok;

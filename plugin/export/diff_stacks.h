@@ -18,13 +18,21 @@ bool export_diff(struct exporter *exporter, bool (*write)(struct diff_stacks *st
 
 /* Returns the measure of one side's cost, in the units of the new side. */
 static inline uint64_t diff_weight(const struct diff_stacks *stacks,
-				   const struct bt_diff_cost costs[BT_SIDE_COUNT],
+				   const struct bt_stack_cost costs[BT_SIDE_COUNT],
 				   enum bt_side side)
 {
-	const struct bt_diff_cost cost =
-		side == BT_OLD ? comparable_cost(&stacks->basis, costs[side]) : costs[side];
+	struct bt_diff_cost cost = { .insns = costs[side].insns, .cycles = costs[side].cycles };
 
+	if (side == BT_OLD)
+		cost = comparable_cost(&stacks->basis, cost);
 	return measure_of(&cost, stacks->basis.measure);
+}
+
+/* The name is valid until `scratch` is used again. */
+static inline const char *diff_node_name(struct diff_stacks *stacks, uint32_t node)
+{
+	return row_name(&stacks->scratch,
+			&stacks->nodes.functions[stacks->nodes.items[node].function]);
 }
 
 static inline const char *diff_unit(const struct diff_stacks *stacks)

@@ -24,8 +24,8 @@ struct page {
 
 static uint64_t own_change(const struct page *page, const struct bt_diff_node *node)
 {
-	const uint64_t old = diff_weight(page->stacks, node->function.costs, BT_OLD);
-	const uint64_t new = diff_weight(page->stacks, node->function.costs, BT_NEW);
+	const uint64_t old = diff_weight(page->stacks, node->own, BT_OLD);
+	const uint64_t new = diff_weight(page->stacks, node->own, BT_NEW);
 
 	return MAX(old, new) - MIN(old, new);
 }
@@ -53,8 +53,8 @@ static const char *keep(struct page *page, struct graph *graph, const char *text
 static const char *colour_of(struct page *page, struct graph *graph,
 			     const struct bt_diff_node *node)
 {
-	const uint64_t old = diff_weight(page->stacks, node->function.costs, BT_OLD);
-	const uint64_t new = diff_weight(page->stacks, node->function.costs, BT_NEW);
+	const uint64_t old = diff_weight(page->stacks, node->own, BT_OLD);
+	const uint64_t new = diff_weight(page->stacks, node->own, BT_NEW);
 
 	if (old == new)
 		return "#ddd";
@@ -75,8 +75,8 @@ static const char *note_of(struct page *page, struct graph *graph, const struct 
 	text_add_growth(note, diff_weight(stacks, node->totals, BT_OLD),
 			diff_weight(stacks, node->totals, BT_NEW), diff_unit(stacks));
 	text_add(note, ", of which ");
-	text_add_difference(note, diff_weight(stacks, node->function.costs, BT_OLD),
-			    diff_weight(stacks, node->function.costs, BT_NEW), true);
+	text_add_difference(note, diff_weight(stacks, node->own, BT_OLD),
+			    diff_weight(stacks, node->own, BT_NEW), true);
 	text_add(note, " in the function itself");
 	return keep(page, graph, text_string(note));
 }
@@ -96,7 +96,7 @@ static void list_children(struct page *page, struct graph *graph, uint32_t paren
 
 		if (box.weight <= total / NARROWEST)
 			continue;
-		box.name = keep(page, graph, row_name(&stacks->scratch, &nodes[at].function));
+		box.name = keep(page, graph, diff_node_name(stacks, at));
 		box.colour = colour_of(page, graph, &nodes[at]);
 		box.note = note_of(page, graph, &nodes[at]);
 		page->report.out->failed |= !vec_push(&graph->boxes, box);
@@ -223,8 +223,9 @@ static void add_head(struct page *page)
 		return;
 	}
 	text_add(out, "<p>The total went from ");
-	text_add_growth(out, diff_weight(stacks, stacks->basis.totals, BT_OLD),
-			diff_weight(stacks, stacks->basis.totals, BT_NEW), diff_unit(stacks));
+	text_add_growth(out, measure_of(&stacks->basis.totals[BT_OLD], stacks->basis.measure),
+			measure_of(&stacks->basis.totals[BT_NEW], stacks->basis.measure),
+			diff_unit(stacks));
 	text_add(out, ".</p>\n");
 }
 
