@@ -6,7 +6,7 @@
 #include "decoder/calltree/inline_tree.h"
 
 enum {
-	/* The batch that fills the table must not make it grow to the next power of two. */
+	/* The batch that fills the table must not make its hash slots double. */
 	MAX_NODES = 500000,
 	MAX_NODES_TO_EXPAND = MAX_NODES / 10, /* a node of the inline tree is larger */
 };

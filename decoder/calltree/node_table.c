@@ -8,7 +8,7 @@
 enum {
 	FIRST_SLOTS = 1024,
 	NODES_AHEAD = 16,   /* the prefetch distance */
-	SLOTS_PER_NODE = 4, /* at least; a collision costs a mispredicted branch */
+	SLOTS_PER_NODE = 3, /* at least; a collision costs a mispredicted branch */
 };
 
 static void insert(struct node_table *table, uint32_t id)

@@ -15,8 +15,11 @@ enum {
 	 * about 10 bytes of packed runs.
 	 */
 	LISTING_BYTES = 96 << 10,
-	/* Its segment hook does most of the work, so more threads help. */
-	CALL_TREE_BYTES = 384 << 10,
+	/*
+	 * Its segment hook does most of the work, so more threads help. But where nearly every
+	 * branch is a call or a return, a byte becomes 500.
+	 */
+	CALL_TREE_BYTES = 160 << 10,
 	COUNTING_BYTES = 2 << 20,
 	JOB_BYTES = 256 << 10, /* a job with this much trace takes no further segment */
 	/* Below this, a job takes more segments than there are lanes, to be worth handing over. */
