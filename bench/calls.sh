@@ -28,7 +28,7 @@ compare_with_info() {
 	same 'instructions in the call tree' \
 		"$(fields insns functions --children -i "$data" | awk '{ sum += $1 } END { printf "%.0f", sum }')" \
 		"$(fields instructions info -i "$data")"
-	function=$(fields dso,start functions --sort count -i "$data" | sed -n '1{s|.*/||;s/\t/:/;p}')
+	function=$(most_called_function)
 	peer 'info -j 1' "$RUNS" "$BTPLUG" info -j 1 -i "$data"
 	row within 'functions --children' 5 "$BTPLUG" functions --children -j 1 -i "$data"
 	row within 'calls, of the most called function' 5 "$BTPLUG" calls "$function" -j 1 -i "$data"

@@ -23,13 +23,27 @@ peak_heap() {
 	echo "$peak"
 }
 
-# judge_heap VIEW...
-judge_heap() {
+# judge_peak LABEL COMMAND...
+judge_peak() {
 	local limit=$((256 + $(stat -c %s "$data") / 100000000)) peak verdict=met
-	peak=$(peak_heap "$BTPLUG" "$@" -i "$data")
+	peak=$(peak_heap "${@:2}")
 	peak=$((peak * 1024 / 1000000 + 1))
 	((peak <= limit)) || verdict=MISSED
-	line "  heap of $*" 1 '' "$peak MB" "<= $limit MB" "$verdict"
+	line "  heap of $1" 1 '' "$peak MB" "<= $limit MB" "$verdict"
+}
+
+# judge_heap VIEW...
+judge_heap() {
+	judge_peak "$*" "$BTPLUG" "$@" -i "$data"
+}
+
+# judge_session_heap VIEW...: each VIEW has its options in the same word. GDB's own heap counts too.
+judge_session_heap() {
+	local view commands=(-ex "btrace-load $data")
+	for view; do
+		commands+=(-ex "btrace-$view")
+	done
+	judge_peak "a GDB session of $# views" "$BTPLUG" gdb -nx -batch "${commands[@]}"
 }
 
 # compare_tenfold VIEW...
@@ -62,7 +76,7 @@ if wanted growth tenfold; then
 	compare_tenfold history
 	compare_tenfold history --calls
 fi
-for name in gigabyte cc1 processes; do
+for name in gigabyte cc1 cc1-default processes; do
 	wanted heap "$name" || continue
 	use "$name"
 	heading "heap $name: $title"
@@ -72,8 +86,15 @@ for name in gigabyte cc1 processes; do
 	judge_heap history
 	judge_heap loops
 	judge_heap functions --children
+	function=$(most_called_function)
+	judge_heap callers "$function"
+	judge_heap export --format folded
+	judge_heap export --format html
+	judge_session_heap blocks "callers $function" loops "paths $function" "callers $function" \
+		"calls $function" 'export --format html -o /dev/null'
 	[ "$name" = cc1 ] || continue
 	judge_heap blocks -j 64
 	judge_heap history -j 64
 	judge_heap loops -j 64
+	judge_heap functions --children -j 64
 done

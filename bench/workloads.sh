@@ -102,6 +102,11 @@ make_perl() {
 	echo "perl with hashes, regular expressions and recursion: $insns instructions"
 }
 
+# Prints the function of the current workload that has the most calls, as DSO:ADDRESS.
+most_called_function() {
+	fields dso,start functions --sort count -i "$data" | sed -n '1{s|.*/||;s/\t/:/;p}'
+}
+
 # make_shaped SHAPE WORKLOAD FILE
 make_shaped() {
 	use "$2"

@@ -86,6 +86,39 @@ test_ended_threads_hold_no_caches() {
 	expect_match out ';thread_main '
 }
 
+# The tree of 2^20 stacks is built in parts. With --comm, only a return after the last part reveals main.
+test_a_call_tree_in_parts_adds_up() {
+	local totals=(functions --children -j 2 --symbols 'main,left,right' --format tsv --fields 'sym,count,total_percent') tree
+	record_scale stacks 19
+	expect_peak 256 "${totals[@]}" --comm stacks
+	expect_match out $'^main\t0\t(99.9|100)'
+	expect_match out $'^left\t524288\t99.9'
+	expect_match out $'^right\t524287\t'
+	tree=$(fields total_insns functions --children --symbols left)
+	expect_peak 256 export -j 2 --format folded
+	expect_eq "$(awk '/;left/ { sum += $NF } END { print sum }' out)" "$tree"
+	expect_peak 256 export -j 2 --format html
+	expect_match out 'title="make_stacks: 9[0-9.]*%'
+	cp perf.data large.data
+	record_scale stacks 1
+	expect_peak 256 diff --children perf.data large.data -j 2 --symbols left --format tsv --fields new_insns
+	expect_eq "$(tail -n +2 out)" "$tree"
+}
+
+# A tree of 2^17 stacks is large enough to be freed for other results.
+test_a_session_computes_again_what_it_has_freed() {
+	local view views=('callers left' loops 'callers left' 'paths right' 'functions --children' 'calls left -n 1' 'callees left') commands=()
+	record_scale stacks 16
+	for view in "${views[@]}"; do
+		commands+=("btrace-$view --format tsv")
+		# shellcheck disable=SC2086 # a view and its options
+		"$BTPLUG" $view --format tsv
+	done >expected 2>err
+	replay "${commands[@]}"
+	grep -F $'\t' out >actual
+	expect_same actual expected
+}
+
 test_rankings_in_one_session_equal_those_of_fresh_commands() {
 	local view views=(blocks branches 'blocks --time 0%-50%' functions loops 'loops --under take_paths' loops
 		'paths take_paths' 'paths branch_on_bits' 'paths branch_on_bits --time 0%-50%' 'annotate take_paths'

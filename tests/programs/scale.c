@@ -1,9 +1,11 @@
-/* Does one thing very many times. Usage: scale paths|threads|reloads COUNT */
+/* Does one thing very many times. Usage: scale paths|threads|stacks|reloads COUNT */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 static volatile long sink;
 
@@ -55,6 +57,39 @@ static void run_threads(uint64_t count)
 			abort();
 }
 
+/* NOLINTBEGIN(misc-no-recursion): each call has a stack of its own. */
+static void left(uint64_t depth);
+
+static void right(uint64_t depth)
+{
+	if (!depth)
+		return;
+	left(depth - 1);
+	right(depth - 1);
+}
+
+static void left(uint64_t depth)
+{
+	if (!depth)
+		return;
+	left(depth - 1);
+	right(depth - 1);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+/* Renames the thread without a call, so that --comm selects a history that begins with no return.
+ */
+static void make_stacks(uint64_t depth)
+{
+	long result = SYS_prctl;
+
+	__asm__ volatile("syscall"
+			 : "+a"(result)
+			 : "D"(PR_SET_NAME), "S"("stacks")
+			 : "rcx", "r11", "memory");
+	left(depth);
+}
+
 static void reload_libraries(uint64_t count)
 {
 	while (count--) {
@@ -73,6 +108,7 @@ int main(int argc, char **argv)
 		return 2;
 	(!strcmp(argv[1], "paths")     ? take_paths
 	 : !strcmp(argv[1], "threads") ? run_threads
+	 : !strcmp(argv[1], "stacks")  ? make_stacks
 				       : reload_libraries)(strtoull(argv[2], NULL, 10));
 	return 0;
 }

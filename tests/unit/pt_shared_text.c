@@ -179,30 +179,38 @@ static struct handed_runs count_runs(const struct bt_recording *recording,
 	return handed;
 }
 
-TEST(pt_shared_text, a_loop_in_three_processes_is_one_run_of_the_graph)
+/* Writes a recording in which three processes run one loop, each at its own address. */
+static struct code_file write_three_loops(struct perf_builder *file)
 {
 	/* nop; je to the nop */
 	const struct code_file code = code_file_of("\x90\x74\xfd", 3);
-	const int32_t last = 3 * FIRST_PID;
-	struct handed_runs all, of_last;
-	struct perf_builder file;
-	struct walked walked;
 
-	pb_open(&file, NULL);
-	pb_pt_event(&file, false, false);
-	for (int32_t pid = FIRST_PID; pid <= last; pid += FIRST_PID) {
+	pb_open(file, NULL);
+	pb_pt_event(file, false, false);
+	for (int32_t pid = FIRST_PID; pid <= 3 * FIRST_PID; pid += FIRST_PID) {
 		const uint64_t address = (uint64_t)pid << 20;
 		struct pt_builder pt = { 0 };
 
-		begin_process(&file, pid);
-		pb_mmap(&file, address, 0x1000, CODE_FILE_OFFSET, code.path);
+		begin_process(file, pid);
+		pb_mmap(file, address, 0x1000, CODE_FILE_OFFSET, code.path);
 		ptb_psb_at(&pt, address);
 		for (int packet = 0; packet < 10; packet++)
 			ptb_tnt(&pt, "TTTTTT");
 		ptb_disable_at(&pt, address);
-		store(&file, &pt);
+		store(file, &pt);
 	}
-	pb_finish(&file);
+	pb_finish(file);
+	return code;
+}
+
+TEST(pt_shared_text, a_loop_in_three_processes_is_one_run_of_the_graph)
+{
+	const int32_t last = 3 * FIRST_PID;
+	struct handed_runs all, of_last;
+	struct perf_builder file;
+	const struct code_file code = write_three_loops(&file);
+	struct walked walked;
+
 	walked_open(&walked, file.path, NULL, 0);
 	REQUIRE(walked.recording);
 	all = count_runs(walked.recording, (struct bt_selection){ 0 });
@@ -211,6 +219,45 @@ TEST(pt_shared_text, a_loop_in_three_processes_is_one_run_of_the_graph)
 	EXPECT_EQ(all.distinct, 1);
 	EXPECT_EQ(all.executions, 3 * of_last.executions);
 	EXPECT_EQ(of_last.start, (uint64_t)last << 20);
+	walked_close(&walked);
+	pb_close(&file);
+	close(code.fd);
+}
+
+static bool count_question(void *context, const struct bt_space *space, uint64_t start)
+{
+	(void)space;
+	(void)start;
+	++*(uint64_t *)context;
+	return true;
+}
+
+/* `keeps_run` is asked once for each block that is decoded. */
+static uint64_t blocks_decoded(const struct bt_recording *recording, bool keeps_by_place)
+{
+	uint64_t questions = 0;
+	const struct bt_walk walk = { BT_DETAIL_CALLS, .jobs = 1, .visit = ignore_batch,
+				      .keeps_run = count_question, .keeps_context = &questions };
+	struct bt_error error;
+
+	EXPECT_EQ(walk_recording(
+			  recording, &walk,
+			  (struct walk_request){ WALK_BATCHES, .keeps_by_place = keeps_by_place },
+			  &error),
+		  BT_WALK_WHOLE);
+	return questions;
+}
+
+TEST(pt_shared_text, a_filter_of_runs_shares_code_only_if_it_goes_by_place)
+{
+	struct perf_builder file;
+	const struct code_file code = write_three_loops(&file);
+	struct walked walked;
+
+	walked_open(&walked, file.path, NULL, 0);
+	REQUIRE(walked.recording);
+	EXPECT_EQ(blocks_decoded(walked.recording, true), 1);
+	EXPECT_EQ(blocks_decoded(walked.recording, false), 3);
 	walked_close(&walked);
 	pb_close(&file);
 	close(code.fd);
