@@ -3,6 +3,7 @@
 #include "decoder/base/index_sort.h"
 #include "decoder/pt/fast/packed_runs.h"
 #include "decoder/pt/fast/run_places.h"
+#include "decoder/pt/fast/short_runs.h"
 #include "decoder/pt/fast/tnt_step.h"
 
 #include <btplug/settle.h>
@@ -14,6 +15,7 @@ enum {
 	DEFAULT_RUN_LIMIT = 1 << 18,
 	PROBE_STRIDE = 37,
 	LOOK_AHEAD = 12,
+	RUNS_AT_ONCE = 1024,
 	CACHED_RUNS = 1 << 15, /* prefetching pays off above this many runs */
 };
 
@@ -42,6 +44,7 @@ struct run_counter {
 	 */
 	uint64_t *counters;
 	VEC(cache_ref) counted_steps;
+	struct short_runs short_runs; /* used with cycles, unless there are durations too */
 	struct edge_table edges;
 	struct map comm_numbers;
 	VEC(const char *) comms; /* indexed by a comm's number minus 1 */
@@ -115,6 +118,7 @@ static void leave_generation(struct run_counter *run_counter)
 {
 	if (run_counter->generation)
 		pages_free(run_counter->counters, counters_size(run_counter->generation));
+	short_runs_free(&run_counter->short_runs);
 	run_places_free(&run_counter->places);
 	cache_generation_release(run_counter->generation);
 	run_counter->generation = NULL;
@@ -351,6 +355,27 @@ static void count_timed_runs(struct run_counter *run_counter, const struct timed
 	}
 }
 
+static void take_short_runs(void *context, struct timed_run run, uint32_t comm, uint64_t count)
+{
+	struct run_counter *run_counter = context;
+
+	hand_out(run_counter,
+		 &(struct counted_edge){ edge_word(&run_counter->edges, run.edge),
+					 detail_of(comm, run.cycles), .count = count });
+}
+
+static void count_short_runs_first(struct run_counter *run_counter, const struct timed_run *runs,
+				   size_t count, uint32_t comm)
+{
+	struct timed_run rest[RUNS_AT_ONCE];
+
+	for (size_t at = 0; at < count; at += RUNS_AT_ONCE)
+		count_timed_runs(run_counter, rest,
+				 short_runs_add(&run_counter->short_runs, runs + at,
+						MIN(count - at, RUNS_AT_ONCE), comm, rest),
+				 comm);
+}
+
 bool run_counter_flush(struct run_counter *run_counter)
 {
 	const cache_ref *refs = run_counter->counted_steps.items;
@@ -367,6 +392,7 @@ bool run_counter_flush(struct run_counter *run_counter)
 		flush_counter(run_counter, refs[i]);
 	}
 	run_counter->counted_steps.count = 0;
+	short_runs_flush(&run_counter->short_runs);
 	flush_edges(run_counter);
 	leave_generation(run_counter);
 	return !run_counter->failed;
@@ -379,7 +405,11 @@ static bool enter_generation(struct run_counter *run_counter, struct cache_gener
 		return false;
 	run_counter->generation = cache_generation_hold(generation);
 	run_counter->arena = cache_generation_arena(generation);
-	return true;
+	run_counter->short_runs =
+		(struct short_runs){ take_short_runs, run_counter,
+				     .ignores_targets = run_counter->options.ignores_targets };
+	return !run_counter->options.has_cycles || run_counter->options.has_durations ||
+	       short_runs_begin(&run_counter->short_runs, generation);
 }
 
 /* Returns a comm's number, which starts at 1, or 0 on allocation failure. */
@@ -411,7 +441,10 @@ static const void *count_part(struct run_counter *run_counter, const struct pack
 			count_edges(run_counter, elements, header->count, comm);
 		return (const struct run_edge *)elements + header->count;
 	default:
-		count_timed_runs(run_counter, elements, header->count, comm);
+		if (run_counter->short_runs.count)
+			count_short_runs_first(run_counter, elements, header->count, comm);
+		else
+			count_timed_runs(run_counter, elements, header->count, comm);
 		return (const struct timed_run *)elements + header->count;
 	}
 }
