@@ -175,11 +175,13 @@ static bool count_loops(struct loop_pass *pass, const struct bt_recording *recor
 					   .trips = calloc(pass->loops->all.count + 1,
 							   sizeof(histogram)),
 					   .longest = pass->longest };
-	bool ok = request.trips || bt_fail_no_memory(error);
+	bool ok;
 
-	ok = ok && (!request.loop_count || loop_walk(recording, walk, &request, error)) &&
+	if (!request.trips)
+		return bt_fail_no_memory(error);
+	ok = (!request.loop_count || loop_walk(recording, walk, &request, error)) &&
 	     (add_trips(pass->loops, request.trips) || bt_fail_no_memory(error));
-	for (size_t i = 0; request.trips && i < request.loop_count; i++)
+	for (size_t i = 0; i < request.loop_count; i++)
 		vec_free(&request.trips[i]);
 	free(request.trips);
 	if (!ok)

@@ -68,7 +68,7 @@ static bool block_address(const struct run_count *entry, uint64_t *address)
 
 static void finish_block(struct merger *merger)
 {
-	if (merger->cycles.count)
+	if (merger->profile->blocks.count)
 		vec_last(&merger->profile->blocks)->median_cycles =
 			histogram_median(&merger->cycles);
 	merger->cycles.count = 0;

@@ -8,7 +8,8 @@ static uint64_t key_of(const struct bt_function *function)
 
 bool function_totals_set(struct function_totals *totals, const struct bt_calltree_counts *counts)
 {
-	function_totals_free(totals);
+	totals->all.count = 0;
+	map_free(&totals->by_entry);
 	totals->whole = counts->total;
 	for (uint32_t i = 0; i < counts->function_count; i++) {
 		const struct bt_call_function *own = &counts->functions[i];

@@ -15,7 +15,6 @@ struct node_counters {
 };
 
 _Static_assert(sizeof(struct node_counters) == CACHE_LINE, "a node's counters are one cache line");
-_Static_assert(TIMED_ESTIMATE == UINT32_C(1) << 31, "a rotation turns cycles into a bin");
 
 bool short_runs_begin(struct short_runs *table, const struct cache_generation *generation)
 {
@@ -44,7 +43,7 @@ size_t short_runs_add(struct short_runs *table, const struct timed_run *runs, si
 
 	for (size_t i = 0; i < count; i++) {
 		const struct run_edge edge = { runs[i].edge.from, runs[i].edge.to & target_mask };
-		const uint32_t bin = runs[i].cycles << 1 | runs[i].cycles >> 31;
+		const uint32_t bin = runs[i].cycles * 2 | runs[i].cycles / TIMED_ESTIMATE;
 		uint32_t *number = &numbers[edge.from / CACHE_LINE];
 		struct node_counters *node;
 
