@@ -66,11 +66,17 @@ static bool block_address(const struct run_count *entry, uint64_t *address)
 	       (entry->item.insns || (entry->timing && entry->timing->cost.timed));
 }
 
+static struct bt_block *last_block(const struct bt_profile *profile)
+{
+	return profile->blocks.count ? vec_last(&profile->blocks) : NULL;
+}
+
 static void finish_block(struct merger *merger)
 {
-	if (merger->profile->blocks.count)
-		vec_last(&merger->profile->blocks)->median_cycles =
-			histogram_median(&merger->cycles);
+	struct bt_block *block = last_block(merger->profile);
+
+	if (block)
+		block->median_cycles = histogram_median(&merger->cycles);
 	merger->cycles.count = 0;
 }
 
@@ -80,7 +86,7 @@ static bool merge_block(struct merger *merger, const struct placed_count *placed
 	const struct run_count *entry = placed->entry;
 	const struct counted_item *run = &entry->item;
 	const struct bt_place end = end_of(entry);
-	struct bt_block *block = profile->blocks.count ? vec_last(&profile->blocks) : NULL;
+	struct bt_block *block = last_block(profile);
 
 	if (!block || !is_same_place(&block->start, &placed->place) || block->insns != run->insns ||
 	    block->end.link_address != end.link_address) {
