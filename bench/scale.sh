@@ -90,6 +90,7 @@ for name in gigabyte cc1 cc1-default processes; do
 	judge_heap callers "$function"
 	judge_heap export --format folded
 	judge_heap export --format html
+	judge_peak 'diff --children' "$BTPLUG" diff --children "$data" "$data"
 	judge_session_heap blocks "callers $function" loops "paths $function" "callers $function" \
 		"calls $function" 'export --format html -o /dev/null'
 	[ "$name" = cc1 ] || continue

@@ -7,8 +7,8 @@
 
 enum {
 	/* The batch that fills the table must not make its hash slots double. */
-	MAX_NODES = 500000,
-	MAX_NODES_TO_EXPAND = MAX_NODES / 10, /* a node of the inline tree is larger */
+	DEFAULT_PART_NODES = 500000,
+	EXPANSION = 10, /* how many times as much memory a node takes in the inline tree */
 };
 
 /* A node at its place in the preorder. */
@@ -26,6 +26,7 @@ struct bt_calltree {
 	VEC(struct ordered_node) order;  /* has one more element than there are nodes */
 	VEC(struct bt_work) work_before; /* likewise, if the node table has work */
 	const struct bt_calltree_options *options;
+	size_t part_nodes;
 	size_t open_nodes; /* those that the last part left to this one */
 	struct inline_tree inlined;
 	bool shows_inlined; /* the caller sees `inlined` in place of the nodes above */
@@ -176,11 +177,10 @@ static bool finish_part(struct bt_calltree *tree)
 static bool is_full(const struct call_walker *walker)
 {
 	const struct bt_calltree *tree = (const struct bt_calltree *)walker;
-	const size_t most =
-		tree->options && tree->options->with_inlined ? MAX_NODES_TO_EXPAND : MAX_NODES;
 
 	/* Very deep stacks alone could fill the table. */
-	return walker->table.nodes.count >= MAX(most, 2 * tree->open_nodes) ||
+	return walker->table.nodes.count >=
+		       MAX(tree->part_nodes, walker->spills ? 2 * tree->open_nodes : 0) ||
 	       inline_tree_is_full(&tree->inlined);
 }
 
@@ -209,6 +209,10 @@ static struct bt_calltree *new_tree(const struct bt_recording *recording,
 	}
 	for_inlined.context = &tree->inlined;
 	tree->options = options;
+	tree->part_nodes =
+		options && options->part_nodes ? options->part_nodes : DEFAULT_PART_NODES;
+	if (options && options->with_inlined)
+		tree->part_nodes /= EXPANSION;
 	tree->walker =
 		(struct call_walker){ recording,
 				      walk,

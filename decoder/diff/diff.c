@@ -5,6 +5,10 @@
 #include <support/thunk_names.h>
 #include <support/util.h>
 
+enum {
+	PART_NODES = 150000, /* the profiles of both runs are in memory beside a call tree */
+};
+
 static bool add_run(struct bt_diff *diff, const struct bt_diff_run *input, struct bt_error *error)
 {
 	struct diff_run *run;
@@ -62,15 +66,17 @@ const struct bt_counts *bt_diff_counts(const struct bt_diff *diff, size_t run)
 	return diff->runs.items[run].counts;
 }
 
-bool visit_call_tree(const struct diff_run *run, const struct bt_calltree_options *options,
+bool visit_call_tree(const struct diff_run *run, struct bt_calltree_options options,
 		     struct bt_error *error)
 {
-	struct bt_calltree *tree =
-		bt_calltree_new(run->input.recording, &run->input.walk, options, error);
-	const bool ok = tree;
+	struct bt_calltree *tree;
 
+	options.part_nodes = PART_NODES;
+	tree = bt_calltree_new(run->input.recording, &run->input.walk, &options, error);
+	if (!tree)
+		return false;
 	bt_calltree_free(tree);
-	return ok;
+	return true;
 }
 
 /* Only known suffixes are cut, because the names of Go's functions have dots of their own. */

@@ -84,8 +84,8 @@ static inline struct bt_insn insn_at(const struct bt_place *place, bool is_32bit
 	return insn_or_byte(place->space, place->address, is_32bit);
 }
 
-/* Gives each part of a run's call tree to `options->visit_part`. */
-bool visit_call_tree(const struct diff_run *run, const struct bt_calltree_options *options,
+/* Gives each part of a run's call tree to `options.visit_part`. */
+bool visit_call_tree(const struct diff_run *run, struct bt_calltree_options options,
 		     struct bt_error *error);
 
 /* Lists each run's binaries, and pairs them up. Returns false on allocation failure. */

@@ -3,8 +3,8 @@
 
 struct inclusive {
 	struct bt_work own[BT_SIDE_COUNT], totals[BT_SIDE_COUNT];
-	uint32_t covered; /* in the current part, the end of the last subtree that a total includes
-			   */
+	/* In the current part, the end of the last subtree that a total includes. */
+	uint32_t covered;
 };
 
 struct adder {
@@ -64,7 +64,7 @@ static bool add_side(struct adder *adder, enum bt_side side, struct bt_error *er
 	adder->side = side;
 	adder->by_function.count = 0;
 	return visit_call_tree(run_of_side(adder->diff, side),
-			       &(struct bt_calltree_options){ add_part, .context = adder }, error);
+			       (struct bt_calltree_options){ add_part, .context = adder }, error);
 }
 
 /* What a row has beyond the function's own cost in the tree is the cost of its inlined copies. */

@@ -5,8 +5,7 @@ struct merger {
 	struct bt_diff *diff;
 	bool with_inlined;
 	enum bt_side side;
-	/* From a key and a side to an index of `stack_functions`. The sides may name it
-	 * differently. */
+	/* From a key and a side to an index of `stack_functions`; each side has its own names. */
 	struct map function_numbers;
 	VEC(uint64_t) keys;   /* of `stack_functions` */
 	struct map children;  /* from a parent and a function's key to a node's index */
@@ -87,7 +86,7 @@ static bool merge_side(struct merger *merger, enum bt_side side, struct bt_error
 						     .with_inlined = merger->with_inlined };
 
 	merger->side = side;
-	return visit_call_tree(run_of_side(merger->diff, side), &options, error);
+	return visit_call_tree(run_of_side(merger->diff, side), options, error);
 }
 
 static void add_up_totals(const struct bt_diff *diff)

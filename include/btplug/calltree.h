@@ -112,8 +112,8 @@ struct bt_calltree;
 /* Zero is the default of every member. A callback returns false on allocation failure. */
 struct bt_calltree_options {
 	/*
-	 * To bound its memory, a tree of over 500,000 nodes, or of fewer
-	 * `with_inlined`, is built in parts, which add up. This gets each part, the last included.
+	 * To bound its memory, a tree of over `part_nodes` nodes is built in parts, which add up.
+	 * This gets each part, the last included.
 	 */
 	bool (*visit_part)(void *context, const struct bt_calltree *tree);
 	/*
@@ -128,6 +128,8 @@ struct bt_calltree_options {
 	 * This is as slow as `visit_run`, which cannot be used with it.
 	 */
 	bool with_inlined;
+	/* 0 selects 500,000. With `with_inlined`, a part has a tenth as many, or fewer. */
+	uint32_t part_nodes;
 };
 
 /* `options` may be NULL. Returns NULL on failure. The tree keeps the nodes of its last part. */
