@@ -5,7 +5,7 @@
 #include "cli/help.h"
 #include "cli/terminal/pager.h"
 #include "plugin/commands.h"
-#include "plugin/view/heap.h"
+#include "plugin/view/malloc_tuning.h"
 #include "plugin/view/truncation.h"
 
 #include <btplug/version.h>
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 	const struct subcommand *subcommand;
 	const struct view *view;
 
-	heap_fix_thresholds();
+	set_malloc_thresholds();
 	if (argc > 1 && !strcmp(argv[1], "--no-pager")) {
 		pager_disable();
 		argc--;

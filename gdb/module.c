@@ -7,7 +7,7 @@
 #include "gdb/bridge/reply.h"
 #include "gdb/dispatch.h"
 #include "gdb/replay/unwinder.h"
-#include "plugin/view/heap.h"
+#include "plugin/view/malloc_tuning.h"
 #include "plugin/view/truncation.h"
 
 #include <support/util.h>
@@ -138,7 +138,7 @@ struct jit_reader *gdb_init_reader(void)
 
 	module = (struct module){ .reader = { JIT_INTERFACE_VERSION, &module, read_symbols,
 					      unwind_frame, identify_frame, destroy } };
-	heap_fix_thresholds();
+	set_malloc_thresholds();
 	opened = channel_open(&module.channel);
 	session_init(&module.session, &module.channel);
 	if (!opened || !start_thread(&module) || !publish_definitions(&module))

@@ -6,7 +6,7 @@
 #include "perfhook/perf_output.h"
 #include "perfhook/sample_feed.h"
 #include "plugin/commands.h"
-#include "plugin/view/heap.h"
+#include "plugin/view/malloc_tuning.h"
 #include "plugin/view/truncation.h"
 
 #include <stdio.h>
@@ -88,7 +88,7 @@ int start(void **data, void *perf)
 
 	(void)data;
 	fflush(stdout);
-	heap_fix_thresholds();
+	set_malloc_thresholds();
 	console_init(&hook.console, "btplug ");
 	read_request(perf);
 	if (!read_own_command_line(&hook.perf_words))

@@ -18,9 +18,9 @@ struct view {
 	bool needs_branches;
 	bool has_brstack;
 	bool has_plots;
-	bool adds_up;    /* the view makes a profile, and so can merge several recordings */
-	bool needs_room; /* it builds profiles or call trees that the host's `results` do not hold
-			  */
+	bool adds_up; /* the view makes a profile, and so can merge several recordings */
+	/* The view builds a profile or a call tree that the host's `results` do not hold. */
+	bool needs_room;
 	/* Optional. Refuses a request that the parser accepts but the view cannot honour. */
 	bool (*check)(const struct request *request, struct bt_error *error);
 	enum status (*run)(struct job *job);

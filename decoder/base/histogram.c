@@ -39,7 +39,7 @@ double histogram_median(const histogram *bins)
 {
 	const uint64_t total = histogram_total(bins);
 
-	return total ? (value_at(bins->items, (total - 1) / 2) + value_at(bins->items, total / 2)) /
-			       2
-		     : 0;
+	if (!total)
+		return 0;
+	return (value_at(bins->items, (total - 1) / 2) + value_at(bins->items, total / 2)) / 2;
 }

@@ -75,8 +75,10 @@ struct segment_hook *preparer_hook(struct preparer *preparer)
 
 void preparer_free(struct preparer *preparer)
 {
-	for (size_t i = 0; i < MAX_DECODING_THREADS; i++)
+	for (size_t i = 0; i < MAX_DECODING_THREADS; i++) {
 		subtree_builder_free(preparer->builders[i]);
+		preparer->builders[i] = NULL;
+	}
 }
 
 struct prepared_batch preparer_find(const struct preparer *preparer, const struct bt_batch *batch)

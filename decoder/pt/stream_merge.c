@@ -17,7 +17,7 @@ enum {
 	LISTING_BYTES = 96 << 10,
 	/*
 	 * Its segment hook does most of the work, so more threads help. But where nearly every
-	 * branch is a call or a return, a byte becomes 500.
+	 * branch is a call or a return, a byte of trace becomes 500 bytes of items.
 	 */
 	CALL_TREE_BYTES = 160 << 10,
 	COUNTING_BYTES = 2 << 20,

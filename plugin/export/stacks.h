@@ -37,8 +37,7 @@ struct stacks {
 	uint64_t total;
 	bool was_full;
 
-	/* A hash table of nodes by their parent and name. A `struct map` takes six times the
-	 * memory. */
+	/* Finds a node by its parent and name, in a sixth of the memory of a `struct map`. */
 	uint32_t *children;
 	size_t mask;
 	/* Where each node of the call tree's current part lies in this tree. */

@@ -1,7 +1,7 @@
 #include "plugin/view/results.h"
 
 #include "plugin/view/function_copies.h"
-#include "plugin/view/heap.h"
+#include "plugin/view/malloc_tuning.h"
 
 #include <btplug/settle.h>
 
@@ -45,7 +45,7 @@ static bool has_large_profile(const struct results *results)
 	       bt_profile_counts(results->profile)->block_count >= LARGE_PROFILE_BLOCKS;
 }
 
-/* A pass over a large program needs most of the memory target, so a large tree must give way. */
+/* A pass over a large program needs most of the memory target, so a large tree is freed. */
 static void prepare_pass(struct results *results)
 {
 	const bool has_large_tree =
@@ -58,14 +58,14 @@ static void prepare_pass(struct results *results)
 		results->tree = NULL;
 	}
 	if (has_large_tree || has_large_profile(results))
-		heap_trim();
+		trim_heap();
 }
 
 void results_free_large(struct results *results)
 {
 	if (has_large_profile(results)) {
 		free_profile(results);
-		heap_trim();
+		trim_heap();
 	}
 	prepare_pass(results);
 }
@@ -141,15 +141,19 @@ struct bt_profile *results_profile(struct results *results, const struct bt_reco
 				   const struct bt_walk *walk, unsigned omissions,
 				   struct bt_error *error)
 {
+	const struct bt_summary *summary = bt_recording_summary(recording);
+
 	if (!select_history(results, recording, walk, error))
 		return NULL;
 	if (results->is_kept)
 		omissions &= ~(unsigned)BT_WITHOUT_BRANCHES;
-	if (!bt_has_durations(bt_recording_summary(recording)))
+	if (!bt_has_durations(summary))
 		omissions |= BT_WITHOUT_DURATIONS;
 	if (!results->profile || (results->omissions & ~omissions)) {
-		results_free_large(results);
 		free_profile(results);
+		/* Without timing, there is room for a large tree beside this pass. */
+		if (summary->has_cycles || bt_has_durations(summary))
+			prepare_pass(results);
 		results->omissions = omissions;
 		results->profile = bt_profile_new_without(recording, walk, omissions, error);
 	}

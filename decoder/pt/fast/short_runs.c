@@ -21,8 +21,10 @@ bool short_runs_begin(struct short_runs *table, const struct cache_generation *g
 	table->node_limit = cache_generation_size(generation) / CACHE_LINE;
 	table->numbers = pages_reserve(table->node_limit * sizeof(*table->numbers));
 	table->counters = pages_reserve(MAX_COUNTED_NODES * sizeof(*table->counters));
+	if (!table->numbers || !table->counters)
+		return false;
 	table->count = 1;
-	return table->numbers && table->counters;
+	return true;
 }
 
 static void hand_out(const struct short_runs *table, const struct node_counters *node, uint32_t bin,
