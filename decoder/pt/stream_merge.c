@@ -24,6 +24,7 @@ enum {
 	JOB_BYTES = 256 << 10, /* a job with this much trace takes no further segment */
 	/* Below this, a job takes more segments than there are lanes, to be worth handing over. */
 	SMALL_JOB_BYTES = 48 << 10,
+	LARGE_BUFFER_ITEMS = 1 << 16,
 };
 
 /* Segments that one thread decodes together. */
@@ -181,6 +182,9 @@ static void requeue(struct merger *merger, uint32_t number)
 		return;
 	}
 	finish_hook(merger);
+	/* Otherwise every buffer would in time be as large as the largest segment needed. */
+	if (current->items.capacity > MAX(LARGE_BUFFER_ITEMS, 4 * current->items.count))
+		vec_trim(&cursor->current.items);
 	decoded_clear(&cursor->current);
 	if (merger->spares.count >= merger->slots * merger->job_size ||
 	    !vec_push(&merger->spares, cursor->current))
