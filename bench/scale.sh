@@ -91,6 +91,8 @@ for name in gigabyte cc1 cc1-default processes; do
 	judge_heap export --format folded
 	judge_heap export --format html
 	judge_peak 'diff --children' "$BTPLUG" diff --children "$data" "$data"
+	judge_peak 'diff --flow' "$BTPLUG" diff --flow "$data" "$data"
+	judge_peak 'export --diff' "$BTPLUG" export --format html -i "$data" --diff "$data"
 	judge_session_heap blocks "callers $function" loops "paths $function" "callers $function" \
 		"calls $function" 'export --format html -o /dev/null'
 	[ "$name" = cc1 ] || continue

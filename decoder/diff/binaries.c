@@ -41,11 +41,11 @@ static int busiest_first(const void *left, const void *right)
 
 static bool list_binaries(struct diff_run *run)
 {
-	for (size_t i = 0; i < run->counts->block_count; i++) {
-		const struct bt_block *block = &run->counts->blocks[i];
+	vec_each(block, &run->profile.blocks) {
+		const struct bt_place start = start_of(block);
 
-		if ((!i || block[-1].start.binary != block->start.binary) &&
-		    !vec_push(&run->binaries, describe(&block->start)))
+		if ((!run->binaries.count || vec_last(&run->binaries)->binary != start.binary) &&
+		    !vec_push(&run->binaries, describe(&start)))
 			return false;
 		vec_last(&run->binaries)->insns += block->count * block->insns;
 	}

@@ -1,9 +1,9 @@
 /* Adds up the costs of two runs side by side, by function or by source line. */
 #include "decoder/diff/diff.h"
-#include "decoder/profile/cost.h"
 
 #include <btplug/functions.h>
 #include <btplug/library_code.h>
+#include <support/prorate.h>
 #include <support/util.h>
 
 /* The row that an instruction belongs to. A key of 0 means that it belongs to none. */
@@ -21,8 +21,8 @@ struct tally {
 	diff_rows *rows;
 	struct map *by_key; /* to the index of a row plus 1 */
 	struct owner (*owner_at)(const struct tally *tally, const struct bt_place *place);
-	struct map called;  /* by function: the set of the functions that ran out of line */
-	const char *wanted; /* by line: the function's name */
+	struct key_set called; /* by function: the functions that ran out of line */
+	const char *wanted;    /* by line: the function's name */
 	bool seeks_inlined; /* by line: in all binaries, and not only in those that were rebuilt */
 
 	enum bt_side side;
@@ -112,9 +112,10 @@ static struct owner line_at(const struct tally *tally, const struct bt_place *pl
 }
 
 /* `executions` gets the count of each instruction if it is not NULL. */
-static bool add_block(struct tally *tally, const struct bt_block *block, struct map *executions)
+static bool add_block(struct tally *tally, const struct compact_block *block,
+		      struct map *executions)
 {
-	struct bt_place at = block->start;
+	struct bt_place at = start_of(block);
 
 	for (uint32_t i = 0; i < block->insns;
 	     i++, at = place_after(at, insn_at(&at, block->is_32bit))) {
@@ -127,7 +128,7 @@ static bool add_block(struct tally *tally, const struct bt_block *block, struct 
 		if (!cost)
 			return false;
 		cost->insns += block->count;
-		cost->cycles += cost_share(&block->cost, i, 1, block->insns).cycles;
+		cost->cycles += share_of(block->cycles, i, 1, block->insns);
 		cost->is_inlined |= owner.is_inlined;
 		if (!executions || !block->count)
 			continue;
@@ -141,12 +142,16 @@ static bool add_block(struct tally *tally, const struct bt_block *block, struct 
 
 static bool add_mispredicts(struct tally *tally)
 {
-	for (size_t i = 0; i < tally->run->counts->branch_count; i++) {
-		const struct bt_branch *branch = &tally->run->counts->branches[i];
+	vec_each(branch, &tally->run->profile.branches) {
 		struct bt_diff_cost *cost;
+		struct bt_place from;
 		struct owner owner;
 
-		if (!branch->mispredicted || !(owner = tally->owner_at(tally, &branch->from)).key)
+		if (!branch->mispredicted)
+			continue;
+		from = bt_place_at(branch->space, branch->from);
+		owner = tally->owner_at(tally, &from);
+		if (!owner.key)
 			continue;
 		if (!(cost = cost_of(tally, &owner)))
 			return false;
@@ -179,43 +184,41 @@ static bool add_function(struct tally *tally, const struct bt_function_cost *fun
 
 static bool add_functions(struct tally *tally)
 {
-	struct bt_error error;
-	struct bt_functions *functions = bt_functions_new(tally->run->profile, false, &error);
-	size_t count = 0;
+	size_t count;
 	const struct bt_function_cost *list =
-		functions ? bt_functions_list(functions, &count) : NULL;
-	bool ok = functions;
+		bt_functions_list(tally->run->profile.functions, &count);
+	bool ok = true;
 
 	for (int parts = 0; parts < 2; parts++)
 		for (size_t i = 0; ok && i < count; i++)
 			if (is_split_part(list[i].function.name) == parts)
 				ok = add_function(tally, &list[i]);
-	bt_functions_free(functions);
 	return ok;
 }
 
 static bool add_rebuilt_code(struct tally *tally)
 {
-	const struct bt_counts *counts = tally->run->counts;
+	vec_each(block, &tally->run->profile.blocks) {
+		const struct bt_place start = start_of(block);
 
-	for (size_t i = 0; i < counts->block_count; i++)
-		if (is_rebuilt(tally->run, &counts->blocks[i].start) &&
-		    !add_block(tally, &counts->blocks[i], NULL))
+		if (is_rebuilt(tally->run, &start) && !add_block(tally, block, NULL))
 			return false;
+	}
 	return add_mispredicts(tally);
 }
 
 static bool add_lines(struct tally *tally)
 {
-	const struct bt_counts *counts = tally->run->counts;
+	const struct compact_profile *profile = &tally->run->profile;
 	struct map executions = { 0 };
 	bool ok = true;
 
-	for (size_t i = 0; ok && i < counts->block_count; i++) {
-		const struct bt_block *block = &counts->blocks[i];
+	for (size_t i = 0; ok && i < profile->blocks.count; i++) {
+		const struct compact_block *block = &profile->blocks.items[i];
+		const struct bt_place start = start_of(block);
 
-		if (tally->seeks_inlined || is_rebuilt(tally->run, &block->start) ||
-		    has_name(function_of(&block->start).name, tally->wanted))
+		if (tally->seeks_inlined || is_rebuilt(tally->run, &start) ||
+		    has_name(function_of(&start).name, tally->wanted))
 			ok = add_block(tally, block, &executions);
 	}
 	map_free(&executions);
@@ -235,7 +238,7 @@ static bool for_both_sides(struct tally *tally, bool (*add)(struct tally *tally)
 static bool finish(struct tally *tally, bool ok, struct bt_diff_rows *rows, struct bt_error *error)
 {
 	*rows = (struct bt_diff_rows){ tally->rows->items, tally->rows->count };
-	map_free(&tally->called);
+	set_free(&tally->called);
 	return ok || bt_fail_no_memory(error);
 }
 

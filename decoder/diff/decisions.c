@@ -119,10 +119,33 @@ bool visit_branches(struct bt_place start, uint32_t insns, bool is_32bit, const 
 }
 
 struct reading {
-	struct coverage *coverage;
 	const struct diff_run *run;
-	uint64_t count; /* of the block or the branch that is being added */
+	struct coverage *coverage; /* for coverage_read */
+	struct map *counts;        /* for count_decisions */
+	uint64_t count;            /* of the block or the branch that is being visited */
 };
+
+/* Visits each branch of a run's profile, whether taken or not, until `visit` returns false. */
+static bool visit_uses(struct reading *reading,
+		       bool (*visit)(void *context, const struct branch_use *use, uint32_t step))
+{
+	vec_each(block, &reading->run->profile.blocks) {
+		reading->count = block->count;
+		if (block->count && !visit_branches(start_of(block), block->insns, block->is_32bit,
+						    NULL, visit, reading))
+			return false;
+	}
+	vec_each(branch, &reading->run->profile.branches) {
+		const struct bt_place from = bt_place_at(branch->space, branch->from);
+		const struct branch_use use = { from, bt_place_at(branch->space, branch->to),
+						branch->kind, true, function_of(&from).is_32bit };
+
+		reading->count = branch->count;
+		if (branch->count && branch->kind <= BT_KIND_FAR_JUMP && !visit(reading, &use, 0))
+			return false;
+	}
+	return true;
+}
 
 static bool add_other_direction(const struct reading *reading, struct branch_use use)
 {
@@ -137,27 +160,25 @@ static bool add_use(void *context, const struct branch_use *use, uint32_t step)
 {
 	const struct reading *reading = context;
 	const struct decision_keys keys = keys_of(reading->run, use);
-	struct map *made = &reading->coverage->made;
 
 	(void)step;
-	return (!keys.site || set_add(&reading->coverage->reached, keys.site)) &&
-	       (!keys.decision || map_put(made, keys.decision, 0,
-					  map_get(made, keys.decision, 0) + reading->count)) &&
+	return set_add(&reading->coverage->reached, keys.site) &&
+	       set_add(&reading->coverage->made, keys.decision) &&
 	       (!keys.is_by_line || use->kind != BT_KIND_COND ||
 		add_other_direction(reading, *use));
 }
 
-static bool add_lines(const struct reading *reading, const struct bt_block *block)
+static bool add_lines(const struct reading *reading, const struct compact_block *block)
 {
-	struct map *reached = &reading->coverage->reached;
-	struct bt_place at = block->start;
+	struct key_set *reached = &reading->coverage->reached;
+	struct bt_place at = start_of(block);
 	bool ok = set_add(reached, callee_key(reading->run, &at));
 
 	for (uint32_t i = 0; ok && i < block->insns; i++) {
 		const char *inlined = bt_space_inlined(at.space, at.address);
 		const uint64_t line = line_key(reading->run, &at);
 
-		ok = (!line || set_add(reached, line)) &&
+		ok = set_add(reached, line) &&
 		     (!inlined || set_add(reached, name_key(reading->run, &at, inlined)));
 		at = place_after(at, insn_at(&at, block->is_32bit));
 	}
@@ -166,36 +187,39 @@ static bool add_lines(const struct reading *reading, const struct bt_block *bloc
 
 bool coverage_read(struct coverage *coverage, const struct diff_run *run)
 {
-	const struct bt_counts *counts = run->counts;
-	struct reading reading = { coverage, run, 0 };
-	bool ok = true;
+	struct reading reading = { run, .coverage = coverage };
 
-	for (size_t i = 0; ok && i < counts->block_count; i++) {
-		const struct bt_block *block = &counts->blocks[i];
+	vec_each(block, &run->profile.blocks) {
+		const struct bt_place start = start_of(block);
 
-		reading.count = block->count;
-		ok = !block->count ||
-		     (visit_branches(block->start, block->insns, block->is_32bit, NULL, add_use,
-				     &reading) &&
-		      (!is_rebuilt(run, &block->start) || add_lines(&reading, block)));
+		if (block->count && is_rebuilt(run, &start) && !add_lines(&reading, block))
+			return false;
 	}
-	for (size_t i = 0; ok && i < counts->branch_count; i++) {
-		const struct bt_branch *branch = &counts->branches[i];
-		const struct branch_use use = { branch->from, branch->to, branch->kind, true,
-						function_of(&branch->from).is_32bit };
-
-		reading.count = branch->count;
-		ok = !branch->count || branch->kind > BT_KIND_FAR_JUMP ||
-		     add_use(&reading, &use, 0);
-	}
-	return ok;
+	return visit_uses(&reading, add_use);
 }
 
 void coverage_free(struct coverage *coverage)
 {
-	map_free(&coverage->made);
-	map_free(&coverage->reached);
-	map_free(&coverage->possible);
+	set_free(&coverage->made);
+	set_free(&coverage->reached);
+	set_free(&coverage->possible);
+}
+
+static bool count_use(void *context, const struct branch_use *use, uint32_t step)
+{
+	const struct reading *reading = context;
+	struct map_slot *slot = map_probe(reading->counts, keys_of(reading->run, use).decision, 0);
+
+	(void)step;
+	if (slot->value)
+		slot->value += reading->count;
+	return true;
+}
+
+void count_decisions(const struct diff_run *run, struct map *counts)
+{
+	if (counts->count)
+		visit_uses(&(struct reading){ run, .counts = counts }, count_use);
 }
 
 /*
@@ -206,7 +230,7 @@ void coverage_free(struct coverage *coverage)
 bool coverage_lacks(const struct coverage *coverage, const struct diff_run *run,
 		    const struct decision_keys *keys)
 {
-	if (map_get(&coverage->made, keys->decision, 0))
+	if (set_has(&coverage->made, keys->decision))
 		return false;
 	if (!keys->is_by_line || set_has(&coverage->possible, keys->decision))
 		return true;

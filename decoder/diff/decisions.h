@@ -50,14 +50,20 @@ bool visit_branches(struct bt_place start, uint32_t insns, bool is_32bit, const 
 		    void *context);
 
 struct coverage {
-	struct map made;     /* from a decision to its count */
-	struct map reached;  /* the set of sites, and in rebuilt binaries of lines and functions */
-	struct map possible; /* in rebuilt binaries, the set of the other directions of branches */
+	struct key_set made;     /* decisions */
+	struct key_set reached;  /* sites, and in rebuilt binaries also lines and functions */
+	struct key_set possible; /* in rebuilt binaries, the other directions of branches */
 };
 
 /* Returns false on allocation failure. Call coverage_free in either case. */
 bool coverage_read(struct coverage *coverage, const struct diff_run *run);
 void coverage_free(struct coverage *coverage);
+
+/*
+ * Adds how often a run made each decision that is a key of `counts` to that key's value. Needs no
+ * memory.
+ */
+void count_decisions(const struct diff_run *run, struct map *counts);
 
 /* Returns whether a run surely did not make a decision that another run made. */
 bool coverage_lacks(const struct coverage *coverage, const struct diff_run *run,

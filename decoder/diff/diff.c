@@ -11,15 +11,9 @@ enum {
 
 static bool add_run(struct bt_diff *diff, const struct bt_diff_run *input, struct bt_error *error)
 {
-	struct diff_run *run;
-
 	if (!vec_push(&diff->runs, (struct diff_run){ .input = *input }))
 		return bt_fail_no_memory(error);
-	run = vec_last(&diff->runs);
-	run->profile =
-		bt_profile_new_without(input->recording, &input->walk, BT_WITHOUT_DURATIONS, error);
-	run->counts = run->profile ? bt_profile_counts(run->profile) : NULL;
-	return run->profile;
+	return compact_profile_read(&vec_last(&diff->runs)->profile, input, error);
 }
 
 struct bt_diff *bt_diff_new(const struct bt_diff_run *runs, size_t count, struct bt_error *error)
@@ -44,26 +38,25 @@ void bt_diff_free(struct bt_diff *diff)
 	if (!diff)
 		return;
 	vec_each(run, &diff->runs) {
-		bt_profile_free(run->profile);
+		compact_profile_free(&run->profile);
 		vec_free(&run->binaries);
 		map_free(&run->new_numbers);
-		map_free(&run->compiled);
+		set_free(&run->compiled);
 	}
 	vec_free(&diff->runs);
 	vec_free(&diff->functions);
 	map_free(&diff->function_numbers);
 	vec_free(&diff->totals);
 	vec_free(&diff->lines);
-	vec_free(&diff->nodes);
-	vec_free(&diff->stack_functions);
 	vec_free(&diff->decisions);
+	arena_free(&diff->callers);
 	arena_free(&diff->names);
 	free(diff);
 }
 
-const struct bt_counts *bt_diff_counts(const struct bt_diff *diff, size_t run)
+const struct bt_diff_totals *bt_diff_totals(const struct bt_diff *diff, size_t run)
 {
-	return diff->runs.items[run].counts;
+	return &diff->runs.items[run].profile.totals;
 }
 
 bool visit_call_tree(const struct diff_run *run, struct bt_calltree_options options,

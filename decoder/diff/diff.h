@@ -6,6 +6,8 @@
 #define DECODER_DIFF_DIFF_H
 
 #include "decoder/base/arena.h"
+#include "decoder/diff/compact_profile.h"
+#include "decoder/diff/key_set.h"
 #include "decoder/image/insn.h"
 
 #include <btplug/calltree.h>
@@ -24,13 +26,12 @@ struct run_binary {
 
 struct diff_run {
 	struct bt_diff_run input;
-	struct bt_profile *profile;
-	const struct bt_counts *counts;
+	struct compact_profile profile;
 	VEC(struct run_binary) binaries;
 
 	/* align_lines fills these in, for the functions that ran in rebuilt binaries. */
 	struct map new_numbers; /* in an old run: from a source_line to its number in the new run */
-	struct map compiled;    /* the set of the keys of the lines that have code */
+	struct key_set compiled; /* the keys of the lines that have code */
 };
 
 typedef VEC(struct bt_diff_row) diff_rows;
@@ -41,9 +42,8 @@ struct bt_diff {
 	struct arena names;
 	diff_rows functions, totals, lines;
 	struct map function_numbers; /* from a function's key to its index in `functions` plus 1 */
-	VEC(struct bt_diff_node) nodes;
-	diff_rows stack_functions; /* of `nodes` */
 	VEC(struct bt_decision) decisions;
+	struct arena callers; /* of `decisions` */
 };
 
 static inline struct diff_run *new_run(const struct bt_diff *diff)
@@ -62,16 +62,6 @@ static inline uint64_t mix(uint64_t key, uint64_t more)
 	const uint64_t mixed = hash_pair(hash_pair(key, 1), more);
 
 	return mixed ? mixed : 1;
-}
-
-static inline bool set_add(struct map *set, uint64_t key)
-{
-	return map_put(set, key, 0, 1);
-}
-
-static inline bool set_has(const struct map *set, uint64_t key)
-{
-	return map_get(set, key, 0);
 }
 
 static inline struct bt_place place_after(struct bt_place place, struct bt_insn insn)

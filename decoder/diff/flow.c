@@ -18,11 +18,16 @@
 
 #define NONE UINT32_MAX
 
+enum {
+	/* Each process adds its own. One more would make the slots of their table double. */
+	MAX_DISTINCT_RUNS = 1 << 18
+};
+
 /* A decision that only the walked side made. */
 struct candidate {
 	struct branch_use use;
 	uint64_t site;
-	uint64_t count;
+	uint64_t decision;
 	uint32_t row;         /* or NONE */
 	uint32_t first_under; /* the row that it was first folded under, or NONE */
 };
@@ -86,7 +91,7 @@ struct side_walk {
 	 * have no clock in common, so the size of this set is what orders an old row among the new
 	 * rows.
 	 */
-	struct map common;
+	struct key_set common;
 	uint64_t insns_since; /* run since `common` last grew; breaks its ties */
 	struct batch_origin origin;
 	const struct bt_space *space; /* of the item that is being passed */
@@ -108,7 +113,7 @@ static bool is_only_on_side(const struct side_walk *walk, const struct decision_
 
 	for (size_t i = 0; i < last; i++)
 		if (walk->side == BT_NEW ? !coverage_lacks(&flow->coverages[i], &runs[i], keys)
-					 : !map_get(&flow->coverages[i].made, keys->decision, 0))
+					 : !set_has(&flow->coverages[i].made, keys->decision))
 			return false;
 	return walk->side == BT_NEW || coverage_lacks(&flow->coverages[last], &runs[last], keys);
 }
@@ -116,7 +121,7 @@ static bool is_only_on_side(const struct side_walk *walk, const struct decision_
 static bool all_runs_made(const struct flow *flow, uint64_t decision)
 {
 	for (size_t i = 0; i < flow->diff->runs.count; i++)
-		if (!map_get(&flow->coverages[i].made, decision, 0))
+		if (!set_has(&flow->coverages[i].made, decision))
 			return false;
 	return true;
 }
@@ -136,10 +141,7 @@ static bool other_side_reached(const struct side_walk *walk, uint64_t site)
 static uint32_t candidate_of(struct side_walk *walk, const struct branch_use *use,
 			     const struct decision_keys *keys)
 {
-	const struct coverage *own =
-		&walk->flow->coverages[walk->run - walk->flow->diff->runs.items];
-	const struct candidate added = { *use, keys->site, map_get(&own->made, keys->decision, 0),
-					 NONE, NONE };
+	const struct candidate added = { *use, keys->site, keys->decision, NONE, NONE };
 	const uint64_t known = map_get(&walk->candidate_numbers, keys->decision, 0);
 
 	if (known)
@@ -208,6 +210,10 @@ distinct_run_of(struct side_walk *walk, const struct bt_space *space, const stru
 
 	if (likely(known))
 		return &walk->runs.items[known - 1];
+	if (walk->runs.count == MAX_DISTINCT_RUNS) {
+		key_table_free(&walk->run_keys);
+		walk->runs.count = walk->branches.count = 0;
+	}
 	to = bt_place_at(space, item->to);
 	return vec_push(&walk->runs,
 			(struct distinct_run){ .first_branch = walk->branches.count }) &&
@@ -248,23 +254,33 @@ static bool is_called_by_stub(const struct bt_callstack *stack, size_t index,
 		is_named(site->space, bt_callstack_frame(stack, index + 1), ".plt"));
 }
 
-static void read_callers(struct bt_decision *decision, const struct bt_callstack *stack,
-			 const struct bt_space *space)
+/* Returns false on allocation failure. */
+static bool read_callers(const struct side_walk *walk, struct bt_decision *decision,
+			 const struct bt_callstack *stack)
 {
+	uint64_t sites[BT_MAX_DECISION_CALLERS];
 	const struct bt_frame *frame;
+	uint64_t *kept;
 
 	for (size_t i = 0; (frame = bt_callstack_frame(stack, i)) && frame->call_site; i++) {
-		const struct bt_place site = bt_place_at(space, frame->call_site);
+		const struct bt_place site = bt_place_at(walk->space, frame->call_site);
 
 		if (is_called_by_stub(stack, i, &site))
 			continue;
 		decision->has_more_callers = decision->caller_count == BT_MAX_DECISION_CALLERS;
 		if (decision->has_more_callers)
-			return;
-		decision->callers[decision->caller_count++] = site;
+			break;
+		sites[decision->caller_count++] = site.address;
 		if (!is_in_runtime(&site) && !is_start_code(&site))
 			decision->own_caller_count = decision->caller_count;
 	}
+	decision->caller_space = walk->space;
+	if (!decision->caller_count)
+		return true;
+	kept = arena_alloc(&walk->flow->diff->callers, decision->caller_count * sizeof(*sites));
+	if (kept)
+		decision->callers = memcpy(kept, sites, decision->caller_count * sizeof(*sites));
+	return kept;
 }
 
 static bool add_row(struct side_walk *walk, const struct bt_batch *batch,
@@ -287,15 +303,13 @@ static bool add_row(struct side_walk *walk, const struct bt_batch *batch,
 		.next = candidate->use.next,
 		.is_of_old_build =
 			walk->side == BT_OLD && is_rebuilt(walk->run, &candidate->use.branch),
-		.count = candidate->count,
 		.tid = batch->thread->tid,
 		.has_moment = walk->side == BT_NEW,
 		.moment = moment_at(walk, branch->step),
 	};
 	row.decision.is_sequel_called =
 		find_sequel(walk->run, &candidate->use, &row.decision.sequel) == SEQUEL_FUNCTION;
-	read_callers(&row.decision, thread->stack, batch->space);
-	if (!vec_push(&flow->rows, row) ||
+	if (!read_callers(walk, &row.decision, thread->stack) || !vec_push(&flow->rows, row) ||
 	    !vec_push(&thread->searches,
 		      (struct sequel_search){ row.number, .skipped = branch->step + 1 }))
 		return false;
@@ -449,10 +463,28 @@ static bool walk_history(struct side_walk *walk, struct bt_error *error)
 	return end != BT_WALK_FAILED;
 }
 
+/* Gives each row of the walked side its count. Returns false on allocation failure. */
+static bool count_rows(const struct side_walk *walk)
+{
+	struct map counts = { 0 }; /* each starts at 1, because a map cannot hold 0 */
+	bool ok = true;
+
+	vec_each(candidate, &walk->candidates)
+		ok = ok && (candidate->row == NONE || map_put(&counts, candidate->decision, 0, 1));
+	count_decisions(walk->run, &counts);
+	vec_each(candidate, &walk->candidates)
+		if (ok && candidate->row != NONE)
+			walk->flow->rows.items[candidate->row].decision.count =
+				map_get(&counts, candidate->decision, 0) - 1;
+	map_free(&counts);
+	return ok;
+}
+
 static bool walk_side(struct flow *flow, enum bt_side side, struct bt_error *error)
 {
 	struct side_walk walk = { flow, side, .run = run_of_side(flow->diff, side) };
-	const bool ok = walk_history(&walk, error);
+	const bool ok =
+		walk_history(&walk, error) && (count_rows(&walk) || bt_fail_no_memory(error));
 
 	vec_each(candidate, &walk.candidates)
 		if (candidate->row == NONE && candidate->first_under != NONE)
@@ -468,7 +500,7 @@ static bool walk_side(struct flow *flow, enum bt_side side, struct bt_error *err
 	vec_free(&walk.branches);
 	map_free(&walk.candidate_numbers);
 	vec_free(&walk.candidates);
-	map_free(&walk.common);
+	set_free(&walk.common);
 	return ok;
 }
 
@@ -499,7 +531,6 @@ static int by_first_occurrence(const void *left, const void *right)
 static bool list_decisions(struct flow *flow)
 {
 	vec_sort(&flow->rows, by_first_occurrence);
-	flow->diff->decisions.count = 0;
 	vec_each(row, &flow->rows) {
 		if (row->decision.only == BT_OLD) {
 			const struct first_visit *first =
@@ -529,11 +560,14 @@ bool bt_diff_flow(struct bt_diff *diff, bool unfold, struct bt_decisions *decisi
 {
 	struct flow flow = { diff, unfold,
 			     .coverages = calloc(diff->runs.count, sizeof(struct coverage)) };
-	const bool ok = (read_coverages(&flow) || bt_fail_no_memory(error)) &&
-			walk_side(&flow, BT_OLD, error) &&
-			(watch_old_rows(&flow) || bt_fail_no_memory(error)) &&
-			walk_side(&flow, BT_NEW, error) &&
-			(list_decisions(&flow) || bt_fail_no_memory(error));
+	bool ok;
+
+	diff->decisions.count = 0;
+	arena_free(&diff->callers);
+	ok = (read_coverages(&flow) || bt_fail_no_memory(error)) &&
+	     walk_side(&flow, BT_OLD, error) &&
+	     (watch_old_rows(&flow) || bt_fail_no_memory(error)) &&
+	     walk_side(&flow, BT_NEW, error) && (list_decisions(&flow) || bt_fail_no_memory(error));
 
 	*decisions = (struct bt_decisions){ diff->decisions.items, diff->decisions.count };
 	for (size_t i = 0; flow.coverages && i < diff->runs.count; i++)

@@ -148,12 +148,12 @@ static bool list_lines(const struct diff_run *run, source_lines *lines)
 	struct map seen = { 0 };
 	bool ok = true;
 
-	for (size_t i = 0; ok && i < run->counts->block_count; i++) {
-		const struct bt_place *start = &run->counts->blocks[i].start;
+	for (size_t i = 0; ok && i < run->profile.blocks.count; i++) {
+		const struct bt_place start = start_of(&run->profile.blocks.items[i]);
 		struct bt_function function;
 
-		if (!is_rebuilt(run, start) ||
-		    !bt_function_at(start->space, start->address, &function) ||
+		if (!is_rebuilt(run, &start) ||
+		    !bt_function_at(start.space, start.address, &function) ||
 		    !bt_place_compare(&function.entry, &last_entry))
 			continue;
 		last_entry = function.entry;

@@ -1,70 +1,83 @@
 /* Merges the call trees of two runs by the keys of their functions. */
 #include "decoder/diff/diff.h"
+#include "decoder/diff/stack_sorter.h"
+
+enum {
+	STACKS_IN_MEMORY = 8 << 20 /* bytes */
+};
+
+/* Code without a symbol is named after its binary, which can have another name on each side. */
+struct stack_function {
+	bool has_row[BT_SIDE_COUNT];
+	struct bt_diff_row rows[BT_SIDE_COUNT];
+};
+
+struct bt_diff_stacks {
+	struct stack_sorter sorter;
+	VEC(struct stack_function) functions; /* element 0 stands for no function */
+	struct bt_stack_cost totals[BT_SIDE_COUNT];
+};
 
 struct merger {
 	struct bt_diff *diff;
+	struct bt_diff_stacks *stacks;
 	bool with_inlined;
 	enum bt_side side;
-	/* From a key and a side to an index of `stack_functions`; each side has its own names. */
-	struct map function_numbers;
-	VEC(uint64_t) keys;   /* of `stack_functions` */
-	struct map children;  /* from a parent and a function's key to a node's index */
-	VEC(uint32_t) merged; /* the merged node of each node of a call tree */
+	struct map function_numbers; /* from a key to an index of the stacks' `functions` */
+	VEC(uint32_t) merged;        /* the sorter's node for each node of a call tree */
+	bool has_sorter_failed;
+	struct bt_error sorter_error;
 };
 
-static void add_cost(struct bt_stack_cost *sum, struct bt_stack_cost cost)
+/* Returns a function's index in the stacks' `functions`, or 0 on allocation failure. */
+static uint32_t number_of(struct merger *merger, const struct bt_function *function)
 {
-	sum->insns += cost.insns;
-	sum->cycles += cost.cycles;
-}
+	struct bt_diff_stacks *stacks = merger->stacks;
+	const struct diff_run *run = run_of_side(merger->diff, merger->side);
+	const uint64_t key = function_key(run, function);
+	uint32_t number = (uint32_t)map_get(&merger->function_numbers, key, 0);
+	struct bt_diff_row *row;
 
-/* Returns a function's index in `stack_functions`, or 0 on allocation failure. */
-static uint32_t number_of(struct merger *merger, const struct bt_function *function, uint64_t key)
-{
-	struct bt_diff *diff = merger->diff;
-	const uint32_t known = (uint32_t)map_get(&merger->function_numbers, key, merger->side);
-	const uint32_t number = (uint32_t)diff->stack_functions.count;
-	struct bt_diff_row row = { .place = function->entry };
-
-	if (known)
-		return known;
-	row.has_entry = key != binary_key(run_of_side(diff, merger->side), &function->entry);
-	if (!name_row(diff, merger->side, function->name, &row) ||
-	    !vec_push(&diff->stack_functions, row) || !vec_push(&merger->keys, key) ||
-	    !map_put(&merger->function_numbers, key, merger->side, number))
-		return 0;
-	return number;
+	if (!number) {
+		number = (uint32_t)stacks->functions.count;
+		if (!vec_push(&stacks->functions, (struct stack_function){ 0 }) ||
+		    !map_put(&merger->function_numbers, key, 0, number))
+			return 0;
+	}
+	if (stacks->functions.items[number].has_row[merger->side])
+		return number;
+	stacks->functions.items[number].has_row[merger->side] = true;
+	row = &stacks->functions.items[number].rows[merger->side];
+	row->place = function->entry;
+	row->has_entry = key != binary_key(run, &function->entry);
+	return name_row(merger->diff, merger->side, function->name, row) ? number : 0;
 }
 
 /* Returns 0 on allocation failure. */
 static uint32_t child_of(struct merger *merger, uint32_t parent, const struct bt_function *function)
 {
-	struct bt_diff *diff = merger->diff;
-	const uint64_t key = function_key(run_of_side(diff, merger->side), function);
-	const uint32_t known = (uint32_t)map_get(&merger->children, parent, key);
-	const uint32_t number = (uint32_t)diff->nodes.count;
-	struct bt_diff_node node = { .parent = parent,
-				     .next_sibling = diff->nodes.items[parent].first_child };
+	struct stack_sorter *sorter = &merger->stacks->sorter;
+	const uint32_t number = number_of(merger, function);
 
-	if (known)
-		return known;
-	if (merger->keys.items[diff->nodes.items[parent].function] == key &&
-	    is_split_part(function->name))
-		return parent;
-	if (number == UINT32_MAX || !(node.function = number_of(merger, function, key)) ||
-	    !vec_push(&diff->nodes, node) || !map_put(&merger->children, parent, key, number))
+	if (!number)
 		return 0;
-	return diff->nodes.items[parent].first_child = number;
+	if (sorter->nodes.items[parent].function == number && is_split_part(function->name))
+		return parent;
+	return stack_sorter_child(sorter, parent, number);
 }
 
 static bool merge_part(void *context, const struct bt_calltree *tree)
 {
 	struct merger *merger = context;
 	const struct bt_calltree_counts *counts = bt_calltree_counts(tree);
+	struct stack_sorter *sorter = &merger->stacks->sorter;
 
 	merger->merged.count = 0;
+	if (!stack_sorter_begin_part(sorter))
+		return false;
 	for (uint32_t i = 0; i < counts->node_count; i++) {
 		const struct bt_call_node node = bt_calltree_node(tree, i);
+		const struct bt_stack_cost own = { node.own.insns, node.own.cycles };
 		/* The nodes of threads are left out, because a renamed program renames them. */
 		uint32_t merged = i ? merger->merged.items[node.parent] : 0;
 
@@ -74,10 +87,12 @@ static bool merge_part(void *context, const struct bt_calltree *tree)
 			return false;
 		if (!vec_push(&merger->merged, merged))
 			return false;
-		add_cost(&merger->diff->nodes.items[merged].own[merger->side],
-			 (struct bt_stack_cost){ node.own.insns, node.own.cycles });
+		bt_stack_cost_add(&sorter->nodes.items[merged].own, own);
+		bt_stack_cost_add(&merger->stacks->totals[merger->side], own);
 	}
-	return true;
+	merger->has_sorter_failed =
+		!stack_sorter_end_part(sorter, merger->side, &merger->sorter_error);
+	return !merger->has_sorter_failed;
 }
 
 static bool merge_side(struct merger *merger, enum bt_side side, struct bt_error *error)
@@ -86,42 +101,63 @@ static bool merge_side(struct merger *merger, enum bt_side side, struct bt_error
 						     .with_inlined = merger->with_inlined };
 
 	merger->side = side;
-	return visit_call_tree(run_of_side(merger->diff, side), options, error);
+	if (visit_call_tree(run_of_side(merger->diff, side), options, error))
+		return true;
+	/* A call tree takes any failure of its callback for a lack of memory. */
+	if (merger->has_sorter_failed)
+		*error = merger->sorter_error;
+	return false;
 }
 
-static void add_up_totals(const struct bt_diff *diff)
+/* The new side goes first, so that a stack has the new run's names if it ran there. */
+struct bt_diff_stacks *bt_diff_stacks_new(struct bt_diff *diff, bool with_inlined,
+					  struct bt_error *error)
 {
-	for (size_t i = diff->nodes.count; i--;) {
-		struct bt_diff_node *node = &diff->nodes.items[i];
-
-		for (int side = 0; side < BT_SIDE_COUNT; side++) {
-			add_cost(&node->totals[side], node->own[side]);
-			if (i)
-				add_cost(&diff->nodes.items[node->parent].totals[side],
-					 node->totals[side]);
-		}
-	}
-}
-
-bool bt_diff_stacks(struct bt_diff *diff, bool with_inlined, struct bt_diff_nodes *nodes,
-		    struct bt_error *error)
-{
-	struct merger merger = { .diff = diff, .with_inlined = with_inlined };
+	struct bt_diff_stacks *stacks = calloc(1, sizeof(*stacks));
+	struct merger merger = { diff, stacks, .with_inlined = with_inlined };
 	bool ok;
 
-	diff->nodes.count = diff->stack_functions.count = 0;
-	ok = ((vec_push(&diff->nodes, (struct bt_diff_node){ 0 }) &&
-	       vec_push(&diff->stack_functions, (struct bt_diff_row){ 0 }) &&
-	       vec_push(&merger.keys, 0)) ||
+	if (!stacks) {
+		bt_fail_no_memory(error);
+		return NULL;
+	}
+	stacks->sorter.memory_limit = STACKS_IN_MEMORY;
+	ok = (vec_push(&stacks->functions, (struct stack_function){ 0 }) ||
 	      bt_fail_no_memory(error)) &&
-	     merge_side(&merger, BT_NEW, error) && merge_side(&merger, BT_OLD, error);
-	if (ok)
-		add_up_totals(diff);
-	*nodes = (struct bt_diff_nodes){ diff->nodes.items, diff->nodes.count,
-					 diff->stack_functions.items };
+	     merge_side(&merger, BT_NEW, error) && merge_side(&merger, BT_OLD, error) &&
+	     stack_sorter_finish(&stacks->sorter, error);
 	map_free(&merger.function_numbers);
-	vec_free(&merger.keys);
-	map_free(&merger.children);
 	vec_free(&merger.merged);
-	return ok;
+	if (ok)
+		return stacks;
+	bt_diff_stacks_free(stacks);
+	return NULL;
+}
+
+void bt_diff_stacks_free(struct bt_diff_stacks *stacks)
+{
+	if (!stacks)
+		return;
+	stack_sorter_free(&stacks->sorter);
+	vec_free(&stacks->functions);
+	free(stacks);
+}
+
+const struct bt_stack_cost *bt_diff_stacks_totals(const struct bt_diff_stacks *stacks)
+{
+	return stacks->totals;
+}
+
+bool bt_diff_stacks_next(struct bt_diff_stacks *stacks, struct bt_diff_stack *stack)
+{
+	struct sorted_stack sorted;
+
+	if (!stack_sorter_next(&stacks->sorter, &sorted))
+		return false;
+	*stack = (struct bt_diff_stack){
+		sorted.depth,
+		&stacks->functions.items[sorted.function].rows[sorted.first_side],
+		{ sorted.own[BT_OLD], sorted.own[BT_NEW] }
+	};
+	return true;
 }

@@ -33,7 +33,16 @@ struct bt_diff;
  */
 struct bt_diff *bt_diff_new(const struct bt_diff_run *runs, size_t count, struct bt_error *error);
 void bt_diff_free(struct bt_diff *diff);
-const struct bt_counts *bt_diff_counts(const struct bt_diff *diff, size_t run);
+
+/* The members are those of a run's bt_counts (profile.h). */
+struct bt_diff_totals {
+	size_t block_count;
+	uint64_t insns;
+	uint64_t cycles;
+	uint64_t gaps;
+};
+
+const struct bt_diff_totals *bt_diff_totals(const struct bt_diff *diff, size_t run);
 
 /* What a function or a line cost in one run, without callees. */
 struct bt_diff_cost {
@@ -85,28 +94,35 @@ struct bt_stack_cost {
 	uint64_t cycles;
 };
 
-/*
- * A call stack that either side had, with all threads added up. Node 0 is the root, and a node
- * comes after its parent. The links are indexes, and 0 means none.
- */
-struct bt_diff_node {
-	uint32_t function; /* the innermost, as an index of bt_diff_nodes.functions */
-	uint32_t parent;
-	uint32_t first_child;
-	uint32_t next_sibling;
+static inline void bt_stack_cost_add(struct bt_stack_cost *sum, struct bt_stack_cost cost)
+{
+	sum->insns += cost.insns;
+	sum->cycles += cost.cycles;
+}
+
+/* A call stack that either side had, with all threads added up. */
+struct bt_diff_stack {
+	uint32_t depth;                     /* the number of its callers */
+	const struct bt_diff_row *function; /* the innermost; only its name and place are set */
 	struct bt_stack_cost own[BT_SIDE_COUNT];
-	struct bt_stack_cost totals[BT_SIDE_COUNT]; /* with callees */
 };
 
-struct bt_diff_nodes {
-	const struct bt_diff_node *items;
-	size_t count;
-	const struct bt_diff_row *functions; /* only their names and places are set */
-};
+struct bt_diff_stacks;
 
-/* Merges the call trees of the first old run and of the new run. See bt_calltree_options. */
-bool bt_diff_stacks(struct bt_diff *diff, bool with_inlined, struct bt_diff_nodes *nodes,
-		    struct bt_error *error);
+/*
+ * Merges the call trees of the first old run and of the new run; see bt_calltree_options. Stacks
+ * that do not fit in memory are kept in an unnamed file in $TMPDIR. The diff must outlive the
+ * result. Returns NULL on failure.
+ */
+struct bt_diff_stacks *bt_diff_stacks_new(struct bt_diff *diff, bool with_inlined,
+					  struct bt_error *error);
+void bt_diff_stacks_free(struct bt_diff_stacks *stacks);
+
+/* Returns the cost of all stacks together, as an array by enum bt_side. */
+const struct bt_stack_cost *bt_diff_stacks_totals(const struct bt_diff_stacks *stacks);
+
+/* Gives each stack once, in preorder. Returns false after the last. */
+bool bt_diff_stacks_next(struct bt_diff_stacks *stacks, struct bt_diff_stack *stack);
 
 /*
  * Lists the rows of bt_diff_functions in `own`, and the same functions with their callees in
@@ -153,8 +169,9 @@ struct bt_decision {
 
 	/* These describe the first time that the decision was made from common code. */
 	int32_t tid;
-	struct bt_place callers[BT_MAX_DECISION_CALLERS]; /* call sites, innermost first */
-	size_t caller_count;
+	const struct bt_space *caller_space;
+	const uint64_t *callers; /* call sites in that space, innermost first */
+	size_t caller_count;     /* at most BT_MAX_DECISION_CALLERS */
 	size_t own_caller_count; /* without the runtime's frames that started the program or thread
 				  */
 	bool has_more_callers;

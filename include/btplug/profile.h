@@ -92,10 +92,11 @@ struct bt_profile;
 
 struct bt_profile *bt_profile_new(const struct bt_recording *recording, const struct bt_walk *walk,
 				  struct bt_error *error);
-/* Parts that a profile can leave out, which makes it quicker to build. */
+/* Parts that a profile can leave out, which saves time and memory. */
 enum bt_profile_omission {
 	BT_WITHOUT_BRANCHES = 1 << 0,  /* no branches are listed, and `retired` is 0 */
 	BT_WITHOUT_DURATIONS = 1 << 1, /* no execution is `clocked` */
+	BT_WITHOUT_MEDIANS = 1 << 2,   /* every block's `median_cycles` is 0 */
 };
 
 struct bt_profile *bt_profile_new_without(const struct bt_recording *recording,

@@ -10,7 +10,7 @@ enum {
 
 static bool read_side(struct basis *basis, const struct comparison *comparison, enum bt_side side)
 {
-	const struct bt_counts *counts = bt_diff_counts(comparison->diff, side);
+	const struct bt_diff_totals *counts = bt_diff_totals(comparison->diff, side);
 	struct job *job = job_of_run(comparison, side);
 	struct bt_totals totals;
 

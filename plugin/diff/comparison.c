@@ -80,8 +80,8 @@ static bool is_function_unused(const struct comparison *comparison, size_t run)
 	return request->under && !request->call && !job_selects(&unlimited) && !request->flow &&
 	       !(run == BT_NEW && request->has_growth_limit) &&
 	       job->summary->source == BT_SOURCE_PT &&
-	       !bt_diff_counts(comparison->diff, run)->gaps &&
-	       bt_diff_counts(comparison->diff, run == BT_NEW ? BT_OLD : BT_NEW)->block_count;
+	       !bt_diff_totals(comparison->diff, run)->gaps &&
+	       bt_diff_totals(comparison->diff, run == BT_NEW ? BT_OLD : BT_NEW)->block_count;
 }
 
 /* Any other empty side would make everything on the other side look like a difference. */
@@ -90,7 +90,7 @@ static bool has_blocks(const struct comparison *comparison)
 	for (size_t i = 0; i <= comparison->olds.count; i++) {
 		const struct job *job = job_of_run(comparison, i);
 
-		if (bt_diff_counts(comparison->diff, i)->block_count)
+		if (bt_diff_totals(comparison->diff, i)->block_count)
 			continue;
 		if (is_function_unused(comparison, i)) {
 			host_tell(job->host, "%s did not run in %s.", job->request->under,
@@ -137,7 +137,7 @@ bool comparison_fail(const struct comparison *comparison, const struct bt_error 
 static void tell_losses(const struct comparison *comparison)
 {
 	for (size_t i = 0; i <= comparison->olds.count; i++)
-		if (bt_diff_counts(comparison->diff, i)->gaps)
+		if (bt_diff_totals(comparison->diff, i)->gaps)
 			host_tell(comparison->job->host,
 				  "%s has gaps, and what ran in them can look like a difference.",
 				  job_of_run(comparison, i)->summary->path);

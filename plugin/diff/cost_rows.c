@@ -283,7 +283,7 @@ static bool can_judge_growth(const struct comparison *comparison)
 	for (size_t side = 0; comparison->job->request->has_growth_limit && side < BT_SIDE_COUNT;
 	     side++) {
 		const struct job *job = job_of_run(comparison, side);
-		const bool has_gaps = bt_diff_counts(comparison->diff, side)->gaps;
+		const bool has_gaps = bt_diff_totals(comparison->diff, side)->gaps;
 
 		if (job->summary->source == BT_SOURCE_PT && !has_gaps)
 			continue;

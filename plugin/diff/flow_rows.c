@@ -190,7 +190,11 @@ static void list_callers(struct flow_table *flow, const struct bt_decision *deci
 	struct source_place at;
 
 	for (size_t i = 0; i <= count; i++) {
-		read_source_place(&at, i ? &decision->callers[i - 1] : &decision->branch);
+		const struct bt_place place =
+			i ? bt_place_at(decision->caller_space, decision->callers[i - 1])
+			  : decision->branch;
+
+		read_source_place(&at, &place);
 		if (i)
 			append(flow, &at);
 		while (leave_inlined(&at))

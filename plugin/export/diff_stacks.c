@@ -17,8 +17,9 @@ static bool compare(struct diff_stacks *stacks)
 	if (comparison_open(&stacks->comparison, exporter->job) &&
 	    comparison_profile(&stacks->comparison) &&
 	    basis_read(&stacks->basis, &stacks->comparison))
-		return bt_diff_stacks(stacks->comparison.diff, exporter->job->request->inlined,
-				      &stacks->nodes, &exporter->error);
+		return (stacks->merged = bt_diff_stacks_new(stacks->comparison.diff,
+							    exporter->job->request->inlined,
+							    &exporter->error));
 	/* The cause has been reported already. */
 	return bt_fail(&exporter->error, "the export was not finished");
 }
@@ -32,85 +33,100 @@ bool export_diff(struct exporter *exporter, bool (*write)(struct diff_stacks *st
 	if (ok)
 		export_flush(exporter);
 	text_free(&stacks.scratch);
+	bt_diff_stacks_free(stacks.merged);
 	comparison_close(&stacks.comparison, ok ? STATUS_OK : STATUS_UNUSABLE);
 	return ok;
 }
 
-static void add_frame(struct diff_stacks *stacks, uint32_t node, const char *separator)
-{
-	text_add_folded_name(stacks->exporter->out, diff_node_name(stacks, node));
-	text_add(stacks->exporter->out, separator);
-}
-
-/* What becomes of a node under --depth. */
-struct kept_node {
-	uint32_t caller; /* the innermost caller that is kept */
-	uint32_t depth;  /* of that caller */
-	/* With those of later nodes whose lines would read the same. */
+/* The end of a line: the innermost function, and the weights. */
+struct stack_line {
+	const struct bt_diff_row *function;
 	uint64_t weights[BT_SIDE_COUNT];
 };
 
-static void write_line(struct diff_stacks *stacks, uint32_t number, const struct kept_node *kept,
-		       uint32_t *frames)
-{
-	struct text *out = stacks->exporter->out;
+struct line_writer {
+	struct diff_stacks *stacks;
+	uint32_t max_depth;
+	struct text callers;        /* each name is followed by a semicolon */
+	VEC(size_t) ends;           /* of each name in `callers` */
+	VEC(struct stack_line) cut; /* the sums of the stacks that --depth cuts to those callers */
+	struct map cut_numbers;     /* from the hash of a name to an index of `cut` plus 1 */
+};
 
-	for (uint32_t i = kept->depth, at = kept->caller; i; at = stacks->nodes.items[at].parent)
-		frames[--i] = at;
-	for (uint32_t i = 0; i < kept->depth; i++)
-		add_frame(stacks, frames[i], ";");
-	add_frame(stacks, number, " ");
-	text_add_decimal(out, kept->weights[BT_OLD]);
+static void write_line(struct line_writer *writer, const struct stack_line *stack)
+{
+	struct exporter *exporter = writer->stacks->exporter;
+	struct text *out = exporter->out;
+
+	if (!stack->weights[BT_OLD] && !stack->weights[BT_NEW])
+		return;
+	text_add_bytes(out, writer->callers.bytes.items, writer->callers.bytes.count);
+	text_add_folded_name(out, row_name(&writer->stacks->scratch, stack->function));
 	text_add(out, " ");
-	text_add_decimal(out, kept->weights[BT_NEW]);
+	text_add_decimal(out, stack->weights[BT_OLD]);
+	text_add(out, " ");
+	text_add_decimal(out, stack->weights[BT_NEW]);
 	text_add(out, "\n");
-	output_pace(&stacks->exporter->job->output);
+	output_pace(&exporter->job->output);
+}
+
+static void write_cut_stacks(struct line_writer *writer)
+{
+	vec_each(stack, &writer->cut)
+		write_line(writer, stack);
+	writer->cut.count = 0;
+	map_free(&writer->cut_numbers);
 }
 
 /* Returns false on allocation failure. */
-static bool keep_nodes(struct diff_stacks *stacks, struct kept_node *kept)
+static bool add_cut_stack(struct line_writer *writer, const struct stack_line *stack)
 {
-	const struct request *request = stacks->exporter->job->request;
-	const uint32_t max_depth = request->depth ? request->depth : DEFAULT_DEPTH;
-	struct map leaves = {
-		0
-	}; /* from a caller at the limit and a name to the first such node */
-	bool ok = true;
+	const uint64_t name = hash_text(row_name(&writer->stacks->scratch, stack->function));
+	const uint64_t known = map_get(&writer->cut_numbers, name, 0);
 
-	for (uint32_t i = 1; ok && i < stacks->nodes.count; i++) {
-		const struct bt_diff_node *node = &stacks->nodes.items[i];
-		const struct kept_node *parent = &kept[node->parent];
-		const bool keeps_parent = node->parent && parent->depth < max_depth;
-		uint64_t first = 0;
+	if (!known)
+		return vec_push(&writer->cut, *stack) &&
+		       map_put(&writer->cut_numbers, name, 0, writer->cut.count);
+	for (enum bt_side side = 0; side < BT_SIDE_COUNT; side++)
+		writer->cut.items[known - 1].weights[side] += stack->weights[side];
+	return true;
+}
 
-		kept[i].caller = keeps_parent ? node->parent : parent->caller;
-		kept[i].depth = parent->depth + keeps_parent;
-		if (kept[i].depth == max_depth) {
-			const uint64_t name = hash_text(diff_node_name(stacks, i));
+/* Returns false on allocation failure. */
+static bool add_stack(struct line_writer *writer, const struct bt_diff_stack *stack)
+{
+	struct diff_stacks *stacks = writer->stacks;
+	const struct stack_line line = { stack->function,
+					 { diff_weight(stacks, stack->own, BT_OLD),
+					   diff_weight(stacks, stack->own, BT_NEW) } };
 
-			first = map_get(&leaves, kept[i].caller, name);
-			ok = first || map_put(&leaves, kept[i].caller, name, i);
-		}
-		for (enum bt_side side = 0; side < BT_SIDE_COUNT; side++)
-			kept[first ? first : i].weights[side] +=
-				diff_weight(stacks, node->own, side);
-	}
-	map_free(&leaves);
-	return ok;
+	if (stack->depth >= writer->max_depth)
+		return add_cut_stack(writer, &line);
+	write_cut_stacks(writer);
+	writer->ends.count = stack->depth;
+	writer->callers.bytes.count = stack->depth ? *vec_last(&writer->ends) : 0;
+	write_line(writer, &line);
+	text_add_folded_name(&writer->callers, row_name(&stacks->scratch, stack->function));
+	text_add(&writer->callers, ";");
+	return !writer->callers.failed && vec_push(&writer->ends, writer->callers.bytes.count);
 }
 
 static bool write_lines(struct diff_stacks *stacks)
 {
-	struct kept_node *kept = calloc(stacks->nodes.count, sizeof(*kept));
-	uint32_t *frames = calloc(stacks->nodes.count, sizeof(*frames));
-	const bool ok = kept && frames && keep_nodes(stacks, kept);
+	struct job *job = stacks->exporter->job;
+	struct line_writer writer = { stacks, .max_depth = job->request->depth ? job->request->depth
+									       : DEFAULT_DEPTH };
+	struct bt_diff_stack stack;
+	bool ok = true;
 
-	for (uint32_t i = 1; ok && i < stacks->nodes.count && job_goes_on(stacks->exporter->job);
-	     i++)
-		if (kept[i].weights[BT_OLD] || kept[i].weights[BT_NEW])
-			write_line(stacks, i, &kept[i], frames);
-	free(kept);
-	free(frames);
+	while (ok && job_goes_on(job) && bt_diff_stacks_next(stacks->merged, &stack))
+		ok = add_stack(&writer, &stack);
+	if (ok && job_goes_on(job))
+		write_cut_stacks(&writer);
+	text_free(&writer.callers);
+	vec_free(&writer.ends);
+	vec_free(&writer.cut);
+	map_free(&writer.cut_numbers);
 	return check_allocation(stacks->exporter, ok);
 }
 

@@ -9,7 +9,7 @@ struct diff_stacks {
 	struct exporter *exporter;
 	struct comparison comparison;
 	struct basis basis;
-	struct bt_diff_nodes nodes;
+	struct bt_diff_stacks *merged;
 	struct text scratch;
 };
 
@@ -26,13 +26,6 @@ static inline uint64_t diff_weight(const struct diff_stacks *stacks,
 	if (side == BT_OLD)
 		cost = comparable_cost(&stacks->basis, cost);
 	return measure_of(&cost, stacks->basis.measure);
-}
-
-/* The name is valid until `scratch` is used again. */
-static inline const char *diff_node_name(struct diff_stacks *stacks, uint32_t node)
-{
-	return row_name(&stacks->scratch,
-			&stacks->nodes.functions[stacks->nodes.items[node].function]);
 }
 
 static inline const char *diff_unit(const struct diff_stacks *stacks)

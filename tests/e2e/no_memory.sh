@@ -91,6 +91,8 @@ test_comparisons() {
 	record_small_program
 	expect_whole_or_error diff -j 1 old.data perf.data
 	expect_whole_or_error diff -j 1 old.data perf.data --flow
+	expect_whole_or_error export -j 1 --diff old.data --format folded --depth 2
+	expect_whole_or_error export -j 1 --diff old.data --format html
 	expect_whole_or_error calls -j 1 descend --explain 1
 }
 

@@ -16,18 +16,78 @@ enum {
 	BLUE = 215,
 };
 
+/* A stack that is wide enough for a box in one of the graphs, or may yet turn out to be. */
+struct drawn_stack {
+	struct bt_diff_stack stack;
+	struct bt_stack_cost totals[BT_SIDE_COUNT]; /* with callees */
+};
+
 struct page {
 	struct diff_stacks *stacks;
 	struct report report;
-	uint64_t largest; /* change of any stack's own cost */
+	uint64_t largest;             /* change of any stack's own cost */
+	VEC(struct drawn_stack) wide; /* in preorder */
+	/* By depth, the indexes in `wide` of the stacks that may still get more callees. */
+	uint32_t open[MAX_FLAME_DEPTH];
+	uint32_t open_count;
 };
 
-static uint64_t own_change(const struct page *page, const struct bt_diff_node *node)
+static uint64_t own_change(const struct page *page, const struct bt_diff_stack *stack)
 {
-	const uint64_t old = diff_weight(page->stacks, node->own, BT_OLD);
-	const uint64_t new = diff_weight(page->stacks, node->own, BT_NEW);
+	const uint64_t old = diff_weight(page->stacks, stack->own, BT_OLD);
+	const uint64_t new = diff_weight(page->stacks, stack->own, BT_NEW);
 
 	return MAX(old, new) - MIN(old, new);
+}
+
+static uint64_t total_weight(const struct page *page, enum bt_side side)
+{
+	return diff_weight(page->stacks, bt_diff_stacks_totals(page->stacks->merged), side);
+}
+
+static bool has_box(const struct page *page, const struct drawn_stack *wide, enum bt_side side)
+{
+	return diff_weight(page->stacks, wide->totals, side) > total_weight(page, side) / NARROWEST;
+}
+
+static void add_to_innermost(const struct page *page, const struct bt_stack_cost *costs)
+{
+	for (int side = 0; page->open_count && side < BT_SIDE_COUNT; side++)
+		bt_stack_cost_add(&page->wide.items[page->open[page->open_count - 1]].totals[side],
+				  costs[side]);
+}
+
+/* A stack that is too narrow is dropped. Its callees were no wider, so it is the last in `wide`. */
+static void close_stacks(struct page *page, uint32_t depth)
+{
+	while (page->open_count > depth) {
+		const struct drawn_stack *closed =
+			&page->wide.items[page->open[--page->open_count]];
+
+		add_to_innermost(page, closed->totals);
+		if (!has_box(page, closed, BT_OLD) && !has_box(page, closed, BT_NEW))
+			page->wide.count--;
+	}
+}
+
+/* Returns false on allocation failure. */
+static bool find_wide_stacks(struct page *page)
+{
+	struct drawn_stack next = { 0 };
+
+	while (job_goes_on(page->report.job) &&
+	       bt_diff_stacks_next(page->stacks->merged, &next.stack)) {
+		page->largest = MAX(page->largest, own_change(page, &next.stack));
+		close_stacks(page, next.stack.depth);
+		if (next.stack.depth < MAX_FLAME_DEPTH) {
+			page->open[page->open_count++] = (uint32_t)page->wide.count;
+			if (!vec_push(&page->wide, next))
+				return false;
+		}
+		add_to_innermost(page, next.stack.own);
+	}
+	close_stacks(page, 0);
+	return true;
 }
 
 /* The boxes of one side's graph, which own their texts. */
@@ -51,56 +111,50 @@ static const char *keep(struct page *page, struct graph *graph, const char *text
 }
 
 static const char *colour_of(struct page *page, struct graph *graph,
-			     const struct bt_diff_node *node)
+			     const struct bt_diff_stack *stack)
 {
-	const uint64_t old = diff_weight(page->stacks, node->own, BT_OLD);
-	const uint64_t new = diff_weight(page->stacks, node->own, BT_NEW);
+	const uint64_t old = diff_weight(page->stacks, stack->own, BT_OLD);
+	const uint64_t new = diff_weight(page->stacks, stack->own, BT_NEW);
 
 	if (old == new)
 		return "#ddd";
 	text_clear(&graph->scratch);
 	text_printf(&graph->scratch, "hsl(%d,90%%,%d%%)", new > old ? RED : BLUE,
-		    PALEST - (int)((PALEST - DEEPEST) * (double)own_change(page, node) /
+		    PALEST - (int)((PALEST - DEEPEST) * (double)own_change(page, stack) /
 				   (double)page->largest));
 	return keep(page, graph, text_string(&graph->scratch));
 }
 
-static const char *note_of(struct page *page, struct graph *graph, const struct bt_diff_node *node)
+static const char *note_of(struct page *page, struct graph *graph, const struct drawn_stack *wide)
 {
 	const struct diff_stacks *stacks = page->stacks;
 	struct text *note = &graph->scratch;
 
 	text_clear(note);
 	text_add(note, "from ");
-	text_add_growth(note, diff_weight(stacks, node->totals, BT_OLD),
-			diff_weight(stacks, node->totals, BT_NEW), diff_unit(stacks));
+	text_add_growth(note, diff_weight(stacks, wide->totals, BT_OLD),
+			diff_weight(stacks, wide->totals, BT_NEW), diff_unit(stacks));
 	text_add(note, ", of which ");
-	text_add_difference(note, diff_weight(stacks, node->own, BT_OLD),
-			    diff_weight(stacks, node->own, BT_NEW), true);
+	text_add_difference(note, diff_weight(stacks, wide->stack.own, BT_OLD),
+			    diff_weight(stacks, wide->stack.own, BT_NEW), true);
 	text_add(note, " in the function itself");
 	return keep(page, graph, text_string(note));
 }
 
-/* The recursion is bounded by MAX_FLAME_DEPTH. */
-static void list_children(struct page *page, struct graph *graph, uint32_t parent, uint32_t depth)
+static void list_boxes(struct page *page, struct graph *graph)
 {
 	struct diff_stacks *stacks = page->stacks;
-	const struct bt_diff_node *nodes = stacks->nodes.items;
-	const uint64_t total = diff_weight(stacks, nodes->totals, graph->side);
 
-	for (uint32_t at = nodes[parent].first_child; at && depth < MAX_FLAME_DEPTH;
-	     at = nodes[at].next_sibling) {
-		struct flame_box box = {
-			.depth = depth, .weight = diff_weight(stacks, nodes[at].totals, graph->side)
-		};
+	vec_each(wide, &page->wide) {
+		struct flame_box box = { .depth = wide->stack.depth,
+					 .weight = diff_weight(stacks, wide->totals, graph->side) };
 
-		if (box.weight <= total / NARROWEST)
+		if (!has_box(page, wide, graph->side))
 			continue;
-		box.name = keep(page, graph, diff_node_name(stacks, at));
-		box.colour = colour_of(page, graph, &nodes[at]);
-		box.note = note_of(page, graph, &nodes[at]);
+		box.name = keep(page, graph, row_name(&stacks->scratch, wide->stack.function));
+		box.colour = colour_of(page, graph, &wide->stack);
+		box.note = note_of(page, graph, wide);
 		page->report.out->failed |= !vec_push(&graph->boxes, box);
-		list_children(page, graph, at, depth + 1);
 	}
 }
 
@@ -115,9 +169,8 @@ static void add_graph(struct page *page, enum bt_side side)
 		"function and its callees in the %s run. Red marks a function whose own cost has "
 		"grown, and blue one whose own cost has shrunk.</p>\n",
 		name, name, diff_unit(page->stacks), name);
-	list_children(page, &graph, 0, 0);
-	flame_draw(&page->report, graph.boxes.items, graph.boxes.count,
-		   diff_weight(page->stacks, page->stacks->nodes.items->totals, side));
+	list_boxes(page, &graph);
+	flame_draw(&page->report, graph.boxes.items, graph.boxes.count, total_weight(page, side));
 	page->report.out->failed |= graph.scratch.failed;
 	vec_each(text, &graph.texts)
 		free(*text);
@@ -208,7 +261,7 @@ static void add_head(struct page *page)
 	add_title(page);
 	text_add(out, "</h1>\n");
 	for (int side = 0; side < BT_SIDE_COUNT; side++) {
-		if (bt_diff_counts(stacks->comparison.diff, (size_t)side)->gaps)
+		if (bt_diff_totals(stacks->comparison.diff, (size_t)side)->gaps)
 			text_printf(out, "<p class=note>The %s run has gaps.</p>\n",
 				    side == BT_NEW ? "new" : "old");
 		if (job_of_run(&stacks->comparison, (size_t)side)->summary->synthetic)
@@ -233,16 +286,19 @@ static bool write_page(struct diff_stacks *stacks)
 {
 	struct exporter *exporter = stacks->exporter;
 	struct page page = { stacks, .report = { exporter, exporter->job, .out = exporter->out } };
+	bool ok = check_allocation(exporter, find_wide_stacks(&page));
 
-	vec_each(node, &stacks->nodes)
-		page.largest = MAX(page.largest, own_change(&page, node));
-	add_head(&page);
-	if (!add_table(&page))
-		return false;
-	add_graph(&page, BT_NEW);
-	add_graph(&page, BT_OLD);
-	flame_page_end(exporter->out);
-	return true;
+	if (ok) {
+		add_head(&page);
+		ok = add_table(&page);
+	}
+	if (ok) {
+		add_graph(&page, BT_NEW);
+		add_graph(&page, BT_OLD);
+		flame_page_end(exporter->out);
+	}
+	vec_free(&page.wide);
+	return ok;
 }
 
 bool write_html_diff(struct exporter *exporter)
