@@ -1,6 +1,6 @@
 /*
  * Counts how often each value occurred, such as the cycles of a block or the trips of a loop. A
- * profile has one for each block, so it is a small sorted array and not a hash table.
+ * large program has very many, so it is a small sorted array and not a hash table.
  */
 #ifndef DECODER_BASE_HISTOGRAM_H
 #define DECODER_BASE_HISTOGRAM_H

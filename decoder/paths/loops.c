@@ -238,8 +238,8 @@ bool bt_loop_find_longest(const struct bt_recording *recording, const struct bt_
 			  const struct bt_places *places, struct bt_loop_entry *longest,
 			  struct bt_error *error)
 {
-	struct bt_profile *profile =
-		bt_profile_new_without(recording, walk, BT_WITHOUT_DURATIONS, error);
+	struct bt_profile *profile = bt_profile_new_without(
+		recording, walk, BT_WITHOUT_DURATIONS | BT_WITHOUT_MEDIANS, error);
 	struct longest_entry search = { 0 };
 	struct loop_pass pass = { .loops = calloc(1, sizeof(*pass.loops)), .longest = &search };
 	bool ok = profile && pass.loops;

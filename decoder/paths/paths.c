@@ -438,8 +438,8 @@ static struct bt_paths *count_paths(const struct bt_recording *recording,
 struct bt_paths *bt_paths_new(const struct bt_recording *recording, const struct bt_walk *walk,
 			      const struct bt_function *function, struct bt_error *error)
 {
-	struct bt_profile *profile =
-		bt_profile_new_without(recording, walk, BT_WITHOUT_DURATIONS, error);
+	struct bt_profile *profile = bt_profile_new_without(
+		recording, walk, BT_WITHOUT_DURATIONS | BT_WITHOUT_MEDIANS, error);
 	struct bt_paths *paths =
 		profile ? bt_paths_of_function(recording, walk, profile, function, error) : NULL;
 

@@ -50,7 +50,7 @@ static bool count_runs(void *context, bool (*visit)(void *context, const struct 
 		       void *visit_context, struct segment_hook *hook, struct bt_error *error)
 {
 	struct bt_callgraph *graph = context;
-	struct run_counts counts = { .omissions = BT_WITHOUT_DURATIONS,
+	struct run_counts counts = { .omissions = BT_WITHOUT_DURATIONS | BT_WITHOUT_MEDIANS,
 				     .visit_calls = visit,
 				     .calls_context = visit_context,
 				     .calls_hook = hook };
@@ -110,14 +110,14 @@ static bool build(struct bt_callgraph *graph, struct bt_error *error)
 	const bool decodes_once = !bt_recording_summary(graph->recording)->has_cycles;
 	struct bt_calltree *tree;
 
-	if (!decodes_once && !count_runs(graph, NULL, NULL, NULL, error))
-		return false;
 	tree = calltree_new_flattened(graph->recording, graph->walk, &options,
 				      decodes_once ? &source : NULL, error);
 	if (!tree)
 		return false;
 	bt_calltree_free(tree);
-	return place_calls(graph) || bt_fail_no_memory(error);
+	/* The profile comes last, so that it is not in memory beside the tree. */
+	return (decodes_once || count_runs(graph, NULL, NULL, NULL, error)) &&
+	       (place_calls(graph) || bt_fail_no_memory(error));
 }
 
 struct bt_callgraph *bt_callgraph_new(const struct bt_recording *recording,

@@ -105,7 +105,7 @@ static bool merge_block(struct merger *merger, const struct placed_count *placed
 		return true;
 	bt_cost_add(&block->cost, &entry->timing->cost);
 	profile->counts.cycles += entry->timing->cost.cycles;
-	return histogram_add_all(&merger->cycles, &entry->timing->cycles);
+	return histogram_add_cycles(&merger->cycles, &entry->timing->cycles);
 }
 
 static int compare_comms(const char *a, const char *b)

@@ -5,7 +5,7 @@ static bool add_timing(struct run_timing *sum, const struct run_timing *timing)
 	if (!sum)
 		return false;
 	bt_cost_add(&sum->cost, &timing->cost);
-	return histogram_add_all(&sum->cycles, &timing->cycles);
+	return cycle_bins_add_all(&sum->cycles, &timing->cycles);
 }
 
 static bool add_outcomes(struct run_outcomes *sum, const struct run_outcomes *outcomes)
@@ -31,7 +31,7 @@ bool run_count_add(struct run_count *sum, const struct run_count *entry)
 void run_count_free(struct run_count *entry)
 {
 	if (entry->timing)
-		vec_free(&entry->timing->cycles);
+		cycle_bins_free(&entry->timing->cycles);
 	free(entry->timing);
 	free(entry->outcomes);
 	entry->timing = NULL;

@@ -5,8 +5,8 @@
 #ifndef DECODER_PROFILE_RUN_COUNT_H
 #define DECODER_PROFILE_RUN_COUNT_H
 
-#include "decoder/base/histogram.h"
 #include "decoder/profile/cost.h"
+#include "decoder/profile/cycle_bins.h"
 
 /* The members of struct bt_item that a profile needs after counting. */
 struct counted_item {
@@ -21,7 +21,7 @@ struct counted_item {
 
 struct run_timing {
 	struct bt_cost cost;
-	histogram cycles; /* of the executions that have a start address */
+	struct cycle_bins cycles; /* of the executions that have a start address */
 };
 
 /* As in struct bt_branch, except that the executions of BT_SPEC_UNKNOWN are not counted. */

@@ -85,11 +85,12 @@ static inline bool is_timed(const struct bt_item *run)
 	return run->flags & (BT_HAS_CYCLES | BT_HAS_DURATION);
 }
 
-static inline bool count_cycles(struct run_timing *timing, const struct bt_item *run,
-				uint64_t count)
+static inline bool count_cycles(const struct run_counts *counts, struct run_timing *timing,
+				const struct bt_item *run, uint64_t count)
 {
-	return !bt_item_has(run, BT_HAS_START | BT_HAS_CYCLES) ||
-	       histogram_add(&timing->cycles, run->cycles, count);
+	return counts->omissions & BT_WITHOUT_MEDIANS ||
+	       !bt_item_has(run, BT_HAS_START | BT_HAS_CYCLES) ||
+	       cycle_bins_add(&timing->cycles, run->cycles, count);
 }
 
 static inline struct run_count *
@@ -107,7 +108,7 @@ count_run(struct run_counts *counts, const struct run_origin *origin, const stru
 	if (unlikely(!run_count_timing(entry)))
 		return NULL;
 	cost_add_run(&entry->timing->cost, run);
-	return count_cycles(entry->timing, run, 1) ? entry : NULL;
+	return count_cycles(counts, entry->timing, run, 1) ? entry : NULL;
 }
 
 /* Numbers each pair of address space and thread name. Returns false on allocation failure. */
@@ -140,7 +141,7 @@ static bool count_repeated_run(void *context, const struct counted_run *counted)
 	if (!run_count_timing(entry))
 		return false;
 	cost_add_runs(&entry->timing->cost, run, counted->count, counted->nanoseconds);
-	return count_cycles(entry->timing, run, counted->count);
+	return count_cycles(counts, entry->timing, run, counted->count);
 }
 
 static bool close_run(struct run_counts *counts, struct open_run *open)

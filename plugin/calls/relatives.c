@@ -235,9 +235,9 @@ static enum status find_focus(struct job *job, struct focus *focus)
 	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
 	struct results own = { 0 };
-	const struct bt_profile *profile =
-		results_profile(results_of(job->host, &own), job->recording, &walk,
-				BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, &error);
+	const struct bt_profile *profile = results_profile(
+		results_of(job->host, &own), job->recording, &walk,
+		BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS | BT_WITHOUT_MEDIANS, &error);
 	struct bt_copies *copies = profile ? copies_in_profile(job->host, job->recording, profile,
 							       job->request->argument, &error)
 					   : NULL;

@@ -72,8 +72,8 @@ bool export_fail_empty(struct exporter *exporter)
 struct bt_profile *export_profile(struct exporter *exporter)
 {
 	const struct bt_walk walk = job_walk_options(exporter->job);
-	struct bt_profile *profile =
-		bt_profile_new(exporter->job->recording, &walk, &exporter->error);
+	struct bt_profile *profile = bt_profile_new_without(exporter->job->recording, &walk,
+							    BT_WITHOUT_MEDIANS, &exporter->error);
 
 	if (profile)
 		exporter->gaps = bt_profile_counts(profile)->gaps;

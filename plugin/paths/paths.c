@@ -303,8 +303,8 @@ static enum status find_and_rank(struct job *job, struct ranking *ranking)
 	const struct bt_walk walk = job_walk_options(job);
 	struct bt_error error;
 	struct results own = { 0 }, *results = results_of(job->host, &own);
-	const struct bt_profile *profile =
-		results_profile(results, job->recording, &walk, BT_WITHOUT_DURATIONS, &error);
+	const struct bt_profile *profile = results_profile(
+		results, job->recording, &walk, BT_WITHOUT_DURATIONS | BT_WITHOUT_MEDIANS, &error);
 	const struct bt_copies *copies =
 		profile ? results_copies(results, job->host, job->request->argument, &error) : NULL;
 	const enum status status = copies    ? rank_paths(job, ranking, results)

@@ -191,8 +191,9 @@ struct bt_copies *find_copies(const struct host *host, const struct bt_recording
 	struct bt_copies *copies;
 
 	whole.selection = (struct bt_selection){ 0 };
-	profile = bt_profile_new_without(recording, &whole,
-					 BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS, error);
+	profile = bt_profile_new_without(
+		recording, &whole, BT_WITHOUT_BRANCHES | BT_WITHOUT_DURATIONS | BT_WITHOUT_MEDIANS,
+		error);
 	copies = profile ? copies_in_profile(host, recording, profile, name, error) : NULL;
 	bt_profile_free(profile);
 	return copies;

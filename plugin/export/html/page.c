@@ -4,6 +4,7 @@
  */
 #include "plugin/export/html/flame.h"
 #include "plugin/export/writers.h"
+#include "plugin/view/malloc_tuning.h"
 #include "plugin/view/notices.h"
 
 #include <btplug/version.h>
@@ -408,8 +409,11 @@ static bool add_report(struct report *report, const struct request *asked)
 
 static bool add_profile(struct report *report, const struct request *asked)
 {
+	/* Both the call tree and the counting leave many freed blocks behind. */
+	trim_heap();
 	if (!(report->profile = export_profile(report->exporter)))
 		return false;
+	trim_heap();
 	report->counts = bt_profile_counts(report->profile);
 	report->with_paths = asked->has_limit || report->counts->retired < LONG_HISTORY
 				     ? SIZE_MAX
