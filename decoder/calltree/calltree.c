@@ -26,7 +26,6 @@ struct bt_calltree {
 	VEC(struct ordered_node) order;  /* has one more element than there are nodes */
 	VEC(struct bt_work) work_before; /* likewise, if the node table has work */
 	const struct bt_calltree_options *options;
-	size_t part_nodes;
 	size_t open_nodes; /* those that the last part left to this one */
 	struct inline_tree inlined;
 	bool shows_inlined; /* the caller sees `inlined` in place of the nodes above */
@@ -174,13 +173,24 @@ static bool finish_part(struct bt_calltree *tree)
 	return !options || !options->visit_part || options->visit_part(options->context, tree);
 }
 
+static size_t part_nodes(const struct bt_calltree *tree)
+{
+	const struct bt_calltree_options *options = tree->options;
+	const size_t asked = options ? options->part_nodes : 0;
+
+	if (options && options->with_inlined)
+		return (asked ? asked : DEFAULT_PART_NODES) / EXPANSION;
+	/* Its work doubles the size of a node. */
+	return asked ? asked : DEFAULT_PART_NODES / (tree->walker.table.has_work ? 2U : 1U);
+}
+
 static bool is_full(const struct call_walker *walker)
 {
 	const struct bt_calltree *tree = (const struct bt_calltree *)walker;
 
 	/* Very deep stacks alone could fill the table. */
 	return walker->table.nodes.count >=
-		       MAX(tree->part_nodes, walker->spills ? 2 * tree->open_nodes : 0) ||
+		       MAX(part_nodes(tree), walker->spills ? 2 * tree->open_nodes : 0) ||
 	       inline_tree_is_full(&tree->inlined);
 }
 
@@ -209,10 +219,6 @@ static struct bt_calltree *new_tree(const struct bt_recording *recording,
 	}
 	for_inlined.context = &tree->inlined;
 	tree->options = options;
-	tree->part_nodes =
-		options && options->part_nodes ? options->part_nodes : DEFAULT_PART_NODES;
-	if (options && options->with_inlined)
-		tree->part_nodes /= EXPANSION;
 	tree->walker =
 		(struct call_walker){ recording,
 				      walk,

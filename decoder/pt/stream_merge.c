@@ -19,7 +19,7 @@ enum {
 	 * Its segment hook does most of the work, so more threads help. But where nearly every
 	 * branch is a call or a return, a byte of trace becomes 500 bytes of items.
 	 */
-	CALL_TREE_BYTES = 160 << 10,
+	CALL_TREE_BYTES = 112 << 10,
 	COUNTING_BYTES = 2 << 20,
 	JOB_BYTES = 256 << 10, /* a job with this much trace takes no further segment */
 	/* Below this, a job takes more segments than there are lanes, to be worth handing over. */

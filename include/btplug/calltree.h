@@ -128,7 +128,10 @@ struct bt_calltree_options {
 	 * This is as slow as `visit_run`, which cannot be used with it.
 	 */
 	bool with_inlined;
-	/* 0 selects 500,000. With `with_inlined`, a part has a tenth as many, or fewer. */
+	/*
+	 * 0 selects 500,000, or half as many if the recording has cycles, times or prediction. With
+	 * `with_inlined`, a part has a tenth of this number or of 500,000, or fewer.
+	 */
 	uint32_t part_nodes;
 };
 
