@@ -201,10 +201,10 @@ static bool find_loop_in_copies(const struct call *call, const struct bt_copies 
 	struct results *results = &call->histories->results;
 	const struct bt_walk walk = call_walk(call);
 	const struct bt_loop *all, *longest = NULL;
-	const struct bt_loops *loops =
-		results_profile(results, call->histories->shown, &walk, BT_WITHOUT_DURATIONS, error)
-			? results_loops(results, &walk, error)
-			: NULL;
+	const struct bt_loops *loops = results_profile(results, call->histories->shown, &walk,
+						       BT_WITHOUT_DURATIONS | ONLY_FOR_LOOPS, error)
+					       ? results_loops(results, &walk, error)
+					       : NULL;
 	size_t count;
 
 	if (!loops)

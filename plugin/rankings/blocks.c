@@ -48,7 +48,7 @@ static const struct ranking_shape shape = {
 	.extra_fields = (const uint8_t[]){ FIELD_SOURCE, FIELD_NS, FIELD_NONE },
 	.table_rows = 20,
 	.untimed_order = FIELD_COUNT,
-	.has_only_blocks = true,
+	.omissions = BT_WITHOUT_BRANCHES,
 	.cell = cell,
 };
 

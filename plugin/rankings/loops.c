@@ -117,6 +117,7 @@ static const struct ranking_shape shape = {
 	.table_rows = 20,
 	.untimed_order = FIELD_ITERATIONS,
 	.cell = cell,
+	.omissions = ONLY_FOR_LOOPS,
 };
 
 static bool show(struct profile_view *view, struct bt_error *error)

@@ -23,8 +23,8 @@ static unsigned omissions_for(const struct ranking *ranking)
 	const bool shows_time =
 		ranking_uses(ranking, FIELD_NS) || ranking_uses(ranking, FIELD_NS_MEAN);
 
-	return (ranking->shape->has_only_blocks ? BT_WITHOUT_BRANCHES : 0) |
-	       (shows_time ? 0 : BT_WITHOUT_DURATIONS);
+	return ranking->shape->omissions | (shows_time ? 0 : BT_WITHOUT_DURATIONS) |
+	       (ranking_uses(ranking, FIELD_CYCLES_MEDIAN) ? 0 : BT_WITHOUT_MEDIANS);
 }
 
 enum status show_profile(struct job *job, const struct ranking_shape *shape,

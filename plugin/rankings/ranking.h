@@ -26,7 +26,7 @@ struct ranking_shape {
 	uint64_t table_rows;         /* a table's default number of rows */
 	bool is_ordered;             /* if false, rows are sorted by Percent */
 	uint8_t untimed_order;       /* the field that orders rows without cycles, or 0 */
-	bool has_only_blocks;        /* the view needs no branches in its profile */
+	unsigned omissions;          /* what the view's profile may lack: see results_profile */
 	/* Returns the value of a cell, with names whole. Text is valid until the next call. */
 	struct value (*cell)(struct ranking *ranking, size_t row, enum field field);
 	uint8_t share_field; /* if not 0, this takes Percent's place in sorting and --min-percent */

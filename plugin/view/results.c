@@ -9,6 +9,7 @@
 enum {
 	LARGE_PROFILE_BLOCKS = 20000,
 	LARGE_TREE_NODES = 50000,
+	HUGE_PROFILE_BLOCKS = 60000, /* leaves no room for building a call tree or counting loops */
 };
 
 static void free_paths(struct results *results)
@@ -24,28 +25,29 @@ static void free_paths(struct results *results)
 static void free_profile(struct results *results)
 {
 	free_paths(results);
-	bt_loops_free(results->loops);
 	bt_profile_free(results->profile);
-	results->loops = NULL;
 	results->profile = NULL;
 }
 
 void results_free(struct results *results)
 {
 	free_profile(results);
+	bt_loops_free(results->loops);
 	bt_calltree_free(results->tree);
 	text_free(&results->selection);
 	*results = (struct results){ .is_kept = results->is_kept,
 				     .paths_version = results->paths_version };
 }
 
-static bool has_large_profile(const struct results *results)
+static size_t count_blocks(const struct results *results)
 {
-	return results->profile &&
-	       bt_profile_counts(results->profile)->block_count >= LARGE_PROFILE_BLOCKS;
+	return results->profile ? bt_profile_counts(results->profile)->block_count : 0;
 }
 
-/* A pass over a large program needs most of the memory target, so a large tree is freed. */
+/*
+ * A pass over a large program needs most of the memory target, so a large tree is freed. What the
+ * session's earlier passes have freed goes back to the system too.
+ */
 static void prepare_pass(struct results *results)
 {
 	const bool has_large_tree =
@@ -57,16 +59,13 @@ static void prepare_pass(struct results *results)
 		bt_calltree_free(results->tree);
 		results->tree = NULL;
 	}
-	if (has_large_tree || has_large_profile(results))
-		trim_heap();
+	trim_heap();
 }
 
 void results_free_large(struct results *results)
 {
-	if (has_large_profile(results)) {
+	if (count_blocks(results) >= LARGE_PROFILE_BLOCKS)
 		free_profile(results);
-		trim_heap();
-	}
 	prepare_pass(results);
 }
 
@@ -146,7 +145,7 @@ struct bt_profile *results_profile(struct results *results, const struct bt_reco
 	if (!select_history(results, recording, walk, error))
 		return NULL;
 	if (results->is_kept)
-		omissions &= ~(unsigned)BT_WITHOUT_BRANCHES;
+		omissions &= ~(unsigned)(BT_WITHOUT_BRANCHES | BT_WITHOUT_MEDIANS);
 	if (!bt_has_durations(summary))
 		omissions |= BT_WITHOUT_DURATIONS;
 	if (!results->profile || (results->omissions & ~omissions)) {
@@ -154,8 +153,11 @@ struct bt_profile *results_profile(struct results *results, const struct bt_reco
 		/* Without timing, there is room for a large tree beside this pass. */
 		if (summary->has_cycles || bt_has_durations(summary))
 			prepare_pass(results);
-		results->omissions = omissions;
-		results->profile = bt_profile_new_without(recording, walk, omissions, error);
+		else
+			trim_heap();
+		results->omissions = omissions & ~(unsigned)ONLY_FOR_LOOPS;
+		results->profile =
+			bt_profile_new_without(recording, walk, results->omissions, error);
 	}
 	return results->profile;
 }
@@ -193,10 +195,15 @@ const struct bt_loops *results_loops(struct results *results, const struct bt_wa
 	if (results->loops)
 		return results->loops;
 	prepare_pass(results);
-	results->loops =
-		results->is_kept
-			? bt_loops_new(results->recording, walk, results->profile, error)
-			: bt_loops_new_emptying(results->recording, walk, results->profile, error);
+	if (results->is_kept && count_blocks(results) < HUGE_PROFILE_BLOCKS) {
+		results->loops = bt_loops_new(results->recording, walk, results->profile, error);
+		return results->loops;
+	}
+	free_paths(results);
+	results->omissions |= ONLY_FOR_LOOPS;
+	results->loops = bt_loops_new_emptying(results->recording, walk, results->profile, error);
+	if (!results->loops)
+		free_profile(results);
 	return results->loops;
 }
 
@@ -217,6 +224,8 @@ const struct bt_calltree *results_call_tree(struct results *results,
 	if (!select_history(results, recording, walk, error))
 		return NULL;
 	if (!can_reuse_tree(results, options)) {
+		if (count_blocks(results) >= HUGE_PROFILE_BLOCKS)
+			free_profile(results);
 		prepare_pass(results);
 		bt_calltree_free(results->tree);
 		results->tree = bt_calltree_new(recording, walk, options, error);

@@ -13,12 +13,17 @@
 #include <btplug/loops.h>
 #include <btplug/paths.h>
 
+enum {
+	/* An omission beside those of enum bt_profile_omission: see results_loops. */
+	ONLY_FOR_LOOPS = 1 << 8
+};
+
 /* Zero-initialize it. Call results_free before its recording is closed or is given more files. */
 struct results {
 	bool is_kept; /* it outlives the view, so its profile should suit other views too */
 	const struct bt_recording *recording;
 	struct text selection; /* what the walks selected, as bytes to compare */
-	unsigned omissions;    /* enum bt_profile_omission */
+	unsigned omissions;    /* what `profile` lacks */
 	struct bt_profile *profile;
 	struct bt_loops *loops;
 	struct text function; /* the name that `copies` were found by */
@@ -33,6 +38,7 @@ struct results {
  * These return a result that `results` owns, or NULL on failure. Each builds on what the one before
  * it returned last, and must be given the same walk; the loops need only the profile. A result is
  * valid until it, or one that it builds on, is asked for with other arguments.
+ * The loops last as long as the selection.
  */
 struct bt_profile *results_profile(struct results *results, const struct bt_recording *recording,
 				   const struct bt_walk *walk, unsigned omissions,
@@ -41,13 +47,16 @@ const struct bt_copies *results_copies(struct results *results, const struct hos
 				       const char *function, struct bt_error *error);
 struct bt_paths *results_paths(struct results *results, const struct bt_walk *walk,
 			       struct bt_error *error);
-/* Unless `is_kept` is set, this may leave the profile with only its totals. */
+/*
+ * This leaves the profile with only its totals, unless it is kept and there is room for it. Such a
+ * profile is reused only by a request with ONLY_FOR_LOOPS.
+ */
 const struct bt_loops *results_loops(struct results *results, const struct bt_walk *walk,
 				     struct bt_error *error);
 
 /*
  * Like bt_calltree_new, but `results` owns the tree. It is valid until the next call of this
- * function, or until another result has to be computed.
+ * function, or until another result has to be computed. A very large profile is freed first.
  */
 const struct bt_calltree *results_call_tree(struct results *results,
 					    const struct bt_recording *recording,

@@ -39,8 +39,8 @@ test_reloaded_libraries_are_decoded_once() {
 	expect_eq "$(tail -n +2 out | sed 's|.*/||' | sort | xargs)" 'even.so 251 odd.so 250'
 }
 
-# Each library makes a new address space, so the table of runs fills and is emptied inside running loops.
-test_loops_are_exact_in_many_address_spaces() {
+# Each library makes a new address space, so the tables of runs fill and are emptied, even inside running loops.
+test_loops_and_decisions_are_exact_in_many_address_spaces() {
 	local i
 	echo 'void entry(void) {}' | gcc -shared -fPIC -x c - -o 0.so
 	for ((i = 1; i < 300; i++)); do cp 0.so $i.so; done
@@ -49,9 +49,11 @@ test_loops_are_exact_in_many_address_spaces() {
 		#include <stdio.h>
 		volatile int never;
 		void branches(void) { for (int trip = 0; trip < 3; trip++) { $(printf 'if (never) never++; %.0s' {1..2000}) } }
-		int main(void) {
+		int main(int argc, char **argv) {
 			char name[20];
 			for (int i = 0; i < 300; i++) {
+				if (argc > 1 && i >= 297)
+					putchar('.');
 				sprintf(name, "./%d.so", i);
 				void *library = dlopen(name, RTLD_NOW);
 				branches();
@@ -65,6 +67,10 @@ test_loops_are_exact_in_many_address_spaces() {
 	expect_eq "$(tail -n +2 out | xargs)" '300 900 1 300'
 	expect_peak 200 paths branches -j 2 --format tsv --fields count
 	expect_eq "$(tail -n +2 out | xargs)" '600 300 300'
+	mv perf.data old.data
+	software_record ./many dots >/dev/null
+	expect_peak 200 diff --flow --unfold old.data perf.data -j 2 --dso many --format tsv --fields only,count
+	expect_eq "$(tail -n +2 out | sort | xargs)" 'new 297 new 3 new 300 old 300'
 }
 
 test_merged_recordings_share_their_code_and_still_add_up() {
@@ -103,6 +109,43 @@ test_a_call_tree_in_parts_adds_up() {
 	record_scale stacks 1
 	expect_peak 256 diff --children perf.data large.data -j 2 --symbols left --format tsv --fields new_insns
 	expect_eq "$(tail -n +2 out)" "$tree"
+}
+
+# The 2^21 stacks of the new run go through a temporary file.
+test_a_differential_flame_graph_of_millions_of_stacks_adds_up() {
+	local old new
+	record_scale stacks 18 && mv perf.data old.data
+	record_scale stacks 20
+	old=$(fields total_insns functions --children --symbols make_stacks -i old.data)
+	new=$(fields total_insns functions --children --symbols make_stacks)
+	expect_peak 200 export --diff old.data -j 2 --format folded --depth 12
+	expect_eq "$(awk '/;make_stacks/ { old += $(NF - 1); new += $NF } END { print old, new }' out)" "$old $new"
+	expect_eq "$(sed 's/ [0-9]* [0-9]*$//' out | grep ';make_stacks' | sort | uniq -d)" ''
+	expect_peak 200 export --diff old.data -j 2 --format html
+	tr -d , <out >plain
+	expect_match plain "title=\"make_stacks: [0-9.]+% $new; from $old to $new "
+	TMPDIR=$PWD/missing expect_status 1 "$BTPLUG" export --diff old.data --format folded
+	expect_match err "cannot make a temporary file in $PWD/missing"
+}
+
+# A profile of 70,000 blocks is large enough to be freed for a call tree, and emptied for the loops.
+test_a_session_computes_a_large_profile_again() {
+	local view views=('blocks -n 3' loops loops 'branches -n 3' 'paths spin' 'callers spin' loops 'paths spin' 'blocks -n 3') commands=()
+	cat >large.c <<-END
+		void spin(void) { for (volatile int trip = 0; trip < 5; trip++) {} }
+		int main(void) { __asm__(".rept 70000; jmp 1f; nop; 1:; .endr"); spin(); }
+	END
+	gcc large.c -o large
+	software_record ./large
+	for view in "${views[@]}"; do
+		commands+=("btrace-$view --format tsv")
+		# shellcheck disable=SC2086 # a view and its options
+		"$BTPLUG" $view --format tsv
+	done >expected 2>err
+	expect_match expected $'\tspin'
+	replay "${commands[@]}"
+	grep -F $'\t' out >actual
+	expect_same actual expected
 }
 
 # A tree of 2^17 stacks is large enough to be freed for other results.
