@@ -19,7 +19,10 @@
 #define NONE UINT32_MAX
 
 enum {
-	/* Each process adds its own. One more would make the slots of their table double. */
+	/*
+	 * Each address space has distinct runs of its own, so their table is emptied at this size,
+	 * just before its slots would double.
+	 */
 	MAX_DISTINCT_RUNS = 1 << 18
 };
 

@@ -82,14 +82,18 @@ static void write_cut_stacks(struct line_writer *writer)
 static bool add_cut_stack(struct line_writer *writer, const struct stack_line *stack)
 {
 	const uint64_t name = hash_text(row_name(&writer->stacks->scratch, stack->function));
-	const uint64_t known = map_get(&writer->cut_numbers, name, 0);
+	uint64_t number = map_get(&writer->cut_numbers, name, 0);
 
-	if (!known)
-		return vec_push(&writer->cut, *stack) &&
-		       map_put(&writer->cut_numbers, name, 0, writer->cut.count);
+	if (!vec_reserve(&writer->cut, 1))
+		return false;
+	if (!number) {
+		writer->cut.items[writer->cut.count] =
+			(struct stack_line){ .function = stack->function };
+		number = ++writer->cut.count;
+	}
 	for (enum bt_side side = 0; side < BT_SIDE_COUNT; side++)
-		writer->cut.items[known - 1].weights[side] += stack->weights[side];
-	return true;
+		writer->cut.items[number - 1].weights[side] += stack->weights[side];
+	return map_put(&writer->cut_numbers, name, 0, number);
 }
 
 /* Returns false on allocation failure. */
@@ -114,8 +118,8 @@ static bool add_stack(struct line_writer *writer, const struct bt_diff_stack *st
 static bool write_lines(struct diff_stacks *stacks)
 {
 	struct job *job = stacks->exporter->job;
-	struct line_writer writer = { stacks, .max_depth = job->request->depth ? job->request->depth
-									       : DEFAULT_DEPTH };
+	const uint32_t depth = job->request->depth;
+	struct line_writer writer = { stacks, .max_depth = depth ? depth : DEFAULT_DEPTH };
 	struct bt_diff_stack stack;
 	bool ok = true;
 

@@ -16,7 +16,7 @@ enum {
 	BLUE = 215,
 };
 
-/* A stack that is wide enough for a box in one of the graphs, or may yet turn out to be. */
+/* A stack that has a box in one of the graphs, or may yet turn out to be wide enough for one. */
 struct drawn_stack {
 	struct bt_diff_stack stack;
 	struct bt_stack_cost totals[BT_SIDE_COUNT]; /* with callees */
@@ -25,9 +25,9 @@ struct drawn_stack {
 struct page {
 	struct diff_stacks *stacks;
 	struct report report;
-	uint64_t largest;             /* change of any stack's own cost */
-	VEC(struct drawn_stack) wide; /* in preorder */
-	/* By depth, the indexes in `wide` of the stacks that may still get more callees. */
+	uint64_t largest;              /* change of any stack's own cost */
+	VEC(struct drawn_stack) drawn; /* in preorder */
+	/* By depth, the indexes in `drawn` of the stacks that may still get more callees. */
 	uint32_t open[MAX_FLAME_DEPTH];
 	uint32_t open_count;
 };
@@ -45,33 +45,35 @@ static uint64_t total_weight(const struct page *page, enum bt_side side)
 	return diff_weight(page->stacks, bt_diff_stacks_totals(page->stacks->merged), side);
 }
 
-static bool has_box(const struct page *page, const struct drawn_stack *wide, enum bt_side side)
+static bool has_box(const struct page *page, const struct drawn_stack *drawn, enum bt_side side)
 {
-	return diff_weight(page->stacks, wide->totals, side) > total_weight(page, side) / NARROWEST;
+	return diff_weight(page->stacks, drawn->totals, side) >
+	       total_weight(page, side) / NARROWEST;
 }
 
 static void add_to_innermost(const struct page *page, const struct bt_stack_cost *costs)
 {
 	for (int side = 0; page->open_count && side < BT_SIDE_COUNT; side++)
-		bt_stack_cost_add(&page->wide.items[page->open[page->open_count - 1]].totals[side],
+		bt_stack_cost_add(&page->drawn.items[page->open[page->open_count - 1]].totals[side],
 				  costs[side]);
 }
 
-/* A stack that is too narrow is dropped. Its callees were no wider, so it is the last in `wide`. */
+/* A stack that is too narrow is dropped. Its callees were no wider, so it is the last in `drawn`.
+ */
 static void close_stacks(struct page *page, uint32_t depth)
 {
 	while (page->open_count > depth) {
 		const struct drawn_stack *closed =
-			&page->wide.items[page->open[--page->open_count]];
+			&page->drawn.items[page->open[--page->open_count]];
 
 		add_to_innermost(page, closed->totals);
 		if (!has_box(page, closed, BT_OLD) && !has_box(page, closed, BT_NEW))
-			page->wide.count--;
+			page->drawn.count--;
 	}
 }
 
 /* Returns false on allocation failure. */
-static bool find_wide_stacks(struct page *page)
+static bool find_drawn_stacks(struct page *page)
 {
 	struct drawn_stack next = { 0 };
 
@@ -80,8 +82,8 @@ static bool find_wide_stacks(struct page *page)
 		page->largest = MAX(page->largest, own_change(page, &next.stack));
 		close_stacks(page, next.stack.depth);
 		if (next.stack.depth < MAX_FLAME_DEPTH) {
-			page->open[page->open_count++] = (uint32_t)page->wide.count;
-			if (!vec_push(&page->wide, next))
+			page->open[page->open_count++] = (uint32_t)page->drawn.count;
+			if (!vec_push(&page->drawn, next))
 				return false;
 		}
 		add_to_innermost(page, next.stack.own);
@@ -125,18 +127,18 @@ static const char *colour_of(struct page *page, struct graph *graph,
 	return keep(page, graph, text_string(&graph->scratch));
 }
 
-static const char *note_of(struct page *page, struct graph *graph, const struct drawn_stack *wide)
+static const char *note_of(struct page *page, struct graph *graph, const struct drawn_stack *drawn)
 {
 	const struct diff_stacks *stacks = page->stacks;
 	struct text *note = &graph->scratch;
 
 	text_clear(note);
 	text_add(note, "from ");
-	text_add_growth(note, diff_weight(stacks, wide->totals, BT_OLD),
-			diff_weight(stacks, wide->totals, BT_NEW), diff_unit(stacks));
+	text_add_growth(note, diff_weight(stacks, drawn->totals, BT_OLD),
+			diff_weight(stacks, drawn->totals, BT_NEW), diff_unit(stacks));
 	text_add(note, ", of which ");
-	text_add_difference(note, diff_weight(stacks, wide->stack.own, BT_OLD),
-			    diff_weight(stacks, wide->stack.own, BT_NEW), true);
+	text_add_difference(note, diff_weight(stacks, drawn->stack.own, BT_OLD),
+			    diff_weight(stacks, drawn->stack.own, BT_NEW), true);
 	text_add(note, " in the function itself");
 	return keep(page, graph, text_string(note));
 }
@@ -145,15 +147,16 @@ static void list_boxes(struct page *page, struct graph *graph)
 {
 	struct diff_stacks *stacks = page->stacks;
 
-	vec_each(wide, &page->wide) {
-		struct flame_box box = { .depth = wide->stack.depth,
-					 .weight = diff_weight(stacks, wide->totals, graph->side) };
+	vec_each(drawn, &page->drawn) {
+		struct flame_box box = { .depth = drawn->stack.depth,
+					 .weight =
+						 diff_weight(stacks, drawn->totals, graph->side) };
 
-		if (!has_box(page, wide, graph->side))
+		if (!has_box(page, drawn, graph->side))
 			continue;
-		box.name = keep(page, graph, row_name(&stacks->scratch, wide->stack.function));
-		box.colour = colour_of(page, graph, &wide->stack);
-		box.note = note_of(page, graph, wide);
+		box.name = keep(page, graph, row_name(&stacks->scratch, drawn->stack.function));
+		box.colour = colour_of(page, graph, &drawn->stack);
+		box.note = note_of(page, graph, drawn);
 		page->report.out->failed |= !vec_push(&graph->boxes, box);
 	}
 }
@@ -286,7 +289,7 @@ static bool write_page(struct diff_stacks *stacks)
 {
 	struct exporter *exporter = stacks->exporter;
 	struct page page = { stacks, .report = { exporter, exporter->job, .out = exporter->out } };
-	bool ok = check_allocation(exporter, find_wide_stacks(&page));
+	bool ok = check_allocation(exporter, find_drawn_stacks(&page));
 
 	if (ok) {
 		add_head(&page);
@@ -297,7 +300,7 @@ static bool write_page(struct diff_stacks *stacks)
 		add_graph(&page, BT_OLD);
 		flame_page_end(exporter->out);
 	}
-	vec_free(&page.wide);
+	vec_free(&page.drawn);
 	return ok;
 }
 
