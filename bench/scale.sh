@@ -82,6 +82,7 @@ for name in gigabyte cc1 cc1-default processes; do
 	heading "heap $name: $title"
 	judge_heap info
 	judge_heap blocks
+	judge_peak 'a replay' "$BTPLUG" gdb -nx -batch -ex "btrace-load $data" -ex btrace-replay
 	[ "$name" != gigabyte ] || continue
 	judge_heap history
 	judge_heap loops

@@ -145,16 +145,30 @@ int temporary_file(struct bt_error *error)
 	return fd;
 }
 
+static bool fail_to_write(struct bt_error *error, int number)
+{
+	bt_fail_os(error, number, "cannot write a temporary file");
+	return bt_fail_as(error, bt_error_code_of(error), "%s; TMPDIR chooses its folder",
+			  error->message);
+}
+
+bool temporary_reserve(int fd, uint64_t offset, size_t size, struct bt_error *error)
+{
+	int number;
+
+	do
+		number = posix_fallocate(fd, (off_t)offset, (off_t)size);
+	while (number == EINTR);
+	return !number || fail_to_write(error, number);
+}
+
 bool temporary_write(int fd, const void *data, size_t size, struct bt_error *error)
 {
 	for (size_t done = 0; done < size;) {
 		const ssize_t written = write(fd, (const char *)data + done, size - done);
 
-		if (written < 0 && errno != EINTR) {
-			bt_fail_os(error, errno, "cannot write a temporary file");
-			return bt_fail_as(error, bt_error_code_of(error),
-					  "%s; TMPDIR chooses its folder", error->message);
-		}
+		if (written < 0 && errno != EINTR)
+			return fail_to_write(error, errno);
 		done += written > 0 ? (size_t)written : 0;
 	}
 	return true;

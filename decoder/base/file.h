@@ -46,6 +46,9 @@ bool file_was_overwritten(const struct mapped_file *file, const char *path);
 int temporary_file(struct bt_error *error);
 bool temporary_write(int fd, const void *data, size_t size, struct bt_error *error);
 
+/* Allocates a range of the file on disk, so that writing through a mapping cannot raise SIGBUS. */
+bool temporary_reserve(int fd, uint64_t offset, size_t size, struct bt_error *error);
+
 static inline struct reader file_reader(const struct mapped_file *file)
 {
 	return reader_of(file->data, file->size);

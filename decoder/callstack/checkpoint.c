@@ -2,15 +2,6 @@
 
 #include "decoder/callstack/stack_state.h"
 
-void stack_state_free(struct stack_state *state)
-{
-	if (!state)
-		return;
-	forget_parked(state);
-	vec_free(&state->now.frames);
-	free(state);
-}
-
 static bool copy_stack(struct stack *to, const struct stack *from)
 {
 	to->frames.count = 0;
@@ -39,14 +30,37 @@ static bool copy_state(struct stack_state *to, const struct stack_state *from)
 	return copy_stack(&to->now, &from->now);
 }
 
-struct stack_state *callstack_save(const struct bt_callstack *stack)
+size_t checkpoint_size(const struct bt_callstack *stack)
 {
-	struct stack_state *state = calloc(1, sizeof(*state));
+	return sizeof(struct stack_state) + stack->state.parked.count * sizeof(struct stack) +
+	       callstack_frame_total(stack) * sizeof(struct frame);
+}
 
-	if (state && copy_state(state, &stack->state))
-		return state;
-	stack_state_free(state);
-	return NULL;
+/* Copies a stack's frames to `room`, and returns the address after them. */
+static struct frame *move_frames(struct stack *stack, struct frame *room)
+{
+	if (stack->frames.count)
+		memcpy(room, stack->frames.items, stack->frames.count * sizeof(*room));
+	stack->frames.items = room;
+	stack->frames.capacity = 0;
+	return room + stack->frames.count;
+}
+
+const struct stack_state *callstack_save(const struct bt_callstack *stack, void *room)
+{
+	struct stack_state *state = room;
+	struct stack *parked = (struct stack *)(state + 1);
+	struct frame *frames = (struct frame *)(parked + stack->state.parked.count);
+
+	*state = stack->state;
+	frames = move_frames(&state->now, frames);
+	for (size_t i = 0; i < state->parked.count; i++) {
+		parked[i] = state->parked.items[i];
+		frames = move_frames(&parked[i], frames);
+	}
+	state->parked.items = parked;
+	state->parked.capacity = 0;
+	return state;
 }
 
 bool callstack_restore(struct bt_callstack *stack, const struct stack_state *state)

@@ -1,38 +1,30 @@
 #include "decoder/index/bloom_filter.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
-	MAX_WORDS = 2048,
-	SPARSENESS = 4, /* words in all, for each that is used */
+	SPARSENESS = 4 /* words in all, for each that is used */
 };
 
-bool bloom_filter_init(struct bloom_filter *filter)
+size_t bloom_filter_used_words(struct bloom_filter filter)
 {
-	*filter = (struct bloom_filter){ calloc(MAX_WORDS, sizeof(uint64_t)), MAX_WORDS - 1 };
-	return filter->words != NULL;
+	size_t used = 0;
+
+	for (size_t i = 0; i <= filter.mask; i++)
+		used += filter.words[i] != 0;
+	return used;
 }
 
-void bloom_filter_shrink(struct bloom_filter *filter)
+size_t bloom_filter_needed_words(struct bloom_filter filter)
 {
-	size_t used = 0, size = 1;
-	uint64_t *words;
+	const size_t used = bloom_filter_used_words(filter);
+	size_t size = 1;
 
-	for (size_t i = 0; i <= filter->mask; i++)
-		used += filter->words[i] != 0;
-	while (size < used * SPARSENESS)
+	while (size < used * SPARSENESS && size <= filter.mask)
 		size *= 2;
-	if (size > filter->mask || !(words = calloc(size, sizeof(*words))))
-		return;
-	for (size_t i = 0; i <= filter->mask; i++)
-		words[i & (size - 1)] |= filter->words[i];
-	free(filter->words);
-	*filter = (struct bloom_filter){ words, size - 1 };
+	return size;
 }
 
-void bloom_filter_free(struct bloom_filter *filter)
+void bloom_filter_merge(struct bloom_filter to, struct bloom_filter from)
 {
-	free(filter->words);
-	filter->words = NULL;
+	for (size_t i = 0; i <= from.mask; i++)
+		to.words[i & to.mask] |= from.words[i];
 }

@@ -1,5 +1,5 @@
 /*
- * A Bloom filter of the code addresses that a chunk of history executed. It can give false
+ * A Bloom filter of the code addresses that a stretch of history executed. It can give false
  * positives but no false negatives. Each 64 bytes of code hash to one word, with a bit for each
  * byte.
  */
@@ -12,15 +12,16 @@
 
 struct bloom_filter {
 	uint64_t *words;
-	size_t mask;
+	size_t mask; /* the number of words is a power of two */
 };
 
-/* Returns false on allocation failure. */
-bool bloom_filter_init(struct bloom_filter *filter);
+size_t bloom_filter_used_words(struct bloom_filter filter);
 
-/* Frees the memory that a sparse filter does not need. Call it after the last addition. */
-void bloom_filter_shrink(struct bloom_filter *filter);
-void bloom_filter_free(struct bloom_filter *filter);
+/* Returns how many words would do for what the filter holds, which is at most as many as it has. */
+size_t bloom_filter_needed_words(struct bloom_filter filter);
+
+/* Adds the addresses of a filter to one that has no more words. */
+void bloom_filter_merge(struct bloom_filter to, struct bloom_filter from);
 
 static inline uint64_t *bloom_filter_word(struct bloom_filter filter, uint64_t line)
 {

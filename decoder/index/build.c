@@ -4,43 +4,115 @@
 enum {
 	CHUNK_SAMPLES = 256,
 	ITEMS_PER_SAVED_FRAME = 32, /* bounds what deep recursion adds to the index */
+	INDEX_IN_MEMORY = 16 << 20, /* bytes */
 	OPEN_FILTERS = 256,
+	FILTER_WORDS = 2048,
+	/* The filters are most of the index, so a thread's consecutive chunks share one. */
+	MIN_FILTER_ITEMS = 1 << 15,
+	MAX_FILTER_ITEMS = 1 << 19, /* a search decodes them all if the filter has its address */
+};
+
+/* A filter that still has its full size, and whose words are not yet in the arena. */
+struct open_filter {
+	struct bloom_filter *filter; /* NULL if this entry is unused */
+	uint64_t *words;
 };
 
 struct builder {
 	struct bt_index *index;
 	const struct bt_walk *walk;
+	struct bt_error failure; /* if the index has failed */
 	struct resume_point resume_point;
 	struct thread_progress {
 		struct bt_callstack *stack;
 		uint64_t saved_at;
 		uint64_t rows;
+		struct open_filter *open; /* the entry that its last filter was given */
+		uint64_t filter_first;    /* the first item of that filter */
+		size_t filter_used; /* its used words once it had MIN_FILTER_ITEMS; 0 until then */
 	} * threads;
-	/* A ring of the latest chunks. Only their filters may still have the full size. */
-	struct open_filter {
-		const struct thread_chunks *history; /* NULL if this entry is unused */
-		size_t chunk;
-	} open_filters[OPEN_FILTERS];
-	size_t chunk_count;
+	struct open_filter open_filters[OPEN_FILTERS]; /* a ring of the latest filters */
+	size_t filter_count;
 };
 
-/*
- * Shrinks a chunk's filter unless that was done when the thread's next chunk began. If the chunk is
- * continued after all, the filter stays correct, and only gives more false positives.
- */
-static void close_filter(const struct open_filter *open)
+static void *allocate(struct builder *builder, size_t size)
 {
-	if (open->history && open->chunk + 1 == open->history->chunks.count)
-		bloom_filter_shrink(&vec_last(&open->history->chunks)->executed);
+	return file_arena_alloc(&builder->index->arena, size, &builder->failure);
 }
 
-static bool open_filter(struct builder *builder, const struct thread_chunks *history)
+/*
+ * Moves a filter to the arena, in as few words as it needs. If its chunk is continued after all,
+ * the filter stays correct, and only gives more false positives.
+ */
+static bool close_filter(struct builder *builder, struct open_filter *open)
 {
-	struct open_filter *oldest = &builder->open_filters[builder->chunk_count++ % OPEN_FILTERS];
+	struct bloom_filter stored;
 
-	close_filter(oldest);
-	*oldest = (struct open_filter){ history, history->chunks.count - 1 };
-	return bloom_filter_init(&vec_last(&history->chunks)->executed);
+	if (!open->filter)
+		return true;
+	stored.mask = bloom_filter_needed_words(*open->filter) - 1;
+	stored.words = allocate(builder, (stored.mask + 1) * sizeof(*stored.words));
+	if (!stored.words)
+		return false;
+	bloom_filter_merge(stored, *open->filter);
+	*open->filter = stored;
+	open->filter = NULL;
+	return true;
+}
+
+/* Chunks that run the same code again add hardly any false positives, so they go on sharing. */
+static bool can_share(struct thread_progress *progress, uint64_t items)
+{
+	size_t used;
+
+	if (items < MIN_FILTER_ITEMS || items >= MAX_FILTER_ITEMS)
+		return items < MIN_FILTER_ITEMS;
+	used = bloom_filter_used_words(*progress->open->filter);
+	if (!progress->filter_used)
+		progress->filter_used = used;
+	return used <= MIN(progress->filter_used + progress->filter_used / 4, FILTER_WORDS / 2);
+}
+
+/* Returns the filter for a thread's next chunk, or NULL on failure. */
+static struct bloom_filter *next_filter(struct builder *builder,
+					const struct thread_chunks *history,
+					struct thread_progress *progress)
+{
+	struct bloom_filter *last =
+		history->chunks.count ? vec_last(&history->chunks)->executed : NULL;
+	struct open_filter *open = progress->open;
+
+	if (!last || open->filter != last)
+		open = &builder->open_filters[builder->filter_count++ % OPEN_FILTERS];
+	else if (can_share(progress, history->items - progress->filter_first))
+		return last;
+	if (!close_filter(builder, open) ||
+	    (!open->words && !(open->words = malloc(FILTER_WORDS * sizeof(*open->words)))) ||
+	    !(open->filter = allocate(builder, sizeof(*open->filter))))
+		return NULL;
+	memset(open->words, 0, FILTER_WORDS * sizeof(*open->words));
+	*open->filter = (struct bloom_filter){ open->words, FILTER_WORDS - 1 };
+	progress->open = open;
+	progress->filter_first = history->items;
+	progress->filter_used = 0;
+	return open->filter;
+}
+
+/* The arena cannot free the smaller arrays, which together are less than the last one. */
+static bool reserve_chunk(struct builder *builder, struct thread_chunks *history)
+{
+	const size_t count = history->chunks.count, capacity = MAX(2 * count, 1);
+	struct chunk *grown;
+
+	if (count < history->chunks.capacity)
+		return true;
+	if (!(grown = allocate(builder, capacity * sizeof(*grown))))
+		return false;
+	if (count)
+		memcpy(grown, history->chunks.items, count * sizeof(*grown));
+	history->chunks.items = grown;
+	history->chunks.capacity = capacity;
+	return true;
 }
 
 static bool continues(const struct chunk *chunk, const struct resume_point *next, bool is_sample)
@@ -55,36 +127,40 @@ static bool open_chunk(struct builder *builder, const struct bt_batch *batch)
 {
 	struct thread_chunks *history = &builder->index->threads[batch->thread->index];
 	struct thread_progress *progress = &builder->threads[batch->thread->index];
+	struct bloom_filter *executed;
 	struct chunk *chunk;
+	void *room;
 
 	history->thread = batch->thread;
-	if (history->chunks.count)
-		bloom_filter_shrink(&vec_last(&history->chunks)->executed);
-	else if (!(progress->stack = bt_callstack_new_sharing(builder->index->stack)))
+	if ((!progress->stack &&
+	     !(progress->stack = bt_callstack_new_sharing(builder->index->stack))) ||
+	    !(executed = next_filter(builder, history, progress)) ||
+	    !reserve_chunk(builder, history))
 		return false;
-	if (!vec_push(&history->chunks, (struct chunk){ .resume_point = builder->resume_point,
-							.first = history->items,
-							.first_item = *batch->items,
-							.least_depth = INT64_MAX }))
-		return false;
-	chunk = vec_last(&history->chunks);
+	chunk = &history->chunks.items[history->chunks.count++];
+	*chunk = (struct chunk){ .resume_point = builder->resume_point,
+				 .first = history->items,
+				 .first_item = *batch->items,
+				 .least_depth = INT64_MAX,
+				 .executed = executed };
 	for (enum bt_key key = 0; key < BT_KEY_COUNT; key++)
 		chunk->keys[key] = key_of(key, batch->items, progress->rows + is_row(batch->items),
 					  batch->sample ? batch->sample->number : 0);
-	if (history->items - progress->saved_at >=
-	    callstack_frame_total(progress->stack) * ITEMS_PER_SAVED_FRAME) {
-		progress->saved_at = history->items;
-		if (!(chunk->stack = callstack_save(progress->stack)))
-			return false;
-	}
-	return open_filter(builder, history);
+	if (history->items - progress->saved_at <
+	    callstack_frame_total(progress->stack) * ITEMS_PER_SAVED_FRAME)
+		return true;
+	progress->saved_at = history->items;
+	if (!(room = allocate(builder, checkpoint_size(progress->stack))))
+		return false;
+	chunk->stack = callstack_save(progress->stack, room);
+	return true;
 }
 
 static void summarise(struct chunk *chunk, struct thread_progress *progress,
 		      const struct bt_batch *batch)
 {
 	const struct bt_item *end = batch->items + batch->count;
-	const struct bloom_filter executed = chunk->executed;
+	const struct bloom_filter executed = *chunk->executed;
 	const int64_t depth = callstack_apply_batch(progress->stack, batch);
 	unsigned marks = 0;
 	uint64_t rows = 0;
@@ -147,18 +223,25 @@ static bool build(struct bt_index *index, const struct bt_walk *options, struct 
 
 	if (!builder.threads)
 		return bt_fail_no_memory(error);
+	/* Only the arena can fail for another reason. */
+	bt_fail_no_memory(&builder.failure);
 	end = walk_recording(
 		index->recording, &walk,
 		(struct walk_request){ WALK_RESUME_POINTS, .resume_point = &builder.resume_point },
 		error);
-	for (size_t i = 0; end == BT_WALK_WHOLE && i < OPEN_FILTERS; i++)
-		close_filter(&builder.open_filters[i]);
+	for (size_t i = 0; i < OPEN_FILTERS; i++) {
+		if (end == BT_WALK_WHOLE && !index->failed)
+			index->failed = !close_filter(&builder, &builder.open_filters[i]);
+		free(builder.open_filters[i].words);
+	}
 	for (uint32_t i = 0; i < thread_count; i++)
 		bt_callstack_free(builder.threads[i].stack);
 	free(builder.threads);
-	if (end == BT_WALK_STOPPED)
-		return index->failed ? bt_fail_no_memory(error) : bt_fail_cancelled(error);
-	return end == BT_WALK_WHOLE;
+	if (index->failed) {
+		*error = builder.failure;
+		return false;
+	}
+	return end == BT_WALK_STOPPED ? bt_fail_cancelled(error) : end == BT_WALK_WHOLE;
 }
 
 struct bt_index *bt_index_new(const struct bt_recording *recording, const struct bt_walk *walk,
@@ -174,6 +257,7 @@ struct bt_index *bt_index_new(const struct bt_recording *recording, const struct
 	index = calloc(1, sizeof(*index));
 	if (index) {
 		index->recording = recording;
+		index->arena.memory_limit = INDEX_IN_MEMORY;
 		index->threads =
 			calloc(recording->summary.thread_count + 1, sizeof(*index->threads));
 		index->stack = bt_callstack_new();
@@ -189,13 +273,7 @@ void bt_index_free(struct bt_index *index)
 {
 	if (!index)
 		return;
-	for (uint32_t i = 0; index->threads && i < index->recording->summary.thread_count; i++) {
-		vec_each(chunk, &index->threads[i].chunks) {
-			bloom_filter_free(&chunk->executed);
-			stack_state_free(chunk->stack);
-		}
-		vec_free(&index->threads[i].chunks);
-	}
+	file_arena_free(&index->arena);
 	for (size_t i = 0; i < CACHED_CHUNKS; i++) {
 		vec_free(&index->cache[i].items);
 		vec_free(&index->cache[i].spans);

@@ -1,11 +1,13 @@
 /*
  * The index's private structures. A thread's history is cut into chunks: its consecutive items from
  * one PT segment, or from a few hundred samples. The index stores only a summary and a resume point
- * for each chunk, and decodes its items again when they are needed.
+ * for each chunk, and decodes its items again when they are needed. All that it stores for chunks
+ * is in a file arena.
  */
 #ifndef DECODER_INDEX_INDEX_H
 #define DECODER_INDEX_INDEX_H
 
+#include "decoder/base/file_arena.h"
 #include "decoder/callstack/callstack.h"
 #include "decoder/callstack/checkpoint.h"
 #include "decoder/history/walk.h"
@@ -22,17 +24,18 @@ struct chunk {
 	uint64_t first; /* among the thread's items */
 	size_t count;
 	struct bt_item first_item;
-	uint64_t keys[BT_KEY_COUNT];  /* of the first item */
-	unsigned marks;               /* the enum bt_mark bits of all its items */
-	int64_t least_depth;          /* of the call stack */
-	struct bloom_filter executed; /* the code that ran, so that a search can skip the chunk */
+	uint64_t keys[BT_KEY_COUNT]; /* of the first item */
+	unsigned marks;              /* the enum bt_mark bits of all its items */
+	int64_t least_depth;         /* of the call stack */
+	/* The code that ran, so that a search can skip the chunk. Its neighbours may share this. */
+	struct bloom_filter *executed;
 	/* A checkpoint before the first item; NULL if it would be too large. */
-	struct stack_state *stack;
+	const struct stack_state *stack;
 };
 
 struct thread_chunks {
 	const struct bt_thread *thread;
-	VEC(struct chunk) chunks;
+	VEC(struct chunk) chunks; /* only build.c may grow it */
 	uint64_t items;
 };
 
@@ -54,6 +57,7 @@ struct decoded_chunk {
 struct bt_index {
 	const struct bt_recording *recording;
 	struct thread_chunks *threads; /* by thread */
+	struct file_arena arena;
 	struct pt_redecoder redecoder;
 	struct decoded_chunk cache[CACHED_CHUNKS];
 	uint64_t uses;

@@ -5,7 +5,7 @@
 static bool may_hold(const struct chunk *chunk, const struct bt_search *search)
 {
 	for (size_t i = 0; i < search->address_count; i++)
-		if (bloom_filter_has(chunk->executed, search->addresses[i]))
+		if (bloom_filter_has(*chunk->executed, search->addresses[i]))
 			return true;
 	return chunk->marks & search->marks;
 }

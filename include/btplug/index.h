@@ -2,7 +2,7 @@
  * An index gives random access to each thread's history, instruction by instruction and with its
  * call stack. Building one takes one whole walk. After that it decodes only the chunks that it is
  * asked about, and caches a few. A step therefore costs the same anywhere, and memory does not grow
- * with the distance moved.
+ * with the distance moved. Beyond 16 MB, an index is kept in an unnamed file in $TMPDIR.
  *
  * An index is for one caller at a time, and must not outlive its recording. A callback may use the
  * index that called it.

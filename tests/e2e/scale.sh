@@ -148,6 +148,30 @@ test_a_session_computes_a_large_profile_again() {
 	expect_same actual expected
 }
 
+# The index saves the stack of 2,000 frames for each piece of the trace, which makes about 40 MB.
+test_a_large_index_is_kept_in_a_file() {
+	cat >deep.c <<-END
+		void halfway(void) {}
+		void dive(int depth) {
+			if (depth) dive(depth - 1);
+			else for (int i = 0; i < 20000000; i++) if (i == 10000000) halfway();
+		}
+		int main(void) { dive(1999); }
+	END
+	gcc deep.c -o deep
+	software_record ./deep
+	# shellcheck disable=SC2016 # GDB's shell expands it
+	replay btrace-replay 'shell grep -c "rw-s .*/btplug\.[^/]* (deleted)$" /proc/$PPID/maps | sed "s/^/mapped /"' \
+		'break halfway' reverse-continue 'backtrace 2002'
+	expect_match out '^mapped [1-9]'
+	expect_match out '^#0 .* halfway '
+	expect_match out '^#2000 .* dive '
+	expect_match out '^#2001 .* main '
+	TMPDIR=$PWD/missing replay btrace-replay 'btrace-history -n 1' || true
+	expect_match out "cannot make a temporary file in $PWD/missing"
+	expect_match out '^ *-1 '
+}
+
 # A tree of 2^17 stacks is large enough to be freed for other results.
 test_a_session_computes_again_what_it_has_freed() {
 	local view views=('callers left' loops 'callers left' 'paths right' 'functions --children' 'calls left -n 1' 'callees left') commands=()
