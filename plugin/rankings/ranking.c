@@ -194,7 +194,7 @@ static void tell_left_out(const struct ranking *ranking)
 	else if (!lacks_cycles)
 		way = "perf record -b gets it";
 	if (lacks_cycles || lacks_prediction)
-		host_tell(ranking->job->host, "this recording has no %s%s%s; %s.",
+		host_note(ranking->job->host, "this recording has no %s%s%s; %s.",
 			  lacks_cycles ? "cycles" : "",
 			  lacks_cycles && lacks_prediction ? " or " : "",
 			  lacks_prediction ? "prediction" : "", way);

@@ -25,6 +25,12 @@ test_gdb_prints_the_same_rows_as_the_shell() {
 	done
 }
 
+test_the_note_on_missing_columns_comes_once() {
+	record_steps
+	in_gdb btrace-load btrace-functions btrace-blocks btrace-functions >out 2>&1
+	expect_eq "$(grep -c 'this recording has no cycles;' out)" 1
+}
+
 test_a_history_is_its_last_32_rows_numbered_back() {
 	record_steps
 	in_gdb btrace-load btrace-history | results >rows
