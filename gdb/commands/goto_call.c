@@ -251,8 +251,11 @@ enum status go_to_longest_loop(const struct call *call, const char *location)
 	struct bt_loop_entry entry;
 	struct bt_places places;
 
-	if (!find_loop_places(call, location, &places, &error) ||
-	    !bt_loop_find_longest(recording, &walk, &places, &entry, &error) ||
+	if (!find_loop_places(call, location, &places, &error))
+		return fail(call, &error);
+	/* The search builds a profile of its own. */
+	results_free_large(&call->histories->results);
+	if (!bt_loop_find_longest(recording, &walk, &places, &entry, &error) ||
 	    !place_at_entry(call->histories->index, &entry, &position))
 		return fail(call, &error);
 	located = bt_space_locate(entry.head.space, entry.head.address);
