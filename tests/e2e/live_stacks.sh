@@ -22,6 +22,8 @@ sample_places() {
 #   shorter    equal as far as history knows the callers
 #   different
 # An inlined frame has no address in GDB's, and a function that made a tail call has no frame.
+# Before it jumps to a landing pad, libgcc's unwinder overwrites its own saved registers and return
+# address. GDB then shows false callers, so its backtrace counts only as far as the unwinder.
 judge_stops() {
 	awk -F '\t' '
 		function judge() {
@@ -44,6 +46,7 @@ judge_stops() {
 			if (!is_cut && word[1] != "#0" && sub(/^0x0*/, "0x", word[2]))
 				real = real word[2] " "
 			is_cut = is_cut || / (coroutine|gogo|runtime\.(systemstack|mcall|morestack|goexit|mstart|asmcgocall|sigtramp)) /
+			is_cut = is_cut || / _Unwind_(RaiseException|Resume) /
 		}
 		/^[1-9][0-9]*\t0x/ && $3 != "tail call" { rebuilt = rebuilt $2 " " }'
 }
