@@ -22,11 +22,18 @@ struct key_table {
 	size_t count;
 };
 
+static inline uint64_t hash_key(const struct key *key)
+{
+	const uint64_t *words = key->words;
+
+	return hash_pair(hash_pair(words[0], words[1]) + words[2], words[3]);
+}
+
 static inline struct key_slot *key_table_probe(const struct key_table *keys, const struct key *key)
 {
 	const uint64_t *words = key->words;
 
-	for (size_t i = hash_pair(hash_pair(words[0], words[1]) + words[2], words[3]);; i++) {
+	for (size_t i = hash_key(key);; i++) {
 		struct key_slot *slot = &keys->slots[i & keys->mask];
 		const uint64_t *kept = slot->key.words;
 
@@ -43,8 +50,15 @@ static inline size_t key_table_find(const struct key_table *keys, const struct k
 	return keys->slots ? key_table_probe(keys, key)->number : 0;
 }
 
-/* Gives the next number to a key that is absent. Returns false on allocation failure. */
-bool key_table_add(struct key_table *keys, struct key key);
+/* Gives a number above 0 to a key that is absent. Returns false on allocation failure. */
+bool key_table_put(struct key_table *keys, struct key key, size_t number);
+
+/* Likewise, with the next number. */
+static inline bool key_table_add(struct key_table *keys, struct key key)
+{
+	return key_table_put(keys, key, keys->count + 1);
+}
+
 void key_table_free(struct key_table *keys);
 
 /*

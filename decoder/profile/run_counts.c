@@ -5,12 +5,9 @@
 #include <support/per_thread.h>
 
 enum {
-	/*
-	 * The number of new entries that triggers a compaction. The limit rises if more entries
-	 * than this survived the last one.
-	 */
-	MAX_KEYED = 180000,
-	MAX_SUSPENDED = 64, /* a handler that leaves by longjmp never resumes its run */
+	MAX_UNCOMPACTED = 180000,
+	MAX_CACHED_KEYS = 120000, /* after compaction, when the key table is only a cache */
+	MAX_SUSPENDED = 64,       /* a handler that leaves by longjmp never resumes its run */
 };
 
 struct run_origin {
@@ -37,30 +34,49 @@ struct counter {
 	struct map origins;
 };
 
+/*
+ * Without branches, one entry serves all the targets of a run. An empty run keeps its target, since
+ * it becomes a block only if its entry is timed, and the blocks must not depend on the omission.
+ */
+static inline bool needs_target(const struct run_counts *counts, const struct bt_item *item)
+{
+	return !(counts->omissions & BT_WITHOUT_BRANCHES) || item->type != BT_ITEM_RUN ||
+	       !item->insns;
+}
+
 static inline struct run_count *entry_of(struct run_counts *counts, const struct run_origin *origin,
 					 const struct bt_item *item)
 {
-	const struct key key = { { item->start, item->from, item->to,
+	const uint64_t to = needs_target(counts, item) ? item->to : 0;
+	const struct key key = { { item->start, item->from, to,
 				   origin->number << 24 | item_shape(counted_item_of(item)) } };
-	const size_t number = key_table_find(&counts->keys, &key);
+	size_t number = key_table_find(&counts->keys, &key);
 
-	if (likely(number))
-		return &counts->all.items[counts->unkeyed + number - 1];
-	return vec_push(&counts->all, (struct run_count){ .space = origin->space,
-							  .comm = origin->comm,
-							  .item = counted_item_of(item) }) &&
-			       key_table_add(&counts->keys, key)
-		       ? vec_last(&counts->all)
-		       : NULL;
+	if (unlikely(!number)) {
+		struct run_count empty = { .space = origin->space,
+					   .comm = origin->comm,
+					   .item = counted_item_of(item) };
+
+		empty.item.to = to;
+		number = run_counts_add(counts, &empty);
+		if (!number || !key_table_put(&counts->keys, key, number))
+			return NULL;
+	}
+	return &counts->all.items[number - 1];
 }
 
 /*
- * Compacts the entries if there are many. This invalidates pointers to entries. Returns false on
- * allocation failure.
+ * Empties the key table if it is large, and compacts the entries the first time. This invalidates
+ * pointers to entries. Returns false on allocation failure.
  */
 static bool keep_compact(struct run_counts *counts)
 {
-	return counts->keys.count < MAX(MAX_KEYED, counts->unkeyed) || run_counts_compact(counts);
+	const bool is_compacted = counts->by_place.count;
+
+	if (likely(counts->keys.count < (is_compacted ? MAX_CACHED_KEYS : MAX_UNCOMPACTED)))
+		return true;
+	key_table_free(&counts->keys);
+	return is_compacted || run_counts_compact(counts);
 }
 
 static inline bool count_outcome(struct run_count *entry, const struct bt_item *run)
@@ -318,6 +334,8 @@ bool run_counts_collect(struct run_counts *counts, const struct bt_recording *re
 	vec_free(&counter.threads);
 	map_free(&counter.origins);
 	key_table_free(&counts->keys);
+	free(counts->by_place.slots);
+	counts->by_place = (struct place_table){ 0 };
 	return ok;
 }
 

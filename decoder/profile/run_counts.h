@@ -9,6 +9,16 @@
 #include "decoder/profile/profile_walk.h"
 #include "decoder/profile/run_count.h"
 
+/* A hash table of entries by their link-time places. To stay small, it does not store its keys. */
+struct place_table {
+	struct place_slot {
+		uint32_t hash;
+		uint32_t number; /* 0 in a free slot */
+	} * slots;
+	size_t mask;
+	uint32_t count;
+};
+
 /* Zero-initialize it, and then set the members up to `all`. */
 struct run_counts {
 	unsigned omissions; /* enum bt_profile_omission */
@@ -17,8 +27,9 @@ struct run_counts {
 	void *calls_context;
 	struct segment_hook *calls_hook;
 	VEC(struct run_count) all;
-	size_t unkeyed;        /* the leading entries that were compacted */
-	struct key_table keys; /* finds the entries after those */
+	/* These two give the number of an entry, from 1. */
+	struct key_table keys;       /* by run-time address; emptied when it is large */
+	struct place_table by_place; /* empty until the entries are compacted */
 	uint64_t gaps;
 };
 

@@ -109,8 +109,19 @@ test_threads_on_several_cpus() {
 	expect_as_from_items blocks --cpu 1
 }
 
-# Each copy has its own address space, so there are enough run counts to force their compaction.
-test_many_processes_add_up() {
+# Ten address spaces make enough run counts to compact them, and then to empty their key table again.
+test_many_address_spaces_add_up() {
+	compile many_spaces
+	software_record ./many_spaces
+	mv perf.data plain.data
+	"$TOOLS/derive" timing plain.data perf.data >cycles
+	expect_eq "$(fields sym,count blocks | grep -c '^jumps 10$')" 50000
+	expect_eq "$(fields from_sym,count branches | grep -cE '^jumps(\+0x[0-9a-f]+)? 10$')" 50000
+	expect_eq "$(fields cycles blocks | awk '{ sum += $1 } END { print sum }')" "$(<cycles)"
+	expect_as_from_items blocks
+}
+
+test_many_merged_recordings_add_up() {
 	local copies=() i
 	generate_text_tree text 50
 	software_record grep -rI pudding text
