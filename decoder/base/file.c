@@ -128,28 +128,32 @@ bool file_was_overwritten(const struct mapped_file *file, const char *path)
 	       now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
 }
 
-int temporary_file(struct bt_error *error)
+static const char *temporary_folder(void)
 {
 	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/tmp";
+}
+
+static bool fail_to(const char *verb, struct bt_error *error, int number)
+{
+	bt_fail_os(error, number, "cannot %s a temporary file in %s", verb, temporary_folder());
+	return bt_fail_as(error, bt_error_code_of(error), "%s; TMPDIR chooses the folder",
+			  error->message);
+}
+
+int temporary_file(struct bt_error *error)
+{
 	char path[PATH_MAX];
 	int fd;
 
-	if (!folder || !*folder)
-		folder = "/tmp";
-	snprintf(path, sizeof(path), "%s/btplug.XXXXXX", folder);
+	snprintf(path, sizeof(path), "%s/btplug.XXXXXX", temporary_folder());
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)
-		bt_fail_os(error, errno, "cannot make a temporary file in %s", folder);
+		fail_to("make", error, errno);
 	else
 		unlink(path);
 	return fd;
-}
-
-static bool fail_to_write(struct bt_error *error, int number)
-{
-	bt_fail_os(error, number, "cannot write a temporary file");
-	return bt_fail_as(error, bt_error_code_of(error), "%s; TMPDIR chooses its folder",
-			  error->message);
 }
 
 bool temporary_reserve(int fd, uint64_t offset, size_t size, struct bt_error *error)
@@ -159,7 +163,7 @@ bool temporary_reserve(int fd, uint64_t offset, size_t size, struct bt_error *er
 	do
 		number = posix_fallocate(fd, (off_t)offset, (off_t)size);
 	while (number == EINTR);
-	return !number || fail_to_write(error, number);
+	return !number || fail_to("write", error, number);
 }
 
 bool temporary_write(int fd, const void *data, size_t size, struct bt_error *error)
@@ -168,7 +172,7 @@ bool temporary_write(int fd, const void *data, size_t size, struct bt_error *err
 		const ssize_t written = write(fd, (const char *)data + done, size - done);
 
 		if (written < 0 && errno != EINTR)
-			return fail_to_write(error, errno);
+			return fail_to("write", error, errno);
 		done += written > 0 ? (size_t)written : 0;
 	}
 	return true;

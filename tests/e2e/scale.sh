@@ -168,7 +168,7 @@ test_a_large_index_is_kept_in_a_file() {
 	expect_match out '^#2000 .* dive '
 	expect_match out '^#2001 .* main '
 	TMPDIR=$PWD/missing replay btrace-replay 'btrace-history -n 1' || true
-	expect_match out "cannot make a temporary file in $PWD/missing"
+	expect_match out "cannot make a temporary file in $PWD/missing: .*; TMPDIR chooses the folder"
 	expect_match out '^ *-1 '
 }
 
