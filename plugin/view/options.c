@@ -329,6 +329,13 @@ const struct option_spec view_options[] = {
 	/* clang-format on */
 };
 
+struct operands {
+	struct request *request;
+	unsigned groups;
+	bool argument_follows_input;
+	size_t inputs_before_argument; /* the length of `more_inputs` when FUNC was taken */
+};
+
 /*
  * A shell expands "-i *.data" to several words, so an operand after -i can be another recording.
  * A command that takes nothing but recordings does not need the -i.
@@ -336,37 +343,57 @@ const struct option_spec view_options[] = {
 static bool take_operand(void *context, const char *word, const struct option_spec *previous,
 			 struct bt_error *error)
 {
-	const struct option_table *table = context;
-	struct request *request = table->settings;
+	struct operands *operands = context;
+	struct request *request = operands->request;
 	const bool follows_input = previous && previous->parse == take_input;
 
-	if (table->groups & OPTIONS_DIFF)
+	if (operands->groups & OPTIONS_DIFF)
 		return vec_push(&request->old_inputs, word) || bt_fail_no_memory(error);
 	/* In "-i a.data b.data classify", the second recording has been taken for FUNC. */
 	if (follows_input && request->argument && strcmp(word, "-") != 0 &&
 	    !access(request->argument, F_OK) && access(word, F_OK))
 		return bt_fail(error, "there is no file '%s'; FUNC goes first, before -i", word);
-	if ((follows_input || table->groups == OPTIONS_INPUT) &&
-	    (request->argument || table->groups & OPTIONS_NO_ARGUMENT))
+	if ((follows_input || operands->groups == OPTIONS_INPUT) &&
+	    (request->argument || operands->groups & OPTIONS_NO_ARGUMENT))
 		return vec_push(&request->more_inputs, word) || bt_fail_no_memory(error);
 	if (request->argument)
 		return bt_fail(error, "'%s' is one word too many", word);
 	request->argument = word;
+	operands->argument_follows_input = follows_input;
+	operands->inputs_before_argument = request->more_inputs.count;
+	return true;
+}
+
+/* --to takes the place of FUNC, so in "-i a.data b.data --to f" both words are recordings. */
+static bool take_argument_as_input(const struct operands *operands, struct bt_error *error)
+{
+	struct request *request = operands->request;
+	const size_t at = operands->inputs_before_argument;
+
+	if (!request->to || !operands->argument_follows_input || access(request->argument, F_OK))
+		return true;
+	if (!vec_push(&request->more_inputs, NULL))
+		return bt_fail_no_memory(error);
+	for (size_t i = request->more_inputs.count - 1; i > at; i--)
+		request->more_inputs.items[i] = request->more_inputs.items[i - 1];
+	request->more_inputs.items[at] = request->argument;
+	request->argument = NULL;
 	return true;
 }
 
 bool request_parse_with(struct request *request, unsigned groups, struct option_table own,
 			char **words, size_t count, struct bt_error *error)
 {
+	struct operands operands = { .request = request, .groups = groups };
 	struct option_parser parser = {
 		.tables = { { view_options, request, groups }, own },
 		.take_operand = take_operand,
-		.context = &parser.tables[0],
+		.context = &operands,
 	};
 	const bool ok = options_parse(&parser, words, count, error);
 
 	request->help |= parser.wants_help;
-	return ok;
+	return ok && take_argument_as_input(&operands, error);
 }
 
 bool request_parse(struct request *request, unsigned groups, char **words, size_t count,

@@ -47,6 +47,19 @@ test_one_build_adds_up_under_any_path_and_address() {
 	expect_eq "$(fields count annotate classify -i b.data a.data b.data | head -n 1)" 192000
 }
 
+test_paths_to_a_place_takes_bare_recordings() {
+	build_branchy branchy
+	record_as a ./branchy
+	fields path,count paths --to classify -i a.data | times 3 >expected
+	expect_eq "$(awk '{ sum += $NF } END { print sum }' expected)" 192000
+	fields path,count paths --to classify -i a.data a.data a.data >before
+	expect_same before expected
+	fields path,count paths -i a.data a.data a.data --to classify >after
+	expect_same after expected
+	expect_status 2 "$BTPLUG" paths -i a.data scan --to classify
+	expect_match err 'either a function or --to'
+}
+
 test_builds_at_one_path_stay_apart() {
 	mkdir builds
 	build_branchy branchy -Wl,--build-id=0x1111111111111111111111111111111111111111
