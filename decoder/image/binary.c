@@ -159,20 +159,26 @@ void binary_join(struct binary *alias, struct binary *canonical)
 	canonical->next_alias = alias;
 }
 
+/* Returns the next alias that was recorded at another path, or NULL. */
+static const struct binary *next_alias_elsewhere(const struct binary *binary)
+{
+	const struct binary *alias = binary->next_alias;
+
+	while (alias && !strcmp(alias->status.recorded_path, binary->status.recorded_path))
+		alias = alias->next_alias;
+	return alias;
+}
+
 /* The build may be on this machine at a path that only an alias has recorded. */
 static const char *open_as_alias(struct binary *binary)
 {
-	const char *tried = binary->status.recorded_path, *path = NULL;
+	const struct binary *alias = binary;
+	const char *path = NULL;
 	struct bt_error ignored;
 
-	for (const struct binary *alias = binary->next_alias; alias && !path;
-	     alias = alias->next_alias) {
-		if (!strcmp(alias->status.recorded_path, tried))
-			continue;
-		tried = alias->status.recorded_path;
-		path = finder_open(&binary->store->finder, tried, &alias->id, NULL, &binary->file,
-				   &ignored);
-	}
+	while (!path && (alias = next_alias_elsewhere(alias)))
+		path = finder_open(&binary->store->finder, alias->status.recorded_path, &alias->id,
+				   NULL, &binary->file, &ignored);
 	return path;
 }
 
@@ -206,6 +212,20 @@ static void borrow_file(struct binary *alias)
 	alias->status.path = alias->canonical->status.path;
 }
 
+/* The copy that was found may be stripped, while the copy at an alias's path is not. */
+static const char *open_debug_file(struct binary *binary, const char *section)
+{
+	struct finder *finder = &binary->store->finder;
+	const struct binary *alias = binary;
+	const char *path = finder_open_debug(finder, &binary->file, binary->status.path, section,
+					     &binary->debug);
+
+	while (!path && (alias = next_alias_elsewhere(alias)))
+		path = finder_open_debug_of_copy(finder, &binary->file, alias->status.recorded_path,
+						 section, &binary->debug);
+	return path;
+}
+
 /*
  * Looks for a debug file with lines, and then for one with only symbols, as a build without -g
  * leaves.
@@ -219,9 +239,7 @@ static void find_debug_file(struct binary *binary)
 	for (size_t i = 0; binary->file.elf && !binary->debug_path && i < ARRAY_SIZE(wanted); i++) {
 		if (elf_file_section(&binary->file, wanted[i], &header))
 			return;
-		binary->debug_path =
-			finder_open_debug(&binary->store->finder, &binary->file,
-					  binary->status.path, wanted[i], &binary->debug);
+		binary->debug_path = open_debug_file(binary, wanted[i]);
 		if (!binary->debug_path && binary->file.id.size && *failure->message)
 			binary->status.debug_problem = failure->message;
 	}

@@ -60,6 +60,28 @@ test_paths_to_a_place_takes_bare_recordings() {
 	expect_match err 'either a function or --to'
 }
 
+test_a_stripped_copy_takes_names_and_lines_from_another() {
+	local other
+	mkdir whole split deployed
+	build_branchy whole/branchy
+	objcopy --only-keep-debug whole/branchy split/branchy.debug
+	objcopy --strip-all --add-gnu-debuglink=split/branchy.debug whole/branchy split/branchy
+	cp split/branchy deployed
+	record_as whole whole/branchy
+	record_as split split/branchy
+	record_as deployed deployed/branchy
+	expect_status 2 "$BTPLUG" annotate classify -i deployed.data
+	own_counts -i whole.data | times 2 >expected
+	"$BTPLUG" annotate classify --lines -i whole.data whole.data >expected_lines
+	expect_match expected_lines 'branchy.c:9 +letters'
+	for other in whole split; do
+		own_counts -i deployed.data "$other.data" >actual
+		expect_same actual expected
+		"$BTPLUG" annotate classify --lines -i deployed.data "$other.data" >lines
+		expect_same lines expected_lines
+	done
+}
+
 test_builds_at_one_path_stay_apart() {
 	mkdir builds
 	build_branchy branchy -Wl,--build-id=0x1111111111111111111111111111111111111111

@@ -426,26 +426,47 @@ const char *finder_open_other(struct finder *finder, const char *path, uint64_t 
 	return candidate;
 }
 
+static void try_debug_link(struct search *search, const char *path, const char *link)
+{
+	const int folder = (int)(base_name(path) - path);
+
+	if (!link)
+		return;
+	try(search, "%.*s%s", folder, path, link);
+	try(search, "%.*s.debug/%s", folder, path, link);
+	try(search, "/usr/lib/debug%.*s%s", folder, path, link);
+}
+
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
 			      const char *path, const char *section, struct elf_file *debug)
 {
 	struct bt_error ignored = { "" };
 	struct search search = { finder, &binary->id, section, debug, .problem = &ignored };
-	const int folder = (int)(base_name(path) - path);
 	GElf_Word checksum = 0;
 	const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
 
 	search.checksum = binary->id.size ? NULL : &checksum;
 	try_debug_package(&search);
-	if (link) {
-		try(&search, "%.*s%s", folder, path, link);
-		try(&search, "%.*s.debug/%s", folder, path, link);
-		try(&search, "/usr/lib/debug%.*s%s", folder, path, link);
-	}
+	try_debug_link(&search, path, link);
 	try_perf_cache(&search, "debug");
 	try_debuginfod_cache(&search, "debuginfo");
 	try_under_symfs(&search, link);
 	try_download(&search, DOWNLOAD_DEBUG_FILE);
+	return search.found;
+}
+
+const char *finder_open_debug_of_copy(struct finder *finder, const struct elf_file *binary,
+				      const char *other_path, const char *section,
+				      struct elf_file *debug)
+{
+	struct bt_error ignored = { "" };
+	struct search search = { finder, &binary->id, section, debug, .problem = &ignored };
+	GElf_Word checksum;
+
+	if (!binary->id.size || !finder_names_file(other_path))
+		return NULL;
+	try(&search, "%s", other_path);
+	try_debug_link(&search, other_path, dwelf_elf_gnu_debuglink(binary->elf, &checksum));
 	return search.found;
 }
 

@@ -65,6 +65,14 @@ const char *finder_open_other(struct finder *finder, const char *path, uint64_t 
 const char *finder_open_debug(struct finder *finder, const struct elf_file *binary,
 			      const char *path, const char *section, struct elf_file *debug);
 
+/*
+ * Like finder_open_debug, but looks only at another path where the same build ran. The copy there
+ * may be unstripped, or have its debug file beside it. Without a build id, this returns NULL.
+ */
+const char *finder_open_debug_of_copy(struct finder *finder, const struct elf_file *binary,
+				      const char *other_path, const char *section,
+				      struct elf_file *debug);
+
 enum {
 	MAX_NEIGHBOURS = 3
 };
