@@ -37,13 +37,14 @@ judge_heap() {
 	judge_peak "$*" "$BTPLUG" "$@" -i "$data"
 }
 
-# judge_session_heap VIEW...: each VIEW has its options in the same word. GDB's own heap counts too.
+# judge_session_heap LABEL VIEW...: each VIEW has its options in the same word. GDB's own heap
+# counts too.
 judge_session_heap() {
 	local view commands=(-ex "btrace-load $data")
-	for view; do
+	for view in "${@:2}"; do
 		commands+=(-ex "btrace-$view")
 	done
-	judge_peak "a GDB session of $# views" "$BTPLUG" gdb -nx -batch "${commands[@]}"
+	judge_peak "$1" "$BTPLUG" gdb -nx -batch "${commands[@]}"
 }
 
 # compare_tenfold VIEW...
@@ -94,8 +95,10 @@ for name in gigabyte cc1 cc1-default processes; do
 	judge_peak 'diff --children' "$BTPLUG" diff --children "$data" "$data"
 	judge_peak 'diff --flow' "$BTPLUG" diff --flow "$data" "$data"
 	judge_peak 'export --diff' "$BTPLUG" export --format html -i "$data" --diff "$data"
-	judge_session_heap blocks "callers $function" loops "paths $function" "callers $function" \
-		"calls $function" 'export --format html -o /dev/null'
+	views=(blocks "callers $function" loops "paths $function" "callers $function" "calls $function"
+		'export --format html -o /dev/null')
+	judge_session_heap 'a GDB session' "${views[@]}"
+	judge_session_heap 'that session in a replay' replay "${views[@]}"
 	[ "$name" = cc1 ] || continue
 	judge_heap blocks -j 64
 	judge_heap history -j 64

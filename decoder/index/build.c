@@ -4,7 +4,7 @@
 enum {
 	CHUNK_SAMPLES = 256,
 	ITEMS_PER_SAVED_FRAME = 32, /* bounds what deep recursion adds to the index */
-	INDEX_IN_MEMORY = 16 << 20, /* bytes */
+	INDEX_IN_MEMORY = 4 << 20,  /* bytes */
 	OPEN_FILTERS = 256,
 	FILTER_WORDS = 2048,
 	/* The filters are most of the index, so a thread's consecutive chunks share one. */
