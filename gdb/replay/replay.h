@@ -175,9 +175,10 @@ enum stop_reason {
 	STOP_END,
 	STOP_EXEC,
 	STOP_GAP,
-	STOP_CROSSED_GAP,  /* the thread has just crossed a gap */
-	STOP_FRAME_EXITED, /* a longjmp or an exception bypassed the frame that GDB waits for */
-	STOP_RETURNED,     /* the frame that GDB waits for has returned */
+	STOP_CROSSED_GAP,    /* the thread has just crossed a gap */
+	STOP_FRAME_EXITED,   /* a longjmp or an exception bypassed the frame that GDB waits for */
+	STOP_RETURNED,       /* the frame that GDB waits for has returned */
+	STOP_UNNAMED_CALLER, /* a reverse-finish has reached a call that has no symbol */
 	STOP_CROSSED_FORK,
 	STOP_JUMPED,
 	STOP_INTERRUPTED,

@@ -121,19 +121,25 @@ static bool finishing_frame(const struct replay *replay, const struct replay_thr
 	       frames_find(frames, replay->pending.finishing_sp, index);
 }
 
-/*
- * reverse-finish ends with one step back from the function's entry. That step has to skip any PLT
- * stubs, so this finds the item of the call before them.
+/* reverse-finish ends with one step back from the function's entry. */
+static bool is_at_finishing_entry(const struct replay *replay, const struct replay_thread *thread,
+				  const struct frames *frames)
+{
+	const struct bt_position position = thread->where.position;
+	size_t index;
+
+	return finishing_frame(replay, thread, frames, &index) && !index && !position.step &&
+	       bt_callstack_frame(frames->stack, 0)->serial / 2 + 1 == position.item;
+}
+
+/* The last step of a reverse-finish has to skip any PLT stubs, so this finds the call before them.
  */
 static bool call_behind_stubs(const struct replay *replay, const struct replay_thread *thread,
 			      const struct frames *frames, uint64_t *item)
 {
-	const struct bt_position position = thread->where.position;
 	struct caller caller;
-	size_t index;
 
-	if (!finishing_frame(replay, thread, frames, &index) || index || position.step ||
-	    bt_callstack_frame(frames->stack, 0)->serial / 2 + 1 != position.item)
+	if (!is_at_finishing_entry(replay, thread, frames))
 		return false;
 	caller = frames_caller(frames, 0);
 	*item = bt_callstack_frame(frames->stack, caller.callee)->serial / 2;
@@ -448,8 +454,27 @@ static struct stop run_threads(struct replay *replay, const struct resume_reques
 	return best;
 }
 
+static bool ends_reverse_finish(struct replay *replay, const struct resume_request *request)
+{
+	const struct replay_thread *thread = request->thread;
+	struct frames frames;
+
+	return request->steps && request->direction == BT_BACKWARD &&
+	       replay->pending.motion == MOTION_FINISH &&
+	       replay_frames(replay, thread, thread->where.position, &frames) &&
+	       is_at_finishing_entry(replay, thread, &frames);
+}
+
+static bool has_symbol(const struct replay *replay, struct bt_position position)
+{
+	const struct bt_point point = bt_index_point(replay->index, position);
+
+	return bt_space_locate(point.space, point.address).symbol != NULL;
+}
+
 struct stop replay_resume(struct replay *replay, const struct resume_request *request)
 {
+	const bool is_last_step = ends_reverse_finish(replay, request);
 	struct stop stop;
 
 	if (request->steps) {
@@ -461,6 +486,10 @@ struct stop replay_resume(struct replay *replay, const struct resume_request *re
 	}
 	if (replay->values && stop.reason != STOP_INTERRUPTED)
 		stop = moments_arrive(replay, request, stop);
+	/* GDB does not end a step in code without a symbol, and would run on through the history.
+	 */
+	if (is_last_step && stop.reason == STOP_STEPPED && !has_symbol(replay, stop.where.position))
+		stop.reason = STOP_UNNAMED_CALLER;
 	if (replay->has_values)
 		bt_values_restore(replay->values, replay->moment);
 	stop.thread->where = stop.where;

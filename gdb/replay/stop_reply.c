@@ -144,6 +144,9 @@ void stop_reply_explain(struct text *text, const struct replay *replay, const st
 	case STOP_RETURNED:
 		text_add(text, "the call has returned; history holds no return values.");
 		break;
+	case STOP_UNNAMED_CALLER:
+		text_add(text, "this is the call, in a function that has no symbol.");
+		break;
 	case STOP_FRAME_EXITED:
 		text_add(text,
 			 direction == BT_FORWARD

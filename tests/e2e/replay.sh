@@ -130,6 +130,18 @@ test_reverse_finish_passes_the_stubs_of_a_library_call() {
 	expect_match out '^=> .*<plain[+].*call .*strtol@plt'
 }
 
+test_reverse_finish_stops_in_a_caller_without_a_symbol() {
+	local steps
+	compile stepping -Wl,--build-id=none
+	strip stepping
+	software_record ./stepping
+	for steps in 0 3; do
+		replay btrace-replay 'tbreak strtol' reverse-continue "stepi $steps" reverse-finish 'x/i $pc'
+		expect_match out 'this is the call, in a function that has no symbol'
+		expect_match out '^=> .*call .*strtol@plt'
+	done
+}
+
 test_next_crosses_a_longjmp_in_both_directions() {
 	record_program stepping
 	replay btrace-replay "tbreak $(at 'calls escape')" reverse-continue next bt next reverse-next bt reverse-next bt
