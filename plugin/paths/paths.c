@@ -317,8 +317,10 @@ static enum status find_and_rank(struct job *job, struct ranking *ranking)
 
 static const char *misuse(const struct request *request)
 {
-	if (!request->argument == !request->to)
+	if (!request->argument && !request->to)
 		return "paths needs either a function or --to LOCATION";
+	if (request->argument && request->to)
+		return "paths needs either a function or --to LOCATION, not both; further recordings go directly after -i FILE";
 	if (request->depth && !request->to)
 		return "--depth goes with --to";
 	if (request->inlined && request->to)

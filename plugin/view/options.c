@@ -350,7 +350,7 @@ static bool take_operand(void *context, const char *word, const struct option_sp
 	if (operands->groups & OPTIONS_DIFF)
 		return vec_push(&request->old_inputs, word) || bt_fail_no_memory(error);
 	/* In "-i a.data b.data classify", the second recording has been taken for FUNC. */
-	if (follows_input && request->argument && strcmp(word, "-") != 0 &&
+	if (follows_input && request->argument && !request->to && strcmp(word, "-") != 0 &&
 	    !access(request->argument, F_OK) && access(word, F_OK))
 		return bt_fail(error, "there is no file '%s'; FUNC goes first, before -i", word);
 	if ((follows_input || operands->groups == OPTIONS_INPUT) &&
@@ -370,8 +370,11 @@ static bool take_argument_as_input(const struct operands *operands, struct bt_er
 	struct request *request = operands->request;
 	const size_t at = operands->inputs_before_argument;
 
-	if (!request->to || !operands->argument_follows_input || access(request->argument, F_OK))
+	if (!request->to || !operands->argument_follows_input)
 		return true;
+	if (strcmp(request->argument, "-") != 0 && access(request->argument, F_OK))
+		return bt_fail(error, "there is no file '%s', and --to takes the place of FUNC",
+			       request->argument);
 	if (!vec_push(&request->more_inputs, NULL))
 		return bt_fail_no_memory(error);
 	for (size_t i = request->more_inputs.count - 1; i > at; i--)
