@@ -57,7 +57,11 @@ test_paths_to_a_place_takes_bare_recordings() {
 	fields path,count paths -i a.data a.data a.data --to classify >after
 	expect_same after expected
 	expect_status 2 "$BTPLUG" paths -i a.data scan --to classify
-	expect_match err 'either a function or --to'
+	expect_match err "no file 'scan', and --to takes the place of FUNC"
+	expect_status 1 "$BTPLUG" paths --to classify -i a.data a.data absent.data
+	expect_match err 'absent.data: No such file'
+	expect_status 2 "$BTPLUG" paths -i a.data --to classify a.data
+	expect_match err 'not both; further recordings go directly after -i FILE'
 }
 
 test_a_stripped_copy_takes_names_and_lines_from_another() {
@@ -80,6 +84,11 @@ test_a_stripped_copy_takes_names_and_lines_from_another() {
 		"$BTPLUG" annotate classify --lines -i deployed.data "$other.data" >lines
 		expect_same lines expected_lines
 	done
+	export PERF_BUILDID_DIR=$PWD/cache
+	"$BTPLUG" record --software -o whole.data -- whole/branchy >/dev/null 2>&1
+	rm -r whole split
+	"$BTPLUG" annotate classify --lines -i deployed.data whole.data >from_cache
+	expect_same from_cache expected_lines
 }
 
 test_builds_at_one_path_stay_apart() {

@@ -449,6 +449,7 @@ const char *finder_open_debug(struct finder *finder, const struct elf_file *bina
 	try_debug_package(&search);
 	try_debug_link(&search, path, link);
 	try_perf_cache(&search, "debug");
+	try_perf_cache(&search, "elf"); /* an unstripped copy of the build may have been recorded */
 	try_debuginfod_cache(&search, "debuginfo");
 	try_under_symfs(&search, link);
 	try_download(&search, DOWNLOAD_DEBUG_FILE);
