@@ -132,8 +132,7 @@ static bool is_at_finishing_entry(const struct replay *replay, const struct repl
 	       bt_callstack_frame(frames->stack, 0)->serial / 2 + 1 == position.item;
 }
 
-/* The last step of a reverse-finish has to skip any PLT stubs, so this finds the call before them.
- */
+/* Finds the call before any PLT stubs, which the last step of a reverse-finish has to skip. */
 static bool call_behind_stubs(const struct replay *replay, const struct replay_thread *thread,
 			      const struct frames *frames, uint64_t *item)
 {
@@ -486,8 +485,7 @@ struct stop replay_resume(struct replay *replay, const struct resume_request *re
 	}
 	if (replay->values && stop.reason != STOP_INTERRUPTED)
 		stop = moments_arrive(replay, request, stop);
-	/* GDB does not end a step in code without a symbol, and would run on through the history.
-	 */
+	/* GDB does not end a step in code without a symbol, and would run on past the call. */
 	if (is_last_step && stop.reason == STOP_STEPPED && !has_symbol(replay, stop.where.position))
 		stop.reason = STOP_UNNAMED_CALLER;
 	if (replay->has_values)
